@@ -1,41 +1,44 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import pLimit, { type LimitFunction } from "p-limit";
 import { type ExtensionScript, loadExtension } from "./extension.ts";
 import { type Job, jobFailure } from "./job.ts";
-import { kernelModule } from "./kernel-module.ts";
 import type { Machine } from "./machine.ts";
-import { WorkerThread } from "./worker-thread.ts";
+import { TurnQueue } from "./turn-queue.ts";
+import { WorkerSet } from "./worker-set.ts";
+import type { WorkerThread } from "./worker-thread.ts";
 
 /** A worker costs tens of milliseconds and 9 MiB, so none starts for less work than this. */
 const WORK_BEFORE_WORKERS_MS = 10;
 
-/** Runs jobs in order of arrival: on workers, or in place while there is none. */
+interface Task {
+  readonly job: Job<unknown, unknown>;
+  readonly input: unknown;
+  readonly signal: AbortSignal | undefined;
+  resolve(output: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** Runs jobs on workers, or in place while there is none. Queries take turns. */
 export class Scheduler {
   readonly machine: Machine;
   readonly threads: number;
 
-  readonly #workerSource: string;
-  /** As many permits as there are places to run, so a job that holds one always finds a place. */
-  readonly #permits: LimitFunction = pLimit(1);
-  readonly #workers = new Set<WorkerThread>();
-  readonly #idle: WorkerThread[] = [];
+  readonly #workers: WorkerSet;
+  readonly #queue = new TurnQueue<Task>();
   readonly #extensions = new Map<string, ExtensionScript>();
-  #startedWorkers = 0;
-  #mayStartWorkers = true;
-  #inPlaceMs = 0;
+  #running = 0;
+  #workedMs = 0;
 
   constructor(machine: Machine, threads: number, workerSource: string) {
     this.machine = machine;
     this.threads = threads;
-    this.#workerSource = workerSource;
+    this.#workers = new WorkerSet(threads, workerSource, machine.memory, () => this.#dispatch());
   }
 
   /** A job whose signal is aborted before its turn does not run. */
   run<Input, Output>(job: Job<Input, Output>, input: Input, signal?: AbortSignal): Promise<Output> {
-    return this.#permits(async () => {
-      signal?.throwIfAborted();
-      const worker = this.#takeIdleWorker();
-      return worker ? this.#runOn(worker, job, input) : this.#runInPlace(job, input, signal);
+    return new Promise((resolve, reject) => {
+      this.#queue.add(signal, { job, input, signal, resolve, reject });
+      this.#dispatch();
     });
   }
 
@@ -45,88 +48,76 @@ export class Scheduler {
   }
 
   /** Resolves when the workers are ready. Where none can start, jobs go on running in place. */
-  async startWorkers(): Promise<void> {
-    while (this.#mayStartWorkers && this.#workers.size < this.threads) this.#startWorker();
-    await Promise.allSettled([...this.#workers].map((worker) => worker.started));
+  startWorkers(): Promise<void> {
+    this.#workers.fill();
+    return this.#workers.settled();
   }
 
   /** No job may be running. */
-  async close(): Promise<void> {
-    this.#mayStartWorkers = false;
-    await Promise.all([...this.#workers].map((worker) => worker.stop()));
+  close(): Promise<void> {
+    return this.#workers.close();
   }
 
-  #startWorker(): void {
+  #dispatch(): void {
+    while (this.#running < Math.max(this.#workers.readyCount, 1)) {
+      const task = this.#queue.take();
+      if (task === undefined) return;
+      if (task.signal?.aborted) task.reject(task.signal.reason);
+      else void this.#perform(task);
+    }
+  }
+
+  async #perform(task: Task): Promise<void> {
+    this.#running++;
     try {
-      const worker = new WorkerThread(this.#workerSource, {
-        module: kernelModule(),
-        memory: this.machine.memory,
-      });
-      this.#workers.add(worker);
-      worker.started.then(
-        () => {
-          this.#idle.push(worker);
-          this.#countStarted(1);
-        },
-        () => {
-          this.#workers.delete(worker);
-          this.#mayStartWorkers = false;
-        },
-      );
-    } catch {
-      this.#mayStartWorkers = false;
+      const worker = this.#workers.takeIdle();
+      task.resolve(await (worker ? this.#runOn(worker, task) : this.#runInPlace(task)));
+    } catch (thrown) {
+      task.reject(thrown);
     }
+    this.#running--;
+    this.#dispatch();
   }
 
-  #countStarted(change: number): void {
-    this.#startedWorkers += change;
-    this.#permits.concurrency = Math.max(this.#startedWorkers, 1);
-  }
-
-  #takeIdleWorker(): WorkerThread | undefined {
-    let worker = this.#idle.pop();
-    for (; worker && !worker.alive; worker = this.#idle.pop()) {
-      this.#workers.delete(worker);
-      this.#countStarted(-1);
-      this.#startWorker();
-    }
-    return worker;
-  }
-
-  async #runOn<Input, Output>(worker: WorkerThread, job: Job<Input, Output>, input: Input): Promise<Output> {
+  async #runOn(worker: WorkerThread, task: Task): Promise<unknown> {
+    const start = performance.now();
     try {
       for (const extension of this.#extensions.values()) {
         if (worker.extensions.has(extension.name)) continue;
         await worker.request({ extension });
         worker.extensions.add(extension.name);
       }
-      return (await worker.request({ job: job.name, input })) as Output;
+      return await worker.request({ job: task.job.name, input: task.input });
     } finally {
-      this.#idle.push(worker);
+      this.#workers.giveBack(worker);
+      this.#charge(task, start);
     }
   }
 
-  async #runInPlace<Input, Output>(
-    job: Job<Input, Output>,
-    input: Input,
-    signal?: AbortSignal,
-  ): Promise<Output> {
+  async #runInPlace(task: Task): Promise<unknown> {
     const missing = [...this.#extensions.values()].filter(({ name }) => !this.machine.extensions.has(name));
     // Loading an extension takes longer than starting a worker, and would stay in this thread's memory.
     await (missing.length > 0 ? this.startWorkers() : nextTurn());
-    signal?.throwIfAborted();
-    const worker = this.#takeIdleWorker();
-    if (worker) return this.#runOn(worker, job, input);
+    task.signal?.throwIfAborted();
+    const worker = this.#workers.takeIdle();
+    if (worker) return this.#runOn(worker, task);
 
+    const start = performance.now();
     try {
       for (const extension of missing) await loadExtension(this.machine, extension);
-      const start = performance.now();
-      const output = job.run(this.machine, input);
-      this.#inPlaceMs += performance.now() - start;
-      if (this.#inPlaceMs > WORK_BEFORE_WORKERS_MS) void this.startWorkers();
-      return output;
+      return task.job.run(this.machine, task.input);
     } catch (thrown) {
-      throw jobFailure(job.name, thrown);
+      throw jobFailure(task.job.name, thrown);
+    } finally {
+      this.#charge(task, start);
     }
+  }
+
+  #charge({ signal }: Task, start: number): void {
+    const elapsedMs = performance.now() - start;
+    this.#queue.charge(signal, elapsedMs);
+    this.#workedMs += elapsedMs;
+    // This also replaces a worker that has died.
+    if (this.#workedMs > WORK_BEFORE_WORKERS_MS) this.#workers.fill();
   }
 }

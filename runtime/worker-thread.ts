@@ -15,13 +15,13 @@ export class WorkerThread {
   readonly started: Promise<unknown>;
   /** The extensions that it has loaded. */
   readonly extensions = new Set<string>();
-  alive = true;
 
   readonly #worker: Worker;
   #pending: { resolve(output: unknown): void; reject(error: unknown): void } | undefined;
   #stopping = false;
+  #hasExited = false;
 
-  constructor(source: string, setup: WorkerSetup) {
+  constructor(source: string, setup: WorkerSetup, onExit: () => void) {
     this.#worker = new Worker(BOOTSTRAP, {
       eval: true,
       execArgv: [],
@@ -36,13 +36,15 @@ export class WorkerThread {
     });
     // Only the exit shows that the worker has let go of the blocks and files of its job.
     this.#worker.on("exit", () => {
-      this.alive = false;
+      this.#hasExited = true;
+      onExit();
       this.#settle({ code: "INTERNAL", message: `A worker thread died: ${messageOf(cause)}` });
     });
     this.started = this.#nextReply();
   }
 
   request(request: Request): Promise<unknown> {
+    if (this.#hasExited) return Promise.reject(new SpillwayError("INTERNAL", "A worker thread died."));
     this.#worker.postMessage(request);
     return this.#nextReply();
   }

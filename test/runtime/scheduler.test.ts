@@ -1,4 +1,6 @@
-import { expect, onTestFinished, test } from "vitest";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { acquireMemory, poolExtent } from "../../memory/shared-memory.ts";
 import { MiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
@@ -6,6 +8,7 @@ import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
+import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const STAND_IN_WORKER = `
   const { parentPort, threadId } = require("node:worker_threads");
@@ -42,6 +45,36 @@ test("a worker that dies fails its job as INTERNAL, and is replaced", async () =
   await scheduler.run(whereAmI, "");
   await scheduler.startWorkers();
   expect(await scheduler.run(whereAmI, "")).toBeTypeOf("number");
+});
+
+test("workers that could not start are tried again later", async () => {
+  const flag = join(temporaryFolder(), "may start");
+  const scheduler = newScheduler(
+    1,
+    `require("node:fs").statSync(${JSON.stringify(flag)});${STAND_IN_WORKER}`,
+  );
+  await scheduler.startWorkers();
+  writeFileSync(flag, "");
+  expect(await scheduler.run(whereAmI, "")).toBe("in place");
+  const runAfterStart = () => scheduler.startWorkers().then(() => scheduler.run(whereAmI, ""));
+  await expect.poll(runAfterStart, { timeout: 30_000 }).toBeTypeOf("number");
+});
+
+test("a query of short jobs passes the long ones that others have queued, and none starves", async () => {
+  const scheduler = newScheduler(0);
+  const order = [];
+  let clock = 0;
+  const now = vi.spyOn(performance, "now").mockImplementation(() => clock);
+  onTestFinished(() => now.mockRestore());
+  const work = defineJob("work", (_, { name, ms }) => {
+    clock += ms;
+    order.push(name);
+  });
+  const [large, small] = [new AbortController().signal, new AbortController().signal];
+  const queue = (count, input, signal) =>
+    Array.from({ length: count }, () => scheduler.run(work, input, signal));
+  await Promise.all([...queue(3, { name: "L", ms: 10 }, large), ...queue(8, { name: "s", ms: 3 }, small)]);
+  expect(order.join("")).toBe("LssssLsssLs");
 });
 
 test("a kernel that traps is INTERNAL", async () => {

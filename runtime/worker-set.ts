@@ -1,0 +1,89 @@
+import { kernelModule } from "./kernel-module.ts";
+import { WorkerThread } from "./worker-thread.ts";
+
+/** A start may fail for a passing reason, such as a lack of descriptors. The wait doubles with each failure. */
+const FIRST_RETRY_MS = 500;
+
+/** An engine's workers: started on demand, and replaced when they die. */
+export class WorkerSet {
+  readonly #count: number;
+  readonly #source: string;
+  readonly #memory: WebAssembly.Memory;
+  readonly #onReady: () => void;
+  /** Those that are starting, too. */
+  readonly #all = new Set<WorkerThread>();
+  readonly #ready = new Set<WorkerThread>();
+  readonly #idle: WorkerThread[] = [];
+  #retryMs = FIRST_RETRY_MS;
+  #noStartBefore = 0;
+
+  constructor(count: number, source: string, memory: WebAssembly.Memory, onReady: () => void) {
+    this.#count = count;
+    this.#source = source;
+    this.#memory = memory;
+    this.#onReady = onReady;
+  }
+
+  get readyCount(): number {
+    return this.#ready.size;
+  }
+
+  /** Starts those that are missing, without waiting for them. */
+  fill(): void {
+    while (this.#all.size < this.#count && performance.now() >= this.#noStartBefore) {
+      try {
+        this.#start();
+      } catch {
+        this.#putOffStarts();
+      }
+    }
+  }
+
+  /** Resolves once no worker is still starting, whether or not any could start. */
+  async settled(): Promise<void> {
+    await Promise.allSettled([...this.#all].map((worker) => worker.started));
+  }
+
+  takeIdle(): WorkerThread | undefined {
+    return this.#idle.pop();
+  }
+
+  giveBack(worker: WorkerThread): void {
+    if (this.#ready.has(worker)) this.#idle.push(worker);
+  }
+
+  /** No job may be running. */
+  async close(): Promise<void> {
+    this.#noStartBefore = Infinity;
+    await Promise.all([...this.#all].map((worker) => worker.stop()));
+  }
+
+  #start(): void {
+    const setup = { module: kernelModule(), memory: this.#memory };
+    const worker: WorkerThread = new WorkerThread(this.#source, setup, () => this.#forget(worker));
+    this.#all.add(worker);
+    worker.started.then(
+      () => {
+        if (!this.#all.has(worker)) return;
+        this.#retryMs = FIRST_RETRY_MS;
+        this.#ready.add(worker);
+        this.#idle.push(worker);
+        this.#onReady();
+      },
+      () => this.#putOffStarts(),
+    );
+  }
+
+  #forget(worker: WorkerThread): void {
+    this.#all.delete(worker);
+    this.#ready.delete(worker);
+    if (this.#idle.includes(worker)) this.#idle.splice(this.#idle.indexOf(worker), 1);
+  }
+
+  #putOffStarts(): void {
+    const now = performance.now();
+    if (now < this.#noStartBefore) return;
+    this.#noStartBefore = now + this.#retryMs;
+    this.#retryMs *= 2;
+  }
+}
