@@ -12,7 +12,7 @@ export function stressCases(scale: number): StressCase[] {
 }
 
 /** The cases whose names contain any of the words. */
-export function findCases(cases: StressCase[], words: string[]): StressCase[] {
+export function findCases<Case extends { name: string }>(cases: Case[], words: string[]): Case[] {
   const unknown = words.find((word) => !cases.some(({ name }) => name.includes(word)));
   if (unknown === undefined) return cases.filter(({ name }) => words.some((word) => name.includes(word)));
   const names = cases.map(({ name }) => name).join(", ");
