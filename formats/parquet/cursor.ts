@@ -8,8 +8,8 @@ import { SNAPPY_SLACK, SNAPPY_STATE_SIZE } from "../../kernels/layout/snappy.ts"
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { Chunk } from "./chunk.ts";
 import { damaged, type ParquetFile, unreadable } from "./file.ts";
-import type { Chunk } from "./footer.ts";
 import type { ValueLayout } from "./leaf-types.ts";
 import type { Levels } from "./schema.ts";
 

@@ -5,10 +5,10 @@ import { KiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { snappyDecompressBytes } from "../codecs/snappy.ts";
+import type { Chunk } from "./chunk.ts";
 import { decompressBytes } from "./decompress.ts";
 import { Codec, PageType } from "./enums.ts";
 import { type ParquetFile, readAt } from "./file.ts";
-import type { Chunk } from "./footer.ts";
 import { parsePageHeader } from "./page-header.ts";
 
 /** No dictionary within the limits has a larger page. */

@@ -2,7 +2,8 @@ import { open } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { unreadable } from "../../formats/parquet/file.ts";
-import { readFooter } from "../../formats/parquet/footer.ts";
+import { parseFooter } from "../../formats/parquet/footer.ts";
+import { readFooter } from "../../formats/parquet/stored-footer.ts";
 import { INT96_TO_NANOSECONDS } from "../../kernels/layout/parquet-conversions.ts";
 import { total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
@@ -19,11 +20,11 @@ async function openFile(scope: TaskScope, path: string, int96Units: Int96Units):
     scope.defer(() => handle.close());
     return {
       file: { path, descriptor: handle.fd },
-      footer: await readFooter(path, handle, int96Units.unitOf),
+      footer: await parseFooter(await readFooter(path, handle), int96Units.unitOf, scope.signal),
       int96Units,
     };
   } catch (cause) {
-    if (cause instanceof SpillwayError) throw cause;
+    if (cause instanceof SpillwayError || cause === scope.signal.reason) throw cause;
     throw unreadable(path, `${messageOf(cause)}. Check the path and its permissions`, cause);
   }
 }

@@ -1,10 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Batch } from "../../../columns/batch.ts";
 import { BatchImport } from "../../../formats/ipc/batch-import.ts";
 import { type DictionaryUpdate, planDictionary } from "../../../formats/ipc/import-dictionary.ts";
 import type { InputArray } from "../../../formats/ipc/input-array.ts";
 import { StagingFull } from "../../../formats/ipc/staging.ts";
 import type { Block } from "../../../memory/block.ts";
+import { ownTurn } from "../../../runtime/turns.ts";
 import type { ArrowRead } from "./scan.ts";
 
 // Importing on the calling thread, for input that only it can see.
@@ -12,7 +12,7 @@ import type { ArrowRead } from "./scan.ts";
 /** Lets the event loop turn first, which also makes sure that the query still owns the block. */
 async function build({ context }: ArrowRead, plan: BatchImport, block: Block): Promise<void> {
   await context.scope.track(async () => {
-    await nextTurn();
+    await ownTurn();
     plan.build(block);
   });
 }

@@ -1,8 +1,6 @@
 import type { Readable } from "node:stream";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { Pace } from "../../../runtime/turns.ts";
 
-/** An always-ready source would otherwise keep timers and aborts from running. */
-const MAX_MS_WITHOUT_TURN = 4;
 /** Reading the clock costs as much as an item may, so it is read less often while items come quickly. */
 const QUICK = { ms: 0.1, itemsUnclocked: 16 };
 
@@ -57,7 +55,8 @@ export class CallerItems {
   readonly #cursor: Cursor;
   #state: "idle" | "waiting" | "ended" = "idle";
   #isClosed = false;
-  #lastTurn = performance.now();
+  /** An always-ready source would otherwise keep timers and aborts from running. */
+  readonly #pace = new Pace();
   #lastClock = 0;
   #itemsUnclocked = 0;
   /** An answer that came too late for the last `feed`, or is still to come. */
@@ -97,10 +96,7 @@ export class CallerItems {
 
   async #feedUntil(deadline: { hasPassed: boolean }, take: (item: unknown) => boolean): Promise<boolean> {
     for (;;) {
-      if (this.#itemsUnclocked-- <= 0 && this.#owesTurn()) {
-        await nextTurn();
-        this.#lastTurn = performance.now();
-      }
+      if (this.#itemsUnclocked-- <= 0 && this.#owesTurn()) await this.#pace.giveTurn();
       if (deadline.hasPassed) return true;
       if (this.#isClosed || this.#state === "ended") return false;
       let result: IteratorResult<unknown> | undefined;
@@ -122,7 +118,7 @@ export class CallerItems {
     const now = performance.now();
     this.#itemsUnclocked = now - this.#lastClock < QUICK.ms ? QUICK.itemsUnclocked : 0;
     this.#lastClock = now;
-    return now - this.#lastTurn > MAX_MS_WITHOUT_TURN;
+    return this.#pace.owesTurn(now);
   }
 
   #claim(result: IteratorResult<unknown> | undefined): void {

@@ -1,4 +1,5 @@
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { StoredLeaf } from "../../../formats/parquet/footer.ts";
@@ -14,14 +15,18 @@ const CHUNKS_PER_JOB = 64;
 export interface Codes {
   readonly dictionary: Dictionary;
   /** For each row group, the code of each entry in its own dictionary. */
-  readonly byGroup: readonly Uint16Array[];
+  readonly byGroup: ReadonlyMap<number, Uint16Array>;
 }
 
-function mayHaveCodes({ type, layout, chunks }: StoredLeaf): boolean {
+function hasSmallDictionary({ isAllDictionary, dictionaryBytes }: Chunk): boolean {
+  return isAllDictionary && dictionaryBytes <= SMALL_DICTIONARY_BYTES;
+}
+
+function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly number[]): boolean {
   return (
     (type.kind === "string" || type.kind === "binary") &&
     layout.physicalType === PhysicalType.byteArray &&
-    chunks.every((chunk) => chunk.isAllDictionary && chunk.dictionaryBytes <= SMALL_DICTIONARY_BYTES)
+    groups.every((group) => hasSmallDictionary(chunkOf(group)))
   );
 }
 
@@ -30,14 +35,15 @@ export async function findCodes(
   scope: TaskScope,
   file: ParquetFile,
   column: StoredLeaf,
+  groups: readonly number[],
 ): Promise<Codes | undefined> {
-  if (!mayHaveCodes(column)) return undefined;
+  if (!mayHaveCodes(column, groups)) return undefined;
   const isText = column.type.kind === "string";
   // Entries are numbered as they are met, and renumbered once their order is known.
   const numbers = new Map<string, number>();
   const byGroup: Uint16Array[] = [];
-  for (let first = 0; first < column.chunks.length; first += CHUNKS_PER_JOB) {
-    const chunks = column.chunks.slice(first, first + CHUNKS_PER_JOB);
+  for (let first = 0; first < groups.length; first += CHUNKS_PER_JOB) {
+    const chunks = groups.slice(first, first + CHUNKS_PER_JOB).map(column.chunkOf);
     const dictionaries = await scope.run(readSmallDictionaries, { file, chunks, isText });
     if (dictionaries === undefined) return undefined;
     for (const entries of dictionaries) {
@@ -52,5 +58,6 @@ export async function findCodes(
     return undefined;
   const dictionary = new Dictionary(distinct);
   const codeOf = distinct.map((entry) => dictionary.entries.indexOf(entry));
-  return { dictionary, byGroup: byGroup.map((entries) => entries.map((number) => codeOf[number])) };
+  const recoded = byGroup.map((entries) => entries.map((number) => codeOf[number]));
+  return { dictionary, byGroup: new Map(groups.map((group, place) => [group, recoded[place]])) };
 }

@@ -50,7 +50,7 @@ export class GroupReader {
 
   async decode(
     scope: TaskScope,
-    { file, nestings }: ScanPlan,
+    { file, nestings, leaves }: ScanPlan,
     lane: Lane,
     shape: BatchShape,
     blocks: readonly Block[],
@@ -62,7 +62,7 @@ export class GroupReader {
       file,
       group: group.index,
       nestings,
-      leaves: group.leaves,
+      leaves: leaves.map((leafIn) => leafIn(group.index)),
       buffers: lane.buffers,
       resumes,
       startRow: this.#row,

@@ -25,7 +25,7 @@ export class LaneSizes {
     this.purposes = purposes;
   }
 
-  static of({ file, formats, nestings, groups }: ScanPlan): LaneSizes {
+  static of({ file, formats, nestings, leaves, groups }: ScanPlan): LaneSizes {
     const purposes = [
       `a compressed page of ${file.path}`,
       ...formats.flatMap(({ name }) =>
@@ -33,8 +33,9 @@ export class LaneSizes {
       ),
     ];
     const bytes = purposes.map((_, index) => (index === 0 ? SCRATCH_BYTES : 0));
-    for (const { leaves } of groups) {
-      for (const [place, leaf] of leaves.entries()) {
+    for (const [place, leafIn] of leaves.entries()) {
+      for (const group of groups) {
+        const leaf = leafIn(group.index);
         bytes[0] = Math.max(bytes[0], scratchBytes(leaf.chunk));
         const wanted = leafBufferBytes(leaf, leaves.length);
         for (const kind of BUFFER_KINDS) {

@@ -34,7 +34,7 @@ export function narrowPlan(plan: ScanPlan, columns: readonly number[], places = 
     schema,
     nestings: columns.map((column) => plan.nestings[column]),
     formats: kept(plan.formats, "leaves"),
-    groups: plan.groups.map((group) => ({ ...group, leaves: kept(group.leaves, "leaves") })),
+    leaves: kept(plan.leaves, "leaves"),
     stringLengths,
     estimatedBytes: Math.ceil(total(plan.groups, ({ rows }) => rows) * rowBytes),
   };

@@ -3,6 +3,7 @@ import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { type Field, isNested, type Schema } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
+import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
 import { Codec } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
@@ -12,10 +13,11 @@ import { COUNT_SIZE } from "../../../kernels/layout/nested.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { forEachPaced } from "../../../runtime/turns.ts";
 import type { ScanRequest } from "../source.ts";
 import { findCodes } from "./codes.ts";
 import type { Int96Units } from "./int96-units.ts";
-import { mayMatch } from "./skip-groups.ts";
+import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
 
 /** The footer does not tell how long a dictionary's strings are once repeated. */
 const GUESSED_ENTRY_BYTES = 16;
@@ -32,7 +34,6 @@ export interface RowGroup {
   readonly rows: number;
   /** How many of those have been handed on already. */
   readonly rowsDone?: number;
-  readonly leaves: readonly LeafChunk[];
 }
 
 export interface ScanPlan extends Omit<OpenFile, "footer"> {
@@ -41,6 +42,8 @@ export interface ScanPlan extends Omit<OpenFile, "footer"> {
   readonly nestings: readonly (Part | undefined)[];
   /** Of the leaves of each column in turn. */
   readonly formats: readonly LeafFormat[];
+  /** For each of those leaves, its part of the row group with this index. */
+  readonly leaves: readonly ((group: number) => LeafChunk)[];
   readonly groups: readonly RowGroup[];
   /** The estimated mean length in each column that travels as strings. */
   readonly stringLengths: readonly number[];
@@ -49,35 +52,33 @@ export interface ScanPlan extends Omit<OpenFile, "footer"> {
   readonly skippedGroups: number;
 }
 
-type WantedGroup = Omit<RowGroup, "leaves">;
-
-/** With only the chunks of the given row groups. */
-function readable(column: FileColumn, groups: readonly WantedGroup[]): ReadableColumn {
+function readable(column: FileColumn): ReadableColumn {
   if (!("type" in column)) {
     throw new SpillwayError("INTERNAL", `A plan scans the unsupported column "${column.name}".`);
   }
-  return {
-    ...column,
-    leaves: column.leaves.map((leaf) => ({ ...leaf, chunks: groups.map(({ index }) => leaf.chunks[index]) })),
-  };
+  return column;
 }
 
-function matchingGroups(
+async function matchingGroups(
   { groupRows, columns }: Footer,
   { columns: requested, conditions = [] }: ScanRequest,
-): number[] {
+  signal: AbortSignal,
+): Promise<number[]> {
   const byName = new Map(requested.map((index) => [columns[index].name, columns[index]]));
-  return [...groupRows.keys()].filter((group) =>
-    mayMatch(conditions, (name) => {
+  const matching: number[] = [];
+  await forEachPaced(groupRows.keys(), signal, (group) => {
+    const statisticsOf: StatisticsOf = (name) => {
       const column = byName.get(name);
       if (column === undefined || !("type" in column) || isNested(column.type)) return undefined;
       return { ...column.leaves[0].statisticsOf(group), type: column.type };
-    }),
-  );
+    };
+    if (mayMatch(conditions, statisticsOf)) matching.push(group);
+  });
+  return matching;
 }
 
-function firstRowsOf(groups: readonly number[], { groupRows }: Footer, rowLimit: number): WantedGroup[] {
-  const wanted: WantedGroup[] = [];
+function firstRowsOf(groups: readonly number[], { groupRows }: Footer, rowLimit: number): RowGroup[] {
+  const wanted: RowGroup[] = [];
   let left = rowLimit;
   for (const index of groups) {
     if (left <= 0) break;
@@ -87,16 +88,16 @@ function firstRowsOf(groups: readonly number[], { groupRows }: Footer, rowLimit:
   return wanted;
 }
 
-function valueBytesIn({ layout, chunks }: StoredLeaf): number {
-  return total(chunks, ({ rows, uncompressedBytes, dictionaryBytes }) => {
-    if (layout.width > 0) return rows * layout.width;
-    return Math.max(uncompressedBytes - 4 * rows, dictionaryBytes > 0 ? GUESSED_ENTRY_BYTES * rows : 0);
-  });
+function valueBytesIn({ layout }: StoredLeaf, { rows, uncompressedBytes, dictionaryBytes }: Chunk): number {
+  if (layout.width > 0) return rows * layout.width;
+  return Math.max(uncompressedBytes - 4 * rows, dictionaryBytes > 0 ? GUESSED_ENTRY_BYTES * rows : 0);
 }
 
-function meanLength({ type, leaves }: ReadableColumn, rows: number): number {
-  const slots = isNested(type) ? total(leaves, ({ chunks }) => total(chunks, (chunk) => chunk.rows)) : 0;
-  return (total(leaves, valueBytesIn) + slots * COUNT_SIZE) / Math.max(rows, 1);
+function valueBytesOf({ type, leaves }: ReadableColumn, groups: readonly number[]): number {
+  const slotBytes = isNested(type) ? COUNT_SIZE : 0;
+  return total(leaves, (leaf) =>
+    total(groups.map(leaf.chunkOf), (chunk) => valueBytesIn(leaf, chunk) + chunk.rows * slotBytes),
+  );
 }
 
 function formatOf(field: Field, { path, type, layout, highest }: StoredLeaf): LeafFormat {
@@ -117,15 +118,16 @@ export async function planScan(
   { file, footer, int96Units }: OpenFile,
   request: ScanRequest,
 ): Promise<ScanPlan> {
-  const matching = matchingGroups(footer, request);
-  const wanted = firstRowsOf(matching, footer, request.rowLimit);
-  const columns = request.columns.map((index) => readable(footer.columns[index], wanted));
-  const leaves = columns.flatMap((column, index) => column.leaves.map((leaf) => ({ leaf, column: index })));
-  if (leaves.some(({ leaf }) => leaf.chunks.some(({ codec }) => codec === Codec.zstd)))
+  const matching = await matchingGroups(footer, request, scope.signal);
+  const groups = firstRowsOf(matching, footer, request.rowLimit);
+  const indexes = groups.map(({ index }) => index);
+  const columns = request.columns.map((index) => readable(footer.columns[index]));
+  const stored = columns.flatMap((column, index) => column.leaves.map((leaf) => ({ leaf, column: index })));
+  if (stored.some(({ leaf }) => indexes.some((group) => leaf.codecOf(group) === Codec.zstd)))
     await installZstd(scope);
   const codes = await Promise.all(
     columns.map(({ type, leaves }) =>
-      request.allowCodes && !isNested(type) ? findCodes(scope, file, leaves[0]) : undefined,
+      request.allowCodes && !isNested(type) ? findCodes(scope, file, leaves[0], indexes) : undefined,
     ),
   );
 
@@ -134,21 +136,21 @@ export async function planScan(
     return dictionary ? { name, type, dictionary } : { name, type };
   });
   const nestings = columns.map(({ type, root }) => (isNested(type) ? root : undefined));
-  const formats = leaves.map(({ leaf, column }) => formatOf(schema[column], leaf));
-  const groups = wanted.map((group, index) => ({
-    ...group,
-    leaves: leaves.map(({ leaf, column }, place) => ({
-      format: formats[place],
-      chunk: leaf.chunks[index],
-      codes: codes[column]?.byGroup[index],
-    })),
-  }));
+  const formats = stored.map(({ leaf, column }) => formatOf(schema[column], leaf));
+  const leaves = stored.map(
+    ({ leaf, column }, place) =>
+      (group: number): LeafChunk => ({
+        format: formats[place],
+        chunk: leaf.chunkOf(group),
+        codes: codes[column]?.byGroup.get(group),
+      }),
+  );
 
   const storages = storagesOf(schema);
   const storedRows = total(groups, ({ index }) => footer.groupRows[index]);
   const stringLengths = columns
     .filter((_, index) => storages[index] === BYTES)
-    .map((column) => meanLength(column, storedRows));
+    .map((column) => valueBytesOf(column, indexes) / Math.max(storedRows, 1));
   const rowBytes = fixedRowBytes(storages) + total(stringLengths, (length) => length);
   const estimatedBytes = Math.ceil(total(groups, ({ rows }) => rows) * rowBytes);
   const skippedGroups = footer.groupRows.length - matching.length;
@@ -158,6 +160,7 @@ export async function planScan(
     schema,
     nestings,
     formats,
+    leaves,
     groups,
     stringLengths,
     estimatedBytes,

@@ -21,8 +21,7 @@ function groupsAfter(groups: readonly RowGroup[], rows: number): RowGroup[] {
 }
 
 /** Reads all columns side by side for as long as their cursors fit. */
-async function* readWhole(plan: ScanPlan, context: OperatorContext): AsyncGenerator<Batch> {
-  const sizes = LaneSizes.of(plan);
+async function* readWhole(plan: ScanPlan, sizes: LaneSizes, context: OperatorContext): AsyncGenerator<Batch> {
   let rows = 0;
   try {
     for await (const batch of new ParquetReader(plan, context, sizes).batches()) {
@@ -52,7 +51,9 @@ export function readingOf(plan: ScanPlan): Pick<Operator, "minimumBytes" | "run"
     minimumBytes: (sizing) => choose(sizing).bytes,
     run(context) {
       const choice = choose(context.sizing);
-      return "stripes" in choice ? readInStripes(plan, choice.stripes, context) : readWhole(plan, context);
+      return "stripes" in choice
+        ? readInStripes(plan, choice.stripes, context)
+        : readWhole(plan, sizes.part(0, plan.leaves.length), context);
     },
   };
 }

@@ -7,9 +7,10 @@ const GUESSED_ENTRY_BYTES = 12;
 /** A dictionary page's header. */
 const HEADER_BYTES = 16;
 
-function spreadIn({ chunks, layout, statisticsOf }: StoredLeaf, group: number): Spread {
-  const { least, greatest, distinct } = statisticsOf(group);
-  const { isAllDictionary, dictionaryBytes } = chunks[group];
+function spreadIn({ chunkOf, layout, statisticsOf }: StoredLeaf, group: number): Spread | [] {
+  const { mayHaveValues, least, greatest, distinct } = statisticsOf(group);
+  if (!mayHaveValues) return [];
+  const { isAllDictionary, dictionaryBytes } = chunkOf(group);
   const entries = Math.max((dictionaryBytes - HEADER_BYTES) / (layout.width || GUESSED_ENTRY_BYTES), 2);
   const isNumeric = [least, greatest].every((bound) => typeof bound === "bigint" || Number.isFinite(bound));
   return {
@@ -27,6 +28,5 @@ export function spreadOfColumn(
   const column = columns.find((known) => known.name === name);
   if (column === undefined || !("type" in column) || isNested(column.type)) return undefined;
   const [leaf] = column.leaves;
-  const filled = groups.filter((group) => leaf.statisticsOf(group).mayHaveValues);
-  return combineSpreads(filled.map((group) => spreadIn(leaf, group)));
+  return combineSpreads(groups.flatMap((group) => spreadIn(leaf, group)));
 }

@@ -1,0 +1,41 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+/** How long work on the calling thread may keep the host's timers, requests and aborts waiting. */
+const MOST_MS_WITHOUT_TURN = 4;
+
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** Resolves in a turn of the event loop that no other query is given, so their delays do not add up. */
+export function ownTurn(): Promise<void> {
+  lastTurn = lastTurn.then(() => nextTurn());
+  return lastTurn;
+}
+
+/** Cuts long work on the calling thread into stretches. After a turn, the query may have stopped. */
+export class Pace {
+  #stretchStart = performance.now();
+
+  owesTurn(now: number = performance.now()): boolean {
+    return now - this.#stretchStart > MOST_MS_WITHOUT_TURN;
+  }
+
+  async giveTurn(): Promise<void> {
+    await ownTurn();
+    this.#stretchStart = performance.now();
+  }
+}
+
+/** Calls `step` with each item in turn, at a pace that leaves the event loop free. */
+export async function forEachPaced<Item>(
+  items: Iterable<Item>,
+  signal: AbortSignal,
+  step: (item: Item) => void,
+): Promise<void> {
+  const pace = new Pace();
+  for (const item of items) {
+    step(item);
+    if (!pace.owesTurn()) continue;
+    await pace.giveTurn();
+    signal.throwIfAborted();
+  }
+}
