@@ -1,5 +1,6 @@
 import { formatBytes, messageOf } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import { remedyForLimit } from "../errors/system-limits.ts";
 
 export function spillLimitError(folder: string, limit: number): SpillwayError {
   return new SpillwayError(
@@ -10,11 +11,8 @@ export function spillLimitError(folder: string, limit: number): SpillwayError {
 }
 
 export function spillIoError(action: string, folder: string, cause: unknown): SpillwayError {
-  const { code } = cause as NodeJS.ErrnoException;
   const remedy =
-    code === "EMFILE" || code === "ENFILE"
-      ? "Close other files or raise the limit on open files (`ulimit -n`)"
-      : "Set spill.directory to a writable folder on a sound disk with free space";
+    remedyForLimit(cause) ?? "Set spill.directory to a writable folder on a sound disk with free space";
   return new SpillwayError(
     "SPILL_IO",
     `Could not ${action} a spill file in ${folder} (${messageOf(cause)}). ${remedy}, or raise ` +

@@ -1,4 +1,5 @@
 import type { Schema } from "../columns/types.ts";
+import { importLazily, OPEN_AT_ONCE } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import { ENCODED_STREAM_START } from "./encoded-message.ts";
 import { FileSet } from "./file-set.ts";
@@ -56,7 +57,10 @@ export class SpillStore {
     await installCodec(this.#scope, compression);
     if (compression !== "none") return Buffer.from(ENCODED_STREAM_START, "base64");
     // This brings in Arrow's metadata classes, which are slow to load.
-    const { encodeStreamStart } = await import("./natural-stream-start.ts");
+    const { encodeStreamStart } = await importLazily(
+      () => import("./natural-stream-start.ts"),
+      OPEN_AT_ONCE.arrowMetadata,
+    );
     return encodeStreamStart(this.#schema);
   }
 }

@@ -1,5 +1,6 @@
 import type { Extent } from "../../memory/free-list.ts";
 import { type Extension, extensionOf } from "../../runtime/extension.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { CompressBlock } from "./lz4-compressor.ts";
@@ -8,7 +9,7 @@ const LZ4: Extension<CompressBlock> = { name: "lz4" };
 
 /** Must come before the first job that compresses. Decoding is a kernel, and needs nothing. */
 export async function installLz4(scope: TaskScope): Promise<void> {
-  const { source } = await import("../../generated/lz4.ts");
+  const { source } = await importLazily(() => import("../../generated/lz4.ts"));
   scope.install({ name: LZ4.name, source });
 }
 

@@ -1,6 +1,7 @@
 import type { Extent } from "../../memory/free-list.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
 import { type Extension, extensionOf } from "../../runtime/extension.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { splitFrames, type ZstdLibrary } from "./zstd-frames.ts";
@@ -20,7 +21,7 @@ function frameBytesAt(level: number): number {
 /** Must come before the first job that uses zstd. */
 export async function installZstd(scope: TaskScope): Promise<void> {
   if (nativeZstd()) return;
-  const { source } = await import("../../generated/zstd.ts");
+  const { source } = await importLazily(() => import("../../generated/zstd.ts"));
   scope.install({ name: ZSTD.name, source });
 }
 

@@ -1,6 +1,7 @@
 import { writevSync } from "node:fs";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { remedyForLimit } from "../../errors/system-limits.ts";
 import { total } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
@@ -14,8 +15,8 @@ export interface OutputFile {
 
 function cannotWrite(path: string, cause: unknown): SpillwayError {
   if (cause instanceof SpillwayError) return cause;
-  const remedy = "Check that its folder exists, may be written to and has room.";
-  return new SpillwayError("OUTPUT_IO", `Could not write ${path} (${messageOf(cause)}). ${remedy}`, {
+  const remedy = remedyForLimit(cause) ?? "Check that its folder exists, may be written to and has room";
+  return new SpillwayError("OUTPUT_IO", `Could not write ${path} (${messageOf(cause)}). ${remedy}.`, {
     cause,
   });
 }

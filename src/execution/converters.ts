@@ -2,6 +2,7 @@ import type { RecordBatch } from "apache-arrow";
 import { exportArrays } from "../../columns/export-arrays.ts";
 import { type Row, type RowOptions, rowReader } from "../../columns/to-rows.ts";
 import { exportInScratch, exportMinimumBytes } from "../../operators/output/arrow-export.ts";
+import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
 import type { Converter } from "./results.ts";
 
 /** Few enough to die young, which keeps the heap small while rows stream. */
@@ -23,7 +24,7 @@ export function toRows(options: RowOptions): Converter<Row> {
 
 /** apache-arrow takes 90 ms and 19 MiB to load, so only callers who want its objects pay for it. */
 export function loadArrow(): Promise<typeof import("../../columns/to-arrow.ts")> {
-  return import("../../columns/to-arrow.ts");
+  return importLazily(() => import("../../columns/to-arrow.ts"), OPEN_AT_ONCE.arrow);
 }
 
 export const toRecordBatches: Converter<RecordBatch> = async (schema) => {

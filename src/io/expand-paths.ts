@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 
 const GLOB_CHARACTERS = /[*?[{]/;
 
@@ -17,13 +18,13 @@ async function folderOf(pattern: string): Promise<string> {
 async function expand(pattern: string): Promise<string[]> {
   // A file that is really named "sales [2026].csv" is not a pattern.
   if (!GLOB_CHARACTERS.test(pattern) || (await exists(pattern))) return [pattern];
-  const { glob } = await import("tinyglobby");
+  const { matchFiles } = await importLazily(() => import("./match-files.ts"));
   const folder = await folderOf(pattern);
   // Round brackets, as in "report (1)*.csv", would otherwise be groups, and a leading "!" would negate.
   const rest = relative(folder, pattern)
     .replaceAll(sep, "/")
     .replaceAll(/(?<!\\)[()]|^!/g, "\\$&");
-  const paths = await glob(rest, { cwd: folder, expandDirectories: false, extglob: false });
+  const paths = await matchFiles(folder, rest);
   if (paths.length === 0) throw new SpillwayError("INVALID_INPUT", `No file matches ${pattern}.`);
   return paths.sort().map((path) => join(folder, path));
 }

@@ -4,6 +4,7 @@ import type { Dialect } from "../../formats/text-write/dialect.ts";
 import type { FormatWriter } from "../../operators/output/output.ts";
 import { parquetWriter } from "../../operators/output/parquet-writer.ts";
 import { textWriter } from "../../operators/output/text-writer.ts";
+import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
 import { CSV_WRITE_OPTIONS, csvDialect } from "../options/csv-write-options.ts";
 import { parquetCompression } from "../options/parquet-write-options.ts";
 
@@ -36,7 +37,9 @@ export const OUTPUT_FORMATS = {
     extensions: [".arrow", ".feather", ".ipc"],
     options: [],
     configure: () => async (schema) =>
-      (await import("../../operators/output/arrow-writer.ts")).arrowWriter(schema),
+      (
+        await importLazily(() => import("../../operators/output/arrow-writer.ts"), OPEN_AT_ONCE.arrowMetadata)
+      ).arrowWriter(schema),
   },
   parquet: {
     extensions: [".parquet"],

@@ -1,4 +1,5 @@
 import type { SourceOpener } from "../../operators/scan/source.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import { fileSource, type ReadOptions } from "../io/sources.ts";
 import type { PlanNode } from "../plan/nodes.ts";
 import type { Catalog } from "./context.ts";
@@ -36,7 +37,7 @@ export function sqlNode(
     kind: "deferred",
     label: "a SQL query",
     async expand(inspector) {
-      const { compileStatement, parseStatement } = await import("./compile.ts");
+      const { compileStatement, parseStatement } = await importLazily(() => import("./compile.ts"));
       statement ??= await parseStatement(text);
       return compileStatement(statement, parameters, catalog, inspector);
     },

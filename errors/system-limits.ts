@@ -1,0 +1,15 @@
+export const FREE_DESCRIPTORS = "Close other files or raise the limit on open files (`ulimit -n`)";
+
+function codeOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function isOutOfDescriptors(error: unknown): boolean {
+  return codeOf(error) === "EMFILE" || codeOf(error) === "ENFILE";
+}
+
+/** What mends a file operation that ran into a limit of the process, where another folder would not help. */
+export function remedyForLimit(error: unknown): string | undefined {
+  if (isOutOfDescriptors(error)) return FREE_DESCRIPTORS;
+  return codeOf(error) === "EFBIG" ? "Raise the limit on a file's size (`ulimit -f`)" : undefined;
+}
