@@ -34,7 +34,7 @@ export function defaultSpillFolder(): string {
   return diskIsBetter ? TEMPORARY_ON_DISK : usual;
 }
 
-function hasExited(pid: number): boolean {
+export function hasExited(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return false;

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { type OutputFile, outputIo } from "./output-file.ts";
+import { temporaryPathBeside } from "./temporary-path.ts";
 
 /** A temporary file beside its target. Unless it is committed, the end of the query removes it. */
 export interface AtomicFile {
@@ -27,7 +27,7 @@ export async function createAtomicFile(scope: TaskScope, path: string): Promise<
     );
   }
 
-  const temporary = join(dirname(target), `.spillway-${randomUUID()}.tmp`);
+  const temporary = await io(() => temporaryPathBeside(target));
   const handle: FileHandle = await io(async () => {
     // A private file stays private when it is replaced.
     const mode = existing && existing.mode & PERMISSION_BITS;

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { chmod, type FileHandle, mkdir, open, readdir, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { type OutputFile, outputIo } from "../output-file.ts";
+import { temporaryPathBeside } from "../temporary-path.ts";
 
 const PART_FILE = /^part-\d+\.[a-z.]+$/;
 
@@ -59,7 +59,7 @@ async function createPart(folder: string, extension: string): Promise<FileHandle
 export async function createAtomicFolder(scope: TaskScope, path: string): Promise<AtomicFolder> {
   const io = outputIo(scope, path);
   const target = await io(() => realpath(path).catch(() => resolve(path)));
-  const temporary = join(dirname(target), `.spillway-${randomUUID()}.tmp`);
+  const temporary = await io(() => temporaryPathBeside(target));
   let handle: FileHandle | undefined;
   await io(async () => {
     // A private folder stays private when it is replaced.
