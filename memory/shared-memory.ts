@@ -1,5 +1,5 @@
-import { formatBytes, messageOf } from "../errors/messages.ts";
-import { SpillwayError } from "../errors/spillway-error.ts";
+import { formatBytes } from "../errors/messages.ts";
+import { noAddressSpace } from "./address-space.ts";
 import type { Extent } from "./free-list.ts";
 import { BLOCK_ALIGNMENT, GiB, KiB } from "./sizes.ts";
 
@@ -34,12 +34,7 @@ export function acquireMemory(limit: number): WebAssembly.Memory {
   try {
     return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
   } catch (cause) {
-    throw new SpillwayError(
-      "MEMORY_LIMIT",
-      `Could not set aside ${formatBytes(limit)} (${messageOf(cause)}). A WebAssembly memory takes 10 GiB ` +
-        "of address space: under `ulimit -v`, start Node with --disable-wasm-trap-handler.",
-      { cause },
-    );
+    throw noAddressSpace(formatBytes(limit), cause);
   }
 }
 

@@ -1,5 +1,7 @@
 import { compileFunction } from "node:vm";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import { explainLoadFailure } from "../memory/address-space.ts";
+import { jobFailure } from "./job.ts";
 import type { Machine } from "./machine.ts";
 
 /** Code too heavy for every thread to load at its start, such as a codec. It is sent on first use. */
@@ -15,14 +17,19 @@ export interface ExtensionScript {
   readonly source: string;
 }
 
+/** A failure is kept for the jobs that use the extension, so that other queries are not failed by it. */
 export async function loadExtension(machine: Machine, { name, source }: ExtensionScript): Promise<void> {
   const module = { exports: {} as { load(): Promise<unknown> } };
   compileFunction(source, ["module", "exports", "require"])(module, module.exports, process.getBuiltinModule);
-  machine.extensions.set(name, await module.exports.load());
+  const api = await module.exports
+    .load()
+    .catch((thrown: unknown) => jobFailure(`load ${name}`, explainLoadFailure(name, thrown)));
+  machine.extensions.set(name, api);
 }
 
 export function extensionOf<Api>(machine: Machine, { name }: Extension<Api>): Api {
   const api = machine.extensions.get(name);
   if (api === undefined) throw new SpillwayError("INTERNAL", `A job ran before ${name} was installed.`);
+  if (api instanceof SpillwayError) throw api;
   return api as Api;
 }

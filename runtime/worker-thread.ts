@@ -5,6 +5,8 @@ import type { Reply, Request, WorkerSetup } from "./protocol.ts";
 
 /** Jobs make little garbage, and a small young generation saves each worker several MiB of RSS. */
 const YOUNG_GENERATION_MB = 2;
+/** V8 would set aside hundreds of MiB of address space for the little that a worker compiles. */
+const CODE_RANGE_MB = 64;
 
 /** Node would parse a script that it is given twice, and the worker's own is long. */
 const BOOTSTRAP = `const { source } = require("node:worker_threads").workerData;
@@ -27,7 +29,7 @@ export class WorkerThread {
       execArgv: [],
       workerData: { ...setup, source },
       trackUnmanagedFds: false,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB, codeRangeSizeMb: CODE_RANGE_MB },
     });
     let cause: unknown = "it exited";
     this.#worker.on("message", (reply: Reply) => this.#settle(reply));

@@ -26,7 +26,8 @@ export async function buildSqlParser(options) {
     outfile: "generated/sql-parser.js",
     format: "esm",
     mainFields: ["module"],
-    define: { __dirname: '""', __filename: '""' },
+    // What it would print when it fails, it throws too.
+    define: { __dirname: '""', __filename: '""', "console.error": "Function.prototype" },
     banner: { js: `/*! libpg-query\n\n${NOTICES.map((path) => readFileSync(path, "utf8")).join("\n\n")}*/` },
     plugins: [{ name: "embed the binary", setup: embedBinary }],
   });

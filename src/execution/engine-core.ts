@@ -1,5 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { source as workerSource } from "../../generated/worker.ts";
+import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
 import { kernelModule } from "../../runtime/kernel-module.ts";
@@ -29,7 +30,7 @@ export class EngineCore {
     const { memoryLimit, threads } = this.settings;
     this.#scheduler ??= new Scheduler(
       new Machine(kernelModule(), acquireMemory(memoryLimit)),
-      threads,
+      Math.min(threads, workersThatFit()),
       workerSource,
     );
     return this.#scheduler;

@@ -1,6 +1,7 @@
 import type { ParseResult, SelectStmt, SqlError } from "libpg-query";
 import { messageOf } from "../../../errors/messages.ts";
 import { loadModule, parseSync, scanSync } from "../../../generated/sql-parser.js";
+import { explainLoadFailure } from "../../../memory/address-space.ts";
 import { inPostgresGrammar } from "./dialect.ts";
 import { foreignSyntaxAt } from "./foreign.ts";
 import { SqlText } from "./sql-text.ts";
@@ -47,7 +48,9 @@ function parse(sql: SqlText, text: string): ParseResult {
 }
 
 export async function parseStatement(text: string): Promise<Statement> {
-  await loadModule();
+  await loadModule().catch((thrown: unknown) => {
+    throw explainLoadFailure("the SQL parser", thrown);
+  });
   const sql = scan(text);
   const [first] = sql.tokens;
   if (first?.word === "from")

@@ -1,0 +1,45 @@
+import { expect } from "vitest";
+import { childProcesses, onLinux } from "./child.ts";
+
+const { run } = childProcesses();
+
+const FLAG = "--disable-wasm-trap-handler";
+const ADVICE = expect.stringMatching(new RegExp(`^MEMORY_LIMIT: .*ulimit -v.*${FLAG}`));
+const gibibytes = (count) => `-v ${count * 2 ** 20}`;
+
+/** The pool, zstd, the SQL parser and the sampling of text each have a WebAssembly memory. */
+const EVERY_MEMORY = `let workers = 0;
+  process.on("worker", (worker) => worker.once("message", () => workers++));
+  const engine = openEngine({ memoryLimit: "8MiB", threads: 16, spill: { compression: "zstd" } });
+  fs.writeFileSync("in.csv", "a\\n1\\n");
+  return {
+    zstd: await outcome(check(engine, "sort")),
+    sql: await outcome(engine.sql("select 1").toArray()),
+    text: await outcome(engine.read("in.csv").toArray()),
+    plain: await outcome(engine.read(process.env.INPUT).limit(5).toArray()),
+    workers,
+  };`;
+
+onLinux("with no address space for a WebAssembly memory, every query gives the advice", async () => {
+  const result = await run(EVERY_MEMORY, { ulimit: gibibytes(4) });
+
+  expect(result).toEqual({ zstd: ADVICE, sql: ADVICE, text: ADVICE, plain: ADVICE, workers: 0 });
+});
+
+onLinux("with room for one, the queries that need a second give it, and the others run", async () => {
+  const result = await run(EVERY_MEMORY, { ulimit: gibibytes(16) });
+
+  const zstd = "zstdCompressSync" in (await import("node:zlib")) ? "ok" : ADVICE;
+  expect(result).toMatchObject({ zstd, sql: ADVICE, text: ADVICE, plain: "ok" });
+});
+
+onLinux.each([
+  [1.25, 0],
+  [2.5, 2],
+  [4, 6],
+])("the advice works under %d GiB, on at least %i of the workers asked for", async (limit, workers) => {
+  const result = await run(EVERY_MEMORY, { ulimit: gibibytes(limit), flags: [FLAG] });
+
+  expect(result).toMatchObject({ zstd: "ok", sql: "ok", text: "ok", plain: "ok" });
+  expect(result.workers).toBeGreaterThanOrEqual(workers);
+});
