@@ -13,3 +13,7 @@ export function remedyForLimit(error: unknown): string | undefined {
   if (isOutOfDescriptors(error)) return FREE_DESCRIPTORS;
   return codeOf(error) === "EFBIG" ? "Raise the limit on a file's size (`ulimit -f`)" : undefined;
 }
+
+export function remedyForInput(error: unknown): string {
+  return remedyForLimit(error) ?? "Check the path and its permissions";
+}

@@ -2,6 +2,7 @@ import { isAscii } from "node:buffer";
 import { readSync } from "node:fs";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { remedyForInput } from "../../errors/system-limits.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
 import { wholeCharacters } from "./utf8.ts";
@@ -14,8 +15,10 @@ interface TextRead {
 }
 
 export function unreadableFile(path: string, cause: unknown): SpillwayError {
-  const remedy = "Check the path and its permissions.";
-  return new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}`, { cause });
+  const remedy = remedyForInput(cause);
+  return new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}.`, {
+    cause,
+  });
 }
 
 /** Fills the target with whole characters, and says what they are. */

@@ -1,6 +1,7 @@
 import { open, stat } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { remedyForInput } from "../../errors/system-limits.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
 import {
@@ -34,8 +35,8 @@ async function openFile(scope: TaskScope, path: string): Promise<{ descriptor: n
     scope.defer(() => handle.close());
     return { descriptor: handle.fd, size: (await handle.stat()).size };
   } catch (cause) {
-    const remedy = "Check the path and its permissions.";
-    throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}`, {
+    const remedy = remedyForInput(cause);
+    throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}.`, {
       cause,
     });
   }

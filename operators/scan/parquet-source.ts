@@ -1,6 +1,7 @@
 import { open } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { remedyForInput } from "../../errors/system-limits.ts";
 import { unreadable } from "../../formats/parquet/file.ts";
 import { parseFooter } from "../../formats/parquet/footer.ts";
 import { readFooter } from "../../formats/parquet/stored-footer.ts";
@@ -25,7 +26,7 @@ async function openFile(scope: TaskScope, path: string, int96Units: Int96Units):
     };
   } catch (cause) {
     if (cause instanceof SpillwayError || cause === scope.signal.reason) throw cause;
-    throw unreadable(path, `${messageOf(cause)}. Check the path and its permissions`, cause);
+    throw unreadable(path, `${messageOf(cause)}. ${remedyForInput(cause)}`, cause);
   }
 }
 

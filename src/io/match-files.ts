@@ -1,7 +1,7 @@
 import { type Dirent, readdir } from "node:fs";
 import { glob } from "tinyglobby";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { remedyForLimit } from "../../errors/system-limits.ts";
+import { remedyForInput } from "../../errors/system-limits.ts";
 
 /** As in a shell, a folder that is not there or not ours has no matches. */
 const NO_MATCHES = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG"];
@@ -20,7 +20,6 @@ export async function matchFiles(folder: string, pattern: string): Promise<strin
   const fs = { readdir: list as typeof readdir };
   const paths = await glob(pattern, { cwd: folder, expandDirectories: false, extglob: false, fs });
   if (failure === undefined) return paths;
-  const remedy = remedyForLimit(failure) ?? "Check its disk";
   const problem = `Could not list the files in ${folder} (${failure.message}).`;
-  throw new SpillwayError("INVALID_INPUT", `${problem} ${remedy}.`, { cause: failure });
+  throw new SpillwayError("INVALID_INPUT", `${problem} ${remedyForInput(failure)}.`, { cause: failure });
 }

@@ -82,5 +82,8 @@ onLinux("workers that find no descriptor to start with are started later", async
     { ulimit: "-n 256" },
   );
 
-  expect(result).toEqual({ first: expect.stringMatching(/^ok$|^SPILL_IO: .*ulimit -n/), recovered: true });
+  expect(result).toEqual({
+    first: expect.stringMatching(/^ok$|^(SPILL_IO|INVALID_INPUT): .*ulimit -n/),
+    recovered: true,
+  });
 });
