@@ -6,6 +6,9 @@ import type { Probe } from "./guest/probe.ts";
 import { engineOptions, RSS_CASES } from "./guest/residence.ts";
 import { answerParent } from "./support/child.ts";
 
+// A host has work of its own. Without any, a query that waits for ever would let the process end.
+const hostWork = setInterval(() => {}, 60_000);
+
 await answerParent(async (probe: Probe): Promise<number[]> => {
   if (probe.kind === "rss") return RSS_CASES[probe.name](probe);
   const host = { ...probe, engine: new Engine(engineOptions(probe)) };
@@ -16,4 +19,4 @@ await answerParent(async (probe: Probe): Promise<number[]> => {
   } finally {
     await host.engine.close();
   }
-});
+}).finally(() => clearInterval(hostWork));

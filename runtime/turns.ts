@@ -23,6 +23,10 @@ export class Pace {
     await ownTurn();
     this.#stretchStart = performance.now();
   }
+
+  async giveTurnIfOwed(): Promise<void> {
+    if (this.owesTurn()) await this.giveTurn();
+  }
 }
 
 /** Calls `step` with each item in turn, at a pace that leaves the event loop free. */

@@ -8,12 +8,16 @@ const NOTICES = [`${PACKAGE}/LICENSE`, "scripts/notices/libpg_query.txt", "scrip
 
 /** libpg-query reads its WebAssembly from beside itself, which a user's bundler would leave behind. */
 function embedBinary(bundler) {
-  const binary = gzipSync(readFileSync(`${PACKAGE}/wasm/libpg-query.wasm`)).toString("base64");
+  const wasm = readFileSync(`${PACKAGE}/wasm/libpg-query.wasm`);
+  const binary = gzipSync(wasm).toString("base64");
   bundler.onResolve({ filter: /^node:fs$/ }, ({ path }) => ({ path, namespace: "embedded" }));
   bundler.onLoad({ filter: /./, namespace: "embedded" }, () => ({
-    contents: `import { gunzipSync } from "node:zlib";
+    // Its caller awaits the result, so the binary can be unpacked while the event loop turns.
+    contents: `import { promisify } from "node:util";
+      import { gunzip } from "node:zlib";
       import { keepUnoptimized } from "./src/sql/syntax/unoptimized.ts";
-      export const readFileSync = () => keepUnoptimized(gunzipSync(Buffer.from("${binary}", "base64")));`,
+      export const readFileSync = () =>
+        promisify(gunzip)(Buffer.from("${binary}", "base64"), { chunkSize: ${wasm.length + 1} }).then(keepUnoptimized);`,
     resolveDir: ".",
   }));
 }

@@ -6,16 +6,17 @@ import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
 import type { Converter } from "./results.ts";
 
 /** Few enough to die young, which keeps the heap small while rows stream. */
-const ROWS_PER_PIECE = 1024;
+const PIECE = { rows: 1024, values: 16_384 };
 
 export function toRows(options: RowOptions): Converter<Row> {
   return async (schema) => {
     const read = rowReader(schema, options);
+    const pieceRows = Math.min(PIECE.rows, Math.ceil(PIECE.values / schema.length));
     return {
       minimumBytes: () => 0,
       *convert({ scope }, { block, rows }) {
-        for (let start = 0; start < rows; start += ROWS_PER_PIECE) {
-          yield read(scope.machine, block.address, start, Math.min(start + ROWS_PER_PIECE, rows));
+        for (let start = 0; start < rows; start += pieceRows) {
+          yield read(scope.machine, block.address, start, Math.min(start + pieceRows, rows));
         }
       },
     };

@@ -2,6 +2,7 @@ import type { Member } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Operator } from "../../operators/operator.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { Pace } from "../../runtime/turns.ts";
 import { type Attempt, Binder, type Bound } from "./bind/binder.ts";
 import { bindScan } from "./bind/columns.ts";
 import type { Column } from "./bind/scope.ts";
@@ -70,6 +71,7 @@ async function unlessInDoubt<Result>(binder: Binder, binding: Promise<Result>): 
 /** Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Its methods may throw `Undecided`. */
 export class Planner implements Attempt, Inspector {
   readonly sources: OpenSources;
+  readonly pace = new Pace();
   readonly #known = new Map<PlanNode, Bound>();
   /** A node that is being expanded has nothing yet. */
   readonly #expanded = new Map<DeferredNode, PlanNode | undefined>();
@@ -114,16 +116,18 @@ export class Planner implements Attempt, Inspector {
   async estimate(node: PlanNode): Promise<Estimate> {
     const binder = new Binder(this);
     const relation = await unlessInDoubt(binder, binder.bindResult(node));
-    return (await new Lowering(new Set()).lower(optimize(relation), { ...OF_RESULT, mayStopEarly: true }))
-      .estimate;
+    return (
+      await new Lowering(new Set(), this.pace).lower(optimize(relation), { ...OF_RESULT, mayStopEarly: true })
+    ).estimate;
   }
 
   async plan(node: PlanNode): Promise<PhysicalPlan> {
     const binder = new Binder(this);
     const relation = await unlessInDoubt(binder, binder.bindResult(node));
     await requireConfirmed(scansBehind(relation, binder.reliance.assumed));
-    const lowering = new Lowering(binder.readWhole);
+    const lowering = new Lowering(binder.readWhole, this.pace);
     const { operator, estimate } = await lowering.lower(optimize(relation), OF_RESULT);
+    await this.pace.giveTurnIfOwed();
     const { estimatedBytes, certainBytes, doubts } = lowering;
     return { root: operator, estimatedBytes: Math.max(estimatedBytes, estimate.bytes), certainBytes, doubts };
   }

@@ -6,6 +6,7 @@ import { sampleEvidence } from "../../../formats/csv/sample.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
+import { Pace } from "../../../runtime/turns.ts";
 import { labelOf, type TextInput } from "../text/inputs.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
@@ -35,6 +36,7 @@ export async function surveyInputs(
   const parts: CsvPart[] = [];
   const evidence = new Map<string, Evidence>();
   const knownNames = new Set(settings.columns ?? typedNames);
+  const pace = new Pace();
   for (const input of inputs) {
     const head = {
       label: input.label,
@@ -50,6 +52,7 @@ export async function surveyInputs(
         : errorInHead(head, 0, "no row ends near its start. Check that it is delimited text.");
     }
     parts.push({ ...layout, input });
+    await pace.giveTurnIfOwed();
     for (const [index, found] of sampleEvidence(head, layout, settings.dateStyle).entries()) {
       addToColumn(evidence, layout.names[index], found);
       knownNames.add(layout.names[index]);

@@ -1,11 +1,14 @@
-import { inferLines } from "../../../formats/json/infer.ts";
+import { type Inferred, inferLines } from "../../../formats/json/infer.ts";
 import { RowShape } from "../../../formats/json/shape.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
+import { Pace } from "../../../runtime/turns.ts";
 import type { TextInput } from "../text/inputs.ts";
 
 /** The same whatever the limit, so that the types are too. */
 const SAMPLE_BYTES = 256 * KiB;
+/** Code that runs for the first time takes a few milliseconds over this much. */
+const STRETCH_BYTES = 16 * KiB;
 
 /** The shape of the first rows of the inputs. */
 export interface Inference {
@@ -27,6 +30,21 @@ function lineAfter(text: Buffer): number {
   return text.toString("latin1").split(/\r\n?|\n/).length;
 }
 
+/** As `inferLines`, in stretches of whole lines. */
+async function inferPaced(text: Buffer, shape: RowShape, given: ReadonlySet<string>): Promise<Inferred> {
+  const pace = new Pace();
+  let [rows, bytes] = [0, 0];
+  while (bytes < text.length) {
+    const end = text.indexOf("\n", bytes + STRETCH_BYTES) + 1 || text.length;
+    const found = inferLines(text.subarray(bytes, end), shape, given);
+    rows += found.rows;
+    bytes += found.bytes;
+    if (found.problem) return { rows, bytes, problem: found.problem };
+    await pace.giveTurnIfOwed();
+  }
+  return { rows, bytes };
+}
+
 /** Stops at the first fault, which is left for a scan that gets that far unless no row comes before it. */
 export async function sampleInputs(
   inputs: readonly TextInput[],
@@ -38,7 +56,7 @@ export async function sampleInputs(
   for (const input of inputs) {
     if (bytesLeft <= 0) return { shape, rows };
     const { text, isWhole, failure } = await input.head(bytesLeft);
-    const { bytes, problem, ...read } = inferLines(
+    const { bytes, problem, ...read } = await inferPaced(
       isWhole || isArray(text) ? text : wholeLines(text),
       shape,
       given,

@@ -2,6 +2,7 @@ import { asCondition } from "../../../operators/expressions/coercion.ts";
 import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
 import { usedTwice } from "../../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
+import type { Pace } from "../../../runtime/turns.ts";
 import type { DeferredNode, PlanNode } from "../nodes.ts";
 import type { OpenSource, OpenSources } from "../open-sources.ts";
 import { preorder } from "../recursion.ts";
@@ -24,6 +25,7 @@ type Verb = Exclude<PlanNode, { kind: "read" | "deferred" }>;
 /** What binding needs of the attempt that it is part of. */
 export interface Attempt {
   readonly sources: OpenSources;
+  readonly pace: Pace;
   expand(node: DeferredNode): Promise<PlanNode>;
 }
 
@@ -125,6 +127,7 @@ export class Binder {
   async #verb(node: Verb): Promise<Bound> {
     const inputs: Bound[] = [];
     for (const input of inputsOf(node)) inputs.push(await this.#bind(input));
+    await this.#attempt.pace.giveTurnIfOwed();
     this.inputs = inputs;
     const relation = bindVerb(node, inputs, this.reliance);
     this.inputs = [];

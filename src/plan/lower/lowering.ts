@@ -1,5 +1,6 @@
 import type { Operator } from "../../../operators/operator.ts";
 import type { Scan } from "../../../operators/scan/source.ts";
+import { Pace } from "../../../runtime/turns.ts";
 import { estimate, estimateScan } from "../estimate.ts";
 import type { OpenSource } from "../open-sources.ts";
 import { childrenOf, type Limit, type Relation, type ScanRelation } from "../relations.ts";
@@ -50,11 +51,13 @@ export class Lowering {
   /** The part of that which is known, and which no limit can spare them. */
   certainBytes = 0;
   readonly #readWhole: ReadonlySet<OpenSource>;
+  readonly #pace: Pace;
   readonly #tentative: TentativeScan[] = [];
   readonly #limits = new Map<Limit | undefined, Operator>();
 
-  constructor(readWhole: ReadonlySet<OpenSource>) {
+  constructor(readWhole: ReadonlySet<OpenSource>, pace: Pace = new Pace()) {
     this.#readWhole = readWhole;
+    this.#pace = pace;
   }
 
   get doubts(): Doubt[] {
@@ -71,8 +74,8 @@ export class Lowering {
   }
 
   async lower(relation: Relation, demand: Demand): Promise<Lowered> {
-    // Going on from a fresh stack lets a plan be as deep as it likes.
-    await undefined;
+    // Going on from a fresh stack also lets a plan be as deep as it likes.
+    await this.#pace.giveTurnIfOwed();
     if (relation.kind === "scan") return this.#scan(relation, demand);
     // One operator does the work of a projection and of the filter below it.
     const first = relation.kind === "project" && relation.input.kind === "filter" ? relation.input : relation;
