@@ -4,36 +4,32 @@ import type { Extent } from "../memory/free-list.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { type ColumnBuffers, headerBytes, writeColumn, writeHeader } from "./batch.ts";
 
-/** Lays a batch out in a block. Fill buffers in address order, since a kernel may write past their end. */
-export class BatchBuilder {
+/**
+ * Lays a batch out in a block. Fill buffers in address order, since a kernel may write past their end.
+ * Strings are written first, at `next`, and taken afterwards.
+ */
+export class BatchBuilder extends Arena {
+  readonly batch: number;
   readonly #machine: Machine;
-  readonly #address: number;
   readonly #columnCount: number;
-  readonly #arena: Arena;
 
   constructor(machine: Machine, { address, size }: Extent, columnCount: number) {
+    super({ address, size: size - WRITE_SLACK });
+    this.batch = address;
     this.#machine = machine;
-    this.#address = address;
     this.#columnCount = columnCount;
-    this.#arena = new Arena({ address, size: size - WRITE_SLACK });
-    this.#arena.take(headerBytes(columnCount));
-  }
-
-  /** Where the next buffer starts, and the room there. Strings are written first and taken afterwards. */
-  get rest(): Extent {
-    return this.#arena.rest;
-  }
-
-  take(bytes: number): number {
-    return this.#arena.take(bytes);
+    this.take(headerBytes(columnCount));
   }
 
   setColumn(column: number, buffers: ColumnBuffers): void {
-    writeColumn(this.#machine, this.#address, column, buffers);
+    writeColumn(this.#machine, this.batch, column, buffers);
   }
 
   finish(rows: number): void {
-    const bytes = this.rest.address - this.#address;
-    writeHeader(this.#machine, this.#address, { rows, columnCount: this.#columnCount, bytes });
+    writeHeader(this.#machine, this.batch, {
+      rows,
+      columnCount: this.#columnCount,
+      bytes: this.next - this.batch,
+    });
   }
 }

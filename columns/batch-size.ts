@@ -1,6 +1,5 @@
 import { WRITE_SLACK } from "../kernels/layout/batch.ts";
 import { pieceSize, VECTOR_BYTES } from "../memory/arena.ts";
-import { total } from "../memory/sizes.ts";
 import { headerBytes } from "./batch.ts";
 import { type Storage, widthOf } from "./storage.ts";
 
@@ -16,7 +15,9 @@ export function bitmapBytes(rows: number): number {
 
 /** What a row takes besides the bytes of its strings. Validity bits make it a fraction. */
 export function fixedRowBytes(storages: readonly Storage[]): number {
-  return total(storages, (storage) => widthOf(storage) || OFFSET_BYTES) + storages.length / 8;
+  let bytes = storages.length / 8;
+  for (let column = 0; column < storages.length; column++) bytes += widthOf(storages[column]) || OFFSET_BYTES;
+  return bytes;
 }
 
 /** A block of this size holds any batch of `rows` rows whose strings are `stringBytes` long in all. */

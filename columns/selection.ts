@@ -1,7 +1,7 @@
 import { BYTES } from "../kernels/layout/storage.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { offsetAt, readColumn } from "./batch.ts";
-import { batchBytesFor } from "./batch-size.ts";
+import { batchBytesFor, fixedRowBytes } from "./batch-size.ts";
 import { REF_BYTES, type Slice, type SliceTable, visitColumn } from "./slices.ts";
 import type { Storage } from "./storage.ts";
 
@@ -22,10 +22,8 @@ interface ColumnOf {
 export interface PickedColumn extends ColumnOf {
   readonly table: SliceTable;
   readonly refs: number;
-  /** The values have been moved to the table's first rows, in order. The refs then serve only validity. */
-  readonly valuesInOrder?: boolean;
-  /** The table has one slice and the refs ascend, as they do after a filter. */
-  readonly isFiltered?: boolean;
+  /** One of the constants in kernels/layout/gather.ts. By default nothing is known. */
+  readonly order?: number;
 }
 
 /** Consecutive rows of one batch. */
@@ -99,13 +97,14 @@ const FULL_ENOUGH = 31 / 32;
 export function fitRows(machine: Machine, selection: Selection, from: number, capacity: number): Fit {
   const storages = gatheredStorages(selection);
   const empty = batchBytesFor(storages, 0);
+  const rowBytes = fixedRowBytes(storages);
   const available = selection.rows - from;
   let fit = { rows: 0, bytes: empty };
   let strings = 0;
   let step = Math.min(SAMPLE_ROWS, available);
   while (step > 0) {
     const more = stringBytes(machine, selection, from + fit.rows, step);
-    const bytes = batchBytesFor(storages, fit.rows + step, strings + more);
+    const bytes = empty + Math.ceil((fit.rows + step) * rowBytes) + strings + more;
     if (bytes > capacity) {
       step = Math.floor(step / 2);
       continue;

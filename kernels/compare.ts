@@ -1,4 +1,5 @@
 import { compareByKeys } from "./lib/key-order";
+import { batchOf, rowsOf, sliceAt, startOf } from "./lib/refs";
 
 export function compareRows(keys: usize, batchA: usize, rowA: u32, batchB: usize, rowB: u32): i32 {
   return compareByKeys(keys, batchA, rowA, batchB, rowB);
@@ -24,4 +25,15 @@ export function searchRows(
     else end = middle;
   }
   return start;
+}
+
+/** Whether no slice starts with a row that comes before the last of the slice before it. */
+export function slicesFollow(keys: usize, slices: usize, sliceCount: u32): bool {
+  for (let index: u32 = 1; index < sliceCount; index++) {
+    const before = sliceAt(slices, index - 1);
+    const after = sliceAt(slices, index);
+    const last = startOf(before) + rowsOf(before) - 1;
+    if (compareByKeys(keys, batchOf(before), last, batchOf(after), startOf(after)) > 0) return false;
+  }
+  return true;
 }

@@ -6,18 +6,7 @@ import {
   SOURCE_VALUES,
 } from "./layout/slices";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "./lib/batch";
-import { isValid } from "./lib/bits";
-import { copyWithSlack } from "./lib/bytes";
-import {
-  batchOf,
-  bytesOfRef,
-  isValidRef,
-  offsetOfRef,
-  rowsOf,
-  sliceAt,
-  startOf,
-  valueOfRef,
-} from "./lib/refs";
+import { batchOf, isValidRef, offsetOfRef, sliceAt, startOf, valueOfRef } from "./lib/refs";
 
 /** Fills the table of sources for one column, whose `width` is 0 for strings. Says if it may hold nulls. */
 export function loadSources(sources: usize, slices: usize, sliceCount: u32, column: u32, width: u32): bool {
@@ -34,57 +23,6 @@ export function loadSources(sources: usize, slices: usize, sliceCount: u32, colu
     anyValidity |= validity;
   }
   return anyValidity !== 0;
-}
-
-const CACHE_LINE = 64;
-
-// @inline
-function touchLines(start: usize, end: usize): u32 {
-  let sum: u32 = 0;
-  for (let at = start; at < end; at += CACHE_LINE) sum += load<u8>(at);
-  return sum;
-}
-
-/**
- * Brings the visited column into the cache. WebAssembly cannot prefetch, but loads in order overlap where
- * those of a gather mostly wait. The result means nothing; it keeps the loads from being optimized away.
- */
-export function warmSources(sources: usize, slices: usize, sliceCount: u32, width: u32): u32 {
-  let sum: u32 = 0;
-  for (let index: u32 = 0; index < sliceCount; index++) {
-    const rows = rowsOf(sliceAt(slices, index));
-    const values = load<u32>(sources + index * SOURCE_SIZE, SOURCE_VALUES);
-    const offsets = load<u32>(sources + index * SOURCE_SIZE, SOURCE_OFFSETS);
-    if (width === 0) {
-      sum += touchLines(offsets, offsets + (rows << 2));
-      sum += touchLines(values + load<u32>(offsets), values + load<u32>(offsets + (rows << 2)));
-    } else {
-      sum += touchLines(values, values + rows * width);
-    }
-  }
-  return sum;
-}
-
-/** Copies `count` values between an array and the slices' rows from `first` on, taken end to end. */
-export function copyAcrossSlices(
-  array: usize,
-  intoSlices: bool,
-  width: u32,
-  sources: usize,
-  slices: usize,
-  first: u32,
-  count: u32,
-): void {
-  for (let index: u32 = 0; count > 0; index++) {
-    const rows = rowsOf(sliceAt(slices, index));
-    const skipped = min(first, rows);
-    const copied = min(count, rows - skipped);
-    const values = load<u32>(sources + index * SOURCE_SIZE, SOURCE_VALUES) + skipped * width;
-    if (copied > 0) memory.copy(intoSlices ? values : array, intoSlices ? array : values, copied * width);
-    array += copied * width;
-    first -= skipped;
-    count -= copied;
-  }
 }
 
 // @inline
@@ -167,52 +105,4 @@ export function measureStrings(sources: usize, rowBits: u32, refs: usize, count:
     bytes += lengthAt(offsetOfRef(sources, rowBits, load<u32>(refs)));
   }
   return <f64>bytes;
-}
-
-export function gatherStrings(
-  toOffsets: usize,
-  toBytes: usize,
-  sources: usize,
-  rowBits: u32,
-  refs: usize,
-  count: u32,
-): void {
-  let written: u32 = 0;
-  for (const end = refs + (count << 2); refs < end; refs += 4, toOffsets += 4) {
-    const ref = load<u32>(refs);
-    const offset = offsetOfRef(sources, rowBits, ref);
-    const length = lengthAt(offset);
-    store<u32>(toOffsets, written);
-    copyWithSlack(toBytes + written, bytesOfRef(sources, rowBits, ref, offset), length);
-    written += length;
-  }
-  store<u32>(toOffsets, written);
-}
-
-/**
- * Turns codes of `width` bytes into the strings that they stand for in `dictionary`, a batch of one column.
- * The codes may lie at the very end of `toOffsets`, since each is read before its place is written.
- */
-export function expandCodes(
-  toOffsets: usize,
-  toBytes: usize,
-  codes: usize,
-  width: u32,
-  validity: usize,
-  count: u32,
-  dictionary: usize,
-): void {
-  const offsets = offsetsOf(dictionary, 0);
-  const bytes = valuesOf(dictionary, 0);
-  const codeMask: u32 = (1 << (width << 3)) - 1;
-  let written: u32 = 0;
-  for (let row: u32 = 0; row < count; row++) {
-    const offset = offsets + ((load<u32>(codes + row * width) & codeMask) << 2);
-    store<u32>(toOffsets + (row << 2), written);
-    if (!isValid(validity, row)) continue;
-    const length = lengthAt(offset);
-    copyWithSlack(toBytes + written, bytes + load<u32>(offset), length);
-    written += length;
-  }
-  store<u32>(toOffsets + (count << 2), written);
 }

@@ -6,6 +6,7 @@ import { ENTRY_BITS, ENTRY_SIZE } from "./layout/sort";
 import { lengthAt } from "./lib/batch";
 import { commonPrefix } from "./lib/bytes";
 import { compareByKeys } from "./lib/key-order";
+import { evenLanes, oddLanes } from "./lib/lanes";
 import { endOfEqual, sortEntries, startOfEqual } from "./lib/radix-sort";
 import {
   batchOf,
@@ -149,6 +150,24 @@ export function setUpGroups(
   table.slots = slots;
 }
 
+/**
+ * The first slot from a hash's home on that is empty or holds it. Four slots are compared at once, since
+ * whether the first will do is a branch that no processor can predict.
+ */
+// @inline
+function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
+  let slot = homeSlot(slots, slotCount, hash);
+  if (slot + 4 * SLOT_SIZE <= slots + slotCount * SLOT_SIZE) {
+    const low = v128.load(slot);
+    const high = v128.load(slot, 16);
+    const empty = i32x4.eq(evenLanes(low, high), i32x4.splat(0));
+    const ends = i32x4.bitmask(v128.or(empty, i32x4.eq(oddLanes(low, high), i32x4.splat(hash))));
+    if (ends !== 0) return slot + ctz(ends) * SLOT_SIZE;
+  }
+  while (load<u32>(slot) !== 0 && load<u32>(slot, 4) !== hash) slot = nextSlot(slots, slotCount, slot);
+  return slot;
+}
+
 /** Matches rows from `row` on until the table is half full, and gives the row that it stopped at. */
 function matchUntilFull(table: GroupTable, row: u32): u32 {
   const rows = table.rows;
@@ -159,8 +178,7 @@ function matchUntilFull(table: GroupTable, row: u32): u32 {
   let groupCount = table.groupCount;
   for (; row < rows; row++) {
     const hash = item(groups, row);
-    let slot = homeSlot(slots, slotCount, hash);
-    while (load<u32>(slot) !== 0 && load<u32>(slot, 4) !== hash) slot = nextSlot(slots, slotCount, slot);
+    const slot = findSlot(slots, slotCount, hash);
     const found = load<u32>(slot);
     if (found !== 0) {
       setItem(groups, row, found - 1);

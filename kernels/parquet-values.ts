@@ -1,4 +1,6 @@
+import { RUNS_READ, STEP_VALUES } from "./layout/runs";
 import { SIGNED, WIDTH_MASK } from "./layout/storage";
+import { indexesAreBelow, unpackRuns } from "./parquet-runs";
 
 // @inline
 function entryAt<Value>(dictionary: usize, index: usize): Value {
@@ -34,7 +36,7 @@ function lookUpInVector(to: usize, dictionary: usize, indexes: usize, count: u32
 }
 
 /** Every index must be below `entries`. */
-export function lookUpValues(
+function lookUpValues(
   to: usize,
   dictionary: usize,
   entries: u32,
@@ -48,6 +50,35 @@ export function lookUpValues(
   else if (width === 2) lookUp<u16>(to, dictionary, indexes, count);
   else if (entries > 16) lookUp<u8>(to, dictionary, indexes, count);
   else lookUpInVector(to, dictionary, indexes, count);
+}
+
+/**
+ * Unpacks up to `count` indexes, by way of `unpacked`, and writes the entries that they stand for. Says how
+ * many the input held, or -1 if one is out of range.
+ */
+export function lookUpRuns(
+  runs: usize,
+  from: usize,
+  fromEnd: usize,
+  unpacked: usize,
+  dictionary: usize,
+  entries: u32,
+  width: u32,
+  to: usize,
+  count: u32,
+): i32 {
+  let input = from;
+  let done: u32 = 0;
+  while (done < count) {
+    const step = unpackRuns(runs, input, fromEnd, unpacked, min<u32>(count - done, STEP_VALUES));
+    input += load<u32>(runs, RUNS_READ);
+    if (step === 0) break;
+    if (!indexesAreBelow(unpacked, step, entries)) return -1;
+    lookUpValues(to + done * width, dictionary, entries, width, unpacked, step);
+    done += step;
+  }
+  store<u32>(runs, <u32>(input - from), RUNS_READ);
+  return done;
 }
 
 function resize<Value>(to: usize, from: usize, count: u32): bool {

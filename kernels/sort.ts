@@ -1,5 +1,7 @@
 import { SOURCE_SIZE, SOURCE_VALUES } from "./layout/slices";
 import { ENTRY_SIZE } from "./layout/sort";
+import { I32, I64, WIDTH_MASK } from "./layout/storage";
+import { measureIntegers, packIntegers } from "./lib/integer-keys";
 import { orderedWord } from "./lib/key-order";
 import { endOfEqual, sortEntries, startOfEqual } from "./lib/radix-sort";
 import { isValidRef, rowsOf, sliceAt, valueOfRef } from "./lib/refs";
@@ -33,6 +35,9 @@ export function beginSort(
   refBits: u32,
 ): void {
   const state = changetype<SortState>(address);
+  state.slices = slices;
+  state.sliceCount = sliceCount;
+  state.isUnsorted = true;
   state.sources = sources;
   state.rowBits = rowBits;
   state.refBits = refBits;
@@ -65,28 +70,42 @@ export function packNulls(address: usize, nullsFirst: bool, position: u32): void
 
 // A key part is a value of up to 8 bytes, `offset` bytes into each of a column's values of `stride` bytes.
 
-/** How many bits tell the part's values apart, once the least is subtracted. */
-export function measureKeyPart(
-  address: usize,
-  slices: usize,
-  sliceCount: u32,
-  storage: u32,
-  stride: u32,
-  offset: u32,
-): u32 {
-  const state = changetype<SortState>(address);
-  let least = u64.MAX_VALUE;
-  let greatest: u64 = 0;
-  for (let index: u32 = 0; index < sliceCount; index++) {
-    let at = load<u32>(state.sources + index * SOURCE_SIZE, SOURCE_VALUES) + offset;
-    for (const end = at + rowsOf(sliceAt(slices, index)) * stride; at < end; at += stride) {
-      const word = orderedWord(storage, at);
-      least = min(least, word);
-      greatest = max(greatest, word);
-    }
+// @inline
+function valuesOfSlice(state: SortState, index: u32): usize {
+  return load<u32>(state.sources + index * SOURCE_SIZE, SOURCE_VALUES);
+}
+
+// @inline
+function isWholeInteger(storage: u32, stride: u32): bool {
+  return (storage === I32 || storage === I64) && stride === (storage & WIDTH_MASK);
+}
+
+function measureWords(state: SortState, storage: u32, start: usize, rows: u32, stride: u32): void {
+  let least = state.least;
+  let greatest = state.greatest;
+  for (let at = start; rows > 0; rows--, at += stride) {
+    const word = orderedWord(storage, at);
+    least = min(least, word);
+    greatest = max(greatest, word);
   }
   state.least = least;
-  return 64 - <u32>clz(greatest - least);
+  state.greatest = greatest;
+}
+
+/** How many bits tell the part's values apart, once the least is subtracted. */
+export function measureKeyPart(address: usize, storage: u32, stride: u32, offset: u32): u32 {
+  const state = changetype<SortState>(address);
+  state.least = u64.MAX_VALUE;
+  state.greatest = 0;
+  for (let index: u32 = 0; index < state.sliceCount; index++) {
+    const start = valuesOfSlice(state, index) + offset;
+    const rows = rowsOf(sliceAt(state.slices, index));
+    if (!isWholeInteger(storage, stride) || rows * stride < 32)
+      measureWords(state, storage, start, rows, stride);
+    else if (storage === I32) measureIntegers<i32>(state, start, start + rows * stride);
+    else measureIntegers<i64>(state, start, start + rows * stride);
+  }
+  return 64 - <u32>clz(state.greatest - state.least);
 }
 
 /** Puts `bits` bits of the measured part, those above its lowest `dropped`, at `position` in the entries. */
@@ -107,6 +126,16 @@ export function packKeyPart(
   const least = state.least;
   const mask = ((<u64>1) << (<u64>bits)) - 1;
   const flip = descending ? mask : 0;
+  if (state.isUnsorted && isWholeInteger(storage, stride)) {
+    for (let index: u32 = 0, at = state.entries; index < state.sliceCount; index++) {
+      const values = valuesOfSlice(state, index);
+      const rows = rowsOf(sliceAt(state.slices, index));
+      if (storage === I32) packIntegers<i32>(at, values, rows, least, dropped, mask, flip, position);
+      else packIntegers<i64>(at, values, rows, least, dropped, mask, flip, position);
+      at += rows * ENTRY_SIZE;
+    }
+    return;
+  }
   for (let tie = state.ties; tie < state.tiesEnd; tie += TIE_SIZE) {
     for (let at = load<u32>(tie, TIE_START), end = load<u32>(tie, TIE_END); at < end; at += ENTRY_SIZE) {
       const entry = load<u64>(at);
@@ -134,12 +163,17 @@ export function sortPacked(address: usize, isLast: bool): bool {
   return state.endStep();
 }
 
-/** Writes the rows' refs in their sorted order. */
-export function endSort(address: usize, refs: usize, count: u32): void {
+/** Writes the rows' refs in their sorted order, and says whether that is the order that they had. */
+export function endSort(address: usize, refs: usize, count: u32): bool {
   const state = changetype<SortState>(address);
   const refMask = i32x4.splat(<i32>state.refMask);
-  let at = state.entries;
-  for (const end = refs + (count << 2); refs < end; refs += 16, at += 4 * ENTRY_SIZE) {
-    v128.store(refs, v128.and(i32x4.shuffle(v128.load(at), v128.load(at, 16), 0, 2, 4, 6), refMask));
+  const end = refs + (count << 2);
+  for (let to = refs, at = state.entries; to < end; to += 16, at += 4 * ENTRY_SIZE) {
+    v128.store(to, v128.and(i32x4.shuffle(v128.load(at), v128.load(at, 16), 0, 2, 4, 6), refMask));
   }
+  let at = refs;
+  for (; at + 16 < end; at += 16)
+    if (v128.any_true(i32x4.gt_u(v128.load(at), v128.load(at, 4)))) return false;
+  for (; at + 4 < end; at += 4) if (load<u32>(at) > load<u32>(at, 4)) return false;
+  return true;
 }

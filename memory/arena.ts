@@ -19,9 +19,18 @@ export class Arena {
     this.#end = address + size;
   }
 
+  /** Where the next piece starts. */
+  get next(): number {
+    return this.#next;
+  }
+
+  get room(): number {
+    return this.#end - this.#next;
+  }
+
   /** What has not been taken. */
   get rest(): Extent {
-    return { address: this.#next, size: this.#end - this.#next };
+    return { address: this.next, size: this.room };
   }
 
   take(bytes: number): number {

@@ -4,10 +4,10 @@ import { padded } from "../formats/ipc/framing.ts";
 import { NO_BUFFER } from "../formats/ipc/locate-arrays.ts";
 import { MalformedIpc } from "../formats/ipc/malformed.ts";
 import type { BatchMessage } from "../formats/ipc/message.ts";
+import { SCRATCH_TEXT_CURSOR } from "../kernels/layout/spill.ts";
 import { BYTES } from "../kernels/layout/storage.ts";
 import type { Extent } from "../memory/free-list.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { decodeColumns, encodeColumns } from "./column-encoding.ts";
 import { headBytesFor } from "./message-head.ts";
 import { SPILL_CODECS, type SpillCodec } from "./spill-codecs.ts";
 import type { SpillFormat } from "./spill-format.ts";
@@ -22,7 +22,8 @@ export const ENCODED_STREAM_START =
   "EAAUABAADwAOAAgAAAAEABAAAAAQAAAAFAAAAAAABAEQAAAAAAAAAAQABAAEAAAABQAAAGJhdGNoAAAA";
 export const ENCODED_HEAD_BYTES = headBytesFor([BYTES]);
 
-// The body is the value's two offsets and the value: the row count, then the numbers and the text.
+// The body is the value's two offsets and the value: the row count, then the numbers and the text. Those are
+// kept apart, since a codec does better on text alone.
 const VALUE = 2 * OFFSET_BYTES;
 const ROW_COUNT_BYTES = 4;
 // A section starts with two sizes, which are equal unless a codec has been applied.
@@ -54,6 +55,11 @@ function readSection(machine: Machine, codec: SpillCodec | undefined, at: number
   return stored.address + stored.size;
 }
 
+function storeStorages({ view }: Machine, { storages }: SpillFormat, workspace: Workspace): void {
+  for (let column = 0; column < storages.length; column++)
+    view.setUint8(workspace.storages + column, storages[column]);
+}
+
 /** Writes the body of a batch's message at `body`, which may overlap the batch. */
 export function writeEncodedBody(
   machine: Machine,
@@ -64,11 +70,33 @@ export function writeEncodedBody(
 ): BatchMessage {
   const codec = SPILL_CODECS[format.compression];
   const rows = rowsOf(machine, batch);
-  const { numbers, text } = encodeColumns(machine, format, batch, workspace);
+  const { scratch } = workspace;
+  const numbers = workspace.numbers.address;
+  const text = workspace.text.address;
+  storeStorages(machine, format, workspace);
+  const keepsOffsets = rows < format.leastRowsForLengths;
+  // A codec finds more in text that is left as bytes.
+  const useNibbles = format.compression === "auto";
+  const numberBytes = machine.kernels.encodeColumns(
+    numbers,
+    text,
+    batch,
+    workspace.storages,
+    keepsOffsets,
+    useNibbles,
+    scratch,
+  );
+  const textBytes = machine.getU32(scratch + SCRATCH_TEXT_CURSOR) - text;
+
   const value = body + VALUE;
   machine.setU32(value, rows);
-  const textSection = writeSection(machine, codec, numbers, value + ROW_COUNT_BYTES);
-  const length = writeSection(machine, codec, text, textSection) - value;
+  const textSection = writeSection(
+    machine,
+    codec,
+    { address: numbers, size: numberBytes },
+    value + ROW_COUNT_BYTES,
+  );
+  const length = writeSection(machine, codec, { address: text, size: textBytes }, textSection) - value;
   machine.setU32(body, 0);
   machine.setU32(body + OFFSET_BYTES, length);
   return {
@@ -90,7 +118,19 @@ export function readEncodedBody(
 ): void {
   const codec = SPILL_CODECS[format.compression];
   const rows = machine.getU32(body + VALUE);
-  const textSection = readSection(machine, codec, body + VALUE + ROW_COUNT_BYTES, workspace.numbers.address);
-  readSection(machine, codec, textSection, workspace.text.address);
-  decodeColumns(machine, format.storages, rows, window, workspace);
+  const { storages, message, numbers, text, scratch } = workspace;
+  const textSection = readSection(machine, codec, body + VALUE + ROW_COUNT_BYTES, numbers.address);
+  readSection(machine, codec, textSection, text.address);
+  storeStorages(machine, format, workspace);
+  const columnCount = format.storages.length;
+  machine.kernels.decodeColumns(
+    window.address,
+    rows,
+    storages,
+    columnCount,
+    numbers.address,
+    text.address,
+    message.address,
+    scratch,
+  );
 }

@@ -1,9 +1,8 @@
-import { decodeMessage } from "../formats/ipc/decode-message.ts";
 import { IpcDecoder } from "../formats/ipc/decoder.ts";
+import { bodyBytesOfOwnHead } from "../formats/ipc/encode-batch.ts";
 import { readFrame } from "../formats/ipc/framing.ts";
 import { locateArrays } from "../formats/ipc/locate-arrays.ts";
 import { blaming, MalformedIpc } from "../formats/ipc/malformed.ts";
-import type { BatchMessage } from "../formats/ipc/message.ts";
 import { pointBatchAtBody } from "../formats/ipc/point-batch.ts";
 import { checkBatch } from "../formats/ipc/validate.ts";
 import type { Extent } from "../memory/free-list.ts";
@@ -23,30 +22,31 @@ export interface RunPosition {
   readonly end: number;
 }
 
-/** Reads a whole message to the start of `to`, and checks its framing and its checksum. */
+/** Reads a whole message to the start of `to`, checks its framing and its checksum, and gives its body's size. */
 function readMessage(
   machine: Machine,
   folder: string,
   { fd, position, end }: RunPosition,
   headBytes: number,
   to: Extent,
-): BatchMessage {
+): number {
   readExactly(fd, folder, position, machine.bytes(to.address, headBytes));
-  const frame = readFrame(machine.view, to.address, headBytes);
-  const message = frame?.headBytes === headBytes ? decodeMessage(machine.view, to.address, frame) : undefined;
-  if (message?.kind !== "batch") throw new MalformedIpc("a batch is missing");
-  const size = headBytes + message.bodyBytes;
+  if (readFrame(machine.view, to.address, headBytes)?.headBytes !== headBytes)
+    throw new MalformedIpc("a batch is missing");
+  // The checksum vouches for the rest of the head, so that need not be parsed.
+  const bodyBytes = bodyBytesOfOwnHead(machine.view, to.address);
+  const size = headBytes + bodyBytes;
   if (size > Math.min(to.size, end - position)) throw new MalformedIpc("a batch is longer than was written");
-  readExactly(fd, folder, position + headBytes, machine.bytes(to.address + headBytes, message.bodyBytes));
+  readExactly(fd, folder, position + headBytes, machine.bytes(to.address + headBytes, bodyBytes));
   if (!stampChecksum(machine, { address: to.address, size }, headBytes, position)) {
     throw new MalformedIpc("a batch does not match its checksum");
   }
-  return message;
+  return bodyBytes;
 }
 
 function readNatural(machine: Machine, format: SpillFormat, at: RunPosition, window: Extent): number {
   const headBytes = headBytesFor(format.storages);
-  const { bodyBytes } = readMessage(machine, format.folder, at, headBytes, window);
+  const bodyBytes = readMessage(machine, format.folder, at, headBytes, window);
   const decoded = new IpcDecoder(machine, format.columns, format).decode(
     window.address,
     headBytes + bodyBytes,
@@ -63,8 +63,8 @@ function readEncoded(
   window: Extent,
   space: Extent,
 ): number {
-  const workspace = divideWorkspace(space);
-  const { bodyBytes } = readMessage(machine, format.folder, at, ENCODED_HEAD_BYTES, workspace.message);
+  const workspace = divideWorkspace(space, format.storages.length);
+  const bodyBytes = readMessage(machine, format.folder, at, ENCODED_HEAD_BYTES, workspace.message);
   readEncodedBody(machine, format, workspace.message.address + ENCODED_HEAD_BYTES, window, workspace);
   if (format.validate) {
     const decoded = describeBatch(machine, format.storages, window.address, window.address);

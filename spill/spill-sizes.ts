@@ -1,6 +1,6 @@
 import type { Storage } from "../columns/storage.ts";
 import { CHUNK_BYTES, SCRATCH_SIZE } from "../kernels/layout/spill.ts";
-import { VECTOR_BYTES } from "../memory/arena.ts";
+import { pieceSize, VECTOR_BYTES } from "../memory/arena.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { alignUp, blockSize } from "../memory/sizes.ts";
 import { headBytesFor } from "./message-head.ts";
@@ -26,7 +26,9 @@ export function batchBytesIn(storages: readonly Storage[], windowBytes: number):
 /** For writing or reading batches in windows of up to `windowBytes`. */
 export function workspaceBytesFor(storages: readonly Storage[], windowBytes: number): number {
   const growth = GROWTH.once + storages.length * GROWTH.perColumn + windowBytes * GROWTH.perByte;
-  return blockSize(FIXED_BYTES + 3 * alignUp(windowBytes + growth, VECTOR_BYTES));
+  return blockSize(
+    FIXED_BYTES + pieceSize(storages.length) + 3 * alignUp(windowBytes + growth, VECTOR_BYTES),
+  );
 }
 
 export interface Workspace {
@@ -37,10 +39,19 @@ export interface Workspace {
   readonly numbers: Extent;
   /** See kernels/layout/spill.ts. */
   readonly scratch: number;
+  /** A byte for each column. */
+  readonly storages: number;
 }
 
-export function divideWorkspace({ address, size }: Extent): Workspace {
-  const third = Math.floor((size - FIXED_BYTES) / (3 * VECTOR_BYTES)) * VECTOR_BYTES;
-  const part = (index: number): Extent => ({ address: address + SCRATCH_SIZE + index * third, size: third });
-  return { scratch: address, message: part(0), text: part(1), numbers: part(2) };
+export function divideWorkspace({ address, size }: Extent, columnCount: number): Workspace {
+  const storages = address + SCRATCH_SIZE;
+  const message = storages + pieceSize(columnCount);
+  const third = Math.floor((address + size - TRIAL_BYTES - message) / (3 * VECTOR_BYTES)) * VECTOR_BYTES;
+  return {
+    scratch: address,
+    storages,
+    message: { address: message, size: third },
+    text: { address: message + third, size: third },
+    numbers: { address: message + 2 * third, size: third },
+  };
 }

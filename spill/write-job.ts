@@ -37,7 +37,7 @@ export function writeBatch(
   rows: number,
 ): void {
   const { format, tail } = input;
-  const workspace = divideWorkspace(input.workspace);
+  const workspace = divideWorkspace(input.workspace, format.storages.length);
   const { address, size } = workspace.message;
   const isNatural = format.compression === "none";
   // The batch's buffers land where a natural message has its body, and the head then replaces its header.

@@ -91,3 +91,8 @@ export function writeBatchHead(view: DataView, at: number, batch: BatchMessage, 
   for (const { offset, length } of buffers) next = writePair(view, next, offset, length);
   return headBytes;
 }
+
+/** The size of the body, from a head that `writeBatchHead` wrote for a body below 4 GiB. */
+export function bodyBytesOfOwnHead(view: DataView, at: number): number {
+  return view.getUint32(at + PREFIX_BYTES + 4 + VTABLE_BYTES + MESSAGE.bodyLength, true);
+}

@@ -3,7 +3,7 @@ import type { Storage } from "../../columns/storage.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
-import { DECODE_SLACK, RUNS_SIZE } from "../../kernels/layout/runs.ts";
+import { DECODE_SLACK, RUNS_SIZE, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { SNAPPY_SLACK, SNAPPY_STATE_SIZE } from "../../kernels/layout/snappy.ts";
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -13,8 +13,6 @@ import { damaged, type ParquetFile, unreadable } from "./file.ts";
 import type { ValueLayout } from "./leaf-types.ts";
 import type { Levels } from "./schema.ts";
 
-/** Levels and dictionary indexes are unpacked this many at a time, which keeps them in the fastest cache. */
-export const STEP_VALUES = 4096;
 const UNPACKED_BYTES = 4 * STEP_VALUES + DECODE_SLACK;
 /** Enough for the longest value to be decoded, with its page. */
 const MAX_BUFFER_BYTES = 3 * MAX_VALUE_BYTES;

@@ -11,10 +11,10 @@ import {
   JOIN_SIZE,
   JOIN_WRITTEN,
 } from "../../kernels/layout/deltas.ts";
-import { DECODE_SLACK } from "../../kernels/layout/runs.ts";
+import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { Arena } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { type Cursor, STEP_VALUES } from "./cursor.ts";
+import type { Cursor } from "./cursor.ts";
 import { Encoding, PhysicalType } from "./enums.ts";
 import { bytesInWindow, bytesLeft, pinBytes, requireBytes } from "./page-body.ts";
 

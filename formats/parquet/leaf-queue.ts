@@ -17,10 +17,10 @@ import {
   QUEUE_VALUES,
   QUEUE_WIDTH,
 } from "../../kernels/layout/assembly.ts";
-import { DECODE_SLACK } from "../../kernels/layout/runs.ts";
+import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { Arena, VECTOR_BYTES } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { type Cursor, STEP_VALUES } from "./cursor.ts";
+import type { Cursor } from "./cursor.ts";
 import { openPageOf, rowsLeftInPage, startChunk } from "./pages.ts";
 import type { Levels } from "./schema.ts";
 import { passStrings, peekStrings, skipValues, takeValues } from "./values.ts";

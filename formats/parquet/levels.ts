@@ -1,7 +1,7 @@
 // A data page's levels come before its values, but are needed alongside them.
 import { LEVELS_ARE_BITS, LEVELS_END, LEVELS_NEXT, LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
-import { RUNS_BIT_WIDTH } from "../../kernels/layout/runs.ts";
-import { type Cursor, STEP_VALUES } from "./cursor.ts";
+import { RUNS_BIT_WIDTH, STEP_VALUES } from "../../kernels/layout/runs.ts";
+import type { Cursor } from "./cursor.ts";
 import { Encoding, encodingName, PageType } from "./enums.ts";
 import { bytesLeft, peekLength, pinBytes, requireBytes, skipBytes } from "./page-body.ts";
 import type { PageHeader } from "./page-header.ts";

@@ -6,8 +6,9 @@ import {
   RUNS_READ,
   RUNS_SIZE,
   RUNS_VALUE,
+  STEP_VALUES,
 } from "../../kernels/layout/runs.ts";
-import { type Cursor, STEP_VALUES } from "./cursor.ts";
+import type { Cursor } from "./cursor.ts";
 import { bytesInWindow, requireBytes } from "./page-body.ts";
 
 export function startRuns({ machine, runs }: Cursor, bitWidth: number): void {
@@ -62,9 +63,12 @@ export function repeats(cursor: Cursor, value: number, count: number): boolean {
   return isRepeated && machine.getU32(trialRuns + RUNS_VALUE) === value && left >= count;
 }
 
+export function outOfRange(cursor: Cursor): Error {
+  return cursor.damaged("a level or a dictionary index is out of range");
+}
+
 /** Refuses the `count` values just unpacked unless each is below `limit`. */
 export function checkUnpacked(cursor: Cursor, count: number, limit: number): void {
-  if (!cursor.machine.kernels.indexesAreBelow(cursor.workspace.unpacked, count, limit)) {
-    throw cursor.damaged("a level or a dictionary index is out of range");
-  }
+  if (!cursor.machine.kernels.indexesAreBelow(cursor.workspace.unpacked, count, limit))
+    throw outOfRange(cursor);
 }

@@ -1,8 +1,11 @@
 // A page's values, be they plain or indexes into the dictionary. Nulls have none.
+
 import { offsetAt } from "../../columns/batch.ts";
 import { widthOf } from "../../columns/storage.ts";
+import { RUNS_READ } from "../../kernels/layout/runs.ts";
 import type { Cursor } from "./cursor.ts";
 import { dictionaryValues } from "./dictionary-page.ts";
+import { bytesInWindow, requireBytes } from "./page-body.ts";
 import {
   nextPlainLength,
   passPlainStrings,
@@ -11,14 +14,20 @@ import {
   skipPlainValues,
   takePlainValues,
 } from "./plain.ts";
-import { checkUnpacked, peekRuns, skipRuns, takeRuns } from "./runs.ts";
+import { checkUnpacked, outOfRange, peekRuns, skipRuns } from "./runs.ts";
 
 function takeIndexedValues(cursor: Cursor, to: number, count: number): number {
-  const { machine, dictionary, format, workspace } = cursor;
-  const entries = cursor.state.dictionaryEntries;
-  const taken = takeRuns(cursor, count);
-  checkUnpacked(cursor, taken, entries);
-  machine.kernels.lookUpValues(to, dictionary, entries, widthOf(format.storage), workspace.unpacked, taken);
+  const { machine, dictionary, format, runs, state, workspace } = cursor;
+  const width = widthOf(format.storage);
+  // biome-ignore format: where the indexes are, what they point into, and where the values go
+  const taken = machine.kernels.lookUpRuns(
+    runs, state.read, state.filled, workspace.unpacked,
+    dictionary, state.dictionaryEntries, width,
+    to, count,
+  );
+  if (taken < 0) throw outOfRange(cursor);
+  state.read += machine.getU32(runs + RUNS_READ);
+  if (taken < count) requireBytes(cursor, bytesInWindow(cursor) + 1);
   return taken;
 }
 

@@ -13,3 +13,6 @@ export const RUNS_SIZE = 32;
 
 /** The Parquet kernels may write this far past the end of unpacked runs, and of strings. */
 export const DECODE_SLACK = 64;
+
+/** Levels and dictionary indexes are unpacked this many at a time, which keeps them in the fastest cache. */
+export const STEP_VALUES = 4096;

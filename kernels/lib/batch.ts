@@ -1,7 +1,7 @@
 import { BATCH_COLUMNS, COLUMN_OFFSETS, COLUMN_SIZE, COLUMN_VALIDITY, COLUMN_VALUES } from "../layout/batch";
 
 // @inline
-function entryOf(batch: usize, column: u32): usize {
+export function entryOf(batch: usize, column: u32): usize {
   return batch + BATCH_COLUMNS + column * COLUMN_SIZE;
 }
 

@@ -11,8 +11,13 @@ export const TIE_SIZE = 8;
  */
 @unmanaged
 export class SortState {
-  /** The least value of the key that was last measured, which packing subtracts. */
+  /** The range of the key that was last measured. Packing subtracts the least. */
   least: u64 = 0;
+  greatest: u64 = 0;
+  slices: usize = 0;
+  sliceCount: u32 = 0;
+  /** No step has ended, so the entries are still in the order of the slices' rows. */
+  isUnsorted: bool = false;
   entries: usize = 0;
   temp: usize = 0;
   counts: usize = 0;
@@ -29,6 +34,12 @@ export class SortState {
     return ((<u64>1) << (<u64>this.refBits)) - 1;
   }
 
+  @inline
+  include(word: u64): void {
+    this.least = min(this.least, word);
+    this.greatest = max(this.greatest, word);
+  }
+
   /** Lists a stretch for the next step, and clears its key bits for that step's use. */
   keepTie(start: usize, end: usize): void {
     const refMask = this.refMask;
@@ -41,6 +52,7 @@ export class SortState {
   /** Says whether anything is tied still. */
   endStep(): bool {
     const done = this.ties;
+    this.isUnsorted = false;
     this.ties = this.nextTies;
     this.tiesEnd = this.nextTiesEnd;
     this.nextTies = done;

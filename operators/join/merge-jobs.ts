@@ -1,7 +1,7 @@
 import { rowsOf } from "../../columns/batch.ts";
 import { gather } from "../../columns/gather.ts";
-
 import { packSlices, placeSlices } from "../../columns/slices.ts";
+import { UNMOVED } from "../../kernels/layout/gather.ts";
 
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -30,7 +30,7 @@ function merge(machine: Machine, { layout, rows, scratch, to }: Merge): void {
     machine.kernels.listConsecutive(items, firstRef, count),
   );
   const picked = pickRows(layout, table, placeSlices(machine, rows.marks, arena), refs);
-  const columns = picked.map((column) => ({ ...column, valuesInOrder: true }));
+  const columns = picked.map((column) => ({ order: UNMOVED, ...column }));
   gather(machine, { rows: table.rows, columns }, 0, table.rows, to);
 }
 

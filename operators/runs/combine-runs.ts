@@ -4,7 +4,6 @@ import { estimateHeads } from "./estimate-heads.ts";
 import { tryKeepBatch } from "./keep-batch.ts";
 import { Merge } from "./merge.ts";
 import { MergeInput } from "./merge-input.ts";
-import { mostRunsPerMerge } from "./plan-merge.ts";
 import { DiskRun, MemoryRun } from "./run.ts";
 import { rowsWorthCutting } from "./run-plan.ts";
 import type { RunSet } from "./run-set.ts";
@@ -27,7 +26,8 @@ export function combiningPays(set: RunSet, retainableBytes: number): boolean {
   const runs = runsToCombine(set);
   if (runs.length < 2) return false;
   const rows = total(runs, (run) => run.rows);
-  const isCrowded = set.retainedBytes >= retainableBytes * CROWDED || runs.length >= mostRunsPerMerge(set);
+  const isCrowded =
+    set.retainedBytes >= retainableBytes * CROWDED || runs.length >= set.sizes.mostRunsPerMerge;
   if (!isCrowded && rows < rowsWorthCutting(plan)) return false;
   const combinedRows = keeper
     ? estimateHeads(machine, keeper, runs)
@@ -38,7 +38,7 @@ export function combiningPays(set: RunSet, retainableBytes: number): boolean {
 
 /** Stops early if the pool has no room for the result, which leaves the rest of each run as it was. */
 export async function combineMemoryRuns(set: RunSet): Promise<void> {
-  const runs = runsToCombine(set).slice(-mostRunsPerMerge(set));
+  const runs = runsToCombine(set).slice(-set.sizes.mostRunsPerMerge);
   const merge = new Merge(set, new MergeInput(set, runs, []), false);
   const combined: Batch[] = [];
   for (let batch = await merge.next(); batch; batch = await merge.next()) {

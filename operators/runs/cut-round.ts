@@ -1,114 +1,67 @@
+import type { Slice } from "../../columns/slices.ts";
+import {
+  CANDIDATE_BATCH,
+  CANDIDATE_CUT,
+  CANDIDATE_END,
+  CANDIDATE_IS_FRONTIER,
+  CANDIDATE_SIZE,
+  CANDIDATE_START,
+  ROUND_CANDIDATES,
+  ROUND_ROWS,
+  ROUND_STRING_BYTES,
+} from "../../kernels/layout/merge.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { Window } from "./merge-input.ts";
 
-/** Sorted rows of a run that are in memory and not yet in a round. */
-export interface Candidate {
-  readonly batch: number;
-  readonly start: number;
-  readonly end: number;
-  /** More of the run follows that is not among the candidates, so nothing after this one's end is safe. */
-  readonly isFrontier: boolean;
+export interface Part extends Slice {
+  readonly window: Window;
 }
 
 export interface Cutter {
   readonly machine: Machine;
+  /** Of `cutTableBytes`. */
+  readonly table: number;
   readonly keyList: number;
-  /** All the rows of a key go into one round. Otherwise, ties go by the order of the candidates. */
+  /** All the rows of a key go into one round. Otherwise, ties go by the order of the windows. */
   readonly keepsTiesTogether: boolean;
-  /** How full a round would be that ended each candidate at these rows; above 1 is too full. */
-  fill(ends: readonly number[]): number;
-}
-
-/** Searching on for a fuller round is not worth its time. */
-const FULL_ENOUGH = 0.75;
-const AIM = 0.9;
-
-/** Where each candidate ends in a round that stops just before or just after one row. */
-function cutAt(
-  { machine, keyList, keepsTiesTogether }: Cutter,
-  candidates: readonly Candidate[],
-  within: { low: readonly number[]; high: readonly number[] },
-  bound: { index: number; row: number; inclusive: boolean },
-): number[] {
-  const boundBatch = candidates[bound.index].batch;
-  return candidates.map(({ batch }, index) => {
-    if (index === bound.index) return bound.row + Number(bound.inclusive);
-    const passEqual = keepsTiesTogether ? bound.inclusive : index < bound.index;
-    return machine.kernels.searchRows(
-      keyList,
-      batch,
-      within.low[index],
-      within.high[index],
-      boundBatch,
-      bound.row,
-      passEqual,
-    );
-  });
-}
-
-/** The frontier that ends first, or -1 if every run is among the candidates in full. */
-function nearestFrontier({ machine, keyList }: Cutter, candidates: readonly Candidate[]): number {
-  let nearest = -1;
-  for (let index = 0; index < candidates.length; index++) {
-    const { batch, end, isFrontier } = candidates[index];
-    if (!isFrontier) continue;
-    const best = candidates[Math.max(nearest, 0)];
-    if (nearest < 0 || machine.kernels.compareRows(keyList, batch, end - 1, best.batch, best.end - 1) < 0) {
-      nearest = index;
-    }
-  }
-  return nearest;
-}
-
-function widestGap(low: readonly number[], high: readonly number[]): number {
-  let widest = 0;
-  for (let index = 1; index < low.length; index++) {
-    if (high[index] - low[index] > high[widest] - low[widest]) widest = index;
-  }
-  return widest;
+  readonly mostRows: number;
+  /** What a row takes of `room`, besides its strings. */
+  readonly rowBytes: number;
+  readonly room: number;
 }
 
 export interface Cut {
-  /** For each candidate. */
-  readonly ends: readonly number[];
+  readonly parts: readonly Part[];
+  /** What it takes of the cutter's room. Only a round of one key takes more than there is. */
+  readonly bytes: number;
   /** The round would be larger if more of the runs were in memory. */
   readonly isStarved: boolean;
 }
 
-/**
- * Chooses the next round of a merge: the first rows in the merged order, as many as are safe and fit.
- * Candidates are in the order of their runs, and none is empty. The first key is taken even if too large.
- */
-export function cutRound(cutter: Cutter, candidates: readonly Candidate[]): Cut {
-  let low = candidates.map(({ start }) => start);
-  let high = candidates.map(({ end }) => end);
-  const frontier = nearestFrontier(cutter, candidates);
-  if (frontier >= 0) {
-    high = cutAt(
-      cutter,
-      candidates,
-      { low, high },
-      { index: frontier, row: high[frontier] - 1, inclusive: true },
-    );
-  }
-  let lowFill = 0;
-  let highFill = cutter.fill(high);
-  if (highFill <= 1) return { ends: high, isStarved: frontier >= 0 && highFill < FULL_ENOUGH };
+export function cutTableBytes(windows: number): number {
+  return ROUND_CANDIDATES + windows * CANDIDATE_SIZE;
+}
 
-  // Closes in from both sides, guessing that the other candidates are spread as the widest one is.
-  for (let attempt = 0; lowFill < FULL_ENOUGH; attempt++) {
-    const index = widestGap(low, high);
-    const fraction = attempt % 3 === 2 ? 0.5 : (AIM - lowFill) / (highFill - lowFill);
-    const row = low[index] + Math.floor((high[index] - low[index]) * fraction);
-    const including = cutAt(cutter, candidates, { low, high }, { index, row, inclusive: true });
-    const fill = cutter.fill(including);
-    if (fill <= 1) {
-      low = including;
-      lowFill = fill;
-      continue;
-    }
-    high = cutAt(cutter, candidates, { low, high: including }, { index, row, inclusive: false });
-    highFill = cutter.fill(high);
-    if (highFill <= 1) return { ends: highFill > 0 ? high : including, isStarved: false };
+/** Chooses the next round of a merge from windows in the order of their runs: see kernels/merge.ts. */
+export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
+  const { machine, table, keyList, keepsTiesTogether, mostRows, rowBytes, room } = cutter;
+  for (let index = 0; index < windows.length; index++) {
+    const candidate = table + cutTableBytes(index);
+    machine.setU32(candidate + CANDIDATE_BATCH, windows[index].batch);
+    machine.setU32(candidate + CANDIDATE_START, windows[index].start);
+    machine.setU32(candidate + CANDIDATE_END, windows[index].end);
+    machine.setU32(candidate + CANDIDATE_IS_FRONTIER, windows[index].isFrontier ? 1 : 0);
   }
-  return { ends: low, isStarved: false };
+  const isStarved =
+    machine.kernels.cutRound(table, windows.length, keyList, keepsTiesTogether, mostRows, rowBytes, room) !==
+    0;
+
+  const parts: Part[] = [];
+  for (let index = 0; index < windows.length; index++) {
+    const window = windows[index];
+    const end = machine.getU32(table + cutTableBytes(index) + CANDIDATE_CUT);
+    if (end > window.start) parts.push({ window, batch: window.batch, start: window.start, end });
+  }
+  const stringBytes = machine.view.getFloat64(table + ROUND_STRING_BYTES, true);
+  return { parts, bytes: Math.ceil(machine.getU32(table + ROUND_ROWS) * rowBytes) + stringBytes, isStarved };
 }

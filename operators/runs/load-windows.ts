@@ -1,19 +1,24 @@
-import { rowsOf } from "../../columns/batch.ts";
+import {
+  UNREAD_END,
+  UNREAD_FD,
+  UNREAD_LAST_BATCH,
+  UNREAD_POSITION,
+  UNREAD_SIZE,
+} from "../../kernels/layout/merge.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
 import type { SpillStore } from "../../spill/spill-store.ts";
 
-/** For each run, these numbers in a row. */
-export const UNREAD = { fd: 0, position: 1, end: 2, lastBatch: 3, length: 4 };
 /** For each window that was filled, these numbers in a row. */
 export const LOADED = { run: 0, nextPosition: 1, length: 2 };
 
 interface Load {
   readonly format: SpillStore["format"];
   readonly keyList: number;
-  /** `lastBatch` is the run's latest window, or 0 if the merge has used that up. */
-  readonly runs: Float64Array;
+  /** A table of what is unread of each run: see kernels/layout/merge.ts. */
+  readonly unread: number;
+  readonly runCount: number;
   readonly windows: readonly number[];
   readonly windowBytes: number;
   readonly workspace: Extent;
@@ -24,29 +29,16 @@ interface Load {
  * is the one that runs dry next, so no index is needed and no window is filled too soon.
  */
 export const loadWindowsJob = defineJob("load windows", (machine, load: Load): number[] => {
-  const { keyList, runs } = load;
-  const endsEarlier = (a: number, b: number): boolean =>
-    machine.kernels.compareRows(keyList, a, rowsOf(machine, a) - 1, b, rowsOf(machine, b) - 1) < 0;
-
-  const neediest = (): number => {
-    let best = -1;
-    for (let run = 0; run < runs.length; run += UNREAD.length) {
-      if (runs[run + UNREAD.position] >= runs[run + UNREAD.end]) continue;
-      const last = runs[run + UNREAD.lastBatch];
-      if (last === 0) return run;
-      if (best < 0 || endsEarlier(last, runs[best + UNREAD.lastBatch])) best = run;
-    }
-    return best;
-  };
-
+  const { view, kernels } = machine;
   const loaded: number[] = [];
   for (const address of load.windows) {
-    const run = neediest();
+    const run = kernels.neediestRun(load.unread, load.runCount, load.keyList);
     if (run < 0) break;
+    const entry = load.unread + run * UNREAD_SIZE;
     const at = {
-      fd: runs[run + UNREAD.fd],
-      position: runs[run + UNREAD.position],
-      end: runs[run + UNREAD.end],
+      fd: machine.getU32(entry + UNREAD_FD),
+      position: view.getFloat64(entry + UNREAD_POSITION, true),
+      end: view.getFloat64(entry + UNREAD_END, true),
     };
     const next = readSpilledBatch(
       machine,
@@ -55,9 +47,9 @@ export const loadWindowsJob = defineJob("load windows", (machine, load: Load): n
       { address, size: load.windowBytes },
       load.workspace,
     );
-    runs[run + UNREAD.position] = next;
-    runs[run + UNREAD.lastBatch] = address;
-    loaded.push(run / UNREAD.length, next);
+    view.setFloat64(entry + UNREAD_POSITION, next, true);
+    machine.setU32(entry + UNREAD_LAST_BATCH, address);
+    loaded.push(run, next);
   }
   return loaded;
 });

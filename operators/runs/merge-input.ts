@@ -1,7 +1,14 @@
 import { rowsOf } from "../../columns/batch.ts";
+import type { Slice } from "../../columns/slices.ts";
+import {
+  UNREAD_END,
+  UNREAD_FD,
+  UNREAD_LAST_BATCH,
+  UNREAD_POSITION,
+  UNREAD_SIZE,
+} from "../../kernels/layout/merge.ts";
 import type { Block } from "../../memory/block.ts";
-import type { Candidate } from "./cut-round.ts";
-import { LOADED, loadWindowsJob, UNREAD } from "./load-windows.ts";
+import { LOADED, loadWindowsJob } from "./load-windows.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
 
@@ -9,8 +16,9 @@ import type { RunSet } from "./run-set.ts";
 export const WINDOWS_PER_MEMORY_RUN = 2;
 
 /** One batch of a run, with `start` at its first row that is in no round yet. */
-export interface Window extends Candidate {
+export interface Window extends Slice {
   start: number;
+  /** More of the run follows that has no window yet. */
   isFrontier: boolean;
   readonly run: Run;
   /** For a run on disk, where its next batch lies. */
@@ -56,17 +64,19 @@ export class MergeInput {
   /** Empty at the end of the runs; unset while some run has nothing in view. */
   candidates(): Window[] | undefined {
     const candidates: Window[] = [];
-    for (const cursor of this.#cursors) {
+    for (let index = 0; index < this.#cursors.length; index++) {
+      const cursor = this.#cursors[index];
       const { windows, unread } = cursor;
       dropFinished(windows);
-      for (const { address, rows } of unread.splice(0, WINDOWS_PER_MEMORY_RUN - windows.length)) {
-        addWindow(cursor, address, rows);
+      while (unread.length > 0 && windows.length < WINDOWS_PER_MEMORY_RUN) {
+        addWindow(cursor, unread[0].address, unread[0].rows);
+        unread.shift();
       }
       const hasMore = unread.length > 0 || hasMoreOnDisk(cursor);
       if (hasMore && windows.length === 0) return undefined;
-      for (const window of windows) {
-        window.isFrontier = hasMore && window === windows[windows.length - 1];
-        candidates.push(window);
+      for (let place = 0; place < windows.length; place++) {
+        windows[place].isFrontier = hasMore && place === windows.length - 1;
+        candidates.push(windows[place]);
       }
     }
     return candidates;
@@ -79,35 +89,40 @@ export class MergeInput {
 
   /** One load at a time: it reads windows that the merge may free meanwhile, and only a load reuses them. */
   async load(count: number): Promise<void> {
-    const { context, store, keyList, workspaces } = this.#set;
+    const { context, store, keyList, unreadTable, workspaces } = this.#set;
     const workspace = await workspaces.borrow();
+    // If the query stopped meanwhile, the table may be another's memory by now.
+    context.scope.signal.throwIfAborted();
     const cursors = this.#cursors.filter(hasMoreOnDisk);
-    const runs = new Float64Array(cursors.length * UNREAD.length);
-    for (const [index, { run, position, windows }] of cursors.entries()) {
+    const { machine } = context.scope;
+    for (let index = 0; index < cursors.length; index++) {
+      const { run, position, windows } = cursors[index];
+      const entry = unreadTable + index * UNREAD_SIZE;
       dropFinished(windows);
-      const row = index * UNREAD.length;
-      runs[row + UNREAD.fd] = run.spilled.startReading();
-      runs[row + UNREAD.position] = position;
-      runs[row + UNREAD.end] = run.spilled.end;
-      runs[row + UNREAD.lastBatch] = windows.at(-1)?.batch ?? 0;
+      machine.view.setFloat64(entry + UNREAD_POSITION, position, true);
+      machine.view.setFloat64(entry + UNREAD_END, run.spilled.end, true);
+      machine.setU32(entry + UNREAD_FD, run.spilled.startReading());
+      machine.setU32(entry + UNREAD_LAST_BATCH, windows.at(-1)?.batch ?? 0);
     }
     const windows = this.#freeWindows.splice(-count);
     const loaded = await context.scope.run(loadWindowsJob, {
       format: store.format,
       keyList,
-      runs,
+      unread: unreadTable,
+      runCount: cursors.length,
       windows,
       windowBytes: this.#buffers[0].size,
       workspace: workspace.extent,
     });
     workspaces.giveBack(workspace);
-    for (const [index, address] of windows.entries()) {
+    for (let index = 0; index < windows.length; index++) {
+      const address = windows[index];
       const cursor = cursors[loaded[index * LOADED.length + LOADED.run]];
       if (cursor === undefined) {
         this.#freeWindows.push(address);
       } else {
         cursor.position = loaded[index * LOADED.length + LOADED.nextPosition];
-        addWindow(cursor, address, rowsOf(context.scope.machine, address));
+        addWindow(cursor, address, rowsOf(machine, address));
       }
     }
   }

@@ -1,17 +1,12 @@
-import { type Batch, offsetAt, readColumn } from "../../columns/batch.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { packSlices, type Slice } from "../../columns/slices.ts";
+import type { Batch } from "../../columns/batch.ts";
+import { batchBytesFor, fixedRowBytes } from "../../columns/batch-size.ts";
+import { packSlices } from "../../columns/slices.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
 import type { Block } from "../../memory/block.ts";
-import { cutRound } from "./cut-round.ts";
-import type { MergeInput, Window } from "./merge-input.ts";
+import { type Cutter, cutRound, type Part } from "./cut-round.ts";
+import type { MergeInput } from "./merge-input.ts";
 import type { QuotaKeeper } from "./quota-keeper.ts";
 import type { RunSet } from "./run-set.ts";
-
-interface Part extends Slice {
-  readonly window: Window;
-}
 
 interface PlannedRound {
   readonly parts: readonly Part[];
@@ -33,7 +28,9 @@ export class Merge {
   readonly #input: MergeInput;
   readonly #isLast: boolean;
   readonly #keeper: QuotaKeeper | undefined;
-  readonly #stringColumns: readonly number[];
+  readonly #cutter: Cutter;
+  /** What a batch of no rows takes. */
+  readonly #emptyBytes: number;
   /** How many windows make a load that is worth a job. */
   readonly #loadWindows: number;
   /** Started, and not delivered yet. */
@@ -48,10 +45,19 @@ export class Merge {
     this.#input = input;
     this.#isLast = isLast;
     this.#keeper = set.keeper?.begin(isLast) ? set.keeper : undefined;
-    this.#stringColumns = set.sizes.runStorages.flatMap((storage, column) =>
-      storage === BYTES ? column : [],
-    );
-    this.#loadWindows = Math.ceil(set.sizes.batchBytes / set.sizes.windowBytes);
+    const { context, cutTable, keyList, plan, sizes } = set;
+    const storages = isLast ? sizes.outputStorages : sizes.runStorages;
+    this.#emptyBytes = batchBytesFor(storages, 0);
+    this.#cutter = {
+      machine: context.scope.machine,
+      table: cutTable,
+      keyList,
+      keepsTiesTogether: plan.estimateCombinedRows !== undefined,
+      mostRows: sizes.roundRows,
+      rowBytes: fixedRowBytes(storages) + (isLast ? sizes.decodedBytes : 0),
+      room: sizes.batchBytes - this.#emptyBytes,
+    };
+    this.#loadWindows = Math.ceil(sizes.batchBytes / sizes.windowBytes);
   }
 
   /** Under a quota a round may be left with no rows, and its block must be released all the same. */
@@ -120,55 +126,14 @@ export class Merge {
   }
 
   #planRound({ evenIfStarved }: { evenIfStarved: boolean }): PlannedRound | undefined {
-    const { context, keyList, plan, sizes } = this.#set;
+    // The table is written to, and once the query has stopped it may be another's memory.
+    this.#set.context.scope.signal.throwIfAborted();
     const windows = this.#input.candidates();
     if (windows === undefined || windows.length === 0) return undefined;
-    const { batchBytes, roundRows } = sizes;
-    const emptyBytes = this.#outputBytes(0, 0);
-    const fill = (ends: readonly number[]): number => {
-      const { rows, bytes } = this.#measure(windows, ends);
-      return Math.max(rows / roundRows, (bytes - emptyBytes) / (batchBytes - emptyBytes));
-    };
-    const keepsTiesTogether = plan.estimateCombinedRows !== undefined;
-    const { ends, isStarved } = cutRound(
-      { machine: context.scope.machine, keyList, keepsTiesTogether, fill },
-      windows,
-    );
+    const { parts, bytes, isStarved } = cutRound(this.#cutter, windows);
     if (isStarved && !evenIfStarved) return undefined;
-    const parts = windows.map((window, index) => ({
-      window,
-      batch: window.batch,
-      start: window.start,
-      end: ends[index],
-    }));
-    return {
-      parts: parts.filter(({ start, end }) => end > start),
-      // A round above the usual size is of one key, which comes out as one row.
-      outputBytes: Math.min(this.#measure(windows, ends).bytes, batchBytes),
-    };
-  }
-
-  #measure(windows: readonly Window[], ends: readonly number[]): { rows: number; bytes: number } {
-    const { machine } = this.#set.context.scope;
-    let rows = 0;
-    let stringBytes = 0;
-    for (let index = 0; index < windows.length; index++) {
-      const { batch, start } = windows[index];
-      if (ends[index] === start) continue;
-      rows += ends[index] - start;
-      for (const column of this.#stringColumns) {
-        const { offsets } = readColumn(machine, batch, column);
-        stringBytes += offsetAt(machine, offsets, ends[index]) - offsetAt(machine, offsets, start);
-      }
-    }
-    return { rows, bytes: this.#outputBytes(rows, stringBytes) };
-  }
-
-  #outputBytes(rows: number, stringBytes: number): number {
-    const { outputStorages, runStorages, decodedBytes } = this.#set.sizes;
-    return this.#isLast
-      ? batchBytesFor(outputStorages, rows, stringBytes + rows * decodedBytes)
-      : batchBytesFor(runStorages, rows, stringBytes);
+    // A round above the usual size is of one key, which comes out as one row.
+    return { parts, outputBytes: this.#emptyBytes + Math.min(bytes, this.#cutter.room) };
   }
 
   #tryStartRound({ parts }: PlannedRound, output: Block): boolean {

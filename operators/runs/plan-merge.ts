@@ -1,9 +1,9 @@
 import { formatBytes } from "../../errors/messages.ts";
 import type { Block } from "../../memory/block.ts";
 import { clamp, total } from "../../memory/sizes.ts";
-import { WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
 import { DiskRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
+import { SLICES_PER_RUN } from "./run-sizes.ts";
 
 export interface MergePlan {
   /** How many runs the memory allows in one merge. */
@@ -60,20 +60,12 @@ async function reserveWindows(set: RunSet, mostWindows: number): Promise<Block[]
   return windows;
 }
 
-/** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
-const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
-
-/** The most runs that one merge can take, whatever the memory. */
-export function mostRunsPerMerge({ sizes }: RunSet): number {
-  return Math.floor(sizes.maxSlices / (SLICES_PER_RUN + 1));
-}
-
 /** Reserves windows for as many of the runs as the memory allows. */
 export async function planMerge(set: RunSet): Promise<MergePlan> {
   await makeRoomForWindows(set);
   const { runs, sizes } = set;
   const onDisk = countOnDisk(runs);
-  let fanIn = mostRunsPerMerge(set);
+  let fanIn = sizes.mostRunsPerMerge;
   let buffers: Block[] = [];
   if (onDisk > 0) {
     const readAhead = Math.min(readAheadWindows(set), sizes.maxSlices - SLICES_PER_RUN * fanIn);

@@ -102,10 +102,7 @@ export class QuotaKeeper {
     this.#groupRows = roundRows - this.#rowsUpTo(parts, batch, end - 1, false);
     const builder = new BatchBuilder(machine, this.#group, this.#sizes.runStorages.length);
     for (const { column, storage } of this.quota.groupKeys) {
-      builder.setColumn(
-        column,
-        gatherColumn(machine, builder, { column, storage, batch, start: end - 1 }, 0, 1),
-      );
+      gatherColumn(machine, builder, column, { column, storage, batch, start: end - 1 }, 0, 1);
     }
   }
 }

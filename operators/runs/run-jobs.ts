@@ -60,10 +60,9 @@ export function defineRunJobs<Spec>(name: string, arrangers: Arrangers<Spec>): R
 
     mergeRound: defineJob(`${name} round`, (machine, round) => {
       const { dictionaries } = round;
-      const { rows, columns } = arrange(machine, dictionaries ? arrangers.output : arrangers.runs, round);
-      const decoded = columns.map((selected, column) => ({ ...selected, decode: dictionaries?.[column] }));
-      gather(machine, { rows, columns: decoded }, 0, rows, round.output);
-      return rows;
+      const selection = arrange(machine, dictionaries ? arrangers.output : arrangers.runs, round);
+      gather(machine, selection, 0, selection.rows, round.output, dictionaries);
+      return selection.rows;
     }),
   };
 }

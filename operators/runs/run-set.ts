@@ -21,6 +21,9 @@ export class RunSet {
   readonly store: SpillStore;
   /** The address of the runs' keys, as kernels read them. */
   readonly keyList: number;
+  /** The addresses of the tables in which a merge plans its rounds and its reads. */
+  readonly cutTable: number;
+  readonly unreadTable: number;
   /** For each output column. */
   readonly dictionaries: readonly (StoredDictionary | undefined)[];
   readonly scratch: SpareBlocks;
@@ -38,6 +41,8 @@ export class RunSet {
     this.sizes = sizes;
     this.store = new SpillStore(scope, spillSpace, spilled, plan.runSchema);
     this.keyList = this.#storeKeys(plan.keys);
+    this.cutTable = takeFromMinimum(context, sizes.cutTableBytes).address;
+    this.unreadTable = takeFromMinimum(context, sizes.unreadTableBytes).address;
     const { quota } = plan;
     this.keeper =
       quota &&

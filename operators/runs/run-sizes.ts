@@ -4,9 +4,12 @@ import { keyListBytes } from "../../columns/keys.ts";
 import { sliceTableBytes } from "../../columns/slices.ts";
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import { type Schema, withoutCodes } from "../../columns/types.ts";
+import { UNREAD_SIZE } from "../../kernels/layout/merge.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import type { Sizing } from "../operator.ts";
+import { cutTableBytes } from "./cut-round.ts";
+import { WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
 import type { RunPlan } from "./run-plan.ts";
 
 /** Smaller windows let more runs merge in one pass; larger ones cost less for each row. */
@@ -18,6 +21,8 @@ const LEAST_WINDOW_ROWS = 8;
 /** A longer group key needs memory beyond the minimum. */
 const USUAL_KEY_BYTES = 256;
 const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 1 * KiB };
+/** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
+export const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
 
 /** How large each thing is that an operator on runs keeps in memory. */
 export class RunSizes {
@@ -79,6 +84,19 @@ export class RunSizes {
     return headerBytes(this.runStorages.length) + batchBytesFor(storages, 1, strings);
   }
 
+  /** The most runs that one merge can take, whatever the memory. */
+  get mostRunsPerMerge(): number {
+    return Math.floor(this.maxSlices / (SLICES_PER_RUN + 1));
+  }
+
+  get cutTableBytes(): number {
+    return cutTableBytes(this.maxSlices);
+  }
+
+  get unreadTableBytes(): number {
+    return this.mostRunsPerMerge * UNREAD_SIZE;
+  }
+
   scratchBytes(rows: number): number {
     return sliceTableBytes(this.maxSlices) + this.#plan.scratchBytes(rows);
   }
@@ -101,6 +119,8 @@ export class RunSizes {
       ...(quota ? [keyListBytes(quota.groupKeys.length), this.groupBytes] : []),
       keyListBytes(this.#plan.keys.length),
       ...this.#plan.outputSchema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []),
+      this.cutTableBytes,
+      this.unreadTableBytes,
       this.leastScratchBytes,
       this.batchBytes,
       this.workspaceBytes,

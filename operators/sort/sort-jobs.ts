@@ -1,8 +1,9 @@
 import { orderValuesInPlace } from "../../columns/gather.ts";
-import type { Key } from "../../columns/keys.ts";
+import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
 import type { Selection } from "../../columns/selection.ts";
 import type { SliceTable } from "../../columns/slices.ts";
 import type { Storage } from "../../columns/storage.ts";
+import { SCATTERED, UNMOVED } from "../../kernels/layout/gather.ts";
 import type { Arena } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { defineRunJobs } from "../runs/run-jobs.ts";
@@ -16,34 +17,35 @@ export interface SortSpec {
   readonly quota?: Quota | undefined;
 }
 
-function select(machine: Machine, spec: SortSpec, table: SliceTable, sorted: SortedRows): Selection {
-  return {
-    rows: spec.quota ? keepHeads(machine, table, sorted, spec.quota) : table.rows,
-    columns: spec.storages.map((storage, column) => ({ column, storage, table, refs: sorted.refs })),
-  };
+function select(
+  machine: Machine,
+  { quota, storages }: SortSpec,
+  table: SliceTable,
+  sorted: SortedRows,
+): Selection {
+  const { refs, isUnmoved } = sorted;
+  const rows = quota ? keepHeads(machine, table, sorted, quota) : table.rows;
+  const order = isUnmoved && rows === table.rows ? UNMOVED : SCATTERED;
+  return { rows, columns: storages.map((storage, column) => ({ column, storage, table, refs, order })) };
 }
 
 function sortChunk(machine: Machine, spec: SortSpec, table: SliceTable, scratch: Arena): Selection {
   const sorted = sortRows(machine, table, spec.keys, scratch);
-  const { rows, columns } = select(machine, spec, table, sorted);
   // A top-k samples the keys afterwards, by their refs.
-  const staying = new Set(spec.quota?.groupKeys.length === 0 ? spec.keys.map(({ column }) => column) : []);
-  return {
-    rows,
-    columns: columns.flatMap((selected) =>
-      staying.has(selected.column)
-        ? selected
-        : orderValuesInPlace(machine, { rows, columns: [selected] }, sorted.spare).columns,
-    ),
-  };
+  const staying = spec.quota?.groupKeys.length === 0 ? spec.keys.map(({ column }) => column) : [];
+  return orderValuesInPlace(machine, select(machine, spec, table, sorted), sorted.spare, staying);
 }
 
 /**
  * A round of the merge is sorted like any other rows. It fits in the cache and spans few keys, which suits a
- * radix sort, where a tournament would make several comparisons a row that no processor can predict.
+ * radix sort, where a tournament would make several comparisons a row that no processor can predict. Its
+ * slices are each in order, so if they do not overlap, as with input that was nearly sorted, no key is read.
  */
 function sortRound(machine: Machine, spec: SortSpec, table: SliceTable, scratch: Arena): Selection {
-  return select(machine, spec, table, sortRows(machine, table, spec.keys, scratch));
+  const keyList = scratch.take(keyListBytes(spec.keys.length));
+  storeKeyList(machine, spec.keys, keyList);
+  const isSorted = machine.kernels.slicesFollow(keyList, table.address, table.count);
+  return select(machine, spec, table, sortRows(machine, table, isSorted ? [] : spec.keys, scratch));
 }
 
 export const sortJobs = defineRunJobs<SortSpec>("sort", {

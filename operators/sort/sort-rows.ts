@@ -55,9 +55,8 @@ class KeySorter {
 
   #packValues({ storage: whole, descending }: Key): void {
     const { kernels } = this.#machine;
-    const { address, count } = this.#table;
     for (const { storage, stride, offset } of partsOf(whole)) {
-      let unpacked = kernels.measureKeyPart(this.#state, address, count, storage, stride, offset);
+      let unpacked = kernels.measureKeyPart(this.#state, storage, stride, offset);
       while (unpacked > 0 && this.#tied) {
         this.#makeRoom();
         const bits = Math.min(unpacked, this.#position - this.#refBits);
@@ -89,6 +88,8 @@ export interface SortedRows {
   readonly refs: number;
   /** Scratch that is free again, with 8 bytes for each row. */
   readonly spare: number;
+  /** The rows were in order already. */
+  readonly isUnmoved: boolean;
 }
 
 /** Equal rows keep the order that they have. */
@@ -112,6 +113,6 @@ export function sortRows(
     scratch.take(tiesBytes(rows)),
   );
   new KeySorter(machine, table, state).sortBy(keys);
-  machine.kernels.endSort(state, temp, rows);
-  return { refs: temp, spare: entries };
+  const isUnmoved = machine.kernels.endSort(state, temp, rows) !== 0;
+  return { refs: temp, spare: entries, isUnmoved };
 }

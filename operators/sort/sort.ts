@@ -1,6 +1,7 @@
-import { checkOrdered, type Key } from "../../columns/keys.ts";
+import { checkOrdered, type Key, keyListBytes } from "../../columns/keys.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
+import { pieceSize } from "../../memory/arena.ts";
 import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
 import type { Quota, RunPlan } from "../runs/run-plan.ts";
@@ -33,7 +34,7 @@ export function sortPlan(schema: Schema, keys: readonly Key[], quota?: Quota): R
     quota,
     jobs: sortJobs,
     spec: { storages: storagesOf(schema), keys, quota },
-    scratchBytes: sortScratchBytes,
+    scratchBytes: (rows) => pieceSize(keyListBytes(keys.length)) + sortScratchBytes(rows),
   };
 }
 

@@ -58,7 +58,7 @@ export class FoldOutput {
     const machine = this.#machine;
     const builder = new BatchBuilder(machine, block, this.#storages.length);
     for (const selected of this.#groups.columns(this.#groupStorages)) {
-      builder.setColumn(selected.column, gatherColumn(machine, builder, selected, 0, rows));
+      gatherColumn(machine, builder, selected.column, selected, 0, rows);
     }
     for (const [index, fold] of this.#folds.entries()) {
       const storage = storageOf(fold.result);

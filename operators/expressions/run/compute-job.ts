@@ -10,6 +10,7 @@ import {
 } from "../../../columns/selection.ts";
 import { packSlices, placeSlices, REF_BYTES, type Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
+import { FILTERED } from "../../../kernels/layout/gather.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
@@ -120,7 +121,7 @@ class Computing {
         decode,
         table,
         refs,
-        isFiltered: true,
+        order: FILTERED,
       }));
       this.#passed = { rows, columns };
       this.#refs = refs;
@@ -168,7 +169,7 @@ class Computing {
     );
     for (const [index, selected] of this.#copied(rows).columns.entries()) {
       const { place, column } = copied[index];
-      builder.setColumn(place, gatherColumn(machine, builder, selected, 0, rows));
+      gatherColumn(machine, builder, place, selected, 0, rows);
       // Expressions read the copy, and need not pick its rows out again.
       if (this.#refs !== 0 && !selection.columns[column].decode)
         selection.columns[column] = {

@@ -3,6 +3,7 @@ import { OFFSET_BYTES } from "../../../columns/batch-size.ts";
 import type { PickedColumn, RangeColumn, SelectedColumn } from "../../../columns/selection.ts";
 import { REF_BYTES, visitColumn } from "../../../columns/slices.ts";
 import { widthOf } from "../../../columns/storage.ts";
+import { FILTERED } from "../../../kernels/layout/gather.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Vector } from "../operation.ts";
@@ -45,7 +46,8 @@ function locatePicked({ machine, from, rows, to, staging }: Loading, picked: Pic
   if (hasNulls) kernels.boolsOfBitmap(to.validity, staging, 0, rows);
   const values = storage === to.form ? to.values : staging;
   if (storage === BYTES) kernels.spansOfRefs(values, ...source);
-  else if (picked.isFiltered) kernels.gatherFiltered(values, widthOf(storage), table.sources, refs, rows);
+  else if (picked.order === FILTERED)
+    kernels.gatherFiltered(values, widthOf(storage), table.sources, refs, rows);
   else kernels.gatherFixed(values, widthOf(storage), ...source);
   return { values, validity: hasNulls ? to.validity : 0 };
 }

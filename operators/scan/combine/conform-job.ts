@@ -30,6 +30,7 @@ function nulls({ kernels }: Machine, builder: BatchBuilder, storage: Storage, ro
 function conform(
   machine: Machine,
   builder: BatchBuilder,
+  place: number,
   { conversion, column, from, to }: ConformedColumn,
   { batch, start, end }: Slice,
 ): ColumnBuffers | undefined {
@@ -37,7 +38,8 @@ function conform(
   const rows = end - start;
   if (conversion.kind === "nulls") return nulls(machine, builder, to, rows);
   if (conversion.kind === "copy" || conversion.kind === "to text") {
-    const copy = gatherColumn(machine, builder, { batch, column, start, storage: from }, 0, rows);
+    gatherColumn(machine, builder, place, { batch, column, start, storage: from }, 0, rows);
+    const copy = readColumn(machine, builder.batch, place);
     if (conversion.kind === "copy") return copy;
     const isText = kernels.isUtf8(copy.values, offsetAt(machine, copy.offsets, rows));
     return isText && kernels.offsetsOnCharacterBoundaries(copy.offsets, rows, copy.values) ? copy : undefined;
@@ -67,7 +69,7 @@ interface Conforming {
 export const conformJob = defineJob("conform", (machine, { columns, rows, output }: Conforming): number => {
   const builder = new BatchBuilder(machine, output, columns.length);
   for (const [index, column] of columns.entries()) {
-    const buffers = conform(machine, builder, column, rows);
+    const buffers = conform(machine, builder, index, column, rows);
     if (buffers === undefined) return index;
     builder.setColumn(index, buffers);
   }

@@ -1,11 +1,11 @@
 // String and binary columns of a spill. Decoders trust their input, which has passed a checksum.
 
-import { CHUNK_VALUES, SCRATCH_PLANES, SCRATCH_TEXT_LENGTH } from "./layout/spill";
-import { sumDeltas, takeDeltas } from "./lib/spill/integer-transforms";
-import { readIntegers, writeIntegers } from "./lib/spill/integers";
-import { readSharedPrefixes, sharesPrefixes, writeSharedPrefixes } from "./lib/spill/shared-prefixes";
-import { readStringCodes, writeStringCodes } from "./lib/spill/string-codes";
-import { readText, textCursor, writeText } from "./lib/spill/text";
+import { CHUNK_VALUES, SCRATCH_PLANES, SCRATCH_TEXT_LENGTH } from "../../layout/spill";
+import { sumDeltas, takeDeltas } from "./integer-transforms";
+import { readIntegers, writeIntegers } from "./integers";
+import { readSharedPrefixes, sharesPrefixes, writeSharedPrefixes } from "./shared-prefixes";
+import { readStringCodes, writeStringCodes } from "./string-codes";
+import { readText, textCursor, writeText } from "./text";
 
 // The first byte names the form, and every form ends with its text.
 const OFFSETS: u8 = 0;

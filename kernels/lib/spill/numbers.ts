@@ -1,10 +1,10 @@
 // Fixed-width columns of a spill. Decoders trust their input, which has passed a checksum.
 
-import { CHUNK_BYTES, CHUNK_VALUES, SCRATCH_PLANES } from "./layout/spill";
-import { WIDTH_MASK } from "./layout/storage";
-import { bitsOf } from "./lib/spill/bit-packing";
-import { readIntegers, writeIntegers } from "./lib/spill/integers";
-import { addToPlane, joinPlanes, planeCount, splitPlanes } from "./lib/spill/planes";
+import { CHUNK_BYTES, CHUNK_VALUES, SCRATCH_PLANES } from "../../layout/spill";
+import { WIDTH_MASK } from "../../layout/storage";
+import { bitsOf } from "./bit-packing";
+import { readIntegers, writeIntegers } from "./integers";
+import { addToPlane, joinPlanes, planeCount, splitPlanes } from "./planes";
 
 const PLAIN: u8 = 0;
 const CHUNKS: u8 = 1;
