@@ -4,15 +4,25 @@ import type { Pool } from "./pool.ts";
 import { Reservation } from "./reservation.ts";
 import { blockSize, total } from "./sizes.ts";
 
+export type Minimums = readonly { readonly name: string; readonly bytes: number }[];
+
 export interface AdmissionRequest {
   /** Names the query in errors. */
   readonly label: string;
-  readonly minimums: readonly { readonly name: string; readonly bytes: number }[];
+  readonly minimums: Minimums;
   /** Aborted when the query must stop, which also ends its waits for memory. */
   readonly control: AbortController;
+  /** Roughly what it will read, where that is known. */
+  readonly inputBytes?: number;
+  /** It was crowded out before, so it waits for an empty pool and lets only lean queries in. */
+  readonly wantsWholePool?: boolean;
+  /** Smaller minimums for a crowded pool, as near to `bytes` in all as they can be. Called at most once. */
+  leanMinimums?(bytes: number): Minimums;
+  /** Whether a refusal would only have it start again. */
+  canStartAgain?(): boolean;
 }
 
-export function minimumOf(minimums: AdmissionRequest["minimums"]): number {
+export function minimumOf(minimums: Minimums): number {
   return total(minimums, ({ bytes }) => blockSize(bytes));
 }
 
@@ -23,21 +33,33 @@ export class Admission {
   readonly region: Extent;
   /** In the order of the request's minimums. */
   readonly reservations: Reservation[] = [];
+  /** How many queries the pool had admitted before it. */
+  readonly number: number;
+  /** It runs in its lean minimums. */
+  readonly isLean: boolean;
   peakBytes: number;
   /** When the query began to wait for its caller's code; unset while it is working. */
   idleSince: number | undefined;
+  /** It has kept claims waiting while it waited for its caller. */
+  hasStalled = false;
+  /** Another query has run beside it. */
+  hadCompany = false;
+  /** It was refused a block that it might have had in an empty pool. */
+  wasCrowdedOut = false;
   #open = true;
 
-  constructor(pool: Pool, request: AdmissionRequest, region: Extent) {
+  constructor(pool: Pool, request: AdmissionRequest, region: Extent, lean?: Minimums) {
     this.pool = pool;
     this.request = request;
     this.region = region;
+    this.number = pool.admittedEver;
+    this.isLean = lean !== undefined;
     this.peakBytes = region.size;
-    this.divide(region, request.minimums);
+    this.divide(region, lean ?? request.minimums);
   }
 
   /** Cuts the region, or a block of a minimum, into the minimums of new reservations. */
-  divide(extent: Extent, minimums: AdmissionRequest["minimums"]): Reservation[] {
+  divide(extent: Extent, minimums: Minimums): Reservation[] {
     const first = this.reservations.length;
     let { address } = extent;
     for (const { name, bytes } of minimums) {
@@ -56,6 +78,10 @@ export class Admission {
 
   get heldBytes(): number {
     return this.region.size + total(this.reservations, (reservation) => reservation.growthBytes);
+  }
+
+  isIdleSince(time: number): boolean {
+    return this.idleSince !== undefined && this.idleSince <= time;
   }
 
   notePeak(): void {

@@ -1,217 +1,174 @@
-import { formatBytes } from "../errors/messages.ts";
-import type { Admission, AdmissionRequest } from "./admission.ts";
+import { AdmissionRules, PAUSE_MS } from "./admission-rules.ts";
+import type { Claim, Offer, Want } from "./claim.ts";
+import { Clearing } from "./clearing.ts";
 import type { Extent } from "./free-list.ts";
-import { heldByOthers, limitTooSmall } from "./limit-errors.ts";
+import { onAbort } from "./on-abort.ts";
 import type { Pool } from "./pool.ts";
-import type { Reservation } from "./reservation.ts";
+import { refuseHopeless, refuseStalled } from "./refusals.ts";
 import { total } from "./sizes.ts";
 
-/** Minimums may fill this much of the pool together, which leaves room for oversize pages and values. */
-const MINIMUMS_FRACTION = 0.75;
-/** How long a claim waits behind queries that all wait on their callers. */
-const STALL_MS = 10_000;
-/** How long claims wait for the shrink of a query that is waiting on its caller. */
-const SHRINK_PATIENCE_MS = 2000;
-const STALL_CHECK_MS = 250;
-/** At worst, a value is in memory this often at once on its way through a scan, a spill and a merge. */
-const COPIES_OF_A_VALUE = 12;
+/** A query that waits this long on its caller, with claims waiting too, counts as stalled from then on. */
+const STALLED_MS = 1000;
+/** A holder that had nothing to give may have by now, but asking it often would only have it spill in crumbs. */
+const ASK_AGAIN_MS = 2000;
 
-interface Want {
-  readonly size: number;
-  readonly request: AdmissionRequest;
-  /** Unset for a query that waits to be admitted. */
-  readonly holder?: Reservation;
-  /** Begins the error message, and is followed by the size. */
-  readonly need: string;
-}
-
-interface Claim extends Want {
-  readonly since: number;
-  grant(extent: Extent): void;
-  refuse(error: unknown): void;
-}
-
-interface AwaitedShrink {
-  readonly holder: Reservation;
-  readonly since: number;
-  /** Ends the wait, so that the claims are looked at afresh. */
-  interrupt(): void;
-  /** Ends the wait, and goes on to the next holder. */
-  passOver(): void;
-}
+type Kind = "usualOffer" | "leanOffer";
 
 /** The only waits for memory: a query's admission, and a block that an operator cannot do without. */
 export class ClaimQueue {
-  /** Holders are being shrunk on a claim's behalf. */
-  isClearing = false;
-
   readonly #pool: Pool;
+  /** Oldest first. */
   readonly #claims = new Set<Claim>();
+  readonly #clearing: Clearing;
   #serving = false;
   #changed = false;
-  #stallTimer: NodeJS.Timeout | undefined;
-  #awaited: AwaitedShrink | undefined;
+  #servedAt = 0;
+  #reviewTimer: NodeJS.Timeout | undefined;
 
   constructor(pool: Pool) {
     this.#pool = pool;
+    this.#clearing = new Clearing(pool, this.#claims);
   }
 
   get queuedQueries(): number {
     return total(this.#claims, (claim) => (claim.holder ? 0 : 1));
   }
 
+  /** Holders are being shrunk on a claim's behalf. */
+  get isClearing(): boolean {
+    return this.#clearing.isUnderWay;
+  }
+
   /** `own` runs in the same tick as the grant, so the memory always has an owner that will release it. */
-  wait<Owned>(want: Want, own: (extent: Extent) => Owned): Promise<Owned> {
+  wait<Owned>(want: Want, own: (extent: Extent, offer: Offer) => Owned): Promise<Owned> {
     const { signal } = want.request.control;
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const onAbort = (): void => claim.refuse(signal.reason);
+      const stopListening = onAbort(signal, () => {
+        claim.refuse(signal.reason);
+        // Others may have been giving way to it.
+        this.retry();
+      });
       const leave = (): void => {
-        signal.removeEventListener("abort", onAbort);
+        stopListening();
         this.#claims.delete(claim);
-        this.#watchForStalls();
+        this.#keepReviewing();
       };
       const claim: Claim = {
         ...want,
         since: Date.now(),
-        grant: (extent) => {
+        admittedBefore: this.#pool.admittedEver,
+        grant: (extent, offer) => {
           leave();
-          resolve(own(extent));
+          resolve(own(extent, offer));
         },
         refuse: (error) => {
           leave();
           reject(error);
         },
       };
-      signal.addEventListener("abort", onAbort);
       this.#claims.add(claim);
-      this.#watchForStalls();
+      this.#keepReviewing();
       this.retry();
     });
   }
 
   retry(): void {
+    if (this.#claims.size === 0 && !this.#serving) return;
     this.#changed = true;
-    this.#awaited?.interrupt();
+    this.#clearing.interrupt();
     if (!this.#serving) void this.#serve();
   }
 
-  /** Running queries go first. */
-  #inTurn(): Claim[] {
-    return [...this.#claims].sort((a, b) => Number(!a.holder) - Number(!b.holder));
-  }
-
-  /** Every claim is tried, so a small query is not stuck behind a large one. */
+  /** Running queries go first, then the queued ones as they came, and then the briefest of those that are left. */
   async #serve(): Promise<void> {
     this.#serving = true;
     while (this.#changed) {
       this.#changed = false;
-      for (const claim of this.#inTurn()) {
-        if (this.#mayFit(claim) && !this.#tryGrant(claim)) await this.#clearWayFor(claim);
-      }
+      this.#servedAt = Date.now();
+      for (const claim of this.#ofRunning()) await this.#clearWayFor(claim, "usualOffer");
+      this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
+      if (!this.#changed) refuseHopeless(this.#pool, this.#claims);
+      for (const claim of this.#unmet(this.#queued(), "usualOffer"))
+        await this.#clearWayFor(claim, "usualOffer");
+      for (const claim of this.#unmet(this.#briefestFirst(), "leanOffer"))
+        await this.#clearWayFor(claim, "leanOffer");
     }
     this.#serving = false;
-    this.#refuseHopeless();
   }
 
-  #mayFit({ holder, size }: Claim): boolean {
-    const { admissions, capacity } = this.#pool;
-    const allowed = holder || admissions.size === 0 ? capacity : capacity * MINIMUMS_FRACTION;
-    return total(admissions, ({ region }) => region.size) + size <= allowed;
+  #ofRunning(): Claim[] {
+    return [...this.#claims].filter(({ holder }) => holder);
   }
 
-  /** True once the claim needs nothing more, which includes its having been withdrawn. */
-  #tryGrant(claim: Claim): boolean {
-    if (!this.#claims.has(claim)) return true;
-    const extent = this.#pool.take(claim.size);
-    if (extent) claim.grant(extent);
-    return extent !== undefined;
+  #queued(): Claim[] {
+    return [...this.#claims].filter(({ holder }) => !holder);
   }
 
-  /** Shrinks holders, the largest first, until the claim fits or none has more to give. */
-  async #clearWayFor(claim: Claim): Promise<void> {
-    this.isClearing = true;
-    const shrunkTo = new Map<Reservation, number>();
-    do {
-      // A holder with a claim of its own cannot shrink before that is settled.
-      const [largest] = this.#pool.reservations
-        .filter((holder) => holder.onShrink && holder.growthBytes > (shrunkTo.get(holder) ?? 0))
-        .filter((holder) => ![...this.#claims].some((other) => other.holder === holder))
-        .sort((a, b) => b.growthBytes - a.growthBytes);
-      if (largest === undefined) break;
-      await new Promise<void>((resolve) => {
-        const passOver = (): void => {
-          shrunkTo.set(largest, largest.growthBytes);
-          resolve();
-        };
-        this.#awaited = { holder: largest, since: Date.now(), interrupt: resolve, passOver };
-        void largest.shrink().then(passOver);
-      });
-      this.#awaited = undefined;
-    } while (!this.#tryGrant(claim));
-    this.isClearing = false;
+  #briefestFirst(): Claim[] {
+    const inputOf = ({ request }: Claim): number =>
+      Math.min(request.inputBytes ?? Infinity, Number.MAX_VALUE);
+    return this.#queued().sort((a, b) => inputOf(a) - inputOf(b));
   }
 
-  #othersThan(claim: Claim): Admission[] {
-    return [...this.#pool.admissions].filter(({ request }) => request !== claim.request);
+  #rules(): AdmissionRules {
+    return new AdmissionRules(this.#pool, [...this.#claims]);
   }
 
-  #isClaiming({ request }: Admission): boolean {
-    return [...this.#claims].some((claim) => claim.request === request);
-  }
-
-  /** A running query waits only while the end of another could help. The newest claim gives way first. */
-  #refuseHopeless(): void {
-    for (const claim of [...this.#claims].reverse()) {
-      if (!claim.holder) continue;
-      const needed = claim.holder.admission.heldBytes + claim.size;
-      const others = this.#othersThan(claim);
-      if (others.length === 0 || needed > this.#pool.capacity) {
-        const enough = this.#pool.capacity + COPIES_OF_A_VALUE * claim.size;
-        claim.refuse(
-          limitTooSmall(problemOf(claim), enough, ", which is enough to sort it too; less may do"),
-        );
-      } else if (others.every((other) => this.#isClaiming(other))) {
-        claim.refuse(heldByOthers(problemOf(claim), others));
-      }
+  /** Grants what the rules allow and is free. Yields each claim that they allow, but that growth is in the way of. */
+  *#unmet(claims: readonly Claim[], kind: Kind): Generator<Claim> {
+    let rules = this.#rules();
+    for (const claim of claims) {
+      const offer = this.#claims.has(claim) ? rules[kind](claim) : undefined;
+      if (offer === undefined) continue;
+      const extent = this.#pool.take(offer.size);
+      if (extent) claim.grant(extent, offer);
+      else yield claim;
+      rules = this.#rules();
     }
   }
 
-  #watchForStalls(): void {
+  /** Says whether that left none for which holders should shrink. */
+  #grantWhatIsFree(claims: readonly Claim[], kind: Kind): boolean {
+    return [...this.#unmet(claims, kind)].length === 0;
+  }
+
+  #clearWayFor(claim: Claim, kind: Kind): Promise<void> {
+    return this.#clearing.until(() => {
+      if (this.#grantWhatIsFree([claim], kind)) return true;
+      claim.wasClearedFor = true;
+      // A shrink can take long, and may itself be waiting for one of these.
+      this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
+      this.#grantWhatIsFree(
+        this.#briefestFirst().filter((other) => other !== claim),
+        "leanOffer",
+      );
+      return false;
+    });
+  }
+
+  #keepReviewing(): void {
     if (this.#claims.size > 0) {
-      this.#stallTimer ??= setInterval(() => this.#reviewWaits(), STALL_CHECK_MS);
+      this.#reviewTimer ??= setInterval(() => this.#review(), PAUSE_MS);
     } else {
-      clearInterval(this.#stallTimer);
-      this.#stallTimer = undefined;
+      clearInterval(this.#reviewTimer);
+      this.#reviewTimer = undefined;
     }
   }
 
-  /** Blocks are released too often to try the claims each time, so what they leave is found here. */
-  #reviewWaits(): void {
-    if (this.#awaited) {
-      // A writer cannot shrink while its stream is stalled, and that stream's reader may be among the claims.
-      const { holder, since, passOver } = this.#awaited;
-      if (Math.max(since, holder.admission.idleSince ?? Infinity) <= Date.now() - SHRINK_PATIENCE_MS)
-        passOver();
-    }
+  /** Blocks are released, and callers pause, too often to try the claims each time. */
+  #review(): void {
+    const now = Date.now();
+    for (const admission of this.#pool.admissions)
+      admission.hasStalled ||= admission.isIdleSince(now - STALLED_MS);
+    this.#clearing.review();
     if (this.#serving) return;
-    for (const claim of this.#inTurn()) if (this.#mayFit(claim)) this.#tryGrant(claim);
-    this.#refuseStalled();
+    const unmet = [
+      ...this.#unmet([...this.#ofRunning(), ...this.#queued()], "usualOffer"),
+      ...this.#unmet(this.#briefestFirst(), "leanOffer"),
+    ];
+    refuseStalled(this.#pool, this.#claims);
+    const isDue = now - this.#servedAt >= ASK_AGAIN_MS;
+    if (unmet.some(({ wasClearedFor }) => isDue || !wasClearedFor)) this.retry();
   }
-
-  #refuseStalled(): void {
-    const longAgo = Date.now() - STALL_MS;
-    const isStuck = (other: Admission): boolean =>
-      (other.idleSince ?? Infinity) <= longAgo || this.#isClaiming(other);
-    for (const claim of this.#claims) {
-      const others = this.#othersThan(claim);
-      if (claim.since <= longAgo && others.every(isStuck)) {
-        claim.refuse(heldByOthers(problemOf(claim), others));
-      }
-    }
-  }
-}
-
-function problemOf({ need, size }: Claim): string {
-  return `${need} ${formatBytes(size)}`;
 }

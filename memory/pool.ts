@@ -11,8 +11,10 @@ import type { Reservation } from "./reservation.ts";
  * passed by miscounting. It runs on the calling thread alone and needs no locks.
  */
 export class Pool {
+  readonly start: number;
   readonly capacity: number;
   readonly admissions = new Set<Admission>();
+  admittedEver = 0;
   reservedBytes = 0;
   peakBytes = 0;
   /** Lets tests poison what was freed. */
@@ -22,6 +24,7 @@ export class Pool {
   readonly #claims: ClaimQueue = new ClaimQueue(this);
 
   constructor(extent: Extent) {
+    this.start = extent.address;
     this.capacity = extent.size;
     this.#free = new FreeList(extent);
   }
@@ -40,9 +43,12 @@ export class Pool {
     if (size > this.capacity) {
       throw limitTooSmall(`The query (${request.label}) needs ${formatBytes(size)} to run`, size);
     }
-    return this.#claims.wait({ size, request, need: `The query (${request.label}) needs` }, (region) => {
-      const admission = new Admission(this, request, region);
+    const need = `The query (${request.label}) needs`;
+    return this.#claims.wait({ size, request, need }, (region, { lean }) => {
+      const admission = new Admission(this, request, region, lean);
+      this.admittedEver++;
       this.admissions.add(admission);
+      if (this.admissions.size > 1) for (const each of this.admissions) each.hadCompany = true;
       return admission;
     });
   }
@@ -74,6 +80,16 @@ export class Pool {
       }
     }
     return Math.floor(shared / sharers);
+  }
+
+  /** What other queries have done ahead, and cannot give back until their consumers take it. */
+  pinnedBeside(admission: Admission): number {
+    let pinned = 0;
+    for (const other of this.admissions) {
+      if (other === admission) continue;
+      for (const holder of other.reservations) if (holder.pinsGrowth) pinned += holder.growthBytes;
+    }
+    return pinned;
   }
 
   take(size: number): Extent | undefined {

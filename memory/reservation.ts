@@ -15,6 +15,8 @@ export class Reservation implements BlockOwner {
   peakBytes: number;
   /** Set while the operator can put any amount of memory to use. Only such operators hold a share. */
   wantsShare = false;
+  /** Set by an operator whose growth is work done ahead, which a shrink cannot undo. */
+  pinsGrowth = false;
   /** Gives back all the growth that can be given. Called at any time, outside the operator's iterator. */
   onShrink: (() => Promise<void>) | undefined;
 

@@ -1,3 +1,5 @@
+import { onAbort } from "../memory/on-abort.ts";
+
 /** For an answer from the caller's own code, which may never come. */
 export function unlessAborted<Result>(
   signal: AbortSignal | undefined,
@@ -5,9 +7,11 @@ export function unlessAborted<Result>(
 ): Promise<Result> {
   if (signal === undefined) return answer;
   return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", onAbort);
-    answer.then(resolve, reject).finally(() => signal.removeEventListener("abort", onAbort));
-    if (signal.aborted) onAbort();
+    const stopListening = onAbort(signal, () => reject(signal.reason));
+    answer.then(resolve, reject).finally(stopListening);
+    if (signal.aborted) {
+      stopListening();
+      reject(signal.reason);
+    }
   });
 }

@@ -35,7 +35,7 @@ interface Task {
   failure?: { readonly error: unknown };
 }
 
-/** What is done ahead cannot be given back, so it takes at most this part of the pool. */
+/** What is done ahead cannot be given back, so an engine's queries keep it to this part of the pool together. */
 const POOL_FRACTION = 1 / 8;
 
 /** Turns each batch into others, in order. While memory is spare, several are worked on at once. */
@@ -61,6 +61,7 @@ export class Transformation {
   async *run(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
     const { reservation, scope } = this.#context;
     this.#input = batches[Symbol.asyncIterator]();
+    reservation.pinsGrowth = true;
     reservation.onShrink = async () => this.#scratch.shrink();
     try {
       while (this.#tasks.length > 0 || this.#input) {
@@ -109,8 +110,9 @@ export class Transformation {
     const { reservation, sizing, scope } = this.#context;
     if (!this.#worksAhead || this.#isStopped || scope.signal.aborted) return;
     const { scratchBytes, outputBytes } = this.#sizes;
-    const hasRoom = (): boolean =>
-      reservation.growthBytes <= reservation.admission.pool.capacity * POOL_FRACTION;
+    const { admission } = reservation;
+    const room = admission.pool.capacity * POOL_FRACTION - admission.pool.pinnedBeside(admission);
+    const hasRoom = (): boolean => reservation.growthBytes <= room;
     for (const task of this.#tasks) {
       if (task.failure || task.needs) return;
       if (!task.input || task.job || task.ready) continue;

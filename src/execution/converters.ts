@@ -16,7 +16,10 @@ export function toRows(options: RowOptions): Converter<Row> {
       minimumBytes: () => 0,
       *convert({ scope }, { block, rows }) {
         for (let start = 0; start < rows; start += pieceRows) {
-          yield read(scope.machine, block.address, start, Math.min(start + pieceRows, rows));
+          const end = Math.min(start + pieceRows, rows);
+          const piece = read(scope.machine, block.address, start, end);
+          if (end === rows) block.release();
+          yield piece;
         }
       },
     };
@@ -38,6 +41,7 @@ export const toRecordBatches: Converter<RecordBatch> = async (schema) => {
         return typeof arrays === "number" ? arrays : toRecordBatch(schema, rows, arrays);
       });
       scratch.release();
+      block.release();
       return [[result]];
     },
   };

@@ -9,12 +9,27 @@ import { Scheduler } from "../../runtime/scheduler.ts";
 import { SpillSpace } from "../../spill/spill-space.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
 
+interface Stoppable {
+  stop(reason: unknown): Promise<void>;
+}
+
+/** No job may be running. */
+async function dismantle(scheduler: Scheduler): Promise<void> {
+  await scheduler.close();
+  retireMemory(scheduler.machine.memory);
+}
+
+/** Workers are never collected, and keep the memory. The core outlives its `Engine` while a query can reach it. */
+const forgotten = new FinalizationRegistry<Scheduler>((scheduler) => void dismantle(scheduler));
+/** A query that waits for its caller may be out of everyone's reach, and still have files open. */
+const busy = new Set<EngineCore>();
+
 /** What the queries of one engine share. */
 export class EngineCore {
   readonly settings: EngineSettings;
   readonly pool: Pool;
   readonly spillSpace: SpillSpace;
-  readonly executions = new Set<{ stop(reason: unknown): Promise<void> }>();
+  readonly #executions = new Set<Stoppable>();
   #scheduler: Scheduler | undefined;
   #closed: Promise<void> | undefined;
 
@@ -27,13 +42,25 @@ export class EngineCore {
   /** Made for the first query, since the memory cannot be freed on demand. */
   get scheduler(): Scheduler {
     if (this.#closed) throw closedError();
+    if (this.#scheduler) return this.#scheduler;
     const { memoryLimit, threads } = this.settings;
-    this.#scheduler ??= new Scheduler(
+    this.#scheduler = new Scheduler(
       new Machine(kernelModule(), acquireMemory(memoryLimit)),
       Math.min(threads, workersThatFit()),
       workerSource,
     );
+    forgotten.register(this, this.#scheduler, this);
     return this.#scheduler;
+  }
+
+  enter(execution: Stoppable): void {
+    this.#executions.add(execution);
+    busy.add(this);
+  }
+
+  leave(execution: Stoppable): void {
+    this.#executions.delete(execution);
+    if (this.#executions.size === 0) busy.delete(this);
   }
 
   close(): Promise<void> {
@@ -42,10 +69,10 @@ export class EngineCore {
   }
 
   async #shutDown(): Promise<void> {
-    await Promise.all([...this.executions].map((execution) => execution.stop(closedError())));
+    await Promise.all([...this.#executions].map((execution) => execution.stop(closedError())));
     if (this.#scheduler === undefined) return;
-    await this.#scheduler.close();
-    retireMemory(this.#scheduler.machine.memory);
+    forgotten.unregister(this);
+    await dismantle(this.#scheduler);
     this.#scheduler = undefined;
   }
 }

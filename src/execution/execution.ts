@@ -1,5 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
 import type { Admission } from "../../memory/admission.ts";
+import { onAbort } from "../../memory/on-abort.ts";
 import { MiB } from "../../memory/sizes.ts";
 import type { OperatorContext } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
@@ -24,6 +25,8 @@ export interface RunSetting {
   readonly node: PlanNode;
   readonly signal: AbortSignal | undefined;
   readonly startedAt: number;
+  /** An earlier attempt was crowded out by other queries. */
+  readonly wantsWholePool: boolean;
 }
 
 /** An admitted query. */
@@ -37,10 +40,13 @@ export interface Running {
 /** One attempt at a query. However it ends, `stop` leaves nothing reserved, open or on disk. */
 export class Execution {
   readonly scope: TaskScope;
+  /** Set while nothing keeps the query from starting again, other than rows that it has given. */
+  restart: { readonly showsRows: boolean } | undefined;
   readonly #core: EngineCore;
   readonly #node: PlanNode;
   readonly #control = new AbortController();
   readonly #startedAt: number;
+  readonly #wantsWholePool: boolean;
   readonly #waiters = new Set<(reason: unknown) => void>();
   #admission: Admission | undefined;
   #pipeline: Pipeline | undefined;
@@ -48,25 +54,32 @@ export class Execution {
   #callersAwaited = 0;
   #stopped: Promise<void> | undefined;
 
-  constructor({ core, node, signal, startedAt }: RunSetting) {
+  constructor({ core, node, signal, startedAt, wantsWholePool }: RunSetting) {
     signal?.throwIfAborted();
     this.#core = core;
     this.#node = node;
     this.#startedAt = startedAt;
+    this.#wantsWholePool = wantsWholePool;
     this.scope = new TaskScope(core.scheduler, this.#control);
-    core.executions.add(this);
+    core.enter(this);
     // The caller may never pull again, so cleaning up cannot wait for that.
     this.scope.signal.addEventListener("abort", () => {
       for (const reject of this.#waiters) reject(this.scope.signal.reason);
       queueMicrotask(() => void this.stop());
     });
-    const onAbort = (): void => this.#control.abort(signal?.reason);
-    signal?.addEventListener("abort", onAbort);
-    this.scope.defer(() => signal?.removeEventListener("abort", onAbort));
+    this.scope.defer(onAbort(signal, () => this.#control.abort(signal?.reason)));
   }
 
   get hasGivenRows(): boolean {
     return (this.#pipeline?.rows ?? 0) > 0;
+  }
+
+  get canStartAgain(): boolean {
+    return this.restart !== undefined && !(this.restart.showsRows && this.hasGivenRows);
+  }
+
+  get wasCrowdedOut(): boolean {
+    return this.#admission?.wasCrowdedOut ?? false;
   }
 
   get progress(): Progress {
@@ -93,20 +106,29 @@ export class Execution {
     const { pool, settings, spillSpace } = this.#core;
     const pipeline = new Pipeline(root);
     const steps = [...pipeline.steps, sink];
-    const sizing = chooseSizing(steps, { ...settings, estimatedBytes });
+    const usual = chooseSizing(steps, { ...settings, estimatedBytes });
+    let lean = usual;
     this.#expect(certainBytes);
 
-    const minimums = minimumsOf(steps, sizing);
+    const minimums = minimumsOf(steps, usual);
     this.#isPlanned = true;
     const admission = await this.scope.track(async () => {
       const admitted = await pool.admit({
         label: describeQuery(this.#node),
         minimums,
         control: this.#control,
+        inputBytes: estimatedBytes,
+        wantsWholePool: this.#wantsWholePool,
+        canStartAgain: () => this.canStartAgain,
+        leanMinimums(mostBytes) {
+          lean = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });
+          return minimumsOf(steps, lean);
+        },
       });
       this.scope.defer(() => admitted.close());
       return admitted;
     });
+    const sizing = admission.isLean ? lean : usual;
     this.#admission = admission;
     this.#pipeline = pipeline;
     const newContext: NewContext = (reservation, scope) => ({
@@ -146,7 +168,7 @@ export class Execution {
   }
 
   stop(reason: unknown = FINISHED): Promise<void> {
-    this.#stopped ??= this.scope.close(reason).then(() => void this.#core.executions.delete(this));
+    this.#stopped ??= this.scope.close(reason).then(() => this.#core.leave(this));
     return this.#stopped;
   }
 }

@@ -7,9 +7,11 @@ import type { RunOptions } from "../options/run-options.ts";
 import type { Doubt } from "../plan/lower/lowering.ts";
 import { mayBePeek, type PlanNode } from "../plan/nodes.ts";
 import { type PhysicalPlan, Planner, Undecided } from "../plan/planner.ts";
+import { preorder } from "../plan/recursion.ts";
 import { SourceHistories } from "../plan/source-history.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
+import { closeOneShots } from "./one-shots.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
 
@@ -28,6 +30,15 @@ export async function drain(execution: Execution, plan: PhysicalPlan, sink: Sink
   return stats();
 }
 
+function onlyInspects(purpose: Purpose): boolean {
+  return purpose === "plan" || purpose === "schema";
+}
+
+/** The caller would see a function of theirs called twice for one row. */
+function callsCaller({ root }: PhysicalPlan): boolean {
+  return preorder(root, ({ inputs }) => inputs).some(({ name }) => name === "Map");
+}
+
 /** Whether the query may have failed over a type that later rows would have changed. */
 function mayComeOfSample(error: unknown): boolean {
   return error instanceof SpillwayError && (error.code === "OVERFLOW" || error.code === "INVALID_QUERY");
@@ -38,13 +49,14 @@ function planToDecide(thrown: unknown): Undecided["plan"] {
   throw thrown;
 }
 
-/** One run of a query. It takes more than one execution when an input contradicts its sample. */
+/** One run of a query. It takes more than one execution when an input contradicts its sample, or it gives way. */
 export class QueryRun {
   readonly core: EngineCore;
   readonly node: PlanNode;
   readonly signal: AbortSignal | undefined;
   readonly startedAt = performance.now();
   readonly progress: ProgressReporter;
+  wantsWholePool = false;
   readonly #histories = new SourceHistories();
   /** An attempt failed in a way that other types might have avoided. */
   #suspectsTypes = false;
@@ -64,11 +76,22 @@ export class QueryRun {
     purpose: Purpose,
     work: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
   ): Promise<{ execution: Execution; result: Result }> {
-    const onlyInspects = purpose === "plan" || purpose === "schema";
+    try {
+      return await this.#attempt(purpose, work);
+    } catch (error) {
+      if (!onlyInspects(purpose)) await closeOneShots(this.node);
+      throw error;
+    }
+  }
+
+  async #attempt<Result>(
+    purpose: Purpose,
+    work: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
+  ): Promise<{ execution: Execution; result: Result }> {
     for (let attempt = 1; ; attempt++) {
       const execution = new Execution(this);
       this.progress.watch(execution);
-      if (!onlyInspects && !mayBePeek(this.node)) execution.expectToReadAll();
+      if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
       const planner = new Planner(execution.scope, this.#histories);
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
@@ -79,10 +102,13 @@ export class QueryRun {
         const due = "root" in plan ? this.#mustConfirm(doubts, purpose, planner) : doubts;
         if ("root" in plan && due.length === 0) {
           showsRows = purpose === "stream";
+          const isRepeatable = !planner.sources.hasOneShot && !callsCaller(plan);
+          if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
           return { execution, result: await work(execution, plan) };
         }
         const trials = due.map(({ scan, trial }) => (this.#suspectsTypes ? scan : trial));
         this.progress.isInferring = true;
+        if (!planner.sources.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
         await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
@@ -91,8 +117,8 @@ export class QueryRun {
           !this.progress.hasFailed &&
           !(showsRows && execution.hasGivenRows) &&
           attempt < MOST_ATTEMPTS_PER_SOURCE * this.#histories.all.length;
-        const retries = mayRetry && this.#learnFrom(error, doubts);
-        await execution.stop(retries || onlyInspects ? ONLY_INSPECTED : undefined);
+        const retries = mayRetry && (this.#gaveWay(execution, error) || this.#learnFrom(error, doubts));
+        await execution.stop(retries || onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
         if (!retries) throw error;
       }
     }
@@ -123,6 +149,14 @@ export class QueryRun {
     return doubts.filter(
       ({ reaches }) => reaches === "function" || (reaches === "result" && purpose === "stream"),
     );
+  }
+
+  /** Queries with very large values can each hold what another waits for. One then starts again, alone. */
+  #gaveWay({ wasCrowdedOut, canStartAgain }: Execution, error: unknown): boolean {
+    const isRefusal = error instanceof SpillwayError && error.code === "MEMORY_LIMIT";
+    if (!isRefusal || !wasCrowdedOut || !canStartAgain) return false;
+    this.wantsWholePool = true;
+    return true;
   }
 
   /** Whether another attempt may fare better. */

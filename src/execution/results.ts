@@ -17,7 +17,10 @@ export interface ResultStream<Item> extends AsyncIterable<Item> {
 
 export interface Conversion<Item> {
   minimumBytes(sizing: Sizing): number;
-  /** Copies a batch out of the pool, lazily and in pieces, so that the caller's heap holds little of it. */
+  /**
+   * Copies a batch out of the pool, lazily and in pieces, so that the caller's heap holds little of it. It releases
+   * the batch before it gives the last piece, since the caller may stall there.
+   */
   convert(context: OperatorContext, batch: Batch): Pending<Iterable<readonly Item[]>>;
 }
 
@@ -88,6 +91,17 @@ export function collect<Item>(
   });
 }
 
+/** An iterator that nobody can reach will never be pulled or closed, so its query is ended for it. */
+const dropped = new FinalizationRegistry<AsyncGenerator<unknown, undefined>>((pieces) => {
+  void Promise.allSettled([pieces.return(undefined)]);
+});
+
+function iterateUntilDropped<Item>(pieces: AsyncGenerator<Piece<Item>, undefined>): AsyncIterator<Item> {
+  const iterator = new ItemIterator(pieces);
+  dropped.register(iterator, pieces);
+  return iterator;
+}
+
 export function stream<Item>(newRun: () => QueryRun, converter: Converter<Item>): ResultStream<Item> {
   async function* runOnce(): AsyncGenerator<Piece<Item>, undefined> {
     const run = newRun();
@@ -107,7 +121,7 @@ export function stream<Item>(newRun: () => QueryRun, converter: Converter<Item>)
   }
   const result = {
     stats: undefined as QueryStats | undefined,
-    [Symbol.asyncIterator]: (): AsyncIterator<Item> => new ItemIterator(runOnce()),
+    [Symbol.asyncIterator]: (): AsyncIterator<Item> => iterateUntilDropped(runOnce()),
   };
   return result;
 }

@@ -17,6 +17,8 @@ interface Setting {
   readonly memoryLimit: number;
   readonly threads: number;
   readonly estimatedBytes: number;
+  /** What the minimum should keep within, if the smallest batches allow. */
+  readonly mostBytes?: number;
 }
 
 function minimumAt(steps: Steps, sizing: Sizing): number {
@@ -39,12 +41,12 @@ function chooseCursors(steps: Steps, memoryLimit: number, lanes: number): Pick<S
 
 /** The largest batches that keep the plan's minimum small, so that it can grow and others can run. */
 export function chooseSizing(steps: Steps, setting: Setting): Sizing {
-  const { memoryLimit, threads, estimatedBytes } = setting;
+  const { memoryLimit, threads, estimatedBytes, mostBytes = Infinity } = setting;
   const lanes = Math.max(threads, 1);
   const cursors = chooseCursors(steps, memoryLimit, lanes);
   const minimumWith = (batchBytes: number): number => minimumAt(steps, { ...cursors, batchBytes, lanes });
   const leastMinimum = minimumWith(BATCH_BYTES.least);
-  const allowed = leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART;
+  const allowed = Math.min(leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART, mostBytes);
 
   const wanted = Math.min(
     memoryLimit / BATCHES_PER_LIMIT,

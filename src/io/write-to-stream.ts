@@ -1,6 +1,8 @@
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { onAbort } from "../../memory/on-abort.ts";
 import { type AnyWritable, holdStream } from "../../operators/output/caller-stream.ts";
+import { discardSink } from "../../operators/output/discard.ts";
 import { streamSink } from "../../operators/output/stream-sink.ts";
 import { unlessAborted } from "../../runtime/unless-aborted.ts";
 import type { QueryRun } from "../execution/query-run.ts";
@@ -31,12 +33,12 @@ export async function writeToStream({
   signal,
   newRun,
 }: StreamWrite): Promise<QueryStats> {
-  signal?.throwIfAborted();
+  // The run fails at once, and closes its sources, with the stream never taken hold of.
+  if (signal?.aborted) return runInto(newRun(signal), { isStream: true, sinkFor: async () => discardSink });
   const stream = holdStream(writable);
   const control = new AbortController();
-  const onAbort = (): void => control.abort(signal?.reason);
   const onClosed = (cause?: unknown): void => control.abort(streamFailure(cause));
-  signal?.addEventListener("abort", onAbort);
+  const stopListening = onAbort(signal, () => control.abort(signal?.reason));
   stream.closed.then(onClosed, onClosed);
 
   let isTouched = false;
@@ -57,6 +59,6 @@ export async function writeToStream({
     else stream.release();
     throw error;
   } finally {
-    signal?.removeEventListener("abort", onAbort);
+    stopListening();
   }
 }

@@ -92,6 +92,8 @@ export interface Inspector {
 export interface DeferredNode {
   readonly kind: "deferred";
   readonly label: string;
+  /** The queries that were passed to it. */
+  readonly parameters?: readonly PlanNode[];
   expand(inspector: Inspector): Promise<PlanNode>;
 }
 

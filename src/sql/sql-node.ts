@@ -36,6 +36,7 @@ export function sqlNode(
   return {
     kind: "deferred",
     label: "a SQL query",
+    parameters: [...parameters.values()].flatMap((given) => (given.kind === "table" ? given.node : [])),
     async expand(inspector) {
       const { compileStatement, parseStatement } = await importLazily(() => import("./compile.ts"));
       statement ??= await parseStatement(text);

@@ -31,6 +31,8 @@ interface Reading {
 /** By the caller's object, since two calls of `engine.from`, or two engines, may be given the same one. */
 const oneShotReadings = new WeakMap<object, Reading>();
 
+const closedUnread = new WeakSet<object>();
+
 export function usedTwice(): SpillwayError {
   return new SpillwayError(
     "INVALID_QUERY",
@@ -44,6 +46,15 @@ async function giveUp(reading: Reading): Promise<void> {
   if (reading.isUsed) return;
   reading.isUsed = true;
   await reading.items.close();
+}
+
+/** For a query that has failed, perhaps before it opened this source. Never rejects. */
+export async function closeOneShot(data: object): Promise<void> {
+  const reading = oneShotReadings.get(data);
+  if (reading) return giveUp(reading);
+  if (!isSequence(data) || isTaken(data) || closedUnread.has(data)) return;
+  closedUnread.add(data);
+  await Promise.allSettled([(async () => new CallerItems(data).close())()]);
 }
 
 async function callMaker(signal: AbortSignal, make: () => unknown): Promise<unknown> {
@@ -65,7 +76,7 @@ function readingOf<Start>(data: unknown, kind: InputKind<Start>): { reading: Rea
   const isOneShot = !Array.isArray(sequence) && !(sequence instanceof Set);
   let reading = oneShotReadings.get(sequence);
   if (reading === undefined) {
-    if (isTaken(sequence)) throw usedTwice();
+    if (isTaken(sequence) || closedUnread.has(sequence)) throw usedTwice();
     const items = new CallerItems(sequence);
     reading = { kind, items, start: kind.readStart(items, data), isUsed: false };
     if (isOneShot) oneShotReadings.set(sequence, reading);

@@ -1,0 +1,59 @@
+import { formatBytes } from "../errors/messages.ts";
+import type { Admission } from "./admission.ts";
+import type { Claim } from "./claim.ts";
+import { heldByOthers, limitTooSmall } from "./limit-errors.ts";
+import type { Pool } from "./pool.ts";
+
+/** How long a claim waits behind queries that all wait on their callers. */
+const STALL_MS = 10_000;
+/** At worst, a value is in memory this often at once on its way through a scan, a spill and a merge. */
+const COPIES_OF_A_VALUE = 12;
+
+function problemOf({ need, size }: Claim): string {
+  return `${need} ${formatBytes(size)}`;
+}
+
+function othersThan(claim: Claim, pool: Pool): Admission[] {
+  return [...pool.admissions].filter(({ request }) => request !== claim.request);
+}
+
+export function isClaiming({ request }: Admission, claims: ReadonlySet<Claim>): boolean {
+  for (const claim of claims) if (claim.request === request) return true;
+  return false;
+}
+
+/** The newest gives way first, but one whose query can start again goes before any that would fail. */
+function inOrderOfGivingWay(claims: ReadonlySet<Claim>): Claim[] {
+  const wouldFail = ({ request }: Claim): number => Number(!request.canStartAgain?.());
+  const ofRunning = [...claims].filter(({ holder }) => holder);
+  return ofRunning.reverse().sort((a, b) => wouldFail(a) - wouldFail(b));
+}
+
+/** A running query waits only while the end of another could help. */
+export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
+  for (const claim of inOrderOfGivingWay(claims)) {
+    if (!claim.holder) continue;
+    const { admission } = claim.holder;
+    const others = othersThan(claim, pool);
+    const couldFit = admission.heldBytes + claim.size <= pool.capacity;
+    if (others.length === 0 || !couldFit) {
+      // Queries that have since ended may have left it in the middle of the pool.
+      admission.wasCrowdedOut ||= couldFit && admission.hadCompany;
+      const enough = pool.capacity + COPIES_OF_A_VALUE * claim.size;
+      claim.refuse(limitTooSmall(problemOf(claim), enough, ", which is enough to sort it too; less may do"));
+    } else if (others.every((other) => isClaiming(other, claims))) {
+      admission.wasCrowdedOut = true;
+      claim.refuse(heldByOthers(problemOf(claim), others));
+    }
+  }
+}
+
+export function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
+  const longAgo = Date.now() - STALL_MS;
+  const isStuck = (other: Admission): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
+  for (const claim of claims) {
+    if (claim.since > longAgo) return;
+    const others = othersThan(claim, pool);
+    if (others.every(isStuck)) claim.refuse(heldByOthers(problemOf(claim), others));
+  }
+}
