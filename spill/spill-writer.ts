@@ -74,7 +74,7 @@ export class SpillWriter {
     const { scope, counters, format } = this.#context;
     const file = this.#file ?? (await this.#open());
     const sizeBefore = file.size;
-    const batches = await scope.run(writePartsJob, { ...parts, format, tail: file.tail, workspace });
+    const batches = await scope.run(writePartsJob, { format, tail: file.tail, workspace, ...parts });
     counters.spilledBytes += file.size - sizeBefore;
     counters.spilledRows += parts.selection.rows;
     this.#rows += parts.selection.rows;

@@ -146,9 +146,9 @@ export function writeDataPage(
   };
   const body = { address: address - levelBytes, size: levelBytes + valueBytes };
   return {
-    ...writePage(machine, compressor, header, body, room),
     levels,
     values,
     usesDictionary: Boolean(added),
+    ...writePage(machine, compressor, header, body, room),
   };
 }

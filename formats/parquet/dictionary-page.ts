@@ -50,7 +50,7 @@ export function readDictionary(cursor: Cursor, page: PageHeader): void {
   state.dictionaryEntries = count;
   state.dictionaryBytes = pieceSize(offsetBytes + valueBytes);
   state.window = dictionary + state.dictionaryBytes;
-  openBody(cursor, { ...page, codec: cursor.chunk.codec });
+  openBody(cursor, { codec: cursor.chunk.codec, ...page });
   if (format.storage === BYTES) readStrings(cursor, count, valueBytes);
   else
     for (let done = 0; done < count; )

@@ -103,5 +103,5 @@ export function readStatistics(stored: Struct, rows: number, leaf: Leaf, provena
   // A writer that let NaN into one bound may have got the other wrong too.
   if (Number.isNaN(least) || Number.isNaN(greatest)) return counts;
   if (least !== undefined && greatest !== undefined && compareBounds(least, greatest) > 0) return counts;
-  return { ...counts, least, greatest };
+  return { least, greatest, ...counts };
 }

@@ -159,9 +159,9 @@ export class Feed {
     const { pile } = this.#supply;
     const taken = pile.take(count);
     const pieces = taken.map((piece) => ({
-      ...pile.store.startReading(piece),
       rows: piece.rows,
       windowBytes: this.#windowBytes(piece),
+      ...pile.store.startReading(piece),
     }));
     const read = { format: pile.store.spills.format, pieces, staging: staging?.extent, to: to.extent };
     const finish = (): void => {
@@ -173,7 +173,7 @@ export class Feed {
     const shop = this.#shop;
     this.#reads++;
     shop.start(
-      shop.withWorkspace((workspace) => shop.scope.run(readJob, { ...read, workspace })).then(finish),
+      shop.withWorkspace((workspace) => shop.scope.run(readJob, { workspace, ...read })).then(finish),
     );
   }
 }

@@ -22,7 +22,7 @@ export interface Page {
 }
 
 // A page is an array of floats: its pieces, the position of the one before, and a checksum of all that.
-const NUMBERS_PER_PIECE = 4;
+export const NUMBERS_PER_PIECE = 4;
 const PREVIOUS = PIECES_PER_PAGE * NUMBERS_PER_PIECE;
 const CHECKSUM = PREVIOUS + 1;
 const SCRAMBLER = 0x85ebca77;

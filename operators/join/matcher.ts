@@ -164,8 +164,8 @@ export class Matcher {
       ? { batch, start: this.#machine.getU32(rows) }
       : { table: this.#batch, refs: rows };
     const select = ({ side: own, ...selected }: DecodedColumn): SelectedColumn => ({
-      ...selected,
       storage: shape[own].storages[selected.column],
+      ...selected,
       ...(own === side ? probed : { table: table.slices, refs }),
     });
     return { rows: count, columns: columns.map(select) };

@@ -1,5 +1,6 @@
 import type { Selection } from "../../columns/selection.ts";
 import { NO_PAGE, PIECES_PER_PAGE, type Piece } from "./ledger.ts";
+import { PieceList } from "./piece-list.ts";
 import type { PileStore } from "./pile-store.ts";
 
 /** Spilled rows in no order, as pieces of any number of runs. It has no file or buffer of its own. */
@@ -8,7 +9,7 @@ export class Pile {
   rows = 0;
   bytes = 0;
   /** Fewer than two pages' worth. The others are listed in the ledger. */
-  #atHand: Piece[] = [];
+  #atHand = new PieceList();
   #lastPage = NO_PAGE;
 
   constructor(store: PileStore) {
@@ -29,7 +30,7 @@ export class Pile {
   peek(most: number): Piece[] {
     if (this.#atHand.length < PIECES_PER_PAGE && this.#lastPage !== NO_PAGE) {
       const { pieces, previous } = this.store.ledger.read(this.#lastPage);
-      this.#atHand.push(...pieces);
+      for (const piece of pieces) this.#atHand.push(piece);
       this.#lastPage = previous;
     }
     return this.#atHand.slice(0, Math.min(most, PIECES_PER_PAGE));
@@ -38,7 +39,7 @@ export class Pile {
   /** Removes what `peek` gives. */
   take(most: number): Piece[] {
     const pieces = this.peek(most);
-    this.#atHand.splice(0, pieces.length);
+    this.#atHand.remove(0, pieces.length);
     for (const { rows, bytes } of pieces) {
       this.rows -= rows;
       this.bytes -= bytes;
@@ -61,7 +62,8 @@ export class Pile {
     for (const piece of this.#pieces()) this.store.share(piece);
     const copy = new Pile(this.store);
     [copy.rows, copy.bytes] = [this.rows, this.bytes];
-    [copy.#atHand, copy.#lastPage] = [[...this.#atHand], this.#lastPage];
+    for (const piece of this.#atHand.slice()) copy.#atHand.push(piece);
+    copy.#lastPage = this.#lastPage;
     return copy;
   }
 
@@ -71,13 +73,15 @@ export class Pile {
   }
 
   #keep(piece: Piece): void {
-    if (this.#atHand.push(piece) < 2 * PIECES_PER_PAGE) return;
-    const pieces = this.#atHand.splice(PIECES_PER_PAGE);
+    this.#atHand.push(piece);
+    if (this.#atHand.length < 2 * PIECES_PER_PAGE) return;
+    const pieces = this.#atHand.slice(PIECES_PER_PAGE);
+    this.#atHand.remove(PIECES_PER_PAGE, 2 * PIECES_PER_PAGE);
     this.#lastPage = this.store.ledger.write({ pieces, previous: this.#lastPage });
   }
 
   *#pieces(): Generator<Piece> {
-    yield* this.#atHand;
+    yield* this.#atHand.slice();
     for (let position = this.#lastPage; position !== NO_PAGE; ) {
       const { pieces, previous } = this.store.ledger.read(position);
       yield* pieces;
@@ -86,6 +90,6 @@ export class Pile {
   }
 
   #clear(): void {
-    [this.rows, this.bytes, this.#atHand, this.#lastPage] = [0, 0, [], NO_PAGE];
+    [this.rows, this.bytes, this.#atHand, this.#lastPage] = [0, 0, new PieceList(), NO_PAGE];
   }
 }

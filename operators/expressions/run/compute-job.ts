@@ -79,7 +79,7 @@ class Computing {
     this.#computedStorages = [...computation.fixed.storages, ...computation.strings.map(() => BYTES)];
     this.#passed = {
       rows,
-      columns: columns.map((column, index) => ({ ...column, decode: dictionaries[index] })),
+      columns: columns.map((column, index) => ({ decode: dictionaries[index], ...column })),
     };
     this.#stringBytes = input.stringBytes;
   }

@@ -1,4 +1,5 @@
 import type { Batch } from "../../../columns/batch.ts";
+import type { LeafChunk } from "../../../formats/parquet/cursor.ts";
 import {
   type BatchShape,
   type DecodeResult,
@@ -21,6 +22,7 @@ export class GroupReader {
   failure: { readonly error: unknown } | undefined;
 
   readonly #group: RowGroup;
+  #leaves: readonly LeafChunk[] | undefined;
   #row: number;
   #filling: readonly Block[] = [];
   /** The lengths of the strings in the next row, if they ended the last batch. */
@@ -58,11 +60,12 @@ export class GroupReader {
     const group = this.#group;
     const resumes = lane.position?.group === group && lane.position.row === this.#row;
     this.#filling = blocks;
+    this.#leaves ??= leaves.map((leafIn) => leafIn(group.index));
     const result = await scope.run(decodeParquetBatches, {
       file,
       group: group.index,
       nestings,
-      leaves: leaves.map((leafIn) => leafIn(group.index)),
+      leaves: this.#leaves,
       buffers: lane.buffers,
       resumes,
       startRow: this.#row,

@@ -70,7 +70,7 @@ async function matchingGroups(
     const statisticsOf: StatisticsOf = (name) => {
       const column = byName.get(name);
       if (column === undefined || !("type" in column) || isNested(column.type)) return undefined;
-      return { ...column.leaves[0].statisticsOf(group), type: column.type };
+      return { type: column.type, ...column.leaves[0].statisticsOf(group) };
     };
     if (mayMatch(conditions, statisticsOf)) matching.push(group);
   });

@@ -56,7 +56,7 @@ export class Lanes<Outcome extends ParsedChunk> {
       .then(async (rows) =>
         typeof rows === "string"
           ? rows
-          : { rows, outcome: await this.#parse({ ...rows, scratch, output: output.extent }) },
+          : { rows, outcome: await this.#parse({ scratch, output: output.extent, ...rows }) },
       )
       .catch((thrown: unknown) => ({ thrown }));
     this.#lanes.push({ blocks, cut, result });

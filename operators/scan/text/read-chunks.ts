@@ -86,7 +86,7 @@ class ChunkReader<Outcome extends ParsedChunk> {
     const cutter = new RowCutter(scope.machine, label, feed, parser.findRowsEnd);
     cutter.line += await this.#skip(feed, parser.skippedBytes ?? 0);
     const lanes = new Lanes(cutter, (chunk) =>
-      parser.parse({ ...chunk, label, maxRows: Math.min(this.#sizes.maxRows, this.#rowsLeft) }),
+      parser.parse({ label, maxRows: Math.min(this.#sizes.maxRows, this.#rowsLeft), ...chunk }),
     );
     reservation.onShrink = () => lanes.shrink();
     try {
