@@ -3,6 +3,7 @@ import type { Schema } from "../../columns/types.ts";
 import type { OperatorContext, Sizing } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
+import { Pace } from "../../runtime/turns.ts";
 import type { PhysicalPlan } from "../plan/planner.ts";
 import type { Execution } from "./execution.ts";
 import { ItemIterator, type Piece } from "./item-iterator.ts";
@@ -62,6 +63,8 @@ async function startPieces<Item>(
   const { minimumBytes, convert } = await converter(plan.root.schema);
   const { batches, contexts, stats } = await execution.start(plan, { name: "Result", minimumBytes });
   async function* pieces(): AsyncGenerator<readonly Item[]> {
+    // A batch has many pieces, and several batches may be ready, so nothing else need ever wait here.
+    const pace = new Pace();
     for (;;) {
       const next = await execution.unlessStopped(batches.next());
       if (next.done) return;
@@ -72,6 +75,7 @@ async function startPieces<Item>(
         execution.callerHasTurn(true);
         yield piece;
         execution.callerHasTurn(false);
+        if (pace.owesTurn()) await pace.giveTurn();
         signal.throwIfAborted();
       }
       next.value.block.release();
