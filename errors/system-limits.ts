@@ -1,7 +1,14 @@
 export const FREE_DESCRIPTORS = "Close other files or raise the limit on open files (`ulimit -n`)";
 
-function codeOf(error: unknown): string | undefined {
+const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "EINVAL"];
+
+export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+/** The path leads to nothing that is ours to see, as against a failure of the system. */
+export function isUnreachable(error: unknown): boolean {
+  return UNREACHABLE.includes(codeOf(error) ?? "");
 }
 
 export function isOutOfDescriptors(error: unknown): boolean {

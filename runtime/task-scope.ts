@@ -13,6 +13,8 @@ export class TaskScope {
   readonly signal: AbortSignal;
   /** Told the size of each file that is opened, by a query that will read its input whole. */
   onInput: ((bytes: number) => void) | undefined;
+  /** Set once the query can no longer be taken back. Its outcome is then the query's, even after an abort. */
+  lastStep: Promise<void> | undefined;
 
   readonly #scheduler: Scheduler;
   readonly #control: AbortController;
@@ -46,6 +48,14 @@ export class TaskScope {
     } finally {
       this.#pending.delete(work);
     }
+  }
+
+  /** As `track`, for the step that puts a result in place. */
+  conclude(start: () => Promise<void>): Promise<void> {
+    return this.track(() => {
+      this.lastStep = start();
+      return this.lastStep;
+    });
   }
 
   /** Lets work go on with nobody awaiting it yet. If it fails, the query stops with its error. */

@@ -1,6 +1,7 @@
 import type { FileHandle } from "node:fs/promises";
 import { formatBytes } from "../../errors/messages.ts";
 import { MiB } from "../../memory/sizes.ts";
+import { readRange } from "../input-file.ts";
 import { damaged, unreadable } from "./file.ts";
 
 const MAGIC = "PAR1";
@@ -14,16 +15,6 @@ export interface StoredFooter {
   readonly bytes: Uint8Array;
   /** Where the footer starts in the file. */
   readonly pagesEnd: number;
-}
-
-async function readRange(handle: FileHandle, position: number, length: number): Promise<Buffer> {
-  const bytes = Buffer.alloc(length);
-  for (let done = 0; done < length; ) {
-    const { bytesRead } = await handle.read(bytes, done, length - done, position + done);
-    if (bytesRead === 0) break;
-    done += bytesRead;
-  }
-  return bytes;
 }
 
 export async function readFooter(path: string, handle: FileHandle): Promise<StoredFooter> {

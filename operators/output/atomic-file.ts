@@ -1,8 +1,8 @@
-import { type FileHandle, open, realpath, rename, rm, stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { type FileHandle, open, rename, rm, stat } from "node:fs/promises";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { type OutputFile, outputIo } from "./output-file.ts";
+import { type OutputFile, outputIo, putInPlace } from "./output-file.ts";
+import { targetOf, unlessMissing } from "./target-path.ts";
 import { temporaryPathBeside } from "./temporary-path.ts";
 
 /** A temporary file beside its target. Unless it is committed, the end of the query removes it. */
@@ -16,10 +16,8 @@ const PERMISSION_BITS = 0o777;
 
 export async function createAtomicFile(scope: TaskScope, path: string): Promise<AtomicFile> {
   const io = outputIo(scope, path);
-
-  // A link is written through, not replaced.
-  const target = await io(() => realpath(path).catch(() => resolve(path)));
-  const existing = await io(() => stat(target).catch(() => undefined));
+  const target = await io(() => targetOf(path));
+  const existing = await io(() => unlessMissing(stat(target)));
   if (existing && !existing.isFile()) {
     throw new SpillwayError(
       "OUTPUT_IO",
@@ -42,7 +40,7 @@ export async function createAtomicFile(scope: TaskScope, path: string): Promise<
     file: { descriptor: handle.fd, path },
     async commit() {
       await io(() => handle.close());
-      await io(() => rename(temporary, target));
+      await putInPlace(scope, path, () => rename(temporary, target));
     },
   };
 }

@@ -21,13 +21,21 @@ function cannotWrite(path: string, cause: unknown): SpillwayError {
   });
 }
 
+function naming<Result>(path: string, work: Promise<Result>): Promise<Result> {
+  return work.catch((cause: unknown) => Promise.reject(cannotWrite(path, cause)));
+}
+
 /** Runs file operations of the calling thread as part of the query, and names the path if they fail. */
 export function outputIo(
   scope: TaskScope,
   path: string,
 ): <Result>(work: () => Promise<Result>) => Promise<Result> {
-  return (work) =>
-    scope.track(() => work().catch((cause: unknown) => Promise.reject(cannotWrite(path, cause))));
+  return (work) => scope.track(() => naming(path, work()));
+}
+
+/** As `outputIo`, for the operations that replace what was at the path. An abort does not undo them. */
+export function putInPlace(scope: TaskScope, path: string, work: () => Promise<void>): Promise<void> {
+  return scope.conclude(() => naming(path, work()));
 }
 
 function skipBytes(pieces: readonly Uint8Array[], bytes: number): Uint8Array[] {

@@ -1,7 +1,7 @@
-import { open, stat } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { remedyForInput } from "../../errors/system-limits.ts";
+import { openRegularFile } from "../../formats/input-file.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
 import {
@@ -29,9 +29,7 @@ interface FileStart {
 
 async function openFile(scope: TaskScope, path: string): Promise<{ descriptor: number; size: number }> {
   try {
-    // Opening a pipe could wait for ever.
-    if (!(await stat(path)).isFile()) throw new Error("it is not a regular file");
-    const handle = await open(path, "r");
+    const handle = await openRegularFile(path);
     scope.defer(() => handle.close());
     return { descriptor: handle.fd, size: (await handle.stat()).size };
   } catch (cause) {

@@ -1,7 +1,7 @@
-import { open } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { remedyForInput } from "../../errors/system-limits.ts";
+import { openRegularFile } from "../../formats/input-file.ts";
 import { unreadable } from "../../formats/parquet/file.ts";
 import { parseFooter } from "../../formats/parquet/footer.ts";
 import { readFooter } from "../../formats/parquet/stored-footer.ts";
@@ -17,7 +17,7 @@ import type { Scan, ScanRequest, SourceOpener } from "./source.ts";
 
 async function openFile(scope: TaskScope, path: string, int96Units: Int96Units): Promise<OpenFile> {
   try {
-    const handle = await open(path, "r");
+    const handle = await openRegularFile(path);
     scope.defer(() => handle.close());
     return {
       file: { path, descriptor: handle.fd },

@@ -29,7 +29,7 @@ export type OnProgress = (progress: Progress) => void;
 
 /** One attempt at a query. */
 interface Watched {
-  readonly scope: { readonly signal: AbortSignal };
+  readonly scope: { readonly signal: AbortSignal; readonly lastStep: unknown };
   readonly progress: Progress;
   stop(reason: unknown): Promise<void>;
 }
@@ -55,6 +55,8 @@ export class ProgressReporter {
     this.#watched = attempt;
     this.isInferring = false;
     const timer = setInterval(() => {
+      // It is too late for a throw to stop the query, and "done" comes next.
+      if (attempt.scope.lastStep) return;
       try {
         this.report();
       } catch (thrown) {

@@ -26,7 +26,9 @@ export type Purpose = "plan" | "schema" | "stream" | "whole";
 
 export async function drain(execution: Execution, plan: PhysicalPlan, sink: Sink): Promise<QueryStats> {
   const { batches, contexts, stats } = await execution.start(plan, sink);
-  await execution.unlessStopped(sink.consume(contexts[contexts.length - 1], batches));
+  await execution
+    .unlessStopped(sink.consume(contexts[contexts.length - 1], batches))
+    .catch((error: unknown) => execution.scope.lastStep ?? Promise.reject(error));
   return stats();
 }
 

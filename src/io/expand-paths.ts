@@ -1,12 +1,20 @@
 import { stat } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { isUnreachable } from "../../errors/system-limits.ts";
+import { unreadableFile } from "../../formats/text/read-job.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 
 const GLOB_CHARACTERS = /[*?[{]/;
 
 async function exists(path: string): Promise<boolean> {
-  return (await stat(path).catch(() => undefined)) !== undefined;
+  try {
+    await stat(path);
+    return true;
+  } catch (cause) {
+    if (isUnreachable(cause)) return false;
+    throw unreadableFile(path, cause);
+  }
 }
 
 /** The longest start of the pattern that is a real folder, whatever characters its name has. */

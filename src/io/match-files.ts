@@ -1,23 +1,26 @@
-import { type Dirent, readdir } from "node:fs";
+import { readdir, realpath, stat } from "node:fs";
 import { glob } from "tinyglobby";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { remedyForInput } from "../../errors/system-limits.ts";
+import { isUnreachable, remedyForInput } from "../../errors/system-limits.ts";
 
-/** As in a shell, a folder that is not there or not ours has no matches. */
-const NO_MATCHES = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG"];
+type Callback = (error: Error | null, found: unknown) => void;
 
-type Listed = (error: NodeJS.ErrnoException | null, entries: Dirent[]) => void;
-
-/** The files below `folder` that match. tinyglobby alone would pass over a folder that it failed to list. */
+/** The files below `folder` that match. tinyglobby alone would pass over a folder or link that it failed to read. */
 export async function matchFiles(folder: string, pattern: string): Promise<string[]> {
   let failure: Error | undefined;
-  function list(path: string, options: { withFileTypes: true }, listed: Listed): void {
-    readdir(path, options, (error, entries) => {
-      if (error && !NO_MATCHES.includes(error.code ?? "")) failure ??= error;
-      listed(error, entries);
-    });
+  function watched<Call extends (...given: never[]) => void>(call: Call): Call {
+    const watching = (...given: unknown[]): void => {
+      const callback = given.pop() as Callback;
+      const noting: Callback = (error, found) => {
+        // As in a shell, what is not there or not ours is no match.
+        if (error && !isUnreachable(error)) failure ??= error;
+        callback(error, found);
+      };
+      Reflect.apply(call, undefined, [...given, noting]);
+    };
+    return Object.assign(watching, call);
   }
-  const fs = { readdir: list as typeof readdir };
+  const fs = { readdir: watched(readdir), realpath: watched(realpath), stat: watched(stat) };
   const paths = await glob(pattern, { cwd: folder, expandDirectories: false, extglob: false, fs });
   if (failure === undefined) return paths;
   const problem = `Could not list the files in ${folder} (${failure.message}).`;

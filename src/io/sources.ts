@@ -1,7 +1,8 @@
-import { open, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { extname } from "node:path";
-import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { closeInput, openRegularFile, readRange } from "../../formats/input-file.ts";
+import { unreadableFile } from "../../formats/text/read-job.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
 import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
@@ -50,11 +51,10 @@ function formatByExtension(path: string): InputFormatName | undefined {
 async function formatByContent(path: string): Promise<InputFormatName> {
   let start: string;
   try {
-    const file = await open(path);
-    const { buffer } = await file.read(Buffer.alloc(SIGNATURE_BYTES)).finally(() => file.close());
-    start = buffer.toString("latin1");
+    const file = await openRegularFile(path);
+    start = (await readRange(file, 0, SIGNATURE_BYTES).finally(() => closeInput(file))).toString("latin1");
   } catch (cause) {
-    throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}`, { cause });
+    throw unreadableFile(path, cause);
   }
   const found = FORMAT_NAMES.find((name) =>
     FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
@@ -94,7 +94,7 @@ export function fileSource(locations: Location | readonly Location[], options: R
           ({ size }) => scope.onInput?.(size * paths.length),
           () => undefined,
         );
-      const load = readerOf(format ?? (await formatOf(paths)), settings);
+      const load = readerOf(format ?? (await scope.track(() => formatOf(paths))), settings);
       return (await load({ paths }, types)).open(scope, memo);
     },
   };

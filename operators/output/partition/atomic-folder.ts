@@ -1,8 +1,11 @@
-import { chmod, type FileHandle, mkdir, open, readdir, realpath, rename, rm, stat } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { chmod, type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { codeOf } from "../../../errors/system-limits.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import { type OutputFile, outputIo } from "../output-file.ts";
+import { type OutputFile, outputIo, putInPlace } from "../output-file.ts";
+import { targetOf } from "../target-path.ts";
 import { temporaryPathBeside } from "../temporary-path.ts";
 
 const PART_FILE = /^part-\d+\.[a-z.]+$/;
@@ -13,10 +16,6 @@ export interface AtomicFolder {
   nextFile(subfolder: string, extension: string): Promise<OutputFile>;
   /** Puts the folder in the target's place. Without this, the end of the query removes it. */
   commit(): Promise<void>;
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return error instanceof Error && "code" in error && error.code === code;
 }
 
 /** The first thing in a folder that a partitioned write would not have put there. */
@@ -36,7 +35,7 @@ async function checkReplaceable(target: string): Promise<boolean> {
   try {
     foreign = await foreignEntry(target);
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return false;
+    if (codeOf(error) === "ENOENT") return false;
     throw error;
   }
   if (foreign === undefined) return true;
@@ -51,14 +50,31 @@ async function createPart(folder: string, extension: string): Promise<FileHandle
     try {
       return await open(join(folder, `part-${part}${extension}`), "wx");
     } catch (error) {
-      if (!hasCode(error, "EEXIST")) throw error;
+      if (codeOf(error) !== "EEXIST") throw error;
     }
   }
 }
 
+/** No system call replaces a folder that holds files, so the old one steps aside first. */
+async function replaceFolder(scope: TaskScope, temporary: string, target: string): Promise<void> {
+  const old = `${temporary}.old`;
+  await rename(target, old);
+  try {
+    await rename(temporary, target);
+  } catch (cause) {
+    await rename(old, target).catch(() => {
+      const problem = `Could not write ${target} (${messageOf(cause)}). The earlier result is now in ${old}`;
+      throw new SpillwayError("OUTPUT_IO", `${problem}: rename it to have it back.`, { cause });
+    });
+    throw cause;
+  }
+  // The result is in place, whatever becomes of this.
+  scope.defer(() => rm(old, { recursive: true }));
+}
+
 export async function createAtomicFolder(scope: TaskScope, path: string): Promise<AtomicFolder> {
   const io = outputIo(scope, path);
-  const target = await io(() => realpath(path).catch(() => resolve(path)));
+  const target = await io(() => targetOf(path));
   const temporary = await io(() => temporaryPathBeside(target));
   let handle: FileHandle | undefined;
   await io(async () => {
@@ -78,20 +94,12 @@ export async function createAtomicFolder(scope: TaskScope, path: string): Promis
         handle = await createPart(join(temporary, subfolder), extension);
         return { descriptor: handle.fd, path: join(path, subfolder) };
       }),
-    commit: () =>
-      io(async () => {
-        await handle?.close();
-        if (!(await checkReplaceable(target))) return rename(temporary, target);
-        // No system call replaces a folder that holds files, so the old one steps aside first.
-        const old = `${temporary}.old`;
-        await rename(target, old);
-        try {
-          await rename(temporary, target);
-        } catch (error) {
-          await rename(old, target);
-          throw error;
-        }
-        await rm(old, { recursive: true });
-      }),
+    async commit() {
+      await io(async () => handle?.close());
+      const exists = await io(() => checkReplaceable(target));
+      await putInPlace(scope, path, () =>
+        exists ? replaceFolder(scope, temporary, target) : rename(temporary, target),
+      );
+    },
   };
 }

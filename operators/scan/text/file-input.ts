@@ -1,4 +1,5 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
+import { closeInput, readRange } from "../../../formats/input-file.ts";
 import { SNIFF_BYTES, sniffEncoding, type TextEncoding } from "../../../formats/text/decode.ts";
 import { convertToUtf8, decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
 import { readTextJob, unreadableFile } from "../../../formats/text/read-job.ts";
@@ -31,12 +32,8 @@ function openFile(scope: TaskScope, path: string): Promise<OpenFile> {
   });
 }
 
-async function readAt({ path, handle }: OpenFile, position: number, length: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await attempt(
-    path,
-    handle.read(Buffer.allocUnsafe(length), 0, length, position),
-  );
-  return buffer.subarray(0, bytesRead);
+function readAt({ path, handle }: OpenFile, position: number, length: number): Promise<Buffer> {
+  return attempt(path, readRange(handle, position, length));
 }
 
 async function* piecesOf(file: OpenFile, start: number): Pieces {
@@ -46,6 +43,7 @@ async function* piecesOf(file: OpenFile, start: number): Pieces {
     position += piece.length;
     file.reached = position;
     yield piece;
+    if (piece.length < PIECE_BYTES) return;
   }
 }
 
@@ -98,7 +96,7 @@ class FileFeed implements TextFeed {
 
   async close(): Promise<void> {
     await this.#decoded?.close();
-    await this.#file.handle.close();
+    await closeInput(this.#file.handle);
   }
 
   #decode(pieces: Pieces): TextFeed {
@@ -129,7 +127,7 @@ export async function fileInput(
       const file = await openFile(scope, path);
       const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
       const head = await scope.track(() => stream.head(bytes)).finally(() => stream.close());
-      await file.handle.close();
+      await closeInput(file.handle);
       return head;
     },
     async open(context) {
