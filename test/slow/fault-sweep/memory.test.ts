@@ -1,0 +1,21 @@
+import { describe, expect, test } from "vitest";
+import { exhaustPool, refuseBlock, refuseGrowth } from "../../support/faults/faults.ts";
+import { SCENARIOS } from "../../support/faults/scenarios.ts";
+import { sweeperOf } from "../../support/faults/sweep.ts";
+
+const LASTING = { isLasting: true };
+
+describe.each(Object.entries(SCENARIOS))("%s", (_, scenario) => {
+  test("growth is refused: each time, and from each time on", async () => {
+    const sweep = await sweeperOf(scenario);
+    expect((await sweep(refuseGrowth)).struck).toBeGreaterThan(0);
+    const { struck, rejected } = await sweep(exhaustPool, LASTING);
+    expect(struck).toBeGreaterThan(0);
+    expect(rejected > 0).toBe(scenario.outgrowsMinimum ?? false);
+  });
+
+  test("each block that an operator cannot do without is refused", async () => {
+    const sweep = await sweeperOf(scenario);
+    expect((await sweep(refuseBlock)).rejected).toBeGreaterThan(0);
+  });
+});

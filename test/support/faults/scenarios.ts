@@ -1,0 +1,100 @@
+import { readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { count, countDistinct, max, median } from "spillway";
+
+/** Digits that hardly compress, so that few rows fill the memory. */
+const textOf = (id, length) => String(Math.imul(id + 1, 0x9e3779b1) >>> 0).padEnd(length, `x${id}`);
+
+function rowsOf(rows, keys, length = 100) {
+  return Array.from({ length: rows }, (_, id) => ({ id, key: (id * 7919) % keys, text: textOf(id, length) }));
+}
+
+function groupsOf(rows, column) {
+  const groups = new Map();
+  for (const row of rows) groups.set(row[column], [...(groups.get(row[column]) ?? []), row]);
+  return groups;
+}
+
+const SORT = {
+  rows: rowsOf(400, 97),
+  memoryLimit: "256KiB",
+  isOrdered: true,
+  spills: true,
+  query: (input) => input.sort("key"),
+  expected: (rows) => rows.toSorted((a, b) => a.key - b.key),
+};
+
+const AGGREGATE = {
+  rows: rowsOf(400, 97).map((row) => ({ ...row, text: textOf(row.id % 350, 100) })),
+  spills: true,
+  query: (input) => input.groupBy("text").aggregate({ rows: count(), last: max("id") }),
+  expected: (rows) =>
+    [...groupsOf(rows, "text")].map(([text, group]) => ({ text, rows: group.length, last: group.at(-1).id })),
+};
+
+const KEPT_VALUES = {
+  rows: rowsOf(405, 27),
+  memoryLimit: "896KiB",
+  spills: true,
+  query: (input) => input.groupBy("key").aggregate({ middle: median("id"), texts: countDistinct("text") }),
+  expected: (rows) =>
+    [...groupsOf(rows, "key")].map(([key, group]) => ({ key, middle: group[7].id, texts: group.length })),
+};
+
+const JOIN = {
+  rows: rowsOf(800, 4000),
+  spills: true,
+  query: (input) => input.join(input, { leftOn: "key", rightOn: "id" }).select("id", "text", "text_right"),
+  expected: (rows) =>
+    rows
+      .filter(({ key }) => key < rows.length)
+      .map(({ id, key, text }) => ({ id, text, text_right: rows[key].text })),
+};
+
+const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
+
+/** Values larger than a batch, whose memory the operators cannot do without. */
+const LARGE_VALUES = { ...SORT, rows: rowsOf(6, 5, 30_000), outgrowsMinimum: true };
+
+function asLink(path) {
+  renameSync(path, `${path}.real`);
+  symlinkSync(`${path}.real`, path);
+}
+
+const withMark = (path) => writeFileSync(path, `\ufeff${readFileSync(path, "utf8")}`, "utf16le");
+const withoutExtension = (path) => renameSync(path, path.replace(/\.\w+$/, ""));
+
+/**
+ * The rows are written to each of `files`, which `alter` may change, and are read as `input`. The result goes to
+ * the path `output` or, without one, to a stream.
+ */
+export const SCENARIOS = {
+  "a sort, Parquet to Arrow": { ...SORT, input: "a.parquet", output: "b.arrow" },
+  "an aggregate, CSV to Parquet": { ...AGGREGATE, input: "a.csv", output: "b.parquet" },
+  "a median and a distinct count, Arrow to NDJSON": {
+    ...KEPT_VALUES,
+    input: "a.arrow",
+    output: "b.ndjson",
+  },
+  "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
+  "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
+  "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
+  "UTF-16 to a link": { ...COPY, input: "a.csv", alter: withMark, output: "b.csv", isLinked: true },
+  "a file with no extension to partitions": {
+    ...COPY,
+    isOrdered: false,
+    files: ["a [1].parquet"],
+    alter: withoutExtension,
+    input: "a [1]",
+    output: "b",
+    options: { partitionBy: "key" },
+  },
+  "a glob to a stream": {
+    ...COPY,
+    rows: rowsOf(50, 3),
+    files: ["x/a.ndjson", "y/a.ndjson"],
+    alter: (path) => path.endsWith(join("y", "a.ndjson")) && asLink(path),
+    input: "*/a.ndjson",
+    expected: (rows) => [...rows, ...rows],
+  },
+};
