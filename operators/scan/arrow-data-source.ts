@@ -17,6 +17,7 @@ import type { Source, SourceMemo } from "./source.ts";
 export interface BatchStart {
   readonly schema: ArrowSchema;
   readonly first: IteratorResult<unknown>;
+  readonly wholeBytes?: number | undefined;
 }
 
 /** All that must be the same in every batch. The encoding need not be. */

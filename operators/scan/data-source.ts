@@ -1,4 +1,5 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { total } from "../../memory/sizes.ts";
 import { isArrowBatch, isArrowTable } from "./arrow/objects.ts";
 import { type BatchStart, recordBatchSource } from "./arrow-data-source.ts";
 import { DATA_LABEL, type InputKind, openCallerInput } from "./caller/input.ts";
@@ -19,6 +20,13 @@ function notAccepted(found: string): SpillwayError {
   );
 }
 
+/** Too much for a slice, which counts all that it was cut from. */
+function bytesOfWhole(data: unknown): number | undefined {
+  const batches: unknown = isArrowTable(data) ? data.batches : isArrowBatch(data) ? [data] : data;
+  if (!Array.isArray(batches)) return undefined;
+  return total(batches, (batch) => (isArrowBatch(batch) ? batch.data.byteLength : 0));
+}
+
 /** The first item tells which. */
 const ROWS_OR_BATCHES: InputKind<BatchStart | RowStart> = {
   toSequence(data) {
@@ -30,7 +38,8 @@ const ROWS_OR_BATCHES: InputKind<BatchStart | RowStart> = {
   async readStart(items, data) {
     const first = await items.next();
     if (first.done) return isArrowTable(data) ? { schema: data.schema, first } : { rows: [] };
-    if (isArrowBatch(first.value)) return { schema: first.value.schema, first };
+    if (isArrowBatch(first.value))
+      return { schema: first.value.schema, first, wholeBytes: bytesOfWhole(data) };
     if (!isRow(first.value)) throw notAccepted(`Its first item is ${describeValue(first.value)}`);
     return Array.isArray(data) || data instanceof Set ? { all: data } : takeSample(first.value, items);
   },
@@ -52,7 +61,8 @@ export function callerDataSource(data: unknown, types: GivenTypes): SourceOpener
       const { start } = input;
       if ("schema" in start) {
         const batches = { label: DATA_LABEL, open: async () => recordBatchSource({ ...input, start }, memo) };
-        return combineSources([batches], types).open(scope, memo);
+        const source = await combineSources([batches], types).open(scope, memo);
+        return { ...source, wholeBytes: start.wholeBytes };
       }
       return objectsSource(scope, { ...input, start }, types);
     },

@@ -59,6 +59,7 @@ export async function objectsSource(
   return {
     columns,
     mayHaveMoreColumns: "rows" in start,
+    wholeBytes: "rows" in start ? start.wholeBytes : undefined,
     async scan({ columns: requested, wantsAllColumns, rowLimit }) {
       const schema = readableFields(columns, requested);
       const knownKeys = wantsAllColumns ? new Set(columns.map(({ name }) => name)) : undefined;

@@ -51,6 +51,8 @@ export interface Source {
   readonly columns: readonly SourceColumn[];
   /** Reading on may find more columns, as it may find more keys in JSON. */
   readonly mayHaveMoreColumns?: boolean;
+  /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */
+  readonly wholeBytes?: number | undefined;
   scan(request: ScanRequest): Promise<Scan>;
 }
 

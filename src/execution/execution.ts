@@ -100,7 +100,7 @@ export class Execution {
   }
 
   async start(
-    { root, estimatedBytes, certainBytes }: PhysicalPlan,
+    { root, estimatedBytes, certainBytes, inputBytes }: PhysicalPlan,
     sink: Omit<Sink, "consume">,
   ): Promise<Running> {
     const { pool, settings, spillSpace } = this.#core;
@@ -117,7 +117,7 @@ export class Execution {
         label: describeQuery(this.#node),
         minimums,
         control: this.#control,
-        inputBytes: estimatedBytes,
+        inputBytes,
         wantsWholePool: this.#wantsWholePool,
         canStartAgain: () => this.canStartAgain,
         leanMinimums(mostBytes) {

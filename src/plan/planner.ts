@@ -17,7 +17,7 @@ import { preorder } from "./recursion.ts";
 import { childrenOf, type Relation } from "./relations.ts";
 import type { SourceHistories } from "./source-history.ts";
 
-export interface PhysicalPlan extends Pick<Lowering, "estimatedBytes" | "certainBytes"> {
+export interface PhysicalPlan extends Pick<Lowering, "estimatedBytes" | "certainBytes" | "inputBytes"> {
   readonly root: Operator;
   readonly doubts: readonly Doubt[];
 }
@@ -26,8 +26,8 @@ export interface PhysicalPlan extends Pick<Lowering, "estimatedBytes" | "certain
 export class Undecided {
   readonly plan: Omit<PhysicalPlan, "root">;
 
-  constructor({ estimatedBytes, certainBytes, doubts }: Lowering) {
-    this.plan = { estimatedBytes, certainBytes, doubts };
+  constructor({ estimatedBytes, certainBytes, inputBytes, doubts }: Lowering) {
+    this.plan = { estimatedBytes, certainBytes, inputBytes, doubts };
   }
 }
 
@@ -128,7 +128,8 @@ export class Planner implements Attempt, Inspector {
     const lowering = new Lowering(binder.readWhole, this.pace);
     const { operator, estimate } = await lowering.lower(optimize(relation), OF_RESULT);
     await this.pace.giveTurnIfOwed();
-    const { estimatedBytes, certainBytes, doubts } = lowering;
-    return { root: operator, estimatedBytes: Math.max(estimatedBytes, estimate.bytes), certainBytes, doubts };
+    const { estimatedBytes, certainBytes, inputBytes, doubts } = lowering;
+    const sizes = { estimatedBytes: Math.max(estimatedBytes, estimate.bytes), certainBytes, inputBytes };
+    return { root: operator, ...sizes, doubts };
   }
 }

@@ -3,7 +3,7 @@ import { Readable, Writable } from "node:stream";
 import { col, count } from "spillway";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { guardedEngine } from "../support/engine.ts";
-import { keyedTable } from "../support/tables.ts";
+import { keyedTable, tableOf } from "../support/tables.ts";
 
 const few = [{ id: 2 }, { id: 1 }];
 
@@ -20,7 +20,11 @@ test("a small query ends while large ones fill the pool and more of them queue",
   await vi.waitFor(() => expect(pool.admissions.size + pool.queuedQueries).toBe(8), 30_000);
   expect(pool.queuedQueries).toBeGreaterThan(0);
 
-  expect(await engine.from(few).sort("id").toArray()).toEqual(few.toReversed());
+  const peek = engine.from(endless(state)).limit(3).filter(col("id").gt(0));
+  const smallInputs = [few, few.values(), tableOf({ id: Int32Array.of(2, 1) })];
+  for (const small of [...smallInputs.map((data) => engine.from(data)), peek]) {
+    expect(await small.sort("id").toArray()).toEqual(few.toReversed());
+  }
 
   state.isOver = true;
   await Promise.all(large);

@@ -24,7 +24,11 @@ export interface ArrowData {
 
 export interface ArrowBatch {
   readonly schema: ArrowSchema;
-  readonly data: { readonly length: number; readonly children: readonly ArrowData[] };
+  readonly data: {
+    readonly length: number;
+    readonly byteLength: number;
+    readonly children: readonly ArrowData[];
+  };
 }
 
 export interface ArrowTable {

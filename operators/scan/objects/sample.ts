@@ -16,6 +16,8 @@ export interface Sample {
   readonly rows: readonly unknown[];
   /** What the source threw after those rows. A query that stops before it never sees it. */
   readonly failure?: { readonly thrown: unknown };
+  /** Set if the source ended with them. */
+  readonly wholeBytes?: number;
 }
 
 /** Copies rows in depth, since a source may fill the same objects again for its next row. */
@@ -66,8 +68,8 @@ export async function takeSample(first: Row, items: CallerItems): Promise<Sample
     return rows.length < SAMPLE_ROWS && copier.bytes < SAMPLE_BYTES;
   };
   try {
-    await items.feed(take, SAMPLE_MS);
-    return { rows };
+    const hasMore = await items.feed(take, SAMPLE_MS);
+    return hasMore ? { rows } : { rows, wholeBytes: copier.bytes };
   } catch (thrown) {
     return { rows, failure: { thrown } };
   }

@@ -8,6 +8,8 @@ import type { SourceHistory, SourcePart } from "../source-history.ts";
 import { type Demand, demandOn } from "./demand.ts";
 import { type Lowered, operatorOf } from "./operators.ts";
 
+const GUESSED_ROW_BYTES = 256;
+
 /** A scan whose columns were inferred from a sample, and have not been confirmed. */
 export interface Doubt {
   readonly reaches: Demand["reaches"];
@@ -50,6 +52,8 @@ export class Lowering {
   estimatedBytes = 0;
   /** The part of that which is known, and which no limit can spare them. */
   certainBytes = 0;
+  /** A looser guess that counts limits too, and only says how soon the query should get its turn. */
+  inputBytes = 0;
   readonly #readWhole: ReadonlySet<OpenSource>;
   readonly #pace: Pace;
   readonly #tentative: TentativeScan[] = [];
@@ -108,6 +112,8 @@ export class Lowering {
       wantsAllColumns: part.wantsAllColumns,
     });
     this.estimatedBytes += plain.estimatedBytes ?? Infinity;
+    const wholeBytes = plain.estimatedBytes ?? opened.wholeBytes ?? Infinity;
+    this.inputBytes += Math.min(wholeBytes, rowLimit * GUESSED_ROW_BYTES);
     if (!demand.mayStopEarly) this.certainBytes += plain.estimatedBytes ?? 0;
 
     const isInDoubt = plain.isTentative && rowLimit > 0 && !history.isConfirmed(part);
