@@ -2,6 +2,7 @@ import type { ExtensionScript } from "./extension.ts";
 import type { Job } from "./job.ts";
 import type { Machine } from "./machine.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { UnderWay } from "./under-way.ts";
 
 /**
  * The jobs and I/O of one query. They pin its blocks and files, so those are released only after `close`.
@@ -18,7 +19,7 @@ export class TaskScope {
 
   readonly #scheduler: Scheduler;
   readonly #control: AbortController;
-  readonly #pending = new Set<Promise<unknown>>();
+  readonly #pending = new UnderWay<Promise<unknown>>();
   readonly #cleanups: (() => Promise<void> | void)[] = [];
   readonly #parts = new Set<TaskScope>();
   #whole: TaskScope | undefined;

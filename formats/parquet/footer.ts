@@ -1,7 +1,7 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { DataType } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
-import { forEachPaced } from "../../runtime/turns.ts";
+import { forEachPaced, ownTurn } from "../../runtime/turns.ts";
 import { readArrowHints } from "./arrow-hints.ts";
 import { type Chunk, chunkIn, isSound } from "./chunk.ts";
 import { damaged, unreadable } from "./file.ts";
@@ -102,6 +102,8 @@ export async function parseFooter(
   signal: AbortSignal,
 ): Promise<Footer> {
   const { path } = stored;
+  // The reads of many queries end in one turn of the event loop.
+  await ownTurn();
   const { metadata, groups } = await indexFooter(stored.bytes, signal);
   const elements = asList(metadata.field_2).map(asStruct);
   const leafCount = total(elements, (element) => Number(element.field_1 !== undefined));

@@ -1,5 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
 import type { Block } from "../../memory/block.ts";
+import { UnderWay } from "../../runtime/under-way.ts";
 import { Feed } from "./feed.ts";
 import type { TableView } from "./index-job.ts";
 import { Passage } from "./passage.ts";
@@ -20,7 +21,7 @@ export class Probing implements Phase {
   readonly #table: Table;
   readonly #view: TableView | undefined;
   readonly #feed: Feed;
-  readonly #passages = new Set<Passage>();
+  readonly #passages = new UnderWay<Passage>();
   readonly #ready: Batch[] = [];
   /** The table's rows that are still to be looked through, once every probe row has passed. */
   #singles: Rows[] | undefined;

@@ -4,6 +4,7 @@ import type { Block } from "../../memory/block.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/reservation.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { UnderWay } from "../../runtime/under-way.ts";
 import { takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext } from "../operator.ts";
 import { SpareBlocks } from "../runs/spare-blocks.ts";
@@ -33,7 +34,7 @@ export class Workshop {
   /** The most that the strings of a left and a right row take together, going by the input so far. */
   widestStrings = 0;
 
-  readonly #running = new Set<Promise<void>>();
+  readonly #running = new UnderWay<Promise<void>>();
   #hasChanged = false;
   #wake: (() => void) | undefined;
 

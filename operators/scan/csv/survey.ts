@@ -42,6 +42,7 @@ export async function surveyInputs(
       label: input.label,
       ...(await input.head(parts.length === 0 ? HEAD_BYTES.first : HEAD_BYTES.later)),
     };
+    await pace.giveTurnIfOwed();
     const layout = detectLayout(head, settings, knownNames);
     if (layout === undefined) {
       if (head.isWhole) continue;

@@ -2,6 +2,7 @@ import type { ParseResult, SelectStmt, SqlError } from "libpg-query";
 import { messageOf } from "../../../errors/messages.ts";
 import { loadModule, parseSync, scanSync } from "../../../generated/sql-parser.js";
 import { explainLoadFailure } from "../../../memory/address-space.ts";
+import { Pace } from "../../../runtime/turns.ts";
 import { inPostgresGrammar } from "./dialect.ts";
 import { foreignSyntaxAt } from "./foreign.ts";
 import { SqlText } from "./sql-text.ts";
@@ -48,10 +49,14 @@ function parse(sql: SqlText, text: string): ParseResult {
 }
 
 export async function parseStatement(text: string): Promise<Statement> {
+  // The first statement waits for the scanner, and then the parser, to be compiled.
+  const pace = new Pace();
   await loadModule().catch((thrown: unknown) => {
     throw explainLoadFailure("the SQL parser", thrown);
   });
+  await pace.giveTurnIfOwed();
   const sql = scan(text);
+  await pace.giveTurnIfOwed();
   const [first] = sql.tokens;
   if (first?.word === "from")
     throw sql.unsupported(first.start, "A query that begins with FROM", "Put SELECT * before it.");
