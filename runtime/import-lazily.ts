@@ -4,7 +4,7 @@ import { SpillwayError } from "../errors/spillway-error.ts";
 import { FREE_DESCRIPTORS, isOutOfDescriptors } from "../errors/system-limits.ts";
 
 /** The descriptors that an import may hold at once, with a margin. Node opens all of a module's imports together. */
-export const OPEN_AT_ONCE = { fewFiles: 16, arrowMetadata: 40, arrow: 128 };
+export const OPEN_AT_ONCE = { fewFiles: 16, arrow: 128 };
 
 const imported = new Set<string>();
 

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { buildPackage } from "./build-package.js";
 import { buildSqlParser } from "./build-sql-parser.js";
 
 const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
@@ -45,9 +46,8 @@ await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts");
 await buildSqlParser(FOR_NODE);
 await generateScript("src/worker.ts", "generated/worker.ts");
 
+await buildPackage(FOR_NODE);
+
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
-rmSync("dist", { recursive: true, force: true });
-const entryPoints = { index: "src/index.ts", cli: "src/cli/main.ts" };
-await build({ ...AS_MODULES, entryPoints, outdir: "dist", splitting: true });
 await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });
 await build({ ...AS_MODULES, entryPoints: ["test/support/plans/main.ts"], outfile: "build/plans.js" });

@@ -1,5 +1,5 @@
 import type { Schema } from "../columns/types.ts";
-import { importLazily, OPEN_AT_ONCE } from "../runtime/import-lazily.ts";
+import { importLazily } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import { ENCODED_STREAM_START } from "./encoded-message.ts";
 import { FileSet } from "./file-set.ts";
@@ -58,8 +58,7 @@ export class SpillStore {
     if (compression !== "none") return Buffer.from(ENCODED_STREAM_START, "base64");
     // This brings in Arrow's metadata classes, which are slow to load.
     const { encodeStreamStart } = await importLazily(
-      () => import("./natural-stream-start.ts"),
-      OPEN_AT_ONCE.arrowMetadata,
+      () => import("./natural-stream-start.ts")
     );
     return encodeStreamStart(this.#schema);
   }

@@ -1,7 +1,7 @@
 import { nodesOf } from "../../columns/type-tree.ts";
 import type { Schema } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
-import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import { Codec, Encoding, PageType } from "../parquet/enums.ts";
 import type { Compression } from "./compression.ts";
 import type { DataPage } from "./data-page.ts";
@@ -95,8 +95,7 @@ export async function keyValuesFor(schema: Schema): Promise<Encoded | undefined>
     .some(({ type }) => type.kind === "duration" || (type.kind === "timestamp" && type.timezone));
   if (!isLost) return undefined;
   const { encodeSchema } = await importLazily(
-    () => import("../ipc/encode-schema.ts"),
-    OPEN_AT_ONCE.arrowMetadata,
+    () => import("../ipc/encode-schema.ts")
   );
   const message = Buffer.from(encodeSchema(schema, "standard")).toString("base64");
   return list([struct({ 1: binary("ARROW:schema"), 2: binary(message) })]);

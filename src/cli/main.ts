@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { messageOf } from "../../errors/messages.ts";
 import { parseFlags, UsageError } from "./flags.ts";
 import { HELP } from "./help.ts";
+import { run } from "./run.ts";
 import { isClosedPipe, writeStdout } from "./stdout.ts";
 import { printable } from "./terminal/printable.ts";
 
@@ -13,8 +14,6 @@ async function main(): Promise<number> {
     await writeStdout(values.help ? HELP : `${createRequire(import.meta.url)("../package.json").version}\n`);
     return 0;
   }
-  // The engine is loaded only for a query.
-  const { run } = await import("./run.ts");
   return run(values, positionals);
 }
 

@@ -4,7 +4,7 @@ import { csvSource } from "../../operators/scan/csv-source.ts";
 import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
-import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import {
   CSV_READ_OPTIONS,
   type CsvReadOptions,
@@ -62,14 +62,12 @@ export const INPUT_FORMATS = {
     configure: () => async (input, types) => {
       if ("data" in input) {
         const { arrowByteSource } = await importLazily(
-          () => import("../../operators/scan/arrow-byte-source.ts"),
-          OPEN_AT_ONCE.arrowMetadata,
+          () => import("../../operators/scan/arrow-byte-source.ts")
         );
         return combineSources([arrowByteSource(input.data)], types);
       }
       const { arrowFileSource } = await importLazily(
-        () => import("../../operators/scan/arrow-file-source.ts"),
-        OPEN_AT_ONCE.arrowMetadata,
+        () => import("../../operators/scan/arrow-file-source.ts")
       );
       return combineSources(input.paths.map(arrowFileSource), types);
     },

@@ -4,7 +4,7 @@ import type { Dialect } from "../../formats/text-write/dialect.ts";
 import type { FormatWriter } from "../../operators/output/output.ts";
 import { parquetWriter } from "../../operators/output/parquet-writer.ts";
 import { textWriter } from "../../operators/output/text-writer.ts";
-import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import { CSV_WRITE_OPTIONS, csvDialect } from "../options/csv-write-options.ts";
 import { parquetCompression } from "../options/parquet-write-options.ts";
 
@@ -38,7 +38,7 @@ export const OUTPUT_FORMATS = {
     options: [],
     configure: () => async (schema) =>
       (
-        await importLazily(() => import("../../operators/output/arrow-writer.ts"), OPEN_AT_ONCE.arrowMetadata)
+        await importLazily(() => import("../../operators/output/arrow-writer.ts"))
       ).arrowWriter(schema),
   },
   parquet: {
