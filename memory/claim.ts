@@ -9,6 +9,8 @@ export interface Want {
   readonly holder?: Reservation;
   /** Begins the error message, and is followed by the size. */
   readonly need: string;
+  /** Set where `size` is several copies of one value of this size. */
+  readonly valueBytes?: number;
 }
 
 /** What a claim may have now. */

@@ -54,9 +54,15 @@ export class Pool {
   }
 
   /** Waits for memory that a running operator cannot do without. */
-  claim(holder: Reservation, size: number, purpose: string, hold: (extent: Extent) => Block): Promise<Block> {
+  claim(
+    holder: Reservation,
+    size: number,
+    purpose: string,
+    hold: (extent: Extent) => Block,
+    valueBytes?: number,
+  ): Promise<Block> {
     const need = `For ${purpose}, ${holder.name} needs`;
-    return this.#claims.wait({ size, request: holder.admission.request, holder, need }, hold);
+    return this.#claims.wait({ size, request: holder.admission.request, holder, need, valueBytes }, hold);
   }
 
   tryGrow(holder: Reservation, size: number): Extent | undefined {

@@ -39,8 +39,14 @@ export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
     if (others.length === 0 || !couldFit) {
       // Queries that have since ended may have left it in the middle of the pool.
       admission.wasCrowdedOut ||= couldFit && admission.hadCompany;
-      const enough = pool.capacity + COPIES_OF_A_VALUE * claim.size;
-      claim.refuse(limitTooSmall(problemOf(claim), enough, ", which is enough to sort it too; less may do"));
+      const enough = pool.capacity + COPIES_OF_A_VALUE * (claim.valueBytes ?? claim.size);
+      claim.refuse(
+        limitTooSmall(
+          problemOf(claim),
+          enough,
+          ", which has room to sort it too. Less may do, and a wider row later on needs more",
+        ),
+      );
     } else if (others.every((other) => isClaiming(other, claims))) {
       admission.wasCrowdedOut = true;
       claim.refuse(heldByOthers(problemOf(claim), others));

@@ -57,16 +57,18 @@ export class Reservation implements BlockOwner {
    * page or value, other holders are shrunk; the caller should first release what it can spare.
    *
    * @param purpose completes "For …, Sort needs 4 MiB" in the `MEMORY_LIMIT` error
+   * @param valueBytes what that error's advice goes by, where the block is for several copies of one value
    */
-  async reserve(bytes: number, purpose: string): Promise<Block> {
-    return this.tryTake(bytes) ?? this.reserveGrowth(bytes, purpose);
+  async reserve(bytes: number, purpose: string, valueBytes?: number): Promise<Block> {
+    return this.tryTake(bytes) ?? this.reserveGrowth(bytes, purpose, valueBytes);
   }
 
   /** As `reserve`, for an operator that has other plans for all of its minimum. */
-  async reserveGrowth(bytes: number, purpose: string): Promise<Block> {
+  async reserveGrowth(bytes: number, purpose: string, valueBytes?: number): Promise<Block> {
     const block = this.tryReserve(bytes);
     if (block) return block;
-    return this.admission.pool.claim(this, blockSize(bytes), purpose, (extent) => this.#hold(extent, false));
+    const hold = (extent: Extent): Block => this.#hold(extent, false);
+    return this.admission.pool.claim(this, blockSize(bytes), purpose, hold, valueBytes);
   }
 
   /** Takes over another operator's block, unless that is part of a minimum. */

@@ -40,6 +40,23 @@ async function makeRoomForWindows(set: RunSet): Promise<void> {
   }
 }
 
+/** Whether a batch of output and two windows can be had without a wait. Wide rows put those beyond the minimum. */
+function hasRoomToMerge(set: RunSet): boolean {
+  const { reservation } = set.context;
+  const { batchBytes, windowBytes } = set.sizes;
+  const wanted = countOnDisk(set.runs) > 0 ? [batchBytes, windowBytes, windowBytes] : [batchBytes];
+  const blocks = wanted.map((bytes) => reservation.tryTake(bytes) ?? reservation.tryReserve(bytes));
+  for (const block of blocks) block?.release();
+  return !blocks.includes(undefined);
+}
+
+/** The pool cannot shrink one who waits, so runs in memory must not be what a merge waits for. */
+async function makeRoomForWideRows(set: RunSet): Promise<void> {
+  if (set.retainedBytes === 0 || hasRoomToMerge(set)) return;
+  set.releaseSpares();
+  if (!hasRoomToMerge(set)) await set.spillDownTo(0);
+}
+
 async function reserveWindows(set: RunSet, mostWindows: number): Promise<Block[]> {
   const { reservation } = set.context;
   const { windowBytes, batchBytes, widestStrings } = set.sizes;
@@ -63,6 +80,7 @@ async function reserveWindows(set: RunSet, mostWindows: number): Promise<Block[]
 /** Reserves windows for as many of the runs as the memory allows. */
 export async function planMerge(set: RunSet): Promise<MergePlan> {
   await makeRoomForWindows(set);
+  await makeRoomForWideRows(set);
   const { runs, sizes } = set;
   const onDisk = countOnDisk(runs);
   let fanIn = sizes.mostRunsPerMerge;

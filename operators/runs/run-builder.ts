@@ -126,7 +126,7 @@ export class RunBuilder {
     sizes.widestStrings = before;
     if (context.reservation.growthBytes + 2 * workspaceBytes > context.reservation.share / 2)
       await this.shrink();
-    await workspaces.enlarge(workspaceBytes, `a row of ${formatBytes(widest)}`);
+    await workspaces.enlarge(workspaceBytes, `a row of ${formatBytes(widest)}`, widest);
     sizes.widestStrings = widest;
   }
 

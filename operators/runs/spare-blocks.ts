@@ -47,9 +47,9 @@ export class SpareBlocks {
   }
 
   /** Replaces the permanent block with a larger one. Nothing may be borrowed. */
-  async enlarge(bytes: number, purpose: string): Promise<void> {
+  async enlarge(bytes: number, purpose: string, valueBytes?: number): Promise<void> {
     this.release();
-    this.#permanent = await this.#reservation.reserve(bytes, purpose);
+    this.#permanent = await this.#reservation.reserve(bytes, purpose, valueBytes);
     this.#spare = [this.#permanent];
   }
 
