@@ -1,7 +1,8 @@
 import { type Batch, readColumn } from "../columns/batch.ts";
 import { maxBatchRows } from "../columns/batch-size.ts";
+import { fitRows, selectionBytes } from "../columns/fit-rows.ts";
 import { gather } from "../columns/gather.ts";
-import { fitRows, type RangeColumn, selectionBytes } from "../columns/selection.ts";
+import type { RangeColumn } from "../columns/selection.ts";
 import { storageOf, storagesOf } from "../columns/storage.ts";
 import { withNulls } from "../columns/to-rows.ts";
 import { valueReader } from "../columns/to-values.ts";

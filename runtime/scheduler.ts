@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { KiB } from "../memory/sizes.ts";
 import { type ExtensionScript, loadExtension } from "./extension.ts";
 import { type Job, jobFailure } from "./job.ts";
 import type { Machine } from "./machine.ts";
@@ -8,6 +9,11 @@ import type { WorkerThread } from "./worker-thread.ts";
 
 /** A worker costs tens of milliseconds and 9 MiB, so none starts for less work than this. */
 const WORK_BEFORE_WORKERS_MS = 10;
+/** A query of a small input that has taken this long is making much of little, as a join can. */
+const SMALL_QUERY_MS = 10;
+
+/** A job's first run goes into compiling it, and says nothing of its query's size. */
+const hasRunHere = new WeakSet<object>();
 
 interface Task {
   readonly job: Job<unknown, unknown>;
@@ -22,10 +28,15 @@ export class Scheduler {
   readonly machine: Machine;
   readonly threads: number;
 
+  /** A query that reads no more than this has jobs shorter than the trip to a worker, so they run in place. */
+  smallInputBytes = 256 * KiB;
+
   readonly #workers: WorkerSet;
   readonly #queue = new TurnQueue<Task>();
   readonly #extensions = new Map<string, ExtensionScript>();
-  #running = 0;
+  /** For each small query, how long its jobs may still run in place. */
+  readonly #smallQueries = new WeakMap<AbortSignal, { msLeft: number }>();
+  #isBusyInPlace = false;
   #workedMs = 0;
 
   constructor(machine: Machine, threads: number, workerSource: string) {
@@ -37,9 +48,19 @@ export class Scheduler {
   /** A job whose signal is aborted before its turn does not run. */
   run<Input, Output>(job: Job<Input, Output>, input: Input, signal?: AbortSignal): Promise<Output> {
     return new Promise((resolve, reject) => {
-      this.#queue.add(signal, { job, input, signal, resolve, reject });
-      this.#dispatch();
+      const task = { job, input, signal, resolve, reject };
+      if (!this.#isBusyInPlace && this.#isSmall(task)) {
+        void this.#performInPlace(task);
+      } else {
+        this.#queue.add(signal, task);
+        this.#dispatch();
+      }
     });
+  }
+
+  /** Tells how much a query will read in all. */
+  expectInput(signal: AbortSignal, bytes: number): void {
+    if (bytes < this.smallInputBytes) this.#smallQueries.set(signal, { msLeft: SMALL_QUERY_MS });
   }
 
   /** Makes an extension available to every later job, on whichever thread. */
@@ -58,50 +79,65 @@ export class Scheduler {
     return this.#workers.close();
   }
 
+  #isSmall({ signal }: Task): boolean {
+    return signal !== undefined && (this.#smallQueries.get(signal)?.msLeft ?? 0) > 0;
+  }
+
   #dispatch(): void {
-    while (this.#running < Math.max(this.#workers.readyCount, 1)) {
+    while (this.#workers.hasIdle || !(this.#workers.hasReady || this.#isBusyInPlace)) {
       const task = this.#queue.take();
       if (task === undefined) return;
       if (task.signal?.aborted) task.reject(task.signal.reason);
-      else void this.#perform(task);
+      else if (!this.#tryOnWorker(task)) void this.#performInPlace(task);
     }
   }
 
-  async #perform(task: Task): Promise<void> {
-    this.#running++;
+  #tryOnWorker(task: Task): boolean {
+    const worker = this.#workers.takeIdle();
+    if (worker === undefined) return false;
+    void this.#performOn(worker, task);
+    return true;
+  }
+
+  async #performOn(worker: WorkerThread, task: Task): Promise<void> {
+    const start = performance.now();
     try {
-      const worker = this.#workers.takeIdle();
-      task.resolve(await (worker ? this.#runOn(worker, task) : this.#runInPlace(task)));
+      if (worker.extensions.size < this.#extensions.size) await this.#sendExtensions(worker);
+      task.resolve(await worker.request({ job: task.job.name, input: task.input }));
     } catch (thrown) {
       task.reject(thrown);
     }
-    this.#running--;
+    this.#workers.giveBack(worker);
+    this.#charge(task, performance.now() - start);
     this.#dispatch();
   }
 
-  async #runOn(worker: WorkerThread, task: Task): Promise<unknown> {
-    const start = performance.now();
-    try {
-      for (const extension of this.#extensions.values()) {
-        if (worker.extensions.has(extension.name)) continue;
-        await worker.request({ extension });
-        worker.extensions.add(extension.name);
-      }
-      return await worker.request({ job: task.job.name, input: task.input });
-    } finally {
-      this.#workers.giveBack(worker);
-      this.#charge(task, start);
+  async #sendExtensions(worker: WorkerThread): Promise<void> {
+    for (const extension of this.#extensions.values()) {
+      if (worker.extensions.has(extension.name)) continue;
+      await worker.request({ extension });
+      worker.extensions.add(extension.name);
     }
   }
 
-  async #runInPlace(task: Task): Promise<unknown> {
+  async #performInPlace(task: Task): Promise<void> {
+    this.#isBusyInPlace = true;
     const missing = [...this.#extensions.values()].filter(({ name }) => !this.machine.extensions.has(name));
     // Loading an extension takes longer than starting a worker, and would stay in this thread's memory.
     await (missing.length > 0 ? this.startWorkers() : nextTurn());
-    task.signal?.throwIfAborted();
-    const worker = this.#workers.takeIdle();
-    if (worker) return this.#runOn(worker, task);
+    const staysHere = missing.length === 0 && this.#isSmall(task);
+    let outcome: Promise<unknown> | undefined;
+    if (task.signal?.aborted) task.reject(task.signal.reason);
+    else if (!staysHere && this.#workers.hasReady) this.#queue.addFirst(task.signal, task);
+    else outcome = this.#runHere(task, missing);
+    await Promise.allSettled([outcome]);
+    // Free before the query hears of it, so that its next job finds the place.
+    this.#isBusyInPlace = false;
+    outcome?.then(task.resolve, task.reject);
+    this.#dispatch();
+  }
 
+  async #runHere(task: Task, missing: readonly ExtensionScript[]): Promise<unknown> {
     const start = performance.now();
     try {
       for (const extension of missing) await loadExtension(this.machine, extension);
@@ -109,12 +145,14 @@ export class Scheduler {
     } catch (thrown) {
       throw jobFailure(task.job.name, thrown);
     } finally {
-      this.#charge(task, start);
+      const small = task.signal && this.#isSmall(task) ? this.#smallQueries.get(task.signal) : undefined;
+      if (small === undefined) this.#charge(task, performance.now() - start);
+      else if (hasRunHere.has(task.job)) small.msLeft -= performance.now() - start;
+      hasRunHere.add(task.job);
     }
   }
 
-  #charge({ signal }: Task, start: number): void {
-    const elapsedMs = performance.now() - start;
+  #charge({ signal }: Task, elapsedMs: number): void {
     this.#queue.charge(signal, elapsedMs);
     this.#workedMs += elapsedMs;
     // This also replaces a worker that has died.

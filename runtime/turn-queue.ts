@@ -24,6 +24,13 @@ export class TurnQueue<Item> {
     this.#waiting.set(owner, account);
   }
 
+  /** For a job that had its turn and could not use it. */
+  addFirst(owner: Owner, item: Item): void {
+    const account = this.#accountOf(owner);
+    account.waiting.unshift(item);
+    this.#waiting.set(owner, account);
+  }
+
   /** The jobs of a stopped query come first, since they take no time and its end waits for them. */
   take(): Item | undefined {
     let next: Owner;

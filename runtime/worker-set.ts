@@ -24,8 +24,12 @@ export class WorkerSet {
     this.#onReady = onReady;
   }
 
-  get readyCount(): number {
-    return this.#ready.size;
+  get hasReady(): boolean {
+    return this.#ready.size > 0;
+  }
+
+  get hasIdle(): boolean {
+    return this.#idle.length > 0;
   }
 
   /** Starts those that are missing, without waiting for them. */

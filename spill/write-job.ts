@@ -1,6 +1,7 @@
 import { headerBytes } from "../columns/batch.ts";
+import { RowFitter } from "../columns/fit-rows.ts";
 import { gather } from "../columns/gather.ts";
-import { fitRows, type Selection } from "../columns/selection.ts";
+import type { Selection } from "../columns/selection.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { writeBatchHead } from "../formats/ipc/encode-batch.ts";
 import { pieceSize } from "../memory/arena.ts";
@@ -58,9 +59,10 @@ export const writeSpillJob = defineJob("writeSpill", (machine, input: WriteInput
   const { format, selection } = input;
   const batchBytes = batchBytesIn(format.storages, input.windowBytes);
   let budget = SPILL_CODECS[format.compression] ? JOB_BYTES.withCodec : JOB_BYTES.plain;
+  const fitter = new RowFitter(machine, selection);
   let next = input.from;
   while (next < selection.rows && budget > 0) {
-    const { rows, bytes } = fitRows(machine, selection, next, batchBytes);
+    const { rows, bytes } = fitter.fit(next, batchBytes);
     if (rows === 0) throw new SpillwayError("INTERNAL", "A row to be spilled is larger than its window.");
     writeBatch(machine, input, next, rows);
     next += rows;

@@ -1,4 +1,5 @@
-import { fitRowsOrOne, type Selection } from "../columns/selection.ts";
+import { RowFitter } from "../columns/fit-rows.ts";
+import type { Selection } from "../columns/selection.ts";
 import { defineJob } from "../runtime/job.ts";
 import { readCounter } from "./disk-quota.ts";
 import { type WriteInput, writeBatch } from "./write-job.ts";
@@ -26,11 +27,11 @@ type PartsInput = Parts & Pick<WriteInput, "format" | "tail" | "workspace">;
 
 export const writePartsJob = defineJob("writeParts", (machine, input: PartsInput): WrittenBatch[] => {
   const batches: WrittenBatch[] = [];
+  const fitter = new RowFitter(machine, input.selection);
   let from = 0;
   for (const [part, end] of input.ends.entries()) {
     while (from < end) {
-      const upTo = { columns: input.selection.columns, rows: Math.min(end, from + input.batchRows) };
-      const { rows, bytes } = fitRowsOrOne(machine, upTo, from, input.batchBytes);
+      const { rows, bytes } = fitter.fitOrOne(from, input.batchBytes, Math.min(end, from + input.batchRows));
       batches.push({ part, position: readCounter(input.tail.fileCounter), rows, bytes });
       writeBatch(machine, input, from, rows);
       from += rows;

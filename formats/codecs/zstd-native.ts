@@ -1,3 +1,4 @@
+import { zlib } from "./node-zlib.ts";
 import { decodeInto, moveOutput, SPARE_OUTPUT_BYTES } from "./zlib-output.ts";
 import type { ZstdLibrary } from "./zstd-frames.ts";
 
@@ -30,6 +31,6 @@ function libraryOf(zlib: ZstdZlib): ZstdLibrary {
 }
 
 export function nativeZstd(): ZstdLibrary | undefined {
-  const zlib: object = process.getBuiltinModule("node:zlib");
-  return "zstdCompressSync" in zlib ? libraryOf(zlib as ZstdZlib) : undefined;
+  const library: object = zlib();
+  return "zstdCompressSync" in library ? libraryOf(library as ZstdZlib) : undefined;
 }

@@ -1,6 +1,7 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { zlib } from "../codecs/node-zlib.ts";
 import { zstdCompress } from "../codecs/zstd.ts";
 
 export type Compression = "snappy" | "zstd" | "gzip" | "none";
@@ -19,7 +20,7 @@ export function mostCompressedBytes(bytes: number): number {
 }
 
 function gzip(machine: Machine, from: Extent, to: number): number {
-  const packed = process.getBuiltinModule("node:zlib").gzipSync(machine.bytes(from.address, from.size));
+  const packed = zlib().gzipSync(machine.bytes(from.address, from.size));
   machine.bytes(to, mostCompressedBytes(from.size)).set(packed);
   return packed.length;
 }

@@ -49,10 +49,15 @@ export interface DecodeResult extends Interruption {
   nextLengths?: number[];
 }
 
-/** What reads each of a batch's columns, by its place there. */
+/** What reads a column, and the column's place in a batch. */
+interface Reader<Source> {
+  readonly column: number;
+  readonly source: Source;
+}
+
 interface Columns {
-  readonly strings: Map<number, StringRows>;
-  readonly fixed: Map<number, Cursor>;
+  readonly strings: Reader<StringRows>[];
+  readonly fixed: Reader<Cursor>[];
   readonly cursors: readonly Cursor[];
 }
 
@@ -64,19 +69,20 @@ function openColumns(machine: Machine, request: DecodeRequest): Columns {
   const cursors = request.leaves.map((leaf, index) => new Cursor(workspace, index, leaf));
   if (resumes) for (const cursor of cursors) cursor.resume();
 
-  const columns: Columns = { strings: new Map(), fixed: new Map(), cursors };
+  const columns: Columns = { strings: [], fixed: [], cursors };
   let next = 0;
-  for (const [column, root] of nestings.entries()) {
+  for (let column = 0; column < nestings.length; column++) {
+    const root = nestings[column];
     if (root) {
       const queues = cursors.slice(next, next + leafCount(root)).map((cursor) => new LeafQueue(cursor));
       next += queues.length;
       if (!resumes) for (const [leaf, queue] of queues.entries()) queue.seek(leaf, startRow);
-      columns.strings.set(column, new NestedRows(machine, root, queues, assemblies[column]));
+      columns.strings.push({ column, source: new NestedRows(machine, root, queues, assemblies[column]) });
     } else {
       const cursor = cursors[next++];
       if (!resumes) seek(cursor, startRow);
-      if (cursor.format.storage === BYTES) columns.strings.set(column, new FlatStrings(cursor));
-      else columns.fixed.set(column, cursor);
+      if (cursor.format.storage === BYTES) columns.strings.push({ column, source: new FlatStrings(cursor) });
+      else columns.fixed.push({ column, source: cursor });
     }
   }
   return columns;
@@ -87,19 +93,20 @@ function fillBatch(
   machine: Machine,
   { strings, fixed }: Columns,
   block: Extent,
-  shape: BatchShape,
+  { rows: wanted, stringRoom }: BatchShape,
   stringBytes: number[],
 ): number {
-  const builder = new BatchBuilder(machine, block, strings.size + fixed.size);
-  const written = [...strings.values()].map(
-    (source, index) => new StringColumn(machine, source, builder, shape.rows, shape.stringRoom[index]),
+  const builder = new BatchBuilder(machine, block, strings.length + fixed.length);
+  const written = strings.map(
+    ({ source }, index) => new StringColumn(machine, source, builder, wanted, stringRoom[index]),
   );
-  const rows = writeStrings(written, shape.rows);
-  for (const [index, column] of [...strings.keys()].entries()) {
-    builder.setColumn(column, written[index].finish(rows));
+  const rows = writeStrings(written, wanted);
+  for (let index = 0; index < strings.length; index++) {
+    builder.setColumn(strings[index].column, written[index].finish(rows));
     stringBytes[index] += written[index].keptBytes;
   }
-  for (const [column, cursor] of fixed) builder.setColumn(column, readFixedColumn(cursor, builder, rows));
+  for (let index = 0; index < fixed.length; index++)
+    builder.setColumn(fixed[index].column, readFixedColumn(fixed[index].source, builder, rows));
   builder.finish(rows);
   return rows;
 }
@@ -110,11 +117,17 @@ function decode(machine: Machine, request: DecodeRequest, result: DecodeResult):
   let row = request.startRow;
   for (const block of request.blocks) {
     const wanted = Math.min(shape.rows, endRow - row);
-    const rows = fillBatch(machine, columns, block, { ...shape, rows: wanted }, result.stringBytes);
+    const rows = fillBatch(
+      machine,
+      columns,
+      block,
+      { rows: wanted, stringRoom: shape.stringRoom },
+      result.stringBytes,
+    );
     if (rows > 0) result.batchRows.push(rows);
     row += rows;
     if (rows < wanted) {
-      result.nextLengths = [...columns.strings.values()].map((source) => source.nextLength());
+      result.nextLengths = columns.strings.map(({ source }) => source.nextLength());
       break;
     }
   }

@@ -1,6 +1,7 @@
 // Moves a cursor through the pages of its chunk.
-import { crc32 } from "node:zlib";
+
 import { TO_NOTHING } from "../../kernels/layout/parquet-conversions.ts";
+import { zlib } from "../codecs/node-zlib.ts";
 import type { Cursor } from "./cursor.ts";
 import { openDataPage, valuesIn } from "./data-page.ts";
 import { readDictionary, setDictionary } from "./dictionary-page.ts";
@@ -17,7 +18,7 @@ function verifyChecksum(cursor: Cursor, page: PageHeader): void {
   for (let at = page.start; at < page.end; at += input.size) {
     const piece = cursor.machine.bytes(input.address, Math.min(page.end - at, input.size));
     readAt(file, piece, at);
-    checksum = crc32(piece, checksum);
+    checksum = zlib().crc32(piece, checksum);
   }
   if (checksum !== page.checksum) throw cursor.damaged("a page does not match its checksum");
 }

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { crc32 } from "node:zlib";
 import { DICTIONARY_LIMITS } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { zlib } from "../codecs/node-zlib.ts";
 import { snappyDecompressBytes } from "../codecs/snappy.ts";
 import type { Chunk } from "./chunk.ts";
 import { decompressBytes } from "./decompress.ts";
@@ -56,7 +56,7 @@ function readEntries(
   const isSmall = page.count <= DICTIONARY_LIMITS.entries && page.uncompressedBytes <= SMALL_DICTIONARY_BYTES;
   if (!(isSmall && page.end <= bytes.length)) return undefined;
   const stored = bytes.subarray(page.start, page.end);
-  if (page.checksum !== undefined && page.checksum !== crc32(stored)) return undefined;
+  if (page.checksum !== undefined && page.checksum !== zlib().crc32(stored)) return undefined;
   const body = decompress(machine, chunk.codec, stored, page.uncompressedBytes);
   return body && splitEntries(body, page.count, isText);
 }

@@ -1,5 +1,6 @@
 import { messageOf } from "../../errors/messages.ts";
 import { KiB } from "../../memory/sizes.ts";
+import { zlib } from "../codecs/node-zlib.ts";
 import { SNIFF_BYTES, sniffEncoding, type TextEncoding, Utf8Converter } from "./decode.ts";
 import { UndecodableText } from "./errors.ts";
 
@@ -28,7 +29,6 @@ async function peek(pieces: Pieces): Promise<{ start: Buffer; all: Pieces }> {
 }
 
 async function* gunzip(pieces: Pieces): Pieces {
-  const [{ createGunzip }, { Readable }] = await Promise.all([import("node:zlib"), import("node:stream")]);
   let endOfData = 0;
   async function* measured(): Pieces {
     let position = 0;
@@ -39,8 +39,8 @@ async function* gunzip(pieces: Pieces): Pieces {
       yield piece;
     }
   }
-  const source = Readable.from(measured(), { objectMode: false });
-  const inflater = createGunzip({ chunkSize: PIECE_BYTES });
+  const source = process.getBuiltinModule("node:stream").Readable.from(measured(), { objectMode: false });
+  const inflater = zlib().createGunzip({ chunkSize: PIECE_BYTES });
   source.on("error", (error) => inflater.destroy(error));
   try {
     yield* source.pipe(inflater);

@@ -1,5 +1,5 @@
 import { batchBytesFor } from "../../columns/batch-size.ts";
-import { stringBytes } from "../../columns/selection.ts";
+import { stringBytes } from "../../columns/fit-rows.ts";
 import type { Storage } from "../../columns/storage.ts";
 import { total } from "../../memory/sizes.ts";
 import { mergeJob } from "./merge-jobs.ts";

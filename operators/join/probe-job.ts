@@ -1,5 +1,6 @@
+import { RowFitter } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
-import { fitRowsOrOne, type Selection } from "../../columns/selection.ts";
+import type { Selection } from "../../columns/selection.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
 import { HeapTooSmall } from "../expressions/run/evaluator.ts";
@@ -123,7 +124,7 @@ export const probeJob = defineJob("join probe", (machine, input: ProbeStep): Pro
   if (progress.listed === 0) return { progress, rows: 0 };
 
   const selection = matcher.select(probe.shape.output, 0, Math.min(progress.listed, input.batchRows));
-  const { rows: most, bytes } = fitRowsOrOne(machine, selection, 0, input.batchBytes);
+  const { rows: most, bytes } = new RowFitter(machine, selection).fitOrOne(0, input.batchBytes);
   // A full batch and a scrap would become one more scrap in each join that follows.
   const rows = Math.ceil(progress.listed / Math.ceil(progress.listed / most));
   if (output && bytes > output.size) return { progress, rows: 0, neededBytes: bytes };

@@ -1,5 +1,5 @@
 import { batchBytesFor } from "../../columns/batch-size.ts";
-import { stringBytes } from "../../columns/selection.ts";
+import { stringBytes } from "../../columns/fit-rows.ts";
 import type { Block } from "../../memory/block.ts";
 import type { KeyFilter } from "./key-filter.ts";
 import type { Pile } from "./pile.ts";

@@ -1,4 +1,4 @@
-import { createGzip } from "node:zlib";
+import { zlib } from "../../formats/codecs/node-zlib.ts";
 import { CHUNK_BYTES, copyingOutput } from "./copying-output.ts";
 import type { FormatWriter } from "./output.ts";
 
@@ -8,7 +8,7 @@ export function gzipWriter(writer: FormatWriter): FormatWriter {
     minimumBytes: (sizing) => writer.minimumBytes(sizing),
     async write(context, batches, output) {
       const { scope } = context;
-      const gzip = createGzip({ chunkSize: CHUNK_BYTES });
+      const gzip = zlib().createGzip({ chunkSize: CHUNK_BYTES });
       const passOn = async (): Promise<void> => {
         for await (const chunk of gzip) await output.write([chunk]);
       };

@@ -1,4 +1,3 @@
-import { createHash, randomUUID } from "node:crypto";
 import { opendir, readlink, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
@@ -12,6 +11,8 @@ let knownHost: string | undefined;
 
 /** Tells apart the machines and containers that may share a folder, since each has process ids of its own. */
 async function hostTag(): Promise<string> {
+  // Loaded only now, since it adds two milliseconds to the start of a process.
+  const { createHash } = process.getBuiltinModule("node:crypto");
   knownHost ??= createHash("sha256")
     .update(`${hostname()} ${await readlink("/proc/self/ns/pid").catch(() => "")}`)
     .digest("hex")
@@ -36,5 +37,8 @@ export async function temporaryPathBeside(target: string): Promise<string> {
   const host = await hostTag();
   // A folder that cannot be listed may still be written to.
   await Promise.allSettled([removeLeftovers(folder, host)]);
-  return join(folder, `.spillway-${host}-${process.pid}-${randomUUID()}.tmp`);
+  return join(
+    folder,
+    `.spillway-${host}-${process.pid}-${process.getBuiltinModule("node:crypto").randomUUID()}.tmp`,
+  );
 }

@@ -43,6 +43,7 @@ export class MergeInput {
   readonly #buffers: readonly Block[];
   readonly #cursors: readonly Cursor[];
   readonly #freeWindows: number[];
+  readonly #candidates: Window[] = [];
 
   /** @param buffers the windows for runs on disk, all of one size */
   constructor(set: RunSet, runs: readonly Run[], buffers: readonly Block[]) {
@@ -61,9 +62,10 @@ export class MergeInput {
     }));
   }
 
-  /** Empty at the end of the runs; unset while some run has nothing in view. */
-  candidates(): Window[] | undefined {
-    const candidates: Window[] = [];
+  /** Empty at the end of the runs; unset while some run has nothing in view. The next call reuses the list. */
+  candidates(): readonly Window[] | undefined {
+    const candidates = this.#candidates;
+    let count = 0;
     for (let index = 0; index < this.#cursors.length; index++) {
       const cursor = this.#cursors[index];
       const { windows, unread } = cursor;
@@ -76,9 +78,10 @@ export class MergeInput {
       if (hasMore && windows.length === 0) return undefined;
       for (let place = 0; place < windows.length; place++) {
         windows[place].isFrontier = hasMore && place === windows.length - 1;
-        candidates.push(windows[place]);
+        candidates[count++] = windows[place];
       }
     }
+    candidates.length = count;
     return candidates;
   }
 

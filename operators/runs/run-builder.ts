@@ -1,5 +1,5 @@
 import { type Batch, readColumn } from "../../columns/batch.ts";
-import type { Fit } from "../../columns/selection.ts";
+import type { Fit } from "../../columns/fit-rows.ts";
 import { packSlices } from "../../columns/slices.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";

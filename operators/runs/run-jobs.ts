@@ -1,5 +1,6 @@
+import { type Fit, RowFitter } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
-import { type Fit, fitRows, type Selection, type StoredDictionary } from "../../columns/selection.ts";
+import type { Selection, StoredDictionary } from "../../columns/selection.ts";
 import { type PackedSlices, placeSlices, type SliceTable } from "../../columns/slices.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -51,9 +52,10 @@ export function defineRunJobs<Spec>(name: string, arrangers: Arrangers<Spec>): R
   return {
     arrangeChunk: defineJob(`${name} chunk`, (machine, chunk) => {
       const selection = arrange(machine, arrangers.input, chunk);
+      const fitter = new RowFitter(machine, selection);
       const batches: Fit[] = [];
       for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows) {
-        batches.push(fitRows(machine, selection, from, chunk.batchBytes));
+        batches.push(fitter.fit(from, chunk.batchBytes));
       }
       return { selection, batches };
     }),

@@ -1,8 +1,9 @@
 import type { Batch } from "../../columns/batch.ts";
 import { maxBatchRows } from "../../columns/batch-size.ts";
+import { selectionBytes } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
-import { type Selection, selectionBytes } from "../../columns/selection.ts";
+import type { Selection } from "../../columns/selection.ts";
 import { packSlices, placeSlices, REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";

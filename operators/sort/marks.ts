@@ -1,8 +1,9 @@
 import { bytesOf } from "../../columns/batch.ts";
 import { batchBytesFor, fixedRowBytes } from "../../columns/batch-size.ts";
+import { fitRows, stringBytes } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
-import { fitRows, type PickedColumn, type Selection, stringBytes } from "../../columns/selection.ts";
+import type { PickedColumn, Selection } from "../../columns/selection.ts";
 import { packSlices, placeSlices, REF_BYTES, type Slice, sliceTableBytes } from "../../columns/slices.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import { clamp } from "../../memory/sizes.ts";

@@ -1,5 +1,6 @@
 import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
-import { fitRows, type Selection, stringBytes } from "../../columns/selection.ts";
+import { fitRows, stringBytes } from "../../columns/fit-rows.ts";
+import type { Selection } from "../../columns/selection.ts";
 import type { Block } from "../../memory/block.ts";
 import type { OperatorContext } from "../operator.ts";
 

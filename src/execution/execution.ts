@@ -109,6 +109,7 @@ export class Execution {
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
     let lean = usual;
     this.#expect(certainBytes);
+    this.#core.scheduler.expectInput(this.scope.signal, estimatedBytes);
 
     const minimums = minimumsOf(steps, usual);
     this.#isPlanned = true;

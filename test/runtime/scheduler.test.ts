@@ -77,6 +77,25 @@ test("a query of short jobs passes the long ones that others have queued, and no
   expect(order.join("")).toBe("LssssLsssLs");
 });
 
+test("a small query's jobs run in place beside idle workers, until they have taken long", async () => {
+  const scheduler = newScheduler(1);
+  await scheduler.startWorkers();
+  let clock = performance.now();
+  const now = vi.spyOn(performance, "now").mockImplementation(() => clock);
+  onTestFinished(() => now.mockRestore());
+  const slow = defineJob("slow", () => {
+    clock += 6;
+    return "in place";
+  });
+  const [small, large] = [new AbortController().signal, new AbortController().signal];
+  scheduler.expectInput(small, 1000);
+  scheduler.expectInput(large, MiB);
+  const places = [];
+  for (const signal of [large, small, small, small, small])
+    places.push(await scheduler.run(slow, "", signal));
+  expect(places.map((place) => place === "in place")).toEqual([false, true, true, true, false]);
+});
+
 test("a kernel that traps is INTERNAL", async () => {
   const trap = defineJob("trap", ({ kernels }) => kernels.fillBytes(2 ** 32 - 8, 0, 64));
   await expect(newScheduler(0).run(trap, undefined)).rejects.toMatchObject({ code: "INTERNAL" });

@@ -37,6 +37,8 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
   const core = new EngineCore(
     engineSettings({ threads: 0, ...options, spill: { directory, ...options.spill } }),
   );
+  // Small inputs are to reach the workers too.
+  core.scheduler.smallInputBytes = 0;
   const assertPoolUntouched = unguarded ? undefined : guardPool(core);
   return {
     core,

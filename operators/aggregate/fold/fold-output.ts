@@ -1,8 +1,8 @@
 import { type Batch, readColumn } from "../../../columns/batch.ts";
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
+import { stringBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
-import { stringBytes } from "../../../columns/selection.ts";
 import { type Storage, storageOf, widthOf } from "../../../columns/storage.ts";
 import { BYTES, I64 } from "../../../kernels/layout/storage.ts";
 import { total } from "../../../memory/sizes.ts";

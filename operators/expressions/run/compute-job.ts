@@ -1,13 +1,8 @@
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor } from "../../../columns/batch-size.ts";
+import { fitRows, selectionBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
-import {
-  fitRows,
-  type Selection,
-  type StoredDictionary,
-  selectionBytes,
-  selectRange,
-} from "../../../columns/selection.ts";
+import { type Selection, type StoredDictionary, selectRange } from "../../../columns/selection.ts";
 import { packSlices, placeSlices, REF_BYTES, type Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
 import { FILTERED } from "../../../kernels/layout/gather.ts";

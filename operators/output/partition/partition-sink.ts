@@ -1,7 +1,8 @@
 import type { Batch } from "../../../columns/batch.ts";
+import { selectionBytes } from "../../../columns/fit-rows.ts";
 import { gather } from "../../../columns/gather.ts";
 import { ascendingKey, keyListBytes, storeKeyList } from "../../../columns/keys.ts";
-import { selectionBytes, selectRange } from "../../../columns/selection.ts";
+import { selectRange } from "../../../columns/selection.ts";
 import { storagesOf } from "../../../columns/storage.ts";
 import type { Schema } from "../../../columns/types.ts";
 import { blockSize } from "../../../memory/sizes.ts";

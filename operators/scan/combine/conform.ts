@@ -1,7 +1,8 @@
 import type { Batch } from "../../../columns/batch.ts";
 import { batchBytesFor, maxBatchRows } from "../../../columns/batch-size.ts";
 import { conversionBetween } from "../../../columns/conversions.ts";
-import { selectRange, stringBytes } from "../../../columns/selection.ts";
+import { stringBytes } from "../../../columns/fit-rows.ts";
+import { selectRange } from "../../../columns/selection.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { exactTypeName } from "../../../columns/type-names.ts";
 import type { Field, Schema } from "../../../columns/types.ts";

@@ -1,5 +1,6 @@
 import type { Batch } from "../../../../columns/batch.ts";
-import { selectionBytes, selectRange } from "../../../../columns/selection.ts";
+import { selectionBytes } from "../../../../columns/fit-rows.ts";
+import { selectRange } from "../../../../columns/selection.ts";
 import { SpillwayError } from "../../../../errors/spillway-error.ts";
 import type { Machine } from "../../../../runtime/machine.ts";
 import type { SpillFormat } from "../../../../spill/spill-format.ts";
