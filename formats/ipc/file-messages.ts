@@ -51,7 +51,7 @@ export function readExactly(descriptor: number, position: number, to: Uint8Array
     try {
       count = readSync(descriptor, to, done, Math.min(to.length - done, MAX_READ_BYTES), position + done);
     } catch (cause) {
-      throw new MalformedIpc(messageOf(cause));
+      throw new MalformedIpc(messageOf(cause), { cause });
     }
     if (count === 0) throw cutShort();
     done += count;
