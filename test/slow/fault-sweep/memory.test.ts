@@ -1,5 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { exhaustPool, refuseBlock, refuseGrowth } from "../../support/faults/faults.ts";
+import {
+  amidShrinks,
+  exhaustPool,
+  failCall,
+  refuseBlock,
+  refuseGrowth,
+} from "../../support/faults/faults.ts";
 import { SCENARIOS } from "../../support/faults/scenarios.ts";
 import { sweeperOf } from "../../support/faults/sweep.ts";
 
@@ -17,5 +23,14 @@ describe.each(Object.entries(SCENARIOS))("%s", (_, scenario) => {
   test("each block that an operator cannot do without is refused", async () => {
     const sweep = await sweeperOf(scenario);
     expect((await sweep(refuseBlock)).rejected).toBeGreaterThan(0);
+    expect((await sweep(refuseBlock, LASTING)).rejected).toBeGreaterThan(0);
   });
 });
+
+test.each(Object.entries(SCENARIOS).filter(([, { spills }]) => spills))(
+  "%s: writes fail while the operators are made to shrink",
+  async (_, scenario) => {
+    const sweep = await sweeperOf(scenario);
+    expect((await sweep(amidShrinks(failCall("write", "ENOSPC")), { step: 7 })).rejected).toBeGreaterThan(0);
+  },
+);

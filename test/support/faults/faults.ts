@@ -9,6 +9,7 @@ import { systemError } from "./file-calls.ts";
 
 const CODES = { in: "INVALID_INPUT", spill: "SPILL_IO", out: "OUTPUT_IO", stream: "OUTPUT_IO" };
 const USUAL_KINDS = ["open", "read", "write", "close"];
+const SHRINKS_AT_JOBS = [5, 10, 15, 25, 40];
 
 const mustResolve = (error) => assert.ifError(error);
 
@@ -41,6 +42,7 @@ export function failCall(kind, code) {
             error,
           );
           assert.match(error.message, new RegExp(code));
+          assert.equal(error.cause?.code, code);
         }
         // No program could do better than to say where the old result is, and to try to remove what it made.
         const aside = /earlier result is now in (.*\.old)\b/.exec(error?.message)?.[1];
@@ -103,6 +105,20 @@ export function abortAtJob({ core, control, isDue, replace }) {
     return running;
   });
   return { judge: (error) => assert.equal(error, control.signal.reason) };
+}
+
+/** The fault may then strike in a spill that another query asked for, outside the operator's iterator. */
+export function amidShrinks(fault) {
+  return (trial) => {
+    const { core, replace } = trial;
+    let jobs = 0;
+    replace(core.scheduler, "run", (run) => {
+      if (SHRINKS_AT_JOBS.includes(++jobs))
+        for (const reservation of core.pool.reservations) reservation.shrink();
+      return run();
+    });
+    return fault(trial);
+  };
 }
 
 /** At the last calls it comes too late, and the query resolves. */

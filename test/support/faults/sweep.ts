@@ -60,7 +60,7 @@ export async function sweeperOf(scenario, threads = 0) {
       query.write(output, { ...options, signal: control.signal }),
     ]);
     files.restore();
-    for (const step of undo) step();
+    for (const step of undo.reverse()) step();
     assert.deepEqual(files.stillOpen(), []);
     return { stats: value, error: reason, judge };
   }
