@@ -1,4 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { WorkerThread } from "../../../runtime/worker-thread.ts";
 import { abortAtCall, abortAtJob, failJob } from "../../support/faults/faults.ts";
 import { SCENARIOS } from "../../support/faults/scenarios.ts";
 import { sweeperOf } from "../../support/faults/sweep.ts";
@@ -11,7 +12,12 @@ describe.each(Object.entries(SCENARIOS))("%s", (_, scenario) => {
 
   test.each([0, 2])("an abort comes at each job, and each job fails, with %i workers", async (threads) => {
     const sweep = await sweeperOf(scenario, threads);
-    expect((await sweep(abortAtJob)).rejected).toBeGreaterThan(0);
+    const request = vi.spyOn(WorkerThread.prototype, "request");
+    onTestFinished(() => request.mockRestore());
+    const { rejected } = await sweep(abortAtJob);
+    expect(rejected).toBeGreaterThan(0);
+    expect(request.mock.calls.length > rejected).toBe(threads > 0);
+    request.mockRestore();
     expect((await sweep(failJob)).rejected).toBeGreaterThan(0);
   });
 });
