@@ -7,8 +7,8 @@ import { total } from "./sizes.ts";
 const USUAL_PART = 3 / 4;
 /** Brief queries may add this much to that. */
 const BRIEF_PART = 1 / 8;
-/** A query is brief if its input is known to be no larger than this part of the pool. */
-const BRIEF_INPUT_PART = 1 / 4;
+/** A brief query's input is known to be within this part of the pool. More would crawl in lean batches. */
+const BRIEF_INPUT_PART = 1 / 32;
 /** A lean minimum aims at this part of what minimums have left, so dozens fit one after another. */
 const LEAN_PART = 1 / 32;
 /** A query that has waited on its caller for this long may be waiting for one that began meanwhile. */

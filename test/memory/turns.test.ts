@@ -43,7 +43,7 @@ test("the briefest query passes a crowd that fills the pool, in a lean minimum",
   const inTheWay = await admit(pool, 25, { ...BRIEF, leanMinimums: () => minimumsOf(12.5 * KiB) });
   const order = [];
   for (const size of [9, 2, 5])
-    admit(pool, 25, { ...BRIEF, inputBytes: size * KiB }).then(() => order.push(size));
+    admit(pool, 25, { ...BRIEF, inputBytes: size * 100 }).then(() => order.push(size));
   await vi.advanceTimersByTimeAsync(0);
   inTheWay.close();
   await vi.advanceTimersByTimeAsync(0);

@@ -123,7 +123,7 @@ class Schedule {
       label: "a query",
       minimums,
       control,
-      inputBytes: draw(2) ? draw(40 * KiB) : Infinity,
+      inputBytes: draw(2) ? draw(6 * KiB) : Infinity,
       wantsWholePool: draw(20) === 0,
       canStartAgain: () => canStartAgain,
       leanMinimums: (bytes) =>
