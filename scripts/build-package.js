@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { build } from "esbuild";
 
 const ENTRY_POINTS = { index: "src/index.ts", cli: "src/cli/main.ts" };
@@ -7,19 +7,56 @@ const ENTRY_POINTS = { index: "src/index.ts", cli: "src/cli/main.ts" };
 /** Only `dependencies` are imported at run time. Of other packages, and of Arrow's metadata, a few files are built in. */
 function importDependencies(bundler) {
   const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  bundler.onResolve({ filter: /^[^./]/ }, ({ path }) => (path in dependencies ? { external: true } : undefined));
+  bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
+    path in dependencies ? { external: true } : undefined,
+  );
 }
 
 /**
- * Each file costs a process a millisecond or two to load, and esbuild makes one for every set of entries that
- * share some code. So each entry, lazy ones included, is made to import the whole library, which keeps that in one.
+ * Each file costs a process a millisecond to load. But once a buffer is freed, glibc lets every thread keep twice
+ * its size unused, so reading the library as one file would add 8 MiB to the peak RSS of a long query.
  */
-function keepLibraryWhole(bundler, { outputs }) {
-  const entries = Object.values(outputs).flatMap(({ entryPoint }) => (entryPoint ? resolve(entryPoint) : []));
-  const library = resolve(ENTRY_POINTS.index);
+const MOST_FILE_BYTES = 250_000;
+
+/** The library's modules in the order in which they run, cut into the parts that are to be files. */
+function partsOfLibrary({ inputs, outputs }) {
+  const sizes = Object.assign({}, ...Object.values(outputs).map((output) => output.inputs));
+  const parts = [{ paths: [], bytes: 0 }];
+  const seen = new Set();
+  const visit = (path) => {
+    if (seen.has(path)) return;
+    seen.add(path);
+    for (const imported of inputs[path].imports)
+      if (imported.kind === "import-statement" && !imported.external) visit(imported.path);
+    const bytes = sizes[path]?.bytesInOutput ?? 0;
+    if (parts.at(-1).bytes + bytes > MOST_FILE_BYTES) parts.push({ paths: [], bytes: 0 });
+    parts.at(-1).paths.push(path);
+    parts.at(-1).bytes += bytes;
+  };
+  visit(ENTRY_POINTS.index);
+  return parts.map(({ paths }) => paths);
+}
+
+function importsOf(paths) {
+  return paths.map((path) => `import ${JSON.stringify(resolve(path))};\n`).join("");
+}
+
+/**
+ * esbuild makes a file for every set of entries that share some code. So each real entry, lazy ones included, is
+ * made to import the whole library, and each part gets a stand-in entry that imports it and those before it.
+ */
+function cutIntoParts(bundler, entries, parts) {
+  bundler.onResolve({ filter: /^part:/ }, ({ path }) => ({
+    path: path.slice("part:".length),
+    namespace: "part",
+  }));
+  bundler.onLoad({ filter: /./, namespace: "part" }, ({ path }) => ({
+    contents: importsOf(parts.slice(0, Number(path) + 1).flat()),
+    resolveDir: ".",
+  }));
   bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-    if (path === library || !entries.includes(path)) return undefined;
-    return { contents: `${readFileSync(path, "utf8")}\nexport {} from ${JSON.stringify(library)};`, loader: "ts" };
+    if (path === resolve(ENTRY_POINTS.index) || !entries.includes(path)) return undefined;
+    return { contents: readFileSync(path, "utf8") + importsOf([ENTRY_POINTS.index]), loader: "ts" };
   });
 }
 
@@ -30,26 +67,33 @@ function toAscii(code) {
 
 /** Writes the library and the command to dist/, and gives the paths of all that went into them. */
 export async function buildPackage(options) {
-  const bundle = (...plugins) =>
+  const bundle = (entryPoints, ...setups) =>
     build({
       ...options,
-      entryPoints: ENTRY_POINTS,
+      entryPoints,
       outdir: "dist",
       format: "esm",
       splitting: true,
       mainFields: ["module", "main"],
       write: false,
+      logOverride: { "ignored-bare-import": "silent" },
       metafile: true,
-      plugins: [{ name: "import dependencies", setup: importDependencies }, ...plugins],
+      plugins: [importDependencies, ...setups].map((setup, index) => ({ name: `step ${index}`, setup })),
     });
-  const { metafile } = await bundle();
-  const { outputFiles } = await bundle({
-    name: "keep the library whole",
-    setup: (bundler) => keepLibraryWhole(bundler, metafile),
-  });
+  const { metafile } = await bundle(ENTRY_POINTS);
+  const entries = Object.values(metafile.outputs).flatMap(({ entryPoint }) =>
+    entryPoint ? resolve(entryPoint) : [],
+  );
+  const parts = partsOfLibrary(metafile);
+  const standIns = Object.fromEntries(
+    parts.slice(0, -1).map((_, index) => [`stand-in-${index}`, `part:${index}`]),
+  );
+  const { outputFiles } = await bundle({ ...ENTRY_POINTS, ...standIns }, (bundler) =>
+    cutIntoParts(bundler, entries, parts),
+  );
   rmSync("dist", { recursive: true, force: true });
   mkdirSync("dist");
-  for (const { path, text } of outputFiles)
+  for (const { path, text } of outputFiles.filter(({ path }) => !basename(path).startsWith("stand-in-")))
     writeFileSync(path, toAscii(text), { mode: text.startsWith("#!") ? 0o755 : 0o644 });
   return Object.keys(metafile.inputs);
 }
