@@ -19,6 +19,7 @@ interface AbortCase {
 const ABORTS = 3;
 /** By then a query that waits on its caller has nothing else left to do. */
 const STALLED_MS = 500;
+const QUEUED_AHEAD = 8;
 
 /** Lineitem so many times over that no query of it ends first. Its files are opened in turn. */
 function repeated({ engine, files }: Host, times: number): Query {
@@ -30,14 +31,18 @@ async function* stalledSource(): AsyncGenerator<object> {
   await new Promise(() => {});
 }
 
-/** Sorts that wait on their sources take up the memory first. They end with the engine. */
+function writeToStalledStream(host: Host, watch?: Watch): Promise<unknown> {
+  const stalled = new Writable({ write() {} }).on("error", () => {});
+  return lineitem(host).write(stalled, { format: "csv", ...watch });
+}
+
+/** Queries just like it take up the memory first, so it cannot pass them. They end with the engine. */
 async function runQueued(host: Host, watch: Watch): Promise<unknown> {
-  const { engine } = host;
-  while (engine.stats().queued === 0) {
-    void Promise.allSettled([engine.from(stalledSource()).sort("price").analyze()]);
-    await sleep(5);
+  while (host.engine.stats().queued < QUEUED_AHEAD) {
+    void Promise.allSettled([writeToStalledStream(host)]);
+    await sleep(10);
   }
-  return sorted(lineitem(host)).analyze(watch);
+  return writeToStalledStream(host, watch);
 }
 
 const isIn =
@@ -70,13 +75,7 @@ export const ABORT_CASES: Record<string, AbortCase> = {
     run: ({ engine }, watch) => engine.from(stalledSource()).sort("price").analyze(watch),
     isDue: isStalled,
   },
-  "waiting-for-stream": {
-    run: (host, watch) => {
-      const stalled = new Writable({ write() {} }).on("error", () => {});
-      return lineitem(host).write(stalled, { format: "csv", ...watch });
-    },
-    isDue: isStalled,
-  },
+  "waiting-for-stream": { run: writeToStalledStream, isDue: isStalled },
 };
 
 /** From `abort()` until the query rejects, by when it has given back its memory and files. */
