@@ -68,6 +68,7 @@ async function startPieces<Item>(
     for (;;) {
       const next = await execution.unlessStopped(batches.next());
       if (next.done) return;
+      if (pace.owesTurn()) await pace.giveTurn();
       signal.throwIfAborted();
       const converted = await convert(contexts[contexts.length - 1], next.value);
       signal.throwIfAborted();
