@@ -5,6 +5,8 @@ import type { Reply, Request, WorkerSetup } from "./protocol.ts";
 
 /** Jobs make little garbage, and a small young generation saves each worker several MiB of RSS. */
 const YOUNG_GENERATION_MB = 2;
+/** Far more than a job needs. A heap that may reach 2 GiB gets its own copy of V8's built-in code, of 0.75 MiB. */
+const OLD_GENERATION_MB = 1024;
 /** V8 would set aside hundreds of MiB of address space for the little that a worker compiles. */
 const CODE_RANGE_MB = 64;
 
@@ -29,7 +31,11 @@ export class WorkerThread {
       execArgv: [],
       workerData: { ...setup, source },
       trackUnmanagedFds: false,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB, codeRangeSizeMb: CODE_RANGE_MB },
+      resourceLimits: {
+        maxYoungGenerationSizeMb: YOUNG_GENERATION_MB,
+        maxOldGenerationSizeMb: OLD_GENERATION_MB,
+        codeRangeSizeMb: CODE_RANGE_MB,
+      },
     });
     let cause: unknown = "it exited";
     this.#worker.on("message", (reply: Reply) => this.#settle(reply));
