@@ -22,6 +22,7 @@ import {
 
 /** Fits the first-level cache, and is all that a column of few values ever needs. */
 const FIRST_SLOTS: u32 = 2048;
+const ROWS_PER_STEP: u32 = 64;
 /** A round's hashes share their high bits, so they are spread again to choose a slot. */
 const SPREAD: u32 = 0x9e3779b1;
 /** A group's sort entry holds its hash above its number. */
@@ -49,6 +50,8 @@ class GroupTable {
   groupCount: u32 = 0;
   slots: usize = 0;
   slotCount: u32 = 0;
+  /** Keeps loads from being optimized away. */
+  unused: u32 = 0;
 }
 
 // @inline
@@ -168,6 +171,20 @@ function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
   return slot;
 }
 
+/**
+ * Brings the home slots of the rows up to `end` into the cache. WebAssembly cannot prefetch, but these loads
+ * overlap, where each of a match waits for the store before it.
+ */
+// @inline
+function warmSlots(table: GroupTable, row: u32, end: u32): void {
+  const groups = table.groups;
+  const slots = table.slots;
+  const slotCount = table.slotCount;
+  let sum: u32 = 0;
+  for (; row < end; row++) sum += load<u32>(homeSlot(slots, slotCount, item(groups, row)));
+  table.unused = sum;
+}
+
 /** Matches rows from `row` on until the table is half full, and gives the row that it stopped at. */
 function matchUntilFull(table: GroupTable, row: u32): u32 {
   const rows = table.rows;
@@ -175,19 +192,26 @@ function matchUntilFull(table: GroupTable, row: u32): u32 {
   const slots = table.slots;
   const slotCount = table.slotCount;
   const matches = table.matches;
+  const entries = table.entries;
+  const firstRefs = table.firstRefs;
+  const refs = table.refs;
   let groupCount = table.groupCount;
-  for (; row < rows; row++) {
-    const hash = item(groups, row);
-    const slot = findSlot(slots, slotCount, hash);
-    const found = load<u32>(slot);
-    if (found !== 0) {
-      setItem(groups, row, found - 1);
-      setItem(matches, row - groupCount, row);
-    } else {
-      if (groupCount * SLOTS_PER_GROUP >= slotCount) break;
-      fillSlot(slot, hash, groupCount);
-      addGroup(table.entries, table.firstRefs, groupCount, hash, item(table.refs, row));
-      setItem(groups, row, groupCount++);
+  while (row < rows) {
+    const end = min(rows, row + ROWS_PER_STEP);
+    if ((groupCount + end - row) * SLOTS_PER_GROUP > slotCount) break;
+    if (slotCount > FIRST_SLOTS) warmSlots(table, row, end);
+    for (; row < end; row++) {
+      const hash = item(groups, row);
+      const slot = findSlot(slots, slotCount, hash);
+      const found = load<u32>(slot);
+      if (found !== 0) {
+        setItem(groups, row, found - 1);
+        setItem(matches, row - groupCount, row);
+      } else {
+        fillSlot(slot, hash, groupCount);
+        addGroup(entries, firstRefs, groupCount, hash, item(refs, row));
+        setItem(groups, row, groupCount++);
+      }
     }
   }
   table.groupCount = groupCount;
@@ -223,9 +247,29 @@ function sameValues(sources: usize, rowBits: u32, width: u32, a: u32, b: u32): b
   return (load<u64>(valueA) ^ load<u64>(valueB)) << (<u64>(64 - (width << 3))) === 0;
 }
 
+function checkWords<T>(table: GroupTable, sources: usize): void {
+  const rowBits = table.rowBits;
+  const refs = table.refs;
+  const groups = table.groups;
+  const firstRefs = table.firstRefs;
+  for (let match = table.matches, end = match + (table.matchCount << 2); match < end; match += 4) {
+    const row = load<u32>(match) & ~COLLIDED;
+    const own = load<T>(valueOfRef(sources, rowBits, item(refs, row), sizeof<T>()));
+    const first = load<T>(valueOfRef(sources, rowBits, item(firstRefs, item(groups, row)), sizeof<T>()));
+    if (own !== first) store<u32>(match, row | COLLIDED);
+  }
+}
+
 /** Marks the matches that differ from their group's first row in the visited column. */
 export function checkMatches(address: usize, sources: usize, width: u32, mayHoldNulls: bool): void {
   const table = changetype<GroupTable>(address);
+  if (mayHoldNulls || width === 0 || width === 2 || width === 16) checkValues(table, sources, width, mayHoldNulls);
+  else if (width === 8) checkWords<u64>(table, sources);
+  else if (width === 4) checkWords<u32>(table, sources);
+  else checkWords<u8>(table, sources);
+}
+
+function checkValues(table: GroupTable, sources: usize, width: u32, mayHoldNulls: bool): void {
   const rowBits = table.rowBits;
   const refs = table.refs;
   const groups = table.groups;

@@ -1,3 +1,4 @@
+import { UNMOVED } from "../../kernels/layout/gather.ts";
 import { orderValuesInPlace } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
 import type { SelectedColumn, Selection } from "../../columns/selection.ts";
@@ -66,6 +67,15 @@ function toRun(machine: Machine, stage: Stage, grouping: Groups, scratch: Arena)
   return { rows: grouping.count, columns: [hashes.selected, ...keyColumns(stage, grouping), ...states] };
 }
 
+/** Those that are picked by `refs`, which name every row in turn, are then copied whole. */
+function markUnmoved(columns: readonly SelectedColumn[], refs: number): SelectedColumn[] {
+  return columns.map((selected) => {
+    if (!("refs" in selected) || selected.refs !== refs) return selected;
+    const { column, storage, table, decode } = selected;
+    return { column, storage, table, refs, order: UNMOVED, decode };
+  });
+}
+
 function toOutput(
   machine: Machine,
   { runs, finishers }: AggregateSpec,
@@ -73,10 +83,13 @@ function toOutput(
   scratch: Arena,
 ): Selection {
   const grouping = findGroups(machine, runs, "runs", table, scratch);
+  const isUnmoved = grouping instanceof Grouping && grouping.count === table.rows;
+  if (isUnmoved) grouping.keepRowOrder();
   const states = reduce(machine, runs, grouping, scratch);
   const finishing = { machine, states, groups: grouping.count, scratch };
   const results = finishers.map((finisher) => finish(finishing, finisher));
-  return { rows: grouping.count, columns: [...keyColumns(runs, grouping), ...results] };
+  const columns = [...keyColumns(runs, grouping), ...results];
+  return { rows: grouping.count, columns: isUnmoved ? markUnmoved(columns, grouping.firstRefs) : columns };
 }
 
 export const aggregateJobs = defineRunJobs<AggregateSpec>("aggregate", {

@@ -99,6 +99,12 @@ export class Grouping implements Groups {
     this.count = matched > 0 && mayCollide ? this.#checkKeys(keys) : table.rows - matched;
   }
 
+  /** For rows that are all different, and need no other order: has each be the group of its own number. */
+  keepRowOrder(): void {
+    this.#machine.kernels.listConsecutive(this.groups, 0, this.count);
+    this.firstRefs = this.refs;
+  }
+
   order(scratch: Arena, renumber: boolean): DenseColumn {
     const hashes = new DenseColumn(this.#machine, scratch, HASH_STORAGE, this.count);
     // The list of matches has served its purpose, and has room for a ref for each group.
