@@ -263,7 +263,8 @@ function checkWords<T>(table: GroupTable, sources: usize): void {
 /** Marks the matches that differ from their group's first row in the visited column. */
 export function checkMatches(address: usize, sources: usize, width: u32, mayHoldNulls: bool): void {
   const table = changetype<GroupTable>(address);
-  if (mayHoldNulls || width === 0 || width === 2 || width === 16) checkValues(table, sources, width, mayHoldNulls);
+  if (mayHoldNulls || width === 0 || width === 2 || width === 16)
+    checkValues(table, sources, width, mayHoldNulls);
   else if (width === 8) checkWords<u64>(table, sources);
   else if (width === 4) checkWords<u32>(table, sources);
   else checkWords<u8>(table, sources);

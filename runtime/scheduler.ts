@@ -1,9 +1,9 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { KiB } from "../memory/sizes.ts";
 import { type ExtensionScript, loadExtension } from "./extension.ts";
 import { type Job, jobFailure } from "./job.ts";
 import type { Machine } from "./machine.ts";
 import { TurnQueue } from "./turn-queue.ts";
+import { ownTurn } from "./turns.ts";
 import { WorkerSet } from "./worker-set.ts";
 import type { WorkerThread } from "./worker-thread.ts";
 
@@ -124,7 +124,7 @@ export class Scheduler {
     this.#isBusyInPlace = true;
     const missing = [...this.#extensions.values()].filter(({ name }) => !this.machine.extensions.has(name));
     // Loading an extension takes longer than starting a worker, and would stay in this thread's memory.
-    await (missing.length > 0 ? this.startWorkers() : nextTurn());
+    await (missing.length > 0 ? this.startWorkers() : ownTurn());
     const staysHere = missing.length === 0 && this.#isSmall(task);
     let outcome: Promise<unknown> | undefined;
     if (task.signal?.aborted) task.reject(task.signal.reason);
@@ -155,7 +155,8 @@ export class Scheduler {
   #charge({ signal }: Task, elapsedMs: number): void {
     this.#queue.charge(signal, elapsedMs);
     this.#workedMs += elapsedMs;
-    // This also replaces a worker that has died.
-    if (this.#workedMs > WORK_BEFORE_WORKERS_MS) this.#workers.fill();
+    // This also replaces a worker that has died. A start holds up the event loop, as the job may just have done.
+    if (this.#workedMs > WORK_BEFORE_WORKERS_MS && this.#workers.canStartMore)
+      void ownTurn().then(() => this.#workers.fill());
   }
 }

@@ -2,6 +2,7 @@
 export type Owner = AbortSignal | undefined;
 
 interface Account<Item> {
+  readonly owner: Owner;
   readonly waiting: Item[];
   /** The work that it has had, on a clock that all accounts share. */
   servedMs: number;
@@ -13,46 +14,48 @@ interface Account<Item> {
  */
 export class TurnQueue<Item> {
   readonly #accounts = new WeakMap<object, Account<Item>>();
-  readonly #waiting = new Map<Owner, Account<Item>>();
+  /** Those with jobs waiting. */
+  readonly #active: Account<Item>[] = [];
   /** Where the latest turn began. A query gets no credit for the time in which it asked for nothing. */
   #clockMs = 0;
 
   add(owner: Owner, item: Item): void {
-    const account = this.#accountOf(owner);
+    const account = this.#activate(owner);
     account.servedMs = Math.max(account.servedMs, this.#clockMs);
     account.waiting.push(item);
-    this.#waiting.set(owner, account);
   }
 
   /** For a job that had its turn and could not use it. */
   addFirst(owner: Owner, item: Item): void {
-    const account = this.#accountOf(owner);
-    account.waiting.unshift(item);
-    this.#waiting.set(owner, account);
+    this.#activate(owner).waiting.unshift(item);
   }
 
   /** The jobs of a stopped query come first, since they take no time and its end waits for them. */
   take(): Item | undefined {
-    let next: Owner;
-    let account: Account<Item> | undefined;
-    for (const [owner, other] of this.#waiting) {
-      if (account && other.servedMs >= account.servedMs && !owner?.aborted) continue;
-      next = owner;
-      account = other;
-      if (owner?.aborted) break;
+    const active = this.#active;
+    if (active.length === 0) return undefined;
+    let next = 0;
+    for (let index = 1; index < active.length && !active[next].owner?.aborted; index++) {
+      if (active[index].servedMs < active[next].servedMs || active[index].owner?.aborted) next = index;
     }
-    if (account === undefined) return undefined;
-    if (!next?.aborted) this.#clockMs = Math.max(this.#clockMs, account.servedMs);
-    if (account.waiting.length === 1) this.#waiting.delete(next);
-    return account.waiting.shift();
+    const { owner, waiting, servedMs } = active[next];
+    if (!owner?.aborted) this.#clockMs = Math.max(this.#clockMs, servedMs);
+    if (waiting.length === 1) active.splice(next, 1);
+    return waiting.shift();
   }
 
   charge(owner: Owner, elapsedMs: number): void {
     this.#accountOf(owner).servedMs += elapsedMs;
   }
 
+  #activate(owner: Owner): Account<Item> {
+    const account = this.#accountOf(owner);
+    if (account.waiting.length === 0) this.#active.push(account);
+    return account;
+  }
+
   #accountOf(owner: Owner): Account<Item> {
-    const account = this.#accounts.get(owner ?? this) ?? { waiting: [], servedMs: 0 };
+    const account = this.#accounts.get(owner ?? this) ?? { owner, waiting: [], servedMs: 0 };
     this.#accounts.set(owner ?? this, account);
     return account;
   }

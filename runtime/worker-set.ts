@@ -32,9 +32,13 @@ export class WorkerSet {
     return this.#idle.length > 0;
   }
 
+  get canStartMore(): boolean {
+    return this.#all.size < this.#count && performance.now() >= this.#noStartBefore;
+  }
+
   /** Starts those that are missing, without waiting for them. */
   fill(): void {
-    while (this.#all.size < this.#count && performance.now() >= this.#noStartBefore) {
+    while (this.canStartMore) {
       try {
         this.#start();
       } catch {

@@ -1,8 +1,8 @@
-import { UNMOVED } from "../../kernels/layout/gather.ts";
 import { orderValuesInPlace } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
 import type { SelectedColumn, Selection } from "../../columns/selection.ts";
 import type { SliceTable } from "../../columns/slices.ts";
+import { UNMOVED } from "../../kernels/layout/gather.ts";
 import type { Arena } from "../../memory/arena.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
