@@ -57,9 +57,7 @@ export class SpillStore {
     await installCodec(this.#scope, compression);
     if (compression !== "none") return Buffer.from(ENCODED_STREAM_START, "base64");
     // This brings in Arrow's metadata classes, which are slow to load.
-    const { encodeStreamStart } = await importLazily(
-      () => import("./natural-stream-start.ts")
-    );
+    const { encodeStreamStart } = await importLazily(() => import("./natural-stream-start.ts"));
     return encodeStreamStart(this.#schema);
   }
 }

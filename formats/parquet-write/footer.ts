@@ -94,9 +94,7 @@ export async function keyValuesFor(schema: Schema): Promise<Encoded | undefined>
     .flatMap(nodesOf)
     .some(({ type }) => type.kind === "duration" || (type.kind === "timestamp" && type.timezone));
   if (!isLost) return undefined;
-  const { encodeSchema } = await importLazily(
-    () => import("../ipc/encode-schema.ts")
-  );
+  const { encodeSchema } = await importLazily(() => import("../ipc/encode-schema.ts"));
   const message = Buffer.from(encodeSchema(schema, "standard")).toString("base64");
   return list([struct({ 1: binary("ARROW:schema"), 2: binary(message) })]);
 }

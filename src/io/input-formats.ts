@@ -62,12 +62,12 @@ export const INPUT_FORMATS = {
     configure: () => async (input, types) => {
       if ("data" in input) {
         const { arrowByteSource } = await importLazily(
-          () => import("../../operators/scan/arrow-byte-source.ts")
+          () => import("../../operators/scan/arrow-byte-source.ts"),
         );
         return combineSources([arrowByteSource(input.data)], types);
       }
       const { arrowFileSource } = await importLazily(
-        () => import("../../operators/scan/arrow-file-source.ts")
+        () => import("../../operators/scan/arrow-file-source.ts"),
       );
       return combineSources(input.paths.map(arrowFileSource), types);
     },

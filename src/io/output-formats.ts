@@ -37,9 +37,7 @@ export const OUTPUT_FORMATS = {
     extensions: [".arrow", ".feather", ".ipc"],
     options: [],
     configure: () => async (schema) =>
-      (
-        await importLazily(() => import("../../operators/output/arrow-writer.ts"))
-      ).arrowWriter(schema),
+      (await importLazily(() => import("../../operators/output/arrow-writer.ts"))).arrowWriter(schema),
   },
   parquet: {
     extensions: [".parquet"],
