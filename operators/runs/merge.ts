@@ -38,6 +38,8 @@ export class Merge {
   #running = 0;
   #loading: Promise<void> | undefined;
   #stopped = false;
+  /** No full round can be cut until a load has ended, so there is no use in trying. */
+  #isStarved = false;
 
   /** The last merge gives the operator's output; any other gives batches of a longer run. */
   constructor(set: RunSet, input: MergeInput, isLast: boolean) {
@@ -92,7 +94,7 @@ export class Merge {
     if (this.#stopped || this.#keeper?.isSpent) return;
     const { reservation, sizing } = this.#set.context;
     if (!this.#loading && this.#input.loadable >= this.#loadWindows) this.#startLoad();
-    while (this.#running < sizing.lanes && this.#rounds.length <= sizing.lanes) {
+    while (!this.#isStarved && this.#running < sizing.lanes && this.#rounds.length <= sizing.lanes) {
       const round = this.#planRound({ evenIfStarved: false });
       const output = round && reservation.tryReserve(round.outputBytes);
       if (round && output && this.#tryStartRound(round, output)) continue;
@@ -120,6 +122,7 @@ export class Merge {
     const load = async (): Promise<void> => {
       await this.#input.load(Math.min(this.#input.loadable, 2 * this.#loadWindows));
       this.#loading = undefined;
+      this.#isStarved = false;
       this.#workAhead();
     };
     this.#loading = this.#set.context.scope.background(load());
@@ -131,7 +134,8 @@ export class Merge {
     const windows = this.#input.candidates();
     if (windows === undefined || windows.length === 0) return undefined;
     const { parts, bytes, isStarved } = cutRound(this.#cutter, windows);
-    if (isStarved && !evenIfStarved) return undefined;
+    this.#isStarved = isStarved && !evenIfStarved;
+    if (this.#isStarved) return undefined;
     // A round above the usual size is of one key, which comes out as one row.
     return { parts, outputBytes: this.#emptyBytes + Math.min(bytes, this.#cutter.room) };
   }
