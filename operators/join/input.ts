@@ -4,7 +4,7 @@ import { total } from "../../memory/sizes.ts";
 import { tryKeepBatch } from "../runs/keep-batch.ts";
 import { clearMarks, marksBytes, Rows } from "./rows.ts";
 import type { SideShape } from "./shape.ts";
-import type { Sieve } from "./sieve.ts";
+import type { Sieve } from "./split/sieve.ts";
 import type { Workshop } from "./workshop.ts";
 
 /** One of a join's inputs. It is pulled in the background, so that a slow source holds up nothing else. */

@@ -1,6 +1,6 @@
-import { indexJob } from "./index-job.ts";
-import { mergeJob, readJob } from "./merge-jobs.ts";
-import { probeJob } from "./probe-job.ts";
-import { siftJob, splitJob } from "./split-job.ts";
+import { indexJob } from "./build/index-job.ts";
+import { mergeJob, readJob } from "./build/merge-jobs.ts";
+import { probeJob } from "./probe/probe-job.ts";
+import { siftJob, splitJob } from "./split/split-job.ts";
 
 export const joinJobs = [mergeJob, readJob, splitJob, siftJob, indexJob, probeJob];

@@ -6,11 +6,11 @@ import { blockSize, total } from "../../memory/sizes.ts";
 import { floatKeysOf } from "../aggregate/canonical-keys.ts";
 import { describe } from "../expressions/describe.ts";
 import type { Operator, OperatorContext, Sizing } from "../operator.ts";
-import { CompiledCondition, type JoinCondition } from "./condition.ts";
 import { dictionaryBytes, withDictionaries } from "./dictionaries.ts";
 import { Input } from "./input.ts";
-import { Pile } from "./pile.ts";
-import { PileStore } from "./pile-store.ts";
+import { Pile } from "./piles/pile.ts";
+import { PileStore } from "./piles/pile-store.ts";
+import { CompiledCondition, type JoinCondition } from "./probe/condition.ts";
 import { JoinProcess } from "./process.ts";
 import {
   type BySide,

@@ -3,7 +3,7 @@ import type { Batch } from "../../columns/batch.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Input } from "./input.ts";
-import { Replaying } from "./replaying.ts";
+import { Replaying } from "./probe/replaying.ts";
 import { startTask } from "./start-task.ts";
 import type { Join, Phase } from "./task.ts";
 

@@ -1,8 +1,8 @@
+import { Loading } from "./build/loading.ts";
+import { tableBytes } from "./build/table.ts";
 import { isEmpty, isLive, type Supply } from "./feed.ts";
-import { Loading } from "./loading.ts";
 import { bySide, otherSide, SIDES, type Side } from "./shape.ts";
-import { Splitting } from "./splitting.ts";
-import { tableBytes } from "./table.ts";
+import { Splitting } from "./split/splitting.ts";
 import { type Join, type Phase, roomForTable, type Task } from "./task.ts";
 
 /** Up to this many tables, reading the probe side for each costs less than splitting both sides. */

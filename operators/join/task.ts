@@ -1,6 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
 import type { Supply } from "./feed.ts";
-import type { Pile } from "./pile.ts";
+import type { Pile } from "./piles/pile.ts";
 import type { Rows } from "./rows.ts";
 import type { BySide, JoinShape, Side } from "./shape.ts";
 import type { Workshop } from "./workshop.ts";

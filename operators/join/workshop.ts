@@ -8,7 +8,7 @@ import { UnderWay } from "../../runtime/under-way.ts";
 import { takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext } from "../operator.ts";
 import { SpareBlocks } from "../runs/spare-blocks.ts";
-import { Ledger } from "./ledger.ts";
+import { Ledger } from "./piles/ledger.ts";
 import type { JoinSizes } from "./sizes.ts";
 
 /** Leaves room for the gaps between blocks, for read-ahead, and for the operators that start later. */

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { KiB } from "../../memory/sizes.ts";
-import { Ledger, PIECES_PER_PAGE } from "../../operators/join/ledger.ts";
-import { Pile } from "../../operators/join/pile.ts";
+import { Ledger, PIECES_PER_PAGE } from "../../operators/join/piles/ledger.ts";
+import { Pile } from "../../operators/join/piles/pile.ts";
 import { SpillFile } from "../../spill/spill-file.ts";
 import { createHarness } from "../support/harness.ts";
 import { checkJoin } from "../support/join-rig.ts";

@@ -1,14 +1,14 @@
-import { gather } from "../../columns/gather.ts";
-import type { Selection } from "../../columns/selection.ts";
-import { placeSlices, REF_BYTES } from "../../columns/slices.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { defineJob } from "../../runtime/job.ts";
-import type { Machine } from "../../runtime/machine.ts";
-import { clearNullKeys, forEachBatch, hashKeys } from "./keys.ts";
-import { type PackedRows, pickRows } from "./rows.ts";
-import type { SideShape } from "./shape.ts";
-import { itemBytes } from "./sizes.ts";
+import { gather } from "../../../columns/gather.ts";
+import type { Selection } from "../../../columns/selection.ts";
+import { placeSlices, REF_BYTES } from "../../../columns/slices.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { defineJob } from "../../../runtime/job.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import { clearNullKeys, forEachBatch, hashKeys } from "../keys.ts";
+import { type PackedRows, pickRows } from "../rows.ts";
+import type { SideShape } from "../shape.ts";
+import { itemBytes } from "../sizes.ts";
 
 interface Split {
   readonly shape: SideShape;

@@ -1,7 +1,7 @@
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { windowBytesFor } from "../../spill/spill-sizes.ts";
+import { batchBytesFor } from "../../../columns/batch-size.ts";
+import { windowBytesFor } from "../../../spill/spill-sizes.ts";
+import { arrangingBytes, MOST_MERGED } from "../sizes.ts";
 import type { Pile } from "./pile.ts";
-import { arrangingBytes, MOST_MERGED } from "./sizes.ts";
 
 export interface ReadSize {
   readonly rows: number;

@@ -1,7 +1,7 @@
-import { append, readExactly } from "../../spill/file-io.ts";
-import { spillCorruptError } from "../../spill/spill-errors.ts";
-import { SpillFile } from "../../spill/spill-file.ts";
-import type { OperatorContext } from "../operator.ts";
+import { append, readExactly } from "../../../spill/file-io.ts";
+import { spillCorruptError } from "../../../spill/spill-errors.ts";
+import { SpillFile } from "../../../spill/spill-file.ts";
+import type { OperatorContext } from "../../operator.ts";
 
 /** One batch of a spilled run. */
 export interface Piece {

@@ -1,19 +1,19 @@
-import { readColumn } from "../../columns/batch.ts";
-import { packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
+import { readColumn } from "../../../columns/batch.ts";
+import { packSlices, placeSlices, REF_BYTES } from "../../../columns/slices.ts";
 import {
   BUCKET_SIZE,
   JOIN_INDEX_SIZE,
   NOTES_LINKS,
   NOTES_MARKS,
   NOTES_SIZE,
-} from "../../kernels/layout/join.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
+} from "../../../kernels/layout/join.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { hashedIndexBytes } from "../sizes.ts";
+import type { Workshop } from "../workshop.ts";
 import { type IndexStep, indexJob, type TableView } from "./index-job.ts";
 import { denseIndexBytes, denseWords } from "./key-range.ts";
-import { hashedIndexBytes } from "./sizes.ts";
 import type { Table } from "./table.ts";
-import type { Workshop } from "./workshop.ts";
 
 const ROWS_PER_JOB = 1 << 19;
 

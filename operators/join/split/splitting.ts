@@ -1,15 +1,15 @@
-import type { Block } from "../../memory/block.ts";
-import { clamp, KiB, MiB, total } from "../../memory/sizes.ts";
-import { Feed, isLive } from "./feed.ts";
+import type { Block } from "../../../memory/block.ts";
+import { clamp, KiB, MiB, total } from "../../../memory/sizes.ts";
+import { tableBytes } from "../build/table.ts";
+import { Feed, isLive } from "../feed.ts";
+import { Pile } from "../piles/pile.ts";
+import { packRows, type Rows } from "../rows.ts";
+import { type BySide, bySide, otherSide, type Side } from "../shape.ts";
+import { arrangingBytes, MOST_PARTS } from "../sizes.ts";
+import { type Join, type Outcome, type Phase, roomForTable, type Task } from "../task.ts";
 import { hybridTasks } from "./hybrid.ts";
 import { KeyFilter } from "./key-filter.ts";
-import { Pile } from "./pile.ts";
-import { packRows, type Rows } from "./rows.ts";
-import { type BySide, bySide, otherSide, type Side } from "./shape.ts";
-import { arrangingBytes, MOST_PARTS } from "./sizes.ts";
 import { splitJob } from "./split-job.ts";
-import { tableBytes } from "./table.ts";
-import { type Join, type Outcome, type Phase, roomForTable, type Task } from "./task.ts";
 import { tasksOfParts } from "./tasks-of-parts.ts";
 
 /** Larger chunks fall out of the cache while they are gathered. */

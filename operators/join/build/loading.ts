@@ -1,13 +1,13 @@
+import { Feed, isEmpty, isLive } from "../feed.ts";
+import { Pile } from "../piles/pile.ts";
+import { Probing } from "../probe/probing.ts";
+import type { Rows } from "../rows.ts";
+import { otherSide, type Side } from "../shape.ts";
+import { Splitting } from "../split/splitting.ts";
+import { isWornDown, type Join, type Outcome, type Phase, putBack, type Task } from "../task.ts";
 import { buildIndex } from "./build-index.ts";
-import { Feed, isEmpty, isLive } from "./feed.ts";
 import { mergeSmallBatches } from "./merge-small-batches.ts";
-import { Pile } from "./pile.ts";
-import { Probing } from "./probing.ts";
-import type { Rows } from "./rows.ts";
-import { otherSide, type Side } from "./shape.ts";
-import { Splitting } from "./splitting.ts";
 import { Table } from "./table.ts";
-import { isWornDown, type Join, type Outcome, type Phase, putBack, type Task } from "./task.ts";
 
 /** Brings a task's build side into a table, or as much of it as fits. */
 export class Loading implements Phase {

@@ -1,12 +1,12 @@
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { stringBytes } from "../../columns/fit-rows.ts";
-import type { Block } from "../../memory/block.ts";
+import { batchBytesFor } from "../../../columns/batch-size.ts";
+import { stringBytes } from "../../../columns/fit-rows.ts";
+import type { Block } from "../../../memory/block.ts";
+import type { Pile } from "../piles/pile.ts";
+import { packRows, Rows } from "../rows.ts";
+import type { SideShape } from "../shape.ts";
+import type { Workshop } from "../workshop.ts";
 import type { KeyFilter } from "./key-filter.ts";
-import type { Pile } from "./pile.ts";
-import { packRows, Rows } from "./rows.ts";
-import type { SideShape } from "./shape.ts";
 import { siftJob } from "./split-job.ts";
-import type { Workshop } from "./workshop.ts";
 
 export interface SieveSetting {
   readonly shape: SideShape;

@@ -1,12 +1,12 @@
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { stringBytes } from "../../columns/fit-rows.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { total } from "../../memory/sizes.ts";
+import { batchBytesFor } from "../../../columns/batch-size.ts";
+import { stringBytes } from "../../../columns/fit-rows.ts";
+import type { Storage } from "../../../columns/storage.ts";
+import { total } from "../../../memory/sizes.ts";
+import { packRows, Rows } from "../rows.ts";
+import { MOST_MERGED } from "../sizes.ts";
+import type { Workshop } from "../workshop.ts";
 import { mergeJob } from "./merge-jobs.ts";
-import { packRows, Rows } from "./rows.ts";
-import { MOST_MERGED } from "./sizes.ts";
 import type { Table } from "./table.ts";
-import type { Workshop } from "./workshop.ts";
 
 /** As parts of a full batch: what counts as small, and how much of that is worth a merge. */
 const SMALL = 1 / 16;

@@ -1,4 +1,4 @@
-import type { Selection } from "../../columns/selection.ts";
+import type { Selection } from "../../../columns/selection.ts";
 import { NO_PAGE, PIECES_PER_PAGE, type Piece } from "./ledger.ts";
 import { PieceList } from "./piece-list.ts";
 import type { PileStore } from "./pile-store.ts";

@@ -1,19 +1,19 @@
-import { rowsOf } from "../../columns/batch.ts";
-import { gather } from "../../columns/gather.ts";
-import { packSlices, placeSlices } from "../../columns/slices.ts";
-import { UNMOVED } from "../../kernels/layout/gather.ts";
+import { rowsOf } from "../../../columns/batch.ts";
+import { gather } from "../../../columns/gather.ts";
+import { packSlices, placeSlices } from "../../../columns/slices.ts";
+import { UNMOVED } from "../../../kernels/layout/gather.ts";
 
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { defineJob } from "../../runtime/job.ts";
-import type { Machine } from "../../runtime/machine.ts";
-import { spillCorruptError } from "../../spill/spill-errors.ts";
-import type { SpillFormat } from "../../spill/spill-format.ts";
-import { type RunPosition, readSpilledBatch } from "../../spill/spill-reader.ts";
-import { forEachBatch } from "./keys.ts";
-import { type Layout, type PackedRows, pickRows } from "./rows.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { defineJob } from "../../../runtime/job.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import { spillCorruptError } from "../../../spill/spill-errors.ts";
+import type { SpillFormat } from "../../../spill/spill-format.ts";
+import { type RunPosition, readSpilledBatch } from "../../../spill/spill-reader.ts";
+import { forEachBatch } from "../keys.ts";
+import { type Layout, type PackedRows, pickRows } from "../rows.ts";
 
-import { itemBytes } from "./sizes.ts";
+import { itemBytes } from "../sizes.ts";
 
 interface Merge {
   readonly layout: Layout;

@@ -1,12 +1,12 @@
-import type { Member, Schema } from "../../columns/types.ts";
-import { blockSize } from "../../memory/sizes.ts";
-import { columnsIn, type Expression } from "../expressions/expression.ts";
-import { compile, ProgramData, placesOf } from "../expressions/run/compile.ts";
-import { evaluatorRoom, type Program } from "../expressions/run/program.ts";
-import { takeFromMinimum } from "../minimum.ts";
-import type { OperatorContext } from "../operator.ts";
-import { type Dictionaries, dictionaryBytes, withDictionaries } from "./dictionaries.ts";
-import { type BySide, SIDES, type SideColumn, type StoredCondition } from "./shape.ts";
+import type { Member, Schema } from "../../../columns/types.ts";
+import { blockSize } from "../../../memory/sizes.ts";
+import { columnsIn, type Expression } from "../../expressions/expression.ts";
+import { compile, ProgramData, placesOf } from "../../expressions/run/compile.ts";
+import { evaluatorRoom, type Program } from "../../expressions/run/program.ts";
+import { takeFromMinimum } from "../../minimum.ts";
+import type { OperatorContext } from "../../operator.ts";
+import { type Dictionaries, dictionaryBytes, withDictionaries } from "../dictionaries.ts";
+import { type BySide, SIDES, type SideColumn, type StoredCondition } from "../shape.ts";
 
 export interface JoinCondition {
   readonly expression: Expression;

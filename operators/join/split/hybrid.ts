@@ -1,11 +1,11 @@
-import { total } from "../../memory/sizes.ts";
+import { total } from "../../../memory/sizes.ts";
+import { tableBytes } from "../build/table.ts";
+import { Pile } from "../piles/pile.ts";
+import { bySide, otherSide, type Side } from "../shape.ts";
+import { PIECES_PER_BATCH } from "../sizes.ts";
+import { type Join, roomForTable, type Task } from "../task.ts";
 import type { KeyFilter } from "./key-filter.ts";
-import { Pile } from "./pile.ts";
-import { bySide, otherSide, type Side } from "./shape.ts";
 import { Sieve } from "./sieve.ts";
-import { PIECES_PER_BATCH } from "./sizes.ts";
-import { tableBytes } from "./table.ts";
-import { type Join, roomForTable, type Task } from "./task.ts";
 
 /** A batch that is being sifted comes with the copy of the rows that pass. */
 const BATCHES_PER_SIFT = 2;

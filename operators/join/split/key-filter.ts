@@ -1,7 +1,7 @@
-import type { Block } from "../../memory/block.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { KiB, MiB } from "../../memory/sizes.ts";
-import type { Workshop } from "./workshop.ts";
+import type { Block } from "../../../memory/block.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { KiB, MiB } from "../../../memory/sizes.ts";
+import type { Workshop } from "../workshop.ts";
 
 const LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
 /** A filter that rejects less than this part of a chunk rests for some chunks, since a test is a cache miss. */

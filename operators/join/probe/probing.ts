@@ -1,14 +1,14 @@
-import type { Batch } from "../../columns/batch.ts";
-import type { Block } from "../../memory/block.ts";
-import { UnderWay } from "../../runtime/under-way.ts";
-import { Feed } from "./feed.ts";
-import type { TableView } from "./index-job.ts";
+import type { Batch } from "../../../columns/batch.ts";
+import type { Block } from "../../../memory/block.ts";
+import { UnderWay } from "../../../runtime/under-way.ts";
+import type { TableView } from "../build/index-job.ts";
+import type { Table } from "../build/table.ts";
+import { Feed } from "../feed.ts";
+import type { Rows } from "../rows.ts";
+import { otherSide, type Side } from "../shape.ts";
+import { isWornDown, type Join, type Outcome, type Phase, putBack, type Task } from "../task.ts";
 import { Passage } from "./passage.ts";
 import { addToBacklog } from "./replaying.ts";
-import type { Rows } from "./rows.ts";
-import { otherSide, type Side } from "./shape.ts";
-import type { Table } from "./table.ts";
-import { isWornDown, type Join, type Outcome, type Phase, putBack, type Task } from "./task.ts";
 
 /** Spilling a table and loading it again takes about this many jobs. */
 const STEPS_WORTH_AN_EVICTION = 8;

@@ -1,11 +1,11 @@
-import type { Selection } from "../../columns/selection.ts";
-import { type Storage, storagesOf } from "../../columns/storage.ts";
-import type { Schema } from "../../columns/types.ts";
-import type { RunPosition } from "../../spill/spill-reader.ts";
-import { SpillStore } from "../../spill/spill-store.ts";
-import type { SpilledRun } from "../../spill/spill-writer.ts";
+import type { Selection } from "../../../columns/selection.ts";
+import { type Storage, storagesOf } from "../../../columns/storage.ts";
+import type { Schema } from "../../../columns/types.ts";
+import type { RunPosition } from "../../../spill/spill-reader.ts";
+import { SpillStore } from "../../../spill/spill-store.ts";
+import type { SpilledRun } from "../../../spill/spill-writer.ts";
+import type { Workshop } from "../workshop.ts";
 import type { Ledger, Piece } from "./ledger.ts";
-import type { Workshop } from "./workshop.ts";
 
 /** A file that has pieces in use. Its latest run is held for all of them, which keeps it open. */
 interface Home {

@@ -1,7 +1,7 @@
-import type { Batch } from "../../columns/batch.ts";
-import { selectRange } from "../../columns/selection.ts";
-import { Feed } from "./feed.ts";
-import type { Join, Outcome, Phase } from "./task.ts";
+import type { Batch } from "../../../columns/batch.ts";
+import { selectRange } from "../../../columns/selection.ts";
+import { Feed } from "../feed.ts";
+import type { Join, Outcome, Phase } from "../task.ts";
 
 export async function addToBacklog({ backlog }: Join, batches: readonly Batch[]): Promise<void> {
   for (const { block, rows } of batches) {

@@ -1,8 +1,8 @@
-import { MiB, total } from "../../memory/sizes.ts";
-import { Pile } from "./pile.ts";
-import { type BySide, bySide, SIDES } from "./shape.ts";
-import { tableBytes } from "./table.ts";
-import type { Task } from "./task.ts";
+import { MiB, total } from "../../../memory/sizes.ts";
+import { tableBytes } from "../build/table.ts";
+import { Pile } from "../piles/pile.ts";
+import { type BySide, bySide, SIDES } from "../shape.ts";
+import type { Task } from "../task.ts";
 
 /** A part that keeps this much of both sides is mostly one key, and splitting it again would not help. */
 const NO_PROGRESS = 3 / 4;

@@ -1,12 +1,12 @@
-import { readColumn } from "../../columns/batch.ts";
-import { packSlices, placeSlices, type SliceTable, sliceAt } from "../../columns/slices.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { defineJob } from "../../runtime/job.ts";
-import type { Machine } from "../../runtime/machine.ts";
-import { clearNullKeys, hashKeys } from "./keys.ts";
-import type { JoinKey } from "./shape.ts";
-import { itemBytes } from "./sizes.ts";
+import { readColumn } from "../../../columns/batch.ts";
+import { packSlices, placeSlices, type SliceTable, sliceAt } from "../../../columns/slices.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { defineJob } from "../../../runtime/job.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import { clearNullKeys, hashKeys } from "../keys.ts";
+import type { JoinKey } from "../shape.ts";
+import { itemBytes } from "../sizes.ts";
 
 /** What jobs know of a table of build rows. */
 export interface TableView {

@@ -1,11 +1,11 @@
-import { REF_BYTES } from "../../columns/slices.ts";
-import type { Block } from "../../memory/block.ts";
-import { GiB, MiB, total } from "../../memory/sizes.ts";
+import { REF_BYTES } from "../../../columns/slices.ts";
+import type { Block } from "../../../memory/block.ts";
+import { GiB, MiB, total } from "../../../memory/sizes.ts";
+import type { Rows } from "../rows.ts";
+import type { SideShape } from "../shape.ts";
+import { hashedIndexBytes, itemBytes } from "../sizes.ts";
+import type { Workshop } from "../workshop.ts";
 import { denseIndexBytes, emptyRange, type KeyRange, widenRange } from "./key-range.ts";
-import type { Rows } from "./rows.ts";
-import type { SideShape } from "./shape.ts";
-import { hashedIndexBytes, itemBytes } from "./sizes.ts";
-import type { Workshop } from "./workshop.ts";
 
 /** A ref has 31 bits, of which a row takes up to 16. Each job also visits every slice. */
 const MOST_SLICES = 1 << 14;

@@ -1,11 +1,11 @@
-import { readColumn } from "../../columns/batch.ts";
-import { REF_BYTES } from "../../columns/slices.ts";
-import { widthOf } from "../../columns/storage.ts";
-import { DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../../kernels/layout/join.ts";
-import { FLOATING, U64 } from "../../kernels/layout/storage.ts";
-import type { Machine } from "../../runtime/machine.ts";
-import type { Rows } from "./rows.ts";
-import type { JoinKey } from "./shape.ts";
+import { readColumn } from "../../../columns/batch.ts";
+import { REF_BYTES } from "../../../columns/slices.ts";
+import { widthOf } from "../../../columns/storage.ts";
+import { DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../../../kernels/layout/join.ts";
+import { FLOATING, U64 } from "../../../kernels/layout/storage.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import type { Rows } from "../rows.ts";
+import type { JoinKey } from "../shape.ts";
 
 /** Kernels take a key's distance from the least as 32 bits. */
 const MOST_KEYS = 2n ** 31n;

@@ -1,18 +1,18 @@
-import { type Batch, readColumn } from "../../columns/batch.ts";
-import { maxBatchRows } from "../../columns/batch-size.ts";
-import { WALK_ROW, WALK_SIZE } from "../../kernels/layout/join.ts";
-import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Block } from "../../memory/block.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { placeBatch, type TableView } from "./index-job.ts";
+import { type Batch, readColumn } from "../../../columns/batch.ts";
+import { maxBatchRows } from "../../../columns/batch-size.ts";
+import { WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
+import { SOURCE_SIZE } from "../../../kernels/layout/slices.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Block } from "../../../memory/block.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { placeBatch, type TableView } from "../build/index-job.ts";
+import type { Pile } from "../piles/pile.ts";
+import { pickRows, type Rows } from "../rows.ts";
+import type { Side } from "../shape.ts";
+import { itemBytes, LONE_TABLE_BYTES } from "../sizes.ts";
+import type { Join, Task } from "../task.ts";
 import type { Probe } from "./matcher.ts";
-import type { Pile } from "./pile.ts";
 import { isFinished, type ProbeResult, type Progress, probeJob, startProgress } from "./probe-job.ts";
-import { pickRows, type Rows } from "./rows.ts";
-import type { Side } from "./shape.ts";
-import { itemBytes, LONE_TABLE_BYTES } from "./sizes.ts";
-import type { Join, Task } from "./task.ts";
 
 /** What a batch needs to itself while it is probed. Each seat has its own sources for the table. */
 export interface Seat {
