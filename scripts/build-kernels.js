@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import asc from "assemblyscript/asc";
 
 const ENTRY = "kernels/entry.ts";
@@ -17,9 +17,12 @@ const COMPILER_OPTIONS = [
   ["--bindings", "raw", "--outFile", "kernels.wasm"],
 ].flat();
 
-/** Each file directly under kernels/ is a family, and what it exports is a kernel. */
+/** Each file outside lib/ and layout/ is a family, and what it exports is a kernel. */
 function entrySource() {
-  const families = readdirSync("kernels").filter((name) => name.endsWith(".ts"));
+  const families = readdirSync("kernels", { recursive: true })
+    .map((name) => name.replaceAll(sep, "/"))
+    .filter((name) => name.endsWith(".ts") && !/^(lib|layout)\//.test(name))
+    .sort();
   const kernels = families.flatMap((name) =>
     readSource(name, "kernels").match(/(?<=^export function )\w+/gm),
   );

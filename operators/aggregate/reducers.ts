@@ -30,7 +30,7 @@ export function statesOf(reducer: Reducer): Storage[] {
       return reducer.storage === I128 ? [I128, I128] : [I128];
     case "moments":
     case "add moments":
-      // See kernels/moments.ts.
+      // See kernels/aggregate/moments.ts.
       return [I64, reducer.storage & FLOATING ? F64 : I128, F64, F64];
     default:
       return [I64];

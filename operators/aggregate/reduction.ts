@@ -122,7 +122,7 @@ export class Reduction {
     }
   }
 
-  /** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/sums.ts. */
+  /** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/sums.ts. */
   #inCopies(states: readonly DenseColumn[], add: (to: readonly number[], stride: number) => void): void {
     const { kernels } = this.#machine;
     const { table, spare, count } = this.#found;

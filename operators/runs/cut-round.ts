@@ -42,7 +42,7 @@ export function cutTableBytes(windows: number): number {
   return ROUND_CANDIDATES + windows * CANDIDATE_SIZE;
 }
 
-/** Chooses the next round of a merge from windows in the order of their runs: see kernels/merge.ts. */
+/** Chooses the next round of a merge from windows in the order of their runs: see kernels/sort/merge.ts. */
 export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
   const { machine, table, keyList, keepsTiesTogether, mostRows, rowBytes, room } = cutter;
   for (let index = 0; index < windows.length; index++) {

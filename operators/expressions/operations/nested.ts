@@ -13,7 +13,7 @@ export const ITEM_COUNT: Operation = {
   run: ({ kernels, to, inputs: [list], rows }) => kernels.itemCounts(to.values, list.values, rows),
 };
 
-/** Its data is a tree of both types, and then the origins of its nodes: see kernels/vector-reshape.ts. */
+/** Its data is a tree of both types, and then the origins of its nodes: see kernels/vectors/reshape.ts. */
 export const RESHAPE: Operation<{ readonly originsOffset: number; readonly isKey: boolean }> = {
   name: "reshape",
   run: ({ kernels, state, to, inputs: [from], data, detail: { originsOffset, isKey }, rows }) =>

@@ -1,0 +1,127 @@
+import { SNAPPY_LITERAL_LEFT, SNAPPY_READ, SNAPPY_STARTED, SNAPPY_WRITTEN } from "../layout/snappy";
+
+// The low two bits of an element's tag.
+const LITERAL: u32 = 0;
+const NEAR_COPY: u32 = 1;
+const FAR_COPY: u32 = 3;
+/** From here on, a literal's tag gives the size of its length. */
+const LONG_LITERAL: u32 = 60;
+const LONGEST_COPY: u32 = 64;
+const VECTOR: u32 = 16;
+
+// @inline
+function copyApart(to: usize, from: usize, length: u32): void {
+  v128.store(to, v128.load(from));
+  if (length > VECTOR) {
+    v128.store(to, v128.load(from, 16), 16);
+    v128.store(to, v128.load(from, 32), 32);
+    v128.store(to, v128.load(from, 48), 48);
+  }
+}
+
+/** What a run of equal 64-bit values compresses to. */
+// @inline
+function repeatWord(to: usize): void {
+  const words = v128.load64_splat(to - 8);
+  v128.store(to, words);
+  v128.store(to, words, 16);
+  v128.store(to, words, 32);
+  v128.store(to, words, 48);
+}
+
+/** The ranges overlap when a copy repeats a pattern. */
+// @inline
+function copyBack(to: usize, distance: u32, length: u32): void {
+  let done: u32 = 0;
+  let step = distance;
+  // Each store makes `step` more bytes right, so the pattern doubles until it fills a vector.
+  for (; step < VECTOR && done < length; step <<= 1) {
+    v128.store(to + done, v128.load(to - distance));
+    done += step;
+  }
+  for (; done < length; done += VECTOR) v128.store(to + done, v128.load(to + done - step));
+}
+
+/**
+ * Decodes until the input or the room ends, and can go on from there. `history` is the earliest output that
+ * is still in place. False if a copy reaches before it.
+ */
+export function decodeSnappy(
+  state: usize,
+  from: usize,
+  fromEnd: usize,
+  history: usize,
+  to: usize,
+  toEnd: usize,
+): bool {
+  let input = from;
+  let output = to;
+  let literal = load<u32>(state, SNAPPY_LITERAL_LEFT);
+  if (load<u32>(state, SNAPPY_STARTED) === 0) {
+    while (input < fromEnd && load<i8>(input++) < 0) {}
+    store<u32>(state, 1, SNAPPY_STARTED);
+  }
+  const fastInputEnd = fromEnd - 2 * VECTOR;
+  const fastOutputEnd = toEnd - VECTOR - LONGEST_COPY;
+
+  while (true) {
+    if (literal !== 0) {
+      const length = min(literal, <u32>min(fromEnd - input, toEnd - output));
+      memory.copy(output, input, length);
+      input += length;
+      output += length;
+      literal -= length;
+      if (literal !== 0) break;
+    }
+
+    // The usual elements, far from both ends: perhaps a short literal, and then a copy.
+    while (input < fastInputEnd) {
+      if (output >= fastOutputEnd) break;
+      let tag = <u32>load<u8>(input);
+      if ((tag & 3) === LITERAL) {
+        if (tag >= VECTOR << 2) break;
+        const length = (tag >> 2) + 1;
+        v128.store(output, v128.load(input, 1));
+        tag = load<u8>(input + length, 1);
+        output += length;
+        input += 1 + length;
+        if ((tag & 3) === LITERAL) break;
+      }
+      if ((tag & 3) === FAR_COPY) break;
+      // The two common kinds of copy take one path, since their order defeats branch prediction.
+      const trailer = <u32>load<u16>(input, 1);
+      const length = select<u32>(((tag >> 2) & 7) + 4, (tag >> 2) + 1, tag & NEAR_COPY);
+      const distance = select<u32>(((tag & 0xe0) << 3) | (trailer & 255), trailer, tag & NEAR_COPY);
+      if (distance > <u32>(output - history)) break;
+      if (distance >= length) copyApart(output, output - distance, length);
+      else if (distance === 8) repeatWord(output);
+      else break;
+      output += length;
+      input += 1 + (tag & 3);
+    }
+
+    if (input >= fromEnd) break;
+    const tag = <u32>load<u8>(input);
+    const kind = tag & 3;
+    const size = tag >> 2;
+    const trailerBytes = kind === LITERAL ? max(size + 1, LONG_LITERAL) - LONG_LITERAL : 1 << (kind - 1);
+    if (trailerBytes >= <u32>(fromEnd - input)) break;
+    const trailer = <u32>(load<u64>(input, 1) & (((<u64>1) << (<u64>(trailerBytes << 3))) - 1));
+    if (kind === LITERAL) {
+      literal = (size < LONG_LITERAL ? size : min(trailer, u32.MAX_VALUE - 1)) + 1;
+    } else {
+      const length = kind === NEAR_COPY ? (size & 7) + 4 : size + 1;
+      const distance = kind === NEAR_COPY ? ((tag >> 5) << 8) | trailer : trailer;
+      if (distance - 1 >= <u32>(output - history)) return false;
+      if (length > <u32>(toEnd - output)) break;
+      copyBack(output, distance, length);
+      output += length;
+    }
+    input += 1 + trailerBytes;
+  }
+
+  store<u32>(state, literal, SNAPPY_LITERAL_LEFT);
+  store<u32>(state, <u32>(input - from), SNAPPY_READ);
+  store<u32>(state, <u32>(output - to), SNAPPY_WRITTEN);
+  return true;
+}

@@ -1,0 +1,78 @@
+import {
+  DICTIONARY_BYTES,
+  DICTIONARY_COUNT,
+  DICTIONARY_ENTRIES,
+  DICTIONARY_MOST_BYTES,
+  DICTIONARY_MOST_COUNT,
+  DICTIONARY_TABLE,
+} from "../layout/parquet-write";
+import { commonPrefix, copyWithSlack } from "../lib/bytes";
+
+const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
+
+// @inline
+function stir(hash: u64, word: u64): u64 {
+  const product = (hash ^ word) * MULTIPLIER;
+  return product ^ (product >> 32);
+}
+
+// @inline
+function hashOf(value: usize, size: u32): u64 {
+  let hash: u64 = 0;
+  for (; size > 8; size -= 8) {
+    hash = stir(hash, load<u64>(value));
+    value += 8;
+  }
+  return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * MULTIPLIER;
+}
+
+/** `wordBytes` is a constant: the width where that is 4 or 8, and otherwise 0. */
+// @inline
+function encode(dictionary: usize, codes: usize, value: usize, count: u32, width: u32, wordBytes: u32): bool {
+  const mostCount = load<u32>(dictionary, DICTIONARY_MOST_COUNT);
+  const slots = <usize>load<u32>(dictionary, DICTIONARY_TABLE);
+  const positions = slots + 4 * mostCount;
+  const entries = dictionary + DICTIONARY_ENTRIES;
+  const shift = <u64>(63 - ctz(mostCount));
+  for (const end = codes + 2 * count; codes < end; codes += 2) {
+    const size = wordBytes !== 0 ? wordBytes : width !== 0 ? width : 4 + load<u32>(value);
+    let slot = <u32>(hashOf(value, size) >> shift);
+    // A slot holds its entry's code plus one.
+    let held = <u32>load<u16>(slots + 2 * slot);
+    while (held !== 0) {
+      if (wordBytes === 4) {
+        if (load<u32>(entries + 4 * (held - 1)) === load<u32>(value)) break;
+      } else if (wordBytes === 8) {
+        if (load<u64>(entries + 8 * (held - 1)) === load<u64>(value)) break;
+      } else if (commonPrefix(entries + load<u32>(positions + 4 * (held - 1)), value, size) === size) break;
+      slot = (slot + 1) & (2 * mostCount - 1);
+      held = load<u16>(slots + 2 * slot);
+    }
+    if (held === 0) {
+      const bytes = load<u32>(dictionary, DICTIONARY_BYTES);
+      held = load<u32>(dictionary, DICTIONARY_COUNT) + 1;
+      if (held > mostCount || bytes + size > load<u32>(dictionary, DICTIONARY_MOST_BYTES)) return false;
+      copyWithSlack(entries + bytes, value, size);
+      if (wordBytes === 0) store<u32>(positions + 4 * (held - 1), bytes);
+      store<u16>(slots + 2 * slot, held);
+      store<u32>(dictionary, held, DICTIONARY_COUNT);
+      store<u32>(dictionary, bytes + size, DICTIONARY_BYTES);
+    }
+    store<u16>(codes, held - 1);
+    value += size;
+  }
+  return true;
+}
+
+/** Gives each PLAIN value its 16-bit code, and adds those that are new. False once the dictionary is full. */
+export function parquetFindCodes(
+  dictionary: usize,
+  codes: usize,
+  values: usize,
+  count: u32,
+  width: u32,
+): bool {
+  if (width === 4) return encode(dictionary, codes, values, count, width, 4);
+  if (width === 8) return encode(dictionary, codes, values, count, width, 8);
+  return encode(dictionary, codes, values, count, width, 0);
+}

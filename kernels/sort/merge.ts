@@ -1,0 +1,179 @@
+// Plans a merge: which rows make the next round, and which run to read next.
+import { compareRows, searchRows } from "../batches/compare";
+import { BATCH_COLUMN_COUNT, BATCH_ROWS } from "../layout/batch";
+import {
+  CANDIDATE_BATCH,
+  CANDIDATE_CUT,
+  CANDIDATE_END,
+  CANDIDATE_HIGH,
+  CANDIDATE_IS_FRONTIER,
+  CANDIDATE_SIZE,
+  CANDIDATE_START,
+  CANDIDATE_TRIAL,
+  ROUND_CANDIDATES,
+  ROUND_ROWS,
+  ROUND_STRING_BYTES,
+  UNREAD_END,
+  UNREAD_LAST_BATCH,
+  UNREAD_POSITION,
+  UNREAD_SIZE,
+} from "../layout/merge";
+import { offsetsOf } from "../lib/batch";
+
+/** Searching on for a fuller round is not worth its time. */
+const FULL_ENOUGH = 0.75;
+const AIM = 0.9;
+
+// @inline
+function field(candidate: usize, offset: u32): u32 {
+  return load<u32>(candidate + offset);
+}
+
+function copyField(first: usize, end: usize, to: u32, from: u32): void {
+  for (let at = first; at < end; at += CANDIDATE_SIZE) store<u32>(at + to, field(at, from));
+}
+
+/** Has each candidate's trial stop just before, or just after, the bound's `row`. */
+function tryCut(
+  first: usize,
+  end: usize,
+  keys: usize,
+  keepsTiesTogether: bool,
+  bound: usize,
+  row: u32,
+  inclusive: bool,
+): void {
+  const boundBatch = field(bound, CANDIDATE_BATCH);
+  for (let at = first; at < end; at += CANDIDATE_SIZE) {
+    const passEqual = keepsTiesTogether ? inclusive : at < bound;
+    const low = field(at, CANDIDATE_CUT);
+    const high = field(at, CANDIDATE_HIGH);
+    const stop =
+      at === bound
+        ? row + <u32>inclusive
+        : searchRows(keys, field(at, CANDIDATE_BATCH), low, high, boundBatch, row, passEqual);
+    store<u32>(at, stop, CANDIDATE_TRIAL);
+  }
+}
+
+/** Measures the round that ends at the field `stops`, and says how full it is. Above 1 is too full. */
+function measure(table: usize, end: usize, stops: u32, mostRows: u32, rowBytes: f64, room: f64): f64 {
+  let rows: u32 = 0;
+  let stringBytes: u64 = 0;
+  for (let at = table + ROUND_CANDIDATES; at < end; at += CANDIDATE_SIZE) {
+    const batch = <usize>field(at, CANDIDATE_BATCH);
+    const start = field(at, CANDIDATE_START);
+    const stop = field(at, stops);
+    if (stop === start) continue;
+    rows += stop - start;
+    for (let column: u32 = 0; column < load<u32>(batch, BATCH_COLUMN_COUNT); column++) {
+      const offsets = offsetsOf(batch, column);
+      if (offsets !== batch)
+        stringBytes += load<u32>(offsets + (stop << 2)) - load<u32>(offsets + (start << 2));
+    }
+  }
+  store<u32>(table, rows, ROUND_ROWS);
+  store<f64>(table, <f64>stringBytes, ROUND_STRING_BYTES);
+  return max(<f64>rows / <f64>mostRows, (ceil(<f64>rows * rowBytes) + <f64>stringBytes) / room);
+}
+
+// @inline
+function endsEarlier(keys: usize, batchA: usize, endA: u32, batchB: usize, endB: u32): bool {
+  return compareRows(keys, batchA, endA - 1, batchB, endB - 1) < 0;
+}
+
+/** The frontier that ends first, or 0 if every run is among the candidates in full. */
+function nearestFrontier(first: usize, end: usize, keys: usize): usize {
+  let nearest: usize = 0;
+  for (let at = first; at < end; at += CANDIDATE_SIZE) {
+    if (field(at, CANDIDATE_IS_FRONTIER) === 0) continue;
+    if (nearest === 0) nearest = at;
+    const batch = field(nearest, CANDIDATE_BATCH);
+    const stop = field(nearest, CANDIDATE_END);
+    if (endsEarlier(keys, field(at, CANDIDATE_BATCH), field(at, CANDIDATE_END), batch, stop)) nearest = at;
+  }
+  return nearest;
+}
+
+// @inline
+function gapOf(candidate: usize): u32 {
+  return field(candidate, CANDIDATE_HIGH) - field(candidate, CANDIDATE_CUT);
+}
+
+function widestGap(first: usize, end: usize): usize {
+  let widest = first;
+  for (let at = first; at < end; at += CANDIDATE_SIZE) if (gapOf(at) > gapOf(widest)) widest = at;
+  return widest;
+}
+
+/**
+ * Chooses the next round: the first rows in the merged order, as many as are safe and fit. The first key is
+ * taken even if it is too large. Says whether the round would be larger if more of the runs were in memory.
+ *
+ * Candidates are in the order of their runs, and none is empty. With `keepsTiesTogether` all the rows of a key
+ * go into one round; otherwise ties go by that order. A row takes `rowBytes` of `room`, besides its strings.
+ */
+export function cutRound(
+  table: usize,
+  count: u32,
+  keys: usize,
+  keepsTiesTogether: bool,
+  mostRows: u32,
+  rowBytes: f64,
+  room: f64,
+): bool {
+  const first = table + ROUND_CANDIDATES;
+  const end = first + count * CANDIDATE_SIZE;
+  copyField(first, end, CANDIDATE_CUT, CANDIDATE_START);
+  copyField(first, end, CANDIDATE_HIGH, CANDIDATE_END);
+  const frontier = nearestFrontier(first, end, keys);
+  if (frontier !== 0) {
+    tryCut(first, end, keys, keepsTiesTogether, frontier, field(frontier, CANDIDATE_END) - 1, true);
+    copyField(first, end, CANDIDATE_HIGH, CANDIDATE_TRIAL);
+  }
+  let highFill = measure(table, end, CANDIDATE_HIGH, mostRows, rowBytes, room);
+  if (highFill <= 1) {
+    copyField(first, end, CANDIDATE_CUT, CANDIDATE_HIGH);
+    return frontier !== 0 && highFill < FULL_ENOUGH;
+  }
+
+  // Closes in from both sides, guessing that the other candidates are spread as the widest one is.
+  for (let attempt = 0, lowFill = 0.0; lowFill < FULL_ENOUGH; attempt++) {
+    const bound = widestGap(first, end);
+    const fraction = attempt % 3 === 2 ? 0.5 : (AIM - lowFill) / (highFill - lowFill);
+    const row = field(bound, CANDIDATE_CUT) + <u32>(<f64>gapOf(bound) * fraction);
+    tryCut(first, end, keys, keepsTiesTogether, bound, row, true);
+    const fill = measure(table, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
+    copyField(first, end, fill <= 1 ? CANDIDATE_CUT : CANDIDATE_HIGH, CANDIDATE_TRIAL);
+    if (fill <= 1) {
+      lowFill = fill;
+      continue;
+    }
+    tryCut(first, end, keys, keepsTiesTogether, bound, row, false);
+    highFill = measure(table, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
+    if (highFill <= 1) {
+      copyField(first, end, CANDIDATE_CUT, highFill > 0 ? CANDIDATE_TRIAL : CANDIDATE_HIGH);
+      break;
+    }
+    copyField(first, end, CANDIDATE_HIGH, CANDIDATE_TRIAL);
+  }
+  measure(table, end, CANDIDATE_CUT, mostRows, rowBytes, room);
+  return false;
+}
+
+/** The run with more on disk whose loaded rows end earliest, and so runs dry next; -1 if all are read. */
+export function neediestRun(table: usize, count: u32, keys: usize): i32 {
+  let best = -1;
+  let bestBatch: usize = 0;
+  for (let run: u32 = 0; run < count; run++) {
+    const unread = table + run * UNREAD_SIZE;
+    if (load<f64>(unread, UNREAD_POSITION) >= load<f64>(unread, UNREAD_END)) continue;
+    const batch = <usize>load<u32>(unread, UNREAD_LAST_BATCH);
+    if (batch === 0) return run;
+    const rows = load<u32>(batch, BATCH_ROWS);
+    if (best >= 0 && !endsEarlier(keys, batch, rows, bestBatch, load<u32>(bestBatch, BATCH_ROWS))) continue;
+    best = run;
+    bestBatch = batch;
+  }
+  return best;
+}

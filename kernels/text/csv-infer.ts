@@ -1,0 +1,144 @@
+import {
+  BEYOND_INT64,
+  BEYOND_NANOS,
+  DECIMAL_COMMA,
+  FIELD_LENGTH,
+  FIELD_SIZE,
+  GENERAL_FLAGS,
+  GROUPED,
+  NOT_BOOL,
+  NOT_DAY_FIRST,
+  NOT_FLOAT,
+  NOT_INTEGER,
+  NOT_MONTH_FIRST,
+  NOT_NUMBER,
+  NUMBER_FLAGS,
+  ORDER_MATTERS,
+  SCALE,
+  SEEN_BLANK,
+  SEEN_CODE,
+  SEEN_DECIMAL_MARK,
+  SEEN_DIGITS,
+  SEEN_GROUPS,
+  SEEN_MINUS_SIGN,
+  SEEN_NANOS,
+  SEEN_NON_FINITE,
+  SEEN_TIME,
+  SEEN_UNZONED,
+  SEEN_VALUE,
+  SEEN_ZONED,
+  WHOLE_DIGITS,
+  WORK_EVIDENCE,
+  WORK_MOMENT,
+  WORK_TEXT,
+  WORK_UNDECIDED,
+  WORK_VALUE,
+} from "../layout/csv";
+import {
+  DAY_FIRST,
+  HAS_TIME,
+  HAS_ZONE,
+  INEXACT,
+  MOMENT_FLAGS,
+  MOMENT_NANOS,
+  MOMENT_SECONDS,
+  MONTH_FIRST,
+  PARSED,
+  UNDECIDED,
+} from "../layout/text";
+import { boolOf, hasMinusSign, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
+import { byteAt, MINUS, PLUS, POINT, peek, skipDigits, skipSign, ZERO } from "../lib/text/characters";
+import { measureNumber, NOT_A_NUMBER, scaleOf, wholeDigitsOf } from "../lib/text/decimals";
+import { parseFloat64, parseNonFinite } from "../lib/text/floats";
+import { parseInteger } from "../lib/text/integers";
+import { parseMoment, storeTicks } from "../lib/text/moments";
+
+const NOT_DATE: u32 = NOT_DAY_FIRST | NOT_MONTH_FIRST;
+const NOT_GENERAL: u32 = NOT_BOOL | NOT_DATE;
+
+// @inline
+function wordOf(work: usize, index: u32): usize {
+  return work + WORK_EVIDENCE + (index << 2);
+}
+
+// @inline
+function raise(word: usize, value: i32): void {
+  store<i32>(word, max(load<i32>(word), value));
+}
+
+/** The flags of a number that has been respelled. `comma` is 0 or 1. */
+function numberFlags(work: usize, start: usize, end: usize, comma: u32): u32 {
+  if (parseNonFinite(start, end, work + WORK_VALUE) === PARSED) return SEEN_NON_FINITE | NOT_INTEGER;
+  const first = skipSign(start, end);
+  const wholeEnd = skipDigits(first, end);
+  const measure = measureNumber(start, end);
+  if (measure === NOT_A_NUMBER) return NOT_NUMBER;
+  if (byteAt(start) === PLUS || (wholeEnd - first > 1 && byteAt(first) === ZERO))
+    return peek(wholeEnd, end) === POINT ? SEEN_CODE | SEEN_DECIMAL_MARK : SEEN_CODE;
+  raise(wordOf(work, WHOLE_DIGITS + comma), wholeDigitsOf(measure));
+  raise(wordOf(work, SCALE + comma), scaleOf(measure));
+  if (peek(wholeEnd, end) === POINT) return SEEN_DIGITS | NOT_INTEGER | SEEN_DECIMAL_MARK;
+  if (wholeEnd < end || (measure === 0 && byteAt(start) === MINUS)) return SEEN_DIGITS | NOT_INTEGER;
+  return parseInteger(start, end, 8, true, work + WORK_VALUE) === PARSED
+    ? SEEN_DIGITS
+    : SEEN_DIGITS | BEYOND_INT64;
+}
+
+/** Says whether its survival as a float is undecided. */
+function observeNumber(work: usize, start: usize, end: usize, comma: u32): bool {
+  const word = wordOf(work, NUMBER_FLAGS + comma);
+  let flags = load<u32>(word);
+  if ((flags & NOT_NUMBER) !== 0) return false;
+  const text = work + WORK_TEXT;
+  const textEnd = respell(work, start, end, GROUPED | (comma * DECIMAL_COMMA));
+  flags |= textEnd === 0 ? NOT_NUMBER : numberFlags(work, text, textEnd, comma);
+  if (hasMinusSign(start)) flags |= SEEN_MINUS_SIGN;
+  if (textEnd - text + (hasMinusSign(start) ? 2 : 0) !== end - start) flags |= SEEN_GROUPS;
+  const status =
+    (flags & (NOT_NUMBER | NOT_FLOAT)) === 0 ? parseFloat64(text, textEnd, work + WORK_VALUE) : <u32>PARSED;
+  store<u32>(word, status === INEXACT ? flags | NOT_FLOAT : flags);
+  return status === UNDECIDED;
+}
+
+function momentFlags(work: usize): u32 {
+  const moment = work + WORK_MOMENT;
+  const has = load<u32>(moment, MOMENT_FLAGS);
+  let flags: u32 = (has & HAS_ZONE) !== 0 ? SEEN_ZONED : SEEN_UNZONED;
+  if ((has & HAS_TIME) !== 0) flags |= SEEN_TIME;
+  if (load<u32>(moment, MOMENT_NANOS) % 1000 !== 0) flags |= SEEN_NANOS;
+  if (storeTicks(moment, 1000000, work + WORK_VALUE) !== PARSED && (flags & SEEN_NANOS) === 0)
+    return NOT_DATE;
+  return storeTicks(moment, 1000000000, work + WORK_VALUE) === PARSED ? flags : flags | BEYOND_NANOS;
+}
+
+function observeDate(work: usize, start: usize, end: usize, known: u32, givenStyle: i32): u32 {
+  const moment = work + WORK_MOMENT;
+  if (givenStyle >= 0) return parseMoment(start, end, givenStyle, moment) ? momentFlags(work) : NOT_DATE;
+  const isDayFirst = (known & NOT_DAY_FIRST) === 0 && parseMoment(start, end, DAY_FIRST, moment);
+  const flags = isDayFirst ? momentFlags(work) : <u32>NOT_DAY_FIRST;
+  const seconds = load<i64>(moment, MOMENT_SECONDS);
+  if ((known & NOT_MONTH_FIRST) !== 0 || !parseMoment(start, end, MONTH_FIRST, moment))
+    return flags | NOT_MONTH_FIRST;
+  if (!isDayFirst) return flags | momentFlags(work);
+  return seconds === load<i64>(moment, MOMENT_SECONDS) ? flags : flags | ORDER_MATTERS;
+}
+
+/** Adds a column's values to the evidence in the work area. `dateStyle` is negative unless it was given. */
+export function observeCsvValues(work: usize, fields: usize, rows: u32, dateStyle: i32): void {
+  store<u32>(work, 0, WORK_UNDECIDED);
+  let flags = load<u32>(wordOf(work, GENERAL_FLAGS));
+  for (let row: u32 = 0; row < rows; row++, fields += FIELD_SIZE) {
+    if (load<u32>(fields, FIELD_LENGTH) === 0) continue;
+    const end = trimmedEnd(fields);
+    const start = trimmedStart(fields, end);
+    flags |= start === end ? SEEN_BLANK : SEEN_VALUE;
+    if (start === end) continue;
+    if (boolOf(start, end) < 0) flags |= NOT_BOOL;
+    if ((flags & NOT_DATE) !== NOT_DATE) flags |= observeDate(work, start, end, flags, dateStyle);
+    const isUndecided = observeNumber(work, start, end, 0);
+    if (observeNumber(work, start, end, 1) || isUndecided) leaveUndecided(work, row);
+    const numbers = load<u32>(wordOf(work, NUMBER_FLAGS)) & load<u32>(wordOf(work, NUMBER_FLAGS + 1));
+    if ((flags & NOT_GENERAL) === NOT_GENERAL && (numbers & NOT_NUMBER) !== 0) break;
+  }
+  store<u32>(wordOf(work, GENERAL_FLAGS), flags);
+}

@@ -1,0 +1,195 @@
+import {
+  ESCAPED,
+  FIELD_LENGTH,
+  FIELD_SIZE,
+  FIELD_START,
+  LENGTH_MASK,
+  QUOTED,
+  RAGGED,
+  SPLIT,
+  TEXT_AFTER_QUOTE,
+  UNCLOSED_QUOTE,
+  WORK_FAULT,
+  WORK_FIELD,
+  WORK_ROWS,
+  WORK_STOP,
+} from "../layout/csv";
+import { compareBytes } from "../lib/bytes";
+import { closingQuote, endsField, findQuote, opensField } from "../lib/csv/quotes";
+import { byteAt, LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "../lib/text/characters";
+
+// @inline
+function lineEndsIn(bytes: v128): v128 {
+  return v128.or(i8x16.eq(bytes, i8x16.splat(<i8>LINE_FEED)), i8x16.eq(bytes, i8x16.splat(<i8>RETURN)));
+}
+
+/** The address after the last line end in a range, or 0. */
+// @inline
+function lastLineEnd(start: usize, end: usize): usize {
+  for (let at = end; at > start; at -= 16) {
+    const found = i8x16.bitmask(lineEndsIn(v128.load(at - 16)));
+    const after = at + 16 - clz(found);
+    if (found !== 0) return after > start ? after : 0;
+  }
+  return 0;
+}
+
+/** The length of the whole rows that the text begins with. Only its quotes need a close look. */
+export function findCsvRowsEnd(text: usize, length: u32, delimiter: u32): u32 {
+  const end = text + length;
+  let rowsEnd = text;
+  for (let outside = text; outside < end; ) {
+    const quote = findQuote(outside, end);
+    rowsEnd = max(rowsEnd, lastLineEnd(outside, quote));
+    if (quote === end) break;
+    outside = (opensField(text, quote, delimiter) ? closingQuote(quote, end) : quote) + 1;
+  }
+  return <u32>(rowsEnd - text);
+}
+
+// @inline
+function marksIn(at: usize, delimiters: v128): u64 {
+  const bytes = v128.load(at);
+  const others = v128.or(i8x16.eq(bytes, delimiters), i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)));
+  return <u64>i8x16.bitmask(v128.or(lineEndsIn(bytes), others));
+}
+
+/** A bit for each delimiter, line end and quote in 64 bytes. */
+// @inline
+function marksFrom(at: usize, delimiter: u32): u64 {
+  const all = i8x16.splat(<i8>delimiter);
+  return (
+    marksIn(at, all) |
+    (marksIn(at + 16, all) << 16) |
+    (marksIn(at + 32, all) << 32) |
+    (marksIn(at + 48, all) << 48)
+  );
+}
+
+// @inline
+function storeField(field: usize, start: usize, length: u32): void {
+  store<u32>(field, <u32>start, FIELD_START);
+  store<u32>(field, length, FIELD_LENGTH);
+}
+
+/** Leaves a field that has a quote in the work area. Gives the address of what ends it, or else a fault. */
+function splitQuoted(work: usize, start: usize, quote: usize, end: usize, delimiter: u32): usize {
+  let close = quote;
+  if (opensField(start, quote, delimiter)) {
+    close = closingQuote(quote, end);
+    store<u32>(work, <u32>quote, WORK_FAULT);
+    if (close === end) return UNCLOSED_QUOTE;
+    let after = close + 1;
+    while (byteAt(after) === SPACE && delimiter !== SPACE) after++;
+    if (endsField(byteAt(after), delimiter)) {
+      const flags = findQuote(quote + 1, close) < close ? QUOTED | ESCAPED : QUOTED;
+      storeField(work + WORK_FIELD, quote + 1, <u32>(close - quote - 1) | flags);
+      return after;
+    }
+    // Many writers of tab-separated text never quote, so a field there may well begin with a quotation.
+    if (delimiter !== TAB && quote === start) return TEXT_AFTER_QUOTE;
+  }
+  let at = quote;
+  while (!endsField(byteAt(at), delimiter)) at++;
+  storeField(work + WORK_FIELD, start, <u32>(at - start));
+  return at < close ? TEXT_AFTER_QUOTE : at;
+}
+
+function isBlank(at: usize, end: usize): bool {
+  while (at < end && byteAt(at) <= SPACE) at++;
+  return at === end;
+}
+
+/**
+ * Fills the tables of fields, whose addresses `tables` lists, with 0 for a column that is not wanted. A row may
+ * have up to `spare` more fields if they are empty. Writes a line feed after the text.
+ */
+export function splitCsvRows(
+  work: usize,
+  text: usize,
+  length: u32,
+  delimiter: u32,
+  columns: u32,
+  spare: u32,
+  tables: usize,
+  maxRows: u32,
+): u32 {
+  const end = text + length;
+  store<u8>(end, LINE_FEED);
+  let status: u32 = SPLIT;
+  let rows: u32 = 0;
+  let rowStart = text;
+  let base = text;
+  let marks = marksFrom(base, delimiter);
+  while (rows < maxRows && rowStart < end) {
+    let at = rowStart;
+    let column: u32 = 0;
+    let surplus: u32 = 0;
+    let byte: u32 = 0;
+    do {
+      for (; marks === 0; marks = marksFrom(base, delimiter)) base += 64;
+      let stop = base + <usize>ctz(marks);
+      marks &= marks - 1;
+      let start = at;
+      let size = <u32>(stop - at);
+      byte = byteAt(stop);
+      if (byte === QUOTE) {
+        stop = splitQuoted(work, at, stop, end, delimiter);
+        if (stop < text) {
+          status = <u32>stop;
+          break;
+        }
+        start = load<u32>(work + WORK_FIELD, FIELD_START);
+        size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
+        byte = byteAt(stop);
+        base = stop + 1;
+        marks = marksFrom(base, delimiter);
+      }
+      if (column < columns) {
+        const table = <usize>load<u32>(tables + (column << 2));
+        if (table !== 0) storeField(table + rows * FIELD_SIZE, start, size);
+      } else {
+        surplus |= size & LENGTH_MASK;
+      }
+      column++;
+      at = stop + 1;
+    } while (byte === delimiter);
+    if (status !== SPLIT) break;
+
+    if (column - columns <= spare && surplus === 0) {
+      rows++;
+    } else if (!isBlank(rowStart, at)) {
+      store<u32>(work, column, WORK_FAULT);
+      status = RAGGED;
+      break;
+    }
+    if (byte === RETURN && byteAt(at) === LINE_FEED) {
+      for (; marks === 0; marks = marksFrom(base, delimiter)) base += 64;
+      marks &= marks - 1;
+      at++;
+    }
+    rowStart = at;
+  }
+  store<u32>(work, rows, WORK_ROWS);
+  store<u32>(work, <u32>min(rowStart, end), WORK_STOP);
+  return status;
+}
+
+/** Drops the space that a field with no quotes begins with. */
+export function dropCsvSpaces(fields: usize, rows: u32): void {
+  for (const end = fields + rows * FIELD_SIZE; fields < end; fields += FIELD_SIZE) {
+    const start = <usize>load<u32>(fields, FIELD_START);
+    const length = load<u32>(fields, FIELD_LENGTH);
+    if (length !== 0 && (length & QUOTED) === 0 && byteAt(start) === SPACE)
+      storeField(fields, start + 1, length - 1);
+  }
+}
+
+/** Makes null the fields that are this text with no quotes. */
+export function nullCsvFields(fields: usize, rows: u32, text: usize, length: u32): void {
+  for (const end = fields + rows * FIELD_SIZE; fields < end; fields += FIELD_SIZE) {
+    if (load<u32>(fields, FIELD_LENGTH) !== length) continue;
+    if (compareBytes(load<u32>(fields, FIELD_START), length, text, length) === 0)
+      store<u32>(fields, 0, FIELD_LENGTH);
+  }
+}

@@ -1,0 +1,235 @@
+// Exact arithmetic, on integers and on decimals without their point. See layout/vectors.ts.
+import {
+  ADD,
+  DIVIDE,
+  DOWNWARDS,
+  FAULT_DIVISION_BY_ZERO,
+  FAULT_OVERFLOW,
+  MULTIPLY,
+  SUBTRACT,
+  TO_NEAREST,
+} from "../layout/vectors";
+import { markFault } from "../lib/vectors/state";
+import {
+  divideMagnitudes,
+  fitsOneWord,
+  highAt,
+  highOfProduct,
+  isLessWide,
+  isShortProduct,
+  lowAt,
+  multiplyWide,
+  quotientToRemainder,
+  signedHigh,
+  signedLow,
+  storeSigned,
+  storeWide,
+  WIDE_SIZE,
+} from "../lib/vectors/wide";
+
+// @inline
+function addWords(state: usize, to: usize, a: usize, b: usize, subtracts: bool, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row += 2) {
+    const left = v128.load(a + (row << 3));
+    const right = v128.load(b + (row << 3));
+    const result = subtracts ? i64x2.sub(left, right) : i64x2.add(left, right);
+    v128.store(to + (row << 3), result);
+    // A sum has wrapped if its sign is that of neither part.
+    const wrapped = i64x2.bitmask(
+      v128.and(v128.xor(left, result), v128.xor(right, subtracts ? left : result)),
+    );
+    if (wrapped === 0) continue;
+    if (wrapped & 1) markFault(state, row, FAULT_OVERFLOW);
+    if (wrapped & 2) markFault(state, row + 1, FAULT_OVERFLOW);
+  }
+}
+
+// @inline
+function productFitsWord(a: i64, b: i64): bool {
+  if (isShortProduct(a, b)) return true;
+  return fitsOneWord(a * b, <i64>highOfProduct(a, b) - ((a >> 63) & b) - ((b >> 63) & a));
+}
+
+function divideWords(state: usize, to: usize, a: usize, b: usize, wantsQuotient: bool, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const left = load<i64>(a + (row << 3));
+    const right = load<i64>(b + (row << 3));
+    let result: i64 = 0;
+    if (right === 0) markFault(state, row, FAULT_DIVISION_BY_ZERO);
+    else if (!wantsQuotient) result = left % right;
+    else if (right === -1 && left === i64.MIN_VALUE) markFault(state, row, FAULT_OVERFLOW);
+    else result = left / right;
+    store<i64>(to + (row << 3), result);
+  }
+}
+
+/** For two vectors of 64 bits, into a third. */
+export function calculateWords(state: usize, operator: u32, to: usize, a: usize, b: usize, rows: u32): void {
+  if (operator === ADD) addWords(state, to, a, b, false, rows);
+  else if (operator === SUBTRACT) addWords(state, to, a, b, true, rows);
+  else if (operator !== MULTIPLY) divideWords(state, to, a, b, operator === DIVIDE, rows);
+  else {
+    for (let row: u32 = 0; row < rows; row++) {
+      const left = load<i64>(a + (row << 3));
+      const right = load<i64>(b + (row << 3));
+      store<i64>(to + (row << 3), left * right);
+      if (!productFitsWord(left, right)) markFault(state, row, FAULT_OVERFLOW);
+    }
+  }
+}
+
+function divideWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64, wantsQuotient: bool): void {
+  const low = signedLow(aLow, aHigh < 0);
+  const high = signedHigh(aLow, aHigh, aHigh < 0);
+  const byLow = signedLow(bLow, bHigh < 0);
+  const byHigh = signedHigh(bLow, bHigh, bHigh < 0);
+  divideMagnitudes(to, low, high, byLow, byHigh);
+  if (!wantsQuotient) quotientToRemainder(to, low, high, byLow, byHigh);
+  storeSigned(to, lowAt(to), highAt(to, WIDE_SIZE), wantsQuotient ? aHigh < 0 !== bHigh < 0 : aHigh < 0);
+}
+
+// @inline
+function multiplyAny(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64): bool {
+  const isShort = fitsOneWord(aLow, aHigh) && fitsOneWord(bLow, bHigh) && isShortProduct(aLow, bLow);
+  if (!isShort) return multiplyWide(to, aLow, aHigh, bLow, bHigh);
+  storeWide(to, aLow * bLow, <i64>(aLow * bLow) >> 63);
+  return true;
+}
+
+/** Multiplies until a product may take more than a word, and returns the rows that it did. */
+// @inline
+function multiplyShort(to: usize, a: usize, aWidth: u32, b: usize, bWidth: u32, rows: u32): u32 {
+  let row: u32 = 0;
+  for (; row < rows; row++, to += WIDE_SIZE, a += aWidth, b += bWidth) {
+    const left = load<i64>(a);
+    const right = load<i64>(b);
+    const areWords = fitsOneWord(left, highAt(a, aWidth)) && fitsOneWord(right, highAt(b, bWidth));
+    if (!areWords || !isShortProduct(left, right)) break;
+    storeWide(to, left * right, (left * right) >> 63);
+  }
+  return row;
+}
+
+/** Wide types mostly hold short values. False if these do not, and `calculateWide` must multiply them. */
+export function tryShortProducts(to: usize, a: usize, aWidth: u32, b: usize, bWidth: u32, rows: u32): bool {
+  if (aWidth === 8 && bWidth === 8) return multiplyShort(to, a, 8, b, 8, rows) === rows;
+  if (aWidth === 8) return multiplyShort(to, a, 8, b, WIDE_SIZE, rows) === rows;
+  if (bWidth === 8) return multiplyShort(to, b, 8, a, WIDE_SIZE, rows) === rows;
+  return multiplyShort(to, a, WIDE_SIZE, b, WIDE_SIZE, rows) === rows;
+}
+
+/** Into 128 bits. A sum of 38-digit numbers may wrap, but never to one of 38 digits, so `checkBounds` finds it. */
+export function calculateWide(
+  state: usize,
+  operator: u32,
+  to: usize,
+  a: usize,
+  aWidth: u32,
+  b: usize,
+  bWidth: u32,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++, to += WIDE_SIZE, a += aWidth, b += bWidth) {
+    const aLow = lowAt(a);
+    const aHigh = highAt(a, aWidth);
+    const bLow = lowAt(b);
+    const bHigh = highAt(b, bWidth);
+    if (operator === MULTIPLY) {
+      if (!multiplyAny(to, aLow, aHigh, bLow, bHigh)) markFault(state, row, FAULT_OVERFLOW);
+    } else if (operator === ADD) storeWide(to, aLow + bLow, aHigh + bHigh + <i64>(aLow + bLow < aLow));
+    else if (operator === SUBTRACT) storeWide(to, aLow - bLow, aHigh - bHigh - <i64>(aLow < bLow));
+    else if ((bLow | bHigh) === 0) markFault(state, row, FAULT_DIVISION_BY_ZERO);
+    else divideWide(to, aLow, aHigh, bLow, bHigh, operator === DIVIDE);
+  }
+}
+
+/** `bounds` holds the least and the greatest value that is allowed, in 128 bits each. */
+export function checkBounds(state: usize, from: usize, width: u32, bounds: usize, rows: u32): void {
+  const leastLow = lowAt(bounds);
+  const leastHigh = highAt(bounds, WIDE_SIZE);
+  const greatestLow = lowAt(bounds + WIDE_SIZE);
+  const greatestHigh = highAt(bounds + WIDE_SIZE, WIDE_SIZE);
+  for (let row: u32 = 0; row < rows; row++, from += width) {
+    const high = highAt(from, width);
+    if (high > leastHigh && high < greatestHigh) continue;
+    const low = lowAt(from);
+    if (isLessWide(low, high, leastLow, leastHigh) || isLessWide(greatestLow, greatestHigh, low, high))
+      markFault(state, row, FAULT_OVERFLOW);
+  }
+}
+
+/** Keeps the low word of the 128 bits at `to`, or the nearest value to them if `fits` is false or they do not. */
+// @inline
+function settle(to: usize, width: u32, fits: bool, isNegative: bool): bool {
+  if (fits && (width === WIDE_SIZE || fitsOneWord(lowAt(to), highAt(to, WIDE_SIZE)))) return true;
+  const extreme = isNegative ? i64.MIN_VALUE : i64.MAX_VALUE;
+  storeWide(to, width === WIDE_SIZE ? ~(extreme >> 63) : extreme, extreme);
+  return false;
+}
+
+/**
+ * Multiplies by the positive 128 bits at `factor`. What does not fit becomes the nearest value that does,
+ * which still compares rightly, and is a fault unless `state` is 0. Writes a word past the end.
+ */
+export function scaleUp(
+  state: usize,
+  to: usize,
+  toWidth: u32,
+  from: usize,
+  width: u32,
+  factor: usize,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++, to += toWidth, from += width) {
+    const high = highAt(from, width);
+    const fits = multiplyAny(to, lowAt(from), high, lowAt(factor), highAt(factor, WIDE_SIZE));
+    if (!settle(to, toWidth, fits, high < 0) && state !== 0) markFault(state, row, FAULT_OVERFLOW);
+  }
+}
+
+/** Divides by the positive 128 bits at `divisor`, and rounds. Writes a word past the end. */
+export function scaleDown(
+  state: usize,
+  to: usize,
+  toWidth: u32,
+  from: usize,
+  width: u32,
+  divisor: usize,
+  rounding: u32,
+  rows: u32,
+): void {
+  const byLow = lowAt(divisor);
+  const byHigh = <u64>highAt(divisor, WIDE_SIZE);
+  for (let row: u32 = 0; row < rows; row++, to += toWidth, from += width) {
+    const isNegative = highAt(from, width) < 0;
+    // Adding to the magnitude first turns a division towards zero into any other.
+    const growsAlways = rounding !== TO_NEAREST && isNegative === (rounding === DOWNWARDS);
+    let addedLow: u64 = growsAlways ? byLow - 1 : 0;
+    let addedHigh: u64 = growsAlways ? byHigh - <u64>(byLow === 0) : 0;
+    if (rounding === TO_NEAREST) {
+      addedLow = (byLow >> 1) | (byHigh << 63);
+      addedHigh = byHigh >> 1;
+    }
+    const low = signedLow(lowAt(from), isNegative) + addedLow;
+    const high = signedHigh(lowAt(from), highAt(from, width), isNegative) + addedHigh + <u64>(low < addedLow);
+    divideMagnitudes(to, low, high, byLow, byHigh);
+    storeSigned(to, lowAt(to), highAt(to, WIDE_SIZE), isNegative);
+    if (!settle(to, toWidth, true, isNegative)) markFault(state, row, FAULT_OVERFLOW);
+  }
+}
+
+/** Negates every value, or only the negative ones. */
+export function negateIntegers(
+  state: usize,
+  to: usize,
+  from: usize,
+  width: u32,
+  onlyNegative: bool,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++, to += width, from += width) {
+    const high = highAt(from, width);
+    storeSigned(to, lowAt(from), high, !onlyNegative || high < 0);
+    if (!settle(to, width, true, false)) markFault(state, row, FAULT_OVERFLOW);
+  }
+}

@@ -1,0 +1,52 @@
+// Looking into nested values. See layout/nested.ts and layout/vectors.ts.
+import { ABSENT, COUNT_SIZE, KIND_LIST } from "../layout/nested";
+import { BYTES, F32, I128, U8, WIDTH_MASK } from "../layout/storage";
+import { kindOf, storageOf } from "../lib/type-tree";
+import { isValidRow } from "../lib/vectors/bools";
+import { memberOf, skipElement, skipMembers, wordAt } from "../lib/vectors/nested";
+import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { storeWide, WIDE_SIZE } from "../lib/vectors/wide";
+
+/** Stores a value of a fixed width in a vector's form. */
+// @inline
+function storeInForm(to: usize, row: u32, form: u32, from: usize, storage: u32): void {
+  if (form === U8) store<u8>(to + row, load<u8>(from));
+  else if (storage === I128) v128.store(to + row * WIDE_SIZE, v128.load(from));
+  else if (form === I128) storeWide(to + row * WIDE_SIZE, load<u64>(from), 0);
+  else if (storage === F32) store<f64>(to + (row << 3), <f64>load<f32>(from));
+  else store<u64>(to + (row << 3), wordAt(from, storage));
+}
+
+/** Takes one member out of each struct. `tree` is their type. */
+export function membersOfStructs(
+  to: usize,
+  toValidity: usize,
+  form: u32,
+  structs: usize,
+  validity: usize,
+  tree: usize,
+  index: u32,
+  rows: u32,
+): void {
+  const member = memberOf(tree, tree, index);
+  memory.fill(to, 0, form === BYTES ? 0 : rows * (form & WIDTH_MASK));
+  for (let row: u32 = 0; row < rows; row++) {
+    const start = spanStart(structs, row);
+    const isStruct = isValidRow(validity, row) && spanLength(structs, row) > 0;
+    const element = isStruct ? skipMembers(tree, tree, index, start) : start;
+    const isPresent = isStruct && load<u8>(element) !== ABSENT;
+    const value = element + 1;
+    store<bool>(toValidity + row, isPresent);
+    if (form !== BYTES) {
+      if (isPresent) storeInForm(to, row, form, value, storageOf(member));
+    } else if (!isPresent) setSpan(to, row, start, 0);
+    else if (kindOf(member) < <u32>KIND_LIST) setSpan(to, row, value + COUNT_SIZE, load<u32>(value));
+    else setSpan(to, row, value, skipElement(tree, member, element) - value);
+  }
+}
+
+/** Of lists or maps. */
+export function itemCounts(to: usize, lists: usize, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row++)
+    store<u64>(to + (row << 3), spanLength(lists, row) === 0 ? 0 : load<u32>(spanStart(lists, row)));
+}

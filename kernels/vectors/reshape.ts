@@ -1,0 +1,138 @@
+// Writing nested values anew, in a type that holds them. See layout/nested.ts and layout/vectors.ts.
+import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION, NODE_SIZE, PRESENT } from "../layout/nested";
+import { F32, F64, FLOATING, SIGNED, WIDTH_MASK } from "../layout/storage";
+import { STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
+import { copyWithSlack } from "../lib/bytes";
+import { canonicalizeFloat } from "../lib/key-order";
+import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
+import { memberOf, skipElement, wordAt } from "../lib/vectors/nested";
+import { heapRoom, setSpan, spanLength, spanStart } from "../lib/vectors/state";
+
+/** Adds the low `bytes` of a word to the heap, and gives their address, or 0 if it is full. */
+function append(state: usize, word: u64, bytes: u32): usize {
+  const next = heapRoom(state, bytes);
+  if (next === 0) return 0;
+  store<u64>(next, word);
+  store<u32>(state, next + bytes, STATE_HEAP_NEXT);
+  return next;
+}
+
+function widenedWord(at: usize, from: u32, to: u32): u64 {
+  const word = wordAt(at, from);
+  if (to !== F64 || from === F64) return word;
+  if (from === F32) return reinterpret<u64>(<f64>load<f32>(at));
+  return reinterpret<u64>(from & SIGNED ? <f64>(<i64>word) : <f64>word);
+}
+
+/** The value at `at` has the type `from`, and is added to the heap in the type `to`. Both are nodes of `tree`. */
+function reshapeValue(
+  state: usize,
+  tree: usize,
+  origins: usize,
+  isKey: bool,
+  from: usize,
+  to: usize,
+  at: usize,
+): void {
+  const kind = kindOf(to);
+  const storage = storageOf(to);
+  if (kind === KIND_STRUCT) reshapeMembers(state, tree, origins, isKey, from, to, at);
+  else if (kind === KIND_UNION) {
+    const index = load<u8>(at);
+    append(state, index, 1);
+    reshapeElement(
+      state,
+      tree,
+      origins,
+      isKey,
+      memberOf(tree, from, index),
+      memberOf(tree, to, index),
+      at + 1,
+    );
+  } else if (kind >= <u32>KIND_LIST) {
+    let left = load<u32>(at);
+    append(state, left, COUNT_SIZE);
+    for (at += COUNT_SIZE; left > 0; left--, at = skipElement(tree, firstChild(from), at))
+      reshapeElement(state, tree, origins, isKey, firstChild(from), firstChild(to), at);
+  } else if (storage !== storageOf(from) || (storage & FLOATING) !== 0) {
+    const added = append(state, widenedWord(at, storageOf(from), storage), storage & WIDTH_MASK);
+    if (added !== 0 && isKey && (storage & FLOATING) !== 0) canonicalizeFloat(added, storage & WIDTH_MASK);
+  } else {
+    const bytes = skipElement(tree, from, at - 1) - at;
+    const added = append(state, 0, bytes);
+    if (added !== 0) copyWithSlack(added, at, bytes);
+  }
+}
+
+function reshapeElement(
+  state: usize,
+  tree: usize,
+  origins: usize,
+  isKey: bool,
+  from: usize,
+  to: usize,
+  at: usize,
+): void {
+  const isAbsent = load<u8>(at) === ABSENT;
+  append(state, isAbsent ? ABSENT : PRESENT, 1);
+  if (!isAbsent) reshapeValue(state, tree, origins, isKey, from, to, at + 1);
+}
+
+function reshapeMembers(
+  state: usize,
+  tree: usize,
+  origins: usize,
+  isKey: bool,
+  from: usize,
+  to: usize,
+  start: usize,
+): void {
+  let source = firstChild(from);
+  let at = start;
+  let member = firstChild(to);
+  for (let left = childCountOf(to); left > 0; left--, member = tree + nextSibling(member)) {
+    const origin = load<u32>(origins + (((member - tree) / NODE_SIZE) << 2));
+    if (origin === 0) {
+      append(state, ABSENT, 1);
+      continue;
+    }
+    // Members are mostly in the same order, and then each is passed over just once.
+    if (tree + origin < source) {
+      source = firstChild(from);
+      at = start;
+    }
+    for (; source < tree + origin; source = tree + nextSibling(source)) at = skipElement(tree, source, at);
+    reshapeElement(state, tree, origins, isKey, source, member, at);
+  }
+}
+
+/**
+ * The root of `tree` has two members: the type of the values, and that of the results. For each node of the
+ * second, `origins` has the offset of its counterpart in the first, or 0. In a key, equal floats get equal bits.
+ */
+export function reshapeNested(
+  state: usize,
+  to: usize,
+  from: usize,
+  tree: usize,
+  origins: usize,
+  isKey: bool,
+  rows: u32,
+): void {
+  // Otherwise only a null is empty.
+  const isAlwaysEmpty = kindOf(firstChild(tree)) === KIND_STRUCT && childCountOf(firstChild(tree)) === 0;
+  for (let row: u32 = 0; row < rows && load<u32>(state, STATE_HEAP_IS_FULL) === 0; row++) {
+    const start = load<u32>(state, STATE_HEAP_NEXT);
+    if (spanLength(from, row) > 0 || isAlwaysEmpty)
+      reshapeValue(
+        state,
+        tree,
+        origins,
+        isKey,
+        firstChild(tree),
+        memberOf(tree, tree, 1),
+        spanStart(from, row),
+      );
+    setSpan(to, row, start, load<u32>(state, STATE_HEAP_NEXT) - start);
+  }
+}
