@@ -1,5 +1,5 @@
 import { inferCsvJob, parseCsvJob } from "../formats/csv/jobs.ts";
-import { inferJsonJob } from "../formats/json/infer.ts";
+import { inferJsonJob } from "../formats/json/infer-job.ts";
 import { parseJsonJob } from "../formats/json/parse-job.ts";
 import { decodeParquetBatches } from "../formats/parquet/decode-batches.ts";
 import { readSmallDictionaries } from "../formats/parquet/small-dictionaries.ts";
@@ -9,7 +9,6 @@ import {
   measureParquetPages,
 } from "../formats/parquet-write/encode-jobs.ts";
 import { readTextJob } from "../formats/text/read-job.ts";
-
 import { formatTextJob } from "../formats/text-write/format-text.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";

@@ -1,10 +1,7 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
-import { defineJob } from "../../runtime/job.ts";
-import { lineAt, type TextChunk } from "../text/chunk.ts";
-import { errorAtLine } from "../text/errors.ts";
 import { addNumber } from "./numbers.ts";
 import { syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
-import { BOOL, LIST, NUMBER, newShape, RowShape, type Shape, STRING, STRUCT } from "./shape.ts";
+import { BOOL, LIST, NUMBER, newShape, type RowShape, type Shape, STRING, STRUCT } from "./shape.ts";
 
 // The text is looked at as Latin-1, so that a character's position is its byte's.
 const TO_ROW = /(?:[ \t\r\n]+|\xef\xbb\xbf)*/y;
@@ -201,19 +198,3 @@ export function inferLines(
 ): Inferred {
   return new ShapeReader(text, shape, given).read(maxRows);
 }
-
-export const inferJsonJob = defineJob(
-  "inferJson",
-  (machine, chunk: TextChunk & { given: ReadonlySet<string> }) => {
-    const { address, size } = chunk.text;
-    const shape = new RowShape();
-    const { rows, bytes, problem } = inferLines(
-      Buffer.from(machine.view.buffer, address, size),
-      shape,
-      chunk.given,
-      chunk.maxRows,
-    );
-    if (problem) throw errorAtLine(chunk.label, lineAt(machine, chunk, address + bytes), problem);
-    return { rows, bytes, columns: shape.columns, hasTooManyColumns: shape.hasTooManyColumns };
-  },
-);

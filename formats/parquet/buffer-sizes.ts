@@ -4,13 +4,15 @@ import { bitmapBytes } from "../../columns/batch-size.ts";
 import { widthOf } from "../../columns/storage.ts";
 import { clamp, KiB, MiB } from "../../memory/sizes.ts";
 import type { Chunk } from "./chunk.ts";
-import { type BufferKind, CURSOR_BYTES, type LeafChunk, SCRATCH_BYTES } from "./cursor.ts";
+import { CURSOR_BYTES } from "./cursor.ts";
 import { isStreamed } from "./decompress.ts";
 import { Codec, Encoding } from "./enums.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
+import type { LeafChunk } from "./leaf-chunk.ts";
 import { LEAST_QUEUE_BYTES } from "./leaf-queue.ts";
 import { bitsFor } from "./levels.ts";
 import { SNAPPY_HISTORY_BYTES } from "./page-body.ts";
+import { type BufferKind, SCRATCH_BYTES } from "./workspace.ts";
 
 /** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
 const USUAL_PAGE_BYTES = MiB + 64 * KiB;

@@ -1,49 +1,20 @@
 import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
-import type { Storage } from "../../columns/storage.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
-import { DECODE_SLACK, RUNS_SIZE, STEP_VALUES } from "../../kernels/layout/runs.ts";
+import { RUNS_SIZE } from "../../kernels/layout/runs.ts";
 import { SNAPPY_SLACK, SNAPPY_STATE_SIZE } from "../../kernels/layout/snappy.ts";
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Chunk } from "./chunk.ts";
-import { damaged, type ParquetFile, unreadable } from "./file.ts";
-import type { ValueLayout } from "./leaf-types.ts";
-import type { Levels } from "./schema.ts";
+import { damaged, unreadable } from "./file.ts";
+import { Interrupted } from "./interruption.ts";
+import type { LeafChunk, LeafFormat } from "./leaf-chunk.ts";
+import { type BufferKind, bufferIndex, type Workspace } from "./workspace.ts";
 
-const UNPACKED_BYTES = 4 * STEP_VALUES + DECODE_SLACK;
 /** Enough for the longest value to be decoded, with its page. */
 const MAX_BUFFER_BYTES = 3 * MAX_VALUE_BYTES;
-
-/** What a job must know of a leaf. */
-export interface LeafFormat extends ValueLayout {
-  readonly name: string;
-  readonly storage: Storage;
-  readonly highest: Levels;
-  readonly isNested: boolean;
-  /** A flat column that may have nulls. */
-  readonly isOptional: boolean;
-  readonly isText: boolean;
-}
-
-export interface LeafChunk {
-  readonly format: LeafFormat;
-  readonly chunk: Chunk;
-  /** For a column that travels as codes: the code of each entry in the chunk's dictionary. */
-  readonly codes: Uint16Array | undefined;
-}
-
-export const BUFFER_KINDS = ["pages", "expansion", "queue"] as const;
-export type BufferKind = (typeof BUFFER_KINDS)[number];
-
-/** A job's scratch, and then each leaf's buffer of each kind, if it has one. */
-export type LaneBuffers = readonly (Extent | undefined)[];
-
-export function bufferIndex(leaf: number, kind: BufferKind): number {
-  return 1 + leaf * BUFFER_KINDS.length + BUFFER_KINDS.indexOf(kind);
-}
 
 // The rows of a repeated leaf's pages and chunks are its slots: see kernels/layout/assembly.ts.
 const START = {
@@ -97,53 +68,6 @@ const SAVED_FIELDS = FIELDS.length + EXPANDED_FIELDS.length;
 /** What a leaf's buffer for pages takes besides its dictionary, levels and window. */
 export const CURSOR_BYTES =
   pieceSize(8 * SAVED_FIELDS) + RUNS_SIZE + 2 * LEVELS_SIZE + SNAPPY_STATE_SIZE + SNAPPY_SLACK;
-/** What a job's scratch takes besides compressed input and the shapes of nested columns. */
-export const SCRATCH_BYTES = RUNS_SIZE + UNPACKED_BYTES;
-
-/** What the cursors of one job share. */
-export class Workspace {
-  readonly machine: Machine;
-  readonly file: ParquetFile;
-  readonly group: number;
-  readonly buffers: LaneBuffers;
-  /** A copy of a cursor's place in its runs, for looking ahead. */
-  readonly trialRuns: number;
-  readonly unpacked: number;
-  readonly input: Extent;
-
-  constructor(machine: Machine, file: ParquetFile, group: number, buffers: LaneBuffers, arena: Arena) {
-    this.buffers = buffers;
-    this.machine = machine;
-    this.file = file;
-    this.group = group;
-    this.trialRuns = arena.take(RUNS_SIZE);
-    this.unpacked = arena.take(UNPACKED_BYTES);
-    this.input = arena.rest;
-  }
-}
-
-/** The size that one of a lane's buffers must have for the job to go on. */
-export interface Shortage {
-  readonly buffer: number;
-  readonly bytes: number;
-}
-
-/** Why a job cannot go on until the scan has made a change. */
-export interface Interruption {
-  readonly shortage?: Shortage;
-  /** The name of a leaf with an INT96 timestamp that nanoseconds cannot hold. */
-  readonly beyondNanoseconds?: string;
-}
-
-/** Unwinds a job. Its cursors cannot be resumed afterwards. */
-export class Interrupted extends Error {
-  readonly interruption: Interruption;
-
-  constructor(interruption: Interruption) {
-    super("A Parquet job cannot go on as it was planned.");
-    this.interruption = interruption;
-  }
-}
 
 /**
  * A place in a column chunk. Between jobs it lives in the leaf's buffer for pages, so any thread can go on

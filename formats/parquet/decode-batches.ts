@@ -4,21 +4,17 @@ import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import {
-  Cursor,
-  Interrupted,
-  type Interruption,
-  type LaneBuffers,
-  type LeafChunk,
-  Workspace,
-} from "./cursor.ts";
+import { Cursor } from "./cursor.ts";
 import type { ParquetFile } from "./file.ts";
 import { readFixedColumn } from "./fixed-column.ts";
+import { Interrupted, type Interruption } from "./interruption.ts";
+import type { LeafChunk } from "./leaf-chunk.ts";
 import { LeafQueue } from "./leaf-queue.ts";
 import { assemblyBytes, leafCount, NestedRows } from "./nested-rows.ts";
 import { seek } from "./pages.ts";
 import type { Part } from "./schema.ts";
 import { FlatStrings, StringColumn, type StringRows, writeStrings } from "./string-column.ts";
+import { type LaneBuffers, Workspace } from "./workspace.ts";
 
 /** What a batch may hold. Here and below, a list about strings has an entry for each string or nested column. */
 export interface BatchShape {

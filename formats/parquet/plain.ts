@@ -8,9 +8,10 @@ import {
   INT96_TO_NANOSECONDS,
 } from "../../kernels/layout/parquet-conversions.ts";
 import { VECTOR_BYTES } from "../../memory/arena.ts";
-import { type Cursor, Interrupted } from "./cursor.ts";
+import type { Cursor } from "./cursor.ts";
 import { PhysicalType } from "./enums.ts";
 import { expand } from "./expansion.ts";
+import { Interrupted } from "./interruption.ts";
 import { peekLength, requireBytes } from "./page-body.ts";
 
 /** Where strings are appended: after the offset at `offsets`, while the values stay within `room` bytes. */

@@ -4,7 +4,8 @@ import { LEAF_PART, LIST_PART, STRUCT_PART } from "../../kernels/layout/assembly
 import { type ArrowHint, withHint } from "./arrow-hints.ts";
 import { Repetition } from "./enums.ts";
 import { describeLeaf, type ValueLayout } from "./leaf-types.ts";
-import { asCount, asStruct, asText, type Struct } from "./thrift.ts";
+import { isRepeated, type Node, readTree } from "./schema-tree.ts";
+import { asStruct, type Struct } from "./thrift.ts";
 
 export interface Levels {
   readonly definition: number;
@@ -48,13 +49,6 @@ interface Advice {
   readonly arrowHints: readonly ArrowHint[];
 }
 
-interface Node {
-  readonly name: string;
-  readonly element: Struct;
-  readonly children: Node[];
-  readonly chunk: number;
-}
-
 interface Place extends Levels {
   readonly path: string;
   readonly depth: number;
@@ -69,10 +63,6 @@ const Converted = { map: 1, mapKeyValue: 2, list: 3 };
 
 /** Unwinds the reading of one column. */
 class Unsupported extends Error {}
-
-function isRepeated({ element }: Node): boolean {
-  return element.field_3 === Repetition.repeated;
-}
 
 function inside(place: Place, { name }: Node): Place {
   return { ...place, path: `${place.path}.${name}` };
@@ -173,24 +163,6 @@ class ColumnReader {
     });
     return { ...list, type: type ?? list.type };
   }
-}
-
-/** `elements` is the tree, depth first. Undefined if it is not a whole tree. */
-function readTree(elements: readonly Struct[]): Node | undefined {
-  const nodes: Node[] = [];
-  const unfinished: Node[] = [];
-  let chunk = 0;
-  for (const element of elements) {
-    const parent = unfinished.at(-1);
-    const name = nodes.length === 0 ? "" : parent && asText(element.field_4);
-    if (name === undefined) return undefined;
-    const node: Node = { name, element, children: [], chunk };
-    nodes.push(node);
-    if (parent && parent.children.push(node) === asCount(parent.element.field_5)) unfinished.pop();
-    if (asCount(element.field_5) > 0) unfinished.push(node);
-    else if (element.field_1 !== undefined) chunk++;
-  }
-  return unfinished.length === 0 ? nodes[0] : undefined;
 }
 
 export function readSchema(elements: readonly Struct[], advice: Advice): SchemaColumn[] | undefined {

@@ -1,14 +1,5 @@
 // Exact arithmetic, on integers and on decimals without their point. See layout/vectors.ts.
-import {
-  ADD,
-  DIVIDE,
-  DOWNWARDS,
-  FAULT_DIVISION_BY_ZERO,
-  FAULT_OVERFLOW,
-  MULTIPLY,
-  SUBTRACT,
-  TO_NEAREST,
-} from "../layout/vectors";
+import { ADD, DIVIDE, FAULT_DIVISION_BY_ZERO, FAULT_OVERFLOW, MULTIPLY, SUBTRACT } from "../layout/vectors";
 import { markFault } from "../lib/vectors/state";
 import {
   divideMagnitudes,
@@ -18,8 +9,9 @@ import {
   isLessWide,
   isShortProduct,
   lowAt,
-  multiplyWide,
+  multiplyAny,
   quotientToRemainder,
+  settle,
   signedHigh,
   signedLow,
   storeSigned,
@@ -88,14 +80,6 @@ function divideWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64, wan
   storeSigned(to, lowAt(to), highAt(to, WIDE_SIZE), wantsQuotient ? aHigh < 0 !== bHigh < 0 : aHigh < 0);
 }
 
-// @inline
-function multiplyAny(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64): bool {
-  const isShort = fitsOneWord(aLow, aHigh) && fitsOneWord(bLow, bHigh) && isShortProduct(aLow, bLow);
-  if (!isShort) return multiplyWide(to, aLow, aHigh, bLow, bHigh);
-  storeWide(to, aLow * bLow, <i64>(aLow * bLow) >> 63);
-  return true;
-}
-
 /** Multiplies until a product may take more than a word, and returns the rows that it did. */
 // @inline
 function multiplyShort(to: usize, a: usize, aWidth: u32, b: usize, bWidth: u32, rows: u32): u32 {
@@ -155,66 +139,6 @@ export function checkBounds(state: usize, from: usize, width: u32, bounds: usize
     const low = lowAt(from);
     if (isLessWide(low, high, leastLow, leastHigh) || isLessWide(greatestLow, greatestHigh, low, high))
       markFault(state, row, FAULT_OVERFLOW);
-  }
-}
-
-/** Keeps the low word of the 128 bits at `to`, or the nearest value to them if `fits` is false or they do not. */
-// @inline
-function settle(to: usize, width: u32, fits: bool, isNegative: bool): bool {
-  if (fits && (width === WIDE_SIZE || fitsOneWord(lowAt(to), highAt(to, WIDE_SIZE)))) return true;
-  const extreme = isNegative ? i64.MIN_VALUE : i64.MAX_VALUE;
-  storeWide(to, width === WIDE_SIZE ? ~(extreme >> 63) : extreme, extreme);
-  return false;
-}
-
-/**
- * Multiplies by the positive 128 bits at `factor`. What does not fit becomes the nearest value that does,
- * which still compares rightly, and is a fault unless `state` is 0. Writes a word past the end.
- */
-export function scaleUp(
-  state: usize,
-  to: usize,
-  toWidth: u32,
-  from: usize,
-  width: u32,
-  factor: usize,
-  rows: u32,
-): void {
-  for (let row: u32 = 0; row < rows; row++, to += toWidth, from += width) {
-    const high = highAt(from, width);
-    const fits = multiplyAny(to, lowAt(from), high, lowAt(factor), highAt(factor, WIDE_SIZE));
-    if (!settle(to, toWidth, fits, high < 0) && state !== 0) markFault(state, row, FAULT_OVERFLOW);
-  }
-}
-
-/** Divides by the positive 128 bits at `divisor`, and rounds. Writes a word past the end. */
-export function scaleDown(
-  state: usize,
-  to: usize,
-  toWidth: u32,
-  from: usize,
-  width: u32,
-  divisor: usize,
-  rounding: u32,
-  rows: u32,
-): void {
-  const byLow = lowAt(divisor);
-  const byHigh = <u64>highAt(divisor, WIDE_SIZE);
-  for (let row: u32 = 0; row < rows; row++, to += toWidth, from += width) {
-    const isNegative = highAt(from, width) < 0;
-    // Adding to the magnitude first turns a division towards zero into any other.
-    const growsAlways = rounding !== TO_NEAREST && isNegative === (rounding === DOWNWARDS);
-    let addedLow: u64 = growsAlways ? byLow - 1 : 0;
-    let addedHigh: u64 = growsAlways ? byHigh - <u64>(byLow === 0) : 0;
-    if (rounding === TO_NEAREST) {
-      addedLow = (byLow >> 1) | (byHigh << 63);
-      addedHigh = byHigh >> 1;
-    }
-    const low = signedLow(lowAt(from), isNegative) + addedLow;
-    const high = signedHigh(lowAt(from), highAt(from, width), isNegative) + addedHigh + <u64>(low < addedLow);
-    divideMagnitudes(to, low, high, byLow, byHigh);
-    storeSigned(to, lowAt(to), highAt(to, WIDE_SIZE), isNegative);
-    if (!settle(to, toWidth, true, isNegative)) markFault(state, row, FAULT_OVERFLOW);
   }
 }
 

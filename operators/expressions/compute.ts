@@ -15,7 +15,8 @@ import { describe } from "./describe.ts";
 import { type Expression, mayFail, partsOf } from "./expression.ts";
 import { formOf } from "./form.ts";
 import { compile, ProgramData, placesOf } from "./run/compile.ts";
-import { type Computation, computeJob } from "./run/compute-job.ts";
+import type { Computation } from "./run/computation.ts";
+import { computeJob } from "./run/compute-job.ts";
 import { evaluatorRoom } from "./run/program.ts";
 import { columnTestBytes } from "./run/test-columns.ts";
 

@@ -1,6 +1,6 @@
 import { nodesOf } from "../../columns/type-tree.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { inferJsonJob } from "../../formats/json/infer.ts";
+import { inferJsonJob } from "../../formats/json/infer-job.ts";
 import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
 import { jsonScratch, parseJsonJob } from "../../formats/json/parse-job.ts";
 import { type JsonPlan, type JsonRequest, planOf, rootOf } from "../../formats/json/plan.ts";

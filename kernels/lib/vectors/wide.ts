@@ -136,3 +136,20 @@ export function nearestRatio(low: u64, high: u64, byLow: u64, byHigh: u64): f64 
   const unit = reinterpret<f64>((<u64>(1023 + exponent - fractionBits)) << 52);
   return <f64>(<i64>(quotient | <u64>((low | high) !== 0))) * unit;
 }
+
+// @inline
+export function multiplyAny(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64): bool {
+  const isShort = fitsOneWord(aLow, aHigh) && fitsOneWord(bLow, bHigh) && isShortProduct(aLow, bLow);
+  if (!isShort) return multiplyWide(to, aLow, aHigh, bLow, bHigh);
+  storeWide(to, aLow * bLow, <i64>(aLow * bLow) >> 63);
+  return true;
+}
+
+/** Keeps the low word of the 128 bits at `to`, or the nearest value to them if `fits` is false or they do not. */
+// @inline
+export function settle(to: usize, width: u32, fits: bool, isNegative: bool): bool {
+  if (fits && (width === WIDE_SIZE || fitsOneWord(lowAt(to), highAt(to, WIDE_SIZE)))) return true;
+  const extreme = isNegative ? i64.MIN_VALUE : i64.MAX_VALUE;
+  storeWide(to, width === WIDE_SIZE ? ~(extreme >> 63) : extreme, extreme);
+  return false;
+}

@@ -2,51 +2,21 @@ import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor } from "../../../columns/batch-size.ts";
 import { fitRows, selectionBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
-import { type Selection, type StoredDictionary, selectRange } from "../../../columns/selection.ts";
-import { packSlices, placeSlices, REF_BYTES, type Slice } from "../../../columns/slices.ts";
+import { type Selection, selectRange } from "../../../columns/selection.ts";
+import { packSlices, placeSlices, REF_BYTES } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
 import { FILTERED } from "../../../kernels/layout/gather.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { Arena } from "../../../memory/arena.ts";
-import type { Extent } from "../../../memory/free-list.ts";
 import { defineJob } from "../../../runtime/job.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Progress } from "../../streaming/transform.ts";
-import { Evaluator, HeapTooSmall, type Setting } from "./evaluator.ts";
+import type { ComputeInput } from "./computation.ts";
+import { Evaluator, HeapTooSmall } from "./evaluator.ts";
 import { filterRows } from "./filter-rows.ts";
 import type { Program } from "./program.ts";
-import { type ColumnTest, testColumns } from "./test-columns.ts";
+import { testColumns } from "./test-columns.ts";
 import { writeFixedResults, writeStringResult } from "./write-results.ts";
-
-/** A filter and a projection. `place` is a column's position in the output. */
-export interface Computation {
-  readonly inputStorages: readonly Storage[];
-  /** They go first, and then the filters. */
-  readonly tests: readonly ColumnTest[];
-  /** Each sees only the rows that passed those before. */
-  readonly filters: readonly Program[];
-  readonly copied: readonly { readonly place: number; readonly column: number; readonly decodes: boolean }[];
-  /** All the results of a fixed width, which can share their common parts. */
-  readonly fixed: {
-    readonly program: Program;
-    readonly places: readonly number[];
-    readonly storages: readonly Storage[];
-  };
-  /** One after another, since a column's bytes must end before the next can begin. */
-  readonly strings: readonly { readonly place: number; readonly program: Program }[];
-}
-
-export interface ComputeInput extends Setting {
-  readonly computation: Computation;
-  /** For each column of the input. */
-  readonly dictionaries: readonly (StoredDictionary | undefined)[];
-  readonly slice: Slice;
-  readonly mostRows: number;
-  /** What the computed strings of a row have taken so far. */
-  readonly stringBytes: number;
-  readonly scratch: Extent;
-  readonly output: Extent;
-}
 
 export interface Computed extends Progress {
   readonly stringBytes: number;

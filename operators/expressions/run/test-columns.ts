@@ -5,7 +5,7 @@ import { BYTES } from "../../../kernels/layout/storage.ts";
 import type { Arena } from "../../../memory/arena.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Bounds } from "../exact-types.ts";
-import type { ComputeInput } from "./compute-job.ts";
+import type { ComputeInput } from "./computation.ts";
 import { Evaluator } from "./evaluator.ts";
 import { type Program, vectorBytes } from "./program.ts";
 

@@ -3,7 +3,7 @@ import { UNCLOSED_QUOTE_PROBLEM } from "../../../formats/csv/fields.ts";
 import type { CsvChunk } from "../../../formats/csv/jobs.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
-import type { ChunkParser } from "../text/read-chunks.ts";
+import type { ChunkParser } from "../text/chunk-parser.ts";
 import type { CsvPart } from "./survey.ts";
 
 /** Whether the text ends within quotes before a line ends outside them. */

@@ -1,10 +1,10 @@
 import type { Batch } from "../../../columns/batch.ts";
-import type { LeafChunk } from "../../../formats/parquet/cursor.ts";
 import {
   type BatchShape,
   type DecodeResult,
   decodeParquetBatches,
 } from "../../../formats/parquet/decode-batches.ts";
+import type { LeafChunk } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Block } from "../../../memory/block.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";

@@ -1,12 +1,12 @@
 import { leafBufferBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
+import type { Shortage } from "../../../formats/parquet/interruption.ts";
+import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
 import {
   BUFFER_KINDS,
   bufferIndex,
   type LaneBuffers,
   SCRATCH_BYTES,
-  type Shortage,
-} from "../../../formats/parquet/cursor.ts";
-import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
+} from "../../../formats/parquet/workspace.ts";
 import type { Block } from "../../../memory/block.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";

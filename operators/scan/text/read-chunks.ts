@@ -2,42 +2,21 @@ import { bytesOf } from "../../../columns/batch.ts";
 import { MAX_VALUE_BYTES } from "../../../columns/limits.ts";
 import { formatBytes } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import type { ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
+import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
 import type { Block } from "../../../memory/block.ts";
-import { blockSize, clamp, KiB } from "../../../memory/sizes.ts";
+import { clamp, KiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
+import type { ChunkParser } from "./chunk-parser.ts";
+import { type ChunkSizes, workBytes } from "./chunk-sizes.ts";
 import type { TextFeed } from "./feed.ts";
-import type { TextInput } from "./inputs.ts";
-import { type LaneBlocks, Lanes, textRoom } from "./lanes.ts";
-import { type FindRowsEnd, RowCutter } from "./row-cutter.ts";
+import { type LaneBlocks, Lanes } from "./lanes.ts";
+import { RowCutter } from "./row-cutter.ts";
 
 /** Chunks are sized to fill this much of a batch, since text that is left over sets the read-ahead back. */
 const FULLNESS = 0.85;
 const MOST_GROWTH = 1.5;
 const LEAST_TEXT_BYTES = KiB;
-
-/** How one input is read. */
-export interface ChunkParser<Outcome extends ParsedChunk> {
-  readonly input: TextInput;
-  /** The text before the first row, such as a header. */
-  readonly skippedBytes?: number;
-  /** Runs on the calling thread. */
-  readonly findRowsEnd: FindRowsEnd;
-  /** Runs a job. It must leave the text as it is, which may be parsed again. */
-  parse(chunk: TextChunk): Promise<Outcome>;
-  /** For a row that does not fit in memory: reads on from its start, and throws if it is only malformed. */
-  checkLongRow?(texts: AsyncIterable<Buffer>, line: number): Promise<void>;
-}
-
-export interface ChunkSizes {
-  /** The most text in a chunk, unless one row is longer. */
-  readonly textBytes: number;
-  /** 0 for a pass that makes no batches. */
-  readonly outputBytes: number;
-  readonly maxRows: number;
-  scratchBytes(textBytes: number): number;
-}
 
 export interface ReadChunk<Outcome> {
   readonly outcome: Outcome;
@@ -48,15 +27,6 @@ export interface ReadChunk<Outcome> {
 function rowTooLong(label: string, line: number): SpillwayError {
   const problem = `the row is longer than ${formatBytes(MAX_VALUE_BYTES)}. Check for a quote that is not closed.`;
   return errorAtLine(label, line, problem);
-}
-
-function workBytes(sizes: ChunkSizes, textBytes: number): number {
-  const most = Math.max(textBytes, sizes.textBytes);
-  return textRoom(most) + sizes.scratchBytes(most);
-}
-
-export function chunkMinimumBytes(sizes: ChunkSizes): number {
-  return blockSize(workBytes(sizes, 0)) + blockSize(sizes.outputBytes);
 }
 
 /** One pass over the inputs. */

@@ -6,8 +6,10 @@ import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { ReadAgain, type Scan } from "../source.ts";
+import type { ChunkParser } from "./chunk-parser.ts";
+import { type ChunkSizes, chunkMinimumBytes } from "./chunk-sizes.ts";
 import { labelOf, type TextInput } from "./inputs.ts";
-import { type ChunkParser, type ChunkSizes, chunkMinimumBytes, readChunks } from "./read-chunks.ts";
+import { readChunks } from "./read-chunks.ts";
 
 export interface ParsedBatch extends ParsedChunk {
   /** The chunk does not fit the inferred columns, and the input can be read again. It has no rows then. */

@@ -1,0 +1,22 @@
+/** The size that one of a lane's buffers must have for the job to go on. */
+export interface Shortage {
+  readonly buffer: number;
+  readonly bytes: number;
+}
+
+/** Why a job cannot go on until the scan has made a change. */
+export interface Interruption {
+  readonly shortage?: Shortage;
+  /** The name of a leaf with an INT96 timestamp that nanoseconds cannot hold. */
+  readonly beyondNanoseconds?: string;
+}
+
+/** Unwinds a job. Its cursors cannot be resumed afterwards. */
+export class Interrupted extends Error {
+  readonly interruption: Interruption;
+
+  constructor(interruption: Interruption) {
+    super("A Parquet job cannot go on as it was planned.");
+    this.interruption = interruption;
+  }
+}

@@ -1,0 +1,42 @@
+import { DECODE_SLACK, RUNS_SIZE, STEP_VALUES } from "../../kernels/layout/runs.ts";
+import type { Arena } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { ParquetFile } from "./file.ts";
+
+const UNPACKED_BYTES = 4 * STEP_VALUES + DECODE_SLACK;
+
+export const BUFFER_KINDS = ["pages", "expansion", "queue"] as const;
+export type BufferKind = (typeof BUFFER_KINDS)[number];
+
+/** A job's scratch, and then each leaf's buffer of each kind, if it has one. */
+export type LaneBuffers = readonly (Extent | undefined)[];
+
+export function bufferIndex(leaf: number, kind: BufferKind): number {
+  return 1 + leaf * BUFFER_KINDS.length + BUFFER_KINDS.indexOf(kind);
+}
+
+/** What a job's scratch takes besides compressed input and the shapes of nested columns. */
+export const SCRATCH_BYTES = RUNS_SIZE + UNPACKED_BYTES;
+
+/** What the cursors of one job share. */
+export class Workspace {
+  readonly machine: Machine;
+  readonly file: ParquetFile;
+  readonly group: number;
+  readonly buffers: LaneBuffers;
+  /** A copy of a cursor's place in its runs, for looking ahead. */
+  readonly trialRuns: number;
+  readonly unpacked: number;
+  readonly input: Extent;
+
+  constructor(machine: Machine, file: ParquetFile, group: number, buffers: LaneBuffers, arena: Arena) {
+    this.buffers = buffers;
+    this.machine = machine;
+    this.file = file;
+    this.group = group;
+    this.trialRuns = arena.take(RUNS_SIZE);
+    this.unpacked = arena.take(UNPACKED_BYTES);
+    this.input = arena.rest;
+  }
+}
