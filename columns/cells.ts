@@ -14,7 +14,7 @@ export interface ColumnCells {
   readonly values: number;
 }
 
-function cellWidth(storage: Storage): number {
+export function cellWidth(storage: Storage): number {
   return widthOf(storage) || SPAN_SIZE;
 }
 
@@ -60,7 +60,7 @@ export function batchFromCells(
     const values =
       width > 0
         ? copy(cell.values, rows * width)
-        : builder.take(kernels.joinSpans(offsets, builder.rest.address, cell.values, rows));
+        : builder.take(kernels.joinSpans(offsets, builder.next, cell.values, rows));
     builder.setColumn(column, { validity, offsets, values });
   }
   builder.finish(rows);

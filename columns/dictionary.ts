@@ -36,7 +36,7 @@ export class Dictionary {
   store(machine: Machine, block: Extent): void {
     const builder = new BatchBuilder(machine, block, 1);
     const offsets = builder.take((this.entries.length + 1) * OFFSET_BYTES);
-    const values = builder.rest.address;
+    const values = builder.next;
     let length = 0;
     machine.setU32(offsets, 0);
     for (const [code, entry] of this.entries.entries()) {

@@ -60,7 +60,7 @@ export class ShreddedColumn {
 
   write(scratch: Arena): ExportedArray[] {
     const machine = this.#machine;
-    const { address } = scratch.rest;
+    const address = scratch.next;
     const arrays = this.#measured.map(({ rows, nullCount, validity, offsets, values }, node) => {
       const array = this.#arrays + node * NODE_SIZE;
       const take = (field: number, bytes: number): Uint8Array => {

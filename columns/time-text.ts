@@ -1,6 +1,6 @@
 // ISO 8601 by arithmetic, since a column holds times far outside the range of a Date.
 
-const SECONDS_PER_DAY = 86_400n;
+export const SECONDS_PER_DAY = 86_400n;
 const DAYS_PER_ERA = 146_097;
 /** From 0000-03-01. In years that begin with March, the leap day comes last. */
 const DAYS_TO_1970 = 719_468;

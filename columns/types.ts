@@ -74,3 +74,8 @@ export function hasOrder(type: DataType): boolean {
 export function withoutCodes(schema: Schema): Schema {
   return schema.map(({ name, type }) => ({ name, type }));
 }
+
+/** A whole row as one value. */
+export function rootOf(schema: Schema): Member {
+  return { name: "", type: { kind: "struct", members: schema } };
+}

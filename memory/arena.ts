@@ -9,6 +9,11 @@ export function pieceSize(bytes: number): number {
   return alignUp(bytes, VECTOR_BYTES);
 }
 
+/** What a piece takes for `count` items, with room for a kernel to store a vector over the last. */
+export function arrayBytes(count: number, itemBytes: number): number {
+  return pieceSize(count * itemBytes) + VECTOR_BYTES;
+}
+
 /** Cuts a block into pieces, in order. This is how a job lays out the scratch that it was given. */
 export class Arena {
   #next: number;

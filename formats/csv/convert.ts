@@ -88,7 +88,7 @@ export function convertColumn(
   const target = targetOf(type);
   const validity = batch.take(bitmapBytes(rows));
   const offsets = target ? 0 : batch.take((rows + 1) * OFFSET_BYTES);
-  const values = batch.rest.address;
+  const values = batch.next;
   let fitting = rows;
   if (target) {
     const { kind, precision = 0, scale = 0 } = target;

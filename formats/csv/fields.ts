@@ -90,7 +90,7 @@ export class Fields {
     );
     this.#tableList = arena.take(dialect.fieldCount * ADDRESS_BYTES);
     this.work = arena.take(WORK_SIZE + this.#capacity * LIST_ENTRY_BYTES);
-    this.#tables = arena.rest.address;
+    this.#tables = arena.next;
     machine.kernels.fillBytes(this.#tableList, 0, dialect.fieldCount * ADDRESS_BYTES);
     for (const [column, place] of places.entries()) {
       if (place >= 0) machine.setU32(this.#tableList + place * ADDRESS_BYTES, this.tableOf(column));

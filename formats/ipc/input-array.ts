@@ -87,7 +87,7 @@ export function importScratchBytes(rows: number): number {
 
 export function layOutScratch(block: Extent, rows: number): ImportScratch {
   const arena = new Arena(block);
-  return { rows, values: arena.take((rows + 1) * WIDEST_VALUE), bits: arena.rest.address };
+  return { rows, values: arena.take((rows + 1) * WIDEST_VALUE), bits: arena.next };
 }
 
 /** Copies the bytes that hold some rows' bits, and returns the place of the first row in them. */

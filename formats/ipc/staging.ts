@@ -124,7 +124,7 @@ export class Staging {
       if (validity) machine.kernels.copyBytes(validity, bits, bitmapBytes(rows));
       const offsets = builder.take((rows + 1) * OFFSET_BYTES);
       machine.setU32(offsets, 0);
-      fill(offsets, builder.rest.address);
+      fill(offsets, builder.next);
       return { validity, offsets, values: builder.take(offsetAt(machine, offsets, rows)) };
     });
   }

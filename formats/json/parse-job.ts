@@ -96,11 +96,11 @@ class ChunkParse {
     for (const [column, storage] of storages.entries()) {
       const width = widthOf(storage);
       const fixedBytes = width > 0 ? rows * width : (rows + 1) * OFFSET_BYTES;
-      if (pieceSize(bitmapBytes(rows)) + pieceSize(fixedBytes) > builder.rest.size)
+      if (pieceSize(bitmapBytes(rows)) + pieceSize(fixedBytes) > builder.room)
         return { code: NO_ROOM, at: 0 };
       const validity = builder.take(bitmapBytes(rows));
       const offsets = width > 0 ? 0 : builder.take(fixedBytes);
-      const values = builder.rest.address;
+      const values = builder.next;
       const spans = state.index + (column + 1) * TEXT_SPAN_SIZE;
       node = state.beginColumn(node, this.#chunk.output);
       const end =

@@ -65,7 +65,7 @@ export class ParserState {
     machine.setU32(state + layout.JSON_KEY, arena.take(sizes.key));
     machine.setU32(state + layout.JSON_KEY_ROOM, sizes.key - VECTOR_BYTES);
     machine.kernels.prepareJsonParser(state, this.root, arena.take(sizes.spans));
-    this.index = arena.rest.address;
+    this.index = arena.next;
   }
 
   /** Unset if no kernel has failed. */

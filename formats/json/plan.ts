@@ -1,6 +1,6 @@
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import type { Member, Schema } from "../../columns/types.ts";
+import { type Member, rootOf, type Schema } from "../../columns/types.ts";
 import {
   IS_GIVEN,
   NOTE_FLAGS,
@@ -33,10 +33,6 @@ export interface JsonPlan {
   readonly storages: readonly Storage[];
   /** The columns, and after them the keys that are passed over. */
   readonly keyCount: number;
-}
-
-export function rootOf(schema: Schema): Member {
-  return { name: "", type: { kind: "struct", members: schema } };
 }
 
 export function planOf({ schema, given, wantsAllColumns, passedOver, mayReadAgain }: JsonRequest): JsonPlan {

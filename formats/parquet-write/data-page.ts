@@ -2,6 +2,7 @@ import * as layout from "../../kernels/layout/parquet-write.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { bitWidth } from "../parquet/bit-width.ts";
 import { Encoding, PageType, PhysicalType } from "../parquet/enums.ts";
 import type { Compressor } from "./compression.ts";
 import { dictionarySize, findCodes } from "./dictionary.ts";
@@ -50,12 +51,8 @@ export function resetSink(machine: Machine, { sink, conversion, width }: LeafSta
   machine.setU32(sink + layout.SINK_WIDTH, width);
 }
 
-function bitsFor(highest: number): number {
-  return 32 - Math.clz32(highest);
-}
-
 function mostLevelBytes(highest: number, levels: number): number {
-  return highest === 0 ? 0 : LENGTH_BYTES + Math.ceil(levels / 8) * bitsFor(highest) + RUN_OVERHEAD;
+  return highest === 0 ? 0 : LENGTH_BYTES + Math.ceil(levels / 8) * bitWidth(highest) + RUN_OVERHEAD;
 }
 
 /** The levels are put just before the values, so that the body is in one piece. */
@@ -91,7 +88,7 @@ function prependLevels(machine: Machine, leaf: LeafState, count: number, spare: 
       spare + length + LENGTH_BYTES,
       levels,
       count,
-      bitsFor(highest),
+      bitWidth(highest),
     );
     machine.setU32(spare + length, bytes);
     length += LENGTH_BYTES + bytes;
@@ -104,7 +101,7 @@ function prependLevels(machine: Machine, leaf: LeafState, count: number, spare: 
 
 /** Puts the codes in the place of the values, and returns their length. */
 function writeCodes(machine: Machine, dictionary: number, codes: number, count: number, to: number): number {
-  const bits = bitsFor(Math.max(dictionarySize(machine, dictionary).count - 1, 1));
+  const bits = bitWidth(Math.max(dictionarySize(machine, dictionary).count - 1, 1));
   machine.view.setUint8(to, bits);
   return 1 + machine.kernels.parquetWriteRuns(to + 1, codes, count, bits);
 }

@@ -3,6 +3,7 @@
 import { bitmapBytes } from "../../columns/batch-size.ts";
 import { widthOf } from "../../columns/storage.ts";
 import { clamp, KiB, MiB } from "../../memory/sizes.ts";
+import { bitWidth } from "./bit-width.ts";
 import type { Chunk } from "./chunk.ts";
 import { CURSOR_BYTES } from "./cursor.ts";
 import { isStreamed } from "./decompress.ts";
@@ -10,7 +11,6 @@ import { Codec, Encoding } from "./enums.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LEAST_QUEUE_BYTES } from "./leaf-queue.ts";
-import { bitsFor } from "./levels.ts";
 import { SNAPPY_HISTORY_BYTES } from "./page-body.ts";
 import { type BufferKind, SCRATCH_BYTES } from "./workspace.ts";
 
@@ -50,7 +50,7 @@ function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: nu
   const page = dataPageBytes(chunk, uncompressedBytes - chunk.dictionaryBytes);
   if (!isStreamed(codec)) return Math.max(page, dictionaryPageBytes(chunk));
   const { definition, repetition } = format.highest;
-  const levelBytes = format.isNested ? (bitsFor(definition) + bitsFor(repetition)) / 8 : 0;
+  const levelBytes = format.isNested ? (bitWidth(definition) + bitWidth(repetition)) / 8 : 0;
   const hasLengths = [Encoding.deltaLengthByteArray, Encoding.deltaByteArray].some((delta) =>
     encodings.includes(delta),
   );

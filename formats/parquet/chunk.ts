@@ -1,4 +1,4 @@
-import { Codec, Encoding, usesDictionary } from "./enums.ts";
+import { Codec, ENCODINGS, Encoding, usesDictionary } from "./enums.ts";
 import { Entry, type IndexedGroup } from "./group-index.ts";
 import type { Leaf } from "./schema.ts";
 
@@ -7,7 +7,6 @@ const UNCOUNTED_HEADER_BYTES = 100;
 /** Few pages are compressed by more. */
 const USUAL_RATIO = 8;
 const LEVEL_ENCODINGS: readonly number[] = [Encoding.rle, Encoding.bitPacked];
-const ENCODINGS: readonly number[] = Object.values(Encoding);
 
 /** One leaf's pages in one row group. */
 export interface Chunk {

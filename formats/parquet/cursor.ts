@@ -103,7 +103,7 @@ export class Cursor {
     this.runs = arena.take(RUNS_SIZE);
     this.pinnedLevels = arena.take(2 * LEVELS_SIZE);
     this.snappy = arena.take(SNAPPY_STATE_SIZE);
-    this.dictionary = arena.rest.address;
+    this.dictionary = arena.next;
     this.windowEnd = buffer.address + buffer.size - SNAPPY_SLACK;
   }
 

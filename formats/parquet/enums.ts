@@ -27,6 +27,8 @@ export const Encoding = {
   byteStreamSplit: 9,
 } as const;
 
+export const ENCODINGS: readonly number[] = Object.values(Encoding);
+
 const CODEC_NAMES = ["no codec", "Snappy", "gzip", "LZO", "Brotli", "LZ4", "zstd", "LZ4"];
 
 const ENCODING_NAMES: Record<number, string> = {

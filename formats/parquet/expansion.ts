@@ -50,7 +50,7 @@ function layOut(cursor: Cursor): Layout {
     join: arena.take(JOIN_SIZE),
     prefixes: arena.take(LENGTHS_BYTES),
     suffixes: arena.take(LENGTHS_BYTES),
-    window: arena.rest.address,
+    window: arena.next,
     end: buffer.address + buffer.size - DECODE_SLACK,
   };
 }

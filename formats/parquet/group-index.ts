@@ -1,6 +1,6 @@
 // A footer has an entry for each leaf of each row group, so it grows with the file and lies outside the pool.
 // As objects an entry takes over a kilobyte. Here it is a few numbers, and its statistics stay as they are stored.
-import { Codec, codecName, Encoding, encodingName, PageType, usesDictionary } from "./enums.ts";
+import { Codec, codecName, ENCODINGS, encodingName, PageType, usesDictionary } from "./enums.ts";
 import { END, type ThriftCursor } from "./thrift-cursor.ts";
 
 /** Where an entry has each of its numbers. One that the footer leaves out is NaN. */
@@ -32,7 +32,6 @@ const PLACES: Readonly<Record<number, number | undefined>> = {
   11: Entry.dictionaryStart,
 };
 const CODECS: readonly number[] = Object.values(Codec);
-const ENCODINGS: readonly number[] = Object.values(Encoding);
 
 export interface IndexedGroup {
   readonly rows: number;

@@ -61,8 +61,8 @@ export class LeafQueue {
     this.#repetitions = arena.take(this.#capacity);
     this.#definitions = arena.take(this.#capacity);
     this.#offsets = arena.take(OFFSET_BYTES * (this.#width ? 1 : this.#capacity + 1));
-    this.#values = arena.rest.address;
-    this.#room = arena.rest.size - DECODE_SLACK;
+    this.#values = arena.next;
+    this.#room = arena.room - DECODE_SLACK;
   }
 
   /** Takes a new queue to a row of its chunk. `leaf` is its place in its column. */

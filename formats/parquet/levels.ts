@@ -1,6 +1,7 @@
 // A data page's levels come before its values, but are needed alongside them.
 import { LEVELS_ARE_BITS, LEVELS_END, LEVELS_NEXT, LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
 import { RUNS_BIT_WIDTH, STEP_VALUES } from "../../kernels/layout/runs.ts";
+import { bitWidth } from "./bit-width.ts";
 import type { Cursor } from "./cursor.ts";
 import { Encoding, encodingName, PageType } from "./enums.ts";
 import { bytesLeft, peekLength, pinBytes, requireBytes, skipBytes } from "./page-body.ts";
@@ -8,16 +9,12 @@ import type { PageHeader } from "./page-header.ts";
 import { checkUnpacked, repeats, startRuns, takeRuns } from "./runs.ts";
 import type { Levels } from "./schema.ts";
 
-export function bitsFor(highest: number): number {
-  return 32 - Math.clz32(highest);
-}
-
 /** Moves past the length of one kind of levels, where they have one, and gives the bytes that they take. */
 function takeLevelBytes(cursor: Cursor, page: PageHeader, kind: keyof Levels): number {
   const { encoding, bytes } = page.levels[kind];
   const highest = cursor.format.highest[kind];
   if (page.type === PageType.dataV2 || highest === 0) return bytes;
-  if (encoding === Encoding.bitPacked) return Math.ceil((page.count * bitsFor(highest)) / 8);
+  if (encoding === Encoding.bitPacked) return Math.ceil((page.count * bitWidth(highest)) / 8);
   if (encoding !== Encoding.rle) throw cursor.damaged(`levels have the encoding ${encodingName(encoding)}`);
   const length = peekLength(cursor);
   cursor.state.read += 4;
@@ -65,7 +62,7 @@ export function pinLevels(cursor: Cursor, page: PageHeader): void {
     const bytes = takeLevelBytes(cursor, page, kind);
     const start = pinBytes(cursor, bytes);
     machine.kernels.fillBytes(levels, 0, LEVELS_SIZE);
-    machine.setU32(levels + RUNS_BIT_WIDTH, bitsFor(format.highest[kind]));
+    machine.setU32(levels + RUNS_BIT_WIDTH, bitWidth(format.highest[kind]));
     machine.setU32(levels + LEVELS_NEXT, start);
     machine.setU32(levels + LEVELS_END, start + bytes);
     machine.setU32(levels + LEVELS_ARE_BITS, Number(page.levels[kind].encoding === Encoding.bitPacked));

@@ -1,27 +1,23 @@
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import type { Member, Schema } from "../../columns/types.ts";
+import { rootOf, type Schema } from "../../columns/types.ts";
 import { NO_DELIMITER } from "../../kernels/layout/text-write.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Dialect } from "./dialect.ts";
 import type { TextPlan } from "./format-text.ts";
 import { POWERS_BYTES, storePowersOfTen } from "./powers-of-ten.ts";
 
-function rowType(schema: Schema): Member {
-  return { name: "", type: { kind: "struct", members: schema } };
-}
-
 function powersBytes(schema: Schema): number {
-  return nodesOf(rowType(schema)).some(({ type }) => type.kind === "float") ? POWERS_BYTES : 0;
+  return nodesOf(rootOf(schema)).some(({ type }) => type.kind === "float") ? POWERS_BYTES : 0;
 }
 
 export function textPlanBytes(schema: Schema): number {
-  return powersBytes(schema) + typeTreeBytes(rowType(schema));
+  return powersBytes(schema) + typeTreeBytes(rootOf(schema));
 }
 
 export function storeTextPlan(machine: Machine, schema: Schema, dialect: Dialect, address: number): TextPlan {
   const tree = address + powersBytes(schema);
   if (tree > address) storePowersOfTen(machine, address);
-  storeTypeTree(machine, rowType(schema), tree);
+  storeTypeTree(machine, rootOf(schema), tree);
   return {
     tree,
     powers: address,

@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { UndecodableText } from "./errors.ts";
-import { characterLength, validLength, wholeCharacters } from "./utf8.ts";
+import { characterLength, LONE_SURROGATE, validLength, wholeCharacters } from "./utf8.ts";
 
 export const TEXT_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "windows-1252"] as const;
 export type TextEncoding = (typeof TEXT_ENCODINGS)[number];
@@ -19,7 +19,6 @@ const WINDOWS_CHARACTERS = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90�
 const NOT_WINDOWS =
   /[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xc4-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){2}|\xf0\x9f[\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]/;
 const LONGEST_NOT_WINDOWS = 6;
-const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** A byte-order mark overrules what was given. Without either, only UTF-16 shows this early, by its zeros. */
 export function sniffEncoding(

@@ -1,6 +1,8 @@
 import { isUtf8 } from "node:buffer";
 
 const LONGEST_CHARACTER = 4;
+/** Half of a pair, which UTF-8 cannot hold. */
+export const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** As its first byte claims. */
 export function characterLength(first: number): number {

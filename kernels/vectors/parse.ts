@@ -25,14 +25,13 @@ import { parseDuration } from "../lib/json/durations";
 import { byteAt, MINUS, peek, RETURN, SPACE, TAB } from "../lib/text/characters";
 import { SECONDS_PER_DAY, scanDate } from "../lib/text/dates";
 import { powerOfTen } from "../lib/text/floats";
-import { hexAt } from "../lib/text/hex";
+import { hexAt, UUID_BYTES } from "../lib/text/hex";
 import { parseMoment, parseTime, storeTicks } from "../lib/text/moments";
 import { isValidRow } from "../lib/vectors/bools";
 import { readAnyFloat, readBool, readExact, withoutUnderscores } from "../lib/vectors/parse-numbers";
 import { heapRoom, keepOnHeap, markFault, spanLength, spanStart } from "../lib/vectors/state";
 
 const NANOS_PER_SECOND: u32 = 1_000_000_000;
-const UUID_BYTES: u32 = 16;
 
 // @inline
 function isBlank(at: usize): bool {

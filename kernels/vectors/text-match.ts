@@ -2,13 +2,12 @@
 import { COUNT_SIZE } from "../layout/nested";
 import { NO_ESCAPE } from "../layout/vector-text";
 import { FAULT_MALFORMED } from "../layout/vectors";
-import { byteAt } from "../lib/text/characters";
+import { byteAt, UNDERSCORE } from "../lib/text/characters";
 import { nextCodePoint } from "../lib/text/code-points";
 import { areSameBytes, findPart } from "../lib/vectors/search";
 import { markFault, spanEnd, spanLength, spanStart } from "../lib/vectors/state";
 
 const PERCENT: u32 = 37;
-const UNDERSCORE: u32 = 95;
 
 export function textsContain(to: usize, texts: usize, parts: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {

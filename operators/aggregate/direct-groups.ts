@@ -53,7 +53,7 @@ export function tryDirectGroups(
   const { rows, address, count: sliceCount, sources } = table;
   if (rows < LEAST_ROWS || keys.some(({ storage }) => storage === BYTES || storage === I128))
     return undefined;
-  const measured = measureKeys(machine, table, keys, scratch.rest.address);
+  const measured = measureKeys(machine, table, keys, scratch.next);
   if (measured === undefined) return undefined;
 
   const { kernels } = machine;

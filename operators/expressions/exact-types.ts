@@ -1,3 +1,4 @@
+import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "../../columns/types.ts";
 
 export const BOOL: DataType = { kind: "bool" };
@@ -5,8 +6,6 @@ export const INT64: DataType = { kind: "int", bits: 64, signed: true };
 export const UINT64: DataType = { kind: "int", bits: 64, signed: false };
 export const FLOAT64: DataType = { kind: "float", bits: 64 };
 export const STRING: DataType = { kind: "string" };
-
-export const SECONDS_PER_DAY = 86_400n;
 
 export function decimalOf(precision: number, scale: number): DataType {
   return {

@@ -1,6 +1,5 @@
-import { type Storage, storageOf, widthOf } from "../../columns/storage.ts";
+import { type Storage, storageOf } from "../../columns/storage.ts";
 import type { DataType } from "../../columns/types.ts";
-import { SPAN_SIZE } from "../../kernels/layout/cells.ts";
 import { BYTES, F64, I64, I128, U8, U64 } from "../../kernels/layout/storage.ts";
 
 /** How a vector holds its values: see kernels/layout/vectors.ts. */
@@ -12,8 +11,4 @@ export function formOf(type: DataType): Form {
   const storage = storageOf({ type });
   if (storage === BYTES) return BYTES;
   return storage === U64 || storage === I128 ? I128 : I64;
-}
-
-export function formWidth(form: Form): number {
-  return widthOf(form) || SPAN_SIZE;
 }

@@ -5,7 +5,7 @@ import { type Storage, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
 import { BUCKET_SIZE, JOIN_INDEX_SIZE, NOTES_SIZE } from "../../kernels/layout/join.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
-import { pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
+import { arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import type { Sizing } from "../operator.ts";
@@ -28,7 +28,7 @@ const ODDS_AND_ENDS = 1 * KiB + (MOST_PARTS + 1) * (REF_BYTES + 1);
 
 /** For a 32-bit item a row, with room for a kernel to run over. */
 export function itemBytes(rows: number): number {
-  return pieceSize(rows * REF_BYTES) + VECTOR_BYTES;
+  return arrayBytes(rows, REF_BYTES);
 }
 
 export function hashedIndexBytes(rows: number): number {

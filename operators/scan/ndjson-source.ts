@@ -1,9 +1,10 @@
 import { nodesOf } from "../../columns/type-tree.ts";
+import { rootOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { inferJsonJob } from "../../formats/json/infer-job.ts";
 import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
 import { jsonScratch, parseJsonJob } from "../../formats/json/parse-job.ts";
-import { type JsonPlan, type JsonRequest, planOf, rootOf } from "../../formats/json/plan.ts";
+import { type JsonPlan, type JsonRequest, planOf } from "../../formats/json/plan.ts";
 import { RowShape } from "../../formats/json/shape.ts";
 import { lineAt, type TextChunk } from "../../formats/text/chunk.ts";
 import type { TextEncoding } from "../../formats/text/decode.ts";

@@ -7,7 +7,7 @@ import type { Selection } from "../../columns/selection.ts";
 import { packSlices, placeSlices, REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
-import { Arena, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
+import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Block } from "../../memory/block.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { blockSize } from "../../memory/sizes.ts";
@@ -17,13 +17,10 @@ import { Marks, markSizes } from "./marks.ts";
 /** A batch that keeps more of its rows than this goes on whole, which costs less than a copy. */
 const WORTH_COPYING = 1 / 2;
 
-function listBytes(rows: number): number {
-  return pieceSize(rows * REF_BYTES) + VECTOR_BYTES;
-}
-
 export function cutoffBytes(schema: Schema, keys: readonly Key[], { batchBytes }: Sizing): number {
   const { bytes, scratchBytes } = markSizes(keys, batchBytes);
-  const siftingBytes = listBytes(maxBatchRows(storagesOf(schema), batchBytes)) + sliceTableBytes(1);
+  const siftingBytes =
+    arrayBytes(maxBatchRows(storagesOf(schema), batchBytes), REF_BYTES) + sliceTableBytes(1);
   return blockSize(bytes + Math.max(scratchBytes, siftingBytes));
 }
 
@@ -66,7 +63,7 @@ export class Cutoff {
     const { machine } = this.#context.scope;
     const { address } = batch.block;
     const scratch = new Arena(this.#scratch);
-    const refs = scratch.take(listBytes(batch.rows));
+    const refs = scratch.take(arrayBytes(batch.rows, REF_BYTES));
     let { rows } = batch;
     machine.kernels.listAllRows(refs, rows);
     for (const [index, { column, storage, descending, nullsFirst }] of this.#keys.entries()) {

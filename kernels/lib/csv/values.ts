@@ -12,18 +12,18 @@ import {
 import {
   byteAt,
   COMMA,
+  FALSE_WORD,
   MINUS,
   POINT,
   SPACE,
   skipDigits,
   skipSign,
   TAB,
+  TRUE_WORD,
   wordAt,
   ZERO,
 } from "../text/characters";
 
-const TRUE_WORD: u64 = 0x65757274;
-const FALSE_WORD: u64 = 0x65736c6166;
 const APOSTROPHE: u32 = 39;
 // In UTF-8.
 const NO_BREAK_SPACE: u32 = 0xa0c2;

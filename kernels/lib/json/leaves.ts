@@ -27,7 +27,7 @@ import {
 import { F32, SIGNED, WIDTH_MASK } from "../../layout/storage";
 import { FAR_YEARS, INEXACT, MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
 import { copyWithSlack } from "../bytes";
-import { byteAt, MINUS, QUOTE, skipDigits, skipSign, ZERO } from "../text/characters";
+import { byteAt, FALSE_WORD, MINUS, QUOTE, skipDigits, skipSign, TRUE_WORD, ZERO } from "../text/characters";
 import { parseDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite, powerOfTen } from "../text/floats";
 import { parseUuid, unescapeBinary } from "../text/hex";
@@ -37,7 +37,7 @@ import { kindOf, storageOf } from "../type-tree";
 import { parseDuration } from "./durations";
 import { hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { decodeString, findSpecial } from "./strings";
-import { FALSE_WORD, isWordAt, TRUE_WORD } from "./syntax";
+import { isWordAt } from "./syntax";
 
 const INTEGER_DIGITS: i32 = 20;
 /** The bits that a float64 has beyond a float32, and their value halfway between two of those. */

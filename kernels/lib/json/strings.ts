@@ -1,5 +1,19 @@
 import { BAD_SYNTAX, HALF_PAIR } from "../../layout/json";
-import { byteAt, LINE_FEED, QUOTE, RETURN, SLASH, SPACE, TAB } from "../text/characters";
+import {
+  byteAt,
+  LETTER_B,
+  LETTER_F,
+  LETTER_N,
+  LETTER_R,
+  LETTER_T,
+  LETTER_U,
+  LINE_FEED,
+  QUOTE,
+  RETURN,
+  SLASH,
+  SPACE,
+  TAB,
+} from "../text/characters";
 import { storeCharacter } from "../text/code-points";
 import { hexAt } from "../text/hex";
 import { fail } from "./parser";
@@ -7,12 +21,6 @@ import { fail } from "./parser";
 const BACKSLASH: u32 = 92;
 const BACKSPACE: u32 = 8;
 const FORM_FEED: u32 = 12;
-const LETTER_B: u32 = 98;
-const LETTER_F: u32 = 102;
-const LETTER_N: u32 = 110;
-const LETTER_R: u32 = 114;
-const LETTER_T: u32 = 116;
-const LETTER_U: u32 = 117;
 const UNIT_ESCAPE_BYTES: usize = 6;
 const HIGH_SURROGATES: u32 = 0xd800;
 const LOW_SURROGATES: u32 = 0xdc00;

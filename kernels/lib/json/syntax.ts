@@ -4,6 +4,8 @@ import {
   COLON,
   COMMA,
   digitAt,
+  FALSE_WORD,
+  LETTER_E,
   LOWER_CASE,
   MINUS,
   PLUS,
@@ -11,6 +13,7 @@ import {
   QUOTE,
   SPACE,
   TAB,
+  TRUE_WORD,
   ZERO,
 } from "../text/characters";
 import { fail } from "./parser";
@@ -20,11 +23,8 @@ export const OPEN_BRACKET: u32 = 91;
 export const CLOSE_BRACKET: u32 = 93;
 export const OPEN_BRACE: u32 = 123;
 export const CLOSE_BRACE: u32 = 125;
-const LETTER_E: u32 = 101;
 // The first letter is in the lowest byte.
 const NULL_WORD: u32 = 0x6c6c756e;
-export const TRUE_WORD: u32 = 0x65757274;
-export const FALSE_WORD: u64 = 0x65736c6166;
 const NAN_WORD: u64 = 0x4e614e;
 const INFINITY_WORD: u64 = 0x7974696e69666e49;
 /** One bit of a word for each level, which is also the engine's limit. */

@@ -3,6 +3,7 @@
 
 import { CHUNK_BYTES } from "../../layout/spill";
 import { I8, I16, U8, U16, WIDTH_MASK } from "../../layout/storage";
+import { evenLanes, oddLanes } from "../lanes";
 
 // @inline
 export function planeCount(storage: u32): u32 {
@@ -12,16 +13,6 @@ export function planeCount(storage: u32): u32 {
 // @inline
 function signOf(plane: v128): v128 {
   return i32x4.shr_u(plane, 31);
-}
-
-// @inline
-function evenLanes(a: v128, b: v128): v128 {
-  return i32x4.shuffle(a, b, 0, 2, 4, 6);
-}
-
-// @inline
-function oddLanes(a: v128, b: v128): v128 {
-  return i32x4.shuffle(a, b, 1, 3, 5, 7);
 }
 
 // @inline

@@ -10,9 +10,22 @@ export const POINT: u32 = 46;
 export const SLASH: u32 = 47;
 export const ZERO: u32 = 48;
 export const COLON: u32 = 58;
+export const UNDERSCORE: u32 = 95;
 export const LETTER_A: u32 = 97;
+export const LETTER_B: u32 = 98;
+export const LETTER_E: u32 = 101;
+export const LETTER_F: u32 = 102;
+export const LETTER_N: u32 = 110;
+export const LETTER_R: u32 = 114;
+export const LETTER_T: u32 = 116;
+export const LETTER_U: u32 = 117;
+export const LETTER_X: u32 = 120;
+export const LETTER_Z: u32 = 122;
 /** Set in a small letter, and clear in its capital. */
 export const LOWER_CASE: u32 = 32;
+/** As `wordAt` gives them. */
+export const TRUE_WORD: u32 = 0x65757274;
+export const FALSE_WORD: u64 = 0x65736c6166;
 
 // @inline
 export function byteAt(at: usize): u32 {

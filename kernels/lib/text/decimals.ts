@@ -1,7 +1,17 @@
 import { INEXACT, MALFORMED, OUT_OF_RANGE, PARSED } from "../../layout/text";
-import { byteAt, digitAt, LOWER_CASE, MINUS, POINT, peek, skipDigits, skipSign, ZERO } from "./characters";
+import {
+  byteAt,
+  digitAt,
+  LETTER_E,
+  LOWER_CASE,
+  MINUS,
+  POINT,
+  peek,
+  skipDigits,
+  skipSign,
+  ZERO,
+} from "./characters";
 
-const LETTER_E: u32 = 101;
 /** Beyond the length of any value, so that capping an exponent here never brings a number into range. */
 const HUGE_EXPONENT: i64 = 1 << 29;
 export const NO_EXPONENT: i32 = i32.MIN_VALUE;

@@ -2,7 +2,7 @@ import { byteAt, digitAt, LETTER_A, LOWER_CASE, MINUS } from "./characters";
 
 /** A backslash and an x. */
 const BYTE_ESCAPE: u32 = 0x785c;
-const UUID_BYTES: u32 = 16;
+export const UUID_BYTES: u32 = 16;
 const UUID_CHARACTERS: usize = 36;
 /** A bit for each byte that has a dash before it. */
 const UUID_DASHES: u32 = 0b10101010000;

@@ -14,6 +14,8 @@ import {
   COLON,
   COMMA,
   digitAt,
+  LETTER_T,
+  LETTER_Z,
   LOWER_CASE,
   MINUS,
   POINT,
@@ -28,8 +30,6 @@ import { numberBetween, SECONDS_PER_DAY, scanDate } from "./dates";
 // Each parser here needs `MOMENT_SIZE` bytes at `moment` to work in.
 
 const NANOS_PER_SECOND: u32 = 1000000000;
-const LETTER_T: u32 = 116;
-const LETTER_Z: u32 = 122;
 const AM_WORD: u64 = 0x6d61;
 const PM_WORD: u64 = 0x6d70;
 const UTC_WORD: u64 = 0x637475;

@@ -1,23 +1,29 @@
 // Numbers as a cast reads them, which is less strictly than a file's reader does: it rounds.
 import { MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
-import { byteAt, digitAt, LOWER_CASE, wordAt, ZERO } from "../text/characters";
+import {
+  byteAt,
+  digitAt,
+  FALSE_WORD,
+  LETTER_B,
+  LETTER_X,
+  LOWER_CASE,
+  TRUE_WORD,
+  UNDERSCORE,
+  wordAt,
+  ZERO,
+} from "../text/characters";
 import { parseRoundedDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite } from "../text/floats";
 import { hexAt } from "../text/hex";
 import { parseInteger } from "../text/integers";
 import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "./wide";
 
-const UNDERSCORE: u32 = 95;
-const LETTER_B: u32 = 98;
-const LETTER_X: u32 = 120;
 const MOST_DIGITS = 38;
 /** The bits that a float32 lacks, and what they are half-way between two of them. */
 const DROPPED_BITS: u64 = (1 << 29) - 1;
 const HALF_WAY: u64 = 1 << 28;
 
-const TRUE_WORD: u64 = 0x65757274;
 const YES_WORD: u64 = 0x736579;
-const FALSE_WORD: u64 = 0x65736c6166;
 const NO_WORD: u64 = 0x6f6e;
 
 /** true, yes, false or no; the first letter of one; 1 or 0. */

@@ -62,7 +62,7 @@ export class FoldOutput {
     }
     for (const [index, fold] of this.#folds.entries()) {
       const storage = storageOf(fold.result);
-      const nulls = machine.kernels.markCounted(builder.rest.address, this.#valuesOf(fold.counts), rows, 1);
+      const nulls = machine.kernels.markCounted(builder.next, this.#valuesOf(fold.counts), rows, 1);
       const validity = nulls > 0 ? builder.take(bitmapBytes(rows)) : 0;
       const fixedBytes = storage === BYTES ? (rows + 1) * OFFSET_BYTES : rows * widthOf(storage);
       const fixed = builder.take(fixedBytes);

@@ -1,3 +1,4 @@
+import { UUID_BYTES } from "../../../columns/arrow-layout.ts";
 import { nodesOf } from "../../../columns/type-tree.ts";
 import { type DataType, isNested } from "../../../columns/types.ts";
 import { powersOfTen } from "../../../formats/text-write/powers-of-ten.ts";
@@ -7,8 +8,6 @@ import { callOf } from "../operation.ts";
 import { CHECK_BYTES } from "../operations/casts.ts";
 import { PARSE, PARSE_UUID, PRINT, PRINT_BY_TREE } from "../operations/casts-text.ts";
 import { widen } from "../widen.ts";
-
-const UUID_BYTES = 16;
 
 function needsTree(type: DataType): boolean {
   return isNested(type) || type.kind === "interval" || type.kind === "wideDecimal";

@@ -1,11 +1,13 @@
 // The parts and units of the functions of time, by every name that DuckDB has for them.
+
+import { SECONDS_PER_DAY } from "../../../columns/time-text.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import * as calendar from "../../../kernels/layout/calendar.ts";
 import { literalAsText } from "../constants.ts";
 import { describeTyped } from "../describe.ts";
-import { isMoment, SECONDS_PER_DAY, stepsPerWhole } from "../exact-types.ts";
+import { isMoment, stepsPerWhole } from "../exact-types.ts";
 import type { Expression } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
 import { wrongType } from "../operation.ts";

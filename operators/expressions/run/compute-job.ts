@@ -166,7 +166,7 @@ class Computing {
         return false;
       }
       builder.setColumn(place, written);
-      rowBytes += (builder.rest.address - written.values) / rows;
+      rowBytes += (builder.next - written.values) / rows;
     }
     builder.finish(rows);
     this.#stringBytes = rowBytes;

@@ -1,3 +1,4 @@
+import { cellWidth } from "../../../columns/cells.ts";
 import type { Selection } from "../../../columns/selection.ts";
 import { SPAN_LENGTH } from "../../../kernels/layout/cells.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
@@ -9,15 +10,14 @@ import {
   STATE_HEAP_NEXT,
   WHERE_VALID,
 } from "../../../kernels/layout/vectors.ts";
-import { Arena } from "../../../memory/arena.ts";
+import { Arena, arrayBytes } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { formWidth } from "../form.ts";
 import type { Invocation, Vector } from "../operation.ts";
 import { operationNamed } from "../operations/table.ts";
 import { faultError } from "./faults.ts";
 import { loadColumn } from "./load-column.ts";
-import { type CallStep, type DataRange, type Program, vectorBytes } from "./program.ts";
+import type { CallStep, DataRange, Program } from "./program.ts";
 import { readValue } from "./values.ts";
 
 /** What the programs of one operator have in common. */
@@ -65,15 +65,15 @@ export class Evaluator {
   constructor(machine: Machine, program: Program, setting: Setting, scratch: Extent) {
     const { vectorRows } = setting;
     const arena = new Arena(scratch);
-    const take = (width: number): number => arena.take(vectorBytes(width, vectorRows));
+    const take = (width: number): number => arena.take(arrayBytes(vectorRows, width));
     this.#machine = machine;
     this.#setting = setting;
     this.#mostRows = vectorRows;
     this.#state = arena.take(STATE_FAULTS + vectorRows);
     this.#spare = take(1);
-    this.#staging = take(formWidth(BYTES));
+    this.#staging = take(cellWidth(BYTES));
     const rooms = program.steps.map(({ form }): Vector => {
-      const width = formWidth(form);
+      const width = cellWidth(form);
       return { form, width, values: take(width), validity: take(1) };
     });
     this.#registers = rooms.map(({ form, width, values, validity }) => ({ form, width, values, validity }));

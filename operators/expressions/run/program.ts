@@ -1,10 +1,11 @@
+import { cellWidth } from "../../../columns/cells.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { ROWS_PER_STEP, STATE_FAULTS } from "../../../kernels/layout/vectors.ts";
-import { pieceSize, VECTOR_BYTES } from "../../../memory/arena.ts";
+import { arrayBytes, VECTOR_BYTES } from "../../../memory/arena.ts";
 import { clamp, KiB, total } from "../../../memory/sizes.ts";
 import { WIDE_BYTES } from "../exact-types.ts";
-import { type Form, formWidth } from "../form.ts";
+import type { Form } from "../form.ts";
 import { operationNamed } from "../operations/table.ts";
 
 /** A part of the data that a query's programs share. */
@@ -58,15 +59,10 @@ const MOST_HEAP_BYTES = 256 * KiB;
 /** The faults, the spare bools, and a column's values between being gathered and being widened. */
 const SHARED_ROW_BYTES = 1 + 1 + WIDE_BYTES / 2;
 
-/** With room for a kernel that stores a wide value over the last narrow one. */
-export function vectorBytes(width: number, rows: number): number {
-  return pieceSize(width * rows) + VECTOR_BYTES;
-}
-
 /** What an evaluator takes of its scratch. The rest is its heap. */
 function evaluatorBytes({ steps }: Program, rows: number): number {
-  const vectors = total(steps, ({ form }) => vectorBytes(formWidth(form), rows) + vectorBytes(1, rows));
-  return vectors + STATE_FAULTS + vectorBytes(SHARED_ROW_BYTES, rows) + VECTOR_BYTES;
+  const vectors = total(steps, ({ form }) => arrayBytes(rows, cellWidth(form)) + arrayBytes(rows, 1));
+  return vectors + STATE_FAULTS + arrayBytes(rows, SHARED_ROW_BYTES) + VECTOR_BYTES;
 }
 
 /** The length of vectors, and the scratch, with which any one of the programs can run beside such batches. */

@@ -2,12 +2,12 @@ import { readColumn, rowsOf } from "../../../columns/batch.ts";
 import { DICTIONARY_LIMITS } from "../../../columns/dictionary.ts";
 import { selectRange } from "../../../columns/selection.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
-import type { Arena } from "../../../memory/arena.ts";
+import { type Arena, arrayBytes } from "../../../memory/arena.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Bounds } from "../exact-types.ts";
 import type { ComputeInput } from "./computation.ts";
 import { Evaluator } from "./evaluator.ts";
-import { type Program, vectorBytes } from "./program.ts";
+import type { Program } from "./program.ts";
 
 /**
  * A condition on one column that takes a single pass over it, and that no null meets: bounds on integers, or
@@ -18,11 +18,11 @@ export type ColumnTest = { readonly column: number; readonly width: number } & (
   | { readonly program: Program }
 );
 
-const ANSWERS_BYTES = vectorBytes(1, DICTIONARY_LIMITS.entries);
+const ANSWERS_BYTES = arrayBytes(DICTIONARY_LIMITS.entries, 1);
 
 /** Besides that of an evaluator. */
 export function columnTestBytes(rows: number): number {
-  return 2 * vectorBytes(1, rows) + ANSWERS_BYTES;
+  return 2 * arrayBytes(rows, 1) + ANSWERS_BYTES;
 }
 
 function answerForEntries(machine: Machine, evaluator: Evaluator, dictionary: number, to: number): void {
@@ -40,8 +40,8 @@ export function testColumns(machine: Machine, input: ComputeInput, to: number, s
   const { kernels } = machine;
   const { batch, start, end } = input.slice;
   const rows = end - start;
-  const kept = scratch.take(vectorBytes(1, rows));
-  const valid = scratch.take(vectorBytes(1, rows));
+  const kept = scratch.take(arrayBytes(rows, 1));
+  const valid = scratch.take(arrayBytes(rows, 1));
   const answers = scratch.take(ANSWERS_BYTES);
   kernels.fillBytes(kept, 1, rows);
   for (const test of input.computation.tests) {

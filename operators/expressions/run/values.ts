@@ -1,17 +1,18 @@
+import { cellWidth } from "../../../columns/cells.ts";
 import { SPAN_LENGTH } from "../../../kernels/layout/cells.ts";
 import { BYTES, F64, I128, U8 } from "../../../kernels/layout/storage.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { wideBytes } from "../exact-types.ts";
 import type { Value } from "../expression.ts";
-import { type Form, formWidth } from "../form.ts";
+import type { Form } from "../form.ts";
 import type { Vector } from "../operation.ts";
 
 /** A value as a vector holds it; for a span, the bytes that it points to. */
 export function valueBytes(value: Value, form: Form): Uint8Array {
   if (value instanceof Uint8Array) return value;
-  if (value === null) return new Uint8Array(form === BYTES ? 0 : formWidth(form));
+  if (value === null) return new Uint8Array(form === BYTES ? 0 : cellWidth(form));
   if (typeof value === "number") return new Uint8Array(Float64Array.of(value).buffer);
-  return wideBytes(BigInt(value)).subarray(0, formWidth(form));
+  return wideBytes(BigInt(value)).subarray(0, cellWidth(form));
 }
 
 export function readValue(machine: Machine, { form, width, values, validity }: Vector, row: number): Value {

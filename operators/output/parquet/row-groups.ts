@@ -62,12 +62,9 @@ export class RowGroups {
     small.take(SNAPPY_TABLE_BYTES);
     const large = fitAll(reservation.share * DICTIONARY_PART);
     const largeBytes = total(large, ({ room }) => room);
-    this.#dictionaries = largeBytes > small.rest.size ? reservation.tryReserve(largeBytes) : undefined;
+    this.#dictionaries = largeBytes > small.room ? reservation.tryReserve(largeBytes) : undefined;
     const arena = this.#dictionaries ? new Arena(this.#dictionaries) : small;
-    for (const [index, { entryBytes, room }] of (this.#dictionaries
-      ? large
-      : fitAll(small.rest.size)
-    ).entries()) {
+    for (const [index, { entryBytes, room }] of (this.#dictionaries ? large : fitAll(small.room)).entries()) {
       const dictionary = room && arena.take(room);
       if (dictionary) startDictionary(scope.machine, dictionary, entryBytes);
       this.#chunks[index].start(dictionary);

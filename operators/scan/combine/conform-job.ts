@@ -22,7 +22,7 @@ function nulls({ kernels }: Machine, builder: BatchBuilder, storage: Storage, ro
   const validity = builder.take(bitmapBytes(rows));
   const offsets = storage === BYTES ? builder.take((rows + 1) * OFFSET_BYTES) : 0;
   const values = builder.take(rows * widthOf(storage));
-  kernels.fillBytes(validity, 0, builder.rest.address - validity);
+  kernels.fillBytes(validity, 0, builder.next - validity);
   return { validity, offsets, values };
 }
 

@@ -2,6 +2,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { TextEncoding } from "../../../formats/text/decode.ts";
 import { UndecodableText } from "../../../formats/text/errors.ts";
 import { decodeText, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
+import { LONE_SURROGATE } from "../../../formats/text/utf8.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { asBytes } from "../caller/bytes.ts";
@@ -12,7 +13,6 @@ import { type TextHead, TextStream } from "./text-stream.ts";
 
 /** Generous, since a one-shot stream cannot be read again when its sample misleads. */
 const HEAD_BYTES = MiB;
-const LONE_SURROGATE = /\p{Surrogate}/u;
 const OPEN_PAIR = /[\ud800-\udbff]$/;
 
 interface Start {
