@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { count, sum } from "../../src/index.ts";
-import { guardedEngine, rowsWithStats } from "../support/engine.ts";
-import { KINDS } from "../support/join-rig.ts";
-import { columnOf, keyedTable, tableOf } from "../support/tables.ts";
+import { count, sum } from "../../../src/index.ts";
+import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
+import { KINDS } from "../../support/join-rig.ts";
+import { columnOf, keyedTable, tableOf } from "../../support/tables.ts";
 
 const TOTALS = { rows: count(), left: sum("id"), lefts: count("id") };
 

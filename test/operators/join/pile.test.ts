@@ -1,11 +1,11 @@
 import { writeSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { KiB } from "../../memory/sizes.ts";
-import { Ledger, PIECES_PER_PAGE } from "../../operators/join/piles/ledger.ts";
-import { Pile } from "../../operators/join/piles/pile.ts";
-import { SpillFile } from "../../spill/spill-file.ts";
-import { createHarness } from "../support/harness.ts";
-import { checkJoin } from "../support/join-rig.ts";
+import { KiB } from "../../../memory/sizes.ts";
+import { Ledger, PIECES_PER_PAGE } from "../../../operators/join/piles/ledger.ts";
+import { Pile } from "../../../operators/join/piles/pile.ts";
+import { SpillFile } from "../../../spill/spill-file.ts";
+import { createHarness } from "../../support/harness.ts";
+import { checkJoin } from "../../support/join-rig.ts";
 
 const COUNT = 10 * PIECES_PER_PAGE + 7;
 const FAR = 2 ** 40;
