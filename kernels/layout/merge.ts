@@ -15,7 +15,9 @@ export const CANDIDATE_CUT = 16;
 /** Where it ends in a round that is known to be too full. */
 export const CANDIDATE_HIGH = 20;
 export const CANDIDATE_TRIAL = 24;
-export const CANDIDATE_SIZE = 28;
+/** Its rows up to here are known to come before all that is not in view. Kept from round to round. */
+export const CANDIDATE_SAFE = 28;
+export const CANDIDATE_SIZE = 32;
 
 // What is unread of a run on disk. The positions in its file are float64s.
 export const UNREAD_POSITION = 0;

@@ -7,6 +7,7 @@ import {
   CANDIDATE_END,
   CANDIDATE_HIGH,
   CANDIDATE_IS_FRONTIER,
+  CANDIDATE_SAFE,
   CANDIDATE_SIZE,
   CANDIDATE_START,
   CANDIDATE_TRIAL,
@@ -22,7 +23,7 @@ import { offsetsOf } from "../lib/batch";
 
 /** Searching on for a fuller round is not worth its time. */
 const FULL_ENOUGH = 0.75;
-const AIM = 0.9;
+const AIM = 0.875;
 
 // @inline
 function field(candidate: usize, offset: u32): u32 {
@@ -95,6 +96,18 @@ function nearestFrontier(first: usize, end: usize, keys: usize): usize {
   return nearest;
 }
 
+/** Has each candidate's safe rows reach as far as the nearest frontier, which it gives. */
+function extendSafeRows(first: usize, end: usize, keys: usize, keepsTiesTogether: bool): usize {
+  const frontier = nearestFrontier(first, end, keys);
+  if (frontier !== 0) {
+    copyField(first, end, CANDIDATE_CUT, CANDIDATE_SAFE);
+    copyField(first, end, CANDIDATE_HIGH, CANDIDATE_END);
+    tryCut(first, end, keys, keepsTiesTogether, frontier, field(frontier, CANDIDATE_END) - 1, true);
+  }
+  copyField(first, end, CANDIDATE_SAFE, frontier === 0 ? CANDIDATE_END : CANDIDATE_TRIAL);
+  return frontier;
+}
+
 // @inline
 function gapOf(candidate: usize): u32 {
   return field(candidate, CANDIDATE_HIGH) - field(candidate, CANDIDATE_CUT);
@@ -124,14 +137,15 @@ export function cutRound(
 ): bool {
   const first = table + ROUND_CANDIDATES;
   const end = first + count * CANDIDATE_SIZE;
-  copyField(first, end, CANDIDATE_CUT, CANDIDATE_START);
-  copyField(first, end, CANDIDATE_HIGH, CANDIDATE_END);
-  const frontier = nearestFrontier(first, end, keys);
-  if (frontier !== 0) {
-    tryCut(first, end, keys, keepsTiesTogether, frontier, field(frontier, CANDIDATE_END) - 1, true);
-    copyField(first, end, CANDIDATE_HIGH, CANDIDATE_TRIAL);
+  let highFill = measure(table, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
+  let frontier: usize = 0;
+  // What is safe often makes several rounds, and a search of every candidate is most of the cost here.
+  if (highFill < FULL_ENOUGH) {
+    frontier = extendSafeRows(first, end, keys, keepsTiesTogether);
+    highFill = measure(table, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
   }
-  let highFill = measure(table, end, CANDIDATE_HIGH, mostRows, rowBytes, room);
+  copyField(first, end, CANDIDATE_CUT, CANDIDATE_START);
+  copyField(first, end, CANDIDATE_HIGH, CANDIDATE_SAFE);
   if (highFill <= 1) {
     copyField(first, end, CANDIDATE_CUT, CANDIDATE_HIGH);
     return frontier !== 0 && highFill < FULL_ENOUGH;
@@ -149,6 +163,11 @@ export function cutRound(
       lowFill = fill;
       continue;
     }
+    if (fill < highFill) {
+      highFill = fill;
+      continue;
+    }
+    // The bound is the last key that is left, so the round must stop before it, or be that key alone.
     tryCut(first, end, keys, keepsTiesTogether, bound, row, false);
     highFill = measure(table, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
     if (highFill <= 1) {

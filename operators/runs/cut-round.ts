@@ -4,6 +4,7 @@ import {
   CANDIDATE_CUT,
   CANDIDATE_END,
   CANDIDATE_IS_FRONTIER,
+  CANDIDATE_SAFE,
   CANDIDATE_SIZE,
   CANDIDATE_START,
   ROUND_CANDIDATES,
@@ -50,6 +51,7 @@ export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
     machine.setU32(candidate + CANDIDATE_BATCH, windows[index].batch);
     machine.setU32(candidate + CANDIDATE_START, windows[index].start);
     machine.setU32(candidate + CANDIDATE_END, windows[index].end);
+    machine.setU32(candidate + CANDIDATE_SAFE, windows[index].safeEnd);
     machine.setU32(candidate + CANDIDATE_IS_FRONTIER, windows[index].isFrontier ? 1 : 0);
   }
   const isStarved =
@@ -59,7 +61,9 @@ export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
   const parts: Part[] = [];
   for (let index = 0; index < windows.length; index++) {
     const window = windows[index];
-    const end = machine.getU32(table + cutTableBytes(index) + CANDIDATE_CUT);
+    const candidate = table + cutTableBytes(index);
+    const end = machine.getU32(candidate + CANDIDATE_CUT);
+    window.safeEnd = machine.getU32(candidate + CANDIDATE_SAFE);
     if (end > window.start) parts.push({ window, batch: window.batch, start: window.start, end });
   }
   const stringBytes = machine.view.getFloat64(table + ROUND_STRING_BYTES, true);

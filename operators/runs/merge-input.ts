@@ -18,6 +18,8 @@ export const WINDOWS_PER_MEMORY_RUN = 2;
 /** One batch of a run, with `start` at its first row that is in no round yet. */
 export interface Window extends Slice {
   start: number;
+  /** The rows before this are known to come before all that has no window yet. */
+  safeEnd: number;
   /** More of the run follows that has no window yet. */
   isFrontier: boolean;
   readonly run: Run;
@@ -162,6 +164,14 @@ function dropFinished(windows: Window[]): void {
 
 function addWindow(cursor: Cursor, batch: number, rows: number): void {
   const { run, skip, position } = cursor;
-  cursor.windows.push({ batch, start: skip, end: rows, isFrontier: false, run, nextPosition: position });
+  cursor.windows.push({
+    batch,
+    start: skip,
+    safeEnd: skip,
+    end: rows,
+    isFrontier: false,
+    run,
+    nextPosition: position,
+  });
   cursor.skip = 0;
 }
