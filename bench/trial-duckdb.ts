@@ -3,6 +3,8 @@ import { profiledRows } from "./measure/duckdb-profile.ts";
 import { writtenBytes } from "./measure/process-usage.ts";
 import { serveTrial } from "./measure/serve-trial.ts";
 import type { QueryFigures, Trial, Workload } from "./measure/trial.ts";
+import type { Sort } from "./queries/query.ts";
+import { SortedReader } from "./queries/sorted-reader.ts";
 import { copySql, toSql } from "./queries/to-sql.ts";
 import type { StressRun } from "./stress/case.ts";
 import { stressDuckDb } from "./stress/with-duckdb.ts";
@@ -14,6 +16,28 @@ function selectSql(query: Exclude<Workload, StressRun>, file: string): string {
   return query.kind === "copy" ? copySql(query, file) : toSql(query, file);
 }
 
+/** Reading each chunk's vectors is quicker than any of the client's own methods that give objects. */
+function streamObjects(sort: Sort, file: string, settings: Record<string, string>): Promise<QueryFigures> {
+  const start = performance.now();
+  // Without it, a sort that is streamed from two threads arrives out of order.
+  const inOrder = { ...settings, preserve_insertion_order: "true" };
+  return withDuckDb(async (connection) => {
+    const reader = new SortedReader(sort);
+    const result = await connection.stream(toSql(sort, file));
+    const names = result.columnNames();
+    for await (const chunk of result) {
+      const vectors = names.map((_, column) => chunk.getColumnVector(column));
+      for (let row = 0, rows = chunk.rowCount; row < rows; row++) {
+        const object: Record<string, unknown> = {};
+        for (let column = 0; column < names.length; column++)
+          object[names[column]] = vectors[column].getItem(row);
+        reader.take(object);
+      }
+    }
+    return { elapsedMs: performance.now() - start, rows: reader.rows, spilledBytes: writtenBytes() };
+  }, inOrder);
+}
+
 function runDuckDb(trial: Trial): Promise<QueryFigures> {
   const settings = {
     memory_limit: `${trial.limitBytes}B`,
@@ -23,6 +47,7 @@ function runDuckDb(trial: Trial): Promise<QueryFigures> {
   };
   const { query, spillFolder } = trial;
   if (query.kind === "stress") return stressDuckDb(query, settings);
+  if (query.kind === "sort" && trial.toObjects) return streamObjects(query, trial.file, settings);
   const select = selectSql(query, trial.file);
   const output = query.kind === "copy" && query.writeAs && join(spillFolder, `copy${query.writeAs}`);
   const sql = output

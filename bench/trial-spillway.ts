@@ -2,14 +2,24 @@ import { join } from "node:path";
 import { Engine, type QueryStats } from "spillway";
 import { serveTrial } from "./measure/serve-trial.ts";
 import type { QueryFigures, Trial } from "./measure/trial.ts";
+import type { Sort } from "./queries/query.ts";
+import { SortedReader } from "./queries/sorted-reader.ts";
 import { toSpillway } from "./queries/to-spillway.ts";
 import { stressSpillway } from "./stress/with-spillway.ts";
 import { tpchToSpillway } from "./tpch/to-spillway.ts";
 
-function run(
-  engine: Engine,
-  { query, file, spillFolder }: Trial,
-): Promise<Pick<QueryStats, "rows" | "spilledBytes">> {
+type Figures = Pick<QueryStats, "rows" | "spilledBytes">;
+
+async function streamObjects(engine: Engine, sort: Sort, file: string): Promise<Figures> {
+  const reader = new SortedReader(sort);
+  const rows = toSpillway(sort, file, engine).rows();
+  for await (const row of rows) reader.take(row);
+  if (!rows.stats) throw new Error("The rows ended without their figures.");
+  return { rows: reader.rows, spilledBytes: rows.stats.spilledBytes };
+}
+
+function run(engine: Engine, { query, file, spillFolder, toObjects }: Trial): Promise<Figures> {
+  if (query.kind === "sort" && toObjects) return streamObjects(engine, query, file);
   if (query.kind === "stress") return stressSpillway(engine, query);
   if (query.kind === "tpch") return tpchToSpillway(query, engine).analyze();
   if (query.kind !== "copy") return toSpillway(query, file, engine).analyze();

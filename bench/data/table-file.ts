@@ -45,3 +45,11 @@ export function textFile(parquet: string, extension: ".csv" | ".ndjson", times =
     ),
   );
 }
+
+/** The same rows in an order that depends only on the seed. */
+export function shuffledFile(parquet: string): Promise<string> {
+  const rows = `FROM read_parquet(${sqlString(parquet)}) ORDER BY md5_number('${SEED}/' || file_row_number)`;
+  return unlessThere(parquet.replace(/\.parquet$/, "-shuffled.parquet"), (staged) =>
+    withDuckDb((connection) => connection.run(`COPY (${rows}) TO ${sqlString(staged)}`)),
+  );
+}

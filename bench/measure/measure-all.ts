@@ -6,7 +6,7 @@ import { totals } from "../report/totals.ts";
 import { type Measurement, measureWorkload, type Plan } from "./measure-workload.ts";
 import type { Workload } from "./trial.ts";
 
-function progressLine(measurement: Measurement, { engines, threads }: Plan): string {
+export function progressLine(measurement: Measurement, { engines, threads }: Plan): string {
   const times = engines.map((engine) => `${ENGINE_TITLES[engine]} ${timeCell(measurement[engine], threads)}`);
   return `${measurement.workload}: ${times.join(", ")}`;
 }
@@ -22,8 +22,12 @@ export async function measureAll(workloads: Workload[], plan: Plan): Promise<boo
 
   console.log(`\n${resultsTable(measurements, plan)}\n\n${totals(measurements, plan)}`);
   console.log(`\n${describePlan(plan)}\n${describeMachine()}`);
+  return reportProblems(measurements);
+}
 
-  const found = measurements.flatMap(problems);
+/** Prints what went wrong, and tells whether the benchmark passed. */
+export function reportProblems(measurements: Measurement[], others: string[] = []): boolean {
+  const found = [...measurements.flatMap(problems), ...others];
   for (const message of [...measurements.flatMap(warnings), ...found]) console.error(`\n${message}`);
   return found.length === 0;
 }

@@ -15,6 +15,8 @@ export interface TrialSettings {
   threads: number;
   /** Applies to Spillway alone. */
   compression: Compression;
+  /** A sort's rows become JavaScript objects, where otherwise they are dropped. */
+  toObjects?: boolean;
 }
 
 /** One run of one query: what the benchmark hands to a child process. */

@@ -5,9 +5,16 @@ import { version as duckDbVersion } from "@duckdb/node-api";
 import type { Plan } from "../measure/measure-workload.ts";
 import { formatMib } from "../support/units.ts";
 
-export function describePlan({ file, limitBytes, threads, compression, runs }: Plan): string {
+export function describePlan({
+  file,
+  threads,
+  compression,
+  runs,
+  limitBytes,
+}: Omit<Plan, "limitBytes"> & { limitBytes?: number }): string {
+  const limit = limitBytes === undefined ? "" : `limit ${formatMib(limitBytes)}; `;
   return (
-    `${basename(file)}; limit ${formatMib(limitBytes)}; threads: ${threads}; ` +
+    `${basename(file)}; ${limit}threads: ${threads}; ` +
     `Spillway's compression: ${compression}; runs: ${runs} (median time and spill, highest RSS).`
   );
 }

@@ -13,11 +13,23 @@ export function totals(measurements: Measurement[], plan: Plan): string {
   return lines.map((line) => `- ${line}`).join("\n");
 }
 
-function ratioTotals(measurements: Measurement[], { targetRatio }: Plan): string[] {
-  const compared = measurements.flatMap((measurement) => {
+/** Of the workloads that both engines finished. */
+export function timeRatios(measurements: Measurement[]): { workload: string; ratio: number }[] {
+  return measurements.flatMap((measurement) => {
     const ratio = timeRatio(measurement);
     return ratio === undefined ? [] : [{ workload: measurement.workload, ratio }];
   });
+}
+
+/** A workload counts only if every run of it finished. */
+export function countFinished(measurements: Measurement[], engine: EngineName): number {
+  return measurements.filter(
+    ({ [engine]: runs }) => runs.length > 0 && successes(runs).length === runs.length,
+  ).length;
+}
+
+function ratioTotals(measurements: Measurement[], { targetRatio }: Plan): string[] {
+  const compared = timeRatios(measurements);
   if (compared.length === 0) return [];
   const mean = geometricMean(compared.map(({ ratio }) => ratio));
   const target = targetRatio === undefined ? "" : ` (the target is at most ${targetRatio})`;
@@ -29,8 +41,7 @@ function ratioTotals(measurements: Measurement[], { targetRatio }: Plan): string
 }
 
 function engineTotals(measurements: Measurement[], engine: EngineName, plan: Plan): string {
-  const finished = measurements.filter((measurement) => successes(measurement[engine]).length === plan.runs);
-  const tally = `${ENGINE_TITLES[engine]} finished ${finished.length} of ${measurements.length}.`;
+  const tally = `${ENGINE_TITLES[engine]} finished ${countFinished(measurements, engine)} of ${measurements.length}.`;
   const runs = measurements.flatMap((measurement) =>
     successes(measurement[engine]).map((run) => ({ ...run, workload: measurement.workload })),
   );

@@ -1,0 +1,4 @@
+import { runSmallTrial } from "./small/trial.ts";
+import { answerParent } from "./support/child.ts";
+
+await answerParent(runSmallTrial);
