@@ -17,7 +17,7 @@ export interface RowOptions {
   readonly timestamp?: "date" | "string";
 }
 
-export type Read<Value = unknown> = (view: DataView, at: number) => Value;
+type Read<Value = unknown> = (view: DataView, at: number) => Value;
 
 const MAX_EXACT_INTEGER = 2n ** 53n;
 const MAX_EXACT_POWER_OF_TEN = 22;

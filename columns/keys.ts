@@ -51,7 +51,7 @@ export function storeKeyList(machine: Machine, keys: readonly Key[], address: nu
 }
 
 /** Up to 8 bytes, which lie `offset` bytes into each value of a column. */
-export interface ValuePart {
+interface ValuePart {
   readonly storage: Storage;
   readonly stride: number;
   readonly offset: number;

@@ -9,7 +9,7 @@ export type { RowOptions };
 export type Row = Record<string, unknown>;
 
 /** Copies the rows of a batch from `start` up to `end` into plain objects. */
-export type RowReader = (machine: Machine, batch: number, start: number, end: number) => Row[];
+type RowReader = (machine: Machine, batch: number, start: number, end: number) => Row[];
 
 type ReadValue = (row: number) => unknown;
 type BuildRows = (columns: readonly ReadValue[], start: number, end: number) => Row[];

@@ -8,7 +8,7 @@ import type { Field } from "./types.ts";
 import { variableReader } from "./variable-values.ts";
 
 /** Prepares to read the rows from `start` to `end`, and gives the function that reads one that is not null. */
-export type ValueReader = (
+type ValueReader = (
   machine: Machine,
   buffers: ColumnBuffers,
   start: number,

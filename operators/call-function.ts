@@ -18,7 +18,7 @@ import type { Misfit } from "./scan/objects/encoders.ts";
 import { describeValue } from "./scan/objects/kinds.ts";
 import { reserveBatch } from "./scan/reserve-batch.ts";
 
-export interface FunctionCall {
+interface FunctionCall {
   readonly function: (value: unknown) => unknown;
   readonly argument: number;
   /** The columns of the input that come before the result. */

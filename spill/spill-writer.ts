@@ -26,7 +26,7 @@ export interface SpilledRun {
   release(): void;
 }
 
-export interface WriterContext {
+interface WriterContext {
   readonly scope: TaskScope;
   readonly files: FileSet;
   readonly counters: SpillCounters;

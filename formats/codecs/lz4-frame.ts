@@ -17,7 +17,7 @@ interface FrameBlock extends Extent {
 }
 
 /** One frame of the LZ4 frame format, whose blocks may refer to those before them. */
-export interface Lz4Frame {
+interface Lz4Frame {
   readonly blocks: readonly FrameBlock[];
   readonly hasBlockChecksums: boolean;
   readonly checksum: number | undefined;

@@ -6,7 +6,7 @@ import { BYTES, U8 } from "../../kernels/layout/storage.ts";
 
 // How values lie in Arrow's buffers. Widths are in bytes. All of it is plain data, so a job can take it.
 
-export interface FixedFormat {
+interface FixedFormat {
   readonly kind: "fixed";
   readonly width: number;
   /** Where its width is another, the values are converted. */

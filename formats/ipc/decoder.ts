@@ -18,7 +18,7 @@ export interface DecodedBatch extends LocatedBatch {
   readonly body: number;
 }
 
-export interface DecoderOptions {
+interface DecoderOptions {
   /** Turn it off only for what is trusted, or is checked later, as a compressed batch must be. */
   readonly validate?: boolean;
   /** For reading from the middle of a stream: the dictionaries that came before. */

@@ -14,7 +14,7 @@ const MESSAGE_FIELDS = Object.values(MESSAGE);
 const DICTIONARY_BATCH_FIELDS = Object.values(DICTIONARY_BATCH);
 const RECORD_BATCH_FIELDS = Object.values(RECORD_BATCH);
 
-export interface HeadShape {
+interface HeadShape {
   readonly nodes: number;
   readonly buffers: number;
   readonly isDictionary?: boolean;

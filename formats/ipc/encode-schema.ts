@@ -36,7 +36,7 @@ import { HEADER_TYPE, METADATA_V5 } from "./message.ts";
  * `"stored"` describes pool batches as they are, for spills: see `storedType`. Short decimals are 64-bit, and codes
  * are indices into the dictionary whose id is their column's index. `"standard"` has the types that users expect.
  */
-export type SchemaStyle = "stored" | "standard";
+type SchemaStyle = "stored" | "standard";
 
 function emptyTable(builder: Builder): number {
   builder.startObject(0);

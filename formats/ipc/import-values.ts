@@ -23,7 +23,7 @@ export interface Piece {
 }
 
 /** Where strings go: `offsets` points at the end of those before them, and `room` counts from `values`. */
-export interface StringTarget {
+interface StringTarget {
   readonly offsets: number;
   readonly values: number;
   readonly room: number;

@@ -10,7 +10,7 @@ export interface Readable {
   readonly format: ArrayFormat;
 }
 
-export interface LeafOptions {
+interface LeafOptions {
   readonly isUuid: boolean;
   readonly isBigEndian: boolean;
   /** The input has a date64 that is no date, so it reads them all as timestamps. */

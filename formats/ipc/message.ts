@@ -29,7 +29,7 @@ export interface BatchMessage {
 }
 
 /** Its fields are for `decodeSchema`, which jobs have no need to load. */
-export interface SchemaMessage {
+interface SchemaMessage {
   readonly kind: "schema";
   readonly bodyBytes: number;
 }

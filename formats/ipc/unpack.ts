@@ -15,7 +15,7 @@ import { checkSpans } from "./validate.ts";
 // A body that is compressed or big-endian is packed. The buffers of the columns that are read are unpacked whole,
 // into the pool, since a compressed one can be read only from its start.
 
-export interface PackedBuffer extends Span {
+interface PackedBuffer extends Span {
   /** Among the batch's buffers. */
   readonly index: number;
   /** Of the numbers whose bytes are to be reversed, or 1. */

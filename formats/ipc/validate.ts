@@ -10,7 +10,7 @@ import type { BatchMessage } from "./message.ts";
 // Every reader of IPC checks with these: a whole array where it lies, or some rows that it has copied out.
 
 /** Rows of an array that are in the pool. */
-export interface RowRange {
+interface RowRange {
   readonly rows: number;
   /** Starts at the first of the rows. 0 without nulls. */
   readonly validity: number;

@@ -14,12 +14,12 @@ import type { JsonPlan } from "./plan.ts";
 const MOST_INDEX_BYTES = MiB;
 const ROOM_GROWTH = 1.5;
 
-export interface RowFault extends Fault {
+interface RowFault extends Fault {
   /** Unset if the fault showed before any value was converted. */
   readonly column?: number;
 }
 
-export interface ParsedJson extends ParsedChunk {
+interface ParsedJson extends ParsedChunk {
   /** Of the row after `bytes`. It is reported only with no rows, so the first fault in the input is the one seen. */
   readonly fault?: RowFault;
 }

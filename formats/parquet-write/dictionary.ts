@@ -20,7 +20,7 @@ const TABLE_BYTES_PER_ENTRY = 8;
 /** A page whose values are nearly all new shows that the dictionary will only fill up. */
 const MOST_NEW_PART = 0.9;
 
-export interface DictionarySize {
+interface DictionarySize {
   readonly count: number;
   readonly bytes: number;
 }

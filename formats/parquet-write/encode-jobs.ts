@@ -34,7 +34,7 @@ export interface ColumnState {
   readonly leaves: readonly LeafState[];
 }
 
-export interface ColumnTask {
+interface ColumnTask {
   readonly column: ColumnState;
   /** For each leaf. `dictionary` is 0 for none. */
   readonly pages: readonly { readonly most: Amount; readonly dictionary: number; readonly room: number }[];

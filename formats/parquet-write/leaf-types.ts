@@ -13,7 +13,7 @@ export interface ValueFormat {
   readonly order: number;
 }
 
-export interface LeafType extends ValueFormat {
+interface LeafType extends ValueFormat {
   /** The fields of a SchemaElement that say what the values mean. */
   readonly annotation: Fields;
 }

@@ -22,7 +22,7 @@ export interface BatchShape {
   readonly stringRoom: readonly number[];
 }
 
-export interface DecodeRequest {
+interface DecodeRequest {
   readonly file: ParquetFile;
   readonly group: number;
   /** The shape of each column that is nested. Each column has the next of the leaves. */

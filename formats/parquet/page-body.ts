@@ -10,7 +10,7 @@ export const SNAPPY_HISTORY_BYTES = 64 * KiB;
 /** Less room than this is not worth a read. */
 const LEAST_ROOM = 4 * KiB;
 
-export interface Body {
+interface Body {
   readonly codec: number;
   readonly start: number;
   readonly end: number;

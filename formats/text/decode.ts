@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from "node:buffer";
 import { UndecodableText } from "./errors.ts";
 import { characterLength, LONE_SURROGATE, validLength, wholeCharacters } from "./utf8.ts";
 
-export const TEXT_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "windows-1252"] as const;
+const TEXT_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "windows-1252"] as const;
 export type TextEncoding = (typeof TEXT_ENCODINGS)[number];
 
 /** Enough for `sniffEncoding`. */

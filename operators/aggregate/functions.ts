@@ -6,7 +6,7 @@ import { FLOAT64, INT64 } from "../expressions/exact-types.ts";
 import { interpolatedType } from "./quantile-types.ts";
 
 /** A quantile's fraction, or the separator of `stringAgg`. */
-export type AggregateParameter = number | string;
+type AggregateParameter = number | string;
 
 export interface AggregateCall {
   readonly name: string;

@@ -6,7 +6,7 @@ import type { Finisher } from "./finishers.ts";
 import { aggregateType } from "./functions.ts";
 import { type Reads, type Reducer, statesOf, type Tally } from "./reducers.ts";
 
-export interface Argument {
+interface Argument {
   readonly column: number;
   readonly field: Field;
 }
@@ -14,7 +14,7 @@ export interface Argument {
 /** Asks for a reducer's states, and gives the index of the first. Aggregates that ask alike share them. */
 export type UseState = (reducer: Reducer) => number;
 
-export interface CompiledAggregate {
+interface CompiledAggregate {
   readonly result: Omit<Field, "name">;
   readonly finisher: Finisher;
 }

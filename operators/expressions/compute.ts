@@ -20,7 +20,7 @@ import { computeJob } from "./run/compute-job.ts";
 import { evaluatorRoom } from "./run/program.ts";
 import { columnTestBytes } from "./run/test-columns.ts";
 
-export interface ComputeRequest {
+interface ComputeRequest {
   /** What expressions call the columns of the input, in its order. */
   readonly inputColumns: readonly Member[];
   /** Each sees only the rows that passed those before. */

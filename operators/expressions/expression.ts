@@ -7,7 +7,7 @@ import type { DataType, Member } from "../../columns/types.ts";
 export type Value = null | boolean | bigint | number | Uint8Array;
 
 /** Columns are told apart by identity, not by name: the two sides of a join may both have an "id". */
-export interface ColumnReference {
+interface ColumnReference {
   readonly kind: "column";
   readonly type: DataType;
   readonly column: Member;

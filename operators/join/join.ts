@@ -24,7 +24,7 @@ import {
 import { JoinSizes } from "./sizes.ts";
 import { Workshop } from "./workshop.ts";
 
-export interface JoinOptions extends BySide<Operator> {
+interface JoinOptions extends BySide<Operator> {
   readonly how: JoinKind;
   /** Paired keys have one type, and are not codes. With none, every row meets every other. */
   readonly leftKeys: readonly number[];

@@ -35,7 +35,7 @@ export interface JoinKey {
 }
 
 /** Which of a side's rows come out alone, with no row of the other side. Such a side's rows carry marks. */
-export type Singles = "matched" | "unmatched" | undefined;
+type Singles = "matched" | "unmatched" | undefined;
 
 export const SINGLES: Record<JoinKind, BySide<Singles>> = {
   inner: { left: undefined, right: undefined },

@@ -17,7 +17,7 @@ const STRING_BYTES = 32;
 /** Later keys may be this many times as long as those of the first run. */
 const STRING_HEADROOM = 2;
 
-export interface MarkSizes {
+interface MarkSizes {
   readonly mostMarks: number;
   /** Of the batch of marks, which has a column for each key. */
   readonly bytes: number;

@@ -4,7 +4,7 @@ import type { Selection } from "../../columns/selection.ts";
 import type { Block } from "../../memory/block.ts";
 import type { OperatorContext } from "../operator.ts";
 
-export interface Piece {
+interface Piece {
   readonly from: number;
   readonly rows: number;
   readonly block: Block;

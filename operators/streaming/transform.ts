@@ -21,7 +21,7 @@ export interface Progress {
 }
 
 /** Runs a job that turns the first rows of a slice into a batch. */
-export type Transform = (slice: Slice, scratch: Extent, output: Extent) => Promise<Progress>;
+type Transform = (slice: Slice, scratch: Extent, output: Extent) => Promise<Progress>;
 
 /** A batch of the input on its way through. */
 interface Task {

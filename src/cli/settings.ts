@@ -10,7 +10,7 @@ import { type Flags, UsageError } from "./flags.ts";
 import { chooseTarget, type Target } from "./target.ts";
 import { flagOf } from "./wording.ts";
 
-export interface Settings {
+interface Settings {
   readonly engine: EngineSettings;
   readonly stdin: ReadOptions;
   readonly target: Target;

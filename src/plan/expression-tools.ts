@@ -14,7 +14,7 @@ const MOST_PARTS = 128;
 
 export const COMPARISONS: ReadonlySet<string> = new Set(["eq", "ne", "lt", "le", "gt", "ge"]);
 
-export type Replacements = ReadonlyMap<Member, Expression>;
+type Replacements = ReadonlyMap<Member, Expression>;
 
 /** Unset for anything but a call. */
 export function operationOf(expression: Expression): string | undefined {

@@ -39,7 +39,7 @@ export interface Filter extends Step {
 }
 
 /** A call of the caller's function for each row. Its columns are the result and some of the input's. */
-export interface FunctionCall extends Step {
+interface FunctionCall extends Step {
   readonly kind: "call";
   readonly function: Mapping["function"];
   readonly argument: Member;
@@ -83,14 +83,14 @@ export interface BoundAggregate {
 }
 
 /** Its columns are the keys and then the results. */
-export interface Aggregation extends Step {
+interface Aggregation extends Step {
   readonly kind: "aggregate";
   readonly keys: readonly Member[];
   readonly aggregates: readonly BoundAggregate[];
 }
 
 /** The columns of each input have the union's types, in its order. */
-export interface Union {
+interface Union {
   readonly kind: "union";
   readonly columns: readonly Member[];
   readonly inputs: readonly Relation[];

@@ -7,7 +7,7 @@ export function compareValues(a, b) {
 /** Equal for just those values that are one key. */
 export const keyOf = (value) => (value === null ? "null" : `${value}.`);
 
-export const distinctOf = (values) => [...new Map(values.map((value) => [keyOf(value), value])).values()];
+const distinctOf = (values) => [...new Map(values.map((value) => [keyOf(value), value])).values()];
 
 /** A fraction as it is written, or 1/3. */
 function ratioOf(fraction) {

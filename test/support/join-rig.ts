@@ -14,7 +14,7 @@ function textOf(value) {
 }
 
 /** Rows as text, in an order of their own. */
-export function sortedLines(rows) {
+function sortedLines(rows) {
   return rows.map((row) => row.map(textOf).join("|")).sort();
 }
 

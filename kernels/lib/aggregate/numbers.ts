@@ -22,7 +22,7 @@ export function highHalfAt(storage: u32, value: usize): i64 {
 
 /** The low half is taken as signed and lends its sign, or a small negative number would be lost. */
 // @inline
-export function halvesToFloat(high: i64, low: u64): f64 {
+function halvesToFloat(high: i64, low: u64): f64 {
   return <f64>(high + <i64>(low >> 63)) * TWO_TO_THE_64 + <f64>(<i64>low);
 }
 

@@ -75,7 +75,7 @@ export function expandRuns(to: usize, values: usize, lasts: usize, runs: u32): v
   }
 }
 
-export const MAX_ENTRIES: u32 = 256;
+const MAX_ENTRIES: u32 = 256;
 const SLOT_BITS: u32 = 10;
 /** With this many entries and hardly a repeat, there will be too many. */
 const TRIAL_ENTRIES: u32 = 32;

@@ -59,7 +59,7 @@ export function isShortProduct(a: i64, b: i64): bool {
 }
 
 /** False if the product does not fit. */
-export function multiplyWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64): bool {
+function multiplyWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64): bool {
   const low = signedLow(aLow, aHigh < 0);
   const high = signedHigh(aLow, aHigh, aHigh < 0);
   const otherLow = signedLow(bLow, bHigh < 0);

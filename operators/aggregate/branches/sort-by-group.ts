@@ -42,7 +42,7 @@ export const groupSortJobs = defineRunJobs<GroupSortSpec>("sort by group", {
   },
 });
 
-export interface GroupOrder {
+interface GroupOrder {
   /** The keys are the input's first columns. */
   readonly keyCount: number;
   /** Orders each group's rows by the column after the keys. Otherwise they keep the order that they have. */

@@ -21,7 +21,7 @@ export interface FoldSpec {
 }
 
 /** How far the fold has come. */
-export interface Place {
+interface Place {
   /** The first group of the output that is not finished. */
   readonly group: number;
   /** Where its rows begin in the batch of values: below 0 if they began in an earlier batch. */

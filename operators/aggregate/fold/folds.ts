@@ -11,7 +11,7 @@ import { digitsOf, interpolatedType } from "../quantile-types.ts";
 export type Measure = (what: "rows" | "count" | "totalBytes" | "longestBytes") => number;
 
 /** A number for each group: `factor` times a column of the groups, or `factor` itself. */
-export interface Term {
+interface Term {
   readonly column?: number;
   readonly factor: number;
 }

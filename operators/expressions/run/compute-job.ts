@@ -18,7 +18,7 @@ import type { Program } from "./program.ts";
 import { testColumns } from "./test-columns.ts";
 import { writeFixedResults, writeStringResult } from "./write-results.ts";
 
-export interface Computed extends Progress {
+interface Computed extends Progress {
   readonly stringBytes: number;
 }
 

@@ -49,7 +49,7 @@ export function writeFixedResults(
 }
 
 /** The strings did not fit. They took this many bytes for that many rows, the one that was too long included. */
-export interface Overrun {
+interface Overrun {
   readonly rows: number;
   readonly bytes: number;
 }

@@ -15,7 +15,7 @@ export interface Piece {
 export const PIECES_PER_PAGE = 64;
 export const NO_PAGE = -1;
 
-export interface Page {
+interface Page {
   readonly pieces: readonly Piece[];
   /** The position of the page before it in its list. */
   readonly previous: number;

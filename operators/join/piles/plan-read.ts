@@ -3,7 +3,7 @@ import { windowBytesFor } from "../../../spill/spill-sizes.ts";
 import { arrangingBytes, MOST_MERGED } from "../sizes.ts";
 import type { Pile } from "./pile.ts";
 
-export interface ReadSize {
+interface ReadSize {
   readonly rows: number;
   /** Of the batch that is made. */
   readonly bytes: number;

@@ -15,7 +15,7 @@ import type { Probe } from "./matcher.ts";
 import { isFinished, type ProbeResult, type Progress, probeJob, startProgress } from "./probe-job.ts";
 
 /** What a batch needs to itself while it is probed. Each seat has its own sources for the table. */
-export interface Seat {
+interface Seat {
   readonly number: number;
   readonly scratch: Block;
 }

@@ -8,7 +8,7 @@ import type { Workshop } from "../workshop.ts";
 import type { KeyFilter } from "./key-filter.ts";
 import { siftJob } from "./split-job.ts";
 
-export interface SieveSetting {
+interface SieveSetting {
   readonly shape: SideShape;
   /** As the other side was split. */
   readonly depth: number;

@@ -22,7 +22,7 @@ export interface ArrowData {
   readonly dictionary?: { readonly data: readonly ArrowData[] };
 }
 
-export interface ArrowBatch {
+interface ArrowBatch {
   readonly schema: ArrowSchema;
   readonly data: {
     readonly length: number;
@@ -31,7 +31,7 @@ export interface ArrowBatch {
   };
 }
 
-export interface ArrowTable {
+interface ArrowTable {
   readonly schema: ArrowSchema;
   readonly batches: readonly ArrowBatch[];
 }

@@ -23,7 +23,7 @@ export interface ArrowRead {
   readonly datesHaveTimes: boolean;
 }
 
-export interface ArrowInput {
+interface ArrowInput {
   readonly label: string;
   readonly schema: ArrowSchema;
   readonly memo: SourceMemo;

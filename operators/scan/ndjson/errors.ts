@@ -10,7 +10,7 @@ import { BAD_SYNTAX, HALF_PAIR, NO_ROOM, REPEATED_KEY, TOO_DEEP } from "../../..
 import { schemaEntry } from "../inferred-columns.ts";
 
 /** A fault, in the line that has it. */
-export interface LineFault {
+interface LineFault {
   readonly line: Buffer;
   readonly code: number;
   readonly at: number;

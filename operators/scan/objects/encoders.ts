@@ -8,7 +8,7 @@ import { kindOf, type Row } from "./kinds.ts";
 import type { ValueBuffer } from "./value-buffer.ts";
 
 /** Appends a value that is not null, or throws a `Misfit`. */
-export type Encode = (out: ValueBuffer, value: unknown) => void;
+type Encode = (out: ValueBuffer, value: unknown) => void;
 
 /** Thrown for a value that its type cannot hold exactly. */
 export class Misfit {

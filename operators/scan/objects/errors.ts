@@ -39,7 +39,7 @@ function flawOf({ value, ancestors }: Misfit): string | undefined {
 }
 
 /** What is known of the column that a value does not fit. */
-export interface MisfitColumn {
+interface MisfitColumn {
   readonly name: string;
   readonly isGiven: boolean;
   /** What inference would have chosen had it seen the value, if that is another type. */

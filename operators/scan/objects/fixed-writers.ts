@@ -12,7 +12,7 @@ import {
 import { kindOf } from "./kinds.ts";
 
 /** False if the type cannot hold the value exactly. */
-export type WriteFixed = (view: DataView, at: number, value: unknown) => boolean;
+type WriteFixed = (view: DataView, at: number, value: unknown) => boolean;
 
 /** The integer that a value is stored as. */
 type ToInteger = (value: unknown) => number | bigint | undefined;

@@ -12,7 +12,7 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 
 const CHUNKS_PER_JOB = 64;
 
-export interface Codes {
+interface Codes {
   readonly dictionary: Dictionary;
   /** For each row group, the code of each entry in its own dictionary. */
   readonly byGroup: ReadonlyMap<number, Uint16Array>;

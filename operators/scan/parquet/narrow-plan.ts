@@ -6,7 +6,7 @@ import { total } from "../../../memory/sizes.ts";
 import type { ScanPlan } from "./plan.ts";
 
 /** Where a column's entries start and end in the lists of a plan that have more or fewer than one a column. */
-export interface ColumnPlace {
+interface ColumnPlace {
   readonly leaves: readonly [start: number, end: number];
   readonly strings: readonly [start: number, end: number];
 }

@@ -8,7 +8,7 @@ import {
 } from "../../../formats/parquet/statistics.ts";
 import type { Call, Expression, Value } from "../../expressions/expression.ts";
 
-export interface TypedStatistics extends Statistics {
+interface TypedStatistics extends Statistics {
   readonly type: DataType;
 }
 

@@ -11,7 +11,7 @@ export interface LaneBlocks {
   readonly textBytes: number;
 }
 
-export type LaneResult<Outcome> = Exclude<Cut, Rows> | { rows: Rows; outcome: Outcome } | { thrown: unknown };
+type LaneResult<Outcome> = Exclude<Cut, Rows> | { rows: Rows; outcome: Outcome } | { thrown: unknown };
 
 interface Lane<Outcome> {
   readonly blocks: LaneBlocks;

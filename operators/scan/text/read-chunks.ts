@@ -18,7 +18,7 @@ const FULLNESS = 0.85;
 const MOST_GROWTH = 1.5;
 const LEAST_TEXT_BYTES = KiB;
 
-export interface ReadChunk<Outcome> {
+interface ReadChunk<Outcome> {
   readonly outcome: Outcome;
   /** Release it, or hand it on, before taking the next. */
   readonly output: Block;

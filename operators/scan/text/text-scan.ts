@@ -21,7 +21,7 @@ export type InferencePass = <Outcome extends ParsedChunk>(
   parsers: readonly ChunkParser<Outcome>[],
 ) => AsyncIterable<Outcome>;
 
-export interface TextScanOptions {
+interface TextScanOptions {
   readonly inputs: readonly TextInput[];
   readonly schema: Schema;
   readonly rowLimit: number;

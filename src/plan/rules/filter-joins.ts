@@ -30,7 +30,7 @@ const ONLY_MATCHES: SidesByKind = {
   anti: ["right"],
 };
 
-export interface Placement {
+interface Placement {
   readonly join: Join;
   readonly below: Record<Side, Expression[]>;
   readonly above: readonly Expression[];

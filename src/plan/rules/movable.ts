@@ -1,6 +1,6 @@
 import { type Expression, mayFail } from "../../../operators/expressions/expression.ts";
 
-export interface Division {
+interface Division {
   readonly moved: Expression[];
   readonly kept: Expression[];
 }

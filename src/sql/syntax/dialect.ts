@@ -35,7 +35,7 @@ export function beginsClause(tokens: readonly Token[], index: number): boolean {
 }
 
 /** `$name` is two tokens to the scanner. */
-export function isNamedParameter(tokens: readonly Token[], index: number): boolean {
+function isNamedParameter(tokens: readonly Token[], index: number): boolean {
   const name = tokens.at(index + 1);
   return tokens[index].word === "$" && name?.kind === "word" && name.start === tokens[index].end;
 }

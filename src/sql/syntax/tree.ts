@@ -3,7 +3,7 @@ import type { Node } from "libpg-query";
 import { preorder } from "../../plan/recursion.ts";
 import type { SqlText } from "./sql-text.ts";
 
-export function kindOf(node: Node): string {
+function kindOf(node: Node): string {
   return Object.keys(node)[0];
 }
 

@@ -10,7 +10,7 @@ import { call, literal, type Term } from "./term.ts";
 import { parsedTypeName } from "./types.ts";
 
 /** The count of each part that it has. */
-export type Interval = ReadonlyMap<IntervalUnit["part"], Term>;
+type Interval = ReadonlyMap<IntervalUnit["part"], Term>;
 
 const AMOUNT =
   /\s*(?:([+-]?\d+(?:\.\d+)?)\s*([a-z]+)|([+-]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?)\s*/giy;
