@@ -1,10 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { noticeOf } from "./build-notices.js";
 
 const PACKAGE = "node_modules/libpg-query";
-/** The package has only its own, though its WebAssembly is compiled from the other two. */
-const NOTICES = [`${PACKAGE}/LICENSE`, "scripts/notices/libpg_query.txt", "scripts/notices/postgresql.txt"];
 
 /** libpg-query reads its WebAssembly from beside itself, which a user's bundler would leave behind. */
 function embedBinary(bundler) {
@@ -22,9 +21,9 @@ function embedBinary(bundler) {
   }));
 }
 
-/** Writes the parser as one module that needs no other file. */
+/** Writes the parser as one module that needs no other file, and gives the paths of all that went into it. */
 export async function buildSqlParser(options) {
-  await build({
+  const { metafile } = await build({
     ...options,
     stdin: { contents: 'export { loadModule, parseSync, scanSync } from "libpg-query";', resolveDir: "." },
     outfile: "generated/sql-parser.js",
@@ -32,8 +31,10 @@ export async function buildSqlParser(options) {
     mainFields: ["module"],
     // What it would print when it fails, it throws too.
     define: { __dirname: '""', __filename: '""', "console.error": "Function.prototype" },
-    banner: { js: `/*! libpg-query\n\n${NOTICES.map((path) => readFileSync(path, "utf8")).join("\n\n")}*/` },
+    banner: { js: `/*! ${noticeOf(PACKAGE)}*/` },
+    metafile: true,
     plugins: [{ name: "embed the binary", setup: embedBinary }],
   });
   writeFileSync("generated/sql-parser.d.ts", 'export * from "libpg-query";\n');
+  return Object.keys(metafile.inputs);
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
 import { buildSqlParser } from "./build-sql-parser.js";
 
@@ -24,9 +25,12 @@ async function generateKernels() {
   writeFileSync(output, stamp + (await buildKernels()));
 }
 
-/** Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler. */
+/**
+ * Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler.
+ * Gives the paths of all that went into it.
+ */
 async function generateScript(entry, output) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...FOR_NODE,
     entryPoints: [entry],
     format: "cjs",
@@ -35,18 +39,24 @@ async function generateScript(entry, output) {
     // zstd-codec reads it, and an evaluated script has none.
     define: { __dirname: '""' },
     write: false,
+    metafile: true,
   });
   writeFileSync(output, `export const source: string = ${JSON.stringify(outputFiles[0].text)};\n`);
+  return Object.keys(metafile.inputs);
 }
 
 mkdirSync("generated", { recursive: true });
 await generateKernels();
-await generateScript("formats/codecs/zstd-wasm.ts", "generated/zstd.ts");
-await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts");
-await buildSqlParser(FOR_NODE);
-await generateScript("src/worker.ts", "generated/worker.ts");
-
-await buildPackage(FOR_NODE);
+const builtIn = [
+  // The kernels are compiled with its standard library.
+  "node_modules/assemblyscript/std",
+  ...(await generateScript("formats/codecs/zstd-wasm.ts", "generated/zstd.ts")),
+  ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
+  ...(await buildSqlParser(FOR_NODE)),
+  ...(await generateScript("src/worker.ts", "generated/worker.ts")),
+  ...(await buildPackage(FOR_NODE)),
+];
+buildNotices(builtIn);
 
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
 await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });

@@ -42,6 +42,9 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
   };
 }
 
+// Spelt out, since `keyof` would draw the readers, and the engine behind them, into the published types.
+export type InputFormatName = "parquet" | "arrow" | "csv" | "tsv" | "ndjson";
+
 export const INPUT_FORMATS = {
   parquet: {
     extensions: [".parquet", ".parq", ".pq"],
@@ -85,6 +88,4 @@ export const INPUT_FORMATS = {
       };
     },
   },
-} satisfies Record<string, InputFormat>;
-
-export type InputFormatName = keyof typeof INPUT_FORMATS;
+} satisfies Record<InputFormatName, InputFormat>;

@@ -32,6 +32,9 @@ function delimitedFormat(extension: string, usualDelimiter: string): OutputForma
   };
 }
 
+// Spelt out, since `keyof` would draw the writers, and the engine behind them, into the published types.
+export type OutputFormatName = "arrow" | "parquet" | "csv" | "tsv" | "ndjson";
+
 export const OUTPUT_FORMATS = {
   arrow: {
     extensions: [".arrow", ".feather", ".ipc"],
@@ -50,9 +53,7 @@ export const OUTPUT_FORMATS = {
   csv: delimitedFormat(".csv", ","),
   tsv: delimitedFormat(".tsv", "\t"),
   ndjson: { extensions: [".ndjson", ".jsonl"], options: [], configure: () => loadTextWriter("ndjson") },
-} satisfies Record<string, OutputFormat>;
-
-export type OutputFormatName = keyof typeof OUTPUT_FORMATS;
+} satisfies Record<OutputFormatName, OutputFormat>;
 
 export const GZIP_EXTENSION = /\.gz$/i;
 

@@ -1,0 +1,4 @@
+import { Engine, SpillwayError } from "spillway";
+import program from "./program.cjs";
+
+program({ Engine, SpillwayError });

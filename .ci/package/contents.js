@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const BESIDE_THE_CODE = [
+  "LICENSE",
+  "README.md",
+  "package.json",
+  "dist/THIRD-PARTY-NOTICES.txt",
+  "dist/index.d.cts",
+  "dist/index.d.ts",
+];
+/** These arrive as WebAssembly or as the text of a script, where no path shows their origin. */
+const EMBEDDED = ["assemblyscript", "libpg-query", "lz4js", "zstd-codec"];
+
+function filesIn(folder) {
+  return readdirSync(folder, { recursive: true }).filter((path) => lstatSync(join(folder, path)).isFile());
+}
+
+/** The text of each file that the package's entries load, by its path. */
+function codeIn(folder) {
+  const paths = new Set(["dist/index.cjs", "dist/cli.js"]);
+  const code = new Map();
+  for (const path of paths) {
+    code.set(path, readFileSync(join(folder, path), "utf8"));
+    for (const [, name] of code.get(path).matchAll(/"\.\/([\w-]+\.js)"/g)) paths.add(`dist/${name}`);
+  }
+  return code;
+}
+
+export function checkFiles(folder) {
+  assert.deepEqual(filesIn(folder).sort(), [...BESIDE_THE_CODE, ...codeIn(folder).keys()].sort());
+  assert.match(readFileSync(join(folder, "LICENSE"), "utf8"), /Apache License\s+Version 2\.0/);
+}
+
+export function checkNotices(folder) {
+  const notices = readFileSync(join(folder, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
+  // esbuild heads each module with its path.
+  const named = [...codeIn(folder).values()].join("\n").match(/(?<=^\/\/ .*node_modules\/)(@.+?\/)?[^/]+/gm);
+  for (const name of new Set([...named, ...EMBEDDED])) assert.ok(notices.includes(`=\n\n${name} `), name);
+  for (const origin of ["Zstandard", "Duboce Labs", "PostgreSQL Global Development Group"])
+    assert.ok(notices.includes(origin), origin);
+}
+
+/** @param project a folder in which only this package has been installed */
+export function checkDependencies(project) {
+  const { packages } = JSON.parse(readFileSync(join(project, "package-lock.json"), "utf8"));
+  const scripted = Object.keys(packages).filter((path) => packages[path].hasInstallScript);
+  const addons = filesIn(join(project, "node_modules")).filter((path) => path.endsWith(".node"));
+  assert.deepEqual({ scripted, addons }, { scripted: [], addons: [] });
+}
+
+export function sizeOf(folder) {
+  const files = filesIn(folder);
+  const bytes = files.reduce((sum, path) => sum + lstatSync(join(folder, path)).size, 0);
+  return `${(bytes / 1e6).toFixed(1)} MB in ${files.length} files`;
+}
