@@ -61,6 +61,7 @@ check("the lock file names no host", () =>
 const tarball = pack();
 check("publint passes", () => runTool(ROOT, "publint", ["run", tarball, "--strict"]));
 check("Are the Types Wrong passes", () => runTool(ROOT, "attw", [tarball]));
+check("the type tests hold for what was packed", () => runTool(ROOT, "tsc", ["-p", ".ci/package"]));
 
 const project = install(tarball);
 checkInstalled("from the tarball", project);
