@@ -26,7 +26,6 @@ interface Task {
 /** Runs jobs on workers, or in place while there is none. Queries take turns. */
 export class Scheduler {
   readonly machine: Machine;
-  readonly threads: number;
 
   /** A query that reads no more than this has jobs shorter than the trip to a worker, so they run in place. */
   smallInputBytes = 256 * KiB;
@@ -41,7 +40,6 @@ export class Scheduler {
 
   constructor(machine: Machine, threads: number, workerSource: string) {
     this.machine = machine;
-    this.threads = threads;
     this.#workers = new WorkerSet(threads, workerSource, machine.memory, () => this.#dispatch());
   }
 

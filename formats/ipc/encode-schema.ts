@@ -153,10 +153,10 @@ export function buildSchema(builder: Builder, schema: Schema, style: SchemaStyle
   return SchemaTable.endSchema(builder);
 }
 
-/** The whole message that opens a stream. Its last `spareBytes` are zeros that readers pass over. */
-export function encodeSchema(schema: Schema, style: SchemaStyle, spareBytes = 0): Uint8Array {
+/** The whole message that opens a stream. */
+export function encodeSchema(schema: Schema, style: SchemaStyle): Uint8Array {
   const builder = new Builder();
   const header = buildSchema(builder, schema, style);
   builder.finish(Message.createMessage(builder, METADATA_V5, HEADER_TYPE.schema, header, 0n, 0));
-  return frameMetadata(builder.asUint8Array(), spareBytes);
+  return frameMetadata(builder.asUint8Array());
 }

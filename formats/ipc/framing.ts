@@ -60,9 +60,9 @@ export function writePrefix(view: DataView, at: number, headBytes: number): void
   view.setInt32(at + MARKER_BYTES, headBytes - PREFIX_BYTES, true);
 }
 
-/** Makes a head of a flatbuffer. Its last `spareBytes` are zeros that readers pass over. */
-export function frameMetadata(flatbuffer: Uint8Array, spareBytes = 0): Uint8Array {
-  const head = new Uint8Array(padded(PREFIX_BYTES + flatbuffer.length + spareBytes));
+/** Makes a head of a flatbuffer. */
+export function frameMetadata(flatbuffer: Uint8Array): Uint8Array {
+  const head = new Uint8Array(padded(PREFIX_BYTES + flatbuffer.length));
   writePrefix(viewOf(head), 0, head.length);
   head.set(flatbuffer, PREFIX_BYTES);
   return head;

@@ -20,14 +20,13 @@ export const END = Infinity;
  * Malformed bytes throw.
  */
 export class ThriftCursor {
-  offset: number;
+  offset = 0;
   readonly #bytes: Uint8Array;
   #type = STRUCT;
 
-  /** Before the struct at `offset`. */
-  constructor(bytes: Uint8Array, offset = 0) {
+  /** Before the struct that `bytes` begin with. */
+  constructor(bytes: Uint8Array) {
     this.#bytes = bytes;
-    this.offset = offset;
   }
 
   get isAtStruct(): boolean {

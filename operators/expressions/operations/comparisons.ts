@@ -29,7 +29,7 @@ export const ORDER_AGAINST_FLOAT: Operation = {
     kernels.orderAgainstFloats(to.values, integer.values, integer.form, float.values, rows),
 };
 
-interface SetOfValues {
+export interface SetOfValues {
   /** At least one. They are the call's data, in order. */
   readonly count: number;
   readonly least: Value;

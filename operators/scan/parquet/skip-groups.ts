@@ -7,6 +7,7 @@ import {
   type Statistics,
 } from "../../../formats/parquet/statistics.ts";
 import type { Call, Expression, Value } from "../../expressions/expression.ts";
+import type { SetOfValues } from "../../expressions/operations/comparisons.ts";
 
 interface TypedStatistics extends Statistics {
   readonly type: DataType;
@@ -114,7 +115,7 @@ function ofTest({ operation, inputs: [operand, other], detail }: Call, statistic
   if (operation === "isNull") return { mayBeTrue: mayHaveNulls, mayBeFalse: mayHaveValues };
   if (operation === "isNotNull") return { mayBeTrue: mayHaveValues, mayBeFalse: mayHaveNulls };
   if (operation === "isIn") {
-    const { least, greatest } = detail as Record<"least" | "greatest", Value | undefined>;
+    const { least, greatest } = detail as SetOfValues;
     return { mayBeTrue: mayLieBetween(statistics, least, greatest), mayBeFalse: mayHaveValues };
   }
   if (operation !== "startsWith" || other?.kind !== "constant" || !(other.value instanceof Uint8Array))

@@ -30,7 +30,7 @@ const RECORDS = encodeBatch(2, [
 ]);
 
 test("apache-arrow reads a stream of stored batches", () => {
-  const stream = Buffer.concat([encodeSchema(SCHEMA, "stored", 8), DICTIONARY, RECORDS, endOfStream()]);
+  const stream = Buffer.concat([encodeSchema(SCHEMA, "stored"), DICTIONARY, RECORDS, endOfStream()]);
   expect(
     tableFromIPC(stream)
       .toArray()
