@@ -26,17 +26,7 @@ import { lineAt, type TextChunk } from "../text/chunk.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { readFloat } from "../text/floats.ts";
 import { addEvidence, type Evidence } from "./evidence.ts";
-
-/** How one input's rows are written. */
-export interface Dialect {
-  readonly delimiter: string;
-  readonly fieldCount: number;
-  /** How many empty fields may follow those, where rows end in a delimiter. */
-  readonly spareFields: number;
-  /** A space after a delimiter is part of it. */
-  readonly isSpaced: boolean;
-  readonly nullValues: readonly string[];
-}
+import type { Dialect } from "./settings.ts";
 
 export const UNCLOSED_QUOTE_PROBLEM =
   'a quote is never closed. Close it, and write a quote within a field as "".';

@@ -18,7 +18,8 @@ import {
   type Reading,
   readsAlike,
 } from "./evidence.ts";
-import { type Dialect, Fields } from "./fields.ts";
+import { Fields } from "./fields.ts";
+import type { Dialect } from "./settings.ts";
 
 const SHOWN_CHARACTERS = 60;
 

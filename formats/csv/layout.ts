@@ -1,10 +1,10 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { errorAtLine } from "../text/errors.ts";
-import { type Dialect, UNCLOSED_QUOTE_PROBLEM } from "./fields.ts";
+import { UNCLOSED_QUOTE_PROBLEM } from "./fields.ts";
 import { type FirstRow, firstRows } from "./first-rows.ts";
 import { type HeaderHints, judgeFirstRow, titleRows, uniqueNames } from "./header.ts";
-import type { CsvSettings } from "./settings.ts";
+import type { CsvSettings, Dialect } from "./settings.ts";
 
 /** In the order that breaks a tie: commas are the likeliest to be there for another reason. */
 const DELIMITERS = ["\t", ";", ",", "|"];

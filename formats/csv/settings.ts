@@ -12,3 +12,14 @@ export interface CsvSettings {
   readonly dateStyle: number | undefined;
   readonly encoding: TextEncoding | undefined;
 }
+
+/** How one input's rows are written. */
+export interface Dialect {
+  readonly delimiter: string;
+  readonly fieldCount: number;
+  /** How many empty fields may follow those, where rows end in a delimiter. */
+  readonly spareFields: number;
+  /** A space after a delimiter is part of it. */
+  readonly isSpaced: boolean;
+  readonly nullValues: readonly string[];
+}

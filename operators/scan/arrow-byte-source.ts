@@ -1,22 +1,17 @@
 import type { Batch } from "../../columns/batch.ts";
-import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { IpcColumn } from "../../formats/ipc/array-format.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeSchema } from "../../formats/ipc/decode-schema.ts";
-import { type Decoded, IpcDecoder } from "../../formats/ipc/decoder.ts";
 import { FILE_MAGIC, isFileMagic } from "../../formats/ipc/file-layout.ts";
 import { checkAfterEnd, PREFIX_BYTES, readFrame, viewOf } from "../../formats/ipc/framing.ts";
 import { bodyInPool, checkNullsInPieces } from "../../formats/ipc/input-array.ts";
 import { inputsOf, unpackedInputsOf } from "../../formats/ipc/input-batch.ts";
-import { cutShort, MalformedIpc } from "../../formats/ipc/malformed.ts";
+import { cutShort } from "../../formats/ipc/malformed.ts";
 import { selectColumns } from "../../formats/ipc/select-columns.ts";
 import { packedBodyOf } from "../../formats/ipc/unpack.ts";
-import type { Block } from "../../memory/block.ts";
-import { LARGEST_LIMIT } from "../../memory/shared-memory.ts";
-import type { OperatorContext } from "../operator.ts";
 import { asInputError } from "./arrow/errors.ts";
 import { importDictionary, importRows } from "./arrow/in-place.ts";
+import { MessageBuffer } from "./arrow/message-buffer.ts";
 import { type ArrowRead, arrowSource } from "./arrow/scan.ts";
 import { unpack } from "./arrow/unpack.ts";
 import { asBytes, CallerBytes } from "./caller/bytes.ts";
@@ -63,61 +58,6 @@ const IPC_BYTES: InputKind<Start> = {
     return { schema: decodeSchema(head, frame), isFile, input };
   },
 };
-
-/** Brings one message at a time into the pool, whole, since its columns come one after another. */
-class MessageBuffer {
-  readonly #context: OperatorContext;
-  readonly #input: CallerBytes;
-  readonly #decoder: IpcDecoder;
-  #block: Block;
-
-  constructor(context: OperatorContext, input: CallerBytes, columns: readonly IpcColumn[], block: Block) {
-    this.#context = context;
-    this.#input = input;
-    // Importing checks all that it reads.
-    this.#decoder = new IpcDecoder(context.scope.machine, columns, { validate: false });
-    this.#block = block;
-  }
-
-  /** `undefined` if the input ends between messages. The message before is overwritten. */
-  async next(): Promise<Exclude<Decoded, { kind: "incomplete" }> | undefined> {
-    const { scope } = this.#context;
-    let filled = 0;
-    for (;;) {
-      scope.signal.throwIfAborted();
-      const decoded = this.#decoder.decode(this.#block.address, filled);
-      if (decoded.kind !== "incomplete") return decoded;
-      if (decoded.bytes > this.#block.size) await this.#grow(decoded.bytes, filled);
-      while (filled < decoded.bytes) {
-        if (!this.#input.hasBytes && !(await this.#context.waitForCaller(this.#input.more()))) {
-          if (filled > 0) throw cutShort();
-          return undefined;
-        }
-        scope.signal.throwIfAborted();
-        const taken = this.#input.take(decoded.bytes - filled);
-        scope.machine.bytes(this.#block.address + filled, taken.length).set(taken);
-        filled += taken.length;
-      }
-    }
-  }
-
-  release(): void {
-    this.#block.release();
-  }
-
-  /** Only a head is ever there when more room is needed. It is set aside, so that two blocks are never held. */
-  async #grow(bytes: number, filled: number): Promise<void> {
-    if (bytes >= LARGEST_LIMIT) {
-      throw new MalformedIpc(`a message claims ${formatBytes(bytes)}, and only a file's may be that large`);
-    }
-    const { scope, reservation } = this.#context;
-    const head = scope.machine.bytes(this.#block.address, filled).slice();
-    this.#block.release();
-    this.#block = await reservation.reserve(bytes, "a whole record batch (only a file's are read in parts)");
-    scope.signal.throwIfAborted();
-    scope.machine.bytes(this.#block.address, filled).set(head);
-  }
-}
 
 /** Reads to the end of the input, which also brings out an error that the caller's stream ends with. */
 async function checkRest({ input, isFile }: Start): Promise<void> {
