@@ -1,6 +1,9 @@
 /** A query is known by its signal. */
 export type Owner = AbortSignal | undefined;
 
+/** Each new query moves the clock by this much, or a steady flow of them would always be ahead of an older one. */
+const NEWCOMER_MS = 0.5;
+
 interface Account<Item> {
   readonly owner: Owner;
   readonly waiting: Item[];
@@ -55,8 +58,13 @@ export class TurnQueue<Item> {
   }
 
   #accountOf(owner: Owner): Account<Item> {
-    const account = this.#accounts.get(owner ?? this) ?? { owner, waiting: [], servedMs: 0 };
+    return this.#accounts.get(owner ?? this) ?? this.#open(owner);
+  }
+
+  #open(owner: Owner): Account<Item> {
+    const account = { owner, waiting: [], servedMs: 0 };
     this.#accounts.set(owner ?? this, account);
+    this.#clockMs += NEWCOMER_MS;
     return account;
   }
 }
