@@ -9,6 +9,8 @@ const BATCHES_PER_LIMIT = 32;
 const MINIMUM_PART = 1 / 4;
 /** A plan that needs more of the limit than this has no room left for batches of a useful size. */
 const CROWDED_PART = 3 / 4;
+/** However crowded the pool, batches may add this part to the least minimum: the smallest are many times slower. */
+const LEAN_EXTRA_PART = 1 / 4;
 const CURSOR_BYTES = { least: 64 * KiB, mostPart: 1 / 8 };
 
 type Steps = readonly Pick<Operator, "minimumBytes">[];
@@ -17,7 +19,7 @@ interface Setting {
   readonly memoryLimit: number;
   readonly threads: number;
   readonly estimatedBytes: number;
-  /** What the minimum should keep within, if the smallest batches allow. */
+  /** What the minimum should keep within, if batches of a useful size allow. */
   readonly mostBytes?: number;
 }
 
@@ -46,7 +48,10 @@ export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   const cursors = chooseCursors(steps, memoryLimit, lanes);
   const minimumWith = (batchBytes: number): number => minimumAt(steps, { ...cursors, batchBytes, lanes });
   const leastMinimum = minimumWith(BATCH_BYTES.least);
-  const allowed = Math.min(leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART, mostBytes);
+  const allowed = Math.min(
+    leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART,
+    Math.max(mostBytes, leastMinimum * (1 + LEAN_EXTRA_PART)),
+  );
 
   const wanted = Math.min(
     memoryLimit / BATCHES_PER_LIMIT,
