@@ -25,10 +25,21 @@ function spareDescriptors(wanted: number): number {
   }
 }
 
+/** Asks V8, since a module's own way to learn this is a syntax error where Jest has turned it into CommonJS. */
+function ownLocation(): string {
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = (_, [innermost]) => innermost.getFileName();
+  try {
+    return String(new Error().stack);
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace;
+  }
+}
+
 /** `require` reads ES modules one at a time, into the cache that `import` uses. It blocks, so it is not the rule. */
 function loadFileByFile(specifier: string): void {
   try {
-    process.getBuiltinModule("node:module").createRequire(import.meta.url)(specifier);
+    process.getBuiltinModule("node:module").createRequire(ownLocation())(specifier);
   } catch {
     // Not every runtime can do this, and the import that follows may succeed even so.
   }
@@ -45,7 +56,7 @@ export async function importLazily<Module>(
   descriptors = OPEN_AT_ONCE.fewFiles,
 ): Promise<Module> {
   // Only the function's text has the name that the build gave the file. In a bundle there is no file to open.
-  const specifier = /\bimport\("(.+?)"\)/.exec(String(load))?.[1];
+  const specifier = /\bimport\(["'`](.+?)["'`]\)/.exec(String(load))?.[1];
   if (specifier === undefined || imported.has(specifier)) return load();
   const spare = spareDescriptors(descriptors);
   if (spare === 0) throw cannotLoad(FREE_DESCRIPTORS);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
@@ -44,3 +44,11 @@ test.each([
       expect(bundle.includes(holder), holder).toBe(true);
   },
 );
+
+test("the library has no import.meta, which Jest's CommonJS cannot parse", () => {
+  const library = readdirSync("dist").filter((name) => name.endsWith(".js") && name !== "cli.js");
+  expect(library).toContain("index.js");
+  expect(library.filter((name) => readFileSync(join("dist", name), "utf8").includes("import.meta"))).toEqual(
+    [],
+  );
+});
