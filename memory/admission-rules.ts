@@ -13,6 +13,8 @@ const BRIEF_INPUT_PART = 1 / 32;
 const LEAN_PART = 1 / 32;
 /** A query that has waited on its caller for this long may be waiting for one that began meanwhile. */
 export const PAUSE_MS = 50;
+/** A query that waits this long on its caller, with claims waiting too, counts as stalled from then on. */
+export const STALLED_MS = 1000;
 
 function minimumsOf(admissions: readonly Admission[]): number {
   return total(admissions, ({ region }) => region.size);
@@ -97,12 +99,10 @@ export class AdmissionRules {
     });
   }
 
-  /** As a query is that runs inside another's loop, or is fed by another. */
+  /** As a query is that runs inside another's loop, is fed by another, or is read side by side with others. */
   #mayBeAwaited({ since }: Claim): boolean {
-    const paused = Date.now() - PAUSE_MS;
-    return (
-      this.#running.every((other) => other.isIdleSince(paused)) &&
-      this.#running.some((other) => other.isIdleSince(since))
-    );
+    const beganInPause = this.#running.some((other) => other.isIdleSince(since));
+    const longAgo = Date.now() - (beganInPause ? PAUSE_MS : STALLED_MS);
+    return this.#running.length > 0 && this.#running.every((other) => other.isIdleSince(longAgo));
   }
 }

@@ -1,4 +1,4 @@
-import { AdmissionRules, PAUSE_MS } from "./admission-rules.ts";
+import { AdmissionRules, PAUSE_MS, STALLED_MS } from "./admission-rules.ts";
 import type { Claim, Offer, Want } from "./claim.ts";
 import { Clearing } from "./clearing.ts";
 import type { Extent } from "./free-list.ts";
@@ -7,8 +7,6 @@ import type { Pool } from "./pool.ts";
 import { refuseHopeless, refuseStalled } from "./refusals.ts";
 import { total } from "./sizes.ts";
 
-/** A query that waits this long on its caller, with claims waiting too, counts as stalled from then on. */
-const STALLED_MS = 1000;
 /** A holder that had nothing to give may have by now, but asking it often would only have it spill in crumbs. */
 const ASK_AGAIN_MS = 2000;
 

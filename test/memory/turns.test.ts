@@ -99,3 +99,15 @@ test("of two that wait for each other, the one that can start again gives way", 
   );
   expect(outcomes.map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
 });
+
+test("a query that was queued before the others stalled runs lean, and one at a time", async () => {
+  const pool = newPool();
+  const stalled = await admit(pool, 70);
+  for (let count = 0; count < 2; count++) void admit(pool, 25, { leanMinimums: minimumsOf });
+  await vi.advanceTimersByTimeAsync(100);
+  stalled.idleSince = Date.now();
+  await vi.advanceTimersByTimeAsync(500);
+  expect(pool.queuedQueries).toBe(2);
+  await vi.advanceTimersByTimeAsync(5000);
+  expect([...pool.admissions].map(({ isLean }) => isLean)).toEqual([false, true]);
+});
