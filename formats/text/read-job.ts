@@ -1,8 +1,6 @@
 import { isAscii } from "node:buffer";
 import { readSync } from "node:fs";
-import { messageOf } from "../../errors/messages.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
-import { remedyForInput } from "../../errors/system-limits.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
 import { wholeCharacters } from "./utf8.ts";
@@ -12,13 +10,6 @@ interface TextRead {
   readonly descriptor: number;
   readonly position: number;
   readonly target: Extent;
-}
-
-export function unreadableFile(path: string, cause: unknown): SpillwayError {
-  const remedy = remedyForInput(cause);
-  return new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}.`, {
-    cause,
-  });
 }
 
 /** Fills the target with whole characters, and says what they are. */

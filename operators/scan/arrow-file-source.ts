@@ -1,6 +1,4 @@
-import { messageOf } from "../../errors/messages.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
-import { remedyForInput } from "../../errors/system-limits.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { openRegularFile } from "../../formats/input-file.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
@@ -33,10 +31,7 @@ async function openFile(scope: TaskScope, path: string): Promise<{ descriptor: n
     scope.defer(() => handle.close());
     return { descriptor: handle.fd, size: (await handle.stat()).size };
   } catch (cause) {
-    const remedy = remedyForInput(cause);
-    throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: ${messageOf(cause)}. ${remedy}.`, {
-      cause,
-    });
+    throw unreadableFile(path, cause);
   }
 }
 

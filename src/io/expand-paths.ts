@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isUnreachable } from "../../errors/system-limits.ts";
-import { unreadableFile } from "../../formats/text/read-job.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 
 const GLOB_CHARACTERS = /[*?[{]/;

@@ -1,8 +1,8 @@
 import { stat } from "node:fs/promises";
 import { extname } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { closeInput, openRegularFile, readRange } from "../../formats/input-file.ts";
-import { unreadableFile } from "../../formats/text/read-job.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
 import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";

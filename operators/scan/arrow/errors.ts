@@ -1,7 +1,7 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { codeOf } from "../../../errors/system-limits.ts";
+import { unreadableFile } from "../../../errors/unreadable-file.ts";
 import { MalformedIpc } from "../../../formats/ipc/malformed.ts";
-import { unreadableFile } from "../../../formats/text/read-job.ts";
 
 /** Makes what the IPC layer found malformed an `INVALID_INPUT`. Other errors, the caller's too, stay as they are. */
 export function asInputError(label: string, thrown: unknown): unknown {

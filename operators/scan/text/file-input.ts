@@ -1,8 +1,9 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
+import { unreadableFile } from "../../../errors/unreadable-file.ts";
 import { closeInput, readRange } from "../../../formats/input-file.ts";
 import { SNIFF_BYTES, sniffEncoding, type TextEncoding } from "../../../formats/text/decode.ts";
 import { convertToUtf8, decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
-import { readTextJob, unreadableFile } from "../../../formats/text/read-job.ts";
+import { readTextJob } from "../../../formats/text/read-job.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
