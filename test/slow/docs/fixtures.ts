@@ -1,0 +1,46 @@
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { gzipSync } from "node:zlib";
+import { LINEITEM } from "../../../bench/data/lineitem.ts";
+import { ORDERS } from "../../../bench/data/orders.ts";
+import { writeParquet } from "../../../bench/data/write-parquet.ts";
+import { sqlString, withDuckDb } from "../../../bench/support/duckdb.ts";
+
+const EVENTS = gzipSync('{"kind":"view"}\n{"kind":"click"}\n{"kind":"view"}\n');
+
+const TEXT_FILES = {
+  "package.json": '{ "type": "module" }',
+  "customers.csv": "customerId;country\n1;Kenya\n2;Peru\n",
+  "orders/1.csv": "customer,price\nAda,150\nAda,250\nBo,50\n",
+  "events.ndjson.gz": EVENTS,
+  "logs/app/1.ndjson.gz": EVENTS,
+  "2025.csv": "zip,price\n02134,1.5\n",
+  "2026.csv": "zip,price\n10001,2.25\n",
+  "sales.csv": "day,amount\n01/02/2026,NA\n31/01/2026,7\n",
+  "report.sql": "select count(*) as orders from 'orders/*.parquet'",
+};
+
+const PARQUET_FILES = {
+  "orders/1.parquet": `select *, orderDate as shipDate, 0.1 as discount, 2 as quantity
+    from (values (1, 'paid', date '2026-02-01', 2000), (2, 'paid', date '2026-03-01', 30),
+      (2, 'open', date '2025-03-01', 5)) as orders(customerId, status, orderDate, price)`,
+  "sales.parquet":
+    "from (values ('north', 1.50, 'late'), ('north', 2.25, null)) as sales(region, price, note)",
+};
+
+/** Fills a folder with the files that the examples name, and with the built package as a user has it. */
+export async function writeFixtures(folder) {
+  for (const [name, content] of Object.entries(TEXT_FILES)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  await withDuckDb(async (connection) => {
+    for (const [name, sql] of Object.entries(PARQUET_FILES))
+      await connection.run(`copy (${sql}) to ${sqlString(join(folder, name))}`);
+  });
+  for (const table of [LINEITEM, ORDERS])
+    await writeParquet(table, { scale: 0.02, seed: 1 }, join(folder, `${table.name}.parquet`));
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(resolve("."), join(folder, "node_modules/spillway"), "junction");
+  for (const name of ["dist", "scripts"]) symlinkSync(resolve(name), join(folder, name), "junction");
+}
