@@ -73,7 +73,7 @@ export function orderValuesInPlace(
   const ordered = columns.map((selected): SelectedColumn => {
     const width = widthOf(selected.storage);
     if (!("refs" in selected) || selected.order || width === 0 || width > SPARE_ROW_BYTES) return selected;
-    const { column, storage, table, refs } = selected;
+    const { column, table, refs } = selected;
     if (uses.get(column) !== 1) return selected;
     kernels.orderInPlace(
       spare,
@@ -86,7 +86,7 @@ export function orderValuesInPlace(
       table.sources,
       table.rowBits,
     );
-    return { column, storage, table, refs, order: VALUES_MOVED };
+    return { ...selected, order: VALUES_MOVED };
   });
   return { rows, columns: ordered };
 }

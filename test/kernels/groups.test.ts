@@ -1,0 +1,74 @@
+import { expect, test } from "vitest";
+import { ascendingKey } from "../../columns/keys.ts";
+import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/storage.ts";
+import { aggregateJobs, aggregateScratchBytes } from "../../operators/aggregate/aggregate-jobs.ts";
+import { KernelRig, show, times } from "../support/kernel-rig.ts";
+
+/** Runs bring their own hashes, so any keys can be made to collide. A row is a hash, keys, a count and a text. */
+function expectGrouped(rig, keyStorages, rows) {
+  const [count, text] = [keyStorages.length + 1, keyStorages.length + 2];
+  const runs = {
+    keys: keyStorages.map((storage, index) => ascendingKey(index + 1, storage)),
+    reducers: [
+      { kind: "add counts", column: count, storage: I64 },
+      { kind: "pick", direction: 1, column: text, storage: BYTES },
+    ],
+  };
+  const finishers = [0, 1].map((state) => ({ kind: "as it is", state }));
+  const spec = { floatKeys: [], input: runs, runs, finishers };
+  const cut = 1 + rig.random(rows.length);
+  const lists = [rows.slice(0, cut), rows.slice(cut)].filter(({ length }) => length > 0);
+
+  const output = rig.round(aggregateJobs, {
+    spec,
+    slices: rig.slices([U32, ...keyStorages, I64, BYTES], lists, () => rows[0]),
+    scratchBytes: aggregateScratchBytes(spec, rows.length),
+    storages: [...keyStorages, I64, BYTES],
+    isLast: true,
+  });
+
+  const groups = new Map();
+  for (const row of rows) {
+    const keys = row.slice(1, count);
+    const [sum, greatest] = groups.get(show([keys]))?.slice(-2) ?? [0, ""];
+    groups.set(show([keys]), [...keys, sum + row[count], [greatest, row[text]].sort()[1]]);
+  }
+  const lines = (list) => show(list).split("\n").sort().join("\n");
+  expect(lines(output)).toBe(lines([...groups.values()]));
+  expect(rig.wrotePastABlock).toBe(false);
+}
+
+test.for([I8, I16, I32, I64, I128, BYTES])(
+  "keys of storage %i whose hashes collide stay apart",
+  (storage) => {
+    // These differ in their last byte alone.
+    const keyOf = (id) => (storage === BYTES ? `key ${id}` : BigInt(id) << BigInt(8 * (storage % 32) - 8));
+    for (let seed = 0; seed < 24; seed++) {
+      const rig = new KernelRig(seed);
+      const areAllDifferent = seed % 2 === 0;
+      const hashes = rig.oneOf(1, 3, 20);
+      const nullId = rig.oneOf(1, undefined);
+      const rows = times(rig.oneOf(1, 2, 9, 70), (row) => {
+        const id = areAllDifferent ? row : rig.random(12);
+        // The key of many bytes keeps the others from being their own hash.
+        return [(id >> 1) % hashes, 7, id === nullId ? null : keyOf(id), row, `text ${row}`];
+      });
+      expectGrouped(rig, [I64, storage], rows);
+    }
+  },
+);
+
+test.for([
+  ["just fill the first table", 1024, (row) => row],
+  ["just outgrow it", 1025, (row) => row],
+  ["come ever faster", 6000, (row) => (row < 4000 ? row >> 2 : row)],
+  ["come again after the table has grown", 5000, (row) => row % 2100],
+])("groups that %s are all found", ([, length, idOf]) => {
+  const rows = times(length, (row) => [
+    Math.imul(idOf(row) >> 1, 0x2c1b3c6d) >>> 0,
+    idOf(row),
+    row,
+    `${row}`,
+  ]);
+  expectGrouped(new KernelRig(length), [I64], rows);
+});
