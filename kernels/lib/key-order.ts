@@ -88,3 +88,9 @@ export function compareByKeys(keys: usize, batchA: usize, rowA: u32, batchB: usi
   }
   return 0;
 }
+
+/** Whether the row before `endA` sorts before the row before `endB`. */
+// @inline
+export function endsEarlier(keys: usize, batchA: usize, endA: u32, batchB: usize, endB: u32): bool {
+  return compareByKeys(keys, batchA, endA - 1, batchB, endB - 1) < 0;
+}

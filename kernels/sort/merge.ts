@@ -1,6 +1,6 @@
-// Plans a merge: which rows make the next round, and which run to read next.
-import { compareRows, searchRows } from "../batches/compare";
-import { BATCH_COLUMN_COUNT, BATCH_ROWS } from "../layout/batch";
+// Chooses the rows that make the next round of a merge.
+import { searchRows } from "../batches/compare";
+import { BATCH_COLUMN_COUNT } from "../layout/batch";
 import {
   CANDIDATE_BATCH,
   CANDIDATE_CUT,
@@ -14,15 +14,13 @@ import {
   ROUND_CANDIDATES,
   ROUND_ROWS,
   ROUND_STRING_BYTES,
-  UNREAD_END,
-  UNREAD_LAST_BATCH,
-  UNREAD_POSITION,
-  UNREAD_SIZE,
 } from "../layout/merge";
 import { offsetsOf } from "../lib/batch";
+import { endsEarlier } from "../lib/key-order";
 
 /** Searching on for a fuller round is not worth its time. */
 const FULL_ENOUGH = 0.75;
+/** Halfway between full enough and too full, which leaves a guess the most room to be wrong. */
 const AIM = 0.875;
 
 // @inline
@@ -76,11 +74,6 @@ function measure(table: usize, end: usize, stops: u32, mostRows: u32, rowBytes: 
   store<u32>(table, rows, ROUND_ROWS);
   store<f64>(table, <f64>stringBytes, ROUND_STRING_BYTES);
   return max(<f64>rows / <f64>mostRows, (ceil(<f64>rows * rowBytes) + <f64>stringBytes) / room);
-}
-
-// @inline
-function endsEarlier(keys: usize, batchA: usize, endA: u32, batchB: usize, endB: u32): bool {
-  return compareRows(keys, batchA, endA - 1, batchB, endB - 1) < 0;
 }
 
 /** The frontier that ends first, or 0 if every run is among the candidates in full. */
@@ -154,6 +147,7 @@ export function cutRound(
   // Closes in from both sides, guessing that the other candidates are spread as the widest one is.
   for (let attempt = 0, lowFill = 0.0; lowFill < FULL_ENOUGH; attempt++) {
     const bound = widestGap(first, end);
+    // Every third guess halves the gap, which bounds the search where they are not.
     const fraction = attempt % 3 === 2 ? 0.5 : (AIM - lowFill) / (highFill - lowFill);
     const row = field(bound, CANDIDATE_CUT) + <u32>(<f64>gapOf(bound) * fraction);
     tryCut(first, end, keys, keepsTiesTogether, bound, row, true);
@@ -178,21 +172,4 @@ export function cutRound(
   }
   measure(table, end, CANDIDATE_CUT, mostRows, rowBytes, room);
   return false;
-}
-
-/** The run with more on disk whose loaded rows end earliest, and so runs dry next; -1 if all are read. */
-export function neediestRun(table: usize, count: u32, keys: usize): i32 {
-  let best = -1;
-  let bestBatch: usize = 0;
-  for (let run: u32 = 0; run < count; run++) {
-    const unread = table + run * UNREAD_SIZE;
-    if (load<f64>(unread, UNREAD_POSITION) >= load<f64>(unread, UNREAD_END)) continue;
-    const batch = <usize>load<u32>(unread, UNREAD_LAST_BATCH);
-    if (batch === 0) return run;
-    const rows = load<u32>(batch, BATCH_ROWS);
-    if (best >= 0 && !endsEarlier(keys, batch, rows, bestBatch, load<u32>(bestBatch, BATCH_ROWS))) continue;
-    best = run;
-    bestBatch = batch;
-  }
-  return best;
 }

@@ -4,7 +4,7 @@ import { widthOf } from "../../columns/storage.ts";
 import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
 import { DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../../kernels/layout/sort.ts";
 import { U32 } from "../../kernels/layout/storage.ts";
-import { type Arena, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
+import { type Arena, arrayBytes, pieceSize } from "../../memory/arena.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { DenseColumn } from "./dense-column.ts";
@@ -12,10 +12,6 @@ import { DenseColumn } from "./dense-column.ts";
 /** A run's first column is the hash of its keys, by which it is ordered. */
 export const HASH_COLUMN = 0;
 export const HASH_STORAGE = U32;
-
-function arrayBytes(rows: number, itemBytes: number): number {
-  return pieceSize(rows * itemBytes) + VECTOR_BYTES;
-}
 
 export function groupingBytes(rows: number, keyCount: number): number {
   const fixed = GROUP_TABLE_SIZE + DIGIT_COUNTS_SIZE + pieceSize(keyListBytes(keyCount));

@@ -38,7 +38,7 @@ export class Merge {
   #running = 0;
   #loading: Promise<void> | undefined;
   #stopped = false;
-  /** No full round can be cut until a load has ended, so there is no use in trying. */
+  /** The last cut fell short for want of windows. So will the next, until a load ends or a short round is taken. */
   #isStarved = false;
 
   /** The last merge gives the operator's output; any other gives batches of a longer run. */

@@ -1,0 +1,96 @@
+// A hash table of the groups among a set of rows. A group is known by its first row, so no key is ever copied.
+import { SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
+import { ENTRY_BITS, ENTRY_SIZE } from "../../layout/sort";
+import { compareByKeys } from "../key-order";
+import { batchOf, rowOfRef, sliceAt, startOf } from "../refs";
+
+/** A round's hashes share their high bits, so they are spread again to choose a slot. */
+const SPREAD: u32 = 0x9e3779b1;
+/** A group's sort entry holds its hash above its number. */
+export const NUMBER_BITS: u32 = ENTRY_BITS - 32;
+
+@unmanaged
+export class GroupTable {
+  slices: usize = 0;
+  rowBits: u32 = 0;
+  keys: usize = 0;
+  rows: u32 = 0;
+  /** For each row. */
+  refs: usize = 0;
+  /** For each row: its hash, until that is replaced by the number of its group. */
+  groups: usize = 0;
+  /** The rows that joined a group that was already there. */
+  matches: usize = 0;
+  matchCount: u32 = 0;
+  /** For each group. */
+  firstRefs: usize = 0;
+  entries: usize = 0;
+  groupCount: u32 = 0;
+  slots: usize = 0;
+  slotCount: u32 = 0;
+  /** Keeps loads from being optimized away. */
+  unused: u32 = 0;
+}
+
+// @inline
+export function item(array: usize, index: u32): u32 {
+  return load<u32>(array + (index << 2));
+}
+
+// @inline
+export function setItem(array: usize, index: u32, value: u32): void {
+  store<u32>(array + (index << 2), value);
+}
+
+// @inline
+export function hashOfGroup(entries: usize, group: u32): u32 {
+  return <u32>(load<u64>(entries + group * ENTRY_SIZE) >> NUMBER_BITS);
+}
+
+// @inline
+export function homeSlot(slots: usize, slotCount: u32, hash: u32): usize {
+  return slots + <u32>((<u64>(hash * SPREAD) * <u64>slotCount) >> 32) * SLOT_SIZE;
+}
+
+// @inline
+export function nextSlot(slots: usize, slotCount: u32, slot: usize): usize {
+  return slot + SLOT_SIZE === slots + slotCount * SLOT_SIZE ? slots : slot + SLOT_SIZE;
+}
+
+// @inline
+export function fillSlot(slot: usize, hash: u32, group: u32): void {
+  store<u64>(slot, ((<u64>hash) << 32) | <u64>(group + 1));
+}
+
+// @inline
+export function addGroup(entries: usize, firstRefs: usize, group: u32, hash: u32, ref: u32): void {
+  store<u64>(entries + group * ENTRY_SIZE, ((<u64>hash) << NUMBER_BITS) | <u64>group);
+  setItem(firstRefs, group, ref);
+}
+
+export function resize(table: GroupTable, wantedSlots: u64): void {
+  const slots = table.slots;
+  const slotCount = <u32>min<u64>(wantedSlots, table.rows * SLOTS_PER_GROUP);
+  table.slotCount = slotCount;
+  memory.fill(slots, 0, slotCount * SLOT_SIZE);
+  for (let group: u32 = 0; group < table.groupCount; group++) {
+    const hash = hashOfGroup(table.entries, group);
+    let slot = homeSlot(slots, slotCount, hash);
+    while (load<u32>(slot) !== 0) slot = nextSlot(slots, slotCount, slot);
+    fillSlot(slot, hash, group);
+  }
+}
+
+export function compareRefs(table: GroupTable, a: u32, b: u32): i32 {
+  const rowBits = table.rowBits;
+  const sliceA = sliceAt(table.slices, a >> rowBits);
+  const sliceB = sliceAt(table.slices, b >> rowBits);
+  const rowA = startOf(sliceA) + rowOfRef(a, rowBits);
+  return compareByKeys(
+    table.keys,
+    batchOf(sliceA),
+    rowA,
+    batchOf(sliceB),
+    startOf(sliceB) + rowOfRef(b, rowBits),
+  );
+}
