@@ -31,9 +31,12 @@ export interface AggregateSpec {
 export function aggregateScratchBytes(
   { floatKeys, input, runs, finishers }: AggregateSpec,
   rows: number,
+  mayHoldNulls: boolean,
 ): number {
   const states = Math.max(
-    ...[input, runs].map(({ reducers }) => total(reducers, (reducer) => reducerBytes(reducer, rows))),
+    ...[input, runs].map(({ reducers }) =>
+      total(reducers, (reducer) => reducerBytes(reducer, rows, mayHoldNulls)),
+    ),
   );
   const results = total(finishers, (finisher) => finisherBytes(finisher, rows));
   return canonicalizingBytes(floatKeys) + groupingBytes(rows, input.keys.length) + states + results;

@@ -96,7 +96,7 @@ export function hashAggregate(
     keys: [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys],
     jobs: aggregateJobs,
     spec,
-    scratchBytes: (rows) => aggregateScratchBytes(spec, rows),
+    scratchBytes: (rows, mayHoldNulls) => aggregateScratchBytes(spec, rows, mayHoldNulls),
     estimateCombinedRows: estimateGroups,
   });
   return keyColumns.length > 0 ? operator : withRowForNoInput(operator, calls);

@@ -26,8 +26,10 @@ const TALLIES: Record<Tally, number> = {
 /** Copies of the states pay while they all fit the first-level cache. */
 const MOST_COPIED_BYTES = 16 * KiB;
 
-export function reducerBytes(reducer: Reducer, groups: number): number {
-  if (reducer.kind === "pick") return pieceSize(groups * REF_BYTES);
+export function reducerBytes(reducer: Reducer, groups: number, mayHoldNulls: boolean): number {
+  // Without nulls, any value is that of the group's first row, which is known already.
+  if (reducer.kind === "pick")
+    return reducer.direction === 0 && !mayHoldNulls ? 0 : pieceSize(groups * REF_BYTES);
   const table = "lengths" in reducer ? pieceSize(reducer.lengths.length) : 0;
   return table + total(statesOf(reducer), (storage) => DenseColumn.bytes(storage, groups));
 }

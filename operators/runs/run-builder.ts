@@ -1,4 +1,4 @@
-import { type Batch, readColumn } from "../../columns/batch.ts";
+import { type Batch, mayHoldNulls, readColumn } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/fit-rows.ts";
 import { packSlices } from "../../columns/slices.ts";
 import { formatBytes } from "../../errors/messages.ts";
@@ -30,6 +30,8 @@ export class RunBuilder {
   #chunk: Batch[] = [];
   #chunkRows = 0;
   #chunkBytes = 0;
+  /** Until there are some, a chunk may need less scratch, and so be longer. */
+  #hasSeenNulls = false;
   /** In the order of the input. */
   readonly #pending: Promise<Run>[] = [];
   /** What runs in memory take that are not in the set yet. */
@@ -50,7 +52,9 @@ export class RunBuilder {
   async add(batch: Batch): Promise<boolean> {
     const { context, sizes } = this.#set;
     await this.#fitLongestValues(batch);
-    const bytes = this.#chunkBytes + batch.block.size + sizes.scratchBytes(this.#chunkRows + batch.rows);
+    this.#hasSeenNulls ||= mayHoldNulls(context.scope.machine, batch.block.address);
+    const scratchBytes = sizes.scratchBytes(this.#chunkRows + batch.rows, this.#hasSeenNulls);
+    const bytes = this.#chunkBytes + batch.block.size + scratchBytes;
     const isFull =
       bytes > this.#chunkTarget ||
       this.#chunk.length === sizes.maxSlices ||
@@ -148,7 +152,10 @@ export class RunBuilder {
   /** Without room for its scratch a chunk is halved, down to the one batch that the minimum provides for. */
   async #start(batches: readonly Batch[]): Promise<void> {
     const { context, sizes, scratch } = this.#set;
-    const bytes = sizes.scratchBytes(total(batches, ({ rows }) => rows));
+    const bytes = sizes.scratchBytes(
+      total(batches, ({ rows }) => rows),
+      this.#hasSeenNulls,
+    );
     const tryBorrow = (): Block | undefined => scratch.tryBorrow(bytes, bytes * SCRATCH_HEADROOM);
     let block = tryBorrow();
     while (block === undefined && this.#pending.length > 0) {

@@ -24,7 +24,7 @@ export interface RunPlan<Spec = unknown> {
   readonly jobs: RunJobs<Spec>;
   readonly spec: Spec;
   /** What arranging that many rows takes, besides their table of slices. */
-  scratchBytes(rows: number): number;
+  scratchBytes(rows: number, mayHoldNulls: boolean): number;
   /**
    * Set if rows with equal keys become one, so that a run holds each key once and a merge must bring all
    * of a key's rows into one round. Estimates how many rows merging these runs would give.

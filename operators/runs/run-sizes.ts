@@ -97,8 +97,8 @@ export class RunSizes {
     return this.mostRunsPerMerge * UNREAD_SIZE;
   }
 
-  scratchBytes(rows: number): number {
-    return sliceTableBytes(this.maxSlices) + this.#plan.scratchBytes(rows);
+  scratchBytes(rows: number, mayHoldNulls = true): number {
+    return sliceTableBytes(this.maxSlices) + this.#plan.scratchBytes(rows, mayHoldNulls);
   }
 
   /** One key's rows, one from each slice, may be more than a round's usual number. */

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { count, countDistinct, list, median, quantile, stringAgg, sum, variance } from "spillway";
+import { anyValue, count, countDistinct, list, median, quantile, stringAgg, sum, variance } from "spillway";
 import { expect, test } from "vitest";
 import { guardedEngine, rowsWithStats, temporaryFolder } from "../../support/engine.ts";
 import { firstDifference, keyedTable, tableOf } from "../../support/tables.ts";
@@ -145,5 +145,27 @@ test("stopped by a limit, it gives its memory back before the query ends", async
     expect(engine.core.spillSpace.bytesOnDisk).toBe(0);
   }
   expect(held).toEqual([]);
+  engine.expectEmpty();
+});
+
+test("anyValue has the room to pass over nulls that first come late in the input", async () => {
+  const engine = await guardedEngine({ memoryLimit: "3MiB" });
+  const groups = 30_000;
+  const names = [..."abcdefgh"];
+  function* input() {
+    for (let key = 0; key < groups; key++) {
+      if (key > groups / 2 && key % 100 === 0) yield { key };
+      yield { key, ...Object.fromEntries(names.map((name) => [name, key + 0.5])) };
+    }
+  }
+  const { rows, stats } = await rowsWithStats(
+    engine
+      .from(input())
+      .groupBy("key")
+      .aggregate(Object.fromEntries(names.map((name) => [name, anyValue(name)]))),
+  );
+  expect(rows.length).toBe(groups);
+  expect(rows.filter((row) => names.some((name) => row[name] !== row.key + 0.5))).toEqual([]);
+  expect(stats.spillCount).toBeGreaterThan(0);
   engine.expectEmpty();
 });
