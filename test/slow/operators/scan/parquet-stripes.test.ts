@@ -1,10 +1,10 @@
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { KiB, MiB } from "../../../memory/sizes.ts";
-import { col } from "../../../src/index.ts";
-import { guardedEngine, rowsWithStats, temporaryFolder } from "../../support/engine.ts";
-import { writeParquet } from "../../support/parquet.ts";
+import { KiB, MiB } from "../../../../memory/sizes.ts";
+import { col } from "../../../../src/index.ts";
+import { guardedEngine, rowsWithStats, temporaryFolder } from "../../../support/engine.ts";
+import { writeParquet } from "../../../support/parquet.ts";
 
 const ROWS = 6000;
 const TIGHT = 2 * MiB;

@@ -2,12 +2,12 @@ import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { poolExtent } from "../../../memory/shared-memory.ts";
-import { KiB, MiB } from "../../../memory/sizes.ts";
-import { parquetSource } from "../../../operators/scan/parquet-source.ts";
-import { TaskScope } from "../../../runtime/task-scope.ts";
-import { createHarness, POISON } from "../../support/harness.ts";
-import { scanParquet, writeParquet } from "../../support/parquet.ts";
+import { poolExtent } from "../../../../memory/shared-memory.ts";
+import { KiB, MiB } from "../../../../memory/sizes.ts";
+import { parquetSource } from "../../../../operators/scan/parquet-source.ts";
+import { TaskScope } from "../../../../runtime/task-scope.ts";
+import { createHarness, POISON } from "../../../support/harness.ts";
+import { scanParquet, writeParquet } from "../../../support/parquet.ts";
 
 const QUERY = `select i, if(i % 7 = 0, null, i % 5)::tinyint as few, i % 3 = 0 as flag, i::decimal(30,2) as wide,
   if(i % 4 = 0, null, 'text ' || i) as text, ['air', 'rail', null][1 + i % 3] as mode from range(200) t(i)`;

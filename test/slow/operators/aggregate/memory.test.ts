@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { anyValue, count, countDistinct, list, median, quantile, stringAgg, sum, variance } from "spillway";
 import { expect, test } from "vitest";
-import { guardedEngine, rowsWithStats, temporaryFolder } from "../../support/engine.ts";
-import { firstDifference, keyedTable, tableOf } from "../../support/tables.ts";
+import { guardedEngine, rowsWithStats, temporaryFolder } from "../../../support/engine.ts";
+import { firstDifference, keyedTable, tableOf } from "../../../support/tables.ts";
 
 const everyKind = { rows: count(), distinct: countDistinct("id"), middle: median("id"), ids: list("id") };
 

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { anyValue, asc, avg, count, desc, max, min, sum } from "spillway";
 import { expect, test } from "vitest";
-import { guardedEngine, rowsWithStats, temporaryFolder } from "../support/engine.ts";
-import { COLUMN_TYPES, openOracle, randomTable, shown } from "../support/random-tables.ts";
+import { guardedEngine, rowsWithStats, temporaryFolder } from "../../support/engine.ts";
+import { COLUMN_TYPES, openOracle, randomTable, shown } from "../../support/random-tables.ts";
 
 const DRAWS = {
   seed: Number(process.env.SEED ?? 1),

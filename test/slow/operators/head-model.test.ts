@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Dictionary } from "../../columns/dictionary.ts";
-import { storagesOf } from "../../columns/storage.ts";
-import { KiB } from "../../memory/sizes.ts";
-import { headOperator } from "../../operators/head/head.ts";
-import { createHarness } from "../support/harness.ts";
-import { firstDifference, randomIntegers } from "../support/tables.ts";
-import { makeBatch, readBatch } from "../support/values.ts";
+import { Dictionary } from "../../../columns/dictionary.ts";
+import { storagesOf } from "../../../columns/storage.ts";
+import { KiB } from "../../../memory/sizes.ts";
+import { headOperator } from "../../../operators/head/head.ts";
+import { createHarness } from "../../support/harness.ts";
+import { firstDifference, randomIntegers } from "../../support/tables.ts";
+import { makeBatch, readBatch } from "../../support/values.ts";
 
 // With no group keys the head operator is the top-k, so this checks both against a plain model.
 

@@ -2,12 +2,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { tableFile } from "../../bench/data/table-file.ts";
-import { findTable } from "../../bench/data/tables.ts";
-import { withDuckDb } from "../../bench/support/duckdb.ts";
-import { TPCH_QUERIES } from "../../bench/tpch/queries.ts";
-import { viewsSql, withFiles } from "../../bench/tpch/run.ts";
-import { verifyTpch } from "../../bench/tpch/verify.ts";
+import { tableFile } from "../../../bench/data/table-file.ts";
+import { findTable } from "../../../bench/data/tables.ts";
+import { withDuckDb } from "../../../bench/support/duckdb.ts";
+import { TPCH_QUERIES } from "../../../bench/tpch/queries.ts";
+import { viewsSql, withFiles } from "../../../bench/tpch/run.ts";
+import { verifyTpch } from "../../../bench/tpch/verify.ts";
 
 /** Large enough that every query finds rows. */
 const SCALE = 0.02;
