@@ -6,6 +6,8 @@ const { run } = childProcesses();
 const FLAG = "--disable-wasm-trap-handler";
 const ADVICE = expect.stringMatching(new RegExp(`^MEMORY_LIMIT: .*ulimit -v.*${FLAG}`));
 const gibibytes = (count) => `-v ${count * 2 ** 20}`;
+/** As docs/memory.md gives it. Node 24 takes more than 1.25 GiB for an empty script. */
+const LEAST_GIBIBYTES = process.versions.node.startsWith("20.") ? 1.25 : 2;
 
 /** The pool, zstd, the SQL parser and the sampling of text each have a WebAssembly memory. */
 const EVERY_MEMORY = `let workers = 0;
@@ -34,7 +36,7 @@ onLinux("with room for one, the queries that need a second give it, and the othe
 });
 
 onLinux.each([
-  [1.25, 0],
+  [LEAST_GIBIBYTES, 0],
   [2.5, 2],
   [4, 6],
 ])("the advice works under %d GiB, on at least %i of the workers asked for", async (limit, workers) => {
