@@ -56,9 +56,10 @@ export class Scheduler {
     });
   }
 
-  /** Tells how much a query will read in all. */
+  /** Tells how much a query will read, as far as that is known yet. */
   expectInput(signal: AbortSignal, bytes: number): void {
     if (bytes < this.smallInputBytes) this.#smallQueries.set(signal, { msLeft: SMALL_QUERY_MS });
+    else this.#smallQueries.delete(signal);
   }
 
   /** Makes an extension available to every later job, on whichever thread. */

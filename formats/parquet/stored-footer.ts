@@ -1,6 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
 import { formatBytes } from "../../errors/messages.ts";
-import { MiB } from "../../memory/sizes.ts";
+import { KiB, MiB } from "../../memory/sizes.ts";
 import { readRange } from "../input-file.ts";
 import { damaged, unreadable } from "./file.ts";
 
@@ -8,6 +8,8 @@ const MAGIC = "PAR1";
 const ENCRYPTED_MAGIC = "PARE";
 /** The footer's length, and the magic. */
 const TAIL_BYTES = 8;
+/** The footer of a small file comes with the first read. */
+const FIRST_READ_BYTES = 8 * KiB;
 const MAX_FOOTER_BYTES = 256 * MiB;
 
 export interface StoredFooter {
@@ -19,7 +21,9 @@ export interface StoredFooter {
 
 export async function readFooter(path: string, handle: FileHandle): Promise<StoredFooter> {
   const { size } = await handle.stat();
-  const tail = await readRange(handle, Math.max(size - TAIL_BYTES, 0), TAIL_BYTES);
+  const endStart = Math.max(size - FIRST_READ_BYTES, 0);
+  const end = await readRange(handle, endStart, size - endStart);
+  const tail = end.subarray(Math.max(size - TAIL_BYTES - endStart, 0));
   const magic = tail.toString("latin1", 4);
   if (magic === ENCRYPTED_MAGIC) throw unreadable(path, "it is encrypted. Write a decrypted copy first");
   if (magic !== MAGIC) {
@@ -34,5 +38,10 @@ export async function readFooter(path: string, handle: FileHandle): Promise<Stor
       `its footer is over ${formatBytes(MAX_FOOTER_BYTES)}. Write it with larger row groups`,
     );
   }
-  return { path, bytes: await readRange(handle, start, length), pagesEnd: start };
+  // A copy, since the footer is kept for as long as its query.
+  const bytes =
+    start >= endStart
+      ? new Uint8Array(end.subarray(start - endStart, -TAIL_BYTES))
+      : await readRange(handle, start, length);
+  return { path, bytes, pagesEnd: start };
 }

@@ -92,11 +92,11 @@ export class Execution {
 
   /** Has workers start beside the planning of a large input, which takes about as long as they do. */
   expectToReadAll(): void {
-    this.scope.onInput = (bytes) => this.#expect(bytes);
-  }
-
-  #expect(bytes: number): void {
-    if (bytes > BYTES_WORTH_WORKERS) void this.#core.scheduler.startWorkers();
+    const { scheduler } = this.#core;
+    this.scope.onInput = (bytes) => {
+      scheduler.expectInput(this.scope.signal, bytes);
+      if (bytes > BYTES_WORTH_WORKERS) void scheduler.startWorkers();
+    };
   }
 
   async start(
@@ -108,7 +108,7 @@ export class Execution {
     const steps = [...pipeline.steps, sink];
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
     let lean = usual;
-    this.#expect(certainBytes);
+    if (certainBytes > BYTES_WORTH_WORKERS) void this.#core.scheduler.startWorkers();
     this.#core.scheduler.expectInput(this.scope.signal, estimatedBytes);
 
     const minimums = minimumsOf(steps, usual);

@@ -6,6 +6,7 @@ import { closeInput, openRegularFile, readRange } from "../../formats/input-file
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
 import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
 import { checkChoice, checkObject, checkOptions, invalid, toPath, toType } from "../options/check.ts";
 import type { CsvReadOptions } from "../options/csv-read-options.ts";
 import { expandPaths } from "./expand-paths.ts";
@@ -74,6 +75,12 @@ async function formatOf([first, ...others]: readonly string[]): Promise<InputFor
   );
 }
 
+/** Never rejects: whatever is wrong with the file, its reader says it better. */
+async function tellSize({ onInput, signal }: TaskScope, paths: readonly string[]): Promise<void> {
+  const first = onInput && (await stat(paths[0]).catch(() => undefined));
+  if (first && !signal.aborted) onInput(first.size * paths.length);
+}
+
 export function fileSource(locations: Location | readonly Location[], options: ReadOptions): SourceOpener {
   const patterns = [locations].flat().map((location) => toPath("The argument of read()", location));
   if (patterns.length === 0) throw invalid("The argument of read()", "at least one path", locations);
@@ -88,14 +95,11 @@ export function fileSource(locations: Location | readonly Location[], options: R
     label: patterns.length === 1 ? patterns[0] : `${patterns[0]} and ${patterns.length - 1} more`,
     async open(scope, memo) {
       const paths = await expandPaths(patterns);
-      // Whatever is wrong with the file, its reader says it better.
-      if (scope.onInput)
-        await stat(paths[0]).then(
-          ({ size }) => scope.onInput?.(size * paths.length),
-          () => undefined,
-        );
+      const sizeIsTold = tellSize(scope, paths);
       const load = readerOf(format ?? (await scope.track(() => formatOf(paths))), settings);
-      return (await load({ paths }, types)).open(scope, memo);
+      const opened = await (await load({ paths }, types)).open(scope, memo);
+      await sizeIsTold;
+      return opened;
     },
   };
 }
