@@ -1,7 +1,7 @@
-import pLimit from "p-limit";
 import type { Batch } from "../../columns/batch.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import { total } from "../../memory/sizes.ts";
+import { type Exclusively, exclusiveSteps } from "../exclusive-steps.ts";
 import type { Input } from "./input.ts";
 import { Replaying } from "./probe/replaying.ts";
 import { startTask } from "./start-task.ts";
@@ -11,12 +11,13 @@ import type { Join, Phase } from "./task.ts";
 export class JoinProcess {
   readonly #join: Join;
   readonly #inputs: readonly Input[];
-  readonly #turns = pLimit(1);
+  readonly #exclusively: Exclusively;
   #phase: Phase | undefined;
 
   constructor(join: Join, inputs: readonly Input[]) {
     this.#join = join;
     this.#inputs = inputs;
+    this.#exclusively = exclusiveSteps(join.shop.scope);
   }
 
   async *run(): AsyncGenerator<Batch> {
@@ -36,15 +37,6 @@ export class JoinProcess {
       await Promise.allSettled(this.#inputs.map((input) => input.close()));
       if (!shop.scope.signal.aborted) await this.#exclusively(() => this.#end());
     }
-  }
-
-  /** `shrink` takes its turn between the steps. A step that fails may leave jobs running, so it stops the query. */
-  #exclusively<Result>(step: () => Promise<Result>): Promise<Result> {
-    const { scope } = this.#join.shop;
-    return this.#turns(() => {
-      scope.signal.throwIfAborted();
-      return scope.background(step());
-    });
   }
 
   async #step(): Promise<Batch | "wait" | "done" | undefined> {

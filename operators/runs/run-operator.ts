@@ -1,6 +1,6 @@
-import pLimit from "p-limit";
 import type { Batch } from "../../columns/batch.ts";
 import { withoutCodes } from "../../columns/types.ts";
+import { type Exclusively, exclusiveSteps } from "../exclusive-steps.ts";
 import type { Operator } from "../operator.ts";
 import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
 import { RunBuilder } from "./run-builder.ts";
@@ -17,12 +17,13 @@ class RunProcess {
   readonly #set: RunSet;
   readonly #builder: RunBuilder;
   readonly #merger: RunMerger;
-  readonly #turns = pLimit(1);
+  readonly #exclusively: Exclusively;
 
   constructor(set: RunSet) {
     this.#set = set;
     this.#builder = new RunBuilder(set);
     this.#merger = new RunMerger(set);
+    this.#exclusively = exclusiveSteps(set.context.scope);
   }
 
   async *run(input: AsyncIterable<Batch>): AsyncGenerator<Batch> {
@@ -45,18 +46,6 @@ class RunProcess {
       // A limit may have stopped it early, and the operators after that want the memory.
       await this.#exclusively(() => this.#end());
     }
-  }
-
-  /**
-   * `shrink` may come at any time, and takes its turn between the operator's own steps. A step that fails
-   * may leave jobs running, so it stops the query, and no later step releases their blocks.
-   */
-  #exclusively<Result>(step: () => Promise<Result>): Promise<Result> {
-    const { scope } = this.#set.context;
-    return this.#turns(() => {
-      scope.signal.throwIfAborted();
-      return scope.background(step());
-    });
   }
 
   async #end(): Promise<void> {
