@@ -1,5 +1,5 @@
 /** A query is known by its signal. */
-export type Owner = AbortSignal | undefined;
+type Owner = AbortSignal | undefined;
 
 /** Each new query moves the clock by this much, or a steady flow of them would always be ahead of an older one. */
 const NEWCOMER_MS = 0.5;

@@ -6,7 +6,7 @@ import { withDuckDb } from "../support/duckdb.ts";
 import { differenceInGroups, differenceInOrder, type Rows } from "./differences.ts";
 import { duckDbRows } from "./duckdb-rows.ts";
 
-export type Check = { matches: true; stats: QueryStats } | { matches: false; difference: string };
+type Check = { matches: true; stats: QueryStats } | { matches: false; difference: string };
 
 /** Runs a query with Spillway and compares every value of its result with DuckDB's. */
 export async function checkQuery(query: BenchQuery, file: string, engine: Engine): Promise<Check> {

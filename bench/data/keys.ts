@@ -2,7 +2,7 @@
 
 export const SUPPLIERS_PER_PART = 4;
 
-export interface TableSizes {
+interface TableSizes {
   customers: number;
   orders: number;
   parts: number;

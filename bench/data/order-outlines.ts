@@ -7,7 +7,7 @@ import type { Dataset } from "./table.ts";
 const LAST_ORDER_DAY = LAST_DAY - 151;
 
 /** What an order and its line items must agree on. */
-export interface OrderOutline {
+interface OrderOutline {
   key: number;
   date: number;
   lineCount: number;

@@ -1,6 +1,6 @@
 import type { Engine } from "spillway";
 
-export interface GuestFiles {
+interface GuestFiles {
   lineitem: string;
   orders: string;
   /** The first sixth of lineitem, which is a million rows at scale 1. */

@@ -5,7 +5,7 @@ import type { TpchRun } from "../tpch/run.ts";
 export type Workload = BenchQuery | Copy | TpchRun | StressRun;
 
 export const COMPRESSIONS = ["auto", "none", "lz4", "zstd"] as const;
-export type Compression = (typeof COMPRESSIONS)[number];
+type Compression = (typeof COMPRESSIONS)[number];
 
 export type EngineName = "spillway" | "duckdb";
 

@@ -1,6 +1,6 @@
 // Queries as plain data. Each engine's version derives from one of these, so the two cannot drift apart.
 
-export interface SortKey {
+interface SortKey {
   column: string;
   descending?: boolean;
 }

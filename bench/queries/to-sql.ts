@@ -8,7 +8,7 @@ import {
   type Sort,
 } from "./query.ts";
 
-export interface SqlOptions {
+interface SqlOptions {
   /** Break ties by position in the file. Spillway's sorts always do; DuckDB's have to be asked. */
   stable?: boolean;
 }

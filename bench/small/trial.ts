@@ -6,7 +6,7 @@ import { type SmallCase, sales } from "./query.ts";
 export const WARM_UP_QUERIES = 200;
 export const TIMED_QUERIES = 200;
 
-export interface SmallTrial extends Omit<SmallCase, "objects"> {
+interface SmallTrial extends Omit<SmallCase, "objects"> {
   engine: EngineName;
 }
 

@@ -7,7 +7,7 @@ import { describeMachine } from "../report/setting.ts";
 import { formatMib, MIB } from "../support/units.ts";
 
 /** What spilling costs is measured on these workloads: under this limit, and under one with room for all. */
-export const SPILL_COST = { workloads: ["sort10", "wide13"], limitBytes: 32 * MIB, roomyBytes: 4096 * MIB };
+const SPILL_COST = { workloads: ["sort10", "wide13"], limitBytes: 32 * MIB, roomyBytes: 4096 * MIB };
 
 export interface SweepRequest {
   workloads: BenchQuery[];

@@ -6,7 +6,7 @@ import { targetOf, unlessMissing } from "./target-path.ts";
 import { temporaryPathBeside } from "./temporary-path.ts";
 
 /** A temporary file beside its target. Unless it is committed, the end of the query removes it. */
-export interface AtomicFile {
+interface AtomicFile {
   readonly file: OutputFile;
   /** Puts it in the target's place. No job may still be writing to it. */
   commit(): Promise<void>;

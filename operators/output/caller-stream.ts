@@ -4,7 +4,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 export type AnyWritable = NodeJS.WritableStream | WritableStream<Uint8Array>;
 
 /** A Node or web stream of the caller's. */
-export interface CallerStream {
+interface CallerStream {
   /** Settles when the stream takes no more, for whatever reason. */
   readonly closed: Promise<void>;
   /** Resolves once the stream has taken the chunk, which is the back-pressure. */

@@ -31,7 +31,7 @@ export interface Cutter {
   readonly room: number;
 }
 
-export interface Cut {
+interface Cut {
   readonly parts: readonly Part[];
   /** What it takes of the cutter's room. Only a round of one key takes more than there is. */
   readonly bytes: number;

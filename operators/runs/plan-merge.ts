@@ -5,7 +5,7 @@ import { DiskRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
 import { SLICES_PER_RUN } from "./run-sizes.ts";
 
-export interface MergePlan {
+interface MergePlan {
   /** How many runs the memory allows in one merge. */
   readonly fanIn: number;
   /** The windows for runs on disk. */

@@ -10,7 +10,7 @@ import type { Machine } from "../../runtime/machine.ts";
 type Arrange<Spec> = (machine: Machine, spec: Spec, table: SliceTable, scratch: Arena) => Selection;
 
 /** What sets one operator on runs apart from another: how it arranges a set of rows. */
-export interface Arrangers<Spec> {
+interface Arrangers<Spec> {
   /** A chunk of input, into a run. */
   readonly input: Arrange<Spec>;
   /** A round of a merge, into part of a longer run. */
@@ -25,7 +25,7 @@ interface Rows<Spec> {
   readonly scratch: Extent;
 }
 
-export interface ArrangedChunk {
+interface ArrangedChunk {
   readonly selection: Selection;
   /** The batches that it would make in memory. */
   readonly batches: readonly Fit[];

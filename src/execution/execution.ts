@@ -20,7 +20,7 @@ const BYTES_WORTH_WORKERS = 4 * MiB;
 const FINISHED = Symbol("the query has finished");
 const NOTHING_YET = { rowsRead: 0, rows: 0, fraction: undefined, spilledBytes: 0 };
 
-export interface RunSetting {
+interface RunSetting {
   readonly core: EngineCore;
   readonly node: PlanNode;
   readonly signal: AbortSignal | undefined;
@@ -30,7 +30,7 @@ export interface RunSetting {
 }
 
 /** An admitted query. */
-export interface Running {
+interface Running {
   readonly batches: AsyncGenerator<Batch>;
   /** The last is the sink's, if there is one. */
   readonly contexts: readonly OperatorContext[];

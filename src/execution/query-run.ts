@@ -22,7 +22,7 @@ const MOST_ATTEMPTS_PER_SOURCE = 16;
  * What a run is for, which decides the inferred columns that a first pass must confirm: for a `plan`, none; for a
  * `schema`, all; for a `stream`, those that reach it; and for a `whole` result none, since it can start again.
  */
-export type Purpose = "plan" | "schema" | "stream" | "whole";
+type Purpose = "plan" | "schema" | "stream" | "whole";
 
 export async function drain(execution: Execution, plan: PhysicalPlan, sink: Sink): Promise<QueryStats> {
   const { batches, contexts, stats } = await execution.start(plan, sink);

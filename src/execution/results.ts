@@ -16,7 +16,7 @@ export interface ResultStream<Item> extends AsyncIterable<Item> {
   readonly stats: QueryStats | undefined;
 }
 
-export interface Conversion<Item> {
+interface Conversion<Item> {
   minimumBytes(sizing: Sizing): number;
   /**
    * Copies a batch out of the pool, lazily and in pieces, so that the caller's heap holds little of it. It releases
@@ -37,7 +37,7 @@ export async function inspectPlan(run: QueryRun, purpose: "plan" | "schema"): Pr
 }
 
 /** Where a result goes. */
-export interface Destination {
+interface Destination {
   /** The caller sees what is written at once, so the query cannot start again after that. */
   readonly isStream: boolean;
   sinkFor(schema: Schema): Promise<Sink>;

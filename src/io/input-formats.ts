@@ -13,7 +13,7 @@ import {
 } from "../options/csv-read-options.ts";
 
 /** Files in the order that they are read, or what was handed to `engine.from`. */
-export type Input = { readonly paths: readonly string[] } | { readonly data: unknown };
+type Input = { readonly paths: readonly string[] } | { readonly data: unknown };
 
 /** One that needs a package is loaded on first use. The others are not: many small modules load slower than one. */
 export type LoadReader = (input: Input, types: GivenTypes) => Promise<SourceOpener>;

@@ -11,7 +11,7 @@ import { temporaryPathBeside } from "../temporary-path.ts";
 const PART_FILE = /^part-\d+\.[a-z.]+$/;
 
 /** A temporary folder beside its target, with one file open at a time. */
-export interface AtomicFolder {
+interface AtomicFolder {
   /** Closes the file before it. No job may still be writing to that. */
   nextFile(subfolder: string, extension: string): Promise<OutputFile>;
   /** Puts the folder in the target's place. Without this, the end of the query removes it. */

@@ -13,7 +13,7 @@ import type { Sink } from "../sink.ts";
 import { createAtomicFolder } from "./atomic-folder.ts";
 import { folderNamer } from "./folder-names.ts";
 
-export interface Partitioning {
+interface Partitioning {
   readonly path: string;
   readonly extension: string;
   readonly schema: Schema;
