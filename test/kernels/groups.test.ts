@@ -60,15 +60,12 @@ test.for([I8, I16, I32, I64, I128, BYTES])(
 
 test.for([
   ["just fill the first table", 1024, (row) => row],
-  ["just outgrow it", 1025, (row) => row],
+  ["just outgrow it", 1040, (row) => row],
   ["come ever faster", 6000, (row) => (row < 4000 ? row >> 2 : row)],
   ["come again after the table has grown", 5000, (row) => row % 2100],
 ])("groups that %s are all found", ([, length, idOf]) => {
-  const rows = times(length, (row) => [
-    Math.imul(idOf(row) >> 1, 0x2c1b3c6d) >>> 0,
-    idOf(row),
-    row,
-    `${row}`,
-  ]);
+  // Every hundredth key collides with the next.
+  const hashOf = (id) => Math.imul(id % 100 === 0 ? id + 1 : id, 0x2c1b3c6d) >>> 0;
+  const rows = times(length, (row) => [hashOf(idOf(row)), idOf(row), row, `${row}`]);
   expectGrouped(new KernelRig(length), [I64], rows);
 });
