@@ -3,8 +3,11 @@ import { messageOf } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { KiB, MiB } from "./sizes.ts";
 
-/** A worker's range for compiled code, its stack, its heap and the arena that `malloc` gives a thread. */
-const BYTES_PER_WORKER = 256 * MiB;
+/**
+ * A worker's range for compiled code, its stack, its heap and the arena that `malloc` gives a thread. After
+ * Node 24, V8 adds 256 MiB of tables.
+ */
+const BYTES_PER_WORKER = (Number.parseInt(process.versions.node, 10) > 24 ? 512 : 256) * MiB;
 /** For the calling thread's heap, the SQL parser and Node's other threads. */
 const BYTES_LEFT_FREE = 512 * MiB;
 

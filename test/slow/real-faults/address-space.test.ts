@@ -5,9 +5,12 @@ const { run } = childProcesses();
 
 const FLAG = "--disable-wasm-trap-handler";
 const ADVICE = expect.stringMatching(new RegExp(`^MEMORY_LIMIT: .*ulimit -v.*${FLAG}`));
+const NODE = Number.parseInt(process.versions.node, 10);
 const gibibytes = (count) => `-v ${count * 2 ** 20}`;
 /** As docs/memory.md gives it. Node 24 takes more than 1.25 GiB for an empty script. */
-const LEAST_GIBIBYTES = process.versions.node.startsWith("20.") ? 1.25 : 2;
+const LEAST_GIBIBYTES = NODE === 20 ? 1.25 : 2;
+/** Node 26 sets the flag itself where address space is short, and its workers are twice as large. */
+const [WITHOUT_FLAG, WORKER_SIZE] = NODE >= 26 ? ["ok", 2] : [ADVICE, 1];
 
 /** The pool, zstd, the SQL parser and the sampling of text each have a WebAssembly memory. */
 const EVERY_MEMORY = `let workers = 0;
@@ -25,7 +28,14 @@ const EVERY_MEMORY = `let workers = 0;
 onLinux("with no address space for a WebAssembly memory, every query gives the advice", async () => {
   const result = await run(EVERY_MEMORY, { ulimit: gibibytes(4) });
 
-  expect(result).toEqual({ zstd: ADVICE, sql: ADVICE, text: ADVICE, plain: ADVICE, workers: 0 });
+  const { workers, ...outcomes } = result;
+  expect(outcomes).toEqual({
+    zstd: WITHOUT_FLAG,
+    sql: WITHOUT_FLAG,
+    text: WITHOUT_FLAG,
+    plain: WITHOUT_FLAG,
+  });
+  expect(workers > 0).toBe(WITHOUT_FLAG === "ok");
 });
 
 onLinux("with room for one, the queries that need a second give it, and the others run", async () => {
@@ -37,8 +47,8 @@ onLinux("with room for one, the queries that need a second give it, and the othe
 
 onLinux.each([
   [LEAST_GIBIBYTES, 0],
-  [2.5, 2],
-  [4, 6],
+  [2.5, 2 / WORKER_SIZE],
+  [4, 6 / WORKER_SIZE],
 ])("the advice works under %d GiB, on at least %i of the workers asked for", async (limit, workers) => {
   const result = await run(EVERY_MEMORY, { ulimit: gibibytes(limit), flags: [FLAG] });
 
