@@ -1,5 +1,6 @@
-import { rowsOf } from "../columns/batch.ts";
+import { bytesOf, rowsOf } from "../columns/batch.ts";
 import { OFFSET_BYTES } from "../columns/batch-size.ts";
+import { SpillwayError } from "../errors/spillway-error.ts";
 import { padded } from "../formats/ipc/framing.ts";
 import { NO_BUFFER } from "../formats/ipc/locate-arrays.ts";
 import { MalformedIpc } from "../formats/ipc/malformed.ts";
@@ -133,4 +134,6 @@ export function readEncodedBody(
     message.address,
     scratch,
   );
+  if (bytesOf(machine, window.address) > window.size)
+    throw new SpillwayError("INTERNAL", "A spilled batch was read into too small a window.");
 }
