@@ -1,9 +1,6 @@
 import { type Batch, readColumn } from "../columns/batch.ts";
-import { maxBatchRows } from "../columns/batch-size.ts";
-import { fitRows, selectionBytes } from "../columns/fit-rows.ts";
-import { gather } from "../columns/gather.ts";
 import type { RangeColumn } from "../columns/selection.ts";
-import { storageOf, storagesOf } from "../columns/storage.ts";
+import { storageOf } from "../columns/storage.ts";
 import { withNulls } from "../columns/to-rows.ts";
 import { valueReader } from "../columns/to-values.ts";
 import { exactTypeName } from "../columns/type-names.ts";
@@ -11,12 +8,12 @@ import type { Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { blockSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import type { Operator, OperatorContext } from "./operator.ts";
+import { copyRows } from "./batches/copy-rows.ts";
+import type { Operator } from "./operator.ts";
 import { CallerItems } from "./scan/caller/items.ts";
 import { RowBatcher } from "./scan/objects/batcher.ts";
 import type { Misfit } from "./scan/objects/encoders.ts";
 import { describeValue } from "./scan/objects/kinds.ts";
-import { reserveBatch } from "./scan/reserve-batch.ts";
 
 interface FunctionCall {
   readonly function: (value: unknown) => unknown;
@@ -70,34 +67,17 @@ export function callFunctionOperator(input: Operator, call: FunctionCall): Opera
     }
   }
 
-  /** Puts `values` beside the rows of `batch` from `start` on. */
-  async function* joined(
-    context: OperatorContext,
-    batch: Batch,
-    start: number,
-    values: Batch,
-  ): AsyncGenerator<Batch> {
-    const { scope, sizing } = context;
-    const columnsFrom = (row: number): RangeColumn[] => [
+  /** The kept columns of `batch` from row `start` on, and beside them the `values` of those rows. */
+  function sideBySide(batch: Batch, start: number, values: Batch): RangeColumn[] {
+    return [
       ...kept.map((column) => ({
         column,
         storage: storageOf(input.schema[column]),
         batch: batch.block.address,
-        start: start + row,
+        start,
       })),
-      { column: 0, storage: storageOf(result), batch: values.block.address, start: row },
+      { column: 0, storage: storageOf(result), batch: values.block.address, start: 0 },
     ];
-    const maxRows = maxBatchRows(storagesOf(schema), sizing.batchBytes);
-    for (let done = 0; done < values.rows; ) {
-      const rest = { rows: Math.min(values.rows - done, maxRows), columns: columnsFrom(done) };
-      const rows = Math.max(fitRows(scope.machine, rest, 0, sizing.batchBytes).rows, 1);
-      const block = await reserveBatch(context, selectionBytes(scope.machine, { ...rest, rows }));
-      scope.signal.throwIfAborted();
-      gather(scope.machine, rest, 0, rows, block);
-      done += rows;
-      yield { block, rows };
-    }
-    values.block.release();
   }
 
   const schema = [...kept.map((column) => input.schema[column]), { name: result.name, type: result.type }];
@@ -121,7 +101,8 @@ export function callFunctionOperator(input: Operator, call: FunctionCall): Opera
         let start = 0;
         items = new CallerItems(resultsOf(context.scope.machine, batch));
         for await (const values of batcher.read(items)) {
-          yield* joined(context, batch, start, values);
+          yield* copyRows(context, sideBySide(batch, start, values), values.rows);
+          values.block.release();
           start += values.rows;
         }
         batch.block.release();

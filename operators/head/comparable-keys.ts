@@ -13,8 +13,9 @@ import {
   type FloatKey,
   floatKeysOf,
 } from "../aggregate/canonical-keys.ts";
+import { cutIntoBatches } from "../batches/copy-rows.ts";
+import { reserveOutput } from "../batches/reserve-output.ts";
 import type { Operator } from "../operator.ts";
-import { piecesOf } from "../sort/wider-batches.ts";
 
 interface Copying {
   readonly selection: Selection;
@@ -50,7 +51,8 @@ function copyKeysOperator(input: Operator, keys: readonly FloatKey[]): Operator 
       for await (const { block, rows: end } of batches) {
         const { columns } = selectRange({ batch: block.address, start: 0, end }, inputStorages);
         const selection = { rows: end, columns: [...columns, ...keys.map(({ column }) => columns[column])] };
-        for await (const { from, rows, block: output } of piecesOf(context, selection)) {
+        for (const { from, rows, bytes } of cutIntoBatches(context, selection)) {
+          const output = await reserveOutput(context, bytes, "one row");
           await scope.run(copyKeysJob, { selection, from, rows, copies, output: output.extent, scratch });
           yield { block: output, rows };
         }

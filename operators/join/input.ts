@@ -1,7 +1,7 @@
 import { type Batch, readColumn } from "../../columns/batch.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { total } from "../../memory/sizes.ts";
-import { tryKeepBatch } from "../runs/keep-batch.ts";
+import { tryKeepBatch } from "../batches/keep-batch.ts";
 import { clearMarks, marksBytes, Rows } from "./rows.ts";
 import type { SideShape } from "./shape.ts";
 import type { Sieve } from "./split/sieve.ts";

@@ -7,7 +7,7 @@ import type { TaskScope } from "../../runtime/task-scope.ts";
 import { UnderWay } from "../../runtime/under-way.ts";
 import { takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext } from "../operator.ts";
-import { SpareBlocks } from "../runs/spare-blocks.ts";
+import { SpareBlocks } from "../spare-blocks.ts";
 import { Ledger } from "./piles/ledger.ts";
 import type { JoinSizes } from "./sizes.ts";
 

@@ -7,8 +7,8 @@ import { encodeFooter, keyValuesFor, MAGIC } from "../../formats/parquet-write/f
 import { fileSchemaOf } from "../../formats/parquet-write/schema.ts";
 import { SNAPPY_TABLE_BYTES } from "../../kernels/layout/snappy.ts";
 import { blockSize, KiB, MiB, total } from "../../memory/sizes.ts";
+import { tryKeepBatch } from "../batches/keep-batch.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
-import { tryKeepBatch } from "../runs/keep-batch.ts";
 import type { FormatWriter } from "./output.ts";
 import { ChunkBuilder } from "./parquet/chunk-builder.ts";
 import { columnStatesBytes, storeColumnStates } from "./parquet/column-states.ts";

@@ -1,7 +1,7 @@
 import type { Batch } from "../../columns/batch.ts";
 import { total } from "../../memory/sizes.ts";
+import { tryKeepBatch } from "../batches/keep-batch.ts";
 import { estimateHeads } from "./estimate-heads.ts";
-import { tryKeepBatch } from "./keep-batch.ts";
 import { Merge } from "./merge.ts";
 import { MergeInput } from "./merge-input.ts";
 import { DiskRun, MemoryRun } from "./run.ts";

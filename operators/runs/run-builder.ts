@@ -6,7 +6,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import type { Block } from "../../memory/block.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
-import { tryKeepBatch } from "./keep-batch.ts";
+import { tryKeepBatch } from "../batches/keep-batch.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import { gatherRunJob } from "./run-jobs.ts";
 import { rowsWorthCutting } from "./run-plan.ts";

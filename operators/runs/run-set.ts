@@ -7,11 +7,11 @@ import { SpillStore } from "../../spill/spill-store.ts";
 import type { SpillWriter } from "../../spill/spill-writer.ts";
 import { storeDictionary, takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext } from "../operator.ts";
+import { SpareBlocks } from "../spare-blocks.ts";
 import { QuotaKeeper } from "./quota-keeper.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import type { RunPlan } from "./run-plan.ts";
 import type { RunSizes } from "./run-sizes.ts";
-import { SpareBlocks } from "./spare-blocks.ts";
 
 /** An operator's runs, and what both making and merging them need. */
 export class RunSet {

@@ -1,13 +1,12 @@
 import { maxBatchRows } from "../../columns/batch-size.ts";
-import { gather } from "../../columns/gather.ts";
 import { selectRange } from "../../columns/selection.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { F64 } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { DenseColumn } from "../aggregate/dense-column.ts";
+import { copyRows } from "../batches/copy-rows.ts";
 import type { Operator, Sizing } from "../operator.ts";
-import { piecesOf } from "./wider-batches.ts";
 
 /** Adds a last column that counts the rows from 0, as float64. */
 export function numberRowsOperator(input: Operator): Operator {
@@ -29,11 +28,7 @@ export function numberRowsOperator(input: Operator): Operator {
         machine.kernels.countUpFrom(numbers.values, position, rows);
         position += rows;
         const { columns } = selectRange({ batch: block.address, start: 0, end: rows }, storages);
-        const selection = { rows, columns: [...columns, numbers.selected] };
-        for await (const piece of piecesOf(context, selection)) {
-          gather(machine, selection, piece.from, piece.rows, piece.block);
-          yield piece;
-        }
+        yield* copyRows(context, [...columns, numbers.selected], rows);
         block.release();
       }
     },

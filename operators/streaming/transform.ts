@@ -4,7 +4,7 @@ import type { Block } from "../../memory/block.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext } from "../operator.ts";
-import { SpareBlocks } from "../runs/spare-blocks.ts";
+import { SpareBlocks } from "../spare-blocks.ts";
 
 export interface TransformSizes {
   readonly scratchBytes: number;

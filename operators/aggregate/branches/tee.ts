@@ -1,8 +1,8 @@
 import type { Batch } from "../../../columns/batch.ts";
 import { storageOf } from "../../../columns/storage.ts";
 import { blockSize } from "../../../memory/sizes.ts";
+import { copyRows } from "../../batches/copy-rows.ts";
 import type { Operator } from "../../operator.ts";
-import { copyRows } from "./copy-rows.ts";
 
 /** Shows each batch of one input to several readers, and pulls the next when all have asked for it. */
 class Lockstep {

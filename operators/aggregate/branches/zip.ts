@@ -1,7 +1,7 @@
 import { storagesOf } from "../../../columns/storage.ts";
 import { blockSize } from "../../../memory/sizes.ts";
+import { copyRows } from "../../batches/copy-rows.ts";
 import type { Operator } from "../../operator.ts";
-import { copyRows } from "./copy-rows.ts";
 import { openTogether } from "./cursor.ts";
 
 /** Sets inputs that have equally many rows side by side. */

@@ -3,6 +3,7 @@ import type { IpcFile, PackedInFile } from "../../../formats/ipc/file-messages.t
 import { DateHasTime, MalformedIpc } from "../../../formats/ipc/malformed.ts";
 import type { Block } from "../../../memory/block.ts";
 import { total } from "../../../memory/sizes.ts";
+import { reserveBatch } from "../reserve-batch.ts";
 import {
   type FileCursor,
   type FileRead,
@@ -45,7 +46,7 @@ export class FileReader {
   async *batches(first: FileCursor): AsyncIterable<Batch> {
     const { context, memory, rowLimit } = this.#read;
     const { batchBytes } = context.sizing;
-    let reading = this.#start(first, await memory.reserveOutput(batchBytes));
+    let reading = this.#start(first, await reserveBatch(context, batchBytes));
     for (let rowsLeft = rowLimit; ; ) {
       const outcome = await reading.outcome;
       const { rows, next, oversizeBytes = batchBytes } = outcome;
@@ -59,7 +60,7 @@ export class FileReader {
       if (next === undefined) return;
 
       await this.#prepare(outcome);
-      reading = ahead ?? this.#start(next, await memory.reserveOutput(oversizeBytes));
+      reading = ahead ?? this.#start(next, await reserveBatch(context, oversizeBytes));
     }
   }
 

@@ -5,6 +5,7 @@ import type { InputArray } from "../../../formats/ipc/input-array.ts";
 import { StagingFull } from "../../../formats/ipc/staging.ts";
 import type { Block } from "../../../memory/block.ts";
 import { ownTurn } from "../../../runtime/turns.ts";
+import { reserveBatch } from "../reserve-batch.ts";
 import type { ArrowRead } from "./scan.ts";
 
 // Importing on the calling thread, for input that only it can see.
@@ -51,7 +52,7 @@ export async function* importRows(
     });
     row += plan.rows;
     likelyRows = plan.rowsLikelyToFit;
-    const block = await memory.reserveOutput(plan.bytes);
+    const block = await reserveBatch(context, plan.bytes);
     await build(read, plan, block);
     memory.shrinkStaging();
     yield { block, rows: plan.rows };

@@ -60,15 +60,6 @@ export class ImportMemory {
     return this.#largeStaging ? { ...this.#usual, staging: this.#largeStaging.extent } : this.#usual;
   }
 
-  /** Growth, which the consumer can adopt, or else the minimum's block. The last batch must have been handed on. */
-  async reserveOutput(bytes: number): Promise<Block> {
-    const { reservation, sizing } = this.#context;
-    if (bytes > sizing.batchBytes) return reservation.reserve(bytes, "one row of the input");
-    // A block that is mostly empty is better copied than adopted.
-    const growth = bytes > sizing.batchBytes / 2 ? reservation.tryReserve(sizing.batchBytes) : undefined;
-    return growth ?? reservation.reserve(sizing.batchBytes, "a batch of the input");
-  }
-
   /** `bytes` is only as far as the last try got, so this takes more. */
   async growStaging(bytes: number): Promise<void> {
     const { reservation, sizing } = this.#context;

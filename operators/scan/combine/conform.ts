@@ -7,6 +7,7 @@ import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { exactTypeName } from "../../../columns/type-names.ts";
 import type { Field, Schema } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { reserveOutput } from "../../batches/reserve-output.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { type ConformedColumn, conformJob } from "./conform-job.ts";
 
@@ -26,10 +27,11 @@ function planColumn(label: string, found: Schema, column: number, wanted: Field)
 
 /** Gives one source's batches the wanted columns and types. Those that it lacks are null. */
 export async function* conformBatches(
-  { scope, reservation, sizing }: OperatorContext,
+  context: OperatorContext,
   { label, found, wanted, rowLimit }: { label: string; found: Schema; wanted: Schema; rowLimit: number },
   batches: AsyncIterable<Batch>,
 ): AsyncGenerator<Batch> {
+  const { scope, sizing } = context;
   const indexes = new Map(found.map(({ name }, index) => [name, index]));
   const columns = wanted.map((field) => planColumn(label, found, indexes.get(field.name) ?? -1, field));
   if (columns.every(({ conversion, column }, index) => conversion.kind === "copy" && column === index))
@@ -47,9 +49,7 @@ export async function* conformBatches(
       let rows = Math.min(all.rows, maxBatchRows(storages, sizing.batchBytes));
       while (rows > 1 && bytesOf(rows) > sizing.batchBytes) rows = Math.ceil(rows / 2);
 
-      const block =
-        reservation.tryReserve(bytesOf(rows)) ??
-        (await reservation.reserve(bytesOf(rows), `a row of ${label}`));
+      const block = await reserveOutput(context, bytesOf(rows), `a row of ${label}`);
       const slice = { batch: batch.block.address, start, end: start + rows };
       const misfit = await scope.run(conformJob, { columns, rows: slice, output: block.extent });
       if (misfit >= 0) throw cannotHold(label, wanted[misfit], "has a value");

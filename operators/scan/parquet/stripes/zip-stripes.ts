@@ -2,7 +2,7 @@ import { type Batch, rowsOf } from "../../../../columns/batch.ts";
 import type { RangeColumn } from "../../../../columns/selection.ts";
 import type { Block } from "../../../../memory/block.ts";
 import { workspaceBytesFor } from "../../../../spill/spill-sizes.ts";
-import { copyRows } from "../../../aggregate/branches/copy-rows.ts";
+import { copyRows } from "../../../batches/copy-rows.ts";
 import type { OperatorContext } from "../../../operator.ts";
 import { loadPiecesJob, type PieceLoad } from "./load-job.ts";
 import type { SpilledStripe } from "./spill-stripe.ts";

@@ -1,5 +1,5 @@
-import type { Block } from "../../memory/block.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Block } from "../memory/block.ts";
+import type { Reservation } from "../memory/reservation.ts";
 
 /**
  * Working blocks that jobs take turns with. One is always there; more are growth. They are kept between
