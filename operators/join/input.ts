@@ -1,7 +1,7 @@
-import { type Batch, readColumn } from "../../columns/batch.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import type { Batch } from "../../columns/batch.ts";
 import { total } from "../../memory/sizes.ts";
 import { tryKeepBatch } from "../batches/keep-batch.ts";
+import { noteLongestValues } from "../batches/longest-values.ts";
 import { clearMarks, marksBytes, Rows } from "./rows.ts";
 import type { SideShape } from "./shape.ts";
 import type { Sieve } from "./split/sieve.ts";
@@ -36,13 +36,8 @@ export class Input {
   /** Looks at the batch that has arrived, and gives the most that the strings of a row may take so far. */
   measure(): number {
     const { machine } = this.#shop.scope;
-    const batch = this.#isMeasured ? undefined : this.#arrived;
-    for (const [column, storage] of this.#shape.storages.entries()) {
-      if (batch === undefined || storage !== BYTES) continue;
-      const { offsets } = readColumn(machine, batch.block.address, column);
-      const longest = machine.kernels.longestValue(offsets, batch.rows);
-      this.#longestValues[column] = Math.max(this.#longestValues[column], longest);
-    }
+    if (this.#arrived && !this.#isMeasured)
+      noteLongestValues(machine, this.#arrived, this.#shape.storages, this.#longestValues);
     this.#isMeasured = true;
     return total(this.#longestValues, (length) => length);
   }

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import type { Batch } from "../../columns/batch.ts";
 import type { Schema } from "../../columns/types.ts";
 import { installZstd } from "../../formats/codecs/zstd.ts";
@@ -8,6 +7,7 @@ import { fileSchemaOf } from "../../formats/parquet-write/schema.ts";
 import { SNAPPY_TABLE_BYTES } from "../../kernels/layout/snappy.ts";
 import { blockSize, KiB, MiB, total } from "../../memory/sizes.ts";
 import { tryKeepBatch } from "../batches/keep-batch.ts";
+import { exclusiveSteps } from "../exclusive-steps.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 import type { FormatWriter } from "./output.ts";
 import { ChunkBuilder } from "./parquet/chunk-builder.ts";
@@ -30,18 +30,15 @@ async function encodeAll(
 ): Promise<void> {
   const { scope, reservation } = context;
   const collected: Batch[] = [];
-  const turns = pLimit(1);
-  // A shrink may come at any time, and takes its turn. A failed turn stops the query before the next begins.
+  const exclusively = exclusiveSteps(scope);
   const encodeCollected = (endsGroup: boolean): Promise<void> =>
-    turns(() => scope.background(encode(endsGroup)));
-  const encode = async (endsGroup: boolean): Promise<void> => {
-    scope.signal.throwIfAborted();
-    const taken = collected.splice(0);
-    if (taken.length > 0)
-      await maker.add(taken.map(({ block, rows }) => ({ batch: block.address, start: 0, rows })));
-    for (const { block } of taken) block.release();
-    if (endsGroup) await groups.flush();
-  };
+    exclusively(async () => {
+      const taken = collected.splice(0);
+      if (taken.length > 0)
+        await maker.add(taken.map(({ block, rows }) => ({ batch: block.address, start: 0, rows })));
+      for (const { block } of taken) block.release();
+      if (endsGroup) await groups.flush();
+    });
 
   reservation.onShrink = () => encodeCollected(true);
   const wantedBytes = Math.max(COLLECTED.bytes, leafCount * COLLECTED.bytesPerLeaf);

@@ -1,12 +1,12 @@
-import { type Batch, mayHoldNulls, readColumn } from "../../columns/batch.ts";
+import { type Batch, mayHoldNulls } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/fit-rows.ts";
 import { packSlices } from "../../columns/slices.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
 import type { Block } from "../../memory/block.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
 import { tryKeepBatch } from "../batches/keep-batch.ts";
+import { noteLongestValues } from "../batches/longest-values.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import { gatherRunJob } from "./run-jobs.ts";
 import { rowsWorthCutting } from "./run-plan.ts";
@@ -109,17 +109,9 @@ export class RunBuilder {
   }
 
   /** Makes sure now that any row can be spilled, since `shrink` cannot ask for memory. */
-  async #fitLongestValues({ block, rows }: Batch): Promise<void> {
+  async #fitLongestValues(batch: Batch): Promise<void> {
     const { context, plan, sizes, workspaces } = this.#set;
-    const { machine } = context.scope;
-    let widened = false;
-    for (const [column, storage] of sizes.inputStorages.entries()) {
-      if (storage !== BYTES) continue;
-      const longest = machine.kernels.longestValue(readColumn(machine, block.address, column).offsets, rows);
-      widened ||= longest > sizes.longestValues[column];
-      sizes.longestValues[column] = Math.max(sizes.longestValues[column], longest);
-    }
-    if (!widened) return;
+    if (!noteLongestValues(context.scope.machine, batch, sizes.inputStorages, sizes.longestValues)) return;
 
     await this.settle();
     const before = sizes.widestStrings;
