@@ -15,8 +15,15 @@ import type { CsvSettings } from "../../formats/csv/settings.ts";
 import { MiB } from "../../memory/sizes.ts";
 import { csvParser } from "./csv/parser.ts";
 import { addToColumn, type Survey, surveyInputs } from "./csv/survey.ts";
-import type { GivenTypes, Scan, ScanRequest, SourceMemo, SourceOpener } from "./source.ts";
-import { labelOf, openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
+import {
+  type GivenTypes,
+  labelOf,
+  type Scan,
+  type ScanRequest,
+  type SourceMemo,
+  type SourceOpener,
+} from "./source.ts";
+import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
 import { textScan } from "./text/text-scan.ts";
 
 /** A row that is longer than a chunk has no more fields than any other. */

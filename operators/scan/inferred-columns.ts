@@ -1,6 +1,6 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { exactTypeName } from "../../columns/type-names.ts";
-import { type DataType, isNested, type Schema } from "../../columns/types.ts";
+import { type DataType, isNested } from "../../columns/types.ts";
 import { type RowShape, type TypeOfNumbers, typeOfShape } from "../../formats/json/shape.ts";
 import type { GivenTypes, SourceColumn } from "./source.ts";
 
@@ -33,9 +33,4 @@ export function columnsOfShape(
   }
   for (const [name, type] of types) columns.set(name, { name, type });
   return [...columns.values()];
-}
-
-/** The planner asks only for columns that can be read. */
-export function readableFields(columns: readonly SourceColumn[], requested: readonly number[]): Schema {
-  return requested.map((index) => columns[index]).filter((column) => "type" in column);
 }

@@ -13,11 +13,18 @@ import { MISFIT, NEW_KEY } from "../../kernels/layout/json.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { columnsOfShape, readableFields, TOO_MANY_KEYS } from "./inferred-columns.ts";
+import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import { type Inference, sampleInputs } from "./ndjson/sample.ts";
-import type { GivenTypes, Source, SourceMemo, SourceOpener } from "./source.ts";
-import { labelOf, openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
+import {
+  type GivenTypes,
+  labelOf,
+  readableFields,
+  type Source,
+  type SourceMemo,
+  type SourceOpener,
+} from "./source.ts";
+import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
 import { type InferencePass, type ParsedBatch, textScan } from "./text/text-scan.ts";
 
 /** A guess at the part of the text that is values rather than keys. */

@@ -5,12 +5,11 @@ import type { Schema } from "../../columns/types.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { type CallerInput, DATA_LABEL } from "./caller/input.ts";
 import { CallerItems } from "./caller/items.ts";
-import { readableFields } from "./inferred-columns.ts";
 import { type BatcherSetting, RowBatcher } from "./objects/batcher.ts";
 import { misfitError } from "./objects/errors.ts";
 import { RowInference } from "./objects/inference.ts";
 import type { Sample } from "./objects/sample.ts";
-import type { GivenTypes, Scan, Source } from "./source.ts";
+import { type GivenTypes, readableFields, type Scan, type Source } from "./source.ts";
 
 /** All the rows of an array or a set, which are left where they are, or else the first of a stream. */
 export type RowStart = { readonly all: readonly unknown[] | ReadonlySet<unknown> } | Sample;

@@ -1,4 +1,4 @@
-import type { DataType } from "../../columns/types.ts";
+import type { DataType, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Expression } from "../expressions/expression.ts";
@@ -88,3 +88,13 @@ export interface SourceOpener {
 
 /** The types that the caller gave, in `schema`, for some of the columns. */
 export type GivenTypes = ReadonlyMap<string, DataType>;
+
+/** The planner asks only for columns that can be read. */
+export function readableFields(columns: readonly SourceColumn[], requested: readonly number[]): Schema {
+  return requested.map((index) => columns[index]).filter((column) => "type" in column);
+}
+
+/** Names several inputs that are read as one. */
+export function labelOf(inputs: readonly { readonly label: string }[]): string {
+  return inputs.length === 1 ? inputs[0].label : `${inputs[0].label} and ${inputs.length - 1} more`;
+}

@@ -5,7 +5,16 @@ import { blockSize, KiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { columnsIn } from "../../expressions/expression.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { GivenTypes, Scan, ScanRequest, Source, SourceMemo, SourceOpener } from "../source.ts";
+import {
+  type GivenTypes,
+  labelOf,
+  readableFields,
+  type Scan,
+  type ScanRequest,
+  type Source,
+  type SourceMemo,
+  type SourceOpener,
+} from "../source.ts";
 import { combineSpreads, type Spread } from "../spread.ts";
 import { CombinedColumns } from "./combine-columns.ts";
 import { conformBatches } from "./conform.ts";
@@ -121,7 +130,7 @@ async function combinedScan(
 export function combineSources(openers: readonly SourceOpener[], types: GivenTypes): SourceOpener {
   const [first] = openers;
   if (openers.length === 1 && types.size === 0) return first;
-  const label = openers.length === 1 ? first.label : `${first.label} and ${openers.length - 1} more`;
+  const label = labelOf(openers);
   return {
     label,
     async open(scope: TaskScope, memo: SourceMemo): Promise<Source> {
@@ -136,7 +145,7 @@ export function combineSources(openers: readonly SourceOpener[], types: GivenTyp
       return {
         columns,
         scan(request) {
-          const wanted = request.columns.map((index) => columns[index]).filter((column) => "type" in column);
+          const wanted = readableFields(columns, request.columns);
           return combinedScan(visits, { scope, detail: label, wanted, request });
         },
       };

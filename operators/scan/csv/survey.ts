@@ -7,7 +7,8 @@ import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
-import { labelOf, type TextInput } from "../text/inputs.ts";
+import { labelOf } from "../source.ts";
+import type { TextInput } from "../text/inputs.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
 

@@ -32,7 +32,3 @@ export async function openTextInputs(
   for (const path of origin.paths) inputs.push(await fileInput(scope, path, encoding));
   return inputs;
 }
-
-export function labelOf(inputs: readonly TextInput[]): string {
-  return inputs.length === 1 ? inputs[0].label : `${inputs[0].label} and ${inputs.length - 1} more`;
-}

@@ -5,10 +5,10 @@ import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
-import { ReadAgain, type Scan } from "../source.ts";
+import { labelOf, ReadAgain, type Scan } from "../source.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
 import { type ChunkSizes, chunkMinimumBytes } from "./chunk-sizes.ts";
-import { labelOf, type TextInput } from "./inputs.ts";
+import type { TextInput } from "./inputs.ts";
 import { readChunks } from "./read-chunks.ts";
 
 export interface ParsedBatch extends ParsedChunk {
