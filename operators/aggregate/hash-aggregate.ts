@@ -1,17 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Batch } from "../../columns/batch.ts";
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
 import { ascendingKey } from "../../columns/keys.ts";
-import { storageOf, storagesOf } from "../../columns/storage.ts";
+import { storageOf } from "../../columns/storage.ts";
 import { type Field, MAX_DECIMAL_PRECISION, type Schema } from "../../columns/types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/storage.ts";
-import { VECTOR_BYTES } from "../../memory/arena.ts";
 import { FLOAT64, INT64 } from "../expressions/exact-types.ts";
-import type { Operator, OperatorContext } from "../operator.ts";
+import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
 import { type AggregateSpec, aggregateJobs, aggregateScratchBytes } from "./aggregate-jobs.ts";
 import { floatKeysOf } from "./canonical-keys.ts";
+import { withRowForNoInput } from "./empty-group.ts";
 import { estimateGroups } from "./estimate-groups.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { describeCalls } from "./functions.ts";
@@ -100,34 +97,4 @@ export function hashAggregate(
     estimateCombinedRows: estimateGroups,
   });
   return keyColumns.length > 0 ? operator : withRowForNoInput(operator, calls);
-}
-
-/** With no keys there is one group, even of no rows. Its counts are 0 and all else is null. */
-function withRowForNoInput(operator: Operator, calls: readonly ReducedCall[]): Operator {
-  const storages = storagesOf(operator.schema);
-
-  async function emptyGroup({ scope, reservation }: OperatorContext): Promise<Batch> {
-    const block = await reservation.reserve(batchBytesFor(storages, 1), "its result");
-    scope.machine.kernels.fillBytes(block.address, 0, block.size);
-    const builder = new BatchBuilder(scope.machine, block, storages.length);
-    for (const [column, storage] of storages.entries()) {
-      const validity = calls[column].function === "count" ? 0 : builder.take(1);
-      const offsets = storage === BYTES ? builder.take(VECTOR_BYTES) : 0;
-      builder.setColumn(column, { validity, offsets, values: builder.take(VECTOR_BYTES) });
-    }
-    builder.finish(1);
-    return { block, rows: 1 };
-  }
-
-  return {
-    ...operator,
-    async *run(context, inputs) {
-      let sawRows = false;
-      for await (const batch of operator.run(context, inputs)) {
-        sawRows = true;
-        yield batch;
-      }
-      if (!sawRows) yield await emptyGroup(context);
-    },
-  };
 }
