@@ -39,7 +39,11 @@ export class QuotaKeeper {
     return this.quota.groupKeys.length === 0 && this.#groupRows >= this.quota.count;
   }
 
-  /** Makes room for the widest keys of the input so far. @param shrink frees the operator's own memory */
+  /**
+   * Makes room for the widest keys of the input so far.
+   *
+   * @param shrink frees the operator's own memory
+   */
   async fitKeys(shrink: () => Promise<void>): Promise<void> {
     const { reservation } = this.#context;
     const bytes = this.#sizes.groupBytes;

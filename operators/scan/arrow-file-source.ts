@@ -3,6 +3,7 @@ import { openRegularFile } from "../../formats/input-file.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
 import {
+  FILE_MAGIC,
   FILE_START_BYTES,
   FILE_TRAILER_BYTES,
   type FileIndex,
@@ -52,7 +53,7 @@ function readStart(descriptor: number, size: number): FileStart {
   const footerEnd = size - FILE_TRAILER_BYTES;
   if (footerEnd < FILE_START_BYTES) throw cutShort();
   const trailer = read(footerEnd, FILE_TRAILER_BYTES);
-  if (!isFileMagic(trailer.subarray(4))) throw cutShort();
+  if (!isFileMagic(trailer.subarray(-FILE_MAGIC.length))) throw cutShort();
   const footerBytes = viewOf(trailer).getUint32(0, true);
   if (footerBytes > Math.min(footerEnd - FILE_START_BYTES, MAX_METADATA_BYTES)) {
     throw new MalformedIpc(`it claims a footer of ${footerBytes} bytes`);

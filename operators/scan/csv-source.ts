@@ -72,7 +72,7 @@ function scanOf(
     inputs,
     schema: columns.map(({ name, type }) => ({ name, type })),
     rowLimit,
-    share: columns.length / Math.max(evidence.size, 1),
+    wantedFraction: columns.length / Math.max(evidence.size, 1),
     isTentative: isRepeatable && inDoubt.length > 0,
     scratchBytes: (textBytes) =>
       fieldScratchBytes(fieldCount, columns.length, Math.min(textBytes, MOST_TABLE_BYTES)),

@@ -25,13 +25,14 @@ import {
   type SourceOpener,
 } from "./source.ts";
 import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
+import { LINE_FEED, RETURN } from "./text/row-cutter.ts";
 import { type InferencePass, type ParsedBatch, textScan } from "./text/text-scan.ts";
 
-/** A guess at the part of the text that is values rather than keys. */
-const VALUE_SHARE = 1 / 2;
+/** A guess at the fraction of the text that is values rather than keys. */
+const VALUE_FRACTION = 1 / 2;
 
 function isLineEnd(byte: number): boolean {
-  return byte === 10 || byte === 13;
+  return byte === LINE_FEED || byte === RETURN;
 }
 
 /** No string of JSON has a line end in it. */
@@ -117,7 +118,7 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
         inputs,
         schema,
         rowLimit,
-        share: (VALUE_SHARE * schema.length) / Math.max(columns.length, 1),
+        wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isTentative: mayReadAgain,
         ...jsonScratch(reading.plan),
         parsers: (scope) =>

@@ -4,7 +4,7 @@ import { KiB, MiB } from "../../../memory/sizes.ts";
 import type { Workshop } from "../workshop.ts";
 
 const LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
-/** A filter that rejects less than this part of a chunk rests for some chunks, since a test is a cache miss. */
+/** A filter that rejects less than this fraction of a chunk rests for some chunks, since a test is a cache miss. */
 const WORTH_TESTING = 1 / 8;
 const RESTED_CHUNKS = 8;
 
@@ -37,8 +37,8 @@ export class KeyFilter {
     return this.#rest-- <= 0;
   }
 
-  noteRejected(part: number): void {
-    this.#rest = part < WORTH_TESTING ? RESTED_CHUNKS : 0;
+  noteRejected(fraction: number): void {
+    this.#rest = fraction < WORTH_TESTING ? RESTED_CHUNKS : 0;
   }
 
   release(): void {

@@ -42,7 +42,7 @@ export class Sieve {
     const strings = stringBytes(scope.machine, rows.select(shape), 0, rows.count);
     const block = reservation.tryReserve(batchBytesFor(store.storages, rows.count, strings));
     const filter = this.#filter?.isWorthATest() ? this.#filter : undefined;
-    const { selection, ends, matchless } = await scope.run(siftJob, {
+    const { selection, ends, matchlessFraction } = await scope.run(siftJob, {
       shape,
       rows: packRows([rows]),
       scratch: scratch.extent,
@@ -54,7 +54,7 @@ export class Sieve {
       keepsMatchless: false,
       to: block?.extent,
     });
-    filter?.noteRejected(matchless);
+    filter?.noteRejected(matchlessFraction);
     await store.write(selection, ends, piles);
     const passed = selection.rows - ends[ends.length - 1];
     if (block && passed > 0) return new Rows({ block, rows: passed }, false);

@@ -28,8 +28,8 @@ interface SplitRows {
   readonly selection: Selection;
   /** The row past each part. */
   readonly ends: readonly number[];
-  /** The part of the rows that cannot match. */
-  readonly matchless: number;
+  /** The fraction of the rows that cannot match. */
+  readonly matchlessFraction: number;
 }
 
 /** Orders rows by part. Those that cannot match come first, as part 0, if they are kept at all. */
@@ -57,7 +57,7 @@ function orderByPart(machine: Machine, split: Split): SplitRows {
   }
 
   kernels.countJoinParts(counters.fill(0).byteOffset, parts, table.rows);
-  const matchless = (rejected ?? counters[0]) / table.rows;
+  const matchlessFraction = (rejected ?? counters[0]) / table.rows;
   const dropped = split.keepsMatchless ? 0 : counters[0];
   const ends: number[] = [];
   for (let part = 0, start = 0; part < count; part++) {
@@ -70,7 +70,7 @@ function orderByPart(machine: Machine, split: Split): SplitRows {
     kernels.scatterJoinRefs(counters.byteOffset, items, firstRef, rows),
   );
   const columns = pickRows(shape, table, marks, refs + dropped * REF_BYTES);
-  return { selection: { rows: table.rows - dropped, columns }, ends, matchless };
+  return { selection: { rows: table.rows - dropped, columns }, ends, matchlessFraction };
 }
 
 export const splitJob = defineJob("join split", orderByPart);

@@ -148,7 +148,7 @@ export class Splitting implements Phase {
     this.#writes++;
     const fillsFilter = side === this.#firstSide;
     const filter = fillsFilter || this.#filter?.isWorthATest() ? this.#filter : undefined;
-    const { selection, ends, matchless } = await shop.scope.run(splitJob, {
+    const { selection, ends, matchlessFraction } = await shop.scope.run(splitJob, {
       shape: shape[side],
       rows: packRows(chunk),
       scratch: scratch.extent,
@@ -158,7 +158,7 @@ export class Splitting implements Phase {
       fillsFilter,
       keepsMatchless: Boolean(mayBeDue),
     });
-    if (!fillsFilter) filter?.noteRejected(matchless);
+    if (!fillsFilter) filter?.noteRejected(matchlessFraction);
     await piles[0].store.write(selection, ends, piles);
     for (const rows of chunk) rows.release();
     shop.scratch.giveBack(scratch);

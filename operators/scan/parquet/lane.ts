@@ -14,6 +14,8 @@ import type { RowGroup, ScanPlan } from "./plan.ts";
 
 /** The next row group's pages are likely to be a little larger than those that caused a shortage. */
 const HEADROOM = 1 + 1 / 16;
+/** The place in `LaneBuffers` of the scratch that all leaves share. */
+const SCRATCH = 0;
 
 /** The sizes of a lane's buffers that serve every row group. Those that it can do without have 0. */
 export class LaneSizes {
@@ -32,11 +34,11 @@ export class LaneSizes {
         BUFFER_KINDS.map(() => `a page, dictionary or value of column "${name}" in ${file.path}`),
       ),
     ];
-    const bytes = purposes.map((_, index) => (index === 0 ? SCRATCH_BYTES : 0));
+    const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));
     for (const [place, leafIn] of leaves.entries()) {
       for (const group of groups) {
         const leaf = leafIn(group.index);
-        bytes[0] = Math.max(bytes[0], scratchBytes(leaf.chunk));
+        bytes[SCRATCH] = Math.max(bytes[SCRATCH], scratchBytes(leaf.chunk));
         const wanted = leafBufferBytes(leaf, leaves.length);
         for (const kind of BUFFER_KINDS) {
           const index = bufferIndex(place, kind);
@@ -44,7 +46,7 @@ export class LaneSizes {
         }
       }
     }
-    bytes[0] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
+    bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
     return new LaneSizes(
       bytes.map((size) => size && blockSize(size)),
       purposes,
@@ -57,13 +59,13 @@ export class LaneSizes {
 
   /** Without the scratch that all leaves share. */
   get leafBytes(): number {
-    return this.totalBytes - this.bytes[0];
+    return this.totalBytes - this.bytes[SCRATCH];
   }
 
   /** For the leaves from `start` up to `end` alone. */
   part(start: number, end: number): LaneSizes {
     const [from, to] = [start, end].map((leaf) => bufferIndex(leaf, BUFFER_KINDS[0]));
-    const kept = <Item>(items: readonly Item[]): Item[] => [items[0], ...items.slice(from, to)];
+    const kept = <Item>(items: readonly Item[]): Item[] => [items[SCRATCH], ...items.slice(from, to)];
     return new LaneSizes(kept(this.bytes), kept(this.purposes));
   }
 

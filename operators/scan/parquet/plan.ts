@@ -21,6 +21,8 @@ import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
 
 /** The footer does not tell how long a dictionary's strings are once repeated. */
 const GUESSED_ENTRY_BYTES = 16;
+/** A plain string has its length before it. */
+const LENGTH_BYTES = 4;
 
 export interface OpenFile {
   readonly file: ParquetFile;
@@ -90,7 +92,10 @@ function firstRowsOf(groups: readonly number[], { groupRows }: Footer, rowLimit:
 
 function valueBytesIn({ layout }: StoredLeaf, { rows, uncompressedBytes, dictionaryBytes }: Chunk): number {
   if (layout.width > 0) return rows * layout.width;
-  return Math.max(uncompressedBytes - 4 * rows, dictionaryBytes > 0 ? GUESSED_ENTRY_BYTES * rows : 0);
+  return Math.max(
+    uncompressedBytes - LENGTH_BYTES * rows,
+    dictionaryBytes > 0 ? GUESSED_ENTRY_BYTES * rows : 0,
+  );
 }
 
 function valueBytesOf({ type, leaves }: ReadableColumn, groups: readonly number[]): number {

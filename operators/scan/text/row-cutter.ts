@@ -4,7 +4,8 @@ import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { TextFeed } from "./feed.ts";
 
-const RETURN = 13;
+export const LINE_FEED = 10;
+export const RETURN = 13;
 
 /** The length of the whole rows that the text begins with, line ends included; 0 if there is none. */
 export type FindRowsEnd = (machine: Machine, text: Extent) => number;

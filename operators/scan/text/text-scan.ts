@@ -25,8 +25,8 @@ interface TextScanOptions {
   readonly inputs: readonly TextInput[];
   readonly schema: Schema;
   readonly rowLimit: number;
-  /** The part of the text that the requested columns are thought to be, up to 1. */
-  readonly share: number;
+  /** The fraction of the text that the requested columns are thought to be, up to 1. */
+  readonly wantedFraction: number;
   readonly isTentative: boolean;
   scratchBytes(textBytes: number): number;
   /** Where the scratch for a usual chunk holds fewer rows than a batch does. */
@@ -68,7 +68,7 @@ function fractionRead(inputs: readonly TextInput[]): number | undefined {
 }
 
 export function textScan(options: TextScanOptions): Scan {
-  const { inputs, schema, rowLimit, share, isTentative } = options;
+  const { inputs, schema, rowLimit, wantedFraction, isTentative } = options;
   const label = labelOf(inputs);
   const textBytes = total(inputs, ({ estimatedBytes }) => estimatedBytes ?? Infinity);
   return {
@@ -76,7 +76,7 @@ export function textScan(options: TextScanOptions): Scan {
     detail: label,
     schema,
     inputs: [],
-    estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * share),
+    estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * wantedFraction),
     fractionRead: () => fractionRead(inputs),
     isTentative,
     minimumBytes: (sizing) => chunkMinimumBytes(sizesOf(options, sizing)),
