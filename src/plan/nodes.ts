@@ -92,8 +92,8 @@ export interface Inspector {
 export interface DeferredNode {
   readonly kind: "deferred";
   readonly label: string;
-  /** The queries that were passed to it. */
-  readonly parameters?: readonly PlanNode[];
+  /** The caller's queries that it would read, known even if it cannot be expanded. Never rejects. */
+  inputs(): Promise<readonly PlanNode[]>;
   expand(inspector: Inspector): Promise<PlanNode>;
 }
 
@@ -119,6 +119,12 @@ export type PlanNode =
 
 export function columnNode(name: string): ExpressionNode {
   return { kind: "column", name };
+}
+
+/** None for a deferred node, which must be asked. */
+export function inputsOf(node: PlanNode): readonly PlanNode[] {
+  if ("input" in node) return [node.input];
+  return "left" in node ? [node.left, node.right] : [];
 }
 
 const MOST_VERBS_NAMED = 4;

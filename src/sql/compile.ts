@@ -2,9 +2,15 @@ import type { Inspector, PlanNode } from "../plan/nodes.ts";
 import { compileQuery } from "./clauses/query.ts";
 import type { Catalog } from "./context.ts";
 import type { Parameters } from "./parameters.ts";
-import type { Statement } from "./syntax/parse.ts";
+import { type Statement, scanStatement } from "./syntax/parse.ts";
+import { tableNamesIn } from "./syntax/table-names.ts";
 
 export { parseStatement } from "./syntax/parse.ts";
+
+/** The registered tables that a statement names, whether or not it can be compiled. */
+export async function registeredTablesIn(text: string, catalog: Catalog): Promise<PlanNode[]> {
+  return [...tableNamesIn(await scanStatement(text))].flatMap((name) => catalog.table(name) ?? []);
+}
 
 /** Turns a statement into the plan that the builder would have made of it. */
 export async function compileStatement(

@@ -7,8 +7,10 @@ import type { Table } from "./terms/term.ts";
 
 /** The tables that a statement can name. */
 export interface Catalog {
-  /** Those that are registered. Of two with one name, the first counts. */
-  tables(): readonly (readonly [string, PlanNode])[];
+  /** Of those that are registered. */
+  names(): string[];
+  /** The one that is registered under a name, without regard to case. */
+  table(name: string): PlanNode | undefined;
   /** The same path gives the same node, since what is learnt of a file is kept with that. */
   file(path: string, format?: "parquet" | "csv" | "ndjson"): PlanNode;
 }

@@ -1,6 +1,6 @@
 // What is named once and used twice is written out twice, so a short query can stand for an enormous plan.
 import { MOST_LEVELS } from "../builder/size.ts";
-import type { PlanNode } from "../plan/nodes.ts";
+import { inputsOf, type PlanNode } from "../plan/nodes.ts";
 import { each, type Recursion, recurse } from "../plan/recursion.ts";
 import type { SqlText } from "./syntax/sql-text.ts";
 import { placeOf } from "./syntax/tree.ts";
@@ -45,8 +45,7 @@ export function checkTermSize(sql: SqlText, term: Term): void {
 function* readsIn(node: PlanNode): Recursion<number> {
   const known = readCounts.get(node);
   if (known !== undefined) return known;
-  const inputs = "input" in node ? [node.input] : "left" in node ? [node.left, node.right] : [];
-  const count = (yield* each(inputs, readsIn)).reduce((sum, reads) => sum + reads, 0) || 1;
+  const count = (yield* each(inputsOf(node), readsIn)).reduce((sum, reads) => sum + reads, 0) || 1;
   readCounts.set(node, count);
   return count;
 }

@@ -8,6 +8,10 @@ import type { Statement } from "./syntax/parse.ts";
 
 type Tables = ReadonlyMap<string, PlanNode>;
 
+function loadCompiler(): Promise<typeof import("./compile.ts")> {
+  return importLazily(() => import("./compile.ts"));
+}
+
 /**
  * A statement as a part of a plan. It is compiled whenever the plan runs, since only then are its tables'
  * columns known, and the parser is loaded no sooner.
@@ -24,7 +28,9 @@ export function sqlNode(
   const atFirst = registered();
   const files = new Map<string, PlanNode>();
   const catalog: Catalog = {
-    tables: () => [...atFirst, ...registered()],
+    names: () => [...atFirst.keys(), ...registered().keys()],
+    table: (name) =>
+      [...atFirst, ...registered()].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1],
     file(path, format) {
       const key = `${format} ${path}`;
       const node = files.get(key) ?? { kind: "read", source: sourceAt(path, { format }) };
@@ -36,9 +42,19 @@ export function sqlNode(
   return {
     kind: "deferred",
     label: "a SQL query",
-    parameters: [...parameters.values()].flatMap((given) => (given.kind === "table" ? given.node : [])),
+    async inputs() {
+      const passed = [...parameters.values()].flatMap((given) => (given.kind === "table" ? given.node : []));
+      if (registered().size === 0) return passed;
+      try {
+        const { registeredTablesIn } = await loadCompiler();
+        return [...passed, ...(await registeredTablesIn(text, catalog))];
+      } catch {
+        // Without tokens, as when a quote is left open, nothing tells which tables were meant.
+        return passed;
+      }
+    },
     async expand(inspector) {
-      const { compileStatement, parseStatement } = await importLazily(() => import("./compile.ts"));
+      const { compileStatement, parseStatement } = await loadCompiler();
       statement ??= await parseStatement(text);
       return compileStatement(statement, parameters, catalog, inspector);
     },

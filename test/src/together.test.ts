@@ -94,11 +94,29 @@ test("many queries on one signal give it one listener, and all stop with it", as
 
 const ABORTED = { signal: AbortSignal.abort("enough") };
 
+const asTable = (text, options) => (engine, query) => engine.sql(text, [], { Once: query }).toArray(options);
+
 test.each([
   ["an earlier source is missing", (engine, query) => engine.read("missing.csv").unionAll(query).toArray()],
   ["it is aborted already", (_, query) => query.rows(ABORTED)[Symbol.asyncIterator]().next()],
   ["a write is aborted already", (_, query) => query.write(new Writable(), { format: "csv", ...ABORTED })],
   ["its SQL is wrong", (engine, query) => engine.sql("selec * from $1", [query]).toArray()],
+  ["it is registered, after a table that is missing", asTable("select * from 'missing.csv', ONCE")],
+  ["it is registered, in SQL that does not parse", asTable('select * from (select * from "once") where')],
+  ["it is registered, in SQL that is aborted already", asTable("table once", ABORTED)],
+  [
+    "it is registered, and read by a WITH of its own name",
+    asTable("with once as (select * from missing join once using (id)) select * from once"),
+  ],
+  [
+    "it is registered behind a source that is missing",
+    (engine, query) => asTable("select * from once")(engine, engine.read("missing.csv").unionAll(query)),
+  ],
+  [
+    "it is registered, and read by SQL that is a parameter",
+    (engine, once) =>
+      engine.sql("select * from missing, $1", [engine.sql("select * from once", [], { once })]).toArray(),
+  ],
   ["the engine is closed", (engine, query) => engine.core.close().then(() => query.analyze())],
 ])("a one-shot source that was never opened is closed when %s", async (_, fail) => {
   const engine = await guardedEngine({ memoryLimit: "1MiB" });
@@ -113,6 +131,18 @@ test.each([
   const again = (await guardedEngine({ memoryLimit: "1MiB" })).from(iterator).aggregate({ n: count() });
   await expect(again.toArray()).rejects.toThrow("only once");
   expect(iterator.return).toHaveBeenCalledOnce();
+});
+
+test.each([
+  "select once, 'once' from missing as once order by 1, once",
+  "with once as (select 1) select * from missing, once",
+  "with a as (select 1), once (id) as not materialized (select 1) select * from missing, once",
+  "select 'an open quote from once",
+])("a registered one-shot source is left for another query by %s", async (text) => {
+  const engine = await guardedEngine({ memoryLimit: "1MiB" });
+  const once = engine.from(few.values());
+  await expect(engine.sql(text, [], { once }).toArray()).rejects.toMatchObject({ code: "INVALID_QUERY" });
+  expect(await once.toArray()).toEqual(few);
 });
 
 test("a failed schema() leaves a one-shot source for the query", async () => {

@@ -3,7 +3,7 @@ import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
 import { usedTwice } from "../../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { Pace } from "../../../runtime/turns.ts";
-import type { DeferredNode, PlanNode } from "../nodes.ts";
+import { type DeferredNode, inputsOf, type PlanNode } from "../nodes.ts";
 import type { OpenSource, OpenSources } from "../open-sources.ts";
 import { preorder } from "../recursion.ts";
 import { filter, limit, type Relation } from "../relations.ts";
@@ -30,9 +30,9 @@ export interface Attempt {
 }
 
 /** A chain of unions counts as one. */
-function inputsOf(node: Verb): readonly PlanNode[] {
-  if (node.kind !== "unionAll") return node.kind === "join" ? [node.left, node.right] : [node.input];
-  const chain = preorder<PlanNode>(node, (part) => (part.kind === "unionAll" ? [part.left, part.right] : []));
+function flatInputsOf(node: Verb): readonly PlanNode[] {
+  if (node.kind !== "unionAll") return inputsOf(node);
+  const chain = preorder<PlanNode>(node, (part) => (part.kind === "unionAll" ? inputsOf(part) : []));
   return chain.filter(({ kind }) => kind !== "unionAll");
 }
 
@@ -126,7 +126,7 @@ export class Binder {
 
   async #verb(node: Verb): Promise<Bound> {
     const inputs: Bound[] = [];
-    for (const input of inputsOf(node)) inputs.push(await this.#bind(input));
+    for (const input of flatInputsOf(node)) inputs.push(await this.#bind(input));
     await this.#attempt.pace.giveTurnIfOwed();
     this.inputs = inputs;
     const relation = bindVerb(node, inputs, this.reliance);

@@ -52,11 +52,10 @@ async function tableByName(context: Context, range: RangeVar): Promise<NamedTabl
   const name = spellingOf(token);
   const common = named.get(name.toLowerCase());
   if (common) return { node: common.node, name };
-  const tables = catalog.tables();
-  const registered = tables.find(([known]) => known.toLowerCase() === name.toLowerCase());
-  if (registered) return { node: registered[1], name };
+  const registered = catalog.table(name);
+  if (registered) return { node: registered, name };
   if (token.kind === "string" || /[./]/.test(name)) return fileTable(catalog.file(name), name);
-  const known = [...named.keys(), ...tables.map(([known]) => known)];
+  const known = [...named.keys(), ...catalog.names()];
   throw sql.error(
     place,
     `There is no table "${name}".${suggestName(name, known)} Register it, or put a path in single quotes.`,

@@ -52,7 +52,7 @@ export function intervalUnitIndex(tokens: readonly Token[], index: number): numb
 }
 
 /** The indexes of the tokens that stand where a table's name does. */
-function tablePlaces(tokens: readonly Token[]): Set<number> {
+export function tablePlaces(tokens: readonly Token[]): Set<number> {
   const places = new Set<number>();
   // One for each open bracket. `extract(year from '…')` has a FROM too, but no SELECT.
   const levels = [{ hasSelect: false, isInFrom: false }];

@@ -48,14 +48,18 @@ function parse(sql: SqlText, text: string): ParseResult {
   }
 }
 
-export async function parseStatement(text: string): Promise<Statement> {
-  // The first statement waits for the scanner, and then the parser, to be compiled.
-  const pace = new Pace();
+export async function scanStatement(text: string, pace = new Pace()): Promise<SqlText> {
   await loadModule().catch((thrown: unknown) => {
     throw explainLoadFailure("the SQL parser", thrown);
   });
   await pace.giveTurnIfOwed();
-  const sql = scan(text);
+  return scan(text);
+}
+
+export async function parseStatement(text: string): Promise<Statement> {
+  // The first statement waits for the scanner, and then the parser, to be compiled.
+  const pace = new Pace();
+  const sql = await scanStatement(text, pace);
   await pace.giveTurnIfOwed();
   const [first] = sql.tokens;
   if (first?.word === "from")
