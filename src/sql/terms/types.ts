@@ -1,6 +1,6 @@
 import type { TypeName } from "libpg-query";
 import { parseType } from "../../../columns/type-names.ts";
-import type { DataType } from "../../../columns/types.ts";
+import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import type { SqlText } from "../syntax/sql-text.ts";
@@ -35,7 +35,6 @@ const SPELLINGS = {
 const TYPES = new Map(
   Object.entries(SPELLINGS).flatMap(([type, names]) => names.split(" ").map((name) => [name, type] as const)),
 );
-const TIMESTAMP_UNITS = ["s", "ms", "us", "ns"];
 
 export function parsedTypeName({ names }: TypeName): string {
   return namesIn(names).join(".").replace("pg_catalog.", "").toLowerCase();
@@ -54,12 +53,12 @@ export function typeOf(sql: SqlText, node: TypeName): DataType {
   let name = TYPES.get(written);
   if (name === undefined)
     throw sql.unsupported(place, `The type ${first.text}`, suggestName(written, [...TYPES.keys()]).trim());
+  const unit = sizes.length === 1 ? TIME_UNITS[Math.ceil(sizes[0] / 3)] : undefined;
   if (sizes.length > 0 && name === TYPES.get("decimal"))
     name = `decimal(${sizes[0]},${sizes.slice(1).join() || 0})`;
-  else if (sizes.length === 1 && name === "timestamp")
-    name = `timestamp(${TIMESTAMP_UNITS[Math.ceil(sizes[0] / 3)]})`;
+  else if (unit && name === "timestamp") name = `timestamp(${unit})`;
   // The length of a VARCHAR limits nothing in DuckDB either.
-  else if (sizes.length > 0 && name !== "string") throw sql.unsupported(place, `A size for ${first.text}`);
+  else if (sizes.length > 0 && name !== "string") throw sql.unsupported(place, `This size for ${first.text}`);
   try {
     return (node.arrayBounds ?? []).reduce((item): DataType => ({ kind: "list", item }), parseType(name));
   } catch (error) {

@@ -12,6 +12,7 @@ test("an expression too deep to plan is refused", async () => {
 // A ‸ marks where the caret belongs.
 test.each([
   ["‸insert into people values (1)", "INSERT is not supported"],
+  ["select hired::‸timestamp(12) from people", "This size for timestamp is not supported"],
   ["‸describe people", "DESCRIBE is not supported"],
   ["with a as (select 1) ‸delete from people", "DELETE is not supported"],
   ["with a as (‸update people set id = 1 returning id) select 1", "UPDATE is not supported"],
