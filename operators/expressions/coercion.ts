@@ -9,13 +9,13 @@ import {
   BOOL,
   boundsOf,
   decimalOf,
-  digitsIn,
   FLOAT64,
   INT64,
   isExactNumber,
   isNumber,
   scaleOf,
   stepsPerWhole,
+  wholeDigitsOf,
 } from "./exact-types.ts";
 import type { Expression } from "./expression.ts";
 import { commonNestedType } from "./nested-types.ts";
@@ -58,10 +58,6 @@ function mismatch(what: string, a: Expression, b: Expression): SpillwayError {
     "INVALID_QUERY",
     `${what} cannot mix ${describeTyped(a)} with ${describeTyped(b)}. ${remedy}`,
   );
-}
-
-export function wholeDigitsOf(type: DataType): number {
-  return digitsIn(boundsOf(type)) - scaleOf(type);
 }
 
 /** A type for the values of both, if there is one. */

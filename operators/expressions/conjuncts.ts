@@ -1,7 +1,7 @@
 import { constantOf } from "./constants.ts";
 import { BOOL } from "./exact-types.ts";
 import type { Expression } from "./expression.ts";
-import { callOf } from "./operation.ts";
+import { callOf, type Operation } from "./operation.ts";
 import { AND, OR } from "./operations/logic.ts";
 
 function termsOf(connective: string, condition: Expression): Expression[] {
@@ -19,7 +19,7 @@ export function disjunctsOf(condition: Expression): Expression[] {
 }
 
 /** As a balanced tree, so that a long list is not a deep one. */
-function connect(connective: typeof AND, conditions: readonly Expression[]): Expression {
+function connect(connective: Operation, conditions: readonly Expression[]): Expression {
   if (conditions.length <= 1) return conditions[0] ?? constantOf(BOOL, connective === AND);
   const half = Math.ceil(conditions.length / 2);
   const inputs = [conditions.slice(0, half), conditions.slice(half)].map((part) => connect(connective, part));

@@ -21,6 +21,11 @@ export function describeValue(value: Value, type: DataType): string {
   return "unit" in type ? `${value} ${type.unit}` : decimalText(value, scaleOf(type));
 }
 
+/** Text that is to stand for itself in a call's template. */
+export function inTemplate(text: string): string {
+  return text.replaceAll("$", () => "$$");
+}
+
 function describeAt(expression: Expression, depth: number): string {
   if (expression.kind === "column") return expression.column.name;
   if (expression.kind === "constant") return describeValue(expression.value, expression.type);

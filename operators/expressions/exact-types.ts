@@ -62,6 +62,10 @@ export function digitsIn({ least, greatest }: Bounds): number {
   return String(-least > greatest ? -least : greatest).length;
 }
 
+export function wholeDigitsOf(type: DataType): number {
+  return digitsIn(boundsOf(type)) - scaleOf(type);
+}
+
 export function isWithin(inner: Bounds, outer: Bounds): boolean {
   return inner.least >= outer.least && inner.greatest <= outer.greatest;
 }

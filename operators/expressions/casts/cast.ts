@@ -3,7 +3,7 @@ import { exactTypeName } from "../../../columns/type-names.ts";
 import { type DataType, isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { constantOf } from "../constants.ts";
-import { describeTyped } from "../describe.ts";
+import { describeTyped, inTemplate } from "../describe.ts";
 import { isMoment, isNumber } from "../exact-types.ts";
 import type { Expression } from "../expression.ts";
 import { canReshape } from "../nested-types.ts";
@@ -39,7 +39,7 @@ function named(name: string, input: Expression, cast: Expression): Expression {
   // A literal that was given a type no longer takes on that of what it meets.
   if (cast.kind === "constant") return constantOf(cast.type, cast.value);
   if (cast === input || cast.kind !== "call") return cast;
-  return { ...cast, template: `${name}($0, ${exactTypeName(cast.type).replaceAll("$", "$$$$")})` };
+  return { ...cast, template: `${name}($0, ${inTemplate(exactTypeName(cast.type))})` };
 }
 
 /**

@@ -1,3 +1,4 @@
+import { MAX_NARROW_DECIMAL_PRECISION } from "../../../columns/storage.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { powersOfTen } from "../../../formats/text-write/powers-of-ten.ts";
 import { TO_NEAREST } from "../../../kernels/layout/vectors.ts";
@@ -25,7 +26,8 @@ function fromBool(input: Expression, type: DataType): Expression {
 
 function toFloat32(input: Expression, type: DataType): Expression {
   const isWhole = input.type.kind !== "float" && scaleOf(input.type) === 0;
-  const isShort = isWhole && (input.type.kind !== "decimal" || input.type.precision <= 18);
+  const isShort =
+    isWhole && (input.type.kind !== "decimal" || input.type.precision <= MAX_NARROW_DECIMAL_PRECISION);
   // No decimal is beyond a float32.
   const mayFail = input.type.kind === "float";
   return callOf(TO_FLOAT32, type, [isShort ? input : widen(input, FLOAT64)], { mayFail });

@@ -9,6 +9,7 @@ import { literalAsDecimal } from "../constants.ts";
 import { describeTyped } from "../describe.ts";
 import {
   type Bounds,
+  boundsData,
   boundsOf,
   decimalOf,
   digitsIn,
@@ -20,7 +21,6 @@ import {
   powerOfTen,
   scaleOf,
   UINT64,
-  wideBytes,
 } from "../exact-types.ts";
 import type { Expression } from "../expression.ts";
 import { formOf } from "../form.ts";
@@ -89,13 +89,12 @@ function exactly(what: string, operator: number, operands: Pair, template: strin
     ...[a, b].map(({ type }) => (formOf(type) === I128 ? digitsIn(boundsOf(type)) : 0)),
   );
   const type = integerType(operands) ?? decimalOf(digits, operator === DIVIDE ? 0 : scale);
-  const bounds = boundsOf(type);
-  const mayOverflow = !isWithin(range, bounds);
+  const mayOverflow = !isWithin(range, boundsOf(type));
   const divisor = rangeOf(b);
   const mayDivideByZero = operator >= DIVIDE && divisor.least <= 0n && divisor.greatest >= 0n;
   return callOf(CALCULATE, type, [a, b], {
     detail: operator,
-    data: mayOverflow && formOf(type) === I128 ? wideBytes(bounds.least, bounds.greatest) : undefined,
+    data: mayOverflow && formOf(type) === I128 ? boundsData(type) : undefined,
     mayFail: mayOverflow || mayDivideByZero,
     template,
   });

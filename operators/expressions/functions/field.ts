@@ -1,6 +1,6 @@
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { describeTyped } from "../describe.ts";
+import { describeTyped, inTemplate } from "../describe.ts";
 import { treeOf } from "../nested-types.ts";
 import { callOf, wrongType } from "../operation.ts";
 import { FIELD } from "../operations/nested.ts";
@@ -20,6 +20,6 @@ export const field: Binder = (what, [struct, givenName]) => {
     const message = `There is no field "${name}" in ${describeTyped(struct)}.${suggestName(name, names)}`;
     throw new SpillwayError("INVALID_QUERY", message);
   }
-  const template = `$0.${name.replaceAll("$", "$$$$")}`;
+  const template = `$0.${inTemplate(name)}`;
   return callOf(FIELD, type.members[index].type, [struct], { detail: index, data: treeOf(type), template });
 };

@@ -1,8 +1,7 @@
-import { OFFSET_BYTES } from "../../../columns/batch-size.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { anyOf } from "../conjuncts.ts";
 import { areOnOneScale, constantAs, constantOf } from "../constants.ts";
-import { describeValue } from "../describe.ts";
+import { describeValue, inTemplate } from "../describe.ts";
 import { BOOL } from "../exact-types.ts";
 import type { Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
@@ -29,7 +28,7 @@ function setBytes(values: readonly Value[], form: Form): Uint8Array {
   if (form !== BYTES) return Buffer.concat(parts);
   const offsets = new Uint32Array(values.length + 1);
   for (const [index, { length }] of parts.entries()) offsets[index + 1] = offsets[index] + length;
-  return Buffer.concat([new Uint8Array(offsets.buffer, 0, offsets.length * OFFSET_BYTES), ...parts]);
+  return Buffer.concat([new Uint8Array(offsets.buffer), ...parts]);
 }
 
 function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean): Expression {
@@ -40,7 +39,7 @@ function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean):
   return callOf(IS_IN, BOOL, [input], {
     detail: { count: values.length, least: values[0], greatest: values[values.length - 1], hasNull },
     data: setBytes(values, formOf(input.type)),
-    template: `($0 in (${listed.join(", ").replaceAll("$", "$$$$")}))`,
+    template: `($0 in (${inTemplate(listed.join(", "))}))`,
   });
 }
 

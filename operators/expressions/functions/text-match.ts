@@ -3,7 +3,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { COUNT_SIZE } from "../../../kernels/layout/nested.ts";
 import { NO_ESCAPE } from "../../../kernels/layout/vector-text.ts";
 import { constantOf, literalOf } from "../constants.ts";
-import { describe } from "../describe.ts";
+import { describe, inTemplate } from "../describe.ts";
 import { BOOL } from "../exact-types.ts";
 import type { Expression } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
@@ -76,11 +76,11 @@ function likeBinder(ignoresCase: boolean): Binder {
     const written = escaperOf(what, givenEscaper);
     if (written === null) return constantOf(BOOL, null);
     const escaper = ignoresCase ? written.toLowerCase() : written;
-    const clause = escaper && ` escape ${JSON.stringify(escaper).replaceAll("$", "$$$$")}`;
+    const clause = escaper && ` escape ${inTemplate(JSON.stringify(escaper))}`;
     const constant = constantText(pattern);
     const pieces = constant === undefined ? undefined : piecesOf(what, constant, escaper);
     if (constant !== undefined && pieces) {
-      const shown = describe(literalOf(constant)).replaceAll("$", "$$$$");
+      const shown = inTemplate(describe(literalOf(constant)));
       return matchPieces(what, text, pieces, `($0 like ${shown}${clause})`);
     }
     return callOf(LIKE, BOOL, [text, pattern], {

@@ -9,9 +9,9 @@ import { literalAsText } from "../constants.ts";
 import { describeTyped } from "../describe.ts";
 import { isMoment, stepsPerWhole } from "../exact-types.ts";
 import type { Expression } from "../expression.ts";
-import { foldConstants } from "../fold.ts";
 import { wrongType } from "../operation.ts";
 import { widen } from "../widen.ts";
+import { constantText } from "./text-inputs.ts";
 
 export const SECOND = 1_000_000_000n;
 const MINUTE = 60n * SECOND;
@@ -64,13 +64,12 @@ export function timeUnitOption(
   given: Expression,
   suits: (unit: TimeUnit) => boolean,
 ): TimeUnit {
-  const folded = foldConstants(given);
-  if (folded.kind !== "constant" || folded.type.kind !== "string" || !(folded.value instanceof Uint8Array))
+  const text = constantText(given);
+  if (text === undefined)
     throw new SpillwayError(
       "INVALID_QUERY",
       `The ${option} of ${what} must be a constant string, such as "day", not ${describeTyped(given)}.`,
     );
-  const text = Buffer.from(folded.value).toString();
   const units = UNITS.filter(suits);
   const found = units.find(({ name, otherNames }) =>
     [name.toLowerCase(), ...(otherNames?.split(" ") ?? [])].includes(text.toLowerCase()),
