@@ -3,7 +3,7 @@ import type { Node } from "libpg-query";
 import type { PlanNode } from "../../plan/nodes.ts";
 import { closingIndex } from "../syntax/dialect.ts";
 import { placeOf, unsupportedNode } from "../syntax/tree.ts";
-import { matching, type Names } from "../terms/names.ts";
+import type { Names } from "../terms/names.ts";
 import {
   type AggregateTerm,
   aggregateIn,
@@ -79,9 +79,7 @@ export class Grouping {
     if (known) return column(term.place, known.name);
     if (term.kind !== "column")
       return { ...term, inputs: term.inputs.map((input) => this.ofGroups(input, seesAliases)) };
-    const alias = seesAliases
-      ? matching(this.#names.aliases, term.field, ({ name }) => name).at(-1)
-      : undefined;
+    const alias = seesAliases ? this.#names.alias(term.field) : undefined;
     if (alias) return this.ofGroups(alias.term);
     const remedy = `Add it to GROUP BY, or use an aggregate such as any_value(${term.field}).`;
     throw this.#names.context.sql.error(term.place, `A group has no one value of "${term.field}". ${remedy}`);

@@ -55,12 +55,12 @@ export function orderJoins(sizes: readonly Size[], links: readonly Link[]): Join
     const best = (linked.length > 0 ? linked : pairs).reduce((least, pair) =>
       pair.rows < least.rows ? pair : least,
     );
-    const isLeft = (tree: JoinTree): boolean => !best.sides.includes(tree);
-    const others = trees.filter(isLeft);
+    const remains = (tree: JoinTree): boolean => !best.sides.includes(tree);
+    const others = trees.filter(remains);
     // The table that was written first stays on the left.
     const withBest = (tree: JoinTree): Pair =>
       tree.tables[0] < best.tables[0] ? joined(tree, best, sizes, links) : joined(best, tree, sizes, links);
-    pairs = [...pairs.filter(({ sides }) => sides.every(isLeft)), ...others.map(withBest)];
+    pairs = [...pairs.filter(({ sides }) => sides.every(remains)), ...others.map(withBest)];
     trees = [...others, best];
   }
   return trees[0];

@@ -68,6 +68,15 @@ export async function outputsOf(names: Names, targets: readonly Node[]): Promise
   return outputs;
 }
 
+/** For a bare name: the last alias that has it, or else the only column of the result that does. */
+function outputNamedBy(names: Names, outputs: readonly Output[], node: Node): Term | undefined {
+  if (!("ColumnRef" in node) || isStar(node.ColumnRef)) return undefined;
+  const path = pathOf(names.context.sql, node.ColumnRef);
+  if (path.length !== 1) return undefined;
+  const named = matching(outputs, path[0], ({ name }) => name);
+  return (names.alias(path[0]) ?? (named.length === 1 ? named[0] : undefined))?.term;
+}
+
 /** A key of GROUP BY, ORDER BY or DISTINCT ON: a position in the result, or an expression. */
 export async function keyOf(
   names: Names,
@@ -87,11 +96,6 @@ export async function keyOf(
       placeOf(node),
       "A constant orders nothing. A column's name goes in double quotes, or in none.",
     );
-  const path =
-    prefers === "outputs" && "ColumnRef" in node && !isStar(node.ColumnRef)
-      ? pathOf(sql, node.ColumnRef)
-      : [];
-  const named = path.length === 1 ? matching(outputs, path[0], ({ name }) => name) : [];
-  const isAlias = path.length === 1 && matching(names.aliases, path[0], ({ name }) => name).at(-1);
-  return (isAlias || (named.length === 1 && named[0]) || { term: await termOf(names, node) }).term;
+  const output = prefers === "outputs" ? outputNamedBy(names, outputs, node) : undefined;
+  return output ?? termOf(names, node);
 }

@@ -4,7 +4,6 @@ import { checkPlanSize } from "../sizes.ts";
 import { expectOnly } from "../syntax/tree.ts";
 import type { Table } from "../terms/term.ts";
 import { compileSelect } from "./select.ts";
-import { ONE_ROW } from "./tables.ts";
 import { compileUnion, compileValues } from "./unions.ts";
 import { withNamedQueries } from "./with.ts";
 
@@ -28,12 +27,12 @@ const CLAUSES = [
 ] as const;
 
 async function compileBody(context: Context, select: SelectStmt): Promise<Table> {
-  if (select.op === "SETOP_NONE" && !select.valuesLists) return compileSelect(context, select, ONE_ROW);
+  if (select.op === "SETOP_NONE" && !select.valuesLists) return compileSelect(context, select);
   const table = await (select.valuesLists
     ? compileValues(context, select.valuesLists)
     : compileUnion(context, select));
   const isFinished = !select.sortClause && !select.limitCount && !select.limitOffset;
-  return isFinished ? table : compileSelect(context, select, { node: table.node, name: "subquery" });
+  return isFinished ? table : compileSelect(context, select, table.node);
 }
 
 export async function compileQuery(select: SelectStmt, outer: Context): Promise<Table> {

@@ -20,7 +20,7 @@ import { From, type Joined } from "./from.ts";
 import { Grouping, groupKeysOf } from "./grouping.ts";
 import { isLoneStar, keyOf, type Output, outputsOf } from "./outputs.ts";
 import { Stage } from "./stage.ts";
-import type { NamedTable } from "./tables.ts";
+import { ONE_ROW } from "./tables.ts";
 
 /** What is left of a SELECT once its rows are chosen and grouped. */
 interface Result {
@@ -123,26 +123,24 @@ async function selected(names: Names, select: SelectStmt, isOfUnion: boolean): P
   return outputsOf(names, targetList);
 }
 
+/** Without a FROM or a union, a SELECT reads one row, whose column it cannot name. */
+async function inputOf(from: From, select: SelectStmt, union: PlanNode | undefined): Promise<Joined> {
+  if (select.fromClause) return from.list(select.fromClause);
+  if (union) return from.table(placeOf(select), { node: union, name: "subquery" });
+  return { ...(await from.table(placeOf(select), { node: ONE_ROW, name: "" })), columns: [] };
+}
+
 /**
  * Compiles one SELECT.
  *
- * @param table what it reads if it has no FROM: a union, whose columns it takes all, or a row with none
+ * @param union the rows of a UNION or of VALUES, where the statement only sorts or limits those
  */
-export async function compileSelect(
-  context: Context,
-  select: SelectStmt,
-  table: NamedTable | PlanNode,
-): Promise<Table> {
+export async function compileSelect(context: Context, select: SelectStmt, union?: PlanNode): Promise<Table> {
   const bench = { sql: context.sql, fields: new Fields() };
   const from = new From(context, bench);
-  const place = placeOf(select);
-  const joined: Joined = select.fromClause
-    ? await from.list(select.fromClause)
-    : "name" in table
-      ? await from.table(place, table)
-      : { ...(await from.table(place, { node: table, name: "" })), columns: [] };
+  const joined = await inputOf(from, select, union);
   const names = new Names(context, joined.columns);
-  const outputs = await selected(names, select, "name" in table);
+  const outputs = await selected(names, select, union !== undefined);
   const where = (await termsOf(names, [select.whereClause])).flatMap(conjunctsOf);
   const keys = await groupKeysOf(names, outputs, select.groupClause ?? []);
   const having = (await termsOf(names, [select.havingClause])).flatMap(conjunctsOf);

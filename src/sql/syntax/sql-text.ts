@@ -10,6 +10,8 @@ export interface Token extends Pick<ScanToken, "start" | "end" | "text"> {
 
 /** A longer line is shown only around the place. */
 const SHOWN_CHARACTERS = 72;
+/** The parser cuts a name to 63 bytes, or up to three fewer to keep a character whole. */
+const SHORTEST_CUT_NAME = 60;
 
 const KINDS: Readonly<Record<string, Token["kind"]>> = {
   SCONST: "string",
@@ -56,7 +58,7 @@ export class SqlText {
     return this.tokens[this.indexAt(place)];
   }
 
-  /** The index of the last of these words before the place, or -1. */
+  /** The index of the last such word before the place, or -1. */
   indexBefore(place: number, word: string): number {
     let index = this.indexAt(place) - 1;
     while (index >= 0 && this.tokens[index].word !== word) index--;
@@ -72,7 +74,7 @@ export class SqlText {
           : spellingOf(token);
       return (
         token.kind !== "string" &&
-        (spelt === parsed || (Buffer.byteLength(parsed) >= 60 && spelt.startsWith(parsed)))
+        (spelt === parsed || (Buffer.byteLength(parsed) >= SHORTEST_CUT_NAME && spelt.startsWith(parsed)))
       );
     };
     for (let index = this.indexAt(place); index < this.tokens.length; index++)

@@ -63,20 +63,16 @@ export function sortKeysIn(
   });
 }
 
-function parameterOf(
-  { context }: Names,
-  called: AggregateFunction,
-  node: Node | undefined,
-): number | string | undefined {
-  if (node === undefined) return called === "stringAgg" ? "," : undefined;
-  const [what, wanted] =
-    called === "stringAgg" ? ["The separator", "a string"] : ["The fraction", "from 0 to 1"];
-  const value = knownValue(context, node, what);
-  if (
-    called === "stringAgg" ? typeof value === "string" : typeof value === "number" && value >= 0 && value <= 1
-  )
-    return value as number | string;
-  throw context.sql.error(placeOf(node), `${what} must be ${wanted}.`);
+function separatorOf({ context }: Names, node: Node | undefined): string {
+  const value = node ? knownValue(context, node, "The separator") : ",";
+  if (typeof value === "string") return value;
+  throw context.sql.error(placeOf(node), "The separator must be a string.");
+}
+
+function fractionOf({ context }: Names, node: Node): number {
+  const value = knownValue(context, node, "The fraction");
+  if (typeof value === "number" && value >= 0 && value <= 1) return value;
+  throw context.sql.error(placeOf(node), "The fraction must be from 0 to 1.");
 }
 
 /** Rows are sorted before they are grouped, but distinct values only once they are found. */
@@ -124,7 +120,8 @@ export async function aggregateTerm(names: Names, name: string, node: FuncCall):
   if (nested) throw sql.error(nested.place, "An aggregate cannot be inside another. Use a subquery.");
   if (order.length > 0 && called === "anyValue")
     throw sql.unsupported(place, `ORDER BY in ${name}()`, "Use DISTINCT ON.");
-  const parameter = parameterOf(names, called, args[1]);
+  const second = args.at(1);
+  const parameter = called === "stringAgg" ? separatorOf(names, second) : second && fractionOf(names, second);
   const counted = distinct && called === "count";
   return {
     kind: "aggregate",

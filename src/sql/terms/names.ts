@@ -60,12 +60,16 @@ export class Names {
     );
   }
 
+  /** Of several with one name, the last counts. */
+  alias(name: string): Visible | undefined {
+    return matching(this.aliases, name, (alias) => alias.name).at(-1);
+  }
+
   /** The column that a dotted name begins with, and the names of fields that follow it. */
   find(place: number, path: readonly string[]): { column: Visible; fields: readonly string[] } | undefined {
     const qualified = path.length > 1 ? this.#only(place, path[0], path[1]) : undefined;
     if (qualified) return { column: qualified, fields: path.slice(2) };
-    const column =
-      this.#only(place, undefined, path[0]) ?? matching(this.aliases, path[0], ({ name }) => name).at(-1);
+    const column = this.#only(place, undefined, path[0]) ?? this.alias(path[0]);
     return column && { column, fields: path.slice(1) };
   }
 
