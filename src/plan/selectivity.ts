@@ -2,6 +2,7 @@
 import type { DataType, Member } from "../../columns/types.ts";
 import { conjunctsOf } from "../../operators/expressions/conjuncts.ts";
 import { type Expression, inputsOf } from "../../operators/expressions/expression.ts";
+import type { SetOfValues } from "../../operators/expressions/operations/comparisons.ts";
 import type { Spread } from "../../operators/scan/spread.ts";
 import { operationOf } from "./expression-tools.ts";
 
@@ -86,7 +87,7 @@ function shareOf(condition: Expression, spreadOf: SpreadOf): number {
     return 1 - inputs.reduce((rest, input) => rest * (1 - shareOfAll([input], spreadOf)), 1);
   if (operation === "isIn" && condition.kind === "call") {
     const distinct = distinctIn(columnOf(inputs[0]), spreadOf);
-    if (distinct) return Math.min((condition.detail as { count: number }).count / distinct, 1);
+    if (distinct) return Math.min((condition.detail as SetOfValues).count / distinct, 1);
   }
   if (operation === "eq" || operation === "ne") {
     const distinct = distinctIn(comparedIn(condition)?.column, spreadOf);

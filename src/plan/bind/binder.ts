@@ -73,6 +73,13 @@ function bindVerb(node: Verb, inputs: readonly Bound[], reliance: Reliance): Rel
   }
 }
 
+function openEndedOf(node: Verb, inputs: readonly Bound[]): Bound["openEnded"] {
+  if ((node.kind === "select" || node.kind === "aggregate") && !node.passesOnColumns) return [];
+  const keepsOnlyLeft = node.kind === "join" && (node.how === "semi" || node.how === "anti");
+  if (inputs.length === 1 || keepsOnlyLeft) return inputs[0].openEnded;
+  return inputs.flatMap(({ openEnded }) => openEnded);
+}
+
 /** Resolves the names and checks the types of one plan. It finds every mistake that shows before a row is read. */
 export class Binder {
   readonly reliance: Reliance = { suspects: [], lacksName: false, assumed: new Set() };
@@ -132,7 +139,11 @@ export class Binder {
     const relation = bindVerb(node, inputs, this.reliance);
     this.inputs = [];
     this.reliance.suspects = [];
+    this.#noteWhatIsReadWhole(node, inputs, relation);
+    return { relation, openEnded: openEndedOf(node, inputs) };
+  }
 
+  #noteWhatIsReadWhole(node: Verb, inputs: readonly Bound[], relation: Relation): void {
     for (const input of inputs) {
       // A column that a side of a union seems to lack would be taken for null.
       const lacksColumns =
@@ -147,15 +158,6 @@ export class Binder {
     ) {
       for (const source of inputs[0].openEnded) if (!source.opener.oneShot) this.readWhole.add(source);
     }
-    if ((node.kind === "select" || node.kind === "aggregate") && !node.passesOnColumns)
-      return { relation, openEnded: [] };
-    const passedOn =
-      node.kind === "join" && (node.how === "semi" || node.how === "anti") ? [inputs[0]] : inputs;
-    return {
-      relation,
-      openEnded:
-        passedOn.length === 1 ? passedOn[0].openEnded : passedOn.flatMap(({ openEnded }) => openEnded),
-    };
   }
 
   #wantAllColumns({ openEnded }: Bound): void {

@@ -8,8 +8,8 @@ function* push(relation: Relation, count: number, offset: number): Recursion<Rel
     count === Infinity && offset === 0 ? input : limit(input, count, offset);
   switch (relation.kind) {
     case "limit": {
-      const left = Math.max(relation.count - offset, 0);
-      return yield push(relation.input, Math.min(count, left), relation.offset + offset);
+      const remaining = Math.max(relation.count - offset, 0);
+      return yield push(relation.input, Math.min(count, remaining), relation.offset + offset);
     }
     case "project":
     case "call":
