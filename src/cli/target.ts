@@ -1,4 +1,10 @@
-import { formatOfPath, GZIP_EXTENSION, OUTPUT_FORMATS, type OutputFormatName } from "../io/output-formats.ts";
+import {
+  formatOfPath,
+  GZIP_EXTENSION,
+  isBinary,
+  OUTPUT_FORMAT_NAMES,
+  type OutputFormatName,
+} from "../io/output-formats.ts";
 import { checkChoice } from "../options/check.ts";
 import { type Flags, UsageError } from "./flags.ts";
 
@@ -9,18 +15,13 @@ export type Target =
   | { readonly kind: "stdout"; readonly format: OutputFormatName }
   | { readonly kind: "file"; readonly format: OutputFormatName; readonly path: string };
 
-const FORMAT_NAMES = Object.keys(OUTPUT_FORMATS);
 const STDOUT_PATHS = ["-", "/dev/stdout"];
 const USUAL_MAX_ROWS = 40;
-
-function isBinary(format: OutputFormatName): boolean {
-  return format === "arrow" || format === "parquet";
-}
 
 function fileTarget(path: string, format = formatOfPath(path)): Target {
   if (format === undefined)
     throw new UsageError(
-      `Cannot tell the format of ${path}. Pass --format, one of ${FORMAT_NAMES.join(", ")}.`,
+      `Cannot tell the format of ${path}. Pass --format, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`,
     );
   if (isBinary(format) && GZIP_EXTENSION.test(path))
     throw new UsageError(`Only text is written as .gz, and ${format} is not text.`);
@@ -28,7 +29,7 @@ function fileTarget(path: string, format = formatOfPath(path)): Target {
 }
 
 function resultTarget(flags: Flags, maxRows: number): Target {
-  checkChoice("--format", flags.format, ["table", ...FORMAT_NAMES]);
+  checkChoice("--format", flags.format, ["table", ...OUTPUT_FORMAT_NAMES]);
   const format = flags.format as OutputFormatName | "table" | undefined;
   const { isTTY } = process.stdout;
   if (flags.output !== undefined && !STDOUT_PATHS.includes(flags.output)) {

@@ -33,13 +33,13 @@ function typeFlag(_: string, name: string, type: string): string {
 }
 
 function withReadingFlags(message: string, isOfStdin: boolean): string {
-  const reworded = message
+  const withFlags = message
     .replace(/\{ schema: \{ ("(?:[^"\\]|\\.)*"): ("(?:[^"\\]|\\.)*") \} \}/, typeFlag)
     .replace(/\{ dateFormat: "([^"]*)" \}/, "--stdin-date-format $1")
     .replaceAll(/\{ (schema|delimiter|nullValues|encoding) \}/g, (_, option) => flagOf(option))
     .replace(/(?<=(?:type|map) in )schema\b|^(?:The )?schema(?= names|: )/, "--stdin-type")
     .replace(/(?<=^The \w+ format )has no option "(\w+)".*/, (_, option) => `takes no ${flagOf(option)}.`);
-  return reworded === message || isOfStdin ? reworded : `${reworded} ${AS_STDIN}`;
+  return withFlags === message || isOfStdin ? withFlags : `${withFlags} ${AS_STDIN}`;
 }
 
 function reworded({ code }: SpillwayError, message: string, isOfStdin: boolean): string {

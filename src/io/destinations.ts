@@ -17,7 +17,9 @@ import { columnNode, type PlanNode } from "../plan/nodes.ts";
 import {
   formatOfPath,
   GZIP_EXTENSION,
+  isBinary,
   type LoadWriter,
+  OUTPUT_FORMAT_NAMES,
   OUTPUT_FORMATS,
   type OutputFormat,
   type OutputFormatName,
@@ -35,14 +37,13 @@ export interface WriteOptions extends RunOptions, CsvWriteOptions, ParquetWriteO
 }
 
 const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;
-const FORMAT_NAMES = Object.keys(FORMATS) as OutputFormatName[];
 
 function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
-  checkChoice("format", options.format, FORMAT_NAMES);
+  checkChoice("format", options.format, OUTPUT_FORMAT_NAMES);
   const format = options.format ?? formatOfPath(path ?? "");
   if (format) return format;
   if (options.partitionBy !== undefined) return "parquet";
-  const remedy = `Pass { format }, one of ${FORMAT_NAMES.join(", ")}.`;
+  const remedy = `Pass { format }, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`;
   throw new SpillwayError(
     "INVALID_QUERY",
     `Cannot tell which format to write to ${path ?? "a stream"}. ${remedy}`,
@@ -55,7 +56,7 @@ function writerOf(format: OutputFormatName, options: WriteOptions, own: string):
 }
 
 function gzipped(format: OutputFormatName, load: LoadWriter): LoadWriter {
-  if (format === "arrow" || format === "parquet") {
+  if (isBinary(format)) {
     throw new SpillwayError(
       "INVALID_QUERY",
       `Only text is written as .gz: no reader would open such a ${format} file.`,

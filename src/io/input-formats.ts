@@ -35,9 +35,7 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
     options: CSV_READ_OPTIONS,
     configure(options) {
       const settings = csvSettings(options, usualDelimiter);
-      return async (input, types) => {
-        return csvSource(input, types, settings);
-      };
+      return async (input, types) => csvSource(input, types, settings);
     },
   };
 }
@@ -83,9 +81,7 @@ export const INPUT_FORMATS = {
     options: ["encoding"],
     configure(options: CsvReadOptions) {
       const encoding = textEncoding(options.encoding);
-      return async (input, types) => {
-        return ndjsonSource(input, types, encoding);
-      };
+      return async (input, types) => ndjsonSource(input, types, encoding);
     },
   },
 } satisfies Record<InputFormatName, InputFormat>;

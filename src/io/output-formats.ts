@@ -55,10 +55,15 @@ export const OUTPUT_FORMATS = {
   ndjson: { extensions: [".ndjson", ".jsonl"], options: [], configure: () => loadTextWriter("ndjson") },
 } satisfies Record<OutputFormatName, OutputFormat>;
 
+export const OUTPUT_FORMAT_NAMES = Object.keys(OUTPUT_FORMATS) as OutputFormatName[];
+
+export function isBinary(format: OutputFormatName): boolean {
+  return format === "arrow" || format === "parquet";
+}
+
 export const GZIP_EXTENSION = /\.gz$/i;
 
 export function formatOfPath(path: string): OutputFormatName | undefined {
   const extension = extname(path.replace(GZIP_EXTENSION, "")).toLowerCase();
-  const names = Object.keys(OUTPUT_FORMATS) as OutputFormatName[];
-  return names.find((name) => OUTPUT_FORMATS[name].extensions.includes(extension));
+  return OUTPUT_FORMAT_NAMES.find((name) => OUTPUT_FORMATS[name].extensions.includes(extension));
 }
