@@ -6,7 +6,8 @@ export interface RunOptions {
   /** Stops the query, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
   /**
-   * Called about ten times a second, and once more at the end. If it throws, the query fails with that error.
+   * Called about ten times a second, and once more at the end. If it throws, the query fails with that error,
+   * though a throw at `"done"` does not take back a file that is whole and in place by then.
    *
    * @example
    * await query.write("sorted.parquet", { onProgress: ({ phase, fraction }) => console.log(phase, fraction) });
