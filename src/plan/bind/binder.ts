@@ -3,7 +3,7 @@ import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
 import { usedTwice } from "../../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { Pace } from "../../../runtime/turns.ts";
-import type { DeferredNode, PlanNode } from "../nodes.ts";
+import { type DeferredNode, inputsOf, type PlanNode } from "../nodes.ts";
 import type { OpenSource, OpenSources } from "../open-sources.ts";
 import { preorder } from "../recursion.ts";
 import { filter, limit, type Relation } from "../relations.ts";
@@ -30,9 +30,9 @@ export interface Attempt {
 }
 
 /** A chain of unions counts as one. */
-function inputsOf(node: Verb): readonly PlanNode[] {
-  if (node.kind !== "unionAll") return node.kind === "join" ? [node.left, node.right] : [node.input];
-  const chain = preorder<PlanNode>(node, (part) => (part.kind === "unionAll" ? [part.left, part.right] : []));
+function flatInputsOf(node: Verb): readonly PlanNode[] {
+  if (node.kind !== "unionAll") return inputsOf(node);
+  const chain = preorder<PlanNode>(node, (part) => (part.kind === "unionAll" ? inputsOf(part) : []));
   return chain.filter(({ kind }) => kind !== "unionAll");
 }
 
@@ -71,6 +71,13 @@ function bindVerb(node: Verb, inputs: readonly Bound[], reliance: Reliance): Rel
     case "join":
       return bindJoin(node, { left: input, right }, reliance);
   }
+}
+
+function openEndedOf(node: Verb, inputs: readonly Bound[]): Bound["openEnded"] {
+  if ((node.kind === "select" || node.kind === "aggregate") && !node.passesOnColumns) return [];
+  const keepsOnlyLeft = node.kind === "join" && (node.how === "semi" || node.how === "anti");
+  if (inputs.length === 1 || keepsOnlyLeft) return inputs[0].openEnded;
+  return inputs.flatMap(({ openEnded }) => openEnded);
 }
 
 /** Resolves the names and checks the types of one plan. It finds every mistake that shows before a row is read. */
@@ -126,13 +133,17 @@ export class Binder {
 
   async #verb(node: Verb): Promise<Bound> {
     const inputs: Bound[] = [];
-    for (const input of inputsOf(node)) inputs.push(await this.#bind(input));
+    for (const input of flatInputsOf(node)) inputs.push(await this.#bind(input));
     await this.#attempt.pace.giveTurnIfOwed();
     this.inputs = inputs;
     const relation = bindVerb(node, inputs, this.reliance);
     this.inputs = [];
     this.reliance.suspects = [];
+    this.#noteWhatIsReadWhole(node, inputs, relation);
+    return { relation, openEnded: openEndedOf(node, inputs) };
+  }
 
+  #noteWhatIsReadWhole(node: Verb, inputs: readonly Bound[], relation: Relation): void {
     for (const input of inputs) {
       // A column that a side of a union seems to lack would be taken for null.
       const lacksColumns =
@@ -147,15 +158,6 @@ export class Binder {
     ) {
       for (const source of inputs[0].openEnded) if (!source.opener.oneShot) this.readWhole.add(source);
     }
-    if ((node.kind === "select" || node.kind === "aggregate") && !node.passesOnColumns)
-      return { relation, openEnded: [] };
-    const passedOn =
-      node.kind === "join" && (node.how === "semi" || node.how === "anti") ? [inputs[0]] : inputs;
-    return {
-      relation,
-      openEnded:
-        passedOn.length === 1 ? passedOn[0].openEnded : passedOn.flatMap(({ openEnded }) => openEnded),
-    };
   }
 
   #wantAllColumns({ openEnded }: Bound): void {
