@@ -18,10 +18,11 @@ import {
   WORK_VALUE,
 } from "../layout/csv";
 import { HAS_ZONE, INEXACT, MALFORMED, MOMENT_FLAGS, PARSED, UNDECIDED } from "../layout/text";
+import { POINT } from "../lib/ascii";
 import { setNull, startColumn } from "../lib/csv/nulls";
 import { usualDate, usualDecimal, usualFloat, usualInteger } from "../lib/csv/usual-values";
 import { boolOf, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
-import { byteAt, digitAt, POINT, skipDigits, skipSign } from "../lib/text/characters";
+import { byteAt, digitAt, skipDigits, skipSign } from "../lib/text/characters";
 import { parseDecimal } from "../lib/text/decimals";
 import { parseFloat64, parseNonFinite } from "../lib/text/floats";
 import { parseInteger } from "../lib/text/integers";

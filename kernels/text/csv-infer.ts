@@ -46,8 +46,9 @@ import {
   PARSED,
   UNDECIDED,
 } from "../layout/text";
+import { MINUS, PLUS, POINT, ZERO } from "../lib/ascii";
 import { boolOf, hasMinusSign, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
-import { byteAt, MINUS, PLUS, POINT, peek, skipDigits, skipSign, ZERO } from "../lib/text/characters";
+import { byteAt, peek, skipDigits, skipSign } from "../lib/text/characters";
 import { measureNumber, NOT_A_NUMBER, scaleOf, wholeDigitsOf } from "../lib/text/decimals";
 import { parseFloat64, parseNonFinite } from "../lib/text/floats";
 import { parseInteger } from "../lib/text/integers";

@@ -14,9 +14,10 @@ import {
   WORK_ROWS,
   WORK_STOP,
 } from "../layout/csv";
+import { LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "../lib/ascii";
 import { compareBytes } from "../lib/bytes";
 import { closingQuote, endsField, findQuote, opensField } from "../lib/csv/quotes";
-import { byteAt, LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "../lib/text/characters";
+import { byteAt } from "../lib/text/characters";
 
 // @inline
 function lineEndsIn(bytes: v128): v128 {

@@ -1,8 +1,9 @@
 import { ESCAPED, FIELD_LENGTH, FIELD_SIZE, FIELD_START, LENGTH_MASK } from "../layout/csv";
+import { QUOTE } from "../lib/ascii";
 import { copyWithSlack } from "../lib/bytes";
 import { setNull, startColumn } from "../lib/csv/nulls";
 import { trimmedEnd, trimmedStart } from "../lib/csv/values";
-import { byteAt, QUOTE } from "../lib/text/characters";
+import { byteAt } from "../lib/text/characters";
 import { parseUuid, unescapeBinary } from "../lib/text/hex";
 
 /** At least the bytes that a column's strings take. */

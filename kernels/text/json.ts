@@ -1,18 +1,17 @@
 import { BAD_SYNTAX, NOTE_SPANS, TEXT_END, TEXT_SPAN_SIZE } from "../layout/json";
 import { KIND_LIST, KIND_STRUCT, NODE_END, NODE_NAME, NODE_SIZE } from "../layout/nested";
 import { WIDTH_MASK } from "../layout/storage";
+import { LINE_FEED, OPEN_BRACE, RETURN, SPACE, TAB } from "../lib/ascii";
 import { encodeBytes, encodeFixed } from "../lib/json/leaves";
 import { findMembers, listMembers } from "../lib/json/members";
 import { fail, notesOf } from "../lib/json/parser";
-import { isNullAt, isWordAt, OPEN_BRACE, skipBlanks } from "../lib/json/syntax";
+import { isNullAt, isWordAt, skipBlanks } from "../lib/json/syntax";
 import { encodeNested } from "../lib/json/values";
-import { byteAt, LINE_FEED, RETURN, SPACE, TAB } from "../lib/text/characters";
+import { BYTE_ORDER_MARK, byteAt } from "../lib/text/characters";
 import { childCountOf, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 
 // A chunk of NDJSON is parsed in two steps. The first checks each line and makes an index of it: the span of
 // the line, and then that of each column's value. The second converts a column at a time.
-
-const BYTE_ORDER_MARK: u64 = 0xbfbbef;
 
 /**
  * Takes a tree that was copied from address 0. The table of members must be zero, and `spans` has room for a

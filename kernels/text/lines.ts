@@ -1,4 +1,5 @@
-import { byteAt, LINE_FEED, RETURN } from "../lib/text/characters";
+import { LINE_FEED, RETURN } from "../lib/ascii";
+import { byteAt } from "../lib/text/characters";
 
 /** A line ends with a line feed, a carriage return, or the two together. */
 export function countLineEnds(text: usize, length: u32): u32 {

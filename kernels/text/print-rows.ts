@@ -8,9 +8,10 @@ import {
   PRINTER_SKIP,
   PRINTER_TEXT,
 } from "../layout/text-write";
+import { CLOSE_BRACE, COMMA, LINE_FEED, OPEN_BRACE } from "../lib/ascii";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { isValid } from "../lib/bits";
-import { CLOSE_BRACE, COMMA, LINE_FEED, OPEN_BRACE, printByte, printWord } from "../lib/format/ascii";
+import { printByte, printWord } from "../lib/format/characters";
 import { printLeaf } from "../lib/format/leaves";
 import { printKey, printNested } from "../lib/format/nested";
 import { isFull, makeRoom, startPrinting } from "../lib/format/printer";

@@ -19,11 +19,11 @@ import {
   UNDECIDED,
 } from "../layout/text";
 import { FAULT_MALFORMED, FAULT_OVERFLOW } from "../layout/vectors";
+import { CLOSE_BRACE, MINUS, OPEN_BRACE, RETURN, SPACE, TAB } from "../lib/ascii";
 import { floorDivide } from "../lib/calendar";
-import { CLOSE_BRACE, OPEN_BRACE } from "../lib/format/ascii";
-import { parseDuration } from "../lib/json/durations";
-import { byteAt, MINUS, peek, RETURN, SPACE, TAB } from "../lib/text/characters";
+import { byteAt, peek } from "../lib/text/characters";
 import { SECONDS_PER_DAY, scanDate } from "../lib/text/dates";
+import { parseDuration } from "../lib/text/durations";
 import { powerOfTen } from "../lib/text/floats";
 import { hexAt, UUID_BYTES } from "../lib/text/hex";
 import { parseMoment, parseTime, storeTicks } from "../lib/text/moments";

@@ -21,7 +21,8 @@ import {
   PRINTER_TEXT,
 } from "../layout/text-write";
 import { FAULT_OVERFLOW, STATE_HEAP_END, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
-import { LETTER_T, POINT, printWord, SPACE, ZERO } from "../lib/format/ascii";
+import { CAPITAL_T, POINT, SPACE, ZERO } from "../lib/ascii";
+import { printWord } from "../lib/format/characters";
 import { printFloat } from "../lib/format/floats";
 import { printNarrowDecimal, printSign, printUnsigned, printWideDecimal } from "../lib/format/integers";
 import { printLeaf } from "../lib/format/leaves";
@@ -53,7 +54,7 @@ function trimFraction(end: usize, places: u32): usize {
 /** As SQL has it, with a space before the time. */
 function printSqlTimestamp(to: usize, ticks: i64, places: u32, isZoned: bool): usize {
   const end = trimFraction(printTimestamp(to, ticks, places), places);
-  while (byteAt(to) !== LETTER_T) to++;
+  while (byteAt(to) !== CAPITAL_T) to++;
   store<u8>(to, SPACE);
   return isZoned ? printWord(end, "+00") : end;
 }

@@ -1,8 +1,9 @@
 // New strings, which are put on the heap. See layout/vectors.ts.
 import { WRITE_SLACK } from "../layout/batch";
 import { CASE_BLOCK_BITS, CASE_BLOCK_SIZE, CASE_PAGES, CASED_CODE_POINTS } from "../layout/vector-text";
+import { CAPITAL_A, LOWER_CASE, SMALL_A } from "../lib/ascii";
 import { copyWithSlack } from "../lib/bytes";
-import { byteAt, LETTER_A, LOWER_CASE } from "../lib/text/characters";
+import { byteAt } from "../lib/text/characters";
 import { decodeCodePoint, storeCharacter } from "../lib/text/code-points";
 import { isValidRow } from "../lib/vectors/bools";
 import { findPart } from "../lib/vectors/search";
@@ -27,7 +28,7 @@ export function changeCase(
   toUpper: bool,
   rows: u32,
 ): void {
-  const firstLetter = i8x16.splat(<i8>(toUpper ? LETTER_A : LETTER_A - LOWER_CASE));
+  const firstLetter = i8x16.splat(<i8>(toUpper ? SMALL_A : CAPITAL_A));
   for (let row: u32 = 0; row < rows; row++) {
     // At worst a letter of two bytes becomes one of three.
     let next = heapRoom(state, (<u64>spanLength(texts, row) * 3) >> 1);

@@ -2,12 +2,11 @@
 import { COUNT_SIZE } from "../layout/nested";
 import { NO_ESCAPE } from "../layout/vector-text";
 import { FAULT_MALFORMED } from "../layout/vectors";
-import { byteAt, UNDERSCORE } from "../lib/text/characters";
+import { PERCENT, UNDERSCORE } from "../lib/ascii";
+import { byteAt } from "../lib/text/characters";
 import { nextCodePoint } from "../lib/text/code-points";
 import { areSameBytes, findPart } from "../lib/vectors/search";
 import { markFault, spanEnd, spanLength, spanStart } from "../lib/vectors/state";
-
-const PERCENT: u32 = 37;
 
 export function textsContain(to: usize, texts: usize, parts: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {

@@ -1,4 +1,5 @@
-import { byteAt, LINE_FEED, QUOTE, RETURN, SPACE } from "../text/characters";
+import { LINE_FEED, QUOTE, RETURN, SPACE } from "../ascii";
+import { byteAt } from "../text/characters";
 
 // @inline
 export function endsField(byte: u32, delimiter: u32): bool {

@@ -1,4 +1,5 @@
-import { byteAt, MINUS, POINT, ZERO } from "../text/characters";
+import { MINUS, POINT, ZERO } from "../ascii";
+import { byteAt } from "../text/characters";
 import { daysOf, NO_DATE } from "../text/dates";
 import { powerOfTen } from "../text/floats";
 

@@ -9,22 +9,9 @@ import {
   WORK_TEXT_SIZE,
   WORK_UNDECIDED,
 } from "../../layout/csv";
-import {
-  byteAt,
-  COMMA,
-  FALSE_WORD,
-  MINUS,
-  POINT,
-  SPACE,
-  skipDigits,
-  skipSign,
-  TAB,
-  TRUE_WORD,
-  wordAt,
-  ZERO,
-} from "../text/characters";
+import { APOSTROPHE, COMMA, MINUS, POINT, SPACE, TAB, ZERO } from "../ascii";
+import { byteAt, FALSE_WORD, skipDigits, skipSign, TRUE_WORD, wordAt } from "../text/characters";
 
-const APOSTROPHE: u32 = 39;
 // In UTF-8.
 const NO_BREAK_SPACE: u32 = 0xa0c2;
 const MINUS_SIGN: u32 = 0x9288e2;

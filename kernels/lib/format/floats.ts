@@ -1,5 +1,5 @@
 import { LEAST_POWER, POWER_SIZE } from "../../layout/text-write";
-import { printQuote, printWord } from "./ascii";
+import { printQuote, printWord } from "./characters";
 import { placePoint, printExponent, printSign, printUnsigned, printZeros } from "./integers";
 
 // Where the point may lie, counted from the first digit, without an exponent. JavaScript does the same.

@@ -1,5 +1,6 @@
 import { LONGEST_SCALE } from "../../layout/text-write";
-import { MINUS, PLUS, POINT, printByte, printWord, ZERO } from "./ascii";
+import { MINUS, PLUS, POINT, ZERO } from "../ascii";
+import { printByte, printWord } from "./characters";
 
 const GROUP: u64 = 100_000_000;
 const EIGHT_ZEROS: u64 = 0x3030303030303030;

@@ -17,8 +17,9 @@ import {
 } from "../../layout/nested";
 import { SIGNED } from "../../layout/storage";
 import { PRINTER_DELIMITER, PRINTER_POWERS } from "../../layout/text-write";
+import { CAPITAL_Z, SPACE } from "../ascii";
 import { kindOf, storageOf } from "../type-tree";
-import { LETTER_Z, printByte, printQuote, printWord, SPACE } from "./ascii";
+import { printByte, printQuote, printWord } from "./characters";
 import { printFloat } from "./floats";
 import { printNarrowDecimal, printSign, printUnsigned, printWideDecimal } from "./integers";
 import { printBinary, printCsvString, printJsonString, printUuid } from "./strings";
@@ -43,7 +44,7 @@ function printAsText(printer: usize, to: usize, node: usize, from: usize, length
   switch (kindOf(node)) {
     case KIND_TIMESTAMP: {
       const end = printTimestamp(to, load<i64>(from), detail);
-      return load<u32>(node, NODE_IS_ZONED) ? printByte(end, LETTER_Z) : end;
+      return load<u32>(node, NODE_IS_ZONED) ? printByte(end, CAPITAL_Z) : end;
     }
     case KIND_TIME:
     case KIND_DURATION:

@@ -11,18 +11,9 @@ import {
 } from "../../layout/nested";
 import { WIDTH_MASK } from "../../layout/storage";
 import { PRINTER_SOURCE } from "../../layout/text-write";
+import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET } from "../ascii";
 import { childAt, firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
-import {
-  CLOSE_BRACE,
-  CLOSE_BRACKET,
-  COLON,
-  COMMA,
-  OPEN_BRACE,
-  OPEN_BRACKET,
-  printByte,
-  printQuote,
-  printWord,
-} from "./ascii";
+import { printByte, printQuote, printWord } from "./characters";
 import { printLeaf } from "./leaves";
 import { makeRoom } from "./printer";
 import { printJsonString } from "./strings";

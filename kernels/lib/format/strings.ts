@@ -4,30 +4,25 @@ import {
   AT_SIGN,
   BACKSLASH,
   BAR,
-  CARRIAGE_RETURN,
+  CAPITAL_A,
   COMMA,
   EQUALS,
   HASH,
-  LETTER_A,
   LINE_FEED,
-  LOWER_CASE,
   MINUS,
   PLUS,
-  printByte,
-  printHexByte,
-  printQuote,
-  printWord,
   QUOTE,
+  RETURN,
   SEMICOLON,
+  SMALL_A,
   SPACE,
   TAB,
   TILDE,
-} from "./ascii";
+} from "../ascii";
+import { BYTE_ORDER_MARK } from "../text/characters";
+import { UUID_BYTES, UUID_HYPHENS } from "../text/hex";
+import { printByte, printHexByte, printQuote, printWord } from "./characters";
 import { makeRoom } from "./printer";
-
-const BYTE_ORDER_MARK: u32 = 0xbfbbef;
-/** A bit for each byte of a UUID that follows a hyphen. */
-const UUID_GROUP_STARTS: u32 = (1 << 4) | (1 << 6) | (1 << 8) | (1 << 10);
 
 // @inline
 function matches(bytes: v128, byte: u32): v128 {
@@ -44,12 +39,7 @@ function firstOf(lanes: v128): u32 {
 function startsFormula(byte: u32): bool {
   if (byte > AT_SIGN) return false;
   return (
-    byte === EQUALS ||
-    byte === PLUS ||
-    byte === MINUS ||
-    byte === AT_SIGN ||
-    byte === TAB ||
-    byte === CARRIAGE_RETURN
+    byte === EQUALS || byte === PLUS || byte === MINUS || byte === AT_SIGN || byte === TAB || byte === RETURN
   );
 }
 
@@ -90,9 +80,9 @@ function printJsonEscape(to: usize, byte: u32, quotes: u32): usize {
   if (byte === QUOTE) return printQuote(printByte(to, BACKSLASH), quotes);
   if (byte === BACKSLASH) return printWord(to, "\\\\");
   if (byte === LINE_FEED) return printWord(to, "\\n");
-  if (byte === CARRIAGE_RETURN) return printWord(to, "\\r");
+  if (byte === RETURN) return printWord(to, "\\r");
   if (byte === TAB) return printWord(to, "\\t");
-  return printHexByte(printWord(to, "\\u00"), byte, LETTER_A | LOWER_CASE);
+  return printHexByte(printWord(to, "\\u00"), byte, SMALL_A);
 }
 
 export function printJsonString(printer: usize, to: usize, from: usize, length: u32, quotes: u32): usize {
@@ -103,7 +93,7 @@ export function printJsonString(printer: usize, to: usize, from: usize, length: 
 function hasSeparator(from: usize, length: u32, delimiter: u32): bool {
   for (let done: u32 = 0; done < length; done += 16) {
     const bytes = v128.load(from + done);
-    const breaks = v128.or(matches(bytes, LINE_FEED), matches(bytes, CARRIAGE_RETURN));
+    const breaks = v128.or(matches(bytes, LINE_FEED), matches(bytes, RETURN));
     const first = firstOf(v128.or(breaks, v128.or(matches(bytes, QUOTE), matches(bytes, delimiter))));
     if (first < 16) return done + first < length;
   }
@@ -153,7 +143,7 @@ export function printBinary(printer: usize, to: usize, from: usize, length: u32,
       (isAlone && hasUsualDelimiter(from + index, 1)) ||
       isFragile
     ) {
-      to = printHexByte(quotes === 0 ? printWord(to, "\\x") : printWord(to, "\\\\x"), byte, LETTER_A);
+      to = printHexByte(quotes === 0 ? printWord(to, "\\x") : printWord(to, "\\\\x"), byte, CAPITAL_A);
     } else to = printByte(to, byte);
     to = makeRoom(printer, to);
   }
@@ -161,9 +151,9 @@ export function printBinary(printer: usize, to: usize, from: usize, length: u32,
 }
 
 export function printUuid(to: usize, from: usize): usize {
-  for (let index: u32 = 0; index < 16; index++) {
-    if ((UUID_GROUP_STARTS >> index) & 1) to = printByte(to, MINUS);
-    to = printHexByte(to, load<u8>(from + index), LETTER_A | LOWER_CASE);
+  for (let index: u32 = 0; index < UUID_BYTES; index++) {
+    if ((UUID_HYPHENS >> index) & 1) to = printByte(to, MINUS);
+    to = printHexByte(to, load<u8>(from + index), SMALL_A);
   }
   return to;
 }

@@ -1,5 +1,6 @@
+import { CAPITAL_T, COLON, MINUS, POINT, SPACE, ZERO } from "../ascii";
 import { civilDate, dayIn, floorDivide, monthIn, yearIn } from "../calendar";
-import { COLON, LETTER_T, MINUS, POINT, printByte, printWord, SPACE, ZERO } from "./ascii";
+import { printByte, printWord } from "./characters";
 import { printPadded, printSign, printSigned, printTwoDigits, printUnsigned } from "./integers";
 
 const SECONDS_PER_DAY: i64 = 86_400;
@@ -42,7 +43,7 @@ export function printClock(to: usize, ticks: i64, places: u32): usize {
 export function printTimestamp(to: usize, ticks: i64, places: u32): usize {
   const ticksPerDay = SECONDS_PER_DAY * ticksPerSecond(places);
   const days = floorDivide(ticks, ticksPerDay);
-  return printClock(printByte(printDate(to, days), LETTER_T), ticks - days * ticksPerDay, places);
+  return printClock(printByte(printDate(to, days), CAPITAL_T), ticks - days * ticksPerDay, places);
 }
 
 /** As `14 months 3 days 04:05:06.789`, with the parts that Arrow's interval of that many bytes has. */

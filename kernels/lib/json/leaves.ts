@@ -26,15 +26,16 @@ import {
 } from "../../layout/nested";
 import { F32, SIGNED, WIDTH_MASK } from "../../layout/storage";
 import { FAR_YEARS, INEXACT, MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
+import { MINUS, QUOTE, ZERO } from "../ascii";
 import { copyWithSlack } from "../bytes";
-import { byteAt, FALSE_WORD, MINUS, QUOTE, skipDigits, skipSign, TRUE_WORD, ZERO } from "../text/characters";
+import { byteAt, FALSE_WORD, skipDigits, skipSign, TRUE_WORD } from "../text/characters";
 import { parseDecimal } from "../text/decimals";
+import { parseDuration } from "../text/durations";
 import { parseFloat64, parseNonFinite, powerOfTen } from "../text/floats";
 import { parseUuid, unescapeBinary } from "../text/hex";
 import { parseInteger } from "../text/integers";
 import { parseDate, parseTime, parseTimestamp } from "../text/moments";
 import { kindOf, storageOf } from "../type-tree";
-import { parseDuration } from "./durations";
 import { hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { decodeString, findSpecial } from "./strings";
 import { isWordAt } from "./syntax";

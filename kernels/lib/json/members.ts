@@ -16,12 +16,13 @@ import {
   TEXT_SPAN_SIZE,
 } from "../../layout/json";
 import { NODE_NAME, NODE_NAME_LENGTH } from "../../layout/nested";
+import { CLOSE_BRACE, COMMA, QUOTE } from "../ascii";
 import { commonPrefix } from "../bytes";
-import { byteAt, COMMA, QUOTE } from "../text/characters";
+import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, nextSibling } from "../type-tree";
 import { fail, hasFlag, notesOf } from "./parser";
 import { decodeString, findSpecial, skipEscapes } from "./strings";
-import { CLOSE_BRACE, isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
+import { isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
 
 const GOLDEN_RATIO: u64 = 0x9e3779b97f4a7c15;
 

@@ -1,26 +1,26 @@
 import { BAD_SYNTAX, HALF_PAIR } from "../../layout/json";
 import {
-  byteAt,
-  LETTER_B,
-  LETTER_F,
-  LETTER_N,
-  LETTER_R,
-  LETTER_T,
-  LETTER_U,
+  BACKSLASH,
+  BACKSPACE,
+  FORM_FEED,
   LINE_FEED,
   QUOTE,
   RETURN,
   SLASH,
+  SMALL_B,
+  SMALL_F,
+  SMALL_N,
+  SMALL_R,
+  SMALL_T,
+  SMALL_U,
   SPACE,
   TAB,
-} from "../text/characters";
+} from "../ascii";
+import { byteAt } from "../text/characters";
 import { storeCharacter } from "../text/code-points";
 import { hexAt } from "../text/hex";
 import { fail } from "./parser";
 
-const BACKSLASH: u32 = 92;
-const BACKSPACE: u32 = 8;
-const FORM_FEED: u32 = 12;
 const UNIT_ESCAPE_BYTES: usize = 6;
 const HIGH_SURROGATES: u32 = 0xd800;
 const LOW_SURROGATES: u32 = 0xdc00;
@@ -45,17 +45,17 @@ export function findSpecial(at: usize): usize {
 /** What a backslash and this character stand for; 0 for nothing. */
 function shortEscape(character: u32): u32 {
   if (character === QUOTE || character === BACKSLASH || character === SLASH) return character;
-  if (character === LETTER_N) return LINE_FEED;
-  if (character === LETTER_T) return TAB;
-  if (character === LETTER_R) return RETURN;
-  if (character === LETTER_B) return BACKSPACE;
-  return character === LETTER_F ? FORM_FEED : 0;
+  if (character === SMALL_N) return LINE_FEED;
+  if (character === SMALL_T) return TAB;
+  if (character === SMALL_R) return RETURN;
+  if (character === SMALL_B) return BACKSPACE;
+  return character === SMALL_F ? FORM_FEED : 0;
 }
 
 /** From a string's first special character. */
 export function skipEscapes(parser: usize, at: usize): usize {
   while (byteAt(at) === BACKSLASH) {
-    const isUnit = byteAt(at + 1) === LETTER_U;
+    const isUnit = byteAt(at + 1) === SMALL_U;
     if (isUnit ? hexAt(at + 2, 4) < 0 : shortEscape(byteAt(at + 1)) === 0) break;
     at = findSpecial(at + (isUnit ? UNIT_ESCAPE_BYTES : 2));
   }
@@ -76,7 +76,7 @@ export function decodeString(parser: usize, quote: usize, to: usize): usize {
     to += length;
     at += length;
     if (byteAt(at) === QUOTE) break;
-    if (byteAt(at + 1) !== LETTER_U) {
+    if (byteAt(at + 1) !== SMALL_U) {
       store<u8>(to++, shortEscape(byteAt(at + 1)));
       at += 2;
       continue;
@@ -84,7 +84,7 @@ export function decodeString(parser: usize, quote: usize, to: usize): usize {
     let code = <u32>hexAt(at + 2, 4);
     if (code - HIGH_SURROGATES < 2 * SURROGATES) {
       const next = at + UNIT_ESCAPE_BYTES;
-      const isEscape = byteAt(next) === BACKSLASH && byteAt(next + 1) === LETTER_U;
+      const isEscape = byteAt(next) === BACKSLASH && byteAt(next + 1) === SMALL_U;
       const low = <u32>hexAt(next + 2, 4) - LOW_SURROGATES;
       if (code >= LOW_SURROGATES || !isEscape || low >= SURROGATES) return fail(parser, HALF_PAIR, at);
       code = 0x10000 + (code - HIGH_SURROGATES) * SURROGATES + low;

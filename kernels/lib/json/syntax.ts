@@ -1,28 +1,25 @@
 import { BAD_SYNTAX, TOO_DEEP } from "../../layout/json";
 import {
-  byteAt,
+  CLOSE_BRACE,
+  CLOSE_BRACKET,
   COLON,
   COMMA,
-  digitAt,
-  FALSE_WORD,
-  LETTER_E,
   LOWER_CASE,
   MINUS,
+  OPEN_BRACE,
+  OPEN_BRACKET,
   PLUS,
   POINT,
   QUOTE,
+  SMALL_E,
   SPACE,
   TAB,
-  TRUE_WORD,
   ZERO,
-} from "../text/characters";
+} from "../ascii";
+import { byteAt, digitAt, FALSE_WORD, TRUE_WORD } from "../text/characters";
 import { fail } from "./parser";
 import { skipString } from "./strings";
 
-export const OPEN_BRACKET: u32 = 91;
-export const CLOSE_BRACKET: u32 = 93;
-export const OPEN_BRACE: u32 = 123;
-export const CLOSE_BRACE: u32 = 125;
 // The first letter is in the lowest byte.
 const NULL_WORD: u32 = 0x6c6c756e;
 const NAN_WORD: u64 = 0x4e614e;
@@ -73,7 +70,7 @@ function skipScalar(parser: usize, start: usize): usize {
   if (digitAt(at) > 9) return skipWord(parser, start);
   at = byteAt(at) === ZERO ? at + 1 : skipDigitRun(at);
   if (byteAt(at) === POINT && digitAt(at + 1) <= 9) at = skipDigitRun(at + 1);
-  if ((byteAt(at) | LOWER_CASE) !== LETTER_E) return at;
+  if ((byteAt(at) | LOWER_CASE) !== SMALL_E) return at;
   at += 1 + <usize>(byteAt(at + 1) === MINUS || byteAt(at + 1) === PLUS);
   return digitAt(at) <= 9 ? skipDigitRun(at) : fail(parser, BAD_SYNTAX, at);
 }

@@ -1,22 +1,14 @@
 import { JSON_LIMIT, NOTE_SPANS, REPEATED_KEY, TEXT_END, TEXT_SPAN_SIZE } from "../../layout/json";
 import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_MAP, KIND_STRUCT, PRESENT } from "../../layout/nested";
 import { BYTES } from "../../layout/storage";
+import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET } from "../ascii";
 import { commonPrefix } from "../bytes";
-import { byteAt, COMMA } from "../text/characters";
+import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
 import { encodeBytes, encodeFixed } from "./leaves";
 import { findMembers, hashKey } from "./members";
 import { fail, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
-import {
-  CLOSE_BRACE,
-  CLOSE_BRACKET,
-  isNullAt,
-  OPEN_BRACE,
-  OPEN_BRACKET,
-  skipBlanks,
-  skipColon,
-  skipValue,
-} from "./syntax";
+import { isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
 
 // Writes values in the nested encoding. Their text has been checked, so skipping it cannot fail.
 

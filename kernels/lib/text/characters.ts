@@ -1,31 +1,10 @@
-export const TAB: u32 = 9;
-export const LINE_FEED: u32 = 10;
-export const RETURN: u32 = 13;
-export const SPACE: u32 = 32;
-export const QUOTE: u32 = 34;
-export const PLUS: u32 = 43;
-export const COMMA: u32 = 44;
-export const MINUS: u32 = 45;
-export const POINT: u32 = 46;
-export const SLASH: u32 = 47;
-export const ZERO: u32 = 48;
-export const COLON: u32 = 58;
-export const UNDERSCORE: u32 = 95;
-export const LETTER_A: u32 = 97;
-export const LETTER_B: u32 = 98;
-export const LETTER_E: u32 = 101;
-export const LETTER_F: u32 = 102;
-export const LETTER_N: u32 = 110;
-export const LETTER_R: u32 = 114;
-export const LETTER_T: u32 = 116;
-export const LETTER_U: u32 = 117;
-export const LETTER_X: u32 = 120;
-export const LETTER_Z: u32 = 122;
-/** Set in a small letter, and clear in its capital. */
-export const LOWER_CASE: u32 = 32;
+import { MINUS, PLUS, ZERO } from "../ascii";
+
 /** As `wordAt` gives them. */
 export const TRUE_WORD: u32 = 0x65757274;
 export const FALSE_WORD: u64 = 0x65736c6166;
+/** In UTF-8, with the first byte lowest. */
+export const BYTE_ORDER_MARK: u32 = 0xbfbbef;
 
 // @inline
 export function byteAt(at: usize): u32 {

@@ -1,19 +1,6 @@
 import { COMPACT, DAY_FIRST, FAR_YEARS, MOMENT_SECONDS, MONTH_FIRST, SHORT_YEARS } from "../../layout/text";
-import {
-  byteAt,
-  COMMA,
-  digitAt,
-  LETTER_A,
-  LOWER_CASE,
-  MINUS,
-  POINT,
-  peek,
-  SLASH,
-  SPACE,
-  skipDigits,
-  skipSign,
-  wordAt,
-} from "./characters";
+import { COMMA, LOWER_CASE, MINUS, POINT, SLASH, SMALL_A, SPACE } from "../ascii";
+import { byteAt, digitAt, peek, skipDigits, skipSign, wordAt } from "./characters";
 
 export const SECONDS_PER_DAY: i64 = 86400;
 export const NO_DATE: i32 = i32.MIN_VALUE;
@@ -54,7 +41,7 @@ export function numberBetween(at: usize, end: usize): i32 {
 /** A part is a run of digits or of letters. */
 function skipPart(start: usize, end: usize): usize {
   let at = skipDigits(start, end);
-  if (at === start) while ((peek(at, end) | LOWER_CASE) - LETTER_A < 26) at++;
+  if (at === start) while ((peek(at, end) | LOWER_CASE) - SMALL_A < 26) at++;
   return at;
 }
 

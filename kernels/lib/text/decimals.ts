@@ -1,16 +1,6 @@
 import { INEXACT, MALFORMED, OUT_OF_RANGE, PARSED } from "../../layout/text";
-import {
-  byteAt,
-  digitAt,
-  LETTER_E,
-  LOWER_CASE,
-  MINUS,
-  POINT,
-  peek,
-  skipDigits,
-  skipSign,
-  ZERO,
-} from "./characters";
+import { LOWER_CASE, MINUS, POINT, SMALL_E, ZERO } from "../ascii";
+import { byteAt, digitAt, peek, skipDigits, skipSign } from "./characters";
 
 /** Beyond the length of any value, so that capping an exponent here never brings a number into range. */
 const HUGE_EXPONENT: i64 = 1 << 29;
@@ -21,7 +11,7 @@ export const NOT_A_NUMBER: i64 = i64.MIN_VALUE;
 export function parseExponent(start: usize, end: usize): i32 {
   if (start === end) return 0;
   let at = skipSign(start + 1, end);
-  if ((byteAt(start) | LOWER_CASE) !== LETTER_E || at === end || skipDigits(at, end) !== end)
+  if ((byteAt(start) | LOWER_CASE) !== SMALL_E || at === end || skipDigits(at, end) !== end)
     return NO_EXPONENT;
   let size: i64 = 0;
   for (; at < end; at++) size = min(size * 10 + <i64>digitAt(at), HUGE_EXPONENT);

@@ -1,5 +1,6 @@
 import { INEXACT, MALFORMED, PARSED, UNDECIDED } from "../../layout/text";
-import { byteAt, digitAt, MINUS, POINT, skipSign, wordAt } from "./characters";
+import { MINUS, POINT } from "../ascii";
+import { byteAt, digitAt, skipSign, wordAt } from "./characters";
 import { NO_EXPONENT, parseExponent } from "./decimals";
 
 // biome-ignore format: a table

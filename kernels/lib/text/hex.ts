@@ -1,17 +1,18 @@
-import { byteAt, digitAt, LETTER_A, LOWER_CASE, MINUS } from "./characters";
+import { LOWER_CASE, MINUS, SMALL_A } from "../ascii";
+import { byteAt, digitAt } from "./characters";
 
 /** A backslash and an x. */
 const BYTE_ESCAPE: u32 = 0x785c;
 export const UUID_BYTES: u32 = 16;
 const UUID_CHARACTERS: usize = 36;
-/** A bit for each byte that has a dash before it. */
-const UUID_DASHES: u32 = 0b10101010000;
+/** A bit for each byte of a UUID that follows a hyphen. */
+export const UUID_HYPHENS: u32 = (1 << 4) | (1 << 6) | (1 << 8) | (1 << 10);
 
 /** Negative if they are not all hexadecimal digits. */
 export function hexAt(at: usize, digits: u32): i32 {
   let value: i32 = 0;
   for (const end = at + digits; at < end; at++) {
-    const letter = (byteAt(at) | LOWER_CASE) - LETTER_A;
+    const letter = (byteAt(at) | LOWER_CASE) - SMALL_A;
     if (digitAt(at) > 9 && letter > 5) return -1;
     value = (value << 4) | (digitAt(at) <= 9 ? digitAt(at) : letter + 10);
   }
@@ -34,7 +35,7 @@ export function unescapeBinary(at: usize, end: usize, to: usize): usize {
 export function parseUuid(at: usize, end: usize, to: usize): usize {
   if (end - at !== UUID_CHARACTERS) return 0;
   for (let index: u32 = 0; index < UUID_BYTES; index++, at += 2) {
-    if (((UUID_DASHES >> index) & 1) !== 0 && byteAt(at++) !== MINUS) return 0;
+    if (((UUID_HYPHENS >> index) & 1) !== 0 && byteAt(at++) !== MINUS) return 0;
     const byte = hexAt(at, 2);
     if (byte < 0) return 0;
     store<u8>(to++, byte);

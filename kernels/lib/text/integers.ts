@@ -1,5 +1,6 @@
 import { MALFORMED, OUT_OF_RANGE, PARSED } from "../../layout/text";
-import { byteAt, digitAt, MINUS, skipDigits, skipSign } from "./characters";
+import { MINUS } from "../ascii";
+import { byteAt, digitAt, skipDigits, skipSign } from "./characters";
 
 /** Ten times this, and 5, is the largest 64-bit number. */
 const LAST_TENTH: u64 = 1844674407370955161;

@@ -9,22 +9,8 @@ import {
   OUT_OF_RANGE,
   PARSED,
 } from "../../layout/text";
-import {
-  byteAt,
-  COLON,
-  COMMA,
-  digitAt,
-  LETTER_T,
-  LETTER_Z,
-  LOWER_CASE,
-  MINUS,
-  POINT,
-  peek,
-  SPACE,
-  skipDigits,
-  skipSign,
-  wordAt,
-} from "./characters";
+import { COLON, COMMA, LOWER_CASE, MINUS, POINT, SMALL_T, SMALL_Z, SPACE } from "../ascii";
+import { byteAt, digitAt, peek, skipDigits, skipSign, wordAt } from "./characters";
 import { numberBetween, SECONDS_PER_DAY, scanDate } from "./dates";
 
 // Each parser here needs `MOMENT_SIZE` bytes at `moment` to work in.
@@ -81,7 +67,7 @@ function scanTime(start: usize, end: usize, moment: usize): usize {
 
 /** Seconds ahead of UTC, or `NO_OFFSET`. */
 function parseOffset(start: usize, end: usize): i32 {
-  if (end - start === 1 && (byteAt(start) | LOWER_CASE) === LETTER_Z) return 0;
+  if (end - start === 1 && (byteAt(start) | LOWER_CASE) === SMALL_Z) return 0;
   if (end - start === 3 && (wordAt(start, 3) === UTC_WORD || wordAt(start, 3) === GMT_WORD)) return 0;
   const hours = sixtieths(start + 1, end);
   if (skipSign(start, end) === start || hours < 0 || hours > 23) return NO_OFFSET;
@@ -102,7 +88,7 @@ export function parseMoment(start: usize, end: usize, style: u32, moment: usize)
   let at = scanDate(start, end, style, moment);
   if (at === 0 || at === end) return at !== 0;
   if (byteAt(at) === COMMA) at++;
-  if (peek(at, end) !== SPACE && (peek(at, end) | LOWER_CASE) !== LETTER_T) return false;
+  if (peek(at, end) !== SPACE && (peek(at, end) | LOWER_CASE) !== SMALL_T) return false;
   at = scanTime(at + 1, end, moment);
   store<u32>(moment, HAS_TIME, MOMENT_FLAGS);
   if (at === 0 || at === end) return at !== 0;

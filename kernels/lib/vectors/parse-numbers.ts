@@ -1,17 +1,7 @@
 // Numbers as a cast reads them, which is less strictly than a file's reader does: it rounds.
 import { MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
-import {
-  byteAt,
-  digitAt,
-  FALSE_WORD,
-  LETTER_B,
-  LETTER_X,
-  LOWER_CASE,
-  TRUE_WORD,
-  UNDERSCORE,
-  wordAt,
-  ZERO,
-} from "../text/characters";
+import { LOWER_CASE, SMALL_B, SMALL_X, UNDERSCORE, ZERO } from "../ascii";
+import { byteAt, digitAt, FALSE_WORD, TRUE_WORD, wordAt } from "../text/characters";
 import { parseRoundedDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite } from "../text/floats";
 import { hexAt } from "../text/hex";
@@ -52,8 +42,8 @@ export function withoutUnderscores(start: usize, end: usize, to: usize): usize {
 /** As 0x1F or 0b101. */
 function readPrefixed(start: usize, end: usize, to: usize): u32 {
   const letter = end - start > 2 && byteAt(start) === ZERO ? byteAt(start + 1) | LOWER_CASE : 0;
-  if (letter !== LETTER_X && letter !== LETTER_B) return MALFORMED;
-  const bits: u64 = letter === LETTER_X ? 4 : 1;
+  if (letter !== SMALL_X && letter !== SMALL_B) return MALFORMED;
+  const bits: u64 = letter === SMALL_X ? 4 : 1;
   let value: u64 = 0;
   let lost: u64 = 0;
   for (let at = start + 2; at < end; at++) {

@@ -1,8 +1,9 @@
 import { MALFORMED, OUT_OF_RANGE, PARSED } from "../../layout/text";
-import { byteAt, COLON, digitAt, MINUS, skipDigits } from "../text/characters";
-import { parseDecimal } from "../text/decimals";
-import { powerOfTen } from "../text/floats";
-import { parseInteger } from "../text/integers";
+import { COLON, MINUS } from "../ascii";
+import { byteAt, digitAt, skipDigits } from "./characters";
+import { parseDecimal } from "./decimals";
+import { powerOfTen } from "./floats";
+import { parseInteger } from "./integers";
 
 /** Such as `-100:30:00.25`, in ticks of a second with `digits` decimal places. Stores 16 bytes. */
 export function parseDuration(start: usize, end: usize, digits: u32, to: usize): u32 {

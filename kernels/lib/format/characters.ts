@@ -1,31 +1,4 @@
-export const TAB: u32 = 0x09;
-export const LINE_FEED: u32 = 0x0a;
-export const CARRIAGE_RETURN: u32 = 0x0d;
-export const SPACE: u32 = 0x20;
-export const QUOTE: u32 = 0x22;
-export const HASH: u32 = 0x23;
-export const APOSTROPHE: u32 = 0x27;
-export const PLUS: u32 = 0x2b;
-export const COMMA: u32 = 0x2c;
-export const MINUS: u32 = 0x2d;
-export const POINT: u32 = 0x2e;
-export const ZERO: u32 = 0x30;
-export const COLON: u32 = 0x3a;
-export const SEMICOLON: u32 = 59;
-export const EQUALS: u32 = 0x3d;
-export const AT_SIGN: u32 = 0x40;
-export const LETTER_A: u32 = 0x41;
-export const LETTER_T: u32 = 0x54;
-export const LETTER_Z: u32 = 0x5a;
-export const OPEN_BRACKET: u32 = 0x5b;
-export const BACKSLASH: u32 = 0x5c;
-export const CLOSE_BRACKET: u32 = 0x5d;
-export const OPEN_BRACE: u32 = 0x7b;
-export const CLOSE_BRACE: u32 = 0x7d;
-export const BAR: u32 = 124;
-export const TILDE: u32 = 0x7e;
-/** Set in a small letter, and clear in its capital. */
-export const LOWER_CASE: u32 = 0x20;
+import { QUOTE, ZERO } from "../ascii";
 
 // Like every function here that is named `print`, these give the address after what they wrote.
 
