@@ -1,8 +1,9 @@
 // An exact sum is one array of 128-bit sums. For 128-bit input there is a second, `highSums`, of the
 // values' high halves; it is 0 otherwise. Together they make a total of three 64-bit words.
 import { I64, I128 } from "../layout/storage";
-import { fitsDecimal, TWO_TO_THE_64 } from "../lib/aggregate/numbers";
+import { fitsDecimal } from "../lib/aggregate/numbers";
 import { bitmapBytes } from "../lib/bits";
+import { TWO_TO_THE_64 } from "../lib/floats";
 
 const SUM_SIZE = 16;
 

@@ -1,5 +1,5 @@
 import { getBit, isValid } from "../lib/bits";
-import { widenFloat16 } from "../lib/float16";
+import { widenFloat16 } from "../lib/floats";
 
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
 

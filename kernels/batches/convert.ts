@@ -1,9 +1,7 @@
 // Conversions between types that hold the same values. Each says whether every value came through unchanged.
 import { F32, I128, SIGNED, U64, WIDTH_MASK } from "../layout/storage";
+import { TWO_TO_THE_63 } from "../lib/floats";
 import { spareBits } from "../lib/key-order";
-
-/** 2^63 as a float, which no i64 reaches. */
-const INTEGER_END: f64 = 9223372036854775808.0;
 
 // @inline
 function extend(word: u64, storage: u32): i64 {
@@ -67,7 +65,7 @@ export function convertToFloat64s(to: usize, from: usize, fromStorage: u32, coun
     }
     const value = extend(load<u64>(from), fromStorage);
     const converted = <f64>value;
-    if ((fromStorage === U64 && value < 0) || converted >= INTEGER_END || <i64>converted !== value)
+    if ((fromStorage === U64 && value < 0) || converted >= TWO_TO_THE_63 || <i64>converted !== value)
       return false;
     store<f64>(to, converted);
   }

@@ -9,19 +9,16 @@ import { lengthAt } from "../lib/batch";
 import { getBit } from "../lib/bits";
 import { canonicalizeFloat } from "../lib/key-order";
 import { evenLanes, loadNarrow, oddLanes } from "../lib/lanes";
+import { GOLDEN_32, GOLDEN_64, SCRAMBLER } from "../lib/multipliers";
 import { rowsOf, sliceAt } from "../lib/refs";
 
-// Odd numbers with no pattern in their bits: 2^32 and 2^64 over the golden ratio, and a large prime.
-const MULTIPLIER: u32 = 0x9e3779b1;
-const WIDE_MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
-const SECOND_MULTIPLIER: u32 = 0x85ebca77;
 const NULL_MARK: u32 = 0x6c6c756e;
 
 /** Stirs four words into four hashes. Each bit of a word reaches all the bits of its hash. */
 // @inline
 function mix(hashes: v128, words: v128): v128 {
-  let mixed = i32x4.mul(v128.xor(hashes, words), i32x4.splat(MULTIPLIER));
-  mixed = i32x4.mul(v128.xor(mixed, i32x4.shr_u(mixed, 15)), i32x4.splat(SECOND_MULTIPLIER));
+  let mixed = i32x4.mul(v128.xor(hashes, words), i32x4.splat(GOLDEN_32));
+  mixed = i32x4.mul(v128.xor(mixed, i32x4.shr_u(mixed, 15)), i32x4.splat(SCRAMBLER));
   return v128.xor(mixed, i32x4.shr_u(mixed, 13));
 }
 
@@ -65,7 +62,7 @@ function hashValues(hashes: usize, end: usize, values: usize, width: u32, packs:
 
 // @inline
 function mixWide(hash: u64, word: u64): u64 {
-  const mixed = (hash ^ word) * WIDE_MULTIPLIER;
+  const mixed = (hash ^ word) * GOLDEN_64;
   return mixed ^ (mixed >> 32);
 }
 
@@ -73,7 +70,7 @@ function hashStrings(hashes: usize, end: usize, offset: usize, bytes: usize): vo
   for (; hashes < end; hashes += 4, offset += 4) {
     let left = lengthAt(offset);
     let at = bytes + load<u32>(offset);
-    let hash = <u64>left * WIDE_MULTIPLIER;
+    let hash = <u64>left * GOLDEN_64;
     for (; left >= 8; left -= 8, at += 8) hash = mixWide(hash, load<u64>(at));
     mixOne(hashes, <u32>mixWide(hash, load<u64>(at) & (((<u64>1) << (<u64>(left << 3))) - 1)));
   }

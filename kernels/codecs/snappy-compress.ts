@@ -1,15 +1,12 @@
 import { SNAPPY_TABLE_BYTES } from "../layout/snappy";
 import { commonPrefix, copyWithSlack } from "../lib/bytes";
+import { GOLDEN_32 } from "../lib/multipliers";
+import { LONG_LITERAL, LONGEST_COPY, NEAR_COPY, TWO_BYTE_COPY } from "../lib/snappy";
 import { writeVarint } from "../lib/varint";
 
 /** No copy reaches out of its block, so positions take 16 bits and a reader needs only this much history. */
 const BLOCK_BYTES: u32 = 65536;
 const MIN_MATCH: u32 = 4;
-const LONGEST_COPY: u32 = 64;
-const NEAR_COPY: u32 = 1;
-const TWO_BYTE_COPY: u32 = 2;
-/** A literal's tag holds a length below this. From here on it says how many bytes of length follow. */
-const LONG_LITERAL: u32 = 60;
 /** The search takes longer steps after every 2^5 misses, and so hurries through what does not compress. */
 const MISSES_PER_STEP_BITS: u32 = 5;
 
@@ -39,7 +36,7 @@ function writeCopy(to: usize, distance: u32, length: u32): usize {
 
 // @inline
 function slotOf(table: usize, word: u32, shift: u32): usize {
-  return table + (((word * 0x9e3779b1) >> shift) << 1);
+  return table + (((word * GOLDEN_32) >> shift) << 1);
 }
 
 function compressBlock(to: usize, from: usize, length: u32, table: usize): usize {

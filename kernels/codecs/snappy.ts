@@ -1,12 +1,6 @@
 import { SNAPPY_LITERAL_LEFT, SNAPPY_READ, SNAPPY_STARTED, SNAPPY_WRITTEN } from "../layout/snappy";
+import { FAR_COPY, LITERAL, LONG_LITERAL, LONGEST_COPY, NEAR_COPY } from "../lib/snappy";
 
-// The low two bits of an element's tag.
-const LITERAL: u32 = 0;
-const NEAR_COPY: u32 = 1;
-const FAR_COPY: u32 = 3;
-/** From here on, a literal's tag gives the size of its length. */
-const LONG_LITERAL: u32 = 60;
-const LONGEST_COPY: u32 = 64;
 const VECTOR: u32 = 16;
 
 // @inline

@@ -5,15 +5,14 @@ import { lengthAt, offsetsOf, valuesOf } from "../lib/batch";
 import { getBit } from "../lib/bits";
 import { commonPrefix } from "../lib/bytes";
 import { orderedWord, spareBits } from "../lib/key-order";
+import { GOLDEN_64 } from "../lib/multipliers";
 import { bytesOfRef, offsetOfRef, valueOfRef } from "../lib/refs";
 import { childAt, childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 
-const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
-
 // @inline
 function stir(hash: usize, word: u64): void {
-  const mixed = (word ^ (word >> 32) ^ ((<u64>load<u32>(hash)) << 32)) * MULTIPLIER;
-  store<u32>(hash, <u32>(((mixed ^ (mixed >> 32)) * MULTIPLIER) >> 32));
+  const mixed = (word ^ (word >> 32) ^ ((<u64>load<u32>(hash)) << 32)) * GOLDEN_64;
+  store<u32>(hash, <u32>(((mixed ^ (mixed >> 32)) * GOLDEN_64) >> 32));
 }
 
 export function hashFloatKeys(hashes: usize, values: usize, storage: u32, count: u32): void {

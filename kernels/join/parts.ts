@@ -1,8 +1,7 @@
 // Splits a join's rows into parts by hash. Part 0 is for rows that cannot match.
 import { scaleHash } from "../lib/join-index";
+import { GOLDEN_32, SCRAMBLER } from "../lib/multipliers";
 
-const GOLDEN: u32 = 0x9e3779b1;
-const SCRAMBLER: u32 = 0x85ebca77;
 const GROUP_BYTES: u32 = 512;
 
 /** Four bits in one word of a Bloom filter, so that a test is one load. */
@@ -43,7 +42,7 @@ export function chooseJoinParts(
 ): void {
   for (const end = hashes + (count << 2); hashes < end; hashes += 4) {
     const hash = load<u32>(hashes);
-    const mixed = (hash + depth * SCRAMBLER) * GOLDEN;
+    const mixed = (hash + depth * SCRAMBLER) * GOLDEN_32;
     let part = scaleHash((mixed ^ (mixed >> 15)) * SCRAMBLER, parts) + 1;
     if (filter !== 0) {
       part &= 0 - <u32>((filterBits(hash) & ~load<u32>(filter + (scaleHash(hash, words) << 2))) === 0);

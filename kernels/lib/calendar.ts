@@ -1,13 +1,14 @@
 // The Gregorian calendar, for every day that 64 bits of seconds reach. Days count from 1970, and months from
 // January of the year 0. Every divisor is a constant, which the compiler turns into a multiplication.
 
-const DAYS_PER_ERA: u64 = 146_097;
+export const SECONDS_PER_DAY: i64 = 86_400;
+export const DAYS_PER_ERA: u64 = 146_097;
 const DAYS_PER_FOUR_YEARS: u32 = 1461;
 /** Enough eras of 400 years to make every day positive. */
 const ERAS_AHEAD: u64 = 1 << 30;
 const YEARS_AHEAD: u64 = 400 * ERAS_AHEAD;
 /** From 0000-03-01. In years that begin with March, the leap day comes last. */
-const DAYS_TO_1970 = 719_468;
+export const DAYS_TO_1970 = 719_468;
 const DAYS_AHEAD: u64 = ERAS_AHEAD * DAYS_PER_ERA + DAYS_TO_1970;
 /** The quarter days of January and February, with the leap day. */
 const QUARTERS_BEFORE_MARCH: f64 = 4 * 60;

@@ -7,12 +7,11 @@ import {
   DICTIONARY_TABLE,
 } from "../layout/parquet-write";
 import { commonPrefix, copyWithSlack } from "../lib/bytes";
-
-const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
+import { GOLDEN_64 } from "../lib/multipliers";
 
 // @inline
 function stir(hash: u64, word: u64): u64 {
-  const product = (hash ^ word) * MULTIPLIER;
+  const product = (hash ^ word) * GOLDEN_64;
   return product ^ (product >> 32);
 }
 
@@ -23,7 +22,7 @@ function hashOf(value: usize, size: u32): u64 {
     hash = stir(hash, load<u64>(value));
     value += 8;
   }
-  return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * MULTIPLIER;
+  return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * GOLDEN_64;
 }
 
 /** `wordBytes` is a constant: the width where that is 4 or 8, and otherwise 0. */

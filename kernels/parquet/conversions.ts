@@ -5,7 +5,7 @@ import {
   INT96_TO_MICROSECONDS,
   INT96_TO_NANOSECONDS,
 } from "../layout/parquet-conversions";
-import { widenFloat16 } from "../lib/float16";
+import { widenFloat16 } from "../lib/floats";
 
 const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 const MICROSECONDS_PER_DAY: i64 = 86_400_000_000;

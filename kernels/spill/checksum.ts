@@ -1,9 +1,9 @@
-const MULTIPLIER: u32 = 0x9e3779b1;
+import { GOLDEN_32 } from "../lib/multipliers";
 
 /** One-to-one in the state and in the data, so a change to a single word always shows. */
 // @inline
 function absorb(state: v128, data: v128): v128 {
-  const mixed = i32x4.mul(v128.xor(state, data), i32x4.splat(MULTIPLIER));
+  const mixed = i32x4.mul(v128.xor(state, data), i32x4.splat(GOLDEN_32));
   return v128.xor(mixed, i32x4.shr_u(mixed, 15));
 }
 

@@ -22,15 +22,12 @@ import { POINT } from "../lib/ascii";
 import { setNull, startColumn } from "../lib/csv/nulls";
 import { usualDate, usualDecimal, usualFloat, usualInteger } from "../lib/csv/usual-values";
 import { boolOf, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
+import { isHalfwayBetweenSingles } from "../lib/floats";
 import { byteAt, digitAt, skipDigits, skipSign } from "../lib/text/characters";
 import { parseDecimal } from "../lib/text/decimals";
 import { parseFloat64, parseNonFinite } from "../lib/text/floats";
 import { parseInteger } from "../lib/text/integers";
 import { parseDate, parseTime, parseTimestamp } from "../lib/text/moments";
-
-/** The bits that a float32 lacks, and what they are halfway between two of them. */
-const DROPPED_BITS: u64 = 0x1fffffff;
-const HALFWAY: u64 = 0x10000000;
 
 function convertFloat(start: usize, end: usize, width: u32, to: usize): u32 {
   let status = parseFloat64(start, end, to);
@@ -43,7 +40,7 @@ function convertFloat(start: usize, end: usize, width: u32, to: usize): u32 {
   if (width === 8) return PARSED;
   store<f32>(to, <f32>value);
   const isTooLarge = abs(value) > <f64>f32.MAX_VALUE && abs(value) <= f64.MAX_VALUE;
-  return isTooLarge || (reinterpret<u64>(value) & DROPPED_BITS) === HALFWAY ? UNDECIDED : PARSED;
+  return isTooLarge || isHalfwayBetweenSingles(reinterpret<u64>(value)) ? UNDECIDED : PARSED;
 }
 
 function convertNumber(

@@ -8,11 +8,10 @@ import {
   STATE_FAULTS,
   STATE_HAS_FAULTS,
 } from "../layout/vectors";
+import { TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
 import { allTrue } from "../lib/vectors/bools";
 import { markFault, spanLength, spanStart } from "../lib/vectors/state";
 import { highAt, lowAt, storeWide, WIDE_SIZE } from "../lib/vectors/wide";
-
-const TWO_TO_THE_63: f64 = 2.0 ** 63;
 
 /** To int64, or to uint64 if `width` is wide. Half-way goes to the even one, unless a fraction is a fault. */
 export function floatsToIntegers(
@@ -27,7 +26,7 @@ export function floatsToIntegers(
   for (let row: u32 = 0; row < rows; row++, to += width) {
     const value = load<f64>(from + (row << 3));
     const whole = nearest(value);
-    if (!(whole >= least && whole < least + 2 * TWO_TO_THE_63)) markFault(state, row, FAULT_OVERFLOW);
+    if (!(whole >= least && whole < least + TWO_TO_THE_64)) markFault(state, row, FAULT_OVERFLOW);
     else if (mustBeWhole && whole !== value) markFault(state, row, FAULT_MALFORMED);
     else if (width === WIDE_SIZE) storeWide(to, <u64>whole, 0);
     else store<i64>(to, <i64>whole);

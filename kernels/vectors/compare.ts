@@ -3,6 +3,7 @@ import { SPAN_SIZE } from "../layout/cells";
 import { BYTES, F64, I64, I128, WIDTH_MASK } from "../layout/storage";
 import { ROWS_PER_STEP } from "../layout/vectors";
 import { commonPrefix, compareBytes } from "../lib/bytes";
+import { TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
 import { compareFixed } from "../lib/key-order";
 import { allTrue } from "../lib/vectors/bools";
 import { spanLength, spanStart } from "../lib/vectors/state";
@@ -124,8 +125,6 @@ export function findInSortedStrings(to: usize, spans: usize, offsets: usize, cou
   }
 }
 
-const TWO_TO_THE_63: f64 = 9223372036854775808.0;
-
 /** -1, 0 or 1 as each int64 or uint64 is below, at or above its float. Rounding the integer would not tell. */
 export function orderAgainstFloats(to: usize, integers: usize, form: u32, floats: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++, integers += form & WIDTH_MASK) {
@@ -133,7 +132,7 @@ export function orderAgainstFloats(to: usize, integers: usize, form: u32, floats
     const float = load<f64>(floats + (row << 3));
     const rounded = form === I128 ? <f64>word : <f64>(<i64>word);
     let order: i64 = rounded > float ? 1 : -1;
-    if (rounded === float && float < (form === I128 ? 2 * TWO_TO_THE_63 : TWO_TO_THE_63)) {
+    if (rounded === float && float < (form === I128 ? TWO_TO_THE_64 : TWO_TO_THE_63)) {
       // They are so near that the difference of their words has the right sign.
       const difference = <i64>(word - (form === I128 ? <u64>float : <u64>(<i64>float)));
       order = <i64>(difference > 0) - <i64>(difference < 0);

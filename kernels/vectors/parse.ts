@@ -20,18 +20,16 @@ import {
 } from "../layout/text";
 import { FAULT_MALFORMED, FAULT_OVERFLOW } from "../layout/vectors";
 import { CLOSE_BRACE, MINUS, OPEN_BRACE, RETURN, SPACE, TAB } from "../lib/ascii";
-import { floorDivide } from "../lib/calendar";
+import { floorDivide, SECONDS_PER_DAY } from "../lib/calendar";
 import { byteAt, peek } from "../lib/text/characters";
-import { SECONDS_PER_DAY, scanDate } from "../lib/text/dates";
+import { scanDate } from "../lib/text/dates";
 import { parseDuration } from "../lib/text/durations";
 import { powerOfTen } from "../lib/text/floats";
 import { hexAt, UUID_BYTES } from "../lib/text/hex";
-import { parseMoment, parseTime, storeTicks } from "../lib/text/moments";
+import { NANOS_PER_SECOND, parseMoment, parseTime, storeTicks } from "../lib/text/moments";
 import { isValidRow } from "../lib/vectors/bools";
 import { readAnyFloat, readBool, readExact, withoutUnderscores } from "../lib/vectors/parse-numbers";
 import { heapRoom, keepOnHeap, markFault, spanLength, spanStart } from "../lib/vectors/state";
-
-const NANOS_PER_SECOND: u32 = 1_000_000_000;
 
 // @inline
 function isBlank(at: usize): bool {

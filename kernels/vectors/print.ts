@@ -22,6 +22,7 @@ import {
 } from "../layout/text-write";
 import { FAULT_OVERFLOW, STATE_HEAP_END, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
 import { CAPITAL_T, POINT, SPACE, ZERO } from "../lib/ascii";
+import { TWO_TO_THE_64 } from "../lib/floats";
 import { printWord } from "../lib/format/characters";
 import { printFloat } from "../lib/format/floats";
 import { printNarrowDecimal, printSign, printUnsigned, printWideDecimal } from "../lib/format/integers";
@@ -31,18 +32,16 @@ import { isFull, makeRoom, startPrinting } from "../lib/format/printer";
 import { printUuid } from "../lib/format/strings";
 import { printClock, printDate, printTimestamp } from "../lib/format/times";
 import { byteAt } from "../lib/text/characters";
-import { powerOfTen } from "../lib/text/floats";
+import { LAST_EXACT_POWER, powerOfTen } from "../lib/text/floats";
 import { kindOf } from "../lib/type-tree";
 import { isValidRow } from "../lib/vectors/bools";
 import { readExact } from "../lib/vectors/parse-numbers";
 import { heapRoom, keepOnHeap, markFault, setSpan, spanLength, spanStart } from "../lib/vectors/state";
 import { storeWide, WIDE_SIZE } from "../lib/vectors/wide";
 
-const TWO_TO_THE_64: f64 = 2.0 ** 64;
-/** The digits that every float has, and the last power of ten that is one. */
+/** The digits that every float has. */
 const SURE_DOUBLE: f64 = 1e15;
 const SURE_SINGLE: f64 = 1e6;
-const LAST_EXACT_POWER: u32 = 22;
 
 /** Drops the zeros that end a fraction of `places` digits, and its point if they are all. */
 function trimFraction(end: usize, places: u32): usize {
@@ -160,7 +159,7 @@ export function floatsToDecimals(
 ): void {
   const text = heapRoom(state, PRINT_SLACK);
   if (text === 0) return;
-  const factor = scale <= LAST_EXACT_POWER ? powerOfTen(scale) : f64.NaN;
+  const factor = scale <= <u32>LAST_EXACT_POWER ? powerOfTen(scale) : f64.NaN;
   for (let row: u32 = 0; row < rows; row++, to += width) {
     const value = load<f64>(from + (row << 3));
     const scaled = value * factor;

@@ -2,10 +2,9 @@
 import { SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
 import { ENTRY_BITS, ENTRY_SIZE } from "../../layout/sort";
 import { compareByKeys } from "../key-order";
+import { GOLDEN_32 } from "../multipliers";
 import { batchOf, rowOfRef, sliceAt, startOf } from "../refs";
 
-/** A round's hashes share their high bits, so they are spread again to choose a slot. */
-const SPREAD: u32 = 0x9e3779b1;
 /** A group's sort entry holds its hash above its number. */
 export const NUMBER_BITS: u32 = ENTRY_BITS - 32;
 
@@ -47,9 +46,10 @@ export function hashOfGroup(entries: usize, group: u32): u32 {
   return <u32>(load<u64>(entries + group * ENTRY_SIZE) >> NUMBER_BITS);
 }
 
+/** A round's hashes share their high bits, so they are spread again to choose a slot. */
 // @inline
 export function homeSlot(slots: usize, slotCount: u32, hash: u32): usize {
-  return slots + <u32>((<u64>(hash * SPREAD) * <u64>slotCount) >> 32) * SLOT_SIZE;
+  return slots + <u32>((<u64>(hash * GOLDEN_32) * <u64>slotCount) >> 32) * SLOT_SIZE;
 }
 
 // @inline

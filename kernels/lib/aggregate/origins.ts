@@ -1,5 +1,6 @@
 import { FLOATING, WIDTH_MASK } from "../../layout/storage";
-import { floatAt, highHalfAt, lowHalfAt, TWO_TO_THE_64 } from "./numbers";
+import { TWO_TO_THE_64 } from "../floats";
+import { floatAt, highHalfAt, lowHalfAt } from "./numbers";
 
 /** An origin is a float64 or a 128-bit integer. */
 // @inline

@@ -1,9 +1,7 @@
 import { CAPITAL_T, COLON, MINUS, POINT, SPACE, ZERO } from "../ascii";
-import { civilDate, dayIn, floorDivide, monthIn, yearIn } from "../calendar";
+import { civilDate, dayIn, floorDivide, monthIn, SECONDS_PER_DAY, yearIn } from "../calendar";
 import { printByte, printWord } from "./characters";
 import { printPadded, printSign, printSigned, printTwoDigits, printUnsigned } from "./integers";
-
-const SECONDS_PER_DAY: i64 = 86_400;
 
 /** A year after 9999 has no plus sign, which DuckDB would refuse. */
 // @inline

@@ -28,6 +28,7 @@ import { F32, SIGNED, WIDTH_MASK } from "../../layout/storage";
 import { FAR_YEARS, INEXACT, MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
 import { MINUS, QUOTE, ZERO } from "../ascii";
 import { copyWithSlack } from "../bytes";
+import { isHalfwayBetweenSingles } from "../floats";
 import { byteAt, FALSE_WORD, skipDigits, skipSign, TRUE_WORD } from "../text/characters";
 import { parseDecimal } from "../text/decimals";
 import { parseDuration } from "../text/durations";
@@ -41,9 +42,6 @@ import { decodeString, findSpecial } from "./strings";
 import { isWordAt } from "./syntax";
 
 const INTEGER_DIGITS: i32 = 20;
-/** The bits that a float64 has beyond a float32, and their value halfway between two of those. */
-const EXTRA_BITS: u64 = (1 << 29) - 1;
-const HALFWAY: u64 = 1 << 28;
 
 /** Such as 2.0 or 1e3. */
 function parseWholeNumber(start: usize, end: usize, storage: u32, to: usize): u32 {
@@ -76,7 +74,7 @@ function parseJsonFloat(parser: usize, node: usize, start: usize, end: usize, to
   const isChanged = status === INEXACT || (isNarrow && <f64>(<f32>load<f64>(to)) !== load<f64>(to));
   if (isChanged && skipDigits(skipSign(start, end), end) === end) return UNDECIDED;
   if (!isNarrow) return PARSED;
-  if ((load<u64>(to) & EXTRA_BITS) === HALFWAY) return UNDECIDED;
+  if (isHalfwayBetweenSingles(load<u64>(to))) return UNDECIDED;
   store<f32>(to, <f32>load<f64>(to));
   return PARSED;
 }

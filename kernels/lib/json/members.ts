@@ -18,21 +18,20 @@ import {
 import { NODE_NAME, NODE_NAME_LENGTH } from "../../layout/nested";
 import { CLOSE_BRACE, COMMA, QUOTE } from "../ascii";
 import { commonPrefix } from "../bytes";
+import { GOLDEN_64 } from "../multipliers";
 import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, nextSibling } from "../type-tree";
 import { fail, hasFlag, notesOf } from "./parser";
 import { decodeString, findSpecial, skipEscapes } from "./strings";
 import { isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
 
-const GOLDEN_RATIO: u64 = 0x9e3779b97f4a7c15;
-
 // @inline
 export function hashKey(seed: u32, key: usize, length: u32): u32 {
   let hash = <u64>seed;
   let left = length;
-  for (; left >= 8; left -= 8, key += 8) hash = rotl<u64>((hash ^ load<u64>(key)) * GOLDEN_RATIO, 29);
-  hash = (hash ^ (load<u64>(key) & (((<u64>1) << (<u64>(8 * left))) - 1))) * GOLDEN_RATIO;
-  return <u32>(((hash ^ (hash >> 32)) * GOLDEN_RATIO) >> 32);
+  for (; left >= 8; left -= 8, key += 8) hash = rotl<u64>((hash ^ load<u64>(key)) * GOLDEN_64, 29);
+  hash = (hash ^ (load<u64>(key) & (((<u64>1) << (<u64>(8 * left))) - 1))) * GOLDEN_64;
+  return <u32>(((hash ^ (hash >> 32)) * GOLDEN_64) >> 32);
 }
 
 // @inline

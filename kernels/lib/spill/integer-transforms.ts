@@ -1,4 +1,5 @@
 // Ways to turn a chunk of 32-bit values into smaller or fewer ones, each beside its inverse.
+import { GOLDEN_32 } from "../multipliers";
 
 /** Writes the `count` differences between `count + 1` values. */
 export function takeDeltas(to: usize, values: usize, count: u32): void {
@@ -87,7 +88,7 @@ export function assignCodes(toCodes: usize, toEntries: usize, values: usize, cou
   let entries: u32 = 0;
   for (let row: u32 = 0; row < count; row++) {
     const value = load<u32>(values + (row << 2));
-    let slot = (value * 0x9e3779b1) >> (32 - SLOT_BITS);
+    let slot = (value * GOLDEN_32) >> (32 - SLOT_BITS);
     let found = <u32>load<u16>(slots + (slot << 1));
     while (found !== 0 && load<u32>(toEntries + ((found - 1) << 2)) !== value) {
       slot = (slot + 1) & ((1 << SLOT_BITS) - 1);

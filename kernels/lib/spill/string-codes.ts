@@ -3,6 +3,7 @@
 import { CHUNK_BYTES, CHUNK_VALUES, SCRATCH_PLANES, SCRATCH_TEXT_LENGTH } from "../../layout/spill";
 import { lengthAt } from "../batch";
 import { commonPrefix, copyWithSlack } from "../bytes";
+import { GOLDEN_64 } from "../multipliers";
 import { sumDeltas } from "./integer-transforms";
 import { readIntegers, writeIntegers } from "./integers";
 import { textCursor } from "./text";
@@ -13,7 +14,6 @@ const MAX_ENTRIES: u32 = CHUNK_VALUES;
 const SLOT_BITS: u32 = 11;
 /** With this many entries and hardly a repeat, there will be too many. */
 const TRIAL_ENTRIES: u32 = 96;
-const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
 
 /** Strings up to this long are hashed and compared with no branch on their length, which would mispredict. */
 const SHORT: u32 = 32;
@@ -27,12 +27,12 @@ function slotOf(text: usize, length: u32, places: v128): u32 {
   const folded = i32x4.add(i32x4.add(first, i32x4.shl(first, 5)), second);
   let hash = mix(mix(<u64>length, i64x2.extract_lane(folded, 0)), i64x2.extract_lane(folded, 1));
   for (let done = SHORT; done < length; done += 8) hash = mix(hash, load<u64>(text + min(done, length - 8)));
-  return <u32>((hash * MULTIPLIER) >> (64 - SLOT_BITS));
+  return <u32>((hash * GOLDEN_64) >> (64 - SLOT_BITS));
 }
 
 // @inline
 function mix(hash: u64, word: u64): u64 {
-  return rotl((hash ^ word) * MULTIPLIER, 29);
+  return rotl((hash ^ word) * GOLDEN_64, 29);
 }
 
 // @inline

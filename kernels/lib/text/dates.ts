@@ -1,12 +1,9 @@
 import { COMPACT, DAY_FIRST, FAR_YEARS, MOMENT_SECONDS, MONTH_FIRST, SHORT_YEARS } from "../../layout/text";
 import { COMMA, LOWER_CASE, MINUS, POINT, SLASH, SMALL_A, SPACE } from "../ascii";
+import { DAYS_PER_ERA, DAYS_TO_1970, SECONDS_PER_DAY } from "../calendar";
 import { byteAt, digitAt, peek, skipDigits, skipSign, wordAt } from "./characters";
 
-export const SECONDS_PER_DAY: i64 = 86400;
 export const NO_DATE: i32 = i32.MIN_VALUE;
-/** From 1 March of the year 0 to 1970. */
-const EPOCH_DAYS: i32 = 719468;
-const DAYS_PER_ERA: i32 = 146097;
 /** Enough 400-year eras to make every year of six digits positive. */
 const ERAS_AHEAD: i32 = 2500;
 const FIRST_SHORT_YEAR: i32 = 69;
@@ -29,7 +26,7 @@ export function daysOf(year: i32, month: i32, day: i32): i32 {
   const dayOfYear = <u32>(153 * (month <= 2 ? month + 9 : month - 3) + 2) / 5 + day - 1;
   const days = <i32>(years * 365 + years / 4 - years / 100 + years / 400 + dayOfYear);
   const exists = <u32>(month - 1) < 12 && <u32>(day - 1) < <u32>length;
-  return exists ? days - ERAS_AHEAD * DAYS_PER_ERA - EPOCH_DAYS : NO_DATE;
+  return exists ? days - ERAS_AHEAD * <i32>DAYS_PER_ERA - DAYS_TO_1970 : NO_DATE;
 }
 
 export function numberBetween(at: usize, end: usize): i32 {

@@ -8,7 +8,8 @@ const POWERS_OF_TEN = memory.data<f64>([
   1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12,
   1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24,
 ]);
-const LAST_EXACT_POWER: i32 = 22;
+/** The last power of ten that a float64 holds exactly. */
+export const LAST_EXACT_POWER: i32 = 22;
 /** Up to here, the remainders in `divide` fit 64 bits. */
 const MOST_PLACES: i32 = 24;
 /** Every number below this, whatever its point, comes back from a float as it was. */

@@ -10,12 +10,13 @@ import {
   PARSED,
 } from "../../layout/text";
 import { COLON, COMMA, LOWER_CASE, MINUS, POINT, SMALL_T, SMALL_Z, SPACE } from "../ascii";
+import { SECONDS_PER_DAY } from "../calendar";
 import { byteAt, digitAt, peek, skipDigits, skipSign, wordAt } from "./characters";
-import { numberBetween, SECONDS_PER_DAY, scanDate } from "./dates";
+import { numberBetween, scanDate } from "./dates";
 
 // Each parser here needs `MOMENT_SIZE` bytes at `moment` to work in.
 
-const NANOS_PER_SECOND: u32 = 1000000000;
+export const NANOS_PER_SECOND: u32 = 1_000_000_000;
 const AM_WORD: u64 = 0x6d61;
 const PM_WORD: u64 = 0x6d70;
 const UTC_WORD: u64 = 0x637475;

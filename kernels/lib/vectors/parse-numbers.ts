@@ -1,6 +1,7 @@
 // Numbers as a cast reads them, which is less strictly than a file's reader does: it rounds.
 import { MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
 import { LOWER_CASE, SMALL_B, SMALL_X, UNDERSCORE, ZERO } from "../ascii";
+import { isHalfwayBetweenSingles } from "../floats";
 import { byteAt, digitAt, FALSE_WORD, TRUE_WORD, wordAt } from "../text/characters";
 import { parseRoundedDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite } from "../text/floats";
@@ -9,9 +10,6 @@ import { parseInteger } from "../text/integers";
 import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "./wide";
 
 const MOST_DIGITS = 38;
-/** The bits that a float32 lacks, and what they are half-way between two of them. */
-const DROPPED_BITS: u64 = (1 << 29) - 1;
-const HALF_WAY: u64 = 1 << 28;
 
 const YES_WORD: u64 = 0x736579;
 const NO_WORD: u64 = 0x6f6e;
@@ -75,7 +73,7 @@ export function readAnyFloat(start: usize, end: usize, isSingle: bool, to: usize
   if (status === UNDECIDED || !isSingle) return status;
   const value = load<f64>(to);
   const isNormal = abs(value) >= f32.MIN_NORMAL_VALUE && abs(value) <= f32.MAX_VALUE;
-  if (value !== 0 && (!isNormal || (reinterpret<u64>(value) & DROPPED_BITS) === HALF_WAY)) return UNDECIDED;
+  if (value !== 0 && (!isNormal || isHalfwayBetweenSingles(reinterpret<u64>(value)))) return UNDECIDED;
   store<f64>(to, <f32>value);
   return PARSED;
 }

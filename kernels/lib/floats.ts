@@ -1,0 +1,22 @@
+/** The first floats that an i64, and a u64, cannot hold. */
+export const TWO_TO_THE_63: f64 = 9223372036854775808.0;
+export const TWO_TO_THE_64: f64 = 18446744073709551616.0;
+
+/** The bits of a float64 that a float32 lacks, and what they are halfway between two float32s. */
+const DROPPED_BITS: u64 = (1 << 29) - 1;
+const HALFWAY: u64 = 1 << 28;
+
+/** Such a float64 may be a rounded value from either side, so it does not tell which float32 is nearest. */
+// @inline
+export function isHalfwayBetweenSingles(bits: u64): bool {
+  return (bits & DROPPED_BITS) === HALFWAY;
+}
+
+// @inline
+export function widenFloat16(to: usize, from: usize): void {
+  const half = <u32>load<u16>(from);
+  const size = (half & 0x7fff) << 13;
+  // Multiplying by 2^112 corrects the exponent's bias, of subnormal numbers too.
+  const finite = reinterpret<u32>(reinterpret<f32>(size) * reinterpret<f32>(0x77800000));
+  store<u32>(to, ((half & 0x8000) << 16) | ((half & 0x7c00) === 0x7c00 ? size | 0x7f800000 : finite));
+}
