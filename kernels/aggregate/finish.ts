@@ -2,7 +2,7 @@
 // values' high halves; it is 0 otherwise. Together they make a total of three 64-bit words.
 import { I64, I128 } from "../layout/storage";
 import { fitsDecimal } from "../lib/aggregate/numbers";
-import { bitmapBytes } from "../lib/bits";
+import { bitmapBytes, clearBit } from "../lib/bits";
 import { TWO_TO_THE_64 } from "../lib/floats";
 
 const SUM_SIZE = 16;
@@ -61,7 +61,7 @@ export function markCounted(to: usize, counts: usize, count: u32, least: u32): u
   memory.fill(to, 0xff, bitmapBytes(count));
   for (let group: u32 = 0; group < count; group++) {
     if (load<u64>(counts + (group << 3)) >= <u64>least) continue;
-    store<u8>(to + (group >> 3), <u32>load<u8>(to + (group >> 3)) & ~(1 << (group & 7)));
+    clearBit(to, group);
     nulls++;
   }
   return nulls;

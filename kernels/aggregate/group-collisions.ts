@@ -14,7 +14,7 @@ import {
   setItem,
 } from "../lib/aggregate/group-table";
 import { lengthAt } from "../lib/batch";
-import { commonPrefix } from "../lib/bytes";
+import { areSameBytes } from "../lib/bytes";
 import { bytesOfRef, isValidRef, offsetOfRef, valueOfRef } from "../lib/refs";
 
 /** Marks a row in the list of matches whose keys differ from those of its group. */
@@ -28,7 +28,7 @@ function sameValues(sources: usize, rowBits: u32, width: u32, a: u32, b: u32): b
     const length = lengthAt(offsetA);
     if (length !== lengthAt(offsetB)) return false;
     const bytesA = bytesOfRef(sources, rowBits, a, offsetA);
-    return commonPrefix(bytesA, bytesOfRef(sources, rowBits, b, offsetB), length) === length;
+    return areSameBytes(bytesA, bytesOfRef(sources, rowBits, b, offsetB), length);
   }
   const valueA = valueOfRef(sources, rowBits, a, width);
   const valueB = valueOfRef(sources, rowBits, b, width);

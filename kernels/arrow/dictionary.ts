@@ -1,5 +1,5 @@
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { getBit } from "../lib/bits";
+import { clearBit, getBit } from "../lib/bits";
 import { copyWithSlack } from "../lib/bytes";
 
 // A dictionary is a batch of one column, of any storage. The indices have been checked, but for those of nulls.
@@ -22,7 +22,7 @@ export function resolveIndices(
   if (entries === 0) return;
   for (let row: u32 = 0; row < count; row++) {
     if (getBit(validity, row) === 0 || getBit(entries, load<u32>(indices + (row << 2))) !== 0) continue;
-    store<u8>(validity + (row >> 3), <u32>load<u8>(validity + (row >> 3)) & ~(1 << (row & 7)));
+    clearBit(validity, row);
   }
 }
 

@@ -1,13 +1,7 @@
 // Conversions between types that hold the same values. Each says whether every value came through unchanged.
 import { F32, I128, SIGNED, U64, WIDTH_MASK } from "../layout/storage";
 import { TWO_TO_THE_63 } from "../lib/floats";
-import { spareBits } from "../lib/key-order";
-
-// @inline
-function extend(word: u64, storage: u32): i64 {
-  const spare = spareBits(storage);
-  return storage & SIGNED ? <i64>(word << spare) >> <i64>spare : <i64>((word << spare) >> spare);
-}
+import { extend } from "../lib/words";
 
 /** Between integers of up to 64 bits, each multiplied by `factor`. Writes up to a word past the end. */
 export function convertIntegers(

@@ -5,7 +5,8 @@ import { DENSE_RANK, DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../layout/join";
 import { SIGNED, WIDTH_MASK } from "../layout/storage";
 import { isValid } from "../lib/bits";
 import { inPages, JoinIndex, pushRow } from "../lib/join-index";
-import { orderedWord, spareBits } from "../lib/key-order";
+import { orderedWord } from "../lib/key-order";
+import { spareBits } from "../lib/words";
 
 /** Writes the least and the greatest of the keys as ordered words. With only nulls, the least is greater. */
 export function measureKeyRange(

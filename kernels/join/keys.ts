@@ -3,11 +3,12 @@ import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION } from "../layou
 import { BYTES, FLOATING, WIDTH_MASK } from "../layout/storage";
 import { lengthAt, offsetsOf, valuesOf } from "../lib/batch";
 import { getBit } from "../lib/bits";
-import { commonPrefix } from "../lib/bytes";
-import { orderedWord, spareBits } from "../lib/key-order";
+import { areSameBytes } from "../lib/bytes";
+import { orderedWord } from "../lib/key-order";
 import { GOLDEN_64 } from "../lib/multipliers";
 import { bytesOfRef, offsetOfRef, valueOfRef } from "../lib/refs";
 import { childAt, childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
+import { spareBits } from "../lib/words";
 
 // @inline
 function stir(hash: usize, word: u64): void {
@@ -25,7 +26,7 @@ export function hashFloatKeys(hashes: usize, values: usize, storage: u32, count:
 // compares the value with the one `shift` bytes on. It gives the address after the value, or 0 if they differ.
 
 function walkBytes(at: usize, length: u32, hash: usize, shift: usize): usize {
-  if (hash === 0) return commonPrefix(at, at + shift, length) === length ? at + length : 0;
+  if (hash === 0) return areSameBytes(at, at + shift, length) ? at + length : 0;
   for (let done: u32 = 0; done < length; done += 8) {
     stir(hash, load<u64>(at + done) << (<u64>((8 - min<u32>(length - done, 8)) << 3)));
   }
@@ -77,8 +78,8 @@ export function clearNullRows(items: usize, validity: usize, count: u32): void {
 }
 
 // @inline
-function sameBytes(tree: usize, a: usize, b: usize, length: u32): bool {
-  return commonPrefix(a, b, length) === length || (tree !== 0 && walkValue(tree, a, 0, b - a) !== 0);
+function sameVariable(tree: usize, a: usize, b: usize, length: u32): bool {
+  return areSameBytes(a, b, length) || (tree !== 0 && walkValue(tree, a, 0, b - a) !== 0);
 }
 
 // @inline
@@ -138,7 +139,12 @@ export function keepEqualKeys(
         const other = offsetOfRef(sources, rowBits, ref);
         if (lengthAt(own) !== lengthAt(other)) break;
         if (
-          !sameBytes(tree, values + load<u32>(own), bytesOfRef(sources, rowBits, ref, other), lengthAt(own))
+          !sameVariable(
+            tree,
+            values + load<u32>(own),
+            bytesOfRef(sources, rowBits, ref, other),
+            lengthAt(own),
+          )
         )
           break;
       } else if (!sameFixed(storage, values + row * width, valueOfRef(sources, rowBits, ref, width))) break;

@@ -9,6 +9,12 @@ export function setBit(bits: usize, index: u32): void {
   store<u8>(at, <u32>load<u8>(at) | (1 << (index & 7)));
 }
 
+// @inline
+export function clearBit(bits: usize, index: u32): void {
+  const at = bits + (index >> 3);
+  store<u8>(at, <u32>load<u8>(at) & ~(1 << (index & 7)));
+}
+
 /** A column with no nulls has no validity bitmap, and 0 for its address. */
 // @inline
 export function isValid(validity: usize, index: u32): bool {

@@ -30,6 +30,11 @@ export function commonPrefix(a: usize, b: usize, length: u32): u32 {
   return min(same, length);
 }
 
+// @inline
+export function areSameBytes(a: usize, b: usize, length: u32): bool {
+  return commonPrefix(a, b, length) === length;
+}
+
 /** Negative, zero or positive as `a` sorts before, with or after `b`. */
 // @inline
 export function compareBytes(a: usize, aLength: u32, b: usize, bLength: u32): i32 {

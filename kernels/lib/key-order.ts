@@ -13,17 +13,12 @@ import { BYTES, F32, FLOATING, I64, I128, SIGNED, U64, WIDTH_MASK } from "../lay
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "./batch";
 import { isValid } from "./bits";
 import { compareBytes } from "./bytes";
+import { spareBits } from "./words";
 
 const SIGN: u64 = 0x8000000000000000;
 /** Infinity's bits, moved to the top of a word. Every NaN's magnitude is above them. */
 const F32_INFINITY: u64 = 0x7f80000000000000;
 const F64_INFINITY: u64 = 0x7ff0000000000000;
-
-/** How far a value must move to reach the top of a 64-bit word. */
-// @inline
-export function spareBits(storage: u32): u64 {
-  return <u64>(64 - ((storage & WIDTH_MASK) << 3));
-}
 
 // @inline
 function orderedFloat(bits: u64, infinity: u64): u64 {

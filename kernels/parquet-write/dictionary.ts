@@ -6,7 +6,7 @@ import {
   DICTIONARY_MOST_COUNT,
   DICTIONARY_TABLE,
 } from "../layout/parquet-write";
-import { commonPrefix, copyWithSlack } from "../lib/bytes";
+import { areSameBytes, copyWithSlack } from "../lib/bytes";
 import { GOLDEN_64 } from "../lib/multipliers";
 
 // @inline
@@ -43,7 +43,7 @@ function encode(dictionary: usize, codes: usize, value: usize, count: u32, width
         if (load<u32>(entries + 4 * (held - 1)) === load<u32>(value)) break;
       } else if (wordBytes === 8) {
         if (load<u64>(entries + 8 * (held - 1)) === load<u64>(value)) break;
-      } else if (commonPrefix(entries + load<u32>(positions + 4 * (held - 1)), value, size) === size) break;
+      } else if (areSameBytes(entries + load<u32>(positions + 4 * (held - 1)), value, size)) break;
       slot = (slot + 1) & (2 * mostCount - 1);
       held = load<u16>(slots + 2 * slot);
     }

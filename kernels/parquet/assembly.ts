@@ -29,6 +29,7 @@ import {
 } from "../layout/assembly";
 import { ABSENT, COUNT_SIZE, PRESENT } from "../layout/nested";
 import { lengthAt } from "../lib/batch";
+import { clearBit } from "../lib/bits";
 import { copyWithSlack } from "../lib/bytes";
 
 /** Stops positions before they turn negative. */
@@ -162,9 +163,7 @@ export function assembleRows(
       return row - firstRow;
     }
     store<i32>(offsets + (row << 2), end, 4);
-    if (end === start && validity !== 0) {
-      store<u8>(validity + (row >> 3), <u32>load<u8>(validity + (row >> 3)) & ~(1 << (row & 7)));
-    }
+    if (end === start && validity !== 0) clearBit(validity, row);
   }
   return count;
 }

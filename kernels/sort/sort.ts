@@ -3,6 +3,7 @@ import { ENTRY_SIZE } from "../layout/sort";
 import { I32, I64, WIDTH_MASK } from "../layout/storage";
 import { measureIntegers, packIntegers } from "../lib/integer-keys";
 import { orderedWord } from "../lib/key-order";
+import { evenLanes } from "../lib/lanes";
 import { endOfEqual, sortEntries, startOfEqual } from "../lib/radix-sort";
 import { isValidRef, rowsOf, sliceAt, valueOfRef } from "../lib/refs";
 import { SortState, TIE_END, TIE_SIZE, TIE_START } from "../lib/sort-state";
@@ -169,7 +170,7 @@ export function endSort(address: usize, refs: usize, count: u32): bool {
   const refMask = i32x4.splat(<i32>state.refMask);
   const end = refs + (count << 2);
   for (let to = refs, at = state.entries; to < end; to += 16, at += 4 * ENTRY_SIZE) {
-    v128.store(to, v128.and(i32x4.shuffle(v128.load(at), v128.load(at, 16), 0, 2, 4, 6), refMask));
+    v128.store(to, v128.and(evenLanes(v128.load(at), v128.load(at, 16)), refMask));
   }
   let at = refs;
   for (; at + 16 < end; at += 16)

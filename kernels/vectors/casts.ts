@@ -11,7 +11,7 @@ import {
 import { TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
 import { allTrue } from "../lib/vectors/bools";
 import { markFault, spanLength, spanStart } from "../lib/vectors/state";
-import { highAt, lowAt, storeWide, WIDE_SIZE } from "../lib/vectors/wide";
+import { highAt, lowAt, storeWide, WIDE_SIZE } from "../lib/wide";
 
 /** To int64, or to uint64 if `width` is wide. Half-way goes to the even one, unless a fraction is a fault. */
 export function floatsToIntegers(

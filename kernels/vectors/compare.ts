@@ -2,12 +2,12 @@
 import { SPAN_SIZE } from "../layout/cells";
 import { BYTES, F64, I64, I128, WIDTH_MASK } from "../layout/storage";
 import { ROWS_PER_STEP } from "../layout/vectors";
-import { commonPrefix, compareBytes } from "../lib/bytes";
+import { areSameBytes, compareBytes } from "../lib/bytes";
 import { TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
 import { compareFixed } from "../lib/key-order";
 import { allTrue } from "../lib/vectors/bools";
 import { spanLength, spanStart } from "../lib/vectors/state";
-import { lowAt } from "../lib/vectors/wide";
+import { lowAt } from "../lib/wide";
 
 /** Two rows of 64 bits. NaN equals itself, and is greater than every number. */
 // @inline
@@ -65,7 +65,7 @@ function equalSpans(to: usize, a: usize, b: usize, negates: bool, rows: u32): vo
   for (let row: u32 = 0; row < rows; row++) {
     const length = spanLength(a, row);
     const isEqual =
-      length === spanLength(b, row) && commonPrefix(spanStart(a, row), spanStart(b, row), length) === length;
+      length === spanLength(b, row) && areSameBytes(spanStart(a, row), spanStart(b, row), length);
     store<u8>(to + row, <u32>(isEqual !== negates));
   }
 }

@@ -9,15 +9,7 @@ import {
   SUBTRACT,
 } from "../layout/vectors";
 import { markFault } from "../lib/vectors/state";
-import {
-  fitsOneWord,
-  highAt,
-  lowAt,
-  nearestRatio,
-  signedHigh,
-  signedLow,
-  WIDE_SIZE,
-} from "../lib/vectors/wide";
+import { fitsOneWord, highAt, lowAt, nearestRatio, signedHigh, signedLow, WIDE_SIZE } from "../lib/wide";
 
 /** Every integer up to here is a float, and every float from half of it on is an integer. */
 const LAST_EXACT_INTEGER: i64 = (<i64>1) << 53;

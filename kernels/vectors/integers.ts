@@ -17,7 +17,7 @@ import {
   storeSigned,
   storeWide,
   WIDE_SIZE,
-} from "../lib/vectors/wide";
+} from "../lib/wide";
 
 // @inline
 function addWords(state: usize, to: usize, a: usize, b: usize, subtracts: bool, rows: u32): void {

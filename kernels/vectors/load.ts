@@ -6,7 +6,7 @@ import { copyWithSlack } from "../lib/bytes";
 import { bytesOfRef, offsetOfRef } from "../lib/refs";
 import { bitsOfBools, boolsOfBits, isValidRow, validAt } from "../lib/vectors/bools";
 import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
-import { storeWide, WIDE_SIZE } from "../lib/vectors/wide";
+import { storeWide, WIDE_SIZE } from "../lib/wide";
 
 function widenEach<T>(to: usize, from: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++)

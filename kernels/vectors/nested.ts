@@ -3,9 +3,10 @@ import { ABSENT, COUNT_SIZE, KIND_LIST } from "../layout/nested";
 import { BYTES, F32, I128, U8, WIDTH_MASK } from "../layout/storage";
 import { kindOf, storageOf } from "../lib/type-tree";
 import { isValidRow } from "../lib/vectors/bools";
-import { memberOf, skipElement, skipMembers, wordAt } from "../lib/vectors/nested";
+import { memberOf, skipElement, skipMembers } from "../lib/vectors/nested";
 import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
-import { storeWide, WIDE_SIZE } from "../lib/vectors/wide";
+import { storeWide, WIDE_SIZE } from "../lib/wide";
+import { extend } from "../lib/words";
 
 /** Stores a value of a fixed width in a vector's form. */
 // @inline
@@ -14,7 +15,7 @@ function storeInForm(to: usize, row: u32, form: u32, from: usize, storage: u32):
   else if (storage === I128) v128.store(to + row * WIDE_SIZE, v128.load(from));
   else if (form === I128) storeWide(to + row * WIDE_SIZE, load<u64>(from), 0);
   else if (storage === F32) store<f64>(to + (row << 3), <f64>load<f32>(from));
-  else store<u64>(to + (row << 3), wordAt(from, storage));
+  else store<i64>(to + (row << 3), extend(load<u64>(from), storage));
 }
 
 /** Takes one member out of each struct. `tree` is their type. */

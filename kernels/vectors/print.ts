@@ -37,7 +37,7 @@ import { kindOf } from "../lib/type-tree";
 import { isValidRow } from "../lib/vectors/bools";
 import { readExact } from "../lib/vectors/parse-numbers";
 import { heapRoom, keepOnHeap, markFault, setSpan, spanLength, spanStart } from "../lib/vectors/state";
-import { storeWide, WIDE_SIZE } from "../lib/vectors/wide";
+import { storeWide, WIDE_SIZE } from "../lib/wide";
 
 /** The digits that every float has. */
 const SURE_DOUBLE: f64 = 1e15;

@@ -5,8 +5,9 @@ import { STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
 import { copyWithSlack } from "../lib/bytes";
 import { canonicalizeFloat } from "../lib/key-order";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
-import { memberOf, skipElement, wordAt } from "../lib/vectors/nested";
+import { memberOf, skipElement } from "../lib/vectors/nested";
 import { heapRoom, setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { extend } from "../lib/words";
 
 /** Adds the low `bytes` of a word to the heap, and gives their address, or 0 if it is full. */
 function append(state: usize, word: u64, bytes: u32): usize {
@@ -18,7 +19,7 @@ function append(state: usize, word: u64, bytes: u32): usize {
 }
 
 function widenedWord(at: usize, from: u32, to: u32): u64 {
-  const word = wordAt(at, from);
+  const word = <u64>extend(load<u64>(at), from);
   if (to !== F64 || from === F64) return word;
   if (from === F32) return reinterpret<u64>(<f64>load<f32>(at));
   return reinterpret<u64>(from & SIGNED ? <f64>(<i64>word) : <f64>word);

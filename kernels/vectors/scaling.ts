@@ -11,7 +11,7 @@ import {
   signedLow,
   storeSigned,
   WIDE_SIZE,
-} from "../lib/vectors/wide";
+} from "../lib/wide";
 
 /**
  * Multiplies by the positive 128 bits at `factor`. What does not fit becomes the nearest value that does,

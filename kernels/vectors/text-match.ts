@@ -3,9 +3,10 @@ import { COUNT_SIZE } from "../layout/nested";
 import { NO_ESCAPE } from "../layout/vector-text";
 import { FAULT_MALFORMED } from "../layout/vectors";
 import { PERCENT, UNDERSCORE } from "../lib/ascii";
+import { areSameBytes } from "../lib/bytes";
 import { byteAt } from "../lib/text/characters";
 import { nextCodePoint } from "../lib/text/code-points";
-import { areSameBytes, findPart } from "../lib/vectors/search";
+import { findPart } from "../lib/vectors/search";
 import { markFault, spanEnd, spanLength, spanStart } from "../lib/vectors/state";
 
 export function textsContain(to: usize, texts: usize, parts: usize, rows: u32): void {

@@ -1,7 +1,7 @@
 // An integer of any storage, read as the two halves of a signed 128-bit number.
 import { F32, FLOATING, I128, SIGNED } from "../../layout/storage";
 import { TWO_TO_THE_64 } from "../floats";
-import { spareBits } from "../key-order";
+import { spareBits } from "../words";
 
 /** The two halves of 10^38, the first number that 38 digits cannot hold. */
 const DECIMAL_LIMIT_HIGH: u64 = 0x4b3b4ca85a86c47a;

@@ -1,6 +1,5 @@
 import { WORK_NULLS, WORK_UNDECIDED, WORK_UNUSUAL } from "../../layout/csv";
-import { bitmapBytes } from "../bits";
-import { byteAt } from "../text/characters";
+import { bitmapBytes, clearBit } from "../bits";
 
 export function startColumn(work: usize, validity: usize, rows: u32): void {
   memory.fill(validity, 0xff, bitmapBytes(rows));
@@ -11,6 +10,6 @@ export function startColumn(work: usize, validity: usize, rows: u32): void {
 
 // @inline
 export function setNull(work: usize, validity: usize, row: u32): void {
-  store<u8>(validity + (row >> 3), byteAt(validity + (row >> 3)) & ~(1 << (row & 7)));
+  clearBit(validity, row);
   store<u32>(work, 1, WORK_NULLS);
 }

@@ -1,4 +1,5 @@
 import { LEAST_POWER, POWER_SIZE } from "../../layout/text-write";
+import { highOfProduct } from "../wide";
 import { printQuote, printWord } from "./characters";
 import { placePoint, printExponent, printSign, printUnsigned, printZeros } from "./integers";
 
@@ -33,23 +34,14 @@ function printDigits(to: usize, digits: u64, exponent: i32): usize {
   return exponent < 0 ? placePoint(to, end, -exponent) : printWord(printZeros(end, exponent), ".0");
 }
 
-// @inline
-function upperProduct(a: u64, b: u64): u64 {
-  const aLow = <u64>(<u32>a);
-  const bLow = <u64>(<u32>b);
-  const first = (a >> 32) * bLow + ((aLow * bLow) >> 32);
-  const second = aLow * (b >> 32) + <u64>(<u32>first);
-  return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
-}
-
 /** The top 64 bits of `value` × `power`, made odd if any are lost, so that comparisons stay exact. */
 // @inline
 function scaleToOdd(value: u64, power: usize): u64 {
   const high = load<u64>(power, 8);
-  const carried = upperProduct(load<u64>(power), value);
+  const carried = highOfProduct(load<u64>(power), value);
   const middle = high * value + carried;
   // The power was rounded up, which can leave 1 here when the true product is whole.
-  return (upperProduct(high, value) + <u64>(middle < carried)) | <u64>(middle > 1);
+  return (highOfProduct(high, value) + <u64>(middle < carried)) | <u64>(middle > 1);
 }
 
 /**

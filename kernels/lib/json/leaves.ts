@@ -37,6 +37,7 @@ import { parseUuid, unescapeBinary } from "../text/hex";
 import { parseInteger } from "../text/integers";
 import { parseDate, parseTime, parseTimestamp } from "../text/moments";
 import { kindOf, storageOf } from "../type-tree";
+import { extend } from "../words";
 import { hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { decodeString, findSpecial } from "./strings";
 import { isWordAt } from "./syntax";
@@ -47,8 +48,7 @@ const INTEGER_DIGITS: i32 = 20;
 function parseWholeNumber(start: usize, end: usize, storage: u32, to: usize): u32 {
   if (parseDecimal(start, end, INTEGER_DIGITS, 0, to) !== PARSED) return MALFORMED;
   const low = load<i64>(to);
-  const unused = <i64>(64 - 8 * (storage & WIDTH_MASK));
-  const kept = (storage & SIGNED) !== 0 ? (low << unused) >> unused : (low << unused) >>> unused;
+  const kept = extend(low, storage);
   return kept === low && load<i64>(to, 8) === ((storage & SIGNED) !== 0 ? low >> 63 : 0)
     ? PARSED
     : OUT_OF_RANGE;

@@ -17,7 +17,7 @@ import {
 } from "../../layout/json";
 import { NODE_NAME, NODE_NAME_LENGTH } from "../../layout/nested";
 import { CLOSE_BRACE, COMMA, QUOTE } from "../ascii";
-import { commonPrefix } from "../bytes";
+import { areSameBytes } from "../bytes";
 import { GOLDEN_64 } from "../multipliers";
 import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, nextSibling } from "../type-tree";
@@ -37,7 +37,7 @@ export function hashKey(seed: u32, key: usize, length: u32): u32 {
 // @inline
 function isNamed(member: usize, key: usize, length: u32): bool {
   if (load<u32>(member, NODE_NAME_LENGTH) !== length) return false;
-  return commonPrefix(load<u32>(member, NODE_NAME), key, length) === length;
+  return areSameBytes(load<u32>(member, NODE_NAME), key, length);
 }
 
 /** The place in the table that has the member, or else is free for it. */

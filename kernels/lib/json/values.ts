@@ -2,7 +2,7 @@ import { JSON_LIMIT, NOTE_SPANS, REPEATED_KEY, TEXT_END, TEXT_SPAN_SIZE } from "
 import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_MAP, KIND_STRUCT, PRESENT } from "../../layout/nested";
 import { BYTES } from "../../layout/storage";
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET } from "../ascii";
-import { commonPrefix } from "../bytes";
+import { areSameBytes } from "../bytes";
 import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
 import { encodeBytes, encodeFixed } from "./leaves";
@@ -71,8 +71,7 @@ function isNewKey(table: usize, mask: u32, key: usize, length: u32): bool {
     slot = table + (index & mask) * TEXT_SPAN_SIZE;
     const other = load<u32>(slot);
     if (other === 0) break;
-    if (load<u32>(slot, TEXT_END) - other === length && commonPrefix(other, key, length) === length)
-      return false;
+    if (load<u32>(slot, TEXT_END) - other === length && areSameBytes(other, key, length)) return false;
   }
   store<u32>(slot, key);
   store<u32>(slot, key + length, TEXT_END);

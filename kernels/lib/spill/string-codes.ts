@@ -2,7 +2,7 @@
 
 import { CHUNK_BYTES, CHUNK_VALUES, SCRATCH_PLANES, SCRATCH_TEXT_LENGTH } from "../../layout/spill";
 import { lengthAt } from "../batch";
-import { commonPrefix, copyWithSlack } from "../bytes";
+import { areSameBytes, copyWithSlack } from "../bytes";
 import { GOLDEN_64 } from "../multipliers";
 import { sumDeltas } from "./integer-transforms";
 import { readIntegers, writeIntegers } from "./integers";
@@ -37,7 +37,7 @@ function mix(hash: u64, word: u64): u64 {
 
 // @inline
 function areSame(a: usize, b: usize, length: u32): bool {
-  if (length > SHORT) return commonPrefix(a, b, length) === length;
+  if (length > SHORT) return areSameBytes(a, b, length);
   return ctz(<u32>differences(a, b) | ((<u32>differences(a + 16, b + 16)) << 16)) >= length;
 }
 

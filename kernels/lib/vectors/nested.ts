@@ -1,5 +1,5 @@
 import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION } from "../../layout/nested";
-import { BYTES, SIGNED, WIDTH_MASK } from "../../layout/storage";
+import { BYTES, WIDTH_MASK } from "../../layout/storage";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
 
 // A tree here was laid out for the address 0, before it had one, so its links count from `tree`.
@@ -26,12 +26,4 @@ export function skipMembers(tree: usize, struct: usize, count: u32, at: usize): 
   for (let member = firstChild(struct); count > 0; count--, member = tree + nextSibling(member))
     at = skipElement(tree, member, at);
   return at;
-}
-
-/** An integer of up to 64 bits. */
-// @inline
-export function wordAt(from: usize, storage: u32): u64 {
-  const unused = <u64>(64 - 8 * (storage & WIDTH_MASK));
-  const raised = load<u64>(from) << unused;
-  return storage & SIGNED ? <u64>(<i64>raised >> <i64>unused) : raised >> unused;
 }

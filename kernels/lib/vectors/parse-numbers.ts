@@ -7,7 +7,7 @@ import { parseRoundedDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite } from "../text/floats";
 import { hexAt } from "../text/hex";
 import { parseInteger } from "../text/integers";
-import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "./wide";
+import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "../wide";
 
 const MOST_DIGITS = 38;
 

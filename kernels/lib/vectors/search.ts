@@ -1,9 +1,4 @@
-import { commonPrefix } from "../bytes";
-
-// @inline
-export function areSameBytes(a: usize, b: usize, length: u32): bool {
-  return commonPrefix(a, b, length) === length;
-}
+import { areSameBytes } from "../bytes";
 
 // @inline
 function candidatesAt(at: usize, lastOffset: u32, first: v128, last: v128): u32 {
