@@ -1,6 +1,6 @@
 // Checks the keys of rows that were matched by hash, a column at a time. The few rows whose hashes merely
 // collided are then matched again, by their keys.
-import { SLOTS_PER_GROUP } from "../layout/groups";
+import { SLOT_GROUP, SLOT_HASH, SLOTS_PER_GROUP } from "../layout/groups";
 import {
   addGroup,
   compareRefs,
@@ -86,15 +86,16 @@ export function settleCollisions(address: usize): u32 {
     const ref = item(table.refs, row);
     const hash = hashOfGroup(table.entries, item(table.groups, row));
     let slot = homeSlot(slots, table.slotCount, hash);
-    for (; load<u32>(slot) !== 0; slot = nextSlot(slots, table.slotCount, slot)) {
-      const sameHash = load<u32>(slot, 4) === hash;
-      if (sameHash && compareRefs(table, ref, item(table.firstRefs, load<u32>(slot) - 1)) === 0) break;
+    for (; load<u32>(slot, SLOT_GROUP) !== 0; slot = nextSlot(slots, table.slotCount, slot)) {
+      const sameHash = load<u32>(slot, SLOT_HASH) === hash;
+      if (sameHash && compareRefs(table, ref, item(table.firstRefs, load<u32>(slot, SLOT_GROUP) - 1)) === 0)
+        break;
     }
-    if (load<u32>(slot) === 0) {
+    if (load<u32>(slot, SLOT_GROUP) === 0) {
       fillSlot(slot, hash, table.groupCount);
       addGroup(table.entries, table.firstRefs, table.groupCount++, hash, ref);
     }
-    setItem(table.groups, row, load<u32>(slot) - 1);
+    setItem(table.groups, row, load<u32>(slot, SLOT_GROUP) - 1);
   }
   return table.groupCount;
 }

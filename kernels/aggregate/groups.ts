@@ -1,5 +1,5 @@
 // Matches rows into groups by their hashes alone. See group-collisions.ts for those whose keys differ.
-import { SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/groups";
+import { SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/groups";
 import {
   addGroup,
   fillSlot,
@@ -61,6 +61,7 @@ export function setUpGroups(
 // @inline
 function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
   let slot = homeSlot(slots, slotCount, hash);
+  // What follows the table could look like an empty slot, so a search near its end goes one at a time.
   if (slot + 4 * SLOT_SIZE <= slots + slotCount * SLOT_SIZE) {
     const low = v128.load(slot);
     const high = v128.load(slot, 16);
@@ -68,7 +69,8 @@ function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
     const ends = i32x4.bitmask(v128.or(empty, i32x4.eq(oddLanes(low, high), i32x4.splat(hash))));
     if (ends !== 0) return slot + ctz(ends) * SLOT_SIZE;
   }
-  while (load<u32>(slot) !== 0 && load<u32>(slot, 4) !== hash) slot = nextSlot(slots, slotCount, slot);
+  while (load<u32>(slot, SLOT_GROUP) !== 0 && load<u32>(slot, SLOT_HASH) !== hash)
+    slot = nextSlot(slots, slotCount, slot);
   return slot;
 }
 
@@ -104,7 +106,7 @@ function matchUntilFull(table: GroupTable, row: u32): u32 {
     for (; row < end; row++) {
       const hash = item(groups, row);
       const slot = findSlot(slots, slotCount, hash);
-      const found = load<u32>(slot);
+      const found = load<u32>(slot, SLOT_GROUP);
       if (found !== 0) {
         setItem(groups, row, found - 1);
         setItem(matches, row - groupCount, row);

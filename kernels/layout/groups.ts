@@ -1,4 +1,7 @@
-/** A slot of the table holds a hash in its high half, and in its low half its group's number plus one. */
+// A slot of the table has two 32-bit fields.
+/** Its group's number plus one, so that an empty slot is 0. */
+export const SLOT_GROUP = 0;
+export const SLOT_HASH = 4;
 export const SLOT_SIZE = 8;
 /** The table is never more than half full. */
 export const SLOTS_PER_GROUP = 2;

@@ -35,6 +35,8 @@ export const BOUNDS_STATE = 0;
 export const BOUNDS_LEAST = 4;
 export const BOUNDS_GREATEST = 76;
 export const BOUNDS_SIZE = 160;
+/** Where the bytes lie in either. */
+export const BOUND_VALUE = 4;
 /** One more than is written, which shows that a value was longer. */
 export const BOUND_KEPT_BYTES = 65;
 

@@ -1,5 +1,6 @@
 import {
   BOUND_KEPT_BYTES,
+  BOUND_VALUE,
   BOUNDS_EMPTY,
   BOUNDS_GREATEST,
   BOUNDS_HAVE_NAN,
@@ -17,12 +18,12 @@ import { compareBytes } from "../lib/bytes";
 function keep(bound: usize, value: usize, length: u32): void {
   const kept = min<u32>(length, BOUND_KEPT_BYTES);
   store<u32>(bound, kept);
-  memory.copy(bound + 4, value, kept);
+  memory.copy(bound + BOUND_VALUE, value, kept);
 }
 
 function widenNumbers<T extends number>(bounds: usize, at: usize, end: usize): void {
-  let least = load<T>(bounds, BOUNDS_LEAST + 4);
-  let greatest = load<T>(bounds, BOUNDS_GREATEST + 4);
+  let least = load<T>(bounds, BOUNDS_LEAST + BOUND_VALUE);
+  let greatest = load<T>(bounds, BOUNDS_GREATEST + BOUND_VALUE);
   for (; at < end; at += sizeof<T>()) {
     const value = load<T>(at);
     if (isFloat<T>()) {
@@ -31,16 +32,16 @@ function widenNumbers<T extends number>(bounds: usize, at: usize, end: usize): v
     least = select<T>(value, least, value < least);
     greatest = select<T>(value, greatest, value > greatest);
   }
-  store<T>(bounds, least, BOUNDS_LEAST + 4);
-  store<T>(bounds, greatest, BOUNDS_GREATEST + 4);
+  store<T>(bounds, least, BOUNDS_LEAST + BOUND_VALUE);
+  store<T>(bounds, greatest, BOUNDS_GREATEST + BOUND_VALUE);
 }
 
 // @inline
 function compareWith(bound: usize, value: usize, length: u32, signBit: u32): i32 {
   const boundLength = load<u32>(bound);
-  const first = <i32>(<u32>load<u8>(value) ^ signBit) - <i32>(<u32>load<u8>(bound, 4) ^ signBit);
+  const first = <i32>(<u32>load<u8>(value) ^ signBit) - <i32>(<u32>load<u8>(bound, BOUND_VALUE) ^ signBit);
   if (first !== 0 && length !== 0 && boundLength !== 0) return first;
-  return compareBytes(value, length, bound + 4, boundLength);
+  return compareBytes(value, length, bound + BOUND_VALUE, boundLength);
 }
 
 function widenBytes(bounds: usize, at: usize, end: usize, width: u32, signBit: u32): void {

@@ -1,5 +1,5 @@
 // A hash table of the groups among a set of rows. A group is known by its first row, so no key is ever copied.
-import { SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
+import { SLOT_GROUP, SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
 import { ENTRY_BITS, ENTRY_SIZE } from "../../layout/sort";
 import { compareByKeys } from "../key-order";
 import { GOLDEN_32 } from "../multipliers";
@@ -76,7 +76,7 @@ export function resize(table: GroupTable, wantedSlots: u64): void {
   for (let group: u32 = 0; group < table.groupCount; group++) {
     const hash = hashOfGroup(table.entries, group);
     let slot = homeSlot(slots, slotCount, hash);
-    while (load<u32>(slot) !== 0) slot = nextSlot(slots, slotCount, slot);
+    while (load<u32>(slot, SLOT_GROUP) !== 0) slot = nextSlot(slots, slotCount, slot);
     fillSlot(slot, hash, group);
   }
 }

@@ -16,7 +16,7 @@ const PREFIXES: u8 = 3;
 // The last two forms need their text first, so they begin with its place and its length.
 const TEXT_POSITION = 1;
 const TEXT_LENGTH = 5;
-const REDUCED_ROWS: u32 = 9;
+const REDUCED_HEADER_BYTES: u32 = 9;
 
 /** Fewer rows cannot pay for a second list of integers. */
 const LEAST_ROWS_TO_REDUCE: u32 = 16;
@@ -44,10 +44,10 @@ export function encodeStringsWithOffsets(
 function writeReduced(to: usize, offsets: usize, bytes: usize, rows: u32, scratch: usize): usize {
   if (rows < LEAST_ROWS_TO_REDUCE) return 0;
   store<u8>(to, CODES);
-  const end = writeStringCodes(to + REDUCED_ROWS, offsets, bytes, rows, scratch);
+  const end = writeStringCodes(to + REDUCED_HEADER_BYTES, offsets, bytes, rows, scratch);
   if (end !== 0 || !sharesPrefixes(offsets, bytes, rows)) return end;
   store<u8>(to, PREFIXES);
-  return writeSharedPrefixes(to + REDUCED_ROWS, offsets, bytes, rows, scratch);
+  return writeSharedPrefixes(to + REDUCED_HEADER_BYTES, offsets, bytes, rows, scratch);
 }
 
 /** Returns the bytes written, besides those added to the text section. */
@@ -89,8 +89,8 @@ export function decodeStrings(
   const form = load<u8>(from);
   if (form === CODES || form === PREFIXES) {
     const end = readText(spare, from + load<u32>(from, TEXT_POSITION), load<u32>(from, TEXT_LENGTH), scratch);
-    if (form === CODES) readStringCodes(offsets, bytes, from + REDUCED_ROWS, rows, spare, scratch);
-    else readSharedPrefixes(offsets, bytes, from + REDUCED_ROWS, rows, spare, scratch);
+    if (form === CODES) readStringCodes(offsets, bytes, from + REDUCED_HEADER_BYTES, rows, spare, scratch);
+    else readSharedPrefixes(offsets, bytes, from + REDUCED_HEADER_BYTES, rows, spare, scratch);
     return <u32>(end - from);
   }
 
