@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { ascendingKey } from "../../columns/keys.ts";
+import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
 import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/storage.ts";
 import { aggregateJobs, aggregateScratchBytes } from "../../operators/aggregate/aggregate-jobs.ts";
-import { KernelRig, show, times } from "../support/kernel-rig.ts";
+import { KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
 /** Runs bring their own hashes, so any keys can be made to collide. A row is a hash, keys, a count and a text. */
 function expectGrouped(rig, keyStorages, rows) {
@@ -68,4 +69,28 @@ test.for([
   const hashOf = (id) => Math.imul(id % 100 === 0 ? id + 1 : id, 0x2c1b3c6d) >>> 0;
   const rows = times(length, (row) => [hashOf(idOf(row)), idOf(row), row, `${row}`]);
   expectGrouped(new KernelRig(length), [I64], rows);
+});
+
+test("a search that reaches the table's end takes nothing beyond it for an empty slot", () => {
+  const rows = 4;
+  const tableBytes = rows * SLOTS_PER_GROUP * SLOT_SIZE;
+  const beyondBytes = 4 * SLOT_SIZE;
+  // In so small a table, some of these draws fill the last slots and then search on from each of them.
+  for (let seed = 0; seed < 500; seed++) {
+    const rig = new KernelRig(seed);
+    const hashes = times(rows, () => rig.random(2 ** 32));
+    const { address, count, rowBits } = rig.table([{ batch: 0, start: 0, end: rows }]);
+    const [refs, groups, matches, firstRefs, entries] = times(5, () => rig.block(64).address);
+    const state = rig.block(GROUP_TABLE_SIZE).address;
+    const slots = rig.block(tableBytes + beyondBytes).address;
+    // A guard's poison would look like slots that are taken.
+    const beyond = machine.bytes(slots + tableBytes, beyondBytes).fill(0);
+    for (const [row, hash] of hashes.entries()) machine.setU32(groups + 4 * row, hash);
+
+    const { setUpGroups, matchHashes } = machine.kernels;
+    setUpGroups(state, address, count, rowBits, 0, refs, groups, matches, firstRefs, entries, slots);
+
+    expect(matchHashes(state)).toBe(rows - new Set(hashes).size);
+    expect([...beyond]).toEqual(times(beyondBytes, () => 0));
+  }
 });
