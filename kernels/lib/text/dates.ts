@@ -15,6 +15,8 @@ const MONTH_WORDS = memory.data<u64>([
   0x796c756a, 0x747375677561, 0x65626d6574706573, 0x7265626f74636f, 0x7265626d65766f6e, 0x7265626d65636564,
 ]);
 const LONGEST_MONTH: usize = 9;
+/** The last eight letters of the one name that has nine. */
+const END_OF_SEPTEMBER: u64 = 0x7265626d65747065;
 
 /** Days since 1970, or `NO_DATE` for a day that the calendar lacks. */
 // @inline
@@ -57,6 +59,7 @@ function smallNumber(at: usize, end: usize): i32 {
 /** An English name, or three or more of its first letters; 0 for anything else. */
 function namedMonth(at: usize, end: usize): i32 {
   if (end - at < 3 || end - at > LONGEST_MONTH) return 0;
+  if (end - at === LONGEST_MONTH && wordAt(at + 1, 8) !== END_OF_SEPTEMBER) return 0;
   const length = min<usize>(end - at, 8);
   for (let month = 0; month < 12; month++) {
     const name = load<u64>(MONTH_WORDS + (month << 3));
