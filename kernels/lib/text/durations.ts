@@ -1,5 +1,5 @@
 import { MALFORMED, OUT_OF_RANGE, PARSED } from "../../layout/text";
-import { COLON, MINUS } from "../ascii";
+import { COLON, MINUS, POINT } from "../ascii";
 import { byteAt, digitAt, skipDigits } from "./characters";
 import { parseDecimal } from "./decimals";
 import { powerOfTen } from "./floats";
@@ -11,6 +11,10 @@ export function parseDuration(start: usize, end: usize, digits: u32, to: usize):
   const colon = skipDigits(start + <usize>isNegative, end);
   if (colon + 6 > end || byteAt(colon) !== COLON || byteAt(colon + 3) !== COLON) return MALFORMED;
   if (digitAt(colon + 1) > 5 || digitAt(colon + 2) > 9 || digitAt(colon + 4) > 5) return MALFORMED;
+  const point = colon + 6;
+  // `parseDecimal` would take more digits, or an exponent, and so more seconds than a minute has.
+  if (skipDigits(colon + 4, end) !== point) return MALFORMED;
+  if (point < end && (byteAt(point) !== POINT || skipDigits(point + 1, end) !== end)) return MALFORMED;
   if (parseInteger(start + <usize>isNegative, colon, 8, true, to) !== PARSED) return MALFORMED;
   const hours = load<u64>(to);
   if (parseDecimal(colon + 4, end, digits + 2, digits, to) !== PARSED) return MALFORMED;
