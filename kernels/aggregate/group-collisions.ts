@@ -1,6 +1,6 @@
 // Checks the keys of rows that were matched by hash, a column at a time. The few rows whose hashes merely
 // collided are then matched again, by their keys.
-import { SLOTS_PER_GROUP } from "../layout/groups";
+import { SLOT_GROUP, SLOT_HASH, SLOTS_PER_GROUP } from "../layout/groups";
 import {
   addGroup,
   compareRefs,
@@ -14,7 +14,7 @@ import {
   setItem,
 } from "../lib/aggregate/group-table";
 import { lengthAt } from "../lib/batch";
-import { commonPrefix } from "../lib/bytes";
+import { areSameBytes } from "../lib/bytes";
 import { bytesOfRef, isValidRef, offsetOfRef, valueOfRef } from "../lib/refs";
 
 /** Marks a row in the list of matches whose keys differ from those of its group. */
@@ -28,7 +28,7 @@ function sameValues(sources: usize, rowBits: u32, width: u32, a: u32, b: u32): b
     const length = lengthAt(offsetA);
     if (length !== lengthAt(offsetB)) return false;
     const bytesA = bytesOfRef(sources, rowBits, a, offsetA);
-    return commonPrefix(bytesA, bytesOfRef(sources, rowBits, b, offsetB), length) === length;
+    return areSameBytes(bytesA, bytesOfRef(sources, rowBits, b, offsetB), length);
   }
   const valueA = valueOfRef(sources, rowBits, a, width);
   const valueB = valueOfRef(sources, rowBits, b, width);
@@ -86,15 +86,16 @@ export function settleCollisions(address: usize): u32 {
     const ref = item(table.refs, row);
     const hash = hashOfGroup(table.entries, item(table.groups, row));
     let slot = homeSlot(slots, table.slotCount, hash);
-    for (; load<u32>(slot) !== 0; slot = nextSlot(slots, table.slotCount, slot)) {
-      const sameHash = load<u32>(slot, 4) === hash;
-      if (sameHash && compareRefs(table, ref, item(table.firstRefs, load<u32>(slot) - 1)) === 0) break;
+    for (; load<u32>(slot, SLOT_GROUP) !== 0; slot = nextSlot(slots, table.slotCount, slot)) {
+      const sameHash = load<u32>(slot, SLOT_HASH) === hash;
+      if (sameHash && compareRefs(table, ref, item(table.firstRefs, load<u32>(slot, SLOT_GROUP) - 1)) === 0)
+        break;
     }
-    if (load<u32>(slot) === 0) {
+    if (load<u32>(slot, SLOT_GROUP) === 0) {
       fillSlot(slot, hash, table.groupCount);
       addGroup(table.entries, table.firstRefs, table.groupCount++, hash, ref);
     }
-    setItem(table.groups, row, load<u32>(slot) - 1);
+    setItem(table.groups, row, load<u32>(slot, SLOT_GROUP) - 1);
   }
   return table.groupCount;
 }

@@ -1,15 +1,7 @@
 // Conversions between types that hold the same values. Each says whether every value came through unchanged.
 import { F32, I128, SIGNED, U64, WIDTH_MASK } from "../layout/storage";
-import { spareBits } from "../lib/key-order";
-
-/** 2^63 as a float, which no i64 reaches. */
-const INTEGER_END: f64 = 9223372036854775808.0;
-
-// @inline
-function extend(word: u64, storage: u32): i64 {
-  const spare = spareBits(storage);
-  return storage & SIGNED ? <i64>(word << spare) >> <i64>spare : <i64>((word << spare) >> spare);
-}
+import { TWO_TO_THE_63 } from "../lib/floats";
+import { extend } from "../lib/words";
 
 /** Between integers of up to 64 bits, each multiplied by `factor`. Writes up to a word past the end. */
 export function convertIntegers(
@@ -67,7 +59,7 @@ export function convertToFloat64s(to: usize, from: usize, fromStorage: u32, coun
     }
     const value = extend(load<u64>(from), fromStorage);
     const converted = <f64>value;
-    if ((fromStorage === U64 && value < 0) || converted >= INTEGER_END || <i64>converted !== value)
+    if ((fromStorage === U64 && value < 0) || converted >= TWO_TO_THE_63 || <i64>converted !== value)
       return false;
     store<f64>(to, converted);
   }

@@ -6,13 +6,12 @@ import {
   DICTIONARY_MOST_COUNT,
   DICTIONARY_TABLE,
 } from "../layout/parquet-write";
-import { commonPrefix, copyWithSlack } from "../lib/bytes";
-
-const MULTIPLIER: u64 = 0x9e3779b97f4a7c15;
+import { areSameBytes, copyWithSlack } from "../lib/bytes";
+import { GOLDEN_64 } from "../lib/multipliers";
 
 // @inline
 function stir(hash: u64, word: u64): u64 {
-  const product = (hash ^ word) * MULTIPLIER;
+  const product = (hash ^ word) * GOLDEN_64;
   return product ^ (product >> 32);
 }
 
@@ -23,7 +22,7 @@ function hashOf(value: usize, size: u32): u64 {
     hash = stir(hash, load<u64>(value));
     value += 8;
   }
-  return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * MULTIPLIER;
+  return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * GOLDEN_64;
 }
 
 /** `wordBytes` is a constant: the width where that is 4 or 8, and otherwise 0. */
@@ -44,7 +43,7 @@ function encode(dictionary: usize, codes: usize, value: usize, count: u32, width
         if (load<u32>(entries + 4 * (held - 1)) === load<u32>(value)) break;
       } else if (wordBytes === 8) {
         if (load<u64>(entries + 8 * (held - 1)) === load<u64>(value)) break;
-      } else if (commonPrefix(entries + load<u32>(positions + 4 * (held - 1)), value, size) === size) break;
+      } else if (areSameBytes(entries + load<u32>(positions + 4 * (held - 1)), value, size)) break;
       slot = (slot + 1) & (2 * mostCount - 1);
       held = load<u16>(slots + 2 * slot);
     }

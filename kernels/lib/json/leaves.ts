@@ -26,30 +26,29 @@ import {
 } from "../../layout/nested";
 import { F32, SIGNED, WIDTH_MASK } from "../../layout/storage";
 import { FAR_YEARS, INEXACT, MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
+import { MINUS, QUOTE, ZERO } from "../ascii";
 import { copyWithSlack } from "../bytes";
-import { byteAt, FALSE_WORD, MINUS, QUOTE, skipDigits, skipSign, TRUE_WORD, ZERO } from "../text/characters";
+import { isHalfwayBetweenSingles } from "../floats";
+import { byteAt, FALSE_WORD, skipDigits, skipSign, TRUE_WORD } from "../text/characters";
 import { parseDecimal } from "../text/decimals";
+import { parseDuration } from "../text/durations";
 import { parseFloat64, parseNonFinite, powerOfTen } from "../text/floats";
 import { parseUuid, unescapeBinary } from "../text/hex";
 import { parseInteger } from "../text/integers";
 import { parseDate, parseTime, parseTimestamp } from "../text/moments";
 import { kindOf, storageOf } from "../type-tree";
-import { parseDuration } from "./durations";
+import { extend } from "../words";
 import { hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { decodeString, findSpecial } from "./strings";
 import { isWordAt } from "./syntax";
 
 const INTEGER_DIGITS: i32 = 20;
-/** The bits that a float64 has beyond a float32, and their value halfway between two of those. */
-const EXTRA_BITS: u64 = (1 << 29) - 1;
-const HALFWAY: u64 = 1 << 28;
 
 /** Such as 2.0 or 1e3. */
 function parseWholeNumber(start: usize, end: usize, storage: u32, to: usize): u32 {
   if (parseDecimal(start, end, INTEGER_DIGITS, 0, to) !== PARSED) return MALFORMED;
   const low = load<i64>(to);
-  const unused = <i64>(64 - 8 * (storage & WIDTH_MASK));
-  const kept = (storage & SIGNED) !== 0 ? (low << unused) >> unused : (low << unused) >>> unused;
+  const kept = extend(low, storage);
   return kept === low && load<i64>(to, 8) === ((storage & SIGNED) !== 0 ? low >> 63 : 0)
     ? PARSED
     : OUT_OF_RANGE;
@@ -75,7 +74,7 @@ function parseJsonFloat(parser: usize, node: usize, start: usize, end: usize, to
   const isChanged = status === INEXACT || (isNarrow && <f64>(<f32>load<f64>(to)) !== load<f64>(to));
   if (isChanged && skipDigits(skipSign(start, end), end) === end) return UNDECIDED;
   if (!isNarrow) return PARSED;
-  if ((load<u64>(to) & EXTRA_BITS) === HALFWAY) return UNDECIDED;
+  if (isHalfwayBetweenSingles(load<u64>(to))) return UNDECIDED;
   store<f32>(to, <f32>load<f64>(to));
   return PARSED;
 }

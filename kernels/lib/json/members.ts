@@ -16,28 +16,28 @@ import {
   TEXT_SPAN_SIZE,
 } from "../../layout/json";
 import { NODE_NAME, NODE_NAME_LENGTH } from "../../layout/nested";
-import { commonPrefix } from "../bytes";
-import { byteAt, COMMA, QUOTE } from "../text/characters";
+import { CLOSE_BRACE, COMMA, QUOTE } from "../ascii";
+import { areSameBytes } from "../bytes";
+import { GOLDEN_64 } from "../multipliers";
+import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, nextSibling } from "../type-tree";
 import { fail, hasFlag, notesOf } from "./parser";
 import { decodeString, findSpecial, skipEscapes } from "./strings";
-import { CLOSE_BRACE, isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
-
-const GOLDEN_RATIO: u64 = 0x9e3779b97f4a7c15;
+import { isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
 
 // @inline
 export function hashKey(seed: u32, key: usize, length: u32): u32 {
   let hash = <u64>seed;
   let left = length;
-  for (; left >= 8; left -= 8, key += 8) hash = rotl<u64>((hash ^ load<u64>(key)) * GOLDEN_RATIO, 29);
-  hash = (hash ^ (load<u64>(key) & (((<u64>1) << (<u64>(8 * left))) - 1))) * GOLDEN_RATIO;
-  return <u32>(((hash ^ (hash >> 32)) * GOLDEN_RATIO) >> 32);
+  for (; left >= 8; left -= 8, key += 8) hash = rotl<u64>((hash ^ load<u64>(key)) * GOLDEN_64, 29);
+  hash = (hash ^ (load<u64>(key) & (((<u64>1) << (<u64>(8 * left))) - 1))) * GOLDEN_64;
+  return <u32>(((hash ^ (hash >> 32)) * GOLDEN_64) >> 32);
 }
 
 // @inline
 function isNamed(member: usize, key: usize, length: u32): bool {
   if (load<u32>(member, NODE_NAME_LENGTH) !== length) return false;
-  return commonPrefix(load<u32>(member, NODE_NAME), key, length) === length;
+  return areSameBytes(load<u32>(member, NODE_NAME), key, length);
 }
 
 /** The place in the table that has the member, or else is free for it. */

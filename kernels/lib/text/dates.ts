@@ -1,25 +1,9 @@
 import { COMPACT, DAY_FIRST, FAR_YEARS, MOMENT_SECONDS, MONTH_FIRST, SHORT_YEARS } from "../../layout/text";
-import {
-  byteAt,
-  COMMA,
-  digitAt,
-  LETTER_A,
-  LOWER_CASE,
-  MINUS,
-  POINT,
-  peek,
-  SLASH,
-  SPACE,
-  skipDigits,
-  skipSign,
-  wordAt,
-} from "./characters";
+import { COMMA, LOWER_CASE, MINUS, POINT, SLASH, SMALL_A, SPACE } from "../ascii";
+import { DAYS_PER_ERA, DAYS_TO_1970, SECONDS_PER_DAY } from "../calendar";
+import { byteAt, digitAt, peek, skipDigits, skipSign, wordAt } from "./characters";
 
-export const SECONDS_PER_DAY: i64 = 86400;
 export const NO_DATE: i32 = i32.MIN_VALUE;
-/** From 1 March of the year 0 to 1970. */
-const EPOCH_DAYS: i32 = 719468;
-const DAYS_PER_ERA: i32 = 146097;
 /** Enough 400-year eras to make every year of six digits positive. */
 const ERAS_AHEAD: i32 = 2500;
 const FIRST_SHORT_YEAR: i32 = 69;
@@ -31,6 +15,8 @@ const MONTH_WORDS = memory.data<u64>([
   0x796c756a, 0x747375677561, 0x65626d6574706573, 0x7265626f74636f, 0x7265626d65766f6e, 0x7265626d65636564,
 ]);
 const LONGEST_MONTH: usize = 9;
+/** The last eight letters of the one name that has nine. */
+const END_OF_SEPTEMBER: u64 = 0x7265626d65747065;
 
 /** Days since 1970, or `NO_DATE` for a day that the calendar lacks. */
 // @inline
@@ -42,7 +28,7 @@ export function daysOf(year: i32, month: i32, day: i32): i32 {
   const dayOfYear = <u32>(153 * (month <= 2 ? month + 9 : month - 3) + 2) / 5 + day - 1;
   const days = <i32>(years * 365 + years / 4 - years / 100 + years / 400 + dayOfYear);
   const exists = <u32>(month - 1) < 12 && <u32>(day - 1) < <u32>length;
-  return exists ? days - ERAS_AHEAD * DAYS_PER_ERA - EPOCH_DAYS : NO_DATE;
+  return exists ? days - ERAS_AHEAD * <i32>DAYS_PER_ERA - DAYS_TO_1970 : NO_DATE;
 }
 
 export function numberBetween(at: usize, end: usize): i32 {
@@ -54,7 +40,7 @@ export function numberBetween(at: usize, end: usize): i32 {
 /** A part is a run of digits or of letters. */
 function skipPart(start: usize, end: usize): usize {
   let at = skipDigits(start, end);
-  if (at === start) while ((peek(at, end) | LOWER_CASE) - LETTER_A < 26) at++;
+  if (at === start) while ((peek(at, end) | LOWER_CASE) - SMALL_A < 26) at++;
   return at;
 }
 
@@ -73,6 +59,7 @@ function smallNumber(at: usize, end: usize): i32 {
 /** An English name, or three or more of its first letters; 0 for anything else. */
 function namedMonth(at: usize, end: usize): i32 {
   if (end - at < 3 || end - at > LONGEST_MONTH) return 0;
+  if (end - at === LONGEST_MONTH && wordAt(at + 1, 8) !== END_OF_SEPTEMBER) return 0;
   const length = min<usize>(end - at, 8);
   for (let month = 0; month < 12; month++) {
     const name = load<u64>(MONTH_WORDS + (month << 3));

@@ -1,27 +1,15 @@
 // Numbers as a cast reads them, which is less strictly than a file's reader does: it rounds.
 import { MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
-import {
-  byteAt,
-  digitAt,
-  FALSE_WORD,
-  LETTER_B,
-  LETTER_X,
-  LOWER_CASE,
-  TRUE_WORD,
-  UNDERSCORE,
-  wordAt,
-  ZERO,
-} from "../text/characters";
+import { LOWER_CASE, SMALL_B, SMALL_X, UNDERSCORE, ZERO } from "../ascii";
+import { isHalfwayBetweenSingles } from "../floats";
+import { byteAt, digitAt, FALSE_WORD, TRUE_WORD, wordAt } from "../text/characters";
 import { parseRoundedDecimal } from "../text/decimals";
 import { parseFloat64, parseNonFinite } from "../text/floats";
 import { hexAt } from "../text/hex";
 import { parseInteger } from "../text/integers";
-import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "./wide";
+import { fitsOneWord, highAt, lowAt, storeWide, WIDE_SIZE } from "../wide";
 
 const MOST_DIGITS = 38;
-/** The bits that a float32 lacks, and what they are half-way between two of them. */
-const DROPPED_BITS: u64 = (1 << 29) - 1;
-const HALF_WAY: u64 = 1 << 28;
 
 const YES_WORD: u64 = 0x736579;
 const NO_WORD: u64 = 0x6f6e;
@@ -52,8 +40,8 @@ export function withoutUnderscores(start: usize, end: usize, to: usize): usize {
 /** As 0x1F or 0b101. */
 function readPrefixed(start: usize, end: usize, to: usize): u32 {
   const letter = end - start > 2 && byteAt(start) === ZERO ? byteAt(start + 1) | LOWER_CASE : 0;
-  if (letter !== LETTER_X && letter !== LETTER_B) return MALFORMED;
-  const bits: u64 = letter === LETTER_X ? 4 : 1;
+  if (letter !== SMALL_X && letter !== SMALL_B) return MALFORMED;
+  const bits: u64 = letter === SMALL_X ? 4 : 1;
   let value: u64 = 0;
   let lost: u64 = 0;
   for (let at = start + 2; at < end; at++) {
@@ -85,7 +73,7 @@ export function readAnyFloat(start: usize, end: usize, isSingle: bool, to: usize
   if (status === UNDECIDED || !isSingle) return status;
   const value = load<f64>(to);
   const isNormal = abs(value) >= f32.MIN_NORMAL_VALUE && abs(value) <= f32.MAX_VALUE;
-  if (value !== 0 && (!isNormal || (reinterpret<u64>(value) & DROPPED_BITS) === HALF_WAY)) return UNDECIDED;
+  if (value !== 0 && (!isNormal || isHalfwayBetweenSingles(reinterpret<u64>(value)))) return UNDECIDED;
   store<f64>(to, <f32>value);
   return PARSED;
 }
