@@ -4,6 +4,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { bitWidth } from "../parquet/bit-width.ts";
 import { Encoding, PageType, PhysicalType } from "../parquet/enums.ts";
+import { DATA_PAGE } from "../parquet/structs.ts";
 import type { Compressor } from "./compression.ts";
 import { dictionarySize, findCodes } from "./dictionary.ts";
 import type { ValueFormat } from "./leaf-types.ts";
@@ -138,8 +139,13 @@ export function writeDataPage(
   }
   const encoding = added ? Encoding.rleDictionary : Encoding.plain;
   const header = {
-    1: i32(PageType.data),
-    5: struct({ 1: i32(levels), 2: i32(encoding), 3: i32(Encoding.rle), 4: i32(Encoding.rle) }),
+    type: i32(PageType.data),
+    data: struct(DATA_PAGE, {
+      count: i32(levels),
+      encoding: i32(encoding),
+      definitionEncoding: i32(Encoding.rle),
+      repetitionEncoding: i32(Encoding.rle),
+    }),
   };
   const body = { address: address - levelBytes, size: levelBytes + valueBytes };
   return {

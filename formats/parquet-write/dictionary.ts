@@ -5,6 +5,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { Encoding, PageType } from "../parquet/enums.ts";
+import { DICTIONARY_PAGE } from "../parquet/structs.ts";
 import type { Compressor } from "./compression.ts";
 import { type Page, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
@@ -97,7 +98,10 @@ export function findCodes(
 
 export function writeDictionaryPage(machine: Machine, compressor: Compressor, dictionary: number): Page {
   const { count, bytes } = dictionarySize(machine, dictionary);
-  const header = { 1: i32(PageType.dictionary), 7: struct({ 1: i32(count), 2: i32(Encoding.plain) }) };
+  const header = {
+    type: i32(PageType.dictionary),
+    dictionary: struct(DICTIONARY_PAGE, { count: i32(count), encoding: i32(Encoding.plain) }),
+  };
   const entries = { address: dictionary + layout.DICTIONARY_ENTRIES, size: bytes };
   return writePage(
     machine,

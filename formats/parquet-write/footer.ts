@@ -2,12 +2,22 @@ import { nodesOf } from "../../columns/type-tree.ts";
 import type { Schema } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
+import { ARROW_SCHEMA_KEY } from "../parquet/arrow-hints.ts";
 import { Codec, Encoding, PageType } from "../parquet/enums.ts";
+import {
+  COLUMN_CHUNK,
+  COLUMN_METADATA,
+  COLUMN_ORDER,
+  FILE_METADATA,
+  KEY_VALUE,
+  PAGE_COUNT,
+  ROW_GROUP,
+} from "../parquet/structs.ts";
 import type { Compression } from "./compression.ts";
 import type { DataPage } from "./data-page.ts";
 import type { Page } from "./page.ts";
 import type { FileSchema, Leaf } from "./schema.ts";
-import { binary, type Encoded, i32, i64, list, struct } from "./thrift.ts";
+import { binary, type Encoded, emptyStruct, i32, i64, list, struct } from "./thrift.ts";
 
 export const MAGIC: Uint8Array = Buffer.from("PAR1");
 const FORMAT_VERSION = 1;
@@ -44,24 +54,24 @@ function encodeChunk(chunk: Chunk, compression: Compression, position: number): 
     { type: PageType.data, encoding: Encoding.plain, count: pages.length - coded },
   ].filter(({ count }) => count > 0);
   const encodings = new Set([Encoding.rle, ...pageCounts.map(({ encoding }) => encoding)]);
-  const metadata = struct({
-    1: i32(leaf.format.physical),
-    2: list([...encodings].map(i32)),
-    3: list(leaf.path.map(binary)),
-    4: i32(Codec[compression]),
-    5: i64(total(pages, ({ levels }) => levels)),
-    6: i64(uncompressedBytes(chunk)),
-    7: i64(storedBytes(chunk)),
-    9: i64(position + (dictionary?.size ?? 0)),
-    11: dictionary && i64(position),
-    12: chunk.statistics,
-    13: list(
+  const metadata = struct(COLUMN_METADATA, {
+    physicalType: i32(leaf.format.physical),
+    encodings: list([...encodings].map(i32)),
+    path: list(leaf.path.map(binary)),
+    codec: i32(Codec[compression]),
+    count: i64(total(pages, ({ levels }) => levels)),
+    uncompressedBytes: i64(uncompressedBytes(chunk)),
+    storedBytes: i64(storedBytes(chunk)),
+    dataStart: i64(position + (dictionary?.size ?? 0)),
+    dictionaryStart: dictionary && i64(position),
+    statistics: chunk.statistics,
+    pageCounts: list(
       pageCounts.map(({ type, encoding, count }) =>
-        struct({ 1: i32(type), 2: i32(encoding), 3: i32(count) }),
+        struct(PAGE_COUNT, { type: i32(type), encoding: i32(encoding), count: i32(count) }),
       ),
     ),
   });
-  return struct({ 2: i64(0), 3: metadata });
+  return struct(COLUMN_CHUNK, { fileOffset: i64(0), metadata });
 }
 
 /** The footer's entry for chunks that lie one after another from `start`. */
@@ -77,12 +87,12 @@ export function encodeRowGroup(
     end += storedBytes(chunk);
     return encodeChunk(chunk, compression, position);
   });
-  const { type, bytes } = struct({
-    1: list(columns),
-    2: i64(total(chunks, uncompressedBytes)),
-    3: i64(rows),
-    5: i64(start),
-    6: i64(end - start),
+  const { type, bytes } = struct(ROW_GROUP, {
+    chunks: list(columns),
+    uncompressedBytes: i64(total(chunks, uncompressedBytes)),
+    rows: i64(rows),
+    start: i64(start),
+    storedBytes: i64(end - start),
   });
   // A small Buffer would keep alive the whole slab that it was cut from.
   return { type, bytes: new Uint8Array(bytes) };
@@ -96,7 +106,7 @@ export async function keyValuesFor(schema: Schema): Promise<Encoded | undefined>
   if (!isLost) return undefined;
   const { encodeSchema } = await importLazily(() => import("../ipc/encode-schema.ts"));
   const message = Buffer.from(encodeSchema(schema, "standard")).toString("base64");
-  return list([struct({ 1: binary("ARROW:schema"), 2: binary(message) })]);
+  return list([struct(KEY_VALUE, { key: binary(ARROW_SCHEMA_KEY), value: binary(message) })]);
 }
 
 /** All that follows the last row group. */
@@ -104,15 +114,15 @@ export function encodeFooter(
   { elements, leaves }: FileSchema,
   content: { rows: number; groups: readonly Encoded[]; keyValues: Encoded | undefined },
 ): Uint8Array[] {
-  const orderOfType = struct({ 1: struct() });
-  const { bytes } = struct({
-    1: i32(FORMAT_VERSION),
-    2: list(elements),
-    3: i64(content.rows),
-    4: list(content.groups),
-    5: content.keyValues,
-    6: binary(CREATED_BY),
-    7: list(leaves.flat().map(() => orderOfType)),
+  const orderOfType = struct(COLUMN_ORDER, { byType: emptyStruct() });
+  const { bytes } = struct(FILE_METADATA, {
+    version: i32(FORMAT_VERSION),
+    schema: list(elements),
+    rows: i64(content.rows),
+    rowGroups: list(content.groups),
+    keyValues: content.keyValues,
+    createdBy: binary(CREATED_BY),
+    columnOrders: list(leaves.flat().map(() => orderOfType)),
   });
   const length = Buffer.alloc(4);
   length.writeUInt32LE(bytes.length);

@@ -1,8 +1,16 @@
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
-import { type DataType, TIME_UNITS, type TimeUnit } from "../../columns/types.ts";
+import type { DataType, TimeUnit } from "../../columns/types.ts";
 import * as layout from "../../kernels/layout/parquet-write.ts";
-import { PhysicalType } from "../parquet/enums.ts";
-import { bool, type Encoded, type Fields, i8, i32, struct } from "./thrift.ts";
+import { ConvertedType, PhysicalType } from "../parquet/enums.ts";
+import {
+  DECIMAL_TYPE,
+  INTEGER_TYPE,
+  LOGICAL_TYPE,
+  type SCHEMA_ELEMENT,
+  TIME_TYPE,
+  TIME_UNIT,
+} from "../parquet/structs.ts";
+import { bool, type Encoded, emptyStruct, type Fields, i8, i32, struct } from "./thrift.ts";
 
 /** How a type's values are written. The constants are those of kernels/layout/parquet-write.ts. */
 export interface ValueFormat {
@@ -13,26 +21,25 @@ export interface ValueFormat {
   readonly order: number;
 }
 
-interface LeafType extends ValueFormat {
-  /** The fields of a SchemaElement that say what the values mean. */
-  readonly annotation: Fields;
-}
+export type ElementFields = Fields<typeof SCHEMA_ELEMENT>;
 
-/** Members of the LogicalType union, and of the ConvertedType enum that older readers go by. */
-// biome-ignore format: a list of words
-export const Logical = {
-  string: 1, map: 2, list: 3, decimal: 5, date: 6, time: 7, timestamp: 8, integer: 10, unknown: 11, uuid: 14,
-} as const;
-// biome-ignore format: a list of words
-export const Converted = {
-  utf8: 0, map: 1, list: 3, decimal: 5, date: 6, timeMillis: 7, timestampMillis: 9, uint8: 11, int8: 15,
-} as const;
+interface LeafType extends ValueFormat {
+  /** The fields that say what the values mean. */
+  readonly annotation: ElementFields;
+}
 
 const MAX_INT32_PRECISION = 9;
 const WIDE_DECIMAL = { width: 32, precision: 76 };
 
-export function annotate(logical: number, converted?: number, details: Encoded = struct()): Fields {
-  return { 6: converted === undefined ? undefined : i32(converted), 10: struct({ [logical]: details }) };
+export function annotate(
+  logical: keyof typeof LOGICAL_TYPE,
+  converted?: number,
+  details: Encoded = emptyStruct(),
+): ElementFields {
+  return {
+    convertedType: converted === undefined ? undefined : i32(converted),
+    logicalType: struct(LOGICAL_TYPE, { [logical]: details }),
+  };
 }
 
 function integer(bits: number, conversion: number = layout.CONVERT_COPY): ValueFormat {
@@ -49,12 +56,16 @@ function bigEndian(width: number): ValueFormat {
   return { ...bytes(width), conversion: layout.CONVERT_TO_BIG_ENDIAN, order: layout.ORDER_SIGNED_BYTES };
 }
 
-function intType(bits: number, signed: boolean): LeafType {
-  const converted = (signed ? Converted.int8 : Converted.uint8) + Math.log2(bits / 8);
+function intType(bits: 8 | 16 | 32 | 64, signed: boolean): LeafType {
+  const converted = ConvertedType[`${signed ? "int" : "uint"}${bits}`];
   return {
     ...integer(bits, bits < 32 ? layout.CONVERT_TO_INT32 : layout.CONVERT_COPY),
     order: signed ? layout.ORDER_SIGNED : layout.ORDER_UNSIGNED,
-    annotation: annotate(Logical.integer, converted, struct({ 1: i8(bits), 2: bool(signed) })),
+    annotation: annotate(
+      "integer",
+      converted,
+      struct(INTEGER_TYPE, { bits: i8(bits), signed: bool(signed) }),
+    ),
   };
 }
 
@@ -64,24 +75,23 @@ function decimalFormat(precision: number): ValueFormat {
 }
 
 function decimalType(format: ValueFormat, precision: number, scale: number): LeafType {
-  const details = struct({ 1: i32(scale), 2: i32(precision) });
-  const annotation = {
-    ...annotate(Logical.decimal, Converted.decimal, details),
-    7: i32(scale),
-    8: i32(precision),
-  };
-  return { ...format, annotation };
+  const digits = { scale: i32(scale), precision: i32(precision) };
+  const annotation = annotate("decimal", ConvertedType.decimal, struct(DECIMAL_TYPE, digits));
+  return { ...format, annotation: { ...annotation, ...digits } };
 }
 
 /** Parquet has no unit of seconds, and no converted type for nanoseconds. */
 function timeType(kind: "time" | "timestamp", unit: TimeUnit, isUtc: boolean): LeafType {
-  const finerThanMillis = Math.max(TIME_UNITS.indexOf(unit) - 1, 0);
-  const converted = unit === "ns" ? undefined : Converted[`${kind}Millis`] + finerThanMillis;
-  const details = struct({ 1: bool(isUtc), 2: struct({ [1 + finerThanMillis]: struct() }) });
-  const bits = kind === "time" && finerThanMillis === 0 ? 32 : 64;
+  const written = unit === "s" ? "ms" : unit;
+  const converted = { ms: ConvertedType[`${kind}Millis`], us: ConvertedType[`${kind}Micros`], ns: undefined };
+  const details = struct(TIME_TYPE, {
+    isUtc: bool(isUtc),
+    unit: struct(TIME_UNIT, { [written]: emptyStruct() }),
+  });
+  const bits = kind === "time" && written === "ms" ? 32 : 64;
   return {
     ...integer(bits, unit === "s" ? layout.CONVERT_TO_MILLISECONDS : layout.CONVERT_COPY),
-    annotation: annotate(Logical[kind], converted, details),
+    annotation: annotate(kind, converted[written], details),
   };
 }
 
@@ -89,7 +99,7 @@ function timeType(kind: "time" | "timestamp", unit: TimeUnit, isUtc: boolean): L
 export function leafTypeOf(type: DataType): LeafType | undefined {
   switch (type.kind) {
     case "null":
-      return { ...integer(32), annotation: annotate(Logical.unknown) };
+      return { ...integer(32), annotation: annotate("null") };
     case "bool":
       return { ...bytes(1), physical: PhysicalType.boolean, annotation: {} };
     case "int":
@@ -106,7 +116,7 @@ export function leafTypeOf(type: DataType): LeafType | undefined {
       return fits ? decimalType(bigEndian(WIDE_DECIMAL.width), precision, scale) : undefined;
     }
     case "date":
-      return { ...integer(32), annotation: annotate(Logical.date, Converted.date) };
+      return { ...integer(32), annotation: annotate("date", ConvertedType.date) };
     case "time":
       return timeType("time", type.unit, false);
     case "timestamp":
@@ -114,11 +124,11 @@ export function leafTypeOf(type: DataType): LeafType | undefined {
     case "duration":
       return { ...integer(64), annotation: {} };
     case "string":
-      return { ...bytes(0), annotation: annotate(Logical.string, Converted.utf8) };
+      return { ...bytes(0), annotation: annotate("string", ConvertedType.utf8) };
     case "binary":
       return { ...bytes(0), annotation: {} };
     case "uuid":
-      return { ...bytes(16), annotation: annotate(Logical.uuid) };
+      return { ...bytes(16), annotation: annotate("uuid") };
     default:
       return undefined;
   }

@@ -1,6 +1,7 @@
 import { pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { PAGE_HEADER } from "../parquet/structs.ts";
 import { type Compressor, compress, mostCompressedBytes } from "./compression.ts";
 import { type Fields, i32, struct } from "./thrift.ts";
 
@@ -17,17 +18,21 @@ export function pageRoom(bodyBytes: number): number {
   return pieceSize(MOST_HEADER_BYTES + mostCompressedBytes(bodyBytes));
 }
 
-/** @param header a PageHeader's fields, but for the sizes */
+/** @param header all but the sizes */
 export function writePage(
   machine: Machine,
   compressor: Compressor,
-  header: Fields,
+  header: Fields<typeof PAGE_HEADER>,
   body: Extent,
   room: number,
 ): Page {
   const start = room + MOST_HEADER_BYTES;
   const storedBytes = compress(machine, compressor, body, start);
-  const { bytes } = struct({ ...header, 2: i32(body.size), 3: i32(storedBytes) });
+  const { bytes } = struct(PAGE_HEADER, {
+    uncompressedBytes: i32(body.size),
+    storedBytes: i32(storedBytes),
+    ...header,
+  });
   const address = start - bytes.length;
   machine.bytes(address, bytes.length).set(bytes);
   return { address, size: bytes.length + storedBytes, uncompressedBytes: bytes.length + body.size };

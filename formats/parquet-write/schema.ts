@@ -1,9 +1,10 @@
 import { typeName } from "../../columns/type-names.ts";
 import type { DataType, Member, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { PhysicalType, Repetition } from "../parquet/enums.ts";
-import { annotate, Converted, Logical, leafTypeOf, type ValueFormat } from "./leaf-types.ts";
-import { binary, type Encoded, type Fields, i32, struct } from "./thrift.ts";
+import { ConvertedType, PhysicalType, Repetition } from "../parquet/enums.ts";
+import { SCHEMA_ELEMENT } from "../parquet/structs.ts";
+import { annotate, type ElementFields, leafTypeOf, type ValueFormat } from "./leaf-types.ts";
+import { binary, type Encoded, i32, struct } from "./thrift.ts";
 
 /** Where in the file's schema something lies, and the highest levels that its values can have. */
 interface Place {
@@ -36,10 +37,10 @@ function cannotHold(column: string, type: DataType): SpillwayError {
 
 /** Lists and maps have the standard three levels. All is optional but a map's key. */
 export function fileSchemaOf(schema: Schema): FileSchema {
-  const elements = [struct({ 4: binary("schema"), 5: i32(schema.length) })];
+  const elements = [struct(SCHEMA_ELEMENT, { name: binary("schema"), childCount: i32(schema.length) })];
 
-  const addElement = (parent: Place, name: string, occurs: number, fields: Fields): Place => {
-    elements.push(struct({ ...fields, 3: i32(occurs), 4: binary(name) }));
+  const addElement = (parent: Place, name: string, occurs: number, fields: ElementFields): Place => {
+    elements.push(struct(SCHEMA_ELEMENT, { ...fields, repetition: i32(occurs), name: binary(name) }));
     return {
       path: [...parent.path, name],
       repetition: parent.repetition + Number(occurs === Repetition.repeated),
@@ -49,27 +50,29 @@ export function fileSchemaOf(schema: Schema): FileSchema {
 
   const addMember = (parent: Place, { name, type }: Member, occurs: number = Repetition.optional): Leaf[] => {
     if (type.kind === "list" || type.kind === "map") {
-      const annotation = annotate(Logical[type.kind], Converted[type.kind]);
-      const outer = addElement(parent, name, occurs, { ...annotation, 5: i32(1) });
+      const annotation = annotate(type.kind, ConvertedType[type.kind]);
+      const outer = addElement(parent, name, occurs, { ...annotation, childCount: i32(1) });
       if (type.kind === "list") {
-        return addMember(addElement(outer, "list", Repetition.repeated, { 5: i32(1) }), {
-          name: "element",
-          type: type.item,
-        });
+        const items = addElement(outer, "list", Repetition.repeated, { childCount: i32(1) });
+        return addMember(items, { name: "element", type: type.item });
       }
-      const entry = addElement(outer, "key_value", Repetition.repeated, { 5: i32(2) });
+      const entry = addElement(outer, "key_value", Repetition.repeated, { childCount: i32(2) });
       const keys = addMember(entry, { name: "key", type: type.key }, Repetition.required);
       return [...keys, ...addMember(entry, { name: "value", type: type.value })];
     }
     if (type.kind === "struct" && type.members.length > 0) {
-      const group = addElement(parent, name, occurs, { 5: i32(type.members.length) });
+      const group = addElement(parent, name, occurs, { childCount: i32(type.members.length) });
       return type.members.flatMap((member) => addMember(group, member));
     }
     const leafType = leafTypeOf(type);
     if (leafType === undefined) throw cannotHold(parent.path[0] ?? name, type);
     const { annotation, ...format } = leafType;
-    const length = format.physical === PhysicalType.fixedLengthByteArray ? i32(format.width) : undefined;
-    const place = addElement(parent, name, occurs, { ...annotation, 1: i32(format.physical), 2: length });
+    const typeLength = format.physical === PhysicalType.fixedLengthByteArray ? i32(format.width) : undefined;
+    const place = addElement(parent, name, occurs, {
+      ...annotation,
+      physicalType: i32(format.physical),
+      typeLength,
+    });
     return [{ ...place, format, isText: type.kind === "string" }];
   };
 

@@ -1,5 +1,6 @@
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { STATISTICS } from "../parquet/structs.ts";
 import type { Leaf } from "./schema.ts";
 import { binary, bool, type Encoded, i64, struct } from "./thrift.ts";
 
@@ -44,8 +45,9 @@ function signZero(float: Buffer, sign: number): void {
  * when they look for it.
  */
 export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, nullCount: number): Encoded {
-  const nulls = { 3: i64(nullCount) };
-  if (machine.getU32(bounds + layout.BOUNDS_STATE) !== layout.BOUNDS_KNOWN) return struct(nulls);
+  const nulls = i64(nullCount);
+  if (machine.getU32(bounds + layout.BOUNDS_STATE) !== layout.BOUNDS_KNOWN)
+    return struct(STATISTICS, { nulls });
   const least = readBound(machine, bounds + layout.BOUNDS_LEAST);
   const greatest = readBound(machine, bounds + layout.BOUNDS_GREATEST);
   if (leaf.format.order === layout.ORDER_FLOAT) {
@@ -55,13 +57,13 @@ export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, n
   const isExact = (bound: Buffer): boolean => bound.length <= MOST_BOUND_BYTES;
   const above = leaf.isText ? textAbove : bytesAbove;
   const upper = isExact(greatest) ? greatest : above(shorten(greatest, leaf.isText));
-  if (upper === undefined) return struct(nulls);
-  return struct({
-    ...nulls,
-    5: binary(upper),
-    6: binary(shorten(least, leaf.isText)),
-    7: bool(isExact(greatest)),
-    8: bool(isExact(least)),
-    ...(leaf.format.order === layout.ORDER_FLOAT && { 9: i64(0) }),
+  if (upper === undefined) return struct(STATISTICS, { nulls });
+  return struct(STATISTICS, {
+    nulls,
+    greatest: binary(upper),
+    least: binary(shorten(least, leaf.isText)),
+    isGreatestExact: bool(isExact(greatest)),
+    isLeastExact: bool(isExact(least)),
+    nans: leaf.format.order === layout.ORDER_FLOAT ? i64(0) : undefined,
   });
 }

@@ -1,13 +1,14 @@
 // Writes Thrift's compact protocol. A value is encoded as soon as it is made, so what is kept for the footer
 // is its bytes, and it can become part of a larger value later.
+import type { FieldNumbers } from "../parquet/structs.ts";
 
 export interface Encoded {
   readonly type: number;
   readonly bytes: Uint8Array;
 }
 
-/** By their numbers in parquet.thrift. Those that are undefined are left out. */
-export type Fields = Readonly<Record<number, Encoded | undefined>>;
+/** By their names in parquet/structs.ts. Those that are undefined are left out. */
+export type Fields<Numbers> = { readonly [Name in keyof Numbers]?: Encoded | undefined };
 
 const Type = { stop: 0, true: 1, false: 2, i8: 3, i32: 5, i64: 6, binary: 8, list: 9, struct: 12 } as const;
 /** A field's distance from the last, and a list's length, share a byte with the type up to here. */
@@ -56,15 +57,23 @@ export function list(items: readonly Encoded[]): Encoded {
   return encoded(Type.list, [[head], length, ...items.map(({ bytes }) => bytes)]);
 }
 
-export function struct(fields: Fields = {}): Encoded {
+export function struct<Numbers extends FieldNumbers>(
+  numbers: Numbers,
+  fields: Fields<NoInfer<Numbers>>,
+): Encoded {
   const parts: ArrayLike<number>[] = [];
   let last = 0;
-  for (const [key, value] of Object.entries(fields)) {
+  for (const name in numbers) {
+    const value = fields[name];
     if (value === undefined) continue;
-    const id = Number(key);
+    const id = numbers[name];
     parts.push(id - last <= NIBBLE ? [((id - last) << 4) | value.type] : [value.type, ...varint(2 * id)]);
     parts.push(value.bytes);
     last = id;
   }
   return encoded(Type.struct, [...parts, [Type.stop]]);
+}
+
+export function emptyStruct(): Encoded {
+  return struct({}, {});
 }

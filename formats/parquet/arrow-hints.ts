@@ -4,12 +4,15 @@ import { type DataType, TIME_UNITS, type TimeUnit } from "../../columns/types.ts
 import { FlatTable } from "../ipc/flat-table.ts";
 import { readFrame, viewOf } from "../ipc/framing.ts";
 import { MalformedIpc } from "../ipc/malformed.ts";
-import { asList, asStruct, asText } from "./thrift.ts";
+import { KEY_VALUE } from "./structs.ts";
+import { asList, asText, named } from "./thrift.ts";
 
 export interface ArrowHint {
   readonly durationUnit?: TimeUnit;
   readonly timezone?: string;
 }
+
+export const ARROW_SCHEMA_KEY = "ARROW:schema";
 
 // The numbers of fields and types in Message.fbs and Schema.fbs.
 const MESSAGE_HEADER = 2;
@@ -33,12 +36,13 @@ function hintOf(field: FlatTable): ArrowHint {
 
 function leafHints(view: DataView): ArrowHint[] {
   const start = readFrame(view, 0, view.byteLength)?.prefixBytes ?? 0;
-  const tablesIn = (table: FlatTable, field: number): FlatTable[] =>
-    table.vector(field, 4, (_, at) => new FlatTable(view, start, view.byteLength, at)).reverse();
-  const pending = tablesIn(new FlatTable(view, start, view.byteLength).table(MESSAGE_HEADER), SCHEMA_FIELDS);
+  const pending = new FlatTable(view, start, view.byteLength)
+    .table(MESSAGE_HEADER)
+    .tables(SCHEMA_FIELDS)
+    .reverse();
   const hints: ArrowHint[] = [];
   for (let field = pending.pop(), seen = 0; field; field = pending.pop()) {
-    const children = tablesIn(field, FIELD.children);
+    const children = field.tables(FIELD.children).reverse();
     seen += children.length;
     if (seen > MOST_FIELDS) return [];
     if (children.length === 0) hints.push(hintOf(field));
@@ -50,11 +54,11 @@ function leafHints(view: DataView): ArrowHint[] {
 /** One for each leaf. A schema that is absent, damaged or of another shape gives none. */
 export function readArrowHints(keyValues: unknown, leafCount: number): ArrowHint[] {
   const entry = asList(keyValues)
-    .map(asStruct)
-    .find(({ field_1: key }) => asText(key) === "ARROW:schema");
+    .map((pair) => named(KEY_VALUE, pair))
+    .find(({ key }) => asText(key) === ARROW_SCHEMA_KEY);
   if (entry === undefined) return [];
   try {
-    const hints = leafHints(viewOf(Buffer.from(asText(entry.field_2) ?? "", "base64")));
+    const hints = leafHints(viewOf(Buffer.from(asText(entry.value) ?? "", "base64")));
     return hints.length === leafCount ? hints : [];
   } catch (thrown) {
     if (thrown instanceof MalformedIpc) return [];

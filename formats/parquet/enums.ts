@@ -1,4 +1,4 @@
-// The members of parquet.thrift's enums that the reader tells apart.
+// The members of parquet.thrift's enums that are read or written.
 
 export const PhysicalType = {
   boolean: 0,
@@ -9,6 +9,15 @@ export const PhysicalType = {
   double: 5,
   byteArray: 6,
   fixedLengthByteArray: 7,
+} as const;
+
+/** The annotations from before logical types, which older readers go by. */
+// biome-ignore format: a list of words
+export const ConvertedType = {
+  utf8: 0, map: 1, mapKeyValue: 2, list: 3, enum: 4, decimal: 5, date: 6,
+  timeMillis: 7, timeMicros: 8, timestampMillis: 9, timestampMicros: 10,
+  uint8: 11, uint16: 12, uint32: 13, uint64: 14, int8: 15, int16: 16, int32: 17, int64: 18,
+  json: 19, interval: 21,
 } as const;
 
 export const Repetition = { required: 0, optional: 1, repeated: 2 } as const;
@@ -32,13 +41,13 @@ export const ENCODINGS: readonly number[] = Object.values(Encoding);
 const CODEC_NAMES = ["no codec", "Snappy", "gzip", "LZO", "Brotli", "LZ4", "zstd", "LZ4"];
 
 const ENCODING_NAMES: Record<number, string> = {
-  0: "PLAIN",
-  3: "RLE",
-  4: "BIT_PACKED",
-  5: "DELTA_BINARY_PACKED",
-  6: "DELTA_LENGTH_BYTE_ARRAY",
-  7: "DELTA_BYTE_ARRAY",
-  9: "BYTE_STREAM_SPLIT",
+  [Encoding.plain]: "PLAIN",
+  [Encoding.rle]: "RLE",
+  [Encoding.bitPacked]: "BIT_PACKED",
+  [Encoding.deltaBinaryPacked]: "DELTA_BINARY_PACKED",
+  [Encoding.deltaLengthByteArray]: "DELTA_LENGTH_BYTE_ARRAY",
+  [Encoding.deltaByteArray]: "DELTA_BYTE_ARRAY",
+  [Encoding.byteStreamSplit]: "BYTE_STREAM_SPLIT",
 };
 
 export function codecName(codec: number): string {

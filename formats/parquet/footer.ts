@@ -9,10 +9,9 @@ import { Entry, type IndexedGroup, indexGroup } from "./group-index.ts";
 import { type Int96Unit, type Leaf, type Part, readSchema, type SchemaColumn } from "./schema.ts";
 import { type Provenance, readStatistics, type Statistics } from "./statistics.ts";
 import type { StoredFooter } from "./stored-footer.ts";
-import { asCount, asList, asStruct, asText, parseStruct, type Struct } from "./thrift.ts";
+import { FILE_METADATA, SCHEMA_ELEMENT } from "./structs.ts";
+import { asCount, asList, asText, type Named, named, parseStruct } from "./thrift.ts";
 import { END, ThriftCursor } from "./thrift-cursor.ts";
-
-const ROW_GROUPS_FIELD = 4;
 
 /** What the footer says of it in a row group is decoded when it is asked for. */
 export interface StoredLeaf extends Leaf {
@@ -45,16 +44,16 @@ interface IndexedFooter extends StoredFooter {
 async function indexFooter(
   bytes: Uint8Array,
   signal: AbortSignal,
-): Promise<{ metadata: Struct; groups: IndexedGroup[] }> {
+): Promise<{ metadata: Named<typeof FILE_METADATA>; groups: IndexedGroup[] }> {
   const cursor = new ThriftCursor(bytes);
   const metadata: Record<`field_${number}`, unknown> = {};
   const groups: IndexedGroup[] = [];
   try {
     for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      if (field !== ROW_GROUPS_FIELD) metadata[`field_${field}`] = cursor.value();
+      if (field !== FILE_METADATA.rowGroups) metadata[`field_${field}`] = cursor.value();
       else await forEachPaced(cursor.elements(), signal, () => groups.push(indexGroup(cursor, MAX_COLUMNS)));
     }
-    return { metadata, groups: groups.filter(({ rows }) => rows !== 0) };
+    return { metadata: named(FILE_METADATA, metadata), groups: groups.filter(({ rows }) => rows !== 0) };
   } catch {
     signal.throwIfAborted();
     return { metadata: {}, groups: [] };
@@ -105,22 +104,25 @@ export async function parseFooter(
   // The reads of many queries end in one turn of the event loop.
   await ownTurn();
   const { metadata, groups } = await indexFooter(stored.bytes, signal);
-  const elements = asList(metadata.field_2).map(asStruct);
-  const leafCount = total(elements, (element) => Number(element.field_1 !== undefined));
+  const elements = asList(metadata.schema).map((element) => named(SCHEMA_ELEMENT, element));
+  const leafCount = total(elements, (element) => Number(element.physicalType !== undefined));
   if (leafCount > MAX_COLUMNS) {
     throw unreadable(
       path,
       `it has more than ${MAX_COLUMNS} columns and fields. Split it into narrower files`,
     );
   }
-  const schema = readSchema(elements, { int96Unit, arrowHints: readArrowHints(metadata.field_5, leafCount) });
+  const schema = readSchema(elements, {
+    int96Unit,
+    arrowHints: readArrowHints(metadata.keyValues, leafCount),
+  });
   const groupRows = groups.map(({ rows }) => rows);
   // Some writers leave the file's own count at 0, but rows that no group holds are lost rows.
-  if (!schema || !(total(groupRows, (rows) => rows) >= asCount(metadata.field_3))) {
+  if (!schema || !(total(groupRows, (rows) => rows) >= asCount(metadata.rows))) {
     throw damaged(path, "its footer is malformed");
   }
-  const orders = asList(metadata.field_7);
-  const createdBy = asText(metadata.field_6) ?? "";
+  const orders = asList(metadata.columnOrders);
+  const createdBy = asText(metadata.createdBy) ?? "";
   const provenanceOf = ({ chunk }: Leaf): Provenance => ({
     order: orders.length === leafCount ? orders[chunk] : undefined,
     createdBy,

@@ -1,6 +1,7 @@
 // A footer has an entry for each leaf of each row group, so it grows with the file and lies outside the pool.
 // As objects an entry takes over a kilobyte. Here it is a few numbers, and its statistics stay as they are stored.
 import { Codec, codecName, ENCODINGS, encodingName, PageType, usesDictionary } from "./enums.ts";
+import { COLUMN_CHUNK, COLUMN_METADATA, PAGE_COUNT, ROW_GROUP, STATISTICS } from "./structs.ts";
 import { END, type ThriftCursor } from "./thrift-cursor.ts";
 
 /** Where an entry has each of its numbers. One that the footer leaves out is NaN. */
@@ -22,14 +23,14 @@ export const Entry = {
   length: 11,
 } as const;
 
-/** By their numbers in parquet.thrift, the fields of ColumnMetaData that are plain numbers. */
+/** Where in an entry those fields of a chunk's metadata go that are plain numbers. */
 const PLACES: Readonly<Record<number, number | undefined>> = {
-  4: Entry.codec,
-  5: Entry.rows,
-  6: Entry.uncompressedBytes,
-  7: Entry.storedBytes,
-  9: Entry.dataStart,
-  11: Entry.dictionaryStart,
+  [COLUMN_METADATA.codec]: Entry.codec,
+  [COLUMN_METADATA.count]: Entry.rows,
+  [COLUMN_METADATA.uncompressedBytes]: Entry.uncompressedBytes,
+  [COLUMN_METADATA.storedBytes]: Entry.storedBytes,
+  [COLUMN_METADATA.dataStart]: Entry.dataStart,
+  [COLUMN_METADATA.dictionaryStart]: Entry.dictionaryStart,
 };
 const CODECS: readonly number[] = Object.values(Codec);
 
@@ -56,10 +57,10 @@ class EntryReader {
     this.entry.fill(Number.NaN);
     this.unsupported = undefined;
     for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      if (field === 3) this.#readMetadata();
-      else if (field === 1) this.#readPath();
+      if (field === COLUMN_CHUNK.metadata) this.#readMetadata();
+      else if (field === COLUMN_CHUNK.filePath) this.#readPath();
       else cursor.skip();
-      if (field === 8) this.unsupported = "it is encrypted";
+      if (field === COLUMN_CHUNK.encryption) this.unsupported = "it is encrypted";
     }
   }
 
@@ -73,9 +74,9 @@ class EntryReader {
     for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
       const place = PLACES[field];
       if (place !== undefined) this.entry[place] = cursor.count();
-      else if (field === 2) this.#readEncodings();
-      else if (field === 12) this.#readStatistics();
-      else if (field === 13) for (const _ of cursor.elements()) this.#readPageCount();
+      else if (field === COLUMN_METADATA.encodings) this.#readEncodings();
+      else if (field === COLUMN_METADATA.statistics) this.#readStatistics();
+      else if (field === COLUMN_METADATA.pageCounts) for (const _ of cursor.elements()) this.#readPageCount();
       else cursor.skip();
     }
     const codec = this.entry[Entry.codec];
@@ -95,7 +96,7 @@ class EntryReader {
     const cursor = this.#cursor;
     if (cursor.isAtStruct) this.entry[Entry.statistics] = cursor.offset;
     for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      if (field === 3) this.entry[Entry.nulls] = cursor.count();
+      if (field === STATISTICS.nulls) this.entry[Entry.nulls] = cursor.count();
       else cursor.skip();
     }
   }
@@ -105,9 +106,9 @@ class EntryReader {
     let [type, encoding, pages] = [Number.NaN, Number.NaN, Number.NaN];
     for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
       const count = cursor.count();
-      if (field === 1) type = count;
-      else if (field === 2) encoding = count;
-      else if (field === 3) pages = count;
+      if (field === PAGE_COUNT.type) type = count;
+      else if (field === PAGE_COUNT.encoding) encoding = count;
+      else if (field === PAGE_COUNT.count) pages = count;
     }
     if (type === PageType.dictionary) return;
     const { entry } = this;
@@ -123,8 +124,8 @@ export function indexGroup(cursor: ThriftCursor, mostLeaves: number): IndexedGro
   let unsupported: Map<number, string> | undefined;
   let rows = Number.NaN;
   for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-    if (field === 3) rows = cursor.count();
-    else if (field !== 1) cursor.skip();
+    if (field === ROW_GROUP.rows) rows = cursor.count();
+    else if (field !== ROW_GROUP.chunks) cursor.skip();
     else {
       for (const leaf of cursor.elements()) {
         reader.read();

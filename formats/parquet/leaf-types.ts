@@ -3,8 +3,10 @@ import { storageOf, widthOf } from "../../columns/storage.ts";
 import { INTERVAL_BYTES } from "../../columns/type-tree.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, type TimeUnit } from "../../columns/types.ts";
 import * as conversions from "../../kernels/layout/parquet-conversions.ts";
-import { PhysicalType } from "./enums.ts";
-import { asCount, asStruct, type Struct } from "./thrift.ts";
+import { ConvertedType, PhysicalType } from "./enums.ts";
+import type { SchemaElement } from "./schema-tree.ts";
+import { DECIMAL_TYPE, INTEGER_TYPE, LOGICAL_TYPE, TIME_TYPE, TIME_UNIT } from "./structs.ts";
+import { asCount, named } from "./thrift.ts";
 
 /** How a leaf's values lie in its pages, and what they become. */
 export interface ValueLayout {
@@ -53,61 +55,61 @@ const UNANNOTATED: readonly DataType[] = [
   BINARY,
 ];
 
-const CONVERTED_DECIMAL = 5;
 const CONVERTED: Record<number, Annotation> = {
-  0: STRING,
-  4: STRING,
-  6: DATE,
-  7: { kind: "time", unit: "ms" },
-  8: { kind: "time", unit: "us" },
-  9: timestamp("ms", true),
-  10: timestamp("us", true),
-  11: integer(8, false),
-  12: integer(16, false),
-  13: integer(32, false),
-  14: integer(64, false),
-  15: integer(8, true),
-  16: integer(16, true),
-  17: integer(32, true),
-  18: integer(64, true),
-  19: STRING,
-  21: { kind: "interval", unit: "monthDayNano" },
+  [ConvertedType.utf8]: STRING,
+  [ConvertedType.enum]: STRING,
+  [ConvertedType.date]: DATE,
+  [ConvertedType.timeMillis]: { kind: "time", unit: "ms" },
+  [ConvertedType.timeMicros]: { kind: "time", unit: "us" },
+  [ConvertedType.timestampMillis]: timestamp("ms", true),
+  [ConvertedType.timestampMicros]: timestamp("us", true),
+  [ConvertedType.uint8]: integer(8, false),
+  [ConvertedType.uint16]: integer(16, false),
+  [ConvertedType.uint32]: integer(32, false),
+  [ConvertedType.uint64]: integer(64, false),
+  [ConvertedType.int8]: integer(8, true),
+  [ConvertedType.int16]: integer(16, true),
+  [ConvertedType.int32]: integer(32, true),
+  [ConvertedType.int64]: integer(64, true),
+  [ConvertedType.json]: STRING,
+  [ConvertedType.interval]: { kind: "interval", unit: "monthDayNano" },
 };
 
-function logicalType(logical: Struct): Annotation | undefined {
-  if (logical.field_1 || logical.field_4 || logical.field_12) return STRING;
-  if (logical.field_5) {
-    const { field_1: scale, field_2: precision } = asStruct(logical.field_5);
+function logicalTypeOf(element: SchemaElement): Annotation | undefined {
+  const logical = named(LOGICAL_TYPE, element.logicalType);
+  if (logical.string || logical.enum || logical.json) return STRING;
+  if (logical.decimal) {
+    const { precision, scale } = named(DECIMAL_TYPE, logical.decimal);
     return decimal(asCount(precision), asCount(scale));
   }
-  if (logical.field_6) return DATE;
-  if (logical.field_7 || logical.field_8) {
-    const { field_1: isUtc, field_2: units } = asStruct(logical.field_7 ?? logical.field_8);
-    const { field_1: ms, field_2: us, field_3: ns } = asStruct(units);
+  if (logical.date) return DATE;
+  if (logical.time || logical.timestamp) {
+    const { isUtc, unit: units } = named(TIME_TYPE, logical.time ?? logical.timestamp);
+    const { ms, us, ns } = named(TIME_UNIT, units);
     if (!(ms || us || ns)) return "a time in an unknown unit";
     const unit = ms ? "ms" : us ? "us" : "ns";
-    return logical.field_7 ? { kind: "time", unit } : timestamp(unit, isUtc === true);
+    return logical.time ? { kind: "time", unit } : timestamp(unit, isUtc === true);
   }
-  if (logical.field_10) {
-    const { field_1: bits, field_2: signed } = asStruct(logical.field_10);
+  if (logical.integer) {
+    const { bits, signed } = named(INTEGER_TYPE, logical.integer);
     return bits === 8 || bits === 16 || bits === 32 || bits === 64
       ? integer(bits, signed === true)
       : "INTEGER";
   }
-  if (logical.field_11) return { kind: "null" };
-  if (logical.field_14) return { kind: "uuid" };
-  return logical.field_15 ? FLOAT16 : undefined;
+  if (logical.null) return { kind: "null" };
+  if (logical.uuid) return { kind: "uuid" };
+  return logical.float16 ? FLOAT16 : undefined;
 }
 
 /** The newest annotation that is known wins. With none, values are read as they are stored. */
-function annotationOf(element: Struct): Annotation {
-  const converted = asCount(element.field_6);
+function annotationOf(element: SchemaElement): Annotation {
+  const converted = asCount(element.convertedType);
   return (
-    logicalType(asStruct(element.field_10)) ??
-    (converted === CONVERTED_DECIMAL
-      ? decimal(asCount(element.field_8), asCount(element.field_7 ?? 0))
+    logicalTypeOf(element) ??
+    (converted === ConvertedType.decimal
+      ? decimal(asCount(element.precision), asCount(element.scale ?? 0))
       : CONVERTED[converted]) ??
-    UNANNOTATED[asCount(element.field_1)] ??
+    UNANNOTATED[asCount(element.physicalType)] ??
     "unknown"
   );
 }
@@ -152,15 +154,15 @@ function convertedWidth(type: DataType, physicalType: number, plainWidth: number
 
 /** A string says why the leaf cannot be read. `int96Unit` is what such timestamps are read in. */
 export function describeLeaf(
-  element: Struct,
+  element: SchemaElement,
   int96Unit: TimeUnit,
 ): { type: DataType; layout: ValueLayout; isAsAnnotated: boolean } | string {
-  const physicalType = asCount(element.field_1);
+  const physicalType = asCount(element.physicalType);
   const annotation = annotationOf(element);
   if (typeof annotation === "string") return `its Parquet type is ${annotation}`;
   const plainWidth =
     physicalType === PhysicalType.fixedLengthByteArray
-      ? asCount(element.field_2)
+      ? asCount(element.typeLength)
       : PLAIN_WIDTHS[physicalType];
   // The format has readers ignore an annotation that does not suit its physical type. A decimal would lose its scale.
   const isDecimal = annotation.kind === "decimal" || annotation.kind === "wideDecimal";
@@ -171,7 +173,7 @@ export function describeLeaf(
     const conversion = conversionOf(type, physicalType, plainWidth);
     if (conversion === undefined) continue;
     const width = convertedWidth(type, physicalType, plainWidth);
-    const isAnnotated = element.field_6 !== undefined || element.field_10 !== undefined;
+    const isAnnotated = element.convertedType !== undefined || element.logicalType !== undefined;
     const isAsAnnotated =
       !isAnnotated || (candidate === annotation && annotation !== UNANNOTATED[physicalType]);
     return { type, layout: { physicalType, plainWidth, conversion, width }, isAsAnnotated };

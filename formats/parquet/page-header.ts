@@ -2,7 +2,8 @@ import { MiB } from "../../memory/sizes.ts";
 import { Encoding, PageType } from "./enums.ts";
 import { type ParquetFile, readAt } from "./file.ts";
 import type { Levels } from "./schema.ts";
-import { asCount, asStruct, parseStruct } from "./thrift.ts";
+import { DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, PAGE_HEADER } from "./structs.ts";
+import { asCount, type Named, named, parseStruct } from "./thrift.ts";
 
 const USUAL_HEADER_BYTES = 256;
 /** A header holds the page's least and greatest values, and so can be long. */
@@ -27,29 +28,39 @@ export function levelBytesOf({ levels }: PageHeader): number {
   return levels.repetition.bytes + levels.definition.bytes;
 }
 
+/** What the header of any kind of page may say of its contents. */
+type Details = Named<typeof DATA_PAGE & typeof DATA_PAGE_V2>;
+
+function detailsOf(type: number, page: Named<typeof PAGE_HEADER>): Details {
+  if (type === PageType.dictionary) return named(DICTIONARY_PAGE, page.dictionary);
+  return type === PageType.dataV2 ? named(DATA_PAGE_V2, page.dataV2) : named(DATA_PAGE, page.data);
+}
+
 /** `bytes` lie at `position` in the file. Undefined if the header is malformed or cut short. */
 export function parsePageHeader(bytes: Uint8Array, position: number): PageHeader | undefined {
   const parsed = parseStruct(bytes);
   if (parsed === undefined) return undefined;
-  const { struct: page, length } = parsed;
-  const type = asCount(page.field_1);
-  const isV2 = type === PageType.dataV2;
-  const details = asStruct(isV2 ? page.field_8 : type === PageType.dictionary ? page.field_7 : page.field_5);
+  const page = named(PAGE_HEADER, parsed.struct);
+  const type = asCount(page.type);
+  const details = detailsOf(type, page);
+  const start = position + parsed.length;
   const levels = (encoding: unknown, bytes: unknown): PageHeader["levels"][keyof Levels] =>
-    isV2 ? { encoding: Encoding.rle, bytes: asCount(bytes) } : { encoding: asCount(encoding), bytes: 0 };
+    type === PageType.dataV2
+      ? { encoding: Encoding.rle, bytes: asCount(bytes) }
+      : { encoding: asCount(encoding), bytes: 0 };
   return {
     type,
-    start: position + length,
-    end: position + length + asCount(page.field_3),
-    uncompressedBytes: asCount(page.field_2),
-    checksum: typeof page.field_4 === "number" ? page.field_4 >>> 0 : undefined,
-    count: asCount(details.field_1),
-    encoding: asCount(isV2 ? details.field_4 : details.field_2),
+    start,
+    end: start + asCount(page.storedBytes),
+    uncompressedBytes: asCount(page.uncompressedBytes),
+    checksum: typeof page.checksum === "number" ? page.checksum >>> 0 : undefined,
+    count: asCount(details.count),
+    encoding: asCount(details.encoding),
     levels: {
-      definition: levels(details.field_3, details.field_5),
-      repetition: levels(details.field_4, details.field_6),
+      definition: levels(details.definitionEncoding, details.definitionBytes),
+      repetition: levels(details.repetitionEncoding, details.repetitionBytes),
     },
-    isCompressed: !isV2 || details.field_7 !== false,
+    isCompressed: details.isCompressed !== false,
   };
 }
 

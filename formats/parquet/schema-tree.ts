@@ -1,31 +1,34 @@
 import { Repetition } from "./enums.ts";
-import { asCount, asText, type Struct } from "./thrift.ts";
+import type { SCHEMA_ELEMENT } from "./structs.ts";
+import { asCount, asText, type Named } from "./thrift.ts";
+
+export type SchemaElement = Named<typeof SCHEMA_ELEMENT>;
 
 export interface Node {
   readonly name: string;
-  readonly element: Struct;
+  readonly element: SchemaElement;
   readonly children: Node[];
   readonly chunk: number;
 }
 
 export function isRepeated({ element }: Node): boolean {
-  return element.field_3 === Repetition.repeated;
+  return element.repetition === Repetition.repeated;
 }
 
 /** `elements` is the tree, depth first. Undefined if it is not a whole tree. */
-export function readTree(elements: readonly Struct[]): Node | undefined {
+export function readTree(elements: readonly SchemaElement[]): Node | undefined {
   const nodes: Node[] = [];
   const unfinished: Node[] = [];
   let chunk = 0;
   for (const element of elements) {
     const parent = unfinished.at(-1);
-    const name = nodes.length === 0 ? "" : parent && asText(element.field_4);
+    const name = nodes.length === 0 ? "" : parent && asText(element.name);
     if (name === undefined) return undefined;
     const node: Node = { name, element, children: [], chunk };
     nodes.push(node);
-    if (parent && parent.children.push(node) === asCount(parent.element.field_5)) unfinished.pop();
-    if (asCount(element.field_5) > 0) unfinished.push(node);
-    else if (element.field_1 !== undefined) chunk++;
+    if (parent && parent.children.push(node) === asCount(parent.element.childCount)) unfinished.pop();
+    if (asCount(element.childCount) > 0) unfinished.push(node);
+    else if (element.physicalType !== undefined) chunk++;
   }
   return unfinished.length === 0 ? nodes[0] : undefined;
 }

@@ -2,10 +2,11 @@ import { MAX_NESTING } from "../../columns/limits.ts";
 import type { DataType, TimeUnit } from "../../columns/types.ts";
 import { LEAF_PART, LIST_PART, STRUCT_PART } from "../../kernels/layout/assembly.ts";
 import { type ArrowHint, withHint } from "./arrow-hints.ts";
-import { Repetition } from "./enums.ts";
+import { ConvertedType, Repetition } from "./enums.ts";
 import { describeLeaf, type ValueLayout } from "./leaf-types.ts";
-import { isRepeated, type Node, readTree } from "./schema-tree.ts";
-import { asStruct, type Struct } from "./thrift.ts";
+import { isRepeated, type Node, readTree, type SchemaElement } from "./schema-tree.ts";
+import { LOGICAL_TYPE } from "./structs.ts";
+import { named } from "./thrift.ts";
 
 export interface Levels {
   readonly definition: number;
@@ -59,8 +60,6 @@ interface Value {
   readonly part: Part;
 }
 
-const Converted = { map: 1, mapKeyValue: 2, list: 3 };
-
 /** Unwinds the reading of one column. */
 class Unsupported extends Error {}
 
@@ -88,7 +87,7 @@ class ColumnReader {
 
   field(node: Node, place: Place): Value {
     if (isRepeated(node)) return this.#list(place, (item) => this.#value(node, item));
-    const definition = place.definition + Number(node.element.field_3 === Repetition.optional);
+    const definition = place.definition + Number(node.element.repetition === Repetition.optional);
     const { type, part } = this.#value(node, { ...place, definition });
     return { type, part: { ...part, least: place.definition } };
   }
@@ -99,18 +98,14 @@ class ColumnReader {
     if (children.length === 0) return this.#leaf(node, place);
     const [repeated] = children;
     if (children.length === 1 && isRepeated(repeated)) {
-      const { field_2: isMap, field_3: isList } = asStruct(element.field_10);
-      const converted = element.field_6;
+      const logical = named(LOGICAL_TYPE, element.logicalType);
+      const converted = element.convertedType;
       const fields = repeated.children.length;
-      if (isList || converted === Converted.list) {
+      if (logical.list || converted === ConvertedType.list) {
         return this.#list(place, (item) => this.#item(node, inside(item, repeated)));
       }
-      if (
-        (isMap || converted === Converted.map || converted === Converted.mapKeyValue) &&
-        (fields === 1 || fields === 2)
-      ) {
-        return this.#map(repeated, inside(place, repeated));
-      }
+      const isMap = logical.map || converted === ConvertedType.map || converted === ConvertedType.mapKeyValue;
+      if (isMap && (fields === 1 || fields === 2)) return this.#map(repeated, inside(place, repeated));
     }
     const members = children.map((child) => this.field(child, inside(deeper(place), child)));
     return {
@@ -124,7 +119,7 @@ class ColumnReader {
 
   #leaf({ element, chunk }: Node, place: Place): Value {
     const { path, definition, repetition } = place;
-    if (element.field_1 === undefined) throw new Unsupported("it has a struct without fields");
+    if (element.physicalType === undefined) throw new Unsupported("it has a struct without fields");
     const leaf = describeLeaf(element, this.#advice.int96Unit(path));
     if (typeof leaf === "string") throw new Unsupported(leaf);
     const type = withHint(leaf.type, this.#advice.arrowHints[chunk]);
@@ -165,7 +160,7 @@ class ColumnReader {
   }
 }
 
-export function readSchema(elements: readonly Struct[], advice: Advice): SchemaColumn[] | undefined {
+export function readSchema(elements: readonly SchemaElement[], advice: Advice): SchemaColumn[] | undefined {
   return readTree(elements)?.children.map((node) => {
     const { name } = node;
     const reader = new ColumnReader(advice);

@@ -1,7 +1,8 @@
 import type { DataType } from "../../columns/types.ts";
 import { PhysicalType } from "./enums.ts";
 import type { Leaf } from "./schema.ts";
-import { asCount, asStruct, type Struct } from "./thrift.ts";
+import { COLUMN_ORDER, STATISTICS } from "./structs.ts";
+import { asCount, type Named, named, type Struct } from "./thrift.ts";
 
 /** Integers, decimals without their point, dates and times are bigints; floats are numbers. */
 export type Bound = boolean | bigint | number | Uint8Array;
@@ -72,34 +73,38 @@ export function compareBounds(a: Bound, b: Bound): number {
 
 /** The least and the greatest as they are stored, from whichever pair of fields has a known order. */
 function storedBounds(
-  stored: Struct,
+  stored: Named<typeof STATISTICS>,
   { type, layout, isAsAnnotated }: Leaf,
   { order, createdBy }: Provenance,
 ): unknown[] {
   if (!isAsAnnotated) return [];
-  const { field_1: isByType, field_2: isTotalOrder } = asStruct(order);
+  const { byType, totalOrder } = named(COLUMN_ORDER, order);
   const isBytes =
     layout.physicalType === PhysicalType.byteArray ||
     layout.physicalType === PhysicalType.fixedLengthByteArray;
   if (isBytes && type.kind === "decimal" && MISORDERS_DECIMALS.test(createdBy)) return [];
-  const hasKnownOrder = isByType || (isTotalOrder && type.kind === "float");
-  if (hasKnownOrder && (stored.field_6 || stored.field_5)) return [stored.field_6, stored.field_5];
+  const hasKnownOrder = byType || (totalOrder && type.kind === "float");
+  if (hasKnownOrder && (stored.least || stored.greatest)) return [stored.least, stored.greatest];
   // The deprecated fields are in signed order, whatever the type.
-  return isBytes || (type.kind === "int" && !type.signed) ? [] : [stored.field_2, stored.field_1];
+  return isBytes || (type.kind === "int" && !type.signed)
+    ? []
+    : [stored.deprecatedLeast, stored.deprecatedGreatest];
 }
 
-export function readStatistics(stored: Struct, rows: number, leaf: Leaf, provenance: Provenance): Statistics {
+export function readStatistics(struct: Struct, rows: number, leaf: Leaf, provenance: Provenance): Statistics {
   if (leaf.type.kind === "null") return { mayHaveNulls: true, mayHaveValues: false, mayHaveNaN: false };
-  const nulls = leaf.highest.definition === 0 ? 0 : asCount(stored.field_3);
+  const stored = named(STATISTICS, struct);
+  const nulls = leaf.highest.definition === 0 ? 0 : asCount(stored.nulls);
   const counts = {
     mayHaveNulls: nulls !== 0,
     mayHaveValues: nulls !== rows,
-    mayHaveNaN: leaf.type.kind === "float" && asCount(stored.field_9) !== 0,
-    distinct: asCount(stored.field_4) > 0 ? asCount(stored.field_4) : undefined,
+    mayHaveNaN: leaf.type.kind === "float" && asCount(stored.nans) !== 0,
+    distinct: asCount(stored.distinct) > 0 ? asCount(stored.distinct) : undefined,
   };
   const [least, stated] = storedBounds(stored, leaf, provenance).map((bound) => decode(bound, leaf));
   // A writer that cuts a long string short should round it up, but not all do.
-  const greatest = stated instanceof Uint8Array && stored.field_7 !== true ? pastPrefix(stated) : stated;
+  const greatest =
+    stated instanceof Uint8Array && stored.isGreatestExact !== true ? pastPrefix(stated) : stated;
   // A writer that let NaN into one bound may have got the other wrong too.
   if (Number.isNaN(least) || Number.isNaN(greatest)) return counts;
   if (least !== undefined && greatest !== undefined && compareBounds(least, greatest) > 0) return counts;

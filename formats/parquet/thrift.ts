@@ -1,7 +1,11 @@
+import type { FieldNumbers } from "./structs.ts";
 import { ThriftCursor } from "./thrift-cursor.ts";
 
 /** Fields go by their numbers in parquet.thrift. In a damaged file any of them may have any type. */
 export type Struct = { readonly [field: `field_${number}`]: unknown };
+
+/** The same, by the names in structs.ts. */
+export type Named<Numbers> = { readonly [Name in keyof Numbers]?: unknown };
 
 /** The struct that `bytes` begin with, and its length; undefined if it is malformed or cut short. */
 export function parseStruct(bytes: Uint8Array): { struct: Struct; length: number } | undefined {
@@ -19,8 +23,16 @@ export function asCount(field: unknown): number {
   return Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : Number.NaN;
 }
 
-export function asStruct(field: unknown): Struct {
+function asStruct(field: unknown): Struct {
   return typeof field === "object" && field !== null ? (field as Struct) : {};
+}
+
+/** What is not a struct has none of the fields. */
+export function named<Numbers extends FieldNumbers>(numbers: Numbers, field: unknown): Named<Numbers> {
+  const struct = asStruct(field);
+  const fields: { [Name in keyof Numbers]?: unknown } = {};
+  for (const name in numbers) fields[name] = struct[`field_${numbers[name]}`];
+  return fields;
 }
 
 export function asList(field: unknown): readonly unknown[] {

@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
 import { describeLeaf } from "../../../formats/parquet/leaf-types.ts";
 import { readStatistics } from "../../../formats/parquet/statistics.ts";
+import { SCHEMA_ELEMENT } from "../../../formats/parquet/structs.ts";
+import { named } from "../../../formats/parquet/thrift.ts";
 
 const INT32 = { field_1: PhysicalType.int32 };
 const UINT32 = { ...INT32, field_6: 13 };
@@ -24,7 +26,8 @@ const current = (least, greatest) => ({ field_6: least, field_5: greatest });
 const deprecated = (least, greatest) => ({ field_2: least, field_1: greatest });
 
 function read(element, stored, provenance = BY_TYPE) {
-  const leaf = { ...(describeLeaf(element, "ns") as object), highest: { definition: 1, repetition: 0 } };
+  const described = describeLeaf(named(SCHEMA_ELEMENT, element), "ns");
+  const leaf = { ...(described as object), highest: { definition: 1, repetition: 0 } };
   return readStatistics(stored, 10, leaf as never, provenance);
 }
 
