@@ -1,4 +1,5 @@
-import { readSync, writeSync } from "node:fs";
+import { writeSync } from "node:fs";
+import { readInto } from "../formats/read-into.ts";
 import { addToCounter, type ByteCounter, tryAddToCounter } from "./disk-quota.ts";
 import { spillCorruptError, spillIoError, spillLimitError } from "./spill-errors.ts";
 
@@ -27,14 +28,6 @@ export function append(tail: FileTail, bytes: Uint8Array): void {
 }
 
 export function readExactly(fd: number, folder: string, position: number, to: Uint8Array): void {
-  for (let done = 0; done < to.length; ) {
-    let count: number;
-    try {
-      count = readSync(fd, to, done, to.length - done, position + done);
-    } catch (cause) {
-      throw spillIoError("read", folder, cause);
-    }
-    if (count === 0) throw spillCorruptError(folder, position + done, "the file has been cut short");
-    done += count;
-  }
+  const length = readInto(fd, position, to, (cause) => spillIoError("read", folder, cause));
+  if (length < to.length) throw spillCorruptError(folder, position + length, "the file has been cut short");
 }

@@ -1,7 +1,7 @@
-import { readSync } from "node:fs";
 import { messageOf } from "../../errors/messages.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { readInto } from "../read-into.ts";
 import type { IpcColumn } from "./array-format.ts";
 import { decodeMessage } from "./decode-message.ts";
 import { FILE_BLOCK_BYTES, type FileIndex, readFileBlock } from "./file-layout.ts";
@@ -42,20 +42,10 @@ export interface FileMessage {
 
 /** Metadata is read with what follows it, so that small batches cost one read between several of them. */
 const WINDOW_BYTES = 16 * KiB;
-/** One call's count must fit in 31 bits. */
-const MAX_READ_BYTES = 2 ** 30;
 
 export function readExactly(descriptor: number, position: number, to: Uint8Array): Uint8Array {
-  for (let done = 0; done < to.length; ) {
-    let count: number;
-    try {
-      count = readSync(descriptor, to, done, Math.min(to.length - done, MAX_READ_BYTES), position + done);
-    } catch (cause) {
-      throw new MalformedIpc(messageOf(cause), { cause });
-    }
-    if (count === 0) throw cutShort();
-    done += count;
-  }
+  const length = readInto(descriptor, position, to, (cause) => new MalformedIpc(messageOf(cause), { cause }));
+  if (length < to.length) throw cutShort();
   return to;
 }
 

@@ -1,6 +1,6 @@
-import { readSync } from "node:fs";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { readInto } from "../read-into.ts";
 
 export interface ParquetFile {
   readonly path: string;
@@ -21,14 +21,7 @@ export function damaged(path: string, problem: string): SpillwayError {
 
 /** Fills `to` from `position` on. */
 export function readAt({ path, descriptor }: ParquetFile, to: Uint8Array, position: number): void {
-  for (let done = 0; done < to.length; ) {
-    let length: number;
-    try {
-      length = readSync(descriptor, to, done, to.length - done, position + done);
-    } catch (cause) {
-      throw unreadable(path, messageOf(cause), cause);
-    }
-    if (length === 0) throw unreadable(path, "it became shorter while the query ran. Run the query again");
-    done += length;
-  }
+  const length = readInto(descriptor, position, to, (cause) => unreadable(path, messageOf(cause), cause));
+  if (length < to.length)
+    throw unreadable(path, "it became shorter while the query ran. Run the query again");
 }

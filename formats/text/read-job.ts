@@ -1,8 +1,8 @@
 import { isAscii } from "node:buffer";
-import { readSync } from "node:fs";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob } from "../../runtime/job.ts";
+import { readInto } from "../read-into.ts";
 import { wholeCharacters } from "./utf8.ts";
 
 interface TextRead {
@@ -17,17 +17,8 @@ export const readTextJob = defineJob(
   "readText",
   (machine, { path, descriptor, position, target }: TextRead) => {
     const bytes = machine.bytes(target.address, target.size);
-    let filled = 0;
-    let isEnd = false;
-    try {
-      while (filled < bytes.length && !isEnd) {
-        const count = readSync(descriptor, bytes, filled, bytes.length - filled, position + filled);
-        filled += count;
-        isEnd = count === 0;
-      }
-    } catch (cause) {
-      throw unreadableFile(path, cause);
-    }
+    const filled = readInto(descriptor, position, bytes, (cause) => unreadableFile(path, cause));
+    const isEnd = filled < bytes.length;
     const length = isEnd ? filled : wholeCharacters(bytes);
     const isPlain = isAscii(bytes.subarray(0, length));
     return {
