@@ -1,6 +1,6 @@
 import { storageOf, widthOf } from "./storage.ts";
 import { INTERVAL_BYTES } from "./type-tree.ts";
-import { type DataType, MAX_DECIMAL_PRECISION } from "./types.ts";
+import { type DataType, MAX_DECIMAL_PRECISION, WIDE_DECIMAL_BYTES } from "./types.ts";
 
 /** One array with a standard Arrow type. Its buffers are views of the pool, and empty where it has none. */
 export interface ExportedArray {
@@ -32,7 +32,7 @@ export function arrowWidthOf(type: DataType): number {
       return 0;
     case "decimal":
     case "wideDecimal":
-      return type.precision <= MAX_DECIMAL_PRECISION ? 16 : 32;
+      return type.precision <= MAX_DECIMAL_PRECISION ? 16 : WIDE_DECIMAL_BYTES;
     case "uuid":
       return UUID_BYTES;
     case "interval":

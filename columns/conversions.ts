@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { MAX_NARROW_DECIMAL_PRECISION } from "./storage.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "./types.ts";
+import { type DataType, fractionDigitsOf, MAX_DECIMAL_PRECISION } from "./types.ts";
 
 /** How a column becomes one of another type with the same values. All but the first two check each value. */
 export type Conversion =
@@ -27,7 +27,7 @@ export function conversionBetween(from: DataType, to: DataType): Conversion | un
   if (from.kind === "timestamp" && to.kind === "timestamp") {
     return from.unit === to.unit
       ? { kind: "copy" }
-      : scaling(3 * (TIME_UNITS.indexOf(to.unit) - TIME_UNITS.indexOf(from.unit)));
+      : scaling(fractionDigitsOf(to.unit) - fractionDigitsOf(from.unit));
   }
   if (
     from.kind === "decimal" &&
@@ -56,7 +56,7 @@ function candidateFor(a: DataType, b: DataType): DataType {
     return { kind: "decimal", precision: Math.min(whole + scale, MAX_DECIMAL_PRECISION), scale };
   }
   if (a.kind === "timestamp" && b.kind === "timestamp")
-    return TIME_UNITS.indexOf(a.unit) >= TIME_UNITS.indexOf(b.unit) ? a : b;
+    return fractionDigitsOf(a.unit) >= fractionDigitsOf(b.unit) ? a : b;
   return b.kind === "binary" ? b : a;
 }
 

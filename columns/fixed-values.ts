@@ -3,7 +3,7 @@ import { decimalText, REMEMBERED_TEXTS, remembering, smallDecimalFormatter } fro
 import { storageOf, widthOf } from "./storage.ts";
 import { dateText, floorDivide, timestampFormatter } from "./time-text.ts";
 import { typeName } from "./type-names.ts";
-import { type DataType, TIME_UNITS, type TimeUnit } from "./types.ts";
+import { type DataType, fractionDigitsOf, type TimeUnit } from "./types.ts";
 
 /** How values that JavaScript has no exact type for come out. */
 export interface RowOptions {
@@ -97,7 +97,7 @@ function dateReader(): Read {
 }
 
 function timestampReader(name: string, unit: TimeUnit, options: RowOptions): Read {
-  const fractionDigits = 3 * TIME_UNITS.indexOf(unit);
+  const fractionDigits = fractionDigitsOf(unit);
   const format = timestampFormatter(fractionDigits);
   if (options.timestamp === "string") return (view, at) => format(exactInt64(view, at));
   const ticksPerSecond = 10n ** BigInt(fractionDigits);
@@ -114,7 +114,7 @@ function timestampReader(name: string, unit: TimeUnit, options: RowOptions): Rea
 
 /** As `"13:45:00.250"`, with all the digits of its unit. A time outside the day does not wrap around. */
 function timeReader(unit: TimeUnit, width: number): Read {
-  const fractionDigits = 3 * TIME_UNITS.indexOf(unit);
+  const fractionDigits = fractionDigitsOf(unit);
   const format = timestampFormatter(fractionDigits);
   const ticksPerHour = 3600n * 10n ** BigInt(fractionDigits);
   return (view, at) => {
@@ -129,7 +129,7 @@ function timeReader(unit: TimeUnit, width: number): Read {
 function durationReader(unit: TimeUnit): Read {
   return (view, at) => {
     const ticks = exactInt64(view, at);
-    return `${ticks < 0 ? "-" : ""}PT${decimalText(ticks < 0 ? -ticks : ticks, 3 * TIME_UNITS.indexOf(unit))}S`;
+    return `${ticks < 0 ? "-" : ""}PT${decimalText(ticks < 0 ? -ticks : ticks, fractionDigitsOf(unit))}S`;
   };
 }
 

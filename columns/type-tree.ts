@@ -2,7 +2,14 @@ import * as layout from "../kernels/layout/nested.ts";
 import { total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { storageOf } from "./storage.ts";
-import { childrenOf, type DataType, type IntervalUnit, isNested, type Member, TIME_UNITS } from "./types.ts";
+import {
+  childrenOf,
+  type DataType,
+  fractionDigitsOf,
+  type IntervalUnit,
+  isNested,
+  type Member,
+} from "./types.ts";
 
 export const KINDS: Record<DataType["kind"], number> = {
   null: layout.KIND_NULL,
@@ -29,7 +36,7 @@ export const INTERVAL_BYTES: Record<IntervalUnit, number> = { months: 4, dayTime
 
 export function detailOf(type: DataType): number {
   if (type.kind === "interval") return INTERVAL_BYTES[type.unit];
-  if ("unit" in type) return 3 * TIME_UNITS.indexOf(type.unit);
+  if ("unit" in type) return fractionDigitsOf(type.unit);
   return "scale" in type ? type.scale : 0;
 }
 

@@ -49,6 +49,13 @@ export interface Field extends Member {
 export type Schema = readonly Field[];
 
 export const MAX_DECIMAL_PRECISION = 38;
+export const MAX_WIDE_DECIMAL_PRECISION = 76;
+export const WIDE_DECIMAL_BYTES = 32;
+
+/** The decimal places of a second that a unit has. */
+export function fractionDigitsOf(unit: TimeUnit): number {
+  return 3 * TIME_UNITS.indexOf(unit);
+}
 
 export function isNested(type: DataType): type is NestedType {
   return type.kind === "list" || type.kind === "map" || type.kind === "struct" || type.kind === "union";

@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdirSync, openSync, readdirSync, statfsSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { codeOf } from "../errors/system-limits.ts";
 
 /** Linux's numbers for tmpfs and ramfs. Spilling to those would take the memory that it is meant to free. */
 const RAM_FILE_SYSTEMS = [0x01021994, 0x858458f6];
@@ -39,7 +40,7 @@ export function hasExited(pid: number): boolean {
     process.kill(pid, 0);
     return false;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "ESRCH";
+    return codeOf(error) === "ESRCH";
   }
 }
 

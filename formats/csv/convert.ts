@@ -2,7 +2,7 @@ import { offsetAt } from "../../columns/batch.ts";
 import type { BatchBuilder } from "../../columns/batch-builder.ts";
 import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { storageOf, widthOf } from "../../columns/storage.ts";
-import { type DataType, TIME_UNITS } from "../../columns/types.ts";
+import { type DataType, fractionDigitsOf } from "../../columns/types.ts";
 import {
   TO_BOOL,
   TO_DATE,
@@ -42,11 +42,11 @@ function targetOf(type: DataType): Target | undefined {
     case "date":
       return { kind: TO_DATE };
     case "time":
-      return { kind: TO_TIME, scale: 1000 ** TIME_UNITS.indexOf(type.unit) };
+      return { kind: TO_TIME, scale: 10 ** fractionDigitsOf(type.unit) };
     case "timestamp":
       return {
         kind: type.timezone ? TO_ZONED_TIMESTAMP : TO_TIMESTAMP,
-        scale: 1000 ** TIME_UNITS.indexOf(type.unit),
+        scale: 10 ** fractionDigitsOf(type.unit),
       };
     default:
       return undefined;

@@ -1,6 +1,11 @@
 import { arrowWidthOf, INTERVAL_UNITS, UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { storageOf, widthOf } from "../../columns/storage.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "../../columns/types.ts";
+import {
+  type DataType,
+  MAX_DECIMAL_PRECISION,
+  MAX_WIDE_DECIMAL_PRECISION,
+  TIME_UNITS,
+} from "../../columns/types.ts";
 import type { ArrayFormat } from "./array-format.ts";
 import { type ArrowType, TYPE_NAMES } from "./arrow-schema.ts";
 
@@ -24,7 +29,7 @@ const MAX_PRECISION_BY_BITS = new Map([
   [32, 9],
   [64, 18],
   [128, MAX_DECIMAL_PRECISION],
-  [256, 76],
+  [256, MAX_WIDE_DECIMAL_PRECISION],
 ]);
 /** Far past any real scale, and small enough to write a value out in full. */
 const MAX_SCALE = 1000;

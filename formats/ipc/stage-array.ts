@@ -1,5 +1,6 @@
 import { bitmapBytes } from "../../columns/batch-size.ts";
 import { widthOf } from "../../columns/storage.ts";
+import { WIDE_DECIMAL_BYTES } from "../../columns/types.ts";
 import {
   type FlatFormat,
   type IndexFormat,
@@ -16,7 +17,6 @@ import { stageViews } from "./stage-views.ts";
 import type { ArrayRows, Staging } from "./staging.ts";
 import { readOffset } from "./validate.ts";
 
-const WIDE_BYTES = 32;
 const INDEX_BYTES = 4;
 
 /** The rows as they now lie in the staging area, at `values`. */
@@ -35,7 +35,7 @@ function converted(
 }
 
 function stageDecimals(staging: Staging, part: ArrayRows, { width, fitWidth, storage }: WideFormat): number {
-  const toWidth = widthOf(storage) || WIDE_BYTES;
+  const toWidth = widthOf(storage) || WIDE_DECIMAL_BYTES;
   const validity = staging.loadValidity(part);
   const from = staging.load(part, "values", width);
   const values = staging.take(part.rows * toWidth);

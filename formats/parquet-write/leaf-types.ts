@@ -1,5 +1,10 @@
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
-import type { DataType, TimeUnit } from "../../columns/types.ts";
+import {
+  type DataType,
+  MAX_WIDE_DECIMAL_PRECISION,
+  type TimeUnit,
+  WIDE_DECIMAL_BYTES,
+} from "../../columns/types.ts";
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import { ConvertedType, PhysicalType } from "../parquet/enums.ts";
 import {
@@ -29,7 +34,6 @@ interface LeafType extends ValueFormat {
 }
 
 const MAX_INT32_PRECISION = 9;
-const WIDE_DECIMAL = { width: 32, precision: 76 };
 
 export function annotate(
   logical: keyof typeof LOGICAL_TYPE,
@@ -112,8 +116,8 @@ export function leafTypeOf(type: DataType): LeafType | undefined {
       return decimalType(decimalFormat(type.precision), type.precision, type.scale);
     case "wideDecimal": {
       const { precision, scale } = type;
-      const fits = scale >= 0 && scale <= precision && precision <= WIDE_DECIMAL.precision;
-      return fits ? decimalType(bigEndian(WIDE_DECIMAL.width), precision, scale) : undefined;
+      const fits = scale >= 0 && scale <= precision && precision <= MAX_WIDE_DECIMAL_PRECISION;
+      return fits ? decimalType(bigEndian(WIDE_DECIMAL_BYTES), precision, scale) : undefined;
     }
     case "date":
       return { ...integer(32), annotation: annotate("date", ConvertedType.date) };

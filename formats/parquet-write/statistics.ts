@@ -1,5 +1,6 @@
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { pastPrefix } from "../parquet/statistics.ts";
 import { STATISTICS } from "../parquet/structs.ts";
 import type { Leaf } from "./schema.ts";
 import { binary, bool, type Encoded, i64, struct } from "./thrift.ts";
@@ -20,13 +21,8 @@ function shorten(value: Buffer, isText: boolean): Buffer {
   return value.subarray(0, length);
 }
 
-/** Sorts after all that begins with `prefix`. Undefined if nothing does. */
-function bytesAbove(prefix: Buffer): Buffer | undefined {
-  const last = prefix.findLastIndex((byte) => byte < 255);
-  return last < 0 ? undefined : Buffer.of(...prefix.subarray(0, last), prefix[last] + 1);
-}
-
-function textAbove(prefix: Buffer): Buffer | undefined {
+/** As `pastPrefix`, but what it gives is text too. */
+function textPastPrefix(prefix: Buffer): Buffer | undefined {
   const points = Array.from(prefix.toString(), (character) => character.codePointAt(0) ?? 0);
   const last = points.findLastIndex((point) => point < LAST_CODE_POINT);
   if (last < 0) return undefined;
@@ -55,7 +51,7 @@ export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, n
     signZero(greatest, 0);
   }
   const isExact = (bound: Buffer): boolean => bound.length <= MOST_BOUND_BYTES;
-  const above = leaf.isText ? textAbove : bytesAbove;
+  const above = leaf.isText ? textPastPrefix : pastPrefix;
   const upper = isExact(greatest) ? greatest : above(shorten(greatest, leaf.isText));
   if (upper === undefined) return struct(STATISTICS, { nulls });
   return struct(STATISTICS, {

@@ -1,7 +1,13 @@
 // The type of a schema's leaf, from its physical type and its annotations.
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import { INTERVAL_BYTES } from "../../columns/type-tree.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, type TimeUnit } from "../../columns/types.ts";
+import {
+  type DataType,
+  MAX_DECIMAL_PRECISION,
+  MAX_WIDE_DECIMAL_PRECISION,
+  type TimeUnit,
+  WIDE_DECIMAL_BYTES,
+} from "../../columns/types.ts";
 import * as conversions from "../../kernels/layout/parquet-conversions.ts";
 import { ConvertedType, PhysicalType } from "./enums.ts";
 import type { SchemaElement } from "./schema-tree.ts";
@@ -27,7 +33,6 @@ const STRING: DataType = { kind: "string" };
 const DATE: DataType = { kind: "date" };
 /** Told from the plain FLOAT by its physical type. */
 const FLOAT16: DataType = { kind: "float", bits: 32 };
-const WIDE_DECIMAL = { digits: 76, bytes: 32 };
 /** By physical type, up to the one whose width the schema gives. */
 const PLAIN_WIDTHS = [1, 4, 8, 12, 4, 8, 4];
 
@@ -38,7 +43,7 @@ function timestamp(unit: TimeUnit, isUtc: boolean): DataType {
 }
 
 function decimal(precision: number, scale: number): Annotation {
-  const fits = precision >= 1 && precision <= WIDE_DECIMAL.digits && scale <= precision;
+  const fits = precision >= 1 && precision <= MAX_WIDE_DECIMAL_PRECISION && scale <= precision;
   const kind = precision <= MAX_DECIMAL_PRECISION ? "decimal" : "wideDecimal";
   return fits ? { kind, precision, scale } : `DECIMAL(${precision},${scale})`;
 }
@@ -147,7 +152,7 @@ function conversionOf(type: DataType, physicalType: number, plainWidth: number):
 }
 
 function convertedWidth(type: DataType, physicalType: number, plainWidth: number): number {
-  if (type.kind === "wideDecimal") return WIDE_DECIMAL.bytes;
+  if (type.kind === "wideDecimal") return WIDE_DECIMAL_BYTES;
   if (type.kind === "interval") return INTERVAL_BYTES[type.unit];
   return widthOf(storageOf({ type })) || (physicalType === PhysicalType.byteArray ? 0 : plainWidth);
 }
