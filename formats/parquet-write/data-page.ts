@@ -4,6 +4,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { bitWidth } from "../parquet/bit-width.ts";
 import { Encoding, PageType, PhysicalType } from "../parquet/enums.ts";
+import { LENGTH_PREFIX_BYTES } from "../parquet/length-prefix.ts";
 import { DATA_PAGE } from "../parquet/structs.ts";
 import type { Compressor } from "./compression.ts";
 import { dictionarySize, findCodes } from "./dictionary.ts";
@@ -12,7 +13,6 @@ import { type Page, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
 
 const LEVEL_BYTES = 2;
-const LENGTH_BYTES = 4;
 /** What runs may take beyond the packed bits of their values. */
 const RUN_OVERHEAD = 32;
 
@@ -53,7 +53,7 @@ export function resetSink(machine: Machine, { sink, conversion, width }: LeafSta
 }
 
 function mostLevelBytes(highest: number, levels: number): number {
-  return highest === 0 ? 0 : LENGTH_BYTES + Math.ceil(levels / 8) * bitWidth(highest) + RUN_OVERHEAD;
+  return highest === 0 ? 0 : LENGTH_PREFIX_BYTES + Math.ceil(levels / 8) * bitWidth(highest) + RUN_OVERHEAD;
 }
 
 /** The levels are put just before the values, so that the body is in one piece. */
@@ -86,13 +86,13 @@ function prependLevels(machine: Machine, leaf: LeafState, count: number, spare: 
   const append = (field: number, highest: number): void => {
     const levels = machine.getU32(leaf.sink + field);
     const bytes = machine.kernels.parquetWriteRuns(
-      spare + length + LENGTH_BYTES,
+      spare + length + LENGTH_PREFIX_BYTES,
       levels,
       count,
       bitWidth(highest),
     );
     machine.setU32(spare + length, bytes);
-    length += LENGTH_BYTES + bytes;
+    length += LENGTH_PREFIX_BYTES + bytes;
   };
   if (leaf.repetition > 0) append(layout.SINK_REPETITIONS, leaf.repetition);
   append(layout.SINK_DEFINITIONS, leaf.definition);

@@ -5,6 +5,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { Encoding, PageType } from "../parquet/enums.ts";
+import { LENGTH_PREFIX_BYTES } from "../parquet/length-prefix.ts";
 import { DICTIONARY_PAGE } from "../parquet/structs.ts";
 import type { Compressor } from "./compression.ts";
 import { type Page, pageRoom, writePage } from "./page.ts";
@@ -64,7 +65,9 @@ export function startDictionary(machine: Machine, dictionary: number, entryBytes
 
 /** Such a dictionary costs little even where no value repeats, and lets a scan read the column as codes. */
 export function isSmallDictionary({ count, bytes }: DictionarySize): boolean {
-  return count <= DICTIONARY_LIMITS.entries && bytes <= DICTIONARY_LIMITS.totalBytes + 4 * count;
+  return (
+    count <= DICTIONARY_LIMITS.entries && bytes <= DICTIONARY_LIMITS.totalBytes + LENGTH_PREFIX_BYTES * count
+  );
 }
 
 /**

@@ -1,6 +1,6 @@
 // The footer gives the sizes of chunks but not of pages, so these are estimates. They are capped, since they
 // become the scan's minimum, and a job that finds one too small asks for more.
-import { bitmapBytes } from "../../columns/batch-size.ts";
+import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { widthOf } from "../../columns/storage.ts";
 import { clamp, KiB, MiB } from "../../memory/sizes.ts";
 import { bitWidth } from "./bit-width.ts";
@@ -64,7 +64,7 @@ function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: nu
 export function leafBufferBytes(leaf: LeafChunk, leafCount: number): Record<BufferKind, number> {
   const { format, chunk, codes } = leaf;
   const width = widthOf(format.storage);
-  const growth = format.width ? (width || format.width + 4) / format.plainWidth : 1;
+  const growth = format.width ? (width || format.width + OFFSET_BYTES) / format.plainWidth : 1;
   const dictionary = codes ? codes.length * width : Math.ceil(dictionaryPageBytes(chunk) * growth);
   const pageRows = Math.min(pageShare(chunk, chunk.rows), USUAL_PAGE_ROWS);
   const validity = format.isOptional ? bitmapBytes(pageRows) : 0;

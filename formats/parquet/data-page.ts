@@ -4,7 +4,7 @@ import type { Cursor } from "./cursor.ts";
 import { Codec, Encoding, encodingName, PageType, PhysicalType, usesDictionary } from "./enums.ts";
 import { EXPANDED_TYPES, startExpansion } from "./expansion.ts";
 import { pinLevels, readValidity } from "./levels.ts";
-import { bytesLeft, openBody, peekLength, requireBytes } from "./page-body.ts";
+import { bytesLeft, openBody, requireBytes, takeLength } from "./page-body.ts";
 import { levelBytesOf, type PageHeader } from "./page-header.ts";
 import { startBits, startRuns } from "./runs.ts";
 
@@ -31,8 +31,7 @@ function startValues(cursor: Cursor, encoding: number): void {
   } else if (cursor.codes) {
     throw cursor.damaged("a page has plain values where the footer promises none");
   } else if (isBoolean && encoding === Encoding.rle) {
-    peekLength(cursor);
-    cursor.state.read += 4;
+    takeLength(cursor);
     startRuns(cursor, 1);
   } else if (EXPANDED_TYPES[encoding]?.includes(physicalType)) {
     startExpansion(cursor, encoding);

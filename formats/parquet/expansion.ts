@@ -16,6 +16,7 @@ import { Arena } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Cursor } from "./cursor.ts";
 import { Encoding, PhysicalType } from "./enums.ts";
+import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 import { bytesInWindow, bytesLeft, pinBytes, requireBytes } from "./page-body.ts";
 
 /** The lengths of strings are unpacked this many at a time. */
@@ -156,7 +157,7 @@ function expandStrings(cursor: Cursor, layout: Layout, to: number): number {
   if (machine.getU32(prefixes) > to - layout.window) throw malformed(cursor);
   requireBytes(cursor, machine.getU32(suffixes));
   if (length > MAX_VALUE_BYTES) throw cursor.tooLarge();
-  cursor.require("expansion", EXPANSION_BYTES + to - layout.window + 4 + length);
+  cursor.require("expansion", EXPANSION_BYTES + to - layout.window + LENGTH_PREFIX_BYTES + length);
 
   const size = format.physicalType === byteArray ? 0 : format.plainWidth;
   const left = expanded.count - expanded.next;

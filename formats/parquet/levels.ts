@@ -4,7 +4,7 @@ import { RUNS_BIT_WIDTH, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { bitWidth } from "./bit-width.ts";
 import type { Cursor } from "./cursor.ts";
 import { Encoding, encodingName, PageType } from "./enums.ts";
-import { bytesLeft, peekLength, pinBytes, requireBytes, skipBytes } from "./page-body.ts";
+import { bytesLeft, pinBytes, requireBytes, skipBytes, takeLength } from "./page-body.ts";
 import type { PageHeader } from "./page-header.ts";
 import { checkUnpacked, repeats, startRuns, takeRuns } from "./runs.ts";
 import type { Levels } from "./schema.ts";
@@ -16,9 +16,7 @@ function takeLevelBytes(cursor: Cursor, page: PageHeader, kind: keyof Levels): n
   if (page.type === PageType.dataV2 || highest === 0) return bytes;
   if (encoding === Encoding.bitPacked) return Math.ceil((page.count * bitWidth(highest)) / 8);
   if (encoding !== Encoding.rle) throw cursor.damaged(`levels have the encoding ${encodingName(encoding)}`);
-  const length = peekLength(cursor);
-  cursor.state.read += 4;
-  return length;
+  return takeLength(cursor);
 }
 
 function unpackStep(cursor: Cursor, encoding: number, count: number): void {

@@ -4,6 +4,7 @@ import type { Cursor } from "./cursor.ts";
 import { decompressPage, isStreamed } from "./decompress.ts";
 import { Codec, codecName } from "./enums.ts";
 import { readAt } from "./file.ts";
+import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 
 /** The format lets a copy reach further back, but the usual compressors never do. */
 export const SNAPPY_HISTORY_BYTES = 64 * KiB;
@@ -76,11 +77,18 @@ export function skipBytes(cursor: Cursor, bytes: number): void {
   }
 }
 
-/** The 32-bit length that precedes a string or a series of runs. What it measures lies within the page. */
+/** What a length prefix measures lies within the page. */
 export function peekLength(cursor: Cursor): number {
-  requireBytes(cursor, 4);
+  requireBytes(cursor, LENGTH_PREFIX_BYTES);
   const length = cursor.machine.getU32(cursor.state.read);
-  if (4 + length > bytesLeft(cursor)) throw cursor.damaged("a length reaches past the end of its page");
+  if (LENGTH_PREFIX_BYTES + length > bytesLeft(cursor))
+    throw cursor.damaged("a length reaches past the end of its page");
+  return length;
+}
+
+export function takeLength(cursor: Cursor): number {
+  const length = peekLength(cursor);
+  cursor.state.read += LENGTH_PREFIX_BYTES;
   return length;
 }
 

@@ -1,4 +1,5 @@
 // The PLAIN encoding: of dictionary pages, of data pages, and of what other encodings are expanded to.
+import { offsetAt } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
 import {
   AS_IS,
@@ -12,6 +13,7 @@ import type { Cursor } from "./cursor.ts";
 import { PhysicalType } from "./enums.ts";
 import { expand } from "./expansion.ts";
 import { Interrupted } from "./interruption.ts";
+import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 import { peekLength, requireBytes } from "./page-body.ts";
 
 /** Where strings are appended: after the offset at `offsets`, while the values stay within `room` bytes. */
@@ -55,7 +57,8 @@ function wholeValues(cursor: Cursor, count: number): number {
     : Math.min(count, Math.floor((filled - read) / cursor.format.plainWidth));
 }
 
-function fits(cursor: Cursor, to: number, from: number, count: number): number {
+/** Gives 0 if a value does not fit. */
+function tryConvert(cursor: Cursor, to: number, from: number, count: number): number {
   const { kernels } = cursor.machine;
   const { conversion, width, storage, plainWidth } = cursor.format;
   const size = hasLengths(cursor) ? 0 : plainWidth;
@@ -82,7 +85,7 @@ function peekPlainValues(cursor: Cursor, to: number, count: number): number {
   const whole = wholeValues(cursor, count);
   const { read } = windowOf(cursor);
   if (format.conversion === AS_IS) machine.kernels.copyBytes(to, read, whole * format.width);
-  else if (!fits(cursor, to, read, whole)) throw misfit(cursor);
+  else if (!tryConvert(cursor, to, read, whole)) throw misfit(cursor);
   return whole;
 }
 
@@ -131,7 +134,7 @@ export function peekPlainStrings(
   const appended = kernels.appendPlainStrings(offsets, values, room, read, filled, count);
   if (format.isText) {
     const isValid =
-      kernels.isUtf8(values + start, machine.getU32(offsets + 4 * appended) - start) &&
+      kernels.isUtf8(values + start, offsetAt(machine, offsets, appended) - start) &&
       kernels.offsetsOnCharacterBoundaries(offsets, appended, values);
     if (!isValid)
       throw cursor.unreadable("a string is not UTF-8. Write the column as binary, or mend the text");
@@ -142,5 +145,5 @@ export function peekPlainStrings(
 /** Moves past `count` strings that were peeked at, and are `bytes` long in all. */
 export function passPlainStrings(cursor: Cursor, count: number, bytes: number): void {
   if (cursor.format.width > 0) passPlainValues(cursor, count);
-  else windowOf(cursor).read += 4 * count + bytes;
+  else windowOf(cursor).read += LENGTH_PREFIX_BYTES * count + bytes;
 }

@@ -9,10 +9,12 @@ import type { Chunk } from "./chunk.ts";
 import { decompressBytes } from "./decompress.ts";
 import { Codec, PageType } from "./enums.ts";
 import { type ParquetFile, readAt } from "./file.ts";
+import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 import { parsePageHeader } from "./page-header.ts";
 
 /** No dictionary within the limits has a larger page. */
-export const SMALL_DICTIONARY_BYTES = DICTIONARY_LIMITS.totalBytes + 4 * DICTIONARY_LIMITS.entries + KiB;
+export const SMALL_DICTIONARY_BYTES =
+  DICTIONARY_LIMITS.totalBytes + LENGTH_PREFIX_BYTES * DICTIONARY_LIMITS.entries + KiB;
 
 interface DictionaryRequest {
   readonly file: ParquetFile;
@@ -33,7 +35,7 @@ function decompress(machine: Machine, codec: number, stored: Buffer, length: num
 function splitEntries(body: Buffer, count: number, isText: boolean): string[] | undefined {
   const entries: string[] = [];
   for (let end = 0; entries.length < count; ) {
-    const start = end + 4;
+    const start = end + LENGTH_PREFIX_BYTES;
     if (start > body.length) return undefined;
     end = start + body.readUInt32LE(end);
     if (end > Math.min(body.length, start + DICTIONARY_LIMITS.entryBytes)) return undefined;
