@@ -36,6 +36,11 @@ export type Evidence = readonly number[];
 
 export const NO_EVIDENCE: Evidence = new Array<number>(EVIDENCE_WORDS).fill(0);
 
+/** The decimal marks. Evidence about numbers has a word for each, in this order. */
+const POINT = 0;
+const COMMA = 1;
+export const DECIMAL_MARKS = [POINT, COMMA];
+
 /** A type, and how its numbers or dates are spelled. */
 export interface Reading {
   readonly type: DataType;
@@ -54,7 +59,8 @@ export const AS_TEXT: Reading = { type: { kind: "string" }, style: 0 };
 export function addEvidence(a: Evidence, b: Evidence): Evidence {
   const sum = a.map((word, index) => (index < WHOLE_DIGITS ? word | b[index] : Math.max(word, b[index])));
   // What was seen of a notation before it was ruled out depends on where a chunk began.
-  for (const at of [NUMBER_FLAGS, NUMBER_FLAGS + 1]) if (sum[at] & NOT_NUMBER) sum[at] = NOT_NUMBER;
+  for (const at of [NUMBER_FLAGS + POINT, NUMBER_FLAGS + COMMA])
+    if (sum[at] & NOT_NUMBER) sum[at] = NOT_NUMBER;
   return sum;
 }
 
@@ -64,7 +70,7 @@ function hasAll(flags: number, wanted: number): boolean {
 
 /** No further value can make it anything but text. */
 export function isSurelyText(evidence: Evidence): boolean {
-  const isNoNumber = [0, 1].every((mark) => evidence[NUMBER_FLAGS + mark] & (NOT_NUMBER | SEEN_CODE));
+  const isNoNumber = DECIMAL_MARKS.every((mark) => evidence[NUMBER_FLAGS + mark] & (NOT_NUMBER | SEEN_CODE));
   return isNoNumber && hasAll(evidence[GENERAL_FLAGS], NOT_BOOL | NOT_DAY_FIRST | NOT_MONTH_FIRST);
 }
 
@@ -85,12 +91,12 @@ function asDates(flags: number, conventions: Conventions): Reading | undefined {
   return { type: { kind: "timestamp", unit: flags & SEEN_NANOS ? "ns" : "us", ...zone }, style };
 }
 
-/** 0 for a decimal point and 1 for a comma; `undefined` for neither, or while 1.234 or 1,234 could be either. */
+/** `undefined` for neither mark, or while 1.234 or 1,234 could be either. */
 function decimalMarkOf(evidence: Evidence, { delimiter }: Conventions): number | undefined {
   const [point, comma] = evidence.slice(NUMBER_FLAGS);
-  if (comma & NOT_NUMBER) return point & NOT_NUMBER ? undefined : 0;
-  if (point & NOT_NUMBER) return 1;
-  return comma & SEEN_DECIMAL_MARK || (point & SEEN_DECIMAL_MARK && delimiter === ";") ? undefined : 0;
+  if (comma & NOT_NUMBER) return point & NOT_NUMBER ? undefined : POINT;
+  if (point & NOT_NUMBER) return COMMA;
+  return comma & SEEN_DECIMAL_MARK || (point & SEEN_DECIMAL_MARK && delimiter === ";") ? undefined : POINT;
 }
 
 function notationOf(evidence: Evidence, mark: number): number {
@@ -101,7 +107,7 @@ function notationOf(evidence: Evidence, mark: number): number {
 
 function asNumbers(evidence: Evidence, conventions: Conventions): Reading | undefined {
   const mark = decimalMarkOf(evidence, conventions);
-  if (mark === undefined || (mark === 1 && conventions.delimiter === ",")) return undefined;
+  if (mark === undefined || (mark === COMMA && conventions.delimiter === ",")) return undefined;
   const flags = evidence[NUMBER_FLAGS + mark];
   if (flags & SEEN_CODE) return undefined;
   // With no fraction anywhere, 192.168.100.200 and 100,200,300 are more likely something else.
@@ -133,12 +139,12 @@ export function givenReading(type: DataType, evidence: Evidence, conventions: Co
   const mark = decimalMarkOf(evidence, conventions);
   if (mark !== undefined) {
     // Once a comma is the decimal mark, a point can only part thousands, however late it shows.
-    const mayGroup = mark === 1 ? GROUPED : 0;
+    const mayGroup = mark === COMMA ? GROUPED : 0;
     return { type, style: notationOf(evidence, mark) | mayGroup };
   }
   // This refuses 1.000 as an integer, which may be one or a thousand.
   const signs = type.kind === "int" ? SEEN_DECIMAL_MARK | SEEN_GROUPS : SEEN_DECIMAL_MARK;
-  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + 1] & signs;
+  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + COMMA] & signs;
   return { type, style: hasCommas ? DECIMAL_COMMA : 0 };
 }
 

@@ -25,7 +25,7 @@ import type { Machine } from "../../runtime/machine.ts";
 import { lineAt, type TextChunk } from "../text/chunk.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { readFloat } from "../text/floats.ts";
-import { addEvidence, type Evidence } from "./evidence.ts";
+import { addEvidence, DECIMAL_MARKS, type Evidence } from "./evidence.ts";
 import type { Dialect } from "./settings.ts";
 
 export const UNCLOSED_QUOTE_PROBLEM =
@@ -154,7 +154,7 @@ export class Fields {
     const words = new Uint32Array(this.machine.view.buffer, this.work + WORK_EVIDENCE, EVIDENCE_WORDS);
     words.set(known);
     this.machine.kernels.observeCsvValues(this.work, this.tableOf(column), rows, dateStyle ?? -1);
-    for (const mark of [0, 1]) {
+    for (const mark of DECIMAL_MARKS) {
       if (words[NUMBER_FLAGS + mark] & (NOT_NUMBER | NOT_FLOAT)) continue;
       const survives = (row: number): boolean =>
         readFloat(this.numberAt(column, row, mark * DECIMAL_COMMA)).survives;

@@ -5,8 +5,6 @@ const DATE = /^(?:\d{1,4}[-/. ](?:\d{1,2}|[a-z]{3,9})[-/. ]|[a-z]{3,9} \d{1,2}, 
 const WORD_VALUE = /^(?:true|false)$/i;
 const NO_VALUE = /^(?:|nan|-?inf(?:inity)?)$/i;
 const YEAR = /^(?:19|20)\d\d$/;
-/** How many rows above the header are taken for a title. */
-const MOST_TITLE_ROWS = 32;
 
 export interface HeaderHints {
   readonly nullValues: readonly string[];
@@ -14,12 +12,12 @@ export interface HeaderHints {
   readonly knownNames: ReadonlySet<string>;
 }
 
-function isValue(cell: string): boolean {
+export function isValue(cell: string): boolean {
   return NUMBER.test(cell) || DATE.test(cell) || WORD_VALUE.test(cell);
 }
 
 /** As in `country,2024,2025`. */
-function hasYearsForNames({ cells }: FirstRow, below: readonly FirstRow[]): boolean {
+export function hasYearsForNames({ cells }: FirstRow, below: readonly FirstRow[]): boolean {
   const place = cells.findIndex(isValue);
   if (below.every((row) => YEAR.test(row.cells[place]))) return false;
   const values = cells.filter(isValue);
@@ -46,59 +44,6 @@ export function judgeFirstRow(
     else if (below.length > 0) return "names";
   }
   return hasValues ? "values" : "either";
-}
-
-function commonestWidth(rows: readonly FirstRow[]): number {
-  const widths = rows.map(({ cells }) => cells.length);
-  const count = (width: number): number => widths.filter((other) => other === width).length;
-  return widths.reduce((best, width) => (count(width) >= count(best) ? width : best));
-}
-
-/** As a spreadsheet writes cells that are merged across several columns, above the names of those. */
-function isGroupRow([groups, ...others]: readonly FirstRow[], hints: HeaderHints): boolean {
-  const width = groups.cells.length;
-  if (others.length === 0 || 2 * filledCells(groups) > width || filledCells(others[0]) !== width)
-    return false;
-  return !others[0].cells.some(isValue) && judgeFirstRow(others, hints) === "names";
-}
-
-/** Comments may hold delimiters. But so does a header such as `#id,name` or `# of items,name`. */
-function commentRows(rows: readonly FirstRow[], hints: HeaderHints): number {
-  const count = rows.findIndex(({ isComment }) => !isComment);
-  if (count <= 0) return 0;
-  const [last, header] = rows.slice(count - 1);
-  const verdict = judgeFirstRow(rows.slice(count), hints);
-  const isNamed = verdict === "names" && !header.cells.some(isValue) && filledCells(header) > 1;
-  return isNamed && /^#+ (?!of )/.test(last.cells[0]) ? count : 0;
-}
-
-/** How many rows stand above the table. They are passed over only on good signs that a header follows them. */
-export function titleRows(rows: readonly FirstRow[], hints: HeaderHints, isUsualDelimiter: boolean): number {
-  const comments = commentRows(rows, hints);
-  if (comments > 0) return comments;
-  const width = commonestWidth(rows);
-  const fillsTable = (row: FirstRow): boolean => row.cells.length >= width - 1 && filledCells(row) > 1;
-  const isFullWidth = (row: FirstRow): boolean => fillsTable(row) && (row.cells.length >= width || width > 3);
-  const count = rows.slice(0, MOST_TITLE_ROWS + 1).findIndex(isFullWidth);
-  if (count <= 0) return Number(isGroupRow(rows, hints));
-  const title = rows.slice(0, count);
-  const [above, header] = rows.slice(count - 1);
-  const verdict = judgeFirstRow(rows.slice(count), hints);
-  if (verdict === "values" || title.some(({ cells }) => cells.some((cell) => hints.knownNames.has(cell))))
-    return 0;
-  const isApart = above.end < header.start || filledCells(above) === 0;
-  if (title.every(({ cells }) => cells[0].startsWith("#"))) return count;
-  // It is then a row of a single column that happens to hold a delimiter.
-  if (width === 1 && (count === rows.length - 1 || commonestWidth(rows.slice(count + 1)) === 1)) return 0;
-  const isProse = title.every((row) => filledCells(row) <= 1);
-  // A first row of the table's width may be a header that lacks some names, such as that of an index.
-  const mayBeNames = verdict !== "names" || header.cells.some(isValue) || title[0].cells.at(-1) !== "";
-  if (title[0].cells.length === width && !isApart && mayBeNames) return 0;
-  // A narrower one may be a header above ragged rows.
-  const isData = header.cells.some(isValue) && !hasYearsForNames(header, rows.slice(count + 1));
-  if (isData && !isApart && !isProse) return 0;
-  if (verdict === "names") return isApart || isProse || count === 1 ? count : 0;
-  return isProse && (isApart || (isUsualDelimiter && width > 2)) ? count : 0;
 }
 
 /** An empty name becomes `column` and its place from 0. A repeated one gets `_1`, `_2` and so on. */

@@ -3,8 +3,9 @@ import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { UNCLOSED_QUOTE_PROBLEM } from "./fields.ts";
 import { type FirstRow, firstRows } from "./first-rows.ts";
-import { type HeaderHints, judgeFirstRow, titleRows, uniqueNames } from "./header.ts";
+import { type HeaderHints, judgeFirstRow, uniqueNames } from "./header.ts";
 import type { CsvSettings, Dialect } from "./settings.ts";
+import { titleRows } from "./title-rows.ts";
 
 /** In the order that breaks a tie: commas are the likeliest to be there for another reason. */
 const DELIMITERS = ["\t", ";", ",", "|"];
