@@ -10,7 +10,8 @@ import { total } from "./sizes.ts";
 /** A holder that had nothing to give may have by now, but asking it often would only have it spill in crumbs. */
 const ASK_AGAIN_MS = 2000;
 
-type Kind = "usualOffer" | "leanOffer";
+/** Names the method of `AdmissionRules` that decides. */
+type OfferKind = "usualOffer" | "leanOffer";
 
 /** The only waits for memory: a query's admission, and a block that an operator cannot do without. */
 export class ClaimQueue {
@@ -114,7 +115,7 @@ export class ClaimQueue {
   }
 
   /** Grants what the rules allow and is free. Yields each claim that they allow, but that growth is in the way of. */
-  *#unmet(claims: readonly Claim[], kind: Kind): Generator<Claim> {
+  *#unmet(claims: readonly Claim[], kind: OfferKind): Generator<Claim> {
     let rules = this.#rules();
     for (const claim of claims) {
       const offer = this.#claims.has(claim) ? rules[kind](claim) : undefined;
@@ -127,11 +128,11 @@ export class ClaimQueue {
   }
 
   /** Says whether that left none for which holders should shrink. */
-  #grantWhatIsFree(claims: readonly Claim[], kind: Kind): boolean {
+  #grantWhatIsFree(claims: readonly Claim[], kind: OfferKind): boolean {
     return [...this.#unmet(claims, kind)].length === 0;
   }
 
-  #clearWayFor(claim: Claim, kind: Kind): Promise<void> {
+  #clearWayFor(claim: Claim, kind: OfferKind): Promise<void> {
     return this.#clearing.until(() => {
       if (this.#grantWhatIsFree([claim], kind)) return true;
       claim.wasClearedFor = true;

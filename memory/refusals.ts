@@ -5,7 +5,7 @@ import { heldByOthers, limitTooSmall } from "./limit-errors.ts";
 import type { Pool } from "./pool.ts";
 
 /** How long a claim waits behind queries that all wait on their callers. */
-const STALL_MS = 10_000;
+const LONGEST_WAIT_MS = 10_000;
 /** At worst, a value is in memory this often at once on its way through a scan, a spill and a merge. */
 const COPIES_OF_A_VALUE = 12;
 
@@ -55,7 +55,7 @@ export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
 }
 
 export function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
-  const longAgo = Date.now() - STALL_MS;
+  const longAgo = Date.now() - LONGEST_WAIT_MS;
   const isStuck = (other: Admission): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
   for (const claim of claims) {
     if (claim.since > longAgo) return;

@@ -22,7 +22,7 @@ export const SPILL_CODECS: Partial<Record<SpillCompression, SpillCodec>> = {
   },
 };
 
-/** Must come before the first job. It is not in the table, which workers have, so that they carry no codec. */
+/** Must come before the first job. As a member of `SpillCodec` it would bring every codec into the worker's script. */
 export async function installCodec(scope: TaskScope, compression: SpillCompression): Promise<void> {
   if (compression === "lz4") await installLz4(scope);
   if (compression === "zstd") await installZstd(scope);

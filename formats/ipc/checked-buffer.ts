@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { ByteBuffer } from "flatbuffers";
-import { damagedMetadata } from "./flat-table.ts";
+import { damagedMetadata } from "./malformed.ts";
 
 /** Honest metadata is read a few times over at most. Tables that point at each other could be read without end. */
 const READS_PER_BYTE = 64;

@@ -1,7 +1,7 @@
-import { damagedMetadata, FlatTable } from "./flat-table.ts";
+import { FlatTable } from "./flat-table.ts";
 import type { Frame } from "./framing.ts";
 import { getInt64 } from "./int64.ts";
-import { MalformedIpc } from "./malformed.ts";
+import { damagedMetadata, MalformedIpc } from "./malformed.ts";
 import {
   type BatchMessage,
   CODECS,

@@ -21,9 +21,8 @@ import type { ArrowField, ArrowSchema, ArrowType } from "./arrow-schema.ts";
 import { CheckedBuffer } from "./checked-buffer.ts";
 import { checkVersion, decodeMessage } from "./decode-message.ts";
 import { type BlockList, FILE_BLOCK_BYTES, type FileIndex } from "./file-layout.ts";
-import { damagedMetadata } from "./flat-table.ts";
 import { type Frame, viewOf } from "./framing.ts";
-import { MalformedIpc, malformedColumn, tooManyColumns } from "./malformed.ts";
+import { damagedMetadata, MalformedIpc, malformedColumn, tooManyColumns } from "./malformed.ts";
 import { METADATA_V4 } from "./message.ts";
 
 // These only bound the work here. The limits themselves count a map, or a list and its item, as one.

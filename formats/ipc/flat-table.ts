@@ -1,9 +1,5 @@
 import { getInt64 } from "./int64.ts";
-import { MalformedIpc } from "./malformed.ts";
-
-export function damagedMetadata(): MalformedIpc {
-  return new MalformedIpc("a message's metadata is damaged");
-}
+import { damagedMetadata } from "./malformed.ts";
 
 /** A table in a flatbuffer, read with every position checked. Fields go by their number in the schema. */
 export class FlatTable {

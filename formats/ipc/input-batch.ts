@@ -6,7 +6,7 @@ import type { BatchMessage } from "./message.ts";
 import { type UnpackedBody, withUnpackedBody } from "./unpack.ts";
 import { checkBounds } from "./validate.ts";
 
-/** As the arrays of a `LocatedBatch`. Bounds have been checked, and the contents of buffers are as they are imported. */
+/** As the arrays of a `LocatedBatch`. Their bounds have been checked, and their contents are checked on import. */
 export type InputArrays = readonly (InputArray | undefined)[];
 
 export function inputsOf({ batch, arrays }: LocatedBatch, readBody: ReadBody): InputArrays {

@@ -28,6 +28,10 @@ export function tooManyColumns(): MalformedIpc {
   return new MalformedIpc(`it has more than ${MAX_COLUMNS} columns, counting the fields of structs`);
 }
 
+export function damagedMetadata(): MalformedIpc {
+  return new MalformedIpc("a message's metadata is damaged");
+}
+
 export function cutShort(): MalformedIpc {
   return new MalformedIpc("it is cut short");
 }

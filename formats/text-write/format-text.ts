@@ -29,7 +29,7 @@ interface FormatText {
 
 /** Formats rows until the block is full, which may be in the middle of one. */
 export const formatTextJob = defineJob(
-  "format text",
+  "formatText",
   (machine, { plan, rows, block }: FormatText): { text: Extent; left: RowsLeft } => {
     const printer = block.address;
     machine.setU32(printer + layout.PRINTER_END, printer + block.size);
