@@ -2,12 +2,17 @@ import { MiB } from "../../memory/sizes.ts";
 import { Encoding, PageType } from "./enums.ts";
 import { type ParquetFile, readAt } from "./file.ts";
 import type { Levels } from "./schema.ts";
-import { DATA_PAGE, DATA_PAGE_V2, DICTIONARY_PAGE, PAGE_HEADER } from "./structs.ts";
-import { asCount, type Named, named, parseStruct } from "./thrift.ts";
+import { DATA_PAGE, DATA_PAGE_V2, PAGE_HEADER } from "./structs.ts";
+import { asCount, asStruct, keysOf, parseStruct } from "./thrift.ts";
 
 const USUAL_HEADER_BYTES = 256;
 /** A header holds the page's least and greatest values, and so can be long. */
 const MAX_HEADER_BYTES = 16 * MiB;
+
+const PAGE = keysOf(PAGE_HEADER);
+/** A dictionary page has its count and its encoding where these are. */
+const V1 = keysOf(DATA_PAGE);
+const V2 = keysOf(DATA_PAGE_V2);
 
 export interface PageHeader {
   readonly type: number;
@@ -28,39 +33,33 @@ export function levelBytesOf({ levels }: PageHeader): number {
   return levels.repetition.bytes + levels.definition.bytes;
 }
 
-/** What the header of any kind of page may say of its contents. */
-type Details = Named<typeof DATA_PAGE & typeof DATA_PAGE_V2>;
-
-function detailsOf(type: number, page: Named<typeof PAGE_HEADER>): Details {
-  if (type === PageType.dictionary) return named(DICTIONARY_PAGE, page.dictionary);
-  return type === PageType.dataV2 ? named(DATA_PAGE_V2, page.dataV2) : named(DATA_PAGE, page.data);
-}
-
 /** `bytes` lie at `position` in the file. Undefined if the header is malformed or cut short. */
 export function parsePageHeader(bytes: Uint8Array, position: number): PageHeader | undefined {
   const parsed = parseStruct(bytes);
   if (parsed === undefined) return undefined;
-  const page = named(PAGE_HEADER, parsed.struct);
-  const type = asCount(page.type);
-  const details = detailsOf(type, page);
+  const page = parsed.struct;
+  const type = asCount(page[PAGE.type]);
+  const isV2 = type === PageType.dataV2;
+  const details = asStruct(
+    page[isV2 ? PAGE.dataV2 : type === PageType.dictionary ? PAGE.dictionary : PAGE.data],
+  );
+  const checksum = page[PAGE.checksum];
   const start = position + parsed.length;
   const levels = (encoding: unknown, bytes: unknown): PageHeader["levels"][keyof Levels] =>
-    type === PageType.dataV2
-      ? { encoding: Encoding.rle, bytes: asCount(bytes) }
-      : { encoding: asCount(encoding), bytes: 0 };
+    isV2 ? { encoding: Encoding.rle, bytes: asCount(bytes) } : { encoding: asCount(encoding), bytes: 0 };
   return {
     type,
     start,
-    end: start + asCount(page.storedBytes),
-    uncompressedBytes: asCount(page.uncompressedBytes),
-    checksum: typeof page.checksum === "number" ? page.checksum >>> 0 : undefined,
-    count: asCount(details.count),
-    encoding: asCount(details.encoding),
+    end: start + asCount(page[PAGE.storedBytes]),
+    uncompressedBytes: asCount(page[PAGE.uncompressedBytes]),
+    checksum: typeof checksum === "number" ? checksum >>> 0 : undefined,
+    count: asCount(details[isV2 ? V2.count : V1.count]),
+    encoding: asCount(details[isV2 ? V2.encoding : V1.encoding]),
     levels: {
-      definition: levels(details.definitionEncoding, details.definitionBytes),
-      repetition: levels(details.repetitionEncoding, details.repetitionBytes),
+      definition: levels(details[V1.definitionEncoding], details[V2.definitionBytes]),
+      repetition: levels(details[V1.repetitionEncoding], details[V2.repetitionBytes]),
     },
-    isCompressed: details.isCompressed !== false,
+    isCompressed: !isV2 || details[V2.isCompressed] !== false,
   };
 }
 

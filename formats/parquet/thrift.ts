@@ -23,7 +23,7 @@ export function asCount(field: unknown): number {
   return Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : Number.NaN;
 }
 
-function asStruct(field: unknown): Struct {
+export function asStruct(field: unknown): Struct {
   return typeof field === "object" && field !== null ? (field as Struct) : {};
 }
 
@@ -33,6 +33,12 @@ export function named<Numbers extends FieldNumbers>(numbers: Numbers, field: unk
   const fields: { [Name in keyof Numbers]?: unknown } = {};
   for (const name in numbers) fields[name] = struct[`field_${numbers[name]}`];
   return fields;
+}
+
+/** The key that each field has in a `Struct`, for one that is read too often to be copied by `named`. */
+export function keysOf<Numbers extends FieldNumbers>(numbers: Numbers): Record<keyof Numbers, keyof Struct> {
+  const keys = Object.entries(numbers).map(([name, number]) => [name, `field_${number}`]);
+  return Object.fromEntries(keys);
 }
 
 export function asList(field: unknown): readonly unknown[] {
