@@ -1,5 +1,7 @@
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { pastPrefix } from "../parquet/statistics.ts";
+import { STATISTICS } from "../parquet/structs.ts";
 import type { Leaf } from "./schema.ts";
 import { binary, bool, type Encoded, i64, struct } from "./thrift.ts";
 
@@ -19,13 +21,8 @@ function shorten(value: Buffer, isText: boolean): Buffer {
   return value.subarray(0, length);
 }
 
-/** Sorts after all that begins with `prefix`. Undefined if nothing does. */
-function bytesAbove(prefix: Buffer): Buffer | undefined {
-  const last = prefix.findLastIndex((byte) => byte < 255);
-  return last < 0 ? undefined : Buffer.of(...prefix.subarray(0, last), prefix[last] + 1);
-}
-
-function textAbove(prefix: Buffer): Buffer | undefined {
+/** As `pastPrefix`, but what it gives is text too. */
+function textPastPrefix(prefix: Buffer): Buffer | undefined {
   const points = Array.from(prefix.toString(), (character) => character.codePointAt(0) ?? 0);
   const last = points.findLastIndex((point) => point < LAST_CODE_POINT);
   if (last < 0) return undefined;
@@ -44,8 +41,9 @@ function signZero(float: Buffer, sign: number): void {
  * when they look for it.
  */
 export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, nullCount: number): Encoded {
-  const nulls = { 3: i64(nullCount) };
-  if (machine.getU32(bounds + layout.BOUNDS_STATE) !== layout.BOUNDS_KNOWN) return struct(nulls);
+  const nulls = i64(nullCount);
+  if (machine.getU32(bounds + layout.BOUNDS_STATE) !== layout.BOUNDS_KNOWN)
+    return struct(STATISTICS, { nulls });
   const least = readBound(machine, bounds + layout.BOUNDS_LEAST);
   const greatest = readBound(machine, bounds + layout.BOUNDS_GREATEST);
   if (leaf.format.order === layout.ORDER_FLOAT) {
@@ -53,15 +51,15 @@ export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, n
     signZero(greatest, 0);
   }
   const isExact = (bound: Buffer): boolean => bound.length <= MOST_BOUND_BYTES;
-  const above = leaf.isText ? textAbove : bytesAbove;
+  const above = leaf.isText ? textPastPrefix : pastPrefix;
   const upper = isExact(greatest) ? greatest : above(shorten(greatest, leaf.isText));
-  if (upper === undefined) return struct(nulls);
-  return struct({
-    ...nulls,
-    5: binary(upper),
-    6: binary(shorten(least, leaf.isText)),
-    7: bool(isExact(greatest)),
-    8: bool(isExact(least)),
-    ...(leaf.format.order === layout.ORDER_FLOAT && { 9: i64(0) }),
+  if (upper === undefined) return struct(STATISTICS, { nulls });
+  return struct(STATISTICS, {
+    nulls,
+    greatest: binary(upper),
+    least: binary(shorten(least, leaf.isText)),
+    isGreatestExact: bool(isExact(greatest)),
+    isLeastExact: bool(isExact(least)),
+    nans: leaf.format.order === layout.ORDER_FLOAT ? i64(0) : undefined,
   });
 }

@@ -2,11 +2,17 @@ import { MiB } from "../../memory/sizes.ts";
 import { Encoding, PageType } from "./enums.ts";
 import { type ParquetFile, readAt } from "./file.ts";
 import type { Levels } from "./schema.ts";
-import { asCount, asStruct, parseStruct } from "./thrift.ts";
+import { DATA_PAGE, DATA_PAGE_V2, PAGE_HEADER } from "./structs.ts";
+import { asCount, asStruct, keysOf, parseStruct } from "./thrift.ts";
 
 const USUAL_HEADER_BYTES = 256;
 /** A header holds the page's least and greatest values, and so can be long. */
 const MAX_HEADER_BYTES = 16 * MiB;
+
+const PAGE = keysOf(PAGE_HEADER);
+/** A dictionary page has its count and its encoding where these are. */
+const V1 = keysOf(DATA_PAGE);
+const V2 = keysOf(DATA_PAGE_V2);
 
 export interface PageHeader {
   readonly type: number;
@@ -31,25 +37,29 @@ export function levelBytesOf({ levels }: PageHeader): number {
 export function parsePageHeader(bytes: Uint8Array, position: number): PageHeader | undefined {
   const parsed = parseStruct(bytes);
   if (parsed === undefined) return undefined;
-  const { struct: page, length } = parsed;
-  const type = asCount(page.field_1);
+  const page = parsed.struct;
+  const type = asCount(page[PAGE.type]);
   const isV2 = type === PageType.dataV2;
-  const details = asStruct(isV2 ? page.field_8 : type === PageType.dictionary ? page.field_7 : page.field_5);
+  const details = asStruct(
+    page[isV2 ? PAGE.dataV2 : type === PageType.dictionary ? PAGE.dictionary : PAGE.data],
+  );
+  const checksum = page[PAGE.checksum];
+  const start = position + parsed.length;
   const levels = (encoding: unknown, bytes: unknown): PageHeader["levels"][keyof Levels] =>
     isV2 ? { encoding: Encoding.rle, bytes: asCount(bytes) } : { encoding: asCount(encoding), bytes: 0 };
   return {
     type,
-    start: position + length,
-    end: position + length + asCount(page.field_3),
-    uncompressedBytes: asCount(page.field_2),
-    checksum: typeof page.field_4 === "number" ? page.field_4 >>> 0 : undefined,
-    count: asCount(details.field_1),
-    encoding: asCount(isV2 ? details.field_4 : details.field_2),
+    start,
+    end: start + asCount(page[PAGE.storedBytes]),
+    uncompressedBytes: asCount(page[PAGE.uncompressedBytes]),
+    checksum: typeof checksum === "number" ? checksum >>> 0 : undefined,
+    count: asCount(details[isV2 ? V2.count : V1.count]),
+    encoding: asCount(details[isV2 ? V2.encoding : V1.encoding]),
     levels: {
-      definition: levels(details.field_3, details.field_5),
-      repetition: levels(details.field_4, details.field_6),
+      definition: levels(details[V1.definitionEncoding], details[V2.definitionBytes]),
+      repetition: levels(details[V1.repetitionEncoding], details[V2.repetitionBytes]),
     },
-    isCompressed: !isV2 || details.field_7 !== false,
+    isCompressed: !isV2 || details[V2.isCompressed] !== false,
   };
 }
 

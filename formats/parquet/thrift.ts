@@ -1,7 +1,11 @@
+import type { FieldNumbers } from "./structs.ts";
 import { ThriftCursor } from "./thrift-cursor.ts";
 
 /** Fields go by their numbers in parquet.thrift. In a damaged file any of them may have any type. */
 export type Struct = { readonly [field: `field_${number}`]: unknown };
+
+/** The same, by the names in structs.ts. */
+export type Named<Numbers> = { readonly [Name in keyof Numbers]?: unknown };
 
 /** The struct that `bytes` begin with, and its length; undefined if it is malformed or cut short. */
 export function parseStruct(bytes: Uint8Array): { struct: Struct; length: number } | undefined {
@@ -21,6 +25,20 @@ export function asCount(field: unknown): number {
 
 export function asStruct(field: unknown): Struct {
   return typeof field === "object" && field !== null ? (field as Struct) : {};
+}
+
+/** What is not a struct has none of the fields. */
+export function named<Numbers extends FieldNumbers>(numbers: Numbers, field: unknown): Named<Numbers> {
+  const struct = asStruct(field);
+  const fields: { [Name in keyof Numbers]?: unknown } = {};
+  for (const name in numbers) fields[name] = struct[`field_${numbers[name]}`];
+  return fields;
+}
+
+/** The key that each field has in a `Struct`, for one that is read too often to be copied by `named`. */
+export function keysOf<Numbers extends FieldNumbers>(numbers: Numbers): Record<keyof Numbers, keyof Struct> {
+  const keys = Object.entries(numbers).map(([name, number]) => [name, `field_${number}`]);
+  return Object.fromEntries(keys);
 }
 
 export function asList(field: unknown): readonly unknown[] {
