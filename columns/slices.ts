@@ -68,6 +68,10 @@ export function placeSlices(machine: Machine, slices: PackedSlices, scratch: Are
   return { address, count, rows, rowBits: bitsFor(longest), sources: scratch.take(count * SOURCE_SIZE) };
 }
 
+export function placeBatch(machine: Machine, batch: number, rows: number, scratch: Arena): SliceTable {
+  return placeSlices(machine, packSlices([{ batch, start: 0, end: rows }]), scratch);
+}
+
 /** Points the table's sources at a column, and says whether that may hold nulls. */
 export function visitColumn(machine: Machine, table: SliceTable, column: number, storage: Storage): boolean {
   return (

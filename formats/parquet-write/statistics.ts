@@ -11,7 +11,7 @@ const SURROGATES = { first: 0xd800, after: 0xe000 };
 const SIGN_BIT = 0x80;
 
 function readBound(machine: Machine, bound: number): Buffer {
-  return Buffer.from(machine.bytes(bound + 4, machine.getU32(bound)));
+  return Buffer.from(machine.bytes(bound + layout.BOUND_VALUE, machine.getU32(bound)));
 }
 
 /** A prefix is a lower bound. That of a text ends between characters. */

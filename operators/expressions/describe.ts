@@ -1,7 +1,7 @@
 import { decimalText } from "../../columns/number-text.ts";
 import { dateText, timestampFormatter } from "../../columns/time-text.ts";
 import { typeName } from "../../columns/type-names.ts";
-import { type DataType, TIME_UNITS } from "../../columns/types.ts";
+import { type DataType, fractionDigitsOf } from "../../columns/types.ts";
 import { scaleOf } from "./exact-types.ts";
 import type { Expression, Value } from "./expression.ts";
 
@@ -17,7 +17,7 @@ export function describeValue(value: Value, type: DataType): string {
   }
   if (typeof value !== "bigint") return String(value);
   if (type.kind === "date") return dateText(Number(value));
-  if (type.kind === "timestamp") return timestampFormatter(3 * TIME_UNITS.indexOf(type.unit))(value);
+  if (type.kind === "timestamp") return timestampFormatter(fractionDigitsOf(type.unit))(value);
   return "unit" in type ? `${value} ${type.unit}` : decimalText(value, scaleOf(type));
 }
 

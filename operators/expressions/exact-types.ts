@@ -1,5 +1,5 @@
 import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "../../columns/types.ts";
+import { type DataType, fractionDigitsOf, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 
 export const BOOL: DataType = { kind: "bool" };
 export const INT64: DataType = { kind: "int", bits: 64, signed: true };
@@ -39,7 +39,7 @@ export function powerOfTen(exponent: number): bigint {
 export function stepsPerWhole(type: DataType): bigint {
   if (type.kind !== "timestamp" && type.kind !== "time" && type.kind !== "duration")
     return powerOfTen(scaleOf(type));
-  const perSecond = powerOfTen(3 * TIME_UNITS.indexOf(type.unit));
+  const perSecond = powerOfTen(fractionDigitsOf(type.unit));
   return type.kind === "timestamp" ? perSecond * SECONDS_PER_DAY : perSecond;
 }
 

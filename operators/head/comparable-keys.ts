@@ -1,6 +1,6 @@
 import { gather } from "../../columns/gather.ts";
 import { type Selection, selectRange } from "../../columns/selection.ts";
-import { packSlices, placeSlices, sliceTableBytes } from "../../columns/slices.ts";
+import { placeBatch, sliceTableBytes } from "../../columns/slices.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { isNested } from "../../columns/types.ts";
 import { Arena } from "../../memory/arena.ts";
@@ -30,7 +30,7 @@ export const copyKeysJob = defineJob("copy keys", (machine, copying: Copying) =>
   const { selection, from, rows, copies, output } = copying;
   const scratch = new Arena(copying.scratch);
   gather(machine, selection, from, rows, output);
-  const table = placeSlices(machine, packSlices([{ batch: output.address, start: 0, end: rows }]), scratch);
+  const table = placeBatch(machine, output.address, rows, scratch);
   canonicalizeKeys(machine, copies, table, scratch);
 });
 

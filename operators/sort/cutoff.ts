@@ -4,7 +4,7 @@ import { selectionBytes } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
 import type { Selection } from "../../columns/selection.ts";
-import { packSlices, placeSlices, REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
+import { placeBatch, REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
 import { Arena, arrayBytes } from "../../memory/arena.ts";
@@ -83,7 +83,7 @@ export class Cutoff {
     }
     if (rows > batch.rows * WORTH_COPYING) return batch;
 
-    const table = placeSlices(machine, packSlices([{ batch: address, start: 0, end: batch.rows }]), scratch);
+    const table = placeBatch(machine, address, batch.rows, scratch);
     const left = {
       rows,
       columns: this.#storages.map((storage, column) => ({ column, storage, table, refs })),

@@ -5,7 +5,7 @@ import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { closeInput, openRegularFile, readRange } from "../../formats/input-file.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
-import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
+import { type GivenTypes, labelOf, type SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { checkChoice, checkObject, checkOptions, invalid, toPath, toType } from "../options/check.ts";
 import type { CsvReadOptions } from "../options/csv-read-options.ts";
@@ -92,7 +92,7 @@ export function fileSource(locations: Location | readonly Location[], options: R
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);
   return {
-    label: patterns.length === 1 ? patterns[0] : `${patterns[0]} and ${patterns.length - 1} more`,
+    label: labelOf(patterns.map((label) => ({ label }))),
     async open(scope, memo) {
       const paths = await expandPaths(patterns);
       const sizeIsTold = tellSize(scope, paths);

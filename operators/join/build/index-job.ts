@@ -1,5 +1,5 @@
 import { readColumn } from "../../../columns/batch.ts";
-import { packSlices, placeSlices, type SliceTable, sliceAt } from "../../../columns/slices.ts";
+import { placeBatch, type SliceTable, sliceAt } from "../../../columns/slices.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { defineJob } from "../../../runtime/job.ts";
@@ -15,10 +15,6 @@ export interface TableView {
   readonly isDense: boolean;
   /** The first has no row of the input. In an outer join it has a row of nulls, which ref 0 then names. */
   readonly slices: SliceTable;
-}
-
-export function placeBatch(machine: Machine, batch: number, rows: number, scratch: Arena): SliceTable {
-  return placeSlices(machine, packSlices([{ batch, start: 0, end: rows }]), scratch);
 }
 
 export interface IndexStep {

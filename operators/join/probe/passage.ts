@@ -1,11 +1,12 @@
 import { type Batch, readColumn } from "../../../columns/batch.ts";
 import { maxBatchRows } from "../../../columns/batch-size.ts";
+import { placeBatch } from "../../../columns/slices.ts";
 import { WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
 import { SOURCE_SIZE } from "../../../kernels/layout/slices.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";
 import type { Extent } from "../../../memory/free-list.ts";
-import { placeBatch, type TableView } from "../build/index-job.ts";
+import type { TableView } from "../build/index-job.ts";
 import type { Pile } from "../piles/pile.ts";
 import { pickRows, type Rows } from "../rows.ts";
 import type { Side } from "../shape.ts";

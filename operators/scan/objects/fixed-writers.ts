@@ -1,5 +1,5 @@
 import { storageOf, widthOf } from "../../../columns/storage.ts";
-import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
+import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
 import { DATE } from "../../../formats/json/shape.ts";
 import {
   daysFromText,
@@ -100,7 +100,7 @@ function timestampConverter(digits: number, readsText: boolean): ToInteger {
 }
 
 function converterOf(type: DataType, readsText: boolean): ToInteger {
-  const digits = "unit" in type && type.kind !== "interval" ? 3 * TIME_UNITS.indexOf(type.unit) : 0;
+  const digits = "unit" in type && type.kind !== "interval" ? fractionDigitsOf(type.unit) : 0;
   const isText = (value: unknown): value is string => readsText && typeof value === "string";
   switch (type.kind) {
     case "bool":

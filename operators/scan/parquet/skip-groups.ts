@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
+import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
 import {
   type Bound,
   compareBounds,
@@ -48,7 +48,7 @@ function convert(bound: Bound | undefined, from: DataType, to: DataType): Bound 
     return Number.isSafeInteger(Number(bound)) ? Number(bound) : undefined;
   const [fromScale, toScale] =
     from.kind === "timestamp" && to.kind === "timestamp"
-      ? [from, to].map(({ unit }) => 3 * TIME_UNITS.indexOf(unit))
+      ? [from, to].map(({ unit }) => fractionDigitsOf(unit))
       : [from, to].map(scaleOf);
   if (fromScale === undefined || toScale === undefined || toScale < fromScale) return undefined;
   return bound * 10n ** BigInt(toScale - fromScale);
