@@ -84,6 +84,7 @@ async function writeToPath(
   checkResultColumns("partitionBy", names);
   const sorted: PlanNode = {
     kind: "sort",
+    verb: "partitionBy",
     input: node,
     keys: names.map((name) => ({ expression: columnNode(name), descending: false, nullsFirst: false })),
   };

@@ -105,7 +105,12 @@ export type PlanNode =
   | (Step & { readonly kind: "rename"; readonly names: ReadonlyMap<string, string> })
   | (Step & { readonly kind: "filter"; readonly condition: ExpressionNode })
   | (Step & { readonly kind: "limit"; readonly count: number; readonly offset: number })
-  | (Step & { readonly kind: "sort"; readonly keys: readonly OrderNode[] })
+  | (Step & {
+      readonly kind: "sort";
+      readonly keys: readonly OrderNode[];
+      /** What errors name, where the caller asked for something other than a sort. */
+      readonly verb?: string;
+    })
   | (Step & { readonly kind: "distinct" })
   | (Step & {
       readonly kind: "aggregate";

@@ -206,6 +206,18 @@ test("partitions replace an earlier result only once whole, and never the user's
   engine.expectEmpty();
 });
 
+test("a partition key with no order is refused in the name of partitionBy", async () => {
+  const engine = await smallEngine();
+  const parent = temporaryFolder();
+  const written = engine.from([{ tags: ["a"], n: 1 }]).write(join(parent, "out"), { partitionBy: "tags" });
+
+  await expect(written).rejects.toMatchObject({
+    code: "INVALID_QUERY",
+    message: expect.stringMatching(/^partitionBy needs values with an order, but "tags" is list<string>/),
+  });
+  expect(readdirSync(parent)).toEqual([]);
+});
+
 test("text named .gz is one gzip member, and other formats are refused", async () => {
   const engine = await smallEngine({ threads: 2 });
   const [plain, zipped] = ["out.csv", "out.csv.gz"].map((name) => join(temporaryFolder(), name));

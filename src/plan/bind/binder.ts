@@ -59,7 +59,7 @@ function bindVerb(node: Verb, inputs: readonly Bound[], reliance: Reliance): Rel
     case "limit":
       return limit(input, node.count, node.offset);
     case "sort":
-      return bindSort(input, scope(), node.keys);
+      return bindSort(input, scope(), node.keys, node.verb);
     case "distinct":
       return bindDistinct(input);
     case "aggregate":

@@ -14,11 +14,11 @@ import { checkReadable, inVerb, type Scope } from "./scope.ts";
 
 type NamedAggregate = AggregateNode & { readonly name: string };
 
-export function bindSort(input: Relation, scope: Scope, keys: readonly OrderNode[]): Relation {
+export function bindSort(input: Relation, scope: Scope, keys: readonly OrderNode[], verb = "sort"): Relation {
   const added = new AddedColumns();
   const order = keys.map(({ expression, descending, nullsFirst }) => {
     const column = added.columnFor(scope.bind(expression));
-    checkOrdered("sort", column);
+    checkOrdered(verb, column);
     return { column, descending, nullsFirst };
   });
   const keyed = added.addTo(input);
