@@ -9,8 +9,9 @@ const NODE = Number.parseInt(process.versions.node, 10);
 const gibibytes = (count) => `-v ${count * 2 ** 20}`;
 /** As docs/memory.md gives it. Node 24 takes more than 1.25 GiB for an empty script. */
 const LEAST_GIBIBYTES = NODE === 20 ? 1.25 : 2;
-/** Node 26 sets the flag itself where address space is short, and its workers are twice as large. */
-const [WITHOUT_FLAG, WORKER_SIZE] = NODE >= 26 ? ["ok", 2] : [ADVICE, 1];
+/** Node 26 sets the flag itself where address space is short. */
+const WITHOUT_FLAG = NODE >= 26 ? "ok" : ADVICE;
+const WORKER_SIZE = NODE > 24 ? 2 : 1;
 
 /** The pool, zstd, the SQL parser and the sampling of text each have a WebAssembly memory. */
 const EVERY_MEMORY = `let workers = 0;
