@@ -13,10 +13,11 @@ function typeScriptFiles(folder, { recursive = false } = {}) {
   return names.sort().map((name) => join(folder, name));
 }
 
-/** Compiling takes seconds, so it is skipped while the sources are unchanged. */
+/** Compiling takes seconds, so it is skipped while the sources and the compiler are unchanged. */
 async function generateKernels() {
   const output = "generated/kernels.ts";
-  const inputs = ["scripts/build-kernels.js", ...typeScriptFiles("kernels", { recursive: true })];
+  const tools = ["scripts/build-kernels.js", "node_modules/assemblyscript/package.json"];
+  const inputs = [...tools, ...typeScriptFiles("kernels", { recursive: true })];
   const hash = createHash("sha256");
   for (const input of inputs) hash.update(input).update(readFileSync(input));
   const stamp = `// ${hash.digest("hex")}\n`;
