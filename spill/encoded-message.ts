@@ -134,6 +134,7 @@ export function readEncodedBody(
     message.address,
     scratch,
   );
+  // A window is made for the largest batch that was written, so only a mistake in that size gets here.
   if (bytesOf(machine, window.address) > window.size)
     throw new SpillwayError("INTERNAL", "A spilled batch was read into too small a window.");
 }
