@@ -14,6 +14,7 @@ const GUESSES: Readonly<Record<string, number>> = {
   isNull: 0.1,
   isIn: 0.2,
   like: 0.15,
+  hasParts: 0.15,
   contains: 0.15,
   startsWith: 0.15,
   endsWith: 0.15,

@@ -26,6 +26,7 @@ test.each([
   ["day >= '2020-02-01' and day < '2022-01-01' and price > 990", "b"],
   ["kind = 'k1' and sort = 'k1'", "b"],
   ["kind = 'k1' and sort <> 'k1'", "a"],
+  ["day < '2020-12-01' and sort like '%k%1%'", "b"],
   ["(day = '2020-01-02' and price > 5) or (day < '2020-01-02' and price > 6)", "a"],
 ])("with %s, the join on %s comes first", async (conditions, key) => {
   const text = `select count(*) from facts f, lefts l, rights r where f.a = l.a and f.b = r.b and (${conditions})`;
