@@ -32,20 +32,43 @@ function loopingBuilder(names: readonly string[]): BuildRows {
   };
 }
 
-/** An object literal makes a row in one step, and gives each column a call of its own for V8 to inline. */
+/**
+ * Generated code gives each column a call of its own for V8 to inline. It has a constructor in place of a literal:
+ * once V8 has seen a literal's objects survive a collection, it makes all the rest in the old generation.
+ */
 function generatedBuilder(names: readonly string[]): BuildRows | undefined {
-  // In a literal, that name would set the prototype.
-  if (names.length > MOST_GENERATED_COLUMNS || names.includes("__proto__")) return undefined;
-  const properties = names.map((name, column) => `${JSON.stringify(name)}: read${column}(row)`);
-  const body = `const [${names.map((_, column) => `read${column}`)}] = columns, rows = [];
-    for (let row = start; row < end; row++) rows.push({ ${properties} });
-    return rows;`;
+  // Assigning an inherited name may not make a property: `__proto__` has a setter, and others may be frozen.
+  if (names.length > MOST_GENERATED_COLUMNS || names.some((name) => name in Object.prototype))
+    return undefined;
+  const each = (write: (column: number) => string): string[] => names.map((_, column) => write(column));
+  const body = `function Row(${each((column) => `value${column}`)}) {
+      ${each((column) => `this[${JSON.stringify(names[column])}] = value${column};`).join("")}
+    }
+    Row.prototype = Object.prototype;
+    return (columns, start, end) => {
+      const [${each((column) => `read${column}`)}] = columns, rows = [];
+      for (let row = start; row < end; row++) rows.push(new Row(${each((column) => `read${column}(row)`)}));
+      return rows;
+    };`;
   try {
-    return new Function("columns", "start", "end", body) as BuildRows;
+    return new Function(body)() as BuildRows;
   } catch {
     // Node was started with --disallow-code-generation-from-strings.
     return undefined;
   }
+}
+
+/** Rows of the same columns share a hidden class from query to query, so the caller's code stays optimized. */
+const builders = new Map<string, BuildRows>();
+const MOST_KEPT_BUILDERS = 64;
+
+function builderFor(names: readonly string[]): BuildRows {
+  const key = JSON.stringify(names);
+  const build = builders.get(key) ?? generatedBuilder(names);
+  if (build === undefined) return loopingBuilder(names);
+  if (!builders.has(key) && builders.size === MOST_KEPT_BUILDERS) builders.clear();
+  builders.set(key, build);
+  return build;
 }
 
 export function withNulls(read: ReadValue, { view }: Machine, validity: number): ReadValue {
@@ -56,7 +79,7 @@ export function withNulls(read: ReadValue, { view }: Machine, validity: number):
 export function rowReader(schema: Schema, options: RowOptions): RowReader {
   const readers = schema.map((field) => valueReader(field, options));
   const names = schema.map(({ name }) => name);
-  const build = generatedBuilder(names) ?? loopingBuilder(names);
+  const build = builderFor(names);
   return (machine, batch, start, end) => {
     const columns = readers.map((reader, column) => {
       const buffers = readColumn(machine, batch, column);

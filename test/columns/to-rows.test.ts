@@ -1,3 +1,5 @@
+import assert from "node:assert";
+import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { dateText } from "../../columns/time-text.ts";
 import { rowReader } from "../../columns/to-rows.ts";
@@ -90,18 +92,32 @@ test("a column named __proto__ is an ordinary property", async () => {
   expect(rows.map(Object.getPrototypeOf)).toEqual([Object.prototype, Object.prototype]);
 });
 
+test.each(["plain", "constructor", "toString", "0", ""])(
+  "rows with a column %j are plain objects",
+  async (name) => {
+    const rows = await rowsOf([{ name, type: int(8) }], [[1n, null]]);
+    assert.deepStrictEqual(rows, [{ [name]: 1 }, { [name]: null }]);
+    expect(inspect(rows[0])).toBe(inspect({ [name]: 1 }));
+  },
+);
+
 test("rows are the same where code may not be generated", async () => {
   const schema = [...SAMPLE_SCHEMA, { name: '"}); \\\u2028`', type: int(8) }];
   const read = () =>
     rowsOf(schema, [...SAMPLE_COLUMNS, [1n, null, 3n]], { int64: "bigint", timestamp: "string" });
-  const generated = await read();
   const refuse = vi.fn(() => {
     throw new EvalError("Code generation from strings disallowed for this context");
   });
   vi.stubGlobal("Function", new Proxy(Function, { construct: refuse }));
   onTestFinished(() => void vi.unstubAllGlobals());
-  expect((await read()).map(Object.entries)).toEqual(generated.map(Object.entries));
+  const looped = await read();
   expect(refuse).toHaveBeenCalled();
+  vi.unstubAllGlobals();
+  const generate = vi.fn(Reflect.construct);
+  vi.stubGlobal("Function", new Proxy(Function, { construct: generate }));
+  expect((await read()).map(Object.entries)).toEqual(looped.map(Object.entries));
+  await read();
+  expect(generate).toHaveReturnedTimes(1);
 });
 
 test("dates and decimals that repeat, collide or pass 32 bits", async () => {
