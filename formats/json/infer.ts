@@ -26,8 +26,9 @@ export interface Inferred {
 }
 
 /**
- * Finds the shape of lines of JSON. It runs before a query has any memory, and so cannot be a kernel. It
- * checks only as much as it needs to find its way, since the scan checks everything.
+ * Finds the shape of lines of JSON. It is not a kernel because sampling runs before a query has any memory.
+ * A scan whose sample is contradicted runs it too, as a job, on every line. It checks only as much as it
+ * needs to find its way, since the scan checks everything.
  */
 class ShapeReader {
   readonly #bytes: Buffer;
