@@ -35,6 +35,8 @@ export interface Scan extends Operator {
   /** Its columns were inferred from a sample, so it may throw `ReadAgain`. */
   readonly isTentative?: boolean;
   readonly parts?: ScanParts | undefined;
+  /** Of a scan of text: the label of the input that its latest batch came from. No batch spans two. */
+  readonly currentInput?: () => string;
 }
 
 /** For a scan that can read some columns without the others, and some stretches of rows without the rest. */
@@ -54,6 +56,8 @@ export interface Source {
   /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */
   readonly wholeBytes?: number | undefined;
   scan(request: ScanRequest): Promise<Scan>;
+  /** For a column that was inferred as text: the first cell that made it so, where that is, and what mends it. */
+  whyText?(column: number): Promise<string | undefined>;
 }
 
 /** The reason that a scope closes with after `schema()`, `explain()` or a first pass, which must use up no source. */

@@ -19,6 +19,7 @@ const MOST_GROWTH = 1.5;
 const LEAST_TEXT_BYTES = KiB;
 
 interface ReadChunk<Outcome> {
+  readonly label: string;
   readonly outcome: Outcome;
   /** Release it, or hand it on, before taking the next. */
   readonly output: Block;
@@ -104,7 +105,7 @@ class ChunkReader<Outcome extends ParsedChunk> {
       }
       blocks.work.release();
       if (lanes.count > 0) this.#readAhead(lanes);
-      yield { outcome, output: blocks.output };
+      yield { label, outcome, output: blocks.output };
     }
   }
 

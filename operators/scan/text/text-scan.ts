@@ -71,6 +71,7 @@ export function textScan(options: TextScanOptions): Scan {
   const { inputs, schema, rowLimit, wantedFraction, isTentative } = options;
   const label = labelOf(inputs);
   const textBytes = total(inputs, ({ estimatedBytes }) => estimatedBytes ?? Infinity);
+  let currentInput = inputs[0].label;
   return {
     name: "Scan",
     detail: label,
@@ -78,17 +79,15 @@ export function textScan(options: TextScanOptions): Scan {
     inputs: [],
     estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * wantedFraction),
     fractionRead: () => fractionRead(inputs),
+    currentInput: () => currentInput,
     isTentative,
     minimumBytes: (sizing) => chunkMinimumBytes(sizesOf(options, sizing)),
     async *run(context) {
       const sizes = sizesOf(options, context.sizing);
       let isContradicted = false;
-      for await (const { outcome, output } of readChunks(
-        context,
-        options.parsers(context.scope),
-        sizes,
-        rowLimit,
-      )) {
+      for await (const chunk of readChunks(context, options.parsers(context.scope), sizes, rowLimit)) {
+        const { outcome, output } = chunk;
+        currentInput = chunk.label;
         if (outcome.rows > 0) yield { block: output, rows: outcome.rows };
         else output.release();
         isContradicted = outcome.isContradicted === true;
