@@ -1,7 +1,8 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { decimalText, REMEMBERED_TEXTS, remembering, smallDecimalFormatter } from "./number-text.ts";
+import { dateOfNanos } from "./precise-date.ts";
 import { storageOf, widthOf } from "./storage.ts";
-import { dateText, floorDivide, timestampFormatter } from "./time-text.ts";
+import { dateText, timestampFormatter } from "./time-text.ts";
 import { typeName } from "./type-names.ts";
 import { type DataType, fractionDigitsOf, type TimeUnit } from "./types.ts";
 
@@ -13,7 +14,7 @@ export interface RowOptions {
   readonly largeIntegersAsBigints?: boolean;
   /** By default exact strings. */
   readonly decimal?: "string" | "number";
-  /** By default `Date`s, which keep milliseconds. Strings are ISO 8601 in UTC, and keep every digit. */
+  /** By default `Date`s, of a subclass where there are digits below the millisecond. Strings are ISO 8601 in UTC. */
   readonly timestamp?: "date" | "string";
 }
 
@@ -21,7 +22,6 @@ type Read<Value = unknown> = (view: DataView, at: number) => Value;
 
 const MAX_EXACT_INTEGER = 2n ** 53n;
 const MAX_EXACT_POWER_OF_TEN = 22;
-const MAX_DATE_MS = 8.64e15;
 
 const SMALL_NUMBERS: Record<string, Read> = {
   int8: (view, at) => view.getInt8(at),
@@ -100,11 +100,11 @@ function timestampReader(name: string, unit: TimeUnit, options: RowOptions): Rea
   const fractionDigits = fractionDigitsOf(unit);
   const format = timestampFormatter(fractionDigits);
   if (options.timestamp === "string") return (view, at) => format(exactInt64(view, at));
-  const ticksPerSecond = 10n ** BigInt(fractionDigits);
+  const nanosPerTick = 10n ** BigInt(fractionDigitsOf("ns") - fractionDigits);
   return (view, at) => {
     const ticks = exactInt64(view, at);
-    const milliseconds = Number(floorDivide(ticks * 1000n, ticksPerSecond));
-    if (Math.abs(milliseconds) <= MAX_DATE_MS) return new Date(milliseconds);
+    const date = dateOfNanos(ticks * nanosPerTick);
+    if (!Number.isNaN(date.getTime())) return date;
     throw overflow(
       name,
       `${format(ticks)}, which is outside the range of a Date. Pass { timestamp: "string" }`,

@@ -1,19 +1,47 @@
-/** The number of insertions, deletions and changes that turn one into the other. */
+const MOST_LISTED = 30;
+/** A name is near another if no more than this share of its letters is wrong. */
+const MOST_WRONG = 1 / 3;
+const SHORTEST_PART = 3;
+
+/** The number of insertions, deletions, changes and swaps of neighbours that turn one into the other. */
 function editDistance(a: string, b: string): number {
+  let before: number[] = [];
   let row = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (let i = 0; i < a.length; i++) {
     const next = [i + 1];
     for (let j = 0; j < b.length; j++) {
-      next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + Number(a[i] !== b[j])));
+      const swapped = a[i] === b[j - 1] && a[i - 1] === b[j] ? before[j - 1] + 1 : Infinity;
+      next.push(Math.min(next[j] + 1, row[j + 1] + 1, row[j] + Number(a[i] !== b[j]), swapped));
     }
-    row = next;
+    [before, row] = [row, next];
   }
   return row[b.length];
 }
 
-/** A sentence, with a space before it, that suggests the known name most like the unknown one. */
+function wordsOf(name: string): string[] {
+  return name
+    .replaceAll(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+    .toLowerCase()
+    .split(/[\s_-]+/);
+}
+
+/** From 0 for names that differ only in case and separators. A whole word of a longer name is just near enough. */
+function shareWrong(unknown: string, known: string): number {
+  const words = wordsOf(known);
+  const [a, b] = [wordsOf(unknown).join(""), words.join("")];
+  const longer = Math.max(a.length, b.length, 1);
+  const share = Math.abs(a.length - b.length) / longer > MOST_WRONG ? 1 : editDistance(a, b) / longer;
+  return a.length >= SHORTEST_PART && words.includes(a) ? Math.min(share, MOST_WRONG) : share;
+}
+
+/** A sentence, with a space before it, that suggests a known name if one is near, and else lists them. */
 export function suggestName(unknown: string, known: readonly string[]): string {
-  const distances = known.map((name) => editDistance(unknown.toLowerCase(), name.toLowerCase()));
-  const nearest = known[distances.indexOf(Math.min(...distances))];
-  return nearest === undefined ? "" : ` Did you mean "${nearest}"?`;
+  const names = [...new Set(known)];
+  if (names.length === 0) return "";
+  const shares = names.map((name) => shareWrong(unknown, name));
+  const least = shares.reduce((a, b) => Math.min(a, b));
+  if (least <= MOST_WRONG) return ` Did you mean "${names[shares.indexOf(least)]}"?`;
+  const listed = names.slice(0, MOST_LISTED).map((name) => `"${name}"`);
+  const more = names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : "";
+  return ` There ${names.length === 1 ? "is only" : "are"} ${listed.join(", ")}${more}.`;
 }

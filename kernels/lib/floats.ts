@@ -20,3 +20,13 @@ export function widenFloat16(to: usize, from: usize): void {
   const finite = reinterpret<u32>(reinterpret<f32>(size) * reinterpret<f32>(0x77800000));
   store<u32>(to, ((half & 0x8000) << 16) | ((half & 0x7c00) === 0x7c00 ? size | 0x7f800000 : finite));
 }
+
+/** Whether a float64 is exactly this signed integer of 128 bits, whose set bits must then span no more than 53. */
+// @inline
+export function fitsFloat(low: u64, high: i64): bool {
+  const sizeLow = high < 0 ? 0 - low : low;
+  const sizeHigh = high < 0 ? ~(<u64>high) + <u64>(low === 0) : <u64>high;
+  const leading = sizeHigh !== 0 ? clz(sizeHigh) : 64 + clz(sizeLow);
+  const trailing = sizeLow !== 0 ? ctz(sizeLow) : 64 + ctz(sizeHigh);
+  return leading + trailing >= 128 - 53;
+}

@@ -8,7 +8,7 @@ import {
   STATE_FAULTS,
   STATE_HAS_FAULTS,
 } from "../layout/vectors";
-import { TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
+import { fitsFloat, TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/floats";
 import { allTrue } from "../lib/vectors/bools";
 import { markFault, spanLength, spanStart } from "../lib/vectors/state";
 import { highAt, lowAt, storeWide, WIDE_SIZE } from "../lib/wide";
@@ -46,6 +46,12 @@ export function floatsToSingles(state: usize, to: usize, from: usize, rows: u32)
 export function integersToSingles(to: usize, from: usize, width: u32, rows: u32): void {
   for (const end = to + (rows << 3); to < end; to += 8, from += width)
     store<f64>(to, highAt(from, width) < 0 ? <f32>load<i64>(from) : <f32>lowAt(from));
+}
+
+/** Marks the integers that no float64 is. */
+export function checkFitFloats(state: usize, integers: usize, width: u32, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row++, integers += width)
+    if (!fitsFloat(lowAt(integers), highAt(integers, width))) markFault(state, row, FAULT_OVERFLOW);
 }
 
 /** Each must be `length` bytes long, or UTF-8 if that is 0. */

@@ -1,7 +1,7 @@
 // Looking into nested values. See layout/nested.ts and layout/vectors.ts.
 import { ABSENT, COUNT_SIZE, KIND_LIST } from "../layout/nested";
 import { BYTES, F32, I128, U8, WIDTH_MASK } from "../layout/storage";
-import { kindOf, storageOf } from "../lib/type-tree";
+import { firstChild, kindOf, storageOf } from "../lib/type-tree";
 import { isValidRow } from "../lib/vectors/bools";
 import { memberOf, skipElement, skipMembers } from "../lib/vectors/nested";
 import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
@@ -18,6 +18,27 @@ function storeInForm(to: usize, row: u32, form: u32, from: usize, storage: u32):
   else store<i64>(to + (row << 3), extend(load<u64>(from), storage));
 }
 
+/** Stores the element at `element`, whose type is `node`, as a row of a vector. At 0 there is none. */
+// @inline
+function storeElement(
+  to: usize,
+  toValidity: usize,
+  row: u32,
+  form: u32,
+  tree: usize,
+  node: usize,
+  element: usize,
+): void {
+  const isPresent = element !== 0 && load<u8>(element) !== ABSENT;
+  const value = element + 1;
+  store<bool>(toValidity + row, isPresent);
+  if (form !== BYTES) {
+    if (isPresent) storeInForm(to, row, form, value, storageOf(node));
+  } else if (!isPresent) setSpan(to, row, tree, 0);
+  else if (kindOf(node) < <u32>KIND_LIST) setSpan(to, row, value + COUNT_SIZE, load<u32>(value));
+  else setSpan(to, row, value, skipElement(tree, node, element) - value);
+}
+
 /** Takes one member out of each struct. `tree` is their type. */
 export function membersOfStructs(
   to: usize,
@@ -32,17 +53,41 @@ export function membersOfStructs(
   const member = memberOf(tree, tree, index);
   memory.fill(to, 0, form === BYTES ? 0 : rows * (form & WIDTH_MASK));
   for (let row: u32 = 0; row < rows; row++) {
-    const start = spanStart(structs, row);
     const isStruct = isValidRow(validity, row) && spanLength(structs, row) > 0;
-    const element = isStruct ? skipMembers(tree, tree, index, start) : start;
-    const isPresent = isStruct && load<u8>(element) !== ABSENT;
-    const value = element + 1;
-    store<bool>(toValidity + row, isPresent);
-    if (form !== BYTES) {
-      if (isPresent) storeInForm(to, row, form, value, storageOf(member));
-    } else if (!isPresent) setSpan(to, row, start, 0);
-    else if (kindOf(member) < <u32>KIND_LIST) setSpan(to, row, value + COUNT_SIZE, load<u32>(value));
-    else setSpan(to, row, value, skipElement(tree, member, element) - value);
+    const element = isStruct ? skipMembers(tree, tree, index, spanStart(structs, row)) : 0;
+    storeElement(to, toValidity, row, form, tree, member, element);
+  }
+}
+
+/** The value of the first entry whose key is these bytes, or 0. */
+function findInMap(tree: usize, map: usize, key: usize, keyBytes: u32): usize {
+  const entry = firstChild(tree);
+  let at = map + COUNT_SIZE;
+  for (let left = load<u32>(map); left > 0; left--, at = skipElement(tree, entry, at)) {
+    const value = skipElement(tree, firstChild(entry), at + 1);
+    if (value - (at + 2) === keyBytes && memory.compare(at + 2, key, keyBytes) === 0) return value;
+  }
+  return 0;
+}
+
+/** Looks up one key, encoded as a nested value is, in each map. `tree` is their type. */
+export function valuesOfMaps(
+  to: usize,
+  toValidity: usize,
+  form: u32,
+  maps: usize,
+  validity: usize,
+  tree: usize,
+  key: usize,
+  keyBytes: u32,
+  rows: u32,
+): void {
+  const node = memberOf(tree, firstChild(tree), 1);
+  memory.fill(to, 0, form === BYTES ? 0 : rows * (form & WIDTH_MASK));
+  for (let row: u32 = 0; row < rows; row++) {
+    const isMap = isValidRow(validity, row) && spanLength(maps, row) > 0;
+    const element = isMap ? findInMap(tree, spanStart(maps, row), key, keyBytes) : 0;
+    storeElement(to, toValidity, row, form, tree, node, element);
   }
 }
 

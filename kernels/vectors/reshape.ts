@@ -1,12 +1,13 @@
 // Writing nested values anew, in a type that holds them. See layout/nested.ts and layout/vectors.ts.
 import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION, NODE_SIZE, PRESENT } from "../layout/nested";
 import { F32, F64, FLOATING, SIGNED, WIDTH_MASK } from "../layout/storage";
-import { STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
+import { FAULT_OVERFLOW, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
 import { copyWithSlack } from "../lib/bytes";
+import { fitsFloat } from "../lib/floats";
 import { canonicalizeFloat } from "../lib/key-order";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 import { memberOf, skipElement } from "../lib/vectors/nested";
-import { heapRoom, setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { heapRoom, markFault, setSpan, spanLength, spanStart } from "../lib/vectors/state";
 import { extend } from "../lib/words";
 
 /** Adds the low `bytes` of a word to the heap, and gives their address, or 0 if it is full. */
@@ -25,19 +26,25 @@ function widenedWord(at: usize, from: u32, to: u32): u64 {
   return reinterpret<u64>(from & SIGNED ? <f64>(<i64>word) : <f64>word);
 }
 
+function isRounded(at: usize, from: u32): bool {
+  const word = extend(load<u64>(at), from);
+  return (from & FLOATING) === 0 && !fitsFloat(<u64>word, from & SIGNED ? <i64>word >> 63 : 0);
+}
+
 /** The value at `at` has the type `from`, and is added to the heap in the type `to`. Both are nodes of `tree`. */
 function reshapeValue(
   state: usize,
   tree: usize,
   origins: usize,
   isKey: bool,
+  row: u32,
   from: usize,
   to: usize,
   at: usize,
 ): void {
   const kind = kindOf(to);
   const storage = storageOf(to);
-  if (kind === KIND_STRUCT) reshapeMembers(state, tree, origins, isKey, from, to, at);
+  if (kind === KIND_STRUCT) reshapeMembers(state, tree, origins, isKey, row, from, to, at);
   else if (kind === KIND_UNION) {
     const index = load<u8>(at);
     append(state, index, 1);
@@ -46,6 +53,7 @@ function reshapeValue(
       tree,
       origins,
       isKey,
+      row,
       memberOf(tree, from, index),
       memberOf(tree, to, index),
       at + 1,
@@ -54,9 +62,10 @@ function reshapeValue(
     let left = load<u32>(at);
     append(state, left, COUNT_SIZE);
     for (at += COUNT_SIZE; left > 0; left--, at = skipElement(tree, firstChild(from), at))
-      reshapeElement(state, tree, origins, isKey, firstChild(from), firstChild(to), at);
+      reshapeElement(state, tree, origins, isKey, row, firstChild(from), firstChild(to), at);
   } else if (storage !== storageOf(from) || (storage & FLOATING) !== 0) {
     const added = append(state, widenedWord(at, storageOf(from), storage), storage & WIDTH_MASK);
+    if (storage === F64 && isRounded(at, storageOf(from))) markFault(state, row, FAULT_OVERFLOW);
     if (added !== 0 && isKey && (storage & FLOATING) !== 0) canonicalizeFloat(added, storage & WIDTH_MASK);
   } else {
     const bytes = skipElement(tree, from, at - 1) - at;
@@ -70,13 +79,14 @@ function reshapeElement(
   tree: usize,
   origins: usize,
   isKey: bool,
+  row: u32,
   from: usize,
   to: usize,
   at: usize,
 ): void {
   const isAbsent = load<u8>(at) === ABSENT;
   append(state, isAbsent ? ABSENT : PRESENT, 1);
-  if (!isAbsent) reshapeValue(state, tree, origins, isKey, from, to, at + 1);
+  if (!isAbsent) reshapeValue(state, tree, origins, isKey, row, from, to, at + 1);
 }
 
 function reshapeMembers(
@@ -84,6 +94,7 @@ function reshapeMembers(
   tree: usize,
   origins: usize,
   isKey: bool,
+  row: u32,
   from: usize,
   to: usize,
   start: usize,
@@ -103,13 +114,14 @@ function reshapeMembers(
       at = start;
     }
     for (; source < tree + origin; source = tree + nextSibling(source)) at = skipElement(tree, source, at);
-    reshapeElement(state, tree, origins, isKey, source, member, at);
+    reshapeElement(state, tree, origins, isKey, row, source, member, at);
   }
 }
 
 /**
  * The root of `tree` has two members: the type of the values, and that of the results. For each node of the
  * second, `origins` has the offset of its counterpart in the first, or 0. In a key, equal floats get equal bits.
+ * A row in which an integer is rounded to a float is marked.
  */
 export function reshapeNested(
   state: usize,
@@ -130,6 +142,7 @@ export function reshapeNested(
         tree,
         origins,
         isKey,
+        row,
         firstChild(tree),
         memberOf(tree, tree, 1),
         spanStart(from, row),

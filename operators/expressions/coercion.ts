@@ -22,7 +22,7 @@ import { commonNestedType } from "./nested-types.ts";
 import { callOf, wrongType } from "./operation.ts";
 import { COMPARE, ORDER_AGAINST_FLOAT } from "./operations/comparisons.ts";
 import { WHEN } from "./operations/logic.ts";
-import { widen } from "./widen.ts";
+import { widen, widenExactly } from "./widen.ts";
 
 export type Pair = readonly [Expression, Expression];
 
@@ -60,6 +60,15 @@ function mismatch(what: string, a: Expression, b: Expression): SpillwayError {
   );
 }
 
+function zoneOf(type: DataType): string | undefined {
+  return type.kind === "timestamp" ? type.timezone : undefined;
+}
+
+function inZoneOf(other: DataType, type: DataType): DataType {
+  if (type.kind !== "timestamp" || other.kind !== "timestamp") return type;
+  return { ...other, unit: type.unit };
+}
+
 /** A type for the values of both, if there is one. */
 function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
@@ -68,7 +77,7 @@ function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
   if (!areOnOneScale(a, b))
     return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;
-  if (!isExactNumber(a)) return stepsPerWhole(a) >= stepsPerWhole(b) ? a : b;
+  if (!isExactNumber(a)) return inZoneOf(zoneOf(a) ? a : b, stepsPerWhole(a) >= stepsPerWhole(b) ? a : b);
   const isHuge = (type: DataType): boolean => boundsOf(type).greatest > boundsOf(INT64).greatest;
   if (a.kind === "int" && b.kind === "int" && (a.signed === b.signed || !(isHuge(a) || isHuge(b))))
     return commonType(a, b);
@@ -100,12 +109,16 @@ export function unify(what: string, expressions: readonly Expression[]): Express
     // Text among literals stays text: `then(1).otherwise("2")` is a mistake.
     const adapts = isLiteral(given) && !(isLiteral(widest) && given.type.kind === "string");
     meant[index] = adapts ? meaningBeside(given, type, type.kind === "decimal") : given;
-    const both = typeForBoth(type, meant[index].type);
+    const own = meant[index].type;
+    const both = typeForBoth(
+      type,
+      given.kind === "constant" && widest.kind !== "constant" ? inZoneOf(type, own) : own,
+    );
     if (both === undefined) throw mismatch(what, widest, given);
     if (widest.type.kind === "null") widest = given;
     type = both;
   }
-  return meant.map((expression) => widen(expression, type));
+  return meant.map((expression) => widenExactly(expression, type));
 }
 
 function isLongInteger({ type }: Expression): boolean {
@@ -121,7 +134,11 @@ function meet(what: string, left: Expression, right: Expression): Pair {
   const type = typeForBoth(a.type, b.type);
   if (type === undefined) throw mismatch(what, left, right);
   const convert = (side: Expression): Expression =>
-    type.kind === "float" && isLongInteger(side) ? side : widen(side, type, "saturate");
+    type.kind === "float" && isLongInteger(side)
+      ? side
+      : isNested(type)
+        ? widenExactly(side, type)
+        : widen(side, type, "saturate");
   return [convert(a), convert(b)];
 }
 

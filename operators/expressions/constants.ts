@@ -1,4 +1,5 @@
 import { decimalText } from "../../columns/number-text.ts";
+import { instantType, nanosOfDate, unitOfDate } from "../../columns/precise-date.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
@@ -49,6 +50,11 @@ function integerOf(value: bigint): Constant {
   );
 }
 
+function instantOf(date: Date): Constant {
+  const type = instantType(unitOfDate(date));
+  return constantOf(type, (nanosOfDate(date) * stepsPerWhole(type)) / stepsPerWhole(instantType("ns")));
+}
+
 export function literalOf(literal: Literal): Constant {
   if (literal === null) return constantOf({ kind: "null" }, null);
   if (literal instanceof Uint8Array) return constantOf({ kind: "binary" }, literal);
@@ -66,7 +72,7 @@ export function literalOf(literal: Literal): Constant {
         : { kind: "constant", type: FLOAT64, value: literal, literal };
     }
     default:
-      return constantOf({ kind: "timestamp", unit: "ms" }, BigInt(literal.getTime()));
+      return instantOf(literal);
   }
 }
 
@@ -116,7 +122,7 @@ function asFloat({ type, value, literal }: Constant, bits: number): number | und
     float = Number(decimalText(value, scaleOf(type)));
     const isRounded =
       value % powerOfTen(scaleOf(type)) === 0n && BigInt(float) !== value / powerOfTen(scaleOf(type));
-    if (isRounded && type.kind === "int") return undefined;
+    if (isRounded && scaleOf(type) === 0) return undefined;
   }
   if (typeof float !== "number") return undefined;
   if (bits === 64 || Object.is(Math.fround(float), float)) return float;

@@ -1,13 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
-import { type DataType, isNested } from "../../columns/types.ts";
+import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
-import { BOOL, type Bounds, boundsOf, FLOAT64, isWithin, stepsPerWhole, wideBytes } from "./exact-types.ts";
+import {
+  BOOL,
+  type Bounds,
+  boundsOf,
+  FLOAT64,
+  isExactNumber,
+  isWithin,
+  scaleOf,
+  stepsPerWhole,
+  wideBytes,
+} from "./exact-types.ts";
 import { type Call, columnsIn, type Expression } from "./expression.ts";
 import { formOf } from "./form.ts";
 import { reshaped } from "./nested-types.ts";
 import { callOf } from "./operation.ts";
 import { IS_NULL, WHEN } from "./operations/logic.ts";
-import { SCALE_DOWN, TO_FLOAT, WIDEN } from "./operations/numbers.ts";
+import { SCALE_DOWN, TO_EXACT_FLOAT, TO_FLOAT, WIDEN } from "./operations/numbers.ts";
 
 /** The stored values that an expression can have, which for a constant is just one. */
 export function rangeOf(expression: Expression): Bounds {
@@ -88,4 +98,26 @@ export function widen(
   if (areOnOneScale(from, type))
     return scaleUp(expression, type, stepsPerWhole(type) / stepsPerWhole(from), beyond);
   return callOf(WIDEN, type, [expression], { detail: { isChecked: false }, template: "$0" });
+}
+
+const EXACT_IN_FLOAT = { least: -(2n ** 53n), greatest: 2n ** 53n };
+
+/** Whether one type has whole numbers that would be rounded in the other's floats, at any depth. */
+function mayRound(from: DataType, to: DataType): boolean {
+  if (to.kind === "float")
+    return isExactNumber(from) && scaleOf(from) === 0 && !isWithin(boundsOf(from), EXACT_IN_FLOAT);
+  if (!isNested(from) || !isNested(to)) return false;
+  const targets = new Map(childrenOf(to).map(({ name, type }) => [name, type]));
+  return childrenOf(from).some(({ name, type }) => mayRound(type, targets.get(name) ?? type));
+}
+
+/** As `widen`, for values that are only passed on. A whole number that no float is fails, where a sum would round it. */
+export function widenExactly(expression: Expression, type: DataType): Expression {
+  const widened = widen(expression, type);
+  if (widened.kind !== "call" || !mayRound(expression.type, type)) return widened;
+  return {
+    ...widened,
+    operation: type.kind === "float" ? TO_EXACT_FLOAT.name : widened.operation,
+    mayFail: true,
+  };
 }

@@ -1,4 +1,5 @@
 import { isDate, isUint8Array } from "node:util/types";
+import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
 import type { ExpressionNode, Literal } from "../plan/nodes.ts";
@@ -38,7 +39,7 @@ export function toLiteral(what: string, value: unknown, expected = LITERALS): Li
   if (isUint8Array(value)) return new Uint8Array(value);
   if (!isDate(value)) throw misplaced(what, expected, value);
   if (Number.isNaN(value.getTime())) throw invalid(what, "a valid Date", value);
-  return new Date(value.getTime());
+  return copyOfDate(value);
 }
 
 /** A bare string is a literal. */

@@ -23,7 +23,7 @@ const MOST_INPUTS_SHOWN = 10;
 
 function literalText(value: Literal): string {
   if (value instanceof Uint8Array) return `x'${Buffer.from(value).toString("hex")}'`;
-  if (value instanceof Date) return `'${value.toISOString()}'`;
+  if (value instanceof Date) return `'${value.toJSON()}'`;
   return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : String(value);
 }
 

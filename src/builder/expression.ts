@@ -1,3 +1,4 @@
+import { withInstants } from "../../operators/scan/objects/inference.ts";
 import { checkColumnName, invalid, toType } from "../options/check.ts";
 import type { ExpressionNode } from "../plan/nodes.ts";
 import type { FieldOf } from "../typing/formulas.ts";
@@ -29,7 +30,7 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * A field of a struct, or null where the struct is.
+   * A field of a struct, or the value that a map has for this key. Null where there is none.
    *
    * @example
    * events.groupBy({ country: col("user").field("address").field("country") });
@@ -54,7 +55,7 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
       kind: "map",
       input: this.node,
       function: fn,
-      type: toType("The type of map()", type),
+      type: withInstants(toType("The type of map()", type)),
     });
   }
 

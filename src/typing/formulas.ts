@@ -108,9 +108,13 @@ type MayBeFloat<Value> = Value extends number ? (IsMarked<Value> extends true ? 
 
 type Field<Struct, Name> = unknown extends Struct
   ? unknown
-  : Struct extends object
-    ? ValueAt<Struct, Name>
-    : null;
+  : Struct extends
+        | readonly { readonly key: unknown; readonly value: infer Value }[]
+        | ReadonlyMap<unknown, infer Value>
+    ? Value | null
+    : Struct extends object
+      ? ValueAt<Struct, Name>
+      : null;
 
 /** A plain `string` may be a date, and between two dates lies a timestamp. */
 type Interpolated<Value> = Value extends number | bigint

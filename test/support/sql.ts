@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { afterAll, beforeAll, expect } from "vitest";
 import { Engine } from "../../src/index.ts";
+import { openGuarded } from "./guards.ts";
+import { expectSameResult } from "./same-result.ts";
 
 const TABLES = {
   people: `select * from (values
@@ -22,6 +24,8 @@ const TABLES = {
 export function sqlFixture() {
   const folder = mkdtempSync(join(tmpdir(), "spillway-sql-"));
   const engine = new Engine({ memoryLimit: "16MiB", threads: 0 });
+  const withWorkers = openGuarded(mkdtempSync(join(folder, "spill-")), { memoryLimit: "16MiB", threads: 2 });
+  const tables = {};
   let duckdb = null;
   beforeAll(async () => {
     duckdb = await (await DuckDBInstance.create(":memory:", { threads: "1" })).connect();
@@ -29,41 +33,25 @@ export function sqlFixture() {
       const path = join(folder, `${name}.parquet`);
       await duckdb.run(`copy (${select}) to '${path}'; create view ${name} as from '${path}'`);
       engine.register(name, engine.read(path));
+      tables[name] = withWorkers.read(path);
     }
   });
   afterAll(async () => {
     await engine.close();
+    await withWorkers.core.close();
     rmSync(folder, { recursive: true, force: true });
   });
 
-  /** Numbers by their value, whatever their type. */
-  const plain = (value) => {
-    if (value instanceof Date)
-      return value
-        .toISOString()
-        .slice(0, 23)
-        .replace("T", " ")
-        .replace(/\.?0*Z?$/, (end) => (end[0] === "." ? "" : end));
-    if (Array.isArray(value)) return value.map(plain);
-    return typeof value === "string" && /^-?[\d.]+$/.test(value) ? Number(value) : value;
-  };
-  const lines = (rows, text) => {
-    const each = rows.map((row) =>
-      JSON.stringify(row.map(plain), (_, value) =>
-        typeof value === "number" ? Number(value.toPrecision(12)) : value,
-      ),
-    );
-    return /order by [^)]*$/i.test(text) ? each : each.sort();
-  };
-
+  /** Runs the query in place and on workers. */
   async function expectSameAsDuckDb(text, { names = false } = {}) {
     const expected = await duckdb.runAndReadAll(text);
-    const query = engine.sql(text);
-    const columns = (await query.schema()).map(({ name }) => name);
-    const rows = (await query.toArray()).map((row) => columns.map((name) => row[name]));
-    expect(lines(rows, text)).toEqual(lines(expected.getRowsJson(), text));
-    if (names) expect(columns).toEqual(expected.columnNames());
+    await withWorkers.core.scheduler.startWorkers();
+    for (const query of [engine.sql(text), withWorkers.sql(text, [], tables)]) {
+      await expectSameResult(query, expected, { isOrdered: /order by [^)]*$/i.test(text) });
+      if (names) expect((await query.schema()).map(({ name }) => name)).toEqual(expected.columnNames());
+    }
     expect(engine.stats().reservedBytes).toBe(0);
+    withWorkers.expectEmpty();
   }
 
   return { folder, engine, expectSameAsDuckDb };

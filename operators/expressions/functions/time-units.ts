@@ -76,10 +76,7 @@ export function timeUnitOption(
   );
   if (found) return found;
   const names = units.map(({ name }) => name);
-  throw new SpillwayError(
-    "INVALID_QUERY",
-    `${what} has no ${option} "${text}".${suggestName(text, names)} It has ${names.join(", ")}.`,
-  );
+  throw new SpillwayError("INVALID_QUERY", `${what} has no ${option} "${text}".${suggestName(text, names)}`);
 }
 
 /** The nanoseconds of one stored step. */

@@ -8,6 +8,24 @@ export const FIELD: Operation<number> = {
     kernels.membersOfStructs(to.values, to.validity, to.form, from.values, from.validity, data, detail, rows),
 };
 
+/** Its data is the map's type tree, and then the key as it is encoded in a map. */
+export const MAP_VALUE: Operation<{ readonly keyOffset: number; readonly keyBytes: number }> = {
+  name: "mapValue",
+  nulls: "decides",
+  run: ({ kernels, to, inputs: [from], data, detail: { keyOffset, keyBytes }, rows }) =>
+    kernels.valuesOfMaps(
+      to.values,
+      to.validity,
+      to.form,
+      from.values,
+      from.validity,
+      data,
+      data + keyOffset,
+      keyBytes,
+      rows,
+    ),
+};
+
 export const ITEM_COUNT: Operation = {
   name: "itemCount",
   run: ({ kernels, to, inputs: [list], rows }) => kernels.itemCounts(to.values, list.values, rows),
@@ -20,4 +38,4 @@ export const RESHAPE: Operation<{ readonly originsOffset: number; readonly isKey
     kernels.reshapeNested(state, to.values, from.values, data, data + originsOffset, isKey, rows),
 };
 
-export const NESTED = [FIELD, ITEM_COUNT, RESHAPE];
+export const NESTED = [FIELD, MAP_VALUE, ITEM_COUNT, RESHAPE];

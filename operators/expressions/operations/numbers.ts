@@ -59,6 +59,16 @@ export const TO_FLOAT: Operation<number> = {
     kernels.ratiosToFloats(to.values, from.values, from.width, data, detail, rows),
 };
 
+/** The same for whole numbers, with a fault for each that is rounded. */
+export const TO_EXACT_FLOAT: typeof TO_FLOAT = {
+  name: "toExactFloat",
+  run(invocation) {
+    const { kernels, state, inputs, rows } = invocation;
+    TO_FLOAT.run(invocation);
+    kernels.checkFitFloats(state, inputs[0].values, inputs[0].width, rows);
+  },
+};
+
 /** The detail is `DOWNWARDS` or `UPWARDS`. */
 export const WHOLE_FLOAT: Operation<number> = {
   name: "wholeFloat",
@@ -72,4 +82,14 @@ export const ROUND_FLOAT: Operation<{ readonly power: number; readonly isFractio
     kernels.roundFloats(to.values, from.values, detail.power, detail.isFraction, rows),
 };
 
-export const NUMBERS = [CALCULATE, NEGATE, WIDEN, SCALE_UP, SCALE_DOWN, TO_FLOAT, WHOLE_FLOAT, ROUND_FLOAT];
+export const NUMBERS = [
+  CALCULATE,
+  NEGATE,
+  WIDEN,
+  SCALE_UP,
+  SCALE_DOWN,
+  TO_FLOAT,
+  TO_EXACT_FLOAT,
+  WHOLE_FLOAT,
+  ROUND_FLOAT,
+];

@@ -40,7 +40,7 @@ export function isNull(value: unknown): value is null | undefined {
 /** What a value of another kind is kept as in a string column. */
 function textOf(value: unknown): string | undefined {
   const kind = kindOf(value);
-  if (kind === DATE) return (value as Date).toISOString();
+  if (kind === DATE) return (value as Date).toJSON();
   return kind === NUMBER || kind === BOOL ? String(value) : undefined;
 }
 

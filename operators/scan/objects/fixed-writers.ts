@@ -1,3 +1,4 @@
+import { PreciseDate } from "../../../columns/precise-date.ts";
 import { storageOf, widthOf } from "../../../columns/storage.ts";
 import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
 import { DATE } from "../../../formats/json/shape.ts";
@@ -83,8 +84,10 @@ function decimalOf(value: unknown, scale: number): bigint | undefined {
   return isNumeric ? scaledFromText(String(value), scale) : undefined;
 }
 
+/** Unset also for a Date that has more digits than those. */
 function millisecondsOf(value: unknown): number | undefined {
-  return kindOf(value) === DATE ? (value as Date).getTime() : undefined;
+  const isWhole = kindOf(value) === DATE && PreciseDate.nanosOf(value as Date) === 0;
+  return isWhole ? (value as Date).getTime() : undefined;
 }
 
 function timestampConverter(digits: number, readsText: boolean): ToInteger {
@@ -92,7 +95,10 @@ function timestampConverter(digits: number, readsText: boolean): ToInteger {
   return (value) => {
     if (readsText && typeof value === "string") return timestampFromText(value, digits);
     const milliseconds = millisecondsOf(value);
-    if (milliseconds === undefined) return undefined;
+    if (milliseconds === undefined)
+      return value instanceof PreciseDate && kindOf(value) === DATE
+        ? timestampFromText(value.toJSON(), digits)
+        : undefined;
     if (digits < MS_DIGITS) return milliseconds / 1000;
     const ticks = milliseconds * ticksPerMs;
     return Number.isSafeInteger(ticks) ? ticks : BigInt(milliseconds) * BigInt(ticksPerMs);

@@ -1,7 +1,9 @@
 import { MAX_NESTING } from "../../../columns/limits.ts";
+import { instantType, unitOfDate } from "../../../columns/precise-date.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import {
+  DATE,
   LIST,
   MAP,
   NUMBER,
@@ -9,6 +11,7 @@ import {
   newShape,
   RowShape,
   type Shape,
+  STRING,
   STRUCT,
   typeOfShape,
 } from "../../../formats/json/shape.ts";
@@ -21,6 +24,9 @@ import { isRow, kindOf, type Row } from "./kinds.ts";
 const HAS_BIGINT = 1;
 const HAS_NUMBER_BESIDE_INT64 = 2;
 const HAS_BIGINT_BESIDE_FLOAT64 = 4;
+
+/** The same flags serve for Dates. */
+const HAS_NANOSECONDS = 8;
 
 const INT64_END = 2 ** 63;
 const { hasOwnProperty: hasOwnKey } = Object.prototype;
@@ -39,6 +45,33 @@ function typeOfNumbers({ flags }: NumberFacts): DataType {
   return isFloat ? { kind: "float", bits: 64 } : { kind: "int", bits: 64, signed: true };
 }
 
+/**
+ * A Date is an instant, so a timestamp is in UTC unless it is made of strings. That holds for a given type too,
+ * whose name has no way to say so.
+ */
+export function withInstants(type: DataType, shape?: Shape, isInferred = false): DataType {
+  const inner = (child: DataType, seen: Shape | undefined): DataType => withInstants(child, seen, isInferred);
+  switch (type.kind) {
+    case "timestamp":
+      if (shape && shape.kinds & STRING) return type;
+      return instantType(isInferred && shape && shape.numbers.flags & HAS_NANOSECONDS ? "ns" : type.unit);
+    case "list":
+      return { ...type, item: inner(type.item, shape?.item) };
+    case "map":
+      return { ...type, key: inner(type.key, shape?.key), value: inner(type.value, shape?.item) };
+    case "struct":
+      return {
+        ...type,
+        members: type.members.map(({ name, type }) => ({
+          name,
+          type: inner(type, shape?.members?.get(name)),
+        })),
+      };
+    default:
+      return type;
+  }
+}
+
 /** Finds the columns of rows. It passes over what cannot be read, which fails only a query that reads it. */
 export class RowInference {
   readonly #given: GivenTypes;
@@ -50,7 +83,11 @@ export class RowInference {
   }
 
   get columns(): SourceColumn[] {
-    return columnsOfShape(this.#shape, typeOfNumbers, this.#given);
+    return columnsOfShape(this.#shape, typeOfNumbers, this.#given).map((column) => {
+      if (!("type" in column)) return column;
+      const { name, type } = column;
+      return { name, type: withInstants(type, this.#shape.columns.get(name), !this.#given.has(name)) };
+    });
   }
 
   addRow(row: unknown): void {
@@ -60,7 +97,8 @@ export class RowInference {
 
   /** The type that a column would have with one more value. */
   typeWith(name: string, value: unknown): DataType {
-    return typeOfShape(this.#addCell(name, value), typeOfNumbers);
+    const shape = this.#addCell(name, value);
+    return withInstants(typeOfShape(shape, typeOfNumbers), shape, true);
   }
 
   #addCell(name: string, value: unknown): Shape {
@@ -84,6 +122,8 @@ export class RowInference {
       this.#ancestors.pop();
     } else if (kind === NUMBER) {
       shape.numbers.flags |= flagsOf(value as number | bigint);
+    } else if (kind === DATE && unitOfDate(value as Date) === "ns") {
+      shape.numbers.flags |= HAS_NANOSECONDS;
     }
     shape.kinds |= kind;
   }

@@ -39,7 +39,7 @@ export function describeValue(value: unknown): string {
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
   if (typeof value !== "object" || value === null) return String(value);
-  if (isDate(value)) return kindOf(value) === DATE ? `the Date ${value.toISOString()}` : "an invalid Date";
+  if (isDate(value)) return kindOf(value) === DATE ? `the Date ${value.toJSON()}` : "an invalid Date";
   if (Array.isArray(value)) return "an array";
   return isPlain(value) ? "an object" : `an instance of ${value.constructor?.name || "a class"}`;
 }

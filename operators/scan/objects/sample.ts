@@ -1,4 +1,5 @@
 import { MAX_NESTING } from "../../../columns/limits.ts";
+import { copyOfDate } from "../../../columns/precise-date.ts";
 import { BYTES, DATE, LIST, MAP, STRUCT } from "../../../formats/json/shape.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { CallerItems } from "../caller/items.ts";
@@ -50,7 +51,7 @@ class Copier {
           [...(value as Map<unknown, unknown>)].map(([key, item]) => [this.#value(key), this.#value(item)]),
         );
       case DATE:
-        return new Date(value as Date);
+        return copyOfDate(value as Date);
       case BYTES:
         this.bytes += (value as Uint8Array).length;
         return new Uint8Array(value as Uint8Array);

@@ -16,7 +16,7 @@ import { typeOf } from "./types.ts";
 const CLOCKS = new Map([
   ["current_date", "today"],
   ["current_timestamp", "now"],
-  ["localtimestamp", "now"],
+  ["localtimestamp", "current_localtimestamp"],
 ]);
 
 /** The parts of a dotted name as they were written, without a last `*`. */

@@ -86,6 +86,11 @@ const SPELLINGS: Readonly<Record<string, SqlFunction>> = {
     build: (place, [unit, moment]) => call(place, "truncate", [call(place, "asTimestamp", [moment]), unit]),
   },
   "now get_current_timestamp": { least: 0, most: 0, build: (place, _, now) => literal(place, now) },
+  current_localtimestamp: {
+    least: 0,
+    most: 0,
+    build: (place, _, now) => cast(place, literal(place, now), { kind: "timestamp", unit: "us" }),
+  },
   today: { least: 0, most: 0, build: (place, _, now) => cast(place, literal(place, now), { kind: "date" }) },
   ...Object.fromEntries(PARTS.split(" ").map((part) => [part, extracting(part)])),
   dayofmonth: extracting("day"),

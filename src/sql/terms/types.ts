@@ -1,4 +1,5 @@
 import type { TypeName } from "libpg-query";
+import { instantType } from "../../../columns/precise-date.ts";
 import { parseType } from "../../../columns/type-names.ts";
 import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf } from "../../../errors/messages.ts";
@@ -60,7 +61,9 @@ export function typeOf(sql: SqlText, node: TypeName): DataType {
   // The length of a VARCHAR limits nothing in DuckDB either.
   else if (sizes.length > 0 && name !== "string") throw sql.unsupported(place, `This size for ${first.text}`);
   try {
-    return (node.arrayBounds ?? []).reduce((item): DataType => ({ kind: "list", item }), parseType(name));
+    const named = parseType(name);
+    const type = written === "timestamptz" && named.kind === "timestamp" ? instantType(named.unit) : named;
+    return (node.arrayBounds ?? []).reduce((item): DataType => ({ kind: "list", item }), type);
   } catch (error) {
     throw sql.error(place, messageOf(error));
   }
