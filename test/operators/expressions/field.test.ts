@@ -72,7 +72,7 @@ test("a field is a condition and a key", async () => {
 
 test.each([
   [col("user").field("nmae"), /no field "nmae" in "user".* Did you mean "name"\?/],
-  [col("tags").field("name"), /needs a struct, not "tags" \(list<string>\)/],
+  [col("tags").field("name"), /needs a struct or a map, not "tags" \(list<string>\)/],
 ])("mistake %# in naming a field", async (x, message) => {
   const query = (await guardedEngine({ memoryLimit: "1MiB" })).from([
     { user: { id: 1, name: "a" }, tags: ["a"] },
