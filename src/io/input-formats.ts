@@ -5,12 +5,8 @@ import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import {
-  CSV_READ_OPTIONS,
-  type CsvReadOptions,
-  csvSettings,
-  textEncoding,
-} from "../options/csv-read-options.ts";
+import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
+import { textEncoding } from "../options/encoding.ts";
 
 /** Files in the order that they are read, or what was handed to `engine.from`. */
 type Input = { readonly paths: readonly string[] } | { readonly data: unknown };

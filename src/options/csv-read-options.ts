@@ -1,10 +1,10 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
-import type { TextEncoding } from "../../formats/text/decode.ts";
 import { WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
 import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
 import { checkChoice, invalid } from "./check.ts";
+import { type EncodingOptions, textEncoding } from "./encoding.ts";
 
-export interface CsvReadOptions {
+export interface CsvReadOptions extends EncodingOptions {
   /** One ASCII character. By default a comma, tab, semicolon or bar is detected. */
   readonly delimiter?: string;
   /** Whether the first row names the columns. By default that is detected. */
@@ -15,23 +15,10 @@ export interface CsvReadOptions {
   readonly nullValues?: readonly string[];
   /** The order of day, month and year, such as `"DD/MM/YYYY"` or `"%m/%d/%y"`. */
   readonly dateFormat?: string;
-  /** By default it is detected. A byte-order mark overrules it. */
-  readonly encoding?: TextEncoding | "utf8" | "utf-16" | "utf16le" | "latin1";
 }
 
 export const CSV_READ_OPTIONS = ["delimiter", "header", "columns", "nullValues", "dateFormat", "encoding"];
 
-/** By their names without dashes. As on the web, Latin-1 means Windows-1252. */
-const ENCODINGS = new Map<string, TextEncoding>([
-  ["utf8", "utf-8"],
-  ["utf16", "utf-16le"],
-  ["utf16le", "utf-16le"],
-  ["utf16be", "utf-16be"],
-  ["windows1252", "windows-1252"],
-  ["cp1252", "windows-1252"],
-  ["latin1", "windows-1252"],
-  ["iso88591", "windows-1252"],
-]);
 const DATE_PART = "(%-?[demb]|%y|d{1,2}|m{1,4}|yyyy|yy)";
 /** A time of day may follow, and is read however it is spelled. */
 const DATE_FORMAT = new RegExp(
@@ -43,13 +30,6 @@ const DATE_ORDERS = new Map([
   ["dmy", DAY_FIRST],
   ["mdy", MONTH_FIRST],
 ]);
-
-export function textEncoding(name: unknown): TextEncoding | undefined {
-  if (name === undefined) return undefined;
-  const encoding = ENCODINGS.get(String(name).toLowerCase().replaceAll("-", ""));
-  if (encoding === undefined) checkChoice("encoding", name, [...new Set(ENCODINGS.values())]);
-  return encoding;
-}
 
 function dateStyle(format: unknown): number | undefined {
   if (format === undefined) return undefined;
