@@ -5,11 +5,23 @@ export interface CsvSettings {
   /** That of the format, for when none is detected. */
   readonly usualDelimiter: string;
   readonly delimiter: string | undefined;
+  /** Empty where nothing is quoted. */
+  readonly quote: string;
+  /** The quote itself, where it is doubled. */
+  readonly escape: string;
+  readonly comment: string | undefined;
   readonly header: boolean | undefined;
   readonly columns: readonly string[] | undefined;
   readonly nullValues: readonly string[];
   /** Flags of kernels/layout/text.ts. */
   readonly dateStyle: number | undefined;
+  /** The same, for single columns. */
+  readonly dateStyles: ReadonlyMap<string, number>;
+  readonly decimalSeparator: "." | "," | undefined;
+  readonly skipRows: number | undefined;
+  readonly footerRows: number | undefined;
+  readonly keepEmptyRows: boolean;
+  readonly escapeFormulas: boolean;
   readonly encoding: TextEncoding | undefined;
 }
 

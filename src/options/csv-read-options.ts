@@ -1,7 +1,7 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
 import { WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
 import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
-import { checkChoice, invalid } from "./check.ts";
+import { checkChoice, checkCount, invalid } from "./check.ts";
 import { type EncodingOptions, textEncoding } from "./encoding.ts";
 
 export interface CsvReadOptions extends EncodingOptions {
@@ -13,12 +13,44 @@ export interface CsvReadOptions extends EncodingOptions {
   readonly columns?: readonly string[];
   /** What else, beside an empty field, is null when it has no quotes, such as `["NA"]`. */
   readonly nullValues?: readonly string[];
-  /** The order of day, month and year, such as `"DD/MM/YYYY"` or `"%m/%d/%y"`. */
-  readonly dateFormat?: string;
+  /** The order of day, month and year, such as `"DD/MM/YYYY"` or `"%m/%d/%y"`: for all columns, or for each by name. */
+  readonly dateFormat?: string | Readonly<Record<string, string>>;
+  /** By default it is detected for each file. */
+  readonly decimalSeparator?: "." | ",";
+  /** Lines to pass over at the start of each file. By default a title or a summary above the table is detected. */
+  readonly skipRows?: number;
+  /** Lines to pass over at the end of each file. `0` reads a last row of totals as data. */
+  readonly footerRows?: number;
+  /** Lines that begin with this, such as `"#"`, are passed over. */
+  readonly comment?: string;
+  /** The ASCII character that encloses a field: `"` by default. The empty string turns quoting off. */
+  readonly quote?: string;
+  /** The ASCII character before a quote within quotes, such as a backslash. By default the quote is doubled. */
+  readonly escape?: string;
+  /** Reads a line of only delimiters as a row of nulls. By default it is passed over, like a blank one. */
+  readonly keepEmptyRows?: boolean;
+  /** `false` keeps the apostrophe that guards text which a spreadsheet would run, as in `'=1+2`. */
+  readonly escapeFormulas?: boolean;
 }
 
-export const CSV_READ_OPTIONS = ["delimiter", "header", "columns", "nullValues", "dateFormat", "encoding"];
+export const CSV_READ_OPTIONS = [
+  "delimiter",
+  "header",
+  "columns",
+  "nullValues",
+  "dateFormat",
+  "decimalSeparator",
+  "skipRows",
+  "footerRows",
+  "comment",
+  "quote",
+  "escape",
+  "keepEmptyRows",
+  "escapeFormulas",
+  "encoding",
+];
 
+const LONGEST_COMMENT_MARK = 16;
 const DATE_PART = "(%-?[demb]|%y|d{1,2}|m{1,4}|yyyy|yy)";
 /** A time of day may follow, and is read however it is spelled. */
 const DATE_FORMAT = new RegExp(
@@ -31,14 +63,12 @@ const DATE_ORDERS = new Map([
   ["mdy", MONTH_FIRST],
 ]);
 
-function dateStyle(format: unknown): number | undefined {
-  if (format === undefined) return undefined;
+function dateStyle(what: string, format: unknown): number {
   const [, first = "", separator, ...others] = DATE_FORMAT.exec(String(format)) ?? [];
   const parts = [first, ...others];
   const letters = parts.map((part) => part.slice(-1).toLowerCase().replace("e", "d").replace("b", "m"));
   const order = DATE_ORDERS.get(letters.join(""));
-  if (order === undefined)
-    throw invalid("dateFormat", 'a pattern such as "DD/MM/YYYY" or "%m/%d/%y"', format);
+  if (order === undefined) throw invalid(what, 'a pattern such as "DD/MM/YYYY" or "%m/%d/%y"', format);
   const hasShortYears = parts.some((part) => part === "%y" || part.toLowerCase() === "yy");
   return order | (hasShortYears ? SHORT_YEARS : 0) | (separator === "" ? COMPACT : 0);
 }
@@ -47,12 +77,51 @@ function isStringList(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
-export function csvSettings(options: CsvReadOptions, usualDelimiter: string): CsvSettings {
-  const { delimiter, header, columns, nullValues = [] } = options;
-  const isOneByte = typeof delimiter === "string" && Buffer.byteLength(delimiter) === 1;
-  if (delimiter !== undefined && (!isOneByte || '"\r\n'.includes(delimiter))) {
-    throw invalid("delimiter", "one ASCII character other than a quote or a line end", delimiter);
+function dateStyles(format: unknown): Pick<CsvSettings, "dateStyle" | "dateStyles"> {
+  if (typeof format !== "object" || format === null || Array.isArray(format)) {
+    const style = format === undefined ? undefined : dateStyle("dateFormat", format);
+    return { dateStyle: style, dateStyles: new Map() };
   }
+  const styles = Object.entries(format).map(
+    ([name, pattern]) => [name, dateStyle(`The dateFormat of "${name}"`, pattern)] as const,
+  );
+  return { dateStyle: undefined, dateStyles: new Map(styles) };
+}
+
+/** Whether it is one ASCII character, other than a line end and those that are taken. */
+function isMark(value: unknown, taken: string): boolean {
+  return typeof value === "string" && Buffer.byteLength(value) === 1 && !`${taken}\r\n`.includes(value);
+}
+
+function marks(options: CsvReadOptions): Pick<CsvSettings, "delimiter" | "quote" | "escape" | "comment"> {
+  const { delimiter, quote = '"', comment } = options;
+  if (quote !== "" && !isMark(quote, " \t"))
+    throw invalid("quote", 'one ASCII character other than white space, or "" for none', quote);
+  if (delimiter !== undefined && !isMark(delimiter, quote))
+    throw invalid("delimiter", "one ASCII character other than a quote or a line end", delimiter);
+  if (
+    options.escape !== undefined &&
+    options.escape !== "" &&
+    !isMark(options.escape, ` \t${delimiter ?? ""}`)
+  )
+    throw invalid("escape", "one ASCII character other than white space or the delimiter", options.escape);
+  const isComment = (text: unknown): boolean =>
+    typeof text === "string" && /^[^\r\n]+$/.test(text) && Buffer.byteLength(text) <= LONGEST_COMMENT_MARK;
+  if (comment !== undefined && (!isComment(comment) || comment[0] === quote)) {
+    const expected = `text of 1 to ${LONGEST_COMMENT_MARK} bytes, with no line end, that does not begin with a quote`;
+    throw invalid("comment", expected, comment);
+  }
+  return { delimiter, quote, escape: options.escape || quote, comment };
+}
+
+export function csvSettings(options: CsvReadOptions, usualDelimiter: string): CsvSettings {
+  const { header, columns, nullValues = [], decimalSeparator, skipRows, footerRows } = options;
+  const { keepEmptyRows = false, escapeFormulas = true } = options;
+  if (skipRows !== undefined) checkCount("skipRows", skipRows);
+  if (footerRows !== undefined) checkCount("footerRows", footerRows);
+  checkChoice("decimalSeparator", decimalSeparator, [".", ","]);
+  checkChoice("keepEmptyRows", keepEmptyRows, [true, false]);
+  checkChoice("escapeFormulas", escapeFormulas, [true, false]);
   checkChoice("header", header, [true, false]);
   if (
     columns !== undefined &&
@@ -65,11 +134,16 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
   }
   return {
     usualDelimiter,
-    delimiter,
+    ...marks(options),
     header,
     columns: columns && [...columns],
     nullValues: [...nullValues],
-    dateStyle: dateStyle(options.dateFormat),
+    ...dateStyles(options.dateFormat),
+    decimalSeparator,
+    skipRows,
+    footerRows,
+    keepEmptyRows,
+    escapeFormulas,
     encoding: textEncoding(options.encoding),
   };
 }
