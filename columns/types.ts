@@ -86,3 +86,6 @@ export function withoutCodes(schema: Schema): Schema {
 export function rootOf(schema: Schema): Member {
   return { name: "", type: { kind: "struct", members: schema } };
 }
+
+/** What a Parquet or Arrow file says of itself, beside its schema. */
+export type Metadata = ReadonlyMap<string, string>;

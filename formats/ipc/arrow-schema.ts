@@ -27,6 +27,7 @@ export interface ArrowField {
 
 export interface ArrowSchema {
   readonly fields: readonly ArrowField[];
+  readonly metadata?: ReadonlyMap<string, string>;
   /** Unset for objects. */
   readonly ipc?: { readonly isBigEndian: boolean; readonly unionsHaveValidity: boolean };
 }

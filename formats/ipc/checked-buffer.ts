@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { ByteBuffer } from "flatbuffers";
+import { ByteBuffer, Encoding } from "flatbuffers";
 import { damagedMetadata } from "./malformed.ts";
 
 /** Honest metadata is read a few times over at most. Tables that point at each other could be read without end. */
@@ -27,11 +27,12 @@ export class CheckedBuffer extends ByteBuffer {
     return length;
   }
 
-  override __string(pointer: number): string {
+  override __string(pointer: number, encoding?: Encoding): string | Uint8Array {
     const { buffer, byteOffset } = this.bytes();
     const length = this.__vector_len(pointer);
     const text = Buffer.from(buffer, byteOffset + this.__vector(pointer), length);
     this.#allowance -= length;
+    if (encoding === Encoding.UTF8_BYTES) return text;
     if (!isUtf8(text)) throw damagedMetadata();
     return text.toString();
   }

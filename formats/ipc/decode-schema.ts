@@ -15,7 +15,7 @@ import { Time } from "apache-arrow/fb/time";
 import { Timestamp } from "apache-arrow/fb/timestamp";
 import { Type } from "apache-arrow/fb/type";
 import { Union } from "apache-arrow/fb/union";
-import { EXTENSION_NAME } from "../../columns/arrow-layout.ts";
+import { Encoding } from "flatbuffers";
 import { MAX_COLUMNS, MAX_NESTING } from "../../columns/limits.ts";
 import type { ArrowField, ArrowSchema, ArrowType } from "./arrow-schema.ts";
 import { CheckedBuffer } from "./checked-buffer.ts";
@@ -89,11 +89,13 @@ function readType(field: Field): ArrowType {
   }
 }
 
-/** Only the extension's name matters. */
-function readMetadata(field: Field): Map<string, string> {
-  const pairs = listOf(field.customMetadataLength(), (index) => field.customMetadata(index));
-  const extension = pairs.find((pair) => pair.key() === EXTENSION_NAME);
-  return new Map(extension ? [[EXTENSION_NAME, extension.value() ?? ""]] : []);
+/** Writers keep any bytes there, such as a pickle, so what is not UTF-8 is no damage. */
+function readMetadata(owner: Field | Schema): Map<string, string> {
+  const text = (bytes: string | Uint8Array | null): string => bytes?.toString() ?? "";
+  const pairs = listOf(owner.customMetadataLength(), (index) => owner.customMetadata(index));
+  return new Map(
+    pairs.map((pair) => [text(pair.key(Encoding.UTF8_BYTES)), text(pair.value(Encoding.UTF8_BYTES))]),
+  );
 }
 
 function readSchema(schema: Schema, version: number): ArrowSchema {
@@ -119,6 +121,7 @@ function readSchema(schema: Schema, version: number): ArrowSchema {
   };
   const fields = listOf(schema.fieldsLength(), (index) => schema.fields(index));
   return {
+    metadata: readMetadata(schema),
     fields: fields.map((field) => readField(field, field.name() ?? "", 0)),
     ipc: { isBigEndian: schema.endianness() === Endianness.Big, unionsHaveValidity: version === METADATA_V4 },
   };

@@ -25,6 +25,7 @@ import {
   type DataType,
   type Field,
   isNested,
+  type Metadata,
   type Schema,
   TIME_UNITS,
 } from "../../columns/types.ts";
@@ -110,7 +111,7 @@ function buildEncoding(builder: Builder, field: Field, id: number): number {
   return DictionaryEncoding.endDictionaryEncoding(builder);
 }
 
-function buildMetadata(builder: Builder, metadata: ReadonlyMap<string, string>): number {
+function buildMetadata(builder: Builder, metadata: Metadata): number {
   const pairs = [...metadata].map(([key, value]) =>
     KeyValue.createKeyValue(builder, builder.createString(key), builder.createString(value)),
   );
@@ -141,22 +142,29 @@ function buildField(builder: Builder, field: Field, style: SchemaStyle, role: Ro
   return FieldTable.endField(builder);
 }
 
-export function buildSchema(builder: Builder, schema: Schema, style: SchemaStyle): number {
+export function buildSchema(
+  builder: Builder,
+  schema: Schema,
+  style: SchemaStyle,
+  metadata?: Metadata,
+): number {
   const tables = schema.map((field, index) => {
     if (style === "standard") return buildField(builder, field, style, "any");
     const encoding = field.dictionary ? buildEncoding(builder, field, index) : 0;
     return buildField(builder, { ...field, type: storedType(field.type) }, style, "any", encoding);
   });
   const fields = SchemaTable.createFieldsVector(builder, tables);
+  const pairs = metadata?.size ? buildMetadata(builder, metadata) : 0;
   SchemaTable.startSchema(builder);
+  SchemaTable.addCustomMetadata(builder, pairs);
   SchemaTable.addFields(builder, fields);
   return SchemaTable.endSchema(builder);
 }
 
 /** The whole message that opens a stream. */
-export function encodeSchema(schema: Schema, style: SchemaStyle): Uint8Array {
+export function encodeSchema(schema: Schema, style: SchemaStyle, metadata?: Metadata): Uint8Array {
   const builder = new Builder();
-  const header = buildSchema(builder, schema, style);
+  const header = buildSchema(builder, schema, style, metadata);
   builder.finish(Message.createMessage(builder, METADATA_V5, HEADER_TYPE.schema, header, 0n, 0));
   return frameMetadata(builder.asUint8Array());
 }

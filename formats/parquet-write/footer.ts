@@ -1,5 +1,5 @@
 import { nodesOf } from "../../columns/type-tree.ts";
-import type { Schema } from "../../columns/types.ts";
+import type { Metadata, Schema } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { ARROW_SCHEMA_KEY } from "../parquet/arrow-hints.ts";
@@ -99,14 +99,22 @@ export function encodeRowGroup(
 }
 
 /** Arrow's readers restore from its schema what Parquet's types leave out: durations, and the names of zones. */
-export async function keyValuesFor(schema: Schema): Promise<Encoded | undefined> {
+export async function keyValuesFor(
+  schema: Schema,
+  metadata: Metadata = new Map(),
+): Promise<Encoded | undefined> {
   const isLost = schema
     .flatMap(nodesOf)
     .some(({ type }) => type.kind === "duration" || (type.kind === "timestamp" && type.timezone));
-  if (!isLost) return undefined;
-  const { encodeSchema } = await importLazily(() => import("../ipc/encode-schema.ts"));
-  const message = Buffer.from(encodeSchema(schema, "standard")).toString("base64");
-  return list([struct(KEY_VALUE, { key: binary(ARROW_SCHEMA_KEY), value: binary(message) })]);
+  const pairs = new Map(metadata);
+  if (isLost) {
+    const { encodeSchema } = await importLazily(() => import("../ipc/encode-schema.ts"));
+    pairs.set(ARROW_SCHEMA_KEY, Buffer.from(encodeSchema(schema, "standard", metadata)).toString("base64"));
+  }
+  if (pairs.size === 0) return undefined;
+  return list(
+    [...pairs].map(([key, value]) => struct(KEY_VALUE, { key: binary(key), value: binary(value) })),
+  );
 }
 
 /** All that follows the last row group. */

@@ -1,11 +1,9 @@
 // Writers of Arrow data leave its schema in the footer, for what Parquet's types cannot say.
 import { MAX_COLUMNS } from "../../columns/limits.ts";
-import { type DataType, TIME_UNITS, type TimeUnit } from "../../columns/types.ts";
+import { type DataType, type Metadata, TIME_UNITS, type TimeUnit } from "../../columns/types.ts";
 import { FlatTable } from "../ipc/flat-table.ts";
 import { readFrame, viewOf } from "../ipc/framing.ts";
 import { MalformedIpc } from "../ipc/malformed.ts";
-import { KEY_VALUE } from "./structs.ts";
-import { asList, asText, named } from "./thrift.ts";
 
 export interface ArrowHint {
   readonly durationUnit?: TimeUnit;
@@ -52,13 +50,11 @@ function leafHints(view: DataView): ArrowHint[] {
 }
 
 /** One for each leaf. A schema that is absent, damaged or of another shape gives none. */
-export function readArrowHints(keyValues: unknown, leafCount: number): ArrowHint[] {
-  const entry = asList(keyValues)
-    .map((pair) => named(KEY_VALUE, pair))
-    .find(({ key }) => asText(key) === ARROW_SCHEMA_KEY);
+export function readArrowHints(metadata: Metadata, leafCount: number): ArrowHint[] {
+  const entry = metadata.get(ARROW_SCHEMA_KEY);
   if (entry === undefined) return [];
   try {
-    const hints = leafHints(viewOf(Buffer.from(asText(entry.value) ?? "", "base64")));
+    const hints = leafHints(viewOf(Buffer.from(entry, "base64")));
     return hints.length === leafCount ? hints : [];
   } catch (thrown) {
     if (thrown instanceof MalformedIpc) return [];

@@ -1,5 +1,5 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
-import type { DataType } from "../../columns/types.ts";
+import type { DataType, Metadata } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
 import { forEachPaced, ownTurn } from "../../runtime/turns.ts";
 import { readArrowHints } from "./arrow-hints.ts";
@@ -9,7 +9,7 @@ import { Entry, type IndexedGroup, indexGroup } from "./group-index.ts";
 import { type Int96Unit, type Leaf, type Part, readSchema, type SchemaColumn } from "./schema.ts";
 import { type Provenance, readStatistics, type Statistics } from "./statistics.ts";
 import type { StoredFooter } from "./stored-footer.ts";
-import { FILE_METADATA, SCHEMA_ELEMENT } from "./structs.ts";
+import { FILE_METADATA, KEY_VALUE, SCHEMA_ELEMENT } from "./structs.ts";
 import { asCount, asList, asText, type Named, named, parseStruct } from "./thrift.ts";
 import { END, ThriftCursor } from "./thrift-cursor.ts";
 
@@ -34,6 +34,7 @@ export type FileColumn = ReadableColumn | { readonly name: string; readonly unsu
 export interface Footer {
   readonly groupRows: readonly number[];
   readonly columns: readonly FileColumn[];
+  readonly metadata: Metadata;
 }
 
 interface IndexedFooter extends StoredFooter {
@@ -112,9 +113,11 @@ export async function parseFooter(
       `it has more than ${MAX_COLUMNS} columns and fields. Split it into narrower files`,
     );
   }
+  const pairs = asList(metadata.keyValues).map((pair) => named(KEY_VALUE, pair));
+  const keyValues = new Map(pairs.map(({ key, value }) => [asText(key) ?? "", asText(value) ?? ""]));
   const schema = readSchema(elements, {
     int96Unit,
-    arrowHints: readArrowHints(metadata.keyValues, leafCount),
+    arrowHints: readArrowHints(keyValues, leafCount),
   });
   const groupRows = groups.map(({ rows }) => rows);
   // Some writers leave the file's own count at 0, but rows that no group holds are lost rows.
@@ -130,5 +133,5 @@ export async function parseFooter(
   const columns: FileColumn[] = [];
   const indexed = { ...stored, groups };
   await forEachPaced(schema, signal, (column) => columns.push(readColumn(indexed, column, provenanceOf)));
-  return { groupRows, columns };
+  return { groupRows, columns, metadata: keyValues };
 }

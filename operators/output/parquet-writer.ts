@@ -1,5 +1,5 @@
 import type { Batch } from "../../columns/batch.ts";
-import type { Schema } from "../../columns/types.ts";
+import type { Metadata, Schema } from "../../columns/types.ts";
 import { installZstd } from "../../formats/codecs/zstd.ts";
 import type { Compression } from "../../formats/parquet-write/compression.ts";
 import { encodeFooter, keyValuesFor, MAGIC } from "../../formats/parquet-write/footer.ts";
@@ -62,9 +62,13 @@ async function encodeAll(
 }
 
 /** Writes row groups that are as large as the memory allows. Throws for a column that Parquet cannot hold. */
-export async function parquetWriter(schema: Schema, compression: Compression): Promise<FormatWriter> {
+export async function parquetWriter(
+  schema: Schema,
+  compression: Compression,
+  metadata?: Metadata,
+): Promise<FormatWriter> {
   const file = fileSchemaOf(schema);
-  const keyValues = await keyValuesFor(schema);
+  const keyValues = await keyValuesFor(schema, metadata);
   const leafCount = file.leaves.flat().length;
   const statesBytes = columnStatesBytes(schema);
   const reserveBytes = ({ batchBytes }: Sizing): number =>

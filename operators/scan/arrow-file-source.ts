@@ -68,7 +68,7 @@ async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Pro
     return { ...opened, ...readStart(opened.descriptor, opened.size) };
   });
   let reader: FileReader | undefined;
-  return arrowSource({
+  const source = arrowSource({
     label: path,
     schema,
     memo,
@@ -82,6 +82,7 @@ async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Pro
       return reader.batches({ place, row: 0 });
     },
   });
+  return { ...source, metadata: schema.metadata };
 }
 
 /** A file in the IPC file format or the IPC stream format, whichever its first bytes say. */

@@ -62,6 +62,7 @@ export function parquetSource(path: string): SourceOpener {
         columns: opened.footer.columns.map((column) =>
           "type" in column ? { name: column.name, type: column.type } : column,
         ),
+        metadata: opened.footer.metadata,
         scan: (request) => wholeScan(scope, opened, request),
       };
     },

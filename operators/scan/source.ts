@@ -1,4 +1,4 @@
-import type { DataType, Schema } from "../../columns/types.ts";
+import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Expression } from "../expressions/expression.ts";
@@ -55,6 +55,8 @@ export interface Source {
   readonly mayHaveMoreColumns?: boolean;
   /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */
   readonly wholeBytes?: number | undefined;
+  /** Of one Parquet or Arrow file: the keys and values in its footer or schema. */
+  readonly metadata?: Metadata | undefined;
   scan(request: ScanRequest): Promise<Scan>;
   /** For a column that was inferred as text: the first cell that made it so, where that is, and what mends it. */
   whyText?(column: number): Promise<string | undefined>;

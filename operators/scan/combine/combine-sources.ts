@@ -144,6 +144,7 @@ export function combineSources(openers: readonly SourceOpener[], types: GivenTyp
       const columns = combined.finish();
       return {
         columns,
+        metadata: lone?.[0].source.metadata,
         scan(request) {
           const wanted = readableFields(columns, request.columns);
           return combinedScan(visits, { scope, detail: label, wanted, request });
