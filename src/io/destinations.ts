@@ -3,17 +3,17 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
 import { fileSink } from "../../operators/output/file-sink.ts";
 import { gzipWriter } from "../../operators/output/gzip-writer.ts";
-import { partitionSink } from "../../operators/output/partition/partition-sink.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import { checkChoice, checkObject, checkResultColumns, toPath } from "../options/check.ts";
+import { checkChoice, checkObject, toPath } from "../options/check.ts";
 import type { CsvWriteOptions } from "../options/csv-write-options.ts";
 import type { ParquetWriteOptions } from "../options/parquet-write-options.ts";
+import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../options/partition-options.ts";
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
-import { columnNode, type PlanNode } from "../plan/nodes.ts";
+import type { PlanNode } from "../plan/nodes.ts";
 import {
   formatOfPath,
   GZIP_EXTENSION,
@@ -25,13 +25,12 @@ import {
   type OutputFormatName,
 } from "./output-formats.ts";
 import type { Location } from "./sources.ts";
+import { writePartitions } from "./write-partitions.ts";
 import { writeToStream } from "./write-to-stream.ts";
 
-export interface WriteOptions extends RunOptions, CsvWriteOptions, ParquetWriteOptions {
+export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
   /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */
   readonly format?: OutputFormatName;
-  /** Makes the path a folder, with a `key=value/` folder below it for each value of these columns. */
-  readonly partitionBy?: string | readonly string[];
   /** Whether a stream is ended after the result. By default it is. */
   readonly end?: boolean;
 }
@@ -50,8 +49,8 @@ function formatOf(path: string | undefined, options: WriteOptions): OutputFormat
   );
 }
 
-function writerOf(format: OutputFormatName, options: WriteOptions, own: string): LoadWriter {
-  checkRunOptions(`For ${format}, write`, options, ["format", own, ...FORMATS[format].options]);
+function writerOf(format: OutputFormatName, options: WriteOptions, own: readonly string[]): LoadWriter {
+  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
   return FORMATS[format].configure(options);
 }
 
@@ -73,29 +72,15 @@ async function writeToPath(
 ): Promise<QueryStats> {
   const format = formatOf(path, options);
   const isGzipped = GZIP_EXTENSION.test(path);
-  const plain = writerOf(format, options, "partitionBy");
+  const plain = writerOf(format, options, PARTITION_OPTIONS);
   const load = isGzipped ? gzipped(format, plain) : plain;
-  if (options.partitionBy === undefined) {
+  if (!isPartitioned(options)) {
     const sinkFor = async (schema: Schema): Promise<Sink> => fileSink(path, await load(schema));
     return runInto(new QueryRun(core, node, options), { isStream: false, sinkFor });
   }
 
-  const names = [options.partitionBy].flat();
-  checkResultColumns("partitionBy", names);
-  const sorted: PlanNode = {
-    kind: "sort",
-    verb: "partitionBy",
-    input: node,
-    keys: names.map((name) => ({ expression: columnNode(name), descending: false, nullsFirst: false })),
-  };
   const extension = FORMATS[format].extensions[0] + (isGzipped ? ".gz" : "");
-  return runInto(new QueryRun(core, sorted, options), {
-    isStream: false,
-    async sinkFor(schema) {
-      const keys = names.map((name) => schema.findIndex((field) => field.name === name));
-      return partitionSink({ path, extension, schema, keys }, await load(schema));
-    },
-  });
+  return writePartitions(core, node, { path, extension, load }, options);
 }
 
 export function write(
@@ -110,7 +95,7 @@ export function write(
   checkChoice("end", options.end, [true, false]);
   return writeToStream({
     writable: target,
-    load: writerOf(formatOf(undefined, options), options, "end"),
+    load: writerOf(formatOf(undefined, options), options, ["end"]),
     end: options.end ?? true,
     signal: options.signal,
     newRun: (signal) => new QueryRun(core, node, { signal, onProgress: options.onProgress }),
