@@ -12,6 +12,8 @@ export class TaskScope {
   /** The calling thread's own. */
   readonly machine: Machine;
   readonly signal: AbortSignal;
+  /** The same for all the attempts at one run of a query, so a key to what must outlast an attempt. */
+  readonly runKey: object;
   /** Told the size of each file that is opened, by a query that will read its input whole. */
   onInput: ((bytes: number) => void) | undefined;
   /** Set once the query can no longer be taken back. Its outcome is then the query's, even after an abort. */
@@ -26,7 +28,8 @@ export class TaskScope {
   #isAbandoned = false;
   #ended: Promise<void> | undefined;
 
-  constructor(scheduler: Scheduler, control: AbortController) {
+  constructor(scheduler: Scheduler, control: AbortController, runKey: object = control) {
+    this.runKey = runKey;
     this.machine = scheduler.machine;
     this.signal = control.signal;
     this.#scheduler = scheduler;
@@ -86,7 +89,7 @@ export class TaskScope {
   /** A scope for a part of the query, such as one of many files. It ends with this one at the latest. */
   openPart(): TaskScope {
     this.signal.throwIfAborted();
-    const part = new TaskScope(this.#scheduler, this.#control);
+    const part = new TaskScope(this.#scheduler, this.#control, this.runKey);
     part.#whole = this;
     this.#parts.add(part);
     return part;

@@ -54,13 +54,14 @@ export class Execution {
   #callersAwaited = 0;
   #stopped: Promise<void> | undefined;
 
-  constructor({ core, node, signal, startedAt, wantsWholePool }: RunSetting) {
+  constructor(run: RunSetting) {
+    const { core, node, signal, startedAt, wantsWholePool } = run;
     signal?.throwIfAborted();
     this.#core = core;
     this.#node = node;
     this.#startedAt = startedAt;
     this.#wantsWholePool = wantsWholePool;
-    this.scope = new TaskScope(core.scheduler, this.#control);
+    this.scope = new TaskScope(core.scheduler, this.#control, run);
     core.enter(this);
     // The caller may never pull again, so cleaning up cannot wait for that.
     this.scope.signal.addEventListener("abort", () => {
