@@ -8,6 +8,7 @@ export const QUOTE: u32 = 0x22;
 export const HASH: u32 = 0x23;
 export const PERCENT: u32 = 0x25;
 export const APOSTROPHE: u32 = 0x27;
+export const OPEN_PARENTHESIS: u32 = 0x28;
 export const PLUS: u32 = 0x2b;
 export const COMMA: u32 = 0x2c;
 export const MINUS: u32 = 0x2d;
