@@ -13,7 +13,7 @@ import { formatTextJob } from "../formats/text-write/format-text.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
 import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
-import { computeJob } from "../operators/expressions/run/compute-job.ts";
+import { computeJob } from "../operators/compute/compute-job.ts";
 import { copyKeysJob } from "../operators/head/comparable-keys.ts";
 import { joinJobs } from "../operators/join/jobs.ts";
 import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";

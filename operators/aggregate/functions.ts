@@ -2,7 +2,7 @@ import { checkOrdered } from "../../columns/keys.ts";
 import { typeName } from "../../columns/type-names.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, type Member, type Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { FLOAT64, INT64 } from "../expressions/exact-types.ts";
+import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { interpolatedType } from "./quantile-types.ts";
 
 /** A quantile's fraction, or the separator of `stringAgg`. */

@@ -1,7 +1,7 @@
 import { storageOf } from "../../columns/storage.ts";
 import { typeName } from "../../columns/type-names.ts";
 import type { Field } from "../../columns/types.ts";
-import { FLOAT64, INT64 } from "../expressions/exact-types.ts";
+import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import type { Finisher } from "./finishers.ts";
 import { aggregateType } from "./functions.ts";
 import { type Reads, type Reducer, statesOf, type Tally } from "./reducers.ts";

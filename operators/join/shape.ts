@@ -1,7 +1,7 @@
 import type { StoredDictionary } from "../../columns/selection.ts";
 import type { Storage } from "../../columns/storage.ts";
-import type { Setting } from "../expressions/run/evaluator.ts";
-import type { Program } from "../expressions/run/program.ts";
+import type { Setting } from "../../functions/evaluate/evaluator.ts";
+import type { Program } from "../../functions/evaluate/program.ts";
 
 export type JoinKind = "inner" | "left" | "right" | "full" | "semi" | "anti";
 export type Side = "left" | "right";

@@ -1,7 +1,7 @@
 import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Expression } from "../../functions/expression.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { Expression } from "../expressions/expression.ts";
 import type { Operator } from "../operator.ts";
 import type { Spread } from "./spread.ts";
 

@@ -1,6 +1,6 @@
 import type { Member } from "../../columns/types.ts";
-import { describe } from "../../operators/expressions/describe.ts";
-import type { Expression } from "../../operators/expressions/expression.ts";
+import { describe } from "../../functions/describe.ts";
+import type { Expression } from "../../functions/expression.ts";
 import { isSame } from "./expression-tools.ts";
 import { project, type Relation } from "./relations.ts";
 

@@ -1,13 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isNested, type Member } from "../../columns/types.ts";
+import { columnsIn, type Expression, inputsOf, partsOf, rewrite } from "../../functions/expression.ts";
 import { total } from "../../memory/sizes.ts";
-import {
-  columnsIn,
-  type Expression,
-  inputsOf,
-  partsOf,
-  rewrite,
-} from "../../operators/expressions/expression.ts";
 
 /** Rules build no larger expression, so that a long chain of verbs neither doubles one nor outgrows the stack. */
 const MOST_PARTS = 128;

@@ -1,5 +1,5 @@
 import type { Member } from "../../columns/types.ts";
-import { columnsIn } from "../../operators/expressions/expression.ts";
+import { columnsIn } from "../../functions/expression.ts";
 import { preorder } from "./recursion.ts";
 import { childrenOf, type Relation, type ScanRelation } from "./relations.ts";
 

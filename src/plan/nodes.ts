@@ -1,7 +1,7 @@
 import type { DataType, Member } from "../../columns/types.ts";
+import type { FunctionName } from "../../functions/registry.ts";
+import type { Literal } from "../../functions/types/constants.ts";
 import type { AggregateFunction, ValueOrder } from "../../operators/aggregate/functions.ts";
-import type { Literal } from "../../operators/expressions/constants.ts";
-import type { FunctionName } from "../../operators/expressions/functions/table.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { Estimate } from "./estimate.ts";
 

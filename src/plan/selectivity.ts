@@ -1,8 +1,8 @@
 // Guesses what share of the rows meets some conditions. Values are taken to be spread evenly.
 import type { DataType, Member } from "../../columns/types.ts";
-import { conjunctsOf } from "../../operators/expressions/conjuncts.ts";
-import { type Expression, inputsOf } from "../../operators/expressions/expression.ts";
-import type { SetOfValues } from "../../operators/expressions/operations/comparisons.ts";
+import { conjunctsOf } from "../../functions/conjuncts.ts";
+import { type Expression, inputsOf } from "../../functions/expression.ts";
+import type { SetOfValues } from "../../functions/operations/comparisons.ts";
 import type { Spread } from "../../operators/scan/spread.ts";
 import { operationOf } from "./expression-tools.ts";
 

@@ -1,6 +1,6 @@
+import { referenceTo } from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { referenceTo } from "../../operators/expressions/expression.ts";
-import { bindCall } from "../../operators/expressions/functions/table.ts";
 import { KINDS } from "./join-rig.ts";
 import { randomIntegers } from "./tables.ts";
 

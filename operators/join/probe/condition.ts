@@ -1,8 +1,8 @@
 import type { Member, Schema } from "../../../columns/types.ts";
+import { compile, ProgramData, placesOf } from "../../../functions/evaluate/compile.ts";
+import { evaluatorRoom, type Program } from "../../../functions/evaluate/program.ts";
+import { columnsIn, type Expression } from "../../../functions/expression.ts";
 import { blockSize } from "../../../memory/sizes.ts";
-import { columnsIn, type Expression } from "../../expressions/expression.ts";
-import { compile, ProgramData, placesOf } from "../../expressions/run/compile.ts";
-import { evaluatorRoom, type Program } from "../../expressions/run/program.ts";
 import { takeFromMinimum } from "../../minimum.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { type Dictionaries, dictionaryBytes, withDictionaries } from "../dictionaries.ts";

@@ -1,12 +1,12 @@
 import { readColumn } from "../../../columns/batch.ts";
 import type { SelectedColumn, Selection } from "../../../columns/selection.ts";
 import { placeBatch, REF_BYTES, type SliceTable, visitColumn } from "../../../columns/slices.ts";
+import { Evaluator } from "../../../functions/evaluate/evaluator.ts";
+import { filterRows } from "../../../functions/evaluate/filter-rows.ts";
 import { WALK_LEFT_SOME, WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { Evaluator } from "../../expressions/run/evaluator.ts";
-import { filterRows } from "../../expressions/run/filter-rows.ts";
 import { findChains, type TableView } from "../build/index-job.ts";
 import { hashIsExact } from "../keys.ts";
 import { type DecodedColumn, type JoinShape, otherSide, type Side } from "../shape.ts";

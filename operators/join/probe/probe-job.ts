@@ -1,9 +1,9 @@
 import { RowFitter } from "../../../columns/fit-rows.ts";
 import { gather } from "../../../columns/gather.ts";
 import type { Selection } from "../../../columns/selection.ts";
+import { HeapTooSmall } from "../../../functions/evaluate/evaluator.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { defineJob } from "../../../runtime/job.ts";
-import { HeapTooSmall } from "../../expressions/run/evaluator.ts";
 import { Matcher, type Probe } from "./matcher.ts";
 
 /** How far a probe has got. The rest of its state is in its scratch. */

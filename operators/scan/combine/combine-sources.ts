@@ -1,9 +1,9 @@
 import type { Batch } from "../../../columns/batch.ts";
 import type { Schema } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { columnsIn } from "../../../functions/expression.ts";
 import { blockSize, KiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import { columnsIn } from "../../expressions/expression.ts";
 import type { OperatorContext } from "../../operator.ts";
 import {
   type GivenTypes,

@@ -1,9 +1,9 @@
+import { uuidFromText } from "../../../columns/from-text.ts";
 import { storageOf, widthOf } from "../../../columns/storage.ts";
 import { type DataType, isNested, type Member } from "../../../columns/types.ts";
 import { BOOL, BYTES, DATE, MAP, NUMBER, STRUCT } from "../../../formats/json/shape.ts";
 import { ABSENT, COUNT_SIZE, PRESENT } from "../../../kernels/layout/nested.ts";
 import { fixedWriter } from "./fixed-writers.ts";
-import { uuidFromText } from "./from-text.ts";
 import { kindOf, type Row } from "./kinds.ts";
 import type { ValueBuffer } from "./value-buffer.ts";
 

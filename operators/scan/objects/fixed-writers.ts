@@ -1,7 +1,3 @@
-import { PreciseDate } from "../../../columns/precise-date.ts";
-import { storageOf, widthOf } from "../../../columns/storage.ts";
-import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
-import { DATE } from "../../../formats/json/shape.ts";
 import {
   daysFromText,
   durationFromText,
@@ -9,7 +5,11 @@ import {
   scaledFromText,
   timeFromText,
   timestampFromText,
-} from "./from-text.ts";
+} from "../../../columns/from-text.ts";
+import { PreciseDate } from "../../../columns/precise-date.ts";
+import { storageOf, widthOf } from "../../../columns/storage.ts";
+import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
+import { DATE } from "../../../formats/json/shape.ts";
 import { kindOf } from "./kinds.ts";
 
 /** False if the type cannot hold the value exactly. */

@@ -6,8 +6,8 @@ import {
   pastPrefix,
   type Statistics,
 } from "../../../formats/parquet/statistics.ts";
-import type { Call, Expression, Value } from "../../expressions/expression.ts";
-import type { SetOfValues } from "../../expressions/operations/comparisons.ts";
+import type { Call, Expression, Value } from "../../../functions/expression.ts";
+import type { SetOfValues } from "../../../functions/operations/comparisons.ts";
 
 interface TypedStatistics extends Statistics {
   readonly type: DataType;

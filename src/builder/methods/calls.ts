@@ -1,4 +1,4 @@
-import type { FunctionName } from "../../../operators/expressions/functions/table.ts";
+import type { FunctionName } from "../../../functions/registry.ts";
 import type { ExpressionNode } from "../../plan/nodes.ts";
 import type { OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { NullIf } from "../../typing/formulas.ts";

@@ -1,5 +1,5 @@
-import { literalOf } from "../../../operators/expressions/constants.ts";
-import { bindCall, type FunctionName } from "../../../operators/expressions/functions/table.ts";
+import { bindCall, type FunctionName } from "../../../functions/registry.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
 import { checkText } from "../../options/check.ts";
 import type { Operand, OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { Between, NullIf, OneOf } from "../../typing/formulas.ts";

@@ -1,5 +1,5 @@
-import { asCondition } from "../../../operators/expressions/coercion.ts";
-import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
+import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import { asCondition } from "../../../functions/types/coercion.ts";
 import { usedTwice } from "../../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { Pace } from "../../../runtime/turns.ts";

@@ -1,5 +1,5 @@
 import type { Member } from "../../../columns/types.ts";
-import { type Expression, referenceTo } from "../../../operators/expressions/expression.ts";
+import { type Expression, referenceTo } from "../../../functions/expression.ts";
 import type { NamedExpression } from "../nodes.ts";
 import type { OpenSource } from "../open-sources.ts";
 import { project, type Relation } from "../relations.ts";

@@ -1,13 +1,8 @@
 import type { Member } from "../../../columns/types.ts";
-import { asCondition, comparableKeys, unify } from "../../../operators/expressions/coercion.ts";
-import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
-import {
-  columnsIn,
-  type Expression,
-  partsOf,
-  referenceTo,
-} from "../../../operators/expressions/expression.ts";
-import { bindCall } from "../../../operators/expressions/functions/table.ts";
+import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import { columnsIn, type Expression, partsOf, referenceTo } from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { asCondition, comparableKeys, unify } from "../../../functions/types/coercion.ts";
 import { AddedColumns } from "../added-columns.ts";
 import { isSame, substitute } from "../expression-tools.ts";
 import { columnNode, type JoinNode } from "../nodes.ts";

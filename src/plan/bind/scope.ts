@@ -1,11 +1,11 @@
 import type { Member } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { castTo, tryCastTo } from "../../../operators/expressions/casts/cast.ts";
-import { literalOf } from "../../../operators/expressions/constants.ts";
-import { columnsIn, type Expression, referenceTo } from "../../../operators/expressions/expression.ts";
-import { foldConstants } from "../../../operators/expressions/fold.ts";
-import { bindCall } from "../../../operators/expressions/functions/table.ts";
+import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
+import { columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
+import { foldConstants } from "../../../functions/fold.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
 import type { ExpressionNode } from "../nodes.ts";
 import { atPlace, PlacedError } from "./places.ts";
 

@@ -1,5 +1,5 @@
-import { unify } from "../../../operators/expressions/coercion.ts";
-import { type Expression, referenceTo } from "../../../operators/expressions/expression.ts";
+import { type Expression, referenceTo } from "../../../functions/expression.ts";
+import { unify } from "../../../functions/types/coercion.ts";
 import { project, type Relation, type StandIn } from "../relations.ts";
 import type { Bound } from "./binder.ts";
 import type { Computed } from "./columns.ts";

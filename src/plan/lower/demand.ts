@@ -1,5 +1,5 @@
 import type { Member } from "../../../columns/types.ts";
-import type { Expression } from "../../../operators/expressions/expression.ts";
+import type { Expression } from "../../../functions/expression.ts";
 import type { Limit, Relation } from "../relations.ts";
 import { isComputed } from "./operators.ts";
 

@@ -1,9 +1,9 @@
 import type { Member } from "../../../columns/types.ts";
+import { allOf } from "../../../functions/conjuncts.ts";
+import { type Expression, referenceTo } from "../../../functions/expression.ts";
 import { aggregateOperator } from "../../../operators/aggregate/aggregate.ts";
 import { callFunctionOperator } from "../../../operators/call-function.ts";
-import { computeOperator } from "../../../operators/expressions/compute.ts";
-import { allOf } from "../../../operators/expressions/conjuncts.ts";
-import { type Expression, referenceTo } from "../../../operators/expressions/expression.ts";
+import { computeOperator } from "../../../operators/compute/compute.ts";
 import { headOperator } from "../../../operators/head/head.ts";
 import { joinOperator } from "../../../operators/join/join.ts";
 import { limitOperator } from "../../../operators/limit.ts";

@@ -1,5 +1,5 @@
-import { allOf, anyOf, conjunctsOf, disjunctsOf } from "../../../operators/expressions/conjuncts.ts";
-import type { Expression } from "../../../operators/expressions/expression.ts";
+import { allOf, anyOf, conjunctsOf, disjunctsOf } from "../../../functions/conjuncts.ts";
+import type { Expression } from "../../../functions/expression.ts";
 
 /** The alternatives of an `or`, each as the conditions that it joins with `and`. */
 export function branchesOf(condition: Expression): Expression[][] {

@@ -1,5 +1,5 @@
 import type { Member } from "../../../columns/types.ts";
-import { type Expression, mayFail } from "../../../operators/expressions/expression.ts";
+import { type Expression, mayFail } from "../../../functions/expression.ts";
 import { readsOnly } from "../expression-tools.ts";
 import type { Join, Side } from "../relations.ts";
 import { branchesOf, fromBranches } from "./branches.ts";

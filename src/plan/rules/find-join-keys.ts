@@ -1,5 +1,5 @@
-import { comparableKeys } from "../../../operators/expressions/coercion.ts";
-import { columnsIn, type Expression, inputsOf, mayFail } from "../../../operators/expressions/expression.ts";
+import { columnsIn, type Expression, inputsOf, mayFail } from "../../../functions/expression.ts";
+import { comparableKeys } from "../../../functions/types/coercion.ts";
 import { AddedColumns } from "../added-columns.ts";
 import { operationOf, readsOnly } from "../expression-tools.ts";
 import type { Join } from "../relations.ts";

@@ -1,4 +1,4 @@
-import { foldConstants } from "../../../operators/expressions/fold.ts";
+import { foldConstants } from "../../../functions/fold.ts";
 import { type Relation, rewriteUpwards } from "../relations.ts";
 
 /** Works out once whatever is the same for every row. */

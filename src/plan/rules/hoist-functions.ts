@@ -1,12 +1,12 @@
-import { describe } from "../../../operators/expressions/describe.ts";
+import { describe } from "../../../functions/describe.ts";
 import {
   type Expression,
   inputsOf,
   partsOf,
   referenceTo,
   withInputs,
-} from "../../../operators/expressions/expression.ts";
-import { bindCall } from "../../../operators/expressions/functions/table.ts";
+} from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
 import { AddedColumns } from "../added-columns.ts";
 import { operationOf } from "../expression-tools.ts";
 import { filter, project, type Relation, rewriteUpwards } from "../relations.ts";

@@ -1,5 +1,5 @@
 import type { Member } from "../../../columns/types.ts";
-import { columnsIn, type Expression } from "../../../operators/expressions/expression.ts";
+import { columnsIn, type Expression } from "../../../functions/expression.ts";
 import { sizeOf, staysSmall, substitute } from "../expression-tools.ts";
 import { type Projection, project, type Relation, rewriteUpwards } from "../relations.ts";
 

@@ -1,4 +1,4 @@
-import { type Expression, mayFail } from "../../../operators/expressions/expression.ts";
+import { type Expression, mayFail } from "../../../functions/expression.ts";
 
 interface Division {
   readonly moved: Expression[];

@@ -1,6 +1,6 @@
 import type { Member } from "../../../columns/types.ts";
-import { type Expression, inputsOf, rewrite } from "../../../operators/expressions/expression.ts";
-import { foldConstants } from "../../../operators/expressions/fold.ts";
+import { type Expression, inputsOf, rewrite } from "../../../functions/expression.ts";
+import { foldConstants } from "../../../functions/fold.ts";
 import { COMPARISONS, operationOf } from "../expression-tools.ts";
 import type { Join, Side } from "../relations.ts";
 

@@ -1,6 +1,6 @@
 import type { Member } from "../../../columns/types.ts";
+import { columnsIn } from "../../../functions/expression.ts";
 import { aggregateType } from "../../../operators/aggregate/functions.ts";
-import { columnsIn } from "../../../operators/expressions/expression.ts";
 import { each, type Recursion, recurse } from "../recursion.ts";
 import {
   type BoundAggregate,

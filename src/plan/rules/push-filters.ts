@@ -1,4 +1,4 @@
-import { columnsIn, type Expression, referenceTo } from "../../../operators/expressions/expression.ts";
+import { columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
 import { readsOnly, staysSmall, substitute, treatsEqualKeysAlike } from "../expression-tools.ts";
 import { each, type Recursion, recurse } from "../recursion.ts";
 import { filter, type Relation, type StandIn } from "../relations.ts";

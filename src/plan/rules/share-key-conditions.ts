@@ -6,9 +6,9 @@ import {
   mayFail,
   referenceTo,
   withInputs,
-} from "../../../operators/expressions/expression.ts";
-import { foldConstants } from "../../../operators/expressions/fold.ts";
-import { widen } from "../../../operators/expressions/widen.ts";
+} from "../../../functions/expression.ts";
+import { foldConstants } from "../../../functions/fold.ts";
+import { widen } from "../../../functions/types/widen.ts";
 import {
   COMPARISONS,
   isSame,

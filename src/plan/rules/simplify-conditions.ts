@@ -1,5 +1,5 @@
-import { conjunctsOf } from "../../../operators/expressions/conjuncts.ts";
-import { type Expression, mayFail } from "../../../operators/expressions/expression.ts";
+import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import { type Expression, mayFail } from "../../../functions/expression.ts";
 import { isSame } from "../expression-tools.ts";
 import { filter, limit, type Relation, rewriteUpwards } from "../relations.ts";
 import { branchesOf, fromBranches } from "./branches.ts";

@@ -1,6 +1,6 @@
 import type { FuncCall } from "libpg-query";
 import { suggestName } from "../../../errors/nearest-name.ts";
-import type { FunctionName } from "../../../operators/expressions/functions/table.ts";
+import type { FunctionName } from "../../../functions/registry.ts";
 import { expectOnly, namesIn } from "../syntax/tree.ts";
 import { AGGREGATE_NAMES, aggregateTerm } from "./aggregates.ts";
 import { termsOf } from "./expressions.ts";

@@ -1,5 +1,5 @@
 import type { A_Expr, Node } from "libpg-query";
-import type { FunctionName } from "../../../operators/expressions/functions/table.ts";
+import type { FunctionName } from "../../../functions/registry.ts";
 import { parameterAt } from "../parameters.ts";
 import { itemsOf, namesIn, placeOf } from "../syntax/tree.ts";
 import { termOf, termsOf } from "./expressions.ts";

@@ -1,5 +1,5 @@
 import type { DataType } from "../../../columns/types.ts";
-import type { FunctionName } from "../../../operators/expressions/functions/table.ts";
+import type { FunctionName } from "../../../functions/registry.ts";
 import type { AggregateNode, Literal, PlanNode } from "../../plan/nodes.ts";
 
 /** A compiled query, and the names of its columns. */

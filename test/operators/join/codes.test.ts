@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
+import { referenceTo } from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
 import { KiB, MiB } from "../../../memory/sizes.ts";
-import { referenceTo } from "../../../operators/expressions/expression.ts";
-import { bindCall } from "../../../operators/expressions/functions/table.ts";
 import { checkJoin, KINDS, referenceJoin } from "../../support/join-rig.ts";
 
 const INT32 = { kind: "int", bits: 32, signed: true };

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { literalOf } from "../../../operators/expressions/constants.ts";
-import { referenceTo } from "../../../operators/expressions/expression.ts";
-import { bindCall } from "../../../operators/expressions/functions/table.ts";
+import { referenceTo } from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
 import { mayMatch } from "../../../operators/scan/parquet/skip-groups.ts";
 import { col, count, sum } from "../../../src/index.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";

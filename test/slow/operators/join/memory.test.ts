@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { referenceTo } from "../../../../functions/expression.ts";
+import { bindCall } from "../../../../functions/registry.ts";
+import { literalOf } from "../../../../functions/types/constants.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
-import { literalOf } from "../../../../operators/expressions/constants.ts";
-import { referenceTo } from "../../../../operators/expressions/expression.ts";
-import { bindCall } from "../../../../operators/expressions/functions/table.ts";
 import { checkJoin, startJoin } from "../../../support/join-rig.ts";
 import { BOTH_WAYS, drawn, INT32, INT64, SMALL, STRING, side } from "../../../support/join-sides.ts";
 

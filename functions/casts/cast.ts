@@ -1,0 +1,61 @@
+import { isDeepStrictEqual } from "node:util";
+import { exactTypeName } from "../../columns/type-names.ts";
+import { type DataType, isNested } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { describeTyped, inTemplate } from "../describe.ts";
+import type { Expression } from "../expression.ts";
+import { attemptName } from "../operations/casts.ts";
+import { constantOf } from "../types/constants.ts";
+import { isMoment, isNumber } from "../types/exact-types.ts";
+import { canReshape } from "../types/nested-types.ts";
+import { widen } from "../types/widen.ts";
+import { castNumber } from "./numbers.ts";
+import { castText } from "./text.ts";
+import { castTime } from "./times.ts";
+
+function refusal(input: Expression, type: DataType): SpillwayError {
+  let remedy = "";
+  if (isMoment(input.type) && isNumber(type)) remedy = ' Use extract("epoch") or diff().';
+  if (isNumber(input.type) && isMoment(type))
+    remedy = ' Count from a start, as in lit("1970-01-01").addInterval(n, "second").';
+  if (isNested(input.type) && isNested(type))
+    remedy =
+      " It only adds members and widens integers and floats. Give the source a `schema`, or use map().";
+  return new SpillwayError(
+    "INVALID_QUERY",
+    `cast() cannot make ${exactTypeName(type)} of ${describeTyped(input)}.${remedy}`,
+  );
+}
+
+function convert(input: Expression, type: DataType): Expression {
+  if (input.type.kind === "null" || isDeepStrictEqual(input.type, type)) return widen(input, type);
+  if (isNested(type) && canReshape(input.type, type)) return widen(input, type);
+  const converted = castNumber(input, type) ?? castTime(input, type) ?? castText(input, type);
+  if (converted === undefined) throw refusal(input, type);
+  return converted;
+}
+
+function named(name: string, input: Expression, cast: Expression): Expression {
+  // A literal that was given a type no longer takes on that of what it meets.
+  if (cast.kind === "constant") return constantOf(cast.type, cast.value);
+  if (cast === input || cast.kind !== "call") return cast;
+  return { ...cast, template: `${name}($0, ${inTemplate(exactTypeName(cast.type))})` };
+}
+
+/**
+ * A value that the type cannot hold is `OVERFLOW`, and text that does not spell one is `INVALID_INPUT`. The
+ * other files here have the rules for each pair of types.
+ */
+export function castTo(input: Expression, type: DataType): Expression {
+  return named("cast", input, convert(input, type));
+}
+
+/** The same, with a null for each value that fails. The input's own faults are still raised. */
+export function tryCastTo(input: Expression, type: DataType): Expression {
+  const attempt = (step: Expression): Expression => {
+    if (step === input || step.kind !== "call") return step;
+    const operation = step.mayFail ? attemptName(step.operation) : step.operation;
+    return { ...step, operation, inputs: step.inputs.map(attempt), mayFail: false };
+  };
+  return named("tryCast", input, attempt(convert(input, type)));
+}

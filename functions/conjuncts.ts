@@ -1,0 +1,35 @@
+import type { Expression } from "./expression.ts";
+import { callOf, type Operation } from "./operation.ts";
+import { AND, OR } from "./operations/logic.ts";
+import { constantOf } from "./types/constants.ts";
+import { BOOL } from "./types/exact-types.ts";
+
+function termsOf(connective: string, condition: Expression): Expression[] {
+  if (condition.kind !== "call" || condition.operation !== connective) return [condition];
+  return condition.inputs.flatMap((input) => termsOf(connective, input));
+}
+
+/** The conditions that must all be true, in their order. */
+export function conjunctsOf(condition: Expression): Expression[] {
+  return termsOf(AND.name, condition);
+}
+
+export function disjunctsOf(condition: Expression): Expression[] {
+  return termsOf(OR.name, condition);
+}
+
+/** As a balanced tree, so that a long list is not a deep one. */
+function connect(connective: Operation, conditions: readonly Expression[]): Expression {
+  if (conditions.length <= 1) return conditions[0] ?? constantOf(BOOL, connective === AND);
+  const half = Math.ceil(conditions.length / 2);
+  const inputs = [conditions.slice(0, half), conditions.slice(half)].map((part) => connect(connective, part));
+  return callOf(connective, BOOL, inputs, { template: `($0 ${connective.name} $1)` });
+}
+
+export function allOf(conditions: readonly Expression[]): Expression {
+  return connect(AND, conditions);
+}
+
+export function anyOf(conditions: readonly Expression[]): Expression {
+  return connect(OR, conditions);
+}

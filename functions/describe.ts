@@ -1,0 +1,52 @@
+import { decimalText } from "../columns/number-text.ts";
+import { dateText, timestampFormatter } from "../columns/time-text.ts";
+import { typeName } from "../columns/type-names.ts";
+import { type DataType, fractionDigitsOf } from "../columns/types.ts";
+import type { Expression, Value } from "./expression.ts";
+import { scaleOf } from "./types/exact-types.ts";
+
+const LONGEST_VALUE = 60;
+/** Deeper parts are left out, so a description takes bounded time whatever the expression. */
+const DEEPEST = 8;
+
+export function describeValue(value: Value, type: DataType): string {
+  if (value instanceof Uint8Array) {
+    const shown = Buffer.from(value.subarray(0, LONGEST_VALUE));
+    const more = value.length > LONGEST_VALUE ? "…" : "";
+    return type.kind === "string" ? JSON.stringify(`${shown}${more}`) : `0x${shown.toString("hex")}${more}`;
+  }
+  if (typeof value !== "bigint") return String(value);
+  if (type.kind === "date") return dateText(Number(value));
+  if (type.kind === "timestamp") return timestampFormatter(fractionDigitsOf(type.unit))(value);
+  return "unit" in type ? `${value} ${type.unit}` : decimalText(value, scaleOf(type));
+}
+
+/** Text that is to stand for itself in a call's template. */
+export function inTemplate(text: string): string {
+  return text.replaceAll("$", () => "$$");
+}
+
+function describeAt(expression: Expression, depth: number): string {
+  if (expression.kind === "column") return expression.column.name;
+  if (expression.kind === "constant") return describeValue(expression.value, expression.type);
+  if (depth === DEEPEST) return "…";
+  const inputs = expression.inputs.map((input) => describeAt(input, depth + 1));
+  if (expression.kind === "map") return `map(${inputs[0]})`;
+  const { template, operation } = expression;
+  if (template === undefined) return `${operation}(${inputs.join(", ")})`;
+  return template.replaceAll(/\$(\d+|\$)/g, (_, index) => inputs[index] ?? index);
+}
+
+/** For plans and errors. A template in brackets loses them at the top. */
+export function describe(expression: Expression): string {
+  const text = describeAt(expression, 0);
+  let top = expression;
+  while (top.kind === "call" && top.template === "$0") top = top.inputs[0];
+  return top.kind === "call" && top.template?.startsWith("(") ? text.slice(1, -1) : text;
+}
+
+/** As in `"price" (decimal(12,2))`, for an error about types. */
+export function describeTyped(expression: Expression): string {
+  const text = expression.kind === "column" ? `"${expression.column.name}"` : describe(expression);
+  return `${text} (${typeName(expression.type)})`;
+}

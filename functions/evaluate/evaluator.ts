@@ -1,0 +1,190 @@
+import { cellWidth } from "../../columns/cells.ts";
+import type { Selection } from "../../columns/selection.ts";
+import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
+import { BYTES } from "../../kernels/layout/storage.ts";
+import {
+  STATE_FAULTS,
+  STATE_HAS_FAULTS,
+  STATE_HEAP_END,
+  STATE_HEAP_IS_FULL,
+  STATE_HEAP_NEXT,
+  WHERE_VALID,
+} from "../../kernels/layout/vectors.ts";
+import { Arena, arrayBytes } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { Invocation, Vector } from "../operation.ts";
+import { operationNamed } from "../operations/table.ts";
+import { faultError } from "./faults.ts";
+import { loadColumn } from "./load-column.ts";
+import type { CallStep, DataRange, Program } from "./program.ts";
+import { readValue } from "./values.ts";
+
+/** What the programs of one operator have in common. */
+export interface Setting {
+  /** The address of their `ProgramData`. */
+  readonly data: number;
+  readonly vectorRows: number;
+}
+
+/** Thrown inside a job when the strings that one row needs do not fit in its scratch. */
+export class HeapTooSmall extends Error {}
+
+type Register = { -readonly [Part in keyof Vector]: Vector[Part] };
+
+/** A step, with everything looked up that is the same for each vector. */
+type Action = (rows: number, selection: Selection, from: number) => void;
+
+/** A row is null if it is in `own` or in any input. One input's validity serves as it is. */
+function validityOfAll({ kernels, inputs, to, rows }: Invocation<unknown>, own: number): number {
+  let validity = own;
+  for (const input of inputs) {
+    if (input.validity === 0 || input.validity === validity) continue;
+    if (validity !== 0) kernels.bothOfBools(to.validity, validity, input.validity, rows);
+    validity = validity === 0 ? input.validity : to.validity;
+  }
+  return validity;
+}
+
+/** Runs a program over a selection, a vector at a time. */
+export class Evaluator {
+  /** For each of the program's expressions. They hold the rows of the last `evaluate`. */
+  readonly results: readonly Vector[];
+  readonly #machine: Machine;
+  readonly #setting: Setting;
+  readonly #actions: Action[] = [];
+  /** For each step, where its values are now: in its own room, or in a batch. */
+  readonly #registers: readonly Register[];
+  readonly #state: number;
+  readonly #spare: number;
+  readonly #staging: number;
+  readonly #heap: Extent;
+  #mostRows: number;
+
+  /** @param scratch at least what `evaluatorRoom` gives */
+  constructor(machine: Machine, program: Program, setting: Setting, scratch: Extent) {
+    const { vectorRows } = setting;
+    const arena = new Arena(scratch);
+    const take = (width: number): number => arena.take(arrayBytes(vectorRows, width));
+    this.#machine = machine;
+    this.#setting = setting;
+    this.#mostRows = vectorRows;
+    this.#state = arena.take(STATE_FAULTS + vectorRows);
+    this.#spare = take(1);
+    this.#staging = take(cellWidth(BYTES));
+    const rooms = program.steps.map(({ form }): Vector => {
+      const width = cellWidth(form);
+      return { form, width, values: take(width), validity: take(1) };
+    });
+    this.#registers = rooms.map(({ form, width, values, validity }) => ({ form, width, values, validity }));
+    this.results = program.results.map((step) => this.#registers[step]);
+    this.#heap = arena.rest;
+    this.#clearState();
+    for (const [index, step] of program.steps.entries()) {
+      const register = this.#registers[index];
+      if ("constant" in step) this.#fill(register, step.constant, step.isNull);
+      else if ("column" in step) this.#actions.push(this.#loading(step.column, rooms[index], register));
+      else this.#actions.push(this.#calling(step, rooms[index], register));
+    }
+  }
+
+  /** Computes as many rows from `from` on as a vector and the heap hold, and returns how many. */
+  evaluate(selection: Selection, from: number): number {
+    for (;;) {
+      const rows = Math.min(selection.rows - from, this.#mostRows);
+      if (this.#tryEvaluate(selection, from, rows)) {
+        const heapUsed = this.#machine.getU32(this.#state + STATE_HEAP_NEXT) - this.#heap.address;
+        if (heapUsed < this.#heap.size / 4)
+          this.#mostRows = Math.min(2 * this.#mostRows, this.#setting.vectorRows);
+        return rows;
+      }
+      if (rows === 1) throw new HeapTooSmall();
+      this.#mostRows = Math.ceil(rows / 2);
+      this.#clearState();
+    }
+  }
+
+  #clearState(): void {
+    this.#machine.kernels.fillBytes(this.#state, 0, STATE_FAULTS + this.#setting.vectorRows);
+    this.#machine.setU32(this.#state + STATE_HEAP_END, this.#heap.address + this.#heap.size);
+  }
+
+  #fill(register: Register, { offset, length }: DataRange, isNull: boolean): void {
+    const machine = this.#machine;
+    const { data, vectorRows } = this.#setting;
+    if (register.form === BYTES) {
+      machine.setU32(register.values, data + offset);
+      machine.setU32(register.values + SPAN_LENGTH, length);
+    } else {
+      machine.kernels.copyBytes(register.values, data + offset, length);
+    }
+    machine.kernels.repeatInVector(register.values, register.width, vectorRows);
+    if (isNull) machine.kernels.fillBytes(register.validity, 0, vectorRows);
+    else register.validity = 0;
+  }
+
+  #tryEvaluate(selection: Selection, from: number, rows: number): boolean {
+    const machine = this.#machine;
+    machine.setU32(this.#state + STATE_HEAP_NEXT, this.#heap.address);
+    for (const action of this.#actions) {
+      action(rows, selection, from);
+      if (machine.getU32(this.#state + STATE_HEAP_IS_FULL) !== 0) return false;
+    }
+    return true;
+  }
+
+  #loading(column: number, to: Vector, register: Register): Action {
+    return (rows, { columns }, from) => {
+      const loaded = loadColumn(
+        { machine: this.#machine, from, rows, to, staging: this.#staging },
+        columns[column],
+      );
+      register.values = loaded.values;
+      register.validity = loaded.validity;
+    };
+  }
+
+  #calling(step: CallStep, to: Vector, register: Register): Action {
+    const machine = this.#machine;
+    const { run, nulls } = operationNamed(step.operation);
+    const invocation = {
+      machine,
+      kernels: machine.kernels,
+      state: this.#state,
+      rows: 0,
+      inputs: step.inputs.map((input) => this.#registers[input]),
+      to,
+      spare: this.#spare,
+      detail: step.detail,
+      data: step.data ? this.#setting.data + step.data.offset : 0,
+    };
+    return (rows) => {
+      invocation.rows = rows;
+      const own = run(invocation) !== false && nulls !== undefined ? to.validity : 0;
+      register.validity = nulls === "decides" ? own : validityOfAll(invocation, own);
+      const isWhole = machine.getU32(this.#state + STATE_HEAP_IS_FULL) === 0;
+      if (isWhole && machine.getU32(this.#state + STATE_HAS_FAULTS) !== 0)
+        this.#raiseFaults(step, register, rows);
+    };
+  }
+
+  /** Nulls, and rows outside the step's branch, raise nothing. */
+  #raiseFaults({ failing, inputs }: CallStep, result: Vector, rows: number): void {
+    const machine = this.#machine;
+    const { kernels } = machine;
+    if (failing) {
+      kernels.keepFaultsWhere(this.#state, WHERE_VALID, 0, result.validity, rows);
+      for (const { step, where } of failing.guards) {
+        const { values, validity } = this.#registers[step];
+        kernels.keepFaultsWhere(this.#state, where, values, validity, rows);
+      }
+      const row = kernels.firstFaultyRow(this.#state, rows);
+      if (row < rows) {
+        const values = inputs.map((step) => readValue(machine, this.#registers[step], row));
+        throw faultError(failing, machine.view.getUint8(this.#state + STATE_FAULTS + row), values);
+      }
+    }
+    kernels.fillBytes(this.#state + STATE_FAULTS, 0, this.#setting.vectorRows);
+    machine.setU32(this.#state + STATE_HAS_FAULTS, 0);
+  }
+}

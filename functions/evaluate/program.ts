@@ -1,0 +1,86 @@
+import { cellWidth } from "../../columns/cells.ts";
+import type { DataType } from "../../columns/types.ts";
+import { BYTES } from "../../kernels/layout/storage.ts";
+import { ROWS_PER_STEP, STATE_FAULTS } from "../../kernels/layout/vectors.ts";
+import { arrayBytes, VECTOR_BYTES } from "../../memory/arena.ts";
+import { clamp, KiB, total } from "../../memory/sizes.ts";
+import { operationNamed } from "../operations/table.ts";
+import { WIDE_BYTES } from "../types/exact-types.ts";
+import type { Form } from "../types/form.ts";
+
+/** A part of the data that a query's programs share. */
+export interface DataRange {
+  readonly offset: number;
+  readonly length: number;
+}
+
+/** The rows that count where an earlier step is the condition of a branch. */
+export interface StepGuard {
+  readonly step: number;
+  readonly where: number;
+}
+
+/** What it takes to tell whether a fault counts, and to word it. */
+export interface Failing {
+  readonly guards: readonly StepGuard[];
+  readonly description: string;
+  readonly type: DataType;
+  readonly inputTypes: readonly DataType[];
+}
+
+export interface CallStep {
+  readonly operation: string;
+  readonly inputs: readonly number[];
+  readonly detail: unknown;
+  readonly data: DataRange | undefined;
+  readonly failing: Failing | undefined;
+}
+
+/** Each step gives one vector, by which later ones know it. */
+export type Step = { readonly form: Form } & (
+  | { readonly column: number }
+  | { readonly constant: DataRange; readonly isNull: boolean }
+  | CallStep
+);
+
+/** Expressions as a flat list of steps. It is plain data, so a job can be sent it. */
+export interface Program {
+  readonly steps: readonly Step[];
+  /** The step that gives each expression. */
+  readonly results: readonly number[];
+}
+
+/** Enough that a kernel's call costs nothing beside its loop, and few enough to stay in the cache. */
+const MOST_VECTOR_ROWS = 8192;
+/** Of a batch's bytes, what the vectors and the heap for their strings may take. */
+const VECTORS_PART = 1 / 2;
+const HEAP_PART = 1 / 2;
+const MOST_HEAP_BYTES = 256 * KiB;
+/** The faults, the spare bools, and a column's values between being gathered and being widened. */
+const SHARED_ROW_BYTES = 1 + 1 + WIDE_BYTES / 2;
+
+/** What an evaluator takes of its scratch. The rest is its heap. */
+function evaluatorBytes({ steps }: Program, rows: number): number {
+  const vectors = total(steps, ({ form }) => arrayBytes(rows, cellWidth(form)) + arrayBytes(rows, 1));
+  return vectors + STATE_FAULTS + arrayBytes(rows, SHARED_ROW_BYTES) + VECTOR_BYTES;
+}
+
+/** The length of vectors, and the scratch, with which any one of the programs can run beside such batches. */
+export function evaluatorRoom(
+  programs: readonly Program[],
+  batchBytes: number,
+): { vectorRows: number; bytes: number } {
+  const largest = (rows: number): number =>
+    programs.reduce((most, program) => Math.max(most, evaluatorBytes(program, rows)), 0);
+  const steps = Math.floor((batchBytes * VECTORS_PART) / Math.max(largest(ROWS_PER_STEP) - largest(0), 1));
+  const vectorRows = clamp(steps * ROWS_PER_STEP, ROWS_PER_STEP, MOST_VECTOR_ROWS);
+  const usesHeap = programs.some((program) =>
+    program.steps.some(
+      (step) => "operation" in step && (step.form === BYTES || operationNamed(step.operation).usesHeap),
+    ),
+  );
+  return {
+    vectorRows,
+    bytes: largest(vectorRows) + (usesHeap ? Math.min(batchBytes * HEAP_PART, MOST_HEAP_BYTES) : 0),
+  };
+}

@@ -1,0 +1,27 @@
+import { cellWidth } from "../../columns/cells.ts";
+import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
+import { BYTES, F64, I128, U8 } from "../../kernels/layout/storage.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { Value } from "../expression.ts";
+import type { Vector } from "../operation.ts";
+import { wideBytes } from "../types/exact-types.ts";
+import type { Form } from "../types/form.ts";
+
+/** A value as a vector holds it; for a span, the bytes that it points to. */
+export function valueBytes(value: Value, form: Form): Uint8Array {
+  if (value instanceof Uint8Array) return value;
+  if (value === null) return new Uint8Array(form === BYTES ? 0 : cellWidth(form));
+  if (typeof value === "number") return new Uint8Array(Float64Array.of(value).buffer);
+  return wideBytes(BigInt(value)).subarray(0, cellWidth(form));
+}
+
+export function readValue(machine: Machine, { form, width, values, validity }: Vector, row: number): Value {
+  const { view } = machine;
+  const at = values + row * width;
+  if (validity !== 0 && view.getUint8(validity + row) === 0) return null;
+  if (form === U8) return view.getUint8(at) !== 0;
+  if (form === F64) return view.getFloat64(at, true);
+  if (form === BYTES) return Buffer.from(machine.bytes(machine.getU32(at), machine.getU32(at + SPAN_LENGTH)));
+  if (form !== I128) return view.getBigInt64(at, true);
+  return (view.getBigInt64(at + width / 2, true) << 64n) + view.getBigUint64(at, true);
+}

@@ -1,0 +1,73 @@
+import type { DataType } from "../columns/types.ts";
+import { SpillwayError } from "../errors/spillway-error.ts";
+import type { Kernels, Machine } from "../runtime/machine.ts";
+import { describeTyped } from "./describe.ts";
+import type { Call, Expression } from "./expression.ts";
+import type { Form } from "./types/form.ts";
+
+/** The addresses of a vector: see kernels/layout/vectors.ts. */
+export interface Vector {
+  readonly form: Form;
+  /** Of one value, in bytes. */
+  readonly width: number;
+  readonly values: number;
+  readonly validity: number;
+}
+
+/** One call of an operation, in a job. */
+export interface Invocation<Detail> {
+  readonly machine: Machine;
+  readonly kernels: Kernels;
+  /** Where kernels mark faults and put new strings. */
+  readonly state: number;
+  readonly rows: number;
+  readonly inputs: readonly Vector[];
+  /** Both of its vectors are the operation's to fill. */
+  readonly to: Vector;
+  /** A vector of bools for the operation's own use. */
+  readonly spare: number;
+  readonly detail: Detail;
+  /** The address of the call's `data`. */
+  readonly data: number;
+}
+
+/** An earlier input of a call, and which of its rows are meant: a `WHERE_` of kernels/layout/vectors.ts. */
+export interface Guard {
+  readonly input: number;
+  readonly where: number;
+}
+
+/** What a call does to vectors. Each is listed in operations/table.ts. */
+export interface Operation<Detail = undefined> {
+  readonly name: string;
+  /**
+   * By default a row is null if any input is. With "adds" it is also null if `run` says so in `to.validity`.
+   * With "decides" only then, and `run` may return false to say that no row is null.
+   */
+  readonly nulls?: "adds" | "decides";
+  /** It works on the heap, though it gives no strings. */
+  readonly usesHeap?: boolean;
+  run(invocation: Invocation<Detail>): unknown;
+  /** The rows for which an input after the first counts. Only these raise its faults. */
+  guardsOf?(input: number): Guard[];
+}
+
+type Particulars<Detail> = Partial<Pick<Call, "data" | "mayFail" | "template">> &
+  ([Detail] extends [undefined] ? { readonly detail?: undefined } : { readonly detail: Detail });
+
+export function callOf<Detail>(
+  { name }: Operation<Detail>,
+  type: DataType,
+  inputs: readonly Expression[],
+  particulars: Particulars<Detail>,
+): Call {
+  return { kind: "call", operation: name, type, inputs, mayFail: false, ...particulars };
+}
+
+/** @param wanted completes "add() needs …" */
+export function wrongType(what: string, wanted: string, given: Expression, remedy = ""): SpillwayError {
+  return new SpillwayError(
+    "INVALID_QUERY",
+    `${what} needs ${wanted}, not ${describeTyped(given)}.${remedy && ` ${remedy}`}`,
+  );
+}

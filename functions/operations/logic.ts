@@ -1,0 +1,95 @@
+import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../../kernels/layout/vectors.ts";
+import type { Guard, Invocation, Operation, Vector } from "../operation.ts";
+
+function connective(name: string, decisive: boolean): Operation {
+  return {
+    name,
+    nulls: "decides",
+    run({ kernels, to, inputs: [a, b], rows }) {
+      kernels.connectBools(
+        to.values,
+        to.validity,
+        a.values,
+        a.validity,
+        b.values,
+        b.validity,
+        decisive,
+        rows,
+      );
+      return a.validity !== 0 || b.validity !== 0;
+    },
+    guardsOf: () => [{ input: 0, where: decisive ? WHERE_NOT_TRUE : WHERE_NOT_FALSE }],
+  };
+}
+
+export const AND = connective("and", false);
+export const OR = connective("or", true);
+
+export const NOT: Operation = {
+  name: "not",
+  run: ({ kernels, to, inputs: [from], rows }) => kernels.negateBools(to.values, from.values, rows),
+};
+
+export const IS_NULL: Operation = {
+  name: "isNull",
+  nulls: "decides",
+  run({ kernels, to, inputs: [from], rows }) {
+    kernels.negateBools(to.values, from.validity, rows);
+    return false;
+  },
+};
+
+export const IS_NOT_NULL: Operation = {
+  name: "isNotNull",
+  nulls: "decides",
+  run({ kernels, to, inputs: [from], rows }) {
+    kernels.bothOfBools(to.values, from.validity, 0, rows);
+    return false;
+  },
+};
+
+function startWith({ kernels, to, rows }: Invocation<undefined>, from: Vector): void {
+  kernels.copyBytes(to.values, from.values, rows * to.width);
+  kernels.bothOfBools(to.validity, from.validity, 0, rows);
+}
+
+function overwrite({ kernels, to, spare, rows }: Invocation<undefined>, from: Vector): void {
+  kernels.overwriteChosen(to.values, to.validity, from.values, from.validity, to.width, spare, rows);
+}
+
+/** Its inputs are conditions and their results in turn, and last the result for all other rows. */
+export const WHEN: Operation = {
+  name: "when",
+  nulls: "decides",
+  run(invocation) {
+    const { kernels, inputs, spare, rows } = invocation;
+    startWith(invocation, inputs[inputs.length - 1]);
+    // From the last branch to the first, so that the first true condition wins.
+    for (let branch = inputs.length - 3; branch >= 0; branch -= 2) {
+      kernels.bothOfBools(spare, inputs[branch].values, inputs[branch].validity, rows);
+      overwrite(invocation, inputs[branch + 1]);
+    }
+    return inputs.some(({ validity }) => validity !== 0);
+  },
+  guardsOf: (input) =>
+    Array.from({ length: Math.ceil(input / 2) }, (_, branch): Guard => {
+      return { input: 2 * branch, where: 2 * branch + 1 === input ? WHERE_TRUE : WHERE_NOT_TRUE };
+    }),
+};
+
+export const COALESCE: Operation = {
+  name: "coalesce",
+  nulls: "decides",
+  run(invocation) {
+    const { kernels, inputs, to, spare, rows } = invocation;
+    startWith(invocation, inputs[0]);
+    for (const input of inputs.slice(1)) {
+      kernels.negateBools(spare, to.validity, rows);
+      overwrite(invocation, input);
+    }
+    return inputs.every(({ validity }) => validity !== 0);
+  },
+  guardsOf: (input) => Array.from({ length: input }, (_, earlier) => ({ input: earlier, where: WHERE_NULL })),
+};
+
+export const LOGIC = [AND, OR, NOT, IS_NULL, IS_NOT_NULL, WHEN, COALESCE];

@@ -1,0 +1,80 @@
+// Functions of one number. Integers and decimals stay exact, and floats stay floats.
+import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
+import { I128 } from "../../kernels/layout/storage.ts";
+import { DOWNWARDS, TO_NEAREST, UPWARDS } from "../../kernels/layout/vectors.ts";
+import { clamp } from "../../memory/sizes.ts";
+import type { Call, Expression } from "../expression.ts";
+import { callOf } from "../operation.ts";
+import { NEGATE, ROUND_FLOAT, SCALE_UP, WHOLE_FLOAT } from "../operations/numbers.ts";
+import {
+  decimalOf,
+  FLOAT64,
+  INT64,
+  powerOfTen,
+  scaleOf,
+  UINT64,
+  wholeDigitsOf,
+} from "../types/exact-types.ts";
+import { formOf } from "../types/form.ts";
+import { scaleDown, scaleUp } from "../types/widen.ts";
+import { asNumber } from "./arithmetic.ts";
+import { type Binder, wholeNumberOption } from "./binder.ts";
+
+/** The greatest power of ten that is a float. */
+const MOST_FLOAT_DIGITS = 308;
+
+function negating(onlyNegative: boolean): Binder {
+  return (what, [given]) => {
+    const input = asNumber(what, given);
+    const { type } = input;
+    if (type.kind === "int" && !type.signed && onlyNegative) return input;
+    const particulars = { detail: { onlyNegative }, template: onlyNegative ? "abs($0)" : "(-$0)" };
+    if (type.kind !== "int") return callOf(NEGATE, type, [input], particulars);
+    const result = formOf(type) === I128 ? decimalOf(wholeDigitsOf(type), 0) : INT64;
+    return callOf(NEGATE, result, [input], { ...particulars, mayFail: type.signed && type.bits === 64 });
+  };
+}
+
+function roundExact(input: Expression, digits: number, rounding: number, template: string): Expression {
+  const { type } = input;
+  const dropped = scaleOf(type) - digits;
+  if (dropped <= 0) return input;
+  const integer = formOf(type) === I128 ? UINT64 : INT64;
+  const scale = Math.max(digits, 0);
+  // One digit more, for 9.9 that becomes 10.
+  const result = type.kind === "int" ? integer : decimalOf(wholeDigitsOf(type) + 1 + scale, scale);
+  const times = (value: Expression, factor: bigint): Call => ({
+    ...scaleUp(value, result, factor, "fail"),
+    operation: SCALE_UP.name,
+  });
+  // No value has that many digits, so each becomes 0.
+  if (dropped > MAX_DECIMAL_PRECISION) return { ...times(input, 0n), template };
+  const rounded = scaleDown(input, result, powerOfTen(dropped), rounding, template);
+  return digits >= 0 ? rounded : times(rounded, powerOfTen(-digits));
+}
+
+function toWhole(name: string, rounding: number): Binder {
+  return (what, [given]) => {
+    const input = asNumber(what, given);
+    const template = `${name}($0)`;
+    if (input.type.kind !== "float") return roundExact(input, 0, rounding, template);
+    return callOf(WHOLE_FLOAT, input.type, [input], { detail: rounding, template });
+  };
+}
+
+const round: Binder = (what, [given, givenDigits]) => {
+  const input = asNumber(what, given);
+  const digits = givenDigits ? wholeNumberOption(what, "digits", givenDigits) : 0;
+  const template = givenDigits ? `round($0, ${digits})` : "round($0)";
+  if (input.type.kind !== "float") return roundExact(input, digits, TO_NEAREST, template);
+  const power = Number(`1e${clamp(Math.abs(digits), 0, MOST_FLOAT_DIGITS)}`);
+  return callOf(ROUND_FLOAT, FLOAT64, [input], { detail: { power, isFraction: digits >= 0 }, template });
+};
+
+export const ROUNDING_FUNCTIONS = {
+  neg: negating(false),
+  abs: negating(true),
+  floor: toWhole("floor", DOWNWARDS),
+  ceil: toWhole("ceil", UPWARDS),
+  round,
+} satisfies Record<string, Binder>;

@@ -1,0 +1,106 @@
+// Conditions on strings. They compare code points as they are, with no normalization, and a null gives a null.
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
+import { NO_ESCAPE } from "../../kernels/layout/vector-text.ts";
+import { describe, inTemplate } from "../describe.ts";
+import type { Expression } from "../expression.ts";
+import { foldConstants } from "../fold.ts";
+import { callOf, type Operation, wrongType } from "../operation.ts";
+import { CONTAINS, ENDS_WITH, HAS_PARTS, LIKE, STARTS_WITH } from "../operations/text.ts";
+import { constantOf, literalOf } from "../types/constants.ts";
+import { BOOL } from "../types/exact-types.ts";
+import type { Binder } from "./binder.ts";
+import { compare } from "./comparisons.ts";
+import { inCase } from "./text-case.ts";
+import { asText, constantText } from "./text-inputs.ts";
+
+/** The plain text before, between and after a pattern's `%`s. Undefined if it has a `_` too. */
+function piecesOf(what: string, pattern: string, escaper: string): string[] | undefined {
+  const pieces = [""];
+  let hasUnderscore = false;
+  let isEscaped = false;
+  for (const character of pattern) {
+    if (isEscaped || (character !== escaper && character !== "%" && character !== "_"))
+      pieces[pieces.length - 1] += character;
+    else if (character !== escaper && character === "%") pieces.push("");
+    else if (character !== escaper) hasUnderscore = true;
+    isEscaped = !isEscaped && character === escaper;
+  }
+  if (!isEscaped) return hasUnderscore ? undefined : pieces;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `The pattern ${describe(literalOf(pattern))} of ${what} ends with its escape character. Write that twice to match it.`,
+  );
+}
+
+function withLength(piece: string): Uint8Array {
+  const bytes = Buffer.alloc(COUNT_SIZE + Buffer.byteLength(piece));
+  bytes.writeUInt32LE(bytes.write(piece, COUNT_SIZE));
+  return bytes;
+}
+
+function matchPieces(
+  what: string,
+  text: Expression,
+  pieces: readonly string[],
+  template: string,
+): Expression {
+  const prefix = pieces[0];
+  if (pieces.length === 1) return compare("eq", what, text, literalOf(prefix));
+  const suffix = pieces[pieces.length - 1];
+  const inner = pieces.slice(1, -1).filter((piece) => piece !== "");
+  if (inner.length === 0 && suffix === "") return callOf(STARTS_WITH, BOOL, [text, literalOf(prefix)], {});
+  const data = Buffer.concat([prefix, suffix, ...inner].map(withLength));
+  return callOf(HAS_PARTS, BOOL, [text], { detail: inner.length, data, template });
+}
+
+/** The escape character, "" for none, or null. */
+function escaperOf(what: string, given: Expression | undefined): string | null {
+  if (given === undefined) return "";
+  const folded = foldConstants(asText(what, given));
+  if (folded.kind === "constant" && folded.value === null) return null;
+  const escaper = constantText(folded);
+  if (escaper !== undefined && Buffer.byteLength(escaper) <= 1) return escaper;
+  throw wrongType(what, "one constant ASCII character to escape with", given);
+}
+
+/**
+ * The whole string must fit the pattern, in which `%` is any run of code points and `_` is just one. There is
+ * no escape character unless a third input gives one: what follows it stands for itself, and something must.
+ */
+function likeBinder(ignoresCase: boolean): Binder {
+  return (what, [givenText, givenPattern, givenEscaper]) => {
+    const [text, pattern] = [givenText, givenPattern].map((input) =>
+      ignoresCase ? inCase("lower", asText(what, input)) : asText(what, input),
+    );
+    const written = escaperOf(what, givenEscaper);
+    if (written === null) return constantOf(BOOL, null);
+    const escaper = ignoresCase ? written.toLowerCase() : written;
+    const clause = escaper && ` escape ${inTemplate(JSON.stringify(escaper))}`;
+    const constant = constantText(pattern);
+    const pieces = constant === undefined ? undefined : piecesOf(what, constant, escaper);
+    if (constant !== undefined && pieces) {
+      const shown = inTemplate(describe(literalOf(constant)));
+      return matchPieces(what, text, pieces, `($0 like ${shown}${clause})`);
+    }
+    return callOf(LIKE, BOOL, [text, pattern], {
+      detail: escaper === "" ? NO_ESCAPE : escaper.charCodeAt(0),
+      mayFail: escaper !== "" && constant === undefined,
+      template: `($0 like $1${clause})`,
+    });
+  };
+}
+
+/** No character is special in the part, and every string has the empty one. */
+function partBinder(operation: Operation): Binder {
+  return (what, [text, part]) => callOf(operation, BOOL, [asText(what, text), asText(what, part)], {});
+}
+
+export const MATCH_FUNCTIONS = {
+  like: likeBinder(false),
+  /** As `like`, after `lower` of the string and of the pattern. */
+  ilike: likeBinder(true),
+  contains: partBinder(CONTAINS),
+  startsWith: partBinder(STARTS_WITH),
+  endsWith: partBinder(ENDS_WITH),
+} satisfies Record<string, Binder>;

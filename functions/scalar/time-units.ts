@@ -1,0 +1,95 @@
+// The parts and units of the functions of time, by every name that DuckDB has for them.
+
+import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
+import type { DataType } from "../../columns/types.ts";
+import { suggestName } from "../../errors/nearest-name.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import * as calendar from "../../kernels/layout/calendar.ts";
+import { describeTyped } from "../describe.ts";
+import type { Expression } from "../expression.ts";
+import { wrongType } from "../operation.ts";
+import { literalAsText } from "../types/constants.ts";
+import { isMoment, stepsPerWhole } from "../types/exact-types.ts";
+import { widen } from "../types/widen.ts";
+import { constantText } from "./text-inputs.ts";
+
+export const SECOND = 1_000_000_000n;
+const MINUTE = 60n * SECOND;
+const HOUR = 60n * MINUTE;
+export const DAY = SECONDS_PER_DAY * SECOND;
+
+export const TIMESTAMP: DataType = { kind: "timestamp", unit: "us" };
+
+export interface TimeUnit {
+  readonly name: string;
+  /** Separated by spaces. */
+  readonly otherNames?: string;
+  /** Of kernels/layout/calendar.ts: what `extract` gives, and the period that the others go by. */
+  readonly part?: number;
+  readonly period?: number;
+  /** Its length, in one or the other. */
+  readonly months?: number;
+  readonly nanos?: bigint;
+  /** For a part of the clock, the nanoseconds after which it is 0 again. */
+  readonly cycle?: bigint;
+}
+
+// biome-ignore format: a table
+const UNITS: readonly TimeUnit[] = [
+  { name: "millennium", otherNames: "millennia millenniums millenium mil mils", part: calendar.MILLENNIUM_OF_ERA, period: calendar.PERIOD_MILLENNIUM, months: 12_000 },
+  { name: "century", otherNames: "centuries cent c", part: calendar.CENTURY_OF_ERA, period: calendar.PERIOD_CENTURY, months: 1200 },
+  { name: "decade", otherNames: "decades dec decs", part: calendar.PERIOD_DECADE, period: calendar.PERIOD_DECADE, months: 120 },
+  { name: "year", otherNames: "years yr yrs y", part: calendar.PERIOD_YEAR, period: calendar.PERIOD_YEAR, months: 12 },
+  { name: "quarter", otherNames: "quarters", part: calendar.QUARTER_OF_YEAR, period: calendar.PERIOD_QUARTER, months: 3 },
+  { name: "month", otherNames: "months mon mons", part: calendar.MONTH_OF_YEAR, period: calendar.PERIOD_MONTH, months: 1 },
+  { name: "week", otherNames: "weeks weekofyear w", part: calendar.ISO_WEEK_OF_YEAR, period: calendar.PERIOD_WEEK, nanos: 7n * DAY },
+  { name: "day", otherNames: "days dayofmonth d", part: calendar.DAY_OF_MONTH, period: calendar.PERIOD_DAY, nanos: DAY },
+  { name: "hour", otherNames: "hours hr hrs h", nanos: HOUR, cycle: DAY },
+  { name: "minute", otherNames: "minutes min mins m", nanos: MINUTE, cycle: HOUR },
+  { name: "second", otherNames: "seconds sec secs s", nanos: SECOND, cycle: MINUTE },
+  { name: "millisecond", otherNames: "milliseconds msecond mseconds msec msecs ms", nanos: 1_000_000n, cycle: MINUTE },
+  { name: "microsecond", otherNames: "microseconds usecond useconds usec usecs us", nanos: 1000n, cycle: MINUTE },
+  { name: "nanosecond", otherNames: "nanoseconds nsecond nseconds nsec nsecs ns", nanos: 1n, cycle: MINUTE },
+  { name: "isoyear", part: calendar.PERIOD_ISO_YEAR, period: calendar.PERIOD_ISO_YEAR },
+  { name: "dayOfWeek", otherNames: "dow weekday", part: calendar.DAY_OF_WEEK },
+  { name: "isodow", part: calendar.ISO_DAY_OF_WEEK },
+  { name: "dayOfYear", otherNames: "doy", part: calendar.DAY_OF_YEAR },
+  { name: "epoch" },
+];
+
+/** `option` is "part" or "unit". Only those that `suits` are known. */
+export function timeUnitOption(
+  what: string,
+  option: string,
+  given: Expression,
+  suits: (unit: TimeUnit) => boolean,
+): TimeUnit {
+  const text = constantText(given);
+  if (text === undefined)
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      `The ${option} of ${what} must be a constant string, such as "day", not ${describeTyped(given)}.`,
+    );
+  const units = UNITS.filter(suits);
+  const found = units.find(({ name, otherNames }) =>
+    [name.toLowerCase(), ...(otherNames?.split(" ") ?? [])].includes(text.toLowerCase()),
+  );
+  if (found) return found;
+  const names = units.map(({ name }) => name);
+  throw new SpillwayError("INVALID_QUERY", `${what} has no ${option} "${text}".${suggestName(text, names)}`);
+}
+
+/** The nanoseconds of one stored step. */
+export function tickOf(type: DataType): bigint {
+  return (isMoment(type) ? DAY : SECOND) / stepsPerWhole(type);
+}
+
+/** A string literal is the date, timestamp or time that it spells. */
+export function asPointInTime(what: string, given: Expression, unit: TimeUnit): Expression {
+  const spelt = literalAsText(given, TIMESTAMP) ?? literalAsText(given, { kind: "time", unit: "us" });
+  const input = given.type.kind === "null" ? widen(given, TIMESTAMP) : (spelt ?? given);
+  const isOfDays = unit.part !== undefined;
+  if (isMoment(input.type) || (input.type.kind === "time" && !isOfDays)) return input;
+  const wanted = isOfDays ? `a date or a timestamp for "${unit.name}"` : "a date, a timestamp or a time";
+  throw wrongType(what, wanted, given, given.type.kind === "string" ? "Read text as one with cast()." : "");
+}

@@ -1,0 +1,173 @@
+// How values of different types meet. A literal takes the type of what is beside it where that changes no value.
+import { isDeepStrictEqual } from "node:util";
+import { commonType } from "../../columns/conversions.ts";
+import { type DataType, isNested } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { describeTyped } from "../describe.ts";
+import type { Expression } from "../expression.ts";
+import { callOf, wrongType } from "../operation.ts";
+import { COMPARE, ORDER_AGAINST_FLOAT } from "../operations/comparisons.ts";
+import { WHEN } from "../operations/logic.ts";
+import { areOnOneScale, constantAs, constantOf, literalAsDecimal, literalAsText } from "./constants.ts";
+import {
+  BOOL,
+  boundsOf,
+  decimalOf,
+  FLOAT64,
+  INT64,
+  isExactNumber,
+  isNumber,
+  scaleOf,
+  stepsPerWhole,
+  wholeDigitsOf,
+} from "./exact-types.ts";
+import { commonNestedType } from "./nested-types.ts";
+import { widen, widenExactly } from "./widen.ts";
+
+export type Pair = readonly [Expression, Expression];
+
+export function asCondition(what: string, expression: Expression): Expression {
+  if (expression.type.kind === "bool" || expression.type.kind === "null") return widen(expression, BOOL);
+  throw wrongType(what, "a condition", expression, "Compare it with something.");
+}
+
+/** What a string literal may spell beside each kind of type. */
+const SPELLINGS: Partial<Record<DataType["kind"], string>> = {
+  int: "12",
+  float: "1.5",
+  decimal: "1.50",
+  date: "2026-03-04",
+  timestamp: "2026-03-04 05:06:07",
+  time: "05:06:07",
+  duration: "100:30:00",
+};
+
+function remedyFor(a: Expression, b: Expression): string {
+  if (isNested(a.type) || isNested(b.type))
+    return "Read them with one `schema`, or take their parts with field().";
+  const [text, other] = a.type.kind === "string" ? [a, b] : [b, a];
+  const example = SPELLINGS[other.type.kind];
+  return example && text.type.kind === "string" && isLiteral(text) && !isLiteral(other)
+    ? `The text must be a valid value of that type, as "${example}" is. Otherwise use cast().`
+    : "Give them one type with cast().";
+}
+
+function mismatch(what: string, a: Expression, b: Expression): SpillwayError {
+  const remedy = remedyFor(a, b);
+  return new SpillwayError(
+    "INVALID_QUERY",
+    `${what} cannot mix ${describeTyped(a)} with ${describeTyped(b)}. ${remedy}`,
+  );
+}
+
+function zoneOf(type: DataType): string | undefined {
+  return type.kind === "timestamp" ? type.timezone : undefined;
+}
+
+function inZoneOf(other: DataType, type: DataType): DataType {
+  if (type.kind !== "timestamp" || other.kind !== "timestamp") return type;
+  return { ...other, unit: type.unit };
+}
+
+/** A type for the values of both, if there is one. */
+function typeForBoth(a: DataType, b: DataType): DataType | undefined {
+  if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
+  if (a.kind === "null") return b;
+  if (isNested(a)) return commonNestedType(a, b);
+  if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
+  if (!areOnOneScale(a, b))
+    return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;
+  if (!isExactNumber(a)) return inZoneOf(zoneOf(a) ? a : b, stepsPerWhole(a) >= stepsPerWhole(b) ? a : b);
+  const isHuge = (type: DataType): boolean => boundsOf(type).greatest > boundsOf(INT64).greatest;
+  if (a.kind === "int" && b.kind === "int" && (a.signed === b.signed || !(isHuge(a) || isHuge(b))))
+    return commonType(a, b);
+  const scale = Math.max(scaleOf(a), scaleOf(b));
+  return decimalOf(Math.max(wholeDigitsOf(a), wholeDigitsOf(b)) + scale, scale);
+}
+
+function isLiteral(expression: Expression): boolean {
+  return expression.kind === "constant" && expression.literal !== undefined;
+}
+
+/** A literal as what it means beside a type. Beside a decimal, 0.1 is a tenth and not the nearest float. */
+function meaningBeside(expression: Expression, type: DataType, keepsExact: boolean): Expression {
+  const asDecimal = keepsExact && isNumber(expression.type) ? literalAsDecimal(expression) : undefined;
+  return constantAs(expression, type) ?? literalAsText(expression, type) ?? asDecimal ?? expression;
+}
+
+/** Gives all of them one type. */
+export function unify(what: string, expressions: readonly Expression[]): Expression[] {
+  // Literals come last, and constants before them, so that they can adapt to the rest.
+  const rank = (expression: Expression): number =>
+    Number(expression.kind === "constant") + Number(isLiteral(expression));
+  const order = [...expressions.keys()].sort((a, b) => rank(expressions[a]) - rank(expressions[b]));
+  const meant = [...expressions];
+  let widest: Expression = constantOf({ kind: "null" }, null);
+  let type = widest.type;
+  for (const index of order) {
+    const given = expressions[index];
+    // Text among literals stays text: `then(1).otherwise("2")` is a mistake.
+    const adapts = isLiteral(given) && !(isLiteral(widest) && given.type.kind === "string");
+    meant[index] = adapts ? meaningBeside(given, type, type.kind === "decimal") : given;
+    const own = meant[index].type;
+    const both = typeForBoth(
+      type,
+      given.kind === "constant" && widest.kind !== "constant" ? inZoneOf(type, own) : own,
+    );
+    if (both === undefined) throw mismatch(what, widest, given);
+    if (widest.type.kind === "null") widest = given;
+    type = both;
+  }
+  return meant.map((expression) => widenExactly(expression, type));
+}
+
+function isLongInteger({ type }: Expression): boolean {
+  return type.kind === "int" && type.bits === 64;
+}
+
+/** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
+function meet(what: string, left: Expression, right: Expression): Pair {
+  const adapts = (a: Expression, b: Expression): boolean =>
+    a.kind === "constant" && (isLiteral(a) || !isLiteral(b));
+  const b = adapts(right, left) ? meaningBeside(right, left.type, isExactNumber(left.type)) : right;
+  const a = adapts(left, b) ? meaningBeside(left, b.type, isExactNumber(b.type)) : left;
+  const type = typeForBoth(a.type, b.type);
+  if (type === undefined) throw mismatch(what, left, right);
+  const convert = (side: Expression): Expression =>
+    type.kind === "float" && isLongInteger(side)
+      ? side
+      : isNested(type)
+        ? widenExactly(side, type)
+        : widen(side, type, "saturate");
+  return [convert(a), convert(b)];
+}
+
+const ZERO = constantOf(INT64, 0n);
+
+/** Two values of one type that compare as these do. */
+export function comparable(what: string, left: Expression, right: Expression): Pair {
+  const [a, b] = meet(what, left, right);
+  if (a.type.kind === b.type.kind) return [a, b];
+  return isLongInteger(a)
+    ? [callOf(ORDER_AGAINST_FLOAT, INT64, [a, b], {}), ZERO]
+    : [ZERO, callOf(ORDER_AGAINST_FLOAT, INT64, [b, a], {})];
+}
+
+/** An integer that no float is equals none, as a null does. */
+function floatOrNull(integer: Expression): Expression {
+  const float = widen(integer, FLOAT64);
+  const isExact = callOf(
+    COMPARE.eq,
+    BOOL,
+    [callOf(ORDER_AGAINST_FLOAT, INT64, [integer, float], {}), ZERO],
+    {},
+  );
+  return callOf(WHEN, FLOAT64, [isExact, float, constantOf(FLOAT64, null)], { template: "$1" });
+}
+
+/** Keys of one type, each made of its own side alone, that are equal just when these are. */
+export function comparableKeys(what: string, left: Expression, right: Expression): [Expression, Expression] {
+  const [a, b] = meet(what, left, right);
+  if (a.type.kind === b.type.kind) return [a, b];
+  return isLongInteger(a) ? [floatOrNull(a), b] : [a, floatOrNull(b)];
+}

@@ -1,0 +1,123 @@
+import { isDeepStrictEqual } from "node:util";
+import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
+import { type Call, columnsIn, type Expression } from "../expression.ts";
+import { callOf } from "../operation.ts";
+import { IS_NULL, WHEN } from "../operations/logic.ts";
+import { SCALE_DOWN, TO_EXACT_FLOAT, TO_FLOAT, WIDEN } from "../operations/numbers.ts";
+import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
+import {
+  BOOL,
+  type Bounds,
+  boundsOf,
+  FLOAT64,
+  isExactNumber,
+  isWithin,
+  scaleOf,
+  stepsPerWhole,
+  wideBytes,
+} from "./exact-types.ts";
+import { formOf } from "./form.ts";
+import { reshaped } from "./nested-types.ts";
+
+/** The stored values that an expression can have, which for a constant is just one. */
+export function rangeOf(expression: Expression): Bounds {
+  if (expression.kind === "constant" && typeof expression.value === "bigint")
+    return { least: expression.value, greatest: expression.value };
+  return boundsOf(expression.type);
+}
+
+export function scaled({ least, greatest }: Bounds, factor: bigint): Bounds {
+  return { least: least * factor, greatest: greatest * factor };
+}
+
+function toFloat(expression: Expression): Expression {
+  const divisor = stepsPerWhole(expression.type);
+  const detail = BigInt(Number(divisor)) === divisor ? Number(divisor) : 0;
+  return callOf(TO_FLOAT, FLOAT64, [expression], { detail, data: wideBytes(divisor), template: "$0" });
+}
+
+/** Multiplies what is stored. Beyond the type it fails, or else is the nearest value, which compares rightly. */
+export function scaleUp(
+  expression: Expression,
+  type: DataType,
+  factor: bigint,
+  beyond: "fail" | "saturate",
+): Call {
+  const { least, greatest } = boundsOf(type);
+  const isChecked = beyond === "fail" && !isWithin(scaled(rangeOf(expression), factor), { least, greatest });
+  const isSame = factor === 1n && !isChecked && formOf(type) === formOf(expression.type);
+  const data = isSame ? undefined : wideBytes(factor, least, greatest);
+  return callOf(WIDEN, type, [expression], {
+    detail: { isChecked },
+    data,
+    mayFail: isChecked,
+    template: "$0",
+  });
+}
+
+/** Divides what is stored. `rounding` is one of those in kernels/layout/vectors.ts. */
+export function scaleDown(
+  expression: Expression,
+  type: DataType,
+  divisor: bigint,
+  rounding: number,
+  template: string,
+): Expression {
+  const { least, greatest } = boundsOf(type);
+  const range = rangeOf(expression);
+  const lowest = range.least < 0n ? range.least / divisor - 1n : 0n;
+  const mayFail = !isWithin({ least: lowest, greatest: range.greatest / divisor + 1n }, { least, greatest });
+  const data = wideBytes(divisor, least, greatest);
+  return callOf(SCALE_DOWN, type, [expression], { detail: rounding, data, mayFail, template });
+}
+
+/**
+ * An expression of type null, in another type. It is no constant while a column goes into it: that column may
+ * only have been null in a sample, and its scan must read it to find a later value.
+ */
+function nullFrom(expression: Expression, type: DataType): Expression {
+  const nothing = constantOf(type, null);
+  if (columnsIn(expression).length === 0) return nothing;
+  const isNull = callOf(IS_NULL, BOOL, [expression], { template: "$0" });
+  return callOf(WHEN, type, [isNull, nothing, nothing], { template: "$0" });
+}
+
+/** Converts to a type that is at least as fine: a float64, or one with as many digits after the point. */
+export function widen(
+  expression: Expression,
+  type: DataType,
+  beyond: "fail" | "saturate" = "fail",
+): Expression {
+  const from = expression.type;
+  if (isDeepStrictEqual(from, type)) return expression;
+  if (from.kind === "null") return nullFrom(expression, type);
+  if (isNested(from)) return reshaped(expression, type);
+  const constant = constantAs(expression, type);
+  if (constant) return constant;
+  if (type.kind === "float" && from.kind !== "float") return toFloat(expression);
+  if (areOnOneScale(from, type))
+    return scaleUp(expression, type, stepsPerWhole(type) / stepsPerWhole(from), beyond);
+  return callOf(WIDEN, type, [expression], { detail: { isChecked: false }, template: "$0" });
+}
+
+const EXACT_IN_FLOAT = { least: -(2n ** 53n), greatest: 2n ** 53n };
+
+/** Whether one type has whole numbers that would be rounded in the other's floats, at any depth. */
+function mayRound(from: DataType, to: DataType): boolean {
+  if (to.kind === "float")
+    return isExactNumber(from) && scaleOf(from) === 0 && !isWithin(boundsOf(from), EXACT_IN_FLOAT);
+  if (!isNested(from) || !isNested(to)) return false;
+  const targets = new Map(childrenOf(to).map(({ name, type }) => [name, type]));
+  return childrenOf(from).some(({ name, type }) => mayRound(type, targets.get(name) ?? type));
+}
+
+/** As `widen`, for values that are only passed on. A whole number that no float is fails, where a sum would round it. */
+export function widenExactly(expression: Expression, type: DataType): Expression {
+  const widened = widen(expression, type);
+  if (widened.kind !== "call" || !mayRound(expression.type, type)) return widened;
+  return {
+    ...widened,
+    operation: type.kind === "float" ? TO_EXACT_FLOAT.name : widened.operation,
+    mayFail: true,
+  };
+}
