@@ -1,6 +1,6 @@
 import { accessSync, constants, mkdirSync, openSync, readdirSync, statfsSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { sep } from "node:path";
 import { codeOf } from "../errors/system-limits.ts";
 
 /** Linux's numbers for tmpfs and ramfs. Spilling to those would take the memory that it is meant to free. */
@@ -48,7 +48,7 @@ export function hasExited(pid: number): boolean {
 function sweepFolder(folder: string): void {
   for (const name of readdirSync(folder)) {
     const owner = FILE_NAME.exec(name)?.[1];
-    if (owner !== undefined && hasExited(Number(owner))) succeeds(() => unlinkSync(join(folder, name)));
+    if (owner !== undefined && hasExited(Number(owner))) succeeds(() => unlinkSync(folder + sep + name));
   }
 }
 
@@ -61,8 +61,8 @@ export interface PrivateFile {
 /** Makes the folder too, though not its parents. */
 export function createPrivateFile(folder: string): PrivateFile {
   succeeds(() => mkdirSync(folder, { mode: 0o700 }));
-  // The open is exclusive, so the name need not be a secret.
-  const path = join(folder, `spillway-${process.pid}-${Math.random().toString(36).slice(2)}.spill`);
+  // The open is exclusive, so the name need not be a secret. `join` would take `link/..` for the link's folder.
+  const path = `${folder}${sep}spillway-${process.pid}-${Math.random().toString(36).slice(2)}.spill`;
   const fd = openSync(path, "wx+", 0o600);
   if (succeeds(() => unlinkSync(path))) return { fd, path: undefined };
   succeeds(() => sweepFolder(folder));

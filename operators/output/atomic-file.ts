@@ -1,46 +1,105 @@
-import { type FileHandle, open, rename, rm, stat } from "node:fs/promises";
+import { constants, type Stats } from "node:fs";
+import { access, type FileHandle, open, rename, rm, stat } from "node:fs/promises";
+import { dirname, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { codeOf } from "../../errors/system-limits.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { defaultSpillFolder } from "../../spill/spill-folder.ts";
 import { type OutputFile, outputIo, putInPlace } from "./output-file.ts";
+import { overwrite } from "./overwrite.ts";
+import { keepOwnership, privateMode } from "./ownership.ts";
+import { syncAndClose, syncFolder } from "./sync.ts";
 import { targetOf, unlessMissing } from "./target-path.ts";
 import { temporaryPathBeside } from "./temporary-path.ts";
 
-/** A temporary file beside its target. Unless it is committed, the end of the query removes it. */
+/** A temporary file, as a rule beside its target. Unless it is committed, the end of the query removes it. */
 interface AtomicFile {
   readonly file: OutputFile;
   /** Puts it in the target's place. No job may still be writing to it. */
   commit(): Promise<void>;
 }
 
-const PERMISSION_BITS = 0o777;
+interface Draft {
+  readonly path: string;
+  readonly handle: FileHandle;
+  readonly isBesideTarget: boolean;
+}
 
-export async function createAtomicFile(scope: TaskScope, path: string): Promise<AtomicFile> {
-  const io = outputIo(scope, path);
-  const target = await io(() => targetOf(path));
-  const existing = await io(() => unlessMissing(stat(target)));
-  if (existing && !existing.isFile()) {
+/** The folder is read-only or sticky, or the file is mounted into it. Windows says the same of a file in use. */
+const NAME_IS_FIXED = process.platform === "win32" ? [] : ["EACCES", "EPERM", "EROFS", "EBUSY"];
+
+function isNameFixed(error: unknown): boolean {
+  return NAME_IS_FIXED.includes(codeOf(error) ?? "");
+}
+
+async function fileToReplace(path: string, target: string): Promise<Stats | undefined> {
+  const old = await unlessMissing(stat(target));
+  if (path.endsWith("/") || path.endsWith(sep) || (old && !old.isFile())) {
     throw new SpillwayError(
       "OUTPUT_IO",
       `Could not write ${path}: it is not a regular file. Choose another path.`,
     );
   }
+  // A rename would not ask whether the file is read-only.
+  if (old) await access(target, constants.W_OK);
+  return old;
+}
 
-  const temporary = await io(() => temporaryPathBeside(target));
-  const handle: FileHandle = await io(async () => {
-    // A private file stays private when it is replaced.
-    const mode = existing && existing.mode & PERMISSION_BITS;
-    const opened = await open(temporary, "wx", mode);
-    scope.defer(() => rm(temporary, { force: true }));
-    scope.defer(() => opened.close());
-    // The umask may have taken bits away. Some file systems have none to set.
-    if (mode !== undefined) await Promise.allSettled([opened.chmod(mode)]);
-    return opened;
-  });
+async function createBeside(
+  scope: TaskScope,
+  neighbour: string,
+  mode?: number,
+): Promise<Omit<Draft, "isBesideTarget">> {
+  const path = await temporaryPathBeside(neighbour);
+  const handle = await open(path, "wx", mode);
+  scope.defer(() => rm(path, { force: true }));
+  scope.defer(() => handle.close());
+  return { path, handle };
+}
+
+async function createDraft(
+  scope: TaskScope,
+  target: string,
+  old: Stats | undefined,
+  spillFolder: string | undefined,
+): Promise<Draft> {
+  try {
+    return { isBesideTarget: true, ...(await createBeside(scope, target, old && privateMode(old))) };
+  } catch (error) {
+    if (old === undefined || !isNameFixed(error)) throw error;
+    const elsewhere = await targetOf(`${spillFolder ?? defaultSpillFolder()}${sep}result`);
+    return { isBesideTarget: false, ...(await createBeside(scope, elsewhere, privateMode(old))) };
+  }
+}
+
+async function replace(draft: Draft, target: string, hasOld: boolean): Promise<void> {
+  if (!draft.isBesideTarget) return overwrite(draft.path, target);
+  try {
+    await rename(draft.path, target);
+  } catch (error) {
+    if (hasOld && isNameFixed(error)) return overwrite(draft.path, target);
+    throw error;
+  }
+  // It is too late to fail, and a power cut would still leave one result or the other whole.
+  await Promise.allSettled([syncFolder(dirname(target))]);
+}
+
+/** `spillFolder` takes the temporary file if the target's own folder does not. */
+export async function createAtomicFile(
+  scope: TaskScope,
+  path: string,
+  spillFolder: string | undefined,
+): Promise<AtomicFile> {
+  const io = outputIo(scope, path);
+  const target = await io(() => targetOf(path));
+  const old = await io(() => fileToReplace(path, target));
+  const draft = await io(() => createDraft(scope, target, old, spillFolder));
   return {
-    file: { descriptor: handle.fd, path },
+    file: { descriptor: draft.handle.fd, path },
     async commit() {
-      await io(() => handle.close());
-      await putInPlace(scope, path, () => rename(temporary, target));
+      if (old && draft.isBesideTarget) await io(() => keepOwnership(draft.handle, old));
+      await io(() => syncAndClose(draft.handle));
+      await putInPlace(scope, path, () => replace(draft, target, old !== undefined));
     },
   };
 }

@@ -13,7 +13,7 @@ export interface OutputFile {
   readonly path: string;
 }
 
-function cannotWrite(path: string, cause: unknown): SpillwayError {
+export function cannotWrite(path: string, cause: unknown): SpillwayError {
   if (cause instanceof SpillwayError) return cause;
   const remedy = remedyForLimit(cause) ?? "Check that its folder exists, may be written to and has room";
   return new SpillwayError("OUTPUT_IO", `Could not write ${path} (${messageOf(cause)}). ${remedy}.`, {

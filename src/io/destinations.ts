@@ -1,12 +1,8 @@
-import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
-import { fileSink } from "../../operators/output/file-sink.ts";
 import { gzipWriter } from "../../operators/output/gzip-writer.ts";
-import type { Sink } from "../../operators/output/sink.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
-import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
 import { checkChoice, checkObject, toPath } from "../options/check.ts";
 import type { CsvWriteOptions } from "../options/csv-write-options.ts";
@@ -26,6 +22,7 @@ import {
 } from "./output-formats.ts";
 import type { Location } from "./sources.ts";
 import { writePartitions } from "./write-partitions.ts";
+import { writeToFile } from "./write-to-file.ts";
 import { writeToStream } from "./write-to-stream.ts";
 
 export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
@@ -74,11 +71,7 @@ async function writeToPath(
   const isGzipped = GZIP_EXTENSION.test(path);
   const plain = writerOf(format, options, PARTITION_OPTIONS);
   const load = isGzipped ? gzipped(format, plain) : plain;
-  if (!isPartitioned(options)) {
-    const sinkFor = async (schema: Schema): Promise<Sink> => fileSink(path, await load(schema));
-    return runInto(new QueryRun(core, node, options), { isStream: false, sinkFor });
-  }
-
+  if (!isPartitioned(options)) return writeToFile(core, node, { path, load }, options);
   const extension = FORMATS[format].extensions[0] + (isGzipped ? ".gz" : "");
   return writePartitions(core, node, { path, extension, load }, options);
 }

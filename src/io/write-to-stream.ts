@@ -19,6 +19,7 @@ interface StreamWrite {
 }
 
 function streamFailure(cause: unknown): SpillwayError {
+  if (cause instanceof SpillwayError && cause.code === "OUTPUT_IO") return cause;
   const reason = cause === undefined ? "it was ended" : messageOf(cause);
   return new SpillwayError("OUTPUT_IO", `The stream closed before the whole result was written: ${reason}`, {
     cause,

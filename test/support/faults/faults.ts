@@ -14,8 +14,8 @@ const SHRINKS_AT_JOBS = [5, 10, 15, 25, 40];
 const mustResolve = (error) => assert.ifError(error);
 
 /** After one of these has failed, nobody can know that the result is whole. */
-function losesData({ kind, area }) {
-  return kind === "write" || (kind === "close" && CODES[area] === "OUTPUT_IO");
+function losesData({ kind, area, isFolder }) {
+  return kind === "write" || (["sync", "close"].includes(kind) && CODES[area] === "OUTPUT_IO" && !isFolder);
 }
 
 /** A spill file that cannot be unlinked while it is open gets a second try. */

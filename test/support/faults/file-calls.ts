@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { relative, sep } from "node:path";
 
+const { fstatSync } = fs;
 const KINDS = {
   writev: "write",
   readv: "read",
@@ -31,7 +32,7 @@ function shortened([data, ...rest], most) {
 
 /**
  * Stands between this thread and every function of node:fs, for the files below `root`, until `restore()`.
- * `decide({ kind, area, path })` is asked before each call, where `area` is the folder directly below `root`. It
+ * `decide({ kind, area, path, isFolder })` is asked before each call, where `area` is the folder directly below `root`. It
  * gives nothing, `{ error }`, or `{ most }` to cut a read or a write short.
  */
 export function interceptFileCalls(root, decide) {
@@ -63,7 +64,9 @@ export function interceptFileCalls(root, decide) {
     return Object.assign((file, ...rest) => {
       const path = pathOf(file);
       if (path === undefined) return original(file, ...rest);
-      const { error, most } = decide({ kind, area: relative(root, path).split(sep)[0], path }) ?? {};
+      const isFolder = typeof file === "number" && fstatSync(file).isDirectory();
+      const { error, most } =
+        decide({ kind, area: relative(root, path).split(sep)[0], path, isFolder }) ?? {};
       if (kind === "close") openPaths.delete(file);
       if (error === undefined) {
         if (name === "rm") {
