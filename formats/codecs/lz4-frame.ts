@@ -21,6 +21,7 @@ interface Lz4Frame {
   readonly blocks: readonly FrameBlock[];
   readonly hasBlockChecksums: boolean;
   readonly checksum: number | undefined;
+  readonly statedBytes: number | undefined;
   readonly maxContentBytes: number;
 }
 
@@ -52,6 +53,7 @@ export function readLz4Frame({ kernels, view }: Machine, from: Extent): Lz4Frame
     blocks,
     hasBlockChecksums,
     checksum: hasChecksum ? view.getInt32(at, true) : undefined,
+    statedBytes: flags & CONTENT_SIZE ? Number(view.getBigUint64(descriptor + 2, true)) : undefined,
     maxContentBytes: total(blocks, ({ size, isStored }) =>
       isStored ? size : Math.min(size * MOST_BYTES_PER_BYTE, maxBlockBytes),
     ),
@@ -75,5 +77,5 @@ export function lz4DecompressFrame(machine: Machine, from: Extent, to: Extent): 
     written += length;
   }
   const isIntact = frame.checksum === undefined || frame.checksum === kernels.xxHash32(to.address, written);
-  return isIntact ? written : undefined;
+  return isIntact && written === (frame.statedBytes ?? written) ? written : undefined;
 }

@@ -2,11 +2,23 @@ const LITERAL = 0;
 const NEAR_COPY = 1;
 const LONG_LITERAL = 60;
 
+const LONGEST_LENGTH_BYTES = 5;
+
+/** The uncompressed length that a stream begins with, or NaN. */
+export function statedSnappyLength(stream: Uint8Array): number {
+  for (let at = 0, length = 0; at < Math.min(stream.length, LONGEST_LENGTH_BYTES); at++) {
+    length += (stream[at] & 127) * 128 ** at;
+    if (stream[at] < 128) return length;
+  }
+  return Number.NaN;
+}
+
 /**
  * For the few bytes that are read while a query is planned, when there is no pool for the kernel to work in.
  * False unless `from` is sound and fills `to` exactly.
  */
 export function snappyDecompressBytes(from: Buffer, to: Uint8Array): boolean {
+  if (statedSnappyLength(from) !== to.length) return false;
   let input = from.findIndex((byte) => byte < 128) + 1;
   let output = 0;
   while (input < from.length) {

@@ -14,6 +14,8 @@ export interface ZstdFrame {
   readonly bytes: Uint8Array;
   /** Where its first block starts. */
   readonly headerBytes: number;
+  /** Of its content; `Infinity` where it does not say. */
+  readonly statedBytes: number;
   /** Exact where the frame states it. */
   readonly maxContentBytes: number;
   /** The history that decoding it piece by piece must keep. */
@@ -49,6 +51,7 @@ function firstFrame(bytes: Uint8Array): ZstdFrame | undefined {
   return {
     bytes: bytes.subarray(0, end),
     headerBytes: sizeAt + sizeBytes,
+    statedBytes: stated,
     maxContentBytes: Math.min(stated, blocks * MAX_BLOCK_BYTES),
     windowBytes: Math.min(window, stated),
   };

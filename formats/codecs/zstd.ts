@@ -57,7 +57,8 @@ export function zstdDecompressBytes(machine: Machine, from: Uint8Array, to: Uint
   let written = 0;
   for (const frame of frames) {
     const length = library.decompress(frame, to.subarray(written));
-    if (length === undefined) return undefined;
+    if (length === undefined || (frame.statedBytes < Infinity && length !== frame.statedBytes))
+      return undefined;
     written += length;
   }
   return written;

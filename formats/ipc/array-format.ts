@@ -2,6 +2,7 @@ import type { BufferName } from "../../columns/arrow-layout.ts";
 import { OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { type Storage, storageOf, widthOf } from "../../columns/storage.ts";
 import type { Field, Schema } from "../../columns/types.ts";
+import type { ValueRange } from "../../columns/value-range.ts";
 import { BYTES, U8 } from "../../kernels/layout/storage.ts";
 
 // How values lie in Arrow's buffers. Widths are in bytes. All of it is plain data, so a job can take it.
@@ -13,6 +14,7 @@ interface FixedFormat {
   readonly storage: Storage;
   /** Of the numbers that a value is made of, if that is not `width`. Byte order applies to those. */
   readonly wordWidth?: number;
+  readonly range?: ValueRange | undefined;
 }
 
 export interface IndexFormat {
@@ -37,6 +39,7 @@ export interface WideFormat {
   readonly kind: "wide";
   readonly width: number;
   readonly fitWidth: number;
+  readonly range: ValueRange;
   readonly storage: Storage;
 }
 

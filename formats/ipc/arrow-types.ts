@@ -1,4 +1,5 @@
 import { EXTENSION_NAME, UUID_EXTENSION } from "../../columns/arrow-layout.ts";
+import { distinctNames } from "../../columns/column-names.ts";
 import { MAX_COLUMNS, MAX_NESTING } from "../../columns/limits.ts";
 import { nodesOf } from "../../columns/type-tree.ts";
 import { type DataType, isNested, type Member } from "../../columns/types.ts";
@@ -14,20 +15,6 @@ export type ArrowColumn = { readonly name: string } & (Readable | { readonly uns
 class Unsupported extends Error {}
 
 const MAX_TYPE_ID = 127;
-
-/** Arrow lets names repeat, and a row's object could hold only one of the values. Repeats get a number. */
-function distinctNames(fields: readonly ArrowField[]): string[] {
-  const taken = new Set(fields.map(({ name }) => name));
-  const repeats = new Map<string, number>();
-  return fields.map(({ name }) => {
-    let number = repeats.get(name) ?? 0;
-    while (number > 0 && taken.has(`${name}_${number}`)) number++;
-    repeats.set(name, number + 1);
-    const distinct = number > 0 ? `${name}_${number}` : name;
-    taken.add(distinct);
-    return distinct;
-  });
-}
 
 function mapUnion(
   arrow: ArrowType,

@@ -1,5 +1,6 @@
 import { offsetAt, rowsOf } from "../../columns/batch.ts";
 import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
+import { findOutOfRange } from "../../columns/value-range.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type FlatFormat, type IndexFormat, isFlat } from "./array-format.ts";
 import { type ImportScratch, type InputArray, readBits, readValidity } from "./input-array.ts";
@@ -72,6 +73,19 @@ function checkRoom(machine: Machine, { array }: Piece, to: StringTarget, bytes: 
     throw malformedColumn(array.name, "changed while it was read");
 }
 
+/** Of values as they are stored, so that those of nulls are gone. */
+function checkRange(
+  machine: Machine,
+  { format, name }: FlatArray,
+  values: number,
+  width: number,
+  count: number,
+): void {
+  const problem =
+    format.kind === "fixed" && format.range && findOutOfRange(machine, format.range, values, width, count);
+  if (problem) throw malformedColumn(name, `has ${problem}`);
+}
+
 /** Returns the address of the rows' bitmap, or 0. */
 export function importStrings(machine: Machine, piece: Piece, to: StringTarget): number {
   const { kernels } = machine;
@@ -96,6 +110,8 @@ export function importStrings(machine: Machine, piece: Piece, to: StringTarget):
   const validity = validityOf(machine, piece);
   const offsetWidth = format.kind === "offsets" ? width : OFFSET_BYTES;
   kernels.appendOffsets(to.offsets, to.values, scratch.values, offsetWidth, validity, rows);
+  const [first, last] = [0, rows].map((row) => offsetAt(machine, to.offsets, row));
+  checkRange(machine, array, to.values + first, width, (last - first) / width);
   if (format.kind === "offsets" && format.isText) {
     checkText(
       machine,
@@ -147,5 +163,6 @@ export function importFixed(machine: Machine, piece: Piece, to: number, storedWi
   const validity = validityOf(machine, piece);
   if (validity) kernels.clearNullValues(values, width, validity, rows);
   if (values !== to) convert(machine, piece, to);
+  checkRange(machine, array, to, storedWidth, rows);
   return validity;
 }

@@ -6,6 +6,7 @@ import {
   MAX_WIDE_DECIMAL_PRECISION,
   TIME_UNITS,
 } from "../../columns/types.ts";
+import { valueRangeOf } from "../../columns/value-range.ts";
 import type { ArrayFormat } from "./array-format.ts";
 import { type ArrowType, TYPE_NAMES } from "./arrow-schema.ts";
 
@@ -35,7 +36,10 @@ const MAX_PRECISION_BY_BITS = new Map([
 const MAX_SCALE = 1000;
 
 function fixed(type: DataType, width = arrowWidthOf(type), wordWidth = width): Readable {
-  return { type, format: { kind: "fixed", width, storage: storageOf({ type }), wordWidth } };
+  return {
+    type,
+    format: { kind: "fixed", width, storage: storageOf({ type }), wordWidth, range: valueRangeOf(type) },
+  };
 }
 
 function withOffsets(kind: "string" | "binary", width: number): Readable {
@@ -53,7 +57,16 @@ function mapDecimal({ precision = 0, scale = 0, bitWidth = 128 }: ArrowType): Re
   const type: DataType = { kind: fits ? "decimal" : "wideDecimal", precision, scale };
   const [width, storage] = [bitWidth / 8, storageOf({ type })];
   if (fits && bitWidth < 256) return fixed(type, width);
-  return { type, format: { kind: "wide", width, fitWidth: widthOf(storage) || arrowWidthOf(type), storage } };
+  return {
+    type,
+    format: {
+      kind: "wide",
+      width,
+      fitWidth: widthOf(storage) || arrowWidthOf(type),
+      storage,
+      range: { digits: precision },
+    },
+  };
 }
 
 function mapTemporal(arrow: ArrowType, options: LeafOptions): Readable | undefined {

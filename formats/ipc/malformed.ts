@@ -1,4 +1,5 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
+import { TOO_MANY_DIGITS } from "../../columns/value-range.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 
 /** What is wrong with some IPC data, as a clause. Whoever reads it knows the place and the code: see `blaming`. */
@@ -21,7 +22,7 @@ export class DateHasTime extends MalformedIpc {
 }
 
 export function tooManyDigits(name: string): MalformedIpc {
-  return malformedColumn(name, "has a decimal with more digits than its precision");
+  return malformedColumn(name, `has ${TOO_MANY_DIGITS}`);
 }
 
 export function tooManyColumns(): MalformedIpc {

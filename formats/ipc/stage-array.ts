@@ -34,7 +34,11 @@ function converted(
   return { array: flatArrayInPool(machine, array.name, format, rows, buffers), start: 0, rows };
 }
 
-function stageDecimals(staging: Staging, part: ArrayRows, { width, fitWidth, storage }: WideFormat): number {
+function stageDecimals(
+  staging: Staging,
+  part: ArrayRows,
+  { width, fitWidth, storage, range }: WideFormat,
+): number {
   const toWidth = widthOf(storage) || WIDE_DECIMAL_BYTES;
   const validity = staging.loadValidity(part);
   const from = staging.load(part, "values", width);
@@ -43,7 +47,7 @@ function stageDecimals(staging: Staging, part: ArrayRows, { width, fitWidth, sto
     throw tooManyDigits(part.array.name);
   }
   return staging.flatBatch(
-    converted(staging, part, { kind: "fixed", width: toWidth, storage }, { validity, values }),
+    converted(staging, part, { kind: "fixed", width: toWidth, storage, range }, { validity, values }),
   );
 }
 

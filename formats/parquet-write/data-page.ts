@@ -128,7 +128,8 @@ export function writeDataPage(
     ? findCodes(machine, dictionary, codes, { address, count: values, width: leaf.width })
     : undefined;
   const unseen: Extent = added ?? { address, size: bytes };
-  machine.kernels.parquetWidenBounds(leaf.bounds, unseen.address, unseen.size, leaf.width, leaf.order);
+  if (leaf.order !== layout.ORDER_NONE)
+    machine.kernels.parquetWidenBounds(leaf.bounds, unseen.address, unseen.size, leaf.width, leaf.order);
 
   let valueBytes = bytes;
   if (added) {

@@ -1,5 +1,10 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { FAULT_NULL_KEY, FAULT_OVERFLOW, SINK_FAULT } from "../../kernels/layout/parquet-write.ts";
+import {
+  FAULT_INTERVAL,
+  FAULT_NULL_KEY,
+  FAULT_OVERFLOW,
+  SINK_FAULT,
+} from "../../kernels/layout/parquet-write.ts";
 import { SNAPPY_TABLE_BYTES } from "../../kernels/layout/snappy.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -63,6 +68,10 @@ function checkFault(column: string, fault: number): void {
   if (fault === FAULT_OVERFLOW) {
     const problem = "has more digits than its decimal type, or more seconds than Parquet's milliseconds hold";
     throw new SpillwayError("OVERFLOW", `A value in column "${column}" ${problem}. ${remedy}`);
+  }
+  if (fault === FAULT_INTERVAL) {
+    const problem = "is negative, finer than a millisecond or over 1,193 hours, which Parquet cannot hold";
+    throw new SpillwayError("OVERFLOW", `An interval in column "${column}" ${problem}. ${remedy}`);
   }
   if (fault === FAULT_NULL_KEY) {
     const problem = "has a null key, which Parquet cannot hold";

@@ -34,6 +34,7 @@ interface LeafType extends ValueFormat {
 }
 
 const MAX_INT32_PRECISION = 9;
+const INTERVAL_BYTES = 12;
 
 export function annotate(
   logical: keyof typeof LOGICAL_TYPE,
@@ -127,6 +128,13 @@ export function leafTypeOf(type: DataType): LeafType | undefined {
       return timeType("timestamp", type.unit, Boolean(type.timezone));
     case "duration":
       return { ...integer(64), annotation: {} };
+    case "interval":
+      return {
+        ...bytes(INTERVAL_BYTES),
+        conversion: layout.CONVERT_TO_INTERVAL,
+        order: layout.ORDER_NONE,
+        annotation: { convertedType: i32(ConvertedType.interval) },
+      };
     case "string":
       return { ...bytes(0), annotation: annotate("string", ConvertedType.utf8) };
     case "binary":

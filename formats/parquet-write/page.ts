@@ -1,11 +1,12 @@
 import { pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { zlib } from "../codecs/node-zlib.ts";
 import { PAGE_HEADER } from "../parquet/structs.ts";
 import { type Compressor, compress, mostCompressedBytes } from "./compression.ts";
 import { type Fields, i32, struct } from "./thrift.ts";
 
-const MOST_HEADER_BYTES = 32;
+const MOST_HEADER_BYTES = 40;
 
 /** A header and a compressed body, as they go into the file. */
 export interface Page extends Extent {
@@ -18,7 +19,7 @@ export function pageRoom(bodyBytes: number): number {
   return pieceSize(MOST_HEADER_BYTES + mostCompressedBytes(bodyBytes));
 }
 
-/** @param header all but the sizes */
+/** @param header all but the sizes and the checksum */
 export function writePage(
   machine: Machine,
   compressor: Compressor,
@@ -31,6 +32,7 @@ export function writePage(
   const { bytes } = struct(PAGE_HEADER, {
     uncompressedBytes: i32(body.size),
     storedBytes: i32(storedBytes),
+    checksum: i32(zlib().crc32(machine.bytes(start, storedBytes)) | 0),
     ...header,
   });
   const address = start - bytes.length;

@@ -36,13 +36,16 @@ export function i8(value: number): Encoded {
   return encoded(Type.i8, [[value]]);
 }
 
-/** Parquet has no negative numbers to write, so zigzag encoding only doubles them. */
+function zigzag(value: number): number[] {
+  return varint(value < 0 ? -2 * value - 1 : 2 * value);
+}
+
 export function i32(value: number): Encoded {
-  return encoded(Type.i32, [varint(2 * value)]);
+  return encoded(Type.i32, [zigzag(value)]);
 }
 
 export function i64(value: number): Encoded {
-  return encoded(Type.i64, [varint(2 * value)]);
+  return encoded(Type.i64, [zigzag(value)]);
 }
 
 export function binary(value: string | Uint8Array): Encoded {
@@ -67,7 +70,7 @@ export function struct<Numbers extends FieldNumbers>(
     const value = fields[name];
     if (value === undefined) continue;
     const id = numbers[name];
-    parts.push(id - last <= NIBBLE ? [((id - last) << 4) | value.type] : [value.type, ...varint(2 * id)]);
+    parts.push(id - last <= NIBBLE ? [((id - last) << 4) | value.type] : [value.type, ...zigzag(id)]);
     parts.push(value.bytes);
     last = id;
   }

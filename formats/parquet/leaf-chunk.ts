@@ -1,4 +1,5 @@
 import type { Storage } from "../../columns/storage.ts";
+import type { ValueRange } from "../../columns/value-range.ts";
 import type { Chunk } from "./chunk.ts";
 import type { ValueLayout } from "./leaf-types.ts";
 import type { Levels } from "./schema.ts";
@@ -12,6 +13,7 @@ export interface LeafFormat extends ValueLayout {
   /** A flat column that may have nulls. */
   readonly isOptional: boolean;
   readonly isText: boolean;
+  readonly range: ValueRange | undefined;
 }
 
 export interface LeafChunk {

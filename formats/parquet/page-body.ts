@@ -1,5 +1,12 @@
-import { SNAPPY_READ, SNAPPY_STATE_SIZE, SNAPPY_WRITTEN } from "../../kernels/layout/snappy.ts";
+import {
+  SNAPPY_LITERAL_LEFT,
+  SNAPPY_READ,
+  SNAPPY_STARTED,
+  SNAPPY_STATE_SIZE,
+  SNAPPY_WRITTEN,
+} from "../../kernels/layout/snappy.ts";
 import { KiB } from "../../memory/sizes.ts";
+import { statedSnappyLength } from "../codecs/snappy.ts";
 import type { Cursor } from "./cursor.ts";
 import { decompressPage, isStreamed } from "./decompress.ts";
 import { Codec, codecName } from "./enums.ts";
@@ -131,11 +138,20 @@ function fillFromSnappy(cursor: Cursor, room: number): number {
   const inputLeft = state.inputEnd - state.input;
   const length = Math.min(Math.ceil((inputLeft * room) / state.pendingBytes) + KiB, inputLeft, size);
   readInput(cursor, address, length);
+  const isStart = machine.getU32(snappy + SNAPPY_STARTED) === 0;
+  if (isStart && statedSnappyLength(machine.bytes(address, length)) !== state.bodyBytes)
+    throw cursor.damaged("a page's Snappy stream does not state the page's length");
   const { history, filled } = state;
   if (machine.kernels.decodeSnappy(snappy, address, address + length, history, filled, filled + room)) {
     const read = machine.getU32(snappy + SNAPPY_READ);
     state.input += read;
-    if (read > 0) return machine.getU32(snappy + SNAPPY_WRITTEN);
+    const written = machine.getU32(snappy + SNAPPY_WRITTEN);
+    const isUsedUp = state.input === state.inputEnd;
+    const endsRightly =
+      written < state.pendingBytes
+        ? !isUsedUp
+        : isUsedUp && machine.getU32(snappy + SNAPPY_LITERAL_LEFT) === 0;
+    if (read > 0 && endsRightly) return written;
   } else if (filled - history < state.bodyBytes - state.pendingBytes) {
     // The copy may be from what the window has let go of.
     throw cursor.outgrown(state.bodyBytes);

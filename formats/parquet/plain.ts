@@ -1,6 +1,8 @@
 // The PLAIN encoding: of dictionary pages, of data pages, and of what other encodings are expanded to.
+
 import { offsetAt } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
+import { findOutOfRange } from "../../columns/value-range.ts";
 import {
   AS_IS,
   FROM_BIG_ENDIAN,
@@ -86,6 +88,8 @@ function peekPlainValues(cursor: Cursor, to: number, count: number): number {
   const { read } = windowOf(cursor);
   if (format.conversion === AS_IS) machine.kernels.copyBytes(to, read, whole * format.width);
   else if (!tryConvert(cursor, to, read, whole)) throw misfit(cursor);
+  const problem = format.range && findOutOfRange(machine, format.range, to, format.width, whole);
+  if (problem) throw cursor.damaged(`there is ${problem}`);
   return whole;
 }
 

@@ -1,3 +1,4 @@
+import { distinctNames } from "../../columns/column-names.ts";
 import { Repetition } from "./enums.ts";
 import type { SCHEMA_ELEMENT } from "./structs.ts";
 import { asCount, asText, type Named } from "./thrift.ts";
@@ -5,7 +6,8 @@ import { asCount, asText, type Named } from "./thrift.ts";
 export type SchemaElement = Named<typeof SCHEMA_ELEMENT>;
 
 export interface Node {
-  readonly name: string;
+  /** No sibling has the same. */
+  name: string;
   readonly element: SchemaElement;
   readonly children: Node[];
   readonly chunk: number;
@@ -30,5 +32,7 @@ export function readTree(elements: readonly SchemaElement[]): Node | undefined {
     if (asCount(element.childCount) > 0) unfinished.push(node);
     else if (element.physicalType !== undefined) chunk++;
   }
+  for (const { children } of nodes.filter((node) => node.children.length > 1))
+    for (const [index, name] of distinctNames(children).entries()) children[index].name = name;
   return unfinished.length === 0 ? nodes[0] : undefined;
 }

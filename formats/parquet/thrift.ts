@@ -19,8 +19,7 @@ export function parseStruct(bytes: Uint8Array): { struct: Struct; length: number
 
 /** A size, a position or an enum's member. Anything else gives NaN, which fails every comparison. */
 export function asCount(field: unknown): number {
-  const value = typeof field === "bigint" ? Number(field) : field;
-  return Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : Number.NaN;
+  return typeof field === "number" && field >= 0 ? field : Number.NaN;
 }
 
 export function asStruct(field: unknown): Struct {

@@ -16,12 +16,14 @@ export const SINK_SIZE = 64;
 
 export const FAULT_OVERFLOW = 1;
 export const FAULT_NULL_KEY = 2;
+export const FAULT_INTERVAL = 3;
 
 // How a stored value becomes a PLAIN one.
 export const CONVERT_COPY = 0;
 export const CONVERT_TO_INT32 = 1;
 export const CONVERT_TO_MILLISECONDS = 2;
 export const CONVERT_TO_BIG_ENDIAN = 3;
+export const CONVERT_TO_INTERVAL = 4;
 
 // How PLAIN values compare.
 export const ORDER_SIGNED = 0;
@@ -29,6 +31,8 @@ export const ORDER_UNSIGNED = 1;
 export const ORDER_FLOAT = 2;
 export const ORDER_BYTES = 3;
 export const ORDER_SIGNED_BYTES = 4;
+/** Such values get no bounds. */
+export const ORDER_NONE = 5;
 
 // The least and the greatest value of a column chunk, each a 32-bit length and the value's first bytes.
 export const BOUNDS_STATE = 0;

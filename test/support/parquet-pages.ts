@@ -14,8 +14,9 @@ export function littleEndian(value, length) {
   return Array.from({ length }, (_, byte) => Number(BigInt.asUintN(8, BigInt(value) >> BigInt(8 * byte))));
 }
 
-/** A value's type and bytes in Thrift's compact protocol. Numbers are i32, and bigints i64. */
+/** A value's type and bytes in Thrift's compact protocol. Numbers are i32, and bigints i64. Bytes give both as they are. */
 function thrift(value) {
+  if (value instanceof Uint8Array) return [value[0], [...value.subarray(1)]];
   if (typeof value === "boolean") return [value ? 1 : 2, []];
   if (typeof value === "string") return [8, [...varint(value.length), ...Buffer.from(value)]];
   if (typeof value !== "object") {
@@ -32,7 +33,8 @@ function thrift(value) {
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   const bytes = fields.flatMap(([id, field], index) => {
     const [type, content] = thrift(field);
-    return [(id - (fields[index - 1]?.[0] ?? 0)) * 16 + type, ...content];
+    const step = id - (fields[index - 1]?.[0] ?? 0);
+    return [...(step < 16 ? [step * 16 + type] : [type, ...varint(2 * id)]), ...content];
   });
   return [12, [...bytes, 0]];
 }
@@ -117,9 +119,10 @@ export function dataPage({
 export const TEXT = { 1: PhysicalType.byteArray, 3: 0, 6: 0 };
 export const OPTIONAL = { 3: 1 };
 
-/** `schema` is one column's elements, depth first, and `chunks` has `{ pages, slots, codec, size }` for each leaf. */
+/** `schema` is the columns' elements, depth first, and `chunks` has `{ pages, slots, codec, size }` for each leaf. */
 export function writeColumn(schema, rows, chunks, keyValues = undefined) {
   const leaves = schema.filter((element) => !element[5]);
+  const columnCount = schema.reduce((count, element) => count + 1 - (element[5] ?? 0), 0);
   let end = 4n;
   const described = chunks.map(({ pages, slots = rows, codec = Codec.none, size = undefined }, leaf) => {
     const [start, length] = [end, BigInt(pages.flat().length)];
@@ -132,7 +135,7 @@ export function writeColumn(schema, rows, chunks, keyValues = undefined) {
   });
   const [, footer] = thrift({
     1: 1,
-    2: [{ 4: "root", 5: 1 }, ...schema],
+    2: [{ 4: "root", 5: columnCount }, ...schema],
     3: BigInt(rows),
     4: [{ 1: described, 2: end, 3: BigInt(rows) }],
     5: keyValues,

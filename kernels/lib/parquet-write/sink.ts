@@ -1,7 +1,9 @@
 import {
   CONVERT_COPY,
   CONVERT_TO_BIG_ENDIAN,
+  CONVERT_TO_INTERVAL,
   CONVERT_TO_MILLISECONDS,
+  FAULT_INTERVAL,
   FAULT_OVERFLOW,
   SINK_CONVERSION,
   SINK_DEFINITIONS,
@@ -17,6 +19,7 @@ import { I8, I16, I32, U8, U16 } from "../../layout/storage";
 import { copyWithSlack } from "../bytes";
 
 const MOST_SECONDS: i64 = i64.MAX_VALUE / 1000;
+const NANOSECONDS_PER_MILLISECOND: i64 = 1_000_000;
 
 // @inline
 export function onlyCounts(sink: usize): bool {
@@ -56,6 +59,20 @@ function loadInteger(from: usize, storage: u32): i64 {
   return storage === I32 ? <i64>load<i32>(from) : load<i64>(from);
 }
 
+/** Arrow's months, days and milliseconds, or all three with nanoseconds, as Parquet's three unsigned counts. */
+function storeInterval(to: usize, from: usize, length: u32): bool {
+  const months = length === 8 ? 0 : load<i32>(from);
+  const days = length === 4 ? 0 : load<i32>(length === 8 ? from : from + 4);
+  let nanoseconds: i64 = 0;
+  if (length === 8) nanoseconds = <i64>load<i32>(from, 4) * NANOSECONDS_PER_MILLISECOND;
+  else if (length === 16) nanoseconds = load<i64>(from, 8);
+  const milliseconds = <u32>(nanoseconds / NANOSECONDS_PER_MILLISECOND);
+  store<i32>(to, months);
+  store<i32>(to, days, 4);
+  store<u32>(to, milliseconds, 8);
+  return (months | days) >= 0 && <i64>milliseconds * NANOSECONDS_PER_MILLISECOND === nanoseconds;
+}
+
 // @inline
 export function addValue(sink: usize, from: usize, length: u32, storage: u32): void {
   const width = load<u32>(sink, SINK_WIDTH);
@@ -71,6 +88,8 @@ export function addValue(sink: usize, from: usize, length: u32, storage: u32): v
     for (let done: u32 = 0; done < width; done += 8) {
       store<u64>(to + done, bswap<u64>(load<u64>(from + width - 8 - done)));
     }
+  } else if (conversion === CONVERT_TO_INTERVAL) {
+    if (!storeInterval(to, from, length)) store<u32>(sink, FAULT_INTERVAL, SINK_FAULT);
   } else {
     let value = loadInteger(from, storage);
     let fits = true;

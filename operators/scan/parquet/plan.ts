@@ -1,6 +1,7 @@
 import { fixedRowBytes } from "../../../columns/batch-size.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { type Field, isNested, type Schema } from "../../../columns/types.ts";
+import { valueRangeOf } from "../../../columns/value-range.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
@@ -115,6 +116,7 @@ function formatOf(field: Field, { path, type, layout, highest }: StoredLeaf): Le
     isNested: nested,
     isOptional: !nested && highest.definition > 0,
     isText: type.kind === "string",
+    range: valueRangeOf(type),
   };
 }
 

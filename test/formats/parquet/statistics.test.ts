@@ -70,10 +70,10 @@ test.each([
 
 test("a count that is absent is not 0", () => {
   expect(read(DOUBLE, {})).toEqual({ mayHaveNulls: true, mayHaveValues: true, mayHaveNaN: true });
-  expect(read(DOUBLE, { field_3: 0n, field_9: 0n })).toEqual({
+  expect(read(DOUBLE, { field_3: 0, field_9: 0 })).toEqual({
     mayHaveNulls: false,
     mayHaveValues: true,
     mayHaveNaN: false,
   });
-  expect(read(DOUBLE, { field_3: 10n }).mayHaveValues).toBe(false);
+  expect(read(DOUBLE, { field_3: 10 }).mayHaveValues).toBe(false);
 });

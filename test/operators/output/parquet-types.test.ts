@@ -169,7 +169,6 @@ test.each([
 });
 
 test.each([
-  [{ kind: "interval", unit: "months" }],
   [{ kind: "list", item: { kind: "union", members: [{ name: "a", type: STRING }] } }],
   [{ kind: "struct", members: [] }],
   [{ kind: "wideDecimal", precision: 5, scale: -2 }],
