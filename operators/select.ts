@@ -1,7 +1,19 @@
-import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
+import { type Batch, bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
+import type { Machine } from "../runtime/machine.ts";
 import type { Operator } from "./operator.ts";
 
-/** Keeps some columns, each at most once, and may rename them. Only a batch's header changes. */
+/** Keeps some columns, each at most once. Only the batch's header changes. */
+export function keepColumns(
+  machine: Machine,
+  { block: { address }, rows }: Batch,
+  columns: readonly number[],
+): void {
+  const kept = columns.map((column) => readColumn(machine, address, column));
+  for (const [column, buffers] of kept.entries()) writeColumn(machine, address, column, buffers);
+  writeHeader(machine, address, { rows, columnCount: kept.length, bytes: bytesOf(machine, address) });
+}
+
+/** Keeps some columns, and may rename them. */
 export function selectOperator(
   input: Operator,
   columns: readonly number[],
@@ -22,14 +34,7 @@ export function selectOperator(
     minimumBytes: () => 0,
     async *run({ scope: { machine } }, [batches]) {
       for await (const batch of batches) {
-        const { address } = batch.block;
-        const kept = columns.map((column) => readColumn(machine, address, column));
-        for (const [column, buffers] of kept.entries()) writeColumn(machine, address, column, buffers);
-        writeHeader(machine, address, {
-          rows: batch.rows,
-          columnCount: kept.length,
-          bytes: bytesOf(machine, address),
-        });
+        keepColumns(machine, batch, columns);
         yield batch;
       }
     },

@@ -92,6 +92,12 @@ export interface SourceOpener {
   open(scope: TaskScope, memo: SourceMemo): Promise<Source>;
 }
 
+export interface InputFiles {
+  readonly paths: readonly string[];
+  /** Wraps each file's opener, in a format whose files declare their types and are opened one by one. */
+  readonly watch?: (file: SourceOpener) => SourceOpener;
+}
+
 /** The types that the caller gave, in `schema`, for some of the columns. */
 export type GivenTypes = ReadonlyMap<string, DataType>;
 

@@ -3,13 +3,13 @@ import { combineSources } from "../../operators/scan/combine/combine-sources.ts"
 import { csvSource } from "../../operators/scan/csv-source.ts";
 import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
-import type { GivenTypes, SourceOpener } from "../../operators/scan/source.ts";
+import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
 import { textEncoding } from "../options/encoding.ts";
 
 /** Files in the order that they are read, or what was handed to `engine.from`. */
-type Input = { readonly paths: readonly string[] } | { readonly data: unknown };
+type Input = InputFiles | { readonly data: unknown };
 
 /** One that needs a package is loaded on first use. The others are not: many small modules load slower than one. */
 export type LoadReader = (input: Input, types: GivenTypes) => Promise<SourceOpener>;
@@ -22,6 +22,10 @@ export interface InputFormat {
   readonly options: readonly string[];
   /** Throws for an option with a bad value. */
   configure(options: object): LoadReader;
+}
+
+function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
+  return paths.map((path) => watch?.(openerOf(path)) ?? openerOf(path));
 }
 
 function delimitedText(extensions: readonly string[], usualDelimiter: string): InputFormat {
@@ -49,7 +53,7 @@ export const INPUT_FORMATS = {
         const problem = "Parquet cannot be read from a stream, since its index is at the end";
         throw new SpillwayError("INVALID_QUERY", `${problem}. Save it, and give its path to read().`);
       }
-      return combineSources(input.paths.map(parquetSource), types);
+      return combineSources(openersOf(input, parquetSource), types);
     },
   },
   arrow: {
@@ -66,7 +70,7 @@ export const INPUT_FORMATS = {
       const { arrowFileSource } = await importLazily(
         () => import("../../operators/scan/arrow-file-source.ts"),
       );
-      return combineSources(input.paths.map(arrowFileSource), types);
+      return combineSources(openersOf(input, arrowFileSource), types);
     },
   },
   csv: delimitedText([".csv", ".txt"], ","),

@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import type { Schema } from "../../columns/types.ts";
+import type { Metadata, Schema } from "../../columns/types.ts";
 import type { Dialect } from "../../formats/text-write/dialect.ts";
 import type { FormatWriter } from "../../operators/output/output.ts";
 import { parquetWriter } from "../../operators/output/parquet-writer.ts";
@@ -9,7 +9,7 @@ import { CSV_WRITE_OPTIONS, csvDialect } from "../options/csv-write-options.ts";
 import { parquetCompression } from "../options/parquet-write-options.ts";
 
 /** A writer that needs a package is loaded on first use. It throws for a column that its format cannot hold. */
-export type LoadWriter = (schema: Schema) => Promise<FormatWriter>;
+export type LoadWriter = (schema: Schema, metadata?: Metadata) => Promise<FormatWriter>;
 
 export interface OutputFormat {
   /** The first is that of a partition's files. */
@@ -39,15 +39,18 @@ export const OUTPUT_FORMATS = {
   arrow: {
     extensions: [".arrow", ".feather", ".ipc"],
     options: [],
-    configure: () => async (schema) =>
-      (await importLazily(() => import("../../operators/output/arrow-writer.ts"))).arrowWriter(schema),
+    configure: () => async (schema, metadata) =>
+      (await importLazily(() => import("../../operators/output/arrow-writer.ts"))).arrowWriter(
+        schema,
+        metadata,
+      ),
   },
   parquet: {
     extensions: [".parquet"],
     options: ["compression"],
     configure(options) {
       const compression = parquetCompression(options);
-      return async (schema) => parquetWriter(schema, compression);
+      return async (schema, metadata) => parquetWriter(schema, compression, metadata);
     },
   },
   csv: delimitedFormat(".csv", ","),
