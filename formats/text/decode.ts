@@ -1,115 +1,97 @@
-import { isAscii, isUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
+import { KiB } from "../../memory/sizes.ts";
 import { UndecodableText } from "./errors.ts";
-import { characterLength, LONE_SURROGATE, validLength, wholeCharacters } from "./utf8.ts";
+import { wholeCharacters } from "./utf8.ts";
 
-const TEXT_ENCODINGS = ["utf-8", "utf-16le", "utf-16be", "windows-1252"] as const;
-export type TextEncoding = (typeof TEXT_ENCODINGS)[number];
+/** The name that `TextDecoder` has for it, such as `"windows-1252"`. */
+export type TextEncoding = string;
 
-/** Enough for `sniffEncoding`. */
-export const SNIFF_BYTES = 4;
-
+/** Enough for `encodingOf`. */
+export const MARK_BYTES = 4;
+/** A stretch with a fault is decoded again byte by byte, which takes a few milliseconds over this much. */
+const STRETCH_BYTES = 16 * KiB;
 const BYTE_ORDER_MARKS: readonly (readonly [TextEncoding, string])[] = [
   ["utf-8", "\xef\xbb\xbf"],
   ["utf-16le", "\xff\xfe"],
   ["utf-16be", "\xfe\xff"],
 ];
-/** Where Windows-1252 differs from Latin-1, from 0x80 on. Some versions of `TextDecoder` get these wrong. */
-const WINDOWS_CHARACTERS = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
-/** UTF-8 that no Western text spells by chance, and bytes that Windows-1252 does not use. */
-const NOT_WINDOWS =
-  /[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}|(?:[\xc4-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){2}|\xf0\x9f[\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]/;
-const LONGEST_NOT_WINDOWS = 6;
+/** Two characters of ASCII in UTF-16, which would pass for UTF-8 with a NUL beside each. */
+const UNMARKED_UTF16 = /^(?:([^\0]\0){2}|(?:\0[^\0]){2})/;
 
-/** A byte-order mark overrules what was given. Without either, only UTF-16 shows this early, by its zeros. */
-export function sniffEncoding(
+/** A byte-order mark overrules what was given. */
+export function encodingOf(
   start: Buffer,
   given: TextEncoding | undefined,
-): { encoding: TextEncoding | undefined; markBytes: number } {
-  const text = start.toString("latin1", 0, SNIFF_BYTES);
-  const marked = BYTE_ORDER_MARKS.find(([, mark]) => text.startsWith(mark));
-  if (marked) return { encoding: marked[0], markBytes: marked[1].length };
-  const zeros = [...text].map((character) => Number(character === "\0")).join("");
-  const wide = zeros === "0101" ? "utf-16le" : zeros === "1010" ? "utf-16be" : undefined;
-  return { encoding: given ?? wide, markBytes: 0 };
+): { encoding: TextEncoding; markBytes: number; problem?: string } {
+  const text = start.toString("latin1", 0, MARK_BYTES);
+  const [encoding, mark] = BYTE_ORDER_MARKS.find(([, mark]) => text.startsWith(mark)) ?? [given, ""];
+  const found = { encoding: encoding ?? "utf-8", markBytes: mark.length };
+  if (text === "\xff\xfe\0\0") return { problem: "it is UTF-32. Convert it to UTF-8.", ...found };
+  const wide = encoding === undefined && UNMARKED_UTF16.exec(text);
+  if (!wide) return found;
+  const remedy = `If it is UTF-16, pass { encoding: "utf-16${wide[1] ? "le" : "be"}" }.`;
+  return { problem: `every other byte is zero, which is not UTF-8 text. ${remedy}`, ...found };
 }
 
-interface Step {
-  readonly text: Buffer;
-  /** The other bytes wait for those after them. */
-  readonly used: number;
-  /** What is wrong with the bytes after the text. */
-  readonly fault?: string;
+function undecodable(encoding: TextEncoding): UndecodableText {
+  return new UndecodableText(
+    `it has bytes that are not ${encoding.toUpperCase()}. Name the encoding that it was saved in with { encoding }, ` +
+      "such as windows-1252, windows-1251 or shift_jis.",
+  );
 }
 
-function fromUtf8(bytes: Buffer, isLast: boolean): Step {
-  const used = isLast ? bytes.length : wholeCharacters(bytes);
-  const valid = validLength(bytes.subarray(0, used));
-  return {
-    text: bytes.subarray(0, valid),
-    used,
-    fault: valid < used ? "it has bytes that are not UTF-8" : undefined,
-  };
-}
-
-function fromUtf16(bytes: Buffer, isLast: boolean, isBigEndian: boolean): Step {
-  const even = bytes.subarray(0, bytes.length - (bytes.length % 2));
-  const whole = (isBigEndian ? Buffer.from(even).swap16() : even).toString("utf16le");
-  const bad = whole.search(LONE_SURROGATE);
-  const text = bad < 0 ? whole : whole.slice(0, bad);
-  const used = 2 * text.length;
-  const isFaulty = isLast ? used < bytes.length : text.length < whole.length - 1;
-  return { text: Buffer.from(text), used, fault: isFaulty ? "it has bytes that are not UTF-16" : undefined };
-}
-
-function fromWindows(bytes: Buffer, isLast: boolean, isGuess: boolean): Step {
-  const latin = bytes.toString("latin1");
-  const bad = isGuess ? latin.search(NOT_WINDOWS) : -1;
-  let used = bad < 0 ? bytes.length : bad;
-  const mayGoOn = (): boolean => bytes[used - 1] >= 0x80 && bytes.length - used < LONGEST_NOT_WINDOWS;
-  while (isGuess && bad < 0 && !isLast && mayGoOn()) used--;
-  const text = latin
-    .slice(0, used)
-    .replace(/[\x80-\x9f]/g, (byte) => WINDOWS_CHARACTERS[byte.charCodeAt(0) - 0x80]);
-  return {
-    text: Buffer.from(text),
-    used,
-    fault: bad < 0 ? undefined : "it is neither all UTF-8 nor all Windows-1252",
-  };
-}
-
-/** Turns bytes that are cut anywhere into UTF-8. With no encoding, the first character beyond ASCII decides. */
-export class Utf8Converter {
-  #encoding: TextEncoding | undefined;
-  #isGuess = false;
-  #waiting: Buffer = Buffer.alloc(0);
-
-  constructor(encoding: TextEncoding | undefined) {
-    this.#encoding = encoding;
+/** Without bytes, the input has ended. Gives nothing for bytes that do not decode. */
+function decodeNext(decoder: TextDecoder, bytes?: Buffer): string | undefined {
+  try {
+    // Without `stream`, Node 20 would also take Windows-1252 for Latin-1.
+    return decoder.decode(bytes, { stream: bytes !== undefined });
+  } catch {
+    return undefined;
   }
+}
 
-  /** Gives all the text before a fault, and then throws. */
-  *convert(piece: Buffer, isLast: boolean): Iterable<Buffer> {
-    const bytes = this.#waiting.length > 0 ? Buffer.concat([this.#waiting, piece]) : piece;
-    const { text, used, fault } = this.#step(bytes, isLast);
-    this.#waiting = bytes.subarray(used);
-    if (text.length > 0) yield text;
-    if (fault)
-      throw new UndecodableText(
-        `${fault}. Mend it, or pass { encoding }, one of ${TEXT_ENCODINGS.join(", ")}.`,
-      );
+function textBeforeFault(decoder: TextDecoder, bytes: Buffer): string {
+  let text = "";
+  for (let at = 0; at < bytes.length; at++) {
+    const character = decodeNext(decoder, bytes.subarray(at, at + 1));
+    if (character === undefined) break;
+    text += character;
   }
+  return text;
+}
 
-  #step(bytes: Buffer, isLast: boolean): Step {
-    if (this.#encoding === undefined) {
-      if (isAscii(bytes)) return { text: bytes, used: bytes.length };
-      const first = bytes.findIndex((byte) => byte >= 0x80);
-      const end = first + characterLength(bytes[first]);
-      if (end > bytes.length && !isLast) return { text: bytes.subarray(0, first), used: first };
-      this.#encoding = isUtf8(bytes.subarray(first, end)) ? "utf-8" : "windows-1252";
-      this.#isGuess = true;
+async function* decode(
+  pieces: AsyncIterable<Buffer> | Iterable<Buffer>,
+  encoding: TextEncoding,
+): AsyncGenerator<Buffer, void> {
+  // A decoder that fails does not say where, and loses its state. So a twin keeps a step behind, to find the line.
+  const [decoder, twin] = [0, 1].map(() => new TextDecoder(encoding, { fatal: true, ignoreBOM: true }));
+  for await (const piece of pieces) {
+    for (let at = 0; at < piece.length; at += STRETCH_BYTES) {
+      const stretch = piece.subarray(at, at + STRETCH_BYTES);
+      const text = decodeNext(decoder, stretch);
+      yield Buffer.from(text ?? textBeforeFault(twin, stretch));
+      if (text === undefined) throw undecodable(encoding);
+      decodeNext(twin, stretch);
     }
-    if (this.#encoding === "utf-8") return fromUtf8(bytes, isLast);
-    if (this.#encoding === "windows-1252") return fromWindows(bytes, isLast, this.#isGuess);
-    return fromUtf16(bytes, isLast, this.#encoding === "utf-16be");
   }
+  if (decodeNext(decoder) === undefined) throw undecodable(encoding);
+}
+
+/** Valid UTF-8 is handed on as it is. */
+async function* checkUtf8(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
+  let rest: Buffer = Buffer.alloc(0);
+  for await (const piece of pieces) {
+    rest = rest.length > 0 ? Buffer.concat([rest, piece]) : piece;
+    const text = rest.subarray(0, wholeCharacters(rest));
+    if (!isUtf8(text)) break;
+    yield text;
+    rest = rest.subarray(text.length);
+  }
+  if (rest.length > 0) yield* decode([rest], "utf-8");
+}
+
+/** Takes bytes that are cut anywhere, and have no mark. Gives all the text before a fault, and then throws. */
+export function toUtf8(pieces: AsyncIterable<Buffer>, encoding: TextEncoding): AsyncGenerator<Buffer, void> {
+  return encoding === "utf-8" ? checkUtf8(pieces) : decode(pieces, encoding);
 }

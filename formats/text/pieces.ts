@@ -1,7 +1,7 @@
 import { messageOf } from "../../errors/messages.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { zlib } from "../codecs/node-zlib.ts";
-import { SNIFF_BYTES, sniffEncoding, type TextEncoding, Utf8Converter } from "./decode.ts";
+import { encodingOf, MARK_BYTES, type TextEncoding, toUtf8 } from "./decode.ts";
 import { UndecodableText } from "./errors.ts";
 
 /** Bytes that are cut anywhere. A piece belongs to whoever takes it. */
@@ -13,19 +13,20 @@ export function isGzip(start: Buffer): boolean {
   return start[0] === 0x1f && start[1] === 0x8b;
 }
 
-/** The first few bytes, and all the pieces again with those bytes as the first. */
-async function peek(pieces: Pieces): Promise<{ start: Buffer; all: Pieces }> {
+/** Takes the first pieces, as many as show a mark. */
+async function firstBytes(pieces: Pieces): Promise<Buffer> {
   let start = Buffer.alloc(0);
-  while (start.length < SNIFF_BYTES) {
+  while (start.length < MARK_BYTES) {
     const { done, value } = await pieces.next();
     if (done) break;
     start = Buffer.concat([start, value]);
   }
-  async function* again(): Pieces {
-    yield start;
-    yield* pieces;
-  }
-  return { start, all: again() };
+  return start;
+}
+
+async function* joined(start: Buffer, rest: Pieces): Pieces {
+  yield start;
+  yield* rest;
 }
 
 async function* gunzip(pieces: Pieces): Pieces {
@@ -57,25 +58,12 @@ async function* gunzip(pieces: Pieces): Pieces {
   }
 }
 
-/** For bytes with no mark or compression, such as the rest of a file. */
-export async function* convertToUtf8(
-  pieces: Pieces,
-  encoding: TextEncoding | undefined,
-  skipped = 0,
-): Pieces {
-  const converter = new Utf8Converter(encoding);
-  let skip = skipped;
-  for await (const piece of pieces) {
-    yield* converter.convert(piece.subarray(skip), false);
-    skip = 0;
-  }
-  yield* converter.convert(Buffer.alloc(0), true);
-}
-
 /** A whole input as valid UTF-8 with no byte-order mark. `given` is asked once the first bytes have come. */
 export async function* decodeText(pieces: Pieces, given: () => TextEncoding | undefined): Pieces {
-  const raw = await peek(pieces);
-  const { start, all } = isGzip(raw.start) ? await peek(gunzip(raw.all)) : raw;
-  const { encoding, markBytes } = sniffEncoding(start, given());
-  yield* convertToUtf8(all, encoding, markBytes);
+  const first = await firstBytes(pieces);
+  const rest = isGzip(first) ? gunzip(joined(first, pieces)) : pieces;
+  const start = rest === pieces ? first : await firstBytes(rest);
+  const { encoding, markBytes, problem } = encodingOf(start, given());
+  if (problem) throw new UndecodableText(problem);
+  yield* toUtf8(joined(start.subarray(markBytes), rest), encoding);
 }

@@ -12,7 +12,7 @@ interface TextRead {
   readonly target: Extent;
 }
 
-/** Fills the target with whole characters, and says what they are. */
+/** Fills the target with whole characters, and says whether they are UTF-8. */
 export const readTextJob = defineJob(
   "readText",
   (machine, { path, descriptor, position, target }: TextRead) => {
@@ -20,12 +20,7 @@ export const readTextJob = defineJob(
     const filled = readInto(descriptor, position, bytes, (cause) => unreadableFile(path, cause));
     const isEnd = filled < bytes.length;
     const length = isEnd ? filled : wholeCharacters(bytes);
-    const isPlain = isAscii(bytes.subarray(0, length));
-    return {
-      length,
-      isEnd,
-      isAscii: isPlain,
-      isUtf8: isPlain || machine.kernels.isUtf8(target.address, length) !== 0,
-    };
+    const isUtf8 = isAscii(bytes.subarray(0, length)) || machine.kernels.isUtf8(target.address, length) !== 0;
+    return { length, isEnd, isUtf8 };
   },
 );

@@ -1,11 +1,9 @@
-import { isUtf8 } from "node:buffer";
-
 const LONGEST_CHARACTER = 4;
 /** Half of a pair, which UTF-8 cannot hold. */
 export const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** As its first byte claims. */
-export function characterLength(first: number): number {
+function characterLength(first: number): number {
   return first < 0xc0 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : LONGEST_CHARACTER;
 }
 
@@ -17,17 +15,4 @@ export function wholeCharacters(bytes: Uint8Array): number {
     if (characterLength(byte) > back) return bytes.length - back;
   }
   return bytes.length;
-}
-
-/** How many of the first bytes are UTF-8. */
-export function validLength(bytes: Uint8Array): number {
-  if (isUtf8(bytes)) return bytes.length;
-  let at = 0;
-  while (
-    bytes[at] < 0x80 ||
-    (at < bytes.length && isUtf8(bytes.subarray(at, at + characterLength(bytes[at]))))
-  ) {
-    at += characterLength(bytes[at]);
-  }
-  return at;
 }

@@ -25,15 +25,11 @@ import {
   type SourceOpener,
 } from "./source.ts";
 import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
-import { LINE_FEED, RETURN } from "./text/row-cutter.ts";
+import { isLineEnd } from "./text/line-ends.ts";
 import { type InferencePass, type ParsedBatch, textScan } from "./text/text-scan.ts";
 
 /** A guess at the fraction of the text that is values rather than keys. */
 const VALUE_FRACTION = 1 / 2;
-
-function isLineEnd(byte: number): boolean {
-  return byte === LINE_FEED || byte === RETURN;
-}
 
 /** No string of JSON has a line end in it. */
 function findRowsEnd(machine: Machine, { address, size }: Extent): number {

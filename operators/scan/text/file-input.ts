@@ -1,22 +1,23 @@
-import { type FileHandle, open, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { unreadableFile } from "../../../errors/unreadable-file.ts";
-import { closeInput, readRange } from "../../../formats/input-file.ts";
-import { SNIFF_BYTES, sniffEncoding, type TextEncoding } from "../../../formats/text/decode.ts";
-import { convertToUtf8, decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
+import { closeInput, InputFile, readRange } from "../../../formats/input-file.ts";
+import { encodingOf, MARK_BYTES, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
+import { decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
 import { readTextJob } from "../../../formats/text/read-job.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { Filled, TextFeed } from "./feed.ts";
 import type { TextInput } from "./inputs.ts";
+import { isLineEnd } from "./line-ends.ts";
 import { TextStream } from "./text-stream.ts";
 
 /** A guess, for planning only. */
 const GZIP_RATIO = 4;
 
-interface OpenFile {
-  readonly path: string;
-  readonly handle: FileHandle;
+interface TextFile {
+  readonly input: InputFile;
+  readonly encoding: TextEncoding | undefined;
   /** The end of the furthest read. */
   reached: number;
 }
@@ -25,66 +26,75 @@ async function attempt<Result>(path: string, work: Promise<Result>): Promise<Res
   return work.catch((cause: unknown) => Promise.reject(unreadableFile(path, cause)));
 }
 
-function openFile(scope: TaskScope, path: string): Promise<OpenFile> {
-  return scope.track(async () => {
-    const handle = await attempt(path, open(path, "r"));
-    scope.defer(() => handle.close());
-    return { path, handle, reached: 0 };
-  });
+function readAt({ input }: TextFile, position: number, length: number): Promise<Buffer> {
+  return attempt(input.path, readRange(input.handle, position, length));
 }
 
-function readAt({ path, handle }: OpenFile, position: number, length: number): Promise<Buffer> {
-  return attempt(path, readRange(handle, position, length));
+/**
+ * Checks bytes that were just read. In a file that has been appended to, gives where among them the query's version
+ * ends, if it does: with the line that was being written then.
+ */
+async function endOfVersion(
+  file: TextFile,
+  position: number,
+  bytes: Uint8Array,
+): Promise<number | undefined> {
+  const { input } = file;
+  await input.checkVersion();
+  const left = input.size - position;
+  if (!input.hasGrown || bytes.length < left) return undefined;
+  const start = await readAt(file, 0, MARK_BYTES);
+  const showsLines = !isGzip(start) && !encodingOf(start, file.encoding).encoding.startsWith("utf-16");
+  if (!showsLines || input.size === 0) return left;
+  if (left <= 0 && isLineEnd((await readAt(file, position - 1, 1))[0])) return 0;
+  const from = Math.max(left - 1, 0);
+  const lineEnd = bytes.subarray(from).findIndex(isLineEnd);
+  return lineEnd < 0 ? undefined : from + lineEnd + 1;
 }
 
-async function* piecesOf(file: OpenFile, start: number): Pieces {
-  for (let position = start; ; ) {
+async function* piecesOf(file: TextFile, start: number): Pieces {
+  for (let position = start; ; position += PIECE_BYTES) {
     const piece = await readAt(file, position, PIECE_BYTES);
-    if (piece.length === 0) return;
-    position += piece.length;
-    file.reached = position;
-    yield piece;
-    if (piece.length < PIECE_BYTES) return;
+    const end = await endOfVersion(file, position, piece);
+    file.reached = position + piece.length;
+    yield piece.subarray(0, end);
+    if (end !== undefined || piece.length < PIECE_BYTES) return;
   }
 }
 
 /** Reads straight into the pool, in jobs, for as long as the bytes need no decoding. */
 class FileFeed implements TextFeed {
   readonly #context: OperatorContext;
-  readonly #file: OpenFile;
-  #encoding: TextEncoding | undefined;
+  readonly #file: TextFile;
   #position: number;
   #endPosition: number | undefined;
   #decoded: TextFeed | undefined;
 
-  constructor(context: OperatorContext, file: OpenFile, start: Buffer, given: TextEncoding | undefined) {
-    const { encoding, markBytes } = sniffEncoding(start, given);
+  constructor(context: OperatorContext, file: TextFile, start: Buffer) {
+    const { encoding, markBytes, problem } = encodingOf(start, file.encoding);
     this.#context = context;
     this.#file = file;
-    this.#encoding = encoding;
     this.#position = markBytes;
-    if (isGzip(start) || (encoding ?? "utf-8") !== "utf-8")
-      this.#decode(decodeText(piecesOf(file, 0), () => given));
+    if (isGzip(start) || encoding !== "utf-8" || problem)
+      this.#decode(decodeText(piecesOf(file, 0), () => file.encoding));
   }
 
   async fill(target: Extent): Promise<Filled> {
     if (this.#decoded) return this.#decoded.fill(target);
-    const position = this.#position;
+    const [file, position] = [this.#file, this.#position];
     if (position === this.#endPosition) return { length: 0, next: "end" };
-    const { path, handle } = this.#file;
-    const read = await this.#context.scope.run(readTextJob, {
-      path,
-      descriptor: handle.fd,
-      position,
-      target,
-    });
-    if (!read.isUtf8)
-      return this.#decode(convertToUtf8(piecesOf(this.#file, position), this.#encoding)).fill(target);
-    if (!read.isAscii) this.#encoding = "utf-8";
-    this.#position += read.length;
-    this.#file.reached = Math.max(this.#file.reached, this.#position);
-    if (read.isEnd) this.#endPosition = this.#position;
-    return { length: read.length, next: read.isEnd ? "end" : "more" };
+    const { scope } = this.#context;
+    const { path, handle } = file.input;
+    const read = await scope.run(readTextJob, { path, descriptor: handle.fd, position, target });
+    // The decoder finds the line.
+    if (!read.isUtf8) return this.#decode(toUtf8(piecesOf(file, position), "utf-8")).fill(target);
+    const bytes = scope.machine.bytes(target.address, read.length);
+    const end = await scope.track(() => endOfVersion(file, position, bytes));
+    const [length, isEnd] = [end ?? read.length, read.isEnd || end !== undefined];
+    this.#position += length;
+    file.reached = Math.max(file.reached, this.#position);
+    if (isEnd) this.#endPosition = this.#position;
+    return { length, next: isEnd ? "end" : "more" };
   }
 
   unread(text: Extent): void {
@@ -97,7 +107,7 @@ class FileFeed implements TextFeed {
 
   async close(): Promise<void> {
     await this.#decoded?.close();
-    await closeInput(this.#file.handle);
+    await closeInput(this.#file.input.handle);
   }
 
   #decode(pieces: Pieces): TextFeed {
@@ -118,23 +128,28 @@ export async function fileInput(
   // Opening a pipe could wait for ever.
   if (!stats.isFile())
     throw unreadableFile(path, "it is not a regular file (give a pipe to engine.from, as a stream)");
-  let scanned: OpenFile | undefined;
+  const open = async (within: TaskScope): Promise<TextFile> => ({
+    input: await InputFile.open(within, path),
+    encoding,
+    reached: 0,
+  });
+  let scanned: TextFile | undefined;
   return {
     label: path,
     isRepeatable: true,
     estimatedBytes: stats.size * (/\.gz$/i.test(path) ? GZIP_RATIO : 1),
-    fractionRead: () => (scanned?.reached ?? 0) / Math.max(stats.size, 1),
+    fractionRead: () => Math.min((scanned?.reached ?? 0) / Math.max(stats.size, 1), 1),
     async head(bytes) {
-      const file = await openFile(scope, path);
+      const file = await open(scope);
       const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
       const head = await scope.track(() => stream.head(bytes)).finally(() => stream.close());
-      await closeInput(file.handle);
+      await closeInput(file.input.handle);
       return head;
     },
     async open(context) {
-      const file = await openFile(context.scope, path);
+      const file = await open(context.scope);
       scanned = file;
-      return new FileFeed(context, file, await readAt(file, 0, SNIFF_BYTES), encoding);
+      return new FileFeed(context, file, await readAt(file, 0, MARK_BYTES));
     },
   };
 }

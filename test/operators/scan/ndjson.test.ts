@@ -227,7 +227,11 @@ describe("text", () => {
   test("may be cut anywhere, compressed, in UTF-16 or in several files", async () => {
     const { parse, read } = await open();
     expect(await parse(inPieces(text, 1)).toArray()).toEqual(rows);
-    const files = [fileOf(gzipSync(text), "a.jsonl.gz"), fileOf(""), fileOf(Buffer.from(text, "utf16le"))];
+    const files = [
+      fileOf(gzipSync(text), "a.jsonl.gz"),
+      fileOf(""),
+      fileOf(Buffer.from(`\ufeff${text}`, "utf16le")),
+    ];
     expect(await read(files).toArray()).toEqual([...rows, ...rows]);
   });
 

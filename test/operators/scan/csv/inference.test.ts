@@ -77,9 +77,9 @@ describe("inference", () => {
     expectEmpty();
   });
 
-  test("lets a late value settle dates, an empty column and the encoding", async () => {
+  test("lets a late value settle dates and an empty column", async () => {
     const { csv } = await setUp();
-    const content = Buffer.from(`d,n,s\n${"03/04/2026,,x\n".repeat(20_000)}13/04/2026,7,\x80\n`, "latin1");
+    const content = `d,n,s\n${"03/04/2026,,x\n".repeat(20_000)}13/04/2026,7,€\n`;
     const [first] = await csv(content).sort("n").limit(1).toArray();
     expect(first).toEqual((await csv("d,n,s\n2026-04-13,7,€\n").toArray())[0]);
   });

@@ -29,8 +29,7 @@ describe("layout", () => {
     ["a space after each comma", PLAIN.replaceAll(",", ", ")],
     ["a byte-order mark", `\ufeff${PLAIN}`],
     ["UTF-16", Buffer.from(`\ufeff${PLAIN}`, "utf16le")],
-    ["big-endian UTF-16 with no mark", Buffer.from(PLAIN, "utf16le").swap16()],
-    ["Windows-1252", Buffer.from(PLAIN, "latin1")],
+    ["big-endian UTF-16", Buffer.from(`\ufeff${PLAIN}`, "utf16le").swap16()],
     ["gzip in two members", Buffer.concat([gzipSync(PLAIN.slice(0, 11)), gzipSync(PLAIN.slice(11))])],
   ])("reads %s, from a file and a byte at a time", async (_, content) => {
     const { csv, from, expectEmpty } = await setUp();
@@ -98,7 +97,7 @@ describe("layout", () => {
     ['a\tb\n"Hi" there\t1\n', {}, [{ a: '"Hi" there', b: 1 }]],
     ["Who,,What,\na,b,c,d\nx,y,1,2\n", {}, [{ a: "x", b: "y", c: 1, d: 2 }]],
     ["a,1\n", { columns: ["a", "b"] }, [{ a: "a", b: 1 }]],
-    [Buffer.from("a,ö\n1,2\n", "latin1"), {}, [{ a: 1, ö: 2 }]],
+    [Buffer.from("a,ö\n1,2\n", "latin1"), { encoding: "latin1" }, [{ a: 1, ö: 2 }]],
     ["a,b\n", {}, []],
     ["", {}, []],
   ])("reads %j with %j", async (content, options, rows) => {
@@ -121,7 +120,7 @@ describe("layout", () => {
       Buffer.concat([Buffer.from(`${INTEGERS}1,é\n`), Buffer.from("2,é\n", "latin1")]),
       /line 50003: .* not UTF-8.*encoding/,
     ],
-    [Buffer.concat([Buffer.from("a,b\n2,é\n", "latin1"), Buffer.from("1,é\n")]), /line 3: .*neither/],
+    [Buffer.concat([Buffer.from("a,b\n2,é\n", "latin1"), Buffer.from("1,é\n")]), /line 2: .* not UTF-8/],
     [gzipSync(INTEGERS).subarray(0, -20), /gzip data is damaged or cut short/],
   ])("refuses malformed input %#", async (content, message) => {
     const { csv, expectEmpty } = await setUp();
