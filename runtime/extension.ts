@@ -17,11 +17,15 @@ export interface ExtensionScript {
   readonly source: string;
 }
 
+export function exportsOf<Exports>(source: string): Exports {
+  const module = { exports: {} as Exports };
+  compileFunction(source, ["module", "exports", "require"])(module, module.exports, process.getBuiltinModule);
+  return module.exports;
+}
+
 /** A failure is kept for the jobs that use the extension, so that other queries are not failed by it. */
 export async function loadExtension(machine: Machine, { name, source }: ExtensionScript): Promise<void> {
-  const module = { exports: {} as { load(): Promise<unknown> } };
-  compileFunction(source, ["module", "exports", "require"])(module, module.exports, process.getBuiltinModule);
-  const api = await module.exports
+  const api = await exportsOf<{ load(): Promise<unknown> }>(source)
     .load()
     .catch((thrown: unknown) => jobFailure(`load ${name}`, explainLoadFailure(name, thrown)));
   machine.extensions.set(name, api);

@@ -51,7 +51,7 @@ await generateKernels();
 const builtIn = [
   // The kernels are compiled with its standard library.
   "node_modules/assemblyscript/std",
-  ...(await generateScript("formats/codecs/zstd-wasm.ts", "generated/zstd.ts")),
+  ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
   ...(await buildSqlParser(FOR_NODE)),
   ...(await generateScript("src/worker.ts", "generated/worker.ts")),

@@ -2,7 +2,9 @@ export interface CsvDialect {
   /** One ASCII character. */
   readonly delimiter: string;
   readonly header: boolean;
-  readonly escapeFormulas: boolean;
+  /** Undefined escapes just what a spreadsheet would run. */
+  readonly escapeFormulas: boolean | undefined;
+  readonly bom: boolean;
 }
 
 export type Dialect = CsvDialect | "ndjson";

@@ -8,7 +8,8 @@ export interface TextPlan {
   readonly tree: number;
   readonly powers: number;
   readonly delimiter: number;
-  readonly escapesFormulas: boolean;
+  readonly escapes: number;
+  readonly markedColumn: number;
   readonly hasOneColumn: boolean;
 }
 
@@ -35,7 +36,9 @@ export const formatTextJob = defineJob(
     machine.setU32(printer + layout.PRINTER_END, printer + block.size);
     machine.setU32(printer + layout.PRINTER_POWERS, plan.powers);
     machine.setU32(printer + layout.PRINTER_DELIMITER, plan.delimiter);
-    machine.setU32(printer + layout.PRINTER_ESCAPES_FORMULAS, Number(plan.escapesFormulas));
+    machine.setU32(printer + layout.PRINTER_ESCAPES, plan.escapes);
+    machine.setU32(printer + layout.PRINTER_MARKED_COLUMN, plan.markedColumn);
+    machine.setU32(printer + layout.PRINTER_DROPS_POINT, 1);
     machine.setU32(printer + layout.PRINTER_HAS_ONE_COLUMN, Number(plan.hasOneColumn));
     machine.view.setFloat64(printer + layout.PRINTER_SKIP, rows.skip, true);
     const row = machine.kernels.printRows(printer, plan.tree, rows.batch, rows.row, rows.endRow);

@@ -12,8 +12,13 @@ export const PRINTER_SOURCE = 20;
 export const PRINTER_POWERS = 24;
 /** A byte, or NO_DELIMITER. */
 export const PRINTER_DELIMITER = 28;
-export const PRINTER_ESCAPES_FORMULAS = 32;
+/** One of the ESCAPE constants. */
+export const PRINTER_ESCAPES = 32;
 export const PRINTER_HAS_ONE_COLUMN = 36;
+/** The column that holds `""` in a row of nulls, or NO_COLUMN. */
+export const PRINTER_MARKED_COLUMN = 40;
+/** Whether a float that is a safe integer is written without `.0`. */
+export const PRINTER_DROPS_POINT = 44;
 /** Text that belongs to another job is written here, over and over. */
 export const PRINTER_WASTE = 64;
 export const WASTE_BYTES = 448;
@@ -21,6 +26,12 @@ export const WASTE_BYTES = 448;
 export const PRINT_SLACK = 256;
 export const PRINTER_TEXT = PRINTER_WASTE + WASTE_BYTES + PRINT_SLACK;
 
+// Which text gets an apostrophe: none, what a spreadsheet would run, or all that begins as a formula may.
+export const ESCAPE_NOTHING = 0;
+export const ESCAPE_FORMULAS = 1;
+export const ESCAPE_LOOKALIKES = 2;
+
+export const NO_COLUMN = 0x7fff_ffff;
 /** Rows are JSON objects. */
 export const NO_DELIMITER = 256;
 /** In place of a batch's address: the one row that holds the columns' names. */

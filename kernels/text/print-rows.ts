@@ -1,17 +1,18 @@
-import { KIND_LIST, NODE_NAME, NODE_NAME_LENGTH } from "../layout/nested";
+import { KIND_LIST, KIND_NULL, NODE_NAME, NODE_NAME_LENGTH } from "../layout/nested";
 import { WIDTH_MASK } from "../layout/storage";
 import {
   HEADER_BATCH,
   NO_DELIMITER,
   PRINTER_DELIMITER,
   PRINTER_END,
+  PRINTER_MARKED_COLUMN,
   PRINTER_SKIP,
   PRINTER_TEXT,
 } from "../layout/text-write";
 import { CLOSE_BRACE, COMMA, LINE_FEED, OPEN_BRACE } from "../lib/ascii";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { isValid } from "../lib/bits";
-import { printByte, printWord } from "../lib/format/characters";
+import { printByte, printQuote, printWord } from "../lib/format/characters";
 import { printLeaf } from "../lib/format/leaves";
 import { printKey, printNested } from "../lib/format/nested";
 import { isFull, makeRoom, startPrinting } from "../lib/format/printer";
@@ -40,9 +41,29 @@ function printCell(
   return printLeaf(printer, to, node, from, length, quotes);
 }
 
+// @inline
+function isRowOfNulls(tree: usize, batch: usize, row: u32): bool {
+  const columns = childCountOf(tree);
+  for (let column: u32 = 0, node = firstChild(tree); column < columns; column++, node = nextSibling(node)) {
+    if (isValid(validityOf(batch, column), row) && kindOf(node) !== KIND_NULL) return false;
+  }
+  return true;
+}
+
+/** Readers pass over a line that is blank or has only delimiters, so one field is `""`. */
+function printRowOfNulls(printer: usize, to: usize, columns: u32): usize {
+  for (let column: u32 = 0; column < columns; column++) {
+    if (column > 0) to = printByte(to, load<u32>(printer, PRINTER_DELIMITER));
+    if (column === load<u32>(printer, PRINTER_MARKED_COLUMN)) to = printQuote(to, 2);
+    to = makeRoom(printer, to);
+  }
+  return to;
+}
+
 function printCsvRow(printer: usize, to: usize, tree: usize, batch: usize, row: u32): usize {
   const delimiter = load<u32>(printer, PRINTER_DELIMITER);
   const columns = childCountOf(tree);
+  if (batch !== HEADER_BATCH && isRowOfNulls(tree, batch, row)) return printRowOfNulls(printer, to, columns);
   for (let column: u32 = 0, node = firstChild(tree); column < columns; column++, node = nextSibling(node)) {
     if (column > 0) to = printByte(to, delimiter);
     to =

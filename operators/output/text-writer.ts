@@ -5,6 +5,8 @@ import { blockSize } from "../../memory/sizes.ts";
 import type { FormatWriter } from "./output.ts";
 import { TextSlices, textBlocksBytes } from "./text-slices.ts";
 
+const BYTE_ORDER_MARK = Uint8Array.of(0xef, 0xbb, 0xbf);
+
 /** Writes CSV, TSV or NDJSON. */
 export function textWriter(schema: Schema, dialect: Dialect): FormatWriter {
   const planBytes = blockSize(textPlanBytes(schema));
@@ -16,14 +18,19 @@ export function textWriter(schema: Schema, dialect: Dialect): FormatWriter {
       const plan = storeTextPlan(scope.machine, schema, dialect, planBlock.address);
       const slices = new TextSlices(context, plan, output);
       reservation.onShrink = () => slices.shrink();
-      // The header waits for the first batch, so that a query which fails early has written nothing.
-      let needsHeader = dialect !== "ndjson" && dialect.header && schema.length > 0;
+      // This waits for the first batch, so that a query which fails early has written nothing.
+      let hasBegun = false;
+      async function begin(): Promise<void> {
+        hasBegun = true;
+        if (dialect === "ndjson") return;
+        if (dialect.bom) await output.write([BYTE_ORDER_MARK]);
+        if (dialect.header && schema.length > 0) await slices.addHeader();
+      }
       for await (const batch of batches) {
-        if (needsHeader) await slices.addHeader();
-        needsHeader = false;
+        if (!hasBegun) await begin();
         await slices.add(batch);
       }
-      if (needsHeader) await slices.addHeader();
+      if (!hasBegun) await begin();
       await slices.finish();
       reservation.onShrink = undefined;
       planBlock.release();

@@ -1,6 +1,7 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { TextCodec } from "../../formats/text-write/compressors.ts";
 import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
-import { gzipWriter } from "../../operators/output/gzip-writer.ts";
+import { compressingWriter } from "../../operators/output/compressing-writer.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import type { QueryStats } from "../execution/stats.ts";
@@ -11,14 +12,16 @@ import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../opti
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
 import type { PlanNode } from "../plan/nodes.ts";
 import {
+  CODEC_EXTENSIONS,
+  codecOfPath,
   formatOfPath,
-  GZIP_EXTENSION,
   isBinary,
   type LoadWriter,
   OUTPUT_FORMAT_NAMES,
   OUTPUT_FORMATS,
   type OutputFormat,
   type OutputFormatName,
+  TEXT_CODECS,
 } from "./output-formats.ts";
 import type { Location } from "./sources.ts";
 import { writePartitions } from "./write-partitions.ts";
@@ -46,19 +49,40 @@ function formatOf(path: string | undefined, options: WriteOptions): OutputFormat
   );
 }
 
-function writerOf(format: OutputFormatName, options: WriteOptions, own: readonly string[]): LoadWriter {
-  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
-  return FORMATS[format].configure(options);
+/** What compresses the file as a whole. Parquet compresses its pages, and takes the option itself. */
+function codecOf(
+  format: OutputFormatName,
+  path: string,
+  { compression }: WriteOptions,
+): TextCodec | undefined {
+  const named = codecOfPath(path);
+  if (!isBinary(format)) {
+    checkChoice("compression", compression, [...TEXT_CODECS, "none"]);
+    return TEXT_CODECS.find((codec) => codec === (compression ?? named));
+  }
+  if (named === undefined) return undefined;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `Only text is written as ${CODEC_EXTENSIONS[named]}: no reader would open such a ${format} file.`,
+  );
 }
 
-function gzipped(format: OutputFormatName, load: LoadWriter): LoadWriter {
-  if (isBinary(format)) {
-    throw new SpillwayError(
-      "INVALID_QUERY",
-      `Only text is written as .gz: no reader would open such a ${format} file.`,
-    );
-  }
-  return async (schema) => gzipWriter(await load(schema));
+/** `own` are the options that this kind of destination takes. The extension is that of a partition's files. */
+function writerOf(
+  path: string | undefined,
+  options: WriteOptions,
+  own: readonly string[],
+): { load: LoadWriter; extension: string } {
+  const format = formatOf(path, options);
+  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
+  const load = FORMATS[format].configure(options);
+  const [extension] = FORMATS[format].extensions;
+  const codec = codecOf(format, path ?? "", options);
+  if (codec === undefined) return { load, extension };
+  return {
+    load: async (schema) => compressingWriter(await load(schema), codec),
+    extension: extension + CODEC_EXTENSIONS[codec],
+  };
 }
 
 async function writeToPath(
@@ -67,12 +91,8 @@ async function writeToPath(
   path: string,
   options: WriteOptions,
 ): Promise<QueryStats> {
-  const format = formatOf(path, options);
-  const isGzipped = GZIP_EXTENSION.test(path);
-  const plain = writerOf(format, options, PARTITION_OPTIONS);
-  const load = isGzipped ? gzipped(format, plain) : plain;
+  const { load, extension } = writerOf(path, options, PARTITION_OPTIONS);
   if (!isPartitioned(options)) return writeToFile(core, node, { path, load }, options);
-  const extension = FORMATS[format].extensions[0] + (isGzipped ? ".gz" : "");
   return writePartitions(core, node, { path, extension, load }, options);
 }
 
@@ -88,7 +108,7 @@ export function write(
   checkChoice("end", options.end, [true, false]);
   return writeToStream({
     writable: target,
-    load: writerOf(formatOf(undefined, options), options, ["end"]),
+    load: writerOf(undefined, options, ["end"]).load,
     end: options.end ?? true,
     signal: options.signal,
     newRun: (signal) => new QueryRun(core, node, { signal, onProgress: options.onProgress }),

@@ -1,5 +1,6 @@
-import { extname } from "node:path";
+import { extname, parse } from "node:path";
 import type { Metadata, Schema } from "../../columns/types.ts";
+import type { TextCodec } from "../../formats/text-write/compressors.ts";
 import type { Dialect } from "../../formats/text-write/dialect.ts";
 import type { FormatWriter } from "../../operators/output/output.ts";
 import { parquetWriter } from "../../operators/output/parquet-writer.ts";
@@ -27,7 +28,7 @@ function loadTextWriter(dialect: Dialect): LoadWriter {
 function delimitedFormat(extension: string, usualDelimiter: string): OutputFormat {
   return {
     extensions: [extension],
-    options: CSV_WRITE_OPTIONS,
+    options: [...CSV_WRITE_OPTIONS, "compression"],
     configure: (options) => loadTextWriter(csvDialect(options, usualDelimiter)),
   };
 }
@@ -55,7 +56,11 @@ export const OUTPUT_FORMATS = {
   },
   csv: delimitedFormat(".csv", ","),
   tsv: delimitedFormat(".tsv", "\t"),
-  ndjson: { extensions: [".ndjson", ".jsonl"], options: [], configure: () => loadTextWriter("ndjson") },
+  ndjson: {
+    extensions: [".ndjson", ".jsonl"],
+    options: ["compression"],
+    configure: () => loadTextWriter("ndjson"),
+  },
 } satisfies Record<OutputFormatName, OutputFormat>;
 
 export const OUTPUT_FORMAT_NAMES = Object.keys(OUTPUT_FORMATS) as OutputFormatName[];
@@ -66,7 +71,14 @@ export function isBinary(format: OutputFormatName): boolean {
 
 export const GZIP_EXTENSION = /\.gz$/i;
 
+export const CODEC_EXTENSIONS: Record<TextCodec, string> = { gzip: ".gz", zstd: ".zst" };
+export const TEXT_CODECS = Object.keys(CODEC_EXTENSIONS) as TextCodec[];
+
+export function codecOfPath(path: string): TextCodec | undefined {
+  return TEXT_CODECS.find((codec) => extname(path).toLowerCase() === CODEC_EXTENSIONS[codec]);
+}
+
 export function formatOfPath(path: string): OutputFormatName | undefined {
-  const extension = extname(path.replace(GZIP_EXTENSION, "")).toLowerCase();
+  const extension = extname(codecOfPath(path) ? parse(path).name : path).toLowerCase();
   return OUTPUT_FORMAT_NAMES.find((name) => OUTPUT_FORMATS[name].extensions.includes(extension));
 }

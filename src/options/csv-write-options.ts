@@ -7,22 +7,28 @@ export interface CsvWriteOptions {
   readonly delimiter?: string;
   /** Whether the first line names the columns. By default it does. */
   readonly header?: boolean;
-  /** Puts an apostrophe before text that a spreadsheet would run as a formula. Off by default. */
+  /**
+   * By default, text that a spreadsheet would run as a formula gets a leading apostrophe, which `read` takes off again.
+   * `true` gives one to all text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return, and `false` to none.
+   */
   readonly escapeFormulas?: boolean;
+  /** Begins with a byte-order mark, without which Excel does not take the file for UTF-8. Off by default. */
+  readonly bom?: boolean;
 }
 
-export const CSV_WRITE_OPTIONS = ["delimiter", "header", "escapeFormulas"];
+export const CSV_WRITE_OPTIONS = ["delimiter", "header", "escapeFormulas", "bom"];
 
 /** Numbers, times and binary values are never quoted, so the delimiter is none of their characters. */
 const DELIMITER = /^(?![A-Za-z\d"+\-.:\\\r\n])\p{ASCII}$/u;
 
 export function csvDialect(options: CsvWriteOptions, usualDelimiter: string): CsvDialect {
-  const { delimiter = usualDelimiter, header = true, escapeFormulas = false } = options;
+  const { delimiter = usualDelimiter, header = true, escapeFormulas, bom = false } = options;
   if (typeof delimiter !== "string" || !DELIMITER.test(delimiter)) {
     const expected = 'one ASCII character other than a letter, a digit, a line break or one of " + - . : \\';
     throw invalid("delimiter", expected, delimiter);
   }
   checkChoice("header", header, [true, false]);
   checkChoice("escapeFormulas", escapeFormulas, [true, false]);
-  return { delimiter, header, escapeFormulas };
+  checkChoice("bom", bom, [true, false]);
+  return { delimiter, header, escapeFormulas, bom };
 }

@@ -3,7 +3,7 @@ import { textWriter } from "../../operators/output/text-writer.ts";
 import { createHarness } from "./harness.ts";
 import { makeTypedBatch } from "./typed-values.ts";
 
-export const CSV = { delimiter: ",", header: false, escapeFormulas: false };
+export const CSV = { delimiter: ",", header: false, escapeFormulas: false, bom: false };
 
 /** Gives a function that writes columns of stored values as text. */
 export async function textHarness(options = {}) {

@@ -88,6 +88,14 @@ function printNotFinite(to: usize, value: f64, quotes: u32): usize {
   return printQuote(abs(value) > 0 ? printWord(start, "Infinity") : printWord(start, "NaN"), quotes);
 }
 
+/** Not -0, whose sign a reader of integers would lose. */
+// @inline
+export function isSafeInteger(value: f64): bool {
+  return (
+    trunc(value) === value && abs(value) <= f64.MAX_SAFE_INTEGER && reinterpret<i64>(value) !== i64.MIN_VALUE
+  );
+}
+
 export function printFloat(to: usize, value: f64, isSingle: bool, quotes: u32, powers: usize): usize {
   const size = abs(value);
   if (!(size <= f64.MAX_VALUE)) return printNotFinite(to, value, quotes);

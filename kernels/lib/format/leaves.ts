@@ -16,12 +16,12 @@ import {
   NODE_IS_ZONED,
 } from "../../layout/nested";
 import { SIGNED } from "../../layout/storage";
-import { PRINTER_DELIMITER, PRINTER_POWERS } from "../../layout/text-write";
+import { PRINTER_DELIMITER, PRINTER_DROPS_POINT, PRINTER_POWERS } from "../../layout/text-write";
 import { CAPITAL_Z, SPACE } from "../ascii";
 import { kindOf, storageOf } from "../type-tree";
 import { printByte, printQuote, printWord } from "./characters";
-import { printFloat } from "./floats";
-import { printNarrowDecimal, printSign, printUnsigned, printWideDecimal } from "./integers";
+import { isSafeInteger, printFloat } from "./floats";
+import { printNarrowDecimal, printSign, printSigned, printUnsigned, printWideDecimal } from "./integers";
 import { printBinary, printCsvString, printJsonString, printUuid } from "./strings";
 import { printClock, printDate, printInterval, printTimestamp } from "./times";
 
@@ -79,6 +79,7 @@ export function printLeaf(
       return printInteger(to, from, length, (storageOf(node) & SIGNED) !== 0);
     case KIND_FLOAT: {
       const value = length === 4 ? <f64>load<f32>(from) : load<f64>(from);
+      if (isSafeInteger(value) && load<u32>(printer, PRINTER_DROPS_POINT)) return printSigned(to, <i64>value);
       return printFloat(to, value, length === 4, quotes, load<u32>(printer, PRINTER_POWERS));
     }
     case KIND_DECIMAL:

@@ -1,4 +1,11 @@
-import { PRINTER_DELIMITER, PRINTER_ESCAPES_FORMULAS, PRINTER_HAS_ONE_COLUMN } from "../../layout/text-write";
+import {
+  ESCAPE_FORMULAS,
+  ESCAPE_LOOKALIKES,
+  ESCAPE_NOTHING,
+  PRINTER_DELIMITER,
+  PRINTER_ESCAPES,
+  PRINTER_HAS_ONE_COLUMN,
+} from "../../layout/text-write";
 import {
   APOSTROPHE,
   AT_SIGN,
@@ -20,6 +27,7 @@ import {
   TILDE,
 } from "../ascii";
 import { BYTE_ORDER_MARK } from "../text/characters";
+import { isFormula } from "../text/formulas";
 import { UUID_BYTES, UUID_HYPHENS } from "../text/hex";
 import { printByte, printHexByte, printQuote, printWord } from "./characters";
 import { makeRoom } from "./printer";
@@ -41,6 +49,13 @@ function startsFormula(byte: u32): bool {
   return (
     byte === EQUALS || byte === PLUS || byte === MINUS || byte === AT_SIGN || byte === TAB || byte === RETURN
   );
+}
+
+// @inline
+function needsApostrophe(printer: usize, from: usize, length: u32): bool {
+  const escapes = load<u32>(printer, PRINTER_ESCAPES);
+  if (escapes === ESCAPE_FORMULAS) return isFormula(from, from + length);
+  return escapes === ESCAPE_LOOKALIKES && startsFormula(load<u8>(from));
 }
 
 /** Readers trim spaces, drop a byte-order mark and take `#` for a comment, unless those are quoted. */
@@ -114,14 +129,14 @@ function hasUsualDelimiter(from: usize, length: u32): bool {
 export function printCsvString(printer: usize, to: usize, from: usize, length: u32): usize {
   // Nothing at all is a null.
   if (length === 0) return printQuote(to, 2);
-  const isFormula = load<u32>(printer, PRINTER_ESCAPES_FORMULAS) !== 0 && startsFormula(load<u8>(from));
+  const isEscaped = needsApostrophe(printer, from, length);
   const delimiter = load<u32>(printer, PRINTER_DELIMITER);
   const isMisleading = load<u32>(printer, PRINTER_HAS_ONE_COLUMN) !== 0 && hasUsualDelimiter(from, length);
   const quotes = <u32>(
-    (isFormula || isMisleading || hasFragileEnd(from, length) || hasSeparator(from, length, delimiter))
+    (isEscaped || isMisleading || hasFragileEnd(from, length) || hasSeparator(from, length, delimiter))
   );
   let start = printQuote(to, quotes);
-  if (isFormula) start = printByte(start, APOSTROPHE);
+  if (isEscaped) start = printByte(start, APOSTROPHE);
   return printQuote(printEscaped(printer, start, from, length, 0, false), quotes);
 }
 
@@ -130,6 +145,8 @@ export function printBinary(printer: usize, to: usize, from: usize, length: u32,
   if (length === 0 && quotes === 0) return printQuote(to, 2);
   const delimiter = load<u32>(printer, PRINTER_DELIMITER);
   const isAlone = quotes === 0 && load<u32>(printer, PRINTER_HAS_ONE_COLUMN) !== 0;
+  // A reader might take the first one off.
+  const hidesApostrophe = quotes === 0 && load<u32>(printer, PRINTER_ESCAPES) !== ESCAPE_NOTHING;
   for (let index: u32 = 0; index < length; index++) {
     const byte = <u32>load<u8>(from + index);
     const isAtEnd = index === 0 || index === length - 1;
@@ -141,6 +158,7 @@ export function printBinary(printer: usize, to: usize, from: usize, length: u32,
       byte === BACKSLASH ||
       byte === delimiter ||
       (isAlone && hasUsualDelimiter(from + index, 1)) ||
+      (hidesApostrophe && index === 0 && byte === APOSTROPHE) ||
       isFragile
     ) {
       to = printHexByte(quotes === 0 ? printWord(to, "\\x") : printWord(to, "\\\\x"), byte, CAPITAL_A);

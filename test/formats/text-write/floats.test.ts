@@ -13,7 +13,8 @@ async function textsOf(bits, values) {
   return (await write([{ name: "x", type: { kind: "float", bits } }], [values], CSV)).split("\n");
 }
 
-const asFloat = (number) => String(number).replace(/^-?\d+$/, "$&.0");
+const withPoint = (number) => String(number).replace(/^-?\d+$/, "$&.0");
+const asFloat = (number) => (Number.isSafeInteger(number) ? String(number) : withPoint(number));
 
 function withNeighbours(Floats, Integers, values) {
   const [one, bits] = [Integers.of("1")[0], new Integers(Floats.from(values).buffer)];
@@ -44,9 +45,10 @@ test("a float32 has the fewest digits that give it back, and the nearest such", 
   ];
   const texts = await textsOf(32, values);
   const isRight = (value, text) => {
+    if (Number.isSafeInteger(value)) return text === String(value);
     const digits = text.replace(/e.*|\D/g, "").replace(/^0+|0+$/g, "").length;
     const [written, nearest] = [Number(text), Number(value.toPrecision(digits))];
-    if (Math.fround(written) !== value || text !== asFloat(written)) return false;
+    if (Math.fround(written) !== value || text !== withPoint(written)) return false;
     if (digits > 1 && Math.fround(Number(value.toPrecision(digits - 1))) === value) return false;
     return (
       Math.fround(nearest) !== value || Math.abs(written - value) <= Math.abs(nearest - value) * 1.000001
@@ -59,5 +61,5 @@ test("a float32 has the fewest digits that give it back, and the nearest such", 
 
 test.each([32, 64])("zeros, NaN and infinities of %i bits", async (bits) => {
   const texts = await textsOf(bits, [0, -0, NaN, Infinity, -Infinity, 0.1, -3]);
-  expect(texts).toEqual(["0.0", "-0.0", "NaN", "Infinity", "-Infinity", "0.1", "-3.0", ""]);
+  expect(texts).toEqual(["0", "-0.0", "NaN", "Infinity", "-Infinity", "0.1", "-3", ""]);
 });

@@ -109,7 +109,7 @@ test("DuckDB reads back times, intervals and nested values", { timeout: 30_000 }
 
     writeFileSync(path, await write(schema, columns, { ...CSV, header: true }));
     const fieldType = LEAVES.includes(column) ? column.name : "json";
-    const options = `columns = {x: '${fieldType}'}, auto_detect = false, header = true, allow_quoted_nulls = false`;
+    const options = `columns = {x: '${fieldType}'}, auto_detect = false, header = true, allow_quoted_nulls = ${column.name !== "text"}`;
     const csv = `read_csv('${path}', ${options}, quote = '"', escape = '"')`;
     // Given the chance, DuckDB moves the cast into its reader, which does not take the field for JSON.
     await oracle.run(`create or replace table fields as from ${csv}`);

@@ -69,7 +69,8 @@ test("every type, alone and nested, in CSV and JSON", async () => {
       [value, null],
       [[value, null], null],
     ];
-    expect(await write(schema, columns, CSV)).toBe(`${text},${csvQuoted(`[${json},null]`)}\n,\n`);
+    const nulls = type.kind !== "binary" ? '"",' : ',""';
+    expect(await write(schema, columns, CSV)).toBe(`${text},${csvQuoted(`[${json},null]`)}\n${nulls}\n`);
     expect(await write(schema, columns, "ndjson")).toBe(
       `{"a":${json},"b":[${json},null]}\n{"a":null,"b":null}\n`,
     );

@@ -19,19 +19,29 @@ const DRAWS = {
 /** DuckDB reads the text with the types of the Parquet file, and must find the same rows in the same order. */
 async function expectReadBack(oracle, parquet, path) {
   const described = await oracle.rows(`describe from '${parquet}'`);
-  // Its JSON reader undoes a BLOB's escapes only in a cast.
-  const columns = `columns = {${described.map(([name, type]) => `'${name}': '${type === "BLOB" ? "text" : type}'`)}}`;
-  const casts = described.map(([name, type]) => `${name}::${type}`);
+  const isCsv = path.endsWith("sv");
+  const isText = ([, type]) => type === "VARCHAR" || type === "BLOB";
+  // Its JSON reader undoes a BLOB's escapes only in a cast. In CSV, it takes `""` for null in all columns or in none.
+  const columns = `columns = {${described.map(([name, type]) => `'${name}': '${isCsv || type === "BLOB" ? "text" : type}'`)}}`;
+  const casts = described.map(([name, type]) =>
+    isCsv && !isText([name, type]) ? `nullif(${name}, '')::${type}` : `${name}::${type}`,
+  );
+  const names = described.map(([name]) => name);
+  const allNull = names.map((name) => `${name} is null`).join(" and ");
+  const expected =
+    isCsv && names.length > 1 && described.every(isText)
+      ? `(select * replace (if(${allNull}, '', ${names[0]}) as ${names[0]}) from '${parquet}')`
+      : `'${parquet}'`;
   for (const [name, type] of described) {
     // It also takes a decimal through a double, unless that is a string.
     const token = new RegExp(`(?<="${name}":)[-\\d.]+`, "g");
     if (type.startsWith("DECIMAL")) writeFileSync(path, readFileSync(path, "utf8").replace(token, '"$&"'));
   }
   const delimiter = path.endsWith(".tsv") ? "\t" : ",";
-  const reader = path.endsWith("sv")
+  const reader = isCsv
     ? `read_csv('${path}', ${columns}, auto_detect = false, header = true, delim = '${delimiter}', quote = '"', escape = '"', allow_quoted_nulls = false)`
     : `read_json('${path}', ${columns}, format = 'newline_delimited')`;
-  const [written, original] = [`(select ${casts} from ${reader})`, `'${parquet}'`].map(
+  const [written, original] = [`(select ${casts} from ${reader})`, expected].map(
     (source) => `(select row_number() over (), replace(columns(*)::text, '-nan', 'nan') from ${source})`,
   );
   expect(
@@ -119,7 +129,10 @@ test.each([
   ["csv", { delimiter: "." }],
   ["tsv", { header: "yes" }],
   ["tsv", { escapeFormulas: 1 }],
+  ["csv", { bom: "yes" }],
+  ["csv", { compression: "snappy" }],
   ["ndjson", { header: true }],
+  ["ndjson", { bom: true }],
 ])("%s refuses %o", async (extension, options) => {
   const engine = await guardedEngine({ memoryLimit: "1MiB" });
   const write = async () =>
