@@ -12,8 +12,7 @@ export const inferJsonJob = defineJob(
     const { rows, bytes, problem } = inferLines(
       Buffer.from(machine.view.buffer, address, size),
       shape,
-      chunk.given,
-      chunk.maxRows,
+      chunk,
     );
     if (problem) throw errorAtLine(chunk.label, lineAt(machine, chunk, address + bytes), problem);
     return { rows, bytes, columns: shape.columns, hasTooManyColumns: shape.hasTooManyColumns };

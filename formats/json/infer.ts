@@ -1,13 +1,30 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
-import { addNumber } from "./numbers.ts";
-import { syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
-import { BOOL, LIST, NUMBER, newShape, type RowShape, type Shape, STRING, STRUCT } from "./shape.ts";
+import { addNumber, hasLongNumber } from "./numbers.ts";
+import { excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
+import {
+  BOOL,
+  LIST,
+  LONG_NUMBER,
+  NUMBER,
+  newShape,
+  type RowShape,
+  type Shape,
+  STRING,
+  STRUCT,
+} from "./shape.ts";
 
 // The text is looked at as Latin-1, so that a character's position is its byte's.
 const TO_ROW = /(?:[ \t\r\n]+|\xef\xbb\xbf)*/y;
 const LINE_END = /[\r\n]/g;
 const NUMBER_TEXT = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity/y;
+/** As writers spell them that keep to JSON, which has no such numbers. */
+const QUOTED_NON_FINITE = /"(?:NaN|-?Infinity)"/y;
+const LINE_ENDS = /\r\n?|\n/g;
 const WORDS = { n: ["null", 0], t: ["true", BOOL], f: ["false", BOOL] } as const;
+const CONTAINERS = new Map([
+  [STRUCT, "an object"],
+  [LIST, "an array"],
+]);
 const REMEMBERED_KEYS = 4096;
 
 class Stop {
@@ -16,6 +33,16 @@ class Stop {
   constructor(problem: string) {
     this.problem = problem;
   }
+}
+
+/** Where some lines come from, and what is wanted of them. */
+export interface Lines {
+  readonly label: string;
+  /** The number of the first. */
+  readonly line: number;
+  /** The columns that get no more than a name. */
+  readonly given: ReadonlySet<string>;
+  readonly maxRows?: number;
 }
 
 export interface Inferred {
@@ -34,24 +61,26 @@ class ShapeReader {
   readonly #bytes: Buffer;
   readonly #text: string;
   readonly #shape: RowShape;
-  readonly #given: ReadonlySet<string>;
+  readonly #lines: Lines;
   readonly #keys = new Map<string, string>();
   #at = 0;
   #lineStart = 0;
   #lineEnd = 0;
+  /** Lines are counted only as far as a cell needs its number. */
+  #counted = { bytes: 0, lines: 0 };
 
-  constructor(bytes: Buffer, shape: RowShape, given: ReadonlySet<string>) {
+  constructor(bytes: Buffer, shape: RowShape, lines: Lines) {
     this.#bytes = bytes;
     this.#text = bytes.toString("latin1");
     this.#shape = shape;
-    this.#given = given;
+    this.#lines = lines;
   }
 
-  read(maxRows: number): Inferred {
+  read(): Inferred {
     for (let rows = 0; ; rows++) {
       this.#match(TO_ROW);
       const bytes = this.#at;
-      if (bytes === this.#text.length || rows === maxRows) return { rows, bytes };
+      if (bytes === this.#text.length || rows === this.#lines.maxRows) return { rows, bytes };
       try {
         this.#row();
       } catch (thrown) {
@@ -68,7 +97,7 @@ class ShapeReader {
     for (let hasMore = this.#open("{", "}"); hasMore; hasMore = this.#goesOn("}")) {
       const name = this.#key();
       const column = this.#shape.column(name);
-      this.#value(column, this.#given.has(name) ? undefined : column, 0);
+      this.#value(column, this.#lines.given.has(name) ? undefined : column, 0);
     }
     this.#next();
     if (this.#at !== this.#lineEnd) this.#stop();
@@ -77,8 +106,12 @@ class ShapeReader {
   /** Without a shape, the value is only passed over. */
   #value(column: Shape | undefined, shape: Shape | undefined, depth: number): void {
     const first = this.#next();
+    const start = this.#at;
     let kind: number;
-    if (first === '"') {
+    if (first === '"' && this.#match(QUOTED_NON_FINITE)) {
+      if (shape) addNumber(shape.numbers, "NaN");
+      kind = NUMBER;
+    } else if (first === '"') {
       this.#skipString();
       kind = STRING;
     } else if (first === "{" || first === "[") {
@@ -90,12 +123,24 @@ class ShapeReader {
       this.#at += word.length;
       kind = wordKind;
     } else {
-      const start = this.#at;
       if (!this.#match(NUMBER_TEXT)) this.#stop();
       if (shape) addNumber(shape.numbers, this.#text.slice(start, this.#at));
       kind = NUMBER;
     }
-    if (shape) shape.kinds |= kind;
+    if (shape === undefined) return;
+    if (kind & ~shape.kinds) this.#noteFirst(shape, kind, start);
+    if (kind === NUMBER && hasLongNumber(shape.numbers)) this.#noteFirst(shape, LONG_NUMBER, start);
+    shape.kinds |= kind;
+  }
+
+  #noteFirst(shape: Shape, kind: number, start: number): void {
+    shape.firsts ??= new Map();
+    if (shape.firsts.has(kind)) return;
+    const { label, line } = this.#lines;
+    const { bytes, lines } = this.#counted;
+    this.#counted = { bytes: this.#at, lines: lines + countLineEnds(this.#text.slice(bytes, this.#at)) };
+    const text = CONTAINERS.get(kind) ?? excerpt(this.#bytes.subarray(0, this.#at), start);
+    shape.firsts.set(kind, { label, line: line + this.#counted.lines, text });
   }
 
   #object(column: Shape | undefined, shape: Shape | undefined, depth: number): number {
@@ -190,12 +235,11 @@ class ShapeReader {
   }
 }
 
-/** Adds whole lines to a shape, up to the first that is not JSON. Columns in `given` get no more than a name. */
-export function inferLines(
-  text: Buffer,
-  shape: RowShape,
-  given: ReadonlySet<string>,
-  maxRows = Infinity,
-): Inferred {
-  return new ShapeReader(text, shape, given).read(maxRows);
+export function countLineEnds(text: string): number {
+  return text.match(LINE_ENDS)?.length ?? 0;
+}
+
+/** Adds whole lines to a shape, up to the first that is not JSON. */
+export function inferLines(text: Buffer, shape: RowShape, lines: Lines): Inferred {
+  return new ShapeReader(text, shape, lines).read();
 }

@@ -44,6 +44,10 @@ export function addNumber(facts: NumberFacts, text: string): void {
   facts.scale = Math.max(facts.scale, end - point);
 }
 
+export function hasLongNumber({ flags, wholeDigits }: NumberFacts): boolean {
+  return (flags & BESIDE_FLOAT64) !== 0 || (!(flags & FRACTION) && wholeDigits > MAX_DECIMAL_PRECISION);
+}
+
 export function typeOfJsonNumbers({ flags, wholeDigits, scale }: NumberFacts): DataType {
   if (!(flags & (FRACTION | BESIDE_INT64))) return { kind: "int", bits: 64, signed: true };
   if (!(flags & (FRACTION | NEGATIVE | BESIDE_UINT64))) return { kind: "int", bits: 64, signed: false };

@@ -3,6 +3,7 @@ import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.t
 import { type Member, rootOf, type Schema } from "../../columns/types.ts";
 import {
   IS_GIVEN,
+  NOTE_CASE_LENGTHS,
   NOTE_FLAGS,
   NOTE_PRECISION,
   SKIPS_NEW_KEYS,
@@ -21,6 +22,8 @@ export interface JsonRequest {
   readonly passedOver: readonly string[];
   /** If so, a new key is reported even where it is null, since it can still get its column or field. */
   readonly mayReadAgain: boolean;
+  /** If so, a new key is reported where it may be one of the columns in another case. */
+  readonly mindsCase: boolean;
 }
 
 /** A request as bytes, so that thousands of fields cost each job no more than a copy. */
@@ -35,9 +38,16 @@ export interface JsonPlan {
   readonly keyCount: number;
 }
 
-export function planOf({ schema, given, wantsAllColumns, passedOver, mayReadAgain }: JsonRequest): JsonPlan {
+/** A bit that names of one length share. Few others have it, so most keys need no closer look. */
+export function lengthBit(name: string): number {
+  return 1 << (Buffer.byteLength(name) % 32);
+}
+
+/** @param keyOf how the input spells a column */
+export function planOf(request: JsonRequest, keyOf: (name: string) => string): JsonPlan {
+  const { schema, given, wantsAllColumns, passedOver, mayReadAgain, mindsCase } = request;
   const keys = [...schema, ...passedOver.map((name): Member => ({ name, type: { kind: "null" } }))];
-  const root = rootOf(keys);
+  const root = rootOf(keys.map(({ name, type }) => ({ name: keyOf(name), type })));
   const nodes = nodesOf(root);
   const notes = pieceSize(typeTreeBytes(root));
   const image = Buffer.alloc(notes + nodes.length * NODE_SIZE);
@@ -46,6 +56,8 @@ export function planOf({ schema, given, wantsAllColumns, passedOver, mayReadAgai
 
   const inferredFlags = mayReadAgain ? 0 : SKIPS_NEW_NULLS;
   setU32(notes + NOTE_FLAGS, wantsAllColumns ? inferredFlags : SKIPS_NEW_KEYS);
+  if (mindsCase)
+    setU32(notes + NOTE_CASE_LENGTHS, schema.reduce((bits, { name }) => bits | lengthBit(name), 0) >>> 0);
   let at = notes;
   for (const column of schema) {
     for (const { type } of nodesOf(column)) {

@@ -10,6 +10,8 @@ export const STRUCT = 16;
 export const MAP = 32;
 export const BYTES = 64;
 export const DATE = 128;
+/** No kind of its own: a number that only a decimal or text holds. */
+export const LONG_NUMBER = 256;
 
 /** What is known of the numbers in one place. Each reader has its own flags, and chooses a type by them. */
 export interface NumberFacts {
@@ -17,6 +19,13 @@ export interface NumberFacts {
   /** The most digits before the point, and after it. */
   wholeDigits: number;
   scale: number;
+}
+
+/** A value of an input, as an error shows it. */
+export interface Cell {
+  readonly label: string;
+  readonly line: number;
+  readonly text: string;
 }
 
 /**
@@ -33,13 +42,23 @@ export interface Shape {
   members: Map<string, Shape> | undefined;
   /** Of a column: the members at every depth, or `Infinity` once they were too many to keep. */
   fields: number;
+  /** Of JSON: the first value of each kind, in the order seen. */
+  firsts: Map<number, Cell> | undefined;
 }
 
 export type TypeOfNumbers = (numbers: NumberFacts) => DataType;
 
 export function newShape(): Shape {
   const numbers = { flags: 0, wholeDigits: 0, scale: 0 };
-  return { kinds: 0, numbers, item: undefined, key: undefined, members: undefined, fields: 0 };
+  return {
+    kinds: 0,
+    numbers,
+    item: undefined,
+    key: undefined,
+    members: undefined,
+    fields: 0,
+    firsts: undefined,
+  };
 }
 
 /** The shapes of all the columns, in bounded memory however many keys the rows have. */
@@ -74,10 +93,14 @@ export class RowShape {
     return member;
   }
 
-  /** Adds what was seen in later lines of JSON. */
-  merge(later: Pick<RowShape, "columns" | "hasTooManyColumns">): void {
-    for (const [name, shape] of later.columns) {
-      const column = this.column(name);
+  /**
+   * Adds what was seen in later lines of JSON.
+   *
+   * @param names the columns of those keys that are not their own
+   */
+  merge(later: Pick<RowShape, "columns" | "hasTooManyColumns">, names?: ReadonlyMap<string, string>): void {
+    for (const [key, shape] of later.columns) {
+      const column = this.column(names?.get(key) ?? key);
       if (column === undefined) continue;
       if (shape.fields === Infinity) this.#giveUp(column);
       this.#merge(column, column, shape);
@@ -85,8 +108,12 @@ export class RowShape {
     this.hasTooManyColumns ||= later.hasTooManyColumns;
   }
 
-  #merge(column: Shape, shape: Shape, { kinds, numbers, item, members = new Map() }: Shape): void {
+  #merge(column: Shape, shape: Shape, { kinds, numbers, item, members = new Map(), firsts }: Shape): void {
     shape.kinds |= kinds;
+    for (const [kind, cell] of firsts ?? []) {
+      shape.firsts ??= new Map();
+      if (!shape.firsts.has(kind)) shape.firsts.set(kind, cell);
+    }
     shape.numbers.flags |= numbers.flags;
     shape.numbers.wholeDigits = Math.max(shape.numbers.wholeDigits, numbers.wholeDigits);
     shape.numbers.scale = Math.max(shape.numbers.scale, numbers.scale);

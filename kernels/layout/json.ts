@@ -40,6 +40,8 @@ export const NOTE_FIRST_GUESS = 16;
 /** A struct's room for the spans of its members. */
 export const NOTE_SPANS = 20;
 export const NOTE_PRECISION = 24;
+/** Of the root: bit `n % 32` says that a new key of `n` bytes is not skipped if it may be a member in another case. */
+export const NOTE_CASE_LENGTHS = 28;
 
 /** The caller gave the type, so strings are converted to it. */
 export const IS_GIVEN = 1;

@@ -4,18 +4,21 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { inferJsonJob } from "../../formats/json/infer-job.ts";
 import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
 import { jsonScratch, parseJsonJob } from "../../formats/json/parse-job.ts";
-import { type JsonPlan, type JsonRequest, planOf } from "../../formats/json/plan.ts";
+import { parserBytes } from "../../formats/json/parser-state.ts";
+import { type JsonPlan, type JsonRequest, lengthBit, planOf } from "../../formats/json/plan.ts";
 import { RowShape } from "../../formats/json/shape.ts";
 import { lineAt, type TextChunk } from "../../formats/text/chunk.ts";
 import type { TextEncoding } from "../../formats/text/decode.ts";
 import { errorAtLine } from "../../formats/text/errors.ts";
-import { MISFIT, NEW_KEY } from "../../kernels/layout/json.ts";
+import { MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
-import { type Inference, sampleInputs } from "./ndjson/sample.ts";
+import type { Inference } from "./ndjson/inference.ts";
+import { allBeginWith, newInference, sampleInputs } from "./ndjson/sample.ts";
+import { whyText } from "./ndjson/why-text.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -43,20 +46,24 @@ function firstLine(machine: Machine, start: number, end: number): Buffer {
 }
 
 interface Reading extends JsonRequest {
-  readonly plan: JsonPlan;
   readonly shape: RowShape;
 }
 
-async function parse(scope: TaskScope, reading: Reading, chunk: TextChunk): Promise<ParsedBatch> {
-  const { plan, shape, schema, given, mayReadAgain } = reading;
+async function parse(
+  scope: TaskScope,
+  reading: Reading,
+  plan: JsonPlan,
+  chunk: TextChunk,
+): Promise<ParsedBatch> {
+  const { shape, schema, given, mayReadAgain, mindsCase } = reading;
   const { fault, ...parsed } = await scope.run(parseJsonJob, { plan, chunk });
   if (fault === undefined) return parsed;
   const { code } = fault;
   const column = fault.column === undefined ? undefined : schema[fault.column].name;
   const isInferred = column === undefined || !given.has(column);
-  if (mayReadAgain && isInferred && (code === MISFIT || code === NEW_KEY))
-    return { ...parsed, isContradicted: true };
-
+  // A key that is passed over only to mind case may come twice, and the next attempt does not look at it.
+  const mayPass = code === MISFIT || code === NEW_KEY || (code === REPEATED_KEY && mindsCase);
+  if (mayReadAgain && isInferred && mayPass) return { ...parsed, isContradicted: true };
   const start = chunk.text.address + parsed.bytes;
   const line = firstLine(scope.machine, start, chunk.text.address + chunk.text.size);
   const type = fault.node === undefined ? undefined : nodesOf(rootOf(schema))[fault.node].type;
@@ -69,28 +76,52 @@ async function inferAll(
   scope: TaskScope,
   pass: InferencePass,
   inputs: readonly TextInput[],
-  sample: RowShape,
   given: ReadonlySet<string>,
-): Promise<RowShape> {
-  const shape = new RowShape();
-  shape.merge(sample);
-  const parsers = inputs.map((input) => ({
+): Promise<Inference> {
+  const inference = newInference(inputs, given);
+  const parsers = inputs.map((input, index) => ({
     input,
     findRowsEnd,
-    parse: (chunk: TextChunk) => scope.run(inferJsonJob, { ...chunk, given }),
+    parse: async (chunk: TextChunk) => ({ index, ...(await scope.run(inferJsonJob, { ...chunk, given })) }),
   }));
-  for await (const outcome of pass(parsers)) shape.merge(outcome);
-  return shape;
+  let [index, seen] = [0, new RowShape()];
+  for await (const outcome of pass(parsers)) {
+    if (outcome.index !== index) {
+      inference.add(index, seen);
+      [index, seen] = [outcome.index, new RowShape()];
+    }
+    seen.merge(outcome);
+  }
+  inference.add(index, seen);
+  return inference;
+}
+
+/** One for each input. Those that spell the columns alike share theirs. */
+function plansOf(request: JsonRequest, inputs: readonly TextInput[], { spellings }: Inference): JsonPlan[] {
+  const plans = new Map<string, JsonPlan>();
+  return inputs.map((_, index) => {
+    const keys = spellings.get(index);
+    const known = JSON.stringify([...(keys ?? [])]);
+    const plan = plans.get(known) ?? planOf(request, (name) => keys?.get(name) ?? name);
+    plans.set(known, plan);
+    return plan;
+  });
 }
 
 async function open(inputs: readonly TextInput[], types: GivenTypes, memo: SourceMemo): Promise<Source> {
   const given = new Set(types.keys());
-  const { shape, rows } = (memo.learned as Inference | undefined) ?? (await sampleInputs(inputs, given));
+  const inference = (memo.learned as Inference | undefined) ?? (await sampleInputs(inputs, given));
+  const { shape, rows } = inference;
   const columns = columnsOfShape(shape, typeOfJsonNumbers, types);
   const isRepeatable = inputs.every((input) => input.isRepeatable);
   return {
     columns,
     mayHaveMoreColumns: rows < Infinity,
+    async whyText(column, fields = []) {
+      const { name } = columns[column];
+      const seen = given.has(name) ? undefined : shape.columns.get(name);
+      return seen && whyText(seen, [name], fields);
+    },
     async scan({ columns: requested, wantsAllColumns, rowLimit }) {
       if (wantsAllColumns && shape.hasTooManyColumns) {
         const remedy =
@@ -103,27 +134,38 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
       const schema = readableFields(columns, requested);
       const mayWiden =
         wantsAllColumns || schema.some(({ name, type }) => !given.has(name) && type.kind !== "string");
-      const mayReadAgain = isRepeatable && mayWiden && rowLimit > rows;
+      const names = schema.map(({ name }) => name);
+      const goesBeyondSample = isRepeatable && rowLimit > rows;
+      // An input may have a column under a key in another case. Where it can, a look spares a first pass.
+      const mindsCase =
+        goesBeyondSample &&
+        inputs.length > 1 &&
+        (mayWiden || inference.spellings.size > 0 || !(await allBeginWith(inputs, names)));
+      const mayReadAgain = mindsCase || (goesBeyondSample && mayWiden);
       const read = new Set(requested);
-      const passedOver = wantsAllColumns
-        ? columns.filter((_, index) => !read.has(index)).map(({ name }) => name)
-        : [];
-      const request = { schema, given, wantsAllColumns, passedOver, mayReadAgain };
-      const reading = { ...request, plan: planOf(request), shape };
+      const lengths = mindsCase ? names.reduce((bits, name) => bits | lengthBit(name), 0) : 0;
+      const passedOver = columns
+        .filter(({ name }, index) => !read.has(index) && (wantsAllColumns || lengths & lengthBit(name)))
+        .map(({ name }) => name);
+      const reading = { schema, given, wantsAllColumns, passedOver, mayReadAgain, mindsCase, shape };
+      const plans = plansOf(reading, inputs, inference);
       return textScan({
         inputs,
         schema,
         rowLimit,
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isTentative: mayReadAgain,
-        ...jsonScratch(reading.plan),
+        ...jsonScratch(plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most))),
         parsers: (scope) =>
-          inputs.map((input) => ({ input, findRowsEnd, parse: (chunk) => parse(scope, reading, chunk) })),
+          inputs.map((input, index) => ({
+            input,
+            findRowsEnd,
+            parse: (chunk) => parse(scope, reading, plans[index], chunk),
+          })),
         async inferAgain(scope, pass) {
-          memo.learned = {
-            shape: await inferAll(scope, pass, inputs, shape, given),
-            rows: rowLimit,
-          } satisfies Inference;
+          const learned = await inferAll(scope, pass, inputs, given);
+          learned.rows = rowLimit;
+          memo.learned = learned;
         },
       });
     },

@@ -58,8 +58,12 @@ export interface Source {
   /** Of one Parquet or Arrow file: the keys and values in its footer or schema. */
   readonly metadata?: Metadata | undefined;
   scan(request: ScanRequest): Promise<Scan>;
-  /** For a column that was inferred as text: the first cell that made it so, where that is, and what mends it. */
-  whyText?(column: number): Promise<string | undefined>;
+  /**
+   * For a column that was inferred as text: the first cell that made it so, where that is, and what mends it.
+   *
+   * @param fields of a nested column, the names among which are those that lead to the text
+   */
+  whyText?(column: number, fields?: readonly string[]): Promise<string | undefined>;
 }
 
 /** The reason that a scope closes with after `schema()`, `explain()` or a first pass, which must use up no source. */

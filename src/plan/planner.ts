@@ -16,6 +16,7 @@ import { optimize } from "./optimize.ts";
 import { preorder } from "./recursion.ts";
 import { childrenOf, type Relation } from "./relations.ts";
 import type { SourceHistories } from "./source-history.ts";
+import { explainingCasts, explainTypeError } from "./why-text.ts";
 
 export interface PhysicalPlan extends Pick<Lowering, "estimatedBytes" | "certainBytes" | "inputBytes"> {
   readonly root: Operator;
@@ -61,10 +62,11 @@ async function unlessInDoubt<Result>(binder: Binder, binding: Promise<Result>): 
     const { inputs, reliance } = binder;
     if (reliance.lacksName) {
       await requireAllColumns(inputs);
-    } else {
-      await requireConfirmed(inputs.flatMap(({ relation }) => scansBehind(relation, reliance.suspects)));
+      throw error;
     }
-    throw error;
+    const relations = inputs.map(({ relation }) => relation);
+    await requireConfirmed(relations.flatMap((relation) => scansBehind(relation, reliance.suspects)));
+    throw await explainTypeError(error, relations, reliance.suspects);
   }
 }
 
@@ -126,10 +128,11 @@ export class Planner implements Attempt, Inspector {
     const relation = await unlessInDoubt(binder, binder.bindResult(node));
     await requireConfirmed(scansBehind(relation, binder.reliance.assumed));
     const lowering = new Lowering(binder.readWhole, this.pace);
-    const { operator, estimate } = await lowering.lower(optimize(relation), OF_RESULT);
+    const optimized = optimize(relation);
+    const { operator, estimate } = await lowering.lower(optimized, OF_RESULT);
     await this.pace.giveTurnIfOwed();
     const { estimatedBytes, certainBytes, inputBytes, doubts } = lowering;
     const sizes = { estimatedBytes: Math.max(estimatedBytes, estimate.bytes), certainBytes, inputBytes };
-    return { root: operator, ...sizes, doubts };
+    return { root: explainingCasts(operator, optimized), ...sizes, doubts };
   }
 }

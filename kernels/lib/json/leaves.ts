@@ -40,7 +40,7 @@ import { kindOf, storageOf } from "../type-tree";
 import { extend } from "../words";
 import { hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { decodeString, findSpecial } from "./strings";
-import { isWordAt } from "./syntax";
+import { isWordAt, skipNonFinite } from "./syntax";
 
 const INTEGER_DIGITS: i32 = 20;
 
@@ -124,10 +124,11 @@ export function encodeFixed(
   used: usize,
 ): usize {
   const isText = byteAt(value) === QUOTE;
-  if (isText && !hasFlag(parser, node, IS_GIVEN)) return misfit(parser, node, value);
   const start = value + <usize>isText;
   const end = valueEnd - <usize>isText;
   const kind = kindOf(node);
+  if (isText && !hasFlag(parser, node, IS_GIVEN) && (kind !== KIND_FLOAT || skipNonFinite(start) !== end))
+    return misfit(parser, node, value);
   let status = MALFORMED;
   if (kind === KIND_INT) status = parseJsonInteger(parser, node, start, end, to);
   else if (kind === KIND_FLOAT) status = parseJsonFloat(parser, node, start, end, to);

@@ -5,6 +5,7 @@ import {
   JSON_MEMBERS,
   JSON_MEMBERS_MASK,
   NEW_KEY,
+  NOTE_CASE_LENGTHS,
   NOTE_FIRST_GUESS,
   NOTE_NEXT_GUESS,
   NOTE_PARENT,
@@ -16,7 +17,7 @@ import {
   TEXT_SPAN_SIZE,
 } from "../../layout/json";
 import { NODE_NAME, NODE_NAME_LENGTH } from "../../layout/nested";
-import { CLOSE_BRACE, COMMA, QUOTE } from "../ascii";
+import { CLOSE_BRACE, COMMA, LOWER_CASE, QUOTE } from "../ascii";
 import { areSameBytes } from "../bytes";
 import { GOLDEN_64 } from "../multipliers";
 import { byteAt } from "../text/characters";
@@ -69,6 +70,24 @@ function mayBeSkipped(parser: usize, struct: usize, value: usize): bool {
   return hasFlag(parser, struct, isNullAt(value) ? SKIPS_NEW_KEYS | SKIPS_NEW_NULLS : SKIPS_NEW_KEYS);
 }
 
+/** Beyond ASCII, any letter is taken for any other. Whoever is told of the key looks closer. */
+// @inline
+function foldedAt(at: usize): u32 {
+  return min<u32>(byteAt(at) | LOWER_CASE, 0x80);
+}
+
+function mayBeInOtherCase(struct: usize, key: usize, length: u32): bool {
+  let member = firstChild(struct);
+  for (let left = childCountOf(struct); left > 0; left--, member = nextSibling(member)) {
+    if (load<u32>(member, NODE_NAME_LENGTH) !== length) continue;
+    const name: usize = load<u32>(member, NODE_NAME);
+    let same: u32 = 0;
+    while (same < length && foldedAt(name + same) === foldedAt(key + same)) same++;
+    if (same === length) return true;
+  }
+  return false;
+}
+
 /** Checks the object at `brace`, and notes in `spans` where the value of each of the struct's members is. */
 export function findMembers(parser: usize, struct: usize, brace: usize, spans: usize): usize {
   for (let index: u32 = 0; index < childCountOf(struct); index++)
@@ -109,6 +128,8 @@ export function findMembers(parser: usize, struct: usize, brace: usize, spans: u
       guess = notes + NOTE_NEXT_GUESS;
     } else if (!mayBeSkipped(parser, struct, value)) {
       return fail(parser, NEW_KEY, quote);
+    } else if ((load<u32>(notesOf(parser, struct), NOTE_CASE_LENGTHS) >> <u32>(keyEnd - key)) & 1) {
+      if (mayBeInOtherCase(struct, key, keyEnd - key)) return fail(parser, NEW_KEY, quote);
     }
     at = skipBlanks(at);
     if (byteAt(at) === CLOSE_BRACE) return at + 1;

@@ -54,13 +54,19 @@ function skipDigitRun(at: usize): usize {
   return at - 16 + ctz(others);
 }
 
+/** The end of `NaN`, `Infinity` or `-Infinity`; 0 for anything else. */
+export function skipNonFinite(start: usize): usize {
+  if (isWordAt(start, NAN_WORD, 3)) return start + 3;
+  const at = start + <usize>(byteAt(start) === MINUS);
+  return load<u64>(at) === INFINITY_WORD ? at + 8 : 0;
+}
+
 /** Beside JSON's own words, those that Python and DuckDB write for floats that are not finite. */
 function skipWord(parser: usize, start: usize): usize {
   if (isNullAt(start) || load<u32>(start) === TRUE_WORD) return start + 4;
   if (isWordAt(start, FALSE_WORD, 5)) return start + 5;
-  if (isWordAt(start, NAN_WORD, 3)) return start + 3;
-  const at = start + <usize>(byteAt(start) === MINUS);
-  return load<u64>(at) === INFINITY_WORD ? at + 8 : fail(parser, BAD_SYNTAX, start);
+  const end = skipNonFinite(start);
+  return end !== 0 ? end : fail(parser, BAD_SYNTAX, start);
 }
 
 // @inline

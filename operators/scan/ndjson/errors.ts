@@ -32,7 +32,7 @@ function misfitProblem(
 
   const wider = new RowShape();
   wider.merge(sample);
-  inferLines(line, wider, given);
+  inferLines(line, wider, { label: "", line: 1, given });
   const name =
     column ?? [...wider.columns].find(([key, { kinds }]) => kinds !== 0 && !sample.columns.has(key))?.[0];
   if (name === undefined) return cause;

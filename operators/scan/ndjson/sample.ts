@@ -1,21 +1,18 @@
-import { type Inferred, inferLines } from "../../../formats/json/infer.ts";
+import { countLineEnds, type Inferred, inferLines } from "../../../formats/json/infer.ts";
 import { RowShape } from "../../../formats/json/shape.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import type { TextInput } from "../text/inputs.ts";
+import type { TextHead } from "../text/text-stream.ts";
+import { Inference } from "./inference.ts";
 
 /** The same whatever the limit, so that the types are too. */
 const SAMPLE_BYTES = 256 * KiB;
+/** Enough for the keys that most lines have. */
+const KEYS_BYTES = 4 * KiB;
 /** Code that runs for the first time takes a few milliseconds over this much. */
 const STRETCH_BYTES = 16 * KiB;
-
-/** The shape of the first rows of the inputs. */
-export interface Inference {
-  readonly shape: RowShape;
-  /** How many rows it holds for; `Infinity` for all. */
-  readonly rows: number;
-}
 
 function wholeLines(text: Buffer): Buffer {
   return text.subarray(0, Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1);
@@ -26,23 +23,35 @@ function isArray(text: Buffer): boolean {
   return /^\s*\[/.test(text.toString("latin1", 0, KiB));
 }
 
-function lineAfter(text: Buffer): number {
-  return text.toString("latin1").split(/\r\n?|\n/).length;
+function lineEndsIn(text: Buffer): number {
+  return countLineEnds(text.toString("latin1"));
 }
 
 /** As `inferLines`, in stretches of whole lines. */
-async function inferPaced(text: Buffer, shape: RowShape, given: ReadonlySet<string>): Promise<Inferred> {
+async function inferHead(
+  head: TextHead,
+  shape: RowShape,
+  label: string,
+  given: ReadonlySet<string>,
+): Promise<Inferred> {
+  const text = head.isWhole || isArray(head.text) ? head.text : wholeLines(head.text);
   const pace = new Pace();
-  let [rows, bytes] = [0, 0];
+  let [rows, bytes, line] = [0, 0, 1];
   while (bytes < text.length) {
-    const end = text.indexOf("\n", bytes + STRETCH_BYTES) + 1 || text.length;
-    const found = inferLines(text.subarray(bytes, end), shape, given);
+    const stretch = text.subarray(bytes, text.indexOf("\n", bytes + STRETCH_BYTES) + 1 || text.length);
+    const found = inferLines(stretch, shape, { label, line, given });
     rows += found.rows;
     bytes += found.bytes;
     if (found.problem) return { rows, bytes, problem: found.problem };
+    line += lineEndsIn(stretch);
     await pace.giveTurnIfOwed();
   }
   return { rows, bytes };
+}
+
+/** With several inputs, a name in `schema` is one more that their keys may match. */
+export function newInference(inputs: readonly TextInput[], given: ReadonlySet<string>): Inference {
+  return new Inference(inputs.length > 1 ? given : []);
 }
 
 /** Stops at the first fault, which is left for a scan that gets that far unless no row comes before it. */
@@ -50,27 +59,39 @@ export async function sampleInputs(
   inputs: readonly TextInput[],
   given: ReadonlySet<string>,
 ): Promise<Inference> {
-  const shape = new RowShape();
-  let rows = 0;
+  const inference = newInference(inputs, given);
   let bytesLeft = SAMPLE_BYTES;
-  for (const input of inputs) {
-    if (bytesLeft <= 0) return { shape, rows };
-    const { text, isWhole, failure } = await input.head(bytesLeft);
-    const { bytes, problem, ...read } = await inferPaced(
-      isWhole || isArray(text) ? text : wholeLines(text),
-      shape,
-      given,
-    );
-    rows += read.rows;
+  for (const [index, input] of inputs.entries()) {
+    if (bytesLeft <= 0) return inference;
+    const head = await input.head(bytesLeft);
+    const { text, isWhole, failure } = head;
+    const seen = new RowShape();
+    const { rows, bytes, problem } = await inferHead(head, seen, input.label, given);
+    inference.add(index, seen);
+    inference.rows += rows;
     bytesLeft -= text.length;
-    if (rows === 0 && problem) throw errorAtLine(input.label, lineAfter(text.subarray(0, bytes)), problem);
-    if (rows === 0 && failure) {
+    if (inference.rows === 0 && problem)
+      throw errorAtLine(input.label, 1 + lineEndsIn(text.subarray(0, bytes)), problem);
+    if (inference.rows === 0 && failure) {
       const { thrown } = failure;
       throw thrown instanceof UndecodableText
-        ? errorAtLine(input.label, lineAfter(text), thrown.message)
+        ? errorAtLine(input.label, 1 + lineEndsIn(text), thrown.message)
         : thrown;
     }
-    if (problem || !isWhole) return { shape, rows };
+    if (problem || !isWhole) return inference;
   }
-  return { shape, rows: Infinity };
+  inference.rows = Infinity;
+  return inference;
+}
+
+/** Whether each input has all these keys near its start. Then no key in another case can stand for one. */
+export async function allBeginWith(inputs: readonly TextInput[], keys: readonly string[]): Promise<boolean> {
+  for (const input of keys.length > 0 ? inputs : []) {
+    const head = await input.head(KEYS_BYTES);
+    const seen = new RowShape();
+    const { rows } = await inferHead(head, seen, input.label, new Set());
+    const isEmpty = head.isWhole && rows === 0;
+    if (!isEmpty && !keys.every((key) => seen.columns.has(key))) return false;
+  }
+  return true;
 }
