@@ -4,9 +4,12 @@ import { AND, OR } from "./operations/logic.ts";
 import { constantOf } from "./types/constants.ts";
 import { BOOL } from "./types/exact-types.ts";
 
-function termsOf(connective: string, condition: Expression): Expression[] {
+/** One that comes again decides nothing, and is left out. */
+function termsOf(connective: string, condition: Expression, seen = new Set<Expression>()): Expression[] {
+  if (seen.has(condition)) return [];
+  seen.add(condition);
   if (condition.kind !== "call" || condition.operation !== connective) return [condition];
-  return condition.inputs.flatMap((input) => termsOf(connective, input));
+  return condition.inputs.flatMap((input) => termsOf(connective, input, seen));
 }
 
 /** The conditions that must all be true, in their order. */

@@ -6,8 +6,9 @@ import type { Expression, Value } from "./expression.ts";
 import { scaleOf } from "./types/exact-types.ts";
 
 const LONGEST_VALUE = 60;
-/** Deeper parts are left out, so a description takes bounded time whatever the expression. */
+/** Deeper and further parts are left out, so a description takes bounded time whatever the expression. */
 const DEEPEST = 8;
+const MOST_PARTS = 64;
 
 export function describeValue(value: Value, type: DataType): string {
   if (value instanceof Uint8Array) {
@@ -26,11 +27,11 @@ export function inTemplate(text: string): string {
   return text.replaceAll("$", () => "$$");
 }
 
-function describeAt(expression: Expression, depth: number): string {
-  if (expression.kind === "column") return expression.column.name;
+function describeAt(expression: Expression, depth: number, budget = { parts: MOST_PARTS }): string {
+  if (expression.kind === "column") return expression.name;
   if (expression.kind === "constant") return describeValue(expression.value, expression.type);
-  if (depth === DEEPEST) return "…";
-  const inputs = expression.inputs.map((input) => describeAt(input, depth + 1));
+  if (depth === DEEPEST || budget.parts-- <= 0) return "…";
+  const inputs = expression.inputs.map((input) => describeAt(input, depth + 1, budget));
   if (expression.kind === "map") return `map(${inputs[0]})`;
   const { template, operation } = expression;
   if (template === undefined) return `${operation}(${inputs.join(", ")})`;
@@ -47,6 +48,6 @@ export function describe(expression: Expression): string {
 
 /** As in `"price" (decimal(12,2))`, for an error about types. */
 export function describeTyped(expression: Expression): string {
-  const text = expression.kind === "column" ? `"${expression.column.name}"` : describe(expression);
+  const text = expression.kind === "column" ? `"${expression.name}"` : describe(expression);
   return `${text} (${typeName(expression.type)})`;
 }

@@ -6,11 +6,20 @@ import type { DataType, Member } from "../columns/types.ts";
  */
 export type Value = null | boolean | bigint | number | Uint8Array;
 
-/** Columns are told apart by identity, not by name: the two sides of a join may both have an "id". */
+/**
+ * One object from the relation that makes it to the last that reads it. Its name is only for plans and errors: the
+ * two sides of a join may both have an "id".
+ */
+export interface Column extends Member {
+  readonly id: number;
+}
+
 interface ColumnReference {
   readonly kind: "column";
   readonly type: DataType;
-  readonly column: Member;
+  readonly column: Column;
+  /** What the query calls it there. */
+  readonly name: string;
 }
 
 export interface Constant {
@@ -43,29 +52,49 @@ export interface Mapping {
   readonly kind: "map";
   readonly type: DataType;
   readonly inputs: readonly [Expression];
-  readonly function: (value: unknown) => unknown;
+  /** Its index among the functions that are held beside the plan. */
+  readonly function: number;
 }
 
-/** An expression whose names have been resolved and whose types have been checked. */
+/**
+ * An expression whose names have been resolved and whose types have been checked. A part that is used twice is one
+ * object, so whatever walks an expression must come to each part once: written out, it may be astronomically large.
+ */
 export type Expression = ColumnReference | Constant | Call | Mapping;
 
-export function referenceTo(column: Member): ColumnReference {
-  return { kind: "column", type: column.type, column };
+let columnCount = 0;
+
+export function newColumn(name: string, type: DataType): Column {
+  return { id: columnCount++, name, type };
+}
+
+export function referenceTo(column: Column): ColumnReference {
+  return { kind: "column", type: column.type, column, name: column.name };
 }
 
 export function inputsOf(expression: Expression): readonly Expression[] {
   return "inputs" in expression ? expression.inputs : [];
 }
 
-/** Each part of an expression, itself first. */
-export function partsOf(expression: Expression, parts: Expression[] = []): Expression[] {
-  parts.push(expression);
-  for (const input of inputsOf(expression)) partsOf(input, parts);
-  return parts;
+/** Unset for anything but a call. */
+export function operationOf(expression: Expression): string | undefined {
+  return expression.kind === "call" ? expression.operation : undefined;
 }
 
-export function columnsIn(expression: Expression): Member[] {
-  return partsOf(expression).flatMap((part) => (part.kind === "column" ? [part.column] : []));
+/** Each part of an expression once, itself first. */
+export function partsOf(expression: Expression): Expression[] {
+  const parts = new Set([expression]);
+  for (const part of parts) for (const input of inputsOf(part)) parts.add(input);
+  return [...parts];
+}
+
+export function columnsIn(expression: Expression): Column[] {
+  if (expression.kind === "column") return [expression.column];
+  return partsOf(expression).flatMap((part) => (part.kind === "column" ? part.column : []));
+}
+
+export function readsOnly(expression: Expression, columns: Pick<ReadonlySet<Column>, "has">): boolean {
+  return columnsIn(expression).every((column) => columns.has(column));
 }
 
 export function withInputs(expression: Expression, inputs: readonly Expression[]): Expression {
@@ -74,13 +103,48 @@ export function withInputs(expression: Expression, inputs: readonly Expression[]
   return expression.kind === "call" ? { ...expression, inputs } : expression;
 }
 
-/** Rewrites every part, inputs first. A part's replacement must have its type. */
-export function rewrite(expression: Expression, replace: (part: Expression) => Expression): Expression {
-  const inputs = inputsOf(expression).map((input) => rewrite(input, replace));
-  return replace(withInputs(expression, inputs));
+/** Makes a function of expressions that works out each answer once. It is given itself, for the inputs. */
+export function memoized<Result>(
+  work: (expression: Expression, ofInput: (input: Expression) => Result) => Result,
+): (expression: Expression) => Result {
+  const known = new WeakMap<Expression, Result>();
+  const answer = (expression: Expression): Result => {
+    if (!known.has(expression)) known.set(expression, work(expression, answer));
+    return known.get(expression) as Result;
+  };
+  return answer;
 }
 
-/** Whether evaluating it on rows that the query would not have given it could be noticed. */
-export function mayFail(expression: Expression): boolean {
-  return partsOf(expression).some((part) => part.kind === "map" || (part.kind === "call" && part.mayFail));
+/** Rewrites every part, inputs first. A part's replacement must have its type. */
+export function rewriter(replace: (part: Expression) => Expression): (expression: Expression) => Expression {
+  return memoized((part, rewritten) => replace(withInputs(part, inputsOf(part).map(rewritten))));
 }
+
+export function rewrite(expression: Expression, replace: (part: Expression) => Expression): Expression {
+  return rewriter(replace)(expression);
+}
+
+/** Puts expressions in the place of columns. */
+export function substituter(
+  replacements: Pick<ReadonlyMap<Column, Expression>, "get">,
+): (expression: Expression) => Expression {
+  return rewriter((part) => (part.kind === "column" && replacements.get(part.column)) || part);
+}
+
+export const hasMapping: (expression: Expression) => boolean = memoized(
+  (part, inner) => part.kind === "map" || inputsOf(part).some(inner),
+);
+
+/** Whether evaluating it on rows that the query would not have given it could be noticed. */
+export const mayFail: (expression: Expression) => boolean = memoized(
+  (part, inner) => part.kind === "map" || (part.kind === "call" && (part.mayFail || part.inputs.some(inner))),
+);
+
+/** How many parts it has when it is written out. */
+export const sizeOf: (expression: Expression) => number = memoized((part, inner) =>
+  inputsOf(part).reduce((size, input) => size + inner(input), 1),
+);
+
+export const depthOf: (expression: Expression) => number = memoized((part, inner) =>
+  inputsOf(part).reduce((depth, input) => Math.max(depth, inner(input) + 1), 1),
+);

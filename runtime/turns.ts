@@ -13,7 +13,13 @@ export function ownTurn(): Promise<void> {
 
 /** Cuts long work on the calling thread into stretches. After a turn, the query may have stopped. */
 export class Pace {
+  readonly #signal: AbortSignal | undefined;
   #stretchStart = performance.now();
+
+  /** @param signal has a turn throw if the query has stopped */
+  constructor(signal?: AbortSignal) {
+    this.#signal = signal;
+  }
 
   owesTurn(now: number = performance.now()): boolean {
     return now - this.#stretchStart > MOST_MS_WITHOUT_TURN;
@@ -21,6 +27,7 @@ export class Pace {
 
   async giveTurn(): Promise<void> {
     await ownTurn();
+    this.#signal?.throwIfAborted();
     this.#stretchStart = performance.now();
   }
 
@@ -35,11 +42,9 @@ export async function forEachPaced<Item>(
   signal: AbortSignal,
   step: (item: Item) => void,
 ): Promise<void> {
-  const pace = new Pace();
+  const pace = new Pace(signal);
   for (const item of items) {
     step(item);
-    if (!pace.owesTurn()) continue;
-    await pace.giveTurn();
-    signal.throwIfAborted();
+    if (pace.owesTurn()) await pace.giveTurn();
   }
 }

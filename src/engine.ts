@@ -1,11 +1,11 @@
+import { type QueryNode, sourceNode } from "./logical/query-node.ts";
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
 import { dataSource, fileSource, type Location, type ReadOptions } from "./io/sources.ts";
 import { checkText, invalid } from "./options/check.ts";
 import { type EngineOptions, engineSettings } from "./options/engine-options.ts";
-import type { PlanNode } from "./plan/nodes.ts";
 import { Query } from "./query.ts";
-import { type SqlParameters, toParameters } from "./sql/arguments.ts";
+import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
 import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
 
@@ -20,7 +20,7 @@ import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
 export class Engine implements AsyncDisposable {
   readonly #core: EngineCore;
   /** Replaced and never changed, so that a query can keep the one that it was built with. */
-  #tables: ReadonlyMap<string, PlanNode> = new Map();
+  #tables: ReadonlyMap<string, QueryNode> = new Map();
 
   /**
    * Starts nothing yet: memory and workers are taken when a query first needs them.
@@ -43,7 +43,7 @@ export class Engine implements AsyncDisposable {
     path: Location | readonly Location[],
     options: ReadOptions = {},
   ): Query<Columns> {
-    return new Query(this.#core, { kind: "read", source: fileSource(path, options) });
+    return new Query(this.#core, sourceNode(fileSource(path, options)));
   }
 
   /**
@@ -66,7 +66,7 @@ export class Engine implements AsyncDisposable {
    */
   from<Columns extends object = object>(data: Given<InputData>, options?: ReadOptions): Query<Columns>;
   from(data: unknown, options: ReadOptions = {}): unknown {
-    return new Query(this.#core, { kind: "read", source: dataSource(data, options) });
+    return new Query(this.#core, sourceNode(dataSource(data, options)));
   }
 
   /**

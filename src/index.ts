@@ -16,7 +16,7 @@ export {
   variance,
 } from "./aggregates.ts";
 export type { Expression } from "./builder/expression.ts";
-export { coalesce, col, concat, lit } from "./builder/functions.ts";
+export { call, coalesce, col, concat, lit } from "./builder/functions.ts";
 export type { GroupedQuery } from "./builder/grouped-query.ts";
 export type { Aggregate, SortKey } from "./builder/parts.ts";
 export type { ColumnInfo } from "./builder/runnable.ts";
@@ -32,6 +32,6 @@ export type { JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
 export type { Query } from "./query.ts";
 export { asc, desc, type SortKeyOptions } from "./sort-keys.ts";
-export type { SqlParameters } from "./sql/arguments.ts";
+export type { SqlParameters } from "./sql/parameters.ts";
 export type { InputData } from "./typing/sources.ts";
 export type { Decimal, Int64 } from "./typing/values.ts";

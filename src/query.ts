@@ -1,3 +1,7 @@
+import type { QueryNode } from "./logical/query-node.ts";
+import { joinNode } from "./builder/join.ts";
+import { checkChoice, checkOptions } from "./options/check.ts";
+import { compareNode, distinctNode, dropNode, filterNode, limitNode, renameNode, selectNode, sortNode, unionNode, withColumnsNode } from "./builder/verbs.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { checkNoMore, checkSome, keyNode, misplaced } from "./builder/arguments.ts";
 import { GroupedQuery } from "./builder/grouped-query.ts";
@@ -7,7 +11,6 @@ import { Runnable } from "./builder/runnable.ts";
 import type { EngineCore } from "./execution/engine-core.ts";
 import { checkColumnName, checkCount, checkResultColumns } from "./options/check.ts";
 import { type JoinOptions, joinSettings } from "./options/join-options.ts";
-import type { PlanNode } from "./plan/nodes.ts";
 import { asc } from "./sort-keys.ts";
 import type { Key } from "./typing/arguments.ts";
 import type { Joined } from "./typing/joins.ts";
@@ -25,6 +28,11 @@ import type {
   WithColumns,
 } from "./typing/verbs.ts";
 
+interface SetOptions {
+  /** Keeps repeats: each row of the other query then takes away, or matches, just one of these. */
+  readonly all?: boolean;
+}
+
 /**
  * Immutable and lazy: each verb gives a new query, and nothing is read until one is run. In a verb, a bare
  * string is a column. `Columns` is the type of a row, if that is known.
@@ -34,10 +42,10 @@ import type {
  */
 export class Query<Columns = object> extends Runnable<Columns> {
   readonly #core: EngineCore;
-  readonly #node: PlanNode;
+  readonly #node: QueryNode;
 
   /** @internal */
-  constructor(core: EngineCore, node: PlanNode) {
+  constructor(core: EngineCore, node: QueryNode) {
     super(core, node);
     this.#core = core;
     this.#node = node;
@@ -57,7 +65,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
       "select",
       columns.map(({ name }) => name),
     );
-    return this.#with({ kind: "select", input: this.#node, columns });
+    return this.#with(selectNode(this.#node, columns));
   }
 
   /**
@@ -71,11 +79,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
     ...surplus: []
   ): Query<WithColumns<Columns, Named>> {
     checkNoMore("withColumns", surplus, "Put the columns in one object.");
-    return this.#with({
-      kind: "withColumns",
-      input: this.#node,
-      columns: namedExpressions("withColumns", named),
-    });
+    return this.#with(withColumnsNode(this.#node, namedExpressions("withColumns", named)));
   }
 
   /**
@@ -86,7 +90,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   drop<Names extends NameIn<Columns>[]>(...names: Names): Query<Dropped<Columns, Names[number]>> {
     for (const name of names) checkColumnName("Each column in drop()", name);
-    return this.#with({ kind: "drop", input: this.#node, names });
+    return this.#with(dropNode(this.#node, names));
   }
 
   /**
@@ -96,7 +100,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    * orders.rename({ o_orderkey: "id" });
    */
   rename<const Names extends Renaming<Columns, Names>>(names: Names): Query<Renamed<Columns, Names>> {
-    return this.#with({ kind: "rename", input: this.#node, names: newNames(names) });
+    return this.#with(renameNode(this.#node, newNames(names)));
   }
 
   /**
@@ -107,10 +111,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   filter<Names extends NameIn<Columns>>(...conditions: Key<Names>[]): Query<Columns> {
     checkSome("filter", "condition", conditions);
-    let input = this.#node;
-    for (const condition of conditions)
-      input = { kind: "filter", input, condition: keyNode("The condition of filter()", condition) };
-    return this.#with(input);
+    return this.#with(filterNode(this.#node, conditions.map((condition) => keyNode("The condition of filter()", condition))));
   }
 
   /**
@@ -122,7 +123,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
   limit(count: number, offset = 0): Query<Columns> {
     checkCount("The count of limit()", count);
     checkCount("The offset of limit()", offset);
-    return this.#with({ kind: "limit", input: this.#node, count, offset });
+    return this.#with(limitNode(this.#node, count, offset));
   }
 
   /**
@@ -133,7 +134,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   distinct(...surplus: []): Query<Columns> {
     checkNoMore("distinct", surplus, "For one row of each key, use groupBy(...keys).head(1).");
-    return this.#with({ kind: "distinct", input: this.#node });
+    return this.#with(distinctNode(this.#node));
   }
 
   /**
@@ -144,7 +145,27 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   unionAll<Other>(other: Query<Other>, ...surplus: []): Query<United<Columns, Other>> {
     checkNoMore("unionAll", surplus, "Call it once for each query.");
-    return this.#with({ kind: "unionAll", left: this.#node, right: this.#planOf("unionAll", other) });
+    return this.#with(unionNode(this.#node, this.#planOf("unionAll", other)));
+  }
+
+  /**
+   * The rows that the other query lacks, each once. Both have the same names, in any order, and nulls are equal.
+   *
+   * @example
+   * customers.select("id").except(orders.select({ id: col("customerId") }));
+   */
+  except<Other>(other: Query<Other>, options: SetOptions = {}): Query<United<Columns, Other>> {
+    return this.#compare("except", other, options);
+  }
+
+  /**
+   * The rows that the other query has too, each once. Both have the same names, in any order, and nulls are equal.
+   *
+   * @example
+   * lastYear.select("customerId").intersect(thisYear.select("customerId"));
+   */
+  intersect<Other>(other: Query<Other>, options: SetOptions = {}): Query<United<Columns, Other>> {
+    return this.#compare("intersect", other, options);
   }
 
   /**
@@ -156,7 +177,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
   sort<Names extends NameIn<Columns>>(...keys: (Key<Names> | SortKey<Names>)[]): Query<Columns> {
     checkSome("sort", "key", keys);
     const nodes = keys.map((key) => (key instanceof SortKey ? key : asc(key)).node);
-    return this.#with({ kind: "sort", input: this.#node, keys: nodes });
+    return this.#with(sortNode(this.#node, nodes));
   }
 
   /**
@@ -202,21 +223,28 @@ export class Query<Columns = object> extends Runnable<Columns> {
     options: Options,
   ): Query<Joined<Columns, Other, Options>> {
     const right = this.#planOf("join", other);
-    return this.#with({ kind: "join", left: this.#node, right, ...joinSettings(options) });
+    return this.#with(joinNode(this.#node, right, joinSettings(options)));
   }
 
-  #with<Result>(node: PlanNode): Query<Result> {
+  #compare<Result>(verb: "except" | "intersect", other: unknown, options: SetOptions): Query<Result> {
+    const inputs = [this.#node, this.#planOf(verb, other)];
+    checkOptions(`${verb}()`, options, ["all"]);
+    checkChoice("all", options.all, [true, false]);
+    return this.#with(compareNode(verb, options.all ?? false, inputs));
+  }
+
+  #with<Result>(node: QueryNode): Query<Result> {
     return new Query(this.#core, node);
   }
 
-  #planOf(verb: string, other: unknown): PlanNode {
+  #planOf(verb: string, other: unknown): QueryNode {
     const node = Query.planOf(this.#core, verb, other);
     if (node) return node;
     throw misplaced(`The other side of ${verb}()`, "a query from read() or from()", other);
   }
 
   /** @internal Unset for anything but a query. */
-  static planOf(core: EngineCore, verb: string, value: unknown): PlanNode | undefined {
+  static planOf(core: EngineCore, verb: string, value: unknown): QueryNode | undefined {
     if (!(value instanceof Query)) return undefined;
     if (value.#core === core) return value.#node;
     const remedy = "Build both with one engine, or pass the other's batches() to from().";

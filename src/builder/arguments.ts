@@ -1,15 +1,16 @@
+import type { Literal } from "../../functions/types/constants.ts";
+import { type Input, type Unbound, unboundColumn } from "./unbound.ts";
 import { isDate, isUint8Array } from "node:util/types";
 import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
-import type { ExpressionNode, Literal } from "../plan/nodes.ts";
-import { textOf } from "./expression-text.ts";
 import { Aggregate, Computed, SortKey, Unfinished } from "./parts.ts";
 import { Runnable } from "./runnable.ts";
 
-// Turns what the caller passed into plan nodes, which share nothing that the caller could change later.
+// Turns what the caller passed into parts of a query, which share nothing that the caller could change later.
 
 const LITERALS = "null, a boolean, a number, a bigint, a string, a Date or a Uint8Array";
+const EXPRESSIONS = `an expression, ${LITERALS}`;
 
 /** Says what the caller probably meant, where the mistake is a common one. */
 export function misplaced(what: string, expected: string, value: unknown): SpillwayError {
@@ -20,7 +21,7 @@ export function misplaced(what: string, expected: string, value: unknown): Spill
     return refuse(`the aggregate ${value.node.function}()`, remedy);
   }
   if (value instanceof SortKey) return refuse("a sort key", "asc() and desc() belong in sort().");
-  if (value instanceof Computed) return refuse(`the expression ${textOf(value.node)}`, "");
+  if (value instanceof Computed) return refuse(`the expression ${value.node.text}`, "");
   if (typeof value === "function") {
     const remedy =
       'Write an expression such as col("a").gt(1), or run a function with col("a").map(fn, type).';
@@ -43,18 +44,18 @@ export function toLiteral(what: string, value: unknown, expected = LITERALS): Li
 }
 
 /** A bare string is a literal. */
-export function operandNode(what: string, value: unknown): ExpressionNode {
+export function operandNode(what: string, value: unknown): Input {
   if (value instanceof Computed) return value.node;
-  return { kind: "literal", value: toLiteral(what, value, `an expression, ${LITERALS}`) };
+  return toLiteral(what, value, EXPRESSIONS);
 }
 
 /** A bare string is a column. */
-export function keyNode(what: string, value: unknown): ExpressionNode {
+export function keyNode(what: string, value: unknown): Unbound {
   if (value instanceof Computed) return value.node;
   if (typeof value !== "string")
     throw misplaced(what, "a column's name or an expression, such as col() or lit()", value);
   checkColumnName(what, value);
-  return { kind: "column", name: value };
+  return unboundColumn(value);
 }
 
 export function checkSome(owner: string, what: string, values: readonly unknown[]): void {

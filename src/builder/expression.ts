@@ -1,6 +1,6 @@
+import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
 import { withInstants } from "../../operators/scan/objects/inference.ts";
 import { checkColumnName, invalid, toType } from "../options/check.ts";
-import type { ExpressionNode } from "../plan/nodes.ts";
 import type { FieldOf } from "../typing/formulas.ts";
 import type { Unchecked, ValueOfType } from "../typing/values.ts";
 import type { Strict } from "./methods/calls.ts";
@@ -26,7 +26,7 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
    * orders.withColumns({ price: col("price").cast("decimal(12,2)") });
    */
   cast<Type extends string>(type: Type): Strict<ValueOfType<Type>, Formula, Names> {
-    return this.wrap({ kind: "cast", input: this.node, type: toType("The type of cast()", type) });
+    return this.wrap(unboundCast(this.node, toType("The type of cast()", type)));
   }
 
   /**
@@ -51,16 +51,11 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
     type: Type,
   ): Strict<ValueOfType<Type> | NullFrom<Result>, Formula, Names> {
     if (typeof fn !== "function") throw invalid("The first argument of map()", "a function", fn);
-    return this.wrap({
-      kind: "map",
-      input: this.node,
-      function: fn,
-      type: withInstants(toType("The type of map()", type)),
-    });
+    return this.wrap(unboundMap(this.node, fn, withInstants(toType("The type of map()", type))));
   }
 
   /** @internal */
-  protected wrap(node: ExpressionNode): Expression<never, never> {
+  protected wrap(node: Unbound): Expression<never, never> {
     return new Expression(node);
   }
 }

@@ -1,6 +1,12 @@
+import { aggregateParameter } from "../logical/aggregate-calls.ts";
+import type { Literal } from "../../functions/types/constants.ts";
+import { applyFunction, checkArity, FUNCTION_NAMES, functionNamed } from "../../functions/registry.ts";
+import { suggestName } from "../../errors/nearest-name.ts";
+import { checkText } from "../options/check.ts";
+import { Aggregate } from "./parts.ts";
+import { Unbound, unboundCall, unboundColumn, unboundLiteral, unboundMethod } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { checkColumnName } from "../options/check.ts";
-import type { Literal } from "../plan/nodes.ts";
 import type { Operand, OperandFormula, OperandNames, Spelt } from "../typing/arguments.ts";
 import type { ColumnValue, FirstOf } from "../typing/formulas.ts";
 import type { ValueOfLiteral } from "../typing/values.ts";
@@ -18,7 +24,7 @@ function callOn(name: "coalesce" | "concat", values: readonly unknown[]): Expres
     const problem = `${name}() cannot tell whether ${text} is a column or text.`;
     throw new SpillwayError("INVALID_QUERY", `${problem} Write col(${text}) or lit(${text}).`);
   });
-  return new Expression({ kind: "call", name, inputs });
+  return new Expression(unboundMethod(name, inputs));
 }
 
 /**
@@ -29,7 +35,7 @@ function callOn(name: "coalesce" | "concat", values: readonly unknown[]): Expres
  */
 export function col<Name extends string>(name: Name): Expression<ColumnValue<Name>, Spelt<Name>> {
   checkColumnName("The argument of col()", name);
-  return new Expression({ kind: "column", name });
+  return new Expression(unboundColumn(name));
 }
 
 /**
@@ -39,7 +45,7 @@ export function col<Name extends string>(name: Name): Expression<ColumnValue<Nam
  * orders.withColumns({ source: lit("web"), share: lit(1).sub(col("discount")) });
  */
 export function lit<Value extends Literal>(value: Value): Expression<ValueOfLiteral<Value>, never> {
-  return new Expression({ kind: "literal", value: toLiteral("The argument of lit()", value) });
+  return new Expression(unboundLiteral(toLiteral("The argument of lit()", value)));
 }
 
 /**
@@ -67,4 +73,32 @@ export function concat<Values extends Unambiguous[]>(
   ...values: Values
 ): Expression<string, OperandNames<Values[number]>> {
   return callOn("concat", values);
+}
+
+/**
+ * Any function that SQL has, by its name there. A bare string is a literal. An aggregate belongs in `aggregate()`.
+ *
+ * @example
+ * orders.withColumns({ paid: call("least", col("price"), col("cap")) });
+ */
+export function call<Values extends Operand[]>(
+  name: string,
+  ...values: Values
+): Expression<unknown, OperandNames<Values[number]>> & Aggregate<unknown, OperandNames<Values[number]>>;
+export function call(name: string, ...values: unknown[]): Expression | Aggregate {
+  checkText("The name in call()", name);
+  const definition = functionNamed(name.toLowerCase());
+  if (definition === undefined)
+    throw new SpillwayError("INVALID_QUERY", `call(): there is no function "${name}".${suggestName(name, FUNCTION_NAMES)}`);
+  const what = `${name}()`;
+  checkArity(definition, what, values.length);
+  const inputs = values.map((value) => operandNode(`Each argument of ${what}`, value));
+  if ("bind" in definition)
+    return new Expression(unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)));
+  const [argument, parameter] = inputs.map((input) => (input instanceof Unbound ? input : unboundLiteral(input)));
+  return new Aggregate({
+    function: definition.id,
+    argument,
+    parameter: parameter && aggregateParameter(definition, what, parameter.parts.literal),
+  });
 }

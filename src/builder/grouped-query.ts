@@ -1,5 +1,6 @@
+import type { QueryNode } from "../logical/query-node.ts";
+import { aggregateNode, headNode, limitNode, type NamedExpression } from "./verbs.ts";
 import { checkCount, checkResultColumns } from "../options/check.ts";
-import type { NamedExpression, PlanNode } from "../plan/nodes.ts";
 import type { Query } from "../query.ts";
 import type { Aggregated, NamedAggregates } from "../typing/verbs.ts";
 import { checkNoMore } from "./arguments.ts";
@@ -7,15 +8,15 @@ import { namedAggregates } from "./named-columns.ts";
 
 /** A query whose rows are put in groups. Groups come out in no particular order. */
 export class GroupedQuery<Columns = object, Keys = object> {
-  readonly #input: PlanNode;
+  readonly #input: QueryNode;
   readonly #keys: readonly NamedExpression[];
-  readonly #toQuery: <Result>(node: PlanNode) => Query<Result>;
+  readonly #toQuery: <Result>(node: QueryNode) => Query<Result>;
 
   /** @internal */
   constructor(
-    input: PlanNode,
+    input: QueryNode,
     keys: readonly NamedExpression[],
-    toQuery: <Result>(node: PlanNode) => Query<Result>,
+    toQuery: <Result>(node: QueryNode) => Query<Result>,
   ) {
     this.#input = input;
     this.#keys = keys;
@@ -38,7 +39,7 @@ export class GroupedQuery<Columns = object, Keys = object> {
       "aggregate",
       [...this.#keys, ...aggregates].map(({ name }) => name),
     );
-    return this.#toQuery({ kind: "aggregate", input: this.#input, keys: this.#keys, aggregates });
+    return this.#toQuery(aggregateNode(this.#input, this.#keys, aggregates));
   }
 
   /**
@@ -52,7 +53,7 @@ export class GroupedQuery<Columns = object, Keys = object> {
     const input = this.#input;
     const keys = this.#keys.map(({ expression }) => expression);
     return this.#toQuery(
-      keys.length > 0 ? { kind: "head", input, keys, count } : { kind: "limit", input, count, offset: 0 },
+      keys.length > 0 ? headNode(input, keys, count) : limitNode(input, count, 0),
     );
   }
 }

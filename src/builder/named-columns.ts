@@ -1,8 +1,8 @@
+import type { UnboundAggregate } from "./parts.ts";
+import type { NamedExpression } from "./verbs.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { checkColumnName } from "../options/check.ts";
-import type { AggregateNode, NamedExpression } from "../plan/nodes.ts";
 import { keyNode, misplaced } from "./arguments.ts";
-import { textOf } from "./expression-text.ts";
 import { Aggregate, Computed } from "./parts.ts";
 
 /** Not a `Map` or an instance of a class, whose entries would be missed. It may be from another realm. */
@@ -31,11 +31,11 @@ export function selectedColumns(verb: string, selectors: readonly unknown[]): Na
   return selectors.flatMap((selector) => {
     if (isRecord(selector)) return namedExpressions(verb, selector);
     const expression = keyNode(`Each column in ${verb}()`, selector);
-    return { name: textOf(expression), expression };
+    return { name: expression.text, expression };
   });
 }
 
-export function namedAggregates(named: unknown): (AggregateNode & { name: string })[] {
+export function namedAggregates(named: unknown): (UnboundAggregate & { name: string })[] {
   return namedEntries("aggregate", "{ rows: count() }", named).map(([name, value]) => {
     if (value instanceof Aggregate) return { ...value.node, name };
     const wrapper =

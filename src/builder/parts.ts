@@ -1,11 +1,26 @@
+import type { AggregateFunction } from "../../functions/aggregates.ts";
+import type { Unbound } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { AggregateNode, ExpressionNode, OrderNode } from "../plan/nodes.ts";
 import type { Unchecked } from "../typing/values.ts";
-import { textOf } from "./expression-text.ts";
-import { checkSize } from "./size.ts";
 
 // What the builder's functions give and its verbs take. Each wraps a piece of a plan, and shows the compiler the
 // `Names` of the columns that it reads and the `Formula` of its value: see typing/formulas.ts.
+
+/** @internal */
+export interface UnboundAggregate {
+  readonly function: AggregateFunction;
+  /** Unset for a count of rows. */
+  readonly argument: Unbound | undefined;
+  /** A quantile's fraction, or the separator of `stringAgg`. */
+  readonly parameter?: number | string | undefined;
+}
+
+/** @internal */
+export interface UnboundOrder {
+  readonly expression: Unbound;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
 
 declare const types: unique symbol;
 
@@ -13,17 +28,16 @@ declare const types: unique symbol;
 export class Computed<Formula = unknown, Names extends string = Unchecked> {
   declare readonly [types]: { names: Names; expression: Formula };
   /** @internal */
-  readonly node: ExpressionNode;
+  readonly node: Unbound;
 
   /** @internal */
-  constructor(node: ExpressionNode) {
-    checkSize(node);
+  constructor(node: Unbound) {
     this.node = node;
   }
 
   /** @internal Otherwise `col("a") > 1` would quietly be false. */
   [Symbol.toPrimitive](hint: string): string {
-    const text = textOf(this.node);
+    const text = this.node.text;
     if (hint === "string") return text;
     const remedy = "Use its methods, such as gt() and add().";
     throw new SpillwayError("INVALID_QUERY", `JavaScript's operators do not work on ${text}. ${remedy}`);
@@ -34,10 +48,10 @@ export class Computed<Formula = unknown, Names extends string = Unchecked> {
 export class Aggregate<Formula = unknown, Names extends string = Unchecked> {
   declare readonly [types]: { names: Names; aggregate: Formula };
   /** @internal */
-  readonly node: AggregateNode;
+  readonly node: UnboundAggregate;
 
   /** @internal */
-  constructor(node: AggregateNode) {
+  constructor(node: UnboundAggregate) {
     this.node = node;
   }
 }
@@ -46,10 +60,10 @@ export class Aggregate<Formula = unknown, Names extends string = Unchecked> {
 export class SortKey<Names extends string = Unchecked> {
   declare readonly [types]: { names: Names; sortKey: true };
   /** @internal */
-  readonly node: OrderNode;
+  readonly node: UnboundOrder;
 
   /** @internal */
-  constructor(node: OrderNode) {
+  constructor(node: UnboundOrder) {
     this.node = node;
   }
 }

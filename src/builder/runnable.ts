@@ -1,3 +1,4 @@
+import type { QueryNode } from "../logical/query-node.ts";
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
 import type { AnyWritable } from "../../operators/output/caller-stream.ts";
@@ -22,8 +23,7 @@ import {
   type RowsOptions,
   type RunOptions,
 } from "../options/run-options.ts";
-import { explain } from "../plan/explain.ts";
-import type { PlanNode } from "../plan/nodes.ts";
+import { explain } from "../physical/explain.ts";
 import type { ResultRow } from "../typing/rows.ts";
 
 export interface ColumnInfo {
@@ -35,10 +35,10 @@ export interface ColumnInfo {
 /** The ways to run a query. */
 export class Runnable<Columns> {
   readonly #core: EngineCore;
-  readonly #node: PlanNode;
+  readonly #node: QueryNode;
 
   /** @internal */
-  constructor(core: EngineCore, node: PlanNode) {
+  constructor(core: EngineCore, node: QueryNode) {
     this.#core = core;
     this.#node = node;
   }
@@ -137,7 +137,7 @@ export class Runnable<Columns> {
    */
   async explain(options: RunOptions = {}): Promise<string> {
     checkRunOptions("explain", options);
-    return explain((await inspectPlan(this.#execute(options), "plan")).root);
+    return explain(await inspectPlan(this.#execute(options), "plan"));
   }
 
   #execute(options: RunOptions): QueryRun {

@@ -1,5 +1,5 @@
+import { type Input, unboundMethod } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { ExpressionNode } from "../plan/nodes.ts";
 import type { Key, KeyNames, Operand, OperandFormula, OperandNames } from "../typing/arguments.ts";
 import type { OneOf } from "../typing/formulas.ts";
 import { checkNoMore, keyNode, operandNode } from "./arguments.ts";
@@ -8,10 +8,10 @@ import { Unfinished } from "./parts.ts";
 
 /** A condition that waits for its `then`. */
 export class When<Formula, Names extends string> extends Unfinished {
-  readonly #inputs: readonly ExpressionNode[];
+  readonly #inputs: readonly Input[];
 
   /** @internal */
-  constructor(earlier: readonly ExpressionNode[], condition: unknown, surplus: readonly unknown[]) {
+  constructor(earlier: readonly Input[], condition: unknown, surplus: readonly unknown[]) {
     super();
     checkNoMore("when", surplus, "Join conditions with and(), and give the value to then().");
     this.#inputs = [...earlier, keyNode("The condition of when()", condition)];
@@ -39,11 +39,11 @@ export class When<Formula, Names extends string> extends Unfinished {
 
 /** The value of the first true condition. As it stands, it is null where none is. */
 export class Cases<Formula, Names extends string> extends Expression<OneOf<Formula | null>, Names> {
-  readonly #inputs: readonly ExpressionNode[];
+  readonly #inputs: readonly Input[];
 
   /** @internal */
-  constructor(inputs: readonly ExpressionNode[]) {
-    super({ kind: "call", name: "when", inputs });
+  constructor(inputs: readonly Input[]) {
+    super(unboundMethod("when", inputs));
     this.#inputs = inputs;
   }
 
@@ -70,7 +70,7 @@ export class Cases<Formula, Names extends string> extends Expression<OneOf<Formu
     value: Value,
   ): Expression<OneOf<Formula | OperandFormula<Value>>, Names | OperandNames<Value>> {
     const inputs = [...this.#inputs, operandNode("The argument of otherwise()", value)];
-    return new Expression({ kind: "call", name: "when", inputs });
+    return new Expression(unboundMethod("when", inputs));
   }
 }
 

@@ -6,7 +6,7 @@ import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import type { QueryStats } from "../execution/stats.ts";
 import { write } from "../io/destinations.ts";
-import type { PlanNode } from "../plan/nodes.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import { Query } from "../query.ts";
 import { writeStdout } from "./stdout.ts";
 import type { Target } from "./target.ts";
@@ -16,7 +16,7 @@ import { screenOf } from "./terminal/screen.ts";
 
 interface Delivery {
   readonly core: EngineCore;
-  readonly node: PlanNode;
+  readonly node: QueryNode;
   readonly signal: AbortSignal;
   readonly bar: ProgressBar;
   relabel(text: string): string;

@@ -5,8 +5,8 @@ import { MiB } from "../../memory/sizes.ts";
 import type { OperatorContext } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
-import { describeQuery, type PlanNode } from "../plan/nodes.ts";
-import type { PhysicalPlan } from "../plan/planner.ts";
+import { describeQuery, type QueryNode } from "../logical/query-node.ts";
+import type { PhysicalPlan } from "./planner.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { type NewContext, Pipeline } from "./pipeline.ts";
 import type { Progress } from "./progress.ts";
@@ -22,7 +22,7 @@ const NOTHING_YET = { rowsRead: 0, rows: 0, fraction: undefined, spilledBytes: 0
 
 interface RunSetting {
   readonly core: EngineCore;
-  readonly node: PlanNode;
+  readonly node: QueryNode;
   readonly signal: AbortSignal | undefined;
   readonly startedAt: number;
   /** An earlier attempt was crowded out by other queries. */
@@ -43,7 +43,7 @@ export class Execution {
   /** Set while nothing keeps the query from starting again, other than rows that it has given. */
   restart: { readonly showsRows: boolean } | undefined;
   readonly #core: EngineCore;
-  readonly #node: PlanNode;
+  readonly #node: QueryNode;
   readonly #control = new AbortController();
   readonly #startedAt: number;
   readonly #wantsWholePool: boolean;

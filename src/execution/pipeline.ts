@@ -5,7 +5,7 @@ import { total } from "../../memory/sizes.ts";
 import type { Operator, OperatorContext } from "../../operators/operator.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { unlessAborted } from "../../runtime/unless-aborted.ts";
-import { preorder } from "../plan/recursion.ts";
+import { preorder } from "../logical/recursion.ts";
 import { inputProgress } from "./input-progress.ts";
 import type { Progress } from "./progress.ts";
 import { minimumsOf, Stage, type Step } from "./stage.ts";

@@ -4,11 +4,11 @@ import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import type { Doubt } from "../plan/lower/lowering.ts";
-import { mayBePeek, type PlanNode } from "../plan/nodes.ts";
-import { type PhysicalPlan, Planner, Undecided } from "../plan/planner.ts";
-import { preorder } from "../plan/recursion.ts";
-import { SourceHistories } from "../plan/source-history.ts";
+import type { Doubt } from "../physical/lowering.ts";
+import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
+import { type PhysicalPlan, Planner, Undecided } from "./planner.ts";
+import { preorder } from "../logical/recursion.ts";
+import { SourceHistories } from "../logical/source-history.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { closeOneShots } from "./one-shots.ts";
@@ -54,7 +54,7 @@ function planToDecide(thrown: unknown): Undecided["plan"] {
 /** One run of a query. It takes more than one execution when an input contradicts its sample, or it gives way. */
 export class QueryRun {
   readonly core: EngineCore;
-  readonly node: PlanNode;
+  readonly node: QueryNode;
   readonly signal: AbortSignal | undefined;
   readonly startedAt = performance.now();
   readonly progress: ProgressReporter;
@@ -63,7 +63,7 @@ export class QueryRun {
   /** An attempt failed in a way that other types might have avoided. */
   #suspectsTypes = false;
 
-  constructor(core: EngineCore, node: PlanNode, { signal, onProgress }: RunOptions) {
+  constructor(core: EngineCore, node: QueryNode, { signal, onProgress }: RunOptions) {
     this.core = core;
     this.node = node;
     this.signal = signal;

@@ -2,7 +2,7 @@ import type { Batch } from "../../columns/batch.ts";
 import { minimumOf } from "../../memory/admission.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import type { Operator, OperatorContext, Sizing } from "../../operators/operator.ts";
-import { preorder } from "../plan/recursion.ts";
+import { preorder } from "../logical/recursion.ts";
 import type { OperatorStats } from "./stats.ts";
 
 /** What has a minimum of its own. */

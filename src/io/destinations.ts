@@ -10,7 +10,7 @@ import type { CsvWriteOptions } from "../options/csv-write-options.ts";
 import type { ParquetWriteOptions } from "../options/parquet-write-options.ts";
 import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../options/partition-options.ts";
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
-import type { PlanNode } from "../plan/nodes.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import {
   CODEC_EXTENSIONS,
   codecOfPath,
@@ -87,7 +87,7 @@ function writerOf(
 
 async function writeToPath(
   core: EngineCore,
-  node: PlanNode,
+  node: QueryNode,
   path: string,
   options: WriteOptions,
 ): Promise<QueryStats> {
@@ -98,7 +98,7 @@ async function writeToPath(
 
 export function write(
   core: EngineCore,
-  node: PlanNode,
+  node: QueryNode,
   target: Location | AnyWritable,
   options: WriteOptions,
 ): Promise<QueryStats> {

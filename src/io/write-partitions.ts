@@ -6,7 +6,7 @@ import type { QueryStats } from "../execution/stats.ts";
 import { checkResultColumns } from "../options/check.ts";
 import type { PartitionOptions } from "../options/partition-options.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import { columnNode, type PlanNode } from "../plan/nodes.ts";
+import { columnNode, type QueryNode } from "../logical/query-node.ts";
 import type { LoadWriter } from "./output-formats.ts";
 
 interface PartitionTarget {
@@ -18,13 +18,13 @@ interface PartitionTarget {
 
 export function writePartitions(
   core: EngineCore,
-  node: PlanNode,
+  node: QueryNode,
   { path, extension, load }: PartitionTarget,
   options: PartitionOptions & RunOptions,
 ): Promise<QueryStats> {
   const names = [options.partitionBy ?? []].flat();
   checkResultColumns("partitionBy", names);
-  const sorted: PlanNode = {
+  const sorted: QueryNode = {
     kind: "sort",
     verb: "partitionBy",
     input: node,

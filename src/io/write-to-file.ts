@@ -7,14 +7,14 @@ import { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import type { PlanNode } from "../plan/nodes.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import type { LoadWriter } from "./output-formats.ts";
 import { writeToStream } from "./write-to-stream.ts";
 
 /** A regular file is replaced once the result is whole. Anything else is a stream, since nothing can be taken back. */
 export async function writeToFile(
   core: EngineCore,
-  node: PlanNode,
+  node: QueryNode,
   { path, load }: { readonly path: string; readonly load: LoadWriter },
   { signal, onProgress }: RunOptions,
 ): Promise<QueryStats> {

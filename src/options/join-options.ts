@@ -1,13 +1,14 @@
+import type { JoinSettings } from "../builder/join.ts";
+import { unboundColumn } from "../builder/unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { keyNode } from "../builder/arguments.ts";
-import type { JoinNode } from "../plan/nodes.ts";
 import type { Key } from "../typing/arguments.ts";
 import type { NameIn } from "../typing/rows.ts";
 import { checkChoice, checkColumnName, checkOptions, checkText } from "./check.ts";
 
 type OneOrMore<Item> = Item | readonly Item[];
 
-/** Either `on`, or `leftOn` and `rightOn`. */
+/** Keys are either `on`, or `leftOn` and `rightOn`. Only a cross join, or one with `where`, can do without. */
 export interface JoinOptions<Left = object, Right = object> {
   /** Columns that both sides have. Each comes out once. */
   readonly on?: OneOrMore<NameIn<Left> & NameIn<Right>>;
@@ -15,12 +16,14 @@ export interface JoinOptions<Left = object, Right = object> {
   readonly leftOn?: OneOrMore<Key<NameIn<Left>>>;
   readonly rightOn?: OneOrMore<Key<NameIn<Right>>>;
   /** By default `"inner"`. `"semi"` keeps the left rows that have a match, and `"anti"` those that have none. */
-  readonly how?: "inner" | "left" | "right" | "full" | "semi" | "anti";
+  readonly how?: "inner" | "left" | "right" | "full" | "semi" | "anti" | "cross";
+  /** What a pair of rows must also meet to match. It names columns as an inner join's result does, with `suffix`. */
+  readonly where?: Key<NameIn<Left> | NameIn<Right> | `${NameIn<Right>}${string}`>;
   /** For a column of the right whose name the left has too. By default `"_right"`. */
   readonly suffix?: string;
 }
 
-type Keys = Pick<JoinNode, "keys" | "on">;
+type Keys = Pick<JoinSettings, "keys" | "on">;
 
 function refuse(problem: string): SpillwayError {
   return new SpillwayError("INVALID_QUERY", `join() ${problem}.`);
@@ -40,7 +43,7 @@ function sharedKeys(given: unknown): Keys {
   });
   return {
     on,
-    keys: on.map((name) => ({ left: { kind: "column", name }, right: { kind: "column", name } })),
+    keys: on.map((name) => ({ left: unboundColumn(name), right: unboundColumn(name) })),
   };
 }
 
@@ -52,16 +55,24 @@ function pairedKeys(leftOn: unknown, rightOn: unknown): Keys {
   return { on: [], keys: left.map((key, index) => ({ left: key, right: right[index] })) };
 }
 
-function keysOf({ on, leftOn, rightOn }: JoinOptions): Keys {
+function keysOf({ on, leftOn, rightOn, how, where }: JoinOptions): Keys {
+  const hasKeys = [on, leftOn, rightOn].some((keys) => keys !== undefined);
+  if (how === "cross" && hasKeys) throw refuse('takes no keys with { how: "cross" }');
+  if (!hasKeys && (how === "cross" || where !== undefined)) return { on: [], keys: [] };
   if (on !== undefined && leftOn === undefined && rightOn === undefined) return sharedKeys(on);
   if (on === undefined && leftOn !== undefined && rightOn !== undefined) return pairedKeys(leftOn, rightOn);
-  throw refuse("needs either { on }, or both { leftOn, rightOn }");
+  throw refuse(`needs either { on }, or both { leftOn, rightOn }${hasKeys ? "" : ', or else { where } or { how: "cross" }'}`);
 }
 
-export function joinSettings(options: object = {}): Omit<JoinNode, "kind" | "left" | "right"> {
-  checkOptions("join()", options, ["on", "leftOn", "rightOn", "how", "suffix"]);
-  const { how = "inner", suffix = "_right" }: JoinOptions = options;
-  checkChoice("how", how, ["inner", "left", "right", "full", "semi", "anti"]);
+export function joinSettings(options: object = {}): JoinSettings {
+  checkOptions("join()", options, ["on", "leftOn", "rightOn", "where", "how", "suffix"]);
+  const { how = "inner", suffix = "_right", where }: JoinOptions = options;
+  checkChoice("how", how, ["inner", "left", "right", "full", "semi", "anti", "cross"]);
   checkText("suffix", suffix);
-  return { ...keysOf(options), how, suffix };
+  return {
+    ...keysOf(options),
+    how: how === "cross" ? "inner" : how,
+    where: where === undefined ? undefined : keyNode("where", where),
+    suffix,
+  };
 }

@@ -1,35 +1,45 @@
-import type { Literal, PlanNode } from "../plan/nodes.ts";
-import type { SqlText } from "./syntax/sql-text.ts";
+import type { Literal } from "../../functions/types/constants.ts";
+import type { QueryNode } from "../logical/query-node.ts";
+import { isDate, isUint8Array } from "node:util/types";
+import { toLiteral } from "../builder/arguments.ts";
+import type { Runnable } from "../builder/runnable.ts";
+import { invalid } from "../options/check.ts";
 
+/** @internal */
 export type Parameter =
   | { readonly kind: "value"; readonly value: Literal }
   | { readonly kind: "list"; readonly values: readonly Literal[] }
-  | { readonly kind: "table"; readonly node: PlanNode };
+  | { readonly kind: "table"; readonly node: QueryNode };
 
-/** By what follows the `$`: a name, or a number from 1. */
+/** @internal By what follows the `$`: a name, or a number from 1. */
 export type Parameters = ReadonlyMap<string, Parameter>;
 
-const USES = {
-  value: "a value",
-  list: "an array, which can stand only in IN (…) or = ANY (…)",
-  table: "a query, which can stand only where a table does",
-};
+/** A list is for `IN`. A query of any row type will do, so it is known here only by a method. */
+type SqlParameter = Literal | readonly Literal[] | ReadonlySet<Literal> | Pick<Runnable<never>, "explain">;
 
-/** What was passed for the parameter at a place. */
-export function parameterAt<Kind extends Parameter["kind"]>(
-  { sql, parameters }: { readonly sql: SqlText; readonly parameters: Parameters },
-  place: number,
-  ...kinds: Kind[]
-): Extract<Parameter, { kind: Kind }> {
-  const index = sql.indexAt(place);
-  const name = sql.tokens[index].text.slice(1) || sql.tokens[index + 1].text;
-  const known = [...parameters.keys()].find((key) => key.toLowerCase() === name.toLowerCase()) ?? name;
-  const parameter = parameters.get(name) ?? parameters.get(known);
-  if (parameter === undefined) {
-    const example = /^\d/.test(name) ? "an array" : `{ ${name}: … }`;
-    throw sql.error(place, `Nothing was passed for $${name}. Pass ${example} after the text of the query.`);
-  }
-  if ((kinds as string[]).includes(parameter.kind)) return parameter as Extract<Parameter, { kind: Kind }>;
-  const remedy = kinds[0] === "table" ? " A table is a query, such as engine.read(path)." : "";
-  throw sql.error(place, `$${name} is ${USES[parameter.kind]}.${remedy}`);
+/** An array for `?` or `$1`, `$2` and so on, or an object for `$name`. */
+export type SqlParameters = readonly SqlParameter[] | Readonly<Record<string, SqlParameter>>;
+
+/** @internal Copies the second argument of `sql()`. `planOf` gives the plan of a query, and nothing for any other value. */
+export function toParameters(given: unknown, planOf: (value: unknown) => QueryNode | undefined): Parameters {
+  if (typeof given !== "object" || given === null || isDate(given) || isUint8Array(given) || planOf(given))
+    throw invalid("The parameters of sql()", "an array or an object", given);
+  const entries = Array.isArray(given)
+    ? Array.from(given, (value, index): [string, unknown] => [String(index + 1), value])
+    : given instanceof Map
+      ? [...given]
+      : Object.entries(given);
+  const toParameter = (what: string, value: unknown): Parameter => {
+    const node = planOf(value);
+    if (node) return { kind: "table", node };
+    if (!Array.isArray(value) && !(value instanceof Set))
+      return { kind: "value", value: toLiteral(what, value) };
+    return { kind: "list", values: Array.from(value, (item) => toLiteral(`Each item of ${what}`, item)) };
+  };
+  return new Map(
+    entries.map(([key, value]) => {
+      const name = String(key).replace(/^\$/, "");
+      return [name, toParameter(`$${name}`, value)];
+    }),
+  );
 }

@@ -1,5 +1,5 @@
+import type { Literal } from "../../functions/types/constants.ts";
 import type { Computed } from "../builder/parts.ts";
-import type { Literal } from "../plan/nodes.ts";
 import type { ColumnValue } from "./formulas.ts";
 import type { ValueOfLiteral } from "./values.ts";
 

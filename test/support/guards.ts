@@ -5,7 +5,7 @@ import { EngineCore } from "../../src/execution/engine-core.ts";
 import { dataSource, fileSource } from "../../src/io/sources.ts";
 import { engineSettings } from "../../src/options/engine-options.ts";
 import { Query } from "../../src/query.ts";
-import { toParameters } from "../../src/sql/arguments.ts";
+import { toParameters } from "../../src/sql/parameters.ts";
 import { sqlNode } from "../../src/sql/sql-node.ts";
 
 export const POISON = 0xdb;

@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import * as optimizer from "../../src/plan/optimize.ts";
+import * as optimizer from "../../src/optimizer/optimize.ts";
 import { hoistFunctions } from "../../src/plan/rules/hoist-functions.ts";
 
 /** The lines of `explain()`, with the caller's data shortened to its columns. */

@@ -1,5 +1,5 @@
+import { type Unbound, unboundMethod } from "../unbound.ts";
 import type { FunctionName } from "../../../functions/registry.ts";
-import type { ExpressionNode } from "../../plan/nodes.ts";
 import type { OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { NullIf } from "../../typing/formulas.ts";
 import { operandNode } from "../arguments.ts";
@@ -15,12 +15,11 @@ export type Strict<Value, Formula, Names extends string, Operands = never> = Exp
 /** Each family of methods is a class that extends the one before, and `Expression` extends the last. */
 export abstract class Calls<Formula, Names extends string> extends Computed<Formula, Names> {
   /** @internal `never` fits the type that each method declares. */
-  protected abstract wrap(node: ExpressionNode): Expression<never, never>;
+  protected abstract wrap(node: Unbound): Expression<never, never>;
 
   /** @internal */
   protected call(name: FunctionName, operands: readonly unknown[] = []): Expression<never, never> {
     const what = `${operands.length === 1 ? "The" : "Each"} argument of ${name}()`;
-    const inputs = [this.node].concat(operands.map((operand) => operandNode(what, operand)));
-    return this.wrap({ kind: "call", name, inputs });
+    return this.wrap(unboundMethod(name, [this.node, ...operands.map((operand) => operandNode(what, operand))]));
   }
 }

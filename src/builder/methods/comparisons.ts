@@ -6,7 +6,7 @@ import { Computed } from "../parts.ts";
 import { Calls, type Strict } from "./calls.ts";
 
 function notNull(method: string, remedy: string, other: unknown): unknown {
-  const value = other instanceof Computed && other.node.kind === "literal" ? other.node.value : other;
+  const value = other instanceof Computed ? other.node.parts.literal : other;
   if (value !== null) return other;
   throw new SpillwayError("INVALID_QUERY", `${method}(null) is never true. Use ${remedy}().`);
 }

@@ -1,6 +1,5 @@
-import type { ExpressionNode } from "../../plan/nodes.ts";
 import type { Operand } from "../../typing/arguments.ts";
-import { checkSome, operandNode } from "../arguments.ts";
+import { checkSome } from "../arguments.ts";
 import type { Expression } from "../expression.ts";
 import type { Strict } from "./calls.ts";
 import { Comparisons } from "./comparisons.ts";
@@ -36,14 +35,8 @@ export abstract class Logic<Formula, Names extends string> extends Comparisons<F
     return this.call("not");
   }
 
-  /** Halves the conditions at each level, so that thousands of them make a shallow tree. */
   #connect(name: "and" | "or", others: readonly Operand[]): Expression<never, never> {
     checkSome(name, "condition", others);
-    const connect = (nodes: readonly ExpressionNode[]): Expression<never, never> => {
-      if (nodes.length === 1) return this.wrap(nodes[0]);
-      const middle = Math.ceil(nodes.length / 2);
-      return connect(nodes.slice(0, middle)).call(name, [connect(nodes.slice(middle))]);
-    };
-    return connect([this.node, ...others.map((other) => operandNode(`Each argument of ${name}()`, other))]);
+    return this.call(name, others);
   }
 }

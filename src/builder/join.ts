@@ -1,0 +1,68 @@
+import { conjunctsOf } from "../../functions/conjuncts.ts";
+import { type Expression, hasMapping, mayFail, referenceTo } from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
+import { asCondition, comparableKeys, unify } from "../../functions/types/coercion.ts";
+import type { PlanContext } from "../logical/context.ts";
+import type { QueryNode } from "../logical/query-node.ts";
+import { type Join, join, onlyTestsRight } from "../logical/relation.ts";
+import type { NamedColumn, Table } from "../logical/table.ts";
+import { queryError, Scope } from "./scope.ts";
+import type { Unbound } from "./unbound.ts";
+import { byName } from "./verbs.ts";
+
+export interface JoinSettings {
+  readonly how: Exclude<Join["how"], "mark">;
+  /** Pairs that must be equal. */
+  readonly keys: readonly { readonly left: Unbound; readonly right: Unbound }[];
+  /** Those that have one name on both sides, and come out once. */
+  readonly on: readonly string[];
+  /** It names columns as an inner join's result would. */
+  readonly where: Unbound | undefined;
+  /** For a column of the right whose name the left has too. */
+  readonly suffix: string;
+}
+
+/** The columns of an inner join. */
+function pairedColumns({ on, suffix }: JoinSettings, left: Table, right: Table): Table["columns"] {
+  const added = [...right.columns]
+    .filter(([name]) => !on.includes(name))
+    .map(([name, column]) => [left.columns.has(name) ? name + suffix : name, column] as const);
+  return byName("join", [...left.columns, ...added], "Rename one first, or pass another suffix.");
+}
+
+function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, right: Table): Table {
+  const { how, on, where } = settings;
+  const { reliance } = context;
+  const [leftScope, rightScope] = [left, right].map((side) => new Scope(context, "join", side));
+  const added = [context.addedColumns(), context.addedColumns()];
+  const conditions: Expression[] = settings.keys.map((key) => {
+    const given = [leftScope.bind(key.left), rightScope.bind(key.right)] as const;
+    // A key that may fail is computed for the rows of its side as it was written, whatever order the joins are put in.
+    const pair = given.map((value, side) => (mayFail(value) ? referenceTo(added[side].columnFor(value)) : value));
+    return reliance.apply(given, () => bindCall("eq", comparableKeys("join()", pair[0], pair[1])));
+  });
+  const openEnded = [...left.openEnded, ...right.openEnded];
+  if (where) {
+    const value = new Scope(context, "join", { columns: pairedColumns(settings, left, right), openEnded }).bind(where);
+    if (hasMapping(value)) throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
+    conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
+  }
+  const relation = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);
+  if (onlyTestsRight(relation)) return { ...left, relation };
+
+  const columns = pairedColumns(settings, left, right);
+  // A key that the left shows only later would take its name from a column of the right.
+  if (columns.size > left.columns.size) reliance.wantAllColumns(left.openEnded.filter(({ opener }) => !opener.oneShot));
+  const merged = context.addedColumns();
+  const eitherOf = (name: string): NamedColumn => {
+    const both = [leftScope.valuesOf(name), rightScope.valuesOf(name)];
+    return { column: merged.columnFor(reliance.apply(both, () => bindCall("coalesce", unify("join()", both))), name) };
+  };
+  for (const name of how === "right" || how === "full" ? on : [])
+    columns.set(name, how === "right" ? rightScope.find(name) : eitherOf(name));
+  return { relation: merged.addTo(relation), columns, openEnded };
+}
+
+export function joinNode(left: QueryNode, right: QueryNode, settings: JoinSettings): QueryNode {
+  return { label: "join", inputs: [left, right], bind: (context, [a, b]) => bindJoin(context, settings, a, b) };
+}

@@ -1,0 +1,138 @@
+import { typeName } from "../../columns/type-names.ts";
+import type { DataType } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { castTo } from "../../functions/casts/cast.ts";
+import type { CallSetting } from "../../functions/definition.ts";
+import type { Expression } from "../../functions/expression.ts";
+import { foldConstants } from "../../functions/fold.ts";
+import { bindCall, type FunctionName } from "../../functions/registry.ts";
+import { type Literal, literalOf } from "../../functions/types/constants.ts";
+import type { CallersFunction } from "../logical/context.ts";
+import type { Scope } from "./scope.ts";
+
+/** Expressions are planned by recursion, and one that was built in a loop could use up the stack. */
+const MOST_LEVELS = 1000;
+/** Of an expression that has to be written out, with a part again each time that it is used. */
+const MOST_CALLS = 100_000;
+/** `isIn` may have many thousands. */
+const MOST_INPUTS_SHOWN = 10;
+
+// biome-ignore format: a table
+const SIGNS: Readonly<Record<string, string | undefined>> = {
+  eq: "=", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=", and: "and", or: "or",
+  add: "+", sub: "-", mul: "*", div: "/", intDiv: "//", mod: "%",
+};
+
+export type Input = Unbound | Literal;
+
+interface Parts {
+  readonly inputs?: readonly Input[];
+  /** From the texts of its inputs. */
+  readonly text: (inputs: readonly string[]) => string;
+  readonly bind: (scope: Scope, inputs: readonly Expression[]) => Expression;
+  readonly column?: string;
+  readonly literal?: Literal;
+  readonly isInfix?: boolean;
+  readonly callsCaller?: boolean;
+}
+
+function tooLarge(problem: string, remedy: string): SpillwayError {
+  return new SpillwayError("INVALID_QUERY", `An expression ${problem}. ${remedy}`);
+}
+
+function literalText(value: Literal): string {
+  if (value instanceof Uint8Array) return `x'${Buffer.from(value).toString("hex")}'`;
+  if (value instanceof Date) return `'${value.toJSON()}'`;
+  return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : String(value);
+}
+
+/** An expression of the builder. It belongs to no query, so it has a type only once a verb binds it to its input. */
+export class Unbound {
+  readonly parts: Parts;
+  readonly #levels: number = 0;
+  readonly #calls: number = 0;
+  readonly #callsCaller: boolean;
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+    this.#callsCaller = parts.callsCaller === true;
+    if (parts.inputs === undefined) return;
+    for (const input of parts.inputs) {
+      if (!(input instanceof Unbound)) continue;
+      this.#levels = Math.max(this.#levels, input.#levels);
+      this.#calls += input.#calls;
+      this.#callsCaller ||= input.#callsCaller;
+    }
+    this.#calls++;
+    if (++this.#levels > MOST_LEVELS)
+      throw tooLarge(
+        `is nested more than ${MOST_LEVELS} deep`,
+        "Use isIn(), give and() or or() all its conditions at once, or compute parts with withColumns().",
+      );
+    if (this.#callsCaller) this.#checkCalls("has a map()", "Compute a part that is used again with withColumns().");
+  }
+
+  /** How it reads, as in `price * (1 - discount)`. It names a column that was given no name. */
+  get text(): string {
+    this.#checkCalls("is to be named by its text", "Give it a name.");
+    const { inputs = [], isInfix, text } = this.parts;
+    const shown = (isInfix ? inputs : inputs.slice(0, MOST_INPUTS_SHOWN)).map((input) => {
+      if (!(input instanceof Unbound)) return literalText(input);
+      return isInfix && input.parts.isInfix ? `(${input.text})` : input.text;
+    });
+    return text(inputs.length > shown.length ? [...shown, "..."] : shown);
+  }
+
+  #checkCalls(reason: string, remedy: string): void {
+    if (this.#calls > MOST_CALLS)
+      throw tooLarge(`that ${reason} has more than ${MOST_CALLS} calls, counting a part each time that it is used`, remedy);
+  }
+}
+
+export function unboundColumn(name: string): Unbound {
+  return new Unbound({ column: name, text: () => name, bind: (scope) => scope.valuesOf(name) });
+}
+
+export function unboundLiteral(value: Literal): Unbound {
+  return new Unbound({ literal: value, text: () => literalText(value), bind: () => literalOf(value) });
+}
+
+/** Computed at once, a constant can take on the type of what it is compared with. */
+function folded(inputs: readonly Expression[], bound: Expression): Expression {
+  return inputs.every(({ kind }) => kind === "constant") ? foldConstants(bound) : bound;
+}
+
+export function unboundCall(
+  name: string,
+  inputs: readonly Input[],
+  bind: (inputs: readonly Expression[], setting: CallSetting) => Expression,
+): Unbound {
+  const sign = SIGNS[name];
+  return new Unbound({
+    inputs,
+    isInfix: sign !== undefined && inputs.length > 1,
+    text: (texts) => (sign && texts.length > 1 ? texts.join(` ${sign} `) : `${name}(${texts.join(", ")})`),
+    bind: ({ context }, bound) => folded(bound, bind(bound, context)),
+  });
+}
+
+export function unboundMethod(name: FunctionName, inputs: readonly Input[]): Unbound {
+  return unboundCall(name, inputs, (bound) => bindCall(name, bound));
+}
+
+export function unboundCast(input: Unbound, type: DataType): Unbound {
+  return new Unbound({
+    inputs: [input],
+    text: ([text]) => `cast(${text} as ${typeName(type)})`,
+    bind: (_, inputs) => folded(inputs, castTo(inputs[0], type)),
+  });
+}
+
+export function unboundMap(input: Unbound, called: CallersFunction, type: DataType): Unbound {
+  return new Unbound({
+    inputs: [input],
+    callsCaller: true,
+    text: ([text]) => `map(${text})`,
+    bind: ({ context }, [bound]) => ({ kind: "map", type, inputs: [bound], function: context.functions.push(called) - 1 }),
+  });
+}

@@ -1,0 +1,185 @@
+import { checkOrdered } from "../../columns/keys.ts";
+import { conjunctsOf } from "../../functions/conjuncts.ts";
+import type { Column, Expression } from "../../functions/expression.ts";
+import { asCondition } from "../../functions/types/coercion.ts";
+import { aggregateCall } from "../logical/aggregate-calls.ts";
+import type { PlanContext } from "../logical/context.ts";
+import { orderKey } from "../logical/order-keys.ts";
+import type { QueryNode } from "../logical/query-node.ts";
+import { aggregate, compute, filter, limit, sort } from "../logical/relation.ts";
+import { compareTables, distinct, unionAll } from "../logical/set-operations.ts";
+import type { NamedColumn, Table } from "../logical/table.ts";
+import type { UnboundAggregate, UnboundOrder } from "./parts.ts";
+import { inVerb, queryError, Scope } from "./scope.ts";
+import type { Unbound } from "./unbound.ts";
+
+// What each of the builder's verbs adds to the logical plan. Joins are in join.ts.
+
+export interface NamedExpression {
+  readonly name: string;
+  readonly expression: Unbound;
+}
+
+function verb(label: string, input: QueryNode, bind: (table: Table, scope: Scope, context: PlanContext) => Table, subject = label): QueryNode {
+  return { label, inputs: [input], bind: (context, [table]) => bind(table, new Scope(context, subject, table), context) };
+}
+
+export function byName(verb: string, columns: readonly (readonly [string, NamedColumn])[], remedy: string): Table["columns"] {
+  const named: Table["columns"] = new Map();
+  for (const [name, column] of columns) {
+    if (named.has(name)) throw queryError(verb, `the result would have two columns "${name}". ${remedy}`);
+    named.set(name, column);
+  }
+  return named;
+}
+
+/** A column that is only passed on need not be readable. */
+function computeColumns({ relation }: Table, scope: Scope, items: readonly NamedExpression[]): { relation: Table["relation"]; named: [string, NamedColumn][] } {
+  const computed = new Map<Column, Expression>();
+  const named = items.map(({ name, expression }): [string, NamedColumn] => {
+    if (expression.parts.column !== undefined) return [name, scope.find(expression.parts.column)];
+    const value = scope.bind(expression);
+    const column = scope.context.column(name, value.type, [value]);
+    computed.set(column, value);
+    return [name, { column }];
+  });
+  return { relation: compute(relation, computed), named };
+}
+
+export function selectNode(input: QueryNode, items: readonly NamedExpression[]): QueryNode {
+  return verb("select", input, (table, scope) => {
+    const { relation, named } = computeColumns(table, scope, items);
+    return { relation, columns: byName("select", named, "Give one another name."), openEnded: [] };
+  });
+}
+
+export function withColumnsNode(input: QueryNode, items: readonly NamedExpression[]): QueryNode {
+  return verb("withColumns", input, (table, scope) => {
+    const { relation, named } = computeColumns(table, scope, items);
+    for (const [name, column] of named) table.columns.set(name, column);
+    return { ...table, relation };
+  });
+}
+
+export function dropNode(input: QueryNode, names: readonly string[]): QueryNode {
+  return verb("drop", input, (table, scope, { reliance }) => {
+    for (const name of names) scope.find(name);
+    for (const name of names) table.columns.delete(name);
+    if (table.columns.size > 0) return table;
+    reliance.lacking = table.openEnded;
+    throw queryError("drop", "it would leave no columns.");
+  });
+}
+
+export function renameNode(input: QueryNode, names: ReadonlyMap<string, string>): QueryNode {
+  return verb("rename", input, (table, scope) => {
+    for (const name of names.keys()) scope.find(name);
+    const renamed = [...table.columns].map(([name, column]) => [names.get(name) ?? name, column] as const);
+    return { ...table, columns: byName("rename", renamed, "Drop or rename the other too.") };
+  });
+}
+
+export function filterNode(input: QueryNode, conditions: readonly Unbound[]): QueryNode {
+  return verb("filter", input, (table, scope, { reliance }) => {
+    const bound = conditions.flatMap((condition) => {
+      const value = scope.bind(condition);
+      return conjunctsOf(reliance.apply([value], () => asCondition("filter()", value)));
+    });
+    return { ...table, relation: filter(table.relation, bound) };
+  });
+}
+
+export function limitNode(input: QueryNode, count: number, offset: number): QueryNode {
+  return verb("limit", input, (table) => ({ ...table, relation: limit(table.relation, count, offset) }));
+}
+
+export function distinctNode(input: QueryNode): QueryNode {
+  return verb("distinct", input, (table, _, context) => distinct(context, table));
+}
+
+/** @param subject what errors name, where the caller asked for something other than a sort, which needs flat keys */
+export function sortNode(input: QueryNode, keys: readonly UnboundOrder[], subject?: string): QueryNode {
+  return verb("sort", input, (table, scope, context) => {
+    const added = context.addedColumns();
+    const order = keys.map(({ expression, ...direction }) => {
+      const value = scope.bind(expression);
+      if (subject) checkOrdered(subject, added.columnFor(value));
+      return orderKey(context, added, "sort", { value, ...direction });
+    });
+    return { ...table, relation: sort(added.addTo(table.relation), order) };
+  });
+}
+
+export function headNode(input: QueryNode, keys: readonly Unbound[], count: number): QueryNode {
+  const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
+    const added = context.addedColumns();
+    const columns = [...new Set(keys.map((key) => added.columnFor(scope.bind(key))))];
+    return { ...table, relation: { kind: "head", input: added.addTo(table.relation), keys: columns, order: [], count } };
+  };
+  return verb("head", input, bind, "groupBy");
+}
+
+export function aggregateNode(
+  input: QueryNode,
+  keys: readonly NamedExpression[],
+  aggregates: readonly (UnboundAggregate & { readonly name: string })[],
+): QueryNode {
+  return verb("aggregate", input, (table, scope, context) => {
+    const added = context.addedColumns();
+    const keyScope = new Scope(context, "groupBy", table);
+    const keyColumns = keys.map(({ name, expression }) => added.columnFor(keyScope.bind(expression), name));
+    const calls = aggregates.map(({ argument, ...call }) =>
+      inVerb("aggregate", () => aggregateCall(context, added, { ...call, value: argument && scope.bind(argument) })),
+    );
+    const columns = [...keyColumns, ...calls.map(({ result }) => result)];
+    const named = [...keys, ...aggregates].map(({ name }, place) => [name, { column: columns[place] }] as const);
+    return {
+      relation: aggregate(added.addTo(table.relation), keyColumns, calls),
+      columns: byName("aggregate", named, "Give one another name."),
+      openEnded: [],
+    };
+  });
+}
+
+/** A chain of unions is one, so that all of its columns meet at once. */
+class UnionNode implements QueryNode {
+  readonly label = "unionAll";
+  readonly #left: QueryNode;
+  readonly #right: QueryNode;
+  #inputs: QueryNode[] | undefined;
+
+  constructor(left: QueryNode, right: QueryNode) {
+    this.#left = left;
+    this.#right = right;
+  }
+
+  get inputs(): readonly QueryNode[] {
+    if (this.#inputs) return this.#inputs;
+    const inputs = [this.#right];
+    let left = this.#left;
+    for (; left instanceof UnionNode; left = left.#left) inputs.push(left.#right);
+    this.#inputs = [left, ...inputs.reverse()];
+    return this.#inputs;
+  }
+
+  bind(context: PlanContext, tables: readonly Table[]): Table {
+    return unionAll(context, "unionAll()", tables);
+  }
+}
+
+export function unionNode(left: QueryNode, right: QueryNode): QueryNode {
+  return new UnionNode(left, right);
+}
+
+export function compareNode(operator: "except" | "intersect", all: boolean, inputs: readonly QueryNode[]): QueryNode {
+  const bind = (context: PlanContext, [left, right]: readonly Table[]): Table => {
+    for (const [own, other, side] of [[left, right, "the other query"], [right, left, "this query"]] as const) {
+      const lacked = [...own.columns.keys()].find((name) => !other.columns.has(name));
+      if (lacked === undefined) continue;
+      context.reliance.lacking = other.openEnded;
+      throw queryError(operator, `${side} has no column "${lacked}". Give both the same columns with select() or rename().`);
+    }
+    return compareTables(context, `${operator}()`, { operator, all }, [left, right]);
+  };
+  return { label: operator, inputs, bind };
+}

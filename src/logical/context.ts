@@ -1,0 +1,175 @@
+import { MAX_COLUMNS } from "../../columns/limits.ts";
+import type { DataType } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { type Column, type Expression, hasMapping, newColumn, referenceTo } from "../../functions/expression.ts";
+import { usedTwice } from "../../operators/scan/caller/input.ts";
+import type { SourceOpener } from "../../operators/scan/source.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
+import { Pace } from "../../runtime/turns.ts";
+import { AddedColumns } from "./added-columns.ts";
+import type { QueryNode } from "./query-node.ts";
+import type { LogicalPlan, Relation, Subplan } from "./relation.ts";
+import { Reliance } from "./reliance.ts";
+import { SharedRelation } from "./sharing.ts";
+import type { OpenSource, SourceHistories } from "./source-history.ts";
+import { type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
+import { expressionsOf } from "./walk.ts";
+
+export type CallersFunction = (value: unknown) => unknown;
+
+/** Verbs, tables and SELECTs. Planning is near linear in these, and a plan of more would run for minutes on no rows. */
+const MOST_STEPS = 100_000;
+/** Filtering a source again costs less than keeping its rows. */
+const MOST_STEPS_RUN_AGAIN = 16;
+
+function isCheap(root: Relation): boolean {
+  let relation = root;
+  for (let steps = 0; steps < MOST_STEPS_RUN_AGAIN; steps++) {
+    if (relation.kind !== "filter" && relation.kind !== "compute") break;
+    if (expressionsOf(relation).some(hasMapping)) return false;
+    relation = relation.input;
+  }
+  return relation.kind === "scan";
+}
+
+/** What both front ends make a logical plan with, for one attempt at a query. It holds all that is not plain data. */
+export class PlanContext {
+  readonly sources: OpenSource[] = [];
+  readonly functions: CallersFunction[] = [];
+  readonly reliance = new Reliance();
+  readonly pace: Pace;
+  /** Every `now()` is this. */
+  readonly now = new Date();
+  readonly #scope: TaskScope;
+  readonly #histories: SourceHistories;
+  readonly #sourceUses = new Map<SourceOpener, number>();
+  readonly #oneShots = new Set<object>();
+  readonly #nodeUses = new Map<QueryNode, number>();
+  readonly #subplans = new Map<number, Subplan>();
+  /** How each table that may be used again is. One that is being bound has nothing yet. */
+  readonly #reuses = new Map<object, (() => Table | Promise<Table>) | undefined>();
+  #steps = 0;
+
+  constructor(scope: TaskScope, histories: SourceHistories) {
+    this.#scope = scope;
+    this.#histories = histories;
+    this.pace = new Pace(scope.signal);
+  }
+
+  get hasOneShot(): boolean {
+    return this.#oneShots.size > 0;
+  }
+
+  /** Resolves names and checks types, and so finds every mistake that shows before a row is read. */
+  async plan(root: QueryNode): Promise<{ plan: LogicalPlan; names: string[] }> {
+    this.#countUses(root);
+    const table = await this.#bind(root);
+    this.reliance.wantAllColumns(table.openEnded);
+    const outputs = new Map(readableColumnsOf(table).entries());
+    const main = { name: root.label, relation: table.relation, outputs };
+    return { plan: { main, shared: this.#subplans }, names: [...table.columns.keys()] };
+  }
+
+  /** Comes before each verb, table and SELECT. Going on from a fresh stack lets a plan be as deep as it likes. */
+  async step(): Promise<void> {
+    if (++this.#steps > MOST_STEPS) {
+      const problem = `The query has more than ${MOST_STEPS} verbs, tables and subqueries.`;
+      throw new SpillwayError("INVALID_QUERY", `${problem} Write a part of it to a file first.`);
+    }
+    await this.pace.giveTurnIfOwed();
+  }
+
+  /** @param ingredients what its type comes from */
+  column(name: string, type: DataType, ingredients: readonly Expression[]): Column {
+    const column = newColumn(name, type);
+    this.reliance.noteOrigin(column, ingredients);
+    return column;
+  }
+
+  addedColumns(): AddedColumns {
+    return new AddedColumns((name, expression) => this.column(name, expression.type, [expression]));
+  }
+
+  async scan(opener: SourceOpener): Promise<Table> {
+    if (opener.oneShot && this.#oneShots.has(opener.oneShot)) throw usedTwice();
+    if (opener.oneShot) this.#oneShots.add(opener.oneShot);
+    const use = this.#sourceUses.get(opener) ?? 0;
+    this.#sourceUses.set(opener, use + 1);
+    const history = this.#histories.of(opener, use);
+    const source = { opener, history, opened: await opener.open(this.#scope, history.memo) };
+
+    const named = new Map<string, NamedColumn>();
+    for (const found of source.opened.columns) {
+      const { name } = found;
+      const column = newColumn(name, "type" in found ? found.type : { kind: "null" });
+      const reason = named.has(name) ? "more than one column has that name" : "unsupported" in found && found.unsupported;
+      const unreadable = reason
+        ? `Cannot read column "${name}" of ${opener.label}: ${reason}. Leave it out of what you select.`
+        : undefined;
+      named.set(name, { column, unreadable });
+      if (!unreadable) this.reliance.noteOrigin(column, source);
+    }
+    const columns = [...named.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column));
+    const relation = { kind: "scan", source: this.sources.push(source) - 1, columns, rowLimit: Infinity } as const;
+    return { relation, columns: named, openEnded: [source] };
+  }
+
+  /** A query that a statement names, and so may name again. */
+  table(node: QueryNode): Promise<Table> {
+    if (!this.#nodeUses.has(node)) this.#countUses(node);
+    return this.#bindReused(node);
+  }
+
+  /**
+   * A table that may be used again under this key. It then runs once, unless `runsAgain` says of its first use that
+   * each is to be bound for itself. The optimizer puts one that turns out to have one use back in its place.
+   */
+  async reusable(key: object, name: string, bind: () => Promise<Table>, runsAgain: (table: Table) => boolean): Promise<Table> {
+    const again = this.#reuses.get(key);
+    if (again) return again();
+    if (this.#reuses.has(key)) throw new SpillwayError("INVALID_QUERY", "A registered table is made of itself.");
+    this.#reuses.set(key, undefined);
+    const table = await bind();
+    if (runsAgain(table)) {
+      this.#reuses.set(key, bind);
+      return table;
+    }
+    const readable = [...table.columns.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column));
+    const shared = new SharedRelation(this.#subplans, name, table.relation, new Set(readable));
+    const use = (): Table => {
+      const { relation, copyOf } = shared.copy();
+      for (const column of readable) this.reliance.noteOrigin(copyOf(column), [referenceTo(column)]);
+      const copies = [...table.columns].map(([name, named]) => [name, { ...named, column: copyOf(named.column) }] as const);
+      return { relation, columns: new Map(copies), openEnded: table.openEnded };
+    };
+    this.#reuses.set(key, use);
+    return use();
+  }
+
+  #countUses(root: QueryNode): void {
+    const pending = [root];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      const uses = this.#nodeUses.get(node) ?? 0;
+      this.#nodeUses.set(node, uses + 1);
+      if (uses === 0) for (const input of node.inputs) pending.push(input);
+    }
+  }
+
+  /** A one-shot source is kept for a second use only where WITH asks for that. */
+  #bindReused(node: QueryNode): Promise<Table> {
+    const oneShots = this.#oneShots.size;
+    const runsAgain = ({ relation }: Table): boolean => isCheap(relation) || this.#oneShots.size > oneShots;
+    return this.reusable(node, node.label, () => this.#bind(node), runsAgain);
+  }
+
+  async #bind(node: QueryNode): Promise<Table> {
+    await this.step();
+    const inputs: Table[] = [];
+    for (const input of node.inputs)
+      inputs.push(await (this.#nodeUses.get(input) === 1 ? this.#bind(input) : this.#bindReused(input)));
+    await this.pace.giveTurnIfOwed();
+    const table = await node.bind(this, inputs);
+    if (table.columns.size <= MAX_COLUMNS) return table;
+    throw new SpillwayError("INVALID_QUERY", `${node.label} would have more than ${MAX_COLUMNS} columns.`);
+  }
+}

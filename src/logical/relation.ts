@@ -1,0 +1,206 @@
+import type { AggregateFunction } from "../../functions/aggregates.ts";
+import type { Column, Expression, Value } from "../../functions/expression.ts";
+
+// The logical plan: plain immutable data, which the builder and SQL both make. A relation has every column of its
+// inputs and any that it adds, but for an aggregate, a union and the right of a join that only tests it. So there is no
+// projection: names belong to the front ends, and a column is carried as far as something reads it.
+
+export interface Scan {
+  readonly kind: "scan";
+  /** Its index among the sources that are held beside the plan. */
+  readonly source: number;
+  /** Each has the name that it has in the source. */
+  readonly columns: readonly Column[];
+  readonly rowLimit: number;
+}
+
+export interface Values {
+  readonly kind: "values";
+  readonly rows: number;
+  readonly columns: ReadonlyMap<Column, readonly Value[]>;
+}
+
+/** The rows of one of the plan's shared subplans. */
+export interface Reference {
+  readonly kind: "reference";
+  readonly subplan: number;
+  /** For each of its columns, the key of that among the subplan's outputs. */
+  readonly columns: ReadonlyMap<Column, number>;
+}
+
+interface Unary {
+  readonly input: Relation;
+}
+
+export interface Compute extends Unary {
+  readonly kind: "compute";
+  readonly computed: ReadonlyMap<Column, Expression>;
+}
+
+export interface Filter extends Unary {
+  readonly kind: "filter";
+  /** Each sees only the rows that passed those before it. */
+  readonly conditions: readonly Expression[];
+}
+
+/** A call of the caller's function for each row. */
+interface Call extends Unary {
+  readonly kind: "call";
+  readonly function: number;
+  readonly argument: Column;
+  readonly result: Column;
+}
+
+/** Each row `count` times. `ordinal` counts its copies from 0. */
+interface Repeat extends Unary {
+  readonly kind: "repeat";
+  readonly count: Column;
+  readonly ordinal: Column;
+}
+
+/** `ordinal` counts the rows from 0. */
+interface Numbering extends Unary {
+  readonly kind: "number";
+  readonly ordinal: Column;
+}
+
+export interface Limit extends Unary {
+  readonly kind: "limit";
+  readonly count: number;
+  readonly offset: number;
+}
+
+export interface OrderKey {
+  readonly column: Column;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+/** Rows that tie keep their order. */
+export interface Sort extends Unary {
+  readonly kind: "sort";
+  readonly order: readonly OrderKey[];
+  /** How many rows it keeps; `Infinity` for all. */
+  readonly count: number;
+}
+
+/** The first rows of each group. */
+export interface Head extends Unary {
+  readonly kind: "head";
+  readonly keys: readonly Column[];
+  readonly order: readonly OrderKey[];
+  readonly count: number;
+}
+
+export interface AggregateCall {
+  readonly result: Column;
+  readonly function: AggregateFunction;
+  /** Unset for a count of rows. */
+  readonly argument?: Column | undefined;
+  /** A quantile's fraction, or the separator of `stringAgg`. */
+  readonly parameter?: number | string | undefined;
+  /** It takes each of a group's values once. */
+  readonly distinct?: boolean;
+  /** It sees the rows in this order, and only those for which `filter` is true. */
+  readonly order?: readonly OrderKey[] | undefined;
+  readonly filter?: Column | undefined;
+}
+
+/** Its columns are the keys and the results. With no keys it has one row, even of no input. */
+export interface Aggregate extends Unary {
+  readonly kind: "aggregate";
+  readonly keys: readonly Column[];
+  readonly calls: readonly AggregateCall[];
+}
+
+/** A relation, and which of its columns are a union's. */
+export interface Branch {
+  readonly relation: Relation;
+  readonly columns: readonly Column[];
+}
+
+export interface Union {
+  readonly kind: "union";
+  readonly columns: readonly Column[];
+  readonly branches: readonly Branch[];
+}
+
+export type Side = "left" | "right";
+
+export interface Join {
+  readonly kind: "join";
+  /** "semi", "anti" and "mark" only test the right. A mark join keeps each row of the left, and adds `mark`. */
+  readonly how: "inner" | "left" | "right" | "full" | "semi" | "anti" | "mark";
+  readonly left: Relation;
+  readonly right: Relation;
+  /** What a pair must meet to match. They may be tried on any rows of the sides, in this order where they meet. */
+  readonly conditions: readonly Expression[];
+  /** Columns that must be equal too. The optimizer's last rules make them of conditions. */
+  readonly keys: readonly Readonly<Record<Side, Column>>[];
+  /** Whether the row has a match. */
+  readonly mark?: Column | undefined;
+  /** The comparison of `IN` or `ANY`. The mark is then whether it is true of a match, and else null if it is of one. */
+  readonly comparison?: Expression | undefined;
+  /** The right reads columns of the left, and so is another relation for each of its rows. */
+  readonly isDependent?: boolean;
+}
+
+export type Relation =
+  | Scan
+  | Values
+  | Reference
+  | Compute
+  | Filter
+  | Call
+  | Repeat
+  | Numbering
+  | Limit
+  | Sort
+  | Head
+  | Aggregate
+  | Union
+  | Join;
+
+export interface Subplan {
+  readonly name: string;
+  readonly relation: Relation;
+  readonly outputs: ReadonlyMap<number, Column>;
+}
+
+export interface LogicalPlan {
+  /** The keys of its outputs count from 0. */
+  readonly main: Subplan;
+  /** Each runs once, however many references there are to it. */
+  readonly shared: ReadonlyMap<number, Subplan>;
+}
+
+/** What a SELECT without FROM reads. */
+export const ONE_ROW: Relation = { kind: "values", rows: 1, columns: new Map() };
+
+export function filter(input: Relation, conditions: readonly Expression[]): Relation {
+  return conditions.length === 0 ? input : { kind: "filter", input, conditions };
+}
+
+export function compute(input: Relation, computed: Compute["computed"]): Relation {
+  return computed.size === 0 ? input : { kind: "compute", input, computed };
+}
+
+export function limit(input: Relation, count: number, offset = 0): Relation {
+  return count === Infinity && offset === 0 ? input : { kind: "limit", input, count, offset };
+}
+
+export function sort(input: Relation, order: readonly OrderKey[]): Relation {
+  return order.length === 0 ? input : { kind: "sort", input, order, count: Infinity };
+}
+
+export function aggregate(input: Relation, keys: readonly Column[], calls: readonly AggregateCall[] = []): Aggregate {
+  return { kind: "aggregate", input, keys: [...new Set(keys)], calls };
+}
+
+export function join(how: Join["how"], left: Relation, right: Relation, conditions: readonly Expression[] = []): Join {
+  return { kind: "join", how, left, right, conditions, keys: [] };
+}
+
+export function onlyTestsRight({ how }: Pick<Join, "how">): boolean {
+  return how === "semi" || how === "anti" || how === "mark";
+}

@@ -1,0 +1,30 @@
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { type Column, type Expression, referenceTo } from "../../functions/expression.ts";
+import type { Relation } from "./relation.ts";
+import type { OpenSource } from "./source-history.ts";
+
+export interface NamedColumn {
+  readonly column: Column;
+  /** Why it cannot be read. It may still be selected or renamed, as long as nothing uses its values. */
+  readonly unreadable?: string | undefined;
+}
+
+/** A relation as a front end sees it: with names for some of its columns, in order. Each use has a table of its own. */
+export interface Table {
+  readonly relation: Relation;
+  readonly columns: Map<string, NamedColumn>;
+  /** The sources whose further columns, if reading on finds any, would be the table's too. */
+  readonly openEnded: readonly OpenSource[];
+}
+
+/** The column's values, under the name that the query has for it. */
+export function valuesOf(name: string, { column, unreadable }: NamedColumn): Expression {
+  if (unreadable) throw new SpillwayError("INVALID_INPUT", unreadable);
+  return { ...referenceTo(column), name };
+}
+
+/** All of its columns, which must be readable. */
+export function readableColumnsOf({ columns }: Table): Column[] {
+  for (const [name, named] of columns) valuesOf(name, named);
+  return [...columns.values()].map(({ column }) => column);
+}

@@ -1,0 +1,174 @@
+import { type Column, columnsIn, type Expression } from "../../functions/expression.ts";
+import { each, preorder, type Recursion } from "./recursion.ts";
+import { type LogicalPlan, type OrderKey, onlyTestsRight, type Relation, type Subplan } from "./relation.ts";
+
+// What each kind of relation is made of, reads and gives. Rules that have nothing to say of a kind go by these.
+
+export function childrenOf(relation: Relation): readonly Relation[] {
+  if ("input" in relation) return [relation.input];
+  if (relation.kind === "join") return [relation.left, relation.right];
+  return relation.kind === "union" ? relation.branches.map((branch) => branch.relation) : [];
+}
+
+export function withChildren(relation: Relation, children: readonly Relation[]): Relation {
+  if (childrenOf(relation).every((child, index) => child === children[index])) return relation;
+  if ("input" in relation) return { ...relation, input: children[0] };
+  if (relation.kind === "join") return { ...relation, left: children[0], right: children[1] };
+  if (relation.kind !== "union") return relation;
+  const branches = relation.branches.map(({ columns }, index) => ({ columns, relation: children[index] }));
+  return { ...relation, branches };
+}
+
+/** Each before its inputs. */
+export function relationsIn(root: Relation): Relation[] {
+  return preorder(root, childrenOf);
+}
+
+export function* mapChildren(
+  relation: Relation,
+  visit: (child: Relation) => Recursion<Relation>,
+): Recursion<Relation> {
+  return withChildren(relation, yield* each(childrenOf(relation), visit));
+}
+
+/** Rewrites every relation, inputs first. A replacement must have the columns that are read of it. */
+export function* rewriteUpwards(root: Relation, replace: (relation: Relation) => Relation): Recursion<Relation> {
+  return replace(yield* mapChildren(root, (child) => rewriteUpwards(child, replace)));
+}
+
+export function expressionsOf(relation: Relation): readonly Expression[] {
+  if (relation.kind === "compute") return [...relation.computed.values()];
+  if (relation.kind === "filter") return relation.conditions;
+  return relation.kind === "join" ? relation.conditions.concat(relation.comparison ?? []) : [];
+}
+
+export function mapExpressions(relation: Relation, change: (expression: Expression) => Expression): Relation {
+  if (relation.kind === "compute") {
+    const computed = new Map([...relation.computed].map(([column, value]) => [column, change(value)]));
+    return { ...relation, computed };
+  }
+  if (relation.kind === "filter") return { ...relation, conditions: relation.conditions.map(change) };
+  if (relation.kind !== "join") return relation;
+  const { conditions, comparison } = relation;
+  return { ...relation, conditions: conditions.map(change), comparison: comparison && change(comparison) };
+}
+
+/** Changes the columns that it reads other than through an expression, such as its keys. */
+export function mapOperands(relation: Relation, change: (column: Column) => Column): Relation {
+  const inOrder = (order: readonly OrderKey[]): OrderKey[] =>
+    order.map((key) => ({ ...key, column: change(key.column) }));
+  const once = (keys: readonly Column[]): Column[] => [...new Set(keys.map(change))];
+  switch (relation.kind) {
+    case "call":
+      return { ...relation, argument: change(relation.argument) };
+    case "repeat":
+      return { ...relation, count: change(relation.count) };
+    case "sort":
+      return { ...relation, order: inOrder(relation.order) };
+    case "head":
+      return { ...relation, keys: once(relation.keys), order: inOrder(relation.order) };
+    case "aggregate": {
+      const calls = relation.calls.map((call) => ({
+        ...call,
+        argument: call.argument && change(call.argument),
+        order: call.order && inOrder(call.order),
+        filter: call.filter && change(call.filter),
+      }));
+      return { ...relation, keys: once(relation.keys), calls };
+    }
+    case "union": {
+      const branches = relation.branches.map((branch) => ({ ...branch, columns: branch.columns.map(change) }));
+      return { ...relation, branches };
+    }
+    case "join": {
+      const keys = relation.keys.map(({ left, right }) => ({ left: change(left), right: change(right) }));
+      return { ...relation, keys };
+    }
+    default:
+      return relation;
+  }
+}
+
+export function columnsReadBy(relation: Relation): Column[] {
+  const read = expressionsOf(relation).flatMap(columnsIn);
+  mapOperands(relation, (column) => {
+    read.push(column);
+    return column;
+  });
+  return read;
+}
+
+export function columnsMadeBy(relation: Relation): readonly Column[] {
+  switch (relation.kind) {
+    case "scan":
+    case "union":
+      return relation.columns;
+    case "values":
+    case "reference":
+      return [...relation.columns.keys()];
+    case "compute":
+      return [...relation.computed.keys()];
+    case "call":
+      return [relation.result];
+    case "repeat":
+    case "number":
+      return [relation.ordinal];
+    case "aggregate":
+      return relation.calls.map(({ result }) => result);
+    case "join":
+      return relation.mark ? [relation.mark] : [];
+    default:
+      return [];
+  }
+}
+
+/** The inputs whose columns it has too. */
+function passedOn(relation: Relation): readonly Relation[] {
+  if (relation.kind === "aggregate" || relation.kind === "union") return [];
+  return relation.kind === "join" && onlyTestsRight(relation) ? [relation.left] : childrenOf(relation);
+}
+
+/** Takes time in the size of the relation. */
+export function columnsOf(root: Relation): Set<Column> {
+  const columns = new Set<Column>();
+  for (const relation of preorder(root, passedOn)) {
+    for (const column of relation.kind === "aggregate" ? relation.keys : []) columns.add(column);
+    for (const column of columnsMadeBy(relation)) columns.add(column);
+  }
+  return columns;
+}
+
+/** Those that a subquery reads of the queries around it. */
+export function outerColumnsOf(root: Relation): Set<Column> {
+  const relations = relationsIn(root);
+  const outer = new Set(relations.flatMap(columnsReadBy));
+  for (const relation of relations) for (const column of columnsMadeBy(relation)) outer.delete(column);
+  return outer;
+}
+
+/** Whether it has exactly one row, whatever its inputs have. */
+export function hasOneRow(root: Relation): boolean {
+  let relation = root;
+  while (relation.kind === "compute" || relation.kind === "call") relation = relation.input;
+  return relation.kind === "values" ? relation.rows === 1 : relation.kind === "aggregate" && relation.keys.length === 0;
+}
+
+export function referencesIn({ relation }: Subplan): number[] {
+  return relationsIn(relation).flatMap((part) => (part.kind === "reference" ? part.subplan : []));
+}
+
+/** The shared subplans that the result depends on, each after those that it reads. */
+export function sharedInOrder({ main, shared }: LogicalPlan): [id: number, Subplan][] {
+  const ordered = new Map<number, Subplan>();
+  const pending = shared.size === 0 ? [] : referencesIn(main).reverse().map((id) => ({ id, isReady: false }));
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const subplan = shared.get(next.id);
+    if (subplan === undefined || ordered.has(next.id)) continue;
+    if (next.isReady) ordered.set(next.id, subplan);
+    else {
+      pending.push({ id: next.id, isReady: true });
+      for (const id of referencesIn(subplan)) pending.push({ id, isReady: false });
+    }
+  }
+  return [...ordered];
+}

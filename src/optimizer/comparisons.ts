@@ -1,0 +1,83 @@
+import { isSame } from "../../functions/sameness.ts";
+import { isNested } from "../../columns/types.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  inputsOf,
+  memoized,
+  operationOf,
+  referenceTo,
+} from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
+import type { Side } from "../logical/relation.ts";
+
+// The shapes of condition that rules look for.
+
+/** For each comparison, the one that says the same of its inputs when they have changed places. */
+const MIRRORED = { eq: "eq", ne: "ne", lt: "gt", le: "ge", gt: "lt", ge: "le" } as const;
+
+type Operator = keyof typeof MIRRORED;
+
+export interface Comparison extends Readonly<Record<Side, Expression>> {
+  readonly operator: Operator;
+  /** Set for IS NOT DISTINCT FROM: the two values, whose nulls match each other. */
+  readonly nullable?: Readonly<Record<Side, Expression>>;
+}
+
+export function isComparison(operation: string | undefined): operation is Operator {
+  return operation !== undefined && Object.hasOwn(MIRRORED, operation);
+}
+
+export function notDistinct(a: Column, b: Column): Expression {
+  const pair = [a, b].map(referenceTo);
+  const bothAreNull = bindCall("and", pair.map((side) => bindCall("isNull", [side])));
+  return bindCall("coalesce", [bindCall("eq", pair), bothAreNull]);
+}
+
+/** Whether it is null just when `value` is, being that in another type or form. */
+function isConversionOf(expression: Expression, value: Expression): boolean {
+  const converts = ["widen", "toFloat", "toFloat32", "reshape"].includes(operationOf(expression) ?? "");
+  return isSame(expression, value) || (converts && isConversionOf(inputsOf(expression)[0], value));
+}
+
+export function comparisonIn(condition: Expression): Comparison | undefined {
+  const operator = operationOf(condition);
+  const [left, right] = inputsOf(condition);
+  if (operator === "coalesce" && inputsOf(condition).length === 2 && operationOf(right) === "and") {
+    const equality = comparisonIn(left);
+    const [a, b] = inputsOf(right).map((test) => (operationOf(test) === "isNull" ? inputsOf(test)[0] : undefined));
+    if (equality?.operator !== "eq" || equality.nullable || !a || !b) return undefined;
+    const isOfSame = isConversionOf(equality.left, a) && isConversionOf(equality.right, b);
+    return isOfSame ? { ...equality, nullable: { left: a, right: b } } : undefined;
+  }
+  if (!isComparison(operator)) return undefined;
+  // A 64-bit integer and a float have no type in common, so it is their order that is compared with 0.
+  if (operationOf(left) === "compare") return { operator, left: inputsOf(left)[0], right: inputsOf(left)[1] };
+  if (operationOf(right) === "compare") return { operator, left: inputsOf(right)[1], right: inputsOf(right)[0] };
+  return { operator, left, right };
+}
+
+/** A comparison of something of the left's columns with something of other columns, turned so that it reads that way. */
+export function comparisonAcross(condition: Expression, isLeft: (column: Column) => boolean): Comparison | undefined {
+  const found = comparisonIn(condition);
+  if (found === undefined) return undefined;
+  const [first, second] = [found.left, found.right].map((side) => new Set(columnsIn(side).map(isLeft)));
+  if (first.size !== 1 || second.size !== 1 || first.has(true) === second.has(true)) return undefined;
+  if (first.has(true)) return found;
+  const { operator, left, right, nullable } = found;
+  return {
+    operator: MIRRORED[operator],
+    left: right,
+    right: left,
+    nullable: nullable && { left: nullable.right, right: nullable.left },
+  };
+}
+
+/** Whether it gives one answer for keys that are equal. 0 and -0 are, but a cast or a division tells them apart. */
+export const treatsEqualKeysAlike: (expression: Expression) => boolean = memoized((part, inner) => {
+  if (part.kind === "column") return part.type.kind !== "float" && !isNested(part.type);
+  const operation = operationOf(part) ?? "";
+  const compares = isComparison(operation) || ["isIn", "isNull", "isNotNull"].includes(operation);
+  return inputsOf(part).every((input) => (compares && input.kind === "column") || inner(input));
+});

@@ -1,0 +1,67 @@
+import type { Pace } from "../../runtime/turns.ts";
+import { recurse } from "../logical/recursion.ts";
+import type { LogicalPlan } from "../logical/relation.ts";
+import type { Rule, Statistics } from "./rule.ts";
+import { absorbSorts } from "./rules/absorb-sorts.ts";
+import { decorrelate } from "./rules/decorrelate.ts";
+import { dropUnseenSorts } from "./rules/drop-unseen-sorts.ts";
+import { expandComparisons } from "./rules/expand-comparisons.ts";
+import { findJoinKeys } from "./rules/find-join-keys.ts";
+import { flattenUnions } from "./rules/flatten-unions.ts";
+import { foldExpressions } from "./rules/fold-expressions.ts";
+import { hoistFunctions } from "./rules/hoist-functions.ts";
+import { inlineSubplans } from "./rules/inline-subplans.ts";
+import { mergeComputes } from "./rules/merge-computes.ts";
+import { narrowSubplans } from "./rules/narrow-subplans.ts";
+import { orderAggregates } from "./rules/order-aggregates.ts";
+import { orderJoins } from "./rules/order-joins.ts";
+import { pruneColumns } from "./rules/prune-columns.ts";
+import { pushFilters } from "./rules/push-filters.ts";
+import { pushLimits } from "./rules/push-limits.ts";
+import { shareExpressions } from "./rules/share-expressions.ts";
+import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
+
+/** No operator does what these rewrite. Any other rule can be left out, and the plan is only slower. */
+export const REQUIRED_RULES: readonly Rule[] = [hoistFunctions, decorrelate, expandComparisons, orderAggregates];
+
+/** Some come again, to tidy up after others. */
+export const RULES: readonly Rule[] = [
+  inlineSubplans,
+  flattenUnions,
+  pruneColumns,
+  foldExpressions,
+  hoistFunctions,
+  decorrelate,
+  expandComparisons,
+  shareExpressions,
+  orderAggregates,
+  mergeComputes,
+  pushFilters,
+  // The filters have shown which halves of an IN are needed, and so which subplans are still read twice.
+  pruneColumns,
+  inlineSubplans,
+  shareExpressions,
+  narrowSubplans,
+  pushFilters,
+  summarizeTestedSides,
+  pushLimits,
+  dropUnseenSorts,
+  absorbSorts,
+  orderJoins,
+  findJoinKeys,
+  mergeComputes,
+  foldExpressions,
+  shareExpressions,
+  pruneColumns,
+];
+
+export async function optimize(
+  given: LogicalPlan,
+  statistics: Statistics,
+  pace: Pace,
+  rules: readonly Rule[] = RULES,
+): Promise<LogicalPlan> {
+  let plan = given;
+  for (const rule of rules) plan = await recurse(rule(plan, statistics), pace);
+  return plan;
+}

@@ -1,0 +1,259 @@
+import { aggregateWithId } from "../../../functions/aggregates.ts";
+import { isDeepStrictEqual } from "node:util";
+import { isNested } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  mayFail,
+  newColumn,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { constantOf } from "../../../functions/types/constants.ts";
+import { INT64 } from "../../../functions/types/exact-types.ts";
+import { AddedColumns } from "../../logical/added-columns.ts";
+import { descend, each, type Recursion } from "../../logical/recursion.ts";
+import {
+  type Aggregate,
+  aggregate,
+  compute,
+  type Filter,
+  filter,
+  type Join,
+  join,
+  type Limit,
+  type Relation,
+  sort,
+  type Union,
+} from "../../logical/relation.ts";
+import { SharedRelation } from "../../logical/sharing.ts";
+import {
+  childrenOf,
+  columnsOf,
+  columnsReadBy,
+  expressionsOf,
+  mapExpressions,
+  relationsIn,
+  rewriteUpwards,
+} from "../../logical/walk.ts";
+import { comparisonAcross, notDistinct } from "../comparisons.ts";
+import { simplify } from "../conditions.ts";
+import type { RuleSetting } from "../rule.ts";
+
+// The general way to decorrelate. The domain is the distinct values of the outer columns that a subquery reads. Joining
+// it to the subquery's tables, and grouping by it wherever the subquery groups or limits, computes the subquery for all
+// of those values at once. The outer rows are then joined to their own.
+//
+//   orders ⋈ for each row: sum(σ items.order = orders.id)
+//   orders ⟕ on id = d: sum by d(items ⋈ on order = d: distinct d of orders)
+
+/** Finding the domain costs a pass over the outer rows, which pays where the subquery has this many times more. */
+const ROWS_WORTH_DOMAIN = 4;
+
+/** A subquery's rows for every value of the domain. It may have further rows, for other values. */
+interface Unnested {
+  readonly relation: Relation;
+  /** For each outer column, the one that says which of its values a row is for. */
+  readonly bound: readonly Column[];
+}
+
+function allEqual(a: readonly Column[], b: readonly Column[]): Expression[] {
+  return a.map((column, index) => notDistinct(column, b[index]));
+}
+
+/** The aggregate by these further keys, and what then makes 0 of the counts of a group that it lacks. */
+function regroup(total: Aggregate, { relation, bound }: Unnested): { groups: Relation; counts: Map<Column, Expression> } {
+  const counts = new Map<Column, Expression>();
+  const calls = total.calls.map((call) => {
+    if (!aggregateWithId(call.function).isCount) return call;
+    const result = newColumn(call.result.name, INT64);
+    counts.set(call.result, bindCall("coalesce", [referenceTo(result), constantOf(INT64, 0n)]));
+    return { ...call, result };
+  });
+  return { groups: aggregate(relation, bound, calls), counts };
+}
+
+export class Domain {
+  readonly #join: Join;
+  readonly #outer: readonly Column[];
+  readonly #setting: RuleSetting;
+  /** The relations of the subquery that read an outer column, or have an input that does. */
+  readonly #correlated = new Set<Relation>();
+  readonly #mayFail: boolean;
+  #shared: { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] } | undefined;
+
+  constructor(dependent: Join, outer: readonly Column[], setting: RuleSetting) {
+    this.#join = dependent;
+    this.#outer = outer;
+    this.#setting = setting;
+    const relations = relationsIn(dependent.right).reverse();
+    for (const relation of relations) {
+      const readsOuter = columnsReadBy(relation).some((column) => outer.includes(column));
+      if (readsOuter || childrenOf(relation).some((child) => this.#correlated.has(child))) this.#correlated.add(relation);
+    }
+    this.#mayFail = relations.some((relation) => relation.kind === "call" || expressionsOf(relation).some(mayFail));
+  }
+
+  /** The dependent join as a plain one. `finish` rewrites its new right. */
+  *join(finish: (right: Relation) => Recursion<Relation>): Recursion<Relation> {
+    const dependent = this.#join;
+    const { right, how, conditions } = dependent;
+    // A total has a row for each outer row, so that join itself can supply those that have no group.
+    const total = how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
+    const unnested = yield* descend(this.#push(total?.input ?? right));
+    const relation = yield* descend(finish(unnested.relation));
+    const { bound } = unnested;
+    const left = this.#shared?.left.inPlace() ?? dependent.left;
+    // Without the domain, every row was bound by an equality, which no null meets.
+    const isOwn = this.#shared
+      ? allEqual(this.#outer, bound)
+      : this.#outer.map((column, index) => bindCall("eq", [column, bound[index]].map(referenceTo)));
+    if (total === undefined) return { ...dependent, left, right: relation, conditions: [...isOwn, ...conditions] };
+    const { groups, counts } = regroup(total, { relation, bound });
+    return filter(compute(join("left", left, groups, isOwn), counts), conditions);
+  }
+
+  #values(): Unnested {
+    if (this.#shared === undefined) {
+      const { shared } = this.#setting;
+      const left = new SharedRelation(shared, "outer rows", this.#join.left, columnsOf(this.#join.left));
+      const { relation, copyOf } = left.copy(this.#outer);
+      const columns = this.#outer.map(copyOf);
+      const values = new SharedRelation(shared, "outer values", aggregate(relation, columns), columns);
+      this.#shared = { left, values, columns };
+    }
+    const { relation, copyOf } = this.#shared.values.copy();
+    return { relation, bound: this.#shared.columns.map(copyOf) };
+  }
+
+  #substituter(bound: readonly Column[]): (expression: Expression) => Expression {
+    return substituter(new Map(this.#outer.map((column, index) => [column, referenceTo(bound[index])])));
+  }
+
+  #readsOuter(expression: Expression): boolean {
+    return columnsIn(expression).some((column) => this.#outer.includes(column));
+  }
+
+  *#push(relation: Relation): Recursion<Unnested> {
+    if (!this.#correlated.has(relation)) return this.#joinTo(relation, []);
+    switch (relation.kind) {
+      case "union":
+        return yield* this.#pushIntoUnion(relation);
+      case "join":
+        return yield* this.#pushIntoJoin(relation);
+      case "filter":
+        if (!this.#correlated.has(relation.input)) return this.#pushIntoLowestFilter(relation);
+        break;
+      case "number":
+        throw new SpillwayError("INVALID_QUERY", "A LIMIT or OFFSET that is no constant is not supported in a correlated subquery.");
+    }
+    if (!("input" in relation)) return this.#joinTo(relation, []);
+    const below = yield* descend(this.#push(relation.input));
+    const { relation: input, bound } = below;
+    switch (relation.kind) {
+      case "aggregate": {
+        if (relation.keys.length > 0) return { relation: aggregate(input, [...relation.keys, ...bound], relation.calls), bound };
+        const { groups, counts } = regroup(relation, below);
+        const values = this.#values();
+        return { ...values, relation: compute(join("left", values.relation, groups, allEqual(values.bound, bound)), counts) };
+      }
+      case "head":
+        return { relation: { ...relation, input, keys: [...new Set([...relation.keys, ...bound])] }, bound };
+      case "limit":
+        return { relation: this.#limitEach(relation, below), bound };
+      default:
+        return { relation: mapExpressions({ ...relation, input }, this.#substituter(bound)), bound };
+    }
+  }
+
+  #joinTo(input: Relation, conditions: readonly Expression[]): Unnested {
+    const { relation, bound } = this.#values();
+    return { relation: join("inner", input, relation, conditions.map(this.#substituter(bound))), bound };
+  }
+
+  /**
+   * Where each outer column equals something of the subquery's, that can stand for it, and no domain is needed. The
+   * subquery is then computed for values that no outer row has, so nothing in it may fail.
+   */
+  #pushIntoLowestFilter({ input, conditions: given }: Filter): Unnested {
+    const conditions = simplify(given);
+    const own = filter(input, conditions.filter((condition) => !this.#readsOuter(condition) && !mayFail(condition)));
+    const rest = conditions.filter((condition) => this.#readsOuter(condition) || mayFail(condition));
+    const equalities = rest.map((condition) => comparisonAcross(condition, (column) => this.#outer.includes(column)));
+    const equals = this.#outer.flatMap((column) => {
+      const { type } = column;
+      const found = equalities.find(
+        (equality) =>
+          equality?.operator === "eq" && !equality.nullable && equality.left.kind === "column" && equality.left.column === column && isDeepStrictEqual(equality.right.type, type),
+      );
+      // Floats may be equal and yet differ.
+      return found && type.kind !== "float" && !isNested(type) ? found.right : [];
+    });
+    const { estimator } = this.#setting;
+    const needsDomain =
+      equals.length < this.#outer.length ||
+      this.#mayFail ||
+      estimator.rowsOf(this.#join.left) * ROWS_WORTH_DOMAIN < estimator.rowsOf(own);
+    if (needsDomain) return this.#joinTo(own, rest);
+    const added = new AddedColumns();
+    const bound = equals.map((value) => added.columnFor(value));
+    const substitute = this.#substituter(bound);
+    const isKnown = bound.map((column) => bindCall("isNotNull", [referenceTo(column)]));
+    const others = rest.filter((_, index) => !equals.some((value) => value === equalities[index]?.right));
+    return { relation: filter(added.addTo(own), [...isKnown, ...others.map(substitute)]), bound };
+  }
+
+  #limitEach({ count, offset }: Limit, { relation, bound }: Unnested): Relation {
+    const keys = [...new Set(bound)];
+    const first = (input: Relation, rows: number, by: readonly Column[]): Relation =>
+      rows === Infinity ? input : { kind: "head", input, keys: by, order: [], count: rows };
+    if (offset === 0) return first(relation, count, keys);
+    // The rows are numbered, so that each group's first can be taken away and the rest put in order again.
+    const ordinal = newColumn("place", INT64);
+    const numbered: Relation = { kind: "number", input: first(relation, offset + count, keys), ordinal };
+    const rows = new SharedRelation(this.#setting.shared, "rows before OFFSET", numbered, columnsOf(numbered));
+    const { relation: copy, copyOf } = rows.copy([ordinal, ...keys]);
+    const isSkipped = bindCall("eq", [ordinal, copyOf(ordinal)].map(referenceTo));
+    const rest = join("anti", rows.inPlace(), first(copy, offset, keys.map(copyOf)), [isSkipped]);
+    return sort(rest, [{ column: ordinal, descending: false, nullsFirst: false }]);
+  }
+
+  *#pushIntoUnion({ columns, branches }: Union): Recursion<Unnested> {
+    const pushed = yield* each(branches, (branch) => this.#push(branch.relation));
+    const bound = this.#outer.map(({ name, type }) => newColumn(name, type));
+    const widened = pushed.map(({ relation, bound }, index) => ({ relation, columns: [...branches[index].columns, ...bound] }));
+    return { relation: { kind: "union", columns: [...columns, ...bound], branches: widened }, bound };
+  }
+
+  *#pushIntoJoin(given: Join): Recursion<Unnested> {
+    const { how, isDependent } = given;
+    const [isLeftCorrelated, isRightCorrelated] = [given.left, given.right].map((side) => this.#correlated.has(side));
+    if (how === "inner" && !isLeftCorrelated && !isRightCorrelated) {
+      const conditions = given.conditions.flatMap(conjunctsOf);
+      const input = { ...given, conditions: conditions.filter((condition) => !this.#readsOuter(condition)) };
+      return this.#pushIntoLowestFilter({ kind: "filter", input, conditions: conditions.filter((condition) => this.#readsOuter(condition)) });
+    }
+    // A side whose rows come out alone needs to say which value they are for.
+    const needsLeft = isLeftCorrelated || isDependent || (how !== "inner" && how !== "right");
+    const needsRight = !isDependent && (isRightCorrelated || how === "right" || how === "full");
+    const left = needsLeft ? yield* descend(this.#push(given.left)) : undefined;
+    const right = needsRight ? yield* descend(this.#push(given.right)) : undefined;
+    let { bound } = (how === "right" ? right : left) ?? right ?? { bound: [] };
+    const substitute = this.#substituter(bound);
+    const joined = mapExpressions(given, substitute) as Join;
+    const relation = {
+      ...joined,
+      left: left?.relation ?? given.left,
+      right: right?.relation ?? (isDependent ? yield* rewriteUpwards(given.right, (part) => mapExpressions(part, substitute)) : given.right),
+      conditions: [...(left && right ? allEqual(left.bound, right.bound) : []), ...joined.conditions],
+    };
+    if (how !== "full" || !left || !right) return { relation, bound };
+    const added = new AddedColumns();
+    bound = left.bound.map((column, index) => added.columnFor(bindCall("coalesce", [column, right.bound[index]].map(referenceTo))));
+    return { relation: added.addTo(relation), bound };
+  }
+}

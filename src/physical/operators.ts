@@ -1,0 +1,149 @@
+import { allOf } from "../../functions/conjuncts.ts";
+import { type Column, newColumn, referenceTo } from "../../functions/expression.ts";
+import { INT64 } from "../../functions/types/exact-types.ts";
+import { aggregateOperator } from "../../operators/aggregate/aggregate.ts";
+import { callFunctionOperator } from "../../operators/call-function.ts";
+import { computeOperator } from "../../operators/compute/compute.ts";
+import { headOperator } from "../../operators/head/head.ts";
+import { joinOperator } from "../../operators/join/join.ts";
+import { limitOperator } from "../../operators/limit.ts";
+import { numberRowsOperator } from "../../operators/number-rows.ts";
+import type { Operator } from "../../operators/operator.ts";
+import { repeatOperator } from "../../operators/repeat.ts";
+import { selectOperator } from "../../operators/select.ts";
+import { sortOperator } from "../../operators/sort/sort.ts";
+import { topOperator } from "../../operators/sort/top.ts";
+import type { CallersFunction } from "../logical/context.ts";
+import {
+  type AggregateCall,
+  type Compute,
+  type Filter,
+  type Join,
+  type OrderKey,
+  onlyTestsRight,
+  type Relation,
+  type Side,
+} from "../logical/relation.ts";
+
+// The operator for each kind of relation. Operators know columns by their place.
+
+/** An operator, and the columns that it gives. */
+export interface Lowered {
+  readonly operator: Operator;
+  readonly columns: readonly Column[];
+}
+
+/** Exactly the columns that are wanted of an operator, and their names if those are not their own. */
+export interface Outputs {
+  readonly columns: readonly Column[];
+  readonly names?: readonly string[] | undefined;
+}
+
+/** In constant time, since there may be thousands. -1 for a column that is not there. */
+function placesIn(columns: readonly Column[]): (column: Column) => number {
+  const places = new Map(columns.map((column, place) => [column, place]));
+  return (column) => places.get(column) ?? -1;
+}
+
+/** One operator does the work of a filter and of the computation above it. */
+export function computing(
+  input: Lowered,
+  { conditions = [], computed = new Map() }: Partial<Pick<Filter, "conditions"> & Pick<Compute, "computed">>,
+  { columns, names }: Outputs,
+  allowCodes: boolean,
+): Lowered {
+  const outputs = columns.map((column, place) => ({
+    name: names?.[place] ?? column.name,
+    expression: computed.get(column) ?? referenceTo(column),
+  }));
+  return { columns, operator: computeOperator(input.operator, { inputColumns: input.columns, conditions, outputs, allowCodes }) };
+}
+
+/** Takes only a new header, unless a column comes twice: operators change values in place, so no two may share theirs. */
+export function arranged(input: Lowered, outputs: Outputs): Lowered {
+  const { columns, names } = outputs;
+  if (new Set(columns).size < columns.length) return computing(input, {}, outputs, true);
+  const { schema } = input.operator;
+  const isAsWanted = (column: Column, place: number): boolean =>
+    column === input.columns[place] && (!names || names[place] === schema[place].name);
+  if (columns.length === input.columns.length && columns.every(isAsWanted)) return input;
+  return { columns, operator: selectOperator(input.operator, columns.map(placesIn(input.columns)), names) };
+}
+
+export function joining(
+  { how, keys, conditions, mark }: Join,
+  sides: Readonly<Record<Side, Lowered & { readonly estimatedBytes: number }>>,
+  isRead: (column: Column) => boolean,
+  allowCodes: boolean,
+): Lowered {
+  const { left, right } = sides;
+  const given = { left: left.columns.concat(mark ?? []), right: onlyTestsRight({ how }) ? [] : right.columns };
+  const [inLeft, inRight] = [placesIn(given.left), placesIn(right.columns)];
+  const columns = [...given.left, ...given.right].filter(isRead);
+  const operator = joinOperator({
+    how,
+    left: left.operator,
+    right: right.operator,
+    leftKeys: keys.map((key) => inLeft(key.left)),
+    rightKeys: keys.map((key) => inRight(key.right)),
+    estimatedBytes: { left: left.estimatedBytes, right: right.estimatedBytes },
+    output: columns.map((column) =>
+      inLeft(column) >= 0 ? { side: "left", column: inLeft(column) } : { side: "right", column: inRight(column) },
+    ),
+    markName: mark?.name,
+    decodes: !allowCodes,
+    condition:
+      conditions.length > 0 ? { expression: allOf(conditions), leftColumns: left.columns, rightColumns: right.columns } : undefined,
+  });
+  return { operator, columns };
+}
+
+type Unary = Exclude<Extract<Relation, { input: Relation }>, Compute | Filter>;
+
+/** @param isRead whether anything above reads a column */
+export function unary(
+  relation: Unary,
+  { operator: input, columns }: Lowered,
+  isRead: (column: Column) => boolean,
+  functions: readonly CallersFunction[],
+): Lowered {
+  const placeOf = placesIn(columns);
+  const inOrder = (order: readonly OrderKey[]): { column: number; descending: boolean; nullsFirst: boolean }[] =>
+    order.map((key) => ({ ...key, column: placeOf(key.column) }));
+  const kept = columns.filter(isRead);
+  switch (relation.kind) {
+    case "call": {
+      const { result, argument } = relation;
+      const call = { function: functions[relation.function], result, argument: placeOf(argument), kept: kept.map(placeOf) };
+      return { operator: callFunctionOperator(input, call), columns: [...kept, result] };
+    }
+    case "repeat": {
+      const ordinal = isRead(relation.ordinal) ? relation.ordinal : undefined;
+      const operator = repeatOperator(input, placeOf(relation.count), kept.map(placeOf), ordinal?.name);
+      return { operator, columns: kept.concat(ordinal ?? []) };
+    }
+    case "number":
+      return { operator: numberRowsOperator(input, relation.ordinal.name), columns: [...columns, relation.ordinal] };
+    case "limit":
+      return { operator: limitOperator(input, relation.count, relation.offset), columns };
+    case "sort": {
+      const { order, count } = relation;
+      return { operator: count === Infinity ? sortOperator(input, inOrder(order)) : topOperator(input, inOrder(order), count), columns };
+    }
+    case "head":
+      return { operator: headOperator(input, relation.keys.map(placeOf), inOrder(relation.order), relation.count), columns };
+    case "aggregate": {
+      const { keys } = relation;
+      // Something must make the one row that an aggregate without keys gives.
+      const calls = keys.length + relation.calls.length > 0 ? relation.calls : [{ result: newColumn("rows", INT64), function: "count" } as const];
+      const placed = calls.map((call: AggregateCall) => ({
+        name: call.result.name,
+        function: call.function,
+        column: call.argument && placeOf(call.argument),
+        parameter: call.parameter,
+        distinct: call.distinct,
+      }));
+      return { operator: aggregateOperator(input, keys.map(placeOf), placed), columns: [...keys, ...calls.map(({ result }) => result)] };
+    }
+  }
+}

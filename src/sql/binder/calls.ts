@@ -1,0 +1,17 @@
+import type { Expression } from "../../../functions/expression.ts";
+import { applyFunction, functionNamed } from "../../../functions/registry.ts";
+import { applyAt, type Binding } from "./statement.ts";
+
+/** Calls one of SQL's scalar functions or operators. By default, errors name it as an operator. */
+export function callFunction(
+  binding: Binding,
+  at: number,
+  name: string,
+  inputs: readonly Expression[],
+  what = name.toUpperCase().replace("CASE OF", "CASE"),
+  names?: readonly (string | undefined)[],
+): Expression {
+  const definition = functionNamed(name);
+  if (definition === undefined || !("bind" in definition)) throw binding.sql.unsupported(at, `The operator ${what}`);
+  return applyAt(binding, at, inputs, () => applyFunction(definition, what, inputs, { now: binding.context.now, names }));
+}

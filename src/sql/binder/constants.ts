@@ -1,0 +1,26 @@
+import { decimalText } from "../../../columns/number-text.ts";
+import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
+import type { Constant, Expression } from "../../../functions/expression.ts";
+import { foldConstants } from "../../../functions/fold.ts";
+import { constantOf, literalOf } from "../../../functions/types/constants.ts";
+import { decimalOf, FLOAT64, isExactNumber, scaleOf } from "../../../functions/types/exact-types.ts";
+
+/** As in DuckDB, digits are exact up to 38 of them, and an exponent makes a float. */
+export function numberOf(text: string): Constant {
+  if (/^-?0[xob]/i.test(text)) return literalOf(BigInt(text.replace("-", "")) * (text[0] === "-" ? -1n : 1n));
+  const [, sign, whole, fraction] = /^(-?)0*(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
+  const digits = whole === undefined ? Infinity : whole.length + (fraction?.length ?? 0);
+  if (digits > MAX_DECIMAL_PRECISION) return constantOf(FLOAT64, Number(text));
+  if (fraction === undefined) return literalOf(BigInt(text));
+  return constantOf(decimalOf(digits, fraction.length), BigInt(`${sign}0${whole}${fraction}`));
+}
+
+/** Its value, where the plan needs that before any row is read. Unset if it has none yet, or is of another type. */
+export function knownValue(expression: Expression): number | string | boolean | null | undefined {
+  const folded = foldConstants(expression);
+  if (folded.kind !== "constant") return undefined;
+  const { type, value } = folded;
+  if (value instanceof Uint8Array) return type.kind === "string" ? Buffer.from(value).toString() : undefined;
+  if (typeof value !== "bigint") return value;
+  return isExactNumber(type) ? Number(decimalText(value, scaleOf(type))) : undefined;
+}

@@ -1,0 +1,207 @@
+import { suggestName } from "../../../errors/nearest-name.ts";
+import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
+import { allOf, anyOf } from "../../../functions/conjuncts.ts";
+import type { Expression } from "../../../functions/expression.ts";
+import { foldConstants } from "../../../functions/fold.ts";
+import { FUNCTION_NAMES, functionNamed } from "../../../functions/registry.ts";
+import { asSqlCondition } from "../../../functions/types/coercion.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
+import type { CallSyntax, Name, Syntax } from "../parser/tree.ts";
+import { bindAggregate } from "./aggregates.ts";
+import { callFunction } from "./calls.ts";
+import { numberOf } from "./constants.ts";
+import { bindInterval, isInterval, scaled, shifted } from "./intervals.ts";
+import type { Scope } from "./scope.ts";
+import { columnsSelectedBy, type Output } from "./stars.ts";
+import { applyAt, passedFor } from "./statement.ts";
+import { bindSubquery } from "./subqueries.ts";
+import { typeOf } from "./types.ts";
+
+/** Names that are calls, unless a column has them. */
+const CLOCKS = new Map([
+  ["current_date", "today"],
+  ["current_timestamp", "now"],
+  ["localtimestamp", "current_localtimestamp"],
+]);
+/** Not all of their inputs count for every row. */
+const CHOICES = ["case", "case of", "coalesce", "if", "ifnull"];
+const UNSUPPORTED = { slice: "A slice", lambda: "A lambda", star: "* inside an expression" };
+
+/** Which of the columns that `COLUMNS(…)` selects it stands for this time. The expression is bound once for each. */
+interface Expansion {
+  index: number;
+  columns?: readonly Output[];
+}
+
+/** How an expression is to be read, by where it stands. */
+export interface Reading {
+  readonly expansion?: Expansion | undefined;
+  /** It is inside a CASE or the like, and so may not count for some rows. */
+  readonly isInBranch?: boolean;
+  /** It is about single rows even if they are grouped: it is in WHERE, or in an aggregate. */
+  readonly isOfRows?: boolean;
+  /** Has the first say on what a part means. */
+  readonly override?: ((syntax: Syntax) => Expression | undefined) | undefined;
+}
+
+/** Binds the expressions of one scope: resolves their names, and checks their types. */
+export class Expressions {
+  readonly scope: Scope;
+  readonly reading: Reading;
+
+  constructor(scope: Scope, reading: Reading = {}) {
+    this.scope = scope;
+    this.reading = reading;
+  }
+
+  with(reading: Reading): Expressions {
+    return new Expressions(this.scope, { ...this.reading, ...reading });
+  }
+
+  /** One for each column of a `COLUMNS(…)` in it, and else just one, with no name. */
+  async expand(syntax: Syntax): Promise<{ readonly value: Expression; readonly name: string | undefined }[]> {
+    const expansion: Expansion = { index: 0 };
+    const each = this.with({ expansion });
+    const values = [];
+    do values.push({ value: await each.bind(syntax), name: expansion.columns?.[expansion.index].name });
+    while (++expansion.index < (expansion.columns?.length ?? 0));
+    return values;
+  }
+
+  /** `what` names the clause. */
+  async condition(what: string, syntax: Syntax): Promise<Expression> {
+    const values = (await this.expand(syntax)).map(({ value }) => value);
+    return allOf(values.map((value) => applyAt(this.scope.binding, syntax.at, [value], () => asSqlCondition(what, value))));
+  }
+
+  /** An array that was passed, and `*COLUMNS(…)`, spread among them. */
+  async all(list: readonly Syntax[], spreadsArrays = false): Promise<Expression[]> {
+    const { binding } = this.scope;
+    const values: Expression[] = [];
+    for (const syntax of list) {
+      const passed = spreadsArrays && syntax.kind === "parameter" ? passedFor(binding, syntax, "value", "list") : undefined;
+      if (passed?.kind === "list") for (const value of passed.values) values.push(literalOf(value));
+      else if (syntax.kind === "columns" && syntax.spreads)
+        for (const { value } of await columnsSelectedBy(this, syntax.selector)) values.push(value);
+      else values.push(this.#constant(syntax) ?? (await this.bind(syntax)));
+      if (values.length % 256 === 0) await binding.context.pace.giveTurnIfOwed();
+    }
+    return values;
+  }
+
+  async bind(syntax: Syntax): Promise<Expression> {
+    const { scope } = this;
+    const { binding } = scope;
+    const { at } = syntax;
+    const known = this.#constant(syntax) ?? this.reading.override?.(syntax);
+    if (known) return known;
+    // Going on from a fresh stack also lets an expression be as deep as the parser allows.
+    await binding.context.pace.giveTurnIfOwed();
+    if (isInterval(syntax))
+      throw binding.sql.unsupported(syntax.start, "An interval as a value", "Add it to a date or a timestamp, or use date_diff().");
+    switch (syntax.kind) {
+      case "name":
+        return this.#name(syntax.path);
+      case "field":
+        return this.field(await this.bind(syntax.input), syntax.name);
+      case "position": {
+        const visible = scope.columns.filter(({ table }) => table !== undefined).at(syntax.position - 1);
+        if (visible && syntax.position > 0) return scope.valuesOf(visible, at);
+        throw scope.lacking(at, `There is no column #${syntax.position} in FROM.`);
+      }
+      case "cast": {
+        const input = await this.bind(syntax.input);
+        const type = typeOf(binding.sql, syntax.type);
+        return applyAt(binding, at, [input], () => {
+          const cast = (syntax.orNull ? tryCastTo : castTo)(input, type);
+          return input.kind === "constant" ? foldConstants(cast) : cast;
+        });
+      }
+      case "call":
+        return this.#call(syntax);
+      case "subquery":
+        return bindSubquery(this, syntax);
+      case "quantified":
+        return this.#quantified(syntax);
+      case "columns":
+        return this.#columns(syntax);
+      default:
+        throw binding.sql.unsupported(at, UNSUPPORTED[syntax.kind as keyof typeof UNSUPPORTED]);
+    }
+  }
+
+  field(struct: Expression, { text, at }: Pick<Name, "text" | "at">): Expression {
+    return callFunction(this.scope.binding, at, "struct_extract", [struct, literalOf(text)], "A field");
+  }
+
+  #constant(syntax: Syntax): Expression | undefined {
+    if (syntax.kind === "literal") return literalOf(syntax.value);
+    if (syntax.kind === "parameter") return literalOf(passedFor(this.scope.binding, syntax, "value").value);
+    return syntax.kind === "number" ? numberOf(syntax.text) : undefined;
+  }
+
+  #name(path: readonly Name[]): Expression {
+    const found = this.scope.find(path);
+    if (found) return found.fields.reduce((struct, field) => this.field(struct, field), found.value);
+    const clock = path.length === 1 && !path[0].isQuoted && CLOCKS.get(path[0].text.toLowerCase());
+    if (clock) return callFunction(this.scope.binding, path[0].at, clock, []);
+    throw this.scope.unknown(path);
+  }
+
+  async #call(syntax: Syntax & CallSyntax): Promise<Expression> {
+    const { binding } = this.scope;
+    const { sql } = binding;
+    const { at, name, isOperator } = syntax;
+    if (syntax.over) throw sql.unsupported(at, "A window function");
+    const moment = await this.#shift(syntax);
+    if (moment) return moment;
+    const definition = functionNamed(name);
+    if (definition === undefined) {
+      if (isOperator) throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
+      throw sql.unsupported(at, `The function ${name}()`, suggestName(name, FUNCTION_NAMES).trim());
+    }
+    if (!("bind" in definition)) return bindAggregate(this, definition, syntax);
+    if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls) throw sql.error(at, `${name}() is not an aggregate.`);
+    const named = syntax.names?.find(Boolean);
+    if (named && name !== "struct_pack") throw sql.unsupported(named.at, `A named argument of ${name}()`);
+    const reader = CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
+    const inputs = await reader.all(syntax.inputs, name === "in");
+    // A struct's field is named after its column unless it is given a name.
+    const names = syntax.inputs.map((input, place) => syntax.names?.[place]?.text ?? (input.kind === "name" ? input.path.at(-1)?.text : undefined));
+    return callFunction(binding, at, name, inputs, isOperator ? undefined : `${name}()`, name === "struct_pack" ? names : undefined);
+  }
+
+  /** A date or a timestamp, plus or minus an interval. Unset for any other call. */
+  async #shift({ at, name, inputs }: Syntax & CallSyntax): Promise<Expression | undefined> {
+    if (inputs.length !== 2 || !["+", "-", "date_add"].includes(name)) return undefined;
+    const [moment, written] = name === "+" && isInterval(inputs[0]) ? inputs.toReversed() : inputs;
+    if (!isInterval(written)) return undefined;
+    const { binding } = this.scope;
+    const interval = await bindInterval(binding, written, (part) => this.bind(part));
+    return shifted(binding, at, await this.bind(moment), name === "-" ? scaled(binding, at, interval, literalOf(-1)) : interval);
+  }
+
+  /** `x = ANY ([1, 2])`, and the same of an array that was passed. */
+  async #quantified({ at, test, operator, left, list }: Syntax & { kind: "quantified" }): Promise<Expression> {
+    const { binding } = this.scope;
+    const written = list.kind === "call" && list.name === "list_value" ? list.inputs : list.kind === "parameter" ? [list] : undefined;
+    if (written === undefined) throw binding.sql.unsupported(at, `${operator} ${test.toUpperCase()} of a column of lists`);
+    const [value, members] = [await this.bind(left), await this.all(written, true)];
+    if (operator === (test === "any" ? "=" : "<>")) {
+      const isIn = callFunction(binding, at, "in", [value, ...members]);
+      return test === "any" ? isIn : callFunction(binding, at, "not", [isIn]);
+    }
+    return (test === "any" ? anyOf : allOf)(members.map((member) => callFunction(binding, at, operator, [value, member])));
+  }
+
+  async #columns({ at, selector, spreads }: Syntax & { kind: "columns" }): Promise<Expression> {
+    const { sql } = this.scope.binding;
+    const { expansion } = this.reading;
+    if (spreads) throw sql.error(at, "*COLUMNS can stand only among the arguments of a function.");
+    if (expansion === undefined) throw sql.unsupported(at, "COLUMNS in this clause");
+    const columns = await columnsSelectedBy(this.with({ expansion: undefined }), selector);
+    expansion.columns ??= columns;
+    if (columns.length !== expansion.columns.length) throw sql.error(at, "The COLUMNS of one expression must select as many columns.");
+    return columns[expansion.index].value;
+  }
+}

@@ -1,0 +1,136 @@
+import { allOf, conjunctsOf } from "../../../functions/conjuncts.ts";
+import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
+import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import { columnsOf } from "../../logical/walk.ts";
+import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
+import { callFunction } from "./calls.ts";
+import { Expressions } from "./expressions.ts";
+import { columnsBehind } from "./grouping.ts";
+import { uniqueNames } from "./outputs.ts";
+import { type Names, Scope, type Visible } from "./scope.ts";
+import { checkDependence, Stage } from "./stage.ts";
+import type { Binding, Environment } from "./statement.ts";
+import { aliasedNames, bindTable } from "./tables.ts";
+
+/** A FROM, or a part of one. */
+export interface From extends Names {
+  readonly relation: Relation;
+  /** The relation is an inner join that was written here. */
+  readonly isJoin: boolean;
+}
+
+/** What USING makes of the sides: their columns, each shared one once and in the left's place, and what must be equal. */
+interface Shared {
+  readonly columns: readonly Visible[];
+  readonly conditions: readonly Expression[];
+  /** For a full join, whichever side's value is there. */
+  readonly computed: ReadonlyMap<Column, Expression>;
+}
+
+function sharedNames(syntax: JoinSyntax, left: Scope, right: Scope): readonly Name[] {
+  if (!syntax.isNatural) return syntax.using ?? [];
+  left.binding.context.reliance.wantAllColumns([...left.openEnded, ...right.openEnded]);
+  const names = left.columnsOf(undefined).map(({ name }) => ({ text: name, at: syntax.at, isQuoted: false }));
+  const shared = names.filter((name) => right.column(undefined, name));
+  if (shared.length > 0) return shared;
+  left.binding.context.reliance.lacking = [...left.openEnded, ...right.openEnded];
+  throw left.binding.sql.error(syntax.at, "The sides of this NATURAL JOIN have no column in common.");
+}
+
+function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From[]): Shared {
+  const scopes = sides.map((side) => new Scope({ binding }, side));
+  let columns = [...sides[0].columns, ...sides[1].columns];
+  const conditions: Expression[] = [];
+  const computed = new Map<Column, Expression>();
+  for (const name of sharedNames(syntax, scopes[0], scopes[1])) {
+    const pair = scopes.map((scope) => {
+      const found = scope.column(undefined, name);
+      if (found === undefined) throw scope.unknown([name]);
+      return found;
+    });
+    const values = pair.map((visible, side) => scopes[side].valuesOf(visible, name.at));
+    conditions.push(callFunction(binding, name.at, "=", values));
+    let { column } = pair[Number(syntax.how === "right")];
+    if (syntax.how === "full") {
+      const either = callFunction(binding, name.at, "coalesce", values);
+      column = binding.context.column(pair[0].name, either.type, values);
+      computed.set(column, either);
+    }
+    columns = columns.flatMap((known): Visible[] => {
+      if (!pair.includes(known)) return [known];
+      return [...(known === pair[0] ? [{ table: undefined, name: known.name, column }] : []), { ...known, isMerged: true }];
+    });
+  }
+  return { columns, conditions, computed };
+}
+
+/**
+ * The ON of a join that is not inner is no filter, so a subquery in it is joined to the side that it reads. One that
+ * reads both filters the other side for each row of the side that is kept.
+ */
+function withSubqueries(scope: Scope, at: number, given: Join): Join {
+  const { binding } = scope;
+  const kept = given.how === "right" ? { ...given, how: "left" as const, left: given.right, right: given.left } : given;
+  const [left, right] = [kept.left, kept.right].map((side) => new Stage(binding, side));
+  const waiting = kept.conditions.filter((condition) => left.subqueriesIn(condition).length > 0);
+  if (waiting.length === 0) return given;
+  const [leftColumns, rightColumns] = [kept.left, kept.right].map(columnsOf);
+  const reads = (answer: Column, columns: ReadonlySet<Column>): boolean =>
+    columnsBehind(scope, referenceTo(answer)).some((column) => columns.has(column));
+  const ofBoth = waiting.filter((condition) => {
+    const answers = columnsIn(condition).filter((column) => binding.subqueries.has(column));
+    if (answers.some((answer) => reads(answer, leftColumns) && reads(answer, rightColumns))) return true;
+    for (const answer of answers) (reads(answer, leftColumns) ? left : right).prepare(referenceTo(answer));
+    return false;
+  });
+  if (ofBoth.length > 0 && kept.how === "full") throw binding.sql.unsupported(at, "A subquery on both sides' columns, in a FULL JOIN's ON,");
+  const conditions = kept.conditions.filter((condition) => !ofBoth.includes(condition));
+  if (ofBoth.length === 0) return { ...kept, left: left.finish(), right: right.finish(), conditions };
+  // The other conditions go along, so that the subquery is asked only about pairs that meet them.
+  right.filter(allOf([...conditions, ...ofBoth]));
+  return { ...kept, left: left.finish(), right: right.finish(), conditions: [] };
+}
+
+async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<From> {
+  const { binding } = environment;
+  const { at } = syntax;
+  if (syntax.isAsOf || syntax.how === "positional") throw binding.sql.unsupported(at, `${syntax.isAsOf ? "ASOF" : "POSITIONAL"} JOIN`);
+  const how = syntax.how === "cross" ? "inner" : syntax.how;
+  const left = await bindFrom(environment, syntax.left);
+  // Any subquery or function in FROM may read what comes before it.
+  const right = await bindFrom(new Scope(environment, left).inner, syntax.right);
+  const { columns, conditions, computed } = shareColumns(binding, syntax, [left, right]);
+  const names = { columns, openEnded: [...left.openEnded, ...right.openEnded] };
+  const scope = new Scope(environment, names);
+  const on = syntax.on && (await new Expressions(scope, { isOfRows: true }).condition("ON", syntax.on));
+
+  const plain = checkDependence(join(how, left.relation, right.relation, conditions));
+  if (how === "inner") {
+    const stage = new Stage(binding, plain, true);
+    if (on) stage.filter(on);
+    const relation = stage.finish();
+    return { ...names, relation, isJoin: relation.kind === "join" };
+  }
+  if (plain.isDependent && (how === "right" || how === "full"))
+    throw binding.sql.unsupported(at, `A ${how.toUpperCase()} JOIN whose right reads its left`);
+  const joined = checkDependence(withSubqueries(scope, at, { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] }));
+  return { ...(onlyTestsRight(joined) ? left : names), relation: compute(joined, computed), isJoin: false };
+}
+
+export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {
+  const { binding } = environment;
+  await binding.context.step();
+  if (syntax.sample) throw binding.sql.unsupported(syntax.at, "TABLESAMPLE");
+  let from: From;
+  if (syntax.kind === "join") {
+    from = await bindJoin(environment, syntax);
+    if (syntax.alias === undefined) return from;
+  } else {
+    const { table, name } = await bindTable(environment, syntax);
+    const columns = [...table.columns].map(([own, column]) => ({ ...column, table: name, name: own }));
+    from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
+  }
+  const visible = from.columns.filter(({ isMerged }) => !isMerged);
+  const names = uniqueNames(aliasedNames(binding, syntax.at, visible.map(({ name }) => name), syntax.columnAliases, from.openEnded));
+  return { ...from, columns: visible.map((column, place) => ({ ...column, table: syntax.alias?.text ?? column.table, name: names[place] })) };
+}

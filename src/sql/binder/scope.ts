@@ -1,0 +1,170 @@
+import { suggestName } from "../../../errors/nearest-name.ts";
+import type { SpillwayError } from "../../../errors/spillway-error.ts";
+import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
+import type { AggregateCall } from "../../logical/relation.ts";
+import type { OpenSource } from "../../logical/source-history.ts";
+import { type NamedColumn, valuesOf } from "../../logical/table.ts";
+import type { Name } from "../parser/tree.ts";
+import type { Stage } from "./stage.ts";
+import type { Binding, Environment } from "./statement.ts";
+
+/** A column as a query can name it. */
+export interface Visible extends NamedColumn {
+  /** Unset for the one that USING makes of two. */
+  readonly table: string | undefined;
+  readonly name: string;
+  /** One of the two that USING has made one of. It can be named only with its table. */
+  readonly isMerged?: boolean;
+}
+
+/** What a FROM, or a part of one, lets a query name. */
+export interface Names {
+  readonly columns: readonly Visible[];
+  readonly openEnded: readonly OpenSource[];
+}
+
+export const NO_NAMES: Names = { columns: [], openEnded: [] };
+
+/** The aggregates of one SELECT, as its clauses come upon them. */
+export interface Aggregates {
+  /** The rows that they take. */
+  readonly rows: Stage;
+  /** By their results, with their places. */
+  readonly calls: Map<Column, { readonly call: AggregateCall; readonly at: number }>;
+  /** The result of each, so that one that is written twice is one expression. */
+  readonly bySignature: Map<string, Column>;
+}
+
+/** What a dotted name begins with, and the names of the fields that follow it. */
+export interface Found {
+  readonly name: string;
+  readonly value: Expression;
+  readonly fields: readonly Name[];
+}
+
+/** Case does not matter, unless it is all that tells two names apart. */
+export function matching<Item>(items: readonly Item[], name: string, nameOf: (item: Item) => string | undefined): Item[] {
+  const lower = name.toLowerCase();
+  const alike = items.filter((item) => nameOf(item)?.toLowerCase() === lower);
+  const exact = alike.filter((item) => nameOf(item) === name);
+  return exact.length > 0 ? exact : alike;
+}
+
+/** Items by their names in lower case, since there may be thousands. */
+class NameIndex<Item extends { readonly name: string }> {
+  readonly #byName = new Map<string, Item[]>();
+
+  constructor(items: readonly Item[] = []) {
+    for (const item of items) this.add(item);
+  }
+
+  get names(): string[] {
+    return [...this.#byName.values()].flat().map(({ name }) => name);
+  }
+
+  add(item: Item): void {
+    this.#byName.set(item.name.toLowerCase(), [...this.alike(item.name), item]);
+  }
+
+  alike(name: string): readonly Item[] {
+    return this.#byName.get(name.toLowerCase()) ?? [];
+  }
+}
+
+/** What the expressions of one SELECT, or of one ON, can name. */
+export class Scope implements Names {
+  readonly environment: Environment;
+  readonly binding: Binding;
+  readonly columns: readonly Visible[];
+  readonly openEnded: readonly OpenSource[];
+  /** The columns of the result so far, which count where no other has the name. */
+  readonly aliases = new NameIndex<{ readonly name: string; readonly value: Expression }>();
+  /** Set while a clause that may have aggregates is bound. */
+  aggregates: Aggregates | undefined;
+  /** Where each of its columns was last named. */
+  readonly mentions = new Map<Column, { readonly at: number; readonly name: string }>();
+  /** The answers of the subqueries that a key of GROUP BY could be, by their text. */
+  readonly answers = new Map<string, Expression>();
+  #index: NameIndex<Visible> | undefined;
+
+  constructor(environment: Environment, { columns, openEnded }: Names = NO_NAMES) {
+    this.environment = environment;
+    this.binding = environment.binding;
+    this.columns = columns;
+    this.openEnded = openEnded;
+  }
+
+  /** For a query inside one of its expressions. */
+  get inner(): Environment {
+    return { ...this.environment, outer: this };
+  }
+
+  get tables(): string[] {
+    return [...new Set(this.columns.flatMap(({ table }) => table ?? []))];
+  }
+
+  /** What `*` or `table.*` stands for. */
+  columnsOf(table: string | undefined, among: readonly Visible[] = this.columns): Visible[] {
+    return table === undefined ? among.filter(({ isMerged }) => !isMerged) : matching(among, table, (column) => column.table);
+  }
+
+  column(table: string | undefined, { text, at }: Pick<Name, "text" | "at">): Visible | undefined {
+    this.#index ??= new NameIndex(this.columns);
+    const alike = this.columnsOf(table, this.#index.alike(text));
+    const inOneTable = alike.every((column) => column.table === alike[0].table);
+    const found = inOneTable ? matching(alike, text, ({ name }) => name) : alike;
+    if (found.length <= 1) return found[0];
+    const choices = found.map((column) => [column.table ?? [], `"${column.name}"`].flat().join("."));
+    throw this.binding.sql.error(at, `"${text}" is ambiguous: it may be ${choices.join(" or ")}.`);
+  }
+
+  /** Of several with one name, the last counts. */
+  alias(name: string): Omit<Found, "fields"> | undefined {
+    return matching(this.aliases.alike(name), name, (alias) => alias.name).at(-1);
+  }
+
+  valuesOf(visible: Visible, at: number): Expression {
+    this.mentions.set(visible.column, { at, name: visible.name });
+    return valuesOf(visible.name, visible);
+  }
+
+  /** Here, or else in the queries around. */
+  find(path: readonly Name[]): Found | undefined {
+    for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer) {
+      const found = scope.#findOwn(path);
+      if (found === undefined) continue;
+      for (const column of scope === this ? [] : columnsIn(found.value)) this.binding.outerColumns.add(column);
+      return found;
+    }
+    return undefined;
+  }
+
+  /** An error that reading on could mend, by finding a further column. */
+  lacking(at: number, problem: string): SpillwayError {
+    const lacking: OpenSource[] = [];
+    for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer) lacking.push(...scope.openEnded);
+    this.binding.context.reliance.lacking = lacking;
+    return this.binding.sql.error(at, problem);
+  }
+
+  unknown(path: readonly Name[]): SpillwayError {
+    const [first] = path;
+    const own = path.length > 1 ? this.columnsOf(first.text) : [];
+    if (path.length > 1 && own.length === 0)
+      return this.lacking(first.at, `There is no table or column "${first.text}".${suggestName(first.text, this.tables)}`);
+    const { text } = path[own.length > 0 ? 1 : 0];
+    const known = own.length > 0 ? own.map(({ name }) => name) : [...this.columns.map(({ name }) => name), ...this.aliases.names];
+    const remedy = first.isQuoted && path.length === 1 ? " Text goes in single quotes." : "";
+    return this.lacking(first.at, `There is no column "${text}".${suggestName(text, known)}${remedy}`);
+  }
+
+  #findOwn(path: readonly Name[]): Found | undefined {
+    const [first, second] = path;
+    const qualified = second && this.column(first.text, { text: second.text, at: first.at });
+    const visible = qualified ?? this.column(undefined, first);
+    const fields = path.slice(qualified ? 2 : 1);
+    if (visible) return { name: visible.name, value: this.valuesOf(visible, first.at), fields };
+    const alias = this.alias(first.text);
+    return alias && { ...alias, fields };
+  }
+}

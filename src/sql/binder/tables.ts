@@ -1,0 +1,120 @@
+import { basename } from "node:path";
+import { suggestName } from "../../../errors/nearest-name.ts";
+import type { OpenSource } from "../../logical/source-history.ts";
+import type { Table } from "../../logical/table.ts";
+import { outerColumnsOf } from "../../logical/walk.ts";
+import type { CallSyntax, Name, Syntax, TableSyntax } from "../parser/tree.ts";
+import { knownValue } from "./constants.ts";
+import { Expressions } from "./expressions.ts";
+import { uniqueNames } from "./outputs.ts";
+import { bindRange } from "./ranges.ts";
+import { Scope } from "./scope.ts";
+import { type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
+
+/** One thing that FROM names, and what it is called if it has no alias. */
+interface NamedTable {
+  readonly table: Table;
+  readonly name: string;
+}
+
+type Format = Parameters<Binding["catalog"]["file"]>[1];
+
+const READERS = new Map<string, Format>([
+  ["read_parquet", "parquet"],
+  ["parquet_scan", "parquet"],
+  ["read_csv", "csv"],
+  ["read_csv_auto", "csv"],
+  ["read_json", "ndjson"],
+  ["read_json_auto", "ndjson"],
+  ["read_ndjson", "ndjson"],
+  ["read_ndjson_auto", "ndjson"],
+]);
+const UNNAMED = "unnamed_subquery";
+const RANGES = ["range", "generate_series"];
+
+/** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
+export function aliasedNames({ sql, context }: Binding, at: number, names: readonly string[], aliases: readonly Name[] = [], openEnded: readonly OpenSource[] = []): string[] {
+  if (aliases.length <= names.length) return names.map((name, place) => aliases[place]?.text ?? name);
+  context.reliance.lacking = openEnded;
+  throw sql.error(at, `This names ${aliases.length} columns, but has only ${names.length}.`);
+}
+
+export function renamed(table: Table, names: readonly string[]): Table {
+  return { ...table, columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])) };
+}
+
+async function fileTable({ context, catalog }: Binding, path: string, format?: Format): Promise<NamedTable> {
+  return { table: await context.table(catalog.file(path, format)), name: basename(path).split(".")[0] };
+}
+
+/** It runs once, unless it only names files, or is another table for each row of a query around it. */
+function commonTable(common: CommonTable): Promise<Table> {
+  const { syntax, environment } = common;
+  const { binding } = environment;
+  const { context } = binding;
+  const bind = async (): Promise<Table> => {
+    const table = await binding.bindQuery(syntax.query, environment);
+    const names = [...table.columns.keys()];
+    return renamed(table, uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)));
+  };
+  const runsAgain = ({ relation }: Table): boolean =>
+    relation.kind === "scan" ? context.sources[relation.source].opener.isFiles === true : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
+  return context.reusable(common, syntax.name.text, bind, runsAgain);
+}
+
+async function tableByName(environment: Environment, at: number, path: readonly Name[]): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql, catalog, context } = binding;
+  const { text: name } = path[path.length - 1];
+  const known: string[] = [];
+  for (let { common } = environment; common && path.length === 1; common = common.environment.common) {
+    if (common.name === name.toLowerCase()) return { table: await commonTable(common), name };
+    known.push(common.name);
+  }
+  // Every table is in DuckDB's default schema.
+  const isInMain = path.length === 1 || (path.length === 2 && path[0].text.toLowerCase() === "main");
+  const registered = isInMain ? catalog.table(name) : undefined;
+  if (registered) return { table: await context.table(registered), name };
+  if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
+  if (/[./]/.test(name)) return fileTable(binding, name);
+  const suggestion = suggestName(name, [...known, ...catalog.names()]);
+  throw sql.error(at, `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`);
+}
+
+async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql } = binding;
+  const { at, name, inputs } = call;
+  const expressions = new Expressions(new Scope(environment), { isOfRows: true });
+  if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
+  if (!READERS.has(name)) throw sql.unsupported(at, `The table function ${name}()`, suggestName(name, [...RANGES, ...READERS.keys()]).trim());
+  if (inputs.length > 1)
+    throw sql.unsupported(call.names?.[1]?.at ?? inputs[1].start, `An option of ${name}()`, "Register engine.read(path, options) as a table.");
+  const path = inputs.length === 1 && knownValue(await expressions.bind(inputs[0]));
+  if (typeof path !== "string") throw sql.error(at, `${name}() needs a path.`);
+  return fileTable(binding, path, READERS.get(name));
+}
+
+export async function bindTable(environment: Environment, syntax: Exclude<TableSyntax, { kind: "join" }>): Promise<NamedTable> {
+  const { binding } = environment;
+  switch (syntax.kind) {
+    case "name":
+      return tableByName(environment, syntax.at, syntax.path);
+    case "file":
+      return fileTable(binding, syntax.path);
+    case "parameter": {
+      const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
+      return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };
+    }
+    case "function":
+      if (syntax.withOrdinality) throw binding.sql.unsupported(syntax.at, "WITH ORDINALITY");
+      return tableOfFunction(environment, syntax.call);
+    case "subquery": {
+      // As in DuckDB, those with no alias are numbered from the second on.
+      const before = syntax.alias ? 0 : (environment.outer?.tables.filter((table) => table.startsWith(UNNAMED)).length ?? 0);
+      return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED + (before > 0 ? before + 1 : "") };
+    }
+    default:
+      throw binding.sql.unsupported(syntax.at, syntax.kind.toUpperCase());
+  }
+}

@@ -1,0 +1,69 @@
+import { instantType } from "../../../columns/precise-date.ts";
+import { parseType } from "../../../columns/type-names.ts";
+import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
+import { messageOf } from "../../../errors/messages.ts";
+import { suggestName } from "../../../errors/nearest-name.ts";
+import type { SqlText } from "../parser/sql-text.ts";
+import type { TypeName } from "../parser/tree.ts";
+
+/** For each of the engine's types, DuckDB's names. */
+const SPELLINGS = {
+  bool: "bool, boolean, logical",
+  int8: "tinyint, int1",
+  int16: "smallint, int2, int16, short",
+  int32: "integer, int, int4, int32, signed",
+  int64: "bigint, int8, int64, long",
+  uint8: "utinyint, uint8",
+  uint16: "usmallint, uint16",
+  uint32: "uinteger, uint32",
+  uint64: "ubigint, uint64",
+  "decimal(38,0)": "hugeint, int128",
+  "decimal(18,3)": "decimal, numeric, dec",
+  float32: "float, real, float4",
+  float64: "double, double precision, float8",
+  string: "varchar, text, string, bpchar, char, character, character varying, char varying, nchar, nvarchar",
+  binary: "blob, bytea, binary, varbinary",
+  uuid: "uuid",
+  date: "date",
+  time: "time, time without time zone",
+  timestamp: "timestamp, datetime, timestamp_us, timestamp without time zone, timestamptz, timestamp with time zone",
+  "timestamp(s)": "timestamp_s",
+  "timestamp(ms)": "timestamp_ms",
+  "timestamp(ns)": "timestamp_ns",
+};
+const ZONED = ["timestamptz", "timestamp with time zone"];
+/** FLOAT(24) has 24 bits of precision, and so is single. */
+const MOST_SINGLE_BITS = 24;
+
+const TYPES = new Map(
+  Object.entries(SPELLINGS).flatMap(([type, names]) => names.split(", ").map((name) => [name, type] as const)),
+);
+
+/** Unset if the type takes no such size. */
+function withSizes(name: string, { name: written, sizes }: TypeName): string | undefined {
+  // The length of a VARCHAR limits nothing in DuckDB either.
+  if (sizes.length === 0 || name === "string") return name;
+  if (name === TYPES.get("decimal")) return `decimal(${sizes[0]},${sizes.slice(1).join() || 0})`;
+  if (sizes.length > 1) return undefined;
+  if (written === "float") return sizes[0] > MOST_SINGLE_BITS ? "float64" : name;
+  const unit = TIME_UNITS[Math.ceil(sizes[0] / 3)];
+  return name === "timestamp" && unit ? `timestamp(${unit})` : undefined;
+}
+
+export function typeOf(sql: SqlText, syntax: TypeName): DataType {
+  const { at, name: written } = syntax;
+  const members = syntax.members.map(({ name, type }) => ({ name: name?.text ?? "", type: typeOf(sql, type) }));
+  if (written === "list" && members.length === 1) return { kind: "list", item: members[0].type };
+  if (written === "map" && members.length === 2) return { kind: "map", key: members[0].type, value: members[1].type };
+  if (written === "struct" && members.length > 0) return { kind: "struct", members };
+  const known = TYPES.get(written);
+  if (known === undefined) throw sql.unsupported(at, `The type ${written}`, suggestName(written, [...TYPES.keys()]).trim());
+  const name = withSizes(known, syntax);
+  if (name === undefined) throw sql.unsupported(at, `This size for ${written}`);
+  try {
+    const type = parseType(name);
+    return ZONED.includes(written) && type.kind === "timestamp" ? instantType(type.unit) : type;
+  } catch (error) {
+    throw sql.error(at, messageOf(error));
+  }
+}
