@@ -1,5 +1,5 @@
-import { type BigIntStats, fstatSync } from "node:fs";
-import { type FileHandle, open, stat } from "node:fs/promises";
+import { type BigIntStats, constants, fstatSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { unreadableFile } from "../errors/unreadable-file.ts";
 import { KiB } from "../memory/sizes.ts";
@@ -17,16 +17,23 @@ interface FileVersion {
   readonly inode: bigint;
   readonly size: number;
   readonly modifiedAt: bigint;
-  readonly checksumOfEnds: number;
+  /** Set by its first check. */
+  checksumOfEnds?: number;
 }
 
 /** For each run of a query, by path. */
 const versions = new WeakMap<object, Map<string, FileVersion>>();
 
 export async function openRegularFile(path: string): Promise<FileHandle> {
-  // Opening a pipe could wait for ever.
-  if (!(await stat(path)).isFile()) throw new Error("it is not a regular file");
-  return open(path, "r");
+  // Without the flag, opening a pipe could wait for ever.
+  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    if (fstatSync(handle.fd).isFile()) return handle;
+    throw new Error("it is not a regular file");
+  } catch (thrown) {
+    await closeInput(handle);
+    throw thrown;
+  }
 }
 
 /** Shorter than `length` only where the file ends, however little each call gives. */
@@ -46,16 +53,12 @@ export async function closeInput(handle: FileHandle): Promise<void> {
   await Promise.allSettled([handle.close()]);
 }
 
-async function checksumOfEnds(handle: FileHandle, size: number): Promise<number> {
+/** Of the first `size` bytes. A small file is all start. */
+async function endsOf(handle: FileHandle, size: number): Promise<{ start: Buffer; checksum: number }> {
   const length = size > 2 * END_BYTES ? END_BYTES : size;
-  const first = zlib().crc32(await readRange(handle, 0, length));
-  return length === size ? first : zlib().crc32(await readRange(handle, size - length, length), first);
-}
-
-async function versionOf(handle: FileHandle, stats: BigIntStats): Promise<FileVersion> {
-  const size = Number(stats.size);
-  const checksum = await checksumOfEnds(handle, size);
-  return { inode: stats.ino, size, modifiedAt: stats.mtimeNs, checksumOfEnds: checksum };
+  const start = await readRange(handle, 0, length);
+  const end = await readRange(handle, size - length, length === size ? 0 : length);
+  return { start, checksum: zlib().crc32(Buffer.concat([start, end])) };
 }
 
 /**
@@ -65,15 +68,16 @@ async function versionOf(handle: FileHandle, stats: BigIntStats): Promise<FileVe
 export class InputFile {
   readonly path: string;
   readonly handle: FileHandle;
+  /** Its first bytes: a few thousand, if it has them. */
+  start: Buffer = Buffer.alloc(0);
   readonly #version: FileVersion;
   /** The status that it had when it was last found to hold its version. */
   #checked: BigIntStats | undefined;
 
-  private constructor(path: string, handle: FileHandle, version: FileVersion, checked?: BigIntStats) {
+  private constructor(path: string, handle: FileHandle, version: FileVersion) {
     this.path = path;
     this.handle = handle;
     this.#version = version;
-    this.#checked = checked;
   }
 
   /** The scope closes it at the latest. */
@@ -83,16 +87,14 @@ export class InputFile {
     const openVersion = async (): Promise<InputFile> => {
       const handle = await openRegularFile(path);
       scope.defer(() => handle.close());
-      const stats = fstatSync(handle.fd, { bigint: true });
-      const version = known.get(path) ?? (await versionOf(handle, stats));
-      // Another scan of the query may have opened it meanwhile.
-      const earlier = known.get(path);
-      known.set(path, earlier ?? version);
-      return earlier ? new InputFile(path, handle, earlier) : new InputFile(path, handle, version, stats);
+      const { ino, size, mtimeNs } = fstatSync(handle.fd, { bigint: true });
+      const version = known.get(path) ?? { inode: ino, size: Number(size), modifiedAt: mtimeNs };
+      known.set(path, version);
+      return new InputFile(path, handle, version);
     };
     return scope.track(async () => {
       const file = await openVersion().catch((cause: unknown) => Promise.reject(unreadableFile(path, cause)));
-      if (file.#checked === undefined) await file.checkVersion();
+      await file.checkVersion();
       return file;
     });
   }
@@ -129,7 +131,10 @@ export class InputFile {
     if (now.ctimeNs === checked?.ctimeNs && now.size === checked.size) return true;
     const isUntouched = Number(now.size) === version.size && now.mtimeNs === version.modifiedAt;
     if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return false;
-    if ((await checksumOfEnds(this.handle, version.size)) !== version.checksumOfEnds) return false;
+    const { start, checksum } = await endsOf(this.handle, version.size);
+    version.checksumOfEnds ??= checksum;
+    if (checksum !== version.checksumOfEnds) return false;
+    this.start = start;
     this.#checked = now;
     return true;
   }

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { unreadableFile } from "../../../errors/unreadable-file.ts";
 import { closeInput, InputFile, readRange } from "../../../formats/input-file.ts";
-import { encodingOf, MARK_BYTES, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
+import { encodingOf, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
 import { decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
 import { readTextJob } from "../../../formats/text/read-job.ts";
 import type { Extent } from "../../../memory/free-list.ts";
@@ -43,7 +43,7 @@ async function endOfVersion(
   await input.checkVersion();
   const left = input.size - position;
   if (!input.hasGrown || bytes.length < left) return undefined;
-  const start = await readAt(file, 0, MARK_BYTES);
+  const { start } = input;
   const showsLines = !isGzip(start) && !encodingOf(start, file.encoding).encoding.startsWith("utf-16");
   if (!showsLines || input.size === 0) return left;
   if (left <= 0 && isLineEnd((await readAt(file, position - 1, 1))[0])) return 0;
@@ -70,7 +70,8 @@ class FileFeed implements TextFeed {
   #endPosition: number | undefined;
   #decoded: TextFeed | undefined;
 
-  constructor(context: OperatorContext, file: TextFile, start: Buffer) {
+  constructor(context: OperatorContext, file: TextFile) {
+    const { start } = file.input;
     const { encoding, markBytes, problem } = encodingOf(start, file.encoding);
     this.#context = context;
     this.#file = file;
@@ -149,7 +150,7 @@ export async function fileInput(
     async open(context) {
       const file = await open(context.scope);
       scanned = file;
-      return new FileFeed(context, file, await readAt(file, 0, MARK_BYTES));
+      return new FileFeed(context, file);
     },
   };
 }
