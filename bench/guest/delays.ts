@@ -60,7 +60,11 @@ export const DELAY_CASES: Record<string, (host: Host) => Work> = {
   "parquet-out": writing("out.parquet"),
   "arrow-out": writing("out.arrow"),
   "partitions-out": (host) => () =>
-    firstRows(host).write(join(host.folder, "out"), { format: "parquet", partitionBy: "l_shipmode" }),
+    firstRows(host).write(join(host.folder, "out"), {
+      format: "parquet",
+      partitionBy: "l_shipmode",
+      existing: "replace",
+    }),
   "stream-out": (host) => () =>
     firstRows(host).write(new Writable({ write: (_chunk, _encoding, done) => done() }), { format: "csv" }),
   "eight-at-once": (host) => () => eightQueries(host),

@@ -99,7 +99,7 @@ export class Runnable<Columns> {
    *
    * @example
    * const { spilledBytes } = await orders.sort("customer").write("sorted.parquet");
-   * await orders.write("by-country", { format: "csv", partitionBy: "country" });
+   * await orders.write("by-country", { format: "csv", partitionBy: "country", existing: "replacePartitions" });
    * await orders.write(response, { format: "ndjson" });
    */
   async write(destination: Location | AnyWritable, options: WriteOptions = {}): Promise<QueryStats> {

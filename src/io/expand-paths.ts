@@ -1,43 +1,102 @@
+import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, posix, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isUnreachable } from "../../errors/system-limits.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
+import { NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
+import { settleSwap, swapFolderOf } from "../../operators/output/partition/swap.ts";
+import { targetOf } from "../../operators/output/target-path.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
+import { dataFilesAmong } from "./data-files.ts";
+import type { InputFormatName } from "./input-formats.ts";
+import { pathIn } from "./list-folders.ts";
 
 const GLOB_CHARACTERS = /[*?[{]/;
 
-async function exists(path: string): Promise<boolean> {
-  try {
-    await stat(path);
-    return true;
-  } catch (cause) {
-    if (isUnreachable(cause)) return false;
-    throw unreadableFile(path, cause);
+/** What some paths name. */
+export interface FoundFiles {
+  readonly paths: string[];
+  /** For each partitioned result with no rows, the Arrow file that has its columns. */
+  readonly emptyResults: string[];
+}
+
+function unlessUnreachable<Found>(path: string, lookup: Promise<Found>): Promise<Found | undefined> {
+  return lookup.catch((cause: unknown) =>
+    isUnreachable(cause) ? undefined : Promise.reject(unreadableFile(path, cause)),
+  );
+}
+
+function statOf(path: string): Promise<Stats | undefined> {
+  return unlessUnreachable(path, stat(path));
+}
+
+/** The longest start of the pattern that is a real folder, whatever characters its name has, and the names after it. */
+async function splitAtFolder(pattern: string): Promise<{ folder: string; rest: string[] }> {
+  let folder = pattern;
+  while (folder !== dirname(folder) && !(await statOf(folder))) folder = dirname(folder);
+  const rest = folder === "." && !pattern.startsWith(`.${sep}`) ? pattern : pattern.slice(folder.length);
+  return {
+    folder,
+    rest: posix
+      .normalize(rest.replaceAll(sep, "/"))
+      .split("/")
+      .filter((name) => name !== "" && name !== "."),
+  };
+}
+
+/** A folder that is being replaced, or whose writer was killed at that, is missing. Its content lies beside it. */
+async function pastSwaps(pattern: string): Promise<string> {
+  const { folder, rest } = await splitAtFolder(pattern);
+  // A script may have made the missing folder anew.
+  for (const depth of rest.length > 0 ? [1, 0] : [0]) {
+    const path = rest.slice(0, depth).reduce(pathIn, folder);
+    const target = await unlessUnreachable(path, targetOf(path));
+    const aside = target && (await unlessUnreachable(path, settleSwap(swapFolderOf(target))));
+    if (aside && aside.name === basename(target)) return rest.slice(depth).reduce(pathIn, aside.path);
   }
+  return pattern;
 }
 
-/** The longest start of the pattern that is a real folder, whatever characters its name has. */
-async function folderOf(pattern: string): Promise<string> {
-  const parent = dirname(pattern);
-  return parent === pattern || (await exists(parent)) ? parent : folderOf(parent);
-}
-
-async function expand(pattern: string): Promise<string[]> {
+async function expand(
+  given: string,
+  format: InputFormatName | undefined,
+  signal: AbortSignal,
+): Promise<FoundFiles> {
   // A file that is really named "sales [2026].csv" is not a pattern.
-  if (!GLOB_CHARACTERS.test(pattern) || (await exists(pattern))) return [pattern];
+  if ((await statOf(given))?.isDirectory() === false) return { paths: [given], emptyResults: [] };
+  const pattern = await pastSwaps(given);
+  const found = await statOf(pattern);
+  if (found ? !found.isDirectory() : !GLOB_CHARACTERS.test(given))
+    return { paths: [pattern], emptyResults: [] };
+
   const { matchFiles } = await importLazily(() => import("./match-files.ts"));
-  const folder = await folderOf(pattern);
-  // Round brackets, as in "report (1)*.csv", would otherwise be groups, and a leading "!" would negate.
-  const rest = relative(folder, pattern)
-    .replaceAll(sep, "/")
-    .replaceAll(/(?<!\\)[()]|^!/g, "\\$&");
-  const paths = await matchFiles(folder, rest);
-  if (paths.length === 0) throw new SpillwayError("INVALID_INPUT", `No file matches ${pattern}.`);
-  return paths.sort().map((path) => join(folder, path));
+  if (found === undefined) {
+    const { folder, rest } = await splitAtFolder(pattern);
+    const paths = await matchFiles(folder, rest.join("/"), signal);
+    if (paths.length > 0) return { paths, emptyResults: [] };
+    throw new SpillwayError("INVALID_INPUT", `No file matches ${given}.`);
+  }
+  const paths = dataFilesAmong(await matchFiles(pattern, "**", signal), format);
+  if (paths.length > 0) return { paths, emptyResults: [] };
+  const columns = pathIn(pattern, NO_ROWS_FILE);
+  if (await statOf(columns)) return { paths, emptyResults: [columns] };
+  const remedy = "Names that begin with . or _ are passed over";
+  throw new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${given}: the folder holds no data files. ${remedy}.`,
+  );
 }
 
-/** The files that a list of paths and globs names, in its order, with each glob's matches sorted. */
-export async function expandPaths(patterns: readonly string[]): Promise<string[]> {
-  return (await Promise.all(patterns.map(expand))).flat();
+/** The files that a list of paths, folders and globs names, in its order, with the files of each sorted. */
+export async function expandPaths(
+  patterns: readonly string[],
+  format: InputFormatName | undefined,
+  signal: AbortSignal,
+): Promise<FoundFiles> {
+  const found = await Promise.all(patterns.map((pattern) => expand(pattern, format, signal)));
+  return {
+    paths: found.flatMap(({ paths }) => paths),
+    emptyResults: found.flatMap(({ emptyResults }) => emptyResults),
+  };
 }

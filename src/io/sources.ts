@@ -1,14 +1,23 @@
 import { stat } from "node:fs/promises";
-import { extname } from "node:path";
+import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
+import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
 import { closeInput, openRegularFile, readRange } from "../../formats/input-file.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
-import { type GivenTypes, labelOf, type SourceOpener } from "../../operators/scan/source.ts";
+import {
+  type GivenTypes,
+  labelOf,
+  type Source,
+  type SourceMemo,
+  type SourceOpener,
+} from "../../operators/scan/source.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { checkChoice, checkObject, checkOptions, invalid, toPath, toType } from "../options/check.ts";
 import type { CsvReadOptions } from "../options/csv-read-options.ts";
+import { formatByExtension, INPUT_FORMAT_NAMES } from "./data-files.ts";
 import { expandPaths } from "./expand-paths.ts";
 import { INPUT_FORMATS, type InputFormat, type InputFormatName, type LoadReader } from "./input-formats.ts";
 
@@ -17,12 +26,13 @@ export interface ReadOptions extends CsvReadOptions {
   readonly format?: InputFormatName;
   /** Types for some or all of the columns, such as `{ zip: "string" }`. The others are inferred. */
   readonly schema?: Readonly<Record<string, string>>;
+  /** Whether the `key=value` folders in a file's path are columns. By default they are. */
+  readonly hivePartitioning?: boolean;
 }
 
 export type Location = string | URL;
 
 const FORMATS: Record<InputFormatName, InputFormat> = INPUT_FORMATS;
-const FORMAT_NAMES = Object.keys(FORMATS) as InputFormatName[];
 const COMMON_OPTIONS = ["format", "schema"];
 const SIGNATURE_BYTES = 8;
 
@@ -31,22 +41,18 @@ function givenTypes({ schema = {} }: ReadOptions): GivenTypes {
   return new Map(Object.entries(schema).map(([name, type]) => [name, toType(`The type of "${name}"`, type)]));
 }
 
-function checkReadOptions(method: string, options: ReadOptions): void {
+function checkReadOptions(method: string, options: ReadOptions, own: readonly string[] = []): void {
   checkOptions(method, options, [
+    ...own,
     ...COMMON_OPTIONS,
-    ...FORMAT_NAMES.flatMap((name) => FORMATS[name].options),
+    ...INPUT_FORMAT_NAMES.flatMap((name) => FORMATS[name].options),
   ]);
-  checkChoice("format", options.format, FORMAT_NAMES);
+  checkChoice("format", options.format, INPUT_FORMAT_NAMES);
 }
 
 function readerOf(name: InputFormatName, options: ReadOptions): LoadReader {
   checkOptions(`The ${name} format`, options, [...COMMON_OPTIONS, ...FORMATS[name].options]);
   return FORMATS[name].configure(options);
-}
-
-function formatByExtension(path: string): InputFormatName | undefined {
-  const extension = extname(path.toLowerCase().replace(/\.gz$/, ""));
-  return FORMAT_NAMES.find((name) => FORMATS[name].extensions.includes(extension));
 }
 
 async function formatByContent(path: string): Promise<InputFormatName> {
@@ -57,21 +63,22 @@ async function formatByContent(path: string): Promise<InputFormatName> {
   } catch (cause) {
     throw unreadableFile(path, cause);
   }
-  const found = FORMAT_NAMES.find((name) =>
+  const found = INPUT_FORMAT_NAMES.find((name) =>
     FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
   );
   if (found) return found;
-  const remedy = `Pass { format }, one of ${FORMAT_NAMES.join(", ")}.`;
+  const remedy = `Pass { format }, one of ${INPUT_FORMAT_NAMES.join(", ")}.`;
   throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: its format is not known. ${remedy}`);
 }
 
-async function formatOf([first, ...others]: readonly string[]): Promise<InputFormatName> {
+async function formatOf(paths: readonly string[]): Promise<InputFormatName> {
+  const first = paths.find((path) => formatByExtension(path)) ?? paths[0];
   const format = formatByExtension(first) ?? (await formatByContent(first));
-  const odd = others.find((path) => (formatByExtension(path) ?? format) !== format);
+  const odd = paths.find((path) => (formatByExtension(path) ?? format) !== format);
   if (odd === undefined) return format;
   throw new SpillwayError(
     "INVALID_INPUT",
-    `Cannot read ${odd} together with ${first}: their formats differ.`,
+    `Cannot read ${odd} together with ${first}: their formats differ. Choose the files of one with a glob.`,
   );
 }
 
@@ -81,10 +88,37 @@ async function tellSize({ onInput, signal }: TaskScope, paths: readonly string[]
   if (first && !signal.aborted) onInput(first.size * paths.length);
 }
 
-export function fileSource(locations: Location | readonly Location[], options: ReadOptions): SourceOpener {
+/** Has the CSV reader look at the values, so that one rule types both. */
+async function inferAsText(scope: TaskScope, values: readonly string[]): Promise<DataType> {
+  const data = values.map((value) => `"${value.replaceAll('"', '""')}"\n`).join("");
+  const options = { delimiter: ",", header: false, skipRows: 0, footerRows: 0, escapeFormulas: false };
+  const part = scope.openPart();
+  const [column] = (await (await FORMATS.csv.configure(options)({ data }, new Map())).open(part, {})).columns;
+  await part.endPart();
+  return "type" in column ? column.type : { kind: "string" };
+}
+
+interface Files {
+  readonly paths: readonly string[];
+  readonly types: GivenTypes;
+  readonly load: LoadReader;
+}
+
+async function openPlain({ paths, types, load }: Files, scope: TaskScope, memo: SourceMemo): Promise<Source> {
+  return (await load({ paths }, types)).open(scope, memo);
+}
+
+async function openWithKeys(files: Files, scope: TaskScope, memo: SourceMemo): Promise<Source> {
+  const { openHiveFiles } = await importLazily(() => import("../../operators/scan/hive/hive-source.ts"));
+  return openHiveFiles({ infer: (values) => inferAsText(scope, values), ...files }, scope, memo);
+}
+
+export function fileSource(locations: Location | readonly Location[], given: ReadOptions): SourceOpener {
+  checkReadOptions("read()", given, ["hivePartitioning"]);
+  const { hivePartitioning = true, ...options } = given;
+  checkChoice("hivePartitioning", hivePartitioning, [true, false]);
   const patterns = [locations].flat().map((location) => toPath("The argument of read()", location));
   if (patterns.length === 0) throw invalid("The argument of read()", "at least one path", locations);
-  checkReadOptions("read()", options);
   const types = givenTypes(options);
   const { format } = options;
   const settings = structuredClone(options);
@@ -94,10 +128,15 @@ export function fileSource(locations: Location | readonly Location[], options: R
   return {
     label: labelOf(patterns.map((label) => ({ label }))),
     async open(scope, memo) {
-      const paths = await expandPaths(patterns);
+      const found = await scope.track(() => expandPaths(patterns, format, scope.signal));
+      const hasRows = found.paths.length > 0;
+      const paths = hasRows ? found.paths : found.emptyResults;
       const sizeIsTold = tellSize(scope, paths);
-      const load = readerOf(format ?? (await scope.track(() => formatOf(paths))), settings);
-      const opened = await (await load({ paths }, types)).open(scope, memo);
+      const load = hasRows
+        ? readerOf(format ?? (await scope.track(() => formatOf(paths))), settings)
+        : readerOf("arrow", {});
+      const hasKeys = hivePartitioning && paths.some((path) => keyFoldersOf(path).length > 0);
+      const opened = await (hasKeys ? openWithKeys : openPlain)({ paths, types, load }, scope, memo);
       await sizeIsTold;
       return opened;
     },

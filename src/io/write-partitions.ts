@@ -1,3 +1,6 @@
+import type { Member, Schema } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { recordKeys } from "../../formats/hive/recorded-keys.ts";
 import { partitionSink } from "../../operators/output/partition/partition-sink.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
@@ -6,8 +9,9 @@ import type { QueryStats } from "../execution/stats.ts";
 import { checkResultColumns } from "../options/check.ts";
 import type { PartitionOptions } from "../options/partition-options.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import { columnNode, type PlanNode } from "../plan/nodes.ts";
-import type { LoadWriter } from "./output-formats.ts";
+import { columnNode, describeQuery, type NamedExpression, type PlanNode } from "../plan/nodes.ts";
+import { formatByExtension } from "./data-files.ts";
+import { type LoadWriter, OUTPUT_FORMATS } from "./output-formats.ts";
 
 interface PartitionTarget {
   readonly path: string;
@@ -16,25 +20,97 @@ interface PartitionTarget {
   readonly load: LoadWriter;
 }
 
+/** A column beside a float key. A sort takes -0 for 0, but a folder's name is all that is kept of either. */
+function signName(key: string): string {
+  return `\0sign of ${key}`;
+}
+
+function signOf({ name }: Member): NamedExpression {
+  const text = { kind: "cast", input: columnNode(name), type: { kind: "string" } } as const;
+  return {
+    name: signName(name),
+    expression: { kind: "call", name: "startsWith", inputs: [text, { kind: "literal", value: "-" }] },
+  };
+}
+
+function orderOf(names: readonly string[], columns: readonly { readonly name: string }[]): string[] {
+  const hasSign = (key: string): boolean => columns.some(({ name }) => name === signName(key));
+  return names.flatMap((key) => (hasSign(key) ? [key, signName(key)] : key));
+}
+
+function sortedByKeys(node: PlanNode, names: readonly string[]): PlanNode {
+  const sorted = (signs: readonly NamedExpression[]): PlanNode => ({
+    kind: "sort",
+    verb: "partitionBy",
+    input: signs.length > 0 ? { kind: "withColumns", input: node, columns: signs } : node,
+    keys: orderOf(names, signs).map((name) => ({
+      expression: columnNode(name),
+      descending: false,
+      nullsFirst: false,
+    })),
+  });
+  return {
+    kind: "deferred",
+    label: describeQuery(sorted([])),
+    inputs: async () => [node],
+    async expand(inspector) {
+      const columns = await inspector.columnsOf(node);
+      return sorted(
+        columns.filter(({ name, type }) => type.kind === "float" && names.includes(name)).map(signOf),
+      );
+    },
+  };
+}
+
+/** Throws for keys that could not be read back from the folders' names. */
+function checkKeys(names: readonly string[], columns: Schema): void {
+  const refuse = (problem: string): SpillwayError =>
+    new SpillwayError("INVALID_QUERY", `partitionBy ${problem}.`);
+  if (names.length === columns.length)
+    throw refuse("names every column, which leaves none for the files. Add a column, or partition by fewer");
+  for (const key of names) {
+    if (key === "") throw refuse("names a column with an empty name. Rename it");
+    const twin = columns.find(({ name }) => name !== key && name.toLowerCase() === key.toLowerCase());
+    if (twin)
+      throw refuse(`names "${key}", which a reader would take for the column "${twin.name}". Rename one`);
+  }
+}
+
+/** A `.txt` file among partitions is more likely somebody's notes. */
+function formatOfPart(name: string): string | undefined {
+  return /\.txt$/i.test(name) ? undefined : formatByExtension(name);
+}
+
 export function writePartitions(
   core: EngineCore,
   node: PlanNode,
   { path, extension, load }: PartitionTarget,
   options: PartitionOptions & RunOptions,
 ): Promise<QueryStats> {
-  const names = [options.partitionBy ?? []].flat();
+  const { partitionBy = [], existing = "error" } = options;
+  const names = [partitionBy].flat();
   checkResultColumns("partitionBy", names);
-  const sorted: PlanNode = {
-    kind: "sort",
-    verb: "partitionBy",
-    input: node,
-    keys: names.map((name) => ({ expression: columnNode(name), descending: false, nullsFirst: false })),
-  };
-  return runInto(new QueryRun(core, sorted, options), {
+  return runInto(new QueryRun(core, sortedByKeys(node, names), options), {
     isStream: false,
     async sinkFor(schema) {
-      const keys = names.map((name) => schema.findIndex((field) => field.name === name));
-      return partitionSink({ path, extension, schema, keys }, await load(schema));
+      const placeOf = (wanted: string): number => schema.findIndex(({ name }) => name === wanted);
+      const order = orderOf(names, schema).map(placeOf);
+      const keys = names.map(placeOf);
+      const values = [...schema.keys()].filter((place) => !order.includes(place));
+      const columns = schema.filter((_, place) => keys.includes(place) || !order.includes(place));
+      checkKeys(names, columns);
+      const recorded = keys.map((place) => ({ ...schema[place], place: columns.indexOf(schema[place]) }));
+      return partitionSink(
+        { path, keys: recorded, extension, existing, formatOf: formatOfPart },
+        { schema, order, keys, values },
+        {
+          part: await load(
+            values.map((place) => schema[place]),
+            recordKeys(recorded),
+          ),
+          noRows: () => OUTPUT_FORMATS.arrow.configure()(columns, undefined),
+        },
+      );
     },
   });
 }

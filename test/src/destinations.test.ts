@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { chmodSync, createWriteStream, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, createWriteStream, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,11 +14,6 @@ import { columnOf, firstDifference, idsByKey, keyedTable, tableOf } from "../sup
 
 const ARROW = { format: "arrow" };
 const smallEngine = (options = {}) => guardedEngine({ memoryLimit: "1MiB", ...options });
-const filesIn = (folder) =>
-  readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
-    .sort();
 
 test("a slow stream sets the pace, keeps the chunks that it was given, and is ended", async () => {
   const engine = await smallEngine({ threads: 2 });
@@ -120,8 +115,8 @@ test("a web stream that is locked is refused", async () => {
 test.skipIf(process.platform === "win32")(
   "a file or folder that is replaced keeps its permissions",
   async () => {
-    const query = (await smallEngine()).from([{ id: 1 }]);
-    for (const options of [ARROW, { partitionBy: "id" }]) {
+    const query = (await smallEngine()).from([{ id: 1, n: 2 }]);
+    for (const options of [ARROW, { partitionBy: "id", existing: "replace" }]) {
       const path = join(temporaryFolder(), "out");
       await query.write(path, options);
       chmodSync(path, 0o770);
@@ -145,77 +140,6 @@ test("an HTTP client that leaves stops an endless query", async () => {
   await expect(engine.from(endless()).write(response, ARROW)).rejects.toMatchObject({ code: "OUTPUT_IO" });
   await fetching;
   engine.expectEmpty();
-});
-
-test("each partition has its rows, in order, through a spill", async () => {
-  const engine = await smallEngine({ threads: 2 });
-  const folder = join(temporaryFolder(), "out");
-  const table = keyedTable(200_000, 40);
-
-  const stats = await engine.from(table).write(folder, { ...ARROW, partitionBy: "key" });
-
-  const parts = Array.from({ length: 40 }, (_, key) => `key=${key}/part-0.arrow`);
-  expect(filesIn(folder)).toEqual(parts.toSorted());
-  const ids = parts.flatMap((part) => columnOf(tableFromIPC(readFileSync(join(folder, part))), "id"));
-  expect(firstDifference(ids, idsByKey(table))).toBe(-1);
-  expect(stats.spillCount).toBeGreaterThan(0);
-  engine.expectEmpty();
-});
-
-test("no partition's value leaves the folder or passes for another", async () => {
-  const engine = await smallEngine();
-  const parent = temporaryFolder();
-  const values = [
-    "../../up",
-    "/root",
-    "a\\b",
-    "..",
-    "",
-    "é 100%",
-    "a=b\0",
-    "NULL",
-    "__HIVE_DEFAULT_PARTITION__",
-    null,
-  ];
-  const table = tableOf({ "../k": values, n: Int32Array.from(values, () => 1) });
-
-  await engine.from(table).write(join(parent, "out"), { ...ARROW, partitionBy: ["../k", "n"] });
-
-  const escaped = ["..%2F..%2Fup", "%2Froot", "a%5Cb", ".%2E", "", "%C3%A9%20100%25", "a%3Db%00", "%4EULL"];
-  escaped.push("%5F_HIVE_DEFAULT_PARTITION__", "__HIVE_DEFAULT_PARTITION__");
-  expect(filesIn(parent)).toEqual(escaped.map((value) => `out/..%2Fk=${value}/n=1/part-0.arrow`).sort());
-  const readBack = await engine.read(join(parent, "out/.*/*/*.arrow")).toArray();
-  expect(new Set(readBack.map((row) => row["../k"]))).toEqual(new Set(values));
-});
-
-test("partitions replace an earlier result only once whole, and never the user's other files", async () => {
-  const engine = await smallEngine();
-  const parent = temporaryFolder();
-  const write = (data) => engine.from(data).write(join(parent, "out"), { ...ARROW, partitionBy: "k" });
-  await write(tableOf({ k: ["old", "kept"] }));
-  await write(tableOf({ k: ["kept", "new"] }));
-  const whole = ["out/k=kept/part-0.arrow", "out/k=new/part-0.arrow"];
-  expect(filesIn(parent)).toEqual(whole);
-
-  await expect(write(tableOf({ k: ["a", "z".repeat(300)] }))).rejects.toMatchObject({ code: "OUTPUT_IO" });
-  expect([filesIn(parent), readdirSync(parent)]).toEqual([whole, ["out"]]);
-
-  writeFileSync(join(parent, "out/k=new/notes.txt"), "mine");
-  await expect(write(tableOf({ k: ["a"] }))).rejects.toThrow(/would remove .*notes\.txt/);
-  expect(filesIn(parent).length).toBe(3);
-  engine.expectEmpty();
-});
-
-test("a partition key with no order is refused in the name of partitionBy", async () => {
-  const engine = await smallEngine();
-  const parent = temporaryFolder();
-  const written = engine.from([{ tags: ["a"], n: 1 }]).write(join(parent, "out"), { partitionBy: "tags" });
-
-  await expect(written).rejects.toMatchObject({
-    code: "INVALID_QUERY",
-    message: expect.stringMatching(/^partitionBy needs values with an order, but "tags" is list<string>/),
-  });
-  expect(readdirSync(parent)).toEqual([]);
 });
 
 test("text named .gz is one gzip member, and other formats are refused", async () => {

@@ -1,105 +1,140 @@
-import { chmod, type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { messageOf } from "../../../errors/messages.ts";
+import { type FileHandle, open, stat } from "node:fs/promises";
+import { join, sep } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { codeOf } from "../../../errors/system-limits.ts";
+import { NO_ROWS_FILE } from "../../../formats/hive/file-names.ts";
+import { folderName, MOST_NAME_BYTES, spellKey } from "../../../formats/hive/folder-names.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { type OutputFile, outputIo, putInPlace } from "../output-file.ts";
-import { targetOf } from "../target-path.ts";
-import { temporaryPathBeside } from "../temporary-path.ts";
-
-const PART_FILE = /^part-\d+\.[a-z.]+$/;
+import { privateMode } from "../ownership.ts";
+import { syncAndClose, syncFolder } from "../sync.ts";
+import { targetOf, unlessMissing } from "../target-path.ts";
+import { carryOver, createKeyFolder, partName, takePlaceOf } from "./carry-over.ts";
+import {
+  checkExisting,
+  dataFilesOf,
+  type FolderPlan,
+  keptPartitions,
+  listPartitions,
+  type Partition,
+} from "./existing-folder.ts";
+import { clearAbandoned, Swap, swapFolderOf } from "./swap.ts";
 
 /** A temporary folder beside its target, with one file open at a time. */
 interface AtomicFolder {
-  /** Closes the file before it. No job may still be writing to that. */
-  nextFile(subfolder: string, extension: string): Promise<OutputFile>;
+  /** For the keys' next values, in any order that keeps equal ones together. No job may still be writing to the last file. */
+  nextFile(values: readonly (string | null)[]): Promise<OutputFile>;
+  /** For a result with no partition. */
+  noRowsFile(): Promise<OutputFile>;
   /** Puts the folder in the target's place. Without this, the end of the query removes it. */
   commit(): Promise<void>;
 }
 
-/** The first thing in a folder that a partitioned write would not have put there. */
-async function foreignEntry(folder: string): Promise<string | undefined> {
-  for (const entry of await readdir(folder, { withFileTypes: true })) {
-    const path = join(folder, entry.name);
-    if (entry.isFile() && PART_FILE.test(entry.name)) continue;
-    const found = entry.isDirectory() && entry.name.includes("=") ? await foreignEntry(path) : path;
-    if (found) return found;
-  }
-  return undefined;
+function holdsData(partition: Partition): boolean {
+  return dataFilesOf(partition).length > 0;
 }
 
-/** Says whether the target exists. Only an earlier result may be replaced, never the user's other files. */
-async function checkReplaceable(target: string): Promise<boolean> {
-  let foreign: string | undefined;
-  try {
-    foreign = await foreignEntry(target);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
-    throw error;
-  }
-  if (foreign === undefined) return true;
-  const problem = `Could not write ${target}: replacing it would remove ${foreign}`;
-  throw new SpillwayError("OUTPUT_IO", `${problem}. Choose a new or empty folder.`);
+/** To refuse before the query does its work. Another writer may be moving the folder, so this is not the last word. */
+async function checkEarly(plan: FolderPlan, target: string): Promise<Partition[]> {
+  await clearAbandoned(swapFolderOf(target));
+  const partitions = await listPartitions(plan, target).catch((error: unknown) =>
+    codeOf(error) === "ENOENT" ? [] : Promise.reject(error),
+  );
+  checkExisting(plan, partitions);
+  return partitions;
 }
 
-/** Where names ignore case, two keys can share a folder, and the second takes the next number. */
-async function createPart(folder: string, extension: string): Promise<FileHandle> {
-  await mkdir(folder, { recursive: true });
-  for (let part = 0; ; part++) {
-    try {
-      return await open(join(folder, `part-${part}${extension}`), "wx");
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-    }
-  }
+/** Other readers want one spelling of a key in all its folders. */
+function spellKeys({ keys, existing }: FolderPlan, old: readonly Partition[]): string[] {
+  const model = existing === "replace" ? undefined : old.find(holdsData);
+  return model?.folder.split(sep).map((name) => name.split("=")[0]) ?? keys.map(({ name }) => spellKey(name));
 }
 
-/** No system call replaces a folder that holds files, so the old one steps aside first. */
-async function replaceFolder(scope: TaskScope, temporary: string, target: string): Promise<void> {
-  const old = `${temporary}.old`;
-  await rename(target, old);
-  try {
-    await rename(temporary, target);
-  } catch (cause) {
-    await rename(old, target).catch(() => {
-      const problem = `Could not write ${target} (${messageOf(cause)}). The earlier result is now in ${old}`;
-      throw new SpillwayError("OUTPUT_IO", `${problem}: rename it to have it back.`, { cause });
+function checkLength({ path, keys }: FolderPlan, level: number, name: string): void {
+  if (Buffer.byteLength(name) <= MOST_NAME_BYTES) return;
+  const problem = `a value of "${keys[level].name}" makes a folder's name longer than ${MOST_NAME_BYTES} bytes`;
+  const remedy = "Partition by a shorter column, such as the start of this one";
+  throw new SpillwayError(
+    "OUTPUT_IO",
+    `Could not write ${path}: ${problem} (${name.slice(0, 40)}…). ${remedy}.`,
+  );
+}
+
+/** Under the lock, adds to the result what stays of the target. Gives the step that swaps them, if one is needed. */
+async function prepareSwap(
+  signal: AbortSignal,
+  plan: FolderPlan,
+  target: string,
+  swap: Swap,
+): Promise<(() => Promise<void>) | undefined> {
+  await swap.lock(signal);
+  const found = await unlessMissing(stat(target));
+  const old = found ? await listPartitions(plan, target) : [];
+  checkExisting(plan, old);
+  if (old.length > 0) {
+    const added = await listPartitions(plan, swap.result);
+    const kept = keptPartitions(plan, old, added);
+    if (added.length === 0 && kept.some(holdsData)) return undefined;
+    await carryOver(signal, { from: target, to: swap.result, old, kept, added, extension: plan.extension });
+  }
+  await (found ? takePlaceOf(found, swap.result) : syncFolder(swap.result));
+  return () =>
+    swap.replace(target, found !== undefined, async (setAside) => {
+      if (isDeepStrictEqual(await listPartitions(plan, setAside), old)) return;
+      const problem = `Could not write ${plan.path}: another program changed it meanwhile`;
+      throw new SpillwayError("OUTPUT_IO", `${problem}, so it is left as it is. Write again.`);
     });
-    throw cause;
-  }
-  // The result is in place, whatever becomes of this.
-  scope.defer(() => rm(old, { recursive: true }));
 }
 
-export async function createAtomicFolder(scope: TaskScope, path: string): Promise<AtomicFolder> {
+export async function createAtomicFolder(scope: TaskScope, plan: FolderPlan): Promise<AtomicFolder> {
+  const { path } = plan;
   const io = outputIo(scope, path);
   const target = await io(() => targetOf(path));
-  const temporary = await io(() => temporaryPathBeside(target));
+  const keys = spellKeys(plan, await io(() => checkEarly(plan, target)));
+  const swap = await io(() => Swap.in(swapFolderOf(target)));
   let handle: FileHandle | undefined;
+  scope.defer(() => swap.end());
+  scope.defer(() => handle?.close());
   await io(async () => {
-    // A private folder stays private when it is replaced.
-    const mode = (await checkReplaceable(target)) ? (await stat(target)).mode : undefined;
-    await mkdir(temporary, { mode });
-    scope.defer(() => rm(temporary, { recursive: true, force: true }));
-    scope.defer(() => handle?.close());
-    // The umask may have taken bits away. Some file systems have none to set.
-    if (mode !== undefined) await Promise.allSettled([chmod(temporary, mode)]);
+    const old = await unlessMissing(stat(target));
+    await swap.createResult(old && privateMode(old));
   });
 
+  /** The folders that the open file lies in, from the outermost. */
+  const entered: { name: string; path: string }[] = [];
+  async function leaveTo(depth: number): Promise<void> {
+    if (handle) await syncAndClose(handle);
+    handle = undefined;
+    for (const folder of entered.splice(depth).reverse()) await syncFolder(folder.path);
+  }
+
+  async function create(names: readonly string[], file: string): Promise<OutputFile> {
+    const innermost = (): string => entered.at(-1)?.path ?? swap.result;
+    await leaveTo(
+      Math.max(
+        entered.findIndex(({ name }, level) => name !== names[level]),
+        0,
+      ),
+    );
+    for (const name of names.slice(entered.length)) {
+      checkLength(plan, entered.length, name);
+      entered.push({ name, path: await createKeyFolder(innermost(), name) });
+    }
+    handle = await open(join(innermost(), file), "wx");
+    return { descriptor: handle.fd, path: join(path, ...names) };
+  }
+
   return {
-    nextFile: (subfolder, extension) =>
-      io(async () => {
-        await handle?.close();
-        handle = await createPart(join(temporary, subfolder), extension);
-        return { descriptor: handle.fd, path: join(path, subfolder) };
-      }),
+    nextFile(values) {
+      const names = values.map((value, level) => folderName(keys[level], value));
+      return io(() => create(names, partName(0, plan.extension)));
+    },
+    noRowsFile: () => io(() => create([], NO_ROWS_FILE)),
     async commit() {
-      await io(async () => handle?.close());
-      const exists = await io(() => checkReplaceable(target));
-      await putInPlace(scope, path, () =>
-        exists ? replaceFolder(scope, temporary, target) : rename(temporary, target),
-      );
+      await io(() => leaveTo(0));
+      const replace = await io(() => prepareSwap(scope.signal, plan, target, swap));
+      if (replace) await putInPlace(scope, path, replace);
     },
   };
 }

@@ -1,0 +1,173 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Batch } from "../../../columns/batch.ts";
+import type { DataType } from "../../../columns/types.ts";
+import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
+import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
+import { type InferType, typeKey, whyKeyIsText } from "./key-types.ts";
+import { type KeyColumn, keyedSource } from "./keyed-source.ts";
+
+/** Files of one format, some of them in `key=value` folders. */
+export interface HiveFiles {
+  readonly paths: readonly string[];
+  readonly types: GivenTypes;
+  load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
+  readonly infer: InferType;
+}
+
+interface Key {
+  readonly name: string;
+  /** By path. */
+  readonly spellings: Map<string, string>;
+}
+
+/** What one file says of the keys, each by its folded name. */
+interface FileKeys {
+  readonly own: ReadonlySet<string>;
+  readonly recorded: readonly RecordedKey[];
+}
+
+const fold = (name: string): string => name.toLowerCase();
+
+/** By their folded names. Of a key that a path has twice, the inner folder counts. */
+function keysIn(paths: readonly string[]): Map<string, Key> {
+  const keys = new Map<string, Key>();
+  for (const path of paths) {
+    for (const { name, spelling } of keyFoldersOf(path)) {
+      const key = keys.get(fold(name)) ?? { name, spellings: new Map() };
+      keys.set(fold(name), key);
+      key.spellings.set(path, spelling);
+    }
+  }
+  return keys;
+}
+
+function columnFor({ name }: Key, columns: readonly SourceColumn[]): SourceColumn | undefined {
+  return (
+    columns.find((column) => column.name === name) ??
+    columns.find((column) => fold(column.name) === fold(name))
+  );
+}
+
+/** One opening of the files. It learns what each says of the keys, and which of them is being read. */
+class HiveReader {
+  readonly #files: HiveFiles;
+  readonly #scope: TaskScope;
+  readonly #keys: ReadonlyMap<string, Key>;
+  readonly #byFile = new Map<string, FileKeys>();
+  #current: string;
+  #areDeclared = false;
+
+  constructor(files: HiveFiles, scope: TaskScope) {
+    this.#files = files;
+    this.#scope = scope;
+    this.#keys = keysIn(files.paths);
+    this.#current = files.paths[0];
+  }
+
+  async open(memo: SourceMemo): Promise<Source> {
+    // A reader refuses a type for a column that it lacks, and only opening it shows which keys it has.
+    const given = [...this.#files.types];
+    const types = new Map(given.filter(([name]) => !this.#keys.has(fold(name))));
+    const isTrial = types.size < given.length;
+    const first = await this.#openAll(types, isTrial ? {} : memo);
+
+    const keys: KeyColumn[] = [];
+    const retyped = new Map<string, DataType>();
+    for (const key of this.#keys.values()) {
+      const own = columnFor(key, first.columns);
+      const givenType = given.find(([name]) => fold(name) === fold(key.name))?.[1];
+      const column = await this.#columnOf(key, own, givenType);
+      if (column) keys.push(column);
+      const type = column?.type ?? givenType;
+      if (own && type && (givenType || !isDeepStrictEqual(own, { name: own.name, type })))
+        retyped.set(own.name, type);
+    }
+    const files =
+      isTrial || retyped.size > 0 ? await this.#openAll(new Map([...types, ...retyped]), memo) : first;
+    return keys.length === 0
+      ? files
+      : keyedSource(files, keys, (scan) => scan.currentInput?.() ?? this.#current);
+  }
+
+  async #openAll(types: GivenTypes, memo: SourceMemo): Promise<Source> {
+    const { load, paths } = this.#files;
+    return (await load({ paths, watch: (file) => this.#watch(file) }, types)).open(this.#scope, memo);
+  }
+
+  #watch(file: SourceOpener): SourceOpener {
+    this.#areDeclared = true;
+    return {
+      ...file,
+      open: async (scope, memo) => {
+        const source = await file.open(scope, memo);
+        if (!this.#byFile.has(file.label)) this.#note(file.label, source);
+        return {
+          ...source,
+          scan: async (request) => {
+            const scan = await source.scan(request);
+            return { ...scan, run: (context, inputs) => this.#follow(file.label, scan.run(context, inputs)) };
+          },
+        };
+      },
+    };
+  }
+
+  async *#follow(path: string, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    for await (const batch of batches) {
+      this.#current = path;
+      yield batch;
+    }
+  }
+
+  #note(path: string, { columns, metadata }: Source): FileKeys {
+    const own = new Set(columns.map(({ name }) => fold(name)).filter((name) => this.#keys.has(name)));
+    const noted = { own, recorded: recordedKeys(metadata) };
+    this.#byFile.set(path, noted);
+    return noted;
+  }
+
+  /** Files of text are opened together, so one is opened alone to see which columns are its own. */
+  async #keysOfFile(path: string): Promise<FileKeys> {
+    const known = this.#byFile.get(path);
+    if (known) return known;
+    const part = this.#scope.openPart();
+    const noted = this.#note(
+      path,
+      await (await this.#files.load({ paths: [path] }, new Map())).open(part, {}),
+    );
+    await part.endPart();
+    return noted;
+  }
+
+  /** Unset if every file that has the key in its path has it as a column too. */
+  async #columnOf(
+    key: Key,
+    own: SourceColumn | undefined,
+    given: DataType | undefined,
+  ): Promise<KeyColumn | undefined> {
+    const folded = fold(key.name);
+    const spellings = new Map<string, string>();
+    for (const [path, spelling] of key.spellings)
+      if (own === undefined || !(await this.#keysOfFile(path)).own.has(folded)) spellings.set(path, spelling);
+    if (spellings.size === 0) return undefined;
+
+    const recorded = [...spellings.keys()].flatMap(
+      (path) => this.#byFile.get(path)?.recorded.find(({ name }) => fold(name) === folded) ?? [],
+    );
+    const name = own?.name ?? key.name;
+    const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
+    const { infer } = this.#files;
+    const typed = await typeKey({ name, spellings, given, known, areDeclared: this.#areDeclared }, infer);
+    const isInferredText = typed.isInferred && typed.type.kind === "string";
+    const whyText = async (): Promise<string | undefined> =>
+      isInferredText ? whyKeyIsText(name, spellings, infer) : undefined;
+    return { name, spellings, place: recorded.at(0)?.place, whyText, ...typed };
+  }
+}
+
+/** The files as one table, in which the `key=value` folders of their paths are columns. */
+export function openHiveFiles(files: HiveFiles, scope: TaskScope, memo: SourceMemo): Promise<Source> {
+  return new HiveReader(files, scope).open(memo);
+}
