@@ -1,6 +1,12 @@
 import { storageOf, widthOf } from "./storage.ts";
 import { INTERVAL_BYTES } from "./type-tree.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, WIDE_DECIMAL_BYTES } from "./types.ts";
+import {
+  annotationOf,
+  type DataType,
+  MAX_DECIMAL_PRECISION,
+  type Metadata,
+  WIDE_DECIMAL_BYTES,
+} from "./types.ts";
 
 /** One array with a standard Arrow type. Its buffers are views of the pool, and empty where it has none. */
 export interface ExportedArray {
@@ -17,10 +23,23 @@ export type BufferName = "validity" | "offsets" | "values";
 export const UUID_BYTES = 16;
 export const EXTENSION_NAME = "ARROW:extension:name";
 export const UUID_EXTENSION = "arrow.uuid";
-export const UUID_METADATA: ReadonlyMap<string, string> = new Map([
-  [EXTENSION_NAME, UUID_EXTENSION],
-  ["ARROW:extension:metadata", ""],
-]);
+export const JSON_EXTENSION = "arrow.json";
+
+function extensionMetadata(name: string): Metadata {
+  return new Map([
+    [EXTENSION_NAME, name],
+    ["ARROW:extension:metadata", ""],
+  ]);
+}
+
+/** What a field of this type needs besides its Arrow type. */
+export function fieldMetadataOf(type: DataType): Metadata | undefined {
+  if (type.kind === "uuid") return UUID_METADATA;
+  return annotationOf(type)?.name === "json" ? extensionMetadata(JSON_EXTENSION) : undefined;
+}
+
+export const UUID_METADATA: Metadata = extensionMetadata(UUID_EXTENSION);
+
 /** Arrow numbers them in this order. */
 export const INTERVAL_UNITS = ["months", "dayTime", "monthDayNano"] as const;
 

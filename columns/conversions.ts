@@ -1,10 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
+import { matchExactly, type NameMatch, unmatched } from "./column-names.ts";
 import { MAX_NARROW_DECIMAL_PRECISION } from "./storage.ts";
-import { type DataType, fractionDigitsOf, MAX_DECIMAL_PRECISION } from "./types.ts";
+import {
+  childrenOf,
+  type DataType,
+  fractionDigitsOf,
+  isNested,
+  MAX_DECIMAL_PRECISION,
+  type Member,
+  type NestedType,
+} from "./types.ts";
 
 /** How a column becomes one of another type with the same values. All but the first two check each value. */
 export type Conversion =
-  | { readonly kind: "copy" | "nulls" | "to float64" | "to text" }
+  | { readonly kind: "copy" | "nulls" | "to float64" | "to text" | "reshape" }
   | { readonly kind: "integers"; readonly factor: number }
   | { readonly kind: "to 128 bits"; readonly addedDigits: number };
 
@@ -15,26 +24,53 @@ function scaling(digits: number): Conversion | undefined {
   return digits >= 0 && digits <= MOST_ADDED_DIGITS ? { kind: "integers", factor: 10 ** digits } : undefined;
 }
 
-/** Unset where there is no such conversion. */
-export function conversionBetween(from: DataType, to: DataType): Conversion | undefined {
+/** The decimal that holds a decimal or an integer. */
+function digitsOf(type: DataType): { precision: number; scale: number } | undefined {
+  if (type.kind !== "int") return type.kind === "decimal" ? type : undefined;
+  return { precision: Math.ceil((type.bits - Number(type.signed)) * Math.log10(2)), scale: 0 };
+}
+
+function hasUnit(type: DataType): type is Extract<DataType, { kind: "timestamp" | "time" | "duration" }> {
+  return type.kind === "timestamp" || type.kind === "time" || type.kind === "duration";
+}
+
+/** It drops no member, and those that it adds are null. */
+function nestedConversion(from: NestedType, to: DataType, match: NameMatch): Conversion | undefined {
+  if (!isNested(to) || from.kind !== to.kind || from.kind === "union") return undefined;
+  const [sources, targets] = [childrenOf(from), childrenOf(to)];
+  const places = match(targets, sources);
+  const inner = places.flatMap((place, index) =>
+    place < 0 ? [] : (conversionBetween(sources[place].type, targets[index].type, match) ?? []),
+  );
+  if (inner.length < sources.length) return undefined;
+  const isSame =
+    places.every((place, index) => place === index) && inner.every(({ kind }) => kind === "copy");
+  return { kind: isSame ? "copy" : "reshape" };
+}
+
+/** Unset where there is no such conversion. `match` pairs the members of structs. */
+export function conversionBetween(
+  from: DataType,
+  to: DataType,
+  match: NameMatch = matchExactly,
+): Conversion | undefined {
   if (isDeepStrictEqual(from, to)) return { kind: "copy" };
   if (from.kind === "null") return { kind: "nulls" };
-  if (from.kind === "string" && to.kind === "binary") return { kind: "copy" };
+  if (isNested(from)) return nestedConversion(from, to, match);
+  if (from.kind === "string" && to.kind === "string") return { kind: "copy" };
+  if ((from.kind === "string" || from.kind === "binary") && to.kind === "binary") return { kind: "copy" };
   if (from.kind === "binary" && to.kind === "string") return { kind: "to text" };
   if (from.kind === "int" && to.kind === "int") return scaling(0);
   if ((from.kind === "int" || from.kind === "float") && to.kind === "float" && to.bits === 64)
     return { kind: "to float64" };
-  if (from.kind === "timestamp" && to.kind === "timestamp") {
+  if (hasUnit(from) && hasUnit(to) && from.kind === to.kind) {
     return from.unit === to.unit
       ? { kind: "copy" }
       : scaling(fractionDigitsOf(to.unit) - fractionDigitsOf(from.unit));
   }
-  if (
-    from.kind === "decimal" &&
-    to.kind === "decimal" &&
-    to.precision - to.scale >= from.precision - from.scale
-  ) {
-    const addedDigits = to.scale - from.scale;
+  const digits = digitsOf(from);
+  if (digits && to.kind === "decimal" && to.precision - to.scale >= digits.precision - digits.scale) {
+    const addedDigits = to.scale - digits.scale;
     if (to.precision <= MAX_NARROW_DECIMAL_PRECISION) return scaling(addedDigits);
     return addedDigits >= 0 ? { kind: "to 128 bits", addedDigits } : undefined;
   }
@@ -50,20 +86,42 @@ function candidateFor(a: DataType, b: DataType): DataType {
     return { kind: "int", signed, bits: ([8, 16, 32] as const).find((bits) => bits >= needed) ?? 64 };
   }
   if (a.kind === "float" || b.kind === "float") return { kind: "float", bits: 64 };
-  if (a.kind === "decimal" && b.kind === "decimal") {
-    const scale = Math.max(a.scale, b.scale);
-    const whole = Math.max(a.precision - a.scale, b.precision - b.scale);
+  const [first, second] = [a, b].map(digitsOf);
+  if (first && second) {
+    const scale = Math.max(first.scale, second.scale);
+    const whole = Math.max(first.precision - first.scale, second.precision - second.scale);
     return { kind: "decimal", precision: Math.min(whole + scale, MAX_DECIMAL_PRECISION), scale };
   }
-  if (a.kind === "timestamp" && b.kind === "timestamp")
-    return fractionDigitsOf(a.unit) >= fractionDigitsOf(b.unit) ? a : b;
-  return b.kind === "binary" ? b : a;
+  if (hasUnit(a) && hasUnit(b)) return fractionDigitsOf(a.unit) >= fractionDigitsOf(b.unit) ? a : b;
+  // An annotation holds only where both have it, and then they are the same.
+  return { kind: a.kind === "binary" || b.kind === "binary" ? "binary" : "string" };
 }
 
-/** A type that both convert to, if there is one. */
-export function commonType(a: DataType, b: DataType): DataType | undefined {
+function commonMembers(a: readonly Member[], b: readonly Member[], match: NameMatch): Member[] | undefined {
+  const places = match(a, b);
+  const shared = a.flatMap(({ name, type: own }, index) => {
+    const type = places[index] < 0 ? own : commonType(own, b[places[index]].type, match);
+    return type ? { name, type } : [];
+  });
+  return shared.length === a.length ? [...shared, ...unmatched(b, places)] : undefined;
+}
+
+/** A type that both convert to, if there is one. A struct has the members of both, as the first spells them. */
+export function commonType(a: DataType, b: DataType, match: NameMatch = matchExactly): DataType | undefined {
   if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
   if (a.kind === "null") return b;
+  if (a.kind === "list" && b.kind === "list") {
+    const item = commonType(a.item, b.item, match);
+    return item && { kind: "list", item };
+  }
+  if (a.kind === "map" && b.kind === "map") {
+    const [key, value] = [commonType(a.key, b.key, match), commonType(a.value, b.value, match)];
+    return key && value && { kind: "map", key, value };
+  }
+  if (a.kind === "struct" && b.kind === "struct") {
+    const members = commonMembers(a.members, b.members, match);
+    return members && { kind: "struct", members };
+  }
   const candidate = candidateFor(a, b);
   return conversionBetween(a, candidate) && conversionBetween(b, candidate) ? candidate : undefined;
 }

@@ -9,6 +9,7 @@ import {
   type IntervalUnit,
   isNested,
   type Member,
+  type TimeUnit,
 } from "./types.ts";
 
 export const KINDS: Record<DataType["kind"], number> = {
@@ -43,6 +44,13 @@ export function detailOf(type: DataType): number {
 /** A member and all below it, each before its children. This is the order of a tree's nodes. */
 export function nodesOf(member: Member): Member[] {
   return [member, ...(isNested(member.type) ? childrenOf(member.type).flatMap(nodesOf) : [])];
+}
+
+/** At any depth. */
+export function timestampUnitsIn(type: DataType): TimeUnit[] {
+  return nodesOf({ name: "", type }).flatMap((node) =>
+    node.type.kind === "timestamp" ? node.type.unit : [],
+  );
 }
 
 export function typeTreeBytes(member: Member): number {

@@ -14,8 +14,8 @@ export type DataType =
   | { readonly kind: "date" }
   /** Keeps the unit and the zone that it came with, so that nothing is rounded on the way through. */
   | { readonly kind: "timestamp"; readonly unit: TimeUnit; readonly timezone?: string }
-  | { readonly kind: "string" }
-  | { readonly kind: "binary" }
+  | { readonly kind: "string"; readonly annotation?: Annotation }
+  | { readonly kind: "binary"; readonly annotation?: Annotation }
   /** Of a column that has only nulls. */
   | { readonly kind: "null" }
   /** Since midnight. */
@@ -28,6 +28,14 @@ export type DataType =
   | { readonly kind: "wideDecimal"; readonly precision: number; readonly scale: number }
   | NestedType;
 
+/** What a file says that a string, a binary or a struct holds. It is only passed on, to the file that is written. */
+export interface Annotation {
+  readonly name: "json" | "enum" | "bson" | "variant" | "geometry" | "geography";
+  /** Of the last two: the system of coordinates, and Parquet's number for how edges run. */
+  readonly crs?: string;
+  readonly edges?: number;
+}
+
 export type IntervalUnit = "months" | "dayTime" | "monthDayNano";
 
 export interface Member {
@@ -39,7 +47,11 @@ export interface Member {
 export type NestedType =
   | { readonly kind: "list"; readonly item: DataType }
   | { readonly kind: "map"; readonly key: DataType; readonly value: DataType }
-  | { readonly kind: "struct" | "union"; readonly members: readonly Member[] };
+  | {
+      readonly kind: "struct" | "union";
+      readonly members: readonly Member[];
+      readonly annotation?: Annotation;
+    };
 
 export interface Field extends Member {
   /** Set while a string or binary column travels as codes into this dictionary. */
@@ -55,6 +67,10 @@ export const WIDE_DECIMAL_BYTES = 32;
 /** The decimal places of a second that a unit has. */
 export function fractionDigitsOf(unit: TimeUnit): number {
   return 3 * TIME_UNITS.indexOf(unit);
+}
+
+export function annotationOf(type: DataType): Annotation | undefined {
+  return "annotation" in type ? type.annotation : undefined;
 }
 
 export function isNested(type: DataType): type is NestedType {

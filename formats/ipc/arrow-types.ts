@@ -1,4 +1,4 @@
-import { EXTENSION_NAME, UUID_EXTENSION } from "../../columns/arrow-layout.ts";
+import { EXTENSION_NAME } from "../../columns/arrow-layout.ts";
 import { distinctNames } from "../../columns/column-names.ts";
 import { MAX_COLUMNS, MAX_NESTING } from "../../columns/limits.ts";
 import { nodesOf } from "../../columns/type-tree.ts";
@@ -69,10 +69,10 @@ class SchemaMapper {
   field({ type, metadata }: ArrowField, depth: number): Readable {
     if (depth > MAX_NESTING) throw new Unsupported(`it is nested more than ${MAX_NESTING} deep`);
     const values = type.dictionary ?? type;
-    const isUuid = metadata?.get(EXTENSION_NAME) === UUID_EXTENSION;
+    const extension = metadata?.get(EXTENSION_NAME);
     const isBigEndian = this.#ipc?.isBigEndian ?? false;
     const mapped =
-      mapLeaf(values, { isUuid, isBigEndian, datesHaveTimes: this.#datesHaveTimes }) ??
+      mapLeaf(values, { extension, isBigEndian, datesHaveTimes: this.#datesHaveTimes }) ??
       this.#parent(values, depth);
     if (mapped) return type.dictionary ? this.#encoded(type, mapped) : mapped;
     const name = TYPE_NAMES[values.typeId] ?? `number ${values.typeId}`;

@@ -18,7 +18,7 @@ import { Type } from "apache-arrow/fb/type";
 import { Union } from "apache-arrow/fb/union";
 import { UnionMode } from "apache-arrow/fb/union-mode";
 import { Builder } from "flatbuffers";
-import { arrowWidthOf, INTERVAL_UNITS, UUID_BYTES, UUID_METADATA } from "../../columns/arrow-layout.ts";
+import { arrowWidthOf, fieldMetadataOf, INTERVAL_UNITS, UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import {
   childrenOf,
@@ -111,7 +111,8 @@ function buildEncoding(builder: Builder, field: Field, id: number): number {
   return DictionaryEncoding.endDictionaryEncoding(builder);
 }
 
-function buildMetadata(builder: Builder, metadata: Metadata): number {
+function buildMetadata(builder: Builder, metadata: Metadata | undefined): number {
+  if (!metadata?.size) return 0;
   const pairs = [...metadata].map(([key, value]) =>
     KeyValue.createKeyValue(builder, builder.createString(key), builder.createString(value)),
   );
@@ -130,7 +131,7 @@ function buildField(builder: Builder, field: Field, style: SchemaStyle, role: Ro
   const name = builder.createString(field.name);
   const [typeId, type] = buildType(builder, field, style);
   const children = buildChildren(builder, field.type, role);
-  const metadata = field.type.kind === "uuid" ? buildMetadata(builder, UUID_METADATA) : 0;
+  const metadata = buildMetadata(builder, fieldMetadataOf(field.type));
   FieldTable.startField(builder);
   FieldTable.addName(builder, name);
   FieldTable.addNullable(builder, role === "any");
@@ -154,7 +155,7 @@ export function buildSchema(
     return buildField(builder, { ...field, type: storedType(field.type) }, style, "any", encoding);
   });
   const fields = SchemaTable.createFieldsVector(builder, tables);
-  const pairs = metadata?.size ? buildMetadata(builder, metadata) : 0;
+  const pairs = buildMetadata(builder, metadata);
   SchemaTable.startSchema(builder);
   SchemaTable.addCustomMetadata(builder, pairs);
   SchemaTable.addFields(builder, fields);

@@ -1,4 +1,10 @@
-import { arrowWidthOf, INTERVAL_UNITS, UUID_BYTES } from "../../columns/arrow-layout.ts";
+import {
+  arrowWidthOf,
+  INTERVAL_UNITS,
+  JSON_EXTENSION,
+  UUID_BYTES,
+  UUID_EXTENSION,
+} from "../../columns/arrow-layout.ts";
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import {
   type DataType,
@@ -17,7 +23,7 @@ export interface Readable {
 }
 
 interface LeafOptions {
-  readonly isUuid: boolean;
+  readonly extension: string | undefined;
   readonly isBigEndian: boolean;
   /** The input has a date64 that is no date, so it reads them all as timestamps. */
   readonly datesHaveTimes: boolean;
@@ -42,8 +48,12 @@ function fixed(type: DataType, width = arrowWidthOf(type), wordWidth = width): R
   };
 }
 
-function withOffsets(kind: "string" | "binary", width: number): Readable {
-  return { type: { kind }, format: { kind: "offsets", width, isText: kind === "string" } };
+function textType({ extension }: LeafOptions): DataType {
+  return extension === JSON_EXTENSION ? { kind: "string", annotation: { name: "json" } } : { kind: "string" };
+}
+
+function withOffsets(type: DataType, width: number): Readable {
+  return { type, format: { kind: "offsets", width, isText: type.kind === "string" } };
 }
 
 export function isIntegerWidth(bits: number | undefined): bits is 8 | 16 | 32 | 64 {
@@ -115,18 +125,18 @@ export function mapLeaf(arrow: ArrowType, options: LeafOptions): Readable | unde
       return mapDecimal(arrow);
     case "Utf8":
     case "LargeUtf8":
-      return withOffsets("string", name === "Utf8" ? 4 : 8);
+      return withOffsets(textType(options), name === "Utf8" ? 4 : 8);
     case "Binary":
     case "LargeBinary":
-      return withOffsets("binary", name === "Binary" ? 4 : 8);
+      return withOffsets({ kind: "binary" }, name === "Binary" ? 4 : 8);
     case "Utf8View":
     case "BinaryView": {
       const isText = name === "Utf8View";
       if (options.isBigEndian) return undefined;
-      return { type: { kind: isText ? "string" : "binary" }, format: { kind: "views", isText } };
+      return { type: isText ? textType(options) : { kind: "binary" }, format: { kind: "views", isText } };
     }
     case "FixedSizeBinary": {
-      const kind = options.isUuid && byteWidth === UUID_BYTES ? "uuid" : "binary";
+      const kind = options.extension === UUID_EXTENSION && byteWidth === UUID_BYTES ? "uuid" : "binary";
       return byteWidth >= 0 ? fixed({ kind }, byteWidth, 1) : undefined;
     }
     default:

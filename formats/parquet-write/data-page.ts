@@ -47,7 +47,7 @@ export function amountIn(machine: Machine, sink: number): Amount {
 
 /** Empties a sink. Until it is given buffers, it only counts. */
 export function resetSink(machine: Machine, { sink, conversion, width }: LeafState): void {
-  machine.kernels.fillBytes(sink, 0, layout.SINK_SIZE);
+  machine.kernels.fillBytes(sink, 0, layout.SINK_IS_REQUIRED);
   machine.setU32(sink + layout.SINK_CONVERSION, conversion);
   machine.setU32(sink + layout.SINK_WIDTH, width);
 }

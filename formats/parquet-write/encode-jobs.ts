@@ -1,6 +1,7 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
   FAULT_INTERVAL,
+  FAULT_NULL_IN_VARIANT,
   FAULT_NULL_KEY,
   FAULT_OVERFLOW,
   SINK_FAULT,
@@ -73,6 +74,11 @@ function checkFault(column: string, fault: number): void {
     const problem = "is negative, finer than a millisecond or over 1,193 hours, which Parquet cannot hold";
     throw new SpillwayError("OVERFLOW", `An interval in column "${column}" ${problem}. ${remedy}`);
   }
+  if (fault === FAULT_NULL_IN_VARIANT)
+    throw new SpillwayError(
+      "INVALID_INPUT",
+      `A variant in column "${column}" lacks its metadata or value. ${remedy}`,
+    );
   if (fault === FAULT_NULL_KEY) {
     const problem = "has a null key, which Parquet cannot hold";
     throw new SpillwayError("INVALID_INPUT", `A map in column "${column}" ${problem}. ${remedy}`);

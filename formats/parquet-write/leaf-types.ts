@@ -1,21 +1,25 @@
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
 import {
+  type Annotation,
   type DataType,
   MAX_WIDE_DECIMAL_PRECISION,
   type TimeUnit,
   WIDE_DECIMAL_BYTES,
 } from "../../columns/types.ts";
 import * as layout from "../../kernels/layout/parquet-write.ts";
+import { convertedTypeOf } from "../parquet/annotations.ts";
 import { ConvertedType, PhysicalType } from "../parquet/enums.ts";
 import {
   DECIMAL_TYPE,
+  GEOMETRY_TYPE,
   INTEGER_TYPE,
   LOGICAL_TYPE,
   type SCHEMA_ELEMENT,
   TIME_TYPE,
   TIME_UNIT,
+  VARIANT_TYPE,
 } from "../parquet/structs.ts";
-import { bool, type Encoded, emptyStruct, type Fields, i8, i32, struct } from "./thrift.ts";
+import { binary, bool, type Encoded, emptyStruct, type Fields, i8, i32, struct } from "./thrift.ts";
 
 /** How a type's values are written. The constants are those of kernels/layout/parquet-write.ts. */
 export interface ValueFormat {
@@ -35,6 +39,7 @@ interface LeafType extends ValueFormat {
 
 const MAX_INT32_PRECISION = 9;
 const INTERVAL_BYTES = 12;
+const VARIANT_VERSION = 1;
 
 export function annotate(
   logical: keyof typeof LOGICAL_TYPE,
@@ -45,6 +50,15 @@ export function annotate(
     convertedType: converted === undefined ? undefined : i32(converted),
     logicalType: struct(LOGICAL_TYPE, { [logical]: details }),
   };
+}
+
+/** The fields that give back what the column was read with. */
+export function annotateAsRead({ name, crs, edges }: Annotation): ElementFields {
+  const details =
+    name === "variant"
+      ? struct(VARIANT_TYPE, { version: i8(VARIANT_VERSION) })
+      : struct(GEOMETRY_TYPE, { crs: crs ? binary(crs) : undefined, edges: edges ? i32(edges) : undefined });
+  return annotate(name, convertedTypeOf(name), details);
 }
 
 function integer(bits: number, conversion: number = layout.CONVERT_COPY): ValueFormat {
@@ -136,9 +150,19 @@ export function leafTypeOf(type: DataType): LeafType | undefined {
         annotation: { convertedType: i32(ConvertedType.interval) },
       };
     case "string":
-      return { ...bytes(0), annotation: annotate("string", ConvertedType.utf8) };
+      return {
+        ...bytes(0),
+        annotation: type.annotation
+          ? annotateAsRead(type.annotation)
+          : annotate("string", ConvertedType.utf8),
+      };
     case "binary":
-      return { ...bytes(0), annotation: {} };
+      if (type.annotation === undefined) return { ...bytes(0), annotation: {} };
+      return {
+        ...bytes(0),
+        order: type.annotation.name === "bson" ? layout.ORDER_BYTES : layout.ORDER_NONE,
+        annotation: annotateAsRead(type.annotation),
+      };
     case "uuid":
       return { ...bytes(16), annotation: annotate("uuid") };
     default:

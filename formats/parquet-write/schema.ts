@@ -3,7 +3,7 @@ import type { DataType, Member, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { ConvertedType, PhysicalType, Repetition } from "../parquet/enums.ts";
 import { SCHEMA_ELEMENT } from "../parquet/structs.ts";
-import { annotate, type ElementFields, leafTypeOf, type ValueFormat } from "./leaf-types.ts";
+import { annotate, annotateAsRead, type ElementFields, leafTypeOf, type ValueFormat } from "./leaf-types.ts";
 import { binary, type Encoded, i32, struct } from "./thrift.ts";
 
 /** Where in the file's schema something lies, and the highest levels that its values can have. */
@@ -24,6 +24,8 @@ export interface FileSchema {
   readonly elements: readonly Encoded[];
   /** For each column, in the order of its type tree. */
   readonly leaves: readonly (readonly Leaf[])[];
+  /** For each column, whether each node of its type tree is required. */
+  readonly required: readonly (readonly boolean[])[];
 }
 
 function cannotHold(column: string, type: DataType): SpillwayError {
@@ -35,7 +37,23 @@ function cannotHold(column: string, type: DataType): SpillwayError {
   );
 }
 
-/** Lists and maps have the standard three levels. All is optional but a map's key. */
+/**
+ * What a node is to a variant. A `variant` has `metadata` and a `value`, or is shredded and has a `typed_value` too.
+ * If that is a struct or a list, each member or item is a `part`, with a `value` and a `typed_value` of its own.
+ */
+type Role = "variant" | "typed" | "part" | "other";
+
+/** How the format's VariantShredding.md has a member declared. */
+function declare(role: Role, name: string, siblings: readonly Member[] = []): { role: Role; occurs: number } {
+  if (role === "typed") return { role: "part", occurs: Repetition.required };
+  if (role !== "other" && name === "typed_value") return { role: "typed", occurs: Repetition.optional };
+  const isWhole =
+    role === "variant" && name === "value" && !siblings.some((each) => each.name === "typed_value");
+  const isRequired = isWhole || (role === "variant" && name === "metadata");
+  return { role: "other", occurs: isRequired ? Repetition.required : Repetition.optional };
+}
+
+/** Lists and maps have the standard three levels. All is optional but a map's key and parts of a variant. */
 export function fileSchemaOf(schema: Schema): FileSchema {
   const elements = [struct(SCHEMA_ELEMENT, { name: binary("schema"), childCount: i32(schema.length) })];
 
@@ -48,21 +66,38 @@ export function fileSchemaOf(schema: Schema): FileSchema {
     };
   };
 
-  const addMember = (parent: Place, { name, type }: Member, occurs: number = Repetition.optional): Leaf[] => {
+  const nodes: boolean[] = [];
+  const addMember = (
+    parent: Place,
+    { name, type }: Member,
+    { role, occurs } = declare("other", name),
+  ): Leaf[] => {
+    nodes.push(occurs === Repetition.required);
     if (type.kind === "list" || type.kind === "map") {
       const annotation = annotate(type.kind, ConvertedType[type.kind]);
       const outer = addElement(parent, name, occurs, { ...annotation, childCount: i32(1) });
       if (type.kind === "list") {
         const items = addElement(outer, "list", Repetition.repeated, { childCount: i32(1) });
-        return addMember(items, { name: "element", type: type.item });
+        return addMember(items, { name: "element", type: type.item }, declare(role, "element"));
       }
       const entry = addElement(outer, "key_value", Repetition.repeated, { childCount: i32(2) });
-      const keys = addMember(entry, { name: "key", type: type.key }, Repetition.required);
+      nodes.push(true);
+      const keys = addMember(
+        entry,
+        { name: "key", type: type.key },
+        { role: "other", occurs: Repetition.required },
+      );
       return [...keys, ...addMember(entry, { name: "value", type: type.value })];
     }
     if (type.kind === "struct" && type.members.length > 0) {
-      const group = addElement(parent, name, occurs, { childCount: i32(type.members.length) });
-      return type.members.flatMap((member) => addMember(group, member));
+      const { annotation, members } = type;
+      const group = addElement(parent, name, occurs, {
+        ...(annotation && annotateAsRead(annotation)),
+        childCount: i32(members.length),
+      });
+      return members.flatMap((member) =>
+        addMember(group, member, declare(annotation ? "variant" : role, member.name, members)),
+      );
     }
     const leafType = leafTypeOf(type);
     if (leafType === undefined) throw cannotHold(parent.path[0] ?? name, type);
@@ -76,6 +111,11 @@ export function fileSchemaOf(schema: Schema): FileSchema {
     return [{ ...place, format, isText: type.kind === "string" }];
   };
 
-  const leaves = schema.map((column) => addMember({ path: [], repetition: 0, definition: 0 }, column));
-  return { elements, leaves };
+  const required: boolean[][] = [];
+  const leaves = schema.map((column) => {
+    const added = addMember({ path: [], repetition: 0, definition: 0 }, column);
+    required.push(nodes.splice(0));
+    return added;
+  });
+  return { elements, leaves, required };
 }

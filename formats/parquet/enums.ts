@@ -17,7 +17,7 @@ export const ConvertedType = {
   utf8: 0, map: 1, mapKeyValue: 2, list: 3, enum: 4, decimal: 5, date: 6,
   timeMillis: 7, timeMicros: 8, timestampMillis: 9, timestampMicros: 10,
   uint8: 11, uint16: 12, uint32: 13, uint64: 14, int8: 15, int16: 16, int32: 17, int64: 18,
-  json: 19, interval: 21,
+  json: 19, bson: 20, interval: 21,
 } as const;
 
 export const Repetition = { required: 0, optional: 1, repeated: 2 } as const;

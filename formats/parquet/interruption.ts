@@ -1,3 +1,5 @@
+import type { LeafFormat } from "./leaf-chunk.ts";
+
 /** The size that one of a lane's buffers must have for the job to go on. */
 export interface Shortage {
   readonly buffer: number;
@@ -7,8 +9,8 @@ export interface Shortage {
 /** Why a job cannot go on until the scan has made a change. */
 export interface Interruption {
   readonly shortage?: Shortage;
-  /** The name of a leaf with an INT96 timestamp that nanoseconds cannot hold. */
-  readonly beyondNanoseconds?: string;
+  /** A leaf with an INT96 timestamp that its unit cannot hold. */
+  readonly int96Misfit?: LeafFormat;
 }
 
 /** Unwinds a job. Its cursors cannot be resumed afterwards. */

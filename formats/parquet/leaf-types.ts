@@ -157,10 +157,10 @@ function convertedWidth(type: DataType, physicalType: number, plainWidth: number
   return widthOf(storageOf({ type })) || (physicalType === PhysicalType.byteArray ? 0 : plainWidth);
 }
 
-/** A string says why the leaf cannot be read. `int96Unit` is what such timestamps are read in. */
+/** A string says why the leaf cannot be read. `int96Unit` gives what such timestamps are read in. */
 export function describeLeaf(
   element: SchemaElement,
-  int96Unit: TimeUnit,
+  int96Unit: () => TimeUnit,
 ): { type: DataType; layout: ValueLayout; isAsAnnotated: boolean } | string {
   const physicalType = asCount(element.physicalType);
   const annotation = annotationOf(element);
@@ -174,7 +174,7 @@ export function describeLeaf(
   const candidates = isDecimal ? [annotation] : [annotation, UNANNOTATED[physicalType]];
   for (const candidate of plainWidth > 0 ? candidates : []) {
     const isInt96 = physicalType === PhysicalType.int96 && candidate.kind === "timestamp";
-    const type = isInt96 ? { ...candidate, unit: int96Unit } : candidate;
+    const type = isInt96 ? { ...candidate, unit: int96Unit() } : candidate;
     const conversion = conversionOf(type, physicalType, plainWidth);
     if (conversion === undefined) continue;
     const width = convertedWidth(type, physicalType, plainWidth);

@@ -3,13 +3,7 @@
 import { offsetAt } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
 import { findOutOfRange } from "../../columns/value-range.ts";
-import {
-  AS_IS,
-  FROM_BIG_ENDIAN,
-  FROM_INT32,
-  INT96_TO_MICROSECONDS,
-  INT96_TO_NANOSECONDS,
-} from "../../kernels/layout/parquet-conversions.ts";
+import { AS_IS, FROM_BIG_ENDIAN, FROM_INT32, TO_NOTHING } from "../../kernels/layout/parquet-conversions.ts";
 import { VECTOR_BYTES } from "../../memory/arena.ts";
 import type { Cursor } from "./cursor.ts";
 import { PhysicalType } from "./enums.ts";
@@ -72,13 +66,10 @@ function tryConvert(cursor: Cursor, to: number, from: number, count: number): nu
 }
 
 function misfit(cursor: Cursor): Error {
-  const { conversion, name } = cursor.format;
-  if (conversion === INT96_TO_NANOSECONDS) return new Interrupted({ beyondNanoseconds: name });
-  if (conversion !== INT96_TO_MICROSECONDS) return cursor.damaged("a value does not fit the column's type");
-  return cursor.unreadable(
-    "INT96 timestamps lie outside the years 1677 to 2262, so do not fit nanoseconds, and are not all exact in " +
-      "microseconds. Write them in a coarser unit, or leave the column out with select()",
-  );
+  const { format } = cursor;
+  return format.physicalType === PhysicalType.int96 && format.conversion !== TO_NOTHING
+    ? new Interrupted({ int96Misfit: format })
+    : cursor.damaged("a value does not fit the column's type");
 }
 
 /** Converts at least one value to a fixed width, and at most `count`, and stays where it is. */

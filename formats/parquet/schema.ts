@@ -1,6 +1,7 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
 import type { DataType, TimeUnit } from "../../columns/types.ts";
 import { LEAF_PART, LIST_PART, STRUCT_PART } from "../../kernels/layout/assembly.ts";
+import { withAnnotation } from "./annotations.ts";
 import { type ArrowHint, withHint } from "./arrow-hints.ts";
 import { ConvertedType, Repetition } from "./enums.ts";
 import { describeLeaf, type ValueLayout } from "./leaf-types.ts";
@@ -108,11 +109,9 @@ class ColumnReader {
       if (isMap && (fields === 1 || fields === 2)) return this.#map(repeated, inside(place, repeated));
     }
     const members = children.map((child) => this.field(child, inside(deeper(place), child)));
+    const fields = members.map(({ type }, index) => ({ name: children[index].name, type }));
     return {
-      type: {
-        kind: "struct",
-        members: members.map(({ type }, index) => ({ name: children[index].name, type })),
-      },
+      type: withAnnotation({ kind: "struct", members: fields }, element),
       part: partAt(place, STRUCT_PART, members),
     };
   }
@@ -120,9 +119,9 @@ class ColumnReader {
   #leaf({ element, chunk }: Node, place: Place): Value {
     const { path, definition, repetition } = place;
     if (element.physicalType === undefined) throw new Unsupported("it has a struct without fields");
-    const leaf = describeLeaf(element, this.#advice.int96Unit(path));
+    const leaf = describeLeaf(element, () => this.#advice.int96Unit(path));
     if (typeof leaf === "string") throw new Unsupported(leaf);
-    const type = withHint(leaf.type, this.#advice.arrowHints[chunk]);
+    const type = withHint(withAnnotation(leaf.type, element), this.#advice.arrowHints[chunk]);
     this.leaves.push({ ...leaf, type, path, highest: { definition, repetition }, chunk });
     return { type, part: partAt(place, LEAF_PART, []) };
   }

@@ -1,7 +1,6 @@
-import type { FileHandle } from "node:fs/promises";
 import { formatBytes } from "../../errors/messages.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { readRange } from "../input-file.ts";
+import { type InputFile, readRange } from "../input-file.ts";
 import { damaged, unreadable } from "./file.ts";
 
 const MAGIC = "PAR1";
@@ -19,8 +18,7 @@ export interface StoredFooter {
   readonly pagesEnd: number;
 }
 
-export async function readFooter(path: string, handle: FileHandle): Promise<StoredFooter> {
-  const { size } = await handle.stat();
+export async function readFooter({ path, handle, size }: InputFile): Promise<StoredFooter> {
   const endStart = Math.max(size - FIRST_READ_BYTES, 0);
   const end = await readRange(handle, endStart, size - endStart);
   const tail = end.subarray(Math.max(size - TAIL_BYTES - endStart, 0));

@@ -38,9 +38,16 @@ export const LOGICAL_TYPE = {
   integer: 10,
   null: 11,
   json: 12,
+  bson: 13,
   uuid: 14,
   float16: 15,
+  variant: 16,
+  geometry: 17,
+  geography: 18,
 };
+export const VARIANT_TYPE = { version: 1 };
+/** Of geography too. */
+export const GEOMETRY_TYPE = { crs: 1, edges: 2 };
 export const DECIMAL_TYPE = { scale: 1, precision: 2 };
 export const INTEGER_TYPE = { bits: 1, signed: 2 };
 /** Of timestamps too. */

@@ -1,13 +1,13 @@
 // How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
-import { isDeepStrictEqual } from "node:util";
-import { commonType } from "../../columns/conversions.ts";
+import { matchExactly, type NameMatch } from "../../columns/column-names.ts";
+import { commonType, conversionBetween } from "../../columns/conversions.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import { childrenOf, type DataType, isNested, type Member } from "../../columns/types.ts";
+import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { NODE_SIZE } from "../../kernels/layout/nested.ts";
 import type { Expression } from "../expression.ts";
 import { callOf } from "../operation.ts";
 import { RESHAPE } from "../operations/nested.ts";
-import { boundsOf, isWithin } from "./exact-types.ts";
+import { boundsOf, isWithin, stepsPerWhole } from "./exact-types.ts";
 
 /** One for each type, so that the fields of a wide struct share it in the pool. */
 const trees = new WeakMap<DataType, Uint8Array>();
@@ -27,67 +27,63 @@ export function treeOf(type: DataType): Uint8Array {
   return tree;
 }
 
-function named(members: readonly Member[], name: string): Member | undefined {
-  return members.find((member) => member.name === name);
-}
-
-/** Whether `reshaped` can make one of the other. It drops no member, and no value can fail it. */
+/** Whether `reshaped` can make one of the other. It drops no member. */
 export function canReshape(from: DataType, to: DataType): boolean {
-  if (from.kind === "null" || isDeepStrictEqual(from, to)) return true;
-  if (from.kind === "int" && to.kind === "int") return isWithin(boundsOf(from), boundsOf(to));
-  if (to.kind === "float") return to.bits === 64 && (from.kind === "int" || from.kind === "float");
-  if (!isNested(from) || !isNested(to)) return from.kind === "string" && to.kind === "binary";
-  if (from.kind !== to.kind || from.kind === "union") return false;
-  const targets = childrenOf(to);
-  return childrenOf(from).every(({ name, type }) => {
-    const target = named(targets, name);
-    return target !== undefined && canReshape(type, target.type);
-  });
-}
-
-function merged(a: DataType, b: DataType): DataType {
-  if (a.kind === "list" && b.kind === "list") return { kind: "list", item: merged(a.item, b.item) };
-  if (a.kind === "map" && b.kind === "map")
-    return { kind: "map", key: merged(a.key, b.key), value: merged(a.value, b.value) };
-  if (a.kind !== "struct" || b.kind !== "struct") return commonType(a, b) ?? a;
-  const shared = a.members.map(({ name, type }) => ({
-    name,
-    type: merged(type, named(b.members, name)?.type ?? type),
-  }));
-  return { kind: "struct", members: [...shared, ...b.members.filter(({ name }) => !named(shared, name))] };
+  return conversionBetween(from, to) !== undefined;
 }
 
 /** Members are matched by name, and are null where they are missing. */
 export function commonNestedType(a: DataType, b: DataType): DataType | undefined {
-  const type = merged(a, b);
-  return canReshape(a, type) && canReshape(b, type) ? type : undefined;
+  return commonType(a, b);
 }
 
 /** For each node of `to`, the offset of its counterpart. `offset` is that of `from` itself, or 0 if it has none. */
-function originsOf(from: DataType | undefined, offset: number, to: DataType): number[] {
+function originsOf(from: DataType | undefined, offset: number, to: DataType, match: NameMatch): number[] {
   if (!isNested(to)) return [offset];
   const sources = from && isNested(from) ? childrenOf(from) : [];
   const offsets = [offset + NODE_SIZE];
   for (const [index, source] of sources.entries())
     offsets.push(offsets[index] + nodesOf(source).length * NODE_SIZE);
-  const below = childrenOf(to).flatMap(({ name, type }, place) => {
-    const index = sources[place]?.name === name ? place : sources.findIndex((source) => source.name === name);
-    return index < 0 ? originsOf(undefined, 0, type) : originsOf(sources[index].type, offsets[index], type);
-  });
+  const targets = childrenOf(to);
+  const below = match(targets, sources).flatMap((place, index) =>
+    originsOf(sources[place]?.type, offsets[place] ?? 0, targets[index].type, match),
+  );
   return [offset, ...below];
+}
+
+/** What the kernels of kernels/vectors/reshape.ts go by: a tree of both types, and then the origins of its nodes. */
+export function planReshape(
+  from: DataType,
+  to: DataType,
+  match: NameMatch,
+): { data: Uint8Array; originsOffset: number } {
+  const members = [from, to].map((type) => ({ name: "", type }));
+  const tree = treeOf({ kind: "struct", members });
+  const unused = Array<number>(1 + nodesOf(members[0]).length).fill(0);
+  const origins = Uint32Array.from([...unused, ...originsOf(from, NODE_SIZE, to, match)]);
+  return { data: Buffer.concat([tree, new Uint8Array(origins.buffer)]), originsOffset: tree.length };
+}
+
+/** Whether some value has no counterpart. Whether a float may round one is for the caller to say. */
+function mayMisfit(from: DataType, to: DataType): boolean {
+  if (isNested(from) && isNested(to)) {
+    const [sources, targets] = [childrenOf(from), childrenOf(to)];
+    return matchExactly(sources, targets).some((place, index) =>
+      mayMisfit(sources[index].type, targets[place].type),
+    );
+  }
+  const kind = conversionBetween(from, to)?.kind;
+  if (kind !== "integers") return kind === "to text";
+  const { least, greatest } = boundsOf(from);
+  const factor = stepsPerWhole(to) / stepsPerWhole(from);
+  return !isWithin({ least: least * factor, greatest: greatest * factor }, boundsOf(to));
 }
 
 /** The same values in another nested type. */
 export function reshaped(input: Expression, type: DataType, isKey = false): Expression {
-  const members = [input.type, type].map((each) => ({ name: "", type: each }));
-  const tree = treeOf({ kind: "struct", members });
-  const unused = Array<number>(1 + nodesOf(members[0]).length).fill(0);
-  const origins = Uint32Array.from([...unused, ...originsOf(input.type, NODE_SIZE, type)]);
-  return callOf(RESHAPE, type, [input], {
-    detail: { originsOffset: tree.length, isKey },
-    data: Buffer.concat([tree, new Uint8Array(origins.buffer)]),
-    template: "$0",
-  });
+  const { data, originsOffset } = planReshape(input.type, type, matchExactly);
+  const mayFail = mayMisfit(input.type, type);
+  return callOf(RESHAPE, type, [input], { detail: { originsOffset, isKey }, data, mayFail, template: "$0" });
 }
 
 /** Nested values are compared by their bytes, but -0 equals 0 and one NaN another. */

@@ -26,7 +26,7 @@ export function convertIntegers(
   return true;
 }
 
-/** From decimals of either width, each multiplied by ten `addedDigits` times. */
+/** From integers, or decimals of either width, each multiplied by ten `addedDigits` times. */
 export function convertToDecimal128s(
   to: usize,
   from: usize,
@@ -36,8 +36,8 @@ export function convertToDecimal128s(
 ): bool {
   const largest = i64.MAX_VALUE / 10;
   for (; count > 0; count--, from += fromStorage & WIDTH_MASK, to += 16) {
-    let low = load<u64>(from);
-    let high = fromStorage === I128 ? load<i64>(from, 8) : <i64>low >> 63;
+    let low = fromStorage === I128 ? load<u64>(from) : <u64>extend(load<u64>(from), fromStorage);
+    let high = fromStorage === I128 ? load<i64>(from, 8) : fromStorage & SIGNED ? <i64>low >> 63 : 0;
     for (let digit: u32 = 0; digit < addedDigits; digit++) {
       if (high >= largest || high < -largest) return false;
       const carry = ((low >> 32) * 10 + (((low & 0xffffffff) * 10) >> 32)) >> 32;

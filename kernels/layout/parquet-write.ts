@@ -1,5 +1,5 @@
 // A sink takes the levels and the PLAIN values of one leaf of a column. Each node of the column's type tree
-// has one, in the same order, and only those of leaves are used. Its fields are 32 bits wide.
+// has one, in the same order. Its fields are 32 bits wide.
 export const SINK_CONVERSION = 0;
 /** Of a value as it is written; 0 for one of any length, which follows its 32-bit length. */
 export const SINK_WIDTH = 4;
@@ -11,12 +11,15 @@ export const SINK_LEVEL_COUNT = 20;
 export const SINK_VALUE_COUNT = 24;
 export const SINK_VALUE_BYTES = 28;
 export const SINK_FAULT = 32;
+/** 1 if the node adds no definition level. It is set once, for every node, and those before it for each page. */
+export const SINK_IS_REQUIRED = 36;
 /** A cache line, since neighbours are written by different threads. */
 export const SINK_SIZE = 64;
 
 export const FAULT_OVERFLOW = 1;
 export const FAULT_NULL_KEY = 2;
 export const FAULT_INTERVAL = 3;
+export const FAULT_NULL_IN_VARIANT = 4;
 
 // How a stored value becomes a PLAIN one.
 export const CONVERT_COPY = 0;

@@ -1,7 +1,22 @@
 // Writing nested values anew, in a type that holds them. See layout/nested.ts and layout/vectors.ts.
-import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION, NODE_SIZE, PRESENT } from "../layout/nested";
-import { F32, F64, FLOATING, SIGNED, WIDTH_MASK } from "../layout/storage";
-import { FAULT_OVERFLOW, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
+import { convertIntegers, convertToDecimal128s } from "../batches/convert";
+import { isUtf8 } from "../batches/utf8";
+import {
+  ABSENT,
+  COUNT_SIZE,
+  KIND_BINARY,
+  KIND_LIST,
+  KIND_STRING,
+  KIND_STRUCT,
+  KIND_UNION,
+  NODE_DETAIL,
+  NODE_SIZE,
+  PRESENT,
+} from "../layout/nested";
+import { F32, F64, FLOATING, I128, SIGNED, WIDTH_MASK } from "../layout/storage";
+import { FAULT_MALFORMED, FAULT_OVERFLOW, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
+import { offsetsOf, validityOf, valuesOf } from "../lib/batch";
+import { isValid } from "../lib/bits";
 import { copyWithSlack } from "../lib/bytes";
 import { fitsFloat } from "../lib/floats";
 import { canonicalizeFloat } from "../lib/key-order";
@@ -29,6 +44,21 @@ function widenedWord(at: usize, from: u32, to: u32): u64 {
 function isRounded(at: usize, from: u32): bool {
   const word = extend(load<u64>(at), from);
   return (from & FLOATING) === 0 && !fitsFloat(<u64>word, from & SIGNED ? <i64>word >> 63 : 0);
+}
+
+/** The digits that a decimal's scale or a time's unit gains. */
+// @inline
+function addedDigits(from: usize, to: usize): u32 {
+  return load<u32>(to, NODE_DETAIL) - load<u32>(from, NODE_DETAIL);
+}
+
+/** Of an integer, a decimal or a time. False if it does not fit. */
+function rescale(added: usize, from: usize, to: usize, at: usize): bool {
+  let digits = addedDigits(from, to);
+  if (storageOf(to) === I128) return convertToDecimal128s(added, at, storageOf(from), 1, digits);
+  let factor: f64 = 1;
+  for (; digits > 0; digits--) factor *= 10;
+  return convertIntegers(added, storageOf(to), at, storageOf(from), 1, factor);
 }
 
 /** The value at `at` has the type `from`, and is added to the heap in the type `to`. Both are nodes of `tree`. */
@@ -63,14 +93,19 @@ function reshapeValue(
     append(state, left, COUNT_SIZE);
     for (at += COUNT_SIZE; left > 0; left--, at = skipElement(tree, firstChild(from), at))
       reshapeElement(state, tree, origins, isKey, row, firstChild(from), firstChild(to), at);
-  } else if (storage !== storageOf(from) || (storage & FLOATING) !== 0) {
+  } else if ((storage & FLOATING) !== 0) {
     const added = append(state, widenedWord(at, storageOf(from), storage), storage & WIDTH_MASK);
     if (storage === F64 && isRounded(at, storageOf(from))) markFault(state, row, FAULT_OVERFLOW);
-    if (added !== 0 && isKey && (storage & FLOATING) !== 0) canonicalizeFloat(added, storage & WIDTH_MASK);
+    if (added !== 0 && isKey) canonicalizeFloat(added, storage & WIDTH_MASK);
+  } else if (storage !== storageOf(from) || addedDigits(from, to) !== 0) {
+    const added = append(state, 0, storage & WIDTH_MASK);
+    if (added !== 0 && !rescale(added, from, to, at)) markFault(state, row, FAULT_OVERFLOW);
   } else {
     const bytes = skipElement(tree, from, at - 1) - at;
     const added = append(state, 0, bytes);
     if (added !== 0) copyWithSlack(added, at, bytes);
+    if (kind === KIND_STRING && kindOf(from) === KIND_BINARY && !isUtf8(at + COUNT_SIZE, bytes - COUNT_SIZE))
+      markFault(state, row, FAULT_MALFORMED);
   }
 }
 
@@ -121,7 +156,7 @@ function reshapeMembers(
 /**
  * The root of `tree` has two members: the type of the values, and that of the results. For each node of the
  * second, `origins` has the offset of its counterpart in the first, or 0. In a key, equal floats get equal bits.
- * A row in which an integer is rounded to a float is marked.
+ * A row is marked if a value does not fit, or an integer is rounded to a float.
  */
 export function reshapeNested(
   state: usize,
@@ -148,5 +183,28 @@ export function reshapeNested(
         spanStart(from, row),
       );
     setSpan(to, row, start, load<u32>(state, STATE_HEAP_NEXT) - start);
+  }
+}
+
+/** The same for some rows of a batch's column, which become `offsets` into the heap. Any fault marks row 0. */
+export function reshapeColumn(
+  state: usize,
+  offsets: usize,
+  batch: usize,
+  column: u32,
+  start: u32,
+  rows: u32,
+  tree: usize,
+  origins: usize,
+): void {
+  const first = load<u32>(state, STATE_HEAP_NEXT);
+  const to = memberOf(tree, tree, 1);
+  store<u32>(offsets, 0);
+  for (let row = start; row < start + rows && load<u32>(state, STATE_HEAP_IS_FULL) === 0; row++) {
+    const at = valuesOf(batch, column) + load<u32>(offsetsOf(batch, column) + 4 * row);
+    if (isValid(validityOf(batch, column), row))
+      reshapeValue(state, tree, origins, false, 0, firstChild(tree), to, at);
+    offsets += 4;
+    store<u32>(offsets, load<u32>(state, STATE_HEAP_NEXT) - first);
   }
 }

@@ -1,5 +1,4 @@
-import { unreadableFile } from "../../errors/unreadable-file.ts";
-import { openRegularFile } from "../../formats/input-file.ts";
+import { InputFile } from "../../formats/input-file.ts";
 import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
 import {
@@ -17,6 +16,7 @@ import type { TaskScope } from "../../runtime/task-scope.ts";
 import { asInputError } from "./arrow/errors.ts";
 import { FileReader } from "./arrow/file-reader.ts";
 import { arrowSource } from "./arrow/scan.ts";
+import { heldToVersion } from "./one-version.ts";
 import type { Source, SourceMemo, SourceOpener } from "./source.ts";
 
 interface FileStart {
@@ -24,16 +24,6 @@ interface FileStart {
   readonly index: FileIndex | undefined;
   /** The place of the first batch. */
   readonly place: number;
-}
-
-async function openFile(scope: TaskScope, path: string): Promise<{ descriptor: number; size: number }> {
-  try {
-    const handle = await openRegularFile(path);
-    scope.defer(() => handle.close());
-    return { descriptor: handle.fd, size: (await handle.stat()).size };
-  } catch (cause) {
-    throw unreadableFile(path, cause);
-  }
 }
 
 function readStart(descriptor: number, size: number): FileStart {
@@ -63,10 +53,9 @@ function readStart(descriptor: number, size: number): FileStart {
 }
 
 async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Promise<Source> {
-  const { descriptor, size, schema, index, place } = await scope.track(async () => {
-    const opened = await openFile(scope, path);
-    return { ...opened, ...readStart(opened.descriptor, opened.size) };
-  });
+  const input = await InputFile.open(scope, path);
+  const [descriptor, size] = [input.handle.fd, input.size];
+  const { schema, index, place } = await scope.track(async () => readStart(descriptor, size));
   let reader: FileReader | undefined;
   const source = arrowSource({
     label: path,
@@ -82,7 +71,11 @@ async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Pro
       return reader.batches({ place, row: 0 });
     },
   });
-  return { ...source, metadata: schema.metadata };
+  return {
+    ...source,
+    metadata: schema.metadata,
+    scan: async (request) => heldToVersion(input, await source.scan(request)),
+  };
 }
 
 /** A file in the IPC file format or the IPC stream format, whichever its first bytes say. */

@@ -1,13 +1,13 @@
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { remedyForInput } from "../../errors/system-limits.ts";
-import { openRegularFile } from "../../formats/input-file.ts";
+import { InputFile } from "../../formats/input-file.ts";
 import { unreadable } from "../../formats/parquet/file.ts";
 import { parseFooter } from "../../formats/parquet/footer.ts";
 import { readFooter } from "../../formats/parquet/stored-footer.ts";
-import { INT96_TO_NANOSECONDS } from "../../kernels/layout/parquet-conversions.ts";
 import { total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { heldToVersion } from "./one-version.ts";
 import { Int96Units } from "./parquet/int96-units.ts";
 import { partsOf } from "./parquet/parts.ts";
 import { type OpenFile, planScan, type ScanPlan } from "./parquet/plan.ts";
@@ -15,13 +15,13 @@ import { readingOf } from "./parquet/reading.ts";
 import { spreadOfColumn } from "./parquet/spreads.ts";
 import type { Scan, ScanRequest, SourceOpener } from "./source.ts";
 
-async function openFile(scope: TaskScope, path: string, int96Units: Int96Units): Promise<OpenFile> {
+async function openFile(scope: TaskScope, input: InputFile, int96Units: Int96Units): Promise<OpenFile> {
+  const { path, handle } = input;
   try {
-    const handle = await openRegularFile(path);
-    scope.defer(() => handle.close());
     return {
+      input,
       file: { path, descriptor: handle.fd },
-      footer: await parseFooter(await readFooter(path, handle), int96Units.unitOf, scope.signal),
+      footer: await parseFooter(await readFooter(input), int96Units.unitOf, scope.signal),
       int96Units,
     };
   } catch (cause) {
@@ -31,16 +31,16 @@ async function openFile(scope: TaskScope, path: string, int96Units: Int96Units):
 }
 
 function scanOf(plan: ScanPlan): Scan {
-  return {
+  return heldToVersion(plan.input, {
     name: "Scan",
     detail: plan.file.path,
     schema: plan.schema,
     inputs: [],
     estimatedBytes: plan.estimatedBytes,
     estimatedRows: total(plan.groups, ({ rows }) => rows),
-    isTentative: plan.formats.some(({ conversion }) => conversion === INT96_TO_NANOSECONDS),
+    isTentative: plan.formats.some((format) => plan.int96Units.mayChange(format)),
     ...readingOf(plan),
-  };
+  });
 }
 
 async function wholeScan(scope: TaskScope, opened: OpenFile, request: ScanRequest): Promise<Scan> {
@@ -57,7 +57,8 @@ export function parquetSource(path: string): SourceOpener {
   return {
     label: path,
     async open(scope, memo) {
-      const opened = await scope.track(() => openFile(scope, path, new Int96Units(path, memo)));
+      const input = await InputFile.open(scope, path);
+      const opened = await scope.track(() => openFile(scope, input, new Int96Units(path, memo)));
       return {
         columns: opened.footer.columns.map((column) =>
           "type" in column ? { name: column.name, type: column.type } : column,

@@ -74,6 +74,11 @@ export interface SourceMemo {
   learned?: unknown;
   /** Set with `ReadAgain` if no column is in doubt any more, for the rows that were requested. */
   isConfirmed?: boolean;
+  /**
+   * Set by a source that chooses the unit of some timestamps. From its next opening on, it reads them as
+   * microseconds where that is exact. False if it does so already.
+   */
+  preferMicroseconds?: () => boolean;
 }
 
 /**

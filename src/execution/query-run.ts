@@ -11,6 +11,7 @@ import { preorder } from "../plan/recursion.ts";
 import { SourceHistories } from "../plan/source-history.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
+import { mayOverflowNanoseconds } from "./nanoseconds.ts";
 import { closeOneShots } from "./one-shots.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
@@ -100,6 +101,10 @@ export class QueryRun {
       try {
         const plan = await execution.unlessStopped(planner.plan(this.node).catch(planToDecide));
         if (attempt === 1) this.progress.report();
+        if ("root" in plan && (await execution.unlessStopped(this.#widensRange(planner)))) {
+          await execution.stop(ONLY_INSPECTED);
+          continue;
+        }
         doubts = plan.doubts;
         const due = "root" in plan ? this.#mustConfirm(doubts, purpose, planner) : doubts;
         if ("root" in plan && due.length === 0) {
@@ -143,6 +148,13 @@ export class QueryRun {
     } finally {
       await execution.stop(reason);
     }
+  }
+
+  /** Decided before any row is read, since a stream could not start again once a value had overflowed. */
+  async #widensRange(planner: Planner): Promise<boolean> {
+    const choices = this.#histories.all.flatMap(({ memo }) => memo.preferMicroseconds ?? []);
+    if (choices.length === 0 || !(await mayOverflowNanoseconds(planner, this.node))) return false;
+    return choices.map((prefer) => prefer()).includes(true);
   }
 
   #mustConfirm(doubts: readonly Doubt[], purpose: Purpose, { sources }: Planner): readonly Doubt[] {

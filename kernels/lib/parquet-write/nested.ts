@@ -1,7 +1,13 @@
 // Shreds a nested value into the sinks of its leaves. `repetition` is the level that its first leaf values
 // get, `definition` counts the levels known to be there, and `depth` the lists and maps that it lies in.
 import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, NODE_SIZE } from "../../layout/nested";
-import { FAULT_NULL_KEY, SINK_FAULT, SINK_SIZE } from "../../layout/parquet-write";
+import {
+  FAULT_NULL_IN_VARIANT,
+  FAULT_NULL_KEY,
+  SINK_FAULT,
+  SINK_IS_REQUIRED,
+  SINK_SIZE,
+} from "../../layout/parquet-write";
 import { WIDTH_MASK } from "../../layout/storage";
 import { firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
 import { addLevels, addValue } from "./sink";
@@ -28,7 +34,11 @@ function shredElement(
   definition: u32,
   depth: u32,
 ): usize {
-  if (load<u8>(at) !== ABSENT) return shredValue(node, sink, at + 1, repetition, definition + 1, depth);
+  const required = load<u32>(sink, SINK_IS_REQUIRED);
+  if (load<u8>(at) !== ABSENT)
+    return shredValue(node, sink, at + 1, repetition, definition + 1 - required, depth);
+  // A required group is written as one of nulls, which means the same in a variant.
+  if (required !== 0 && kindOf(node) < <u32>KIND_LIST) store<u32>(sink, FAULT_NULL_IN_VARIANT, SINK_FAULT);
   shredNothing(node, sink, repetition, definition);
   return at + 1;
 }

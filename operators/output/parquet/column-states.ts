@@ -2,7 +2,7 @@ import { nodesOf, storeTypeTree, typeTreeBytes } from "../../../columns/type-tre
 import { isNested, type Member, type Schema } from "../../../columns/types.ts";
 import type { ColumnState } from "../../../formats/parquet-write/encode-jobs.ts";
 import type { FileSchema } from "../../../formats/parquet-write/schema.ts";
-import { BOUNDS_SIZE, SINK_SIZE } from "../../../kernels/layout/parquet-write.ts";
+import { BOUNDS_SIZE, SINK_IS_REQUIRED, SINK_SIZE } from "../../../kernels/layout/parquet-write.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 
@@ -29,6 +29,8 @@ export function storeColumnStates(
     const tree = bounds + nodes.length * BOUNDS_SIZE;
     next += stateBytes(column);
     storeTypeTree(machine, column, tree);
+    for (const [node, isRequired] of file.required[index].entries())
+      machine.setU32(sinks + node * SINK_SIZE + SINK_IS_REQUIRED, Number(isRequired));
     const leafNodes = [...nodes.keys()].filter((node) => !isNested(nodes[node].type));
     const leaves = file.leaves[index].map(({ format, repetition, definition }, leaf) => ({
       ...format,

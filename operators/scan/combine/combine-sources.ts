@@ -1,7 +1,6 @@
 import type { Batch } from "../../../columns/batch.ts";
-import type { Schema } from "../../../columns/types.ts";
-import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { columnsIn } from "../../../functions/expression.ts";
+import { matchInAnyCase } from "../../../columns/column-names.ts";
+import { columnsIn, type Expression, referenceTo, rewrite } from "../../../functions/expression.ts";
 import { blockSize, KiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
@@ -12,6 +11,7 @@ import {
   type Scan,
   type ScanRequest,
   type Source,
+  type SourceColumn,
   type SourceMemo,
   type SourceOpener,
 } from "../source.ts";
@@ -44,14 +44,27 @@ async function* visitEach(
   }
 }
 
-function scanOf({ label, source }: Visit, wanted: Schema, request: ScanRequest): Promise<Scan> {
-  const indexes = new Map(source.columns.map(({ name }, index) => [name, index]));
-  const columns = wanted.flatMap(({ name }) => indexes.get(name) ?? []);
-  if (columns.some((column) => "unsupported" in source.columns[column])) {
-    throw new SpillwayError("INVALID_INPUT", `Cannot read ${label}: it changed while it was read.`);
-  }
-  // Each source would have codes of its own.
-  return source.scan({ ...request, columns, allowCodes: false });
+/** One source's scan of those of the wanted columns that it has, under the names that they have among all. */
+async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: ScanRequest): Promise<Scan> {
+  const places = matchInAnyCase(all, source.columns);
+  const present = request.columns.filter((column) => places[column] >= 0);
+  const ownNames = new Map(present.map((column) => [all[column].name, source.columns[places[column]].name]));
+  const respell = (part: Expression): Expression =>
+    part.kind === "column"
+      ? referenceTo({ name: ownNames.get(part.column.name) ?? part.column.name, type: part.type })
+      : part;
+  const scan = await source.scan({
+    ...request,
+    columns: present.map((column) => places[column]),
+    conditions: request.conditions?.map((condition) => rewrite(condition, respell)),
+    // Each source would have codes of its own.
+    allowCodes: false,
+  });
+  return {
+    ...scan,
+    schema: scan.schema.map(({ type }, index) => ({ name: all[present[index]].name, type })),
+    spreadOf: (name) => scan.spreadOf?.(ownNames.get(name) ?? name),
+  };
 }
 
 function addKnown(a: number | undefined, b: number | undefined): number | undefined {
@@ -63,10 +76,11 @@ async function combinedScan(
   {
     scope,
     detail,
-    wanted,
+    columns,
     request,
-  }: { scope: TaskScope; detail: string; wanted: Schema; request: ScanRequest },
+  }: { scope: TaskScope; detail: string; columns: readonly SourceColumn[]; request: ScanRequest },
 ): Promise<Scan> {
+  const wanted = readableFields(columns, request.columns);
   let estimatedBytes: number | undefined = 0;
   let estimatedRows: number | undefined = 0;
   const rowGroups = { all: 0, skipped: 0 };
@@ -77,7 +91,7 @@ async function combinedScan(
   let isTentative = false;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
   for await (const visit of visits(scope)) {
-    const scan = await scanOf(visit, wanted, request);
+    const scan = await scanOf(visit, columns, request);
     estimatedBytes = addKnown(estimatedBytes, scan.estimatedBytes);
     estimatedRows = addKnown(estimatedRows, scan.estimatedRows);
     sources.all++;
@@ -95,7 +109,7 @@ async function combinedScan(
   async function* run(context: OperatorContext): AsyncGenerator<Batch> {
     let { rowLimit } = request;
     for await (const visit of visits(context.scope)) {
-      const scan = await scanOf(visit, wanted, { ...request, rowLimit });
+      const scan = await scanOf(visit, columns, { ...request, rowLimit });
       sources.current = scan;
       const batches = scan.run({ ...context, scope: visit.scope }, []);
       const conforming = { label: visit.label, found: scan.schema, wanted, rowLimit };
@@ -139,16 +153,17 @@ export function combineSources(openers: readonly SourceOpener[], types: GivenTyp
         openers.length === 1 ? [{ label, source: await first.open(scope, memo), scope }] : undefined;
       const visits = (parent: TaskScope): AsyncIterable<Visit> | Iterable<Visit> =>
         lone ?? visitEach(openers, parent, memo);
-      const combined = new CombinedColumns(types);
-      for await (const visit of visits(scope)) combined.add(visit.label, visit.source.columns);
-      const columns = combined.finish();
+      const combine = async (): Promise<SourceColumn[]> => {
+        const combined = new CombinedColumns();
+        for await (const visit of visits(scope)) combined.add(visit.label, visit.source.columns);
+        const changesUnits = !lone && combined.mayOverflowNanoseconds && memo.preferMicroseconds?.();
+        return changesUnits ? combine() : combined.finish(types);
+      };
+      const columns = await combine();
       return {
         columns,
         metadata: lone?.[0].source.metadata,
-        scan(request) {
-          const wanted = readableFields(columns, request.columns);
-          return combinedScan(visits, { scope, detail: label, wanted, request });
-        },
+        scan: (request) => combinedScan(visits, { scope, detail: label, columns, request }),
       };
     },
   };

@@ -4,6 +4,7 @@ import { type Field, isNested, type Schema } from "../../../columns/types.ts";
 import { valueRangeOf } from "../../../columns/value-range.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
+import type { InputFile } from "../../../formats/input-file.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import { Codec } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
@@ -26,6 +27,8 @@ const GUESSED_ENTRY_BYTES = 16;
 const LENGTH_BYTES = 4;
 
 export interface OpenFile {
+  readonly input: InputFile;
+  /** The same, as jobs know it. */
   readonly file: ParquetFile;
   readonly footer: Footer;
   readonly int96Units: Int96Units;
@@ -122,7 +125,7 @@ function formatOf(field: Field, { path, type, layout, highest }: StoredLeaf): Le
 
 export async function planScan(
   scope: TaskScope,
-  { file, footer, int96Units }: OpenFile,
+  { input, file, footer, int96Units }: OpenFile,
   request: ScanRequest,
 ): Promise<ScanPlan> {
   const matching = await matchingGroups(footer, request, scope.signal);
@@ -162,6 +165,7 @@ export async function planScan(
   const estimatedBytes = Math.ceil(total(groups, ({ rows }) => rows) * rowBytes);
   const skippedGroups = footer.groupRows.length - matching.length;
   return {
+    input,
     file,
     int96Units,
     schema,

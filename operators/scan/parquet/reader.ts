@@ -166,8 +166,7 @@ export class ParquetReader {
       try {
         const result = await group.decode(scope, this.#plan, lane, shape, blocks);
         this.#shaper.learn(result);
-        if (result.beyondNanoseconds !== undefined)
-          throw this.#plan.int96Units.widen(result.beyondNanoseconds);
+        if (result.int96Misfit) throw this.#plan.int96Units.misfit(result.int96Misfit);
         if (result.shortage) {
           this.#sizes.grow(result.shortage);
           this.#isOutgrown = true;

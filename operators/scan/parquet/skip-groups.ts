@@ -43,6 +43,7 @@ function scaleOf(type: DataType): number | undefined {
 function convert(bound: Bound | undefined, from: DataType, to: DataType): Bound | undefined {
   if (isDeepStrictEqual(from, to) || (from.kind === "float" && to.kind === "float" && to.bits === 64))
     return bound;
+  if (bound instanceof Uint8Array) return to.kind === from.kind ? bound : undefined;
   if (typeof bound !== "bigint") return undefined;
   if (from.kind === "int" && to.kind === "float" && to.bits === 64)
     return Number.isSafeInteger(Number(bound)) ? Number(bound) : undefined;

@@ -26,7 +26,7 @@ const current = (least, greatest) => ({ field_6: least, field_5: greatest });
 const deprecated = (least, greatest) => ({ field_2: least, field_1: greatest });
 
 function read(element, stored, provenance = BY_TYPE) {
-  const described = describeLeaf(named(SCHEMA_ELEMENT, element), "ns");
+  const described = describeLeaf(named(SCHEMA_ELEMENT, element), () => "ns");
   const leaf = { ...(described as object), highest: { definition: 1, repetition: 0 } };
   return readStatistics(stored, 10, leaf as never, provenance);
 }
