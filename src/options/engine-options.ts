@@ -1,14 +1,13 @@
-import { availableParallelism, totalmem } from "node:os";
 import { LARGEST_LIMIT } from "../../memory/shared-memory.ts";
-import { MiB } from "../../memory/sizes.ts";
 import type { SpillCompression, SpillSettings } from "../../spill/spill-space.ts";
 import { type ByteSize, toBytes } from "./byte-size.ts";
 import { checkChoice, checkCount, checkOptions, toPath } from "./check.ts";
+import { defaultLimit, defaultThreads } from "./engine-defaults.ts";
 
 export interface EngineOptions {
-  /** Shared by the engine's queries. By default a quarter of the container's or machine's memory. */
+  /** Shared by the engine's queries. By default a quarter of the container's or machine's memory, or less in a small one. */
   readonly memoryLimit?: ByteSize;
-  /** Worker threads; 0 runs everything on the calling thread. By default the cores available. */
+  /** Worker threads; 0 runs everything on the calling thread. By default the cores, as far as memory allows. */
   readonly threads?: number;
   readonly spill?: {
     /** By default the system's temporary folder. */
@@ -28,17 +27,6 @@ export interface EngineSettings {
   readonly spill: SpillSettings;
 }
 
-/** Each thread works on a chunk of its own, so more threads than this allows would only shorten the runs. */
-const LIMIT_PER_THREAD = 8 * MiB;
-
-function defaultLimit(): number {
-  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4);
-}
-
-function defaultThreads(memoryLimit: number): number {
-  return Math.min(availableParallelism(), Math.ceil(memoryLimit / LIMIT_PER_THREAD));
-}
-
 function spillSettings(options: NonNullable<EngineOptions["spill"]>): SpillSettings {
   checkOptions("spill", options, ["directory", "compression", "limit", "validate"]);
   const { directory, compression = "auto", limit = Infinity, validate = false } = options;
@@ -54,11 +42,11 @@ function spillSettings(options: NonNullable<EngineOptions["spill"]>): SpillSetti
 
 export function engineSettings(options: EngineOptions): EngineSettings {
   checkOptions("Engine", options, ["memoryLimit", "threads", "spill"]);
+  if (options.threads !== undefined) checkCount("threads", options.threads);
   const memoryLimit = Math.min(
-    toBytes("memoryLimit", options.memoryLimit ?? defaultLimit(), 1),
+    toBytes("memoryLimit", options.memoryLimit ?? defaultLimit(options.threads ?? 0), 1),
     LARGEST_LIMIT,
   );
   const { threads = defaultThreads(memoryLimit), spill = {} } = options;
-  checkCount("threads", threads);
   return { memoryLimit, threads, spill: spillSettings(spill) };
 }
