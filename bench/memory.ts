@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { LINEITEM } from "./data/lineitem.ts";
 import { ORDERS } from "./data/orders.ts";
 import { tableFile } from "./data/table-file.ts";
-import type { MemoryFigures, Use } from "./memory/trial.ts";
+import type { MemoryFigures, MemoryTrial, Use } from "./memory/trial.ts";
 import { askChild } from "./support/child.ts";
 import { oneOf, runCommand } from "./support/command.ts";
 import { markdownTable } from "./support/markdown.ts";
@@ -11,8 +11,8 @@ import { formatMib, MIB } from "./support/units.ts";
 
 const USAGE = `Usage: node build/bench/memory.js [terms] [containers]
 
-Prints what adds to RSS beside the pool, and the peak RSS under the settings that docs/memory.md gives for
-containers. Fails if one of those is above its container's size.`;
+Prints what adds to RSS beside the pool, and the peak RSS under the defaults for containers of
+several sizes. Fails if one of those is above its container's size.`;
 
 const TERMS_LIMIT_MIB = 32;
 const TERMS: [label: string, use: Use, threads: number][] = [
@@ -29,10 +29,7 @@ const TERMS: [label: string, use: Use, threads: number][] = [
   ["2 workers, from objects", "objects", 2],
 ];
 
-const CONTAINERS = [
-  { sizeMib: 128, limitMib: 24, threads: 0, flags: ["--max-semi-space-size=2"] },
-  { sizeMib: 256, limitMib: 96, threads: 2, flags: [] },
-];
+const CONTAINERS_MIB = [128, 256];
 const IN_CONTAINERS: [label: string, use: Use][] = [
   ["sort all columns into Parquet", "sortToFile"],
   ["distinct comments and parts", "group"],
@@ -41,22 +38,18 @@ const IN_CONTAINERS: [label: string, use: Use][] = [
   ["the sort, to `batches()`", "batches"],
 ];
 
-async function measure(
-  use: Use,
-  limitMib: number,
-  threads: number,
-  flags: string[] = [],
-): Promise<MemoryFigures> {
+async function measure(use: Use, setting: MemoryTrial["setting"]): Promise<MemoryFigures> {
   const files = { lineitem: await tableFile(LINEITEM, 1), orders: await tableFile(ORDERS, 1) };
-  return withTemporaryFolder((folder) =>
-    askChild("trial-memory", { use, limitBytes: limitMib * MIB, threads, folder, ...files }, flags),
-  );
+  return withTemporaryFolder((folder) => askChild("trial-memory", { use, setting, folder, ...files }));
 }
 
 async function printTerms(): Promise<boolean> {
   const lines: string[][] = [];
   for (const [label, use, threads] of TERMS) {
-    const { peakRssBytes, peakMemoryBytes } = await measure(use, TERMS_LIMIT_MIB, threads);
+    const { peakRssBytes, peakMemoryBytes } = await measure(use, {
+      memoryLimit: TERMS_LIMIT_MIB * MIB,
+      threads,
+    });
     lines.push([label, formatMib(peakRssBytes), formatMib(peakRssBytes - peakMemoryBytes)]);
   }
   console.log(`${markdownTable(["process", "peak RSS", "less the pool's peak"], lines)}\n`);
@@ -66,14 +59,14 @@ async function printTerms(): Promise<boolean> {
 async function printContainers(): Promise<boolean> {
   const lines: string[][] = [];
   let allFit = true;
-  for (const { sizeMib, limitMib, threads, flags } of CONTAINERS) {
+  for (const sizeMib of CONTAINERS_MIB) {
     for (const [label, use] of IN_CONTAINERS) {
-      const { peakRssBytes, peakDiskBytes } = await measure(use, limitMib, threads, flags);
+      const { peakRssBytes, peakDiskBytes } = await measure(use, { containerBytes: sizeMib * MIB });
       allFit &&= peakRssBytes <= sizeMib * MIB;
       lines.push([label, `${sizeMib} MiB`, formatMib(peakRssBytes), formatMib(peakDiskBytes)]);
     }
   }
-  console.log(`${markdownTable(["query", "settings for", "peak RSS", "peak disk"], lines)}\n`);
+  console.log(`${markdownTable(["query", "container", "peak RSS", "peak disk"], lines)}\n`);
   return allFit;
 }
 

@@ -50,10 +50,12 @@ const USES: Record<Exclude<Use, "nothing">, (engine: Engine, trial: MemoryTrial)
 };
 
 await answerParent(async (trial: MemoryTrial): Promise<MemoryFigures> => {
-  const { use, limitBytes, threads, folder } = trial;
+  const { use, setting, folder } = trial;
   if (use === "nothing") return { peakMemoryBytes: 0, peakRssBytes: peakRssBytes(), peakDiskBytes: 0 };
   const spill = { directory: folder, compression: use === "zstd" ? use : "auto" } as const;
-  const engine = new (await import("spillway")).Engine({ memoryLimit: limitBytes, threads, spill });
+  const options = "containerBytes" in setting ? {} : setting;
+  if ("containerBytes" in setting) process.constrainedMemory = () => setting.containerBytes;
+  const engine = new (await import("spillway")).Engine({ ...options, spill });
   let peakDiskBytes = 0;
   setInterval(() => {
     peakDiskBytes = Math.max(peakDiskBytes, engine.stats().spillBytesOnDisk);

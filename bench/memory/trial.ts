@@ -14,8 +14,8 @@ export type Use =
 /** One run: what the benchmark hands to a child process. */
 export interface MemoryTrial {
   use: Use;
-  limitBytes: number;
-  threads: number;
+  /** The engine's options, or the size of the container that its defaults are to follow. */
+  setting: { memoryLimit: number; threads: number } | { containerBytes: number };
   lineitem: string;
   orders: string;
   folder: string;
