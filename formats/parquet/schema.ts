@@ -108,11 +108,9 @@ class ColumnReader {
       if (isMap && (fields === 1 || fields === 2)) return this.#map(repeated, inside(place, repeated));
     }
     const members = children.map((child) => this.field(child, inside(deeper(place), child)));
+    const fields = members.map(({ type }, index) => ({ name: children[index].name, type }));
     return {
-      type: {
-        kind: "struct",
-        members: members.map(({ type }, index) => ({ name: children[index].name, type })),
-      },
+      type: { kind: "struct", members: fields },
       part: partAt(place, STRUCT_PART, members),
     };
   }
@@ -120,7 +118,7 @@ class ColumnReader {
   #leaf({ element, chunk }: Node, place: Place): Value {
     const { path, definition, repetition } = place;
     if (element.physicalType === undefined) throw new Unsupported("it has a struct without fields");
-    const leaf = describeLeaf(element, this.#advice.int96Unit(path));
+    const leaf = describeLeaf(element, () => this.#advice.int96Unit(path));
     if (typeof leaf === "string") throw new Unsupported(leaf);
     const type = withHint(leaf.type, this.#advice.arrowHints[chunk]);
     this.leaves.push({ ...leaf, type, path, highest: { definition, repetition }, chunk });
