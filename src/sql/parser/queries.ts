@@ -1,0 +1,276 @@
+// Queries: WITH, set operations, SELECT and its clauses, ORDER BY and LIMIT.
+import { window } from "./calls.ts";
+import { type Cursor, isNameOrString } from "./cursor.ts";
+import {
+  bracketedList,
+  hasMore,
+  inBrackets,
+  list,
+  listedName,
+  NONE,
+  nested,
+  type Parsing,
+} from "./descent.ts";
+import { aliased, expression, expressions } from "./expressions.ts";
+import { words } from "./keywords.ts";
+import { bareStar, isRow, number } from "./nodes.ts";
+import { pivotStatement, unpivotStatement } from "./pivots.ts";
+import { fromList, sample, storedTable } from "./tables.ts";
+import type { Grouping, NamedQuery, OrderKey, Query, QueryBody, Select, SetStep, Syntax } from "./tree.ts";
+
+/** With those that only DuckDB takes for a query, so that they are refused by name. */
+const FIRST_WORDS = words(
+  "select from with table pivot pivot_wider unpivot pivot_longer describe show summarize",
+);
+const LATER_WORDS = words("union except intersect order limit offset fetch");
+/** Those that can stand inside a statement. At its start, any word is taken for the name of one. */
+const OTHER_STATEMENTS = words("insert update delete merge describe show summarize");
+
+export function beginsQuery(cursor: Cursor, distance = 0): boolean {
+  const { word } = cursor.peek(distance);
+  return FIRST_WORDS.has(word) || (word === "values" && cursor.peek(distance + 1).word === "(");
+}
+
+/** Whether what comes next can only follow a query. */
+export function continuesQuery(cursor: Cursor): boolean {
+  return LATER_WORDS.has(cursor.token.word);
+}
+
+export function refuseStatement(cursor: Cursor): never {
+  return cursor.refuse(cursor.written().toUpperCase(), "Spillway runs only SELECT.");
+}
+
+export function queryOf(body: QueryBody): Query {
+  return { at: body.at, body, order: NONE };
+}
+
+/** What is inside a subquery's brackets. `first` is its first part, if that has been read. */
+export function subquery(cursor: Cursor, first?: Query): Parsing<Query> {
+  return nested(innerQuery(cursor, first, first ? cursor.height : 0));
+}
+
+function* innerQuery(cursor: Cursor, first: Query | undefined, firstHeight: number): Parsing<Query> {
+  cursor.height = firstHeight;
+  const inner = yield* query(cursor, first);
+  cursor.addLevel(inner.at);
+  return inner;
+}
+
+export function* query(cursor: Cursor, first?: Query): Parsing<Query> {
+  const at = first?.at ?? cursor.at;
+  const named = first ? undefined : yield* withClause(cursor);
+  const inner = yield* unions(cursor, first ?? (yield* simpleQuery(cursor)));
+  const order = yield* orderBy(cursor);
+  const bounds = yield* limitAndOffset(cursor);
+  if (cursor.sees("for", "update") || cursor.sees("for", "share"))
+    cursor.refuse(`FOR ${cursor.peek().word.toUpperCase()}`);
+  if (!named && order.length === 0 && !bounds.limit && !bounds.offset) return inner;
+  const hasOwn = inner.with || inner.order.length > 0 || inner.limit || inner.offset;
+  const body: QueryBody = hasOwn ? { kind: "nested", query: inner, at: inner.at } : inner.body;
+  return { at, with: named, body, order, ...bounds };
+}
+
+function* withClause(cursor: Cursor): Parsing<Query["with"]> {
+  if (!cursor.sees("with")) return undefined;
+  const { start } = cursor.advance();
+  // A query may be named `recursive`.
+  const isRecursive = cursor.sees("recursive") && isNameOrString(cursor.peek());
+  const at = isRecursive ? cursor.advance().start : start;
+  return { at, isRecursive, queries: yield* list(cursor, namedQuery) };
+}
+
+function* namedQuery(cursor: Cursor): Parsing<NamedQuery> {
+  const name = cursor.name(isNameOrString);
+  const columnAliases = cursor.sees("(") ? yield* bracketedList(cursor, listedName) : NONE;
+  if (cursor.sees("using", "key")) cursor.refuse("USING KEY");
+  cursor.expect("as");
+  if (!cursor.takeClause("not", "materialized")) cursor.take("materialized");
+  return { name, columnAliases, query: yield* inBrackets(cursor, subquery) };
+}
+
+function* unions(cursor: Cursor, first: Query): Parsing<Query> {
+  const left = yield* intersections(cursor, first);
+  const steps: SetStep[] = [];
+  for (let step = setOperator(cursor, "union", "except"); step; step = setOperator(cursor, "union", "except"))
+    steps.push({ ...step, query: yield* intersections(cursor, yield* simpleQuery(cursor)) });
+  return combined(left, steps);
+}
+
+function* intersections(cursor: Cursor, first: Query): Parsing<Query> {
+  const steps: SetStep[] = [];
+  for (let step = setOperator(cursor, "intersect"); step; step = setOperator(cursor, "intersect"))
+    steps.push({ ...step, query: yield* simpleQuery(cursor) });
+  return combined(first, steps);
+}
+
+function setOperator(
+  cursor: Cursor,
+  ...operators: SetStep["operator"][]
+): Omit<SetStep, "query"> | undefined {
+  const { at } = cursor;
+  const operator = cursor.takeOneOf(...operators);
+  if (operator === undefined) return undefined;
+  const all = cursor.takeOneOf("all", "distinct") === "all";
+  if (operator !== "union" && cursor.sees("by", "name")) cursor.refuse(`${operator.toUpperCase()} BY NAME`);
+  return { at, operator, all, byName: cursor.takeClause("by", "name") };
+}
+
+function combined(first: Query, steps: readonly SetStep[]): Query {
+  return steps.length === 0 ? first : queryOf({ kind: "set operation", first, steps, at: first.at });
+}
+
+/** One side of a set operation. */
+function* simpleQuery(cursor: Cursor): Parsing<Query> {
+  yield;
+  switch (cursor.token.word) {
+    case "(":
+      return yield* inBrackets(cursor, subquery);
+    case "select":
+    case "from":
+      return queryOf(yield* select(cursor));
+    case "values":
+      return queryOf(yield* values(cursor));
+    case "table":
+      return queryOf(wholeTable(cursor));
+    case "pivot":
+    case "pivot_wider":
+      return queryOf(yield* pivotStatement(cursor));
+    case "unpivot":
+    case "pivot_longer":
+      return queryOf(yield* unpivotStatement(cursor));
+    default:
+      return OTHER_STATEMENTS.has(cursor.token.word) ? refuseStatement(cursor) : cursor.fail();
+  }
+}
+
+export function* values(cursor: Cursor): Parsing<QueryBody> {
+  const at = cursor.advance().start;
+  const rows: Syntax[][] = [];
+  // In FROM, a comma may lead to the next table instead.
+  do rows.push(yield* inBrackets(cursor, expressions));
+  while (cursor.sees(",") && !isNameOrString(cursor.peek()) && hasMore(cursor));
+  return { kind: "values", rows, at };
+}
+
+function wholeTable(cursor: Cursor): Select {
+  const at = cursor.advance().start;
+  const items = [{ expression: bareStar(cursor, at) }];
+  return { kind: "select", distinct: false, items, from: storedTable(cursor), windows: NONE, at };
+}
+
+function* select(cursor: Cursor): Parsing<Select> {
+  const { at } = cursor;
+  let from: Select["from"];
+  let distinct: Select["distinct"] = false;
+  let items: Select["items"] = NONE;
+  if (cursor.take("from")) {
+    items = [{ expression: bareStar(cursor, at) }];
+    from = yield* fromList(cursor);
+  }
+  if (cursor.take("select")) {
+    if (cursor.take("distinct", "on")) distinct = yield* inBrackets(cursor, expressions);
+    else distinct = cursor.takeOneOf("distinct", "all") === "distinct";
+    items = yield* list(cursor, aliased);
+    if (cursor.take("into")) cursor.refuse("SELECT INTO");
+    if (!from && cursor.take("from")) from = yield* fromList(cursor);
+  }
+  return {
+    kind: "select",
+    at,
+    distinct,
+    items,
+    from,
+    where: cursor.take("where") ? yield* expression(cursor) : undefined,
+    groups: cursor.takeClause("group", "by") ? yield* groups(cursor) : undefined,
+    having: cursor.take("having") ? yield* expression(cursor) : undefined,
+    windows: cursor.take("window") ? yield* list(cursor, namedWindow) : NONE,
+    qualify: cursor.take("qualify") ? yield* expression(cursor) : undefined,
+    sample: usingSample(cursor),
+  };
+}
+
+function usingSample(cursor: Cursor): Select["sample"] {
+  const { at } = cursor;
+  return cursor.takeClause("using", "sample") ? sample(cursor, at) : undefined;
+}
+
+function* namedWindow(cursor: Cursor): Parsing<Select["windows"][number]> {
+  const name = yield* listedName(cursor);
+  cursor.expect("as");
+  return { name, window: yield* window(cursor) };
+}
+
+function* groups(cursor: Cursor): Parsing<Select["groups"]> {
+  return cursor.take("all") ? "all" : yield* list(cursor, () => nested(grouping(cursor)));
+}
+
+function* grouping(cursor: Cursor): Parsing<Grouping> {
+  const { at } = cursor;
+  if (cursor.take("grouping", "sets")) {
+    const items = yield* bracketedList(cursor, () => nested(grouping(cursor)));
+    cursor.addLevel(at);
+    return { kind: "grouping sets", items, at };
+  }
+  const kind = cursor.peek().word === "(" ? cursor.takeOneOf("rollup", "cube") : undefined;
+  if (kind) return { kind, items: (yield* inBrackets(cursor, expressions)).map(groupingOf), at };
+  return groupingOf(yield* expression(cursor));
+}
+
+function groupingOf(key: Syntax): Grouping {
+  const { at } = key;
+  return isRow(key)
+    ? { kind: "list", items: key.inputs.map(groupingOf), at }
+    : { kind: "key", expression: key, at };
+}
+
+/** The keys of ORDER BY, or none if it does not come next. */
+export function* orderBy(cursor: Cursor): Parsing<readonly OrderKey[]> {
+  if (!cursor.takeClause("order", "by")) return NONE;
+  const { at } = cursor;
+  if (cursor.take("all")) return [directed(cursor, bareStar(cursor, at))];
+  return yield* list(cursor, function* () {
+    return directed(cursor, yield* expression(cursor));
+  });
+}
+
+function directed(cursor: Cursor, key: Syntax): OrderKey {
+  const direction = cursor.takeOneOf("asc", "ascending", "desc", "descending");
+  const nulls = cursor.take("nulls") ? (cursor.takeOneOf("first", "last") ?? cursor.fail()) : "last";
+  return {
+    expression: key,
+    descending: direction?.startsWith("desc") ?? false,
+    nullsFirst: nulls === "first",
+  };
+}
+
+/** They may come in either order. */
+function* limitAndOffset(cursor: Cursor): Parsing<Pick<Query, "limit" | "offset">> {
+  const early = yield* offsetClause(cursor);
+  const limit = cursor.take("fetch") ? yield* fetchClause(cursor) : yield* limitClause(cursor);
+  return { limit, offset: early ?? (yield* offsetClause(cursor)) };
+}
+
+function* offsetClause(cursor: Cursor): Parsing<Query["offset"]> {
+  if (!cursor.take("offset")) return undefined;
+  const offset = yield* expression(cursor);
+  cursor.takeOneOf("row", "rows");
+  return offset;
+}
+
+function* limitClause(cursor: Cursor): Parsing<Query["limit"]> {
+  if (!cursor.take("limit") || cursor.take("all")) return undefined;
+  const count = yield* expression(cursor);
+  return { count, kind: cursor.takeOneOf("%", "percent") ? "percent" : "rows" };
+}
+
+/** After the FETCH of `FETCH FIRST 3 ROWS ONLY`. */
+function* fetchClause(cursor: Cursor): Parsing<Query["limit"]> {
+  const { at } = cursor;
+  if (!cursor.takeOneOf("first", "next")) cursor.fail();
+  const hasCount = !(cursor.sees("row") || cursor.sees("rows"));
+  const count = hasCount ? yield* expression(cursor) : number(cursor, at, "1");
+  if (!cursor.takeOneOf("row", "rows")) cursor.fail();
+  if (cursor.takeClause("with", "ties")) return { count, kind: "with ties" };
+  cursor.expect("only");
+  return { count, kind: "rows" };
+}

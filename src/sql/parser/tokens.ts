@@ -1,0 +1,194 @@
+// Cuts a text into tokens, one at a time. No pattern here repeats a group, which could exhaust the stack of V8's
+// regular expressions on a long text.
+import { isUtf8 } from "node:buffer";
+import type { SqlText } from "./sql-text.ts";
+
+export interface Token {
+  readonly kind: "word" | "quoted name" | "string" | "number" | "parameter" | "sign" | "end";
+  /** In lower case, for a word or a sign. Empty for the rest, so that `'from'` is never taken for one. */
+  readonly word: string;
+  /** What it stands for: without quotes, escapes, underscores or a parameter's sign. */
+  readonly value: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+const MOST_BYTES = 16 * 2 ** 20;
+/** Of a hexadecimal or binary number. No type holds more, and turning more into decimal is not linear. */
+const MOST_DIGITS = 128;
+
+const SPACES = /[\t-\r \xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]+/y;
+/** All beyond ASCII but the spaces. */
+const LETTERS = String.raw`A-Za-z_\x80-\x9f\xa1-\u1fff\u2010-\u202e\u2030-\u205e\u2061-\u2fff\u3001-\ufefe\uff00-\uffff`;
+const WORD = new RegExp(`[${LETTERS}][${LETTERS}\\d$]*`, "y");
+const DOLLAR_QUOTE = new RegExp(`\\$(?:[${LETTERS}][${LETTERS}\\d]*)?\\$`, "y");
+const PARAMETER = new RegExp(`\\?\\d*|\\$\\d+|\\$[${LETTERS}][${LETTERS}\\d]*`, "y");
+const NUMBER =
+  /0x[\da-f][\da-f_]*|0b[01][01_]*|(?:\d[\d_]*(?:\.(?:\d[\d_]*)?)?|\.\d[\d_]*)(?:e[-+]?\d[\d_]*)?/iy;
+/** The longest first. Any other character is a sign of its own. */
+const LONG_SIGN =
+  /->>?|::|:=|=[=>]|<[-=]>|<<=?|>>=?|<[=>@]|>=|!=|\|\||&&|\*\*|\/\/(?!\*)|\^@|@>|~~~|!?~~?\*?/y;
+const REST_OF_LINE = /[^\r\n]*/y;
+const COMMENT_MARK = /\/\*|\*\//g;
+
+const ESCAPE = /''|\\(?:x([\da-fA-F]{1,2})|([0-7]{1,3})|(.))/gs;
+const CONTROLS: Readonly<Record<string, string>> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+
+/** The bytes of `E'…'`, since its escapes stand for bytes and not for characters. */
+function unescaped(body: string): Buffer {
+  const bytes = Buffer.from(body)
+    .toString("latin1")
+    .replaceAll(ESCAPE, (_, hex?: string, octal?: string, other = "'") => {
+      if (hex) return String.fromCharCode(Number.parseInt(hex, 16));
+      return octal ? String.fromCharCode(Number.parseInt(octal, 8)) : (CONTROLS[other] ?? other);
+    });
+  return Buffer.from(bytes, "latin1");
+}
+
+function isDigit(character: string | undefined): boolean {
+  return character !== undefined && character >= "0" && character <= "9";
+}
+
+export class Tokenizer {
+  /** The names of those that have been passed. */
+  readonly parameters = new Set<string>();
+  readonly #sql: SqlText;
+  readonly #text: string;
+  #place = 0;
+  #highestParameter = 0;
+
+  constructor(sql: SqlText) {
+    if (sql.text.length > MOST_BYTES || Buffer.byteLength(sql.text) > MOST_BYTES)
+      throw sql.error(0, "The query is longer than 16 MiB. Pass long lists and values as parameters.");
+    this.#sql = sql;
+    this.#text = sql.text;
+  }
+
+  /** At the end of the text, this gives "end" again and again. */
+  next(): Token {
+    const token = this.#tokenAt(this.#afterSpace(this.#place));
+    this.#place = token.end;
+    return token;
+  }
+
+  /** Where a match at the place ends, or 0 if there is none. */
+  #endOf(pattern: RegExp, place: number): number {
+    pattern.lastIndex = place;
+    return pattern.test(this.#text) ? pattern.lastIndex : 0;
+  }
+
+  #afterSpace(start: number): number {
+    const text = this.#text;
+    for (let place = start; ; ) {
+      const character = text[place];
+      if (character === " ") place++;
+      else if (character === "-" && text[place + 1] === "-") place = this.#endOf(REST_OF_LINE, place);
+      else if (character === "/" && text[place + 1] === "*") place = this.#afterComment(place);
+      else if ((character < " " || character > "~") && this.#endOf(SPACES, place)) place = SPACES.lastIndex;
+      else return place;
+    }
+  }
+
+  /** Comments nest. */
+  #afterComment(start: number): number {
+    let place = start + 2;
+    for (let open = 1; open > 0; ) {
+      place = this.#endOf(COMMENT_MARK, place);
+      if (place === 0) throw this.#sql.error(start, "Unterminated /* comment.");
+      open += this.#text[place - 1] === "*" ? 1 : -1;
+    }
+    return place;
+  }
+
+  #tokenAt(start: number): Token {
+    const text = this.#text;
+    if (start >= text.length) return { kind: "end", word: "", value: "", start, end: start };
+    const first = text[start];
+    if (first === "," || first === "(" || first === ")")
+      return { kind: "sign", word: first, value: first, start, end: start + 1 };
+    if (isDigit(first) || (first === "." && isDigit(text[start + 1]))) return this.#number(start);
+    if (first === "'") return this.#string(start, false);
+    if ((first === "e" || first === "E") && text[start + 1] === "'") return this.#string(start, true);
+    if (first === '"' || first === "`") return this.#quotedName(start);
+    if (first === "$" && this.#endOf(DOLLAR_QUOTE, start))
+      return this.#dollarString(start, DOLLAR_QUOTE.lastIndex);
+    if ((first === "$" || first === "?") && this.#endOf(PARAMETER, start))
+      return this.#parameter(start, PARAMETER.lastIndex);
+    const wordEnd = this.#endOf(WORD, start);
+    const end = wordEnd || this.#endOf(LONG_SIGN, start) || start + 1;
+    const value = text.slice(start, end);
+    return { kind: wordEnd ? "word" : "sign", word: value.toLowerCase(), value, start, end };
+  }
+
+  #number(start: number): Token {
+    const end = this.#endOf(NUMBER, start);
+    let value = this.#text.slice(start, end);
+    const hasRadix = value[0] === "0" && /^0[xb]/i.test(value);
+    if (value.includes("_")) {
+      if ((hasRadix ? /__|_$/ : /_(?!\d)/).test(value))
+        throw this.#sql.error(start, "An underscore in a number must stand between two digits.");
+      value = value.replaceAll("_", "");
+    }
+    if (hasRadix && value.length > "0x".length + MOST_DIGITS)
+      throw this.#sql.error(start, "This number is too long.");
+    return { kind: "number", word: "", value: hasRadix ? String(BigInt(value)) : value, start, end };
+  }
+
+  /** The place of the quote that closes the one at `open`. Two of them together are part of the text. */
+  #closingQuote(open: number, hasEscapes: boolean): number {
+    const text = this.#text;
+    const quote = text[open];
+    for (let place = open + 1; place < text.length; place++) {
+      if (text[place] === quote && text[++place] !== quote) return place - 1;
+      if (hasEscapes && text[place] === "\\") place++;
+    }
+    throw this.#sql.error(open, `Unterminated quoted ${quote === "'" ? "string" : "identifier"}.`);
+  }
+
+  /** Strings with a line break and nothing else between them are one. */
+  #string(start: number, hasEscapes: boolean): Token {
+    const text = this.#text;
+    let body = "";
+    let open = hasEscapes ? start + 1 : start;
+    let end: number;
+    do {
+      end = this.#closingQuote(open, hasEscapes) + 1;
+      body += text.slice(open + 1, end - 1);
+      open = this.#afterSpace(end);
+    } while (text[open] === "'" && /[\r\n]/.test(text.slice(end, open)));
+    if (!hasEscapes) return { kind: "string", word: "", value: body.replaceAll("''", "'"), start, end };
+    const bytes = unescaped(body);
+    if (!isUtf8(bytes)) throw this.#sql.error(start, "The escapes in this string are not UTF-8.");
+    return { kind: "string", word: "", value: bytes.toString(), start, end };
+  }
+
+  #dollarString(start: number, bodyStart: number): Token {
+    const quote = this.#text.slice(start, bodyStart);
+    // Sign by sign, since a search for a long tag that nearly matches everywhere need not be linear.
+    for (
+      let close = this.#text.indexOf("$", bodyStart);
+      close >= 0;
+      close = this.#text.indexOf("$", close + 1)
+    )
+      if (this.#text.startsWith(quote, close)) {
+        const value = this.#text.slice(bodyStart, close);
+        return { kind: "string", word: "", value, start, end: close + quote.length };
+      }
+    throw this.#sql.error(start, "Unterminated dollar-quoted string.");
+  }
+
+  #quotedName(start: number): Token {
+    const quote = this.#text[start];
+    const close = this.#closingQuote(start, false);
+    if (close === start + 1) throw this.#sql.error(start, "A name in quotes cannot be empty.");
+    const value = this.#text.slice(start + 1, close).replaceAll(quote + quote, quote);
+    return { kind: "quoted name", word: "", value, start, end: close + 1 };
+  }
+
+  #parameter(start: number, end: number): Token {
+    const value = this.#text.slice(start + 1, end) || String(this.#highestParameter + 1);
+    if (isDigit(value[0])) this.#highestParameter = Math.max(this.#highestParameter, Number(value));
+    this.parameters.add(value);
+    return { kind: "parameter", word: "", value, start, end };
+  }
+}
