@@ -27,6 +27,15 @@ export function* functionCall(cursor: Cursor): Parsing<Call> {
   return yield* finishCall(cursor, place, value, yield* inBrackets(cursor, callArguments));
 }
 
+/** One in FROM, which takes plain arguments and nothing after them. */
+export function* tableCall(cursor: Cursor): Parsing<Call> {
+  const place = here(cursor);
+  const name = cursor.advance().value.toLowerCase();
+  const { inputs, names, distinct, order, ignoresNulls } = yield* inBrackets(cursor, callArguments);
+  if (distinct || order || ignoresNulls) throw cursor.sql.error(place.at, `${name}() is not an aggregate.`);
+  return { ...call(cursor, place, name, inputs), names };
+}
+
 /** From the bracket of `input.name(…)`. */
 export function* methodCall(cursor: Cursor, place: Place, name: Name, input: Syntax): Parsing<Call> {
   const given = yield* inBrackets(cursor, callArguments);
@@ -57,6 +66,7 @@ function* callArguments(cursor: Cursor): Parsing<Arguments> {
     if (isNamed) cursor.advance();
     inputs.push(asLambda(yield* expression(cursor)));
   }
+  if (distinct && inputs.length === 0) cursor.fail();
   const order = yield* orderBy(cursor);
   const ignoresNulls = cursor.take("ignore", "nulls");
   if (!ignoresNulls) cursor.take("respect", "nulls");

@@ -4,7 +4,7 @@ import { type Cursor, isLabel, isLabelOrString, isName } from "./cursor.ts";
 import { hasMore, nested, type Parsing } from "./descent.ts";
 import { NEEDS_AS, UNITS, words } from "./keywords.ts";
 import { branch, call, here, literal, number, operator, type Place } from "./nodes.ts";
-import { bracketContents, constant, operand, star } from "./operands.ts";
+import { bracketContents, constant, negativeNumber, operand, star } from "./operands.ts";
 import type { Aliased, Syntax } from "./tree.ts";
 import { typeName } from "./types.ts";
 
@@ -65,6 +65,7 @@ const SYNONYMS: ReadonlyMap<string, string> = new Map([
   ["~~~", "glob"],
 ]);
 
+const CONSTANTS_IN_A_STEP = 16;
 const QUANTIFIERS = words("any some all");
 const AFTER_PERCENTAGE = words(") ; offset");
 
@@ -75,14 +76,19 @@ export function expression(cursor: Cursor, loosest: number = LEVEL.arrow): Parsi
 /** One or more. Lists of constants can be very long, so those skip the descent. */
 export function* expressions(cursor: Cursor, items: Syntax[] = []): Parsing<Syntax[]> {
   do {
-    const follower = cursor.peek().word;
-    items.push(
-      (follower === "," || follower === ")" ? constant(cursor) : undefined) ?? (yield* expression(cursor)),
-    );
-    if (items.length % 16 === 1) yield;
+    items.push(listedConstant(cursor) ?? (yield* expression(cursor)));
+    if (items.length % CONSTANTS_IN_A_STEP === 1) yield;
   } while (hasMore(cursor));
   // A copy has no spare room, which in a short row is most of the array.
   return items.slice();
+}
+
+/** Takes a constant that is the whole of an item. */
+function listedConstant(cursor: Cursor): Syntax | undefined {
+  const isNegative = cursor.sees("-") && cursor.peek().kind === "number";
+  const { word } = cursor.peek(isNegative ? 2 : 1);
+  if (word !== "," && word !== ")") return undefined;
+  return isNegative ? negativeNumber(cursor) : constant(cursor);
 }
 
 /** `x AS name`, `x name`, `name: x`, or `x` alone. */

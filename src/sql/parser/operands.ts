@@ -20,6 +20,11 @@ export function constant(cursor: Cursor): Syntax | undefined {
   return literal(cursor, start, kind === "string" ? value : word === "null" ? null : word === "true");
 }
 
+export function negativeNumber(cursor: Cursor): Syntax {
+  const { start } = cursor.advance();
+  return number(cursor, start, `-${cursor.advance().value}`);
+}
+
 /** Any operand but a constant. */
 export function* operand(cursor: Cursor): Parsing<Syntax> {
   if (cursor.sees("#")) return position(cursor);
@@ -152,10 +157,7 @@ function beginsInterval(cursor: Cursor): boolean {
 function* interval(cursor: Cursor): Parsing<Syntax> {
   const place = here(cursor);
   cursor.advance();
-  const { at } = cursor;
-  const count = cursor.take("-")
-    ? number(cursor, at, `-${cursor.advance().value}`)
-    : (constant(cursor) ?? (yield* bracketed(cursor)));
+  const count = cursor.sees("-") ? negativeNumber(cursor) : (constant(cursor) ?? (yield* bracketed(cursor)));
   const unit = UNITS.get(cursor.token.word);
   if (unit && cursor.peek().word === "to") cursor.refuse("An interval with a range of units");
   if (unit) cursor.advance();

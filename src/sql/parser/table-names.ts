@@ -5,7 +5,7 @@ import { words } from "./keywords.ts";
 import type { SqlText } from "./sql-text.ts";
 
 const CLAUSES = words(
-  "with select from where group having window qualify order limit offset union except intersect",
+  "with select values from where group having window qualify order limit offset union except intersect",
 );
 const LIKE_FROM = words("table pivot pivot_wider unpivot pivot_longer");
 const BEFORE_TABLE = words("from join , ( :");

@@ -1,5 +1,5 @@
 // What FROM names: tables, joins and samples.
-import { functionCall } from "./calls.ts";
+import { tableCall } from "./calls.ts";
 import { type Cursor, isFunctionName, isName, isNameOrString } from "./cursor.ts";
 import { bracketedList, hasMore, listedName, nested, type Parsing } from "./descent.ts";
 import { expression } from "./expressions.ts";
@@ -97,7 +97,7 @@ function* tableSource(cursor: Cursor): Parsing<TableSyntax> {
   if (cursor.sees("(")) return yield* bracketedTable(cursor);
   if (cursor.sees("values", "(")) return { kind: "subquery", query: queryOf(yield* values(cursor)), at };
   if (!isFunctionName(cursor.token) || cursor.peek().word !== "(") return storedTable(cursor);
-  const call = yield* functionCall(cursor);
+  const call = yield* tableCall(cursor);
   return { kind: "function", call, withOrdinality: cursor.take("with", "ordinality"), at };
 }
 

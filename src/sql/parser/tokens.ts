@@ -14,8 +14,8 @@ export interface Token {
 }
 
 const MOST_BYTES = 16 * 2 ** 20;
-/** Of a hexadecimal or binary number. No type holds more, and turning more into decimal is not linear. */
-const MOST_DIGITS = 128;
+/** More than the exact value of any double has. Turning hexadecimal into decimal is not linear. */
+const MOST_DIGITS = 2000;
 
 const SPACES = /[\t-\r \xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]+/y;
 /** All beyond ASCII but the spaces. */
@@ -31,18 +31,29 @@ const LONG_SIGN =
 const REST_OF_LINE = /[^\r\n]*/y;
 const COMMENT_MARK = /\/\*|\*\//g;
 
-const ESCAPE = /''|\\(?:x([\da-fA-F]{1,2})|([0-7]{1,3})|(.))/gs;
-const CONTROLS: Readonly<Record<string, string>> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+const BACKSLASH = 0x5c;
+const BYTE_ESCAPE = /x[\da-fA-F]{1,2}|[0-7]{1,3}/y;
+const CONTROLS: Readonly<Record<string, number>> = { b: 8, t: 9, n: 10, f: 12, r: 13 };
 
-/** The bytes of `E'…'`, since its escapes stand for bytes and not for characters. */
-function unescaped(body: string): Buffer {
-  const bytes = Buffer.from(body)
-    .toString("latin1")
-    .replaceAll(ESCAPE, (_, hex?: string, octal?: string, other = "'") => {
-      if (hex) return String.fromCharCode(Number.parseInt(hex, 16));
-      return octal ? String.fromCharCode(Number.parseInt(octal, 8)) : (CONTROLS[other] ?? other);
-    });
-  return Buffer.from(bytes, "latin1");
+/** What is between two quotes, as bytes, since that is what the escapes of `E'…'` stand for. */
+function unquoted(body: string, quote: string, hasEscapes: boolean): Buffer {
+  const bytes = Buffer.from(body);
+  const written = bytes.toString("latin1");
+  let length = 0;
+  for (let place = 0; place < written.length; place++) {
+    let byte = bytes[place];
+    if (written[place] === quote) place++;
+    else if (hasEscapes && byte === BACKSLASH) {
+      BYTE_ESCAPE.lastIndex = ++place;
+      const digits = BYTE_ESCAPE.exec(written)?.[0];
+      byte = digits
+        ? Number(digits[0] === "x" ? `0${digits}` : `0o${digits}`)
+        : (CONTROLS[written[place]] ?? bytes[place]);
+      if (digits) place += digits.length - 1;
+    }
+    bytes[length++] = byte;
+  }
+  return bytes.subarray(0, length);
 }
 
 function isDigit(character: string | undefined): boolean {
@@ -122,6 +133,8 @@ export class Tokenizer {
 
   #number(start: number): Token {
     const end = this.#endOf(NUMBER, start);
+    if (end - start > MOST_DIGITS)
+      throw this.#sql.error(start, `A number has more than ${MOST_DIGITS} digits.`);
     let value = this.#text.slice(start, end);
     const hasRadix = value[0] === "0" && /^0[xb]/i.test(value);
     if (value.includes("_")) {
@@ -129,8 +142,6 @@ export class Tokenizer {
         throw this.#sql.error(start, "An underscore in a number must stand between two digits.");
       value = value.replaceAll("_", "");
     }
-    if (hasRadix && value.length > "0x".length + MOST_DIGITS)
-      throw this.#sql.error(start, "This number is too long.");
     return { kind: "number", word: "", value: hasRadix ? String(BigInt(value)) : value, start, end };
   }
 
@@ -156,8 +167,8 @@ export class Tokenizer {
       body += text.slice(open + 1, end - 1);
       open = this.#afterSpace(end);
     } while (text[open] === "'" && /[\r\n]/.test(text.slice(end, open)));
-    if (!hasEscapes) return { kind: "string", word: "", value: body.replaceAll("''", "'"), start, end };
-    const bytes = unescaped(body);
+    if (!hasEscapes && !body.includes("'")) return { kind: "string", word: "", value: body, start, end };
+    const bytes = unquoted(body, "'", hasEscapes);
     if (!isUtf8(bytes)) throw this.#sql.error(start, "The escapes in this string are not UTF-8.");
     return { kind: "string", word: "", value: bytes.toString(), start, end };
   }
@@ -181,7 +192,8 @@ export class Tokenizer {
     const quote = this.#text[start];
     const close = this.#closingQuote(start, false);
     if (close === start + 1) throw this.#sql.error(start, "A name in quotes cannot be empty.");
-    const value = this.#text.slice(start + 1, close).replaceAll(quote + quote, quote);
+    const body = this.#text.slice(start + 1, close);
+    const value = body.includes(quote) ? unquoted(body, quote, false).toString() : body;
     return { kind: "quoted name", word: "", value, start, end: close + 1 };
   }
 
