@@ -133,13 +133,13 @@ export function markBuildRows(address: usize, refs: usize, count: u32): void {
   }
 }
 
-/** Lists at most `room` rows that have this mark, and gives their number. It may write one more. */
-export function listRowsByMark(to: usize, walk: usize, marks: usize, end: u32, mark: u32, room: u32): u32 {
+/** Lists at most `room` rows that are `wanted`, and gives their number. It may write one more. */
+export function listRowsByMark(to: usize, walk: usize, marks: usize, end: u32, wanted: u32, room: u32): u32 {
   let row = load<u32>(walk, WALK_ROW);
   let count: u32 = 0;
   for (; row < end; row++) {
     store<u32>(to + (count << 2), row);
-    count += <u32>(<u32>load<u8>(marks + row) === mark);
+    count += (wanted >> load<u8>(marks + row)) & 1;
     if (count > room) break;
   }
   store<u32>(walk, row, WALK_ROW);

@@ -19,3 +19,7 @@ export const NOTES_SIZE = 8;
 export const WALK_ROW = 0;
 export const WALK_LEFT_SOME = 4;
 export const WALK_SIZE = 8;
+
+// Which rows are wanted: a bit for each value of a mark.
+export const UNMARKED = 1 << 0;
+export const MARKED = 1 << 1;

@@ -31,7 +31,9 @@ interface JoinOptions extends BySide<Operator> {
   readonly rightKeys: readonly number[];
   /** `Infinity` if unknown. The smaller side builds; the right one, if they are equal. */
   readonly estimatedBytes: BySide<number>;
+  /** In a mark join, the column after the left side's last is a bool that says whether the row had a match. */
   readonly output: readonly SideColumn[];
+  readonly markName?: string;
   /** Columns that arrive as dictionary codes are to come out as strings. */
   readonly decodes?: boolean;
   /** What a pair of rows with equal keys must also meet to match. */
@@ -42,9 +44,11 @@ const MARKS: Field = { name: "matched", type: { kind: "int", bits: 8, signed: fa
 
 /** A hash join that spills either side, or both. Its rows come out in no particular order. */
 export function joinOperator(options: JoinOptions): Operator {
-  const { left, right, how, output } = options;
+  const { left, right, how, output, markName = MARKS.name } = options;
   const keys = { left: options.leftKeys, right: options.rightKeys };
-  const fields = output.map(({ side, column }) => options[side].schema[column]);
+  const mark: Field = { name: markName, type: { kind: "bool" } };
+  const offered = { left: how === "mark" ? [...left.schema, mark] : left.schema, right: right.schema };
+  const fields = output.map(({ side, column }) => offered[side][column]);
   const schema = options.decodes ? fields.map(({ name, type }) => ({ name, type })) : fields;
   const dictionaries = fields.map(({ dictionary }) => (options.decodes ? dictionary : undefined));
   const stored = bySide((side) => [...options[side].schema, ...(SINGLES[how][side] ? [MARKS] : [])]);
@@ -72,7 +76,7 @@ export function joinOperator(options: JoinOptions): Operator {
     }));
     return {
       ...sides,
-      givesPairs: how !== "semi" && how !== "anti",
+      givesPairs: how !== "semi" && how !== "anti" && how !== "mark",
       output: withDictionaries(shop.context, output, dictionaries),
       condition: condition?.store(shop.context),
     };

@@ -3,7 +3,7 @@ import type { Storage } from "../../columns/storage.ts";
 import type { Setting } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
 
-export type JoinKind = "inner" | "left" | "right" | "full" | "semi" | "anti";
+export type JoinKind = "inner" | "left" | "right" | "full" | "semi" | "anti" | "mark";
 export type Side = "left" | "right";
 export type BySide<Value> = Readonly<Record<Side, Value>>;
 
@@ -35,7 +35,7 @@ export interface JoinKey {
 }
 
 /** Which of a side's rows come out alone, with no row of the other side. Such a side's rows carry marks. */
-type Singles = "matched" | "unmatched" | undefined;
+type Singles = "matched" | "unmatched" | "all" | undefined;
 
 export const SINGLES: Record<JoinKind, BySide<Singles>> = {
   inner: { left: undefined, right: undefined },
@@ -44,7 +44,16 @@ export const SINGLES: Record<JoinKind, BySide<Singles>> = {
   full: { left: "unmatched", right: "unmatched" },
   semi: { left: "matched", right: undefined },
   anti: { left: "unmatched", right: undefined },
+  mark: { left: "all", right: undefined },
 };
+
+export function givesMatched({ singles }: SideShape): boolean {
+  return singles === "matched" || singles === "all";
+}
+
+export function givesUnmatched({ singles }: SideShape): boolean {
+  return singles === "unmatched" || singles === "all";
+}
 
 export interface SideShape {
   /** Without the marks, which are numbered as the column after these. */
@@ -61,7 +70,7 @@ export interface StoredCondition extends Setting {
 
 /** What jobs know of a join. Plain data. */
 export interface JoinShape extends BySide<SideShape> {
-  /** Unset for semi and anti joins, in which a match only sets a mark. */
+  /** Unset for semi, anti and mark joins, in which a match only sets a mark. */
   readonly givesPairs: boolean;
   readonly output: readonly DecodedColumn[];
   readonly condition: StoredCondition | undefined;

@@ -42,6 +42,6 @@ export async function startTask(join: Join, task: Task): Promise<Phase | undefin
   const isStreamed = isLive(task[otherSide(side)]);
   const maySplit = isStreamed || (task.maySplit && join.shape.left.keys.length > 0);
   if (maySplit && chunks > MOST_CHUNKS) return new Splitting(join, task, side);
-  // A semi or anti join drops its left rows as they match, so with the right side in chunks it soon ends.
+  // A join without pairs is done with a left row once it matches, so with the right side in chunks it soon ends.
   return new Loading(join, task, chunks > MOST_CHUNKS && !join.shape.givesPairs ? "right" : side);
 }

@@ -14,6 +14,12 @@ import { readBatch } from "./values.ts";
 
 export { POISON };
 
+/** Another query's minimum, so that shares are small too. */
+export function takeAllBut(pool, bytes) {
+  const region = pool.take(pool.capacity - pool.reservedBytes - bytes);
+  pool.admissions.add({ region, reservations: [] });
+}
+
 /** The parts of an engine, for testing one layer alone. They are closed when the test ends. */
 export async function createHarness({
   limit = 16 * MiB,

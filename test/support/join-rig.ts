@@ -3,10 +3,10 @@ import { bytesOf } from "../../columns/batch.ts";
 import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { joinOperator } from "../../operators/join/join.ts";
-import { createHarness } from "./harness.ts";
+import { createHarness, takeAllBut } from "./harness.ts";
 import { makeBatch, readBatch } from "./values.ts";
 
-export const KINDS = ["inner", "left", "right", "full", "semi", "anti"];
+export const KINDS = ["inner", "left", "right", "full", "semi", "anti", "mark"];
 
 function textOf(value) {
   if (Buffer.isBuffer(value)) return value.toString("latin1");
@@ -29,11 +29,9 @@ export function referenceJoin({ left, right, how, keys = 1, passes = () => true 
       .push(row);
   index.delete(undefined);
   const partnersOf = (row) => index.get(keyOf(row)) ?? [];
-  if (how === "semi" || how === "anti") {
-    return left.rows.filter(
-      (row) => partnersOf(row).some((other) => passes(row, other)) === (how === "semi"),
-    );
-  }
+  const hasMatch = (row) => partnersOf(row).some((other) => passes(row, other));
+  if (how === "mark") return left.rows.map((row) => [...row, Number(hasMatch(row))]);
+  if (how === "semi" || how === "anti") return left.rows.filter((row) => hasMatch(row) === (how === "semi"));
   const nulls = ({ schema }) => schema.map(() => null);
   const matched = new Set();
   const rows = left.rows.flatMap((row) => {
@@ -67,12 +65,6 @@ async function* batchesOf(context, { schema, rows, batchRows = Infinity, before 
   }
 }
 
-/** Another query's minimum, so that shares are small too. */
-function takeAllBut(pool, bytes) {
-  const region = pool.take(pool.capacity - pool.reservedBytes - bytes);
-  pool.admissions.add({ region, reservations: [] });
-}
-
 /** Starts a join whose pool has `spare` bytes beyond the minimums. With `shrinkEvery` it is shrunk after so many jobs. */
 export async function startJoin(setting) {
   const { left, right, how, keys = 1, build = "right", spare = Infinity, shrinkEvery, condition } = setting;
@@ -80,6 +72,7 @@ export async function startJoin(setting) {
   const { pool, scheduler, sizing } = harness;
   const columnsOf = (side) => setting[side].schema.map((_, column) => ({ side, column }));
   const keyColumns = Array.from({ length: keys }, (_, column) => column);
+  const afterLeft = { semi: [], anti: [], mark: [{ side: "left", column: left.schema.length }] };
   const operator = joinOperator({
     left: { schema: left.schema },
     right: { schema: right.schema },
@@ -87,10 +80,7 @@ export async function startJoin(setting) {
     leftKeys: keyColumns,
     rightKeys: keyColumns,
     estimatedBytes: setting.estimatedBytes ?? { left: 1e9, right: 1e9, [build]: 1 },
-    output: setting.output ?? [
-      ...columnsOf("left"),
-      ...(how === "semi" || how === "anti" ? [] : columnsOf("right")),
-    ],
+    output: setting.output ?? [...columnsOf("left"), ...(afterLeft[how] ?? columnsOf("right"))],
     decodes: setting.decodes,
     condition: condition && { expression: condition, leftColumns: left.schema, rightColumns: right.schema },
   });

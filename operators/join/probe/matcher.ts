@@ -4,6 +4,7 @@ import { placeBatch, REF_BYTES, type SliceTable, visitColumn } from "../../../co
 import { Evaluator } from "../../../functions/evaluate/evaluator.ts";
 import { filterRows } from "../../../functions/evaluate/filter-rows.ts";
 import { WALK_LEFT_SOME, WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
+import { U8 } from "../../../kernels/layout/storage.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
@@ -33,6 +34,7 @@ export class Matcher {
   readonly #machine: Machine;
   readonly #probe: Probe;
   readonly #batch: SliceTable;
+  readonly #markBatch: SliceTable;
   readonly #walk: number;
   readonly #links: number;
   /** For each pair. */
@@ -45,6 +47,7 @@ export class Matcher {
     this.#machine = machine;
     this.#probe = probe;
     this.#batch = placeBatch(machine, probe.batch, probe.rows, arena);
+    this.#markBatch = placeBatch(machine, probe.marks, probe.rows, arena);
     this.#walk = arena.take(WALK_SIZE);
     this.#links = arena.take(itemBytes(probe.rows));
     this.#rows = arena.take(itemBytes(probe.capacity));
@@ -132,8 +135,8 @@ export class Matcher {
     if (shape[otherSide(side)].singles) kernels.markBuildRows(table.index, refs, count);
   }
 
-  /** Walks on, pairing the rows that have this mark with the row of nulls. Gives their number. */
-  listSingles(listed: number, end: number, mark: number): number {
+  /** Walks on, pairing the rows that are `wanted` with the row of nulls. Gives their number. */
+  listSingles(listed: number, end: number, wanted: number): number {
     const { kernels } = this.#machine;
     const [rows, refs] = this.#pairsFrom(listed);
     const count = kernels.listRowsByMark(
@@ -141,7 +144,7 @@ export class Matcher {
       this.#walk,
       this.#marks,
       end,
-      mark,
+      wanted,
       this.#probe.capacity - listed,
     );
     kernels.fillBytes(refs, 0, count * REF_BYTES);
@@ -156,18 +159,19 @@ export class Matcher {
   }
 
   select(columns: readonly DecodedColumn[], from: number, count: number): Selection {
-    const { shape, side, table, batch } = this.#probe;
+    const { shape, side, table, batch, marks } = this.#probe;
     const [rows, refs] = this.#pairsFrom(from);
     // Where each row has one match, as with a foreign key, its columns are copied whole.
     const isRange = this.#machine.kernels.areConsecutive(rows, count);
-    const probed = isRange
-      ? { batch, start: this.#machine.getU32(rows) }
-      : { table: this.#batch, refs: rows };
-    const select = ({ side: own, ...selected }: DecodedColumn): SelectedColumn => ({
-      storage: shape[own].storages[selected.column],
-      ...selected,
-      ...(own === side ? probed : { table: table.slices, refs }),
-    });
+    const start = this.#machine.getU32(rows);
+    const probed = isRange ? { batch, start } : { table: this.#batch, refs: rows };
+    const marked = isRange ? { batch: marks, start } : { table: this.#markBatch, refs: rows };
+    const select = ({ side: own, ...selected }: DecodedColumn): SelectedColumn => {
+      const { storages } = shape[own];
+      if (selected.column === storages.length) return { storage: U8, ...selected, ...marked };
+      const source = own === side ? probed : { table: table.slices, refs };
+      return { storage: storages[selected.column], ...selected, ...source };
+    };
     return { rows: count, columns: columns.map(select) };
   }
 

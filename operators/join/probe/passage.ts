@@ -1,7 +1,7 @@
 import { type Batch, readColumn } from "../../../columns/batch.ts";
 import { maxBatchRows } from "../../../columns/batch-size.ts";
 import { placeBatch } from "../../../columns/slices.ts";
-import { WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
+import { UNMARKED, WALK_ROW, WALK_SIZE } from "../../../kernels/layout/join.ts";
 import { SOURCE_SIZE } from "../../../kernels/layout/slices.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";
@@ -137,7 +137,7 @@ export class Passage {
     return result;
   }
 
-  /** In a semi or anti join a match has settled a row, so only the others go on. */
+  /** In a join without pairs a match has settled a row, so only the others go on. */
   #carryOn(carry: Pile): Promise<void> {
     const { machine } = this.#join.shop.scope;
     const { shape, side, batch, marks, scratch } = this.#probe;
@@ -149,7 +149,7 @@ export class Passage {
     const { values } = readColumn(machine, marks, shape[side].storages.length);
     const walk = arena.take(WALK_SIZE);
     machine.setU32(walk + WALK_ROW, 0);
-    const rows = machine.kernels.listRowsByMark(refs, walk, values, end, 0, end);
+    const rows = machine.kernels.listRowsByMark(refs, walk, values, end, UNMARKED, end);
     return carry.write({ rows, columns: pickRows(shape[side], table, markTable, refs) });
   }
 }

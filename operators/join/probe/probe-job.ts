@@ -2,8 +2,10 @@ import { RowFitter } from "../../../columns/fit-rows.ts";
 import { gather } from "../../../columns/gather.ts";
 import type { Selection } from "../../../columns/selection.ts";
 import { HeapTooSmall } from "../../../functions/evaluate/evaluator.ts";
+import { MARKED, UNMARKED } from "../../../kernels/layout/join.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { defineJob } from "../../../runtime/job.ts";
+import { givesMatched, givesUnmatched } from "../shape.ts";
 import { Matcher, type Probe } from "./matcher.ts";
 
 /** How far a probe has got. The rest of its state is in its scratch. */
@@ -89,11 +91,10 @@ function listPairs(matcher: Matcher, { probe: { shape }, progress, conditionRoom
 }
 
 function listSingles(matcher: Matcher, { probe, progress, isLast }: ProbeStep): void {
-  const { singles } = probe.shape[probe.side];
-  const isDue = singles === "matched" || (singles === "unmatched" && isLast);
-  if (isDue)
-    progress.listed += matcher.listSingles(progress.listed, progress.end, Number(singles === "matched"));
-  if (!isDue || matcher.row >= progress.end) progress.stage = "listed";
+  const side = probe.shape[probe.side];
+  const due = (givesMatched(side) ? MARKED : 0) | (givesUnmatched(side) && isLast ? UNMARKED : 0);
+  if (due) progress.listed += matcher.listSingles(progress.listed, progress.end, due);
+  if (!due || matcher.row >= progress.end) progress.stage = "listed";
 }
 
 function list(matcher: Matcher, step: ProbeStep): void {

@@ -1,7 +1,7 @@
 import { total } from "../../../memory/sizes.ts";
 import { tableBytes } from "../build/table.ts";
 import { Pile } from "../piles/pile.ts";
-import { bySide, otherSide, type Side } from "../shape.ts";
+import { bySide, givesUnmatched, otherSide, type Side } from "../shape.ts";
 import { PIECES_PER_BATCH } from "../sizes.ts";
 import { type Join, roomForTable, type Task } from "../task.ts";
 import type { KeyFilter } from "./key-filter.ts";
@@ -52,7 +52,7 @@ export function hybridTasks(
   const piles = groups.map(() => new Pile(pile.store));
   const places = parts.map((part) => groups.findIndex((group) => group.includes(part)));
   // Rows that cannot match may pass any table to come out alone.
-  if (shape.singles === "unmatched") places[0] = groups.length - 1;
+  if (givesUnmatched(shape)) places[0] = groups.length - 1;
   input.sieve = new Sieve(shop, { shape, depth: whole.depth, places, piles, filter });
   return groups.map((group, place) => {
     const build = { pile: group.reduce((merged, part) => merged.absorb(part)) };

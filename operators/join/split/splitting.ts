@@ -4,7 +4,7 @@ import { tableBytes } from "../build/table.ts";
 import { Feed, isLive } from "../feed.ts";
 import { Pile } from "../piles/pile.ts";
 import { packRows, type Rows } from "../rows.ts";
-import { type BySide, bySide, otherSide, type Side } from "../shape.ts";
+import { type BySide, bySide, givesMatched, givesUnmatched, otherSide, type Side } from "../shape.ts";
 import { arrangingBytes, MOST_PARTS } from "../sizes.ts";
 import { type Join, type Outcome, type Phase, roomForTable, type Task } from "../task.ts";
 import { hybridTasks } from "./hybrid.ts";
@@ -141,10 +141,10 @@ export class Splitting implements Phase {
   async #write(chunk: readonly Rows[], scratch: Block): Promise<void> {
     const { shop, shape } = this.#join;
     const [side, piles] = [this.#side, this.#parts[this.#side]];
-    const { singles } = shape[side];
     // Only rows that have been spilled can have been matched already.
     const mayBeDue =
-      singles === "unmatched" || (singles && chunk.some((rows) => rows.marks === rows.address));
+      givesUnmatched(shape[side]) ||
+      (givesMatched(shape[side]) && chunk.some((rows) => rows.marks === rows.address));
     this.#writes++;
     const fillsFilter = side === this.#firstSide;
     const filter = fillsFilter || this.#filter?.isWorthATest() ? this.#filter : undefined;
@@ -156,7 +156,7 @@ export class Splitting implements Phase {
       depth: this.#task.depth,
       filter: filter?.extent,
       fillsFilter,
-      keepsMatchless: Boolean(mayBeDue),
+      keepsMatchless: mayBeDue,
     });
     if (!fillsFilter) filter?.noteRejected(matchlessFraction);
     await piles[0].store.write(selection, ends, piles);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { KiB } from "../../../memory/sizes.ts";
-import { checkJoin } from "../../support/join-rig.ts";
+import { joinOperator } from "../../../operators/join/join.ts";
+import { checkJoin, referenceJoin } from "../../support/join-rig.ts";
 import { BOTH_WAYS, drawn, INT32, INT64, idsAscend, SMALL, side } from "../../support/join-sides.ts";
 
 describe.each(BOTH_WAYS)("$how join, $build building", ({ how, build }) => {
@@ -36,7 +37,46 @@ describe.each(BOTH_WAYS)("$how join, $build building", ({ how, build }) => {
 
   test("copes with an empty side, and reads the other only if it must", async () => {
     const { logs } = await checkJoin({ ...sides(1, 6), [build]: drawn(0), harness: SMALL });
-    const mustRead = { left: ["right", "full"], right: ["left", "full", "anti"] }[build].includes(how);
+    const mustRead = { left: ["right", "full"], right: ["left", "full", "anti", "mark"] }[build].includes(
+      how,
+    );
     expect(logs[0].batches + logs[1].batches > 0).toBe(mustRead);
   });
+});
+
+describe.each(["left", "right"])("mark join, %s building", (build) => {
+  const [left, right] = [drawn(900, 300, 1), drawn(700, 400, 2)];
+  const setting = { how: "mark", build, left, right, harness: SMALL };
+
+  test.each([Infinity, 0])("gives the mark alone, with %d bytes beyond the minimum", async (spare) => {
+    const expected = referenceJoin(setting).map((row) => row.slice(-1));
+    const { spillCount } = await checkJoin({
+      ...setting,
+      spare,
+      output: [{ side: "left", column: 3 }],
+      expected,
+    });
+    expect(spillCount > 0).toBe(spare === 0);
+  });
+
+  test("needs no keys", async () => {
+    const few = { ...setting, keys: 0, left: drawn(300, 9, 1), right: drawn(200, 9, 2) };
+    await checkJoin(few);
+    const { spillCount } = await checkJoin({ ...few, ...idsAscend(few.left, few.right), spare: 0 });
+    expect(spillCount).toBeGreaterThan(0);
+  });
+});
+
+test("a mark is a bool with the name that it is given", () => {
+  const { schema } = joinOperator({
+    left: drawn(0),
+    right: drawn(0),
+    how: "mark",
+    leftKeys: [0],
+    rightKeys: [0],
+    estimatedBytes: { left: 1, right: 1 },
+    output: [{ side: "left", column: 3 }],
+    markName: "found",
+  });
+  expect(schema).toEqual([{ name: "found", type: { kind: "bool" } }]);
 });

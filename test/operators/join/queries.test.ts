@@ -43,7 +43,8 @@ async function expectSpilledJoin(left, right, how, threads) {
   engine.expectEmpty();
 }
 
-test.each(KINDS)("a spilled %s join is exact with many keys", (how) =>
+// The builder has no mark join.
+test.each(KINDS.filter((how) => how !== "mark"))("a spilled %s join is exact with many keys", (how) =>
   expectSpilledJoin(keyedTable(50_000, 60_000, 1), keyedTable(55_000, 90_000, 2), how, 0),
 );
 

@@ -7,7 +7,7 @@ import { checkJoin, startJoin } from "../../../support/join-rig.ts";
 import { BOTH_WAYS, drawn, INT32, INT64, SMALL, STRING, side } from "../../../support/join-sides.ts";
 
 describe("memory", () => {
-  test.each(["full", "semi"])("a %s join on workers spills and shrinks", async (how) => {
+  test.each(["full", "semi", "mark"])("a %s join on workers spills and shrinks", async (how) => {
     const setting = {
       how,
       build: "left",
@@ -68,11 +68,20 @@ describe("memory", () => {
     expect(spilledRows).toBeLessThan(20_000);
   });
 
-  test.each(BOTH_WAYS.slice(-4))("a hot key takes a $how join few jobs, $build building", async (way) => {
+  test.each(BOTH_WAYS.slice(-6))("a hot key takes a $how join few jobs, $build building", async (way) => {
     const [left, right] = [0, 1].map(() => side([INT64], 12_000, (row) => [row === 0 ? -(2 ** 50) : 7]));
     for (const spare of [Infinity, 100 * KiB]) {
       const { jobs } = await checkJoin({ ...way, left, right, spare, harness: { batchBytes: 32 * KiB } });
       expect(jobs.length).toBeLessThan(spare === Infinity ? 60 : 400);
+    }
+  });
+
+  test.each(BOTH_WAYS.slice(-6))("no keys take a $how join few jobs, $build building", async (way) => {
+    const [left, right] = [0, 1].map(() => side([INT64], 40_000, (row) => [row]));
+    for (const spare of [Infinity, 100 * KiB]) {
+      const harness = { batchBytes: 32 * KiB };
+      const { jobs } = await checkJoin({ ...way, left, right, keys: 0, spare, harness });
+      expect(jobs.length).toBeLessThan(spare === Infinity ? 200 : 1300);
     }
   });
 
@@ -114,7 +123,7 @@ describe("a build side that is somewhat too large", () => {
     expect(spilledRows).toBeLessThan(2000 + 2400 * 0.6);
   });
 
-  test.each(["full", "anti"])("loses no row of a %s join that is shrunk as it sifts", async (how) => {
+  test.each(["full", "anti", "mark"])("loses no row of a %s join that is shrunk as it sifts", async (how) => {
     const shrinksAt = (jobs) => jobs.at(-1) === "join sift" && sifts(jobs) === 2;
     expect(sifts((await checkJoin({ ...sides(how, "right"), shrinksAt })).jobs)).toBeGreaterThan(2);
   });
@@ -143,15 +152,15 @@ test("has room in its minimum for rows that are wider than a piece of a small ba
   expect(spillCount).toBeGreaterThan(0);
 });
 
-test.each(["left", "right"])(
-  "a join that is shrunk at every other job still ends, %s building",
-  async (build) => {
+test.each(BOTH_WAYS.filter(({ how }) => how === "full" || how === "mark"))(
+  "a $how join that is shrunk at every other job still ends, $build building",
+  async ({ how, build }) => {
     const [left, right] = [drawn(900, 300, 5), drawn(400, 300, 6)];
     const shrinksAt = ({ length }) => {
       if (length > 6000) throw new Error("Its evictions leave it no step between them.");
       return length % 2 === 0;
     };
-    const setting = { how: "full", build, left, right, spare: 30 * KiB, shrinksAt, harness: SMALL };
+    const setting = { how, build, left, right, spare: 30 * KiB, shrinksAt, harness: SMALL };
     expect((await checkJoin(setting)).spillCount).toBeGreaterThan(0);
   },
 );
