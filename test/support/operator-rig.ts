@@ -1,0 +1,80 @@
+import { isDeepStrictEqual } from "node:util";
+import { expect } from "vitest";
+import { bytesOf } from "../../columns/batch.ts";
+import { maxBatchRows } from "../../columns/batch-size.ts";
+import { storagesOf } from "../../columns/storage.ts";
+import { valuesOperator } from "../../operators/values.ts";
+import { Pipeline } from "../../src/execution/pipeline.ts";
+import { minimumsOf } from "../../src/execution/stage.ts";
+import { createHarness, takeAllBut } from "./harness.ts";
+import { readBatch } from "./values.ts";
+
+/** A leaf that gives these rows of stored values. */
+export function leafOf(types, rows) {
+  const schema = types.map((type, column) => ({ name: `c${column}`, type }));
+  return valuesOperator(
+    schema,
+    rows.length,
+    types.map((_, column) => rows.map((row) => row[column])),
+  );
+}
+
+/** Starts a tree of operators as a query does, in a pool that has `spare` bytes beyond its minimum. */
+export async function startOperators(root, { spare = Infinity, ...setting } = {}) {
+  const harness = await createHarness({ limit: 4 << 20, batchBytes: 16 << 10, ...setting });
+  const { pool, scope, control, sizing, spillSpace, machine } = harness;
+  const pipeline = new Pipeline(root);
+  const admission = await pool.admit({
+    label: "test",
+    minimums: minimumsOf(pipeline.steps, sizing),
+    control,
+  });
+  scope.defer(() => admission.close());
+  if (spare < Infinity) takeAllBut(pool, spare);
+  const newContext = (reservation, part = scope) => ({
+    scope: part,
+    reservation,
+    sizing,
+    spillSpace,
+    spilled: { spillCount: 0, spilledRows: 0, spilledBytes: 0 },
+    waitForCaller: (answer) => answer,
+  });
+  const batches = pipeline.start(
+    admission.reservations.map((reservation) => newContext(reservation)),
+    newContext,
+  );
+  const storages = storagesOf(root.schema);
+
+  /** Checks a batch against the rules, and releases it. */
+  function rowsOf({ block, rows }) {
+    if (rows > 1) expect(bytesOf(machine, block.address)).toBeLessThanOrEqual(sizing.batchBytes);
+    expect(rows).toBeLessThanOrEqual(maxBatchRows(storages, sizing.batchBytes));
+    const columns = readBatch(machine, block.address, storages);
+    block.release();
+    return Array.from({ length: rows }, (_, row) => columns.map((values) => values[row]));
+  }
+
+  return {
+    ...harness,
+    admission,
+    batches,
+    rowsOf,
+    stats: () => pipeline.stats({}),
+    growthBytes: () => admission.heldBytes - admission.region.size,
+    /** `atBatch` is called after each. */
+    async allRows(atBatch) {
+      const rows = [];
+      for await (const batch of batches) {
+        for (const row of rowsOf(batch)) rows.push(row);
+        await atBatch?.(rows.length);
+      }
+      return rows;
+    },
+  };
+}
+
+/** Many times quicker than `toEqual` on long lists. */
+export function expectSameRows(actual, expected) {
+  const wrong = expected.findIndex((row, at) => !isDeepStrictEqual(row, actual[at]));
+  expect([actual.length, actual[wrong]]).toEqual([expected.length, expected[wrong]]);
+}
