@@ -102,11 +102,3 @@ export function thinRefs(to: usize, refs: usize, step: u32, count: u32): void {
     store<u32>(to + (index << 2), load<u32>(refs + (((index + 1) * step - 1) << 2)));
   }
 }
-
-/** Writes whole vectors. */
-export function countUpFrom(to: usize, first: f64, count: u32): void {
-  let numbers = f64x2.add(f64x2.splat(first), f64x2(0, 1));
-  for (const end = to + (count << 3); to < end; to += 16, numbers = f64x2.add(numbers, f64x2.splat(2))) {
-    v128.store(to, numbers);
-  }
-}

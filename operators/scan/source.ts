@@ -44,7 +44,7 @@ export interface ScanParts {
   readonly count: number;
   /** The same rows with only these of the scan's columns, none of them nested. */
   narrow(columns: readonly number[]): Scan;
-  /** In order, the rows at the positions that a few rows of one float64 column give, and some of the others. */
+  /** In order, the rows at the positions that a few rows of one int64 column give, and some of the others. */
   around(positions: Operator): Operator;
 }
 

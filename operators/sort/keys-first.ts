@@ -1,8 +1,8 @@
 import { MiB } from "../../memory/sizes.ts";
+import { numberRowsOperator } from "../number-rows.ts";
 import type { Operator } from "../operator.ts";
 import type { Scan } from "../scan/source.ts";
 import { selectOperator } from "../select.ts";
-import { numberRowsOperator } from "./number-rows.ts";
 import type { SortColumn } from "./sort.ts";
 
 /** A smaller input is read about as soon as a second scan is set up. */

@@ -9,7 +9,7 @@ async function readPositions(machine: Machine, batches: AsyncIterable<Batch>): P
   const parts: number[][] = [];
   for await (const { block, rows } of batches) {
     const { values } = readColumn(machine, block.address, 0);
-    parts.push([...new Float64Array(machine.view.buffer, values, rows)]);
+    parts.push(Array.from(new BigInt64Array(machine.view.buffer, values, rows), Number));
     block.release();
   }
   return parts.flat().sort((a, b) => b - a);
