@@ -30,6 +30,7 @@ import { conformJob } from "../operators/scan/combine/conform-job.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
 import { sortJobs } from "../operators/sort/sort-jobs.ts";
 import type { Job } from "../runtime/job.ts";
+import { readSpillJob } from "../spill/read-job.ts";
 import { writeSpillJob } from "../spill/write-job.ts";
 import { writePartsJob } from "../spill/write-parts-job.ts";
 
@@ -47,6 +48,7 @@ export const JOBS: readonly Job<never, unknown>[] = [
   copyKeysJob,
   gatherRunJob,
   loadWindowsJob,
+  readSpillJob,
   writeSpillJob,
   writePartsJob,
   ...joinJobs,
