@@ -1,6 +1,6 @@
+import { AND, OR } from "./branching.ts";
 import type { Expression } from "./expression.ts";
 import { callOf, type Operation } from "./operation.ts";
-import { AND, OR } from "./operations/logic.ts";
 import { constantOf } from "./types/constants.ts";
 import { BOOL } from "./types/exact-types.ts";
 

@@ -1,12 +1,12 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { KiB } from "../memory/sizes.ts";
 import { PLANNING_BYTES, withPlanningMemory } from "../runtime/planning-memory.ts";
+import { AND, OR } from "./branching.ts";
 import { compile, ProgramData, placesOf } from "./evaluate/compile.ts";
 import { Evaluator, HeapTooSmall } from "./evaluate/evaluator.ts";
 import { evaluatorRoom } from "./evaluate/program.ts";
 import { readValue } from "./evaluate/values.ts";
 import { type Call, type Expression, rewrite } from "./expression.ts";
-import { AND, OR } from "./operations/logic.ts";
 import { constantOf } from "./types/constants.ts";
 
 /** By the kernels that would have computed it for each row, so that folding cannot change a result. */

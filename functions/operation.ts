@@ -37,7 +37,7 @@ export interface Guard {
   readonly where: number;
 }
 
-/** What a call does to vectors. Each is listed in operations/table.ts. */
+/** What a call does to vectors. */
 export interface Operation<Detail = undefined> {
   readonly name: string;
   /**
@@ -50,6 +50,22 @@ export interface Operation<Detail = undefined> {
   run(invocation: Invocation<Detail>): unknown;
   /** The rows for which an input after the first counts. Only these raise its faults. */
   guardsOf?(input: number): Guard[];
+}
+
+const OPERATIONS = new Map<string, Operation<unknown>>();
+
+/** Programs are plain data, so a job finds each operation by its name. Workers load registry.ts to know them all. */
+export function defineOperation<Detail = undefined>(operation: Operation<Detail>): Operation<Detail> {
+  if (OPERATIONS.has(operation.name))
+    throw new SpillwayError("INTERNAL", `Two operations are named "${operation.name}".`);
+  OPERATIONS.set(operation.name, operation);
+  return operation;
+}
+
+export function operationNamed(name: string): Operation<unknown> {
+  const operation = OPERATIONS.get(name);
+  if (operation) return operation;
+  throw new SpillwayError("INTERNAL", `There is no operation "${name}".`);
 }
 
 type Particulars<Detail> = Partial<Pick<Call, "data" | "mayFail" | "template">> &

@@ -1,30 +1,76 @@
+import { SpillwayError } from "../errors/spillway-error.ts";
+import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
+import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
 import type { Expression } from "./expression.ts";
+import { foldConstants } from "./fold.ts";
 import { ARITHMETIC_FUNCTIONS } from "./scalar/arithmetic.ts";
-import type { Binder } from "./scalar/binder.ts";
 import { COMPARISON_FUNCTIONS } from "./scalar/comparisons.ts";
-import { field } from "./scalar/field.ts";
-import { isIn } from "./scalar/is-in.ts";
+import { MEMBERSHIP_FUNCTIONS } from "./scalar/is-in.ts";
 import { LOGIC_FUNCTIONS } from "./scalar/logic.ts";
+import { NESTED_FUNCTIONS } from "./scalar/nested.ts";
 import { ROUNDING_FUNCTIONS } from "./scalar/rounding.ts";
-import { SQL_FUNCTIONS } from "./scalar/sql.ts";
 import { TEXT_FUNCTIONS } from "./scalar/text.ts";
+import { CASE_FUNCTIONS } from "./scalar/text-case.ts";
+import { MATCH_FUNCTIONS } from "./scalar/text-match.ts";
 import { TIME_FUNCTIONS } from "./scalar/time.ts";
 
-const FUNCTIONS = {
-  ...LOGIC_FUNCTIONS,
-  ...COMPARISON_FUNCTIONS,
-  isIn,
-  ...ARITHMETIC_FUNCTIONS,
-  ...ROUNDING_FUNCTIONS,
-  ...TIME_FUNCTIONS,
-  ...TEXT_FUNCTIONS,
-  field,
-  ...SQL_FUNCTIONS,
-} satisfies Record<string, Binder>;
+/** Every function, under the heading that it has in docs/functions.md. */
+export const FAMILIES = {
+  Logic: LOGIC_FUNCTIONS,
+  Comparisons: [...COMPARISON_FUNCTIONS, ...MEMBERSHIP_FUNCTIONS],
+  Numbers: [...ARITHMETIC_FUNCTIONS, ...ROUNDING_FUNCTIONS],
+  Text: [...TEXT_FUNCTIONS, ...CASE_FUNCTIONS, ...MATCH_FUNCTIONS],
+  "Dates and times": TIME_FUNCTIONS,
+  "Lists, structs and maps": NESTED_FUNCTIONS,
+  Aggregates: AGGREGATES,
+};
 
-export type FunctionName = keyof typeof FUNCTIONS;
+/** The methods of the builder. */
+export type FunctionName = Extract<
+  (typeof FAMILIES)[keyof typeof FAMILIES][number],
+  { method: string }
+>["method"];
+
+const DEFINITIONS = Object.values(FAMILIES).flat<(readonly (ScalarFunction | AggregateDefinition)[])[]>();
+const BY_NAME = new Map(DEFINITIONS.flatMap((entry) => entry.names.map((name) => [name, entry])));
+const METHODS = Object.fromEntries(
+  DEFINITIONS.flatMap((entry) => ("bind" in entry && entry.method ? [[entry.method, entry.bind]] : [])),
+);
+
+/** Those that are written as calls. */
+export const FUNCTION_NAMES: readonly string[] = DEFINITIONS.flatMap(({ names, syntax }) =>
+  names.slice(syntax ? 1 : 0),
+);
+
+/** By one of SQL's names, in lower case. */
+export function functionNamed(name: string): ScalarFunction | AggregateDefinition | undefined {
+  return BY_NAME.get(name);
+}
+
+export function checkArity({ arity: [least, most] }: Definition, what: string, count: number): void {
+  if (count >= least && count <= most) return;
+  const range = `${least} ${most === least + 1 ? "or" : "to"} ${most}`;
+  const wanted = most === least ? `${least}` : most === Infinity ? `at least ${least}` : range;
+  const noun = /\b1$/.test(wanted) ? "argument" : "arguments";
+  throw new SpillwayError("INVALID_QUERY", `${what} takes ${wanted} ${noun}, not ${count}.`);
+}
+
+/** A call of constants is computed at once, so that it can take on the type of what it is compared with. */
+export function applyFunction(
+  definition: ScalarFunction,
+  what: string,
+  inputs: readonly Expression[],
+  setting: CallSetting,
+): Expression {
+  checkArity(definition, what, inputs.length);
+  const bound = definition.bind(what, inputs, setting);
+  return inputs.every(({ kind }) => kind === "constant") ? foldConstants(bound) : bound;
+}
+
+/** No method reads the clock. */
+const FOR_METHODS: CallSetting = { now: new Date(Number.NaN) };
 
 /** Fails with `INVALID_QUERY` if the function does not take these types. */
-export function bindCall(name: FunctionName, inputs: readonly Expression[]): Expression {
-  return FUNCTIONS[name](`${name}()`, inputs);
+export function bindCall(method: FunctionName, inputs: readonly Expression[]): Expression {
+  return METHODS[method](`${method}()`, inputs, FOR_METHODS);
 }

@@ -26,11 +26,20 @@ async function generateKernels() {
   writeFileSync(output, stamp + (await buildKernels()));
 }
 
+/** Workers are sent the compiled kernels. They load binders beside operations, but never fold a constant. */
+const WITHOUT_KERNELS = {
+  name: "without kernels",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /generated[\\/]kernels\.ts$/ }, () => ({
+      contents: 'export const kernelsBase64 = "";',
+    })),
+};
+
 /**
  * Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler.
  * Gives the paths of all that went into it.
  */
-async function generateScript(entry, output) {
+async function generateScript(entry, output, plugins = []) {
   const { outputFiles, metafile } = await build({
     ...FOR_NODE,
     entryPoints: [entry],
@@ -39,6 +48,7 @@ async function generateScript(entry, output) {
     minifyWhitespace: true,
     // zstd-codec reads it, and an evaluated script has none.
     define: { __dirname: '""' },
+    plugins,
     write: false,
     metafile: true,
   });
@@ -54,7 +64,7 @@ const builtIn = [
   ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
   ...(await buildSqlParser(FOR_NODE)),
-  ...(await generateScript("src/worker.ts", "generated/worker.ts")),
+  ...(await generateScript("src/worker.ts", "generated/worker.ts", [WITHOUT_KERNELS])),
   ...(await buildPackage(FOR_NODE)),
 ];
 buildNotices(builtIn);

@@ -1,4 +1,4 @@
-import type { AggregateFunction } from "../operators/aggregate/functions.ts";
+import type { AggregateFunction } from "../functions/aggregates.ts";
 import { checkNoMore, keyNode } from "./builder/arguments.ts";
 import { Aggregate } from "./builder/parts.ts";
 import { checkText, invalid } from "./options/check.ts";

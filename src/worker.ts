@@ -1,3 +1,5 @@
+// Defines the operations that programs name.
+import "../functions/registry.ts";
 import { serveJobs } from "../runtime/serve-jobs.ts";
 import { JOBS } from "./jobs.ts";
 

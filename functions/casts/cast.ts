@@ -4,14 +4,42 @@ import { type DataType, isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describeTyped, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
-import { attemptName } from "../operations/casts.ts";
+import { defineOperation, type Operation } from "../operation.ts";
 import { constantOf } from "../types/constants.ts";
 import { isMoment, isNumber } from "../types/exact-types.ts";
 import { canReshape } from "../types/nested-types.ts";
-import { widen } from "../types/widen.ts";
-import { castNumber } from "./numbers.ts";
-import { castText } from "./text.ts";
+import { SCALE_DOWN, WIDEN, widen } from "../types/widen.ts";
+import { castNumber, FLOAT_TO_DECIMAL, FLOAT_TO_INTEGER, TO_FLOAT32 } from "./numbers.ts";
+import { CHECK_BYTES, castText, PARSE, PARSE_UUID } from "./text.ts";
 import { castTime } from "./times.ts";
+
+/** The same operation, but with a null in place of each fault. */
+function attempting(operation: Operation<unknown>): Operation<unknown> {
+  return defineOperation({
+    ...operation,
+    name: `try ${operation.name}`,
+    nulls: "adds",
+    run(invocation) {
+      const { kernels, state, to, rows } = invocation;
+      operation.run(invocation);
+      return kernels.faultsToNulls(state, to.validity, rows) !== 0;
+    },
+  });
+}
+
+const FALLIBLE = [
+  FLOAT_TO_INTEGER,
+  TO_FLOAT32,
+  CHECK_BYTES,
+  PARSE,
+  PARSE_UUID,
+  FLOAT_TO_DECIMAL,
+  WIDEN,
+  SCALE_DOWN,
+];
+const ATTEMPTS = Object.fromEntries(
+  FALLIBLE.map((operation) => [operation.name, attempting(operation).name]),
+);
 
 function refusal(input: Expression, type: DataType): SpillwayError {
   let remedy = "";
@@ -54,7 +82,7 @@ export function castTo(input: Expression, type: DataType): Expression {
 export function tryCastTo(input: Expression, type: DataType): Expression {
   const attempt = (step: Expression): Expression => {
     if (step === input || step.kind !== "call") return step;
-    const operation = step.mayFail ? attemptName(step.operation) : step.operation;
+    const operation = step.mayFail ? ATTEMPTS[step.operation] : step.operation;
     return { ...step, operation, inputs: step.inputs.map(attempt), mayFail: false };
   };
   return named("tryCast", input, attempt(convert(input, type)));

@@ -1,14 +1,13 @@
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
 import type { DataType } from "../../columns/types.ts";
 import { powersOfTen } from "../../formats/text-write/powers-of-ten.ts";
+import { F64, U8 } from "../../kernels/layout/storage.ts";
 import { TO_NEAREST } from "../../kernels/layout/vectors.ts";
 import type { Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { BOOL_TO_INTEGER, FLOAT_TO_INTEGER, TO_FLOAT32 } from "../operations/casts.ts";
-import { FLOAT_TO_DECIMAL } from "../operations/casts-text.ts";
-import { COMPARE } from "../operations/comparisons.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import { constantOf } from "../types/constants.ts";
-import { boundsData, FLOAT64, isNumber, scaleOf, stepsPerWhole } from "../types/exact-types.ts";
+import { boundsData, FLOAT64, isNumber, scaleOf, stepsPerWhole, WIDE_BYTES } from "../types/exact-types.ts";
+import { COMPARE } from "../types/order.ts";
 import { scaleDown, widen } from "../types/widen.ts";
 
 const INNER = { template: "$0" };
@@ -19,12 +18,26 @@ export function rescale(input: Expression, type: DataType, rounding = TO_NEAREST
   return divisor <= 1n ? widen(input, type) : scaleDown(input, type, divisor, rounding, INNER.template);
 }
 
+const BOOL_TO_INTEGER = defineOperation({
+  name: "boolToInteger",
+  run: ({ kernels, to, inputs: [from], rows }) => kernels.widenToVector(to.values, from.values, U8, rows),
+});
+
 function fromBool(input: Expression, type: DataType): Expression {
   const bit = callOf(BOOL_TO_INTEGER, { kind: "decimal", precision: 1, scale: 0 }, [input], INNER);
   return castNumber(bit, type) ?? bit;
 }
 
-function toFloat32(input: Expression, type: DataType): Expression {
+/** Of a float or an integer. */
+export const TO_FLOAT32 = defineOperation({
+  name: "toFloat32",
+  run({ kernels, state, to, inputs: [from], rows }) {
+    if (from.form === F64) kernels.floatsToSingles(state, to.values, from.values, rows);
+    else kernels.integersToSingles(to.values, from.values, from.width, rows);
+  },
+});
+
+export function toFloat32(input: Expression, type: DataType): Expression {
   const isWhole = input.type.kind !== "float" && scaleOf(input.type) === 0;
   const isShort =
     isWhole && (input.type.kind !== "decimal" || input.type.precision <= MAX_NARROW_DECIMAL_PRECISION);
@@ -32,6 +45,26 @@ function toFloat32(input: Expression, type: DataType): Expression {
   const mayFail = input.type.kind === "float";
   return callOf(TO_FLOAT32, type, [isShort ? input : widen(input, FLOAT64)], { mayFail });
 }
+
+/** Any data is the bounds of the result. */
+export const FLOAT_TO_INTEGER = defineOperation<{ readonly mustBeWhole: boolean }>({
+  name: "floatToInteger",
+  run({ kernels, state, to, inputs: [from], detail: { mustBeWhole }, data, rows }) {
+    kernels.floatsToIntegers(state, to.values, to.width, from.values, mustBeWhole, rows);
+    if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
+
+/** Its data is the bounds of the result, and then the powers of ten. */
+export const FLOAT_TO_DECIMAL = defineOperation<{ readonly isSingle: boolean; readonly scale: number }>({
+  name: "floatToDecimal",
+  usesHeap: true,
+  run({ kernels, state, to, inputs: [from], detail: { isSingle, scale }, data, rows }) {
+    const powers = data + 2 * WIDE_BYTES;
+    kernels.floatsToDecimals(state, to.values, to.width, from.values, isSingle, scale, powers, rows);
+    kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
 
 function fromFloat(input: Expression, type: DataType, isSingle: boolean): Expression {
   const bounds = boundsData(type);

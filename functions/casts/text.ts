@@ -1,13 +1,102 @@
 import { UUID_BYTES } from "../../columns/arrow-layout.ts";
-import { nodesOf } from "../../columns/type-tree.ts";
+import { detailOf, KINDS, nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
+import { readFloat32 } from "../../formats/text/floats.ts";
 import { powersOfTen } from "../../formats/text-write/powers-of-ten.ts";
+import { readValue } from "../evaluate/values.ts";
 import type { Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { CHECK_BYTES } from "../operations/casts.ts";
-import { PARSE, PARSE_UUID, PRINT, PRINT_BY_TREE } from "../operations/casts-text.ts";
+import { callOf, defineOperation, type Invocation } from "../operation.ts";
 import { boundsData, isExactNumber, isNumber, STRING } from "../types/exact-types.ts";
 import { widen } from "../types/widen.ts";
+
+function kindAndDetail(type: DataType): [kind: number, detail: number] {
+  return [KINDS[type.kind], type.kind === "float" ? type.bits : detailOf(type)];
+}
+
+/** The rare floats that take arithmetic on long numbers, as in the readers of files. */
+function decideFloats({
+  machine,
+  kernels,
+  state,
+  to,
+  inputs: [from],
+  detail,
+  spare,
+  rows,
+}: Invocation<DataType>): void {
+  const read = detail.kind === "float" && detail.bits === 32 ? readFloat32 : Number;
+  const undecided = machine.bytes(spare, rows);
+  for (let row = undecided.indexOf(1); row >= 0; row = undecided.indexOf(1, row + 1)) {
+    const value = read(
+      String(readValue(machine, from, row))
+        .trim()
+        .replaceAll("_", ""),
+    );
+    machine.view.setFloat64(to.values + row * to.width, value, true);
+    if (!Number.isFinite(value)) kernels.markOverflow(state, row);
+  }
+}
+
+/** The detail is the type of the result, and any data its bounds. */
+export const PARSE = defineOperation<DataType>({
+  name: "parse",
+  usesHeap: true,
+  run(invocation) {
+    const { kernels, state, to, inputs, detail, spare, data, rows } = invocation;
+    const { values, validity } = inputs[0];
+    if (
+      kernels.parseSpans(state, to.values, to.width, values, validity, ...kindAndDetail(detail), spare, rows)
+    )
+      decideFloats(invocation);
+    if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
+
+export const PARSE_UUID = defineOperation({
+  name: "parseUuid",
+  run: ({ kernels, state, to, inputs: [from], rows }) =>
+    kernels.parseUuidSpans(state, to.values, from.values, rows),
+});
+
+/** The detail is the type of the input. For a float, the data is the powers of ten. */
+const PRINT = defineOperation<DataType>({
+  name: "print",
+  run({ kernels, state, to, inputs: [{ values, width, validity }], detail, data, rows }) {
+    const isZoned = detail.kind === "timestamp" && Boolean(detail.timezone);
+    kernels.printToSpans(
+      state,
+      to.values,
+      values,
+      width,
+      validity,
+      ...kindAndDetail(detail),
+      isZoned,
+      data,
+      rows,
+    );
+  },
+});
+
+/** The same for the types that kernels know by a tree. */
+const PRINT_BY_TREE = defineOperation<DataType>({
+  name: "printByTree",
+  run({ machine, kernels, state, to, inputs: [from], detail, data, rows }) {
+    const root = { name: "", type: detail };
+    const tree = kernels.takeFromHeap(state, typeTreeBytes(root)) >>> 0;
+    if (tree === 0) return;
+    storeTypeTree(machine, root, tree);
+    kernels.printTreeToSpans(state, to.values, from.values, from.validity, tree, data, rows);
+  },
+});
+
+/** Gives the same bytes, which must be UTF-8 unless they must have a length. */
+export const CHECK_BYTES = defineOperation<{ readonly length?: number }>({
+  name: "checkBytes",
+  run({ kernels, state, to, inputs: [from], detail: { length = 0 }, rows }) {
+    kernels.copyBytes(to.values, from.values, rows * to.width);
+    kernels.checkSpans(state, to.values, length, rows);
+  },
+});
 
 function needsTree(type: DataType): boolean {
   return isNested(type) || type.kind === "interval" || type.kind === "wideDecimal";

@@ -4,9 +4,9 @@ import { pieceSize } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { describe } from "../describe.ts";
 import type { Call, Expression } from "../expression.ts";
-import { WIDEN } from "../operations/numbers.ts";
-import { operationNamed } from "../operations/table.ts";
+import { operationNamed } from "../operation.ts";
 import { formOf } from "../types/form.ts";
+import { WIDEN } from "../types/widen.ts";
 import type { DataRange, Program, Step, StepGuard } from "./program.ts";
 import { valueBytes } from "./values.ts";
 

@@ -13,8 +13,7 @@ import {
 import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { Invocation, Vector } from "../operation.ts";
-import { operationNamed } from "../operations/table.ts";
+import { type Invocation, operationNamed, type Vector } from "../operation.ts";
 import { faultError } from "./faults.ts";
 import { loadColumn } from "./load-column.ts";
 import type { CallStep, DataRange, Program } from "./program.ts";

@@ -4,7 +4,7 @@ import { BYTES } from "../../kernels/layout/storage.ts";
 import { ROWS_PER_STEP, STATE_FAULTS } from "../../kernels/layout/vectors.ts";
 import { arrayBytes, VECTOR_BYTES } from "../../memory/arena.ts";
 import { clamp, KiB, total } from "../../memory/sizes.ts";
-import { operationNamed } from "../operations/table.ts";
+import { operationNamed } from "../operation.ts";
 import { WIDE_BYTES } from "../types/exact-types.ts";
 import type { Form } from "../types/form.ts";
 

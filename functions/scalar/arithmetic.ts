@@ -1,15 +1,16 @@
 // Integers give int64 and decimals as many digits as the result can have, up to 38. Only beyond those can
 // they fail. With a float, both are float64.
+
 import { type DataType, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { I128 } from "../../kernels/layout/storage.ts";
+import { F64, I128 } from "../../kernels/layout/storage.ts";
 import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, REMAINDER, SUBTRACT } from "../../kernels/layout/vectors.ts";
+import type { ScalarFunction } from "../definition.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
-import { callOf, wrongType } from "../operation.ts";
-import { CALCULATE } from "../operations/numbers.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import type { Pair } from "../types/coercion.ts";
-import { literalAsDecimal } from "../types/constants.ts";
+import { literalAsDecimal, literalOf } from "../types/constants.ts";
 import {
   type Bounds,
   boundsData,
@@ -18,28 +19,25 @@ import {
   digitsIn,
   FLOAT64,
   INT64,
-  isMoment,
-  isNumber,
   isWithin,
   powerOfTen,
   scaleOf,
   UINT64,
+  wholeDigitsOf,
 } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
 import { rangeOf, scaled, widen } from "../types/widen.ts";
-import type { Binder } from "./binder.ts";
+import { CALCULATE } from "./calculate.ts";
+import { asNumber } from "./inputs.ts";
+import { addInterval, diff } from "./time.ts";
 
-/** A null of no type becomes one of int64. */
-export function asNumber(what: string, input: Expression): Expression {
-  if (input.type.kind === "null") return widen(input, INT64);
-  if (isNumber(input.type)) return input;
-  throw wrongType(
-    what,
-    "numbers",
-    input,
-    isMoment(input.type) ? "Use addInterval() or diff()." : "Use cast().",
-  );
-}
+const NEGATE = defineOperation<{ readonly onlyNegative: boolean }>({
+  name: "negate",
+  run({ kernels, state, to, inputs: [from], detail: { onlyNegative }, rows }) {
+    if (to.form === F64) kernels.negateFloats(to.values, from.values, onlyNegative, rows);
+    else kernels.negateIntegers(state, to.values, from.values, from.width, onlyNegative, rows);
+  },
+});
 
 function operandsOf(what: string, [a, b]: readonly Expression[]): Pair {
   const beside = (input: Expression, other: Expression): Expression =>
@@ -109,7 +107,9 @@ function inFloats(operator: number, operands: Pair, template: string): Expressio
   });
 }
 
-function calculating(sign: string, operator: number, floatOperator = operator): Binder {
+type Calculation = (what: string, inputs: readonly Expression[]) => Expression;
+
+function calculating(sign: string, operator: number, floatOperator = operator): Calculation {
   return (what, inputs) => {
     const operands = operandsOf(what, inputs);
     const template = `($0 ${sign} $1)`;
@@ -120,11 +120,127 @@ function calculating(sign: string, operator: number, floatOperator = operator): 
   };
 }
 
-export const ARITHMETIC_FUNCTIONS = {
-  add: calculating("+", ADD),
-  sub: calculating("-", SUBTRACT),
-  mul: calculating("*", MULTIPLY),
-  div: (what, inputs) => inFloats(DIVIDE, operandsOf(what, inputs), "($0 / $1)"),
-  intDiv: calculating("//", DIVIDE, DIVIDE_WHOLE),
-  mod: calculating("%", REMAINDER),
-} satisfies Record<string, Binder>;
+function negating(onlyNegative: boolean): Calculation {
+  return (what, [given]) => {
+    const input = asNumber(what, given);
+    const { type } = input;
+    if (type.kind === "int" && !type.signed && onlyNegative) return input;
+    const particulars = { detail: { onlyNegative }, template: onlyNegative ? "abs($0)" : "(-$0)" };
+    if (type.kind !== "int") return callOf(NEGATE, type, [input], particulars);
+    const result = formOf(type) === I128 ? decimalOf(wholeDigitsOf(type), 0) : INT64;
+    return callOf(NEGATE, result, [input], { ...particulars, mayFail: type.signed && type.bits === 64 });
+  };
+}
+
+const add = calculating("+", ADD);
+const sub = calculating("-", SUBTRACT);
+const div: Calculation = (what, inputs) => inFloats(DIVIDE, operandsOf(what, inputs), "($0 / $1)");
+const intDiv = calculating("//", DIVIDE, DIVIDE_WHOLE);
+const neg = negating(false);
+const DAYS = literalOf("day");
+
+function plus(inputs: readonly Expression[]): Expression {
+  if (inputs.length === 1) return asNumber("+", inputs[0]);
+  const [date, days] = inputs[1].type.kind === "date" ? inputs.toReversed() : inputs;
+  return date.type.kind === "date" ? addInterval("+", [date, days, DAYS]) : add("+", inputs);
+}
+
+function minus(inputs: readonly Expression[]): Expression {
+  if (inputs.length === 1) return neg("-", inputs);
+  const [a, b] = inputs;
+  if (a.type.kind !== "date") return sub("-", inputs);
+  return b.type.kind === "date" ? diff("-", [a, b, DAYS]) : addInterval("-", [a, neg("-", [b]), DAYS]);
+}
+
+function quotient(inputs: readonly Expression[]): Expression {
+  return (inputs.every(({ type }) => type.kind === "int" || type.kind === "null") ? intDiv : div)(
+    "//",
+    inputs,
+  );
+}
+
+export const ARITHMETIC_FUNCTIONS = [
+  {
+    names: ["+", "add", "date_add"],
+    syntax: "a + b",
+    method: "plus",
+    arity: [1, 2],
+    doc: "The sum. A number beside a date counts days.",
+    bind: (_, inputs) => plus(inputs),
+  },
+  {
+    names: ["-", "subtract"],
+    syntax: "a - b",
+    method: "minus",
+    arity: [1, 2],
+    doc: "The difference, which for two dates is in days. `-a` is the negative.",
+    bind: (_, inputs) => minus(inputs),
+  },
+  {
+    names: ["*", "multiply"],
+    syntax: "a * b",
+    method: "mul",
+    arity: [2, 2],
+    doc: "The product.",
+    bind: calculating("*", MULTIPLY),
+  },
+  {
+    names: ["/"],
+    syntax: "a / b",
+    method: "div",
+    arity: [2, 2],
+    doc: "The quotient, as a float64.",
+    bind: div,
+  },
+  {
+    names: ["//", "divide"],
+    syntax: "a // b",
+    method: "quotient",
+    arity: [2, 2],
+    doc: "The quotient, without its fraction if both are integers.",
+    bind: (_, inputs) => quotient(inputs),
+  },
+  {
+    names: ["%", "mod"],
+    syntax: "a % b",
+    method: "mod",
+    arity: [2, 2],
+    doc: "The remainder, which has the sign of `a`.",
+    bind: calculating("%", REMAINDER),
+  },
+  {
+    names: ["abs"],
+    method: "abs",
+    arity: [1, 1],
+    doc: "The number without its sign.",
+    bind: negating(true),
+  },
+  {
+    names: [],
+    method: "add",
+    arity: [2, 2],
+    doc: "The sum of two numbers.",
+    bind: add,
+  },
+  {
+    names: [],
+    method: "sub",
+    arity: [2, 2],
+    doc: "The difference of two numbers.",
+    bind: sub,
+  },
+  {
+    names: [],
+    method: "intDiv",
+    arity: [2, 2],
+    doc: "The quotient of any two numbers, without its fraction.",
+    bind: intDiv,
+  },
+  {
+    names: [],
+    method: "neg",
+    arity: [1, 1],
+    doc: "The negative.",
+    bind: neg,
+  },
+] as const satisfies readonly ScalarFunction[];

@@ -1,16 +1,35 @@
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { anyOf } from "../conjuncts.ts";
+import type { ScalarFunction } from "../definition.ts";
 import { describeValue, inTemplate } from "../describe.ts";
 import { valueBytes } from "../evaluate/values.ts";
 import type { Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
-import { callOf } from "../operation.ts";
-import { IS_IN } from "../operations/comparisons.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "../types/constants.ts";
 import { BOOL } from "../types/exact-types.ts";
 import { type Form, formOf } from "../types/form.ts";
-import type { Binder } from "./binder.ts";
-import { compare } from "./comparisons.ts";
+import { compare, compareInSql } from "./comparisons.ts";
+
+export interface SetOfValues {
+  /** At least one. They are the call's data, in order. */
+  readonly count: number;
+  readonly least: Value;
+  readonly greatest: Value;
+  /** A value that is not found may be the one that is not known, so the answer is null. */
+  readonly hasNull: boolean;
+}
+
+const IS_IN = defineOperation<SetOfValues>({
+  name: "isIn",
+  nulls: "adds",
+  run({ kernels, to, inputs: [from], detail: { count, hasNull }, data, rows }) {
+    if (from.form === BYTES) kernels.findInSortedStrings(to.values, from.values, data, count, rows);
+    else kernels.findInSorted(to.values, from.values, from.form, data, count, rows);
+    if (hasNull) kernels.copyBytes(to.validity, to.values, rows);
+    return hasNull;
+  },
+});
 
 const LISTED_VALUES = 8;
 
@@ -44,7 +63,12 @@ function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean):
 }
 
 /** Constants of the input's type are searched as a sorted set, and anything else is compared in turn. */
-export const isIn: Binder = (what, [input, ...members]) => {
+function isIn(
+  what: string,
+  input: Expression,
+  members: readonly Expression[],
+  comparer: typeof compare,
+): Expression {
   const values: Value[] = [];
   const comparisons: Expression[] = [];
   let hasNull = false;
@@ -55,9 +79,10 @@ export const isIn: Binder = (what, [input, ...members]) => {
     if (value === null) hasNull = true;
     else if (value !== undefined) values.push(value);
     else {
-      const comparison = compare("eq", what, input, member);
+      const comparison = comparer("eq", what, input, member);
       const isExact =
         member.kind === "constant" &&
+        input.type.kind !== "bool" &&
         (member.literal !== undefined || areOnOneScale(member.type, input.type));
       if (isExact && member.value !== null) stranger = comparison;
       else comparisons.push(comparison);
@@ -69,4 +94,21 @@ export const isIn: Binder = (what, [input, ...members]) => {
     ...(stranger ? [stranger] : []),
     ...(hasNull ? [constantOf(BOOL, null)] : []),
   ]);
-};
+}
+
+export const MEMBERSHIP_FUNCTIONS = [
+  {
+    names: ["in"],
+    syntax: "a IN (b, c, \u2026)",
+    arity: [1, Infinity],
+    doc: "Whether `a` equals one of them. If it equals none and one is null, the answer is null.",
+    bind: (what, [input, ...members]) => isIn(what, input, members, compareInSql),
+  },
+  {
+    names: [],
+    method: "isIn",
+    arity: [1, Infinity],
+    doc: "As IN.",
+    bind: (what, [input, ...members]) => isIn(what, input, members, compare),
+  },
+] as const satisfies readonly ScalarFunction[];

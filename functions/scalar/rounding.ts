@@ -1,11 +1,12 @@
 // Functions of one number. Integers and decimals stay exact, and floats stay floats.
+
 import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { I128 } from "../../kernels/layout/storage.ts";
 import { DOWNWARDS, TO_NEAREST, UPWARDS } from "../../kernels/layout/vectors.ts";
 import { clamp } from "../../memory/sizes.ts";
+import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { NEGATE, ROUND_FLOAT, SCALE_UP, WHOLE_FLOAT } from "../operations/numbers.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import {
   decimalOf,
   FLOAT64,
@@ -16,24 +17,14 @@ import {
   wholeDigitsOf,
 } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
-import { scaleDown, scaleUp } from "../types/widen.ts";
-import { asNumber } from "./arithmetic.ts";
-import { type Binder, wholeNumberOption } from "./binder.ts";
+import { scaleDown, scaleUp, WIDEN } from "../types/widen.ts";
+import { asNumber, wholeNumberOption } from "./inputs.ts";
 
 /** The greatest power of ten that is a float. */
 const MOST_FLOAT_DIGITS = 308;
 
-function negating(onlyNegative: boolean): Binder {
-  return (what, [given]) => {
-    const input = asNumber(what, given);
-    const { type } = input;
-    if (type.kind === "int" && !type.signed && onlyNegative) return input;
-    const particulars = { detail: { onlyNegative }, template: onlyNegative ? "abs($0)" : "(-$0)" };
-    if (type.kind !== "int") return callOf(NEGATE, type, [input], particulars);
-    const result = formOf(type) === I128 ? decimalOf(wholeDigitsOf(type), 0) : INT64;
-    return callOf(NEGATE, result, [input], { ...particulars, mayFail: type.signed && type.bits === 64 });
-  };
-}
+/** The same kernel where it changes the value, which the optimizer must not take for a widening. */
+const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
 
 function roundExact(input: Expression, digits: number, rounding: number, template: string): Expression {
   const { type } = input;
@@ -53,6 +44,13 @@ function roundExact(input: Expression, digits: number, rounding: number, templat
   return digits >= 0 ? rounded : times(rounded, powerOfTen(-digits));
 }
 
+/** The detail is `DOWNWARDS` or `UPWARDS`. */
+const WHOLE_FLOAT = defineOperation<number>({
+  name: "wholeFloat",
+  run: ({ kernels, to, inputs: [from], detail, rows }) =>
+    kernels.wholeFloats(to.values, from.values, detail, rows),
+});
+
 function toWhole(name: string, rounding: number): Binder {
   return (what, [given]) => {
     const input = asNumber(what, given);
@@ -61,6 +59,12 @@ function toWhole(name: string, rounding: number): Binder {
     return callOf(WHOLE_FLOAT, input.type, [input], { detail: rounding, template });
   };
 }
+
+const ROUND_FLOAT = defineOperation<{ readonly power: number; readonly isFraction: boolean }>({
+  name: "roundFloat",
+  run: ({ kernels, to, inputs: [from], detail, rows }) =>
+    kernels.roundFloats(to.values, from.values, detail.power, detail.isFraction, rows),
+});
 
 const round: Binder = (what, [given, givenDigits]) => {
   const input = asNumber(what, given);
@@ -71,10 +75,26 @@ const round: Binder = (what, [given, givenDigits]) => {
   return callOf(ROUND_FLOAT, FLOAT64, [input], { detail: { power, isFraction: digits >= 0 }, template });
 };
 
-export const ROUNDING_FUNCTIONS = {
-  neg: negating(false),
-  abs: negating(true),
-  floor: toWhole("floor", DOWNWARDS),
-  ceil: toWhole("ceil", UPWARDS),
-  round,
-} satisfies Record<string, Binder>;
+export const ROUNDING_FUNCTIONS = [
+  {
+    names: ["floor"],
+    method: "floor",
+    arity: [1, 1],
+    doc: "The nearest whole number that is no greater.",
+    bind: toWhole("floor", DOWNWARDS),
+  },
+  {
+    names: ["ceil", "ceiling"],
+    method: "ceil",
+    arity: [1, 1],
+    doc: "The nearest whole number that is no less.",
+    bind: toWhole("ceil", UPWARDS),
+  },
+  {
+    names: ["round"],
+    method: "round",
+    arity: [1, 2],
+    doc: "Rounds to a constant number of digits, by default 0. Half-way goes away from zero.",
+    bind: round,
+  },
+] as const satisfies readonly ScalarFunction[];

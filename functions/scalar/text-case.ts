@@ -1,12 +1,12 @@
 // Each code point maps to one, whatever its neighbours and the locale. The tables are derived on first use from
 // Node's own Unicode data, so they know the letters that this Node knows.
+
 import { CASE_BLOCK_SIZE, CASE_PAGES } from "../../kernels/layout/vector-text.ts";
+import type { ScalarFunction } from "../definition.ts";
 import type { Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { LOWER, UPPER } from "../operations/text.ts";
+import { callOf, defineOperation, type Operation } from "../operation.ts";
 import { STRING } from "../types/exact-types.ts";
-import type { Binder } from "./binder.ts";
-import { asText } from "./text-inputs.ts";
+import { asText } from "./inputs.ts";
 
 function codePointOf(text: string): number {
   return text.codePointAt(0) ?? 0;
@@ -57,14 +57,37 @@ function deriveTables(): { lower: Uint8Array; upper: Uint8Array } {
 
 let tables: ReturnType<typeof deriveTables> | undefined;
 
+/** Its data is a case table: see kernels/layout/vector-text.ts. */
+function toCase(name: string, isUpper: boolean): Operation {
+  return defineOperation({
+    name,
+    run: ({ kernels, state, to, inputs: [text], data, rows }) =>
+      kernels.changeCase(state, to.values, text.values, data, isUpper, rows),
+  });
+}
+
+const LOWER = toCase("lower", false);
+
+const UPPER = toCase("upper", true);
+
 export function inCase(name: "lower" | "upper", text: Expression): Expression {
   tables ??= deriveTables();
   return callOf(name === "lower" ? LOWER : UPPER, STRING, [text], { data: tables[name] });
 }
 
-export const CASE_FUNCTIONS = {
-  /** "İ" becomes "i", and "Σ" is "σ" even at the end of a word. */
-  lower: (what, [text]) => inCase("lower", asText(what, text)),
-  /** "ß" becomes "ẞ", and a letter with no single capital, such as "ﬁ", stays. */
-  upper: (what, [text]) => inCase("upper", asText(what, text)),
-} satisfies Record<string, Binder>;
+export const CASE_FUNCTIONS = [
+  {
+    names: ["lower", "lcase"],
+    method: "lower",
+    arity: [1, 1],
+    doc: 'In small letters. "İ" becomes "i", and "Σ" is "σ" even at the end of a word.',
+    bind: (what, [text]) => inCase("lower", asText(what, text)),
+  },
+  {
+    names: ["upper", "ucase"],
+    method: "upper",
+    arity: [1, 1],
+    doc: 'In capitals. "ß" becomes "ẞ", and a letter with no single capital, such as "ﬁ", stays.',
+    bind: (what, [text]) => inCase("upper", asText(what, text)),
+  },
+] as const satisfies readonly ScalarFunction[];

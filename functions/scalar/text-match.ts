@@ -1,18 +1,50 @@
 // Conditions on strings. They compare code points as they are, with no normalization, and a null gives a null.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
 import { NO_ESCAPE } from "../../kernels/layout/vector-text.ts";
+import type { Binder, ScalarFunction } from "../definition.ts";
 import { describe, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
-import { callOf, type Operation, wrongType } from "../operation.ts";
-import { CONTAINS, ENDS_WITH, HAS_PARTS, LIKE, STARTS_WITH } from "../operations/text.ts";
+import { callOf, defineOperation, type Operation, wrongType } from "../operation.ts";
 import { constantOf, literalOf } from "../types/constants.ts";
 import { BOOL } from "../types/exact-types.ts";
-import type { Binder } from "./binder.ts";
 import { compare } from "./comparisons.ts";
+import { asText, constantText } from "./inputs.ts";
 import { inCase } from "./text-case.ts";
-import { asText, constantText } from "./text-inputs.ts";
+
+const CONTAINS = defineOperation({
+  name: "contains",
+  run: ({ kernels, to, inputs: [text, part], rows }) =>
+    kernels.textsContain(to.values, text.values, part.values, rows),
+});
+
+function hasAffix(name: string, isSuffix: boolean): Operation {
+  return defineOperation({
+    name,
+    run: ({ kernels, to, inputs: [text, affix], rows }) =>
+      kernels.textsHaveAffix(to.values, text.values, affix.values, isSuffix, rows),
+  });
+}
+
+const STARTS_WITH = hasAffix("startsWith", false);
+
+const ENDS_WITH = hasAffix("endsWith", true);
+
+/** Its data is a prefix, a suffix, and as many parts between them as the detail says. */
+const HAS_PARTS = defineOperation<number>({
+  name: "hasParts",
+  run: ({ kernels, to, inputs: [text], data, detail, rows }) =>
+    kernels.textsHaveParts(to.values, text.values, data, detail, rows),
+});
+
+/** The detail is the byte of the escape character, or `NO_ESCAPE`. */
+const LIKE = defineOperation<number>({
+  name: "like",
+  run: ({ kernels, state, to, inputs: [text, pattern], detail, rows }) =>
+    kernels.textsAreLike(state, to.values, text.values, pattern.values, detail, rows),
+});
 
 /** The plain text before, between and after a pattern's `%`s. Undefined if it has a `_` too. */
 function piecesOf(what: string, pattern: string, escaper: string): string[] | undefined {
@@ -96,11 +128,43 @@ function partBinder(operation: Operation): Binder {
   return (what, [text, part]) => callOf(operation, BOOL, [asText(what, text), asText(what, part)], {});
 }
 
-export const MATCH_FUNCTIONS = {
-  like: likeBinder(false),
-  /** As `like`, after `lower` of the string and of the pattern. */
-  ilike: likeBinder(true),
-  contains: partBinder(CONTAINS),
-  startsWith: partBinder(STARTS_WITH),
-  endsWith: partBinder(ENDS_WITH),
-} satisfies Record<string, Binder>;
+export const MATCH_FUNCTIONS = [
+  {
+    names: ["like", "like_escape"],
+    syntax: "a LIKE pattern ESCAPE e",
+    method: "like",
+    arity: [2, 3],
+    doc: "Whether the whole string fits. `%` is any run of code points and `_` is one, unless `e` comes before it.",
+    bind: likeBinder(false),
+  },
+  {
+    names: ["ilike", "ilike_escape"],
+    syntax: "a ILIKE pattern ESCAPE e",
+    method: "ilike",
+    arity: [2, 3],
+    doc: "As `LIKE`, after `lower` of the string and of the pattern.",
+    bind: likeBinder(true),
+  },
+  {
+    names: ["contains"],
+    method: "contains",
+    arity: [2, 2],
+    doc: "Whether the first string has the second in it.",
+    bind: partBinder(CONTAINS),
+  },
+  {
+    names: ["^@", "starts_with", "prefix"],
+    syntax: "a ^@ b",
+    method: "startsWith",
+    arity: [2, 2],
+    doc: "Whether the first string begins with the second.",
+    bind: partBinder(STARTS_WITH),
+  },
+  {
+    names: ["ends_with", "suffix"],
+    method: "endsWith",
+    arity: [2, 2],
+    doc: "Whether the first string ends with the second.",
+    bind: partBinder(ENDS_WITH),
+  },
+] as const satisfies readonly ScalarFunction[];

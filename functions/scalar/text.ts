@@ -1,33 +1,27 @@
-// Functions of strings. They count code points, and a null input gives a null unless their comment says otherwise.
+// Functions of strings. They count code points, and a null input gives a null unless their entry says otherwise.
+
 import { I64 } from "../../kernels/layout/storage.ts";
 import { castTo } from "../casts/cast.ts";
+import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Expression } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
-import { callOf, wrongType } from "../operation.ts";
-import { ITEM_COUNT } from "../operations/nested.ts";
-import {
-  BYTE_COUNT,
-  CODE_POINT_COUNT,
-  CONCAT,
-  CONCAT_STRICT,
-  REPLACE,
-  SUBSTRING,
-  TRIM,
-} from "../operations/text.ts";
+import { callOf, defineOperation, type Invocation, wrongType } from "../operation.ts";
 import { literalOf } from "../types/constants.ts";
 import { FLOAT64, INT64, isNumber, STRING } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
 import { widen } from "../types/widen.ts";
-import type { Binder } from "./binder.ts";
-import { CASE_FUNCTIONS } from "./text-case.ts";
-import { asText } from "./text-inputs.ts";
-import { MATCH_FUNCTIONS } from "./text-match.ts";
+import { asText } from "./inputs.ts";
 
 /** Unicode's space separators. */
 const SPACES =
   " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000";
 
-/** Takes off any of the code points of a second input. By default those are spaces of any width, but not tabs or line ends. */
+const TRIM = defineOperation<{ readonly left: boolean; readonly right: boolean }>({
+  name: "trim",
+  run: ({ kernels, to, inputs: [text, set], detail: { left, right }, rows }) =>
+    kernels.trimTexts(to.values, text.values, set.values, left, right, rows),
+});
+
 function trimBinder(name: string, left: boolean, right: boolean): Binder {
   return (what, [text, set]) =>
     callOf(TRIM, STRING, [asText(what, text), set ? asText(what, set) : literalOf(SPACES)], {
@@ -36,7 +30,21 @@ function trimBinder(name: string, left: boolean, right: boolean): Binder {
     });
 }
 
-/** An int64: the code points of a string, the bytes of a binary, the items of a list or the entries of a map. */
+const CODE_POINT_COUNT = defineOperation({
+  name: "codePointCount",
+  run: ({ kernels, to, inputs: [text], rows }) => kernels.codePointCounts(to.values, text.values, rows),
+});
+
+const BYTE_COUNT = defineOperation({
+  name: "byteCount",
+  run: ({ kernels, to, inputs: [bytes], rows }) => kernels.byteCounts(to.values, bytes.values, rows),
+});
+
+const ITEM_COUNT = defineOperation({
+  name: "itemCount",
+  run: ({ kernels, to, inputs: [list], rows }) => kernels.itemCounts(to.values, list.values, rows),
+});
+
 const length: Binder = (what, [input]) => {
   const { kind } = input.type;
   const particulars = { template: "length($0)" };
@@ -46,6 +54,14 @@ const length: Binder = (what, [input]) => {
     return callOf(CODE_POINT_COUNT, INT64, [asText(what, input)], particulars);
   throw wrongType(what, "a string, a binary, a list or a map", input);
 };
+
+const SUBSTRING = defineOperation({
+  name: "substring",
+  run({ kernels, state, to, inputs: [text, start, length], rows }) {
+    const { values, form } = length ?? { values: 0, form: 0 };
+    kernels.substringsOf(state, to.values, text.values, start.values, start.form, values, form, rows);
+  },
+});
 
 /** As an int64, or as a float64 that the kernel checks. */
 function asWholeNumber(what: string, given: Expression): Expression {
@@ -64,13 +80,18 @@ function asWholeNumber(what: string, given: Expression): Expression {
  * goes on to the end, and with a negative one it is what lies before the start. Places outside the string count,
  * but give nothing. The numbers may be of any type, and one with a fraction is `INVALID_INPUT`.
  */
-const substring: Binder = (what, [text, ...given]) => {
+export function substring(what: string, [text, ...given]: readonly Expression[]): Expression {
   const numbers = given.map((number) => asWholeNumber(what, number));
   const mayFail = numbers.some(({ kind, type }) => kind !== "constant" && type.kind === "float");
   return callOf(SUBSTRING, STRING, [asText(what, text), ...numbers], { mayFail });
-};
+}
 
-/** Every occurrence, from the left and without overlap. An empty string occurs nowhere. */
+const REPLACE = defineOperation({
+  name: "replace",
+  run: ({ kernels, state, to, inputs: [text, part, replacement], rows }) =>
+    kernels.replaceInTexts(state, to.values, text.values, part.values, replacement.values, rows),
+});
+
 const replace: Binder = (what, inputs) =>
   callOf(
     REPLACE,
@@ -79,7 +100,18 @@ const replace: Binder = (what, inputs) =>
     {},
   );
 
-/** Casts each input to a string and skips the nulls, so it is never null itself. */
+function joinInputs({ kernels, state, to, inputs, rows }: Invocation<undefined>): false {
+  kernels.fillBytes(to.values, 0, rows * to.width);
+  for (const { values, validity } of inputs) kernels.sumSpanLengths(to.values, values, validity, rows);
+  if (!kernels.makeRoomForSums(state, to.values, rows)) return false;
+  for (const { values, validity } of inputs) kernels.extendSpans(to.values, values, validity, rows);
+  return false;
+}
+
+const CONCAT = defineOperation({ name: "concat", nulls: "decides", run: joinInputs });
+
+const CONCAT_STRICT = defineOperation({ name: "concatStrict", run: joinInputs });
+
 const concat: Binder = (_, inputs) =>
   callOf(
     CONCAT,
@@ -88,7 +120,6 @@ const concat: Binder = (_, inputs) =>
     {},
   );
 
-/** SQL's `||`: as `concat`, but null if any input is. Binaries alone make a binary. */
 const concatStrict: Binder = (_, inputs) => {
   const types = inputs.map((input) => input.type).filter(({ kind }) => kind !== "null");
   const type = types.length > 0 && types.every(({ kind }) => kind === "binary") ? types[0] : STRING;
@@ -101,15 +132,62 @@ const concatStrict: Binder = (_, inputs) => {
   );
 };
 
-export const TEXT_FUNCTIONS = {
-  ...MATCH_FUNCTIONS,
-  ...CASE_FUNCTIONS,
-  trim: trimBinder("trim", true, true),
-  ltrim: trimBinder("ltrim", true, false),
-  rtrim: trimBinder("rtrim", false, true),
-  length,
-  substring,
-  replace,
-  concat,
-  concatStrict,
-} satisfies Record<string, Binder>;
+export const TEXT_FUNCTIONS = [
+  {
+    names: ["trim", "btrim"],
+    method: "trim",
+    arity: [1, 2],
+    doc: "Takes the code points of a second string off both ends. By default those are spaces of any width, but not tabs or line ends.",
+    bind: trimBinder("trim", true, true),
+  },
+  {
+    names: ["ltrim"],
+    method: "ltrim",
+    arity: [1, 2],
+    doc: "As `trim`, at the start.",
+    bind: trimBinder("ltrim", true, false),
+  },
+  {
+    names: ["rtrim"],
+    method: "rtrim",
+    arity: [1, 2],
+    doc: "As `trim`, at the end.",
+    bind: trimBinder("rtrim", false, true),
+  },
+  {
+    names: ["length", "len", "char_length", "character_length"],
+    method: "length",
+    arity: [1, 1],
+    doc: "The code points of a string, the bytes of a binary, the items of a list or the entries of a map.",
+    bind: length,
+  },
+  {
+    names: ["substring", "substr"],
+    method: "substring",
+    arity: [2, 3],
+    doc: "The part of a string from a start, perhaps of a length. The first code point is at 1 and the last at -1.",
+    bind: substring,
+  },
+  {
+    names: ["replace"],
+    method: "replace",
+    arity: [3, 3],
+    doc: "The first string, with the third in place of each occurrence of the second. An empty string occurs nowhere.",
+    bind: replace,
+  },
+  {
+    names: ["concat"],
+    method: "concat",
+    arity: [1, Infinity],
+    doc: "Casts each argument to a string and joins them. It skips nulls, and so is never null itself.",
+    bind: concat,
+  },
+  {
+    names: ["||"],
+    syntax: "a || b",
+    method: "concatStrict",
+    arity: [2, Infinity],
+    doc: "As `concat`, but null if either is. Two binaries make a binary.",
+    bind: concatStrict,
+  },
+] as const satisfies readonly ScalarFunction[];

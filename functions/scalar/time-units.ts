@@ -11,7 +11,7 @@ import { wrongType } from "../operation.ts";
 import { literalAsText } from "../types/constants.ts";
 import { isMoment, stepsPerWhole } from "../types/exact-types.ts";
 import { widen } from "../types/widen.ts";
-import { constantText } from "./text-inputs.ts";
+import { constantText } from "./inputs.ts";
 
 export const SECOND = 1_000_000_000n;
 const MINUTE = 60n * SECOND;

@@ -1,24 +1,19 @@
 // Functions of dates and timestamps, in UTC and the Gregorian calendar, with a year 0. Those of a time of day
 // take the units from an hour down.
+
 import { type DataType, TIME_UNITS } from "../../columns/types.ts";
 import { PERIOD_DAY, PERIOD_WEEK } from "../../kernels/layout/calendar.ts";
 import { DIVIDE } from "../../kernels/layout/vectors.ts";
+import { castTo } from "../casts/cast.ts";
+import { FLOAT_TO_INTEGER } from "../casts/numbers.ts";
+import { NUMBER_MOMENT, type Period, PLACE_IN_CYCLE, remainderOf } from "../casts/times.ts";
+import type { ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
-import { callOf, wrongType } from "../operation.ts";
-import { FLOAT_TO_INTEGER } from "../operations/casts.ts";
-import { CALCULATE, TO_FLOAT } from "../operations/numbers.ts";
-import {
-  ADD_MONTHS,
-  NUMBER_MOMENT,
-  type Period,
-  PLACE_IN_CYCLE,
-  SUM_MULTIPLES,
-  TRUNCATE_MOMENT,
-} from "../operations/time.ts";
-import { constantAs, constantOf } from "../types/constants.ts";
+import { callOf, defineOperation, wrongType } from "../operation.ts";
+import { constantAs, constantOf, literalOf } from "../types/constants.ts";
 import { boundsData, boundsOf, FLOAT64, INT64, isMoment, scaleOf, wideBytes } from "../types/exact-types.ts";
-import { rangeOf, widen } from "../types/widen.ts";
-import type { Binder } from "./binder.ts";
+import { rangeOf, TO_FLOAT, widen } from "../types/widen.ts";
+import { CALCULATE } from "./calculate.ts";
 import {
   asPointInTime,
   DAY,
@@ -29,17 +24,36 @@ import {
   timeUnitOption,
 } from "./time-units.ts";
 
+// Any data of these operations is the bounds of the result.
+
+const TRUNCATE_MOMENT = defineOperation<Period>({
+  name: "truncateMoment",
+  run({ kernels, state, to, inputs: [from], detail: { step, part }, data, rows }) {
+    kernels.truncateMoments(state, to.values, from.values, step, part, rows);
+    if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
+
+/** The detail is a factor for each input. */
+const SUM_MULTIPLES = defineOperation<readonly [bigint, bigint]>({
+  name: "sumMultiples",
+  run({ kernels, state, to, inputs: [a, b], detail: [aFactor, bFactor], data, rows }) {
+    kernels.sumMultiples(state, to.values, a.values, aFactor, b.values, bFactor, rows);
+    if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
+
+const ADD_MONTHS = defineOperation<{ readonly perDay: bigint; readonly months: number }>({
+  name: "addMonths",
+  run({ kernels, state, to, inputs: [from, counts], detail: { perDay, months }, data, rows }) {
+    kernels.addMonthsToMoments(state, to.values, from.values, perDay, counts.values, months, rows);
+    if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
+  },
+});
+
 /** How many whole times `b` goes into `a`, and at least once. */
 function ratio(a: bigint, b: bigint): bigint {
   return a > b ? a / b : 1n;
-}
-
-/** For the ticks left after a multiple of `cycle` ticks. */
-export function remainderOf(input: Expression, cycle: bigint, type: DataType): Call {
-  return callOf(PLACE_IN_CYCLE, type, [input], {
-    detail: { cycle, divisor: 1n, factor: 1n },
-    template: "$0",
-  });
 }
 
 function periodOf({ period, nanos = DAY }: TimeUnit, type: DataType): Period {
@@ -57,7 +71,7 @@ function checkedAs(type: DataType): Pick<Call, "mayFail" | "data"> {
  * An int64, but for "epoch": the seconds since 1970 or midnight, or of a duration, as a float64. Weeks are
  * ISO's. "dayOfWeek" has 0 for Sunday, and "isodow" 7. The parts below a second include the minute's seconds.
  */
-const extract: Binder = (what, [given, name]) => {
+function extract(what: string, [given, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "part", name, () => true);
   const { part, nanos, cycle } = unit;
   const input =
@@ -73,13 +87,13 @@ const extract: Binder = (what, [given, name]) => {
   const ticks = input.type.kind === "date" ? widen(input, { kind: "timestamp", unit: "s" }) : input;
   const divisor = ratio(SECOND, tick);
   return callOf(TO_FLOAT, FLOAT64, [ticks], { detail: Number(divisor), data: wideBytes(divisor), template });
-};
+}
 
 /**
  * The start of the unit that a value is in. Weeks start on Monday. Decades, centuries and millennia zero the
  * year's last digits. The type stays, but a date becomes a timestamp under a unit finer than a day.
  */
-const truncate: Binder = (what, [given, name]) => {
+function truncate(what: string, [given, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "unit", name, hasBoundaries);
   const input = asPointInTime(what, given, unit);
   const { type } = input;
@@ -88,7 +102,7 @@ const truncate: Binder = (what, [given, name]) => {
   if (detail.part === PERIOD_DAY && detail.step === 1n) return input;
   const template = `truncate($0, "${unit.name}")`;
   return callOf(TRUNCATE_MOMENT, type, [input], { ...checkedAs(type), detail, template });
-};
+}
 
 function asCount(what: string, count: Expression): Expression {
   const { type } = count;
@@ -119,7 +133,7 @@ function fineEnough(type: DataType, nanos: bigint): DataType {
  * becomes its last, and a time wraps around midnight. A unit finer than the type gives a finer type, so a date
  * plus hours is a timestamp. A result beyond the type is `OVERFLOW`.
  */
-const addInterval: Binder = (what, [given, givenCount, name]) => {
+export function addInterval(what: string, [given, givenCount, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "unit", name, ({ months, nanos }) => (months ?? nanos) !== undefined);
   const { months, nanos = DAY } = unit;
   const input = asPointInTime(what, given, unit);
@@ -137,7 +151,7 @@ const addInterval: Binder = (what, [given, givenCount, name]) => {
     perDay,
     type,
   );
-};
+}
 
 /** The number of a value's unit is `number` × `factor`, and no further from 0 than `most`. */
 function numbered(input: Expression, unit: TimeUnit): { number: Expression; factor: bigint; most: bigint } {
@@ -157,7 +171,7 @@ function numbered(input: Expression, unit: TimeUnit): { number: Expression; fact
  * The unit's boundaries that lie between the two, as an int64 that is positive if the first is later: from
  * 31 December to 1 January is a year. Weeks alone are whole multiples of seven days. Dates and timestamps mix.
  */
-const diff: Binder = (what, [given, givenOther, name]) => {
+export function diff(what: string, [given, givenOther, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "unit", name, hasBoundaries);
   const [input, other] = [given, givenOther].map((side) => asPointInTime(what, side, unit));
   const untyped = [given, givenOther].find(({ type }) => type.kind === "null");
@@ -175,6 +189,120 @@ const diff: Binder = (what, [given, givenOther, name]) => {
   });
   if (!inWeeks) return difference;
   return callOf(CALCULATE, INT64, [difference, constantOf(INT64, 7n)], { detail: DIVIDE, template: "$0" });
-};
+}
 
-export const TIME_FUNCTIONS = { extract, truncate, addInterval, diff } satisfies Record<string, Binder>;
+/** Intervals and `date_trunc` make a timestamp of a date. */
+function asTimestamp(given: Expression): Expression {
+  const what = "Arithmetic on times";
+  const input = asPointInTime(
+    what,
+    given,
+    timeUnitOption(what, "unit", literalOf("second"), () => true),
+  );
+  return input.type.kind === "date" ? widen(input, TIMESTAMP) : input;
+}
+
+/** A function that is `date_part` with its own name. */
+function part(names: string, doc: string): ScalarFunction & { readonly method?: never } {
+  const [name, ...others] = names.split(" ");
+  return {
+    names: [name, ...others],
+    arity: [1, 1],
+    doc,
+    bind: (what, [input]) => extract(what, [input, literalOf(name)]),
+  };
+}
+
+export const TIME_FUNCTIONS = [
+  {
+    names: ["date_part", "datepart", "extract"],
+    arity: [2, 2],
+    doc: "A constant part, such as `'year'`, of a date, timestamp or time. Each part is also a function, below.",
+    bind: (what, [name, input]) => extract(what, [input, name]),
+  },
+  {
+    names: ["date_trunc", "datetrunc"],
+    arity: [2, 2],
+    doc: "For a constant unit and a time, the start of the unit that it is in. A date gives a timestamp.",
+    bind: (what, [unit, input]) => truncate(what, [asTimestamp(input), unit]),
+  },
+  {
+    names: ["date_diff", "datediff"],
+    arity: [3, 3],
+    doc: "For a constant unit, a start and an end, how many of the unit's boundaries lie between them.",
+    bind: (what, [unit, start, end]) => diff(what, [end, start, unit]),
+  },
+  {
+    names: ["now", "get_current_timestamp"],
+    arity: [0, 0],
+    doc: "The instant at which the query began.",
+    bind: (_what, _inputs, { now }) => literalOf(now),
+  },
+  {
+    names: ["current_localtimestamp"],
+    arity: [0, 0],
+    doc: "The same, as a timestamp in UTC with no zone.",
+    bind: (_what, _inputs, { now }) => castTo(literalOf(now), TIMESTAMP),
+  },
+  {
+    names: ["today"],
+    arity: [0, 0],
+    doc: "Its date, in UTC.",
+    bind: (_what, _inputs, { now }) => castTo(literalOf(now), { kind: "date" }),
+  },
+  part("millennium", "The millennium: the third began in 2001."),
+  part("century", "The century: the 21st began in 2001."),
+  part("decade", "The year without its last digit."),
+  part("year", "The year. There is a year 0."),
+  part("isoyear", "The year that the ISO week belongs to."),
+  part("quarter", "From 1 to 4."),
+  part("month", "From 1 to 12."),
+  part("week weekofyear", "The ISO week, from 1 to 53."),
+  part("dayofyear", "From 1 to 366."),
+  part("day dayofmonth", "From 1 to 31."),
+  part("dayofweek weekday", "From 0 for Sunday to 6."),
+  part("isodow", "From 1 for Monday to 7."),
+  part("hour", "From 0 to 23."),
+  part("minute", "From 0 to 59."),
+  part("second", "From 0 to 59."),
+  part("millisecond", "The milliseconds since the minute began."),
+  part("microsecond", "The microseconds since the minute began."),
+  part("nanosecond", "The nanoseconds since the minute began."),
+  part("epoch", "The seconds since 1970 or midnight, or of a duration, as a float64."),
+  // The builder has the unit last.
+  {
+    names: [],
+    method: "extract",
+    arity: [2, 2],
+    doc: "As date_part.",
+    bind: extract,
+  },
+  {
+    names: [],
+    method: "truncate",
+    arity: [2, 2],
+    doc: "As date_trunc, but a date stays one.",
+    bind: truncate,
+  },
+  {
+    names: [],
+    method: "diff",
+    arity: [3, 3],
+    doc: "As date_diff, with the end first.",
+    bind: diff,
+  },
+  {
+    names: [],
+    method: "addInterval",
+    arity: [3, 3],
+    doc: "A whole number of units later.",
+    bind: addInterval,
+  },
+  {
+    names: [],
+    method: "asTimestamp",
+    arity: [1, 1],
+    doc: "A date as its midnight, for an interval to be added to.",
+    bind: (_, [input]) => asTimestamp(input),
+  },
+] as const satisfies readonly ScalarFunction[];

@@ -1,13 +1,14 @@
 // How values of different types meet. A literal takes the type of what is beside it where that changes no value.
+
 import { isDeepStrictEqual } from "node:util";
 import { commonType } from "../../columns/conversions.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { WHEN } from "../branching.ts";
+import { castNumber, toFloat32 } from "../casts/numbers.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, wrongType } from "../operation.ts";
-import { COMPARE, ORDER_AGAINST_FLOAT } from "../operations/comparisons.ts";
-import { WHEN } from "../operations/logic.ts";
 import { areOnOneScale, constantAs, constantOf, literalAsDecimal, literalAsText } from "./constants.ts";
 import {
   BOOL,
@@ -22,6 +23,7 @@ import {
   wholeDigitsOf,
 } from "./exact-types.ts";
 import { commonNestedType } from "./nested-types.ts";
+import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
 
 export type Pair = readonly [Expression, Expression];
@@ -29,6 +31,11 @@ export type Pair = readonly [Expression, Expression];
 export function asCondition(what: string, expression: Expression): Expression {
   if (expression.type.kind === "bool" || expression.type.kind === "null") return widen(expression, BOOL);
   throw wrongType(what, "a condition", expression, "Compare it with something.");
+}
+
+/** In SQL, a number is true unless it is 0. */
+export function asSqlCondition(what: string, expression: Expression): Expression {
+  return castNumber(expression, BOOL) ?? asCondition(what, expression);
 }
 
 /** What a string literal may spell beside each kind of type. */
@@ -125,8 +132,18 @@ function isLongInteger({ type }: Expression): boolean {
   return type.kind === "int" && type.bits === 64;
 }
 
+/** A float32's 0.1 is what a decimal's 0.1 means beside it, though as a float64 it is another number. */
+function roundedBeside(expression: Expression, other: DataType): Expression {
+  const isRounded = other.kind === "float" && other.bits === 32 && scaleOf(expression.type) > 0;
+  return isRounded ? toFloat32(expression, other) : expression;
+}
+
 /** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
-function meet(what: string, left: Expression, right: Expression): Pair {
+function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair {
+  const [left, right] = [
+    roundedBeside(givenLeft, givenRight.type),
+    roundedBeside(givenRight, givenLeft.type),
+  ];
   const adapts = (a: Expression, b: Expression): boolean =>
     a.kind === "constant" && (isLiteral(a) || !isLiteral(b));
   const b = adapts(right, left) ? meaningBeside(right, left.type, isExactNumber(left.type)) : right;

@@ -6,8 +6,8 @@ import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { NODE_SIZE } from "../../kernels/layout/nested.ts";
 import type { Expression } from "../expression.ts";
 import { callOf } from "../operation.ts";
-import { RESHAPE } from "../operations/nested.ts";
 import { boundsOf, isWithin, stepsPerWhole } from "./exact-types.ts";
+import { RESHAPE } from "./reshape.ts";
 
 /** One for each type, so that the fields of a wide struct share it in the pool. */
 const trees = new WeakMap<DataType, Uint8Array>();

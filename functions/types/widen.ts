@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
+import { IS_NULL, WHEN } from "../branching.ts";
 import { type Call, columnsIn, type Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { IS_NULL, WHEN } from "../operations/logic.ts";
-import { SCALE_DOWN, TO_EXACT_FLOAT, TO_FLOAT, WIDEN } from "../operations/numbers.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
 import {
   BOOL,
@@ -14,10 +13,49 @@ import {
   isWithin,
   scaleOf,
   stepsPerWhole,
+  WIDE_BYTES,
   wideBytes,
 } from "./exact-types.ts";
 import { formOf } from "./form.ts";
 import { reshaped } from "./nested-types.ts";
+
+/**
+ * Gives the same value in another type. Its data is a factor, and then any bounds to check. Without data the
+ * vector is the same too, and nothing is run.
+ */
+export const WIDEN = defineOperation<{ readonly isChecked: boolean }>({
+  name: "widen",
+  run({ kernels, state, to, inputs: [from], detail: { isChecked }, data, rows }) {
+    kernels.scaleUp(isChecked ? state : 0, to.values, to.width, from.values, from.width, data, rows);
+    if (isChecked) kernels.checkBounds(state, to.values, to.width, data + WIDE_BYTES, rows);
+  },
+});
+
+/** The detail is a rounding of kernels/layout/vectors.ts. Its data is a divisor, and the bounds of the result. */
+export const SCALE_DOWN = defineOperation<number>({
+  name: "scaleDown",
+  run({ kernels, state, to, inputs: [from], detail: rounding, data, rows }) {
+    kernels.scaleDown(state, to.values, to.width, from.values, from.width, data, rounding, rows);
+    kernels.checkBounds(state, to.values, to.width, data + WIDE_BYTES, rows);
+  },
+});
+
+/** Its data is a divisor. The detail is that as a float, or 0 if no float is. */
+export const TO_FLOAT = defineOperation<number>({
+  name: "toFloat",
+  run: ({ kernels, to, inputs: [from], detail, data, rows }) =>
+    kernels.ratiosToFloats(to.values, from.values, from.width, data, detail, rows),
+});
+
+/** The same for whole numbers, with a fault for each that is rounded. */
+const TO_EXACT_FLOAT = defineOperation<number>({
+  name: "toExactFloat",
+  run(invocation) {
+    const { kernels, state, inputs, rows } = invocation;
+    TO_FLOAT.run(invocation);
+    kernels.checkFitFloats(state, inputs[0].values, inputs[0].width, rows);
+  },
+});
 
 /** The stored values that an expression can have, which for a constant is just one. */
 export function rangeOf(expression: Expression): Bounds {

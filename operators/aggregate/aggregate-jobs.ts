@@ -2,6 +2,7 @@ import { orderValuesInPlace } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
 import type { SelectedColumn, Selection } from "../../columns/selection.ts";
 import type { SliceTable } from "../../columns/slices.ts";
+import type { Finisher, Reducer } from "../../functions/aggregate/reducers.ts";
 import { UNMOVED } from "../../kernels/layout/gather.ts";
 import type { Arena } from "../../memory/arena.ts";
 import { total } from "../../memory/sizes.ts";
@@ -10,8 +11,7 @@ import { defineRunJobs } from "../runs/run-jobs.ts";
 import { canonicalizeKeys, canonicalizingBytes, type FloatKey } from "./canonical-keys.ts";
 import { tryDirectGroups } from "./direct-groups.ts";
 import { Grouping, type Groups, groupingBytes } from "./find-groups.ts";
-import { type Finisher, finish, finisherBytes } from "./finishers.ts";
-import type { Reducer } from "./reducers.ts";
+import { finish, finisherBytes } from "./finishers.ts";
 import { Reduction, readsEveryRow, reducerBytes } from "./reduction.ts";
 import { singleGroup } from "./single-group.ts";
 

@@ -1,23 +1,23 @@
+import { aggregateType, aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";
 import type { Operator } from "../operator.ts";
 import { selectOperator } from "../select.ts";
 import { argumentsOf, Branches } from "./branches/branches.ts";
 import { sortByGroup } from "./branches/sort-by-group.ts";
 import { zipOperator } from "./branches/zip.ts";
-import { type AggregateCall, aggregateType, dependsOnOrder } from "./functions.ts";
+import type { AggregateCall } from "./functions.ts";
 import { hashAggregate } from "./hash-aggregate.ts";
-import { isReduced, type ReducedCall } from "./reduced-functions.ts";
 
 export type { AggregateCall };
 
 /** A call that takes each value once says so by `distinct` alone, and only where that can matter. */
 function normalized(call: AggregateCall): AggregateCall {
   if (call.function === "countDistinct") return { ...call, function: "count", distinct: true };
-  const ignoresRepeats = call.column === undefined || ["min", "max", "anyValue"].includes(call.function);
+  const ignoresRepeats = call.column === undefined || aggregateWithId(call.function).ignoresRepeats;
   return ignoresRepeats ? { ...call, distinct: false } : call;
 }
 
-function isPlain(call: AggregateCall): call is AggregateCall & ReducedCall {
-  return !call.distinct && isReduced(call.function);
+function isPlain(call: AggregateCall): boolean {
+  return !call.distinct && aggregateWithId(call.function).reduce !== undefined;
 }
 
 function byArgument(calls: readonly AggregateCall[]): AggregateCall[][] {

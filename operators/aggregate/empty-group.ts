@@ -5,7 +5,7 @@ import { storagesOf } from "../../columns/storage.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { VECTOR_BYTES } from "../../memory/arena.ts";
 import type { Operator, OperatorContext } from "../operator.ts";
-import type { ReducedCall } from "./reduced-functions.ts";
+import { isCount, type ReducedCall } from "./reduced-functions.ts";
 
 /** With no keys there is one group, even of no rows. Its counts are 0 and all else is null. */
 export function withRowForNoInput(operator: Operator, calls: readonly ReducedCall[]): Operator {
@@ -16,7 +16,7 @@ export function withRowForNoInput(operator: Operator, calls: readonly ReducedCal
     scope.machine.kernels.fillBytes(block.address, 0, block.size);
     const builder = new BatchBuilder(scope.machine, block, storages.length);
     for (const [column, storage] of storages.entries()) {
-      const validity = calls[column].function === "count" ? 0 : builder.take(1);
+      const validity = isCount(calls[column]) ? 0 : builder.take(1);
       const offsets = storage === BYTES ? builder.take(VECTOR_BYTES) : 0;
       builder.setColumn(column, { validity, offsets, values: builder.take(VECTOR_BYTES) });
     }

@@ -2,34 +2,13 @@ import { readColumn } from "../../columns/batch.ts";
 import { bitmapBytes } from "../../columns/batch-size.ts";
 import type { SelectedColumn } from "../../columns/selection.ts";
 import { visitColumn } from "../../columns/slices.ts";
-import { type Storage, widthOf } from "../../columns/storage.ts";
+import { widthOf } from "../../columns/storage.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Finisher, Totals, Variance } from "../../functions/aggregate/reducers.ts";
 import { F64, FLOATING, I128 } from "../../kernels/layout/storage.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { DenseColumn } from "./dense-column.ts";
-
-interface Totals {
-  /** The states that hold the sum, the more significant first, and the one that counts its values. */
-  readonly sums: readonly number[];
-  readonly count: number;
-}
-
-interface Variance {
-  readonly kind: "variance";
-  /** The states that count the values, and that sum their squared distances from the mean. */
-  readonly count: number;
-  readonly squares: number;
-  readonly scale: number;
-  readonly takesRoot: boolean;
-}
-
-/** Makes an output column out of the groups' final states, which it names by their index. */
-export type Finisher =
-  | { readonly kind: "as it is" | "extreme"; readonly state: number }
-  | ({ readonly kind: "sum"; readonly storage: Storage; readonly overflowMessage: string } & Totals)
-  | ({ readonly kind: "average"; readonly scale: number } & Totals)
-  | Variance;
 
 export function finisherBytes({ kind }: Finisher, groups: number): number {
   return kind === "as it is" ? 0 : DenseColumn.bytes(I128, groups) + pieceSize(bitmapBytes(groups));

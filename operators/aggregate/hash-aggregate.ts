@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { ascendingKey } from "../../columns/keys.ts";
 import { storageOf } from "../../columns/storage.ts";
 import { type Field, MAX_DECIMAL_PRECISION, type Schema } from "../../columns/types.ts";
+import { combinersOf, type Reducer, statesOf, type UseState } from "../../functions/aggregate/reducers.ts";
 import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/storage.ts";
 import type { Operator } from "../operator.ts";
@@ -12,8 +13,7 @@ import { withRowForNoInput } from "./empty-group.ts";
 import { estimateGroups } from "./estimate-groups.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { describeCalls } from "./functions.ts";
-import { countRows, REDUCED_FUNCTIONS, type ReducedCall, type UseState } from "./reduced-functions.ts";
-import { combinersOf, type Reducer, statesOf } from "./reducers.ts";
+import { compileReduced, type ReducedCall } from "./reduced-functions.ts";
 
 const HASH_FIELD: Field = { name: "hash", type: { kind: "int", bits: 32, signed: false } };
 
@@ -57,11 +57,7 @@ export function hashAggregate(
       states.push({ ...type, name: `state ${states.length}` });
     return first;
   };
-  const compiled = calls.map(({ column, function: name }) =>
-    column === undefined
-      ? countRows(use)
-      : REDUCED_FUNCTIONS[name]({ column, field: input.schema[column] }, use),
-  );
+  const compiled = calls.map((call) => compileReduced(call, input.schema, use));
 
   const keyFields = keyColumns.map((column) => input.schema[column]);
   const runKeys = keyFields.map((field, index) => ascendingKey(1 + index, storageOf(field)));
@@ -84,7 +80,12 @@ export function hashAggregate(
     runSchema: [HASH_FIELD, ...keyFields, ...states],
     outputSchema: [
       ...keyFields,
-      ...compiled.map(({ result }, index) => ({ ...result, name: calls[index].name })),
+      // A state that is the result may have stayed as codes.
+      ...compiled.map(({ type, finisher }, index) => ({
+        ...("state" in finisher && states[finisher.state]),
+        type,
+        name: calls[index].name,
+      })),
     ],
     copiedColumns: [
       ...keyColumns,

@@ -2,6 +2,13 @@ import type { SelectedColumn } from "../../columns/selection.ts";
 import { REF_BYTES, visitColumn } from "../../columns/slices.ts";
 import { type Storage, widthOf } from "../../columns/storage.ts";
 import {
+  type Picker,
+  type Reads,
+  type Reducer,
+  statesOf,
+  type Tally,
+} from "../../functions/aggregate/reducers.ts";
+import {
   STATE_COPIES,
   TALLY_COUNTS,
   TALLY_LENGTHS,
@@ -14,7 +21,6 @@ import { KiB, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { DenseColumn } from "./dense-column.ts";
 import { type Groups, SPARE_ROW_BYTES } from "./find-groups.ts";
-import { type Picker, type Reads, type Reducer, statesOf, type Tally } from "./reducers.ts";
 
 const TALLIES: Record<Tally, number> = {
   "count values": TALLY_VALID,

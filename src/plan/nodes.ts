@@ -1,7 +1,8 @@
 import type { DataType, Member } from "../../columns/types.ts";
+import type { AggregateFunction } from "../../functions/aggregates.ts";
 import type { FunctionName } from "../../functions/registry.ts";
 import type { Literal } from "../../functions/types/constants.ts";
-import type { AggregateFunction, ValueOrder } from "../../operators/aggregate/functions.ts";
+import type { ValueOrder } from "../../operators/aggregate/functions.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { Estimate } from "./estimate.ts";
 

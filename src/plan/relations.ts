@@ -1,6 +1,7 @@
 import type { Member } from "../../columns/types.ts";
+import type { AggregateFunction } from "../../functions/aggregates.ts";
 import { type Expression, type Mapping, referenceTo } from "../../functions/expression.ts";
-import type { AggregateFunction, ValueOrder } from "../../operators/aggregate/functions.ts";
+import type { ValueOrder } from "../../operators/aggregate/functions.ts";
 import type { JoinNode } from "./nodes.ts";
 import type { OpenSource } from "./open-sources.ts";
 import { each, type Recursion, recurse } from "./recursion.ts";

@@ -2,7 +2,7 @@
 import type { DataType, Member } from "../../columns/types.ts";
 import { conjunctsOf } from "../../functions/conjuncts.ts";
 import { type Expression, inputsOf } from "../../functions/expression.ts";
-import type { SetOfValues } from "../../functions/operations/comparisons.ts";
+import type { SetOfValues } from "../../functions/scalar/is-in.ts";
 import type { Spread } from "../../operators/scan/spread.ts";
 import { operationOf } from "./expression-tools.ts";
 

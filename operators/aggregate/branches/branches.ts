@@ -1,8 +1,12 @@
+import { storageOf } from "../../../columns/storage.ts";
+import type { Field } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { Fold, Measure } from "../../../functions/aggregate/folds.ts";
+import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Operator } from "../../operator.ts";
 import { sortOperator } from "../../sort/sort.ts";
 import { foldOperator } from "../fold/fold.ts";
-import { compileFold, type Measure } from "../fold/folds.ts";
-import { type AggregateCall, dependsOnOrder, describeCalls } from "../functions.ts";
+import { type AggregateCall, describeCalls } from "../functions.ts";
 import { hashAggregate } from "../hash-aggregate.ts";
 import type { ReducedCall } from "../reduced-functions.ts";
 import { sortByGroup } from "./sort-by-group.ts";
@@ -17,6 +21,16 @@ interface Branch<Call> {
 
 export function argumentsOf(calls: readonly Pick<AggregateCall, "column">[]): number[] {
   return [...new Set(calls.flatMap(({ column }) => column ?? []))];
+}
+
+/** @param column where `argument` is among the sorted values */
+function compileFold(call: AggregateCall, argument: Field, column: number, measure: Measure): Fold {
+  const { name, function: verb, parameter } = call;
+  const { fold } = aggregateWithId(verb);
+  if (!fold) throw new SpillwayError("INTERNAL", `${verb} has no fold.`);
+  const type = aggregateType(verb, argument, parameter);
+  const storage = storageOf({ type: argument.type });
+  return { ...fold({ verb, argument, parameter, type, measure }), result: { name, type }, column, storage };
 }
 
 /** Builds the parts of an aggregate that needs more than a hash table. Each reads its own copy of the input. */

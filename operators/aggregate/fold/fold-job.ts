@@ -1,6 +1,7 @@
 import { readColumn } from "../../../columns/batch.ts";
 import { storageOf, widthOf } from "../../../columns/storage.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { Fold } from "../../../functions/aggregate/folds.ts";
 import { QUANTILE_STATE_SIZE, STRETCH_SIZE } from "../../../kernels/layout/fold.ts";
 import { I64 } from "../../../kernels/layout/storage.ts";
 import { Arena, pieceSize } from "../../../memory/arena.ts";
@@ -9,7 +10,6 @@ import { total } from "../../../memory/sizes.ts";
 import { defineJob } from "../../../runtime/job.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import type { Fold } from "./folds.ts";
 
 /** Fewer rows take less time than the way to a worker and back. */
 const WORTH_A_JOB = 8192;

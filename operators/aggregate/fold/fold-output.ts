@@ -4,11 +4,11 @@ import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../..
 import { stringBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
 import { type Storage, storageOf, widthOf } from "../../../columns/storage.ts";
+import type { Fold } from "../../../functions/aggregate/folds.ts";
 import { BYTES, I64 } from "../../../kernels/layout/storage.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Cursor } from "../branches/cursor.ts";
-import type { Fold } from "./folds.ts";
 
 /** Aims a little low, so that the next try is likely to fit. */
 const AIM = 0.95;

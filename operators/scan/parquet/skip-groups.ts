@@ -7,7 +7,7 @@ import {
   type Statistics,
 } from "../../../formats/parquet/statistics.ts";
 import type { Call, Expression, Value } from "../../../functions/expression.ts";
-import type { SetOfValues } from "../../../functions/operations/comparisons.ts";
+import type { SetOfValues } from "../../../functions/scalar/is-in.ts";
 
 interface TypedStatistics extends Statistics {
   readonly type: DataType;

@@ -1,8 +1,8 @@
 import { checkOrdered } from "../../../columns/keys.ts";
 import type { Member } from "../../../columns/types.ts";
+import { aggregateType } from "../../../functions/aggregates.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
-import { aggregateType } from "../../../operators/aggregate/functions.ts";
 import { AddedColumns } from "../added-columns.ts";
 import type { AggregateNode, ExpressionNode, NamedExpression, OrderNode } from "../nodes.ts";
 import { type BoundAggregate, project, type Relation } from "../relations.ts";

@@ -1,4 +1,4 @@
-import { dependsOnOrder } from "../../../operators/aggregate/functions.ts";
+import { dependsOnOrder } from "../../../functions/aggregates.ts";
 import { each, type Recursion, recurse } from "../recursion.ts";
 import { childrenOf, type Relation, withChildren } from "../relations.ts";
 

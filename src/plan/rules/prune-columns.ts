@@ -1,6 +1,6 @@
 import type { Member } from "../../../columns/types.ts";
+import { aggregateType } from "../../../functions/aggregates.ts";
 import { columnsIn } from "../../../functions/expression.ts";
-import { aggregateType } from "../../../operators/aggregate/functions.ts";
 import { each, type Recursion, recurse } from "../recursion.ts";
 import {
   type BoundAggregate,

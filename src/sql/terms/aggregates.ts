@@ -1,5 +1,5 @@
 import type { FuncCall, Node, SortBy } from "libpg-query";
-import { type AggregateFunction, dependsOnOrder } from "../../../operators/aggregate/functions.ts";
+import { type AggregateFunction, dependsOnOrder } from "../../../functions/aggregates.ts";
 import { expectOnly, placeOf } from "../syntax/tree.ts";
 import { knownValue } from "./constants.ts";
 import { termOf, termsOf } from "./expressions.ts";

@@ -1,4 +1,5 @@
 import type { Storage } from "../../columns/storage.ts";
+import type { DataType, Field } from "../../columns/types.ts";
 import { F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
 
 export interface Reads {
@@ -56,4 +57,37 @@ export function combinersOf(reducer: Reducer, column: number): Reducer[] {
     default:
       return [{ kind: "add counts", column, storage: I64 }];
   }
+}
+
+export interface Totals {
+  /** The states that hold the sum, the more significant first, and the one that counts its values. */
+  readonly sums: readonly number[];
+  readonly count: number;
+}
+
+export interface Variance {
+  readonly kind: "variance";
+  /** The states that count the values, and that sum their squared distances from the mean. */
+  readonly count: number;
+  readonly squares: number;
+  readonly scale: number;
+  readonly takesRoot: boolean;
+}
+
+/** Makes an output column out of the groups' final states, which it names by their index. */
+export type Finisher =
+  | { readonly kind: "as it is" | "extreme"; readonly state: number }
+  | ({ readonly kind: "sum"; readonly storage: Storage; readonly overflowMessage: string } & Totals)
+  | ({ readonly kind: "average"; readonly scale: number } & Totals)
+  | Variance;
+
+/** Asks for a reducer's states, and gives the index of the first. Aggregates that ask alike share them. */
+export type UseState = (reducer: Reducer) => number;
+
+/** What an aggregate whose state has a fixed size reads, and the type that it must give. */
+export interface Reducing {
+  readonly argument: Field;
+  readonly reads: Reads;
+  readonly type: DataType;
+  readonly use: UseState;
 }

@@ -1,8 +1,9 @@
-import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../../kernels/layout/vectors.ts";
-import type { Guard, Invocation, Operation, Vector } from "../operation.ts";
+// The operations that choose among their inputs. Casts, functions and the optimizer all build on them.
+import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../kernels/layout/vectors.ts";
+import { defineOperation, type Guard, type Invocation, type Operation, type Vector } from "./operation.ts";
 
 function connective(name: string, decisive: boolean): Operation {
-  return {
+  return defineOperation({
     name,
     nulls: "decides",
     run({ kernels, to, inputs: [a, b], rows }) {
@@ -19,34 +20,21 @@ function connective(name: string, decisive: boolean): Operation {
       return a.validity !== 0 || b.validity !== 0;
     },
     guardsOf: () => [{ input: 0, where: decisive ? WHERE_NOT_TRUE : WHERE_NOT_FALSE }],
-  };
+  });
 }
 
 export const AND = connective("and", false);
+
 export const OR = connective("or", true);
 
-export const NOT: Operation = {
-  name: "not",
-  run: ({ kernels, to, inputs: [from], rows }) => kernels.negateBools(to.values, from.values, rows),
-};
-
-export const IS_NULL: Operation = {
+export const IS_NULL = defineOperation({
   name: "isNull",
   nulls: "decides",
   run({ kernels, to, inputs: [from], rows }) {
     kernels.negateBools(to.values, from.validity, rows);
     return false;
   },
-};
-
-export const IS_NOT_NULL: Operation = {
-  name: "isNotNull",
-  nulls: "decides",
-  run({ kernels, to, inputs: [from], rows }) {
-    kernels.bothOfBools(to.values, from.validity, 0, rows);
-    return false;
-  },
-};
+});
 
 function startWith({ kernels, to, rows }: Invocation<undefined>, from: Vector): void {
   kernels.copyBytes(to.values, from.values, rows * to.width);
@@ -58,7 +46,7 @@ function overwrite({ kernels, to, spare, rows }: Invocation<undefined>, from: Ve
 }
 
 /** Its inputs are conditions and their results in turn, and last the result for all other rows. */
-export const WHEN: Operation = {
+export const WHEN = defineOperation({
   name: "when",
   nulls: "decides",
   run(invocation) {
@@ -75,9 +63,9 @@ export const WHEN: Operation = {
     Array.from({ length: Math.ceil(input / 2) }, (_, branch): Guard => {
       return { input: 2 * branch, where: 2 * branch + 1 === input ? WHERE_TRUE : WHERE_NOT_TRUE };
     }),
-};
+});
 
-export const COALESCE: Operation = {
+export const COALESCE = defineOperation({
   name: "coalesce",
   nulls: "decides",
   run(invocation) {
@@ -90,6 +78,4 @@ export const COALESCE: Operation = {
     return inputs.every(({ validity }) => validity !== 0);
   },
   guardsOf: (input) => Array.from({ length: input }, (_, earlier) => ({ input: earlier, where: WHERE_NULL })),
-};
-
-export const LOGIC = [AND, OR, NOT, IS_NULL, IS_NOT_NULL, WHEN, COALESCE];
+});
