@@ -1,6 +1,6 @@
 // The operations that choose among their inputs. Casts, functions and the optimizer all build on them.
 import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../kernels/layout/vectors.ts";
-import { defineOperation, type Guard, type Invocation, type Operation, type Vector } from "./operation.ts";
+import { defineOperation, type Invocation, type Operation, type Vector } from "./operation.ts";
 
 function connective(name: string, decisive: boolean): Operation {
   return defineOperation({
@@ -19,7 +19,7 @@ function connective(name: string, decisive: boolean): Operation {
       );
       return a.validity !== 0 || b.validity !== 0;
     },
-    guardsOf: () => [{ input: 0, where: decisive ? WHERE_NOT_TRUE : WHERE_NOT_FALSE }],
+    guard: { goesOn: decisive ? WHERE_NOT_TRUE : WHERE_NOT_FALSE },
   });
 }
 
@@ -59,10 +59,7 @@ export const WHEN = defineOperation({
     }
     return inputs.some(({ validity }) => validity !== 0);
   },
-  guardsOf: (input) =>
-    Array.from({ length: Math.ceil(input / 2) }, (_, branch): Guard => {
-      return { input: 2 * branch, where: 2 * branch + 1 === input ? WHERE_TRUE : WHERE_NOT_TRUE };
-    }),
+  guard: { goesOn: WHERE_NOT_TRUE, takes: WHERE_TRUE },
 });
 
 export const COALESCE = defineOperation({
@@ -77,5 +74,5 @@ export const COALESCE = defineOperation({
     }
     return inputs.every(({ validity }) => validity !== 0);
   },
-  guardsOf: (input) => Array.from({ length: input }, (_, earlier) => ({ input: earlier, where: WHERE_NULL })),
+  guard: { goesOn: WHERE_NULL },
 });

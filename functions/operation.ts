@@ -10,6 +10,7 @@ export interface Vector {
   readonly form: Form;
   /** Of one value, in bytes. */
   readonly width: number;
+  /** Read it as it is used: a constant's address may last only until a few others have been read. */
   readonly values: number;
   readonly validity: number;
 }
@@ -31,10 +32,12 @@ export interface Invocation<Detail> {
   readonly data: number;
 }
 
-/** An earlier input of a call, and which of its rows are meant: a `WHERE_` of kernels/layout/vectors.ts. */
+/** Which rows of its inputs count, each as a `WHERE_` of kernels/layout/vectors.ts. The others raise no faults. */
 export interface Guard {
-  readonly input: number;
-  readonly where: number;
+  /** The rows of an input that go on to the later ones. */
+  readonly goesOn: number;
+  /** Set if inputs are conditions and results in turn: the rows of a condition that go to its result. */
+  readonly takes?: number;
 }
 
 /** What a call does to vectors. */
@@ -47,9 +50,8 @@ export interface Operation<Detail = undefined> {
   readonly nulls?: "adds" | "decides";
   /** It works on the heap, though it gives no strings. */
   readonly usesHeap?: boolean;
+  readonly guard?: Guard;
   run(invocation: Invocation<Detail>): unknown;
-  /** The rows for which an input after the first counts. Only these raise its faults. */
-  guardsOf?(input: number): Guard[];
 }
 
 const OPERATIONS = new Map<string, Operation<unknown>>();

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { buildFunctionList } from "./build-function-list.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
 import { buildSqlParser } from "./build-sql-parser.js";
@@ -68,6 +69,7 @@ const builtIn = [
   ...(await buildPackage(FOR_NODE)),
 ];
 buildNotices(builtIn);
+await buildFunctionList(FOR_NODE);
 
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
 await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });

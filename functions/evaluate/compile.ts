@@ -4,10 +4,9 @@ import { pieceSize } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { describe } from "../describe.ts";
 import type { Call, Expression } from "../expression.ts";
-import { operationNamed } from "../operation.ts";
 import { formOf } from "../types/form.ts";
 import { WIDEN } from "../types/widen.ts";
-import type { DataRange, Program, Step, StepGuard } from "./program.ts";
+import { type DataRange, isMarked, type Program, type Step } from "./program.ts";
 import { valueBytes } from "./values.ts";
 
 /** Longer data is not compared with other data, but only known again by its identity. */
@@ -36,23 +35,8 @@ export class ProgramData {
   }
 }
 
-/** The guards of a branch, and the steps that were made inside it. */
-interface Branch {
-  /** Worked out only for a step that may fail, since each of many branches has all the earlier ones. */
-  readonly guards: () => StepGuard[];
-  readonly outer: Branch | undefined;
-  readonly known: Map<string | Expression, number>;
-}
-
-function once<Result>(make: () => Result): () => Result {
-  let made: Result | undefined;
-  return () => (made ??= make());
-}
-
-function lookUp(branch: Branch | undefined, key: string | Expression): number | undefined {
-  for (let at = branch; at; at = at.outer) if (at.known.has(key)) return at.known.get(key);
-  return undefined;
-}
+/** So many constants get a vector each, which is filled once a job. */
+const MOST_KEPT_CONSTANTS = 64;
 
 function keyOf(step: Step): string {
   return JSON.stringify(step, (name, value) => {
@@ -61,35 +45,41 @@ function keyOf(step: Step): string {
   });
 }
 
-/** Equal parts become one step. One that may fail is shared only with the branches inside its own. */
+/** Equal parts become one step, in whatever branches they are. */
 class Compiler {
   readonly steps: Step[] = [];
-  readonly top: Branch = { guards: () => [], outer: undefined, known: new Map() };
+  readonly #known = new Map<string | Expression, number>();
   readonly #placeOf: (column: Member) => number;
   readonly #data: ProgramData;
+  #constants = 0;
 
   constructor(placeOf: (column: Member) => number, data: ProgramData) {
     this.#placeOf = placeOf;
     this.#data = data;
   }
 
-  add(expression: Expression, branch: Branch): number {
-    const step = lookUp(branch, expression) ?? this.#addNew(expression, branch);
-    branch.known.set(expression, step);
+  add(expression: Expression): number {
+    const step = this.#known.get(expression) ?? this.#addNew(expression);
+    this.#known.set(expression, step);
     return step;
   }
 
-  #addNew(expression: Expression, branch: Branch): number {
+  #addNew(expression: Expression): number {
     const form = formOf(expression.type);
     switch (expression.kind) {
-      case "column":
-        return this.#share({ form, column: this.#placeOf(expression.column) }, this.top);
+      case "column": {
+        const column = this.#placeOf(expression.column);
+        return this.#share(`column ${column} ${form}`, () => ({ form, column }));
+      }
       case "constant": {
         const constant = this.#data.add(valueBytes(expression.value, form));
-        return this.#share({ form, constant, isNull: expression.value === null }, this.top);
+        const isNull = expression.value === null;
+        return this.#share(`constant ${constant.offset} ${form} ${isNull}`, () => {
+          return { form, constant, isNull, isKept: isNull || this.#constants++ < MOST_KEPT_CONSTANTS };
+        });
       }
       case "call":
-        return this.#addCall(expression, branch);
+        return this.#addCall(expression);
       case "map":
         throw new SpillwayError(
           "INTERNAL",
@@ -98,39 +88,23 @@ class Compiler {
     }
   }
 
-  #addCall(call: Call, branch: Branch): number {
+  #addCall(call: Call): number {
     const { operation, type, detail } = call;
-    const { guardsOf } = operationNamed(operation);
     const inputs: number[] = [];
-    for (const [place, input] of call.inputs.entries()) {
-      const guards = once((): StepGuard[] => [
-        ...branch.guards(),
-        ...(guardsOf?.(place) ?? []).map(({ input: index, where }) => ({ step: inputs[index], where })),
-      ]);
-      inputs.push(
-        this.add(input, guardsOf && place > 0 ? { guards, outer: branch, known: new Map() } : branch),
-      );
-    }
+    for (const input of call.inputs) inputs.push(this.add(input));
     if (operation === WIDEN.name && call.data === undefined) return inputs[0];
     const failing = call.mayFail
-      ? {
-          guards: branch.guards(),
-          description: describe(call),
-          type,
-          inputTypes: call.inputs.map((input) => input.type),
-        }
+      ? { description: describe(call), type, inputTypes: call.inputs.map((input) => input.type) }
       : undefined;
+    const hasMarks = call.mayFail || inputs.some((input) => isMarked(this.steps[input]));
     const data = call.data && this.#data.add(call.data);
-    return this.#share(
-      { form: formOf(type), operation, inputs, detail, data, failing },
-      failing ? branch : this.top,
-    );
+    const step = { form: formOf(type), operation, inputs, detail, data, failing, hasMarks };
+    return this.#share(keyOf(step), () => step);
   }
 
-  #share(step: Step, branch: Branch): number {
-    const key = keyOf(step);
-    const index = lookUp(branch, key) ?? this.steps.push(step) - 1;
-    branch.known.set(key, index);
+  #share(key: string, make: () => Step): number {
+    const index = this.#known.get(key) ?? this.steps.push(make()) - 1;
+    this.#known.set(key, index);
     return index;
   }
 }
@@ -152,6 +126,6 @@ export function compile(
   data: ProgramData,
 ): Program {
   const compiler = new Compiler(placeOf, data);
-  const results = expressions.map((expression) => compiler.add(expression, compiler.top));
+  const results = expressions.map((expression) => compiler.add(expression));
   return { steps: compiler.steps, results };
 }

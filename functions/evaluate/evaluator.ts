@@ -8,16 +8,24 @@ import {
   STATE_HEAP_END,
   STATE_HEAP_IS_FULL,
   STATE_HEAP_NEXT,
-  WHERE_VALID,
 } from "../../kernels/layout/vectors.ts";
 import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type Invocation, operationNamed, type Vector } from "../operation.ts";
-import { faultError } from "./faults.ts";
+import { WIDE_BYTES } from "../types/exact-types.ts";
+import type { Form } from "../types/form.ts";
+import { Faults } from "./faults.ts";
 import { loadColumn } from "./load-column.ts";
-import type { CallStep, DataRange, Program } from "./program.ts";
-import { readValue } from "./values.ts";
+import {
+  type CallStep,
+  type ConstantStep,
+  type DataRange,
+  type Program,
+  SHARED_CONSTANT_VECTORS,
+  type Step,
+  sharesVector,
+} from "./program.ts";
 
 /** What the programs of one operator have in common. */
 export interface Setting {
@@ -53,12 +61,14 @@ export class Evaluator {
   readonly #setting: Setting;
   readonly #actions: Action[] = [];
   /** For each step, where its values are now: in its own room, or in a batch. */
-  readonly #registers: readonly Register[];
+  readonly #registers: Vector[] = [];
+  readonly #faults: Faults;
   readonly #state: number;
   readonly #spare: number;
   readonly #staging: number;
   readonly #heap: Extent;
   #mostRows: number;
+  #sharedReads = 0;
 
   /** @param scratch at least what `evaluatorRoom` gives */
   constructor(machine: Machine, program: Program, setting: Setting, scratch: Extent) {
@@ -71,20 +81,28 @@ export class Evaluator {
     this.#state = arena.take(STATE_FAULTS + vectorRows);
     this.#spare = take(1);
     this.#staging = take(cellWidth(BYTES));
-    const rooms = program.steps.map(({ form }): Vector => {
+    const { steps } = program;
+    const shared = Array.from({ length: steps.some(sharesVector) ? SHARED_CONSTANT_VECTORS : 0 }, () =>
+      take(WIDE_BYTES),
+    );
+    for (const [index, step] of steps.entries()) {
+      if (sharesVector(step)) {
+        this.#registers.push(this.#sharing(step, shared));
+        continue;
+      }
+      const { form } = step;
       const width = cellWidth(form);
-      return { form, width, values: take(width), validity: take(1) };
-    });
-    this.#registers = rooms.map(({ form, width, values, validity }) => ({ form, width, values, validity }));
+      const room = { form, width, values: take(width), validity: take(1) };
+      const register = { form, width, values: room.values, validity: room.validity };
+      this.#registers.push(register);
+      if ("constant" in step) this.#keep(step, register);
+      else if ("column" in step) this.#actions.push(this.#loading(step.column, room, register));
+      else this.#actions.push(this.#calling(index, step, room, register));
+    }
     this.results = program.results.map((step) => this.#registers[step]);
+    this.#faults = new Faults(machine, program, this.#registers, () => take(1));
     this.#heap = arena.rest;
     this.#clearState();
-    for (const [index, step] of program.steps.entries()) {
-      const register = this.#registers[index];
-      if ("constant" in step) this.#fill(register, step.constant, step.isNull);
-      else if ("column" in step) this.#actions.push(this.#loading(step.column, rooms[index], register));
-      else this.#actions.push(this.#calling(step, rooms[index], register));
-    }
   }
 
   /** Computes as many rows from `from` on as a vector and the heap hold, and returns how many. */
@@ -99,6 +117,7 @@ export class Evaluator {
       }
       if (rows === 1) throw new HeapTooSmall();
       this.#mostRows = Math.ceil(rows / 2);
+      this.#faults.forget();
       this.#clearState();
     }
   }
@@ -108,18 +127,36 @@ export class Evaluator {
     this.#machine.setU32(this.#state + STATE_HEAP_END, this.#heap.address + this.#heap.size);
   }
 
-  #fill(register: Register, { offset, length }: DataRange, isNull: boolean): void {
+  #repeat(form: Form, { offset, length }: DataRange, values: number): number {
     const machine = this.#machine;
     const { data, vectorRows } = this.#setting;
-    if (register.form === BYTES) {
-      machine.setU32(register.values, data + offset);
-      machine.setU32(register.values + SPAN_LENGTH, length);
+    if (form === BYTES) {
+      machine.setU32(values, data + offset);
+      machine.setU32(values + SPAN_LENGTH, length);
     } else {
-      machine.kernels.copyBytes(register.values, data + offset, length);
+      machine.kernels.copyBytes(values, data + offset, length);
     }
-    machine.kernels.repeatInVector(register.values, register.width, vectorRows);
-    if (isNull) machine.kernels.fillBytes(register.validity, 0, vectorRows);
+    machine.kernels.repeatInVector(values, cellWidth(form), vectorRows);
+    return values;
+  }
+
+  #keep({ constant, isNull }: ConstantStep, register: Register): void {
+    this.#repeat(register.form, constant, register.values);
+    if (isNull) this.#machine.kernels.fillBytes(register.validity, 0, this.#setting.vectorRows);
     else register.validity = 0;
+  }
+
+  /** Whenever it is read, the constant takes the next of the shared vectors. */
+  #sharing({ form, constant }: Step & ConstantStep, shared: readonly number[]): Vector {
+    const repeat = (): number => this.#repeat(form, constant, shared[this.#sharedReads++ % shared.length]);
+    return {
+      form,
+      width: cellWidth(form),
+      get values() {
+        return repeat();
+      },
+      validity: 0,
+    };
   }
 
   #tryEvaluate(selection: Selection, from: number, rows: number): boolean {
@@ -129,6 +166,7 @@ export class Evaluator {
       action(rows, selection, from);
       if (machine.getU32(this.#state + STATE_HEAP_IS_FULL) !== 0) return false;
     }
+    this.#faults.raise(rows, this.#spare);
     return true;
   }
 
@@ -143,7 +181,7 @@ export class Evaluator {
     };
   }
 
-  #calling(step: CallStep, to: Vector, register: Register): Action {
+  #calling(index: number, step: CallStep, to: Vector, register: Register): Action {
     const machine = this.#machine;
     const { run, nulls } = operationNamed(step.operation);
     const invocation = {
@@ -162,28 +200,10 @@ export class Evaluator {
       const own = run(invocation) !== false && nulls !== undefined ? to.validity : 0;
       register.validity = nulls === "decides" ? own : validityOfAll(invocation, own);
       const isWhole = machine.getU32(this.#state + STATE_HEAP_IS_FULL) === 0;
-      if (isWhole && machine.getU32(this.#state + STATE_HAS_FAULTS) !== 0)
-        this.#raiseFaults(step, register, rows);
+      if (!isWhole || machine.getU32(this.#state + STATE_HAS_FAULTS) === 0) return;
+      this.#faults.keep(index, step, this.#state, rows);
+      machine.kernels.fillBytes(this.#state + STATE_FAULTS, 0, this.#setting.vectorRows);
+      machine.setU32(this.#state + STATE_HAS_FAULTS, 0);
     };
-  }
-
-  /** Nulls, and rows outside the step's branch, raise nothing. */
-  #raiseFaults({ failing, inputs }: CallStep, result: Vector, rows: number): void {
-    const machine = this.#machine;
-    const { kernels } = machine;
-    if (failing) {
-      kernels.keepFaultsWhere(this.#state, WHERE_VALID, 0, result.validity, rows);
-      for (const { step, where } of failing.guards) {
-        const { values, validity } = this.#registers[step];
-        kernels.keepFaultsWhere(this.#state, where, values, validity, rows);
-      }
-      const row = kernels.firstFaultyRow(this.#state, rows);
-      if (row < rows) {
-        const values = inputs.map((step) => readValue(machine, this.#registers[step], row));
-        throw faultError(failing, machine.view.getUint8(this.#state + STATE_FAULTS + row), values);
-      }
-    }
-    kernels.fillBytes(this.#state + STATE_FAULTS, 0, this.#setting.vectorRows);
-    machine.setU32(this.#state + STATE_HAS_FAULTS, 0);
   }
 }

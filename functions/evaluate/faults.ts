@@ -1,16 +1,27 @@
 import { typeName } from "../../columns/type-names.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { FAULT_DIVISION_BY_ZERO, FAULT_MALFORMED } from "../../kernels/layout/vectors.ts";
+import {
+  FAULT_DIVISION_BY_ZERO,
+  FAULT_MALFORMED,
+  FAULT_REFUSED,
+  MARK_REACHED,
+  WHERE_ANY,
+} from "../../kernels/layout/vectors.ts";
+import type { Machine } from "../../runtime/machine.ts";
 import { describeValue } from "../describe.ts";
 import type { Value } from "../expression.ts";
-import type { Failing } from "./program.ts";
+import { operationNamed, type Vector } from "../operation.ts";
+import { type CallStep, type Failing, isMarked, type Program } from "./program.ts";
+import { readValue } from "./values.ts";
 
 /** @param reason a `FAULT_` of kernels/layout/vectors.ts */
-export function faultError(
+function faultError(
   { description, type, inputTypes }: Failing,
+  detail: unknown,
   reason: number,
   inputs: readonly Value[],
 ): SpillwayError {
+  if (reason === FAULT_REFUSED) return new SpillwayError("INVALID_QUERY", String(detail));
   const values = inputs.map((value, index) => describeValue(value, inputTypes[index])).join(" and ");
   const leaveOut = "Filter such rows out, or guard the expression with when() or SQL's CASE.";
   if (reason === FAULT_DIVISION_BY_ZERO)
@@ -22,4 +33,85 @@ export function faultError(
     "OVERFLOW",
     `${description} does not fit ${typeName(type)}, for ${values}. ${remedy}`,
   );
+}
+
+/**
+ * Kernels compute every row, and mark those that they could not. Such a fault counts only if a result depends on
+ * that row of the step, through any of its uses. That is worked out backwards, and only for a vector with faults.
+ */
+export class Faults {
+  readonly #machine: Machine;
+  readonly #program: Program;
+  readonly #vectors: readonly Vector[];
+  /** For each step that has them: see `MARK_REACHED` in kernels/layout/vectors.ts. */
+  readonly #marks: readonly number[];
+  /** The steps that have faults in this vector, in their order. */
+  readonly #faulty = new Map<number, CallStep & { readonly failing: Failing }>();
+
+  constructor(machine: Machine, program: Program, vectors: readonly Vector[], takeMarks: () => number) {
+    this.#machine = machine;
+    this.#program = program;
+    this.#vectors = vectors;
+    this.#marks = program.steps.map((step) => (isMarked(step) ? takeMarks() : 0));
+  }
+
+  /** Keeps those that a step has just left in the state. */
+  keep(index: number, step: CallStep, state: number, rows: number): void {
+    const { failing } = step;
+    const { validity } = this.#vectors[index];
+    if (failing && this.#machine.kernels.markValidFaults(this.#marks[index], state, validity, rows))
+      this.#faulty.set(index, { ...step, failing });
+  }
+
+  forget(): void {
+    this.#faulty.clear();
+  }
+
+  /** Throws for the first that counts, once every step has run. `spare` is a vector of bools. */
+  raise(rows: number, spare: number): void {
+    if (this.#faulty.size === 0) return;
+    const machine = this.#machine;
+    this.#markReached(rows, spare);
+    for (const [index, { failing, detail, inputs }] of this.#faulty) {
+      const row = machine.kernels.firstReachedFault(this.#marks[index], rows);
+      if (row >= rows) continue;
+      const values = inputs.map((input) => readValue(machine, this.#vectors[input], row));
+      throw faultError(
+        failing,
+        detail,
+        machine.view.getUint8(this.#marks[index] + row) - MARK_REACHED,
+        values,
+      );
+    }
+    this.forget();
+  }
+
+  #markReached(rows: number, spare: number): void {
+    const { kernels } = this.#machine;
+    // Only the steps from a fault up to the results matter.
+    const above = new Map<number, CallStep>();
+    for (const [index, step] of this.#program.steps.entries()) {
+      if (!("inputs" in step)) continue;
+      const isFaulty = this.#faulty.has(index);
+      if (!isFaulty && !step.inputs.some((input) => above.has(input))) continue;
+      if (!isFaulty) kernels.fillBytes(this.#marks[index], 0, rows);
+      above.set(index, step);
+    }
+    const reach = (index: number, where = WHERE_ANY, values = 0, validity = 0): void => {
+      if (above.has(index)) kernels.addReached(this.#marks[index], spare, where, values, validity, rows);
+    };
+    kernels.fillBytes(spare, MARK_REACHED, rows);
+    for (const result of this.#program.results) reach(result);
+    for (const [index, { operation, inputs }] of [...above].reverse()) {
+      const { guard } = operationNamed(operation);
+      kernels.copyBytes(spare, this.#marks[index], rows);
+      for (let place = 0; place < inputs.length; place++) {
+        reach(inputs[place]);
+        if (!guard || place === inputs.length - 1) continue;
+        const { values, validity } = this.#vectors[inputs[place]];
+        if (guard.takes !== undefined) reach(inputs[++place], guard.takes, values, validity);
+        kernels.keepReached(spare, guard.goesOn, values, validity, rows);
+      }
+    }
+  }
 }

@@ -14,15 +14,8 @@ export interface DataRange {
   readonly length: number;
 }
 
-/** The rows that count where an earlier step is the condition of a branch. */
-export interface StepGuard {
-  readonly step: number;
-  readonly where: number;
-}
-
-/** What it takes to tell whether a fault counts, and to word it. */
+/** What it takes to word a fault. */
 export interface Failing {
-  readonly guards: readonly StepGuard[];
   readonly description: string;
   readonly type: DataType;
   readonly inputTypes: readonly DataType[];
@@ -34,14 +27,19 @@ export interface CallStep {
   readonly detail: unknown;
   readonly data: DataRange | undefined;
   readonly failing: Failing | undefined;
+  /** It may fail, or a step that goes into it may. See faults.ts. */
+  readonly hasMarks: boolean;
+}
+
+export interface ConstantStep {
+  readonly constant: DataRange;
+  readonly isNull: boolean;
+  /** It has a vector of its own. Otherwise it is put into a shared one each time that it is read. */
+  readonly isKept: boolean;
 }
 
 /** Each step gives one vector, by which later ones know it. */
-export type Step = { readonly form: Form } & (
-  | { readonly column: number }
-  | { readonly constant: DataRange; readonly isNull: boolean }
-  | CallStep
-);
+export type Step = { readonly form: Form } & ({ readonly column: number } | ConstantStep | CallStep);
 
 /** Expressions as a flat list of steps. It is plain data, so a job can be sent it. */
 export interface Program {
@@ -59,10 +57,27 @@ const MOST_HEAP_BYTES = 256 * KiB;
 /** The faults, the spare bools, and a column's values between being gathered and being widened. */
 const SHARED_ROW_BYTES = 1 + 1 + WIDE_BYTES / 2;
 
+/** More than any kernel has inputs. */
+export const SHARED_CONSTANT_VECTORS = 4;
+
+export function isMarked(step: Step): boolean {
+  return "hasMarks" in step && step.hasMarks;
+}
+
+export function sharesVector(step: Step): step is Step & ConstantStep & { readonly isKept: false } {
+  return "isKept" in step && !step.isKept;
+}
+
+function stepBytes(step: Step, rows: number): number {
+  if (sharesVector(step)) return 0;
+  return arrayBytes(rows, cellWidth(step.form)) + arrayBytes(rows, 1) * (isMarked(step) ? 2 : 1);
+}
+
 /** What an evaluator takes of its scratch. The rest is its heap. */
 function evaluatorBytes({ steps }: Program, rows: number): number {
-  const vectors = total(steps, ({ form }) => arrayBytes(rows, cellWidth(form)) + arrayBytes(rows, 1));
-  return vectors + STATE_FAULTS + arrayBytes(rows, SHARED_ROW_BYTES) + VECTOR_BYTES;
+  const vectors = total(steps, (step) => stepBytes(step, rows));
+  const shared = steps.some(sharesVector) ? SHARED_CONSTANT_VECTORS * arrayBytes(rows, WIDE_BYTES) : 0;
+  return vectors + shared + STATE_FAULTS + arrayBytes(rows, SHARED_ROW_BYTES) + VECTOR_BYTES;
 }
 
 /** The length of vectors, and the scratch, with which any one of the programs can run beside such batches. */

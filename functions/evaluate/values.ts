@@ -4,15 +4,24 @@ import { BYTES, F64, I128, U8 } from "../../kernels/layout/storage.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Value } from "../expression.ts";
 import type { Vector } from "../operation.ts";
-import { wideBytes } from "../types/exact-types.ts";
 import type { Form } from "../types/form.ts";
 
-/** A value as a vector holds it; for a span, the bytes that it points to. */
+/** Writes a value as a vector holds it; for a span, the bytes that it points to. */
+export function writeValue(bytes: Buffer, at: number, value: Value, form: Form): void {
+  if (value instanceof Uint8Array) bytes.set(value, at);
+  else if (typeof value === "boolean") bytes[at] = Number(value);
+  else if (typeof value === "number") bytes.writeDoubleLE(value, at);
+  else if (value !== null) {
+    const high = bytes.writeBigInt64LE(BigInt.asIntN(64, value), at);
+    if (form === I128) bytes.writeBigInt64LE(value >> 64n, high);
+  }
+}
+
 export function valueBytes(value: Value, form: Form): Uint8Array {
   if (value instanceof Uint8Array) return value;
-  if (value === null) return new Uint8Array(form === BYTES ? 0 : cellWidth(form));
-  if (typeof value === "number") return new Uint8Array(Float64Array.of(value).buffer);
-  return wideBytes(BigInt(value)).subarray(0, cellWidth(form));
+  const bytes = Buffer.alloc(form === BYTES ? 0 : cellWidth(form));
+  writeValue(bytes, 0, value, form);
+  return bytes;
 }
 
 export function readValue(machine: Machine, { form, width, values, validity }: Vector, row: number): Value {

@@ -7,17 +7,19 @@ import { callOf, wrongType } from "../operation.ts";
 import { comparable } from "../types/coercion.ts";
 import { BOOL, INT64, isNumber } from "../types/exact-types.ts";
 import { withEqualBytes } from "../types/nested-types.ts";
-import { COMPARE } from "../types/order.ts";
+import { COMPARE, orderKeyOf } from "../types/order.ts";
 
 const SIGNS = { eq: "=", ne: "<>", lt: "<", le: "<=", gt: ">", ge: ">=" };
 
 type Comparison = keyof typeof SIGNS;
 
 export function compare(name: Comparison, what: string, left: Expression, right: Expression): Expression {
-  const pair = comparable(what, left, right);
-  if (name !== "eq" && name !== "ne" && !hasOrder(pair[0].type))
-    throw wrongType(what, "values with an order", pair[0]);
-  return callOf(COMPARE[name], BOOL, pair.map(withEqualBytes), { template: `($0 ${SIGNS[name]} $1)` });
+  const needsOrder = name !== "eq" && name !== "ne";
+  const pair = comparable(what, left, right).map((side) =>
+    needsOrder ? orderKeyOf(side) : withEqualBytes(side),
+  );
+  if (needsOrder && !hasOrder(pair[0].type)) throw wrongType(what, "values with an order", pair[0]);
+  return callOf(COMPARE[name], BOOL, pair, { template: `($0 ${SIGNS[name]} $1)` });
 }
 
 /** In SQL, a bool beside a number is 0 or 1. */

@@ -1,8 +1,11 @@
+import { OFFSET_BYTES } from "../../columns/batch-size.ts";
+import { cellWidth } from "../../columns/cells.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
+import { total } from "../../memory/sizes.ts";
 import { anyOf } from "../conjuncts.ts";
 import type { ScalarFunction } from "../definition.ts";
 import { describeValue, inTemplate } from "../describe.ts";
-import { valueBytes } from "../evaluate/values.ts";
+import { writeValue } from "../evaluate/values.ts";
 import type { Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation } from "../operation.ts";
@@ -41,13 +44,18 @@ function orderOf(a: Value, b: Value): number {
   return a < b ? -1 : 1;
 }
 
-/** Strings lie end to end after their offsets. */
+/** Strings lie end to end after their offsets. There may be millions, so nothing is made for each. */
 function setBytes(values: readonly Value[], form: Form): Uint8Array {
-  const parts = values.map((value) => valueBytes(value, form));
-  if (form !== BYTES) return Buffer.concat(parts);
-  const offsets = new Uint32Array(values.length + 1);
-  for (const [index, { length }] of parts.entries()) offsets[index + 1] = offsets[index] + length;
-  return Buffer.concat([new Uint8Array(offsets.buffer), ...parts]);
+  const lengthOf = (value: Value): number => (value instanceof Uint8Array ? value.length : cellWidth(form));
+  const start = form === BYTES ? (values.length + 1) * OFFSET_BYTES : 0;
+  const set = Buffer.alloc(start + total(values, lengthOf));
+  let next = start;
+  for (const [index, value] of values.entries()) {
+    writeValue(set, next, value, form);
+    next += lengthOf(value);
+    if (form === BYTES) set.writeUInt32LE(next - start, (index + 1) * OFFSET_BYTES);
+  }
+  return set;
 }
 
 function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean): Expression {
@@ -74,7 +82,8 @@ function isIn(
   let hasNull = false;
   /** One that no value of the input's type equals. It still makes a null of a null. */
   let stranger: Expression | undefined;
-  for (const member of members.map(foldConstants)) {
+  for (const given of members) {
+    const member = given.kind === "constant" ? given : foldConstants(given);
     const value = constantAs(member, input.type)?.value;
     if (value === null) hasNull = true;
     else if (value !== undefined) values.push(value);

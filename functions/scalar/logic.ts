@@ -1,3 +1,5 @@
+import type { DataType } from "../../columns/types.ts";
+import { FAULT_REFUSED, STATE_FAULTS, STATE_HAS_FAULTS } from "../../kernels/layout/vectors.ts";
 import { COALESCE, IS_NULL, WHEN } from "../branching.ts";
 import { allOf, anyOf } from "../conjuncts.ts";
 import type { ScalarFunction } from "../definition.ts";
@@ -80,6 +82,22 @@ function extreme(name: "greatest" | "least", what: string, inputs: readonly Expr
   const [a, b] = [inputs.slice(0, half), inputs.slice(half)].map((part) => extreme(name, what, part));
   const isBeaten = coalesce(what, [compare(name === "least" ? "lt" : "gt", what, b, a), isNull(a)]);
   return callOf(WHEN, a.type, [isBeaten, b, a], { template: `${name}($2, $1)` });
+}
+
+const FAIL = defineOperation<string>({
+  name: "fail",
+  nulls: "decides",
+  run({ machine, kernels, state, to, rows }) {
+    kernels.fillBytes(to.values, 0, rows * to.width);
+    kernels.fillBytes(state + STATE_FAULTS, FAULT_REFUSED, rows);
+    machine.setU32(state + STATE_HAS_FAULTS, 1);
+    return false;
+  },
+});
+
+/** An `INVALID_QUERY` with this message for any row that gets to it. `input` only keeps it from being folded. */
+export function failure(message: string, type: DataType, input: Expression): Expression {
+  return callOf(FAIL, type, [input], { detail: message, mayFail: true, template: "error()" });
 }
 
 export const LOGIC_FUNCTIONS = [

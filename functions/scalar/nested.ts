@@ -1,24 +1,22 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
-import type { DataType } from "../../columns/types.ts";
+import type { DataType, Member } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { ScalarFunction } from "../definition.ts";
-import { describeTyped, inTemplate } from "../describe.ts";
+import type { Binder, ScalarFunction } from "../definition.ts";
+import { describe, describeTyped, inTemplate } from "../describe.ts";
 import { valueBytes } from "../evaluate/values.ts";
 import type { Expression } from "../expression.ts";
+import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
-import { constantAs, literalOf } from "../types/constants.ts";
+import { unify } from "../types/coercion.ts";
+import { constantAs, constantOf, literalOf } from "../types/constants.ts";
+import { INT64, isExactNumber, isNumber } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
+import { isRow, listOf, memberAt, nameInRow, structOf } from "../types/members.ts";
 import { treeOf } from "../types/nested-types.ts";
-import { constantText } from "./inputs.ts";
-
-/** The detail is the member's index. Its data is the struct's type tree, laid out for the address 0. */
-const FIELD = defineOperation<number>({
-  name: "field",
-  nulls: "decides",
-  run: ({ kernels, to, inputs: [from], data, detail, rows }) =>
-    kernels.membersOfStructs(to.values, to.validity, to.form, from.values, from.validity, data, detail, rows),
-});
+import { widen } from "../types/widen.ts";
+import { constantText, wholeNumberOption } from "./inputs.ts";
+import { substring } from "./text.ts";
 
 /** Its data is the map's type tree, and then the key as it is encoded in a map. */
 const MAP_VALUE = defineOperation<{ readonly keyOffset: number; readonly keyBytes: number }>({
@@ -38,15 +36,31 @@ const MAP_VALUE = defineOperation<{ readonly keyOffset: number; readonly keyByte
     ),
 });
 
-/** The name may spell a key that is a number, a date or the like. */
+/** Its data is the list's type tree. */
+const LIST_ITEM = defineOperation({
+  name: "listItem",
+  nulls: "adds",
+  run: ({ kernels, to, inputs: [list, place], data, rows }) =>
+    kernels.itemsOfLists(to.values, to.validity, to.form, list.values, data, place.values, rows),
+});
+
+/** Text may spell a key that is a number, a date or the like. */
 function valueInMap(
   what: string,
   map: Expression,
   type: DataType & { kind: "map" },
-  name: string,
+  given: Expression,
 ): Expression {
-  const key = type.key.kind === "float" ? undefined : constantAs(literalOf(name), type.key)?.value;
-  if (key === undefined) throw wrongType(what, `a map that can have the key "${name}"`, map);
+  if (given.kind !== "constant") throw wrongType(what, "a constant key", given);
+  const text = constantText(given);
+  const key =
+    type.key.kind === "float"
+      ? undefined
+      : constantAs(text === undefined ? given : literalOf(text), type.key)?.value;
+  const isNoKey =
+    given.value === null || (key === undefined && isExactNumber(type.key) && isNumber(given.type));
+  if (isNoKey) return constantOf(type.value, null);
+  if (key === undefined) throw wrongType(what, `a map that can have the key ${describe(given)}`, map);
   const bytes = valueBytes(key, formOf(type.key));
   const encoded =
     key instanceof Uint8Array
@@ -56,7 +70,7 @@ function valueInMap(
   return callOf(MAP_VALUE, type.value, [map], {
     detail: { keyOffset: tree.length, keyBytes: encoded.length },
     data: Buffer.concat([tree, encoded]),
-    template: `$0.${inTemplate(name)}`,
+    template: text === undefined ? `$0[${describe(given)}]` : `$0.${inTemplate(text)}`,
   });
 }
 
@@ -66,7 +80,7 @@ function field(what: string, [struct, givenName]: readonly Expression[]): Expres
   if (name === undefined) throw wrongType(what, "a constant name", givenName);
   const { type } = struct;
   if (type.kind === "null") return struct;
-  if (type.kind === "map") return valueInMap(what, struct, type, name);
+  if (type.kind === "map") return valueInMap(what, struct, type, literalOf(name));
   if (type.kind !== "struct") throw wrongType(what, "a struct or a map", struct, "Only those have fields.");
   const names = type.members.map((member) => member.name);
   const index = names.indexOf(name);
@@ -74,8 +88,7 @@ function field(what: string, [struct, givenName]: readonly Expression[]): Expres
     const message = `There is no field "${name}" in ${describeTyped(struct)}.${suggestName(name, names)}`;
     throw new SpillwayError("INVALID_QUERY", message);
   }
-  const template = `$0.${inTemplate(name)}`;
-  return callOf(FIELD, type.members[index].type, [struct], { detail: index, data: treeOf(type), template });
+  return memberAt(struct, type.members, index);
 }
 
 /** As `field`, without regard to case. */
@@ -88,13 +101,88 @@ function member(what: string, [struct, given]: readonly Expression[]): Expressio
   return field(what, [struct, alike === undefined ? given : literalOf(alike)]);
 }
 
+function asPlace(what: string, given: Expression): Expression {
+  const place = constantAs(given, INT64) ?? given;
+  if (place.type.kind === "int" || place.type.kind === "null") return widen(place, INT64, "saturate");
+  throw wrongType(what, "an integer for a place", given);
+}
+
+function memberOfRow(
+  what: string,
+  row: Expression,
+  members: readonly Member[],
+  given: Expression,
+): Expression {
+  const place = wholeNumberOption(what, "place", given);
+  if (place >= 1 && place <= members.length) return memberAt(row, members, place - 1);
+  throw wrongType(what, `a place from 1 to ${members.length}`, given);
+}
+
+function subscript(what: string, [input, index]: readonly Expression[]): Expression {
+  const { type } = input;
+  switch (type.kind) {
+    case "null":
+      return input;
+    case "list":
+      return callOf(LIST_ITEM, type.item, [input, asPlace(what, index)], {
+        data: treeOf(type),
+        template: "$0[$1]",
+      });
+    case "string":
+      return substring(what, [input, asPlace(what, index), literalOf(1)]);
+    case "map":
+      return valueInMap(what, input, type, foldConstants(index));
+    case "struct":
+      return isRow(type) && index.type.kind === "int"
+        ? memberOfRow(what, input, type.members, index)
+        : member(what, [input, index]);
+    default:
+      throw wrongType(what, "a list, a struct, a map or a string", input);
+  }
+}
+
+const structPack: Binder = (what, inputs, setting) => {
+  const taken = new Set<string>();
+  const names = inputs.map((input, index) => {
+    const name = setting.names?.[index] ?? (input.kind === "column" ? input.column.name : undefined);
+    if (name === undefined) throw wrongType(what, "a name for each value, as in a := 1", input);
+    if (taken.has(name.toLowerCase()))
+      throw new SpillwayError("INVALID_QUERY", `${what} has two fields named "${name}".`);
+    taken.add(name.toLowerCase());
+    return name;
+  });
+  return structOf(names, inputs);
+};
+
 export const NESTED_FUNCTIONS = [
   {
-    names: ["subscript"],
+    names: ["list_value", "list_pack"],
+    arity: [0, Infinity],
+    doc: "A list of its arguments, which are given one type. It is also written `[1, 2]`.",
+    bind: (what, inputs) => listOf(unify(what, inputs)),
+  },
+  {
+    names: ["struct_pack"],
+    arity: [1, Infinity],
+    doc: "A struct of its named arguments, as in `struct_pack(a := 1)`. It is also written `{a: 1}`.",
+    bind: structPack,
+  },
+  {
+    names: ["row"],
+    arity: [1, Infinity],
+    doc: "A struct that is compared by position, with fields `element1` and so on. It is also written `(1, 2)`.",
+    bind: (_, inputs) =>
+      structOf(
+        inputs.map((_, index) => nameInRow(index)),
+        inputs,
+      ),
+  },
+  {
+    names: ["subscript", "list_extract", "list_element", "array_extract"],
     syntax: "a[b]",
     arity: [2, 2],
-    doc: "A field of a struct, or the value of a map for a constant key.",
-    bind: member,
+    doc: "An item of a list or a code point of a string, from 1 or from -1 at the end; a field; or a map's value for a constant key.",
+    bind: subscript,
   },
   {
     names: ["struct_extract"],
@@ -103,11 +191,5 @@ export const NESTED_FUNCTIONS = [
     doc: "The field of a struct that has a constant name, whatever its case.",
     bind: (_, inputs) => member("A field", inputs),
   },
-  {
-    names: [],
-    method: "field",
-    arity: [2, 2],
-    doc: "The field that has exactly this name.",
-    bind: field,
-  },
+  { names: [], method: "field", arity: [2, 2], doc: "The field that has exactly this name.", bind: field },
 ] as const satisfies readonly ScalarFunction[];

@@ -8,8 +8,16 @@ import { WHEN } from "../branching.ts";
 import { castNumber, toFloat32 } from "../casts/numbers.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { foldConstants } from "../fold.ts";
 import { callOf, wrongType } from "../operation.ts";
-import { areOnOneScale, constantAs, constantOf, literalAsDecimal, literalAsText } from "./constants.ts";
+import {
+  areOnOneScale,
+  constantAs,
+  constantOf,
+  literalAsDecimal,
+  literalAsText,
+  literalOf,
+} from "./constants.ts";
 import {
   BOOL,
   boundsOf,
@@ -22,6 +30,7 @@ import {
   stepsPerWhole,
   wholeDigitsOf,
 } from "./exact-types.ts";
+import { isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
 import { commonNestedType } from "./nested-types.ts";
 import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
@@ -80,7 +89,8 @@ function inZoneOf(other: DataType, type: DataType): DataType {
 function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
   if (a.kind === "null") return b;
-  if (isNested(a)) return commonNestedType(a, b);
+  if (isRow(a) || isRow(b)) return undefined;
+  if (isNested(a)) return rowsLineUp(a, b) ? commonNestedType(a, b) : undefined;
   if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
   if (!areOnOneScale(a, b))
     return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;
@@ -102,6 +112,74 @@ function meaningBeside(expression: Expression, type: DataType, keepsExact: boole
   return constantAs(expression, type) ?? literalAsText(expression, type) ?? asDecimal ?? expression;
 }
 
+/** A float32's 0.1 is what a decimal's 0.1 means beside it, though as a float64 it is another number. */
+function roundedBeside(expression: Expression, other: DataType): Expression {
+  const isRounded = other.kind === "float" && other.bits === 32 && scaleOf(expression.type) > 0;
+  return isRounded ? toFloat32(expression, other) : expression;
+}
+
+/** A part of a constant is a constant, and text in it may spell a date as a literal does. */
+function partOfConstant(part: Expression): Expression {
+  const folded = foldConstants(part);
+  const isText =
+    folded.kind === "constant" && folded.type.kind === "string" && folded.value instanceof Uint8Array;
+  return isText ? literalOf(Buffer.from(folded.value).toString()) : folded;
+}
+
+type Unifier = (what: string, expressions: readonly Expression[]) => readonly Expression[];
+
+/**
+ * Gives structs one type, each member as if it stood alone. A row's members go by their places, and others by
+ * their names. Unset unless all have the same members.
+ */
+function unifyMembers(
+  what: string,
+  structs: readonly Expression[],
+  unifyEach: Unifier,
+): Expression[] | undefined {
+  const model =
+    structs.find(({ type }) => type.kind === "struct" && !isRow(type)) ??
+    structs.find(({ type }) => isRow(type));
+  if (model?.type.kind !== "struct") return undefined;
+  const names = model.type.members.map(({ name }) => name);
+  const columns = names.map((): Expression[] => []);
+  for (const struct of structs) {
+    const { type } = struct;
+    if (type.kind === "null") {
+      for (const column of columns) column.push(struct);
+      continue;
+    }
+    if (type.kind !== "struct" || type.members.length !== names.length) return undefined;
+    const places = isRow(type)
+      ? [...names.keys()]
+      : names.map((name) => type.members.findIndex((member) => member.name === name));
+    if (places.includes(-1)) return undefined;
+    const parts = membersOf(struct, type.members);
+    for (const [index, place] of places.entries())
+      columns[index].push(struct.kind === "constant" ? partOfConstant(parts[place]) : parts[place]);
+  }
+  const unified = columns.map((column) => unifyEach(what, column));
+  return structs.map((struct, index) =>
+    structInPlaceOf(
+      struct,
+      names,
+      unified.map((column) => column[index]),
+    ),
+  );
+}
+
+/** For types that do not meet as they are. Only a struct that was written in the query is taken apart to fit. */
+function unifyStructs(
+  what: string,
+  expressions: readonly Expression[],
+  unifyEach: Unifier,
+  [a, b]: Pair,
+): Expression[] {
+  const unified = expressions.some(isWrittenStruct) ? unifyMembers(what, expressions, unifyEach) : undefined;
+  if (unified) return unified;
+  throw mismatch(what, a, b);
+}
+
 /** Gives all of them one type. */
 export function unify(what: string, expressions: readonly Expression[]): Expression[] {
   // Literals come last, and constants before them, so that they can adapt to the rest.
@@ -121,7 +199,7 @@ export function unify(what: string, expressions: readonly Expression[]): Express
       type,
       given.kind === "constant" && widest.kind !== "constant" ? inZoneOf(type, own) : own,
     );
-    if (both === undefined) throw mismatch(what, widest, given);
+    if (both === undefined) return unifyStructs(what, expressions, unify, [widest, given]);
     if (widest.type.kind === "null") widest = given;
     type = both;
   }
@@ -132,11 +210,8 @@ function isLongInteger({ type }: Expression): boolean {
   return type.kind === "int" && type.bits === 64;
 }
 
-/** A float32's 0.1 is what a decimal's 0.1 means beside it, though as a float64 it is another number. */
-function roundedBeside(expression: Expression, other: DataType): Expression {
-  const isRounded = other.kind === "float" && other.bits === 32 && scaleOf(expression.type) > 0;
-  return isRounded ? toFloat32(expression, other) : expression;
-}
+const comparableMembers: Unifier = (what, [a, b]) =>
+  unify(what, [roundedBeside(a, b.type), roundedBeside(b, a.type)]);
 
 /** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
 function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair {
@@ -149,7 +224,10 @@ function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair
   const b = adapts(right, left) ? meaningBeside(right, left.type, isExactNumber(left.type)) : right;
   const a = adapts(left, b) ? meaningBeside(left, b.type, isExactNumber(b.type)) : left;
   const type = typeForBoth(a.type, b.type);
-  if (type === undefined) throw mismatch(what, left, right);
+  if (type === undefined) {
+    const [first, second] = unifyStructs(what, [left, right], comparableMembers, [givenLeft, givenRight]);
+    return [first, second];
+  }
   const convert = (side: Expression): Expression =>
     type.kind === "float" && isLongInteger(side)
       ? side

@@ -41,9 +41,10 @@ function fits(value: bigint, type: DataType): boolean {
   return isWithin({ least: value, greatest: value }, boundsOf(type));
 }
 
-function integerOf(value: bigint): Constant {
-  const type = [INT64, UINT64, decimalOf(MAX_DECIMAL_PRECISION, 0)].find((known) => fits(value, known));
-  if (type) return constantOf(type, value);
+function typeOfInteger(value: bigint): DataType {
+  if (BigInt.asIntN(64, value) === value) return INT64;
+  const type = [UINT64, decimalOf(MAX_DECIMAL_PRECISION, 0)].find((known) => fits(value, known));
+  if (type) return type;
   throw new SpillwayError(
     "INVALID_QUERY",
     `The literal ${value} has more than ${MAX_DECIMAL_PRECISION} digits.`,
@@ -64,7 +65,7 @@ export function literalOf(literal: Literal): Constant {
     case "string":
       return { kind: "constant", type: STRING, value: Buffer.from(literal), literal };
     case "bigint":
-      return { ...integerOf(literal), literal };
+      return { kind: "constant", type: typeOfInteger(literal), value: literal, literal };
     case "number": {
       const isInteger = Number.isSafeInteger(literal) && !Object.is(literal, -0);
       return isInteger

@@ -31,8 +31,13 @@ export function scaleOf(type: DataType): number {
   return type.kind === "decimal" ? type.scale : 0;
 }
 
+const POWERS_OF_TEN = Array.from(
+  { length: MAX_DECIMAL_PRECISION + 1 },
+  (_, exponent) => 10n ** BigInt(exponent),
+);
+
 export function powerOfTen(exponent: number): bigint {
-  return 10n ** BigInt(exponent);
+  return POWERS_OF_TEN[exponent] ?? 10n ** BigInt(exponent);
 }
 
 /** How many stored steps make one whole: for a number 1, for a time a second, and for a moment a day. */

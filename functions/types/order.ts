@@ -1,5 +1,10 @@
 // How two values of one type compare.
-import { defineOperation, type Operation } from "../operation.ts";
+
+import { nodesOf } from "../../columns/type-tree.ts";
+import { hasOrder, isNested } from "../../columns/types.ts";
+import type { Expression } from "../expression.ts";
+import { callOf, defineOperation, type Operation } from "../operation.ts";
+import { treeOf } from "./nested-types.ts";
 
 /** Every comparison is "less" or "equal", perhaps with its inputs swapped and its answer negated. */
 function comparison(name: string, { less = false, swaps = false, negates = false }): Operation {
@@ -27,3 +32,23 @@ export const ORDER_AGAINST_FLOAT = defineOperation({
   run: ({ kernels, to, inputs: [integer, float], rows }) =>
     kernels.orderAgainstFloats(to.values, integer.values, integer.form, float.values, rows),
 });
+
+/** Its data is the type tree of its input. */
+const ORDER_KEY = defineOperation({
+  name: "orderKey",
+  run: ({ kernels, state, to, inputs: [from], data, rows }) =>
+    kernels.orderKeysOfNested(state, to.values, from.values, data, rows),
+});
+
+/**
+ * For a nested value, a binary that orders as it does: part by part, with a null after any value. Anything else is
+ * itself, and so is a nested value with a part that has no order.
+ */
+export function orderKeyOf(expression: Expression): Expression {
+  const { type } = expression;
+  if (!isNested(type)) return expression;
+  const hasKey = nodesOf({ name: "", type }).every((node) => isNested(node.type) || hasOrder(node.type));
+  return hasKey
+    ? callOf(ORDER_KEY, { kind: "binary" }, [expression], { data: treeOf(type), template: "$0" })
+    : expression;
+}

@@ -19,13 +19,17 @@ export const STATE_FAULTS = 16;
 export const FAULT_OVERFLOW = 1;
 export const FAULT_DIVISION_BY_ZERO = 2;
 export const FAULT_MALFORMED = 3;
+/** The query may not have such a row. The step's detail says why. */
+export const FAULT_REFUSED = 4;
+/** A step's marks are a byte for each row: its fault or 0, and this bit if a result depends on the row. */
+export const MARK_REACHED = 128;
 
 // Which rows of an earlier input leave a later one to decide the result.
 export const WHERE_TRUE = 0;
 export const WHERE_NOT_TRUE = 1;
 export const WHERE_NOT_FALSE = 2;
 export const WHERE_NULL = 3;
-export const WHERE_VALID = 4;
+export const WHERE_ANY = 4;
 
 export const ADD = 0;
 export const SUBTRACT = 1;

@@ -1,13 +1,6 @@
 // Bools and nulls, by SQL's rules: a null is a value that is not known. See layout/vectors.ts.
-import {
-  ROWS_PER_STEP,
-  STATE_FAULTS,
-  WHERE_NOT_FALSE,
-  WHERE_NOT_TRUE,
-  WHERE_NULL,
-  WHERE_TRUE,
-} from "../layout/vectors";
-import { allTrue, bitsOfBools, isValidRow, validAt } from "../lib/vectors/bools";
+import { ROWS_PER_STEP } from "../layout/vectors";
+import { allTrue, bitsOfBools, validAt } from "../lib/vectors/bools";
 
 /** Either may be 0, for all true. */
 export function bothOfBools(to: usize, a: usize, b: usize, rows: u32): void {
@@ -93,28 +86,6 @@ export function listTrueRows(
     }
   }
   return (next - to) >> 2;
-}
-
-// @inline
-function isWhere(where: u32, values: usize, validity: usize, row: u32): bool {
-  if (!isValidRow(validity, row))
-    return where === WHERE_NOT_TRUE || where === WHERE_NOT_FALSE || where === WHERE_NULL;
-  if (where === WHERE_TRUE || where === WHERE_NOT_FALSE) return load<u8>(values + row) !== 0;
-  return where === WHERE_NOT_TRUE ? load<u8>(values + row) === 0 : where !== WHERE_NULL;
-}
-
-/** Forgets the faults of all other rows. */
-export function keepFaultsWhere(state: usize, where: u32, values: usize, validity: usize, rows: u32): void {
-  for (let row: u32 = 0; row < rows; row++) {
-    if (!isWhere(where, values, validity, row)) store<u8>(state + row, 0, STATE_FAULTS);
-  }
-}
-
-/** `rows` if there is none. */
-export function firstFaultyRow(state: usize, rows: u32): u32 {
-  let row: u32 = 0;
-  while (row < rows && load<u8>(state + row, STATE_FAULTS) === 0) row++;
-  return row;
 }
 
 /** Makes false each row whose dictionary code, of `width` bytes, has a false in `answers`. */

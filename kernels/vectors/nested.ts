@@ -59,6 +59,34 @@ export function membersOfStructs(
   }
 }
 
+/** The item at a place from 1, or from -1 at the end; or 0. */
+function findInList(tree: usize, list: usize, place: i64): usize {
+  const count = <i64>load<u32>(list);
+  let left = place < 0 ? count + place : place - 1;
+  if (left < 0 || left >= count) return 0;
+  let at = list + COUNT_SIZE;
+  for (; left > 0; left--) at = skipElement(tree, firstChild(tree), at);
+  return at;
+}
+
+/** Takes one item out of each list. `tree` is their type. */
+export function itemsOfLists(
+  to: usize,
+  toValidity: usize,
+  form: u32,
+  lists: usize,
+  tree: usize,
+  places: usize,
+  rows: u32,
+): void {
+  memory.fill(to, 0, form === BYTES ? 0 : rows * (form & WIDTH_MASK));
+  for (let row: u32 = 0; row < rows; row++) {
+    const place = load<i64>(places + (row << 3));
+    const element = spanLength(lists, row) > 0 ? findInList(tree, spanStart(lists, row), place) : 0;
+    storeElement(to, toValidity, row, form, tree, firstChild(tree), element);
+  }
+}
+
 /** The value of the first entry whose key is these bytes, or 0. */
 function findInMap(tree: usize, map: usize, key: usize, keyBytes: u32): usize {
   const entry = firstChild(tree);

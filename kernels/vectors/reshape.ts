@@ -22,17 +22,8 @@ import { fitsFloat } from "../lib/floats";
 import { canonicalizeFloat } from "../lib/key-order";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 import { memberOf, skipElement } from "../lib/vectors/nested";
-import { heapRoom, markFault, setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { append, markFault, setSpan, spanLength, spanStart } from "../lib/vectors/state";
 import { extend } from "../lib/words";
-
-/** Adds the low `bytes` of a word to the heap, and gives their address, or 0 if it is full. */
-function append(state: usize, word: u64, bytes: u32): usize {
-  const next = heapRoom(state, bytes);
-  if (next === 0) return 0;
-  store<u64>(next, word);
-  store<u32>(state, next + bytes, STATE_HEAP_NEXT);
-  return next;
-}
 
 function widenedWord(at: usize, from: u32, to: u32): u64 {
   const word = <u64>extend(load<u64>(at), from);

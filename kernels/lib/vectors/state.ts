@@ -27,6 +27,15 @@ export function heapRoom(state: usize, bytes: u64): usize {
   return 0;
 }
 
+/** Adds the low `bytes` of a word to the heap, and gives their address, or 0 if it is full. */
+export function append(state: usize, word: u64, bytes: u32): usize {
+  const next = heapRoom(state, bytes);
+  if (next === 0) return 0;
+  store<u64>(next, word);
+  store<u32>(state, next + bytes, STATE_HEAP_NEXT);
+  return next;
+}
+
 /** Keeps what was written from `heapRoom` up to `end`, as the value of a row. */
 // @inline
 export function keepOnHeap(state: usize, spans: usize, row: u32, end: usize): void {

@@ -8,21 +8,20 @@ import { blocksIn } from "./blocks.ts";
 const NOT_SOURCE = /^(\.git|node_modules|data|dist|build|docs)$/;
 
 const USES_ALL_THREE = `
-import { Engine, col, countNulls } from "spillway";
+import { Engine, call, col } from "spillway";
 const engine = new Engine({ memoryLimit: "16MiB" });
 const few = engine.from([{ x: 9n, y: 1 }, { x: null, y: 2 }, { x: 16n, y: 3 }]);
 const many = engine.from(function* () {
-  for (let row = 0; row < 1_500_000; row++) yield { key: row % 750_000, x: row % 7 === 0 ? null : row };
+  for (let row = 0; row < 1_500_000; row++) yield { key: row % 750_000, x: row % 7 === 0 };
 });
-const nulls = engine.sql("select sum(n) as nulls from (select count_nulls(x) as n from $1 group by key)", [many]).rows();
+const keys = engine.sql("select count(*) as keys from (select bool_or(x) as x from $1 group by key) where x", [many]).rows();
 const counted = [];
-for await (const row of nulls) counted.push(row);
+for await (const row of keys) counted.push(row);
 console.log(JSON.stringify({
-  roots: await few.select({ root: col("x").sqrt() }).toArray(),
+  roots: await few.select({ root: call("sqrt", col("x")) }).toArray(),
   inSql: await engine.sql("select sqrt(6.25) as root").toArray(),
   counted,
-  built: await few.aggregate({ nulls: countNulls("x") }).toArray(),
-  spilled: nulls.stats.spilledBytes > 0,
+  spilled: keys.stats.spilledBytes > 0,
   allowed: await few.atMost(3).filter(col("y").gt(2)).select("x").toArray(),
   refused: await few.atMost(2).filter(col("y").gt(2)).toArray().catch(({ message }) => message),
 }));`;
@@ -54,12 +53,12 @@ test("the recipes of CONTRIBUTING.md compile, and do what they say", () => {
   };
   node("scripts/build.js");
   node("node_modules/typescript/bin/tsc");
+  expect(readFileSync(join(cwd, "docs/functions.md"), "utf8")).toContain("| `sqrt` | The square root");
   writeFileSync(join(cwd, "use.js"), USES_ALL_THREE);
   expect(JSON.parse(node("use.js"))).toEqual({
     roots: [{ root: 3 }, { root: null }, { root: 4 }],
     inSql: [{ root: 2.5 }],
-    counted: [{ nulls: Math.ceil(1_500_000 / 7) }],
-    built: [{ nulls: 1 }],
+    counted: [{ keys: Math.ceil(1_500_000 / 7) }],
     spilled: true,
     allowed: [{ x: 16 }],
     refused: "There are more than 2 rows.",

@@ -10,7 +10,11 @@ const isWideInteger = (type) => familyOf(type) === "int" && bitsOf(type) === 64;
 /** An integer and a float compare exactly, where DuckDB would round the integer. */
 export function comparisonSql(operator, a, b) {
   if (![a, b].some(({ type }) => familyOf(type) === "float")) return `(${a.sql} ${operator} ${b.sql})`;
-  const [x, y] = [a, b].map((operand) => as(operand, "float64"));
+  const hasSingle = [a, b].some(({ type }) => type === "float32");
+  const [x, y] = [a, b].map((operand) => {
+    const hasFraction = familyOf(operand.type) === "decimal" && digitsOf(operand.type).scale > 0;
+    return hasSingle && hasFraction ? `${as(operand, "float64")}::REAL::DOUBLE` : as(operand, "float64");
+  });
   if (![a, b].some(({ type }) => isWideInteger(type))) return `(${x} ${operator} ${y})`;
   const exactly = `TRY_CAST(${a.sql} AS HUGEINT) ${operator} TRY_CAST(${b.sql} AS HUGEINT)`;
   if (operator === "=") return `(${x} = ${y} AND ${exactly})`;
