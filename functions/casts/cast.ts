@@ -8,6 +8,7 @@ import { defineOperation, type Operation } from "../operation.ts";
 import { constantOf } from "../types/constants.ts";
 import { isMoment, isNumber } from "../types/exact-types.ts";
 import { canReshape } from "../types/nested-types.ts";
+import { RESHAPE } from "../types/reshape.ts";
 import { SCALE_DOWN, WIDEN, widen } from "../types/widen.ts";
 import { castNumber, FLOAT_TO_DECIMAL, FLOAT_TO_INTEGER, TO_FLOAT32 } from "./numbers.ts";
 import { CHECK_BYTES, castText, PARSE, PARSE_UUID } from "./text.ts";
@@ -36,6 +37,7 @@ const FALLIBLE = [
   FLOAT_TO_DECIMAL,
   WIDEN,
   SCALE_DOWN,
+  RESHAPE,
 ];
 const ATTEMPTS = Object.fromEntries(
   FALLIBLE.map((operation) => [operation.name, attempting(operation).name]),

@@ -144,7 +144,7 @@ function subscript(what: string, [input, index]: readonly Expression[]): Express
 const structPack: Binder = (what, inputs, setting) => {
   const taken = new Set<string>();
   const names = inputs.map((input, index) => {
-    const name = setting.names?.[index] ?? (input.kind === "column" ? input.column.name : undefined);
+    const name = setting.names?.[index] ?? (input.kind === "column" ? describe(input) : undefined);
     if (name === undefined) throw wrongType(what, "a name for each value, as in a := 1", input);
     if (taken.has(name.toLowerCase()))
       throw new SpillwayError("INVALID_QUERY", `${what} has two fields named "${name}".`);

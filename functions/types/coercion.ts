@@ -130,17 +130,18 @@ type Unifier = (what: string, expressions: readonly Expression[]) => readonly Ex
 
 /**
  * Gives structs one type, each member as if it stood alone. A row's members go by their places, and others by
- * their names. Unset unless all have the same members.
+ * their names. Unset unless they differ in type, have the same members, and one of them was written in the query.
  */
 function unifyMembers(
   what: string,
   structs: readonly Expression[],
   unifyEach: Unifier,
 ): Expression[] | undefined {
-  const model =
-    structs.find(({ type }) => type.kind === "struct" && !isRow(type)) ??
-    structs.find(({ type }) => isRow(type));
-  if (model?.type.kind !== "struct") return undefined;
+  const written = structs.find(isWrittenStruct);
+  if (!written || structs.every(({ type }) => type.kind === "null" || isDeepStrictEqual(type, written.type)))
+    return undefined;
+  const model = structs.find(({ type }) => type.kind === "struct" && !isRow(type)) ?? written;
+  if (model.type.kind !== "struct") return undefined;
   const names = model.type.members.map(({ name }) => name);
   const columns = names.map((): Expression[] => []);
   for (const struct of structs) {
@@ -168,20 +169,10 @@ function unifyMembers(
   );
 }
 
-/** For types that do not meet as they are. Only a struct that was written in the query is taken apart to fit. */
-function unifyStructs(
-  what: string,
-  expressions: readonly Expression[],
-  unifyEach: Unifier,
-  [a, b]: Pair,
-): Expression[] {
-  const unified = expressions.some(isWrittenStruct) ? unifyMembers(what, expressions, unifyEach) : undefined;
-  if (unified) return unified;
-  throw mismatch(what, a, b);
-}
-
 /** Gives all of them one type. */
 export function unify(what: string, expressions: readonly Expression[]): Expression[] {
+  const structs = unifyMembers(what, expressions, unify);
+  if (structs) return structs;
   // Literals come last, and constants before them, so that they can adapt to the rest.
   const rank = (expression: Expression): number =>
     Number(expression.kind === "constant") + Number(isLiteral(expression));
@@ -199,7 +190,7 @@ export function unify(what: string, expressions: readonly Expression[]): Express
       type,
       given.kind === "constant" && widest.kind !== "constant" ? inZoneOf(type, own) : own,
     );
-    if (both === undefined) return unifyStructs(what, expressions, unify, [widest, given]);
+    if (both === undefined) throw mismatch(what, widest, given);
     if (widest.type.kind === "null") widest = given;
     type = both;
   }
@@ -215,6 +206,8 @@ const comparableMembers: Unifier = (what, [a, b]) =>
 
 /** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
 function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair {
+  const structs = unifyMembers(what, [givenLeft, givenRight], comparableMembers);
+  if (structs) return [structs[0], structs[1]];
   const [left, right] = [
     roundedBeside(givenLeft, givenRight.type),
     roundedBeside(givenRight, givenLeft.type),
@@ -224,10 +217,7 @@ function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair
   const b = adapts(right, left) ? meaningBeside(right, left.type, isExactNumber(left.type)) : right;
   const a = adapts(left, b) ? meaningBeside(left, b.type, isExactNumber(b.type)) : left;
   const type = typeForBoth(a.type, b.type);
-  if (type === undefined) {
-    const [first, second] = unifyStructs(what, [left, right], comparableMembers, [givenLeft, givenRight]);
-    return [first, second];
-  }
+  if (type === undefined) throw mismatch(what, givenLeft, givenRight);
   const convert = (side: Expression): Expression =>
     type.kind === "float" && isLongInteger(side)
       ? side

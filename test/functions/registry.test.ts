@@ -13,6 +13,7 @@ import {
   expectCallsAsDuckDb,
   FLOAT,
   INTEGER,
+  struct,
   TEXT,
 } from "../support/sql-calls.ts";
 
@@ -123,6 +124,7 @@ test("beside a float32, a decimal with a fraction is the nearest float32", async
       [call("=", d, cast("0.1", FLOAT[0])), "d = 0.1::float"],
       [call("in", f, tenth, d), "f in (0.1, d)"],
       [call("=", call("row", f), call("row", d)), "row(f) = row(d)"],
+      [call("=", struct({ x: f }), struct({ x: d })), "{x: f} = {x: d}"],
     ],
   );
   const engine = await guardedEngine({ memoryLimit: "8MiB", threads: 0 });
