@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { buildFunctionList } from "./build-function-list.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
 import { buildSqlParser } from "./build-sql-parser.js";
@@ -26,11 +27,20 @@ async function generateKernels() {
   writeFileSync(output, stamp + (await buildKernels()));
 }
 
+/** Workers are sent the compiled kernels. They load binders beside operations, but never fold a constant. */
+const WITHOUT_KERNELS = {
+  name: "without kernels",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /generated[\\/]kernels\.ts$/ }, () => ({
+      contents: 'export const kernelsBase64 = "";',
+    })),
+};
+
 /**
  * Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler.
  * Gives the paths of all that went into it.
  */
-async function generateScript(entry, output) {
+async function generateScript(entry, output, plugins = []) {
   const { outputFiles, metafile } = await build({
     ...FOR_NODE,
     entryPoints: [entry],
@@ -39,6 +49,7 @@ async function generateScript(entry, output) {
     minifyWhitespace: true,
     // zstd-codec reads it, and an evaluated script has none.
     define: { __dirname: '""' },
+    plugins,
     write: false,
     metafile: true,
   });
@@ -54,10 +65,11 @@ const builtIn = [
   ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
   ...(await buildSqlParser(FOR_NODE)),
-  ...(await generateScript("src/worker.ts", "generated/worker.ts")),
+  ...(await generateScript("src/worker.ts", "generated/worker.ts", [WITHOUT_KERNELS])),
   ...(await buildPackage(FOR_NODE)),
 ];
 buildNotices(builtIn);
+await buildFunctionList(FOR_NODE);
 
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
 await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });

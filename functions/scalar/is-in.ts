@@ -1,16 +1,38 @@
+import { OFFSET_BYTES } from "../../columns/batch-size.ts";
+import { cellWidth } from "../../columns/cells.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
+import { total } from "../../memory/sizes.ts";
 import { anyOf } from "../conjuncts.ts";
+import type { ScalarFunction } from "../definition.ts";
 import { describeValue, inTemplate } from "../describe.ts";
-import { valueBytes } from "../evaluate/values.ts";
+import { writeValue } from "../evaluate/values.ts";
 import type { Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
-import { callOf } from "../operation.ts";
-import { IS_IN } from "../operations/comparisons.ts";
+import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "../types/constants.ts";
 import { BOOL } from "../types/exact-types.ts";
 import { type Form, formOf } from "../types/form.ts";
-import type { Binder } from "./binder.ts";
-import { compare } from "./comparisons.ts";
+import { compare, compareInSql } from "./comparisons.ts";
+
+export interface SetOfValues {
+  /** At least one. They are the call's data, in order. */
+  readonly count: number;
+  readonly least: Value;
+  readonly greatest: Value;
+  /** A value that is not found may be the one that is not known, so the answer is null. */
+  readonly hasNull: boolean;
+}
+
+const IS_IN = defineOperation<SetOfValues>({
+  name: "isIn",
+  nulls: "adds",
+  run({ kernels, to, inputs: [from], detail: { count, hasNull }, data, rows }) {
+    if (from.form === BYTES) kernels.findInSortedStrings(to.values, from.values, data, count, rows);
+    else kernels.findInSorted(to.values, from.values, from.form, data, count, rows);
+    if (hasNull) kernels.copyBytes(to.validity, to.values, rows);
+    return hasNull;
+  },
+});
 
 const LISTED_VALUES = 8;
 
@@ -22,13 +44,18 @@ function orderOf(a: Value, b: Value): number {
   return a < b ? -1 : 1;
 }
 
-/** Strings lie end to end after their offsets. */
+/** Strings lie end to end after their offsets. There may be millions, so nothing is made for each. */
 function setBytes(values: readonly Value[], form: Form): Uint8Array {
-  const parts = values.map((value) => valueBytes(value, form));
-  if (form !== BYTES) return Buffer.concat(parts);
-  const offsets = new Uint32Array(values.length + 1);
-  for (const [index, { length }] of parts.entries()) offsets[index + 1] = offsets[index] + length;
-  return Buffer.concat([new Uint8Array(offsets.buffer), ...parts]);
+  const lengthOf = (value: Value): number => (value instanceof Uint8Array ? value.length : cellWidth(form));
+  const start = form === BYTES ? (values.length + 1) * OFFSET_BYTES : 0;
+  const set = Buffer.alloc(start + total(values, lengthOf));
+  let next = start;
+  for (const [index, value] of values.entries()) {
+    writeValue(set, next, value, form);
+    next += lengthOf(value);
+    if (form === BYTES) set.writeUInt32LE(next - start, (index + 1) * OFFSET_BYTES);
+  }
+  return set;
 }
 
 function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean): Expression {
@@ -44,20 +71,27 @@ function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean):
 }
 
 /** Constants of the input's type are searched as a sorted set, and anything else is compared in turn. */
-export const isIn: Binder = (what, [input, ...members]) => {
+function isIn(
+  what: string,
+  input: Expression,
+  members: readonly Expression[],
+  comparer: typeof compare,
+): Expression {
   const values: Value[] = [];
   const comparisons: Expression[] = [];
   let hasNull = false;
   /** One that no value of the input's type equals. It still makes a null of a null. */
   let stranger: Expression | undefined;
-  for (const member of members.map(foldConstants)) {
+  for (const given of members) {
+    const member = given.kind === "constant" ? given : foldConstants(given);
     const value = constantAs(member, input.type)?.value;
     if (value === null) hasNull = true;
     else if (value !== undefined) values.push(value);
     else {
-      const comparison = compare("eq", what, input, member);
+      const comparison = comparer("eq", what, input, member);
       const isExact =
         member.kind === "constant" &&
+        input.type.kind !== "bool" &&
         (member.literal !== undefined || areOnOneScale(member.type, input.type));
       if (isExact && member.value !== null) stranger = comparison;
       else comparisons.push(comparison);
@@ -69,4 +103,21 @@ export const isIn: Binder = (what, [input, ...members]) => {
     ...(stranger ? [stranger] : []),
     ...(hasNull ? [constantOf(BOOL, null)] : []),
   ]);
-};
+}
+
+export const MEMBERSHIP_FUNCTIONS = [
+  {
+    names: ["in"],
+    syntax: "a IN (b, c, \u2026)",
+    arity: [1, Infinity],
+    doc: "Whether `a` equals one of them. If it equals none and one is null, the answer is null.",
+    bind: (what, [input, ...members]) => isIn(what, input, members, compareInSql),
+  },
+  {
+    names: [],
+    method: "isIn",
+    arity: [1, Infinity],
+    doc: "As IN.",
+    bind: (what, [input, ...members]) => isIn(what, input, members, compare),
+  },
+] as const satisfies readonly ScalarFunction[];

@@ -1,14 +1,23 @@
 // How values of different types meet. A literal takes the type of what is beside it where that changes no value.
+
 import { isDeepStrictEqual } from "node:util";
 import { commonType } from "../../columns/conversions.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { WHEN } from "../branching.ts";
+import { castNumber, toFloat32 } from "../casts/numbers.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { foldConstants } from "../fold.ts";
 import { callOf, wrongType } from "../operation.ts";
-import { COMPARE, ORDER_AGAINST_FLOAT } from "../operations/comparisons.ts";
-import { WHEN } from "../operations/logic.ts";
-import { areOnOneScale, constantAs, constantOf, literalAsDecimal, literalAsText } from "./constants.ts";
+import {
+  areOnOneScale,
+  constantAs,
+  constantOf,
+  literalAsDecimal,
+  literalAsText,
+  literalOf,
+} from "./constants.ts";
 import {
   BOOL,
   boundsOf,
@@ -21,7 +30,9 @@ import {
   stepsPerWhole,
   wholeDigitsOf,
 } from "./exact-types.ts";
+import { isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
 import { commonNestedType } from "./nested-types.ts";
+import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
 
 export type Pair = readonly [Expression, Expression];
@@ -29,6 +40,11 @@ export type Pair = readonly [Expression, Expression];
 export function asCondition(what: string, expression: Expression): Expression {
   if (expression.type.kind === "bool" || expression.type.kind === "null") return widen(expression, BOOL);
   throw wrongType(what, "a condition", expression, "Compare it with something.");
+}
+
+/** In SQL, a number is true unless it is 0. */
+export function asSqlCondition(what: string, expression: Expression): Expression {
+  return castNumber(expression, BOOL) ?? asCondition(what, expression);
 }
 
 /** What a string literal may spell beside each kind of type. */
@@ -73,7 +89,8 @@ function inZoneOf(other: DataType, type: DataType): DataType {
 function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
   if (a.kind === "null") return b;
-  if (isNested(a)) return commonNestedType(a, b);
+  if (isRow(a) || isRow(b)) return undefined;
+  if (isNested(a)) return rowsLineUp(a, b) ? commonNestedType(a, b) : undefined;
   if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
   if (!areOnOneScale(a, b))
     return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;
@@ -95,8 +112,67 @@ function meaningBeside(expression: Expression, type: DataType, keepsExact: boole
   return constantAs(expression, type) ?? literalAsText(expression, type) ?? asDecimal ?? expression;
 }
 
+/** A float32's 0.1 is what a decimal's 0.1 means beside it, though as a float64 it is another number. */
+function roundedBeside(expression: Expression, other: DataType): Expression {
+  const isRounded = other.kind === "float" && other.bits === 32 && scaleOf(expression.type) > 0;
+  return isRounded ? toFloat32(expression, other) : expression;
+}
+
+/** A part of a constant is a constant, and text in it may spell a date as a literal does. */
+function partOfConstant(part: Expression): Expression {
+  const folded = foldConstants(part);
+  const isText =
+    folded.kind === "constant" && folded.type.kind === "string" && folded.value instanceof Uint8Array;
+  return isText ? literalOf(Buffer.from(folded.value).toString()) : folded;
+}
+
+type Unifier = (what: string, expressions: readonly Expression[]) => readonly Expression[];
+
+/**
+ * Gives structs one type, each member as if it stood alone. A row's members go by their places, and others by
+ * their names. Unset unless they differ in type, have the same members, and one of them was written in the query.
+ */
+function unifyMembers(
+  what: string,
+  structs: readonly Expression[],
+  unifyEach: Unifier,
+): Expression[] | undefined {
+  const written = structs.find(isWrittenStruct);
+  if (!written || structs.every(({ type }) => type.kind === "null" || isDeepStrictEqual(type, written.type)))
+    return undefined;
+  const model = structs.find(({ type }) => type.kind === "struct" && !isRow(type)) ?? written;
+  if (model.type.kind !== "struct") return undefined;
+  const names = model.type.members.map(({ name }) => name);
+  const columns = names.map((): Expression[] => []);
+  for (const struct of structs) {
+    const { type } = struct;
+    if (type.kind === "null") {
+      for (const column of columns) column.push(struct);
+      continue;
+    }
+    if (type.kind !== "struct" || type.members.length !== names.length) return undefined;
+    const places = isRow(type)
+      ? [...names.keys()]
+      : names.map((name) => type.members.findIndex((member) => member.name === name));
+    if (places.includes(-1)) return undefined;
+    const parts = membersOf(struct, type.members);
+    for (const [index, place] of places.entries())
+      columns[index].push(struct.kind === "constant" ? partOfConstant(parts[place]) : parts[place]);
+  }
+  const unified = columns.map((column) => unifyEach(what, column));
+  return structs.map((struct, index) =>
+    structInPlaceOf(
+      struct,
+      names,
+      unified.map((column) => column[index]),
+    ),
+  );
+}
+
 /** Gives all of them one type. */
 export function unify(what: string, expressions: readonly Expression[]): Expression[] {
+  const structs = unifyMembers(what, expressions, unify);
+  if (structs) return structs;
   // Literals come last, and constants before them, so that they can adapt to the rest.
   const rank = (expression: Expression): number =>
     Number(expression.kind === "constant") + Number(isLiteral(expression));
@@ -125,14 +201,23 @@ function isLongInteger({ type }: Expression): boolean {
   return type.kind === "int" && type.bits === 64;
 }
 
+const comparableMembers: Unifier = (what, [a, b]) =>
+  unify(what, [roundedBeside(a, b.type), roundedBeside(b, a.type)]);
+
 /** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
-function meet(what: string, left: Expression, right: Expression): Pair {
+function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair {
+  const structs = unifyMembers(what, [givenLeft, givenRight], comparableMembers);
+  if (structs) return [structs[0], structs[1]];
+  const [left, right] = [
+    roundedBeside(givenLeft, givenRight.type),
+    roundedBeside(givenRight, givenLeft.type),
+  ];
   const adapts = (a: Expression, b: Expression): boolean =>
     a.kind === "constant" && (isLiteral(a) || !isLiteral(b));
   const b = adapts(right, left) ? meaningBeside(right, left.type, isExactNumber(left.type)) : right;
   const a = adapts(left, b) ? meaningBeside(left, b.type, isExactNumber(b.type)) : left;
   const type = typeForBoth(a.type, b.type);
-  if (type === undefined) throw mismatch(what, left, right);
+  if (type === undefined) throw mismatch(what, givenLeft, givenRight);
   const convert = (side: Expression): Expression =>
     type.kind === "float" && isLongInteger(side)
       ? side
