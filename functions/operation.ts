@@ -89,3 +89,8 @@ export function wrongType(what: string, wanted: string, given: Expression, remed
     `${what} needs ${wanted}, not ${describeTyped(given)}.${remedy && ` ${remedy}`}`,
   );
 }
+
+/** Whether it is null wherever one of its inputs is. */
+export function isStrict({ operation }: Call): boolean {
+  return operationNamed(operation).nulls !== "decides";
+}

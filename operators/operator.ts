@@ -36,6 +36,8 @@ export interface Operator {
   readonly detail: string;
   readonly schema: Schema;
   readonly inputs: readonly Operator[];
+  /** For `explain()`: the planner's guess, where it has one. */
+  readonly expectedRows?: number;
   /** It takes each input to its end before it starts the next, so they need only one minimum between them. */
   readonly takesInputsInTurn?: boolean;
   /** With this much it finishes, unless one value or page is too large. A sum of `blockSize`s. */

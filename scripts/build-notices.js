@@ -2,7 +2,6 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 /** What a package's WebAssembly is compiled from, whose notices it leaves out. They are kept in scripts/notices/. */
 const COMPILED_FROM = {
-  "libpg-query": ["libpg_query", "postgresql", "emscripten"],
   "zstd-codec": ["zstd", "emscripten"],
 };
 

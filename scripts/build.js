@@ -5,7 +5,6 @@ import { build } from "esbuild";
 import { buildFunctionList } from "./build-function-list.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
-import { buildSqlParser } from "./build-sql-parser.js";
 
 const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 
@@ -64,7 +63,6 @@ const builtIn = [
   "node_modules/assemblyscript/std",
   ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
-  ...(await buildSqlParser(FOR_NODE)),
   ...(await generateScript("src/worker.ts", "generated/worker.ts", [WITHOUT_KERNELS])),
   ...(await buildPackage(FOR_NODE)),
 ];

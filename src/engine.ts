@@ -1,7 +1,7 @@
-import { type QueryNode, sourceNode } from "./logical/query-node.ts";
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
 import { dataSource, fileSource, type Location, type ReadOptions } from "./io/sources.ts";
+import { type QueryNode, sourceNode } from "./logical/query-node.ts";
 import { checkText, invalid } from "./options/check.ts";
 import { type EngineOptions, engineSettings } from "./options/engine-options.ts";
 import { Query } from "./query.ts";

@@ -1,15 +1,31 @@
-import type { QueryNode } from "./logical/query-node.ts";
-import { joinNode } from "./builder/join.ts";
-import { checkChoice, checkOptions } from "./options/check.ts";
-import { compareNode, distinctNode, dropNode, filterNode, limitNode, renameNode, selectNode, sortNode, unionNode, withColumnsNode } from "./builder/verbs.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { checkNoMore, checkSome, keyNode, misplaced } from "./builder/arguments.ts";
 import { GroupedQuery } from "./builder/grouped-query.ts";
+import { joinNode } from "./builder/join.ts";
 import { namedExpressions, newNames, selectedColumns } from "./builder/named-columns.ts";
 import { SortKey } from "./builder/parts.ts";
 import { Runnable } from "./builder/runnable.ts";
+import {
+  compareNode,
+  distinctNode,
+  dropNode,
+  filterNode,
+  limitNode,
+  renameNode,
+  selectNode,
+  sortNode,
+  unionNode,
+  withColumnsNode,
+} from "./builder/verbs.ts";
 import type { EngineCore } from "./execution/engine-core.ts";
-import { checkColumnName, checkCount, checkResultColumns } from "./options/check.ts";
+import type { QueryNode } from "./logical/query-node.ts";
+import {
+  checkChoice,
+  checkColumnName,
+  checkCount,
+  checkOptions,
+  checkResultColumns,
+} from "./options/check.ts";
 import { type JoinOptions, joinSettings } from "./options/join-options.ts";
 import { asc } from "./sort-keys.ts";
 import type { Key } from "./typing/arguments.ts";
@@ -111,7 +127,12 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   filter<Names extends NameIn<Columns>>(...conditions: Key<Names>[]): Query<Columns> {
     checkSome("filter", "condition", conditions);
-    return this.#with(filterNode(this.#node, conditions.map((condition) => keyNode("The condition of filter()", condition))));
+    return this.#with(
+      filterNode(
+        this.#node,
+        conditions.map((condition) => keyNode("The condition of filter()", condition)),
+      ),
+    );
   }
 
   /**

@@ -11,7 +11,7 @@ const BESIDE_THE_CODE = [
   "dist/index.d.ts",
 ];
 /** These arrive as WebAssembly or as the text of a script, where no path shows their origin. */
-const EMBEDDED = ["assemblyscript", "libpg-query", "lz4js", "zstd-codec"];
+const EMBEDDED = ["assemblyscript", "lz4js", "zstd-codec"];
 
 function filesIn(folder) {
   return readdirSync(folder, { recursive: true }).filter((path) => lstatSync(join(folder, path)).isFile());
@@ -38,8 +38,7 @@ export function checkNotices(folder) {
   // esbuild heads each module with its path.
   const named = [...codeIn(folder).values()].join("\n").match(/(?<=^\/\/ .*node_modules\/)(@.+?\/)?[^/]+/gm);
   for (const name of new Set([...named, ...EMBEDDED])) assert.ok(notices.includes(`=\n\n${name} `), name);
-  for (const origin of ["Zstandard", "Duboce Labs", "PostgreSQL Global Development Group"])
-    assert.ok(notices.includes(origin), origin);
+  for (const origin of ["Zstandard"]) assert.ok(notices.includes(origin), origin);
 }
 
 /** @param project a folder in which only this package has been installed */

@@ -10,13 +10,6 @@ export interface AggregateCall {
   readonly parameter?: AggregateParameter | undefined;
   /** Takes each of a group's values once, as in SQL's `sum(DISTINCT x)`. */
   readonly distinct?: boolean | undefined;
-  /** The order of those values. Calls with one argument cannot differ in it. */
-  readonly valueOrder?: ValueOrder | undefined;
-}
-
-export interface ValueOrder {
-  readonly descending: boolean;
-  readonly nullsFirst: boolean;
 }
 
 /** For `explain()`. */

@@ -21,6 +21,8 @@ export interface ScanRequest {
   readonly rowLimit: number;
   /** Rows that fail any of these will be dropped, so the scan may leave them out. Columns go by their names. */
   readonly conditions?: readonly Expression[];
+  /** The columns whose spread will be asked for, beside those that conditions read. */
+  readonly spreads?: readonly string[];
 }
 
 export interface Scan extends Operator {
@@ -98,6 +100,8 @@ export interface SourceOpener {
   readonly label: string;
   /** The caller's iterator or stream, if it can be read only once. */
   readonly oneShot?: object;
+  /** Reading it again costs less than keeping its rows, and nobody can tell. */
+  readonly isFiles?: boolean;
   open(scope: TaskScope, memo: SourceMemo): Promise<Source>;
 }
 

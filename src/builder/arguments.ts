@@ -1,11 +1,11 @@
-import type { Literal } from "../../functions/types/constants.ts";
-import { type Input, type Unbound, unboundColumn } from "./unbound.ts";
 import { isDate, isUint8Array } from "node:util/types";
 import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Literal } from "../../functions/types/constants.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
 import { Aggregate, Computed, SortKey, Unfinished } from "./parts.ts";
 import { Runnable } from "./runnable.ts";
+import { type Input, type Unbound, unboundColumn } from "./unbound.ts";
 
 // Turns what the caller passed into parts of a query, which share nothing that the caller could change later.
 

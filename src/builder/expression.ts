@@ -1,10 +1,10 @@
-import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
 import { withInstants } from "../../operators/scan/objects/inference.ts";
 import { checkColumnName, invalid, toType } from "../options/check.ts";
 import type { FieldOf } from "../typing/formulas.ts";
 import type { Unchecked, ValueOfType } from "../typing/values.ts";
 import type { Strict } from "./methods/calls.ts";
 import { TimeMethods } from "./methods/time.ts";
+import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
 
 type NullFrom<Result> = Result extends null | undefined ? null : never;
 

@@ -1,17 +1,16 @@
-import { aggregateParameter } from "../logical/aggregate-calls.ts";
-import type { Literal } from "../../functions/types/constants.ts";
-import { applyFunction, checkArity, FUNCTION_NAMES, functionNamed } from "../../functions/registry.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
-import { checkText } from "../options/check.ts";
-import { Aggregate } from "./parts.ts";
-import { Unbound, unboundCall, unboundColumn, unboundLiteral, unboundMethod } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { checkColumnName } from "../options/check.ts";
+import { applyFunction, checkArity, FUNCTION_NAMES, functionNamed } from "../../functions/registry.ts";
+import type { Literal } from "../../functions/types/constants.ts";
+import { aggregateParameter } from "../logical/aggregate-calls.ts";
+import { checkColumnName, checkText } from "../options/check.ts";
 import type { Operand, OperandFormula, OperandNames, Spelt } from "../typing/arguments.ts";
 import type { ColumnValue, FirstOf } from "../typing/formulas.ts";
 import type { ValueOfLiteral } from "../typing/values.ts";
 import { checkSome, operandNode, toLiteral } from "./arguments.ts";
 import { Expression } from "./expression.ts";
+import { Aggregate } from "./parts.ts";
+import { Unbound, unboundCall, unboundColumn, unboundLiteral, unboundMethod } from "./unbound.ts";
 
 /** A bare string could be a column as well as a literal. */
 type Unambiguous = Exclude<Operand, string>;
@@ -89,13 +88,20 @@ export function call(name: string, ...values: unknown[]): Expression | Aggregate
   checkText("The name in call()", name);
   const definition = functionNamed(name.toLowerCase());
   if (definition === undefined)
-    throw new SpillwayError("INVALID_QUERY", `call(): there is no function "${name}".${suggestName(name, FUNCTION_NAMES)}`);
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      `call(): there is no function "${name}".${suggestName(name, FUNCTION_NAMES)}`,
+    );
   const what = `${name}()`;
   checkArity(definition, what, values.length);
   const inputs = values.map((value) => operandNode(`Each argument of ${what}`, value));
   if ("bind" in definition)
-    return new Expression(unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)));
-  const [argument, parameter] = inputs.map((input) => (input instanceof Unbound ? input : unboundLiteral(input)));
+    return new Expression(
+      unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)),
+    );
+  const [argument, parameter] = inputs.map((input) =>
+    input instanceof Unbound ? input : unboundLiteral(input),
+  );
   return new Aggregate({
     function: definition.id,
     argument,

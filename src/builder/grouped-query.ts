@@ -1,10 +1,10 @@
 import type { QueryNode } from "../logical/query-node.ts";
-import { aggregateNode, headNode, limitNode, type NamedExpression } from "./verbs.ts";
 import { checkCount, checkResultColumns } from "../options/check.ts";
 import type { Query } from "../query.ts";
 import type { Aggregated, NamedAggregates } from "../typing/verbs.ts";
 import { checkNoMore } from "./arguments.ts";
 import { namedAggregates } from "./named-columns.ts";
+import { aggregateNode, headNode, limitNode, type NamedExpression } from "./verbs.ts";
 
 /** A query whose rows are put in groups. Groups come out in no particular order. */
 export class GroupedQuery<Columns = object, Keys = object> {
@@ -52,8 +52,6 @@ export class GroupedQuery<Columns = object, Keys = object> {
     checkCount("The count of head()", count);
     const input = this.#input;
     const keys = this.#keys.map(({ expression }) => expression);
-    return this.#toQuery(
-      keys.length > 0 ? headNode(input, keys, count) : limitNode(input, count, 0),
-    );
+    return this.#toQuery(keys.length > 0 ? headNode(input, keys, count) : limitNode(input, count, 0));
   }
 }

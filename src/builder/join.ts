@@ -38,13 +38,19 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
   const conditions: Expression[] = settings.keys.map((key) => {
     const given = [leftScope.bind(key.left), rightScope.bind(key.right)] as const;
     // A key that may fail is computed for the rows of its side as it was written, whatever order the joins are put in.
-    const pair = given.map((value, side) => (mayFail(value) ? referenceTo(added[side].columnFor(value)) : value));
+    const pair = given.map((value, side) =>
+      mayFail(value) ? referenceTo(added[side].columnFor(value)) : value,
+    );
     return reliance.apply(given, () => bindCall("eq", comparableKeys("join()", pair[0], pair[1])));
   });
   const openEnded = [...left.openEnded, ...right.openEnded];
   if (where) {
-    const value = new Scope(context, "join", { columns: pairedColumns(settings, left, right), openEnded }).bind(where);
-    if (hasMapping(value)) throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
+    const value = new Scope(context, "join", {
+      columns: pairedColumns(settings, left, right),
+      openEnded,
+    }).bind(where);
+    if (hasMapping(value))
+      throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
     conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
   }
   const relation = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);
@@ -52,11 +58,17 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
 
   const columns = pairedColumns(settings, left, right);
   // A key that the left shows only later would take its name from a column of the right.
-  if (columns.size > left.columns.size) reliance.wantAllColumns(left.openEnded.filter(({ opener }) => !opener.oneShot));
+  if (columns.size > left.columns.size)
+    reliance.wantAllColumns(left.openEnded.filter(({ opener }) => !opener.oneShot));
   const merged = context.addedColumns();
   const eitherOf = (name: string): NamedColumn => {
     const both = [leftScope.valuesOf(name), rightScope.valuesOf(name)];
-    return { column: merged.columnFor(reliance.apply(both, () => bindCall("coalesce", unify("join()", both))), name) };
+    return {
+      column: merged.columnFor(
+        reliance.apply(both, () => bindCall("coalesce", unify("join()", both))),
+        name,
+      ),
+    };
   };
   for (const name of how === "right" || how === "full" ? on : [])
     columns.set(name, how === "right" ? rightScope.find(name) : eitherOf(name));
@@ -64,5 +76,9 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
 }
 
 export function joinNode(left: QueryNode, right: QueryNode, settings: JoinSettings): QueryNode {
-  return { label: "join", inputs: [left, right], bind: (context, [a, b]) => bindJoin(context, settings, a, b) };
+  return {
+    label: "join",
+    inputs: [left, right],
+    bind: (context, [a, b]) => bindJoin(context, settings, a, b),
+  };
 }

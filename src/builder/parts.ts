@@ -1,7 +1,7 @@
-import type { AggregateFunction } from "../../functions/aggregates.ts";
-import type { Unbound } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { AggregateFunction } from "../../functions/aggregates.ts";
 import type { Unchecked } from "../typing/values.ts";
+import type { Unbound } from "./unbound.ts";
 
 // What the builder's functions give and its verbs take. Each wraps a piece of a plan, and shows the compiler the
 // `Names` of the columns that it reads and the `Formula` of its value: see typing/formulas.ts.

@@ -1,4 +1,3 @@
-import type { QueryNode } from "../logical/query-node.ts";
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
 import type { AnyWritable } from "../../operators/output/caller-stream.ts";
@@ -17,6 +16,7 @@ import {
 import type { QueryStats } from "../execution/stats.ts";
 import { type WriteOptions, write } from "../io/destinations.ts";
 import type { Location } from "../io/sources.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import {
   checkRowsOptions,
   checkRunOptions,
@@ -137,7 +137,7 @@ export class Runnable<Columns> {
    */
   async explain(options: RunOptions = {}): Promise<string> {
     checkRunOptions("explain", options);
-    return explain(await inspectPlan(this.#execute(options), "plan"));
+    return explain((await inspectPlan(this.#execute(options), "plan")).root);
   }
 
   #execute(options: RunOptions): QueryRun {

@@ -40,7 +40,8 @@ export class Scope {
     if (column) return column;
     this.context.reliance.lacking = openEnded;
     const remedy =
-      suggestName(name, [...columns.keys()]) || " The input has none at all: give a source that may be empty a `schema`.";
+      suggestName(name, [...columns.keys()]) ||
+      " The input has none at all: give a source that may be empty a `schema`.";
     throw queryError(this.#verb, `there is no column "${name}".${remedy}`);
   }
 

@@ -69,7 +69,8 @@ export class Unbound {
         `is nested more than ${MOST_LEVELS} deep`,
         "Use isIn(), give and() or or() all its conditions at once, or compute parts with withColumns().",
       );
-    if (this.#callsCaller) this.#checkCalls("has a map()", "Compute a part that is used again with withColumns().");
+    if (this.#callsCaller)
+      this.#checkCalls("has a map()", "Compute a part that is used again with withColumns().");
   }
 
   /** How it reads, as in `price * (1 - discount)`. It names a column that was given no name. */
@@ -85,7 +86,10 @@ export class Unbound {
 
   #checkCalls(reason: string, remedy: string): void {
     if (this.#calls > MOST_CALLS)
-      throw tooLarge(`that ${reason} has more than ${MOST_CALLS} calls, counting a part each time that it is used`, remedy);
+      throw tooLarge(
+        `that ${reason} has more than ${MOST_CALLS} calls, counting a part each time that it is used`,
+        remedy,
+      );
   }
 }
 
@@ -133,6 +137,11 @@ export function unboundMap(input: Unbound, called: CallersFunction, type: DataTy
     inputs: [input],
     callsCaller: true,
     text: ([text]) => `map(${text})`,
-    bind: ({ context }, [bound]) => ({ kind: "map", type, inputs: [bound], function: context.functions.push(called) - 1 }),
+    bind: ({ context }, [bound]) => ({
+      kind: "map",
+      type,
+      inputs: [bound],
+      function: context.functions.push(called) - 1,
+    }),
   });
 }

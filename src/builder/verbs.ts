@@ -20,11 +20,24 @@ export interface NamedExpression {
   readonly expression: Unbound;
 }
 
-function verb(label: string, input: QueryNode, bind: (table: Table, scope: Scope, context: PlanContext) => Table, subject = label): QueryNode {
-  return { label, inputs: [input], bind: (context, [table]) => bind(table, new Scope(context, subject, table), context) };
+function verb(
+  label: string,
+  input: QueryNode,
+  bind: (table: Table, scope: Scope, context: PlanContext) => Table,
+  subject = label,
+): QueryNode {
+  return {
+    label,
+    inputs: [input],
+    bind: (context, [table]) => bind(table, new Scope(context, subject, table), context),
+  };
 }
 
-export function byName(verb: string, columns: readonly (readonly [string, NamedColumn])[], remedy: string): Table["columns"] {
+export function byName(
+  verb: string,
+  columns: readonly (readonly [string, NamedColumn])[],
+  remedy: string,
+): Table["columns"] {
   const named: Table["columns"] = new Map();
   for (const [name, column] of columns) {
     if (named.has(name)) throw queryError(verb, `the result would have two columns "${name}". ${remedy}`);
@@ -34,7 +47,11 @@ export function byName(verb: string, columns: readonly (readonly [string, NamedC
 }
 
 /** A column that is only passed on need not be readable. */
-function computeColumns({ relation }: Table, scope: Scope, items: readonly NamedExpression[]): { relation: Table["relation"]; named: [string, NamedColumn][] } {
+function computeColumns(
+  { relation }: Table,
+  scope: Scope,
+  items: readonly NamedExpression[],
+): { relation: Table["relation"]; named: [string, NamedColumn][] } {
   const computed = new Map<Column, Expression>();
   const named = items.map(({ name, expression }): [string, NamedColumn] => {
     if (expression.parts.column !== undefined) return [name, scope.find(expression.parts.column)];
@@ -114,7 +131,10 @@ export function headNode(input: QueryNode, keys: readonly Unbound[], count: numb
   const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
     const added = context.addedColumns();
     const columns = [...new Set(keys.map((key) => added.columnFor(scope.bind(key))))];
-    return { ...table, relation: { kind: "head", input: added.addTo(table.relation), keys: columns, order: [], count } };
+    return {
+      ...table,
+      relation: { kind: "head", input: added.addTo(table.relation), keys: columns, order: [], count },
+    };
   };
   return verb("head", input, bind, "groupBy");
 }
@@ -129,10 +149,14 @@ export function aggregateNode(
     const keyScope = new Scope(context, "groupBy", table);
     const keyColumns = keys.map(({ name, expression }) => added.columnFor(keyScope.bind(expression), name));
     const calls = aggregates.map(({ argument, ...call }) =>
-      inVerb("aggregate", () => aggregateCall(context, added, { ...call, value: argument && scope.bind(argument) })),
+      inVerb("aggregate", () =>
+        aggregateCall(context, added, { ...call, value: argument && scope.bind(argument) }),
+      ),
     );
     const columns = [...keyColumns, ...calls.map(({ result }) => result)];
-    const named = [...keys, ...aggregates].map(({ name }, place) => [name, { column: columns[place] }] as const);
+    const named = [...keys, ...aggregates].map(
+      ({ name }, place) => [name, { column: columns[place] }] as const,
+    );
     return {
       relation: aggregate(added.addTo(table.relation), keyColumns, calls),
       columns: byName("aggregate", named, "Give one another name."),
@@ -171,13 +195,23 @@ export function unionNode(left: QueryNode, right: QueryNode): QueryNode {
   return new UnionNode(left, right);
 }
 
-export function compareNode(operator: "except" | "intersect", all: boolean, inputs: readonly QueryNode[]): QueryNode {
+export function compareNode(
+  operator: "except" | "intersect",
+  all: boolean,
+  inputs: readonly QueryNode[],
+): QueryNode {
   const bind = (context: PlanContext, [left, right]: readonly Table[]): Table => {
-    for (const [own, other, side] of [[left, right, "the other query"], [right, left, "this query"]] as const) {
+    for (const [own, other, side] of [
+      [left, right, "the other query"],
+      [right, left, "this query"],
+    ] as const) {
       const lacked = [...own.columns.keys()].find((name) => !other.columns.has(name));
       if (lacked === undefined) continue;
       context.reliance.lacking = other.openEnded;
-      throw queryError(operator, `${side} has no column "${lacked}". Give both the same columns with select() or rename().`);
+      throw queryError(
+        operator,
+        `${side} has no column "${lacked}". Give both the same columns with select() or rename().`,
+      );
     }
     return compareTables(context, `${operator}()`, { operator, all }, [left, right]);
   };

@@ -1,10 +1,10 @@
-import { type Input, unboundMethod } from "./unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Key, KeyNames, Operand, OperandFormula, OperandNames } from "../typing/arguments.ts";
 import type { OneOf } from "../typing/formulas.ts";
 import { checkNoMore, keyNode, operandNode } from "./arguments.ts";
 import { Expression } from "./expression.ts";
 import { Unfinished } from "./parts.ts";
+import { type Input, unboundMethod } from "./unbound.ts";
 
 /** A condition that waits for its `then`. */
 export class When<Formula, Names extends string> extends Unfinished {

@@ -1,6 +1,6 @@
-import { DATA_LABEL } from "../../operators/scan/caller/input.ts";
 import { EngineCore } from "../execution/engine-core.ts";
 import { fileSource } from "../io/sources.ts";
+import { sourceNode } from "../logical/query-node.ts";
 import { sqlNode } from "../sql/sql-node.ts";
 import { deliver } from "./deliver.ts";
 import type { Flags } from "./flags.ts";
@@ -22,7 +22,7 @@ export async function run(flags: Flags, positionals: readonly string[]): Promise
     isReadOnce: flags["stdin-once"] === true,
     holdsQuery: STDIN_PATHS.includes(flags.file ?? ""),
   });
-  const tables = new Map([["stdin", { kind: "read", source: stdin.source() } as const]]);
+  const tables = new Map([["stdin", sourceNode(stdin.source())]]);
   const node = sqlNode(
     text,
     new Map(),
@@ -30,8 +30,7 @@ export async function run(flags: Flags, positionals: readonly string[]): Promise
     (path, options) =>
       STDIN_PATHS.includes(path) ? stdin.source(options.format) : fileSource(path, options),
   );
-  // The only objects that the command reads are the row of a SELECT with no FROM.
-  const relabel = (label: string): string => stdin.relabel(label).replaceAll(DATA_LABEL, "one row");
+  const relabel = (label: string): string => stdin.relabel(label);
   const bar = new ProgressBar(process.stderr);
   const interruption = new Interruption();
   const { signal } = interruption;

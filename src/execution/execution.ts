@@ -6,7 +6,7 @@ import type { OperatorContext } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
-import type { PhysicalPlan } from "./planner.ts";
+import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { type NewContext, Pipeline } from "./pipeline.ts";
 import type { Progress } from "./progress.ts";

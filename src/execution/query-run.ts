@@ -3,16 +3,19 @@ import { discardSink } from "../../operators/output/discard.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
-import type { RunOptions } from "../options/run-options.ts";
-import type { Doubt } from "../physical/lowering.ts";
+import { PlanContext } from "../logical/context.ts";
 import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
-import { type PhysicalPlan, Planner, Undecided } from "./planner.ts";
 import { preorder } from "../logical/recursion.ts";
+import type { LogicalPlan } from "../logical/relation.ts";
 import { SourceHistories } from "../logical/source-history.ts";
+import type { RunOptions } from "../options/run-options.ts";
+import type { PhysicalPlan } from "../physical/lowering.ts";
+import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { mayOverflowNanoseconds } from "./nanoseconds.ts";
 import { closeOneShots } from "./one-shots.ts";
+import { planQuery, Undecided } from "./planner.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
 
@@ -95,27 +98,27 @@ export class QueryRun {
       const execution = new Execution(this);
       this.progress.watch(execution);
       if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
-      const planner = new Planner(execution.scope, this.#histories);
+      const context = new PlanContext(execution.scope, this.#histories);
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
       try {
-        const plan = await execution.unlessStopped(planner.plan(this.node).catch(planToDecide));
+        const plan = await execution.unlessStopped(planQuery(context, this.node).catch(planToDecide));
         if (attempt === 1) this.progress.report();
-        if ("root" in plan && (await execution.unlessStopped(this.#widensRange(planner)))) {
+        if ("root" in plan && this.#widensRange(plan.logical)) {
           await execution.stop(ONLY_INSPECTED);
           continue;
         }
         doubts = plan.doubts;
-        const due = "root" in plan ? this.#mustConfirm(doubts, purpose, planner) : doubts;
+        const due = "root" in plan ? this.#mustConfirm(doubts, purpose, context) : doubts;
         if ("root" in plan && due.length === 0) {
           showsRows = purpose === "stream";
-          const isRepeatable = !planner.sources.hasOneShot && !callsCaller(plan);
+          const isRepeatable = !context.hasOneShot && !callsCaller(plan);
           if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
           return { execution, result: await work(execution, plan) };
         }
         const trials = due.map(({ scan, trial }) => (this.#suspectsTypes ? scan : trial));
         this.progress.isInferring = true;
-        if (!planner.sources.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
+        if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
         await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
@@ -151,15 +154,15 @@ export class QueryRun {
   }
 
   /** Decided before any row is read, since a stream could not start again once a value had overflowed. */
-  async #widensRange(planner: Planner): Promise<boolean> {
+  #widensRange(plan: LogicalPlan): boolean {
     const choices = this.#histories.all.flatMap(({ memo }) => memo.preferMicroseconds ?? []);
-    if (choices.length === 0 || !(await mayOverflowNanoseconds(planner, this.node))) return false;
+    if (choices.length === 0 || !mayOverflowNanoseconds(plan)) return false;
     return choices.map((prefer) => prefer()).includes(true);
   }
 
-  #mustConfirm(doubts: readonly Doubt[], purpose: Purpose, { sources }: Planner): readonly Doubt[] {
+  #mustConfirm(doubts: readonly Doubt[], purpose: Purpose, { hasOneShot }: PlanContext): readonly Doubt[] {
     if (purpose === "plan") return [];
-    if (this.#suspectsTypes || purpose === "schema" || sources.hasOneShot) return doubts;
+    if (this.#suspectsTypes || purpose === "schema" || hasOneShot) return doubts;
     return doubts.filter(
       ({ reaches }) => reaches === "function" || (reaches === "result" && purpose === "stream"),
     );

@@ -4,7 +4,7 @@ import type { OperatorContext, Sizing } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
 import { Pace } from "../../runtime/turns.ts";
-import type { PhysicalPlan } from "./planner.ts";
+import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Execution } from "./execution.ts";
 import { ItemIterator, type Piece } from "./item-iterator.ts";
 import { drain, type QueryRun } from "./query-run.ts";

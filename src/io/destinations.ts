@@ -5,12 +5,12 @@ import { compressingWriter } from "../../operators/output/compressing-writer.ts"
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import type { QueryStats } from "../execution/stats.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import { checkChoice, checkObject, toPath } from "../options/check.ts";
 import type { CsvWriteOptions } from "../options/csv-write-options.ts";
 import type { ParquetWriteOptions } from "../options/parquet-write-options.ts";
 import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../options/partition-options.ts";
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
-import type { QueryNode } from "../logical/query-node.ts";
 import {
   CODEC_EXTENSIONS,
   codecOfPath,

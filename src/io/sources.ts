@@ -127,6 +127,7 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
   if (expected) readerOf(expected, settings);
   return {
     label: labelOf(patterns.map((label) => ({ label }))),
+    isFiles: true,
     async open(scope, memo) {
       const found = await scope.track(() => expandPaths(patterns, format, scope.signal));
       const hasRows = found.paths.length > 0;

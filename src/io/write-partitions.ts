@@ -2,16 +2,16 @@ import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { recordKeys } from "../../formats/hive/recorded-keys.ts";
 import { partitionSink } from "../../operators/output/partition/partition-sink.ts";
+import { unboundCast, unboundColumn, unboundMethod } from "../builder/unbound.ts";
+import { type NamedExpression, sortNode, withColumnsNode } from "../builder/verbs.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import { checkResultColumns } from "../options/check.ts";
 import type { PartitionOptions } from "../options/partition-options.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import type { QueryNode } from "../logical/query-node.ts";
-import { unboundCast, unboundColumn, unboundMethod } from "../builder/unbound.ts";
-import { type NamedExpression, sortNode, withColumnsNode } from "../builder/verbs.ts";
 import { formatByExtension } from "./data-files.ts";
 import { type LoadWriter, OUTPUT_FORMATS } from "./output-formats.ts";
 
@@ -43,7 +43,11 @@ function sortedByKeys(node: QueryNode, names: readonly string[]): QueryNode {
     inputs: [node],
     async bind(context, [table]) {
       const signs = names.filter((name) => table.columns.get(name)?.column.type.kind === "float").map(signOf);
-      const keys = orderOf(names, signs).map((name) => ({ expression: unboundColumn(name), descending: false, nullsFirst: false }));
+      const keys = orderOf(names, signs).map((name) => ({
+        expression: unboundColumn(name),
+        descending: false,
+        nullsFirst: false,
+      }));
       const signed = await withColumnsNode(node, signs).bind(context, [table]);
       return sortNode(node, keys, "partitionBy").bind(context, [signed]);
     },

@@ -6,8 +6,8 @@ import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import type { RunOptions } from "../options/run-options.ts";
 import type { QueryNode } from "../logical/query-node.ts";
+import type { RunOptions } from "../options/run-options.ts";
 import type { LoadWriter } from "./output-formats.ts";
 import { writeToStream } from "./write-to-stream.ts";
 

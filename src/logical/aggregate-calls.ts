@@ -1,5 +1,9 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { type AggregateDefinition, type AggregateFunction, aggregateType } from "../../functions/aggregates.ts";
+import {
+  type AggregateDefinition,
+  type AggregateFunction,
+  aggregateType,
+} from "../../functions/aggregates.ts";
 import { castTo } from "../../functions/casts/cast.ts";
 import { describe } from "../../functions/describe.ts";
 import type { Expression } from "../../functions/expression.ts";
@@ -26,12 +30,21 @@ export function aggregateCall(
   return context.reliance.check(inputs, () => {
     const value = given && called === "stringAgg" ? castTo(given, STRING) : given;
     const type = aggregateType(called, value && { name: describe(value), type: value.type }, parameter);
-    return { result: context.column(name, type, inputs), function: called, argument: value && added.columnFor(value), parameter };
+    return {
+      result: context.column(name, type, inputs),
+      function: called,
+      argument: value && added.columnFor(value),
+      parameter,
+    };
   });
 }
 
 /** Checks the value of an aggregate's second argument. It is unset if that is no constant. */
-export function aggregateParameter({ parameter }: AggregateDefinition, what: string, value: unknown): number | string {
+export function aggregateParameter(
+  { parameter }: AggregateDefinition,
+  what: string,
+  value: unknown,
+): number | string {
   if (parameter === "separator" && typeof value === "string") return value;
   if (parameter === "fraction" && typeof value === "number" && value >= 0 && value <= 1) return value;
   const wanted = parameter === "separator" ? "string" : "from 0 to 1";
@@ -39,7 +52,14 @@ export function aggregateParameter({ parameter }: AggregateDefinition, what: str
 }
 
 /** Equal for calls that compute the same. */
-export function signatureOf({ function: name, argument, parameter, distinct, order, filter }: AggregateCall): string {
+export function signatureOf({
+  function: name,
+  argument,
+  parameter,
+  distinct,
+  order,
+  filter,
+}: AggregateCall): string {
   const keys = order?.map(({ column, descending, nullsFirst }) => [column.id, descending, nullsFirst]);
   return JSON.stringify([name, argument?.id, parameter, distinct === true, keys, filter?.id]);
 }

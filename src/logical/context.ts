@@ -1,7 +1,13 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { type Column, type Expression, hasMapping, newColumn, referenceTo } from "../../functions/expression.ts";
+import {
+  type Column,
+  type Expression,
+  hasMapping,
+  newColumn,
+  referenceTo,
+} from "../../functions/expression.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
@@ -102,7 +108,9 @@ export class PlanContext {
     for (const found of source.opened.columns) {
       const { name } = found;
       const column = newColumn(name, "type" in found ? found.type : { kind: "null" });
-      const reason = named.has(name) ? "more than one column has that name" : "unsupported" in found && found.unsupported;
+      const reason = named.has(name)
+        ? "more than one column has that name"
+        : "unsupported" in found && found.unsupported;
       const unreadable = reason
         ? `Cannot read column "${name}" of ${opener.label}: ${reason}. Leave it out of what you select.`
         : undefined;
@@ -110,7 +118,12 @@ export class PlanContext {
       if (!unreadable) this.reliance.noteOrigin(column, source);
     }
     const columns = [...named.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column));
-    const relation = { kind: "scan", source: this.sources.push(source) - 1, columns, rowLimit: Infinity } as const;
+    const relation = {
+      kind: "scan",
+      source: this.sources.push(source) - 1,
+      columns,
+      rowLimit: Infinity,
+    } as const;
     return { relation, columns: named, openEnded: [source] };
   }
 
@@ -124,22 +137,32 @@ export class PlanContext {
    * A table that may be used again under this key. It then runs once, unless `runsAgain` says of its first use that
    * each is to be bound for itself. The optimizer puts one that turns out to have one use back in its place.
    */
-  async reusable(key: object, name: string, bind: () => Promise<Table>, runsAgain: (table: Table) => boolean): Promise<Table> {
+  async reusable(
+    key: object,
+    name: string,
+    bind: () => Promise<Table>,
+    runsAgain: (table: Table) => boolean,
+  ): Promise<Table> {
     const again = this.#reuses.get(key);
     if (again) return again();
-    if (this.#reuses.has(key)) throw new SpillwayError("INVALID_QUERY", "A registered table is made of itself.");
+    if (this.#reuses.has(key))
+      throw new SpillwayError("INVALID_QUERY", "A registered table is made of itself.");
     this.#reuses.set(key, undefined);
     const table = await bind();
     if (runsAgain(table)) {
       this.#reuses.set(key, bind);
       return table;
     }
-    const readable = [...table.columns.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column));
+    const readable = [...table.columns.values()].flatMap(({ column, unreadable }) =>
+      unreadable ? [] : column,
+    );
     const shared = new SharedRelation(this.#subplans, name, table.relation, new Set(readable));
     const use = (): Table => {
       const { relation, copyOf } = shared.copy();
       for (const column of readable) this.reliance.noteOrigin(copyOf(column), [referenceTo(column)]);
-      const copies = [...table.columns].map(([name, named]) => [name, { ...named, column: copyOf(named.column) }] as const);
+      const copies = [...table.columns].map(
+        ([name, named]) => [name, { ...named, column: copyOf(named.column) }] as const,
+      );
       return { relation, columns: new Map(copies), openEnded: table.openEnded };
     };
     this.#reuses.set(key, use);

@@ -11,7 +11,12 @@ export interface Ordering extends Omit<OrderKey, "column"> {
 }
 
 /** Fails for a value that has no order. `what` names the verb or the clause. */
-export function orderKey({ reliance }: PlanContext, added: Pick<AddedColumns, "columnFor">, what: string, { value, ...direction }: Ordering): OrderKey {
+export function orderKey(
+  { reliance }: PlanContext,
+  added: Pick<AddedColumns, "columnFor">,
+  what: string,
+  { value, ...direction }: Ordering,
+): OrderKey {
   return reliance.check([value], () => {
     const key = orderKeyOf(value);
     checkOrdered(what, { name: describe(value), type: key.type });

@@ -193,11 +193,20 @@ export function sort(input: Relation, order: readonly OrderKey[]): Relation {
   return order.length === 0 ? input : { kind: "sort", input, order, count: Infinity };
 }
 
-export function aggregate(input: Relation, keys: readonly Column[], calls: readonly AggregateCall[] = []): Aggregate {
+export function aggregate(
+  input: Relation,
+  keys: readonly Column[],
+  calls: readonly AggregateCall[] = [],
+): Aggregate {
   return { kind: "aggregate", input, keys: [...new Set(keys)], calls };
 }
 
-export function join(how: Join["how"], left: Relation, right: Relation, conditions: readonly Expression[] = []): Join {
+export function join(
+  how: Join["how"],
+  left: Relation,
+  right: Relation,
+  conditions: readonly Expression[] = [],
+): Join {
   return { kind: "join", how, left, right, conditions, keys: [] };
 }
 

@@ -1,10 +1,11 @@
+import type { Member } from "../../columns/types.ts";
 import { type Column, columnsIn, type Expression } from "../../functions/expression.ts";
 import type { OpenSource } from "./source-history.ts";
 
 /** Some columns of one source. */
 export interface SourceColumns {
   readonly source: OpenSource;
-  readonly columns: Column[];
+  readonly columns: Member[];
 }
 
 /**

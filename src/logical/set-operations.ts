@@ -17,7 +17,11 @@ export interface StandIn extends Column {
 /** Columns are matched by name, in the order that they first appear, and are null in a table that lacks them. */
 export function unionAll(context: PlanContext, what: string, tables: readonly Table[]): Table {
   const { reliance } = context;
-  const branches = tables.map((table) => ({ table, columns: [] as Column[], computed: new Map<Column, Expression>() }));
+  const branches = tables.map((table) => ({
+    table,
+    columns: [] as Column[],
+    computed: new Map<Column, Expression>(),
+  }));
   const named = new Map<string, NamedColumn>();
   for (const name of new Set(tables.flatMap(({ columns }) => [...columns.keys()]))) {
     const found = tables.flatMap(({ columns }) => columns.get(name) ?? []);
@@ -29,22 +33,29 @@ export function unionAll(context: PlanContext, what: string, tables: readonly Ta
     const given = found.map((column) => valuesOf(name, column));
     const unified = reliance.check(given, () => unify(what, given)).reverse();
     const { type } = unified[0];
-    for (const { column } of found) if (column.type.kind === "null" && type.kind !== "null") reliance.assumed.add(column);
+    for (const { column } of found)
+      if (column.type.kind === "null" && type.kind !== "null") reliance.assumed.add(column);
     for (const { table, columns, computed } of branches) {
       const value = (table.columns.has(name) && unified.pop()) || constantOf(type, null);
-      const isStandIn = !table.columns.has(name) && table.openEnded.some(({ opened }) => opened.mayHaveMoreColumns);
-      const column: StandIn = value.kind === "column" ? value.column : { ...newColumn(name, type), isStandIn };
+      const isStandIn =
+        !table.columns.has(name) && table.openEnded.some(({ opened }) => opened.mayHaveMoreColumns);
+      const column: StandIn =
+        value.kind === "column" ? value.column : { ...newColumn(name, type), isStandIn };
       if (value.kind !== "column") computed.set(column, value);
       columns.push(column);
     }
     named.set(name, { column: context.column(name, type, given) });
   }
   // A column that a table seems to lack would be taken for null.
-  for (const { columns, openEnded } of tables) if (columns.size < named.size) reliance.wantAllColumns(openEnded);
+  for (const { columns, openEnded } of tables)
+    if (columns.size < named.size) reliance.wantAllColumns(openEnded);
   const relation: Relation = {
     kind: "union",
     columns: [...named.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column)),
-    branches: branches.map(({ table, columns, computed }) => ({ relation: compute(table.relation, computed), columns })),
+    branches: branches.map(({ table, columns, computed }) => ({
+      relation: compute(table.relation, computed),
+      columns,
+    })),
   };
   return { relation, columns: named, openEnded: tables.flatMap(({ openEnded }) => openEnded) };
 }
@@ -88,12 +99,17 @@ export function compareTables(
   ]);
   const [left, total] = [leftRows, rows].map(referenceTo);
   if (!all) {
-    const tests = [bindCall("gt", [left, literalOf(0)]), bindCall(operator === "except" ? "eq" : "lt", [left, total])];
+    const tests = [
+      bindCall("gt", [left, literalOf(0)]),
+      bindCall(operator === "except" ? "eq" : "lt", [left, total]),
+    ];
     return { ...both, relation: filter(groups, tests) };
   }
   const right = bindCall("sub", [total, left]);
   const copies =
-    operator === "except" ? bindCall("sub", [left, right]) : bindCall("when", [bindCall("lt", [left, right]), left, right]);
+    operator === "except"
+      ? bindCall("sub", [left, right])
+      : bindCall("when", [bindCall("lt", [left, right]), left, right]);
   const count = newColumn("copies", INT64);
   const input = compute(groups, new Map([[count, copies]]));
   return { ...both, relation: { kind: "repeat", input, count, ordinal: newColumn("copy", INT64) } };

@@ -11,7 +11,11 @@ export class SharedRelation {
   /** Adds it to a plan's shared subplans. */
   constructor(shared: Map<number, Subplan>, name: string, relation: Relation, columns: Iterable<Column>) {
     this.#columns = [...columns];
-    shared.set(this.#id, { name, relation, outputs: new Map(this.#columns.map((column) => [column.id, column])) });
+    shared.set(this.#id, {
+      name,
+      relation,
+      outputs: new Map(this.#columns.map((column) => [column.id, column])),
+    });
   }
 
   /** Has the relation's own columns, and so can take its place. There can be only one such. */
@@ -20,13 +24,20 @@ export class SharedRelation {
   }
 
   /** Has a copy of each of these columns. */
-  copy(columns: Iterable<Column> = this.#columns): { relation: Reference; copyOf: (column: Column) => Column } {
+  copy(columns: Iterable<Column> = this.#columns): {
+    relation: Reference;
+    copyOf: (column: Column) => Column;
+  } {
     const copies = new Map([...columns].map((column) => [column, newColumn(column.name, column.type)]));
     const copyOf = (column: Column): Column => copies.get(column) ?? column;
     return { relation: this.#reference([...copies.keys()], copyOf), copyOf };
   }
 
   #reference(columns: readonly Column[], ownOf: (column: Column) => Column): Reference {
-    return { kind: "reference", subplan: this.#id, columns: new Map(columns.map((column) => [ownOf(column), column.id])) };
+    return {
+      kind: "reference",
+      subplan: this.#id,
+      columns: new Map(columns.map((column) => [ownOf(column), column.id])),
+    };
   }
 }

@@ -1,4 +1,11 @@
-import { type Column, columnsIn, type Expression } from "../../functions/expression.ts";
+import {
+  type Call,
+  type Column,
+  columnsIn,
+  type Expression,
+  inputsOf,
+  mayFail,
+} from "../../functions/expression.ts";
 import { each, preorder, type Recursion } from "./recursion.ts";
 import { type LogicalPlan, type OrderKey, onlyTestsRight, type Relation, type Subplan } from "./relation.ts";
 
@@ -32,7 +39,10 @@ export function* mapChildren(
 }
 
 /** Rewrites every relation, inputs first. A replacement must have the columns that are read of it. */
-export function* rewriteUpwards(root: Relation, replace: (relation: Relation) => Relation): Recursion<Relation> {
+export function* rewriteUpwards(
+  root: Relation,
+  replace: (relation: Relation) => Relation,
+): Recursion<Relation> {
   return replace(yield* mapChildren(root, (child) => rewriteUpwards(child, replace)));
 }
 
@@ -77,7 +87,10 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
       return { ...relation, keys: once(relation.keys), calls };
     }
     case "union": {
-      const branches = relation.branches.map((branch) => ({ ...branch, columns: branch.columns.map(change) }));
+      const branches = relation.branches.map((branch) => ({
+        ...branch,
+        columns: branch.columns.map(change),
+      }));
       return { ...relation, branches };
     }
     case "join": {
@@ -150,7 +163,9 @@ export function outerColumnsOf(root: Relation): Set<Column> {
 export function hasOneRow(root: Relation): boolean {
   let relation = root;
   while (relation.kind === "compute" || relation.kind === "call") relation = relation.input;
-  return relation.kind === "values" ? relation.rows === 1 : relation.kind === "aggregate" && relation.keys.length === 0;
+  return relation.kind === "values"
+    ? relation.rows === 1
+    : relation.kind === "aggregate" && relation.keys.length === 0;
 }
 
 export function referencesIn({ relation }: Subplan): number[] {
@@ -160,7 +175,12 @@ export function referencesIn({ relation }: Subplan): number[] {
 /** The shared subplans that the result depends on, each after those that it reads. */
 export function sharedInOrder({ main, shared }: LogicalPlan): [id: number, Subplan][] {
   const ordered = new Map<number, Subplan>();
-  const pending = shared.size === 0 ? [] : referencesIn(main).reverse().map((id) => ({ id, isReady: false }));
+  const pending =
+    shared.size === 0
+      ? []
+      : referencesIn(main)
+          .reverse()
+          .map((id) => ({ id, isReady: false }));
   for (let next = pending.pop(); next; next = pending.pop()) {
     const subplan = shared.get(next.id);
     if (subplan === undefined || ordered.has(next.id)) continue;
@@ -171,4 +191,16 @@ export function sharedInOrder({ main, shared }: LogicalPlan): [id: number, Subpl
     }
   }
   return [...ordered];
+}
+
+export function relationsOf(plan: LogicalPlan): Relation[] {
+  const trees = [plan.main, ...sharedInOrder(plan).map(([, subplan]) => subplan)];
+  return trees.flatMap(({ relation }) => relationsIn(relation));
+}
+
+/** Every call in the plan that may fail. */
+export function fallibleCallsOf(plan: LogicalPlan): Call[] {
+  const parts = new Set(relationsOf(plan).flatMap(expressionsOf));
+  for (const part of parts) for (const input of inputsOf(part)) if (mayFail(input)) parts.add(input);
+  return [...parts].filter((part): part is Call => part.kind === "call" && part.mayFail);
 }

@@ -1,4 +1,3 @@
-import { isSame } from "../../functions/sameness.ts";
 import { isNested } from "../../columns/types.ts";
 import {
   type Column,
@@ -10,6 +9,7 @@ import {
   referenceTo,
 } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
+import { isSame } from "../../functions/sameness.ts";
 import type { Side } from "../logical/relation.ts";
 
 // The shapes of condition that rules look for.
@@ -31,7 +31,10 @@ export function isComparison(operation: string | undefined): operation is Operat
 
 export function notDistinct(a: Column, b: Column): Expression {
   const pair = [a, b].map(referenceTo);
-  const bothAreNull = bindCall("and", pair.map((side) => bindCall("isNull", [side])));
+  const bothAreNull = bindCall(
+    "and",
+    pair.map((side) => bindCall("isNull", [side])),
+  );
   return bindCall("coalesce", [bindCall("eq", pair), bothAreNull]);
 }
 
@@ -46,7 +49,9 @@ export function comparisonIn(condition: Expression): Comparison | undefined {
   const [left, right] = inputsOf(condition);
   if (operator === "coalesce" && inputsOf(condition).length === 2 && operationOf(right) === "and") {
     const equality = comparisonIn(left);
-    const [a, b] = inputsOf(right).map((test) => (operationOf(test) === "isNull" ? inputsOf(test)[0] : undefined));
+    const [a, b] = inputsOf(right).map((test) =>
+      operationOf(test) === "isNull" ? inputsOf(test)[0] : undefined,
+    );
     if (equality?.operator !== "eq" || equality.nullable || !a || !b) return undefined;
     const isOfSame = isConversionOf(equality.left, a) && isConversionOf(equality.right, b);
     return isOfSame ? { ...equality, nullable: { left: a, right: b } } : undefined;
@@ -54,12 +59,16 @@ export function comparisonIn(condition: Expression): Comparison | undefined {
   if (!isComparison(operator)) return undefined;
   // A 64-bit integer and a float have no type in common, so it is their order that is compared with 0.
   if (operationOf(left) === "compare") return { operator, left: inputsOf(left)[0], right: inputsOf(left)[1] };
-  if (operationOf(right) === "compare") return { operator, left: inputsOf(right)[1], right: inputsOf(right)[0] };
+  if (operationOf(right) === "compare")
+    return { operator, left: inputsOf(right)[1], right: inputsOf(right)[0] };
   return { operator, left, right };
 }
 
 /** A comparison of something of the left's columns with something of other columns, turned so that it reads that way. */
-export function comparisonAcross(condition: Expression, isLeft: (column: Column) => boolean): Comparison | undefined {
+export function comparisonAcross(
+  condition: Expression,
+  isLeft: (column: Column) => boolean,
+): Comparison | undefined {
   const found = comparisonIn(condition);
   if (found === undefined) return undefined;
   const [first, second] = [found.left, found.right].map((side) => new Set(columnsIn(side).map(isLeft)));

@@ -1,6 +1,14 @@
 import { allOf, anyOf, conjunctsOf, disjunctsOf } from "../../functions/conjuncts.ts";
-import { type Expression, inputsOf, mayFail, memoized, operationOf, readsOnly, withInputs } from "../../functions/expression.ts";
 import type { Column } from "../../functions/expression.ts";
+import {
+  type Expression,
+  inputsOf,
+  mayFail,
+  memoized,
+  operationOf,
+  readsOnly,
+  withInputs,
+} from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { ExpressionMap, withoutRepeats } from "../../functions/sameness.ts";
@@ -43,7 +51,8 @@ function factorOut(condition: Expression): Expression[] {
     for (const part of branch) uses.intern(part, () => new Set()).add(index);
   // One that may fail must not get ahead of what could be its guard.
   const isCommon = (part: Expression): boolean =>
-    uses.get(part)?.size === branches.length && (!mayFail(part) || branches.every(([first]) => uses.get(first) === uses.get(part)));
+    uses.get(part)?.size === branches.length &&
+    (!mayFail(part) || branches.every(([first]) => uses.get(first) === uses.get(part)));
   const common = branches[0].filter(isCommon);
   if (common.length === 0) return [condition];
   const rests = branches.map((branch) => branch.filter((part) => !isCommon(part)));
@@ -76,7 +85,10 @@ interface Division {
 }
 
 /** Picks the conditions that move ahead of the rest. One that may fail never overtakes what could be its guard. */
-export function divide(conditions: readonly Expression[], canMove: (condition: Expression) => boolean): Division {
+export function divide(
+  conditions: readonly Expression[],
+  canMove: (condition: Expression) => boolean,
+): Division {
   const division: Division = { moved: [], kept: [] };
   for (const condition of conditions) {
     const moves = canMove(condition) && (division.kept.length === 0 || !mayFail(condition));

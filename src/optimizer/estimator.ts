@@ -43,6 +43,14 @@ function guessedBytes(column: Column): number {
   return fixedRowBytes([storage]) + (storage === BYTES ? GUESSED_STRING_BYTES : 0);
 }
 
+function once<Result>(make: () => Result): () => Result {
+  let made: [Result] | undefined;
+  return () => {
+    made ??= [make()];
+    return made[0];
+  };
+}
+
 export class Estimator {
   readonly #factsOfScan: (scan: Scan) => ScanFacts;
   readonly #shared: ReadonlyMap<number, Subplan>;
@@ -58,7 +66,9 @@ export class Estimator {
     const pending = [root];
     while (pending.length > 0) {
       const relation = pending[pending.length - 1];
-      const unknown = this.#rows.has(relation) ? [] : this.#inputsOf(relation).filter((input) => !this.#rows.has(input));
+      const unknown = this.#rows.has(relation)
+        ? []
+        : this.#inputsOf(relation).filter((input) => !this.#rows.has(input));
       for (const input of unknown) pending.push(input);
       if (unknown.length > 0) continue;
       if (!this.#rows.has(relation)) this.#estimate(relation);
@@ -69,7 +79,10 @@ export class Estimator {
 
   /** Of columns whose relation has been estimated. */
   bytesOf(columns: readonly Column[]): number {
-    return Math.max(total(columns, (column) => this.#columns.get(column)?.bytes ?? guessedBytes(column)), 1);
+    return Math.max(
+      total(columns, (column) => this.#columns.get(column)?.bytes ?? guessedBytes(column)),
+      1,
+    );
   }
 
   /** How many values it has in its table. Where nothing says otherwise, it is taken for that table's key. */
@@ -85,14 +98,27 @@ export class Estimator {
   }
 
   /** A key is taken to lead from the larger table to the smaller, as a foreign key does. */
-  joinRows(how: Join["how"], rows: Readonly<Record<Side, number>>, keys: readonly Key[], others: readonly Expression[]): number {
+  joinRows(
+    how: Join["how"],
+    rows: Readonly<Record<Side, number>>,
+    keys: readonly Key[],
+    others: readonly Expression[],
+  ): number {
     const tableRows = (side: Side): number => Math.max(1, ...keys.map((key) => this.#tableRowsOf(key[side])));
-    const [small, large]: readonly Side[] = tableRows("left") < tableRows("right") ? ["left", "right"] : ["right", "left"];
-    const product = (distinctIn: (key: Key) => number): number => keys.reduce((values, key) => values * distinctIn(key), 1);
+    const [small, large]: readonly Side[] =
+      tableRows("left") < tableRows("right") ? ["left", "right"] : ["right", "left"];
+    const product = (distinctIn: (key: Key) => number): number =>
+      keys.reduce((values, key) => values * distinctIn(key), 1);
     // Several keys together have no more values than a table has rows.
-    const values = Math.min(product(({ left, right }) => Math.min(this.distinctIn(left), this.distinctIn(right))), tableRows(small));
+    const values = Math.min(
+      product(({ left, right }) => Math.min(this.distinctIn(left), this.distinctIn(right))),
+      tableRows(small),
+    );
     const isUnique = keys.length > 0 && product((key) => this.distinctIn(key[small])) >= tableRows(small) / 2;
-    const matches = Math.min(rows[small] / values, isUnique ? Math.max(rows[small] / tableRows(small), 1) : Infinity);
+    const matches = Math.min(
+      rows[small] / values,
+      isUnique ? Math.max(rows[small] / tableRows(small), 1) : Infinity,
+    );
     const share = this.shareOf(others);
     const pairs = rows[large] * matches * share;
     const matched = Math.min(keys.length > 0 ? (rows.right / values) * share : 1, SHARE_OF_TESTED.most);
@@ -111,7 +137,10 @@ export class Estimator {
   }
 
   #tableRowsOf(value: Expression): number {
-    return Math.max(1, ...columnsIn(value).map((column) => this.#columns.get(column)?.tableRows ?? UNKNOWN_ROWS));
+    return Math.max(
+      1,
+      ...columnsIn(value).map((column) => this.#columns.get(column)?.tableRows ?? UNKNOWN_ROWS),
+    );
   }
 
   #knownDistinctIn(value: Expression): number | undefined {
@@ -121,7 +150,10 @@ export class Estimator {
       const { distinct = Infinity, range } = this.#columns.get(column)?.spread() ?? {};
       // A decimal or a time may use few of the values in its range.
       const isCounted = range !== undefined && (column.type.kind === "int" || column.type.kind === "date");
-      const known = Math.min(distinct <= MOST_TRUSTED_DICTIONARY ? distinct : Infinity, isCounted ? range[1] - range[0] + 1 : Infinity);
+      const known = Math.min(
+        distinct <= MOST_TRUSTED_DICTIONARY ? distinct : Infinity,
+        isCounted ? range[1] - range[0] + 1 : Infinity,
+      );
       if (known === Infinity) return undefined;
       values *= known;
     }
@@ -134,7 +166,13 @@ export class Estimator {
   }
 
   #estimate(relation: Relation): void {
-    const rows = Math.min(this.#count(relation, this.#inputsOf(relation).map((input) => this.#rows.get(input) ?? 0)), UNKNOWN_ROWS ** 2);
+    const rows = Math.min(
+      this.#count(
+        relation,
+        this.#inputsOf(relation).map((input) => this.#rows.get(input) ?? 0),
+      ),
+      UNKNOWN_ROWS ** 2,
+    );
     this.#rows.set(relation, rows);
     if (relation.kind === "scan") return;
     for (const [place, column] of columnsMadeBy(relation).entries()) {
@@ -150,7 +188,8 @@ export class Estimator {
   /** The one column that it is made of, and so is taken to be like. */
   #originalOf(relation: Relation, column: Column, place: number): Column | undefined {
     if (relation.kind === "union") return relation.branches[0].columns[place];
-    if (relation.kind === "reference") return this.#shared.get(relation.subplan)?.outputs.get(relation.columns.get(column) ?? -1);
+    if (relation.kind === "reference")
+      return this.#shared.get(relation.subplan)?.outputs.get(relation.columns.get(column) ?? -1);
     const value = relation.kind === "compute" ? relation.computed.get(column) : undefined;
     const read = new Set(value && columnsIn(value));
     return read.size === 1 ? [...read][0] : undefined;
@@ -173,7 +212,8 @@ export class Estimator {
       case "head":
         return Math.min(rows, this.#countGroups(relation.keys, rows) * relation.count);
       case "repeat": {
-        const count = relation.input.kind === "compute" ? relation.input.computed.get(relation.count) : undefined;
+        const count =
+          relation.input.kind === "compute" ? relation.input.computed.get(relation.count) : undefined;
         return count?.kind === "constant" ? rows * Math.max(Number(count.value), 0) : rows;
       }
       case "union":
@@ -192,22 +232,30 @@ export class Estimator {
     // A scan knows better than a guess how long its strings are.
     const stretch = estimatedBytes === Infinity ? 1 : estimatedBytes / (guessed * tableRows) || 1;
     for (const column of scan.columns) {
-      let spread: [Spread | undefined] | undefined;
-      const bytes = guessedBytes(column) * stretch;
-      this.#columns.set(column, { tableRows, bytes, spread: () => (spread ??= [spreadOf?.(column.name)])[0] });
+      const spread = once(() => spreadOf?.(column.name));
+      this.#columns.set(column, { tableRows, bytes: guessedBytes(column) * stretch, spread });
     }
     return tableRows;
   }
 
   #countGroups(keys: readonly Column[], rows: number): number {
     const guess = rows / GUESSED_ROWS_PER_GROUP;
-    const values = keys.reduce((product, key) => product * (this.#knownDistinctIn(referenceTo(key)) ?? guess), 1);
-    return Math.max(Math.min(values, keys.length > 1 || values >= rows ? Math.max(guess, 1) : rows), Math.min(rows, 1));
+    const values = keys.reduce(
+      (product, key) => product * (this.#knownDistinctIn(referenceTo(key)) ?? guess),
+      1,
+    );
+    return Math.max(
+      Math.min(values, keys.length > 1 || values >= rows ? Math.max(guess, 1) : rows),
+      Math.min(rows, 1),
+    );
   }
 
   #countJoin(join: Join, rows: Readonly<Record<Side, number>>): number {
     const rightColumns = join.conditions.length > 0 ? columnsOf(join.right) : new Set();
-    const keys: Key[] = join.keys.map(({ left, right }) => ({ left: referenceTo(left), right: referenceTo(right) }));
+    const keys: Key[] = join.keys.map(({ left, right }) => ({
+      left: referenceTo(left),
+      right: referenceTo(right),
+    }));
     const others = join.conditions.filter((condition) => {
       const found = comparisonAcross(condition, (column) => !rightColumns.has(column));
       if (found?.operator === "eq") keys.push(found);

@@ -47,12 +47,19 @@ function costOf(a: Tree, b: Tree, rows: number): number {
 
 /** An attachment goes on the right, and otherwise what was written first stays on the left. */
 function joined(a: Tree, b: Tree, rows: number): Tree {
-  const swaps = a.leaf?.attachment || (!b.leaf?.attachment && (b.operands & -b.operands) < (a.operands & -a.operands));
-  return { operands: a.operands | b.operands, rows, cost: costOf(a, b, rows), sides: swaps ? [b, a] : [a, b] };
+  const swaps =
+    a.leaf?.attachment || (!b.leaf?.attachment && (b.operands & -b.operands) < (a.operands & -a.operands));
+  return {
+    operands: a.operands | b.operands,
+    rows,
+    cost: costOf(a, b, rows),
+    sides: swaps ? [b, a] : [a, b],
+  };
 }
 
 function canJoin(a: Tree, b: Tree): boolean {
-  const fits = ({ leaf }: Tree, other: Tree): boolean => !leaf?.attachment || (!other.leaf?.attachment && has(other.operands, leaf.needs));
+  const fits = ({ leaf }: Tree, other: Tree): boolean =>
+    !leaf?.attachment || (!other.leaf?.attachment && has(other.operands, leaf.needs));
   return fits(a, b) && fits(b, a);
 }
 
@@ -73,23 +80,39 @@ export class JoinGraph {
       for (const column of columnsOf(operand.relation)) this.#owners.set(column, own);
       if (operand.attachment?.mark) this.#owners.set(operand.attachment.mark, own);
       const needs = this.#needsOf(operand.attachment?.conditions ?? []) & ~own;
-      return { operands: own, rows: estimator.rowsOf(operand.relation), cost: 0, leaf: { ...operand, needs } };
+      return {
+        operands: own,
+        rows: estimator.rowsOf(operand.relation),
+        cost: 0,
+        leaf: { ...operand, needs },
+      };
     });
-    const attached = this.#leaves.reduce((set, { operands, leaf }) => (leaf?.attachment ? set | operands : set), 0n);
+    const attached = this.#leaves.reduce(
+      (set, { operands, leaf }) => (leaf?.attachment ? set | operands : set),
+      0n,
+    );
     const classes = new Map<Column, Column[]>();
     for (const expression of conditions) {
       const found = comparisonIn(expression);
       const needs = this.#needsOf([expression]);
       const [a, b] = found?.operator === "eq" && !found.nullable ? [found.left, found.right] : [];
       const isOfSeveral = (needs & (needs - 1n)) !== 0n;
-      if (a?.kind === "column" && b?.kind === "column" && isDeepStrictEqual(a.type, b.type) && isOfSeveral && !(needs & attached)) {
+      if (
+        a?.kind === "column" &&
+        b?.kind === "column" &&
+        isDeepStrictEqual(a.type, b.type) &&
+        isOfSeveral &&
+        !(needs & attached)
+      ) {
         const merged = [...new Set([a, b].flatMap(({ column }) => classes.get(column) ?? [column]))];
         for (const column of merged) classes.set(column, merged);
       } else if (needs === 0n || (mayFail(expression) && !(a && isOfSeveral))) this.#last.push(expression);
       else this.#conditions.push({ expression, needs });
     }
     const distinctIn = (column: Column): number => estimator.distinctIn(referenceTo(column));
-    this.#equal = [...new Set(classes.values())].map((columns) => columns.sort((a, b) => distinctIn(a) - distinctIn(b)));
+    this.#equal = [...new Set(classes.values())].map((columns) =>
+      columns.sort((a, b) => distinctIn(a) - distinctIn(b)),
+    );
   }
 
   *cheapest(): Recursion<Relation> {
@@ -111,8 +134,11 @@ export class JoinGraph {
   /** The conditions that can first be tried when these two are joined. */
   #dueAt(sides: readonly [Tree, Tree]): Expression[] {
     const both = sides[0].operands | sides[1].operands;
-    const isTried = (needs: OperandSet): boolean => sides.some(({ operands, leaf }) => !leaf && has(operands, needs));
-    return this.#conditions.filter(({ needs }) => has(both, needs) && !isTried(needs)).map(({ expression }) => expression);
+    const isTried = (needs: OperandSet): boolean =>
+      sides.some(({ operands, leaf }) => !leaf && has(operands, needs));
+    return this.#conditions
+      .filter(({ needs }) => has(both, needs) && !isTried(needs))
+      .map(({ expression }) => expression);
   }
 
   /** Unset if no condition connects them. */
@@ -131,7 +157,12 @@ export class JoinGraph {
       if (found?.operator === "eq") keys.push(found);
       return found?.operator !== "eq";
     });
-    const rows = this.#estimator.joinRows(attachment?.how ?? "inner", { left: left.rows, right: right.rows }, keys, others);
+    const rows = this.#estimator.joinRows(
+      attachment?.how ?? "inner",
+      { left: left.rows, right: right.rows },
+      keys,
+      others,
+    );
     return attachment ? rows * this.#estimator.shareOf(due) : rows;
   }
 
@@ -143,7 +174,8 @@ export class JoinGraph {
       for (let part = (set - 1) & set; part > (set ^ part); part = (part - 1) & set) {
         const [a, b, known] = [best[part], best[set ^ part], best[set]];
         const rows = a && b && canJoin(a, b) ? (known?.rows ?? this.#rowsOf(a, b, true)) : undefined;
-        if (a && b && rows !== undefined && (!known || costOf(a, b, rows) < known.cost)) best[set] = joined(a, b, rows);
+        if (a && b && rows !== undefined && (!known || costOf(a, b, rows) < known.cost))
+          best[set] = joined(a, b, rows);
       }
       yield* pause();
     }
@@ -169,11 +201,16 @@ export class JoinGraph {
       yield* pause();
     }
     while (trees.length > 1) {
-      const [smallest, ...larger] = trees.filter(({ leaf }) => !leaf?.attachment).sort((a, b) => a.rows - b.rows);
+      const [smallest, ...larger] = trees
+        .filter(({ leaf }) => !leaf?.attachment)
+        .sort((a, b) => a.rows - b.rows);
       const choices = linked.length > 0 ? linked : pairsWith(smallest, larger.slice(0, 1), false);
       const next = choices.reduce((least, pair) => (pair.rows < least.rows ? pair : least));
       trees = trees.filter(({ operands }) => !(operands & next.operands));
-      linked = [...linked.filter(({ operands }) => !(operands & next.operands)), ...pairsWith(next, trees, true)];
+      linked = [
+        ...linked.filter(({ operands }) => !(operands & next.operands)),
+        ...pairsWith(next, trees, true),
+      ];
       trees.push(next);
       yield* pause();
     }
@@ -188,7 +225,10 @@ export class JoinGraph {
         return new Set(own.map((column) => this.#owners.get(column))).size > 1 ? [own[0]] : own;
       });
       if (left.length === 0 || right.length === 0) return [];
-      const pairs = [...left.map((column) => [column, right[0]]), ...right.slice(1).map((column) => [left[0], column])];
+      const pairs = [
+        ...left.map((column) => [column, right[0]]),
+        ...right.slice(1).map((column) => [left[0], column]),
+      ];
       return pairs.map((pair) => bindCall("eq", pair.map(referenceTo)));
     });
   }

@@ -22,7 +22,12 @@ import { shareExpressions } from "./rules/share-expressions.ts";
 import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
 
 /** No operator does what these rewrite. Any other rule can be left out, and the plan is only slower. */
-export const REQUIRED_RULES: readonly Rule[] = [hoistFunctions, decorrelate, expandComparisons, orderAggregates];
+export const REQUIRED_RULES: readonly Rule[] = [
+  hoistFunctions,
+  decorrelate,
+  expandComparisons,
+  orderAggregates,
+];
 
 /** Some come again, to tidy up after others. */
 export const RULES: readonly Rule[] = [

@@ -1,9 +1,17 @@
 import type { DataType } from "../../columns/types.ts";
 import { conjunctsOf } from "../../functions/conjuncts.ts";
-import { type Column, columnsIn, type Expression, inputsOf, operationOf, sizeOf } from "../../functions/expression.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  inputsOf,
+  operationOf,
+  sizeOf,
+} from "../../functions/expression.ts";
 import type { SetOfValues } from "../../functions/scalar/is-in.ts";
 import type { Spread } from "../../operators/scan/spread.ts";
 import { comparisonIn } from "./comparisons.ts";
+
 // Guesses what share of the rows meets some conditions. Values are taken to be spread evenly.
 
 interface Facts {
@@ -130,5 +138,8 @@ function shareOfKey(condition: Expression, facts: Facts): number | undefined {
 export function selectivityOf(conditions: readonly Expression[], facts: Facts): number {
   const keyShares = conditions.map((condition) => shareOfKey(condition, facts));
   const others = conditions.filter((_, index) => keyShares[index] === undefined);
-  return keyShares.reduce<number>((share, own) => share * (own ?? 1), Math.max(shareOfAll(others, facts), LEAST_SHARE));
+  return keyShares.reduce<number>(
+    (share, own) => share * (own ?? 1),
+    Math.max(shareOfAll(others, facts), LEAST_SHARE),
+  );
 }

@@ -1,19 +1,18 @@
 import type { Pace } from "../../runtime/turns.ts";
 import { recurse } from "../logical/recursion.ts";
-import type { LogicalPlan, Relation } from "../logical/relation.ts";
+import type { LogicalPlan } from "../logical/relation.ts";
 import { indexesIn, type OpenSource } from "../logical/source-history.ts";
-import { relationsIn, sharedInOrder } from "../logical/walk.ts";
+import { relationsOf } from "../logical/walk.ts";
 import { Estimator, type ScanFacts } from "./estimator.ts";
 import type { Statistics } from "./rule.ts";
 import { pruneColumns } from "./rules/prune-columns.ts";
 
-function relationsOf(plan: LogicalPlan): Relation[] {
-  const trees = [plan.main, ...sharedInOrder(plan).map(([, subplan]) => subplan)];
-  return trees.flatMap(({ relation }) => relationsIn(relation));
-}
-
 /** Asks each source about the columns that a plan reads. That may open many files, so it is done only where there is a choice. */
-export async function gatherStatistics(plan: LogicalPlan, sources: readonly OpenSource[], pace: Pace): Promise<Statistics> {
+export async function gatherStatistics(
+  plan: LogicalPlan,
+  sources: readonly OpenSource[],
+  pace: Pace,
+): Promise<Statistics> {
   const joins = relationsOf(plan).filter((relation) => relation.kind === "join");
   const hasChoice = joins.length > 1 || joins.some(({ isDependent }) => isDependent);
   const facts = new Map<number, ScanFacts>();
@@ -21,7 +20,13 @@ export async function gatherStatistics(plan: LogicalPlan, sources: readonly Open
     if (relation.kind !== "scan") continue;
     const source = sources[relation.source];
     const spreads = relation.columns.map(({ name }) => name);
-    const request = { columns: indexesIn(source, spreads), spreads, allowCodes: false, wantsAllColumns: false, rowLimit: Infinity };
+    const request = {
+      columns: indexesIn(source, spreads),
+      spreads,
+      allowCodes: false,
+      wantsAllColumns: false,
+      rowLimit: Infinity,
+    };
     facts.set(relation.source, { ...(await source.opened.scan(request)), columns: relation.columns });
     await pace.giveTurnIfOwed();
   }

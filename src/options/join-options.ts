@@ -1,7 +1,7 @@
-import type { JoinSettings } from "../builder/join.ts";
-import { unboundColumn } from "../builder/unbound.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { keyNode } from "../builder/arguments.ts";
+import type { JoinSettings } from "../builder/join.ts";
+import { unboundColumn } from "../builder/unbound.ts";
 import type { Key } from "../typing/arguments.ts";
 import type { NameIn } from "../typing/rows.ts";
 import { checkChoice, checkColumnName, checkOptions, checkText } from "./check.ts";
@@ -61,7 +61,9 @@ function keysOf({ on, leftOn, rightOn, how, where }: JoinOptions): Keys {
   if (!hasKeys && (how === "cross" || where !== undefined)) return { on: [], keys: [] };
   if (on !== undefined && leftOn === undefined && rightOn === undefined) return sharedKeys(on);
   if (on === undefined && leftOn !== undefined && rightOn !== undefined) return pairedKeys(leftOn, rightOn);
-  throw refuse(`needs either { on }, or both { leftOn, rightOn }${hasKeys ? "" : ', or else { where } or { how: "cross" }'}`);
+  throw refuse(
+    `needs either { on }, or both { leftOn, rightOn }${hasKeys ? "" : ', or else { where } or { how: "cross" }'}`,
+  );
 }
 
 export function joinSettings(options: object = {}): JoinSettings {

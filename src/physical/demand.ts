@@ -17,10 +17,20 @@ export interface Demand {
   readonly conditions?: readonly Expression[];
 }
 
-export const OF_RESULT: Demand = { allowCodes: false, mayStopEarly: false, reaches: "result", startsLate: false };
+export const OF_RESULT: Demand = {
+  allowCodes: false,
+  mayStopEarly: false,
+  reaches: "result",
+  startsLate: false,
+};
 
 /** Of an operator that takes every row before it gives one. */
-export const OF_WHOLE_INPUT: Demand = { allowCodes: true, mayStopEarly: false, reaches: "nothing", startsLate: false };
+export const OF_WHOLE_INPUT: Demand = {
+  allowCodes: true,
+  mayStopEarly: false,
+  reaches: "nothing",
+  startsLate: false,
+};
 
 function mayBeCodes({ type }: Column): boolean {
   return type.kind === "string" || type.kind === "binary";

@@ -1,5 +1,5 @@
+import type { Operator } from "../../operators/operator.ts";
 import { preorder } from "../logical/recursion.ts";
-import type { PhysicalPlan } from "./lowering.ts";
 
 /** Two digits are more than a guess deserves. */
 function roughly(rows: number): string {
@@ -8,13 +8,12 @@ function roughly(rows: number): string {
 }
 
 /** One operator a line, each above its inputs, with the rows that it is expected to give. */
-export function explain({ root, estimatedRows }: PhysicalPlan): string {
+export function explain(root: Operator): string {
   return preorder({ operator: root, depth: 0 }, ({ operator, depth }) =>
     operator.inputs.map((input) => ({ operator: input, depth: depth + 1 })),
   )
     .map(({ operator, depth }) => {
-      const { name, detail } = operator;
-      const rows = estimatedRows.get(operator);
+      const { name, detail, expectedRows: rows } = operator;
       return `${"  ".repeat(depth)}${name}${detail && `: ${detail}`}${rows === undefined ? "" : ` (${roughly(rows)})`}`;
     })
     .join("\n");

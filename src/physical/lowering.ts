@@ -18,8 +18,6 @@ const FEWEST_UNKNOWN_ROWS = Math.sqrt(UNKNOWN_ROWS);
 export interface PhysicalPlan extends InputSizes {
   readonly root: Operator;
   readonly doubts: readonly Doubt[];
-  /** Of each operator for which there is a guess. */
-  readonly estimatedRows: ReadonlyMap<Operator, number>;
 }
 
 interface Sized extends Lowered {
@@ -34,8 +32,15 @@ class Lowering {
   readonly #scans: Scans;
   readonly #facts = new Map<Scan, ScanFacts>();
   readonly #estimator: Estimator;
-  readonly #estimatedRows = new Map<Operator, number>();
-  readonly #buffers = new Map<number, { readonly buffer: SharedRows; readonly name: string; readonly places: Map<number, number>; readonly isUnknown: boolean }>();
+  readonly #buffers = new Map<
+    number,
+    {
+      readonly buffer: SharedRows;
+      readonly name: string;
+      readonly places: Map<number, number>;
+      readonly isUnknown: boolean;
+    }
+  >();
   /** For each column of the tree at hand, how many of its readers are still to be lowered. */
   #readers = new Map<Column, number>();
 
@@ -43,13 +48,19 @@ class Lowering {
     this.#plan = plan;
     this.#context = context;
     this.#scans = new Scans(context.reliance.readWhole);
-    this.#estimator = new Estimator(plan.shared, (scan) => this.#facts.get(scan) ?? { columns: [], estimatedBytes: undefined });
+    this.#estimator = new Estimator(
+      plan.shared,
+      (scan) => this.#facts.get(scan) ?? { columns: [], estimatedBytes: undefined },
+    );
   }
 
   async lowerPlan(names: readonly string[]): Promise<PhysicalPlan> {
     const shared: { buffer: SharedRows; input: Operator }[] = [];
     for (const [id, subplan] of sharedInOrder(this.#plan)) {
-      const { operator, isUnknown } = await this.#lowerTree(subplan, { ...OF_WHOLE_INPUT, allowCodes: false });
+      const { operator, isUnknown } = await this.#lowerTree(subplan, {
+        ...OF_WHOLE_INPUT,
+        allowCodes: false,
+      });
       const buffer = new SharedRows(operator.schema);
       const places = new Map([...subplan.outputs.keys()].map((key, place) => [key, place]));
       this.#buffers.set(id, { buffer, name: subplan.name, places, isUnknown });
@@ -62,7 +73,6 @@ class Lowering {
       ...sizes,
       estimatedBytes: Math.max(sizes.estimatedBytes, this.#bytesOf(main.relation, result)),
       root: shared.length > 0 ? withSharedOperator(shared, result.operator) : result.operator,
-      estimatedRows: this.#estimatedRows,
       doubts,
     };
   }
@@ -95,52 +105,99 @@ class Lowering {
       const input = await this.#lower(child, demandOn(first, index, demand), own);
       // A computation leaves out columns by itself.
       const keepsAll = own || first.kind === "compute" || first.kind === "filter";
-      inputs.push(keepsAll ? input : { ...input, ...arranged(input, { columns: input.columns.filter(this.#isRead) }) });
+      inputs.push(
+        keepsAll ? input : { ...input, ...arranged(input, { columns: input.columns.filter(this.#isRead) }) },
+      );
     }
     for (const reader of new Set([first, relation])) this.#countReaders(columnsReadBy(reader), -1);
 
     const lowered = await this.#operatorOf(relation, inputs, demand, wanted);
     if (relation.kind === "limit") this.#scans.limits.set(relation, lowered.operator);
     const rows = this.#estimator.rowsOf(relation);
-    const readsUnknown = relation.kind === "scan" || (relation.kind === "reference" ? this.#buffers.get(relation.subplan)?.isUnknown : inputs.some(({ isUnknown }) => isUnknown));
-    const isUnknown = readsUnknown === true && rows >= (relation.kind === "scan" ? UNKNOWN_ROWS : FEWEST_UNKNOWN_ROWS);
-    const result = { ...(wanted ? arranged(lowered, wanted) : lowered), isUnknown };
-    if (!isUnknown) this.#estimatedRows.set(lowered.operator, rows);
-    if (relation.kind === "repeat" || relation.kind === "values") this.#scans.count(isUnknown ? undefined : this.#bytesOf(relation, result), demand);
+    const readsUnknown =
+      relation.kind === "scan" ||
+      (relation.kind === "reference"
+        ? this.#buffers.get(relation.subplan)?.isUnknown
+        : inputs.some(({ isUnknown }) => isUnknown));
+    const isUnknown =
+      readsUnknown === true && rows >= (relation.kind === "scan" ? UNKNOWN_ROWS : FEWEST_UNKNOWN_ROWS);
+    const operator = isUnknown ? lowered.operator : { ...lowered.operator, expectedRows: rows };
+    const result = {
+      ...(wanted ? arranged({ ...lowered, operator }, wanted) : { ...lowered, operator }),
+      isUnknown,
+    };
+    if (relation.kind === "repeat" || relation.kind === "values")
+      this.#scans.count(isUnknown ? undefined : this.#bytesOf(relation, result), demand);
     return result;
   }
 
-  async #operatorOf(relation: Relation, inputs: readonly Sized[], demand: Demand, wanted: Outputs | undefined): Promise<Lowered> {
+  async #operatorOf(
+    relation: Relation,
+    inputs: readonly Sized[],
+    demand: Demand,
+    wanted: Outputs | undefined,
+  ): Promise<Lowered> {
     const isRead = this.#isRead;
     const [input] = inputs;
     switch (relation.kind) {
       case "scan": {
         const columns = relation.columns.filter(isRead);
-        const operator = await this.#scans.add(this.#context.sources[relation.source], columns, demand, relation.rowLimit);
+        const operator = await this.#scans.add(
+          this.#context.sources[relation.source],
+          columns,
+          demand,
+          relation.rowLimit,
+        );
         this.#facts.set(relation, { ...operator, columns });
         return { operator, columns };
       }
       case "values": {
         const columns = [...relation.columns.keys()].filter(isRead);
-        return { columns, operator: valuesOperator(columns, relation.rows, columns.map((column) => relation.columns.get(column) ?? [])) };
+        return {
+          columns,
+          operator: valuesOperator(
+            columns,
+            relation.rows,
+            columns.map((column) => relation.columns.get(column) ?? []),
+          ),
+        };
       }
       case "reference": {
         const shared = this.#buffers.get(relation.subplan);
-        if (shared === undefined) throw new SpillwayError("INTERNAL", "A plan reads a subplan that it lacks.");
+        if (shared === undefined)
+          throw new SpillwayError("INTERNAL", "A plan reads a subplan that it lacks.");
         const read = [...relation.columns].filter(([column]) => isRead(column));
         const places = read.map(([, key]) => shared.places.get(key) ?? -1);
-        return { operator: readSharedOperator(shared.buffer, places, shared.name), columns: read.map(([column]) => column) };
+        return {
+          operator: readSharedOperator(shared.buffer, places, shared.name),
+          columns: read.map(([column]) => column),
+        };
       }
       case "filter":
       case "compute": {
-        const work = relation.kind === "compute" && relation.input.kind === "filter" ? { ...relation.input, computed: relation.computed } : relation;
-        const columns = [...input.columns, ...(relation.kind === "compute" ? relation.computed.keys() : [])].filter(isRead);
+        const work =
+          relation.kind === "compute" && relation.input.kind === "filter"
+            ? { ...relation.input, computed: relation.computed }
+            : relation;
+        const columns = [
+          ...input.columns,
+          ...(relation.kind === "compute" ? relation.computed.keys() : []),
+        ].filter(isRead);
         return computing(input, work, wanted ?? { columns }, demand.allowCodes);
       }
       case "union":
-        return { columns: relation.columns, operator: unionOperator(inputs.map(({ operator }) => operator), relation.columns) };
+        return {
+          columns: relation.columns,
+          operator: unionOperator(
+            inputs.map(({ operator }) => operator),
+            relation.columns,
+          ),
+        };
       case "join": {
-        const [left, right] = childrenOf(relation).map((side, index) => ({ ...inputs[index], estimatedBytes: this.#bytesOf(side, inputs[index]) }));
+        const [left, right] = childrenOf(relation).map((side, index) => ({
+          ...inputs[index],
+          estimatedBytes: this.#bytesOf(side, inputs[index]),
+        }));
         return joining(relation, { left, right }, isRead, demand.allowCodes);
       }
       default:
@@ -150,6 +207,10 @@ class Lowering {
 }
 
 /** @param names of the result's columns */
-export function lower(plan: LogicalPlan, context: PlanContext, names: readonly string[]): Promise<PhysicalPlan> {
+export function lower(
+  plan: LogicalPlan,
+  context: PlanContext,
+  names: readonly string[],
+): Promise<PhysicalPlan> {
   return new Lowering(plan, context).lowerPlan(names);
 }

@@ -56,7 +56,15 @@ export function computing(
     name: names?.[place] ?? column.name,
     expression: computed.get(column) ?? referenceTo(column),
   }));
-  return { columns, operator: computeOperator(input.operator, { inputColumns: input.columns, conditions, outputs, allowCodes }) };
+  return {
+    columns,
+    operator: computeOperator(input.operator, {
+      inputColumns: input.columns,
+      conditions,
+      outputs,
+      allowCodes,
+    }),
+  };
 }
 
 /** Takes only a new header, unless a column comes twice: operators change values in place, so no two may share theirs. */
@@ -77,7 +85,10 @@ export function joining(
   allowCodes: boolean,
 ): Lowered {
   const { left, right } = sides;
-  const given = { left: left.columns.concat(mark ?? []), right: onlyTestsRight({ how }) ? [] : right.columns };
+  const given = {
+    left: left.columns.concat(mark ?? []),
+    right: onlyTestsRight({ how }) ? [] : right.columns,
+  };
   const [inLeft, inRight] = [placesIn(given.left), placesIn(right.columns)];
   const columns = [...given.left, ...given.right].filter(isRead);
   const operator = joinOperator({
@@ -88,12 +99,16 @@ export function joining(
     rightKeys: keys.map((key) => inRight(key.right)),
     estimatedBytes: { left: left.estimatedBytes, right: right.estimatedBytes },
     output: columns.map((column) =>
-      inLeft(column) >= 0 ? { side: "left", column: inLeft(column) } : { side: "right", column: inRight(column) },
+      inLeft(column) >= 0
+        ? { side: "left", column: inLeft(column) }
+        : { side: "right", column: inRight(column) },
     ),
     markName: mark?.name,
     decodes: !allowCodes,
     condition:
-      conditions.length > 0 ? { expression: allOf(conditions), leftColumns: left.columns, rightColumns: right.columns } : undefined,
+      conditions.length > 0
+        ? { expression: allOf(conditions), leftColumns: left.columns, rightColumns: right.columns }
+        : undefined,
   });
   return { operator, columns };
 }
@@ -108,13 +123,20 @@ export function unary(
   functions: readonly CallersFunction[],
 ): Lowered {
   const placeOf = placesIn(columns);
-  const inOrder = (order: readonly OrderKey[]): { column: number; descending: boolean; nullsFirst: boolean }[] =>
+  const inOrder = (
+    order: readonly OrderKey[],
+  ): { column: number; descending: boolean; nullsFirst: boolean }[] =>
     order.map((key) => ({ ...key, column: placeOf(key.column) }));
   const kept = columns.filter(isRead);
   switch (relation.kind) {
     case "call": {
       const { result, argument } = relation;
-      const call = { function: functions[relation.function], result, argument: placeOf(argument), kept: kept.map(placeOf) };
+      const call = {
+        function: functions[relation.function],
+        result,
+        argument: placeOf(argument),
+        kept: kept.map(placeOf),
+      };
       return { operator: callFunctionOperator(input, call), columns: [...kept, result] };
     }
     case "repeat": {
@@ -123,19 +145,34 @@ export function unary(
       return { operator, columns: kept.concat(ordinal ?? []) };
     }
     case "number":
-      return { operator: numberRowsOperator(input, relation.ordinal.name), columns: [...columns, relation.ordinal] };
+      return {
+        operator: numberRowsOperator(input, relation.ordinal.name),
+        columns: [...columns, relation.ordinal],
+      };
     case "limit":
       return { operator: limitOperator(input, relation.count, relation.offset), columns };
     case "sort": {
       const { order, count } = relation;
-      return { operator: count === Infinity ? sortOperator(input, inOrder(order)) : topOperator(input, inOrder(order), count), columns };
+      return {
+        operator:
+          count === Infinity
+            ? sortOperator(input, inOrder(order))
+            : topOperator(input, inOrder(order), count),
+        columns,
+      };
     }
     case "head":
-      return { operator: headOperator(input, relation.keys.map(placeOf), inOrder(relation.order), relation.count), columns };
+      return {
+        operator: headOperator(input, relation.keys.map(placeOf), inOrder(relation.order), relation.count),
+        columns,
+      };
     case "aggregate": {
       const { keys } = relation;
       // Something must make the one row that an aggregate without keys gives.
-      const calls = keys.length + relation.calls.length > 0 ? relation.calls : [{ result: newColumn("rows", INT64), function: "count" } as const];
+      const calls =
+        keys.length + relation.calls.length > 0
+          ? relation.calls
+          : [{ result: newColumn("rows", INT64), function: "count" } as const];
       const placed = calls.map((call: AggregateCall) => ({
         name: call.result.name,
         function: call.function,
@@ -143,7 +180,10 @@ export function unary(
         parameter: call.parameter,
         distinct: call.distinct,
       }));
-      return { operator: aggregateOperator(input, keys.map(placeOf), placed), columns: [...keys, ...calls.map(({ result }) => result)] };
+      return {
+        operator: aggregateOperator(input, keys.map(placeOf), placed),
+        columns: [...keys, ...calls.map(({ result }) => result)],
+      };
     }
   }
 }

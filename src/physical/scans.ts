@@ -1,8 +1,13 @@
-import type { Column } from "../../functions/expression.ts";
+import type { Member } from "../../columns/types.ts";
 import type { Operator } from "../../operators/operator.ts";
 import type { Scan } from "../../operators/scan/source.ts";
 import type { Limit } from "../logical/relation.ts";
-import { indexesIn, type OpenSource, type SourceHistory, type SourcePart } from "../logical/source-history.ts";
+import {
+  indexesIn,
+  type OpenSource,
+  type SourceHistory,
+  type SourcePart,
+} from "../logical/source-history.ts";
 import type { Demand } from "./demand.ts";
 
 const GUESSED_ROW_BYTES = 256;
@@ -85,19 +90,33 @@ export class Scans {
     if (!mayStopEarly) this.sizes.certainBytes += bytes ?? 0;
   }
 
-  async add(source: OpenSource, columns: readonly Column[], demand: Demand, mostRows = Infinity): Promise<Scan> {
+  async add(
+    source: OpenSource,
+    columns: readonly Member[],
+    demand: Demand,
+    mostRows = Infinity,
+  ): Promise<Scan> {
     const { opened, history } = source;
     const { allowCodes, conditions } = demand;
     const names = columns.map(({ name }) => name);
     const rowLimit = Math.min(mostRows, demand.limit ? history.rowsNeeded : Infinity);
     const wantsAllColumns = this.#readWhole.has(source);
     const part = { names: new Set(names), rowLimit, wantsAllColumns };
-    const plain = await opened.scan({ columns: indexesIn(source, names), allowCodes, conditions, rowLimit, wantsAllColumns });
+    const plain = await opened.scan({
+      columns: indexesIn(source, names),
+      allowCodes,
+      conditions,
+      rowLimit,
+      wantsAllColumns,
+    });
     const wholeBytes = plain.estimatedBytes ?? opened.wholeBytes ?? Infinity;
     this.count(plain.estimatedBytes, demand, Math.min(wholeBytes, rowLimit * GUESSED_ROW_BYTES));
 
     const isInDoubt = plain.isTentative && rowLimit > 0 && !history.isConfirmed(part);
-    const scan = { ...(isInDoubt ? history.watch(plain, part) : plain), detail: describeScan(plain, rowLimit) };
+    const scan = {
+      ...(isInDoubt ? history.watch(plain, part) : plain),
+      detail: describeScan(plain, rowLimit),
+    };
     if (isInDoubt) this.#tentative.push({ scan, history, part, demand });
     return scan;
   }

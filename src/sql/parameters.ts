@@ -1,8 +1,8 @@
-import type { Literal } from "../../functions/types/constants.ts";
-import type { QueryNode } from "../logical/query-node.ts";
 import { isDate, isUint8Array } from "node:util/types";
+import type { Literal } from "../../functions/types/constants.ts";
 import { toLiteral } from "../builder/arguments.ts";
 import type { Runnable } from "../builder/runnable.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import { invalid } from "../options/check.ts";
 
 /** @internal */

@@ -28,7 +28,8 @@ export function sqlNode(
   const files = new Map<string, QueryNode>();
   const catalog: Catalog = {
     names: () => [...atFirst.keys(), ...registered().keys()],
-    table: (name) => [...atFirst, ...registered()].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1],
+    table: (name) =>
+      [...atFirst, ...registered()].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1],
     file(path, format) {
       const key = `${format} ${path}`;
       const node = files.get(key) ?? sourceNode(sourceAt(path, { format }));

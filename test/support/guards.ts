@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { poolExtent } from "../../memory/shared-memory.ts";
 import { EngineCore } from "../../src/execution/engine-core.ts";
 import { dataSource, fileSource } from "../../src/io/sources.ts";
+import { sourceNode } from "../../src/logical/query-node.ts";
 import { engineSettings } from "../../src/options/engine-options.ts";
 import { Query } from "../../src/query.ts";
 import { toParameters } from "../../src/sql/parameters.ts";
@@ -42,10 +43,8 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
   const assertPoolUntouched = unguarded ? undefined : guardPool(core);
   return {
     core,
-    read: (path, readOptions = {}) =>
-      new Query(core, { kind: "read", source: fileSource(path, readOptions) }),
-    from: (data, readOptions = {}) =>
-      new Query(core, { kind: "read", source: dataSource(data, readOptions) }),
+    read: (path, readOptions = {}) => new Query(core, sourceNode(fileSource(path, readOptions))),
+    from: (data, readOptions = {}) => new Query(core, sourceNode(dataSource(data, readOptions))),
     /** `tables` has the queries that are registered, by name. */
     sql(text, parameters = [], tables = {}) {
       const planOf = (value) => Query.planOf(core, "sql", value);

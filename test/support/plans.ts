@@ -1,10 +1,10 @@
 import { expect, vi } from "vitest";
 import * as optimizer from "../../src/optimizer/optimize.ts";
-import { hoistFunctions } from "../../src/plan/rules/hoist-functions.ts";
 
-/** The lines of `explain()`, with the caller's data shortened to its columns. */
+/** The lines of `explain()` without their estimates, and with the caller's data shortened to its columns. */
 export async function planOf(query) {
-  return (await query.explain()).replaceAll("the data given to engine.from; columns ", "").split("\n");
+  const plan = (await query.explain()).replaceAll(/ \(~[\d,]+ rows?\)$/gm, "");
+  return plan.replaceAll("the data given to engine.from; columns ", "").split("\n");
 }
 
 /** Just the operators, as in "Select Sort Scan". */
@@ -14,15 +14,30 @@ export async function shapeOf(query) {
 
 export const inAnyOrder = (rows) => rows.map((row) => JSON.stringify(row)).sort();
 
-/** Runs the query with the optimizer and without, and gives the rows that they agree on. */
-export async function checkedRows(query, arrange = (rows) => rows) {
-  const rows = await query.toArray();
-  const spy = vi.spyOn(optimizer, "optimize").mockImplementation(hoistFunctions);
+/** Does some work with only the rules that `keeps` passes, and those that no plan can do without. */
+export async function withRules(keeps, work) {
+  const { optimize, RULES, REQUIRED_RULES } = optimizer;
+  const rules = RULES.filter((rule) => REQUIRED_RULES.includes(rule) || keeps(rule));
+  const spy = vi.spyOn(optimizer, "optimize").mockImplementation((...given) => optimize(...given, rules));
   try {
-    expect(arrange(rows)).toEqual(arrange(await query.toArray()));
+    const result = await work();
     expect(spy).toHaveBeenCalled();
+    return result;
   } finally {
     spy.mockRestore();
   }
+}
+
+/** Runs the query with the optimizer and without, and gives the rows that they agree on. */
+export async function checkedRows(query, arrange = (rows) => rows) {
+  const rows = await query.toArray();
+  expect(arrange(rows)).toEqual(
+    arrange(
+      await withRules(
+        () => false,
+        () => query.toArray(),
+      ),
+    ),
+  );
   return rows;
 }

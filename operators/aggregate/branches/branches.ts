@@ -4,7 +4,6 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Fold, Measure } from "../../../functions/aggregate/folds.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Operator } from "../../operator.ts";
-import { sortOperator } from "../../sort/sort.ts";
 import { foldOperator } from "../fold/fold.ts";
 import { type AggregateCall, describeCalls } from "../functions.ts";
 import { hashAggregate } from "../hash-aggregate.ts";
@@ -59,9 +58,7 @@ export class Branches {
     const branch = this.#open(calls.map((call) => ({ ...call, distinct: false })));
     const columns = [...branch.source.schema.keys()];
     const values = hashAggregate(branch.source, columns, []);
-    const order = calls.find(({ valueOrder }) => valueOrder)?.valueOrder;
-    const [column] = argumentsOf(branch.calls);
-    return { ...branch, source: order ? sortOperator(values, [{ column, ...order }]) : values };
+    return { ...branch, source: values };
   }
 
   /** For quantiles of one argument, or for calls that see rows in their order. Gives a way to add them. */

@@ -1,7 +1,7 @@
-import type { Member, Schema } from "../../../columns/types.ts";
+import type { Schema } from "../../../columns/types.ts";
 import { compile, ProgramData, placesOf } from "../../../functions/evaluate/compile.ts";
 import { evaluatorRoom, type Program } from "../../../functions/evaluate/program.ts";
-import { columnsIn, type Expression } from "../../../functions/expression.ts";
+import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
 import { blockSize } from "../../../memory/sizes.ts";
 import { takeFromMinimum } from "../../minimum.ts";
 import type { OperatorContext } from "../../operator.ts";
@@ -11,8 +11,8 @@ import { type BySide, SIDES, type SideColumn, type StoredCondition } from "../sh
 export interface JoinCondition {
   readonly expression: Expression;
   /** The identities of the inputs' columns, by position. */
-  readonly leftColumns: readonly Member[];
-  readonly rightColumns: readonly Member[];
+  readonly leftColumns: readonly Column[];
+  readonly rightColumns: readonly Column[];
 }
 
 /** A condition as a program over the few columns of a pair that it reads. */

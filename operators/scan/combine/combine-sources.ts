@@ -51,7 +51,7 @@ async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: 
   const ownNames = new Map(present.map((column) => [all[column].name, source.columns[places[column]].name]));
   const respell = (part: Expression): Expression =>
     part.kind === "column"
-      ? referenceTo({ name: ownNames.get(part.column.name) ?? part.column.name, type: part.type })
+      ? referenceTo({ ...part.column, name: ownNames.get(part.column.name) ?? part.column.name })
       : part;
   const scan = await source.scan({
     ...request,
@@ -84,8 +84,11 @@ async function combinedScan(
   let estimatedBytes: number | undefined = 0;
   let estimatedRows: number | undefined = 0;
   const rowGroups = { all: 0, skipped: 0 };
-  // Only those that conditions read, since no file's footer may be kept.
-  const filtered = new Set(request.conditions?.flatMap(columnsIn).map(({ name }) => name));
+  // Only those that will be asked for, since no file's footer may be kept.
+  const filtered = new Set([
+    ...(request.spreads ?? []),
+    ...(request.conditions ?? []).flatMap(columnsIn).map(({ name }) => name),
+  ]);
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;

@@ -1,10 +1,10 @@
-import { type Unbound, unboundMethod } from "../unbound.ts";
 import type { FunctionName } from "../../../functions/registry.ts";
 import type { OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { NullIf } from "../../typing/formulas.ts";
 import { operandNode } from "../arguments.ts";
 import type { Expression } from "../expression.ts";
 import { Computed } from "../parts.ts";
+import { type Unbound, unboundMethod } from "../unbound.ts";
 
 /** A call that gives a `Value`, or null if its subject or one of its `Operands` is null. */
 export type Strict<Value, Formula, Names extends string, Operands = never> = Expression<
@@ -20,6 +20,8 @@ export abstract class Calls<Formula, Names extends string> extends Computed<Form
   /** @internal */
   protected call(name: FunctionName, operands: readonly unknown[] = []): Expression<never, never> {
     const what = `${operands.length === 1 ? "The" : "Each"} argument of ${name}()`;
-    return this.wrap(unboundMethod(name, [this.node, ...operands.map((operand) => operandNode(what, operand))]));
+    return this.wrap(
+      unboundMethod(name, [this.node, ...operands.map((operand) => operandNode(what, operand))]),
+    );
   }
 }

@@ -9,7 +9,10 @@ function takeSort(relation: Relation): { input: Relation; order: readonly OrderK
   let sort = relation;
   for (; sort.kind === "compute" || sort.kind === "filter"; sort = sort.input) steps.push(sort);
   if (sort.kind !== "sort" || sort.count < Infinity) return undefined;
-  return { input: steps.reduceRight<Relation>((input, step) => ({ ...step, input }), sort.input), order: sort.order };
+  return {
+    input: steps.reduceRight<Relation>((input, step) => ({ ...step, input }), sort.input),
+    order: sort.order,
+  };
 }
 
 /** A column decides nothing the second time that it is a key. */

@@ -1,7 +1,14 @@
 import { columnsIn, type Expression, mayFail, substituter } from "../../../functions/expression.ts";
 import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import { filter, type Join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
-import { childrenOf, columnsOf, hasOneRow, mapChildren, outerColumnsOf, withChildren } from "../../logical/walk.ts";
+import {
+  childrenOf,
+  columnsOf,
+  hasOneRow,
+  mapChildren,
+  outerColumnsOf,
+  withChildren,
+} from "../../logical/walk.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
 import { Domain } from "./push-domain.ts";
 
@@ -16,36 +23,56 @@ interface Pulled {
 }
 
 /** Takes out the conditions on outer columns that filter the relation's own rows. */
-function* pullConditions(relation: Relation, isCorrelated: (expression: Expression) => boolean): Recursion<Pulled> {
+function* pullConditions(
+  relation: Relation,
+  isCorrelated: (expression: Expression) => boolean,
+): Recursion<Pulled> {
   const passes =
     relation.kind === "filter" ||
     (relation.kind === "sort" && relation.count === Infinity) ||
     (relation.kind === "compute" && ![...relation.computed.values()].some(mayFail)) ||
-    (relation.kind === "join" && relation.how !== "right" && relation.how !== "full" && !relation.isDependent);
+    (relation.kind === "join" &&
+      relation.how !== "right" &&
+      relation.how !== "full" &&
+      !relation.isDependent);
   if (!passes) return { relation, conditions: [] };
   // Of any join but an inner one, only the left's rows are the result's.
-  const isOpen = (index: number): boolean => index === 0 || (relation.kind === "join" && relation.how === "inner");
+  const isOpen = (index: number): boolean =>
+    index === 0 || (relation.kind === "join" && relation.how === "inner");
   const pulled = yield* each(childrenOf(relation), function* (child, index) {
     return isOpen(index) ? yield* pullConditions(child, isCorrelated) : { relation: child, conditions: [] };
   });
   const conditions = pulled.flatMap((input) => input.conditions);
-  const rest = withChildren(relation, pulled.map((input) => input.relation));
-  if (rest.kind !== "filter" && (rest.kind !== "join" || rest.how !== "inner")) return { relation: rest, conditions };
+  const rest = withChildren(
+    relation,
+    pulled.map((input) => input.relation),
+  );
+  if (rest.kind !== "filter" && (rest.kind !== "join" || rest.how !== "inner"))
+    return { relation: rest, conditions };
   // One that may fail stays behind what could be its guard.
   const kept = rest.conditions.filter((condition) => {
     const moves = isCorrelated(condition) || (conditions.length > 0 && mayFail(condition));
     if (moves) conditions.push(condition);
     return !moves;
   });
-  return { relation: rest.kind === "filter" ? filter(rest.input, kept) : { ...rest, conditions: kept }, conditions };
+  return {
+    relation: rest.kind === "filter" ? filter(rest.input, kept) : { ...rest, conditions: kept },
+    conditions,
+  };
 }
 
 /** The join without the last step of its right, where that can come after it or makes no difference to it. */
-function peel(join: Join): { readonly join: Join; readonly after: (joined: Relation) => Relation } | undefined {
+function peel(
+  join: Join,
+): { readonly join: Join; readonly after: (joined: Relation) => Relation } | undefined {
   const { right, conditions, comparison } = join;
   const only = (simpler: Join): ReturnType<typeof peel> => ({ join: simpler, after: (joined) => joined });
-  if (join.how === "left" && conditions.length === 0 && hasOneRow(right)) return only({ ...join, how: "inner" });
-  if (join.how === "inner" && (right.kind === "compute" || right.kind === "call" || right.kind === "repeat")) {
+  if (join.how === "left" && conditions.length === 0 && hasOneRow(right))
+    return only({ ...join, how: "inner" });
+  if (
+    join.how === "inner" &&
+    (right.kind === "compute" || right.kind === "call" || right.kind === "repeat")
+  ) {
     const after = (input: Relation): Relation => filter({ ...right, input }, conditions);
     return { join: { ...join, right: right.input, conditions: [] }, after };
   }
@@ -58,7 +85,12 @@ function peel(join: Join): { readonly join: Join; readonly after: (joined: Relat
   if (changesNoAnswer) return only({ ...join, right: right.input });
   if (right.kind !== "compute" || [...right.computed.values()].some(mayFail)) return undefined;
   const substitute = substituter(right.computed);
-  return only({ ...join, right: right.input, conditions: conditions.map(substitute), comparison: comparison && substitute(comparison) });
+  return only({
+    ...join,
+    right: right.input,
+    conditions: conditions.map(substitute),
+    comparison: comparison && substitute(comparison),
+  });
 }
 
 function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
@@ -66,12 +98,14 @@ function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
   if (peeled) return peeled.after(yield* descend(unnest(peeled.join, setting)));
   const join = { ...given, isDependent: false };
   const leftColumns = columnsOf(join.left);
-  const isCorrelated = (expression: Expression): boolean => columnsIn(expression).some((column) => leftColumns.has(column));
+  const isCorrelated = (expression: Expression): boolean =>
+    columnsIn(expression).some((column) => leftColumns.has(column));
   const pulled = yield* descend(pullConditions(join.right, isCorrelated));
   if (outerColumnsOf(pulled.relation).size === 0) {
     const right = yield* descend(visit(pulled.relation, setting));
     const conditions = [...pulled.conditions, ...join.conditions];
-    const addsNothing = join.how === "inner" && right.kind === "values" && right.rows === 1 && right.columns.size === 0;
+    const addsNothing =
+      join.how === "inner" && right.kind === "values" && right.rows === 1 && right.columns.size === 0;
     return addsNothing ? filter(join.left, conditions) : { ...join, right, conditions };
   }
   const domain = new Domain(join, [...outerColumnsOf(join.right)], setting);
@@ -80,7 +114,8 @@ function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
 }
 
 function* visit(relation: Relation, setting: RuleSetting): Recursion<Relation> {
-  if (relation.kind !== "join" || !relation.isDependent) return yield* mapChildren(relation, (child) => visit(child, setting));
+  if (relation.kind !== "join" || !relation.isDependent)
+    return yield* mapChildren(relation, (child) => visit(child, setting));
   return yield* unnest({ ...relation, left: yield* descend(visit(relation.left, setting)) }, setting);
 }
 

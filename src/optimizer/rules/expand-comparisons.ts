@@ -1,17 +1,36 @@
 import { allOf, anyOf, conjunctsOf } from "../../../functions/conjuncts.ts";
-import { type Column, columnsIn, type Expression, newColumn, readsOnly, referenceTo, substituter } from "../../../functions/expression.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  newColumn,
+  readsOnly,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { constantOf } from "../../../functions/types/constants.ts";
 import { BOOL } from "../../../functions/types/exact-types.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
-import { aggregate, compute, filter, type Join, join, type Relation, type Subplan } from "../../logical/relation.ts";
+import {
+  aggregate,
+  compute,
+  filter,
+  type Join,
+  join,
+  type Relation,
+  type Subplan,
+} from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 
 /** Another reading of a subquery's rows, and the join's conditions and comparison as they read from that. */
-type Reading = Pick<Join, "right" | "conditions"> & { readonly comparison: Expression; readonly columns: ReadonlySet<Column> };
+type Reading = Pick<Join, "right" | "conditions"> & {
+  readonly comparison: Expression;
+  readonly columns: ReadonlySet<Column>;
+};
 type Search = Pick<Join, "right" | "conditions">;
 
 function isNull(value: Expression): Expression {
@@ -19,7 +38,10 @@ function isNull(value: Expression): Expression {
 }
 
 /** For each side, whether one of the values that it brings to the comparison is null. Unset if they cannot be told apart. */
-function nullTestsOf({ comparison, columns }: Reading): { left: Expression; right: Expression; count: number } | undefined {
+function nullTestsOf({
+  comparison,
+  columns,
+}: Reading): { left: Expression; right: Expression; count: number } | undefined {
   const parts = conjunctsOf(comparison).map(comparisonIn);
   const values = parts.flatMap((part) => (part ? [part.left, part.right] : []));
   const left = values.filter((value) => !columnsIn(value).some((column) => columns.has(column)));
@@ -32,7 +54,8 @@ function nullTestsOf({ comparison, columns }: Reading): { left: Expression; righ
 function searchesForNull(read: () => Reading): Search[] {
   const first = read();
   const nulls = nullTestsOf(first);
-  if (nulls === undefined) return [{ right: first.right, conditions: [...first.conditions, isNull(first.comparison)] }];
+  if (nulls === undefined)
+    return [{ right: first.right, conditions: [...first.conditions, isNull(first.comparison)] }];
   if (nulls.count === 1) {
     // All that matters of the right is whether it has a value, and whether it has a null.
     const added = new AddedColumns();
@@ -45,10 +68,17 @@ function searchesForNull(read: () => Reading): Search[] {
   const second = read();
   const always = newColumn("true", BOOL);
   return [
-    { right: filter(first.right, [nulls.right]), conditions: [...first.conditions, isNull(first.comparison)] },
+    {
+      right: filter(first.right, [nulls.right]),
+      conditions: [...first.conditions, isNull(first.comparison)],
+    },
     {
       right: compute(second.right, new Map([[always, constantOf(BOOL, true)]])),
-      conditions: [...second.conditions, bindCall("eq", [nulls.left, referenceTo(always)]), isNull(second.comparison)],
+      conditions: [
+        ...second.conditions,
+        bindCall("eq", [nulls.left, referenceTo(always)]),
+        isNull(second.comparison),
+      ],
     },
   ];
 }
@@ -61,7 +91,12 @@ function expand(relation: Relation, shared: Map<number, Subplan>): Relation {
     const { relation: copy, copyOf } = rows.copy();
     const substitute = substituter({ get: (column) => referenceTo(copyOf(column)) });
     const columns = new Set(copy.columns.keys());
-    return { right: copy, conditions: conditions.map(substitute), comparison: substitute(comparison), columns };
+    return {
+      right: copy,
+      conditions: conditions.map(substitute),
+      comparison: substitute(comparison),
+      columns,
+    };
   };
   const forMatch = { right: rows.inPlace(), conditions: [...conditions, ...conjunctsOf(comparison)] };
   let marked = left;

@@ -1,12 +1,12 @@
-import { isNested } from "../../../columns/types.ts";
-import { callOf } from "../../../functions/operation.ts";
-import { WIDEN } from "../../../functions/types/widen.ts";
 import type { DataType } from "../../../columns/types.ts";
+import { isNested } from "../../../columns/types.ts";
 import type { Expression, Value } from "../../../functions/expression.ts";
+import { callOf } from "../../../functions/operation.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { comparableKeys } from "../../../functions/types/coercion.ts";
 import { constantOf } from "../../../functions/types/constants.ts";
 import { formOf } from "../../../functions/types/form.ts";
+import { WIDEN } from "../../../functions/types/widen.ts";
 import { BYTES, F64, U8 } from "../../../kernels/layout/storage.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
 import type { Relation } from "../../logical/relation.ts";
@@ -50,7 +50,13 @@ function withKeys(join: Relation): Relation {
       keys.push({ left: added.left.columnFor(left), right: added.right.columnFor(right) });
     return false;
   });
-  return { ...join, keys, conditions, left: added.left.addTo(join.left), right: added.right.addTo(join.right) };
+  return {
+    ...join,
+    keys,
+    conditions,
+    left: added.left.addTo(join.left),
+    right: added.right.addTo(join.right),
+  };
 }
 
 /** Makes a pair of keys, to hash, of each condition that says that something of the left equals something of the right. */

@@ -15,7 +15,10 @@ function branchesIn({ relation, columns }: Branch): Branch[] {
 function flatten(relation: Relation): Recursion<Relation> {
   if (relation.kind !== "union") return mapChildren(relation, flatten);
   const branches = preorder<Branch>({ relation, columns: relation.columns }, branchesIn);
-  return mapChildren({ ...relation, branches: branches.filter((branch) => branch.relation.kind !== "union") }, flatten);
+  return mapChildren(
+    { ...relation, branches: branches.filter((branch) => branch.relation.kind !== "union") },
+    flatten,
+  );
 }
 
 /** Makes one union of several that are nested, so that a row passes one operator and not thousands. */

@@ -18,7 +18,11 @@ import { forEachTree } from "../rule.ts";
 type Guard = (value: Expression) => Expression;
 
 /** The inputs of a `when` that gives `value` for the rows that the `earlier` inputs of an operation leave open. */
-function choices(operation: string | undefined, earlier: readonly Expression[], value: Expression): Expression[] {
+function choices(
+  operation: string | undefined,
+  earlier: readonly Expression[],
+  value: Expression,
+): Expression[] {
   const unless = (conditions: readonly Expression[]): Expression[] =>
     conditions.flatMap((condition) => [condition, { kind: "constant", type: value.type, value: null }]);
   switch (operation) {
@@ -58,7 +62,13 @@ class Hoister {
     const added = new AddedColumns();
     const argument = added.columnFor(guard(inputs[0]));
     const result = newColumn(describe(expression), expression.type);
-    this.relation = { kind: "call", input: added.addTo(this.relation), function: expression.function, argument, result };
+    this.relation = {
+      kind: "call",
+      input: added.addTo(this.relation),
+      function: expression.function,
+      argument,
+      result,
+    };
     return referenceTo(result);
   }
 }

@@ -1,4 +1,11 @@
-import { type Column, columnsIn, depthOf, type Expression, sizeOf, substituter } from "../../../functions/expression.ts";
+import {
+  type Column,
+  columnsIn,
+  depthOf,
+  type Expression,
+  sizeOf,
+  substituter,
+} from "../../../functions/expression.ts";
 import { formOf } from "../../../functions/types/form.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import { descend, type Recursion } from "../../logical/recursion.ts";
@@ -17,7 +24,8 @@ function canTakeIn(value: Expression, below: ReadonlyMap<Column, Expression>): b
   return columnsIn(value).every((column: StandIn) => {
     const part = below.get(column);
     if (part === undefined) return true;
-    const repeatsWork = sizeOf(part) > MOST_REPEATED_PARTS && (formOf(value.type) === BYTES || formOf(part.type) === BYTES);
+    const repeatsWork =
+      sizeOf(part) > MOST_REPEATED_PARTS && (formOf(value.type) === BYTES || formOf(part.type) === BYTES);
     return !column.isStandIn && !repeatsWork && depthOf(part) + depthOf(value) <= MOST_DEPTH;
   });
 }

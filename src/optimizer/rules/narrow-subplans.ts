@@ -1,7 +1,20 @@
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
-import { type Expression, mayFail, readsOnly, referenceTo, substituter } from "../../../functions/expression.ts";
+import {
+  type Expression,
+  mayFail,
+  readsOnly,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
 import { descend, type Recursion } from "../../logical/recursion.ts";
-import { filter, type LogicalPlan, limit, type Reference, type Relation, type Subplan } from "../../logical/relation.ts";
+import {
+  filter,
+  type LogicalPlan,
+  limit,
+  type Reference,
+  type Relation,
+  type Subplan,
+} from "../../logical/relation.ts";
 import { childrenOf, sharedInOrder } from "../../logical/walk.ts";
 
 /** What one reader takes of a subplan: its first rows, or those that meet some conditions. */
@@ -11,14 +24,23 @@ interface Use {
   readonly conditions: readonly Expression[];
 }
 
-function* findUses(relation: Relation, above: Omit<Use, "reference">, uses: Map<number, Use[]>): Recursion<void> {
+function* findUses(
+  relation: Relation,
+  above: Omit<Use, "reference">,
+  uses: Map<number, Use[]>,
+): Recursion<void> {
   if (relation.kind === "reference") {
     const known = uses.get(relation.subplan) ?? [];
     uses.set(relation.subplan, known);
     known.push({ reference: relation, ...above });
   }
   const own = {
-    rows: relation.kind === "limit" ? relation.offset + relation.count : relation.kind === "compute" ? above.rows : Infinity,
+    rows:
+      relation.kind === "limit"
+        ? relation.offset + relation.count
+        : relation.kind === "compute"
+          ? above.rows
+          : Infinity,
     conditions: relation.kind === "filter" ? relation.conditions : [],
   };
   for (const child of childrenOf(relation)) yield* descend(findUses(child, own, uses));
@@ -47,7 +69,10 @@ export function* narrowSubplans(plan: LogicalPlan): Recursion<LogicalPlan> {
     const wanted = readers.map((use) => conditionsOf(use, subplan));
     const relation = wanted.every((conditions) => conditions.length > 0)
       ? filter(subplan.relation, [anyOf(wanted.map(allOf))])
-      : limit(subplan.relation, readers.reduce((most, { rows }) => Math.max(most, rows), 0));
+      : limit(
+          subplan.relation,
+          readers.reduce((most, { rows }) => Math.max(most, rows), 0),
+        );
     return [id, { ...subplan, relation }];
   });
   return { main: plan.main, shared: new Map(narrowed) };

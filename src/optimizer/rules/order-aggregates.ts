@@ -31,7 +31,11 @@ function takesAllRows(call: AggregateCall): boolean {
 function viewOf(call: AggregateCall): string {
   const keys = call.order?.map(({ column, descending, nullsFirst }) => [column.id, descending, nullsFirst]);
   const isPicky = hasOwnRows(call) && (call.distinct || call.function === "anyValue");
-  return JSON.stringify([keys, call.filter?.id, isPicky && [call.argument?.id, call.function === "anyValue"]]);
+  return JSON.stringify([
+    keys,
+    call.filter?.id,
+    isPicky && [call.argument?.id, call.function === "anyValue"],
+  ]);
 }
 
 /** Gives its calls, which agree on that, their rows. */
@@ -40,11 +44,16 @@ function withOwnRows({ input, keys, calls }: Aggregate): Aggregate {
   let rows = filter(input, condition ? [referenceTo(condition)] : []);
   if (name === "anyValue" && argument) {
     const added = new AddedColumns();
-    const nullsLast = { column: added.columnFor(bindCall("isNull", [referenceTo(argument)])), descending: false, nullsFirst: false };
+    const nullsLast = {
+      column: added.columnFor(bindCall("isNull", [referenceTo(argument)])),
+      descending: false,
+      nullsFirst: false,
+    };
     const sorted = sort(added.addTo(rows), [nullsLast, ...order]);
     rows = keys.length === 0 ? limit(sorted, 1) : { kind: "head", input: sorted, keys, order: [], count: 1 };
   } else {
-    if (distinct && argument) rows = aggregate(rows, [...keys, argument, ...order.map(({ column }) => column)]);
+    if (distinct && argument)
+      rows = aggregate(rows, [...keys, argument, ...order.map(({ column }) => column)]);
     rows = sort(rows, order);
   }
   const plain = (call: AggregateCall): AggregateCall =>
@@ -56,7 +65,8 @@ function withOwnRows({ input, keys, calls }: Aggregate): Aggregate {
 function byView(calls: readonly AggregateCall[]): AggregateCall[][] {
   const views = new Map<string, AggregateCall[]>();
   const isIndifferent = (call: AggregateCall): boolean => !hasOwnRows(call) && !dependsOnOrder(call.function);
-  for (const call of calls) if (!isIndifferent(call)) views.set(viewOf(call), [...(views.get(viewOf(call)) ?? []), call]);
+  for (const call of calls)
+    if (!isIndifferent(call)) views.set(viewOf(call), [...(views.get(viewOf(call)) ?? []), call]);
   const all = [...views.values()];
   const indifferent = calls.filter(isIndifferent);
   const first = all.find(([call]) => (indifferent.length > 0 ? takesAllRows(call) : !call.filter)) ?? [];
@@ -68,12 +78,22 @@ function split(relation: Relation, shared: Map<number, Subplan>): Relation {
   const { keys } = relation;
   const [first, ...others] = byView(relation.calls);
   if (others.length === 0) return withOwnRows(relation);
-  const rows = new SharedRelation(shared, "rows to aggregate", relation.input, new Set<Column>(columnsReadBy(relation)));
+  const rows = new SharedRelation(
+    shared,
+    "rows to aggregate",
+    relation.input,
+    new Set<Column>(columnsReadBy(relation)),
+  );
   return others.reduce<Relation>(
     (groups, calls) => {
       const { relation: input, copyOf } = rows.copy();
       const own = withOwnRows(mapOperands(aggregate(input, keys, calls), copyOf) as Aggregate);
-      return join("left", groups, own, keys.map((key) => notDistinct(key, copyOf(key))));
+      return join(
+        "left",
+        groups,
+        own,
+        keys.map((key) => notDistinct(key, copyOf(key))),
+      );
     },
     withOwnRows(aggregate(rows.inPlace(), keys, first)),
   );

@@ -1,4 +1,11 @@
-import { type Column, columnsIn, depthOf, type Expression, mayFail, substituter } from "../../../functions/expression.ts";
+import {
+  type Column,
+  columnsIn,
+  depthOf,
+  type Expression,
+  mayFail,
+  substituter,
+} from "../../../functions/expression.ts";
 import { descend, type Recursion } from "../../logical/recursion.ts";
 import { type Compute, compute, type Join, type Relation } from "../../logical/relation.ts";
 import { mapChildren } from "../../logical/walk.ts";
@@ -30,7 +37,11 @@ class Region {
       const conditions = join.conditions.map(substituter(this.#definitions));
       if (join.how === "inner") this.conditions.push(...conditions);
       else this.operands.push({ relation: join.right, attachment: { ...join, conditions } });
-    } else if (relation.kind === "filter" && this.#leadsToJoin(relation) && !relation.conditions.some(mayFail)) {
+    } else if (
+      relation.kind === "filter" &&
+      this.#leadsToJoin(relation) &&
+      !relation.conditions.some(mayFail)
+    ) {
       this.#noteRead(relation.conditions);
       yield* descend(this.collect(relation.input));
       this.conditions.push(...relation.conditions.map(substituter(this.#definitions)));
@@ -38,7 +49,8 @@ class Region {
       const needed = [...relation.computed].filter(([column]) => this.#read.has(column));
       this.#noteRead(needed.map(([, value]) => value));
       yield* descend(this.collect(relation.input));
-      for (const [column, value] of needed) this.#definitions.set(column, substituter(this.#definitions)(value));
+      for (const [column, value] of needed)
+        this.#definitions.set(column, substituter(this.#definitions)(value));
       this.computes.push(relation.computed);
     } else this.operands.push({ relation });
   }
@@ -52,13 +64,15 @@ class Region {
 
   #leadsToJoin(top: Relation): boolean {
     let relation = top;
-    for (let steps = 0; steps < 4 && (relation.kind === "filter" || relation.kind === "compute"); steps++) relation = relation.input;
+    for (let steps = 0; steps < 4 && (relation.kind === "filter" || relation.kind === "compute"); steps++)
+      relation = relation.input;
     return relation.kind === "join";
   }
 
   #canWait({ computed }: Compute): boolean {
     return [...computed].every(
-      ([column, value]) => !this.#read.has(column) || (!mayFail(value) && depthOf(value) <= MOST_SUBSTITUTED_DEPTH),
+      ([column, value]) =>
+        !this.#read.has(column) || (!mayFail(value) && depthOf(value) <= MOST_SUBSTITUTED_DEPTH),
     );
   }
 

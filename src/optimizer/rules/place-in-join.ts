@@ -64,21 +64,29 @@ interface Placement {
 /** Whether the condition cannot be true of a row in which these columns are null. */
 function rejectsNulls(condition: Expression, columns: Columns): boolean {
   const isNull = memoized<boolean>((part, inner) =>
-    part.kind === "column" ? columns.has(part.column) : part.kind === "call" && isStrict(part) && part.inputs.some(inner),
+    part.kind === "column"
+      ? columns.has(part.column)
+      : part.kind === "call" && isStrict(part) && part.inputs.some(inner),
   );
   return memoized<boolean>((part, inner) => {
     const inputs = inputsOf(part);
     if (operationOf(part) === "and") return inputs.some(inner);
     if (operationOf(part) === "or") return inputs.every(inner);
-    if (operationOf(part) === "not" && operationOf(inputs[0]) === "isNull") return isNull(inputsOf(inputs[0])[0]);
+    if (operationOf(part) === "not" && operationOf(inputs[0]) === "isNull")
+      return isNull(inputsOf(inputs[0])[0]);
     return isNull(operationOf(part) === "isNotNull" ? inputs[0] : part);
   })(condition);
 }
 
 /** The kind that an outer join can be, given that the conditions above it drop the rows that it fills with nulls. */
-function narrowed({ how }: Join, conditions: readonly Expression[], columns: Record<Side, Columns>): Join["how"] {
+function narrowed(
+  { how }: Join,
+  conditions: readonly Expression[],
+  columns: Record<Side, Columns>,
+): Join["how"] {
   if (how !== "left" && how !== "right" && how !== "full") return how;
-  const allowsNulls = (side: Side): boolean => !conditions.some((condition) => rejectsNulls(condition, columns[side]));
+  const allowsNulls = (side: Side): boolean =>
+    !conditions.some((condition) => rejectsNulls(condition, columns[side]));
   const keepsLeft = how !== "right" && allowsNulls("right");
   const keepsRight = how !== "left" && allowsNulls("left");
   if (keepsLeft) return keepsRight ? "full" : "left";
@@ -95,7 +103,8 @@ function markIn(condition: Expression, mark: Column | undefined): boolean | unde
 /** Conditions that every row of the relation has met. Some may be on columns that it no longer has. */
 function knownOf(relation: Relation, depth = 0): readonly Expression[] {
   if (depth === MOST_DEPTH) return [];
-  if (relation.kind === "join") return NEVER_PADDED[relation.how].flatMap((side) => knownOf(relation[side], depth + 1));
+  if (relation.kind === "join")
+    return NEVER_PADDED[relation.how].flatMap((side) => knownOf(relation[side], depth + 1));
   if (!("input" in relation)) return [];
   return knownOf(relation.input, depth + 1).concat(relation.kind === "filter" ? relation.conditions : []);
 }
@@ -104,16 +113,24 @@ function knownOf(relation: Relation, depth = 0): readonly Expression[] {
 function narrowFormOf(key: Expression): Column | undefined {
   const [input] = ["widen", "toFloat"].includes(operationOf(key) ?? "") ? inputsOf(key) : [];
   if (input?.kind !== "column" || input.type.kind !== "int") return undefined;
-  return key.type.kind === "int" || (key.type.kind === "float" && input.type.bits < 64) ? input.column : undefined;
+  return key.type.kind === "int" || (key.type.kind === "float" && input.type.bits < 64)
+    ? input.column
+    : undefined;
 }
 
 /** What one side's keys must meet if they are to match, since the other side's have met it. */
-function acrossKeys(keys: readonly { from: Expression; to: Expression }[], known: readonly Expression[]): Expression[] {
-  const across = new Map(keys.flatMap(({ from, to }) => (from.kind === "column" ? [[from.column, to] as const] : [])));
+function acrossKeys(
+  keys: readonly { from: Expression; to: Expression }[],
+  known: readonly Expression[],
+): Expression[] {
+  const across = new Map(
+    keys.flatMap(({ from, to }) => (from.kind === "column" ? [[from.column, to] as const] : [])),
+  );
   const widened = new Map(keys.map(({ from, to }) => [narrowFormOf(from), to]));
   return known.flatMap((condition) => {
     if (mayFail(condition) || !treatsEqualKeysAlike(condition)) return [];
-    if (columnsIn(condition).length > 0 && readsOnly(condition, across)) return substituter(across)(condition);
+    if (columnsIn(condition).length > 0 && readsOnly(condition, across))
+      return substituter(across)(condition);
     const [operand, constant] = isComparison(operationOf(condition)) ? inputsOf(condition) : [];
     const key = operand?.kind === "column" && constant.kind === "constant" && widened.get(operand.column);
     return key ? withInputs(condition, [key, foldConstants(widen(constant, key.type))]) : [];
@@ -122,21 +139,35 @@ function acrossKeys(keys: readonly { from: Expression; to: Expression }[], known
 
 function inferAcrossKeys(join: Join, columns: Record<Side, Columns>, below: Placement["below"]): void {
   const keys = join.conditions.flatMap((condition) => {
-    const found = mayFail(condition) ? undefined : comparisonAcross(condition, (column) => columns.left.has(column));
-    return found?.operator === "eq" && !found.nullable && found.left.type.kind === found.right.type.kind ? found : [];
+    const found = mayFail(condition)
+      ? undefined
+      : comparisonAcross(condition, (column) => columns.left.has(column));
+    return found?.operator === "eq" && !found.nullable && found.left.type.kind === found.right.type.kind
+      ? found
+      : [];
   });
   if (keys.length === 0) return;
-  const known = { left: [...below.left, ...knownOf(join.left)], right: [...below.right, ...knownOf(join.right)] };
+  const known = {
+    left: [...below.left, ...knownOf(join.left)],
+    right: [...below.right, ...knownOf(join.right)],
+  };
   for (const to of ONLY_MATCHES[join.how]) {
     const from = to === "left" ? "right" : "left";
-    const inferred = acrossKeys(keys.map((key) => ({ from: key[from], to: key[to] })), known[from]);
+    const inferred = acrossKeys(
+      keys.map((key) => ({ from: key[from], to: key[to] })),
+      known[from],
+    );
     const own = withoutRepeats(known[to]);
     below[to].push(...withoutRepeats([...own, ...inferred]).slice(own.length));
   }
 }
 
 /** Finds the place for a join's own conditions, and for those of a filter above it. */
-export function placeInJoin(given: Join, conditions: readonly Expression[], eager: ReadonlySet<Expression>): Placement {
+export function placeInJoin(
+  given: Join,
+  conditions: readonly Expression[],
+  eager: ReadonlySet<Expression>,
+): Placement {
   const right = columnsOf(given.right);
   const columns = { right, left: { has: (column: Column) => column !== given.mark && !right.has(column) } };
   const test = conditions.find((condition) => markIn(condition, given.mark) !== undefined);
@@ -145,10 +176,15 @@ export function placeInJoin(given: Join, conditions: readonly Expression[], eage
   const how = test ? (isMatched ? "semi" : "anti") : narrowed(given, conditions, columns);
 
   const below: Placement["below"] = { left: [], right: [] };
-  const moveInto = (sides: readonly Side[], all: readonly Expression[], isEager: (part: Expression) => boolean): readonly Expression[] =>
+  const moveInto = (
+    sides: readonly Side[],
+    all: readonly Expression[],
+    isEager: (part: Expression) => boolean,
+  ): readonly Expression[] =>
     sides.reduce((rest, side) => {
       // A side has rows that the join drops, and a filter that may fail must not see those.
-      const moves = (part: Expression): boolean => readsOnly(part, columns[side]) && (!mayFail(part) || isEager(part));
+      const moves = (part: Expression): boolean =>
+        readsOnly(part, columns[side]) && (!mayFail(part) || isEager(part));
       const kept = rest.filter((part) => !moves(part));
       below[side].push(...rest.filter(moves), ...kept.flatMap((part) => impliedFor(columns[side], part)));
       return kept;
@@ -156,7 +192,11 @@ export function placeInJoin(given: Join, conditions: readonly Expression[], eage
   const isEager = (part: Expression): boolean => eager.has(part) && !onlyTestsRight(given);
   const simplified = simplify(given.conditions);
   let own = moveInto(ONLY_MATCHES[how], simplified, () => true);
-  let above = moveInto(NEVER_PADDED[how], conditions.filter((condition) => condition !== test), isEager);
+  let above = moveInto(
+    NEVER_PADDED[how],
+    conditions.filter((condition) => condition !== test),
+    isEager,
+  );
   if (how === "inner") {
     // A pair that fails these is then never built, and an equality among them can become a key.
     const { moved, kept } = divide(above, (part) => !mayFail(part));
@@ -165,5 +205,11 @@ export function placeInJoin(given: Join, conditions: readonly Expression[], eage
   }
   const join = { ...given, how, conditions: own, mark: test ? undefined : given.mark };
   inferAcrossKeys(join, columns, below);
-  return { join, below, above, settled, ownBelow: new Set([...simplified, ...conditions.filter(isEager)].filter(mayFail)) };
+  return {
+    join,
+    below,
+    above,
+    settled,
+    ownBelow: new Set([...simplified, ...conditions.filter(isEager)].filter(mayFail)),
+  };
 }

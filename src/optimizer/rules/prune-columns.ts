@@ -1,7 +1,14 @@
 import type { Column } from "../../../functions/expression.ts";
 import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import { compute, type LogicalPlan, ONE_ROW, type Relation, type Subplan } from "../../logical/relation.ts";
-import { childrenOf, columnsOf, columnsReadBy, hasOneRow, sharedInOrder, withChildren } from "../../logical/walk.ts";
+import {
+  childrenOf,
+  columnsOf,
+  columnsReadBy,
+  hasOneRow,
+  sharedInOrder,
+  withChildren,
+} from "../../logical/walk.ts";
 
 /** The relation without the columns that it makes in vain. That may leave only its input. */
 function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation {
@@ -24,12 +31,17 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
     }
     case "union": {
       const isUsed = (_: Column, place: number): boolean => used.has(relation.columns[place]);
-      const branches = relation.branches.map((branch) => ({ ...branch, columns: branch.columns.filter(isUsed) }));
+      const branches = relation.branches.map((branch) => ({
+        ...branch,
+        columns: branch.columns.filter(isUsed),
+      }));
       return { ...relation, columns: relation.columns.filter(isUsed), branches };
     }
     case "join":
       if (relation.mark && !used.has(relation.mark)) return relation.left;
-      return relation.how === "inner" && relation.conditions.length + relation.keys.length === 0 && isUnusedRow(relation.right, used)
+      return relation.how === "inner" &&
+        relation.conditions.length + relation.keys.length === 0 &&
+        isUnusedRow(relation.right, used)
         ? relation.left
         : relation;
     default:

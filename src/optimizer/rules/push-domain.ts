@@ -1,7 +1,7 @@
-import { aggregateWithId } from "../../../functions/aggregates.ts";
 import { isDeepStrictEqual } from "node:util";
 import { isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { aggregateWithId } from "../../../functions/aggregates.ts";
 import { conjunctsOf } from "../../../functions/conjuncts.ts";
 import {
   type Column,
@@ -66,7 +66,10 @@ function allEqual(a: readonly Column[], b: readonly Column[]): Expression[] {
 }
 
 /** The aggregate by these further keys, and what then makes 0 of the counts of a group that it lacks. */
-function regroup(total: Aggregate, { relation, bound }: Unnested): { groups: Relation; counts: Map<Column, Expression> } {
+function regroup(
+  total: Aggregate,
+  { relation, bound }: Unnested,
+): { groups: Relation; counts: Map<Column, Expression> } {
   const counts = new Map<Column, Expression>();
   const calls = total.calls.map((call) => {
     if (!aggregateWithId(call.function).isCount) return call;
@@ -84,7 +87,9 @@ export class Domain {
   /** The relations of the subquery that read an outer column, or have an input that does. */
   readonly #correlated = new Set<Relation>();
   readonly #mayFail: boolean;
-  #shared: { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] } | undefined;
+  #shared:
+    | { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] }
+    | undefined;
 
   constructor(dependent: Join, outer: readonly Column[], setting: RuleSetting) {
     this.#join = dependent;
@@ -93,9 +98,12 @@ export class Domain {
     const relations = relationsIn(dependent.right).reverse();
     for (const relation of relations) {
       const readsOuter = columnsReadBy(relation).some((column) => outer.includes(column));
-      if (readsOuter || childrenOf(relation).some((child) => this.#correlated.has(child))) this.#correlated.add(relation);
+      if (readsOuter || childrenOf(relation).some((child) => this.#correlated.has(child)))
+        this.#correlated.add(relation);
     }
-    this.#mayFail = relations.some((relation) => relation.kind === "call" || expressionsOf(relation).some(mayFail));
+    this.#mayFail = relations.some(
+      (relation) => relation.kind === "call" || expressionsOf(relation).some(mayFail),
+    );
   }
 
   /** The dependent join as a plain one. `finish` rewrites its new right. */
@@ -103,7 +111,8 @@ export class Domain {
     const dependent = this.#join;
     const { right, how, conditions } = dependent;
     // A total has a row for each outer row, so that join itself can supply those that have no group.
-    const total = how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
+    const total =
+      how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
     const unnested = yield* descend(this.#push(total?.input ?? right));
     const relation = yield* descend(finish(unnested.relation));
     const { bound } = unnested;
@@ -112,7 +121,8 @@ export class Domain {
     const isOwn = this.#shared
       ? allEqual(this.#outer, bound)
       : this.#outer.map((column, index) => bindCall("eq", [column, bound[index]].map(referenceTo)));
-    if (total === undefined) return { ...dependent, left, right: relation, conditions: [...isOwn, ...conditions] };
+    if (total === undefined)
+      return { ...dependent, left, right: relation, conditions: [...isOwn, ...conditions] };
     const { groups, counts } = regroup(total, { relation, bound });
     return filter(compute(join("left", left, groups, isOwn), counts), conditions);
   }
@@ -149,17 +159,24 @@ export class Domain {
         if (!this.#correlated.has(relation.input)) return this.#pushIntoLowestFilter(relation);
         break;
       case "number":
-        throw new SpillwayError("INVALID_QUERY", "A LIMIT or OFFSET that is no constant is not supported in a correlated subquery.");
+        throw new SpillwayError(
+          "INVALID_QUERY",
+          "A LIMIT or OFFSET that is no constant is not supported in a correlated subquery.",
+        );
     }
     if (!("input" in relation)) return this.#joinTo(relation, []);
     const below = yield* descend(this.#push(relation.input));
     const { relation: input, bound } = below;
     switch (relation.kind) {
       case "aggregate": {
-        if (relation.keys.length > 0) return { relation: aggregate(input, [...relation.keys, ...bound], relation.calls), bound };
+        if (relation.keys.length > 0)
+          return { relation: aggregate(input, [...relation.keys, ...bound], relation.calls), bound };
         const { groups, counts } = regroup(relation, below);
         const values = this.#values();
-        return { ...values, relation: compute(join("left", values.relation, groups, allEqual(values.bound, bound)), counts) };
+        return {
+          ...values,
+          relation: compute(join("left", values.relation, groups, allEqual(values.bound, bound)), counts),
+        };
       }
       case "head":
         return { relation: { ...relation, input, keys: [...new Set([...relation.keys, ...bound])] }, bound };
@@ -181,14 +198,23 @@ export class Domain {
    */
   #pushIntoLowestFilter({ input, conditions: given }: Filter): Unnested {
     const conditions = simplify(given);
-    const own = filter(input, conditions.filter((condition) => !this.#readsOuter(condition) && !mayFail(condition)));
+    const own = filter(
+      input,
+      conditions.filter((condition) => !this.#readsOuter(condition) && !mayFail(condition)),
+    );
     const rest = conditions.filter((condition) => this.#readsOuter(condition) || mayFail(condition));
-    const equalities = rest.map((condition) => comparisonAcross(condition, (column) => this.#outer.includes(column)));
+    const equalities = rest.map((condition) =>
+      comparisonAcross(condition, (column) => this.#outer.includes(column)),
+    );
     const equals = this.#outer.flatMap((column) => {
       const { type } = column;
       const found = equalities.find(
         (equality) =>
-          equality?.operator === "eq" && !equality.nullable && equality.left.kind === "column" && equality.left.column === column && isDeepStrictEqual(equality.right.type, type),
+          equality?.operator === "eq" &&
+          !equality.nullable &&
+          equality.left.kind === "column" &&
+          equality.left.column === column &&
+          isDeepStrictEqual(equality.right.type, type),
       );
       // Floats may be equal and yet differ.
       return found && type.kind !== "float" && !isNested(type) ? found.right : [];
@@ -215,7 +241,12 @@ export class Domain {
     // The rows are numbered, so that each group's first can be taken away and the rest put in order again.
     const ordinal = newColumn("place", INT64);
     const numbered: Relation = { kind: "number", input: first(relation, offset + count, keys), ordinal };
-    const rows = new SharedRelation(this.#setting.shared, "rows before OFFSET", numbered, columnsOf(numbered));
+    const rows = new SharedRelation(
+      this.#setting.shared,
+      "rows before OFFSET",
+      numbered,
+      columnsOf(numbered),
+    );
     const { relation: copy, copyOf } = rows.copy([ordinal, ...keys]);
     const isSkipped = bindCall("eq", [ordinal, copyOf(ordinal)].map(referenceTo));
     const rest = join("anti", rows.inPlace(), first(copy, offset, keys.map(copyOf)), [isSkipped]);
@@ -225,17 +256,26 @@ export class Domain {
   *#pushIntoUnion({ columns, branches }: Union): Recursion<Unnested> {
     const pushed = yield* each(branches, (branch) => this.#push(branch.relation));
     const bound = this.#outer.map(({ name, type }) => newColumn(name, type));
-    const widened = pushed.map(({ relation, bound }, index) => ({ relation, columns: [...branches[index].columns, ...bound] }));
+    const widened = pushed.map(({ relation, bound }, index) => ({
+      relation,
+      columns: [...branches[index].columns, ...bound],
+    }));
     return { relation: { kind: "union", columns: [...columns, ...bound], branches: widened }, bound };
   }
 
   *#pushIntoJoin(given: Join): Recursion<Unnested> {
     const { how, isDependent } = given;
-    const [isLeftCorrelated, isRightCorrelated] = [given.left, given.right].map((side) => this.#correlated.has(side));
+    const [isLeftCorrelated, isRightCorrelated] = [given.left, given.right].map((side) =>
+      this.#correlated.has(side),
+    );
     if (how === "inner" && !isLeftCorrelated && !isRightCorrelated) {
       const conditions = given.conditions.flatMap(conjunctsOf);
       const input = { ...given, conditions: conditions.filter((condition) => !this.#readsOuter(condition)) };
-      return this.#pushIntoLowestFilter({ kind: "filter", input, conditions: conditions.filter((condition) => this.#readsOuter(condition)) });
+      return this.#pushIntoLowestFilter({
+        kind: "filter",
+        input,
+        conditions: conditions.filter((condition) => this.#readsOuter(condition)),
+      });
     }
     // A side whose rows come out alone needs to say which value they are for.
     const needsLeft = isLeftCorrelated || isDependent || (how !== "inner" && how !== "right");
@@ -248,12 +288,18 @@ export class Domain {
     const relation = {
       ...joined,
       left: left?.relation ?? given.left,
-      right: right?.relation ?? (isDependent ? yield* rewriteUpwards(given.right, (part) => mapExpressions(part, substitute)) : given.right),
+      right:
+        right?.relation ??
+        (isDependent
+          ? yield* rewriteUpwards(given.right, (part) => mapExpressions(part, substitute))
+          : given.right),
       conditions: [...(left && right ? allEqual(left.bound, right.bound) : []), ...joined.conditions],
     };
     if (how !== "full" || !left || !right) return { relation, bound };
     const added = new AddedColumns();
-    bound = left.bound.map((column, index) => added.columnFor(bindCall("coalesce", [column, right.bound[index]].map(referenceTo))));
+    bound = left.bound.map((column, index) =>
+      added.columnFor(bindCall("coalesce", [column, right.bound[index]].map(referenceTo))),
+    );
     return { relation: added.addTo(relation), bound };
   }
 }

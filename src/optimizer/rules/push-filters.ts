@@ -26,7 +26,10 @@ const MOST_CONDITIONS = 256;
 type Unary = Exclude<Extract<Relation, { input: Relation }>, { kind: "filter" }>;
 
 function staysSmall(condition: Expression, computed: ReadonlyMap<Column, Expression>): boolean {
-  const added = total(columnsIn(condition), (column) => sizeOf(computed.get(column) ?? referenceTo(column)) - 1);
+  const added = total(
+    columnsIn(condition),
+    (column) => sizeOf(computed.get(column) ?? referenceTo(column)) - 1,
+  );
   return added === 0 || sizeOf(condition) + added <= MOST_PARTS;
 }
 
@@ -67,7 +70,11 @@ function passing(relation: Unary, conditions: readonly Expression[]): (condition
  *
  * @param eager those that a join above had as its own, which may be tried on any rows of the joins below it
  */
-function* push(relation: Relation, conditions: readonly Expression[], eager: ReadonlySet<Expression> = new Set()): Recursion<Relation> {
+function* push(
+  relation: Relation,
+  conditions: readonly Expression[],
+  eager: ReadonlySet<Expression> = new Set(),
+): Recursion<Relation> {
   if (conditions.some(({ kind }) => kind === "constant")) return limit(relation, 0);
   switch (relation.kind) {
     case "scan":
@@ -82,7 +89,9 @@ function* push(relation: Relation, conditions: readonly Expression[], eager: Rea
     }
     case "union": {
       const inputs = yield* each(relation.branches, (branch) => {
-        const own = new Map(relation.columns.map((column, place) => [column, referenceTo(branch.columns[place])]));
+        const own = new Map(
+          relation.columns.map((column, place) => [column, referenceTo(branch.columns[place])]),
+        );
         return push(branch.relation, conditions.map(substituter(own)));
       });
       return withChildren(relation, inputs);

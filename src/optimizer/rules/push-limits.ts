@@ -6,7 +6,11 @@ import { forEachTree } from "../rule.ts";
 /** Gives `count` rows of the relation, after the first `offset`. */
 function* push(relation: Relation, count: number, offset: number): Recursion<Relation> {
   if (count === 0)
-    return { kind: "values", rows: 0, columns: new Map([...columnsOf(relation)].map((column) => [column, []])) };
+    return {
+      kind: "values",
+      rows: 0,
+      columns: new Map([...columnsOf(relation)].map((column) => [column, []])),
+    };
   const end = offset + count;
   switch (relation.kind) {
     case "limit": {

@@ -1,6 +1,6 @@
-import { signatureOf } from "../../logical/aggregate-calls.ts";
 import { type Column, type Expression, referenceTo, substituter } from "../../../functions/expression.ts";
 import { ExpressionMap } from "../../../functions/sameness.ts";
+import { signatureOf } from "../../logical/aggregate-calls.ts";
 import { each, type Recursion } from "../../logical/recursion.ts";
 import { compute, type LogicalPlan, type Relation, type Subplan } from "../../logical/relation.ts";
 import type { StandIn } from "../../logical/set-operations.ts";
@@ -9,7 +9,9 @@ import { mapExpressions, mapOperands, rewriteUpwards, sharedInOrder } from "../.
 function* shareInTree(subplan: Subplan): Recursion<Subplan> {
   const twins = new Map<Column, Column>();
   const twinOf = (column: Column): Column => twins.get(column) ?? column;
-  const substitute = substituter({ get: (column) => (twins.has(column) ? referenceTo(twinOf(column)) : undefined) });
+  const substitute = substituter({
+    get: (column) => (twins.has(column) ? referenceTo(twinOf(column)) : undefined),
+  });
   /** Notes the twin, and says whether the column is the first of its kind. */
   const isFirst = (column: Column, first: Column): boolean => first === column || !twins.set(column, first);
 
@@ -18,13 +20,21 @@ function* shareInTree(subplan: Subplan): Recursion<Subplan> {
     if (relation.kind === "compute") {
       const known = new ExpressionMap<Column>();
       const firstFor = (column: StandIn, value: Expression): Column =>
-        value.kind === "column" ? value.column : column.isStandIn ? column : known.intern(value, () => column);
-      const computed = [...relation.computed].filter(([column, value]) => isFirst(column, firstFor(column, value)));
+        value.kind === "column"
+          ? value.column
+          : column.isStandIn
+            ? column
+            : known.intern(value, () => column);
+      const computed = [...relation.computed].filter(([column, value]) =>
+        isFirst(column, firstFor(column, value)),
+      );
       return compute(relation.input, new Map(computed));
     }
     if (relation.kind !== "aggregate") return relation;
     const known = new Map(relation.calls.toReversed().map((call) => [signatureOf(call), call.result]));
-    const calls = relation.calls.filter((call) => isFirst(call.result, known.get(signatureOf(call)) ?? call.result));
+    const calls = relation.calls.filter((call) =>
+      isFirst(call.result, known.get(signatureOf(call)) ?? call.result),
+    );
     return { ...relation, calls };
   }
 

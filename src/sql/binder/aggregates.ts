@@ -24,11 +24,19 @@ function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
 }
 
 function isBareStar(syntax: Syntax): boolean {
-  return syntax.kind === "star" && !syntax.of && syntax.exclude.length + syntax.replace.length + syntax.rename.length === 0;
+  return (
+    syntax.kind === "star" &&
+    !syntax.of &&
+    syntax.exclude.length + syntax.replace.length + syntax.rename.length === 0
+  );
 }
 
 /** Adds the call to its SELECT, and gives its result. */
-export async function bindAggregate(around: Expressions, definition: AggregateDefinition, syntax: Syntax & CallSyntax): Promise<Expression> {
+export async function bindAggregate(
+  around: Expressions,
+  definition: AggregateDefinition,
+  syntax: Syntax & CallSyntax,
+): Promise<Expression> {
   const { binding } = around.scope;
   const { sql, context } = binding;
   const { at, name, distinct = false } = syntax;
@@ -40,7 +48,11 @@ export async function bindAggregate(around: Expressions, definition: AggregateDe
   const inputs = countsRows ? [] : await expressions.all(syntax.inputs);
   atPlace(binding, at, () => checkArity(definition, what, inputs.length));
   const [argument, second]: readonly (Expression | undefined)[] = inputs;
-  const parameter = second && atPlace(binding, syntax.inputs[1]?.at ?? at, () => aggregateParameter(definition, what, knownValue(second)));
+  const parameter =
+    second &&
+    atPlace(binding, syntax.inputs[1]?.at ?? at, () =>
+      aggregateParameter(definition, what, knownValue(second)),
+    );
   const condition = syntax.filter && (await expressions.condition("FILTER", syntax.filter));
   const order: Ordering[] = [];
   for (const { expression, ...direction } of syntax.order ?? []) {
@@ -55,17 +67,21 @@ export async function bindAggregate(around: Expressions, definition: AggregateDe
   if (aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
   const { rows, calls } = aggregates;
   const inner = read.flatMap(columnsIn).find((column) => calls.has(column));
-  if (inner) throw sql.error(calls.get(inner)?.at ?? at, "An aggregate cannot be inside another. Use a subquery.");
+  if (inner)
+    throw sql.error(calls.get(inner)?.at ?? at, "An aggregate cannot be inside another. Use a subquery.");
 
   // A row that is left out is as good as a null, to all but a list.
-  const guarded = (value: Expression): Expression => (condition ? bindCall("when", [condition, value]) : value);
+  const guarded = (value: Expression): Expression =>
+    condition ? bindCall("when", [condition, value]) : value;
   const value = argument ? guarded(argument) : condition && guarded(literalOf(true));
   const seesOrder = order.length > 0 && (dependsOnOrder(definition.id) || definition.id === "anyValue");
   const label = sql.text.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ");
   const call = atPlace(binding, at, () => ({
     ...aggregateCall(context, rows, { name: label, function: definition.id, value, parameter }),
     distinct,
-    order: seesOrder ? order.map((key) => orderKey(context, rows, what, { ...key, value: guarded(key.value) })) : undefined,
+    order: seesOrder
+      ? order.map((key) => orderKey(context, rows, what, { ...key, value: guarded(key.value) }))
+      : undefined,
     filter: condition && definition.id === "list" ? rows.columnFor(condition) : undefined,
   }));
   const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;

@@ -12,6 +12,9 @@ export function callFunction(
   names?: readonly (string | undefined)[],
 ): Expression {
   const definition = functionNamed(name);
-  if (definition === undefined || !("bind" in definition)) throw binding.sql.unsupported(at, `The operator ${what}`);
-  return applyAt(binding, at, inputs, () => applyFunction(definition, what, inputs, { now: binding.context.now, names }));
+  if (definition === undefined || !("bind" in definition))
+    throw binding.sql.unsupported(at, `The operator ${what}`);
+  return applyAt(binding, at, inputs, () =>
+    applyFunction(definition, what, inputs, { now: binding.context.now, names }),
+  );
 }

@@ -7,7 +7,6 @@ import { decimalOf, FLOAT64, isExactNumber, scaleOf } from "../../../functions/t
 
 /** As in DuckDB, digits are exact up to 38 of them, and an exponent makes a float. */
 export function numberOf(text: string): Constant {
-  if (/^-?0[xob]/i.test(text)) return literalOf(BigInt(text.replace("-", "")) * (text[0] === "-" ? -1n : 1n));
   const [, sign, whole, fraction] = /^(-?)0*(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
   const digits = whole === undefined ? Infinity : whole.length + (fraction?.length ?? 0);
   if (digits > MAX_DECIMAL_PRECISION) return constantOf(FLOAT64, Number(text));

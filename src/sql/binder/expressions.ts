@@ -71,7 +71,11 @@ export class Expressions {
   /** `what` names the clause. */
   async condition(what: string, syntax: Syntax): Promise<Expression> {
     const values = (await this.expand(syntax)).map(({ value }) => value);
-    return allOf(values.map((value) => applyAt(this.scope.binding, syntax.at, [value], () => asSqlCondition(what, value))));
+    return allOf(
+      values.map((value) =>
+        applyAt(this.scope.binding, syntax.at, [value], () => asSqlCondition(what, value)),
+      ),
+    );
   }
 
   /** An array that was passed, and `*COLUMNS(…)`, spread among them. */
@@ -79,7 +83,10 @@ export class Expressions {
     const { binding } = this.scope;
     const values: Expression[] = [];
     for (const syntax of list) {
-      const passed = spreadsArrays && syntax.kind === "parameter" ? passedFor(binding, syntax, "value", "list") : undefined;
+      const passed =
+        spreadsArrays && syntax.kind === "parameter"
+          ? passedFor(binding, syntax, "value", "list")
+          : undefined;
       if (passed?.kind === "list") for (const value of passed.values) values.push(literalOf(value));
       else if (syntax.kind === "columns" && syntax.spreads)
         for (const { value } of await columnsSelectedBy(this, syntax.selector)) values.push(value);
@@ -98,7 +105,11 @@ export class Expressions {
     // Going on from a fresh stack also lets an expression be as deep as the parser allows.
     await binding.context.pace.giveTurnIfOwed();
     if (isInterval(syntax))
-      throw binding.sql.unsupported(syntax.start, "An interval as a value", "Add it to a date or a timestamp, or use date_diff().");
+      throw binding.sql.unsupported(
+        syntax.start,
+        "An interval as a value",
+        "Add it to a date or a timestamp, or use date_diff().",
+      );
     switch (syntax.kind) {
       case "name":
         return this.#name(syntax.path);
@@ -157,18 +168,31 @@ export class Expressions {
     if (moment) return moment;
     const definition = functionNamed(name);
     if (definition === undefined) {
-      if (isOperator) throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
+      if (isOperator)
+        throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
       throw sql.unsupported(at, `The function ${name}()`, suggestName(name, FUNCTION_NAMES).trim());
     }
     if (!("bind" in definition)) return bindAggregate(this, definition, syntax);
-    if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls) throw sql.error(at, `${name}() is not an aggregate.`);
+    if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
+      throw sql.error(at, `${name}() is not an aggregate.`);
     const named = syntax.names?.find(Boolean);
     if (named && name !== "struct_pack") throw sql.unsupported(named.at, `A named argument of ${name}()`);
-    const reader = CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
+    const reader =
+      CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
     const inputs = await reader.all(syntax.inputs, name === "in");
     // A struct's field is named after its column unless it is given a name.
-    const names = syntax.inputs.map((input, place) => syntax.names?.[place]?.text ?? (input.kind === "name" ? input.path.at(-1)?.text : undefined));
-    return callFunction(binding, at, name, inputs, isOperator ? undefined : `${name}()`, name === "struct_pack" ? names : undefined);
+    const names = syntax.inputs.map(
+      (input, place) =>
+        syntax.names?.[place]?.text ?? (input.kind === "name" ? input.path.at(-1)?.text : undefined),
+    );
+    return callFunction(
+      binding,
+      at,
+      name,
+      inputs,
+      isOperator ? undefined : `${name}()`,
+      name === "struct_pack" ? names : undefined,
+    );
   }
 
   /** A date or a timestamp, plus or minus an interval. Unset for any other call. */
@@ -178,20 +202,39 @@ export class Expressions {
     if (!isInterval(written)) return undefined;
     const { binding } = this.scope;
     const interval = await bindInterval(binding, written, (part) => this.bind(part));
-    return shifted(binding, at, await this.bind(moment), name === "-" ? scaled(binding, at, interval, literalOf(-1)) : interval);
+    return shifted(
+      binding,
+      at,
+      await this.bind(moment),
+      name === "-" ? scaled(binding, at, interval, literalOf(-1)) : interval,
+    );
   }
 
   /** `x = ANY ([1, 2])`, and the same of an array that was passed. */
-  async #quantified({ at, test, operator, left, list }: Syntax & { kind: "quantified" }): Promise<Expression> {
+  async #quantified({
+    at,
+    test,
+    operator,
+    left,
+    list,
+  }: Syntax & { kind: "quantified" }): Promise<Expression> {
     const { binding } = this.scope;
-    const written = list.kind === "call" && list.name === "list_value" ? list.inputs : list.kind === "parameter" ? [list] : undefined;
-    if (written === undefined) throw binding.sql.unsupported(at, `${operator} ${test.toUpperCase()} of a column of lists`);
+    const written =
+      list.kind === "call" && list.name === "list_value"
+        ? list.inputs
+        : list.kind === "parameter"
+          ? [list]
+          : undefined;
+    if (written === undefined)
+      throw binding.sql.unsupported(at, `${operator} ${test.toUpperCase()} of a column of lists`);
     const [value, members] = [await this.bind(left), await this.all(written, true)];
     if (operator === (test === "any" ? "=" : "<>")) {
       const isIn = callFunction(binding, at, "in", [value, ...members]);
       return test === "any" ? isIn : callFunction(binding, at, "not", [isIn]);
     }
-    return (test === "any" ? anyOf : allOf)(members.map((member) => callFunction(binding, at, operator, [value, member])));
+    return (test === "any" ? anyOf : allOf)(
+      members.map((member) => callFunction(binding, at, operator, [value, member])),
+    );
   }
 
   async #columns({ at, selector, spreads }: Syntax & { kind: "columns" }): Promise<Expression> {
@@ -201,7 +244,8 @@ export class Expressions {
     if (expansion === undefined) throw sql.unsupported(at, "COLUMNS in this clause");
     const columns = await columnsSelectedBy(this.with({ expansion: undefined }), selector);
     expansion.columns ??= columns;
-    if (columns.length !== expansion.columns.length) throw sql.error(at, "The COLUMNS of one expression must select as many columns.");
+    if (columns.length !== expansion.columns.length)
+      throw sql.error(at, "The COLUMNS of one expression must select as many columns.");
     return columns[expansion.index].value;
   }
 }

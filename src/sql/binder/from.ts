@@ -58,7 +58,10 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
     }
     columns = columns.flatMap((known): Visible[] => {
       if (!pair.includes(known)) return [known];
-      return [...(known === pair[0] ? [{ table: undefined, name: known.name, column }] : []), { ...known, isMerged: true }];
+      return [
+        ...(known === pair[0] ? [{ table: undefined, name: known.name, column }] : []),
+        { ...known, isMerged: true },
+      ];
     });
   }
   return { columns, conditions, computed };
@@ -70,7 +73,8 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
  */
 function withSubqueries(scope: Scope, at: number, given: Join): Join {
   const { binding } = scope;
-  const kept = given.how === "right" ? { ...given, how: "left" as const, left: given.right, right: given.left } : given;
+  const kept =
+    given.how === "right" ? { ...given, how: "left" as const, left: given.right, right: given.left } : given;
   const [left, right] = [kept.left, kept.right].map((side) => new Stage(binding, side));
   const waiting = kept.conditions.filter((condition) => left.subqueriesIn(condition).length > 0);
   if (waiting.length === 0) return given;
@@ -83,7 +87,8 @@ function withSubqueries(scope: Scope, at: number, given: Join): Join {
     for (const answer of answers) (reads(answer, leftColumns) ? left : right).prepare(referenceTo(answer));
     return false;
   });
-  if (ofBoth.length > 0 && kept.how === "full") throw binding.sql.unsupported(at, "A subquery on both sides' columns, in a FULL JOIN's ON,");
+  if (ofBoth.length > 0 && kept.how === "full")
+    throw binding.sql.unsupported(at, "A subquery on both sides' columns, in a FULL JOIN's ON,");
   const conditions = kept.conditions.filter((condition) => !ofBoth.includes(condition));
   if (ofBoth.length === 0) return { ...kept, left: left.finish(), right: right.finish(), conditions };
   // The other conditions go along, so that the subquery is asked only about pairs that meet them.
@@ -94,7 +99,8 @@ function withSubqueries(scope: Scope, at: number, given: Join): Join {
 async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<From> {
   const { binding } = environment;
   const { at } = syntax;
-  if (syntax.isAsOf || syntax.how === "positional") throw binding.sql.unsupported(at, `${syntax.isAsOf ? "ASOF" : "POSITIONAL"} JOIN`);
+  if (syntax.isAsOf || syntax.how === "positional")
+    throw binding.sql.unsupported(at, `${syntax.isAsOf ? "ASOF" : "POSITIONAL"} JOIN`);
   const how = syntax.how === "cross" ? "inner" : syntax.how;
   const left = await bindFrom(environment, syntax.left);
   // Any subquery or function in FROM may read what comes before it.
@@ -113,7 +119,9 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<F
   }
   if (plain.isDependent && (how === "right" || how === "full"))
     throw binding.sql.unsupported(at, `A ${how.toUpperCase()} JOIN whose right reads its left`);
-  const joined = checkDependence(withSubqueries(scope, at, { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] }));
+  const joined = checkDependence(
+    withSubqueries(scope, at, { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] }),
+  );
   return { ...(onlyTestsRight(joined) ? left : names), relation: compute(joined, computed), isJoin: false };
 }
 
@@ -131,6 +139,21 @@ export async function bindFrom(environment: Environment, syntax: TableSyntax): P
     from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
   }
   const visible = from.columns.filter(({ isMerged }) => !isMerged);
-  const names = uniqueNames(aliasedNames(binding, syntax.at, visible.map(({ name }) => name), syntax.columnAliases, from.openEnded));
-  return { ...from, columns: visible.map((column, place) => ({ ...column, table: syntax.alias?.text ?? column.table, name: names[place] })) };
+  const names = uniqueNames(
+    aliasedNames(
+      binding,
+      syntax.at,
+      visible.map(({ name }) => name),
+      syntax.columnAliases,
+      from.openEnded,
+    ),
+  );
+  return {
+    ...from,
+    columns: visible.map((column, place) => ({
+      ...column,
+      table: syntax.alias?.text ?? column.table,
+      name: names[place],
+    })),
+  };
 }

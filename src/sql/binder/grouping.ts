@@ -1,4 +1,12 @@
-import { type Column, columnsIn, type Expression, inputsOf, memoized, referenceTo, withInputs } from "../../../functions/expression.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  inputsOf,
+  memoized,
+  referenceTo,
+  withInputs,
+} from "../../../functions/expression.ts";
 import { ExpressionMap } from "../../../functions/sameness.ts";
 import { recurse } from "../../logical/recursion.ts";
 import { aggregate } from "../../logical/relation.ts";
@@ -27,20 +35,28 @@ export function columnsBehind({ binding }: Scope, expression: Expression): Colum
 }
 
 /** Unset where nothing is grouped by, as with GROUP BY ALL of only constants and aggregates. */
-export async function bindGroupKeys(expressions: Expressions, { calls }: Aggregates, outputs: readonly Output[], groups: Select["groups"]): Promise<GroupKey[] | undefined> {
+export async function bindGroupKeys(
+  expressions: Expressions,
+  { calls }: Aggregates,
+  outputs: readonly Output[],
+  groups: Select["groups"],
+): Promise<GroupKey[] | undefined> {
   const { scope } = expressions;
   if (groups === undefined) return undefined;
   if (groups === "all") {
     const keys = outputs.map(readable).filter(({ value }) => {
       const columns = columnsBehind(scope, value);
-      return columns.some((column) => scope.mentions.has(column)) && !columns.some((column) => calls.has(column));
+      return (
+        columns.some((column) => scope.mentions.has(column)) && !columns.some((column) => calls.has(column))
+      );
     });
     return keys.length > 0 ? keys : undefined;
   }
   const keys: GroupKey[] = [];
   async function add(item: GroupingSyntax): Promise<void> {
     if (item.kind === "key") {
-      for (const value of await bindKeys(expressions, outputs, item.expression, "inputs")) keys.push({ value, syntax: item.expression });
+      for (const value of await bindKeys(expressions, outputs, item.expression, "inputs"))
+        keys.push({ value, syntax: item.expression });
     } else if (item.kind === "list") for (const inner of item.items) await add(inner);
     else throw scope.binding.sql.unsupported(item.at, item.kind.toUpperCase());
   }
@@ -51,11 +67,21 @@ export async function bindGroupKeys(expressions: Expressions, { calls }: Aggrega
 /** After grouping, a name that a column and an alias both have is the alias, unless that column is a key or in one. */
 export function preferringAliases(scope: Scope, keys: readonly GroupKey[]): Reading {
   const isKey = new Set(keys.flatMap(({ value }) => (value.kind === "column" ? value.column : [])));
-  const isShadowed = (name: string): boolean => scope.columns.some((column) => column.name.toLowerCase() === name.toLowerCase() && !isKey.has(column.column));
+  const isShadowed = (name: string): boolean =>
+    scope.columns.some(
+      (column) => column.name.toLowerCase() === name.toLowerCase() && !isKey.has(column.column),
+    );
   const shadowing = new Set(scope.aliases.names.filter(isShadowed).map((name) => name.toLowerCase()));
   if (shadowing.size === 0) return {};
-  const spellingOf = (syntax: Syntax): string => textOf(scope.binding.sql, syntax).replaceAll(/'[^']*'|[^' ]+| /g, (part) => (part[0] === "'" ? part : part.trim().toLowerCase()));
-  const bySpelling = new Map(keys.flatMap(({ value, syntax }) => (syntax && syntax.kind !== "number" ? [[spellingOf(syntax), value] as const] : [])));
+  const spellingOf = (syntax: Syntax): string =>
+    textOf(scope.binding.sql, syntax).replaceAll(/'[^']*'|[^' ]+| /g, (part) =>
+      part[0] === "'" ? part : part.trim().toLowerCase(),
+    );
+  const bySpelling = new Map(
+    keys.flatMap(({ value, syntax }) =>
+      syntax && syntax.kind !== "number" ? [[spellingOf(syntax), value] as const] : [],
+    ),
+  );
   return {
     override(syntax) {
       const name = syntax.kind === "name" && syntax.path.length === 1 ? syntax.path[0].text : undefined;
@@ -72,12 +98,26 @@ export class Groups {
   readonly #keys = new ExpressionMap<Column>();
   readonly #rewritten = new Set<Subquery>();
 
-  constructor(scope: Scope, { rows, calls }: Aggregates, keys: readonly GroupKey[], outputs: readonly Output[]) {
+  constructor(
+    scope: Scope,
+    { rows, calls }: Aggregates,
+    keys: readonly GroupKey[],
+    outputs: readonly Output[],
+  ) {
     this.#scope = scope;
     const names = new ExpressionMap<string>();
     for (const { name, value } of outputs) names.intern(value, () => name);
-    const columns = keys.map(({ value }) => this.#keys.intern(value, () => rows.columnFor(value, names.get(value))));
-    this.stage = new Stage(scope.binding, aggregate(rows.finish(), columns, [...calls.values()].map(({ call }) => call)));
+    const columns = keys.map(({ value }) =>
+      this.#keys.intern(value, () => rows.columnFor(value, names.get(value))),
+    );
+    this.stage = new Stage(
+      scope.binding,
+      aggregate(
+        rows.finish(),
+        columns,
+        [...calls.values()].map(({ call }) => call),
+      ),
+    );
   }
 
   /** The expression as one of the keys and the aggregates. So are the subqueries that it reads. */
@@ -89,9 +129,19 @@ export class Groups {
       if (this.#rewritten.has(subquery)) continue;
       this.#rewritten.add(subquery);
       const { right, comparison } = subquery.join;
-      const rewriting = rewriteUpwards(right, (relation) => mapExpressions(relation, (part) => this.#ofKeys(part, true)));
-      subquery.join = { ...subquery.join, right: await recurse(rewriting, context.pace), comparison: comparison && this.#ofKeys(comparison) };
-      pending.push(...columnsReadBySubquery(subquery).flatMap((column) => subqueries.get(column) ?? []).filter(({ isJoined }) => !isJoined));
+      const rewriting = rewriteUpwards(right, (relation) =>
+        mapExpressions(relation, (part) => this.#ofKeys(part, true)),
+      );
+      subquery.join = {
+        ...subquery.join,
+        right: await recurse(rewriting, context.pace),
+        comparison: comparison && this.#ofKeys(comparison),
+      };
+      pending.push(
+        ...columnsReadBySubquery(subquery)
+          .flatMap((column) => subqueries.get(column) ?? [])
+          .filter(({ isJoined }) => !isJoined),
+      );
     }
     return result;
   }
@@ -103,10 +153,15 @@ export class Groups {
       const key = part.kind === "constant" ? undefined : this.#keys.get(part);
       if (key) return referenceTo(key);
       if (part.kind !== "column") return withInputs(part, inputsOf(part).map(inner));
-      const isOfRows = mentions.has(part.column) || (!isInner && binding.subqueries.get(part.column)?.isJoined && !binding.outerColumns.has(part.column));
+      const isOfRows =
+        mentions.has(part.column) ||
+        (!isInner && binding.subqueries.get(part.column)?.isJoined && !binding.outerColumns.has(part.column));
       if (!isOfRows) return part;
       const { at, name } = mentions.get(part.column) ?? { at: 0, name: part.name };
-      throw binding.sql.error(at, `A group has no one value of "${name}". Add it to GROUP BY, or use an aggregate such as any_value(${name}).`);
+      throw binding.sql.error(
+        at,
+        `A group has no one value of "${name}". Add it to GROUP BY, or use an aggregate such as any_value(${name}).`,
+      );
     })(expression);
   }
 }

@@ -14,16 +14,24 @@ export type Interval = ReadonlyMap<IntervalUnit["part"], Expression>;
 
 type Bind = (syntax: Syntax) => Promise<Expression>;
 
-const AMOUNT = /\s*(?:([+-]?\d+(?:\.\d+)?)\s*([a-z]+)|([+-]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?)\s*/giy;
+const AMOUNT =
+  /\s*(?:([+-]?\d+(?:\.\d+)?)\s*([a-z]+)|([+-]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?)\s*/giy;
 
-function calling(binding: Binding, at: number, name: FunctionName, inputs: readonly Expression[]): Expression {
+function calling(
+  binding: Binding,
+  at: number,
+  name: FunctionName,
+  inputs: readonly Expression[],
+): Expression {
   return applyAt(binding, at, inputs, () => foldConstants(bindCall(name, inputs)));
 }
 
 function intervalOfText({ sql }: Binding, at: number, text: string): Interval {
   const found = [...text.matchAll(AMOUNT)];
   const amounts = found.flatMap(([, count, unit, sign, ...clock]): [string, string][] =>
-    count ? [[count, unit]] : ["hour", "minute", "second"].map((part, index) => [sign + (clock[index] ?? 0), part]),
+    count
+      ? [[count, unit]]
+      : ["hour", "minute", "second"].map((part, index) => [sign + (clock[index] ?? 0), part]),
   );
   const counts = new Map<IntervalUnit["part"], number>();
   let isUnderstood = found.length > 0 && found.map(([written]) => written).join("") === text;
@@ -40,7 +48,9 @@ function intervalOfText({ sql }: Binding, at: number, text: string): Interval {
 }
 
 /** The count and the unit of `INTERVAL 3 DAYS` and `to_days(3)`, or the text of `'3 days'::INTERVAL`. */
-function amountIn(syntax: Syntax): { readonly count: Syntax; readonly unit?: string | undefined } | undefined {
+function amountIn(
+  syntax: Syntax,
+): { readonly count: Syntax; readonly unit?: string | undefined } | undefined {
   if (syntax.kind === "interval") return syntax;
   if (syntax.kind === "cast") return syntax.type.name === "interval" ? { count: syntax.input } : undefined;
   if (syntax.kind !== "call" || syntax.inputs.length !== 1 || syntax.distinct) return undefined;
@@ -50,7 +60,8 @@ function amountIn(syntax: Syntax): { readonly count: Syntax; readonly unit?: str
 
 export function isInterval(syntax: Syntax): boolean {
   if (amountIn(syntax)) return true;
-  const scales = syntax.kind === "call" && (syntax.name === "*" || (syntax.name === "-" && syntax.inputs.length === 1));
+  const scales =
+    syntax.kind === "call" && (syntax.name === "*" || (syntax.name === "-" && syntax.inputs.length === 1));
   return scales && syntax.inputs.some(isInterval);
 }
 
@@ -65,14 +76,22 @@ export async function bindInterval(binding: Binding, syntax: Syntax, bind: Bind)
   if (amount === undefined) {
     const inputs = syntax.kind === "call" ? syntax.inputs : [];
     const [inner, factor] = isInterval(inputs[0]) ? inputs : inputs.toReversed();
-    return scaled(binding, at, await bindInterval(binding, inner, bind), factor ? await bind(factor) : literalOf(-1));
+    return scaled(
+      binding,
+      at,
+      await bindInterval(binding, inner, bind),
+      factor ? await bind(factor) : literalOf(-1),
+    );
   }
   const count = await bind(amount.count);
   const text = knownValue(count);
-  if (typeof text === "string") return intervalOfText(binding, at, amount.unit ? `${text} ${amount.unit}` : text);
+  if (typeof text === "string")
+    return intervalOfText(binding, at, amount.unit ? `${text} ${amount.unit}` : text);
   const unit = intervalUnitOf(amount.unit ?? "");
   if (unit === undefined) throw binding.sql.error(at, "The text of an interval must be a constant.");
-  return new Map([[unit.part, unit.size === 1 ? count : calling(binding, at, "mul", [count, literalOf(unit.size)])]]);
+  return new Map([
+    [unit.part, unit.size === 1 ? count : calling(binding, at, "mul", [count, literalOf(unit.size)])],
+  ]);
 }
 
 /** Months first, as DuckDB does. The result is a timestamp even for a date. */

@@ -1,7 +1,7 @@
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import type { Expression } from "../../../functions/expression.ts";
-import type { Aliased, Syntax } from "../parser/tree.ts";
 import type { SqlText } from "../parser/sql-text.ts";
+import type { Aliased, Syntax } from "../parser/tree.ts";
 import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { matching } from "./scope.ts";
@@ -33,10 +33,17 @@ function nameOf({ scope }: Expressions, syntax: Syntax): string {
 }
 
 /** In the alias of `COLUMNS('(a)(b)')`, `\0` is the column's name and `\1` what the pattern's first brackets match. */
-async function aliasFor(expressions: Expressions, syntax: Syntax, alias: string, name: string): Promise<string> {
-  const selector = syntax.kind === "columns" && syntax.selector.kind === "literal" ? syntax.selector : undefined;
+async function aliasFor(
+  expressions: Expressions,
+  syntax: Syntax,
+  alias: string,
+  name: string,
+): Promise<string> {
+  const selector =
+    syntax.kind === "columns" && syntax.selector.kind === "literal" ? syntax.selector : undefined;
   const pattern = selector && knownValue(await expressions.bind(selector));
-  const groups = typeof pattern === "string" ? patternOf(expressions, syntax.at, pattern).exec(name) : undefined;
+  const groups =
+    typeof pattern === "string" ? patternOf(expressions, syntax.at, pattern).exec(name) : undefined;
   return alias.replaceAll(/\\(\d)/g, (_, group) => (group === "0" ? name : (groups?.[group] ?? "")));
 }
 
@@ -44,7 +51,10 @@ export function selectsSeveral({ expression }: Aliased): boolean {
   return expression.kind === "star" || starTestedBy(expression) !== undefined;
 }
 
-async function outputsOf(expressions: Expressions, { expression: syntax, alias }: Aliased): Promise<Output[]> {
+async function outputsOf(
+  expressions: Expressions,
+  { expression: syntax, alias }: Aliased,
+): Promise<Output[]> {
   const { scope } = expressions;
   const star = syntax.kind === "star" ? syntax : starTestedBy(syntax);
   if (star) {
@@ -54,7 +64,8 @@ async function outputsOf(expressions: Expressions, { expression: syntax, alias }
   }
   const outputs: Output[] = [];
   for (const { value, name } of await expressions.expand(syntax)) {
-    const own = alias && name !== undefined ? await aliasFor(expressions, syntax, alias.text, name) : alias?.text;
+    const own =
+      alias && name !== undefined ? await aliasFor(expressions, syntax, alias.text, name) : alias?.text;
     outputs.push({ value, name: own ?? name ?? nameOf(expressions, syntax) });
   }
   for (const output of alias ? outputs : []) scope.aliases.add(output);
@@ -65,9 +76,14 @@ export async function bindOutputs(expressions: Expressions, items: readonly Alia
   const outputs: Output[] = [];
   for (const item of items) {
     for (const output of await outputsOf(expressions, item)) outputs.push(output);
-    if (outputs.length > MAX_COLUMNS) throw expressions.scope.binding.sql.error(item.expression.at, `The result would have more than ${MAX_COLUMNS} columns.`);
+    if (outputs.length > MAX_COLUMNS)
+      throw expressions.scope.binding.sql.error(
+        item.expression.at,
+        `The result would have more than ${MAX_COLUMNS} columns.`,
+      );
   }
-  if (outputs.length === 0) throw expressions.scope.lacking(items[0].expression.at, "This selects no column.");
+  if (outputs.length === 0)
+    throw expressions.scope.lacking(items[0].expression.at, "This selects no column.");
   return outputs;
 }
 
@@ -87,7 +103,12 @@ export function uniqueNames(names: readonly string[]): string[] {
 }
 
 /** A key of GROUP BY, ORDER BY or DISTINCT ON: a position in the result, or an expression. `COLUMNS` and `ALL` give several. */
-export async function bindKeys(expressions: Expressions, outputs: readonly Output[], syntax: Syntax, prefers: "outputs" | "inputs"): Promise<Expression[]> {
+export async function bindKeys(
+  expressions: Expressions,
+  outputs: readonly Output[],
+  syntax: Syntax,
+  prefers: "outputs" | "inputs",
+): Promise<Expression[]> {
   const { scope } = expressions;
   const isPosition = syntax.kind === "number" && /^-?\d+$/.test(syntax.text);
   if (isPosition || (syntax.kind === "position" && prefers === "outputs")) {
@@ -97,12 +118,16 @@ export async function bindKeys(expressions: Expressions, outputs: readonly Outpu
   }
   if (prefers === "outputs") {
     if (syntax.kind === "literal" || syntax.kind === "number")
-      throw scope.binding.sql.error(syntax.at, "A constant orders nothing. A column's name goes in double quotes, or in none.");
+      throw scope.binding.sql.error(
+        syntax.at,
+        "A constant orders nothing. A column's name goes in double quotes, or in none.",
+      );
     if (syntax.kind === "star" && !syntax.of) return outputs.map((output) => readable(output).value);
     // For a bare name: the last alias that has it, or else the only column of the result that does.
     const name = syntax.kind === "name" && syntax.path.length === 1 ? syntax.path[0].text : undefined;
     const named = name === undefined ? [] : matching(outputs, name, (output) => output.name);
-    const output = name === undefined ? undefined : (scope.alias(name) ?? (named.length === 1 ? named[0] : undefined));
+    const output =
+      name === undefined ? undefined : (scope.alias(name) ?? (named.length === 1 ? named[0] : undefined));
     if (output) return [readable(output).value];
   }
   return (await expressions.expand(syntax)).map(({ value }) => value);

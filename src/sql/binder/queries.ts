@@ -1,8 +1,14 @@
-import { failure } from "../../../functions/scalar/logic.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
-import { type Column, type Expression, newColumn, referenceTo, type Value } from "../../../functions/expression.ts";
+import {
+  type Column,
+  type Expression,
+  newColumn,
+  referenceTo,
+  type Value,
+} from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
 import { bindCall } from "../../../functions/registry.ts";
+import { failure } from "../../../functions/scalar/logic.ts";
 import { unify } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
@@ -25,34 +31,53 @@ function withCommonTables(outer: Environment, clause: Query["with"]): Environmen
   const { sql } = outer.binding;
   if (clause?.isRecursive) throw sql.unsupported(clause.at, "WITH RECURSIVE");
   const own = new Set<string>();
-  return (clause?.queries ?? []).reduce((environment, syntax): Environment => {
+  let environment = outer;
+  for (const syntax of clause?.queries ?? []) {
     const name = syntax.name.text.toLowerCase();
     if (own.has(name)) throw sql.error(syntax.name.at, `WITH has two queries named "${name}".`);
     own.add(name);
-    return { ...environment, common: { name, syntax, environment } };
-  }, outer);
+    environment = { ...environment, common: { name, syntax, environment } };
+  }
+  return environment;
 }
 
-async function bindValues(environment: Environment, { at, rows }: QueryBody & { kind: "values" }): Promise<Table> {
+async function bindValues(
+  environment: Environment,
+  { at, rows }: QueryBody & { kind: "values" },
+): Promise<Table> {
   const { binding } = environment;
   const { context, sql } = binding;
   const expressions = new Expressions(new Scope(environment), { isOfRows: true });
   const given: Expression[][] = rows[0].map(() => []);
   for (const row of rows) {
-    if (row.length !== given.length) throw sql.error(row[0].at, `This has ${row.length} columns, but what comes before it has ${given.length}.`);
+    if (row.length !== given.length)
+      throw sql.error(
+        row[0].at,
+        `This has ${row.length} columns, but what comes before it has ${given.length}.`,
+      );
     for (const [place, syntax] of row.entries()) given[place].push(await expressions.bind(syntax));
     await context.pace.giveTurnIfOwed();
   }
   const values: Expression[][] = [];
   for (const column of given) {
-    values.push(atPlace(binding, at, () => context.reliance.check(column, () => unify("VALUES", column))).map(foldConstants));
+    values.push(
+      atPlace(binding, at, () => context.reliance.check(column, () => unify("VALUES", column))).map(
+        foldConstants,
+      ),
+    );
     await context.pace.giveTurnIfOwed();
   }
   const names = values.map((_, place) => `col${place}`);
-  const constants = values.map((column) => column.flatMap((value): Value[] => (value.kind === "constant" ? [value.value] : [])));
+  const constants = values.map((column) =>
+    column.flatMap((value): Value[] => (value.kind === "constant" ? [value.value] : [])),
+  );
   if (constants.every((column) => column.length === rows.length)) {
     const columns = names.map((name, place) => newColumn(name, values[place][0].type));
-    const relation = { kind: "values", rows: rows.length, columns: new Map(columns.map((column, place) => [column, constants[place]])) } as const;
+    const relation = {
+      kind: "values",
+      rows: rows.length,
+      columns: new Map(columns.map((column, place) => [column, constants[place]])),
+    } as const;
     return { relation, columns: new Map(columns.map((column) => [column.name, { column }])), openEnded: [] };
   }
   const tables = rows.map((_, row) => {
@@ -63,10 +88,22 @@ async function bindValues(environment: Environment, { at, rows }: QueryBody & { 
 }
 
 /** The right of a set operation, under the left's names: by position, or with BY NAME by the names that it has. */
-function aligned({ sql, context }: Binding, { byName, query }: SetStep, names: readonly string[], sides: readonly Table[]): Table {
+function aligned(
+  { sql, context }: Binding,
+  { byName, query }: SetStep,
+  names: readonly string[],
+  sides: readonly Table[],
+): Table {
   const [left, right] = sides;
   const own = [...right.columns.keys()];
-  if (byName) return renamed(right, own.map((name) => matching(names, name, String).find((known) => known === name || !right.columns.has(known)) ?? name));
+  if (byName)
+    return renamed(
+      right,
+      own.map(
+        (name) =>
+          matching(names, name, String).find((known) => known === name || !right.columns.has(known)) ?? name,
+      ),
+    );
   context.reliance.wantAllColumns([...left.openEnded, ...right.openEnded]);
   if (own.length === names.length) return renamed(right, names);
   context.reliance.lacking = [...left.openEnded, ...right.openEnded];
@@ -75,14 +112,19 @@ function aligned({ sql, context }: Binding, { byName, query }: SetStep, names: r
 }
 
 /** @param spellings takes, for each way that a branch has of writing a column, that column's name in the result */
-async function bindSetOperation(environment: Environment, { first, steps }: QueryBody & { kind: "set operation" }, spellings: Map<string, string>): Promise<Table> {
+async function bindSetOperation(
+  environment: Environment,
+  { first, steps }: QueryBody & { kind: "set operation" },
+  spellings: Map<string, string>,
+): Promise<Table> {
   const { binding } = environment;
   const { context, sql } = binding;
   function noteSpellings({ body }: Query, own: Table, named: Table): void {
     const names = [...named.columns.keys()];
     const items = body.kind === "select" && body.items.length === names.length ? body.items : [];
     for (const written of [[...own.columns.keys()], items.map(({ expression }) => textOf(sql, expression))])
-      for (const [place, text] of written.entries()) if (!spellings.has(text.toLowerCase())) spellings.set(text.toLowerCase(), names[place]);
+      for (const [place, text] of written.entries())
+        if (!spellings.has(text.toLowerCase())) spellings.set(text.toLowerCase(), names[place]);
   }
   // Unions that follow each other are one, so that all of their columns meet at once.
   let run = { tables: [await bindQuery(first, environment)], isDistinct: false, at: first.at };
@@ -90,7 +132,8 @@ async function bindSetOperation(environment: Environment, { first, steps }: Quer
   noteSpellings(first, run.tables[0], run.tables[0]);
   function closed(): Table {
     const { tables, isDistinct, at } = run;
-    const table = tables.length === 1 ? tables[0] : atPlace(binding, at, () => unionAll(context, "UNION", tables));
+    const table =
+      tables.length === 1 ? tables[0] : atPlace(binding, at, () => unionAll(context, "UNION", tables));
     return isDistinct ? distinct(context, table) : table;
   }
   for (const step of steps) {
@@ -102,7 +145,15 @@ async function bindSetOperation(environment: Environment, { first, steps }: Quer
     for (const name of right.columns.keys()) names.add(name);
     if (operator !== "union") {
       const left = closed();
-      run = { tables: [atPlace(binding, at, () => compareTables(context, operator.toUpperCase(), { operator, all }, [left, right]))], isDistinct: false, at };
+      run = {
+        tables: [
+          atPlace(binding, at, () =>
+            compareTables(context, operator.toUpperCase(), { operator, all }, [left, right]),
+          ),
+        ],
+        isDistinct: false,
+        at,
+      };
     } else {
       run = { tables: run.isDistinct && all ? [closed()] : run.tables, isDistinct: !all, at };
       run.tables.push(right);
@@ -114,16 +165,29 @@ async function bindSetOperation(environment: Environment, { first, steps }: Quer
 async function bindOrderedBody(environment: Environment, { body, order: keys }: Query): Promise<Table> {
   const { binding } = environment;
   if (body.kind === "select") return bindSelect(environment, body, keys);
-  if (body.kind !== "values" && body.kind !== "nested" && body.kind !== "set operation") throw binding.sql.unsupported(body.at, body.kind.toUpperCase());
+  if (body.kind !== "values" && body.kind !== "nested" && body.kind !== "set operation")
+    throw binding.sql.unsupported(body.at, body.kind.toUpperCase());
   const spellings = new Map<string, string>();
-  const table = await (body.kind === "values" ? bindValues(environment, body) : body.kind === "nested" ? bindQuery(body.query, environment) : bindSetOperation(environment, body, spellings));
+  const table = await (body.kind === "values"
+    ? bindValues(environment, body)
+    : body.kind === "nested"
+      ? bindQuery(body.query, environment)
+      : bindSetOperation(environment, body, spellings));
   if (keys.length === 0) return table;
   const columns = [...table.columns].map(([name, column]) => ({ ...column, table: undefined, name }));
   const scope = new Scope(environment, { columns, openEnded: table.openEnded });
-  const outputs = columns.map(({ name, column, unreadable }) => ({ name, unreadable, value: referenceTo(column) }));
+  const outputs = columns.map(({ name, column, unreadable }) => ({
+    name,
+    unreadable,
+    value: referenceTo(column),
+  }));
   const override = (syntax: Syntax): Expression | undefined => {
-    const text = syntax.kind === "name" ? syntax.path[syntax.path.length - 1].text : textOf(binding.sql, syntax);
-    const visible = syntax.kind === "name" && scope.find(syntax.path) ? undefined : columns.find(({ name }) => name === spellings.get(text.toLowerCase()));
+    const text =
+      syntax.kind === "name" ? syntax.path[syntax.path.length - 1].text : textOf(binding.sql, syntax);
+    const visible =
+      syntax.kind === "name" && scope.find(syntax.path)
+        ? undefined
+        : columns.find(({ name }) => name === spellings.get(text.toLowerCase()));
     return visible && scope.valuesOf(visible, syntax.at);
   };
   const order = await bindOrder(new Expressions(scope, { override }), outputs, keys);
@@ -131,34 +195,52 @@ async function bindOrderedBody(environment: Environment, { body, order: keys }: 
 }
 
 /** A count of rows, which is null for none. */
-async function countOf(environment: Environment, clause: string, syntax: Syntax | undefined): Promise<Expression> {
+async function countOf(
+  environment: Environment,
+  clause: string,
+  syntax: Syntax | undefined,
+): Promise<Expression> {
   if (syntax === undefined) return literalOf(null);
   const { binding } = environment;
-  const given = await new Expressions(new Scope({ ...environment, outer: undefined }), { isOfRows: true }).bind(syntax);
+  const given = await new Expressions(new Scope({ ...environment, outer: undefined }), {
+    isOfRows: true,
+  }).bind(syntax);
   const value = knownValue(given);
-  if (typeof value === "number" && !(Number.isInteger(value) && value >= 0)) throw binding.sql.error(syntax.start, `${clause} must be a whole number, 0 or more.`);
+  if (typeof value === "number" && !(Number.isInteger(value) && value >= 0))
+    throw binding.sql.error(syntax.start, `${clause} must be a whole number, 0 or more.`);
   if (typeof value === "number") return literalOf(Math.min(value, Number.MAX_SAFE_INTEGER));
   const count = applyAt(binding, syntax.start, [given], () => foldConstants(castTo(given, INT64)));
   const { message } = binding.sql.error(syntax.start, `${clause} must be a whole number, 0 or more.`);
-  return foldConstants(bindCall("when", [bindCall("lt", [count, literalOf(0)]), failure(message, INT64, count), count]));
+  return foldConstants(
+    bindCall("when", [bindCall("lt", [count, literalOf(0)]), failure(message, INT64, count), count]),
+  );
 }
 
 async function limited(environment: Environment, query: Query, table: Table): Promise<Table> {
   const { binding } = environment;
   if (query.limit === undefined && query.offset === undefined) return table;
   if (query.limit && query.limit.kind !== "rows")
-    throw binding.sql.unsupported(query.limit.count.start, query.limit.kind === "percent" ? "A percentage in LIMIT" : "WITH TIES");
+    throw binding.sql.unsupported(
+      query.limit.count.start,
+      query.limit.kind === "percent" ? "A percentage in LIMIT" : "WITH TIES",
+    );
   const count = await countOf(environment, "LIMIT", query.limit?.count);
   const offset = await countOf(environment, "OFFSET", query.offset);
   if (count.kind === "constant" && offset.kind === "constant")
-    return { ...table, relation: limit(table.relation, Number(count.value ?? Infinity), Number(offset.value ?? 0)) };
+    return {
+      ...table,
+      relation: limit(table.relation, Number(count.value ?? Infinity), Number(offset.value ?? 0)),
+    };
   // What a subquery gives is known only as the query runs. Joining it loses the order of the rows, so they are numbered.
   const ordinal: Column = newColumn("place", INT64);
   const stage = new Stage(binding, { kind: "number", input: table.relation, ordinal });
   const place = bindCall("sub", [referenceTo(ordinal), bindCall("coalesce", [offset, literalOf(0)])]);
   const isWithin = bindCall("coalesce", [bindCall("lt", [place, count]), literalOf(true)]);
   stage.filter(bindCall("and", [bindCall("ge", [place, literalOf(0)]), isWithin]));
-  return { ...table, relation: sort(stage.finish(), [{ column: ordinal, descending: false, nullsFirst: false }]) };
+  return {
+    ...table,
+    relation: sort(stage.finish(), [{ column: ordinal, descending: false, nullsFirst: false }]),
+  };
 }
 
 async function bindQuery(query: Query, outer: Environment): Promise<Table> {
@@ -168,9 +250,15 @@ async function bindQuery(query: Query, outer: Environment): Promise<Table> {
 }
 
 /** Makes a statement's part of the logical plan. */
-export function bindStatement({ query, parameters: used }: Statement, given: Pick<Binding, "sql" | "parameters" | "catalog" | "context">): Promise<Table> {
+export function bindStatement(
+  { query, parameters: used }: Statement,
+  given: Pick<Binding, "sql" | "parameters" | "catalog" | "context">,
+): Promise<Table> {
   const { sql, parameters } = given;
   const surplus = [...parameters.keys()].find((name) => /^\d+$/.test(name) && !used.has(name));
-  if (surplus) throw sql.error(sql.text.length, `A value was passed for $${surplus}, which the query does not have.`);
-  return bindQuery(query, { binding: { ...given, subqueries: new Map(), outerColumns: new Set(), bindQuery } });
+  if (surplus)
+    throw sql.error(sql.text.length, `A value was passed for $${surplus}, which the query does not have.`);
+  return bindQuery(query, {
+    binding: { ...given, subqueries: new Map(), outerColumns: new Set(), bindQuery },
+  });
 }

@@ -31,7 +31,12 @@ interface Series {
 }
 
 function call(name: FunctionName, ...inputs: (Expression | Exclude<Literal, object> | null)[]): Expression {
-  return foldConstants(bindCall(name, inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input)))));
+  return foldConstants(
+    bindCall(
+      name,
+      inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input))),
+    ),
+  );
 }
 
 function ofIntegers(inputs: readonly Expression[]): Series {
@@ -40,35 +45,68 @@ function ofIntegers(inputs: readonly Expression[]): Series {
   return {
     distance: call("sub", castTo(stop, WIDE), start),
     step,
-    valueAt: (ordinal) => (isCount ? ordinal : castTo(call("add", start, call("mul", castTo(ordinal, decimalOf(19, 0)), step)), INT64)),
+    valueAt: (ordinal) =>
+      isCount
+        ? ordinal
+        : castTo(call("add", start, call("mul", castTo(ordinal, decimalOf(19, 0)), step)), INT64),
   };
 }
 
-async function ofMoments(expressions: Expressions, { at, name, inputs }: Syntax & CallSyntax): Promise<Series> {
+async function ofMoments(
+  expressions: Expressions,
+  { at, name, inputs }: Syntax & CallSyntax,
+): Promise<Series> {
   const { binding } = expressions.scope;
-  const [start, stop] = (await expressions.all(inputs.slice(0, 2))).map((end) => applyAt(binding, at, [end], () => call("asTimestamp", end)));
+  const [start, stop] = (await expressions.all(inputs.slice(0, 2))).map((end) =>
+    applyAt(binding, at, [end], () => call("asTimestamp", end)),
+  );
   const interval = await bindInterval(binding, inputs[2], (part) => expressions.bind(part));
   const months = interval.get("month");
-  if (months && interval.size > 1) throw binding.sql.unsupported(inputs[2].at, "A step of both months and days");
+  if (months && interval.size > 1)
+    throw binding.sql.unsupported(inputs[2].at, "A step of both months and days");
   const unit = months ? "month" : "microsecond";
-  const step = months ?? call("add", call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY), interval.get("microsecond") ?? 0);
-  const valueAt = (ordinal: Expression): Expression => call("addInterval", start, call("mul", ordinal, step), unit);
+  const step =
+    months ??
+    call(
+      "add",
+      call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
+      interval.get("microsecond") ?? 0,
+    );
+  const valueAt = (ordinal: Expression): Expression =>
+    call("addInterval", start, call("mul", ordinal, step), unit);
   if (months === undefined) return { distance: call("diff", stop, start, unit), step, valueAt };
   // DuckDB adds each step to the last value, so that after February the 31st would be the 28th for good.
-  const { message } = binding.sql.unsupported(at, `${name}() by months from a day after the ${DAYS_OF_EVERY_MONTH}th`);
+  const { message } = binding.sql.unsupported(
+    at,
+    `${name}() by months from a day after the ${DAYS_OF_EVERY_MONTH}th`,
+  );
   const isLate = call("gt", call("extract", start, "day"), DAYS_OF_EVERY_MONTH);
-  const distance = call("when", isLate, failure(message, INT64, start), call("add", call("diff", stop, start, unit), step));
+  const distance = call(
+    "when",
+    isLate,
+    failure(message, INT64, start),
+    call("add", call("diff", stop, start, unit), step),
+  );
   const [before, after] = name === "range" ? (["lt", "gt"] as const) : (["le", "ge"] as const);
-  return { distance, step, valueAt, isWithin: (value) => call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop)) };
+  return {
+    distance,
+    step,
+    valueAt,
+    isWithin: (value) =>
+      call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop)),
+  };
 }
 
 export async function bindRange(expressions: Expressions, syntax: Syntax & CallSyntax): Promise<Table> {
   const { binding } = expressions.scope;
   const { at, name, inputs } = syntax;
-  atPlace(binding, at, () => checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length));
+  atPlace(binding, at, () =>
+    checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length),
+  );
   const given = inputs.length === 3 && isInterval(inputs[2]) ? undefined : await expressions.all(inputs);
   const odd = given?.findIndex(({ type }) => type.kind !== "int" && type.kind !== "null") ?? -1;
-  if (odd >= 0) throw binding.sql.error(inputs[odd].at, `${name}() needs integers, or two timestamps and an interval.`);
+  if (odd >= 0)
+    throw binding.sql.error(inputs[odd].at, `${name}() needs integers, or two timestamps and an interval.`);
   const series = given ? ofIntegers(given) : await ofMoments(expressions, syntax);
 
   const { distance, step } = series;
@@ -77,11 +115,17 @@ export async function bindRange(expressions: Expressions, syntax: Syntax & CallS
   const reach = name === "range" ? call("sub", distance, call("when", call("gt", step, 0), 1, -1)) : distance;
   const steps = call("intDiv", call("add", castTo(reach, WIDE), step), step);
   const stage = new Stage(binding, ONE_ROW);
-  const count = stage.columnFor(foldConstants(call("when", call("eq", step, 0), failure(message, INT64, step), castTo(steps, INT64))), "count");
+  const count = stage.columnFor(
+    foldConstants(call("when", call("eq", step, 0), failure(message, INT64, step), castTo(steps, INT64))),
+    "count",
+  );
   const ordinal = newColumn(name, INT64);
   const repeated: Relation = { kind: "repeat", input: stage.finish(), count, ordinal };
   const value = series.valueAt(referenceTo(ordinal));
   const column = newColumn(name, value.type);
-  const relation = filter(compute(repeated, new Map([[column, value]])), series.isWithin ? [series.isWithin(referenceTo(column))] : []);
+  const relation = filter(
+    compute(repeated, new Map([[column, value]])),
+    series.isWithin ? [series.isWithin(referenceTo(column))] : [],
+  );
   return { relation, columns: new Map([[name, { column }]]), openEnded: [] };
 }

@@ -43,7 +43,11 @@ export interface Found {
 }
 
 /** Case does not matter, unless it is all that tells two names apart. */
-export function matching<Item>(items: readonly Item[], name: string, nameOf: (item: Item) => string | undefined): Item[] {
+export function matching<Item>(
+  items: readonly Item[],
+  name: string,
+  nameOf: (item: Item) => string | undefined,
+): Item[] {
   const lower = name.toLowerCase();
   const alike = items.filter((item) => nameOf(item)?.toLowerCase() === lower);
   const exact = alike.filter((item) => nameOf(item) === name);
@@ -105,7 +109,9 @@ export class Scope implements Names {
 
   /** What `*` or `table.*` stands for. */
   columnsOf(table: string | undefined, among: readonly Visible[] = this.columns): Visible[] {
-    return table === undefined ? among.filter(({ isMerged }) => !isMerged) : matching(among, table, (column) => column.table);
+    return table === undefined
+      ? among.filter(({ isMerged }) => !isMerged)
+      : matching(among, table, (column) => column.table);
   }
 
   column(table: string | undefined, { text, at }: Pick<Name, "text" | "at">): Visible | undefined {
@@ -133,7 +139,8 @@ export class Scope implements Names {
     for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer) {
       const found = scope.#findOwn(path);
       if (found === undefined) continue;
-      for (const column of scope === this ? [] : columnsIn(found.value)) this.binding.outerColumns.add(column);
+      for (const column of scope === this ? [] : columnsIn(found.value))
+        this.binding.outerColumns.add(column);
       return found;
     }
     return undefined;
@@ -142,7 +149,8 @@ export class Scope implements Names {
   /** An error that reading on could mend, by finding a further column. */
   lacking(at: number, problem: string): SpillwayError {
     const lacking: OpenSource[] = [];
-    for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer) lacking.push(...scope.openEnded);
+    for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer)
+      lacking.push(...scope.openEnded);
     this.binding.context.reliance.lacking = lacking;
     return this.binding.sql.error(at, problem);
   }
@@ -151,9 +159,15 @@ export class Scope implements Names {
     const [first] = path;
     const own = path.length > 1 ? this.columnsOf(first.text) : [];
     if (path.length > 1 && own.length === 0)
-      return this.lacking(first.at, `There is no table or column "${first.text}".${suggestName(first.text, this.tables)}`);
+      return this.lacking(
+        first.at,
+        `There is no table or column "${first.text}".${suggestName(first.text, this.tables)}`,
+      );
     const { text } = path[own.length > 0 ? 1 : 0];
-    const known = own.length > 0 ? own.map(({ name }) => name) : [...this.columns.map(({ name }) => name), ...this.aliases.names];
+    const known =
+      own.length > 0
+        ? own.map(({ name }) => name)
+        : [...this.columns.map(({ name }) => name), ...this.aliases.names];
     const remedy = first.isQuoted && path.length === 1 ? " Text goes in single quotes." : "";
     return this.lacking(first.at, `There is no column "${text}".${suggestName(text, known)}${remedy}`);
   }

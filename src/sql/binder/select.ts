@@ -22,73 +22,113 @@ export interface Result {
   readonly distinct?: readonly Expression[] | undefined;
 }
 
-export async function bindOrder(expressions: Expressions, outputs: readonly Output[], keys: readonly OrderKey[]): Promise<Result["order"]> {
+export async function bindOrder(
+  expressions: Expressions,
+  outputs: readonly Output[],
+  keys: readonly OrderKey[],
+): Promise<Result["order"]> {
   const order = [];
   for (const { expression, ...direction } of keys)
-    for (const value of await bindKeys(expressions, outputs, expression, "outputs")) order.push({ value, at: expression.at, ...direction });
+    for (const value of await bindKeys(expressions, outputs, expression, "outputs"))
+      order.push({ value, at: expression.at, ...direction });
   return order;
 }
 
 /** Computes the outputs and any other keys, and then removes duplicates and sorts. */
-export function finish(binding: Binding, stage: Stage, { outputs, order, distinct }: Result, openEnded: Table["openEnded"]): Table {
+export function finish(
+  binding: Binding,
+  stage: Stage,
+  { outputs, order, distinct }: Result,
+  openEnded: Table["openEnded"],
+): Table {
   const columns = outputs.map(({ name, value, unreadable }) => ({
     unreadable,
     column: unreadable && value.kind === "column" ? value.column : stage.columnFor(value, name),
   }));
-  const keys = order.map(({ at, ...key }) => atPlace(binding, at, () => orderKey(binding.context, stage, "ORDER BY", key)));
+  const keys = order.map(({ at, ...key }) =>
+    atPlace(binding, at, () => orderKey(binding.context, stage, "ORDER BY", key)),
+  );
   const equalIn = new Set(distinct?.map((value) => stage.columnFor(value)));
   let relation: Relation = stage.finish();
   if (distinct) {
     const isAll = [...columns, ...keys].every(({ column }) => equalIn.has(column));
-    relation = isAll ? distinctRows(relation, [...equalIn]) : { kind: "head", input: sort(relation, keys), keys: [...equalIn], order: [], count: 1 };
+    relation = isAll
+      ? distinctRows(relation, [...equalIn])
+      : { kind: "head", input: sort(relation, keys), keys: [...equalIn], order: [], count: 1 };
   }
   const names = uniqueNames(outputs.map(({ name }) => name));
-  return { relation: sort(relation, keys), columns: new Map(names.map((name, place) => [name, columns[place]])), openEnded };
+  return {
+    relation: sort(relation, keys),
+    columns: new Map(names.map((name, place) => [name, columns[place]])),
+    openEnded,
+  };
 }
 
 function refuseUnsupported({ sql }: Binding, { windows, qualify, sample }: Select): void {
-  if (qualify) throw sql.unsupported(qualify.start, "QUALIFY", "DISTINCT ON keeps the first row of each group.");
+  if (qualify)
+    throw sql.unsupported(qualify.start, "QUALIFY", "DISTINCT ON keeps the first row of each group.");
   if (windows.length > 0) throw sql.unsupported(windows[0].window.at, "WINDOW");
   if (sample) throw sql.unsupported(sample.at, "USING SAMPLE");
 }
 
-export async function bindSelect(environment: Environment, select: Select, orderKeys: readonly OrderKey[]): Promise<Table> {
+export async function bindSelect(
+  environment: Environment,
+  select: Select,
+  orderKeys: readonly OrderKey[],
+): Promise<Table> {
   const { binding } = environment;
   const { items } = select;
   refuseUnsupported(binding, select);
-  const from = select.from ? await bindFrom(environment, select.from) : { ...NO_NAMES, relation: ONE_ROW, isJoin: false };
+  const from = select.from
+    ? await bindFrom(environment, select.from)
+    : { ...NO_NAMES, relation: ONE_ROW, isJoin: false };
   const scope = new Scope(environment, from);
   const expressions = new Expressions(scope);
   const rows = new Stage(binding, from.relation, from.isJoin);
   const aggregates: Aggregates = { rows, calls: new Map(), bySignature: new Map() };
   const ofRows = (value: Expression): Expression => {
-    const misplaced = aggregates.calls.size > 0 && columnsBehind(scope, value).find((column) => aggregates.calls.has(column));
-    if (misplaced) throw binding.sql.error(aggregates.calls.get(misplaced)?.at ?? select.at, MISPLACED_AGGREGATE);
+    const misplaced =
+      aggregates.calls.size > 0 && columnsBehind(scope, value).find((column) => aggregates.calls.has(column));
+    if (misplaced)
+      throw binding.sql.error(aggregates.calls.get(misplaced)?.at ?? select.at, MISPLACED_AGGREGATE);
     return value;
   };
 
   scope.aggregates = aggregates;
   // All of an empty input is an empty result, so that a pipe which gave nothing is no failure.
-  const isAllOfNothing = select.from && from.columns.length === 0 && items.length === 1 && items[0].expression.kind === "star";
+  const isAllOfNothing =
+    select.from && from.columns.length === 0 && items.length === 1 && items[0].expression.kind === "star";
   const outputs = isAllOfNothing ? [] : await bindOutputs(expressions, items);
-  if (select.where) rows.filter(ofRows(await expressions.with({ isOfRows: true }).condition("WHERE", select.where)));
+  if (select.where)
+    rows.filter(ofRows(await expressions.with({ isOfRows: true }).condition("WHERE", select.where)));
   const keys = await bindGroupKeys(expressions, aggregates, outputs, select.groups);
   for (const { value } of keys ?? []) ofRows(value);
 
-  const isGrouped = (): boolean => keys !== undefined || select.having !== undefined || aggregates.calls.size > 0;
+  const isGrouped = (): boolean =>
+    keys !== undefined || select.having !== undefined || aggregates.calls.size > 0;
   const later = expressions.with(isGrouped() ? preferringAliases(scope, keys ?? []) : {});
   const having = select.having && (await later.condition("HAVING", select.having));
   const order = await bindOrder(later, outputs, orderKeys);
-  const distinct: Expression[] = select.distinct === true ? outputs.map((output) => readable(output).value) : [];
-  for (const key of typeof select.distinct === "object" ? select.distinct : []) distinct.push(...(await bindKeys(later, outputs, key, "outputs")));
+  const distinct: Expression[] =
+    select.distinct === true ? outputs.map((output) => readable(output).value) : [];
+  for (const key of typeof select.distinct === "object" ? select.distinct : [])
+    distinct.push(...(await bindKeys(later, outputs, key, "outputs")));
   scope.aggregates = undefined;
 
   const openEnded = items.some(selectsSeveral) ? from.openEnded : [];
   if (select.distinct === true || select.groups === "all") binding.context.reliance.wantAllColumns(openEnded);
-  if (!isGrouped()) return finish(binding, rows, { outputs, order, distinct: select.distinct ? distinct : undefined }, openEnded);
+  if (!isGrouped())
+    return finish(
+      binding,
+      rows,
+      { outputs, order, distinct: select.distinct ? distinct : undefined },
+      openEnded,
+    );
 
   const groups = new Groups(scope, aggregates, keys ?? [], outputs);
-  async function ofGroups<Item extends { readonly value: Expression }>(list: readonly Item[]): Promise<Item[]> {
+  async function ofGroups<Item extends { readonly value: Expression }>(
+    list: readonly Item[],
+  ): Promise<Item[]> {
     const rewritten = [];
     for (const item of list) rewritten.push({ ...item, value: await groups.of(item.value) });
     return rewritten;
@@ -96,7 +136,9 @@ export async function bindSelect(environment: Environment, select: Select, order
   const result = {
     outputs: await ofGroups(outputs),
     order: await ofGroups(order),
-    distinct: select.distinct ? (await ofGroups(distinct.map((value) => ({ value })))).map(({ value }) => value) : undefined,
+    distinct: select.distinct
+      ? (await ofGroups(distinct.map((value) => ({ value })))).map(({ value }) => value)
+      : undefined,
   };
   if (having) groups.stage.filter(await groups.of(having));
   return finish(binding, groups.stage, result, openEnded);

@@ -15,7 +15,10 @@ export function checkDependence(given: Join): Join {
 /** The columns that a subquery reads of the rows that it is joined to, and of the queries around those. */
 export function columnsReadBySubquery({ join: { right, comparison } }: Subquery): Column[] {
   const own = comparison && columnsOf(right);
-  return [...outerColumnsOf(right), ...(comparison ? columnsIn(comparison).filter((column) => !own?.has(column)) : [])];
+  return [
+    ...outerColumnsOf(right),
+    ...(comparison ? columnsIn(comparison).filter((column) => !own?.has(column)) : []),
+  ];
 }
 
 /** The rows of one step of a SELECT, while its clauses add to them. */
@@ -72,7 +75,9 @@ export class Stage {
   }
 
   #waiting(columns: readonly Column[]): Subquery[] {
-    return [...new Set(columns.flatMap((column) => this.#binding.subqueries.get(column) ?? []))].filter(({ isJoined }) => !isJoined);
+    return [...new Set(columns.flatMap((column) => this.#binding.subqueries.get(column) ?? []))].filter(
+      ({ isJoined }) => !isJoined,
+    );
   }
 
   #join(subquery: Subquery): void {

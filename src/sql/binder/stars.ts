@@ -1,6 +1,6 @@
 import { messageOf } from "../../../errors/messages.ts";
-import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type Expression, referenceTo } from "../../../functions/expression.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { Name, StarSyntax, Syntax } from "../parser/tree.ts";
@@ -30,13 +30,21 @@ async function candidatesOf(expressions: Expressions, { at, of }: Syntax & StarS
       return { name, table, unreadable, value: { ...referenceTo(column), name } };
     });
   }
-  if (of === undefined) throw scope.lacking(at, "SELECT * needs a FROM with columns, and an empty input has none.");
+  if (of === undefined)
+    throw scope.lacking(at, "SELECT * needs a FROM with columns, and an empty input has none.");
   if (of.kind === "name" && !scope.find(of.path))
-    throw scope.lacking(of.at, `There is no table "${table}" in FROM.${suggestName(table ?? "", scope.tables)}`);
+    throw scope.lacking(
+      of.at,
+      `There is no table "${table}" in FROM.${suggestName(table ?? "", scope.tables)}`,
+    );
   const struct = await expressions.bind(of);
   return scope.binding.context.reliance.check([struct], () => {
-    if (struct.type.kind !== "struct") throw scope.binding.sql.error(of.at, "Only a table or a struct has a *.");
-    return struct.type.members.map(({ name }) => ({ name, value: expressions.field(struct, { text: name, at }) }));
+    if (struct.type.kind !== "struct")
+      throw scope.binding.sql.error(of.at, "Only a table or a struct has a *.");
+    return struct.type.members.map(({ name }) => ({
+      name,
+      value: expressions.field(struct, { text: name, at }),
+    }));
   });
 }
 
@@ -45,26 +53,41 @@ export async function bindStar(expressions: Expressions, star: Syntax & StarSynt
   const candidates = await candidatesOf(expressions, star);
   const named = (path: readonly Name[], clause: string): Output[] => {
     const { text, at } = path[path.length - 1];
-    const own = path.length > 1 ? matching(candidates, path[path.length - 2].text, ({ table }) => table) : candidates;
+    const own =
+      path.length > 1 ? matching(candidates, path[path.length - 2].text, ({ table }) => table) : candidates;
     const found = matching(own, text, ({ name }) => name);
     // The column that USING has made of two answers to the table of either.
-    const merged = found.length === 0 && path.length > 1 && scope.column(path[path.length - 2].text, { text, at })?.isMerged;
-    if (merged) return matching(candidates, text, ({ name }) => name).filter(({ table }) => table === undefined);
+    const merged =
+      found.length === 0 &&
+      path.length > 1 &&
+      scope.column(path[path.length - 2].text, { text, at })?.isMerged;
+    if (merged)
+      return matching(candidates, text, ({ name }) => name).filter(({ table }) => table === undefined);
     if (found.length > 0) return found;
-    throw scope.lacking(path[0].at, `There is no column "${text}" to ${clause}.${suggestName(text, own.map(({ name }) => name))}`);
+    throw scope.lacking(
+      path[0].at,
+      `There is no column "${text}" to ${clause}.${suggestName(
+        text,
+        own.map(({ name }) => name),
+      )}`,
+    );
   };
   const changes = new Map<Output, Partial<Output>>();
   const excluded = new Set(star.exclude.flatMap((path) => named(path, "EXCLUDE")));
   for (const { expression, alias } of star.replace) {
     const value = await expressions.bind(expression);
     for (const output of named([alias], "REPLACE")) {
-      if (excluded.has(output) || changes.has(output)) throw scope.binding.sql.error(alias.at, `"${alias.text}" is excluded or replaced already.`);
+      if (excluded.has(output) || changes.has(output))
+        throw scope.binding.sql.error(alias.at, `"${alias.text}" is excluded or replaced already.`);
       changes.set(output, { value, name: alias.text, unreadable: undefined });
     }
   }
   for (const { path, alias } of star.rename)
-    for (const output of named(path, "RENAME")) changes.set(output, { ...changes.get(output), name: alias.text });
-  return candidates.filter((output) => !excluded.has(output)).map((output) => ({ ...output, ...changes.get(output) }));
+    for (const output of named(path, "RENAME"))
+      changes.set(output, { ...changes.get(output), name: alias.text });
+  return candidates
+    .filter((output) => !excluded.has(output))
+    .map((output) => ({ ...output, ...changes.get(output) }));
 }
 
 /** The star of `* LIKE 'a%'`, which selects the columns whose names pass the test. */
@@ -76,12 +99,23 @@ export function starTestedBy(syntax: Syntax): (Syntax & StarSyntax) | undefined 
 }
 
 /** Those whose names pass a test, in which `isName` tells what stands for the name. */
-export async function whoseNamesPass(expressions: Expressions, outputs: readonly Output[], test: Syntax, isName: (part: Syntax) => boolean): Promise<Output[]> {
+export async function whoseNamesPass(
+  expressions: Expressions,
+  outputs: readonly Output[],
+  test: Syntax,
+  isName: (part: Syntax) => boolean,
+): Promise<Output[]> {
   const passed: Output[] = [];
   for (const output of outputs) {
-    const answer = await expressions.with({ override: (part) => (isName(part) ? literalOf(output.name) : undefined) }).bind(test);
+    const answer = await expressions
+      .with({ override: (part) => (isName(part) ? literalOf(output.name) : undefined) })
+      .bind(test);
     const value = knownValue(answer);
-    if (typeof value !== "boolean" && value !== null) throw expressions.scope.binding.sql.error(test.at, "A test of columns' names must be a condition on the name alone.");
+    if (typeof value !== "boolean" && value !== null)
+      throw expressions.scope.binding.sql.error(
+        test.at,
+        "A test of columns' names must be a condition on the name alone.",
+      );
     if (value) passed.push(output);
   }
   return passed;
@@ -91,10 +125,22 @@ async function select(expressions: Expressions, selector: Syntax): Promise<Outpu
   const { scope } = expressions;
   const { at } = selector;
   if (selector.kind === "star") return bindStar(expressions, selector);
-  const all = await bindStar(expressions, { ...selector, kind: "star", of: undefined, exclude: [], replace: [], rename: [] });
+  const all = await bindStar(expressions, {
+    ...selector,
+    kind: "star",
+    of: undefined,
+    exclude: [],
+    replace: [],
+    rename: [],
+  });
   if (selector.kind === "lambda") {
     const parameter = selector.parameters[0].text.toLowerCase();
-    return whoseNamesPass(expressions, all, selector.body, (part) => part.kind === "name" && part.path[0].text.toLowerCase() === parameter);
+    return whoseNamesPass(
+      expressions,
+      all,
+      selector.body,
+      (part) => part.kind === "name" && part.path[0].text.toLowerCase() === parameter,
+    );
   }
   const isList = selector.kind === "call" && selector.name === "list_value";
   const texts = (await expressions.all(isList ? selector.inputs : [selector], true)).map(knownValue);

@@ -76,7 +76,12 @@ export function atPlace<Result>({ sql }: Binding, at: number, check: () => Resul
 }
 
 /** Binds a function of these inputs, which is written at this place. */
-export function applyAt(binding: Binding, at: number, inputs: readonly Expression[], bind: () => Expression): Expression {
+export function applyAt(
+  binding: Binding,
+  at: number,
+  inputs: readonly Expression[],
+  bind: () => Expression,
+): Expression {
   return atPlace(binding, at, () => binding.context.reliance.apply(inputs, bind));
 }
 
@@ -92,7 +97,8 @@ export function passedFor<Kind extends Parameter["kind"]>(
   { at, name }: { readonly at: number; readonly name: string },
   ...kinds: Kind[]
 ): Extract<Parameter, { kind: Kind }> {
-  const parameter = parameters.get(name) ?? [...parameters].find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
+  const parameter =
+    parameters.get(name) ?? [...parameters].find(([key]) => key.toLowerCase() === name.toLowerCase())?.[1];
   if (parameter === undefined) {
     const example = /^\d/.test(name) ? "an array" : `{ ${name}: … }`;
     throw sql.error(at, `Nothing was passed for $${name}. Pass ${example} after the text of the query.`);

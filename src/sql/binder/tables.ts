@@ -33,14 +33,23 @@ const UNNAMED = "unnamed_subquery";
 const RANGES = ["range", "generate_series"];
 
 /** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
-export function aliasedNames({ sql, context }: Binding, at: number, names: readonly string[], aliases: readonly Name[] = [], openEnded: readonly OpenSource[] = []): string[] {
+export function aliasedNames(
+  { sql, context }: Binding,
+  at: number,
+  names: readonly string[],
+  aliases: readonly Name[] = [],
+  openEnded: readonly OpenSource[] = [],
+): string[] {
   if (aliases.length <= names.length) return names.map((name, place) => aliases[place]?.text ?? name);
   context.reliance.lacking = openEnded;
   throw sql.error(at, `This names ${aliases.length} columns, but has only ${names.length}.`);
 }
 
 export function renamed(table: Table, names: readonly string[]): Table {
-  return { ...table, columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])) };
+  return {
+    ...table,
+    columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])),
+  };
 }
 
 async function fileTable({ context, catalog }: Binding, path: string, format?: Format): Promise<NamedTable> {
@@ -55,10 +64,15 @@ function commonTable(common: CommonTable): Promise<Table> {
   const bind = async (): Promise<Table> => {
     const table = await binding.bindQuery(syntax.query, environment);
     const names = [...table.columns.keys()];
-    return renamed(table, uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)));
+    return renamed(
+      table,
+      uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)),
+    );
   };
   const runsAgain = ({ relation }: Table): boolean =>
-    relation.kind === "scan" ? context.sources[relation.source].opener.isFiles === true : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
+    relation.kind === "scan"
+      ? context.sources[relation.source].opener.isFiles === true
+      : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
   return context.reusable(common, syntax.name.text, bind, runsAgain);
 }
 
@@ -78,7 +92,10 @@ async function tableByName(environment: Environment, at: number, path: readonly 
   if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
   if (/[./]/.test(name)) return fileTable(binding, name);
   const suggestion = suggestName(name, [...known, ...catalog.names()]);
-  throw sql.error(at, `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`);
+  throw sql.error(
+    at,
+    `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`,
+  );
 }
 
 async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
@@ -87,15 +104,27 @@ async function tableOfFunction(environment: Environment, call: Syntax & CallSynt
   const { at, name, inputs } = call;
   const expressions = new Expressions(new Scope(environment), { isOfRows: true });
   if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
-  if (!READERS.has(name)) throw sql.unsupported(at, `The table function ${name}()`, suggestName(name, [...RANGES, ...READERS.keys()]).trim());
+  if (!READERS.has(name))
+    throw sql.unsupported(
+      at,
+      `The table function ${name}()`,
+      suggestName(name, [...RANGES, ...READERS.keys()]).trim(),
+    );
   if (inputs.length > 1)
-    throw sql.unsupported(call.names?.[1]?.at ?? inputs[1].start, `An option of ${name}()`, "Register engine.read(path, options) as a table.");
+    throw sql.unsupported(
+      call.names?.[1]?.at ?? inputs[1].start,
+      `An option of ${name}()`,
+      "Register engine.read(path, options) as a table.",
+    );
   const path = inputs.length === 1 && knownValue(await expressions.bind(inputs[0]));
   if (typeof path !== "string") throw sql.error(at, `${name}() needs a path.`);
   return fileTable(binding, path, READERS.get(name));
 }
 
-export async function bindTable(environment: Environment, syntax: Exclude<TableSyntax, { kind: "join" }>): Promise<NamedTable> {
+export async function bindTable(
+  environment: Environment,
+  syntax: Exclude<TableSyntax, { kind: "join" }>,
+): Promise<NamedTable> {
   const { binding } = environment;
   switch (syntax.kind) {
     case "name":
@@ -111,8 +140,13 @@ export async function bindTable(environment: Environment, syntax: Exclude<TableS
       return tableOfFunction(environment, syntax.call);
     case "subquery": {
       // As in DuckDB, those with no alias are numbered from the second on.
-      const before = syntax.alias ? 0 : (environment.outer?.tables.filter((table) => table.startsWith(UNNAMED)).length ?? 0);
-      return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED + (before > 0 ? before + 1 : "") };
+      const before = syntax.alias
+        ? 0
+        : (environment.outer?.tables.filter((table) => table.startsWith(UNNAMED)).length ?? 0);
+      return {
+        table: await binding.bindQuery(syntax.query, environment),
+        name: UNNAMED + (before > 0 ? before + 1 : ""),
+      };
     }
     default:
       throw binding.sql.unsupported(syntax.at, syntax.kind.toUpperCase());

@@ -26,7 +26,8 @@ const SPELLINGS = {
   uuid: "uuid",
   date: "date",
   time: "time, time without time zone",
-  timestamp: "timestamp, datetime, timestamp_us, timestamp without time zone, timestamptz, timestamp with time zone",
+  timestamp:
+    "timestamp, datetime, timestamp_us, timestamp without time zone, timestamptz, timestamp with time zone",
   "timestamp(s)": "timestamp_s",
   "timestamp(ms)": "timestamp_ms",
   "timestamp(ns)": "timestamp_ns",
@@ -36,7 +37,9 @@ const ZONED = ["timestamptz", "timestamp with time zone"];
 const MOST_SINGLE_BITS = 24;
 
 const TYPES = new Map(
-  Object.entries(SPELLINGS).flatMap(([type, names]) => names.split(", ").map((name) => [name, type] as const)),
+  Object.entries(SPELLINGS).flatMap(([type, names]) =>
+    names.split(", ").map((name) => [name, type] as const),
+  ),
 );
 
 /** Unset if the type takes no such size. */
@@ -52,12 +55,17 @@ function withSizes(name: string, { name: written, sizes }: TypeName): string | u
 
 export function typeOf(sql: SqlText, syntax: TypeName): DataType {
   const { at, name: written } = syntax;
-  const members = syntax.members.map(({ name, type }) => ({ name: name?.text ?? "", type: typeOf(sql, type) }));
+  const members = syntax.members.map(({ name, type }) => ({
+    name: name?.text ?? "",
+    type: typeOf(sql, type),
+  }));
   if (written === "list" && members.length === 1) return { kind: "list", item: members[0].type };
-  if (written === "map" && members.length === 2) return { kind: "map", key: members[0].type, value: members[1].type };
+  if (written === "map" && members.length === 2)
+    return { kind: "map", key: members[0].type, value: members[1].type };
   if (written === "struct" && members.length > 0) return { kind: "struct", members };
   const known = TYPES.get(written);
-  if (known === undefined) throw sql.unsupported(at, `The type ${written}`, suggestName(written, [...TYPES.keys()]).trim());
+  if (known === undefined)
+    throw sql.unsupported(at, `The type ${written}`, suggestName(written, [...TYPES.keys()]).trim());
   const name = withSizes(known, syntax);
   if (name === undefined) throw sql.unsupported(at, `This size for ${written}`);
   try {

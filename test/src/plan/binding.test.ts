@@ -1,11 +1,6 @@
 import { tableFromArrays } from "apache-arrow";
 import { expect, test, vi } from "vitest";
-import { TaskScope } from "../../../runtime/task-scope.ts";
 import { col, count, desc, type Expression, lit, stringAgg, sum } from "../../../src/index.ts";
-import { dataSource } from "../../../src/io/sources.ts";
-import { columnNode } from "../../../src/plan/nodes.ts";
-import { Planner } from "../../../src/execution/planner.ts";
-import { SourceHistories } from "../../../src/logical/source-history.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 import { shapeOf } from "../../support/plans.ts";
@@ -186,25 +181,4 @@ test("the deepest expression that can be built is planned and run", async () => 
   const any = steps.map((step) => col("x").eq(step)).reduce((either, or) => either.or(or));
   const total = steps.reduce((soFar) => soFar.add(1), col("x") as Expression);
   expect(await rows.filter(any).select({ total }).toArray()).toEqual([{ total: 1997 }]);
-});
-
-test("the planner tells a node's columns and size, and opens its source once for that", async () => {
-  const { core } = await guardedEngine({ memoryLimit: "1MiB" });
-  const scope = new TaskScope(core.scheduler, new AbortController());
-  const planner = new Planner(scope, new SourceHistories());
-  const make = vi.fn(() => PEOPLE);
-  const read = { kind: "read", source: dataSource(make, {}) } as const;
-  const years = {
-    kind: "select",
-    input: read,
-    columns: [{ name: "years", expression: columnNode("age") }],
-  } as const;
-
-  expect((await planner.columnsOf(read)).map(({ name }) => name)).toEqual(["name", "age", "tags"]);
-  expect(await planner.columnsOf(years)).toEqual([{ name: "years", type: { kind: "float", bits: 64 } }]);
-  expect(await planner.columnsOf(years)).toBe(await planner.columnsOf(years));
-  expect((await planner.estimate(years)).rows).toBe(2);
-  await planner.plan(years);
-  expect(make).toHaveBeenCalledOnce();
-  await scope.close("done");
 });

@@ -1,8 +1,5 @@
 import { expect, test } from "vitest";
 import { coalesce, col, count, lit } from "../../../src/index.ts";
-import { dataSource } from "../../../src/io/sources.ts";
-import { columnNode, type ExpressionNode } from "../../../src/plan/nodes.ts";
-import { Query } from "../../../src/query.ts";
 import { guardedEngine } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 import { checkedRows, inAnyOrder, planOf, shapeOf } from "../../support/plans.ts";
@@ -118,26 +115,8 @@ test("a condition that may fail sees only the rows that the join keeps", async (
 
 test.each(KINDS)("the condition of a join of kind %s gives its keys and its sides' filters", async (how) => {
   const { engine } = await sides();
-  const [left, right] = [LEFT, RIGHT].map(
-    (rows) => ({ kind: "read", source: dataSource(rows, {}) }) as const,
-  );
-  const call = (name, ...inputs): ExpressionNode => ({ kind: "call", name, inputs });
-  const above = (name, value) => call("gt", columnNode(name), { kind: "literal", value });
-  const condition = call(
-    "and",
-    call("eq", columnNode("k_right"), columnNode("k")),
-    call("and", above("a", 1), above("b", 0)),
-  );
-  const query = new Query(engine.core, {
-    kind: "join",
-    left,
-    right,
-    how,
-    keys: [],
-    on: [],
-    condition,
-    suffix: "_right",
-  });
+  const where = col("k_right").eq(col("k")).and(col("a").gt(1), col("b").gt(0));
+  const query = engine.from(LEFT).join(engine.from(RIGHT), { how, where });
   const filtered = { inner: "ab", left: "b", right: "a", full: "", semi: "ab", anti: "b" }[how];
   const plan = await query.explain();
   expect([...plan.matchAll(/Filter: (\w)/g)].map(([, name]) => name).join("")).toBe(filtered);

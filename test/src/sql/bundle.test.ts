@@ -11,39 +11,27 @@ const PROGRAM = `import { Engine } from "./dist/index.js";
   import { cachedDataVersionTag } from "node:v8";
   async function main() {
     const flags = cachedDataVersionTag();
-    const { instantiate } = WebAssembly;
-    let parsers = 0;
-    WebAssembly.instantiate = (source, imports) => {
-      if (source.byteLength > 500_000) parsers++;
-      return instantiate(source, imports);
-    };
     const engine = new Engine({ memoryLimit: "8MiB", threads: 0 });
     const rows = engine.from([{ a: 1 }, { a: 2 }]);
-    await rows.sort("a").toArray();
-    const before = parsers;
     const mistake = await engine.sql("select ,").toArray().catch(({ code }) => code);
     const [{ total }] = await engine.sql("select sum(a) as total from $1", [rows]).toArray();
-    console.log([before, parsers, mistake, total, cachedDataVersionTag() === flags].join(" "));
+    console.log([mistake, total, cachedDataVersionTag() === flags].join(" "));
   }
   main();`;
 
 test.each([
   ["esm", "program.mjs"],
   ["cjs", "program.cjs"],
-])(
-  "in a bundle as %s, the parser loads when it is needed, quietly, and keeps its notices",
-  async (format, name) => {
-    const folder = temporaryFolder();
-    const outfile = join(folder, name);
-    const stdin = { contents: PROGRAM, resolveDir: "." };
-    await build({ stdin, outfile, format, bundle: true, platform: "node", logLevel: "error" });
-    const output = await promisify(execFile)(process.execPath, [outfile], { cwd: folder });
-    expect(output).toEqual({ stdout: "0 1 INVALID_QUERY 3 true\n", stderr: "" });
-    const bundle = readFileSync(outfile, "utf8");
-    for (const holder of ["Constructive", "Duboce Labs", "PostgreSQL Global Development Group"])
-      expect(bundle.includes(holder), holder).toBe(true);
-  },
-);
+])("in a bundle as %s, SQL runs quietly, and sets no flag of V8", async (format, name) => {
+  const folder = temporaryFolder();
+  const outfile = join(folder, name);
+  const stdin = { contents: PROGRAM, resolveDir: "." };
+  await build({ stdin, outfile, format, bundle: true, platform: "node", logLevel: "error" });
+  const output = await promisify(execFile)(process.execPath, ["--freeze-flags-after-init", outfile], {
+    cwd: folder,
+  });
+  expect(output).toEqual({ stdout: "INVALID_QUERY 3 true\n", stderr: "" });
+});
 
 test("the library has no import.meta, which Jest's CommonJS cannot parse", () => {
   const library = readdirSync("dist").filter((name) => name.endsWith(".js") && name !== "cli.js");
