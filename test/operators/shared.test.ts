@@ -153,8 +153,10 @@ test("gives way to a sort that it would leave no room", async () => {
   const rows = rowsOf(12_000);
   const byId = [{ column: 0, descending: true, nullsFirst: false }];
   const root = sharing(leafOf(TYPES, rows), (read) => sortOperator(read(), byId));
-  const query = await startOperators(root, { spare: 450 * KiB });
+  const query = await startOperators(root, { spare: 600 * KiB });
+  const shrinks = vi.spyOn(query.admission.reservations[0], "shrink");
   expectSameRows(await query.allRows(), rows.toReversed());
+  expect(shrinks).toHaveBeenCalled();
   expect(query.stats().operators[0].spillCount).toBe(1);
 });
 
@@ -185,4 +187,14 @@ test("buffers of many schemas, one of no columns, share a few files", async () =
   const query = await startOperators(withSharedOperator(shared, main), { spare: 0 });
   const rows = await query.allRows(() => expect(query.spillSpace.openFiles).toBeLessThanOrEqual(8));
   expect([rows.length, query.stats().spillCount]).toEqual([40, 40]);
+});
+
+test.each([
+  [10, false],
+  [3000, true],
+])("takes a share of the pool only when it is large: %d rows", async (count, wantsShare) => {
+  const root = sharing(leafOf(TYPES, rowsOf(count)), (read) => read());
+  const { batches, admission } = await startOperators(root, { spare: 160 * KiB });
+  await batches.next();
+  expect(admission.reservations[0].wantsShare).toBe(wantsShare);
 });
