@@ -34,7 +34,7 @@ async function wasmZstd(): Promise<Transform> {
   const frame = new encoder.ZstdCompressStreamBinding();
   const outcome = (isSound: boolean): Error | null =>
     isSound ? null : new SpillwayError("INTERNAL", "zstd could not compress the result.");
-  const push = (piece: Uint8Array): void => void stream.push(Buffer.from(piece));
+  const push = (piece: Uint8Array): void => void stream.push(piece);
   const stream = new Transform({
     construct: (done) => done(outcome(frame.begin(ZSTD_LEVEL))),
     // It works on the calling thread, so the event loop gets a turn after each chunk.

@@ -18,7 +18,11 @@ export function compressingWriter(writer: FormatWriter, codec: TextCodec): Forma
         new Promise((resolve) => compressor.write(chunk, () => resolve()));
       try {
         scope.signal.throwIfAborted();
-        await writer.write(context, batches, copyingOutput(scope, compress));
+        await writer.write(
+          context,
+          batches,
+          copyingOutput(scope, compress, Buffer.allocUnsafeSlow(CHUNK_BYTES)),
+        );
       } catch (error) {
         // The query must stop with this error, not with that of the stream cut short.
         scope.background(Promise.reject(error));

@@ -6,8 +6,15 @@ import { bytesOfPiece, type Output, type Piece, sizeOf } from "./output.ts";
 /** Copies are outside the pool, so they are small and only one is made at a time. */
 export const CHUNK_BYTES = 64 * KiB;
 
-/** An output for a receiver that may keep what it is given, and so cannot be shown the pool itself. */
-export function copyingOutput(scope: TaskScope, send: (chunk: Uint8Array) => Promise<void>): Output {
+/**
+ * An output for a receiver that cannot be shown the pool itself. Each chunk is new, so that it may be kept, unless there
+ * is a `scratch` of CHUNK_BYTES to fill again: the collector lets tens of MiB of them pile up.
+ */
+export function copyingOutput(
+  scope: TaskScope,
+  send: (chunk: Uint8Array) => Promise<void>,
+  scratch?: Buffer,
+): Output {
   const inTurn = pLimit(1);
 
   async function sendAll(pieces: readonly Piece[], bytes: number): Promise<void> {
@@ -15,7 +22,7 @@ export function copyingOutput(scope: TaskScope, send: (chunk: Uint8Array) => Pro
     let taken = 0;
     for (let left = bytes; left > 0; left -= CHUNK_BYTES) {
       scope.signal.throwIfAborted();
-      const chunk = Buffer.allocUnsafeSlow(Math.min(left, CHUNK_BYTES));
+      const chunk = scratch?.subarray(0, left) ?? Buffer.allocUnsafeSlow(Math.min(left, CHUNK_BYTES));
       for (let filled = 0; filled < chunk.length; ) {
         const part = bytesOfPiece(scope.machine, pieces[index]).subarray(
           taken,

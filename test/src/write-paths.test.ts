@@ -18,7 +18,7 @@ import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
-import { interceptFileCalls } from "../support/faults/file-calls.ts";
+import { interceptFileCalls, systemError } from "../support/faults/file-calls.ts";
 import { keyedTable } from "../support/tables.ts";
 
 const CSV = { format: "csv" };
@@ -144,6 +144,23 @@ describe.skipIf(process.platform === "win32")("a path", () => {
       TEXT,
       "the old text",
     ]);
+  });
+
+  test("that is mounted alone is overwritten, but not if the disk lacks room", async () => {
+    const { query, folder } = await setUp();
+    const path = join(folder, "a.csv");
+    writeFileSync(path, "o");
+    let isFull = true;
+    const files = interceptFileCalls(folder, (call) => {
+      if (call.kind === "rename") return { error: systemError("EBUSY") };
+      if (call.kind === "write" && call.path === path && isFull) return { error: systemError("ENOSPC") };
+    });
+    onTestFinished(files.restore);
+    await expect(query.write(path)).rejects.toThrow("ENOSPC");
+    expect(textAt(path)).toBe("o");
+    isFull = false;
+    await query.write(path);
+    expect([textAt(path), readdirSync(folder), files.stillOpen()]).toEqual([TEXT, ["a.csv"], []]);
   });
 
   test.runIf(isRoot)("of another user keeps a group that the writer is in, and opens to no other", () => {
