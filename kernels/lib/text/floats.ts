@@ -14,6 +14,8 @@ export const LAST_EXACT_POWER: i32 = 22;
 const MOST_PLACES: i32 = 24;
 /** Every number below this, whatever its point, comes back from a float as it was. */
 const SURE_DIGITS: u64 = 1000000000000000;
+/** From here on a number has all the 17 digits that C's `%.17g` prints. */
+const ALL_DIGITS: u64 = 10000000000000000;
 /** No float needs this many digits. */
 const TOO_MANY_DIGITS: u64 = 100000000000000000;
 /** Another digit may not fit after this. */
@@ -34,7 +36,7 @@ export function powerOfTen(exponent: u32): f64 {
  * Divides 16 to 19 digits by a power of ten. The quotient of floats is a few steps off at most, so its
  * remainder is small, and arithmetic that wraps around finds it exactly.
  */
-function divide(digits: u64, places: i32, to: usize): u32 {
+function divide(digits: u64, places: i32, isScientific: bool, to: usize): u32 {
   const guess = reinterpret<u64>(<f64>digits / powerOfTen(places));
   let mantissa = (guess & (HIDDEN_BIT - 1)) | HIDDEN_BIT;
   const shift = EXPONENT_BIAS - <i32>(guess >> 52) - places;
@@ -49,19 +51,23 @@ function divide(digits: u64, places: i32, to: usize): u32 {
   if (2 * abs(remainder) === bitStep || mantissa <= HIDDEN_BIT || mantissa >= 2 * HIDDEN_BIT)
     return UNDECIDED;
   store<u64>(to, (guess & ~(HIDDEN_BIT - 1)) | (mantissa - HIDDEN_BIT));
-  if (digits >= TOO_MANY_DIGITS) return INEXACT;
-
-  // A float prints as the nearest of the shortest numbers that round to it.
+  const hasAllDigits = digits >= ALL_DIGITS && digits < TOO_MANY_DIGITS;
+  const isRounded = 2 * abs(remainder) <= digitStep;
+  if (isScientific) return isRounded || hasAllDigits ? PARSED : INEXACT;
+  if (!isRounded || digits >= TOO_MANY_DIGITS) return INEXACT;
+  if (hasAllDigits) return PARSED;
+  // Sixteen digits are seventeen that end in a zero, or else must be the fewest that round to the float.
+  if (20 * abs(remainder) <= digitStep) return PARSED;
   const below = remainder - <i64>(digits % 10) * digitStep;
   const toShorter = 2 * min(abs(below), abs(below + 10 * digitStep));
   if (toShorter === bitStep || 2 * abs(remainder) === digitStep) return UNDECIDED;
-  return toShorter > bitStep && 2 * abs(remainder) < digitStep ? PARSED : INEXACT;
+  return toShorter > bitStep ? PARSED : INEXACT;
 }
 
-function scaleDigits(digits: u64, exponent: i32, to: usize): u32 {
+function scaleDigits(digits: u64, exponent: i32, isScientific: bool, to: usize): u32 {
   for (; digits >= SURE_DIGITS && digits % 10 === 0; digits /= 10) exponent++;
   if (digits >= SURE_DIGITS)
-    return exponent > 0 || exponent < -MOST_PLACES ? UNDECIDED : divide(digits, -exponent, to);
+    return exponent > 0 || exponent < -MOST_PLACES ? UNDECIDED : divide(digits, -exponent, isScientific, to);
   if (abs(exponent) > LAST_EXACT_POWER) return UNDECIDED;
   // Both operands are exact, so the result is rounded once.
   store<f64>(to, exponent < 0 ? <f64>digits / powerOfTen(-exponent) : <f64>digits * powerOfTen(exponent));
@@ -69,7 +75,7 @@ function scaleDigits(digits: u64, exponent: i32, to: usize): u32 {
 }
 
 /**
- * A number as the nearest float64. `PARSED` says that it survives: the float prints as the same number.
+ * A number as the nearest float64. `PARSED` says that it survives, by the rule of `readFloat`.
  * Otherwise `INEXACT`, `UNDECIDED` or `MALFORMED`.
  */
 export function parseFloat64(start: usize, end: usize, to: usize): u32 {
@@ -95,7 +101,7 @@ export function parseFloat64(start: usize, end: usize, to: usize): u32 {
   const written = parseExponent(at, end);
   if (at - first === <usize>hasPoint || written === NO_EXPONENT) return MALFORMED;
   if (dropped !== 0) return UNDECIDED;
-  const status = scaleDigits(digits, digits === 0 ? 0 : exponent + written, to);
+  const status = scaleDigits(digits, digits === 0 ? 0 : exponent + written, at < end, to);
   if (status !== UNDECIDED && byteAt(start) === MINUS) store<f64>(to, -load<f64>(to));
   return status;
 }
