@@ -1,4 +1,4 @@
-import { inferCsvJob, parseCsvJob } from "../formats/csv/jobs.ts";
+import { inferCsvJob, parseCsvJob, sumCsvJob } from "../formats/csv/jobs.ts";
 import { inferJsonJob } from "../formats/json/infer-job.ts";
 import { parseJsonJob } from "../formats/json/parse-job.ts";
 import { decodeParquetBatches } from "../formats/parquet/decode-batches.ts";
@@ -62,6 +62,7 @@ export const JOBS: readonly Job<never, unknown>[] = [
   unpackArrowBody,
   readTextJob,
   parseCsvJob,
+  sumCsvJob,
   inferCsvJob,
   parseJsonJob,
   inferJsonJob,

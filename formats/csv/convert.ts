@@ -109,7 +109,11 @@ export function convertColumn(
     fitting = decideFloats(fields, column, style, width, values) ?? fitting;
   } else {
     if (type.kind === "uuid") fitting = kernels.convertCsvUuids(work, table, rows, validity, offsets, values);
-    else kernels.convertCsvStrings(work, table, rows, validity, offsets, values);
+    else {
+      const [, quote, escapeMark] = fields.marks;
+      const unescapes = fields.dialect.escapeFormulas && type.kind === "string";
+      kernels.convertCsvStrings(work, table, rows, quote, escapeMark, unescapes, validity, offsets, values);
+    }
     if (type.kind === "binary") kernels.unescapeCsvBytes(rows, offsets, values);
     batch.take(offsetAt(machine, offsets, fitting));
   }

@@ -6,6 +6,7 @@ import {
   EVIDENCE_WORDS,
   GENERAL_FLAGS,
   GROUPED,
+  NOT_ADDRESS,
   NOT_BOOL,
   NOT_DAY_FIRST,
   NOT_FLOAT,
@@ -20,9 +21,10 @@ import {
   SEEN_DECIMAL_MARK,
   SEEN_DIGITS,
   SEEN_GROUPS,
-  SEEN_MINUS_SIGN,
   SEEN_NANOS,
   SEEN_NON_FINITE,
+  SEEN_RARE_SIGN,
+  SEEN_SPACED_GROUPS,
   SEEN_TIME,
   SEEN_UNZONED,
   SEEN_VALUE,
@@ -37,8 +39,8 @@ export type Evidence = readonly number[];
 export const NO_EVIDENCE: Evidence = new Array<number>(EVIDENCE_WORDS).fill(0);
 
 /** The decimal marks. Evidence about numbers has a word for each, in this order. */
-const POINT = 0;
-const COMMA = 1;
+export const POINT = 0;
+export const COMMA = 1;
 export const DECIMAL_MARKS = [POINT, COMMA];
 
 /** A type, and how its numbers or dates are spelled. */
@@ -47,14 +49,29 @@ export interface Reading {
   readonly style: number;
 }
 
-/** What is known of an input's spelling beside its values. */
+// The signs of a file's conventions, which a column may show and which then count for the others. They add up by OR.
+export const SHOWS_POINT = 1;
+export const SHOWS_COMMA = 2;
+const SHOWS_DAY_FIRST = 4;
+const SHOWS_MONTH_FIRST = 8;
+const SHOWS_SPACED_GROUPS = 16;
+export const MARK_SIGNS = SHOWS_POINT | SHOWS_COMMA;
+export const ORDER_SIGNS = SHOWS_DAY_FIRST | SHOWS_MONTH_FIRST;
+
+/** What is known of the spelling of one file's column, beside its own values. */
 export interface Conventions {
   /** Semicolons go with decimal commas, and commas do not. */
   readonly delimiter: string;
+  /** From the options, as is the decimal mark. */
   readonly dateStyle: number | undefined;
+  readonly mark: number | undefined;
+  /** Those of the file. Two that conflict settle nothing. */
+  readonly signs: number;
 }
 
-export const AS_TEXT: Reading = { type: { kind: "string" }, style: 0 };
+const NOT_DATE = NOT_DAY_FIRST | NOT_MONTH_FIRST;
+
+export const TEXT: DataType = { kind: "string" };
 
 export function addEvidence(a: Evidence, b: Evidence): Evidence {
   const sum = a.map((word, index) => (index < WHOLE_DIGITS ? word | b[index] : Math.max(word, b[index])));
@@ -71,87 +88,189 @@ function hasAll(flags: number, wanted: number): boolean {
 /** No further value can make it anything but text. */
 export function isSurelyText(evidence: Evidence): boolean {
   const isNoNumber = DECIMAL_MARKS.every((mark) => evidence[NUMBER_FLAGS + mark] & (NOT_NUMBER | SEEN_CODE));
-  return isNoNumber && hasAll(evidence[GENERAL_FLAGS], NOT_BOOL | NOT_DAY_FIRST | NOT_MONTH_FIRST);
+  return isNoNumber && hasAll(evidence[GENERAL_FLAGS], NOT_BOOL | NOT_DATE);
 }
 
-/** `undefined` if the values are not dates, or do not tell the day from the month. */
-function dateStyleOf(flags: number, { dateStyle }: Conventions): number | undefined {
-  if (hasAll(flags, NOT_DAY_FIRST | NOT_MONTH_FIRST)) return undefined;
+export function signsOf(evidence: Evidence): number {
+  const orders = evidence[GENERAL_FLAGS] & NOT_DATE;
+  let signs = orders === NOT_MONTH_FIRST ? SHOWS_DAY_FIRST : orders === NOT_DAY_FIRST ? SHOWS_MONTH_FIRST : 0;
+  for (const mark of DECIMAL_MARKS) {
+    const flags = evidence[NUMBER_FLAGS + mark];
+    if (
+      !(flags & SEEN_DECIMAL_MARK) ||
+      flags & SEEN_CODE ||
+      !(evidence[NUMBER_FLAGS + 1 - mark] & NOT_NUMBER)
+    )
+      continue;
+    signs |= (SHOWS_POINT << mark) | (flags & SEEN_SPACED_GROUPS ? SHOWS_SPACED_GROUPS : 0);
+  }
+  return signs;
+}
+
+/** The signs of each file, from its columns. Where it shows no decimal mark or no order, it has those of the others. */
+export function signsOfFiles(
+  files: readonly { readonly delimiter: string; readonly evidence: readonly Evidence[] }[],
+): number[] {
+  const own = files.map(({ evidence }) => evidence.reduce((signs, column) => signs | signsOf(column), 0));
+  // Between commas, a decimal comma is as likely to be a list, so none is lent or borrowed.
+  const hasCommas = files.map(({ delimiter }) => delimiter === ",");
+  const all = own.reduce((sum, signs, index) => sum | (hasCommas[index] ? signs & ~SHOWS_COMMA : signs), 0);
+  return own.map((signs, index) => {
+    const borrowsMark = !(signs & MARK_SIGNS) && !(hasCommas[index] && all & SHOWS_COMMA);
+    return signs | (borrowsMark ? all & ~ORDER_SIGNS : 0) | (signs & ORDER_SIGNS ? 0 : all & ORDER_SIGNS);
+  });
+}
+
+/** The signs that a column's reading depends on, because its own values leave that open. */
+export function neededSigns(evidence: Evidence, { dateStyle, mark }: Conventions): number {
+  const flags = evidence[GENERAL_FLAGS];
+  const needsOrder = dateStyle === undefined && flags & ORDER_MATTERS && !(flags & NOT_DATE);
+  const numbers = DECIMAL_MARKS.map((other) => evidence[NUMBER_FLAGS + other]).filter(
+    (word) => !(word & SEEN_CODE),
+  );
+  const needsMark =
+    mark === undefined &&
+    !(signsOf(evidence) & MARK_SIGNS) &&
+    numbers.some((word) => word & (SEEN_DECIMAL_MARK | SEEN_GROUPS));
+  return (needsOrder ? ORDER_SIGNS : 0) | (needsMark ? MARK_SIGNS | SHOWS_SPACED_GROUPS : 0);
+}
+
+/** The signs that agree with a reading. */
+export function signsOfReading({ type, style }: Reading): number {
+  if (isMoment(type)) return style & MONTH_FIRST ? SHOWS_MONTH_FIRST : SHOWS_DAY_FIRST;
+  return (style & DECIMAL_COMMA ? SHOWS_COMMA : SHOWS_POINT) | SHOWS_SPACED_GROUPS;
+}
+
+export function isMoment({ kind }: DataType): boolean {
+  return kind === "date" || kind === "timestamp";
+}
+
+export function isNumeric({ kind }: DataType): boolean {
+  return kind === "int" || kind === "float" || kind === "decimal";
+}
+
+/** `undefined` if the values are not dates, or nothing tells the day from the month. */
+function dateStyleOf(flags: number, { dateStyle, signs }: Conventions): number | undefined {
+  if (hasAll(flags, NOT_DATE)) return undefined;
   if (dateStyle !== undefined) return dateStyle;
-  if (flags & NOT_DAY_FIRST) return MONTH_FIRST;
-  return flags & NOT_MONTH_FIRST || !(flags & ORDER_MATTERS) ? DAY_FIRST : undefined;
-}
-
-function asDates(flags: number, conventions: Conventions): Reading | undefined {
-  const style = dateStyleOf(flags, conventions);
-  const isMixed = hasAll(flags, SEEN_ZONED | SEEN_UNZONED) || hasAll(flags, SEEN_NANOS | BEYOND_NANOS);
-  if (style === undefined || isMixed) return undefined;
-  if (!(flags & SEEN_TIME)) return { type: { kind: "date" }, style };
-  const zone = flags & SEEN_ZONED ? { timezone: "UTC" } : {};
-  return { type: { kind: "timestamp", unit: flags & SEEN_NANOS ? "ns" : "us", ...zone }, style };
+  if (flags & NOT_DATE) return flags & NOT_DAY_FIRST ? MONTH_FIRST : DAY_FIRST;
+  if ((signs & ORDER_SIGNS) === SHOWS_MONTH_FIRST) return MONTH_FIRST;
+  return (signs & ORDER_SIGNS) === SHOWS_DAY_FIRST || !(flags & ORDER_MATTERS) ? DAY_FIRST : undefined;
 }
 
 /** `undefined` for neither mark, or while 1.234 or 1,234 could be either. */
-function decimalMarkOf(evidence: Evidence, { delimiter }: Conventions): number | undefined {
+function decimalMarkOf(evidence: Evidence, { delimiter, mark, signs }: Conventions): number | undefined {
+  if (mark !== undefined) return evidence[NUMBER_FLAGS + mark] & NOT_NUMBER ? undefined : mark;
   const [point, comma] = evidence.slice(NUMBER_FLAGS);
   if (comma & NOT_NUMBER) return point & NOT_NUMBER ? undefined : POINT;
   if (point & NOT_NUMBER) return COMMA;
-  return comma & SEEN_DECIMAL_MARK || (point & SEEN_DECIMAL_MARK && delimiter === ";") ? undefined : POINT;
+  const shown = signs & MARK_SIGNS;
+  if (shown === SHOWS_COMMA && delimiter !== ",") return COMMA;
+  if (shown === SHOWS_POINT || !((point | comma) & SEEN_DECIMAL_MARK)) return POINT;
+  const isPointUsual = delimiter === "," ? shown !== SHOWS_COMMA : delimiter !== ";" && shown === 0;
+  return isPointUsual && !(comma & SEEN_DECIMAL_MARK) ? POINT : undefined;
+}
+
+/** With no fraction anywhere, 192.168.100.200 and 100,200,300 are more likely something else, unless the file says so. */
+function areThousands(flags: number, mark: number, conventions: Conventions): boolean {
+  if (mark === COMMA && !(flags & (NOT_ADDRESS | SEEN_SPACED_GROUPS))) return false;
+  if (conventions.mark !== undefined) return true;
+  if (flags & SEEN_SPACED_GROUPS) return (conventions.signs & SHOWS_SPACED_GROUPS) !== 0;
+  return (conventions.signs & MARK_SIGNS) === SHOWS_POINT << mark;
+}
+
+/**
+ * What the evidence comes to under its file's conventions, as if the file had decimal points and no doubt about its
+ * dates. In this form that of several files can be added up.
+ */
+export function settle(evidence: Evidence, conventions: Conventions): Evidence {
+  const settled = [...NO_EVIDENCE];
+  const flags = evidence[GENERAL_FLAGS];
+  settled[GENERAL_FLAGS] =
+    dateStyleOf(flags, conventions) === undefined ? flags | NOT_DATE : flags & ~NOT_DATE;
+  const mark = decimalMarkOf(evidence, conventions);
+  if (
+    mark === undefined ||
+    (mark === COMMA && conventions.delimiter === "," && conventions.mark === undefined)
+  )
+    return settled.with(NUMBER_FLAGS, NOT_NUMBER);
+  for (const word of [NUMBER_FLAGS, WHOLE_DIGITS, SCALE]) settled[word] = evidence[word + mark];
+  if (areThousands(settled[NUMBER_FLAGS], mark, conventions)) settled[NUMBER_FLAGS] &= ~SEEN_GROUPS;
+  return settled;
+}
+
+function momentType(flags: number): DataType | undefined {
+  const isMixed = hasAll(flags, SEEN_ZONED | SEEN_UNZONED) || hasAll(flags, SEEN_NANOS | BEYOND_NANOS);
+  if (flags & NOT_DATE || isMixed) return undefined;
+  if (!(flags & SEEN_TIME)) return { kind: "date" };
+  const zone = flags & SEEN_ZONED ? { timezone: "UTC" } : {};
+  return { kind: "timestamp", unit: flags & SEEN_NANOS ? "ns" : "us", ...zone };
+}
+
+function numberType(settled: Evidence): DataType | undefined {
+  const flags = settled[NUMBER_FLAGS];
+  if (flags & (NOT_NUMBER | SEEN_CODE) || !(flags & SEEN_DIGITS)) return undefined;
+  if (flags & SEEN_GROUPS && !(flags & SEEN_DECIMAL_MARK)) return undefined;
+  if (!(flags & (NOT_INTEGER | BEYOND_INT64))) return { kind: "int", bits: 64, signed: true };
+  if (flags & NOT_INTEGER && !(flags & NOT_FLOAT)) return { kind: "float", bits: 64 };
+  const scale = settled[SCALE];
+  if (flags & SEEN_NON_FINITE || settled[WHOLE_DIGITS] + scale > MAX_DECIMAL_PRECISION) return undefined;
+  return { kind: "decimal", precision: MAX_DECIMAL_PRECISION, scale };
+}
+
+/** The narrowest type that changes no value. */
+export function inferType(settled: Evidence): DataType {
+  const flags = settled[GENERAL_FLAGS];
+  if (!(flags & SEEN_VALUE)) return flags & SEEN_BLANK ? TEXT : { kind: "null" };
+  if (!(flags & NOT_BOOL)) return { kind: "bool" };
+  return momentType(flags) ?? numberType(settled) ?? TEXT;
 }
 
 function notationOf(evidence: Evidence, mark: number): number {
-  return (
-    (mark * DECIMAL_COMMA) | (evidence[NUMBER_FLAGS + mark] & (SEEN_GROUPS | SEEN_MINUS_SIGN) ? GROUPED : 0)
-  );
+  // Once a comma is the decimal mark, a point can only part thousands, however late it shows.
+  if (mark === COMMA) return DECIMAL_COMMA | GROUPED;
+  return evidence[NUMBER_FLAGS] & (SEEN_GROUPS | SEEN_RARE_SIGN) ? GROUPED : 0;
 }
 
-function asNumbers(evidence: Evidence, conventions: Conventions): Reading | undefined {
-  const mark = decimalMarkOf(evidence, conventions);
-  if (mark === undefined || (mark === COMMA && conventions.delimiter === ",")) return undefined;
-  const flags = evidence[NUMBER_FLAGS + mark];
-  if (flags & SEEN_CODE) return undefined;
-  // With no fraction anywhere, 192.168.100.200 and 100,200,300 are more likely something else.
-  if (!(flags & SEEN_DIGITS) || (flags & SEEN_GROUPS && !(flags & SEEN_DECIMAL_MARK))) return undefined;
-  const style = notationOf(evidence, mark);
-  if (!(flags & (NOT_INTEGER | BEYOND_INT64)))
-    return { type: { kind: "int", bits: 64, signed: true }, style };
-  if (flags & NOT_INTEGER && !(flags & NOT_FLOAT)) return { type: { kind: "float", bits: 64 }, style };
-  const scale = evidence[SCALE + mark];
-  if (flags & SEEN_NON_FINITE || evidence[WHOLE_DIGITS + mark] + scale > MAX_DECIMAL_PRECISION)
-    return undefined;
-  return { type: { kind: "decimal", precision: MAX_DECIMAL_PRECISION, scale }, style };
+/** How one file spells a column of the type that was inferred. */
+export function inferredStyle(type: DataType, evidence: Evidence, conventions: Conventions): number {
+  if (isMoment(type)) return dateStyleOf(evidence[GENERAL_FLAGS], conventions) ?? 0;
+  return isNumeric(type) ? notationOf(evidence, decimalMarkOf(evidence, conventions) ?? POINT) : 0;
 }
 
-/** The narrowest reading that changes no value. */
-export function inferReading(evidence: Evidence, conventions: Conventions): Reading {
-  const flags = evidence[GENERAL_FLAGS];
-  if (!(flags & SEEN_VALUE)) return flags & SEEN_BLANK ? AS_TEXT : { type: { kind: "null" }, style: 0 };
-  if (!(flags & NOT_BOOL)) return { type: { kind: "bool" }, style: 0 };
-  return asDates(flags, conventions) ?? asNumbers(evidence, conventions) ?? AS_TEXT;
-}
-
-/** For a type that the caller gave. A spelling that the sample leaves in doubt is not read. */
-export function givenReading(type: DataType, evidence: Evidence, conventions: Conventions): Reading {
-  if (type.kind === "date" || type.kind === "timestamp") {
+/** The same for a type that the caller gave. A spelling that is left in doubt is not read. */
+export function givenStyle(type: DataType, evidence: Evidence, conventions: Conventions): number {
+  if (isMoment(type)) {
     const flags = evidence[GENERAL_FLAGS] | ORDER_MATTERS;
-    return { type, style: conventions.dateStyle ?? (dateStyleOf(flags, conventions) ?? 0) | FAR_YEARS };
+    const order = dateStyleOf(hasAll(flags, NOT_DATE) ? ORDER_MATTERS : flags, conventions);
+    return conventions.dateStyle ?? (order ?? 0) | FAR_YEARS;
   }
+  if (conventions.mark !== undefined) return notationOf(evidence, conventions.mark);
   const mark = decimalMarkOf(evidence, conventions);
-  if (mark !== undefined) {
-    // Once a comma is the decimal mark, a point can only part thousands, however late it shows.
-    const mayGroup = mark === COMMA ? GROUPED : 0;
-    return { type, style: notationOf(evidence, mark) | mayGroup };
-  }
-  // This refuses 1.000 as an integer, which may be one or a thousand.
-  const signs = type.kind === "int" ? SEEN_DECIMAL_MARK | SEEN_GROUPS : SEEN_DECIMAL_MARK;
-  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + COMMA] & signs;
-  return { type, style: hasCommas ? DECIMAL_COMMA : 0 };
+  if (mark !== undefined) return notationOf(evidence, mark);
+  // This refuses 1.000, as an integer or beside decimal commas, where it may be one or a thousand.
+  const doubts = type.kind === "int" ? SEEN_DECIMAL_MARK | SEEN_GROUPS : SEEN_DECIMAL_MARK;
+  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + COMMA] & doubts;
+  return hasCommas || conventions.signs & SHOWS_COMMA ? DECIMAL_COMMA : 0;
 }
 
-/** Whether a column that was read by the first evidence may go on being read so. */
-export function readsAlike(before: Evidence, after: Evidence, conventions: Conventions): boolean {
-  const [old, now] = [before, after].map((evidence) => inferReading(evidence, conventions));
-  if (old !== AS_TEXT || isSurelyText(after)) return JSON.stringify(old) === JSON.stringify(now);
+/** What is known of one file's column. */
+export interface Basis {
+  readonly evidence: Evidence;
+  readonly conventions: Conventions;
+  /** The settled evidence of the files that share its type. */
+  readonly shared: Evidence;
+}
+
+export function readingOf({ conventions, shared }: Basis, evidence: Evidence): Reading {
+  const type = inferType(addEvidence(shared, settle(evidence, conventions)));
+  return { type, style: inferredStyle(type, evidence, conventions) };
+}
+
+/** Whether a column that was read on this basis may go on being read so. */
+export function readsAlike(basis: Basis, after: Evidence): boolean {
+  const [old, now] = [basis.evidence, after].map((evidence) => readingOf(basis, evidence));
+  if (old.type !== TEXT || isSurelyText(after)) return JSON.stringify(old) === JSON.stringify(now);
   // Two chunks may settle together what neither settles alone.
-  return before.slice(0, WHOLE_DIGITS).every((flags, index) => flags === after[index]);
+  return basis.evidence.slice(0, WHOLE_DIGITS).every((flags, index) => flags === after[index]);
 }

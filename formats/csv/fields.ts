@@ -9,11 +9,13 @@ import {
   NOT_FLOAT,
   NOT_NUMBER,
   NUMBER_FLAGS,
+  QUOTED,
   RAGGED,
   SPLIT,
   UNCLOSED_QUOTE,
   WORK_EVIDENCE,
   WORK_FAULT,
+  WORK_LAST_ROW,
   WORK_ROWS,
   WORK_SIZE,
   WORK_STOP,
@@ -26,14 +28,14 @@ import { lineAt, type TextChunk } from "../text/chunk.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { readFloat } from "../text/floats.ts";
 import { addEvidence, DECIMAL_MARKS, type Evidence } from "./evidence.ts";
-import type { Dialect } from "./settings.ts";
-
-export const UNCLOSED_QUOTE_PROBLEM =
-  'a quote is never closed. Close it, and write a quote within a field as "".';
+import { raggedRowProblem, textAfterQuoteProblem, unclosedQuoteProblem } from "./malformed.ts";
+import { type Dialect, marksOf } from "./settings.ts";
 
 const ADDRESS_BYTES = 4;
 /** Each row may have a place in the list of undecided floats. */
 const LIST_ENTRY_BYTES = 4;
+/** How much of a row is looked at for a label, or for what is wrong with it. */
+const GLANCE_BYTES = 1024;
 
 function fixedBytes(fieldCount: number): number {
   return pieceSize(fieldCount * ADDRESS_BYTES) + pieceSize(WORK_SIZE) + pieceSize(1);
@@ -55,13 +57,14 @@ export function rowsInScratch(fieldCount: number, columnCount: number, scratchBy
 /** The fields of a chunk's first rows, in a table for each wanted column. */
 export class Fields {
   readonly machine: Machine;
+  readonly dialect: Dialect;
+  readonly marks: ReturnType<typeof marksOf>;
   readonly work: number;
   rows = 0;
   /** What those rows take of the text. */
   bytes = 0;
 
   readonly #chunk: TextChunk;
-  readonly #dialect: Dialect;
   readonly #places: readonly number[];
   readonly #tableList: number;
   readonly #tables: number;
@@ -72,7 +75,8 @@ export class Fields {
     const arena = new Arena(chunk.scratch);
     this.machine = machine;
     this.#chunk = chunk;
-    this.#dialect = dialect;
+    this.dialect = dialect;
+    this.marks = marksOf(dialect);
     this.#places = places;
     this.#capacity = Math.min(
       chunk.maxRows,
@@ -96,12 +100,13 @@ export class Fields {
   split(maxRows: number): void {
     const { machine, work } = this;
     const { address, size } = this.#chunk.text;
-    const { delimiter, fieldCount, spareFields, isSpaced, nullValues } = this.#dialect;
+    const { keepEmptyRows, fieldCount, spareFields, isSpaced, nullValues } = this.dialect;
     const status = machine.kernels.splitCsvRows(
       work,
       address,
       size,
-      delimiter.charCodeAt(0),
+      ...this.marks,
+      keepEmptyRows,
       fieldCount,
       spareFields,
       this.#tableList,
@@ -128,16 +133,30 @@ export class Fields {
     return Buffer.from(this.machine.view.buffer, this.machine.getU32(field + FIELD_START), length).toString();
   }
 
+  isQuotedAt(column: number, row: number): boolean {
+    return (this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_LENGTH) & QUOTED) !== 0;
+  }
+
+  lineOf(column: number, row: number): number {
+    return this.#lineAt(this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_START));
+  }
+
+  /** How the last row begins, and its line, which takes longer to find. */
+  lastRow(): { start: string; line: () => number } {
+    const address = this.machine.getU32(this.work + WORK_LAST_ROW);
+    return { start: this.#glanceAt(address), line: () => this.#lineAt(address) };
+  }
+
   /** A number that the kernels found well formed, as JavaScript spells it. */
   numberAt(column: number, row: number, notation: number): string {
-    const text = this.textAt(column, row).replace("\u2212", "-");
+    const text = this.textAt(column, row).replace("\u2212", "-").replace("D", "e");
     return notation & DECIMAL_COMMA
       ? text.replace(/[.'\s]/g, "").replace(",", ".")
       : text.replace(/[,'\s]/g, "");
   }
 
   errorAt(column: number, row: number, problem: string): SpillwayError {
-    return this.#errorAt(this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_START), problem);
+    return errorAtLine(this.#chunk.label, this.lineOf(column, row), problem);
   }
 
   /** The rows whose floats the last kernel left to JavaScript. */
@@ -163,24 +182,70 @@ export class Fields {
     return addEvidence(known, [...words]);
   }
 
-  #errorAt(address: number, problem: string): SpillwayError {
-    return errorAtLine(this.#chunk.label, lineAt(this.machine, this.#chunk, address), problem);
+  /** The first row at which the evidence passes a test, given that it does by the last. */
+  firstRowWhere(
+    column: number,
+    known: Evidence,
+    dateStyle: number | undefined,
+    passes: (evidence: Evidence) => boolean,
+  ): number {
+    let [row, last] = [0, this.rows - 1];
+    while (row < last) {
+      const middle = (row + last) >> 1;
+      if (passes(this.observe(column, known, dateStyle, middle + 1))) last = middle;
+      else row = middle + 1;
+    }
+    return row;
+  }
+
+  #lineAt(address: number): number {
+    return lineAt(this.machine, this.#chunk, address);
+  }
+
+  /** Up to the end of the line. */
+  #glanceAt(address: number): string {
+    const { text } = this.#chunk;
+    const bytes = Buffer.from(
+      this.machine.view.buffer,
+      address,
+      Math.min(text.address + text.size - address, GLANCE_BYTES),
+    );
+    return bytes.toString().split(/[\r\n]/, 1)[0];
   }
 
   #malformed(status: number): SpillwayError {
+    const { label, text } = this.#chunk;
     const fault = this.machine.getU32(this.work + WORK_FAULT);
-    if (status === UNCLOSED_QUOTE) return this.#errorAt(fault, UNCLOSED_QUOTE_PROBLEM);
-    if (status !== RAGGED) {
-      return this.#errorAt(
-        fault,
-        'a quoted field is not closed, or text follows its closing quote. Write a quote within a field as "".',
+    if (status === RAGGED) {
+      const row = text.address + this.bytes;
+      return errorAtLine(
+        label,
+        this.#lineAt(row),
+        raggedRowProblem(this.dialect, fault, this.#glanceAt(row)),
       );
     }
-    const { delimiter, fieldCount } = this.#dialect;
-    return this.#errorAt(
-      this.#chunk.text.address + this.bytes,
-      `the row has ${fault} ${fault === 1 ? "field" : "fields"}, not ${fieldCount}. Quote any field that holds ` +
-        `${JSON.stringify(delimiter)}, or pass { delimiter } if that is not what parts them.`,
-    );
+    const problem = status === UNCLOSED_QUOTE ? unclosedQuoteProblem : textAfterQuoteProblem;
+    return errorAtLine(label, this.#lineAt(fault), problem(this.dialect));
+  }
+}
+
+/** All the rows of a chunk that may be looked at, as many at a time as its scratch holds. */
+export function* allFields(
+  machine: Machine,
+  whole: TextChunk,
+  dialect: Dialect,
+  places: readonly number[],
+): Generator<Fields> {
+  for (let chunk = whole; chunk.text.size > 0 && chunk.maxRows > 0; ) {
+    const fields = new Fields(machine, chunk, dialect, places);
+    yield fields;
+    const text = { address: chunk.text.address + fields.bytes, size: chunk.text.size - fields.bytes };
+    if (text.size === 0) return;
+    chunk = {
+      ...chunk,
+      text,
+      line: lineAt(machine, chunk, text.address),
+      maxRows: chunk.maxRows - fields.rows,
+    };
   }
 }

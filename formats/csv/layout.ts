@@ -1,9 +1,11 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
+import { MiB } from "../../memory/sizes.ts";
+import { withPlanningMemory } from "../../runtime/planning-memory.ts";
 import { errorAtLine } from "../text/errors.ts";
-import { UNCLOSED_QUOTE_PROBLEM } from "./fields.ts";
-import { type FirstRow, firstRows } from "./first-rows.ts";
-import { type HeaderHints, judgeFirstRow, uniqueNames } from "./header.ts";
+import { type FirstRow, firstRows, widthWithoutEmptyEnd } from "./first-rows.ts";
+import { type HeaderHints, hasRowNames, judgeFirstRow, uniqueNames, type Verdict } from "./header.ts";
+import { unclosedQuoteProblem } from "./malformed.ts";
 import type { CsvSettings, Dialect } from "./settings.ts";
 import { titleRows } from "./title-rows.ts";
 
@@ -11,34 +13,44 @@ import { titleRows } from "./title-rows.ts";
 const DELIMITERS = ["\t", ";", ",", "|"];
 /** The first line that Excel takes the delimiter from. */
 const DELIMITER_LINE = /^"?sep=([^"\r\n\x80-\xff])"?(?:\r\n?|\n)/i;
+/** Spaces part too much else, so they are tried only below names in quotes, as R writes them. */
+const SPACED_NAMES = /^"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]/;
 
 export interface Layout {
   readonly dialect: Dialect;
   readonly names: readonly string[];
   /** The title and the header. */
   readonly skippedBytes: number;
+  /** What the first row looks like, unless the options say what it is. Any but `"values"` is taken for names. */
+  readonly verdict: Verdict | undefined;
+  /** Of that row. */
+  readonly line: number;
 }
 
 interface Table {
   readonly delimiter: string;
   /** From the header on. */
   readonly rows: readonly FirstRow[];
+  readonly hasRowNames: boolean;
   /** The part of all the first rows that are as wide as it is; 0 with one column. */
   readonly regularity: number;
 }
 
 export interface CsvHead {
   readonly label: string;
+  /** Without the footer. */
   readonly text: Buffer;
+  /** After the lines that `skipRows` passes over. */
+  readonly start: number;
   readonly isWhole: boolean;
 }
 
-export function errorInHead({ label, text }: CsvHead, position: number, problem: string): SpillwayError {
-  return errorAtLine(label, text.toString("latin1", 0, position).split(/\r\n?|\n/).length, problem);
+export function lineInHead({ text }: CsvHead, position: number): number {
+  return text.toString("latin1", 0, position).split(/\r\n?|\n/).length;
 }
 
-function widthWithoutEmptyEnd({ cells }: FirstRow): number {
-  return cells.findLastIndex((cell) => cell !== "") + 1;
+export function errorInHead(head: CsvHead, position: number, problem: string): SpillwayError {
+  return errorAtLine(head.label, lineInHead(head, position), problem);
 }
 
 function tableOf(
@@ -47,38 +59,54 @@ function tableOf(
   settings: CsvSettings,
   hints: HeaderHints,
 ): Table {
-  const mayHaveTitle = all.length > 0 && settings.header !== false;
+  const mayHaveHeader = all.length > 0 && settings.header !== false;
+  if (mayHaveHeader && hasRowNames(all, delimiter, hints)) {
+    const [header, ...others] = all;
+    const rows = [{ ...header, cells: ["", ...header.cells] }, ...others];
+    return { delimiter, rows, hasRowNames: true, regularity: 1 };
+  }
+  const mayHaveTitle = mayHaveHeader && settings.skipRows === undefined;
   const rows = mayHaveTitle ? all.slice(titleRows(all, hints, delimiter === settings.usualDelimiter)) : all;
   const width = rows.at(0)?.cells.length ?? 0;
   const fits = (row: FirstRow): boolean =>
     !row.isBroken && row.cells.length >= widthWithoutEmptyEnd(rows[0]) && widthWithoutEmptyEnd(row) <= width;
-  return { delimiter, rows, regularity: width > 1 ? rows.filter(fits).length / all.length : 0 };
+  const regularity = width > 1 ? rows.filter(fits).length / all.length : 0;
+  return { delimiter, rows, hasRowNames: false, regularity };
 }
 
 function findTable(
-  { text, isWhole }: CsvHead,
+  { text, start, isWhole }: CsvHead,
   settings: CsvSettings,
   hints: HeaderHints,
 ): { table: Table; from: number } {
   const bytes = text.toString("latin1");
-  const [line = "", named] = DELIMITER_LINE.exec(bytes) ?? [];
+  const [line = "", named] = DELIMITER_LINE.exec(bytes.slice(start)) ?? [];
+  const from = start + line.length;
   const tableBy = (delimiter: string): Table =>
-    tableOf(firstRows(bytes, line.length, delimiter, isWhole), delimiter, settings, hints);
+    tableOf(firstRows(bytes, from, { ...settings, delimiter }, isWhole), delimiter, settings, hints);
   const known = settings.delimiter ?? named;
-  let table = tableBy(known ?? settings.usualDelimiter);
+  // A single column with decimal commas shows no delimiter.
+  const usual = settings.decimalSeparator === settings.usualDelimiter ? ";" : settings.usualDelimiter;
+  let table = tableBy(known ?? usual);
   if (known === undefined) {
-    const others = DELIMITERS.filter((delimiter) => bytes.includes(delimiter));
+    const others = DELIMITERS.filter((mark) => mark !== settings.quote && bytes.includes(mark, from));
+    if (SPACED_NAMES.test(bytes.slice(from))) others.push(" ");
     const tables = others.map((delimiter) => (delimiter === table.delimiter ? table : tableBy(delimiter)));
     const best = Math.max(...tables.map(({ regularity }) => regularity));
     if (best > 0) table = tables.find(({ regularity }) => regularity === best) ?? table;
   }
-  return { table, from: line.length };
+  return { table, from };
 }
 
-function hasHeader(rows: readonly FirstRow[], { header, columns }: CsvSettings, hints: HeaderHints): boolean {
-  if (header !== undefined) return header;
-  const verdict = judgeFirstRow(rows, hints);
-  return verdict === "names" || (verdict === "either" && columns === undefined);
+/** Takes off the apostrophe that a writer put before a formula. */
+function unescapeFormula(name: string): string {
+  if (!name.startsWith("'")) return name;
+  const text = Buffer.from(name).subarray(0, MiB);
+  return withPlanningMemory((machine, arena) => {
+    const address = arena.take(text.length);
+    machine.bytes(address, text.length).set(text);
+    return machine.kernels.isEscapedCsvFormula(address, text.length) ? name.slice(1) : name;
+  });
 }
 
 /** Finds the delimiter, the header and the columns. `undefined` if the head has no whole row. */
@@ -87,7 +115,7 @@ export function detectLayout(
   settings: CsvSettings,
   knownNames: ReadonlySet<string>,
 ): Layout | undefined {
-  const { columns, nullValues } = settings;
+  const { header, columns, nullValues, escapeFormulas } = settings;
   const hints = { nullValues, knownNames };
   const { table, from } = findTable(head, settings, hints);
   const { delimiter, rows } = table;
@@ -96,8 +124,9 @@ export function detectLayout(
   const { cells } = first;
   if (cells.length > MAX_COLUMNS)
     throw errorInHead(head, first.start, `it has more than ${MAX_COLUMNS} columns.`);
-  const isNamed = hasHeader(rows, settings, hints);
-  if (isNamed && first.isBroken) throw errorInHead(head, first.start, UNCLOSED_QUOTE_PROBLEM);
+  const verdict = table.hasRowNames ? "names" : judgeFirstRow(rows, hints);
+  const isNamed = header ?? (columns ? verdict === "names" : verdict !== "values");
+  if (isNamed && first.isBroken) throw errorInHead(head, first.start, unclosedQuoteProblem(settings));
 
   // Columns at the end with neither a name nor a value are what a trailing delimiter leaves.
   const used = isNamed ? Math.max(...rows.map(widthWithoutEmptyEnd), 1) : cells.length;
@@ -114,15 +143,23 @@ export function detectLayout(
     ? second
     : first;
   const spareFields = Math.max(cells.length, trailing.cells.length, fieldCount) - fieldCount;
+  const written = cells.slice(0, fieldCount).map((cell) => (isNamed ? cell : ""));
   return {
     dialect: {
       delimiter,
+      quote: settings.quote,
+      escape: settings.escape,
+      comment: settings.comment,
+      keepEmptyRows: settings.keepEmptyRows,
+      escapeFormulas,
       fieldCount,
       spareFields,
       isSpaced: isNamed && rows.every((row) => row.isSpaced),
       nullValues,
     },
-    names: columns ?? uniqueNames(cells.slice(0, fieldCount).map((cell) => (isNamed ? cell : ""))),
+    names: columns ?? uniqueNames(escapeFormulas ? written.map(unescapeFormula) : written),
     skippedBytes: isNamed ? first.end : from,
+    verdict: header === undefined && columns === undefined ? verdict : undefined,
+    line: lineInHead(head, first.start),
   };
 }

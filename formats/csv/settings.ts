@@ -1,3 +1,4 @@
+import { MOST_COMMENT_BYTES, NO_QUOTE } from "../../kernels/layout/csv.ts";
 import type { TextEncoding } from "../text/decode.ts";
 
 /** The options for reading, checked. What is `undefined` is detected. */
@@ -25,13 +26,26 @@ export interface CsvSettings {
   readonly encoding: TextEncoding | undefined;
 }
 
-/** How one input's rows are written. */
-export interface Dialect {
+/** The characters that give rows their shape. */
+export interface Syntax extends Pick<CsvSettings, "quote" | "escape" | "comment" | "keepEmptyRows"> {
   readonly delimiter: string;
+}
+
+/** How one input's rows are written. */
+export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escapeFormulas"> {
   readonly fieldCount: number;
   /** How many empty fields may follow those, where rows end in a delimiter. */
   readonly spareFields: number;
   /** A space after a delimiter is part of it. */
   readonly isSpaced: boolean;
-  readonly nullValues: readonly string[];
+}
+
+/** In the order that the kernels take them. */
+export function marksOf(
+  syntax: Syntax,
+): [delimiter: number, quote: number, escapeMark: number, comment: bigint] {
+  const codeOf = (mark: string): number => (mark === "" ? NO_QUOTE : mark.charCodeAt(0));
+  const comment = Buffer.alloc(MOST_COMMENT_BYTES);
+  comment.write(syntax.comment ?? "");
+  return [codeOf(syntax.delimiter), codeOf(syntax.quote), codeOf(syntax.escape), comment.readBigInt64LE()];
 }

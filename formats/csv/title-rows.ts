@@ -1,5 +1,5 @@
-import { type FirstRow, filledCells } from "./first-rows.ts";
-import { type HeaderHints, hasYearsForNames, isValue, judgeFirstRow } from "./header.ts";
+import { type FirstRow, filledCells, widthWithoutEmptyEnd } from "./first-rows.ts";
+import { type HeaderHints, hasYearsForNames, isKnownName, isValue, judgeFirstRow } from "./header.ts";
 
 /** How many rows above the header are taken for a title. */
 const MOST_TITLE_ROWS = 32;
@@ -28,10 +28,37 @@ function commentRows(rows: readonly FirstRow[], hints: HeaderHints): number {
   return isNamed && /^#+ (?!of )/.test(last.cells[0]) ? count : 0;
 }
 
+/** Whether the rows above a blank line are labels with their values, as on a bank statement, and a table follows. */
+function isSummary(above: readonly FirstRow[], table: readonly FirstRow[], hints: HeaderHints): boolean {
+  const [header, ...rows] = table;
+  const width = widthWithoutEmptyEnd(header);
+  const isHeader = width > 1 && (!header.cells.some(isValue) || hasYearsForNames(header, rows));
+  if (!isHeader || (rows.length > 0 && commonestWidth(rows) < width)) return false;
+  if (above.some(({ cells }) => isValue(cells[0]))) return false;
+  const isNamed = judgeFirstRow(table, hints) === "names";
+  const isNoHeader =
+    above[0].cells.some((cell) => isValue(cell) || cell.endsWith(":")) || filledCells(above[0]) === 1;
+  const widest = Math.max(...above.map(widthWithoutEmptyEnd));
+  // Rows of one table would begin alike on both sides of the blank line.
+  if (widest >= width)
+    return isNamed && isNoHeader && rows.length > 0 && rows.every(({ cells }) => isValue(cells[0]));
+  return isNamed ? widest <= 2 || judgeFirstRow(above, hints) !== "names" : isNoHeader && widest > 1;
+}
+
+function summaryRows(rows: readonly FirstRow[], hints: HeaderHints): number {
+  const count = rows.findIndex(
+    (row, index) =>
+      index > 0 &&
+      rows[index - 1].end < row.start &&
+      isSummary(rows.slice(0, index), rows.slice(index), hints),
+  );
+  return Math.max(count, 0);
+}
+
 /** How many rows stand above the table. They are passed over only on good signs that a header follows them. */
 export function titleRows(rows: readonly FirstRow[], hints: HeaderHints, isUsualDelimiter: boolean): number {
-  const comments = commentRows(rows, hints);
-  if (comments > 0) return comments;
+  const preamble = commentRows(rows, hints) || summaryRows(rows, hints);
+  if (preamble > 0) return preamble;
   const width = commonestWidth(rows);
   const fillsTable = (row: FirstRow): boolean => row.cells.length >= width - 1 && filledCells(row) > 1;
   const isFullWidth = (row: FirstRow): boolean => fillsTable(row) && (row.cells.length >= width || width > 3);
@@ -40,7 +67,7 @@ export function titleRows(rows: readonly FirstRow[], hints: HeaderHints, isUsual
   const title = rows.slice(0, count);
   const [above, header] = rows.slice(count - 1);
   const verdict = judgeFirstRow(rows.slice(count), hints);
-  if (verdict === "values" || title.some(({ cells }) => cells.some((cell) => hints.knownNames.has(cell))))
+  if (verdict === "values" || title.some(({ cells }) => cells.some((cell) => isKnownName(cell, hints))))
     return 0;
   const isApart = above.end < header.start || filledCells(above) === 0;
   if (title.every(({ cells }) => cells[0].startsWith("#"))) return count;

@@ -5,8 +5,13 @@ export const FIELD_LENGTH = 4;
 export const FIELD_SIZE = 8;
 export const LENGTH_MASK = 0x1fffffff;
 export const QUOTED = 0x20000000;
-/** Its quotes are doubled. */
+/** It holds a quote or an escape, so some of its bytes are not part of its value. */
 export const ESCAPED = 0x40000000;
+
+/** Stands for the quote where there is none, since no UTF-8 has this byte. */
+export const NO_QUOTE = 0xff;
+/** What begins a comment is passed as one number, with its first byte lowest. */
+export const MOST_COMMENT_BYTES = 8;
 
 // The work area, in which kernels leave what they find, as 32-bit fields.
 export const WORK_ROWS = 0;
@@ -23,9 +28,20 @@ export const WORK_FIELD = 24;
 export const WORK_VALUE = 32;
 export const WORK_MOMENT = 48;
 export const WORK_EVIDENCE = 64;
-export const WORK_TEXT = 96;
+/** The address of the last row that was split. */
+export const WORK_LAST_ROW = 92;
+/** A tally for each decimal mark. */
+export const WORK_TALLIES = 96;
+export const WORK_TEXT = 144;
 export const WORK_TEXT_SIZE = 256;
 export const WORK_SIZE = WORK_TEXT + WORK_TEXT_SIZE;
+
+// A tally of a column's numbers is float64s.
+export const TALLY_COUNT = 0;
+export const TALLY_SUM = 1;
+/** The sum without signs, which bounds the error of the other. */
+export const TALLY_MAGNITUDE = 2;
+export const TALLY_WORDS = 3;
 
 // Why splitting stopped.
 export const SPLIT = 0;
@@ -47,7 +63,10 @@ export const TO_TIME = 9;
 
 // How numbers are spelled, as flags.
 export const DECIMAL_COMMA = 1;
-/** Thousands may be set apart, by the other of point and comma, a space or an apostrophe; a minus may be U+2212. */
+/**
+ * Thousands may be set apart, by the other of point and comma, a space or an apostrophe;
+ * a minus may be U+2212, and an exponent Fortran's `D`.
+ */
 export const GROUPED = 2;
 
 // The evidence on a column is 32-bit words: three of flags, which add up by OR, and four that are maximums.
@@ -81,6 +100,11 @@ export const SEEN_DIGITS = 16;
 export const SEEN_NON_FINITE = 32;
 export const SEEN_DECIMAL_MARK = 64;
 export const SEEN_GROUPS = 128;
-export const SEEN_MINUS_SIGN = 256;
+/** A minus or an exponent that only `GROUPED` reads. */
+export const SEEN_RARE_SIGN = 256;
 /** A plus or a zero in front, as in a telephone number or a postcode. Only a given type makes that a number. */
 export const SEEN_CODE = 512;
+/** Thousands set apart by a space or an apostrophe, which goes with either decimal mark. */
+export const SEEN_SPACED_GROUPS = 1024;
+/** Some value is not four groups of digits, as 192.168.100.200 is. */
+export const NOT_ADDRESS = 2048;

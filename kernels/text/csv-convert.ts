@@ -122,7 +122,8 @@ export function convertCsvValues(
   values: usize,
 ): u32 {
   startColumn(work, validity, rows);
-  const isPlain = style === 0 && width === 8;
+  // A usual integer is the same in any notation.
+  const isPlain = (style === 0 || kind === TO_SIGNED) && width === 8;
   const usual = kind === TO_DATE || isPlain ? kind : TO_NULL;
   for (let row: u32 = 0; row < rows; row++, fields += FIELD_SIZE, values += width) {
     const text = <usize>load<u32>(fields, FIELD_START);

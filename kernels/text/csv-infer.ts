@@ -6,6 +6,7 @@ import {
   FIELD_SIZE,
   GENERAL_FLAGS,
   GROUPED,
+  NOT_ADDRESS,
   NOT_BOOL,
   NOT_DAY_FIRST,
   NOT_FLOAT,
@@ -20,9 +21,10 @@ import {
   SEEN_DECIMAL_MARK,
   SEEN_DIGITS,
   SEEN_GROUPS,
-  SEEN_MINUS_SIGN,
   SEEN_NANOS,
   SEEN_NON_FINITE,
+  SEEN_RARE_SIGN,
+  SEEN_SPACED_GROUPS,
   SEEN_TIME,
   SEEN_UNZONED,
   SEEN_VALUE,
@@ -46,16 +48,26 @@ import {
   PARSED,
   UNDECIDED,
 } from "../layout/text";
-import { MINUS, PLUS, POINT, ZERO } from "../lib/ascii";
-import { boolOf, hasMinusSign, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
+import { COMMA, MINUS, PLUS, POINT, ZERO } from "../lib/ascii";
+import {
+  boolOf,
+  fortranExponent,
+  hasMinusSign,
+  leaveUndecided,
+  respell,
+  trimmedEnd,
+  trimmedStart,
+} from "../lib/csv/values";
 import { byteAt, peek, skipDigits, skipSign } from "../lib/text/characters";
 import { measureNumber, NOT_A_NUMBER, scaleOf, wholeDigitsOf } from "../lib/text/decimals";
 import { parseFloat64, parseNonFinite } from "../lib/text/floats";
 import { parseInteger } from "../lib/text/integers";
 import { parseMoment, storeTicks } from "../lib/text/moments";
 
+const ORDERS: u32 = DAY_FIRST | MONTH_FIRST;
 const NOT_DATE: u32 = NOT_DAY_FIRST | NOT_MONTH_FIRST;
 const NOT_GENERAL: u32 = NOT_BOOL | NOT_DATE;
+const ADDRESS_MARKS: usize = 3;
 
 // @inline
 function wordOf(work: usize, index: u32): usize {
@@ -93,8 +105,14 @@ function observeNumber(work: usize, start: usize, end: usize, comma: u32): bool 
   const text = work + WORK_TEXT;
   const textEnd = respell(work, start, end, GROUPED | (comma * DECIMAL_COMMA));
   flags |= textEnd === 0 ? NOT_NUMBER : numberFlags(work, text, textEnd, comma);
-  if (hasMinusSign(start)) flags |= SEEN_MINUS_SIGN;
-  if (textEnd - text + (hasMinusSign(start) ? 2 : 0) !== end - start) flags |= SEEN_GROUPS;
+  const signEnd = hasMinusSign(start) ? start + 3 : skipSign(start, end);
+  if (hasMinusSign(start) || fortranExponent(start, end) !== 0) flags |= SEEN_RARE_SIGN;
+  const markBytes = end - signEnd - (textEnd - skipSign(text, textEnd));
+  if (markBytes !== 0) {
+    const mark = byteAt(skipDigits(signEnd, end));
+    flags |= mark === POINT || mark === COMMA ? SEEN_GROUPS : SEEN_GROUPS | SEEN_SPACED_GROUPS;
+  }
+  if (markBytes !== ADDRESS_MARKS) flags |= NOT_ADDRESS;
   const status =
     (flags & (NOT_NUMBER | NOT_FLOAT)) === 0 ? parseFloat64(text, textEnd, work + WORK_VALUE) : <u32>PARSED;
   store<u32>(word, status === INEXACT ? flags | NOT_FLOAT : flags);
@@ -112,9 +130,19 @@ function momentFlags(work: usize): u32 {
   return storeTicks(moment, 1000000000, work + WORK_VALUE) === PARSED ? flags : flags | BEYOND_NANOS;
 }
 
+/** A date in a format that was given still shows its order, for the sake of other columns. */
+function observeGivenDate(work: usize, start: usize, end: usize, known: u32, style: u32): u32 {
+  const moment = work + WORK_MOMENT;
+  if (!parseMoment(start, end, style, moment)) return NOT_DATE;
+  const flags = momentFlags(work);
+  if ((style & ORDERS) === 0 || (known & NOT_DATE) !== 0 || parseMoment(start, end, style ^ ORDERS, moment))
+    return flags;
+  return flags | ((style & DAY_FIRST) !== 0 ? NOT_MONTH_FIRST : NOT_DAY_FIRST);
+}
+
 function observeDate(work: usize, start: usize, end: usize, known: u32, givenStyle: i32): u32 {
   const moment = work + WORK_MOMENT;
-  if (givenStyle >= 0) return parseMoment(start, end, givenStyle, moment) ? momentFlags(work) : NOT_DATE;
+  if (givenStyle >= 0) return observeGivenDate(work, start, end, known, givenStyle);
   const isDayFirst = (known & NOT_DAY_FIRST) === 0 && parseMoment(start, end, DAY_FIRST, moment);
   const flags = isDayFirst ? momentFlags(work) : <u32>NOT_DAY_FIRST;
   const seconds = load<i64>(moment, MOMENT_SECONDS);

@@ -11,12 +11,13 @@ import {
   UNCLOSED_QUOTE,
   WORK_FAULT,
   WORK_FIELD,
+  WORK_LAST_ROW,
   WORK_ROWS,
   WORK_STOP,
 } from "../layout/csv";
-import { LINE_FEED, QUOTE, RETURN, SPACE, TAB } from "../lib/ascii";
+import { BACKSLASH, LINE_FEED, RETURN, SPACE, TAB } from "../lib/ascii";
 import { compareBytes } from "../lib/bytes";
-import { closingQuote, endsField, findQuote, opensField } from "../lib/csv/quotes";
+import { closingQuote, endsField, findMark, opensField } from "../lib/csv/quotes";
 import { byteAt } from "../lib/text/characters";
 
 // @inline
@@ -35,35 +36,55 @@ function lastLineEnd(start: usize, end: usize): usize {
   return 0;
 }
 
+/** `comment` has the bytes that begin one, the first lowest, and is 0 where there are no comments. */
+// @inline
+function isComment(line: usize, comment: u64): bool {
+  return comment !== 0 && (load<u64>(line) & (<u64>-1 >> (clz(comment) & 56))) === comment;
+}
+
+function lineEnd(at: usize, end: usize): usize {
+  while (at < end && byteAt(at) !== LINE_FEED && byteAt(at) !== RETURN) at++;
+  return at;
+}
+
 /** The length of the whole rows that the text begins with. Only its quotes need a close look. */
-export function findCsvRowsEnd(text: usize, length: u32, delimiter: u32): u32 {
+export function findCsvRowsEnd(
+  text: usize,
+  length: u32,
+  delimiter: u32,
+  quote: u32,
+  escapeMark: u32,
+  comment: u64,
+): u32 {
   const end = text + length;
   let rowsEnd = text;
   for (let outside = text; outside < end; ) {
-    const quote = findQuote(outside, end);
-    rowsEnd = max(rowsEnd, lastLineEnd(outside, quote));
-    if (quote === end) break;
-    outside = (opensField(text, quote, delimiter) ? closingQuote(quote, end) : quote) + 1;
+    const at = findMark(outside, end, quote);
+    rowsEnd = max(rowsEnd, lastLineEnd(outside, at));
+    if (at === end) break;
+    if (isComment(rowsEnd, comment)) outside = lineEnd(at, end);
+    else outside = (opensField(text, at, delimiter) ? closingQuote(at, end, quote, escapeMark) : at) + 1;
   }
   return <u32>(rowsEnd - text);
 }
 
 // @inline
-function marksIn(at: usize, delimiters: v128): u64 {
+function marksIn(at: usize, delimiters: v128, quotes: v128): u64 {
   const bytes = v128.load(at);
-  const others = v128.or(i8x16.eq(bytes, delimiters), i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)));
+  const others = v128.or(i8x16.eq(bytes, delimiters), i8x16.eq(bytes, quotes));
   return <u64>i8x16.bitmask(v128.or(lineEndsIn(bytes), others));
 }
 
 /** A bit for each delimiter, line end and quote in 64 bytes. */
 // @inline
-function marksFrom(at: usize, delimiter: u32): u64 {
-  const all = i8x16.splat(<i8>delimiter);
+function marksFrom(at: usize, delimiter: u32, quote: u32): u64 {
+  const delimiters = i8x16.splat(<i8>delimiter);
+  const quotes = i8x16.splat(<i8>quote);
   return (
-    marksIn(at, all) |
-    (marksIn(at + 16, all) << 16) |
-    (marksIn(at + 32, all) << 32) |
-    (marksIn(at + 48, all) << 48)
+    marksIn(at, delimiters, quotes) |
+    (marksIn(at + 16, delimiters, quotes) << 16) |
+    (marksIn(at + 32, delimiters, quotes) << 32) |
+    (marksIn(at + 48, delimiters, quotes) << 48)
   );
 }
 
@@ -74,30 +95,46 @@ function storeField(field: usize, start: usize, length: u32): void {
 }
 
 /** Leaves a field that has a quote in the work area. Gives the address of what ends it, or else a fault. */
-function splitQuoted(work: usize, start: usize, quote: usize, end: usize, delimiter: u32): usize {
-  let close = quote;
-  if (opensField(start, quote, delimiter)) {
-    close = closingQuote(quote, end);
-    store<u32>(work, <u32>quote, WORK_FAULT);
+function splitQuoted(
+  work: usize,
+  start: usize,
+  open: usize,
+  end: usize,
+  delimiter: u32,
+  escapeMark: u32,
+): usize {
+  const quote = byteAt(open);
+  let close = open;
+  if (opensField(start, open, delimiter)) {
+    close = closingQuote(open, end, quote, escapeMark);
+    store<u32>(work, <u32>open, WORK_FAULT);
     if (close === end) return UNCLOSED_QUOTE;
     let after = close + 1;
     while (byteAt(after) === SPACE && delimiter !== SPACE) after++;
     if (endsField(byteAt(after), delimiter)) {
-      const flags = findQuote(quote + 1, close) < close ? QUOTED | ESCAPED : QUOTED;
-      storeField(work + WORK_FIELD, quote + 1, <u32>(close - quote - 1) | flags);
+      const isPlain =
+        findMark(open + 1, close, quote) === close &&
+        (escapeMark === quote || findMark(open + 1, close, escapeMark) === close);
+      storeField(
+        work + WORK_FIELD,
+        open + 1,
+        <u32>(close - open - 1) | (isPlain ? QUOTED : QUOTED | ESCAPED),
+      );
       return after;
     }
     // Many writers of tab-separated text never quote, so a field there may well begin with a quotation.
-    if (delimiter !== TAB && quote === start) return TEXT_AFTER_QUOTE;
+    if ((delimiter !== TAB && open === start) || byteAt(close - 1) === BACKSLASH) return TEXT_AFTER_QUOTE;
   }
-  let at = quote;
+  let at = open;
   while (!endsField(byteAt(at), delimiter)) at++;
   storeField(work + WORK_FIELD, start, <u32>(at - start));
   return at < close ? TEXT_AFTER_QUOTE : at;
 }
 
-function isBlank(at: usize, end: usize): bool {
-  while (at < end && byteAt(at) <= SPACE) at++;
+/** Whether it has only white space and `filler`. */
+// @inline
+function isBlank(at: usize, end: usize, filler: u32): bool {
+  while (at < end && (byteAt(at) === filler || byteAt(at) <= SPACE)) at++;
   return at === end;
 }
 
@@ -110,6 +147,10 @@ export function splitCsvRows(
   text: usize,
   length: u32,
   delimiter: u32,
+  quote: u32,
+  escapeMark: u32,
+  comment: u64,
+  keepsEmptyRows: bool,
   columns: u32,
   spare: u32,
   tables: usize,
@@ -120,22 +161,30 @@ export function splitCsvRows(
   let status: u32 = SPLIT;
   let rows: u32 = 0;
   let rowStart = text;
+  let lastRow = text;
   let base = text;
-  let marks = marksFrom(base, delimiter);
+  let marks = marksFrom(base, delimiter, quote);
   while (rows < maxRows && rowStart < end) {
+    if (isComment(rowStart, comment)) {
+      const stop = lineEnd(rowStart, end);
+      rowStart = stop + 1 + <usize>(byteAt(stop) === RETURN && byteAt(stop + 1) === LINE_FEED);
+      base = rowStart;
+      marks = marksFrom(base, delimiter, quote);
+      continue;
+    }
     let at = rowStart;
     let column: u32 = 0;
     let surplus: u32 = 0;
     let byte: u32 = 0;
     do {
-      for (; marks === 0; marks = marksFrom(base, delimiter)) base += 64;
+      for (; marks === 0; marks = marksFrom(base, delimiter, quote)) base += 64;
       let stop = base + <usize>ctz(marks);
       marks &= marks - 1;
       let start = at;
       let size = <u32>(stop - at);
       byte = byteAt(stop);
-      if (byte === QUOTE) {
-        stop = splitQuoted(work, at, stop, end, delimiter);
+      if (byte === quote) {
+        stop = splitQuoted(work, at, stop, end, delimiter, escapeMark);
         if (stop < text) {
           status = <u32>stop;
           break;
@@ -144,7 +193,7 @@ export function splitCsvRows(
         size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
         byte = byteAt(stop);
         base = stop + 1;
-        marks = marksFrom(base, delimiter);
+        marks = marksFrom(base, delimiter, quote);
       }
       if (column < columns) {
         const table = <usize>load<u32>(tables + (column << 2));
@@ -158,20 +207,25 @@ export function splitCsvRows(
     if (status !== SPLIT) break;
 
     if (column - columns <= spare && surplus === 0) {
-      rows++;
-    } else if (!isBlank(rowStart, at)) {
+      // A blank line has one field, which is a null where there is one column.
+      if (!isBlank(rowStart, at, delimiter) || keepsEmptyRows || column === 1) {
+        rows++;
+        lastRow = rowStart;
+      }
+    } else if (!isBlank(rowStart, at, keepsEmptyRows ? SPACE : delimiter)) {
       store<u32>(work, column, WORK_FAULT);
       status = RAGGED;
       break;
     }
     if (byte === RETURN && byteAt(at) === LINE_FEED) {
-      for (; marks === 0; marks = marksFrom(base, delimiter)) base += 64;
+      for (; marks === 0; marks = marksFrom(base, delimiter, quote)) base += 64;
       marks &= marks - 1;
       at++;
     }
     rowStart = at;
   }
   store<u32>(work, rows, WORK_ROWS);
+  store<u32>(work, <u32>lastRow, WORK_LAST_ROW);
   store<u32>(work, <u32>min(rowStart, end), WORK_STOP);
   return status;
 }

@@ -1,9 +1,10 @@
 import { ESCAPED, FIELD_LENGTH, FIELD_SIZE, FIELD_START, LENGTH_MASK } from "../layout/csv";
-import { QUOTE } from "../lib/ascii";
+import { APOSTROPHE } from "../lib/ascii";
 import { copyWithSlack } from "../lib/bytes";
 import { setNull, startColumn } from "../lib/csv/nulls";
 import { trimmedEnd, trimmedStart } from "../lib/csv/values";
 import { byteAt } from "../lib/text/characters";
+import { isEscapedFormula } from "../lib/text/formulas";
 import { parseUuid, unescapeBinary } from "../lib/text/hex";
 
 /** At least the bytes that a column's strings take. */
@@ -14,17 +15,30 @@ export function sumCsvLengths(fields: usize, rows: u32): u32 {
   return sum;
 }
 
-function copyUnescaped(to: usize, from: usize, length: u32): u32 {
+/** An escape before anything but a quote or itself is text, as in a Windows path. */
+function copyUnescaped(to: usize, from: usize, length: u32, quote: u32, escapeMark: u32): u32 {
   let copied: u32 = 0;
-  for (const end = from + length; from < end; from += 1 + <usize>(byteAt(from) === QUOTE))
+  for (const end = from + length; from < end; from++) {
+    const byte = byteAt(from);
+    if ((byte === quote || byte === escapeMark) && (byteAt(from + 1) === quote || byteAt(from + 1) === byte))
+      from++;
     store<u8>(to + copied++, byteAt(from));
+  }
   return copied;
+}
+
+/** For the names in a header. */
+export function isEscapedCsvFormula(text: usize, length: u32): bool {
+  return isEscapedFormula(text, text + length);
 }
 
 export function convertCsvStrings(
   work: usize,
   fields: usize,
   rows: u32,
+  quote: u32,
+  escapeMark: u32,
+  unescapesFormulas: bool,
   validity: usize,
   offsets: usize,
   values: usize,
@@ -33,16 +47,21 @@ export function convertCsvStrings(
   let offset: u32 = 0;
   store<u32>(offsets, 0);
   for (let row: u32 = 0; row < rows; row++, fields += FIELD_SIZE) {
-    const text = <usize>load<u32>(fields, FIELD_START);
+    let text = <usize>load<u32>(fields, FIELD_START);
     const flagged = load<u32>(fields, FIELD_LENGTH);
-    const length = flagged & LENGTH_MASK;
+    let length = flagged & LENGTH_MASK;
+    if (isEscapedFormula(text, text + length) && unescapesFormulas) {
+      const taken: u32 = flagged !== length && quote === APOSTROPHE ? 2 : 1;
+      text += taken;
+      length -= taken;
+    }
     if (flagged === 0) {
       setNull(work, validity, row);
     } else if ((flagged & ESCAPED) === 0) {
       copyWithSlack(values + offset, text, length);
       offset += length;
     } else {
-      offset += copyUnescaped(values + offset, text, length);
+      offset += copyUnescaped(values + offset, text, length, quote, escapeMark);
     }
     store<u32>(offsets + (row << 2), offset, 4);
   }

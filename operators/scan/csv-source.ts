@@ -1,20 +1,19 @@
 import { typeName } from "../../columns/type-names.ts";
+import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { canConvertTo } from "../../formats/csv/convert.ts";
-import {
-  AS_TEXT,
-  type Evidence,
-  givenReading,
-  inferReading,
-  isSurelyText,
-} from "../../formats/csv/evidence.ts";
+import { addFinding, type Finding } from "../../formats/csv/culprits.ts";
+import { isSurelyText } from "../../formats/csv/evidence.ts";
 import { fieldScratchBytes, rowsInScratch } from "../../formats/csv/fields.ts";
-import { type CsvColumn, inferCsvJob, parseCsvJob } from "../../formats/csv/jobs.ts";
+import { inferCsvJob, parseCsvJob } from "../../formats/csv/jobs.ts";
 import type { CsvSettings } from "../../formats/csv/settings.ts";
 import { MiB } from "../../memory/sizes.ts";
-import { csvParser } from "./csv/parser.ts";
-import { addToColumn, type Survey, surveyInputs } from "./csv/survey.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
+import { byName } from "./csv/column-names.ts";
+import { Inference } from "./csv/inference.ts";
+import { csvParser, refusingTotals } from "./csv/parser.ts";
+import { type Survey, surveyInputs } from "./csv/survey.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -24,19 +23,42 @@ import {
   type SourceOpener,
 } from "./source.ts";
 import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
-import { textScan } from "./text/text-scan.ts";
+import { type InferencePass, textScan } from "./text/text-scan.ts";
 
 /** A row that is longer than a chunk has no more fields than any other. */
 const MOST_TABLE_BYTES = 2 * MiB;
 
-function checkTypes(types: GivenTypes, names: readonly string[], label: string): void {
+/** What earlier attempts at the query found beyond the samples. */
+interface Learned {
+  /** By the label of the input, and then by the name of the column. */
+  readonly findings: ReadonlyMap<string, ReadonlyMap<string, Finding>>;
+  /** It is from all the columns, not only the wanted ones. */
+  readonly hasAllSigns: boolean;
+}
+
+interface OpenCsv {
+  readonly inputs: readonly TextInput[];
+  readonly settings: CsvSettings;
+  readonly survey: Survey;
+  readonly memo: SourceMemo;
+  /** By the survey's findings as they then are. */
+  infer(): Inference;
+}
+
+function checkNames(option: string, given: Iterable<string>, names: readonly string[], label: string): void {
+  const keys = new Map([...given].map((name) => [name, name]));
+  const matched = new Set(byName(keys, names));
+  const unknown = [...keys.keys()].find((name) => !matched.has(name));
+  if (unknown === undefined) return;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `The ${option} names "${unknown}", but ${label} has no such column.${suggestName(unknown, names)}`,
+  );
+}
+
+function givenTypes(types: GivenTypes, names: readonly string[], label: string): (DataType | undefined)[] {
+  checkNames("schema", types.keys(), names, label);
   for (const [name, type] of types) {
-    if (!names.includes(name)) {
-      throw new SpillwayError(
-        "INVALID_QUERY",
-        `The schema names "${name}", but ${label} has no such column.${suggestName(name, names)}`,
-      );
-    }
     if (!canConvertTo(type)) {
       throw new SpillwayError(
         "INVALID_QUERY",
@@ -44,80 +66,111 @@ function checkTypes(types: GivenTypes, names: readonly string[], label: string):
       );
     }
   }
+  return byName(types, names);
 }
 
-function columnsOf({ evidence, conventions }: Survey, types: GivenTypes, isRepeatable: boolean): CsvColumn[] {
-  return [...evidence].map(([name, found]) => {
-    const given = types.get(name);
-    if (given) return { name, ...givenReading(given, found, conventions), evidence: undefined };
-    const reading = inferReading(found, conventions);
-    // Text holds whatever comes later, which is the safe choice where there is no second reading.
-    const isText = isRepeatable ? isSurelyText(found) : reading === AS_TEXT || reading.type.kind === "null";
-    return isText ? { name, ...AS_TEXT, evidence: undefined } : { name, ...reading, evidence: found };
+function recall({ parts }: Survey, learned: Learned): void {
+  for (const { input, names, findings } of parts) {
+    for (const [place, name] of names.entries()) {
+      const found = learned.findings.get(input.label)?.get(name);
+      if (found) findings[place] = addFinding(findings[place], found);
+    }
+  }
+}
+
+/** Adds all the requested rows to the survey's findings for these columns. */
+async function inferColumns(
+  scope: TaskScope,
+  pass: InferencePass,
+  { survey, infer }: OpenCsv,
+  columns: readonly number[],
+): Promise<void> {
+  const inference = infer();
+  const parsers = survey.parts.map((part, index) => {
+    const { findings } = part;
+    const places = columns
+      .map((column) => inference.placeOf(index, column))
+      .filter((place) => place >= 0 && !isSurelyText(findings[place].evidence));
+    const parser = csvParser(part, places, (chunk) => {
+      const bases = places.map((place) => ({
+        ...inference.basisAt(index, place),
+        evidence: findings[place].evidence,
+      }));
+      return scope.run(inferCsvJob, { bases, ...chunk });
+    });
+    parser.note = (outcome) => {
+      for (const [at, place] of places.entries())
+        findings[place] = addFinding(findings[place], outcome.findings[at]);
+    };
+    return parser;
   });
+  for await (const _ of pass(parsers));
 }
 
-function scanOf(
-  inputs: readonly TextInput[],
-  survey: Survey,
-  columns: readonly CsvColumn[],
-  { rowLimit }: ScanRequest,
-  memo: SourceMemo,
-): Scan {
-  const { parts, evidence, conventions } = survey;
+function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanRequest): Scan {
+  const { inputs, settings, survey, memo } = csv;
+  const { parts, names } = survey;
   const [{ isRepeatable }] = inputs;
-  const inDoubt = columns.filter((column) => column.evidence);
+  const hadAllSigns = (memo.learned as Learned | undefined)?.hasAllSigns ?? false;
+  const inDoubt = columns.filter((column) => inference.columns[column].shared);
+  const watches = inference.watchesFor(columns);
   const fieldCount = parts.reduce((most, { dialect }) => Math.max(most, dialect.fieldCount), 0);
+  const splitCount = watches || !isRepeatable ? names.length : columns.length;
   return textScan({
     inputs,
-    schema: columns.map(({ name, type }) => ({ name, type })),
+    schema: columns.map((column) => inference.columns[column]).map(({ name, type }) => ({ name, type })),
     rowLimit,
-    wantedFraction: columns.length / Math.max(evidence.size, 1),
-    isTentative: isRepeatable && inDoubt.length > 0,
+    wantedFraction: columns.length / Math.max(names.length, 1),
+    isTentative: isRepeatable && (inDoubt.length > 0 || watches !== undefined),
+    // A pass for signs or for totals splits every column.
     scratchBytes: (textBytes) =>
-      fieldScratchBytes(fieldCount, columns.length, Math.min(textBytes, MOST_TABLE_BYTES)),
-    maxRows: (scratchBytes) => rowsInScratch(fieldCount, columns.length, scratchBytes),
+      fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)),
+    maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes),
     parsers: (scope) =>
-      parts.map((part) =>
-        csvParser(part, columns, conventions, (chunk) =>
-          scope.run(parseCsvJob, { ...chunk, columns, isRepeatable }),
-        ),
-      ),
+      parts.map((part, index) => {
+        const reading = {
+          columns: columns.map((column) => inference.columnIn(index, column, hadAllSigns || !isRepeatable)),
+          watch: watches?.[index],
+          isRepeatable,
+          addsUp: !isRepeatable && settings.footerRows !== 0,
+        };
+        const places = columns.map((column) => inference.placeOf(index, column));
+        const parser = csvParser(part, places, (chunk) => scope.run(parseCsvJob, { ...chunk, ...reading }));
+        return settings.footerRows === 0 ? parser : refusingTotals(scope, part, parser);
+      }),
     async inferAgain(scope, pass) {
-      const parsers = parts.map((part) =>
-        csvParser(part, inDoubt, conventions, (chunk) => scope.run(inferCsvJob, chunk)),
+      if (!watches) await inferColumns(scope, pass, csv, inDoubt);
+      const needsSigns = watches !== undefined || csv.infer().watchesFor(columns) !== undefined;
+      if (needsSigns) await inferColumns(scope, pass, csv, [...names.keys()]);
+      const findings = parts.map(
+        (part) =>
+          [part.input.label, new Map(part.names.map((name, place) => [name, part.findings[place]]))] as const,
       );
-      for await (const found of pass(parsers)) {
-        for (const [index, { name }] of inDoubt.entries()) addToColumn(evidence, name, found.evidence[index]);
-      }
-      memo.learned = evidence;
+      memo.learned = {
+        findings: new Map(findings),
+        hasAllSigns: needsSigns || hadAllSigns,
+      } satisfies Learned;
       memo.isConfirmed = true;
     },
   });
 }
 
-/** Delimited text. Several files are matched by column name, and share one inference. */
+/** Delimited text. Several files are matched by column name and share their types, but each has its own conventions. */
 export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSettings): SourceOpener {
   return {
     label: "paths" in origin ? origin.paths[0] : "delimited text",
     async open(scope, memo) {
       const inputs = await openTextInputs(scope, origin, settings.encoding);
       const survey = await surveyInputs(inputs, settings, [...types.keys()]);
-      for (const [name, learned] of (memo.learned as Map<string, Evidence> | undefined) ?? []) {
-        addToColumn(survey.evidence, name, learned);
-      }
-      checkTypes(types, [...survey.evidence.keys()], labelOf(inputs));
-      const columns = columnsOf(survey, types, inputs[0].isRepeatable);
+      if (memo.learned) recall(survey, memo.learned as Learned);
+      checkNames("dateFormat", settings.dateStyles.keys(), survey.names, labelOf(inputs));
+      const given = givenTypes(types, survey.names, labelOf(inputs));
+      const infer = (): Inference => new Inference(survey, settings, given, inputs[0].isRepeatable);
+      const inference = infer();
       return {
-        columns: columns.map(({ name, type }) => ({ name, type })),
-        scan: async (request) =>
-          scanOf(
-            inputs,
-            survey,
-            request.columns.map((index) => columns[index]),
-            request,
-            memo,
-          ),
+        columns: inference.columns.map(({ name, type }) => ({ name, type })),
+        scan: async (request) => scanOf({ inputs, settings, survey, memo, infer }, inference, request),
+        whyText: (column) => inference.whyText(column),
       };
     },
   };

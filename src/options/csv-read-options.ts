@@ -1,5 +1,5 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
-import { WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
+import { MOST_COMMENT_BYTES, WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
 import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
 import { checkChoice, checkCount, invalid } from "./check.ts";
 import { type EncodingOptions, textEncoding } from "./encoding.ts";
@@ -50,7 +50,6 @@ export const CSV_READ_OPTIONS = [
   "encoding",
 ];
 
-const LONGEST_COMMENT_MARK = 16;
 const DATE_PART = "(%-?[demb]|%y|d{1,2}|m{1,4}|yyyy|yy)";
 /** A time of day may follow, and is read however it is spelled. */
 const DATE_FORMAT = new RegExp(
@@ -105,10 +104,12 @@ function marks(options: CsvReadOptions): Pick<CsvSettings, "delimiter" | "quote"
     !isMark(options.escape, ` \t${delimiter ?? ""}`)
   )
     throw invalid("escape", "one ASCII character other than white space or the delimiter", options.escape);
+  if (options.escape && quote === "")
+    throw invalid("escape", "left out where there is no quote", options.escape);
   const isComment = (text: unknown): boolean =>
-    typeof text === "string" && /^[^\r\n]+$/.test(text) && Buffer.byteLength(text) <= LONGEST_COMMENT_MARK;
+    typeof text === "string" && /^[^\r\n\0]+$/.test(text) && Buffer.byteLength(text) <= MOST_COMMENT_BYTES;
   if (comment !== undefined && (!isComment(comment) || comment[0] === quote)) {
-    const expected = `text of 1 to ${LONGEST_COMMENT_MARK} bytes, with no line end, that does not begin with a quote`;
+    const expected = `text of 1 to ${MOST_COMMENT_BYTES} bytes, with no line end, that does not begin with a quote`;
     throw invalid("comment", expected, comment);
   }
   return { delimiter, quote, escape: options.escape || quote, comment };

@@ -9,8 +9,10 @@ import {
   WORK_TEXT_SIZE,
   WORK_UNDECIDED,
 } from "../../layout/csv";
-import { APOSTROPHE, COMMA, MINUS, POINT, SPACE, TAB, ZERO } from "../ascii";
+import { APOSTROPHE, COMMA, MINUS, POINT, SMALL_E, SPACE, TAB, ZERO } from "../ascii";
 import { byteAt, FALSE_WORD, skipDigits, skipSign, TRUE_WORD, wordAt } from "../text/characters";
+
+const CAPITAL_D: u32 = 0x44;
 
 // In UTF-8.
 const NO_BREAK_SPACE: u32 = 0xa0c2;
@@ -63,6 +65,15 @@ export function hasMinusSign(start: usize): bool {
   return (load<u32>(start) & 0xffffff) === MINUS_SIGN;
 }
 
+/** Where the `D` of an exponent is, as Fortran writes it in `0.15D+03`, or 0. */
+// @inline
+export function fortranExponent(start: usize, end: usize): usize {
+  if (end - start < 8) return 0;
+  const at = byteAt(end - 4) === CAPITAL_D ? end - 4 : end - 5;
+  const hasPoint = byteAt(skipDigits(skipSign(start, end), end)) === POINT;
+  return byteAt(at) === CAPITAL_D && hasPoint && skipSign(at + 1, end) === at + 2 ? at : 0;
+}
+
 /** Copies a number to the work area's text, with a decimal point and no groups. Gives its end there, or 0. */
 export function respell(work: usize, start: usize, end: usize, notation: u32): usize {
   if (end - start > <usize>WORK_TEXT_SIZE) return 0;
@@ -87,5 +98,7 @@ export function respell(work: usize, start: usize, end: usize, notation: u32): u
     if (hasComma && byteAt(at) === POINT) return 0;
     store<u8>(to++, hasComma && byteAt(at) === COMMA ? POINT : byteAt(at));
   }
+  const exponent = fortranExponent(start, end);
+  if (exponent !== 0) store<u8>(to - (end - exponent), SMALL_E);
   return to;
 }

@@ -1,17 +1,19 @@
-import type { Conventions } from "../../../formats/csv/evidence.ts";
-import { UNCLOSED_QUOTE_PROBLEM } from "../../../formats/csv/fields.ts";
-import type { CsvChunk } from "../../../formats/csv/jobs.ts";
+import { type CsvBatch, type CsvChunk, sumCsvJob } from "../../../formats/csv/jobs.ts";
+import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
+import { marksOf } from "../../../formats/csv/settings.ts";
+import { addSums, rowOfTotals, type Sums } from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
 import type { CsvPart } from "./survey.ts";
 
 /** Whether the text ends within quotes before a line ends outside them. */
-async function endsInQuotes(texts: AsyncIterable<Buffer>): Promise<boolean> {
+async function endsInQuotes(texts: AsyncIterable<Buffer>, mark: string): Promise<boolean> {
   let isQuoted = false;
   for await (const text of texts) {
     for (let at = 0; at < text.length; ) {
-      const quote = text.indexOf('"', at);
+      const quote = text.indexOf(mark, at);
       const run = text.subarray(at, quote < 0 ? text.length : quote);
       if (!isQuoted && (run.includes("\n") || run.includes("\r"))) return false;
       if (quote >= 0) isQuoted = !isQuoted;
@@ -21,24 +23,60 @@ async function endsInQuotes(texts: AsyncIterable<Buffer>): Promise<boolean> {
   return isQuoted;
 }
 
-/** Reads the named columns of one input with the job that `run` starts. */
+/** Reads the fields at these places of one input with the job that `run` starts. */
 export function csvParser<Outcome extends ParsedChunk>(
-  part: CsvPart,
-  wanted: readonly { readonly name: string }[],
-  conventions: Conventions,
+  { input, dialect, skippedBytes, footer }: CsvPart,
+  places: readonly number[],
   run: (chunk: CsvChunk) => Promise<Outcome>,
 ): ChunkParser<Outcome> {
-  const { input, dialect, skippedBytes } = part;
-  const placeOf = new Map(part.names.map((name, place) => [name, place]));
-  const places = wanted.map(({ name }) => placeOf.get(name) ?? -1);
+  const marks = marksOf(dialect);
   return {
     input,
     skippedBytes,
-    findRowsEnd: ({ kernels }, { address, size }) =>
-      kernels.findCsvRowsEnd(address, size, dialect.delimiter.charCodeAt(0)),
-    parse: (chunk) => run({ chunk, dialect, places, conventions }),
+    footer,
+    findRowsEnd: ({ kernels }, { address, size }) => kernels.findCsvRowsEnd(address, size, ...marks),
+    parse: (chunk) => run({ chunk, dialect, places }),
     async checkLongRow(texts, line) {
-      if (await endsInQuotes(texts)) throw errorAtLine(input.label, line, UNCLOSED_QUOTE_PROBLEM);
+      if (dialect.quote !== "" && (await endsInQuotes(texts, dialect.quote)))
+        throw errorAtLine(input.label, line, unclosedQuoteProblem(dialect));
+    },
+  };
+}
+
+/** Refuses a last row of totals. An input that can be read again is added up only if that row has a label. */
+export function refusingTotals(
+  scope: TaskScope,
+  part: CsvPart,
+  parser: ChunkParser<CsvBatch>,
+): ChunkParser<CsvBatch> {
+  const { input, footer, names } = part;
+  let hasLabel = false;
+  let sums: Sums | undefined;
+  return {
+    ...parser,
+    note(outcome) {
+      if (outcome.rows > 0 || outcome.isContradicted) hasLabel = outcome.labelledLast !== undefined;
+      sums = addSums(sums, outcome.sums);
+    },
+    async checkEnd(reread) {
+      if (!hasLabel) return;
+      hasLabel = false;
+      if (input.isRepeatable) {
+        const adder = csvParser(part, [...names.keys()], (chunk) => scope.run(sumCsvJob, chunk));
+        for await (const outcome of reread(adder)) sums = addSums(sums, outcome.sums);
+      }
+      const row = sums && rowOfTotals(sums);
+      if (row === undefined) return;
+      const remedy =
+        footer.lines === 0
+          ? "Pass { footerRows: 1 } to leave it out"
+          : "Raise { footerRows } to leave it out too";
+      throw errorAtLine(
+        input.label,
+        row.line,
+        `the last row, ${JSON.stringify(row.label)}, has the sums of the rows above, which would count twice. ` +
+          `${remedy}, or pass { footerRows: 0 } to read it as data.`,
+      );
     },
   };
 }

@@ -1,32 +1,146 @@
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { addEvidence, type Conventions, type Evidence, NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
-import { detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
-import { sampleEvidence } from "../../../formats/csv/sample.ts";
+import type { Finding } from "../../../formats/csv/culprits.ts";
+import { NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
+import { type CsvHead, detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
+import { inSample } from "../../../formats/csv/sample.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
-import { UndecodableText } from "../../../formats/text/errors.ts";
+import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import { labelOf } from "../source.ts";
 import type { TextInput } from "../text/inputs.ts";
+import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
+import { byName, ColumnNames } from "./column-names.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
+const HEADER_REMEDY = "Pass { header: true } or { header: false }";
 
 export interface CsvPart extends Layout {
   readonly input: TextInput;
+  readonly footer: Footer;
+  /** Reads its sample again. */
+  head(): Promise<CsvHead>;
+  /** For each of its names. */
+  readonly dateStyles: readonly (number | undefined)[];
+  readonly findings: Finding[];
 }
 
 /** What the heads of the inputs show. */
 export interface Survey {
   /** The inputs that are not empty. */
   readonly parts: readonly CsvPart[];
-  /** For each column, in the order that they first appear. */
-  readonly evidence: Map<string, Evidence>;
-  readonly conventions: Conventions;
+  /** Of all the columns, as and in the order that they first appear. */
+  readonly names: readonly string[];
+  /** For each part, where in its rows each column is that it has. */
+  readonly places: readonly ReadonlyMap<number, number>[];
 }
 
-export function addToColumn(evidence: Map<string, Evidence>, name: string, found: Evidence): void {
-  evidence.set(name, addEvidence(evidence.get(name) ?? NO_EVIDENCE, found));
+function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSettings): Footer {
+  // The footer is cut off before a delimiter is detected.
+  return { lines: footerRows, fillers: keepEmptyRows ? " " : NO_FOOTER.fillers + delimiter };
+}
+
+/** `undefined` for an empty input. */
+async function surveyInput(
+  input: TextInput,
+  headBytes: number,
+  settings: CsvSettings,
+  knownNames: ReadonlySet<string>,
+  pace: Pace,
+): Promise<CsvPart | undefined> {
+  const footer = footerOf(settings);
+  const readHead = async () => ({
+    label: input.label,
+    ...(await headWithin(input, headBytes, settings.skipRows ?? 0, footer)),
+  });
+  const head = await readHead();
+  await pace.giveTurnIfOwed();
+  const layout = detectLayout(head, settings, knownNames);
+  if (layout === undefined) {
+    if (head.isWhole) return undefined;
+    const thrown = head.failure?.thrown;
+    if (thrown instanceof UndecodableText) throw errorInHead(head, head.text.length, thrown.message);
+    throw head.failure
+      ? thrown
+      : errorInHead(head, head.start, "no row ends near its start. Check that it is delimited text.");
+  }
+  await pace.giveTurnIfOwed();
+  const given = byName(settings.dateStyles, layout.names);
+  const dateStyles = given.map((style) => style ?? settings.dateStyle);
+  const evidence = layout.names.map(() => NO_EVIDENCE);
+  inSample(head, layout, [...layout.names.keys()], (all) => {
+    for (const fields of all) {
+      for (const [place, known] of evidence.entries())
+        evidence[place] = fields.observe(place, known, dateStyles[place]);
+    }
+  });
+  const findings = evidence.map((found) => ({ evidence: found, culprit: undefined }));
+  return { input, footer, head: readHead, dateStyles, findings, ...layout };
+}
+
+function foldedNames({ names }: CsvPart): string[] {
+  return names.map((name) => name.toLowerCase());
+}
+
+function mayContinue(part: CsvPart, { dialect }: CsvPart): boolean {
+  const surplus = part.dialect.fieldCount - dialect.fieldCount;
+  return part.dialect.delimiter === dialect.delimiter && surplus >= 0 && surplus <= dialect.spareFields;
+}
+
+function unsureHeader({ input, line }: CsvPart, reason: string, remedy = HEADER_REMEDY): SpillwayError {
+  return errorAtLine(input.label, line, `${reason} ${remedy}.`);
+}
+
+/**
+ * Which parts have a header. Where a first row could be either, it has one if it shares a name with another
+ * header, and else follows the other files.
+ */
+function findHeaded(parts: readonly CsvPart[]): Set<CsvPart> {
+  const headed = new Set(parts.filter(({ verdict }) => verdict === "names"));
+  const names = new Set([...headed].flatMap(foldedNames));
+  const bare = parts.filter(({ verdict }) => verdict === "values");
+  for (const part of parts.filter(({ verdict }) => verdict === "text" || verdict === "gaps")) {
+    // The name that an empty cell gets is no sign.
+    const isShared = foldedNames(part).some((name, place) => name !== `column${place}` && names.has(name));
+    const like = isShared ? undefined : [...headed].find((other) => mayContinue(part, other));
+    const followsBare = !isShared && !like && bare.some((other) => mayContinue(other, part));
+    if (part.verdict === "gaps" && !isShared) {
+      if (like || followsBare) continue;
+      throw unsureHeader(
+        part,
+        "its first row may be names or values, as it has no name above a column of values.",
+      );
+    }
+    if (followsBare && part !== parts[0]) continue;
+    if (like || followsBare) {
+      const other = (like ?? bare[0]).input.label;
+      const reason = `its first row may be names or values, as it has none of the names of ${other}.`;
+      throw unsureHeader(
+        part,
+        reason,
+        `${HEADER_REMEDY}, or name the columns in { columns } if only some files have a header`,
+      );
+    }
+    headed.add(part);
+    for (const name of foldedNames(part)) names.add(name);
+  }
+  return headed;
+}
+
+/** The file whose header names the columns of one that has none, as `split` leaves all but the first. */
+function findNamer(part: CsvPart, headers: readonly CsvPart[]): CsvPart {
+  const namers = headers.filter((other) => mayContinue(part, other));
+  if (namers.length === 1) return namers[0];
+  const others =
+    namers.length === 0
+      ? `${headers[0].input.label} has one for other columns`
+      : "those of the others differ";
+  throw unsureHeader(
+    part,
+    `it has no header, and ${others}.`,
+    "Read it by itself with { columns }, or pass { header }",
+  );
 }
 
 export async function surveyInputs(
@@ -34,40 +148,42 @@ export async function surveyInputs(
   settings: CsvSettings,
   typedNames: readonly string[],
 ): Promise<Survey> {
-  const parts: CsvPart[] = [];
-  const evidence = new Map<string, Evidence>();
-  const knownNames = new Set(settings.columns ?? typedNames);
+  const givenNames = settings.columns ?? [...new Set([...typedNames, ...settings.dateStyles.keys()])];
+  const knownNames = new Set(givenNames.map((name) => name.toLowerCase()));
   const pace = new Pace();
-  for (const input of inputs) {
-    const head = {
-      label: input.label,
-      ...(await input.head(parts.length === 0 ? HEAD_BYTES.first : HEAD_BYTES.later)),
-    };
-    await pace.giveTurnIfOwed();
-    const layout = detectLayout(head, settings, knownNames);
-    if (layout === undefined) {
-      if (head.isWhole) continue;
-      const thrown = head.failure?.thrown;
-      if (thrown instanceof UndecodableText) throw errorInHead(head, head.text.length, thrown.message);
-      throw head.failure
-        ? thrown
-        : errorInHead(head, 0, "no row ends near its start. Check that it is delimited text.");
-    }
-    parts.push({ ...layout, input });
-    await pace.giveTurnIfOwed();
-    for (const [index, found] of sampleEvidence(head, layout, settings.dateStyle).entries()) {
-      addToColumn(evidence, layout.names[index], found);
-      knownNames.add(layout.names[index]);
-    }
-    if (evidence.size > MAX_COLUMNS) {
+  const parts: CsvPart[] = [];
+  const headBytes = (index: number): number => (index === 0 ? HEAD_BYTES.first : HEAD_BYTES.later);
+  const checkCount = (count: number): void => {
+    if (count > MAX_COLUMNS)
       throw new SpillwayError(
         "INVALID_INPUT",
         `Cannot read ${labelOf(inputs)}: they have more than ${MAX_COLUMNS} columns.`,
       );
-    }
+  };
+  for (const input of inputs) {
+    const part = await surveyInput(input, headBytes(parts.length), settings, knownNames, pace);
+    if (part === undefined) continue;
+    parts.push(part);
+    if (part.verdict !== "values") for (const name of foldedNames(part)) knownNames.add(name);
+    checkCount(knownNames.size - givenNames.length);
   }
-  if (parts.length === 0) for (const name of knownNames) evidence.set(name, NO_EVIDENCE);
-  const delimiters = parts.map(({ dialect }) => dialect.delimiter);
-  const delimiter = delimiters.includes(";") ? ";" : (delimiters.find((other) => other !== ",") ?? ",");
-  return { parts, evidence, conventions: { delimiter, dateStyle: settings.dateStyle } };
+
+  const headed = findHeaded(parts);
+  const headers = [...new Map([...headed].map((part) => [JSON.stringify(foldedNames(part)), part])).values()];
+  for (const [index, part] of parts.entries()) {
+    if (part.verdict === undefined || headed.has(part) || (part.verdict === "values" && headed.size === 0))
+      continue;
+    const namer = headed.size > 0 ? findNamer(part, headers) : undefined;
+    const bare = { ...settings, header: false, columns: namer?.names, delimiter: part.dialect.delimiter };
+    const again = (await surveyInput(part.input, headBytes(index), bare, knownNames, pace)) ?? part;
+    parts[index] = { ...again, dialect: { ...again.dialect, isSpaced: namer?.dialect.isSpaced ?? false } };
+  }
+
+  const columns = new ColumnNames();
+  const places = parts.map(
+    ({ names }) => new Map(columns.add(names).map((column, place) => [column, place])),
+  );
+  if (parts.length === 0) columns.add(givenNames);
+  checkCount(columns.names.length);
+  return { parts, names: columns.names, places };
 }

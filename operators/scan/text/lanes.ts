@@ -56,7 +56,15 @@ export class Lanes<Outcome extends ParsedChunk> {
       .then(async (rows) =>
         typeof rows === "string"
           ? rows
-          : { rows, outcome: await this.#parse({ scratch, output: output.extent, ...rows }) },
+          : {
+              rows,
+              outcome: await this.#parse({
+                scratch,
+                output: output.extent,
+                text: rows.text,
+                line: rows.line,
+              }),
+            },
       )
       .catch((thrown: unknown) => ({ thrown }));
     this.#lanes.push({ blocks, cut, result });

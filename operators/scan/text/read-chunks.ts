@@ -11,7 +11,8 @@ import type { ChunkParser } from "./chunk-parser.ts";
 import { type ChunkSizes, workBytes } from "./chunk-sizes.ts";
 import type { TextFeed } from "./feed.ts";
 import { type LaneBlocks, Lanes } from "./lanes.ts";
-import { RowCutter } from "./row-cutter.ts";
+import { filledLength, footerStart, NO_FOOTER } from "./margins.ts";
+import { RETURN, RowCutter, type Rows } from "./row-cutter.ts";
 
 /** Chunks are sized to fill this much of a batch, since text that is left over sets the read-ahead back. */
 const FULLNESS = 0.85;
@@ -54,7 +55,10 @@ class ChunkReader<Outcome extends ParsedChunk> {
     const { scope, reservation } = this.#context;
     const { label } = parser.input;
     const feed = await parser.input.open(this.#context);
-    const cutter = new RowCutter(scope.machine, label, feed, parser.findRowsEnd);
+    const { findRowsEnd, footer = NO_FOOTER } = parser;
+    const cutter = new RowCutter(scope.machine, label, feed, findRowsEnd, (text) =>
+      footerStart(text, footer),
+    );
     cutter.line += await this.#skip(feed, parser.skippedBytes ?? 0);
     const lanes = new Lanes(cutter, (chunk) =>
       parser.parse({ label, maxRows: Math.min(this.#sizes.maxRows, this.#rowsLeft), ...chunk }),
@@ -88,7 +92,7 @@ class ChunkReader<Outcome extends ParsedChunk> {
         blocks.work.release();
         blocks.output.release();
         const hasRowsAhead = await lanes.drop();
-        if (result === "end") return;
+        if (result === "end") return await this.#checkEnd(parser, lanes);
         if (result === "long") this.#lengthen(blocks.textBytes, label, cutter.line);
         else if (!hasRowsAhead) await feed.arrival();
         continue;
@@ -98,24 +102,58 @@ class ChunkReader<Outcome extends ParsedChunk> {
       const { rows, outcome } = result;
       this.#rowsLeft -= outcome.rows;
       this.#adapt(outcome, blocks);
+      parser.note?.(outcome);
+      const isOver = this.#usesUp(rows, outcome, parser);
       if (outcome.bytes < rows.text.size) {
         await lanes.drop();
         this.#context.scope.signal.throwIfAborted();
         cutter.putBack(rows, outcome.bytes);
       }
       blocks.work.release();
+      if (isOver) await this.#checkEnd(parser, lanes);
       if (lanes.count > 0) this.#readAhead(lanes);
       yield { label, outcome, output: blocks.output };
     }
   }
 
+  #usesUp(
+    { text, areLast }: Rows,
+    { bytes }: Outcome,
+    { footer = NO_FOOTER }: ChunkParser<Outcome>,
+  ): boolean {
+    return (
+      areLast && filledLength(this.#context.scope.machine.bytes(text.address, text.size), footer) <= bytes
+    );
+  }
+
+  async #checkEnd(parser: ChunkParser<Outcome>, lanes: Lanes<Outcome>): Promise<void> {
+    const [context, sizes] = [this.#context, this.#sizes];
+    await parser.checkEnd?.(async function* (other) {
+      await lanes.drop();
+      const { onShrink } = context.reservation;
+      yield* readOutcomes(context, [other], sizes, Infinity);
+      context.reservation.onShrink = onShrink;
+    });
+  }
+
   /** Gives the number of lines that it passed. */
   async #skip(feed: TextFeed, bytes: number): Promise<number> {
-    const { scope, reservation } = this.#context;
     if (bytes === 0) return 0;
-    const block = await reservation.reserve(bytes, "the header");
-    await feed.fill({ address: block.address, size: bytes });
-    const lines = scope.machine.kernels.countLineEnds(block.address, bytes);
+    const { scope, reservation } = this.#context;
+    const block = await reservation.reserve(Math.min(bytes, this.#sizes.textBytes), "the header");
+    const { address } = block;
+    let lines = 0;
+    for (let left = bytes; left > 0; ) {
+      const { length } = await feed.fill({ address, size: Math.min(left, block.size) });
+      if (length === 0) break;
+      // A line feed may follow, and belongs to the same line end.
+      const kept = Number(
+        length > 1 && length < left && scope.machine.view.getUint8(address + length - 1) === RETURN,
+      );
+      if (kept > 0) feed.unread({ address: address + length - kept, size: kept });
+      lines += scope.machine.kernels.countLineEnds(address, length - kept);
+      left -= length - kept;
+    }
     block.release();
     return lines;
   }
@@ -194,4 +232,22 @@ export async function* readChunks<Outcome extends ParsedChunk>(
 ): AsyncGenerator<ReadChunk<Outcome>> {
   const reader = new ChunkReader<Outcome>(context, sizes, rowLimit);
   for (const parser of parsers) yield* reader.read(parser);
+}
+
+/** The same for jobs that make no batches. */
+export async function* readOutcomes<Outcome extends ParsedChunk>(
+  context: OperatorContext,
+  parsers: readonly ChunkParser<Outcome>[],
+  sizes: ChunkSizes,
+  rowLimit: number,
+): AsyncGenerator<Outcome> {
+  for await (const { outcome, output } of readChunks(
+    context,
+    parsers,
+    { ...sizes, outputBytes: 0 },
+    rowLimit,
+  )) {
+    output.release();
+    yield outcome;
+  }
 }

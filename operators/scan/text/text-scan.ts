@@ -4,12 +4,12 @@ import type { Schema } from "../../../columns/types.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import type { OperatorContext, Sizing } from "../../operator.ts";
+import type { Sizing } from "../../operator.ts";
 import { labelOf, ReadAgain, type Scan } from "../source.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
 import { type ChunkSizes, chunkMinimumBytes } from "./chunk-sizes.ts";
 import type { TextInput } from "./inputs.ts";
-import { readChunks } from "./read-chunks.ts";
+import { readChunks, readOutcomes } from "./read-chunks.ts";
 
 export interface ParsedBatch extends ParsedChunk {
   /** The chunk does not fit the inferred columns, and the input can be read again. It has no rows then. */
@@ -47,20 +47,6 @@ function sizesOf({ schema, scratchBytes, maxRows }: TextScanOptions, { batchByte
   };
 }
 
-function inferencePass(context: OperatorContext, sizes: ChunkSizes, rowLimit: number): InferencePass {
-  return async function* (parsers) {
-    for await (const { outcome, output } of readChunks(
-      context,
-      parsers,
-      { ...sizes, outputBytes: 0 },
-      rowLimit,
-    )) {
-      output.release();
-      yield outcome;
-    }
-  };
-}
-
 function fractionRead(inputs: readonly TextInput[]): number | undefined {
   if (!inputs.every((input) => input.fractionRead)) return undefined;
   const sizeOf = ({ estimatedBytes }: TextInput): number => estimatedBytes || 1;
@@ -94,7 +80,7 @@ export function textScan(options: TextScanOptions): Scan {
         if (isContradicted) break;
       }
       if (!isContradicted) return;
-      await options.inferAgain(context.scope, inferencePass(context, sizes, rowLimit));
+      await options.inferAgain(context.scope, (parsers) => readOutcomes(context, parsers, sizes, rowLimit));
       throw new ReadAgain(label);
     },
   };

@@ -88,7 +88,7 @@ describe("layout", () => {
     ],
     [
       'a,b\n5" disk,"x ""y"",\r\nz"\n,\n',
-      {},
+      { keepEmptyRows: true },
       [
         { a: '5" disk', b: 'x "y",\r\nz' },
         { a: null, b: null },

@@ -1,0 +1,79 @@
+import { GENERAL_FLAGS, SEEN_VALUE } from "../../kernels/layout/csv.ts";
+import { addEvidence, type Basis, type Evidence, isSurelyText, readingOf, TEXT } from "./evidence.ts";
+import type { Fields } from "./fields.ts";
+import { isDate, isValue } from "./header.ts";
+import { shownCell } from "./misfits.ts";
+import { isTotalLabel } from "./totals.ts";
+
+/** As databases end what they print. */
+const ROW_COUNT = /^\(\d+ rows?\b.*\)$/;
+/** A culprit that is cut to this is too long for `nullValues`. */
+const KEPT_CHARACTERS = 257;
+
+/** The first cell that made a column text. */
+export interface Culprit {
+  readonly text: string;
+  readonly isQuoted: boolean;
+  readonly line: number;
+  /** No other value, in this column or another, could have made up for it. */
+  readonly isSure: boolean;
+}
+
+/** What some rows show of one file's column. */
+export interface Finding {
+  readonly evidence: Evidence;
+  readonly culprit: Culprit | undefined;
+}
+
+export function addFinding(earlier: Finding, later: Finding): Finding {
+  const isSurer = later.culprit?.isSure && !earlier.culprit?.isSure;
+  const culprit = isSurer ? later.culprit : (earlier.culprit ?? later.culprit);
+  return { evidence: addEvidence(earlier.evidence, later.evidence), culprit };
+}
+
+/** Adds these rows to a column's evidence, and gives the cell that has made it text, or surely so, if one has. */
+export function observeWithCulprit(fields: Fields, column: number, basis: Basis): Finding {
+  const { dateStyle } = basis.conventions;
+  const evidence = fields.observe(column, basis.evidence, dateStyle);
+  const isSure = isSurelyText(evidence);
+  const isText = isSure
+    ? isSurelyText
+    : (found: Evidence): boolean =>
+        (found[GENERAL_FLAGS] & SEEN_VALUE) !== 0 && readingOf(basis, found).type === TEXT;
+  if (!isText(evidence) || isText(basis.evidence)) return { evidence, culprit: undefined };
+  const row = fields.firstRowWhere(column, basis.evidence, dateStyle, isText);
+  const text = fields.textAt(column, row).slice(0, KEPT_CHARACTERS);
+  return {
+    evidence,
+    culprit: { text, isQuoted: fields.isQuotedAt(column, row), line: fields.lineOf(column, row), isSure },
+  };
+}
+
+function remedyOf(name: string, { text, isQuoted, isSure }: Culprit): string {
+  const cell = text.trim();
+  const schema = `give its type in { schema: { ${JSON.stringify(name)}: … } }`;
+  if (ROW_COUNT.test(cell) || (isTotalLabel(cell) && !isValue(cell)))
+    return "If that line is a footer, pass over it with { footerRows }.";
+  if (isDate(cell) && /^\d{4}\D/.test(cell) && !isSure)
+    return `To read it beside the values above, ${schema}.`;
+  if (isDate(cell)) {
+    const day =
+      'Say how its dates are spelled, as in { dateFormat: "DD/MM/YYYY" } or { dateFormat: "MM/DD/YY" }';
+    return isSure ? `${day}, or list one that is no date in { nullValues }.` : `${day}.`;
+  }
+  if (/^(?:\+|-?0)\d/.test(cell) && isValue(cell))
+    return `A plus or a zero in front is kept. To read it as a number, ${schema}.`;
+  if (/^-?[\d.,'\s]*\d[.,'\s]\d+$/.test(cell))
+    return `Say how its numbers are spelled with { decimalSeparator: "," } or { decimalSeparator: "." }, or ${schema}.`;
+  if (!isSure || isValue(cell)) return `To read it beside the other values, ${schema}.`;
+  if (isQuoted)
+    return "Only a cell without quotes is null by { nullValues }, so read the column with TRY_CAST.";
+  return text.length < KEPT_CHARACTERS
+    ? `If that stands for no value, pass { nullValues: [${JSON.stringify(text)}] }.`
+    : "If that line is not part of the table, pass over it with { skipRows }, { footerRows } or { comment }.";
+}
+
+export function describeCulprit(name: string, label: string, culprit: Culprit): string {
+  const place = `line ${culprit.line} of ${label}`;
+  return `Column ${JSON.stringify(name)} is text because of ${shownCell(culprit.text)} on ${place}. ${remedyOf(name, culprit)}`;
+}

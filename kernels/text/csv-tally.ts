@@ -1,0 +1,68 @@
+import {
+  DECIMAL_COMMA,
+  FIELD_LENGTH,
+  FIELD_SIZE,
+  GROUPED,
+  TALLY_COUNT,
+  TALLY_MAGNITUDE,
+  TALLY_SUM,
+  TALLY_WORDS,
+  WORK_TALLIES,
+  WORK_TEXT,
+  WORK_UNDECIDED,
+  WORK_VALUE,
+} from "../layout/csv";
+import { MALFORMED, UNDECIDED } from "../layout/text";
+import { COLON, MINUS, POINT } from "../lib/ascii";
+import { usualFloat, usualInteger } from "../lib/csv/usual-values";
+import { hasMinusSign, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
+import { byteAt } from "../lib/text/characters";
+import { parseFloat64 } from "../lib/text/floats";
+
+// @inline
+function addTo(word: usize, value: f64): void {
+  store<f64>(word, load<f64>(word) + value);
+}
+
+/** `comma` is 0 or 1. */
+// @inline
+function count(work: usize, comma: u32, value: f64): void {
+  const tally = work + WORK_TALLIES + ((comma * TALLY_WORDS) << 3);
+  addTo(tally + (TALLY_COUNT << 3), 1);
+  addTo(tally + (TALLY_SUM << 3), value);
+  addTo(tally + (TALLY_MAGNITUDE << 3), abs(value));
+}
+
+/** Says whether it is left to JavaScript. */
+function countRespelled(work: usize, start: usize, end: usize, comma: u32): bool {
+  const textEnd = respell(work, start, end, GROUPED | (comma * DECIMAL_COMMA));
+  const status = textEnd === 0 ? <u32>MALFORMED : parseFloat64(work + WORK_TEXT, textEnd, work + WORK_VALUE);
+  if (status !== MALFORMED && status !== UNDECIDED) count(work, comma, load<f64>(work, WORK_VALUE));
+  return status === UNDECIDED;
+}
+
+/** Adds up a column's numbers under each decimal mark, and passes over its other values. */
+export function tallyCsvNumbers(work: usize, fields: usize, firstRow: u32, rows: u32): void {
+  const value = work + WORK_VALUE;
+  memory.fill(work + WORK_TALLIES, 0, (2 * TALLY_WORDS) << 3);
+  store<u32>(work, 0, WORK_UNDECIDED);
+  for (let row = firstRow; row < rows; row++) {
+    const field = fields + row * FIELD_SIZE;
+    if (load<u32>(field, FIELD_LENGTH) === 0) continue;
+    const end = trimmedEnd(field);
+    const start = trimmedStart(field, end);
+    const length = <u32>(end - start);
+    if (length === 0 || (byteAt(start) >= COLON && !hasMinusSign(start))) continue;
+    if (usualInteger(start, length, value)) {
+      count(work, 0, <f64>load<i64>(value));
+      count(work, 1, <f64>load<i64>(value));
+    } else if (usualFloat(start, length, value)) {
+      count(work, 0, load<f64>(value));
+      if (byteAt(end - 4) === POINT) countRespelled(work, start, end, 1);
+    } else if (length < 10 || byteAt(start + 4) !== MINUS || byteAt(start + 7) !== MINUS) {
+      // Dates are too common for this slow way.
+      const isUndecided = countRespelled(work, start, end, 0);
+      if (countRespelled(work, start, end, 1) || isUndecided) leaveUndecided(work, row);
+    }
+  }
+}
