@@ -19,6 +19,8 @@ export interface FoundFiles {
   readonly paths: string[];
   /** For each partitioned result with no rows, the Arrow file that has its columns. */
   readonly emptyResults: string[];
+  /** Throws if a folder that was searched has been swapped since, as its files may then be of two results. */
+  confirm(): Promise<void>;
 }
 
 function unlessUnreachable<Found>(path: string, lookup: Promise<Found>): Promise<Found | undefined> {
@@ -58,29 +60,47 @@ async function pastSwaps(pattern: string): Promise<string> {
   return pattern;
 }
 
+function oneFile(path: string): FoundFiles {
+  return { paths: [path], emptyResults: [], confirm: async () => {} };
+}
+
+/** The files below a folder that match. */
+async function search(folder: string, pattern: string, signal: AbortSignal): Promise<FoundFiles> {
+  const { matchFiles } = await importLazily(() => import("./match-files.ts"));
+  const before = await statOf(folder);
+  return {
+    paths: await matchFiles(folder, pattern, signal),
+    emptyResults: [],
+    async confirm() {
+      if ((await statOf(folder))?.ino === before?.ino) return;
+      const problem = `Cannot read ${folder}: it changed while it was read`;
+      throw new SpillwayError("INVALID_INPUT", `${problem}. Run the query again once it is written.`);
+    },
+  };
+}
+
 async function expand(
   given: string,
   format: InputFormatName | undefined,
   signal: AbortSignal,
 ): Promise<FoundFiles> {
   // A file that is really named "sales [2026].csv" is not a pattern.
-  if ((await statOf(given))?.isDirectory() === false) return { paths: [given], emptyResults: [] };
+  if ((await statOf(given))?.isDirectory() === false) return oneFile(given);
   const pattern = await pastSwaps(given);
-  const found = await statOf(pattern);
-  if (found ? !found.isDirectory() : !GLOB_CHARACTERS.test(given))
-    return { paths: [pattern], emptyResults: [] };
+  const stats = await statOf(pattern);
+  if (stats ? !stats.isDirectory() : !GLOB_CHARACTERS.test(given)) return oneFile(pattern);
 
-  const { matchFiles } = await importLazily(() => import("./match-files.ts"));
-  if (found === undefined) {
+  if (stats === undefined) {
     const { folder, rest } = await splitAtFolder(pattern);
-    const paths = await matchFiles(folder, rest.join("/"), signal);
-    if (paths.length > 0) return { paths, emptyResults: [] };
+    const matches = await search(folder, rest.join("/"), signal);
+    if (matches.paths.length > 0) return matches;
     throw new SpillwayError("INVALID_INPUT", `No file matches ${given}.`);
   }
-  const paths = dataFilesAmong(await matchFiles(pattern, "**", signal), format);
-  if (paths.length > 0) return { paths, emptyResults: [] };
+  const all = await search(pattern, "**", signal);
+  const paths = dataFilesAmong(all.paths, format);
+  if (paths.length > 0) return { ...all, paths };
   const columns = pathIn(pattern, NO_ROWS_FILE);
-  if (await statOf(columns)) return { paths, emptyResults: [columns] };
+  if (await statOf(columns)) return { ...all, paths, emptyResults: [columns] };
   const remedy = "Names that begin with . or _ are passed over";
   throw new SpillwayError(
     "INVALID_INPUT",
@@ -98,5 +118,8 @@ export async function expandPaths(
   return {
     paths: found.flatMap(({ paths }) => paths),
     emptyResults: found.flatMap(({ emptyResults }) => emptyResults),
+    async confirm() {
+      for (const { confirm } of found) await confirm();
+    },
   };
 }

@@ -137,6 +137,7 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
         : readerOf("arrow", {});
       const hasKeys = hivePartitioning && paths.some((path) => keyFoldersOf(path).length > 0);
       const opened = await (hasKeys ? openWithKeys : openPlain)({ paths, types, load }, scope, memo);
+      await scope.track(found.confirm);
       await sizeIsTold;
       return opened;
     },

@@ -78,7 +78,7 @@ function checkKeys(names: readonly string[], columns: Schema): void {
 
 /** A `.txt` file among partitions is more likely somebody's notes. */
 function formatOfPart(name: string): string | undefined {
-  return /\.txt$/i.test(name) ? undefined : formatByExtension(name);
+  return /\.txt$/i.test(name) ? undefined : formatByExtension(name.replace(/\.zst$/i, ""));
 }
 
 export function writePartitions(

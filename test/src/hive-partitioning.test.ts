@@ -162,6 +162,14 @@ test("schema gives a key's type, and a folder that does not fit is named", async
   expect(() => engine.from([], { hivePartitioning: true })).toThrow(/no option "hivePartitioning"/);
 });
 
+test("an error about a key that is text names the first folder that made it so", async () => {
+  const query = (await smallEngine()).read(keyedBy(["1", "2", NULL, "n%2Fa", "3", "x"]));
+
+  await expect(query.aggregate({ k: sum("k") }).toArray()).rejects.toThrow(
+    /k=n%2Fa.a\.csv has "n\/a"\. Give its type in schema/,
+  );
+});
+
 test("a column of text widens to hold the keys of the files that lack it", async () => {
   const folder = folderWith({
     "k=1/a.csv": "id,k\n1,1\n",

@@ -5,6 +5,7 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -442,3 +443,38 @@ test.skipIf(process.platform === "win32")(
     expect(await read()).toEqual(["1:a", "3:b"]);
   },
 );
+
+test("a query that lists a folder as it is swapped gives no mixture of the two results", async () => {
+  const { engine, parent, out, intercept } = await setUp();
+  folderWith(
+    { "out/k=a/part-0.csv": "id\n1\n", "new/k=a/part-0.csv": "id\n2\n", "new/k=b/part-0.csv": "id\n3\n" },
+    parent,
+  );
+  intercept(({ kind, path }) => {
+    if (kind !== "readdir" || path !== join(out, "k=a")) return;
+    renameSync(out, join(parent, "old"));
+    renameSync(join(parent, "new"), out);
+  });
+
+  await expect(engine.read(out).toArray()).rejects.toMatchObject(
+    refusal(/changed while it was read/, "INVALID_INPUT"),
+  );
+});
+
+test("a folder that cannot be renamed is named as a mount point, and stays", async () => {
+  const { parent, out, write, intercept } = await setUp();
+  await write(["a"]);
+  intercept(({ kind, path }) =>
+    kind === "rename" && path === out ? { error: systemError("EBUSY") } : undefined,
+  );
+
+  await expect(write(["b"], "append")).rejects.toMatchObject(refusal(/mount point.*a new folder inside it/));
+  expect(filesIn(parent)).toEqual(["out/k=a/part-0.parquet"]);
+});
+
+test("partitions of compressed text are data to the next write", async () => {
+  const { out, write } = await setUp();
+  for (const compression of ["zstd", "gzip"]) await write(["a"], "append", { format: "csv", compression });
+
+  expect(filesIn(out)).toEqual(["k=a/part-0.csv.zst", "k=a/part-1.csv.gz"]);
+});

@@ -99,6 +99,8 @@ export async function createAtomicFolder(scope: TaskScope, plan: FolderPlan): Pr
   await io(async () => {
     const old = await unlessMissing(stat(target));
     await swap.createResult(old && privateMode(old));
+    // Already now, since what is made in it may inherit its group.
+    if (old) await takePlaceOf(old, swap.result);
   });
 
   /** The folders that the open file lies in, from the outermost. */

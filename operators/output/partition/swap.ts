@@ -56,6 +56,12 @@ function stranded(target: string, old: string, cause: unknown): SpillwayError {
   });
 }
 
+function immovable(target: string, cause: unknown): unknown {
+  if (codeOf(cause) !== "EBUSY" && codeOf(cause) !== "EXDEV") return cause;
+  const problem = `Could not write ${target}: it cannot be renamed, as a mount point cannot (${messageOf(cause)})`;
+  return new SpillwayError("OUTPUT_IO", `${problem}. Write to a new folder inside it.`, { cause });
+}
+
 /** One process's part in replacing a folder. */
 export class Swap {
   /** Where the result is built, and where all is thrown away. */
@@ -63,6 +69,7 @@ export class Swap {
   readonly #swap: string;
   readonly #name: string;
   #isLocked = false;
+  #mayBeHalfDone = false;
 
   private constructor(swap: string, temporary: string) {
     this.#temporary = temporary;
@@ -120,6 +127,7 @@ export class Swap {
     held.add(this.#name);
     const renamed = rename(join(this.#swap, holder), join(this.#swap, this.#name)).then(() => true);
     this.#isLocked = (await unlessMissing(renamed)) ?? false;
+    this.#mayBeHalfDone = this.#isLocked;
     return this.#isLocked;
   }
 
@@ -128,14 +136,16 @@ export class Swap {
     const old = join(this.#holder, "old", basename(target));
     if (hasOld) {
       for (const folder of [this.#holder, this.#swap, dirname(target)]) await syncFolder(folder);
-      await rename(target, old);
+      await rename(target, old).catch((cause: unknown) => Promise.reject(immovable(target, cause)));
     }
     try {
       if (hasOld) await check(old);
       await rename(this.result, target);
     } catch (cause) {
+      this.#mayBeHalfDone = hasOld;
       if (hasOld)
         await unlessMissing(rename(old, target)).catch(() => Promise.reject(stranded(target, old, cause)));
+      this.#mayBeHalfDone = false;
       throw cause;
     }
     // It is too late to fail, and a power cut would still leave one result or the other whole.
@@ -153,11 +163,10 @@ export class Swap {
   async end(): Promise<void> {
     try {
       if (this.#isLocked) {
-        await this.#putBack();
+        if (this.#mayBeHalfDone) await this.#putBack();
         // Removing may take long, and so is done outside the lock where it can be.
-        await rename(this.#holder, this.#temporary).catch(() =>
-          rm(this.#holder, { recursive: true, force: true }),
-        );
+        const removeInPlace = (): Promise<void> => rm(this.#holder, { recursive: true, force: true });
+        await Promise.allSettled([rename(this.#holder, this.#temporary).catch(removeInPlace)]);
         await Promise.allSettled([rmdir(this.#swap)]);
       }
     } finally {
@@ -184,7 +193,9 @@ async function setAsideIn(swap: string): Promise<SetAside | undefined> {
   const holder = await firstIn(swap);
   if (holder === undefined) return undefined;
   const name = await nameSetAside(join(swap, holder));
-  return name === undefined ? undefined : { name, path: join(swap, holder, "old", name) };
+  // What another program has since written in its place is newer.
+  if (name === undefined || (await firstIn(join(dirname(swap), name)))) return undefined;
+  return { name, path: join(swap, holder, "old", name) };
 }
 
 /** For a reader: has a swap that is half done end or undone, and else says where the old folder lies. */

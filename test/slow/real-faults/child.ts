@@ -39,6 +39,7 @@ export function childProcesses() {
   }
 
   return {
+    start,
     /** Gives what `body` returns. The child must end by itself, and in silence. */
     async run(body, options) {
       const { stdout, ...end } = await start(body, options);

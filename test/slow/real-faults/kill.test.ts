@@ -24,7 +24,7 @@ onLinux.each(["sort", "aggregate", "join"])(
 
 onLinux.each([
   ["file", "out.csv", "out.csv", {}],
-  ["folder", "out", "out/part=0/part-0.csv", { format: "csv", partitionBy: "part" }],
+  ["folder", "out", "out/part=0/part-0.csv", { format: "csv", partitionBy: "part", existing: "replace" }],
 ])(
   "kill -9 leaves the old %s whole, and the next write removes the half-written one",
   async (_, path, oldFile, options) => {

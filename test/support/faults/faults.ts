@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { renameSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { Reservation } from "../../../memory/reservation.ts";
 import { systemError } from "./file-calls.ts";
@@ -25,7 +25,7 @@ function leavesFile({ kind, area }, isLasting) {
 
 /** `kind` is one of the usual kinds, or "other" for all the rest. */
 export function failCall(kind, code) {
-  return ({ isDue, isLasting, output }) => {
+  return ({ isDue, isLasting }) => {
     const failed = [];
     return {
       onFileCall(call) {
@@ -44,9 +44,7 @@ export function failCall(kind, code) {
           assert.match(error.message, new RegExp(code));
           assert.equal(error.cause?.code, code);
         }
-        // No program could do better than to say where the old result is, and to try to remove what it made.
-        const aside = /earlier result is now in (.*\.old)\b/.exec(error?.message)?.[1];
-        if (aside) renameSync(aside, output);
+        // No program could do better than to try to remove what it made.
         for (const { path } of failed.filter((call) => leavesFile(call, isLasting)))
           rmSync(path, { recursive: true, force: true });
       },

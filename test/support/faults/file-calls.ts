@@ -9,6 +9,7 @@ const KINDS = {
   fstat: "stat",
   lstat: "stat",
   rm: "remove",
+  rmdir: "remove",
   unlink: "remove",
 };
 

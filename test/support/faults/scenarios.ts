@@ -56,6 +56,28 @@ const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, e
 /** Values larger than a batch, whose memory the operators cannot do without. */
 const LARGE_VALUES = { ...SORT, rows: rowsOf(6, 5, 30_000), outgrowsMinimum: true };
 
+/** A row in a partition that the result has too, and one in a partition that it lacks. */
+const EARLIER_ROWS = [
+  { id: -1, text: "old", key: 1 },
+  { id: -2, text: "old", key: 9 },
+];
+
+function partitioned(existing, keptRows) {
+  const files = EARLIER_ROWS.map(({ id, text, key }) => [
+    `key=${key}/part-0.csv`,
+    `id,text\n${id},${text}\n`,
+  ]);
+  return {
+    rows: rowsOf(20, 2),
+    query: (input) => input,
+    expected: (rows) => [...keptRows, ...rows.map(({ id, text, key }) => ({ id, text, key }))],
+    input: "a.arrow",
+    output: "b",
+    options: { format: "csv", partitionBy: "key", existing },
+    earlier: existing === "error" ? {} : Object.fromEntries(files),
+  };
+}
+
 function asLink(path) {
   renameSync(path, `${path}.real`);
   symlinkSync(`${path}.real`, path);
@@ -87,7 +109,19 @@ export const SCENARIOS = {
     alter: withoutExtension,
     input: "a [1]",
     output: "b",
-    options: { partitionBy: "key" },
+    options: { partitionBy: "key", existing: "replace" },
+    earlier: { "key=old/part-0.csv": "id\n1\n" },
+  },
+  "partitions in a new folder": partitioned("error", []),
+  "partitions that replace all": partitioned("replace", []),
+  "partitions that replace their own": partitioned("replacePartitions", EARLIER_ROWS.slice(1)),
+  "partitions that are appended": partitioned("append", EARLIER_ROWS),
+  "a folder of partitions to a stream": {
+    ...COPY,
+    rows: rowsOf(20, 3),
+    files: ["t/year=1/a.csv", "t/year=2/a.csv"],
+    input: "t",
+    expected: (rows) => [1, 2].flatMap((year) => rows.map((row) => ({ ...row, year }))),
   },
   "a glob to a stream": {
     ...COPY,

@@ -54,7 +54,7 @@ export async function sweeperOf(scenario, threads = 0) {
       undo.push(() => Object.assign(object, { [name]: original }));
     }
     const output = target.prepare((call) => onFileCall(call));
-    const { judge, onFileCall = () => {} } = fault({ core, control, output, isLasting, isDue, replace });
+    const { judge, onFileCall = () => {} } = fault({ core, control, isLasting, isDue, replace });
     const files = interceptFileCalls(root, onFileCall);
     const [{ value, reason }] = await Promise.allSettled([
       query.write(output, { ...options, signal: control.signal }),
@@ -68,7 +68,7 @@ export async function sweeperOf(scenario, threads = 0) {
   async function expectSound({ stats, error }) {
     engine.expectEmpty();
     if (stats) await target.expectNew(expectRows);
-    else target.expectOld();
+    else await target.expectOld(sound, error);
     if (error)
       assert.deepEqual(
         await engine

@@ -16,12 +16,13 @@ function contentsOf(folder) {
 const modesOf = (contents) =>
   Object.fromEntries(Object.entries(contents).map(([name, { mode }]) => [name, mode]));
 
-/** A path that holds an earlier result, which only its owner may read. */
-export function pathTarget(folder, { output, options, isLinked }) {
+/** A path that holds an earlier result, which only its owner may read. A folder's is the files `earlier`. */
+export function pathTarget(folder, { output, earlier, isLinked }) {
   const path = join(folder, output);
-  const oldFile = options?.partitionBy
-    ? join(path, "key=old", "part-0.parquet")
-    : join(folder, `${isLinked ? "real-" : ""}${output}`);
+  const oldFile = `${isLinked ? "real-" : ""}${output}`;
+  const oldFiles = earlier
+    ? Object.entries(earlier).map(([name, text]) => [join(path, name), text])
+    : [[join(folder, oldFile), "old"]];
   let old = {};
   let right = null;
   let isOld = false;
@@ -29,13 +30,19 @@ export function pathTarget(folder, { output, options, isLinked }) {
     prepare() {
       if (isOld) return path;
       rmSync(folder, { recursive: true, force: true });
-      mkdirSync(dirname(oldFile), { recursive: true, mode: 0o700 });
-      writeFileSync(oldFile, "old", { mode: 0o600 });
-      if (isLinked) symlinkSync(oldFile, path);
+      mkdirSync(folder);
+      for (const [file, text] of oldFiles) {
+        mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+        writeFileSync(file, text, { mode: 0o600 });
+      }
+      if (isLinked) symlinkSync(join(folder, oldFile), path);
       old = contentsOf(folder);
       return path;
     },
-    expectOld() {
+    async expectOld(engine, error) {
+      // The disk failed between the two renames of a swap, and for good.
+      if (/earlier result is whole in/.test(error.message))
+        assert.equal((await engine.read(path).toArray()).length, oldFiles.length);
       assert.deepEqual(contentsOf(folder), old);
       isOld = true;
     },
@@ -43,9 +50,9 @@ export function pathTarget(folder, { output, options, isLinked }) {
       isOld = false;
       const contents = contentsOf(folder);
       if (isDeepStrictEqual(contents, right)) return;
-      assert.equal(contents[output].mode, old[output].mode);
+      if (output in old) assert.equal(contents[output].mode, old[output].mode);
       assert.deepEqual(modesOf(contents), modesOf(right ?? contents));
-      await expectRows((engine) => engine.read(options?.partitionBy ? join(path, "*", "*") : path));
+      await expectRows((engine) => engine.read(path));
       right = contents;
     },
   };
