@@ -7,6 +7,7 @@ import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
 import { SpillSpace } from "../../spill/spill-space.ts";
+import { RULES } from "../optimizer/optimize.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
 
 interface Stoppable {
@@ -29,6 +30,8 @@ export class EngineCore {
   readonly settings: EngineSettings;
   readonly pool: Pool;
   readonly spillSpace: SpillSpace;
+  /** Tests leave some out, which must change no result. */
+  rules = RULES;
   readonly #executions = new Set<Stoppable>();
   #scheduler: Scheduler | undefined;
   #closed: Promise<void> | undefined;

@@ -5,6 +5,7 @@ import type { LogicalPlan } from "../logical/relation.ts";
 import type { SourceColumns } from "../logical/reliance.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import { optimize } from "../optimizer/optimize.ts";
+import type { Rule } from "../optimizer/rule.ts";
 import { gatherStatistics } from "../optimizer/statistics.ts";
 import { OF_WHOLE_INPUT } from "../physical/demand.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
@@ -47,13 +48,14 @@ async function confirmed(error: unknown, { reliance }: PlanContext): Promise<unk
 export async function planQuery(
   context: PlanContext,
   node: QueryNode,
+  rules: readonly Rule[],
 ): Promise<PhysicalPlan & { readonly logical: LogicalPlan }> {
   const { reliance, sources, pace } = context;
   const { plan, names } = await context.plan(node).catch(async (error: unknown) => {
     throw await confirmed(error, context);
   });
   await requireConfirmed(reliance.sourcesOf(reliance.assumed));
-  const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace);
+  const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   const physical = await lower(logical, context, names);
   await pace.giveTurnIfOwed();
   return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical };

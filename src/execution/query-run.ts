@@ -102,7 +102,9 @@ export class QueryRun {
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
       try {
-        const plan = await execution.unlessStopped(planQuery(context, this.node).catch(planToDecide));
+        const plan = await execution.unlessStopped(
+          planQuery(context, this.node, this.core.rules).catch(planToDecide),
+        );
         if (attempt === 1) this.progress.report();
         if ("root" in plan && this.#widensRange(plan.logical)) {
           await execution.stop(ONLY_INSPECTED);

@@ -64,7 +64,7 @@ export async function optimize(
   given: LogicalPlan,
   statistics: Statistics,
   pace: Pace,
-  rules: readonly Rule[] = RULES,
+  rules: readonly Rule[],
 ): Promise<LogicalPlan> {
   let plan = given;
   for (const rule of rules) plan = await recurse(rule(plan, statistics), pace);

@@ -72,7 +72,7 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
       const left = { bytes: pool.reservedBytes, files: spillSpace.openFiles, onDisk: spillSpace.bytesOnDisk };
       assert.deepEqual(left, { bytes: 0, files: 0, onDisk: 0 });
       assert.deepEqual(readdirSync(directory), []);
-      assertPoolUntouched();
+      assertPoolUntouched?.();
     },
   };
 }

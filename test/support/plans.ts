@@ -1,5 +1,7 @@
 import { expect, vi } from "vitest";
-import * as optimizer from "../../src/optimizer/optimize.ts";
+import { RULES } from "../../src/optimizer/optimize.ts";
+import { guardedCores } from "./engine.ts";
+import { OPTIONAL_RULES, rulesWithout } from "./rules.ts";
 
 /** The lines of `explain()` without their estimates, and with the caller's data shortened to its columns. */
 export async function planOf(query) {
@@ -14,17 +16,17 @@ export async function shapeOf(query) {
 
 export const inAnyOrder = (rows) => rows.map((row) => JSON.stringify(row)).sort();
 
-/** Does some work with only the rules that `keeps` passes, and those that no plan can do without. */
+/** Does some work on guarded engines with only the rules that `keeps` passes, and those that no plan can do without. */
 export async function withRules(keeps, work) {
-  const { optimize, RULES, REQUIRED_RULES } = optimizer;
-  const rules = RULES.filter((rule) => REQUIRED_RULES.includes(rule) || keeps(rule));
-  const spy = vi.spyOn(optimizer, "optimize").mockImplementation((...given) => optimize(...given, rules));
+  const [first, ...others] = rulesWithout(OPTIONAL_RULES.filter((rule) => !keeps(rule)));
+  const witness = vi.fn(first);
+  for (const core of guardedCores) core.rules = [witness, ...others];
   try {
     const result = await work();
-    expect(spy).toHaveBeenCalled();
+    expect(witness).toHaveBeenCalled();
     return result;
   } finally {
-    spy.mockRestore();
+    for (const core of guardedCores) core.rules = RULES;
   }
 }
 

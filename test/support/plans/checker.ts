@@ -1,21 +1,34 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { RULES } from "../../../src/optimizer/optimize.ts";
+import { OPTIONAL_RULES, rulesWithout, watchedRules } from "../rules.ts";
 import { Draws } from "./draw/draws.ts";
-import { drawPlan } from "./draw/plans.ts";
-import { drawTables } from "./draw/tables.ts";
-import { builderSource } from "./render/builder.ts";
-import { toSql } from "./render/plan-sql.ts";
-import { sqlSource } from "./render/user-sql/steps.ts";
-import { drawSetting, Engines, ROOMY_SETTING } from "./run/engines.ts";
-import { judge } from "./run/judge.ts";
+import { queries } from "./queries.ts";
+import { drawSetting, Engines, QUICK_SETTING } from "./run/engines.ts";
 import { openOracle } from "./run/oracle.ts";
 import { shrink } from "./run/shrink.ts";
+import { verbs } from "./verbs.ts";
 
 /** Seeds share their tables in blocks of this many. */
-export const SEEDS_PER_BLOCK = 50;
-/** How a plan can be given to Spillway. */
-export const WAYS = ["builder", "sql"];
-const SMALL_TABLE_ROWS = 1000;
+export const SEEDS_PER_BLOCK = 100;
+export const KINDS = ["verbs", "queries"];
+/** One seed in so many has large tables and a tight limit. */
+const SEEDS_PER_LARGE = 19;
+/** Of the others, this share have a tight limit too. */
+const PERCENT_TIGHT = 3;
+
+export const kindOf = (seed) => (seed % 3 === 0 ? "verbs" : "queries");
+export const isLarge = (seed) => seed % SEEDS_PER_LARGE === 0;
+
+function headingOf({ seed, way, setting, off }, { limitKiB }) {
+  const parts = [
+    `${limitKiB} KiB`,
+    `${setting.threads} threads`,
+    setting.shrinking && "shrinking",
+    off && `without ${off.length > 1 ? "any optional rule" : `RULES[${RULES.indexOf(off[0])}]`}`,
+  ];
+  return `Seed ${seed} as ${way}: ${parts.filter(Boolean).join(", ")}`;
+}
 
 /** Checks the plan of any seed against DuckDB. Its tables and spills go in `folder`. */
 export async function openChecker(folder) {
@@ -23,79 +36,84 @@ export async function openChecker(folder) {
   mkdirSync(spillFolder, { recursive: true });
   const oracle = await openOracle(folder);
   const engines = new Engines(spillFolder, oracle.pathOf);
-  let current = { block: undefined, tables: [] };
+  const kinds = { verbs: verbs(oracle), queries: queries(oracle) };
+  const written = new Map();
 
-  async function tablesOf(seed) {
+  async function tablesOf(kind, seed) {
     const block = Math.floor(seed / SEEDS_PER_BLOCK);
-    if (current.block !== block) {
-      current = { block, tables: drawTables(new Draws(block, "tables")) };
-      for (const table of current.tables) await oracle.write(table);
+    if (written.get(kind)?.block !== block) {
+      written.set(kind, { block, tables: kind.drawTables(new Draws(block, "tables")) });
+      for (const table of written.get(kind).tables) await oracle.write(table);
     }
-    return current.tables;
+    return written.get(kind).tables.filter((table) => isLarge(seed) || !table.isLarge);
   }
 
-  /** Gives nothing for a plan that DuckDB has no answer for, or that is too large. */
-  const answerTo = (plan) => oracle.answer(plan).catch((error) => ({ error }));
-
-  async function tryPlan(plan, answer, { seed, way, setting }) {
-    const source =
-      way === "sql" ? sqlSource(plan, new Draws(seed, "sql"), oracle.pathOf) : builderSource(plan);
-    if (answer.error)
-      return {
-        plan,
-        source,
-        outcome: {},
-        fault: { kind: "oracle", text: `DuckDB: ${answer.error.message}` },
-      };
-    const outcome = await engines.run(plan, source, setting);
-    const wantsSkipped = outcome.error && answer.failures.length === 0;
-    const failures = wantsSkipped ? await oracle.skippedFailures(plan) : answer.failures;
-    return { plan, source, outcome, fault: judge(plan, outcome, { ...answer, failures }) };
-  }
-
-  async function describeFault(found, run) {
-    let smallest = found;
-    const stillFails = async (plan) => {
-      const answer = await answerTo(plan);
-      const trial = answer && (await tryPlan(plan, answer, run));
-      if (trial?.fault?.kind === found.fault.kind) smallest = trial;
-      return smallest === trial;
-    };
-    // Each try at a hang would take as long again.
-    if (found.fault.kind !== "hang") await shrink(found.plan, stillFails);
-    const { plan, source, outcome, fault } = smallest;
-    const { seed, way, setting } = run;
-    const heading = `Seed ${seed} as ${way}: ${outcome.limitKiB} KiB, ${setting.threads} threads${setting.shrinking ? ", shrinking" : ""}`;
-    return [heading, fault.text, source, `For DuckDB: ${toSql(plan)}`].join("\n");
-  }
-
-  async function drawAnswered(draws, tables) {
+  /** A kind gives no answer for a plan that has none, or that is too large. */
+  async function drawAnswered(kind, draws, tables) {
     for (;;) {
-      const plan = drawPlan(draws, tables);
-      // Chance alone would leave a quarter of the plans without rows.
+      const plan = kind.draw(draws, tables);
+      // Chance alone would leave a third of the plans without rows.
       const wantsRows = draws.chance(80);
-      const answer = await answerTo(plan);
+      const answer = await kind.answerTo(plan);
       if (answer && !(wantsRows && answer.rows?.length === 0)) return { plan, answer };
     }
   }
 
+  /** `run` has the `way` and the `setting`, and may have rules that are `off`. */
+  async function tryPlan(kind, { plan, answer }, run, extras) {
+    const source = kind.sourceOf(plan, run);
+    const outcome = await engines.run(source, {
+      ...run.setting,
+      rules: rulesWithout(run.off ?? []),
+      ...extras,
+    });
+    return { plan, answer, run, source, outcome, fault: await kind.faultOf(plan, outcome, answer) };
+  }
+
+  async function describeFault(kind, found) {
+    let smallest = found;
+    const stillFails = async (plan) => {
+      const answer = await kind.answerTo(plan);
+      const trial = answer && (await tryPlan(kind, { plan, answer }, found.run));
+      if (trial?.fault?.kind === found.fault.kind) smallest = trial;
+      return smallest === trial;
+    };
+    // Each try at a hang would take as long again.
+    if (found.fault.kind !== "hang") await shrink(found.plan, kind.simpler, stillFails);
+    const { plan, answer, run, source, outcome, fault } = smallest;
+    return [headingOf(run, outcome), fault.text, source, kind.noteOn(plan, answer)]
+      .filter(Boolean)
+      .join("\n");
+  }
+
+  async function* trialsOf(kind, drawn, { seed, setting, turnsRulesOff }) {
+    const [way, ...otherWays] = kind.ways;
+    const { rules, effective } = watchedRules();
+    const first = await tryPlan(kind, drawn, { seed, way, setting }, turnsRulesOff && { rules });
+    yield first;
+    // The other runs have much the same operators, so they can do without the tight limit.
+    const quick = { seed, way, setting: QUICK_SETTING };
+    for (const other of otherWays) yield tryPlan(kind, drawn, { ...quick, way: other });
+    const eachOff = [...effective].map((rule) => [rule]);
+    for (const off of effective.size > 1 ? [...eachOff, OPTIONAL_RULES] : eachOff)
+      yield tryPlan(kind, drawn, { ...quick, off }, { schema: first.outcome.schema });
+  }
+
   return {
-    /** Gives, for each way, the plan, its outcome, and a `report` if that is wrong. */
-    async check(seed, ways = WAYS) {
+    /** Gives the plan's `answer`, the `outcomes` of its runs, and a `report` if the last of them is wrong. */
+    async check(seed, { turnsRulesOff = false } = {}) {
+      const kind = kinds[kindOf(seed)];
       const draws = new Draws(seed, "plan");
-      // Small tables try as many expressions in a tenth of the time.
-      const mostRows = draws.chance(30) ? SMALL_TABLE_ROWS : Infinity;
-      const tables = (await tablesOf(seed)).filter(({ rows }) => rows <= mostRows);
-      const setting = drawSetting(draws);
-      const { plan, answer } = await drawAnswered(draws, tables);
-      // A second way has much the same operators, which have just been tried under the tight limit.
-      const runs = ways.map((way, at) => ({ seed, way, setting: at === 0 ? setting : ROOMY_SETTING }));
-      const trials = [];
-      // Shrinking replaces the steps that DuckDB keeps of this plan, so it waits until every way has run.
-      for (const run of runs) trials.push(await tryPlan(plan, answer, run));
-      for (const [at, trial] of trials.entries())
-        if (trial.fault) trial.report = await describeFault(trial, runs[at]);
-      return trials;
+      const tables = await tablesOf(kind, seed);
+      engines.tables = tables.map(({ name }) => name);
+      const setting = isLarge(seed) || draws.chance(PERCENT_TIGHT) ? drawSetting(draws) : QUICK_SETTING;
+      const drawn = await drawAnswered(kind, draws, tables);
+      const result = { answer: drawn.answer, outcomes: [] };
+      for await (const trial of trialsOf(kind, drawn, { seed, setting, turnsRulesOff })) {
+        result.outcomes.push(trial.outcome);
+        if (trial.fault) return { ...result, report: await describeFault(kind, trial) };
+      }
+      return result;
     },
 
     async close() {

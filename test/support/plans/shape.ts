@@ -54,6 +54,21 @@ export function joinedColumns({ how, keys, on, suffix }, left, right) {
     }));
 }
 
+function united(left, right) {
+  demand(left.columns.length === right.columns.length && [...left.columns, ...right.columns].every(isFirm));
+  return left.columns.map(({ name, type }) => {
+    const other = right.columns.find((column) => column.name === name);
+    demand(other && commonType([type, other.type]));
+    return { name, type: commonType([type, other.type]) };
+  });
+}
+
+/** The columns that a join's `where` can read. */
+export const pairedColumns = (plan, left, right) => [
+  ...left.columns,
+  ...joinedColumns({ ...plan, how: "inner" }, left, right),
+];
+
 const SHAPES = {
   read: ({ columns }) => ({ columns, ordered: true }),
 
@@ -122,18 +137,21 @@ const SHAPES = {
     };
   },
 
-  unionAll(_plan, left, right) {
-    demand(left.columns.length === right.columns.length && [...left.columns, ...right.columns].every(isFirm));
-    const columns = left.columns.map(({ name, type }) => {
-      const other = right.columns.find((column) => column.name === name);
-      demand(other && commonType([type, other.type]));
-      return { name, type: commonType([type, other.type]) };
-    });
-    return { columns, ordered: left.ordered && right.ordered };
-  },
+  unionAll: (_plan, left, right) => ({
+    columns: united(left, right),
+    ordered: left.ordered && right.ordered,
+  }),
+  except: (_plan, left, right) => ({ columns: united(left, right), ordered: false }),
+  intersect: (_plan, left, right) => ({ columns: united(left, right), ordered: false }),
 
   join(plan, left, right) {
-    demand(plan.keys.length > 0 && [...left.columns, ...right.columns].every(isFirm));
+    demand([...left.columns, ...right.columns].every(isFirm));
+    demand(plan.how === "cross" ? plan.keys.length === 0 : plan.keys.length > 0 || plan.where);
+    if (plan.where) {
+      const paired = pairedColumns(plan, left, right);
+      demand(new Set(namesOf(paired)).size === paired.length);
+      checkExpression(plan.where, paired);
+    }
     const types = new Map();
     for (const key of plan.keys) {
       checkExpression(key.left, left.columns);

@@ -1,7 +1,7 @@
 import { InvalidPlan, shapeOf } from "../shape.ts";
 import { isSortable, SORTABLE } from "../types.ts";
 import { drawAggregate } from "./aggregates.ts";
-import { drawJoin, drawUnion } from "./combinations.ts";
+import { drawComparison, drawJoin, drawUnion } from "./combinations.ts";
 import { columnOf, Scope } from "./scope.ts";
 import { named, step, without } from "./steps.ts";
 
@@ -18,6 +18,8 @@ const STEP_WEIGHTS = {
   aggregate: 5,
   join: 6,
   unionAll: 2,
+  except: 1,
+  intersect: 1,
 };
 
 const scopeOf = (draws, input, depths) => new Scope(draws, shapeOf(input).columns, draws.pick(depths));
@@ -109,6 +111,8 @@ const STEPS = {
   },
   join: drawJoin,
   unionAll: drawUnion,
+  except: drawComparison("except"),
+  intersect: drawComparison("intersect"),
 };
 
 function drawRead(draws, tables) {
@@ -120,7 +124,12 @@ function drawRead(draws, tables) {
 
 /** A read and up to `mostSteps` draws of what follows it, each of which may take a few verbs. */
 export function drawPlan(draws, tables, mostSteps = 5) {
-  const drawBranch = () => drawPlan(draws, tables, Math.floor(mostSteps / 2));
+  const drawBranch = ({ isTiny = false } = {}) =>
+    drawPlan(
+      draws,
+      tables.filter(({ isLarge }) => !(isTiny && isLarge)),
+      Math.floor(mostSteps / 2),
+    );
   let plan = drawRead(draws, tables);
   for (let left = draws.integer(mostSteps > 2 ? 1 : 0, mostSteps); left > 0; left--) {
     try {

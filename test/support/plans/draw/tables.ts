@@ -109,7 +109,8 @@ function drawColumn(draws, name, family) {
   return { name, type, sql: sql.replaceAll(/\bh\b/g, "hash(n)").replaceAll(/\bn\b/g, `(${n})`) };
 }
 
-const ROW_COUNTS = [0, 1, 70, 600, 2500, 4500, 7000];
+const ROW_COUNTS = [0, 1, 12, 70, 600, 2500, 4500, 7000];
+const MOST_ROWS_OF_TINY = 70;
 
 /** The tables that a run of plans shares. Each has an integer and a string, and between them they have every family. */
 export function drawTables(draws) {
@@ -122,12 +123,13 @@ export function drawTables(draws) {
     const families = [
       "int",
       "string",
-      rarer[index],
+      rarer[index % rarer.length],
       ...draws.several(1, 5, () => draws.weighted(FAMILY_WEIGHTS)),
     ];
     return {
       name: `t${index}`,
       rows,
+      isLarge: rows > MOST_ROWS_OF_TINY,
       columns: families.map((family, column) => drawColumn(draws, `c${column}`, family)),
       codec: draws.pick(["snappy", "snappy", "uncompressed"]),
     };

@@ -66,18 +66,44 @@ const VERBS = {
     return `${groups && `groupBy(${groups}).`}aggregate(${record(calls)})`;
   },
   unionAll: (_plan, other) => `unionAll(${other})`,
-  join({ how, keys, on, suffix }, other) {
-    const [leftOn, rightOn] = ["left", "right"].map((side) => keys.map((pair) => pair[side].name));
-    return `join(${other}, ${quote({ ...(on ? { on: leftOn } : { leftOn, rightOn }), how, suffix: suffix === "_right" ? undefined : suffix })})`;
+  except: ({ all }, other) => `except(${other}${all ? ", { all: true }" : ""})`,
+  intersect: ({ all }, other) => `intersect(${other}${all ? ", { all: true }" : ""})`,
+  join({ how, keys, on, where, suffix }, other) {
+    const [leftOn, rightOn] = ["left", "right"].map((side) => quote(keys.map((pair) => pair[side].name)));
+    const options = [
+      keys.length > 0 && (on ? `on: ${leftOn}` : `leftOn: ${leftOn}, rightOn: ${rightOn}`),
+      `how: ${quote(how)}`,
+      where && `where: ${expression(where)}`,
+      suffix !== "_right" && `suffix: ${quote(suffix)}`,
+    ];
+    return `join(${other}, { ${list(options.filter(Boolean))} })`;
   },
 };
 
 export const stepSource = (plan, other) => VERBS[plan.verb](plan, other);
 
-export function builderSource(plan, indent = "  ") {
-  if (plan.verb === "read") return `read(${quote(plan.table)})`;
-  const [input, other] = plan.inputs;
-  return `${builderSource(input, indent)}\n${indent}.${stepSource(plan, other && builderSource(other, `${indent}  `))}`;
+/** The steps that are an input more than once, each after those that it reads. */
+function stepsUsedTwice(root) {
+  const uses = new Map();
+  const visit = (plan) => {
+    if (!uses.has(plan)) plan.inputs.forEach(visit);
+    uses.set(plan, (uses.get(plan) ?? 0) + 1);
+  };
+  visit(root);
+  return [...uses.keys()].filter((plan) => uses.get(plan) > 1);
+}
+
+export function builderSource(root) {
+  const shared = stepsUsedTwice(root);
+  const use = (plan, indent) => (shared.includes(plan) ? `q${shared.indexOf(plan)}` : chain(plan, indent));
+  function chain(plan, indent) {
+    if (plan.verb === "read") return `read(${quote(plan.table)})`;
+    const [input, other] = plan.inputs;
+    return `${use(input, indent)}\n${indent}.${stepSource(plan, other && use(other, `${indent}  `))}`;
+  }
+  if (shared.length === 0) return chain(root, "  ");
+  const constants = shared.map((plan, at) => `const q${at} = ${chain(plan, "  ")};\n`);
+  return `(() => {\n${constants.join("")}return ${chain(root, "  ")};\n})()`;
 }
 
 /** Among the `functions` that the source may call, `read` gives the query of a table by its name. */

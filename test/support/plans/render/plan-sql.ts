@@ -1,4 +1,4 @@
-import { joinedColumns, shapeOf } from "../shape.ts";
+import { joinedColumns, pairedColumns, shapeOf } from "../shape.ts";
 import { aggregateSql } from "./aggregate-sql.ts";
 import { as, comparisonSql, operandOf } from "./expression-sql.ts";
 
@@ -22,10 +22,12 @@ function select(columns, from, rowNumber) {
 }
 
 /** Names are qualified, since a result may have the name of another column of the input. */
-const qualified = (node, table) =>
+const qualified = (node, table) => renamed(node, (name) => `${table}.${name}`);
+
+const renamed = (node, nameOf) =>
   node.op === "col"
-    ? { ...node, name: `${table}.${node.name}` }
-    : { ...node, args: node.args.map((arg) => qualified(arg, table)) };
+    ? { ...node, name: nameOf(node.name) }
+    : { ...node, args: node.args.map((arg) => renamed(arg, nameOf)) };
 
 function projection({ columns = [], names = {} }, shape, [input], options) {
   const sources = new Map([
@@ -52,12 +54,37 @@ function join(plan, shape, [left, right], options) {
     return `${key && plan.how === "right" ? "r" : "l"}.${name}`;
   });
   const rightColumns = joinedColumns(plan, left, right).map(({ name, from }) => `r.${from} AS ${name}`);
-  const condition = keys.map((key) => comparisonSql("=", key.left, key.right)).join(" AND ");
+  const paired = new Map(
+    pairedColumns(plan, left, right).map(({ name, from }) => [name, from ? `r.${from}` : `l.${name}`]),
+  );
+  const conditions = [
+    ...keys.map((key) => comparisonSql("=", key.left, key.right)),
+    ...(plan.where
+      ? [
+          sqlOf(
+            renamed(plan.where, (name) => paired.get(name)),
+            options,
+          ),
+        ]
+      : []),
+  ];
   return select(
     [...leftColumns, ...rightColumns],
-    `${left.name} l ${JOINS[plan.how]} ${right.name} r ON ${condition}`,
+    `${left.name} l ${JOINS[plan.how] ?? "JOIN"} ${right.name} r ON ${conditions.join(" AND ") || "true"}`,
   );
 }
+
+/** An input's columns in the order and the types of the result. */
+const unitedColumns = (shape, input) =>
+  shape.columns.map(({ name, type }) => {
+    const own = input.columns.find((column) => column.name === name);
+    return aliased(as({ sql: name, type: own.type }, type), name);
+  });
+
+const compare = ({ verb, all }, shape, inputs) =>
+  inputs
+    .map((input) => select(unitedColumns(shape, input), input.name))
+    .join(` ${verb.toUpperCase()}${all ? " ALL" : ""} `);
 
 const STEPS = {
   select: projection,
@@ -65,6 +92,8 @@ const STEPS = {
   drop: projection,
   rename: projection,
   join,
+  except: compare,
+  intersect: compare,
   filter: ({ condition }, _shape, [input], options) =>
     `SELECT * FROM ${input.name} WHERE ${sqlOf(condition, options)}`,
   limit: ({ count, offset }, _shape, [input]) =>
@@ -95,13 +124,9 @@ const STEPS = {
   },
 
   unionAll(_plan, shape, inputs) {
-    const sides = inputs.map((input, side) => {
-      const typeOf = (name) => input.columns.find((column) => column.name === name).type;
-      const columns = shape.columns.map(({ name, type }) =>
-        aliased(as({ sql: name, type: typeOf(name) }, type), name),
-      );
-      return select([...columns, `${side} AS side`], input.name, shape.ordered && "rn");
-    });
+    const sides = inputs.map((input, side) =>
+      select([...unitedColumns(shape, input), `${side} AS side`], input.name, shape.ordered && "rn"),
+    );
     const rank = shape.ordered && "row_number() OVER (ORDER BY side, rn)";
     return select(namesOf(shape), `(${sides.join(" UNION ALL ")}) sides`, rank);
   },

@@ -1,13 +1,14 @@
+import { RULES } from "../../../../src/optimizer/optimize.ts";
 import { openGuarded, rowsWithStats } from "../../guards.ts";
 import { toQuery } from "../render/builder.ts";
 import { ROW_OPTIONS } from "./values.ts";
 
-const LIMITS_KIB = [256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192, 16_384, 32_768];
+const LIMITS_KIB = [256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192, 16_384, 32_768, 65_536];
+const QUICK_KIB = 262_144;
 const PATIENCE_MS = 60_000;
 
 export function drawSetting(draws) {
   return {
-    leastKiB: LIMITS_KIB[0],
     /** How many limits above the least that the plan accepts, which is rare because it is slow. */
     spare: draws.pick([0, 1, 1, 1, 1, 1, 1, 2, 2, 6]),
     threads: draws.pick([0, 0, 0, 0, 0, 1, 3]),
@@ -15,15 +16,11 @@ export function drawSetting(draws) {
   };
 }
 
-/** Quick, since little spills and no worker starts. */
-export const ROOMY_SETTING = { leastKiB: 4096, spare: 0, threads: 0, shrinking: false };
+/** Nothing spills, no worker starts, and the pool is not guarded. */
+export const QUICK_SETTING = { isQuick: true, threads: 0, shrinking: false };
 
 const isRefusal = (error) => error?.code === "MEMORY_LIMIT" && / to run\./.test(error.message);
-const hasGrowingValues = (plan) =>
-  plan.aggregates?.some(({ op }) => op === "list" || op === "stringAgg") ||
-  plan.inputs.some(hasGrowingValues);
-
-const tablesOf = (plan) => (plan.table ? [plan.table] : plan.inputs.flatMap(tablesOf));
+const hasGrowingValues = (source) => /\b(list|array_agg|string_agg|stringAgg)\(/.test(source);
 
 function withinPatience(work) {
   return new Promise((resolve, reject) => {
@@ -39,21 +36,28 @@ function withinPatience(work) {
 export class Engines {
   #open = new Map();
 
+  /** The names of the tables that SQL can use. */
+  tables = [];
+
   constructor(spillFolder, pathOf) {
     this.spillFolder = spillFolder;
     this.pathOf = pathOf;
   }
 
-  /** Runs the plan's `source`. Gives `{ limitKiB, schema, rows, stats }`, or `{ limitKiB, error }`. */
-  async run(plan, source, setting) {
-    const queryOn = (engine) => this.#query(plan, source, engine);
-    let level = LIMITS_KIB.indexOf(setting.leastKiB);
+  /**
+   * Runs a plan's source. Gives `{ limitKiB, schema, rows, stats }`, or `{ limitKiB, error }`. The setting may have
+   * other `rules`, and a `schema` that is known already.
+   */
+  async run(source, setting) {
+    const queryOn = (engine) => this.#query(source, engine, setting);
+    if (setting.isQuick) return this.#runOnce(queryOn, QUICK_KIB, setting);
+    let level = 0;
     while (level < LIMITS_KIB.length - 1 && !(await this.#admits(queryOn, LIMITS_KIB[level], setting)))
       level++;
     for (level = Math.min(level + setting.spare, LIMITS_KIB.length - 1); ; level++) {
       const outcome = await this.#runOnce(queryOn, LIMITS_KIB[level], setting);
       // An admitted query must finish, unless one value is too large.
-      const mayNeedMore = outcome.error?.code === "MEMORY_LIMIT" && hasGrowingValues(plan);
+      const mayNeedMore = outcome.error?.code === "MEMORY_LIMIT" && hasGrowingValues(source);
       if (!mayNeedMore || level === LIMITS_KIB.length - 1) return outcome;
     }
   }
@@ -64,19 +68,21 @@ export class Engines {
 
   #engine(limitKiB, threads) {
     const key = `${limitKiB}/${threads}`;
-    const compression = ["auto", "none", "auto", "lz4"][(LIMITS_KIB.indexOf(limitKiB) + threads) % 4];
+    const compression = ["auto", "none", "auto", "lz4"].at((LIMITS_KIB.indexOf(limitKiB) + threads) % 4);
     const options = {
       memoryLimit: limitKiB * 1024,
       threads,
+      unguarded: limitKiB === QUICK_KIB,
       spill: { compression, validate: threads === 1 },
     };
     if (!this.#open.has(key)) this.#open.set(key, openGuarded(this.spillFolder, options));
     return this.#open.get(key);
   }
 
-  #query(plan, source, engine) {
+  #query(source, engine, { rules = RULES }) {
+    engine.core.rules = rules;
     const read = (table) => engine.read(this.pathOf(table));
-    const tables = Object.fromEntries(tablesOf(plan).map((table) => [table, read(table)]));
+    const tables = Object.fromEntries(this.tables.map((table) => [table, read(table)]));
     return toQuery(source, { read, sql: (text, parameters) => engine.sql(text, parameters, tables) });
   }
 
@@ -96,12 +102,12 @@ export class Engines {
     return !isRefusal(error);
   }
 
-  async #runOnce(queryOn, limitKiB, { threads, shrinking }) {
+  async #runOnce(queryOn, limitKiB, { threads, shrinking, schema: known }) {
     const engine = this.#engine(limitKiB, threads);
     await engine.core.scheduler.startWorkers();
     const attempt = async () => {
       const query = queryOn(engine);
-      const schema = await query.schema();
+      const schema = known ?? (await query.schema());
       const work = rowsWithStats(query, ROW_OPTIONS);
       return { schema, ...(await (shrinking ? engine.whileShrinking(work) : work)) };
     };

@@ -25,29 +25,38 @@ function hasFullQuantile(part) {
   );
 }
 
+/** Faults of one `kind` are taken for the same while a plan shrinks. */
+export function faultOfError({ code = "crash", message, stack }) {
+  return {
+    kind: code === "hang" ? code : `${code} ${message.split("\n")[0].replaceAll(/\d+/g, "")}`,
+    text: `${code}: ${code === "crash" || code === "INTERNAL" ? stack : message}`,
+  };
+}
+
 /** What is wrong with Spillway's outcome, as `{ kind, text }`, if anything is. */
-export function judge(plan, { error, schema, rows }, answer) {
+export function judge(plan, outcome, answer) {
+  const { error } = outcome;
   if (error) {
     if (VALUE_ERRORS.includes(error.code) && answer.failures.length > 0) return undefined;
     if (OUTGROWS_38_DIGITS.test(error.message) && hasFullQuantile(plan)) return undefined;
-    const kind = error.code ?? "crash";
-    return {
-      kind,
-      text: `${kind}: ${error.code && error.code !== "INTERNAL" ? error.message : error.stack}`,
-    };
+    return faultOfError(error);
   }
   const [failure] = answer.failures;
   if (failure && isUnavoidable(failure, plan)) {
     return { kind: "no error", text: `It ends well, where DuckDB says: ${failure.message}` };
   }
-  const shape = shapeOf(plan);
+  return faultOfRows(shapeOf(plan), outcome, answer.rows, fromSpillway);
+}
+
+/** `converterOf` gives, for one of Spillway's types, what makes its values like those `expected`. */
+export function faultOfRows(shape, { schema, rows }, expected, converterOf) {
   const [names, wanted] = [schema, shape.columns].map((columns) =>
     columns.map(({ name }) => name).join(", "),
   );
   if (names !== wanted) return { kind: "columns", text: `The columns are ${names}, not ${wanted}.` };
-  const converters = schema.map(({ type }) => fromSpillway(type));
+  const converters = schema.map(({ type }) => converterOf(type));
   const actual = rows.map((row) => schema.map(({ name }, at) => converters[at](row[name])));
-  const difference = differenceBetween(actual, answer.rows, shape);
+  const difference = differenceBetween(actual, expected, shape);
   return (
     difference && {
       kind: "rows",

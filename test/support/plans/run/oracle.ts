@@ -7,7 +7,7 @@ import { expressionsOf } from "../shape.ts";
 import { fromDuckDb } from "./values.ts";
 
 /** A plan with a larger step is given up for another. */
-const MOST_ROWS = 15_000;
+export const MOST_ROWS = 15_000;
 
 const isValueError = (error) => /^(Conversion|Out of Range|Invalid Input) Error/.test(error.message);
 
@@ -37,6 +37,8 @@ export async function openOracle(folder) {
   return {
     pathOf,
     close: () => instance.closeSync(),
+
+    rowsOf: async (sql) => (await connection.runAndReadAll(sql)).getRows(),
 
     async write({ name, rows, columns, codec }) {
       const values = columns.map((column) => `${column.sql} AS ${column.name}`);

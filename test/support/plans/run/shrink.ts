@@ -1,6 +1,6 @@
 import { InvalidPlan, shapeOf } from "../shape.ts";
 
-const MOST_TRIES = 400;
+const MOST_TRIES = 1500;
 
 /** Each list that has one item fewer, and then each that has one item simpler. */
 function* simplerLists(items, simpler) {
@@ -32,13 +32,17 @@ function* simplerItems(item) {
     for (const expression of simplerExpressions(item.expression, true)) yield { ...item, expression };
 }
 
-function* simplerPlans(plan) {
+function* candidatesFor(plan) {
   if (plan.verb === "read") return;
   yield* plan.inputs;
-  for (const inputs of withOneSimpler(plan.inputs, simplerPlans)) yield { ...plan, inputs };
+  for (const inputs of withOneSimpler(plan.inputs, candidatesFor)) yield { ...plan, inputs };
   for (const detail of ["columns", "keys", "aggregates"].filter((name) => plan[name])) {
     const simpler = detail === "aggregates" ? withSimplerArgs : simplerItems;
     for (const items of simplerLists(plan[detail], simpler)) yield { ...plan, [detail]: items };
+  }
+  if (plan.where) {
+    yield { ...plan, where: undefined };
+    for (const where of simplerExpressions(plan.where)) yield { ...plan, where };
   }
   if (!plan.condition) return;
   for (const condition of simplerExpressions(plan.condition)) yield { ...plan, condition };
@@ -55,13 +59,16 @@ function isValid(plan) {
   }
 }
 
-/** The simplest plan found of which `stillFails` holds. */
-export async function shrink(plan, stillFails) {
+export function* simplerPlans(plan) {
+  for (const candidate of candidatesFor(plan)) if (isValid(candidate)) yield candidate;
+}
+
+/** The simplest plan found of which `stillFails` holds, going by way of the `simpler` ones of each. */
+export async function shrink(plan, simpler, stillFails) {
   let [smallest, tries] = [plan, 0];
   for (let isSmaller = true; isSmaller; ) {
     isSmaller = false;
-    for (const candidate of simplerPlans(smallest)) {
-      if (!isValid(candidate)) continue;
+    for (const candidate of simpler(smallest)) {
       if (++tries > MOST_TRIES) return smallest;
       isSmaller = await stillFails(candidate);
       if (!isSmaller) continue;

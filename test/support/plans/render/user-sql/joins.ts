@@ -1,5 +1,6 @@
-import { joinedColumns, shapeOf } from "../../shape.ts";
+import { joinedColumns, pairedColumns, shapeOf } from "../../shape.ts";
 import { JOINS } from "../plan-sql.ts";
+import { expressionSql } from "./expressions.ts";
 import { Select } from "./select.ts";
 
 const exactly = ({ qualified }) => ({ sql: qualified, qualified });
@@ -32,17 +33,24 @@ const takesTable = (select, byComma) =>
   [...select.columns.values()].every(({ qualified }) => qualified);
 
 export function joinSelect(plan, first, second) {
-  const { how, keys, on } = plan;
+  const { how, keys, on, where } = plan;
   const { statement } = first;
   const { draws } = statement;
   const right = second.nested();
-  if ((how === "semi" || how === "anti") && keys.length === 1 && draws.chance(50))
+  if ((how === "semi" || how === "anti") && keys.length === 1 && !where && draws.chance(50))
     return asCondition(plan, !first.sides && first.endsBy("where") ? first : first.nested(), right);
 
-  const way = draws.pick(["on", ...(on ? ["using", "using"] : []), ...(how === "inner" ? ["comma"] : [])]);
+  const way =
+    how === "cross"
+      ? "comma"
+      : draws.pick([
+          "on",
+          ...(on && !where ? ["using", "using"] : []),
+          ...(how === "inner" ? ["comma"] : []),
+        ]);
   const left = way !== "using" && takesTable(first, way === "comma") ? first : first.nested();
   const columns = new Map([...left.columns].map(([name, column]) => [name, exactly(column)]));
-  const equalities = keys.map((key) => {
+  const conditions = keys.map((key) => {
     const pair = [left.columns.get(key.left.name), right.columns.get(key.right.name)];
     if (on) columns.set(key.left.name, mergedKey(how, ...pair));
     if (way === "using") columns.get(key.left.name).sql = statement.spelled(key.left.name);
@@ -51,7 +59,15 @@ export function joinSelect(plan, first, second) {
       .map(({ qualified }) => qualified)
       .join(" = ");
   });
-  for (const { name, from } of joinedColumns(plan, ...plan.inputs.map(shapeOf)))
+  const shapes = plan.inputs.map(shapeOf);
+  if (where) {
+    const paired = pairedColumns(plan, ...shapes).map(({ name, from }) => [
+      name,
+      exactly(from ? right.columns.get(from) : left.columns.get(name)),
+    ]);
+    conditions.push(expressionSql(statement, where, new Map(paired)));
+  }
+  for (const { name, from } of joinedColumns(plan, ...shapes))
     columns.set(name, exactly(right.columns.get(from)));
 
   const joined = Object.assign(new Select(statement), {
@@ -62,11 +78,11 @@ export function joinSelect(plan, first, second) {
   if (way === "comma")
     return joined.add("where", {
       from: `${left.from}, ${right.from}`,
-      where: [...left.where, ...equalities],
+      where: [...left.where, ...conditions],
     });
   const condition =
     way === "using"
       ? `USING (${keys.map((key) => statement.spelled(key.left.name)).join(", ")})`
-      : `ON ${equalities.join(" AND ")}`;
+      : `ON ${conditions.join(" AND ")}`;
   return joined.add("from", { from: `${left.from} ${JOINS[how]} ${right.from} ${condition}` });
 }

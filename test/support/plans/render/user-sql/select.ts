@@ -34,6 +34,8 @@ export class Select {
   limit = "";
   /** The two queries of a UNION. */
   sides;
+  /** What stands between them, if they are those of EXCEPT or INTERSECT. */
+  operator;
   #latest = 0;
 
   constructor(statement) {
@@ -70,7 +72,10 @@ export class Select {
 
   text() {
     const order = orderSql(this.order, (key) => this.#key(key, "outputs"));
-    if (this.sides) return this.sides.join(this.distinct ? " UNION " : " UNION ALL ") + order + this.limit;
+    if (this.sides)
+      return (
+        this.sides.join(` ${this.operator ?? (this.distinct ? "UNION" : "UNION ALL")} `) + order + this.limit
+      );
     return [
       `SELECT ${this.#distinct()}${this.#outputs()} FROM ${this.from}`,
       clause("WHERE", this.where, " AND "),

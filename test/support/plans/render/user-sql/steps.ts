@@ -117,11 +117,15 @@ function unionSelect(plan, ...inputs) {
         columns: new Map(names.map((name) => [name, select.columns.get(name)])),
         isStar: false,
       });
-    const needsBrackets = select.order.length > 0 || select.limit || (side === 1 && select.sides);
+    const needsBrackets =
+      select.order.length > 0 || select.limit || (select.sides && (side === 1 || plan.verb === "intersect"));
     return needsBrackets ? `(${select.text()})` : select.text();
   });
   const columns = new Map(names.map((name) => [name, { sql: name }]));
-  return new Select(statement).add("from", { sides, columns });
+  const united = new Select(statement).add("from", { sides, columns });
+  if (plan.verb === "unionAll") return united;
+  // No further DISTINCT can be written into it.
+  return united.add("distinct", { operator: `${plan.verb.toUpperCase()}${plan.all ? " ALL" : ""}` });
 }
 
 function selectOf(statement, plan) {
@@ -133,7 +137,7 @@ function selectOf(statement, plan) {
   }
   const inputs = plan.inputs.map((input) => selectOf(statement, input));
   if (plan.verb === "join") return joinSelect(plan, ...inputs);
-  if (plan.verb === "unionAll") return unionSelect(plan, ...inputs);
+  if (inputs.length === 2) return unionSelect(plan, ...inputs);
   const { fits, write } = STEPS[plan.verb];
   return write(fits(inputs[0], plan) && draws.chance(80) ? inputs[0] : inputs[0].nested(), plan);
 }

@@ -1,0 +1,190 @@
+import { aliasesOf, isGrouped, outputsOf } from "./tree.ts";
+
+// What a query means, as the standard defines it: each subquery runs again for each row. This settles the queries that
+// DuckDB refuses or gets wrong. A `row` maps each alias to its table's row, a WITH query's name to its rows, and the id
+// of a grouped SELECT to the rows of its group.
+
+const strict =
+  (work) =>
+  (...values) =>
+    values.includes(null) ? null : work(...values);
+const not = strict((value) => !value);
+const anyOf = (values) => values.includes(true) || (values.includes(null) ? null : false);
+const allOf = (values) => not(anyOf(values.map((value) => not(value))));
+const equal = strict((a, b) => a === b);
+
+const CALLS = {
+  "=": equal,
+  "<>": strict((a, b) => a !== b),
+  "<": strict((a, b) => a < b),
+  "<=": strict((a, b) => a <= b),
+  ">": strict((a, b) => a > b),
+  ">=": strict((a, b) => a >= b),
+  "+": strict((a, b) => a + b),
+  "-": strict((a, b) => a - b),
+  "||": strict((a, b) => a + b),
+  abs: strict(Math.abs),
+  coalesce: (a, b) => a ?? b,
+  nullif: (a, b) => (a === b ? null : a),
+  case: (condition, a, b) => (condition ? a : b),
+  AND: (...values) => allOf(values),
+  OR: (...values) => anyOf(values),
+  NOT: not,
+  IN: (value, ...items) => anyOf(items.map((item) => equal(value, item))),
+  "IS NULL": (value) => value === null,
+  "IS NOT NULL": (value) => value !== null,
+  "IS NOT TRUE": (value) => value !== true,
+  "IS DISTINCT FROM": (a, b) => a !== b,
+  "IS NOT DISTINCT FROM": (a, b) => a === b,
+};
+
+const TOTALS = {
+  sum: (a, b) => a + b,
+  min: (a, b) => (CALLS["<"](b, a) ? b : a),
+  max: (a, b) => (CALLS[">"](b, a) ? b : a),
+  string_agg: (a, b) => `${a}/${b}`,
+};
+
+function groupsOf(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = JSON.stringify(keyOf(item));
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+const distinctBy = (items, keyOf) => groupsOf(items, keyOf).map(([first]) => first);
+
+/** Each item has its `keys`, and each of those a direction. */
+function sorted(items, directions) {
+  const compare = (a, b, { descending, nullsFirst }) => {
+    if (a === b) return 0;
+    if (a === null || b === null) return (a === null) === Boolean(nullsFirst) ? -1 : 1;
+    return a < b === Boolean(descending) ? 1 : -1;
+  };
+  return items.toSorted((a, b) =>
+    directions.reduce((order, direction, at) => order || compare(a.keys[at], b.keys[at], direction), 0),
+  );
+}
+
+const valuesOf = (nodes, row) => nodes.map((node) => run(node, row));
+const passes = (condition, row) => condition === undefined || run(condition, row) === true;
+const aliased = (alias, records, row) => records.map((record) => ({ ...row, [alias]: record }));
+
+/** Each result, with the values of the SELECT's own sort keys. */
+function selected(select, outer) {
+  const { id, from, where, keys, having, outputs, distinct, order } = select;
+  let rows = (from ? run(from, outer) : [outer]).filter((row) => passes(where, row));
+  if (isGrouped(select)) {
+    const groups = keys.length > 0 ? groupsOf(rows, (row) => valuesOf(keys, row)) : [rows];
+    rows = groups
+      .map((group) => ({ ...outer, ...group[0], [id]: group }))
+      .filter((row) => passes(having, row));
+  }
+  const results = rows.map((row) => ({
+    record: Object.fromEntries(outputs.map(({ name, value }) => [name, run(value, row)])),
+    keys: valuesOf(order, row),
+  }));
+  return distinct ? distinctBy(results, ({ record }) => record) : results;
+}
+
+function join({ how, left, right, on }, outer) {
+  const keepsRight = how === "right" || how === "full";
+  const alone = keepsRight ? run(right, outer) : [];
+  const matched = new Set();
+  const rows = run(left, outer).flatMap((row) => {
+    const matches = run(right, row).filter((pair, at) => passes(on, pair) && matched.add(at));
+    if (how === "semi" || how === "anti") return matches.length > 0 === (how === "semi") ? [row] : [];
+    return matches.length === 0 && (how === "left" || how === "full") ? [padded(row, right)] : matches;
+  });
+  return [...rows, ...alone.filter((_, at) => !matched.has(at)).map((row) => padded(row, left))];
+}
+
+const padded = (row, from) => ({
+  ...row,
+  ...Object.fromEntries(aliasesOf(from).map((alias) => [alias, {}])),
+});
+
+function combine(set, outer) {
+  const { operator, all } = set;
+  const names = outputsOf(set).map(({ name }) => name);
+  const tagged = [set.left, set.right].flatMap((query, side) =>
+    run(query, outer).map((own) => ({
+      side,
+      record: Object.fromEntries(names.map((name) => [name, own[name] ?? null])),
+    })),
+  );
+  return groupsOf(tagged, ({ record }) => record).flatMap((group) => {
+    const [left, right] = [0, 1]
+      .map((wanted) => group.filter(({ side }) => side === wanted).length)
+      .map((count) => (all ? count : Math.min(count, 1)));
+    const copies = { UNION: all ? left + right : 1, EXCEPT: left - right, INTERSECT: Math.min(left, right) };
+    return Array(Math.max(copies[operator], 0)).fill(group[0].record);
+  });
+}
+
+const MEANINGS = {
+  column: ({ alias, name }, row) => row[alias][name] ?? null,
+  literal: ({ value }) => value,
+  call: ({ name, args }, row) => CALLS[name](...valuesOf(args, row)),
+  key: ({ value }, row) => run(value, row),
+  aggregate(node, row) {
+    const { owner, name, args, distinct, filter, order } = node;
+    const items = row[owner]
+      .filter((own) => passes(filter, own))
+      .map((own) => ({ keys: valuesOf([...order, ...args], own) }));
+    const given = sorted(items, [...order, node]).map(({ keys }) => keys.at(-1));
+    const values = [...(distinct ? new Set(given) : given)].filter((value) => value !== null);
+    if (name === "count") return values.length;
+    return values.length > 0 ? values.reduce(TOTALS[name]) : null;
+  },
+  scalar({ query }, row) {
+    const records = run(query, row);
+    if (records.length > 1) throw new RangeError("A subquery has more than one row.");
+    return records.length > 0 ? Object.values(records[0])[0] : null;
+  },
+  exists: ({ query }, row) => run(query, row).length > 0,
+  quantified({ word, comparison = "=", args, query }, row) {
+    const values = valuesOf(args, row);
+    const answers = run(query, row).map((record) =>
+      allOf(Object.values(record).map((value, at) => CALLS[comparison](values[at], value))),
+    );
+    if (word === "ALL") return allOf(answers);
+    return word === "NOT IN" ? not(anyOf(answers)) : anyOf(answers);
+  },
+
+  table: ({ name, alias }, row) => aliased(alias, row[name], row),
+  range({ name, start, end, alias }, row) {
+    const stop = run(end, row);
+    const length = stop === null ? 0 : stop - start + Number(name === "generate_series");
+    return aliased(
+      alias,
+      Array.from({ length }, (_, at) => ({ i: start + at })),
+      row,
+    );
+  },
+  derived: ({ query, alias }, row) => aliased(alias, run(query, row), row),
+  join,
+
+  select: (select, row) => selected(select, row).map(({ record }) => record),
+  set: combine,
+  with: ({ name, definition, body }, row) => run(body, { ...row, [name]: run(definition, row) }),
+  ordered(node, row) {
+    const { body, count = Infinity, offset } = node;
+    const results =
+      body.op === "select" ? selected(body, row) : run(body, row).map((record) => ({ record, keys: [] }));
+    const items = results.map(({ record, keys }) => ({ record, keys: [...keys, ...Object.values(record)] }));
+    const directions = [...(body.order ?? []), ...outputsOf(body).map(() => node)];
+    return sorted(items, directions)
+      .slice(offset, offset + count)
+      .map(({ record }) => record);
+  },
+};
+
+function run(node, row) {
+  return MEANINGS[node.op](node, row);
+}
+
+/** `tables` has the rows of each, by name. */
+export const rowsByNestedLoops = (query, tables) => run(query, tables).map(Object.values);
