@@ -201,7 +201,7 @@ describe("comparisons go by value", () => {
     ["int64", a.eq("02134")],
     ["string", a.gt(1)],
     ["date", a.lt("yesterday")],
-    ["list<int64>", a.lt(a)],
+    ["list<int64>", a.lt(1)],
     ["int64", a.isIn([1, "x"])],
     ["int64", when(a).then(1)],
     ["bool", when(a).then(1).otherwise("2")],

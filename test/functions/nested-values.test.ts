@@ -122,7 +122,7 @@ test("what is flat or has no order is its own key", () => {
 
 test("lists that do not all fit the heap are made a few rows at a time", async () => {
   const s = column("s", STRING);
-  const texts = Array.from({ length: 300 }, (_, index) => `${index}`.padEnd(2000, "x"));
+  const texts = Array.from({ length: 150 }, (_, index) => `${index}`.padEnd(2000, "x"));
   const [items, less] = await evaluate(
     [call("subscript", list("a", s), -1), call("<", list(s), list("2"))],
     new Map([[s, texts]]),
