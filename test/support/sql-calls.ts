@@ -42,8 +42,8 @@ export const column = (name, type) => referenceTo({ name, type });
 
 /** For each expression, its value in each row. `columns` maps each column that they read to its stored values. */
 export async function evaluate(expressions, columns) {
-  const { machine, admit } = await createHarness({ limit: 2 * MiB });
-  const context = await admit(1.5 * MiB);
+  const { machine, admit } = await createHarness({ limit: 3 * MiB });
+  const context = await admit(2 * MiB);
   const schema = [...columns.keys()].map((reference) => reference.column);
   const storages = storagesOf(schema);
   const { block, rows } = makeBatch(context, storages, [...columns.values()]);
