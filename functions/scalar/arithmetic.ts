@@ -163,7 +163,6 @@ export const ARITHMETIC_FUNCTIONS = [
   {
     names: ["+", "add", "date_add"],
     syntax: "a + b",
-    method: "plus",
     arity: [1, 2],
     doc: "The sum. A number beside a date counts days.",
     bind: (_, inputs) => plus(inputs),
@@ -171,7 +170,6 @@ export const ARITHMETIC_FUNCTIONS = [
   {
     names: ["-", "subtract"],
     syntax: "a - b",
-    method: "minus",
     arity: [1, 2],
     doc: "The difference, which for two dates is in days. `-a` is the negative.",
     bind: (_, inputs) => minus(inputs),
@@ -195,7 +193,6 @@ export const ARITHMETIC_FUNCTIONS = [
   {
     names: ["//", "divide"],
     syntax: "a // b",
-    method: "quotient",
     arity: [2, 2],
     doc: "The quotient, without its fraction if both are integers.",
     bind: (_, inputs) => quotient(inputs),

@@ -186,7 +186,6 @@ export const NESTED_FUNCTIONS = [
   },
   {
     names: ["struct_extract"],
-    method: "member",
     arity: [2, 2],
     doc: "The field of a struct that has a constant name, whatever its case.",
     bind: (_, inputs) => member("A field", inputs),

@@ -120,7 +120,10 @@ const concat: Binder = (_, inputs) =>
     {},
   );
 
-const concatStrict: Binder = (_, inputs) => {
+const concatStrict: Binder = (what, inputs) => {
+  const list = inputs.find(({ type }) => type.kind === "list");
+  // DuckDB would join the lists, and not their texts.
+  if (list) throw wrongType(what, "text", list, 'Use cast("string").');
   const types = inputs.map((input) => input.type).filter(({ kind }) => kind !== "null");
   const type = types.length > 0 && types.every(({ kind }) => kind === "binary") ? types[0] : STRING;
   const template = `(${inputs.map((_, index) => `$${index}`).join(" || ")})`;

@@ -239,15 +239,10 @@ export class Estimator {
   }
 
   #countGroups(keys: readonly Column[], rows: number): number {
-    const guess = rows / GUESSED_ROWS_PER_GROUP;
-    const values = keys.reduce(
-      (product, key) => product * (this.#knownDistinctIn(referenceTo(key)) ?? guess),
-      1,
-    );
-    return Math.max(
-      Math.min(values, keys.length > 1 || values >= rows ? Math.max(guess, 1) : rows),
-      Math.min(rows, 1),
-    );
+    const guess = Math.max(rows / GUESSED_ROWS_PER_GROUP, Math.min(rows, 1));
+    const values = keys.map(referenceTo).reduce((product, key) => product * this.distinctIn(key), 1);
+    // With as many values as rows, it is more likely that the values are not known.
+    return values >= rows || keys.length > 1 ? Math.min(values, guess) : values;
   }
 
   #countJoin(join: Join, rows: Readonly<Record<Side, number>>): number {

@@ -128,7 +128,9 @@ function acrossKeys(
   );
   const widened = new Map(keys.map(({ from, to }) => [narrowFormOf(from), to]));
   return known.flatMap((condition) => {
-    if (mayFail(condition) || !treatsEqualKeysAlike(condition)) return [];
+    // A null key matches nothing anyway.
+    if (mayFail(condition) || !treatsEqualKeysAlike(condition) || operationOf(condition) === "isNotNull")
+      return [];
     if (columnsIn(condition).length > 0 && readsOnly(condition, across))
       return substituter(across)(condition);
     const [operand, constant] = isComparison(operationOf(condition)) ? inputsOf(condition) : [];

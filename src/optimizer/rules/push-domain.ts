@@ -80,6 +80,11 @@ function regroup(
   return { groups: aggregate(relation, bound, calls), counts };
 }
 
+/** A total has a row for each outer row, so the join itself can supply those that have no group. */
+function totalOf({ how, right }: Join): Aggregate | undefined {
+  return how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
+}
+
 export class Domain {
   readonly #join: Join;
   readonly #outer: readonly Column[];
@@ -87,6 +92,10 @@ export class Domain {
   /** The relations of the subquery that read an outer column, or have an input that does. */
   readonly #correlated = new Set<Relation>();
   readonly #mayFail: boolean;
+  /** All of its rows come of one filter on the outer columns, and so it has none for values that fail that. */
+  readonly #hasOneFilter: boolean;
+  /** Until that filter is seen to ask for equal values, which no null is. */
+  #hasRowsForNull = true;
   #shared:
     | { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] }
     | undefined;
@@ -104,21 +113,24 @@ export class Domain {
     this.#mayFail = relations.some(
       (relation) => relation.kind === "call" || expressionsOf(relation).some(mayFail),
     );
+    this.#hasOneFilter = [...this.#correlated].every((relation) => {
+      if (relation.kind === "aggregate") return relation.keys.length > 0 || relation === totalOf(dependent);
+      if (relation.kind !== "join") return relation.kind !== "union";
+      const sides = childrenOf(relation).filter((side) => this.#correlated.has(side));
+      return relation.how === "inner" && !relation.isDependent && sides.length < 2;
+    });
   }
 
   /** The dependent join as a plain one. `finish` rewrites its new right. */
   *join(finish: (right: Relation) => Recursion<Relation>): Recursion<Relation> {
     const dependent = this.#join;
-    const { right, how, conditions } = dependent;
-    // A total has a row for each outer row, so that join itself can supply those that have no group.
-    const total =
-      how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
+    const { right, conditions } = dependent;
+    const total = totalOf(dependent);
     const unnested = yield* descend(this.#push(total?.input ?? right));
     const relation = yield* descend(finish(unnested.relation));
     const { bound } = unnested;
     const left = this.#shared?.left.inPlace() ?? dependent.left;
-    // Without the domain, every row was bound by an equality, which no null meets.
-    const isOwn = this.#shared
+    const isOwn = this.#hasRowsForNull
       ? allEqual(this.#outer, bound)
       : this.#outer.map((column, index) => bindCall("eq", [column, bound[index]].map(referenceTo)));
     if (total === undefined)
@@ -219,6 +231,7 @@ export class Domain {
       // Floats may be equal and yet differ.
       return found && type.kind !== "float" && !isNested(type) ? found.right : [];
     });
+    if (this.#hasOneFilter && equals.length === this.#outer.length) this.#hasRowsForNull = false;
     const { estimator } = this.#setting;
     const needsDomain =
       equals.length < this.#outer.length ||
@@ -228,7 +241,9 @@ export class Domain {
     const added = new AddedColumns();
     const bound = equals.map((value) => added.columnFor(value));
     const substitute = this.#substituter(bound);
-    const isKnown = bound.map((column) => bindCall("isNotNull", [referenceTo(column)]));
+    const isKnown = (this.#hasRowsForNull ? bound : []).map((column) =>
+      bindCall("isNotNull", [referenceTo(column)]),
+    );
     const others = rest.filter((_, index) => !equals.some((value) => value === equalities[index]?.right));
     return { relation: filter(added.addTo(own), [...isKnown, ...others.map(substitute)]), bound };
   }

@@ -75,7 +75,10 @@ export async function bindAggregate(
     condition ? bindCall("when", [condition, value]) : value;
   const value = argument ? guarded(argument) : condition && guarded(literalOf(true));
   const seesOrder = order.length > 0 && (dependsOnOrder(definition.id) || definition.id === "anyValue");
-  const label = sql.text.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ");
+  const { item } = around.reading;
+  const label =
+    (item?.expression === syntax && item.alias?.text) ||
+    sql.text.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ");
   const call = atPlace(binding, at, () => ({
     ...aggregateCall(context, rows, { name: label, function: definition.id, value, parameter }),
     distinct,

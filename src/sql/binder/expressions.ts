@@ -6,7 +6,7 @@ import { foldConstants } from "../../../functions/fold.ts";
 import { FUNCTION_NAMES, functionNamed } from "../../../functions/registry.ts";
 import { asSqlCondition } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
-import type { CallSyntax, Name, Syntax } from "../parser/tree.ts";
+import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
 import { numberOf } from "./constants.ts";
@@ -40,6 +40,8 @@ export interface Reading {
   readonly isInBranch?: boolean;
   /** It is about single rows even if they are grouped: it is in WHERE, or in an aggregate. */
   readonly isOfRows?: boolean;
+  /** The item of a select list that it is in, whose alias names it in plans if it is that item. */
+  readonly item?: Aliased;
   /** Has the first say on what a part means. */
   readonly override?: ((syntax: Syntax) => Expression | undefined) | undefined;
 }
@@ -164,6 +166,16 @@ export class Expressions {
     const { sql } = binding;
     const { at, name, isOperator } = syntax;
     if (syntax.over) throw sql.unsupported(at, "A window function");
+    // In `main.abs(x)`, what looks like the first argument is DuckDB's default schema.
+    const [first, ...others] = syntax.inputs;
+    if (
+      syntax.isMethod &&
+      first.kind === "name" &&
+      first.path.length === 1 &&
+      first.path[0].text.toLowerCase() === "main" &&
+      !this.scope.find(first.path)
+    )
+      return this.#call({ ...syntax, inputs: others, names: syntax.names?.slice(1), isMethod: false });
     const moment = await this.#shift(syntax);
     if (moment) return moment;
     const definition = functionNamed(name);

@@ -10,7 +10,7 @@ import { uniqueNames } from "./outputs.ts";
 import { type Names, Scope, type Visible } from "./scope.ts";
 import { checkDependence, Stage } from "./stage.ts";
 import type { Binding, Environment } from "./statement.ts";
-import { aliasedNames, bindTable } from "./tables.ts";
+import { aliasedNames, bindTable, UNNAMED } from "./tables.ts";
 
 /** A FROM, or a part of one. */
 export interface From extends Names {
@@ -96,6 +96,15 @@ function withSubqueries(scope: Scope, at: number, given: Join): Join {
   return { ...kept, left: left.finish(), right: right.finish(), conditions: [] };
 }
 
+/** As in DuckDB, subqueries with no alias are numbered from the second on. */
+function numbered(from: From, before: Scope): From {
+  if (from.columns[0]?.table !== UNNAMED) return from;
+  const count = before.tables.filter((table) => table.startsWith(UNNAMED)).length;
+  const renamed = (column: Visible): Visible =>
+    column.table === UNNAMED ? { ...column, table: UNNAMED + (count + 1) } : column;
+  return count === 0 ? from : { ...from, columns: from.columns.map(renamed) };
+}
+
 async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<From> {
   const { binding } = environment;
   const { at } = syntax;
@@ -104,7 +113,8 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<F
   const how = syntax.how === "cross" ? "inner" : syntax.how;
   const left = await bindFrom(environment, syntax.left);
   // Any subquery or function in FROM may read what comes before it.
-  const right = await bindFrom(new Scope(environment, left).inner, syntax.right);
+  const before = new Scope(environment, left);
+  const right = numbered(await bindFrom(before.inner, syntax.right), before);
   const { columns, conditions, computed } = shareColumns(binding, syntax, [left, right]);
   const names = { columns, openEnded: [...left.openEnded, ...right.openEnded] };
   const scope = new Scope(environment, names);

@@ -53,7 +53,7 @@ function amountIn(
 ): { readonly count: Syntax; readonly unit?: string | undefined } | undefined {
   if (syntax.kind === "interval") return syntax;
   if (syntax.kind === "cast") return syntax.type.name === "interval" ? { count: syntax.input } : undefined;
-  if (syntax.kind !== "call" || syntax.inputs.length !== 1 || syntax.distinct) return undefined;
+  if (syntax.kind !== "call" || syntax.inputs.length !== 1) return undefined;
   const [, unit = ""] = /^to_(.*)$/.exec(syntax.name) ?? [];
   return intervalUnitOf(unit) && { count: syntax.inputs[0], unit };
 }
@@ -83,6 +83,8 @@ export async function bindInterval(binding: Binding, syntax: Syntax, bind: Bind)
       factor ? await bind(factor) : literalOf(-1),
     );
   }
+  if (syntax.kind === "call" && (syntax.distinct || syntax.filter || syntax.order?.length || syntax.over))
+    throw binding.sql.error(at, `${syntax.name}() is not an aggregate.`);
   const count = await bind(amount.count);
   const text = knownValue(count);
   if (typeof text === "string")

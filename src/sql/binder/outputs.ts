@@ -51,10 +51,8 @@ export function selectsSeveral({ expression }: Aliased): boolean {
   return expression.kind === "star" || starTestedBy(expression) !== undefined;
 }
 
-async function outputsOf(
-  expressions: Expressions,
-  { expression: syntax, alias }: Aliased,
-): Promise<Output[]> {
+async function outputsOf(expressions: Expressions, item: Aliased): Promise<Output[]> {
+  const { expression: syntax, alias } = item;
   const { scope } = expressions;
   const star = syntax.kind === "star" ? syntax : starTestedBy(syntax);
   if (star) {
@@ -63,7 +61,7 @@ async function outputsOf(
     return star === syntax ? all : whoseNamesPass(expressions, all, syntax, (part) => part === star);
   }
   const outputs: Output[] = [];
-  for (const { value, name } of await expressions.expand(syntax)) {
+  for (const { value, name } of await expressions.with({ item }).expand(syntax)) {
     const own =
       alias && name !== undefined ? await aliasFor(expressions, syntax, alias.text, name) : alias?.text;
     outputs.push({ value, name: own ?? name ?? nameOf(expressions, syntax) });

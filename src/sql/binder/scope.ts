@@ -120,6 +120,8 @@ export class Scope implements Names {
     const inOneTable = alike.every((column) => column.table === alike[0].table);
     const found = inOneTable ? matching(alike, text, ({ name }) => name) : alike;
     if (found.length <= 1) return found[0];
+    const shared = found.filter((column) => column.table === undefined);
+    if (shared.length === 1) return shared[0];
     const choices = found.map((column) => [column.table ?? [], `"${column.name}"`].flat().join("."));
     throw this.binding.sql.error(at, `"${text}" is ambiguous: it may be ${choices.join(" or ")}.`);
   }

@@ -29,7 +29,7 @@ const READERS = new Map<string, Format>([
   ["read_ndjson", "ndjson"],
   ["read_ndjson_auto", "ndjson"],
 ]);
-const UNNAMED = "unnamed_subquery";
+export const UNNAMED = "unnamed_subquery";
 const RANGES = ["range", "generate_series"];
 
 /** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
@@ -138,16 +138,8 @@ export async function bindTable(
     case "function":
       if (syntax.withOrdinality) throw binding.sql.unsupported(syntax.at, "WITH ORDINALITY");
       return tableOfFunction(environment, syntax.call);
-    case "subquery": {
-      // As in DuckDB, those with no alias are numbered from the second on.
-      const before = syntax.alias
-        ? 0
-        : (environment.outer?.tables.filter((table) => table.startsWith(UNNAMED)).length ?? 0);
-      return {
-        table: await binding.bindQuery(syntax.query, environment),
-        name: UNNAMED + (before > 0 ? before + 1 : ""),
-      };
-    }
+    case "subquery":
+      return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED };
     default:
       throw binding.sql.unsupported(syntax.at, syntax.kind.toUpperCase());
   }

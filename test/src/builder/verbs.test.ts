@@ -80,10 +80,15 @@ test("filter, and and or take several conditions", async () => {
   expect(await values(col("active").and(two.not(), three.not()))).toEqual([true, false, false]);
 });
 
-test("an expression that doubles in a loop is refused before it could take for ever to plan", async () => {
-  const doubled = (times) => Array.from({ length: times }).reduce((last) => last.add(last), col("id"));
+test("a part that is used twice is one node, so an expression may double in a loop", async () => {
+  const doubled = (times, first = col("id")) =>
+    Array.from({ length: times }).reduce((last) => last.add(last), first);
   expect(await values(doubled(8))).toEqual([256, 512, 768]);
-  expect(() => doubled(60)).toThrow("Compute a part that is used again with withColumns()");
+  expect(await values({ n: doubled(60).div(2 ** 60) })).toEqual([1, 2, 3]);
+  expect(() => people.select(doubled(60))).toThrow("Give it a name");
+  expect(() => doubled(60, col("id").map(Number, "int64"))).toThrow(
+    "Compute a part that is used again with withColumns()",
+  );
 });
 
 test("an expression may be 1,000 deep, and or() may have more conditions than that", async () => {

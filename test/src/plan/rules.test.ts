@@ -18,7 +18,7 @@ async function table(rows = ROWS, schema: Record<string, string> = { a: "int32",
 
 const ORDERED = [
   ["a true filter goes", (t) => t.filter(lit(1).lt(2)), "Scan"],
-  ["a false filter reads nothing", (t) => t.sort("b").filter(a.gt(1).and(lit(1).gt(2))), "Limit Scan"],
+  ["a false filter reads nothing", (t) => t.sort("b").filter(a.gt(1).and(lit(1).gt(2))), "Values"],
   [
     "filters and projections become one",
     (t) =>
@@ -34,7 +34,7 @@ const ORDERED = [
   [
     "a filter enters a union",
     (t) => t.unionAll(t.drop("b")).filter(b.gt(2)),
-    "Union Filter Scan Compute Limit Scan",
+    "Union Filter Scan Compute Values",
   ],
   ["a filter stays above a limit", (t) => t.limit(9).filter(a.gt(5)), "Filter Limit Scan"],
   ["a filter stays above a top", (t) => t.sort("b").limit(9).filter(a.gt(5)), "Filter Top Scan"],
@@ -55,7 +55,7 @@ const ORDERED = [
   ["a limit enters a union", (t) => t.unionAll(t).limit(5, 38), "Limit Union Limit Scan Limit Scan"],
   ["a sort and a limit are a top", (t) => t.sort(b.neg()).select("a").limit(5), "Select Top Compute Scan"],
   ["an offset is taken from the top", (t) => t.sort("b").limit(5, 3), "Limit Top Scan"],
-  ["two sorts are one", (t) => t.sort(desc("a")).drop("a").sort("b"), "Select Sort Select Scan"],
+  ["two sorts are one", (t) => t.sort(desc("a")).drop("a").sort("b"), "Select Sort Scan"],
   ["a sort under a top is not lost", (t) => t.sort(desc("a")).sort("b").limit(7), "Top Scan"],
 ] as const;
 
@@ -126,7 +126,7 @@ const UNORDERED = [
   [
     "an aggregate with nothing used still has its row",
     (t) => t.aggregate({ n: sum("a") }).select({ one: lit(1) }),
-    "Compute Aggregate Scan",
+    "Compute Values",
   ],
 ] as const;
 

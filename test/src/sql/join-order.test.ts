@@ -36,5 +36,5 @@ test.each([
 
 test("an equality that every branch of an OR has is one key", async () => {
   const text = "select day from facts f, lefts l where (f.a = l.a and b = 1) or (f.a = l.a and kind = 'k1')";
-  expect((await engine.sql(text).explain()).match(/a = l\.a,/g)).toHaveLength(1);
+  expect((await engine.sql(text).explain()).match(/a = a,/g)).toHaveLength(1);
 });
