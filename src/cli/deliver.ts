@@ -47,9 +47,9 @@ export async function deliver(delivery: Delivery, target: Target): Promise<Query
   const options = { signal, onProgress: bar.onProgress };
   switch (target.kind) {
     case "file":
-      return write(core, node, target.path, { ...options, format: target.format });
+      return write(core, node, target.path, { ...options, ...target.options });
     case "stdout":
-      return write(core, node, guardedStdout(bar), { ...options, format: target.format });
+      return write(core, node, guardedStdout(bar), { ...options, ...target.options });
     case "plan":
       await print(delivery, `${printableLines(relabel(await new Query(core, node).explain(options)))}\n`);
       return undefined;

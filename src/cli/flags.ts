@@ -5,6 +5,11 @@ const FLAGS = {
   file: { type: "string", short: "f" },
   output: { type: "string", short: "o" },
   format: { type: "string" },
+  compression: { type: "string" },
+  "partition-by": { type: "string", multiple: true },
+  existing: { type: "string" },
+  bom: { type: "boolean" },
+  "no-escape-formulas": { type: "boolean" },
   "max-rows": { type: "string" },
   "memory-limit": { type: "string", short: "m" },
   threads: { type: "string" },
@@ -16,7 +21,16 @@ const FLAGS = {
   "stdin-delimiter": { type: "string" },
   "stdin-header": { type: "string" },
   "stdin-null": { type: "string", multiple: true },
-  "stdin-date-format": { type: "string" },
+  "stdin-columns": { type: "string" },
+  "stdin-date-format": { type: "string", multiple: true },
+  "stdin-decimal-separator": { type: "string" },
+  "stdin-skip-rows": { type: "string" },
+  "stdin-footer-rows": { type: "string" },
+  "stdin-comment": { type: "string" },
+  "stdin-quote": { type: "string" },
+  "stdin-escape": { type: "string" },
+  "stdin-keep-empty-rows": { type: "boolean" },
+  "stdin-no-escape-formulas": { type: "boolean" },
   "stdin-encoding": { type: "string" },
   "stdin-once": { type: "boolean" },
   stats: { type: "boolean" },
@@ -34,7 +48,9 @@ export type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>["val
 export class UsageError extends Error {}
 
 export function parseFlags(given: readonly string[]): { values: Flags; positionals: string[] } {
-  const args = given.map((argument) => (COMMENT.test(argument) ? ` ${argument}` : argument));
+  const args = given.map((argument, index) =>
+    COMMENT.test(argument) && given[index - 1] !== "--stdin-comment" ? ` ${argument}` : argument,
+  );
   // The strict parser would find the same mistakes, but explains them to programmers.
   const { values, positionals, tokens } = parseArgs({ args, options: FLAGS, strict: false, tokens: true });
   for (const token of tokens) {
@@ -48,7 +64,11 @@ export function parseFlags(given: readonly string[]): { values: Flags; positiona
     }
     if (FLAGS[name as keyof Flags].type === "boolean") {
       if (value !== undefined) throw new UsageError(`${rawName} takes no value.`);
-    } else if (!value || (!inlineValue && /^--?[a-z]/i.test(value))) {
+    } else if (
+      value === undefined ||
+      (value === "" && name !== "stdin-quote") ||
+      (!inlineValue && /^--?[a-z]/i.test(value))
+    ) {
       throw new UsageError(`${rawName} needs a value.`);
     }
   }

@@ -12,6 +12,12 @@ Query
 Result (by default a table on a terminal, and CSV in a pipe)
   -o, --output FILE           write it to FILE, in the format of its extension
       --format FORMAT         table, csv, tsv, ndjson, arrow or parquet
+      --compression C         gzip, zstd or none; for Parquet also snappy
+      --partition-by COLUMNS  make -o a folder of key=value folders: year,day
+      --existing MODE         if that folder has data: error (the default),
+                              replace, replacePartitions or append
+      --bom                   begin CSV or TSV with a byte-order mark, for Excel
+      --no-escape-formulas    put no apostrophe before text such as =1+2
       --max-rows N            the most rows that a table shows (40)
 
 Resources
@@ -21,14 +27,25 @@ Resources
       --spill-compression C   auto, none, lz4 or zstd (auto)
       --spill-limit SIZE      the most to have on disk at one time (no limit)
 
-Standard input (by default all of this is detected)
+Standard input (by default most of this is detected)
       --stdin-format FORMAT   csv, tsv, ndjson, arrow or parquet
       --stdin-type NAME=TYPE  a column's type, such as zip=string; repeatable
       --stdin-delimiter CHAR  what parts the fields
       --stdin-header yes|no   whether the first row names the columns
       --stdin-null TEXT       a value that means null, such as NA; repeatable
-      --stdin-date-format F   such as DD/MM/YYYY
-      --stdin-encoding NAME   utf-8, utf-16le, utf-16be or windows-1252
+      --stdin-columns NAMES   names for all the columns, such as id,amount
+      --stdin-date-format F   such as DD/MM/YYYY; or NAME=F, repeatable
+      --stdin-decimal-separator CHAR
+                              . or ,
+      --stdin-skip-rows N     lines to pass over at the start
+      --stdin-footer-rows N   lines to pass over at the end
+      --stdin-comment TEXT    pass over the lines that begin with this
+      --stdin-quote CHAR      what encloses a field ("); '' for nothing
+      --stdin-escape CHAR     what comes before a quote within quotes (")
+      --stdin-keep-empty-rows read a line of only delimiters as nulls
+      --stdin-no-escape-formulas
+                              keep the apostrophe of text such as '=1+2
+      --stdin-encoding LABEL  such as windows-1252 or shift_jis (utf-8)
       --stdin-once            keep no copy of a pipe on disk; a value that does
                               not fit the types of the first rows is an error
 

@@ -4,11 +4,11 @@ import { messageOf } from "../../errors/messages.ts";
 import { INPUT_FORMATS, type InputFormatName } from "../io/input-formats.ts";
 import type { ReadOptions } from "../io/sources.ts";
 import { checkChoice, invalid, toType } from "../options/check.ts";
-import { type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
+import { csvSettings } from "../options/csv-read-options.ts";
 import { type EngineOptions, type EngineSettings, engineSettings } from "../options/engine-options.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import { chooseTarget, type Target } from "./target.ts";
-import { flagOf } from "./wording.ts";
+import { describeUsage } from "./wording.ts";
 
 interface Settings {
   readonly engine: EngineSettings;
@@ -42,6 +42,17 @@ function toSchemaEntry(text: string): [name: string, type: string] {
   return [name, type];
 }
 
+/** One format for all columns, or `NAME=FORMAT` for each. */
+function toDateFormat(texts: readonly string[] = []): ReadOptions["dateFormat"] {
+  const named = texts.filter((text) => text.includes("="));
+  if (named.length === 0) return texts.at(-1);
+  if (named.length < texts.length)
+    throw new UsageError(
+      "--stdin-date-format is either one format for all columns, or NAME=FORMAT for each.",
+    );
+  return Object.fromEntries(named.map((text) => text.split(/=(?=[^=]*$)/)));
+}
+
 function stdinOptions(flags: Flags): ReadOptions {
   const { "stdin-format": format, "stdin-header": header, "stdin-delimiter": delimiter } = flags;
   checkChoice("--stdin-format", format, Object.keys(INPUT_FORMATS));
@@ -52,14 +63,23 @@ function stdinOptions(flags: Flags): ReadOptions {
     delimiter: delimiter === "\\t" ? "\t" : delimiter,
     header: header === undefined ? undefined : header === "yes",
     nullValues: flags["stdin-null"],
-    dateFormat: flags["stdin-date-format"],
-    encoding: flags["stdin-encoding"] as CsvReadOptions["encoding"],
+    columns: flags["stdin-columns"]?.split(","),
+    dateFormat: toDateFormat(flags["stdin-date-format"]),
+    decimalSeparator: flags["stdin-decimal-separator"] as ReadOptions["decimalSeparator"],
+    skipRows: toCount("--stdin-skip-rows", flags["stdin-skip-rows"]),
+    footerRows: toCount("--stdin-footer-rows", flags["stdin-footer-rows"]),
+    comment: flags["stdin-comment"],
+    quote: flags["stdin-quote"],
+    escape: flags["stdin-escape"],
+    keepEmptyRows: flags["stdin-keep-empty-rows"],
+    escapeFormulas: flags["stdin-no-escape-formulas"] ? false : undefined,
+    encoding: flags["stdin-encoding"],
   };
   csvSettings(options, ",");
   return options;
 }
 
-/** The library checks the values, and its messages begin with the name of the option. */
+/** The library checks the values. */
 export function settingsOf(flags: Flags): Settings {
   try {
     return {
@@ -68,7 +88,7 @@ export function settingsOf(flags: Flags): Settings {
       target: chooseTarget(flags, toCount("--max-rows", flags["max-rows"])),
     };
   } catch (thrown) {
-    throw new UsageError(messageOf(thrown).replace(/^\S+(?= must be)/, flagOf));
+    throw new UsageError(describeUsage(thrown));
   }
 }
 

@@ -1,10 +1,6 @@
-import {
-  formatOfPath,
-  GZIP_EXTENSION,
-  isBinary,
-  OUTPUT_FORMAT_NAMES,
-  type OutputFormatName,
-} from "../io/output-formats.ts";
+import { statSync } from "node:fs";
+import { checkWriteOptions, type WriteOptions } from "../io/destinations.ts";
+import { formatOfPath, isBinary, OUTPUT_FORMAT_NAMES, type OutputFormatName } from "../io/output-formats.ts";
 import { checkChoice } from "../options/check.ts";
 import { type Flags, UsageError } from "./flags.ts";
 
@@ -12,34 +8,68 @@ import { type Flags, UsageError } from "./flags.ts";
 export type Target =
   | { readonly kind: "plan" }
   | { readonly kind: "table"; readonly maxRows: number }
-  | { readonly kind: "stdout"; readonly format: OutputFormatName }
-  | { readonly kind: "file"; readonly format: OutputFormatName; readonly path: string };
+  | { readonly kind: "stdout"; readonly options: WriteOptions }
+  | { readonly kind: "file"; readonly options: WriteOptions; readonly path: string };
 
 const STDOUT_PATHS = ["-", "/dev/stdout"];
+const DESCRIPTOR = /^\/dev\/(?:stderr|fd\/\d+)$/;
 const USUAL_MAX_ROWS = 40;
+const WRITING_FLAGS = ["compression", "partition-by", "existing", "bom", "no-escape-formulas"] as const;
 
-function fileTarget(path: string, format = formatOfPath(path)): Target {
-  if (format === undefined)
-    throw new UsageError(
-      `Cannot tell the format of ${path}. Pass --format, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`,
-    );
-  if (isBinary(format) && GZIP_EXTENSION.test(path))
-    throw new UsageError(`Only text is written as .gz, and ${format} is not text.`);
-  return { kind: "file", format, path };
+function writeOptions(flags: Flags, path: string | undefined, format: OutputFormatName): WriteOptions {
+  const options = {
+    format,
+    compression: flags.compression as WriteOptions["compression"],
+    partitionBy: flags["partition-by"]?.flatMap((names) => names.split(",").map((name) => name.trim())),
+    existing: flags.existing as WriteOptions["existing"],
+    bom: flags.bom,
+    escapeFormulas: flags["no-escape-formulas"] ? false : undefined,
+  };
+  checkWriteOptions(path, options);
+  return options;
+}
+
+function isPipeOrDevice(path: string): boolean {
+  try {
+    const stats = statSync(path);
+    return !stats.isFile() && !stats.isDirectory();
+  } catch {
+    // The write will say what is wrong with it.
+    return false;
+  }
+}
+
+function formatOfFile(flags: Flags, path: string): OutputFormatName {
+  const format = formatOfPath(path) ?? (flags["partition-by"] && "parquet");
+  if (format) return format;
+  if (DESCRIPTOR.test(path) || isPipeOrDevice(path)) return "csv";
+  throw new UsageError(
+    `Cannot tell the format of ${path}. Pass --format, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`,
+  );
 }
 
 function resultTarget(flags: Flags, maxRows: number): Target {
   checkChoice("--format", flags.format, ["table", ...OUTPUT_FORMAT_NAMES]);
   const format = flags.format as OutputFormatName | "table" | undefined;
   const { isTTY } = process.stdout;
-  if (flags.output !== undefined && !STDOUT_PATHS.includes(flags.output)) {
+  const { output: path } = flags;
+  if (path !== undefined && !STDOUT_PATHS.includes(path)) {
     if (format === "table") throw new UsageError("A table leaves out rows, so -o does not write one.");
-    return fileTarget(flags.output, format);
+    return { kind: "file", path, options: writeOptions(flags, path, format ?? formatOfFile(flags, path)) };
   }
-  if (format === "table" || (format === undefined && isTTY)) return { kind: "table", maxRows };
-  if (format !== undefined && isTTY && isBinary(format))
-    throw new UsageError(`The ${format} format is binary, and not for a terminal. Use -o FILE, or a pipe.`);
-  return { kind: "stdout", format: format ?? "csv" };
+  if (flags["partition-by"]) throw new UsageError("--partition-by writes a folder. Name it with -o FOLDER.");
+  if (format === "table" || (format === undefined && isTTY)) {
+    const idle = WRITING_FLAGS.find((name) => flags[name] !== undefined);
+    if (idle) throw new UsageError(`A table takes no --${idle}. Use -o FILE, or --format.`);
+    return { kind: "table", maxRows };
+  }
+  const options = writeOptions(flags, undefined, format ?? "csv");
+  const isPacked = (flags.compression ?? "none") !== "none";
+  if (format !== undefined && isTTY && (isBinary(format) || isPacked)) {
+    const what = isBinary(format) ? `The ${format} format` : "Compressed text";
+    throw new UsageError(`${what} is binary, and not for a terminal. Use -o FILE, or a pipe.`);
+  }
+  return { kind: "stdout", options };
 }
 
 export function chooseTarget(flags: Flags, maxRows = USUAL_MAX_ROWS): Target {

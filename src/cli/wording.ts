@@ -15,31 +15,75 @@ const FLAG_OF_OPTION = new Map([
   ["nullValues", "--stdin-null"],
   ["dateFormat", "--stdin-date-format"],
   ["encoding", "--stdin-encoding"],
+  ["columns", "--stdin-columns"],
+  ["decimalSeparator", "--stdin-decimal-separator"],
+  ["skipRows", "--stdin-skip-rows"],
+  ["footerRows", "--stdin-footer-rows"],
+  ["comment", "--stdin-comment"],
+  ["quote", "--stdin-quote"],
+  ["escape", "--stdin-escape"],
+  ["keepEmptyRows", "--stdin-keep-empty-rows"],
+  ["escapeFormulas", "--stdin-no-escape-formulas"],
+  ["compression", "--compression"],
+  ["partitionBy", "--partition-by"],
+  ["existing", "--existing"],
+  ["bom", "--bom"],
 ]);
+const STRING = /"(?:[^"\\]|\\.)*"/.source;
+/** As in `{ quote }`, `{ header: false }`, `{ nullValues: ["NA"] }` or `{ schema: { "zip": "string" } }`. */
+const OPTION = new RegExp(
+  `\\{ (\\w+)(?:: (?:\\[?(${STRING}|\\w+)\\]?|\\{ (${STRING}): (${STRING}|…) \\}))? \\}`,
+  "g",
+);
 const AS_STDIN = "Such flags are for standard input: read the file as the table stdin, with < FILE.";
 /** The line of the query that ends a message, and the spaces before the caret under it. */
 const EXCERPT = /\n(line \d+: [^\n]*)\n( *)\^$/;
 
-export function flagOf(option: string): string {
+function flagOf(option: string): string {
   return FLAG_OF_OPTION.get(option) ?? option;
 }
 
 function forShell(word: string): string {
-  return /^[\w=.-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w=.,/…][\w=.,/…-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function typeFlag(_: string, name: string, type: string): string {
-  return `--stdin-type ${forShell(`${JSON.parse(name)}=${JSON.parse(type)}`)}`;
+function unquoted(text: string): string {
+  return text.startsWith('"') ? JSON.parse(text) : text;
+}
+
+/** For a match of `OPTION`. */
+function asFlag(whole: string, option: string, value?: string, name?: string, valueOfName = ""): string {
+  const flag = FLAG_OF_OPTION.get(option);
+  if (flag === undefined) return whole;
+  if (name !== undefined) return `${flag} ${forShell(`${unquoted(name)}=${unquoted(valueOfName)}`)}`;
+  if (option === "header" && value) return `${flag} ${value === "true" ? "yes" : "no"}`;
+  if (value === undefined || value === "true" || value === "false") return flag;
+  // After a space, a value that begins with a dash would be taken for a flag.
+  return `${flag}${/^"-/.test(value) ? "=" : " "}${forShell(unquoted(value))}`;
+}
+
+function withFlags(message: string): string {
+  return message
+    .replaceAll(OPTION, asFlag)
+    .replace(/(?<=(?:type|map) in )schema\b|^(?:The )?schema(?= names|: )/, "--stdin-type")
+    .replace(/^(?:The )?(dateFormat|partitionBy)\b/, (_, option) => flagOf(option))
+    .replace(/(?<=^The \w+ format )has no option "(\w+)".*/, (_, option) => `takes no ${flagOf(option)}.`);
 }
 
 function withReadingFlags(message: string, isOfStdin: boolean): string {
-  const withFlags = message
-    .replace(/\{ schema: \{ ("(?:[^"\\]|\\.)*"): ("(?:[^"\\]|\\.)*") \} \}/, typeFlag)
-    .replace(/\{ dateFormat: "([^"]*)" \}/, "--stdin-date-format $1")
-    .replaceAll(/\{ (schema|delimiter|nullValues|encoding) \}/g, (_, option) => flagOf(option))
-    .replace(/(?<=(?:type|map) in )schema\b|^(?:The )?schema(?= names|: )/, "--stdin-type")
-    .replace(/(?<=^The \w+ format )has no option "(\w+)".*/, (_, option) => `takes no ${flagOf(option)}.`);
-  return withFlags === message || isOfStdin ? withFlags : `${withFlags} ${AS_STDIN}`;
+  const worded = withFlags(message);
+  return isOfStdin || !worded.includes("--stdin-") ? worded : `${worded} ${AS_STDIN}`;
+}
+
+/** For the value of an option that the library refuses. */
+export function describeUsage(thrown: unknown): string {
+  return withFlags(messageOf(thrown))
+    .replace(/^\S+(?= must be)/, flagOf)
+    .replace(/^The option existing needs partitionBy/, "--existing needs --partition-by")
+    .replace(
+      /^For (\w+), write has no option "(\w+)".*/,
+      (_, format, option) => `The ${format} format takes no ${flagOf(option).replace("stdin-", "")}.`,
+    );
 }
 
 function reworded({ code }: SpillwayError, message: string, isOfStdin: boolean): string {
@@ -53,10 +97,6 @@ function reworded({ code }: SpillwayError, message: string, isOfStdin: boolean):
       "Name its reader: read_csv(path), read_ndjson(path) or read_parquet(path).",
     )
     .replace("The stream closed before the whole result was written", "Could not write the result")
-    .replace(
-      /(?<=not a regular file\. Choose another path)\.$/,
-      ", or for a pipe or a device use > and not -o.",
-    )
     .replace("give a pipe to engine.from, as a stream", "give a pipe as standard input")
     .replace("Register it, or put a path in single quotes.", "Put a path in single quotes.")
     .replace("Register engine.read(path, options) as a table.", "Read it as stdin, with the --stdin flags.")

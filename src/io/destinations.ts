@@ -96,6 +96,12 @@ async function writeToPath(
   return writePartitions(core, node, { path, extension, load }, options);
 }
 
+/** Throws what `write` would for its options. A stream has no path. */
+export function checkWriteOptions(path: string | undefined, options: WriteOptions): void {
+  writerOf(path, options, PARTITION_OPTIONS);
+  isPartitioned(options);
+}
+
 export function write(
   core: EngineCore,
   node: PlanNode,

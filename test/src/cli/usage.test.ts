@@ -7,7 +7,7 @@ import { parseFlags, UsageError } from "../../../src/cli/flags.ts";
 import { detectFormat } from "../../../src/cli/input/detect-format.ts";
 import { queryOf, settingsOf } from "../../../src/cli/settings.ts";
 import { describeFailure } from "../../../src/cli/wording.ts";
-import { Engine } from "../../../src/index.ts";
+import { Engine, SpillwayError } from "../../../src/index.ts";
 import { temporaryFolder } from "../../support/temporary-folder.ts";
 
 async function understand(args) {
@@ -32,6 +32,20 @@ test.each([
   ["q -o out.xml", "Pass --format"],
   ["q -o out.parquet.gz", "Only text"],
   ["q -o out.txt --format table", "does not write one"],
+  ["q -o out.arrow.zst", "Only text"],
+  ["q -o out.parquet --bom", "The parquet format takes no --bom."],
+  ["q --format ndjson --no-escape-formulas", "The ndjson format takes no --no-escape-formulas."],
+  ["q --format table --bom", "A table takes no --bom"],
+  ["q -o out.csv --compression snappy", "--compression must be"],
+  ["q --partition-by a", "-o FOLDER"],
+  ["q -o out.csv --existing append", "--existing needs --partition-by"],
+  ["q -o out --partition-by a --existing merge", "--existing must be"],
+  ["q --stdin-skip-rows two", "--stdin-skip-rows must be a whole number"],
+  ["q --stdin-quote ab", "--stdin-quote must be"],
+  ["q --stdin-decimal-separator ;", "--stdin-decimal-separator must be"],
+  ["q --stdin-encoding ebcdic", "--stdin-encoding must be"],
+  ["q --stdin-date-format at=soon", '--stdin-date-format of "at" must be'],
+  ["q --stdin-date-format at=YYYYMMDD --stdin-date-format YYYYMMDD", "either one format"],
   ["q --stdin-type zip", "NAME=TYPE"],
   ["q --stdin-type zip=strng", 'Did you mean "string"'],
   ["q --stdin-delimiter ab", "--stdin-delimiter must be"],
@@ -47,7 +61,7 @@ test("flags become settings, and a query may begin with a comment", async () => 
   expect(await understand(["--note\nselect 1", ...`${flags} ${stdin}`.split(" ")])).toMatchObject({
     query: expect.stringContaining("select 1"),
     engine: { memoryLimit: 64 << 20, threads: 1, spill: { directory: "d", compression: "lz4", limit: 1e9 } },
-    target: { kind: "file", format: "ndjson" },
+    target: { kind: "file", options: { format: "ndjson" } },
     stdin: { schema: { "a=b": "decimal(9,2)" }, header: false, delimiter: "\t", nullValues: ["-"] },
   });
 });
@@ -102,9 +116,16 @@ test.each([
   expect(await describeFailure(failure, String)).toMatch(expected);
 });
 
-test("an output that is no file points to the shell's redirection", async () => {
-  const engine = new Engine({ threads: 0 });
-  onTestFinished(() => engine.close());
-  const writing = engine.from([{ a: 1 }]).write(temporaryFolder(), { format: "csv" });
-  expect(await describeFailure(await writing.catch((thrown) => thrown), String)).toMatch(/use > and not -o/);
+test.each([
+  ['{ nullValues: ["#N/A"] }', "--stdin-null '#N/A'"],
+  ['{ nullValues: ["-x"] }', "--stdin-null='-x'"],
+  ["{ header: true } or { header: false }", "--stdin-header yes or --stdin-header no"],
+  ["{ footerRows: 0 } or { skipRows }", "--stdin-footer-rows 0 or --stdin-skip-rows"],
+  ['{ quote: "" } or { escape: "\\\\" }', "--stdin-quote '' or --stdin-escape '\\'"],
+  ['{ dateFormat: { "sold on": "DD/MM/YYYY" } }', "--stdin-date-format 'sold on=DD/MM/YYYY'"],
+  ["{ keepEmptyRows: true }", "--stdin-keep-empty-rows"],
+  ['{ existing: "replace" }', "--existing replace"],
+])("a failure gives %s as flags that a shell takes", async (options, flags) => {
+  const failure = new SpillwayError("INVALID_INPUT", `Cannot read standard input. Pass ${options}.`);
+  expect(await describeFailure(failure, String)).toBe(`Cannot read standard input. Pass ${flags}.`);
 });
