@@ -19,7 +19,10 @@ export function syntaxProblem(line: Buffer, at: number): string {
   if (at === 0 && line.toString("latin1", 0, 1) === "[") {
     return `it holds a JSON array, and ${ONE_A_LINE}. Convert it, for example with jq -c '.[]'.`;
   }
-  if (at === 0) return `it begins with ${excerpt(line, 0)}, and ${ONE_A_LINE}.`;
+  if (at === 0) {
+    const remedy = "Pass over other lines with { comment }, { skipRows } or { footerRows }.";
+    return `it begins with ${excerpt(line, 0)}, and ${ONE_A_LINE}. ${remedy}`;
+  }
   if (at >= line.length) {
     return `it ends before its object does. ${ONE_A_LINE}: check that it is not cut short, or compact it with jq -c.`;
   }

@@ -8,15 +8,14 @@ import { parserBytes } from "../../formats/json/parser-state.ts";
 import { type JsonPlan, type JsonRequest, lengthBit, planOf } from "../../formats/json/plan.ts";
 import { RowShape } from "../../formats/json/shape.ts";
 import { lineAt, type TextChunk } from "../../formats/text/chunk.ts";
-import type { TextEncoding } from "../../formats/text/decode.ts";
 import { errorAtLine } from "../../formats/text/errors.ts";
 import { MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
-import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
+import { JsonInput, type NdjsonSettings } from "./ndjson/json-input.ts";
 import { allBeginWith, newInference, sampleInputs } from "./ndjson/sample.ts";
 import { whyText } from "./ndjson/why-text.ts";
 import {
@@ -27,17 +26,12 @@ import {
   type SourceMemo,
   type SourceOpener,
 } from "./source.ts";
-import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
+import { openTextInputs, type TextOrigin } from "./text/inputs.ts";
 import { isLineEnd } from "./text/line-ends.ts";
 import { type InferencePass, type ParsedBatch, textScan } from "./text/text-scan.ts";
 
 /** A guess at the fraction of the text that is values rather than keys. */
 const VALUE_FRACTION = 1 / 2;
-
-/** No string of JSON has a line end in it. */
-function findRowsEnd(machine: Machine, { address, size }: Extent): number {
-  return machine.bytes(address, size).findLastIndex(isLineEnd) + 1;
-}
 
 function firstLine(machine: Machine, start: number, end: number): Buffer {
   const text = Buffer.from(machine.view.buffer, start, end - start);
@@ -75,15 +69,16 @@ async function parse(
 async function inferAll(
   scope: TaskScope,
   pass: InferencePass,
-  inputs: readonly TextInput[],
+  inputs: readonly JsonInput[],
   given: ReadonlySet<string>,
 ): Promise<Inference> {
   const inference = newInference(inputs, given);
-  const parsers = inputs.map((input, index) => ({
-    input,
-    findRowsEnd,
-    parse: async (chunk: TextChunk) => ({ index, ...(await scope.run(inferJsonJob, { ...chunk, given })) }),
-  }));
+  const parsers = inputs.map((input, index) =>
+    input.parser(scope.machine, async (chunk) => ({
+      index,
+      ...(await scope.run(inferJsonJob, { ...chunk, given })),
+    })),
+  );
   let [index, seen] = [0, new RowShape()];
   for await (const outcome of pass(parsers)) {
     if (outcome.index !== index) {
@@ -97,7 +92,7 @@ async function inferAll(
 }
 
 /** One for each input. Those that spell the columns alike share theirs. */
-function plansOf(request: JsonRequest, inputs: readonly TextInput[], { spellings }: Inference): JsonPlan[] {
+function plansOf(request: JsonRequest, inputs: readonly JsonInput[], { spellings }: Inference): JsonPlan[] {
   const plans = new Map<string, JsonPlan>();
   return inputs.map((_, index) => {
     const keys = spellings.get(index);
@@ -108,12 +103,13 @@ function plansOf(request: JsonRequest, inputs: readonly TextInput[], { spellings
   });
 }
 
-async function open(inputs: readonly TextInput[], types: GivenTypes, memo: SourceMemo): Promise<Source> {
+async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: SourceMemo): Promise<Source> {
   const given = new Set(types.keys());
   const inference = (memo.learned as Inference | undefined) ?? (await sampleInputs(inputs, given));
   const { shape, rows } = inference;
   const columns = columnsOfShape(shape, typeOfJsonNumbers, types);
-  const isRepeatable = inputs.every((input) => input.isRepeatable);
+  const texts = inputs.map(({ input }) => input);
+  const isRepeatable = texts.every((input) => input.isRepeatable);
   return {
     columns,
     mayHaveMoreColumns: rows < Infinity,
@@ -128,7 +124,7 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
           "Name those that you need with select(), or put keys that are data under one key, and give that a map in schema";
         throw new SpillwayError(
           "INVALID_INPUT",
-          `Cannot read ${labelOf(inputs)}: its lines have ${TOO_MANY_KEYS}. ${remedy}.`,
+          `Cannot read ${labelOf(texts)}: its lines have ${TOO_MANY_KEYS}. ${remedy}.`,
         );
       }
       const schema = readableFields(columns, requested);
@@ -136,7 +132,7 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
         wantsAllColumns || schema.some(({ name, type }) => !given.has(name) && type.kind !== "string");
       const names = schema.map(({ name }) => name);
       const goesBeyondSample = isRepeatable && rowLimit > rows;
-      // An input may have a column under a key in another case. Where it can, a look spares a first pass.
+      // An input may have a column under a key in another case. A look at each can rule that out, and spare a first pass.
       const mindsCase =
         goesBeyondSample &&
         inputs.length > 1 &&
@@ -150,18 +146,16 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
       const reading = { schema, given, wantsAllColumns, passedOver, mayReadAgain, mindsCase, shape };
       const plans = plansOf(reading, inputs, inference);
       return textScan({
-        inputs,
+        inputs: texts,
         schema,
         rowLimit,
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isTentative: mayReadAgain,
         ...jsonScratch(plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most))),
         parsers: (scope) =>
-          inputs.map((input, index) => ({
-            input,
-            findRowsEnd,
-            parse: (chunk) => parse(scope, reading, plans[index], chunk),
-          })),
+          inputs.map((input, index) =>
+            input.parser(scope.machine, (chunk) => parse(scope, reading, plans[index], chunk)),
+          ),
         async inferAgain(scope, pass) {
           const learned = await inferAll(scope, pass, inputs, given);
           learned.rows = rowLimit;
@@ -173,13 +167,14 @@ async function open(inputs: readonly TextInput[], types: GivenTypes, memo: Sourc
 }
 
 /** Lines that are each one object of JSON. Several files are read as one. */
-export function ndjsonSource(
-  origin: TextOrigin,
-  types: GivenTypes,
-  encoding: TextEncoding | undefined,
-): SourceOpener {
+export function ndjsonSource(origin: TextOrigin, types: GivenTypes, settings: NdjsonSettings): SourceOpener {
   return {
     label: "paths" in origin ? origin.paths[0] : "NDJSON",
-    open: async (scope, memo) => open(await openTextInputs(scope, origin, encoding), types, memo),
+    async open(scope, memo) {
+      const inputs: JsonInput[] = [];
+      for (const input of await openTextInputs(scope, origin, settings.encoding))
+        inputs.push(await JsonInput.open(input, settings));
+      return open(inputs, types, memo);
+    },
   };
 }

@@ -81,7 +81,7 @@ export function describeUsage(thrown: unknown): string {
     .replace(/^\S+(?= must be)/, flagOf)
     .replace(/^The option existing needs partitionBy/, "--existing needs --partition-by")
     .replace(
-      /^For (\w+), write has no option "(\w+)".*/,
+      /^For (\w+), write\(\) has no option "(\w+)".*/,
       (_, format, option) => `The ${format} format takes no ${flagOf(option).replace("stdin-", "")}.`,
     );
 }

@@ -6,7 +6,6 @@ import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
-import { textEncoding } from "../options/encoding.ts";
 
 /** Files in the order that they are read, or what was handed to `engine.from`. */
 type Input = InputFiles | { readonly data: unknown };
@@ -78,10 +77,10 @@ export const INPUT_FORMATS = {
   ndjson: {
     extensions: [".ndjson", ".jsonl", ".json"],
     signatures: ['{"'],
-    options: ["encoding"],
+    options: ["encoding", "skipRows", "footerRows", "comment"],
     configure(options: CsvReadOptions) {
-      const encoding = textEncoding(options.encoding);
-      return async (input, types) => ndjsonSource(input, types, encoding);
+      const settings = csvSettings(options, ",");
+      return async (input, types) => ndjsonSource(input, types, settings);
     },
   },
 } satisfies Record<InputFormatName, InputFormat>;

@@ -69,8 +69,6 @@ export function isBinary(format: OutputFormatName): boolean {
   return format === "arrow" || format === "parquet";
 }
 
-export const GZIP_EXTENSION = /\.gz$/i;
-
 export const CODEC_EXTENSIONS: Record<TextCodec, string> = { gzip: ".gz", zstd: ".zst" };
 export const TEXT_CODECS = Object.keys(CODEC_EXTENSIONS) as TextCodec[];
 

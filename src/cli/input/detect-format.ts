@@ -8,6 +8,8 @@ export const HEAD_BYTES = 4 * KiB;
 
 /** An object, or an array of them, after any byte-order mark. UTF-16 has a NUL beside each of these characters. */
 const JSON_START = /^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\[[\s\0]*)?\{[\s\0]*["}]/;
+/** Lines above the first object, which the reader passes over or names. */
+const COMMENTS = /^(?:(?:#|\/\/|```).*\r?\n)+/;
 /** Left alone, these would be read as text in some encoding. */
 const PACKERS = { zstd: "\x28\xb5\x2f\xfd", xz: "\xfd7zXZ", zip: "PK\x03\x04", lz4: "\x04\x22\x4d\x18" };
 
@@ -28,7 +30,7 @@ function packedError(what: string): SpillwayError {
 }
 
 /** What is nothing else is CSV, whose reader finds the delimiter. */
-export function detectFormat(bytes: Buffer): InputFormatName {
+export function detectFormat(bytes: Buffer, skipRows = 0): InputFormatName {
   const head = bytes.subarray(0, HEAD_BYTES);
   const start = (isGzip(head) ? unpacked(head) : head).toString("latin1", 0, HEAD_BYTES);
   const [packer] = Object.entries(PACKERS).find(([, magic]) => start.startsWith(magic)) ?? [];
@@ -38,7 +40,9 @@ export function detectFormat(bytes: Buffer): InputFormatName {
   );
   // A header may well begin with PARENT, but no text has a control character so early.
   if (binary === undefined || !/[^\t\n\r -\xff]/.test(start.slice(0, 32)))
-    return JSON_START.test(start) ? "ndjson" : "csv";
+    return JSON_START.test(start.split("\n").slice(skipRows).join("\n").replace(COMMENTS, ""))
+      ? "ndjson"
+      : "csv";
   if (isGzip(head)) throw packedError(`${binary} in gzip`);
   return binary;
 }

@@ -85,12 +85,15 @@ export class StandardInput {
     const problem = holdsQuery ? "it holds the query. Give that as an argument" : whyUnreadable();
     if (problem) throw new SpillwayError("INVALID_INPUT", `Cannot read a table from ${LABEL}: ${problem}.`);
     if (!this.#pipe && isUntouchedFile())
-      return fileSource(STDIN_PATHS[0], { ...options, format: given ?? detectFormat(headOfFile()) });
+      return fileSource(STDIN_PATHS[0], {
+        ...options,
+        format: given ?? detectFormat(headOfFile(), options.skipRows),
+      });
 
     this.#pipe ??= new Pipe(process.stdin, this.#space);
     const pipe = this.#pipe;
     const head = await pipe.head;
-    const format = given ?? detectFormat(head);
+    const format = given ?? detectFormat(head, options.skipRows);
     // Parquet has its index at the end, and an Arrow file's batches need not fit in memory as a stream's must.
     if (format === "parquet" || (format === "arrow" && isFileMagic(head) && !isReadOnce))
       return fileSource(await pipe.toFile(), { ...options, format });

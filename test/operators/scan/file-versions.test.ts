@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { col, count, sum } from "../../../src/index.ts";
 import { failure, setUp } from "../../support/csv.ts";
 
@@ -15,8 +15,10 @@ function replace(path, content) {
   renameSync(`${path}.new`, path);
 }
 
-/** The first report of progress comes once the query is planned. */
+/** With its timer stopped, the first report of progress comes once the query is planned. */
 function oncePlanned(change) {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
   let hasChanged = false;
   const onProgress = () => {
     if (!hasChanged) change();

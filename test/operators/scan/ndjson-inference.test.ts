@@ -54,6 +54,21 @@ describe("floats", () => {
       v: Number.NaN,
     });
   });
+
+  test("may have all 17 digits, early or late", async () => {
+    const { file } = await open();
+    const long = [
+      "0.10000000000000001",
+      "2.5000000000000001e-40",
+      "1.0000000000000001E+300",
+      "-3.2999999999999998",
+    ];
+    for (const before of ["", early('"v":0.5')]) {
+      const query = file(before + linesOf(long)).select("v");
+      expect(await typesOf(query)).toEqual(["float64"]);
+      expect((await valuesOf(query)).slice(-4).flat()).toEqual(long.map(Number));
+    }
+  });
 });
 
 describe("keys in another case", () => {

@@ -73,9 +73,11 @@ test("a format is known by its first bytes", () => {
     '\ufeff\n { "a": 1}',
     Buffer.from('\ufeff{"a":1}', "utf16le"),
     gzipSync('{"a":1}'.repeat(99)),
+    '# exported\n// today\n{"a":1}',
   ];
   for (const bytes of json) expect(formatOf(bytes)).toBe("ndjson");
-  for (const bytes of ["", "a\tb", "{a},b", "PARENT,CHILD\n1,2", gzipSync("a,b")])
+  expect(detectFormat(Buffer.from('Export\n{"a":1}'), 1)).toBe("ndjson");
+  for (const bytes of ["", "# note\na,b", "a\tb", "{a},b", "PARENT,CHILD\n1,2", gzipSync("a,b")])
     expect(formatOf(bytes)).toBe("csv");
   for (const kind of ["file", "stream"]) expect(formatOf(tableToIPC(table, kind))).toBe("arrow");
   expect(formatOf("PAR1\x15\x04")).toBe("parquet");

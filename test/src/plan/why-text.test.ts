@@ -12,6 +12,7 @@ const messageOf = async (work) =>
 const rowsOf = (length, row) => Array.from({ length }, (_, index) => row(index + 1)).join("");
 
 describe.each([
+  [".csv", `n,name,x\n${rowsOf(50, (row) => `1,bolt,${row === 41 ? "#N/A" : row}\n`)}`, /nullValues/],
   [
     ".ndjson",
     rowsOf(50, (line) => `{"n":1,"name":"bolt","x":${line === 42 ? '"#N/A"' : line}}\n`),
