@@ -13,16 +13,6 @@ function importDependencies(bundler) {
 }
 
 /**
- * fdir, under tinyglobby, makes a `require` from its own URL, and in a user's CommonJS bundle it has none. That serves
- * only an optional import that tinyglobby does not need, and that fdir tries within a `try`.
- */
-function dropRequireOfFdir(bundler) {
-  bundler.onLoad({ filter: /node_modules[\\/]fdir[\\/]/ }, ({ path }) => ({
-    contents: readFileSync(path, "utf8").replace("createRequire(import.meta.url)", "undefined"),
-  }));
-}
-
-/**
  * Each file costs a process a millisecond to load. But once a buffer is freed, glibc lets every thread keep twice
  * its size unused, so reading the library as one file would add 8 MiB to the peak RSS of a long query.
  */
@@ -88,7 +78,7 @@ export async function buildPackage(options) {
       write: false,
       logOverride: { "ignored-bare-import": "silent" },
       metafile: true,
-      plugins: [importDependencies, dropRequireOfFdir, ...setups].map((setup, index) => ({
+      plugins: [importDependencies, ...setups].map((setup, index) => ({
         name: `step ${index}`,
         setup,
       })),

@@ -33,7 +33,7 @@ export class Engine implements AsyncDisposable {
   }
 
   /**
-   * A query of Parquet, Arrow IPC, CSV, TSV or NDJSON files. A row type is taken on trust.
+   * A query of Parquet, Arrow IPC, CSV, TSV or NDJSON files, by paths, folders or globs. A row type is taken on trust.
    *
    * @example
    * const orders = engine.read("orders.parquet");
@@ -70,7 +70,7 @@ export class Engine implements AsyncDisposable {
   }
 
   /**
-   * A query in SQL. A table is a registered name, a quoted path or glob, or a parameter that is a query. Other
+   * A query in SQL. A table is a registered name, a quoted path, folder or glob, or a parameter that is a query. Other
    * parameters are values, and are never put into the text. A mistake in the text shows when the query runs.
    *
    * @example

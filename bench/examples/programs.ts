@@ -63,7 +63,8 @@ export const PROGRAMS: readonly Program[] = [
     name: "file-per-key",
     output: "by-state",
     argumentsFor: fromAddresses,
-    expected: ({ addresses }) => `SELECT *, ['state=' || state, 'part-0.csv'] FROM ${csv(addresses)}`,
+    expected: ({ addresses }) =>
+      `SELECT * EXCLUDE (state), ['state=' || state, 'part-0.csv'] FROM ${csv(addresses)}`,
     written: (output) => `SELECT * EXCLUDE (filename), parse_path(filename)[-2:]
       FROM ${csv(`${output}/*/*`, ", filename = true, hive_partitioning = false")}`,
   },

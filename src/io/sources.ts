@@ -1,11 +1,11 @@
 import { stat } from "node:fs/promises";
-import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
 import { closeInput, openRegularFile, readRange } from "../../formats/input-file.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
+import type { HiveFiles } from "../../operators/scan/hive/hive-source.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -88,29 +88,17 @@ async function tellSize({ onInput, signal }: TaskScope, paths: readonly string[]
   if (first && !signal.aborted) onInput(first.size * paths.length);
 }
 
-/** Has the CSV reader look at the values, so that one rule types both. */
-async function inferAsText(scope: TaskScope, values: readonly string[]): Promise<DataType> {
-  const data = values.map((value) => `"${value.replaceAll('"', '""')}"\n`).join("");
-  const options = { delimiter: ",", header: false, skipRows: 0, footerRows: 0, escapeFormulas: false };
-  const part = scope.openPart();
-  const [column] = (await (await FORMATS.csv.configure(options)({ data }, new Map())).open(part, {})).columns;
-  await part.endPart();
-  return "type" in column ? column.type : { kind: "string" };
-}
-
-interface Files {
-  readonly paths: readonly string[];
-  readonly types: GivenTypes;
-  readonly load: LoadReader;
-}
-
-async function openPlain({ paths, types, load }: Files, scope: TaskScope, memo: SourceMemo): Promise<Source> {
-  return (await load({ paths }, types)).open(scope, memo);
-}
-
-async function openWithKeys(files: Files, scope: TaskScope, memo: SourceMemo): Promise<Source> {
+async function openFiles(
+  files: HiveFiles,
+  hivePartitioning: boolean,
+  scope: TaskScope,
+  memo: SourceMemo,
+): Promise<Source> {
+  const { paths, types, load } = files;
+  if (!hivePartitioning || paths.every((path) => keyFoldersOf(path).length === 0))
+    return (await load({ paths }, types)).open(scope, memo);
   const { openHiveFiles } = await importLazily(() => import("../../operators/scan/hive/hive-source.ts"));
-  return openHiveFiles({ infer: (values) => inferAsText(scope, values), ...files }, scope, memo);
+  return openHiveFiles(files, scope, memo);
 }
 
 export function fileSource(locations: Location | readonly Location[], given: ReadOptions): SourceOpener {
@@ -135,8 +123,7 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
       const load = hasRows
         ? readerOf(format ?? (await scope.track(() => formatOf(paths))), settings)
         : readerOf("arrow", {});
-      const hasKeys = hivePartitioning && paths.some((path) => keyFoldersOf(path).length > 0);
-      const opened = await (hasKeys ? openWithKeys : openPlain)({ paths, types, load }, scope, memo);
+      const opened = await openFiles({ paths, types, load }, hivePartitioning, scope, memo);
       await scope.track(found.confirm);
       await sizeIsTold;
       return opened;

@@ -125,6 +125,8 @@ test.each([
   ["date", ["2026-03-04", NULL], ["2026-03-04", null]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00.5"], [new Date("2026-03-04T13:45:00.500Z")]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00%2B02"], [new Date("2026-03-04T11:45:00Z")]],
+  ["date", ["25.04.2026", "03.04.2026"], ["2026-04-25", "2026-04-03"]],
+  ["date", ["2026-3-4", "4%20Mar%202026"], ["2026-03-04", "2026-03-04"]],
   ["string", ["03-04-2026", "05-06-2026"], ["03-04-2026", "05-06-2026"]],
   ["string", ["a", "NULL", "", NULL, `%5F${NULL.slice(1)}`], ["a", "NULL", "", null, NULL]],
   [
@@ -141,7 +143,7 @@ test.each([
 });
 
 test("the last of very many folders counts for the type too", async () => {
-  const spellings = [...Array(1030).keys(), "007"];
+  const spellings = [...Array(520).keys(), "007"];
   const query = (await smallEngine()).read(keyedBy(spellings)).select("k");
 
   expect((await valuesOf(query)).flat()).toEqual(spellings.map(String));

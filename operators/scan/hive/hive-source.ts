@@ -5,7 +5,7 @@ import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
-import { type InferType, typeKey, whyKeyIsText } from "./key-types.ts";
+import { typeKey, whyKeyIsText } from "./key-types.ts";
 import { type KeyColumn, keyedSource } from "./keyed-source.ts";
 
 /** Files of one format, some of them in `key=value` folders. */
@@ -13,7 +13,6 @@ export interface HiveFiles {
   readonly paths: readonly string[];
   readonly types: GivenTypes;
   load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
-  readonly infer: InferType;
 }
 
 interface Key {
@@ -158,11 +157,9 @@ class HiveReader {
     );
     const name = own?.name ?? key.name;
     const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
-    const { infer } = this.#files;
-    const typed = await typeKey({ name, spellings, given, known, areDeclared: this.#areDeclared }, infer);
-    const isInferredText = typed.isInferred && typed.type.kind === "string";
-    const whyText = async (): Promise<string | undefined> =>
-      isInferredText ? whyKeyIsText(name, spellings, infer) : undefined;
+    const typed = typeKey({ name, spellings, given, known, areDeclared: this.#areDeclared });
+    const isInferredText = typed.type.kind === "string" && given === undefined && known.length === 0;
+    const whyText = (): string | undefined => (isInferredText ? whyKeyIsText(name, spellings) : undefined);
     return { name, spellings, place: recorded.at(0)?.place, whyText, ...typed };
   }
 }

@@ -1,16 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import { commonType } from "../../../columns/conversions.ts";
 import { exactTypeName, typeName } from "../../../columns/type-names.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { decodeText, NULL_NAME } from "../../../formats/hive/folder-names.ts";
+import { convertKey, inferKey } from "../../../formats/hive/infer-key.ts";
 import { isBlank, type KeyValue, keyValue } from "./key-values.ts";
 
 const STRING: DataType = { kind: "string" };
-/** With names of at most 255 bytes, so many lie within the sample that is taken of text. */
-const VALUES_PER_SAMPLE = 1024;
-
-/** The type that a column of delimited text has, if these are its values. */
-export type InferType = (values: readonly string[]) => Promise<DataType>;
 
 /** The files that take a key from their folders, by their paths, with how it is spelt there. */
 export type Spellings = ReadonlyMap<string, string>;
@@ -25,27 +22,33 @@ interface KeyEvidence {
   readonly areDeclared: boolean;
 }
 
-export interface TypedKey {
+export interface Typed {
   readonly type: DataType;
   /** By their spellings. */
   readonly values: ReadonlyMap<string, KeyValue>;
-  /** Nothing but the folders' names gave the type. */
-  readonly isInferred: boolean;
 }
 
 function commonOf(types: readonly DataType[]): DataType {
   return types.reduce((a, b) => commonType(a, b) ?? STRING, { kind: "null" });
 }
 
-async function inferType(spellings: readonly string[], infer: InferType): Promise<DataType> {
-  const values = spellings.filter((spelling) => spelling !== NULL_NAME);
-  const texts = values.filter((spelling) => !isBlank(spelling)).map(decodeText);
-  if (texts.length === 0 && values.length > 0) return STRING;
-  const types: DataType[] = [];
-  for (let start = 0; start < texts.length; start += VALUES_PER_SAMPLE)
-    types.push(await infer(texts.slice(start, start + VALUES_PER_SAMPLE)));
-  // Times with and without an offset are text in one sample too.
-  return new Set(types.map((type) => "timezone" in type)).size > 1 ? STRING : commonOf(types);
+/** As a column of CSV with these values, in any of the spellings that that may have. */
+function inferValues(spellings: readonly string[]): Typed {
+  const filled = spellings.filter((spelling) => spelling !== NULL_NAME && !isBlank(spelling));
+  const texts = filled.map(decodeText);
+  const reading = inferKey(texts);
+  const { type } = reading;
+  if (
+    type.kind === "string" ||
+    (type.kind === "null" && spellings.some((spelling) => spelling !== NULL_NAME))
+  )
+    return {
+      type: STRING,
+      values: new Map(spellings.map((spelling) => [spelling, keyValue(spelling, STRING) ?? null])),
+    };
+  const values = new Map<string, KeyValue>(spellings.map((spelling) => [spelling, null]));
+  for (const [index, value] of convertKey(texts, reading).entries()) values.set(filled[index], value);
+  return { type, values };
 }
 
 /** Unset unless the type holds them all. */
@@ -59,56 +62,46 @@ function valuesAs(type: DataType, spellings: readonly string[]): Map<string, Key
   return values;
 }
 
-function misfit({ name, spellings }: KeyEvidence, type: DataType): SpillwayError {
+function misfit({ name, spellings }: KeyEvidence, type: DataType): never {
   const [path, spelling = ""] = [...spellings].find(([, found]) => keyValue(found, type) === undefined) ?? [];
   const problem = `its folder has ${JSON.stringify(decodeText(spelling))} for "${name}", which ${exactTypeName(type)} cannot hold`;
-  return new SpillwayError(
+  throw new SpillwayError(
     "INVALID_INPUT",
     `Cannot read ${path}: ${problem}. Give it another type in schema.`,
   );
 }
 
 /** The given type; else that which files declare, if it holds every value; else as for a column of text. */
-export async function typeKey(evidence: KeyEvidence, infer: InferType): Promise<TypedKey> {
+export function typeKey(evidence: KeyEvidence): Typed {
   const { given, known, areDeclared } = evidence;
   const spellings = [...new Set(evidence.spellings.values())];
   const declared = areDeclared && known.length > 0 ? commonOf(known) : undefined;
-  const as = (type: DataType | undefined): TypedKey | undefined => {
-    const values = type && valuesAs(type, spellings);
-    return values && { type, values, isInferred: given === undefined && known.length === 0 };
+  const inferred = inferValues(spellings);
+  const as = (type: DataType | undefined): Typed | undefined => {
+    const isAsInferred = isDeepStrictEqual(type, inferred.type);
+    const values = type && (valuesAs(type, spellings) ?? (isAsInferred ? inferred.values : undefined));
+    return values && { type, values };
   };
-  const must = (type: DataType): TypedKey => {
-    const typed = as(type);
-    if (typed) return typed;
-    throw misfit(evidence, type);
-  };
-  // What `schema()` shows has no unit or zone, so a type that was copied from there leaves those alone.
-  if (given) return must(declared && typeName(declared) === exactTypeName(given) ? declared : given);
-  return as(declared) ?? as(commonOf([...known, await inferType(spellings, infer)])) ?? must(STRING);
+  if (given) {
+    // What `schema()` shows has no unit or zone, so a type that was copied from there leaves those alone.
+    const own = declared ?? inferred.type;
+    return as(typeName(own) === exactTypeName(given) ? own : given) ?? misfit(evidence, given);
+  }
+  if (known.length === 0) return inferred;
+  return as(declared) ?? as(commonOf([...known, inferred.type])) ?? as(STRING) ?? inferred;
 }
 
 /** For a key that was inferred as text: the first folder that made it so. */
-export async function whyKeyIsText(
-  name: string,
-  spellings: Spellings,
-  infer: InferType,
-): Promise<string | undefined> {
-  const files = [...spellings].filter(([, spelling]) => !isBlank(spelling));
-  if (files.length === 0) return undefined;
-  let [typed, text] = [0, files.length];
+export function whyKeyIsText(name: string, spellings: Spellings): string | undefined {
+  const files = [...spellings].filter(([, spelling]) => spelling !== NULL_NAME && !isBlank(spelling));
+  const texts = files.map(([, spelling]) => decodeText(spelling));
+  if (texts.length === 0) return undefined;
+  let [typed, text] = [0, texts.length];
   while (text - typed > 1) {
     const count = (typed + text) >>> 1;
-    const first = {
-      name,
-      spellings: new Map(files.slice(0, count)),
-      given: undefined,
-      known: [],
-      areDeclared: false,
-    };
-    if ((await typeKey(first, infer)).type.kind === "string") text = count;
+    if (inferKey(texts.slice(0, count)).type.kind === "string") text = count;
     else typed = count;
   }
-  const [path, spelling] = files[text - 1];
-  const value = JSON.stringify(decodeText(spelling));
-  return `"${name}" is text because a folder of ${path} has ${value}. Give its type in schema, or leave that folder out.`;
+  const cause = `a folder of ${files[text - 1][0]} has ${JSON.stringify(texts[text - 1])}`;
+  return `"${name}" is text because ${cause}. Give its type in schema, or leave that folder out.`;
 }

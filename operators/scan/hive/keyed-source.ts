@@ -5,15 +5,15 @@ import { columnsIn } from "../../../functions/expression.ts";
 import { blockSize } from "../../../memory/sizes.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
 import { addKeys, type Filling } from "./add-keys.ts";
-import type { Spellings, TypedKey } from "./key-types.ts";
+import type { Spellings, Typed } from "./key-types.ts";
 
 /** A column that some files take from their folders. The others have it themselves, or it is null there. */
-export interface KeyColumn extends TypedKey {
+export interface KeyColumn extends Typed {
   readonly name: string;
   readonly spellings: Spellings;
   /** Where its files recorded one. */
   readonly place: number | undefined;
-  whyText(): Promise<string | undefined>;
+  whyText(): string | undefined;
 }
 
 /** A column of the files, a key, or both. */
