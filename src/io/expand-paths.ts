@@ -79,33 +79,46 @@ async function search(folder: string, pattern: string, signal: AbortSignal): Pro
   };
 }
 
-async function expand(
-  given: string,
+/** Unset if there is none. */
+async function find(
+  pattern: string,
   format: InputFormatName | undefined,
   signal: AbortSignal,
-): Promise<FoundFiles> {
+): Promise<FoundFiles | undefined> {
   // A file that is really named "sales [2026].csv" is not a pattern.
-  if ((await statOf(given))?.isDirectory() === false) return oneFile(given);
-  const pattern = await pastSwaps(given);
   const stats = await statOf(pattern);
-  if (stats ? !stats.isDirectory() : !GLOB_CHARACTERS.test(given)) return oneFile(pattern);
-
+  if (stats && !stats.isDirectory()) return oneFile(pattern);
   if (stats === undefined) {
+    if (!GLOB_CHARACTERS.test(pattern)) return undefined;
     const { folder, rest } = await splitAtFolder(pattern);
     const matches = await search(folder, rest.join("/"), signal);
-    if (matches.paths.length > 0) return matches;
-    throw new SpillwayError("INVALID_INPUT", `No file matches ${given}.`);
+    return matches.paths.length > 0 ? matches : undefined;
   }
   const all = await search(pattern, "**", signal);
   const paths = dataFilesAmong(all.paths, format);
   if (paths.length > 0) return { ...all, paths };
   const columns = pathIn(pattern, NO_ROWS_FILE);
-  if (await statOf(columns)) return { ...all, paths, emptyResults: [columns] };
-  const remedy = "Names that begin with . or _ are passed over";
-  throw new SpillwayError(
-    "INVALID_INPUT",
-    `Cannot read ${given}: the folder holds no data files. ${remedy}.`,
-  );
+  return (await statOf(columns)) && { ...all, paths, emptyResults: [columns] };
+}
+
+async function expand(
+  pattern: string,
+  format: InputFormatName | undefined,
+  signal: AbortSignal,
+): Promise<FoundFiles> {
+  const found =
+    (await find(pattern, format, signal)) ?? (await find(await pastSwaps(pattern), format, signal));
+  if (found) return found;
+  if (await statOf(pattern)) {
+    const remedy = "Names that begin with . or _ are passed over";
+    throw new SpillwayError(
+      "INVALID_INPUT",
+      `Cannot read ${pattern}: the folder holds no data files. ${remedy}.`,
+    );
+  }
+  if (GLOB_CHARACTERS.test(pattern)) throw new SpillwayError("INVALID_INPUT", `No file matches ${pattern}.`);
+  // Its reader says what is wrong with it.
+  return oneFile(pattern);
 }
 
 /** The files that a list of paths, folders and globs names, in its order, with the files of each sorted. */

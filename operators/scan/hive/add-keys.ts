@@ -1,12 +1,12 @@
 import type { Batch, ColumnBuffers } from "../../../columns/batch.ts";
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
-import { stringBytes } from "../../../columns/fit-rows.ts";
+import { type Fit, stringBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
+import type { RangeColumn } from "../../../columns/selection.ts";
 import { type Storage, widthOf } from "../../../columns/storage.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { reserveOutput } from "../../batches/reserve-output.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { KeyValue } from "./key-values.ts";
 
@@ -39,38 +39,61 @@ function repeat(
   return { validity, offsets, values };
 }
 
-/** Copies a batch with its keys beside it, as several if it outgrows one, and releases it. */
-export async function* addKeys(
-  context: OperatorContext,
-  { block: source, rows: count }: Batch,
+function rangeOf({ block }: Batch, { column, storage }: { column: number; storage: Storage }): RangeColumn {
+  return { batch: block.address, start: 0, column, storage };
+}
+
+/** How many of the rows from `from` on make the next batch. */
+function fit(
+  machine: Machine,
+  batch: Batch,
   fillings: readonly Filling[],
-): AsyncGenerator<Batch> {
-  const { machine } = context.scope;
-  const { batchBytes } = context.sizing;
+  from: number,
+  batchBytes: number,
+): Fit {
   const storages = fillings.map(({ storage }) => storage);
-  const copied = (filling: Filling & { column: number }) => ({ batch: source.address, start: 0, ...filling });
-  const own = {
-    rows: count,
-    columns: fillings.flatMap((filling) => ("column" in filling ? copied(filling) : [])),
-  };
+  const columns = fillings.flatMap((filling) => ("column" in filling ? rangeOf(batch, filling) : []));
   const keyBytes = total(fillings, (filling) =>
     "value" in filling && widthOf(filling.storage) === 0 ? (filling.value?.length ?? 0) : 0,
   );
-  for (let from = 0; from < count; ) {
-    const bytesFor = (rows: number): number =>
-      batchBytesFor(storages, rows, rows * keyBytes + stringBytes(machine, own, from, rows));
-    let rows = Math.min(count - from, maxBatchRows(storages, batchBytes));
-    while (rows > 1 && bytesFor(rows) > batchBytes) rows = Math.ceil(rows / 2);
+  const bytesFor = (rows: number): number =>
+    batchBytesFor(storages, rows, rows * keyBytes + stringBytes(machine, { rows, columns }, from, rows));
+  let rows = Math.min(batch.rows - from, maxBatchRows(storages, batchBytes));
+  while (rows > 1 && bytesFor(rows) > batchBytes) rows = Math.ceil(rows / 2);
+  return { rows, bytes: bytesFor(rows) };
+}
 
-    const block = await reserveOutput(context, bytesFor(rows), "a row with its partition's keys");
-    const builder = new BatchBuilder(machine, block, fillings.length);
-    for (const [place, filling] of fillings.entries()) {
-      if ("column" in filling) gatherColumn(machine, builder, place, copied(filling), from, rows);
-      else builder.setColumn(place, repeat(machine, builder, filling.storage, filling.value, rows));
+/** Copies each batch with its keys beside it, as several if it outgrows one. Its minimum is one batch. */
+export async function* addKeys(
+  { scope, reservation, sizing: { batchBytes } }: OperatorContext,
+  batches: AsyncIterable<Batch>,
+  fillingsOfLatest: () => readonly Filling[],
+): AsyncGenerator<Batch> {
+  const { machine } = scope;
+  // The scan shares this reservation, and would read ahead into any part of the minimum that is free.
+  let keptFree = reservation.tryTake(batchBytes);
+  for await (const batch of batches) {
+    const fillings = fillingsOfLatest();
+    for (let from = 0; from < batch.rows; ) {
+      const { rows, bytes } = fit(machine, batch, fillings, from, batchBytes);
+      let block = reservation.tryReserve(bytes);
+      if (block === undefined) {
+        keptFree?.release();
+        keptFree = undefined;
+        block = await reservation.reserve(bytes, "a row with its partition's keys");
+        scope.signal.throwIfAborted();
+      }
+      const builder = new BatchBuilder(machine, block, fillings.length);
+      for (const [place, filling] of fillings.entries()) {
+        if ("column" in filling) gatherColumn(machine, builder, place, rangeOf(batch, filling), from, rows);
+        else builder.setColumn(place, repeat(machine, builder, filling.storage, filling.value, rows));
+      }
+      builder.finish(rows);
+      from += rows;
+      if (from === batch.rows) batch.block.release();
+      yield { block, rows };
+      keptFree ??= reservation.tryTake(batchBytes);
     }
-    builder.finish(rows);
-    from += rows;
-    yield { block, rows };
   }
-  source.release();
+  keptFree?.release();
 }

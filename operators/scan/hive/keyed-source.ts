@@ -75,10 +75,7 @@ async function keyedScan(
       keys.has(name) ? { range: undefined, distinct: keys.get(name)?.values.size } : scan.spreadOf?.(name),
     parts: undefined,
     minimumBytes: (sizing) => scan.minimumBytes(sizing) + blockSize(sizing.batchBytes),
-    async *run(context) {
-      for await (const batch of scan.run(context, []))
-        yield* addKeys(context, batch, fillingsFor(currentFile(scan)));
-    },
+    run: (context) => addKeys(context, scan.run(context, []), () => fillingsFor(currentFile(scan))),
   };
 }
 
