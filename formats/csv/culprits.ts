@@ -3,10 +3,10 @@ import { addEvidence, type Basis, type Evidence, isSurelyText, readingOf, TEXT }
 import type { Fields } from "./fields.ts";
 import { isDate, isValue } from "./header.ts";
 import { shownCell } from "./misfits.ts";
-import { isTotalLabel } from "./totals.ts";
+import { isFooterLabel } from "./totals.ts";
 
-/** As databases end what they print. */
-const ROW_COUNT = /^\(\d+ rows?\b.*\)$/;
+/** As `$5`, `12 %`, `(7.50)` or `7.50-`. */
+const DECORATED_NUMBER = /^[-(\p{Sc}\s]*\d[\d.,'\s]*[-)%\p{Sc}\s]*$/u;
 /** A culprit that is cut to this is too long for `nullValues`. */
 const KEPT_CHARACTERS = 257;
 
@@ -52,8 +52,7 @@ export function observeWithCulprit(fields: Fields, column: number, basis: Basis)
 function remedyOf(name: string, { text, isQuoted, isSure }: Culprit): string {
   const cell = text.trim();
   const schema = `give its type in { schema: { ${JSON.stringify(name)}: … } }`;
-  if (ROW_COUNT.test(cell) || (isTotalLabel(cell) && !isValue(cell)))
-    return "If that line is a footer, pass over it with { footerRows }.";
+  if (isFooterLabel(cell)) return "If that line is a footer, pass over it with { footerRows }.";
   if (isDate(cell) && /^\d{4}\D/.test(cell) && !isSure)
     return `To read it beside the values above, ${schema}.`;
   if (isDate(cell)) {
@@ -66,6 +65,8 @@ function remedyOf(name: string, { text, isQuoted, isSure }: Culprit): string {
   if (/^-?[\d.,'\s]*\d[.,'\s]\d+$/.test(cell))
     return `Say how its numbers are spelled with { decimalSeparator: "," } or { decimalSeparator: "." }, or ${schema}.`;
   if (!isSure || isValue(cell)) return `To read it beside the other values, ${schema}.`;
+  if (DECORATED_NUMBER.test(cell))
+    return "Take what is not the number off with replace(), and cast the rest.";
   if (isQuoted)
     return "Only a cell without quotes is null by { nullValues }, so read the column with TRY_CAST.";
   return text.length < KEPT_CHARACTERS

@@ -48,6 +48,12 @@ function beginsWithIndex(first: FirstRow, [second]: readonly FirstRow[]): boolea
   return first.cells[0] === "" && (first.areQuoted[0] || /^[01]$/.test(second.cells[0]));
 }
 
+/** A number is like any value, since 0 may stand for a missing one. */
+function isUnlike(cell: string, values: readonly string[]): boolean {
+  const isKind = [isDate, (other: string) => WORD_VALUE.test(other)].find((test) => test(cell));
+  return isKind ? !values.some(isKind) : !isValue(cell);
+}
+
 export function judgeFirstRow([first, ...others]: readonly FirstRow[], hints: HeaderHints): Verdict {
   const isFilled = (cell = ""): boolean => !NO_VALUE.test(cell) && !hints.nullValues.includes(cell);
   const known = first.cells.filter((cell) => isKnownName(cell, hints)).length;
@@ -59,7 +65,7 @@ export function judgeFirstRow([first, ...others]: readonly FirstRow[], hints: He
     const below = others.map(({ cells }) => cells[place]).filter(isFilled);
     if (!below.every(isValue)) continue;
     if (!isFilled(cell)) hasGaps ||= below.length > 0 && !(place === 0 && beginsWithIndex(first, others));
-    else if (below.length > 0 && (!isValue(cell) || (isDate(cell) && !below.some(isDate)))) return "names";
+    else if (below.length > 0 && isUnlike(cell, below)) return "names";
     else hasValues ||= isValue(cell);
   }
   return hasValues ? "values" : hasGaps ? "gaps" : "text";

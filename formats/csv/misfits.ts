@@ -5,7 +5,7 @@ import { DECIMAL_COMMA } from "../../kernels/layout/csv.ts";
 import { type Basis, givenStyle, isMoment, isNumeric, ORDER_SIGNS, readingOf } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
 import { isValue } from "./header.ts";
-import { isTotalLabel } from "./totals.ts";
+import { isFooterLabel } from "./totals.ts";
 
 const SHOWN_CHARACTERS = 60;
 const NO_SECOND_READ = "and a stream cannot be read again";
@@ -19,7 +19,7 @@ function describe(text: string, { name, type }: Member): string {
 }
 
 function footerRemedy(text: string): string {
-  return isTotalLabel(text) ? " If that line is a footer, pass over it with { footerRows }." : "";
+  return isFooterLabel(text) ? " If that line is a footer, pass over it with { footerRows }." : "";
 }
 
 export function misfit(fields: Fields, index: number, row: number, column: Member): SpillwayError {

@@ -28,31 +28,29 @@ function commentRows(rows: readonly FirstRow[], hints: HeaderHints): number {
   return isNamed && /^#+ (?!of )/.test(last.cells[0]) ? count : 0;
 }
 
-/** Whether the rows above a blank line are labels with their values, as on a bank statement, and a table follows. */
+/** Whether the rows above are labels with their values, as on a bank statement, and a table follows. */
 function isSummary(above: readonly FirstRow[], table: readonly FirstRow[], hints: HeaderHints): boolean {
   const [header, ...rows] = table;
   const width = widthWithoutEmptyEnd(header);
+  const isApart = above[above.length - 1].end < header.start;
+  // With no empty line between them, only values below the labels show that a table has begun.
+  if (!isApart && !(rows.length > 0 && rows.every(({ cells }) => isValue(cells[0])))) return false;
   const isHeader = width > 1 && (!header.cells.some(isValue) || hasYearsForNames(header, rows));
   if (!isHeader || (rows.length > 0 && commonestWidth(rows) < width)) return false;
-  if (above.some(({ cells }) => isValue(cells[0]))) return false;
+  const firstPair = above.find((row) => filledCells(row) > 1);
+  if (firstPair === undefined) return false;
   const isNamed = judgeFirstRow(table, hints) === "names";
-  const isNoHeader =
-    above[0].cells.some((cell) => isValue(cell) || cell.endsWith(":")) || filledCells(above[0]) === 1;
+  const hasNoHeader = firstPair.cells.some((cell) => isValue(cell) || cell.endsWith(":"));
   const widest = Math.max(...above.map(widthWithoutEmptyEnd));
-  // Rows of one table would begin alike on both sides of the blank line.
-  if (widest >= width)
-    return isNamed && isNoHeader && rows.length > 0 && rows.every(({ cells }) => isValue(cells[0]));
-  return isNamed ? widest <= 2 || judgeFirstRow(above, hints) !== "names" : isNoHeader && widest > 1;
+  if (widest >= width) return isApart && isNamed && hasNoHeader;
+  if (!isApart) return isNamed && hasNoHeader;
+  return hasNoHeader || (isNamed && (widest === 2 || judgeFirstRow(above, hints) !== "names"));
 }
 
 function summaryRows(rows: readonly FirstRow[], hints: HeaderHints): number {
-  const count = rows.findIndex(
-    (row, index) =>
-      index > 0 &&
-      rows[index - 1].end < row.start &&
-      isSummary(rows.slice(0, index), rows.slice(index), hints),
-  );
-  return Math.max(count, 0);
+  for (let count = 1; count < rows.length && !isValue(rows[count - 1].cells[0]); count++)
+    if (isSummary(rows.slice(0, count), rows.slice(count), hints)) return count;
+  return 0;
 }
 
 /** How many rows stand above the table. They are passed over only on good signs that a header follows them. */

@@ -14,6 +14,8 @@ import type { Fields } from "./fields.ts";
 /** The words that spreadsheets label it with, in their commoner languages. The sums decide, so more do no harm. */
 const LABEL =
   /(?<!\p{L})(?:(?:sub|grand)?tota+l[eist]?|totaux|sum(?:m?[ae])?|somm[ae]|soma|(?:ins)?gesamt\p{L}*|overall|all|razem|celkem|toplam|yhteensä|összesen|i alt|итого?|всего)(?!\p{L})|[合总總][計计]|합계/iu;
+/** As databases end what they print. Below more columns than one it is a ragged row. */
+const ROW_COUNT = /^\(\d+ rows?(?: affected)?\)$/;
 const LONGEST_LABEL = 48;
 /** What adding floats in another order may come to, as a part of their sum without signs. */
 const SUM_ERROR = { whole: 1e-14, fraction: 1e-11 };
@@ -33,8 +35,12 @@ export interface Sums {
   readonly last: (LabelledRow & { readonly cells: readonly string[]; readonly tallies: Tallies }) | undefined;
 }
 
-export function isTotalLabel(cell: string): boolean {
-  return cell.length <= LONGEST_LABEL && LABEL.test(cell);
+export function isRowCount(cell: string): boolean {
+  return ROW_COUNT.test(cell);
+}
+
+export function isFooterLabel(cell: string): boolean {
+  return cell.length <= LONGEST_LABEL && (LABEL.test(cell) || isRowCount(cell));
 }
 
 /** Needs no column to have been split. */
@@ -42,7 +48,8 @@ export function labelledLastRow(fields: Fields): LabelledRow | undefined {
   if (fields.rows === 0) return undefined;
   const { start, line } = fields.lastRow();
   const { delimiter, quote } = fields.dialect;
-  const label = LABEL.test(start) ? start.split(delimiter).find(isTotalLabel) : undefined;
+  const label =
+    LABEL.test(start) || isRowCount(start) ? start.split(delimiter).find(isFooterLabel) : undefined;
   return label === undefined ? undefined : { line: line(), label: label.replaceAll(quote, "").trim() };
 }
 

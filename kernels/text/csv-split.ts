@@ -77,9 +77,7 @@ function marksIn(at: usize, delimiters: v128, quotes: v128): u64 {
 
 /** A bit for each delimiter, line end and quote in 64 bytes. */
 // @inline
-function marksFrom(at: usize, delimiter: u32, quote: u32): u64 {
-  const delimiters = i8x16.splat(<i8>delimiter);
-  const quotes = i8x16.splat(<i8>quote);
+function marksFrom(at: usize, delimiters: v128, quotes: v128): u64 {
   return (
     marksIn(at, delimiters, quotes) |
     (marksIn(at + 16, delimiters, quotes) << 16) |
@@ -131,10 +129,14 @@ function splitQuoted(
   return at < close ? TEXT_AFTER_QUOTE : at;
 }
 
-/** Whether it has only white space and `filler`. */
 // @inline
+function mayBeBlank(at: usize, filler: u32): bool {
+  return byteAt(at) === filler || byteAt(at) <= SPACE;
+}
+
+/** Whether it has only white space and `filler`. */
 function isBlank(at: usize, end: usize, filler: u32): bool {
-  while (at < end && (byteAt(at) === filler || byteAt(at) <= SPACE)) at++;
+  while (at < end && mayBeBlank(at, filler)) at++;
   return at === end;
 }
 
@@ -158,18 +160,19 @@ export function splitCsvRows(
 ): u32 {
   const end = text + length;
   store<u8>(end, LINE_FEED);
+  const delimiters = i8x16.splat(<i8>delimiter);
+  const quotes = i8x16.splat(<i8>quote);
   let status: u32 = SPLIT;
   let rows: u32 = 0;
   let rowStart = text;
-  let lastRow = text;
   let base = text;
-  let marks = marksFrom(base, delimiter, quote);
+  let marks = marksFrom(base, delimiters, quotes);
   while (rows < maxRows && rowStart < end) {
     if (isComment(rowStart, comment)) {
       const stop = lineEnd(rowStart, end);
       rowStart = stop + 1 + <usize>(byteAt(stop) === RETURN && byteAt(stop + 1) === LINE_FEED);
       base = rowStart;
-      marks = marksFrom(base, delimiter, quote);
+      marks = marksFrom(base, delimiters, quotes);
       continue;
     }
     let at = rowStart;
@@ -177,7 +180,7 @@ export function splitCsvRows(
     let surplus: u32 = 0;
     let byte: u32 = 0;
     do {
-      for (; marks === 0; marks = marksFrom(base, delimiter, quote)) base += 64;
+      for (; marks === 0; marks = marksFrom(base, delimiters, quotes)) base += 64;
       let stop = base + <usize>ctz(marks);
       marks &= marks - 1;
       let start = at;
@@ -193,7 +196,7 @@ export function splitCsvRows(
         size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
         byte = byteAt(stop);
         base = stop + 1;
-        marks = marksFrom(base, delimiter, quote);
+        marks = marksFrom(base, delimiters, quotes);
       }
       if (column < columns) {
         const table = <usize>load<u32>(tables + (column << 2));
@@ -208,9 +211,14 @@ export function splitCsvRows(
 
     if (column - columns <= spare && surplus === 0) {
       // A blank line has one field, which is a null where there is one column.
-      if (!isBlank(rowStart, at, delimiter) || keepsEmptyRows || column === 1) {
+      if (
+        !mayBeBlank(rowStart, delimiter) ||
+        keepsEmptyRows ||
+        column === 1 ||
+        !isBlank(rowStart, at, delimiter)
+      ) {
         rows++;
-        lastRow = rowStart;
+        store<u32>(work, <u32>rowStart, WORK_LAST_ROW);
       }
     } else if (!isBlank(rowStart, at, keepsEmptyRows ? SPACE : delimiter)) {
       store<u32>(work, column, WORK_FAULT);
@@ -218,14 +226,13 @@ export function splitCsvRows(
       break;
     }
     if (byte === RETURN && byteAt(at) === LINE_FEED) {
-      for (; marks === 0; marks = marksFrom(base, delimiter, quote)) base += 64;
+      for (; marks === 0; marks = marksFrom(base, delimiters, quotes)) base += 64;
       marks &= marks - 1;
       at++;
     }
     rowStart = at;
   }
   store<u32>(work, rows, WORK_ROWS);
-  store<u32>(work, <u32>lastRow, WORK_LAST_ROW);
   store<u32>(work, <u32>min(rowStart, end), WORK_STOP);
   return status;
 }

@@ -2,7 +2,9 @@ import {
   DECIMAL_COMMA,
   FIELD_LENGTH,
   FIELD_SIZE,
+  FIELD_START,
   GROUPED,
+  LENGTH_MASK,
   TALLY_COUNT,
   TALLY_MAGNITUDE,
   TALLY_SUM,
@@ -26,19 +28,27 @@ function addTo(word: usize, value: f64): void {
 
 /** `comma` is 0 or 1. */
 // @inline
-function count(work: usize, comma: u32, value: f64): void {
+function addToTally(work: usize, comma: u32, count: f64, sum: f64, magnitude: f64): void {
   const tally = work + WORK_TALLIES + ((comma * TALLY_WORDS) << 3);
-  addTo(tally + (TALLY_COUNT << 3), 1);
-  addTo(tally + (TALLY_SUM << 3), value);
-  addTo(tally + (TALLY_MAGNITUDE << 3), abs(value));
+  addTo(tally + (TALLY_COUNT << 3), count);
+  addTo(tally + (TALLY_SUM << 3), sum);
+  addTo(tally + (TALLY_MAGNITUDE << 3), magnitude);
 }
 
 /** Says whether it is left to JavaScript. */
 function countRespelled(work: usize, start: usize, end: usize, comma: u32): bool {
   const textEnd = respell(work, start, end, GROUPED | (comma * DECIMAL_COMMA));
   const status = textEnd === 0 ? <u32>MALFORMED : parseFloat64(work + WORK_TEXT, textEnd, work + WORK_VALUE);
-  if (status !== MALFORMED && status !== UNDECIDED) count(work, comma, load<f64>(work, WORK_VALUE));
+  const value = load<f64>(work, WORK_VALUE);
+  if (status !== MALFORMED && status !== UNDECIDED) addToTally(work, comma, 1, value, abs(value));
   return status === UNDECIDED;
+}
+
+function countUnusual(work: usize, field: usize, row: u32): void {
+  const end = trimmedEnd(field);
+  const start = trimmedStart(field, end);
+  const isUndecided = countRespelled(work, start, end, 0);
+  if (countRespelled(work, start, end, 1) || isUndecided) leaveUndecided(work, row);
 }
 
 /** Adds up a column's numbers under each decimal mark, and passes over its other values. */
@@ -46,23 +56,28 @@ export function tallyCsvNumbers(work: usize, fields: usize, firstRow: u32, rows:
   const value = work + WORK_VALUE;
   memory.fill(work + WORK_TALLIES, 0, (2 * TALLY_WORDS) << 3);
   store<u32>(work, 0, WORK_UNDECIDED);
+  // Of the usual integers, which are the same under both marks.
+  let count: u32 = 0;
+  let sum: f64 = 0;
+  let magnitude: f64 = 0;
   for (let row = firstRow; row < rows; row++) {
     const field = fields + row * FIELD_SIZE;
-    if (load<u32>(field, FIELD_LENGTH) === 0) continue;
-    const end = trimmedEnd(field);
-    const start = trimmedStart(field, end);
-    const length = <u32>(end - start);
+    const start = <usize>load<u32>(field, FIELD_START);
+    const length = load<u32>(field, FIELD_LENGTH) & LENGTH_MASK;
     if (length === 0 || (byteAt(start) >= COLON && !hasMinusSign(start))) continue;
+    // Dates are too common to be tried.
+    if (length >= 10 && byteAt(start + 4) === MINUS && byteAt(start + 7) === MINUS) continue;
     if (usualInteger(start, length, value)) {
-      count(work, 0, <f64>load<i64>(value));
-      count(work, 1, <f64>load<i64>(value));
+      count++;
+      sum += <f64>load<i64>(value);
+      magnitude += abs(<f64>load<i64>(value));
     } else if (usualFloat(start, length, value)) {
-      count(work, 0, load<f64>(value));
-      if (byteAt(end - 4) === POINT) countRespelled(work, start, end, 1);
-    } else if (length < 10 || byteAt(start + 4) !== MINUS || byteAt(start + 7) !== MINUS) {
-      // Dates are too common for this slow way.
-      const isUndecided = countRespelled(work, start, end, 0);
-      if (countRespelled(work, start, end, 1) || isUndecided) leaveUndecided(work, row);
+      addToTally(work, 0, 1, load<f64>(value), abs(load<f64>(value)));
+      if (byteAt(start + length - 4) === POINT) countRespelled(work, start, start + length, 1);
+    } else {
+      countUnusual(work, field, row);
     }
   }
+  addToTally(work, 0, count, sum, magnitude);
+  addToTally(work, 1, count, sum, magnitude);
 }

@@ -10,10 +10,9 @@ import { inferCsvJob, parseCsvJob } from "../../formats/csv/jobs.ts";
 import type { CsvSettings } from "../../formats/csv/settings.ts";
 import { MiB } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { byName } from "./csv/column-names.ts";
 import { Inference } from "./csv/inference.ts";
-import { csvParser, refusingTotals } from "./csv/parser.ts";
-import { type Survey, surveyInputs } from "./csv/survey.ts";
+import { csvParser, refusingFooter } from "./csv/parser.ts";
+import { byName, type Survey, surveyInputs } from "./csv/survey.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -136,7 +135,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
         };
         const places = columns.map((column) => inference.placeOf(index, column));
         const parser = csvParser(part, places, (chunk) => scope.run(parseCsvJob, { ...chunk, ...reading }));
-        return settings.footerRows === 0 ? parser : refusingTotals(scope, part, parser);
+        return settings.footerRows === 0 ? parser : refusingFooter(scope, part, parser);
       }),
     async inferAgain(scope, pass) {
       if (!watches) await inferColumns(scope, pass, csv, inDoubt);

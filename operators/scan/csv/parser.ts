@@ -1,7 +1,14 @@
+import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type CsvBatch, type CsvChunk, sumCsvJob } from "../../../formats/csv/jobs.ts";
 import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
 import { marksOf } from "../../../formats/csv/settings.ts";
-import { addSums, rowOfTotals, type Sums } from "../../../formats/csv/totals.ts";
+import {
+  addSums,
+  isRowCount,
+  type LabelledRow,
+  rowOfTotals,
+  type Sums,
+} from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
@@ -43,40 +50,41 @@ export function csvParser<Outcome extends ParsedChunk>(
   };
 }
 
-/** Refuses a last row of totals. An input that can be read again is added up only if that row has a label. */
-export function refusingTotals(
+/** Refuses a last row of totals, or a count of the rows. An input is read again only if that row has a label. */
+export function refusingFooter(
   scope: TaskScope,
   part: CsvPart,
   parser: ChunkParser<CsvBatch>,
 ): ChunkParser<CsvBatch> {
   const { input, footer, names } = part;
-  let hasLabel = false;
+  const remedy =
+    footer.lines === 0
+      ? "Pass { footerRows: 1 } to leave it out"
+      : "Raise { footerRows } to leave it out too";
+  const refusal = ({ line, label }: LabelledRow, problem: string): SpillwayError =>
+    errorAtLine(
+      input.label,
+      line,
+      `the last row, ${JSON.stringify(label)}, ${problem}. ${remedy}, or pass { footerRows: 0 } to read it as data.`,
+    );
+  let labelled: LabelledRow | undefined;
   let sums: Sums | undefined;
   return {
     ...parser,
     note(outcome) {
-      if (outcome.rows > 0 || outcome.isContradicted) hasLabel = outcome.labelledLast !== undefined;
+      if (outcome.rows > 0 || outcome.isContradicted) labelled = outcome.labelledLast;
       sums = addSums(sums, outcome.sums);
     },
     async checkEnd(reread) {
-      if (!hasLabel) return;
-      hasLabel = false;
+      if (labelled === undefined) return;
+      if (names.length === 1 && isRowCount(labelled.label)) throw refusal(labelled, "counts the rows above");
+      labelled = undefined;
       if (input.isRepeatable) {
         const adder = csvParser(part, [...names.keys()], (chunk) => scope.run(sumCsvJob, chunk));
         for await (const outcome of reread(adder)) sums = addSums(sums, outcome.sums);
       }
-      const row = sums && rowOfTotals(sums);
-      if (row === undefined) return;
-      const remedy =
-        footer.lines === 0
-          ? "Pass { footerRows: 1 } to leave it out"
-          : "Raise { footerRows } to leave it out too";
-      throw errorAtLine(
-        input.label,
-        row.line,
-        `the last row, ${JSON.stringify(row.label)}, has the sums of the rows above, which would count twice. ` +
-          `${remedy}, or pass { footerRows: 0 } to read it as data.`,
-      );
+      const totals = sums && rowOfTotals(sums);
+      if (totals) throw refusal(totals, "has the sums of the rows above, which would count twice");
     },
   };
 }

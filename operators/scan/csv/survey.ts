@@ -1,17 +1,17 @@
+import { matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Finding } from "../../../formats/csv/culprits.ts";
 import { NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
 import { type CsvHead, detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
 import { inSample } from "../../../formats/csv/sample.ts";
-import type { CsvSettings } from "../../../formats/csv/settings.ts";
+import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import { labelOf } from "../source.ts";
 import type { TextInput } from "../text/inputs.ts";
 import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
-import { byName, ColumnNames } from "./column-names.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
 const HEADER_REMEDY = "Pass { header: true } or { header: false }";
@@ -34,6 +34,19 @@ export interface Survey {
   readonly names: readonly string[];
   /** For each part, where in its rows each column is that it has. */
   readonly places: readonly ReadonlyMap<number, number>[];
+}
+
+function asNamed(names: Iterable<string>): { name: string }[] {
+  return Array.from(names, (name) => ({ name }));
+}
+
+/** What an option gives for each of the names, which it may spell in another case. */
+export function byName<Value>(
+  option: ReadonlyMap<string, Value>,
+  names: readonly string[],
+): (Value | undefined)[] {
+  const values = [...option.values()];
+  return matchInAnyCase(asNamed(names), asNamed(option.keys())).map((place) => values[place]);
 }
 
 function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSettings): Footer {
@@ -83,9 +96,10 @@ function foldedNames({ names }: CsvPart): string[] {
   return names.map((name) => name.toLowerCase());
 }
 
-function mayContinue(part: CsvPart, { dialect }: CsvPart): boolean {
-  const surplus = part.dialect.fieldCount - dialect.fieldCount;
-  return part.dialect.delimiter === dialect.delimiter && surplus >= 0 && surplus <= dialect.spareFields;
+/** Whether its rows could be more of the other's. */
+function mayContinue({ dialect: own }: CsvPart, { dialect: other }: CsvPart): boolean {
+  const fits = (a: Dialect, b: Dialect): boolean => a.fieldCount <= b.fieldCount + b.spareFields;
+  return own.delimiter === other.delimiter && fits(own, other) && fits(other, own);
 }
 
 function unsureHeader({ input, line }: CsvPart, reason: string, remedy = HEADER_REMEDY): SpillwayError {
@@ -179,11 +193,13 @@ export async function surveyInputs(
     parts[index] = { ...again, dialect: { ...again.dialect, isSpaced: namer?.dialect.isSpaced ?? false } };
   }
 
-  const columns = new ColumnNames();
-  const places = parts.map(
-    ({ names }) => new Map(columns.add(names).map((column, place) => [column, place])),
-  );
-  if (parts.length === 0) columns.add(givenNames);
-  checkCount(columns.names.length);
-  return { parts, names: columns.names, places };
+  const columns = asNamed(parts.length === 0 ? givenNames : []);
+  const places = parts.map(({ names }) => {
+    const own = names.map((name, place) => ({ name, place }));
+    const found = matchInAnyCase(columns, own);
+    for (const { name, place } of unmatched(own, found)) found[columns.push({ name }) - 1] = place;
+    checkCount(columns.length);
+    return new Map([...found.entries()].filter(([, place]) => place >= 0));
+  });
+  return { parts, names: columns.map(({ name }) => name), places };
 }

@@ -59,6 +59,7 @@ test.each([
   ['a\tb\n1\t"Untitled\n2\ty\n', /line 2: .*\{ quote: "" \}/],
   ['a\tb\n"Untitled\t1\n"Hi" there\t2\n', /line 2: .*\{ quote: "" \}/],
   ["a,b,c\n1,2,3\n\n(1 row)\n", /line 4: .*footerRows/],
+  ["name\nann\n\n(1 row)\n", /line 4: .*footerRows/],
   ["a|b\n1|x\n(1 row)\n", /line 3: .*footerRows/],
   ["a,b\n1,2\n# note\n3,4\n", /line 3: .*\{ comment: "#" \}/],
   ["a,b\n1,'x,y'\n2,z\n", /line 2: .*\{ quote: "'" \}/],

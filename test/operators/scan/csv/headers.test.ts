@@ -15,6 +15,10 @@ test.each([
   [`${SUMMARY}\n${STATEMENT}`, "date,payee,amount", 1],
   [`${SUMMARY.replaceAll("\n", ",\n")},,\n${STATEMENT}`, "date,payee,amount", 1],
   [`Statement\n\nBank,Acme\n${SUMMARY}\n${STATEMENT}`.replaceAll(",", ";"), "date,payee,amount", 1],
+  [`${SUMMARY}\nitem,n\nbolt,5\nnut,7\n`, "item,n", 2],
+  [`${SUMMARY}${STATEMENT}`, "date,payee,amount", 1],
+  ["Title\n\nname,note\nann,x\n\nbo,y\ncy,5\n", "name,note", 3],
+  ["item,true,false\nbolt,3,4\n", "item,true,false", 1],
   [`${SUMMARY}\ndate,amount\n2026-03-01,5\n`, "date,amount", 1],
   [`${SUMMARY}\ndate,payee,amount\n`, "date,payee,amount", 0],
   ["name,note\nann,x\n\nbo,y\ncy,5\n", "name,note", 3],
@@ -79,6 +83,7 @@ test.each([
 
 test.each([
   [["name,city\nann,oslo\n", "bo,rome\ncy,lima\n"], /1\.csv, line 1: .*header/],
+  [["name,n\nann,5\n", "bo,\ncy,\n"], /1\.csv, line 1: .*header/],
   [["id,n\n1,5\n", "2,7,9\n"], /1\.csv, line 1: it has no header/],
   [["id,n\n1,5\n", "n,id\n1,5\n", "2,7\n"], /2\.csv, line 1: it has no header/],
 ])("names the file whose columns are not known: %j", async (contents, message) => {

@@ -11,6 +11,7 @@ test.each([
   ['1;"x\ny"\n1.250;x', /"1.250" on line 4 .*decimalSeparator/],
   ["2026-01-01;x\n03/04/2026;x", /"03\/04\/2026" on line 3 .*dateFormat/],
   ["3/4/26;x", /"3\/4\/26" on line 2 .*dateFormat/],
+  ["1;x\n$5.50;x", /"\$5.50" on line 3 .*replace/],
   ["1;x\n007;x", /"007" on line 3 .*schema/],
   ["1;x\nTotal;x", /"Total" on line 3 .*footerRows/],
 ])("names the cell of %j that made its column text", async (rows, message) => {
