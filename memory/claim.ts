@@ -2,6 +2,14 @@ import type { AdmissionRequest, Minimums } from "./admission.ts";
 import type { Extent } from "./free-list.ts";
 import type { Reservation } from "./reservation.ts";
 
+/** What a block is a sign of, for the advice of an error that refuses it. */
+export interface Outlook {
+  /** The long value that it is for; 0 if it is for many short ones. By default, the block's size. */
+  readonly valueBytes?: number;
+  /** What the operator will need next, while it holds the block. */
+  readonly moreBytes?: number;
+}
+
 export interface Want {
   readonly size: number;
   readonly request: AdmissionRequest;
@@ -9,8 +17,7 @@ export interface Want {
   readonly holder?: Reservation;
   /** Begins the error message, and is followed by the size. */
   readonly need: string;
-  /** Set where `size` is several copies of one value of this size. */
-  readonly valueBytes?: number;
+  readonly outlook?: Outlook | undefined;
 }
 
 /** What a claim may have now. */

@@ -1,6 +1,7 @@
 import { formatBytes } from "../errors/messages.ts";
 import { Admission, type AdmissionRequest, minimumOf } from "./admission.ts";
 import type { Block } from "./block.ts";
+import type { Outlook } from "./claim.ts";
 import { ClaimQueue } from "./claim-queue.ts";
 import { type Extent, FreeList } from "./free-list.ts";
 import { limitTooSmall } from "./limit-errors.ts";
@@ -41,7 +42,11 @@ export class Pool {
   async admit(request: AdmissionRequest): Promise<Admission> {
     const size = minimumOf(request.minimums);
     if (size > this.capacity) {
-      throw limitTooSmall(`The query (${request.label}) needs ${formatBytes(size)} to run`, size);
+      throw limitTooSmall(
+        `The query (${request.label}) needs ${formatBytes(size)} to run`,
+        request,
+        request.oversizeBytes ?? 0,
+      );
     }
     const need = `The query (${request.label}) needs`;
     return this.#claims.wait({ size, request, need }, (region, { lean }) => {
@@ -59,10 +64,10 @@ export class Pool {
     size: number,
     purpose: string,
     hold: (extent: Extent) => Block,
-    valueBytes?: number,
+    outlook?: Outlook,
   ): Promise<Block> {
     const need = `For ${purpose}, ${holder.name} needs`;
-    return this.#claims.wait({ size, request: holder.admission.request, holder, need, valueBytes }, hold);
+    return this.#claims.wait({ size, request: holder.admission.request, holder, need, outlook }, hold);
   }
 
   tryGrow(holder: Reservation, size: number): Extent | undefined {

@@ -6,11 +6,17 @@ import type { Pool } from "./pool.ts";
 
 /** How long a claim waits behind queries that all wait on their callers. */
 const LONGEST_WAIT_MS = 10_000;
-/** At worst, a value is in memory this often at once on its way through a scan, a spill and a merge. */
-const COPIES_OF_A_VALUE = 12;
 
 function problemOf({ need, size }: Claim): string {
   return `${need} ${formatBytes(size)}`;
+}
+
+/** The growth with which the query would get past this claim, and see its value through. */
+function growthFor({ size, request, outlook = {} }: Claim, { heldBytes, region, pool }: Admission): number {
+  const { valueBytes = size, moreBytes = 0 } = outlook;
+  // If the block would have fitted but for the gaps, all that there is was too little.
+  const asFarAsThis = Math.max(heldBytes + size, pool.capacity) - region.size;
+  return Math.max(asFarAsThis + moreBytes, valueBytes * (request.copiesOfAValue ?? 1));
 }
 
 function othersThan(claim: Claim, pool: Pool): Admission[] {
@@ -39,14 +45,8 @@ export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
     if (others.length === 0 || !couldFit) {
       // Queries that have since ended may have left it in the middle of the pool.
       admission.wasCrowdedOut ||= couldFit && admission.hadCompany;
-      const enough = pool.capacity + COPIES_OF_A_VALUE * (claim.valueBytes ?? claim.size);
-      claim.refuse(
-        limitTooSmall(
-          problemOf(claim),
-          enough,
-          ", which has room to sort it too. Less may do, and a wider row later on needs more",
-        ),
-      );
+      const caveat = " A larger row or page further on may need more.";
+      claim.refuse(limitTooSmall(problemOf(claim), claim.request, growthFor(claim, admission), caveat));
     } else if (others.every((other) => isClaiming(other, claims))) {
       admission.wasCrowdedOut = true;
       claim.refuse(heldByOthers(problemOf(claim), others));

@@ -1,5 +1,6 @@
 import type { Admission } from "./admission.ts";
 import { Block, type BlockOwner } from "./block.ts";
+import type { Outlook } from "./claim.ts";
 import { type Extent, FreeList } from "./free-list.ts";
 import { blockSize } from "./sizes.ts";
 
@@ -57,18 +58,17 @@ export class Reservation implements BlockOwner {
    * page or value, other holders are shrunk; the caller should first release what it can spare.
    *
    * @param purpose completes "For …, Sort needs 4 MiB" in the `MEMORY_LIMIT` error
-   * @param valueBytes what that error's advice goes by, where the block is for several copies of one value
    */
-  async reserve(bytes: number, purpose: string, valueBytes?: number): Promise<Block> {
-    return this.tryTake(bytes) ?? this.reserveGrowth(bytes, purpose, valueBytes);
+  async reserve(bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
+    return this.tryTake(bytes) ?? this.reserveGrowth(bytes, purpose, outlook);
   }
 
   /** As `reserve`, for an operator that has other plans for all of its minimum. */
-  async reserveGrowth(bytes: number, purpose: string, valueBytes?: number): Promise<Block> {
+  async reserveGrowth(bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
     const block = this.tryReserve(bytes);
     if (block) return block;
     const hold = (extent: Extent): Block => this.#hold(extent, false);
-    return this.admission.pool.claim(this, blockSize(bytes), purpose, hold, valueBytes);
+    return this.admission.pool.claim(this, blockSize(bytes), purpose, hold, outlook);
   }
 
   /** Takes over another operator's block, unless that is part of a minimum. */

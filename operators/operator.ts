@@ -40,5 +40,7 @@ export interface Operator {
   readonly takesInputsInTurn?: boolean;
   /** With this much it finishes, unless one value or page is too large. A sum of `blockSize`s. */
   minimumBytes(sizing: Sizing): number;
+  /** What a page that is known to be too large for the minimum will take. */
+  readonly oversizeBytes?: number;
   run(context: OperatorContext, inputs: readonly AsyncIterable<Batch>[]): AsyncIterable<Batch>;
 }

@@ -49,7 +49,7 @@ export class SpareBlocks {
   /** Replaces the permanent block with a larger one. Nothing may be borrowed. */
   async enlarge(bytes: number, purpose: string, valueBytes?: number): Promise<void> {
     this.release();
-    this.#permanent = await this.#reservation.reserve(bytes, purpose, valueBytes);
+    this.#permanent = await this.#reservation.reserve(bytes, purpose, { valueBytes });
     this.#spare = [this.#permanent];
   }
 

@@ -85,3 +85,9 @@ export function scratchBytes(chunk: Chunk): number {
   const page = Math.max(dataPageBytes(chunk, stored - chunk.dictionaryBytes), chunk.dictionaryBytes);
   return SCRATCH_BYTES + Math.min(page, LARGE_PAGE_BYTES);
 }
+
+/** What a page that is held whole takes, stored and decoded, where the footer shows it to be beyond these estimates. */
+export function oversizeBytes({ codec, dataPages, uncompressedBytes, start, end }: Chunk): number {
+  const isOversize = !isStreamed(codec) && dataPages > 0 && uncompressedBytes > dataPages * LARGE_PAGE_BYTES;
+  return isOversize ? (uncompressedBytes + end - start) / Math.max(dataPages - 1, 1) : 0;
+}

@@ -5,6 +5,7 @@ import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
 import { RUNS_SIZE } from "../../kernels/layout/runs.ts";
 import { SNAPPY_SLACK, SNAPPY_STATE_SIZE } from "../../kernels/layout/snappy.ts";
 import { Arena, pieceSize } from "../../memory/arena.ts";
+import type { Outlook } from "../../memory/claim.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Chunk } from "./chunk.ts";
@@ -128,16 +129,16 @@ export class Cursor {
     return buffer;
   }
 
-  shortage(kind: BufferKind | "scratch", bytes: number): Error {
+  shortage(kind: BufferKind | "scratch", bytes: number, outlook?: Outlook): Error {
     if (bytes > MAX_BUFFER_BYTES) return this.tooLarge();
     return new Interrupted({
-      shortage: { buffer: kind === "scratch" ? 0 : bufferIndex(this.#leaf, kind), bytes },
+      shortage: { buffer: kind === "scratch" ? 0 : bufferIndex(this.#leaf, kind), bytes, outlook },
     });
   }
 
   /** Asks for a buffer in which the window, starting where it does, can be `bytes` long. */
-  outgrown(bytes: number): Error {
-    return this.shortage("pages", CURSOR_BYTES + this.state.window - this.dictionary + bytes);
+  outgrown(bytes: number, outlook: Outlook): Error {
+    return this.shortage("pages", CURSOR_BYTES + this.state.window - this.dictionary + bytes, outlook);
   }
 
   tooLarge(): SpillwayError {

@@ -1,9 +1,11 @@
+import type { Outlook } from "../../memory/claim.ts";
 import type { LeafFormat } from "./leaf-chunk.ts";
 
 /** The size that one of a lane's buffers must have for the job to go on. */
 export interface Shortage {
   readonly buffer: number;
   readonly bytes: number;
+  readonly outlook?: Outlook | undefined;
 }
 
 /** Why a job cannot go on until the scan has made a change. */

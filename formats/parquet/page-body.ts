@@ -5,6 +5,7 @@ import {
   SNAPPY_STATE_SIZE,
   SNAPPY_WRITTEN,
 } from "../../kernels/layout/snappy.ts";
+import type { Outlook } from "../../memory/claim.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { statedSnappyLength } from "../codecs/snappy.ts";
 import type { Cursor } from "./cursor.ts";
@@ -17,6 +18,8 @@ import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 export const SNAPPY_HISTORY_BYTES = 64 * KiB;
 /** Less room than this is not worth a read. */
 const LEAST_ROOM = 4 * KiB;
+/** A large page with no more values than this may be large for the sake of one. */
+const FEW_VALUES = 4096;
 
 interface Body {
   readonly codec: number;
@@ -39,7 +42,7 @@ export function openBody(cursor: Cursor, { codec, start, end, uncompressedBytes 
   state.read = window;
   state.filled = window;
   state.expandedFrom = 0;
-  if (window > cursor.windowEnd) throw cursor.outgrown(leastWindow(cursor, 0));
+  if (window > cursor.windowEnd) throw cursor.outgrown(leastWindow(cursor, 0), outlookOf(cursor, 0));
   cursor.machine.kernels.fillBytes(cursor.snappy, 0, SNAPPY_STATE_SIZE);
 }
 
@@ -59,7 +62,8 @@ export function requireBytes(cursor: Cursor, bytes: number): void {
     if (cursor.windowEnd - state.filled < state.pendingBytes) slideWindow(cursor);
     const room = Math.min(cursor.windowEnd - state.filled, state.pendingBytes);
     const wanted = isStreamed(state.codec) ? bytes - bytesInWindow(cursor) + LEAST_ROOM : Infinity;
-    if (room < Math.min(wanted, state.pendingBytes)) throw cursor.outgrown(leastWindow(cursor, bytes));
+    if (room < Math.min(wanted, state.pendingBytes))
+      throw cursor.outgrown(leastWindow(cursor, bytes), outlookOf(cursor, bytes));
     const added = (FILLERS[state.codec] ?? fillWhole)(cursor, room);
     state.filled += added;
     state.pendingBytes -= added;
@@ -110,6 +114,16 @@ function leastWindow(cursor: Cursor, valueBytes: number): number {
   return isStreamed(codec) ? Math.min(bodyBytes, streamed) : bodyBytes;
 }
 
+/** @param wantedBytes of the value that is being read, which a page that is held whole has not shown yet */
+function outlookOf({ state, format, workspace }: Cursor, wantedBytes: number): Outlook {
+  if (isStreamed(state.codec)) return { valueBytes: wantedBytes };
+  const storedBytes = state.inputEnd - state.input;
+  const count = Math.max(state.pageRows || state.dictionaryEntries, 1);
+  const valueBytes = format.width || state.bodyBytes / count;
+  const longest = format.width || Math.min(valueBytes * FEW_VALUES, state.bodyBytes);
+  return { valueBytes, moreBytes: longest + (storedBytes > workspace.input.size ? storedBytes : 0) };
+}
+
 function slideWindow(cursor: Cursor): void {
   const { state } = cursor;
   const keepFrom = Math.min(state.read, state.filled - historyBytes(cursor));
@@ -154,7 +168,7 @@ function fillFromSnappy(cursor: Cursor, room: number): number {
     if (read > 0 && endsRightly) return written;
   } else if (filled - history < state.bodyBytes - state.pendingBytes) {
     // The copy may be from what the window has let go of.
-    throw cursor.outgrown(state.bodyBytes);
+    throw cursor.outgrown(state.bodyBytes, outlookOf(cursor, 0));
   }
   throw cursor.damaged("a page is not valid Snappy");
 }

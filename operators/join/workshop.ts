@@ -80,7 +80,10 @@ export class Workshop {
   /** Nothing may be under way. */
   async enlargeWorkspace(bytes: number, purpose: string): Promise<void> {
     this.workspaces.release();
-    this.workspaces = new SpareBlocks(this.reservation, await this.reservation.reserveGrowth(bytes, purpose));
+    this.workspaces = new SpareBlocks(
+      this.reservation,
+      await this.reservation.reserveGrowth(bytes, purpose, { valueBytes: this.widestStrings }),
+    );
   }
 
   /** Lets work go on in the background. Its end is a change, and its failure stops the query. */

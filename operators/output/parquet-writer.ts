@@ -28,7 +28,7 @@ async function encodeAll(
   batches: AsyncIterable<Batch>,
   { maker, groups, leafCount }: { maker: PageMaker; groups: RowGroups; leafCount: number },
 ): Promise<void> {
-  const { scope, reservation } = context;
+  const { scope, reservation, sizing } = context;
   const collected: Batch[] = [];
   const exclusively = exclusiveSteps(scope);
   const encodeCollected = (endsGroup: boolean): Promise<void> =>
@@ -45,7 +45,9 @@ async function encodeAll(
   let encoding: Promise<void> | undefined;
   for await (const batch of batches) {
     const { share } = reservation;
-    const kept = batch.block.size <= share / 4 ? tryKeepBatch(context, batch) : undefined;
+    // A long value is encoded before the next is read, so that few are in memory at once.
+    const isUsual = batch.block.size <= Math.min(share / 4, 2 * sizing.batchBytes);
+    const kept = isUsual ? tryKeepBatch(context, batch) : undefined;
     collected.push(kept ?? batch);
     const isEnough =
       collected.length >= COLLECTED.batches ||

@@ -7,7 +7,9 @@ import type { Sink } from "../../operators/output/sink.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type PlanNode } from "../plan/nodes.ts";
 import type { PhysicalPlan } from "../plan/planner.ts";
+import { preorder } from "../plan/recursion.ts";
 import type { EngineCore } from "./engine-core.ts";
+import { copiesOfAValue } from "./long-values.ts";
 import { type NewContext, Pipeline } from "./pipeline.ts";
 import type { Progress } from "./progress.ts";
 import { chooseSizing } from "./sizing.ts";
@@ -113,6 +115,7 @@ export class Execution {
     this.#core.scheduler.expectInput(this.scope.signal, estimatedBytes);
 
     const minimums = minimumsOf(steps, usual);
+    const operators = preorder(root, ({ inputs }) => inputs);
     this.#isPlanned = true;
     const admission = await this.scope.track(async () => {
       const admitted = await pool.admit({
@@ -122,6 +125,10 @@ export class Execution {
         inputBytes,
         wantsWholePool: this.#wantsWholePool,
         canStartAgain: () => this.canStartAgain,
+        minimumsUnder: (memoryLimit) =>
+          minimumsOf(steps, chooseSizing(steps, { ...settings, memoryLimit, estimatedBytes })),
+        oversizeBytes: operators.reduce((most, { oversizeBytes = 0 }) => Math.max(most, oversizeBytes), 0),
+        copiesOfAValue: copiesOfAValue([...operators, sink]),
         leanMinimums(mostBytes) {
           lean = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });
           return minimumsOf(steps, lean);

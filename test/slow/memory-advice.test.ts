@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { count, Engine } from "spillway";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { MiB } from "../../memory/sizes.ts";
+import { writeParquet } from "../support/parquet.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const COUNT = 60_000;
@@ -35,13 +36,44 @@ async function written(extension) {
   return path;
 }
 
-test.each(["parquet", "csv", "ndjson"])(
+/** The advice works, and half of it does not. */
+async function expectNearAdvice(mebibytes, build) {
+  const { advice } = await attempt(mebibytes, build);
+
+  expect(await attempt(advice, build)).toHaveProperty("rows");
+  expect(await attempt(Math.floor(advice / 2), build)).toHaveProperty("advice");
+}
+
+const QUERIES = [
+  ["read", (query) => query],
+  ["sort", (query) => query.sort("key")],
+];
+
+describe.each(["parquet"])("the limit advised for a long value in %s", (extension) => {
+  test.each(QUERIES)("is near the least that will %s it", async (_, build) => {
+    const path = await written(extension);
+    await expectNearAdvice(4, (engine) => build(engine.read(path)));
+  });
+});
+
+test.each(["csv", "ndjson"])(
   "the limit advised for a long value in %s has room to sort it",
   async (extension) => {
     const path = await written(extension);
-    const { advice } = await attempt(4, (engine) => engine.read(path));
+    const sorted = (engine) => engine.read(path).sort("key");
 
-    expect(await attempt(advice, (engine) => engine.read(path).sort("key"))).toEqual({ rows: COUNT });
+    expect(await attempt((await attempt(4, sorted)).advice, sorted)).toEqual({ rows: COUNT });
+  },
+);
+
+test.each(QUERIES)(
+  "the limit advised for a zstd page of 10 MB is near the least that will %s it",
+  async (_, build) => {
+    const path = await writeParquet(
+      "select hash(i) as key from range(1250000) t(i)",
+      "compression zstd, row_group_size 2000000",
+    );
+    await expectNearAdvice(16, (engine) => build(engine.read(path)));
   },
 );
 

@@ -48,7 +48,13 @@ export class PageMaker {
     }
     await this.#groups.flush();
     const lanes = dealOut(work, 1);
-    await this.#encode(stretches, lanes, await reservation.reserve(workBytes(lanes), "encoding one row"));
+    const bytes = workBytes(lanes);
+    // It holds the row's values, and their pages.
+    await this.#encode(
+      stretches,
+      lanes,
+      await reservation.reserve(bytes, "encoding one row", { valueBytes: bytes / 2 }),
+    );
   }
 
   async #measure(stretches: readonly Stretch[]): Promise<ColumnWork[]> {

@@ -15,6 +15,9 @@ import {
 import type { ArrowRead } from "./scan.ts";
 import { PACKED_PURPOSE, unpack } from "./unpack.ts";
 
+/** What a body unpacks to is known only once it has been read. Few are compressed by more than this. */
+const USUAL_RATIO = 4;
+
 interface Reading {
   readonly block: Block;
   readonly outcome: Promise<ReadOutcome>;
@@ -107,7 +110,10 @@ export class FileReader {
     const [label, { descriptor }] = [this.#label, this.#file];
     memory.dropBody();
     const bytes = total(packed.buffers, ({ length }) => length);
-    const raw = await context.reservation.reserve(bytes, PACKED_PURPOSE);
+    const raw = await context.reservation.reserve(bytes, PACKED_PURPOSE, {
+      valueBytes: 0,
+      moreBytes: USUAL_RATIO * bytes,
+    });
     const loaded = await context.scope.run(loadArrowBody, {
       label,
       descriptor,

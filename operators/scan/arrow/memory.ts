@@ -83,6 +83,7 @@ export class ImportMemory {
     const block = await this.#context.reservation.reserve(
       bytes,
       `the dictionary of column ${JSON.stringify(name)}`,
+      { valueBytes: 0 },
     );
     await fill(block);
     old?.release();
@@ -98,7 +99,7 @@ export class ImportMemory {
 
   async reserveBody(bytes: number, purpose: string): Promise<Extent> {
     this.dropBody();
-    this.#body = await this.#context.reservation.reserve(bytes, purpose);
+    this.#body = await this.#context.reservation.reserve(bytes, purpose, { valueBytes: 0 });
     return this.#body.extent;
   }
 

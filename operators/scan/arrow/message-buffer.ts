@@ -56,7 +56,9 @@ export class MessageBuffer {
     const { scope, reservation } = this.#context;
     const head = scope.machine.bytes(this.#block.address, filled).slice();
     this.#block.release();
-    this.#block = await reservation.reserve(bytes, "a whole record batch (only a file's are read in parts)");
+    this.#block = await reservation.reserve(bytes, "a whole record batch (only a file's are read in parts)", {
+      valueBytes: 0,
+    });
     scope.signal.throwIfAborted();
     scope.machine.bytes(this.#block.address, filled).set(head);
   }

@@ -89,6 +89,7 @@ async function combinedScan(
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;
+  let oversizeBytes = 0;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
   for await (const visit of visits(scope)) {
     const scan = await scanOf(visit, columns, request);
@@ -101,6 +102,7 @@ async function combinedScan(
       const own = scan.spreadOf?.(name);
       spreads.set(name, spreads.has(name) ? combineSpreads([spreads.get(name), own]) : own);
     }
+    oversizeBytes = Math.max(oversizeBytes, scan.oversizeBytes ?? 0);
     isTentative ||= scan.isTentative === true;
     if (!neediest || scan.minimumBytes(TYPICAL_SIZING) > neediest.minimumBytes(TYPICAL_SIZING))
       neediest = scan;
@@ -135,6 +137,7 @@ async function combinedScan(
     spreadOf: (name) => spreads.get(name),
     rowGroups,
     isTentative,
+    oversizeBytes,
     minimumBytes: (sizing) => (neediest?.minimumBytes(sizing) ?? 0) + blockSize(sizing.batchBytes),
     run,
   };

@@ -1,4 +1,4 @@
-import { leafBufferBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
+import { leafBufferBytes, oversizeBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
 import type { Shortage } from "../../../formats/parquet/interruption.ts";
 import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
 import {
@@ -8,6 +8,7 @@ import {
   SCRATCH_BYTES,
 } from "../../../formats/parquet/workspace.ts";
 import type { Block } from "../../../memory/block.ts";
+import type { Outlook } from "../../../memory/claim.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
@@ -21,6 +22,10 @@ const SCRATCH = 0;
 export class LaneSizes {
   readonly bytes: number[];
   readonly purposes: readonly string[];
+  /** What the pages that outgrew these sizes are a sign of. */
+  outlook: Outlook = { valueBytes: 0 };
+  /** The most that the footer shows a page to need besides. */
+  oversizeBytes = 0;
 
   private constructor(bytes: number[], purposes: readonly string[]) {
     this.bytes = bytes;
@@ -35,10 +40,12 @@ export class LaneSizes {
       ),
     ];
     const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));
+    let oversize = 0;
     for (const [place, leafIn] of leaves.entries()) {
       for (const group of groups) {
         const leaf = leafIn(group.index);
         bytes[SCRATCH] = Math.max(bytes[SCRATCH], scratchBytes(leaf.chunk));
+        oversize = Math.max(oversize, oversizeBytes(leaf.chunk));
         const wanted = leafBufferBytes(leaf, leaves.length);
         for (const kind of BUFFER_KINDS) {
           const index = bufferIndex(place, kind);
@@ -47,10 +54,12 @@ export class LaneSizes {
       }
     }
     bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
-    return new LaneSizes(
+    const sizes = new LaneSizes(
       bytes.map((size) => size && blockSize(size)),
       purposes,
     );
+    sizes.oversizeBytes = oversize;
+    return sizes;
   }
 
   get totalBytes(): number {
@@ -66,10 +75,13 @@ export class LaneSizes {
   part(start: number, end: number): LaneSizes {
     const [from, to] = [start, end].map((leaf) => bufferIndex(leaf, BUFFER_KINDS[0]));
     const kept = <Item>(items: readonly Item[]): Item[] => [items[SCRATCH], ...items.slice(from, to)];
-    return new LaneSizes(kept(this.bytes), kept(this.purposes));
+    const part = new LaneSizes(kept(this.bytes), kept(this.purposes));
+    part.outlook = this.outlook;
+    return part;
   }
 
-  grow({ buffer, bytes }: Shortage): void {
+  grow({ buffer, bytes, outlook }: Shortage): void {
+    this.outlook = outlook ?? { valueBytes: this.outlook.valueBytes };
     this.bytes[buffer] = Math.max(this.bytes[buffer], blockSize(bytes * HEADROOM));
   }
 }
@@ -91,9 +103,13 @@ export class Lane {
     const blocks: Block[] = [];
     const smallestFirst = [...sizes.bytes.keys()].sort((a, b) => sizes.bytes[a] - sizes.bytes[b]);
     const buffers = sizes.bytes.map((): LaneBuffers[number] => undefined);
+    const { valueBytes, moreBytes = 0 } = sizes.outlook;
+    let laterBytes = sizes.totalBytes;
     try {
       for (const index of smallestFirst.filter((index) => sizes.bytes[index] > 0)) {
-        const block = await reservation.reserve(sizes.bytes[index], sizes.purposes[index]);
+        laterBytes -= sizes.bytes[index];
+        const outlook = { valueBytes, moreBytes: moreBytes + laterBytes };
+        const block = await reservation.reserve(sizes.bytes[index], sizes.purposes[index], outlook);
         blocks.push(block);
         buffers[index] = block.extent;
       }

@@ -37,7 +37,7 @@ async function* readWhole(plan: ScanPlan, sizes: LaneSizes, context: OperatorCon
 }
 
 /** Chooses between reading whole rows and reading stripes of columns, by what the sizing allows. */
-export function readingOf(plan: ScanPlan): Pick<Operator, "minimumBytes" | "run"> {
+export function readingOf(plan: ScanPlan): Pick<Operator, "minimumBytes" | "oversizeBytes" | "run"> {
   const sizes = LaneSizes.of(plan);
   const laneBytes = sizes.totalBytes;
   const choose = ({ batchBytes, cursorBytes = Infinity }: Sizing) => {
@@ -49,6 +49,7 @@ export function readingOf(plan: ScanPlan): Pick<Operator, "minimumBytes" | "run"
   };
   return {
     minimumBytes: (sizing) => choose(sizing).bytes,
+    oversizeBytes: sizes.oversizeBytes,
     run(context) {
       const choice = choose(context.sizing);
       return "stripes" in choice

@@ -61,7 +61,10 @@ export async function spillStripe(
   async function write(batch: Batch): Promise<void> {
     const { ends, largestBytes } = cutPieces(scope.machine, batch, rows, sizes);
     const wanted = workspaceBytesFor(storages, windowBytesFor(storages, largestBytes));
-    const larger = wanted > workspace.size ? await reservation.reserve(wanted, "one long row") : undefined;
+    const larger =
+      wanted > workspace.size
+        ? await reservation.reserve(wanted, "one long row", { valueBytes: wanted / 3 })
+        : undefined;
     const selection = selectRange({ batch: batch.block.address, start: 0, end: batch.rows }, storages);
     const parts = { selection, ends, batchBytes: Infinity, batchRows: sizes.rows };
     for (const { position, bytes } of await writer.writeParts(parts, (larger ?? workspace).extent))
