@@ -1,6 +1,7 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
 import { csvSource } from "../../operators/scan/csv-source.ts";
+import { type OwnColumns, ownColumnsOfCsv, ownColumnsOfEach } from "../../operators/scan/hive/own-columns.ts";
 import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
@@ -21,6 +22,8 @@ export interface InputFormat {
   readonly options: readonly string[];
   /** Throws for an option with a bad value. */
   configure(options: object): LoadReader;
+  /** For a format whose files cannot be watched one by one. */
+  ownColumns?(options: object): OwnColumns;
 }
 
 function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
@@ -36,6 +39,7 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
       const settings = csvSettings(options, usualDelimiter);
       return async (input, types) => csvSource(input, types, settings);
     },
+    ownColumns: (options) => ownColumnsOfCsv(csvSettings(options, usualDelimiter)),
   };
 }
 
@@ -82,5 +86,7 @@ export const INPUT_FORMATS = {
       const settings = csvSettings(options, ",");
       return async (input, types) => ndjsonSource(input, types, settings);
     },
+    ownColumns: (options) =>
+      ownColumnsOfEach((path) => ndjsonSource({ paths: [path] }, new Map(), csvSettings(options, ","))),
   },
 } satisfies Record<InputFormatName, InputFormat>;

@@ -120,10 +120,10 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
       const hasRows = found.paths.length > 0;
       const paths = hasRows ? found.paths : found.emptyResults;
       const sizeIsTold = tellSize(scope, paths);
-      const load = hasRows
-        ? readerOf(format ?? (await scope.track(() => formatOf(paths))), settings)
-        : readerOf("arrow", {});
-      const opened = await openFiles({ paths, types, load }, hivePartitioning, scope, memo);
+      const name = hasRows ? (format ?? (await scope.track(() => formatOf(paths)))) : "arrow";
+      const load = readerOf(name, hasRows ? settings : {});
+      const ownColumns = FORMATS[name].ownColumns?.(settings);
+      const opened = await openFiles({ paths, types, load, ownColumns }, hivePartitioning, scope, memo);
       await scope.track(found.confirm);
       await sizeIsTold;
       return opened;

@@ -172,6 +172,22 @@ test("an error about a key that is text names the first folder that made it so",
   );
 });
 
+test("a file with no header owns the columns that it borrows the names of", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k\n1,10\n", "k=2/a.csv": "2,20\n3,30\n", "k=x/a.csv": "" });
+
+  expect(await valuesOf((await smallEngine()).read(folder).select("k"))).toEqual([[10], [20], [30]]);
+});
+
+test("an option may name a column that only some of the files have", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k,day\n1,1,03/04/2026\n", "k=2/a.csv": "id,n\n2,0\n" });
+  const query = (await smallEngine()).read(folder, { dateFormat: { day: "DD/MM/YYYY" } });
+
+  expect(await valuesOf(query.select("k", "day"))).toEqual([
+    [1, "2026-04-03"],
+    [2, null],
+  ]);
+});
+
 test("a column of text widens to hold the keys of the files that lack it", async () => {
   const folder = folderWith({
     "k=1/a.csv": "id,k\n1,1\n",

@@ -461,6 +461,14 @@ test("a query that lists a folder as it is swapped gives no mixture of the two r
   );
 });
 
+test("a file is not replaced by partitions", async () => {
+  const { out, write } = await setUp();
+  writeFileSync(out, "mine");
+
+  await expect(write(["a"], "replace")).rejects.toMatchObject(refusal(/it is a file/));
+  expect(readFileSync(out, "utf8")).toBe("mine");
+});
+
 test("a folder that cannot be renamed is named as a mount point, and stays", async () => {
   const { parent, out, write, intercept } = await setUp();
   await write(["a"]);

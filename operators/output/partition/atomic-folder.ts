@@ -38,6 +38,11 @@ function holdsData(partition: Partition): boolean {
 /** To refuse before the query does its work. Another writer may be moving the folder, so this is not the last word. */
 async function checkEarly(plan: FolderPlan, target: string): Promise<Partition[]> {
   await clearAbandoned(swapFolderOf(target));
+  if ((await unlessMissing(stat(target)))?.isDirectory() === false)
+    throw new SpillwayError(
+      "OUTPUT_IO",
+      `Could not write ${plan.path}: partitions need a folder, and it is a file. Choose another path.`,
+    );
   const partitions = await listPartitions(plan, target).catch((error: unknown) =>
     codeOf(error) === "ENOENT" ? [] : Promise.reject(error),
   );

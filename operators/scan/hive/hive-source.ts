@@ -1,18 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Batch } from "../../../columns/batch.ts";
-import type { DataType } from "../../../columns/types.ts";
+import type { DataType, Metadata } from "../../../columns/types.ts";
 import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
 import { typeKey, whyKeyIsText } from "./key-types.ts";
 import { type KeyColumn, keyedSource } from "./keyed-source.ts";
+import type { OwnColumns } from "./own-columns.ts";
 
 /** Files of one format, some of them in `key=value` folders. */
 export interface HiveFiles {
   readonly paths: readonly string[];
   readonly types: GivenTypes;
   load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
+  /** Unset for a format whose files declare their types, and are watched as they are opened. */
+  readonly ownColumns: OwnColumns | undefined;
 }
 
 interface Key {
@@ -56,7 +59,6 @@ class HiveReader {
   readonly #keys: ReadonlyMap<string, Key>;
   readonly #byFile = new Map<string, FileKeys>();
   #current: string;
-  #areDeclared = false;
 
   constructor(files: HiveFiles, scope: TaskScope) {
     this.#files = files;
@@ -71,13 +73,16 @@ class HiveReader {
     const types = new Map(given.filter(([name]) => !this.#keys.has(fold(name))));
     const isTrial = types.size < given.length;
     const first = await this.#openAll(types, isTrial ? {} : memo);
+    const { ownColumns, paths } = this.#files;
+    if (ownColumns && first.columns.some(({ name }) => this.#keys.has(fold(name))))
+      for (const [path, names] of await ownColumns(this.#scope, paths)) this.#note(path, names);
 
     const keys: KeyColumn[] = [];
     const retyped = new Map<string, DataType>();
     for (const key of this.#keys.values()) {
       const own = columnFor(key, first.columns);
       const givenType = given.find(([name]) => fold(name) === fold(key.name))?.[1];
-      const column = await this.#columnOf(key, own, givenType);
+      const column = this.#columnOf(key, own, givenType);
       if (column) keys.push(column);
       const type = column?.type ?? givenType;
       if (own && type && (givenType || !isDeepStrictEqual(own, { name: own.name, type })))
@@ -96,12 +101,16 @@ class HiveReader {
   }
 
   #watch(file: SourceOpener): SourceOpener {
-    this.#areDeclared = true;
     return {
       ...file,
       open: async (scope, memo) => {
         const source = await file.open(scope, memo);
-        if (!this.#byFile.has(file.label)) this.#note(file.label, source);
+        if (!this.#byFile.has(file.label))
+          this.#note(
+            file.label,
+            source.columns.map(({ name }) => name),
+            source.metadata,
+          );
         return {
           ...source,
           scan: async (request) => {
@@ -120,36 +129,18 @@ class HiveReader {
     }
   }
 
-  #note(path: string, { columns, metadata }: Source): FileKeys {
-    const own = new Set(columns.map(({ name }) => fold(name)).filter((name) => this.#keys.has(name)));
-    const noted = { own, recorded: recordedKeys(metadata) };
-    this.#byFile.set(path, noted);
-    return noted;
-  }
-
-  /** Files of text are opened together, so one is opened alone to see which columns are its own. */
-  async #keysOfFile(path: string): Promise<FileKeys> {
-    const known = this.#byFile.get(path);
-    if (known) return known;
-    const part = this.#scope.openPart();
-    const noted = this.#note(
-      path,
-      await (await this.#files.load({ paths: [path] }, new Map())).open(part, {}),
-    );
-    await part.endPart();
-    return noted;
+  #note(path: string, names: readonly string[], metadata?: Metadata): void {
+    const own = new Set(names.map(fold).filter((name) => this.#keys.has(name)));
+    this.#byFile.set(path, { own, recorded: recordedKeys(metadata) });
   }
 
   /** Unset if every file that has the key in its path has it as a column too. */
-  async #columnOf(
-    key: Key,
-    own: SourceColumn | undefined,
-    given: DataType | undefined,
-  ): Promise<KeyColumn | undefined> {
+  #columnOf(key: Key, own: SourceColumn | undefined, given: DataType | undefined): KeyColumn | undefined {
     const folded = fold(key.name);
-    const spellings = new Map<string, string>();
-    for (const [path, spelling] of key.spellings)
-      if (own === undefined || !(await this.#keysOfFile(path)).own.has(folded)) spellings.set(path, spelling);
+    // An empty file of text is not noted, and has no say in the type.
+    const takesKey = (path: string): boolean =>
+      own === undefined || this.#byFile.get(path)?.own.has(folded) === false;
+    const spellings = new Map([...key.spellings].filter(([path]) => takesKey(path)));
     if (spellings.size === 0) return undefined;
 
     const recorded = [...spellings.keys()].flatMap(
@@ -157,7 +148,13 @@ class HiveReader {
     );
     const name = own?.name ?? key.name;
     const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
-    const typed = typeKey({ name, spellings, given, known, areDeclared: this.#areDeclared });
+    const typed = typeKey({
+      name,
+      spellings,
+      given,
+      known,
+      areDeclared: this.#files.ownColumns === undefined,
+    });
     const isInferredText = typed.type.kind === "string" && given === undefined && known.length === 0;
     const whyText = (): string | undefined => (isInferredText ? whyKeyIsText(name, spellings) : undefined);
     return { name, spellings, place: recorded.at(0)?.place, whyText, ...typed };
