@@ -5,7 +5,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { codeOf } from "../../errors/system-limits.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { defaultSpillFolder } from "../../spill/spill-folder.ts";
-import { type OutputFile, outputIo, putInPlace } from "./output-file.ts";
+import { cannotWrite, type OutputFile, outputIo, putInPlace } from "./output-file.ts";
 import { overwrite } from "./overwrite.ts";
 import { keepOwnership, privateMode } from "./ownership.ts";
 import { syncAndClose, syncFolder } from "./sync.ts";
@@ -41,7 +41,11 @@ async function fileToReplace(path: string, target: string): Promise<Stats | unde
     );
   }
   // A rename would not ask whether the file is read-only.
-  if (old) await access(target, constants.W_OK);
+  if (old) {
+    await access(target, constants.W_OK).catch((cause: unknown) =>
+      Promise.reject(cannotWrite(path, cause, "Make the file writable, or remove it first")),
+    );
+  }
   return old;
 }
 

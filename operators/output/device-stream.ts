@@ -46,7 +46,14 @@ export function deviceStream(path: string, device: Device): Writable {
   function report(work: Promise<void> | undefined, done: (error?: Error) => void): void {
     Promise.resolve(work).then(
       () => done(),
-      (cause: unknown) => done(cannotWrite(path, cause)),
+      (cause: unknown) =>
+        done(
+          cannotWrite(
+            path,
+            cause,
+            "Check that it may be written to, and that what reads it takes the whole result",
+          ),
+        ),
     );
   }
 

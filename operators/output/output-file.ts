@@ -13,9 +13,13 @@ export interface OutputFile {
   readonly path: string;
 }
 
-export function cannotWrite(path: string, cause: unknown): SpillwayError {
+export function cannotWrite(
+  path: string,
+  cause: unknown,
+  usualRemedy = "Check that its folder exists, may be written to and has room",
+): SpillwayError {
   if (cause instanceof SpillwayError) return cause;
-  const remedy = remedyForLimit(cause) ?? "Check that its folder exists, may be written to and has room";
+  const remedy = remedyForLimit(cause) ?? usualRemedy;
   return new SpillwayError("OUTPUT_IO", `Could not write ${path} (${messageOf(cause)}). ${remedy}.`, {
     cause,
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
+import fc from "fast-check";
 import { col } from "spillway";
 import { describe, expect, test } from "vitest";
 import { splitFrames } from "../../formats/codecs/zstd-frames.ts";
@@ -51,6 +52,21 @@ describe("formulas", () => {
     },
   );
 
+  test.each([",", "\t", "'"])("every string and name comes back as it was, beside %j", async (delimiter) => {
+    const unit = fc.constantFrom(...`''=+-@|( a1"\t\n\r\u00a0é,`);
+    const texts = [
+      ...RUN,
+      ...HARMLESS,
+      ...fc.sample(fc.string({ unit, maxLength: 7 }), { seed: 1, numRuns: 3000 }),
+    ];
+    const rows = texts.map((text) => ({ "=a": text, "'=b": Buffer.from(text) }));
+    const engine = await smallEngine();
+    const bytes = await bytesOf(engine.from(rows), { delimiter });
+    const schema = { "=a": "string", "'=b": "binary" };
+    const back = await engine.from(bytes, { format: "csv", delimiter, header: true, schema }).toArray();
+    expect(back.map((row) => ({ ...row, "'=b": Buffer.from(row["'=b"]) }))).toEqual(rows);
+  });
+
   test("names are escaped too, and neither binary, nested values nor NDJSON begin a formula", async () => {
     const query = (await smallEngine()).from([{ "=a": Buffer.from("=1"), b: Buffer.from("'=1"), c: ["=1"] }]);
     expect(await textOf(query)).toBe(`"'=a",b,c\n\\x3D1,\\x27=1,"[""=1""]"\n`);
@@ -82,6 +98,20 @@ test.each([
 ])("a row of nulls in %o is written as %j", async (schema, line) => {
   const query = (await smallEngine()).from([{ a: null }], { schema });
   expect(await textOf(query, { header: false })).toBe(`${line}\n`);
+});
+
+test("rows of nulls are read back, also at the end and in a file of one column", async () => {
+  const engine = await smallEngine();
+  const [nulls, full] = [
+    { s: null, n: null },
+    { s: "x", n: 1.5 },
+  ];
+  for (const names of [["s", "n"], ["s"], ["n"]]) {
+    const query = engine.from([nulls, full, nulls, nulls]).select(...names);
+    expect(await engine.from(await bytesOf(query), { format: "csv" }).toArray()).toEqual(
+      await query.toArray(),
+    );
+  }
 });
 
 test("bom marks the start of the text, once, inside its compression", async () => {

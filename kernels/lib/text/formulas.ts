@@ -2,7 +2,6 @@ import {
   APOSTROPHE,
   AT_SIGN,
   BAR,
-  CAPITAL_A,
   EQUALS,
   LOWER_CASE,
   MINUS,
@@ -68,7 +67,7 @@ function findFormula(at: usize, end: usize): bool {
 // @inline
 export function isFormula(at: usize, end: usize): bool {
   const first = byteAt(at);
-  return first - SMALL_A >= 26 && first - CAPITAL_A >= 26 && first - ZERO > 9 && findFormula(at, end);
+  return (first | LOWER_CASE) - SMALL_A >= 26 && first - ZERO > 9 && findFormula(at, end);
 }
 
 /** Whether it begins with an apostrophe that a writer put there. Doubled quotes make no difference. */
