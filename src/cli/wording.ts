@@ -67,6 +67,7 @@ function withFlags(message: string): string {
     .replaceAll(OPTION, asFlag)
     .replace(/(?<=(?:type|map) in )schema\b|^(?:The )?schema(?= names|: )/, "--stdin-type")
     .replace(/^(?:The )?(dateFormat|partitionBy)\b/, (_, option) => flagOf(option))
+    .replace(/(?<=, and )partitionBy(?= is )/, flagOf)
     .replace(/(?<=^The \w+ format )has no option "(\w+)".*/, (_, option) => `takes no ${flagOf(option)}.`);
 }
 

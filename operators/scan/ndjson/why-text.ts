@@ -23,7 +23,7 @@ const SPELLINGS: readonly (readonly [RegExp, DataType])[] = [
 ];
 
 function placeOf({ label, line }: Cell): string {
-  return `${label}, line ${line}`;
+  return `line ${line} of ${label}`;
 }
 
 /** @param path the column, and then the fields on the way to the shape */
@@ -33,9 +33,9 @@ function whyLeafIsText({ kinds, firsts = new Map() }: Shape, path: readonly stri
   const others = [...firsts].flatMap(([kind, cell]) => (kind === STRING || kind === LONG_NUMBER ? [] : cell));
   // A string among other values is the odd one out even where it comes first.
   const odd = firsts.get(STRING) ?? others[1] ?? firsts.get(LONG_NUMBER) ?? others[0];
-  const cause = `"${path.join(".")}" was read as text because of ${odd.text} in ${placeOf(odd)}`;
+  const cause = `Column "${path.join(".")}" is text because of ${odd.text} on ${placeOf(odd)}`;
   if (kinds === NUMBER) return `${cause}, which no type holds exactly. To round it, ${convert(FLOAT)}.`;
-  const beside = kinds === STRING ? "" : `, beside ${others[0].text} in ${placeOf(others[0])}`;
+  const beside = kinds === STRING ? "" : `, beside ${others[0].text} on ${placeOf(others[0])}`;
   const spelt = SPELLINGS.find(([pattern]) => pattern.test(odd.text))?.[1];
   const nested = kinds & (LIST | STRUCT);
   if (spelt && !nested) {

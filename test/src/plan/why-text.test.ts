@@ -85,18 +85,18 @@ describe("NDJSON", () => {
     [
       "e.code",
       ['{"e":{"code":1}}\n{"e":"timeout"}\n{"e":{"code":2}}'],
-      /"timeout" in \S+0.ndjson, line 2, beside an object/,
+      /"timeout" on line 2 of \S+0.ndjson, beside an object/,
     ],
-    ["e.code", ['{"e":{"code":1}}\n{"e":[1]}'], /an array in \S+, line 2/],
-    ["sum(x)", ['{"x":"-"}\n{"x":1}'], /"-" in \S+, line 1, beside 1 in \S+, line 2/],
-    ["sum(x)", ['{"x":1.5}\n{"x":1e400}'], /1e400 in \S+, line 2.*\{ schema: \{ "x": "float64" \} \}/],
-    ["sum(x)", ['{"x":null}\n{"x":"12"}'], /"12" in \S+, line 2.*\{ schema: \{ "x": "int64" \} \}/],
+    ["e.code", ['{"e":{"code":1}}\n{"e":[1]}'], /an array on line 2 of \S+/],
+    ["sum(x)", ['{"x":"-"}\n{"x":1}'], /"-" on line 1 of \S+, beside 1 on line 2 of \S+/],
+    ["sum(x)", ['{"x":1.5}\n{"x":1e400}'], /1e400 on line 2 of \S+.*\{ schema: \{ "x": "float64" \} \}/],
+    ["sum(x)", ['{"x":null}\n{"x":"12"}'], /"12" on line 2 of \S+.*\{ schema: \{ "x": "int64" \} \}/],
     ["d - 1", ['{"d":"2026-01-02"}'], /line 1.*\{ schema: \{ "d": "date" \} \}/],
-    ["upper(e.code) || e.at + 1", [`${late}{"e":{"code":"?"}}`], /"e.at" .*"2026-01-02" in \S+, line 1\b/],
+    ["upper(e.code) || e.at + 1", [`${late}{"e":{"code":"?"}}`], /"e.at" .*"2026-01-02" on line 1 of \S+/],
     [
       "e.code.x",
       [late, `${late}{"e":{"code":"?"}}`],
-      /"e.code" .*"\?" in \S+1.ndjson, line 3001, beside 1 in/,
+      /"e.code" .*"\?" on line 3001 of \S+1.ndjson, beside 1 on/,
     ],
   ])("%s: %#", async (term, texts, reason) => {
     const { sql, read, save } = await setUp();
