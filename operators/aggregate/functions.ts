@@ -19,6 +19,7 @@ export function describeCalls(
 ): string[] {
   return calls.map(({ name, function: called, column, parameter }) => {
     const argument = column === undefined ? "" : schema[column].name;
-    return `${name} = ${called}(${argument}${parameter === undefined ? "" : `, ${JSON.stringify(parameter)}`})`;
+    const call = `${called}(${argument}${parameter === undefined ? "" : `, ${JSON.stringify(parameter)}`})`;
+    return name === call ? call : `${name} = ${call}`;
   });
 }

@@ -116,7 +116,7 @@ export function distinctNode(input: QueryNode): QueryNode {
 
 /** @param subject what errors name, where the caller asked for something other than a sort, which needs flat keys */
 export function sortNode(input: QueryNode, keys: readonly UnboundOrder[], subject?: string): QueryNode {
-  return verb("sort", input, (table, scope, context) => {
+  const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
     const added = context.addedColumns();
     const order = keys.map(({ expression, ...direction }) => {
       const value = scope.bind(expression);
@@ -124,7 +124,8 @@ export function sortNode(input: QueryNode, keys: readonly UnboundOrder[], subjec
       return orderKey(context, added, "sort", { value, ...direction });
     });
     return { ...table, relation: sort(added.addTo(table.relation), order) };
-  });
+  };
+  return verb("sort", input, bind, subject);
 }
 
 export function headNode(input: QueryNode, keys: readonly Unbound[], count: number): QueryNode {

@@ -1,12 +1,12 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
 import { csvSource } from "../../operators/scan/csv-source.ts";
+import { type OwnColumns, ownColumnsOfCsv, ownColumnsOfEach } from "../../operators/scan/hive/own-columns.ts";
 import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
-import { textEncoding } from "../options/encoding.ts";
 
 /** Files in the order that they are read, or what was handed to `engine.from`. */
 type Input = InputFiles | { readonly data: unknown };
@@ -22,6 +22,8 @@ export interface InputFormat {
   readonly options: readonly string[];
   /** Throws for an option with a bad value. */
   configure(options: object): LoadReader;
+  /** For a format whose files cannot be watched one by one. */
+  ownColumns?(options: object): OwnColumns;
 }
 
 function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
@@ -37,6 +39,7 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
       const settings = csvSettings(options, usualDelimiter);
       return async (input, types) => csvSource(input, types, settings);
     },
+    ownColumns: (options) => ownColumnsOfCsv(csvSettings(options, usualDelimiter)),
   };
 }
 
@@ -78,10 +81,12 @@ export const INPUT_FORMATS = {
   ndjson: {
     extensions: [".ndjson", ".jsonl", ".json"],
     signatures: ['{"'],
-    options: ["encoding"],
+    options: ["encoding", "skipRows", "footerRows", "comment"],
     configure(options: CsvReadOptions) {
-      const encoding = textEncoding(options.encoding);
-      return async (input, types) => ndjsonSource(input, types, encoding);
+      const settings = csvSettings(options, ",");
+      return async (input, types) => ndjsonSource(input, types, settings);
     },
+    ownColumns: (options) =>
+      ownColumnsOfEach((path) => ndjsonSource({ paths: [path] }, new Map(), csvSettings(options, ","))),
   },
 } satisfies Record<InputFormatName, InputFormat>;

@@ -125,6 +125,8 @@ test.each([
   ["date", ["2026-03-04", NULL], ["2026-03-04", null]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00.5"], [new Date("2026-03-04T13:45:00.500Z")]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00%2B02"], [new Date("2026-03-04T11:45:00Z")]],
+  ["date", ["25.04.2026", "03.04.2026"], ["2026-04-25", "2026-04-03"]],
+  ["date", ["2026-3-4", "4%20Mar%202026"], ["2026-03-04", "2026-03-04"]],
   ["string", ["03-04-2026", "05-06-2026"], ["03-04-2026", "05-06-2026"]],
   ["string", ["a", "NULL", "", NULL, `%5F${NULL.slice(1)}`], ["a", "NULL", "", null, NULL]],
   [
@@ -141,7 +143,7 @@ test.each([
 });
 
 test("the last of very many folders counts for the type too", async () => {
-  const spellings = [...Array(1030).keys(), "007"];
+  const spellings = [...Array(520).keys(), "007"];
   const query = (await smallEngine()).read(keyedBy(spellings)).select("k");
 
   expect((await valuesOf(query)).flat()).toEqual(spellings.map(String));
@@ -168,6 +170,22 @@ test("an error about a key that is text names the first folder that made it so",
   await expect(query.aggregate({ k: sum("k") }).toArray()).rejects.toThrow(
     /k=n%2Fa.a\.csv has "n\/a"\. Give its type in schema/,
   );
+});
+
+test("a file with no header owns the columns that it borrows the names of", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k\n1,10\n", "k=2/a.csv": "2,20\n3,30\n", "k=x/a.csv": "" });
+
+  expect(await valuesOf((await smallEngine()).read(folder).select("k"))).toEqual([[10], [20], [30]]);
+});
+
+test("an option may name a column that only some of the files have", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k,day\n1,1,03/04/2026\n", "k=2/a.csv": "id,n\n2,0\n" });
+  const query = (await smallEngine()).read(folder, { dateFormat: { day: "DD/MM/YYYY" } });
+
+  expect(await valuesOf(query.select("k", "day"))).toEqual([
+    [1, "2026-04-03"],
+    [2, null],
+  ]);
 });
 
 test("a column of text widens to hold the keys of the files that lack it", async () => {

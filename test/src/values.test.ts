@@ -153,3 +153,10 @@ test.each([
   const rows = (await open()).from([{ n: 1, price: 2, l_orderKey: 3 }]);
   await expect(rows.select(name).toArray()).rejects.toThrow(`no column "${name}". ${advice}`);
 });
+
+test("an error about objects of mixed kinds says which row made them text", async () => {
+  const rows = (await open()).from([{ n: 1 }, { n: 2 }, { n: "n/a" }]);
+  await expect(rows.select(col("n").add(1)).toArray()).rejects.toThrow(
+    /because of "n\/a" in row 3 .* beside 1 in row 1/,
+  );
+});

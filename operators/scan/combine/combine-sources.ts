@@ -92,6 +92,7 @@ async function combinedScan(
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;
+  let oversizeBytes = 0;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
   for await (const visit of visits(scope)) {
     const scan = await scanOf(visit, columns, request);
@@ -104,6 +105,7 @@ async function combinedScan(
       const own = scan.spreadOf?.(name);
       spreads.set(name, spreads.has(name) ? combineSpreads([spreads.get(name), own]) : own);
     }
+    oversizeBytes = Math.max(oversizeBytes, scan.oversizeBytes ?? 0);
     isTentative ||= scan.isTentative === true;
     if (!neediest || scan.minimumBytes(TYPICAL_SIZING) > neediest.minimumBytes(TYPICAL_SIZING))
       neediest = scan;
@@ -138,6 +140,7 @@ async function combinedScan(
     spreadOf: (name) => spreads.get(name),
     rowGroups,
     isTentative,
+    oversizeBytes,
     minimumBytes: (sizing) => (neediest?.minimumBytes(sizing) ?? 0) + blockSize(sizing.batchBytes),
     run,
   };
