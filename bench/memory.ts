@@ -38,9 +38,13 @@ const IN_CONTAINERS: [label: string, use: Use][] = [
   ["the sort, to `batches()`", "batches"],
 ];
 
-async function measure(use: Use, setting: MemoryTrial["setting"]): Promise<MemoryFigures> {
+async function measure(
+  use: Use,
+  setting: MemoryTrial["setting"],
+  flags: string[] = [],
+): Promise<MemoryFigures> {
   const files = { lineitem: await tableFile(LINEITEM, 1), orders: await tableFile(ORDERS, 1) };
-  return withTemporaryFolder((folder) => askChild("trial-memory", { use, setting, folder, ...files }));
+  return withTemporaryFolder((folder) => askChild("trial-memory", { use, setting, folder, ...files }, flags));
 }
 
 async function printTerms(): Promise<boolean> {
@@ -61,7 +65,9 @@ async function printContainers(): Promise<boolean> {
   let allFit = true;
   for (const sizeMib of CONTAINERS_MIB) {
     for (const [label, use] of IN_CONTAINERS) {
-      const { peakRssBytes, peakDiskBytes } = await measure(use, { containerBytes: sizeMib * MIB });
+      // The exception that docs/memory.md makes.
+      const flags = sizeMib === 128 && use === "batches" ? ["--max-semi-space-size=2"] : [];
+      const { peakRssBytes, peakDiskBytes } = await measure(use, { containerBytes: sizeMib * MIB }, flags);
       allFit &&= peakRssBytes <= sizeMib * MIB;
       lines.push([label, `${sizeMib} MiB`, formatMib(peakRssBytes), formatMib(peakDiskBytes)]);
     }
