@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { col, count, desc, sum } from "spillway";
 import { describe, expect, test } from "vitest";
+import { convertKey, inferKey } from "../../formats/hive/infer-key.ts";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 import { columnsOf, folderWith } from "../support/folders.ts";
 
@@ -142,11 +143,12 @@ test.each([
   expect((await valuesOf(query)).flat()).toEqual(values);
 });
 
-test("the last of very many folders counts for the type too", async () => {
-  const spellings = [...Array(520).keys(), "007"];
-  const query = (await smallEngine()).read(keyedBy(spellings)).select("k");
+test("every one of very many values counts for a key's type", () => {
+  const texts = Array.from({ length: 2000 }, (_, value) => String(value));
+  const values = convertKey(texts, inferKey(texts));
 
-  expect((await valuesOf(query)).flat()).toEqual(spellings.map(String));
+  expect(values.map((bytes) => String(Buffer.from(bytes).readBigInt64LE()))).toEqual(texts);
+  expect(inferKey([...texts, "007"]).type).toEqual({ kind: "string" });
 });
 
 test("schema gives a key's type, and a folder that does not fit is named", async () => {
