@@ -63,7 +63,8 @@ export async function bindAggregate(
   }
 
   const read = [...inputs, ...(condition ? [condition] : []), ...order.map(({ value }) => value)];
-  const { aggregates } = ownerOf(around.scope, read);
+  const owner = ownerOf(around.scope, read);
+  const { aggregates } = owner;
   if (aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
   const { rows, calls } = aggregates;
   const inner = read.flatMap(columnsIn).find((column) => calls.has(column));
@@ -87,5 +88,6 @@ export async function bindAggregate(
   const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;
   aggregates.bySignature.set(signatureOf(call), twin);
   if (twin === call.result) calls.set(twin, { call, at });
+  if (owner !== around.scope) binding.outerColumns.add(twin);
   return referenceTo(twin);
 }
