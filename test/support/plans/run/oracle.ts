@@ -17,11 +17,18 @@ function unguardedParts(node) {
   return args.length === 0 ? [] : [node, ...args.flatMap(unguardedParts)];
 }
 
-/** DuckDB, which writes the drawn tables as Parquet and gives the right answers for them. */
-export async function openOracle(folder) {
+async function openDatabase(statements) {
   const instance = await DuckDBInstance.create(":memory:", { threads: "1" });
   const connection = await instance.connect();
-  await connection.run("PRAGMA disable_optimizer");
+  for (const statement of ["PRAGMA disable_optimizer", ...statements]) await connection.run(statement);
+  return { instance, connection };
+}
+
+/** DuckDB, which writes the drawn tables as Parquet and gives the right answers for them. */
+export async function openOracle(folder) {
+  /** The statement that makes each table. */
+  const tables = new Map();
+  let { instance, connection } = await openDatabase([]);
 
   const failureOf = (sql) =>
     connection.run(sql).then(
@@ -38,13 +45,24 @@ export async function openOracle(folder) {
     pathOf,
     close: () => instance.closeSync(),
 
-    rowsOf: async (sql) => (await connection.runAndReadAll(sql)).getRows(),
+    /** Some subqueries break DuckDB, which must then start again. */
+    async rowsOf(sql) {
+      try {
+        return (await connection.runAndReadAll(sql)).getRows();
+      } catch (error) {
+        if (/^(INTERNAL|FATAL) Error/.test(error.message)) {
+          connection.closeSync();
+          instance.closeSync();
+          ({ instance, connection } = await openDatabase(tables.values()));
+        }
+        throw error;
+      }
+    },
 
     async write({ name, rows, columns, codec }) {
       const values = columns.map((column) => `${column.sql} AS ${column.name}`);
-      await connection.run(
-        `CREATE OR REPLACE TABLE ${name} AS SELECT ${values}, i AS rn FROM range(${rows}) t(i)`,
-      );
+      tables.set(name, `CREATE OR REPLACE TABLE ${name} AS SELECT ${values}, i AS rn FROM range(${rows}) t(i)`);
+      await connection.run(tables.get(name));
       const options = `COMPRESSION ${codec}, ROW_GROUP_SIZE 2048`;
       await connection.run(
         `COPY (SELECT * EXCLUDE (rn) FROM ${name}) TO ${sqlString(pathOf(name))} (${options})`,

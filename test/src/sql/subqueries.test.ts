@@ -1,0 +1,93 @@
+import { describe, test } from "vitest";
+import { sqlFixture } from "../../support/sql.ts";
+
+const { expectSameAsDuckDb } = sqlFixture();
+
+const FORMS = {
+  "in each clause": [
+    "select id, (select label from teams t where t.team = p.team) as label from people p",
+    "select id from people p where exists (from teams t where t.team = p.team)",
+    "select id from people p where not exists (from teams t where t.team = p.team)",
+    "select team from people p group by team having count(*) > (select count(*) from teams t where t.team = p.team)",
+    "select id from people p order by (select site from teams t where t.team = p.team) desc, id",
+    "select sum((select site from teams t where t.team = p.team)) as sites from people p",
+    "select id, label from people p join teams t on t.team = (select min(team) from teams u where u.team > p.team)",
+    "select id, label from people p left join teams t on t.team = p.team and t.site in (select site from sites where label < 'o')",
+    "select team, (select count(*) from sites where site < max(p.id)) as sites from people p group by team",
+  ],
+  "IN, ANY and ALL, with nulls": [
+    "select id, team in (select team from teams) as found from people",
+    "select id from people where team not in (select team from teams)",
+    "select id from people where team not in (select team from teams where team > 10)",
+    "select id, team not in (select team from teams t where t.site <= p.id) as missing from people p",
+    "select id, team in (select team from teams where false) as found from people",
+    "select id, pay > any (select pay from people q where q.id < p.id) as beats from people p",
+    "select id, pay >= all (select pay from people q where q.team = p.team) as best from people p",
+    "select id from people where (team, id) in (select team, site from teams)",
+    "select id from people where (team, id) not in (select team, site from teams where team is not null)",
+  ],
+  "correlated by": [
+    "select id, (select count(*) from people q where q.pay < p.pay) as place from people p",
+    "select id, (select label from teams t where t.team is not distinct from p.team) as label from people p",
+    "select id, (select count(*) from teams t where t.team = p.team or t.site = p.id) as n from people p",
+    "select id, (select max(site + p.id) from sites) as most from people p",
+    "select id, (select p.pay) as pay from people p",
+  ],
+  "with, inside": [
+    "select label from teams t where (select count(*) from people p where p.team = t.team) = 0",
+    "select label, (select count(*) from people p where p.team = t.team having count(*) < 2) as n from teams t",
+    `select label from teams t where 2 in (select count(*) from people p where p.team <= t.team group by "Name")`,
+    "select label, (select count(*) from (select distinct pay from people p where p.id > t.site)) as n from teams t",
+    "select label, (select id from people p where p.team <= t.team order by id desc limit 1 offset 1) as id from teams t",
+    "select id from people p where 2 in (select site from teams t where t.team = p.team union all select p.id)",
+    "select id, (select count(s.site) from teams t left join sites s on s.site = t.site and s.site < p.id) as n from people p",
+    "select id, (select count(*) from teams t full join (from sites where site <= p.id) s using (site)) as n from people p",
+  ],
+  nested: [
+    "select id from people p where exists (from teams t where t.team = p.team and exists (from sites s where s.site = t.site and s.site < p.id))",
+    `select label, (select sum((select count(*) from people p where p.team = t.team
+      and p.id not in (select site from sites u where u.site > s.site))) from teams t where t.site <= s.site) as n from sites s`,
+  ],
+  LATERAL: [
+    "select label, id from teams t, lateral (select id from people p where p.team = t.team order by pay desc limit 1) best",
+    "select label, id from teams t left join lateral (select id from people p where p.team > t.team) later on true",
+    "select label, n from teams t, lateral (select count(*) as n from people p where p.team = t.team) members",
+    "select label, i from sites, range(site) r(i)",
+  ],
+  "WITH, used twice": [
+    "with paid as (select id, pay from people where pay > 20) select id from paid where pay = (select min(pay) from paid)",
+    "with t as (select team, count(*) as n from people group by team) select a.team, b.team as other from t a join t b on a.n > b.n",
+  ],
+  "set operations": [
+    ...["except", "except all", "intersect", "intersect all"].map(
+      (operator) => `select team from people ${operator} select team from teams where team <> 20 or team is null`,
+    ),
+    "select site, label from sites union by name select label, team from teams",
+    "select id from people p where exists (select site from teams intersect select p.id)",
+  ],
+  joins: [
+    ...["join", "left join", "right join", "full join"].map(
+      (join) => `select id, label from people p ${join} teams t on p.team > t.team or p.id = t.site`,
+    ),
+    "select id from people p anti join teams t on p.team < t.team",
+    `select p.id, t.label, s.label as place, q.id as other from people p left join teams t on t.team = p.team
+      full join sites s on s.site = t.site join people q on q.id >= s.site semi join teams u on u.team = q.team`,
+  ],
+  aggregates: [
+    `select team, string_agg("Name", '/' order by id desc) as late, string_agg("Name", '/' order by pay, id) as cheap,
+      count(distinct pay) as pays, sum(pay) filter (where id > 1) as rest from people group by team`,
+    `select label, (select string_agg(distinct "Name", '/' order by "Name") filter (where id > t.site) from people) as names from teams t`,
+  ],
+};
+
+describe.each(Object.entries(FORMS))("%s", (_form, queries) => {
+  test.each(queries)("%s", (query) => expectSameAsDuckDb(query));
+});
+
+// Each of these was once wrong.
+test.each([
+  [
+    "a subquery sorts by an aggregate of the query around it",
+    "select team, 2 in (select max(p.id) from sites order by 1 limit 1) as found from people p group by team",
+  ],
+])("%s", (_title, query) => expectSameAsDuckDb(query));
