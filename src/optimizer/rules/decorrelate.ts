@@ -108,9 +108,7 @@ function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
       join.how === "inner" && right.kind === "values" && right.rows === 1 && right.columns.size === 0;
     return addsNothing ? filter(join.left, conditions) : { ...join, right, conditions };
   }
-  const domain = new Domain(join, [...outerColumnsOf(join.right)], setting);
-  // Subqueries inside the right now depend only on what is beside them.
-  return yield* domain.join((right) => visit(right, setting));
+  return yield* new Domain(join, [...outerColumnsOf(join.right)], setting, (part) => visit(part, setting)).join();
 }
 
 function* visit(relation: Relation, setting: RuleSetting): Recursion<Relation> {

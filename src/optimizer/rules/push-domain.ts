@@ -89,6 +89,7 @@ export class Domain {
   readonly #join: Join;
   readonly #outer: readonly Column[];
   readonly #setting: RuleSetting;
+  readonly #finish: (relation: Relation) => Recursion<Relation>;
   /** The relations of the subquery that read an outer column, or have an input that does. */
   readonly #correlated = new Set<Relation>();
   readonly #mayFail: boolean;
@@ -100,7 +101,9 @@ export class Domain {
     | { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] }
     | undefined;
 
-  constructor(dependent: Join, outer: readonly Column[], setting: RuleSetting) {
+  /** @param finish decorrelates the subqueries in a part of the right that no longer reads the left */
+  constructor(dependent: Join, outer: readonly Column[], setting: RuleSetting, finish: (relation: Relation) => Recursion<Relation>) {
+    this.#finish = finish;
     this.#join = dependent;
     this.#outer = outer;
     this.#setting = setting;
@@ -121,13 +124,13 @@ export class Domain {
     });
   }
 
-  /** The dependent join as a plain one. `finish` rewrites its new right. */
-  *join(finish: (right: Relation) => Recursion<Relation>): Recursion<Relation> {
+  /** The dependent join as a plain one. */
+  *join(): Recursion<Relation> {
     const dependent = this.#join;
     const { right, conditions } = dependent;
     const total = totalOf(dependent);
     const unnested = yield* descend(this.#push(total?.input ?? right));
-    const relation = yield* descend(finish(unnested.relation));
+    const relation = yield* descend(this.#finish(unnested.relation));
     const { bound } = unnested;
     const left = this.#shared?.left.inPlace() ?? dependent.left;
     const isOwn = this.#hasRowsForNull
@@ -193,7 +196,7 @@ export class Domain {
       case "head":
         return { relation: { ...relation, input, keys: [...new Set([...relation.keys, ...bound])] }, bound };
       case "limit":
-        return { relation: this.#limitEach(relation, below), bound };
+        return { relation: yield* this.#limitEach(relation, below), bound };
       default:
         return { relation: mapExpressions({ ...relation, input }, this.#substituter(bound)), bound };
     }
@@ -248,14 +251,16 @@ export class Domain {
     return { relation: filter(added.addTo(own), [...isKnown, ...others.map(substitute)]), bound };
   }
 
-  #limitEach({ count, offset }: Limit, { relation, bound }: Unnested): Relation {
+  *#limitEach({ count, offset }: Limit, { relation, bound }: Unnested): Recursion<Relation> {
     const keys = [...new Set(bound)];
     const first = (input: Relation, rows: number, by: readonly Column[]): Relation =>
       rows === Infinity ? input : { kind: "head", input, keys: by, order: [], count: rows };
     if (offset === 0) return first(relation, count, keys);
     // The rows are numbered, so that each group's first can be taken away and the rest put in order again.
     const ordinal = newColumn("place", INT64);
-    const numbered: Relation = { kind: "number", input: first(relation, offset + count, keys), ordinal };
+    // A shared relation is out of reach later.
+    const input = yield* descend(this.#finish(first(relation, offset + count, keys)));
+    const numbered: Relation = { kind: "number", input, ordinal };
     const rows = new SharedRelation(
       this.#setting.shared,
       "rows before OFFSET",

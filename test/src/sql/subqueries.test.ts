@@ -90,4 +90,9 @@ test.each([
     "a subquery sorts by an aggregate of the query around it",
     "select team, 2 in (select max(p.id) from sites order by 1 limit 1) as found from people p group by team",
   ],
+  [
+    "a subquery under a correlated OFFSET is decorrelated too",
+    `select id, (select (select p.id + site from sites s where s.site = t.site) from teams t order by 1 limit 1 offset 1) as second
+      from people p`,
+  ],
 ])("%s", (_title, query) => expectSameAsDuckDb(query));
