@@ -15,14 +15,13 @@ import {
 } from "./support/command.ts";
 import { formatMib } from "./support/units.ts";
 import { BUILDERS } from "./tpch/builders.ts";
-import { TPCH_QUERIES, WIDE_JOIN } from "./tpch/queries.ts";
+import { TPCH_QUERIES, tpchQueriesIn, WIDE_JOIN } from "./tpch/queries.ts";
 import { type TpchRun, withFiles } from "./tpch/run.ts";
 import { verifyTpch } from "./tpch/verify.ts";
 
 const LIMITS = "64MiB,200MiB";
 const TARGET_RATIO = 2;
-const QUERIES = [...TPCH_QUERIES, WIDE_JOIN];
-const NAMES = QUERIES.map((query) => query.name);
+const NAMES = [...TPCH_QUERIES, WIDE_JOIN].map((query) => query.name);
 
 const BUILT = Object.keys(BUILDERS);
 
@@ -32,6 +31,7 @@ Runs TPC-H queries with Spillway and with DuckDB, each run in a fresh process.
 
   --scale N         the size of the generated data; 1 is six million line items (default 1)
   --folder PATH     tables of your own, instead: lineitem.parquet, orders.parquet and so on
+  --sql PATH        the queries in a wording of your own: q01.sql to q22.sql
   --queries A,B     some of ${NAMES.join(", ")}
                     (default all but join)
   --builder         Spillway uses its builder, not SQL; for ${BUILT.join(", ")}, which are then the default
@@ -43,6 +43,7 @@ const OPTIONS = {
   limit: { type: "string", default: LIMITS },
   scale: { type: "string" },
   folder: { type: "string" },
+  sql: { type: "string" },
   queries: { type: "string" },
   builder: { type: "boolean", default: false },
   verify: { type: "boolean", default: false },
@@ -84,7 +85,8 @@ await runCommand(USAGE, async () => {
   const names = values.queries
     ?.split(",")
     .map((name) => oneOf("--queries", name.trim(), values.builder ? BUILT : NAMES));
-  const queries = (names ?? usual).map((name) => QUERIES[NAMES.indexOf(name)]);
+  const all = [...(values.sql ? tpchQueriesIn(existingFolder(values.sql)) : TPCH_QUERIES), WIDE_JOIN];
+  const queries = (names ?? usual).map((name) => all[NAMES.indexOf(name)]);
   const fileOf = fileFinder(values.folder, values.scale);
   const runs: TpchRun[] = [];
   for (const query of queries)

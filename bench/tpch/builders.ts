@@ -34,11 +34,39 @@ export const BUILDERS: Record<string, (tables: Tables) => Query> = {
       .sort(desc("revenue"), "o_orderdate")
       .limit(10),
 
+  // In the worst order: it begins by pairing each customer with every supplier of its nation.
+  q5: ({ customer, orders, lineitem, supplier, nation, region }) =>
+    customer
+      .join(supplier, { leftOn: "c_nationkey", rightOn: "s_nationkey" })
+      .join(lineitem, { leftOn: "s_suppkey", rightOn: "l_suppkey" })
+      .join(orders, { leftOn: ["l_orderkey", "c_custkey"], rightOn: ["o_orderkey", "o_custkey"] })
+      .join(nation, { leftOn: "s_nationkey", rightOn: "n_nationkey" })
+      .join(region, { leftOn: "n_regionkey", rightOn: "r_regionkey" })
+      .filter(col("r_name").eq("ASIA"))
+      .filter(col("o_orderdate").ge("1994-01-01").and(col("o_orderdate").lt("1995-01-01")))
+      .groupBy("n_name")
+      .aggregate({ revenue: sum(discountedPrice) })
+      .sort(desc("revenue")),
+
   q6: ({ lineitem }) =>
     lineitem
       .filter(col("l_shipdate").ge("1994-01-01").and(col("l_shipdate").lt("1995-01-01")))
       .filter(col("l_discount").between(0.05, 0.07).and(col("l_quantity").lt(24)))
       .aggregate({ revenue: sum(col("l_extendedprice").mul(col("l_discount"))) }),
+
+  // In the worst order: the largest tables first, and last the only one that is filtered.
+  q9: ({ part, supplier, lineitem, partsupp, orders, nation }) =>
+    orders
+      .join(lineitem, { leftOn: "o_orderkey", rightOn: "l_orderkey" })
+      .join(partsupp, { leftOn: ["l_partkey", "l_suppkey"], rightOn: ["ps_partkey", "ps_suppkey"] })
+      .join(supplier, { leftOn: "l_suppkey", rightOn: "s_suppkey" })
+      .join(nation, { leftOn: "s_nationkey", rightOn: "n_nationkey" })
+      .join(part, { leftOn: "l_partkey", rightOn: "p_partkey" })
+      .filter(col("p_name").contains("green"))
+      .withColumns({ nation: col("n_name"), o_year: col("o_orderdate").year() })
+      .groupBy("nation", "o_year")
+      .aggregate({ sum_profit: sum(discountedPrice.sub(col("ps_supplycost").mul(col("l_quantity")))) })
+      .sort("nation", desc("o_year")),
 
   join: ({ lineitem, orders }) =>
     lineitem.join(orders, { leftOn: "l_orderkey", rightOn: "o_orderkey" }).drop("l_comment", "o_comment"),

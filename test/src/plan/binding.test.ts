@@ -34,7 +34,7 @@ test.each([
     /^withColumns\(\): add\(\).*"name"/,
     (query) => query.withColumns({ x: col("name").add(1) }).select("age"),
   ],
-  [/^sort.*"tags"/, (query) => query.sort("tags").aggregate({ n: count() })],
+  [/^sort.*"tgas"/, (query) => query.sort("tgas").aggregate({ n: count() })],
   [/^unionAll\(\).*"age"/, (query) => query.unionAll(query.select({ age: col("name") }))],
   [/^rename\(\).*two columns "age"/, (query) => query.rename({ name: "age" })],
   [/^drop\(\).*no columns/, (query) => query.drop("name", "age", "tags")],
