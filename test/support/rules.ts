@@ -4,10 +4,13 @@ export const OPTIONAL_RULES = [...new Set(RULES)].filter((rule) => !REQUIRED_RUL
 
 export const rulesWithout = (unwanted) => RULES.filter((rule) => !unwanted.includes(rule));
 
-const spelledOut = (plan) =>
-  JSON.stringify(plan, (_key, value) =>
-    value instanceof Map ? [...value] : typeof value === "bigint" ? `${value}n` : value,
-  );
+/** Quick for plans, which share most of their parts with those that they were made of. */
+function isSame(a, b) {
+  if (Object.is(a, b)) return true;
+  if (!(a instanceof Object && b instanceof Object)) return false;
+  if (a instanceof Map) return b instanceof Map && isSame([...a], [...b]);
+  return Object.keys({ ...a, ...b }).every((key) => isSame(a[key], b[key]));
+}
 
 /** All the rules, and the set of those that have changed a plan since. Without any other, it would be the same plan. */
 export function watchedRules() {
@@ -15,7 +18,7 @@ export function watchedRules() {
   const watched = (rule) =>
     function* (plan, statistics) {
       const rewritten = yield* rule(plan, statistics);
-      if (!effective.has(rule) && spelledOut(rewritten) !== spelledOut(plan)) effective.add(rule);
+      if (!effective.has(rule) && !isSame(rewritten, plan)) effective.add(rule);
       return rewritten;
     };
   return { rules: RULES.map((rule) => (OPTIONAL_RULES.includes(rule) ? watched(rule) : rule)), effective };

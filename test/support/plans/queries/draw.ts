@@ -1,8 +1,8 @@
 import { drawDirection, Expressions } from "./expressions.ts";
-import { aliasesOf, call, column, literal, output, outputsOf } from "./tree.ts";
+import { aliasesOf, call, column, literal, nodesIn, output, outputsOf } from "./tree.ts";
 
 /** How many rows nested loops may visit, which is what a query comes to without its rules. */
-const ROOM = { tiny: 100_000, large: 5_000_000 };
+const ROOM = { tiny: 30_000, large: 1_000_000 };
 
 const JOIN_WEIGHTS = { inner: 7, comma: 3, cross: 1, left: 6, right: 2, full: 2, semi: 1, anti: 1 };
 const SET_OPERATORS = ["UNION", "UNION", "EXCEPT", "INTERSECT"];
@@ -29,7 +29,7 @@ class Queries {
     this.draws = draws;
     this.tables = tables;
     this.expressions = new Expressions(draws, this);
-    this.#tablesLeft = draws.pick([2, 3, 3, 4, 4, 5, 6, 8]);
+    this.#tablesLeft = draws.pick([2, 2, 2, 3, 3, 3, 4, 4, 5]);
   }
 
   hasRoom({ room }) {
@@ -95,7 +95,7 @@ class Queries {
       this.columns(2, 3),
     );
     const table = { name: `w${this.draws.name()}`, rows: definition.most, columns: outputsOf(definition) };
-    this.#tablesLeft = Math.max(this.#tablesLeft, 3);
+    this.#tablesLeft = Math.max(this.#tablesLeft, 2);
     const inner = { ...scope, named: [...scope.named, table] };
     // One WITH cannot come straight after another.
     const body = this.draws.chance(25) ? this.#set(inner, wanted) : this.#select(inner, wanted, options);
@@ -148,8 +148,8 @@ class Queries {
   ) {
     const { draws, expressions } = this;
     const id = draws.name();
-    const isWide = isTop && draws.chance(22);
-    const count = isWide ? draws.integer(3, 8) : this.hasRoom(around) ? draws.pick([1, 1, 1, 2, 2, 3]) : 1;
+    const isWide = isTop && draws.chance(14);
+    const count = isWide ? draws.pick([3, 3, 4, 4, 5, 6, 7, 8]) : this.hasRoom(around) ? draws.pick([1, 1, 1, 1, 1, 2, 2, 2, 3]) : 1;
     const hasFrom = grouping !== "none" || around.outer.length === 0 || draws.chance(95);
     const { from, columns, most, links } = hasFrom
       ? this.#from(around, count)
@@ -286,10 +286,13 @@ class Queries {
   }
 }
 
+/** Small queries are quicker, and find much the same faults. */
 export function drawQuery(draws, tables) {
-  const queries = new Queries(draws, tables);
+  const mostTables = draws.pick([3, 3, 3, 4, 4, 4, 5, 5, 6, 9]);
   const room = tables.some(({ isLarge }) => isLarge) ? ROOM.large : ROOM.tiny;
-  return queries.query({ own: [], outer: [], named: [], room, depth: 3 }, queries.columns(1, 4), {
-    isTop: true,
-  });
+  for (;;) {
+    const queries = new Queries(draws, tables);
+    const query = queries.query({ own: [], outer: [], named: [], room, depth: 3 }, queries.columns(1, 4), { isTop: true });
+    if (nodesIn(query).filter(({ op }) => op === "table").length <= mostTables) return query;
+  }
 }

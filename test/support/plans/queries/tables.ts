@@ -2,7 +2,7 @@
 
 const SQL_TYPES = ["INTEGER", "INTEGER", "INTEGER", "BIGINT", "SMALLINT", "DECIMAL(9,1)", "DOUBLE"];
 const TINY_ROW_COUNTS = [0, 1, 2, 3, 4, 5, 6, 7, 9, 14];
-const LARGE_ROW_COUNTS = [900, 2100];
+const LARGE_ROW_COUNTS = [400, 2200];
 
 const COLUMNS = [
   ...["id", "a", "b", "c"].map((name) => ({ name, type: "number" })),
