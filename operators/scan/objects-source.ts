@@ -59,6 +59,7 @@ export async function objectsSource(
     columns,
     mayHaveMoreColumns: "rows" in start,
     wholeBytes: "rows" in start ? start.wholeBytes : undefined,
+    whyText: async (column) => inference.whyText(columns[column].name),
     async scan({ columns: requested, wantsAllColumns, rowLimit }) {
       const schema = readableFields(columns, requested);
       const knownKeys = wantsAllColumns ? new Set(columns.map(({ name }) => name)) : undefined;

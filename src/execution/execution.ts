@@ -6,8 +6,10 @@ import type { OperatorContext } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
+import { preorder } from "../logical/recursion.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { EngineCore } from "./engine-core.ts";
+import { copiesOfAValue } from "./long-values.ts";
 import { type NewContext, Pipeline } from "./pipeline.ts";
 import type { Progress } from "./progress.ts";
 import { chooseSizing } from "./sizing.ts";
@@ -113,6 +115,7 @@ export class Execution {
     this.#core.scheduler.expectInput(this.scope.signal, estimatedBytes);
 
     const minimums = minimumsOf(steps, usual);
+    const operators = preorder(root, ({ inputs }) => inputs);
     this.#isPlanned = true;
     const admission = await this.scope.track(async () => {
       const admitted = await pool.admit({
@@ -122,6 +125,10 @@ export class Execution {
         inputBytes,
         wantsWholePool: this.#wantsWholePool,
         canStartAgain: () => this.canStartAgain,
+        minimumsUnder: (memoryLimit) =>
+          minimumsOf(steps, chooseSizing(steps, { ...settings, memoryLimit, estimatedBytes })),
+        oversizeBytes: operators.reduce((most, { oversizeBytes = 0 }) => Math.max(most, oversizeBytes), 0),
+        copiesOfAValue: copiesOfAValue([...operators, sink]),
         leanMinimums(mostBytes) {
           lean = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });
           return minimumsOf(steps, lean);

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { col, count, desc, sum } from "spillway";
 import { describe, expect, test } from "vitest";
+import { convertKey, inferKey } from "../../formats/hive/infer-key.ts";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 import { columnsOf, folderWith } from "../support/folders.ts";
 
@@ -125,6 +126,8 @@ test.each([
   ["date", ["2026-03-04", NULL], ["2026-03-04", null]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00.5"], [new Date("2026-03-04T13:45:00.500Z")]],
   ["timestamp", ["2026-03-04%2013%3A45%3A00%2B02"], [new Date("2026-03-04T11:45:00Z")]],
+  ["date", ["25.04.2026", "03.04.2026"], ["2026-04-25", "2026-04-03"]],
+  ["date", ["2026-3-4", "4%20Mar%202026"], ["2026-03-04", "2026-03-04"]],
   ["string", ["03-04-2026", "05-06-2026"], ["03-04-2026", "05-06-2026"]],
   ["string", ["a", "NULL", "", NULL, `%5F${NULL.slice(1)}`], ["a", "NULL", "", null, NULL]],
   [
@@ -140,11 +143,12 @@ test.each([
   expect((await valuesOf(query)).flat()).toEqual(values);
 });
 
-test("the last of very many folders counts for the type too", async () => {
-  const spellings = [...Array(1030).keys(), "007"];
-  const query = (await smallEngine()).read(keyedBy(spellings)).select("k");
+test("every one of very many values counts for a key's type", () => {
+  const texts = Array.from({ length: 2000 }, (_, value) => String(value));
+  const values = convertKey(texts, inferKey(texts));
 
-  expect((await valuesOf(query)).flat()).toEqual(spellings.map(String));
+  expect(values.map((bytes) => String(Buffer.from(bytes).readBigInt64LE()))).toEqual(texts);
+  expect(inferKey([...texts, "007"]).type).toEqual({ kind: "string" });
 });
 
 test("schema gives a key's type, and a folder that does not fit is named", async () => {
@@ -168,6 +172,22 @@ test("an error about a key that is text names the first folder that made it so",
   await expect(query.aggregate({ k: sum("k") }).toArray()).rejects.toThrow(
     /k=n%2Fa.a\.csv has "n\/a"\. Give its type in schema/,
   );
+});
+
+test("a file with no header owns the columns that it borrows the names of", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k\n1,10\n", "k=2/a.csv": "2,20\n3,30\n", "k=x/a.csv": "" });
+
+  expect(await valuesOf((await smallEngine()).read(folder).select("k"))).toEqual([[10], [20], [30]]);
+});
+
+test("an option may name a column that only some of the files have", async () => {
+  const folder = folderWith({ "k=1/a.csv": "id,k,day\n1,1,03/04/2026\n", "k=2/a.csv": "id,n\n2,0\n" });
+  const query = (await smallEngine()).read(folder, { dateFormat: { day: "DD/MM/YYYY" } });
+
+  expect(await valuesOf(query.select("k", "day"))).toEqual([
+    [1, "2026-04-03"],
+    [2, null],
+  ]);
 });
 
 test("a column of text widens to hold the keys of the files that lack it", async () => {

@@ -18,7 +18,7 @@ import {
 import { DATA_LABEL } from "../caller/input.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "../inferred-columns.ts";
 import type { GivenTypes, SourceColumn } from "../source.ts";
-import { isRow, kindOf, type Row } from "./kinds.ts";
+import { describeValue, isRow, kindOf, type Row } from "./kinds.ts";
 
 // What is known of the numbers in one place, as flags.
 const HAS_BIGINT = 1;
@@ -77,6 +77,7 @@ export class RowInference {
   readonly #given: GivenTypes;
   readonly #shape = new RowShape();
   readonly #ancestors: unknown[] = [];
+  #rows = 0;
 
   constructor(given: GivenTypes) {
     this.#given = given;
@@ -91,8 +92,19 @@ export class RowInference {
   }
 
   addRow(row: unknown): void {
+    this.#rows++;
     if (!isRow(row)) return;
     for (const name in row) if (hasOwnKey.call(row, name)) this.#addCell(name, row[name]);
+  }
+
+  /** For a column whose values are of several kinds: the first that is a string, or else that is unlike those before it. */
+  whyText(name: string): string | undefined {
+    const firsts = this.#given.has(name) ? undefined : this.#shape.columns.get(name)?.firsts;
+    if (firsts === undefined || firsts.size < 2) return undefined;
+    const odd = firsts.get(STRING) ?? [...firsts.values()][1];
+    const [usual] = [...firsts.values()].filter((cell) => cell !== odd);
+    const cause = `${odd.text} in row ${odd.line} of ${DATA_LABEL}, beside ${usual.text} in row ${usual.line}`;
+    return `Column "${name}" is text because of ${cause}. Make that null, or give the column its type in schema.`;
   }
 
   /** The type that a column would have with one more value. */
@@ -124,6 +136,10 @@ export class RowInference {
       shape.numbers.flags |= flagsOf(value as number | bigint);
     } else if (kind === DATE && unitOfDate(value as Date) === "ns") {
       shape.numbers.flags |= HAS_NANOSECONDS;
+    }
+    if ((shape.kinds & kind) !== kind) {
+      shape.firsts ??= new Map();
+      shape.firsts.set(kind, { label: DATA_LABEL, line: this.#rows, text: describeValue(value) });
     }
     shape.kinds |= kind;
   }
