@@ -108,7 +108,9 @@ function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
       join.how === "inner" && right.kind === "values" && right.rows === 1 && right.columns.size === 0;
     return addsNothing ? filter(join.left, conditions) : { ...join, right, conditions };
   }
-  return yield* new Domain(join, [...outerColumnsOf(join.right)], setting, (part) => visit(part, setting)).join();
+  return yield* new Domain(join, [...outerColumnsOf(join.right)], setting, (part) =>
+    visit(part, setting),
+  ).join();
 }
 
 function* visit(relation: Relation, setting: RuleSetting): Recursion<Relation> {

@@ -102,7 +102,12 @@ export class Domain {
     | undefined;
 
   /** @param finish decorrelates the subqueries in a part of the right that no longer reads the left */
-  constructor(dependent: Join, outer: readonly Column[], setting: RuleSetting, finish: (relation: Relation) => Recursion<Relation>) {
+  constructor(
+    dependent: Join,
+    outer: readonly Column[],
+    setting: RuleSetting,
+    finish: (relation: Relation) => Recursion<Relation>,
+  ) {
     this.#finish = finish;
     this.#join = dependent;
     this.#outer = outer;

@@ -10,7 +10,7 @@ import {
 import { ExpressionMap } from "../../../functions/sameness.ts";
 import { recurse } from "../../logical/recursion.ts";
 import { aggregate } from "../../logical/relation.ts";
-import { mapExpressions, rewriteUpwards } from "../../logical/walk.ts";
+import { columnsOf, mapExpressions, rewriteUpwards } from "../../logical/walk.ts";
 import type { Grouping as GroupingSyntax, Select, Syntax } from "../parser/tree.ts";
 import type { Expressions, Reading } from "./expressions.ts";
 import { bindKeys, textOf } from "./outputs.ts";
@@ -130,12 +130,13 @@ export class Groups {
       this.#rewritten.add(subquery);
       const { right, comparison } = subquery.join;
       const rewriting = rewriteUpwards(right, (relation) =>
-        mapExpressions(relation, (part) => this.#ofKeys(part, true)),
+        mapExpressions(relation, (part) => this.#ofKeys(part, () => true)),
       );
+      const own = columnsOf(right);
       subquery.join = {
         ...subquery.join,
         right: await recurse(rewriting, context.pace),
-        comparison: comparison && this.#ofKeys(comparison),
+        comparison: comparison && this.#ofKeys(comparison, (column) => own.has(column)),
       };
       pending.push(
         ...columnsReadBySubquery(subquery)
@@ -146,8 +147,8 @@ export class Groups {
     return result;
   }
 
-  /** @param isInner it is of a subquery, whose own subqueries have been joined to its rows */
-  #ofKeys(expression: Expression, isInner = false): Expression {
+  /** @param isInner whether a column is read by a subquery, whose own subqueries have been joined to its rows */
+  #ofKeys(expression: Expression, isInner: (column: Column) => boolean = () => false): Expression {
     const { mentions, binding } = this.#scope;
     return memoized<Expression>((part, inner) => {
       const key = part.kind === "constant" ? undefined : this.#keys.get(part);
@@ -155,7 +156,9 @@ export class Groups {
       if (part.kind !== "column") return withInputs(part, inputsOf(part).map(inner));
       const isOfRows =
         mentions.has(part.column) ||
-        (!isInner && binding.subqueries.get(part.column)?.isJoined && !binding.outerColumns.has(part.column));
+        (!isInner(part.column) &&
+          binding.subqueries.get(part.column)?.isJoined &&
+          !binding.outerColumns.has(part.column));
       if (!isOfRows) return part;
       const { at, name } = mentions.get(part.column) ?? { at: 0, name: part.name };
       throw binding.sql.error(

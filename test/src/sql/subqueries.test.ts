@@ -60,7 +60,8 @@ const FORMS = {
   ],
   "set operations": [
     ...["except", "except all", "intersect", "intersect all"].map(
-      (operator) => `select team from people ${operator} select team from teams where team <> 20 or team is null`,
+      (operator) =>
+        `select team from people ${operator} select team from teams where team <> 20 or team is null`,
     ),
     "select site, label from sites union by name select label, team from teams",
     "select id from people p where exists (select site from teams intersect select p.id)",
@@ -94,5 +95,9 @@ test.each([
     "a subquery under a correlated OFFSET is decorrelated too",
     `select id, (select (select p.id + site from sites s where s.site = t.site) from teams t order by 1 limit 1 offset 1) as second
       from people p`,
+  ],
+  [
+    "a group is compared with a subquery whose column is a subquery",
+    "select team, team in (select (select min(team) from teams) from sites) as is_first from people group by team",
   ],
 ])("%s", (_title, query) => expectSameAsDuckDb(query));
