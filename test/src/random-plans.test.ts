@@ -1,39 +1,67 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openChecker } from "../support/plans/checker.ts";
+import { isLarge, openChecker } from "../support/plans/checker.ts";
 import { Draws } from "../support/plans/draw/draws.ts";
 import { drawPlan } from "../support/plans/draw/plans.ts";
 import { drawTables } from "../support/plans/draw/tables.ts";
+import { drawQuery } from "../support/plans/queries/draw.ts";
+import { simplerQueries } from "../support/plans/queries/simpler.ts";
+import { drawQueryTables } from "../support/plans/queries/tables.ts";
+import { textOf } from "../support/plans/queries/text.ts";
 import { AGGREGATES } from "../support/plans/render/aggregate-sql.ts";
 import { builderSource } from "../support/plans/render/builder.ts";
 import { OPERATIONS } from "../support/plans/render/expression-sql.ts";
 import { sqlSource } from "../support/plans/render/user-sql/steps.ts";
 import { differenceBetween } from "../support/plans/run/compare.ts";
-import { shrink } from "../support/plans/run/shrink.ts";
+import { shrink, simplerPlans } from "../support/plans/run/shrink.ts";
 import { Tally } from "../support/plans/tally.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 
-const SEEDS = 40;
-const VERBS = "filter select withColumns drop rename limit sort distinct head aggregate unionAll join".split(
-  " ",
-);
+const VERBS =
+  "filter select withColumns drop rename limit sort distinct head aggregate unionAll except intersect join".split(
+    " ",
+  );
 
 const tables = drawTables(new Draws(0, "tables"));
 const plans = Array.from({ length: 400 }, (_, seed) => drawPlan(new Draws(seed, "plan"), tables));
 const calls = (plan, name) => builderSource(plan).includes(`${name}(`);
 
-// `npm run test:plans` runs more of them, or one seed again.
-test("random plans give DuckDB's results, as builder code and as SQL", { timeout: 180_000 }, async () => {
+const queryTables = drawQueryTables(new Draws(0, "tables")).filter((table) => !table.isLarge);
+const queries = Array.from({ length: 400 }, (_, seed) => drawQuery(new Draws(seed, "plan"), queryTables));
+
+async function tallyOf(seeds, options) {
   const checker = await openChecker(temporaryFolder());
   onTestFinished(() => checker.close());
   const tally = new Tally();
-  for (let seed = 1; seed <= SEEDS; seed++) for (const result of await checker.check(seed)) tally.add(result);
+  for (const seed of seeds) tally.add(await checker.check(seed, options));
   expect(tally.reports.join("\n\n")).toBe("");
-  expect(tally.spilled, String(tally)).toBeGreaterThan(SEEDS / 5);
+  return tally;
+}
+
+const seedsUpTo = (last) => Array.from({ length: last }, (_, index) => index + 1);
+
+// `npm run test:plans` runs more of them, or one seed again.
+test("random plans give DuckDB's results, also with each rule off", { timeout: 180_000 }, async () => {
+  const tally = await tallyOf(
+    seedsUpTo(36).filter((seed) => !isLarge(seed)),
+    { turnsRulesOff: true },
+  );
+  expect(tally.runs, String(tally)).toBeGreaterThan(4 * tally.plans);
+});
+
+test("so do plans of large tables under a tight limit", { timeout: 180_000 }, async () => {
+  const tally = await tallyOf(seedsUpTo(200).filter(isLarge));
+  expect(tally.spilled, String(tally)).toBeGreaterThan(tally.plans / 5);
 });
 
 test("the drawn plans use every verb, function and aggregate", () => {
   const names = [...VERBS, ...OPERATIONS, ...AGGREGATES];
   expect(names.filter((name) => !plans.some((plan) => calls(plan, name)))).toEqual([]);
+});
+
+test("the drawn plans join in every way, and use a query twice", () => {
+  const sources = plans.map((plan) => builderSource(plan));
+  const ways = ['how: "cross"', '{ how: "anti", where', "rightOn", "{ all: true }", "const q0"];
+  expect(ways.filter((way) => !sources.some((source) => source.includes(way)))).toEqual([]);
 });
 
 test("their SQL is written in every way", () => {
@@ -47,9 +75,42 @@ test("their SQL is written in every way", () => {
 
 test("a plan shrinks to the part that matters", async () => {
   const large = plans.find((plan) => calls(plan, "stddev") && calls(plan, "join"));
-  const small = await shrink(large, async (plan) => calls(plan, "stddev"));
+  const small = await shrink(large, simplerPlans, async (plan) => calls(plan, "stddev"));
   expect(builderSource(small)).toMatch(/stddev/);
   expect(builderSource(small).length).toBeLessThan(builderSource(large).length / 2);
+});
+
+test("the drawn queries have every form", () => {
+  const texts = queries.map(textOf);
+  const forms = [
+    ...[
+      "NOT EXISTS (",
+      ") NOT IN (SELECT",
+      " ANY (",
+      " ALL (",
+      "ON EXISTS (",
+      "HAVING EXISTS (",
+      "ORDER BY (SELECT",
+    ],
+    ...[
+      "LEFT JOIN LATERAL",
+      ", LATERAL",
+      "WITH ",
+      " EXCEPT ALL ",
+      " INTERSECT SELECT",
+      " BY NAME ",
+      " OFFSET ",
+    ],
+    ...["FULL JOIN", "ANTI JOIN", "IS NOT DISTINCT FROM", " FILTER (", "(DISTINCT ", "string_agg(", "range("],
+  ];
+  expect(forms.filter((form) => !texts.some((text) => text.includes(form)))).toEqual([]);
+});
+
+test("a query shrinks to the part that matters", async () => {
+  const matters = (query) => textOf(query).includes("string_agg(");
+  const large = queries.find((query) => matters(query) && textOf(query).includes(" JOIN "));
+  const small = await shrink(large, simplerQueries, matters);
+  expect(textOf(small)).toMatch(/^SELECT string_agg\([^()]*\) AS \w+ FROM \w+ \w+$/);
 });
 
 test("results may differ only in what is free to vary", () => {

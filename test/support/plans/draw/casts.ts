@@ -4,6 +4,8 @@ import { withoutMinusZero } from "./numbers.ts";
 
 /** Spillway spells NaN, the infinities and floats that need an exponent as JavaScript does, and DuckDB otherwise. */
 function asText(input) {
+  // A `Date` is a time in UTC, whose text says so.
+  if (input.type === "timestamp") return cast(cast(input, "timestamp"), "string");
   if (familyOf(input.type) !== "float") return cast(input, "string");
   const float = withoutMinusZero(input);
   const bounds = [2 ** -10, 2 ** 49].map((bound) => literal(bound, "float64"));

@@ -149,7 +149,11 @@ class Queries {
     const { draws, expressions } = this;
     const id = draws.name();
     const isWide = isTop && draws.chance(14);
-    const count = isWide ? draws.pick([3, 3, 4, 4, 5, 6, 7, 8]) : this.hasRoom(around) ? draws.pick([1, 1, 1, 1, 1, 2, 2, 2, 3]) : 1;
+    const count = isWide
+      ? draws.pick([3, 3, 4, 4, 5, 6, 7, 8])
+      : this.hasRoom(around)
+        ? draws.pick([1, 1, 1, 1, 1, 2, 2, 2, 3])
+        : 1;
     const hasFrom = grouping !== "none" || around.outer.length === 0 || draws.chance(95);
     const { from, columns, most, links } = hasFrom
       ? this.#from(around, count)
@@ -292,7 +296,9 @@ export function drawQuery(draws, tables) {
   const room = tables.some(({ isLarge }) => isLarge) ? ROOM.large : ROOM.tiny;
   for (;;) {
     const queries = new Queries(draws, tables);
-    const query = queries.query({ own: [], outer: [], named: [], room, depth: 3 }, queries.columns(1, 4), { isTop: true });
+    const query = queries.query({ own: [], outer: [], named: [], room, depth: 3 }, queries.columns(1, 4), {
+      isTop: true,
+    });
     if (nodesIn(query).filter(({ op }) => op === "table").length <= mostTables) return query;
   }
 }

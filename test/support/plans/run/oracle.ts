@@ -61,7 +61,10 @@ export async function openOracle(folder) {
 
     async write({ name, rows, columns, codec }) {
       const values = columns.map((column) => `${column.sql} AS ${column.name}`);
-      tables.set(name, `CREATE OR REPLACE TABLE ${name} AS SELECT ${values}, i AS rn FROM range(${rows}) t(i)`);
+      tables.set(
+        name,
+        `CREATE OR REPLACE TABLE ${name} AS SELECT ${values}, i AS rn FROM range(${rows}) t(i)`,
+      );
       await connection.run(tables.get(name));
       const options = `COMPRESSION ${codec}, ROW_GROUP_SIZE 2048`;
       await connection.run(
