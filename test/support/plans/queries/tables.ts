@@ -15,7 +15,7 @@ export const TEXTS = ["", "a", "b", "a text of some length", "a text of some mor
 function drawTable(draws, rows, index) {
   const isLarge = LARGE_ROW_COUNTS.includes(rows);
   const random = (count) => `(hash(i, ${draws.integer(0, 1e6)}) % ${count})::INT`;
-  const small = () => random(draws.pick(isLarge ? [5, 300, 2000, 2000] : [2, 3, 4, 5]));
+  const small = () => random(draws.pick(isLarge ? [40, 300, 2000, 2000] : [2, 3, 4, 5]));
   const orNull = (sql) =>
     `CASE WHEN ${random(100)} >= ${draws.pick([0, 0, 0, 15, 15, 30, 30, 60])} THEN ${sql} END`;
   const number = (type) =>
@@ -26,7 +26,7 @@ function drawTable(draws, rows, index) {
     b: number(draws.pick(SQL_TYPES)),
     c: number(draws.pick(SQL_TYPES)),
     s: orNull(
-      isLarge ? `repeat('wide ', 30) || ${small()}` : `[${TEXTS.map((text) => `'${text}'`)}][1 + ${small()}]`,
+      isLarge ? `repeat('wide ', 16) || ${small()}` : `[${TEXTS.map((text) => `'${text}'`)}][1 + ${small()}]`,
     ),
   };
   const columns = COLUMNS.map((column) => ({ ...column, sql: values[column.name] }));
