@@ -11,7 +11,7 @@ import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import { labelOf } from "../source.ts";
 import type { TextInput } from "../text/inputs.ts";
-import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
+import { type Footer, headWithin, LONGEST_HEAD, NO_FOOTER } from "../text/margins.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
 const HEADER_REMEDY = "Pass { header: true } or { header: false }";
@@ -72,6 +72,9 @@ async function surveyInput(
   const layout = detectLayout(head, settings, knownNames);
   if (layout === undefined) {
     if (head.isWhole) return undefined;
+    // Comments or empty lines may fill all of it.
+    if (!head.failure && headBytes < LONGEST_HEAD)
+      return surveyInput(input, 4 * headBytes, settings, knownNames, pace);
     const thrown = head.failure?.thrown;
     if (thrown instanceof UndecodableText) throw errorInHead(head, head.text.length, thrown.message);
     throw head.failure

@@ -8,7 +8,7 @@ import type { TextHead } from "./text-stream.ts";
 // The lines that are passed over at the start and the end of an input.
 
 /** A head is held outside the pool. */
-const MOST_SKIPPED_BYTES = 16 * MiB;
+export const LONGEST_HEAD = 16 * MiB;
 
 export interface Footer {
   /** Empty lines at the very end are not among them, since editors and spreadsheets leave any number of those. */
@@ -57,7 +57,7 @@ export async function headWithin(
     const end = Math.max(footerStart(text, footer), start);
     const isEnough =
       end - start >= bytes / 2 || end - start === text.length || ending.isWhole || ending.failure;
-    const isStuck = text.length === had || text.length > MOST_SKIPPED_BYTES;
+    const isStuck = text.length === had || text.length > LONGEST_HEAD;
     had = text.length;
     if (!isEnough && !isStuck) continue;
     if (isEnough || end > start) return { text: text.subarray(0, end), start, ...ending };

@@ -74,6 +74,9 @@ test("passes over margins that are longer than a sample and a chunk, and counts 
   const options = { skipRows: lines, footerRows: lines };
   expect(await csv(`${margin}a,b\n1,x\n2,y\n${margin}`, options).toArray()).toEqual(TABLE);
   await expectRefusal(csv(`${margin}a,b\n1,x\n2\n${margin}`, options), new RegExp(`line ${lines + 3}:`));
+  expect(await csv(`${margin.replaceAll('"', "#")}a,b\n1,x\n2,y\n`, { comment: "#" }).toArray()).toEqual(
+    TABLE,
+  );
   expect(await csv("a,b\n1,x\n", { skipRows: 9 }).aggregate({ n: count() }).toArray()).toEqual([{ n: 0 }]);
   expect(await csv("a,b\n1,x\n", { footerRows: 1 }).toArray()).toEqual([]);
   expectEmpty();
