@@ -27,9 +27,9 @@ export function treeOf(type: DataType): Uint8Array {
   return tree;
 }
 
-/** Whether `reshaped` can make one of the other. It drops no member. */
+/** Whether `reshaped` can make one of the other. It drops no member, and no value can fail it. */
 export function canReshape(from: DataType, to: DataType): boolean {
-  return conversionBetween(from, to) !== undefined;
+  return conversionBetween(from, to) !== undefined && !mayMisfit(from, to);
 }
 
 /** Members are matched by name, and are null where they are missing. */

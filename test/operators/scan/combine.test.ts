@@ -168,3 +168,19 @@ describe.each(["parquet", "arrow"])("%s files", (format) => {
     await expect(batches.next()).rejects.toThrow("changed while it was read");
   });
 });
+
+test("a union widens nested values as files do, and a cast never narrows them", async () => {
+  const engine = await guardedEngine({ memoryLimit: "4MiB", threads: 0 });
+  const coarse = engine.read(
+    await writeParquet("select [1.5::decimal(2,1)] d, [timestamp '9999-01-01'] t, [300] n"),
+  );
+  const fine = engine.read(
+    await writeParquet("select [0.125::decimal(30,3)] d, [timestamp_ns '2026-01-01'] t"),
+  );
+
+  expect(await coarse.unionAll(fine).select("d").toArray()).toEqual([{ d: ["1.500"] }, { d: ["0.125"] }]);
+  await expect(coarse.unionAll(fine).select("t").toArray()).rejects.toMatchObject({ code: "OVERFLOW" });
+  await expect(coarse.select({ n: col("n").cast("list<int8>") }).toArray()).rejects.toMatchObject({
+    code: "INVALID_QUERY",
+  });
+});
