@@ -1,5 +1,5 @@
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { poolExtent } from "../../../../memory/shared-memory.ts";
@@ -8,6 +8,7 @@ import { parquetSource } from "../../../../operators/scan/parquet-source.ts";
 import { TaskScope } from "../../../../runtime/task-scope.ts";
 import { createHarness, POISON } from "../../../support/harness.ts";
 import { scanParquet, writeParquet } from "../../../support/parquet.ts";
+import { temporaryFolder } from "../../../support/temporary-folder.ts";
 
 const QUERY = `select i, if(i % 7 = 0, null, i % 5)::tinyint as few, i % 3 = 0 as flag, i::decimal(30,2) as wide,
   if(i % 4 = 0, null, 'text ' || i) as text, ['air', 'rail', null][1 + i % 3] as mode from range(200) t(i)`;
@@ -22,9 +23,11 @@ test("a file that is missing, cut short or encrypted is refused, saying why", as
   const path = await writeParquet(QUERY);
   const bytes = readFileSync(path);
   const { scope } = await createHarness();
+  // A query holds each path to one version.
   const open = (contents) => {
-    writeFileSync(path, contents);
-    return parquetSource(path).open(scope, {});
+    const own = join(temporaryFolder(), "damaged.parquet");
+    writeFileSync(own, contents);
+    return parquetSource(own).open(scope, {});
   };
 
   await expect(parquetSource(`${path}.gone`).open(scope, {})).rejects.toMatchObject(
@@ -43,7 +46,7 @@ test("a file that becomes shorter during the scan is refused", async () => {
 
   const scan = scanParquet(await createHarness(), path, { afterBatch: () => truncateSync(path, 100) });
 
-  await expect(scan).rejects.toMatchObject(refusal("became shorter"));
+  await expect(scan).rejects.toMatchObject(refusal("changed while it was read"));
 });
 
 test.each([
