@@ -34,11 +34,9 @@ function extensionMetadata(name: string): Metadata {
 
 /** What a field of this type needs besides its Arrow type. */
 export function fieldMetadataOf(type: DataType): Metadata | undefined {
-  if (type.kind === "uuid") return UUID_METADATA;
+  if (type.kind === "uuid") return extensionMetadata(UUID_EXTENSION);
   return annotationOf(type)?.name === "json" ? extensionMetadata(JSON_EXTENSION) : undefined;
 }
-
-export const UUID_METADATA: Metadata = extensionMetadata(UUID_EXTENSION);
 
 /** Arrow numbers them in this order. */
 export const INTERVAL_UNITS = ["months", "dayTime", "monthDayNano"] as const;

@@ -2,9 +2,9 @@ import * as arrow from "apache-arrow";
 import {
   arrowWidthOf,
   type ExportedArray,
+  fieldMetadataOf,
   INTERVAL_UNITS,
   UUID_BYTES,
-  UUID_METADATA,
 } from "./arrow-layout.ts";
 import { childrenOf, type DataType, type Member, type Schema, TIME_UNITS } from "./types.ts";
 
@@ -18,7 +18,7 @@ const INTEGERS = {
 };
 
 function arrowField({ name, type }: Member, nullable = true): arrow.Field {
-  const metadata = type.kind === "uuid" ? new Map(UUID_METADATA) : undefined;
+  const metadata = new Map(fieldMetadataOf(type));
   return new arrow.Field(name, arrowType(type), nullable, metadata);
 }
 

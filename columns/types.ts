@@ -73,6 +73,11 @@ export function annotationOf(type: DataType): Annotation | undefined {
   return "annotation" in type ? type.annotation : undefined;
 }
 
+/** For a value that is computed, or given by the query, and so need not be what the annotation says. */
+export function withoutAnnotation(type: DataType): DataType {
+  return type.kind === "string" || type.kind === "binary" ? { kind: type.kind } : type;
+}
+
 export function isNested(type: DataType): type is NestedType {
   return type.kind === "list" || type.kind === "map" || type.kind === "struct" || type.kind === "union";
 }

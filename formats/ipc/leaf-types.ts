@@ -1,4 +1,10 @@
-import { arrowWidthOf, INTERVAL_UNITS, UUID_BYTES, UUID_EXTENSION } from "../../columns/arrow-layout.ts";
+import {
+  arrowWidthOf,
+  INTERVAL_UNITS,
+  JSON_EXTENSION,
+  UUID_BYTES,
+  UUID_EXTENSION,
+} from "../../columns/arrow-layout.ts";
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import {
   type DataType,
@@ -40,6 +46,10 @@ function fixed(type: DataType, width = arrowWidthOf(type), wordWidth = width): R
     type,
     format: { kind: "fixed", width, storage: storageOf({ type }), wordWidth, range: valueRangeOf(type) },
   };
+}
+
+function textType({ extension }: LeafOptions): DataType {
+  return extension === JSON_EXTENSION ? { kind: "string", annotation: { name: "json" } } : { kind: "string" };
 }
 
 function withOffsets(type: DataType, width: number): Readable {
@@ -115,7 +125,7 @@ export function mapLeaf(arrow: ArrowType, options: LeafOptions): Readable | unde
       return mapDecimal(arrow);
     case "Utf8":
     case "LargeUtf8":
-      return withOffsets({ kind: "string" }, name === "Utf8" ? 4 : 8);
+      return withOffsets(textType(options), name === "Utf8" ? 4 : 8);
     case "Binary":
     case "LargeBinary":
       return withOffsets({ kind: "binary" }, name === "Binary" ? 4 : 8);
@@ -123,7 +133,7 @@ export function mapLeaf(arrow: ArrowType, options: LeafOptions): Readable | unde
     case "BinaryView": {
       const isText = name === "Utf8View";
       if (options.isBigEndian) return undefined;
-      return { type: isText ? { kind: "string" } : { kind: "binary" }, format: { kind: "views", isText } };
+      return { type: isText ? textType(options) : { kind: "binary" }, format: { kind: "views", isText } };
     }
     case "FixedSizeBinary": {
       const kind = options.extension === UUID_EXTENSION && byteWidth === UUID_BYTES ? "uuid" : "binary";

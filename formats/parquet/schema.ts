@@ -1,6 +1,7 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
 import type { DataType, TimeUnit } from "../../columns/types.ts";
 import { LEAF_PART, LIST_PART, STRUCT_PART } from "../../kernels/layout/assembly.ts";
+import { withAnnotation } from "./annotations.ts";
 import { type ArrowHint, withHint } from "./arrow-hints.ts";
 import { ConvertedType, Repetition } from "./enums.ts";
 import { describeLeaf, type ValueLayout } from "./leaf-types.ts";
@@ -110,7 +111,7 @@ class ColumnReader {
     const members = children.map((child) => this.field(child, inside(deeper(place), child)));
     const fields = members.map(({ type }, index) => ({ name: children[index].name, type }));
     return {
-      type: { kind: "struct", members: fields },
+      type: withAnnotation({ kind: "struct", members: fields }, element),
       part: partAt(place, STRUCT_PART, members),
     };
   }
@@ -120,7 +121,7 @@ class ColumnReader {
     if (element.physicalType === undefined) throw new Unsupported("it has a struct without fields");
     const leaf = describeLeaf(element, () => this.#advice.int96Unit(path));
     if (typeof leaf === "string") throw new Unsupported(leaf);
-    const type = withHint(leaf.type, this.#advice.arrowHints[chunk]);
+    const type = withHint(withAnnotation(leaf.type, element), this.#advice.arrowHints[chunk]);
     this.leaves.push({ ...leaf, type, path, highest: { definition, repetition }, chunk });
     return { type, part: partAt(place, LEAF_PART, []) };
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { exactTypeName } from "../../columns/type-names.ts";
-import { type DataType, isNested } from "../../columns/types.ts";
+import { type DataType, isNested, withoutAnnotation } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describeTyped, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
@@ -58,7 +58,8 @@ function refusal(input: Expression, type: DataType): SpillwayError {
 }
 
 function convert(input: Expression, type: DataType): Expression {
-  if (input.type.kind === "null" || isDeepStrictEqual(input.type, type)) return widen(input, type);
+  if (input.type.kind === "null" || isDeepStrictEqual(withoutAnnotation(input.type), type))
+    return widen(input, type);
   if (isNested(type) && canReshape(input.type, type)) return widen(input, type);
   const converted = castNumber(input, type) ?? castTime(input, type) ?? castText(input, type);
   if (converted === undefined) throw refusal(input, type);

@@ -1,5 +1,6 @@
 // Functions of strings. They count code points, and a null input gives a null unless their entry says otherwise.
 
+import { withoutAnnotation } from "../../columns/types.ts";
 import { I64 } from "../../kernels/layout/storage.ts";
 import { castTo } from "../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
@@ -125,7 +126,8 @@ const concatStrict: Binder = (what, inputs) => {
   // DuckDB would join the lists, and not their texts.
   if (list) throw wrongType(what, "text", list, 'Use cast("string").');
   const types = inputs.map((input) => input.type).filter(({ kind }) => kind !== "null");
-  const type = types.length > 0 && types.every(({ kind }) => kind === "binary") ? types[0] : STRING;
+  const type =
+    types.length > 0 && types.every(({ kind }) => kind === "binary") ? withoutAnnotation(types[0]) : STRING;
   const template = `(${inputs.map((_, index) => `$${index}`).join(" || ")})`;
   return callOf(
     CONCAT_STRICT,

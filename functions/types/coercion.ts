@@ -31,7 +31,6 @@ import {
   wholeDigitsOf,
 } from "./exact-types.ts";
 import { isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
-import { commonNestedType } from "./nested-types.ts";
 import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
 
@@ -90,7 +89,7 @@ function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isDeepStrictEqual(a, b) || b.kind === "null") return a;
   if (a.kind === "null") return b;
   if (isRow(a) || isRow(b)) return undefined;
-  if (isNested(a)) return rowsLineUp(a, b) ? commonNestedType(a, b) : undefined;
+  if (isNested(a)) return rowsLineUp(a, b) ? commonType(a, b) : undefined;
   if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
   if (!areOnOneScale(a, b))
     return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;

@@ -7,7 +7,7 @@ import {
 } from "../../columns/from-text.ts";
 import { decimalText } from "../../columns/number-text.ts";
 import { instantType, nanosOfDate, unitOfDate } from "../../columns/precise-date.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS } from "../../columns/types.ts";
+import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS, withoutAnnotation } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Constant, Expression, Value } from "../expression.ts";
 import {
@@ -154,6 +154,6 @@ export function constantAs(expression: Expression, type: DataType): Constant | u
   const { kind } = constant.type;
   const isFlat = kind === "bool" || kind === "string" || kind === "binary" || kind === "uuid";
   return (isFlat && kind === type.kind) || (kind === "string" && type.kind === "binary")
-    ? constantOf(type, value)
+    ? constantOf(withoutAnnotation(type), value)
     : undefined;
 }

@@ -1,6 +1,6 @@
 // How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
 import { matchExactly, type NameMatch } from "../../columns/column-names.ts";
-import { commonType, conversionBetween } from "../../columns/conversions.ts";
+import { conversionBetween } from "../../columns/conversions.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { NODE_SIZE } from "../../kernels/layout/nested.ts";
@@ -30,11 +30,6 @@ export function treeOf(type: DataType): Uint8Array {
 /** Whether `reshaped` can make one of the other. It drops no member, and no value can fail it. */
 export function canReshape(from: DataType, to: DataType): boolean {
   return conversionBetween(from, to) !== undefined && !mayMisfit(from, to);
-}
-
-/** Members are matched by name, and are null where they are missing. */
-export function commonNestedType(a: DataType, b: DataType): DataType | undefined {
-  return commonType(a, b);
 }
 
 /** For each node of `to`, the offset of its counterpart. `offset` is that of `from` itself, or 0 if it has none. */
