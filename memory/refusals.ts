@@ -1,22 +1,29 @@
 import { formatBytes } from "../errors/messages.ts";
+import type { SpillwayError } from "../errors/spillway-error.ts";
 import type { Admission } from "./admission.ts";
-import type { Claim } from "./claim.ts";
+import type { Claim, Want } from "./claim.ts";
 import { heldByOthers, limitTooSmall } from "./limit-errors.ts";
 import type { Pool } from "./pool.ts";
 
 /** How long a claim waits behind queries that all wait on their callers. */
 const LONGEST_WAIT_MS = 10_000;
 
-function problemOf({ need, size }: Claim): string {
+function problemOf({ need, size }: Want): string {
   return `${need} ${formatBytes(size)}`;
 }
 
 /** The growth with which the query would get past this claim, and see its value through. */
-function growthFor({ size, request, outlook = {} }: Claim, { heldBytes, region, pool }: Admission): number {
+function growthFor({ size, request, outlook = {} }: Want, { heldBytes, region, pool }: Admission): number {
   const { valueBytes = size, moreBytes = 0 } = outlook;
   // If the block would have fitted but for the gaps, all that there is was too little.
   const asFarAsThis = Math.max(heldBytes + size, pool.capacity) - region.size;
   return Math.max(asFarAsThis + moreBytes, valueBytes * (request.copiesOfAValue ?? 1));
+}
+
+/** For a block that the pool could not give even if the query had it to itself. */
+export function tooLarge(want: Want, admission: Admission): SpillwayError {
+  const caveat = " A larger row or page further on may need more.";
+  return limitTooSmall(problemOf(want), want.request, growthFor(want, admission), caveat);
 }
 
 function othersThan(claim: Claim, pool: Pool): Admission[] {
@@ -45,8 +52,7 @@ export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
     if (others.length === 0 || !couldFit) {
       // Queries that have since ended may have left it in the middle of the pool.
       admission.wasCrowdedOut ||= couldFit && admission.hadCompany;
-      const caveat = " A larger row or page further on may need more.";
-      claim.refuse(limitTooSmall(problemOf(claim), claim.request, growthFor(claim, admission), caveat));
+      claim.refuse(tooLarge(claim, admission));
     } else if (others.every((other) => isClaiming(other, claims))) {
       admission.wasCrowdedOut = true;
       claim.refuse(heldByOthers(problemOf(claim), others));

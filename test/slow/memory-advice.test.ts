@@ -49,22 +49,12 @@ const QUERIES = [
   ["sort", (query) => query.sort("key")],
 ];
 
-describe.each(["parquet"])("the limit advised for a long value in %s", (extension) => {
+describe.each(["parquet", "csv", "ndjson"])("the limit advised for a long value in %s", (extension) => {
   test.each(QUERIES)("is near the least that will %s it", async (_, build) => {
     const path = await written(extension);
     await expectNearAdvice(4, (engine) => build(engine.read(path)));
   });
 });
-
-test.each(["csv", "ndjson"])(
-  "the limit advised for a long value in %s has room to sort it",
-  async (extension) => {
-    const path = await written(extension);
-    const sorted = (engine) => engine.read(path).sort("key");
-
-    expect(await attempt((await attempt(4, sorted)).advice, sorted)).toEqual({ rows: COUNT });
-  },
-);
 
 test.each(QUERIES)(
   "the limit advised for a zstd page of 10 MB is near the least that will %s it",

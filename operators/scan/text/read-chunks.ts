@@ -5,6 +5,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
 import type { Block } from "../../../memory/block.ts";
+import { tooLarge } from "../../../memory/refusals.ts";
 import { clamp, KiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
@@ -166,20 +167,44 @@ class ChunkReader<Outcome extends ParsedChunk> {
     const work = await reservation
       .reserve(workBytes(this.#sizes, textBytes), purpose)
       .catch(async (thrown: unknown) => {
-        const isTooLarge = thrown instanceof SpillwayError && thrown.code === "MEMORY_LIMIT";
-        if (isTooLarge) await parser.checkLongRow?.(this.#skim(feed, label, line), line);
-        throw thrown;
+        if (!(thrown instanceof SpillwayError && thrown.code === "MEMORY_LIMIT")) throw thrown;
+        const valueBytes = await this.#measureRow(parser, feed, line);
+        const { admission, name } = reservation;
+        if (admission.pool.admissions.size > 1) throw thrown;
+        // The room for a row is doubled until it is enough.
+        const size = workBytes(this.#sizes, 2 * valueBytes);
+        const need = `For ${purpose}, ${name} needs up to`;
+        throw tooLarge(
+          { size, need, request: admission.request, outlook: { valueBytes, moreBytes: valueBytes } },
+          admission,
+        );
       });
     return { work, output: await reservation.reserve(this.#outputBytes, purpose), textBytes };
   }
 
-  async *#skim(feed: TextFeed, label: string, line: number): AsyncIterable<Buffer> {
+  /** Reads on to the end of a row that does not fit, and gives roughly its length. */
+  async #measureRow(parser: ChunkParser<Outcome>, feed: TextFeed, line: number): Promise<number> {
+    const skimmed = { bytes: 0 };
+    const texts = this.#skim(feed, parser.input.label, line, skimmed);
+    await parser.checkLongRow?.(texts, line);
+    // Without quotes, a row ends with its line.
+    if (skimmed.bytes === 0)
+      for await (const text of texts) if (text.includes("\n") || text.includes("\r")) break;
+    return skimmed.bytes;
+  }
+
+  async *#skim(
+    feed: TextFeed,
+    label: string,
+    line: number,
+    skimmed: { bytes: number },
+  ): AsyncIterable<Buffer> {
     const { scope, reservation } = this.#context;
     const block = await reservation.reserve(this.#sizes.textBytes, "the input");
-    for (let skimmed = 0; skimmed < MAX_VALUE_BYTES; ) {
+    while (skimmed.bytes < MAX_VALUE_BYTES) {
       const { length, next } = await feed.fill(block.extent);
+      skimmed.bytes += length;
       yield Buffer.from(scope.machine.view.buffer, block.address, length);
-      skimmed += length;
       if (next === "late") await feed.arrival();
       else if (next !== "more") return;
     }
