@@ -66,7 +66,7 @@ def read_ndjson(path, expected):
 
 READERS = {
     ".arrow": lambda path, _: pa.ipc.open_file(path).read_all(),
-    ".parquet": lambda path, _: pa.parquet.read_table(path),
+    ".parquet": lambda path, _: pa.parquet.read_table(path, page_checksum_verification=True),
     ".csv": read_csv,
     ".tsv": read_csv,
     ".ndjson": read_ndjson,
