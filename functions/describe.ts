@@ -1,7 +1,7 @@
 import { decimalText } from "../columns/number-text.ts";
 import { dateText, timestampFormatter } from "../columns/time-text.ts";
 import { typeName } from "../columns/type-names.ts";
-import { type DataType, fractionDigitsOf } from "../columns/types.ts";
+import { type DataType, fractionDigitsOf, isNested } from "../columns/types.ts";
 import type { Expression, Value } from "./expression.ts";
 import { scaleOf } from "./types/exact-types.ts";
 
@@ -12,6 +12,8 @@ const MOST_PARTS = 64;
 
 export function describeValue(value: Value, type: DataType): string {
   if (value instanceof Uint8Array) {
+    // Its bytes would say nothing to the reader.
+    if (isNested(type)) return `a ${type.kind}`;
     const shown = Buffer.from(value.subarray(0, LONGEST_VALUE));
     const more = value.length > LONGEST_VALUE ? "…" : "";
     return type.kind === "string" ? JSON.stringify(`${shown}${more}`) : `0x${shown.toString("hex")}${more}`;

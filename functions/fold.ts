@@ -30,8 +30,13 @@ function evaluated(call: Call): Expression {
   }
 }
 
-function foldCall(call: Call): Expression {
-  if (call.inputs.every(({ kind }) => kind === "constant")) return evaluated(call);
+/** @param failed the calls of constants that have no value, which a branch around them may still pass by */
+function foldCall(call: Call, failed: Set<Expression>): Expression {
+  if (call.inputs.every((input) => input.kind === "constant" || failed.has(input))) {
+    const result = evaluated(call);
+    if (result === call) failed.add(call);
+    return result;
+  }
   if (call.operation !== AND.name && call.operation !== OR.name) return call;
   const index = call.inputs.findIndex((input) => input.kind === "constant" && input.value !== null);
   const known = call.inputs[index];
@@ -41,5 +46,6 @@ function foldCall(call: Call): Expression {
 
 /** Computes the parts that no column goes into. One that fails is left as it is. */
 export function foldConstants(expression: Expression): Expression {
-  return rewrite(expression, (part) => (part.kind === "call" ? foldCall(part) : part));
+  const failed = new Set<Expression>();
+  return rewrite(expression, (part) => (part.kind === "call" ? foldCall(part, failed) : part));
 }

@@ -6,7 +6,7 @@ const repeat = (count: number, text: (index: number) => string): string =>
 const numbers = (engine: Engine): Query => engine.from(Array.from({ length: 1000 }, (_, n) => ({ n })));
 
 function chainedColumns(engine: Engine, count: number): Query {
-  let query = numbers(engine).rename({ n: "c0" });
+  let query: Query = numbers(engine).rename({ n: "c0" });
   for (let step = 0; step < count; step++)
     query = query.withColumns({ [`c${step + 1}`]: col(`c${step}`).add(1) });
   return query.select(`c${count}`);

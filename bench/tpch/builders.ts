@@ -63,7 +63,7 @@ export const BUILDERS: Record<string, (tables: Tables) => Query> = {
       .join(nation, { leftOn: "s_nationkey", rightOn: "n_nationkey" })
       .join(part, { leftOn: "l_partkey", rightOn: "p_partkey" })
       .filter(col("p_name").contains("green"))
-      .withColumns({ nation: col("n_name"), o_year: col("o_orderdate").year() })
+      .withColumns({ nation: col("n_name"), o_year: col("o_orderdate").extract("year") })
       .groupBy("nation", "o_year")
       .aggregate({ sum_profit: sum(discountedPrice.sub(col("ps_supplycost").mul(col("l_quantity")))) })
       .sort("nation", desc("o_year")),

@@ -5,7 +5,7 @@ import { asCondition, comparableKeys, unify } from "../../functions/types/coerci
 import type { PlanContext } from "../logical/context.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import { type Join, join, onlyTestsRight } from "../logical/relation.ts";
-import type { NamedColumn, Table } from "../logical/table.ts";
+import { type NamedColumn, openEndedOf, type Table } from "../logical/table.ts";
 import { queryError, Scope } from "./scope.ts";
 import type { Unbound } from "./unbound.ts";
 import { byName } from "./verbs.ts";
@@ -43,7 +43,7 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
     );
     return reliance.apply(given, () => bindCall("eq", comparableKeys("join()", pair[0], pair[1])));
   });
-  const openEnded = [...left.openEnded, ...right.openEnded];
+  const openEnded = openEndedOf([left, right]);
   if (where) {
     const value = new Scope(context, "join", {
       columns: pairedColumns(settings, left, right),

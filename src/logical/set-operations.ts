@@ -4,8 +4,8 @@ import { unify } from "../../functions/types/coercion.ts";
 import { constantOf, literalOf } from "../../functions/types/constants.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import type { PlanContext } from "./context.ts";
-import { aggregate, compute, filter, limit, type Relation } from "./relation.ts";
-import { type NamedColumn, readableColumnsOf, type Table, valuesOf } from "./table.ts";
+import { aggregate, compute, filter, type Relation } from "./relation.ts";
+import { type NamedColumn, openEndedOf, readableColumnsOf, type Table, valuesOf } from "./table.ts";
 
 // What the builder and SQL both do with whole rows. `what` names the operation in errors.
 
@@ -57,12 +57,15 @@ export function unionAll(context: PlanContext, what: string, tables: readonly Ta
       columns,
     })),
   };
-  return { relation, columns: named, openEnded: tables.flatMap(({ openEnded }) => openEnded) };
+  return { relation, columns: named, openEnded: openEndedOf(tables) };
 }
 
-/** With no key, an aggregate would have a row even when its input has none. */
 export function distinctRows(input: Relation, keys: readonly Column[]): Relation {
-  return keys.length === 0 ? limit(input, 1) : aggregate(input, keys);
+  if (keys.length > 0) return aggregate(input, keys);
+  // This aggregate has a row even when its input has none. A limit would stop before a source's late columns show.
+  const rows = newColumn("rows", INT64);
+  const counted = aggregate(input, [], [{ result: rows, function: "count" }]);
+  return filter(counted, [bindCall("gt", [referenceTo(rows), literalOf(0)])]);
 }
 
 export function distinct({ reliance }: PlanContext, table: Table): Table {

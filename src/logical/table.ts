@@ -28,3 +28,8 @@ export function readableColumnsOf({ columns }: Table): Column[] {
   for (const [name, named] of columns) valuesOf(name, named);
   return [...columns.values()].map(({ column }) => column);
 }
+
+/** Each once, since a table may be made of one source in very many ways. */
+export function openEndedOf(tables: readonly Pick<Table, "openEnded">[]): OpenSource[] {
+  return [...new Set(tables.flatMap(({ openEnded }) => openEnded))];
+}

@@ -196,7 +196,8 @@ class Lowering {
       case "join": {
         const [left, right] = childrenOf(relation).map((side, index) => ({
           ...inputs[index],
-          estimatedBytes: this.#bytesOf(side, inputs[index]),
+          // One row builds the table however wide it is, so rows keep their order beside a subquery's value.
+          estimatedBytes: this.#estimator.rowsOf(side) === 1 ? 0 : this.#bytesOf(side, inputs[index]),
         }));
         return joining(relation, { left, right }, isRead, demand.allowCodes);
       }

@@ -42,11 +42,10 @@ test("inside a key -0 is 0, while a sort leaves it alone", async () => {
   expect(await query.sort("id").toArray()).toEqual(input);
 });
 
-test("a nested column has no order", async () => {
-  const query = (await guardedEngine({ memoryLimit: "1MiB" })).from([{ tags: ["a"] }]);
-  await expect(query.sort("tags").toArray()).rejects.toThrow(
-    'sort needs values with an order, but "tags" is list<string>',
-  );
+test("a nested column sorts, but has no greatest value", async () => {
+  const rows = [{ tags: ["b"] }, { tags: ["a", "c"] }];
+  const query = (await guardedEngine({ memoryLimit: "1MiB" })).from(rows);
+  expect(await query.sort("tags").toArray()).toEqual(rows.toReversed());
   await expect(query.aggregate({ last: max("tags") }).toArray()).rejects.toMatchObject({
     code: "INVALID_QUERY",
   });

@@ -22,7 +22,7 @@ const people = tableOf({ name: ["Ann", null, "Cy", "Di", "Ed"], age: Int32Array.
 
 test("the package exports just these", () => {
   expect(Object.keys(spillway).sort().join(" ")).toBe(
-    "Engine SpillwayError anyValue asc avg coalesce col concat count countDistinct desc list lit max median min " +
+    "Engine SpillwayError anyValue asc avg call coalesce col concat count countDistinct desc list lit max median min " +
       "quantile stddev stringAgg sum variance when",
   );
 });

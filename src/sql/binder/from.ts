@@ -1,6 +1,7 @@
 import { allOf, conjunctsOf } from "../../../functions/conjuncts.ts";
 import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
 import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import { openEndedOf } from "../../logical/table.ts";
 import { columnsOf } from "../../logical/walk.ts";
 import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
@@ -29,11 +30,11 @@ interface Shared {
 
 function sharedNames(syntax: JoinSyntax, left: Scope, right: Scope): readonly Name[] {
   if (!syntax.isNatural) return syntax.using ?? [];
-  left.binding.context.reliance.wantAllColumns([...left.openEnded, ...right.openEnded]);
+  left.binding.context.reliance.wantAllColumns(openEndedOf([left, right]));
   const names = left.columnsOf(undefined).map(({ name }) => ({ text: name, at: syntax.at, isQuoted: false }));
   const shared = names.filter((name) => right.column(undefined, name));
   if (shared.length > 0) return shared;
-  left.binding.context.reliance.lacking = [...left.openEnded, ...right.openEnded];
+  left.binding.context.reliance.lacking = openEndedOf([left, right]);
   throw left.binding.sql.error(syntax.at, "The sides of this NATURAL JOIN have no column in common.");
 }
 
@@ -116,7 +117,7 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<F
   const before = new Scope(environment, left);
   const right = numbered(await bindFrom(before.inner, syntax.right), before);
   const { columns, conditions, computed } = shareColumns(binding, syntax, [left, right]);
-  const names = { columns, openEnded: [...left.openEnded, ...right.openEnded] };
+  const names = { columns, openEnded: openEndedOf([left, right]) };
   const scope = new Scope(environment, names);
   const on = syntax.on && (await new Expressions(scope, { isOfRows: true }).condition("ON", syntax.on));
 

@@ -14,7 +14,7 @@ import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { limit, ONE_ROW, sort } from "../../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../../logical/set-operations.ts";
-import type { Table } from "../../logical/table.ts";
+import { openEndedOf, type Table } from "../../logical/table.ts";
 import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tree.ts";
 import { knownValue } from "./constants.ts";
 import { Expressions } from "./expressions.ts";
@@ -104,7 +104,7 @@ function aligned(
           matching(names, name, String).find((known) => known === name || !right.columns.has(known)) ?? name,
       ),
     );
-  context.reliance.wantAllColumns([...left.openEnded, ...right.openEnded]);
+  context.reliance.wantAllColumns(openEndedOf([left, right]));
   if (own.length === names.length) return renamed(right, names);
   context.reliance.lacking = [...left.openEnded, ...right.openEnded];
   const at = query.body.kind === "select" ? query.body.items[0].expression.start : query.at;

@@ -84,7 +84,7 @@ test("a part that is used twice is one node, so an expression may double in a lo
   const doubled = (times, first = col("id")) =>
     Array.from({ length: times }).reduce((last) => last.add(last), first);
   expect(await values(doubled(8))).toEqual([256, 512, 768]);
-  expect(await values({ n: doubled(60).div(2 ** 60) })).toEqual([1, 2, 3]);
+  expect(await values(doubled(60).div(2 ** 60))).toEqual([1, 2, 3]);
   expect(() => people.select(doubled(60))).toThrow("Give it a name");
   expect(() => doubled(60, col("id").map(Number, "int64"))).toThrow(
     "Compute a part that is used again with withColumns()",

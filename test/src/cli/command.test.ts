@@ -74,7 +74,7 @@ test("--stats is a tree on standard error, and --explain runs nothing", async ()
   expect(run).toMatchObject({ status: 0, stdout: "" });
   expect(run.stderr).toMatch(/^Sort: zip +300,000 +[\d.]+ m?s +[\d.]+ KiB +[\d.]+ [KM]iB\n└ Scan: in.csv/m);
   expect(plan.stderr).toContain("--stdin-once did nothing");
-  expect(plan.stdout).toMatch(/^Sort: zip\n {2}Scan/);
+  expect(plan.stdout).toMatch(/^Sort: zip \(~[\d,]+ rows\)\n {2}Scan/);
   expect(readdirSync(cwd)).toEqual(["in.csv", "out.tsv"]);
 });
 

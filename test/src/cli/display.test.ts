@@ -6,13 +6,14 @@ import { progressLine } from "../../../src/cli/terminal/progress-bar.ts";
 import { widthOf } from "../../../src/cli/terminal/width.ts";
 import { QueryRun } from "../../../src/execution/query-run.ts";
 import { dataSource } from "../../../src/io/sources.ts";
+import { sourceNode } from "../../../src/logical/query-node.ts";
 import { guardedEngine } from "../../support/engine.ts";
 
 const screenOf = (width) => ({ width, style: (_, text) => text });
 
 async function preview(rows, { width = 200, maxRows = 40, schema = {} } = {}) {
   const { core, expectEmpty } = await guardedEngine({ memoryLimit: "2MiB" });
-  const run = new QueryRun(core, { kind: "read", source: dataSource(rows, { schema }) }, {});
+  const run = new QueryRun(core, sourceNode(dataSource(rows, { schema })), {});
   const result = await previewOf(run, { width, maxRows });
   expectEmpty();
   return result.preview;

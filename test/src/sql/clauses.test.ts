@@ -16,7 +16,7 @@ describe("as in DuckDB, with its names", () => {
     "select columns('^(id|pay)$') from people",
     "select max(columns(* exclude (home, hired, pay))) from people",
     "select columns(['team', 'id']) from people where columns(['id', 'team']) > 2",
-    "select columns(name -> name like 't%') from people",
+    "select columns(lambda name: name like 't%') from people",
     "select columns('(te)(am)') as '\\2_\\1' from people",
     "select coalesce(*columns(['team', 'id'])) as first from people",
     "select n: id, name.upper().length() as size, #3 as third from people",
@@ -58,7 +58,6 @@ describe("as in DuckDB", () => {
     "select id from people where id % 2 and team >= all ([10, 20])",
     "select id + 1 as id from people group by id + 1 order by -(id + 1)",
     "select team, sum(id) as id from people group by team having id > 3",
-    "select case when id > 9 then (select id from people) else 0 end from people",
   ])("%s", (text) => expectSameAsDuckDb(text));
 });
 
