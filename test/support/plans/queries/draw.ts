@@ -75,6 +75,7 @@ class Queries {
     const { draws } = this;
     return {
       op: "ordered",
+      keepsFirsts: draws.chance(15),
       body,
       count,
       offset: draws.pick([0, 0, 0, 1, 2]),
@@ -165,7 +166,7 @@ class Queries {
       ...(isTop && this.hasRoom(rows) && draws.chance(30) ? [expressions.test(rows)] : []),
       ...(draws.chance(40) ? [expressions.condition(rows, draws.pick([0, 1, 2]))] : []),
     ];
-    const keys = grouping === "keys" ? draws.some(columns, 1, 2) : [];
+    const keys = grouping === "keys" ? draws.some(columns, 1, 2).map((key) => expressions.groupKey(key)) : [];
     const group = { id, aliases: aliasesOf(from), rows: { ...rows, outerGroup: undefined } };
     const scope = grouping === "none" ? rows : { ...rows, own: keys, group };
     const outputOf = (type) => {

@@ -1,5 +1,5 @@
 import { TEXTS } from "./tables.ts";
-import { belongsTo, call, literal } from "./tree.ts";
+import { belongsTo, call, literal, SEE_ORDER } from "./tree.ts";
 
 /*
  * A scope is what an expression can read:
@@ -129,14 +129,16 @@ export class Expressions {
     const { draws } = this;
     const name = draws.pick(
       type === "text"
-        ? ["min", "max", "string_agg", "string_agg"]
-        : ["count", "count", "count", "sum", "sum", "min", "max"],
+        ? ["min", "max", "string_agg", "string_agg", "any_value"]
+        : ["count", "count", "count", "sum", "sum", "min", "max", "any_value", "list"],
     );
     for (;;) {
       const distinct = draws.chance(20);
       const countsRows = name === "count" && !distinct && draws.chance(60);
-      const args = countsRows ? [] : [this.value(rows, name === "count" ? this.type() : type)];
-      const isSorted = name === "string_agg" && !distinct;
+      // A subquery that is written twice, as the argument and as the key, is two subqueries.
+      const scope = distinct && SEE_ORDER.includes(name) ? { ...rows, depth: 0 } : rows;
+      const args = countsRows ? [] : [this.value(scope, name === "count" ? this.type() : type)];
+      const isSorted = SEE_ORDER.includes(name) && !distinct;
       const aggregate = {
         op: "aggregate",
         type,
@@ -151,6 +153,13 @@ export class Expressions {
       if (belongsTo(aggregate, aliases)) return aggregate;
       if (draws.chance(10)) return this.#literal(type);
     }
+  }
+
+  groupKey(column) {
+    const { draws } = this;
+    return draws.chance(85)
+      ? column
+      : call(draws.pick(["coalesce", "nullif"]), column.type, column, this.#literal(column.type));
   }
 
   sortKey(scope) {

@@ -1,4 +1,4 @@
-import { aliasesOf, isGrouped, outputsOf } from "./tree.ts";
+import { aliasesOf, isDistinctOn, isGrouped, outputsOf } from "./tree.ts";
 
 // What a query means, as the standard defines it: each subquery runs again for each row. This settles the queries that
 // DuckDB refuses or gets wrong. A `row` maps each alias to its table's row, a WITH query's name to its rows, and the id
@@ -42,6 +42,7 @@ const TOTALS = {
   sum: (a, b) => a + b,
   min: (a, b) => (CALLS["<"](b, a) ? b : a),
   max: (a, b) => (CALLS[">"](b, a) ? b : a),
+  any_value: (first) => first,
   string_agg: (a, b) => `${a}/${b}`,
 };
 
@@ -135,7 +136,9 @@ const MEANINGS = {
       .filter((own) => passes(filter, own))
       .map((own) => ({ keys: valuesOf([...order, ...args], own) }));
     const given = sorted(items, [...order, node]).map(({ keys }) => keys.at(-1));
-    const values = [...(distinct ? new Set(given) : given)].filter((value) => value !== null);
+    const all = distinct ? [...new Set(given)] : given;
+    if (name === "list") return all.length || null;
+    const values = all.filter((value) => value !== null);
     if (name === "count") return values.length;
     return values.length > 0 ? values.reduce(TOTALS[name]) : null;
   },
@@ -176,9 +179,9 @@ const MEANINGS = {
       body.op === "select" ? selected(body, row) : run(body, row).map((record) => ({ record, keys: [] }));
     const items = results.map(({ record, keys }) => ({ record, keys: [...keys, ...Object.values(record)] }));
     const directions = [...(body.order ?? []), ...outputsOf(body).map(() => node)];
-    return sorted(items, directions)
-      .slice(offset, offset + count)
-      .map(({ record }) => record);
+    const records = sorted(items, directions).map(({ record }) => record);
+    const kept = isDistinctOn(node) ? distinctBy(records, (record) => Object.values(record)[0]) : records;
+    return kept.slice(offset, offset + count);
   },
 };
 

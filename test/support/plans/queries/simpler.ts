@@ -1,6 +1,16 @@
 import { aliasesOf, belongsTo, childrenOf, isGrouped, literal, nodesIn, outputsOf } from "./tree.ts";
 
-const OPTIONAL = ["where", "having", "filter", "distinct", "byName", "offset", "descending", "nullsFirst"];
+const OPTIONAL = [
+  "where",
+  "having",
+  "filter",
+  "distinct",
+  "keepsFirsts",
+  "byName",
+  "offset",
+  "descending",
+  "nullsFirst",
+];
 const QUERIES = ["select", "set", "with", "ordered"];
 const CONSTANTS = { number: [1], text: ["a"], bool: [true, false] };
 

@@ -1,5 +1,5 @@
 import { JOINS } from "../render/plan-sql.ts";
-import { isGrouped, nodesIn, outputsOf } from "./tree.ts";
+import { isDistinctOn, isGrouped, nodesIn, outputsOf, SEE_ORDER } from "./tree.ts";
 
 const SQL_TYPES = { number: "INTEGER", text: "VARCHAR", bool: "BOOLEAN" };
 
@@ -48,9 +48,11 @@ const TEXTS = {
   call: callText,
   aggregate(node) {
     const { name, args, distinct, filter, order } = node;
-    const keys = name === "string_agg" && [...order.map(textOf), directed(textOf(args[0]), node)].join(", ");
-    const inputs = `${distinct ? "DISTINCT " : ""}${list(args) || "*"}${keys ? `, '/' ORDER BY ${keys}` : ""}`;
-    return `${name}(${inputs})${filter ? ` FILTER (WHERE ${textOf(filter)})` : ""}`;
+    const keys =
+      SEE_ORDER.includes(name) && [...order.map(textOf), directed(textOf(args[0]), node)].join(", ");
+    const inputs = `${distinct ? "DISTINCT " : ""}${list(args) || "*"}${name === "string_agg" ? ", '/'" : ""}`;
+    const text = `${name}(${inputs}${clause("ORDER BY", keys)})${filter ? ` FILTER (WHERE ${textOf(filter)})` : ""}`;
+    return name === "list" ? `len(${text})` : text;
   },
   scalar: ({ query }) => `(${textOf(query)})`,
   exists: ({ query }) => `EXISTS (${textOf(query)})`,
@@ -78,7 +80,8 @@ const TEXTS = {
       ...(body.order ?? []).map(textOf),
       ...outputsOf(body).map((_, at) => directed(at + 1, node)),
     ];
-    return `${textOf(body)} ORDER BY ${keys.join(", ")}${clause("LIMIT", count?.toString())}${clause("OFFSET", offset)}`;
+    const rows = isDistinctOn(node) ? textOf(body).replace("SELECT", "SELECT DISTINCT ON (1)") : textOf(body);
+    return `${rows} ORDER BY ${keys.join(", ")}${clause("LIMIT", count?.toString())}${clause("OFFSET", offset)}`;
   },
 };
 

@@ -9,6 +9,9 @@
  * nothing fails. No two tables of a query have one alias, and the sides of a set operation have the same names.
  */
 
+/** These aggregates are sorted by their own keys, and then by their argument. Of a list, only the length is used. */
+export const SEE_ORDER = ["string_agg", "any_value", "list"];
+
 export const childrenOf = (node) =>
   Object.values(node)
     .flat()
@@ -28,6 +31,9 @@ export function outputsOf(query) {
   const all = [query.left, query.right].flatMap(outputsOf);
   return all.filter(({ name }, at) => all.findIndex((other) => other.name === name) === at);
 }
+
+/** Whether an ORDER BY keeps only one row for each value of the first column. */
+export const isDistinctOn = ({ keepsFirsts, body }) => keepsFirsts && body.op === "select" && !body.distinct;
 
 export const isOrdered = (query) => query.op === "ordered" || (query.op === "with" && isOrdered(query.body));
 
