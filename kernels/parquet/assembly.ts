@@ -60,14 +60,24 @@ function passSlot(queue: usize): void {
   store<u32>(queue, load<u32>(queue, QUEUE_TRIAL_SLOT) + 1, QUEUE_TRIAL_SLOT);
 }
 
-/** A null or an empty list takes one slot in every leaf inside it, which is defined no further. */
+/**
+ * A null or an empty list takes one slot in every leaf inside it, which is defined no further. DuckDB gives a null
+ * array of a fixed size a slot for each item that it would have, and those repeat a list inside the null.
+ */
 function passLeaves(part: usize, repetition: u32, definition: u32, at: i32): i32 {
+  let repeatedInside: u32 = 0;
   for (let inner = part; inner < load<u32>(part, PART_END); inner += PART_SIZE) {
+    if (repeatedInside === 0 && load<u32>(inner, PART_KIND) === LIST_PART)
+      repeatedInside = load<u32>(inner, PART_REPETITION);
     if (load<u32>(inner, PART_KIND) !== LEAF_PART) continue;
     const queue = <usize>load<u32>(inner, PART_QUEUE);
     if (!hasSlot(queue)) return ranOut(queue);
     if (nextRepetition(queue) !== repetition || nextDefinition(queue) > definition) return LEAVES_DISAGREE;
     passSlot(queue);
+    if (repeatedInside === 0) continue;
+    for (; hasSlot(queue) && nextRepetition(queue) >= repeatedInside; passSlot(queue))
+      if (nextDefinition(queue) > definition) return LEAVES_DISAGREE;
+    if (!hasSlot(queue) && load<u32>(queue, QUEUE_HAS_ENDED) === 0) return ranOut(queue);
   }
   return at;
 }
@@ -136,6 +146,16 @@ function writeElement(part: usize, repetition: u32, to: usize, room: i32, at: i3
   return end;
 }
 
+/** A slot that is left over would be lost. */
+function writeRow(root: usize, to: usize, room: i32, at: i32): i32 {
+  const end = writeElement(root, 0, to, room, at, 0);
+  for (let part = root; part < load<u32>(root, PART_END) && end >= 0; part += PART_SIZE) {
+    const queue = <usize>load<u32>(part, PART_QUEUE);
+    if (hasSlot(queue) && nextRepetition(queue) !== 0) return LEAVES_DISAGREE;
+  }
+  return end;
+}
+
 /**
  * Appends up to `count` rows to a column whose last offset is that of `firstRow`, and leaves the queues where
  * they are. Says how many; if that is fewer, the 32 bits at `outcome` say why.
@@ -157,7 +177,7 @@ export function assembleRows(
   }
   for (let row = firstRow; row < firstRow + count; row++) {
     const start = load<i32>(offsets + (row << 2));
-    const end = writeElement(root, 0, values, room, start, 0);
+    const end = writeRow(root, values, room, start);
     if (end < 0 || end > room) {
       store<i32>(outcome, end < 0 ? end : end - start);
       return row - firstRow;

@@ -108,6 +108,17 @@ test("a repeated field without an annotation is a list", async () => {
   ]);
 });
 
+test("a null array of a fixed size, which DuckDB pads with slots, hides nothing after it", async () => {
+  const pair = (index) => `case when i % 5 <> ${index} then [i, ${index}]::int[2] end`;
+  const path = await writeParquet(
+    `select case when i % 7 > 0 then [${[0, 1, 2].map(pair)}]::int[2][3] end x from range(30000) t(i)`,
+  );
+  const rows = await (await guardedEngine({ memoryLimit: "4MiB" })).read(path).toArray();
+  const expected = (i) =>
+    i % 7 > 0 ? [0, 1, 2].map((index) => (i % 5 === index ? null : [i, index])) : null;
+  expect(rows.map(({ x }) => x)).toEqual(Array.from({ length: 30000 }, (_, i) => expected(i)));
+});
+
 test("BIT_PACKED levels of several bits are read", async () => {
   const details = { 1: 5, 2: Encoding.plain, 3: Encoding.bitPacked, 4: Encoding.bitPacked };
   const pages = [
@@ -124,6 +135,7 @@ test.each([
     [FIRST, chunk("0 2 3, 0 2 4, 0 1, 0 0", [1, 2])],
   ],
   ["disagree", list(leaf(repeated, "e")), [chunk("1 2 1, 0 1, 0 0", [1, 2])]],
+  ["disagree", list(leaf(repeated, "e")), [chunk("0 1, 1 2 1, 0 1, 0 0", [1, 2])]],
   ["too few rows", list(leaf(repeated, "e")), [chunk("0 2 1, 1 2 2, 0 0", [1, 2])]],
   ["out of range", list(leaf(repeated, "e")), [chunk("0 3 1, 0 0, 0 0", [1, 2])]],
   [
