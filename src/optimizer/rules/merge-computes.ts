@@ -8,7 +8,7 @@ import {
 } from "../../../functions/expression.ts";
 import { formOf } from "../../../functions/types/form.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
-import { descend, type Recursion } from "../../logical/recursion.ts";
+import { descend, pause, type Recursion } from "../../logical/recursion.ts";
 import { type Compute, compute, type Relation } from "../../logical/relation.ts";
 import type { StandIn } from "../../logical/set-operations.ts";
 import { mapChildren } from "../../logical/walk.ts";
@@ -44,6 +44,7 @@ function* merge(top: Relation): Recursion<Relation> {
     }
     const substitute = substituter(merged);
     for (const [column, value] of computed) merged.set(column, substitute(value));
+    yield* pause();
   }
   return compute(input, merged);
 }
