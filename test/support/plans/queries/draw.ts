@@ -5,6 +5,7 @@ import { aliasesOf, call, column, literal, nodesIn, output, outputsOf } from "./
 const ROOM = { tiny: 30_000, large: 1_000_000 };
 
 const JOIN_WEIGHTS = { inner: 7, comma: 3, cross: 1, left: 6, right: 2, full: 2, semi: 1, anti: 1 };
+const CLAUSE_WEIGHTS = { where: 6, select: 6, on: 4, having: 2, order: 2, argument: 2 };
 const SET_OPERATORS = ["UNION", "UNION", "EXCEPT", "INTERSECT"];
 
 const allOf = (conditions) =>
@@ -55,7 +56,7 @@ class Queries {
   singleRow(around, type) {
     const [scope, wanted] = [inside(around), this.#named([type])];
     const way = this.draws.weighted({ total: 6, first: 3, lookup: 2 });
-    if (way === "total") return this.#select(scope, wanted, { grouping: "total" });
+    if (way === "total") return this.#select(scope, wanted, { isTotal: true });
     if (way === "lookup") return this.#lookup(scope, wanted);
     return this.#ordered(this.draws.chance(20) ? this.#set(scope, wanted) : this.#select(scope, wanted), 1);
   }
@@ -142,41 +143,50 @@ class Queries {
     };
   }
 
-  #select(
-    around,
-    wanted,
-    { isTop = false, grouping = this.draws.weighted({ none: 14, keys: 4, total: 2 }) } = {},
-  ) {
+  #select(around, wanted, { isTop = false, isTotal = false } = {}) {
     const { draws, expressions } = this;
     const id = draws.name();
     const isWide = isTop && draws.chance(14);
-    const count = isWide
-      ? draws.pick([3, 3, 4, 4, 5, 6, 7, 8])
+    // Chance alone would seldom put a subquery in the rarer clauses.
+    const wantsSubquery = around.depth > 0 && around.room >= 8 && draws.chance(isTop && !isWide ? 75 : 14);
+    const clause = wantsSubquery && draws.weighted(CLAUSE_WEIGHTS);
+    const needsGroups = clause === "having" || clause === "argument";
+    const grouping = isTotal ? "total" : draws.weighted({ none: needsGroups ? 0 : 14, keys: 4, total: 2 });
+    const counts = isWide
+      ? [3, 3, 4, 4, 5, 6, 7, 8]
       : this.hasRoom(around)
-        ? draws.pick([1, 1, 1, 1, 1, 2, 2, 2, 3])
-        : 1;
+        ? [1, 1, 1, 1, 1, 1, 2, 2, 2, 3]
+        : [1];
+    const count = Math.max(draws.pick(counts), clause === "on" ? 2 : 1);
     const hasFrom = grouping !== "none" || around.outer.length === 0 || draws.chance(95);
     const { from, columns, most, links } = hasFrom
-      ? this.#from(around, count)
+      ? this.#from(around, count, { hasSubquery: clause === "on" })
       : { columns: [], most: 1, links: [] };
     const rows = { ...around, own: columns, room: around.room / Math.max(most, 1) };
     const conditions = [
       ...links,
       ...(around.outer.length > 0 && draws.chance(65) ? [expressions.link(rows, columns, around.outer)] : []),
-      ...(isTop && this.hasRoom(rows) && draws.chance(30) ? [expressions.test(rows)] : []),
+      ...(clause === "where" ? [expressions.withSubquery(rows, "bool")] : []),
       ...(draws.chance(40) ? [expressions.condition(rows, draws.pick([0, 1, 2]))] : []),
     ];
     const keys = grouping === "keys" ? draws.some(columns, 1, 2).map((key) => expressions.groupKey(key)) : [];
     const group = { id, aliases: aliasesOf(from), rows: { ...rows, outerGroup: undefined } };
     const scope = grouping === "none" ? rows : { ...rows, own: keys, group };
-    const outputOf = (type) => {
-      if (grouping === "total" && type !== "bool" && draws.chance(70))
-        return expressions.aggregate(group, type);
-      if (!(isTop && this.hasRoom(scope) && draws.chance(35))) return expressions.value(scope, type);
-      return type === "bool" ? expressions.test(scope) : expressions.scalar(scope, type);
+    const valueFor = (type, isFirst) => {
+      if (isFirst && clause === "select") return expressions.withSubquery(scope, type);
+      const hasSubquery = isFirst && clause === "argument";
+      const isAggregate = type !== "bool" && (hasSubquery || (grouping === "total" && draws.chance(70)));
+      return isAggregate
+        ? expressions.aggregate(group, type, { hasSubquery })
+        : expressions.value(scope, type);
     };
-    const outputs = wanted.map(({ name, type }) => output(name, outputOf(type)));
-    const distinct = draws.chance(10);
+    const outputs = wanted.map(({ name, type }, at) => output(name, valueFor(type, at === 0)));
+    const distinct = clause !== "order" && draws.chance(10);
+    const drawFor = (name, type, isAllowed) => {
+      if (clause === name) return expressions.withSubquery(scope, type);
+      return isAllowed ? expressions.value(scope, type) : undefined;
+    };
+    const sortedBy = drawFor("order", expressions.type(), !distinct && draws.chance(10));
     return {
       op: "select",
       id,
@@ -186,15 +196,15 @@ class Queries {
       where: allOf(draws.some(conditions, conditions.length, conditions.length)),
       keys,
       isTotal: grouping === "total",
-      having: grouping !== "none" && draws.chance(30) ? expressions.condition(scope) : undefined,
+      having: drawFor("having", "bool", grouping !== "none" && draws.chance(30)),
       /** The first keys of an ORDER BY that is put around it. */
-      order: !distinct && draws.chance(10) ? [expressions.sortKey(scope)] : [],
+      order: sortedBy ? [expressions.sortKey(sortedBy)] : [],
       most: grouping === "total" ? 1 : most,
     };
   }
 
   /** `links` are conditions that WHERE should have, for the tables that commas join. */
-  #from(scope, count, isBracketed = false) {
+  #from(scope, count, { isBracketed = false, hasSubquery = false }) {
     const { draws, expressions } = this;
     const share = (parts, of) => ({
       ...scope,
@@ -214,7 +224,7 @@ class Queries {
       const right = isLateral
         ? this.#lateral({ ...room, own: joined.columns })
         : taken > 1
-          ? this.#from(room, taken, true)
+          ? this.#from(room, taken, { isBracketed: true })
           : this.#item(room);
       count -= taken;
       const both = [...joined.columns, ...right.columns];
@@ -227,6 +237,7 @@ class Queries {
           ? [expressions.link(pairs, joined.columns, right.columns)]
           : []),
         ...(draws.chance(25) ? [expressions.condition(pairs)] : []),
+        ...(hasSubquery && count === 0 ? [expressions.withSubquery(pairs, "bool")] : []),
       ];
       const hasOn = how !== "comma" && how !== "cross";
       const on = hasOn ? (allOf(conditions) ?? literal("bool", true)) : undefined;

@@ -31,7 +31,7 @@ export class Expressions {
   value(scope, type, size = 1) {
     const { draws } = this;
     if (type === "bool") return this.condition(scope, size);
-    if (this.#wantsSubquery(scope, 9)) return this.scalar(scope, type);
+    if (this.#wantsSubquery(scope, 9)) return this.#scalar(scope, type);
     if (scope.group && draws.chance(50)) return this.aggregate(scope.group, type);
     if (scope.outerGroup && draws.chance(10)) return this.#outerAggregate(scope.outerGroup, type);
     if (size <= 0 || draws.chance(72)) return this.#leaf(scope, type);
@@ -50,7 +50,7 @@ export class Expressions {
 
   condition(scope, size = 1) {
     const { draws } = this;
-    if (this.#wantsSubquery(scope, 30)) return this.test(scope);
+    if (this.#wantsSubquery(scope, 30)) return this.#test(scope);
     if (size > 0 && draws.chance(30)) {
       const name = draws.pick(["AND", "OR", "OR", "OR", "NOT", "IS NOT TRUE", "IS NULL"]);
       const count = name === "AND" || name === "OR" ? 2 : 1;
@@ -102,8 +102,21 @@ export class Expressions {
     return ways[draws.weighted({ equal: 12, same: 3, unequal: 5, either: 3, both: 2, shared: 1 })]();
   }
 
+  withSubquery(scope, type) {
+    const { draws } = this;
+    if (type !== "bool") return this.#scalar(scope, type);
+    if (draws.chance(75)) return this.#test(scope);
+    const compared = this.type();
+    return call(
+      draws.pick(COMPARISONS),
+      "bool",
+      this.value(scope, compared, 0),
+      this.#scalar(scope, compared),
+    );
+  }
+
   /** EXISTS, IN, ANY or ALL. */
-  test(scope) {
+  #test(scope) {
     const { draws, queries } = this;
     const way = draws.weighted({ exists: 6, in: 5, row: 2, quantified: 4 });
     if (way === "exists") {
@@ -121,11 +134,11 @@ export class Expressions {
     };
   }
 
-  scalar(scope, type) {
+  #scalar(scope, type) {
     return { op: "scalar", type, query: this.queries.singleRow(scope, type) };
   }
 
-  aggregate({ id, aliases, rows }, type) {
+  aggregate({ id, aliases, rows }, type, { hasSubquery = false } = {}) {
     const { draws } = this;
     const name = draws.pick(
       type === "text"
@@ -133,11 +146,14 @@ export class Expressions {
         : ["count", "count", "count", "sum", "sum", "min", "max", "any_value", "list"],
     );
     for (;;) {
-      const distinct = draws.chance(20);
-      const countsRows = name === "count" && !distinct && draws.chance(60);
+      const distinct = !(hasSubquery && SEE_ORDER.includes(name)) && draws.chance(20);
+      const countsRows = name === "count" && !distinct && !hasSubquery && draws.chance(60);
       // A subquery that is written twice, as the argument and as the key, is two subqueries.
       const scope = distinct && SEE_ORDER.includes(name) ? { ...rows, depth: 0 } : rows;
-      const args = countsRows ? [] : [this.value(scope, name === "count" ? this.type() : type)];
+      const values = countsRows ? [] : [this.value(scope, name === "count" ? this.type() : type)];
+      const args = hasSubquery
+        ? values.map((own) => call("coalesce", own.type, this.#scalar(scope, own.type), own))
+        : values;
       const isSorted = SEE_ORDER.includes(name) && !distinct;
       const aggregate = {
         op: "aggregate",
@@ -147,7 +163,7 @@ export class Expressions {
         args,
         distinct,
         filter: draws.chance(20) ? this.condition(rows, 0) : undefined,
-        order: isSorted ? draws.several(0, 2, () => this.sortKey(rows)) : [],
+        order: isSorted ? draws.several(0, 2, () => this.sortKey(this.value(rows, this.type()))) : [],
         ...drawDirection(draws),
       };
       if (belongsTo(aggregate, aliases)) return aggregate;
@@ -162,8 +178,8 @@ export class Expressions {
       : call(draws.pick(["coalesce", "nullif"]), column.type, column, this.#literal(column.type));
   }
 
-  sortKey(scope) {
-    return { op: "key", value: this.value(scope, this.type()), ...drawDirection(this.draws) };
+  sortKey(value) {
+    return { op: "key", value, ...drawDirection(this.draws) };
   }
 
   #outerAggregate({ id, rows }, type) {

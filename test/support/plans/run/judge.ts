@@ -1,4 +1,4 @@
-import { shapeOf } from "../shape.ts";
+import { expressionsOf, partsOf, shapeOf } from "../shape.ts";
 import { differenceBetween } from "./compare.ts";
 import { fromSpillway } from "./values.ts";
 
@@ -12,6 +12,11 @@ const isEager = ({ op, args, value }) =>
 const isUnavoidable = ({ step }, plan) =>
   step === plan &&
   (plan.columns?.every(({ expression }) => isEager(expression)) ?? plan.aggregates?.every(isEager));
+
+const testsForNull = (plan) =>
+  expressionsOf(plan)
+    .flatMap(partsOf)
+    .some(({ op }) => op === "isNull" || op === "isNotNull") || plan.inputs.some(testsForNull);
 
 /** An exact quantile has more digits after the point, and so fewer before it. DuckDB's rounds. */
 const OUTGROWS_38_DIGITS = /^The (median|quantile) of .* does not fit decimal\(38,/;
@@ -45,6 +50,8 @@ export function judge(plan, outcome, answer) {
   if (failure && isUnavoidable(failure, plan)) {
     return { kind: "no error", text: `It ends well, where DuckDB says: ${failure.message}` };
   }
+  // A file's statistics can show that what would fail is not null, where the answer takes it for null.
+  if (failure && testsForNull(plan)) return undefined;
   return faultOfRows(shapeOf(plan), outcome, answer.rows, fromSpillway);
 }
 
