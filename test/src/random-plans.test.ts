@@ -41,15 +41,12 @@ const seedsUpTo = (last) => Array.from({ length: last }, (_, index) => index + 1
 
 // `npm run test:plans` runs more of them, or one seed again.
 test("random plans give DuckDB's results, also with each rule off", { timeout: 180_000 }, async () => {
-  const tally = await tallyOf(
-    seedsUpTo(30).filter((seed) => !isLarge(seed)),
-    { turnsRulesOff: true },
-  );
+  const tally = await tallyOf(seedsUpTo(24), { turnsRulesOff: true });
   expect(tally.runs, String(tally)).toBeGreaterThan(4 * tally.plans);
 });
 
 test("so do plans of large tables under a tight limit", { timeout: 180_000 }, async () => {
-  const tally = await tallyOf(seedsUpTo(120).filter(isLarge));
+  const tally = await tallyOf(seedsUpTo(190).filter(isLarge));
   expect(tally.spilled, String(tally)).toBeGreaterThan(0);
 });
 

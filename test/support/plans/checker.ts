@@ -13,7 +13,7 @@ import { verbs } from "./verbs.ts";
 export const SEEDS_PER_BLOCK = 100;
 export const KINDS = ["verbs", "queries"];
 /** One seed in so many has large tables and a tight limit. */
-const SEEDS_PER_LARGE = 19;
+const SEEDS_PER_LARGE = 31;
 /** Of the others, this share have a tight limit too. */
 const PERCENT_TIGHT = 3;
 

@@ -38,11 +38,12 @@ class Queries {
   }
 
   /** `wanted` has the name and type of each column. */
-  query(scope, wanted, { isTop = false } = {}) {
+  query(scope, wanted, options = {}) {
     const { draws } = this;
-    if (this.hasRoom(scope) && draws.chance(isTop ? 18 : 3)) return this.#with(scope, wanted, { isTop });
+    if (this.hasRoom(scope) && draws.chance(options.isTop ? 18 : 3))
+      return this.#with(scope, wanted, options);
     const isSet = this.hasRoom(scope) && draws.chance(13);
-    const body = isSet ? this.#set(scope, wanted) : this.#select(scope, wanted, { isTop });
+    const body = isSet ? this.#set(scope, wanted) : this.#select(scope, wanted, options);
     if (!draws.chance(body.order?.length > 0 ? 100 : 12)) return body;
     const count = draws.pick([0, 1, 1, 2, 2, 3, 5, 5, undefined, undefined]);
     return this.#ordered(body, count);
@@ -143,10 +144,9 @@ class Queries {
     };
   }
 
-  #select(around, wanted, { isTop = false, isTotal = false } = {}) {
+  #select(around, wanted, { isTop = false, isWide = false, isTotal = false } = {}) {
     const { draws, expressions } = this;
     const id = draws.name();
-    const isWide = isTop && draws.chance(14);
     // Chance alone would seldom put a subquery in the rarer clauses.
     const wantsSubquery = around.depth > 0 && around.room >= 8 && draws.chance(isTop && !isWide ? 75 : 14);
     const clause = wantsSubquery && draws.weighted(CLAUSE_WEIGHTS);
@@ -304,12 +304,14 @@ class Queries {
 
 /** Small queries are quicker, and find much the same faults. */
 export function drawQuery(draws, tables) {
-  const mostTables = draws.pick([3, 3, 3, 4, 4, 4, 5, 5, 6, 9]);
+  const isWide = draws.chance(10);
+  const mostTables = isWide ? 9 : draws.pick([2, 3, 3, 3, 4, 4, 4, 5, 6]);
   const room = tables.some(({ isLarge }) => isLarge) ? ROOM.large : ROOM.tiny;
   for (;;) {
     const queries = new Queries(draws, tables);
     const query = queries.query({ own: [], outer: [], named: [], room, depth: 3 }, queries.columns(1, 4), {
       isTop: true,
+      isWide,
     });
     if (nodesIn(query).filter(({ op }) => op === "table").length <= mostTables) return query;
   }
