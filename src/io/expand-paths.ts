@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
-import { basename, dirname, posix, sep } from "node:path";
+import { basename, dirname, sep } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isUnreachable } from "../../errors/system-limits.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
@@ -40,8 +40,8 @@ async function splitAtFolder(pattern: string): Promise<{ folder: string; rest: s
   const rest = folder === "." && !pattern.startsWith(`.${sep}`) ? pattern : pattern.slice(folder.length);
   return {
     folder,
-    rest: posix
-      .normalize(rest.replaceAll(sep, "/"))
+    rest: rest
+      .replaceAll(sep, "/")
       .split("/")
       .filter((name) => name !== "" && name !== "."),
   };

@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { codeOf, remedyForInput } from "../../errors/system-limits.ts";
@@ -35,6 +35,11 @@ export async function folderAt(path: string): Promise<Entry> {
   // Some file systems cannot resolve any path, and have no links either.
   const realPath = await realpath(path).catch(() => resolve(path));
   return { name: "", path, realPath, links: 0, isFolder: true };
+}
+
+/** What `..` names in it. Behind a link, that is the folder above the link's target. */
+export function parentOf(folder: Entry): Entry {
+  return { ...folder, name: "..", path: pathIn(folder.path, ".."), realPath: dirname(folder.realPath) };
 }
 
 async function follow(link: Entry): Promise<Entry[]> {

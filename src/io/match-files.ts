@@ -1,7 +1,7 @@
 /// <reference path="./picomatch.d.ts" />
 import picomatch from "picomatch";
 import { isHidden } from "../../formats/hive/file-names.ts";
-import { type Entry, folderAt, listFolder } from "./list-folders.ts";
+import { type Entry, folderAt, listFolder, parentOf } from "./list-folders.ts";
 import { mayBeTableLog, refuseTable, refuseTableAbove } from "./table-formats.ts";
 
 const ANY_DEPTH = "**";
@@ -13,6 +13,7 @@ const LISTED_AT_ONCE = 4;
 /** One name of a pattern, and what must lie below it. */
 interface Step {
   readonly isAnyDepth: boolean;
+  readonly isParent: boolean;
   matches(entry: Entry): boolean;
   readonly next: Step | undefined;
 }
@@ -39,6 +40,7 @@ function stepOf(next: Step | undefined, name: string): Step {
   const asksForHidden = isHidden(name, false);
   return {
     isAnyDepth: name === ANY_DEPTH,
+    isParent: name === "..",
     matches: (entry) => (asksForHidden || !isHidden(entry.name, entry.isFolder)) && isMatch(entry.name),
     next,
   };
@@ -98,6 +100,8 @@ class Search {
     // Any depth may be none, so the step after it applies here too.
     for (let step: Step | undefined = first; step; step = step.isAnyDepth ? step.next : undefined) {
       const below = step.isAnyDepth ? step : step.next;
+      if (step.isParent && below)
+        this.#pending[folder.links].push({ folder: parentOf(folder), step: below, suspects: above });
       for (const entry of entries) {
         if (entry.isFolder !== (below !== undefined) || !step.matches(entry)) continue;
         this.#pending[entry.links] ??= [];

@@ -1,9 +1,9 @@
 import { readdir, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isUnreachable } from "../../errors/system-limits.ts";
 import { isKeyFolder } from "../../formats/hive/file-names.ts";
-import { cannotList } from "./list-folders.ts";
+import { cannotList, pathIn } from "./list-folders.ts";
 
 const ICEBERG_METADATA = /\.metadata\.json(\.gz)?$|^version-hint\.text$/;
 
@@ -31,7 +31,7 @@ async function isLog(path: string): Promise<boolean> {
 /** Throws if the folder is a table whose log says which of its files count. */
 export async function refuseTable(folder: string): Promise<void> {
   for (const [log, format] of TABLE_FORMATS) {
-    if (!(await isLog(join(folder, log)))) continue;
+    if (!(await isLog(pathIn(folder, log)))) continue;
     const problem = `Cannot read ${folder}: it is ${format} table, whose files also hold rows that were deleted or replaced`;
     throw new SpillwayError(
       "INVALID_INPUT",

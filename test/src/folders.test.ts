@@ -116,6 +116,30 @@ withLinks("a file that links reach twice is read once, under its real path", asy
   expect(await idsOf(engine.read(join(folder, "**/latest/*.csv")))).toEqual([2]);
 });
 
+withLinks(".. after a wildcard leads where it does in a shell", async () => {
+  const engine = await smallEngine();
+  const folder = folderWith({
+    "x.csv": csv(1),
+    "far/x.csv": csv(2),
+    "far/inner/y.csv": csv(3),
+    "far/other/y.csv": csv(4),
+    "far/table/_delta_log/0.json": "{}",
+    "far/table/z.csv": csv(5),
+  });
+  symlinkSync("far/inner", join(folder, "l1"));
+  const idsIn = (pattern) => idsOf(engine.read(`${folder}/${pattern}`));
+
+  expect(await idsIn("l*/../x.csv")).toEqual([2]);
+  expect(await idsIn("l*/../*/y.csv")).toEqual([3, 4]);
+  expect(await idsIn("l*/../../x.csv")).toEqual([1]);
+  expect(await idsIn("{l1,far}/../x.csv")).toEqual([1, 2]);
+  expect(await idsIn("far/*/../x.csv")).toEqual([2]);
+  expect(await idsIn("far/**/../x.csv")).toEqual([1, 2]);
+  for (const pattern of ["none*/../x.csv", "none/../*.csv", "l*/.."])
+    await expect(idsIn(pattern), pattern).rejects.toThrow("No file matches");
+  await expect(idsIn("l*/../table/*.csv")).rejects.toThrow("it is a Delta table");
+});
+
 withLinks("circles of links end", async () => {
   const engine = await smallEngine();
   const ids = [...Array(12).keys()];
