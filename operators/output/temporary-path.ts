@@ -18,12 +18,18 @@ async function describeHost(): Promise<string> {
   return [hostname(), ...(await Promise.all(ids.map((id) => id.catch(() => ""))))].join(" ");
 }
 
+/** The process that a temporary name belongs to. Unset for any other name. */
+export function ownerOf(name: string): { host: string; pid: number } | undefined {
+  const found = TEMPORARY_NAME.exec(name);
+  return found ? { host: found[1], pid: Number(found[2]) } : undefined;
+}
+
 async function removeLeftovers(folder: string, host: string): Promise<void> {
   let searched = 0;
   for await (const { name } of await opendir(folder, { bufferSize: 512 })) {
-    const [, itsHost, owner] = TEMPORARY_NAME.exec(name) ?? [];
+    const owner = ownerOf(name);
     // Another user's leftovers stay.
-    if (itsHost === host && hasExited(Number(owner)))
+    if (owner?.host === host && hasExited(owner.pid))
       await Promise.allSettled([rm(join(folder, name), { recursive: true, force: true })]);
     if (++searched === ENTRIES_SEARCHED) return;
   }

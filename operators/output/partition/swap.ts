@@ -8,7 +8,7 @@ import { SWAP_SUFFIX } from "../../../formats/hive/file-names.ts";
 import { hasExited } from "../../../spill/spill-folder.ts";
 import { syncFolder } from "../sync.ts";
 import { unlessMissing } from "../target-path.ts";
-import { temporaryPathBeside } from "../temporary-path.ts";
+import { ownerOf, temporaryPathBeside } from "../temporary-path.ts";
 
 // No call that Node has replaces a folder that holds files, so the old one steps aside first. That happens in a swap
 // folder beside the target, which is both the writers' lock and the record that a kill leaves:
@@ -19,7 +19,6 @@ import { temporaryPathBeside } from "../temporary-path.ts";
 // While both exist, the old one is the folder's content. A lock is broken by renaming HOLDER. Every later step of its
 // holder then fails, so a writer that was wrongly given up on can lose nothing.
 
-const HOLDER = /^(.*)-(\d+)-[0-9a-f-]{36}\.tmp$/;
 /** Leaves room in a name. Targets that begin alike then share a lock, which does no harm. */
 const MOST_TARGET_CHARACTERS = 60;
 /** For a holder that cannot be seen to have died: one on another machine, or from before a restart. */
@@ -120,10 +119,10 @@ export class Swap {
       await Promise.allSettled([rmdir(this.#swap)]);
       return true;
     }
-    const [, itsHost, owner] = HOLDER.exec(holder) ?? [];
-    const [, host] = HOLDER.exec(this.#name) ?? [];
-    const isGone = Number(owner) === process.pid ? !held.has(holder) : hasExited(Number(owner));
-    if (!(itsHost === host && isGone) && (await ageOf(this.#swap)) < WRITERS_PATIENCE_MS) return false;
+    const owner = ownerOf(holder);
+    const isLocal = owner !== undefined && owner.host === ownerOf(this.#name)?.host;
+    const isGone = isLocal && (owner.pid === process.pid ? !held.has(holder) : hasExited(owner.pid));
+    if (!isGone && (await ageOf(this.#swap)) < WRITERS_PATIENCE_MS) return false;
     held.add(this.#name);
     const renamed = rename(join(this.#swap, holder), join(this.#swap, this.#name)).then(() => true);
     this.#isLocked = (await unlessMissing(renamed)) ?? false;
