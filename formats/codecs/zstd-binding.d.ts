@@ -1,4 +1,4 @@
-/** The part of zstd-codec's Emscripten binding that zstd-wasm.ts uses. The package ships no types. */
+/** The part of zstd-codec's Emscripten binding that is used. The package ships no types. */
 declare module "zstd-codec/lib/zstd-codec-binding-wasm.js" {
   export interface Vector {
     resize(length: number, fill: number): void;
@@ -15,6 +15,12 @@ declare module "zstd-codec/lib/zstd-codec-binding-wasm.js" {
       compressBound(length: number): number;
       compress(to: Vector, from: Vector, level: number): number;
       decompress(to: Vector, from: Vector): number;
+    };
+    ZstdCompressStreamBinding: new () => {
+      begin(level: number): boolean;
+      transform(piece: Uint8Array, sink: Sink): boolean;
+      end(sink: Sink): boolean;
+      delete(): void;
     };
     ZstdDecompressStreamBinding: new () => {
       begin(): boolean;

@@ -71,14 +71,19 @@ function libraryOf(binding: Binding): ZstdLibrary {
   };
 }
 
-export function load(): Promise<ZstdLibrary> {
+/** Starts an instance with a heap of its own. It has a `then`, so a promise can only be given something made of it. */
+export function startBinding<Part>(partOf: (binding: Binding) => Part): Promise<Part> {
   return new Promise((resolve, reject) => {
     const staySilent = (): void => undefined;
     const binding = start({
       print: staySilent,
       printErr: staySilent,
       onAbort: reject,
-      onRuntimeInitialized: () => queueMicrotask(() => resolve(libraryOf(binding))),
+      onRuntimeInitialized: () => queueMicrotask(() => resolve(partOf(binding))),
     });
   });
+}
+
+export function load(): Promise<ZstdLibrary> {
+  return startBinding(libraryOf);
 }
