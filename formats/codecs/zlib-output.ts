@@ -1,25 +1,14 @@
-import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { freeBuffer } from "../../memory/free-buffer.ts";
 import { KiB } from "../../memory/sizes.ts";
 
 /** Keeps the output in one piece, and that piece out of the pool that small `Buffer`s share. */
 export const SPARE_OUTPUT_BYTES = 64 * KiB;
 
-let closedPort: MessagePort | undefined;
-
-/** What is sent to a closed port is freed now, where the collector would let tens of MiB pile up. */
-function free(buffer: ArrayBuffer): void {
-  if (closedPort === undefined) {
-    closedPort = new MessageChannel().port1;
-    closedPort.close();
-  }
-  closedPort.postMessage(undefined, [buffer]);
-}
-
 /** Copies what node:zlib allocated, and frees it. Gives its length, or undefined if it does not fit. */
 export function moveOutput(output: Uint8Array, to: Uint8Array): number | undefined {
-  const { length, buffer } = output;
+  const { length } = output;
   if (length <= to.length) to.set(output);
-  if (length > 0 && buffer.byteLength > Buffer.poolSize) free(buffer as ArrayBuffer);
+  if (length > 0) freeBuffer(output);
   return length <= to.length ? length : undefined;
 }
 

@@ -2,6 +2,7 @@ import type { Readable } from "node:stream";
 import { messageOf } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { PIECE_BYTES } from "../../../formats/text/pieces.ts";
+import { freeBuffer } from "../../../memory/free-buffer.ts";
 import { append, readExactly } from "../../../spill/file-io.ts";
 import { SpillFile } from "../../../spill/spill-file.ts";
 import type { SpillSpace } from "../../../spill/spill-space.ts";
@@ -25,7 +26,10 @@ function keep({ tail }: SpillFile, bytes: Buffer): void {
   }
 }
 
-/** A stream that can be read again, since what has come is kept in a spill file. It is pulled only on demand. */
+/**
+ * A stream that can be read again, since what has come is kept in a spill file. It is pulled only on demand. A chunk
+ * that it yields is good until the next is asked for, so that none is left to the collector.
+ */
 export class Pipe {
   /** The first bytes. */
   readonly head: Promise<Buffer>;
@@ -48,16 +52,20 @@ export class Pipe {
   /** All of it, with no copy kept. No other way of reading may be used beside this. */
   async *once(): AsyncGenerator<Buffer> {
     yield await this.head;
-    for (let chunk = await this.#next(); chunk; chunk = await this.#next()) yield chunk;
+    for (let chunk = await this.#next(); chunk; chunk = await this.#next()) {
+      yield chunk;
+      freeBuffer(chunk);
+    }
   }
 
   async *fromStart(): AsyncGenerator<Buffer> {
     const head = await this.head;
     yield head;
+    const room = Buffer.allocUnsafe(PIECE_BYTES);
     for (let position = head.length; ; ) {
       const copy = this.#copy;
       if (copy && position < copy.size) {
-        const piece = Buffer.allocUnsafe(Math.min(copy.size - position, PIECE_BYTES));
+        const piece = room.subarray(0, copy.size - position);
         readExactly(copy.tail.fd, copy.tail.folder, position, piece);
         position += piece.length;
         yield piece;
@@ -105,7 +113,10 @@ export class Pipe {
   /** Readers share one pull. One that failed stays, so that no reader goes on past the bytes that it lost. */
   #copyMore(): Promise<void> {
     this.#copying ??= Promise.all([this.head, this.#next()]).then(([head, chunk]) => {
-      if (chunk) keep(this.#openCopy(head), chunk);
+      if (chunk) {
+        keep(this.#openCopy(head), chunk);
+        freeBuffer(chunk);
+      }
       this.#copying = undefined;
     });
     return this.#copying;

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "vitest";
@@ -27,18 +27,32 @@ const container = (bytes) => `
   require("node:module").syncBuiltinESMExports();
   process.on("exit", () => console.log(require("node:fs").readFileSync("/proc/self/status", "utf8")));`;
 
+function peakMib(program, containerMib, cwd, input) {
+  writeFileSync(join(cwd, "container.cjs"), container(containerMib * MiB));
+  const child = spawnSync(process.execPath, ["--require", "./container.cjs", ...program], {
+    cwd,
+    input,
+    encoding: "utf8",
+  });
+  expect([child.stderr, child.status]).toEqual(["", 0]);
+  return Number(/VmHWM:\s+(\d+)/.exec(child.stdout)[1]) / 1024;
+}
+
 onLinux("with the defaults, a large sort stays inside its container", { timeout: 300_000 }, async () => {
   const [oracle, cwd] = [await openOracle(), temporaryFolder()];
   for (const name of ["in.parquet", "in.csv"]) await oracle.run(`copy (${ROWS}) to '${join(cwd, name)}'`);
-  for (const size of [128, 192, 256]) {
-    writeFileSync(join(cwd, "container.cjs"), container(size * MiB));
-    for (const program of PROGRAMS) {
-      const child = spawnSync(process.execPath, ["--require", "./container.cjs", ...program], {
-        cwd,
-        encoding: "utf8",
-      });
-      expect([child.stderr, child.status]).toEqual(["", 0]);
-      expect(Number(/VmHWM:\s+(\d+)/.exec(child.stdout)[1]) / 1024, program.at(-1)).toBeLessThan(size);
-    }
-  }
+  for (const size of [128, 192, 256])
+    for (const program of PROGRAMS) expect(peakMib(program, size, cwd), program.at(-1)).toBeLessThan(size);
+});
+
+onLinux.each([
+  ["in.csv", []],
+  ["in.csv", ["--stdin-once"]],
+  ["in.parquet", []],
+])("%s through a pipe, with %j, takes little more memory than from its file", async (name, flags) => {
+  const [oracle, cwd] = [await openOracle(), temporaryFolder()];
+  await oracle.run(`copy (${ROWS}) to '${join(cwd, name)}'`);
+  const sort = (path) => [resolve("dist/cli.js"), `select * from '${path}' order by s`, "-o", "out.parquet"];
+  const piped = peakMib([...sort("-"), ...flags], 128, cwd, readFileSync(join(cwd, name)));
+  expect(piped).toBeLessThan(Math.min(128, peakMib(sort(name), 128, cwd) + 18));
 });
