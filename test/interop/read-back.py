@@ -27,19 +27,34 @@ def read_as_text(schema, is_text):
     return pa.schema([field.with_type(pa.string()) if is_text(field.type) else field for field in schema])
 
 
+def check_marks(path, schema, expected, fields):
+    """Outside text, a row of nulls has one "", and no other row has any."""
+    typed = [field.name for field in schema if not pa.types.is_string(field.type)]
+    marks = [list(row.values()).count("") for row in fields.select(typed).to_pylist()]
+    if typed and marks != [int(all(value is None for value in row.values())) for row in expected.to_pylist()]:
+        sys.exit(f"{path.name} does not mark just its rows of nulls")
+
+
 def read_csv(path, expected):
     parse = pa.csv.ParseOptions(
         delimiter="\t" if path.suffix == ".tsv" else ",", newlines_in_values=True, ignore_empty_lines=False
     )
-    convert = pa.csv.ConvertOptions(
-        column_types=read_as_text(expected.schema, pa.types.is_binary),
-        null_values=[""],
-        strings_can_be_null=True,
-        quoted_strings_can_be_null=False,
-    )
     # pyarrow's vectorized scan misses quotes and delimiters just after a NUL, so another byte stands in for it.
-    text = pa.BufferReader(path.read_bytes().replace(b"\0", b"\1"))
-    table = pa.csv.read_csv(text, parse_options=parse, convert_options=convert)
+    text = path.read_bytes().replace(b"\0", b"\1")
+
+    def read(schema, is_quoted_null):
+        convert = pa.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=is_quoted_null
+        )
+        return pa.csv.read_csv(pa.BufferReader(text), parse_options=parse, convert_options=convert)
+
+    # "" is the empty string in text and null elsewhere, but pyarrow has one setting for all columns.
+    schema = read_as_text(expected.schema, pa.types.is_binary)
+    table, fields = read(schema, True), read(read_as_text(schema, lambda _: True), False)
+    check_marks(path, schema, expected, fields)
+    for index, field in enumerate(schema):
+        if pa.types.is_string(field.type):
+            table = table.set_column(index, field, fields[index])
     columns = [pa.compute.replace_substring(c, "\1", "\0") if pa.types.is_string(c.type) else c for c in table.columns]
     return pa.table(columns, names=table.column_names)
 
