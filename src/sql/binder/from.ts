@@ -1,6 +1,7 @@
 import { allOf, conjunctsOf } from "../../../functions/conjuncts.ts";
 import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
 import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import { unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf } from "../../logical/table.ts";
 import { columnsOf } from "../../logical/walk.ts";
 import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
@@ -68,28 +69,38 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
   return { columns, conditions, computed };
 }
 
+function readsSide(scope: Scope, answer: Column, side: Relation): boolean {
+  const columns = columnsOf(side);
+  return columnsBehind(scope, referenceTo(answer)).some((column) => columns.has(column));
+}
+
+function answersIn({ binding }: Scope, condition: Expression): Column[] {
+  return columnsIn(condition).filter((column) => binding.subqueries.has(column));
+}
+
+function hasSubqueryOfBoth(scope: Scope, condition: Expression, { left, right }: Join): boolean {
+  return answersIn(scope, condition).some(
+    (answer) => readsSide(scope, answer, left) && readsSide(scope, answer, right),
+  );
+}
+
 /**
  * The ON of a join that is not inner is no filter, so a subquery in it is joined to the side that it reads. One that
  * reads both filters the other side for each row of the side that is kept.
  */
-function withSubqueries(scope: Scope, at: number, given: Join): Join {
+function withSubqueries(scope: Scope, given: Join): Join {
   const { binding } = scope;
   const kept =
     given.how === "right" ? { ...given, how: "left" as const, left: given.right, right: given.left } : given;
   const [left, right] = [kept.left, kept.right].map((side) => new Stage(binding, side));
   const waiting = kept.conditions.filter((condition) => left.subqueriesIn(condition).length > 0);
   if (waiting.length === 0) return given;
-  const [leftColumns, rightColumns] = [kept.left, kept.right].map(columnsOf);
-  const reads = (answer: Column, columns: ReadonlySet<Column>): boolean =>
-    columnsBehind(scope, referenceTo(answer)).some((column) => columns.has(column));
   const ofBoth = waiting.filter((condition) => {
-    const answers = columnsIn(condition).filter((column) => binding.subqueries.has(column));
-    if (answers.some((answer) => reads(answer, leftColumns) && reads(answer, rightColumns))) return true;
-    for (const answer of answers) (reads(answer, leftColumns) ? left : right).prepare(referenceTo(answer));
+    if (hasSubqueryOfBoth(scope, condition, kept)) return true;
+    for (const answer of answersIn(scope, condition))
+      (readsSide(scope, answer, kept.left) ? left : right).prepare(referenceTo(answer));
     return false;
   });
-  if (ofBoth.length > 0 && kept.how === "full")
-    throw binding.sql.unsupported(at, "A subquery on both sides' columns, in a FULL JOIN's ON,");
   const conditions = kept.conditions.filter((condition) => !ofBoth.includes(condition));
   if (ofBoth.length === 0) return { ...kept, left: left.finish(), right: right.finish(), conditions };
   // The other conditions go along, so that the subquery is asked only about pairs that meet them.
@@ -106,7 +117,20 @@ function numbered(from: From, before: Scope): From {
   return count === 0 ? from : { ...from, columns: from.columns.map(renamed) };
 }
 
-async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<From> {
+/** A full join, made of a left join and the rows of the right that match none. */
+function withUnmatched({ context }: Binding, paired: From, unmatched: From): From {
+  const tables = [paired, unmatched].map(({ relation, columns }) => {
+    const first = paired.columns.length - columns.length;
+    const byPlace = new Map(columns.map((column, index) => [`${first + index}`, column]));
+    return { relation, columns: byPlace, openEnded: [] };
+  });
+  const { relation, columns } = unionAll(context, "FULL JOIN", tables);
+  const merged = paired.columns.map((visible, place) => ({ ...visible, ...columns.get(`${place}`) }));
+  return { ...paired, relation, columns: merged };
+}
+
+/** @param onlyUnmatched asks for the rows of the right that match none */
+async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatched = false): Promise<From> {
   const { binding } = environment;
   const { at } = syntax;
   if (syntax.isAsOf || syntax.how === "positional")
@@ -130,10 +154,17 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax): Promise<F
   }
   if (plain.isDependent && (how === "right" || how === "full"))
     throw binding.sql.unsupported(at, `A ${how.toUpperCase()} JOIN whose right reads its left`);
-  const joined = checkDependence(
-    withSubqueries(scope, at, { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] }),
-  );
-  return { ...(onlyTestsRight(joined) ? left : names), relation: compute(joined, computed), isJoin: false };
+  const whole = { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] };
+  const finish = (given: Join, visible: Names): From => ({
+    ...visible,
+    relation: compute(checkDependence(withSubqueries(scope, given)), computed),
+    isJoin: false,
+  });
+  if (onlyUnmatched) return finish({ ...whole, how: "anti", left: whole.right, right: whole.left }, right);
+  if (how !== "full" || !on || !hasSubqueryOfBoth(scope, on, whole))
+    return finish(whole, onlyTestsRight(whole) ? left : names);
+  const paired = finish({ ...whole, how: "left" }, names);
+  return withUnmatched(binding, paired, await bindJoin(environment, syntax, true));
 }
 
 export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {

@@ -1,7 +1,7 @@
-import { describe, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { sqlFixture } from "../../support/sql.ts";
 
-const { expectSameAsDuckDb } = sqlFixture();
+const { engine, expectSameAsDuckDb } = sqlFixture();
 
 const FORMS = {
   "in each clause": [
@@ -101,3 +101,17 @@ test.each([
     "select team, team in (select (select min(team) from teams) from sites) as is_first from people group by team",
   ],
 ])("%s", (_title, query) => expectSameAsDuckDb(query));
+
+// DuckDB refuses it, so it is compared with the same condition in no subquery.
+test("the ON of a full join may have a subquery of both sides", async () => {
+  const rowsOn = (condition) =>
+    engine
+      .sql(`select p.*, t.label, t.team from people p full join teams t on ${condition} order by all`)
+      .toArray();
+  const expected = await rowsOn("p.team = t.team and p.id > 1");
+  expect(expected.filter(({ id, label }) => id === null || label === null).length).toBeGreaterThan(2);
+  expect(await rowsOn("(select p.team = t.team) and p.id > 1")).toEqual(expected);
+  expect(await rowsOn("exists (from people q where q.id = p.id and q.team = t.team and q.id > 1)")).toEqual(
+    expected,
+  );
+});

@@ -229,9 +229,7 @@ class Queries {
       count -= taken;
       const both = [...joined.columns, ...right.columns];
       const most = Math.max(joined.most, 1) * Math.max(right.most, 1) + Number(how === "full");
-      // Neither engine has a subquery of both sides in the ON of a full join.
-      const own = how === "full" ? draws.pick([joined.columns, right.columns]) : both;
-      const pairs = { ...scope, own, room: scope.room / most };
+      const pairs = { ...scope, own: both, room: scope.room / most };
       const conditions = [
         ...(draws.chance(isLateral ? 30 : 92)
           ? [expressions.link(pairs, joined.columns, right.columns)]
