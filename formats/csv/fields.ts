@@ -11,6 +11,7 @@ import {
   NUMBER_FLAGS,
   QUOTED,
   RAGGED,
+  ROWS_IN_QUOTES,
   SPLIT,
   UNCLOSED_QUOTE,
   WORK_EVIDENCE,
@@ -28,7 +29,12 @@ import { lineAt, type TextChunk } from "../text/chunk.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { readFloat } from "../text/floats.ts";
 import { addEvidence, DECIMAL_MARKS, type Evidence } from "./evidence.ts";
-import { raggedRowProblem, textAfterQuoteProblem, unclosedQuoteProblem } from "./malformed.ts";
+import {
+  ROWS_IN_QUOTES_PROBLEM,
+  raggedRowProblem,
+  textAfterQuoteProblem,
+  unclosedQuoteProblem,
+} from "./malformed.ts";
 import { type Dialect, marksOf } from "./settings.ts";
 
 const ADDRESS_BYTES = 4;
@@ -36,6 +42,7 @@ const ADDRESS_BYTES = 4;
 const LIST_ENTRY_BYTES = 4;
 /** How much of a row is looked at for a label, or for what is wrong with it. */
 const GLANCE_BYTES = 1024;
+const [LINE_FEED, RETURN] = Buffer.from("\n\r");
 
 function fixedBytes(fieldCount: number): number {
   return pieceSize(fieldCount * ADDRESS_BYTES) + pieceSize(WORK_SIZE) + pieceSize(1);
@@ -100,13 +107,14 @@ export class Fields {
   split(maxRows: number): void {
     const { machine, work } = this;
     const { address, size } = this.#chunk.text;
-    const { keepEmptyRows, fieldCount, spareFields, isSpaced, nullValues } = this.dialect;
+    const { keepEmptyRows, doubtsQuotes, fieldCount, spareFields, isSpaced, nullValues } = this.dialect;
     const status = machine.kernels.splitCsvRows(
       work,
       address,
       size,
       ...this.marks,
       keepEmptyRows,
+      doubtsQuotes,
       fieldCount,
       spareFields,
       this.#tableList,
@@ -141,10 +149,16 @@ export class Fields {
     return this.#lineAt(this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_START));
   }
 
-  /** How the last row begins, and its line, which takes longer to find. */
-  lastRow(): { start: string; line: () => number } {
-    const address = this.machine.getU32(this.work + WORK_LAST_ROW);
-    return { start: this.#glanceAt(address), line: () => this.#lineAt(address) };
+  /** The last row and then the lines above it, with a character for each byte. */
+  *linesFromLast(): Generator<string> {
+    const { address } = this.#chunk.text;
+    const text = Buffer.from(this.machine.view.buffer, address, this.bytes);
+    let start = this.rows === 0 ? 0 : this.machine.getU32(this.work + WORK_LAST_ROW) - address;
+    for (let end = text.length; end > 0; ) {
+      yield text.toString("latin1", start, Math.min(end, start + GLANCE_BYTES));
+      end = start;
+      start = text.subarray(0, end - 1).findLastIndex((byte) => byte === LINE_FEED || byte === RETURN) + 1;
+    }
   }
 
   /** A number that the kernels found well formed, as JavaScript spells it. */
@@ -224,6 +238,7 @@ export class Fields {
         raggedRowProblem(this.dialect, fault, this.#glanceAt(row)),
       );
     }
+    if (status === ROWS_IN_QUOTES) return errorAtLine(label, this.#lineAt(fault), ROWS_IN_QUOTES_PROBLEM);
     const problem = status === UNCLOSED_QUOTE ? unclosedQuoteProblem : textAfterQuoteProblem;
     return errorAtLine(label, this.#lineAt(fault), problem(this.dialect));
   }

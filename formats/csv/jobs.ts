@@ -12,7 +12,7 @@ import { type Basis, type Evidence, neededSigns, type Reading, readsAlike, signs
 import { allFields, Fields } from "./fields.ts";
 import { contradiction, lateSign, misfit } from "./misfits.ts";
 import type { Dialect } from "./settings.ts";
-import { addSums, type LabelledRow, labelledLastRow, type Sums, sumsOf } from "./totals.ts";
+import { addSums, mayEndInTotals, type Sums, sumsOf } from "./totals.ts";
 
 /** A column as one file spells it. */
 export interface CsvColumn extends Reading {
@@ -54,7 +54,8 @@ interface CsvBatchChunk extends CsvChunk {
 
 export interface CsvBatch extends ParsedChunk {
   readonly isContradicted?: boolean;
-  readonly labelledLast?: LabelledRow | undefined;
+  /** Unset where the rows leave that to those before them. */
+  readonly mayEndInTotals?: boolean | undefined;
   readonly sums?: Sums | undefined;
 }
 
@@ -141,7 +142,7 @@ function parse(machine: Machine, input: CsvBatchChunk): CsvBatch {
   const stopAt = (maxRows: number): CsvBatch =>
     maxRows > 0
       ? parse(machine, { ...input, chunk: { ...chunk, maxRows } })
-      : { rows: 0, bytes, isContradicted: true };
+      : { rows: 0, bytes, isContradicted: true, mayEndInTotals: false };
   const batch = new BatchBuilder(machine, chunk.output, columns.length);
   for (const [index, column] of columns.entries()) {
     const { basis, type } = column;
@@ -159,8 +160,9 @@ function parse(machine: Machine, input: CsvBatchChunk): CsvBatch {
   const row = watch && findLateSign(fields, places, watch, isRepeatable);
   if (row !== undefined) return stopAt(row);
   batch.finish(rows);
-  const sums = input.addsUp ? sumsOf(fields, places.length) : undefined;
-  return { rows, bytes, labelledLast: labelledLastRow(fields), sums };
+  return input.addsUp
+    ? { rows, bytes, sums: sumsOf(fields, places.length) }
+    : { rows, bytes, mayEndInTotals: mayEndInTotals(fields) };
 }
 
 export const parseCsvJob = defineJob("parseCsv", parse);

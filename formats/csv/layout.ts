@@ -155,6 +155,8 @@ export function detectLayout(
       fieldCount,
       spareFields,
       isSpaced: isNamed && rows.every((row) => row.isSpaced),
+      doubtsQuotes:
+        delimiter === "\t" && fieldCount > 1 && !settings.isQuoteGiven && !first.areQuoted.includes(true),
       nullValues,
     },
     names: columns ?? uniqueNames(escapeFormulas ? written.map(unescapeFormula) : written),

@@ -5,6 +5,8 @@ import type { Dialect, Syntax } from "./settings.ts";
 const USUAL_COMMENT = /^(?:#|\/\/|--|%)/;
 const BACKSLASH_REMEDY = 'pass { escape: "\\\\" } if a backslash escapes it';
 
+export const ROWS_IN_QUOTES_PROBLEM = `a quote is closed only on a later line, and each of those lines would be a whole row. If quotes are only text, pass { quote: "" }. If it is one field, pass { quote: '"' }.`;
+
 function quoteRemedy({ quote, escape: escapeMark }: Pick<Syntax, "quote" | "escape">): string {
   const other = escapeMark === quote ? `, or ${BACKSLASH_REMEDY}` : "";
   return `Write a quote within a field as ${escapeMark}${quote}${other}. If quotes are only text, pass { quote: "" }.`;

@@ -8,6 +8,7 @@ export interface CsvSettings {
   readonly delimiter: string | undefined;
   /** Empty where nothing is quoted. */
   readonly quote: string;
+  readonly isQuoteGiven: boolean;
   /** The quote itself, where it is doubled. */
   readonly escape: string;
   readonly comment: string | undefined;
@@ -38,6 +39,8 @@ export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escap
   readonly spareFields: number;
   /** A space after a delimiter is part of it. */
   readonly isSpaced: boolean;
+  /** Its writer may never quote, as many of tab-separated text do not. */
+  readonly doubtsQuotes: boolean;
 }
 
 /** In the order that the kernels take them. */

@@ -8,17 +8,24 @@ import {
 } from "../../kernels/layout/csv.ts";
 import { COMMA, DECIMAL_MARKS } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
+import { firstRows } from "./first-rows.ts";
 
-// A last row of totals, which a sum of its column would count a second time.
+// A row of totals, which a sum of its column would count a second time. It is the last but for notes.
 
 /** The words that spreadsheets label it with, in their commoner languages. The sums decide, so more do no harm. */
 const LABEL =
   /(?<!\p{L})(?:(?:sub|grand)?tota+l[eist]?|totaux|sum(?:m?[ae])?|somm[ae]|soma|(?:ins)?gesamt\p{L}*|overall|all|razem|celkem|toplam|yhteensä|összesen|i alt|итого?|всего)(?!\p{L})|[合总總][計计]|합계/iu;
 /** As databases end what they print. Below more columns than one it is a ragged row. */
 const ROW_COUNT = /^\(\d+ rows?(?: affected)?\)$/;
+/** The label of a note that has numbers. */
+const STATISTIC = /^(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count)\W*$/i;
+const NUMBER = /^[-+\u2212]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?$/i;
 const LONGEST_LABEL = 48;
+const MOST_NOTES = 8;
 /** What adding floats in another order may come to, as a part of their sum without signs. */
 const SUM_ERROR = { whole: 1e-14, fraction: 1e-11 };
+/** The most that rounding its terms is taken to have moved a sum, as a part of it. */
+const MOST_ROUNDING = 0.02;
 const COLUMN_WORDS = DECIMAL_MARKS.length * TALLY_WORDS;
 
 /** A tally for each column and decimal mark, since which mark it has may show only later. */
@@ -27,12 +34,19 @@ export type Tallies = Float64Array;
 export interface LabelledRow {
   readonly line: number;
   readonly label: string;
+  readonly cells: readonly string[];
+  readonly own: Tallies;
+  readonly above: Tallies;
 }
 
-/** What some rows add up to, and the last of them if it has a label. */
+/** What some rows add up to, and how they end. */
 export interface Sums {
   readonly tallies: Tallies;
-  readonly last: (LabelledRow & { readonly cells: readonly string[]; readonly tallies: Tallies }) | undefined;
+  /** Unset where all the rows are notes. */
+  readonly table: { readonly last: LabelledRow | undefined } | undefined;
+  /** How many rows follow the table, and the line of the last. */
+  readonly notes: number;
+  readonly lastLine: number;
 }
 
 export function isRowCount(cell: string): boolean {
@@ -43,22 +57,45 @@ export function isFooterLabel(cell: string): boolean {
   return cell.length <= LONGEST_LABEL && (LABEL.test(cell) || isRowCount(cell));
 }
 
-/** Needs no column to have been split. */
-export function labelledLastRow(fields: Fields): LabelledRow | undefined {
-  if (fields.rows === 0) return undefined;
-  const { start, line } = fields.lastRow();
-  const { delimiter, quote } = fields.dialect;
-  const label =
-    LABEL.test(start) || isRowCount(start) ? start.split(delimiter).find(isFooterLabel) : undefined;
-  return label === undefined ? undefined : { line: line(), label: label.replaceAll(quote, "").trim() };
+function hasNumbers(cells: readonly string[]): boolean {
+  return cells.some((cell) => NUMBER.test(cell));
 }
 
-function tally(fields: Fields, columns: number, firstRow: number): Tallies {
+/** Steps back over the notes, to the table's last row and its label. `cells` is unset if no such row comes. */
+function findEnding(lastToFirst: Iterable<readonly string[]>): {
+  notes: number;
+  cells?: readonly string[];
+  label?: string | undefined;
+} {
+  let notes = 0;
+  for (const cells of lastToFirst) {
+    if (notes > MOST_NOTES) return { notes, cells };
+    if (cells.length === 1 ? isRowCount(cells[0]) : hasNumbers(cells)) {
+      const label = cells.find(isFooterLabel);
+      if (label !== undefined || !cells.some((cell) => STATISTIC.test(cell))) return { notes, cells, label };
+    }
+    notes++;
+  }
+  return { notes };
+}
+
+function* cellsOfLines(fields: Fields): Generator<readonly string[]> {
+  for (const line of fields.linesFromLast())
+    for (const { cells } of firstRows(line, 0, fields.dialect, true)) yield cells;
+}
+
+/** Whether the rows are worth adding up. Needs no column to have been split. Unset where all are notes. */
+export function mayEndInTotals(fields: Fields): boolean | undefined {
+  const { cells, label } = findEnding(cellsOfLines(fields));
+  return cells && label !== undefined;
+}
+
+function tally(fields: Fields, columns: number, firstRow: number, endRow: number): Tallies {
   const { machine, work } = fields;
   const tallies = new Float64Array(columns * COLUMN_WORDS);
   const words = new Float64Array(machine.view.buffer, work + WORK_TALLIES, COLUMN_WORDS);
   for (let column = 0; column < columns; column++) {
-    machine.kernels.tallyCsvNumbers(work, fields.tableOf(column), firstRow, fields.rows);
+    machine.kernels.tallyCsvNumbers(work, fields.tableOf(column), firstRow, endRow);
     for (const row of fields.undecidedRows()) {
       // A number with so many digits is well formed under one mark, or the same under both.
       const text = fields.textAt(column, row);
@@ -78,41 +115,71 @@ function tally(fields: Fields, columns: number, firstRow: number): Tallies {
   return tallies;
 }
 
+function* cellsOfRows(fields: Fields, columns: number): Generator<readonly string[]> {
+  for (let row = fields.rows - 1; row >= 0; row--)
+    yield Array.from({ length: columns }, (_, column) => fields.textAt(column, row).trim());
+}
+
 /** `undefined` where there is no row. */
 export function sumsOf(fields: Fields, columns: number): Sums | undefined {
-  if (fields.rows === 0) return undefined;
-  const row = fields.rows - 1;
-  const labelled = labelledLastRow(fields);
-  const last = labelled && {
-    cells: Array.from({ length: columns }, (_, column) => fields.textAt(column, row)),
-    tallies: tally(fields, columns, row),
-    ...labelled,
-  };
-  return { tallies: tally(fields, columns, 0), last };
+  const { rows } = fields;
+  if (rows === 0) return undefined;
+  const { notes, cells, label } = findEnding(cellsOfRows(fields, columns));
+  const row = rows - 1 - notes;
+  const last =
+    cells && label !== undefined
+      ? {
+          line: fields.lineOf(0, row),
+          label,
+          cells,
+          own: tally(fields, columns, row, row + 1),
+          above: tally(fields, columns, 0, row),
+        }
+      : undefined;
+  const lastLine = fields.lineOf(columns - 1, rows - 1);
+  return { tallies: tally(fields, columns, 0, rows), table: cells && { last }, notes, lastLine };
 }
 
 export function addSums(earlier: Sums | undefined, later: Sums | undefined): Sums | undefined {
   if (!earlier || !later) return earlier ?? later;
-  return { tallies: later.tallies.map((word, index) => word + earlier.tallies[index]), last: later.last };
+  const withEarlier = (tallies: Tallies): Tallies =>
+    tallies.map((word, index) => word + earlier.tallies[index]);
+  const both = { ...later, tallies: withEarlier(later.tallies) };
+  if (!later.table) return { ...both, table: earlier.table, notes: earlier.notes + later.notes };
+  const { last } = later.table;
+  return { ...both, table: { last: last && { ...last, above: withEarlier(last.above) } } };
 }
 
-/** The last row, if it has a label and its numbers are the sums of those above, as far as it prints them. */
-export function rowOfTotals({ tallies, last }: Sums): LabelledRow | undefined {
-  if (last === undefined) return undefined;
+/** What a cell is of the numbers above it, as far as it prints them. Unset unless both are numbers under this mark. */
+function judgeCell(
+  { label, cells, own, above }: LabelledRow,
+  column: number,
+  mark: number,
+): "sum" | "mean" | "other" | undefined {
+  const at = column * COLUMN_WORDS + mark * TALLY_WORDS;
+  const [count, sum, value] = [above[at + TALLY_COUNT], above[at + TALLY_SUM], own[at + TALLY_SUM]];
+  if (own[at + TALLY_COUNT] === 0 || count === 0) return undefined;
+  const places = (mark === COMMA ? /,(\d+)/ : /\.(\d+)/).exec(cells[column])?.[1].length ?? 0;
+  const unit = 10 ** -places;
+  const magnitude = above[at + TALLY_MAGNITUDE] + Math.abs(value);
+  // A spreadsheet adds its numbers up before it rounds each for show.
+  const rounding = Math.max(unit / 2, Math.min(unit * Math.sqrt(count), Math.abs(value) * MOST_ROUNDING));
+  const slack = places === 0 ? magnitude * SUM_ERROR.whole : magnitude * SUM_ERROR.fraction + rounding;
   // Above a grand total, each number may be counted again in a subtotal.
-  const times = /grand/i.test(last.label) ? [1, 2] : [1];
-  const verdicts = last.cells.map((cell, column) =>
-    DECIMAL_MARKS.flatMap((mark) => {
-      const at = column * COLUMN_WORDS + mark * TALLY_WORDS;
-      if (last.tallies[at + TALLY_COUNT] === 0 || tallies[at + TALLY_COUNT] < 2) return [];
-      const value = last.tallies[at + TALLY_SUM];
-      const places = (mark === COMMA ? /,(\d+)/ : /\.(\d+)/).exec(cell)?.[1].length ?? 0;
-      const magnitude = tallies[at + TALLY_MAGNITUDE];
-      const slack =
-        places === 0 ? magnitude * SUM_ERROR.whole : magnitude * SUM_ERROR.fraction + 10 ** -places / 2;
-      return times.some((count) => Math.abs((tallies[at + TALLY_SUM] - value) / count - value) <= slack);
-    }),
-  );
-  const numbers = verdicts.filter((byMark) => byMark.length > 0);
-  return numbers.length > 0 && numbers.every((byMark) => byMark.includes(true)) ? last : undefined;
+  const times = /grand/i.test(label) ? [1, 2] : [1];
+  if (times.some((each) => Math.abs(sum / each - value) <= slack)) return "sum";
+  return Math.abs(sum / count - value) <= unit / 2 + slack ? "mean" : "other";
+}
+
+/** The table's last row, if it has a label and few notes follow. */
+export function labelledRow({ table, notes }: Sums): LabelledRow | undefined {
+  return notes > MOST_NOTES ? undefined : table?.last;
+}
+
+/** Whether its numbers are the sums of those above. Some may be their means. */
+export function hasTotals(row: LabelledRow): boolean {
+  const numbers = row.cells
+    .map((_, column) => DECIMAL_MARKS.flatMap((mark) => judgeCell(row, column, mark) ?? []))
+    .filter((byMark) => byMark.length > 0);
+  return numbers.flat().includes("sum") && numbers.every((byMark) => byMark.some((is) => is !== "other"));
 }

@@ -22,6 +22,7 @@ const DIALECT: Dialect = {
   fieldCount: 1,
   spareFields: 0,
   isSpaced: false,
+  doubtsQuotes: false,
 };
 /** So many folders' names fit the memory for planning, at any length. */
 const VALUES_AT_ONCE = 512;
@@ -44,14 +45,14 @@ function forEachPiece(texts: readonly string[], look: (fields: Fields, output: B
   }
 }
 
-export function inferKey(texts: readonly string[]): Reading {
+export function inferKey(texts: readonly string[], dateStyle?: number): Reading {
   let evidence = NO_EVIDENCE;
   forEachPiece(texts, (fields) => {
-    evidence = fields.observe(0, evidence, undefined);
+    evidence = fields.observe(0, evidence, dateStyle);
   });
   const { delimiter } = DIALECT;
   const [signs] = signsOfFiles([{ delimiter, evidence: [evidence] }]);
-  const conventions = { delimiter, dateStyle: undefined, mark: undefined, signs };
+  const conventions = { delimiter, dateStyle, mark: undefined, signs };
   return readingOf({ evidence, conventions, shared: NO_EVIDENCE }, evidence);
 }
 

@@ -48,6 +48,7 @@ export const SPLIT = 0;
 export const RAGGED = 1;
 export const UNCLOSED_QUOTE = 2;
 export const TEXT_AFTER_QUOTE = 3;
+export const ROWS_IN_QUOTES = 4;
 
 // What a column of a fixed width is converted to.
 export const TO_NULL = 0;

@@ -6,6 +6,7 @@ import {
   LENGTH_MASK,
   QUOTED,
   RAGGED,
+  ROWS_IN_QUOTES,
   SPLIT,
   TEXT_AFTER_QUOTE,
   UNCLOSED_QUOTE,
@@ -18,7 +19,7 @@ import {
 import { BACKSLASH, LINE_FEED, RETURN, SPACE, TAB } from "../lib/ascii";
 import { compareBytes } from "../lib/bytes";
 import { closingQuote, endsField, findMark, opensField } from "../lib/csv/quotes";
-import { byteAt } from "../lib/text/characters";
+import { byteAt, digitAt } from "../lib/text/characters";
 
 // @inline
 function lineEndsIn(bytes: v128): v128 {
@@ -129,6 +130,34 @@ function splitQuoted(
   return at < close ? TEXT_AFTER_QUOTE : at;
 }
 
+/** How many delimiters a range has, whatever its quotes. */
+function countDelimiters(at: usize, end: usize, delimiter: u32): u32 {
+  let count: u32 = 0;
+  for (; at < end; at++) count += <u32>(byteAt(at) === delimiter);
+  return count;
+}
+
+/**
+ * Whether the quotes around a field of several lines are more likely two strays, as in `"Untitled` and `12"`. Each
+ * line is then a whole row. Two lines may be so by chance, so they need one more sign.
+ */
+function enclosesRows(row: usize, open: usize, close: usize, end: usize, delimiter: u32, columns: u32): bool {
+  if (lastLineEnd(open, close) === 0) return false;
+  let lines = 0;
+  let last = row;
+  for (let line = row; line <= close; ) {
+    const stop = lineEnd(line, end);
+    if (stop > line) {
+      if (countDelimiters(line, stop, delimiter) !== columns - 1) return false;
+      lines++;
+      last = line;
+    }
+    line = stop + 1;
+  }
+  const isInchOrDitto = digitAt(close - 1) <= 9 || byteAt(close - 1) === delimiter;
+  return lines > 2 || isInchOrDitto || (digitAt(row) <= 9 && digitAt(last) <= 9);
+}
+
 // @inline
 function mayBeBlank(at: usize, filler: u32): bool {
   return byteAt(at) === filler || byteAt(at) <= SPACE;
@@ -153,6 +182,7 @@ export function splitCsvRows(
   escapeMark: u32,
   comment: u64,
   keepsEmptyRows: bool,
+  doubtsQuotes: bool,
   columns: u32,
   spare: u32,
   tables: usize,
@@ -194,6 +224,14 @@ export function splitCsvRows(
         }
         start = load<u32>(work + WORK_FIELD, FIELD_START);
         size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
+        if (
+          doubtsQuotes &&
+          (size & (QUOTED | ESCAPED)) === QUOTED &&
+          enclosesRows(rowStart, start, start + (size & LENGTH_MASK), end, delimiter, columns)
+        ) {
+          status = ROWS_IN_QUOTES;
+          break;
+        }
         byte = byteAt(stop);
         base = stop + 1;
         marks = marksFrom(base, delimiters, quotes);

@@ -68,7 +68,7 @@ function printCsvRow(printer: usize, to: usize, tree: usize, batch: usize, row: 
     if (column > 0) to = printByte(to, delimiter);
     to =
       batch === HEADER_BATCH
-        ? printCsvString(printer, to, load<u32>(node, NODE_NAME), load<u32>(node, NODE_NAME_LENGTH))
+        ? printCsvString(printer, to, load<u32>(node, NODE_NAME), load<u32>(node, NODE_NAME_LENGTH), true)
         : printCell(printer, to, node, batch, column, row, 0);
     to = makeRoom(printer, to);
   }

@@ -162,7 +162,9 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
       const inputs = await openTextInputs(scope, origin, settings.encoding);
       const survey = await surveyInputs(inputs, settings, [...types.keys()]);
       if (memo.learned) recall(survey, memo.learned as Learned);
-      checkNames("dateFormat", settings.dateStyles.keys(), survey.names, labelOf(inputs));
+      const keys = "paths" in origin ? origin.keys : undefined;
+      const dated = [...settings.dateStyles.keys()].filter((name) => !keys?.includes(name.toLowerCase()));
+      checkNames("dateFormat", dated, survey.names, labelOf(inputs));
       const given = givenTypes(types, survey.names, labelOf(inputs));
       const infer = (): Inference => new Inference(survey, settings, given, inputs[0].isRepeatable);
       const inference = infer();

@@ -107,6 +107,8 @@ export interface SourceOpener {
 
 export interface InputFiles {
   readonly paths: readonly string[];
+  /** The keys of their folders, in lower case. An option may name those beside the files' own columns. */
+  readonly keys?: readonly string[];
   /** Wraps each file's opener, in a format whose files declare their types and are opened one by one. */
   readonly watch?: (file: SourceOpener) => SourceOpener;
 }

@@ -1,5 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
+import { byName } from "../../operators/scan/csv/survey.ts";
 import { csvSource } from "../../operators/scan/csv-source.ts";
 import { type OwnColumns, ownColumnsOfCsv, ownColumnsOfEach } from "../../operators/scan/hive/own-columns.ts";
 import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
@@ -24,6 +25,8 @@ export interface InputFormat {
   configure(options: object): LoadReader;
   /** For a format whose files cannot be watched one by one. */
   ownColumns?(options: object): OwnColumns;
+  /** For a format that takes `dateFormat`: what that says of a column. */
+  dateStyleOf?(options: object): (name: string) => number | undefined;
 }
 
 function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
@@ -40,6 +43,10 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
       return async (input, types) => csvSource(input, types, settings);
     },
     ownColumns: (options) => ownColumnsOfCsv(csvSettings(options, usualDelimiter)),
+    dateStyleOf(options) {
+      const { dateStyle, dateStyles } = csvSettings(options, usualDelimiter);
+      return (name) => byName(dateStyles, [name])[0] ?? dateStyle;
+    },
   };
 }
 

@@ -124,7 +124,9 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
       const name = hasRows ? (format ?? (await scope.track(() => formatOf(paths)))) : "arrow";
       const load = readerOf(name, hasRows ? settings : {});
       const ownColumns = FORMATS[name].ownColumns?.(settings);
-      const opened = await openFiles({ paths, types, load, ownColumns }, hivePartitioning, scope, memo);
+      const dateStyleOf = FORMATS[name].dateStyleOf?.(settings);
+      const files = { paths, types, load, ownColumns, dateStyleOf };
+      const opened = await openFiles(files, hivePartitioning, scope, memo);
       await scope.track(found.confirm);
       await sizeIsTold;
       return opened;

@@ -136,6 +136,7 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
   return {
     usualDelimiter,
     ...marks(options),
+    isQuoteGiven: options.quote !== undefined || options.escape !== undefined,
     header,
     columns: columns && [...columns],
     nullValues: [...nullValues],

@@ -237,3 +237,13 @@ test("row groups are still skipped beside a condition on a key", async () => {
   expect(await query.explain()).toMatch(/skips 1 of 3 row groups/);
   expect(await query.toArray()).toEqual([{ id: 2, k: "k2" }]);
 });
+
+test.each([
+  ["03-04-2026", { dateFormat: "MM-DD-YYYY" }],
+  ["20260304", { dateFormat: { K: "YYYYMMDD" } }],
+  ["04.03.26", { dateFormat: "DD.MM.YY", schema: { k: "date" } }],
+  ["2026-03-04", { dateFormat: "DD/MM/YYYY" }],
+])("reads the key %s with %j", async (spelling, options) => {
+  const { read } = await smallEngine();
+  expect(await valuesOf(read(keyedBy([spelling]), options).select("k"))).toEqual([["2026-03-04"]]);
+});

@@ -93,7 +93,7 @@ export function printLeaf(
       return printQuote(printDate(printQuote(to, quotes), load<i32>(from)), quotes);
     case KIND_STRING:
       return quotes === 0
-        ? printCsvString(printer, to, from, length)
+        ? printCsvString(printer, to, from, length, false)
         : printJsonString(printer, to, from, length, quotes);
     default:
       return printQuote(printAsText(printer, printQuote(to, quotes), node, from, length, quotes), quotes);

@@ -27,7 +27,7 @@ import {
   TILDE,
 } from "../ascii";
 import { BYTE_ORDER_MARK } from "../text/characters";
-import { isFormula } from "../text/formulas";
+import { hasWhiteEnd, isFormula } from "../text/formulas";
 import { UUID_BYTES, UUID_HYPHENS } from "../text/hex";
 import { printByte, printHexByte, printQuote, printWord } from "./characters";
 import { makeRoom } from "./printer";
@@ -126,15 +126,15 @@ function hasUsualDelimiter(from: usize, length: u32): bool {
   return false;
 }
 
-export function printCsvString(printer: usize, to: usize, from: usize, length: u32): usize {
+/** A name that has no quotes is also trimmed of the white space beyond ASCII. */
+export function printCsvString(printer: usize, to: usize, from: usize, length: u32, isName: bool): usize {
   // Nothing at all is a null.
   if (length === 0) return printQuote(to, 2);
   const isEscaped = needsApostrophe(printer, from, length);
   const delimiter = load<u32>(printer, PRINTER_DELIMITER);
   const isMisleading = load<u32>(printer, PRINTER_HAS_ONE_COLUMN) !== 0 && hasUsualDelimiter(from, length);
-  const quotes = <u32>(
-    (isEscaped || isMisleading || hasFragileEnd(from, length) || hasSeparator(from, length, delimiter))
-  );
+  const isFragile = hasFragileEnd(from, length) || (isName && hasWhiteEnd(from, from + length));
+  const quotes = <u32>(isEscaped || isMisleading || isFragile || hasSeparator(from, length, delimiter));
   let start = printQuote(to, quotes);
   if (isEscaped) start = printByte(start, APOSTROPHE);
   return printQuote(printEscaped(printer, start, from, length, 0, false), quotes);

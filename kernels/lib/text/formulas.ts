@@ -31,6 +31,13 @@ function isWhiteSpace(code: u32): bool {
   return code === 0x205f || code === 0x3000 || code === 0xfeff;
 }
 
+/** Whether `trim` would shorten this UTF-8, which is not empty. */
+export function hasWhiteEnd(at: usize, end: usize): bool {
+  let last = end - 1;
+  while (last > at && (byteAt(last) & 0xc0) === 0x80) last--;
+  return isWhiteSpace(codePointOf(at, nextCodePoint(at, end))) || isWhiteSpace(codePointOf(last, end));
+}
+
 /** Functions have names in many scripts. The blocks of spaces, dashes and signs, as in phone numbers, are left out. */
 function isLetter(code: u32): bool {
   if (code < 0xc0) return (code | LOWER_CASE) - SMALL_A < 26 || code === UNDERSCORE;

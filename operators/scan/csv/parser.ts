@@ -1,14 +1,7 @@
-import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type CsvBatch, type CsvChunk, sumCsvJob } from "../../../formats/csv/jobs.ts";
 import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
 import { marksOf } from "../../../formats/csv/settings.ts";
-import {
-  addSums,
-  isRowCount,
-  type LabelledRow,
-  rowOfTotals,
-  type Sums,
-} from "../../../formats/csv/totals.ts";
+import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
@@ -57,34 +50,36 @@ export function refusingFooter(
   parser: ChunkParser<CsvBatch>,
 ): ChunkParser<CsvBatch> {
   const { input, footer, names } = part;
-  const remedy =
-    footer.lines === 0
-      ? "Pass { footerRows: 1 } to leave it out"
-      : "Raise { footerRows } to leave it out too";
-  const refusal = ({ line, label }: LabelledRow, problem: string): SpillwayError =>
-    errorAtLine(
-      input.label,
-      line,
-      `the last row, ${JSON.stringify(label)}, ${problem}. ${remedy}, or pass { footerRows: 0 } to read it as data.`,
-    );
-  let labelled: LabelledRow | undefined;
+  let mayEndInTotals = false;
   let sums: Sums | undefined;
   return {
     ...parser,
     note(outcome) {
-      if (outcome.rows > 0 || outcome.isContradicted) labelled = outcome.labelledLast;
+      mayEndInTotals = outcome.mayEndInTotals ?? mayEndInTotals;
       sums = addSums(sums, outcome.sums);
     },
     async checkEnd(reread) {
-      if (labelled === undefined) return;
-      if (names.length === 1 && isRowCount(labelled.label)) throw refusal(labelled, "counts the rows above");
-      labelled = undefined;
-      if (input.isRepeatable) {
+      if (mayEndInTotals) {
+        mayEndInTotals = false;
         const adder = csvParser(part, [...names.keys()], (chunk) => scope.run(sumCsvJob, chunk));
         for await (const outcome of reread(adder)) sums = addSums(sums, outcome.sums);
       }
-      const totals = sums && rowOfTotals(sums);
-      if (totals) throw refusal(totals, "has the sums of the rows above, which would count twice");
+      const row = sums && labelledRow(sums);
+      if (!sums || !row) return;
+      const isCount = names.length === 1 && isRowCount(row.label);
+      if (!isCount && !hasTotals(row)) return;
+      const problem = isCount
+        ? "counts the rows above"
+        : "has the sums of the rows above, which would count twice";
+      const remedy =
+        footer.lines === 0
+          ? `Pass { footerRows: ${sums.lastLine - row.line + 1} } to leave it out`
+          : "Raise { footerRows } to leave it out too";
+      throw errorAtLine(
+        input.label,
+        row.line,
+        `the last row, ${JSON.stringify(row.label)}, ${problem}. ${remedy}, or pass { footerRows: 0 } to read it as data.`,
+      );
     },
   };
 }

@@ -16,6 +16,8 @@ export interface HiveFiles {
   load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
   /** Unset for a format whose files declare their types, and are watched as they are opened. */
   readonly ownColumns: OwnColumns | undefined;
+  /** What `dateFormat` says of a key, in a format that has that option. */
+  readonly dateStyleOf: ((key: string) => number | undefined) | undefined;
 }
 
 interface Key {
@@ -97,7 +99,8 @@ class HiveReader {
 
   async #openAll(types: GivenTypes, memo: SourceMemo): Promise<Source> {
     const { load, paths } = this.#files;
-    return (await load({ paths, watch: (file) => this.#watch(file) }, types)).open(this.#scope, memo);
+    const keys = [...this.#keys.keys()];
+    return (await load({ paths, keys, watch: (file) => this.#watch(file) }, types)).open(this.#scope, memo);
   }
 
   #watch(file: SourceOpener): SourceOpener {
@@ -148,15 +151,17 @@ class HiveReader {
     );
     const name = own?.name ?? key.name;
     const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
-    const typed = typeKey({
+    const evidence = {
       name,
       spellings,
       given,
+      dateStyle: this.#files.dateStyleOf?.(name),
       known,
       areDeclared: this.#files.ownColumns === undefined,
-    });
+    };
+    const typed = typeKey(evidence);
     const isInferredText = typed.type.kind === "string" && given === undefined && known.length === 0;
-    const whyText = (): string | undefined => (isInferredText ? whyKeyIsText(name, spellings) : undefined);
+    const whyText = (): string | undefined => (isInferredText ? whyKeyIsText(evidence) : undefined);
     return { name, spellings, place: recorded.at(0)?.place, whyText, ...typed };
   }
 }

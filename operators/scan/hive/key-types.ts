@@ -16,6 +16,7 @@ interface KeyEvidence {
   readonly name: string;
   readonly spellings: Spellings;
   readonly given: DataType | undefined;
+  readonly dateStyle: number | undefined;
   /** What files say of it: those that have it as a column, and those that recorded it. */
   readonly known: readonly DataType[];
   /** Those were not inferred themselves. */
@@ -33,10 +34,10 @@ function commonOf(types: readonly DataType[]): DataType {
 }
 
 /** As a column of CSV with these values, in any of the spellings that that may have. */
-function inferValues(spellings: readonly string[]): Typed {
+function inferValues(spellings: readonly string[], dateStyle: number | undefined): Typed {
   const filled = spellings.filter((spelling) => spelling !== NULL_NAME && !isBlank(spelling));
   const texts = filled.map(decodeText);
-  const reading = inferKey(texts);
+  const reading = inferKey(texts, dateStyle);
   const { type } = reading;
   if (
     type.kind === "string" ||
@@ -76,7 +77,7 @@ export function typeKey(evidence: KeyEvidence): Typed {
   const { given, known, areDeclared } = evidence;
   const spellings = [...new Set(evidence.spellings.values())];
   const declared = areDeclared && known.length > 0 ? commonOf(known) : undefined;
-  const inferred = inferValues(spellings);
+  const inferred = inferValues(spellings, evidence.dateStyle);
   const as = (type: DataType | undefined): Typed | undefined => {
     const isAsInferred = isDeepStrictEqual(type, inferred.type);
     const values = type && (valuesAs(type, spellings) ?? (isAsInferred ? inferred.values : undefined));
@@ -92,14 +93,14 @@ export function typeKey(evidence: KeyEvidence): Typed {
 }
 
 /** For a key that was inferred as text: the first folder that made it so. */
-export function whyKeyIsText(name: string, spellings: Spellings): string | undefined {
+export function whyKeyIsText({ name, spellings, dateStyle }: KeyEvidence): string | undefined {
   const files = [...spellings].filter(([, spelling]) => spelling !== NULL_NAME && !isBlank(spelling));
   const texts = files.map(([, spelling]) => decodeText(spelling));
   if (texts.length === 0) return undefined;
   let [typed, text] = [0, texts.length];
   while (text - typed > 1) {
     const count = (typed + text) >>> 1;
-    if (inferKey(texts.slice(0, count)).type.kind === "string") text = count;
+    if (inferKey(texts.slice(0, count), dateStyle).type.kind === "string") text = count;
     else typed = count;
   }
   const cause = `a folder of ${files[text - 1][0]} has ${JSON.stringify(texts[text - 1])}`;

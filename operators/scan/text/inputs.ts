@@ -1,12 +1,13 @@
 import type { TextEncoding } from "../../../formats/text/decode.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
+import type { InputFiles } from "../source.ts";
 import { callerInput } from "./caller-input.ts";
 import type { TextFeed } from "./feed.ts";
 import { fileInput } from "./file-input.ts";
 import type { TextHead } from "./text-stream.ts";
 
-export type TextOrigin = { readonly paths: readonly string[] } | { readonly data: unknown };
+export type TextOrigin = InputFiles | { readonly data: unknown };
 
 /** A file, or the caller's chunks. Compression and encoding do not show. */
 export interface TextInput {

@@ -67,6 +67,27 @@ test.each([
   for (const query of formsOf(await setUp(), content)) await expectRefusal(query, message);
 });
 
+test.each([
+  ['1\t"Untitled\n2\tb\n3\t12"\n', 3],
+  ['x\t"Untitled\r\n\r\ny\t12"\r\n', 2],
+  ['"Untitled\tx\ny\tb\nend"\tz\n', 3],
+  ['x\t"\ny\t"\n', 2],
+  ['1\t"Hello,\n2\tworld"\n', 2],
+])("asks whether the quotes of %j are text, as they enclose whole rows", async (lines, rows) => {
+  const engine = await setUp();
+  const content = `a\tb\nx\ty\n${lines}x\ty\n`;
+  for (const query of formsOf(engine, content)) await expectRefusal(query, /line 3: .*\{ quote: "" \}/);
+  expect(await engine.csv(content, { quote: "" }).toArray()).toHaveLength(rows + 2);
+  expect(await engine.csv(content, { quote: '"' }).toArray()).toHaveLength(3);
+});
+
+test("reads the line breaks and tabs of a quoted field that are no rows", async () => {
+  const values = ["a\nb", "a\nb\nsize 12", "a\tb\nc", "a\nb\tc", 'a"\n2\tb\n3\tc'];
+  const content = `n\ts\n${values.map((value) => `1\t"${value.replaceAll('"', '""')}"\n`).join("")}`;
+  for (const query of formsOf(await setUp(), content))
+    expect(await valuesOf(query)).toEqual(values.map((value) => [1, value]));
+});
+
 test("passes over margins that are longer than a sample and a chunk, and counts their lines", async () => {
   const { csv, expectEmpty } = await setUp();
   const margin = beyondSample(`"é${"x".repeat(60)}\r`);

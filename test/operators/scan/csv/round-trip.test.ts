@@ -33,9 +33,7 @@ test.each([
   async (extension, options) => {
     const { from, read, save } = await setUp();
     const cells = fc.tuple(fc.option(text, { freq: 3 }), fc.option(fc.nat(), { freq: 3 }));
-    // A name with no quotes loses the no-break spaces that it begins with.
-    const name = text.map((start) => start.replace(/^\u00a0+/, ""));
-    const names = fc.tuple(name, name).map(([a, b]) => [`${a}a`, `${b}b`]);
+    const names = fc.tuple(text, text).map(([a, b]) => [`${a}a`, `b${b}`]);
     await fc.assert(
       fc.asyncProperty(names, fc.array(cells, { minLength: 200, maxLength: 300 }), async ([s, n], drawn) => {
         const rows = [["x", 1], [null, null], ...drawn].map((row) => ({ [s]: row[0], [n]: row[1] }));

@@ -8,6 +8,8 @@ test.each([
   "id,n,note\n1,0.1,x\n2,0.2,y\nTotal,0.3,\n",
   "Ware;Preis;Zahl\nx;1.000,25;1\ny;2,5;\nSumme;1.002,75;1\n",
   "day\titem\tn\n2026-01-01\tx\t-1.004\n2026-01-02\ty\t-2.003\n\tTotals\t-3.01\n",
+  "item,n,price\nbolt,5,1.5\nnut,7,2\nTotal,12,1.75\n",
+  "item,share\nbolt,0.34\nnut,0.67\nTotal,1.00\n",
 ])("refuses the totals of %j, whatever the query uses", async (content) => {
   const engine = await setUp();
   const message = /line 4: .*\{ footerRows: 1 \}/;
@@ -24,9 +26,34 @@ test.each([
   "firm,n,m\nShell,5,1\nBP,7,1\nTotal,12,9\n",
   "item,n\nbolt,5\nnut,7\nscrew,12\n",
   "item,n\nbolt,5\nTotal,5\nnut,7\n",
+  "item,n\nbolt,5\nnut,7\nTotal,6\n",
+  "item,n\nbolt,5.00\nnut,7.00\nTotal,12.02\n",
   "item,n\nbolt,x\nnut,y\nTotal,z\n",
 ])("reads the last row of %j as data", async (content) => {
   for (const query of formsOf(await setUp(), content)) expect(await query.toArray()).toHaveLength(3);
+});
+
+test.each([
+  ["Source: ERP,\n", 1],
+  [',\r\n"All prices as of March 4, 2026",\r\nPrinted,2026-03-04\r\n,\r\n', 3],
+  ["Average,6\nCount:,2\n", 2],
+])("refuses totals above the notes %j, and says how many lines to leave out", async (notes, lines) => {
+  const engine = await setUp();
+  const content = `item,n\nbolt,5\nnut,7\nTotal,12\n${notes}`;
+  const footerRows = lines + 1;
+  for (const query of formsOf(engine, content))
+    await expectRefusal(query.select("item"), `line 4: .*footerRows: ${footerRows} `);
+  expect(await engine.csv(content, { footerRows }).toArray()).toHaveLength(2);
+});
+
+test("finds totals whose notes are in later chunks, but not above many rows without numbers", async () => {
+  const engine = await setUp({ memoryLimit: "1MiB" });
+  const table = `item,n\n${"bolt,1\n".repeat(200_000)}Total,200000\n`;
+  const withNotes = (notes) => formsOf(engine, table + `${"x".repeat(20_000)},\n`.repeat(notes), {}, 9001);
+  for (const query of withNotes(8))
+    await expectRefusal(query.aggregate({ n: count() }), /line 200002: .*footerRows: 9 /);
+  for (const query of withNotes(9))
+    expect(await query.aggregate({ n: count() }).toArray()).toEqual([{ n: 200_010 }]);
 });
 
 test("finds totals in the first of two files, below subtotals and above a footer", async () => {
