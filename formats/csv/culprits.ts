@@ -62,7 +62,7 @@ function remedyOf(name: string, { text, isQuoted, isSure }: Culprit): string {
   }
   if (/^(?:\+|-?0)\d/.test(cell) && isValue(cell))
     return `A plus or a zero in front is kept. To read it as a number, ${schema}.`;
-  if (/^-?[\d.,'\s]*\d[.,'\s]\d+$/.test(cell))
+  if (/^-?[\d.,'\s]*\d[.,'\s]\d+$/.test(cell) || (!isSure && /^-?\d{1,3}$/.test(cell)))
     return `Say how its numbers are spelled with { decimalSeparator: "," } or { decimalSeparator: "." }, or ${schema}.`;
   if (!isSure || isValue(cell)) return `To read it beside the other values, ${schema}.`;
   if (DECORATED_NUMBER.test(cell))

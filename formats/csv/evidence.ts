@@ -23,7 +23,9 @@ import {
   SEEN_GROUPS,
   SEEN_NANOS,
   SEEN_NON_FINITE,
+  SEEN_PADDED_FRACTION,
   SEEN_RARE_SIGN,
+  SEEN_SMALL_INTEGER,
   SEEN_SPACED_GROUPS,
   SEEN_TIME,
   SEEN_UNZONED,
@@ -167,7 +169,8 @@ function decimalMarkOf(evidence: Evidence, { delimiter, mark, signs }: Conventio
   const shown = signs & MARK_SIGNS;
   if (shown === SHOWS_COMMA && delimiter !== ",") return COMMA;
   if (shown === SHOWS_POINT || !((point | comma) & SEEN_DECIMAL_MARK)) return POINT;
-  const isPointUsual = delimiter === "," ? shown !== SHOWS_COMMA : delimiter !== ";" && shown === 0;
+  const hintsAtComma = delimiter === ";" || hasAll(point, SEEN_SMALL_INTEGER | SEEN_PADDED_FRACTION);
+  const isPointUsual = delimiter === "," ? shown !== SHOWS_COMMA : !hintsAtComma && shown === 0;
   return isPointUsual && !(comma & SEEN_DECIMAL_MARK) ? POINT : undefined;
 }
 

@@ -17,6 +17,13 @@ const BYTE_ORDER_MARKS: readonly (readonly [TextEncoding, string])[] = [
 ];
 /** Two characters of ASCII in UTF-16, which would pass for UTF-8 with a NUL beside each. */
 const UNMARKED_UTF16 = /^(?:([^\0]\0){2}|(?:\0[^\0]){2})/;
+/** Left alone, these would be blamed on their encoding. */
+const PACKERS = new Map([
+  ["\x28\xb5\x2f\xfd", "zstd"],
+  ["\xfd7zX", "xz"],
+  ["\x04\x22\x4d\x18", "lz4"],
+  ["PK\x03\x04", "zip, as a workbook is"],
+]);
 
 /** A byte-order mark overrules what was given. */
 export function encodingOf(
@@ -27,6 +34,8 @@ export function encodingOf(
   const [encoding, mark] = BYTE_ORDER_MARKS.find(([, mark]) => text.startsWith(mark)) ?? [given, ""];
   const found = { encoding: encoding ?? "utf-8", markBytes: mark.length };
   if (text === "\xff\xfe\0\0") return { problem: "it is UTF-32. Convert it to UTF-8.", ...found };
+  const packer = PACKERS.get(text);
+  if (packer) return { problem: `it is packed with ${packer}. Unpack it, or save it as text.`, ...found };
   const wide = encoding === undefined && UNMARKED_UTF16.exec(text);
   if (!wide) return found;
   const remedy = `If it is UTF-16, pass { encoding: "utf-16${wide[1] ? "le" : "be"}" }.`;

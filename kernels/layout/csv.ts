@@ -109,3 +109,6 @@ export const SEEN_CODE = 512;
 export const SEEN_SPACED_GROUPS = 1024;
 /** Some value is not four groups of digits, as 192.168.100.200 is. */
 export const NOT_ADDRESS = 2048;
+/** As `7` and `1.200`. Nothing prints fractions both ways, so together they hint at thousands. */
+export const SEEN_SMALL_INTEGER = 4096;
+export const SEEN_PADDED_FRACTION = 8192;

@@ -23,7 +23,9 @@ import {
   SEEN_GROUPS,
   SEEN_NANOS,
   SEEN_NON_FINITE,
+  SEEN_PADDED_FRACTION,
   SEEN_RARE_SIGN,
+  SEEN_SMALL_INTEGER,
   SEEN_SPACED_GROUPS,
   SEEN_TIME,
   SEEN_UNZONED,
@@ -67,6 +69,7 @@ import { parseMoment, storeTicks } from "../lib/text/moments";
 const ORDERS: u32 = DAY_FIRST | MONTH_FIRST;
 const NOT_DATE: u32 = NOT_DAY_FIRST | NOT_MONTH_FIRST;
 const NOT_GENERAL: u32 = NOT_BOOL | NOT_DATE;
+const GROUP_DIGITS: usize = 3;
 const ADDRESS_MARKS: usize = 3;
 
 // @inline
@@ -90,8 +93,12 @@ function numberFlags(work: usize, start: usize, end: usize, comma: u32): u32 {
     return peek(wholeEnd, end) === POINT ? SEEN_CODE | SEEN_DECIMAL_MARK : SEEN_CODE;
   raise(wordOf(work, WHOLE_DIGITS + comma), wholeDigitsOf(measure));
   raise(wordOf(work, SCALE + comma), scaleOf(measure));
-  if (peek(wholeEnd, end) === POINT) return SEEN_DIGITS | NOT_INTEGER | SEEN_DECIMAL_MARK;
+  if (peek(wholeEnd, end) === POINT)
+    return (
+      SEEN_DIGITS | NOT_INTEGER | SEEN_DECIMAL_MARK | (byteAt(end - 1) === ZERO ? SEEN_PADDED_FRACTION : 0)
+    );
   if (wholeEnd < end || (measure === 0 && byteAt(start) === MINUS)) return SEEN_DIGITS | NOT_INTEGER;
+  if (end - first <= GROUP_DIGITS) return SEEN_DIGITS | SEEN_SMALL_INTEGER;
   return parseInteger(start, end, 8, true, work + WORK_VALUE) === PARSED
     ? SEEN_DIGITS
     : SEEN_DIGITS | BEYOND_INT64;

@@ -9,7 +9,7 @@ const DOCUMENT =
 const OTHER_DATA = /\.(gz|zst|bz2|xz|lz4|lzo|snappy|deflate|br|orc|avro)$/i;
 
 export function formatByExtension(path: string): InputFormatName | undefined {
-  const extension = extname(path.toLowerCase().replace(/\.gz$/, ""));
+  const extension = extname(path.toLowerCase().replace(/\.(gz|zst)$/, ""));
   return INPUT_FORMAT_NAMES.find((name) => INPUT_FORMATS[name].extensions.includes(extension));
 }
 

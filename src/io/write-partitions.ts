@@ -70,7 +70,7 @@ function checkKeys(names: readonly string[], columns: Schema): void {
 
 /** A `.txt` file among partitions is more likely somebody's notes. */
 function formatOfPart(name: string): string | undefined {
-  return /\.txt$/i.test(name) ? undefined : formatByExtension(name.replace(/\.zst$/i, ""));
+  return /\.txt$/i.test(name) ? undefined : formatByExtension(name);
 }
 
 export function writePartitions(

@@ -331,7 +331,7 @@ test.each([
 
   for (const existing of [undefined, "replace", "replacePartitions", "append"])
     await expect(write(["a"], existing)).rejects.toMatchObject(
-      refusal(/would remove .*not a partition's data/),
+      refusal(/holds .*not a partition's data.*existing/),
     );
   expect(filesIn(parent)).toEqual([join("out", name)]);
 });

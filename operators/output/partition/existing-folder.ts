@@ -49,8 +49,11 @@ export async function listPartitions(plan: FolderPlan, root: string, folder = ""
       below.push(await listPartitions(plan, root, join(folder, name)));
     else if (entry.isFile() && (MARKER.test(name) || (folder !== "" && isPart(plan, name)))) files.push(name);
     else if (name !== NO_ROWS_FILE) {
-      const problem = `replacing it would remove ${join(plan.path, folder, name)}, which is not a partition's data`;
-      throw refusal(plan, `${problem}. Move that, or choose a new or empty folder`);
+      const problem = `it holds ${join(plan.path, folder, name)}, which is not a partition's data`;
+      throw refusal(
+        plan,
+        `${problem}, so no value of { existing } will do. Move that, or choose a new or empty folder`,
+      );
     }
   }
   return [...(files.length > 0 ? [{ folder, files }] : []), ...below.flat()];

@@ -121,7 +121,12 @@ export class Inference {
         const reading = this.columnIn(part, column, true);
         needed |= needs;
         assumed |= signsOfReading(reading);
-        isPlain &&= isNumeric(reading.type) && reading.style === 0 && dialect.delimiter !== ";";
+        const { evidence, conventions } = this.basisAt(part, this.placeOf(part, column));
+        // Beside any delimiter but a comma, a later 7 or 1.200 can put 1.234 in doubt.
+        const staysPlain =
+          dialect.delimiter === "," ||
+          (dialect.delimiter !== ";" && neededSigns(evidence, conventions) === 0);
+        isPlain &&= isNumeric(reading.type) && reading.style === 0 && staysPlain;
       }
     }
     if (needed === 0) return undefined;

@@ -10,8 +10,6 @@ export const HEAD_BYTES = 4 * KiB;
 const JSON_START = /^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\[[\s\0]*)?\{[\s\0]*["}]/;
 /** Lines above the first object, which the reader passes over or names. */
 const COMMENTS = /^(?:(?:#|\/\/|```).*\r?\n)+/;
-/** Left alone, these would be read as text in some encoding. */
-const PACKERS = { zstd: "\x28\xb5\x2f\xfd", xz: "\xfd7zXZ", zip: "PK\x03\x04", lz4: "\x04\x22\x4d\x18" };
 
 function unpacked(head: Buffer): Buffer {
   try {
@@ -22,19 +20,10 @@ function unpacked(head: Buffer): Buffer {
   }
 }
 
-function packedError(what: string): SpillwayError {
-  return new SpillwayError(
-    "INVALID_INPUT",
-    `Cannot read standard input: it is ${what}. Unpack it in the pipe.`,
-  );
-}
-
 /** What is nothing else is CSV, whose reader finds the delimiter. */
 export function detectFormat(bytes: Buffer, skipRows = 0): InputFormatName {
   const head = bytes.subarray(0, HEAD_BYTES);
   const start = (isGzip(head) ? unpacked(head) : head).toString("latin1", 0, HEAD_BYTES);
-  const [packer] = Object.entries(PACKERS).find(([, magic]) => start.startsWith(magic)) ?? [];
-  if (packer) throw packedError(`packed with ${packer}`);
   const binary = (["parquet", "arrow"] as const).find((name) =>
     INPUT_FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
   );
@@ -43,6 +32,10 @@ export function detectFormat(bytes: Buffer, skipRows = 0): InputFormatName {
     return JSON_START.test(start.split("\n").slice(skipRows).join("\n").replace(COMMENTS, ""))
       ? "ndjson"
       : "csv";
-  if (isGzip(head)) throw packedError(`${binary} in gzip`);
+  if (isGzip(head))
+    throw new SpillwayError(
+      "INVALID_INPUT",
+      `Cannot read standard input: it is ${binary} in gzip. Unpack it in the pipe.`,
+    );
   return binary;
 }

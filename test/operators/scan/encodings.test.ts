@@ -85,3 +85,16 @@ test.each([
   const { csv } = await setUp();
   await expect(csv(content, options).toArray()).rejects.toMatchObject(failure("INVALID_INPUT", message));
 });
+
+test("packed bytes are refused for that, not for their encoding", async () => {
+  const { from, read, save } = await setUp({ memoryLimit: "8MiB" });
+  const zstd = save("", ".ndjson.zst");
+  await from([{ a: 1 }]).write(zstd);
+  const zip = hex("504b03041400ff");
+  for (const [query, packer] of [
+    [read(zstd), "zstd"],
+    [read(save(zip), { encoding: "latin1" }), "zip"],
+    [from(piecesOf(zip, 1), { format: "csv" }), "zip"],
+  ])
+    await expect(query.toArray()).rejects.toMatchObject(failure("INVALID_INPUT", `packed with ${packer}`));
+});

@@ -82,7 +82,6 @@ test("a format is known by its first bytes", () => {
   for (const kind of ["file", "stream"]) expect(formatOf(tableToIPC(table, kind))).toBe("arrow");
   expect(formatOf("PAR1\x15\x04")).toBe("parquet");
   expect(() => formatOf(gzipSync("PAR1\x15\x04"))).toThrow("Unpack it");
-  expect(() => formatOf([0x28, 0xb5, 0x2f, 0xfd])).toThrow("zstd");
 });
 
 test.each([

@@ -15,6 +15,11 @@ test.each([
   [["p;q\n1,299;2.5\n"], [1299]],
   [["p;q\n1,299;2,5\n"], [1.299]],
   [["p\tq\n1.299\t2,5\n1.234.567\t1\n"], [1299, 1_234_567]],
+  [["p\tq\n1.200\t1\n7\t1\n"], ["1.200", "7"]],
+  [["p\tq\n1.200\t0.5\n7\t1\n"], [1.2, 7]],
+  [["p\tq\n1.125\t1\n7\t1\n"], [1.125, 7]],
+  [["p\tq\n1.200\t1\n7.000\t1\n"], [1.2, 7]],
+  [["p\tq\n1.200\t1\n7\t1\n"], [1200, 7], { decimalSeparator: "," }],
   [["p;q\n1 299;1 499,50\n"], [1299]],
   [
     ["p;q\n1.250;1\n", "p;q\n2;0,5\n"],
@@ -75,6 +80,7 @@ test.each([
 test.each([
   ["1.250;1", "1.250;2,5", "1250"],
   ["1.250\t1", "1.250\t2,5", "1250"],
+  ["7\t1", "1.250\t1", "1.250"],
   ["1.250,1", '1.250,"2,5"', "1.250"],
   ["1.250;2,5", "1.250;n/a", "1.250"],
   ["1;1", "1.250;2,5", "1250"],
@@ -93,6 +99,17 @@ test.each([
     expectEmpty();
   },
 );
+
+test("a late whole number puts 1.250 in doubt, and the error names the option", async () => {
+  const { csv } = await setUp();
+  const query = csv(`p\tr\n${beyondSample(`1.250\t${PAD}`)}7\t\n`);
+  expect((await query.toArray())[0].p).toBe("1.250");
+  await expectRefusal(
+    query.select({ p: col("p").mul(2) }),
+    /"7" on line .*decimalSeparator/,
+    "INVALID_QUERY",
+  );
+});
 
 test("a late fraction is read by its own file's late signs", async () => {
   const { read, save } = await setUp();
