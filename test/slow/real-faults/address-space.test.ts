@@ -13,7 +13,7 @@ const LEAST_GIBIBYTES = NODE === 20 ? 1.25 : 2;
 const WITHOUT_FLAG = NODE >= 26 ? "ok" : ADVICE;
 const WORKER_SIZE = NODE > 24 ? 2 : 1;
 
-/** The pool, zstd, the SQL parser and the sampling of text each have a WebAssembly memory. */
+/** The pool, zstd and the sampling of text each have a WebAssembly memory. SQL needs only the pool's. */
 const EVERY_MEMORY = `let workers = 0;
   process.on("worker", (worker) => worker.once("message", () => workers++));
   const engine = openEngine({ memoryLimit: "8MiB", threads: 16, spill: { compression: "zstd" } });
@@ -43,7 +43,7 @@ onLinux("with room for one, the queries that need a second give it, and the othe
   const result = await run(EVERY_MEMORY, { ulimit: gibibytes(16) });
 
   const zstd = "zstdCompressSync" in (await import("node:zlib")) ? "ok" : ADVICE;
-  expect(result).toMatchObject({ zstd, sql: ADVICE, text: ADVICE, plain: "ok" });
+  expect(result).toMatchObject({ zstd, sql: "ok", text: ADVICE, plain: "ok" });
 });
 
 onLinux.each([
