@@ -161,7 +161,7 @@ function parse(machine: Machine, input: CsvBatchChunk): CsvBatch {
   if (row !== undefined) return stopAt(row);
   batch.finish(rows);
   return input.addsUp
-    ? { rows, bytes, sums: sumsOf(fields, places.length) }
+    ? { rows, bytes, sums: sumsOf(fields, places.length, { batch: chunk.output.address, columns }) }
     : { rows, bytes, mayEndInTotals: mayEndInTotals(fields) };
 }
 

@@ -1,3 +1,5 @@
+import { readColumn } from "../../columns/batch.ts";
+import type { DataType } from "../../columns/types.ts";
 import {
   DECIMAL_COMMA,
   TALLY_COUNT,
@@ -90,12 +92,34 @@ export function mayEndInTotals(fields: Fields): boolean | undefined {
   return cells && label !== undefined;
 }
 
-function tally(fields: Fields, columns: number, firstRow: number, endRow: number): Tallies {
+/** What has been made of all the rows, for the first of the columns. */
+interface Converted {
+  readonly batch: number;
+  readonly columns: readonly { readonly type: DataType }[];
+}
+
+function isWideNumber(type: DataType): boolean {
+  return (type.kind === "float" || (type.kind === "int" && type.signed)) && type.bits === 64;
+}
+
+function tally(
+  fields: Fields,
+  columns: number,
+  firstRow: number,
+  endRow: number,
+  converted?: Converted,
+): Tallies {
   const { machine, work } = fields;
   const tallies = new Float64Array(columns * COLUMN_WORDS);
   const words = new Float64Array(machine.view.buffer, work + WORK_TALLIES, COLUMN_WORDS);
   for (let column = 0; column < columns; column++) {
-    machine.kernels.tallyCsvNumbers(work, fields.tableOf(column), firstRow, endRow);
+    const type = converted?.columns[column]?.type;
+    if (type?.kind === "date" || type?.kind === "timestamp") continue;
+    // Numbers cost far less to add up than to parse again.
+    if (converted && type && isWideNumber(type)) {
+      const { validity, values } = readColumn(machine, converted.batch, column);
+      machine.kernels.tallyCsvValues(work, validity, values, endRow, type.kind === "float");
+    } else machine.kernels.tallyCsvNumbers(work, fields.tableOf(column), firstRow, endRow);
     for (const row of fields.undecidedRows()) {
       // A number with so many digits is well formed under one mark, or the same under both.
       const text = fields.textAt(column, row);
@@ -121,7 +145,7 @@ function* cellsOfRows(fields: Fields, columns: number): Generator<readonly strin
 }
 
 /** `undefined` where there is no row. */
-export function sumsOf(fields: Fields, columns: number): Sums | undefined {
+export function sumsOf(fields: Fields, columns: number, converted?: Converted): Sums | undefined {
   const { rows } = fields;
   if (rows === 0) return undefined;
   const { notes, cells, label } = findEnding(cellsOfRows(fields, columns));
@@ -137,7 +161,7 @@ export function sumsOf(fields: Fields, columns: number): Sums | undefined {
         }
       : undefined;
   const lastLine = fields.lineOf(columns - 1, rows - 1);
-  return { tallies: tally(fields, columns, 0, rows), table: cells && { last }, notes, lastLine };
+  return { tallies: tally(fields, columns, 0, rows, converted), table: cells && { last }, notes, lastLine };
 }
 
 export function addSums(earlier: Sums | undefined, later: Sums | undefined): Sums | undefined {

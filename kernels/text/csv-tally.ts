@@ -15,7 +15,8 @@ import {
   WORK_VALUE,
 } from "../layout/csv";
 import { MALFORMED, UNDECIDED } from "../layout/text";
-import { COLON, MINUS, POINT } from "../lib/ascii";
+import { COLON, LOWER_CASE, MINUS, POINT, SMALL_A } from "../lib/ascii";
+import { isValid } from "../lib/bits";
 import { usualFloat, usualInteger } from "../lib/csv/usual-values";
 import { hasMinusSign, leaveUndecided, respell, trimmedEnd, trimmedStart } from "../lib/csv/values";
 import { byteAt } from "../lib/text/characters";
@@ -35,6 +36,11 @@ function addToTally(work: usize, comma: u32, count: f64, sum: f64, magnitude: f6
   addTo(tally + (TALLY_MAGNITUDE << 3), magnitude);
 }
 
+function startTallies(work: usize): void {
+  memory.fill(work + WORK_TALLIES, 0, (2 * TALLY_WORDS) << 3);
+  store<u32>(work, 0, WORK_UNDECIDED);
+}
+
 /** Says whether it is left to JavaScript. */
 function countRespelled(work: usize, start: usize, end: usize, comma: u32): bool {
   const textEnd = respell(work, start, end, GROUPED | (comma * DECIMAL_COMMA));
@@ -47,6 +53,8 @@ function countRespelled(work: usize, start: usize, end: usize, comma: u32): bool
 function countUnusual(work: usize, field: usize, row: u32): void {
   const end = trimmedEnd(field);
   const start = trimmedStart(field, end);
+  // Most words are told by their last letter.
+  if (start === end || (byteAt(end - 1) | LOWER_CASE) - SMALL_A < 26) return;
   const isUndecided = countRespelled(work, start, end, 0);
   if (countRespelled(work, start, end, 1) || isUndecided) leaveUndecided(work, row);
 }
@@ -54,8 +62,7 @@ function countUnusual(work: usize, field: usize, row: u32): void {
 /** Adds up a column's numbers under each decimal mark, and passes over its other values. */
 export function tallyCsvNumbers(work: usize, fields: usize, firstRow: u32, rows: u32): void {
   const value = work + WORK_VALUE;
-  memory.fill(work + WORK_TALLIES, 0, (2 * TALLY_WORDS) << 3);
-  store<u32>(work, 0, WORK_UNDECIDED);
+  startTallies(work);
   // Of the usual integers, which are the same under both marks.
   let count: u32 = 0;
   let sum: f64 = 0;
@@ -77,6 +84,29 @@ export function tallyCsvNumbers(work: usize, fields: usize, firstRow: u32, rows:
     } else {
       countUnusual(work, field, row);
     }
+  }
+  addToTally(work, 0, count, sum, magnitude);
+  addToTally(work, 1, count, sum, magnitude);
+}
+
+/** The same for a column that has been read as int64 or float64, and so has one mark for both. */
+export function tallyCsvValues(
+  work: usize,
+  validity: usize,
+  values: usize,
+  rows: u32,
+  areFloats: bool,
+): void {
+  startTallies(work);
+  let count: u32 = 0;
+  let sum: f64 = 0;
+  let magnitude: f64 = 0;
+  for (let row: u32 = 0; row < rows; row++) {
+    if (!isValid(validity, row)) continue;
+    const value = areFloats ? load<f64>(values + (row << 3)) : <f64>load<i64>(values + (row << 3));
+    count++;
+    sum += value;
+    magnitude += abs(value);
   }
   addToTally(work, 0, count, sum, magnitude);
   addToTally(work, 1, count, sum, magnitude);
