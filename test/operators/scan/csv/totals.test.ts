@@ -75,6 +75,8 @@ test("adds up a large input, on workers and in little memory", async () => {
       query.filter(col("item").eq("Total")).select("item").limit(1),
       /line 12002: .*footerRows/,
     );
+  for (const query of ending(71_994_000))
+    await expectRefusal(query.filter(col("item").eq("Total")), /line 12002: .*footerRows/);
   for (const query of ending(71_994_001))
     expect(await engine.whileShrinking(query.aggregate({ n: count() }).toArray())).toEqual([{ n: 12_001 }]);
   engine.expectEmpty();
