@@ -1,4 +1,4 @@
-import { FUNCTIONS_ONLY, RESERVED } from "./keywords.ts";
+import { CONTINUATIONS, FUNCTIONS_ONLY, RESERVED } from "./keywords.ts";
 import type { SqlText } from "./sql-text.ts";
 import { type Token, Tokenizer } from "./tokens.ts";
 import type { Name } from "./tree.ts";
@@ -20,6 +20,11 @@ export function isFunctionName(token: Token): boolean {
 /** Whether it may name a column or a table. */
 export function isName(token: Token): boolean {
   return isFunctionName(token) && !FUNCTIONS_ONLY.has(token.word);
+}
+
+/** Whether it may be an alias with no AS before it. */
+export function isBareAlias(token: Token): boolean {
+  return isName(token) && !CONTINUATIONS.has(token.word);
 }
 
 export function isNameOrString(token: Token): boolean {

@@ -1,6 +1,6 @@
 // Operators, by precedence climbing. What they stand between is in operands.ts.
 import { methodCall } from "./calls.ts";
-import { type Cursor, isLabel, isLabelOrString, isName } from "./cursor.ts";
+import { type Cursor, isBareAlias, isLabel, isLabelOrString } from "./cursor.ts";
 import { hasMore, nested, type Parsing } from "./descent.ts";
 import { NEEDS_AS, UNITS, words } from "./keywords.ts";
 import { branch, call, here, literal, number, operator, type Place } from "./nodes.ts";
@@ -101,7 +101,7 @@ export function* aliased(cursor: Cursor): Parsing<Aliased> {
   const value = yield* expression(cursor);
   if (cursor.take("as")) return { expression: value, alias: cursor.name(isLabelOrString) };
   const { token } = cursor;
-  const isAlias = isName(token) && !NEEDS_AS.has(token.word) && !UNITS.has(token.word);
+  const isAlias = isBareAlias(token) && !NEEDS_AS.has(token.word) && !UNITS.has(token.word);
   return isAlias ? { expression: value, alias: cursor.name() } : { expression: value };
 }
 

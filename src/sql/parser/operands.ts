@@ -45,8 +45,6 @@ function compound(cursor: Cursor): Parsing<Syntax> | undefined {
       return cursor.sees("*", "columns", "(") ? columns(cursor) : star(cursor, cursor.at);
     case "case":
       return caseExpression(cursor);
-    case "lambda":
-      return lambda(cursor);
     case "array":
       return arrayLiteral(cursor);
     case "cast":
@@ -56,6 +54,7 @@ function compound(cursor: Cursor): Parsing<Syntax> | undefined {
   if (cursor.sees("columns", "(")) return columns(cursor);
   if (cursor.sees("exists", "(")) return testedSubquery(cursor, "exists");
   if (cursor.sees("map", "{")) return mapLiteral(cursor);
+  if (beginsLambda(cursor)) return lambda(cursor);
   if (beginsInterval(cursor)) return interval(cursor);
   if (!isFunctionName(cursor.token)) cursor.fail();
   if (beginsTypedLiteral(cursor)) return typedLiteral(cursor);
@@ -162,6 +161,11 @@ function* interval(cursor: Cursor): Parsing<Syntax> {
   if (unit && cursor.peek().word === "to") cursor.refuse("An interval with a range of units");
   if (unit) cursor.advance();
   return branch(cursor, place, { kind: "interval", count, unit });
+}
+
+/** A column may be named `lambda`. */
+function beginsLambda(cursor: Cursor): boolean {
+  return cursor.sees("lambda") && isNameOrString(cursor.peek()) && [":", ","].includes(cursor.peek(2).word);
 }
 
 function* lambda(cursor: Cursor): Parsing<Syntax> {

@@ -18,17 +18,21 @@ import { pivotStatement, unpivotStatement } from "./pivots.ts";
 import { fromList, sample, storedTable } from "./tables.ts";
 import type { Grouping, NamedQuery, OrderKey, Query, QueryBody, Select, SetStep, Syntax } from "./tree.ts";
 
-/** With those that only DuckDB takes for a query, so that they are refused by name. */
-const FIRST_WORDS = words(
-  "select from with table pivot pivot_wider unpivot pivot_longer describe show summarize",
-);
+const FIRST_WORDS = words("select from with table");
+/** These begin a query only before a table or another query, since a column may have such a name. */
+const WORDS_BEFORE_TABLE = words("pivot pivot_wider unpivot pivot_longer describe show summarize");
 const LATER_WORDS = words("union except intersect order limit offset fetch");
 /** Those that can stand inside a statement. At its start, any word is taken for the name of one. */
 const OTHER_STATEMENTS = words("insert update delete merge describe show summarize");
 
 export function beginsQuery(cursor: Cursor, distance = 0): boolean {
   const { word } = cursor.peek(distance);
-  return FIRST_WORDS.has(word) || (word === "values" && cursor.peek(distance + 1).word === "(");
+  if (word !== "values" && !WORDS_BEFORE_TABLE.has(word)) return FIRST_WORDS.has(word);
+  const next = cursor.peek(distance + 1);
+  if (next.word === "(") return true;
+  return (
+    word !== "values" && (isNameOrString(next) || next.kind === "parameter" || FIRST_WORDS.has(next.word))
+  );
 }
 
 /** Whether what comes next can only follow a query. */

@@ -1,6 +1,6 @@
 // What FROM names: tables, joins and samples.
 import { tableCall } from "./calls.ts";
-import { type Cursor, isFunctionName, isName, isNameOrString } from "./cursor.ts";
+import { type Cursor, isBareAlias, isFunctionName, isName, isNameOrString } from "./cursor.ts";
 import { bracketedList, hasMore, listedName, nested, type Parsing } from "./descent.ts";
 import { expression } from "./expressions.ts";
 import { words } from "./keywords.ts";
@@ -86,7 +86,7 @@ function* singleTable(cursor: Cursor): Parsing<TableSyntax> {
 }
 
 function* withAlias(cursor: Cursor, source: TableSyntax): Parsing<TableSyntax> {
-  if (!cursor.take("as") && !isName(cursor.token)) return source;
+  if (!cursor.take("as") && (!isBareAlias(cursor.token) || cursor.sees("at", "("))) return source;
   const alias = cursor.name(isNameOrString);
   if (!cursor.sees("(")) return { ...source, alias };
   return { ...source, alias, columnAliases: yield* bracketedList(cursor, listedName) };

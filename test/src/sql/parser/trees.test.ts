@@ -34,12 +34,36 @@ test("a statement lists its parameters", async () => {
   expect([...parameters]).toEqual(["1", "Low", "t", "2"]);
 });
 
-test("a keyword is a name just where DuckDB lets it be one", async () => {
+const FREE_WORDS = ["at", "by", "describe", "lambda", "show", "summarize", "unpack"];
+const CONTINUATIONS = [
+  "anti",
+  "asof",
+  "glob",
+  "pivot",
+  "pivot_longer",
+  "pivot_wider",
+  "positional",
+  "semi",
+  "unpivot",
+];
+
+test.each([...FREE_WORDS, ...CONTINUATIONS])("%s is a name, though DuckDB reserves it", async (word) => {
+  const alias = FREE_WORDS.includes(word) ? "@" : "as @";
+  const text = `select @, (@), (@ + 1) ${alias}, @.@ from @ ${alias} join u using (@) where x in (@, 1) order by @ desc`;
+  const { body } = (await parse(text.replaceAll("@", word))).query;
+  expect(body.items[1].expression).toMatchObject({ kind: "name", path: [{ text: word }] });
+  expect([body.items[2].alias.text, body.from.left.alias.text]).toEqual([word, word]);
+});
+
+test("any other keyword is a name just where DuckDB lets it be one", async () => {
+  const others = ["default", "between", "operator", ...FREE_WORDS, ...CONTINUATIONS].map(
+    (word) => `'${word}'`,
+  );
   const duckdb = await (await DuckDBInstance.create()).connect();
   for (const form of ["select @ + 1", "select 1 @, 2", "select 1 as @", "select t.@", "from @", "from t @"]) {
     const result = await duckdb.runAndReadAll(
       `select distinct replace($1, '@', keyword_name) as text, json_serialize_sql(text) like '{"error":false%'
-       from duckdb_keywords() where keyword_name not in ('default', 'between', 'operator')`,
+       from duckdb_keywords() where keyword_name not in (${others})`,
       [form],
     );
     const verdicts = result.getRowsJS();
