@@ -4,7 +4,7 @@ import { bindCall } from "../../functions/registry.ts";
 import { asCondition, comparableKeys, unify } from "../../functions/types/coercion.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { QueryNode } from "../logical/query-node.ts";
-import { type Join, join, onlyTestsRight } from "../logical/relation.ts";
+import { asTable, type Join, join, onlyTestsRight } from "../logical/relation.ts";
 import { type NamedColumn, openEndedOf, type Table } from "../logical/table.ts";
 import { queryError, Scope } from "./scope.ts";
 import type { Unbound } from "./unbound.ts";
@@ -53,8 +53,10 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
       throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
     conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
   }
-  const relation = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);
-  if (onlyTestsRight(relation)) return { ...left, relation };
+  const relation = asTable(
+    join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions),
+  );
+  if (onlyTestsRight(settings)) return { ...left, relation };
 
   const columns = pairedColumns(settings, left, right);
   // A key that the left shows only later would take its name from a column of the right.

@@ -143,6 +143,8 @@ export interface Join {
   readonly comparison?: Expression | undefined;
   /** The right reads columns of the left, and so is another relation for each of its rows. */
   readonly isDependent?: boolean;
+  /** Its rows were written as a table. A later join's condition that may fail sees no row that this one drops. */
+  readonly isTable?: boolean;
 }
 
 export type Relation =
@@ -208,6 +210,13 @@ export function join(
   conditions: readonly Expression[] = [],
 ): Join {
   return { kind: "join", how, left, right, conditions, keys: [] };
+}
+
+/** The relation with its last join marked as a table. */
+export function asTable(relation: Relation): Relation {
+  if (relation.kind === "join") return { ...relation, isTable: true };
+  const isRowWise = relation.kind === "compute" || relation.kind === "filter";
+  return isRowWise ? { ...relation, input: asTable(relation.input) } : relation;
 }
 
 export function onlyTestsRight({ how }: Pick<Join, "how">): boolean {

@@ -9,6 +9,7 @@ import {
 import { descend, type Recursion } from "../../logical/recursion.ts";
 import { type Compute, compute, type Join, type Relation } from "../../logical/relation.ts";
 import { mapChildren } from "../../logical/walk.ts";
+import { comparisonIn } from "../comparisons.ts";
 import { JoinGraph, type Operand } from "../join-graph.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
 
@@ -26,11 +27,16 @@ class Region {
   /** By the conditions so far, which are all that are above the relation at hand. */
   readonly #read = new Set<Column>();
   #joins = 0;
+  /** One of the conditions so far may fail, and could be tried as a key before the other joins. */
+  #hasFailingKey = false;
 
   *collect(relation: Relation): Recursion<void> {
     const join = relation.kind === "join" ? this.#asMovable(relation) : undefined;
     if (join) {
       this.#joins++;
+      this.#hasFailingKey ||= join.conditions.some(
+        (part) => mayFail(part) && comparisonIn(part)?.operator === "eq",
+      );
       this.#noteRead(join.conditions);
       yield* descend(this.collect(join.left));
       if (join.how === "inner") yield* descend(this.collect(join.right));
@@ -58,6 +64,7 @@ class Region {
   /** A join that is not inner moves with its right, to wherever its conditions can be tried. */
   #asMovable(join: Join): Join | undefined {
     if (this.#joins === MOST_OPERANDS - 1 || join.how === "full") return undefined;
+    if (join.isTable && this.#hasFailingKey) return undefined;
     if (join.how !== "inner" && join.conditions.some(mayFail)) return undefined;
     return join.how === "right" ? { ...join, how: "left", left: join.right, right: join.left } : join;
   }

@@ -191,7 +191,7 @@ export function placeInJoin(
       below[side].push(...rest.filter(moves), ...kept.flatMap((part) => impliedFor(columns[side], part)));
       return kept;
     }, all);
-  const isEager = (part: Expression): boolean => eager.has(part) && !onlyTestsRight(given);
+  const isEager = (part: Expression): boolean => eager.has(part) && !onlyTestsRight(given) && !given.isTable;
   const simplified = simplify(given.conditions);
   let own = moveInto(ONLY_MATCHES[how], simplified, () => true);
   let above = moveInto(

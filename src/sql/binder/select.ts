@@ -1,6 +1,6 @@
 import type { Expression } from "../../../functions/expression.ts";
 import { type Ordering, orderKey } from "../../logical/order-keys.ts";
-import { ONE_ROW, type Relation, sort } from "../../logical/relation.ts";
+import { asTable, ONE_ROW, sort } from "../../logical/relation.ts";
 import { distinctRows } from "../../logical/set-operations.ts";
 import type { Table } from "../../logical/table.ts";
 import type { OrderKey, Select } from "../parser/tree.ts";
@@ -49,7 +49,7 @@ export function finish(
     atPlace(binding, at, () => orderKey(binding.context, stage, "ORDER BY", key)),
   );
   const equalIn = new Set(distinct?.map((value) => stage.columnFor(value)));
-  let relation: Relation = stage.finish();
+  let relation = asTable(stage.finish());
   if (distinct) {
     const isAll = [...columns, ...keys].every(({ column }) => equalIn.has(column));
     relation = isAll
