@@ -1,5 +1,5 @@
 import { type AggregateDefinition, dependsOnOrder } from "../../../functions/aggregates.ts";
-import { columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
+import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
 import { bindCall, checkArity } from "../../../functions/registry.ts";
 import { isSame } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
@@ -8,19 +8,24 @@ import { type Ordering, orderKey } from "../../logical/order-keys.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
 import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
+import { columnsBehind } from "./grouping.ts";
 import type { Scope } from "./scope.ts";
 import { atPlace } from "./statement.ts";
 
 export const MISPLACED_AGGREGATE = "An aggregate can stand only in SELECT, HAVING and ORDER BY.";
 
-/** An aggregate belongs to the innermost query whose columns it reads. */
-function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
-  const columns = inputs.flatMap(columnsIn);
+function innermostWith(scope: Scope, columns: readonly Column[]): Scope | undefined {
   for (let owner: Scope | undefined = scope; owner; owner = owner.environment.outer) {
     const { mentions, aggregates } = owner;
     if (columns.some((column) => mentions.has(column) || aggregates?.calls.has(column))) return owner;
   }
-  return scope;
+  return undefined;
+}
+
+/** An aggregate belongs to the innermost query whose columns it reads. As in DuckDB, subqueries alone do not move it out. */
+function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
+  const behind = inputs.flatMap((input) => columnsBehind(scope, input));
+  return (innermostWith(scope, inputs.flatMap(columnsIn)) && innermostWith(scope, behind)) ?? scope;
 }
 
 function isBareStar(syntax: Syntax): boolean {
@@ -67,7 +72,7 @@ export async function bindAggregate(
   const { aggregates } = owner;
   if (aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
   const { rows, calls } = aggregates;
-  const inner = read.flatMap(columnsIn).find((column) => calls.has(column));
+  const inner = read.flatMap((value) => columnsBehind(owner, value)).find((column) => calls.has(column));
   if (inner)
     throw sql.error(calls.get(inner)?.at ?? at, "An aggregate cannot be inside another. Use a subquery.");
 
