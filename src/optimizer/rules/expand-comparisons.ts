@@ -19,12 +19,16 @@ import {
   type Join,
   join,
   type Relation,
+  type Side,
   type Subplan,
 } from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
+
+/** Rows of up to this many values get a hash join for each set of them that could be the nulls. */
+const MOST_HASHED_PAIRS = 3;
 
 /** Another reading of a subquery's rows, and the join's conditions and comparison as they read from that. */
 type Reading = Pick<Join, "right" | "conditions"> & {
@@ -37,33 +41,58 @@ function isNull(value: Expression): Expression {
   return bindCall("isNull", [value]);
 }
 
-/** For each side, whether one of the values that it brings to the comparison is null. Unset if they cannot be told apart. */
-function nullTestsOf({
-  comparison,
-  columns,
-}: Reading): { left: Expression; right: Expression; count: number } | undefined {
-  const parts = conjunctsOf(comparison).map(comparisonIn);
-  const values = parts.flatMap((part) => (part ? [part.left, part.right] : []));
-  const left = values.filter((value) => !columnsIn(value).some((column) => columns.has(column)));
-  const right = values.filter((value) => !left.includes(value) && readsOnly(value, columns));
-  if (left.length + right.length < 2 * parts.length) return undefined;
-  return { left: anyOf(left.map(isNull)), right: anyOf(right.map(isNull)), count: parts.length };
+/** The comparison of one value of each side, and whether each is null. */
+interface Pair extends Readonly<Record<Side, Expression>> {
+  readonly condition: Expression;
+}
+
+/** Unset if the sides' values cannot be told apart. */
+function pairsOf({ comparison, columns }: Reading): Pair[] | undefined {
+  const conditions = conjunctsOf(comparison);
+  const pairs = conditions.flatMap((condition) => {
+    const found = comparisonIn(condition);
+    const values = found ? [found.left, found.right] : [];
+    const left = values.find((value) => !columnsIn(value).some((column) => columns.has(column)));
+    const right = values.find((value) => value !== left && readsOnly(value, columns));
+    return left && right ? { condition, left: isNull(left), right: isNull(right) } : [];
+  });
+  return pairs.length === conditions.length ? pairs : undefined;
+}
+
+/** Finds a match for which the `open` pairs have a null and the others hold. Of the open ones, only that is kept. */
+function searchWithNullsIn(
+  { right, conditions, columns }: Reading,
+  open: readonly Pair[],
+  others: readonly Pair[],
+): Search {
+  const added = new AddedColumns();
+  const areNull = open.map((pair) => added.columnFor(pair.right));
+  const held = [...conditions, ...others.map(({ condition }) => condition)];
+  const keys = held.flatMap(columnsIn).filter((column) => columns.has(column));
+  return {
+    right: aggregate(added.addTo(right), [...keys, ...areNull]),
+    conditions: [...held, ...open.map(({ left }, place) => anyOf([left, referenceTo(areNull[place])]))],
+  };
 }
 
 /** Joins that between them find any match of which the comparison is null, without trying it on every pair. */
 function searchesForNull(read: () => Reading): Search[] {
   const first = read();
-  const nulls = nullTestsOf(first);
-  if (nulls === undefined)
+  const pairs = pairsOf(first);
+  if (pairs === undefined)
     return [{ right: first.right, conditions: [...first.conditions, isNull(first.comparison)] }];
-  if (nulls.count === 1) {
-    // All that matters of the right is whether it has a value, and whether it has a null.
-    const added = new AddedColumns();
-    const hasNull = added.columnFor(nulls.right);
-    const keys = first.conditions.flatMap(columnsIn).filter((column) => first.columns.has(column));
-    const right = aggregate(added.addTo(first.right), [...keys, hasNull]);
-    return [{ right, conditions: [...first.conditions, anyOf([nulls.left, referenceTo(hasNull)])] }];
-  }
+  if (pairs.length <= MOST_HASHED_PAIRS)
+    return Array.from({ length: 2 ** pairs.length - 1 }, (_, index) => {
+      const reading = index === 0 ? first : read();
+      const own = pairsOf(reading) ?? [];
+      const open = own.filter((_, place) => (index + 1) & (1 << place));
+      return searchWithNullsIn(
+        reading,
+        open,
+        own.filter((pair) => !open.includes(pair)),
+      );
+    });
+  const nulls = { left: anyOf(pairs.map(({ left }) => left)), right: anyOf(pairs.map(({ right }) => right)) };
   // Rows are compared only where one of them has a null. As a key, the second test keeps the left's others from probing.
   const second = read();
   const always = newColumn("true", BOOL);

@@ -38,3 +38,26 @@ test("an equality that every branch of an OR has is one key", async () => {
   const text = "select day from facts f, lefts l where (f.a = l.a and b = 1) or (f.a = l.a and kind = 'k1')";
   expect((await engine.sql(text).explain()).match(/a = a,/g)).toHaveLength(1);
 });
+
+test.each([
+  "t.text::int = l.a",
+  "t.text::int = l.a and t.text::int >= 0",
+  "t.text::int + 0 = l.a and l.a < 5",
+])("%s sees only the rows that a table's own join keeps", async (condition) => {
+  const table = `select text from (select if(range < 2, range::text, 'x') as text, range as b from range(3))
+    join facts using (b) where a + b = 2 * b and b * a < 2`;
+  const text = `with t as (${table}) select distinct l.a from t join lefts l on ${condition} order by 1`;
+  expect(await engine.sql(text).toArray()).toEqual([{ a: 0 }, { a: 1 }]);
+});
+
+test.each(["<", ">=", "<>"])(
+  "a test by %s of many rows to a key looks at their extremes",
+  async (operator) => {
+    const matches = `from lefts r where r.kind = l.kind and r.a ${operator} l.a and r.a % 998 < 3`;
+    const [tested, counted] = [`not exists (${matches})`, `(select count(*) ${matches}) = 0`].map(
+      (condition) => engine.sql(`select a from lefts l where ${condition} order by a`),
+    );
+    expect(await tested.explain()).toMatch(/Aggregate.*(min|max)\(a\)/);
+    expect(await tested.toArray()).toEqual(await counted.toArray());
+  },
+);

@@ -75,6 +75,7 @@ const FORMS = {
       full join sites s on s.site = t.site join people q on q.id >= s.site semi join teams u on u.team = q.team`,
   ],
   aggregates: [
+    "select id, (select sum((select p.id)) from sites) as thrice from people p",
     `select team, string_agg("Name", '/' order by id desc) as late, string_agg("Name", '/' order by pay, id) as cheap,
       count(distinct pay) as pays, sum(pay) filter (where id > 1) as rest from people group by team`,
     `select label, (select string_agg(distinct "Name", '/' order by "Name") filter (where id > t.site) from people) as names from teams t`,
@@ -115,3 +116,34 @@ test("the ON of a full join may have a subquery of both sides", async () => {
     expected,
   );
 });
+
+test("an aggregate stays in a query whose columns only its subquery reads", async () => {
+  const text = "select (select sum(p.id + (select s.site)) from sites s) as total from people p where id = 2";
+  expect(await engine.sql(text).toArray()).toEqual([{ total: 12 }]);
+});
+
+test("an aggregate cannot be inside another by way of a subquery", async () => {
+  const query = engine.sql(
+    "select sum((select min(site) from sites where site < (select max(p.id)))) from people p",
+  );
+  await expect(query.toArray()).rejects.toThrow("An aggregate cannot be inside another");
+});
+
+test.each([2, 3, 4])(
+  "IN of a row of %i values is open just where a null could hide a match",
+  async (width) => {
+    const columns = Array.from({ length: width }, (_, place) => `c${place}`);
+    const values = columns.map((name, place) => `nullif(range // ${3 ** place} % 3, 2) as ${name}`);
+    const matches = columns.map((name) => `u.${name} = t.${name}`).join(" and ");
+    const answers = (test) =>
+      engine
+        .sql(`with t as (select range as id, ${values} from range(${3 ** width}))
+        select g.range as g, id, ${test} as found from t, range(${3 ** width}) g order by all`)
+        .toArray();
+    const rows = "from t u where u.id in (g.range, g.range * 5 % 7)";
+    expect(await answers(`(${columns}) in (select ${columns} ${rows})`)).toEqual(
+      await answers(`(select case when count(*) filter (${matches}) > 0 then true
+      when count(*) filter ((${matches}) is null) = 0 then false end ${rows})`),
+    );
+  },
+);
