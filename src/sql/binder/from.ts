@@ -12,7 +12,7 @@ import { uniqueNames } from "./outputs.ts";
 import { type Names, Scope, type Visible } from "./scope.ts";
 import { checkDependence, Stage } from "./stage.ts";
 import type { Binding, Environment } from "./statement.ts";
-import { aliasedNames, bindTable, UNNAMED } from "./tables.ts";
+import { aliasedNames, bindTable, RANGES, UNNAMED } from "./tables.ts";
 
 /** A FROM, or a part of one. */
 export interface From extends Names {
@@ -61,8 +61,10 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
     columns = columns.flatMap((known): Visible[] => {
       if (!pair.includes(known)) return [known];
       return [
-        ...(known === pair[0] ? [{ table: undefined, name: known.name, column }] : []),
-        { ...known, isMerged: true },
+        ...(known === pair[0]
+          ? [{ table: undefined, name: known.name, otherName: known.otherName, column }]
+          : []),
+        { ...known, isMerged: known === pair[0] || known.otherName !== name.text.toLowerCase() },
       ];
     });
   }
@@ -179,6 +181,14 @@ export async function bindFrom(environment: Environment, syntax: TableSyntax): P
     const { table, name } = await bindTable(environment, syntax);
     const columns = [...table.columns].map(([own, column]) => ({ ...column, table: name, name: own }));
     from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
+    // As in DuckDB, `range(3) i` names both the table and its column.
+    if (
+      syntax.kind === "function" &&
+      RANGES.includes(syntax.call.name) &&
+      syntax.alias &&
+      !syntax.columnAliases
+    )
+      from = { ...from, columns: [{ ...columns[0], name: syntax.alias.text, otherName: name }] };
   }
   const visible = from.columns.filter(({ isMerged }) => !isMerged);
   const names = uniqueNames(

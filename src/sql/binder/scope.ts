@@ -15,6 +15,8 @@ export interface Visible extends NamedColumn {
   readonly name: string;
   /** One of the two that USING has made one of. It can be named only with its table. */
   readonly isMerged?: boolean;
+  /** The name of the function that made it, which still counts where the table's alias has become its name. */
+  readonly otherName?: string | undefined;
 }
 
 /** What a FROM, or a part of one, lets a query name. */
@@ -116,8 +118,16 @@ export class Scope implements Names {
 
   column(table: string | undefined, { text, at }: Pick<Name, "text" | "at">): Visible | undefined {
     this.#index ??= new NameIndex(this.columns);
-    const alike = this.columnsOf(table, this.#index.alike(text));
-    const inOneTable = alike.every((column) => column.table === alike[0].table);
+    const named = this.columnsOf(table, this.#index.alike(text));
+    const lower = text.toLowerCase();
+    const alike =
+      named.length > 0
+        ? named
+        : this.columnsOf(
+            table,
+            this.columns.filter(({ otherName }) => otherName === lower),
+          );
+    const inOneTable = named.length > 0 && alike.every((column) => column.table === alike[0].table);
     const found = inOneTable ? matching(alike, text, ({ name }) => name) : alike;
     if (found.length <= 1) return found[0];
     const shared = found.filter((column) => column.table === undefined);
@@ -141,8 +151,16 @@ export class Scope implements Names {
     for (let scope: Scope | undefined = this; scope; scope = scope.environment.outer) {
       const found = scope.#findOwn(path);
       if (found === undefined) continue;
-      for (const column of scope === this ? [] : columnsIn(found.value))
+      for (const column of scope === this ? [] : columnsIn(found.value)) {
+        // It would be joined to the rows of this query, and not to those of its own.
+        if (this.binding.subqueries.get(column)?.isJoined === false)
+          throw this.binding.sql.unsupported(
+            path[0].at,
+            "In a subquery, an alias of another subquery",
+            "Select it in FROM first.",
+          );
         this.binding.outerColumns.add(column);
+      }
       return found;
     }
     return undefined;
@@ -170,7 +188,9 @@ export class Scope implements Names {
       own.length > 0
         ? own.map(({ name }) => name)
         : [...this.columns.map(({ name }) => name), ...this.aliases.names];
-    const remedy = first.isQuoted && path.length === 1 ? " Text goes in single quotes." : "";
+    const isTable = path.length === 1 && this.columnsOf(text).length > 0;
+    const quotes = first.isQuoted && path.length === 1 ? " Text goes in single quotes." : "";
+    const remedy = isTable ? " A table as a value is not supported." : quotes;
     return this.lacking(first.at, `There is no column "${text}".${suggestName(text, known)}${remedy}`);
   }
 
@@ -179,7 +199,13 @@ export class Scope implements Names {
     const qualified = second && this.column(first.text, { text: second.text, at: first.at });
     const visible = qualified ?? this.column(undefined, first);
     const fields = path.slice(qualified ? 2 : 1);
-    if (visible) return { name: visible.name, value: this.valuesOf(visible, first.at), fields };
+    const { text } = qualified ? second : first;
+    if (visible)
+      return {
+        name: visible.otherName === text.toLowerCase() ? visible.otherName : visible.name,
+        value: this.valuesOf(visible, first.at),
+        fields,
+      };
     const alias = this.alias(first.text);
     return alias && { ...alias, fields };
   }

@@ -30,7 +30,7 @@ const READERS = new Map<string, Format>([
   ["read_ndjson_auto", "ndjson"],
 ]);
 export const UNNAMED = "unnamed_subquery";
-const RANGES = ["range", "generate_series"];
+export const RANGES = ["range", "generate_series"];
 
 /** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
 export function aliasedNames(

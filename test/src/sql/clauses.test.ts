@@ -22,6 +22,8 @@ describe("as in DuckDB, with its names", () => {
     "select n: id, name.upper().length() as size, #3 as third from people",
     "select id, pay from people union all by name select 7 as PAY, 'x' as extra",
     "select * from range(3), generate_series(5, 1, -2)",
+    "select *, range from range(2) a join range(3) b using (range)",
+    "select *, i + j.j as total, range, j.generate_series from range(3) i, generate_series(i, 2) j",
   ])("%s", (text) => expectSameAsDuckDb(text, { names: true }));
 });
 

@@ -122,6 +122,13 @@ test("an aggregate stays in a query whose columns only its subquery reads", asyn
   expect(await engine.sql(text).toArray()).toEqual([{ total: 12 }]);
 });
 
+test("a subquery cannot read the alias of another", async () => {
+  const query = engine.sql(
+    "select (select site from sites where site = id) as own, (select own + 1) from people",
+  );
+  await expect(query.toArray()).rejects.toThrow("an alias of another subquery is not supported");
+});
+
 test("an aggregate cannot be inside another by way of a subquery", async () => {
   const query = engine.sql(
     "select sum((select min(site) from sites where site < (select max(p.id)))) from people p",
