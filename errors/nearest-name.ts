@@ -34,13 +34,17 @@ function shareWrong(unknown: string, known: string): number {
   return a.length >= SHORTEST_PART && words.includes(a) ? Math.min(share, MOST_WRONG) : share;
 }
 
-/** A sentence, with a space before it, that suggests a known name if one is near, and else lists them. */
-export function suggestName(unknown: string, known: readonly string[]): string {
+/**
+ * A sentence, with a space before it, that suggests a known name if one is near, and else lists them.
+ * @param otherwise said in place of the list
+ */
+export function suggestName(unknown: string, known: readonly string[], otherwise?: string): string {
   const names = [...new Set(known)];
   if (names.length === 0) return "";
   const shares = names.map((name) => shareWrong(unknown, name));
   const least = shares.reduce((a, b) => Math.min(a, b));
   if (least <= MOST_WRONG) return ` Did you mean "${names[shares.indexOf(least)]}"?`;
+  if (otherwise !== undefined) return ` ${otherwise}`;
   const listed = names.slice(0, MOST_LISTED).map((name) => `"${name}"`);
   const more = names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : "";
   return ` There ${names.length === 1 ? "is only" : "are"} ${listed.join(", ")}${more}.`;

@@ -1,3 +1,4 @@
+import { suggestName } from "../errors/nearest-name.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
 import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
@@ -73,4 +74,9 @@ const FOR_METHODS: CallSetting = { now: new Date(Number.NaN) };
 /** Fails with `INVALID_QUERY` if the function does not take these types. */
 export function bindCall(method: FunctionName, inputs: readonly Expression[]): Expression {
   return METHODS[method](`${method}()`, inputs, FOR_METHODS);
+}
+
+/** A sentence about a name that no function has, with a space before it. */
+export function suggestFunction(name: string): string {
+  return suggestName(name, FUNCTION_NAMES, "docs/functions.md lists those that there are.");
 }

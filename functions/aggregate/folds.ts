@@ -106,10 +106,10 @@ export function interpolatedType(type: DataType, fraction: number): DataType | u
   }
 }
 
-/** Which quantile a call of `median`, `quantile` or `quantileDiscrete` asks for. */
+/** Which quantile a call of `median`, `quantile` or `quantileDiscrete` asks for. Below 0, it counts from the top. */
 export function fractionOf(verb: string, parameter: AggregateParameter | undefined): number {
   if (verb === "median" || parameter === undefined) return 0.5;
-  if (typeof parameter === "number" && parameter >= 0 && parameter <= 1) return parameter;
+  if (typeof parameter === "number" && Math.abs(parameter) <= 1) return parameter;
   throw new SpillwayError("INVALID_QUERY", `${verb} needs a fraction from 0 to 1, not ${parameter}.`);
 }
 
@@ -147,7 +147,8 @@ export function quantileFold(folding: Folding, mayInterpolate: boolean): FoldPla
   return {
     ...(interpolates ? interpolation(argument.type, type) : { form: AS_IT_IS, unit: 1 }),
     kind: "quantile",
-    fraction,
+    // Between values, a point is the same from either end.
+    fraction: interpolates && fraction < 0 ? 1 + fraction : fraction,
     denominator: 10 ** (digitsOf(fraction) ?? -Infinity),
     overflowMessage: `The ${verb} of "${argument.name}" does not fit ${typeName(type)}. Cast it to ${type.kind === "decimal" ? "float64" : "int64"} first.`,
     counts: measure("count"),

@@ -60,8 +60,9 @@ function weighTicks(to: usize, a: i64, b: i64, unit: i64, weight: f64, parts: u6
   return true;
 }
 
-/** The first value that has at least the fraction of all at or before it. */
-function pickValues(stretch: Stretch, fraction: f64, numerator: u64, denominator: u64): void {
+/** The first value that has at least the fraction of all at or before it. A negative fraction counts from the top. */
+function pickValues(stretch: Stretch, signed: f64, numerator: u64, denominator: u64): void {
+  const fraction = abs(signed);
   const width = stretch.storage & WIDTH_MASK;
   let begin = stretch.begin;
   for (let group = stretch.firstGroup; group < stretch.endGroup; group++) {
@@ -70,7 +71,8 @@ function pickValues(stretch: Stretch, fraction: f64, numerator: u64, denominator
       denominator === 0
         ? <u64>ceil(<f64>count * fraction)
         : timesFraction(count, numerator, denominator) + <u64>(leftOver(count, numerator, denominator) > 0);
-    const row = begin + <i64>max<u64>(covered, 1) - 1;
+    const place = <i64>max<u64>(covered, 1);
+    const row = begin + (signed < 0 && count > 0 ? <i64>count - place : place - 1);
     const isHere = row >= 0 && row < stretch.rows;
     if (stretch.storage === BYTES) {
       const at = resumeResult(stretch, group, begin);
@@ -98,7 +100,7 @@ export function foldQuantiles(
   width: u32,
 ): bool {
   const stretch = changetype<Stretch>(address);
-  const numerator = <u64>nearest(fraction * <f64>denominator);
+  const numerator = <u64>nearest(abs(fraction) * <f64>denominator);
   if (form === AS_IT_IS) {
     pickValues(stretch, fraction, numerator, denominator);
     return true;

@@ -1,6 +1,5 @@
-import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { applyFunction, checkArity, FUNCTION_NAMES, functionNamed } from "../../functions/registry.ts";
+import { applyFunction, checkArity, functionNamed, suggestFunction } from "../../functions/registry.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { aggregateParameter } from "../logical/aggregate-calls.ts";
 import { checkColumnName, checkText } from "../options/check.ts";
@@ -90,7 +89,7 @@ export function call(name: string, ...values: unknown[]): Expression | Aggregate
   if (definition === undefined)
     throw new SpillwayError(
       "INVALID_QUERY",
-      `call(): there is no function "${name}".${suggestName(name, FUNCTION_NAMES)}`,
+      `call(): there is no function "${name}".${suggestFunction(name)}`,
     );
   const what = `${name}()`;
   checkArity(definition, what, values.length);

@@ -104,7 +104,7 @@ test("the drawn queries have every form", () => {
 });
 
 test("a query shrinks to the part that matters", async () => {
-  const matters = (query) => textOf(query).includes("string_agg(");
+  const matters = (query) => /string_agg\([^()]*\)/.test(textOf(query));
   const large = queries.find((query) => matters(query) && textOf(query).includes(" JOIN "));
   const small = await shrink(large, simplerQueries, matters);
   expect(textOf(small)).toMatch(/^SELECT string_agg\([^()]*\) AS \w+ FROM \w+ \w+$/);

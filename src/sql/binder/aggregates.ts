@@ -53,7 +53,7 @@ export async function bindAggregate(
   const inputs = countsRows ? [] : await expressions.all(syntax.inputs);
   atPlace(binding, at, () => checkArity(definition, what, inputs.length));
   const [argument, second]: readonly (Expression | undefined)[] = inputs;
-  const parameter =
+  const given =
     second &&
     atPlace(binding, syntax.inputs[1]?.at ?? at, () =>
       aggregateParameter(definition, what, knownValue(second)),
@@ -67,6 +67,9 @@ export async function bindAggregate(
     order.push({ value, ...direction });
   }
 
+  // In a descending order, a quantile's fraction counts from the top.
+  const isFromTop = typeof given === "number" && order.length === 1 && order[0].descending;
+  const parameter = isFromTop ? -given || 1 : given;
   const read = [...inputs, ...(condition ? [condition] : []), ...order.map(({ value }) => value)];
   const owner = ownerOf(around.scope, read);
   const { aggregates } = owner;

@@ -1,9 +1,8 @@
-import { suggestName } from "../../../errors/nearest-name.ts";
 import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
-import { FUNCTION_NAMES, functionNamed } from "../../../functions/registry.ts";
+import { functionNamed, suggestFunction } from "../../../functions/registry.ts";
 import { asSqlCondition } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
@@ -182,7 +181,7 @@ export class Expressions {
     if (definition === undefined) {
       if (isOperator)
         throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
-      throw sql.unsupported(at, `The function ${name}()`, suggestName(name, FUNCTION_NAMES).trim());
+      throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
     }
     if (!("bind" in definition)) return bindAggregate(this, definition, syntax);
     if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)

@@ -60,6 +60,8 @@ describe("as in DuckDB", () => {
     "select id from people where id % 2 and team >= all ([10, 20])",
     "select id + 1 as id from people group by id + 1 order by -(id + 1)",
     "select team, sum(id) as id from people group by team having id > 3",
+    `select n % 3 as k, ${[0, 0.25, 0.3, 1 / 3, 1].flatMap((part, index) => ["disc", "cont"].map((how) => `quantile_${how}(nullif(n, 4), ${part} order by n desc) as ${how}${index}`))},
+      quantile_disc(n::text, 0.25 order by 1 + n desc) as text from range(25) t(n) group by k`,
   ])("%s", (text) => expectSameAsDuckDb(text));
 });
 
