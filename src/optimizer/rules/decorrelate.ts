@@ -1,4 +1,14 @@
-import { columnsIn, type Expression, mayFail, substituter } from "../../../functions/expression.ts";
+import { allOf } from "../../../functions/conjuncts.ts";
+import {
+  columnsIn,
+  type Expression,
+  mayFail,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { constantOf, literalOf } from "../../../functions/types/constants.ts";
+import { AddedColumns } from "../../logical/added-columns.ts";
 import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import { filter, type Join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
 import {
@@ -6,7 +16,9 @@ import {
   columnsOf,
   hasOneRow,
   mapChildren,
+  mapExpressions,
   outerColumnsOf,
+  rewriteUpwards,
   withChildren,
 } from "../../logical/walk.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
@@ -93,6 +105,23 @@ function peel(
   });
 }
 
+/** A domain has 0 for -0, as any grouping does. So the subquery reads each outer float with its sign beside it. */
+function* withSignsOfZeros(join: Join): Recursion<Join> {
+  const floats = [...outerColumnsOf(join.right)].filter(({ type }) => type.kind === "float");
+  if (floats.length === 0) return join;
+  const added = new AddedColumns();
+  const signed = floats.map((column) => {
+    const value = referenceTo(column);
+    const inverse = bindCall("div", [literalOf(1), value]);
+    const isZero = bindCall("eq", [value, literalOf(0)]);
+    const isMinus = added.columnFor(allOf([isZero, bindCall("lt", [inverse, literalOf(0)])]));
+    return [column, bindCall("when", [referenceTo(isMinus), constantOf(column.type, -0), value])] as const;
+  });
+  const substitute = substituter(new Map(signed));
+  const right = yield* rewriteUpwards(join.right, (part) => mapExpressions(part, substitute));
+  return { ...join, left: added.addTo(join.left), right };
+}
+
 function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
   const peeled = peel(given);
   if (peeled) return peeled.after(yield* descend(unnest(peeled.join, setting)));
@@ -108,7 +137,8 @@ function* unnest(given: Join, setting: RuleSetting): Recursion<Relation> {
       join.how === "inner" && right.kind === "values" && right.rows === 1 && right.columns.size === 0;
     return addsNothing ? filter(join.left, conditions) : { ...join, right, conditions };
   }
-  return yield* new Domain(join, [...outerColumnsOf(join.right)], setting, (part) =>
+  const signed = yield* withSignsOfZeros(join);
+  return yield* new Domain(signed, [...outerColumnsOf(signed.right)], setting, (part) =>
     visit(part, setting),
   ).join();
 }

@@ -154,3 +154,14 @@ test.each([2, 3, 4])(
     );
   },
 );
+
+test.each(["double", "float"])("a subquery sees the sign of an outer zero: %s", async (type) => {
+  const rows = await engine
+    .sql(`select (select max(if(site > 0, x::text, null)) from sites) as text, (select x from sites group by site limit 1) as same,
+        (select (select min(team / x) + sites.site from teams) from sites order by site limit 1) as inverse
+      from (select id, ['0', '-0', null, '-2', '0'][id]::${type} as x from people) order by id`)
+    .toArray();
+  expect(rows.map(({ same }) => same)).toEqual([0, -0, null, -2, 0]);
+  expect(rows.map(({ text }) => text && Number(text))).toEqual([0, -0, null, -2, 0]);
+  expect(rows.slice(0, 2).map(({ inverse }) => inverse)).toEqual([Infinity, -Infinity]);
+});

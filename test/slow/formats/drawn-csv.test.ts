@@ -4,8 +4,8 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { SpillwayError } from "spillway";
 import { expect, test } from "vitest";
-import { guardedEngine, temporaryFolder } from "../../../support/engine.ts";
-import { openOracle, randomTable } from "../../../support/random-tables.ts";
+import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
+import { openOracle, randomTable } from "../../support/random-tables.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
 const RUNS = Number(process.env.RUNS ?? 1);
