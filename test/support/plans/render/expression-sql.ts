@@ -7,6 +7,16 @@ import { sqlLiteral, sqlType } from "./sql-values.ts";
 export const as = ({ sql, type }, wanted) => (type === wanted ? sql : `CAST(${sql} AS ${sqlType(wanted)})`);
 const isWideInteger = (type) => familyOf(type) === "int" && bitsOf(type) === 64;
 
+/** A whole number that is passed on as a float fails if no float is that number. With `lenient`, it is rounded. */
+export function passedAs(operand, wanted, lenient) {
+  const isWhole =
+    isWideInteger(operand.type) ||
+    (familyOf(operand.type) === "decimal" && digitsOf(operand.type).scale === 0);
+  const value = as(operand, wanted);
+  if (lenient || !isWhole || wanted !== "float64") return value;
+  return `(${value} * CAST(if(TRY_CAST(${value} AS HUGEINT) <> ${operand.sql}, 999, 1) AS TINYINT))`;
+}
+
 /** An integer and a float compare exactly, where DuckDB would round the integer. */
 export function comparisonSql(operator, a, b) {
   if (![a, b].some(({ type }) => familyOf(type) === "float")) return `(${a.sql} ${operator} ${b.sql})`;
@@ -85,11 +95,12 @@ const CALLS = {
   and: infix("AND"),
   or: infix("OR"),
   not: ([x]) => `(NOT ${x.sql})`,
-  coalesce: (args, { type }) => `coalesce(${args.map((operand) => as(operand, type)).join(", ")})`,
-  when(args, { type }) {
+  coalesce: (args, { type }, lenient) =>
+    `coalesce(${args.map((operand) => passedAs(operand, type, lenient)).join(", ")})`,
+  when(args, { type }, lenient) {
     const parts = args.map((operand, at) => {
-      if (at % 2 === 1) return `THEN ${as(operand, type)}`;
-      return at === args.length - 1 ? `ELSE ${as(operand, type)}` : `WHEN ${operand.sql}`;
+      if (at % 2 === 1) return `THEN ${passedAs(operand, type, lenient)}`;
+      return at === args.length - 1 ? `ELSE ${passedAs(operand, type, lenient)}` : `WHEN ${operand.sql}`;
     });
     return `(CASE ${parts.join(" ")} END)`;
   },
@@ -140,6 +151,7 @@ export function operandOf(node, lenient = false) {
   const sql = CALLS[op](
     args.map((arg) => operandOf(arg, lenient)),
     node,
+    lenient,
   );
   return { sql: lenient && CAN_FAIL.includes(op) ? `TRY(${sql})` : sql, type };
 }

@@ -1,6 +1,6 @@
 import { joinedColumns, pairedColumns, shapeOf } from "../shape.ts";
 import { aggregateSql } from "./aggregate-sql.ts";
-import { as, comparisonSql, operandOf } from "./expression-sql.ts";
+import { comparisonSql, operandOf, passedAs } from "./expression-sql.ts";
 
 // SQL keeps no order between steps, so wherever the order is fixed a step carries it in the column `rn`.
 
@@ -50,7 +50,7 @@ function join(plan, shape, [left, right], options) {
   const leftColumns = shape.columns.slice(0, left.columns.length).map(({ name, type }) => {
     const key = plan.on && keys.find((candidate) => candidate.name === name);
     if (key && plan.how === "full")
-      return `coalesce(${as(key.left, type)}, ${as(key.right, type)}) AS ${name}`;
+      return `coalesce(${[key.left, key.right].map((side) => passedAs(side, type, options.lenient))}) AS ${name}`;
     return `${key && plan.how === "right" ? "r" : "l"}.${name}`;
   });
   const rightColumns = joinedColumns(plan, left, right).map(({ name, from }) => `r.${from} AS ${name}`);
@@ -75,15 +75,15 @@ function join(plan, shape, [left, right], options) {
 }
 
 /** An input's columns in the order and the types of the result. */
-const unitedColumns = (shape, input) =>
+const unitedColumns = (shape, input, { lenient }) =>
   shape.columns.map(({ name, type }) => {
     const own = input.columns.find((column) => column.name === name);
-    return aliased(as({ sql: name, type: own.type }, type), name);
+    return aliased(passedAs({ sql: name, type: own.type }, type, lenient), name);
   });
 
-const compare = ({ verb, all }, shape, inputs) =>
+const compare = ({ verb, all }, shape, inputs, options) =>
   inputs
-    .map((input) => select(unitedColumns(shape, input), input.name))
+    .map((input) => select(unitedColumns(shape, input, options), input.name))
     .join(` ${verb.toUpperCase()}${all ? " ALL" : ""} `);
 
 const STEPS = {
@@ -123,9 +123,9 @@ const STEPS = {
     return `${select(columns, input.name)} GROUP BY ${keys.map((_key, at) => at + 1).join(", ")}`;
   },
 
-  unionAll(_plan, shape, inputs) {
+  unionAll(_plan, shape, inputs, options) {
     const sides = inputs.map((input, side) =>
-      select([...unitedColumns(shape, input), `${side} AS side`], input.name, shape.ordered && "rn"),
+      select([...unitedColumns(shape, input, options), `${side} AS side`], input.name, shape.ordered && "rn"),
     );
     const rank = shape.ordered && "row_number() OVER (ORDER BY side, rn)";
     return select(namesOf(shape), `(${sides.join(" UNION ALL ")}) sides`, rank);

@@ -5,7 +5,8 @@ import { ROW_OPTIONS } from "./values.ts";
 
 const LIMITS_KIB = [256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192, 16_384, 32_768, 65_536];
 const QUICK_KIB = 262_144;
-const PATIENCE_MS = 60_000;
+/** Without its rules, a plan of the large tables may compare a hundred million pairs. */
+const PATIENCE_MS = 300_000;
 
 export function drawSetting(draws) {
   return {
