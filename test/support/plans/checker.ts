@@ -95,7 +95,8 @@ export async function openChecker(folder) {
     const quick = { seed, way, setting: QUICK_SETTING };
     for (const other of otherWays) yield tryPlan(kind, drawn, { ...quick, way: other });
     const eachOff = [...effective].map((rule) => [rule]);
-    for (const off of effective.size > 1 ? [...eachOff, OPTIONAL_RULES] : eachOff)
+    // With no rule at all, every join of the large tables is a cross product.
+    for (const off of effective.size > 1 && !isLarge(seed) ? [...eachOff, OPTIONAL_RULES] : eachOff)
       yield tryPlan(kind, drawn, { ...quick, off }, { schema: first.outcome.schema });
   }
 
