@@ -72,11 +72,13 @@ export class TextStream {
   }
 
   #take(target: Uint8Array): Filled {
+    const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
     let length = 0;
     let used = 0;
     for (const piece of this.#queue) {
       const part = piece.subarray(0, target.length - length);
-      target.set(part, length);
+      // `set` would copy into shared memory a byte at a time.
+      if (part.length > 0) bytes.fill(part, length, length + part.length);
       length += part.length;
       if (part.length < piece.length) {
         this.#queue[used] = piece.subarray(part.length);
