@@ -15,7 +15,7 @@ const PROGRAMS = blocksIn("ts", "js");
 /** The commands that are not run here, by the reason. Any other is. */
 const NOT_RUN = {
   "installs, or runs the tests": /^npm (ci|install)\b/,
-  "is a benchmark, which takes minutes": /^(npm run bench|node build\/bench\/small\.js)/,
+  "is a benchmark, which takes minutes": /^(npm run bench|node build\/bench\/(small|planning)\.js)/,
   "draws plans for minutes; npm test runs the first": /^npm run test:plans\b/,
   "is for pyarrow; .ci/run runs it": /spill-samples\.js|validate-spills\.py/,
 };
