@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { profiledRows } from "./measure/duckdb-profile.ts";
 import { writtenBytes } from "./measure/process-usage.ts";
-import { serveTrial } from "./measure/serve-trial.ts";
+import { startClocks, timeQuery } from "./measure/timing.ts";
 import type { QueryFigures, Trial, Workload } from "./measure/trial.ts";
 import type { Sort } from "./queries/query.ts";
 import { SortedReader } from "./queries/sorted-reader.ts";
@@ -18,7 +18,7 @@ function selectSql(query: Exclude<Workload, StressRun>, file: string): string {
 
 /** Reading each chunk's vectors is quicker than any of the client's own methods that give objects. */
 function streamObjects(sort: Sort, file: string, settings: Record<string, string>): Promise<QueryFigures> {
-  const start = performance.now();
+  const readClocks = startClocks();
   // Without it, a sort that is streamed from two threads arrives out of order.
   const inOrder = { ...settings, preserve_insertion_order: "true" };
   return withDuckDb(async (connection) => {
@@ -34,11 +34,11 @@ function streamObjects(sort: Sort, file: string, settings: Record<string, string
         reader.take(object);
       }
     }
-    return { elapsedMs: performance.now() - start, rows: reader.rows, spilledBytes: writtenBytes() };
+    return { ...readClocks(), rows: reader.rows, spilledBytes: writtenBytes() };
   }, inOrder);
 }
 
-function runDuckDb(trial: Trial): Promise<QueryFigures> {
+export function runTrial(trial: Trial): Promise<QueryFigures> {
   const settings = {
     memory_limit: `${trial.limitBytes}B`,
     threads: String(trial.threads),
@@ -53,20 +53,23 @@ function runDuckDb(trial: Trial): Promise<QueryFigures> {
   const sql = output
     ? `COPY (${select}) TO ${sqlString(output)}`
     : `EXPLAIN (ANALYZE, FORMAT json) ${select}`;
-  const start = performance.now();
+  const readClocks = startClocks();
   return withDuckDb(async (connection) => {
-    const opened = performance.now();
+    const opening = readClocks();
     // Not timed: it reads each footer, as the query will again.
     if (query.kind === "tpch") await connection.run(viewsSql(query));
-    const ready = performance.now();
-    const result = await connection.runAndReadAll(sql);
-    const elapsedMs = opened - start + performance.now() - ready;
-    const [[copied, profile]] = result.getRows();
-    if (output) return { elapsedMs, rows: Number(copied) };
-    // This process has written next to nothing but spills. The profile's own total_bytes_written is no
-    // substitute: it can miss a third of what goes to the temporary files.
-    return { elapsedMs, rows: profiledRows(String(profile)), spilledBytes: writtenBytes() };
+    return timeQuery(trial, opening, async () => {
+      const before = writtenBytes() ?? 0;
+      const [[copied, profile]] = (await connection.runAndReadAll(sql)).getRows();
+      if (output) return { rows: Number(copied) };
+      // This process writes next to nothing but spills. The profile's own total_bytes_written is no
+      // substitute: it can miss a third of what goes to the temporary files.
+      const written = writtenBytes();
+      return { rows: profiledRows(String(profile)), spilledBytes: written && written - before };
+    });
   }, settings);
 }
 
-await serveTrial(runDuckDb, (error) => error.message.includes("Out of Memory Error"));
+export function isOutOfMemory(error: Error): boolean {
+  return error.message.includes("Out of Memory Error");
+}

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Engine, type QueryStats } from "spillway";
-import { serveTrial } from "./measure/serve-trial.ts";
+import { startClocks, timeQuery } from "./measure/timing.ts";
 import type { QueryFigures, Trial } from "./measure/trial.ts";
 import type { Sort } from "./queries/query.ts";
 import { SortedReader } from "./queries/sorted-reader.ts";
@@ -18,28 +18,30 @@ async function streamObjects(engine: Engine, sort: Sort, file: string): Promise<
   return { rows: reader.rows, spilledBytes: rows.stats.spilledBytes };
 }
 
-function run(engine: Engine, { query, file, spillFolder, toObjects }: Trial): Promise<Figures> {
-  if (query.kind === "sort" && toObjects) return streamObjects(engine, query, file);
-  if (query.kind === "stress") return stressSpillway(engine, query);
-  if (query.kind === "tpch") return tpchToSpillway(query, engine).analyze();
-  if (query.kind !== "copy") return toSpillway(query, file, engine).analyze();
+/** Gives what runs the query. */
+function prepare(engine: Engine, { query, file, spillFolder, toObjects }: Trial): () => Promise<Figures> {
+  if (query.kind === "sort" && toObjects) return () => streamObjects(engine, query, file);
+  if (query.kind === "stress") return () => stressSpillway(engine, query);
+  if (query.kind === "tpch") {
+    const build = tpchToSpillway(query, engine);
+    return () => build().analyze();
+  }
+  if (query.kind !== "copy") return () => toSpillway(query, file, engine).analyze();
   const rows = query.sortBy ? engine.read(file).sort(query.sortBy) : engine.read(file);
-  return query.writeAs ? rows.write(join(spillFolder, `copy${query.writeAs}`)) : rows.analyze();
+  return () => (query.writeAs ? rows.write(join(spillFolder, `copy${query.writeAs}`)) : rows.analyze());
 }
 
-async function runSpillway(trial: Trial): Promise<QueryFigures> {
-  const start = performance.now();
-  const engine = new Engine({
+export async function runTrial(trial: Trial): Promise<QueryFigures> {
+  const readClocks = startClocks();
+  await using engine = new Engine({
     memoryLimit: trial.limitBytes,
     threads: trial.threads,
     spill: { directory: trial.spillFolder, compression: trial.compression },
   });
-  try {
-    const { rows, spilledBytes } = await run(engine, trial);
-    return { elapsedMs: performance.now() - start, rows, spilledBytes };
-  } finally {
-    await engine.close();
-  }
+  const run = prepare(engine, trial);
+  return await timeQuery(trial, readClocks(), run);
 }
 
-await serveTrial(runSpillway, (error) => "code" in error && error.code === "MEMORY_LIMIT");
+export function isOutOfMemory(error: Error): boolean {
+  return "code" in error && error.code === "MEMORY_LIMIT";
+}

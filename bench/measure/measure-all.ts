@@ -12,7 +12,7 @@ export function progressLine(measurement: Measurement, { engines, threads }: Pla
 }
 
 /** Prints the report. Progress and errors go to stderr, which leaves stdout as Markdown ready to paste. */
-export async function measureAll(workloads: Workload[], plan: Plan): Promise<boolean> {
+export async function measureAll(workloads: Workload[], plan: Plan): Promise<Measurement[]> {
   const measurements: Measurement[] = [];
   for (const workload of workloads) {
     const measurement = await measureWorkload(workload, plan);
@@ -22,7 +22,7 @@ export async function measureAll(workloads: Workload[], plan: Plan): Promise<boo
 
   console.log(`\n${resultsTable(measurements, plan)}\n\n${totals(measurements, plan)}`);
   console.log(`\n${describePlan(plan)}\n${describeMachine()}`);
-  return reportProblems(measurements);
+  return measurements;
 }
 
 /** Prints what went wrong, and tells whether the benchmark passed. */

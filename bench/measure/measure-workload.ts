@@ -1,11 +1,22 @@
 import { spawnTrial } from "./spawn-trial.ts";
 import type { EngineName, Outcome, TrialSettings, Workload } from "./trial.ts";
 
+/** The most that Spillway's figures should be. A ratio is to DuckDB's figure. */
+export interface Targets {
+  meanRatio?: number;
+  worstRatio?: number;
+  cpuRatio?: number;
+  /** The calling thread's share of the CPU time of all the workloads. */
+  callerPercent?: number;
+  /** The spilled bytes, over those of the plan's file. */
+  spillOverFile?: number;
+}
+
 export interface Plan extends TrialSettings {
   engines: EngineName[];
   runs: number;
-  /** The most that Spillway's time should be, over DuckDB's. */
-  targetRatio?: number;
+  /** With these, the report gives CPU time too. */
+  targets?: Targets;
 }
 
 /** Each run's outcome. An engine that was left out has none. */

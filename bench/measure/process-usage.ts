@@ -11,6 +11,12 @@ export function writtenBytes(): number | undefined {
   return linuxCounter("io", "wchar");
 }
 
+/** The CPU time of the thread that runs the event loop, where the system tells, and else 0. */
+export function callerCpuMs(): number {
+  const path = `/proc/self/task/${process.pid}/schedstat`;
+  return existsSync(path) ? Number.parseInt(readFileSync(path, "utf8"), 10) / 1e6 : 0;
+}
+
 function linuxCounter(file: string, name: string): number | undefined {
   const path = `/proc/self/${file}`;
   if (!existsSync(path)) return undefined;

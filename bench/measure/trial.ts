@@ -17,6 +17,10 @@ export interface TrialSettings {
   compression: Compression;
   /** A sort's rows become JavaScript objects, where otherwise they are dropped. */
   toObjects?: boolean;
+  /** The time includes importing the engine. */
+  timesImport?: boolean;
+  /** The query runs once to warm the engine, and then this many times, of which the median counts. */
+  warmRuns?: number;
 }
 
 /** One run of one query: what the benchmark hands to a child process. */
@@ -26,8 +30,15 @@ export interface Trial extends TrialSettings {
   spillFolder: string;
 }
 
-export interface QueryFigures {
+export interface Times {
   elapsedMs: number;
+  /** Of all threads. */
+  cpuMs: number;
+  /** Of the calling thread. 0 where it cannot be measured. */
+  callerCpuMs: number;
+}
+
+export interface QueryFigures extends Times {
   rows: number;
   /** Absent where it cannot be measured. */
   spilledBytes?: number;

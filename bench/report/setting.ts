@@ -11,11 +11,14 @@ export function describePlan({
   compression,
   runs,
   limitBytes,
+  warmRuns,
+  timesImport,
 }: Omit<Plan, "limitBytes"> & { limitBytes?: number }): string {
   const limit = limitBytes === undefined ? "" : `limit ${formatMib(limitBytes)}; `;
+  const timed = warmRuns ? `${warmRuns} after a warm-up` : `${runs}${timesImport ? ", from the import" : ""}`;
   return (
     `${basename(file)}; ${limit}threads: ${threads}; ` +
-    `Spillway's compression: ${compression}; runs: ${runs} (median time and spill, highest RSS).`
+    `Spillway's compression: ${compression}; runs: ${timed} (median time and spill, highest RSS).`
   );
 }
 

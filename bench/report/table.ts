@@ -2,7 +2,7 @@ import type { Measurement, Plan } from "../measure/measure-workload.ts";
 import type { EngineName, Outcome } from "../measure/trial.ts";
 import { markdownTable } from "../support/markdown.ts";
 import { formatMib, formatSeconds } from "../support/units.ts";
-import { ENGINE_TITLES, successes, summarize, timeRatio } from "./summarize.ts";
+import { ENGINE_TITLES, type Summary, successes, summarize, timeRatio } from "./summarize.ts";
 
 const ABSENT = "-";
 
@@ -21,15 +21,20 @@ export function resultsTable(measurements: Measurement[], plan: Plan): string {
     title: "ratio",
     cell: (measurement) => timeRatio(measurement)?.toFixed(2) ?? ABSENT,
   };
-  const { targetRatio } = plan;
+  const targetRatio = plan.targets?.worstRatio;
   const targets: Column[] =
     targetRatio === undefined
       ? []
       : [{ title: "target", cell: (measurement) => targetCell(timeRatio(measurement), targetRatio) }];
+  const cpu: Column[] = [
+    ...perEngine("CPU", (outcomes) => cpuCell(summarize(outcomes))),
+    { title: "calling thread", cell: (measurement) => callerCell(summarize(measurement.spillway)) },
+  ];
   const columns: Column[] = [
     { title: "workload", cell: (measurement) => measurement.workload },
     ...perEngine("time", (outcomes) => timeCell(outcomes, plan.threads)),
     ...(plan.engines.length > 1 ? [ratio, ...targets] : []),
+    ...(plan.targets ? cpu : []),
     ...perEngine("RSS", (outcomes) => sizeCell(summarize(outcomes)?.peakRssBytes)),
     ...perEngine("spilled", (outcomes) => sizeCell(summarize(outcomes)?.spilledBytes)),
   ];
@@ -61,6 +66,14 @@ export function timeCell(outcomes: Outcome[], threads: number): string {
 function targetCell(ratio: number | undefined, target: number): string {
   if (ratio === undefined) return ABSENT;
   return `${target}: ${ratio <= target ? "met" : "missed"}`;
+}
+
+function cpuCell(summary: Summary | undefined): string {
+  return summary ? formatSeconds(summary.cpuMs) : ABSENT;
+}
+
+function callerCell(summary: Summary | undefined): string {
+  return summary?.callerCpuMs ? `${((100 * summary.callerCpuMs) / summary.cpuMs).toFixed(1)}%` : ABSENT;
 }
 
 function sizeCell(bytes: number | undefined): string {

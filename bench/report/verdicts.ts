@@ -7,3 +7,8 @@ export class Verdicts {
     return `${figure}: ${isMet ? "met" : "missed"}`;
   }
 }
+
+/** What follows a figure that has a target. */
+export function againstTarget(figure: number, most: number | undefined): string {
+  return most === undefined ? "" : ` (at most ${most}: ${figure <= most ? "met" : "missed"})`;
+}

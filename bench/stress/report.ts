@@ -1,4 +1,4 @@
-import { measureAll } from "../measure/measure-all.ts";
+import { measureAll, reportProblems } from "../measure/measure-all.ts";
 import { withTemporaryFolder } from "../support/temporary-folder.ts";
 import type { StressRun } from "./case.ts";
 import { findCases, stressCases } from "./cases.ts";
@@ -23,7 +23,7 @@ export function reportCases({ words, scale, ...settings }: PartSettings): Promis
       console.error(`${stress.name}: ${found.join(" ") || "exact"}`);
       if (found.length > 0) wrong.push(stress.name);
     }
-    const finished = await measureAll(runs, plan);
+    const finished = reportProblems(await measureAll(runs, plan));
     const exact = `Spillway's results are exact in ${cases.length - wrong.length} of ${cases.length} cases`;
     if (isChecked) console.log(`\n${exact}${wrong.length > 0 ? `: not in ${wrong.join(", ")}` : ""}.`);
     return finished && wrong.length === 0;

@@ -1,7 +1,7 @@
 import type { QueryFigures } from "../measure/trial.ts";
 import type { StressRun } from "./case.ts";
 
-type StepFigures = Omit<QueryFigures, "elapsedMs">;
+type StepFigures = Pick<QueryFigures, "rows" | "spilledBytes">;
 
 async function runAll(
   run: StressRun,

@@ -1,6 +1,7 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { profiledRows } from "../measure/duckdb-profile.ts";
 import { writtenBytes } from "../measure/process-usage.ts";
+import { startClocks } from "../measure/timing.ts";
 import type { QueryFigures } from "../measure/trial.ts";
 import { sqlString } from "../support/duckdb.ts";
 import type { StressRun } from "./case.ts";
@@ -16,7 +17,7 @@ export function withTables({ files }: StressRun, sql: string): string {
 
 /** Each step has a connection of its own, so that steps can run at once under the one limit. */
 export async function stressDuckDb(run: StressRun, settings: Record<string, string>): Promise<QueryFigures> {
-  const start = performance.now();
+  const readClocks = startClocks();
   const instance = await DuckDBInstance.create(":memory:", settings);
   const runStep = async (step: number): Promise<{ rows: number }> => {
     const connection = await instance.connect();
@@ -26,7 +27,7 @@ export async function stressDuckDb(run: StressRun, settings: Record<string, stri
     return { rows: profiledRows(String(profile)) };
   };
   const { rows } = await runSteps(run, runStep, (error) => /overflow/i.test(error.message));
-  const elapsedMs = performance.now() - start;
+  const times = readClocks();
   instance.closeSync();
-  return { elapsedMs, rows, spilledBytes: writtenBytes() };
+  return { ...times, rows, spilledBytes: writtenBytes() };
 }

@@ -7,11 +7,12 @@ import { formatMib, MIB } from "../support/units.ts";
 import { finishedUnspilled, type Sweep, type SweptLimit, type SweptWorkload } from "./sweep.ts";
 
 const MOST_RSS_ABOVE_LIMIT = 90 * MIB;
-const MOST_MEAN_RATIOS = new Map([
-  [64 * MIB, 0.7],
-  [200 * MIB, 0.9],
+/** By limit, where the target is lower. */
+const MOST_RSS = new Map([[16 * MIB, 100 * MIB]]);
+const MOST_RATIOS = new Map([
+  [64 * MIB, { mean: 0.7, worst: 2 }],
+  [200 * MIB, { mean: 0.6, worst: 1.5 }],
 ]);
-const MOST_RATIO = 2;
 const MOST_SPILL_COST = 1.5;
 
 interface Line extends Partial<Record<EngineName, string>> {
@@ -56,12 +57,13 @@ function rssLines({ limitBytes, measurements }: SweptLimit): Line[] {
     const peak = summarize(measurements.flatMap((measurement) => measurement[engine]))?.peakRssBytes;
     return peak === undefined ? undefined : peak - limitBytes;
   });
+  const most = (MOST_RSS.get(limitBytes) ?? limitBytes + MOST_RSS_ABOVE_LIMIT) - limitBytes;
   return [
     {
       figure: `highest peak RSS above ${formatMib(limitBytes)}`,
       spillway: ours === undefined ? undefined : formatMib(ours),
       duckdb: theirs === undefined ? undefined : formatMib(theirs),
-      target: verdict(formatMib(MOST_RSS_ABOVE_LIMIT), ours !== undefined && ours <= MOST_RSS_ABOVE_LIMIT),
+      target: verdict(formatMib(most), ours !== undefined && ours <= most),
     },
   ];
 }
@@ -71,20 +73,20 @@ function ratioLines({ limitBytes, measurements }: SweptLimit): Line[] {
   if (compared.length === 0) return [];
   const mean = geometricMean(compared.map(({ ratio }) => ratio));
   const worst = largestBy(compared, ({ ratio }) => ratio);
-  const mostMean = MOST_MEAN_RATIOS.get(limitBytes);
+  const most = MOST_RATIOS.get(limitBytes);
   const time = `time under ${formatMib(limitBytes)}`;
   return [
     {
       figure: `${time}, geometric mean of the ${compared.length} that both finish`,
       spillway: mean.toFixed(2),
       duckdb: "1",
-      target: mostMean === undefined ? undefined : verdict(mostMean, mean <= mostMean),
+      target: most && verdict(most.mean, mean <= most.mean),
     },
     {
       figure: `${time}, worst (${worst.workload})`,
       spillway: worst.ratio.toFixed(2),
       duckdb: "1",
-      target: mostMean === undefined ? undefined : verdict(MOST_RATIO, worst.ratio <= MOST_RATIO),
+      target: most && verdict(most.worst, worst.ratio <= most.worst),
     },
   ];
 }

@@ -27,7 +27,7 @@ export async function verifyTpch(
     return await withDuckDb(async (connection) => {
       await connection.run(viewsSql(run));
       const columns = (await connection.run(`FROM (${reference}) LIMIT 0`)).columnNames();
-      const query = tpchToSpillway(run, engine);
+      const query = tpchToSpillway(run, engine)();
       if (!run.ordered) return differenceAsBags(query.select(...columns), reference, connection);
       const rows = query.rows();
       const difference = await differenceInOrder(

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { type Measurement, measureWorkload, type Plan } from "../../bench/measure/measure-workload.ts";
+import { timeQuery } from "../../bench/measure/timing.ts";
 import type { Failure, Success } from "../../bench/measure/trial.ts";
 import { problems } from "../../bench/report/problems.ts";
 import { geometricMean, median } from "../../bench/report/statistics.ts";
@@ -21,7 +22,7 @@ const OUT_OF_MEMORY: Failure = { status: "out of memory", message: "no room" };
 
 function finished(figures: Partial<Success> = {}): Success {
   const usual = { elapsedMs: 1000, rows: 10, spilledBytes: 0, threads: 2, peakRssBytes: 100 * MIB };
-  return { status: "finished", ...usual, ...figures };
+  return { status: "finished", cpuMs: 2000, callerCpuMs: 100, ...usual, ...figures };
 }
 
 it("computes medians and geometric means", () => {
@@ -44,6 +45,15 @@ it("has the engines take turns, and gives DuckDB alone a second try on one threa
   expect(trials).toEqual(["spillway 2", "duckdb 2", "duckdb 1", "spillway 2", "duckdb 2", "duckdb 1"]);
 });
 
+it("counts making the engine in a first run, and neither of them in a warm one", async () => {
+  const opening = { elapsedMs: 1e9, cpuMs: 1e9, callerCpuMs: 0 };
+  let runs = 0;
+  const query = async () => ({ rows: 1, spilledBytes: ++runs });
+  expect((await timeQuery(PLAN, opening, query)).elapsedMs).toBeGreaterThanOrEqual(1e9);
+  const warm = await timeQuery({ ...PLAN, warmRuns: 1 }, opening, query);
+  expect([runs, warm.spilledBytes, warm.elapsedMs < 1e9]).toEqual([3, 3, true]);
+});
+
 describe("the report", () => {
   it("marks retries and failures", () => {
     expect(timeCell([finished()], 2)).toBe("1.00 s");
@@ -62,6 +72,20 @@ describe("the report", () => {
     expect(text).toContain("geometric mean 2.00, worst 4.00 (slow)");
     expect(text).toContain("100 MiB above the limit (large)");
     expect(text).toContain("DuckDB finished 2 of 3");
+  });
+
+  it("puts each target beside its figure", () => {
+    const slow = finished({ elapsedMs: 4000, cpuMs: 8000, callerCpuMs: 700 });
+    const measurements: Measurement[] = [
+      { workload: "slow", spillway: [slow], duckdb: [finished()] },
+      { workload: "even", spillway: [finished()], duckdb: [finished()] },
+    ];
+    const targets = { meanRatio: 2.5, worstRatio: 3, cpuRatio: 1.5, callerPercent: 5 };
+    const text = totals(measurements, { ...PLAN, targets });
+    expect(text).toContain("mean 2.00 (at most 2.5: met), worst 4.00 (slow) (at most 3: missed)");
+    expect(text).toContain("took 10.00 s of CPU time");
+    expect(text).toContain("CPU time over DuckDB's, geometric mean: 2.00 (at most 1.5: missed)");
+    expect(text).toContain("calling thread: 8.00 (at most 5: missed)");
   });
 
   it("fails on Spillway's errors and on differing row counts, but not on DuckDB's errors", () => {

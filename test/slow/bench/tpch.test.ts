@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { tableFile } from "../../../bench/data/table-file.ts";
 import { findTable } from "../../../bench/data/tables.ts";
+import { SUITES, suiteFile } from "../../../bench/suites.ts";
 import { withDuckDb } from "../../../bench/support/duckdb.ts";
 import { TPCH_QUERIES } from "../../../bench/tpch/queries.ts";
 import { viewsSql, withFiles } from "../../../bench/tpch/run.ts";
@@ -29,6 +30,16 @@ test.each(TPCH_QUERIES)("$name gives DuckDB's answer", async (query) => {
   expect(first).not.toContain(null);
   if (query.name === "q18") expect(stats.spilledBytes).toBeGreaterThan(0);
 });
+
+test.each(Object.values(SUITES).flatMap(({ queries }) => queries))(
+  "$name gives DuckDB's answer",
+  async (query) => {
+    const run = await withFiles(query, (table) => suiteFile(table, 0.002, folder));
+    const { difference, stats } = await verifyTpch(run, { memoryLimit: "16MiB", threads: 0 });
+    expect(difference).toBeUndefined();
+    expect(stats.rows).toBeGreaterThan(0);
+  },
+);
 
 test.each([
   ["in order", true],

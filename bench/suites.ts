@@ -1,0 +1,117 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { dataFolder, SEED, unlessThere } from "./data/table-file.ts";
+import type { Targets } from "./measure/measure-workload.ts";
+import { sqlString, withDuckDb } from "./support/duckdb.ts";
+import type { TpchQuery } from "./tpch/queries.ts";
+
+/** Queries of generated tables, which are timed warm. */
+export interface Suite {
+  queries: TpchQuery[];
+  /** The limit that the targets are for. */
+  limit: string;
+  targets: Targets;
+}
+
+const KEY_COUNTS = { "100": 100, "10k": 1e4, "100k": 1e5, "1m": 1e6, "10m": 1e7 };
+const KEY_NAMES = Object.keys(KEY_COUNTS);
+const KEY_TYPES = ["integer", "text"];
+
+function query(name: string, tables: string[], sql: string, ordered = false): TpchQuery {
+  return { name, tables, sql, ordered };
+}
+
+const GROUPINGS = KEY_TYPES.flatMap((type) =>
+  KEY_NAMES.map((keys) =>
+    query(
+      `group-${type}-${keys}`,
+      ["facts"],
+      `select ${type}_${keys}, count(*) as n, sum(amount) as total from facts group by ${type}_${keys}`,
+    ),
+  ),
+);
+
+const JOINS = KEY_TYPES.flatMap((type) =>
+  ["100k", "10m"].map((keys) =>
+    query(
+      `join-${type}-${keys}`,
+      ["facts", `keys_${keys}`],
+      `select count(*) as n, sum(amount * weight) as total from facts join keys_${keys} on ${type}_${keys} = ${type}_key`,
+    ),
+  ),
+);
+
+const PIVOTED = Array.from(
+  { length: 84 },
+  (_, month) => `sum(case when month = ${month} then amount end) as m${month}`,
+);
+
+export const SUITES = {
+  keys: { queries: [...GROUPINGS, ...JOINS], limit: "200MiB", targets: { meanRatio: 1, worstRatio: 2 } },
+  pivot: {
+    queries: [query("pivot", ["sales"], `select shop, ${PIVOTED.join(", ")} from sales group by shop`)],
+    limit: "200MiB",
+    targets: { worstRatio: 2 },
+  },
+  labels: {
+    queries: [query("labels", ["labelled"], "select id, label from labelled order by id", true)],
+    limit: "16MiB",
+    targets: { spillOverFile: 2 },
+  },
+  files: {
+    queries: [query("files", ["scraps"], "select name, sum(id) as total from scraps group by name")],
+    limit: "200MiB",
+    targets: { cpuRatio: 2 },
+  },
+} satisfies Record<string, Suite>;
+
+/** The numbers `i` below `rows`, in an order that depends only on the seed and the table. */
+function shuffled(table: string, rows: number): string {
+  return `from range(${rows}) t(i) order by md5_number('${SEED}/${table}/' || i)`;
+}
+
+function textKey(integer: string): string {
+  return `printf('id%010d', ${integer})`;
+}
+
+function tableSql(table: string, scaled: (count: number) => number): string {
+  const facts = Object.entries(KEY_COUNTS).map(([name, count]) => {
+    const key = `i % ${scaled(count)}`;
+    return `${key} as integer_${name}, ${textKey(key)} as text_${name}`;
+  });
+  const keys = `select i as integer_key, ${textKey("i")} as text_key, i % 89 as weight`;
+  const label = Array.from({ length: 8 }, (_, part) => `md5('${part}/' || i % 1000)`).join(" || ");
+  const tables: Record<string, string> = {
+    facts: `select ${facts.join(", ")}, i % 997 as amount ${shuffled(table, scaled(1e7))}`,
+    keys_100k: `${keys} ${shuffled(table, scaled(1e5))}`,
+    keys_10m: `${keys} ${shuffled(table, scaled(1e7))}`,
+    sales: `select i % 10000 as shop, i // 10000 % 84 as month, i % 997 as amount ${shuffled(table, scaled(2e6))}`,
+    labelled: `select i as id, ${label} as label ${shuffled(table, scaled(1e6))}`,
+  };
+  return tables[table];
+}
+
+function writeScraps(folder: string, files: number): Promise<void> {
+  mkdirSync(folder);
+  return withDuckDb(async (connection) => {
+    for (let file = 0; file < files; file++) {
+      const rows = `select ${7 * file} + i as id, 'name ' || i as name from range(7) t(i)`;
+      await connection.run(`copy (${rows}) to ${sqlString(join(folder, `${file}.parquet`))}`);
+    }
+  });
+}
+
+/** The path or glob of a suite's table, which DuckDB writes unless it is there already. */
+export async function suiteFile(
+  table: string,
+  scale: number,
+  folder: string = dataFolder(),
+): Promise<string> {
+  const scaled = (count: number): number => Math.ceil(count * scale);
+  const path = join(folder, `${table}-sf${scale}`);
+  if (table === "scraps")
+    return join(await unlessThere(path, (staged) => writeScraps(staged, scaled(5000))), "*.parquet");
+  return unlessThere(`${path}.parquet`, (staged) =>
+    withDuckDb((connection) => connection.run(`copy (${tableSql(table, scaled)}) to ${sqlString(staged)}`)),
+  );
+}
