@@ -47,3 +47,16 @@ export function unmatched<Found>(found: readonly Found[], places: readonly numbe
   const taken = new Set(places);
   return found.filter((_, place) => !taken.has(place));
 }
+
+export function asNamed(names: Iterable<string>): Named[] {
+  return Array.from(names, (name) => ({ name }));
+}
+
+/** What an option gives for each of the names, which it may spell in another case. */
+export function byName<Value>(
+  option: ReadonlyMap<string, Value>,
+  names: readonly string[],
+): (Value | undefined)[] {
+  const values = [...option.values()];
+  return matchInAnyCase(asNamed(names), asNamed(option.keys())).map((place) => values[place]);
+}

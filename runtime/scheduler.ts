@@ -5,7 +5,7 @@ import type { Machine } from "./machine.ts";
 import { TurnQueue } from "./turn-queue.ts";
 import { ownTurn } from "./turns.ts";
 import { WorkerSet } from "./worker-set.ts";
-import type { WorkerThread } from "./worker-thread.ts";
+import type { WorkerSource, WorkerThread } from "./worker-thread.ts";
 
 /** A worker costs tens of milliseconds and 9 MiB, so none starts for less work than this. */
 const WORK_BEFORE_WORKERS_MS = 10;
@@ -38,7 +38,7 @@ export class Scheduler {
   #isBusyInPlace = false;
   #workedMs = 0;
 
-  constructor(machine: Machine, threads: number, workerSource: string) {
+  constructor(machine: Machine, threads: number, workerSource: WorkerSource) {
     this.machine = machine;
     this.#workers = new WorkerSet(threads, workerSource, machine.memory, () => this.#dispatch());
   }

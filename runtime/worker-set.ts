@@ -1,5 +1,5 @@
 import { kernelModule } from "./kernel-module.ts";
-import { WorkerThread } from "./worker-thread.ts";
+import { type WorkerSource, WorkerThread } from "./worker-thread.ts";
 
 /** A start may fail for a passing reason, such as a lack of descriptors. The wait doubles with each failure. */
 const FIRST_RETRY_MS = 500;
@@ -7,7 +7,7 @@ const FIRST_RETRY_MS = 500;
 /** An engine's workers: started on demand, and replaced when they die. */
 export class WorkerSet {
   readonly #count: number;
-  readonly #source: string;
+  readonly #source: WorkerSource;
   readonly #memory: WebAssembly.Memory;
   readonly #onReady: () => void;
   /** Those that are starting, too. */
@@ -17,7 +17,7 @@ export class WorkerSet {
   #retryMs = FIRST_RETRY_MS;
   #noStartBefore = 0;
 
-  constructor(count: number, source: string, memory: WebAssembly.Memory, onReady: () => void) {
+  constructor(count: number, source: WorkerSource, memory: WebAssembly.Memory, onReady: () => void) {
     this.#count = count;
     this.#source = source;
     this.#memory = memory;

@@ -10,9 +10,12 @@ const OLD_GENERATION_MB = 1024;
 /** V8 would set aside hundreds of MiB of address space for the little that a worker compiles. */
 const CODE_RANGE_MB = 64;
 
-/** Node would parse a script that it is given twice, and the worker's own is long. */
-const BOOTSTRAP = `const { source } = require("node:worker_threads").workerData;
-require("node:vm").compileFunction(source, ["require"], { filename: "spillway-worker" })(require);`;
+/** The script follows as a message, so that it loads while the thread starts. Node would parse one that it is given twice. */
+const BOOTSTRAP = `require("node:worker_threads").parentPort.once("message", (source) =>
+  require("node:vm").compileFunction(source, ["require"], { filename: "spillway-worker" })(require));`;
+
+/** Gives the text of the script that a worker runs. */
+export type WorkerSource = () => Promise<string>;
 
 /** The calling thread's handle on one worker, which takes one request at a time. */
 export class WorkerThread {
@@ -25,11 +28,11 @@ export class WorkerThread {
   #stopping = false;
   #hasExited = false;
 
-  constructor(source: string, setup: WorkerSetup, onExit: () => void) {
+  constructor(source: WorkerSource, setup: WorkerSetup, onExit: () => void) {
     this.#worker = new Worker(BOOTSTRAP, {
       eval: true,
       execArgv: [],
-      workerData: { ...setup, source },
+      workerData: setup,
       trackUnmanagedFds: false,
       resourceLimits: {
         maxYoungGenerationSizeMb: YOUNG_GENERATION_MB,
@@ -49,6 +52,10 @@ export class WorkerThread {
       this.#settle({ code: "INTERNAL", message: `A worker thread died: ${messageOf(cause)}` });
     });
     this.started = this.#nextReply();
+    source().then(
+      (text) => this.#worker.postMessage(text),
+      () => this.stop(),
+    );
   }
 
   request(request: Request): Promise<unknown> {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import asc from "assemblyscript/asc";
+import { longLiteral } from "./long-literal.js";
 
 const ENTRY = "kernels/entry.ts";
 
@@ -62,5 +63,5 @@ export async function buildKernels() {
   const module = new WebAssembly.Module(binary);
   if (WebAssembly.Module.imports(module).length !== 1) throw new Error("Kernels may import only the memory.");
   const base64 = Buffer.from(binary).toString("base64");
-  return `${kernelInterface(outputs.get("kernels.d.ts"))}export const kernelsBase64: string = "${base64}";\n`;
+  return `${kernelInterface(outputs.get("kernels.d.ts"))}export const kernelsBase64: string = ${longLiteral(base64)};\n`;
 }

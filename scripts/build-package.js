@@ -65,6 +65,14 @@ function toAscii(code) {
   return code.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+/** A line for each package that has code in a file. */
+function creditsOf({ inputs }) {
+  const names = Object.keys(inputs).flatMap(
+    (path) => /.*node_modules\/((@.+?\/)?[^/]+)/.exec(path)?.[1] ?? [],
+  );
+  return [...new Set(names)].map((name) => `// Includes ${name}: see THIRD-PARTY-NOTICES.txt\n`).join("");
+}
+
 /** Writes the library and the command to dist/, and gives the paths of all that went into them. */
 export async function buildPackage(options) {
   const bundle = (entryPoints, ...setups) =>
@@ -91,13 +99,15 @@ export async function buildPackage(options) {
   const standIns = Object.fromEntries(
     parts.slice(0, -1).map((_, index) => [`stand-in-${index}`, `part:${index}`]),
   );
-  const { outputFiles } = await bundle({ ...ENTRY_POINTS, ...standIns }, (bundler) =>
+  const { outputFiles, metafile: cut } = await bundle({ ...ENTRY_POINTS, ...standIns }, (bundler) =>
     cutIntoParts(bundler, entries, parts),
   );
   rmSync("dist", { recursive: true, force: true });
   mkdirSync("dist");
   for (const { path, text } of outputFiles.filter(({ path }) => !basename(path).startsWith("stand-in-")))
-    writeFileSync(path, toAscii(text), { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    writeFileSync(path, toAscii(text) + creditsOf(cut.outputs[`dist/${basename(path)}`]), {
+      mode: text.startsWith("#!") ? 0o755 : 0o644,
+    });
   // One copy of the library serves both `import` and `require`, so they give the same classes.
   writeFileSync("dist/index.cjs", 'module.exports = require("./index.js");\n');
   return Object.keys(metafile.inputs);

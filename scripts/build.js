@@ -5,8 +5,14 @@ import { build } from "esbuild";
 import { buildFunctionList } from "./build-function-list.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
+import { longLiteral } from "./long-literal.js";
 
 const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+/**
+ * Parsing is most of a thread's start. Names are kept for stack traces and profiles, and lines are kept short since
+ * Node prints the one that an uncaught error came from.
+ */
+const COMPACT = { ...FOR_NODE, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 
 function typeScriptFiles(folder, { recursive = false } = {}) {
   const names = readdirSync(folder, { recursive }).filter((name) => name.endsWith(".ts"));
@@ -16,7 +22,11 @@ function typeScriptFiles(folder, { recursive = false } = {}) {
 /** Compiling takes seconds, so it is skipped while the sources and the compiler are unchanged. */
 async function generateKernels() {
   const output = "generated/kernels.ts";
-  const tools = ["scripts/build-kernels.js", "node_modules/assemblyscript/package.json"];
+  const tools = [
+    "scripts/build-kernels.js",
+    "scripts/long-literal.js",
+    "node_modules/assemblyscript/package.json",
+  ];
   const inputs = [...tools, ...typeScriptFiles("kernels", { recursive: true })];
   const hash = createHash("sha256");
   for (const input of inputs) hash.update(input).update(readFileSync(input));
@@ -41,18 +51,17 @@ const WITHOUT_KERNELS = {
  */
 async function generateScript(entry, output, plugins = []) {
   const { outputFiles, metafile } = await build({
-    ...FOR_NODE,
+    ...COMPACT,
     entryPoints: [entry],
     format: "cjs",
     mainFields: ["module", "main"],
-    minifyWhitespace: true,
     // zstd-codec reads it, and an evaluated script has none.
     define: { __dirname: '""' },
     plugins,
     write: false,
     metafile: true,
   });
-  writeFileSync(output, `export const source: string = ${JSON.stringify(outputFiles[0].text)};\n`);
+  writeFileSync(output, `export const source: string = ${longLiteral(outputFiles[0].text)};\n`);
   return Object.keys(metafile.inputs);
 }
 
@@ -64,7 +73,7 @@ const builtIn = [
   ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
   ...(await generateScript("src/worker.ts", "generated/worker.ts", [WITHOUT_KERNELS])),
-  ...(await buildPackage(FOR_NODE)),
+  ...(await buildPackage(COMPACT)),
 ];
 buildNotices(builtIn);
 await buildFunctionList(FOR_NODE);

@@ -35,8 +35,7 @@ export function checkFiles(folder) {
 
 export function checkNotices(folder) {
   const notices = readFileSync(join(folder, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
-  // esbuild heads each module with its path.
-  const named = [...codeIn(folder).values()].join("\n").match(/(?<=^\/\/ .*node_modules\/)(@.+?\/)?[^/]+/gm);
+  const named = [...codeIn(folder).values()].join("\n").match(/(?<=^\/\/ Includes )[^:]+/gm);
   for (const name of new Set([...named, ...EMBEDDED])) assert.ok(notices.includes(`=\n\n${name} `), name);
   for (const origin of ["Zstandard"]) assert.ok(notices.includes(origin), origin);
 }

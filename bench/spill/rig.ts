@@ -30,7 +30,7 @@ export class SpillRig {
   readonly window: Extent;
   readonly counters = { spillCount: 0, spilledRows: 0, spilledBytes: 0 };
 
-  readonly #scope = new TaskScope(new Scheduler(this.machine, 0, ""), new AbortController());
+  readonly #scope = new TaskScope(new Scheduler(this.machine, 0, async () => ""), new AbortController());
   readonly #workspace: Extent;
   readonly #sample: Extent;
   #schema: Schema = [];

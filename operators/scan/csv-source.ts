@@ -1,3 +1,4 @@
+import { byName } from "../../columns/column-names.ts";
 import { typeName } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
@@ -12,7 +13,7 @@ import { MiB } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Inference } from "./csv/inference.ts";
 import { csvParser, refusingFooter } from "./csv/parser.ts";
-import { byName, type Survey, surveyInputs } from "./csv/survey.ts";
+import { type Survey, surveyInputs } from "./csv/survey.ts";
 import {
   type GivenTypes,
   labelOf,

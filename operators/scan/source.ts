@@ -102,6 +102,8 @@ export interface SourceOpener {
   readonly oneShot?: object;
   /** Reading it again costs less than keeping its rows, and nobody can tell. */
   readonly isFiles?: boolean;
+  /** Calls the scope's `onInput` ahead of `open`, if the size is quick to learn. Never rejects. */
+  tellSize?(scope: TaskScope): Promise<void>;
   open(scope: TaskScope, memo: SourceMemo): Promise<Source>;
 }
 

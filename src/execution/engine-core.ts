@@ -1,8 +1,8 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { source as workerSource } from "../../generated/worker.ts";
 import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
 import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
@@ -12,6 +12,10 @@ import type { EngineSettings } from "../options/engine-options.ts";
 
 interface Stoppable {
   stop(reason: unknown): Promise<void>;
+}
+
+async function workerSource(): Promise<string> {
+  return (await importLazily(() => import("../../generated/worker.ts"))).source;
 }
 
 /** No job may be running. */

@@ -1,7 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TextCodec } from "../../formats/text-write/compressors.ts";
 import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
-import { compressingWriter } from "../../operators/output/compressing-writer.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import type { QueryStats } from "../execution/stats.ts";
@@ -17,6 +16,7 @@ import {
   formatOfPath,
   isBinary,
   type LoadWriter,
+  loadWriters,
   OUTPUT_FORMAT_NAMES,
   OUTPUT_FORMATS,
   type OutputFormat,
@@ -80,7 +80,7 @@ function writerOf(
   const codec = codecOf(format, path ?? "", options);
   if (codec === undefined) return { load, extension };
   return {
-    load: async (schema) => compressingWriter(await load(schema), codec),
+    load: async (schema) => (await loadWriters()).compressingWriter(await load(schema), codec),
     extension: extension + CODEC_EXTENSIONS[codec],
   };
 }

@@ -1,9 +1,7 @@
+import { byName } from "../../columns/column-names.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
-import { byName } from "../../operators/scan/csv/survey.ts";
-import { csvSource } from "../../operators/scan/csv-source.ts";
-import { type OwnColumns, ownColumnsOfCsv, ownColumnsOfEach } from "../../operators/scan/hive/own-columns.ts";
-import { ndjsonSource } from "../../operators/scan/ndjson-source.ts";
+import type { OwnColumns } from "../../operators/scan/hive/own-columns.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
@@ -12,7 +10,7 @@ import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/c
 /** Files in the order that they are read, or what was handed to `engine.from`. */
 type Input = InputFiles | { readonly data: unknown };
 
-/** One that needs a package is loaded on first use. The others are not: many small modules load slower than one. */
+/** Every reader but Parquet's is loaded on first use. */
 export type LoadReader = (input: Input, types: GivenTypes) => Promise<SourceOpener>;
 
 export interface InputFormat {
@@ -29,6 +27,10 @@ export interface InputFormat {
   dateStyleOf?(options: object): (name: string) => number | undefined;
 }
 
+function loadTextReaders(): Promise<typeof import("./text-readers.ts")> {
+  return importLazily(() => import("./text-readers.ts"));
+}
+
 function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
   return paths.map((path) => watch?.(openerOf(path)) ?? openerOf(path));
 }
@@ -40,9 +42,10 @@ function delimitedText(extensions: readonly string[], usualDelimiter: string): I
     options: CSV_READ_OPTIONS,
     configure(options) {
       const settings = csvSettings(options, usualDelimiter);
-      return async (input, types) => csvSource(input, types, settings);
+      return async (input, types) => (await loadTextReaders()).csvSource(input, types, settings);
     },
-    ownColumns: (options) => ownColumnsOfCsv(csvSettings(options, usualDelimiter)),
+    ownColumns: (options) => async (scope, paths) =>
+      (await loadTextReaders()).ownColumnsOfCsv(csvSettings(options, usualDelimiter))(scope, paths),
     dateStyleOf(options) {
       const { dateStyle, dateStyles } = csvSettings(options, usualDelimiter);
       return (name) => byName(dateStyles, [name])[0] ?? dateStyle;
@@ -91,9 +94,12 @@ export const INPUT_FORMATS = {
     options: ["encoding", "skipRows", "footerRows", "comment"],
     configure(options: CsvReadOptions) {
       const settings = csvSettings(options, ",");
-      return async (input, types) => ndjsonSource(input, types, settings);
+      return async (input, types) => (await loadTextReaders()).ndjsonSource(input, types, settings);
     },
-    ownColumns: (options) =>
-      ownColumnsOfEach((path) => ndjsonSource({ paths: [path] }, new Map(), csvSettings(options, ","))),
+    ownColumns: (options) => async (scope, paths) => {
+      const { ndjsonSource, ownColumnsOfEach } = await loadTextReaders();
+      const settings = csvSettings(options, ",");
+      return ownColumnsOfEach((path) => ndjsonSource({ paths: [path] }, new Map(), settings))(scope, paths);
+    },
   },
 } satisfies Record<InputFormatName, InputFormat>;

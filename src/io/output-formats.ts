@@ -3,13 +3,11 @@ import type { Metadata, Schema } from "../../columns/types.ts";
 import type { TextCodec } from "../../formats/text-write/compressors.ts";
 import type { Dialect } from "../../formats/text-write/dialect.ts";
 import type { FormatWriter } from "../../operators/output/output.ts";
-import { parquetWriter } from "../../operators/output/parquet-writer.ts";
-import { textWriter } from "../../operators/output/text-writer.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { CSV_WRITE_OPTIONS, csvDialect } from "../options/csv-write-options.ts";
 import { parquetCompression } from "../options/parquet-write-options.ts";
 
-/** A writer that needs a package is loaded on first use. It throws for a column that its format cannot hold. */
+/** It throws for a column that its format cannot hold. */
 export type LoadWriter = (schema: Schema, metadata?: Metadata) => Promise<FormatWriter>;
 
 export interface OutputFormat {
@@ -21,8 +19,12 @@ export interface OutputFormat {
   configure(options: object): LoadWriter;
 }
 
+export function loadWriters(): Promise<typeof import("./writers.ts")> {
+  return importLazily(() => import("./writers.ts"));
+}
+
 function loadTextWriter(dialect: Dialect): LoadWriter {
-  return async (schema) => textWriter(schema, dialect);
+  return async (schema) => (await loadWriters()).textWriter(schema, dialect);
 }
 
 function delimitedFormat(extension: string, usualDelimiter: string): OutputFormat {
@@ -51,7 +53,7 @@ export const OUTPUT_FORMATS = {
     options: ["compression"],
     configure(options) {
       const compression = parquetCompression(options);
-      return async (schema, metadata) => parquetWriter(schema, compression, metadata);
+      return async (schema, metadata) => (await loadWriters()).parquetWriter(schema, compression, metadata);
     },
   },
   csv: delimitedFormat(".csv", ","),

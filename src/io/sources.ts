@@ -116,6 +116,7 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
   return {
     label: labelOf(patterns.map((label) => ({ label }))),
     isFiles: true,
+    tellSize: (scope) => tellSize(scope, patterns),
     async open(scope, memo) {
       const found = await scope.track(() => expandPaths(patterns, format, scope.signal));
       const hasRows = found.paths.length > 0;

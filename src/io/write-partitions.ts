@@ -1,7 +1,6 @@
 import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { recordKeys } from "../../formats/hive/recorded-keys.ts";
-import { partitionSink } from "../../operators/output/partition/partition-sink.ts";
 import { unboundCast, unboundColumn, unboundMethod } from "../builder/unbound.ts";
 import { type NamedExpression, sortNode, withColumnsNode } from "../builder/verbs.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
@@ -13,7 +12,7 @@ import { checkResultColumns } from "../options/check.ts";
 import type { PartitionOptions } from "../options/partition-options.ts";
 import type { RunOptions } from "../options/run-options.ts";
 import { formatByExtension } from "./data-files.ts";
-import { type LoadWriter, OUTPUT_FORMATS } from "./output-formats.ts";
+import { type LoadWriter, loadWriters, OUTPUT_FORMATS } from "./output-formats.ts";
 
 interface PartitionTarget {
   readonly path: string;
@@ -92,7 +91,7 @@ export function writePartitions(
       const columns = schema.filter((_, place) => keys.includes(place) || !order.includes(place));
       checkKeys(names, columns);
       const recorded = keys.map((place) => ({ ...schema[place], place: columns.indexOf(schema[place]) }));
-      return partitionSink(
+      return (await loadWriters()).partitionSink(
         { path, keys: recorded, extension, existing, formatOf: formatOfPart },
         { schema, order, keys, values },
         {

@@ -1,6 +1,5 @@
 import { finished } from "node:stream/promises";
 import { deviceStream } from "../../operators/output/device-stream.ts";
-import { fileSink } from "../../operators/output/file-sink.ts";
 import { deviceAt } from "../../operators/output/target-path.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
@@ -8,7 +7,7 @@ import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import type { LoadWriter } from "./output-formats.ts";
+import { type LoadWriter, loadWriters } from "./output-formats.ts";
 import { writeToStream } from "./write-to-stream.ts";
 
 /** A regular file is replaced once the result is whole. Anything else is a stream, since nothing can be taken back. */
@@ -24,7 +23,8 @@ export async function writeToFile(
   if (device === undefined) {
     return runInto(newRun(signal), {
       isStream: false,
-      sinkFor: async (schema) => fileSink(path, await load(schema), core.settings.spill.directory),
+      sinkFor: async (schema) =>
+        (await loadWriters()).fileSink(path, await load(schema), core.settings.spill.directory),
     });
   }
   const writable = deviceStream(path, device);

@@ -3,12 +3,11 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { type AnyWritable, holdStream } from "../../operators/output/caller-stream.ts";
 import { discardSink } from "../../operators/output/discard.ts";
-import { streamSink } from "../../operators/output/stream-sink.ts";
 import { unlessAborted } from "../../runtime/unless-aborted.ts";
 import type { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import type { LoadWriter } from "./output-formats.ts";
+import { type LoadWriter, loadWriters } from "./output-formats.ts";
 
 interface StreamWrite {
   readonly writable: AnyWritable;
@@ -50,7 +49,8 @@ export async function writeToStream({
   try {
     const stats = await runInto(newRun(control.signal), {
       isStream: true,
-      sinkFor: async (schema) => streamSink((chunk) => touch(stream.write(chunk)), await load(schema)),
+      sinkFor: async (schema) =>
+        (await loadWriters()).streamSink((chunk) => touch(stream.write(chunk)), await load(schema)),
     });
     if (end) await unlessAborted(signal, touch(stream.end()));
     stream.release();

@@ -96,6 +96,11 @@ export class PlanContext {
     return new AddedColumns((name, expression) => this.column(name, expression.type, [expression]));
   }
 
+  /** Lets workers start for a table that is likely to be read. */
+  expect({ source }: QueryNode): void {
+    void source?.tellSize?.(this.#scope);
+  }
+
   async scan(opener: SourceOpener): Promise<Table> {
     if (opener.oneShot && this.#oneShots.has(opener.oneShot)) throw usedTwice();
     if (opener.oneShot) this.#oneShots.add(opener.oneShot);

@@ -8,8 +8,20 @@ import type { Statement } from "./parser/tree.ts";
 
 type Tables = ReadonlyMap<string, QueryNode>;
 
-function loadSql(): Promise<typeof import("./front-end.ts")> {
-  return importLazily(() => import("./front-end.ts"));
+/** How much of a statement is searched for the names of tables before it is parsed. */
+const GLANCED_AT = 10_000;
+
+let isSqlLoaded = false;
+
+async function loadSql(): Promise<typeof import("./front-end.ts")> {
+  const frontEnd = await importLazily(() => import("./front-end.ts"));
+  isSqlLoaded = true;
+  return frontEnd;
+}
+
+function likelyTables(text: string, tables: Tables): QueryNode[] {
+  const words = new Set(text.slice(0, GLANCED_AT).toLowerCase().match(/\w+/g));
+  return [...tables].flatMap(([name, table]) => (words.has(name.toLowerCase()) ? table : []));
 }
 
 /**
@@ -48,6 +60,8 @@ export function sqlNode(
       return [...passed, ...[...names].flatMap((name) => catalog.table(name) ?? [])];
     },
     async bind(context) {
+      // Workers take longer to start than the parser takes to load, so they do not wait for it.
+      if (!isSqlLoaded) for (const table of likelyTables(text, atFirst)) context.expect(table);
       const { bindStatement, parseStatement, SqlText } = await loadSql();
       const sql = new SqlText(text);
       statement ??= await parseStatement(sql, context.pace);

@@ -18,7 +18,11 @@ const STAND_IN_WORKER = `
 const whereAmI = defineJob("where am I", () => "in place");
 
 function newScheduler(threads, source = STAND_IN_WORKER) {
-  const scheduler = new Scheduler(new Machine(kernelModule(), acquireMemory(MiB)), threads, source);
+  const scheduler = new Scheduler(
+    new Machine(kernelModule(), acquireMemory(MiB)),
+    threads,
+    async () => source,
+  );
   onTestFinished(() => scheduler.close());
   return scheduler;
 }

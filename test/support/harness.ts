@@ -29,7 +29,7 @@ export async function createHarness({
 } = {}) {
   const memory = acquireMemory(limit);
   const machine = new Machine(kernelModule(), memory);
-  const scheduler = new Scheduler(machine, threads, workerSource);
+  const scheduler = new Scheduler(machine, threads, async () => workerSource);
   const pool = new Pool(poolExtent(limit));
   pool.onRelease = ({ address, size }) => machine.kernels.fillBytes(address, POISON, size);
   pool.onRelease(poolExtent(Math.min(limit, 64 * MiB)));

@@ -1,4 +1,4 @@
-import { matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
+import { asNamed, byName, matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Finding } from "../../../formats/csv/culprits.ts";
@@ -34,19 +34,6 @@ export interface Survey {
   readonly names: readonly string[];
   /** For each part, where in its rows each column is that it has. */
   readonly places: readonly ReadonlyMap<number, number>[];
-}
-
-function asNamed(names: Iterable<string>): { name: string }[] {
-  return Array.from(names, (name) => ({ name }));
-}
-
-/** What an option gives for each of the names, which it may spell in another case. */
-export function byName<Value>(
-  option: ReadonlyMap<string, Value>,
-  names: readonly string[],
-): (Value | undefined)[] {
-  const values = [...option.values()];
-  return matchInAnyCase(asNamed(names), asNamed(option.keys())).map((place) => values[place]);
 }
 
 function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSettings): Footer {

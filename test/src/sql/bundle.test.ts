@@ -40,3 +40,22 @@ test("the library has no import.meta, which Jest's CommonJS cannot parse", () =>
     [],
   );
 });
+
+test("the workers' script, SQL, the readers of text and the writers are not loaded by the import", () => {
+  const read = (name) => readFileSync(join("dist", name), "utf8");
+  const loaded = new Set(["index.js"]);
+  for (const name of loaded)
+    for (const [, next] of read(name).matchAll(/(?:from|import)\s*"\.\/(.+?)"/g)) loaded.add(next);
+  const definedIn = (files) =>
+    [
+      "parquetSource",
+      "serveJobs",
+      "parseStatement",
+      "csvSource",
+      "ndjsonSource",
+      "parquetWriter",
+      "fileSink",
+    ].filter((name) => files.some((file) => read(file).includes(`function ${name}(`)));
+  expect(definedIn(readdirSync("dist"))).toHaveLength(7);
+  expect(definedIn([...loaded])).toEqual(["parquetSource"]);
+});
