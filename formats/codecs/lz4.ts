@@ -26,27 +26,3 @@ export function lz4Decompress(machine: Machine, from: Extent, to: Extent): numbe
   const length = machine.kernels.lz4DecodeBlock(to.address, to.size, from.address, from.size);
   return length < 0 ? undefined : length;
 }
-
-/** Hadoop frames LZ4 in stretches: a big-endian length, and the blocks that make it up, each after its own. */
-export function hadoopLz4Decompress(machine: Machine, from: Extent, to: Extent): number | undefined {
-  let read = 0;
-  let written = 0;
-  const takeLength = (): number => {
-    read += 4;
-    return read <= from.size ? machine.view.getUint32(from.address + read - 4) : Infinity;
-  };
-  while (read < from.size) {
-    const end = written + takeLength();
-    if (end > to.size) return undefined;
-    while (written < end) {
-      const size = takeLength();
-      if (read + size > from.size) return undefined;
-      const room = { address: to.address + written, size: end - written };
-      const length = lz4Decompress(machine, { address: from.address + read, size }, room);
-      if (length === undefined) return undefined;
-      read += size;
-      written += length;
-    }
-  }
-  return written;
-}

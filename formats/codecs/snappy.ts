@@ -5,7 +5,7 @@ const LONG_LITERAL = 60;
 const LONGEST_LENGTH_BYTES = 5;
 
 /** The uncompressed length that a stream begins with, or NaN. */
-export function statedSnappyLength(stream: Uint8Array): number {
+function statedSnappyLength(stream: Uint8Array): number {
   for (let at = 0, length = 0; at < Math.min(stream.length, LONGEST_LENGTH_BYTES); at++) {
     length += (stream[at] & 127) * 128 ** at;
     if (stream[at] < 128) return length;

@@ -22,12 +22,6 @@ declare module "zstd-codec/lib/zstd-codec-binding-wasm.js" {
       end(sink: Sink): boolean;
       delete(): void;
     };
-    ZstdDecompressStreamBinding: new () => {
-      begin(): boolean;
-      transform(piece: Uint8Array, sink: Sink): boolean;
-      end(sink: Sink): boolean;
-      delete(): void;
-    };
   }
 
   export default function start(settings: {

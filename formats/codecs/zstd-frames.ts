@@ -1,4 +1,4 @@
-import { KiB } from "../../memory/sizes.ts";
+import { ZSTD_BLOCK_BYTES } from "../../kernels/layout/stream.ts";
 
 // The framing of RFC 8878. Neither library can be trusted to notice a frame that is cut short.
 const FRAME_MAGIC = 0xfd2fb528;
@@ -6,20 +6,15 @@ const FRAME_MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC = 0x184d2a50;
 const SINGLE_SEGMENT = 0x20;
 const HAS_CHECKSUM = 0x04;
-export const BLOCK_HEADER_BYTES = 3;
-export const BlockType = { raw: 0, rle: 1, compressed: 2 } as const;
-export const MAX_BLOCK_BYTES = 128 * KiB;
+const BLOCK_HEADER_BYTES = 3;
+const REPEATED_BLOCK = 1;
 
-export interface ZstdFrame {
+interface ZstdFrame {
   readonly bytes: Uint8Array;
-  /** Where its first block starts. */
-  readonly headerBytes: number;
   /** Of its content; `Infinity` where it does not say. */
   readonly statedBytes: number;
   /** Exact where the frame states it. */
   readonly maxContentBytes: number;
-  /** The history that decoding it piece by piece must keep. */
-  readonly windowBytes: number;
 }
 
 /** Bytes past the end count as zeros. */
@@ -42,18 +37,15 @@ function firstFrame(bytes: Uint8Array): ZstdFrame | undefined {
     if (!(end + BLOCK_HEADER_BYTES <= bytes.length)) return undefined;
     const header = littleEndian(bytes, end, BLOCK_HEADER_BYTES);
     last = (header & 1) === 1;
-    end += BLOCK_HEADER_BYTES + (((header >> 1) & 3) === BlockType.rle ? 1 : header >> 3);
+    end += BLOCK_HEADER_BYTES + (((header >> 1) & 3) === REPEATED_BLOCK ? 1 : header >> 3);
   }
   if (descriptor & HAS_CHECKSUM) end += 4;
   if (end > bytes.length) return undefined;
 
-  const window = single ? stated : 2 ** (10 + (bytes[5] >> 3)) * (1 + (bytes[5] & 7) / 8);
   return {
     bytes: bytes.subarray(0, end),
-    headerBytes: sizeAt + sizeBytes,
     statedBytes: stated,
-    maxContentBytes: Math.min(stated, blocks * MAX_BLOCK_BYTES),
-    windowBytes: Math.min(window, stated),
+    maxContentBytes: Math.min(stated, blocks * ZSTD_BLOCK_BYTES),
   };
 }
 

@@ -1,12 +1,10 @@
 // The extension that stands in where node:zlib has no zstd. The build makes a script of it.
 import start, { type Binding, type Vector } from "zstd-codec/lib/zstd-codec-binding-wasm.js";
-import { KiB, MiB } from "../../memory/sizes.ts";
-import { decodeFrame } from "./zstd-decoder/frame.ts";
+import { MiB } from "../../memory/sizes.ts";
 import type { ZstdLibrary } from "./zstd-frames.ts";
 
 /** The binding's heap is a fixed 16 MiB, and it aborts when that is full. This much is safe to use. */
 const HEAP_ROOM = 9 * MiB;
-const STREAM_PIECE_BYTES = 128 * KiB;
 
 /** Vectors lie in the binding's own heap, so a call leaves no garbage. */
 function throughHeap(
@@ -33,24 +31,6 @@ function throughHeap(
   }
 }
 
-function decompressInPieces(binding: Binding, frame: Uint8Array, to: Uint8Array): number | undefined {
-  const stream = new binding.ZstdDecompressStreamBinding();
-  let length = 0;
-  const append = (piece: Uint8Array): void => {
-    if (length + piece.length <= to.length) to.set(piece, length);
-    length += piece.length;
-  };
-  try {
-    let sound = stream.begin();
-    for (let at = 0; sound && at < frame.length; at += STREAM_PIECE_BYTES) {
-      sound = stream.transform(frame.subarray(at, at + STREAM_PIECE_BYTES), append) && length <= to.length;
-    }
-    return sound && stream.end(append) && length <= to.length ? length : undefined;
-  } finally {
-    stream.delete();
-  }
-}
-
 function libraryOf(binding: Binding): ZstdLibrary {
   const codec = new binding.ZstdCodec();
   return {
@@ -58,15 +38,10 @@ function libraryOf(binding: Binding): ZstdLibrary {
       throughHeap(binding, from, to, codec.compressBound(from.length), (output, input) =>
         codec.compress(output, input, level),
       ),
-    decompress(frame, to) {
-      const { bytes, maxContentBytes, windowBytes } = frame;
+    decompress({ bytes, maxContentBytes }, to) {
       const outputBytes = Math.min(maxContentBytes, to.length);
-      if (bytes.length + outputBytes <= HEAP_ROOM) {
-        return throughHeap(binding, bytes, to, outputBytes, (output, input) =>
-          codec.decompress(output, input),
-        );
-      }
-      return windowBytes <= HEAP_ROOM ? decompressInPieces(binding, bytes, to) : decodeFrame(frame, to);
+      if (bytes.length + outputBytes > HEAP_ROOM) return undefined;
+      return throughHeap(binding, bytes, to, outputBytes, (output, input) => codec.decompress(output, input));
     },
   };
 }

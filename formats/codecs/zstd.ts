@@ -40,7 +40,10 @@ export function zstdCompress(machine: Machine, from: Extent, to: Extent, level: 
   return written;
 }
 
-/** The bytes written, or undefined if the input is damaged or cut short, or they do not fit. */
+/**
+ * For short frames, where there is no block for the state of a `Decoder`. Gives the bytes written, or undefined
+ * if the input is damaged or cut short, or they do not fit.
+ */
 export function zstdDecompress(machine: Machine, from: Extent, to: Extent): number | undefined {
   return zstdDecompressBytes(
     machine,

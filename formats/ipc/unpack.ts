@@ -1,10 +1,11 @@
 import { OFFSET_BYTES } from "../../columns/batch-size.ts";
-import { Arena } from "../../memory/arena.ts";
+import { STREAM_SLACK } from "../../kernels/layout/stream.ts";
+import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { decodeAll, ZSTD } from "../codecs/decoders.ts";
 import { lz4DecompressFrame, readLz4Frame } from "../codecs/lz4-frame.ts";
-import { zstdDecompress } from "../codecs/zstd.ts";
 import { splitFrames } from "../codecs/zstd-frames.ts";
 import { getInt64 } from "./int64.ts";
 import { type IpcArray, type LocatedBatch, NO_BUFFER } from "./locate-arrays.ts";
@@ -89,19 +90,27 @@ function contentsOf(machine: Machine, codec: Codec | undefined, address: number,
   return { from, bytes, codec };
 }
 
-/** What each buffer unpacks to. Their offsets count from `body`, in the pool. */
-export function unpackedLengths(machine: Machine, { codec, buffers }: PackedBody, body: number): number[] {
-  return buffers.map(({ offset, length }) => contentsOf(machine, codec, body + offset, length).bytes);
+/** What `unpackBody` needs. The buffers' offsets count from `body`, in the pool. */
+export function unpackingBytes(machine: Machine, { codec, buffers }: PackedBody, body: number): number {
+  const bytes = total(buffers, ({ offset, length }) =>
+    pieceSize(contentsOf(machine, codec, body + offset, length).bytes),
+  );
+  return bytes + (codec === "zstd" ? STREAM_SLACK + ZSTD.stateBytes : 0);
 }
 
 export function unpackBody(machine: Machine, packed: PackedBody, body: number, output: Extent): UnpackedBody {
   const arena = new Arena(output);
   const spans = new Map<number, Span>();
+  const zstdState = output.address + output.size - ZSTD.stateBytes;
   for (const { index, offset, length, wordWidth } of packed.buffers) {
     const { from, bytes, codec } = contentsOf(machine, packed.codec, body + offset, length);
     const to = { address: arena.take(bytes), size: bytes };
     if (codec === undefined) machine.kernels.copyBytes(to.address, from.address, bytes);
-    else if ((codec === "lz4" ? lz4DecompressFrame : zstdDecompress)(machine, from, to) !== bytes)
+    else if (
+      (codec === "lz4"
+        ? lz4DecompressFrame(machine, from, to)
+        : decodeAll(machine, ZSTD, zstdState, from, to)) !== bytes
+    )
       throw damaged();
     if (wordWidth > 1) machine.kernels.swapByteOrder(to.address, wordWidth, bytes);
     spans.set(index, { offset: to.address - output.address, length: bytes });

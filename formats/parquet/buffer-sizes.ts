@@ -6,12 +6,12 @@ import { clamp, KiB, MiB } from "../../memory/sizes.ts";
 import { bitWidth } from "./bit-width.ts";
 import type { Chunk } from "./chunk.ts";
 import { CURSOR_BYTES } from "./cursor.ts";
-import { isStreamed } from "./decompress.ts";
-import { Codec, Encoding } from "./enums.ts";
+import { DECODERS, suitsZlib } from "./decompress.ts";
+import { Encoding } from "./enums.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LEAST_QUEUE_BYTES } from "./leaf-queue.ts";
-import { SNAPPY_HISTORY_BYTES } from "./page-body.ts";
+import { streamingBytes } from "./page-body.ts";
 import { type BufferKind, SCRATCH_BYTES } from "./workspace.ts";
 
 /** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
@@ -20,7 +20,8 @@ const LARGE_PAGE_BYTES = 4 * MiB;
 const USUAL_PAGE_ROWS = 2 ** 20;
 /** The windows of all leaves together work in about this much, so that they stay in the cache. */
 const WORKING_BYTES = MiB;
-const STREAMED_INPUT_BYTES = 64 * KiB;
+/** An uncompressed page passes through the scratch only to have its checksum verified. */
+const CHECKSUM_INPUT_BYTES = 64 * KiB;
 /** For padding, and for pages that compression made a little longer. */
 const SPARE_BYTES = KiB;
 /** What a string's packed lengths take, and a slot in a queue, as a rule. */
@@ -36,7 +37,7 @@ function pageShare({ dataPages }: Chunk, amount: number): number {
 function dataPageBytes(chunk: Chunk, amount: number): number {
   const mean = Math.ceil(amount / (chunk.dataPages || 1));
   const isUsual = chunk.dataPages > 0 ? mean <= USUAL_PAGE_BYTES : amount > LARGE_PAGE_BYTES;
-  return Math.min(pageShare(chunk, amount), isUsual ? USUAL_PAGE_BYTES : LARGE_PAGE_BYTES);
+  return Math.min(pageShare(chunk, amount), isUsual ? USUAL_PAGE_BYTES : Infinity);
 }
 
 /** At most, all that compression saved in the chunk was saved in this page. */
@@ -45,19 +46,33 @@ function dictionaryPageBytes({ dictionaryBytes, uncompressedBytes, start, end }:
   return dictionaryBytes && Math.min(dictionaryBytes + saved, 16 * dictionaryBytes, USUAL_PAGE_BYTES);
 }
 
+function largestPageBytes(chunk: Chunk): number {
+  return Math.max(
+    dataPageBytes(chunk, chunk.uncompressedBytes - chunk.dictionaryBytes),
+    dictionaryPageBytes(chunk),
+  );
+}
+
+/** What streaming takes, unless whole pages take less. */
+function decodingBytes(chunk: Chunk, valueBytes: number): number {
+  const decoder = DECODERS[chunk.codec];
+  if (decoder === undefined) return Math.min(valueBytes, chunk.uncompressedBytes);
+  const { stateBytes, reach } = decoder;
+  return reach < USUAL_PAGE_BYTES
+    ? Math.min(stateBytes + reach + valueBytes, chunk.uncompressedBytes)
+    : Math.min(stateBytes + streamingBytes(decoder, reach) + valueBytes, largestPageBytes(chunk));
+}
+
 function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: number): number {
-  const { codec, encodings, uncompressedBytes } = chunk;
-  const page = dataPageBytes(chunk, uncompressedBytes - chunk.dictionaryBytes);
-  if (!isStreamed(codec)) return Math.max(page, dictionaryPageBytes(chunk));
+  const { encodings } = chunk;
   const { definition, repetition } = format.highest;
   const levelBytes = format.isNested ? (bitWidth(definition) + bitWidth(repetition)) / 8 : 0;
   const hasLengths = [Encoding.deltaLengthByteArray, Encoding.deltaByteArray].some((delta) =>
     encodings.includes(delta),
   );
   const pinned = Math.ceil(pageRows * (levelBytes + (hasLengths ? USUAL_LENGTH_BYTES : 0)));
-  const history = codec === Codec.snappy ? SNAPPY_HISTORY_BYTES : 0;
-  const streamed = Math.min(pinned + history + working, uncompressedBytes);
-  return encodings.includes(Encoding.byteStreamSplit) ? Math.max(page, streamed) : streamed;
+  const split = encodings.includes(Encoding.byteStreamSplit) ? largestPageBytes(chunk) : 0;
+  return Math.max(decodingBytes(chunk, pinned + working), Math.min(split, LARGE_PAGE_BYTES));
 }
 
 /** 0 for a buffer that the leaf is not expected to need. */
@@ -78,16 +93,21 @@ export function leafBufferBytes(leaf: LeafChunk, leafCount: number): Record<Buff
   };
 }
 
-/** A page is read piece by piece if its codec allows, and else whole. */
+/** A page is read piece by piece, unless it goes to node:zlib. */
 export function scratchBytes(chunk: Chunk): number {
   const stored = chunk.end - chunk.start;
-  if (isStreamed(chunk.codec)) return SCRATCH_BYTES + Math.min(stored, STREAMED_INPUT_BYTES);
-  const page = Math.max(dataPageBytes(chunk, stored - chunk.dictionaryBytes), chunk.dictionaryBytes);
-  return SCRATCH_BYTES + Math.min(page, LARGE_PAGE_BYTES);
+  if (suitsZlib(chunk.codec, largestPageBytes(chunk)))
+    return (
+      SCRATCH_BYTES + Math.max(dataPageBytes(chunk, stored - chunk.dictionaryBytes), chunk.dictionaryBytes)
+    );
+  const { stateBytes = 0, inputBytes = CHECKSUM_INPUT_BYTES } = DECODERS[chunk.codec] ?? {};
+  return SCRATCH_BYTES + stateBytes + Math.min(stored, inputBytes);
 }
 
-/** What a page that is held whole takes, stored and decoded, where the footer shows it to be beyond these estimates. */
-export function oversizeBytes({ codec, dataPages, uncompressedBytes, start, end }: Chunk): number {
-  const isOversize = !isStreamed(codec) && dataPages > 0 && uncompressedBytes > dataPages * LARGE_PAGE_BYTES;
-  return isOversize ? (uncompressedBytes + end - start) / Math.max(dataPages - 1, 1) : 0;
+/** What a page that must be held whole takes, where the footer shows it to be beyond these estimates. */
+export function oversizeBytes({ encodings, dataPages, uncompressedBytes }: Chunk): number {
+  const isOversize = dataPages > 0 && uncompressedBytes > dataPages * LARGE_PAGE_BYTES;
+  return isOversize && encodings.includes(Encoding.byteStreamSplit)
+    ? uncompressedBytes / Math.max(dataPages - 1, 1)
+    : 0;
 }

@@ -3,7 +3,7 @@ import { formatBytes } from "../../errors/messages.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
 import { RUNS_SIZE } from "../../kernels/layout/runs.ts";
-import { SNAPPY_SLACK, SNAPPY_STATE_SIZE } from "../../kernels/layout/snappy.ts";
+import { STREAM_SLACK } from "../../kernels/layout/stream.ts";
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Outlook } from "../../memory/claim.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -47,6 +47,8 @@ const START = {
   filled: 0,
   /** From where the body lies unbroken up to `filled`. What is before the window is pinned, and never moves. */
   history: 0,
+  /** Where the window first started, and a streamed page's decoder has its state. */
+  decoder: 0,
 };
 
 const EXPANDED_START = {
@@ -67,8 +69,7 @@ const EXPANDED_FIELDS = Object.keys(EXPANDED_START) as (keyof typeof EXPANDED_ST
 const SAVED_FIELDS = FIELDS.length + EXPANDED_FIELDS.length;
 
 /** What a leaf's buffer for pages takes besides its dictionary, levels and window. */
-export const CURSOR_BYTES =
-  pieceSize(8 * SAVED_FIELDS) + RUNS_SIZE + 2 * LEVELS_SIZE + SNAPPY_STATE_SIZE + SNAPPY_SLACK;
+export const CURSOR_BYTES = pieceSize(8 * SAVED_FIELDS) + RUNS_SIZE + 2 * LEVELS_SIZE + STREAM_SLACK;
 
 /**
  * A place in a column chunk. Between jobs it lives in the leaf's buffer for pages, so any thread can go on
@@ -85,7 +86,6 @@ export class Cursor {
   readonly runs: number;
   /** For a nested column's leaf: its place in the page's repetition levels, and then in its definition levels. */
   readonly pinnedLevels: number;
-  readonly snappy: number;
   readonly dictionary: number;
   readonly windowEnd: number;
   readonly #leaf: number;
@@ -103,9 +103,8 @@ export class Cursor {
     this.#saved = new Float64Array(this.machine.view.buffer, arena.take(8 * SAVED_FIELDS), SAVED_FIELDS);
     this.runs = arena.take(RUNS_SIZE);
     this.pinnedLevels = arena.take(2 * LEVELS_SIZE);
-    this.snappy = arena.take(SNAPPY_STATE_SIZE);
     this.dictionary = arena.next;
-    this.windowEnd = buffer.address + buffer.size - SNAPPY_SLACK;
+    this.windowEnd = buffer.address + buffer.size - STREAM_SLACK;
   }
 
   resume(): void {

@@ -1,15 +1,23 @@
-// The codecs whose pages are decoded whole.
-
-import type { Extent } from "../../memory/free-list.ts";
+import { MiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { hadoopLz4Decompress, lz4Decompress } from "../codecs/lz4.ts";
+import { BROTLI, type Decoder, GZIP, HADOOP_LZ4, LZ4, SNAPPY, ZSTD } from "../codecs/decoders.ts";
 import { zlib } from "../codecs/node-zlib.ts";
 import { decodeInto } from "../codecs/zlib-output.ts";
 import { zstdDecompressBytes } from "../codecs/zstd.ts";
 import { Codec } from "./enums.ts";
 
-export function isStreamed(codec: number): boolean {
-  return codec === Codec.none || codec === Codec.snappy;
+export const DECODERS: Record<number, Decoder | undefined> = {
+  [Codec.snappy]: SNAPPY,
+  [Codec.gzip]: GZIP,
+  [Codec.brotli]: BROTLI,
+  [Codec.lz4]: HADOOP_LZ4,
+  [Codec.zstd]: ZSTD,
+  [Codec.lz4Raw]: LZ4,
+};
+
+/** node:zlib is faster at Brotli, and needs no tables in the pool. But its output is made outside, and all at once. */
+export function suitsZlib(codec: number, pageBytes: number): boolean {
+  return codec === Codec.brotli && pageBytes <= 4 * MiB;
 }
 
 /** For bytes that need not lie in the pool, and so not for LZ4. False unless `from` fills `to` exactly. */
@@ -18,16 +26,4 @@ export function decompressBytes(machine: Machine, codec: number, from: Uint8Arra
   if (codec !== Codec.gzip && codec !== Codec.brotli) return false;
   const decode = codec === Codec.gzip ? zlib().unzipSync : zlib().brotliDecompressSync;
   return decodeInto(to, (limits) => decode(from, limits)) === to.length;
-}
-
-export function decompressPage(machine: Machine, codec: number, from: Extent, to: Extent): boolean {
-  // Writers have meant either framing by the older of the two LZ4 codecs.
-  if (codec === Codec.lz4 && hadoopLz4Decompress(machine, from, to) === to.size) return true;
-  if (codec === Codec.lz4 || codec === Codec.lz4Raw) return lz4Decompress(machine, from, to) === to.size;
-  return decompressBytes(
-    machine,
-    codec,
-    machine.bytes(from.address, from.size),
-    machine.bytes(to.address, to.size),
-  );
 }

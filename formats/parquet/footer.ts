@@ -16,7 +16,6 @@ import { END, ThriftCursor } from "./thrift-cursor.ts";
 /** What the footer says of it in a row group is decoded when it is asked for. */
 export interface StoredLeaf extends Leaf {
   chunkOf(group: number): Chunk;
-  codecOf(group: number): number;
   /** Only for a leaf that is a whole column. */
   statisticsOf(group: number): Statistics;
 }
@@ -69,7 +68,6 @@ function storedLeaf(
   return {
     ...leaf,
     chunkOf: (group) => chunkIn(groups[group], leaf, pagesEnd),
-    codecOf: (group) => groups[group].entries[leaf.chunk * Entry.length + Entry.codec],
     statisticsOf(group) {
       const entry = groups[group].entries.subarray(leaf.chunk * Entry.length);
       const place = entry[Entry.statistics];

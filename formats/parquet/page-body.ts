@@ -1,23 +1,19 @@
-import {
-  SNAPPY_LITERAL_LEFT,
-  SNAPPY_READ,
-  SNAPPY_STARTED,
-  SNAPPY_STATE_SIZE,
-  SNAPPY_WRITTEN,
-} from "../../kernels/layout/snappy.ts";
-import type { Outlook } from "../../memory/claim.ts";
+// A page's body is seen through a window. One that fits is decoded at once. Any other is streamed: its decoder's
+// state lies before the window, and the window slides, keeping as much history as the codec's copies reach.
+import { ENDED, PAUSED, TOO_FAR } from "../../kernels/layout/stream.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { statedSnappyLength } from "../codecs/snappy.ts";
+import { type Decoder, decodePiece, reachOf, startDecoder } from "../codecs/decoders.ts";
 import type { Cursor } from "./cursor.ts";
-import { decompressPage, isStreamed } from "./decompress.ts";
+import { DECODERS, decompressBytes, suitsZlib } from "./decompress.ts";
 import { Codec, codecName } from "./enums.ts";
 import { readAt } from "./file.ts";
 import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 
-/** The format lets a copy reach further back, but the usual compressors never do. */
-export const SNAPPY_HISTORY_BYTES = 64 * KiB;
 /** Less room than this is not worth a read. */
-const LEAST_ROOM = 4 * KiB;
+const LEAST_READ = 4 * KiB;
+/** A slide moves all the history, so it must gain at least this part of it, and had better gain the second. */
+const SLIDE_GAIN = { least: 1 / 16, usual: 1 / 4 };
 /** A large page with no more values than this may be large for the sake of one. */
 const FEW_VALUES = 4096;
 
@@ -38,12 +34,31 @@ export function openBody(cursor: Cursor, { codec, start, end, uncompressedBytes 
   state.input = start;
   state.inputEnd = end;
   state.pendingBytes = uncompressedBytes;
-  state.history = window;
-  state.read = window;
-  state.filled = window;
   state.expandedFrom = 0;
-  if (window > cursor.windowEnd) throw cursor.outgrown(leastWindow(cursor, 0), outlookOf(cursor, 0));
-  cursor.machine.kernels.fillBytes(cursor.snappy, 0, SNAPPY_STATE_SIZE);
+  state.decoder = window;
+  if (codec === Codec.lz4 && !hasHadoopFraming(cursor)) state.codec = Codec.lz4Raw;
+
+  const decoder = DECODERS[state.codec];
+  const room = cursor.windowEnd - window;
+  if (uncompressedBytes > room) state.window += decoder?.stateBytes ?? 0;
+  state.history = state.window;
+  state.read = state.window;
+  state.filled = state.window;
+  if (state.window > cursor.windowEnd) throw outgrown(cursor, 0, decoder?.reach ?? 0);
+  if (decoder && uncompressedBytes > room) startDecoder(cursor.machine, state.decoder);
+  else if (decoder && uncompressedBytes > 0) decodeWhole(cursor, decoder);
+}
+
+/** Writers have meant either framing by the older LZ4 codec. A bare block's start reads as 256 MiB or more. */
+function hasHadoopFraming(cursor: Cursor): boolean {
+  const { machine, state, workspace } = cursor;
+  const { address } = workspace.input;
+  const blocksBytes = state.inputEnd - state.input - 8;
+  if (blocksBytes < 0) return false;
+  readInput(cursor, address, 8);
+  return (
+    machine.view.getUint32(address) <= state.bodyBytes && machine.view.getUint32(address + 4) <= blocksBytes
+  );
 }
 
 export function bytesInWindow({ state }: Cursor): number {
@@ -59,14 +74,14 @@ export function requireBytes(cursor: Cursor, bytes: number): void {
   const { state } = cursor;
   if (bytes > bytesLeft(cursor)) throw cursor.damaged("a page ends before its values do");
   while (bytesInWindow(cursor) < bytes) {
-    if (cursor.windowEnd - state.filled < state.pendingBytes) slideWindow(cursor);
-    const room = Math.min(cursor.windowEnd - state.filled, state.pendingBytes);
-    const wanted = isStreamed(state.codec) ? bytes - bytesInWindow(cursor) + LEAST_ROOM : Infinity;
-    if (room < Math.min(wanted, state.pendingBytes))
-      throw cursor.outgrown(leastWindow(cursor, bytes), outlookOf(cursor, bytes));
-    const added = (FILLERS[state.codec] ?? fillWhole)(cursor, room);
-    state.filled += added;
-    state.pendingBytes -= added;
+    const decoder = DECODERS[state.codec];
+    const reach = decoder ? reachOf(cursor.machine, decoder, state.decoder) : 0;
+    const spare = Math.max(decoder?.leastRoom ?? LEAST_READ, reach * SLIDE_GAIN.least);
+    const wanted = Math.min(bytes - bytesInWindow(cursor) + spare, state.pendingBytes);
+    if (roomIn(cursor) < wanted) slideWindow(cursor, reach);
+    if (roomIn(cursor) < wanted) throw outgrown(cursor, bytes, reach);
+    if (decoder) decodeMore(cursor, decoder, state.decoder, cursor.workspace.input);
+    else readMore(cursor);
   }
 }
 
@@ -103,30 +118,35 @@ export function takeLength(cursor: Cursor): number {
   return length;
 }
 
-function historyBytes({ state }: Cursor): number {
-  return state.codec === Codec.snappy ? SNAPPY_HISTORY_BYTES : 0;
+/** The window in which a page streams well, besides its values and whatever is pinned. */
+export function streamingBytes({ leastRoom }: Decoder, reach: number): number {
+  return reach + Math.max(leastRoom, Math.ceil(reach * SLIDE_GAIN.usual));
 }
 
-function leastWindow(cursor: Cursor, valueBytes: number): number {
-  const { codec, bodyBytes, window, history } = cursor.state;
+/** Asks for the less of what the page takes streamed and whole. */
+function outgrown(cursor: Cursor, wantedBytes: number, reach: number): Error {
+  const { state, format } = cursor;
+  const decoder = DECODERS[state.codec];
   // What is being pinned may go on, so there is room for as much again.
-  const streamed = window - history + historyBytes(cursor) + valueBytes + LEAST_ROOM;
-  return isStreamed(codec) ? Math.min(bodyBytes, streamed) : bodyBytes;
+  const streamed =
+    state.window - state.history + wantedBytes + (decoder ? streamingBytes(decoder, reach) : LEAST_READ);
+  const whole = state.decoder + state.bodyBytes - state.window;
+  // Its values may not have been seen yet.
+  const mean = state.bodyBytes / Math.max(state.pageRows || state.dictionaryEntries, 1);
+  const longest = format.width || Math.min(mean * FEW_VALUES, state.bodyBytes);
+  return cursor.outgrown(Math.min(streamed, whole), {
+    valueBytes: format.width || Math.max(wantedBytes, mean),
+    moreBytes: wantedBytes < reach ? longest : 0,
+  });
 }
 
-/** @param wantedBytes of the value that is being read, which a page that is held whole has not shown yet */
-function outlookOf({ state, format, workspace }: Cursor, wantedBytes: number): Outlook {
-  if (isStreamed(state.codec)) return { valueBytes: wantedBytes };
-  const storedBytes = state.inputEnd - state.input;
-  const count = Math.max(state.pageRows || state.dictionaryEntries, 1);
-  const valueBytes = format.width || state.bodyBytes / count;
-  const longest = format.width || Math.min(valueBytes * FEW_VALUES, state.bodyBytes);
-  return { valueBytes, moreBytes: longest + (storedBytes > workspace.input.size ? storedBytes : 0) };
+function roomIn({ state, windowEnd }: Cursor): number {
+  return Math.min(windowEnd - state.filled, state.pendingBytes);
 }
 
-function slideWindow(cursor: Cursor): void {
+function slideWindow(cursor: Cursor, reach: number): void {
   const { state } = cursor;
-  const keepFrom = Math.min(state.read, state.filled - historyBytes(cursor));
+  const keepFrom = Math.min(state.read, state.filled - reach);
   const distance = keepFrom - state.window;
   if (distance <= 0) return;
   cursor.machine.kernels.copyBytes(state.window, keepFrom, state.filled - keepFrom);
@@ -139,54 +159,82 @@ function readInput({ machine, workspace, state }: Cursor, to: number, length: nu
   readAt(workspace.file, machine.bytes(to, length), state.input);
 }
 
-function fillUncompressed(cursor: Cursor, room: number): number {
+function advance({ state }: Cursor, read: number, written: number): void {
+  state.input += read;
+  state.filled += written;
+  state.pendingBytes -= written;
+}
+
+function readMore(cursor: Cursor): void {
+  const room = roomIn(cursor);
   readInput(cursor, cursor.state.filled, room);
-  cursor.state.input += room;
-  return room;
+  advance(cursor, room, room);
 }
 
-function fillFromSnappy(cursor: Cursor, room: number): number {
-  const { machine, state, snappy } = cursor;
-  const { address, size } = cursor.workspace.input;
-  // Input that is not used must be read again, so only what is likely to fill the room is read.
-  const inputLeft = state.inputEnd - state.input;
-  const length = Math.min(Math.ceil((inputLeft * room) / state.pendingBytes) + KiB, inputLeft, size);
-  readInput(cursor, address, length);
-  const isStart = machine.getU32(snappy + SNAPPY_STARTED) === 0;
-  if (isStart && statedSnappyLength(machine.bytes(address, length)) !== state.bodyBytes)
-    throw cursor.damaged("a page's Snappy stream does not state the page's length");
-  const { history, filled } = state;
-  if (machine.kernels.decodeSnappy(snappy, address, address + length, history, filled, filled + room)) {
-    const read = machine.getU32(snappy + SNAPPY_READ);
-    state.input += read;
-    const written = machine.getU32(snappy + SNAPPY_WRITTEN);
-    const isUsedUp = state.input === state.inputEnd;
-    const endsRightly =
-      written < state.pendingBytes
-        ? !isUsedUp
-        : isUsedUp && machine.getU32(snappy + SNAPPY_LITERAL_LEFT) === 0;
-    if (read > 0 && endsRightly) return written;
-  } else if (filled - history < state.bodyBytes - state.pendingBytes) {
-    // The copy may be from what the window has let go of.
-    throw cursor.outgrown(state.bodyBytes, outlookOf(cursor, 0));
-  }
-  throw cursor.damaged("a page is not valid Snappy");
+function invalid(cursor: Cursor): Error {
+  return cursor.damaged(`a page is not valid ${codecName(cursor.state.codec)}`);
 }
 
-function fillWhole(cursor: Cursor, room: number): number {
+function moreScratch(cursor: Cursor, bytes: number): Error {
+  return cursor.shortage("scratch", (cursor.workspace.buffers[0]?.size ?? 0) + bytes);
+}
+
+/** Adds at least a byte to the window. After the page's last, it sees the stream to its end. */
+function decodeMore(cursor: Cursor, decoder: Decoder, decoderState: number, buffer: Extent): void {
   const { machine, state } = cursor;
-  const { input, buffers } = cursor.workspace;
-  const size = state.inputEnd - state.input;
-  if (size > input.size) throw cursor.shortage("scratch", (buffers[0]?.size ?? 0) - input.size + size);
-  readInput(cursor, input.address, size);
-  if (!decompressPage(machine, state.codec, { ...input, size }, { address: state.filled, size: room })) {
-    throw cursor.damaged(`a page is not valid ${codecName(state.codec)}`);
+  for (let leastInput = 0; ; ) {
+    const { history, filled, pendingBytes } = state;
+    const room = { address: filled, size: roomIn(cursor) };
+    const inputLeft = state.inputEnd - state.input;
+    // Input that is not used must be read again, so only what is likely to fill the room is read.
+    const likely = Math.ceil(inputLeft * (room.size / pendingBytes || 0)) + KiB;
+    const input = {
+      address: buffer.address,
+      size: Math.min(Math.max(likely, leastInput), inputLeft, buffer.size),
+    };
+    const isLast = input.size === inputLeft;
+    readInput(cursor, input.address, input.size);
+    const { status, read, written } = decodePiece(machine, decoder, decoderState, {
+      input,
+      isLast,
+      history,
+      room,
+      pendingBytes,
+    });
+    if (status === TOO_FAR && filled - history < state.bodyBytes - pendingBytes)
+      throw outgrown(cursor, 0, state.bodyBytes);
+    advance(cursor, read, written);
+    if (status === ENDED && state.pendingBytes === 0) return;
+    if (status !== PAUSED) throw invalid(cursor);
+    if (written > 0 && state.pendingBytes > 0) return;
+    if (read + written > 0) continue;
+    // The next step is longer than this input.
+    if (isLast || (pendingBytes === 0 && input.size >= LEAST_READ)) throw invalid(cursor);
+    if (input.size === buffer.size) throw moreScratch(cursor, Math.max(buffer.size, decoder.inputBytes));
+    leastInput = buffer.size;
   }
-  return room;
 }
 
-/** Each adds up to `room` bytes to the window, and says how many. */
-const FILLERS: Record<number, typeof fillWhole | undefined> = {
-  [Codec.none]: fillUncompressed,
-  [Codec.snappy]: fillFromSnappy,
-};
+function decodeWhole(cursor: Cursor, decoder: Decoder): void {
+  const { machine, state } = cursor;
+  const { address, size } = cursor.workspace.input;
+  const { codec, bodyBytes } = state;
+  const stored = state.inputEnd - state.input;
+  const zlibBytes = suitsZlib(codec, bodyBytes) ? stored : Infinity;
+  if (zlibBytes <= size) {
+    readInput(cursor, address, stored);
+    if (
+      !decompressBytes(machine, codec, machine.bytes(address, stored), machine.bytes(state.filled, bodyBytes))
+    )
+      throw invalid(cursor);
+    advance(cursor, stored, bodyBytes);
+    return;
+  }
+  // The state need not outlast this call, so all columns share one, in the scratch.
+  const { stateBytes, inputBytes } = decoder;
+  if (stateBytes + Math.min(stored, LEAST_READ) > size)
+    throw moreScratch(cursor, Math.min(zlibBytes, stateBytes + inputBytes) - size);
+  startDecoder(machine, address);
+  while (state.pendingBytes > 0)
+    decodeMore(cursor, decoder, address, { address: address + stateBytes, size: size - stateBytes });
+}

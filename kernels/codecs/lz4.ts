@@ -1,17 +1,69 @@
+// LZ4's blocks: sequences of a token, literals and a match, and at the end literals alone.
+import { DAMAGED, ENDED, PAUSED } from "../layout/stream";
+import { copyBack, passThrough, Stream } from "../lib/codecs/stream";
+
+@unmanaged
+class Lz4 extends Stream {
+  phase: u32;
+  token: u32;
+  /** Of the literals or the match. */
+  left: u32;
+  distance: u32;
+  /** In Hadoop's framing, the input of this block and the output of this stretch that are still to come. */
+  blockLeft: u32;
+  stretchLeft: u32;
+}
+
+// The phases.
+const TOKEN: u32 = 0;
+const LITERALS: u32 = 1;
+const MATCH: u32 = 2;
+
 const MIN_MATCH: u32 = 4;
 /** A length of this value in a token goes on in the bytes that follow. */
 const LENGTH_CONTINUES: u32 = 15;
-const DAMAGED = -1;
+const LONGEST: u32 = 1 << 30;
+/** What `copyBack` may write too far. */
+const SLACK: u32 = 32;
 
-/** The ranges may overlap, and then the match repeats itself. Writes nothing past `limit`. */
+/** The length that `nibble` begins. It has been read once `lengthBytes` of it lie before `end`. */
 // @inline
-function copyMatch(to: usize, distance: u32, length: u32, limit: usize): void {
-  const from = to - distance;
-  if (distance >= 16 && limit - to >= length + 16) {
-    for (let done: u32 = 0; done < length; done += 16) v128.store(to + done, v128.load(from + done));
-  } else {
-    for (let done: u32 = 0; done < length; done++) store<u8>(to + done, load<u8>(from + done));
+function lengthAt(from: usize, end: usize, nibble: u32): u32 {
+  let length = nibble;
+  if (nibble === LENGTH_CONTINUES)
+    for (let more: u32 = 255; more === 255 && from <= end && length < LONGEST; length += more)
+      more = load<u8>(from++);
+  return length;
+}
+
+// @inline
+function lengthBytes(length: u32): u32 {
+  return length < LENGTH_CONTINUES ? 0 : (length - LENGTH_CONTINUES) / 255 + 1;
+}
+
+/** Stops at the first sequence that has no match, does not fit or is damaged. Gives its address above its output's. */
+function decodeSequences(history: usize, to: usize, limit: usize, from: usize, end: usize): u64 {
+  while (from < end) {
+    const token = <u32>load<u8>(from);
+    const literals = lengthAt(from + 1, end, token >> 4);
+    const text = from + 1 + lengthBytes(literals);
+    if (text - from + literals + 2 > end - from) break;
+    const distance = <u32>load<u16>(text + literals);
+    const extra = lengthAt(text + literals + 2, end, token & 15);
+    const next = text + literals + 2 + lengthBytes(extra);
+    const match = extra + MIN_MATCH;
+    if (next > end || literals + match > limit - to || distance - 1 >= to + literals - history) break;
+
+    const hasSlack = literals + match + SLACK <= limit - to;
+    if (hasSlack && literals <= 16) v128.store(to, v128.load(text));
+    else memory.copy(to, text, literals);
+    to += literals;
+    if (hasSlack) copyBack(to, distance, match);
+    else for (let at = to; at < to + match; at++) store<u8>(at, load<u8>(at - distance));
+    to += match;
+    from = next;
   }
+  return ((<u64>from) << 32) | to;
 }
 
 /** Decodes one LZ4 block, writing nothing outside `to`. Returns its length, or -1 if damaged or too long. */
@@ -28,38 +80,73 @@ export function lz4DecodeLinkedBlock(
   length: u32,
 ): i32 {
   const end = from + length;
-  const limit = to + capacity;
-  let at = to;
-  while (from < end) {
-    const token = <u32>load<u8>(from++);
-    let literals = token >> 4;
-    if (literals === LENGTH_CONTINUES) {
-      for (let more: u32 = 255; more === 255; literals += more) {
-        if (from === end || literals > capacity) return DAMAGED;
-        more = load<u8>(from++);
-      }
-    }
-    if (literals > end - from || literals > limit - at) return DAMAGED;
-    if (literals <= 16 && limit - at >= 16) v128.store(at, v128.load(from));
-    else memory.copy(at, from, literals);
-    at += literals;
-    from += literals;
-    if (from === end) return <i32>(at - to);
+  const stop = decodeSequences(history, to, to + capacity, from, end);
+  const token = <usize>(stop >> 32);
+  const written = <usize>stop - to;
+  const literals = lengthAt(token + 1, end, <u32>load<u8>(token) >> 4);
+  if (1 + lengthBytes(literals) + literals !== end - token || literals > capacity - written) return -1;
+  memory.copy(to + written, end - literals, literals);
+  return written + literals;
+}
 
-    if (end - from < 2) return DAMAGED;
-    const distance = <u32>load<u16>(from);
-    from += 2;
-    let match = (token & 15) + MIN_MATCH;
-    if ((token & 15) === LENGTH_CONTINUES) {
-      for (let more: u32 = 255; more === 255; match += more) {
-        if (from === end || match > capacity) return DAMAGED;
-        more = load<u8>(from++);
-      }
+/** One block, in pieces. A sequence that does not fit whole is taken a part at a time. */
+export function decodeLz4(state: usize): u32 {
+  const stream = changetype<Lz4>(state);
+  const end = stream.inputEnd;
+  while (true) {
+    if (stream.phase === TOKEN) {
+      const stop = decodeSequences(stream.history, stream.output, stream.outputEnd, stream.input, end);
+      stream.input = <usize>(stop >> 32);
+      stream.output = <usize>stop;
+      stream.token = load<u8>(stream.input);
+      stream.left = lengthAt(stream.input + 1, end, stream.token >> 4);
+      if (lengthBytes(stream.left) + 1 > end - stream.input) return PAUSED;
+      stream.input += 1 + lengthBytes(stream.left);
+      stream.phase = LITERALS;
     }
-    if (distance === 0 || distance > at - history || match > limit - at) return DAMAGED;
-    copyMatch(at, distance, match, limit);
-    at += match;
+    if (stream.phase === LITERALS) {
+      stream.left -= passThrough(stream, stream.left);
+      if (stream.left > 0) return PAUSED;
+      if (stream.input === end) return stream.isLast ? ENDED : PAUSED;
+      const extra = lengthAt(stream.input + 2, end, stream.token & 15);
+      if (lengthBytes(extra) + 2 > end - stream.input) return PAUSED;
+      stream.distance = load<u16>(stream.input);
+      if (stream.distance - 1 >= stream.output - stream.history) return DAMAGED;
+      stream.input += 2 + lengthBytes(extra);
+      stream.left = extra + MIN_MATCH;
+      stream.phase = MATCH;
+    }
+    const length = min<u32>(stream.left, stream.outputEnd - stream.output);
+    copyBack(stream.output, stream.distance, length);
+    stream.output += length;
+    stream.left -= length;
+    if (stream.left > 0) return PAUSED;
+    stream.phase = TOKEN;
   }
-  // A block ends with literals.
-  return DAMAGED;
+}
+
+/** Hadoop frames LZ4 in stretches: a big-endian length, and the blocks that make it up, each after its own. */
+export function decodeHadoopLz4(state: usize): u32 {
+  const stream = changetype<Lz4>(state);
+  const end = stream.inputEnd;
+  const isLast = stream.isLast;
+  while (true) {
+    const input = stream.input;
+    const output = stream.output;
+    if (stream.phase === TOKEN && stream.blockLeft === 0) {
+      if (end - input < 4) return isLast && input === end && stream.stretchLeft === 0 ? ENDED : PAUSED;
+      if (stream.stretchLeft === 0) stream.stretchLeft = bswap(load<u32>(input));
+      else stream.blockLeft = bswap(load<u32>(input));
+      stream.input += 4;
+      continue;
+    }
+    stream.isLast = u32(stream.blockLeft <= end - input);
+    stream.inputEnd = stream.isLast ? input + stream.blockLeft : end;
+    const status = decodeLz4(state);
+    if (stream.output - output > stream.stretchLeft) return DAMAGED;
+    stream.blockLeft -= stream.input - input;
+    stream.stretchLeft -= stream.output - output;
+    if (status !== ENDED) return status;
+    stream.phase = TOKEN;
+  }
 }

@@ -1,7 +1,16 @@
-import { SNAPPY_LITERAL_LEFT, SNAPPY_READ, SNAPPY_STARTED, SNAPPY_WRITTEN } from "../layout/snappy";
+import { DAMAGED, ENDED, PAUSED, TOO_FAR } from "../layout/stream";
+import { copyBack, Stream } from "../lib/codecs/stream";
 import { FAR_COPY, LITERAL, LONG_LITERAL, LONGEST_COPY, NEAR_COPY } from "../lib/snappy";
 
+@unmanaged
+class Snappy extends Stream {
+  /** Set once the length that starts the stream has been passed. */
+  isStarted: u32;
+  literalLeft: u32;
+}
+
 const VECTOR: u32 = 16;
+const LONGEST_LENGTH_BITS: u64 = 35;
 
 // @inline
 function copyApart(to: usize, from: usize, length: u32): void {
@@ -23,38 +32,27 @@ function repeatWord(to: usize): void {
   v128.store(to, words, 48);
 }
 
-/** The ranges overlap when a copy repeats a pattern. */
-// @inline
-function copyBack(to: usize, distance: u32, length: u32): void {
-  let done: u32 = 0;
-  let step = distance;
-  // Each store makes `step` more bytes right, so the pattern doubles until it fills a vector.
-  for (; step < VECTOR && done < length; step <<= 1) {
-    v128.store(to + done, v128.load(to - distance));
-    done += step;
+/** False unless the stream begins with the length that is expected. */
+function passLength(stream: Snappy): bool {
+  let length: u64 = 0;
+  for (let shift: u64 = 0; shift < LONGEST_LENGTH_BITS && stream.input < stream.inputEnd; shift += 7) {
+    const byte = <u64>load<u8>(stream.input++);
+    length |= (byte & 127) << shift;
+    if (byte < 128) return length === <u64>stream.pending;
   }
-  for (; done < length; done += VECTOR) v128.store(to + done, v128.load(to + done - step));
+  return false;
 }
 
-/**
- * Decodes until the input or the room ends, and can go on from there. `history` is the earliest output that
- * is still in place. False if a copy reaches before it.
- */
-export function decodeSnappy(
-  state: usize,
-  from: usize,
-  fromEnd: usize,
-  history: usize,
-  to: usize,
-  toEnd: usize,
-): bool {
-  let input = from;
-  let output = to;
-  let literal = load<u32>(state, SNAPPY_LITERAL_LEFT);
-  if (load<u32>(state, SNAPPY_STARTED) === 0) {
-    while (input < fromEnd && load<i8>(input++) < 0) {}
-    store<u32>(state, 1, SNAPPY_STARTED);
-  }
+export function decodeSnappy(state: usize): u32 {
+  const stream = changetype<Snappy>(state);
+  if (!stream.isStarted && !passLength(stream)) return DAMAGED;
+  stream.isStarted = 1;
+  const fromEnd = stream.inputEnd;
+  const toEnd = stream.outputEnd;
+  const history = stream.history;
+  let input = stream.input;
+  let output = stream.output;
+  let literal = stream.literalLeft;
   const fastInputEnd = fromEnd - 2 * VECTOR;
   const fastOutputEnd = toEnd - VECTOR - LONGEST_COPY;
 
@@ -106,7 +104,7 @@ export function decodeSnappy(
     } else {
       const length = kind === NEAR_COPY ? (size & 7) + 4 : size + 1;
       const distance = kind === NEAR_COPY ? ((tag >> 5) << 8) | trailer : trailer;
-      if (distance - 1 >= <u32>(output - history)) return false;
+      if (distance - 1 >= <u32>(output - history)) return TOO_FAR;
       if (length > <u32>(toEnd - output)) break;
       copyBack(output, distance, length);
       output += length;
@@ -114,8 +112,8 @@ export function decodeSnappy(
     input += 1 + trailerBytes;
   }
 
-  store<u32>(state, literal, SNAPPY_LITERAL_LEFT);
-  store<u32>(state, <u32>(input - from), SNAPPY_READ);
-  store<u32>(state, <u32>(output - to), SNAPPY_WRITTEN);
-  return true;
+  stream.literalLeft = literal;
+  stream.input = input;
+  stream.output = output;
+  return stream.isLast && input === fromEnd && literal === 0 ? ENDED : PAUSED;
 }

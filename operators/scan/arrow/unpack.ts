@@ -1,7 +1,4 @@
-import { installZstd } from "../../../formats/codecs/zstd.ts";
-import { type PackedBody, type UnpackedBody, unpackedLengths } from "../../../formats/ipc/unpack.ts";
-import { pieceSize } from "../../../memory/arena.ts";
-import { total } from "../../../memory/sizes.ts";
+import { type PackedBody, type UnpackedBody, unpackingBytes } from "../../../formats/ipc/unpack.ts";
 import { unpackArrowBody } from "./file-jobs.ts";
 import type { ArrowRead } from "./scan.ts";
 
@@ -15,8 +12,7 @@ export async function unpack(
   packed: PackedBody,
   body: number,
 ): Promise<UnpackedBody> {
-  const bytes = total(unpackedLengths(scope.machine, packed, body), pieceSize);
-  if (packed.codec === "zstd") await installZstd(scope);
+  const bytes = unpackingBytes(scope.machine, packed, body);
   const output = await memory.reserveBody(Math.max(bytes, 1), PACKED_PURPOSE);
   return scope.run(unpackArrowBody, { label, packed, body, output });
 }

@@ -1,6 +1,7 @@
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import { PhysicalType } from "../../../formats/parquet/enums.ts";
+import { Codec, PhysicalType } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { StoredLeaf } from "../../../formats/parquet/footer.ts";
 import {
@@ -44,6 +45,7 @@ export async function findCodes(
   const byGroup: Uint16Array[] = [];
   for (let first = 0; first < groups.length; first += CHUNKS_PER_JOB) {
     const chunks = groups.slice(first, first + CHUNKS_PER_JOB).map(column.chunkOf);
+    if (chunks.some(({ codec }) => codec === Codec.zstd)) await installZstd(scope);
     const dictionaries = await scope.run(readSmallDictionaries, { file, chunks, isText });
     if (dictionaries === undefined) return undefined;
     for (const entries of dictionaries) {

@@ -3,10 +3,8 @@ import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { type Field, isNested, type Schema } from "../../../columns/types.ts";
 import { valueRangeOf } from "../../../columns/value-range.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { InputFile } from "../../../formats/input-file.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import { Codec } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { FileColumn, Footer, ReadableColumn, StoredLeaf } from "../../../formats/parquet/footer.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
@@ -133,8 +131,6 @@ export async function planScan(
   const indexes = groups.map(({ index }) => index);
   const columns = request.columns.map((index) => readable(footer.columns[index]));
   const stored = columns.flatMap((column, index) => column.leaves.map((leaf) => ({ leaf, column: index })));
-  if (stored.some(({ leaf }) => indexes.some((group) => leaf.codecOf(group) === Codec.zstd)))
-    await installZstd(scope);
   const codes = await Promise.all(
     columns.map(({ type, leaves }) =>
       request.allowCodes && !isNested(type) ? findCodes(scope, file, leaves[0], indexes) : undefined,
