@@ -57,6 +57,7 @@ function largestPageBytes(chunk: Chunk): number {
 function decodingBytes(chunk: Chunk, valueBytes: number): number {
   const decoder = DECODERS[chunk.codec];
   if (decoder === undefined) return Math.min(valueBytes, chunk.uncompressedBytes);
+  if (suitsZlib(chunk.codec, largestPageBytes(chunk))) return largestPageBytes(chunk);
   const { stateBytes, reach } = decoder;
   return reach < USUAL_PAGE_BYTES
     ? Math.min(stateBytes + reach + valueBytes, chunk.uncompressedBytes)

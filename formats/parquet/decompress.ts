@@ -4,6 +4,7 @@ import { BROTLI, type Decoder, GZIP, HADOOP_LZ4, LZ4, SNAPPY, ZSTD } from "../co
 import { zlib } from "../codecs/node-zlib.ts";
 import { decodeInto } from "../codecs/zlib-output.ts";
 import { zstdDecompressBytes } from "../codecs/zstd.ts";
+import { nativeZstd } from "../codecs/zstd-native.ts";
 import { Codec } from "./enums.ts";
 
 export const DECODERS: Record<number, Decoder | undefined> = {
@@ -15,9 +16,14 @@ export const DECODERS: Record<number, Decoder | undefined> = {
   [Codec.lz4Raw]: LZ4,
 };
 
-/** node:zlib is faster at Brotli, and needs no tables in the pool. But its output is made outside, and all at once. */
+/**
+ * node:zlib is faster at Brotli and zstd, whose pages of the usual sizes are held whole anyway. It makes its
+ * output outside the pool, so it gets no larger ones.
+ */
 export function suitsZlib(codec: number, pageBytes: number): boolean {
-  return codec === Codec.brotli && pageBytes <= 4 * MiB;
+  return (
+    pageBytes <= 4 * MiB && (codec === Codec.brotli || (codec === Codec.zstd && nativeZstd() !== undefined))
+  );
 }
 
 /** For bytes that need not lie in the pool, and so not for LZ4. False unless `from` fills `to` exactly. */

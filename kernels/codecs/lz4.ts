@@ -44,6 +44,20 @@ function lengthBytes(length: u32): u32 {
 /** Stops at the first sequence that has no match, does not fit or is damaged. Gives its address above its output's. */
 function decodeSequences(history: usize, to: usize, limit: usize, from: usize, end: usize): u64 {
   while (from < end) {
+    // The usual sequences have both lengths in their token, and lie far from both ends.
+    while (from + SLACK < end && to + 2 * SLACK < limit) {
+      const token = <u32>load<u8>(from);
+      const literals = token >> 4;
+      if (literals === LENGTH_CONTINUES || (token & 15) === LENGTH_CONTINUES) break;
+      const distance = <u32>load<u16>(from + literals, 1);
+      if (distance - 1 >= to + literals - history) break;
+      v128.store(to, v128.load(from, 1));
+      to += literals;
+      const match = (token & 15) + MIN_MATCH;
+      copyBack(to, distance, match);
+      to += match;
+      from += literals + 3;
+    }
     const token = <u32>load<u8>(from);
     const literals = lengthAt(from + 1, end, token >> 4);
     const text = from + 1 + lengthBytes(literals);

@@ -63,7 +63,7 @@ test.each(QUERIES)(
       "select hash(i) as key from range(1250000) t(i)",
       "compression zstd, row_group_size 2000000",
     );
-    await expectNearAdvice(16, (engine) => build(engine.read(path)));
+    await expectNearAdvice(2, (engine) => build(engine.read(path)));
   },
 );
 

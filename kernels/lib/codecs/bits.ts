@@ -26,6 +26,19 @@ export function highestBit(value: u32): u32 {
   return 31 - clz(value);
 }
 
+// biome-ignore format: a table
+const MASKS = memory.data<u32>([
+  0x0, 0x1, 0x3, 0x7, 0xf, 0x1f, 0x3f, 0x7f, 0xff, 0x1ff, 0x3ff, 0x7ff, 0xfff, 0x1fff, 0x3fff, 0x7fff,
+  0xffff, 0x1ffff, 0x3ffff, 0x7ffff, 0xfffff, 0x1fffff, 0x3fffff, 0x7fffff, 0xffffff, 0x1ffffff, 0x3ffffff,
+  0x7ffffff, 0xfffffff, 0x1fffffff, 0x3fffffff, 0x7fffffff,
+]);
+
+/** As `lowBits`, for a count below 32 that varies: a load costs less than a shift by it. */
+// @inline
+export function maskedBits(bits: u64, count: u32): u32 {
+  return <u32>bits & load<u32>(count << 2, MASKS);
+}
+
 // A reader for headers. Each thread has its own globals, and they mean nothing between calls.
 let next: u64 = 0;
 let end: u64 = 0;

@@ -16,16 +16,15 @@ const VECTOR: u32 = 16;
 /** Repeats earlier output, which may overlap what is written. Writes up to 32 bytes too far. */
 // @inline
 export function copyBack(to: usize, distance: u32, length: u32): void {
-  let done: u32 = 0;
+  const from = to - distance;
+  v128.store(to, v128.load(from));
+  if (length <= min(distance, VECTOR)) return;
+  let done = min(distance, VECTOR);
   let step = distance;
-  if (distance >= VECTOR) {
-    v128.store(to, v128.load(to - distance));
-    done = VECTOR;
-  } else {
+  if (distance < VECTOR) {
     // Each store makes `step` more bytes right, so the pattern doubles until it fills a vector.
-    const pattern = to - distance;
-    for (; step < VECTOR && done < length; step <<= 1) {
-      v128.store(to + done, v128.load(pattern));
+    for (step <<= 1; step < VECTOR && done < length; step <<= 1) {
+      v128.store(to + done, v128.load(from));
       done += step;
     }
   }

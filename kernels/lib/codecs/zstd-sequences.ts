@@ -1,5 +1,14 @@
 // The sequences section of a zstd block. Each sequence copies some literals, and then earlier output.
-import { addressOf, bitPosition, bitsAt, isOverrun, lowBits, positionOf, startBits, takeBits } from "./bits";
+import {
+  addressOf,
+  bitPosition,
+  bitsAt,
+  isOverrun,
+  maskedBits,
+  positionOf,
+  startBits,
+  takeBits,
+} from "./bits";
 import { copyBack } from "./stream";
 import {
   buildFseTable,
@@ -91,7 +100,7 @@ function readTable(
 
 // @inline
 function nextEntry(state: usize, table: usize, entry: usize, bits: u64, count: u32): usize {
-  return state + table + (<u32>load<u16>(entry, ENTRY_STATE) + lowBits(bits, count)) * ENTRY_BYTES;
+  return state + table + (<u32>load<u16>(entry, ENTRY_STATE) + maskedBits(bits, count)) * ENTRY_BYTES;
 }
 
 function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool {
@@ -121,11 +130,12 @@ function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool 
   if ((literalAccuracy | offsetAccuracy | matchAccuracy) < 0 || modes & 3 || position === 0) return false;
 
   position -= literalAccuracy;
-  let literalEntry = state + LITERAL_LENGTH_TABLE + lowBits(bitsAt(position), literalAccuracy) * ENTRY_BYTES;
+  let literalEntry =
+    state + LITERAL_LENGTH_TABLE + maskedBits(bitsAt(position), literalAccuracy) * ENTRY_BYTES;
   position -= offsetAccuracy;
-  let offsetEntry = state + OFFSET_TABLE + lowBits(bitsAt(position), offsetAccuracy) * ENTRY_BYTES;
+  let offsetEntry = state + OFFSET_TABLE + maskedBits(bitsAt(position), offsetAccuracy) * ENTRY_BYTES;
   position -= matchAccuracy;
-  let matchEntry = state + MATCH_LENGTH_TABLE + lowBits(bitsAt(position), matchAccuracy) * ENTRY_BYTES;
+  let matchEntry = state + MATCH_LENGTH_TABLE + maskedBits(bitsAt(position), matchAccuracy) * ENTRY_BYTES;
 
   let output = stream.output;
   let literals = stream.literals;
@@ -136,11 +146,11 @@ function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool 
     const matchBits = <u32>load<u8>(matchEntry, ENTRY_VALUE_BITS);
     const literalBits = <u32>load<u8>(literalEntry, ENTRY_VALUE_BITS);
     position -= offsetBits;
-    const code = load<u32>(offsetEntry, ENTRY_VALUE) + lowBits(bitsAt(position), offsetBits);
+    const code = load<u32>(offsetEntry, ENTRY_VALUE) + maskedBits(bitsAt(position), offsetBits);
     position -= matchBits + literalBits;
     const lengths = bitsAt(position);
-    const literalLength = load<u32>(literalEntry, ENTRY_VALUE) + lowBits(lengths, literalBits);
-    const matchLength = load<u32>(matchEntry, ENTRY_VALUE) + lowBits(lengths >> literalBits, matchBits);
+    const literalLength = load<u32>(literalEntry, ENTRY_VALUE) + maskedBits(lengths, literalBits);
+    const matchLength = load<u32>(matchEntry, ENTRY_VALUE) + maskedBits(lengths >> literalBits, matchBits);
 
     // The three lowest codes name the latest offsets.
     const latest = offset;
