@@ -119,13 +119,16 @@ export function dataPage({
 export const TEXT = { 1: PhysicalType.byteArray, 3: 0, 6: 0 };
 export const OPTIONAL = { 3: 1 };
 
+/** Many times quicker than `flat` on long pages. */
+const joined = (lists) => [].concat(...lists);
+
 /** `schema` is the columns' elements, depth first, and `chunks` has `{ pages, slots, codec, size }` for each leaf. */
 export function writeColumn(schema, rows, chunks, keyValues = undefined) {
   const leaves = schema.filter((element) => !element[5]);
   const columnCount = schema.reduce((count, element) => count + 1 - (element[5] ?? 0), 0);
   let end = 4n;
   const described = chunks.map(({ pages, slots = rows, codec = Codec.none, size = undefined }, leaf) => {
-    const [start, length] = [end, BigInt(pages.flat().length)];
+    const [start, length] = [end, BigInt(joined(pages).length)];
     const sizes = { 5: BigInt(slots), 6: BigInt(size ?? length), 7: length };
     end += length;
     return {
@@ -141,12 +144,9 @@ export function writeColumn(schema, rows, chunks, keyValues = undefined) {
     5: keyValues,
   });
   const magic = [...Buffer.from("PAR1")];
-  const bytes = chunks.flatMap(({ pages }) => pages.flat());
+  const bytes = joined(chunks.map(({ pages }) => joined(pages)));
   const path = join(temporaryFolder(), "pages.parquet");
-  writeFileSync(
-    path,
-    Buffer.from([...magic, ...bytes, ...footer, ...littleEndian(footer.length, 4), ...magic]),
-  );
+  writeFileSync(path, Buffer.from(joined([magic, bytes, footer, littleEndian(footer.length, 4), magic])));
   return path;
 }
 

@@ -147,10 +147,6 @@ test.each([
 
   await expect(scanParquet(await createHarness(), path)).rejects.toMatchObject(refusal(problem));
 });
-});
-
-  await expect(scanParquet(await createHarness(), path)).rejects.toMatchObject(refusal("over the limit"));
-});
 
 const decimalBytes = (precision) => ({ 1: PhysicalType.byteArray, 3: 0, 6: 5, 7: 1, 8: precision });
 
@@ -282,3 +278,7 @@ test("an annotation that does not suit its physical type is ignored, unless it i
 
   expect(await values(onePage({ ...INT32, ...uuid }, 2, int32s([3, -4])))).toEqual([3, -4]);
   expect([...(await values(onePage(fixed(12, timestampMillis), 1, bytes)))[0]]).toEqual(bytes);
+  await expect(values(onePage({ ...INT32, 6: 5, 7: 2, 8: 30 }, 1, int32s([3])))).rejects.toMatchObject({
+    message: expect.stringMatching("decimal values have an unusual layout"),
+  });
+});
