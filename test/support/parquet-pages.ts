@@ -120,7 +120,7 @@ export const TEXT = { 1: PhysicalType.byteArray, 3: 0, 6: 0 };
 export const OPTIONAL = { 3: 1 };
 
 /** Many times quicker than `flat` on long pages. */
-const joined = (lists) => [].concat(...lists);
+const joined = (lists) => Buffer.concat(lists.map((list) => Buffer.from(list)));
 
 /** `schema` is the columns' elements, depth first, and `chunks` has `{ pages, slots, codec, size }` for each leaf. */
 export function writeColumn(schema, rows, chunks, keyValues = undefined) {
@@ -146,7 +146,7 @@ export function writeColumn(schema, rows, chunks, keyValues = undefined) {
   const magic = [...Buffer.from("PAR1")];
   const bytes = joined(chunks.map(({ pages }) => joined(pages)));
   const path = join(temporaryFolder(), "pages.parquet");
-  writeFileSync(path, Buffer.from(joined([magic, bytes, footer, littleEndian(footer.length, 4), magic])));
+  writeFileSync(path, joined([magic, bytes, footer, littleEndian(footer.length, 4), magic]));
   return path;
 }
 
