@@ -38,7 +38,7 @@ export class Admission {
   readonly pool: Pool;
   readonly request: AdmissionRequest;
   readonly region: Extent;
-  /** In the order of the request's minimums. */
+  /** Those of the request's minimums come first, in their order. */
   readonly reservations: Reservation[] = [];
   /** How many queries the pool had admitted before it. */
   readonly number: number;
@@ -62,25 +62,28 @@ export class Admission {
     this.number = pool.admittedEver;
     this.isLean = lean !== undefined;
     this.peakBytes = region.size;
-    this.divide(region, lean ?? request.minimums);
-  }
-
-  /** Cuts the region, or a block of a minimum, into the minimums of new reservations. */
-  divide(extent: Extent, minimums: Minimums): Reservation[] {
-    const first = this.reservations.length;
-    let { address } = extent;
-    for (const { name, bytes } of minimums) {
-      const size = blockSize(bytes);
-      this.reservations.push(new Reservation(name, this, { address, size }));
-      address += size;
+    let { address } = region;
+    for (const { name, bytes } of lean ?? request.minimums) {
+      this.openReservation(name, { address, size: blockSize(bytes) });
+      address += blockSize(bytes);
     }
-    return this.reservations.slice(first);
   }
 
-  /** Ends what one call of `divide` gave. No job of theirs may still be running. */
-  retire(reservations: readonly Reservation[]): void {
-    for (const reservation of reservations) reservation.releaseAll();
-    this.reservations.splice(this.reservations.indexOf(reservations[0]), reservations.length);
+  /** @param minimum a part of the region that nothing else is using */
+  openReservation(
+    name: string,
+    minimum: Extent = { address: 0, size: 0 },
+    signal?: AbortSignal,
+  ): Reservation {
+    this.assertOpen();
+    const reservation = new Reservation(name, this, minimum, signal);
+    this.reservations.push(reservation);
+    return reservation;
+  }
+
+  forget(reservation: Reservation): void {
+    const index = this.reservations.lastIndexOf(reservation);
+    if (index >= 0) this.reservations.splice(index, 1);
   }
 
   get heldBytes(): number {
@@ -108,7 +111,7 @@ export class Admission {
   close(): void {
     if (!this.#open) return;
     this.#open = false;
-    for (const reservation of this.reservations) reservation.releaseAll();
+    for (const reservation of this.reservations.toReversed()) reservation.close();
     this.pool.leave(this);
   }
 }

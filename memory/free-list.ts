@@ -40,3 +40,12 @@ export class FreeList {
     this.#gaps.splice(index + 1, 1);
   }
 }
+
+/** The first `bytes` of it, or as much as there is, and the rest. */
+export function splitExtent({ address, size }: Extent, bytes: number): [Extent, Extent] {
+  const taken = Math.min(bytes, size);
+  return [
+    { address, size: taken },
+    { address: address + taken, size: size - taken },
+  ];
+}

@@ -7,6 +7,8 @@ import { type Extent, FreeList } from "./free-list.ts";
 import { limitTooSmall } from "./limit-errors.ts";
 import type { Reservation } from "./reservation.ts";
 
+const PINNED_PART = 1 / 8;
+
 /**
  * Hands out the engine's memory. A reservation is real addresses, not a count, so the limit cannot be
  * passed by miscounting. It runs on the calling thread alone and needs no locks.
@@ -62,11 +64,10 @@ export class Pool {
   claim(
     holder: Reservation,
     size: number,
-    purpose: string,
+    need: string,
     hold: (extent: Extent) => Block,
     outlook?: Outlook,
   ): Promise<Block> {
-    const need = `For ${purpose}, ${holder.name} needs`;
     return this.#claims.wait({ size, request: holder.admission.request, holder, need, outlook }, hold);
   }
 
@@ -93,14 +94,13 @@ export class Pool {
     return Math.floor(shared / sharers);
   }
 
-  /** What other queries have done ahead, and cannot give back until their consumers take it. */
-  pinnedBeside(admission: Admission): number {
+  /** How much more may be done ahead of consumers that could stall, since no shrink can take that back. */
+  get roomToPin(): number {
     let pinned = 0;
-    for (const other of this.admissions) {
-      if (other === admission) continue;
-      for (const holder of other.reservations) if (holder.pinsGrowth) pinned += holder.growthBytes;
+    for (const { reservations } of this.admissions) {
+      for (const holder of reservations) if (holder.pinsGrowth) pinned += holder.growthBytes;
     }
-    return pinned;
+    return this.capacity * PINNED_PART - pinned;
   }
 
   take(size: number): Extent | undefined {

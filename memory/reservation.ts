@@ -1,8 +1,9 @@
+import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Admission } from "./admission.ts";
 import { Block, type BlockOwner } from "./block.ts";
 import type { Outlook } from "./claim.ts";
 import { type Extent, FreeList } from "./free-list.ts";
-import { blockSize } from "./sizes.ts";
+import { blockSize, total } from "./sizes.ts";
 
 /**
  * One operator's memory: a minimum that is its own from admission on, and growth that the pool grants
@@ -23,9 +24,13 @@ export class Reservation implements BlockOwner {
 
   readonly #minimum: FreeList;
   readonly #blocks = new Set<Block>();
+  readonly #signal: AbortSignal | undefined;
+  #isClosed = false;
   #shrinking: Promise<void> | undefined;
 
-  constructor(name: string, admission: Admission, minimum: Extent) {
+  /** @param signal aborted once nothing that the operator does can fail its query */
+  constructor(name: string, admission: Admission, minimum: Extent, signal?: AbortSignal) {
+    this.#signal = signal;
     this.name = name;
     this.admission = admission;
     this.minimumBytes = minimum.size;
@@ -40,7 +45,7 @@ export class Reservation implements BlockOwner {
 
   /** A block out of the minimum. Never waits. */
   tryTake(bytes: number): Block | undefined {
-    this.admission.assertOpen();
+    this.#assertOpen();
     const size = blockSize(bytes);
     const address = this.#minimum.take(size);
     return address === undefined ? undefined : this.#hold({ address, size }, true);
@@ -48,7 +53,7 @@ export class Reservation implements BlockOwner {
 
   /** A block of growth. Never waits: an operator that is refused spills, or does with its minimum. */
   tryReserve(bytes: number): Block | undefined {
-    this.admission.assertOpen();
+    this.#assertOpen();
     const extent = this.admission.pool.tryGrow(this, blockSize(bytes));
     return extent && this.#hold(extent, false);
   }
@@ -64,16 +69,39 @@ export class Reservation implements BlockOwner {
   }
 
   /** As `reserve`, for an operator that has other plans for all of its minimum. */
-  async reserveGrowth(bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
-    const block = this.tryReserve(bytes);
-    if (block) return block;
+  reserveGrowth(bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
+    return this.reserveFor(this.name, bytes, purpose, outlook);
+  }
+
+  /** The same, on behalf of another operator, which can still be shrunk meanwhile. */
+  async reserveFor(name: string, bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
     const hold = (extent: Extent): Block => this.#hold(extent, false);
-    return this.admission.pool.claim(this, blockSize(bytes), purpose, hold, outlook);
+    const need = `For ${purpose}, ${name} needs`;
+    const block =
+      this.tryReserve(bytes) ??
+      (await this.admission.pool.claim(this, blockSize(bytes), need, hold, outlook));
+    if (this.#isClosed) block.release();
+    this.#assertOpen();
+    return block;
+  }
+
+  /** Makes blocks of the start of a block, one after another, and releases the rest of it. */
+  carve(block: Block, sizes: readonly number[]): Block[] {
+    let { address } = block;
+    this.#drop(block);
+    block.owner = undefined;
+    const pieces = [...sizes, block.size - total(sizes, (size) => size)].map((size) => {
+      address += size;
+      return size > 0 ? this.#hold({ address: address - size, size }, block.fromMinimum) : undefined;
+    });
+    pieces.pop()?.release();
+    return pieces.filter((piece) => piece !== undefined);
   }
 
   /** Takes over another operator's block, unless that is part of a minimum. */
   tryAdopt(block: Block): boolean {
     const giver = block.owner;
+    this.#assertOpen();
     if (block.fromMinimum || !(giver instanceof Reservation)) return false;
     giver.#drop(block);
     block.owner = this;
@@ -85,7 +113,9 @@ export class Reservation implements BlockOwner {
   shrink(): Promise<void> {
     this.#shrinking ??= Promise.resolve()
       .then(() => this.onShrink?.())
-      .catch((error: unknown) => this.admission.fail(error))
+      .catch((error: unknown) => {
+        if (!this.#isClosed && !this.#signal?.aborted) this.admission.fail(error);
+      })
       .finally(() => {
         this.#shrinking = undefined;
       });
@@ -98,9 +128,17 @@ export class Reservation implements BlockOwner {
     this.admission.pool.released(block);
   }
 
-  releaseAll(): void {
+  /** Releases everything. No job may still be working in its blocks. */
+  close(): void {
+    this.#isClosed = true;
     this.onShrink = undefined;
     for (const block of this.#blocks) block.release();
+    this.admission.forget(this);
+  }
+
+  #assertOpen(): void {
+    this.admission.assertOpen();
+    if (this.#isClosed) throw new SpillwayError("INTERNAL", "An operator asked for memory after its end.");
   }
 
   #hold(extent: Extent, fromMinimum: boolean): Block {

@@ -5,7 +5,7 @@ import type { Block } from "../memory/block.ts";
 import type { OperatorContext } from "./operator.ts";
 
 /** A block that the operator counted in its `minimumBytes`. */
-export function takeFromMinimum({ reservation }: OperatorContext, bytes: number): Block {
+export function takeFromMinimum({ reservation }: Pick<OperatorContext, "reservation">, bytes: number): Block {
   const block = reservation.tryTake(bytes);
   if (block === undefined) throw new SpillwayError("INTERNAL", "An operator's minimum was too small.");
   return block;

@@ -1,6 +1,8 @@
 import type { Batch } from "../columns/batch.ts";
 import type { Schema } from "../columns/types.ts";
+import type { Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
+import type { Target } from "../runtime/pipeline.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
 
@@ -17,6 +19,8 @@ export interface Sizing {
 export interface OperatorContext {
   readonly scope: TaskScope;
   readonly reservation: Reservation;
+  /** The part of the minimum in which its inputs run, and in which it may run pipelines while none of those does. */
+  readonly work: Extent;
   readonly sizing: Sizing;
   readonly spillSpace: SpillSpace;
   /** This operator's own. */
@@ -25,8 +29,33 @@ export interface OperatorContext {
   waitForCaller<Result>(answer: Promise<Result>): Promise<Result>;
 }
 
+export interface PullOptions {
+  /** The rows may come in any order, and the consumer never waits for the caller while they do. */
+  readonly isDrained?: boolean;
+  /** Where the input is to run, if another has the usual place. At least its `minimumBytes`. */
+  readonly region?: Extent;
+}
+
+/** An input of a running operator, which is either pulled or pushed, once. */
+export interface Input extends AsyncIterable<Batch> {
+  readonly minimumBytes: number;
+  pull(options: PullOptions): AsyncGenerator<Batch>;
+  /** Runs its pipelines. The operator must have declared the target among its `consumers`. */
+  pushTo(target: Target): Promise<void>;
+}
+
+/** The step or sink that an operator has an input pushed to. */
+export interface InputConsumer {
+  readonly kind: "step" | "sink";
+  /** A sum of `blockSize`s. */
+  workBytes(sizing: Sizing): number;
+}
+
 /**
- * A step of a running plan. Whoever pulls a batch releases or adopts its block before pulling the next,
+ * A node of a physical plan. It has `produce` if it is a source or a step of pipelines, and `run` if its rows are
+ * handed on by the calling thread. Either can stand in for the other: see queue.ts and feed.ts.
+ *
+ * Whoever pulls a batch releases or adopts its block before pulling the next,
  * so one block of the minimum is always enough to go on with. An operator that is abandoned need not
  * release anything: the end of the query does.
  */
@@ -44,5 +73,16 @@ export interface Operator {
   minimumBytes(sizing: Sizing): number;
   /** What a page that is known to be too large for the minimum will take. */
   readonly oversizeBytes?: number;
-  run(context: OperatorContext, inputs: readonly AsyncIterable<Batch>[]): AsyncIterable<Batch>;
+  /** For each input that is pushed. */
+  readonly consumers?: readonly (InputConsumer | undefined)[] | undefined;
+  /** For one that starts pipelines of its own: what a task works in for its parts of those. A sum of `blockSize`s. */
+  readonly sourceBytes?: ((sizing: Sizing) => number) | undefined;
+  /** May give another error for one that passes through it. */
+  readonly explain?: (error: unknown) => Promise<unknown>;
+  readonly run?: Run | undefined;
+  /** Takes its inputs in turn. */
+  readonly produce?: Produce | undefined;
 }
+
+export type Run = (context: OperatorContext, inputs: readonly Input[]) => AsyncIterable<Batch>;
+export type Produce = (context: OperatorContext, inputs: readonly Input[], target: Target) => Promise<void>;

@@ -1,17 +1,31 @@
-import { type Batch, bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
+import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
+import { blockSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
+import { through } from "../runtime/pipeline.ts";
+import type { PartCode } from "../runtime/task.ts";
 import type { Operator } from "./operator.ts";
 
 /** Keeps some columns, each at most once. Only the batch's header changes. */
 export function keepColumns(
   machine: Machine,
-  { block: { address }, rows }: Batch,
+  address: number,
+  rows: number,
   columns: readonly number[],
 ): void {
   const kept = columns.map((column) => readColumn(machine, address, column));
   for (const [column, buffers] of kept.entries()) writeColumn(machine, address, column, buffers);
   writeHeader(machine, address, { rows, columnCount: kept.length, bytes: bytesOf(machine, address) });
 }
+
+export const selectStep: PartCode<readonly number[]> = {
+  name: "select",
+  open: ({ machine }, columns, next) => ({
+    push(batch, rows) {
+      keepColumns(machine, batch, rows, columns);
+      return next.push(batch, rows);
+    },
+  }),
+};
 
 /** Keeps some columns, and may rename them. */
 export function selectOperator(
@@ -32,9 +46,12 @@ export function selectOperator(
     schema,
     inputs: [input],
     minimumBytes: () => 0,
+    consumers: [{ kind: "step", workBytes: () => blockSize(0) }],
+    produce: ({ reservation }, [rows], target) =>
+      rows.pushTo(through({ code: selectStep, reservation, workBytes: 0, spec: () => columns }, target)),
     async *run({ scope: { machine } }, [batches]) {
       for await (const batch of batches) {
-        keepColumns(machine, batch, columns);
+        keepColumns(machine, batch.block.address, batch.rows, columns);
         yield batch;
       }
     },

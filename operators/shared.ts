@@ -329,13 +329,14 @@ export function readSharedOperator(buffer: SharedRows, columns: readonly number[
 
   /** Copies the next rows, into `given` if there is one. Gives a size if it has no block for a single row. */
   async function copyNext(
-    { reservation, scope: { machine }, sizing }: OperatorContext,
+    { reservation, scope: { machine, signal }, sizing }: OperatorContext,
     source: RowBuffer,
     cursor: Cursor,
     given: Block | undefined,
   ): Promise<Batch | number | undefined> {
     const batch = await source.batchAt(cursor);
-    if (batch === undefined) {
+    // A reader that has been stopped meanwhile must not fail the step, which is the buffer's.
+    if (batch === undefined || signal.aborted) {
       given?.release();
       return undefined;
     }
@@ -385,7 +386,7 @@ export function readSharedOperator(buffer: SharedRows, columns: readonly number[
           else yield next;
         }
       } finally {
-        if (!context.scope.signal.aborted) await source.set.step(() => source.close(cursor));
+        if (!source.set.context.scope.signal.aborted) await source.set.step(() => source.close(cursor));
       }
     },
   };

@@ -10,6 +10,10 @@ export function unionOperator(inputs: readonly Operator[], schema: Schema): Oper
     inputs,
     takesInputsInTurn: true,
     minimumBytes: () => 0,
+    consumers: inputs.map(() => ({ kind: "step", workBytes: () => 0 })),
+    async produce(_, branches, target) {
+      for (const branch of branches) await branch.pushTo(target);
+    },
     async *run(_, branches) {
       for (const batches of branches) yield* batches;
     },

@@ -12,13 +12,20 @@ const WORK_BEFORE_WORKERS_MS = 10;
 /** A query of a small input that has taken this long is making much of little, as a join can. */
 const SMALL_QUERY_MS = 10;
 
+/** How long a task keeps its thread from other jobs, or the calling thread from its host. */
+const SLICE_MS = 4;
 /** A job's first run goes into compiling it, and says nothing of its query's size. */
-const hasRunHere = new WeakSet<object>();
+const hasRunHere = new Set<string>();
 
-interface Task {
+export const IN_PLACE = "in place";
+export type Thread = WorkerThread | typeof IN_PLACE;
+
+interface Request {
   readonly job: Job<unknown, unknown>;
   readonly input: unknown;
   readonly signal: AbortSignal | undefined;
+  /** Set for a job that goes on from an earlier one, whose state is on that thread. */
+  readonly thread: Thread | undefined;
   resolve(output: unknown): void;
   reject(error: unknown): void;
 }
@@ -30,8 +37,10 @@ export class Scheduler {
   /** A query that reads no more than this has jobs shorter than the trip to a worker, so they run in place. */
   smallInputBytes = 256 * KiB;
 
+  /** Tells tasks when to give way: see `TaskSetup`. */
+  readonly slicing = { contention: new Int32Array(new SharedArrayBuffer(4)), sliceMs: SLICE_MS };
   readonly #workers: WorkerSet;
-  readonly #queue = new TurnQueue<Task>();
+  readonly #queue = new TurnQueue<Request>();
   readonly #extensions = new Map<string, ExtensionScript>();
   /** For each small query, how long its jobs may still run in place. */
   readonly #smallQueries = new WeakMap<AbortSignal, { msLeft: number }>();
@@ -44,16 +53,34 @@ export class Scheduler {
   }
 
   /** A job whose signal is aborted before its turn does not run. */
-  run<Input, Output>(job: Job<Input, Output>, input: Input, signal?: AbortSignal): Promise<Output> {
+  run<Input, Output>(
+    job: Job<Input, Output>,
+    input: Input,
+    signal?: AbortSignal,
+    thread?: Thread,
+  ): Promise<Output> {
     return new Promise((resolve, reject) => {
-      const task = { job, input, signal, resolve, reject };
-      if (!this.#isBusyInPlace && this.#isSmall(task)) {
-        void this.#performInPlace(task);
+      const request = { job, input, signal, thread, resolve, reject };
+      if (!this.#isBusyInPlace && this.#isSmall(request)) {
+        void this.#performInPlace(request);
       } else {
-        this.#queue.add(signal, task);
+        this.#queue.add(signal, request);
         this.#dispatch();
       }
     });
+  }
+
+  /** Where a query's tasks are to run now, the idle threads first. */
+  threadsFor(signal: AbortSignal): readonly Thread[] {
+    const staysHere = this.#isSmall({ signal, thread: undefined }) && this.#missingHere.length === 0;
+    return staysHere || !this.#workers.hasReady ? [IN_PLACE] : this.#workers.ready;
+  }
+
+  /** A task in place would compile its code once more, and take a core from the workers that are starting. */
+  async threadsReady(signal: AbortSignal): Promise<void> {
+    if (this.#missingHere.length > 0) this.#workers.fill();
+    else if (this.#isSmall({ signal, thread: undefined })) return;
+    await this.#workers.anyReady();
   }
 
   /** Tells how much a query will read, as far as that is known yet. */
@@ -78,36 +105,45 @@ export class Scheduler {
     return this.#workers.close();
   }
 
-  #isSmall({ signal }: Task): boolean {
-    return signal !== undefined && (this.#smallQueries.get(signal)?.msLeft ?? 0) > 0;
+  get #missingHere(): ExtensionScript[] {
+    return [...this.#extensions.values()].filter(({ name }) => !this.machine.extensions.has(name));
   }
+
+  #isSmall({ signal, thread = IN_PLACE }: Pick<Request, "signal" | "thread">): boolean {
+    return thread === IN_PLACE && signal !== undefined && (this.#smallQueries.get(signal)?.msLeft ?? 0) > 0;
+  }
+
+  readonly #canStart = ({ signal, thread }: Request): boolean => {
+    if (signal?.aborted) return true;
+    if (thread) return thread === IN_PLACE ? !this.#isBusyInPlace : this.#workers.isFree(thread);
+    return this.#workers.hasIdle || !(this.#workers.hasReady || this.#isBusyInPlace);
+  };
 
   #dispatch(): void {
-    while (this.#workers.hasIdle || !(this.#workers.hasReady || this.#isBusyInPlace)) {
-      const task = this.#queue.take();
-      if (task === undefined) return;
-      if (task.signal?.aborted) task.reject(task.signal.reason);
-      else if (!this.#tryOnWorker(task)) void this.#performInPlace(task);
+    for (
+      let request = this.#queue.take(this.#canStart);
+      request;
+      request = this.#queue.take(this.#canStart)
+    ) {
+      const { signal, thread } = request;
+      const worker = signal?.aborted || thread === IN_PLACE ? undefined : this.#workers.take(thread);
+      if (worker) void this.#performOn(worker, request);
+      else if (signal?.aborted) request.reject(signal.reason);
+      else void this.#performInPlace(request);
     }
+    Atomics.store(this.slicing.contention, 0, Number(!this.#queue.isEmpty));
   }
 
-  #tryOnWorker(task: Task): boolean {
-    const worker = this.#workers.takeIdle();
-    if (worker === undefined) return false;
-    void this.#performOn(worker, task);
-    return true;
-  }
-
-  async #performOn(worker: WorkerThread, task: Task): Promise<void> {
+  async #performOn(worker: WorkerThread, request: Request): Promise<void> {
     const start = performance.now();
     try {
       if (worker.extensions.size < this.#extensions.size) await this.#sendExtensions(worker);
-      task.resolve(await worker.request({ job: task.job.name, input: task.input }));
+      request.resolve(await worker.request({ job: request.job.name, input: request.input }));
     } catch (thrown) {
-      task.reject(thrown);
+      request.reject(thrown);
     }
     this.#workers.giveBack(worker);
-    this.#charge(task, performance.now() - start);
+    this.#charge(request, performance.now() - start);
     this.#dispatch();
   }
 
@@ -119,39 +155,40 @@ export class Scheduler {
     }
   }
 
-  async #performInPlace(task: Task): Promise<void> {
+  async #performInPlace(request: Request): Promise<void> {
     this.#isBusyInPlace = true;
-    const missing = [...this.#extensions.values()].filter(({ name }) => !this.machine.extensions.has(name));
+    const missing = this.#missingHere;
     // Loading an extension takes longer than starting a worker, and would stay in this thread's memory.
-    await (missing.length > 0 ? this.startWorkers() : ownTurn());
-    const staysHere = missing.length === 0 && this.#isSmall(task);
+    await (missing.length > 0 && !request.thread ? this.startWorkers() : ownTurn());
+    const staysHere = request.thread || (missing.length === 0 && this.#isSmall(request));
     let outcome: Promise<unknown> | undefined;
-    if (task.signal?.aborted) task.reject(task.signal.reason);
-    else if (!staysHere && this.#workers.hasReady) this.#queue.addFirst(task.signal, task);
-    else outcome = this.#runHere(task, missing);
+    if (request.signal?.aborted) request.reject(request.signal.reason);
+    else if (!staysHere && this.#workers.hasReady) this.#queue.addFirst(request.signal, request);
+    else outcome = this.#runHere(request, missing);
     await Promise.allSettled([outcome]);
     // Free before the query hears of it, so that its next job finds the place.
     this.#isBusyInPlace = false;
-    outcome?.then(task.resolve, task.reject);
+    outcome?.then(request.resolve, request.reject);
     this.#dispatch();
   }
 
-  async #runHere(task: Task, missing: readonly ExtensionScript[]): Promise<unknown> {
+  async #runHere(request: Request, missing: readonly ExtensionScript[]): Promise<unknown> {
     const start = performance.now();
     try {
       for (const extension of missing) await loadExtension(this.machine, extension);
-      return task.job.run(this.machine, task.input);
+      return request.job.run(this.machine, request.input);
     } catch (thrown) {
-      throw jobFailure(task.job.name, thrown);
+      throw jobFailure(request.job.name, thrown);
     } finally {
-      const small = task.signal && this.#isSmall(task) ? this.#smallQueries.get(task.signal) : undefined;
-      if (small === undefined) this.#charge(task, performance.now() - start);
-      else if (hasRunHere.has(task.job)) small.msLeft -= performance.now() - start;
-      hasRunHere.add(task.job);
+      const small =
+        request.signal && this.#isSmall(request) ? this.#smallQueries.get(request.signal) : undefined;
+      if (small === undefined) this.#charge(request, performance.now() - start);
+      else if (hasRunHere.has(request.job.name)) small.msLeft -= performance.now() - start;
+      hasRunHere.add(request.job.name);
     }
   }
 
-  #charge({ signal }: Task, elapsedMs: number): void {
+  #charge({ signal }: Request, elapsedMs: number): void {
     this.#queue.charge(signal, elapsedMs);
     this.#workedMs += elapsedMs;
     // This also replaces a worker that has died. A start holds up the event loop, as the job may just have done.

@@ -3,9 +3,12 @@ import { loadExtension } from "./extension.ts";
 import { type Job, jobFailure } from "./job.ts";
 import { Machine } from "./machine.ts";
 import type { Reply, Request, WorkerSetup } from "./protocol.ts";
+import type { PartCode } from "./task.ts";
+import { registerPart } from "./task.ts";
 
 /** The whole life of a worker thread. */
-export function serveJobs(jobs: readonly Job<never, unknown>[]): void {
+export function serveJobs(jobs: readonly Job<never, unknown>[], parts: readonly PartCode[]): void {
+  for (const part of parts) registerPart(part);
   const { module, memory }: WorkerSetup = workerData;
   const machine = new Machine(module, memory);
   const jobsByName = new Map(jobs.map((job) => [job.name, job]));

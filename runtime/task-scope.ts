@@ -1,8 +1,11 @@
+import { onAbort } from "../memory/on-abort.ts";
 import type { ExtensionScript } from "./extension.ts";
 import type { Job } from "./job.ts";
 import type { Machine } from "./machine.ts";
-import type { Scheduler } from "./scheduler.ts";
+import type { Scheduler, Thread } from "./scheduler.ts";
 import { UnderWay } from "./under-way.ts";
+
+const CANCELLED = Symbol("this part of the query is no longer wanted");
 
 /**
  * The jobs and I/O of one query. They pin its blocks and files, so those are released only after `close`.
@@ -24,20 +27,38 @@ export class TaskScope {
   readonly #pending = new UnderWay<Promise<unknown>>();
   readonly #cleanups: (() => Promise<void> | void)[] = [];
   readonly #parts = new Set<TaskScope>();
-  #whole: TaskScope | undefined;
-  #isAbandoned = false;
+  /** A part's own. */
+  readonly #cancellation: AbortController | undefined;
+  readonly #whole: TaskScope | undefined;
   #ended: Promise<void> | undefined;
+  #cleanedUp: Promise<void> | undefined;
 
-  constructor(scheduler: Scheduler, control: AbortController, runKey: object = control) {
+  constructor(scheduler: Scheduler, control: AbortController, runKey: object = control, whole?: TaskScope) {
     this.runKey = runKey;
     this.machine = scheduler.machine;
-    this.signal = control.signal;
+    this.#cancellation = whole && new AbortController();
+    this.signal = (this.#cancellation ?? control).signal;
     this.#scheduler = scheduler;
     this.#control = control;
+    this.#whole = whole;
+    if (!whole) onAbort(this.signal, () => this.#cancel(this.signal.reason));
   }
 
-  run<Input, Output>(job: Job<Input, Output>, input: Input): Promise<Output> {
-    return this.track(() => this.#scheduler.run(job, input, this.signal));
+  /** @param thread for a job that goes on from an earlier one */
+  run<Input, Output>(job: Job<Input, Output>, input: Input, thread?: Thread): Promise<Output> {
+    return this.track(() => this.#scheduler.run(job, input, this.#control.signal, thread));
+  }
+
+  threads(): readonly Thread[] {
+    return this.#scheduler.threadsFor(this.#control.signal);
+  }
+
+  threadsReady(): Promise<void> {
+    return this.#scheduler.threadsReady(this.#control.signal);
+  }
+
+  get slicing(): Scheduler["slicing"] {
+    return this.#scheduler.slicing;
   }
 
   /** For other work that must end before the query's blocks and files are released. */
@@ -64,17 +85,16 @@ export class TaskScope {
 
   /** Lets work go on with nobody awaiting it yet. If it fails, the query stops with its error. */
   background<Result>(work: Promise<Result>): Promise<Result> {
-    work.catch((error: unknown) => this.#matters && this.#control.abort(error));
+    work.catch((error: unknown) => this.signal.aborted || this.#control.abort(error));
     return work;
   }
 
-  /** For a part that has given all that is wanted of it: work that was done ahead may now fail unnoticed. */
-  abandon(): void {
-    this.#isAbandoned = true;
-  }
-
-  get #matters(): boolean {
-    return !this.#isAbandoned && (this.#whole === undefined || this.#whole.#matters);
+  /** Ends a part that has given all that is wanted of it. What was still being done in it fails unnoticed. */
+  async stop(): Promise<void> {
+    // The jobs of a whole that is stopping may be reading this part's blocks, so it ends its parts after those.
+    if (this.#whole?.signal.aborted) return;
+    this.#cancel(CANCELLED);
+    await this.endPart();
   }
 
   install(extension: ExtensionScript): void {
@@ -89,8 +109,7 @@ export class TaskScope {
   /** A scope for a part of the query, such as one of many files. It ends with this one at the latest. */
   openPart(): TaskScope {
     this.signal.throwIfAborted();
-    const part = new TaskScope(this.#scheduler, this.#control, this.runKey);
-    part.#whole = this;
+    const part = new TaskScope(this.#scheduler, this.#control, this.runKey, this);
     this.#parts.add(part);
     return part;
   }
@@ -107,13 +126,30 @@ export class TaskScope {
     return this.endPart();
   }
 
+  /** Each before its own parts. */
+  get #withParts(): TaskScope[] {
+    const scopes: TaskScope[] = [this];
+    for (const scope of scopes) for (const part of scope.#parts) scopes.push(part);
+    return scopes;
+  }
+
+  #cancel(reason: unknown): void {
+    for (const scope of this.#withParts) scope.#cancellation?.abort(reason);
+  }
+
   async #end(): Promise<void> {
-    await Promise.all([...this.#parts].map((part) => part.endPart()));
-    await Promise.allSettled(this.#pending);
-    for (let cleanup = this.#cleanups.pop(); cleanup; cleanup = this.#cleanups.pop()) {
-      // The query's outcome is settled, and one failed cleanup must not keep the others from running.
-      await Promise.allSettled([(async () => cleanup())()]);
-    }
-    if (this.#whole) this.#whole.#parts.delete(this);
+    await Promise.allSettled(this.#withParts.flatMap((scope) => [...scope.#pending]));
+    for (const scope of this.#withParts.reverse()) await scope.#cleanUp();
+  }
+
+  #cleanUp(): Promise<void> {
+    this.#cleanedUp ??= (async () => {
+      for (let cleanup = this.#cleanups.pop(); cleanup; cleanup = this.#cleanups.pop()) {
+        // The query's outcome is settled, and one failed cleanup must not keep the others from running.
+        await Promise.allSettled([(async () => cleanup())()]);
+      }
+      if (this.#whole) this.#whole.#parts.delete(this);
+    })();
+    return this.#cleanedUp;
   }
 }

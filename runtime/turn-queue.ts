@@ -33,18 +33,23 @@ export class TurnQueue<Item> {
     this.#activate(owner).waiting.unshift(item);
   }
 
+  get isEmpty(): boolean {
+    return this.#active.length === 0;
+  }
+
   /** The jobs of a stopped query come first, since they take no time and its end waits for them. */
-  take(): Item | undefined {
-    const active = this.#active;
-    if (active.length === 0) return undefined;
-    let next = 0;
-    for (let index = 1; index < active.length && !active[next].owner?.aborted; index++) {
-      if (active[index].servedMs < active[next].servedMs || active[index].owner?.aborted) next = index;
+  take(canStart: (item: Item) => boolean = () => true): Item | undefined {
+    let next: Account<Item> | undefined;
+    for (const account of this.#active) {
+      const isAhead =
+        !next || (!next.owner?.aborted && (account.servedMs < next.servedMs || account.owner?.aborted));
+      if (isAhead && account.waiting.some(canStart)) next = account;
     }
-    const { owner, waiting, servedMs } = active[next];
+    if (next === undefined) return undefined;
+    const { owner, waiting, servedMs } = next;
     if (!owner?.aborted) this.#clockMs = Math.max(this.#clockMs, servedMs);
-    if (waiting.length === 1) active.splice(next, 1);
-    return waiting.shift();
+    if (waiting.length === 1) this.#active.splice(this.#active.indexOf(next), 1);
+    return waiting.splice(waiting.findIndex(canStart), 1)[0];
   }
 
   charge(owner: Owner, elapsedMs: number): void {

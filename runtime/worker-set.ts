@@ -28,6 +28,11 @@ export class WorkerSet {
     return this.#ready.size > 0;
   }
 
+  /** The idle ones first. */
+  get ready(): WorkerThread[] {
+    return [...new Set([...this.#idle.toReversed(), ...this.#ready])];
+  }
+
   get hasIdle(): boolean {
     return this.#idle.length > 0;
   }
@@ -52,8 +57,21 @@ export class WorkerSet {
     await Promise.allSettled([...this.#all].map((worker) => worker.started));
   }
 
-  takeIdle(): WorkerThread | undefined {
-    return this.#idle.pop();
+  /** Resolves once a worker is ready, or none is starting. */
+  async anyReady(): Promise<void> {
+    if (!this.hasReady)
+      await Promise.any([...this.#all].map((worker) => worker.started)).catch(() => undefined);
+  }
+
+  /** One that has died is free to fail the job. */
+  isFree(worker: WorkerThread): boolean {
+    return this.#idle.includes(worker) || !this.#ready.has(worker);
+  }
+
+  /** By default, the one whose cache is the warmest. */
+  take(worker = this.#idle.at(-1)): WorkerThread | undefined {
+    if (worker && this.#idle.includes(worker)) this.#idle.splice(this.#idle.indexOf(worker), 1);
+    return worker;
   }
 
   giveBack(worker: WorkerThread): void {
@@ -85,7 +103,7 @@ export class WorkerSet {
   #forget(worker: WorkerThread): void {
     this.#all.delete(worker);
     this.#ready.delete(worker);
-    if (this.#idle.includes(worker)) this.#idle.splice(this.#idle.indexOf(worker), 1);
+    this.take(worker);
   }
 
   #putOffStarts(): void {

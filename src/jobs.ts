@@ -1,7 +1,6 @@
 import { inferCsvJob, parseCsvJob, sumCsvJob } from "../formats/csv/jobs.ts";
 import { inferJsonJob } from "../formats/json/infer-job.ts";
 import { parseJsonJob } from "../formats/json/parse-job.ts";
-import { decodeParquetBatches } from "../formats/parquet/decode-batches.ts";
 import { readSmallDictionaries } from "../formats/parquet/small-dictionaries.ts";
 import {
   encodeParquetDictionaries,
@@ -13,11 +12,13 @@ import { formatTextJob } from "../formats/text-write/format-text.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
 import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
-import { computeJob } from "../operators/compute/compute-job.ts";
+import { computeStep } from "../operators/compute/compute-step.ts";
+import { feedSource } from "../operators/feed.ts";
 import { copyKeysJob } from "../operators/head/comparable-keys.ts";
 import { joinJobs } from "../operators/join/jobs.ts";
 import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
+import { queueSink } from "../operators/queue.ts";
 import { loadWindowsJob } from "../operators/runs/load-windows.ts";
 import { gatherRunJob } from "../operators/runs/run-jobs.ts";
 import {
@@ -27,22 +28,25 @@ import {
   unpackArrowBody,
 } from "../operators/scan/arrow/file-jobs.ts";
 import { conformJob } from "../operators/scan/combine/conform-job.ts";
+import { parquetReader } from "../operators/scan/parquet/read-task.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
+import { selectStep } from "../operators/select.ts";
 import { sortJobs } from "../operators/sort/sort-jobs.ts";
 import type { Job } from "../runtime/job.ts";
+import type { PartCode } from "../runtime/task.ts";
+import { taskJob } from "../runtime/task.ts";
 import { readSpillJob } from "../spill/read-job.ts";
 import { writeSpillJob } from "../spill/write-job.ts";
 import { writePartsJob } from "../spill/write-parts-job.ts";
 
 /** Every job that a worker may be asked to run. */
 export const JOBS: readonly Job<never, unknown>[] = [
-  decodeParquetBatches,
+  taskJob,
   readSmallDictionaries,
   loadPiecesJob,
-  ...Object.values(sortJobs),
-  ...Object.values(aggregateJobs),
-  computeJob,
-  ...Object.values(groupSortJobs),
+  sortJobs.mergeRound,
+  aggregateJobs.mergeRound,
+  groupSortJobs.mergeRound,
   foldJob,
   conformJob,
   copyKeysJob,
@@ -68,4 +72,16 @@ export const JOBS: readonly Job<never, unknown>[] = [
   inferCsvJob,
   parseJsonJob,
   inferJsonJob,
+];
+
+/** Every source, step and sink that a task may be made of. */
+export const PARTS: readonly PartCode[] = [
+  feedSource,
+  parquetReader,
+  computeStep,
+  selectStep,
+  queueSink,
+  sortJobs.sink,
+  aggregateJobs.sink,
+  groupSortJobs.sink,
 ];

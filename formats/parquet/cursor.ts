@@ -4,7 +4,7 @@ import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
 import { RUNS_SIZE } from "../../kernels/layout/runs.ts";
 import { STREAM_SLACK } from "../../kernels/layout/stream.ts";
-import { Arena, pieceSize } from "../../memory/arena.ts";
+import { Arena } from "../../memory/arena.ts";
 import type { Outlook } from "../../memory/claim.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
@@ -64,17 +64,10 @@ const EXPANDED_START = {
   lengthsEnd: 0,
 };
 
-const FIELDS = Object.keys(START) as (keyof typeof START)[];
-const EXPANDED_FIELDS = Object.keys(EXPANDED_START) as (keyof typeof EXPANDED_START)[];
-const SAVED_FIELDS = FIELDS.length + EXPANDED_FIELDS.length;
-
 /** What a leaf's buffer for pages takes besides its dictionary, levels and window. */
-export const CURSOR_BYTES = pieceSize(8 * SAVED_FIELDS) + RUNS_SIZE + 2 * LEVELS_SIZE + STREAM_SLACK;
+export const CURSOR_BYTES = RUNS_SIZE + 2 * LEVELS_SIZE + STREAM_SLACK;
 
-/**
- * A place in a column chunk. Between jobs it lives in the leaf's buffer for pages, so any thread can go on
- * from it. The buffer holds the cursor, then the chunk's dictionary, the page's levels, and the window.
- */
+/** A place in a column chunk. Its buffer for pages holds what kernels keep, then the dictionary, the page's levels, and the window. */
 export class Cursor {
   readonly machine: Machine;
   readonly workspace: Workspace;
@@ -89,7 +82,6 @@ export class Cursor {
   readonly dictionary: number;
   readonly windowEnd: number;
   readonly #leaf: number;
-  readonly #saved: Float64Array;
 
   constructor(workspace: Workspace, leaf: number, { format, chunk, codes }: LeafChunk) {
     this.machine = workspace.machine;
@@ -100,25 +92,10 @@ export class Cursor {
     this.codes = codes;
     const buffer = this.require("pages", CURSOR_BYTES);
     const arena = new Arena(buffer);
-    this.#saved = new Float64Array(this.machine.view.buffer, arena.take(8 * SAVED_FIELDS), SAVED_FIELDS);
     this.runs = arena.take(RUNS_SIZE);
     this.pinnedLevels = arena.take(2 * LEVELS_SIZE);
     this.dictionary = arena.next;
     this.windowEnd = buffer.address + buffer.size - STREAM_SLACK;
-  }
-
-  resume(): void {
-    const { state, expanded } = this;
-    let next = 0;
-    for (const field of FIELDS) state[field] = this.#saved[next++];
-    if (state.expandedFrom) for (const field of EXPANDED_FIELDS) expanded[field] = this.#saved[next++];
-  }
-
-  suspend(): void {
-    const { state, expanded } = this;
-    let next = 0;
-    for (const field of FIELDS) this.#saved[next++] = state[field];
-    if (state.expandedFrom) for (const field of EXPANDED_FIELDS) this.#saved[next++] = expanded[field];
   }
 
   /** One of the leaf's buffers, which must have at least `bytes`. */

@@ -28,7 +28,7 @@ export interface AggregateSpec {
   readonly finishers: readonly Finisher[];
 }
 
-export function aggregateScratchBytes(
+function aggregateScratchBytes(
   { floatKeys, input, runs, finishers }: AggregateSpec,
   rows: number,
   mayHoldNulls: boolean,
@@ -104,4 +104,5 @@ export const aggregateJobs = defineRunJobs<AggregateSpec>("aggregate", {
   runs: (machine, { runs }, table, scratch) =>
     toRun(machine, runs, findGroups(machine, runs, "runs", table, scratch), scratch),
   output: toOutput,
+  scratchBytes: aggregateScratchBytes,
 });

@@ -28,7 +28,7 @@ export function withRowForNoInput(operator: Operator, calls: readonly ReducedCal
     ...operator,
     async *run(context, inputs) {
       let sawRows = false;
-      for await (const batch of operator.run(context, inputs)) {
+      for await (const batch of operator.run?.(context, inputs) ?? []) {
         sawRows = true;
         yield batch;
       }

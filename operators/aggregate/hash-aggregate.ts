@@ -7,7 +7,7 @@ import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/storage.ts";
 import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
-import { type AggregateSpec, aggregateJobs, aggregateScratchBytes } from "./aggregate-jobs.ts";
+import { type AggregateSpec, aggregateJobs } from "./aggregate-jobs.ts";
 import { floatKeysOf } from "./canonical-keys.ts";
 import { withRowForNoInput } from "./empty-group.ts";
 import { estimateGroups } from "./estimate-groups.ts";
@@ -94,7 +94,6 @@ export function hashAggregate(
     keys: [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys],
     jobs: aggregateJobs,
     spec,
-    scratchBytes: (rows, mayHoldNulls) => aggregateScratchBytes(spec, rows, mayHoldNulls),
     estimateCombinedRows: estimateGroups,
   });
   return keyColumns.length > 0 ? operator : withRowForNoInput(operator, calls);

@@ -1,4 +1,3 @@
-import type { Batch } from "../../columns/batch.ts";
 import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
 import { REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
@@ -12,12 +11,14 @@ import { formOf } from "../../functions/types/form.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { pieceSize } from "../../memory/arena.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
+import type { Target } from "../../runtime/pipeline.ts";
+import { through } from "../../runtime/pipeline.ts";
 import { storeDictionary, takeFromMinimum } from "../minimum.ts";
-import type { Operator, OperatorContext, Sizing } from "../operator.ts";
-import { Transformation, type TransformSizes } from "../streaming/transform.ts";
+import type { Input, Operator, OperatorContext, Sizing } from "../operator.ts";
 import { takeColumnTests } from "./column-tests.ts";
 import type { Computation } from "./computation.ts";
-import { computeJob } from "./compute-job.ts";
+import type { ComputeSpec } from "./compute-step.ts";
+import { computeStep } from "./compute-step.ts";
 import { columnTestBytes } from "./test-columns.ts";
 
 interface ComputeRequest {
@@ -91,7 +92,7 @@ function detailOf({ conditions, outputs }: ComputeRequest): string {
   return parts.filter((part) => part !== "").join("; ");
 }
 
-/** Filters rows and computes columns, in one job for each batch. */
+/** Filters rows and computes columns. */
 export function computeOperator(input: Operator, request: ComputeRequest): Operator {
   const data = new ProgramData();
   const { computation, schema } = planComputation(input.schema, request, data);
@@ -102,41 +103,33 @@ export function computeOperator(input: Operator, request: ComputeRequest): Opera
   ];
   const storages = storagesOf(schema);
 
-  function sizesFor({ batchBytes }: Sizing): TransformSizes & { vectorRows: number } {
+  function sizesFor({ batchBytes }: Sizing): { vectorRows: number; scratchBytes: number; workBytes: number } {
     const { vectorRows, bytes } = evaluatorRoom(programs, batchBytes);
     const rows = maxBatchRows(inputStorages, batchBytes);
     const refsBytes = pieceSize(rows * REF_BYTES) + pieceSize(sliceTableBytes(1));
     const scratchBytes = request.conditions.length > 0 ? refsBytes + columnTestBytes(rows) + bytes : bytes;
     const outputBytes = Math.max(batchBytes, 2 * batchBytesFor(storages, 1));
-    return { vectorRows, scratchBytes, outputBytes };
+    return { vectorRows, scratchBytes, workBytes: blockSize(scratchBytes) + blockSize(outputBytes) };
   }
 
-  async function* run(
-    context: OperatorContext,
-    [batches]: readonly AsyncIterable<Batch>[],
-  ): AsyncGenerator<Batch> {
-    const { scope, sizing } = context;
+  function produce(context: OperatorContext, [rows]: readonly Input[], target: Target): Promise<void> {
+    const { scope, sizing, reservation } = context;
     const stored = takeFromMinimum(context, data.bytes);
     data.store(scope.machine, stored.address);
     const dictionaries = input.schema.map(
       ({ dictionary }) => dictionary && storeDictionary(context, dictionary),
     );
-    const sizes = sizesFor(sizing);
+    const { vectorRows, scratchBytes, workBytes } = sizesFor(sizing);
     const mostRows = maxBatchRows(storages, sizing.batchBytes);
-    const setting = {
+    const spec: ComputeSpec = {
       computation,
       dictionaries,
       mostRows,
       data: stored.address,
-      vectorRows: sizes.vectorRows,
+      vectorRows,
+      scratchBytes,
     };
-    let stringBytes = 0;
-    const transformation = new Transformation(context, sizes, async (slice, scratch, output) => {
-      const computed = await scope.run(computeJob, { ...setting, stringBytes, slice, scratch, output });
-      if (computed.rows > 0) stringBytes = computed.stringBytes;
-      return computed;
-    });
-    yield* transformation.run(batches);
+    return rows.pushTo(through({ code: computeStep, reservation, workBytes, spec: () => spec }, target));
   }
 
   return {
@@ -144,11 +137,12 @@ export function computeOperator(input: Operator, request: ComputeRequest): Opera
     detail: detailOf(request),
     schema,
     inputs: [input],
-    minimumBytes(sizing) {
-      const { scratchBytes, outputBytes } = sizesFor(sizing);
-      const dictionaries = input.schema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []);
-      return total([data.bytes, ...dictionaries, scratchBytes, outputBytes], blockSize);
-    },
-    run,
+    minimumBytes: () =>
+      total(
+        [data.bytes, ...input.schema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? [])],
+        blockSize,
+      ),
+    consumers: [{ kind: "step", workBytes: (sizing) => sizesFor(sizing).workBytes }],
+    produce,
   };
 }

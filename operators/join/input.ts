@@ -37,7 +37,13 @@ export class Input {
   measure(): number {
     const { machine } = this.#shop.scope;
     if (this.#arrived && !this.#isMeasured)
-      noteLongestValues(machine, this.#arrived, this.#shape.storages, this.#longestValues);
+      noteLongestValues(
+        machine,
+        this.#arrived.block.address,
+        this.#arrived.rows,
+        this.#shape.storages,
+        this.#longestValues,
+      );
     this.#isMeasured = true;
     return total(this.#longestValues, (length) => length);
   }

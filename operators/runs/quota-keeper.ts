@@ -39,6 +39,10 @@ export class QuotaKeeper {
     return this.quota.groupKeys.length === 0 && this.#groupRows >= this.quota.count;
   }
 
+  isTooSmallFor({ groupBytes }: RunSizes): boolean {
+    return groupBytes > this.#group.size;
+  }
+
   /**
    * Makes room for the widest keys of the input so far.
    *

@@ -1,16 +1,19 @@
-import { type Batch, mayHoldNulls } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/fit-rows.ts";
-import { packSlices } from "../../columns/slices.ts";
 import { formatBytes } from "../../errors/messages.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Block } from "../../memory/block.ts";
+import type { Reservation } from "../../memory/reservation.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
-import { tryKeepBatch } from "../batches/keep-batch.ts";
-import { noteLongestValues } from "../batches/longest-values.ts";
+import type { RunningPipeline, Sink, TaskHandle } from "../../runtime/pipeline.ts";
+import type { PartCode } from "../../runtime/task.ts";
+import type { Exclusively } from "../exclusive-steps.ts";
+import type { ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./chunk-task.ts";
+import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import { gatherRunJob } from "./run-jobs.ts";
+import type { RunMerger } from "./run-merger.ts";
 import { rowsWorthCutting } from "./run-plan.ts";
 import type { RunSet } from "./run-set.ts";
+import type { RunSizes } from "./run-sizes.ts";
 
 /** A chunk with its scratch. Larger ones miss the cache more, so they come only as the runs grow many. */
 const CHUNK_LIMITS = { bytes: 8 * MiB, runsToDouble: 64, mostBytes: 48 * MiB };
@@ -18,89 +21,88 @@ const CHUNK_LIMITS = { bytes: 8 * MiB, runsToDouble: 64, mostBytes: 48 * MiB };
 const CHUNKS_PART_IN_MEMORY = 1 / 3;
 /** Leaves room for the gaps between blocks and for the input's read-ahead to vary. */
 const USABLE_SHARE = 0.9;
-/** Chunks differ a little in length, and a scratch block should fit the next one too. */
-const SCRATCH_HEADROOM = 1.05;
-
 /** Copying this much takes less time than a message to a worker. */
 const BYTES_NOT_WORTH_A_JOB = 8 * KiB;
 
-/** Collects the input in chunks, and has each arranged into a run while the next one fills. */
-export class RunBuilder {
+/** The list of runs is outside the pool, so at this length some are merged while input still comes. */
+const MOST_RUNS = 4096;
+
+/** The sink that makes runs: leases memory to the tasks that fill chunks, and stores what they make of those. */
+export class RunBuilder implements Sink {
+  readonly code: PartCode;
+  readonly reservation: Reservation;
+  readonly workBytes: number;
+  /** Where rows with equal keys do not become one, their order counts. */
+  readonly fillsMorsels: boolean;
+  pipeline: RunningPipeline | undefined;
   readonly #set: RunSet;
-  #chunk: Batch[] = [];
-  #chunkRows = 0;
-  #chunkBytes = 0;
-  /** Until there are some, a chunk may need less scratch, and so be longer. */
-  #hasSeenNulls = false;
-  /** In the order of the input. */
-  readonly #pending: Promise<Run>[] = [];
+  readonly #merger: RunMerger;
+  readonly #exclusively: Exclusively;
+  /** Those of the last runs in the set, before which a task may still put others. */
+  readonly #morsels: number[] = [];
   /** What runs in memory take that are not in the set yet. */
   #pendingRetained = 0;
-  #retaining: "within budget" | "all" | "none" = "within budget";
 
-  constructor(set: RunSet) {
+  constructor(set: RunSet, merger: RunMerger, exclusively: Exclusively) {
+    this.code = set.plan.jobs.sink;
+    this.reservation = set.context.reservation;
+    this.workBytes = set.sizes.taskBytes;
+    this.fillsMorsels = set.plan.estimateCombinedRows === undefined;
     this.#set = set;
+    this.#merger = merger;
+    this.#exclusively = exclusively;
+  }
+
+  spec(): ChunkSpec<unknown> {
+    const { plan, sizes, context } = this.#set;
+    const { spec, keys, quota } = plan;
+    return {
+      spec,
+      storages: sizes.inputStorages,
+      batchBytes: context.sizing.batchBytes,
+      mostSlices: sizes.maxSlices,
+      mostRows: rowsWorthCutting(plan),
+      isStable: this.fillsMorsels,
+      top: quota?.groupKeys.length === 0 ? { keys, count: quota.count } : undefined,
+      longestValues: [...sizes.longestValues],
+      chunkBytes: this.#chunkBytes,
+    };
+  }
+
+  async answer(request: ChunkRequest, task: TaskHandle): Promise<ChunkAnswer> {
+    this.reservation.wantsShare = true;
+    if ("longestValues" in request) await this.#fitLongestValues(request.longestValues, task);
+    if ("selection" in request)
+      await this.#add(await this.#makeRun(request), task.morsel, request.reason === "full");
+    const block = "lease" in request ? await this.#lease(request.lease) : undefined;
+    return { chunkBytes: this.#chunkBytes, lease: block && task.hold(block) };
+  }
+
+  endPipeline(): void {
+    this.#morsels.length = 0;
+  }
+
+  /** Moves everything to disk. */
+  async shrink(): Promise<void> {
+    await this.pipeline?.notify(this, undefined);
+    await this.#exclusively(() => this.#spillAll());
+  }
+
+  async #spillAll(): Promise<void> {
+    await this.#merger.suspend();
+    await this.#set.spillDownTo(0);
+    this.#set.releaseSpares();
   }
 
   /** What runs in memory may take, beside the chunks being filled and arranged. */
-  get retainableBytes(): number {
-    const { reservation, sizing } = this.#set.context;
-    return reservation.share * USABLE_SHARE - sizing.lanes * this.#chunkTarget;
+  get #retainableBytes(): number {
+    return Math.max(
+      this.reservation.share * USABLE_SHARE - this.#set.context.sizing.lanes * this.#chunkBytes,
+      0,
+    );
   }
 
-  /** Says whether a chunk was closed. */
-  async add(batch: Batch): Promise<boolean> {
-    const { context, sizes } = this.#set;
-    await this.#fitLongestValues(batch);
-    this.#hasSeenNulls ||= mayHoldNulls(context.scope.machine, batch.block.address);
-    const scratchBytes = sizes.scratchBytes(this.#chunkRows + batch.rows, this.#hasSeenNulls);
-    const bytes = this.#chunkBytes + batch.block.size + scratchBytes;
-    const isFull =
-      bytes > this.#chunkTarget ||
-      this.#chunk.length === sizes.maxSlices ||
-      this.#chunkRows >= rowsWorthCutting(this.#set.plan);
-    if (isFull) {
-      await this.#closeChunk();
-      // Filling a chunk keeps a lane busy too. One more in memory would only make the runs shorter.
-      await this.settle(context.sizing.lanes - 1);
-    }
-
-    let kept = tryKeepBatch(context, batch);
-    if (kept === undefined) {
-      await this.settle();
-      kept = tryKeepBatch(context, batch);
-    }
-    if (kept === undefined) {
-      await this.#set.spillDownTo(this.#set.retainedBytes / 2);
-      kept = tryKeepBatch(context, batch);
-    }
-    this.#chunk.push(kept ?? batch);
-    this.#chunkRows += batch.rows;
-    this.#chunkBytes += (kept ?? batch).block.size;
-    // A batch on loan must go back before the next is pulled.
-    if (kept === undefined) await this.flush("all");
-    return isFull || kept === undefined;
-  }
-
-  /** Waits until every closed chunk is a run in the set. */
-  async settle(leavePending = 0): Promise<void> {
-    while (this.#pending.length > leavePending) {
-      const run = await this.#pending[0];
-      this.#pending.shift();
-      if (run instanceof MemoryRun) this.#pendingRetained -= run.bytes;
-      this.#set.runs.push(run);
-    }
-  }
-
-  /** Makes runs of everything. `retaining` says which may stay in memory, if the pool grants it. */
-  async flush(retaining: "all" | "none"): Promise<void> {
-    this.#retaining = retaining;
-    await this.#closeChunk();
-    await this.settle();
-    this.#retaining = "within budget";
-  }
-
-  get #chunkTarget(): number {
+  get #chunkBytes(): number {
     const { context, runs } = this.#set;
     const part = context.spilled.spillCount > 0 ? 1 : CHUNKS_PART_IN_MEMORY;
     const { bytes, runsToDouble, mostBytes } = CHUNK_LIMITS;
@@ -108,94 +110,59 @@ export class RunBuilder {
     return Math.min(affordable, bytes * (1 + runs.length / runsToDouble), mostBytes);
   }
 
-  /** Makes sure now that any row can be spilled, since `shrink` cannot ask for memory. */
-  async #fitLongestValues(batch: Batch): Promise<void> {
-    const { context, plan, sizes, workspaces } = this.#set;
-    if (!noteLongestValues(context.scope.machine, batch, sizes.inputStorages, sizes.longestValues)) return;
-
-    await this.settle();
-    const before = sizes.widestStrings;
-    const widest = total(plan.copiedColumns, (column) => sizes.longestValues[column]);
-    sizes.widestStrings = widest;
-    const { workspaceBytes } = sizes;
-    if (workspaceBytes <= workspaces.permanentBytes) return;
-    sizes.widestStrings = before;
-    if (context.reservation.growthBytes + 2 * workspaceBytes > context.reservation.share / 2)
-      await this.shrink();
-    await workspaces.enlarge(workspaceBytes, `a row of ${formatBytes(widest)}`, widest);
-    sizes.widestStrings = widest;
+  async #lease(bytes: number): Promise<Block | undefined> {
+    const set = this.#set;
+    const block = this.reservation.tryReserve(bytes);
+    if (block || set.retainedBytes === 0) return block;
+    await this.#exclusively(() => set.spillDownTo(set.retainedBytes / 2));
+    return this.reservation.tryReserve(bytes);
   }
 
-  /** Moves everything to disk. */
-  async shrink(): Promise<void> {
-    await this.flush("none");
-    await this.#set.spillDownTo(0);
-    this.#set.releaseSpares();
+  async #fitLongestValues(lengths: readonly number[], task: TaskHandle): Promise<void> {
+    const { sizes, workspaces, keeper } = this.#set;
+    const { reservation } = this;
+    const widened = (): RunSizes => sizes.widenedTo(lengths);
+    const fits = (): boolean =>
+      widened().workspaceBytes <= workspaces.permanentBytes && !keeper?.isTooSmallFor(widened());
+    if (fits()) return sizes.widen(lengths);
+    await task.alone(async () => {
+      const { workspaceBytes, widestStrings } = widened();
+      const isCrowded = reservation.growthBytes + 2 * workspaceBytes > reservation.share / 2;
+      if (isCrowded) await this.shrink();
+      await this.#exclusively(async () => {
+        await this.#merger.suspend();
+        if (workspaceBytes > workspaces.permanentBytes)
+          await workspaces.enlarge(workspaceBytes, `a row of ${formatBytes(widestStrings)}`, widestStrings);
+        sizes.widen(lengths);
+        await keeper?.fitKeys(() => this.#spillAll());
+      });
+    });
   }
 
-  async #closeChunk(): Promise<void> {
-    const batches = this.#chunk;
-    this.#chunk = [];
-    this.#chunkRows = 0;
-    this.#chunkBytes = 0;
-    if (batches.length > 0) await this.#start(batches);
-  }
-
-  /** Without room for its scratch a chunk is halved, down to the one batch that the minimum provides for. */
-  async #start(batches: readonly Batch[]): Promise<void> {
-    const { context, sizes, scratch } = this.#set;
-    const bytes = sizes.scratchBytes(
-      total(batches, ({ rows }) => rows),
-      this.#hasSeenNulls,
-    );
-    const tryBorrow = (): Block | undefined => scratch.tryBorrow(bytes, bytes * SCRATCH_HEADROOM);
-    let block = tryBorrow();
-    while (block === undefined && this.#pending.length > 0) {
-      await this.settle(this.#pending.length - 1);
-      block = tryBorrow();
-    }
-    if (block) {
-      this.#pending.push(context.scope.background(this.#makeRun(batches, block)));
-      return;
-    }
-    if (batches.length === 1) throw new SpillwayError("INTERNAL", "A batch has more rows than is allowed.");
-    await this.#start(batches.slice(0, batches.length >> 1));
-    await this.#start(batches.slice(batches.length >> 1));
-  }
-
-  async #makeRun(chunk: readonly Batch[], scratch: Block): Promise<Run> {
+  async #makeRun({ selection, batches, reason }: ArrangedChunk): Promise<Run> {
     const set = this.#set;
     const { scope } = set.context;
-    const { selection, batches } = await scope.run(set.plan.jobs.arrangeChunk, {
-      spec: set.plan.spec,
-      slices: packSlices(chunk.map(({ block, rows }) => ({ batch: block.address, start: 0, end: rows }))),
-      scratch: scratch.extent,
-      batchBytes: set.sizes.batchBytes,
-    });
-    set.plan.onChunk?.(selection);
-    let run: Run | undefined = this.#tryRetain(batches);
-    if (run) {
-      const targets = run.batches.map(({ block, rows }) => ({ block: block.extent, rows }));
-      const gathering = { selection, batches: targets };
-      if (run.bytes <= BYTES_NOT_WORTH_A_JOB) gatherRunJob.run(scope.machine, gathering);
-      else await scope.run(gatherRunJob, gathering);
-    } else {
+    const retained = set.retainedBytes + this.#pendingRetained + total(batches, ({ bytes }) => bytes);
+    const mayRetain = reason === "end" || (reason === "full" && retained <= this.#retainableBytes);
+    const run = mayRetain ? this.#tryRetain(batches) : undefined;
+    if (run === undefined) {
       const writer = set.store.createWriter();
       await set.write(writer, selection);
-      run = new DiskRun(await writer.finish());
+      return new DiskRun(await writer.finish());
     }
-    for (const { block } of chunk) block.release();
-    set.scratch.giveBack(scratch);
+    const gathering = {
+      selection,
+      batches: run.batches.map(({ block, rows }) => ({ block: block.extent, rows })),
+    };
+    if (run.bytes <= BYTES_NOT_WORTH_A_JOB) gatherRunJob.run(scope.machine, gathering);
+    else await scope.run(gatherRunJob, gathering);
     return run;
   }
 
   #tryRetain(fits: readonly Fit[]): MemoryRun | undefined {
-    const retained = this.#set.retainedBytes + this.#pendingRetained + total(fits, ({ bytes }) => bytes);
-    if (this.#retaining === "none") return undefined;
-    if (this.#retaining === "within budget" && retained > this.retainableBytes) return undefined;
     const run = new MemoryRun([]);
     for (const { rows, bytes } of fits) {
-      const block = this.#set.context.reservation.tryReserve(bytes);
+      const block = this.reservation.tryReserve(bytes);
       if (block === undefined) {
         run.discard();
         return undefined;
@@ -204,5 +171,35 @@ export class RunBuilder {
     }
     this.#pendingRetained += run.bytes;
     return run;
+  }
+
+  #add(run: Run, morsel: number, expectsMore: boolean): Promise<void> {
+    const [set, morsels] = [this.#set, this.#morsels];
+    return this.#exclusively(async () => {
+      const later = this.fillsMorsels ? total(morsels, (other) => Number(other > morsel)) : 0;
+      if (this.fillsMorsels) morsels.splice(morsels.length - later, 0, morsel);
+      set.runs.splice(set.runs.length - later, 0, run);
+      if (run instanceof MemoryRun) this.#pendingRetained -= run.bytes;
+      await this.#withSettledRuns(async () => {
+        if (combiningPays(set, this.#retainableBytes)) await combineMemoryRuns(set);
+      });
+      if (expectsMore) await set.spillDownTo(this.#retainableBytes);
+      if (set.runs.length < MOST_RUNS) return;
+      await this.#spillAll();
+      await this.#withSettledRuns(() => this.#merger.shorten(MOST_RUNS / 2));
+    });
+  }
+
+  /** Only neighbours may merge, so the runs that could still get others between them are set aside meanwhile. */
+  async #withSettledRuns(work: () => Promise<void>): Promise<void> {
+    const [set, morsels] = [this.#set, this.#morsels];
+    const first = this.pipeline?.firstMorsel ?? Infinity;
+    morsels.splice(
+      0,
+      total(morsels, (morsel) => Number(morsel <= first)),
+    );
+    const unsettled = set.runs.splice(set.runs.length - morsels.length);
+    await work();
+    set.runs.push(...unsettled);
   }
 }

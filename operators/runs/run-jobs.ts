@@ -1,4 +1,3 @@
-import { type Fit, RowFitter } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Selection, StoredDictionary } from "../../columns/selection.ts";
 import { type PackedSlices, placeSlices, type SliceTable } from "../../columns/slices.ts";
@@ -6,11 +5,16 @@ import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { defineJob, type Job } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { PartCode } from "../../runtime/task.ts";
+import type { ChunkSpec } from "./chunk-task.ts";
+import { ChunkTask } from "./chunk-task.ts";
 
 type Arrange<Spec> = (machine: Machine, spec: Spec, table: SliceTable, scratch: Arena) => Selection;
 
 /** What sets one operator on runs apart from another: how it arranges a set of rows. */
-interface Arrangers<Spec> {
+export interface Arrangers<Spec> {
+  /** What arranging that many rows takes, besides their table of slices. */
+  scratchBytes(spec: Spec, rows: number, mayHoldNulls: boolean): number;
   /** A chunk of input, into a run. */
   readonly input: Arrange<Spec>;
   /** A round of a merge, into part of a longer run. */
@@ -25,20 +29,14 @@ interface Rows<Spec> {
   readonly scratch: Extent;
 }
 
-interface ArrangedChunk {
-  readonly selection: Selection;
-  /** The batches that it would make in memory. */
-  readonly batches: readonly Fit[];
-}
-
 interface Round<Spec> extends Rows<Spec> {
   readonly output: Extent;
   /** Set in the last merge, with an entry for each output column. */
   readonly dictionaries: readonly (StoredDictionary | undefined)[] | undefined;
 }
 
-export interface RunJobs<Spec> {
-  readonly arrangeChunk: Job<Rows<Spec> & { readonly batchBytes: number }, ArrangedChunk>;
+export interface RunJobs<Spec> extends Pick<Arrangers<Spec>, "scratchBytes"> {
+  readonly sink: PartCode<ChunkSpec<Spec>>;
   /** Gives the number of rows in the output. */
   readonly mergeRound: Job<Round<Spec>, number>;
 }
@@ -50,16 +48,8 @@ function arrange<Spec>(machine: Machine, arranger: Arrange<Spec>, rows: Rows<Spe
 
 export function defineRunJobs<Spec>(name: string, arrangers: Arrangers<Spec>): RunJobs<Spec> {
   return {
-    arrangeChunk: defineJob(`${name} chunk`, (machine, chunk) => {
-      const selection = arrange(machine, arrangers.input, chunk);
-      const fitter = new RowFitter(machine, selection);
-      const batches: Fit[] = [];
-      for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows) {
-        batches.push(fitter.fit(from, chunk.batchBytes));
-      }
-      return { selection, batches };
-    }),
-
+    scratchBytes: arrangers.scratchBytes,
+    sink: { name, open: (context, spec) => new ChunkTask(context, spec, arrangers) },
     mergeRound: defineJob(`${name} round`, (machine, round) => {
       const { dictionaries } = round;
       const selection = arrange(machine, dictionaries ? arrangers.output : arrangers.runs, round);

@@ -59,6 +59,11 @@ export class RunMerger {
     return undefined;
   }
 
+  /** Does whole passes until there are no more than `count` runs, which must be more than one merge can take. */
+  async shorten(count: number): Promise<void> {
+    while (this.#pass || this.#set.runs.length > count) await this.step();
+  }
+
   /** Gives back the merge's memory. The next step goes on from here with whatever memory there is then. */
   async suspend(): Promise<void> {
     const set = this.#set;

@@ -1,5 +1,4 @@
 import type { Key } from "../../columns/keys.ts";
-import type { Selection } from "../../columns/selection.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { MemoryRun } from "./run.ts";
@@ -23,8 +22,6 @@ export interface RunPlan<Spec = unknown> {
   readonly keys: readonly Key[];
   readonly jobs: RunJobs<Spec>;
   readonly spec: Spec;
-  /** What arranging that many rows takes, besides their table of slices. */
-  scratchBytes(rows: number, mayHoldNulls: boolean): number;
   /**
    * Set if rows with equal keys become one, so that a run holds each key once and a merge must bring all
    * of a key's rows into one round. Estimates how many rows merging these runs would give.
@@ -32,8 +29,6 @@ export interface RunPlan<Spec = unknown> {
   readonly estimateCombinedRows?: (machine: Machine, runs: readonly MemoryRun[]) => number;
   /** Set if the jobs keep to a quota in the rows that they see. The runs then have the input's columns. */
   readonly quota?: Quota | undefined;
-  /** Is shown each chunk once it is arranged. */
-  readonly onChunk?: (arranged: Selection) => void;
 }
 
 /** Fewer rows are not worth a job. */

@@ -56,7 +56,7 @@ export class RunSet {
     this.dictionaries = plan.outputSchema.map(
       ({ dictionary }) => dictionary && storeDictionary(context, dictionary),
     );
-    this.scratch = new SpareBlocks(reservation, takeFromMinimum(context, sizes.leastScratchBytes));
+    this.scratch = new SpareBlocks(reservation, takeFromMinimum(context, sizes.roundScratchBytes));
     this.workspaces = new SpareBlocks(reservation, takeFromMinimum(context, sizes.workspaceBytes));
   }
 
@@ -69,9 +69,12 @@ export class RunSet {
   }
 
   async write(writer: SpillWriter, selection: Selection): Promise<void> {
+    // Wider rows may come while this waits.
+    const { windowBytes } = this.sizes;
     const workspace = await this.workspaces.borrow();
-    await writer.write(selection, this.sizes.windowBytes, workspace.extent);
-    this.workspaces.giveBack(workspace);
+    await writer
+      .write(selection, windowBytes, workspace.extent)
+      .finally(() => this.workspaces.giveBack(workspace));
   }
 
   /** Writes a batch from row `start` on. */

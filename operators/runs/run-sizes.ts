@@ -9,6 +9,7 @@ import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import type { Sizing } from "../operator.ts";
 import { cutTableBytes } from "./cut-round.ts";
+import { cutoffBytes } from "./cutoff.ts";
 import { WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
 import type { RunPlan } from "./run-plan.ts";
 
@@ -40,10 +41,12 @@ export class RunSizes {
   /** For each column of the input so far. */
   readonly longestValues: number[];
 
+  readonly #inputSchema: Schema;
   readonly #plan: RunPlan;
   readonly #sizing: Sizing;
 
   constructor(inputSchema: Schema, plan: RunPlan, sizing: Sizing) {
+    this.#inputSchema = inputSchema;
     this.#plan = plan;
     this.#sizing = sizing;
     this.inputStorages = storagesOf(inputSchema);
@@ -54,6 +57,21 @@ export class RunSizes {
     const { least, most, batchBytesEach } = SLICE_LIMITS;
     this.maxSlices = clamp(Math.floor(sizing.batchBytes / batchBytesEach), least, most);
     this.roundRows = maxBatchRows(this.outputStorages, sizing.batchBytes);
+  }
+
+  /** Takes note of the longest values in some more of the input. */
+  widen(lengths: readonly number[]): void {
+    for (const [column, length] of lengths.entries())
+      this.longestValues[column] = Math.max(this.longestValues[column], length);
+    this.widestStrings = total(this.#plan.copiedColumns, (column) => this.longestValues[column]);
+  }
+
+  /** What these would be after `widen`. */
+  widenedTo(lengths: readonly number[]): RunSizes {
+    const sizes = new RunSizes(this.#inputSchema, this.#plan, this.#sizing);
+    sizes.widen(this.longestValues);
+    sizes.widen(lengths);
+    return sizes;
   }
 
   /** Of a run in memory, or of the output. */
@@ -98,7 +116,9 @@ export class RunSizes {
   }
 
   scratchBytes(rows: number, mayHoldNulls = true): number {
-    return sliceTableBytes(this.maxSlices) + this.#plan.scratchBytes(rows, mayHoldNulls);
+    return (
+      sliceTableBytes(this.maxSlices) + this.#plan.jobs.scratchBytes(this.#plan.spec, rows, mayHoldNulls)
+    );
   }
 
   /** One key's rows, one from each slice, may be more than a round's usual number. */
@@ -106,10 +126,12 @@ export class RunSizes {
     return this.scratchBytes(Math.max(this.roundRows, this.maxSlices));
   }
 
-  /** Enough for one batch of input, or for one round. */
-  get leastScratchBytes(): number {
-    const inputRows = maxBatchRows(this.inputStorages, this.#sizing.batchBytes);
-    return Math.max(this.scratchBytes(inputRows), this.roundScratchBytes);
+  /** What a task works in: the scratch for one batch of input, and a cutoff. */
+  get taskBytes(): number {
+    const { keys, quota } = this.#plan;
+    const { batchBytes } = this.#sizing;
+    const forCutoff = quota?.groupKeys.length === 0 ? cutoffBytes(this.inputStorages, keys, batchBytes) : 0;
+    return forCutoff + blockSize(this.scratchBytes(maxBatchRows(this.inputStorages, batchBytes)));
   }
 
   /** Enough to spill each batch as a run of its own, and to merge the runs two at a time. */
@@ -121,7 +143,7 @@ export class RunSizes {
       ...this.#plan.outputSchema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []),
       this.cutTableBytes,
       this.unreadTableBytes,
-      this.leastScratchBytes,
+      this.roundScratchBytes,
       this.batchBytes,
       this.workspaceBytes,
       ...Array<number>(LEAST_WINDOWS).fill(this.windowBytes),

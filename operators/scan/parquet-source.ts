@@ -7,7 +7,6 @@ import { parseFooter } from "../../formats/parquet/footer.ts";
 import { readFooter } from "../../formats/parquet/stored-footer.ts";
 import { total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { heldToVersion } from "./one-version.ts";
 import { Int96Units } from "./parquet/int96-units.ts";
 import { partsOf } from "./parquet/parts.ts";
 import { type OpenFile, planScan, type ScanPlan } from "./parquet/plan.ts";
@@ -31,7 +30,7 @@ async function openFile(scope: TaskScope, input: InputFile, int96Units: Int96Uni
 }
 
 function scanOf(plan: ScanPlan): Scan {
-  return heldToVersion(plan.input, {
+  return {
     name: "Scan",
     detail: plan.file.path,
     schema: plan.schema,
@@ -40,7 +39,7 @@ function scanOf(plan: ScanPlan): Scan {
     estimatedRows: total(plan.groups, ({ rows }) => rows),
     isTentative: plan.formats.some((format) => plan.int96Units.mayChange(format)),
     ...readingOf(plan),
-  });
+  };
 }
 
 async function wholeScan(scope: TaskScope, opened: OpenFile, request: ScanRequest): Promise<Scan> {

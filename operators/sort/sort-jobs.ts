@@ -5,11 +5,12 @@ import type { SliceTable } from "../../columns/slices.ts";
 import type { Storage } from "../../columns/storage.ts";
 import { SCATTERED, UNMOVED } from "../../kernels/layout/gather.ts";
 import type { Arena } from "../../memory/arena.ts";
+import { pieceSize } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { defineRunJobs } from "../runs/run-jobs.ts";
 import type { Quota } from "../runs/run-plan.ts";
 import { keepHeads } from "./keep-heads.ts";
-import { type SortedRows, sortRows } from "./sort-rows.ts";
+import { type SortedRows, sortRows, sortScratchBytes } from "./sort-rows.ts";
 
 export interface SortSpec {
   readonly storages: readonly Storage[];
@@ -49,6 +50,7 @@ function sortRound(machine: Machine, spec: SortSpec, table: SliceTable, scratch:
 }
 
 export const sortJobs = defineRunJobs<SortSpec>("sort", {
+  scratchBytes: ({ keys }, rows) => pieceSize(keyListBytes(keys.length)) + sortScratchBytes(rows),
   input: sortChunk,
   runs: sortRound,
   output: sortRound,

@@ -1,12 +1,10 @@
-import { checkOrdered, type Key, keyListBytes } from "../../columns/keys.ts";
+import { checkOrdered, type Key } from "../../columns/keys.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
-import { pieceSize } from "../../memory/arena.ts";
 import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
 import type { Quota, RunPlan } from "../runs/run-plan.ts";
 import { type SortSpec, sortJobs } from "./sort-jobs.ts";
-import { sortScratchBytes } from "./sort-rows.ts";
 
 export type SortColumn = Omit<Key, "storage">;
 
@@ -34,7 +32,6 @@ export function sortPlan(schema: Schema, keys: readonly Key[], quota?: Quota): R
     quota,
     jobs: sortJobs,
     spec: { storages: storagesOf(schema), keys, quota },
-    scratchBytes: (rows) => pieceSize(keyListBytes(keys.length)) + sortScratchBytes(rows),
   };
 }
 

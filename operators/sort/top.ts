@@ -3,7 +3,6 @@ import { withoutCodes } from "../../columns/types.ts";
 import { limitOperator } from "../limit.ts";
 import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
-import { Cutoff, cutoffBytes } from "./cutoff.ts";
 import { readKeysFirst } from "./keys-first.ts";
 import { describeOrder, type SortColumn, sortKeysOf, sortOperator, sortPlan } from "./sort.ts";
 
@@ -18,23 +17,7 @@ function firstRows(input: Operator, count: number): Operator {
 function topByKeys(input: Operator, keys: readonly Key[], count: number): Operator {
   const { schema } = input;
   const plan = sortPlan(schema, keys, { groupKeys: [], count });
-  const sort = runOperator("Top", `${count} by ${describeOrder(schema, keys)}`, input, plan);
-  return {
-    ...sort,
-    minimumBytes: (sizing) => sort.minimumBytes(sizing) + cutoffBytes(schema, keys, sizing),
-    async *run(context, [batches]) {
-      const block = await context.reservation.reserve(
-        cutoffBytes(schema, keys, context.sizing),
-        "its cutoff",
-      );
-      const cutoff = new Cutoff(context, schema, keys, count, block);
-      const learning = runOperator(sort.name, sort.detail, input, {
-        ...plan,
-        onChunk: (sorted) => cutoff.learn(sorted),
-      });
-      yield* learning.run(context, [cutoff.sift(batches)]);
-    },
-  };
+  return runOperator("Top", `${count} by ${describeOrder(schema, keys)}`, input, plan);
 }
 
 /** The first `count` rows of the stable sort. */

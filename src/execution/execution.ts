@@ -8,12 +8,12 @@ import { TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
+import { minimumsOf } from "../physical/stage.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { copiesOfAValue } from "./long-values.ts";
-import { type NewContext, Pipeline } from "./pipeline.ts";
 import type { Progress } from "./progress.ts";
+import { RunningPlan } from "./running-plan.ts";
 import { chooseSizing } from "./sizing.ts";
-import { minimumsOf } from "./stage.ts";
 import type { QueryStats } from "./stats.ts";
 
 /** For an input known to be larger than this, workers start at once. */
@@ -51,7 +51,7 @@ export class Execution {
   readonly #wantsWholePool: boolean;
   readonly #waiters = new Set<(reason: unknown) => void>();
   #admission: Admission | undefined;
-  #pipeline: Pipeline | undefined;
+  #running: RunningPlan | undefined;
   #isPlanned = false;
   #callersAwaited = 0;
   #stopped: Promise<void> | undefined;
@@ -74,7 +74,7 @@ export class Execution {
   }
 
   get hasGivenRows(): boolean {
-    return (this.#pipeline?.rows ?? 0) > 0;
+    return (this.#running?.rows ?? 0) > 0;
   }
 
   get canStartAgain(): boolean {
@@ -87,7 +87,7 @@ export class Execution {
 
   get progress(): Progress {
     return {
-      ...(this.#pipeline?.progress ?? { phase: this.#isPlanned ? "queued" : "planning", ...NOTHING_YET }),
+      ...(this.#running?.progress ?? { phase: this.#isPlanned ? "queued" : "planning", ...NOTHING_YET }),
       memoryBytes: this.#admission?.heldBytes ?? 0,
       elapsedMs: performance.now() - this.#startedAt,
     };
@@ -107,8 +107,12 @@ export class Execution {
     sink: Omit<Sink, "consume">,
   ): Promise<Running> {
     const { pool, settings, spillSpace } = this.#core;
-    const pipeline = new Pipeline(root);
-    const steps = [...pipeline.steps, sink];
+    const waitForCaller: OperatorContext["waitForCaller"] = (answer) => {
+      this.callerHasTurn(true);
+      return this.unlessStopped(answer).finally(() => this.callerHasTurn(false));
+    };
+    const running = new RunningPlan(root, waitForCaller);
+    const steps = [running.root, sink];
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
     let lean = usual;
     if (certainBytes > BYTES_WORTH_WORKERS) void this.#core.scheduler.startWorkers();
@@ -139,25 +143,22 @@ export class Execution {
     });
     const sizing = admission.isLean ? lean : usual;
     this.#admission = admission;
-    this.#pipeline = pipeline;
-    const newContext: NewContext = (reservation, scope) => ({
-      scope,
+    this.#running = running;
+    const contexts = admission.reservations.map((reservation) => ({
+      scope: this.scope,
       reservation,
+      work: { address: 0, size: 0 },
       sizing,
       spillSpace,
       spilled: { spillCount: 0, spilledRows: 0, spilledBytes: 0 },
-      waitForCaller: (answer) => {
-        this.callerHasTurn(true);
-        return this.unlessStopped(answer).finally(() => this.callerHasTurn(false));
-      },
-    });
-    const contexts = admission.reservations.map((reservation) => newContext(reservation, this.scope));
+      waitForCaller,
+    }));
     const stats = (): QueryStats =>
-      pipeline.stats({
+      running.stats({
         elapsedMs: performance.now() - this.#startedAt,
         peakMemoryBytes: admission.peakBytes,
       });
-    return { batches: pipeline.start(contexts, newContext), contexts, stats };
+    return { batches: running.start(contexts[0]), contexts, stats };
   }
 
   /** The pool must know who waits on the caller, to tell a busy engine from one that is stuck. */

@@ -2,8 +2,8 @@ import { total } from "../../memory/sizes.ts";
 import type { Operator } from "../../operators/operator.ts";
 import type { Scan } from "../../operators/scan/source.ts";
 import { preorder } from "../logical/recursion.ts";
+import type { Stage } from "../physical/stage.ts";
 import type { Progress } from "./progress.ts";
-import type { Stage } from "./stage.ts";
 
 interface Reading {
   readonly rows: number;

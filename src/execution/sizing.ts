@@ -3,7 +3,7 @@ import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Operator, Sizing } from "../../operators/operator.ts";
 
 /** Below the least, fixed costs swamp the work; above the most, a batch falls out of the cache. */
-const BATCH_BYTES = { least: 8 * KiB, forSmallInput: 64 * KiB, most: 4 * MiB };
+const BATCH_BYTES = { least: 8 * KiB, forSmallInput: 64 * KiB, most: MiB };
 const BATCHES_PER_LIMIT = 32;
 /** The part of the spare memory that larger batches may add to a plan's minimum. */
 const MINIMUM_PART = 1 / 4;

@@ -53,14 +53,10 @@ export function explainingCasts(operator: Operator, plan: LogicalPlan, reliance:
   if (casts.length === 0) return operator;
   return {
     ...operator,
-    async *run(context, inputs) {
-      try {
-        yield* operator.run(context, inputs);
-      } catch (error) {
-        if (!(error instanceof SpillwayError) || error.code !== "INVALID_INPUT") throw error;
-        const cast = casts.find((call) => error.message.startsWith(`${describe(call)} `));
-        throw cast ? await withReasons(error, describe(cast), reliance, columnsIn(cast)) : error;
-      }
+    async explain(error) {
+      if (!(error instanceof SpillwayError) || error.code !== "INVALID_INPUT") return error;
+      const cast = casts.find((call) => error.message.startsWith(`${describe(call)} `));
+      return cast ? withReasons(error, describe(cast), reliance, columnsIn(cast)) : error;
     },
   };
 }

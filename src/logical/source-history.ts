@@ -1,4 +1,5 @@
 import type { Batch } from "../../columns/batch.ts";
+import { wrapped } from "../../operators/queue.ts";
 import type { Scan, ScanRequest, Source, SourceMemo, SourceOpener } from "../../operators/scan/source.ts";
 
 /** The part of a source that a scan reads. */
@@ -37,7 +38,7 @@ export class SourceHistory {
   watch(scan: Scan, part: SourcePart): Scan {
     this.#latest = { learned: this.memo.learned, confirmed: this.#confirmed.length, rows: 0, isWhole: false };
     this.memo.isConfirmed = false;
-    return { ...scan, run: (context) => this.#watch(scan.run(context, []), part) };
+    return wrapped(scan, (batches) => this.#watch(batches, part));
   }
 
   async *#watch(batches: AsyncIterable<Batch>, part: SourcePart): AsyncGenerator<Batch> {

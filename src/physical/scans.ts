@@ -33,7 +33,7 @@ function peekTrial(limit: Operator, { history, part }: TentativeScan): Operator 
   return {
     ...limit,
     async *run(context, inputs) {
-      yield* limit.run(context, inputs);
+      yield* limit.run?.(context, inputs) ?? [];
       history.confirmRowsSoFar(part);
     },
   };

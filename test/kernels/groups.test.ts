@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { ascendingKey } from "../../columns/keys.ts";
 import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
 import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/storage.ts";
-import { aggregateJobs, aggregateScratchBytes } from "../../operators/aggregate/aggregate-jobs.ts";
+import { aggregateJobs } from "../../operators/aggregate/aggregate-jobs.ts";
 import { KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
 /** Runs bring their own hashes, so any keys can be made to collide. A row is a hash, keys, a count and a text. */
@@ -23,7 +23,7 @@ function expectGrouped(rig, keyStorages, rows) {
   const output = rig.round(aggregateJobs, {
     spec,
     slices: rig.slices([U32, ...keyStorages, I64, BYTES], lists, () => rows[0]),
-    scratchBytes: aggregateScratchBytes(spec, rows.length),
+    scratchBytes: aggregateJobs.scratchBytes(spec, rows.length),
     storages: [...keyStorages, I64, BYTES],
     isLast: true,
   });

@@ -1,5 +1,6 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { storagesOf } from "../../columns/storage.ts";
+import { Reservation } from "../../memory/reservation.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
 import { limitOperator } from "../../operators/limit.ts";
 import { readSharedOperator, SharedRows, withSharedOperator } from "../../operators/shared.ts";
@@ -31,7 +32,8 @@ function racing(inputs, seen, atRound) {
     schema: [],
     inputs,
     minimumBytes: () => 0,
-    async *run({ scope }, readers) {
+    async *run({ scope }, given) {
+      const readers = given.map((input) => input.pull({}));
       const ended = new Set();
       async function pull(place) {
         const { done, value } = await readers[place].next();
@@ -66,7 +68,8 @@ async function checkRace(rows, { atRound, prepare, ...setting }) {
   return query.stats();
 }
 
-const shrink = ({ admission }) => admission.reservations[0].shrink();
+const buffersOf = ({ admission }) => admission.reservations.find(({ name }) => name === "WithShared");
+const shrink = (query) => buffersOf(query)?.shrink();
 
 test.each([0, 1, 3000])("gives each reader its columns of %d rows from memory", async (count) => {
   expect((await checkRace(rowsOf(count), {})).spillCount).toBe(0);
@@ -122,10 +125,12 @@ test("packs tiny batches into few pages, and finds its place in them after a spi
   const rows = rowsOf(300);
   const input = unionOf(rows.map((row) => leafOf(TYPES, [row])));
   const query = await startOperators(sharing(input, (read) => read()));
-  const [reservation] = query.admission.reservations;
-  const reserve = vi.spyOn(reservation, "tryReserve");
+  const reserve = vi.spyOn(Reservation.prototype, "tryReserve");
+  onTestFinished(() => reserve.mockRestore());
   expectSameRows(await query.allRows((count) => count === 200 && shrink(query)), rows);
-  expect(reserve.mock.calls.length).toBeLessThan(15);
+  const pages = reserve.mock.contexts.filter(({ name }) => name === "WithShared").length;
+  expect(pages).toBeGreaterThan(0);
+  expect(pages).toBeLessThan(15);
   expect(query.stats().spilledRows).toBe(300);
 });
 
@@ -154,9 +159,10 @@ test("gives way to a sort that it would leave no room", async () => {
   const byId = [{ column: 0, descending: true, nullsFirst: false }];
   const root = sharing(leafOf(TYPES, rows), (read) => sortOperator(read(), byId));
   const query = await startOperators(root, { spare: 600 * KiB });
-  const shrinks = vi.spyOn(query.admission.reservations[0], "shrink");
+  const shrinks = vi.spyOn(Reservation.prototype, "shrink");
+  onTestFinished(() => shrinks.mockRestore());
   expectSameRows(await query.allRows(), rows.toReversed());
-  expect(shrinks).toHaveBeenCalled();
+  expect(shrinks.mock.contexts.map(({ name }) => name)).toContain("WithShared");
   expect(query.stats().operators[0].spillCount).toBe(1);
 });
 
@@ -196,5 +202,5 @@ test.each([
   const root = sharing(leafOf(TYPES, rowsOf(count)), (read) => read());
   const { batches, admission } = await startOperators(root, { spare: 160 * KiB });
   await batches.next();
-  expect(admission.reservations[0].wantsShare).toBe(wantsShare);
+  expect(buffersOf({ admission }).wantsShare).toBe(wantsShare);
 });

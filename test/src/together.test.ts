@@ -58,12 +58,12 @@ test("behind stalled iterators a query runs if it can, and else fails after ten 
   engine.expectEmpty();
 });
 
-test("stalled iterators together pin little more of their work ahead than one does", async () => {
+test("stalled iterators together pin about an eighth of the pool for their work ahead", async () => {
   const engine = await guardedEngine({ memoryLimit: "4MiB" });
   const { pool } = engine.core;
   const query = engine.from(keyedTable(300_000, 999)).select({ next: col("id").add(1) });
   const pinned = [];
-  for (let count = 0; count < 4; count++) {
+  for (let count = 0; count < 8; count++) {
     const iterator = query.batches()[Symbol.asyncIterator]();
     onTestFinished(() => iterator.return());
     for (let batch = 0; batch < 3; batch++) await iterator.next();
@@ -72,7 +72,8 @@ test("stalled iterators together pin little more of their work ahead than one do
     const { region, heldBytes } = [...pool.admissions].at(-1);
     pinned.push(heldBytes - region.size);
   }
-  expect(pinned[3]).toBeLessThan(pinned[0] / 2);
+  expect(pinned.at(-1)).toBeLessThan(pinned[0] / 2);
+  expect(pinned.reduce((a, b) => a + b)).toBeLessThan(pool.capacity / 8 + pinned[0]);
 });
 
 test("many queries on one signal give it one listener, and all stop with it", async () => {

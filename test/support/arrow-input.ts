@@ -7,6 +7,7 @@ import { rowReader } from "../../columns/to-rows.ts";
 import { arrowByteSource } from "../../operators/scan/arrow-byte-source.ts";
 import { arrowFileSource } from "../../operators/scan/arrow-file-source.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
+import { startPlan } from "./harness.ts";
 import { temporaryFolder } from "./temporary-folder.ts";
 import { readBatch } from "./values.ts";
 
@@ -30,10 +31,6 @@ export const IPC_SOURCES = [
 export async function scanSource({ machine, scheduler, pool, sizing }, opener, options = {}) {
   const { names, maxBatches = Infinity, control = new AbortController() } = options;
   const scope = new TaskScope(scheduler, control);
-  const stopped = new Promise((_, reject) => {
-    control.signal.addEventListener("abort", () => reject(control.signal.reason));
-  });
-  stopped.catch(() => {});
   try {
     const { columns, scan } = await opener.open(scope, {});
     const all = columns.map(({ name }) => name);
@@ -43,16 +40,11 @@ export async function scanSource({ machine, scheduler, pool, sizing }, opener, o
       allowCodes: true,
       rowLimit: Infinity,
     });
-    const minimums = [{ name: "Scan", bytes: operator.minimumBytes(sizing) }];
-    const admission = await pool.admit({ label: "test", minimums, control });
-    scope.defer(() => admission.close());
-    const waitForCaller = (answer) => Promise.race([answer, stopped]);
-    const context = { scope, reservation: admission.reservations[0], sizing, waitForCaller };
-
+    const running = await startPlan({ scope, pool, control, sizing }, operator);
     const storages = storagesOf(operator.schema);
     const toRows = rowReader(operator.schema, { int64: "bigint", timestamp: "string" });
     const batches = [];
-    for await (const { block, rows } of operator.run(context, [])) {
+    for await (const { block, rows } of running.batches) {
       const isBounded = bytesOf(machine, block.address) <= sizing.batchBytes || rows === 1;
       if (!isBounded || rows > maxBatchRows(storages, sizing.batchBytes))
         throw new Error("A batch is too large.");

@@ -40,6 +40,8 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
   );
   // Small inputs are to reach the workers too.
   core.scheduler.smallInputBytes = 0;
+  // Tasks come back at every checkpoint, which is where shrinks and faults can strike.
+  core.scheduler.slicing.sliceMs = 0;
   const assertPoolUntouched = unguarded ? undefined : guardPool(core);
   return {
     core,

@@ -4,8 +4,6 @@ import { bytesOf } from "../../columns/batch.ts";
 import { maxBatchRows } from "../../columns/batch-size.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { valuesOperator } from "../../operators/values.ts";
-import { Pipeline } from "../../src/execution/pipeline.ts";
-import { minimumsOf } from "../../src/execution/stage.ts";
 import { createHarness, takeAllBut } from "./harness.ts";
 import { readBatch } from "./values.ts";
 
@@ -22,27 +20,10 @@ export function leafOf(types, rows) {
 /** Starts a tree of operators as a query does, in a pool that has `spare` bytes beyond its minimum. */
 export async function startOperators(root, { spare = Infinity, ...setting } = {}) {
   const harness = await createHarness({ limit: 4 << 20, batchBytes: 16 << 10, ...setting });
-  const { pool, scope, control, sizing, spillSpace, machine } = harness;
-  const pipeline = new Pipeline(root);
-  const admission = await pool.admit({
-    label: "test",
-    minimums: minimumsOf(pipeline.steps, sizing),
-    control,
-  });
-  scope.defer(() => admission.close());
+  const { pool, sizing, machine } = harness;
+  const started = await harness.start(root);
+  const { plan, batches } = started;
   if (spare < Infinity) takeAllBut(pool, spare);
-  const newContext = (reservation, part = scope) => ({
-    scope: part,
-    reservation,
-    sizing,
-    spillSpace,
-    spilled: { spillCount: 0, spilledRows: 0, spilledBytes: 0 },
-    waitForCaller: (answer) => answer,
-  });
-  const batches = pipeline.start(
-    admission.reservations.map((reservation) => newContext(reservation)),
-    newContext,
-  );
   const storages = storagesOf(root.schema);
 
   /** Checks a batch against the rules, and releases it. */
@@ -56,11 +37,9 @@ export async function startOperators(root, { spare = Infinity, ...setting } = {}
 
   return {
     ...harness,
-    admission,
-    batches,
+    ...started,
     rowsOf,
-    stats: () => pipeline.stats({}),
-    growthBytes: () => admission.heldBytes - admission.region.size,
+    stats: () => plan.stats({}),
     /** `atBatch` is called after each. */
     async allRows(atBatch) {
       const rows = [];

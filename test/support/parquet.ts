@@ -43,11 +43,11 @@ export async function openScan({ scope }, path, { names = undefined, allowCodes 
 /** Columns of stored values, in which a string has a character for each byte and codes are looked up. */
 export async function scanParquet(harness, path, { afterBatch = undefined, ...request } = {}) {
   const scan = await openScan(harness, path, request);
-  const context = await harness.admit(scan.minimumBytes(harness.sizing));
+  const running = await harness.start(scan);
   const storages = storagesOf(scan.schema);
   const columns = storages.map(() => []);
   const batches = [];
-  for await (const { block, rows } of scan.run(context, [])) {
+  for await (const { block, rows } of running.batches) {
     for (const [column, values] of readBatch(harness.machine, block.address, storages).entries()) {
       const { dictionary } = scan.schema[column];
       for (const stored of values) {
@@ -57,9 +57,9 @@ export async function scanParquet(harness, path, { afterBatch = undefined, ...re
     }
     batches.push({ rows, bytes: block.size, fromMinimum: block.fromMinimum });
     block.release();
-    await afterBatch?.(context, batches.length);
+    await afterBatch?.(running, batches.length);
   }
-  return { scan, columns, batches, reservation: context.reservation };
+  return { scan, columns, batches, running };
 }
 
 /** Far quicker than `toEqual` on long columns. */

@@ -36,6 +36,7 @@ export const groupSortJobs = defineRunJobs<GroupSortSpec>("sort by group", {
     return orderValuesInPlace(machine, selection, selection.spare);
   },
   runs: sorted,
+  scratchBytes: ({ floatKeys }, rows) => canonicalizingBytes(floatKeys) + sortScratchBytes(rows),
   output(machine, spec, table, scratch) {
     const { rows, columns } = sorted(machine, spec, table, scratch);
     return { rows, columns: columns.slice(spec.dropped) };
@@ -68,6 +69,5 @@ export function sortByGroup(input: Operator, { keyCount, byValue, keepsKeys }: G
     keys,
     jobs: groupSortJobs,
     spec: { storages, keys, floatKeys, dropped },
-    scratchBytes: (rows) => canonicalizingBytes(floatKeys) + sortScratchBytes(rows),
   });
 }

@@ -66,7 +66,7 @@ async function* stretchesOf(
       end = machine.kernels.searchRows(keyList, address, start, batch.rows, address, start, true);
       isHandedOn = end - start === batch.rows;
       const texts = keysOf(machine, address, start);
-      if (isHandedOn) keepColumns(machine, batch, values);
+      if (isHandedOn) keepColumns(machine, batch.block.address, batch.rows, values);
       yield { keys: texts, toBatch: async () => (isHandedOn ? batch : copyOf(address, start, end)) };
     }
     if (!isHandedOn) batch.block.release();

@@ -4,6 +4,7 @@ import { columnsIn, type Expression, referenceTo, rewrite } from "../../../funct
 import { blockSize, KiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
+import { batchesOf } from "../../queue.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -67,6 +68,10 @@ async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: 
   };
 }
 
+function typicalBytes(scan: Scan): number {
+  return scan.minimumBytes(TYPICAL_SIZING) + (scan.sourceBytes?.(TYPICAL_SIZING) ?? 0);
+}
+
 function addKnown(a: number | undefined, b: number | undefined): number | undefined {
   return a === undefined || b === undefined ? undefined : a + b;
 }
@@ -107,8 +112,7 @@ async function combinedScan(
     }
     oversizeBytes = Math.max(oversizeBytes, scan.oversizeBytes ?? 0);
     isTentative ||= scan.isTentative === true;
-    if (!neediest || scan.minimumBytes(TYPICAL_SIZING) > neediest.minimumBytes(TYPICAL_SIZING))
-      neediest = scan;
+    if (!neediest || typicalBytes(scan) > typicalBytes(neediest)) neediest = scan;
   }
 
   async function* run(context: OperatorContext): AsyncGenerator<Batch> {
@@ -116,7 +120,7 @@ async function combinedScan(
     for await (const visit of visits(context.scope)) {
       const scan = await scanOf(visit, columns, { ...request, rowLimit });
       sources.current = scan;
-      const batches = scan.run({ ...context, scope: visit.scope }, []);
+      const batches = batchesOf(scan, { ...context, scope: visit.scope });
       const conforming = { label: visit.label, found: scan.schema, wanted, rowLimit };
       for await (const batch of conformBatches(context, conforming, batches)) {
         rowLimit -= batch.rows;
@@ -142,6 +146,7 @@ async function combinedScan(
     isTentative,
     oversizeBytes,
     minimumBytes: (sizing) => (neediest?.minimumBytes(sizing) ?? 0) + blockSize(sizing.batchBytes),
+    sourceBytes: neediest?.sourceBytes,
     run,
   };
 }

@@ -4,6 +4,7 @@ import type { DataType, Metadata } from "../../../columns/types.ts";
 import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { wrapped } from "../../queue.ts";
 import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
 import { typeKey, whyKeyIsText } from "./key-types.ts";
 import { type KeyColumn, keyedSource } from "./keyed-source.ts";
@@ -118,7 +119,7 @@ class HiveReader {
           ...source,
           scan: async (request) => {
             const scan = await source.scan(request);
-            return { ...scan, run: (context, inputs) => this.#follow(file.label, scan.run(context, inputs)) };
+            return wrapped(scan, (batches) => this.#follow(file.label, batches));
           },
         };
       },

@@ -3,6 +3,7 @@ import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import type { Field } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
 import { blockSize } from "../../../memory/sizes.ts";
+import { wrapped } from "../../queue.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
 import { addKeys, type Filling } from "./add-keys.ts";
 import type { Spellings, Typed } from "./key-types.ts";
@@ -67,7 +68,7 @@ async function keyedScan(
     });
   const addedBytes = (scan.estimatedRows ?? 0) * fixedRowBytes(storagesOf([...keys.values()]));
   return {
-    ...scan,
+    ...wrapped(scan, (batches, context) => addKeys(context, batches, () => fillingsFor(currentFile(scan)))),
     schema,
     estimatedBytes:
       scan.estimatedBytes === undefined ? undefined : Math.ceil(scan.estimatedBytes + addedBytes),
@@ -75,7 +76,6 @@ async function keyedScan(
       keys.has(name) ? { range: undefined, distinct: keys.get(name)?.values.size } : scan.spreadOf?.(name),
     parts: undefined,
     minimumBytes: (sizing) => scan.minimumBytes(sizing) + blockSize(sizing.batchBytes),
-    run: (context) => addKeys(context, scan.run(context, []), () => fillingsFor(currentFile(scan))),
   };
 }
 

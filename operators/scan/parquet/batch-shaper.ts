@@ -1,6 +1,6 @@
 import { batchBytesFor, fixedRowBytes, maxBatchRows } from "../../../columns/batch-size.ts";
 import { type Storage, storagesOf } from "../../../columns/storage.ts";
-import type { BatchShape, DecodeResult } from "../../../formats/parquet/decode-batches.ts";
+import type { BatchShape, Decoded } from "../../../formats/parquet/group-decoder.ts";
 import { DECODE_SLACK } from "../../../kernels/layout/runs.ts";
 import { clamp, total } from "../../../memory/sizes.ts";
 import type { ScanPlan } from "./plan.ts";
@@ -21,8 +21,8 @@ export class BatchShaper {
   readonly #maxRows: number;
   #lengths: readonly number[];
 
-  constructor({ schema, stringLengths }: ScanPlan, batchBytes: number) {
-    this.#storages = storagesOf(schema);
+  constructor(storages: readonly Storage[], stringLengths: readonly number[], batchBytes: number) {
+    this.#storages = storages;
     this.#maxRows = maxBatchRows(this.#storages, batchBytes);
     this.#lengths = stringLengths;
     const most =
@@ -54,13 +54,13 @@ export class BatchShaper {
     return lengths.every((length, column) => length <= stringRoom[column]);
   }
 
-  learn({ batchRows, stringBytes, nextLengths }: DecodeResult): void {
-    const rows = sum(batchRows) + (nextLengths ? 1 : 0);
+  learn({ rows: decoded, stringBytes, nextLengths }: Decoded): void {
+    const rows = decoded + (nextLengths ? 1 : 0);
     if (rows === 0) return;
     this.#lengths = this.#lengths.map((length, column) => {
       // A string too long for any usual batch gets one of its own, and says nothing about the others.
       const next = nextLengths && nextLengths[column] < this.usualBytes ? nextLengths[column] : 0;
-      const seen = stringBytes[column] < this.usualBytes * batchRows.length ? stringBytes[column] : 0;
+      const seen = stringBytes[column] < this.usualBytes ? stringBytes[column] : 0;
       return Math.max((seen + next) / rows, length * FASTEST_DECAY);
     });
   }
@@ -68,4 +68,8 @@ export class BatchShaper {
   #emptyBytes(rows: number): number {
     return batchBytesFor(this.#storages, rows, this.#lengths.length * DECODE_SLACK);
   }
+}
+
+export function shaperOf({ schema, stringLengths }: ScanPlan, batchBytes: number): BatchShaper {
+  return new BatchShaper(storagesOf(schema), stringLengths, batchBytes);
 }

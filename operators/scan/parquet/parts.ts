@@ -34,9 +34,9 @@ export function partsOf(plan: ScanPlan, scanOf: (plan: ScanPlan) => Scan): ScanP
     around: (positions) => ({
       ...scanOf(plan),
       inputs: [positions],
-      async *run(context, [batches]) {
+      async produce(context, [batches], target) {
         const groups = groupsAround(plan.groups, await readPositions(context.scope.machine, batches));
-        yield* scanOf({ ...plan, groups }).run(context, []);
+        await scanOf({ ...plan, groups }).produce?.(context, [], target);
       },
     }),
   };

@@ -32,9 +32,9 @@ const refusal = (problem) => ({ code: "INVALID_INPUT", message: expect.stringMat
 const onePage = (element, rows, values, encoding = 0) =>
   writePages(element, rows, [dataPage({ rows, values, encoding })]);
 
-/** With a shrink after every other batch, so that cursors both resume and seek. */
+/** With a shrink after every other batch, so that pages are also read again. */
 async function stored(path) {
-  const afterBatch = ({ reservation }, count) => count % 2 || reservation.shrink();
+  const afterBatch = ({ shrink }, count) => count % 2 || shrink();
   const harness = await createHarness({ limit: 2 ** 21, batchBytes: 4096 });
   return (await scanParquet(harness, path, { afterBatch })).columns[0];
 }

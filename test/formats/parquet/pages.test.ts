@@ -52,9 +52,7 @@ test.each([false, true])(
 
     expect(await expectedColumns(path)).toEqual([expected]);
     expect(await read(path)).toEqual(expected);
-    expect(
-      await read(path, { afterBatch: ({ reservation }, count) => count % 2 || reservation.shrink() }),
-    ).toEqual(expected);
+    expect(await read(path, { afterBatch: ({ shrink }, count) => count % 2 || shrink() })).toEqual(expected);
   },
 );
 

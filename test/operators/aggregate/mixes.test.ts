@@ -4,8 +4,6 @@ import { Dictionary } from "../../../columns/dictionary.ts";
 import { storageOf, storagesOf, widthOf } from "../../../columns/storage.ts";
 import { KiB, MiB } from "../../../memory/sizes.ts";
 import { aggregateOperator } from "../../../operators/aggregate/aggregate.ts";
-import { Pipeline } from "../../../src/execution/pipeline.ts";
-import { minimumsOf } from "../../../src/execution/stage.ts";
 import { compareValues, keyOf, modelAggregate } from "../../support/aggregate-model.ts";
 import { createHarness } from "../../support/harness.ts";
 import { randomIntegers } from "../../support/tables.ts";
@@ -80,27 +78,22 @@ function sourceOf(schema, columns) {
   };
 }
 
-async function run(root, shrinkEvery, { machine, scheduler, sizing, admit, pool, control }) {
-  const pipeline = new Pipeline(root);
-  const minimums = minimumsOf(pipeline.steps, sizing);
-  const admission = await pool.admit({ label: "test", minimums, control });
-  const shared = await admit();
-  const contexts = admission.reservations.map((reservation) => ({ ...shared, reservation }));
+async function run(root, shrinkEvery, { machine, scheduler, start }) {
+  const running = await start(root);
   let jobs = 0;
   scheduler.run = (...job) => {
-    if (++jobs % shrinkEvery === 0) for (const { reservation } of contexts) reservation.shrink();
+    if (++jobs % shrinkEvery === 0) running.shrink();
     return Object.getPrototypeOf(scheduler).run.apply(scheduler, job);
   };
   const rows = [];
-  for await (const { block } of pipeline.start(contexts)) {
+  for await (const { block } of running.batches) {
     const columns = readBatch(machine, block.address, storagesOf(root.schema));
     rows.push(...columns[0].map((_, row) => columns.map((values) => values[row])));
     block.release();
   }
-  expect(contexts.filter(({ reservation }) => reservation.growthBytes > 0).length).toBe(0);
-  admission.close();
-  shared.reservation.admission.close();
-  return { rows, spills: shared.spilled.spillCount };
+  expect(running.growthBytes()).toBe(0);
+  running.admission.close();
+  return { rows, spills: running.plan.stats({}).spillCount };
 }
 
 function decodeList(bytes, item) {

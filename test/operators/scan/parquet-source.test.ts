@@ -1,8 +1,10 @@
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { maxBatchRows } from "../../../columns/batch-size.ts";
 import { storagesOf } from "../../../columns/storage.ts";
 import { typeName } from "../../../columns/type-names.ts";
 import { KiB, MiB, total } from "../../../memory/sizes.ts";
+import { RunningPlan } from "../../../src/execution/running-plan.ts";
 import { createHarness } from "../../support/harness.ts";
 import {
   expectedColumns,
@@ -77,7 +79,7 @@ test.each([
   const path = await writeParquet(longPages(60_000), `compression ${codec}, row_group_size 26000`);
   const harness = await createHarness({ threads });
 
-  const { scan, columns, batches, reservation } = await scanParquet(harness, path);
+  const { scan, columns, batches, running } = await scanParquet(harness, path);
 
   expect(firstDifference(columns, await expectedColumns(path))).toBeUndefined();
   expect(Math.max(...batches.map(({ bytes }) => bytes))).toBeLessThanOrEqual(64 * KiB);
@@ -85,8 +87,8 @@ test.each([
     maxBatchRows(storagesOf(scan.schema), 64 * KiB),
   );
   expect(batches.some(({ fromMinimum }) => fromMinimum)).toBe(false);
-  expect(reservation.peakBytes - reservation.minimumBytes).toBeLessThan(2 * MiB);
-  expect(reservation.growthBytes).toBe(0);
+  expect(running.admission.peakBytes - running.admission.region.size).toBeLessThan(2 * MiB);
+  expect(running.growthBytes()).toBe(0);
 });
 
 test("timestamps keep their unit and say whether they are in UTC", async () => {
@@ -149,17 +151,20 @@ test.each(["snappy", "zstd"])("small dictionaries become one sorted set of codes
 test.each([0, 2])("a shrink gives back all growth and loses no row: %i threads", async (threads) => {
   const path = await writeParquet(longPages(60_000), "row_group_size 16384");
   const held = [];
-  const afterBatch = async ({ reservation }, count) => {
-    if (count % 7 === 3) void reservation.shrink();
+  const afterBatch = async ({ shrink, growthBytes }, count) => {
+    if (count % 29 === 20) void shrink();
     if (count % 7 !== 0) return;
-    const before = reservation.growthBytes;
-    await reservation.shrink();
-    held.push([before, reservation.growthBytes]);
+    // Tasks read ahead meanwhile.
+    await setTimeout(10);
+    const before = growthBytes();
+    await shrink();
+    held.push([before, growthBytes()]);
   };
 
-  const { columns } = await scanParquet(await createHarness({ threads }), path, { afterBatch });
+  const { columns, running } = await scanParquet(await createHarness({ threads }), path, { afterBatch });
 
   expect(firstDifference(columns, await expectedColumns(path))).toBeUndefined();
+  expect(running.plan.stats({}).operators[0].rows).toBe(60_000);
   expect(held.some(([before]) => before > 0)).toBe(true);
   expect(held.every(([, after]) => after === 0)).toBe(true);
 });
@@ -167,7 +172,7 @@ test.each([0, 2])("a shrink gives back all growth and loses no row: %i threads",
 test("the minimum alone is enough", async () => {
   const path = await writeParquet(longPages(30_000), "row_group_size 16384");
   const harness = await createHarness({ threads: 2 });
-  const minimum = (await openScan(harness, path)).minimumBytes(harness.sizing);
+  const minimum = new RunningPlan(await openScan(harness, path)).root.minimumBytes(harness.sizing);
   harness.pool.take(harness.pool.capacity - minimum);
 
   const { columns, batches } = await scanParquet(harness, path);
@@ -205,13 +210,13 @@ test("the first batch of a row group far larger than the limit takes little memo
   );
   const harness = await createHarness({ limit: MiB });
   const scan = await openScan(harness, path);
-  const context = await harness.admit(scan.minimumBytes(harness.sizing));
+  const running = await harness.start(scan);
 
-  for await (const { block } of scan.run(context, [])) {
+  for await (const { block } of running.batches) {
     block.release();
     break;
   }
 
-  expect(context.reservation.peakBytes).toBeLessThan(700 * KiB);
-  expect(context.reservation.growthBytes).toBe(0);
+  expect(running.admission.peakBytes).toBeLessThan(700 * KiB);
+  expect(running.growthBytes()).toBe(0);
 });

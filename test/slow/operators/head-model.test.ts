@@ -69,27 +69,22 @@ function modelHeads(ids, groupOf, count) {
 }
 
 async function run(root, { groups, order, shrinkEvery }, harness) {
-  const { machine, scheduler, sizing, admit } = harness;
-  const contexts = [];
-  const start = async (operator) => {
-    const context = await admit(operator.minimumBytes(sizing));
-    contexts.push(context);
-    return operator.run(context, await Promise.all(operator.inputs.map(start)));
-  };
+  const { machine, scheduler } = harness;
+  const running = await harness.start(root);
   let jobs = 0;
   scheduler.run = (...job) => {
-    if (++jobs % shrinkEvery === 0) for (const { reservation } of contexts) reservation.shrink();
+    if (++jobs % shrinkEvery === 0) running.shrink();
     return Object.getPrototypeOf(scheduler).run.apply(scheduler, job);
   };
   const batches = [];
-  for await (const { block } of await start(root)) {
+  for await (const { block } of running.batches) {
     batches.push(readBatch(machine, block.address, storagesOf(root.schema)));
     block.release();
   }
-  expect(contexts[0].reservation.growthBytes).toBe(0);
-  for (const { reservation } of contexts) reservation.admission.close();
+  expect(running.growthBytes()).toBe(0);
+  running.admission.close();
   const columns = [...groups, ...order, "id"].map((_, column) => batches.flatMap((batch) => batch[column]));
-  return { columns, spills: contexts[0].spilled.spillCount };
+  return { columns, spills: running.plan.stats({}).spillCount };
 }
 
 function sourceOf(keys, columns) {

@@ -1,12 +1,14 @@
 import { batchBytesFor } from "../../../../columns/batch-size.ts";
 import { type Storage, storagesOf } from "../../../../columns/storage.ts";
-import { SpillwayError } from "../../../../errors/spillway-error.ts";
 import { blockSize, total } from "../../../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../../../spill/spill-sizes.ts";
-import { BatchShaper } from "../batch-shaper.ts";
-import type { LaneSizes } from "../lane.ts";
+import type { Sizing } from "../../../operator.ts";
+import { queueBytes } from "../../../queue.ts";
+import { shaperOf } from "../batch-shaper.ts";
+import type { LaneSizes } from "../cursor-sizes.ts";
 import { narrowPlan, placesOf } from "../narrow-plan.ts";
 import type { ScanPlan } from "../plan.ts";
+import { readerBytes } from "../reader.ts";
 
 /** A piece has room for strings this many times as long as expected, and some bytes more for each column. */
 const STRING_HEADROOM = 2;
@@ -28,10 +30,6 @@ export interface PieceSizes {
   readonly bytes: number;
   readonly windowBytes: number;
   readonly workspaceBytes: number;
-}
-
-export function mayFitInStripes({ schema }: ScanPlan, error: unknown): boolean {
-  return schema.length > 1 && error instanceof SpillwayError && error.code === "MEMORY_LIMIT";
 }
 
 /** Each takes at most `cursorBytes`, unless it is one column, and none has all of several columns. */
@@ -56,7 +54,7 @@ export function cutStripes(plan: ScanPlan, sizes: LaneSizes, cursorBytes: number
 }
 
 export function pieceRowsOf(whole: ScanPlan, batchBytes: number): number {
-  return 2 ** Math.floor(Math.log2(new BatchShaper(whole, batchBytes).usualRows));
+  return 2 ** Math.floor(Math.log2(shaperOf(whole, batchBytes).usualRows));
 }
 
 export function pieceSizesOf({ plan }: Stripe, rows: number, batchBytes: number): PieceSizes {
@@ -67,13 +65,18 @@ export function pieceSizesOf({ plan }: Stripe, rows: number, batchBytes: number)
   return { storages, rows, bytes, windowBytes, workspaceBytes: workspaceBytesFor(storages, windowBytes) };
 }
 
+export function stripeReadingBytes({ plan, sizes }: Stripe, sizing: Sizing): number {
+  return readerBytes(plan, sizes, sizing.batchBytes) + queueBytes(sizing);
+}
+
 /** One stripe's cursors and the windows of all stripes take turns in the same memory. */
-export function stripedMinimumBytes(whole: ScanPlan, stripes: readonly Stripe[], batchBytes: number): number {
+export function stripedMinimumBytes(whole: ScanPlan, stripes: readonly Stripe[], sizing: Sizing): number {
+  const { batchBytes } = sizing;
   const rows = pieceRowsOf(whole, batchBytes);
   const pieces = stripes.map((stripe) => pieceSizesOf(stripe, rows, batchBytes));
-  const cursors = Math.max(...stripes.map(({ sizes }) => sizes.totalBytes));
+  const cursors = Math.max(...stripes.map((stripe) => stripeReadingBytes(stripe, sizing)));
   const windows = total(pieces, ({ windowBytes }) => windowBytes);
   const workspace = Math.max(...pieces.map(({ workspaceBytes }) => workspaceBytes));
-  const batch = Math.max(batchBytes, new BatchShaper(whole, batchBytes).usualBytes);
-  return Math.max(cursors, windows) + workspace + blockSize(batch);
+  const batch = Math.max(batchBytes, shaperOf(whole, batchBytes).usualBytes);
+  return Math.max(cursors, windows + blockSize(batch)) + workspace;
 }

@@ -1,13 +1,32 @@
 import type { Batch } from "../../../../columns/batch.ts";
 import type { SpillwayError } from "../../../../errors/spillway-error.ts";
+import { runPipeline } from "../../../../runtime/driver.ts";
 import { FileSet } from "../../../../spill/file-set.ts";
 import { SpillStore } from "../../../../spill/spill-store.ts";
 import type { OperatorContext } from "../../../operator.ts";
+import { pullFrom } from "../../../queue.ts";
 import type { ScanPlan } from "../plan.ts";
-import { ParquetReader } from "../reader.ts";
+import { mayFitInStripes, ParquetReader } from "../reader.ts";
 import { type SpilledStripe, spillStripe } from "./spill-stripe.ts";
-import { cutStripes, mayFitInStripes, pieceRowsOf, pieceSizesOf, type Stripe } from "./stripe.ts";
+import { cutStripes, pieceRowsOf, pieceSizesOf, type Stripe, stripeReadingBytes } from "./stripe.ts";
 import { zipStripes } from "./zip-stripes.ts";
+
+async function* readStripe(stripe: Stripe, context: OperatorContext): AsyncGenerator<Batch> {
+  const { plan, sizes } = stripe;
+  const sizing = { ...context.sizing, lanes: 1 };
+  const work = await context.reservation.reserve(
+    stripeReadingBytes(stripe, sizing),
+    sizes.largestPurpose,
+    sizes.outlook,
+  );
+  try {
+    yield* pullFrom({ ...context, work, sizing }, plan.schema, (inner, target) =>
+      runPipeline(inner, new ParquetReader(plan, sizes, inner), target),
+    );
+  } finally {
+    work.release();
+  }
+}
 
 /**
  * For columns whose cursors do not fit at once. Each row group is read and spilled a stripe at a time, and
@@ -16,17 +35,20 @@ import { zipStripes } from "./zip-stripes.ts";
 export async function* readInStripes(
   whole: ScanPlan,
   planned: readonly Stripe[],
-  context: OperatorContext,
+  outer: OperatorContext,
 ): AsyncGenerator<Batch> {
-  const { scope, spillSpace, spilled, sizing } = context;
+  const { scope, spillSpace, spilled, sizing } = outer;
+  const reservation = outer.reservation.admission.openReservation(outer.reservation.name, outer.work);
+  const context = { ...outer, reservation };
+  scope.defer(() => reservation.close());
   const files = new FileSet(scope, spillSpace);
   const pieceRows = pieceRowsOf(whole, sizing.batchBytes);
   const stripes = [...planned];
 
   function spill(stripe: Stripe, group: number, rows: number): Promise<SpilledStripe> {
-    const { plan, sizes } = stripe;
+    const { plan } = stripe;
     const groups = [{ ...plan.groups[group], rows }];
-    const batches = new ParquetReader({ ...plan, groups }, context, sizes).batches();
+    const batches = readStripe({ ...stripe, plan: { ...plan, groups } }, context);
     const store = new SpillStore(scope, spillSpace, spilled, plan.schema, files);
     return spillStripe(context, batches, store, pieceSizesOf(stripe, pieceRows, sizing.batchBytes));
   }
@@ -59,4 +81,5 @@ export async function* readInStripes(
     }
     if (failure) throw failure;
   }
+  reservation.close();
 }

@@ -6,7 +6,7 @@ import { poolExtent } from "../../../../memory/shared-memory.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
 import { parquetSource } from "../../../../operators/scan/parquet-source.ts";
 import { TaskScope } from "../../../../runtime/task-scope.ts";
-import { createHarness, POISON } from "../../../support/harness.ts";
+import { createHarness, POISON, startPlan } from "../../../support/harness.ts";
 import { scanParquet, writeParquet } from "../../../support/parquet.ts";
 import { temporaryFolder } from "../../../support/temporary-folder.ts";
 
@@ -63,7 +63,6 @@ test.each([
   const { address } = poolExtent(MiB);
   const poisoned = Buffer.alloc(pool.capacity, POISON);
   const sizing = { batchBytes: 4 * KiB, lanes: 1 };
-  const spilled = { spillCount: 0, spilledRows: 0, spilledBytes: 0 };
 
   async function scanAll(allowCodes) {
     const control = new AbortController();
@@ -72,11 +71,8 @@ test.each([
       const source = await parquetSource(path).open(scope, {});
       const columns = source.columns.flatMap(({ type }, index) => (type ? [index] : []));
       const scan = await source.scan({ columns, allowCodes, rowLimit: Infinity });
-      const minimums = [{ name: "scan", bytes: scan.minimumBytes(sizing) }];
-      const admission = await pool.admit({ label: "test", minimums, control });
-      scope.defer(() => admission.close());
-      const context = { scope, sizing, spillSpace, spilled, reservation: admission.reservations[0] };
-      for await (const { block } of scan.run(context, [])) block.release();
+      const { batches } = await startPlan({ scope, pool, control, sizing, spillSpace }, scan);
+      for await (const { block } of batches) block.release();
     } catch (error) {
       if (error.code !== "INVALID_INPUT" && error.code !== "MEMORY_LIMIT") throw error;
     } finally {

@@ -11,16 +11,28 @@ import type { Program } from "../../functions/evaluate/program.ts";
 import { FILTERED } from "../../kernels/layout/gather.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
-import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { Progress } from "../streaming/transform.ts";
+import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
 import type { ComputeInput } from "./computation.ts";
 import { testColumns } from "./test-columns.ts";
 import { writeFixedResults, writeStringResult } from "./write-results.ts";
 
-interface Computed extends Progress {
-  readonly stringBytes: number;
+export interface ComputeSpec extends Omit<ComputeInput, "slice" | "stringBytes" | "scratch" | "output"> {
+  /** The rest of the step's work is for its output. */
+  readonly scratchBytes: number;
 }
+
+interface Computed {
+  /** In the output, which is no batch if there are none. */
+  readonly rows: number;
+  /** The first row of the input that is still to do. */
+  readonly next: number;
+  readonly stringBytes: number;
+  /** Nothing could be done, since one row takes more than there is of this. */
+  readonly needs?: { readonly kind: "scratch" | "output"; readonly bytes: number };
+}
+
+const PURPOSES = { scratch: "the strings of one row", output: "one row of its result" };
 
 /** Rows differ, and running over costs a second try. */
 const STRING_HEADROOM = 1.1;
@@ -62,7 +74,7 @@ class Computing {
       }
       if (rows <= 1) {
         const outputBytes = Math.max(this.#bytesFor(1), Math.ceil(this.#input.output.size * STRING_HEADROOM));
-        return { rows: 0, next: slice.start, stringBytes: 0, needs: { outputBytes } };
+        return { rows: 0, next: slice.start, stringBytes: 0, needs: { kind: "output", bytes: outputBytes } };
       }
       most = rows - 1;
     }
@@ -175,7 +187,7 @@ class Computing {
 }
 
 /** Makes one batch of as many rows of the slice as fit. */
-export const computeJob = defineJob("compute", (machine, input: ComputeInput): Computed => {
+function compute(machine: Machine, input: ComputeInput): Computed {
   try {
     return new Computing(machine, input).run();
   } catch (thrown) {
@@ -184,7 +196,53 @@ export const computeJob = defineJob("compute", (machine, input: ComputeInput): C
       rows: 0,
       next: input.slice.start,
       stringBytes: 0,
-      needs: { scratchBytes: 2 * input.scratch.size },
+      needs: { kind: "scratch", bytes: 2 * input.scratch.size },
     };
   }
-});
+}
+
+function open(context: PartContext, spec: ComputeSpec, next: Consumer): Consumer {
+  const { computation, dictionaries, mostRows, data, vectorRows, scratchBytes } = spec;
+  const work = new Arena(context.work);
+  const usual = { scratch: { address: work.take(scratchBytes), size: scratchBytes }, output: work.rest };
+  const room = { ...usual };
+  let stringBytes = 0;
+
+  function useUsual(kind: keyof typeof room): void {
+    if (room[kind] !== usual[kind]) context.release(room[kind]);
+    room[kind] = usual[kind];
+  }
+
+  function* push(batch: number, end: number): Work {
+    for (let start = 0; start < end; ) {
+      const slice = { batch, start, end };
+      const { scratch, output } = room;
+      const input = {
+        computation,
+        dictionaries,
+        mostRows,
+        data,
+        vectorRows,
+        stringBytes,
+        slice,
+        scratch,
+        output,
+      };
+      const { rows, needs, ...computed } = compute(context.machine, input);
+      start = computed.next;
+      useUsual(needs?.kind ?? "scratch");
+      if (needs) {
+        room[needs.kind] = yield* context.reserve({ bytes: needs.bytes, purpose: PURPOSES[needs.kind] });
+        continue;
+      }
+      if (rows > 0) stringBytes = computed.stringBytes;
+      if (rows > 0) yield* next.push(output.address, rows);
+      useUsual("output");
+      if (start < end) yield* context.checkpoint();
+    }
+  }
+
+  return { push };
+}
+
+export const computeStep: PartCode<ComputeSpec> = { name: "compute", open };

@@ -1,17 +1,11 @@
 import { leafBufferBytes, oversizeBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
 import type { Shortage } from "../../../formats/parquet/interruption.ts";
 import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
-import {
-  BUFFER_KINDS,
-  bufferIndex,
-  type LaneBuffers,
-  SCRATCH_BYTES,
-} from "../../../formats/parquet/workspace.ts";
-import type { Block } from "../../../memory/block.ts";
+import { BUFFER_KINDS, bufferIndex, SCRATCH_BYTES } from "../../../formats/parquet/workspace.ts";
 import type { Outlook } from "../../../memory/claim.ts";
-import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
-import type { RowGroup, ScanPlan } from "./plan.ts";
+import type { Need } from "../../../runtime/task.ts";
+import type { ScanPlan } from "./plan.ts";
 
 /** The next row group's pages are likely to be a little larger than those that caused a shortage. */
 const HEADROOM = 1 + 1 / 16;
@@ -66,6 +60,10 @@ export class LaneSizes {
     return total(this.bytes, (bytes) => bytes);
   }
 
+  get largestPurpose(): string {
+    return this.purposes[this.bytes.indexOf(this.bytes.reduce((a, b) => Math.max(a, b)))];
+  }
+
   /** Without the scratch that all leaves share. */
   get leafBytes(): number {
     return this.totalBytes - this.bytes[SCRATCH];
@@ -80,60 +78,10 @@ export class LaneSizes {
     return part;
   }
 
-  grow({ buffer, bytes, outlook }: Shortage): void {
+  /** Gives what a task must reserve. */
+  grow({ buffer, bytes, outlook }: Shortage): Need {
     this.outlook = outlook ?? { valueBytes: this.outlook.valueBytes };
     this.bytes[buffer] = Math.max(this.bytes[buffer], blockSize(bytes * HEADROOM));
-  }
-}
-
-/** The memory in which one row group at a time is decoded. */
-export class Lane {
-  readonly buffers: LaneBuffers;
-  /** Where the last job left the cursors. */
-  position: { readonly group: RowGroup; readonly row: number } | undefined;
-  readonly #blocks: readonly Block[];
-
-  private constructor(blocks: readonly Block[], buffers: LaneBuffers) {
-    this.#blocks = blocks;
-    this.buffers = buffers;
-  }
-
-  /** The lane that the scan cannot do without. What is too large for the minimum comes from the pool. */
-  static async reserve(reservation: Reservation, sizes: LaneSizes): Promise<Lane> {
-    const blocks: Block[] = [];
-    const smallestFirst = [...sizes.bytes.keys()].sort((a, b) => sizes.bytes[a] - sizes.bytes[b]);
-    const buffers = sizes.bytes.map((): LaneBuffers[number] => undefined);
-    const { valueBytes, moreBytes = 0 } = sizes.outlook;
-    let laterBytes = sizes.totalBytes;
-    try {
-      for (const index of smallestFirst.filter((index) => sizes.bytes[index] > 0)) {
-        laterBytes -= sizes.bytes[index];
-        const outlook = { valueBytes, moreBytes: moreBytes + laterBytes };
-        const block = await reservation.reserve(sizes.bytes[index], sizes.purposes[index], outlook);
-        blocks.push(block);
-        buffers[index] = block.extent;
-      }
-    } catch (error) {
-      // The scan may go on with fewer columns at a time.
-      for (const block of blocks) block.release();
-      throw error;
-    }
-    return new Lane(blocks, buffers);
-  }
-
-  /** A lane for reading ahead, in one block of growth. */
-  static tryReserve(reservation: Reservation, sizes: LaneSizes): Lane | undefined {
-    const block = reservation.tryReserve(sizes.totalBytes);
-    if (block === undefined) return undefined;
-    let end = block.address;
-    const extents = sizes.bytes.map((size) => {
-      end += size;
-      return size > 0 ? { address: end - size, size } : undefined;
-    });
-    return new Lane([block], extents);
-  }
-
-  release(): void {
-    for (const block of this.#blocks) block.release();
+    return { bytes: this.bytes[buffer], purpose: this.purposes[buffer], outlook: this.outlook };
   }
 }

@@ -8,7 +8,7 @@ import { packSlices, placeSlices, REF_BYTES, type Slice, sliceTableBytes } from 
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import { clamp } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { sortRows, sortScratchBytes } from "./sort-rows.ts";
+import { sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
 
 /** More marks make a tighter cutoff, and take longer to sort after each chunk. */
 const MARK_LIMITS = { least: 16, most: 1024, batchBytesEach: 256 };

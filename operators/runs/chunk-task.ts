@@ -1,0 +1,207 @@
+// A task's half of the sink that makes runs. It copies its rows into leased pages until they are a chunk,
+// arranges that, and has the calling thread store the result, in the pool or on disk.
+
+import { mayHoldNulls } from "../../columns/batch.ts";
+import type { Fit } from "../../columns/fit-rows.ts";
+import { RowFitter } from "../../columns/fit-rows.ts";
+import type { Selection } from "../../columns/selection.ts";
+import type { Slice } from "../../columns/slices.ts";
+import { packSlices, placeSlices, sliceTableBytes } from "../../columns/slices.ts";
+import type { Storage } from "../../columns/storage.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { Arena } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import { total } from "../../memory/sizes.ts";
+import type { MaybeWork, SinkTask, Work } from "../../runtime/task.ts";
+import { NO_WORK, type PartContext } from "../../runtime/task.ts";
+import { CompactCopy } from "../batches/compact-copy.ts";
+import { noteLongestValues } from "../batches/longest-values.ts";
+import type { Top } from "./cutoff.ts";
+import { Cutoff } from "./cutoff.ts";
+import type { Arrangers } from "./run-jobs.ts";
+
+/** Chunks differ a little in length, and so do batches, and a lease should fit the next one too. */
+const HEADROOM = 1.05;
+
+export interface ChunkSpec<Spec> {
+  readonly spec: Spec;
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+  readonly mostSlices: number;
+  readonly mostRows: number;
+  /** Ties keep the order of the input, so a chunk holds only rows that follow one another. */
+  readonly isStable: boolean;
+  readonly top: Top | undefined;
+  readonly longestValues: readonly number[];
+  readonly chunkBytes: number;
+}
+
+export interface ArrangedChunk {
+  readonly selection: Selection;
+  /** The batches that it would make in memory. */
+  readonly batches: readonly Fit[];
+  readonly reason: "full" | "shrink" | "end";
+}
+
+export type ChunkRequest =
+  ArrangedChunk | { readonly lease: number } | { readonly longestValues: readonly number[] };
+
+export interface ChunkAnswer {
+  /** What a chunk may now take, with its scratch. */
+  readonly chunkBytes: number;
+  readonly lease?: Extent | undefined;
+}
+
+export class ChunkTask<Spec> implements SinkTask {
+  readonly wantsMore?: () => boolean;
+  readonly #context: PartContext;
+  readonly #spec: ChunkSpec<Spec>;
+  readonly #arrangers: Arrangers<Spec>;
+  readonly #cutoff: Cutoff | undefined;
+  /** Enough for one batch. */
+  readonly #leastScratch: Extent;
+  readonly #longestValues: number[];
+  #chunkBytes: number;
+  #pages: { readonly extent: Extent; free: Arena }[] = [];
+  #scratch: Extent | undefined;
+  #slices: Slice[] = [];
+  #rows = 0;
+  #bytes = 0;
+  /** Until there are some, a chunk may need less scratch, and so be longer. */
+  #hasSeenNulls = false;
+
+  constructor(context: PartContext, spec: ChunkSpec<Spec>, arrangers: Arrangers<Spec>) {
+    const work = new Arena(context.work);
+    this.#context = context;
+    this.#spec = spec;
+    this.#arrangers = arrangers;
+    this.#cutoff = spec.top && new Cutoff(context.machine, spec, spec.top, work);
+    this.#leastScratch = work.rest;
+    this.#longestValues = [...spec.longestValues];
+    this.#chunkBytes = spec.chunkBytes;
+    if (spec.isStable) this.wantsMore = () => this.#hasRoomForAnother;
+  }
+
+  *push(batch: number, rows: number): Work {
+    const { machine } = this.#context;
+    const { storages, mostRows } = this.#spec;
+    const copy = this.#cutoff
+      ? this.#cutoff.sift(batch, rows)
+      : CompactCopy.ofBatch(machine, batch, rows, storages);
+    if (copy === undefined) return;
+    // It must be sure now that any row can be spilled, since a shrink cannot ask for memory.
+    if (noteLongestValues(machine, batch, rows, storages, this.#longestValues)) {
+      yield* this.#context.wait({ longestValues: [...this.#longestValues] } satisfies ChunkRequest);
+      // A shrink may have come meanwhile, and used the cutoff's scratch.
+      return yield* this.push(batch, rows);
+    }
+    this.#hasSeenNulls ||= mayHoldNulls(machine, batch);
+    const address = this.#fits(copy.rows, copy.bytes) ? yield* this.#place(copy.bytes) : undefined;
+    if (address === undefined && this.#slices.length > 0) {
+      yield* this.#flush("full");
+      return yield* this.push(batch, rows);
+    }
+    if (address === undefined) return yield* this.#store([{ batch, start: 0, end: rows }], "full");
+    this.#slices.push(copy.writeTo(address));
+    this.#rows += copy.rows;
+    this.#bytes += copy.bytes;
+    if (this.#rows >= mostRows) yield* this.#flush("full");
+  }
+
+  endMorsel(isFollowed: boolean): MaybeWork {
+    return this.#spec.isStable && !isFollowed ? this.#flush("full") : NO_WORK;
+  }
+
+  end(): Work {
+    return this.#flush("end");
+  }
+
+  /** It is asked to shrink. */
+  *receive(): Work {
+    yield* this.#flush("shrink");
+    this.#releaseLeases();
+  }
+
+  get #hasRoomForAnother(): boolean {
+    const count = this.#slices.length;
+    return count === 0 || this.#fits(this.#rows / count, this.#bytes / count);
+  }
+
+  #scratchBytes(rows: number): number {
+    const { spec, mostSlices } = this.#spec;
+    return (
+      sliceTableBytes(mostSlices) + this.#arrangers.scratchBytes(spec, Math.ceil(rows), this.#hasSeenNulls)
+    );
+  }
+
+  #fits(rows: number, bytes: number): boolean {
+    const scratchBytes = this.#scratchBytes(this.#rows + rows);
+    const leased = this.#bytes + bytes + (scratchBytes > this.#leastScratch.size ? scratchBytes : 0);
+    return leased <= this.#chunkBytes && this.#slices.length < this.#spec.mostSlices;
+  }
+
+  *#ask(request: ChunkRequest): Work<Extent | undefined> {
+    const { chunkBytes, lease } = yield* this.#context.ask<ChunkAnswer>(request);
+    this.#chunkBytes = chunkBytes;
+    return lease;
+  }
+
+  /** Pages double, so that a small input takes little and a large one few calls. */
+  *#place(bytes: number): Work<number | undefined> {
+    const page = this.#pages.find(({ free }) => free.room >= bytes);
+    if (page) return page.free.take(bytes);
+    const leased = total(this.#pages, ({ extent }) => extent.size);
+    const share = (this.#bytes + bytes) / (this.#bytes + bytes + this.#scratchBytes(this.#rows));
+    const batches = Math.max(Math.floor(Math.min(2 * leased, this.#chunkBytes * share - leased) / bytes), 1);
+    const extent = yield* this.#ask({ lease: batches * Math.ceil(bytes * HEADROOM) });
+    if (extent === undefined) return undefined;
+    const free = new Arena(extent);
+    this.#pages.push({ extent, free });
+    return free.take(bytes);
+  }
+
+  *#flush(reason: ArrangedChunk["reason"]): Work {
+    const slices = this.#slices;
+    if (slices.length === 0) return;
+    [this.#slices, this.#rows, this.#bytes] = [[], 0, 0];
+    yield* this.#store(slices, reason);
+    for (const page of this.#pages) page.free = new Arena(page.extent);
+    const leased = total(this.#pages, ({ extent }) => extent.size) + (this.#scratch?.size ?? 0);
+    if (leased > this.#chunkBytes * HEADROOM ** 4) this.#releaseLeases();
+  }
+
+  /** Without room for its scratch a chunk is halved, down to the one batch that the task has room for. */
+  *#store(slices: readonly Slice[], reason: ArrangedChunk["reason"]): Work {
+    const { machine } = this.#context;
+    const extent = yield* this.#scratchFor(total(slices, ({ end }) => end));
+    if (extent === undefined) {
+      if (slices.length === 1) throw new SpillwayError("INTERNAL", "A batch has more rows than is allowed.");
+      yield* this.#store(slices.slice(0, slices.length >> 1), reason);
+      return yield* this.#store(slices.slice(slices.length >> 1), reason);
+    }
+    const scratch = new Arena(extent);
+    const table = placeSlices(machine, packSlices(slices), scratch);
+    const selection = this.#arrangers.input(machine, this.#spec.spec, table, scratch);
+    this.#cutoff?.learn(selection);
+    const fitter = new RowFitter(machine, selection);
+    const batches: Fit[] = [];
+    for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows)
+      batches.push(fitter.fitOrOne(from, this.#spec.batchBytes));
+    yield* this.#ask({ selection, batches, reason });
+  }
+
+  *#scratchFor(rows: number): Work<Extent | undefined> {
+    const bytes = this.#scratchBytes(rows);
+    if (this.#scratch && bytes <= this.#scratch.size) return this.#scratch;
+    if (bytes <= this.#leastScratch.size) return this.#leastScratch;
+    if (this.#scratch) this.#context.release(this.#scratch);
+    this.#scratch = yield* this.#ask({ lease: Math.ceil(bytes * HEADROOM) });
+    return this.#scratch;
+  }
+
+  #releaseLeases(): void {
+    for (const { extent } of this.#pages.splice(0)) this.#context.release(extent);
+    if (this.#scratch) this.#context.release(this.#scratch);
+    this.#scratch = undefined;
+  }
+}

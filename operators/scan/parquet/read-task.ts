@@ -1,0 +1,162 @@
+import type { Slice } from "../../../columns/slices.ts";
+import type { Storage } from "../../../columns/storage.ts";
+import type { ParquetFile } from "../../../formats/parquet/file.ts";
+import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
+import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
+import type { Interruption } from "../../../formats/parquet/interruption.ts";
+import { Interrupted } from "../../../formats/parquet/interruption.ts";
+import type { LeafChunk } from "../../../formats/parquet/leaf-chunk.ts";
+import type { Part } from "../../../formats/parquet/schema.ts";
+import type { LaneBuffers } from "../../../formats/parquet/workspace.ts";
+import { Arena } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import { BatchShaper } from "./batch-shaper.ts";
+/** Some rows of a row group. */
+export interface GroupRange {
+  readonly group: number;
+  readonly start: number;
+  readonly end: number;
+  readonly leaves: readonly LeafChunk[];
+}
+
+/** The ranges of some morsels, from number `first` on. */
+export interface MorselPage {
+  readonly first: number;
+  readonly morsels: readonly (readonly GroupRange[])[];
+}
+
+export interface ReadSpec {
+  readonly file: ParquetFile;
+  readonly nestings: readonly (Part | undefined)[];
+  readonly storages: readonly Storage[];
+  readonly stringLengths: readonly number[];
+  readonly batchBytes: number;
+  /** See `LaneBuffers`. */
+  readonly bufferBytes: readonly number[];
+  readonly morsels: number;
+  readonly page: MorselPage;
+}
+
+export type ReadRequest =
+  | { readonly morsel: number }
+  | Interruption
+  | { readonly longRow: readonly number[]; readonly bytes: number }
+  | { readonly inStripes: Omit<GroupRange, "leaves">; readonly work: Extent };
+
+class ReadTask implements SourceTask {
+  readonly #context: PartContext;
+  readonly #spec: ReadSpec;
+  readonly #next: Consumer;
+  readonly #shaper: BatchShaper;
+  readonly #output: Extent;
+  readonly #usualBuffers: LaneBuffers;
+  readonly #buffers: (Extent | undefined)[];
+  #page: MorselPage;
+
+  constructor(context: PartContext, spec: ReadSpec, next: Consumer) {
+    const work = new Arena(context.work);
+    this.#context = context;
+    this.#spec = spec;
+    this.#next = next;
+    this.#shaper = new BatchShaper(spec.storages, spec.stringLengths, spec.batchBytes);
+    this.#usualBuffers = spec.bufferBytes.map((size) =>
+      size > 0 ? { address: work.take(size), size } : undefined,
+    );
+    this.#buffers = [...this.#usualBuffers];
+    this.#output = work.rest;
+    this.#page = spec.page;
+  }
+
+  *run(): Work {
+    const context = this.#context;
+    while (yield* context.claimMorsel(this.#spec.morsels)) {
+      const { morsel } = context;
+      if (morsel >= this.#page.first + this.#page.morsels.length)
+        this.#page = yield* context.ask<MorselPage>({ morsel });
+      for (const range of this.#page.morsels[morsel - this.#page.first]) {
+        const start = yield* this.#read(range);
+        if (start < range.end) yield* this.#readInStripes({ group: range.group, start, end: range.end });
+      }
+    }
+  }
+
+  /** Reads all columns side by side for as long as they fit, and gives the row that it got to. */
+  *#read({ group, start, end, leaves }: GroupRange): Work<number> {
+    const [context, shaper] = [this.#context, this.#shaper];
+    const { file, nestings } = this.#spec;
+    let decoder: GroupDecoder | undefined;
+    let lengths: readonly number[] | undefined;
+    let row = start;
+    while (row < end) {
+      yield* context.checkpoint();
+      let shape = shaper.shape(end - row);
+      if (lengths && !BatchShaper.admits(shape, lengths)) shape = { rows: 1, stringRoom: lengths };
+      const bytes = shaper.bytesFor(shape);
+      const block =
+        bytes <= this.#output.size
+          ? this.#output
+          : yield* this.#request({ longRow: shape.stringRoom, bytes });
+      if (block === undefined) return row;
+      let decoded: Decoded | Interruption;
+      try {
+        decoder ??= new GroupDecoder(context.machine, {
+          file,
+          group,
+          nestings,
+          leaves,
+          buffers: this.#buffers,
+          startRow: row,
+        });
+        decoded = decoder.fill(block, shape);
+      } catch (thrown) {
+        if (!(thrown instanceof Interrupted)) throw thrown;
+        decoded = thrown.interruption;
+      }
+      if ("rows" in decoded) {
+        shaper.learn(decoded);
+        lengths = decoded.nextLengths;
+        row += decoded.rows;
+        if (decoded.rows > 0) yield* this.#next.push(block.address, decoded.rows);
+      }
+      if (block !== this.#output) context.release(block);
+      if ("rows" in decoded) continue;
+      decoder = undefined;
+      if (!(yield* this.#enlarge(decoded))) return row;
+    }
+    return row;
+  }
+
+  /** Gives nothing if there is no such block, but the columns may fit a few at a time. */
+  #request(request: ReadRequest): Work<Extent | undefined> {
+    return this.#context.wait(request);
+  }
+
+  *#enlarge(interruption: Interruption): Work<boolean> {
+    const buffer = interruption.shortage?.buffer ?? 0;
+    this.#restore(buffer);
+    const larger = yield* this.#request(interruption);
+    if (larger) this.#buffers[buffer] = larger;
+    return larger !== undefined;
+  }
+
+  #restore(buffer: number): void {
+    const held = this.#buffers[buffer];
+    if (held && held !== this.#usualBuffers[buffer]) this.#context.release(held);
+    this.#buffers[buffer] = this.#usualBuffers[buffer];
+  }
+
+  /** The calling thread does that, in this task's memory. */
+  *#readInStripes(range: Omit<GroupRange, "leaves">): Work {
+    const context = this.#context;
+    const fetch = (): Work<Slice | undefined> => context.wait({ inStripes: range, work: context.work });
+    for (const buffer of this.#buffers.keys()) this.#restore(buffer);
+    for (let slice = yield* fetch(); slice; slice = yield* fetch())
+      yield* this.#next.push(slice.batch, slice.end);
+  }
+}
+
+export const parquetReader: PartCode<ReadSpec> = {
+  name: "read Parquet",
+  open: (context, spec, next) => new ReadTask(context, spec, next),
+};

@@ -1,0 +1,118 @@
+// A pipeline is a source, some steps and a sink. Each of these parts has two halves: code that runs in tasks
+// (see task.ts), and what is declared here, which stays on the calling thread with the pool and the spill files.
+
+import type { Block } from "../memory/block.ts";
+import type { Extent } from "../memory/free-list.ts";
+import type { Reservation } from "../memory/reservation.ts";
+import type { Need, PartCode } from "./task.ts";
+
+/** What a part's calling half may do with the task that has called it. */
+export interface TaskHandle {
+  readonly number: number;
+  /** That of the rows that it has at hand. */
+  morsel: number;
+  /** It has been asked to end with its morsel. */
+  readonly isRetiring: boolean;
+  /** No other task has an earlier morsel. */
+  readonly isFirst: boolean;
+  /** For a wait on the consumer, on the caller or on another task. A shrink does not wait for such a task. */
+  blockUntil(isReady: () => boolean): Promise<void>;
+  /** Does work that may wait for memory, once the task is the first and the others have given way. */
+  alone<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** The task holds the block until it releases that, or ends. */
+  hold(block: Block): Extent;
+  /** Holds a block that the task cannot do without. */
+  reserve(need: Need): Promise<Extent>;
+}
+
+/** What a part's calling half may do with its pipeline. */
+export interface RunningPipeline {
+  /** The rows of all the morsels before this one have left their tasks. */
+  readonly firstMorsel: number;
+  /** Resolves once this part has received the message in every task. Later tasks get a new spec instead. */
+  notify(part: Part, message: unknown): Promise<void>;
+  /** Has the driver look again at all that waits. */
+  review(): void;
+  /** Takes back what it can of the memory beyond the minimum, the sink's backlog included. */
+  shrink(): Promise<void>;
+  /** See `Source.verify`. */
+  verify(): Promise<void> | undefined;
+}
+
+export interface Part {
+  readonly code: PartCode;
+  /** Names the part in errors. */
+  readonly reservation: Reservation;
+  /** What it works in, in each task. */
+  readonly workBytes: number;
+  /** Given a morsel again, it may not give the same rows in the same order. */
+  readonly isUnrepeatable?: boolean;
+  /** Set by the driver. A step or a sink may be part of several pipelines, one after another. */
+  pipeline?: RunningPipeline | undefined;
+  /** Asked as each task starts. */
+  spec(): unknown;
+  answer?(request: never, task: TaskHandle): unknown;
+}
+
+export interface Source extends Part {
+  /** Unset if its calling half hands them out. */
+  readonly morsels?: number;
+  /** For such a source: whether rows wait for a task, and whether it has given all. */
+  readonly isWaiting?: boolean;
+  readonly hasEnded?: boolean;
+  /** Rejects if the rows so far cannot be trusted, as when their file has changed. */
+  verify?(): Promise<void>;
+}
+
+export interface Backlog {
+  /** That of its first row, or `NO_MORSEL`. */
+  readonly firstMorsel: number;
+  /** It has been dropped before, and the morsel at which that was is still being made again. */
+  readonly isCatchingUp: boolean;
+  drop(firstMorsel: number): void;
+}
+
+export interface Sink extends Part {
+  /** Its tasks may have to wait for the query's caller, so a shrink cannot take back what they hold. */
+  readonly mayStall?: boolean;
+  /** It may want only a few rows, so nothing is to be read ahead yet. */
+  readonly isPeeking?: boolean;
+  /** Its tasks have `wantsMore`. */
+  readonly fillsMorsels?: boolean;
+  /** How many batches its consumer has that lie in a task's memory. */
+  readonly loans?: number;
+  /** For a sink that can drop the rows that it has not handed on, if they are made again. */
+  readonly backlog?: Backlog | undefined;
+  /** Called whenever a task has come back. */
+  review?(): void;
+  /** Called as each pipeline into it ends. Rows after `lastMorsel` are not wanted: there was a failure in that one. */
+  endPipeline?(lastMorsel: number): Promise<void> | void;
+}
+
+/** Counts an operator's rows. */
+export interface RowCounter {
+  rows: number;
+  /** Those of the pipeline that is running. */
+  running?: (() => number) | undefined;
+}
+
+/** Where an operator's rows go: through some steps, and into a sink. */
+export interface Target {
+  readonly steps: readonly Part[];
+  readonly sink: Sink;
+  /** Each counts the rows that are given to one of the steps, or to the sink. */
+  readonly counters: readonly { readonly counter: RowCounter; readonly before: Part }[];
+}
+
+export function into(sink: Sink): Target {
+  return { steps: [], sink, counters: [] };
+}
+
+export function through(step: Part, target: Target): Target {
+  return { ...target, steps: [step, ...target.steps] };
+}
+
+export function counted(counter: RowCounter, target: Target): Target {
+  const before = target.steps[0] ?? target.sink;
+  return { ...target, counters: [...target.counters, { counter, before }] };
+}
