@@ -42,6 +42,7 @@ const HAS_PARTS = defineOperation<number>({
 /** The detail is the byte of the escape character, or `NO_ESCAPE`. */
 const LIKE = defineOperation<number>({
   name: "like",
+  usesHeap: true,
   run: ({ kernels, state, to, inputs: [text, pattern], detail, rows }) =>
     kernels.textsAreLike(state, to.values, text.values, pattern.values, detail, rows),
 });

@@ -19,8 +19,8 @@ const SPACES =
 
 const TRIM = defineOperation<{ readonly left: boolean; readonly right: boolean }>({
   name: "trim",
-  run: ({ kernels, to, inputs: [text, set], detail: { left, right }, rows }) =>
-    kernels.trimTexts(to.values, text.values, set.values, left, right, rows),
+  run: ({ kernels, state, to, inputs: [text, set], detail: { left, right }, rows }) =>
+    kernels.trimTexts(state, to.values, text.values, set.values, left, right, rows),
 });
 
 function trimBinder(name: string, left: boolean, right: boolean): Binder {

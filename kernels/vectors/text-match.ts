@@ -1,13 +1,14 @@
 // Whether strings have a part, or fit a pattern. See layout/vectors.ts.
 import { COUNT_SIZE } from "../layout/nested";
 import { NO_ESCAPE } from "../layout/vector-text";
-import { FAULT_MALFORMED } from "../layout/vectors";
+import { FAULT_MALFORMED, STATE_HEAP_IS_FULL } from "../layout/vectors";
 import { PERCENT, UNDERSCORE } from "../lib/ascii";
 import { areSameBytes } from "../lib/bytes";
 import { byteAt } from "../lib/text/characters";
-import { nextCodePoint } from "../lib/text/code-points";
-import { findPart } from "../lib/vectors/search";
+import { countCodePoints, nextCodePoint, previousCodePoint } from "../lib/text/code-points";
+import { findPart, MOST_COMPARISONS } from "../lib/vectors/search";
 import { markFault, spanEnd, spanLength, spanStart } from "../lib/vectors/state";
+import { findStretch } from "../lib/vectors/wildcard-search";
 
 export function textsContain(to: usize, texts: usize, parts: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {
@@ -66,9 +67,11 @@ function plainLength(pattern: usize, patternEnd: usize, escaper: u32): u32 {
 
 /**
  * A mismatch goes back only to the last `%`, which then takes more of the text. Whatever an earlier one could
- * take, that one can too, so the work is at most the product of the two lengths.
+ * take, that one can too. So each stretch between two is searched for once, and the work is near linear.
  */
-function isLike(at: usize, end: usize, pattern: usize, patternEnd: usize, escaper: u32): bool {
+function isLike(state: usize, at: usize, end: usize, pattern: usize, patternEnd: usize, escaper: u32): bool {
+  let searchStart: usize = 0;
+  let compared: u64 = 0;
   let retryPattern: usize = 0;
   let retryAt: usize = 0;
   let plain: u32 = 0;
@@ -81,7 +84,9 @@ function isLike(at: usize, end: usize, pattern: usize, patternEnd: usize, escape
         if (pattern === patternEnd) return true;
         retryPattern = pattern;
         retryAt = at;
-        plain = plainLength(pattern, patternEnd, escaper);
+        searchStart = at;
+        compared = 0;
+        plain = plainLength(pattern, pattern + min(patternEnd - pattern, end - at), escaper);
         continue;
       }
       if (at === end) return false;
@@ -90,9 +95,20 @@ function isLike(at: usize, end: usize, pattern: usize, patternEnd: usize, escape
         continue;
       }
       if (wanted === byteAt(at++)) continue;
+    } else if (retryPattern !== 0) {
+      // The last stretch has matched too early. It can only be at the very end.
+      let count = countCodePoints(retryAt, at);
+      for (at = end; count > 0; count--) at = previousCodePoint(retryAt, at);
+      pattern = retryPattern;
+      retryPattern = 0;
+      continue;
     }
     if (retryPattern === 0) return false;
-    retryAt = findPart(nextCodePoint(retryAt, end), end, retryPattern, plain);
+    compared += at - retryAt;
+    retryAt = nextCodePoint(retryAt, end);
+    if (compared > MOST_COMPARISONS * (at - searchStart))
+      retryAt = findStretch(state, retryAt, end, retryPattern, patternEnd, escaper);
+    if (retryAt !== 0) retryAt = findPart(retryAt, end, retryPattern, plain);
     if (retryAt === 0) return false;
     at = retryAt + plain;
     pattern = retryPattern + plain;
@@ -115,12 +131,15 @@ export function textsAreLike(
   escaper: u32,
   rows: u32,
 ): void {
-  for (let row: u32 = 0; row < rows; row++) {
+  for (let row: u32 = 0; row < rows && load<u32>(state, STATE_HEAP_IS_FULL) === 0; row++) {
     const pattern = spanStart(patterns, row);
     const patternEnd = spanEnd(patterns, row);
     const isMalformed = escaper !== NO_ESCAPE && endsInEscape(pattern, patternEnd, escaper);
     if (isMalformed) markFault(state, row, FAULT_MALFORMED);
     const start = spanStart(texts, row);
-    store<bool>(to + row, !isMalformed && isLike(start, spanEnd(texts, row), pattern, patternEnd, escaper));
+    store<bool>(
+      to + row,
+      !isMalformed && isLike(state, start, spanEnd(texts, row), pattern, patternEnd, escaper),
+    );
   }
 }

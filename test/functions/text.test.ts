@@ -154,6 +154,54 @@ test("a null with no type is taken anywhere", async () => {
   expect(await query.toArray()).toEqual([{ ...nulls.map(() => null), joined: "" }]);
 });
 
+/** A text that nearly repeats a unit, and a long part of it that may be changed: the worst for a simple search. */
+const nearMisses = fc
+  .tuple(
+    fc.constantFrom("a", "é", "ab", "a😀a", "a_", "aab%"),
+    fc.array(fc.nat(899), { maxLength: 4 }),
+    fc.nat(500),
+    fc.nat(600),
+  )
+  .map(([unit, flaws, start, flaw]) => {
+    const letters = [...unit.repeat(900)]
+      .slice(0, 900)
+      .map((letter, at) => (flaws.includes(at) ? "b" : letter));
+    const part = letters.slice(start, start + 400).map((letter, at) => (at === flaw ? "b" : letter));
+    const pattern = part.map((letter, at) => (at % 7 === start % 7 ? "_" : letter.replace(/[%_]/, "!$&")));
+    return { s: letters.join(""), r: part.join(""), p: pattern.join("") };
+  });
+
+test("long parts, patterns and sets that nearly match everywhere give what JavaScript does", async () => {
+  const engine = await guardedEngine({ memoryLimit: "4MiB" });
+  const rows = sample(fc.noBias(nearMisses), 300);
+  const like = (...pieces) =>
+    callByName("like", s, concat(...pieces.map((piece) => (piece === p ? p : lit(piece)))), "!");
+  const query = engine.from(rows).select({
+    has: s.contains(r),
+    replaced: s.replace(r, "-"),
+    trimmed: s.trim(r),
+    inside: like("%", p, "%"),
+    last: like("%", p),
+    twice: like("%", p, "%", p, "%"),
+  });
+  const expected = rows.map(({ s, r, p }) => {
+    const stretch = p.replace(/!(.)|_/g, (_, escaped) => escaped ?? ".");
+    const after = s.replace(new RegExp(`^.*?${stretch}`, "u"), "");
+    return {
+      has: s.includes(r),
+      replaced: s.replaceAll(r, "-"),
+      trimmed: s.replace(new RegExp(`^[${r}]+`, "u"), "").replace(new RegExp(`(?<![${r}])[${r}]+$`, "u"), ""),
+      inside: after !== s,
+      last: new RegExp(`^${stretch}$`, "u").test([...s].slice(-400).join("")),
+      twice: new RegExp(stretch, "u").test(after),
+    };
+  });
+
+  expect(await query.toArray()).toEqual(expected);
+  for (const name of ["has", "inside", "last", "twice"])
+    expect(new Set(expected.map((row) => row[name])).size).toBe(2);
+});
+
 test("a pattern of many wildcards does not backtrack without end", async () => {
   const engine = await guardedEngine({ memoryLimit: "2MiB" });
   const rows = ["%a", "%a_", "%_"].map((piece) => ({ s: "a".repeat(5000), p: `${piece.repeat(200)}b` }));

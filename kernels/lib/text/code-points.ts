@@ -67,3 +67,9 @@ export function storeCharacter(to: usize, code: u32): usize {
   }
   return to + following + 1;
 }
+
+/** The one that `nextCodePoint` steps over. */
+// @inline
+export function codePointAt(at: usize, next: usize): u32 {
+  return next - at === 1 ? byteAt(at) : decodeCodePoint(at, min<u32>(next - at, 4));
+}
