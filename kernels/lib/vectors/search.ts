@@ -44,13 +44,9 @@ function candidatesAt(at: usize, lastOffset: u32, first: v128, last: v128): u32 
   return <u32>i8x16.bitmask(both);
 }
 
-/**
- * Where `part` first lies between `at` and `end`, or 0. It tries 32 places at a time, and compares in full
- * only where the first and last bytes agree.
- */
+/** Tries 32 places at a time, and compares in full only where the first and last bytes agree. */
 // @inline
-export function findPart(at: usize, end: usize, part: usize, length: u32): usize {
-  if (length === 0) return at;
+function searchSimply(at: usize, end: usize, part: usize, length: u32, isLong: bool): usize {
   const start = at;
   let compared: u64 = 0;
   const lastOffset = length - 1;
@@ -64,10 +60,22 @@ export function findPart(at: usize, end: usize, part: usize, length: u32): usize
       const found = at + ctz(candidates);
       const same = commonPrefix(found, part, lastOffset);
       if (same === lastOffset) return found;
+      if (!isLong) continue;
       compared += same;
       if (compared > MOST_COMPARISONS * (found - start + length))
         return searchTwoWay(found, end, part, length);
     }
   }
   return 0;
+}
+
+function findLongPart(at: usize, end: usize, part: usize, length: u32): usize {
+  return searchSimply(at, end, part, length, true);
+}
+
+/** Where `part` first lies between `at` and `end`, or 0. */
+// @inline
+export function findPart(at: usize, end: usize, part: usize, length: u32): usize {
+  if (length > <u32>MOST_COMPARISONS) return findLongPart(at, end, part, length);
+  return length === 0 ? at : searchSimply(at, end, part, length, false);
 }
