@@ -71,10 +71,14 @@ export function decodeSnappy(state: usize): u32 {
       if (output >= fastOutputEnd) break;
       let tag = <u32>load<u8>(input);
       if ((tag & 3) === LITERAL) {
-        if (tag >= VECTOR << 2) break;
         const length = (tag >> 2) + 1;
         v128.store(output, v128.load(input, 1));
-        tag = load<u8>(input + length, 1);
+        // Each tag waits for the one before, and a shift gives it sooner than a load.
+        tag = <u32>(load<u64>(input, 2) >> <u64>(tag << 1)) & 255;
+        if (length > 8) {
+          if (length > VECTOR) break;
+          tag = load<u8>(input + length, 1);
+        }
         output += length;
         input += 1 + length;
         if ((tag & 3) === LITERAL) break;

@@ -19,6 +19,11 @@ function factorsAt(starts: v128): v128 {
   return v128.and(i8x16.swizzle(powers, v128.and(starts, i32x4.splat(7))), i32x4.splat(255));
 }
 
+// @inline
+function fourValues(from: usize, bytes: v128, factors: v128, mask: v128): v128 {
+  return v128.and(i32x4.shr_u(i32x4.mul(i8x16.swizzle(v128.load(from), bytes), factors), 7), mask);
+}
+
 /** Eight values take `width` whole bytes, so one pair of shuffles serves the whole run. */
 // @inline
 function unpackNarrow(to: usize, from: usize, bit: u32, width: u32, count: u32): void {
@@ -31,13 +36,15 @@ function unpackNarrow(to: usize, from: usize, bit: u32, width: u32, count: u32):
   const lowFactors = factorsAt(lowStarts);
   const highFactors = factorsAt(highStarts);
   const mask = i32x4.splat((1 << width) - 1);
-  let input = from;
-  for (let at = to, end = to + (count << 2); at < end; at += 32) {
-    const low = i32x4.mul(i8x16.swizzle(v128.load(input), lowBytes), lowFactors);
-    const high = i32x4.mul(i8x16.swizzle(v128.load(input + (middle >> 3)), highBytes), highFactors);
-    v128.store(at, v128.and(i32x4.shr_u(low, 7), mask));
-    v128.store(at, v128.and(i32x4.shr_u(high, 7), mask), 16);
-    input += width;
+  let low = from;
+  let high = from + (middle >> 3);
+  for (let at = to, end = to + (count << 2); at < end; at += 64) {
+    v128.store(at, fourValues(low, lowBytes, lowFactors, mask));
+    v128.store(at, fourValues(high, highBytes, highFactors, mask), 16);
+    v128.store(at, fourValues(low + width, lowBytes, lowFactors, mask), 32);
+    v128.store(at, fourValues(high + width, highBytes, highFactors, mask), 48);
+    low += width << 1;
+    high += width << 1;
   }
 }
 
