@@ -11,7 +11,7 @@ interface ColumnOf {
   readonly column: number;
   readonly storage: Storage;
   /** Set when the column holds codes that are to come out as strings. */
-  readonly decode?: StoredDictionary;
+  readonly decode?: StoredDictionary | undefined;
 }
 
 /** The rows that an array of refs names. */
@@ -39,9 +39,25 @@ export interface Selection {
   readonly columns: readonly SelectedColumn[];
 }
 
-export function selectRange({ batch, start, end }: Slice, storages: readonly Storage[]): Selection {
+export function selectRange(
+  { batch, start, end }: Slice,
+  storages: readonly Storage[],
+  dictionaries?: readonly (StoredDictionary | undefined)[],
+): Selection {
   return {
     rows: end - start,
-    columns: storages.map((storage, column) => ({ column, storage, batch, start })),
+    columns: storages.map((storage, column) => ({
+      column,
+      storage,
+      batch,
+      start,
+      decode: dictionaries?.[column],
+    })),
   };
+}
+
+/** Some rows of one batch, by their numbers in ascending order. Without `refs`, its first `count`. */
+export interface Picks {
+  readonly refs: number;
+  readonly count: number;
 }

@@ -48,7 +48,9 @@ export interface Listener {
 
 export interface Consumer extends Listener {
   /** The batch is the consumer's to change until this ends. */
-  push(batch: number, rows: number): MaybeWork;
+  push(batch: number, rows: number, isFiltered?: boolean): MaybeWork;
+  /** What a step first does to a batch, unless the source has, so as not to decode rows that would be dropped. */
+  readonly filter?: object | undefined;
 }
 
 export interface SourceTask extends Listener {
@@ -141,9 +143,10 @@ class Task {
   #after(part: number): Consumer {
     const next = this.#parts[part + 1] as Consumer;
     return {
-      push: (batch, rows) => {
+      filter: next?.filter,
+      push: (batch, rows, isFiltered) => {
         this.state.addRows(this.number, part, rows);
-        return next.push(batch, rows);
+        return next.push(batch, rows, isFiltered);
       },
     };
   }

@@ -1,30 +1,57 @@
 import type { ColumnBuffers } from "../../columns/batch.ts";
-import type { BatchBuilder } from "../../columns/batch-builder.ts";
+import { bitmapBytes } from "../../columns/batch-size.ts";
+import type { Picks } from "../../columns/selection.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
 import { widthOf } from "../../columns/storage.ts";
+import { WRITE_SLACK } from "../../kernels/layout/batch.ts";
+import { type Arena, pieceSize } from "../../memory/arena.ts";
 import type { Cursor } from "./cursor.ts";
 import { valuesIn } from "./data-page.ts";
-import { rowsLeftInPage } from "./pages.ts";
-import { finishValidity, startValidity } from "./validity.ts";
-import { takeValues } from "./values.ts";
+import { rowsLeftInPage, seek } from "./pages.ts";
+import { canPickValues, pickValues, takeValues } from "./values.ts";
 
-/** Reads the next `rows` rows of a column of fixed width into a batch. */
-export function readFixedColumn(cursor: Cursor, builder: BatchBuilder, rows: number): ColumnBuffers {
+/**
+ * Reads some rows of a column of fixed width into a batch, which has room for the rows between them too.
+ *
+ * @param first the row of the chunk that the picks count from
+ */
+export function readFixedColumn(
+  cursor: Cursor,
+  builder: Arena,
+  first: number,
+  { refs, count }: Picks,
+): ColumnBuffers {
   const { machine, state } = cursor;
   const { kernels } = machine;
   const width = widthOf(cursor.format.storage);
-  const validity = cursor.format.isOptional ? startValidity(machine, builder, rows) : 0;
-  const values = builder.take(rows * width);
-  for (let row = 0; row < rows; ) {
-    const length = Math.min(rows - row, rowsLeftInPage(cursor));
-    const count = valuesIn(cursor, length);
-    const to = values + row * width;
-    takeValues(cursor, to, count);
-    if (count < length) {
-      kernels.spreadValues(to, count, width, state.levels, state.pageRow, length);
-      kernels.markNulls(validity, row, state.levels, state.pageRow, length);
+  const end = refs ? machine.getU32(refs + (count - 1) * REF_BYTES) + 1 : count;
+  // The bitmap has a bit for the rows in between too, so it waits at the far end.
+  const bitmap = builder.next + builder.room - pieceSize(bitmapBytes(end)) - WRITE_SLACK;
+  const values = builder.take(count * width);
+  let hasNulls = false;
+  for (let done = 0; done < count; ) {
+    const rest = { refs: refs + done * REF_BYTES, count: count - done };
+    const row = refs ? machine.getU32(rest.refs) : done;
+    const to = values + done * width;
+    seek(cursor, first + row);
+    let length = Math.min(end - row, rowsLeftInPage(cursor));
+    const present = valuesIn(cursor, length);
+    const isPicking = refs !== 0 && present === length && canPickValues(cursor);
+    if (isPicking) length = pickValues(cursor, to, length, row, rest);
+    else takeValues(cursor, to, present);
+    if (present < length) {
+      if (!hasNulls) kernels.fillBytes(bitmap, 0xff, bitmapBytes(end));
+      hasNulls = true;
+      kernels.spreadValues(to, present, width, state.levels, state.pageRow, length);
+      kernels.markNulls(bitmap, row, state.levels, state.pageRow, length);
     }
+    const picked = refs ? kernels.countRefsBelow(rest.refs, rest.count, row + length) : length;
+    if (refs && !isPicking) kernels.pickValues(to, width, to - row * width, rest.refs, picked);
     state.pageRow += length;
-    row += length;
+    done += picked;
   }
-  return { validity: finishValidity(machine, validity, rows), offsets: 0, values };
+  if (refs && hasNulls) hasNulls = kernels.narrowBits(bitmap, refs, count) < count;
+  const validity = hasNulls ? builder.take(bitmapBytes(count)) : 0;
+  if (hasNulls) kernels.copyBytes(validity, bitmap, bitmapBytes(count));
+  return { validity, offsets: 0, values };
 }

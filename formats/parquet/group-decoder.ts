@@ -1,4 +1,7 @@
+import { bytesOf, writeColumn } from "../../columns/batch.ts";
 import { BatchBuilder } from "../../columns/batch-builder.ts";
+import type { Picks } from "../../columns/selection.ts";
+import { BATCH_BYTES } from "../../kernels/layout/batch.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -9,7 +12,7 @@ import { readFixedColumn } from "./fixed-column.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LeafQueue } from "./leaf-queue.ts";
 import { assemblyBytes, leafCount, NestedRows } from "./nested-rows.ts";
-import { seek } from "./pages.ts";
+import { seek, startChunk } from "./pages.ts";
 import type { Part } from "./schema.ts";
 import { FlatStrings, StringColumn, type StringRows, writeStrings } from "./string-column.ts";
 import { type LaneBuffers, Workspace } from "./workspace.ts";
@@ -28,6 +31,8 @@ interface DecodeRequest {
   readonly leaves: readonly LeafChunk[];
   readonly buffers: LaneBuffers;
   readonly startRow: number;
+  /** Batches are only to be tested, by their columns of fixed width. */
+  readonly omitsStrings: boolean;
 }
 
 export interface Decoded {
@@ -48,44 +53,81 @@ interface Reader<Source> {
 export class GroupDecoder {
   readonly #machine: Machine;
   readonly #strings: Reader<StringRows>[] = [];
-  readonly #fixed: Reader<Cursor>[] = [];
+  /** For each column that has a fixed width. */
+  readonly #cursors: (Cursor | undefined)[];
+  #block: Extent = { address: 0, size: 0 };
+  /** The first row of the latest batch, and that of the next. */
+  #row: number;
+  #nextRow: number;
 
-  constructor(machine: Machine, { file, group, nestings, leaves, buffers, startRow }: DecodeRequest) {
+  constructor(machine: Machine, request: DecodeRequest) {
+    const { file, group, nestings, leaves, buffers, startRow, omitsStrings } = request;
     const arena = new Arena(buffers[0] as Extent);
     const assemblies = nestings.map((root) => (root ? arena.take(assemblyBytes(root)) : 0));
     const workspace = new Workspace(machine, file, group, buffers, arena);
     const cursors = leaves.map((leaf, index) => new Cursor(workspace, index, leaf));
     this.#machine = machine;
+    this.#row = startRow;
+    this.#nextRow = startRow;
     let next = 0;
-    for (const [column, root] of nestings.entries()) {
-      if (root) {
-        const queues = cursors.slice(next, next + leafCount(root)).map((cursor) => new LeafQueue(cursor));
-        next += queues.length;
-        for (const [leaf, queue] of queues.entries()) queue.seek(leaf, startRow);
-        this.#strings.push({ column, source: new NestedRows(machine, root, queues, assemblies[column]) });
-      } else {
-        const cursor = cursors[next++];
-        seek(cursor, startRow);
-        if (cursor.format.storage === BYTES) this.#strings.push({ column, source: new FlatStrings(cursor) });
-        else this.#fixed.push({ column, source: cursor });
-      }
-    }
+    this.#cursors = nestings.map((root, column) => {
+      const own = cursors.slice(next, next + (root ? leafCount(root) : 1));
+      const [cursor] = own;
+      next += own.length;
+      if (!root) startChunk(cursor);
+      if (!root && cursor.format.storage !== BYTES) return cursor;
+      if (omitsStrings) return undefined;
+      const queues = root ? own.map((leaf) => new LeafQueue(leaf)) : [];
+      for (const [leaf, queue] of queues.entries()) queue.seek(leaf, startRow);
+      if (!root) seek(cursor, startRow);
+      const source = root
+        ? new NestedRows(machine, root, queues, assemblies[column])
+        : new FlatStrings(cursor);
+      this.#strings.push({ column, source });
+      return undefined;
+    });
   }
 
-  /** Makes a batch of the next rows. */
-  fill(block: Extent, { rows: wanted, stringRoom }: BatchShape): Decoded {
-    const [machine, strings, fixed] = [this.#machine, this.#strings, this.#fixed];
-    const builder = new BatchBuilder(machine, block, strings.length + fixed.length);
+  /** Begins a batch of the next rows with its strings, which settle how many those are. See `addColumn`. */
+  begin(block: Extent, { rows: wanted, stringRoom }: BatchShape): Decoded {
+    const [machine, strings] = [this.#machine, this.#strings];
+    const builder = new BatchBuilder(machine, block, this.#cursors.length);
     const written = strings.map(
       ({ source }, index) => new StringColumn(machine, source, builder, wanted, stringRoom[index]),
     );
     const rows = writeStrings(written, wanted);
     for (let index = 0; index < strings.length; index++)
       builder.setColumn(strings[index].column, written[index].finish(rows));
-    for (let index = 0; index < fixed.length; index++)
-      builder.setColumn(fixed[index].column, readFixedColumn(fixed[index].source, builder, rows));
     builder.finish(rows);
+    this.#block = block;
+    this.#row = this.#nextRow;
+    this.#nextRow += rows;
     const nextLengths = rows < wanted ? strings.map(({ source }) => source.nextLength()) : undefined;
     return { rows, stringBytes: written.map(({ keptBytes }) => keptBytes), nextLengths };
+  }
+
+  lacks(column: number): boolean {
+    return this.#cursors[column] !== undefined;
+  }
+
+  addAllColumns(): void {
+    const picks = { refs: 0, count: this.#nextRow - this.#row };
+    for (let column = 0; column < this.#cursors.length; column++)
+      if (this.lacks(column)) this.addColumn(column, picks);
+  }
+
+  /** Puts some rows of a column that the batch lacks at its end. Rows that are never asked for cost little or nothing. */
+  addColumn(column: number, picks: Picks): void {
+    const machine = this.#machine;
+    const { address: batch, size } = this.#block;
+    const used = bytesOf(machine, batch);
+    const room = new Arena({ address: batch + used, size: size - used });
+    writeColumn(
+      machine,
+      batch,
+      column,
+      readFixedColumn(this.#cursors[column] as Cursor, room, this.#row, picks),
+    );
+    machine.setU32(batch + BATCH_BYTES, room.next - batch);
   }
 }

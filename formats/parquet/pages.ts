@@ -71,10 +71,11 @@ export function startChunk(cursor: Cursor): void {
   if (physicalType === PhysicalType.boolean && conversion !== TO_NOTHING) setDictionary(cursor, [0, 1]);
 }
 
-/** Takes a flat column's new cursor to a row of its chunk. */
+/** Takes a flat column's cursor on to a row of its chunk. The pages in between are not read. */
 export function seek(cursor: Cursor, row: number): void {
-  startChunk(cursor);
-  const pageRow = row - openPageOf(cursor, row);
-  skipValues(cursor, valuesIn(cursor, pageRow));
-  cursor.state.pageRow = pageRow;
+  const { state } = cursor;
+  if (row >= state.rowsReached) openPageOf(cursor, row);
+  const pageRow = row - (state.rowsReached - state.pageRows);
+  skipValues(cursor, valuesIn(cursor, pageRow - state.pageRow));
+  state.pageRow = pageRow;
 }

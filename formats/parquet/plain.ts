@@ -2,6 +2,7 @@
 
 import { offsetAt } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
+import type { Picks } from "../../columns/selection.ts";
 import { findOutOfRange } from "../../columns/value-range.ts";
 import { AS_IS, FROM_BIG_ENDIAN, FROM_INT32, TO_NOTHING } from "../../kernels/layout/parquet-conversions.ts";
 import { VECTOR_BYTES } from "../../memory/arena.ts";
@@ -72,6 +73,12 @@ function misfit(cursor: Cursor): Error {
     : cursor.damaged("a value does not fit the column's type");
 }
 
+function checkRange(cursor: Cursor, values: number, count: number): void {
+  const { machine, format } = cursor;
+  const problem = format.range && findOutOfRange(machine, format.range, values, format.width, count);
+  if (problem) throw cursor.damaged(`there is ${problem}`);
+}
+
 /** Converts at least one value to a fixed width, and at most `count`, and stays where it is. */
 function peekPlainValues(cursor: Cursor, to: number, count: number): number {
   const { machine, format } = cursor;
@@ -79,8 +86,7 @@ function peekPlainValues(cursor: Cursor, to: number, count: number): number {
   const { read } = windowOf(cursor);
   if (format.conversion === AS_IS) machine.kernels.copyBytes(to, read, whole * format.width);
   else if (!tryConvert(cursor, to, read, whole)) throw misfit(cursor);
-  const problem = format.range && findOutOfRange(machine, format.range, to, format.width, whole);
-  if (problem) throw cursor.damaged(`there is ${problem}`);
+  checkRange(cursor, to, whole);
   return whole;
 }
 
@@ -96,6 +102,24 @@ export function takePlainValues(cursor: Cursor, to: number, count: number): numb
   const taken = peekPlainValues(cursor, to, count);
   passPlainValues(cursor, taken);
   return taken;
+}
+
+/** As `takePlainValues`, for values that need no conversion, of which it writes only those picked. */
+export function pickPlainValues(
+  cursor: Cursor,
+  to: number,
+  count: number,
+  row: number,
+  picks: Picks,
+): number {
+  const { kernels } = cursor.machine;
+  const { width } = cursor.format;
+  const whole = wholeValues(cursor, count);
+  const picked = kernels.countRefsBelow(picks.refs, picks.count, row + whole);
+  kernels.pickValues(to, width, windowOf(cursor).read - row * width, picks.refs, picked);
+  checkRange(cursor, to, picked);
+  passPlainValues(cursor, whole);
+  return whole;
 }
 
 export function skipPlainValues(cursor: Cursor, count: number): void {

@@ -1,7 +1,9 @@
 // A page's values, be they plain or indexes into the dictionary. Nulls have none.
 
 import { offsetAt } from "../../columns/batch.ts";
+import type { Picks } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/storage.ts";
+import { AS_IS } from "../../kernels/layout/parquet-conversions.ts";
 import { RUNS_READ } from "../../kernels/layout/runs.ts";
 import type { Cursor } from "./cursor.ts";
 import { dictionaryValues } from "./dictionary-page.ts";
@@ -10,21 +12,23 @@ import {
   nextPlainLength,
   passPlainStrings,
   peekPlainStrings,
+  pickPlainValues,
   type StringSink,
   skipPlainValues,
   takePlainValues,
 } from "./plain.ts";
 import { checkUnpacked, outOfRange, peekRuns, skipRuns } from "./runs.ts";
 
-function takeIndexedValues(cursor: Cursor, to: number, count: number): number {
-  const { machine, dictionary, format, runs, state, workspace } = cursor;
+function takeIndexedValues(cursor: Cursor, to: number, count: number, row = 0, picks?: Picks): number {
+  const { machine, dictionary, format, runs, workspace, state } = cursor;
+  const { read, filled, dictionaryEntries: entries } = state;
+  const { kernels } = machine;
   const width = widthOf(format.storage);
-  // biome-ignore format: where the indexes are, what they point into, and where the values go
-  const taken = machine.kernels.lookUpRuns(
-    runs, state.read, state.filled, workspace.unpacked,
-    dictionary, state.dictionaryEntries, width,
-    to, count,
-  );
+  // biome-ignore format: both kernels begin with the same arguments
+  const taken = picks
+    ? kernels.pickFromRuns(runs, read, filled, workspace.unpacked, dictionary, entries, width, to, count,
+        row, picks.refs, picks.count)
+    : kernels.lookUpRuns(runs, read, filled, workspace.unpacked, dictionary, entries, width, to, count);
   if (taken < 0) throw outOfRange(cursor);
   state.read += machine.getU32(runs + RUNS_READ);
   if (taken < count) requireBytes(cursor, bytesInWindow(cursor) + 1);
@@ -36,6 +40,16 @@ export function takeValues(cursor: Cursor, to: number, count: number): void {
   const width = widthOf(cursor.format.storage);
   const take = cursor.state.isIndexed ? takeIndexedValues : takePlainValues;
   for (let done = 0; done < count; ) done += take(cursor, to + done * width, count - done);
+}
+
+/** Whether the page's values can be read one here and one there. */
+export function canPickValues({ state, format }: Cursor): boolean {
+  return state.isIndexed !== 0 || format.conversion === AS_IS;
+}
+
+/** Moves past some of `count` values, the first of which is that of `row`, and says how many. Writes those picked. */
+export function pickValues(cursor: Cursor, to: number, count: number, row: number, picks: Picks): number {
+  return (cursor.state.isIndexed ? takeIndexedValues : pickPlainValues)(cursor, to, count, row, picks);
 }
 
 export function skipValues(cursor: Cursor, count: number): void {

@@ -3,6 +3,7 @@ import type { Selection } from "../../columns/selection.ts";
 import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import {
+  ROWS_PER_STEP,
   STATE_FAULTS,
   STATE_HAS_FAULTS,
   STATE_HEAP_END,
@@ -11,6 +12,7 @@ import {
 } from "../../kernels/layout/vectors.ts";
 import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import { alignUp } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type Invocation, operationNamed, type Vector } from "../operation.ts";
 import { WIDE_BYTES } from "../types/exact-types.ts";
@@ -62,12 +64,14 @@ export class Evaluator {
   readonly #actions: Action[] = [];
   /** For each step, where its values are now: in its own room, or in a batch. */
   readonly #registers: Vector[] = [];
+  readonly #constants: { readonly step: ConstantStep; readonly register: Register }[] = [];
   readonly #faults: Faults;
   readonly #state: number;
   readonly #spare: number;
   readonly #staging: number;
   readonly #heap: Extent;
   #mostRows: number;
+  #preparedRows = 0;
   #sharedReads = 0;
 
   /** @param scratch at least what `evaluatorRoom` gives */
@@ -95,13 +99,21 @@ export class Evaluator {
       const room = { form, width, values: take(width), validity: take(1) };
       const register = { form, width, values: room.values, validity: room.validity };
       this.#registers.push(register);
-      if ("constant" in step) this.#keep(step, register);
+      if ("constant" in step) this.#constants.push({ step, register });
       else if ("column" in step) this.#actions.push(this.#loading(step.column, room, register));
       else this.#actions.push(this.#calling(index, step, room, register));
     }
     this.results = program.results.map((step) => this.#registers[step]);
     this.#faults = new Faults(machine, program, this.#registers, () => take(1));
     this.#heap = arena.rest;
+    this.prepare(vectorRows);
+  }
+
+  /** For a selection of at most `rows`, once anything else has used the scratch. */
+  prepare(rows: number): void {
+    this.#preparedRows = Math.min(alignUp(rows, ROWS_PER_STEP), this.#setting.vectorRows);
+    for (const { step, register } of this.#constants) this.#keep(step, register);
+    this.#faults.forget();
     this.#clearState();
   }
 
@@ -129,14 +141,14 @@ export class Evaluator {
 
   #repeat(form: Form, { offset, length }: DataRange, values: number): number {
     const machine = this.#machine;
-    const { data, vectorRows } = this.#setting;
+    const { data } = this.#setting;
     if (form === BYTES) {
       machine.setU32(values, data + offset);
       machine.setU32(values + SPAN_LENGTH, length);
     } else {
       machine.kernels.copyBytes(values, data + offset, length);
     }
-    machine.kernels.repeatInVector(values, cellWidth(form), vectorRows);
+    machine.kernels.repeatInVector(values, cellWidth(form), this.#preparedRows);
     return values;
   }
 

@@ -64,7 +64,8 @@ function gatherAscending<T>(to: usize, values: usize, refs: usize, count: u32): 
     const first = load<u32>(refs);
     if (load<u32>(refs + ((step - 1) << 2)) - first === step - 1) {
       const from = values + first * sizeof<T>();
-      for (let at: u32 = 0; at < step * sizeof<T>(); at += 16) v128.store(to + at, v128.load(from + at));
+      if (sizeof<T>() === 1) store<u64>(to, load<u64>(from));
+      else for (let at: u32 = 0; at < step * sizeof<T>(); at += 16) v128.store(to + at, v128.load(from + at));
       continue;
     }
     for (let row: u32 = 0; row < step; row++)
@@ -74,14 +75,18 @@ function gatherAscending<T>(to: usize, values: usize, refs: usize, count: u32): 
     store<T>(to, load<T>(values + load<u32>(refs) * sizeof<T>()));
 }
 
-/** For ascending refs into one source. May write 8 bytes past the end. */
-export function gatherFiltered(to: usize, width: u32, source: usize, refs: usize, count: u32): void {
-  const values = load<u32>(source, SOURCE_VALUES);
+/** For ascending refs. Works in place. */
+export function pickValues(to: usize, width: u32, values: usize, refs: usize, count: u32): void {
   if (width === 8) gatherAscending<u64>(to, values, refs, count);
   else if (width === 4) gatherAscending<u32>(to, values, refs, count);
   else if (width === 1) gatherAscending<u8>(to, values, refs, count);
   else if (width === 2) gatherAscending<u16>(to, values, refs, count);
   else gatherAscending<v128>(to, values, refs, count);
+}
+
+/** For ascending refs into one source. */
+export function gatherFiltered(to: usize, width: u32, source: usize, refs: usize, count: u32): void {
+  pickValues(to, width, load<u32>(source, SOURCE_VALUES), refs, count);
 }
 
 /** Returns the number of nulls. */

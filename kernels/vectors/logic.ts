@@ -89,7 +89,20 @@ export function listTrueRows(
 }
 
 /** Makes false each row whose dictionary code, of `width` bytes, has a false in `answers`. */
-export function keepByCode(bools: usize, codes: usize, width: u32, answers: usize, rows: u32): void {
+export function keepByCode(
+  bools: usize,
+  codes: usize,
+  width: u32,
+  answers: usize,
+  entries: u32,
+  rows: u32,
+): void {
+  if (entries <= 16) {
+    const table = v128.load(answers);
+    for (let row: u32 = 0; row < rows; row += ROWS_PER_STEP)
+      v128.store(bools + row, v128.and(v128.load(bools + row), i8x16.swizzle(table, v128.load(codes + row))));
+    return;
+  }
   for (let row: u32 = 0; row < rows; row++) {
     const code: u32 = width === 1 ? <u32>load<u8>(codes + row) : <u32>load<u16>(codes + (row << 1));
     store<u8>(bools + row, load<u8>(bools + row) & load<u8>(answers + code));

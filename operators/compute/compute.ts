@@ -1,25 +1,24 @@
 import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
-import { REF_BYTES, sliceTableBytes } from "../../columns/slices.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
 import type { Field, Member, Schema } from "../../columns/types.ts";
-import { allOf, conjunctsOf } from "../../functions/conjuncts.ts";
+import { allOf } from "../../functions/conjuncts.ts";
 import { describe } from "../../functions/describe.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
 import { evaluatorRoom } from "../../functions/evaluate/program.ts";
-import { type Expression, mayFail, partsOf } from "../../functions/expression.ts";
+import { columnsIn, type Expression } from "../../functions/expression.ts";
 import { formOf } from "../../functions/types/form.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
-import { pieceSize } from "../../memory/arena.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { through } from "../../runtime/pipeline.ts";
+import { conditionBytes } from "../filter/conditions.ts";
+import { planConditions } from "../filter/plan-conditions.ts";
+import { rowFilterBytes } from "../filter/row-filter.ts";
 import { storeDictionary, takeFromMinimum } from "../minimum.ts";
 import type { Input, Operator, OperatorContext, Sizing } from "../operator.ts";
-import { takeColumnTests } from "./column-tests.ts";
 import type { Computation } from "./computation.ts";
 import type { ComputeSpec } from "./compute-step.ts";
 import { computeStep } from "./compute-step.ts";
-import { columnTestBytes } from "./test-columns.ts";
 
 interface ComputeRequest {
   /** What expressions call the columns of the input, in its order. */
@@ -31,19 +30,6 @@ interface ComputeRequest {
   readonly allowCodes: boolean;
 }
 
-function isCheap(condition: Expression): boolean {
-  return !mayFail(condition) && partsOf(condition).every(({ type }) => formOf(type) !== BYTES);
-}
-
-/** Comparing numbers for every row costs less than picking out the rows that are left, so those go first, as one. */
-function stagesOf(conjuncts: readonly Expression[]): Expression[] {
-  const cheap = conjuncts.filter(isCheap);
-  return [
-    ...(cheap.length > 0 ? [allOf(cheap)] : []),
-    ...conjuncts.filter((condition) => !isCheap(condition)),
-  ];
-}
-
 function planComputation(
   input: Schema,
   request: ComputeRequest,
@@ -53,16 +39,22 @@ function planComputation(
   const outputs = request.outputs.map((output, place) => ({ ...output, place }));
   const computed = outputs.filter(({ expression }) => expression.kind !== "column");
   const fixed = computed.filter(({ expression }) => formOf(expression.type) !== BYTES);
-  const { tests, others } = takeColumnTests(request.conditions.flatMap(conjunctsOf), input, placeOf, data);
+  const copied = outputs.flatMap(({ expression, place }) =>
+    expression.kind === "column"
+      ? { place, column: placeOf(expression.column), decodes: !request.allowCodes }
+      : [],
+  );
+  const wanted = [...new Set(outputs.flatMap(({ expression }) => columnsIn(expression)).map(placeOf))];
   const computation: Computation = {
     inputStorages: storagesOf(input),
-    tests,
-    filters: stagesOf(others).map((condition) => compile([condition], placeOf, data)),
-    copied: outputs.flatMap(({ expression, place }) =>
-      expression.kind === "column"
-        ? { place, column: placeOf(expression.column), decodes: !request.allowCodes }
-        : [],
-    ),
+    conditions: planConditions(request.conditions, input, placeOf, data),
+    wanted,
+    onlySelects:
+      request.conditions.length > 0 &&
+      computed.length === 0 &&
+      wanted.length === copied.length &&
+      !copied.some(({ column, decodes }) => decodes && input[column].dictionary),
+    copied,
     fixed: {
       program: compile(
         fixed.map(({ expression }) => expression),
@@ -96,20 +88,25 @@ function detailOf({ conditions, outputs }: ComputeRequest): string {
 export function computeOperator(input: Operator, request: ComputeRequest): Operator {
   const data = new ProgramData();
   const { computation, schema } = planComputation(input.schema, request, data);
-  const { inputStorages, tests, filters, fixed, strings } = computation;
-  const programs = [
-    ...filters,
-    ...[...tests, fixed, ...strings].flatMap((part) => ("program" in part ? part.program : [])),
-  ];
+  const { inputStorages, conditions, onlySelects, fixed, strings } = computation;
+  const programs = [...conditions, fixed, ...strings].flatMap((part) =>
+    "program" in part ? part.program : [],
+  );
   const storages = storagesOf(schema);
 
-  function sizesFor({ batchBytes }: Sizing): { vectorRows: number; scratchBytes: number; workBytes: number } {
-    const { vectorRows, bytes } = evaluatorRoom(programs, batchBytes);
-    const rows = maxBatchRows(inputStorages, batchBytes);
-    const refsBytes = pieceSize(rows * REF_BYTES) + pieceSize(sliceTableBytes(1));
-    const scratchBytes = request.conditions.length > 0 ? refsBytes + columnTestBytes(rows) + bytes : bytes;
-    const outputBytes = Math.max(batchBytes, 2 * batchBytesFor(storages, 1));
-    return { vectorRows, scratchBytes, workBytes: blockSize(scratchBytes) + blockSize(outputBytes) };
+  function sizesFor({
+    batchBytes,
+  }: Sizing): Pick<ComputeSpec, "vectorRows" | "scratchBytes" | "mostRows"> & { workBytes: number } {
+    const { vectorRows, bytes: scratchBytes } = evaluatorRoom(programs, batchBytes);
+    const mostRows = {
+      input: maxBatchRows(inputStorages, batchBytes),
+      output: maxBatchRows(storages, batchBytes),
+    };
+    const filterBytes =
+      conditions.length > 0 ? rowFilterBytes(mostRows.input) + total(conditions, conditionBytes) : 0;
+    const outputBytes = onlySelects ? 0 : Math.max(batchBytes, 2 * batchBytesFor(storages, 1));
+    const workBytes = blockSize(filterBytes + scratchBytes) + blockSize(outputBytes);
+    return { vectorRows, scratchBytes, mostRows, workBytes };
   }
 
   function produce(context: OperatorContext, [rows]: readonly Input[], target: Target): Promise<void> {
@@ -119,16 +116,8 @@ export function computeOperator(input: Operator, request: ComputeRequest): Opera
     const dictionaries = input.schema.map(
       ({ dictionary }) => dictionary && storeDictionary(context, dictionary),
     );
-    const { vectorRows, scratchBytes, workBytes } = sizesFor(sizing);
-    const mostRows = maxBatchRows(storages, sizing.batchBytes);
-    const spec: ComputeSpec = {
-      computation,
-      dictionaries,
-      mostRows,
-      data: stored.address,
-      vectorRows,
-      scratchBytes,
-    };
+    const { workBytes, ...sizes } = sizesFor(sizing);
+    const spec: ComputeSpec = { computation, dictionaries, data: stored.address, ...sizes };
     return rows.pushTo(through({ code: computeStep, reservation, workBytes, spec: () => spec }, target));
   }
 

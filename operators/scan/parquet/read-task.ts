@@ -1,5 +1,6 @@
 import type { Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
+import { PhysicalType } from "../../../formats/parquet/enums.ts";
 import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
 import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
@@ -11,6 +12,7 @@ import type { LaneBuffers } from "../../../formats/parquet/workspace.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import { RowFilter } from "../../filter/row-filter.ts";
 import { BatchShaper } from "./batch-shaper.ts";
 /** Some rows of a row group. */
 export interface GroupRange {
@@ -53,6 +55,8 @@ class ReadTask implements SourceTask {
   readonly #usualBuffers: LaneBuffers;
   readonly #buffers: (Extent | undefined)[];
   #page: MorselPage;
+  /** The filter has left nothing of the latest batch, if there was one. */
+  #isBarren = true;
 
   constructor(context: PartContext, spec: ReadSpec, next: Consumer) {
     const work = new Arena(context.work);
@@ -88,8 +92,15 @@ class ReadTask implements SourceTask {
     let decoder: GroupDecoder | undefined;
     let lengths: readonly number[] | undefined;
     let row = start;
+    // A row that is passed over could not show that the unit of an INT96 column is wrong.
+    const mayFilter = leaves.every(({ format }) => format.physicalType !== PhysicalType.int96);
+    // Strings are not decoded until a row passes, and that batch is then begun again.
+    let omitsStrings = this.#isBarren && this.#spec.stringLengths.length > 0;
     while (row < end) {
       yield* context.checkpoint();
+      const offered = this.#next.filter;
+      const filter = mayFilter && offered instanceof RowFilter ? offered : undefined;
+      if (omitsStrings && (filter?.testsStrings ?? true)) [omitsStrings, decoder] = [false, undefined];
       let shape = shaper.shape(end - row);
       if (lengths && !BatchShaper.admits(shape, lengths)) shape = { rows: 1, stringRoom: lengths };
       const bytes = shaper.bytesFor(shape);
@@ -98,26 +109,36 @@ class ReadTask implements SourceTask {
           ? this.#output
           : yield* this.#request({ longRow: shape.stringRoom, bytes });
       if (block === undefined) return row;
+      const batch = block.address;
       let decoded: Decoded | Interruption;
+      let passed = 0;
       try {
+        const buffers = this.#buffers;
         decoder ??= new GroupDecoder(context.machine, {
           file,
           group,
           nestings,
           leaves,
-          buffers: this.#buffers,
+          buffers,
           startRow: row,
+          omitsStrings,
         });
-        decoded = decoder.fill(block, shape);
+        decoded = decoder.begin(block, shape);
+        passed = filter && decoded.rows > 0 ? yield* filter.test(batch, decoded.rows, decoder) : decoded.rows;
+        if (passed > 0 && !filter) decoder.addAllColumns();
+        else if (passed > 0 && !omitsStrings) filter?.finish(batch, decoder);
       } catch (thrown) {
         if (!(thrown instanceof Interrupted)) throw thrown;
         decoded = thrown.interruption;
       }
-      if ("rows" in decoded) {
-        shaper.learn(decoded);
+      if (omitsStrings && passed > 0) [omitsStrings, decoder] = [false, undefined];
+      else if ("rows" in decoded) {
+        if (!omitsStrings) shaper.learn(decoded);
         lengths = decoded.nextLengths;
         row += decoded.rows;
-        if (decoded.rows > 0) yield* this.#next.push(block.address, decoded.rows);
+        this.#isBarren = passed === 0;
+        context.countSkipped(decoded.rows - passed);
+        if (passed > 0) yield* this.#next.push(batch, passed, filter !== undefined);
       }
       if (block !== this.#output) context.release(block);
       if ("rows" in decoded) continue;

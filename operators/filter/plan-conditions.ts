@@ -1,13 +1,14 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import type { Member, Schema } from "../../columns/types.ts";
+import { allOf, conjunctsOf } from "../../functions/conjuncts.ts";
 import { compile, type ProgramData } from "../../functions/evaluate/compile.ts";
-import { columnsIn, type Expression, mayFail, rewrite } from "../../functions/expression.ts";
+import { columnsIn, type Expression, mayFail, partsOf, rewrite } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
 import { constantOf } from "../../functions/types/constants.ts";
 import { type Bounds, boundsOf } from "../../functions/types/exact-types.ts";
 import { formOf } from "../../functions/types/form.ts";
-import { I64 } from "../../kernels/layout/storage.ts";
-import type { ColumnTest } from "./test-columns.ts";
+import { BYTES, I64 } from "../../kernels/layout/storage.ts";
+import type { Condition } from "./conditions.ts";
 
 /** What `column <comparison> value` says of the column. */
 const LIMITS: Readonly<Record<string, ((value: bigint) => Partial<Bounds>) | undefined>> = {
@@ -48,32 +49,40 @@ function rejectsNull(condition: Expression): boolean {
   return onNull.kind === "constant" && onNull.value !== true;
 }
 
-/** Takes out the commonest conditions, which need no vectors: bounds on a number or a time, and any on codes. */
-export function takeColumnTests(
+function isCheap(condition: Expression): boolean {
+  return !mayFail(condition) && partsOf(condition).every(({ type }) => formOf(type) !== BYTES);
+}
+
+/** The commonest conditions need no vectors: bounds on a number or a time, and any on codes. */
+export function planConditions(
   conditions: readonly Expression[],
   input: Schema,
   placeOf: (column: Member) => number,
   data: ProgramData,
-): { tests: ColumnTest[]; others: Expression[] } {
-  const located = (column: Member): Pick<ColumnTest, "column" | "width"> => ({
-    column: placeOf(column),
-    width: widthOf(storageOf(input[placeOf(column)])),
-  });
+): Condition[] {
   const ranges = new Map<Member, Bounds>();
-  const tests: ColumnTest[] = [];
+  const onCodes: Condition[] = [];
   const others: Expression[] = [];
-  for (const condition of conditions) {
+  for (const condition of conditions.flatMap(conjunctsOf)) {
     const found = limitIn(condition);
     const column = onlyColumnOf(condition);
+    const entries = column && input[placeOf(column)].dictionary?.entries.length;
     if (found)
       ranges.set(
         found.column,
         narrowed(ranges.get(found.column) ?? boundsOf(found.column.type), found.limits),
       );
-    else if (column && input[placeOf(column)].dictionary && rejectsNull(condition))
-      tests.push({ ...located(column), program: compile([condition], () => 0, data) });
+    else if (column && entries && rejectsNull(condition))
+      onCodes.push({ column: placeOf(column), entries, program: compile([condition], () => 0, data) });
     else others.push(condition);
   }
-  for (const [column, bounds] of ranges) tests.push({ ...located(column), ...bounds });
-  return { tests, others };
+  const cheap = others.filter(isCheap);
+  return [
+    ...[...ranges].map(([column, bounds]) => ({ column: placeOf(column), ...bounds })),
+    ...onCodes,
+    ...(cheap.length > 0 ? [{ program: compile([allOf(cheap)], placeOf, data), isGuarded: false }] : []),
+    ...others
+      .filter((condition) => !isCheap(condition))
+      .map((condition) => ({ program: compile([condition], placeOf, data), isGuarded: true })),
+  ];
 }
