@@ -41,6 +41,9 @@ export function rowsOf(machine: Machine, batch: number): number {
   return machine.getU32(batch + BATCH_ROWS);
 }
 
+/** The size of a batch whose columns lie elsewhere, so that it cannot be copied as it is. Their positions may wrap around. */
+export const SCATTERED_BATCH = 2 ** 32 - 1;
+
 /** How much of its block the batch uses. */
 export function bytesOf(machine: Machine, batch: number): number {
   return machine.getU32(batch + BATCH_BYTES);
@@ -51,9 +54,9 @@ export function readColumn(machine: Machine, batch: number, column: number): Col
   const validity = machine.getU32(entry + COLUMN_VALIDITY);
   const offsets = machine.getU32(entry + COLUMN_OFFSETS);
   return {
-    validity: validity && batch + validity,
-    offsets: offsets && batch + offsets,
-    values: batch + machine.getU32(entry + COLUMN_VALUES),
+    validity: validity && (batch + validity) >>> 0,
+    offsets: offsets && (batch + offsets) >>> 0,
+    values: (batch + machine.getU32(entry + COLUMN_VALUES)) >>> 0,
   };
 }
 

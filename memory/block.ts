@@ -12,7 +12,7 @@ export class Block implements Extent {
   readonly fromMinimum: boolean;
   owner: BlockOwner | undefined;
 
-  constructor(extent: Extent, fromMinimum: boolean, owner: BlockOwner) {
+  constructor(extent: Extent, fromMinimum: boolean, owner: BlockOwner | undefined) {
     this.address = extent.address;
     this.size = extent.size;
     this.fromMinimum = fromMinimum;

@@ -86,7 +86,7 @@ class Feed implements Source {
       if (fed || task.isRetiring) return true;
       if ((this.#filler ?? task.number) !== task.number) return false;
       fed = this.#take(task, request === "begin");
-      if (fed === undefined || !this.#sink.isPeeking) this.#pull();
+      if (fed === undefined || this.#mayPullAhead) this.#pull();
       return fed !== undefined || (this.#isExhausted && this.#arrived === undefined);
     });
     if (fed === undefined && !task.isRetiring && this.#failure) throw this.#failure.error;
@@ -96,6 +96,11 @@ class Feed implements Source {
   release(): void {
     this.#isExhausted = true;
     for (const block of [...this.#given.values(), this.#arrived?.block]) block?.release();
+  }
+
+  get #mayPullAhead(): boolean {
+    const { pinsGrowth, admission } = this.reservation;
+    return !this.#sink.isPeeking && (!pinsGrowth || admission.pool.roomToPin > 0);
   }
 
   #take(task: TaskHandle, begins: boolean): Fed | undefined {
@@ -116,9 +121,7 @@ class Feed implements Source {
       if (done) this.#isExhausted = true;
       else if (this.#isExhausted) value.block.release();
       else {
-        const { pinsGrowth, admission } = this.reservation;
-        if (!pinsGrowth || value.block.size <= admission.pool.roomToPin)
-          this.reservation.tryAdopt(value.block);
+        this.reservation.tryAdopt(value.block);
         this.#arrived = value;
       }
     };

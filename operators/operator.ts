@@ -29,19 +29,15 @@ export interface OperatorContext {
   waitForCaller<Result>(answer: Promise<Result>): Promise<Result>;
 }
 
-export interface PullOptions {
-  /** The rows may come in any order, and the consumer never waits for the caller while they do. */
-  readonly isDrained?: boolean;
-  /** Where the input is to run, if another has the usual place. At least its `minimumBytes`. */
-  readonly region?: Extent;
-}
-
 /** An input of a running operator, which is either pulled or pushed, once. */
 export interface Input extends AsyncIterable<Batch> {
   readonly minimumBytes: number;
-  pull(options: PullOptions): AsyncGenerator<Batch>;
-  /** Runs its pipelines. The operator must have declared the target among its `consumers`. */
-  pushTo(target: Target): Promise<void>;
+  /**
+   * Runs its pipelines. The operator must have declared the target among its `consumers`.
+   *
+   * @param place for an input that is not to run in the operator's own scope and `work`
+   */
+  pushTo(target: Target, place?: Pick<OperatorContext, "scope" | "work">): Promise<void>;
 }
 
 /** The step or sink that an operator has an input pushed to. */

@@ -9,7 +9,6 @@ import type { Fit } from "../columns/fit-rows.ts";
 import type { Slice } from "../columns/slices.ts";
 import type { Storage } from "../columns/storage.ts";
 import { storagesOf } from "../columns/storage.ts";
-import type { Schema } from "../columns/types.ts";
 import { Arena } from "../memory/arena.ts";
 import { Block } from "../memory/block.ts";
 import type { Extent } from "../memory/free-list.ts";
@@ -25,13 +24,13 @@ import { NO_WORK, type PartContext } from "../runtime/task.ts";
 import { CompactCopy } from "./batches/compact-copy.ts";
 import { concatenate, concatenatingBytes } from "./batches/concatenate.ts";
 import { trimBatch } from "./batches/trim-batch.ts";
-import type { Operator, OperatorContext, PullOptions, Sizing } from "./operator.ts";
+import type { Operator, OperatorContext, Sizing } from "./operator.ts";
 
 /** Batches under half of this part of a full one are staged, and go on together. */
 const STAGING_PART = 1 / 3;
 const MOST_STAGED = 64;
-/** A lease doubles up to this many batches, and this part of the pool. */
-const LEASE_LIMITS = { batches: 8, poolPart: 1 / 32 };
+/** A lease doubles up to this many batches, and this part of a share of the pool. */
+const LEASE_LIMITS = { batches: 8, sharePart: 1 / 16 };
 /** Later morsels leave this much of what may be pinned, so that they cannot starve the first. */
 const KEPT_FOR_FIRST_BATCHES = 2;
 
@@ -188,14 +187,18 @@ class Queue implements Sink {
   #deliveredBytes = 0;
   #isConsumerWaiting = false;
 
-  constructor({ reservation, scope, sizing }: OperatorContext, schema: Schema, isOrdered: boolean) {
+  constructor(
+    { reservation, scope, sizing }: OperatorContext,
+    storages: readonly Storage[],
+    isOrdered: boolean,
+  ) {
     this.#machine = scope.machine;
     this.reservation = reservation;
     this.workBytes = queueBytes(sizing);
     this.mayStall = isOrdered;
     this.isPeeking = isOrdered;
     this.#spec = {
-      storages: storagesOf(schema),
+      storages,
       batchBytes: sizing.batchBytes,
       isOrdered,
       repeated: NO_ROWS,
@@ -329,7 +332,10 @@ class Queue implements Sink {
     const { reservation } = this;
     const { pool } = reservation.admission;
     const { batchBytes, isOrdered } = this.#spec;
-    const most = Math.min(LEASE_LIMITS.batches * batchBytes, pool.capacity * LEASE_LIMITS.poolPart);
+    const most = Math.min(
+      LEASE_LIMITS.batches * batchBytes,
+      Math.max(reservation.share * LEASE_LIMITS.sharePart, wanted),
+    );
     let room = this.#lanes * most - total(this.#ready, ({ batch }) => batch.block.size);
     if (isOrdered) room = pool.roomToPin - (task.isFirst ? 0 : KEPT_FOR_FIRST_BATCHES * batchBytes);
     // The first morsel's task need not be further ahead than keeps the consumer busy.
@@ -343,17 +349,21 @@ class Queue implements Sink {
   }
 }
 
-/** The rows that `produce` pushes, as batches. */
+/**
+ * The rows that `produce` pushes, as batches.
+ *
+ * @param isDrained the rows may come in any order, and the consumer does not wait for the caller while they do
+ */
 export async function* pullFrom(
   context: OperatorContext,
-  schema: Schema,
+  storages: readonly Storage[],
   produce: (context: OperatorContext, target: Target) => Promise<void>,
-  { isDrained = false }: PullOptions = {},
+  isDrained = false,
 ): AsyncGenerator<Batch> {
   const scope = context.scope.openPart();
   const reservation = context.reservation.admission.openReservation(context.reservation.name);
   scope.defer(() => reservation.close());
-  const queue = new Queue({ ...context, reservation }, schema, !isDrained);
+  const queue = new Queue({ ...context, reservation }, storages, !isDrained);
   try {
     yield* queue.batches(produce({ ...context, scope }, into(queue)));
   } finally {
@@ -367,7 +377,8 @@ export function batchesOf(
   context: OperatorContext,
 ): AsyncIterable<Batch> {
   return (
-    run?.(context, []) ?? pullFrom(context, schema, async (inner, target) => produce?.(inner, [], target))
+    run?.(context, []) ??
+    pullFrom(context, storagesOf(schema), async (inner, target) => produce?.(inner, [], target))
   );
 }
 

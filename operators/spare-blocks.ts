@@ -1,5 +1,6 @@
 import type { Block } from "../memory/block.ts";
 import type { Reservation } from "../memory/reservation.ts";
+import { Conditions } from "../runtime/conditions.ts";
 
 /**
  * Working blocks that jobs take turns with. One is always there; more are growth. They are kept between
@@ -7,9 +8,11 @@ import type { Reservation } from "../memory/reservation.ts";
  */
 export class SpareBlocks {
   readonly #reservation: Reservation;
+  readonly #conditions = new Conditions();
   #permanent: Block;
   #spare: Block[];
-  readonly #waiting: ((block: Block) => void)[] = [];
+  #borrowed = 0;
+  #isEnlarging = false;
 
   constructor(reservation: Reservation, permanent: Block) {
     this.#reservation = reservation;
@@ -17,23 +20,32 @@ export class SpareBlocks {
     this.#spare = [permanent];
   }
 
+  get permanentBytes(): number {
+    return this.#permanent.size;
+  }
+
   /** @param newBytes the size of a new block, if one is needed: more than `bytes` makes it fit later uses */
   tryBorrow(bytes: number, newBytes = bytes): Block | undefined {
     const index = this.#spare.findIndex(({ size }) => size >= bytes);
-    if (index >= 0) return this.#spare.splice(index, 1)[0];
-    this.shrink();
-    return this.#reservation.tryReserve(newBytes);
+    if (index < 0) this.shrink();
+    const block = index >= 0 ? this.#spare.splice(index, 1)[0] : this.#reservation.tryReserve(newBytes);
+    if (block) this.#borrowed++;
+    return block;
   }
 
-  /** A block as large as the permanent one. For those who borrow no smaller ones. */
+  /** A block as large as the permanent one. */
   async borrow(): Promise<Block> {
-    return this.tryBorrow(this.#permanent.size) ?? new Promise((resolve) => this.#waiting.push(resolve));
+    for (;;) {
+      const block = this.#isEnlarging ? undefined : this.tryBorrow(this.#permanent.size);
+      if (block) return block;
+      await this.#conditions.until(() => this.#spare.includes(this.#permanent));
+    }
   }
 
   giveBack(block: Block): void {
-    const waiter = this.#waiting.shift();
-    if (waiter) waiter(block);
-    else this.#spare.push(block);
+    this.#borrowed--;
+    this.#spare.push(block);
+    this.#conditions.review();
   }
 
   /** Releases the spare blocks but for the permanent one. */
@@ -42,15 +54,15 @@ export class SpareBlocks {
     this.#spare = this.#spare.filter((block) => block === this.#permanent);
   }
 
-  get permanentBytes(): number {
-    return this.#permanent.size;
-  }
-
-  /** Replaces the permanent block with a larger one. Nothing may be borrowed. */
+  /** Replaces the permanent block with a larger one, which is growth. */
   async enlarge(bytes: number, purpose: string, valueBytes?: number): Promise<void> {
+    while (this.#borrowed > 0) await this.#conditions.until(() => this.#borrowed === 0);
+    this.#isEnlarging = true;
     this.release();
-    this.#permanent = await this.#reservation.reserve(bytes, purpose, { valueBytes });
+    this.#permanent = await this.#reservation.reserveGrowth(bytes, purpose, { valueBytes });
+    this.#isEnlarging = false;
     this.#spare = [this.#permanent];
+    this.#conditions.review();
   }
 
   release(): void {

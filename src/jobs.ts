@@ -15,7 +15,11 @@ import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
 import { feedSource } from "../operators/feed.ts";
 import { copyKeysJob } from "../operators/head/comparable-keys.ts";
-import { joinJobs } from "../operators/join/jobs.ts";
+import { markStep } from "../operators/join/marks.ts";
+import { partitionJob } from "../operators/join/partition-job.ts";
+import { probeStep } from "../operators/join/probe-step.ts";
+import { readPiecesJob } from "../operators/join/row-set.ts";
+import { indexJob } from "../operators/join/table-index.ts";
 import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
 import { queueSink } from "../operators/queue.ts";
@@ -55,7 +59,9 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readSpillJob,
   writeSpillJob,
   writePartsJob,
-  ...joinJobs,
+  readPiecesJob,
+  partitionJob,
+  indexJob,
   encodeArrowBatch,
   formatTextJob,
   measureParquetPages,
@@ -81,6 +87,8 @@ export const PARTS: readonly PartCode[] = [
   computeStep,
   selectStep,
   queueSink,
+  markStep,
+  probeStep,
   sortJobs.sink,
   aggregateJobs.sink,
   groupSortJobs.sink,

@@ -46,7 +46,7 @@ export function noteDenseKeys(address: usize, values: usize, storage: u32, refs:
     if (load<u32>(refs) === 0) continue;
     const distance = <u32>(orderedWord(storage, values) - index.least);
     const word = wordOf(index.pages, index.pageBits, distance);
-    store<u32>(word, load<u32>(word) | (1 << distance));
+    if ((load<u32>(word) & (1 << distance)) === 0) atomic.or<u32>(word, 1 << distance);
   }
 }
 

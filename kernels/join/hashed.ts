@@ -19,6 +19,7 @@ export function setUpJoinIndex(
   index.pageBits = pageBits;
   index.notes = notes;
   index.rowBits = rowBits;
+  index.zeroHead = 0;
 }
 
 /** A bit for each of the eight words at `at` that equals `word`. */
@@ -45,10 +46,28 @@ function touchBuckets(index: JoinIndex, hashes: usize, end: usize): u32 {
   return touched;
 }
 
+/** The head of a hash's chain. A slot's hash never changes once it is set, so threads need only agree on that. */
+// @inline
+function claimSlot(index: JoinIndex, hash: u32): usize {
+  let place = scaleHash(hash, index.size);
+  while (true) {
+    const bucket = inPages(index.pages, index.pageBits, place * BUCKET_SIZE);
+    // Empty slots are looked for first, so that one which is filled meanwhile is seen in either state.
+    const empty = equalWords(bucket, 0);
+    const usable = empty | equalWords(bucket, hash);
+    if (usable === 0) {
+      place = place + 1 === index.size ? 0 : place + 1;
+      continue;
+    }
+    const slot = bucket + (ctz(usable) << 2);
+    const found = atomic.cmpxchg<u32>(slot, 0, hash);
+    if (found === 0 || found === hash) return slot + BUCKET_ROWS;
+  }
+}
+
 /** Passes over rows whose ref is 0. Gives the number that joined a chain. Writes a word after the hashes. */
 export function insertHashedRows(address: usize, hashes: usize, refs: usize, count: u32): u32 {
   const index = changetype<JoinIndex>(address);
-  const size = index.size;
   const end = hashes + (count << 2);
   let chained: u32 = 0;
   for (let at: u32 = 0; at < count << 2; at += 4) {
@@ -56,15 +75,12 @@ export function insertHashedRows(address: usize, hashes: usize, refs: usize, cou
       store<u32>(end, touchBuckets(index, hashes + at, min(hashes + at + GROUP_BYTES, end)));
     const hash = load<u32>(hashes + at);
     const ref = load<u32>(refs + at);
-    for (let place = scaleHash(hash, size); ref !== 0; place = place + 1 === size ? 0 : place + 1) {
-      const bucket = inPages(index.pages, index.pageBits, place * BUCKET_SIZE);
-      const usable = equalWords(bucket, hash) | equalWords(bucket + BUCKET_ROWS, 0);
-      if (usable === 0) continue;
-      const slot = bucket + (ctz(usable) << 2);
-      store<u32>(slot, hash);
-      chained += pushRow(index, slot + BUCKET_ROWS, ref);
-      break;
-    }
+    if (ref === 0) continue;
+    chained += pushRow(
+      index,
+      hash === 0 ? address + offsetof<JoinIndex>("zeroHead") : claimSlot(index, hash),
+      ref,
+    );
   }
   return chained;
 }
@@ -75,6 +91,7 @@ export function findHashedRows(address: usize, hashes: usize, count: u32): void 
   const size = index.size;
   const pages = index.pages;
   const pageBits = index.pageBits;
+  const zeroHead = index.zeroHead;
   for (const end = hashes + (count << 2); hashes < end; ) {
     const groupEnd = min(hashes + GROUP_BYTES, end);
     store<u32>(end, touchBuckets(index, hashes, groupEnd));
@@ -90,7 +107,10 @@ export function findHashedRows(address: usize, hashes: usize, count: u32): void 
         found = equalWords(bucket, hash);
       }
       // With nothing found this reads the last slot, which is then empty.
-      store<u32>(hashes, load<u32>(bucket + (ctz(found | 128) << 2), BUCKET_ROWS));
+      store<u32>(
+        hashes,
+        select<u32>(load<u32>(bucket + (ctz(found | 128) << 2), BUCKET_ROWS), zeroHead, hash),
+      );
     }
   }
 }

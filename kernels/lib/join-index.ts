@@ -16,6 +16,8 @@ export class JoinIndex {
   pageBits: u32 = 0;
   notes: usize = 0;
   rowBits: u32 = 0;
+  /** The chain of the hash 0, which in a bucket stands for an empty slot. */
+  zeroHead: u32 = 0;
 }
 
 // @inline
@@ -36,8 +38,9 @@ export function markOf(notes: usize, rowBits: u32, ref: u32): usize {
 /** Puts a row at the head of the chain that starts at `head`. Gives 1 if there was one. */
 // @inline
 export function pushRow(index: JoinIndex, head: usize, ref: u32): u32 {
-  const first = load<u32>(head);
-  store<u32>(head, first === 0 ? ref : ref | MORE);
+  // Other threads may be pushing too. None reads a link before all have ended.
+  let first = atomic.cmpxchg<u32>(head, 0, ref);
+  if (first !== 0) first = atomic.xchg<u32>(head, ref | MORE);
   if (first !== 0) store<u32>(linkOf(index.notes, index.rowBits, ref), first);
   return <u32>(first !== 0);
 }

@@ -1,28 +1,25 @@
-import type { Batch } from "../../columns/batch.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
 import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import { type Field, isNested } from "../../columns/types.ts";
+import type { Field, Schema } from "../../columns/types.ts";
+import { isNested } from "../../columns/types.ts";
 import { describe } from "../../functions/describe.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
+import type { Target } from "../../runtime/pipeline.ts";
 import { floatKeysOf } from "../aggregate/canonical-keys.ts";
-import type { Operator, OperatorContext, Sizing } from "../operator.ts";
-import { dictionaryBytes, withDictionaries } from "./dictionaries.ts";
-import { Input } from "./input.ts";
-import { Pile } from "./piles/pile.ts";
-import { PileStore } from "./piles/pile-store.ts";
-import { CompiledCondition, type JoinCondition } from "./probe/condition.ts";
-import { JoinProcess } from "./process.ts";
-import {
-  type BySide,
-  bySide,
-  type JoinKind,
-  type JoinShape,
-  SIDES,
-  SINGLES,
-  type SideColumn,
-} from "./shape.ts";
+import { FEED_BYTES } from "../feed.ts";
+import { takeFromMinimum } from "../minimum.ts";
+import type { Input, InputConsumer, Operator, OperatorContext, Sizing } from "../operator.ts";
+import { queueBytes } from "../queue.ts";
+import type { JoinCondition } from "./condition.ts";
+import { CompiledCondition, dictionaryBytes, withDictionaries } from "./condition.ts";
+import { HashJoin } from "./hash-join.ts";
+import { markingBytes } from "./marks.ts";
+import { JoinMemory } from "./memory.ts";
+import { RowSet } from "./row-set.ts";
+import type { BySide, JoinKind, JoinShape, SideColumn } from "./shape.ts";
+import { bySide, SIDES, SINGLES } from "./shape.ts";
 import { JoinSizes } from "./sizes.ts";
-import { Workshop } from "./workshop.ts";
+import { PieceStore, SpilledRows } from "./spilled-rows.ts";
 
 interface JoinOptions extends BySide<Operator> {
   readonly how: JoinKind;
@@ -58,15 +55,15 @@ export function joinOperator(options: JoinOptions): Operator {
   const sizesFor = (sizing: Sizing): JoinSizes =>
     new JoinSizes([stored.left, stored.right], schema, sizing, condition?.scratchBytes(sizing.batchBytes));
 
-  function storeShape(shop: Workshop): JoinShape {
+  function storeShape(context: OperatorContext): JoinShape {
     const trees = new Map<number, number>();
     for (const key of nestedFloats) {
-      const { address } = shop.take(typeTreeBytes(key));
-      storeTypeTree(shop.scope.machine, key, address);
+      const { address } = takeFromMinimum(context, typeTreeBytes(key));
+      storeTypeTree(context.scope.machine, key, address);
       trees.set(key.column, address);
     }
     const sides = bySide((side) => ({
-      storages: storagesOf(options[side].schema),
+      storages: storagesOf(stored[side]),
       keys: keys[side].map((column, key) => ({
         column,
         storage: storageOf(options[side].schema[column]),
@@ -77,30 +74,43 @@ export function joinOperator(options: JoinOptions): Operator {
     return {
       ...sides,
       givesPairs: how !== "semi" && how !== "anti" && how !== "mark",
-      output: withDictionaries(shop.context, output, dictionaries),
-      condition: condition?.store(shop.context),
+      output: withDictionaries(context, output, dictionaries),
+      condition: condition?.store(context),
     };
   }
 
-  async function* run(
-    context: OperatorContext,
-    batches: readonly AsyncIterable<Batch>[],
-  ): AsyncGenerator<Batch> {
-    const shop = new Workshop(
-      context,
-      sizesFor(context.sizing),
-      Math.max(left.schema.length, right.schema.length),
-    );
-    const shape = storeShape(shop);
-    const supplies = bySide((side) => ({
-      pile: new Pile(new PileStore(shop, stored[side])),
-      input: new Input(shop, shape[side], batches[SIDES.indexOf(side)], options.estimatedBytes[side]),
-    }));
-    const tasks = [{ ...supplies, carry: {}, depth: 0, maySplit: true, thrift: 1 }];
-    const join = { shop, shape, tasks, backlog: new Pile(new PileStore(shop, schema)) };
-    yield* new JoinProcess(join, [supplies.left.input, supplies.right.input]).run();
+  function produce(context: OperatorContext, inputs: readonly Input[], target: Target): Promise<void> {
+    const shape = storeShape(context);
+    const pipelineBytes = Math.max(...inputs.map(({ minimumBytes }) => minimumBytes));
+    const memory = new JoinMemory(context, sizesFor(context.sizing), shape, pipelineBytes);
+    const setOf = (fields: Schema): RowSet =>
+      new RowSet(memory, new SpilledRows(new PieceStore(memory, fields)));
+    return new HashJoin(memory, shape, setOf(schema), target).run({
+      ...bySide((side) => setOf(stored[side])),
+      live: bySide((side) => ({
+        input: inputs[SIDES.indexOf(side)],
+        estimatedBytes: options.estimatedBytes[side],
+      })),
+      carry: {},
+      depth: 0,
+      maySplit: true,
+      budgetPart: 1,
+      hasMatches: false,
+    });
   }
 
+  const buildSide = options.estimatedBytes.left < options.estimatedBytes.right ? "left" : "right";
+  const consumers = SIDES.map(
+    (side): InputConsumer => ({
+      kind: side === buildSide ? "sink" : "step",
+      workBytes(sizing) {
+        const { batchRows, probeBytes } = sizesFor(sizing);
+        const forMarks = SINGLES[how][side] ? markingBytes(stored[side].length, batchRows) : 0;
+        // The probe side goes to a queue instead if it must be partitioned, and that takes less.
+        return forMarks + (side === buildSide ? queueBytes(sizing) : probeBytes);
+      },
+    }),
+  );
   const equalities = keys.left.map(
     (column, key) => `${left.schema[column].name} = ${right.schema[keys.right[key]].name}`,
   );
@@ -115,6 +125,8 @@ export function joinOperator(options: JoinOptions): Operator {
       (condition?.storedBytes ?? 0) +
       dictionaryBytes(dictionaries) +
       total(nestedFloats, (key) => blockSize(typeTreeBytes(key))),
-    run,
+    consumers,
+    sourceBytes: (sizing) => FEED_BYTES + sizesFor(sizing).probeBytes,
+    produce,
   };
 }

@@ -56,7 +56,7 @@ export function givesUnmatched({ singles }: SideShape): boolean {
 }
 
 export interface SideShape {
-  /** Without the marks, which are numbered as the column after these. */
+  /** On a side with singles, the last is that of the marks. */
   readonly storages: readonly Storage[];
   readonly keys: readonly JoinKey[];
   readonly singles: Singles;

@@ -20,11 +20,9 @@ const ORDINARY_STRING_BYTES = 2 * KiB;
 const ROWS_PER_BUCKET = 4.5;
 /** The most small batches that are made into one at a time. */
 export const MOST_MERGED = 64;
-export const MOST_PARTS = 128;
-/** For a table of one slice. */
-export const LONE_TABLE_BYTES = sliceTableBytes(1);
+export const MOST_PARTITIONS = 128;
 /** Covers the counters of a job and the places of its parts, and the padding of what it cuts from its scratch. */
-const ODDS_AND_ENDS = 1 * KiB + (MOST_PARTS + 1) * (REF_BYTES + 1);
+const ODDS_AND_ENDS = 1 * KiB + (MOST_PARTITIONS + 1) * (REF_BYTES + 1);
 
 /** For a 32-bit item a row, with room for a kernel to run over. */
 export function itemBytes(rows: number): number {
@@ -35,9 +33,8 @@ export function hashedIndexBytes(rows: number): number {
   return Math.ceil((rows + 1) / ROWS_PER_BUCKET) * BUCKET_SIZE;
 }
 
-/** For splitting or merging rows that are in several batches. */
-export function arrangingBytes(rows: number, batches: number): number {
-  return 2 * itemBytes(rows) + 2 * sliceTableBytes(batches) + ODDS_AND_ENDS;
+export function partitioningBytes(rows: number, batches: number): number {
+  return 2 * itemBytes(rows) + sliceTableBytes(batches) + ODDS_AND_ENDS;
 }
 
 /** How large each thing is that a join keeps in memory. */
@@ -46,12 +43,14 @@ export class JoinSizes {
   /** No batch of either side or of the output has more. */
   readonly batchRows: number;
   readonly pieceRows: number;
-  /** How many batches are probed at once: one more than can run, so that no worker waits for the next. */
-  readonly probes: number;
+  readonly tasks: number;
   /** An index lies in pages of this size. */
   readonly pageBits: number;
-  readonly outputBytes: number;
+  /** For a job that partitions or indexes one batch. */
   readonly scratchBytes: number;
+  /** What the probe step works in: its scratch, and then its output. */
+  readonly probeScratchBytes: number;
+  readonly probeBytes: number;
   /** Of each side as it is spilled, and of the output. */
   readonly #layouts: readonly (readonly Storage[])[];
 
@@ -65,13 +64,15 @@ export class JoinSizes {
     this.batchBytes = batchBytes;
     this.batchRows = maxBatchRows([], batchBytes);
     this.pieceRows = Math.ceil(this.batchRows / PIECES_PER_BATCH);
-    this.probes = lanes > 1 ? lanes + 1 : 1;
+    this.tasks = lanes;
     this.pageBits = bitsFor(hashedIndexBytes(this.pieceRows));
-    this.outputBytes = Math.max(batchBytes, batchBytesFor(storagesOf(output), 1));
+    this.scratchBytes = partitioningBytes(this.batchRows, MOST_MERGED);
     // A probe has a third array of items, and with a condition a fourth.
     const items = itemBytes(this.batchRows);
     const forCondition = conditionBytes === undefined ? 0 : items + conditionBytes;
-    this.scratchBytes = arrangingBytes(this.batchRows, MOST_MERGED) + items + forCondition;
+    this.probeScratchBytes = blockSize(partitioningBytes(this.batchRows, 2) + items + forCondition);
+    this.probeBytes =
+      this.probeScratchBytes + blockSize(Math.max(batchBytes, batchBytesFor(storagesOf(output), 1)));
   }
 
   /** What a piece takes at most, unless it is one row. */
@@ -100,7 +101,7 @@ export class JoinSizes {
       JOIN_INDEX_SIZE,
       slices * NOTES_SIZE,
       pages * REF_BYTES,
-      this.probes * slices * SOURCE_SIZE,
+      this.tasks * slices * SOURCE_SIZE,
     ];
     return total(lists, pieceSize) + sliceTableBytes(slices);
   }
@@ -111,7 +112,7 @@ export class JoinSizes {
     return pieceSize(headerBytes(columns)) + 2 * VECTOR_BYTES;
   }
 
-  /** Enough to join one piece with one piece, or to split one batch. */
+  /** Enough to join one piece with one piece, or to partition one batch. */
   get minimumBytes(): number {
     const table = [
       this.windowBytes(),
@@ -119,7 +120,9 @@ export class JoinSizes {
       2 ** this.pageBits,
       this.directoryBytes(4, 2),
     ];
-    const probe = [this.windowBytes(), this.scratchBytes, this.outputBytes];
-    return total([this.nullRowBytes, this.workspaceBytes(), ...table, ...probe], blockSize);
+    return total(
+      [this.nullRowBytes, this.workspaceBytes(), this.windowBytes(), this.scratchBytes, ...table],
+      blockSize,
+    );
   }
 }

@@ -8,17 +8,11 @@
 // its inputs, so a query needs only what its neediest pipeline does, with the operators that wait above that.
 
 import type { Batch } from "../../columns/batch.ts";
+import { storagesOf } from "../../columns/storage.ts";
 import { splitExtent } from "../../memory/free-list.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import { FEED_BYTES, pushBatches } from "../../operators/feed.ts";
-import type {
-  Input,
-  InputConsumer,
-  Operator,
-  OperatorContext,
-  PullOptions,
-  Sizing,
-} from "../../operators/operator.ts";
+import type { Input, InputConsumer, Operator, OperatorContext, Sizing } from "../../operators/operator.ts";
 import { pullFrom, queueBytes } from "../../operators/queue.ts";
 import type { RowCounter, Target } from "../../runtime/pipeline.ts";
 import { counted } from "../../runtime/pipeline.ts";
@@ -111,10 +105,10 @@ export class Stage implements Step {
   }
 
   /** @param outer its consumer's context, with the region for this stage as its `work` */
-  async *pull(outer: OperatorContext, options: PullOptions = {}): AsyncGenerator<Batch> {
+  async *pull(outer: OperatorContext): AsyncGenerator<Batch> {
     const { operator } = this;
     if (this.#produces) {
-      yield* pullFrom(outer, operator.schema, (inner, target) => this.#produce(inner, target), options);
+      yield* pullFrom(outer, storagesOf(operator.schema), (inner, target) => this.#produce(inner, target));
       return;
     }
     const context = await this.#begin(outer);
@@ -181,14 +175,9 @@ export class Stage implements Step {
       const { minimumBytes } = stage.#sizes;
       const usual = { address: rest.address, size: this.#takesInputsInTurn ? rest.size : minimumBytes };
       if (!this.#takesInputsInTurn) [, rest] = splitExtent(rest, minimumBytes);
-      const pull = ({ region = usual, ...options }: PullOptions): AsyncGenerator<Batch> =>
-        stage.pull({ ...context, work: region }, options);
-      return {
-        minimumBytes,
-        pull,
-        pushTo: (target) => stage.#pushTo({ ...context, work: usual }, target),
-        [Symbol.asyncIterator]: () => pull({}),
-      };
+      const pushTo: Input["pushTo"] = (target, { scope, work } = { scope: context.scope, work: usual }) =>
+        stage.#pushTo({ ...context, scope, work }, target);
+      return { minimumBytes, pushTo, [Symbol.asyncIterator]: () => stage.pull({ ...context, work: usual }) };
     });
   }
 

@@ -33,7 +33,7 @@ function racing(inputs, seen, atRound) {
     inputs,
     minimumBytes: () => 0,
     async *run({ scope }, given) {
-      const readers = given.map((input) => input.pull({}));
+      const readers = given.map((input) => input[Symbol.asyncIterator]());
       const ended = new Set();
       async function pull(place) {
         const { done, value } = await readers[place].next();

@@ -65,6 +65,17 @@ async function* batchesOf(context, { schema, rows, batchRows = Infinity, before 
   }
 }
 
+function sourceOf(side, log) {
+  async function* run(context) {
+    try {
+      yield* batchesOf(context, side, log);
+    } finally {
+      log.hasEnded = true;
+    }
+  }
+  return { name: "Rows", schema: side.schema, inputs: [], minimumBytes: ({ batchBytes }) => batchBytes, run };
+}
+
 /** Starts a join whose pool has `spare` bytes beyond the minimums. With `shrinkEvery` it is shrunk after so many jobs. */
 export async function startJoin(setting) {
   const { left, right, how, keys = 1, build = "right", spare = Infinity, shrinkEvery, condition } = setting;
@@ -73,9 +84,10 @@ export async function startJoin(setting) {
   const columnsOf = (side) => setting[side].schema.map((_, column) => ({ side, column }));
   const keyColumns = Array.from({ length: keys }, (_, column) => column);
   const afterLeft = { semi: [], anti: [], mark: [{ side: "left", column: left.schema.length }] };
+  const logs = [{ batches: 0 }, { batches: 0 }];
   const operator = joinOperator({
-    left: { schema: left.schema },
-    right: { schema: right.schema },
+    left: sourceOf(left, logs[0]),
+    right: sourceOf(right, logs[1]),
     how,
     leftKeys: keyColumns,
     rightKeys: keyColumns,
@@ -84,26 +96,31 @@ export async function startJoin(setting) {
     decodes: setting.decodes,
     condition: condition && { expression: condition, leftColumns: left.schema, rightColumns: right.schema },
   });
-  const context = await harness.admit(operator.minimumBytes(sizing));
-  const sources = [await harness.admit(sizing.batchBytes), await harness.admit(sizing.batchBytes)];
+  const running = await harness.start(operator);
   if (spare < Infinity) takeAllBut(pool, spare);
-  const logs = [{ batches: 0 }, { batches: 0 }];
-  const inputs = [left, right].map((side, index) => batchesOf(sources[index], side, logs[index]));
+  const reservation = () =>
+    running.admission.reservations.find(({ name, minimumBytes }) => name === "Join" && minimumBytes > 0);
   const run = scheduler.run.bind(scheduler);
   const jobs = [];
+  let handOvers = 0;
   scheduler.run = (job, ...rest) => {
-    if (jobs.push(job.name) % shrinkEvery === 0 || setting.shrinksAt?.(jobs)) context.reservation.shrink();
-    return run(job, ...rest);
+    if (jobs.push(job.name) % shrinkEvery === 0 || setting.shrinksAt?.(jobs)) reservation()?.shrink();
+    return run(job, ...rest).then((output) => {
+      if (output?.call?.request?.to === "partitions") jobs.push("route");
+      if (output?.call?.kind === "wait") handOvers++;
+      return output;
+    });
   };
   const storages = storagesOf(operator.schema);
   return {
     ...harness,
-    context,
-    inputs,
+    ...running,
+    reservation,
     logs,
     /** Their names, so far. */
     jobs,
-    batches: operator.run(context, inputs),
+    /** The jobs that did more than hand a batch in or out. */
+    steps: () => jobs.length - handOvers,
     /** Checks a batch against the rules, and releases it. */
     rowsOf({ block, rows }) {
       if (rows > 1) expect(bytesOf(harness.machine, block.address)).toBeLessThanOrEqual(sizing.batchBytes);
@@ -113,9 +130,7 @@ export async function startJoin(setting) {
       return Array.from({ length: rows }, (_, row) => columns.map((values) => values[row]));
     },
     async expectNothingHeld() {
-      await vi.waitFor(() =>
-        expect(pool.reservations.map(({ growthBytes }) => growthBytes)).toEqual([0, 0, 0]),
-      );
+      await vi.waitFor(() => expect(running.growthBytes()).toBe(0));
       expect(harness.spillSpace.openFiles).toBe(0);
     },
   };
@@ -136,5 +151,5 @@ export async function checkJoin(setting) {
     line: expected[wrong],
   });
   await join.expectNothingHeld();
-  return { ...join, ...join.context.spilled };
+  return { ...join, ...join.plan.stats({}) };
 }

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { KiB } from "../../../memory/sizes.ts";
 import { checkJoin, referenceJoin, startJoin } from "../../support/join-rig.ts";
 import { drawn, SMALL } from "../../support/join-sides.ts";
@@ -14,7 +14,7 @@ describe("inputs", () => {
     await join.batches.return();
     resolve();
     await join.expectNothingHeld();
-    expect(await join.inputs[0].next()).toEqual({ done: true });
+    await vi.waitFor(() => expect(join.logs[0].hasEnded).toBe(true));
   });
 
   test("an early end gives back the memory and the files", async () => {

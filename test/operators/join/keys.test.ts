@@ -68,7 +68,7 @@ describe("keys", () => {
       spare: 0,
       harness,
     });
-    const [left, right] = [90, 60].map((count) => side([], count, () => []));
+    const [left, right] = [90, 70].map((count) => side([], count, () => []));
     const { spillCount } = await checkJoin({
       how: "inner",
       keys: 0,

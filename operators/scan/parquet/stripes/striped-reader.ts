@@ -1,4 +1,5 @@
 import type { Batch } from "../../../../columns/batch.ts";
+import { storagesOf } from "../../../../columns/storage.ts";
 import type { SpillwayError } from "../../../../errors/spillway-error.ts";
 import { runPipeline } from "../../../../runtime/driver.ts";
 import { FileSet } from "../../../../spill/file-set.ts";
@@ -20,7 +21,7 @@ async function* readStripe(stripe: Stripe, context: OperatorContext): AsyncGener
     sizes.outlook,
   );
   try {
-    yield* pullFrom({ ...context, work, sizing }, plan.schema, (inner, target) =>
+    yield* pullFrom({ ...context, work, sizing }, storagesOf(plan.schema), (inner, target) =>
       runPipeline(inner, new ParquetReader(plan, sizes, inner), target),
     );
   } finally {

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { referenceTo } from "../../../../functions/expression.ts";
 import { bindCall } from "../../../../functions/registry.ts";
@@ -27,12 +28,23 @@ describe("memory", () => {
       const right = side([INT32, INT32], 12_000, (row) => [row < 4000 ? 0 : row, row]);
       const left = side([INT32, INT32], 900, (row) => [row % 800, row]);
       const held = [];
-      const atBatch = async ({ context: { reservation } }, rows) => {
+      const atBatch = async ({ reservation, jobs }, rows) => {
         if (rows < at || held.length > 0) return;
-        await reservation.shrink();
-        held.push(reservation.growthBytes);
+        // The join works ahead until its consumer holds it up.
+        for (let seen = 0; seen < jobs.length; ) {
+          seen = jobs.length;
+          for (let turn = 0; turn < 20; turn++) await setTimeout(1);
+        }
+        await reservation().shrink();
+        held.push(reservation().growthBytes);
       };
-      const { spillCount } = await checkJoin({ how: "full", left, right, atBatch, harness: SMALL });
+      const { spillCount } = await checkJoin({
+        how: "full",
+        left,
+        right,
+        atBatch,
+        harness: { ...SMALL, limit: 640 * KiB },
+      });
       expect([held, spillCount > 0]).toEqual([[0], true]);
     },
   );
@@ -55,7 +67,7 @@ describe("memory", () => {
   test("a small build side that finds the pool full does not make the other spill", async () => {
     const [left, right] = [5000, 25].map((count) => side([INT32], count, (row) => [row % 30]));
     const { spilledRows } = await checkJoin({ how: "left", left, right, spare: 0, harness: SMALL });
-    expect(spilledRows).toBe(25);
+    expect(spilledRows).toBe(0);
   });
 
   test("probe rows that cannot match are not spilled", async () => {
@@ -71,8 +83,8 @@ describe("memory", () => {
   test.each(BOTH_WAYS.slice(-6))("a hot key takes a $how join few jobs, $build building", async (way) => {
     const [left, right] = [0, 1].map(() => side([INT64], 12_000, (row) => [row === 0 ? -(2 ** 50) : 7]));
     for (const spare of [Infinity, 100 * KiB]) {
-      const { jobs } = await checkJoin({ ...way, left, right, spare, harness: { batchBytes: 32 * KiB } });
-      expect(jobs.length).toBeLessThan(spare === Infinity ? 60 : 400);
+      const { steps } = await checkJoin({ ...way, left, right, spare, harness: { batchBytes: 32 * KiB } });
+      expect(steps()).toBeLessThan(spare === Infinity ? 60 : 400);
     }
   });
 
@@ -80,8 +92,8 @@ describe("memory", () => {
     const [left, right] = [0, 1].map(() => side([INT64], 40_000, (row) => [row]));
     for (const spare of [Infinity, 100 * KiB]) {
       const harness = { batchBytes: 32 * KiB };
-      const { jobs } = await checkJoin({ ...way, left, right, keys: 0, spare, harness });
-      expect(jobs.length).toBeLessThan(spare === Infinity ? 200 : 1300);
+      const { steps } = await checkJoin({ ...way, left, right, keys: 0, spare, harness });
+      expect(steps()).toBeLessThan(spare === Infinity ? 200 : 1300);
     }
   });
 
@@ -115,31 +127,34 @@ describe("a build side that is somewhat too large", () => {
     const [left, right] = build === "left" ? [few, many] : [many, few];
     return { how, build, left, right, spare: 90 * KiB, harness: SMALL };
   };
-  const sifts = (jobs) => jobs.filter((name) => name === "join sift").length;
+  const routes = (jobs) => jobs.filter((name) => name === "route").length;
 
   test.each(BOTH_WAYS)("spares many probe rows a spill: $how, $build building", async ({ how, build }) => {
     const { spilledRows, jobs } = await checkJoin(sides(how, build));
-    expect(sifts(jobs)).toBeGreaterThan(0);
+    expect(routes(jobs)).toBeGreaterThan(0);
     expect(spilledRows).toBeLessThan(2000 + 2400 * 0.6);
   });
 
-  test.each(["full", "anti", "mark"])("loses no row of a %s join that is shrunk as it sifts", async (how) => {
-    const shrinksAt = (jobs) => jobs.at(-1) === "join sift" && sifts(jobs) === 2;
-    expect(sifts((await checkJoin({ ...sides(how, "right"), shrinksAt })).jobs)).toBeGreaterThan(2);
-  });
+  test.each(["full", "anti", "mark"])(
+    "loses no row of a %s join that is shrunk as it routes",
+    async (how) => {
+      const shrinksAt = (jobs) => jobs.at(-2) === "route" && routes(jobs) === 2;
+      expect(routes((await checkJoin({ ...sides(how, "right"), shrinksAt })).jobs)).toBeGreaterThan(2);
+    },
+  );
 
-  test("sifts within the minimum when the pool fills up", async () => {
+  test("routes within the minimum when the pool fills up", async () => {
     const atBatch = ({ pool }) => {
       for (let size = 64 * KiB; size >= 64; size /= 2) while (pool.take(size));
     };
     const setting = { ...sides("full", "right"), atBatch };
-    expect(sifts((await checkJoin(setting)).jobs)).toBeGreaterThan(2);
+    expect(routes((await checkJoin(setting)).jobs)).toBeGreaterThan(2);
   });
 
   test("gives back the memory and the files at an early end", async () => {
     const join = await startJoin(sides("full", "right"));
     join.rowsOf((await join.batches.next()).value);
-    expect(sifts(join.jobs)).toBeGreaterThan(0);
+    expect(routes(join.jobs)).toBeGreaterThan(0);
     await join.batches.return();
     await join.expectNothingHeld();
   });

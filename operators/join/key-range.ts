@@ -1,11 +1,11 @@
-import { readColumn } from "../../../columns/batch.ts";
-import { REF_BYTES } from "../../../columns/slices.ts";
-import { widthOf } from "../../../columns/storage.ts";
-import { DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../../../kernels/layout/join.ts";
-import { FLOATING, U64 } from "../../../kernels/layout/storage.ts";
-import type { Machine } from "../../../runtime/machine.ts";
-import type { Rows } from "../rows.ts";
-import type { JoinKey } from "../shape.ts";
+import type { Batch } from "../../columns/batch.ts";
+import { readColumn } from "../../columns/batch.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
+import { widthOf } from "../../columns/storage.ts";
+import { DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../../kernels/layout/join.ts";
+import { FLOATING, U64 } from "../../kernels/layout/storage.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { JoinKey } from "./shape.ts";
 
 /** Kernels take a key's distance from the least as 32 bits. */
 const MOST_KEYS = 2n ** 31n;
@@ -29,11 +29,11 @@ export function widenRange(
   machine: Machine,
   { least, greatest }: KeyRange,
   { column, storage }: JoinKey,
-  rows: Rows,
+  { block, rows }: Batch,
   spare: number,
 ): KeyRange | undefined {
-  const { validity, values } = readColumn(machine, rows.address, column);
-  machine.kernels.measureKeyRange(spare, values, storage, validity, rows.count);
+  const { validity, values } = readColumn(machine, block.address, column);
+  machine.kernels.measureKeyRange(spare, values, storage, validity, rows);
   const [low, high] = [0, WORD_BYTES].map((offset) => machine.view.getBigUint64(spare + offset, true));
   const range = { least: low < least ? low : least, greatest: high > greatest ? high : greatest };
   return range.greatest - range.least < MOST_KEYS ? range : undefined;

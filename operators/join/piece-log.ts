@@ -1,7 +1,7 @@
-import { append, readExactly } from "../../../spill/file-io.ts";
-import { spillCorruptError } from "../../../spill/spill-errors.ts";
-import { SpillFile } from "../../../spill/spill-file.ts";
-import type { OperatorContext } from "../../operator.ts";
+import { append, readExactly } from "../../spill/file-io.ts";
+import { spillCorruptError } from "../../spill/spill-errors.ts";
+import { SpillFile } from "../../spill/spill-file.ts";
+import type { OperatorContext } from "../operator.ts";
 
 /** One batch of a spilled run. */
 export interface Piece {
@@ -22,7 +22,7 @@ interface Page {
 }
 
 // A page is an array of floats: its pieces, the position of the one before, and a checksum of all that.
-export const NUMBERS_PER_PIECE = 4;
+const NUMBERS_PER_PIECE = 4;
 const PREVIOUS = PIECES_PER_PAGE * NUMBERS_PER_PIECE;
 const CHECKSUM = PREVIOUS + 1;
 const SCRAMBLER = 0x85ebca77;
@@ -38,7 +38,7 @@ function checksumOf(page: Float64Array, position: number): number {
  * Keeps long lists of pieces on disk, so that the heap does not grow with the input. A page never changes,
  * so lists may share it, and is so small that a job would take longer to send than it does to write.
  */
-export class Ledger {
+export class PieceLog {
   readonly #context: OperatorContext;
   #file: SpillFile | undefined;
 
@@ -77,5 +77,41 @@ export class Ledger {
     this.#context.scope.signal.throwIfAborted();
     this.#file ??= new SpillFile(this.#context.spillSpace);
     return this.#file;
+  }
+}
+
+const NONE = new Float64Array(0);
+
+/**
+ * Up to two pages of pieces, as numbers. As objects they would each outlive a few garbage collections, and
+ * V8 answers that by growing the host's heap.
+ */
+export class PieceList {
+  length = 0;
+  #numbers = NONE;
+
+  push({ fd, position, rows, bytes }: Piece): void {
+    if (this.#numbers === NONE) this.#numbers = new Float64Array(2 * PIECES_PER_PAGE * NUMBERS_PER_PIECE);
+    this.#numbers.set([fd, position, rows, bytes], this.length++ * NUMBERS_PER_PIECE);
+  }
+
+  slice(start = 0, end = Infinity): Piece[] {
+    const numbers = this.#numbers;
+    const pieces: Piece[] = [];
+    for (let index = start; index < Math.min(end, this.length); index++) {
+      const at = index * NUMBERS_PER_PIECE;
+      pieces.push({
+        fd: numbers[at],
+        position: numbers[at + 1],
+        rows: numbers[at + 2],
+        bytes: numbers[at + 3],
+      });
+    }
+    return pieces;
+  }
+
+  remove(start: number, end: number): void {
+    this.#numbers.copyWithin(start * NUMBERS_PER_PIECE, end * NUMBERS_PER_PIECE);
+    this.length -= end - start;
   }
 }

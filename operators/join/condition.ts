@@ -1,18 +1,40 @@
-import type { Schema } from "../../../columns/types.ts";
-import { compile, ProgramData, placesOf } from "../../../functions/evaluate/compile.ts";
-import { evaluatorRoom, type Program } from "../../../functions/evaluate/program.ts";
-import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
-import { blockSize } from "../../../memory/sizes.ts";
-import { takeFromMinimum } from "../../minimum.ts";
-import type { OperatorContext } from "../../operator.ts";
-import { type Dictionaries, dictionaryBytes, withDictionaries } from "../dictionaries.ts";
-import { type BySide, SIDES, type SideColumn, type StoredCondition } from "../shape.ts";
+import type { Dictionary } from "../../columns/dictionary.ts";
+import type { Schema } from "../../columns/types.ts";
+import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
+import type { Program } from "../../functions/evaluate/program.ts";
+import { evaluatorRoom } from "../../functions/evaluate/program.ts";
+import type { Column, Expression } from "../../functions/expression.ts";
+import { columnsIn } from "../../functions/expression.ts";
+import { blockSize, total } from "../../memory/sizes.ts";
+import { storeDictionary, takeFromMinimum } from "../minimum.ts";
+import type { OperatorContext } from "../operator.ts";
+import type { BySide, DecodedColumn, SideColumn, StoredCondition } from "./shape.ts";
+import { SIDES } from "./shape.ts";
 
 export interface JoinCondition {
   readonly expression: Expression;
   /** The identities of the inputs' columns, by position. */
   readonly leftColumns: readonly Column[];
   readonly rightColumns: readonly Column[];
+}
+
+/** For each of some columns, its dictionary if its codes are to be read as strings. */
+export type Dictionaries = readonly (Dictionary | undefined)[];
+
+/** What `withDictionaries` takes of the minimum. */
+export function dictionaryBytes(dictionaries: Dictionaries): number {
+  return total(dictionaries, (dictionary) => (dictionary ? blockSize(dictionary.batchBytes) : 0));
+}
+
+export function withDictionaries(
+  context: OperatorContext,
+  columns: readonly SideColumn[],
+  dictionaries: Dictionaries,
+): DecodedColumn[] {
+  return columns.map((column, place) => {
+    const dictionary = dictionaries[place];
+    return dictionary ? { ...column, decode: storeDictionary(context, dictionary) } : column;
+  });
 }
 
 /** A condition as a program over the few columns of a pair that it reads. */

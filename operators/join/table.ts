@@ -1,11 +1,13 @@
-import { REF_BYTES } from "../../../columns/slices.ts";
-import type { Block } from "../../../memory/block.ts";
-import { GiB, MiB, total } from "../../../memory/sizes.ts";
-import type { Rows } from "../rows.ts";
-import type { SideShape } from "../shape.ts";
-import { hashedIndexBytes, itemBytes } from "../sizes.ts";
-import type { Workshop } from "../workshop.ts";
-import { denseIndexBytes, emptyRange, type KeyRange, widenRange } from "./key-range.ts";
+import type { Batch } from "../../columns/batch.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
+import type { Block } from "../../memory/block.ts";
+import { GiB, MiB } from "../../memory/sizes.ts";
+import { CompactCopy } from "../batches/compact-copy.ts";
+import type { KeyRange } from "./key-range.ts";
+import { denseIndexBytes, emptyRange, widenRange } from "./key-range.ts";
+import type { JoinMemory } from "./memory.ts";
+import type { SideShape } from "./shape.ts";
+import { hashedIndexBytes, itemBytes } from "./sizes.ts";
 
 /** A ref has 31 bits, of which a row takes up to 16. Each job also visits every slice. */
 const MOST_SLICES = 1 << 14;
@@ -19,10 +21,26 @@ export function tableBytes({ rows, bytes }: { rows: number; bytes: number }): nu
   return bytes + rows * REF_BYTES + hashedIndexBytes(rows);
 }
 
+/** Makes a batch the join's own: as it is, or as a copy if it is on loan. */
+export function keepBatch(
+  { reservation }: JoinMemory,
+  batch: Batch,
+  copy: CompactCopy,
+  usesMinimum = false,
+): Batch | undefined {
+  if (!usesMinimum && reservation.tryAdopt(batch.block)) return batch;
+  const block =
+    (usesMinimum ? reservation.tryTake(copy.bytes) : undefined) ?? reservation.tryReserve(copy.bytes);
+  if (block === undefined) return reservation.tryAdopt(batch.block) ? batch : undefined;
+  copy.writeTo(block.address);
+  batch.block.release();
+  return { block, rows: batch.rows };
+}
+
 /** Build rows in memory. The room for their index is reserved as they come, so that building it cannot fail. */
 export class Table {
   readonly shape: SideShape;
-  readonly batches: Rows[] = [];
+  readonly batches: Batch[] = [];
   /** For each batch. */
   readonly links: Block[] = [];
   readonly pages: Block[] = [];
@@ -31,28 +49,35 @@ export class Table {
   /** Set if the index is to be dense. */
   denseRange: KeyRange | undefined;
 
-  readonly #shop: Workshop;
+  readonly #memory: JoinMemory;
   #range: KeyRange | undefined;
   #rowBytes = 0;
 
-  constructor(shop: Workshop, shape: SideShape) {
+  constructor(memory: JoinMemory, shape: SideShape) {
     this.shape = shape;
-    this.#shop = shop;
+    this.#memory = memory;
     this.#range = emptyRange(shape.keys);
   }
 
-  /** Takes the rows if they fit in `budget`. An empty table takes one spilled piece whatever the pool says. */
-  tryAdd(rows: Rows, budget: number): boolean {
-    const { reservation, sizes, scope } = this.#shop;
-    const isFirstPiece = this.batches.length === 0 && rows.count <= sizes.pieceRows;
+  /**
+   * Takes the rows if they fit in `budget`. An empty table takes one spilled piece whatever the pool says, and
+   * keeps that in the minimum, so a small table is never evicted.
+   */
+  tryAdd(given: Batch, budget: number): boolean {
+    const {
+      reservation,
+      sizes,
+      context: { scope },
+    } = this.#memory;
+    const isFirstPiece = this.batches.length === 0 && given.rows <= sizes.pieceRows;
     const reserve = (bytes: number): Block | undefined =>
-      reservation.tryReserve(bytes) ?? (isFirstPiece ? this.#shop.take(bytes) : undefined);
-    const links = this.batches.length < MOST_SLICES ? reserve(itemBytes(rows.count)) : undefined;
+      (isFirstPiece ? reservation.tryTake(bytes) : undefined) ?? reservation.tryReserve(bytes);
+    const links = this.batches.length < MOST_SLICES ? reserve(itemBytes(given.rows)) : undefined;
     if (links === undefined) return false;
 
-    const count = this.rows + rows.count;
+    const count = this.rows + given.rows;
     const range =
-      this.#range && widenRange(scope.machine, this.#range, this.shape.keys[0], rows, links.address);
+      this.#range && widenRange(scope.machine, this.#range, this.shape.keys[0], given, links.address);
     const [dense, hashed] = [denseIndexBytes(range, count), hashedIndexBytes(count)];
     const { bytes, bytesPerRow, partOfBudget } = SPARSE_INDEX;
     const spare = isFirstPiece
@@ -60,13 +85,18 @@ export class Table {
       : Math.min(bytes, count * bytesPerRow, budget * partOfBudget);
     const isDense = dense <= Math.max(hashed, spare);
     const indexBytes = isDense ? dense : hashed;
-    const rowBytes = this.#rowBytes + rows.bytes + links.size;
+    const copy = CompactCopy.ofBatch(scope.machine, given.block.address, given.rows, this.shape.storages);
+    const rowBytes = this.#rowBytes + copy.bytes + links.size;
     const fits = isFirstPiece || (rowBytes + indexBytes <= budget && indexBytes <= MOST_INDEX_BYTES);
-    if (!fits || !this.#reserveIndex(indexBytes, reserve)) {
+    const kept =
+      fits &&
+      this.#reserveIndex(indexBytes, reserve) &&
+      keepBatch(this.#memory, given, copy, isFirstPiece && copy.bytes <= sizes.windowBytes());
+    if (!kept) {
       links.release();
       return false;
     }
-    this.batches.push(rows);
+    this.batches.push(kept);
     this.links.push(links);
     this.rows = count;
     this.#rowBytes = rowBytes;
@@ -75,28 +105,20 @@ export class Table {
     return true;
   }
 
-  /** Puts one batch in place of the last few, whose rows it has. Says whether there was room. */
-  tryReplaceLast(count: number, merged: Rows): boolean {
-    const links = this.#shop.reservation.tryReserve(itemBytes(merged.count));
-    if (links === undefined) return false;
-    const replaced = [
-      ...this.batches.splice(-count, count, merged),
-      ...this.links.splice(-count, count, links),
-    ];
-    for (const old of replaced) old.release();
-    this.#rowBytes = total(this.batches, ({ bytes }) => bytes) + total(this.links, ({ size }) => size);
-    return true;
+  get isInMinimum(): boolean {
+    const blocks = [...this.batches.map(({ block }) => block), ...this.links, ...this.pages, this.directory];
+    return blocks.every((block) => block?.fromMinimum !== false);
   }
 
   /** Gives up the rows, and releases the rest. */
-  dismantle(): Rows[] {
+  dismantle(): Batch[] {
     for (const block of [...this.links.splice(0), ...this.pages.splice(0)]) block.release();
     this.directory?.release();
     return this.batches.splice(0);
   }
 
   #reserveIndex(bytes: number, reserve: (bytes: number) => Block | undefined): boolean {
-    const { sizes } = this.#shop;
+    const { sizes } = this.#memory;
     const pageBytes = 2 ** sizes.pageBits;
     const pages = Math.ceil(bytes / pageBytes);
     const slices = this.batches.length + 2;

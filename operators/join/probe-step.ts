@@ -1,0 +1,250 @@
+// A task's half of a join's probe. While there is a table, it pushes on the pairs that each batch makes. Once that is
+// evicted, it has the calling thread spill its rows, until an answer brings a table again.
+
+import { maxBatchRows } from "../../columns/batch-size.ts";
+import { RowFitter } from "../../columns/fit-rows.ts";
+import { gather } from "../../columns/gather.ts";
+import type { Selection } from "../../columns/selection.ts";
+import { selectRange } from "../../columns/selection.ts";
+import type { Slice } from "../../columns/slices.ts";
+import { packSlices, placeBatch } from "../../columns/slices.ts";
+import { HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
+import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
+import { Arena } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import { splitExtent } from "../../memory/free-list.ts";
+import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
+import { noteLongestValues } from "../batches/longest-values.ts";
+import { Matcher } from "./matcher.ts";
+import type { Partitioner } from "./partition-job.ts";
+import { FilterUse, orderByPartition } from "./partition-job.ts";
+import type { JoinShape, Side } from "./shape.ts";
+import type { TableView } from "./table-index.ts";
+
+export interface ProbeSpec {
+  readonly shape: JoinShape;
+  readonly side: Side;
+  /** Unset while it is evicted. */
+  readonly table: TableView | "empty" | undefined;
+  readonly nullRow: number;
+  /** Set if the rows must meet further build rows afterwards. */
+  readonly carries: boolean;
+  /** Set if the table has only some partitions of its side. Rows of those go to the last place. */
+  readonly partitioner: Partitioner | undefined;
+  /** Unset if no row of this side can come to be spilled. */
+  readonly longestValues: readonly number[] | undefined;
+  readonly scratchBytes: number;
+  readonly batchBytes: number;
+  readonly outputRows: number;
+}
+
+export type ProbeRequest =
+  | { readonly to: "backlog" | "carry" | "later"; readonly selection: Selection }
+  | { readonly to: "partitions"; readonly selection: Selection; readonly ends: readonly number[] }
+  | { readonly longestValues: readonly number[] }
+  | { readonly borrowsWorkspace: boolean }
+  | { readonly lease: number; readonly isNeeded: boolean };
+
+const CONDITION_PURPOSE = "the strings that its condition makes of one pair";
+
+class ProbeTask implements Consumer {
+  readonly #context: PartContext;
+  readonly #spec: ProbeSpec;
+  readonly #next: Consumer;
+  readonly #scratch: Extent;
+  readonly #output: Extent;
+  readonly #noRows: TableView;
+  readonly #longestValues: number[] | undefined;
+  readonly #filterUse = new FilterUse();
+  #table: TableView | undefined;
+  #partitioner: Partitioner | undefined;
+  #matcher: Matcher | undefined;
+  /** For the rows of a batch that belong to the table's partitions. */
+  #lease: Extent | undefined;
+  #conditionRoom: Extent | undefined;
+
+  constructor(context: PartContext, spec: ProbeSpec, next: Consumer) {
+    const [scratch, output] = splitExtent(context.work, spec.scratchBytes);
+    const arena = new Arena(scratch);
+    this.#context = context;
+    this.#spec = spec;
+    this.#next = next;
+    this.#noRows = { index: 0, isDense: false, slices: placeBatch(context.machine, spec.nullRow, 1, arena) };
+    this.#scratch = arena.rest;
+    this.#output = output;
+    this.#longestValues = spec.longestValues && [...spec.longestValues];
+    this.#partitioner = spec.partitioner;
+    this.#useTable(spec.table);
+  }
+
+  *push(given: number, count: number): Work {
+    const context = this.#context;
+    const { shape, side, carries, batchBytes } = this.#spec;
+    const { storages } = shape[side];
+    const longestValues = this.#longestValues;
+    if (longestValues && noteLongestValues(context.machine, given, count, storages, longestValues))
+      yield* context.wait({ longestValues: [...longestValues] } satisfies ProbeRequest);
+    const whole = { batch: given, start: 0, end: count };
+    const { batch, end: rows } = this.#partitioner ? yield* this.#partition(whole, this.#partitioner) : whole;
+    const table = this.#table;
+    if (rows === 0) return;
+    if (table === undefined) return this.#useTable(yield* this.#spill("later", selectRange(whole, storages)));
+    const capacity = maxBatchRows([], batchBytes);
+    const matcher = new Matcher(context.machine, {
+      shape,
+      side,
+      table,
+      batch,
+      rows,
+      capacity,
+      scratch: this.#scratch,
+      isLast: !carries,
+    });
+    this.#matcher = matcher;
+    // Wherever this yields, an eviction may finish the batch in its place.
+    while (this.#matcher && !matcher.isDone) {
+      const selection = this.#peek(matcher, this.#conditionRoom);
+      if (selection === undefined)
+        yield* this.#enlargeConditionRoom((bytes) => context.reserve({ bytes, purpose: CONDITION_PURPOSE }));
+      else if (selection.rows > 0) yield* this.#pushSome(matcher, selection);
+      if (!matcher.isDone) yield* context.checkpoint();
+    }
+    if (this.#matcher) yield* this.#finish(matcher);
+  }
+
+  /**
+   * The table is being evicted. The row at hand is finished into the backlog, since no other table could tell
+   * which of its pairs are left. The rows after it are for later.
+   */
+  *receive(): Work {
+    const context = this.#context;
+    const matcher = this.#matcher;
+    if (matcher) {
+      const later = matcher.cutShort();
+      while (!matcher.isDone) {
+        const selection = this.#peek(matcher, this.#conditionRoom) ?? (yield* this.#peekInWorkspace(matcher));
+        if (selection === undefined)
+          yield* this.#enlargeConditionRoom((lease) => context.ask({ lease, isNeeded: true }));
+        else yield* this.#spill("backlog", selection);
+        matcher.pass(selection?.rows ?? 0);
+      }
+      yield* this.#spill("later", later);
+      yield* this.#finish(matcher);
+    }
+    if (this.#lease) context.release(this.#lease);
+    this.#lease = undefined;
+    this.#table = undefined;
+    this.#partitioner &&= { ...this.#partitioner, filter: undefined };
+  }
+
+  /** Each task has its own sources for the table's slices. */
+  #useTable(table: ProbeSpec["table"]): void {
+    if (typeof table !== "object") {
+      this.#table = table && this.#noRows;
+      return;
+    }
+    const sources = table.slices.sources + (this.#context.taskNumber + 1) * table.slices.count * SOURCE_SIZE;
+    this.#table = { ...table, slices: { ...table.slices, sources } };
+  }
+
+  /** Gives the table that there is by then. */
+  *#spill(to: "backlog" | "carry" | "later", selection: Selection): Work<ProbeSpec["table"]> {
+    return selection.rows > 0
+      ? yield* this.#context.ask({ to, selection } satisfies ProbeRequest)
+      : undefined;
+  }
+
+  /** Spills the rows of other partitions, and gives a copy of the rest, unless those had to be spilled too. */
+  *#partition(whole: Slice, usual: Partitioner): Work<Slice> {
+    const context = this.#context;
+    const partitioner = this.#filterUse.of(usual);
+    const partitioned = orderByPartition(context.machine, partitioner, packSlices([whole]), this.#scratch);
+    this.#filterUse.note(partitioner, partitioned);
+    const { selection, ends } = partitioned;
+    const [start, end] = ends.slice(-2);
+    if (this.#table)
+      this.#lease ??= yield* context.ask<Extent | undefined>({
+        lease: this.#spec.batchBytes,
+        isNeeded: false,
+      });
+    const lease = this.#lease;
+    const rows =
+      lease && new RowFitter(context.machine, selection).bytesFor(start, end - start) <= lease.size
+        ? end - start
+        : 0;
+    if (lease && rows > 0) gather(context.machine, selection, start, rows, lease);
+    if (end > rows) {
+      const request: ProbeRequest = {
+        to: "partitions",
+        selection,
+        ends: rows > 0 ? ends.slice(0, -1) : ends,
+      };
+      const table = yield* context.ask<ProbeSpec["table"]>(request);
+      if (this.#table === undefined) this.#useTable(table);
+    }
+    return { batch: lease?.address ?? 0, start: 0, end: rows };
+  }
+
+  /** Gives nothing if the condition needs more room. */
+  #peek(matcher: Matcher, conditionRoom: Extent | undefined): Selection | undefined {
+    try {
+      return matcher.peek(conditionRoom);
+    } catch (thrown) {
+      if (thrown instanceof HeapTooSmall) return undefined;
+      throw thrown;
+    }
+  }
+
+  /** The table that is being evicted may leave no room to reserve, but the workspace is several times the widest row. */
+  *#peekInWorkspace(matcher: Matcher): Work<Selection | undefined> {
+    const selection = this.#peek(matcher, yield* this.#context.ask<Extent>({ borrowsWorkspace: true }));
+    yield* this.#context.ask({ borrowsWorkspace: false });
+    return selection;
+  }
+
+  *#enlargeConditionRoom(reserve: (bytes: number) => Work<Extent>): Work {
+    const bytes = 2 * (this.#conditionRoom ?? this.#scratch).size;
+    this.#releaseConditionRoom();
+    this.#conditionRoom = yield* reserve(bytes);
+    if (this.#matcher === undefined) this.#releaseConditionRoom();
+  }
+
+  #releaseConditionRoom(): void {
+    if (this.#conditionRoom) this.#context.release(this.#conditionRoom);
+    this.#conditionRoom = undefined;
+  }
+
+  *#pushSome(matcher: Matcher, selection: Selection): Work {
+    const context = this.#context;
+    const { batchBytes, outputRows } = this.#spec;
+    const fit = new RowFitter(context.machine, selection).fitOrOne(
+      0,
+      batchBytes,
+      Math.min(selection.rows, outputRows),
+    );
+    // A full batch and a scrap would become one more scrap in each join that follows.
+    const rows = Math.ceil(selection.rows / Math.ceil(selection.rows / fit.rows));
+    const usual = this.#output;
+    const output =
+      fit.bytes <= usual.size
+        ? usual
+        : yield* context.reserve({ bytes: fit.bytes, purpose: "one row of its result" });
+    if (this.#matcher) {
+      gather(context.machine, selection, 0, rows, output);
+      matcher.pass(rows);
+      yield* this.#next.push(output.address, rows);
+    }
+    if (output !== usual) context.release(output);
+  }
+
+  *#finish(matcher: Matcher): Work {
+    this.#matcher = undefined;
+    this.#releaseConditionRoom();
+    if (this.#spec.carries) yield* this.#spill("carry", matcher.unsettled());
+  }
+}
+
+export const probeStep: PartCode<ProbeSpec> = {
+  name: "probe",
+  open: (context, spec, next) => new ProbeTask(context, spec, next),
+};
