@@ -23,6 +23,8 @@ export interface Batch {
   readonly block: Block;
   /** Never 0. */
   readonly rows: number;
+  /** From a scan of several files: the number of the one that its rows are of. */
+  readonly input?: number;
 }
 
 /** The addresses of a column's buffers. `validity` is 0 without nulls, and `offsets` 0 but for strings. */

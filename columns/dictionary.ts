@@ -32,6 +32,21 @@ export class Dictionary {
     );
   }
 
+  /** Unset for none, or for more than the limits allow. Each has a character for each byte. */
+  static ofEntries(distinct: Iterable<string>): Dictionary | undefined {
+    const entries = [...distinct].sort();
+    const { entries: most, totalBytes } = DICTIONARY_LIMITS;
+    const fits = entries.length <= most && total(entries, ({ length }) => length) <= totalBytes;
+    return fits && entries.length > 0
+      ? new Dictionary(entries.map((entry) => Buffer.from(entry, "latin1")))
+      : undefined;
+  }
+
+  /** With a character for each byte. */
+  get latin1Entries(): string[] {
+    return this.entries.map((entry) => String.fromCharCode(...entry));
+  }
+
   /** Writes the entries as a batch of one string column, for kernels to read. */
   store(machine: Machine, block: Extent): void {
     const builder = new BatchBuilder(machine, block, 1);

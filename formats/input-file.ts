@@ -1,35 +1,25 @@
-import { type BigIntStats, constants, fstatSync } from "node:fs";
+import { type BigIntStats, fstatSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
-import { SpillwayError } from "../errors/spillway-error.ts";
 import { unreadableFile } from "../errors/unreadable-file.ts";
-import { KiB } from "../memory/sizes.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
-import { zlib } from "./codecs/node-zlib.ts";
-
-/** This much of each end tells a file that was appended to from one that was written anew. */
-const END_BYTES = 4 * KiB;
+import type { FileVersion } from "./file-version.ts";
+import {
+  changedWhileRead,
+  OPEN_FLAGS,
+  requireRegular,
+  startIfHeld,
+  versionOf,
+  versionsIn,
+} from "./file-version.ts";
 
 /** An append sets a file's time just before its size, and is given this long to do both. */
 const APPEND_MS = 10;
 
-/** A file as a query first found it. */
-interface FileVersion {
-  readonly inode: bigint;
-  readonly size: number;
-  readonly modifiedAt: bigint;
-  /** Set by its first check. */
-  checksumOfEnds?: number;
-}
-
-/** For each run of a query, by path. */
-const versions = new WeakMap<object, Map<string, FileVersion>>();
-
 export async function openRegularFile(path: string): Promise<FileHandle> {
-  // Without the flag, opening a pipe could wait for ever.
-  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const handle = await open(path, OPEN_FLAGS);
   try {
-    if (fstatSync(handle.fd).isFile()) return handle;
-    throw new Error("it is not a regular file");
+    requireRegular(fstatSync(handle.fd));
+    return handle;
   } catch (thrown) {
     await closeInput(handle);
     throw thrown;
@@ -53,14 +43,6 @@ export async function closeInput(handle: FileHandle): Promise<void> {
   await Promise.allSettled([handle.close()]);
 }
 
-/** Of the first `size` bytes. A small file is all start. */
-async function endsOf(handle: FileHandle, size: number): Promise<{ start: Buffer; checksum: number }> {
-  const length = size > 2 * END_BYTES ? END_BYTES : size;
-  const start = await readRange(handle, 0, length);
-  const end = await readRange(handle, size - length, length === size ? 0 : length);
-  return { start, checksum: zlib().crc32(Buffer.concat([start, end])) };
-}
-
 /**
  * An open file, held to the version that its query first found, however often that opens it or starts again. A file
  * that is only appended to still holds that version, as its first `size` bytes.
@@ -82,13 +64,11 @@ export class InputFile {
 
   /** The scope closes it at the latest. */
   static open(scope: TaskScope, path: string): Promise<InputFile> {
-    const known = versions.get(scope.runKey) ?? new Map<string, FileVersion>();
-    versions.set(scope.runKey, known);
+    const known = versionsIn(scope);
     const openVersion = async (): Promise<InputFile> => {
       const handle = await openRegularFile(path);
       scope.defer(() => handle.close());
-      const { ino, size, mtimeNs } = fstatSync(handle.fd, { bigint: true });
-      const version = known.get(path) ?? { inode: ino, size: Number(size), modifiedAt: mtimeNs };
+      const version = known.get(path) ?? versionOf(handle.fd);
       known.set(path, version);
       return new InputFile(path, handle, version);
     };
@@ -112,28 +92,21 @@ export class InputFile {
   /** Throws unless all that has been read so far was of its version. Call it after a read, and before its use. */
   async checkVersion(): Promise<void> {
     try {
-      if (await this.#holdsVersion()) return;
+      if (this.#holdsVersion()) return;
       await new Promise((resolve) => setTimeout(resolve, APPEND_MS));
-      if (await this.#holdsVersion()) return;
+      if (this.#holdsVersion()) return;
     } catch (cause) {
       throw unreadableFile(this.path, cause);
     }
-    throw new SpillwayError(
-      "INVALID_INPUT",
-      `Cannot read ${this.path}: it changed while it was read. Run the query again once it is written.`,
-    );
+    throw changedWhileRead(this.path);
   }
 
-  async #holdsVersion(): Promise<boolean> {
-    const [version, checked] = [this.#version, this.#checked];
+  #holdsVersion(): boolean {
     // This runs for each chunk, and takes less time than a trip to another thread would.
     const now = fstatSync(this.handle.fd, { bigint: true });
-    if (now.ctimeNs === checked?.ctimeNs && now.size === checked.size) return true;
-    const isUntouched = Number(now.size) === version.size && now.mtimeNs === version.modifiedAt;
-    if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return false;
-    const { start, checksum } = await endsOf(this.handle, version.size);
-    version.checksumOfEnds ??= checksum;
-    if (checksum !== version.checksumOfEnds) return false;
+    if (now.ctimeNs === this.#checked?.ctimeNs && now.size === this.#checked.size) return true;
+    const start = startIfHeld(this.handle.fd, this.#version, now);
+    if (start === undefined) return false;
     this.start = start;
     this.#checked = now;
     return true;

@@ -18,6 +18,7 @@ interface Fed {
   readonly batch: number;
   readonly rows: number;
   readonly morsel: number;
+  readonly input: number;
 }
 
 function* pushFed(context: PartContext, next: Consumer): Work {
@@ -25,10 +26,12 @@ function* pushFed(context: PartContext, next: Consumer): Work {
   const fetch = (request: FeedRequest): Work<Fed | undefined> => context.wait(request);
   for (let fed = yield* fetch("begin"); fed; fed = yield* fetch("begin")) {
     context.beginMorsel(fed.morsel);
+    context.input = fed.input;
     yield* next.push(fed.batch, fed.rows);
     while (sink.wantsMore?.()) {
       const more = yield* fetch("continue");
       if (more === undefined) break;
+      context.input = more.input;
       yield* next.push(more.batch, more.rows);
     }
     // Another task can fill its morsel while this one's is worked on.
@@ -105,12 +108,12 @@ class Feed implements Source {
 
   #take(task: TaskHandle, begins: boolean): Fed | undefined {
     if (this.#arrived === undefined) return undefined;
-    const { block, rows } = this.#arrived;
+    const { block, rows, input = 0 } = this.#arrived;
     this.#arrived = undefined;
     this.#given.set(task.number, block);
     if (begins) task.morsel = this.#morsels++;
     if (this.#sink.fillsMorsels) this.#filler = task.number;
-    return { batch: block.address, rows, morsel: task.morsel };
+    return { batch: block.address, rows, morsel: task.morsel, input };
   }
 
   #pull(): void {

@@ -4,7 +4,7 @@ import type { Machine } from "./machine.ts";
 
 /**
  * A step of a few milliseconds that may run on any thread. Its input and output are plain data. It works
- * in blocks reserved beforehand and never allocates from the pool, opens a file or keeps state of its own.
+ * in blocks reserved beforehand and never allocates from the pool, leaves a file open or keeps state of its own.
  */
 export interface Job<Input, Output> {
   readonly name: string;

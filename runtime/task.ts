@@ -103,6 +103,7 @@ class Task {
   /** The addresses of reserved blocks that the next call gives back. */
   readonly released: number[] = [];
   morsel = -1;
+  input = 0;
   sliceStart = 0;
   readonly #setup: TaskSetup;
   readonly #parts: Listener[] = [];
@@ -184,6 +185,15 @@ export class PartContext {
 
   get morsel(): number {
     return this.#task.morsel;
+  }
+
+  /** Set by a source of several files: the number of the one that the rows at hand are of. */
+  get input(): number {
+    return this.#task.input;
+  }
+
+  set input(input: number) {
+    this.#task.input = input;
   }
 
   get sink(): SinkTask {

@@ -2,6 +2,7 @@ import { inferCsvJob, parseCsvJob, sumCsvJob } from "../formats/csv/jobs.ts";
 import { inferJsonJob } from "../formats/json/infer-job.ts";
 import { parseJsonJob } from "../formats/json/parse-job.ts";
 import { readSmallDictionaries } from "../formats/parquet/small-dictionaries.ts";
+import { readFooters } from "../formats/parquet/stored-footer.ts";
 import {
   encodeParquetDictionaries,
   encodeParquetPages,
@@ -31,7 +32,8 @@ import {
   readArrowRows,
   unpackArrowBody,
 } from "../operators/scan/arrow/file-jobs.ts";
-import { conformJob } from "../operators/scan/combine/conform-job.ts";
+import { conformStep } from "../operators/scan/combine/conform-step.ts";
+import { keysStep } from "../operators/scan/hive/add-keys.ts";
 import { parquetReader } from "../operators/scan/parquet/read-task.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
 import { selectStep } from "../operators/select.ts";
@@ -46,13 +48,13 @@ import { writePartsJob } from "../spill/write-parts-job.ts";
 /** Every job that a worker may be asked to run. */
 export const JOBS: readonly Job<never, unknown>[] = [
   taskJob,
+  readFooters,
   readSmallDictionaries,
   loadPiecesJob,
   sortJobs.mergeRound,
   aggregateJobs.mergeRound,
   groupSortJobs.mergeRound,
   foldJob,
-  conformJob,
   copyKeysJob,
   gatherRunJob,
   loadWindowsJob,
@@ -84,6 +86,8 @@ export const JOBS: readonly Job<never, unknown>[] = [
 export const PARTS: readonly PartCode[] = [
   feedSource,
   parquetReader,
+  conformStep,
+  keysStep,
   computeStep,
   selectStep,
   queueSink,

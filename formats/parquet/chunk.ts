@@ -29,6 +29,51 @@ export interface Chunk {
   readonly isAllDictionary: boolean;
 }
 
+/** How many numbers a chunk is packed into. */
+export const PACKED_CHUNK = 11;
+
+/** By their bits. */
+const encodingLists = new Map<number, readonly number[]>();
+
+function encodingsIn(bits: number): readonly number[] {
+  const encodings = encodingLists.get(bits) ?? ENCODINGS.filter((encoding) => (bits >> encoding) & 1);
+  encodingLists.set(bits, encodings);
+  return encodings;
+}
+
+/** Numbers go to another thread for far less than objects do. */
+export function packChunk(chunk: Chunk, to: number[]): void {
+  to.push(
+    chunk.rows,
+    chunk.start,
+    chunk.end,
+    chunk.reach,
+    chunk.codec,
+    chunk.encodings.reduce((bits, encoding) => bits | (1 << encoding), 0),
+    chunk.uncompressedBytes,
+    chunk.mostPageBytes,
+    chunk.dictionaryBytes,
+    chunk.dataPages,
+    Number(chunk.isAllDictionary),
+  );
+}
+
+export function unpackChunk(from: Float64Array, at: number): Chunk {
+  return {
+    rows: from[at],
+    start: from[at + 1],
+    end: from[at + 2],
+    reach: from[at + 3],
+    codec: from[at + 4],
+    encodings: encodingsIn(from[at + 5]),
+    uncompressedBytes: from[at + 6],
+    mostPageBytes: from[at + 7],
+    dictionaryBytes: from[at + 8],
+    dataPages: from[at + 9],
+    isAllDictionary: from[at + 10] === 1,
+  };
+}
+
 function startOf(entries: Float64Array, entry: number): number {
   const dataStart = entries[entry + Entry.dataStart];
   const dictionaryStart = entries[entry + Entry.dictionaryStart];
@@ -57,7 +102,7 @@ export function chunkIn({ entries }: IndexedGroup, leaf: Leaf, pagesEnd: number)
   const codec = entries[entry + Entry.codec];
   const uncompressedBytes = entries[entry + Entry.uncompressedBytes];
   const dictionaryBytes = entries[entry + Entry.dataStart] - start;
-  const encodings = ENCODINGS.filter((encoding) => (entries[entry + Entry.encodings] >> encoding) & 1);
+  const encodings = encodingsIn(entries[entry + Entry.encodings]);
   const counted = entries[entry + Entry.hasOnlyIndexes];
   const hasOnlyIndexes = Number.isNaN(counted)
     ? encodings.every((encoding) => usesDictionary(encoding) || LEVEL_ENCODINGS.includes(encoding))

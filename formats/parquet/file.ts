@@ -1,11 +1,13 @@
-import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
+import type { FileVersion } from "../file-version.ts";
+import { readVersion } from "../held-file.ts";
 import { readInto } from "../read-into.ts";
 
-export interface ParquetFile {
-  readonly path: string;
-  readonly descriptor: number;
-}
+/** One that the calling thread keeps open and checks, or one that each thread opens for itself: see held-file.ts. */
+export type ParquetFile =
+  | { readonly path: string; readonly descriptor: number }
+  | { readonly path: string; readonly version: FileVersion };
 
 export function unreadable(path: string, problem: string, cause?: unknown): SpillwayError {
   return new SpillwayError(
@@ -20,8 +22,12 @@ export function damaged(path: string, problem: string): SpillwayError {
 }
 
 /** Fills `to` from `position` on. */
-export function readAt({ path, descriptor }: ParquetFile, to: Uint8Array, position: number): void {
-  const length = readInto(descriptor, position, to, (cause) => unreadable(path, messageOf(cause), cause));
-  if (length < to.length)
-    throw unreadable(path, "it became shorter while the query ran. Run the query again");
+export function readAt(file: ParquetFile, to: Uint8Array, position: number): void {
+  const { path } = file;
+  const read = (descriptor: number): void => {
+    if (readInto(descriptor, position, to, (cause) => unreadableFile(path, cause)) < to.length)
+      throw unreadable(path, "it became shorter while the query ran. Run the query again");
+  };
+  if ("descriptor" in file) read(file.descriptor);
+  else readVersion(path, file.version, read);
 }

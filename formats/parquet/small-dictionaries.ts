@@ -5,6 +5,7 @@ import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { zlib } from "../codecs/node-zlib.ts";
 import { snappyDecompressBytes } from "../codecs/snappy.ts";
+import { holdingFiles } from "../held-file.ts";
 import type { Chunk } from "./chunk.ts";
 import { decompressBytes } from "./decompress.ts";
 import { Codec, PageType } from "./enums.ts";
@@ -18,7 +19,7 @@ export const SMALL_DICTIONARY_BYTES =
 
 interface DictionaryRequest {
   readonly file: ParquetFile;
-  readonly chunks: readonly Chunk[];
+  readonly chunk: Chunk;
   readonly isText: boolean;
 }
 
@@ -45,11 +46,7 @@ function splitEntries(body: Buffer, count: number, isText: boolean): string[] | 
   return entries;
 }
 
-function readEntries(
-  machine: Machine,
-  { file, isText }: DictionaryRequest,
-  chunk: Chunk,
-): string[] | undefined {
+function readEntries(machine: Machine, { file, chunk, isText }: DictionaryRequest): string[] | undefined {
   if (chunk.dictionaryBytes === 0) return [];
   const bytes = Buffer.allocUnsafe(chunk.dictionaryBytes);
   readAt(file, bytes, chunk.start);
@@ -64,18 +61,29 @@ function readEntries(
 }
 
 /**
- * Reads the dictionaries of some chunks while a query is planned, and so without the pool. An entry is a string
- * with a character for each byte. Undefined if one is too large, or damaged: the scan then says how.
+ * Reads the dictionaries of some chunks while a query is planned, and so without the pool. Each is one string, for
+ * `entriesIn`. The last is false if it is too large, or damaged: the scan then says how.
  */
 export const readSmallDictionaries = defineJob(
   "readSmallDictionaries",
-  (machine, request: DictionaryRequest) => {
-    const dictionaries: string[][] = [];
-    for (const chunk of request.chunks) {
-      const entries = readEntries(machine, request, chunk);
-      if (entries === undefined) return undefined;
-      dictionaries.push(entries);
-    }
-    return dictionaries;
-  },
+  (machine, requests: readonly DictionaryRequest[]) =>
+    holdingFiles(() => {
+      const dictionaries: (string | false)[] = [];
+      for (const request of requests) {
+        const entries = readEntries(machine, request);
+        dictionaries.push(
+          entries?.map((entry) => String.fromCharCode(entry.length) + entry).join("") ?? false,
+        );
+        if (entries === undefined) break;
+      }
+      return dictionaries;
+    }),
 );
+
+/** An entry has a character for each byte. */
+export function entriesIn(dictionary: string): string[] {
+  const entries: string[] = [];
+  for (let at = 0; at < dictionary.length; at += 1 + dictionary.charCodeAt(at))
+    entries.push(dictionary.slice(at + 1, at + 1 + dictionary.charCodeAt(at)));
+  return entries;
+}

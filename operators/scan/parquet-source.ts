@@ -1,70 +1,98 @@
-import { messageOf } from "../../errors/messages.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
-import { remedyForInput } from "../../errors/system-limits.ts";
 import { InputFile } from "../../formats/input-file.ts";
-import { unreadable } from "../../formats/parquet/file.ts";
-import { parseFooter } from "../../formats/parquet/footer.ts";
-import { readFooter } from "../../formats/parquet/stored-footer.ts";
-import { total } from "../../memory/sizes.ts";
+import type { GroupPlace } from "../../formats/parquet/footer.ts";
+import { joinFooters } from "../../formats/parquet/footer.ts";
+import { MiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import type { Visit } from "./combine/combine-sources.ts";
+import { combineVisits } from "./combine/combine-sources.ts";
+import { footersOf } from "./parquet/footer-cache.ts";
 import { Int96Units } from "./parquet/int96-units.ts";
 import { partsOf } from "./parquet/parts.ts";
-import { type OpenFile, planScan, type ScanPlan } from "./parquet/plan.ts";
+import type { OpenFiles } from "./parquet/plan.ts";
+import { planScan, type ScanPlan } from "./parquet/plan.ts";
 import { readingOf } from "./parquet/reading.ts";
 import { spreadOfColumn } from "./parquet/spreads.ts";
-import type { Scan, ScanRequest, SourceOpener } from "./source.ts";
+import type {
+  GivenTypes,
+  InputFiles,
+  Scan,
+  ScanRequest,
+  Source,
+  SourceMemo,
+  SourceOpener,
+} from "./source.ts";
+import { labelOf } from "./source.ts";
 
-async function openFile(scope: TaskScope, input: InputFile, int96Units: Int96Units): Promise<OpenFile> {
-  const { path, handle } = input;
-  try {
-    return {
-      input,
-      file: { path, descriptor: handle.fd },
-      footer: await parseFooter(await readFooter(input), int96Units.unitOf, scope.signal),
-      int96Units,
-    };
-  } catch (cause) {
-    if (cause instanceof SpillwayError || cause === scope.signal.reason) throw cause;
-    throw unreadable(path, `${messageOf(cause)}. ${remedyForInput(cause)}`, cause);
-  }
-}
+/** Files that are alike are planned and read as one, until their footers take this much. */
+const STRETCH_BYTES = 2 * MiB;
 
-function scanOf(plan: ScanPlan): Scan {
+function estimateOf(plan: ScanPlan): Scan {
   return {
     name: "Scan",
-    detail: plan.file.path,
+    detail: plan.label,
     schema: plan.schema,
     inputs: [],
     estimatedBytes: plan.estimatedBytes,
     estimatedRows: total(plan.groups, ({ rows }) => rows),
     isTentative: plan.formats.some((format) => plan.int96Units.mayChange(format)),
-    ...readingOf(plan),
+    minimumBytes: () => 0,
   };
 }
 
-async function wholeScan(scope: TaskScope, opened: OpenFile, request: ScanRequest): Promise<Scan> {
+function scanOf(plan: ScanPlan): Scan {
+  return { ...estimateOf(plan), ...readingOf(plan) };
+}
+
+async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanRequest): Promise<Scan> {
   const plan = await planScan(scope, opened, request);
   const rowGroups = { all: opened.footer.groupRows.length, skipped: plan.skippedGroups };
   const groups = plan.groups.map(({ index }) => index);
   const spreadOf: Scan["spreadOf"] = (column) => spreadOfColumn(opened.footer, groups, column);
+  if (request.spreads) return { ...estimateOf(plan), rowGroups, spreadOf };
   const scan = { ...scanOf(plan), rowGroups, spreadOf };
   // A row that is passed over could not show that a column's unit is wrong.
   return scan.isTentative ? scan : { ...scan, parts: partsOf(plan, scanOf) };
 }
 
-export function parquetSource(path: string): SourceOpener {
-  return {
-    label: path,
-    async open(scope, memo) {
-      const input = await InputFile.open(scope, path);
-      const opened = await scope.track(() => openFile(scope, input, new Int96Units(path, memo)));
-      return {
-        columns: opened.footer.columns.map((column) =>
-          "type" in column ? { name: column.name, type: column.type } : column,
-        ),
-        metadata: opened.footer.metadata,
-        scan: (request) => wholeScan(scope, opened, request),
-      };
-    },
-  };
+/** Each stretch of files that are alike, as one source. */
+async function* visitStretches(
+  { paths, watch }: InputFiles,
+  scope: TaskScope,
+  memo: SourceMemo,
+): AsyncGenerator<Visit> {
+  const input = paths.length === 1 ? await InputFile.open(scope, paths[0]) : undefined;
+  const descriptor = input?.handle.fd;
+  let files: Omit<GroupPlace, "index">[] = [];
+  let [bytes, next] = [0, 0];
+  function visit(): Visit {
+    const label = labelOf(files.map(({ file }) => ({ label: file.path })));
+    const int96Units = new Int96Units(label, memo);
+    const opened = { label, input, footer: joinFooters(files, int96Units.unitOf), int96Units };
+    const source: Source = {
+      columns: opened.footer.columns.map((column) =>
+        "type" in column ? { name: column.name, type: column.type } : column,
+      ),
+      scan: (request) => wholeScan(scope, opened, request),
+    };
+    return { source, scope, first: files[0].input, end: next };
+  }
+  for await (const footer of footersOf(scope, paths, descriptor)) {
+    const { path } = footer.file;
+    watch?.(path, footer);
+    if (files.length > 0 && (bytes >= STRETCH_BYTES || !footer.isLike(files[0].footer))) {
+      yield visit();
+      [files, bytes] = [[], 0];
+    }
+    files.push({
+      footer,
+      file: descriptor === undefined ? footer.file : { path, descriptor },
+      input: next++,
+    });
+    bytes += footer.heapBytes;
+  }
+  yield visit();
+}
+
+export function parquetSource(files: InputFiles, types: GivenTypes = new Map()): SourceOpener {
+  return combineVisits(files.paths, (scope, memo) => visitStretches(files, scope, memo), types);
 }

@@ -1,3 +1,4 @@
+import type { Dictionary } from "../../columns/dictionary.ts";
 import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression } from "../../functions/expression.ts";
@@ -21,7 +22,9 @@ export interface ScanRequest {
   readonly rowLimit: number;
   /** Rows that fail any of these will be dropped, so the scan may leave them out. Columns go by their names. */
   readonly conditions?: readonly Expression[];
-  /** The columns whose spread will be asked for, beside those that conditions read. */
+  /** For each column, one that has all its values. A scan that has given codes for the column can give these. */
+  readonly dictionaries?: readonly (Dictionary | undefined)[] | undefined;
+  /** Set for a scan that is only asked for estimates, and never run: the columns whose spread is among those. */
   readonly spreads?: readonly string[];
 }
 
@@ -57,7 +60,7 @@ export interface Source {
   readonly mayHaveMoreColumns?: boolean;
   /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */
   readonly wholeBytes?: number | undefined;
-  /** Of one Parquet or Arrow file: the keys and values in its footer or schema. */
+  /** Of one Arrow file: the keys and values in its schema. */
   readonly metadata?: Metadata | undefined;
   scan(request: ScanRequest): Promise<Scan>;
   /**
@@ -111,8 +114,11 @@ export interface InputFiles {
   readonly paths: readonly string[];
   /** The keys of their folders, in lower case. An option may name those beside the files' own columns. */
   readonly keys?: readonly string[];
-  /** Wraps each file's opener, in a format whose files declare their types and are opened one by one. */
-  readonly watch?: (file: SourceOpener) => SourceOpener;
+  /** Told of each file whenever it is opened, in a format whose files declare their types. */
+  readonly watch?: (
+    path: string,
+    file: { columns: readonly { name: string }[]; metadata?: Metadata | undefined },
+  ) => void;
 }
 
 /** The types that the caller gave, in `schema`, for some of the columns. */

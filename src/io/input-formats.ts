@@ -31,10 +31,6 @@ function loadTextReaders(): Promise<typeof import("./text-readers.ts")> {
   return importLazily(() => import("./text-readers.ts"));
 }
 
-function openersOf({ paths, watch }: InputFiles, openerOf: (path: string) => SourceOpener): SourceOpener[] {
-  return paths.map((path) => watch?.(openerOf(path)) ?? openerOf(path));
-}
-
 function delimitedText(extensions: readonly string[], usualDelimiter: string): InputFormat {
   return {
     extensions,
@@ -66,7 +62,7 @@ export const INPUT_FORMATS = {
         const problem = "Parquet cannot be read from a stream, since its index is at the end";
         throw new SpillwayError("INVALID_QUERY", `${problem}. Save it, and give its path to read().`);
       }
-      return combineSources(openersOf(input, parquetSource), types);
+      return parquetSource(input, types);
     },
   },
   arrow: {
@@ -83,7 +79,7 @@ export const INPUT_FORMATS = {
       const { arrowFileSource } = await importLazily(
         () => import("../../operators/scan/arrow-file-source.ts"),
       );
-      return combineSources(openersOf(input, arrowFileSource), types);
+      return combineSources(input.paths.map(arrowFileSource), types, input.watch);
     },
   },
   csv: delimitedText([".csv", ".txt"], ","),

@@ -31,7 +31,7 @@ export async function expectedColumns(path, columns = "*") {
 }
 
 export async function openScan({ scope }, path, { names = undefined, allowCodes = false } = {}) {
-  const source = await parquetSource(path).open(scope, {});
+  const source = await parquetSource({ paths: [path] }).open(scope, {});
   const all = source.columns.map(({ name }) => name);
   return source.scan({
     columns: (names ?? all).map((name) => all.indexOf(name)),

@@ -1,10 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Batch } from "../../../columns/batch.ts";
 import { matchInAnyCase } from "../../../columns/column-names.ts";
+import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import type { Field } from "../../../columns/types.ts";
 import { columnsIn, type Expression, referenceTo, rewrite } from "../../../functions/expression.ts";
-import { blockSize, KiB } from "../../../memory/sizes.ts";
+import { KiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import type { OperatorContext } from "../../operator.ts";
+import { FEED_BYTES, pushBatches } from "../../feed.ts";
+import type { OperatorContext, Produce } from "../../operator.ts";
 import { batchesOf } from "../../queue.ts";
+import type { InputFiles } from "../source.ts";
 import {
   type GivenTypes,
   labelOf,
@@ -18,31 +23,28 @@ import {
 } from "../source.ts";
 import { combineSpreads, type Spread } from "../spread.ts";
 import { CombinedColumns } from "./combine-columns.ts";
-import { conformBatches } from "./conform.ts";
+import { conformed } from "./conform.ts";
 
 /** Sources are compared at this size to find the one that needs the most. */
 const TYPICAL_SIZING = { batchBytes: 256 * KiB, lanes: 1 };
 
-interface Visit {
-  readonly label: string;
+/** Some of the inputs, open as one source: those from number `first` up to `end`. */
+export interface Visit {
   readonly source: Source;
   readonly scope: TaskScope;
+  readonly first: number;
+  readonly end: number;
 }
 
-/**
- * Opens each source in turn and closes it before the next, so descriptors and footers do not add up.
- * They share a memo, so what one learns about a column holds for all of them.
- */
-async function* visitEach(
-  openers: readonly SourceOpener[],
-  parent: TaskScope,
-  memo: SourceMemo,
-): AsyncGenerator<Visit> {
-  for (const opener of openers) {
-    const scope = parent.openPart();
-    yield { label: opener.label, source: await opener.open(scope, memo), scope };
-    await scope.endPart();
-  }
+/** A pass over all the inputs. They share a memo, so what one learns about a column holds for all of them. */
+type Visits = (scope: TaskScope, memo: SourceMemo) => AsyncIterable<Visit>;
+
+/** The inputs as one table. */
+interface Table {
+  readonly label: string;
+  readonly labels: readonly string[];
+  readonly columns: readonly SourceColumn[];
+  visits(scope: TaskScope): AsyncIterable<Visit> | Iterable<Visit>;
 }
 
 /** One source's scan of those of the wanted columns that it has, under the names that they have among all. */
@@ -58,12 +60,11 @@ async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: 
     ...request,
     columns: present.map((column) => places[column]),
     conditions: request.conditions?.map((condition) => rewrite(condition, respell)),
-    // Each source would have codes of its own.
-    allowCodes: false,
+    dictionaries: request.dictionaries?.filter((_, index) => places[request.columns[index]] >= 0),
   });
   return {
     ...scan,
-    schema: scan.schema.map(({ type }, index) => ({ name: all[present[index]].name, type })),
+    schema: scan.schema.map((field, index) => ({ ...field, name: all[present[index]].name })),
     spreadOf: (name) => scan.spreadOf?.(ownNames.get(name) ?? name),
   };
 }
@@ -76,16 +77,38 @@ function addKnown(a: number | undefined, b: number | undefined): number | undefi
   return a === undefined || b === undefined ? undefined : a + b;
 }
 
-async function combinedScan(
-  visits: (scope: TaskScope) => AsyncIterable<Visit> | Iterable<Visit>,
-  {
-    scope,
-    detail,
-    columns,
-    request,
-  }: { scope: TaskScope; detail: string; columns: readonly SourceColumn[]; request: ScanRequest },
-): Promise<Scan> {
+/** For each wanted column, one dictionary of the values in all the sources, if each has codes and they are few. */
+async function dictionariesOf(
+  scope: TaskScope,
+  { columns, visits }: Table,
+  request: ScanRequest,
+): Promise<(Dictionary | undefined)[]> {
   const wanted = readableFields(columns, request.columns);
+  const mayCode = ({ type }: Field): boolean => type.kind === "string" || type.kind === "binary";
+  const entries = new Map(
+    wanted.filter(mayCode).map(({ name, type }) => [name, { type, all: new Set<string>() }]),
+  );
+  for await (const visit of request.allowCodes && entries.size > 0 ? visits(scope) : []) {
+    const scan = await scanOf(visit, columns, { ...request, spreads: [] });
+    for (const { name, type, dictionary } of scan.estimatedRows === 0 ? [] : scan.schema) {
+      const known = entries.get(name);
+      for (const entry of dictionary?.latin1Entries ?? []) known?.all.add(entry);
+      const isCoded = dictionary && known && isDeepStrictEqual(type, known.type);
+      if (!isCoded || known.all.size > DICTIONARY_LIMITS.entries) entries.delete(name);
+    }
+    if (entries.size === 0) break;
+  }
+  return wanted.map(({ name }) => Dictionary.ofEntries(entries.get(name)?.all ?? []));
+}
+
+async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest): Promise<Scan> {
+  const { labels, columns, visits } = table;
+  const dictionaries = await dictionariesOf(scope, table, asked);
+  const request = { ...asked, allowCodes: false, dictionaries };
+  const wanted = readableFields(columns, request.columns).map((field, index): Field => {
+    const dictionary = dictionaries[index];
+    return dictionary ? { ...field, dictionary } : field;
+  });
   let estimatedBytes: number | undefined = 0;
   let estimatedRows: number | undefined = 0;
   const rowGroups = { all: 0, skipped: 0 };
@@ -97,10 +120,17 @@ async function combinedScan(
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;
+  let isFused = false;
   let oversizeBytes = 0;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
   for await (const visit of visits(scope)) {
-    const scan = await scanOf(visit, columns, request);
+    const scan = conformed(await scanOf(visit, columns, request), {
+      labels,
+      first: visit.first,
+      wanted,
+      rowLimit: request.rowLimit,
+    });
+    isFused ||= scan.produce !== undefined;
     estimatedBytes = addKnown(estimatedBytes, scan.estimatedBytes);
     estimatedRows = addKnown(estimatedRows, scan.estimatedRows);
     sources.all++;
@@ -115,26 +145,42 @@ async function combinedScan(
     if (!neediest || typicalBytes(scan) > typicalBytes(neediest)) neediest = scan;
   }
 
-  async function* run(context: OperatorContext): AsyncGenerator<Batch> {
+  /** Each is read to its end before the next is opened. */
+  async function* scansToRead(outer: OperatorContext): AsyncGenerator<[Scan, OperatorContext]> {
     let { rowLimit } = request;
-    for await (const visit of visits(context.scope)) {
+    for await (const visit of visits(outer.scope)) {
+      const { first } = visit;
       const scan = await scanOf(visit, columns, { ...request, rowLimit });
-      sources.current = scan;
-      const batches = batchesOf(scan, { ...context, scope: visit.scope });
-      const conforming = { label: visit.label, found: scan.schema, wanted, rowLimit };
-      for await (const batch of conformBatches(context, conforming, batches)) {
-        rowLimit -= batch.rows;
-        yield batch;
+      const conforming = { labels, first, wanted, rowLimit };
+      async function* run(context: OperatorContext): AsyncGenerator<Batch> {
+        for await (const batch of scan.run?.(context, []) ?? []) {
+          rowLimit -= batch.rows;
+          yield { ...batch, input: first };
+        }
       }
+      // One that pushes its rows knows how many it has.
+      if (scan.produce) rowLimit -= scan.estimatedRows ?? 0;
+      sources.current = scan;
+      const context = visit.scope === scope ? outer : { ...outer, scope: visit.scope };
+      yield [conformed(scan.produce ? scan : { ...scan, run }, conforming), context];
       if (rowLimit <= 0) return;
       sources.current = undefined;
       sources.read++;
     }
   }
 
+  async function* run(outer: OperatorContext): AsyncGenerator<Batch> {
+    for await (const [scan, context] of scansToRead(outer)) yield* batchesOf(scan, context);
+  }
+
+  const produce: Produce = async (outer, _, target) => {
+    for await (const [scan, context] of scansToRead(outer))
+      await (scan.produce?.(context, [], target) ?? pushBatches(context, batchesOf(scan, context), target));
+  };
+
   return {
     name: "Scan",
-    detail,
+    detail: table.label,
     schema: wanted,
     inputs: [],
     estimatedBytes,
@@ -145,37 +191,57 @@ async function combinedScan(
     rowGroups,
     isTentative,
     oversizeBytes,
-    minimumBytes: (sizing) => (neediest?.minimumBytes(sizing) ?? 0) + blockSize(sizing.batchBytes),
-    sourceBytes: neediest?.sourceBytes,
-    run,
+    minimumBytes: (sizing) => neediest?.minimumBytes(sizing) ?? 0,
+    ...(isFused
+      ? { produce, sourceBytes: (sizing) => (neediest?.sourceBytes?.(sizing) ?? 0) + FEED_BYTES }
+      : { run }),
   };
 }
 
-/** Sources that know their types, read one after another as one table, with the types that the caller gave. */
-export function combineSources(openers: readonly SourceOpener[], types: GivenTypes): SourceOpener {
-  const [first] = openers;
-  if (openers.length === 1 && types.size === 0) return first;
-  const label = labelOf(openers);
+/** Inputs that know their types, read one after another as one table, with the types that the caller gave. */
+export function combineVisits(labels: readonly string[], visitAll: Visits, types: GivenTypes): SourceOpener {
+  const label = labelOf(labels.map((label) => ({ label })));
   return {
     label,
     async open(scope: TaskScope, memo: SourceMemo): Promise<Source> {
-      // A lone source may be a stream, which can be opened only once.
-      const lone =
-        openers.length === 1 ? [{ label, source: await first.open(scope, memo), scope }] : undefined;
-      const visits = (parent: TaskScope): AsyncIterable<Visit> | Iterable<Visit> =>
-        lone ?? visitEach(openers, parent, memo);
-      const combine = async (): Promise<SourceColumn[]> => {
+      // One that has all the inputs is kept. It may be a stream, which can be opened only once.
+      let lone: Visit | undefined;
+      const combine = async (): Promise<readonly SourceColumn[]> => {
         const combined = new CombinedColumns();
-        for await (const visit of visits(scope)) combined.add(visit.label, visit.source.columns);
+        for await (const visit of visitAll(scope, memo)) {
+          if (visit.end - visit.first === labels.length) lone = visit;
+          if (lone && types.size === 0) return lone.source.columns;
+          combined.add(labels[visit.first], visit.source.columns);
+        }
         const changesUnits = !lone && combined.mayOverflowNanoseconds && memo.preferMicroseconds?.();
         return changesUnits ? combine() : combined.finish(types);
       };
       const columns = await combine();
-      return {
-        columns,
-        metadata: lone?.[0].source.metadata,
-        scan: (request) => combinedScan(visits, { scope, detail: label, columns, request }),
-      };
+      if (lone && types.size === 0) return lone.source;
+      const visits: Table["visits"] = (parent) => (lone ? [lone] : visitAll(parent, memo));
+      return { columns, scan: (request) => combinedScan(scope, { label, labels, columns, visits }, request) };
     },
   };
+}
+
+/** Of several, each is closed before the next is opened, so descriptors do not add up. */
+export function combineSources(
+  openers: readonly SourceOpener[],
+  types: GivenTypes,
+  watch?: InputFiles["watch"],
+): SourceOpener {
+  async function* visitEach(parent: TaskScope, memo: SourceMemo): AsyncGenerator<Visit> {
+    for (const [first, opener] of openers.entries()) {
+      const scope = openers.length > 1 ? parent.openPart() : parent;
+      const source = await opener.open(scope, memo);
+      watch?.(opener.label, source);
+      yield { source, scope, first, end: first + 1 };
+      if (scope !== parent) await scope.endPart();
+    }
+  }
+  return combineVisits(
+    openers.map(({ label }) => label),
+    visitEach,
+    types,
+  );
 }

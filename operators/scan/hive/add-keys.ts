@@ -4,9 +4,12 @@ import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../..
 import { type Fit, stringBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
 import type { RangeColumn } from "../../../columns/selection.ts";
+import type { Slice } from "../../../columns/slices.ts";
 import { type Storage, widthOf } from "../../../columns/storage.ts";
+import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
+import type { PartCode, Work } from "../../../runtime/task.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { KeyValue } from "./key-values.ts";
 
@@ -15,6 +18,8 @@ export type Filling = { readonly storage: Storage } & (
   | { readonly column: number }
   | { readonly value: KeyValue }
 );
+
+const PURPOSE = "a row with its partition's keys";
 
 function repeat(
   machine: Machine,
@@ -39,16 +44,15 @@ function repeat(
   return { validity, offsets, values };
 }
 
-function rangeOf({ block }: Batch, { column, storage }: { column: number; storage: Storage }): RangeColumn {
-  return { batch: block.address, start: 0, column, storage };
+function rangeOf(batch: number, { column, storage }: { column: number; storage: Storage }): RangeColumn {
+  return { batch, start: 0, column, storage };
 }
 
-/** How many of the rows from `from` on make the next batch. */
+/** How many of the rows make the next batch. */
 function fit(
   machine: Machine,
-  batch: Batch,
+  { batch, start: from, end }: Slice,
   fillings: readonly Filling[],
-  from: number,
   batchBytes: number,
 ): Fit {
   const storages = fillings.map(({ storage }) => storage);
@@ -58,37 +62,79 @@ function fit(
   );
   const bytesFor = (rows: number): number =>
     batchBytesFor(storages, rows, rows * keyBytes + stringBytes(machine, { rows, columns }, from, rows));
-  let rows = Math.min(batch.rows - from, maxBatchRows(storages, batchBytes));
+  let rows = Math.min(end - from, maxBatchRows(storages, batchBytes));
   while (rows > 1 && bytesFor(rows) > batchBytes) rows = Math.ceil(rows / 2);
   return { rows, bytes: bytesFor(rows) };
 }
+
+function write(
+  machine: Machine,
+  { batch, start, end }: Slice,
+  fillings: readonly Filling[],
+  output: Extent,
+): void {
+  const rows = end - start;
+  const builder = new BatchBuilder(machine, output, fillings.length);
+  for (const [place, filling] of fillings.entries()) {
+    if ("column" in filling) gatherColumn(machine, builder, place, rangeOf(batch, filling), start, rows);
+    else builder.setColumn(place, repeat(machine, builder, filling.storage, filling.value, rows));
+  }
+  builder.finish(rows);
+}
+
+/** Its spec is the size of a batch. It asks for the fillings of some files, from the one at hand on. */
+export const keysStep: PartCode<number> = {
+  name: "add keys",
+  open(context, batchBytes, next) {
+    const { machine, work } = context;
+    let first = 0;
+    let byFile: readonly (readonly Filling[])[] = [];
+    function* push(batch: number, end: number): Work {
+      if (byFile[context.input - first] === undefined) {
+        first = context.input;
+        byFile = yield* context.ask<Filling[][]>(first);
+      }
+      const fillings = byFile[context.input - first];
+      for (let start = 0; start < end; ) {
+        const { rows, bytes } = fit(machine, { batch, start, end }, fillings, batchBytes);
+        const output = bytes <= work.size ? work : yield* context.reserve({ bytes, purpose: PURPOSE });
+        write(machine, { batch, start, end: start + rows }, fillings, output);
+        start += rows;
+        yield* next.push(output.address, rows);
+        if (output !== work) context.release(output);
+        if (start < end) yield* context.checkpoint();
+      }
+    }
+    return { push };
+  },
+};
 
 /** Copies each batch with its keys beside it, as several if it outgrows one. Its minimum is one batch. */
 export async function* addKeys(
   { scope, reservation, sizing: { batchBytes } }: OperatorContext,
   batches: AsyncIterable<Batch>,
-  fillingsOfLatest: () => readonly Filling[],
+  fillingsOf: (batch: Batch) => readonly Filling[],
 ): AsyncGenerator<Batch> {
   const { machine } = scope;
   // The scan shares this reservation, and would read ahead into any part of the minimum that is free.
   let keptFree = reservation.tryTake(batchBytes);
   for await (const batch of batches) {
-    const fillings = fillingsOfLatest();
+    const fillings = fillingsOf(batch);
     for (let from = 0; from < batch.rows; ) {
-      const { rows, bytes } = fit(machine, batch, fillings, from, batchBytes);
+      const { rows, bytes } = fit(
+        machine,
+        { batch: batch.block.address, start: from, end: batch.rows },
+        fillings,
+        batchBytes,
+      );
       let block = reservation.tryReserve(bytes);
       if (block === undefined) {
         keptFree?.release();
         keptFree = undefined;
-        block = await reservation.reserve(bytes, "a row with its partition's keys");
+        block = await reservation.reserve(bytes, PURPOSE);
         scope.signal.throwIfAborted();
       }
-      const builder = new BatchBuilder(machine, block, fillings.length);
-      for (const [place, filling] of fillings.entries()) {
-        if ("column" in filling) gatherColumn(machine, builder, place, rangeOf(batch, filling), from, rows);
-        else builder.setColumn(place, repeat(machine, builder, filling.storage, filling.value, rows));
-      }
-      builder.finish(rows);
+      write(machine, { batch: batch.block.address, start: from, end: from + rows }, fillings, block);
       from += rows;
       if (from === batch.rows) batch.block.release();
       yield { block, rows };

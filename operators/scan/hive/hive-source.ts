@@ -1,10 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Batch } from "../../../columns/batch.ts";
 import type { DataType, Metadata } from "../../../columns/types.ts";
 import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import { wrapped } from "../../queue.ts";
 import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
 import { typeKey, whyKeyIsText } from "./key-types.ts";
 import { type KeyColumn, keyedSource } from "./keyed-source.ts";
@@ -55,19 +53,17 @@ function columnFor({ name }: Key, columns: readonly SourceColumn[]): SourceColum
   );
 }
 
-/** One opening of the files. It learns what each says of the keys, and which of them is being read. */
+/** One opening of the files. It learns what each says of the keys. */
 class HiveReader {
   readonly #files: HiveFiles;
   readonly #scope: TaskScope;
   readonly #keys: ReadonlyMap<string, Key>;
   readonly #byFile = new Map<string, FileKeys>();
-  #current: string;
 
   constructor(files: HiveFiles, scope: TaskScope) {
     this.#files = files;
     this.#scope = scope;
     this.#keys = keysIn(files.paths);
-    this.#current = files.paths[0];
   }
 
   async open(memo: SourceMemo): Promise<Source> {
@@ -93,44 +89,21 @@ class HiveReader {
     }
     const files =
       isTrial || retyped.size > 0 ? await this.#openAll(new Map([...types, ...retyped]), memo) : first;
-    return keys.length === 0
-      ? files
-      : keyedSource(files, keys, (scan) => scan.currentInput?.() ?? this.#current);
+    return keys.length === 0 ? files : keyedSource(files, keys, paths);
   }
 
   async #openAll(types: GivenTypes, memo: SourceMemo): Promise<Source> {
     const { load, paths } = this.#files;
     const keys = [...this.#keys.keys()];
-    return (await load({ paths, keys, watch: (file) => this.#watch(file) }, types)).open(this.#scope, memo);
-  }
-
-  #watch(file: SourceOpener): SourceOpener {
-    return {
-      ...file,
-      open: async (scope, memo) => {
-        const source = await file.open(scope, memo);
-        if (!this.#byFile.has(file.label))
-          this.#note(
-            file.label,
-            source.columns.map(({ name }) => name),
-            source.metadata,
-          );
-        return {
-          ...source,
-          scan: async (request) => {
-            const scan = await source.scan(request);
-            return wrapped(scan, (batches) => this.#follow(file.label, batches));
-          },
-        };
-      },
+    const watch: InputFiles["watch"] = (path, { columns, metadata }) => {
+      if (!this.#byFile.has(path))
+        this.#note(
+          path,
+          columns.map(({ name }) => name),
+          metadata,
+        );
     };
-  }
-
-  async *#follow(path: string, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
-    for await (const batch of batches) {
-      this.#current = path;
-      yield batch;
-    }
+    return (await load({ paths, keys, watch }, types)).open(this.#scope, memo);
   }
 
   #note(path: string, names: readonly string[], metadata?: Metadata): void {

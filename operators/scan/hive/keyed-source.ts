@@ -1,12 +1,17 @@
+import type { Batch } from "../../../columns/batch.ts";
 import { fixedRowBytes } from "../../../columns/batch-size.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import type { Field } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
 import { blockSize } from "../../../memory/sizes.ts";
+import { through } from "../../../runtime/pipeline.ts";
 import { wrapped } from "../../queue.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
-import { addKeys, type Filling } from "./add-keys.ts";
+import { addKeys, type Filling, keysStep } from "./add-keys.ts";
 import type { Spellings, Typed } from "./key-types.ts";
+
+/** Tasks are told the keys of this many files at a time. */
+const FILES_PER_ANSWER = 256;
 
 /** A column that some files take from their folders. The others have it themselves, or it is null there. */
 export interface KeyColumn extends Typed {
@@ -41,11 +46,33 @@ function arrange(files: Source, keys: readonly KeyColumn[]): Column[] {
   return columns;
 }
 
+function keyedInTasks(scan: Scan, answer: (first: number) => Filling[][]): Scan {
+  return {
+    ...scan,
+    sourceBytes: (sizing) => (scan.sourceBytes?.(sizing) ?? 0) + blockSize(sizing.batchBytes),
+    async produce(context, _, target) {
+      const {
+        reservation,
+        sizing: { batchBytes },
+      } = context;
+      const step = { code: keysStep, reservation, workBytes: batchBytes, spec: () => batchBytes, answer };
+      await scan.produce?.(context, [], through(step, target));
+    },
+  };
+}
+
+function keyedInPlace(scan: Scan, fillingsOf: (batch: Batch) => Filling[]): Scan {
+  return {
+    ...wrapped(scan, (batches, context) => addKeys(context, batches, fillingsOf)),
+    minimumBytes: (sizing) => scan.minimumBytes(sizing) + blockSize(sizing.batchBytes),
+  };
+}
+
 async function keyedScan(
   files: Source,
   wanted: readonly Column[],
   request: ScanRequest,
-  currentFile: (scan: Scan) => string,
+  paths: readonly string[],
 ): Promise<Scan> {
   const keys = new Map(wanted.flatMap(({ key }) => (key ? [[key.name, key]] : [])));
   const columns = wanted.flatMap(({ own }) => own ?? []);
@@ -68,23 +95,19 @@ async function keyedScan(
     });
   const addedBytes = (scan.estimatedRows ?? 0) * fixedRowBytes(storagesOf([...keys.values()]));
   return {
-    ...wrapped(scan, (batches, context) => addKeys(context, batches, () => fillingsFor(currentFile(scan)))),
+    ...(scan.produce
+      ? keyedInTasks(scan, (first) => paths.slice(first, first + FILES_PER_ANSWER).map(fillingsFor))
+      : keyedInPlace(scan, ({ input = 0 }) => fillingsFor(scan.currentInput?.() ?? paths[input]))),
     schema,
     estimatedBytes:
       scan.estimatedBytes === undefined ? undefined : Math.ceil(scan.estimatedBytes + addedBytes),
     spreadOf: (name) =>
       keys.has(name) ? { range: undefined, distinct: keys.get(name)?.values.size } : scan.spreadOf?.(name),
     parts: undefined,
-    minimumBytes: (sizing) => scan.minimumBytes(sizing) + blockSize(sizing.batchBytes),
   };
 }
 
-/** @param currentFile gives the path that a scan's latest batch came from */
-export function keyedSource(
-  files: Source,
-  keys: readonly KeyColumn[],
-  currentFile: (scan: Scan) => string,
-): Source {
+export function keyedSource(files: Source, keys: readonly KeyColumn[], paths: readonly string[]): Source {
   const columns = arrange(files, keys);
   return {
     ...files,
@@ -94,7 +117,7 @@ export function keyedSource(
         files,
         request.columns.map((index) => columns[index]),
         request,
-        currentFile,
+        paths,
       ),
     async whyText(index, ...rest) {
       const { own, key } = columns[index];

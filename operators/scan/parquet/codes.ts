@@ -2,14 +2,14 @@ import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import { Codec, PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { ParquetFile } from "../../../formats/parquet/file.ts";
-import type { StoredLeaf } from "../../../formats/parquet/footer.ts";
+import type { Footer, GroupPlace, StoredLeaf } from "../../../formats/parquet/footer.ts";
 import {
+  entriesIn,
   readSmallDictionaries,
   SMALL_DICTIONARY_BYTES,
 } from "../../../formats/parquet/small-dictionaries.ts";
-import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { Pace } from "../../../runtime/turns.ts";
 
 const CHUNKS_PER_JOB = 64;
 
@@ -31,35 +31,73 @@ function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly nu
   );
 }
 
-/** One dictionary for the whole column, if its row groups keep all their values in few and small entries. */
+/** Those that their footers have not kept are read. Unset if one is not small. */
+async function dictionariesOf(
+  scope: TaskScope,
+  column: StoredLeaf,
+  places: readonly GroupPlace[],
+): Promise<string[] | undefined> {
+  const notes = places.map(({ footer, index }) => footer.notesOf(index, column));
+  const found = notes.map(({ dictionary }) => dictionary);
+  const unknown = found.includes(false) ? [] : [...found.keys()].filter((at) => found[at] === undefined);
+  const requests = unknown.map((at) => {
+    const { footer, file, index } = places[at];
+    return { file, chunk: footer.chunkOf(index, column), isText: column.type.kind === "string" };
+  });
+  if (requests.some(({ chunk }) => chunk.codec === Codec.zstd)) await installZstd(scope);
+  const read = requests.length > 0 ? await scope.run(readSmallDictionaries, requests) : [];
+  for (const [request, dictionary] of read.entries()) {
+    const at = unknown[request];
+    found[at] = dictionary;
+    if (places[at].footer.takeRoom?.(dictionary ? dictionary.length : 0)) notes[at].dictionary = dictionary;
+  }
+  return found.every((dictionary) => typeof dictionary === "string") ? found : undefined;
+}
+
+/**
+ * One dictionary for the whole column, if its row groups keep all their values in few and small entries.
+ *
+ * @param given one that is known to have all of them
+ */
 export async function findCodes(
   scope: TaskScope,
-  file: ParquetFile,
+  { places }: Footer,
   column: StoredLeaf,
   groups: readonly number[],
+  given?: Dictionary,
 ): Promise<Codes | undefined> {
   if (!mayHaveCodes(column, groups)) return undefined;
-  const isText = column.type.kind === "string";
+  const pace = new Pace(scope.signal);
   // Entries are numbered as they are met, and renumbered once their order is known.
   const numbers = new Map<string, number>();
-  const byGroup: Uint16Array[] = [];
+  const byGroup = new Map<number, Uint16Array>();
+  const numberOf = (entry: string): number => numbers.get(entry) ?? numbers.set(entry, numbers.size).size - 1;
   for (let first = 0; first < groups.length; first += CHUNKS_PER_JOB) {
-    const chunks = groups.slice(first, first + CHUNKS_PER_JOB).map(column.chunkOf);
-    if (chunks.some(({ codec }) => codec === Codec.zstd)) await installZstd(scope);
-    const dictionaries = await scope.run(readSmallDictionaries, { file, chunks, isText });
+    const some = groups.slice(first, first + CHUNKS_PER_JOB);
+    const dictionaries = await dictionariesOf(
+      scope,
+      column,
+      some.map((group) => places[group]),
+    );
     if (dictionaries === undefined) return undefined;
-    for (const entries of dictionaries) {
-      for (const entry of entries) if (!numbers.has(entry)) numbers.set(entry, numbers.size);
+    const numbered = new Map<string, Uint16Array>();
+    for (const [at, dictionary] of dictionaries.entries()) {
+      const entries = numbered.get(dictionary) ?? new Uint16Array(entriesIn(dictionary).map(numberOf));
       if (numbers.size > DICTIONARY_LIMITS.entries) return undefined;
-      byGroup.push(Uint16Array.from(entries, (entry) => numbers.get(entry) ?? 0));
+      numbered.set(dictionary, entries);
+      byGroup.set(some[at], entries);
     }
+    await pace.giveTurnIfOwed();
   }
 
-  const distinct = [...numbers.keys()].map((entry) => Buffer.from(entry, "latin1"));
-  if (distinct.length === 0 || total(distinct, ({ length }) => length) > DICTIONARY_LIMITS.totalBytes)
-    return undefined;
-  const dictionary = new Dictionary(distinct);
-  const codeOf = distinct.map((entry) => dictionary.entries.indexOf(entry));
-  const recoded = byGroup.map((entries) => entries.map((number) => codeOf[number]));
-  return { dictionary, byGroup: new Map(groups.map((group, place) => [group, recoded[place]])) };
+  const dictionary = given ?? Dictionary.ofEntries(numbers.keys());
+  if (dictionary === undefined) return undefined;
+  const codeOf = new Uint16Array(numbers.size);
+  for (const [code, entry] of dictionary.latin1Entries.entries()) {
+    const number = numbers.get(entry);
+    if (number !== undefined) codeOf[number] = code;
+  }
+  for (const entries of new Set(byGroup.values()))
+    for (let at = 0; at < entries.length; at++) entries[at] = codeOf[entries[at]];
+  return { dictionary, byGroup };
 }

@@ -26,11 +26,11 @@ export class LaneSizes {
     this.purposes = purposes;
   }
 
-  static of({ file, formats, nestings, leaves, groups }: ScanPlan): LaneSizes {
+  static of({ label, formats, nestings, leaves, groups }: ScanPlan): LaneSizes {
     const purposes = [
-      `a compressed page of ${file.path}`,
+      `a compressed page of ${label}`,
       ...formats.flatMap(({ name }) =>
-        BUFFER_KINDS.map(() => `a page, dictionary or value of column "${name}" in ${file.path}`),
+        BUFFER_KINDS.map(() => `a page, dictionary or value of column "${name}" in ${label}`),
       ),
     ];
     const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));

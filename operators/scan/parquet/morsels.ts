@@ -1,6 +1,7 @@
 import { clamp, total } from "../../../memory/sizes.ts";
+import type { MorselPage } from "./morsel-page.ts";
+import { holdsMorsel, packMorsels } from "./morsel-page.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
-import type { GroupRange, MorselPage } from "./read-task.ts";
 
 /** Small row groups go together, and large ones are cut, to make morsels of between so many rows. */
 const MORSEL_ROWS = { least: 1 << 16, most: 1 << 19 };
@@ -8,13 +9,13 @@ const MORSEL_ROWS = { least: 1 << 16, most: 1 << 19 };
 const MORSELS_PER_THREAD = 4;
 /** A morsel that begins in mid-page decodes that page's start again, so it must span several. */
 const LEAST_PAGES = 4;
-/** Tasks are told of this many chunks at a time. */
-const CHUNKS_PER_PAGE = 2048;
 
 /** Cuts a scan into morsels. */
 export class Morsels {
   readonly #plan: ScanPlan;
   readonly #morsels: RowGroup[][] = [];
+  /** The latest, which the other tasks will soon want too. */
+  #page: MorselPage | undefined;
 
   constructor(plan: ScanPlan, threads: number) {
     this.#plan = plan;
@@ -35,20 +36,10 @@ export class Morsels {
     return this.#morsels.length;
   }
 
-  pageFrom(first: number): MorselPage {
-    const { leaves } = this.#plan;
-    const morsels: GroupRange[][] = [];
-    for (let chunks = 0; chunks < CHUNKS_PER_PAGE && first + morsels.length < this.count; ) {
-      const ranges = this.#morsels[first + morsels.length].map(({ index, rows, rowsDone = 0 }) => ({
-        group: index,
-        start: rowsDone,
-        end: rows,
-        leaves: leaves.map((leafIn) => leafIn(index)),
-      }));
-      morsels.push(ranges);
-      chunks += ranges.length * Math.max(leaves.length, 1);
-    }
-    return { first, morsels };
+  pageFrom(morsel: number): MorselPage {
+    if (!(this.#page && holdsMorsel(this.#page, morsel)))
+      this.#page = packMorsels(this.#plan, this.#morsels, morsel);
+    return this.#page;
   }
 
   #cut(group: RowGroup): RowGroup[] {

@@ -5,7 +5,6 @@ import { valueRangeOf } from "../../../columns/value-range.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { InputFile } from "../../../formats/input-file.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { FileColumn, Footer, ReadableColumn, StoredLeaf } from "../../../formats/parquet/footer.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
@@ -24,10 +23,11 @@ const GUESSED_ENTRY_BYTES = 16;
 /** A plain string has its length before it. */
 const LENGTH_BYTES = 4;
 
-export interface OpenFile {
-  readonly input: InputFile;
-  /** The same, as jobs know it. */
-  readonly file: ParquetFile;
+/** One file, or several that are alike. */
+export interface OpenFiles {
+  readonly label: string;
+  /** Of a lone file, which the calling thread keeps open. */
+  readonly input: InputFile | undefined;
   readonly footer: Footer;
   readonly int96Units: Int96Units;
 }
@@ -40,7 +40,7 @@ export interface RowGroup {
   readonly rowsDone?: number;
 }
 
-export interface ScanPlan extends Omit<OpenFile, "footer"> {
+export interface ScanPlan extends OpenFiles {
   readonly schema: Schema;
   /** The shape of each column that is nested. */
   readonly nestings: readonly (Part | undefined)[];
@@ -68,6 +68,7 @@ async function matchingGroups(
   { columns: requested, conditions = [] }: ScanRequest,
   signal: AbortSignal,
 ): Promise<number[]> {
+  if (conditions.length === 0) return [...groupRows.keys()];
   const byName = new Map(requested.map((index) => [columns[index].name, columns[index]]));
   const matching: number[] = [];
   await forEachPaced(groupRows.keys(), signal, (group) => {
@@ -121,20 +122,19 @@ function formatOf(field: Field, { path, type, layout, highest }: StoredLeaf): Le
   };
 }
 
-export async function planScan(
-  scope: TaskScope,
-  { input, file, footer, int96Units }: OpenFile,
-  request: ScanRequest,
-): Promise<ScanPlan> {
+export async function planScan(scope: TaskScope, opened: OpenFiles, request: ScanRequest): Promise<ScanPlan> {
+  const { footer } = opened;
   const matching = await matchingGroups(footer, request, scope.signal);
   const groups = firstRowsOf(matching, footer, request.rowLimit);
   const indexes = groups.map(({ index }) => index);
   const columns = request.columns.map((index) => readable(footer.columns[index]));
   const stored = columns.flatMap((column, index) => column.leaves.map((leaf) => ({ leaf, column: index })));
   const codes = await Promise.all(
-    columns.map(({ type, leaves }) =>
-      request.allowCodes && !isNested(type) ? findCodes(scope, file, leaves[0], indexes) : undefined,
-    ),
+    columns.map(({ type, leaves }, index) => {
+      const given = request.dictionaries?.[index];
+      const mayCode = given !== undefined || (request.allowCodes && !isNested(type));
+      return mayCode ? findCodes(scope, footer, leaves[0], indexes, given) : undefined;
+    }),
   );
 
   const schema = columns.map(({ name, type }, index): Field => {
@@ -161,9 +161,7 @@ export async function planScan(
   const estimatedBytes = Math.ceil(total(groups, ({ rows }) => rows) * rowBytes);
   const skippedGroups = footer.groupRows.length - matching.length;
   return {
-    input,
-    file,
-    int96Units,
+    ...opened,
     schema,
     nestings,
     formats,

@@ -1,12 +1,12 @@
 import type { Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
+import { holdingFiles } from "../../../formats/held-file.ts";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { ParquetFile } from "../../../formats/parquet/file.ts";
 import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
 import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
 import type { Interruption } from "../../../formats/parquet/interruption.ts";
 import { Interrupted } from "../../../formats/parquet/interruption.ts";
-import type { LeafChunk } from "../../../formats/parquet/leaf-chunk.ts";
+import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
 import type { LaneBuffers } from "../../../formats/parquet/workspace.ts";
 import { Arena } from "../../../memory/arena.ts";
@@ -14,22 +14,11 @@ import type { Extent } from "../../../memory/free-list.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
 import { RowFilter } from "../../filter/row-filter.ts";
 import { BatchShaper } from "./batch-shaper.ts";
-/** Some rows of a row group. */
-export interface GroupRange {
-  readonly group: number;
-  readonly start: number;
-  readonly end: number;
-  readonly leaves: readonly LeafChunk[];
-}
-
-/** The ranges of some morsels, from number `first` on. */
-export interface MorselPage {
-  readonly first: number;
-  readonly morsels: readonly (readonly GroupRange[])[];
-}
+import type { GroupRange, MorselPage, StoredRange } from "./morsel-page.ts";
+import { holdsMorsel, rangesOf } from "./morsel-page.ts";
 
 export interface ReadSpec {
-  readonly file: ParquetFile;
+  readonly formats: readonly LeafFormat[];
   readonly nestings: readonly (Part | undefined)[];
   readonly storages: readonly Storage[];
   readonly stringLengths: readonly number[];
@@ -44,7 +33,7 @@ export type ReadRequest =
   | { readonly morsel: number }
   | Interruption
   | { readonly longRow: readonly number[]; readonly bytes: number }
-  | { readonly inStripes: Omit<GroupRange, "leaves">; readonly work: Extent };
+  | { readonly inStripes: GroupRange; readonly work: Extent };
 
 class ReadTask implements SourceTask {
   readonly #context: PartContext;
@@ -73,12 +62,20 @@ class ReadTask implements SourceTask {
   }
 
   *run(): Work {
+    const work = this.#readMorsels();
+    for (let step = holdingFiles(() => work.next()); !step.done; ) {
+      const reply = yield step.value;
+      step = holdingFiles(() => work.next(reply));
+    }
+  }
+
+  *#readMorsels(): Work {
     const context = this.#context;
     while (yield* context.claimMorsel(this.#spec.morsels)) {
       const { morsel } = context;
-      if (morsel >= this.#page.first + this.#page.morsels.length)
-        this.#page = yield* context.ask<MorselPage>({ morsel });
-      for (const range of this.#page.morsels[morsel - this.#page.first]) {
+      if (!holdsMorsel(this.#page, morsel)) this.#page = yield* context.ask<MorselPage>({ morsel });
+      for (const range of rangesOf(this.#page, morsel, this.#spec.formats)) {
+        context.input = range.input;
         const start = yield* this.#read(range);
         if (start < range.end) yield* this.#readInStripes({ group: range.group, start, end: range.end });
       }
@@ -86,9 +83,9 @@ class ReadTask implements SourceTask {
   }
 
   /** Reads all columns side by side for as long as they fit, and gives the row that it got to. */
-  *#read({ group, start, end, leaves }: GroupRange): Work<number> {
+  *#read({ file, index: group, start, end, leaves }: StoredRange): Work<number> {
     const [context, shaper] = [this.#context, this.#shaper];
-    const { file, nestings } = this.#spec;
+    const { nestings } = this.#spec;
     let decoder: GroupDecoder | undefined;
     let lengths: readonly number[] | undefined;
     let row = start;
@@ -168,7 +165,7 @@ class ReadTask implements SourceTask {
   }
 
   /** The calling thread does that, in this task's memory. */
-  *#readInStripes(range: Omit<GroupRange, "leaves">): Work {
+  *#readInStripes(range: GroupRange): Work {
     const context = this.#context;
     const fetch = (): Work<Slice | undefined> => context.wait({ inStripes: range, work: context.work });
     for (const buffer of this.#buffers.keys()) this.#restore(buffer);

@@ -11,9 +11,10 @@ import type { Need } from "../../../runtime/task.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { shaperOf } from "./batch-shaper.ts";
 import type { LaneSizes } from "./cursor-sizes.ts";
+import type { GroupRange } from "./morsel-page.ts";
 import { Morsels } from "./morsels.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
-import type { GroupRange, ReadRequest, ReadSpec } from "./read-task.ts";
+import type { ReadRequest, ReadSpec } from "./read-task.ts";
 import { parquetReader } from "./read-task.ts";
 
 /** Reads the rest of a row group a few columns at a time. */
@@ -27,7 +28,7 @@ export function readerBytes(plan: ScanPlan, sizes: LaneSizes, batchBytes: number
   return sizes.totalBytes + blockSize(shaperOf(plan, batchBytes).usualBytes);
 }
 
-/** A Parquet file as the source of a pipeline. */
+/** Parquet files as the source of a pipeline. */
 export class ParquetReader implements Source {
   readonly code = parquetReader;
   readonly reservation: Reservation;
@@ -48,7 +49,7 @@ export class ParquetReader implements Source {
     { reservation, sizing }: OperatorContext,
     fallback?: Fallback,
   ) {
-    const { file, nestings, schema, stringLengths } = plan;
+    const { formats, nestings, schema, stringLengths } = plan;
     const { batchBytes, lanes } = sizing;
     this.#plan = plan;
     this.#sizes = sizes;
@@ -58,7 +59,7 @@ export class ParquetReader implements Source {
     this.workBytes = readerBytes(plan, sizes, batchBytes);
     this.morsels = this.#morsels.count;
     this.#spec = {
-      file,
+      formats,
       nestings,
       storages: storagesOf(schema),
       stringLengths,
@@ -78,8 +79,8 @@ export class ParquetReader implements Source {
   }
 
   /** Tasks read the open file by position, so no row may be used once it has been written over. */
-  verify(): Promise<void> {
-    return this.#plan.input.checkVersion();
+  async verify(): Promise<void> {
+    await this.#plan.input?.checkVersion();
   }
 
   answer(request: ReadRequest, task: TaskHandle): unknown {
@@ -102,7 +103,7 @@ export class ParquetReader implements Source {
   }
 
   async #nextInStripes(
-    { group, start, end }: Omit<GroupRange, "leaves">,
+    { group, start, end }: GroupRange,
     work: Extent,
     task: TaskHandle,
   ): Promise<Slice | undefined> {
@@ -117,9 +118,9 @@ export class ParquetReader implements Source {
   }
 
   #describeRow(lengths: readonly number[]): string {
-    const { schema, file } = this.#plan;
+    const { schema, label } = this.#plan;
     const strings = schema.filter((field) => storageOf(field) === BYTES);
     const longest = strings[lengths.indexOf(Math.max(...lengths))];
-    return `a row of ${file.path} with a long value in column "${longest?.name}"`;
+    return `a row of ${label} with a long value in column "${longest?.name}"`;
   }
 }

@@ -150,8 +150,8 @@ test.each([
 test("a column that cannot be read says why", async () => {
   const { scope } = await createHarness();
   const reason = async (schema, options = {}) =>
-    (await parquetSource(writeColumn(schema, 3, [{ ...FIRST, ...options }])).open(scope, {})).columns[0]
-      .unsupported;
+    (await parquetSource({ paths: [writeColumn(schema, 3, [{ ...FIRST, ...options }])] }).open(scope, {}))
+      .columns[0].unsupported;
   const nest = (depth) =>
     depth === 0 ? leaf(repeated, "e") : group(required, "x", undefined, nest(depth - 1));
 
@@ -235,7 +235,7 @@ test("durations and zones come back from the Arrow schema in the footer, unless 
       [FIRST, SECOND],
       [{ 1: "ARROW:schema", 2: bytes.toString("base64") }],
     );
-    return (await parquetSource(path).open(scope, {})).columns;
+    return (await parquetSource({ paths: [path] }).open(scope, {})).columns;
   };
 
   expect(await columnsWith(message)).toEqual([{ name: "x", type: hinted }]);

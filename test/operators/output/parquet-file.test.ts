@@ -97,7 +97,7 @@ test("row groups are large, and a dictionary is kept only where it pays", async 
   const late = `select count(*)::int from '${output}' where late = if(distinct_ < 100000, distinct_ % 9, distinct_)`;
   expect(await oracle.rows(late)).toEqual([[200_000]]);
 
-  const source = await parquetSource(output).open((await createHarness()).scope, {});
+  const source = await parquetSource({ paths: [output] }).open((await createHarness()).scope, {});
   const { schema } = await source.scan({ columns: [0], allowCodes: true, rowLimit: Infinity });
   expect(schema[0].dictionary.entries).toHaveLength(7);
 });

@@ -76,7 +76,8 @@ export async function* readInStripes(
           count = result.run.rows;
         }
       }
-      yield* zipStripes(context, done, count);
+      const { input } = whole.footer.places[whole.groups[group].index];
+      for await (const batch of zipStripes(context, done, count)) yield { ...batch, input };
     } finally {
       for (const { run } of done) run.release();
     }

@@ -27,13 +27,15 @@ test("a file that is missing, cut short or encrypted is refused, saying why", as
   const open = (contents) => {
     const own = join(temporaryFolder(), "damaged.parquet");
     writeFileSync(own, contents);
-    return parquetSource(own).open(scope, {});
+    return parquetSource({ paths: [own] }).open(scope, {});
   };
 
-  await expect(parquetSource(`${path}.gone`).open(scope, {})).rejects.toMatchObject(
+  await expect(parquetSource({ paths: [`${path}.gone`] }).open(scope, {})).rejects.toMatchObject(
     refusal("gone.*no such file"),
   );
-  await expect(parquetSource(dirname(path)).open(scope, {})).rejects.toMatchObject({ code: "INVALID_INPUT" });
+  await expect(parquetSource({ paths: [dirname(path)] }).open(scope, {})).rejects.toMatchObject({
+    code: "INVALID_INPUT",
+  });
   await expect(open("")).rejects.toMatchObject(refusal("truncated"));
   await expect(open(bytes.subarray(0, -1))).rejects.toMatchObject(refusal("truncated"));
   await expect(open(bytes.subarray(-100))).rejects.toMatchObject(refusal("longer than the file"));
@@ -68,7 +70,7 @@ test.each([
     const control = new AbortController();
     const scope = new TaskScope(scheduler, control);
     try {
-      const source = await parquetSource(path).open(scope, {});
+      const source = await parquetSource({ paths: [path] }).open(scope, {});
       const columns = source.columns.flatMap(({ type }, index) => (type ? [index] : []));
       const scan = await source.scan({ columns, allowCodes, rowLimit: Infinity });
       const { batches } = await startPlan({ scope, pool, control, sizing, spillSpace }, scan);

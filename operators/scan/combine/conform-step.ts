@@ -1,16 +1,19 @@
 import { type ColumnBuffers, offsetAt, readColumn } from "../../../columns/batch.ts";
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
-import { bitmapBytes, OFFSET_BYTES } from "../../../columns/batch-size.ts";
+import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
 import type { Conversion } from "../../../columns/conversions.ts";
+import { stringBytes } from "../../../columns/fit-rows.ts";
 import { gatherColumn } from "../../../columns/gather.ts";
+import { selectRange } from "../../../columns/selection.ts";
 import type { Slice } from "../../../columns/slices.ts";
 import { type Storage, widthOf } from "../../../columns/storage.ts";
 import { WRITE_SLACK } from "../../../kernels/layout/batch.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import * as vectors from "../../../kernels/layout/vectors.ts";
+import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
-import { defineJob } from "../../../runtime/job.ts";
 import type { Machine } from "../../../runtime/machine.ts";
+import type { Consumer, PartCode, PartContext, Work } from "../../../runtime/task.ts";
 
 /** How one column of the result is made from column `column` of a file's batches. */
 export interface ConformedColumn {
@@ -18,12 +21,33 @@ export interface ConformedColumn {
   readonly column: number;
   readonly from: Storage;
   readonly to: Storage;
-  /** For a nested column that changes: where the kernel's state is, and what `planReshape` gave. */
-  readonly reshape?: { readonly state: number; readonly tree: number; readonly origins: number };
+  /** For a nested column that changes: what `planReshape` gave. */
+  readonly reshape: { readonly data: Uint8Array; readonly originsOffset: number } | undefined;
+}
+
+export interface ConformSpec {
+  readonly columns: readonly ConformedColumn[];
+  readonly foundStorages: readonly Storage[];
+  readonly batchBytes: number;
+}
+
+/** A value of this column would change. */
+export interface Misfit {
+  readonly column: number;
+  readonly input: number;
+}
+
+/** Where the kernel's state is, and a column's `reshape`. */
+interface StoredReshape {
+  readonly state: number;
+  readonly tree: number;
+  readonly origins: number;
 }
 
 /** With the fault of one row. */
 export const RESHAPE_STATE_BYTES = vectors.STATE_FAULTS + 1;
+/** The part by which nested values are first taken to grow. It doubles whenever they grow by more. */
+const FIRST_GROWTH = 1 / 2;
 
 /** A value would change, or nested values have grown by more than was allowed for. */
 type Failure = "misfit" | "full";
@@ -51,7 +75,7 @@ function reshapeRows(
   machine: Machine,
   builder: BatchBuilder,
   column: number,
-  { state, tree, origins }: NonNullable<ConformedColumn["reshape"]>,
+  { state, tree, origins }: StoredReshape,
   slice: Slice,
   spare: { bytes: number },
 ): ColumnBuffers | Failure {
@@ -104,28 +128,63 @@ function conform(
   return isExact ? { validity, offsets: 0, values } : "misfit";
 }
 
-interface Conforming {
-  readonly columns: readonly ConformedColumn[];
-  readonly rows: Slice;
-  readonly output: Extent;
-  /** How much of the output is there for nested values to grow into. */
-  readonly spareBytes: number;
-}
+function openConform(context: PartContext, spec: ConformSpec, next: Consumer): Consumer {
+  const { machine } = context;
+  const { columns, foundStorages, batchBytes } = spec;
+  const storages = columns.map(({ to }) => to);
+  const work = new Arena(context.work);
+  const state = work.take(RESHAPE_STATE_BYTES);
+  const reshapes = columns.map(({ reshape }) => {
+    if (reshape === undefined) return undefined;
+    const tree = work.take(reshape.data.length);
+    machine.bytes(tree, reshape.data.length).set(reshape.data);
+    return { state, tree, origins: tree + reshape.originsOffset };
+  });
+  const usual = work.rest;
+  let growth = reshapes.some(Boolean) ? FIRST_GROWTH : 0;
 
-/** Gives the column that it failed at, if it did. */
-export const conformJob = defineJob(
-  "conform",
-  (machine, { columns, rows, output, spareBytes }: Conforming) => {
+  /** Gives the column that it failed at, if it did. */
+  function write(rows: Slice, output: Extent, spareBytes: number): [Failure, number] | undefined {
     const builder = new BatchBuilder(machine, output, columns.length);
     const spare = { bytes: spareBytes };
     for (const [index, column] of columns.entries()) {
-      const result = column.reshape
-        ? reshapeRows(machine, builder, column.column, column.reshape, rows, spare)
+      const reshape = reshapes[index];
+      const result = reshape
+        ? reshapeRows(machine, builder, column.column, reshape, rows, spare)
         : conform(machine, builder, index, column, rows);
-      if (typeof result === "string") return { failure: result, column: index };
+      if (typeof result === "string") return [result, index];
       builder.setColumn(index, result);
     }
     builder.finish(rows.end - rows.start);
     return undefined;
-  },
-);
+  }
+
+  function* push(batch: number, end: number): Work {
+    for (let start = 0; start < end; ) {
+      const all = selectRange({ batch, start, end }, foundStorages);
+      const stringsOf = (count: number): number => stringBytes(machine, all, 0, count);
+      const spareOf = (count: number): number => Math.ceil((stringsOf(count) + count) * growth);
+      const bytesOf = (count: number): number =>
+        batchBytesFor(storages, count, stringsOf(count) + spareOf(count));
+      let rows = Math.min(all.rows, maxBatchRows(storages, batchBytes));
+      while (rows > 1 && bytesOf(rows) > batchBytes) rows = Math.ceil(rows / 2);
+
+      const bytes = bytesOf(rows);
+      const output =
+        bytes <= usual.size ? usual : yield* context.reserve({ bytes, purpose: "converting a long row" });
+      const [failure, column = 0] = write({ batch, start, end: start + rows }, output, spareOf(rows)) ?? [];
+      if (failure === "misfit") yield* context.ask({ column, input: context.input } satisfies Misfit);
+      if (failure) growth *= 2;
+      else {
+        start += rows;
+        yield* next.push(output.address, rows);
+      }
+      if (output !== usual) context.release(output);
+      if (start < end) yield* context.checkpoint();
+    }
+  }
+
+  return { push };
+}
+
+export const conformStep: PartCode<ConformSpec> = { name: "conform", open: openConform };

@@ -1,0 +1,93 @@
+import { type BigIntStats, constants, fstatSync, type Stats } from "node:fs";
+import { SpillwayError } from "../errors/spillway-error.ts";
+import { KiB } from "../memory/sizes.ts";
+import type { TaskScope } from "../runtime/task-scope.ts";
+import { zlib } from "./codecs/node-zlib.ts";
+import { readInto } from "./read-into.ts";
+
+/** Without the second, opening a pipe could wait for ever. */
+export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK;
+
+/** This much of each end tells a file that was appended to from one that was written anew. */
+const END_BYTES = 4 * KiB;
+
+/** Longer than a tick of the clock that stamps files: one that shows fractions of a second, and one that does not. */
+const TICK_MS = { fine: 100, coarse: 2100 };
+
+/** A file as a query first found it. */
+export interface FileVersion {
+  readonly inode: bigint;
+  readonly size: number;
+  readonly modifiedAt: bigint;
+  /** No program can set this time back. */
+  readonly changedAt: bigint;
+  readonly checksumOfEnds: number;
+  /** It was over a tick old, so any later write shows in its times. Only then may it stand for the content. */
+  readonly isSettled: boolean;
+}
+
+const versions = new WeakMap<object, Map<string, FileVersion>>();
+
+/** Those that this run of a query is held to, by path. */
+export function versionsIn({ runKey }: TaskScope): Map<string, FileVersion> {
+  const known = versions.get(runKey) ?? new Map<string, FileVersion>();
+  versions.set(runKey, known);
+  return known;
+}
+
+export function requireRegular(status: Stats | BigIntStats): void {
+  if (!status.isFile()) throw new Error("it is not a regular file");
+}
+
+export function changedWhileRead(path: string): SpillwayError {
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${path}: it changed while it was read. Run the query again once it is written.`,
+  );
+}
+
+/** Of the first `size` bytes. A small file is all start. */
+function endsOf(descriptor: number, size: number): { start: Buffer; checksum: number } {
+  const ends = Buffer.allocUnsafe(Math.min(size, 2 * END_BYTES));
+  const read = (position: number, to: Buffer): Buffer =>
+    to.subarray(
+      0,
+      readInto(descriptor, position, to, (cause) => cause as Error),
+    );
+  const start = read(0, size > ends.length ? ends.subarray(0, END_BYTES) : ends);
+  const end = read(size - ends.length + start.length, ends.subarray(start.length));
+  return { start, checksum: zlib().crc32(ends.subarray(0, start.length + end.length)) };
+}
+
+export function versionOf(descriptor: number): FileVersion {
+  const now = Date.now();
+  const status = fstatSync(descriptor, { bigint: true });
+  requireRegular(status);
+  const { ino, size, mtimeNs, ctimeNs, ctimeMs } = status;
+  return {
+    inode: ino,
+    size: Number(size),
+    modifiedAt: mtimeNs,
+    changedAt: ctimeNs,
+    checksumOfEnds: endsOf(descriptor, Number(size)).checksum,
+    isSettled: now - Number(ctimeMs) > (ctimeNs % 1_000_000_000n === 0n ? TICK_MS.coarse : TICK_MS.fine),
+  };
+}
+
+export function haveSameStamps(a: FileVersion, b: FileVersion): boolean {
+  return (
+    a.inode === b.inode &&
+    a.size === b.size &&
+    a.modifiedAt === b.modifiedAt &&
+    a.changedAt === b.changedAt &&
+    a.checksumOfEnds === b.checksumOfEnds
+  );
+}
+
+/** The first bytes of a file that has this status, if it still holds the version. */
+export function startIfHeld(descriptor: number, version: FileVersion, now: BigIntStats): Buffer | undefined {
+  const isUntouched = Number(now.size) === version.size && now.mtimeNs === version.modifiedAt;
+  if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return undefined;
+  const { start, checksum } = endsOf(descriptor, version.size);
+  return checksum === version.checksumOfEnds ? start : undefined;
+}

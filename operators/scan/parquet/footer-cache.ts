@@ -1,0 +1,115 @@
+import type { FileVersion } from "../../../formats/file-version.ts";
+import { changedWhileRead, haveSameStamps, versionsIn } from "../../../formats/file-version.ts";
+import { FileFooter } from "../../../formats/parquet/file-footer.ts";
+import { readFooters } from "../../../formats/parquet/stored-footer.ts";
+import { clamp, MiB } from "../../../memory/sizes.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { Pace } from "../../../runtime/turns.ts";
+
+/** The cache lies outside the pool, so it is kept to a small part of the engine's memory. */
+const PART_OF_MEMORY = 1 / 8;
+const BYTES = { least: MiB, most: 64 * MiB };
+/** The rest is left for what is decoded of them. */
+const PART_FOR_FOOTERS = 3 / 4;
+const FILES_PER_JOB = 128;
+
+/** An engine's footers by path, from the least recently used on. */
+class FooterCache {
+  readonly #entries = new Map<string, { readonly footer: FileFooter; bytes: number }>();
+  readonly #capacity: number;
+  #bytes = 0;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  /** One that may be of the file as it is now, or that is of the version which the query is held to. */
+  get(path: string, version: FileVersion | undefined): FileFooter | undefined {
+    const footer = this.#entries.get(path)?.footer;
+    const own = footer?.file.version;
+    if (own === undefined || own === version) return footer;
+    return own.isSettled && (version === undefined || haveSameStamps(own, version)) ? footer : undefined;
+  }
+
+  /** A query never drives out its own footers, or one of many files would find none on its next pass. */
+  keep(footer: FileFooter, inUse: ReadonlyMap<string, FileVersion>): void {
+    const old = this.#entries.get(footer.file.path);
+    const entry = old?.footer === footer ? old : { footer, bytes: footer.heapBytes };
+    if (old) this.#drop(old);
+    const room = (entry === old ? 1 : PART_FOR_FOOTERS) * this.#capacity - entry.bytes;
+    if (room < 0) return;
+    while (this.#bytes > room) {
+      const [oldest] = this.#entries.values();
+      if (inUse.has(oldest.footer.file.path)) return;
+      this.#drop(oldest);
+    }
+    this.#entries.set(footer.file.path, entry);
+    this.#bytes += entry.bytes;
+    footer.takeRoom = (bytes) => {
+      if (this.#bytes + bytes > this.#capacity) return false;
+      this.#bytes += bytes;
+      entry.bytes += bytes;
+      return true;
+    };
+  }
+
+  #drop({ footer, bytes }: { footer: FileFooter; bytes: number }): void {
+    this.#entries.delete(footer.file.path);
+    this.#bytes -= bytes;
+    footer.takeRoom = undefined;
+  }
+}
+
+/** An engine's calling thread has one machine. */
+const caches = new WeakMap<Machine, FooterCache>();
+
+function cacheOf({ machine }: TaskScope): FooterCache {
+  const capacity = clamp(machine.view.byteLength * PART_OF_MEMORY, BYTES.least, BYTES.most);
+  const cache = caches.get(machine) ?? new FooterCache(capacity);
+  caches.set(machine, cache);
+  return cache;
+}
+
+/**
+ * The footer of each file, in the version that the query is held to from then on.
+ *
+ * @param descriptor of a lone file that is open
+ */
+export async function* footersOf(
+  scope: TaskScope,
+  paths: readonly string[],
+  descriptor?: number,
+): AsyncGenerator<FileFooter> {
+  const [cache, versions, pace] = [cacheOf(scope), versionsIn(scope), new Pace(scope.signal)];
+  let last: FileFooter | undefined;
+  for (let next = 0; next < paths.length; ) {
+    const held = versions.get(paths[next]);
+    const isAtHand = held !== undefined && cache.get(paths[next], held) !== undefined;
+    const some = paths.slice(next, next + (isAtHand ? 1 : FILES_PER_JOB));
+    const cached = some.map((path) => cache.get(path, versions.get(path)));
+    const requests = some.map((path, at) => ({
+      path,
+      descriptor,
+      version: versions.get(path),
+      known: cached[at]?.file.version,
+    }));
+    const found = isAtHand ? [undefined] : await scope.run(readFooters, requests);
+    // The reads of many queries end in one turn of the event loop.
+    if (!isAtHand) await pace.giveTurn();
+    for (const [at, stored] of found.entries()) {
+      const path = some[at];
+      const now = (stored ?? (cached[at] as FileFooter).file).version;
+      const version = versions.get(path) ?? now;
+      if (!haveSameStamps(version, now)) throw changedWhileRead(path);
+      versions.set(path, version);
+      last = stored
+        ? await FileFooter.parse({ path, version }, stored, { last, pace, signal: scope.signal })
+        : (cached[at] as FileFooter);
+      cache.keep(last, versions);
+      yield last;
+      if (pace.owesTurn()) await pace.giveTurn();
+    }
+    next += found.length;
+  }
+}
