@@ -47,6 +47,8 @@ interface Task {
   sent: number;
   noted: number;
   isBlocked: boolean;
+  hasLease?: boolean;
+  onNextCall?: () => void;
   /** What refused one of its calls. */
   failure?: { readonly error: unknown };
 }
@@ -133,7 +135,9 @@ class Driver implements RunningPipeline {
   }
 
   shrink(): Promise<void> {
-    return this.#holdingBack(() => this.#tryRewind() ?? this.#retire(({ area }) => area !== undefined));
+    return this.#holdingBack(
+      () => this.#tryRewind() ?? this.#retire(({ area, hasLease }) => !!(area ?? hasLease)),
+    );
   }
 
   verify(): Promise<void> | undefined {
@@ -216,14 +220,16 @@ class Driver implements RunningPipeline {
 
   #startTasks(): void {
     if (this.#holds > 0 || !this.#hasRowsLeft) return;
-    const threads = this.#scope.threads();
+    const threads = this.#scope.threads(this.#source.isBrief);
     for (const task of this.#tasks) {
       if (task.thread === IN_PLACE && !threads.includes(IN_PLACE)) this.#state.raise(task.number, RETIRE);
     }
     for (const thread of threads) {
       if (this.#tasks.some((task) => task.thread === thread)) continue;
       if (this.#tasks.length > 0 && !this.#wantsAnotherTask) return;
-      const area = this.#tasks.some((task) => task.area === undefined) ? this.#tryReserveArea() : null;
+      const area = this.#tasks.some((task) => task.area === undefined)
+        ? this.#tryReserve(this.#workBytes)
+        : null;
       if (area === undefined) return;
       let number = 0;
       while (this.#tasks.some((task) => task.number === number)) number++;
@@ -247,13 +253,13 @@ class Driver implements RunningPipeline {
     return !this.#backlog?.isCatchingUp && (!this.#sink.isPeeking || this.#state.nextMorsel > 1);
   }
 
-  #tryReserveArea(): Block | undefined {
+  #tryReserve(bytes: number): Block | undefined {
     const reservation = this.#reservation;
     const { pool } = reservation.admission;
     const room = reservation.pinsGrowth
       ? pool.roomToPin
       : pool.capacity * MOST_FOR_TASKS - reservation.growthBytes;
-    return this.#workBytes <= room ? reservation.tryReserve(this.#workBytes) : undefined;
+    return bytes <= room ? reservation.tryReserve(bytes) : undefined;
   }
 
   async #drive(task: Task): Promise<void> {
@@ -275,6 +281,7 @@ class Driver implements RunningPipeline {
     }
     forgetTask(task.id);
     task.noted = Infinity;
+    task.onNextCall?.();
     // A batch on loan may lie in these. Once the scope has stopped, it releases them after every job.
     const { signal } = this.#scope;
     if (!isDone) await this.#conditions.until(() => !this.#sink.loans || signal.aborted);
@@ -307,6 +314,7 @@ class Driver implements RunningPipeline {
     while (!this.#isVoid(task)) {
       const { call, released } = await this.#scope.run(taskJob, { id: task.id, setup, reply }, task.thread);
       setup = undefined;
+      task.onNextCall?.();
       this.#noteCounts(task);
       for (const address of released) task.reserved.get(address)?.release();
       for (const address of released) task.reserved.delete(address);
@@ -316,7 +324,10 @@ class Driver implements RunningPipeline {
       this.review();
       const answered = answering ? this.#stand(answering) : standing;
       const takesNotices = (): boolean => call.kind !== "ask" && task.notices.length > 0;
-      await this.#conditions.until(() => !!answered.reply || takesNotices() || this.#isVoid(task));
+      // The answer to an `ask` may be at work in the task's memory.
+      const isDropped = (): boolean =>
+        call.kind === "ask" ? this.#scope.signal.aborted : this.#isVoid(task);
+      await this.#conditions.until(() => !!answered.reply || takesNotices() || isDropped());
       reply = answered.reply ?? {};
       if (call.kind === "ask") continue;
       standing = answered;
@@ -406,6 +417,16 @@ class Driver implements RunningPipeline {
       alone,
       hold,
       reserve,
+      tryLease: (bytes) => {
+        const block = this.#tryReserve(bytes);
+        task.hasLease ||= block !== undefined;
+        return block && hold(block);
+      },
+      nextCall: () =>
+        new Promise((resolve) => {
+          task.onNextCall = resolve;
+          if (task.noted === Infinity) resolve();
+        }),
     };
   }
 

@@ -4,6 +4,7 @@
 import type { Block } from "../memory/block.ts";
 import type { Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
+import { blockSize, total } from "../memory/sizes.ts";
 import type { Need, PartCode } from "./task.ts";
 
 /** What a part's calling half may do with the task that has called it. */
@@ -23,6 +24,10 @@ export interface TaskHandle {
   hold(block: Block): Extent;
   /** Holds a block that the task cannot do without. */
   reserve(need: Need): Promise<Extent>;
+  /** Holds a block that only saves it calls. A shrink has the task end for that. */
+  tryLease(bytes: number): Extent | undefined;
+  /** For the answer to an `ask`: resolves once the task has acted on that and called again, or has ended. */
+  nextCall(): Promise<void>;
 }
 
 /** What a part's calling half may do with its pipeline. */
@@ -60,6 +65,8 @@ export interface Source extends Part {
   /** For such a source: whether rows wait for a task, and whether it has given all. */
   readonly isWaiting?: boolean;
   readonly hasEnded?: boolean;
+  /** Its rows take less time than a trip to a worker. */
+  readonly isBrief?: boolean;
   /** Rejects if the rows so far cannot be trusted, as when their file has changed. */
   verify?(): Promise<void>;
 }
@@ -102,6 +109,11 @@ export interface Target {
   readonly sink: Sink;
   /** Each counts the rows that are given to one of the steps, or to the sink. */
   readonly counters: readonly { readonly counter: RowCounter; readonly before: Part }[];
+}
+
+/** What a task works in for a target's parts. */
+export function targetBytes({ steps, sink }: Target): number {
+  return total([...steps, sink], ({ workBytes }) => blockSize(workBytes));
 }
 
 export function into(sink: Sink): Target {

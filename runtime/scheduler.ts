@@ -71,8 +71,9 @@ export class Scheduler {
   }
 
   /** Where a query's tasks are to run now, the idle threads first. */
-  threadsFor(signal: AbortSignal): readonly Thread[] {
-    const staysHere = this.#isSmall({ signal, thread: undefined }) && this.#missingHere.length === 0;
+  threadsFor(signal: AbortSignal, isBrief = false): readonly Thread[] {
+    const staysHere =
+      (isBrief || this.#isSmall({ signal, thread: undefined })) && this.#missingHere.length === 0;
     return staysHere || !this.#workers.hasReady ? [IN_PLACE] : this.#workers.ready;
   }
 

@@ -49,8 +49,8 @@ export class TaskScope {
     return this.track(() => this.#scheduler.run(job, input, this.#control.signal, thread));
   }
 
-  threads(): readonly Thread[] {
-    return this.#scheduler.threadsFor(this.#control.signal);
+  threads(isBrief = false): readonly Thread[] {
+    return this.#scheduler.threadsFor(this.#control.signal, isBrief);
   }
 
   threadsReady(): Promise<void> {

@@ -25,6 +25,7 @@ import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
 import { queueSink } from "../operators/queue.ts";
 import { loadWindowsJob } from "../operators/runs/load-windows.ts";
+import { passSink } from "../operators/runs/pass-sink.ts";
 import { gatherRunJob } from "../operators/runs/run-jobs.ts";
 import {
   loadArrowBody,
@@ -51,9 +52,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readFooters,
   readSmallDictionaries,
   loadPiecesJob,
-  sortJobs.mergeRound,
-  aggregateJobs.mergeRound,
-  groupSortJobs.mergeRound,
   foldJob,
   copyKeysJob,
   gatherRunJob,
@@ -93,7 +91,6 @@ export const PARTS: readonly PartCode[] = [
   queueSink,
   markStep,
   probeStep,
-  sortJobs.sink,
-  aggregateJobs.sink,
-  groupSortJobs.sink,
+  passSink,
+  ...[sortJobs, aggregateJobs, groupSortJobs].flatMap(({ sink, source }) => [sink, source]),
 ];

@@ -4,6 +4,9 @@ import { batchBytesFor } from "../../columns/batch-size.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { VECTOR_BYTES } from "../../memory/arena.ts";
+import { blockSize } from "../../memory/sizes.ts";
+import { counted } from "../../runtime/pipeline.ts";
+import { pushBatches } from "../feed.ts";
 import type { Operator, OperatorContext } from "../operator.ts";
 import { isCount, type ReducedCall } from "./reduced-functions.ts";
 
@@ -11,7 +14,7 @@ import { isCount, type ReducedCall } from "./reduced-functions.ts";
 export function withRowForNoInput(operator: Operator, calls: readonly ReducedCall[]): Operator {
   const storages = storagesOf(operator.schema);
 
-  async function emptyGroup({ scope, reservation }: OperatorContext): Promise<Batch> {
+  async function* emptyGroup({ scope, reservation }: OperatorContext): AsyncGenerator<Batch> {
     const block = await reservation.reserve(batchBytesFor(storages, 1), "its result");
     scope.machine.kernels.fillBytes(block.address, 0, block.size);
     const builder = new BatchBuilder(scope.machine, block, storages.length);
@@ -21,18 +24,16 @@ export function withRowForNoInput(operator: Operator, calls: readonly ReducedCal
       builder.setColumn(column, { validity, offsets, values: builder.take(VECTOR_BYTES) });
     }
     builder.finish(1);
-    return { block, rows: 1 };
+    yield { block, rows: 1 };
   }
 
   return {
     ...operator,
-    async *run(context, inputs) {
-      let sawRows = false;
-      for await (const batch of operator.run?.(context, inputs) ?? []) {
-        sawRows = true;
-        yield batch;
-      }
-      if (!sawRows) yield await emptyGroup(context);
+    minimumBytes: (sizing) => operator.minimumBytes(sizing) + blockSize(batchBytesFor(storages, 1)),
+    async produce(context, inputs, target) {
+      const counter = { rows: 0 };
+      await operator.produce?.(context, inputs, counted(counter, target));
+      if (counter.rows === 0) await pushBatches(context, emptyGroup(context), target);
     },
   };
 }

@@ -41,6 +41,8 @@ export interface ArrangedChunk {
   /** The batches that it would make in memory. */
   readonly batches: readonly Fit[];
   readonly reason: "full" | "shrink" | "end";
+  /** Once the chunk is stored, the task keeps nothing here until it is answered, so runs may be merged in it. */
+  readonly spare: Extent;
 }
 
 export type ChunkRequest =
@@ -187,7 +189,7 @@ export class ChunkTask<Spec> implements SinkTask {
     const batches: Fit[] = [];
     for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows)
       batches.push(fitter.fitOrOne(from, this.#spec.batchBytes));
-    yield* this.#ask({ selection, batches, reason });
+    yield* this.#ask({ selection, batches, reason, spare: this.#leastScratch });
   }
 
   *#scratchFor(rows: number): Work<Extent | undefined> {

@@ -1,12 +1,14 @@
-import type { Batch } from "../../columns/batch.ts";
+import { bytesOf } from "../../columns/batch.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
-import { tryKeepBatch } from "../batches/keep-batch.ts";
+import type { SpillWriter } from "../../spill/spill-writer.ts";
 import { estimateHeads } from "./estimate-heads.ts";
 import { Merge } from "./merge.ts";
-import { MergeInput } from "./merge-input.ts";
+import { storing } from "./pass-sink.ts";
 import { DiskRun, MemoryRun } from "./run.ts";
 import { rowsWorthCutting } from "./run-plan.ts";
 import type { RunSet } from "./run-set.ts";
+import { PASS_SINK_BYTES } from "./run-sizes.ts";
 
 // Where rows with equal keys become one, or a quota drops rows, merging the runs in memory can free more than
 // spilling would. This is what lets groups that fit stay in memory, however long the input.
@@ -36,22 +38,34 @@ export function combiningPays(set: RunSet, retainableBytes: number): boolean {
   return (combinedRows ?? rows) <= rows / 2;
 }
 
-/** Stops early if the pool has no room for the result, which leaves the rest of each run as it was. */
-export async function combineMemoryRuns(set: RunSet): Promise<void> {
-  const runs = runsToCombine(set).slice(-set.sizes.mostRunsPerMerge);
-  const merge = new Merge(set, new MergeInput(set, runs, []), false);
-  const combined: Batch[] = [];
-  for (let batch = await merge.next(); batch; batch = await merge.next()) {
-    if (batch.rows === 0) {
-      batch.block.release();
-      continue;
+/** Where the pool has no room for the result, it spills the rounds under way and leaves the rest of each run. */
+export async function combineMemoryRuns(set: RunSet, work: Extent): Promise<void> {
+  const { context, sizes } = set;
+  const { reservation, scope } = context;
+  const roundBytes = sizes.roundBytesWithin(work.size);
+  const bytes = sizes.mergeBytes(roundBytes) + PASS_SINK_BYTES;
+  const forWideRows = bytes > work.size ? reservation.tryReserve(bytes) : undefined;
+  const area = forWideRows ?? work;
+  if (bytes > area.size) return;
+  const runs = runsToCombine(set).slice(-sizes.mostRunsPerMerge);
+  const kept = new MemoryRun([]);
+  let writer: SpillWriter | undefined;
+  const target = storing(set, async (slice) => {
+    const size = bytesOf(scope.machine, slice.batch);
+    const block = writer ? undefined : reservation.tryReserve(size);
+    if (block) {
+      scope.machine.kernels.copyBytes(block.address, slice.batch, size);
+      kept.batches.push({ block, rows: slice.end });
+    } else {
+      merge.hasEnded = true;
+      writer ??= set.store.createWriter();
+      await set.writeSlice(writer, slice);
     }
-    const kept = tryKeepBatch(set.context, batch);
-    combined.push(kept ?? batch);
-    if (kept === undefined) break;
-  }
+  });
+  const merge = new Merge(set, runs, { roundBytes, area, windows: [] }, target, false);
+  await merge.run();
   await merge.stop();
-  const run = new MemoryRun(combined);
-  set.runs = set.runs.toSpliced(set.runs.indexOf(runs[0]), 0, run).filter(({ rows }) => rows > 0);
-  if (combined.some(({ block }) => block.fromMinimum)) await set.spill(run);
+  forWideRows?.release();
+  const made = writer ? [kept, new DiskRun(await writer.finish())] : [kept];
+  set.runs = set.runs.toSpliced(set.runs.indexOf(runs[0]), 0, ...made).filter(({ rows }) => rows > 0);
 }

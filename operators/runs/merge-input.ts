@@ -7,7 +7,6 @@ import {
   UNREAD_POSITION,
   UNREAD_SIZE,
 } from "../../kernels/layout/merge.ts";
-import type { Block } from "../../memory/block.ts";
 import { LOADED, loadWindowsJob } from "./load-windows.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
@@ -42,16 +41,16 @@ interface Cursor {
 /** The part of each run that a merge can see, and the reading ahead that keeps it in view. */
 export class MergeInput {
   readonly #set: RunSet;
-  readonly #buffers: readonly Block[];
+  readonly #unreadTable: number;
   readonly #cursors: readonly Cursor[];
   readonly #freeWindows: number[];
   readonly #candidates: Window[] = [];
 
-  /** @param buffers the windows for runs on disk, all of one size */
-  constructor(set: RunSet, runs: readonly Run[], buffers: readonly Block[]) {
+  /** @param windows the addresses of those for runs on disk */
+  constructor(set: RunSet, runs: readonly Run[], windows: readonly number[], unreadTable: number) {
     this.#set = set;
-    this.#buffers = buffers;
-    this.#freeWindows = buffers.map(({ address }) => address);
+    this.#unreadTable = unreadTable;
+    this.#freeWindows = [...windows];
     this.#cursors = runs.map((run) => ({
       run,
       windows: [],
@@ -94,7 +93,7 @@ export class MergeInput {
 
   /** One load at a time: it reads windows that the merge may free meanwhile, and only a load reuses them. */
   async load(count: number): Promise<void> {
-    const { context, store, keyList, unreadTable, workspaces } = this.#set;
+    const { context, store, keyList, sizes, workspaces } = this.#set;
     const workspace = await workspaces.borrow();
     // If the query stopped meanwhile, the table may be another's memory by now.
     context.scope.signal.throwIfAborted();
@@ -102,7 +101,7 @@ export class MergeInput {
     const { machine } = context.scope;
     for (let index = 0; index < cursors.length; index++) {
       const { run, position, windows } = cursors[index];
-      const entry = unreadTable + index * UNREAD_SIZE;
+      const entry = this.#unreadTable + index * UNREAD_SIZE;
       dropFinished(windows);
       machine.view.setFloat64(entry + UNREAD_POSITION, position, true);
       machine.view.setFloat64(entry + UNREAD_END, run.spilled.end, true);
@@ -113,10 +112,10 @@ export class MergeInput {
     const loaded = await context.scope.run(loadWindowsJob, {
       format: store.format,
       keyList,
-      unread: unreadTable,
+      unread: this.#unreadTable,
       runCount: cursors.length,
       windows,
-      windowBytes: this.#buffers[0].size,
+      windowBytes: sizes.windowBytes,
       workspace: workspace.extent,
     });
     workspaces.giveBack(workspace);
@@ -132,7 +131,7 @@ export class MergeInput {
     }
   }
 
-  /** Takes the rows of a window up to `end` off its run, once their round has been delivered. */
+  /** Takes the rows of a window up to `end` off its run, once their round has been arranged. */
   useUp({ run, batch, end: rows, nextPosition }: Window, end: number): void {
     if (end < rows) {
       run.skip = end;
@@ -147,10 +146,6 @@ export class MergeInput {
   /** Nothing may be reading the runs. */
   discardRuns(): void {
     for (const { run } of this.#cursors) run.discard();
-  }
-
-  release(): void {
-    for (const block of this.#buffers) block.release();
   }
 }
 

@@ -1,165 +1,183 @@
-import type { Batch } from "../../columns/batch.ts";
 import { batchBytesFor, fixedRowBytes } from "../../columns/batch-size.ts";
 import { packSlices } from "../../columns/slices.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { Block } from "../../memory/block.ts";
+import { Arena } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import type { Reservation } from "../../memory/reservation.ts";
+import { blockSize, total } from "../../memory/sizes.ts";
+import { runPipeline } from "../../runtime/driver.ts";
+import type { RunningPipeline, Source, Target, TaskHandle } from "../../runtime/pipeline.ts";
+import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
+import type { PartCode } from "../../runtime/task.ts";
 import { type Cutter, cutRound, type Part } from "./cut-round.ts";
-import type { MergeInput } from "./merge-input.ts";
+import { MergeInput } from "./merge-input.ts";
+import type { MergeMorsel, MergeSpec, Round } from "./merge-task.ts";
+import type { MergeSpace } from "./plan-merge.ts";
 import type { QuotaKeeper } from "./quota-keeper.ts";
+import { MemoryRun, type Run } from "./run.ts";
+import { BYTES_NOT_WORTH_A_JOB } from "./run-jobs.ts";
 import type { RunSet } from "./run-set.ts";
 
-interface PlannedRound {
-  readonly parts: readonly Part[];
-  readonly outputBytes: number;
-}
+/** A task leases room for up to this many further rounds, and this part of the pool. */
+const LEASE_LIMITS = { rounds: 7, poolPart: 1 / 64 };
+/** A load is worth a job once it would fill the windows for a round, and fills those for this many at most. */
+const MOST_LOADED_ROUNDS = 4;
 
-interface Round {
-  readonly parts: readonly Part[];
-  readonly output: Block;
-  readonly rows: Promise<number>;
-}
+type CutRound = Round & { readonly parts: readonly Part[] };
 
 /**
- * Merges runs in rounds. A round is the next stretch of the merged order, cut from each run's window by
- * binary search; one job turns it into one batch, and several such jobs run at once.
+ * The source that merges runs. A round is the next stretch of the merged order, cut from each run's window by
+ * binary search, which a task turns into one batch. A morsel is as many rounds as the task has room for.
  */
-export class Merge {
+export class Merge implements Source {
+  readonly code: PartCode;
+  readonly reservation: Reservation;
+  readonly workBytes: number;
+  readonly isBrief: boolean;
+  pipeline: RunningPipeline | undefined;
+  /** Once set, it gives no further morsel, and what is left of each run is again a run. */
+  hasEnded = false;
   readonly #set: RunSet;
+  readonly #target: Target;
   readonly #input: MergeInput;
-  readonly #isLast: boolean;
   readonly #keeper: QuotaKeeper | undefined;
   readonly #cutter: Cutter;
-  /** What a batch of no rows takes. */
-  readonly #emptyBytes: number;
-  /** How many windows make a load that is worth a job. */
-  readonly #loadWindows: number;
-  /** Started, and not delivered yet. */
-  readonly #rounds: Round[] = [];
-  #running = 0;
+  readonly #spec: MergeSpec<unknown>;
+  readonly #work: Extent;
+  readonly #roundWindows: number;
+  /** Resolves once it has given a morsel, or never will. */
+  readonly #begun: Promise<void>;
+  #begin = (): void => {};
+  #morsels = 0;
+  /** Set while tasks may be reading the runs. Resolves once all the morsels so far have been taken off those. */
+  #arranging: Promise<void> | undefined;
   #loading: Promise<void> | undefined;
-  #stopped = false;
-  /** The last cut fell short for want of windows. So will the next, until a load ends or a short round is taken. */
-  #isStarved = false;
 
   /** The last merge gives the operator's output; any other gives batches of a longer run. */
-  constructor(set: RunSet, input: MergeInput, isLast: boolean) {
-    this.#set = set;
-    this.#input = input;
-    this.#isLast = isLast;
-    this.#keeper = set.keeper?.begin(isLast) ? set.keeper : undefined;
-    const { context, cutTable, keyList, plan, sizes } = set;
+  constructor(set: RunSet, runs: readonly Run[], space: MergeSpace, target: Target, isLast: boolean) {
+    const { context, keyList, plan, sizes } = set;
+    const { roundBytes } = space;
     const storages = isLast ? sizes.outputStorages : sizes.runStorages;
-    this.#emptyBytes = batchBytesFor(storages, 0);
+    const area = new Arena(space.area);
+    this.code = plan.jobs.source;
+    this.reservation = context.reservation;
+    this.workBytes = sizes.mergeTaskBytes(roundBytes);
+    this.isBrief =
+      total(runs, (run) => (run instanceof MemoryRun ? run.bytes : Infinity)) <= BYTES_NOT_WORTH_A_JOB;
+    this.#set = set;
+    this.#target = target;
+    this.#input = new MergeInput(set, runs, space.windows, area.take(sizes.unreadTableBytes));
+    this.#keeper = set.keeper?.begin(isLast) ? set.keeper : undefined;
     this.#cutter = {
       machine: context.scope.machine,
-      table: cutTable,
+      table: area.take(sizes.cutTableBytes),
       keyList,
       keepsTiesTogether: plan.estimateCombinedRows !== undefined,
-      mostRows: sizes.roundRows,
+      mostRows: sizes.roundRows(roundBytes),
       rowBytes: fixedRowBytes(storages) + (isLast ? sizes.decodedBytes : 0),
-      room: sizes.batchBytes - this.#emptyBytes,
+      room: roundBytes - batchBytesFor(storages, 0),
     };
-    this.#loadWindows = Math.ceil(sizes.batchBytes / sizes.windowBytes);
+    this.#spec = {
+      spec: plan.spec,
+      storages,
+      dictionaries: isLast ? set.dictionaries : undefined,
+      roundBytes: blockSize(roundBytes),
+      joinsMorsels: target.sink.fillsMorsels === true,
+    };
+    this.#work = area.rest;
+    this.#roundWindows = Math.ceil(roundBytes / sizes.windowBytes);
+    this.#begun = new Promise((resolve) => {
+      this.#begin = resolve;
+    });
   }
 
-  /** Under a quota a round may be left with no rows, and its block must be released all the same. */
-  async next(): Promise<Batch | undefined> {
-    if (this.#keeper?.isSpent) return undefined;
-    this.#workAhead();
-    while (this.#rounds.length === 0) {
-      if (this.#loading) await this.#loading;
-      else if (!(await this.#startNeededWork())) return undefined;
+  /** Groups have no order to keep. Sorted rows do, so only one task can join its morsels. */
+  get isWaiting(): boolean {
+    const isSerial = this.#spec.joinsMorsels && !this.#cutter.keepsTiesTogether;
+    return this.#morsels > 0 && !isSerial && !this.#target.sink.isPeeking;
+  }
+
+  async run(): Promise<void> {
+    await runPipeline({ ...this.#set.context, work: this.#work }, this, this.#target).finally(this.#begin);
+  }
+
+  spec(): MergeSpec<unknown> {
+    return this.#spec;
+  }
+
+  async answer(room: number, task: TaskHandle): Promise<MergeMorsel | undefined> {
+    const input = this.#input;
+    task.morsel = NO_MORSEL;
+    while (!this.hasEnded && !task.isRetiring) {
+      const mayLoad = !this.#loading && input.loadable > 0;
+      const isLoadDue = mayLoad && input.loadable >= this.#roundWindows;
+      const underWay = this.#loading ?? this.#arranging;
+      const round = isLoadDue ? undefined : this.#tryCut({ evenIfStarved: !mayLoad && !underWay });
+      if (round) return this.#give(round, room, task);
+      if (!mayLoad && !underWay) throw new SpillwayError("INTERNAL", "A merge could not go on.");
+      await (mayLoad ? this.#load() : underWay);
     }
-    const rows = await this.#rounds[0].rows;
-    const [{ parts, output }] = this.#rounds.splice(0, 1);
-    const { outputStorages, runStorages } = this.#set.sizes;
-    const whole = { block: output, rows };
-    const batch = this.#keeper?.trim(whole, this.#isLast ? outputStorages : runStorages, parts) ?? whole;
-    for (const { window, end } of parts) this.#input.useUp(window, end);
-    this.#workAhead();
-    return batch;
+    return undefined;
   }
 
-  /** Drops the rounds that were not delivered, whose rows are still in the runs, and releases all. */
+  /** Resolves once nothing reads the runs or the windows. It gives a morsel first, so shrinks cannot stall it. */
   async stop(): Promise<void> {
-    this.#stopped = true;
-    await Promise.all([this.#loading, ...this.#rounds.map(({ rows }) => rows)]);
-    for (const { output } of this.#rounds.splice(0)) output.release();
-    this.#input.release();
+    await this.#begun;
+    this.hasEnded = true;
+    await Promise.all([this.#loading, this.#arranging]);
     if (this.#keeper?.isSpent) this.#input.discardRuns();
   }
 
-  /** Starts whatever is worth a job and has memory to spare. */
-  #workAhead(): void {
-    if (this.#stopped || this.#keeper?.isSpent) return;
-    const { reservation, sizing } = this.#set.context;
-    if (!this.#loading && this.#input.loadable >= this.#loadWindows) this.#startLoad();
-    while (!this.#isStarved && this.#running < sizing.lanes && this.#rounds.length <= sizing.lanes) {
-      const round = this.#planRound({ evenIfStarved: false });
-      const output = round && reservation.tryReserve(round.outputBytes);
-      if (round && output && this.#tryStartRound(round, output)) continue;
-      output?.release();
-      return;
+  #give(first: CutRound, room: number, task: TaskHandle): MergeMorsel {
+    const { scope } = this.#set.context;
+    const { roundBytes } = this.#spec;
+    const affordable = (this.reservation.admission.pool.capacity * LEASE_LIMITS.poolPart) / roundBytes;
+    const further = Math.min(LEASE_LIMITS.rounds, Math.floor(affordable));
+    const mayLease = room === 1 && further > 0 && this.#morsels > 1 && !this.hasEnded;
+    const lease = mayLease ? task.tryLease(further * roundBytes) : undefined;
+    const rounds = [first];
+    while (rounds.length < room + (lease ? further : 0) && !this.hasEnded) {
+      const round = this.#tryCut({ evenIfStarved: false });
+      if (round === undefined) break;
+      rounds.push(round);
     }
-  }
-
-  /** With nothing under way, starts a job of any size, from the minimum if need be. False at the end. */
-  async #startNeededWork(): Promise<boolean> {
-    const round = this.#planRound({ evenIfStarved: this.#input.loadable === 0 });
-    if (round) {
-      const output = await this.#set.reserve(round.outputBytes, "a batch of its result");
-      if (this.#tryStartRound(round, output)) return true;
-    } else if (this.#input.loadable > 0) {
-      this.#startLoad();
-      return true;
-    } else if (this.#input.candidates()?.length === 0) {
-      return false;
-    }
-    throw new SpillwayError("INTERNAL", "A merge could not go on.");
-  }
-
-  #startLoad(): void {
-    const load = async (): Promise<void> => {
-      await this.#input.load(Math.min(this.#input.loadable, 2 * this.#loadWindows));
-      this.#loading = undefined;
-      this.#isStarved = false;
-      this.#workAhead();
+    const arranging = Promise.all([this.#arranging, task.nextCall()]).then(() => {
+      scope.signal.throwIfAborted();
+      for (const { parts } of rounds) for (const { window, end } of parts) this.#input.useUp(window, end);
+      if (this.#arranging === arranging) this.#arranging = undefined;
+    });
+    this.#arranging = scope.background(arranging);
+    task.morsel = this.#morsels++;
+    this.#begin();
+    return {
+      morsel: task.morsel,
+      rounds: rounds.map(({ slices, excess }) => ({ slices, excess })),
+      lease,
+      isLast: this.hasEnded,
     };
-    this.#loading = this.#set.context.scope.background(load());
   }
 
-  #planRound({ evenIfStarved }: { evenIfStarved: boolean }): PlannedRound | undefined {
+  #load(): Promise<void> {
+    const count = Math.min(this.#input.loadable, MOST_LOADED_ROUNDS * this.#roundWindows);
+    this.#loading = this.#set.context.scope.background(
+      this.#input.load(count).then(() => {
+        this.#loading = undefined;
+      }),
+    );
+    return this.#loading;
+  }
+
+  /** A starved round would be larger if more of the runs were in memory. */
+  #tryCut({ evenIfStarved }: { evenIfStarved: boolean }): CutRound | undefined {
     // The table is written to, and once the query has stopped it may be another's memory.
     this.#set.context.scope.signal.throwIfAborted();
     const windows = this.#input.candidates();
-    if (windows === undefined || windows.length === 0) return undefined;
-    const { parts, bytes, isStarved } = cutRound(this.#cutter, windows);
-    this.#isStarved = isStarved && !evenIfStarved;
-    if (this.#isStarved) return undefined;
-    // A round above the usual size is of one key, which comes out as one row.
-    return { parts, outputBytes: this.#emptyBytes + Math.min(bytes, this.#cutter.room) };
-  }
-
-  #tryStartRound({ parts }: PlannedRound, output: Block): boolean {
-    const { context, plan, sizes, dictionaries } = this.#set;
-    const scratch = this.#set.scratch.tryBorrow(sizes.roundScratchBytes);
-    if (scratch === undefined) return false;
+    if (windows === undefined) return undefined;
+    const { parts, isStarved } = cutRound(this.#cutter, windows);
+    if (isStarved && !evenIfStarved) return undefined;
     for (const { window, end } of parts) window.start = end;
-    const run = async (): Promise<number> => {
-      this.#running++;
-      const rows = await context.scope.run(plan.jobs.mergeRound, {
-        spec: plan.spec,
-        slices: packSlices(parts),
-        scratch: scratch.extent,
-        output: output.extent,
-        dictionaries: this.#isLast ? dictionaries : undefined,
-      });
-      this.#running--;
-      this.#set.scratch.giveBack(scratch);
-      this.#workAhead();
-      return rows;
-    };
-    this.#rounds.push({ parts, output, rows: context.scope.background(run()) });
-    return true;
+    const excess = this.#keeper?.excessIn(parts);
+    this.hasEnded = this.#keeper?.isSpent || this.#input.candidates()?.length === 0;
+    return { parts, slices: packSlices(parts), excess };
   }
 }

@@ -1,15 +1,26 @@
 import { formatBytes } from "../../errors/messages.ts";
+import { Arena } from "../../memory/arena.ts";
 import type { Block } from "../../memory/block.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import { clamp, total } from "../../memory/sizes.ts";
 import { DiskRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
 import { SLICES_PER_RUN } from "./run-sizes.ts";
 
-interface MergePlan {
+export interface MergeSpace {
+  readonly roundBytes: number;
+  /** For `RunSizes.mergeBytes`, and the target's parts. */
+  readonly area: Extent;
+  /** The addresses of those for runs on disk. */
+  readonly windows: readonly number[];
+}
+
+export interface MergePlan extends MergeSpace {
   /** How many runs the memory allows in one merge. */
   readonly fanIn: number;
-  /** The windows for runs on disk. */
-  readonly buffers: readonly Block[];
+  /** The growth that the area is, if rows are wide, and that the windows are. */
+  readonly areaBlocks: readonly Block[];
+  readonly windowBlocks: readonly Block[];
 }
 
 /** When windows are short, at most this part of them goes to reading ahead. */
@@ -27,7 +38,7 @@ function readAheadWindows({ context, sizes }: RunSet): number {
 /** The growth that is left for windows and runs in memory, once the rounds have what they need. */
 function roomForRuns({ context, sizes }: RunSet): number {
   const { lanes } = context.sizing;
-  const rounds = (lanes + 1) * sizes.batchBytes + (lanes - 1) * sizes.roundScratchBytes;
+  const rounds = 2 * sizes.batchBytes + (lanes - 1) * sizes.mergeTaskBytes(sizes.batchBytes);
   return Math.max(context.reservation.share - rounds, context.reservation.share / 2);
 }
 
@@ -40,57 +51,41 @@ async function makeRoomForWindows(set: RunSet): Promise<void> {
   }
 }
 
-/** Whether a batch of output and two windows can be had without a wait. Wide rows put those beyond the minimum. */
-function hasRoomToMerge(set: RunSet): boolean {
-  const { reservation } = set.context;
-  const { batchBytes, windowBytes } = set.sizes;
-  const wanted = countOnDisk(set.runs) > 0 ? [batchBytes, windowBytes, windowBytes] : [batchBytes];
-  const blocks = wanted.map((bytes) => reservation.tryTake(bytes) ?? reservation.tryReserve(bytes));
-  for (const block of blocks) block?.release();
-  return !blocks.includes(undefined);
-}
-
-/** The pool cannot shrink one who waits, so runs in memory must not be what a merge waits for. */
-async function makeRoomForWideRows(set: RunSet): Promise<void> {
-  if (set.retainedBytes === 0 || hasRoomToMerge(set)) return;
-  set.releaseSpares();
-  if (!hasRoomToMerge(set)) await set.spillDownTo(0);
-}
-
-async function reserveWindows(set: RunSet, mostWindows: number): Promise<Block[]> {
-  const { reservation } = set.context;
-  const { windowBytes, batchBytes, widestStrings } = set.sizes;
-  const purpose = `merging rows of up to ${formatBytes(widestStrings)}`;
-  // Held meanwhile, so that the windows leave room for one batch of output.
-  const output = await set.reserve(batchBytes, purpose);
-  const windows: Block[] = [];
-  while (windows.length < 2) windows.push(await set.reserve(windowBytes, purpose));
-  const room = roomForRuns(set);
-  while (windows.length < mostWindows) {
-    const mayGrow = reservation.growthBytes + windowBytes <= room;
-    const window =
-      reservation.tryTake(windowBytes) ?? (mayGrow ? reservation.tryReserve(windowBytes) : undefined);
-    if (window === undefined) break;
-    windows.push(window);
-  }
-  output.release();
-  return windows;
-}
-
-/** Reserves windows for as many of the runs as the memory allows. */
-export async function planMerge(set: RunSet): Promise<MergePlan> {
+/** Finds room for a merge, with windows for as many of the runs as the memory allows: in `work`, then in growth. */
+export async function planMerge(
+  set: RunSet,
+  work: Extent,
+  roundBytes: number,
+  targetBytes: number,
+): Promise<MergePlan> {
+  const { context, runs, sizes } = set;
+  const { windowBytes, mostRunsPerMerge } = sizes;
+  const arena = new Arena(work);
+  const take = async (size: number, blocks: Block[]): Promise<number> => {
+    if (size <= arena.room) return arena.take(size);
+    const block = await set.reserve(size, `merging rows of up to ${formatBytes(sizes.widestStrings)}`);
+    blocks.push(block);
+    return block.address;
+  };
   await makeRoomForWindows(set);
-  await makeRoomForWideRows(set);
-  const { runs, sizes } = set;
+  const [areaBlocks, windowBlocks]: Block[][] = [[], []];
+  const size = sizes.mergeBytes(roundBytes) + targetBytes;
+  const area = { address: await take(size, areaBlocks), size };
+  const windows: number[] = [];
+  while (windows.length < 2 && countOnDisk(runs) > 0) windows.push(await take(windowBytes, windowBlocks));
+
   const onDisk = countOnDisk(runs);
-  let fanIn = sizes.mostRunsPerMerge;
-  let buffers: Block[] = [];
-  if (onDisk > 0) {
-    const readAhead = Math.min(readAheadWindows(set), sizes.maxSlices - SLICES_PER_RUN * fanIn);
-    buffers = await reserveWindows(set, Math.min(onDisk, fanIn) + readAhead);
-    const { length } = buffers;
-    const forRuns = length - Math.min(readAhead, Math.floor(length * READ_AHEAD_PART));
-    if (forRuns < onDisk) fanIn = clamp(forRuns, 2, fanIn);
+  const readAhead = Math.min(readAheadWindows(set), sizes.maxSlices - SLICES_PER_RUN * mostRunsPerMerge);
+  const wanted = onDisk > 0 ? Math.min(onDisk, mostRunsPerMerge) + readAhead : 0;
+  while (windows.length < wanted && windowBytes <= arena.room) windows.push(arena.take(windowBytes));
+  const room = roomForRuns(set);
+  while (windows.length < wanted && context.reservation.growthBytes + windowBytes <= room) {
+    const block = context.reservation.tryReserve(windowBytes);
+    if (block === undefined) break;
+    windowBlocks.push(block);
+    windows.push(block.address);
   }
-  return { fanIn, buffers };
+  const forRuns = windows.length - Math.min(readAhead, Math.floor(windows.length * READ_AHEAD_PART));
+  const fanIn = forRuns < onDisk ? clamp(forRuns, 2, mostRunsPerMerge) : mostRunsPerMerge;
+  return { roundBytes, area, windows, fanIn, areaBlocks, windowBlocks };
 }

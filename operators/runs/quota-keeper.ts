@@ -1,17 +1,16 @@
-import { type Batch, bytesOf, writeHeader } from "../../columns/batch.ts";
 import { BatchBuilder } from "../../columns/batch-builder.ts";
 import { gatherColumn } from "../../columns/gather.ts";
 import type { Slice } from "../../columns/slices.ts";
-import { type Storage, widthOf } from "../../columns/storage.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { Block } from "../../memory/block.ts";
 import { total } from "../../memory/sizes.ts";
 import type { OperatorContext } from "../operator.ts";
+import type { Round } from "./merge-task.ts";
 import type { Quota } from "./run-plan.ts";
 import type { RunSizes } from "./run-sizes.ts";
 
 /**
- * Holds a group to its quota from one round of a merge to the next. A round's job sees only its own rows, so
+ * Holds a group to its quota from one round of a merge to the next. A round's task sees only its own rows, so
  * this remembers the group that the last round ended in, and how many rows that has had.
  */
 export class QuotaKeeper {
@@ -68,9 +67,8 @@ export class QuotaKeeper {
     return isLast || !this.#hasOutput;
   }
 
-  /** Drops the rows of a round's batch that are over the quota, which may be all of them. */
-  trim(batch: Batch, storages: readonly Storage[], parts: readonly Slice[]): Batch {
-    const { machine } = this.#context.scope;
+  /** The rows that the next round's batch will have over the quota, which may be all of them. */
+  excessIn(parts: readonly Slice[]): Round["excess"] {
     const { count } = this.quota;
     const continuing = this.#groupRows > 0 ? this.#rowsUpTo(parts, this.#group.address, 0, true) : 0;
     const end = Math.min(continuing, count);
@@ -78,19 +76,7 @@ export class QuotaKeeper {
     const roundRows = total(parts, (part) => part.end - part.start);
     if (continuing === roundRows) this.#groupRows += continuing;
     else this.#rememberLastGroup(parts, roundRows);
-    if (start === end) return batch;
-
-    const { address } = batch.block;
-    for (const [column, storage] of storages.entries()) {
-      machine.kernels.closeUpRows(address, column, widthOf(storage), start, end, batch.rows);
-    }
-    const rows = batch.rows - (end - start);
-    writeHeader(machine, address, { rows, columnCount: storages.length, bytes: bytesOf(machine, address) });
-    return { block: batch.block, rows };
-  }
-
-  release(): void {
-    this.#group.release();
+    return start < end ? { start, end } : undefined;
   }
 
   #rowsUpTo(parts: readonly Slice[], bound: number, row: number, inclusive: boolean): number {

@@ -2,14 +2,14 @@ import type { Fit } from "../../columns/fit-rows.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { Block } from "../../memory/block.ts";
 import type { Reservation } from "../../memory/reservation.ts";
-import { KiB, MiB, total } from "../../memory/sizes.ts";
+import { MiB, total } from "../../memory/sizes.ts";
 import type { RunningPipeline, Sink, TaskHandle } from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
 import type { Exclusively } from "../exclusive-steps.ts";
 import type { ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./chunk-task.ts";
 import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
-import { gatherRunJob } from "./run-jobs.ts";
+import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "./run-jobs.ts";
 import type { RunMerger } from "./run-merger.ts";
 import { rowsWorthCutting } from "./run-plan.ts";
 import type { RunSet } from "./run-set.ts";
@@ -21,8 +21,6 @@ const CHUNK_LIMITS = { bytes: 8 * MiB, runsToDouble: 64, mostBytes: 48 * MiB };
 const CHUNKS_PART_IN_MEMORY = 1 / 3;
 /** Leaves room for the gaps between blocks and for the input's read-ahead to vary. */
 const USABLE_SHARE = 0.9;
-/** Copying this much takes less time than a message to a worker. */
-const BYTES_NOT_WORTH_A_JOB = 8 * KiB;
 
 /** The list of runs is outside the pool, so at this length some are merged while input still comes. */
 const MOST_RUNS = 4096;
@@ -72,8 +70,7 @@ export class RunBuilder implements Sink {
   async answer(request: ChunkRequest, task: TaskHandle): Promise<ChunkAnswer> {
     this.reservation.wantsShare = true;
     if ("longestValues" in request) await this.#fitLongestValues(request.longestValues, task);
-    if ("selection" in request)
-      await this.#add(await this.#makeRun(request), task.morsel, request.reason === "full");
+    if ("selection" in request) await this.#add(await this.#makeRun(request), task.morsel, request);
     const block = "lease" in request ? await this.#lease(request.lease) : undefined;
     return { chunkBytes: this.#chunkBytes, lease: block && task.hold(block) };
   }
@@ -173,7 +170,7 @@ export class RunBuilder implements Sink {
     return run;
   }
 
-  #add(run: Run, morsel: number, expectsMore: boolean): Promise<void> {
+  #add(run: Run, morsel: number, { reason, spare }: ArrangedChunk): Promise<void> {
     const [set, morsels] = [this.#set, this.#morsels];
     return this.#exclusively(async () => {
       const later = this.fillsMorsels ? total(morsels, (other) => Number(other > morsel)) : 0;
@@ -181,12 +178,12 @@ export class RunBuilder implements Sink {
       set.runs.splice(set.runs.length - later, 0, run);
       if (run instanceof MemoryRun) this.#pendingRetained -= run.bytes;
       await this.#withSettledRuns(async () => {
-        if (combiningPays(set, this.#retainableBytes)) await combineMemoryRuns(set);
+        if (combiningPays(set, this.#retainableBytes)) await combineMemoryRuns(set, spare);
       });
-      if (expectsMore) await set.spillDownTo(this.#retainableBytes);
+      if (reason === "full") await set.spillDownTo(this.#retainableBytes);
       if (set.runs.length < MOST_RUNS) return;
       await this.#spillAll();
-      await this.#withSettledRuns(() => this.#merger.shorten(MOST_RUNS / 2));
+      await this.#withSettledRuns(() => this.#merger.shorten(MOST_RUNS / 2, spare));
     });
   }
 

@@ -1,11 +1,15 @@
-import type { Batch } from "../../columns/batch.ts";
+import type { Block } from "../../memory/block.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
+import { type Target, targetBytes } from "../../runtime/pipeline.ts";
 import type { SpillWriter } from "../../spill/spill-writer.ts";
+import type { Exclusively } from "../exclusive-steps.ts";
 import { Merge } from "./merge.ts";
-import { MergeInput } from "./merge-input.ts";
+import { storing } from "./pass-sink.ts";
 import { planMerge } from "./plan-merge.ts";
 import { DiskRun, type Run } from "./run.ts";
 import type { RunSet } from "./run-set.ts";
+import { PASS_SINK_BYTES } from "./run-sizes.ts";
 
 /** A merge of `count` runs from `start` on into one on disk. Only neighbours merge, or ties would swap. */
 interface Pass {
@@ -26,10 +30,10 @@ function shortestNeighbours(runs: readonly Run[], count: number): number {
   return best.start;
 }
 
-/** Merges a set's runs into the output, a round at a time, in as many passes as the memory demands. */
+/** Merges a set's runs in as many passes as the memory demands. Each is a pipeline, which a shrink ends early. */
 export class RunMerger {
   readonly #set: RunSet;
-  #merge: Merge | undefined;
+  #open: { readonly merge: Merge; readonly windowBlocks: readonly Block[] } | undefined;
   /** Unset in the last merge. It outlives a suspension, so that being shrunk often cannot stall it. */
   #pass: Pass | undefined;
 
@@ -37,62 +41,65 @@ export class RunMerger {
     this.#set = set;
   }
 
-  get isDone(): boolean {
-    return this.#set.runs.length === 0 && this.#pass === undefined;
-  }
-
-  /** Gives a batch of output, or does a round of a pass that brings the last merge nearer. */
-  async step(): Promise<Batch | undefined> {
-    this.#merge ??= await this.#open();
-    const batch = await this.#merge.next();
-    if (batch === undefined) {
-      await this.suspend();
-      await this.#endPass();
-    } else if (batch.rows === 0) {
-      batch.block.release();
-    } else if (this.#pass) {
-      await this.#set.writeBatch(this.#pass.writer, batch);
-      batch.block.release();
-    } else {
-      return batch;
-    }
-    return undefined;
+  async mergeInto(target: Target, exclusively: Exclusively): Promise<void> {
+    const set = this.#set;
+    await exclusively(() => this.suspend());
+    while (set.runs.length > 0)
+      await this.#merge(exclusively, set.context.work, set.sizes.batchBytes, target);
   }
 
   /** Does whole passes until there are no more than `count` runs, which must be more than one merge can take. */
-  async shorten(count: number): Promise<void> {
-    while (this.#pass || this.#set.runs.length > count) await this.step();
+  async shorten(count: number, work: Extent): Promise<void> {
+    const { sizes } = this.#set;
+    const roundBytes = sizes.roundBytesWithin(work.size - sizes.leastWindowsBytes);
+    while (this.#set.runs.length > count) await this.#merge((step) => step(), work, roundBytes);
   }
 
-  /** Gives back the merge's memory. The next step goes on from here with whatever memory there is then. */
+  /** Gives back the merge's windows. The next goes on from here with whatever memory there is then. */
   async suspend(): Promise<void> {
     const set = this.#set;
-    await this.#merge?.stop();
-    this.#merge = undefined;
+    await this.#open?.merge.stop();
+    for (const block of this.#open?.windowBlocks ?? []) block.release();
+    this.#open = undefined;
     const left = set.runs.filter((run) => run.rows > 0);
     if (this.#pass) this.#pass.count -= set.runs.length - left.length;
     set.runs = left;
     set.releaseSpares();
   }
 
-  async #open(): Promise<Merge> {
+  /** Runs the last merge, or a pass that brings that nearer, until it ends or is suspended. */
+  async #merge(exclusively: Exclusively, work: Extent, roundBytes: number, target?: Target): Promise<void> {
     const set = this.#set;
-    const { fanIn, buffers } = await planMerge(set);
-    if (this.#pass && this.#pass.count > fanIn) await this.#endPass();
-    if (this.#pass === undefined && set.runs.length > fanIn) {
+    const { merge, areaBlocks } = await exclusively(async () => {
+      const plan = await planMerge(set, work, roundBytes, target ? targetBytes(target) : PASS_SINK_BYTES);
+      const pass = await this.#choosePass(plan.fanIn);
+      const runs = pass ? set.runs.slice(pass.start, pass.start + pass.count) : set.runs;
+      const to = pass ? storing(set, (batch) => set.writeSlice(pass.writer, batch)) : (target as Target);
+      const open = { ...plan, merge: new Merge(set, runs, plan, to, pass === undefined) };
+      this.#open = open;
+      return open;
+    });
+    await merge.run();
+    await exclusively(async () => {
+      await this.suspend();
+      for (const block of areaBlocks) block.release();
+      if (this.#pass?.count === 0) await this.#endPass(this.#pass);
+    });
+  }
+
+  async #choosePass(fanIn: number): Promise<Pass | undefined> {
+    const { runs, store } = this.#set;
+    if (this.#pass && this.#pass.count > fanIn) await this.#endPass(this.#pass);
+    if (this.#pass === undefined && runs.length > fanIn) {
       // As few as leave one last pass.
-      const count = Math.min(fanIn, set.runs.length - fanIn + 1);
-      this.#pass = { start: shortestNeighbours(set.runs, count), count, writer: set.store.createWriter() };
+      const count = Math.min(fanIn, runs.length - fanIn + 1);
+      this.#pass = { start: shortestNeighbours(runs, count), count, writer: store.createWriter() };
     }
-    const { start, count } = this.#pass ?? { start: 0, count: set.runs.length };
-    const input = new MergeInput(set, set.runs.slice(start, start + count), buffers);
-    return new Merge(set, input, this.#pass === undefined);
+    return this.#pass;
   }
 
   /** What a pass has merged comes before all that is left of its runs, so it may end at any round. */
-  async #endPass(): Promise<void> {
-    if (this.#pass === undefined) return;
-    const { start, writer } = this.#pass;
+  async #endPass({ start, writer }: Pass): Promise<void> {
     this.#set.runs.splice(start, 0, new DiskRun(await writer.finish()));
     this.#pass = undefined;
   }

@@ -1,6 +1,6 @@
-import type { Batch } from "../../columns/batch.ts";
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
 import { type Selection, type StoredDictionary, selectRange } from "../../columns/selection.ts";
+import type { Slice } from "../../columns/slices.ts";
 import type { Block } from "../../memory/block.ts";
 import { total } from "../../memory/sizes.ts";
 import { SpillStore } from "../../spill/spill-store.ts";
@@ -21,12 +21,8 @@ export class RunSet {
   readonly store: SpillStore;
   /** The address of the runs' keys, as kernels read them. */
   readonly keyList: number;
-  /** The addresses of the tables in which a merge plans its rounds and its reads. */
-  readonly cutTable: number;
-  readonly unreadTable: number;
   /** For each output column. */
   readonly dictionaries: readonly (StoredDictionary | undefined)[];
-  readonly scratch: SpareBlocks;
   /** For writing and reading spill files. */
   readonly workspaces: SpareBlocks;
   /** Set if the plan has a quota. */
@@ -41,8 +37,6 @@ export class RunSet {
     this.sizes = sizes;
     this.store = new SpillStore(scope, spillSpace, spilled, plan.runSchema);
     this.keyList = this.#storeKeys(plan.keys);
-    this.cutTable = takeFromMinimum(context, sizes.cutTableBytes).address;
-    this.unreadTable = takeFromMinimum(context, sizes.unreadTableBytes).address;
     const { quota } = plan;
     this.keeper =
       quota &&
@@ -56,7 +50,6 @@ export class RunSet {
     this.dictionaries = plan.outputSchema.map(
       ({ dictionary }) => dictionary && storeDictionary(context, dictionary),
     );
-    this.scratch = new SpareBlocks(reservation, takeFromMinimum(context, sizes.roundScratchBytes));
     this.workspaces = new SpareBlocks(reservation, takeFromMinimum(context, sizes.workspaceBytes));
   }
 
@@ -77,25 +70,21 @@ export class RunSet {
       .finally(() => this.workspaces.giveBack(workspace));
   }
 
-  /** Writes a batch from row `start` on. */
-  writeBatch(writer: SpillWriter, { block, rows }: Batch, start = 0): Promise<void> {
-    return this.write(
-      writer,
-      selectRange({ batch: block.address, start, end: rows }, this.sizes.runStorages),
-    );
+  writeSlice(writer: SpillWriter, slice: Slice): Promise<void> {
+    return this.write(writer, selectRange(slice, this.sizes.runStorages));
   }
 
   /** Releases the working blocks that are not part of the minimum. */
   releaseSpares(): void {
-    this.scratch.shrink();
     this.workspaces.shrink();
   }
 
-  /** A block that it cannot do without. The pool cannot shrink one who waits, so the spares go first. */
+  /** A block that it cannot do without. The pool cannot shrink one who waits, so the runs go to disk first. */
   async reserve(bytes: number, purpose: string): Promise<Block> {
     const { reservation } = this.context;
-    const block = reservation.tryTake(bytes) ?? reservation.tryReserve(bytes);
+    const block = reservation.tryReserve(bytes);
     if (block) return block;
+    await this.spillDownTo(0);
     this.releaseSpares();
     return reservation.reserve(bytes, purpose);
   }
@@ -117,7 +106,8 @@ export class RunSet {
   async spill(run: MemoryRun): Promise<void> {
     const writer = this.store.createWriter();
     while (run.batches.length > 0) {
-      await this.writeBatch(writer, run.batches[0], run.skip);
+      const [{ block, rows }] = run.batches;
+      await this.writeSlice(writer, { batch: block.address, start: run.skip, end: rows });
       run.dropFirstBatch();
     }
     const spilled = new DiskRun(await writer.finish());

@@ -25,6 +25,8 @@ const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 1 * KiB };
 /** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
 export const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
 
+export const PASS_SINK_BYTES = blockSize(0);
+
 /** How large each thing is that an operator on runs keeps in memory. */
 export class RunSizes {
   readonly inputStorages: readonly Storage[];
@@ -34,8 +36,6 @@ export class RunSizes {
   readonly decodedBytes: number;
   /** The most slices in a chunk or a round. */
   readonly maxSlices: number;
-  /** The most rows in a round. */
-  readonly roundRows: number;
   /** The most that the strings of one row can take, going by the input so far. */
   widestStrings = 0;
   /** For each column of the input so far. */
@@ -56,7 +56,6 @@ export class RunSizes {
     this.decodedBytes = total(plan.outputSchema, ({ dictionary }) => dictionary?.longestEntry ?? 0);
     const { least, most, batchBytesEach } = SLICE_LIMITS;
     this.maxSlices = clamp(Math.floor(sizing.batchBytes / batchBytesEach), least, most);
-    this.roundRows = maxBatchRows(this.outputStorages, sizing.batchBytes);
   }
 
   /** Takes note of the longest values in some more of the input. */
@@ -108,11 +107,11 @@ export class RunSizes {
   }
 
   get cutTableBytes(): number {
-    return cutTableBytes(this.maxSlices);
+    return blockSize(cutTableBytes(this.maxSlices));
   }
 
   get unreadTableBytes(): number {
-    return this.mostRunsPerMerge * UNREAD_SIZE;
+    return blockSize(this.mostRunsPerMerge * UNREAD_SIZE);
   }
 
   scratchBytes(rows: number, mayHoldNulls = true): number {
@@ -121,32 +120,56 @@ export class RunSizes {
     );
   }
 
-  /** One key's rows, one from each slice, may be more than a round's usual number. */
-  get roundScratchBytes(): number {
-    return this.scratchBytes(Math.max(this.roundRows, this.maxSlices));
+  roundRows(roundBytes: number): number {
+    return maxBatchRows(this.outputStorages, Math.min(roundBytes, this.#sizing.batchBytes));
   }
 
-  /** What a task works in: the scratch for one batch of input, and a cutoff. */
+  /** A round's batch and scratch. One key's rows, one from each slice, may be more than its usual number. */
+  mergeTaskBytes(roundBytes: number): number {
+    const rows = Math.max(this.roundRows(roundBytes), this.maxSlices);
+    return blockSize(roundBytes) + blockSize(this.scratchBytes(rows));
+  }
+
+  /** A merge's tables, and what its first task works in before the target's parts. */
+  mergeBytes(roundBytes: number): number {
+    return this.unreadTableBytes + this.cutTableBytes + this.mergeTaskBytes(roundBytes);
+  }
+
+  /** The largest rounds with which a merge into a longer run fits, or else the smallest. */
+  roundBytesWithin(bytes: number): number {
+    let roundBytes = this.batchBytes;
+    while (roundBytes > this.windowBytes && this.mergeBytes(roundBytes) + PASS_SINK_BYTES > bytes)
+      roundBytes = Math.max(Math.floor(roundBytes / 2), this.windowBytes);
+    return roundBytes;
+  }
+
+  get leastWindowsBytes(): number {
+    return LEAST_WINDOWS * this.windowBytes;
+  }
+
+  /** Enough to merge the runs two at a time. */
+  get sourceBytes(): number {
+    return this.mergeBytes(this.batchBytes) + this.leastWindowsBytes;
+  }
+
+  /** What a task of the input works in: a cutoff, and the scratch for one batch, in which runs can also merge. */
   get taskBytes(): number {
     const { keys, quota } = this.#plan;
     const { batchBytes } = this.#sizing;
     const forCutoff = quota?.groupKeys.length === 0 ? cutoffBytes(this.inputStorages, keys, batchBytes) : 0;
-    return forCutoff + blockSize(this.scratchBytes(maxBatchRows(this.inputStorages, batchBytes)));
+    const forChunk = blockSize(this.scratchBytes(maxBatchRows(this.inputStorages, batchBytes)));
+    const forPass = this.mergeBytes(this.roundBytesWithin(0)) + PASS_SINK_BYTES + this.leastWindowsBytes;
+    return forCutoff + Math.max(forChunk, forPass);
   }
 
-  /** Enough to spill each batch as a run of its own, and to merge the runs two at a time. */
+  /** What it holds throughout, which is enough to spill. */
   get minimumBytes(): number {
     const { quota } = this.#plan;
     const blocks = [
       ...(quota ? [keyListBytes(quota.groupKeys.length), this.groupBytes] : []),
       keyListBytes(this.#plan.keys.length),
       ...this.#plan.outputSchema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []),
-      this.cutTableBytes,
-      this.unreadTableBytes,
-      this.roundScratchBytes,
-      this.batchBytes,
       this.workspaceBytes,
-      ...Array<number>(LEAST_WINDOWS).fill(this.windowBytes),
     ];
     return total(blocks, blockSize);
   }

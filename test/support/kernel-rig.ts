@@ -5,6 +5,7 @@ import { BYTES, FLOATING, SIGNED } from "../../kernels/layout/storage.ts";
 import { Arena, VECTOR_BYTES } from "../../memory/arena.ts";
 import { acquireMemory } from "../../memory/shared-memory.ts";
 import { GiB, KiB, MiB } from "../../memory/sizes.ts";
+import { mergeRound } from "../../operators/runs/merge-task.ts";
 import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
 import { compareValues } from "./aggregate-model.ts";
@@ -85,12 +86,19 @@ export class KernelRig {
     return placeSlices(machine, packSlices(slices), new Arena(this.block(sliceTableBytes(slices.length))));
   }
 
-  /** Runs the job of a merge's round, and gives the rows of its batch. */
+  /** Merges a round, and gives the rows of its batch. */
   round(jobs, { spec, slices, scratchBytes, storages, isLast }) {
     const output = this.block(512 * KiB);
     const scratch = this.block(sliceTableBytes(slices.length) + scratchBytes);
     const dictionaries = isLast ? [] : undefined;
-    jobs.mergeRound.run(machine, { spec, slices: packSlices(slices), scratch, output, dictionaries });
+    mergeRound(
+      machine,
+      jobs,
+      { spec, dictionaries },
+      { slices: packSlices(slices) },
+      new Arena(scratch),
+      output,
+    );
     return readRows(output.address, storages);
   }
 }

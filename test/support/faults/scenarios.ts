@@ -17,7 +17,7 @@ function groupsOf(rows, column) {
 
 const SORT = {
   rows: rowsOf(400, 97),
-  memoryLimit: "256KiB",
+  memoryLimit: "192KiB",
   isOrdered: true,
   spills: true,
   query: (input) => input.sort("key"),
@@ -26,6 +26,7 @@ const SORT = {
 
 const AGGREGATE = {
   rows: rowsOf(400, 97).map((row) => ({ ...row, text: textOf(row.id % 350, 100) })),
+  memoryLimit: "448KiB",
   spills: true,
   query: (input) => input.groupBy("text").aggregate({ rows: count(), last: max("id") }),
   expected: (rows) =>
@@ -34,7 +35,7 @@ const AGGREGATE = {
 
 const KEPT_VALUES = {
   rows: rowsOf(405, 27),
-  memoryLimit: "896KiB",
+  memoryLimit: "576KiB",
   spills: true,
   query: (input) => input.groupBy("key").aggregate({ middle: median("id"), texts: countDistinct("text") }),
   expected: (rows) =>
