@@ -1,7 +1,7 @@
 import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
 import { blockSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { through } from "../runtime/pipeline.ts";
+import { filtersOn, through } from "../runtime/pipeline.ts";
 import type { PartCode } from "../runtime/task.ts";
 import type { Operator } from "./operator.ts";
 
@@ -48,7 +48,13 @@ export function selectOperator(
     minimumBytes: () => 0,
     consumers: [{ kind: "step", workBytes: () => blockSize(0) }],
     produce: ({ reservation }, [rows], target) =>
-      rows.pushTo(through({ code: selectStep, reservation, workBytes: 0, spec: () => columns }, target)),
+      rows.pushTo(
+        through(
+          { code: selectStep, reservation, workBytes: 0, spec: () => columns },
+          target,
+          filtersOn(target.filters, (column) => columns[column]),
+        ),
+      ),
     async *run({ scope: { machine } }, [batches]) {
       for await (const batch of batches) {
         keepColumns(machine, batch.block.address, batch.rows, columns);

@@ -103,12 +103,31 @@ export interface RowCounter {
   running?: (() => number) | undefined;
 }
 
+/** Rows that fail it, or are null in one of its columns, will be dropped further on. So they may be left out. */
+export interface TargetFilter {
+  readonly columns: readonly number[];
+  /** For a source that knows its kind. */
+  readonly filter: object;
+}
+
+/** The filters whose columns all come as they are from an input, as that numbers them. */
+export function filtersOn(
+  filters: readonly TargetFilter[],
+  inputColumnOf: (column: number) => number | undefined,
+): TargetFilter[] {
+  return filters.flatMap(({ filter, columns: own }) => {
+    const columns = own.flatMap((column) => inputColumnOf(column) ?? []);
+    return columns.length === own.length ? { filter, columns } : [];
+  });
+}
+
 /** Where an operator's rows go: through some steps, and into a sink. */
 export interface Target {
   readonly steps: readonly Part[];
   readonly sink: Sink;
   /** Each counts the rows that are given to one of the steps, or to the sink. */
   readonly counters: readonly { readonly counter: RowCounter; readonly before: Part }[];
+  readonly filters: readonly TargetFilter[];
 }
 
 /** What a task works in for a target's parts. */
@@ -116,15 +135,21 @@ export function targetBytes({ steps, sink }: Target): number {
   return total([...steps, sink], ({ workBytes }) => blockSize(workBytes));
 }
 
-export function into(sink: Sink): Target {
-  return { steps: [], sink, counters: [] };
+export function into(sink: Sink, filters: readonly TargetFilter[] = []): Target {
+  return { steps: [], sink, counters: [], filters };
 }
 
-export function through(step: Part, target: Target): Target {
-  return { ...target, steps: [step, ...target.steps] };
+/** @param filters on the rows that the step is given */
+export function through(step: Part, target: Target, filters: readonly TargetFilter[] = []): Target {
+  return { ...target, steps: [step, ...target.steps], filters };
 }
 
 export function counted(counter: RowCounter, target: Target): Target {
   const before = target.steps[0] ?? target.sink;
   return { ...target, counters: [...target.counters, { counter, before }] };
+}
+
+/** For rows that a source rules out before its pipeline starts. Progress goes by them too. */
+export function countPassedOver({ steps, sink, counters }: Target, rows: number): void {
+  for (const { counter, before } of counters) if (before === (steps[0] ?? sink)) counter.rows += rows;
 }

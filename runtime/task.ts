@@ -144,7 +144,9 @@ class Task {
   #after(part: number): Consumer {
     const next = this.#parts[part + 1] as Consumer;
     return {
-      filter: next?.filter,
+      get filter() {
+        return next.filter;
+      },
       push: (batch, rows, isFiltered) => {
         this.state.addRows(this.number, part, rows);
         return next.push(batch, rows, isFiltered);

@@ -16,6 +16,8 @@ import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
 import { feedSource } from "../operators/feed.ts";
 import { copyKeysJob } from "../operators/head/comparable-keys.ts";
+import { keyFilterJob } from "../operators/join/key-filter.ts";
+import { keyFilterStep } from "../operators/join/key-filter-step.ts";
 import { markStep } from "../operators/join/marks.ts";
 import { partitionJob } from "../operators/join/partition-job.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
@@ -62,6 +64,7 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readPiecesJob,
   partitionJob,
   indexJob,
+  keyFilterJob,
   encodeArrowBatch,
   formatTextJob,
   measureParquetPages,
@@ -89,6 +92,7 @@ export const PARTS: readonly PartCode[] = [
   computeStep,
   selectStep,
   queueSink,
+  keyFilterStep,
   markStep,
   probeStep,
   passSink,

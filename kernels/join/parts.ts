@@ -11,6 +11,17 @@ function filterBits(hash: u32): u32 {
   return (1 << (spread >> 27)) | (1 << (spread >> 22)) | (1 << (spread >> 17)) | (1 << (spread >> 12));
 }
 
+// @inline
+function mayHold(filter: usize, words: u32, hash: u32): u32 {
+  return <u32>((filterBits(hash) & ~load<u32>(filter + (scaleHash(hash, words) << 2))) === 0);
+}
+
+/** Makes false each row whose hash the filter lacks. */
+export function keepInKeyFilter(bools: usize, filter: usize, words: u32, hashes: usize, count: u32): void {
+  for (const end = bools + count; bools < end; bools++, hashes += 4)
+    store<u8>(bools, load<u8>(bools) & mayHold(filter, words, load<u32>(hashes)));
+}
+
 /** Several threads may add at once. It writes a word after the hashes. */
 export function addToKeyFilter(filter: usize, words: u32, hashes: usize, count: u32): void {
   for (const end = hashes + (count << 2); hashes < end; ) {
@@ -44,9 +55,7 @@ export function chooseJoinParts(
     const hash = load<u32>(hashes);
     const mixed = (hash + depth * SCRAMBLER) * GOLDEN_32;
     let part = scaleHash((mixed ^ (mixed >> 15)) * SCRAMBLER, parts) + 1;
-    if (filter !== 0) {
-      part &= 0 - <u32>((filterBits(hash) & ~load<u32>(filter + (scaleHash(hash, words) << 2))) === 0);
-    }
+    if (filter !== 0) part &= 0 - mayHold(filter, words, hash);
     store<u32>(hashes, part);
   }
 }

@@ -91,6 +91,7 @@ export function hashAggregate(
       ...keyColumns,
       ...reducers.flatMap((reducer) => (reducer.kind === "pick" ? reducer.column : [])),
     ],
+    groupColumns: keyColumns,
     keys: [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys],
     jobs: aggregateJobs,
     spec,

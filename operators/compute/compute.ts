@@ -5,12 +5,12 @@ import { allOf } from "../../functions/conjuncts.ts";
 import { describe } from "../../functions/describe.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
 import { evaluatorRoom } from "../../functions/evaluate/program.ts";
-import { columnsIn, type Expression } from "../../functions/expression.ts";
+import { columnsIn, type Expression, mayFail } from "../../functions/expression.ts";
 import { formOf } from "../../functions/types/form.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
-import { through } from "../../runtime/pipeline.ts";
+import { filtersOn, through } from "../../runtime/pipeline.ts";
 import { conditionBytes } from "../filter/conditions.ts";
 import { planConditions } from "../filter/plan-conditions.ts";
 import { rowFilterBytes } from "../filter/row-filter.ts";
@@ -88,7 +88,7 @@ function detailOf({ conditions, outputs }: ComputeRequest): string {
 export function computeOperator(input: Operator, request: ComputeRequest): Operator {
   const data = new ProgramData();
   const { computation, schema } = planComputation(input.schema, request, data);
-  const { inputStorages, conditions, onlySelects, fixed, strings } = computation;
+  const { inputStorages, conditions, onlySelects, copied, fixed, strings } = computation;
   const programs = [...conditions, fixed, ...strings].flatMap((part) =>
     "program" in part ? part.program : [],
   );
@@ -118,7 +118,16 @@ export function computeOperator(input: Operator, request: ComputeRequest): Opera
     );
     const { workBytes, ...sizes } = sizesFor(sizing);
     const spec: ComputeSpec = { computation, dictionaries, data: stored.address, ...sizes };
-    return rows.pushTo(through({ code: computeStep, reservation, workBytes, spec: () => spec }, target));
+    // A query must not fail or succeed by whether a filter was at work.
+    const canFail = [...request.conditions, ...request.outputs.map(({ expression }) => expression)].some(
+      mayFail,
+    );
+    const columnAt = (place: number): number | undefined =>
+      copied.find((copy) => copy.place === place)?.column;
+    const filters = canFail ? [] : filtersOn(target.filters, columnAt);
+    return rows.pushTo(
+      through({ code: computeStep, reservation, workBytes, spec: () => spec }, target, filters),
+    );
   }
 
   return {

@@ -10,16 +10,18 @@
 import type { Batch } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Block } from "../../memory/block.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { through } from "../../runtime/pipeline.ts";
 import { noteLongestValues } from "../batches/longest-values.ts";
 import { pushBatches } from "../feed.ts";
-import type { OperatorContext } from "../operator.ts";
+import type { Input, OperatorContext } from "../operator.ts";
 import { pullFrom } from "../queue.ts";
+import { filtersOnSide, type KeyFilter, keyFiltersFor } from "./key-filter.ts";
 import { markingBytes, markStep } from "./marks.ts";
 import type { JoinMemory } from "./memory.ts";
-import type { Pairing } from "./pairing.ts";
+import type { LiveInput, Pairing } from "./pairing.ts";
 import { isEmpty, pairHybrid, pairPartitions } from "./pairing.ts";
 import type { Partitioner } from "./partition-job.ts";
 import { countPartitions, PartitionWriter, tryCreateFilter } from "./partitioning.ts";
@@ -57,6 +59,8 @@ export class HashJoin {
   #writer: PartitionWriter | undefined;
   /** A Bloom filter of the keys of the side that was partitioned first. */
   #filter: Block | undefined;
+  /** Those that the input being read has been offered. */
+  readonly #keyFilters = new Set<KeyFilter>();
   /** Where pipelines run while an input waits, half read, in the usual place. */
   #region: Block | undefined;
 
@@ -185,10 +189,12 @@ export class HashJoin {
     const live = pairing.live[side];
     if (pairing[side].rows > 0 || live === undefined) return pairing[side].take(wanted);
     const { storages } = this.#shape[side];
+    const bloomFilter = (): Extent | undefined =>
+      this.#writer?.partitioner.fillsFilter ? undefined : this.#writer?.partitioner.filter;
     live.batches ??= pullFrom(
       this.#context,
       storages,
-      (place, target) => live.input.pushTo(this.#marking(side, target), place),
+      (place, target) => this.#pushInput(live, side, target, bloomFilter, place),
       true,
     );
     const { value: batch } = await live.batches.next();
@@ -216,13 +222,34 @@ export class HashJoin {
     }
   }
 
-  #marking(side: Side, target: Target): Target {
+  /** @param others gives all the rows of the other side, or their Bloom filter */
+  async #pushInput(
+    { input }: LiveInput,
+    side: Side,
+    target: Target,
+    others: () => Table | Extent | undefined,
+    place?: Parameters<Input["pushTo"]>[1],
+  ): Promise<void> {
     const { storages, singles } = this.#shape[side];
     const { reservation, sizes } = this.#memory;
     const workBytes = markingBytes(storages.length, sizes.batchRows);
-    return singles
-      ? through({ code: markStep, reservation, workBytes, spec: () => storages.length - 1 }, target)
-      : target;
+    const marking = { code: markStep, reservation, workBytes, spec: () => storages.length - 1 };
+    const own = await this.#memory.exclusively(async () => {
+      const from = others();
+      const made = from ? keyFiltersFor(this.#memory, this.#shape, side, from) : [];
+      for (const { filter } of made) this.#keyFilters.add(filter);
+      return made;
+    });
+    const filters = [...own, ...filtersOnSide(this.#target.filters, this.#shape, side)];
+    await input.pushTo({ ...(singles ? through(marking, target) : target), filters }, place);
+    if (own.length > 0) await this.#withdrawKeyFilters();
+  }
+
+  async #withdrawKeyFilters(): Promise<void> {
+    for (const filter of this.#keyFilters) {
+      await filter.withdraw();
+      this.#keyFilters.delete(filter);
+    }
   }
 
   /**
@@ -306,7 +333,10 @@ export class HashJoin {
     await this.#publish(step);
     const live = pairing.live[side];
     if (live?.batches) await pushBatches(this.#context, live.batches, target);
-    else await live?.input.pushTo(this.#marking(side, target));
+    else if (live)
+      await this.#pushInput(live, side, target, () =>
+        pairing.routing ? pairing.routing.partitioner.filter : this.#table?.rows,
+      );
     pairing.live[side] = undefined;
     const [buildRows, storedRows] = [this.#table?.rows.rows ?? 0, pairing[side].rows];
     while (step.table && pairing[side].rows > 0)
@@ -413,9 +443,10 @@ export class HashJoin {
     const memory = this.#memory;
     const staysLoaded = (): boolean => this.#table?.rows.isInMinimum === true && this.#filter === undefined;
     for (let isDone = false; !isDone; ) {
+      await this.#withdrawKeyFilters();
       if (!staysLoaded()) await this.#probe?.withdrawTable();
       isDone = await memory.exclusively(async () => {
-        if (!staysLoaded() && this.#probe?.table) return false;
+        if (this.#keyFilters.size > 0 || (!staysLoaded() && this.#probe?.table)) return false;
         await this.#writer?.flush();
         if (!staysLoaded()) await this.#spillTable();
         this.#releaseFilter();

@@ -1,5 +1,5 @@
 import { withoutCodes } from "../../columns/types.ts";
-import { into, type Target } from "../../runtime/pipeline.ts";
+import { filtersOn, into, type Target } from "../../runtime/pipeline.ts";
 import { exclusiveSteps } from "../exclusive-steps.ts";
 import type { Input, Operator, Sizing } from "../operator.ts";
 import { RunBuilder } from "./run-builder.ts";
@@ -15,7 +15,12 @@ async function makeAndMerge(set: RunSet, input: Input, target: Target): Promise<
   const merger = new RunMerger(set);
   const builder = new RunBuilder(set, merger, exclusively);
   reservation.onShrink = () => builder.shrink();
-  await input.pushTo(into(builder));
+  await input.pushTo(
+    into(
+      builder,
+      filtersOn(target.filters, (column) => set.plan.groupColumns?.[column]),
+    ),
+  );
   await merger.mergeInto(target, exclusively);
 }
 

@@ -18,6 +18,8 @@ export interface RunPlan<Spec = unknown> {
   readonly outputSchema: Schema;
   /** For each column of a run whose values are copied from the input, the input's column. */
   readonly copiedColumns: readonly number[];
+  /** The input's columns that come first in the output, if a row counts only towards those with its values. */
+  readonly groupColumns?: readonly number[];
   /** The order of a run. */
   readonly keys: readonly Key[];
   readonly jobs: RunJobs<Spec>;

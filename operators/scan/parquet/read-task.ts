@@ -95,9 +95,6 @@ class ReadTask implements SourceTask {
     let omitsStrings = this.#isBarren && this.#spec.stringLengths.length > 0;
     while (row < end) {
       yield* context.checkpoint();
-      const offered = this.#next.filter;
-      const filter = mayFilter && offered instanceof RowFilter ? offered : undefined;
-      if (omitsStrings && (filter?.testsStrings ?? true)) [omitsStrings, decoder] = [false, undefined];
       let shape = shaper.shape(end - row);
       if (lengths && !BatchShaper.admits(shape, lengths)) shape = { rows: 1, stringRoom: lengths };
       const bytes = shaper.bytesFor(shape);
@@ -106,6 +103,9 @@ class ReadTask implements SourceTask {
           ? this.#output
           : yield* this.#request({ longRow: shape.stringRoom, bytes });
       if (block === undefined) return row;
+      const offered = this.#next.filter;
+      const filter = mayFilter && offered instanceof RowFilter ? offered : undefined;
+      if (omitsStrings && (filter?.testsStrings ?? true)) [omitsStrings, decoder] = [false, undefined];
       const batch = block.address;
       let decoded: Decoded | Interruption;
       let passed = 0;

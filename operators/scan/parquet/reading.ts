@@ -1,18 +1,42 @@
+import { storagesOf } from "../../../columns/storage.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
-import { blockSize } from "../../../memory/sizes.ts";
+import { blockSize, total } from "../../../memory/sizes.ts";
 import { runPipeline } from "../../../runtime/driver.ts";
 import type { Target } from "../../../runtime/pipeline.ts";
+import { countPassedOver } from "../../../runtime/pipeline.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
+import type { TakenFilters } from "../../join/key-filter-step.ts";
+import { takeKeyFilters } from "../../join/key-filter-step.ts";
 import type { Operator, OperatorContext, Sizing } from "../../operator.ts";
 import { LaneSizes } from "./cursor-sizes.ts";
 import type { ScanPlan } from "./plan.ts";
 import { ParquetReader, readerBytes } from "./reader.ts";
+import { mayLieBetween } from "./skip-groups.ts";
 import type { Stripe } from "./stripes/stripe.ts";
 import { cutStripes, stripedMinimumBytes } from "./stripes/stripe.ts";
 import { readInStripes } from "./stripes/striped-reader.ts";
 
 /** For pages that prove too large only once they are read: the part of the pool that a stripe is cut to. */
 const LATE_STRIPE_PART = 1 / 8;
+
+function rowsIn({ groups }: ScanPlan): number {
+  return total(groups, ({ rows }) => rows);
+}
+
+/** Leaves out the row groups that lie outside the bounds of some column. */
+function withinBounds(plan: ScanPlan, bounds: TakenFilters["bounds"]): ScanPlan {
+  // A row that is passed over could not show that a column's unit is wrong.
+  if (plan.formats.some((format) => plan.int96Units.mayChange(format))) return plan;
+  let { groups } = plan;
+  for (const wanted of bounds) {
+    const column = plan.footer.columns.find(({ name }) => name === plan.schema[wanted.column].name);
+    if (column && "type" in column)
+      groups = groups.filter(({ index }) =>
+        mayLieBetween(column.leaves[0].statisticsOf(index), wanted.least, wanted.greatest),
+      );
+  }
+  return { ...plan, groups };
+}
 
 /** Reads all columns side by side for as long as their cursors fit. */
 function readWhole(
@@ -45,13 +69,17 @@ export function readingOf(
     minimumBytes: () => 0,
     sourceBytes: (sizing) => choose(sizing).bytes,
     oversizeBytes: sizes.oversizeBytes,
-    produce(context, _, target) {
+    async produce(context, _, target) {
       const { bytes, stripes } = choose(context.sizing);
-      if (stripes === undefined) return readWhole(plan, sizes.part(0, plan.leaves.length), context, target);
+      const taken = await takeKeyFilters(context, storagesOf(plan.schema), rowsIn(plan), target);
+      const left = withinBounds(plan, taken.bounds);
+      countPassedOver(target, rowsIn(plan) - rowsIn(left));
+      if (stripes === undefined)
+        return taken.run((filtered) => readWhole(left, sizes.part(0, plan.leaves.length), context, filtered));
       const [own, work] = splitExtent(context.work, bytes - FEED_BYTES);
       return pushBatches(
         { ...context, work },
-        readInStripes(plan, stripes, { ...context, work: own }),
+        readInStripes(left, stripes, { ...context, work: own }),
         target,
       );
     },

@@ -86,7 +86,7 @@ function signsAgainst({ mayHaveValues, mayHaveNaN, least, greatest }: Statistics
   return mayHaveNaN ? [...signs, compareBounds(Number.NaN, value)] : signs;
 }
 
-function mayLieBetween(
+export function mayLieBetween(
   statistics: Statistics,
   least: Value | undefined,
   greatest: Value | undefined,

@@ -1,0 +1,91 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
+import { writeParquet } from "../../support/parquet.ts";
+
+const ROWS = 8192;
+const KEYS = `if(i % 50 = 0, null, i - 100) dense, if(i % 50 = 0, null, i * 10000000019) sparse, (i % 256 - 128)::tinyint tiny,
+  (i + 4294000000)::uinteger unsigned, if(i % 50 = 0, null, 'key ' || i) word, (i * 1.5)::decimal(30,1) wide, i v`;
+const fileOf = (rows) => writeParquet(`select ${KEYS} from ${rows} t(i)`, "row_group_size 2048");
+
+async function open(options = {}) {
+  const engine = await guardedEngine({ memoryLimit: "8MiB", ...options });
+  const tables = {
+    facts: engine.read(await fileOf(`range(${ROWS})`)),
+    few: engine.read(await fileOf(`range(0, ${ROWS}, 410)`)),
+  };
+  /** No filter passes a limit, so with one the query shows what the rows must be. */
+  async function run(text) {
+    const sorted = (rows) => rows.map((row) => Object.values(row).join()).sort();
+    const { rows, stats } = await rowsWithStats(engine.sql(text, [], tables));
+    const unfiltered = { ...tables, facts: tables.facts.limit(ROWS) };
+    expect(sorted(rows), text).toEqual(sorted(await engine.sql(text, [], unfiltered).toArray()));
+    const rowsOf = (name) => stats.operators.filter((each) => each.name === name).map(({ rows }) => rows);
+    return { rows, rowsOf };
+  }
+  return { engine, tables, run };
+}
+
+test("a scan drops the rows that no build row matches, by keys of any kind, and counts them", async () => {
+  const { run } = await open();
+  for (const key of ["dense", "sparse", "unsigned", "word", "wide", "tiny"]) {
+    const { rows, rowsOf } = await run(`select f.v from facts f join few using (${key}) where f.v <> 7`);
+    expect(rows.length, key).toBeGreaterThan(0);
+    expect(rowsOf("Filter")[0], key).toBeLessThan(rows.length + ROWS / 50);
+    expect(rowsOf("Scan"), key).toContain(ROWS);
+  }
+});
+
+test("a filter passes aggregates, unions and other joins", async () => {
+  const { run } = await open();
+  const joined = (from) => run(`select f.* from (${from}) f join few using (dense)`);
+  const groups = "select dense, word, count(*) n from facts group by all";
+  expect((await joined(groups)).rowsOf("Aggregate")).toEqual([16]);
+  const both = "select dense, v from facts union all select dense, -1 from facts";
+  expect((await joined(`select dense, sum(v) from (${both}) group by all`)).rowsOf("Aggregate")).toEqual([
+    16,
+  ]);
+  for (const how of ["left", "full"]) {
+    const { rowsOf } = await joined(
+      `select a.dense, sum(b.n) from facts a ${how} join (${groups}) b on a.dense = b.dense group by all`,
+    );
+    expect(rowsOf("Aggregate"), how).toEqual([16, 16]);
+  }
+  expect((await joined(`${groups} order by word limit 5000`)).rowsOf("Aggregate")).toEqual([ROWS - 163]);
+});
+
+test("every kind of join keeps its rows", async () => {
+  const { run } = await open();
+  for (const [left, right] of [
+    ["facts", "few"],
+    ["few", "facts"],
+  ]) {
+    const on = "a.dense = b.dense and a.word = b.word";
+    for (const how of ["left", "full"])
+      await run(`select a.v, b.v w from ${left} a ${how} join ${right} b on ${on}`);
+    const exists = `exists (from ${right} b where ${on})`;
+    await run(`select v from ${left} a where ${exists}`);
+    await run(`select v from ${left} a where not ${exists}`);
+    await run(`select v, ${exists} from ${left} a`);
+    await run(`select v from ${left} where dense not in (select dense from ${right})`);
+  }
+});
+
+test("a filter hides no error of the rows that it would drop", async () => {
+  const { engine, tables } = await open();
+  const text = "select f.v from (from facts where 10 // (v - 7) < 99) f join few using (dense)";
+  await expect(engine.sql(text, [], tables).toArray()).rejects.toThrow("divides by zero");
+});
+
+test("row groups outside the keys' bounds are not read", async () => {
+  const engine = await guardedEngine({ memoryLimit: "8MiB" });
+  const path = await writeParquet(`select i - 5000 k from range(${ROWS}) t(i)`, "row_group_size 2048");
+  const bytes = readFileSync(path);
+  // The first page's header.
+  writeFileSync(path, bytes.fill(0xff, 4, 12));
+  const joined = (keys) => engine.read(path).join(engine.from(keys.map((k) => ({ k }))), { on: "k" });
+  const { rows, stats } = await rowsWithStats(joined([-2952n, 3n]));
+  expect(rows).toHaveLength(2);
+  expect(stats.operators.map(({ rows }) => rows)).toContain(ROWS);
+  await expect(joined([-2953n, 3n]).toArray()).rejects.toMatchObject({ code: "INVALID_INPUT" });
+});
