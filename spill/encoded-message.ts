@@ -85,6 +85,7 @@ export function writeEncodedBody(
     workspace.storages,
     keepsOffsets,
     useNibbles,
+    format.stringTable,
     scratch,
   );
   const textBytes = machine.getU32(scratch + SCRATCH_TEXT_CURSOR) - text;
@@ -132,6 +133,7 @@ export function readEncodedBody(
     numbers.address,
     text.address,
     message.address,
+    format.stringTable,
     scratch,
   );
   // A window is made for the largest batch that was written, so only a mistake in that size gets here.

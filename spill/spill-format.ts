@@ -13,6 +13,8 @@ export interface SpillFormat {
   readonly validate: boolean;
   readonly leastRowsForLengths: number;
   readonly storages: readonly Storage[];
+  /** The address of the table of long strings that its runs share, or 0. */
+  readonly stringTable: number;
   /** Empty where nothing reads it, since a wide schema would be most of each job's message. */
   readonly columns: readonly IpcColumn[];
   readonly dictionarySizes: DictionarySizes;
@@ -20,12 +22,17 @@ export interface SpillFormat {
   readonly folder: string;
 }
 
-export function spillFormatOf({ settings, folder }: SpillSpace, schema: Schema): SpillFormat {
+export function spillFormatOf(
+  { settings, folder }: SpillSpace,
+  schema: Schema,
+  stringTable: number,
+): SpillFormat {
   return {
     compression: settings.compression,
     validate: settings.validate,
     leastRowsForLengths: LEAST_ROWS_FOR_LENGTHS,
     storages: storagesOf(schema),
+    stringTable,
     columns: settings.compression === "none" || settings.validate ? storedColumns(schema) : [],
     dictionarySizes: new Map(
       schema.flatMap(({ dictionary }, id) => (dictionary ? [[id, dictionary.entries.length]] : [])),

@@ -1,4 +1,5 @@
 import type { Schema } from "../columns/types.ts";
+import type { Extent } from "../memory/free-list.ts";
 import { importLazily } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import { ENCODED_STREAM_START } from "./encoded-message.ts";
@@ -15,6 +16,8 @@ export class SpillStore {
   readonly #counters: SpillCounters;
   readonly #schema: Schema;
   readonly #files: FileSet;
+  /** May be set before the first run, to memory that is then the store's for as long as it has runs. */
+  stringTable: Extent | undefined;
   #format: SpillFormat | undefined;
   #streamStart: Promise<Uint8Array> | undefined;
 
@@ -34,7 +37,7 @@ export class SpillStore {
   }
 
   get format(): SpillFormat {
-    this.#format ??= spillFormatOf(this.#space, this.#schema);
+    this.#format ??= spillFormatOf(this.#space, this.#schema, this.stringTable?.address ?? 0);
     return this.#format;
   }
 
@@ -54,6 +57,8 @@ export class SpillStore {
 
   async #prepare(): Promise<Uint8Array> {
     const { compression } = this.format;
+    const table = this.stringTable;
+    if (table) this.#scope.machine.kernels.clearStringTable(table.address, table.size);
     await installCodec(this.#scope, compression);
     if (compression !== "none") return Buffer.from(ENCODED_STREAM_START, "base64");
     // This brings in Arrow's metadata classes, which are slow to load.

@@ -7,12 +7,16 @@ import { entryOf, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { endOfColumn, pieceSize, placeColumn } from "../lib/batch-writing";
 import { bitmapBytes } from "../lib/bits";
 import { decodeNumbers, encodeNumbers, sampleBitsFrom } from "../lib/spill/numbers";
+import { readTableCodes, writeTableCodes } from "../lib/spill/string-table";
 import { decodeStrings, encodeStrings, encodeStringsWithOffsets } from "../lib/spill/strings";
 
-// A column starts with a byte that says whether a validity bitmap follows and, in its higher bits, how many
-// columns back lies the one that its values are distances from.
+export { clearStringTable } from "../lib/spill/string-table";
+
+// A column starts with a byte that says whether a validity bitmap follows, whether codes into the table of strings
+// do and, in its higher bits, how many columns back lies the one that its values are distances from.
 const HAS_VALIDITY: u32 = 1;
-const REFERENCE_SHIFT: u32 = 1;
+const HAS_TABLE_CODES: u32 = 2;
+const REFERENCE_SHIFT: u32 = 2;
 
 const MAX_REFERENCE_DISTANCE: u32 = 3;
 /** A sample is small, so a reference must save more bits than chance would. */
@@ -38,7 +42,7 @@ function chooseReference(storages: usize, batch: usize, column: u32, rows: u32):
   return best;
 }
 
-/** Gives the bytes written to `numbers`. The scratch's cursor is left at the end of the text. */
+/** Gives the bytes written to `numbers`. The scratch's cursor is left at the end of the text. It spoils the batch. */
 export function encodeColumns(
   numbers: usize,
   text: usize,
@@ -46,6 +50,7 @@ export function encodeColumns(
   storages: usize,
   keepsOffsets: bool,
   useNibbles: bool,
+  stringTable: usize,
   scratch: usize,
 ): u32 {
   const rows = load<u32>(batch, BATCH_ROWS);
@@ -56,12 +61,17 @@ export function encodeColumns(
     const validity = validityOf(batch, column);
     const values = valuesOf(batch, column);
     const distance = chooseReference(storages, batch, column, rows);
-    store<u8>(at++, (validity === 0 ? 0 : HAS_VALIDITY) | (distance << REFERENCE_SHIFT));
+    const flags = at++;
     if (validity !== 0) {
       memory.copy(at, validity, bitmapBytes(rows));
       at += bitmapBytes(rows);
     }
     const offsets = offsetsOf(batch, column);
+    const codesEnd =
+      storage === BYTES ? writeTableCodes(at, stringTable, column, offsets, values, rows, scratch) : 0;
+    if (codesEnd !== 0) at = codesEnd;
+    const parts = (validity === 0 ? 0 : HAS_VALIDITY) | (codesEnd === 0 ? 0 : HAS_TABLE_CODES);
+    store<u8>(flags, parts | (distance << REFERENCE_SHIFT));
     if (storage !== BYTES)
       at += encodeNumbers(at, values, storage, rows, valuesBack(batch, column, distance), scratch);
     else if (keepsOffsets) at += encodeStringsWithOffsets(at, offsets, values, rows, useNibbles, scratch);
@@ -79,6 +89,7 @@ export function decodeColumns(
   numbers: usize,
   text: usize,
   spare: usize,
+  stringTable: usize,
   scratch: usize,
 ): void {
   store<u32>(scratch, text, SCRATCH_TEXT_CURSOR);
@@ -94,9 +105,12 @@ export function decodeColumns(
     }
     const values = valuesOf(batch, column);
     const reference = valuesBack(batch, column, flags >> REFERENCE_SHIFT);
-    if (storage === BYTES)
-      from += decodeStrings(offsetsOf(batch, column), values, from, rows, spare, scratch);
+    const offsets = offsetsOf(batch, column);
+    const codes = from;
+    if (flags & HAS_TABLE_CODES) from += load<u32>(codes);
+    if (storage === BYTES) from += decodeStrings(offsets, values, from, rows, spare, scratch);
     else from += decodeNumbers(values, from, storage, rows, reference, scratch);
+    if (flags & HAS_TABLE_CODES) readTableCodes(offsets, values, codes, stringTable, rows, spare, scratch);
     at = endOfColumn(batch, column, rows, storage & WIDTH_MASK);
   }
   store<u32>(batch, rows, BATCH_ROWS);

@@ -36,6 +36,7 @@ export class RunSet {
     this.plan = plan;
     this.sizes = sizes;
     this.store = new SpillStore(scope, spillSpace, spilled, plan.runSchema);
+    if (sizes.stringTableBytes > 0) this.store.stringTable = takeFromMinimum(context, sizes.stringTableBytes);
     this.keyList = this.#storeKeys(plan.keys);
     const { quota } = plan;
     this.keeper =

@@ -5,6 +5,7 @@ import { sliceTableBytes } from "../../columns/slices.ts";
 import { type Storage, storagesOf } from "../../columns/storage.ts";
 import { type Schema, withoutCodes } from "../../columns/types.ts";
 import { UNREAD_SIZE } from "../../kernels/layout/merge.ts";
+import { BYTES } from "../../kernels/layout/storage.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import type { Sizing } from "../operator.ts";
@@ -21,6 +22,8 @@ const LEAST_WINDOWS = 3;
 const LEAST_WINDOW_ROWS = 8;
 /** A longer group key needs memory beyond the minimum. */
 const USUAL_KEY_BYTES = 256;
+/** Smaller batches are a sign that memory is too short for a table of strings. */
+const LEAST_STRING_TABLE_BYTES = 128 * KiB;
 const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 1 * KiB };
 /** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
 export const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
@@ -91,6 +94,12 @@ export class RunSizes {
 
   get workspaceBytes(): number {
     return workspaceBytesFor(this.runStorages, this.windowBytes);
+  }
+
+  /** For the long strings that its spills would otherwise repeat. */
+  get stringTableBytes(): number {
+    const { batchBytes } = this.#sizing;
+    return this.runStorages.includes(BYTES) && batchBytes >= LEAST_STRING_TABLE_BYTES ? batchBytes : 0;
   }
 
   /** For the group keys of one row, under a quota. */
@@ -171,6 +180,6 @@ export class RunSizes {
       ...this.#plan.outputSchema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []),
       this.workspaceBytes,
     ];
-    return total(blocks, blockSize);
+    return total(blocks, blockSize) + this.stringTableBytes;
   }
 }

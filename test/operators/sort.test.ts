@@ -97,6 +97,28 @@ test("strings order by their UTF-8 bytes, past a long common prefix and through 
   expect(stats.spillCount).toBeGreaterThan(0);
 });
 
+test.each(["key", "label"])(
+  "long labels that repeat far apart spill as codes, in a sort by %s",
+  async (by) => {
+    const engine = await guardedEngine({ memoryLimit: "4MiB", threads: 2 });
+    const next = randomIntegers(4);
+    const draw = () => Array.from({ length: 10 }, () => next(1e9).toString(36).padEnd(20, "é")).join("");
+    const labels = Array.from({ length: 250 }, draw);
+    // Unique, short and missing values lie among them.
+    const others = [draw, () => "short", () => null];
+    const drawLabel = () => (others[next(100)] ?? (() => labels[next(250)]))();
+    const input = Array.from({ length: 16_000 }, () => ({ key: next(1e6), label: drawLabel() }));
+    const { rows, stats } = await rowsWithStats(engine.from(input).sort(by));
+    const rank = (row) => row[by] ?? "~";
+    const expected = input.toSorted((a, b) => Number(rank(a) > rank(b)) - Number(rank(a) < rank(b)));
+    const show = (row) => `${row.key} ${row.label}`;
+    expect(firstDifference(rows.map(show), expected.map(show))).toBe(-1);
+    expect(stats.spilledRows).toBeGreaterThan(input.length / 2);
+    expect(stats.spilledBytes / stats.spilledRows).toBeLessThan(16);
+    engine.expectEmpty();
+  },
+);
+
 test("500 columns travel through a spill", async () => {
   const engine = await guardedEngine({ memoryLimit: "4MiB" });
   const rows = 4000;

@@ -20,14 +20,14 @@ const SHORT: u32 = 32;
 
 /** `places` holds the numbers 0 to 15. */
 // @inline
-function slotOf(text: usize, length: u32, places: v128): u32 {
+export function hashOf(text: usize, length: u32, places: v128): u64 {
   const edge = <i32>min(length, SHORT);
   const first = v128.and(v128.load(text), i8x16.gt_s(i8x16.splat(<i8>edge), places));
   const second = v128.and(v128.load(text, 16), i8x16.gt_s(i8x16.splat(<i8>(edge - 16)), places));
   const folded = i32x4.add(i32x4.add(first, i32x4.shl(first, 5)), second);
   let hash = mix(mix(<u64>length, i64x2.extract_lane(folded, 0)), i64x2.extract_lane(folded, 1));
   for (let done = SHORT; done < length; done += 8) hash = mix(hash, load<u64>(text + min(done, length - 8)));
-  return <u32>((hash * GOLDEN_64) >> (64 - SLOT_BITS));
+  return hash * GOLDEN_64;
 }
 
 // @inline
@@ -59,7 +59,7 @@ export function writeStringCodes(to: usize, offsets: usize, bytes: usize, rows: 
     for (let index: u32 = 0; index < count; index++, offsets += 4) {
       const text = bytes + load<u32>(offsets);
       const length = lengthAt(offsets);
-      let slot = slotOf(text, length, places);
+      let slot = <u32>(hashOf(text, length, places) >> (64 - SLOT_BITS));
       let found = <u32>load<u16>(slots + (slot << 1));
       while (found !== 0) {
         const entry = (found - 1) << 2;
