@@ -177,7 +177,8 @@ export class Merge implements Source {
     if (isStarved && !evenIfStarved) return undefined;
     for (const { window, end } of parts) window.start = end;
     const excess = this.#keeper?.excessIn(parts);
-    this.hasEnded = this.#keeper?.isSpent || this.#input.candidates()?.length === 0;
+    this.hasEnded =
+      this.#keeper?.isSpent || windows.every(({ start, end, isFrontier }) => start === end && !isFrontier);
     return { parts, slices: packSlices(parts), excess };
   }
 }

@@ -15,7 +15,7 @@ import { WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
 import type { RunPlan } from "./run-plan.ts";
 
 /** Smaller windows let more runs merge in one pass; larger ones cost less for each row. */
-const WINDOWS_PER_BATCH = 8;
+const WINDOWS_PER_BATCH = { least: 8, most: 12, bytesEach: 32 * KiB };
 /** Two to merge, and one to read ahead. */
 const LEAST_WINDOWS = 3;
 /** A window holds at least this many rows besides their strings, however many columns there are. */
@@ -24,7 +24,7 @@ const LEAST_WINDOW_ROWS = 8;
 const USUAL_KEY_BYTES = 256;
 /** Smaller batches are a sign that memory is too short for a table of strings. */
 const LEAST_STRING_TABLE_BYTES = 128 * KiB;
-const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 1 * KiB };
+const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 384 };
 /** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
 export const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
 
@@ -89,7 +89,13 @@ export class RunSizes {
   /** What a batch of a spilled run is read into. */
   get windowBytes(): number {
     const least = batchBytesFor(this.runStorages, LEAST_WINDOW_ROWS, this.widestStrings);
-    return windowBytesFor(this.runStorages, Math.max(this.#sizing.batchBytes / WINDOWS_PER_BATCH, least));
+    const { batchBytes } = this.#sizing;
+    const usual = clamp(
+      WINDOWS_PER_BATCH.bytesEach,
+      batchBytes / WINDOWS_PER_BATCH.most,
+      batchBytes / WINDOWS_PER_BATCH.least,
+    );
+    return windowBytesFor(this.runStorages, Math.max(usual, least));
   }
 
   get workspaceBytes(): number {
