@@ -1,32 +1,28 @@
-// Runs a pipeline: starts a task on each thread that memory allows, answers their calls, and passes on notices.
+import { setImmediate, setTimeout } from "node:timers/promises";
+import type { TaskDriver } from "./driven-task.ts";
+import { DrivenTask } from "./driven-task.ts";
+// Runs a pipeline: starts a task on each thread that memory allows, and keeps track of which rows are done.
 // One task works in the query's minimum. The others work in growth, and end with their morsel when that is wanted.
 
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { Arena } from "../memory/arena.ts";
 import type { Block } from "../memory/block.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { onAbort } from "../memory/on-abort.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import { blockSize, total } from "../memory/sizes.ts";
 import { Conditions } from "./conditions.ts";
-import type { Backlog, Part, RunningPipeline, Sink, Source, Target, TaskHandle } from "./pipeline.ts";
+import type { Backlog, Part, RunningPipeline, Sink, Source, Target } from "./pipeline.ts";
 import { COME_BACK, NO_MORSEL, PipelineState, RETIRE } from "./pipeline-state.ts";
 import { RowCounts } from "./row-counts.ts";
-import { IN_PLACE, type Thread } from "./scheduler.ts";
-import {
-  type Call,
-  forgetTask,
-  type Need,
-  type Notice,
-  type Reply,
-  registerPart,
-  type TaskSetup,
-  taskJob,
-} from "./task.ts";
+import { IN_PLACE } from "./scheduler.ts";
+import { registerPart } from "./task.ts";
 import type { TaskScope } from "./task-scope.ts";
 
 /** The most of the pool that a pipeline's further tasks work in, which leaves the rest to its sink. */
 const MOST_FOR_TASKS = 1 / 3;
+
+/** A join can make any amount of work of one morsel, and other holders may have memory to give meanwhile. */
+const LONGEST_SHRINK_MS = 500;
 
 export interface PipelineSetting {
   readonly scope: TaskScope;
@@ -35,40 +31,19 @@ export interface PipelineSetting {
   readonly sizing: { readonly lanes: number };
 }
 
-interface Task {
-  readonly id: number;
-  readonly number: number;
-  readonly thread: Thread;
-  /** Unset for the task that works in the minimum. */
-  readonly area: Block | undefined;
-  readonly reserved: Map<number, Block>;
-  readonly notices: Notice[];
-  /** How many it has been sent, and how many of those it has acted on. */
-  sent: number;
-  noted: number;
-  isBlocked: boolean;
-  hasLease?: boolean;
-  onNextCall?: () => void;
-  /** What refused one of its calls. */
-  failure?: { readonly error: unknown };
-}
-
-let tasksEver = 0;
-
-class Driver implements RunningPipeline {
-  readonly #scope: TaskScope;
+class Driver implements RunningPipeline, TaskDriver {
+  readonly scope: TaskScope;
   readonly #source: Source;
   readonly #sink: Sink;
-  readonly #parts: readonly Part[];
+  readonly parts: readonly Part[];
   readonly #workBytes: number;
   readonly #mostTasks: number;
-  readonly #state: PipelineState;
-  /** Holds what tasks work in beyond the minimum. */
-  readonly #reservation: Reservation;
-  readonly #conditions = new Conditions();
+  readonly state: PipelineState;
+  readonly reservation: Reservation;
+  readonly conditions = new Conditions();
   readonly #counts: RowCounts;
   #work: Extent;
-  #tasks: Task[] = [];
+  #tasks: DrivenTask[] = [];
   /** No further task starts while this is above 0. */
   #holds = 0;
   /** Set while all tasks are being dropped, for the pipeline to go on from this morsel. */
@@ -77,43 +52,43 @@ class Driver implements RunningPipeline {
   #failure: { readonly morsel: number; readonly error: unknown } | undefined;
 
   constructor({ scope, work, sizing }: PipelineSetting, source: Source, { steps, sink }: Target) {
-    this.#scope = scope;
+    this.scope = scope;
     this.#work = work;
     this.#source = source;
     this.#sink = sink;
-    this.#parts = [source, ...steps, sink];
-    this.#workBytes = total(this.#parts, ({ workBytes }) => blockSize(workBytes));
+    this.parts = [source, ...steps, sink];
+    this.#workBytes = total(this.parts, ({ workBytes }) => blockSize(workBytes));
     this.#mostTasks = Math.min(sizing.lanes, source.morsels ?? Infinity);
-    this.#state = new PipelineState(this.#parts.length, this.#mostTasks);
-    this.#reservation = source.reservation.admission.openReservation(source.reservation.name);
-    this.#reservation.pinsGrowth = sink.mayStall === true;
-    this.#reservation.onShrink = () => this.shrink();
-    this.#counts = new RowCounts(this.#state, this.#mostTasks, this.#parts.length);
+    this.state = new PipelineState(this.parts.length, this.#mostTasks);
+    this.reservation = source.reservation.admission.openReservation(source.reservation.name);
+    this.reservation.pinsGrowth = sink.mayStall === true;
+    this.reservation.onShrink = () => this.shrink();
+    this.#counts = new RowCounts(this.state, this.#mostTasks, this.parts.length);
   }
 
   get firstMorsel(): number {
     let first =
       this.#rewoundTo ??
       this.#failure?.morsel ??
-      (this.#source.morsels === undefined ? NO_MORSEL : this.#state.nextMorsel);
-    for (const { number } of this.#tasks) first = Math.min(first, this.#state.morselOf(number));
+      (this.#source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel);
+    for (const { number } of this.#tasks) first = Math.min(first, this.state.morselOf(number));
     return first;
   }
 
   async run({ counters }: Target): Promise<void> {
-    const { signal } = this.#scope;
+    const { signal } = this.scope;
     const stopListening = onAbort(signal, () => this.review());
-    for (const part of this.#parts) {
+    for (const part of this.parts) {
       registerPart(part.code);
       part.pipeline = this;
     }
     for (const { counter, before } of counters) counter.running = () => this.#rowsBefore(before);
     try {
       if (this.#work.size < this.#workBytes)
-        this.#work = await this.#reservation.reserveGrowth(this.#workBytes, "the pages of its input");
-      if (this.#mostTasks > 0) await this.#scope.threadsReady();
+        this.#work = await this.reservation.reserveGrowth(this.#workBytes, "the pages of its input");
+      if (this.#mostTasks > 0) await this.scope.threadsReady();
       this.review();
-      await this.#conditions.until(() => this.#isOver);
+      await this.conditions.until(() => this.#isOver);
       signal.throwIfAborted();
       const error = this.#failure?.error;
       // What looks like damage may be the bytes of a new file.
@@ -121,23 +96,29 @@ class Driver implements RunningPipeline {
     } catch (error) {
       this.#failure = { morsel: -1, error };
     }
-    this.#state.end();
+    this.state.end();
     stopListening();
-    for (const part of this.#parts) part.pipeline = undefined;
+    for (const part of this.parts) part.pipeline = undefined;
     for (const { counter, before } of counters) {
       counter.rows += this.#rowsBefore(before);
       counter.running = undefined;
     }
-    if (signal.aborted) this.#scope.defer(() => this.#reservation.close());
-    else this.#reservation.close();
+    if (signal.aborted) this.scope.defer(() => this.reservation.close());
+    else this.reservation.close();
     await this.#sink.endPipeline?.(this.#failure?.morsel ?? NO_MORSEL);
     if (this.#failure) throw this.#failure.error;
   }
 
   shrink(): Promise<void> {
-    return this.#holdingBack(
-      () => this.#tryRewind() ?? this.#retire(({ area, hasLease }) => !!(area ?? hasLease)),
-    );
+    const shrinking = this.#holdingBack(() => this.#tryRewind() ?? this.#retire((task) => task.holdsGrowth));
+    return Promise.race([shrinking, setTimeout(LONGEST_SHRINK_MS, undefined, { ref: false })]);
+  }
+
+  withOnly<Result>(task: DrivenTask, work: () => Promise<Result>): Promise<Result> {
+    return this.#holdingBack(async () => {
+      await (this.#tryRewind() ?? this.#retire((other) => other !== task));
+      return work();
+    });
   }
 
   verify(): Promise<void> | undefined {
@@ -145,29 +126,25 @@ class Driver implements RunningPipeline {
   }
 
   async notify(part: Part, message: unknown): Promise<void> {
-    const awaited = this.#tasks.map((task) => {
-      task.notices.push({ part: this.#parts.indexOf(part), message });
-      this.#state.raise(task.number, COME_BACK);
-      return { task, sent: ++task.sent };
-    });
+    const awaited = this.#tasks.map((task) => task.send({ part: this.parts.indexOf(part), message }));
     this.review();
-    await this.#conditions.until(() => awaited.every(({ task, sent }) => task.noted >= sent));
-    this.#scope.signal.throwIfAborted();
+    await this.conditions.until(() => awaited.every((isNoted) => isNoted()));
+    this.scope.signal.throwIfAborted();
   }
 
   review(): void {
-    for (const task of this.#tasks) if (this.#isVoid(task)) this.#state.raise(task.number, COME_BACK);
+    for (const task of this.#tasks) if (this.isVoid(task)) this.state.raise(task.number, COME_BACK);
     // Set before anything looks at the morsels, so that no task moves on unseen.
-    this.#state.isWatched = this.#sink.mayStall === true || this.#tasks.some((task) => task.isBlocked);
+    this.state.isWatched = this.#sink.mayStall === true || this.#tasks.some((task) => task.isBlocked);
     this.#startTasks();
-    this.#conditions.review();
+    this.conditions.review();
     this.#sink.review?.();
   }
 
   get #hasRowsLeft(): boolean {
     const { morsels, hasEnded } = this.#source;
-    if (this.#failure || this.#scope.signal.aborted) return false;
-    return morsels === undefined ? !hasEnded : this.#state.nextMorsel < morsels;
+    if (this.#failure || this.scope.signal.aborted) return false;
+    return morsels === undefined ? !hasEnded : this.state.nextMorsel < morsels;
   }
 
   get #isOver(): boolean {
@@ -177,8 +154,8 @@ class Driver implements RunningPipeline {
 
   /** Set if its rows can be made again. */
   get #backlog(): Backlog | undefined {
-    if (this.#source.morsels === undefined || this.#failure || this.#scope.signal.aborted) return undefined;
-    return this.#parts.some(({ isUnrepeatable }) => isUnrepeatable) ? undefined : this.#sink.backlog;
+    if (this.#source.morsels === undefined || this.#failure || this.scope.signal.aborted) return undefined;
+    return this.parts.some(({ isUnrepeatable }) => isUnrepeatable) ? undefined : this.#sink.backlog;
   }
 
   /** Tasks that wait for a stalled consumer never end their morsels, so all that they have done ahead is dropped. */
@@ -191,58 +168,47 @@ class Driver implements RunningPipeline {
     this.#rewoundTo = morsel;
     this.review();
     return (async () => {
-      await this.#conditions.until(() => this.#tasks.length === 0);
+      await this.conditions.until(() => this.#tasks.length === 0);
       if (this.#rewoundTo === undefined) return;
       this.#rewoundTo = undefined;
-      this.#state.nextMorsel = morsel;
+      this.state.nextMorsel = morsel;
       this.#counts.undoFrom(morsel);
       backlog.drop(morsel);
     })();
   }
 
-  #noteCounts({ number }: Task): void {
+  noteCounts({ number }: DrivenTask): void {
     const backlog = this.#backlog;
     if (backlog) this.#counts.note(number, Math.min(this.firstMorsel, backlog.firstMorsel));
   }
 
   #rowsBefore(part: Part): number {
-    return this.#counts.rowsOf(this.#parts.indexOf(part) - 1);
+    return this.#counts.rowsOf(this.parts.indexOf(part) - 1);
   }
 
-  /** Nothing that it does can matter any more. */
-  #isVoid({ number }: Task): boolean {
+  isVoid({ number }: DrivenTask): boolean {
     return (
-      this.#scope.signal.aborted ||
+      this.scope.signal.aborted ||
       this.#rewoundTo !== undefined ||
-      this.#state.morselOf(number) > (this.#failure?.morsel ?? NO_MORSEL)
+      this.state.morselOf(number) > (this.#failure?.morsel ?? NO_MORSEL)
     );
   }
 
   #startTasks(): void {
     if (this.#holds > 0 || !this.#hasRowsLeft) return;
-    const threads = this.#scope.threads(this.#source.isBrief);
+    const threads = this.scope.threads(this.#source.isBrief);
     for (const task of this.#tasks) {
-      if (task.thread === IN_PLACE && !threads.includes(IN_PLACE)) this.#state.raise(task.number, RETIRE);
+      if (task.thread === IN_PLACE && !threads.includes(IN_PLACE)) this.state.raise(task.number, RETIRE);
     }
     for (const thread of threads) {
       if (this.#tasks.some((task) => task.thread === thread)) continue;
       if (this.#tasks.length > 0 && !this.#wantsAnotherTask) return;
-      const area = this.#tasks.some((task) => task.area === undefined)
-        ? this.#tryReserve(this.#workBytes)
-        : null;
-      if (area === undefined) return;
+      const needsArea = this.#tasks.some((task) => task.area === undefined);
+      const area = needsArea ? this.tryReserve(this.#workBytes) : undefined;
+      if (needsArea && area === undefined) return;
       let number = 0;
       while (this.#tasks.some((task) => task.number === number)) number++;
-      const counts = { sent: 0, noted: 0, isBlocked: false };
-      void this.#drive({
-        id: tasksEver++,
-        number,
-        thread,
-        area: area ?? undefined,
-        reserved: new Map(),
-        notices: [],
-        ...counts,
-      });
+      void this.#drive(new DrivenTask(this, number, thread, area));
     }
   }
 
@@ -250,11 +216,11 @@ class Driver implements RunningPipeline {
     const { morsels, isWaiting } = this.#source;
     if (this.#tasks.length >= this.#mostTasks) return false;
     if (morsels === undefined) return isWaiting === true && !this.#tasks.some((task) => task.isBlocked);
-    return !this.#backlog?.isCatchingUp && (!this.#sink.isPeeking || this.#state.nextMorsel > 1);
+    return !this.#backlog?.isCatchingUp && (!this.#sink.isPeeking || this.state.nextMorsel > 1);
   }
 
-  #tryReserve(bytes: number): Block | undefined {
-    const reservation = this.#reservation;
+  tryReserve(bytes: number): Block | undefined {
+    const reservation = this.reservation;
     const { pool } = reservation.admission;
     const room = reservation.pinsGrowth
       ? pool.roomToPin
@@ -262,172 +228,25 @@ class Driver implements RunningPipeline {
     return bytes <= room ? reservation.tryReserve(bytes) : undefined;
   }
 
-  async #drive(task: Task): Promise<void> {
-    const state = this.#state;
+  async #drive(task: DrivenTask): Promise<void> {
+    const { signal } = this.scope;
     this.#tasks.push(task);
-    state.lower(task.number, COME_BACK | RETIRE);
-    state.setMorsel(task.number, this.#source.morsels === undefined ? NO_MORSEL : state.nextMorsel);
-    this.#noteCounts(task);
-    let isDone = false;
-    try {
-      isDone = await this.#converse(task);
-    } catch (thrown) {
-      const { error } = task.failure ?? { error: thrown };
-      // One that held no morsel may still have held rows.
-      const morsel = Math.min(state.morselOf(task.number), NO_MORSEL - 1);
-      if (!this.#isVoid(task) && morsel < (this.#failure?.morsel ?? NO_MORSEL))
-        this.#failure = { morsel, error };
-      if (this.#failure) for (const other of this.#tasks) state.raise(other.number, RETIRE);
-    }
-    forgetTask(task.id);
-    task.noted = Infinity;
-    task.onNextCall?.();
-    // A batch on loan may lie in these. Once the scope has stopped, it releases them after every job.
-    const { signal } = this.#scope;
-    if (!isDone) await this.#conditions.until(() => !this.#sink.loans || signal.aborted);
-    if (!signal.aborted) for (const block of [task.area, ...task.reserved.values()]) block?.release();
+    task.morsel = this.#source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel;
+    this.noteCounts(task);
+    const isDone = await task.run(this.#work).catch((error: unknown) => this.#fail(task, error));
+    // A batch on loan may lie in its memory. Once the scope has stopped, that is released after every job.
+    if (!isDone) await this.conditions.until(() => !this.#sink.loans || signal.aborted);
+    if (!signal.aborted) task.release();
     this.#tasks = this.#tasks.filter((other) => other !== task);
     this.review();
   }
 
-  #setupOf({ number, area, thread }: Task): TaskSetup {
-    const arena = new Arena(area ?? this.#work);
-    const parts = this.#parts.map((part) => {
-      const size = blockSize(part.workBytes);
-      return { code: part.code.name, spec: part.spec(), work: { address: arena.take(size), size } };
-    });
-    return {
-      number,
-      state: this.#state.buffer,
-      isInPlace: thread === IN_PLACE,
-      parts,
-      ...this.#scope.slicing,
-    };
-  }
-
-  /** Says whether the task has run to its end. */
-  async #converse(task: Task): Promise<boolean> {
-    let setup: TaskSetup | undefined = this.#setupOf(task);
-    let reply: Reply = {};
-    let standing: { reply?: Reply } = {};
-    let told = 0;
-    while (!this.#isVoid(task)) {
-      const { call, released } = await this.#scope.run(taskJob, { id: task.id, setup, reply }, task.thread);
-      setup = undefined;
-      task.onNextCall?.();
-      this.#noteCounts(task);
-      for (const address of released) task.reserved.get(address)?.release();
-      for (const address of released) task.reserved.delete(address);
-      if (call.kind === "done" || this.#isVoid(task)) return call.kind === "done";
-      const answering = call.kind === "noted" ? undefined : this.#answer(task, call);
-      if (call.kind === "noted") task.noted = told;
-      this.review();
-      const answered = answering ? this.#stand(answering) : standing;
-      const takesNotices = (): boolean => call.kind !== "ask" && task.notices.length > 0;
-      // The answer to an `ask` may be at work in the task's memory.
-      const isDropped = (): boolean =>
-        call.kind === "ask" ? this.#scope.signal.aborted : this.#isVoid(task);
-      await this.#conditions.until(() => !!answered.reply || takesNotices() || isDropped());
-      reply = answered.reply ?? {};
-      if (call.kind === "ask") continue;
-      standing = answered;
-      this.#state.lower(task.number, COME_BACK);
-      told = task.sent;
-      if (takesNotices()) reply = { notices: task.notices.splice(0) };
-    }
-    return false;
-  }
-
-  #stand(answering: Promise<Reply>): { reply?: Reply } {
-    const standing: { reply?: Reply } = {};
-    void answering.then((reply) => {
-      standing.reply = reply;
-      this.#conditions.review();
-    });
-    return standing;
-  }
-
-  async #answer(task: Task, call: Call): Promise<Reply> {
-    if (!("part" in call)) return {};
-    const part = this.#parts[call.part];
-    const handle = this.#handleOf(task, part);
-    try {
-      if (call.kind === "reserve") return { answer: await handle.reserve(call.need) };
-      return { answer: await part.answer?.(call.request as never, handle) };
-    } catch (error) {
-      task.failure ??= { error };
-      return { hasFailed: true };
-    }
-  }
-
-  #handleOf(task: Task, part: Part): TaskHandle {
-    const state = this.#state;
-    const isFirst = (): boolean => state.morselOf(task.number) <= this.firstMorsel;
-    const blockUntil = async (isReady: () => boolean): Promise<void> => {
-      const isGone = (): boolean => task.noted === Infinity || this.#isVoid(task);
-      if (!isReady()) {
-        task.isBlocked = true;
-        this.review();
-        // Another that waits may be served first, and leave this one unready again.
-        while (!isGone() && !isReady()) await this.#conditions.until(() => isGone() || isReady());
-        task.isBlocked = false;
-      }
-      if (isGone()) throw new SpillwayError("INTERNAL", "A task's pipeline has stopped.");
-    };
-    const alone = async <Result>(work: () => Promise<Result>): Promise<Result> => {
-      await blockUntil(isFirst);
-      return this.#holdingBack(async () => {
-        await (this.#tryRewind() ?? this.#retire((other) => other !== task));
-        await blockUntil(() => true);
-        task.isBlocked = true;
-        this.review();
-        return work().finally(() => {
-          task.isBlocked = false;
-        });
-      });
-    };
-    const hold = (block: Block): Extent => {
-      if (task.noted === Infinity) block.release();
-      task.reserved.set(block.address, block);
-      return block.extent;
-    };
-    const reserve = async ({ bytes, purpose, outlook }: Need): Promise<Extent> => {
-      const reservation = this.#reservation;
-      const mayTry = isFirst() || bytes <= reservation.admission.pool.roomToPin;
-      const block =
-        (mayTry ? reservation.tryReserve(bytes) : undefined) ??
-        (await alone(() => reservation.reserveFor(part.reservation.name, bytes, purpose, outlook)));
-      return hold(block);
-    };
-    return {
-      number: task.number,
-      get morsel() {
-        return state.morselOf(task.number);
-      },
-      set morsel(morsel) {
-        state.setMorsel(task.number, morsel);
-      },
-      get isRetiring() {
-        return (state.flagsOf(task.number) & RETIRE) !== 0;
-      },
-      get isFirst() {
-        return isFirst();
-      },
-      blockUntil,
-      alone,
-      hold,
-      reserve,
-      tryLease: (bytes) => {
-        const block = this.#tryReserve(bytes);
-        task.hasLease ||= block !== undefined;
-        return block && hold(block);
-      },
-      nextCall: () =>
-        new Promise((resolve) => {
-          task.onNextCall = resolve;
-          if (task.noted === Infinity) resolve();
-        }),
-    };
+  #fail(task: DrivenTask, error: unknown): void {
+    if (this.isVoid(task)) return;
+    // One that held no morsel may still have held rows.
+    const morsel = Math.min(task.morsel, NO_MORSEL - 1);
+    if (morsel < (this.#failure?.morsel ?? NO_MORSEL)) this.#failure = { morsel, error };
+    for (const { number } of this.#tasks) this.state.raise(number, RETIRE);
   }
 
   async #holdingBack<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -442,13 +261,13 @@ class Driver implements RunningPipeline {
   }
 
   /** Resolves once these tasks have ended, or can get no further. */
-  async #retire(isMeant: (task: Task) => boolean): Promise<void> {
+  async #retire(isMeant: (task: DrivenTask) => boolean): Promise<void> {
     const meant = this.#tasks.filter(isMeant);
-    for (const { number } of meant) this.#state.raise(number, RETIRE);
+    for (const { number } of meant) this.state.raise(number, RETIRE);
     this.review();
     // Those that were blocked may go on now, which they do within a few microtasks.
-    await new Promise(setImmediate);
-    await this.#conditions.until(() => meant.every((task) => task.noted === Infinity || task.isBlocked));
+    await setImmediate();
+    await this.conditions.until(() => meant.every((task) => task.hasEnded || task.isBlocked));
   }
 }
 

@@ -22,8 +22,8 @@ export interface TaskHandle {
   alone<Result>(work: () => Promise<Result>): Promise<Result>;
   /** The task holds the block until it releases that, or ends. */
   hold(block: Block): Extent;
-  /** Holds a block that the task cannot do without. */
-  reserve(need: Need): Promise<Extent>;
+  /** Holds a block that the task cannot do without, in the name of a part. */
+  reserve(part: Reservation, need: Need): Promise<Extent>;
   /** Holds a block that only saves it calls. A shrink has the task end for that. */
   tryLease(bytes: number): Extent | undefined;
   /** For the answer to an `ask`: resolves once the task has acted on that and called again, or has ended. */

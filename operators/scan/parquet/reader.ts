@@ -94,7 +94,7 @@ export class ParquetReader implements Source {
 
   async #reserve(need: Need, task: TaskHandle): Promise<Extent | undefined> {
     try {
-      return this.#striped ? undefined : await task.reserve(need);
+      return this.#striped ? undefined : await task.reserve(this.reservation, need);
     } catch (error) {
       if (!this.#fallback || !mayFitInStripes(this.#plan, error)) throw error;
       this.#striped ??= {};

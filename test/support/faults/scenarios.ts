@@ -43,7 +43,8 @@ const KEPT_VALUES = {
 };
 
 const JOIN = {
-  rows: rowsOf(800, 4000),
+  rows: rowsOf(1500, 8000),
+  memoryLimit: "384KiB",
   spills: true,
   query: (input) => input.join(input, { leftOn: "key", rightOn: "id" }).select("id", "text", "text_right"),
   expected: (rows) =>
