@@ -62,12 +62,6 @@ export function readColumn(machine: Machine, batch: number, column: number): Col
   };
 }
 
-export function mayHoldNulls(machine: Machine, batch: number): boolean {
-  for (let column = machine.getU32(batch + BATCH_COLUMN_COUNT) - 1; column >= 0; column--)
-    if (machine.getU32(batch + headerBytes(column) + COLUMN_VALIDITY) !== 0) return true;
-  return false;
-}
-
 export function writeColumn(machine: Machine, batch: number, column: number, buffers: ColumnBuffers): void {
   const entry = batch + headerBytes(column);
   machine.setU32(entry + COLUMN_VALIDITY, buffers.validity && buffers.validity - batch);

@@ -12,12 +12,13 @@ export type Tally = "count values" | "add counts" | "add lengths" | "longest len
 /** Keeps one of the values: the greatest for 1, the least for -1, and any for 0. */
 export type Picker = { readonly kind: "pick"; readonly direction: -1 | 0 | 1 } & Reads;
 
-/** Folds a column into states for each group. The states are the columns of a run, after its keys. */
-export type Reducer =
-  | { readonly kind: "count rows" }
+/** Folds a column into states that start as zeros. */
+export type Folder =
   | ({ readonly kind: Tally | "add numbers" | "add sums" | "moments" | "add moments" } & Reads)
-  | ({ readonly kind: "add lengths of codes"; readonly lengths: Uint8Array } & Reads)
-  | Picker;
+  | ({ readonly kind: "add lengths of codes"; readonly lengths: Uint8Array } & Reads);
+
+/** Makes states for each group. The states are the columns of a run, after its keys. */
+export type Reducer = { readonly kind: "count rows" } | Folder | Picker;
 
 /** How each of a reducer's states is stored. */
 export function statesOf(reducer: Reducer): Storage[] {

@@ -2,12 +2,15 @@
 import { ENTRY_SIZE } from "../layout/sort";
 import { compareRefs, GroupTable, item, NUMBER_BITS, setItem } from "../lib/aggregate/group-table";
 import { endOfEqual, sortEntries, startOfEqual } from "../lib/radix-sort";
+import { rowsOf } from "../lib/refs";
 
 const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
 
+/** Without a list of first refs, each row is a group. */
 // @inline
 function firstRefOfEntry(table: GroupTable, entry: u64): u32 {
-  return item(table.firstRefs, <u32>entry & NUMBER_MASK);
+  const group = <u32>entry & NUMBER_MASK;
+  return table.firstRefs === 0 ? group : item(table.firstRefs, group);
 }
 
 /** An insertion sort, since groups with one hash are rarely more than two. */
@@ -46,17 +49,39 @@ export function orderGroups(
     start = startOfEqual(stop, end, NUMBER_BITS);
   }
 
-  const firstRefs = table.firstRefs;
   const places = table.slots;
   for (let place: u32 = 0; place < groupCount; place++) {
     const entry = load<u64>(entries + place * ENTRY_SIZE);
-    const group = <u32>entry & NUMBER_MASK;
     setItem(toHashes, place, <u32>(entry >> NUMBER_BITS));
-    setItem(toRefs, place, item(firstRefs, group));
-    if (renumber) setItem(places, group, place);
+    setItem(toRefs, place, firstRefOfEntry(table, entry));
+    if (renumber) setItem(places, <u32>entry & NUMBER_MASK, place);
   }
   if (!renumber) return;
   for (let at = table.groups, stop = at + (table.rows << 2); at < stop; at += 4) {
     store<u32>(at, item(places, load<u32>(at)));
   }
+}
+
+/** The same for the rows of one slice, which all differ. `hashes` is ordered in place, and has room for `toRefs`. */
+export function orderDistinctRows(
+  address: usize,
+  counts: usize,
+  slice: usize,
+  keys: usize,
+  entries: usize,
+  hashes: usize,
+  toRefs: usize,
+): void {
+  const table = changetype<GroupTable>(address);
+  const rows = rowsOf(slice);
+  for (let row: u32 = 0; row < rows; row++)
+    store<u64>(entries + row * ENTRY_SIZE, ((<u64>item(hashes, row)) << NUMBER_BITS) | <u64>row);
+  table.slices = slice;
+  table.rowBits = NUMBER_BITS;
+  table.keys = keys;
+  table.firstRefs = 0;
+  table.entries = entries;
+  table.groupCount = rows;
+  table.slots = hashes;
+  orderGroups(address, counts, hashes, toRefs, false);
 }

@@ -1,5 +1,5 @@
 // Each kernel folds the visited column into one state per group. `groups` has an item per row.
-import { TALLY_COUNTS, TALLY_LENGTHS, TALLY_VALID } from "../layout/reduce";
+import { TALLY_COUNTS, TALLY_LENGTHS } from "../layout/reduce";
 import {
   SOURCE_FIRST_BIT,
   SOURCE_OFFSETS,
@@ -23,13 +23,10 @@ export function tallyRows(
   for (let index: u32 = 0; index < sliceCount; index++, sources += SOURCE_SIZE) {
     const values = load<u32>(sources, SOURCE_VALUES);
     const offsets = load<u32>(sources, SOURCE_OFFSETS);
-    const validity = load<u32>(sources, SOURCE_VALIDITY);
-    const firstBit = load<u32>(sources, SOURCE_FIRST_BIT);
     for (let row: u32 = 0, rows = rowsOf(sliceAt(slices, index)); row < rows; row++, groups += 4) {
       const state = to + (load<u32>(groups) << 3);
       let tally = load<u64>(state);
       if (what === TALLY_COUNTS) tally += load<u64>(values + (row << 3));
-      else if (what === TALLY_VALID) tally += <u64>isValid(validity, firstBit + row);
       else if (what === TALLY_LENGTHS) tally += lengthAt(offsets + (row << 2));
       else tally = max<u64>(tally, lengthAt(offsets + (row << 2)));
       store<u64>(state, tally);

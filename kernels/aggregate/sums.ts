@@ -1,11 +1,12 @@
-// Each kernel adds the visited column into one state per group. `groups` has an item per row. A null's value
-// is zero, so sums need not look at validity.
+// Each kernel adds the visited column into one state per group. `groups` has an item per row. Nulls are
+// passed over, since most of a conditional sum's values are nulls.
 //
 // An addition has to wait for the one before it to the same state. So row after row may go to another copy of
 // the states, `stride` bytes on; with a stride of 0 there is only the one.
 import { STATE_COPIES } from "../layout/reduce";
-import { SOURCE_SIZE, SOURCE_VALUES } from "../layout/slices";
+import { SOURCE_SIZE, SOURCE_VALIDITY, SOURCE_VALUES } from "../layout/slices";
 import { F32, F64, I8, I16, I32, I64, U8, U16, U32, U64 } from "../layout/storage";
+import { BITS_PER_LOAD, validBits } from "../lib/aggregate/numbers";
 import { rowsOf, sliceAt } from "../lib/refs";
 
 /** An integer's two halves of 32 bits are summed apart, which needs no carry: see `joinHalves`. */
@@ -29,7 +30,17 @@ function addValue<T>(to: usize, toHigh: usize, group: u32, value: usize): void {
   }
 }
 
-function addSlice<T>(to: usize, toHigh: usize, stride: u32, values: usize, groups: usize, end: usize): void {
+function addSlice<T>(to: usize, toHigh: usize, stride: u32, source: usize, groups: usize, end: usize): void {
+  let values = load<u32>(source, SOURCE_VALUES);
+  if (load<u32>(source, SOURCE_VALIDITY) !== 0) {
+    for (let first: u32 = 0, rows = <u32>(end - groups) >> 2; first < rows; first += BITS_PER_LOAD) {
+      for (let bits = validBits(source, first, rows); bits !== 0; bits &= bits - 1) {
+        const row = first + <u32>ctz(bits);
+        addValue<T>(to, toHigh, load<u32>(groups + (row << 2)), values + row * sizeof<T>());
+      }
+    }
+    return;
+  }
   for (; groups + 16 <= end; groups += 16, values += 4 * sizeof<T>()) {
     addValue<T>(to, toHigh, load<u32>(groups), values);
     addValue<T>(to + stride, toHigh + stride, load<u32>(groups, 4), values + sizeof<T>());
@@ -51,19 +62,19 @@ export function addNumbers(
   storage: u32,
 ): void {
   for (let index: u32 = 0; index < sliceCount; index++) {
-    const values = load<u32>(sources + index * SOURCE_SIZE, SOURCE_VALUES);
+    const source = sources + index * SOURCE_SIZE;
     const end = groups + (rowsOf(sliceAt(slices, index)) << 2);
-    if (storage === I64) addSlice<i64>(to, toHigh, stride, values, groups, end);
-    else if (storage === F64) addSlice<f64>(to, toHigh, stride, values, groups, end);
-    else if (storage === I32) addSlice<i32>(to, toHigh, stride, values, groups, end);
-    else if (storage === F32) addSlice<f32>(to, toHigh, stride, values, groups, end);
-    else if (storage === U64) addSlice<u64>(to, toHigh, stride, values, groups, end);
-    else if (storage === U32) addSlice<u32>(to, toHigh, stride, values, groups, end);
-    else if (storage === I16) addSlice<i16>(to, toHigh, stride, values, groups, end);
-    else if (storage === U16) addSlice<u16>(to, toHigh, stride, values, groups, end);
-    else if (storage === I8) addSlice<i8>(to, toHigh, stride, values, groups, end);
-    else if (storage === U8) addSlice<u8>(to, toHigh, stride, values, groups, end);
-    else addSlice<v128>(to, toHigh, stride, values, groups, end);
+    if (storage === I64) addSlice<i64>(to, toHigh, stride, source, groups, end);
+    else if (storage === F64) addSlice<f64>(to, toHigh, stride, source, groups, end);
+    else if (storage === I32) addSlice<i32>(to, toHigh, stride, source, groups, end);
+    else if (storage === F32) addSlice<f32>(to, toHigh, stride, source, groups, end);
+    else if (storage === U64) addSlice<u64>(to, toHigh, stride, source, groups, end);
+    else if (storage === U32) addSlice<u32>(to, toHigh, stride, source, groups, end);
+    else if (storage === I16) addSlice<i16>(to, toHigh, stride, source, groups, end);
+    else if (storage === U16) addSlice<u16>(to, toHigh, stride, source, groups, end);
+    else if (storage === I8) addSlice<i8>(to, toHigh, stride, source, groups, end);
+    else if (storage === U8) addSlice<u8>(to, toHigh, stride, source, groups, end);
+    else addSlice<v128>(to, toHigh, stride, source, groups, end);
     groups = end;
   }
 }
@@ -93,6 +104,20 @@ export function countRows(to: usize, stride: u32, groups: usize, rows: u32): voi
     addOne(to + 3 * stride, load<u32>(groups, 12));
   }
   for (; groups < end; groups += 4) addOne(to, load<u32>(groups));
+}
+
+/** Counts the visited column's values that are not null. */
+export function countValues(to: usize, slices: usize, sliceCount: u32, sources: usize, groups: usize): void {
+  for (let index: u32 = 0; index < sliceCount; index++, sources += SOURCE_SIZE) {
+    const rows = rowsOf(sliceAt(slices, index));
+    const hasBitmap = load<u32>(sources, SOURCE_VALIDITY) !== 0;
+    if (!hasBitmap) countRows(to, 0, groups, rows);
+    for (let first: u32 = 0; hasBitmap && first < rows; first += BITS_PER_LOAD) {
+      for (let bits = validBits(sources, first, rows); bits !== 0; bits &= bits - 1)
+        addOne(to, load<u32>(groups + ((first + <u32>ctz(bits)) << 2)));
+    }
+    groups += rows << 2;
+  }
 }
 
 /** Adds up copies of `bytes` each, which lie end to end, 64 bits at a time. */

@@ -2,8 +2,7 @@
 export const STATE_COPIES = 4;
 
 // What `tallyRows` adds up for each group.
-export const TALLY_VALID = 0;
-export const TALLY_COUNTS = 1;
-export const TALLY_LENGTHS = 2;
+export const TALLY_COUNTS = 0;
+export const TALLY_LENGTHS = 1;
 /** Keeps the greatest length, in place of a sum. */
-export const TALLY_LONGEST = 3;
+export const TALLY_LONGEST = 2;

@@ -1,4 +1,3 @@
-import { orderValuesInPlace } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";
 import type { SelectedColumn, Selection } from "../../columns/selection.ts";
 import type { SliceTable } from "../../columns/slices.ts";
@@ -7,13 +6,13 @@ import { UNMOVED } from "../../kernels/layout/gather.ts";
 import type { Arena } from "../../memory/arena.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { Arrangers, RunJobs } from "../runs/run-jobs.ts";
 import { defineRunJobs } from "../runs/run-jobs.ts";
 import { canonicalizeKeys, canonicalizingBytes, type FloatKey } from "./canonical-keys.ts";
-import { tryDirectGroups } from "./direct-groups.ts";
-import { Grouping, type Groups, groupingBytes } from "./find-groups.ts";
+import { Grouping, groupingBytes } from "./find-groups.ts";
 import { finish, finisherBytes } from "./finishers.ts";
+import { GroupTask } from "./group-task.ts";
 import { Reduction, readsEveryRow, reducerBytes } from "./reduction.ts";
-import { singleGroup } from "./single-group.ts";
 
 interface Stage {
   readonly keys: readonly Key[];
@@ -28,42 +27,24 @@ export interface AggregateSpec {
   readonly finishers: readonly Finisher[];
 }
 
-function aggregateScratchBytes(
-  { floatKeys, input, runs, finishers }: AggregateSpec,
-  rows: number,
-  mayHoldNulls: boolean,
-): number {
+function aggregateScratchBytes({ floatKeys, input, runs, finishers }: AggregateSpec, rows: number): number {
   const states = Math.max(
-    ...[input, runs].map(({ reducers }) =>
-      total(reducers, (reducer) => reducerBytes(reducer, rows, mayHoldNulls)),
-    ),
+    ...[input, runs].map(({ reducers }) => total(reducers, (reducer) => reducerBytes(reducer, rows))),
   );
   const results = total(finishers, (finisher) => finisherBytes(finisher, rows));
   return canonicalizingBytes(floatKeys) + groupingBytes(rows, input.keys.length) + states + results;
 }
 
-function findGroups(
-  machine: Machine,
-  { keys }: Stage,
-  from: "input" | "runs",
-  table: SliceTable,
-  scratch: Arena,
-): Groups {
-  if (keys.length === 0) return singleGroup(machine, table, scratch);
-  const direct = from === "input" ? tryDirectGroups(machine, table, keys, scratch) : undefined;
-  return direct ?? new Grouping(machine, table, keys, from, scratch);
-}
-
-function reduce(machine: Machine, { reducers }: Stage, groups: Groups, scratch: Arena): SelectedColumn[] {
+function reduce(machine: Machine, { reducers }: Stage, groups: Grouping, scratch: Arena): SelectedColumn[] {
   const reduction = new Reduction(machine, groups, scratch);
   return reducers.flatMap((reducer) => reduction.states(reducer));
 }
 
-function keyColumns({ keys }: Stage, { table, firstRefs }: Groups): SelectedColumn[] {
+function keyColumns({ keys }: Stage, { table, firstRefs }: Grouping): SelectedColumn[] {
   return keys.map(({ column, storage }) => ({ column, storage, table, refs: firstRefs }));
 }
 
-function toRun(machine: Machine, stage: Stage, grouping: Groups, scratch: Arena): Selection {
+function toRun(machine: Machine, stage: Stage, grouping: Grouping, scratch: Arena): Selection {
   const renumber = stage.reducers.some((reducer) => readsEveryRow(machine, reducer, grouping));
   const hashes = grouping.order(scratch, renumber);
   const states = reduce(machine, stage, grouping, scratch);
@@ -85,8 +66,8 @@ function toOutput(
   table: SliceTable,
   scratch: Arena,
 ): Selection {
-  const grouping = findGroups(machine, runs, "runs", table, scratch);
-  const isUnmoved = grouping instanceof Grouping && grouping.count === table.rows;
+  const grouping = new Grouping(machine, table, runs.keys, "runs", scratch);
+  const isUnmoved = grouping.count === table.rows;
   if (isUnmoved) grouping.keepRowOrder();
   const states = reduce(machine, runs, grouping, scratch);
   const finishing = { machine, states, groups: grouping.count, scratch };
@@ -95,14 +76,18 @@ function toOutput(
   return { rows: grouping.count, columns: isUnmoved ? markUnmoved(columns, grouping.firstRefs) : columns };
 }
 
-export const aggregateJobs = defineRunJobs<AggregateSpec>("aggregate", {
+const arrangers: Arrangers<AggregateSpec> = {
   input(machine, { floatKeys, input }, table, scratch) {
     canonicalizeKeys(machine, floatKeys, table, scratch);
-    const grouping = findGroups(machine, input, "input", table, scratch);
-    return orderValuesInPlace(machine, toRun(machine, input, grouping, scratch), grouping.spare);
+    return toRun(machine, input, new Grouping(machine, table, input.keys, "input", scratch), scratch);
   },
   runs: (machine, { runs }, table, scratch) =>
-    toRun(machine, runs, findGroups(machine, runs, "runs", table, scratch), scratch),
+    toRun(machine, runs, new Grouping(machine, table, runs.keys, "runs", scratch), scratch),
   output: toOutput,
   scratchBytes: aggregateScratchBytes,
-});
+};
+
+export const aggregateJobs: RunJobs<AggregateSpec> = {
+  ...defineRunJobs("aggregate", arrangers),
+  sink: { name: "aggregate", open: (context, spec) => new GroupTask(context, spec, arrangers) },
+};

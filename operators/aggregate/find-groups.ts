@@ -20,33 +20,49 @@ export function groupingBytes(rows: number, keyCount: number): number {
 }
 
 /** Such keys are their own hash, stirred. Without nulls, equal hashes are then equal keys. */
-function fitInHash(keys: readonly Key[]): boolean {
+export function fitInHash(keys: readonly Key[]): boolean {
   return total(keys, ({ storage }) => widthOf(storage) || Infinity) <= widthOf(HASH_STORAGE);
+}
+
+/** `hashes` has a vector to spare. */
+export function hashKeys(machine: Machine, table: SliceTable, keys: readonly Key[], hashes: number): void {
+  const { kernels } = machine;
+  const { address, count, sources, rows } = table;
+  const packs = fitInHash(keys);
+  let mayHoldNulls = false;
+  kernels.fillBytes(hashes, 0, rows * widthOf(HASH_STORAGE));
+  for (const { column, storage } of keys) {
+    if (visitColumn(machine, table, column, storage)) mayHoldNulls = true;
+    kernels.hashColumn(hashes, address, count, sources, widthOf(storage), packs);
+  }
+  if (packs) kernels.mixPacked(hashes, rows);
+  for (let key = 0; mayHoldNulls && key < keys.length; key++) {
+    if (visitColumn(machine, table, keys[key].column, keys[key].storage))
+      kernels.hashNulls(hashes, address, count, sources, key);
+  }
 }
 
 export const SPARE_ROW_BYTES = ENTRY_SIZE;
 
-/** The groups among a set of rows. */
-export interface Groups {
+/** Rows whose groups are known. */
+export interface GroupedRows {
   readonly table: SliceTable;
   readonly count: number;
   /** For each row, the number of its group. */
   readonly groups: number;
-  /** For each group, the ref of its first row. */
-  readonly firstRefs: number;
-  /** Scratch that is free unless the groups are yet to be ordered, with `SPARE_ROW_BYTES` for each row. */
+  /** Scratch with `SPARE_ROW_BYTES` for each row. */
   readonly spare: number;
-  /** Puts the groups in the order of a run, and gives their hashes. Without `renumber`, `groups` is void. */
-  order(scratch: Arena, renumber: boolean): DenseColumn;
 }
 
-/** Finds groups in a hash table. */
-export class Grouping implements Groups {
+/** Finds the groups among rows that stay where they are, so it copies no key. */
+export class Grouping implements GroupedRows {
   readonly table: SliceTable;
   readonly count: number;
   readonly refs: number;
   readonly groups: number;
+  /** For each group, the ref of its first row. */
   firstRefs: number;
+  /** Not free while the groups are yet to be ordered. */
   readonly spare: number;
 
   readonly #machine: Machine;
@@ -87,7 +103,7 @@ export class Grouping implements Groups {
       array(SLOTS_PER_GROUP * SLOT_SIZE),
     );
 
-    if (from === "input") this.#hash(keys);
+    if (from === "input") hashKeys(machine, table, keys, this.groups);
     else this.#copyHashes();
     const matched = kernels.matchHashes(this.#state);
     const mayCollide =
@@ -101,6 +117,7 @@ export class Grouping implements Groups {
     this.firstRefs = this.refs;
   }
 
+  /** Puts the groups in the order of a run, and gives their hashes. Without `renumber`, `groups` is void. */
   order(scratch: Arena, renumber: boolean): DenseColumn {
     const hashes = new DenseColumn(this.#machine, scratch, HASH_STORAGE, this.count);
     // The list of matches has served its purpose, and has room for a ref for each group.
@@ -118,22 +135,6 @@ export class Grouping implements Groups {
       kernels.checkMatches(this.#state, this.table.sources, widthOf(storage), mayHoldNulls);
     }
     return kernels.settleCollisions(this.#state);
-  }
-
-  #hash(keys: readonly Key[]): void {
-    const { table } = this;
-    const { kernels } = this.#machine;
-    kernels.fillBytes(this.groups, 0, table.rows * widthOf(HASH_STORAGE));
-    const packs = fitInHash(keys);
-    const rows = [this.groups, table.address, table.count, table.sources] as const;
-    for (const { column, storage } of keys) {
-      visitColumn(this.#machine, table, column, storage);
-      kernels.hashColumn(...rows, widthOf(storage), packs);
-    }
-    if (packs) kernels.mixPacked(this.groups, table.rows);
-    for (const [index, { column, storage }] of keys.entries()) {
-      if (visitColumn(this.#machine, table, column, storage)) kernels.hashNulls(...rows, index);
-    }
   }
 
   #copyHashes(): void {

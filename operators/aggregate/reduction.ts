@@ -1,6 +1,7 @@
 import type { SelectedColumn } from "../../columns/selection.ts";
 import { REF_BYTES, visitColumn } from "../../columns/slices.ts";
 import { type Storage, widthOf } from "../../columns/storage.ts";
+import type { Folder } from "../../functions/aggregate/reducers.ts";
 import {
   type Picker,
   type Reads,
@@ -8,22 +9,15 @@ import {
   statesOf,
   type Tally,
 } from "../../functions/aggregate/reducers.ts";
-import {
-  STATE_COPIES,
-  TALLY_COUNTS,
-  TALLY_LENGTHS,
-  TALLY_LONGEST,
-  TALLY_VALID,
-} from "../../kernels/layout/reduce.ts";
-import { BYTES, F64, I64, I128 } from "../../kernels/layout/storage.ts";
+import { STATE_COPIES, TALLY_COUNTS, TALLY_LENGTHS, TALLY_LONGEST } from "../../kernels/layout/reduce.ts";
+import { BYTES, F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import { KiB, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { DenseColumn } from "./dense-column.ts";
-import { type Groups, SPARE_ROW_BYTES } from "./find-groups.ts";
+import { type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
 
-const TALLIES: Record<Tally, number> = {
-  "count values": TALLY_VALID,
+const TALLIES: Record<Exclude<Tally, "count values">, number> = {
   "add counts": TALLY_COUNTS,
   "add lengths": TALLY_LENGTHS,
   "longest length": TALLY_LONGEST,
@@ -32,16 +26,14 @@ const TALLIES: Record<Tally, number> = {
 /** Copies of the states pay while they all fit the first-level cache. */
 const MOST_COPIED_BYTES = 16 * KiB;
 
-export function reducerBytes(reducer: Reducer, groups: number, mayHoldNulls: boolean): number {
-  // Without nulls, any value is that of the group's first row, which is known already.
-  if (reducer.kind === "pick")
-    return reducer.direction === 0 && !mayHoldNulls ? 0 : pieceSize(groups * REF_BYTES);
+export function reducerBytes(reducer: Reducer, groups: number): number {
+  if (reducer.kind === "pick") return pieceSize(groups * REF_BYTES);
   const table = "lengths" in reducer ? pieceSize(reducer.lengths.length) : 0;
   return table + total(statesOf(reducer), (storage) => DenseColumn.bytes(storage, groups));
 }
 
 /** Whether it must see every row. If not, each group's first row will do. */
-export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count }: Groups): boolean {
+export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count }: GroupedRows): boolean {
   if (reducer.kind !== "pick") return true;
   return (
     count < table.rows &&
@@ -49,17 +41,93 @@ export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count
   );
 }
 
-/** Runs reducers over rows whose groups are known. */
+/** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/sums.ts. */
+function inCopies(
+  { kernels }: Machine,
+  { table, spare, count }: GroupedRows,
+  states: readonly number[],
+  storage: Storage,
+  add: (to: readonly number[], stride: number) => void,
+): void {
+  const stride = count * widthOf(storage);
+  const bytes = states.length * STATE_COPIES * stride;
+  if (bytes > Math.min(MOST_COPIED_BYTES, table.rows * SPARE_ROW_BYTES)) {
+    add(states, 0);
+    return;
+  }
+  const copies = states.map((_, index) => spare + index * STATE_COPIES * stride);
+  kernels.fillBytes(spare, 0, bytes);
+  add(copies, stride);
+  for (let index = 0; index < states.length; index++)
+    kernels.addCopies(states[index], copies[index], stride, storage === F64);
+}
+
+/** The counts must stay below 2^32. */
+export function countRows(machine: Machine, rows: GroupedRows, counts: number): void {
+  const { table, groups, count } = rows;
+  if (count === 1) machine.setU32(counts, machine.getU32(counts) + table.rows);
+  else
+    inCopies(machine, rows, [counts], I64, (to, stride) =>
+      machine.kernels.countRows(to[0], stride, groups, table.rows),
+    );
+}
+
+/** Folds the reducer's column, which has been visited, into its states. `settleSums` must follow the last rows. */
+export function accumulate(
+  machine: Machine,
+  rows: GroupedRows,
+  reducer: Folder,
+  states: readonly number[],
+  scratch: Arena,
+): void {
+  const { kernels } = machine;
+  const { groups } = rows;
+  const { address, count, sources } = rows.table;
+  const { kind, column, storage } = reducer;
+  const first = states[0];
+  if (kind === "add numbers") {
+    inCopies(machine, rows, states, storage & FLOATING ? F64 : I128, (to, stride) =>
+      kernels.addNumbers(to[to.length - 1], to[0], stride, address, count, sources, groups, storage),
+    );
+  } else if (kind === "count values") {
+    kernels.countValues(first, address, count, sources, groups);
+  } else if (kind === "add lengths of codes") {
+    const lengths = scratch.take(reducer.lengths.length);
+    machine.bytes(lengths, reducer.lengths.length).set(reducer.lengths);
+    kernels.addCodeLengths(first, address, count, sources, groups, widthOf(storage), lengths);
+  } else if (kind === "add sums") {
+    kernels.addSums(first, address, count, sources, groups);
+  } else if (kind === "moments" || kind === "add moments") {
+    const [, origins, means, squares] = states;
+    const areStates = kind === "add moments";
+    kernels.addMoments(first, origins, means, squares, address, count, groups, column, areStates, storage);
+  } else {
+    kernels.tallyRows(first, address, count, sources, groups, TALLIES[kind]);
+  }
+}
+
+/** Exact sums grow in a form of their own, which holds those of up to 2^31 rows. */
+export function settleSums(
+  machine: Machine,
+  reducer: Reducer,
+  states: readonly number[],
+  count: number,
+): void {
+  if (reducer.kind !== "add numbers" || reducer.storage & FLOATING) return;
+  for (const sums of states) machine.kernels.joinHalves(sums, count);
+}
+
+/** Runs reducers over all the rows of some groups. */
 export class Reduction {
   readonly #machine: Machine;
-  readonly #found: Groups;
+  readonly #found: Grouping;
   readonly #scratch: Arena;
   /** The arguments by which a kernel walks the visited column. */
   readonly #rows: readonly [slices: number, sliceCount: number, sources: number, groups: number];
   /** These also count the values of every column that has no nulls. */
   #rowCounts: DenseColumn | undefined;
 
-  constructor(machine: Machine, found: Groups, scratch: Arena) {
+  constructor(machine: Machine, found: Grouping, scratch: Arena) {
     this.#machine = machine;
     this.#found = found;
     this.#scratch = scratch;
@@ -71,30 +139,12 @@ export class Reduction {
       const { column, storage } = reducer;
       return [{ column, storage, table: this.#found.table, refs: this.#pick(reducer) }];
     }
-    if (reducer.kind === "count rows") return [this.#countRows().selected];
-    const { kind, column, storage } = reducer;
-    if (!this.#visit(reducer) && kind === "count values") return [this.#countRows().selected];
-
-    const { kernels } = this.#machine;
+    if (reducer.kind === "count rows" || (!this.#visit(reducer) && reducer.kind === "count values"))
+      return [this.#countRows().selected];
     const states = statesOf(reducer).map((state) => this.#zeros(state));
-    const [first, ...others] = states.map(({ values }) => values);
-    if (kind === "add numbers") {
-      this.#addNumbers(states, storage);
-    } else if (kind === "add lengths of codes") {
-      const lengths = this.#scratch.take(reducer.lengths.length);
-      this.#machine.bytes(lengths, reducer.lengths.length).set(reducer.lengths);
-      kernels.addCodeLengths(first, ...this.#rows, widthOf(storage), lengths);
-    } else if (kind === "add sums") {
-      kernels.addSums(first, ...this.#rows);
-    } else if (kind === "moments" || kind === "add moments") {
-      const { table, groups, count, spare } = this.#found;
-      const [origins, means, squares] = others;
-      const rows = [spare, table.address, table.count, groups, column, kind === "add moments"] as const;
-      kernels.findMeans(first, origins, means, count, ...rows, storage);
-      kernels.addSquares(squares, means, ...rows);
-    } else {
-      kernels.tallyRows(first, ...this.#rows, TALLIES[kind]);
-    }
+    const addresses = states.map(({ values }) => values);
+    accumulate(this.#machine, this.#found, reducer, addresses, this.#scratch);
+    settleSums(this.#machine, reducer, addresses, this.#found.count);
     return states.map(({ selected }) => selected);
   }
 
@@ -111,41 +161,9 @@ export class Reduction {
 
   #countRows(): DenseColumn {
     if (this.#rowCounts) return this.#rowCounts;
-    const { table, groups, count } = this.#found;
-    const { kernels } = this.#machine;
-    const counts = this.#zeros(I64);
-    if (count === 1) this.#machine.setU32(counts.values, table.rows);
-    else this.#inCopies([counts], ([to], stride) => kernels.countRows(to, stride, groups, table.rows));
-    this.#rowCounts = counts;
-    return counts;
-  }
-
-  #addNumbers(sums: readonly DenseColumn[], storage: Storage): void {
-    const { kernels } = this.#machine;
-    this.#inCopies(sums, (to, stride) =>
-      kernels.addNumbers(to[to.length - 1], to[0], stride, ...this.#rows, storage),
-    );
-    for (const { selected, values } of sums) {
-      if (selected.storage === I128) kernels.joinHalves(values, this.#found.count);
-    }
-  }
-
-  /** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/sums.ts. */
-  #inCopies(states: readonly DenseColumn[], add: (to: readonly number[], stride: number) => void): void {
-    const { kernels } = this.#machine;
-    const { table, spare, count } = this.#found;
-    const { storage } = states[0].selected;
-    const stride = count * widthOf(storage);
-    const bytes = states.length * STATE_COPIES * stride;
-    const values = states.map((state) => state.values);
-    if (bytes > Math.min(MOST_COPIED_BYTES, table.rows * SPARE_ROW_BYTES)) {
-      add(values, 0);
-      return;
-    }
-    const copies = states.map((_, index) => spare + index * STATE_COPIES * stride);
-    kernels.fillBytes(spare, 0, bytes);
-    add(copies, stride);
-    for (const [index, to] of values.entries()) kernels.addCopies(to, copies[index], stride, storage === F64);
+    this.#rowCounts = this.#zeros(I64);
+    countRows(this.#machine, this.#found, this.#rowCounts.values);
+    return this.#rowCounts;
   }
 
   #pick(picker: Picker): number {

@@ -1,7 +1,6 @@
 // A task's half of the sink that makes runs. It copies its rows into leased pages until they are a chunk,
 // arranges that, and has the calling thread store the result, in the pool or on disk.
 
-import { mayHoldNulls } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/fit-rows.ts";
 import { RowFitter } from "../../columns/fit-rows.ts";
 import type { Selection } from "../../columns/selection.ts";
@@ -23,17 +22,21 @@ import type { Arrangers } from "./run-jobs.ts";
 /** Chunks differ a little in length, and so do batches, and a lease should fit the next one too. */
 const HEADROOM = 1.05;
 
-export interface ChunkSpec<Spec> {
+export interface Allowance {
+  /** What a chunk may take, with its scratch. */
+  readonly chunkBytes: number;
+  /** What a task may take if that saves it from making runs. */
+  readonly mostBytes: number;
+}
+
+export interface ChunkSpec<Spec> extends Allowance {
   readonly spec: Spec;
   readonly storages: readonly Storage[];
   readonly batchBytes: number;
   readonly mostSlices: number;
   readonly mostRows: number;
-  /** Ties keep the order of the input, so a chunk holds only rows that follow one another. */
-  readonly isStable: boolean;
   readonly top: Top | undefined;
   readonly longestValues: readonly number[];
-  readonly chunkBytes: number;
 }
 
 export interface ArrangedChunk {
@@ -48,29 +51,70 @@ export interface ArrangedChunk {
 export type ChunkRequest =
   ArrangedChunk | { readonly lease: number } | { readonly longestValues: readonly number[] };
 
-export interface ChunkAnswer {
-  /** What a chunk may now take, with its scratch. */
-  readonly chunkBytes: number;
+export interface ChunkAnswer extends Allowance {
   readonly lease?: Extent | undefined;
 }
 
+/** A task's calls to the `RunBuilder`. */
+export class RunChannel implements Allowance {
+  chunkBytes: number;
+  mostBytes: number;
+  readonly #context: PartContext;
+  readonly #spec: ChunkSpec<unknown>;
+  readonly #longestValues: number[];
+
+  constructor(context: PartContext, spec: ChunkSpec<unknown>) {
+    this.chunkBytes = spec.chunkBytes;
+    this.mostBytes = spec.mostBytes;
+    this.#context = context;
+    this.#spec = spec;
+    this.#longestValues = [...spec.longestValues];
+  }
+
+  /**
+   * Makes sure that any of these rows can be spilled, since a shrink cannot ask for memory.
+   * Says whether it had to wait, in which case a shrink may have come.
+   */
+  *noteLongestValues(batch: number, rows: number): Work<boolean> {
+    const longest = this.#longestValues;
+    if (!noteLongestValues(this.#context.machine, batch, rows, this.#spec.storages, longest)) return false;
+    yield* this.#context.wait({ longestValues: [...longest] } satisfies ChunkRequest);
+    return true;
+  }
+
+  lease(bytes: number): Work<Extent | undefined> {
+    return this.#ask({ lease: bytes });
+  }
+
+  *store(selection: Selection, reason: ArrangedChunk["reason"], spare: Extent): Work {
+    const fitter = new RowFitter(this.#context.machine, selection);
+    const batches: Fit[] = [];
+    for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows)
+      batches.push(fitter.fitOrOne(from, this.#spec.batchBytes));
+    yield* this.#ask({ selection, batches, reason, spare });
+  }
+
+  *#ask(request: ChunkRequest): Work<Extent | undefined> {
+    const { chunkBytes, mostBytes, lease } = yield* this.#context.ask<ChunkAnswer>(request);
+    [this.chunkBytes, this.mostBytes] = [chunkBytes, mostBytes];
+    return lease;
+  }
+}
+
+/** Ties keep the order of the input, so a chunk holds only rows that follow one another. */
 export class ChunkTask<Spec> implements SinkTask {
-  readonly wantsMore?: () => boolean;
   readonly #context: PartContext;
   readonly #spec: ChunkSpec<Spec>;
   readonly #arrangers: Arrangers<Spec>;
   readonly #cutoff: Cutoff | undefined;
   /** Enough for one batch. */
   readonly #leastScratch: Extent;
-  readonly #longestValues: number[];
-  #chunkBytes: number;
+  readonly #channel: RunChannel;
   #pages: { readonly extent: Extent; free: Arena }[] = [];
   #scratch: Extent | undefined;
   #slices: Slice[] = [];
   #rows = 0;
   #bytes = 0;
-  /** Until there are some, a chunk may need less scratch, and so be longer. */
-  #hasSeenNulls = false;
 
   constructor(context: PartContext, spec: ChunkSpec<Spec>, arrangers: Arrangers<Spec>) {
     const work = new Arena(context.work);
@@ -79,9 +123,7 @@ export class ChunkTask<Spec> implements SinkTask {
     this.#arrangers = arrangers;
     this.#cutoff = spec.top && new Cutoff(context.machine, spec, spec.top, work);
     this.#leastScratch = work.rest;
-    this.#longestValues = [...spec.longestValues];
-    this.#chunkBytes = spec.chunkBytes;
-    if (spec.isStable) this.wantsMore = () => this.#hasRoomForAnother;
+    this.#channel = new RunChannel(context, spec);
   }
 
   *push(batch: number, rows: number): Work {
@@ -91,13 +133,8 @@ export class ChunkTask<Spec> implements SinkTask {
       ? this.#cutoff.sift(batch, rows)
       : CompactCopy.ofBatch(machine, batch, rows, storages);
     if (copy === undefined) return;
-    // It must be sure now that any row can be spilled, since a shrink cannot ask for memory.
-    if (noteLongestValues(machine, batch, rows, storages, this.#longestValues)) {
-      yield* this.#context.wait({ longestValues: [...this.#longestValues] } satisfies ChunkRequest);
-      // A shrink may have come meanwhile, and used the cutoff's scratch.
-      return yield* this.push(batch, rows);
-    }
-    this.#hasSeenNulls ||= mayHoldNulls(machine, batch);
+    // A shrink may have used the cutoff's scratch.
+    if (yield* this.#channel.noteLongestValues(batch, rows)) return yield* this.push(batch, rows);
     const address = this.#fits(copy.rows, copy.bytes) ? yield* this.#place(copy.bytes) : undefined;
     if (address === undefined && this.#slices.length > 0) {
       yield* this.#flush("full");
@@ -111,7 +148,7 @@ export class ChunkTask<Spec> implements SinkTask {
   }
 
   endMorsel(isFollowed: boolean): MaybeWork {
-    return this.#spec.isStable && !isFollowed ? this.#flush("full") : NO_WORK;
+    return isFollowed ? NO_WORK : this.#flush("full");
   }
 
   end(): Work {
@@ -124,28 +161,20 @@ export class ChunkTask<Spec> implements SinkTask {
     this.#releaseLeases();
   }
 
-  get #hasRoomForAnother(): boolean {
+  wantsMore(): boolean {
     const count = this.#slices.length;
     return count === 0 || this.#fits(this.#rows / count, this.#bytes / count);
   }
 
   #scratchBytes(rows: number): number {
     const { spec, mostSlices } = this.#spec;
-    return (
-      sliceTableBytes(mostSlices) + this.#arrangers.scratchBytes(spec, Math.ceil(rows), this.#hasSeenNulls)
-    );
+    return sliceTableBytes(mostSlices) + this.#arrangers.scratchBytes(spec, Math.ceil(rows));
   }
 
   #fits(rows: number, bytes: number): boolean {
     const scratchBytes = this.#scratchBytes(this.#rows + rows);
     const leased = this.#bytes + bytes + (scratchBytes > this.#leastScratch.size ? scratchBytes : 0);
-    return leased <= this.#chunkBytes && this.#slices.length < this.#spec.mostSlices;
-  }
-
-  *#ask(request: ChunkRequest): Work<Extent | undefined> {
-    const { chunkBytes, lease } = yield* this.#context.ask<ChunkAnswer>(request);
-    this.#chunkBytes = chunkBytes;
-    return lease;
+    return leased <= this.#channel.chunkBytes && this.#slices.length < this.#spec.mostSlices;
   }
 
   /** Pages double, so that a small input takes little and a large one few calls. */
@@ -154,8 +183,11 @@ export class ChunkTask<Spec> implements SinkTask {
     if (page) return page.free.take(bytes);
     const leased = total(this.#pages, ({ extent }) => extent.size);
     const share = (this.#bytes + bytes) / (this.#bytes + bytes + this.#scratchBytes(this.#rows));
-    const batches = Math.max(Math.floor(Math.min(2 * leased, this.#chunkBytes * share - leased) / bytes), 1);
-    const extent = yield* this.#ask({ lease: batches * Math.ceil(bytes * HEADROOM) });
+    const batches = Math.max(
+      Math.floor(Math.min(2 * leased, this.#channel.chunkBytes * share - leased) / bytes),
+      1,
+    );
+    const extent = yield* this.#channel.lease(batches * Math.ceil(bytes * HEADROOM));
     if (extent === undefined) return undefined;
     const free = new Arena(extent);
     this.#pages.push({ extent, free });
@@ -169,7 +201,7 @@ export class ChunkTask<Spec> implements SinkTask {
     yield* this.#store(slices, reason);
     for (const page of this.#pages) page.free = new Arena(page.extent);
     const leased = total(this.#pages, ({ extent }) => extent.size) + (this.#scratch?.size ?? 0);
-    if (leased > this.#chunkBytes * HEADROOM ** 4) this.#releaseLeases();
+    if (leased > this.#channel.chunkBytes * HEADROOM ** 4) this.#releaseLeases();
   }
 
   /** Without room for its scratch a chunk is halved, down to the one batch that the task has room for. */
@@ -185,11 +217,7 @@ export class ChunkTask<Spec> implements SinkTask {
     const table = placeSlices(machine, packSlices(slices), scratch);
     const selection = this.#arrangers.input(machine, this.#spec.spec, table, scratch);
     this.#cutoff?.learn(selection);
-    const fitter = new RowFitter(machine, selection);
-    const batches: Fit[] = [];
-    for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows)
-      batches.push(fitter.fitOrOne(from, this.#spec.batchBytes));
-    yield* this.#ask({ selection, batches, reason, spare: this.#leastScratch });
+    yield* this.#channel.store(selection, reason, this.#leastScratch);
   }
 
   *#scratchFor(rows: number): Work<Extent | undefined> {
@@ -197,7 +225,7 @@ export class ChunkTask<Spec> implements SinkTask {
     if (this.#scratch && bytes <= this.#scratch.size) return this.#scratch;
     if (bytes <= this.#leastScratch.size) return this.#leastScratch;
     if (this.#scratch) this.#context.release(this.#scratch);
-    this.#scratch = yield* this.#ask({ lease: Math.ceil(bytes * HEADROOM) });
+    this.#scratch = yield* this.#channel.lease(Math.ceil(bytes * HEADROOM));
     return this.#scratch;
   }
 

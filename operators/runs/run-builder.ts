@@ -6,7 +6,7 @@ import { MiB, total } from "../../memory/sizes.ts";
 import type { RunningPipeline, Sink, TaskHandle } from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
 import type { Exclusively } from "../exclusive-steps.ts";
-import type { ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./chunk-task.ts";
+import type { Allowance, ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./chunk-task.ts";
 import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "./run-jobs.ts";
@@ -60,10 +60,9 @@ export class RunBuilder implements Sink {
       batchBytes: context.sizing.batchBytes,
       mostSlices: sizes.maxSlices,
       mostRows: rowsWorthCutting(plan),
-      isStable: this.fillsMorsels,
       top: quota?.groupKeys.length === 0 ? { keys, count: quota.count } : undefined,
       longestValues: [...sizes.longestValues],
-      chunkBytes: this.#chunkBytes,
+      ...this.#allowance,
     };
   }
 
@@ -72,7 +71,7 @@ export class RunBuilder implements Sink {
     if ("longestValues" in request) await this.#fitLongestValues(request.longestValues, task);
     if ("selection" in request) await this.#add(await this.#makeRun(request), task.morsel, request);
     const block = "lease" in request ? await this.#lease(request.lease) : undefined;
-    return { chunkBytes: this.#chunkBytes, lease: block && task.hold(block) };
+    return { lease: block && task.hold(block), ...this.#allowance };
   }
 
   endPipeline(): void {
@@ -97,6 +96,11 @@ export class RunBuilder implements Sink {
       this.reservation.share * USABLE_SHARE - this.#set.context.sizing.lanes * this.#chunkBytes,
       0,
     );
+  }
+
+  get #allowance(): Allowance {
+    const forTasks = this.reservation.share * USABLE_SHARE;
+    return { chunkBytes: this.#chunkBytes, mostBytes: forTasks / this.#set.context.sizing.lanes };
   }
 
   get #chunkBytes(): number {

@@ -14,7 +14,7 @@ import { type MergeSpec, pushMerged } from "./merge-task.ts";
 /** What sets one operator on runs apart from another: how it arranges a set of rows. */
 export interface Arrangers<Spec> {
   /** What arranging that many rows takes, besides their table of slices. */
-  scratchBytes(spec: Spec, rows: number, mayHoldNulls: boolean): number;
+  scratchBytes(spec: Spec, rows: number): number;
   /** A chunk of input, into a run. */
   input(machine: Machine, spec: Spec, table: SliceTable, scratch: Arena): Selection;
   /** A round of a merge, into part of a longer run. */

@@ -129,10 +129,8 @@ export class RunSizes {
     return blockSize(this.mostRunsPerMerge * UNREAD_SIZE);
   }
 
-  scratchBytes(rows: number, mayHoldNulls = true): number {
-    return (
-      sliceTableBytes(this.maxSlices) + this.#plan.jobs.scratchBytes(this.#plan.spec, rows, mayHoldNulls)
-    );
+  scratchBytes(rows: number): number {
+    return sliceTableBytes(this.maxSlices) + this.#plan.jobs.scratchBytes(this.#plan.spec, rows);
   }
 
   roundRows(roundBytes: number): number {

@@ -1,12 +1,15 @@
 // A hash table of the groups among a set of rows. A group is known by its first row, so no key is ever copied.
-import { SLOT_GROUP, SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
+import { SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
 import { ENTRY_BITS, ENTRY_SIZE } from "../../layout/sort";
 import { compareByKeys } from "../key-order";
+import { evenLanes, oddLanes } from "../lanes";
 import { GOLDEN_32 } from "../multipliers";
 import { batchOf, rowOfRef, sliceAt, startOf } from "../refs";
 
 /** A group's sort entry holds its hash above its number. */
 export const NUMBER_BITS: u32 = ENTRY_BITS - 32;
+/** The slots of this many rows are warmed together, and the table must have room for them all. */
+export const ROWS_PER_STEP: u32 = 64;
 
 @unmanaged
 export class GroupTable {
@@ -57,6 +60,37 @@ export function nextSlot(slots: usize, slotCount: u32, slot: usize): usize {
   return slot + SLOT_SIZE === slots + slotCount * SLOT_SIZE ? slots : slot + SLOT_SIZE;
 }
 
+/**
+ * The first slot from a hash's home on that is empty or holds it. Four slots are compared at once, since
+ * whether the first will do is a branch that no processor can predict.
+ */
+// @inline
+export function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
+  let slot = homeSlot(slots, slotCount, hash);
+  // What follows the table could look like an empty slot, so a search near its end goes one at a time.
+  if (slot + 4 * SLOT_SIZE <= slots + slotCount * SLOT_SIZE) {
+    const low = v128.load(slot);
+    const high = v128.load(slot, 16);
+    const empty = i32x4.eq(evenLanes(low, high), i32x4.splat(0));
+    const ends = i32x4.bitmask(v128.or(empty, i32x4.eq(oddLanes(low, high), i32x4.splat(hash))));
+    if (ends !== 0) return slot + ctz(ends) * SLOT_SIZE;
+  }
+  while (load<u32>(slot, SLOT_GROUP) !== 0 && load<u32>(slot, SLOT_HASH) !== hash)
+    slot = nextSlot(slots, slotCount, slot);
+  return slot;
+}
+
+/**
+ * Brings the home slots of the rows up to `end` into the cache. WebAssembly cannot prefetch, but these loads
+ * overlap, where each of a match waits for the store before it. The result must be stored, or they are left out.
+ */
+// @inline
+export function warmSlots(slots: usize, slotCount: u32, hashes: usize, row: u32, end: u32): u32 {
+  let sum: u32 = 0;
+  for (; row < end; row++) sum += load<u32>(homeSlot(slots, slotCount, item(hashes, row)));
+  return sum;
+}
+
 // @inline
 export function fillSlot(slot: usize, hash: u32, group: u32): void {
   store<u64>(slot, ((<u64>hash) << 32) | <u64>(group + 1));
@@ -68,6 +102,13 @@ export function addGroup(entries: usize, firstRefs: usize, group: u32, hash: u32
   setItem(firstRefs, group, ref);
 }
 
+// @inline
+export function enterGroup(slots: usize, slotCount: u32, hash: u32, group: u32): void {
+  let slot = homeSlot(slots, slotCount, hash);
+  while (load<u32>(slot, SLOT_GROUP) !== 0) slot = nextSlot(slots, slotCount, slot);
+  fillSlot(slot, hash, group);
+}
+
 export function resize(table: GroupTable, wantedSlots: u64): void {
   const slots = table.slots;
   const slotCount = <u32>min<u64>(wantedSlots, table.rows * SLOTS_PER_GROUP);
@@ -75,9 +116,7 @@ export function resize(table: GroupTable, wantedSlots: u64): void {
   memory.fill(slots, 0, slotCount * SLOT_SIZE);
   for (let group: u32 = 0; group < table.groupCount; group++) {
     const hash = hashOfGroup(table.entries, group);
-    let slot = homeSlot(slots, slotCount, hash);
-    while (load<u32>(slot, SLOT_GROUP) !== 0) slot = nextSlot(slots, slotCount, slot);
-    fillSlot(slot, hash, group);
+    enterGroup(slots, slotCount, hash, group);
   }
 }
 

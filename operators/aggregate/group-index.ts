@@ -1,0 +1,237 @@
+import { readColumn } from "../../columns/batch.ts";
+import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
+import type { PickedColumn } from "../../columns/selection.ts";
+import {
+  packSlices,
+  placeSlices,
+  REF_BYTES,
+  type SliceTable,
+  sliceTableBytes,
+} from "../../columns/slices.ts";
+import { widthOf } from "../../columns/storage.ts";
+import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
+import { ENTRY_SIZE } from "../../kernels/layout/sort.ts";
+import { BYTES, I128 } from "../../kernels/layout/storage.ts";
+import { Arena, arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { AggregateSpec } from "./aggregate-jobs.ts";
+import { fitInHash, HASH_STORAGE, hashKeys } from "./find-groups.ts";
+
+/** What a task works in for the rows at hand, whichever table takes them. */
+export interface RowScratch {
+  /** How many items each of the next three has. */
+  readonly mostRows: number;
+  readonly groups: number;
+  /** These two lie end to end. */
+  readonly hashes: number;
+  readonly newRows: number;
+  readonly digitCounts: number;
+  /** For what one reducer reads besides its column. */
+  readonly forReducer: Extent;
+}
+
+/** A key's part in the number of a cell. */
+interface Digit {
+  readonly least: number;
+  readonly span: number;
+  readonly hasNulls: boolean;
+}
+
+/** The cells reach beyond a key's values by one of these parts of their span, so that they are seldom laid out anew. */
+const MARGINS = [1 / 2, 1 / 16];
+/** Narrower keys are codes and flags, whose margins would only multiply. */
+const LEAST_SPAN_WITH_MARGIN = 16;
+
+/**
+ * Finds rows' groups among those that a table keeps, and adds the keys of new ones. While the keys span few enough
+ * values, as codes, dates and serial numbers do, it has a cell for each combination. Otherwise it is a hash table.
+ */
+export class GroupIndex {
+  static readonly GROUP_BYTES = SLOTS_PER_GROUP * SLOT_SIZE;
+
+  /** How many groups there are. */
+  count = 0;
+  readonly #machine: Machine;
+  readonly #keys: readonly Key[];
+  readonly #keptKeys: readonly Key[];
+  readonly #scratch: RowScratch;
+  /** The table's batch. */
+  readonly #kept: number;
+  readonly #slotCount: number;
+  readonly #keyList: number;
+  readonly #state: number;
+  readonly #slice: Extent;
+  /** Of the slots or the cells. */
+  readonly #address: number;
+  /** Unset until the first rows come. */
+  #layout: readonly Digit[] | "hashed" | undefined;
+
+  /** Besides `GROUP_BYTES` for each group. */
+  static bytes(keyCount: number): number {
+    return pieceSize(keyListBytes(keyCount)) + GROUP_TABLE_SIZE + sliceTableBytes(1) + 4 * VECTOR_BYTES;
+  }
+
+  constructor(
+    machine: Machine,
+    { input, runs }: AggregateSpec,
+    scratch: RowScratch,
+    kept: number,
+    capacity: number,
+    arena: Arena,
+  ) {
+    this.#machine = machine;
+    this.#keys = input.keys;
+    this.#keptKeys = runs.keys;
+    this.#scratch = scratch;
+    this.#kept = kept;
+    this.#slotCount = capacity * SLOTS_PER_GROUP;
+    this.#keyList = arena.take(keyListBytes(input.keys.length));
+    this.#state = arena.take(GROUP_TABLE_SIZE);
+    this.#slice = { address: arena.take(sliceTableBytes(1)), size: sliceTableBytes(1) };
+    this.#address = arena.take(capacity * GroupIndex.GROUP_BYTES + 4 * VECTOR_BYTES);
+    storeKeyList(machine, input.keys, this.#keyList);
+  }
+
+  /** Fills the scratch's `groups` and `newRows`. There must be room for each row to begin a group. */
+  find(rows: SliceTable): void {
+    const { kernels } = this.#machine;
+    const { groups, hashes, newRows } = this.#scratch;
+    const keys = this.#keys;
+    const first = this.count;
+    const layout = this.#covers(rows) ?? this.#layOut(rows);
+    if (layout === "hashed") {
+      hashKeys(this.#machine, rows, keys, hashes);
+      this.count = kernels.lookUpHashes(
+        this.#address,
+        this.#slotCount,
+        hashes,
+        groups,
+        rows.rows,
+        first,
+        newRows,
+      );
+    } else {
+      this.#numberCells(rows, keys, layout);
+      // Without keys, every row's cell and group are both 0.
+      if (keys.length > 0 || first === 0)
+        this.count = kernels.lookUpCells(this.#address, groups, rows.rows, first, newRows);
+    }
+    const added = this.count - first;
+    kernels.keepKeys(this.#kept, this.#keyList, rows.address, newRows, first, this.count);
+    if (layout !== "hashed" || added === rows.rows) return;
+    if (fitInHash(keys) && !keys.some((_, key) => this.#hasNulls(key))) return;
+    // biome-ignore format: a line for each of the index, the rows' lists and the keys
+    this.count = kernels.settleKeptGroups(
+      this.#address, this.#slotCount,
+      hashes, groups, this.count, newRows + added * REF_BYTES,
+      this.#kept, this.#keyList, rows.address);
+  }
+
+  /** Finds the order of a run, and gives its hashes and refs, with room for 8 bytes a group. The index is used up. */
+  order(): Pick<PickedColumn, "table" | "refs"> & { hashes: number; spare: number } {
+    const [machine, table] = [this.#machine, this.#keptRows(0, this.count)];
+    const entries = this.#address;
+    const hashes = entries + arrayBytes(this.count, ENTRY_SIZE);
+    const refs = hashes + this.count * widthOf(HASH_STORAGE);
+    hashKeys(machine, table, this.#keptKeys, hashes);
+    storeKeyList(machine, this.#keptKeys, this.#keyList);
+    const { digitCounts } = this.#scratch;
+    machine.kernels.orderDistinctRows(
+      this.#state,
+      digitCounts,
+      table.address,
+      this.#keyList,
+      entries,
+      hashes,
+      refs,
+    );
+    return { table, refs, hashes, spare: entries };
+  }
+
+  #keptRows(start: number, end: number): SliceTable {
+    return placeSlices(
+      this.#machine,
+      packSlices([{ batch: this.#kept, start, end }]),
+      new Arena(this.#slice),
+    );
+  }
+
+  #hasNulls(key: number): boolean {
+    return readColumn(this.#machine, this.#kept, this.#keptKeys[key].column).validity !== 0;
+  }
+
+  /** A key's least and greatest value, which are infinite unless it can be a digit. */
+  #measure({ address }: SliceTable, { column, storage }: Key): [number, number] {
+    const { kernels, view } = this.#machine;
+    const to = this.#state;
+    const fits =
+      storage !== BYTES && storage !== I128 && kernels.measureKey(to, address, column, widthOf(storage));
+    return fits ? [view.getInt32(to, true), view.getInt32(to + 4, true)] : [-Infinity, Infinity];
+  }
+
+  /** The layout, if it serves for these rows too. */
+  #covers(rows: SliceTable): readonly Digit[] | "hashed" | undefined {
+    const layout = this.#layout;
+    if (typeof layout !== "object") return layout;
+    for (let key = 0; key < layout.length; key++) {
+      const { least, span, hasNulls } = layout[key];
+      const range = this.#measure(rows, this.#keys[key]);
+      if (range[0] < least || range[1] >= least + span || hasNulls !== this.#hasNulls(key)) return undefined;
+    }
+    return layout;
+  }
+
+  /** Lays the index out for the groups so far and these rows. */
+  #layOut(rows: SliceTable): readonly Digit[] | "hashed" {
+    const { kernels } = this.#machine;
+    const { groups, hashes, newRows, mostRows } = this.#scratch;
+    const kept = this.#keptRows(0, this.count);
+    const ranges = this.#keys.map((key, index) => {
+      const [own, others] = [this.#measure(rows, key), this.#measure(kept, this.#keptKeys[index])];
+      return [Math.min(own[0], others[0]), Math.max(own[1], others[1])];
+    });
+    const digitsWith = (part: number): Digit[] =>
+      ranges.map(([least, greatest], key) => {
+        const span = greatest - least + 1;
+        const margin = span < LEAST_SPAN_WITH_MARGIN ? 0 : Math.floor(span * part);
+        return { least: least - margin, span: span + 2 * margin, hasNulls: this.#hasNulls(key) };
+      });
+    const bytesOf = (digits: readonly Digit[]): number =>
+      digits.reduce((bytes, { span, hasNulls }) => bytes * span * (hasNulls ? 2 : 1), REF_BYTES);
+    const room = this.#slotCount * SLOT_SIZE;
+    const digits = MARGINS.map(digitsWith).find((each) => bytesOf(each) <= room);
+
+    kernels.fillBytes(this.#address, 0, digits ? bytesOf(digits) : room);
+    for (let first = 0; first < this.count; first += mostRows) {
+      const some = this.#keptRows(first, Math.min(first + mostRows, this.count));
+      if (digits) {
+        this.#numberCells(some, this.#keptKeys, digits);
+        kernels.lookUpCells(this.#address, groups, some.rows, first, newRows);
+      } else {
+        hashKeys(this.#machine, some, this.#keptKeys, hashes);
+        kernels.enterHashes(this.#address, this.#slotCount, hashes, some.rows, first);
+      }
+    }
+    this.#layout = digits ?? "hashed";
+    return this.#layout;
+  }
+
+  #numberCells({ address, rows }: SliceTable, keys: readonly Key[], digits: readonly Digit[]): void {
+    const { kernels } = this.#machine;
+    const { groups } = this.#scratch;
+    kernels.fillBytes(groups, 0, rows * REF_BYTES);
+    for (let key = 0; key < keys.length; key++) {
+      const { least, span, hasNulls } = digits[key];
+      kernels.addKeyDigits(
+        groups,
+        address,
+        keys[key].column,
+        widthOf(keys[key].storage),
+        least,
+        span,
+        hasNulls,
+      );
+    }
+  }
+}
