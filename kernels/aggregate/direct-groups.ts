@@ -1,6 +1,6 @@
 // Keys that span few values need no hashing or comparing. Each is a digit of the number of the row's cell,
 // in a table that has a cell for every combination.
-import { item, setItem } from "../lib/aggregate/group-table";
+import { item, MISSES_PER_WORD, missesAmong, setItem } from "../lib/aggregate/group-table";
 import { validityOf, valuesOf } from "../lib/batch";
 import { isValid } from "../lib/bits";
 import { evenLanes, loadNarrow, oddLanes } from "../lib/lanes";
@@ -75,29 +75,32 @@ export function addKeyDigits(
 }
 
 /**
- * Turns each row's cell number into the number of its group, lists the rows that begin one, and gives the new
- * number of groups. A cell holds its group's number plus one.
+ * Numbers each row's group, lists the rows that begin one, and gives the new number of groups.
+ * A cell of the table holds its group's number plus one.
  */
-export function lookUpCells(cells: usize, groups: usize, rows: u32, count: u32, newRows: usize): u32 {
-  // These loads overlap, as no store to a cell comes between them.
-  let misses: u32 = 0;
-  for (let row: u32 = 0; row < rows; row++) {
-    const cell = item(groups, row);
-    const found = item(cells, cell);
-    setItem(newRows, misses, row);
-    misses += <u32>(found === 0);
-    setItem(groups, row, select<u32>(cell, found - 1, found === 0));
-  }
+export function lookUpCells(
+  table: usize,
+  cells: usize,
+  groups: usize,
+  rows: u32,
+  count: u32,
+  newRows: usize,
+): u32 {
+  // With no branch between them, these loads overlap.
+  for (let row: u32 = 0; row < rows; row++) setItem(groups, row, item(table, item(cells, row)) - 1);
   const first = count;
-  for (let miss: u32 = 0; miss < misses; miss++) {
-    const row = item(newRows, miss);
-    const cell = item(groups, row);
-    const found = item(cells, cell);
-    const group = select<u32>(count, found - 1, found === 0);
-    setItem(cells, cell, group + 1);
-    setItem(groups, row, group);
-    setItem(newRows, count - first, row);
-    count += <u32>(found === 0);
+  for (let some: u32 = 0; some < rows; some += MISSES_PER_WORD) {
+    for (let misses = missesAmong(groups, some, rows); misses !== 0; misses &= misses - 1) {
+      const row = some + ctz(misses);
+      const cell = table + (item(cells, row) << 2);
+      // Among keys that come in clusters, no branch on this could be predicted.
+      const isNew = <u32>(load<u32>(cell) === 0);
+      setItem(newRows, count - first, row);
+      count += isNew;
+      const number = load<u32>(cell) | (count & (0 - isNew));
+      store<u32>(cell, number);
+      setItem(groups, row, number - 1);
+    }
   }
   return count;
 }

@@ -5,16 +5,17 @@ import {
   fillSlot,
   findSlot,
   GroupTable,
+  homeSlot,
   item,
-  ROWS_PER_STEP,
   resize,
   setItem,
-  warmSlots,
 } from "../lib/aggregate/group-table";
 import { rowsOf, sliceAt } from "../lib/refs";
 
 /** Fits the first-level cache, and is all that a column of few values ever needs. */
 const FIRST_SLOTS: u32 = 2048;
+/** The slots of this many rows are warmed together, and the table must have room for them all. */
+const ROWS_PER_STEP: u32 = 64;
 
 /** Also writes the ref of each row. The arrays have a vector to spare. */
 export function setUpGroups(
@@ -52,6 +53,20 @@ export function setUpGroups(
   table.slots = slots;
 }
 
+/**
+ * Brings the home slots of the rows up to `end` into the cache. WebAssembly cannot prefetch, but these loads
+ * overlap, where each of a match waits for the store before it.
+ */
+// @inline
+function warmSlots(table: GroupTable, row: u32, end: u32): void {
+  const groups = table.groups;
+  const slots = table.slots;
+  const slotCount = table.slotCount;
+  let sum: u32 = 0;
+  for (; row < end; row++) sum += load<u32>(homeSlot(slots, slotCount, item(groups, row)));
+  table.unused = sum;
+}
+
 /** Matches rows from `row` on while a step of them cannot overfill the table, and gives the row that it stopped at. */
 function matchUntilFull(table: GroupTable, row: u32): u32 {
   const rows = table.rows;
@@ -66,7 +81,7 @@ function matchUntilFull(table: GroupTable, row: u32): u32 {
   while (row < rows) {
     const end = min(rows, row + ROWS_PER_STEP);
     if ((groupCount + end - row) * SLOTS_PER_GROUP > slotCount) break;
-    if (slotCount > FIRST_SLOTS) table.unused = warmSlots(slots, slotCount, groups, row, end);
+    if (slotCount > FIRST_SLOTS) warmSlots(table, row, end);
     for (; row < end; row++) {
       const hash = item(groups, row);
       const slot = findSlot(slots, slotCount, hash);

@@ -9,10 +9,10 @@ import {
   findSlot,
   homeSlot,
   item,
+  MISSES_PER_WORD,
+  missesAmong,
   nextSlot,
-  ROWS_PER_STEP,
   setItem,
-  warmSlots,
 } from "../lib/aggregate/group-table";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { clearBit, getBit, isValid, setBit } from "../lib/bits";
@@ -20,10 +20,8 @@ import { areSameBytes, compareBytes, copyWithSlack } from "../lib/bytes";
 import { compareFixed } from "../lib/key-order";
 import { batchOf, rowsOf, startOf } from "../lib/refs";
 
-/** Marks the group number of a row whose keys differ from that group's. */
-const COLLIDED: u32 = 1 << 31;
-/** The slots of fewer groups stay in the cache. */
-const LEAST_GROUPS_TO_WARM: u32 = 16384;
+/** What this many rows touch stays in the first-level cache from one pass over them to the next. */
+const ROWS_PER_PASS: u32 = 256;
 
 // @inline
 function copyValue(to: usize, from: usize, width: u32): void {
@@ -40,6 +38,11 @@ function appendString(toOffset: usize, toBytes: usize, offset: usize, bytes: usi
   store<u32>(toOffset, load<u32>(toOffset) + lengthAt(offset), 4);
 }
 
+function copyListed<T>(to: usize, values: usize, list: usize, end: usize): void {
+  for (; list < end; list += 4, to += sizeof<T>())
+    store<T>(to, load<T>(values + load<u32>(list) * sizeof<T>()));
+}
+
 /** Copies a column of the listed rows to the groups from `first` up to `end`, which are valid until now. */
 export function keepValues(
   kept: usize,
@@ -52,61 +55,22 @@ export function keepValues(
   end: u32,
 ): void {
   const start = startOf(slice);
-  const to = valuesOf(kept, place);
-  const toOffsets = offsetsOf(kept, place);
-  const values = valuesOf(batchOf(slice), column);
-  const offsets = offsetsOf(batchOf(slice), column);
-  const validity = validityOf(batchOf(slice), column);
-  for (let group = first; group < end; group++, list += 4) {
-    const row = start + load<u32>(list);
-    if (width === 0) appendString(toOffsets + (group << 2), to, offsets + (row << 2), values);
-    else copyValue(to + group * width, values + row * width, width);
-    if (!isValid(validity, row)) clearBit(validityOf(kept, place), group);
-  }
-}
-
-// @inline
-function differ(a: usize, b: usize, width: u32): bool {
-  if (width === 16) return v128.any_true(v128.xor(v128.load(a), v128.load(b)));
-  return (load<u64>(a) ^ load<u64>(b)) << (<u64>(64 - (width << 3))) !== 0;
-}
-
-/** Marks the rows from `row` up to `end` that differ from their group in one key. Says whether there are any. */
-function checkKey(kept: usize, keys: usize, key: u32, slice: usize, groups: usize, row: u32, end: u32): bool {
-  const column = load<u32>(keys + key * KEY_SIZE, KEY_ENTRIES + KEY_COLUMN);
-  const width = load<u32>(keys + key * KEY_SIZE, KEY_ENTRIES + KEY_STORAGE) & WIDTH_MASK;
-  const start = startOf(slice);
+  const to = valuesOf(kept, place) + first * width;
   const values = valuesOf(batchOf(slice), column) + start * width;
-  const offsets = offsetsOf(batchOf(slice), column) + (start << 2);
-  const validity = validityOf(batchOf(slice), column);
-  const keptValues = valuesOf(kept, key + 1);
-  const keptOffsets = offsetsOf(kept, key + 1);
-  const keptValidity = validityOf(kept, key + 1);
-  let hasMarked = false;
-  for (; row < end; row++) {
-    const group = item(groups, row) & ~COLLIDED;
-    const length = width === 0 ? lengthAt(offsets + (row << 2)) : 0;
-    const valuesDiffer =
-      width === 0
-        ? length !== lengthAt(keptOffsets + (group << 2)) ||
-          !areSameBytes(values + item(offsets, row), keptValues + item(keptOffsets, group), length)
-        : differ(values + row * width, keptValues + group * width, width);
-    if (
-      valuesDiffer ||
-      (keptValidity !== 0 && isValid(validity, start + row) !== isValid(keptValidity, group))
-    ) {
-      setItem(groups, row, group | COLLIDED);
-      hasMarked = true;
-    }
+  const listEnd = list + ((end - first) << 2);
+  if (width === 8) copyListed<u64>(to, values, list, listEnd);
+  else if (width === 4) copyListed<u32>(to, values, list, listEnd);
+  else if (width === 1) copyListed<u8>(to, values, list, listEnd);
+  else if (width === 2) copyListed<u16>(to, values, list, listEnd);
+  else if (width === 16) copyListed<v128>(to, values, list, listEnd);
+  else {
+    const offsets = offsetsOf(batchOf(slice), column) + (start << 2);
+    for (let at = list, offset = offsetsOf(kept, place) + (first << 2); at < listEnd; at += 4, offset += 4)
+      appendString(offset, to, offsets + (load<u32>(at) << 2), values);
   }
-  return hasMarked;
-}
-
-function checkKeys(kept: usize, keys: usize, slice: usize, groups: usize, row: u32, end: u32): bool {
-  let hasMarked = false;
-  for (let key: u32 = 0; key < load<u32>(keys, KEY_COUNT); key++)
-    if (checkKey(kept, keys, key, slice, groups, row, end)) hasMarked = true;
-  return hasMarked;
+  const validity = validityOf(batchOf(slice), column);
+  for (let group = first; validity !== 0 && group < end; group++, list += 4)
+    if (getBit(validity, start + load<u32>(list)) === 0) clearBit(validityOf(kept, place), group);
 }
 
 export function keepKeys(kept: usize, keys: usize, slice: usize, list: usize, first: u32, end: u32): void {
@@ -117,38 +81,72 @@ export function keepKeys(kept: usize, keys: usize, slice: usize, list: usize, fi
   }
 }
 
-/** Numbers each row's group by its hash alone, lists the rows that begin one, and gives the new number of groups. */
-export function lookUpHashes(
-  slots: usize,
-  slotCount: u32,
-  hashes: usize,
-  groups: usize,
-  rows: u32,
-  count: u32,
-  newRows: usize,
-): u32 {
-  for (let row: u32 = 0; row < rows; ) {
-    const end = min(rows, row + ROWS_PER_STEP);
-    if (count >= LEAST_GROUPS_TO_WARM) setItem(groups, row, warmSlots(slots, slotCount, hashes, row, end));
-    for (; row < end; row++) {
-      const hash = item(hashes, row);
-      const slot = findSlot(slots, slotCount, hash);
-      const found = load<u32>(slot, SLOT_GROUP);
-      if (found !== 0) {
-        setItem(groups, row, found - 1);
-      } else {
-        fillSlot(slot, hash, count);
-        store<u32>(newRows, row);
-        newRows += 4;
-        setItem(groups, row, count++);
-      }
-    }
+function valuesMatch<T>(kept: usize, values: usize, groups: usize, row: u32, end: u32): bool {
+  let differences: u64 = 0;
+  for (; row < end; row++) {
+    const theirs = kept + item(groups, row) * sizeof<T>();
+    const own = values + row * sizeof<T>();
+    if (sizeof<T>() === 16) differences |= <u64>v128.any_true(v128.xor(v128.load(theirs), v128.load(own)));
+    else differences |= <u64>(load<T>(theirs) ^ load<T>(own));
   }
-  return count;
+  return differences === 0;
 }
 
-/** Goes on from `lookUpHashes` and `keepKeys`, for the few rows whose hashes merely collided with their group's. */
-export function settleKeptGroups(
+function stringsMatch(
+  keptOffsets: usize,
+  kept: usize,
+  offsets: usize,
+  bytes: usize,
+  groups: usize,
+  row: u32,
+  end: u32,
+): bool {
+  // Few instructions lie between these loads, so they overlap, and leave the strings in the cache.
+  let differences: u32 = 0;
+  for (let at = row; at < end; at++) {
+    const offset = keptOffsets + (item(groups, at) << 2);
+    const length = lengthAt(offsets + (at << 2));
+    const firstBytes = <u32>load<u8>(kept + load<u32>(offset)) ^ <u32>load<u8>(bytes + item(offsets, at));
+    differences |= (lengthAt(offset) ^ length) | select<u32>(firstBytes, 0, length !== 0);
+  }
+  if (differences !== 0) return false;
+  for (; row < end; row++) {
+    const theirs = kept + item(keptOffsets, item(groups, row));
+    if (!areSameBytes(bytes + item(offsets, row), theirs, lengthAt(offsets + (row << 2)))) return false;
+  }
+  return true;
+}
+
+/** Whether all the rows from `row` up to `end` have the keys of their groups. */
+function keysMatch(kept: usize, keys: usize, slice: usize, groups: usize, row: u32, end: u32): bool {
+  const batch = batchOf(slice);
+  const start = startOf(slice);
+  let match = true;
+  for (let key: u32 = 0; match && key < load<u32>(keys, KEY_COUNT); key++) {
+    const column = load<u32>(keys + key * KEY_SIZE, KEY_ENTRIES + KEY_COLUMN);
+    const width = load<u32>(keys + key * KEY_SIZE, KEY_ENTRIES + KEY_STORAGE) & WIDTH_MASK;
+    const theirs = valuesOf(kept, key + 1);
+    const values = valuesOf(batch, column) + start * width;
+    const offsets = offsetsOf(batch, column) + (start << 2);
+    if (width === 8) match = valuesMatch<u64>(theirs, values, groups, row, end);
+    else if (width === 4) match = valuesMatch<u32>(theirs, values, groups, row, end);
+    else if (width === 1) match = valuesMatch<u8>(theirs, values, groups, row, end);
+    else if (width === 2) match = valuesMatch<u16>(theirs, values, groups, row, end);
+    else if (width === 16) match = valuesMatch<v128>(theirs, values, groups, row, end);
+    else match = stringsMatch(offsetsOf(kept, key + 1), theirs, offsets, values, groups, row, end);
+    const validity = validityOf(batch, column);
+    const keptValidity = validityOf(kept, key + 1);
+    for (let at = row; match && keptValidity !== 0 && at < end; at++)
+      match = <u32>isValid(validity, start + at) === getBit(keptValidity, item(groups, at));
+  }
+  return match;
+}
+
+/**
+ * Numbers each row's group, lists the rows that begin one and keeps their keys, and gives the new number of groups.
+ * Rows are matched by their hashes, and their keys are then checked a column at a time, unless `areHashesKeys`.
+ */
+export function lookUpHashes(
   slots: usize,
   slotCount: u32,
   hashes: usize,
@@ -158,23 +156,47 @@ export function settleKeptGroups(
   kept: usize,
   keys: usize,
   slice: usize,
+  areHashesKeys: bool,
 ): u32 {
-  const rows = rowsOf(slice);
-  if (!checkKeys(kept, keys, slice, groups, 0, rows)) return count;
-  for (let row: u32 = 0; row < rows; row++) {
-    if ((item(groups, row) & COLLIDED) === 0) continue;
-    const hash = item(hashes, row);
-    let slot = homeSlot(slots, slotCount, hash);
-    for (; load<u32>(slot, SLOT_GROUP) !== 0; slot = nextSlot(slots, slotCount, slot)) {
-      setItem(groups, row, load<u32>(slot, SLOT_GROUP) - 1);
-      if (load<u32>(slot, SLOT_HASH) === hash && !checkKeys(kept, keys, slice, groups, row, row + 1)) break;
+  for (let first: u32 = 0, rows = rowsOf(slice); first < rows; first += ROWS_PER_PASS) {
+    const end = min(rows, first + ROWS_PER_PASS);
+    // With no branch between them, these loads overlap. Most rows find their group in its home slot.
+    for (let row = first; row < end; row++) {
+      const slot = load<u64>(homeSlot(slots, slotCount, item(hashes, row)));
+      setItem(groups, row, (<u32>slot & (0 - <u32>(<u32>(slot >> 32) === item(hashes, row)))) - 1);
     }
-    if (load<u32>(slot, SLOT_GROUP) !== 0) continue;
-    fillSlot(slot, hash, count);
-    store<u32>(newRows, row);
-    keepKeys(kept, keys, slice, newRows, count, count + 1);
-    newRows += 4;
-    setItem(groups, row, count++);
+    const before = count;
+    for (let some = first; some < end; some += MISSES_PER_WORD) {
+      for (let misses = missesAmong(groups, some, end); misses !== 0; misses &= misses - 1) {
+        const row = some + ctz(misses);
+        const slot = findSlot(slots, slotCount, item(hashes, row));
+        if (load<u32>(slot, SLOT_GROUP) === 0) {
+          setItem(newRows, count - before, row);
+          fillSlot(slot, item(hashes, row), count++);
+        }
+        setItem(groups, row, load<u32>(slot, SLOT_GROUP) - 1);
+      }
+    }
+    if (count > before) keepKeys(kept, keys, slice, newRows, before, count);
+    newRows += (count - before) << 2;
+    if (areHashesKeys || count - before === end - first || keysMatch(kept, keys, slice, groups, first, end))
+      continue;
+
+    for (let row = first; row < end; row++) {
+      if (keysMatch(kept, keys, slice, groups, row, row + 1)) continue;
+      const hash = item(hashes, row);
+      let slot = homeSlot(slots, slotCount, hash);
+      for (; load<u32>(slot, SLOT_GROUP) !== 0; slot = nextSlot(slots, slotCount, slot)) {
+        setItem(groups, row, load<u32>(slot, SLOT_GROUP) - 1);
+        if (load<u32>(slot, SLOT_HASH) === hash && keysMatch(kept, keys, slice, groups, row, row + 1)) break;
+      }
+      if (load<u32>(slot, SLOT_GROUP) !== 0) continue;
+      fillSlot(slot, hash, count);
+      store<u32>(newRows, row);
+      keepKeys(kept, keys, slice, newRows, count, count + 1);
+      newRows += 4;
+      setItem(groups, row, count++);
+    }
   }
   return count;
 }

@@ -101,31 +101,19 @@ export class GroupIndex {
     const first = this.count;
     const layout = this.#covers(rows) ?? this.#layOut(rows);
     if (layout === "hashed") {
+      const areHashesKeys = fitInHash(keys) && !keys.some((_, key) => this.#hasNulls(key));
       hashKeys(this.#machine, rows, keys, hashes);
+      // biome-ignore format: a line for each of the index, the rows' lists and the keys
       this.count = kernels.lookUpHashes(
-        this.#address,
-        this.#slotCount,
-        hashes,
-        groups,
-        rows.rows,
-        first,
-        newRows,
-      );
+        this.#address, this.#slotCount,
+        hashes, groups, first, newRows,
+        this.#kept, this.#keyList, rows.address, areHashesKeys);
+    } else if (keys.length === 0 && first > 0) {
+      kernels.fillBytes(groups, 0, rows.rows * REF_BYTES);
     } else {
-      this.#numberCells(rows, keys, layout);
-      // Without keys, every row's cell and group are both 0.
-      if (keys.length > 0 || first === 0)
-        this.count = kernels.lookUpCells(this.#address, groups, rows.rows, first, newRows);
+      this.count = this.#lookUpCells(rows, keys, layout, first);
+      kernels.keepKeys(this.#kept, this.#keyList, rows.address, newRows, first, this.count);
     }
-    const added = this.count - first;
-    kernels.keepKeys(this.#kept, this.#keyList, rows.address, newRows, first, this.count);
-    if (layout !== "hashed" || added === rows.rows) return;
-    if (fitInHash(keys) && !keys.some((_, key) => this.#hasNulls(key))) return;
-    // biome-ignore format: a line for each of the index, the rows' lists and the keys
-    this.count = kernels.settleKeptGroups(
-      this.#address, this.#slotCount,
-      hashes, groups, this.count, newRows + added * REF_BYTES,
-      this.#kept, this.#keyList, rows.address);
   }
 
   /** Finds the order of a run, and gives its hashes and refs, with room for 8 bytes a group. The index is used up. */
@@ -185,7 +173,7 @@ export class GroupIndex {
   /** Lays the index out for the groups so far and these rows. */
   #layOut(rows: SliceTable): readonly Digit[] | "hashed" {
     const { kernels } = this.#machine;
-    const { groups, hashes, newRows, mostRows } = this.#scratch;
+    const { hashes, mostRows } = this.#scratch;
     const kept = this.#keptRows(0, this.count);
     const ranges = this.#keys.map((key, index) => {
       const [own, others] = [this.#measure(rows, key), this.#measure(kept, this.#keptKeys[index])];
@@ -206,8 +194,7 @@ export class GroupIndex {
     for (let first = 0; first < this.count; first += mostRows) {
       const some = this.#keptRows(first, Math.min(first + mostRows, this.count));
       if (digits) {
-        this.#numberCells(some, this.#keptKeys, digits);
-        kernels.lookUpCells(this.#address, groups, some.rows, first, newRows);
+        this.#lookUpCells(some, this.#keptKeys, digits, first);
       } else {
         hashKeys(this.#machine, some, this.#keptKeys, hashes);
         kernels.enterHashes(this.#address, this.#slotCount, hashes, some.rows, first);
@@ -217,14 +204,19 @@ export class GroupIndex {
     return this.#layout;
   }
 
-  #numberCells({ address, rows }: SliceTable, keys: readonly Key[], digits: readonly Digit[]): void {
+  #lookUpCells(
+    { address, rows }: SliceTable,
+    keys: readonly Key[],
+    digits: readonly Digit[],
+    count: number,
+  ): number {
     const { kernels } = this.#machine;
-    const { groups } = this.#scratch;
-    kernels.fillBytes(groups, 0, rows * REF_BYTES);
+    const { groups, hashes: cells, newRows } = this.#scratch;
+    kernels.fillBytes(cells, 0, rows * REF_BYTES);
     for (let key = 0; key < keys.length; key++) {
       const { least, span, hasNulls } = digits[key];
       kernels.addKeyDigits(
-        groups,
+        cells,
         address,
         keys[key].column,
         widthOf(keys[key].storage),
@@ -233,5 +225,6 @@ export class GroupIndex {
         hasNulls,
       );
     }
+    return kernels.lookUpCells(this.#address, cells, groups, rows, count, newRows);
   }
 }

@@ -8,8 +8,6 @@ import { batchOf, rowOfRef, sliceAt, startOf } from "../refs";
 
 /** A group's sort entry holds its hash above its number. */
 export const NUMBER_BITS: u32 = ENTRY_BITS - 32;
-/** The slots of this many rows are warmed together, and the table must have room for them all. */
-export const ROWS_PER_STEP: u32 = 64;
 
 @unmanaged
 export class GroupTable {
@@ -80,15 +78,16 @@ export function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
   return slot;
 }
 
-/**
- * Brings the home slots of the rows up to `end` into the cache. WebAssembly cannot prefetch, but these loads
- * overlap, where each of a match waits for the store before it. The result must be stored, or they are left out.
- */
+export const MISSES_PER_WORD: u32 = 32;
+
+/** A bit for each of the rows from `row` on, up to `end`, whose group is -1 since none has been found yet. */
 // @inline
-export function warmSlots(slots: usize, slotCount: u32, hashes: usize, row: u32, end: u32): u32 {
-  let sum: u32 = 0;
-  for (; row < end; row++) sum += load<u32>(homeSlot(slots, slotCount, item(hashes, row)));
-  return sum;
+export function missesAmong(groups: usize, row: u32, end: u32): u32 {
+  const rows = min(end - row, MISSES_PER_WORD);
+  let misses: u32 = 0;
+  for (let at: u32 = 0; at < rows; at += 4)
+    misses |= (<u32>i32x4.bitmask(v128.load(groups + ((row + at) << 2)))) << at;
+  return misses & (u32.MAX_VALUE >> (MISSES_PER_WORD - rows));
 }
 
 // @inline
