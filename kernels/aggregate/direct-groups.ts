@@ -1,6 +1,6 @@
 // Keys that span few values need no hashing or comparing. Each is a digit of the number of the row's cell,
 // in a table that has a cell for every combination.
-import { item, MISSES_PER_WORD, missesAmong, setItem } from "../lib/aggregate/group-table";
+import { claimGroup, item, MISSES_PER_WORD, missesAmong, setItem } from "../lib/aggregate/group-table";
 import { validityOf, valuesOf } from "../lib/batch";
 import { isValid } from "../lib/bits";
 import { evenLanes, loadNarrow, oddLanes } from "../lib/lanes";
@@ -92,14 +92,8 @@ export function lookUpCells(
   for (let some: u32 = 0; some < rows; some += MISSES_PER_WORD) {
     for (let misses = missesAmong(groups, some, rows); misses !== 0; misses &= misses - 1) {
       const row = some + ctz(misses);
-      const cell = table + (item(cells, row) << 2);
-      // Among keys that come in clusters, no branch on this could be predicted.
-      const isNew = <u32>(load<u32>(cell) === 0);
       setItem(newRows, count - first, row);
-      count += isNew;
-      const number = load<u32>(cell) | (count & (0 - isNew));
-      store<u32>(cell, number);
-      setItem(groups, row, number - 1);
+      count = claimGroup(table + (item(cells, row) << 2), groups, row, count);
     }
   }
   return count;

@@ -1,15 +1,16 @@
 // Matches rows into groups by their hashes alone. See group-collisions.ts for those whose keys differ.
-import { SLOT_GROUP, SLOTS_PER_GROUP } from "../layout/groups";
+import { SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/groups";
 import {
   addGroup,
   fillSlot,
-  findSlot,
   GroupTable,
   homeSlot,
   item,
+  nextSlot,
   resize,
   setItem,
 } from "../lib/aggregate/group-table";
+import { evenLanes, oddLanes } from "../lib/lanes";
 import { rowsOf, sliceAt } from "../lib/refs";
 
 /** Fits the first-level cache, and is all that a column of few values ever needs. */
@@ -51,6 +52,26 @@ export function setUpGroups(
   table.entries = entries;
   table.groupCount = 0;
   table.slots = slots;
+}
+
+/**
+ * The first slot from a hash's home on that is empty or holds it. Four slots are compared at once, since
+ * whether the first will do is a branch that no processor can predict.
+ */
+// @inline
+function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
+  let slot = homeSlot(slots, slotCount, hash);
+  // What follows the table could look like an empty slot, so a search near its end goes one at a time.
+  if (slot + 4 * SLOT_SIZE <= slots + slotCount * SLOT_SIZE) {
+    const low = v128.load(slot);
+    const high = v128.load(slot, 16);
+    const empty = i32x4.eq(evenLanes(low, high), i32x4.splat(0));
+    const ends = i32x4.bitmask(v128.or(empty, i32x4.eq(oddLanes(low, high), i32x4.splat(hash))));
+    if (ends !== 0) return slot + ctz(ends) * SLOT_SIZE;
+  }
+  while (load<u32>(slot, SLOT_GROUP) !== 0 && load<u32>(slot, SLOT_HASH) !== hash)
+    slot = nextSlot(slots, slotCount, slot);
+  return slot;
 }
 
 /**

@@ -1,12 +1,13 @@
 // Groups that outlast the batches of their rows are kept as a batch of their own, with room to grow. Its first
 // column is for hashes, and the keys follow. Rows come as one slice, and count from the start of that.
+import { BATCH_BYTES } from "../layout/batch";
 import { SLOT_GROUP, SLOT_HASH } from "../layout/groups";
 import { KEY_COLUMN, KEY_COUNT, KEY_ENTRIES, KEY_SIZE, KEY_STORAGE } from "../layout/keys";
 import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
 import {
+  claimGroup,
   enterGroup,
   fillSlot,
-  findSlot,
   homeSlot,
   item,
   MISSES_PER_WORD,
@@ -100,16 +101,16 @@ function stringsMatch(
   groups: usize,
   row: u32,
   end: u32,
+  unused: usize,
 ): bool {
-  // Few instructions lie between these loads, so they overlap, and leave the strings in the cache.
   let differences: u32 = 0;
-  for (let at = row; at < end; at++) {
-    const offset = keptOffsets + (item(groups, at) << 2);
-    const length = lengthAt(offsets + (at << 2));
-    const firstBytes = <u32>load<u8>(kept + load<u32>(offset)) ^ <u32>load<u8>(bytes + item(offsets, at));
-    differences |= (lengthAt(offset) ^ length) | select<u32>(firstBytes, 0, length !== 0);
-  }
+  for (let at = row; at < end; at++)
+    differences |= lengthAt(keptOffsets + (item(groups, at) << 2)) ^ lengthAt(offsets + (at << 2));
   if (differences !== 0) return false;
+  // These loads overlap, and leave the strings in the cache. The store keeps them from being optimized away.
+  let sum: u32 = 0;
+  for (let at = row; at < end; at++) sum += load<u32>(kept + item(keptOffsets, item(groups, at)));
+  store<u32>(unused, sum);
   for (; row < end; row++) {
     const theirs = kept + item(keptOffsets, item(groups, row));
     if (!areSameBytes(bytes + item(offsets, row), theirs, lengthAt(offsets + (row << 2)))) return false;
@@ -133,7 +134,17 @@ function keysMatch(kept: usize, keys: usize, slice: usize, groups: usize, row: u
     else if (width === 1) match = valuesMatch<u8>(theirs, values, groups, row, end);
     else if (width === 2) match = valuesMatch<u16>(theirs, values, groups, row, end);
     else if (width === 16) match = valuesMatch<v128>(theirs, values, groups, row, end);
-    else match = stringsMatch(offsetsOf(kept, key + 1), theirs, offsets, values, groups, row, end);
+    else
+      match = stringsMatch(
+        offsetsOf(kept, key + 1),
+        theirs,
+        offsets,
+        values,
+        groups,
+        row,
+        end,
+        kept + BATCH_BYTES,
+      );
     const validity = validityOf(batch, column);
     const keptValidity = validityOf(kept, key + 1);
     for (let at = row; match && keptValidity !== 0 && at < end; at++)
@@ -169,12 +180,13 @@ export function lookUpHashes(
     for (let some = first; some < end; some += MISSES_PER_WORD) {
       for (let misses = missesAmong(groups, some, end); misses !== 0; misses &= misses - 1) {
         const row = some + ctz(misses);
-        const slot = findSlot(slots, slotCount, item(hashes, row));
-        if (load<u32>(slot, SLOT_GROUP) === 0) {
-          setItem(newRows, count - before, row);
-          fillSlot(slot, item(hashes, row), count++);
-        }
-        setItem(groups, row, load<u32>(slot, SLOT_GROUP) - 1);
+        const hash = item(hashes, row);
+        let slot = homeSlot(slots, slotCount, hash);
+        while (<u32>(load<u32>(slot, SLOT_GROUP) !== 0) & <u32>(load<u32>(slot, SLOT_HASH) !== hash))
+          slot = nextSlot(slots, slotCount, slot);
+        setItem(newRows, count - before, row);
+        count = claimGroup(slot + SLOT_GROUP, groups, row, count);
+        store<u32>(slot, hash, SLOT_HASH);
       }
     }
     if (count > before) keepKeys(kept, keys, slice, newRows, before, count);

@@ -1,8 +1,7 @@
 // A hash table of the groups among a set of rows. A group is known by its first row, so no key is ever copied.
-import { SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
+import { SLOT_GROUP, SLOT_SIZE, SLOTS_PER_GROUP } from "../../layout/groups";
 import { ENTRY_BITS, ENTRY_SIZE } from "../../layout/sort";
 import { compareByKeys } from "../key-order";
-import { evenLanes, oddLanes } from "../lanes";
 import { GOLDEN_32 } from "../multipliers";
 import { batchOf, rowOfRef, sliceAt, startOf } from "../refs";
 
@@ -59,23 +58,16 @@ export function nextSlot(slots: usize, slotCount: u32, slot: usize): usize {
 }
 
 /**
- * The first slot from a hash's home on that is empty or holds it. Four slots are compared at once, since
- * whether the first will do is a branch that no processor can predict.
+ * Puts a row in the group whose number plus one is at `address`, or in a new one if that is 0. Gives the number of
+ * groups. It has no branch, as none could be predicted among keys that come in clusters.
  */
 // @inline
-export function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
-  let slot = homeSlot(slots, slotCount, hash);
-  // What follows the table could look like an empty slot, so a search near its end goes one at a time.
-  if (slot + 4 * SLOT_SIZE <= slots + slotCount * SLOT_SIZE) {
-    const low = v128.load(slot);
-    const high = v128.load(slot, 16);
-    const empty = i32x4.eq(evenLanes(low, high), i32x4.splat(0));
-    const ends = i32x4.bitmask(v128.or(empty, i32x4.eq(oddLanes(low, high), i32x4.splat(hash))));
-    if (ends !== 0) return slot + ctz(ends) * SLOT_SIZE;
-  }
-  while (load<u32>(slot, SLOT_GROUP) !== 0 && load<u32>(slot, SLOT_HASH) !== hash)
-    slot = nextSlot(slots, slotCount, slot);
-  return slot;
+export function claimGroup(address: usize, groups: usize, row: u32, count: u32): u32 {
+  const isNew = <u32>(load<u32>(address) === 0);
+  const number = load<u32>(address) | ((count + 1) & (0 - isNew));
+  store<u32>(address, number);
+  setItem(groups, row, number - 1);
+  return count + isNew;
 }
 
 export const MISSES_PER_WORD: u32 = 32;
