@@ -9,6 +9,7 @@ import { expandComparisons } from "./rules/expand-comparisons.ts";
 import { findJoinKeys } from "./rules/find-join-keys.ts";
 import { flattenUnions } from "./rules/flatten-unions.ts";
 import { foldExpressions } from "./rules/fold-expressions.ts";
+import { groupPivots } from "./rules/group-pivots.ts";
 import { hoistFunctions } from "./rules/hoist-functions.ts";
 import { inlineSubplans } from "./rules/inline-subplans.ts";
 import { mergeComputes } from "./rules/merge-computes.ts";
@@ -52,6 +53,7 @@ export const RULES: readonly Rule[] = [
   pushLimits,
   dropUnseenSorts,
   absorbSorts,
+  groupPivots,
   orderJoins,
   findJoinKeys,
   mergeComputes,
