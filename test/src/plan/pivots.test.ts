@@ -11,13 +11,12 @@ const SALES = Array.from({ length: 300 }, (_, row) => ({
 }));
 const MONTHS = [...Array(24).keys()];
 
-async function engineWithSales() {
-  const engine = await guardedEngine({ memoryLimit: "8MiB", unguarded: true });
-  engine.register(
-    "sales",
-    engine.from(SALES, { schema: { shop: "int32", month: "int32", amount: "int64" } }),
-  );
-  return engine;
+const smallEngine = () => guardedEngine({ memoryLimit: "8MiB", unguarded: true });
+
+async function ofSales(sql) {
+  const engine = await smallEngine();
+  const sales = engine.from(SALES, { schema: { shop: "int32", month: "int32", amount: "int64" } });
+  return engine.sql(sql, [], { sales });
 }
 
 async function expectPivoted(query, isPivoted = true) {
@@ -40,7 +39,7 @@ test.for([
   ["sum(case when month = # then (month + 104)::tinyint end)"],
   ["sum(amount) filter (where month = #)", "count(*), sum(amount), min(name),"],
 ])("a pivot of %s groups by its label first", async ([cell, others]) => {
-  await expectPivoted((await engineWithSales()).sql(pivotOf(cell, others)));
+  await expectPivoted(await ofSales(pivotOf(cell, others)));
 });
 
 test.for([
@@ -49,13 +48,13 @@ test.for([
   ["sum(case when month = # then amount + # end)"],
   ["sum(amount) filter (where month > #)"],
   ["sum(amount) filter (where month = #)", "avg(amount),"],
-])("a pivot of %s, beside %s, stays as it is", async ([cell, others]) => {
-  await expectPivoted((await engineWithSales()).sql(pivotOf(cell, others)), false);
+])("a pivot of %s stays as it is", async ([cell, others]) => {
+  await expectPivoted(await ofSales(pivotOf(cell, others)), false);
 });
 
 test("the builder's pivot groups by its label too, and a total beside it is checked only as a whole", async () => {
-  const engine = await engineWithSales();
-  const cells = MONTHS.map((month) => [`m${month}`, sum(when(col("month").eq(month), col("amount")))]);
+  const engine = await smallEngine();
+  const cells = MONTHS.map((month) => [`m${month}`, sum(when(col("month").eq(month)).then(col("amount")))]);
   const pivot = (amounts) =>
     engine
       .from(amounts.map((amount) => ({ shop: 1, month: amount > 0n ? 99 : 1, amount })))
