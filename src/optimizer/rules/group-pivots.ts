@@ -54,7 +54,7 @@ function cellOf(call: AggregateCall, { computed }: Compute): Cell[] {
   if (more.length > 0 || operationOf(condition) !== "eq" || otherwise.kind !== "constant") return [];
   const sides = inputsOf(condition);
   const [subject, label] = sides[0].kind === "constant" ? sides.toReversed() : sides;
-  if (label.kind !== "constant" || subject.type.kind === "float" || isNested(subject.type)) return [];
+  if (label.kind !== "constant" || isNested(subject.type)) return [];
   const addsZeros = call.function === "sum" && (otherwise.value === 0n || otherwise.value === 0);
   if (otherwise.value !== null && !addsZeros) return [];
   const startsAtZero = addsZeros || call.function === "count" || call.function === "countDistinct";
