@@ -19,7 +19,7 @@ import { asCount, asList, asText, type Named, named, parseStruct } from "./thrif
 import { END, ThriftCursor } from "./thrift-cursor.ts";
 
 /** Roughly what the objects of each take on the heap. */
-const HEAP_BYTES = { file: 800, group: 250, leaf: 800, notes: 600 };
+const HEAP_BYTES = { file: 800, group: 250, leaf: 800, notes: 800 };
 
 /** All that a footer says but for its rows. The files of one writer mostly share one. */
 interface Description {

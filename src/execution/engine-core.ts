@@ -2,6 +2,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
+import { openFooterCache } from "../../operators/scan/parquet/footer-cache.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
@@ -56,6 +57,7 @@ export class EngineCore {
       Math.min(threads, workersThatFit()),
       workerSource,
     );
+    openFooterCache(this.#scheduler.machine, memoryLimit);
     forgotten.register(this, this.#scheduler, this);
     return this.#scheduler;
   }

@@ -34,11 +34,27 @@ export class SourceHistory {
     this.#confirmed.splice(confirmed, Infinity, { ...part, rowLimit: rows });
   }
 
-  /** The scan, confirming its part once it has seen all of that. */
-  watch(scan: Scan, part: SourcePart): Scan {
+  /**
+   * The scan, confirming its part once it has seen all of that.
+   *
+   * @param isUnderLimit its rows must be counted as they are used, which only the calling thread can do
+   */
+  watch(scan: Scan, part: SourcePart, isUnderLimit: boolean): Scan {
     this.#latest = { learned: this.memo.learned, confirmed: this.#confirmed.length, rows: 0, isWhole: false };
     this.memo.isConfirmed = false;
-    return wrapped(scan, (batches) => this.#watch(batches, part));
+    if (isUnderLimit || !scan.produce) return wrapped(scan, (batches) => this.#watch(batches, part));
+    const latest = this.#latest;
+    return {
+      ...scan,
+      produce: async (...run) => {
+        try {
+          await scan.produce?.(...run);
+          latest.isWhole = true;
+        } finally {
+          if (latest.isWhole || this.memo.isConfirmed) this.#confirmed.push(part);
+        }
+      },
+    };
   }
 
   async *#watch(batches: AsyncIterable<Batch>, part: SourcePart): AsyncGenerator<Batch> {

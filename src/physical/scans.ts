@@ -114,7 +114,7 @@ export class Scans {
 
     const isInDoubt = plain.isTentative && rowLimit > 0 && !history.isConfirmed(part);
     const scan = {
-      ...(isInDoubt ? history.watch(plain, part) : plain),
+      ...(isInDoubt ? history.watch(plain, part, demand.limit !== undefined) : plain),
       detail: describeScan(plain, rowLimit),
     };
     if (isInDoubt) this.#tentative.push({ scan, history, part, demand });

@@ -1,5 +1,7 @@
 import { leafBufferBytes, oversizeBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
+import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { Shortage } from "../../../formats/parquet/interruption.ts";
+import type { LeafChunk } from "../../../formats/parquet/leaf-chunk.ts";
 import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
 import { BUFFER_KINDS, bufferIndex, SCRATCH_BYTES } from "../../../formats/parquet/workspace.ts";
 import type { Outlook } from "../../../memory/claim.ts";
@@ -11,6 +13,30 @@ import type { ScanPlan } from "./plan.ts";
 const HEADROOM = 1 + 1 / 16;
 /** The place in `LaneBuffers` of the scratch that all leaves share. */
 const SCRATCH = 0;
+
+interface ChunkNeeds {
+  /** All that they depend on besides the chunk. */
+  readonly reading: string;
+  readonly scratch: number;
+  readonly oversize: number;
+  /** In the order of `BUFFER_KINDS`. */
+  readonly buffers: readonly number[];
+}
+
+/** Lasts for as long as a footer keeps the chunk. */
+const knownNeeds = new WeakMap<Chunk, ChunkNeeds>();
+
+function needsOf(leaf: LeafChunk, leafCount: number): ChunkNeeds {
+  const { chunk, format, codes } = leaf;
+  const reading = `${leafCount} ${format.storage} ${codes?.length}`;
+  const known = knownNeeds.get(chunk);
+  if (known?.reading === reading) return known;
+  const wanted = leafBufferBytes(leaf, leafCount);
+  const buffers = BUFFER_KINDS.map((kind) => wanted[kind]);
+  const needs = { reading, scratch: scratchBytes(chunk), oversize: oversizeBytes(chunk), buffers };
+  knownNeeds.set(chunk, needs);
+  return needs;
+}
 
 /** The sizes of a lane's buffers that serve every row group. Those that it can do without have 0. */
 export class LaneSizes {
@@ -36,15 +62,13 @@ export class LaneSizes {
     const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));
     let oversize = 0;
     for (const [place, leafIn] of leaves.entries()) {
+      const first = bufferIndex(place, BUFFER_KINDS[0]);
       for (const group of groups) {
-        const leaf = leafIn(group.index);
-        bytes[SCRATCH] = Math.max(bytes[SCRATCH], scratchBytes(leaf.chunk));
-        oversize = Math.max(oversize, oversizeBytes(leaf.chunk));
-        const wanted = leafBufferBytes(leaf, leaves.length);
-        for (const kind of BUFFER_KINDS) {
-          const index = bufferIndex(place, kind);
-          bytes[index] = Math.max(bytes[index], wanted[kind]);
-        }
+        const needs = needsOf(leafIn(group.index), leaves.length);
+        bytes[SCRATCH] = Math.max(bytes[SCRATCH], needs.scratch);
+        oversize = Math.max(oversize, needs.oversize);
+        for (let kind = 0; kind < needs.buffers.length; kind++)
+          bytes[first + kind] = Math.max(bytes[first + kind], needs.buffers[kind]);
       }
     }
     bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));

@@ -7,7 +7,7 @@ import type { Machine } from "../../../runtime/machine.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace } from "../../../runtime/turns.ts";
 
-/** The cache lies outside the pool, so it is kept to a small part of the engine's memory. */
+/** The cache lies outside the pool, so it is kept to a small part of the memory limit. */
 const PART_OF_MEMORY = 1 / 8;
 const BYTES = { least: MiB, most: 64 * MiB };
 /** The rest is left for what is decoded of them. */
@@ -64,9 +64,8 @@ class FooterCache {
 /** An engine's calling thread has one machine. */
 const caches = new WeakMap<Machine, FooterCache>();
 
-function cacheOf({ machine }: TaskScope): FooterCache {
-  const capacity = clamp(machine.view.byteLength * PART_OF_MEMORY, BYTES.least, BYTES.most);
-  const cache = caches.get(machine) ?? new FooterCache(capacity);
+export function openFooterCache(machine: Machine, memoryLimit: number): FooterCache {
+  const cache = new FooterCache(clamp(memoryLimit * PART_OF_MEMORY, BYTES.least, BYTES.most));
   caches.set(machine, cache);
   return cache;
 }
@@ -81,35 +80,49 @@ export async function* footersOf(
   paths: readonly string[],
   descriptor?: number,
 ): AsyncGenerator<FileFooter> {
-  const [cache, versions, pace] = [cacheOf(scope), versionsIn(scope), new Pace(scope.signal)];
+  const cache = caches.get(scope.machine) ?? openFooterCache(scope.machine, 0);
+  const [versions, pace] = [versionsIn(scope), new Pace(scope.signal)];
   let last: FileFooter | undefined;
-  for (let next = 0; next < paths.length; ) {
-    const held = versions.get(paths[next]);
-    const isAtHand = held !== undefined && cache.get(paths[next], held) !== undefined;
-    const some = paths.slice(next, next + (isAtHand ? 1 : FILES_PER_JOB));
+
+  /** Those of the first of these files, and at least one. */
+  async function fetch(some: readonly string[]): Promise<FileFooter[]> {
     const cached = some.map((path) => cache.get(path, versions.get(path)));
-    const requests = some.map((path, at) => ({
-      path,
-      descriptor,
-      version: versions.get(path),
-      known: cached[at]?.file.version,
-    }));
-    const found = isAtHand ? [undefined] : await scope.run(readFooters, requests);
+    const found = await scope.run(
+      readFooters,
+      some.map((path, at) => ({
+        path,
+        descriptor,
+        version: versions.get(path),
+        known: cached[at]?.file.version,
+      })),
+    );
     // The reads of many queries end in one turn of the event loop.
-    if (!isAtHand) await pace.giveTurn();
+    await pace.giveTurn();
+    const footers: FileFooter[] = [];
     for (const [at, stored] of found.entries()) {
-      const path = some[at];
-      const now = (stored ?? (cached[at] as FileFooter).file).version;
+      const [path, known] = [some[at], cached[at] as FileFooter];
+      const now = (stored ?? known.file).version;
       const version = versions.get(path) ?? now;
       if (!haveSameStamps(version, now)) throw changedWhileRead(path);
       versions.set(path, version);
       last = stored
         ? await FileFooter.parse({ path, version }, stored, { last, pace, signal: scope.signal })
-        : (cached[at] as FileFooter);
+        : known;
       cache.keep(last, versions);
-      yield last;
-      if (pace.owesTurn()) await pace.giveTurn();
+      footers.push(last);
     }
-    next += found.length;
+    return footers;
+  }
+
+  for (let next = 0; next < paths.length; ) {
+    const held = versions.get(paths[next]);
+    const atHand = held && cache.get(paths[next], held);
+    // One of several files was marked as used by the pass that found it.
+    if (atHand && descriptor !== undefined) cache.keep(atHand, versions);
+    for (const footer of atHand ? [atHand] : await fetch(paths.slice(next, next + FILES_PER_JOB))) {
+      next++;
+      yield footer;
+    }
+    if (pace.owesTurn()) await pace.giveTurn();
   }
 }
