@@ -100,9 +100,10 @@ export class AdmissionRules {
   }
 
   /** As a query is that runs inside another's loop, is fed by another, or is read side by side with others. */
-  #mayBeAwaited({ since }: Claim): boolean {
+  #mayBeAwaited({ since, request }: Claim): boolean {
     const beganInPause = this.#running.some((other) => other.isIdleSince(since));
-    const longAgo = Date.now() - (beganInPause ? PAUSE_MS : STALLED_MS);
+    // What the caller's own code is waiting for cannot be known, but it shows with time.
+    const longAgo = Date.now() - (request.isFedByQuery ? 0 : beganInPause ? PAUSE_MS : STALLED_MS);
     return this.#running.length > 0 && this.#running.every((other) => other.isIdleSince(longAgo));
   }
 }

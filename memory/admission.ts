@@ -14,6 +14,8 @@ export interface AdmissionRequest {
   readonly control: AbortController;
   /** Roughly what it will read, where that is known. */
   readonly inputBytes?: number;
+  /** It reads another query's result, so that one cannot go on until this one runs. */
+  readonly isFedByQuery?: boolean;
   /** It was crowded out before, so it waits for an empty pool and lets only lean queries in. */
   readonly wantsWholePool?: boolean;
   /** Smaller minimums for a crowded pool, as near to `bytes` in all as they can be. Called at most once. */

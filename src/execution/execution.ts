@@ -44,6 +44,8 @@ export class Execution {
   readonly scope: TaskScope;
   /** Set while nothing keeps the query from starting again, other than rows that it has given. */
   restart: { readonly showsRows: boolean } | undefined;
+  /** One of its sources is another query's result. */
+  isFedByQuery = false;
   readonly #core: EngineCore;
   readonly #node: QueryNode;
   readonly #control = new AbortController();
@@ -127,6 +129,7 @@ export class Execution {
         minimums,
         control: this.#control,
         inputBytes,
+        isFedByQuery: this.isFedByQuery,
         wantsWholePool: this.#wantsWholePool,
         canStartAgain: () => this.canStartAgain,
         minimumsUnder: (memoryLimit) =>

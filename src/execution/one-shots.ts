@@ -9,3 +9,6 @@ export async function closeOneShots(root: QueryNode): Promise<void> {
   const sources = [...nodes].flatMap((node) => node.source?.oneShot ?? []);
   await Promise.all(sources.map(closeOneShot));
 }
+
+/** The result streams of queries, and their iterators. */
+export const results = new WeakSet<object>();

@@ -14,7 +14,7 @@ import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { mayOverflowNanoseconds } from "./nanoseconds.ts";
-import { closeOneShots } from "./one-shots.ts";
+import { closeOneShots, results } from "./one-shots.ts";
 import { planQuery, Undecided } from "./planner.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
@@ -114,6 +114,7 @@ export class QueryRun {
         const due = "root" in plan ? this.#mustConfirm(doubts, purpose, context) : doubts;
         if ("root" in plan && due.length === 0) {
           showsRows = purpose === "stream";
+          execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
           const isRepeatable = !context.hasOneShot && !callsCaller(plan);
           if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
           return { execution, result: await work(execution, plan) };

@@ -7,6 +7,7 @@ import { Pace } from "../../runtime/turns.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Execution } from "./execution.ts";
 import { ItemIterator, type Piece } from "./item-iterator.ts";
+import { results } from "./one-shots.ts";
 import { drain, type QueryRun } from "./query-run.ts";
 import type { QueryStats } from "./stats.ts";
 
@@ -104,6 +105,7 @@ const dropped = new FinalizationRegistry<AsyncGenerator<unknown, undefined>>((pi
 function iterateUntilDropped<Item>(pieces: AsyncGenerator<Piece<Item>, undefined>): AsyncIterator<Item> {
   const iterator = new ItemIterator(pieces);
   dropped.register(iterator, pieces);
+  results.add(iterator);
   return iterator;
 }
 
@@ -128,5 +130,6 @@ export function stream<Item>(newRun: () => QueryRun, converter: Converter<Item>)
     stats: undefined as QueryStats | undefined,
     [Symbol.asyncIterator]: (): AsyncIterator<Item> => iterateUntilDropped(runOnce()),
   };
+  results.add(result);
   return result;
 }

@@ -62,6 +62,10 @@ export class PlanContext {
     this.pace = new Pace(scope.signal);
   }
 
+  get oneShots(): object[] {
+    return [...this.#oneShots.keys()];
+  }
+
   get hasOneShot(): boolean {
     return this.#oneShots.size > 0;
   }

@@ -63,6 +63,16 @@ test("a query inside a loop does not give way to one that waits for that loop", 
   expect((await inner).isLean).toBe(false);
 });
 
+test("a query that is fed by a paused one need not wait to see whether it is awaited", async () => {
+  const pool = newPool();
+  (await admit(pool, 70)).idleSince = Date.now();
+  const admitted = [];
+  for (const isFedByQuery of [false, true])
+    admit(pool, 20, { leanMinimums: minimumsOf, isFedByQuery }).then(() => admitted.push(isFedByQuery));
+  await vi.advanceTimersByTimeAsync(0);
+  expect(admitted).toEqual([true]);
+});
+
 test("nobody is shrunk for a block that has no place between the minimums", async () => {
   const pool = newPool();
   const [first, middle] = [await admit(pool, 35), await admit(pool, 20)];
