@@ -1,11 +1,10 @@
+import { COLUMN_OFFSETS, COLUMN_VALIDITY, COLUMN_VALUES } from "../kernels/layout/batch.ts";
 import { pieceSize } from "../memory/arena.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { bytesOf, headerBytes, offsetAt, readColumn, writeColumn, writeHeader } from "./batch.ts";
+import { bytesOf, headerBytes, offsetAt, writeHeader } from "./batch.ts";
 import { bitmapBytes, OFFSET_BYTES } from "./batch-size.ts";
 import type { Storage } from "./storage.ts";
 import { widthOf } from "./storage.ts";
-
-const BUFFERS = ["validity", "offsets", "values"] as const;
 
 /** Closes the gaps around the first `rows` rows of some columns, since a batch is kept and spilled by its bytes. */
 export function packColumns(
@@ -15,22 +14,35 @@ export function packColumns(
   columns: readonly number[],
   rows: number,
 ): void {
-  const entries = columns.map((column) => ({ ...readColumn(machine, batch, column) }));
-  const buffers = entries.flatMap((entry, index) => {
+  const buffers: { entry: number; position: number; bytes: number }[] = [];
+  const note = (entry: number, bytes: number): number => {
+    const position = machine.getU32(entry);
+    if (position !== 0) buffers.push({ entry, position, bytes });
+    return position;
+  };
+  for (let index = 0; index < columns.length; index++) {
+    const entry = batch + headerBytes(columns[index]);
     const width = widthOf(storages[columns[index]]);
-    const values = width > 0 ? rows * width : offsetAt(machine, entry.offsets, rows);
-    const sizes = { validity: bitmapBytes(rows), offsets: (rows + 1) * OFFSET_BYTES, values };
-    return BUFFERS.filter((name) => entry[name] !== 0).map((name) => ({ entry, name, bytes: sizes[name] }));
-  });
-  buffers.sort((a, b) => a.entry[a.name] - b.entry[b.name] || a.bytes - b.bytes);
-  let end = batch + headerBytes(storages.length);
-  for (const { entry, name, bytes } of buffers) {
-    const to = Math.min(batch + pieceSize(end - batch), entry[name]);
-    if (to < entry[name]) machine.kernels.copyBytes(to, entry[name], bytes);
-    entry[name] = to;
+    note(entry + COLUMN_VALIDITY, bitmapBytes(rows));
+    const offsets = width > 0 ? 0 : batch + note(entry + COLUMN_OFFSETS, (rows + 1) * OFFSET_BYTES);
+    note(entry + COLUMN_VALUES, width > 0 ? rows * width : offsetAt(machine, offsets, rows));
+  }
+  buffers.sort(byPosition);
+  let end = headerBytes(storages.length);
+  for (let index = 0; index < buffers.length; index++) {
+    const { entry, position, bytes } = buffers[index];
+    const to = Math.min(pieceSize(end), position);
+    if (to < position) machine.kernels.copyBytes(batch + to, batch + position, bytes);
+    machine.setU32(entry, to);
     end = Math.max(end, to + bytes);
   }
-  for (const [index, column] of columns.entries()) writeColumn(machine, batch, column, entries[index]);
-  const bytes = Math.min(pieceSize(end - batch), bytesOf(machine, batch));
-  writeHeader(machine, batch, { rows, columnCount: storages.length, bytes });
+  writeHeader(machine, batch, {
+    rows,
+    columnCount: storages.length,
+    bytes: Math.min(pieceSize(end), bytesOf(machine, batch)),
+  });
+}
+
+function byPosition(a: { position: number }, b: { position: number }): number {
+  return a.position - b.position;
 }

@@ -1,5 +1,6 @@
 import { AND, OR } from "./branching.ts";
-import type { Expression } from "./expression.ts";
+import type { Column, Expression } from "./expression.ts";
+import { mayFail, readsOnly } from "./expression.ts";
 import { callOf, type Operation } from "./operation.ts";
 import { constantOf } from "./types/constants.ts";
 import { BOOL } from "./types/exact-types.ts";
@@ -35,4 +36,14 @@ export function allOf(conditions: readonly Expression[]): Expression {
 
 export function anyOf(conditions: readonly Expression[]): Expression {
   return connect(OR, conditions);
+}
+
+/** What an OR asks of some of its columns, whichever branch holds. */
+export function impliedFor(columns: Pick<ReadonlySet<Column>, "has">, condition: Expression): Expression[] {
+  const branches = disjunctsOf(condition).map((branch) =>
+    conjunctsOf(branch).filter((part) => readsOnly(part, columns) && !mayFail(part)),
+  );
+  return branches.length > 1 && branches.every((branch) => branch.length > 0)
+    ? [anyOf(branches.map(allOf))]
+    : [];
 }

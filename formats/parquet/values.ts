@@ -21,14 +21,13 @@ import { checkUnpacked, outOfRange, peekRuns, skipRuns } from "./runs.ts";
 
 function takeIndexedValues(cursor: Cursor, to: number, count: number, row = 0, picks?: Picks): number {
   const { machine, dictionary, format, runs, workspace, state } = cursor;
-  const { read, filled, dictionaryEntries: entries } = state;
-  const { kernels } = machine;
-  const width = widthOf(format.storage);
-  // biome-ignore format: both kernels begin with the same arguments
-  const taken = picks
-    ? kernels.pickFromRuns(runs, read, filled, workspace.unpacked, dictionary, entries, width, to, count,
-        row, picks.refs, picks.count)
-    : kernels.lookUpRuns(runs, read, filled, workspace.unpacked, dictionary, entries, width, to, count);
+  // biome-ignore format: where the indexes are, what they point into, where the values go, and which
+  const taken = machine.kernels.lookUpRuns(
+    runs, state.read, state.filled, workspace.unpacked,
+    dictionary, state.dictionaryEntries, widthOf(format.storage),
+    to, count,
+    row, picks?.refs ?? 0, picks?.count ?? 0,
+  );
   if (taken < 0) throw outOfRange(cursor);
   state.read += machine.getU32(runs + RUNS_READ);
   if (taken < count) requireBytes(cursor, bytesInWindow(cursor) + 1);

@@ -219,3 +219,24 @@ export class Evaluator {
     };
   }
 }
+
+/** The evaluators of one task, which take turns in its scratch. Making one costs more than a small batch does. */
+export class Evaluators {
+  readonly #machine: Machine;
+  readonly #known = new Map<Program, Extent & { readonly evaluator: Evaluator }>();
+
+  constructor(machine: Machine) {
+    this.#machine = machine;
+  }
+
+  /** For a selection of at most `rows`. */
+  prepare(program: Program, setting: Setting, { address, size }: Extent, rows: number): Evaluator {
+    let known = this.#known.get(program);
+    if (known?.address === address && known.size === size) known.evaluator.prepare(rows);
+    else {
+      known = { address, size, evaluator: new Evaluator(this.#machine, program, setting, { address, size }) };
+      this.#known.set(program, known);
+    }
+    return known.evaluator;
+  }
+}

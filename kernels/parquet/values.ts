@@ -1,3 +1,5 @@
+import { pickValues } from "../batches/gather";
+import { countRefsBelow } from "../filter/narrow";
 import { RUNS_READ, STEP_VALUES } from "../layout/runs";
 import { SIGNED, WIDTH_MASK } from "../layout/storage";
 import { indexesAreBelow, unpackRuns } from "./runs";
@@ -54,7 +56,8 @@ function lookUpValues(
 
 /**
  * Unpacks up to `count` indexes, by way of `unpacked`, and writes the entries that they stand for. Says how
- * many the input held, or -1 if one is out of range.
+ * many the input held, or -1 if one is out of range. With `refs`, which ascend, it writes only the rows that
+ * those name, where the first index is that of `row`.
  */
 export function lookUpRuns(
   runs: usize,
@@ -66,6 +69,9 @@ export function lookUpRuns(
   width: u32,
   to: usize,
   count: u32,
+  row: u32,
+  refs: usize,
+  refCount: u32,
 ): i32 {
   let input = from;
   let done: u32 = 0;
@@ -74,7 +80,15 @@ export function lookUpRuns(
     input += load<u32>(runs, RUNS_READ);
     if (step === 0) break;
     if (!indexesAreBelow(unpacked, step, entries)) return -1;
-    lookUpValues(to + done * width, dictionary, entries, width, unpacked, step);
+    let picked = step;
+    if (refs !== 0) {
+      picked = countRefsBelow(refs, min(refCount, step), row + done + step);
+      pickValues(unpacked, 4, unpacked - ((row + done) << 2), refs, picked);
+      refs += picked << 2;
+      refCount -= picked;
+    }
+    lookUpValues(to, dictionary, entries, width, unpacked, picked);
+    to += picked * width;
     done += step;
   }
   store<u32>(runs, <u32>(input - from), RUNS_READ);

@@ -80,10 +80,55 @@ function divideWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64, wan
   storeSigned(to, lowAt(to), highAt(to, WIDE_SIZE), wantsQuotient ? aHigh < 0 !== bHigh < 0 : aHigh < 0);
 }
 
+/** The low words of two rows. */
+// @inline
+function lowPair(at: usize, width: u32): v128 {
+  return width === 8 ? v128.load(at) : i64x2.shuffle(v128.load(at), v128.load(at, 16), 0, 2);
+}
+
+/** Has a bit set in the high half of a row's lane unless that row is a signed number of 32 bits. */
+// @inline
+function beyondHalfWord(at: usize, width: u32, lows: v128): v128 {
+  const moved = i64x2.add(lows, i64x2.splat(0x80000000));
+  if (width === 8) return moved;
+  const highs = i64x2.shuffle(v128.load(at), v128.load(at, 16), 1, 3);
+  const unlike = v128.xor(highs, signsOf(lows));
+  return v128.or(moved, v128.or(unlike, i64x2.shl(unlike, 32)));
+}
+
+/** Each lane's sign, in all its bits. */
+// @inline
+function signsOf(words: v128): v128 {
+  return i32x4.shr_s(i32x4.shuffle(words, words, 1, 1, 3, 3), 31);
+}
+
+/** Multiplies two rows at a time until a factor has more than 32 bits, and returns the rows that it did. */
+// @inline
+function multiplyHalves(to: usize, a: usize, aWidth: u32, b: usize, bWidth: u32, rows: u32): u32 {
+  let row: u32 = 0;
+  for (; row + 2 <= rows; row += 2, to += 2 * WIDE_SIZE, a += 2 * aWidth, b += 2 * bWidth) {
+    const left = lowPair(a, aWidth);
+    const right = lowPair(b, bWidth);
+    const beyond = v128.or(beyondHalfWord(a, aWidth, left), beyondHalfWord(b, bWidth, right));
+    if (v128.any_true(i64x2.shr_u(beyond, 32))) break;
+    const products = i64x2.extmul_low_i32x4_s(
+      i32x4.shuffle(left, left, 0, 2, 0, 2),
+      i32x4.shuffle(right, right, 0, 2, 0, 2),
+    );
+    const signs = signsOf(products);
+    v128.store(to, i64x2.shuffle(products, signs, 0, 2));
+    v128.store(to, i64x2.shuffle(products, signs, 1, 3), WIDE_SIZE);
+  }
+  return row;
+}
+
 /** Multiplies until a product may take more than a word, and returns the rows that it did. */
 // @inline
 function multiplyShort(to: usize, a: usize, aWidth: u32, b: usize, bWidth: u32, rows: u32): u32 {
-  let row: u32 = 0;
+  let row = multiplyHalves(to, a, aWidth, b, bWidth, rows);
+  to += row * WIDE_SIZE;
+  a += row * aWidth;
+  b += row * bWidth;
   for (; row < rows; row++, to += WIDE_SIZE, a += aWidth, b += bWidth) {
     const left = load<i64>(a);
     const right = load<i64>(b);

@@ -62,6 +62,24 @@ export function overwriteChosen(
   if (width === 16) overwriteEach<v128>(to, from, chosen, rows);
 }
 
+/** A word with no more clear bits than this is listed a run at a time. */
+const FEW_GAPS: u64 = 3;
+
+/** Lists the set bits, counting from `first`. Writes up to three refs past the end. */
+// @inline
+function listRuns(next: usize, first: u32, bits: u64): usize {
+  while (bits !== 0) {
+    const start = <u32>ctz(bits);
+    const rest = bits & (bits + (bits & (0 - bits)));
+    const end = next + ((<u32>popcnt(bits ^ rest)) << 2);
+    let refs = i32x4.add(i32x4.splat(first + start), i32x4(0, 1, 2, 3));
+    for (; next < end; next += 16, refs = i32x4.add(refs, i32x4.splat(4))) v128.store(next, refs);
+    next = end;
+    bits = rest;
+  }
+  return next;
+}
+
 /** Lists the rows that are true: their refs, or without `refs` their numbers from `first` on. Works in place. */
 export function listTrueRows(
   to: usize,
@@ -72,17 +90,20 @@ export function listTrueRows(
   rows: u32,
 ): u32 {
   let next = to;
-  for (let row: u32 = 0; row < rows; row += ROWS_PER_STEP) {
-    let bits = bitsOfBools(v128.and(v128.load(values + row), validAt(validity, row)));
-    bits &= (1 << min<u32>(rows - row, ROWS_PER_STEP)) - 1;
-    if (bits === (1 << ROWS_PER_STEP) - 1 && refs === 0) {
-      for (let four = first + row; four < first + row + ROWS_PER_STEP; four += 4, next += 16)
-        v128.store(next, i32x4.add(i32x4.splat(four), i32x4(0, 1, 2, 3)));
-      continue;
-    }
-    for (; bits !== 0; bits &= bits - 1, next += 4) {
-      const number = first + row + ctz(bits);
-      store<u32>(next, refs === 0 ? number : load<u32>(refs + (number << 2)));
+  // The end of each word's loop is mispredicted, so words are long.
+  for (let row: u32 = 0; row < rows; row += 64) {
+    const length = min<u32>(rows - row, 64);
+    let bits: u64 = 0;
+    for (let at: u32 = 0; at < length; at += ROWS_PER_STEP)
+      bits |=
+        (<u64>bitsOfBools(v128.and(v128.load(values + row + at), validAt(validity, row + at)))) << (<u64>at);
+    bits &= u64.MAX_VALUE >> <u64>(64 - length);
+    if (refs === 0 && popcnt(~bits) <= FEW_GAPS) next = listRuns(next, first + row, bits);
+    else {
+      for (; bits !== 0; bits &= bits - 1, next += 4) {
+        const number = first + row + <u32>ctz(bits);
+        store<u32>(next, refs === 0 ? number : load<u32>(refs + (number << 2)));
+      }
     }
   }
   return (next - to) >> 2;

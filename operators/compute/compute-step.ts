@@ -6,7 +6,7 @@ import type { StoredDictionary } from "../../columns/selection.ts";
 import { type Selection, selectRange } from "../../columns/selection.ts";
 import type { Storage } from "../../columns/storage.ts";
 import type { Setting } from "../../functions/evaluate/evaluator.ts";
-import { Evaluator, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
+import { type Evaluator, Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
@@ -41,8 +41,7 @@ class ComputeTask implements Consumer {
   readonly #computedStorages: readonly Storage[];
   readonly #usual: Readonly<Record<keyof typeof PURPOSES, Extent>>;
   readonly #room: Record<keyof typeof PURPOSES, Extent>;
-  /** Those that work in the usual scratch. */
-  readonly #evaluators = new Map<Program, Evaluator>();
+  readonly #evaluators: Evaluators;
   /** What the computed strings of a row have taken so far. */
   #stringBytes = 0;
 
@@ -54,6 +53,7 @@ class ComputeTask implements Consumer {
     this.#context = context;
     this.#spec = spec;
     this.#next = next;
+    this.#evaluators = new Evaluators(machine);
     this.#computedStorages = [...fixed.storages, ...strings.map(() => BYTES)];
     if (conditions.length > 0) this.filter = new RowFilter(machine, storages, wanted, work, mostRows.input);
     const evaluate: Evaluation["evaluate"] = (program, rows, use) =>
@@ -118,13 +118,7 @@ class ComputeTask implements Consumer {
   }
 
   #evaluator(program: Program, rows: number): Evaluator {
-    const { scratch } = this.#room;
-    const isUsual = scratch === this.#usual.scratch;
-    const known = isUsual ? this.#evaluators.get(program) : undefined;
-    const evaluator = known ?? new Evaluator(this.#context.machine, program, this.#spec, scratch);
-    if (known) known.prepare(rows);
-    else if (isUsual) this.#evaluators.set(program, evaluator);
-    return evaluator;
+    return this.#evaluators.prepare(program, this.#spec, this.#room.scratch, rows);
   }
 
   /** Makes one batch of as many rows as fit, and gives their number. */

@@ -1,6 +1,6 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import type { Member, Schema } from "../../columns/types.ts";
-import { allOf, conjunctsOf } from "../../functions/conjuncts.ts";
+import { allOf, conjunctsOf, impliedFor } from "../../functions/conjuncts.ts";
 import { compile, type ProgramData } from "../../functions/evaluate/compile.ts";
 import { columnsIn, type Expression, mayFail, partsOf, rewrite } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
@@ -63,18 +63,26 @@ export function planConditions(
   const ranges = new Map<Member, Bounds>();
   const onCodes: Condition[] = [];
   const others: Expression[] = [];
+  const testCodes = (condition: Expression, column: Member | undefined): boolean => {
+    const entries = column && input[placeOf(column)].dictionary?.entries.length;
+    if (!column || !entries || !rejectsNull(condition)) return false;
+    onCodes.push({ column: placeOf(column), entries, program: compile([condition], () => 0, data) });
+    return true;
+  };
   for (const condition of conditions.flatMap(conjunctsOf)) {
     const found = limitIn(condition);
-    const column = onlyColumnOf(condition);
-    const entries = column && input[placeOf(column)].dictionary?.entries.length;
     if (found)
       ranges.set(
         found.column,
         narrowed(ranges.get(found.column) ?? boundsOf(found.column.type), found.limits),
       );
-    else if (column && entries && rejectsNull(condition))
-      onCodes.push({ column: placeOf(column), entries, program: compile([condition], () => 0, data) });
-    else others.push(condition);
+    else if (!testCodes(condition, onlyColumnOf(condition))) others.push(condition);
+  }
+  // Codes rule out most rows of an OR over several columns, before their strings are compared.
+  for (const condition of others.filter((other) => !mayFail(other))) {
+    const coded = [...new Set(columnsIn(condition))].filter((column) => input[placeOf(column)].dictionary);
+    for (const column of coded)
+      for (const implied of impliedFor(new Set([column]), condition)) testCodes(implied, column);
   }
   const cheap = others.filter(isCheap);
   return [

@@ -51,8 +51,7 @@ export const keyFilterJob = defineJob("join key filter", (machine, { batches, ke
     if (set === undefined) {
       kernels.measureKeyRange(scratch.address, values, key.storage, validity, rows);
       const words = [view.getBigUint64(scratch.address, true), view.getBigUint64(scratch.address + 8, true)];
-      const bias = key.storage & SIGNED ? 1n << BigInt(8 * width - 1) : 0n;
-      return words[0] <= words[1] ? words.map((word) => word - bias) : [];
+      return words[0] <= words[1] ? words : [];
     }
     if (set.range) {
       kernels.addToKeyBitmap(set.address, set.range.least, set.range.span, values, width, validity, rows);
@@ -122,8 +121,13 @@ export class KeyFilter {
   }
 
   async #measure(table: Table): Promise<Bounds> {
-    const ends = (await this.#visit(table, undefined)).sort((a, b) => (a < b ? -1 : Number(a > b)));
-    return { least: ends[0] ?? 1n, greatest: ends.at(-1) ?? 0n };
+    const words = table.denseRange
+      ? [table.denseRange.least, table.denseRange.greatest]
+      : (await this.#visit(table, undefined)).sort((a, b) => (a < b ? -1 : Number(a > b)));
+    const [{ storage }] = this.keys;
+    // Those are ordered words, in which the least signed value is 0.
+    const bias = storage & SIGNED ? 1n << BigInt(8 * widthOf(storage) - 1) : 0n;
+    return { least: (words[0] ?? 1n) - bias, greatest: (words.at(-1) ?? 0n) - bias };
   }
 
   async #visit(table: Table, set: KeySet | undefined): Promise<bigint[]> {

@@ -3,7 +3,7 @@ import type { SelectedColumn, Selection } from "../../columns/selection.ts";
 import { selectRange } from "../../columns/selection.ts";
 import type { SliceTable } from "../../columns/slices.ts";
 import { placeBatch, REF_BYTES, visitColumn } from "../../columns/slices.ts";
-import { Evaluator } from "../../functions/evaluate/evaluator.ts";
+import type { Evaluators } from "../../functions/evaluate/evaluator.ts";
 import { filterRows } from "../../functions/evaluate/filter-rows.ts";
 import { MARKED, UNMARKED, WALK_LEFT_SOME, WALK_ROW, WALK_SIZE } from "../../kernels/layout/join.ts";
 import { Arena } from "../../memory/arena.ts";
@@ -26,6 +26,7 @@ export interface Probe {
   /** The most pairs that are listed at a time. */
   readonly capacity: number;
   readonly scratch: Extent;
+  readonly evaluators: Evaluators;
   /** No further build rows will come, so a row without a match has none. */
   readonly isLast: boolean;
 }
@@ -67,7 +68,7 @@ export class Matcher {
     this.#probe = probe;
     this.#batch = placeBatch(machine, probe.batch, probe.rows, arena);
     this.#walk = arena.take(WALK_SIZE);
-    this.#links = arena.take(itemBytes(probe.rows));
+    this.#links = arena.take(itemBytes(Math.max(probe.rows, probe.capacity)));
     this.#rows = arena.take(itemBytes(probe.capacity));
     this.#refs = arena.take(itemBytes(probe.capacity));
     this.#rest = arena.rest;
@@ -213,11 +214,15 @@ export class Matcher {
   /** Gives the number of unchecked pairs that are left. If it throws, they are as they were. */
   #keepByCondition(room: Extent | undefined): number {
     const [machine, candidates] = [this.#machine, this.#unchecked];
-    const { condition } = this.#probe.shape;
+    const {
+      shape: { condition },
+      capacity,
+      evaluators,
+    } = this.#probe;
     if (condition === undefined || candidates === 0) return candidates;
     const arena = new Arena(this.#rest);
-    const places = arena.take(itemBytes(candidates));
-    const evaluator = new Evaluator(machine, condition.program, condition, room ?? arena.rest);
+    const places = arena.take(itemBytes(capacity));
+    const evaluator = evaluators.prepare(condition.program, condition, room ?? arena.rest, candidates);
     const count = filterRows(
       machine,
       evaluator,

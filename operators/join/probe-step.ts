@@ -8,7 +8,7 @@ import type { Selection } from "../../columns/selection.ts";
 import { selectRange } from "../../columns/selection.ts";
 import type { Slice } from "../../columns/slices.ts";
 import { packSlices, placeBatch } from "../../columns/slices.ts";
-import { HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
+import { Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -55,6 +55,7 @@ class ProbeTask implements Consumer {
   readonly #output: Extent;
   readonly #noRows: TableView;
   readonly #longestValues: number[] | undefined;
+  readonly #evaluators: Evaluators;
   readonly #filterUse = new FilterUse();
   #table: TableView | undefined;
   #partitioner: Partitioner | undefined;
@@ -69,6 +70,7 @@ class ProbeTask implements Consumer {
     this.#context = context;
     this.#spec = spec;
     this.#next = next;
+    this.#evaluators = new Evaluators(context.machine);
     this.#noRows = { index: 0, isDense: false, slices: placeBatch(context.machine, spec.nullRow, 1, arena) };
     this.#scratch = arena.rest;
     this.#output = output;
@@ -98,6 +100,7 @@ class ProbeTask implements Consumer {
       rows,
       capacity,
       scratch: this.#scratch,
+      evaluators: this.#evaluators,
       isLast: !carries,
     });
     this.#matcher = matcher;

@@ -1,12 +1,10 @@
 import { allOf, anyOf, conjunctsOf, disjunctsOf } from "../../functions/conjuncts.ts";
-import type { Column } from "../../functions/expression.ts";
 import {
   type Expression,
   inputsOf,
   mayFail,
   memoized,
   operationOf,
-  readsOnly,
   withInputs,
 } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
@@ -68,15 +66,6 @@ const partsOfCondition = memoized((condition) =>
 /** The same conditions in as many parts as can be, without repeats and those that are always true. */
 export function simplify(conditions: readonly Expression[]): Expression[] {
   return withoutRepeats(conditions.flatMap(partsOfCondition));
-}
-
-/** What an OR asks of some of its columns, whichever branch holds. */
-export function impliedFor(columns: Pick<ReadonlySet<Column>, "has">, condition: Expression): Expression[] {
-  if (operationOf(condition) !== "or") return [];
-  const branches = branchesOf(condition).map((branch) =>
-    branch.filter((part) => readsOnly(part, columns) && !mayFail(part)),
-  );
-  return branches.every((branch) => branch.length > 0) ? [anyOf(branches.map(allOf))] : [];
 }
 
 interface Division {

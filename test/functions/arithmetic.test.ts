@@ -216,3 +216,27 @@ test("a failure names the expression and the values", async () => {
   expect(() => col("a").round(col("b"))).toThrow("must be a whole number, not the expression b");
   engine.expectEmpty();
 });
+
+test("wide products are exact on both sides of 32 and 64 bits", async () => {
+  const engine = await guardedEngine({ memoryLimit: "8MiB" });
+  const edges = [2n ** 31n - 1n, 2n ** 31n, 2n ** 32n, 2n ** 64n + 5n, 2n ** 96n].flatMap((edge) => [
+    edge,
+    -edge - 1n,
+  ]);
+  for (const edge of edges) {
+    const rows = [
+      [-3n, 7n],
+      [2n ** 31n - 1n, -(2n ** 29n)],
+      [5n, 5n],
+      [edge, -3n],
+      [2n, 2n],
+    ];
+    const table = engine.from(
+      rows.map(([a, b]) => ({ a: String(a), b: String(b) })),
+      { schema: { a: "decimal(30,0)", b: "decimal(18,0)" } },
+    );
+    expect(await engine.sql("select a * b as p from t", [], { t: table }).toArray()).toEqual(
+      rows.map(([a, b]) => ({ p: String(a * b) })),
+    );
+  }
+});

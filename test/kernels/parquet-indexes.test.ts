@@ -29,7 +29,7 @@ function lookUp(rig, { encoded, count, dictionary, width, stepBytes }) {
     expect(filled).toBeLessThan(encoded.length);
     filled = Math.min(filled + stepBytes, encoded.length);
     const input = [runs, start + read, start + filled, unpacked];
-    const taken = machine.kernels.lookUpRuns(...input, ...entries, to + done * width, count - done);
+    const taken = machine.kernels.lookUpRuns(...input, ...entries, to + done * width, count - done, 0, 0, 0);
     if (taken < 0) return undefined;
     done += taken;
   }

@@ -1,3 +1,4 @@
+import { impliedFor } from "../../../functions/conjuncts.ts";
 import {
   type Column,
   columnsIn,
@@ -19,7 +20,7 @@ import { widen } from "../../../functions/types/widen.ts";
 import { type Join, onlyTestsRight, type Relation, type Side } from "../../logical/relation.ts";
 import { columnsOf } from "../../logical/walk.ts";
 import { comparisonAcross, isComparison, treatsEqualKeysAlike } from "../comparisons.ts";
-import { divide, impliedFor, simplify } from "../conditions.ts";
+import { divide, simplify } from "../conditions.ts";
 
 // The part of `pushFilters` that takes conditions through a join, and makes the join a simpler kind where they allow.
 

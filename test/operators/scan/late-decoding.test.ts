@@ -17,6 +17,9 @@ test.each([
   ["i % 1500 = 1499"],
   ["few = 'c1' and h < 500 and gappy > 100"],
   ["more in ('c7', 'c39') and wide < 3 and flag"],
+  [
+    "(few = 'c1' and more = 'c5') or (few is null and more in ('c0', 'c4') and h > 9) or (few = 'c2' and more > 'c3')",
+  ],
   ["h < 200 and small < h and s like '%xx1%'"],
   ["gappy is null and small <> 7 and 21 // (small - 7) > 0"],
 ])("a scan gives the rows where %s", async (condition) => {
