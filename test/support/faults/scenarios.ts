@@ -125,6 +125,12 @@ export const SCENARIOS = {
     input: "t",
     expected: (rows) => [1, 2].flatMap((year) => rows.map((row) => ({ ...row, year }))),
   },
+  "folders of Parquet files to a stream": {
+    ...COPY,
+    files: ["t/year=1/a.parquet", "t/year=2/a.parquet"],
+    input: "t",
+    expected: (rows) => [1, 2].flatMap((year) => rows.map((row) => ({ ...row, year }))),
+  },
   "a glob to a stream": {
     ...COPY,
     rows: rowsOf(50, 3),
