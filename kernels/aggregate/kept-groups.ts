@@ -1,6 +1,5 @@
 // Groups that outlast the batches of their rows are kept as a batch of their own, with room to grow. Its first
 // column is for hashes, and the keys follow. Rows come as one slice, and count from the start of that.
-import { BATCH_BYTES } from "../layout/batch";
 import { SLOT_GROUP, SLOT_HASH } from "../layout/groups";
 import { KEY_COLUMN, KEY_COUNT, KEY_ENTRIES, KEY_SIZE, KEY_STORAGE } from "../layout/keys";
 import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
@@ -93,29 +92,33 @@ function valuesMatch<T>(kept: usize, values: usize, groups: usize, row: u32, end
   return differences === 0;
 }
 
+/** In three passes, since the loads of a short loop with no branch overlap. Most keys need only two. */
 function stringsMatch(
   keptOffsets: usize,
   kept: usize,
   offsets: usize,
   bytes: usize,
   groups: usize,
-  row: u32,
+  first: u32,
   end: u32,
-  unused: usize,
 ): bool {
   let differences: u32 = 0;
-  for (let at = row; at < end; at++)
-    differences |= lengthAt(keptOffsets + (item(groups, at) << 2)) ^ lengthAt(offsets + (at << 2));
-  if (differences !== 0) return false;
-  // These loads overlap, and leave the strings in the cache. The store keeps them from being optimized away.
-  let sum: u32 = 0;
-  for (let at = row; at < end; at++) sum += load<u32>(kept + item(keptOffsets, item(groups, at)));
-  store<u32>(unused, sum);
-  for (; row < end; row++) {
-    const theirs = kept + item(keptOffsets, item(groups, row));
-    if (!areSameBytes(bytes + item(offsets, row), theirs, lengthAt(offsets + (row << 2)))) return false;
+  let longest: u32 = 0;
+  for (let row = first; row < end; row++) {
+    const length = lengthAt(offsets + (row << 2));
+    differences |= lengthAt(keptOffsets + (item(groups, row) << 2)) ^ length;
+    longest = max(longest, length);
   }
-  return true;
+  for (let row = first; row < end; row++) {
+    const theirs = v128.load(kept + item(keptOffsets, item(groups, row)));
+    const differing = ~(<u32>i8x16.bitmask(i8x16.eq(theirs, v128.load(bytes + item(offsets, row)))));
+    differences |= differing & ((1 << min<u32>(lengthAt(offsets + (row << 2)), 16)) - 1);
+  }
+  for (let row = first; longest > 16 && differences === 0 && row < end; row++) {
+    const theirs = kept + item(keptOffsets, item(groups, row));
+    differences = <u32>!areSameBytes(bytes + item(offsets, row), theirs, lengthAt(offsets + (row << 2)));
+  }
+  return differences === 0;
 }
 
 /** Whether all the rows from `row` up to `end` have the keys of their groups. */
@@ -134,17 +137,7 @@ function keysMatch(kept: usize, keys: usize, slice: usize, groups: usize, row: u
     else if (width === 1) match = valuesMatch<u8>(theirs, values, groups, row, end);
     else if (width === 2) match = valuesMatch<u16>(theirs, values, groups, row, end);
     else if (width === 16) match = valuesMatch<v128>(theirs, values, groups, row, end);
-    else
-      match = stringsMatch(
-        offsetsOf(kept, key + 1),
-        theirs,
-        offsets,
-        values,
-        groups,
-        row,
-        end,
-        kept + BATCH_BYTES,
-      );
+    else match = stringsMatch(offsetsOf(kept, key + 1), theirs, offsets, values, groups, row, end);
     const validity = validityOf(batch, column);
     const keptValidity = validityOf(kept, key + 1);
     for (let at = row; match && keptValidity !== 0 && at < end; at++)

@@ -42,10 +42,17 @@ interface Digit {
 const MARGINS = [1 / 2, 1 / 16];
 /** Narrower keys are codes and flags, whose margins would only multiply. */
 const LEAST_SPAN_WITH_MARGIN = 16;
+/** More would take longer to clear, each time that it moves on, than hashing takes. */
+const MOST_CELLS_PER_OPEN_GROUP = 16;
+/** It looks for groups to leave behind whenever it has this many. */
+const MOST_OPEN_GROUPS = 4096;
+/** The part of those that the next rows may still come back to. */
+const LAST_CLUSTER_PART = 1 / 16;
 
 /**
  * Finds rows' groups among those that a table keeps, and adds the keys of new ones. While the keys span few enough
  * values, as codes, dates and serial numbers do, it has a cell for each combination. Otherwise it is a hash table.
+ * While one key keeps rising, earlier groups cannot come again. It leaves those behind, and so stays in the cache.
  */
 export class GroupIndex {
   static readonly GROUP_BYTES = SLOTS_PER_GROUP * SLOT_SIZE;
@@ -58,12 +65,17 @@ export class GroupIndex {
   readonly #scratch: RowScratch;
   /** The table's batch. */
   readonly #kept: number;
-  readonly #slotCount: number;
+  readonly #capacity: number;
   readonly #keyList: number;
   readonly #state: number;
   readonly #slice: Extent;
   /** Of the slots or the cells. */
   readonly #address: number;
+  #slotCount = 0;
+  /** It has left the groups before this one behind. */
+  #firstOpen = 0;
+  /** The greatest value of each key among those. Unset once rows may have come back to them. */
+  #passed: readonly number[] | undefined;
   /** Unset until the first rows come. */
   #layout: readonly Digit[] | "hashed" | undefined;
 
@@ -85,7 +97,8 @@ export class GroupIndex {
     this.#keptKeys = runs.keys;
     this.#scratch = scratch;
     this.#kept = kept;
-    this.#slotCount = capacity * SLOTS_PER_GROUP;
+    this.#capacity = capacity;
+    this.#passed = input.keys.map(() => -Infinity);
     this.#keyList = arena.take(keyListBytes(input.keys.length));
     this.#state = arena.take(GROUP_TABLE_SIZE);
     this.#slice = { address: arena.take(sliceTableBytes(1)), size: sliceTableBytes(1) };
@@ -99,6 +112,7 @@ export class GroupIndex {
     const { groups, hashes, newRows } = this.#scratch;
     const keys = this.#keys;
     const first = this.count;
+    if (this.#passed) this.#moveOn(rows, this.#passed);
     const layout = this.#covers(rows) ?? this.#layOut(rows);
     if (layout === "hashed") {
       const areHashesKeys = fitInHash(keys) && !keys.some((_, key) => this.#hasNulls(key));
@@ -158,6 +172,25 @@ export class GroupIndex {
     return fits ? [view.getInt32(to, true), view.getInt32(to + 4, true)] : [-Infinity, Infinity];
   }
 
+  /** Leaves behind all the groups, or all but the last few, if these rows lie beyond them in some key. */
+  #moveOn(rows: SliceTable, passed: readonly number[]): void {
+    const [from, count] = [this.#firstOpen, this.count];
+    const isDue = count - from >= MOST_OPEN_GROUPS;
+    if (from === 0 && !isDue) return;
+    const least = this.#keys.map((key) => this.#measure(rows, key)[0]);
+    [this.#firstOpen, this.#passed] = [0, undefined];
+    for (const end of isDue ? [count, count - Math.ceil((count - from) * LAST_CLUSTER_PART)] : [from]) {
+      const left = this.#keptRows(from, end);
+      const greatest = this.#keptKeys.map((key, index) =>
+        Math.max(passed[index], this.#measure(left, key)[1]),
+      );
+      if (!greatest.some((value, key) => value < least[key])) continue;
+      [this.#firstOpen, this.#passed] = [end, greatest];
+      break;
+    }
+    if (this.#firstOpen !== from) this.#layout = undefined;
+  }
+
   /** The layout, if it serves for these rows too. */
   #covers(rows: SliceTable): readonly Digit[] | "hashed" | undefined {
     const layout = this.#layout;
@@ -174,7 +207,7 @@ export class GroupIndex {
   #layOut(rows: SliceTable): readonly Digit[] | "hashed" {
     const { kernels } = this.#machine;
     const { hashes, mostRows } = this.#scratch;
-    const kept = this.#keptRows(0, this.count);
+    const kept = this.#keptRows(this.#firstOpen, this.count);
     const ranges = this.#keys.map((key, index) => {
       const [own, others] = [this.#measure(rows, key), this.#measure(kept, this.#keptKeys[index])];
       return [Math.min(own[0], others[0]), Math.max(own[1], others[1])];
@@ -187,11 +220,18 @@ export class GroupIndex {
       });
     const bytesOf = (digits: readonly Digit[]): number =>
       digits.reduce((bytes, { span, hasNulls }) => bytes * span * (hasNulls ? 2 : 1), REF_BYTES);
-    const room = this.#slotCount * SLOT_SIZE;
-    const digits = MARGINS.map(digitsWith).find((each) => bytesOf(each) <= room);
+    const mostOpen = this.#firstOpen > 0 ? Math.max(kept.rows, MOST_OPEN_GROUPS) + mostRows : Infinity;
+    this.#slotCount = Math.min(mostOpen, this.#capacity) * SLOTS_PER_GROUP;
+    // Cells that serve only until it moves on need no margin.
+    const margins = this.#firstOpen > 0 && rows.rows >= MOST_OPEN_GROUPS ? [0] : MARGINS;
+    const room = Math.min(
+      mostOpen * MOST_CELLS_PER_OPEN_GROUP * REF_BYTES,
+      this.#capacity * GroupIndex.GROUP_BYTES,
+    );
+    const digits = margins.map(digitsWith).find((each) => bytesOf(each) <= room);
 
-    kernels.fillBytes(this.#address, 0, digits ? bytesOf(digits) : room);
-    for (let first = 0; first < this.count; first += mostRows) {
+    kernels.fillBytes(this.#address, 0, digits ? bytesOf(digits) : this.#slotCount * SLOT_SIZE);
+    for (let first = this.#firstOpen; first < this.count; first += mostRows) {
       const some = this.#keptRows(first, Math.min(first + mostRows, this.count));
       if (digits) {
         this.#lookUpCells(some, this.#keptKeys, digits, first);

@@ -79,16 +79,40 @@ test.for([
   engine.expectEmpty();
 });
 
-test("strings whose hashes collide stay apart in one table", async () => {
-  const engine = await guardedEngine({ memoryLimit: "64MiB", threads: 0, unguarded: true });
-  // About five pairs of so many share a hash of 32 bits.
-  const [keys, sizes] = [200_000, 2];
-  const rows = await engine
-    .sql(
-      `select rows, count(*) as keys
-       from (select count(*) as rows from range(${keys}) a(i), range(${sizes}) b(j) group by 'key ' || i * 7919)
+test.for(["key ", "a key of more than one vector "])(
+  "strings such as '%s1' stay apart where hashes collide",
+  async (text) => {
+    const engine = await guardedEngine({ memoryLimit: "64MiB", threads: 0, unguarded: true });
+    // About five pairs of so many share a hash of 32 bits.
+    const [keys, sizes] = [200_000, 2];
+    const rows = await engine
+      .sql(
+        `select rows, count(*) as keys
+       from (select count(*) as rows from range(${keys}) a(i), range(${sizes}) b(j) group by '${text}' || i * 7919)
        group by rows`,
-    )
-    .toArray();
-  expect(rows).toEqual([{ rows: sizes, keys }]);
+      )
+      .toArray();
+    expect(rows).toEqual([{ rows: sizes, keys }]);
+  },
+);
+
+test.for([
+  ["cells", 1],
+  ["slots", 1_000_003],
+])("groups that rising keys have left behind are found again, in %s", async ([, spread]) => {
+  const engine = await guardedEngine({ memoryLimit: "8MiB", threads: 0, unguarded: true });
+  // Clusters of seven rows straddle the batches. The keys begin again after 70,000 rows, and after 7,000 more.
+  const lengths = [70_000, 7000, 70_000];
+  const rowsOf = (keyOf) =>
+    Int32Array.from(lengths.flatMap((length) => Array.from({ length }, (_, row) => keyOf(row))));
+  const table = tableOf({ part: rowsOf((row) => ((row % 7) % 2) * spread), order: rowsOf((row) => row / 7) });
+
+  const groups = engine.from(table).groupBy("part", "order").aggregate({ rows: count() });
+
+  expect(await groups.groupBy("rows").aggregate({ groups: count() }).sort("rows").toArray()).toEqual([
+    { rows: 6, groups: 9000 },
+    { rows: 8, groups: 9000 },
+    { rows: 9, groups: 1000 },
+    { rows: 12, groups: 1000 },
+  ]);
 });
