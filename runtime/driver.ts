@@ -195,7 +195,7 @@ class Driver implements RunningPipeline, TaskDriver {
   }
 
   #startTasks(): void {
-    if (this.#holds > 0 || !this.#hasRowsLeft) return;
+    if (this.#holds > 0 || !this.#hasRowsLeft || this.#work.size < this.#workBytes) return;
     const threads = this.scope.threads(this.#source.isBrief);
     for (const task of this.#tasks) {
       if (task.thread === IN_PLACE && !threads.includes(IN_PLACE)) this.state.raise(task.number, RETIRE);

@@ -38,6 +38,9 @@ interface KeyFilterSpec {
   readonly scratch: number | undefined;
 }
 
+/** What it adds to the work of a task. Its scratch is growth. */
+export const KEY_FILTER_STEP_BYTES = blockSize(0);
+
 function scratchBytes(mostRows: number): number {
   return blockSize(sliceTableBytes(1)) + blockSize(rowFilterBytes(mostRows));
 }

@@ -6,7 +6,7 @@ import type { Target } from "../../../runtime/pipeline.ts";
 import { countPassedOver } from "../../../runtime/pipeline.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { TakenFilters } from "../../join/key-filter-step.ts";
-import { takeKeyFilters } from "../../join/key-filter-step.ts";
+import { KEY_FILTER_STEP_BYTES, takeKeyFilters } from "../../join/key-filter-step.ts";
 import type { Operator, OperatorContext, Sizing } from "../../operator.ts";
 import { LaneSizes } from "./cursor-sizes.ts";
 import type { ScanPlan } from "./plan.ts";
@@ -67,7 +67,7 @@ export function readingOf(
   };
   return {
     minimumBytes: () => 0,
-    sourceBytes: (sizing) => choose(sizing).bytes,
+    sourceBytes: (sizing) => choose(sizing).bytes + KEY_FILTER_STEP_BYTES,
     oversizeBytes: sizes.oversizeBytes,
     async produce(context, _, target) {
       const { bytes, stripes } = choose(context.sizing);

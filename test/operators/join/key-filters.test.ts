@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Reservation } from "../../../memory/reservation.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 
@@ -88,4 +89,17 @@ test("row groups outside the keys' bounds are not read", async () => {
   expect(rows).toHaveLength(2);
   expect(stats.operators.map(({ rows }) => rows)).toContain(ROWS);
   await expect(joined([-2953n, 3n]).toArray()).rejects.toMatchObject({ code: "INVALID_INPUT" });
+});
+
+test("a filter that passes most rows rests, and its step fits in the minimum", async () => {
+  const { run } = await open();
+  const reserveGrowth = vi.spyOn(Reservation.prototype, "reserveGrowth");
+  onTestFinished(() => reserveGrowth.mockRestore());
+  const { rows, rowsOf } = await run(
+    "select f.v from facts f join (select distinct (i - 128)::tinyint tiny from range(224) t(i)) using (tiny) where f.v >= 0",
+  );
+  expect(rows).toHaveLength(ROWS - 4 * 256);
+  // Only the first of the four row groups is tested.
+  expect(rowsOf("Filter")).toEqual([ROWS - 256]);
+  expect(reserveGrowth).not.toHaveBeenCalled();
 });
