@@ -18,7 +18,8 @@ export interface MergeSpec<Spec> {
   readonly storages: readonly Storage[];
   /** Set in the last merge, with an entry for each output column. */
   readonly dictionaries: readonly (StoredDictionary | undefined)[] | undefined;
-  /** The room for each round's batch. */
+  /** A task's own room for batches, and what each round's takes at most. */
+  readonly outputBytes: number;
   readonly roundBytes: number;
   /** The sink may take all of a task's morsels for one. */
   readonly joinsMorsels: boolean;
@@ -68,13 +69,16 @@ export function* pushMerged<Spec>(
 ): Work {
   const work = new Arena(context.work);
   const size = spec.roundBytes;
-  const outputs = [{ address: work.take(size), size }];
+  const outputs: Extent[] = [];
+  const addRoom = (room: Extent): void => {
+    for (const arena = new Arena(room); arena.room >= size; ) outputs.push({ address: arena.take(size), size });
+  };
+  addRoom({ address: work.take(spec.outputBytes), size: spec.outputBytes });
   for (let isLast = false; !isLast; ) {
     const given = yield* context.ask<MergeMorsel | undefined>(outputs.length);
     if (given === undefined) return;
     const { morsel, rounds, lease } = given;
-    if (lease)
-      for (let at = 0; at < lease.size; at += size) outputs.push({ address: lease.address + at, size });
+    if (lease) addRoom(lease);
     context.beginMorsel(morsel);
     const lengths = rounds.map((round, index) =>
       mergeRound(context.machine, arrangers, spec, round, new Arena(work.rest), outputs[index]),

@@ -1,6 +1,7 @@
 import { batchBytesFor, fixedRowBytes } from "../../columns/batch-size.ts";
 import { packSlices } from "../../columns/slices.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { BYTES } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/reservation.ts";
@@ -77,11 +78,14 @@ export class Merge implements Source {
       rowBytes: fixedRowBytes(storages) + (isLast ? sizes.decodedBytes : 0),
       room: roundBytes - batchBytesFor(storages, 0),
     };
+    // Narrow rows reach a round's limit of rows long before they fill its room.
+    const fullBytes = storages.includes(BYTES) ? Infinity : batchBytesFor(storages, this.#cutter.mostRows);
     this.#spec = {
       spec: plan.spec,
       storages,
       dictionaries: isLast ? set.dictionaries : undefined,
-      roundBytes: blockSize(roundBytes),
+      outputBytes: blockSize(roundBytes),
+      roundBytes: blockSize(Math.min(roundBytes, fullBytes)),
       joinsMorsels: target.sink.fillsMorsels === true,
     };
     this.#work = area.rest;
@@ -130,13 +134,14 @@ export class Merge implements Source {
 
   #give(first: CutRound, room: number, task: TaskHandle): MergeMorsel {
     const { scope } = this.#set.context;
-    const { roundBytes } = this.#spec;
+    const { roundBytes, outputBytes } = this.#spec;
     const affordable = (this.reservation.admission.pool.capacity * LEASE_LIMITS.poolPart) / roundBytes;
     const further = Math.min(LEASE_LIMITS.rounds, Math.floor(affordable));
-    const mayLease = room === 1 && further > 0 && this.#morsels > 1 && !this.hasEnded;
+    const mayLease = room * roundBytes <= outputBytes && further > 0 && this.#morsels > 1 && !this.hasEnded;
     const lease = mayLease ? task.tryLease(further * roundBytes) : undefined;
+    const most = this.#target.sink.isPeeking ? 1 : room + (lease ? further : 0);
     const rounds = [first];
-    while (rounds.length < room + (lease ? further : 0) && !this.hasEnded) {
+    while (rounds.length < most && !this.hasEnded) {
       const round = this.#tryCut({ evenIfStarved: false });
       if (round === undefined) break;
       rounds.push(round);
