@@ -245,9 +245,15 @@ class Queue implements Sink {
     if (wanted === 0) return undefined;
     // With nothing for the consumer to take, it is this task that it waits for.
     const isNeeded = (): boolean => this.#isConsumerWaiting && !this.#hasNext && task.isFirst;
+    // A loan then saves a copy and a call, and another task works ahead meanwhile.
+    const isWholeMorsel =
+      this.#spec.isOrdered &&
+      this.#lanes > 1 &&
+      this.pipeline?.source.hasShortMorsels &&
+      this.#handedOn.morsel !== task.morsel;
     let block: Block | undefined;
     await task.blockUntil(() => {
-      block ??= this.#tryLease(wanted, task, isNeeded());
+      if (!(isWholeMorsel && isNeeded())) block ??= this.#tryLease(wanted, task, isNeeded());
       return block !== undefined || isNeeded();
     });
     if (block) this.#leases.set(task.number, block);

@@ -33,7 +33,7 @@ export interface PipelineSetting {
 
 class Driver implements RunningPipeline, TaskDriver {
   readonly scope: TaskScope;
-  readonly #source: Source;
+  readonly source: Source;
   readonly #sink: Sink;
   readonly parts: readonly Part[];
   readonly #workBytes: number;
@@ -54,7 +54,7 @@ class Driver implements RunningPipeline, TaskDriver {
   constructor({ scope, work, sizing }: PipelineSetting, source: Source, { steps, sink }: Target) {
     this.scope = scope;
     this.#work = work;
-    this.#source = source;
+    this.source = source;
     this.#sink = sink;
     this.parts = [source, ...steps, sink];
     this.#workBytes = total(this.parts, ({ workBytes }) => blockSize(workBytes));
@@ -70,7 +70,7 @@ class Driver implements RunningPipeline, TaskDriver {
     let first =
       this.#rewoundTo ??
       this.#failure?.morsel ??
-      (this.#source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel);
+      (this.source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel);
     for (const { number } of this.#tasks) first = Math.min(first, this.state.morselOf(number));
     return first;
   }
@@ -122,7 +122,7 @@ class Driver implements RunningPipeline, TaskDriver {
   }
 
   verify(): Promise<void> | undefined {
-    return this.#source.verify?.();
+    return this.source.verify?.();
   }
 
   async notify(part: Part, message: unknown): Promise<void> {
@@ -142,7 +142,7 @@ class Driver implements RunningPipeline, TaskDriver {
   }
 
   get #hasRowsLeft(): boolean {
-    const { morsels, hasEnded } = this.#source;
+    const { morsels, hasEnded } = this.source;
     if (this.#failure || this.scope.signal.aborted) return false;
     return morsels === undefined ? !hasEnded : this.state.nextMorsel < morsels;
   }
@@ -154,7 +154,7 @@ class Driver implements RunningPipeline, TaskDriver {
 
   /** Set if its rows can be made again. */
   get #backlog(): Backlog | undefined {
-    if (this.#source.morsels === undefined || this.#failure || this.scope.signal.aborted) return undefined;
+    if (this.source.morsels === undefined || this.#failure || this.scope.signal.aborted) return undefined;
     return this.parts.some(({ isUnrepeatable }) => isUnrepeatable) ? undefined : this.#sink.backlog;
   }
 
@@ -196,7 +196,7 @@ class Driver implements RunningPipeline, TaskDriver {
 
   #startTasks(): void {
     if (this.#holds > 0 || !this.#hasRowsLeft || this.#work.size < this.#workBytes) return;
-    const threads = this.scope.threads(this.#source.isBrief);
+    const threads = this.scope.threads(this.source.isBrief);
     for (const task of this.#tasks) {
       if (task.thread === IN_PLACE && !threads.includes(IN_PLACE)) this.state.raise(task.number, RETIRE);
     }
@@ -213,7 +213,7 @@ class Driver implements RunningPipeline, TaskDriver {
   }
 
   get #wantsAnotherTask(): boolean {
-    const { morsels, isWaiting } = this.#source;
+    const { morsels, isWaiting } = this.source;
     if (this.#tasks.length >= this.#mostTasks) return false;
     if (morsels === undefined) return isWaiting === true && !this.#tasks.some((task) => task.isBlocked);
     return !this.#backlog?.isCatchingUp && (!this.#sink.isPeeking || this.state.nextMorsel > 1);
@@ -231,7 +231,7 @@ class Driver implements RunningPipeline, TaskDriver {
   async #drive(task: DrivenTask): Promise<void> {
     const { signal } = this.scope;
     this.#tasks.push(task);
-    task.morsel = this.#source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel;
+    task.morsel = this.source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel;
     this.noteCounts(task);
     const isDone = await task.run(this.#work).catch((error: unknown) => this.#fail(task, error));
     // A batch on loan may lie in its memory. Once the scope has stopped, that is released after every job.

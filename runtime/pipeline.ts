@@ -32,6 +32,7 @@ export interface TaskHandle {
 
 /** What a part's calling half may do with its pipeline. */
 export interface RunningPipeline {
+  readonly source: Source;
   /** The rows of all the morsels before this one have left their tasks. */
   readonly firstMorsel: number;
   /** Resolves once this part has received the message in every task. Later tasks get a new spec instead. */
@@ -67,6 +68,8 @@ export interface Source extends Part {
   readonly hasEnded?: boolean;
   /** Its rows take less time than a trip to a worker. */
   readonly isBrief?: boolean;
+  /** Each is one batch. */
+  readonly hasShortMorsels?: boolean;
   /** Rejects if the rows so far cannot be trusted, as when their file has changed. */
   verify?(): Promise<void>;
 }

@@ -38,6 +38,7 @@ export class Merge implements Source {
   pipeline: RunningPipeline | undefined;
   /** Once set, it gives no further morsel, and what is left of each run is again a run. */
   hasEnded = false;
+  hasShortMorsels = true;
   readonly #set: RunSet;
   readonly #target: Target;
   readonly #input: MergeInput;
@@ -152,6 +153,7 @@ export class Merge implements Source {
       if (this.#arranging === arranging) this.#arranging = undefined;
     });
     this.#arranging = scope.background(arranging);
+    this.hasShortMorsels = most === 1;
     task.morsel = this.#morsels++;
     this.#begin();
     return {
