@@ -21,6 +21,7 @@ import type { Arrangers } from "./run-jobs.ts";
 
 /** Chunks differ a little in length, and so do batches, and a lease should fit the next one too. */
 const HEADROOM = 1.05;
+const RETRY_PART = 0.7;
 
 export interface Allowance {
   /** What a chunk may take, with its scratch. */
@@ -112,6 +113,8 @@ export class ChunkTask<Spec> implements SinkTask {
   readonly #channel: RunChannel;
   #pages: { readonly extent: Extent; free: Arena }[] = [];
   #scratch: Extent | undefined;
+  /** Less than its share, if the pool had no gap for that. */
+  #mostScratchBytes = Infinity;
   #slices: Slice[] = [];
   #rows = 0;
   #bytes = 0;
@@ -137,7 +140,9 @@ export class ChunkTask<Spec> implements SinkTask {
     if (yield* this.#channel.noteLongestValues(batch, rows)) return yield* this.push(batch, rows);
     const address = this.#fits(copy.rows, copy.bytes) ? yield* this.#place(copy.bytes) : undefined;
     if (address === undefined && this.#slices.length > 0) {
+      const scratchPart = this.#scratchPart;
       yield* this.#flush("full");
+      yield* this.#leaseScratchFirst(scratchPart * this.#channel.chunkBytes);
       return yield* this.push(batch, rows);
     }
     if (address === undefined) return yield* this.#store([{ batch, start: 0, end: rows }], "full");
@@ -174,7 +179,29 @@ export class ChunkTask<Spec> implements SinkTask {
   #fits(rows: number, bytes: number): boolean {
     const scratchBytes = this.#scratchBytes(this.#rows + rows);
     const leased = this.#bytes + bytes + (scratchBytes > this.#leastScratch.size ? scratchBytes : 0);
-    return leased <= this.#channel.chunkBytes && this.#slices.length < this.#spec.mostSlices;
+    const hasRoom = leased <= this.#channel.chunkBytes && scratchBytes <= this.#mostScratchBytes;
+    return hasRoom && this.#slices.length < this.#spec.mostSlices;
+  }
+
+  get #scratchPart(): number {
+    const scratchBytes = this.#scratchBytes(this.#rows);
+    return scratchBytes / (scratchBytes + this.#bytes);
+  }
+
+  /** The pool's gaps may all be smaller than what it has free. */
+  *#leaseUpTo(most: number, least: number): Work<Extent | undefined> {
+    for (let bytes = most; ; bytes = Math.max(bytes * RETRY_PART, least)) {
+      const extent = yield* this.#channel.lease(Math.ceil(bytes));
+      if (extent || bytes <= least) return extent;
+    }
+  }
+
+  /** Once chunks are seen to fill, a scratch that is too small is replaced before pages cut up the pool's gaps. */
+  *#leaseScratchFirst(bytes: number): Work {
+    if (bytes <= (this.#scratch ?? this.#leastScratch).size * HEADROOM ** 2) return;
+    this.#releaseLeases();
+    this.#scratch = yield* this.#leaseUpTo(bytes * HEADROOM, Math.max(bytes / 2, this.#leastScratch.size));
+    if (this.#scratch && this.#scratch.size < bytes) this.#mostScratchBytes = this.#scratch.size;
   }
 
   /** Pages double, so that a small input takes little and a large one few calls. */
@@ -187,7 +214,8 @@ export class ChunkTask<Spec> implements SinkTask {
       Math.floor(Math.min(2 * leased, this.#channel.chunkBytes * share - leased) / bytes),
       1,
     );
-    const extent = yield* this.#channel.lease(batches * Math.ceil(bytes * HEADROOM));
+    const least = Math.ceil(bytes * HEADROOM);
+    const extent = yield* this.#leaseUpTo(batches * least, least);
     if (extent === undefined) return undefined;
     const free = new Arena(extent);
     this.#pages.push({ extent, free });
@@ -233,5 +261,6 @@ export class ChunkTask<Spec> implements SinkTask {
     for (const { extent } of this.#pages.splice(0)) this.#context.release(extent);
     if (this.#scratch) this.#context.release(this.#scratch);
     this.#scratch = undefined;
+    this.#mostScratchBytes = Infinity;
   }
 }
