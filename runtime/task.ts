@@ -240,6 +240,8 @@ export class PartContext {
   *claimMorsel(count: number): Work<boolean> {
     const task = this.#task;
     const { state, number, morsel } = task;
+    // The sink's end follows, at which it can keep what it would otherwise spill to make room.
+    if (state.nextMorsel >= count) return false;
     const retires = (state.flagsOf(number) & RETIRE) !== 0;
     const isFollowed = morsel >= 0 && !retires && state.tryClaim(morsel + 1);
     if (morsel >= 0) yield* task.sink.endMorsel(isFollowed);

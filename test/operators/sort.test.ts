@@ -154,3 +154,21 @@ test.each([0, 2])(
     engine.expectEmpty();
   },
 );
+
+test("a sort whose consumer stalls gives up all its runs when shrunk, and goes on where it was", async () => {
+  const engine = await guardedEngine({ memoryLimit: "8MiB", threads: 2 });
+  const table = keyedTable(200_000, 2000);
+  const stream = engine.from(table).sort("key").batches();
+  const ids = [];
+  for await (const batch of stream) {
+    if (ids.push(batch.getChild("id").toArray()) !== 3) continue;
+    const holder = engine.core.pool.reservations.find(({ wantsShare }) => wantsShare);
+    expect(holder.growthBytes).toBeGreaterThan(0);
+    await holder.shrink();
+    expect(holder.growthBytes).toBe(0);
+  }
+  const sorted = ids.flatMap((part) => [...part]);
+  expect(firstDifference(sorted, idsByKey(table))).toBe(-1);
+  expect(stream.stats.spilledRows).toBeGreaterThan(table.numRows / 2);
+  engine.expectEmpty();
+});
