@@ -1,10 +1,5 @@
-// A round is cut from a table: a header that is left with the round's size, and an entry for each candidate.
-export const ROUND_ROWS = 0;
-/** A float64. */
-export const ROUND_STRING_BYTES = 8;
-export const ROUND_CANDIDATES = 16;
-
-// A candidate is sorted rows of a run that are in memory and not yet in a round. Its fields have 32 bits.
+// A round is cut from a table of candidates: sorted rows of a run that are in memory and not yet in a round.
+// Their fields have 32 bits.
 export const CANDIDATE_BATCH = 0;
 export const CANDIDATE_START = 4;
 export const CANDIDATE_END = 8;

@@ -11,9 +11,6 @@ import {
   CANDIDATE_SIZE,
   CANDIDATE_START,
   CANDIDATE_TRIAL,
-  ROUND_CANDIDATES,
-  ROUND_ROWS,
-  ROUND_STRING_BYTES,
 } from "../layout/merge";
 import { offsetsOf } from "../lib/batch";
 import { endsEarlier } from "../lib/key-order";
@@ -56,10 +53,10 @@ function tryCut(
 }
 
 /** Measures the round that ends at the field `stops`, and says how full it is. Above 1 is too full. */
-function measure(table: usize, end: usize, stops: u32, mostRows: u32, rowBytes: f64, room: f64): f64 {
+function measure(first: usize, end: usize, stops: u32, mostRows: u32, rowBytes: f64, room: f64): f64 {
   let rows: u32 = 0;
   let stringBytes: u64 = 0;
-  for (let at = table + ROUND_CANDIDATES; at < end; at += CANDIDATE_SIZE) {
+  for (let at = first; at < end; at += CANDIDATE_SIZE) {
     const batch = <usize>field(at, CANDIDATE_BATCH);
     const start = field(at, CANDIDATE_START);
     const stop = field(at, stops);
@@ -71,8 +68,6 @@ function measure(table: usize, end: usize, stops: u32, mostRows: u32, rowBytes: 
         stringBytes += load<u32>(offsets + (stop << 2)) - load<u32>(offsets + (start << 2));
     }
   }
-  store<u32>(table, rows, ROUND_ROWS);
-  store<f64>(table, <f64>stringBytes, ROUND_STRING_BYTES);
   return max(<f64>rows / <f64>mostRows, (ceil(<f64>rows * rowBytes) + <f64>stringBytes) / room);
 }
 
@@ -120,7 +115,7 @@ function widestGap(first: usize, end: usize): usize {
  * go into one round; otherwise ties go by that order. A row takes `rowBytes` of `room`, besides its strings.
  */
 export function cutRound(
-  table: usize,
+  first: usize,
   count: u32,
   keys: usize,
   keepsTiesTogether: bool,
@@ -128,14 +123,13 @@ export function cutRound(
   rowBytes: f64,
   room: f64,
 ): bool {
-  const first = table + ROUND_CANDIDATES;
   const end = first + count * CANDIDATE_SIZE;
-  let highFill = measure(table, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
+  let highFill = measure(first, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
   let frontier: usize = 0;
   // What is safe often makes several rounds, and a search of every candidate is most of the cost here.
   if (highFill < FULL_ENOUGH) {
     frontier = extendSafeRows(first, end, keys, keepsTiesTogether);
-    highFill = measure(table, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
+    highFill = measure(first, end, CANDIDATE_SAFE, mostRows, rowBytes, room);
   }
   copyField(first, end, CANDIDATE_CUT, CANDIDATE_START);
   copyField(first, end, CANDIDATE_HIGH, CANDIDATE_SAFE);
@@ -151,7 +145,7 @@ export function cutRound(
     const fraction = attempt % 3 === 2 ? 0.5 : (AIM - lowFill) / (highFill - lowFill);
     const row = field(bound, CANDIDATE_CUT) + <u32>(<f64>gapOf(bound) * fraction);
     tryCut(first, end, keys, keepsTiesTogether, bound, row, true);
-    const fill = measure(table, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
+    const fill = measure(first, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
     copyField(first, end, fill <= 1 ? CANDIDATE_CUT : CANDIDATE_HIGH, CANDIDATE_TRIAL);
     if (fill <= 1) {
       lowFill = fill;
@@ -163,13 +157,12 @@ export function cutRound(
     }
     // The bound is the last key that is left, so the round must stop before it, or be that key alone.
     tryCut(first, end, keys, keepsTiesTogether, bound, row, false);
-    highFill = measure(table, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
+    highFill = measure(first, end, CANDIDATE_TRIAL, mostRows, rowBytes, room);
     if (highFill <= 1) {
       copyField(first, end, CANDIDATE_CUT, highFill > 0 ? CANDIDATE_TRIAL : CANDIDATE_HIGH);
       break;
     }
     copyField(first, end, CANDIDATE_HIGH, CANDIDATE_TRIAL);
   }
-  measure(table, end, CANDIDATE_CUT, mostRows, rowBytes, room);
   return false;
 }

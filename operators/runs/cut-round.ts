@@ -7,9 +7,6 @@ import {
   CANDIDATE_SAFE,
   CANDIDATE_SIZE,
   CANDIDATE_START,
-  ROUND_CANDIDATES,
-  ROUND_ROWS,
-  ROUND_STRING_BYTES,
 } from "../../kernels/layout/merge.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Window } from "./merge-input.ts";
@@ -33,14 +30,12 @@ export interface Cutter {
 
 interface Cut {
   readonly parts: readonly Part[];
-  /** What it takes of the cutter's room. Only a round of one key takes more than there is. */
-  readonly bytes: number;
   /** The round would be larger if more of the runs were in memory. */
   readonly isStarved: boolean;
 }
 
 export function cutTableBytes(windows: number): number {
-  return ROUND_CANDIDATES + windows * CANDIDATE_SIZE;
+  return windows * CANDIDATE_SIZE;
 }
 
 /** Chooses the next round of a merge from windows in the order of their runs: see kernels/sort/merge.ts. */
@@ -66,6 +61,5 @@ export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
     window.safeEnd = machine.getU32(candidate + CANDIDATE_SAFE);
     if (end > window.start) parts.push({ window, batch: window.batch, start: window.start, end });
   }
-  const stringBytes = machine.view.getFloat64(table + ROUND_STRING_BYTES, true);
-  return { parts, bytes: Math.ceil(machine.getU32(table + ROUND_ROWS) * rowBytes) + stringBytes, isStarved };
+  return { parts, isStarved };
 }

@@ -71,7 +71,8 @@ export function* pushMerged<Spec>(
   const size = spec.roundBytes;
   const outputs: Extent[] = [];
   const addRoom = (room: Extent): void => {
-    for (const arena = new Arena(room); arena.room >= size; ) outputs.push({ address: arena.take(size), size });
+    for (const arena = new Arena(room); arena.room >= size; )
+      outputs.push({ address: arena.take(size), size });
   };
   addRoom({ address: work.take(spec.outputBytes), size: spec.outputBytes });
   for (let isLast = false; !isLast; ) {

@@ -84,12 +84,11 @@ test.for([false, true])("rounds fit, and make up the merged order, with ties tog
     const firstKey = () =>
       left.filter((row, index) => (together ? compare(row, left[0]) === 0 : index === 0));
 
-    for (const { rows, bytes, isStarved, hasUnread } of cutsOf(rig, merge)) {
+    for (const { rows, isStarved, hasUnread } of cutsOf(rig, merge)) {
       const least = firstKey().length;
       const expected = left.splice(0, Math.max(rows.length, least));
       const seen = {
         rows: show(rows),
-        bytes,
         fits: fillOf(rows) <= 1 || rows.length === least,
         splitsAKey: together && left.length > 0 && compare(rows.at(-1), left[0]) === 0,
         isStarvedForNothing: isStarved && (!hasUnread || fillOf(rows) >= 0.75),
@@ -98,7 +97,6 @@ test.for([false, true])("rounds fit, and make up the merged order, with ties tog
       };
       expect(seen, `seed ${seed}`).toEqual({
         rows: show(expected),
-        bytes: bytesOf(expected, storages),
         fits: true,
         splitsAKey: false,
         isStarvedForNothing: false,
