@@ -14,6 +14,7 @@ import {
   nextSlot,
   setItem,
 } from "../lib/aggregate/group-table";
+import { BITS_PER_LOAD, validBits } from "../lib/aggregate/numbers";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { clearBit, getBit, isValid, setBit } from "../lib/bits";
 import { areSameBytes, compareBytes, copyWithSlack } from "../lib/bytes";
@@ -231,16 +232,23 @@ function improve(
   const width = storage & WIDTH_MASK;
   const values = valuesOf(batchOf(slice), column);
   const validity = validityOf(batchOf(slice), column);
-  for (let row = startOf(slice), end = row + rowsOf(slice); row < end; row++, groups += 4) {
-    if (!isValid(validity, row)) continue;
-    const group = load<u32>(groups);
-    const value = values + row * width;
-    const best = bests + group * width;
-    if (bestValidity !== 0 && getBit(bestValidity, group) === 0) {
-      setBit(bestValidity, group);
-      copyValue(best, value, width);
-    } else {
-      copyValue(best, select<usize>(value, best, compareFixed(storage, value, best) * direction > 0), width);
+  const start = startOf(slice);
+  for (let first: u32 = 0, rows = rowsOf(slice); first < rows; first += BITS_PER_LOAD) {
+    for (let bits = validBits(validity, start + first, rows - first); bits !== 0; bits &= bits - 1) {
+      const row = first + <u32>ctz(bits);
+      const group = item(groups, row);
+      const value = values + (start + row) * width;
+      const best = bests + group * width;
+      if (bestValidity !== 0 && getBit(bestValidity, group) === 0) {
+        setBit(bestValidity, group);
+        copyValue(best, value, width);
+      } else {
+        copyValue(
+          best,
+          select<usize>(value, best, compareFixed(storage, value, best) * direction > 0),
+          width,
+        );
+      }
     }
   }
 }

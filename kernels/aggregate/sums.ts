@@ -4,7 +4,7 @@
 // An addition has to wait for the one before it to the same state. So row after row may go to another copy of
 // the states, `stride` bytes on; with a stride of 0 there is only the one.
 import { STATE_COPIES } from "../layout/reduce";
-import { SOURCE_SIZE, SOURCE_VALIDITY, SOURCE_VALUES } from "../layout/slices";
+import { SOURCE_FIRST_BIT, SOURCE_SIZE, SOURCE_VALIDITY, SOURCE_VALUES } from "../layout/slices";
 import { F32, F64, I8, I16, I32, I64, U8, U16, U32, U64 } from "../layout/storage";
 import { BITS_PER_LOAD, validBits } from "../lib/aggregate/numbers";
 import { rowsOf, sliceAt } from "../lib/refs";
@@ -30,11 +30,16 @@ function addValue<T>(to: usize, toHigh: usize, group: u32, value: usize): void {
   }
 }
 
+// @inline
+function validIn(source: usize, row: u32, rows: u32): u64 {
+  return validBits(load<u32>(source, SOURCE_VALIDITY), load<u32>(source, SOURCE_FIRST_BIT) + row, rows - row);
+}
+
 function addSlice<T>(to: usize, toHigh: usize, stride: u32, source: usize, groups: usize, end: usize): void {
   let values = load<u32>(source, SOURCE_VALUES);
   if (load<u32>(source, SOURCE_VALIDITY) !== 0) {
     for (let first: u32 = 0, rows = <u32>(end - groups) >> 2; first < rows; first += BITS_PER_LOAD) {
-      for (let bits = validBits(source, first, rows); bits !== 0; bits &= bits - 1) {
+      for (let bits = validIn(source, first, rows); bits !== 0; bits &= bits - 1) {
         const row = first + <u32>ctz(bits);
         addValue<T>(to, toHigh, load<u32>(groups + (row << 2)), values + row * sizeof<T>());
       }
@@ -110,10 +115,8 @@ export function countRows(to: usize, stride: u32, groups: usize, rows: u32): voi
 export function countValues(to: usize, slices: usize, sliceCount: u32, sources: usize, groups: usize): void {
   for (let index: u32 = 0; index < sliceCount; index++, sources += SOURCE_SIZE) {
     const rows = rowsOf(sliceAt(slices, index));
-    const hasBitmap = load<u32>(sources, SOURCE_VALIDITY) !== 0;
-    if (!hasBitmap) countRows(to, 0, groups, rows);
-    for (let first: u32 = 0; hasBitmap && first < rows; first += BITS_PER_LOAD) {
-      for (let bits = validBits(sources, first, rows); bits !== 0; bits &= bits - 1)
+    for (let first: u32 = 0; first < rows; first += BITS_PER_LOAD) {
+      for (let bits = validIn(sources, first, rows); bits !== 0; bits &= bits - 1)
         addOne(to, load<u32>(groups + ((first + <u32>ctz(bits)) << 2)));
     }
     groups += rows << 2;

@@ -1,5 +1,4 @@
 // An integer of any storage, read as the two halves of a signed 128-bit number.
-import { SOURCE_FIRST_BIT, SOURCE_VALIDITY } from "../../layout/slices";
 import { F32, FLOATING, I128, SIGNED } from "../../layout/storage";
 import { TWO_TO_THE_64 } from "../floats";
 import { spareBits } from "../words";
@@ -49,10 +48,9 @@ export function fitsDecimal(high: u64, low: u64): bool {
 /** This many bits of a bitmap can be read as one word, wherever they begin. */
 export const BITS_PER_LOAD: u32 = 56;
 
-/** Which of the rows from `row` on, up to `rows`, are valid in a source that has a bitmap. */
+/** The first of the `count` bits from `bit` on. Without a bitmap, all are set. */
 // @inline
-export function validBits(source: usize, row: u32, rows: u32): u64 {
-  const bit = load<u32>(source, SOURCE_FIRST_BIT) + row;
-  const word = load<u64>(load<u32>(source, SOURCE_VALIDITY) + (bit >> 3)) >> <u64>(bit & 7);
-  return word & (((<u64>1) << (<u64>min(rows - row, BITS_PER_LOAD))) - 1);
+export function validBits(validity: usize, bit: u32, count: u32): u64 {
+  const word = validity === 0 ? u64.MAX_VALUE : load<u64>(validity + (bit >> 3)) >> <u64>(bit & 7);
+  return word & (((<u64>1) << (<u64>min(count, BITS_PER_LOAD))) - 1);
 }

@@ -1,6 +1,7 @@
 import type { Batch } from "../../../columns/batch.ts";
 import { storageOf } from "../../../columns/storage.ts";
 import { blockSize } from "../../../memory/sizes.ts";
+import { unlessAborted } from "../../../runtime/unless-aborted.ts";
 import { copyRows } from "../../batches/copy-rows.ts";
 import type { Operator } from "../../operator.ts";
 
@@ -42,6 +43,7 @@ class Lockstep {
  */
 export function tee(input: Operator): (columns: readonly number[]) => Operator {
   const lockstep = new Lockstep();
+  let firstSignal: AbortSignal | undefined;
   return (columns) => {
     const schema = columns.map((column) => input.schema[column]);
     // A plan is a tree, so the input hangs from the first branch alone.
@@ -55,6 +57,7 @@ export function tee(input: Operator): (columns: readonly number[]) => Operator {
       minimumBytes: ({ batchBytes }) => blockSize(batchBytes),
       async *run(context, [batches]) {
         if (isFirst) lockstep.source = batches[Symbol.asyncIterator]();
+        if (isFirst) firstSignal = context.scope.signal;
         try {
           for (let shown = await lockstep.next(); shown; shown = await lockstep.next()) {
             const batch = shown.block.address;
@@ -66,6 +69,11 @@ export function tee(input: Operator): (columns: readonly number[]) => Operator {
             }));
             yield* copyRows(context, ranges, shown.rows);
           }
+        } catch (error) {
+          // The input runs in the first branch, and stops if that fails. Its error is the one to report.
+          if (!isFirst && firstSignal?.aborted)
+            await unlessAborted(context.scope.signal, new Promise(() => {}));
+          throw error;
         } finally {
           if (!context.scope.signal.aborted) await lockstep.leave();
         }

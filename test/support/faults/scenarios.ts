@@ -25,7 +25,7 @@ const SORT = {
 };
 
 const AGGREGATE = {
-  rows: rowsOf(400, 97).map((row) => ({ ...row, text: textOf(row.id % 350, 100) })),
+  rows: rowsOf(800, 97).map((row) => ({ ...row, text: textOf(row.id % 750, 100) })),
   memoryLimit: "448KiB",
   spills: true,
   query: (input) => input.groupBy("text").aggregate({ rows: count(), last: max("id") }),
