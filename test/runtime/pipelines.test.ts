@@ -65,7 +65,7 @@ test("any number of threads gives the same rows, in the same order", async () =>
 });
 
 test("a plan's minimum is that of its neediest pipeline, not of all its operators", async () => {
-  const engine = await engineOf({ memoryLimit: "2MiB", threads: 0 });
+  const engine = await engineOf({ memoryLimit: "1MiB", threads: 0 });
   const table = engine.read(await facts(1000));
   const groups = () => table.groupBy("key").aggregate({ n: count() }).select("key");
   let query = groups();
