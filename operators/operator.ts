@@ -22,6 +22,8 @@ export interface OperatorContext {
   /** The part of the minimum in which its inputs run, and in which it may run pipelines while none of those does. */
   readonly work: Extent;
   readonly sizing: Sizing;
+  /** Its rows may have to wait for the caller's code. By default they may. */
+  readonly mayStall?: boolean;
   readonly spillSpace: SpillSpace;
   /** This operator's own. */
   readonly spilled: SpillCounters;

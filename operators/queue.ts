@@ -31,7 +31,9 @@ const STAGING_PART = 1 / 3;
 const MOST_STAGED = 64;
 /** A lease doubles up to this many batches, and this part of a share of the pool. */
 const LEASE_LIMITS = { batches: 8, sharePart: 1 / 16 };
-/** Later morsels leave this much of what may be pinned, so that they cannot starve the first. */
+/** What the batches of a queue that keeps their order take at most, where none of that is pinned. */
+const ORDERED_PART = 1 / 8;
+/** Later morsels leave this much of it, so that they cannot starve the first. */
 const KEPT_FOR_FIRST_BATCHES = 2;
 
 /** The first rows of a morsel. */
@@ -51,6 +53,8 @@ interface QueueSpec {
 }
 
 interface Delivery {
+  /** See `Batch.input`. */
+  readonly input: number;
   /** They lie one after another, from the start of the task's lease. */
   readonly filled: readonly Fit[];
   /** What the next batch takes; 0 if no lease is wanted. */
@@ -153,6 +157,7 @@ class QueueTask implements SinkTask {
     const filled = this.#filled.splice(0);
     this.#lease = new Arena({ address: 0, size: 0 });
     const lease = yield* this.#context.wait<Extent | undefined>({
+      input: this.#context.input,
       filled,
       wanted,
       offered,
@@ -188,14 +193,14 @@ class Queue implements Sink {
   #isConsumerWaiting = false;
 
   constructor(
-    { reservation, scope, sizing }: OperatorContext,
+    { reservation, scope, sizing, mayStall = true }: OperatorContext,
     storages: readonly Storage[],
     isOrdered: boolean,
   ) {
     this.#machine = scope.machine;
     this.reservation = reservation;
     this.workBytes = queueBytes(sizing);
-    this.mayStall = isOrdered;
+    this.mayStall = isOrdered && mayStall;
     this.isPeeking = isOrdered;
     this.#spec = {
       storages,
@@ -204,7 +209,7 @@ class Queue implements Sink {
       repeated: NO_ROWS,
     };
     this.#lanes = sizing.lanes;
-    reservation.pinsGrowth = isOrdered;
+    reservation.pinsGrowth = this.mayStall;
     reservation.onShrink = async () => this.pipeline?.shrink();
   }
 
@@ -228,7 +233,7 @@ class Queue implements Sink {
     this.#conditions.review();
   }
 
-  async answer({ filled, wanted, offered }: Delivery, task: TaskHandle): Promise<Extent | undefined> {
+  async answer({ input, filled, wanted, offered }: Delivery, task: TaskHandle): Promise<Extent | undefined> {
     const lease = this.#leases.get(task.number);
     this.#leases.delete(task.number);
     if (lease) {
@@ -237,7 +242,7 @@ class Queue implements Sink {
         filled.map(({ bytes }) => bytes),
       );
       this.#enqueue(
-        blocks.map((block, index) => ({ block, rows: filled[index].rows })),
+        blocks.map((block, index) => ({ block, rows: filled[index].rows, input })),
         task,
       );
     }
@@ -257,7 +262,7 @@ class Queue implements Sink {
       return block !== undefined || isNeeded();
     });
     if (block) this.#leases.set(task.number, block);
-    else await this.#lend(offered, task);
+    else await this.#lend(offered, input, task);
     return block?.extent;
   }
 
@@ -317,7 +322,7 @@ class Queue implements Sink {
     this.review();
   }
 
-  async #lend(offered: readonly Slice[], task: TaskHandle): Promise<void> {
+  async #lend(offered: readonly Slice[], input: number, task: TaskHandle): Promise<void> {
     const lender = {
       forget: (): void => {
         this.loans--;
@@ -328,7 +333,7 @@ class Queue implements Sink {
       new Block({ address, size: bytesOf(this.#machine, address) }, true, lender);
     this.loans += offered.length;
     this.#enqueue(
-      offered.map(({ batch, end }) => ({ block: blockOf(batch), rows: end })),
+      offered.map(({ batch, end }) => ({ block: blockOf(batch), rows: end, input })),
       task,
     );
     await task.blockUntil(() => this.loans === 0 && !this.isPeeking);
@@ -343,7 +348,8 @@ class Queue implements Sink {
       Math.max(reservation.share * LEASE_LIMITS.sharePart, wanted),
     );
     let room = this.#lanes * most - total(this.#ready, ({ batch }) => batch.block.size);
-    if (isOrdered) room = pool.roomToPin - (task.isFirst ? 0 : KEPT_FOR_FIRST_BATCHES * batchBytes);
+    const forOrder = this.mayStall ? pool.roomToPin : pool.capacity * ORDERED_PART - reservation.growthBytes;
+    if (isOrdered) room = forOrder - (task.isFirst ? 0 : KEPT_FOR_FIRST_BATCHES * batchBytes);
     // The first morsel's task need not be further ahead than keeps the consumer busy.
     const ahead = total(this.#ready, ({ morsel, batch }) => (morsel <= task.morsel ? batch.block.size : 0));
     if (isOrdered && task.isFirst) room = Math.min(room, most - ahead + wanted);

@@ -128,11 +128,15 @@ export class DrivenTask implements TaskHandle {
     return this.#driver.withOnly(this, async () => {
       // The others may have given way by a rewind, which drops this one too.
       await this.blockUntil(() => true);
-      this.isBlocked = true;
-      this.#driver.review();
-      return work().finally(() => {
-        this.isBlocked = false;
-      });
+      return this.blockOn(work());
+    });
+  }
+
+  blockOn<Result>(work: Promise<Result>): Promise<Result> {
+    this.isBlocked = true;
+    this.#driver.review();
+    return work.finally(() => {
+      this.isBlocked = false;
     });
   }
 

@@ -135,7 +135,7 @@ class Driver implements RunningPipeline, TaskDriver {
   review(): void {
     for (const task of this.#tasks) if (this.isVoid(task)) this.state.raise(task.number, COME_BACK);
     // Set before anything looks at the morsels, so that no task moves on unseen.
-    this.state.isWatched = this.#sink.mayStall === true || this.#tasks.some((task) => task.isBlocked);
+    this.state.isWatched = this.#sink.backlog !== undefined || this.#tasks.some((task) => task.isBlocked);
     this.#startTasks();
     this.conditions.review();
     this.#sink.review?.();

@@ -18,6 +18,8 @@ export interface TaskHandle {
   readonly isFirst: boolean;
   /** For a wait on the consumer, on the caller or on another task. A shrink does not wait for such a task. */
   blockUntil(isReady: () => boolean): Promise<void>;
+  /** The same, for a wait that a promise ends. */
+  blockOn(work: Promise<void>): Promise<void>;
   /** Does work that may wait for memory, once the task is the first and the others have given way. */
   alone<Result>(work: () => Promise<Result>): Promise<Result>;
   /** The task holds the block until it releases that, or ends. */

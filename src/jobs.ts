@@ -1,6 +1,3 @@
-import { inferCsvJob, parseCsvJob, sumCsvJob } from "../formats/csv/jobs.ts";
-import { inferJsonJob } from "../formats/json/infer-job.ts";
-import { parseJsonJob } from "../formats/json/parse-job.ts";
 import { readSmallDictionaries } from "../formats/parquet/small-dictionaries.ts";
 import { readFooters } from "../formats/parquet/stored-footer.ts";
 import {
@@ -14,6 +11,7 @@ import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
 import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
+import { discardingSink } from "../operators/discard.ts";
 import { feedSource } from "../operators/feed.ts";
 import { copyKeysJob } from "../operators/head/comparable-keys.ts";
 import { keyFilterJob } from "../operators/join/key-filter.ts";
@@ -25,6 +23,7 @@ import { readPiecesJob } from "../operators/join/row-set.ts";
 import { indexJob } from "../operators/join/table-index.ts";
 import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
+import { textSink } from "../operators/output/text-writer.ts";
 import { queueSink } from "../operators/queue.ts";
 import { loadWindowsJob } from "../operators/runs/load-windows.ts";
 import { passSink } from "../operators/runs/pass-sink.ts";
@@ -36,7 +35,9 @@ import {
   unpackArrowBody,
 } from "../operators/scan/arrow/file-jobs.ts";
 import { conformStep } from "../operators/scan/combine/conform-step.ts";
+import { csvSources } from "../operators/scan/csv/parser.ts";
 import { keysStep } from "../operators/scan/hive/add-keys.ts";
+import { jsonSources } from "../operators/scan/ndjson/json-input.ts";
 import { parquetReader } from "../operators/scan/parquet/read-task.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
 import { selectStep } from "../operators/select.ts";
@@ -76,11 +77,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   loadArrowBody,
   unpackArrowBody,
   readTextJob,
-  parseCsvJob,
-  sumCsvJob,
-  inferCsvJob,
-  parseJsonJob,
-  inferJsonJob,
 ];
 
 /** Every source, step and sink that a task may be made of. */
@@ -92,6 +88,10 @@ export const PARTS: readonly PartCode[] = [
   computeStep,
   selectStep,
   queueSink,
+  discardingSink,
+  textSink,
+  ...Object.values(csvSources),
+  ...Object.values(jsonSources),
   keyFilterStep,
   markStep,
   probeStep,

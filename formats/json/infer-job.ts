@@ -6,14 +6,13 @@ import { RowShape } from "./shape.ts";
 
 export const inferJsonJob = defineJob(
   "inferJson",
-  (machine, chunk: TextChunk & { given: ReadonlySet<string> }) => {
+  (machine, { chunk, given }: { chunk: TextChunk; given: ReadonlySet<string> }) => {
     const { address, size } = chunk.text;
     const shape = new RowShape();
-    const { rows, bytes, problem } = inferLines(
-      Buffer.from(machine.view.buffer, address, size),
-      shape,
-      chunk,
-    );
+    const { rows, bytes, problem } = inferLines(Buffer.from(machine.view.buffer, address, size), shape, {
+      ...chunk,
+      given,
+    });
     if (problem) throw errorAtLine(chunk.label, lineAt(machine, chunk, address + bytes), problem);
     return { rows, bytes, columns: shape.columns, hasTooManyColumns: shape.hasTooManyColumns };
   },

@@ -16,14 +16,20 @@ export interface TextChunk {
   readonly maxRows: number;
 }
 
+export type ChunkPlace = Pick<TextChunk, "label" | "text" | "line">;
+
 export const TEXT_SLACK = 64;
 
 export interface ParsedChunk {
   readonly rows: number;
-  /** How much of the text was used, up to the end of a row. The rest comes again in a later chunk. */
+  /** How much of the text was used, up to the end of a row. The rest is parsed next. */
   readonly bytes: number;
   /** With no rows: the size of the output that the next row needs. */
   readonly neededBytes?: number;
+  /** What is wrong with the next row. */
+  readonly fault?: unknown;
+  /** The chunk does not fit the inferred columns, and the input can be read again. It has no rows then. */
+  readonly isContradicted?: boolean;
 }
 
 export function lineAt(

@@ -7,12 +7,12 @@ import { canConvertTo } from "../../formats/csv/convert.ts";
 import { addFinding, type Finding } from "../../formats/csv/culprits.ts";
 import { isSurelyText } from "../../formats/csv/evidence.ts";
 import { fieldScratchBytes, rowsInScratch } from "../../formats/csv/fields.ts";
-import { inferCsvJob, parseCsvJob } from "../../formats/csv/jobs.ts";
+import type { CsvBatch } from "../../formats/csv/jobs.ts";
 import type { CsvSettings } from "../../formats/csv/settings.ts";
+import type { ParsedChunk } from "../../formats/text/chunk.ts";
 import { MiB } from "../../memory/sizes.ts";
-import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Inference } from "./csv/inference.ts";
-import { csvParser, refusingFooter } from "./csv/parser.ts";
+import { csvParser, csvSources, refusingFooter } from "./csv/parser.ts";
 import { type Survey, surveyInputs } from "./csv/survey.ts";
 import {
   type GivenTypes,
@@ -80,7 +80,6 @@ function recall({ parts }: Survey, learned: Learned): void {
 
 /** Adds all the requested rows to the survey's findings for these columns. */
 async function inferColumns(
-  scope: TaskScope,
   pass: InferencePass,
   { survey, infer }: OpenCsv,
   columns: readonly number[],
@@ -91,20 +90,19 @@ async function inferColumns(
     const places = columns
       .map((column) => inference.placeOf(index, column))
       .filter((place) => place >= 0 && !isSurelyText(findings[place].evidence));
-    const parser = csvParser(part, places, (chunk) => {
-      const bases = places.map((place) => ({
+    const parser = csvParser<ParsedChunk & { findings: Finding[] }>(part, places, csvSources.infer, () => ({
+      bases: places.map((place) => ({
         ...inference.basisAt(index, place),
         evidence: findings[place].evidence,
-      }));
-      return scope.run(inferCsvJob, { bases, ...chunk });
-    });
+      })),
+    }));
     parser.note = (outcome) => {
       for (const [at, place] of places.entries())
         findings[place] = addFinding(findings[place], outcome.findings[at]);
     };
     return parser;
   });
-  for await (const _ of pass(parsers));
+  await pass(parsers);
 }
 
 function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanRequest): Scan {
@@ -126,7 +124,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
     scratchBytes: (textBytes) =>
       fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)),
     maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes),
-    parsers: (scope) =>
+    parsers: () =>
       parts.map((part, index) => {
         const reading = {
           columns: columns.map((column) => inference.columnIn(index, column, hadAllSigns || !isRepeatable)),
@@ -135,13 +133,13 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
           addsUp: !isRepeatable && settings.footerRows !== 0,
         };
         const places = columns.map((column) => inference.placeOf(index, column));
-        const parser = csvParser(part, places, (chunk) => scope.run(parseCsvJob, { ...chunk, ...reading }));
-        return settings.footerRows === 0 ? parser : refusingFooter(scope, part, parser);
+        const parser = csvParser<CsvBatch>(part, places, csvSources.parse, () => reading);
+        return settings.footerRows === 0 ? parser : refusingFooter(part, parser);
       }),
-    async inferAgain(scope, pass) {
-      if (!watches) await inferColumns(scope, pass, csv, inDoubt);
+    async inferAgain(_, pass) {
+      if (!watches) await inferColumns(pass, csv, inDoubt);
       const needsSigns = watches !== undefined || csv.infer().watchesFor(columns) !== undefined;
-      if (needsSigns) await inferColumns(scope, pass, csv, [...names.keys()]);
+      if (needsSigns) await inferColumns(pass, csv, [...names.keys()]);
       const findings = parts.map(
         (part) =>
           [part.input.label, new Map(part.names.map((name, place) => [name, part.findings[place]]))] as const,

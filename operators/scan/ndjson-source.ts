@@ -1,13 +1,14 @@
 import { nodesOf } from "../../columns/type-tree.ts";
 import { rootOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { inferJsonJob } from "../../formats/json/infer-job.ts";
+import type { inferJsonJob } from "../../formats/json/infer-job.ts";
 import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
-import { jsonScratch, parseJsonJob } from "../../formats/json/parse-job.ts";
+import { jsonScratch, type parseJsonJob } from "../../formats/json/parse-job.ts";
 import { parserBytes } from "../../formats/json/parser-state.ts";
 import { type JsonPlan, type JsonRequest, lengthBit, planOf } from "../../formats/json/plan.ts";
 import { RowShape } from "../../formats/json/shape.ts";
-import { lineAt, type TextChunk } from "../../formats/text/chunk.ts";
+import type { ChunkPlace } from "../../formats/text/chunk.ts";
+import { lineAt } from "../../formats/text/chunk.ts";
 import { errorAtLine } from "../../formats/text/errors.ts";
 import { MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Machine } from "../../runtime/machine.ts";
@@ -15,7 +16,7 @@ import type { TaskScope } from "../../runtime/task-scope.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
-import { JsonInput, type NdjsonSettings } from "./ndjson/json-input.ts";
+import { JsonInput, jsonSources, type NdjsonSettings } from "./ndjson/json-input.ts";
 import { allBeginWith, newInference, sampleInputs } from "./ndjson/sample.ts";
 import { whyText } from "./ndjson/why-text.ts";
 import {
@@ -28,7 +29,8 @@ import {
 } from "./source.ts";
 import { openTextInputs, type TextOrigin } from "./text/inputs.ts";
 import { isLineEnd } from "./text/line-ends.ts";
-import { type InferencePass, type ParsedBatch, textScan } from "./text/text-scan.ts";
+import { Contradiction } from "./text/text-reader.ts";
+import { type InferencePass, textScan } from "./text/text-scan.ts";
 
 /** A guess at the fraction of the text that is values rather than keys. */
 const VALUE_FRACTION = 1 / 2;
@@ -43,26 +45,25 @@ interface Reading extends JsonRequest {
   readonly shape: RowShape;
 }
 
-async function parse(
-  scope: TaskScope,
+function refuse(
+  machine: Machine,
   reading: Reading,
-  plan: JsonPlan,
-  chunk: TextChunk,
-): Promise<ParsedBatch> {
+  { fault, bytes }: ReturnType<typeof parseJsonJob.run>,
+  chunk: ChunkPlace,
+): void {
   const { shape, schema, given, mayReadAgain, mindsCase } = reading;
-  const { fault, ...parsed } = await scope.run(parseJsonJob, { plan, chunk });
-  if (fault === undefined) return parsed;
+  if (fault === undefined) return;
   const { code } = fault;
   const column = fault.column === undefined ? undefined : schema[fault.column].name;
   const isInferred = column === undefined || !given.has(column);
   // A key that is passed over only to mind case may come twice, and the next attempt does not look at it.
   const mayPass = code === MISFIT || code === NEW_KEY || (code === REPEATED_KEY && mindsCase);
-  if (mayReadAgain && isInferred && mayPass) return { ...parsed, isContradicted: true };
-  const start = chunk.text.address + parsed.bytes;
-  const line = firstLine(scope.machine, start, chunk.text.address + chunk.text.size);
+  if (mayReadAgain && isInferred && mayPass) throw new Contradiction();
+  const start = chunk.text.address + bytes;
+  const line = firstLine(machine, start, chunk.text.address + chunk.text.size);
   const type = fault.node === undefined ? undefined : nodesOf(rootOf(schema))[fault.node].type;
   const problem = problemOf({ line, code, at: fault.at - start, column, type }, shape, given);
-  throw errorAtLine(chunk.label, lineAt(scope.machine, chunk, start), problem);
+  throw errorAtLine(chunk.label, lineAt(machine, chunk, start), problem);
 }
 
 /** From the first row, since a type that the rows so far did fit does not say what else they fit. */
@@ -73,20 +74,18 @@ async function inferAll(
   given: ReadonlySet<string>,
 ): Promise<Inference> {
   const inference = newInference(inputs, given);
-  const parsers = inputs.map((input, index) =>
-    input.parser(scope.machine, async (chunk) => ({
-      index,
-      ...(await scope.run(inferJsonJob, { ...chunk, given })),
-    })),
-  );
   let [index, seen] = [0, new RowShape()];
-  for await (const outcome of pass(parsers)) {
-    if (outcome.index !== index) {
-      inference.add(index, seen);
-      [index, seen] = [outcome.index, new RowShape()];
-    }
-    seen.merge(outcome);
-  }
+  const parsers = inputs.map((input, own) => ({
+    ...input.parser(scope.machine, jsonSources.infer, { given }),
+    note(outcome: ReturnType<typeof inferJsonJob.run>): void {
+      if (own !== index) {
+        inference.add(index, seen);
+        [index, seen] = [own, new RowShape()];
+      }
+      seen.merge(outcome);
+    },
+  }));
+  await pass(parsers);
   inference.add(index, seen);
   return inference;
 }
@@ -152,10 +151,12 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isTentative: mayReadAgain,
         ...jsonScratch(plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most))),
-        parsers: (scope) =>
-          inputs.map((input, index) =>
-            input.parser(scope.machine, (chunk) => parse(scope, reading, plans[index], chunk)),
-          ),
+        parsers: ({ machine }) =>
+          inputs.map((input, index) => ({
+            ...input.parser(machine, jsonSources.parse, { plan: plans[index] }),
+            refuse: (outcome: ReturnType<typeof parseJsonJob.run>, chunk: ChunkPlace) =>
+              refuse(machine, reading, outcome, chunk),
+          })),
         async inferAgain(scope, pass) {
           const learned = await inferAll(scope, pass, inputs, given);
           learned.rows = rowLimit;

@@ -40,8 +40,6 @@ export interface Scan extends Operator {
   /** Its columns were inferred from a sample, so it may throw `ReadAgain`. */
   readonly isTentative?: boolean;
   readonly parts?: ScanParts | undefined;
-  /** Of a scan of text: the label of the input that its latest batch came from. No batch spans two. */
-  readonly currentInput?: () => string;
 }
 
 /** For a scan that can read some columns without the others, and some stretches of rows without the rest. */

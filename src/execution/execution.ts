@@ -46,6 +46,8 @@ export class Execution {
   restart: { readonly showsRows: boolean } | undefined;
   /** One of its sources is another query's result. */
   isFedByQuery = false;
+  /** The caller takes its rows as they come, or gives it some. */
+  mayStall = true;
   readonly #core: EngineCore;
   readonly #node: QueryNode;
   readonly #control = new AbortController();
@@ -152,6 +154,7 @@ export class Execution {
       reservation,
       work: { address: 0, size: 0 },
       sizing,
+      mayStall: this.mayStall,
       spillSpace,
       spilled: { spillCount: 0, spilledRows: 0, spilledBytes: 0 },
       waitForCaller,

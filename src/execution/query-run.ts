@@ -114,6 +114,7 @@ export class QueryRun {
         const due = "root" in plan ? this.#mustConfirm(doubts, purpose, context) : doubts;
         if ("root" in plan && due.length === 0) {
           showsRows = purpose === "stream";
+          execution.mayStall = showsRows || context.sources.some(({ opener }) => !opener.isFiles);
           execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
           const isRepeatable = !context.hasOneShot && !callsCaller(plan);
           if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { col, count, desc, sum } from "spillway";
 import { describe, expect, test } from "vitest";
@@ -246,4 +246,16 @@ test.each([
 ])("reads the key %s with %j", async (spelling, options) => {
   const { read } = await smallEngine();
   expect(await valuesOf(read(keyedBy([spelling]), options).select("k"))).toEqual([["2026-03-04"]]);
+});
+
+test("rows keep their own keys after a file that is empty, whether or not they are sorted", async () => {
+  const folder = temporaryFolder();
+  for (const [key, text] of ["", "id\n1\n", "", "id\n3\n"].entries()) {
+    mkdirSync(join(folder, `key=${key}`));
+    writeFileSync(join(folder, `key=${key}`, "part.csv"), text);
+  }
+  const query = (await guardedEngine({ memoryLimit: "4MiB" })).read(folder);
+  const expected = [1, 3].map((id) => ({ id, key: id }));
+
+  expect([await query.toArray(), await query.sort("id").toArray()]).toEqual([expected, expected]);
 });

@@ -1,12 +1,19 @@
-import { type CsvBatch, type CsvChunk, sumCsvJob } from "../../../formats/csv/jobs.ts";
+import { type CsvBatch, inferCsvJob, parseCsvJob, sumCsvJob } from "../../../formats/csv/jobs.ts";
 import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
 import { marksOf } from "../../../formats/csv/settings.ts";
 import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
-import type { TaskScope } from "../../../runtime/task-scope.ts";
+import type { PartCode } from "../../../runtime/task.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
+import { textSource } from "../text/parse-task.ts";
 import type { CsvPart } from "./survey.ts";
+
+export const csvSources = {
+  parse: textSource(parseCsvJob),
+  infer: textSource(inferCsvJob),
+  sum: textSource(sumCsvJob),
+};
 
 /** Whether the text ends within quotes before a line ends outside them. */
 async function endsInQuotes(texts: AsyncIterable<Buffer>, mark: string): Promise<boolean> {
@@ -23,11 +30,12 @@ async function endsInQuotes(texts: AsyncIterable<Buffer>, mark: string): Promise
   return isQuoted;
 }
 
-/** Reads the fields at these places of one input with the job that `run` starts. */
+/** Reads the fields at these places of one input with one of the sources above. */
 export function csvParser<Outcome extends ParsedChunk>(
   { input, dialect, skippedBytes, footer }: CsvPart,
   places: readonly number[],
-  run: (chunk: CsvChunk) => Promise<Outcome>,
+  code: PartCode,
+  reading: () => object = () => ({}),
 ): ChunkParser<Outcome> {
   const marks = marksOf(dialect);
   return {
@@ -35,7 +43,8 @@ export function csvParser<Outcome extends ParsedChunk>(
     skippedBytes,
     footer,
     findRowsEnd: ({ kernels }, { address, size }) => kernels.findCsvRowsEnd(address, size, ...marks),
-    parse: (chunk) => run({ chunk, dialect, places }),
+    code,
+    prepare: () => ({ dialect, places, ...reading() }),
     async checkLongRow(texts, line) {
       if (dialect.quote !== "" && (await endsInQuotes(texts, dialect.quote)))
         throw errorAtLine(input.label, line, unclosedQuoteProblem(dialect));
@@ -44,11 +53,7 @@ export function csvParser<Outcome extends ParsedChunk>(
 }
 
 /** Refuses a last row of totals, or a count of the rows. An input is read again only if that row has a label. */
-export function refusingFooter(
-  scope: TaskScope,
-  part: CsvPart,
-  parser: ChunkParser<CsvBatch>,
-): ChunkParser<CsvBatch> {
+export function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): ChunkParser<CsvBatch> {
   const { input, footer, names } = part;
   let mayEndInTotals = false;
   let sums: Sums | undefined;
@@ -61,8 +66,10 @@ export function refusingFooter(
     async checkEnd(reread) {
       if (mayEndInTotals) {
         mayEndInTotals = false;
-        const adder = csvParser(part, [...names.keys()], (chunk) => scope.run(sumCsvJob, chunk));
-        for await (const outcome of reread(adder)) sums = addSums(sums, outcome.sums);
+        const note = (outcome: CsvBatch): void => {
+          sums = addSums(sums, outcome.sums);
+        };
+        await reread({ ...csvParser(part, [...names.keys()], csvSources.sum), note });
       }
       const row = sums && labelledRow(sums);
       if (!sums || !row) return;

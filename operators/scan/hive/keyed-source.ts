@@ -97,7 +97,7 @@ async function keyedScan(
   return {
     ...(scan.produce
       ? keyedInTasks(scan, (first) => paths.slice(first, first + FILES_PER_ANSWER).map(fillingsFor))
-      : keyedInPlace(scan, ({ input = 0 }) => fillingsFor(scan.currentInput?.() ?? paths[input]))),
+      : keyedInPlace(scan, ({ input = 0 }) => fillingsFor(paths[input]))),
     schema,
     estimatedBytes:
       scan.estimatedBytes === undefined ? undefined : Math.ceil(scan.estimatedBytes + addedBytes),

@@ -1,12 +1,16 @@
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
-import type { ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
+import { inferJsonJob } from "../../../formats/json/infer-job.ts";
+import { parseJsonJob } from "../../../formats/json/parse-job.ts";
+import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
+import type { PartCode } from "../../../runtime/task.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
 import type { TextInput } from "../text/inputs.ts";
 import { isLineEnd } from "../text/line-ends.ts";
 import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
+import { textSource } from "../text/parse-task.ts";
 import type { TextHead } from "../text/text-stream.ts";
 
 export type NdjsonSettings = Pick<CsvSettings, "encoding" | "skipRows" | "footerRows" | "comment">;
@@ -26,6 +30,8 @@ function blankComments(text: Buffer, mark: string): Buffer {
   }
   return text;
 }
+
+export const jsonSources = { parse: textSource(parseJsonJob), infer: textSource(inferJsonJob) };
 
 /** One input of NDJSON, without the lines that are passed over. */
 export class JsonInput {
@@ -76,7 +82,8 @@ export class JsonInput {
 
   parser<Outcome extends ParsedChunk>(
     machine: Machine,
-    parse: (chunk: TextChunk) => Promise<Outcome>,
+    code: PartCode,
+    reading: object,
   ): ChunkParser<Outcome> {
     const comment = this.#comment;
     return {
@@ -84,10 +91,10 @@ export class JsonInput {
       skippedBytes: this.#skippedBytes,
       footer: this.#footer,
       findRowsEnd,
-      parse(chunk) {
-        const { address, size } = chunk.text;
+      code,
+      prepare({ address, size }) {
         if (comment !== undefined) blankComments(Buffer.from(machine.view.buffer, address, size), comment);
-        return parse(chunk);
+        return reading;
       },
     };
   }

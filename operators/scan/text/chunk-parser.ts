@@ -1,10 +1,12 @@
-import type { ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
+import type { ChunkPlace, ParsedChunk } from "../../../formats/text/chunk.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import type { PartCode } from "../../../runtime/task.ts";
 import type { TextInput } from "./inputs.ts";
 import type { Footer } from "./margins.ts";
 import type { FindRowsEnd } from "./row-cutter.ts";
 
-/** Runs another job over all of an input, in the scan's memory, with no output. */
-export type Reread = <Outcome extends ParsedChunk>(parser: ChunkParser<Outcome>) => AsyncIterable<Outcome>;
+/** Runs another parser over all of an input, in the scan's memory, with no output. */
+export type Reread = <Outcome extends ParsedChunk>(parser: ChunkParser<Outcome>) => Promise<void>;
 
 /** How one input is read. */
 export interface ChunkParser<Outcome extends ParsedChunk> {
@@ -14,8 +16,12 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   readonly footer?: Footer;
   /** Runs on the calling thread. */
   readonly findRowsEnd: FindRowsEnd;
-  /** Runs a job. It must leave the text as it is, which may be parsed again. */
-  parse(chunk: TextChunk): Promise<Outcome>;
+  /** The same for all the inputs of a scan. See `textSource`. */
+  readonly code: PartCode;
+  /** What that needs besides the chunk, whose text this may change first. */
+  prepare(text: Extent): object;
+  /** Throws the error for an outcome that has a fault. */
+  refuse?(outcome: Outcome, chunk: ChunkPlace): void;
   /** Sees each outcome that is used, in order. */
   note?(outcome: Outcome): void;
   /** May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then. */

@@ -2,24 +2,23 @@ import { batchBytesFor, maxBatchRows } from "../../../columns/batch-size.ts";
 import { storagesOf } from "../../../columns/storage.ts";
 import type { Schema } from "../../../columns/types.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
+import { splitExtent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
+import type { Target } from "../../../runtime/pipeline.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import type { Sizing } from "../../operator.ts";
+import { FEED_BYTES, pushBatches } from "../../feed.ts";
+import type { OperatorContext, Sizing } from "../../operator.ts";
+import { pullFrom, queueBytes } from "../../queue.ts";
 import { labelOf, ReadAgain, type Scan } from "../source.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
-import { type ChunkSizes, chunkMinimumBytes } from "./chunk-sizes.ts";
+import { type ChunkSizes, chunkTaskBytes } from "./chunk-sizes.ts";
 import type { TextInput } from "./inputs.ts";
-import { readChunks, readOutcomes } from "./read-chunks.ts";
+import { Contradiction, passOver, readText } from "./text-reader.ts";
 
-export interface ParsedBatch extends ParsedChunk {
-  /** The chunk does not fit the inferred columns, and the input can be read again. It has no rows then. */
-  readonly isContradicted?: boolean;
-}
-
-/** Runs other jobs over the requested rows from their start, in the scan's memory, with no output. */
+/** Runs other parsers over the requested rows from their start, in the scan's memory, with no output. */
 export type InferencePass = <Outcome extends ParsedChunk>(
   parsers: readonly ChunkParser<Outcome>[],
-) => AsyncIterable<Outcome>;
+) => Promise<void>;
 
 interface TextScanOptions {
   readonly inputs: readonly TextInput[];
@@ -32,7 +31,7 @@ interface TextScanOptions {
   /** Where the scratch for a usual chunk holds fewer rows than a batch does. */
   maxRows?(scratchBytes: number): number;
   /** One for each input. */
-  parsers(scope: TaskScope): readonly ChunkParser<ParsedBatch>[];
+  parsers(scope: TaskScope): readonly ChunkParser<ParsedChunk>[];
   /** After a contradiction: leaves in the memo what the next attempt needs. */
   inferAgain(scope: TaskScope, pass: InferencePass): Promise<void>;
 }
@@ -57,7 +56,6 @@ export function textScan(options: TextScanOptions): Scan {
   const { inputs, schema, rowLimit, wantedFraction, isTentative } = options;
   const label = labelOf(inputs);
   const textBytes = total(inputs, ({ estimatedBytes }) => estimatedBytes ?? Infinity);
-  let currentInput = inputs[0].label;
   return {
     name: "Scan",
     detail: label,
@@ -65,22 +63,27 @@ export function textScan(options: TextScanOptions): Scan {
     inputs: [],
     estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * wantedFraction),
     fractionRead: () => fractionRead(inputs),
-    currentInput: () => currentInput,
     isTentative,
-    minimumBytes: (sizing) => chunkMinimumBytes(sizesOf(options, sizing)),
-    async *run(context) {
+    minimumBytes: () => 0,
+    sourceBytes: (sizing) =>
+      total(chunkTaskBytes(sizesOf(options, sizing)), Number) + queueBytes(sizing) + FEED_BYTES,
+    async produce(context, _, target) {
       const sizes = sizesOf(options, context.sizing);
-      let isContradicted = false;
-      for await (const chunk of readChunks(context, options.parsers(context.scope), sizes, rowLimit)) {
-        const { outcome, output } = chunk;
-        currentInput = chunk.label;
-        if (outcome.rows > 0) yield { block: output, rows: outcome.rows };
-        else output.release();
-        isContradicted = outcome.isContradicted === true;
-        if (isContradicted) break;
+      const read = (place: OperatorContext, to: Target): Promise<void> =>
+        readText(place, options.parsers(place.scope), { sizes, rowLimit, inputs }, to);
+      try {
+        if (!target.sink.fillsMorsels) return await read(context, target);
+        // A chunk is too short a morsel for such a sink, so the batches are put in order first.
+        const [own, work] = splitExtent(
+          context.work,
+          total(chunkTaskBytes(sizes), Number) + queueBytes(context.sizing),
+        );
+        const batches = pullFrom({ ...context, work: own, mayStall: false }, storagesOf(schema), read);
+        return await pushBatches({ ...context, work }, batches, target);
+      } catch (thrown) {
+        if (!(thrown instanceof Contradiction)) throw thrown;
       }
-      if (!isContradicted) return;
-      await options.inferAgain(context.scope, (parsers) => readOutcomes(context, parsers, sizes, rowLimit));
+      await options.inferAgain(context.scope, (parsers) => passOver(context, parsers, sizes, rowLimit));
       throw new ReadAgain(label);
     },
   };

@@ -113,14 +113,17 @@ test("a stalled output stops the input, and a shrink ends once it moves", async 
     return stall;
   };
   const writing = writer.write(context, batches(), { position: 0, write });
-  await vi.waitFor(() => expect(bytes).toBe(2000));
-  const shrinking = context.reservation.shrink();
+  await vi.waitFor(() => expect(bytes).toBe(1000));
+  const shrinking = Promise.all(context.reservation.admission.reservations.map((each) => each.shrink()));
   await sleep(20);
-  expect(pulled).toBe(2);
+  expect(pulled).toBe(1);
   resume();
   await shrinking;
   await writing;
-  expect([bytes, context.reservation.growthBytes]).toEqual([50_000, 0]);
+  expect([bytes, context.reservation.admission.heldBytes]).toEqual([
+    50_000,
+    context.reservation.minimumBytes,
+  ]);
 });
 
 test.each([

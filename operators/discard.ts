@@ -1,0 +1,15 @@
+import type { Target } from "../runtime/pipeline.ts";
+import { into } from "../runtime/pipeline.ts";
+import type { PartCode, SinkTask } from "../runtime/task.ts";
+import { NO_WORK } from "../runtime/task.ts";
+import type { OperatorContext } from "./operator.ts";
+
+export const discardingSink: PartCode<undefined> = {
+  name: "discard",
+  open: (): SinkTask => ({ push: () => NO_WORK, endMorsel: () => NO_WORK, end: () => NO_WORK }),
+};
+
+/** For a pipeline that is run for what its source finds out. */
+export function intoNothing({ reservation }: OperatorContext): Target {
+  return into({ code: discardingSink, reservation, workBytes: 0, spec: () => undefined });
+}
