@@ -9,7 +9,7 @@ export const discardingSink: PartCode<undefined> = {
   open: (): SinkTask => ({ push: () => NO_WORK, endMorsel: () => NO_WORK, end: () => NO_WORK }),
 };
 
-/** For a pipeline that is run for what its source finds out. */
+/** For a pipeline whose rows are not wanted. */
 export function intoNothing({ reservation }: OperatorContext): Target {
   return into({ code: discardingSink, reservation, workBytes: 0, spec: () => undefined });
 }

@@ -115,7 +115,7 @@ export class Execution {
       this.callerHasTurn(true);
       return this.unlessStopped(answer).finally(() => this.callerHasTurn(false));
     };
-    const running = new RunningPlan(root, waitForCaller);
+    const running = new RunningPlan(root, waitForCaller, sink.discards);
     const steps = [running.root, sink];
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
     let lean = usual;

@@ -1,5 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
-import { total } from "../../memory/sizes.ts";
+import { blockSize, total } from "../../memory/sizes.ts";
+import { intoNothing } from "../../operators/discard.ts";
 import { takeFromMinimum } from "../../operators/minimum.ts";
 import type { Operator, OperatorContext } from "../../operators/operator.ts";
 import { Stage } from "../physical/stage.ts";
@@ -10,14 +11,24 @@ import type { QueryStats } from "./stats.ts";
 /** The operators of a plan. Nothing runs until the batches that `start` gives are pulled. */
 export class RunningPlan {
   readonly root: Stage;
-  /** Those that have been handed to the query's sink. */
-  rows = 0;
   /** Each before its inputs. */
   readonly #stages: Stage[];
+  readonly #dropsRows: boolean;
+  #rows = 0;
 
-  constructor(root: Operator, waitForCaller: OperatorContext["waitForCaller"]) {
-    this.#stages = Stage.allOf(root, waitForCaller);
+  constructor(root: Operator, waitForCaller: OperatorContext["waitForCaller"], discards = false) {
+    this.#dropsRows = discards && root.produce !== undefined;
+    this.#stages = Stage.allOf(
+      root,
+      waitForCaller,
+      this.#dropsRows ? { kind: "sink", workBytes: () => blockSize(0) } : undefined,
+    );
     this.root = this.#stages[0];
+  }
+
+  /** Those that have reached the query's sink. */
+  get rows(): number {
+    return this.#dropsRows ? this.root.stats.rows : this.#rows;
   }
 
   get progress(): Omit<Progress, "memoryBytes" | "elapsedMs"> {
@@ -31,9 +42,11 @@ export class RunningPlan {
   /** @param context its reservation has the root's minimum */
   async *start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> {
     const work = takeFromMinimum(context, this.root.minimumBytes(context.sizing));
-    for await (const batch of this.root.pull({ ...context, work: work.extent })) {
+    const outer = { ...context, work: work.extent };
+    if (this.#dropsRows) return await this.root.pushTo(outer, intoNothing(outer));
+    for await (const batch of this.root.pull(outer)) {
       context.scope.signal.throwIfAborted();
-      this.rows += batch.rows;
+      this.#rows += batch.rows;
       yield batch;
     }
   }

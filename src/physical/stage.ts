@@ -60,8 +60,12 @@ export class Stage implements Step {
   #startedAt = 0;
   #endedAt: number | undefined;
 
-  private constructor(operator: Operator, waitForCaller: WaitForCaller, above?: Stage, place = 0) {
-    const consumer = above?.operator.consumers?.[place];
+  private constructor(
+    operator: Operator,
+    waitForCaller: WaitForCaller,
+    consumer?: InputConsumer,
+    above?: Stage,
+  ) {
     const isStep = consumer?.kind === "step";
     this.operator = operator;
     this.name = operator.name;
@@ -73,11 +77,15 @@ export class Stage implements Step {
       this.#consumer !== undefined && operator.produce !== undefined && this.#steps < MOST_STEPS;
   }
 
-  /** Each before its inputs. */
-  static allOf(root: Operator, waitForCaller: WaitForCaller): Stage[] {
-    return preorder(new Stage(root, waitForCaller), (stage) => {
+  /**
+   * Each before its inputs.
+   *
+   * @param consumer unset if the root is pulled
+   */
+  static allOf(root: Operator, waitForCaller: WaitForCaller, consumer?: InputConsumer): Stage[] {
+    return preorder(new Stage(root, waitForCaller, consumer), (stage) => {
       stage.inputs = stage.operator.inputs.map(
-        (input, place) => new Stage(input, waitForCaller, stage, place),
+        (input, place) => new Stage(input, waitForCaller, stage.operator.consumers?.[place], stage),
       );
       return stage.inputs;
     });
@@ -99,6 +107,7 @@ export class Stage implements Step {
   minimumBytes(sizing: Sizing): number {
     if (this.#sizing === sizing) return this.#sizes.minimumBytes;
     const stages = preorder<Stage>(this, ({ inputs }) => inputs);
+    this.#sizes.targetBytes = this.#consumer?.workBytes(sizing) ?? 0;
     for (const stage of stages) stage.#sizeTargets(sizing);
     for (const stage of stages.reverse()) stage.#sizeRegion(sizing);
     return this.#sizes.minimumBytes;
@@ -176,12 +185,12 @@ export class Stage implements Step {
       const usual = { address: rest.address, size: this.#takesInputsInTurn ? rest.size : minimumBytes };
       if (!this.#takesInputsInTurn) [, rest] = splitExtent(rest, minimumBytes);
       const pushTo: Input["pushTo"] = (target, { scope, work } = { scope: context.scope, work: usual }) =>
-        stage.#pushTo({ ...context, scope, work }, target);
+        stage.pushTo({ ...context, scope, work }, target);
       return { minimumBytes, pushTo, [Symbol.asyncIterator]: () => stage.pull({ ...context, work: usual }) };
     });
   }
 
-  #pushTo(outer: OperatorContext, target: Target): Promise<void> {
+  pushTo(outer: OperatorContext, target: Target): Promise<void> {
     if (this.#isFused) return this.#produce(outer, target);
     const [work, region] = splitExtent(outer.work, this.#feedBytes);
     return pushBatches({ ...outer, work }, this.pull({ ...outer, work: region }), target);
