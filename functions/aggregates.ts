@@ -65,6 +65,16 @@ function sumType(argument: Member, verb: string): DataType {
   }
 }
 
+/** A sum of decimals of up to so many digits never overflows. */
+const MOST_SAFE_DIGITS = 20;
+
+/** Whether a few values can overflow a sum. A part of it then may, even where the whole does not. */
+export function sumMayOverflow(type: DataType): boolean {
+  return type.kind === "int"
+    ? type.bits === 64
+    : type.kind === "decimal" && type.precision > MOST_SAFE_DIGITS;
+}
+
 function statisticType(argument: Member, verb: string): DataType {
   sumType(argument, verb);
   return FLOAT64;

@@ -3,6 +3,7 @@ import { ascendingKey } from "../../columns/keys.ts";
 import { storageOf } from "../../columns/storage.ts";
 import { type Field, MAX_DECIMAL_PRECISION, type Schema } from "../../columns/types.ts";
 import { combinersOf, type Reducer, statesOf, type UseState } from "../../functions/aggregate/reducers.ts";
+import { sumMayOverflow } from "../../functions/aggregates.ts";
 import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/storage.ts";
 import type { Operator } from "../operator.ts";
@@ -76,6 +77,11 @@ export function hashAggregate(
     ...(keyFields.length > 0 ? [`by ${keyFields.map(({ name }) => name).join(", ")}`] : []),
     ...describeCalls(input.schema, calls),
   ];
+  // A key filter may drop only some rows of a group, so it could cause such an error as well as hide one.
+  const canFail = calls.some(
+    ({ function: name, column }) =>
+      name === "sum" && column !== undefined && sumMayOverflow(input.schema[column].type),
+  );
   const operator = runOperator("Aggregate", detail.join("; "), input, {
     runSchema: [HASH_FIELD, ...keyFields, ...states],
     outputSchema: [
@@ -91,7 +97,7 @@ export function hashAggregate(
       ...keyColumns,
       ...reducers.flatMap((reducer) => (reducer.kind === "pick" ? reducer.column : [])),
     ],
-    groupColumns: keyColumns,
+    groupColumns: canFail ? [] : keyColumns,
     keys: [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys],
     jobs: aggregateJobs,
     spec,

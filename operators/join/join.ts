@@ -3,6 +3,7 @@ import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import type { Field, Schema } from "../../columns/types.ts";
 import { isNested } from "../../columns/types.ts";
 import { describe } from "../../functions/describe.ts";
+import { mayFail } from "../../functions/expression.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { floatKeysOf } from "../aggregate/canonical-keys.ts";
@@ -85,7 +86,9 @@ export function joinOperator(options: JoinOptions): Operator {
     const memory = new JoinMemory(context, sizesFor(context.sizing), shape, pipelineBytes);
     const setOf = (fields: Schema): RowSet =>
       new RowSet(memory, new SpilledRows(new PieceStore(memory, fields)));
-    return new HashJoin(memory, shape, setOf(schema), target).run({
+    // A query must not fail or succeed by whether a filter was at work.
+    const filters = options.condition && mayFail(options.condition.expression) ? [] : target.filters;
+    return new HashJoin(memory, shape, setOf(schema), { ...target, filters }).run({
       ...bySide((side) => setOf(stored[side])),
       live: bySide((side) => ({
         input: inputs[SIDES.indexOf(side)],

@@ -3,7 +3,7 @@
 // one test and one state. Only those results are spread over the columns, sorted so that few wide groups are open at once.
 
 import { hasOrder, isNested } from "../../../columns/types.ts";
-import { aggregateType, dependsOnOrder } from "../../../functions/aggregates.ts";
+import { aggregateType, dependsOnOrder, sumMayOverflow } from "../../../functions/aggregates.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
 import {
   type Column,
@@ -33,8 +33,6 @@ import { forEachTree } from "../rule.ts";
 const LEAST_SAVING = 8;
 /** Holds any 64-bit integer. A part of a sum of those may overflow where the whole does not. */
 const WIDE_INTEGER = { kind: "decimal", precision: 20, scale: 0 } as const;
-/** A sum of decimals of up to so many digits never overflows. */
-const MOST_SAFE_DIGITS = 20;
 
 /** A call that takes `value` of the rows where `subject = label`. */
 interface Cell {
@@ -79,7 +77,7 @@ function byPartial(cells: readonly Cell[]): Cell[][] {
 /** Whether its result follows exactly from those of parts of a group. */
 function splits({ function: name, distinct, argument }: AggregateCall): boolean {
   if (name === "min" || name === "max" || name === "anyValue") return true;
-  const isWide = argument?.type.kind === "decimal" && argument.type.precision > MOST_SAFE_DIGITS;
+  const isWide = argument?.type.kind === "decimal" && sumMayOverflow(argument.type);
   return !distinct && (name === "count" || (name === "sum" && !isWide));
 }
 
@@ -127,7 +125,7 @@ function groupByLabel(relation: Relation): Relation {
   }
   for (const call of others) {
     const { argument: given, function: name } = call;
-    const widens = name === "sum" && given?.type.kind === "int" && given.type.bits === 64;
+    const widens = name === "sum" && given?.type.kind === "int" && sumMayOverflow(given.type);
     const argument = addFirst(
       call,
       widens ? below.columnFor(castTo(referenceTo(given), WIDE_INTEGER)) : given,

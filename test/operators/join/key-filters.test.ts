@@ -42,13 +42,13 @@ test("a filter passes aggregates, unions and other joins", async () => {
   const joined = (from) => run(`select f.* from (${from}) f join few using (dense)`);
   const groups = "select dense, word, count(*) n from facts group by all";
   expect((await joined(groups)).rowsOf("Aggregate")).toEqual([16]);
-  const both = "select dense, v from facts union all select dense, -1 from facts";
-  expect((await joined(`select dense, sum(v) from (${both}) group by all`)).rowsOf("Aggregate")).toEqual([
+  const both = "select dense, tiny from facts union all select dense, (-1)::tinyint from facts";
+  expect((await joined(`select dense, sum(tiny) from (${both}) group by all`)).rowsOf("Aggregate")).toEqual([
     16,
   ]);
   for (const how of ["left", "full"]) {
     const { rowsOf } = await joined(
-      `select a.dense, sum(b.n) from facts a ${how} join (${groups}) b on a.dense = b.dense group by all`,
+      `select a.dense, max(b.n) from facts a ${how} join (${groups}) b on a.dense = b.dense group by all`,
     );
     expect(rowsOf("Aggregate"), how).toEqual([16, 16]);
   }
@@ -74,8 +74,28 @@ test("every kind of join keeps its rows", async () => {
 
 test("a filter hides no error of the rows that it would drop", async () => {
   const { engine, tables } = await open();
-  const text = "select f.v from (from facts where 10 // (v - 7) < 99) f join few using (dense)";
-  await expect(engine.sql(text, [], tables).toArray()).rejects.toThrow("divides by zero");
+  const joined = (from) =>
+    engine.sql(`select f.* from (${from}) f join few using (dense)`, [], tables).toArray();
+  await expect(joined("from facts where 10 // (v - 7) < 99")).rejects.toThrow("divides by zero");
+  await expect(
+    joined(
+      "select a.dense, b.v from facts a left join facts b on a.dense = b.dense and 10 // (a.v + b.v - 14) < 99",
+    ),
+  ).rejects.toThrow("divides by zero");
+});
+
+test.for([
+  ["bigint", 6n * 10n ** 18n],
+  ["decimal(38,0)", 6n * 10n ** 37n],
+])("a filter that rests leaves no part of a sum of %s to overflow", async ([type, large]) => {
+  const { run } = await open();
+  // All three rows are of a group that has no match, and only the first is in a row group that is tested.
+  const term = `case when v = 255 then '-${large}'::${type} when v in (2303, 2559) then '${large}'::${type} end`;
+  const { rows } = await run(
+    `select f.* from (select tiny, sum(${term}) from facts group by all) f
+     join (select distinct (i - 128)::tinyint tiny from range(224) t(i)) using (tiny)`,
+  );
+  expect(rows).toHaveLength(224);
 });
 
 test("row groups outside the keys' bounds are not read", async () => {
