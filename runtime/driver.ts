@@ -1,16 +1,14 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
-import type { TaskDriver } from "./driven-task.ts";
-import { DrivenTask } from "./driven-task.ts";
 // Runs a pipeline: starts a task on each thread that memory allows, and keeps track of which rows are done.
 // One task works in the query's minimum. The others work in growth, and end with their morsel when that is wanted.
 
-import { SpillwayError } from "../errors/spillway-error.ts";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Block } from "../memory/block.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { onAbort } from "../memory/on-abort.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import { blockSize, total } from "../memory/sizes.ts";
 import { Conditions } from "./conditions.ts";
+import { DrivenTask, type TaskDriver } from "./driven-task.ts";
 import type { Backlog, Part, RunningPipeline, Sink, Source, Target } from "./pipeline.ts";
 import { COME_BACK, NO_MORSEL, PipelineState, RETIRE } from "./pipeline-state.ts";
 import { RowCounts } from "./row-counts.ts";
@@ -90,9 +88,8 @@ class Driver implements RunningPipeline, TaskDriver {
       this.review();
       await this.conditions.until(() => this.#isOver);
       signal.throwIfAborted();
-      const error = this.#failure?.error;
-      // What looks like damage may be the bytes of a new file.
-      if (!error || (error instanceof SpillwayError && error.code === "INVALID_INPUT")) await this.verify();
+      // Also after a failure, which may have come of the bytes of a new file.
+      await this.verify();
     } catch (error) {
       this.#failure = { morsel: -1, error };
     }

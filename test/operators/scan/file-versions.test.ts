@@ -1,8 +1,9 @@
-import { appendFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { col, count, sum } from "../../../src/index.ts";
 import { failure, setUp } from "../../support/csv.ts";
+import { writeParquet } from "../../support/parquet.ts";
 
 const ROWS = 60_000;
 const FORMATS = {
@@ -49,6 +50,19 @@ test.each([
     );
     expect(await rows.toArray()).toEqual([{ a: swapped.length > 8 ? 9 : 4 }]);
   }
+  expectEmpty();
+});
+
+test("an error that comes of the values in a rewritten Parquet file is reported as the change", async () => {
+  const { read, expectEmpty } = await setUp();
+  const write = (first) =>
+    writeParquet(`select i + ${first} as a from range(1000) t(i)`, "compression uncompressed");
+  const [path, other] = [await write(0), await write(2 ** 40)];
+  const squares = read(path).aggregate({ sum: sum(col("a").mul(col("a"))) });
+
+  const rewrite = oncePlanned(() => writeFileSync(path, readFileSync(other), { flag: "r+" }));
+
+  await expect(squares.toArray(rewrite)).rejects.toMatchObject(changed(path));
   expectEmpty();
 });
 
