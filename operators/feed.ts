@@ -152,15 +152,20 @@ export async function pushBatches(
   batches: AsyncIterable<Batch>,
   target: Target,
 ): Promise<void> {
+  const scope = context.scope.openPart();
   const iterator = batches[Symbol.asyncIterator]();
   const reservation = context.reservation.admission.openReservation(context.reservation.name);
   const feed = new Feed(reservation, iterator, target.sink);
   reservation.pinsGrowth = target.sink.mayStall === true;
+  // Once the query has stopped, a job of the sink's may still be reading a batch.
+  scope.defer(() => {
+    feed.release();
+    reservation.close();
+  });
   try {
     await runPipeline(context, feed, target);
   } finally {
-    feed.release();
-    reservation.close();
+    await scope.stop();
     // A batch that is on its way may never come, and the end of the batches waits for that.
     const ending = Promise.allSettled([iterator.return?.()]);
     if (!feed.isPulling && !context.scope.signal.aborted) await ending;

@@ -273,7 +273,7 @@ class Queue implements Sink {
     this.review();
   }
 
-  async *batches(producing: Promise<void>): AsyncGenerator<Batch> {
+  async *batches(producing: Promise<void>, signal: AbortSignal): AsyncGenerator<Batch> {
     let hasEnded = false;
     void Promise.allSettled([producing]).then(() => {
       hasEnded = true;
@@ -282,13 +282,17 @@ class Queue implements Sink {
     for (;;) {
       this.#isConsumerWaiting = true;
       this.pipeline?.review();
-      await this.#conditions.until(() => this.#hasNext || hasEnded);
+      // A rewind may drop the batch before this goes on.
+      do await this.#conditions.until(() => this.#hasNext || hasEnded);
+      while (!this.#hasNext && !hasEnded);
       this.#isConsumerWaiting = false;
       const next = this.#ready.shift();
       if (next === undefined) return await producing;
       const { morsel, rows } = this.#handedOn;
       this.#handedOn = { morsel: next.morsel, rows: next.batch.rows + (next.morsel === morsel ? rows : 0) };
       await this.pipeline?.verify();
+      // If the query has stopped meanwhile, the block may already be another's.
+      signal.throwIfAborted();
       yield next.batch;
       this.isPeeking = false;
     }
@@ -377,7 +381,7 @@ export async function* pullFrom(
   scope.defer(() => reservation.close());
   const queue = new Queue({ ...context, reservation }, storages, !isDrained);
   try {
-    yield* queue.batches(produce({ ...context, scope }, into(queue)));
+    yield* queue.batches(produce({ ...context, scope }, into(queue)), scope.signal);
   } finally {
     await scope.stop();
   }
