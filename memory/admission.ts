@@ -92,6 +92,11 @@ export class Admission {
     return this.region.size + total(this.reservations, (reservation) => reservation.growthBytes);
   }
 
+  /** See `Pool.roomToPin`. What room a crowded pool has left is for the minimums of further queries. */
+  get roomToPin(): number {
+    return this.isLean ? 0 : this.pool.roomToPin;
+  }
+
   isIdleSince(time: number): boolean {
     return this.idleSince !== undefined && this.idleSince <= time;
   }

@@ -103,7 +103,7 @@ class Feed implements Source {
 
   get #mayPullAhead(): boolean {
     const { pinsGrowth, admission } = this.reservation;
-    return !this.#sink.isPeeking && (!pinsGrowth || admission.pool.roomToPin > 0);
+    return !this.#sink.isPeeking && (!pinsGrowth || admission.roomToPin > 0);
   }
 
   #take(task: TaskHandle, begins: boolean): Fed | undefined {

@@ -352,7 +352,9 @@ class Queue implements Sink {
       Math.max(reservation.share * LEASE_LIMITS.sharePart, wanted),
     );
     let room = this.#lanes * most - total(this.#ready, ({ batch }) => batch.block.size);
-    const forOrder = this.mayStall ? pool.roomToPin : pool.capacity * ORDERED_PART - reservation.growthBytes;
+    const forOrder = this.mayStall
+      ? reservation.admission.roomToPin
+      : pool.capacity * ORDERED_PART - reservation.growthBytes;
     if (isOrdered) room = forOrder - (task.isFirst ? 0 : KEPT_FOR_FIRST_BATCHES * batchBytes);
     // The first morsel's task need not be further ahead than keeps the consumer busy.
     const ahead = total(this.#ready, ({ morsel, batch }) => (morsel <= task.morsel ? batch.block.size : 0));

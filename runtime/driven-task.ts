@@ -148,7 +148,7 @@ export class DrivenTask implements TaskHandle {
 
   async reserve({ name }: Reservation, { bytes, purpose, outlook }: Need): Promise<Extent> {
     const { reservation } = this.#driver;
-    const mayTry = this.isFirst || bytes <= reservation.admission.pool.roomToPin;
+    const mayTry = this.isFirst || bytes <= reservation.admission.roomToPin;
     const block = mayTry ? reservation.tryReserve(bytes) : undefined;
     return this.hold(
       block ?? (await this.alone(() => reservation.reserveFor(name, bytes, purpose, outlook))),

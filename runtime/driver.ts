@@ -220,7 +220,7 @@ class Driver implements RunningPipeline, TaskDriver {
     const reservation = this.reservation;
     const { pool } = reservation.admission;
     const room = reservation.pinsGrowth
-      ? pool.roomToPin
+      ? reservation.admission.roomToPin
       : pool.capacity * MOST_FOR_TASKS - reservation.growthBytes;
     return bytes <= room ? reservation.tryReserve(bytes) : undefined;
   }

@@ -77,6 +77,8 @@ export class RowSet {
   readonly held: Batch[] = [];
   readonly spilled: SpilledRows;
   readonly #memory: JoinMemory;
+  /** On their way to the disk. A set is looked at between exclusive steps too, and must not seem to have lost them. */
+  #leaving: readonly Batch[] = [];
 
   constructor(memory: JoinMemory, spilled: SpilledRows) {
     this.#memory = memory;
@@ -84,11 +86,11 @@ export class RowSet {
   }
 
   get rows(): number {
-    return this.spilled.rows + total(this.held, ({ rows }) => rows);
+    return this.spilled.rows + total([...this.held, ...this.#leaving], ({ rows }) => rows);
   }
 
   get bytes(): number {
-    return this.spilled.bytes + total(this.held, ({ block }) => block.size);
+    return this.spilled.bytes + total([...this.held, ...this.#leaving], ({ block }) => block.size);
   }
 
   /** Another set for rows of the same side. */
@@ -124,13 +126,15 @@ export class RowSet {
 
   /** Within an exclusive step. */
   async spill(): Promise<void> {
-    const writes = this.held.splice(0).map(async ({ block, rows }) => {
+    this.#leaving = this.held.splice(0);
+    const writes = this.#leaving.map(async ({ block, rows }) => {
       await this.spilled.write(
         selectRange({ batch: block.address, start: 0, end: rows }, this.spilled.store.storages),
       );
       block.release();
     });
     await Promise.all(writes);
+    this.#leaving = [];
   }
 
   discard(): void {

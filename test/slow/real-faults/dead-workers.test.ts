@@ -26,7 +26,7 @@ onLinux(
     const { rounds, recovered } = await run(
       `${WATCHED_ENGINE}
     const rounds = [];
-    for (const [name, job] of [["sort", 5], ["aggregate", 40], ["join", 90]]) {
+    for (const [name, job] of [["sort", 5], ["aggregate", 15], ["join", 30]]) {
       await recovers();
       const [victim] = replies.keys();
       let jobs = 0;

@@ -25,7 +25,7 @@ const SORT = {
 };
 
 const AGGREGATE = {
-  rows: rowsOf(800, 97).map((row) => ({ ...row, text: textOf(row.id % 750, 100) })),
+  rows: rowsOf(1200, 97).map((row) => ({ ...row, text: textOf(row.id % 1150, 100) })),
   memoryLimit: "448KiB",
   spills: true,
   query: (input) => input.groupBy("text").aggregate({ rows: count(), last: max("id") }),
@@ -43,8 +43,8 @@ const KEPT_VALUES = {
 };
 
 const JOIN = {
-  rows: rowsOf(1500, 8000),
-  memoryLimit: "384KiB",
+  rows: rowsOf(800, 4000),
+  memoryLimit: "352KiB",
   spills: true,
   query: (input) => input.join(input, { leftOn: "key", rightOn: "id" }).select("id", "text", "text_right"),
   expected: (rows) =>

@@ -179,3 +179,20 @@ test.each(BOTH_WAYS.filter(({ how }) => how === "full" || how === "mark"))(
     expect((await checkJoin(setting)).spillCount).toBeGreaterThan(0);
   },
 );
+
+test.each([0, 2])(
+  "a table is not loaded again while it is still being spilled, on %i threads",
+  async (threads) => {
+    const [left, right] = [30_000, 9000].map((count) => side([INT64], count, (row) => [row % 9000]));
+    const atBatch = ({ reservation }, rows) =>
+      void (rows < 20_000 && rows % 7 === 1 && reservation()?.shrink());
+    const { spillCount } = await checkJoin({
+      how: "inner",
+      left,
+      right,
+      atBatch,
+      harness: { ...SMALL, threads },
+    });
+    expect(spillCount).toBeGreaterThan(0);
+  },
+);
