@@ -8,6 +8,7 @@ import { limitTooSmall } from "./limit-errors.ts";
 import type { Reservation } from "./reservation.ts";
 
 const PINNED_PART = 1 / 8;
+const GIANT_PART = 1 / 12;
 
 /**
  * Hands out the engine's memory. A reservation is real addresses, not a count, so the limit cannot be
@@ -101,6 +102,11 @@ export class Pool {
       for (const holder of reservations) if (holder.pinsGrowth) pinned += holder.growthBytes;
     }
     return this.capacity * PINNED_PART - pinned;
+  }
+
+  /** A larger block is for one giant row. It is never taken ahead or copied, since two may not fit. */
+  get giantBytes(): number {
+    return this.capacity * GIANT_PART;
   }
 
   take(size: number): Extent | undefined {

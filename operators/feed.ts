@@ -117,8 +117,10 @@ class Feed implements Source {
   }
 
   #pull(): void {
-    // A batch on loan must go back before the next is pulled.
-    const hasLoan = [...this.#given.values()].some((block) => block.owner !== this.reservation);
+    // A batch on loan must go back before the next is pulled, and two giant rows may not fit at once.
+    const hasLoan = [...this.#given.values()].some(
+      ({ owner, size }) => owner !== this.reservation || size > this.reservation.admission.pool.giantBytes,
+    );
     if (this.isPulling || this.#arrived || this.#isExhausted || hasLoan) return;
     const receive = ({ done, value }: IteratorResult<Batch>): void => {
       if (done) this.#isExhausted = true;

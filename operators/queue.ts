@@ -213,6 +213,10 @@ class Queue implements Sink {
     reservation.onShrink = async () => this.pipeline?.shrink();
   }
 
+  get isBusy(): boolean {
+    return !this.#isConsumerWaiting || this.#hasNext;
+  }
+
   get backlog(): Backlog | undefined {
     if (!this.#spec.isOrdered) return undefined;
     return {
@@ -256,9 +260,11 @@ class Queue implements Sink {
       this.#lanes > 1 &&
       this.pipeline?.source.hasShortMorsels &&
       this.#handedOn.morsel !== task.morsel;
+    // A copy of a giant row would take the room that its consumer needs.
+    const isGiant = wanted > this.reservation.admission.pool.giantBytes;
     let block: Block | undefined;
     await task.blockUntil(() => {
-      if (!(isWholeMorsel && isNeeded())) block ??= this.#tryLease(wanted, task, isNeeded());
+      if (!isGiant && !(isWholeMorsel && isNeeded())) block ??= this.#tryLease(wanted, task, isNeeded());
       return block !== undefined || isNeeded();
     });
     if (block) this.#leases.set(task.number, block);

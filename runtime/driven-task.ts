@@ -7,7 +7,7 @@ import type { Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import { blockSize } from "../memory/sizes.ts";
 import type { Conditions } from "./conditions.ts";
-import type { Part, TaskHandle } from "./pipeline.ts";
+import type { Part, Sink, TaskHandle } from "./pipeline.ts";
 import { COME_BACK, type PipelineState, RETIRE } from "./pipeline-state.ts";
 import type { Thread } from "./scheduler.ts";
 import { IN_PLACE } from "./scheduler.ts";
@@ -20,6 +20,7 @@ export interface TaskDriver {
   readonly scope: TaskScope;
   readonly state: PipelineState;
   readonly parts: readonly Part[];
+  readonly sink: Sink;
   readonly conditions: Conditions;
   /** Holds what tasks work in beyond the minimum. */
   readonly reservation: Reservation;
@@ -43,7 +44,6 @@ let tasksEver = 0;
 export class DrivenTask implements TaskHandle {
   readonly number: number;
   readonly thread: Thread;
-  /** What it works in, unless that is the minimum. */
   readonly area: Block | undefined;
   /** It has growth that it gives back only by ending. */
   holdsGrowth: boolean;
@@ -148,7 +148,12 @@ export class DrivenTask implements TaskHandle {
 
   async reserve({ name }: Reservation, { bytes, purpose, outlook }: Need): Promise<Extent> {
     const { reservation } = this.#driver;
-    const mayTry = this.isFirst || bytes <= reservation.admission.roomToPin;
+    const { pool, roomToPin } = reservation.admission;
+    const isGiant = bytes > pool.giantBytes;
+    // The rows before may be as large, and must be out of the way.
+    if (isGiant) await this.blockUntil(() => this.isFirst && !this.#driver.sink.isBusy);
+    // Among the blocks of other tasks, a giant one would split the pool.
+    const mayTry = !isGiant && (this.isFirst || bytes <= roomToPin);
     const block = mayTry ? reservation.tryReserve(bytes) : undefined;
     return this.hold(
       block ?? (await this.alone(() => reservation.reserveFor(name, bytes, purpose, outlook))),

@@ -32,7 +32,7 @@ export interface PipelineSetting {
 class Driver implements RunningPipeline, TaskDriver {
   readonly scope: TaskScope;
   readonly source: Source;
-  readonly #sink: Sink;
+  readonly sink: Sink;
   readonly parts: readonly Part[];
   readonly #workBytes: number;
   readonly #mostTasks: number;
@@ -53,7 +53,7 @@ class Driver implements RunningPipeline, TaskDriver {
     this.scope = scope;
     this.#work = work;
     this.source = source;
-    this.#sink = sink;
+    this.sink = sink;
     this.parts = [source, ...steps, sink];
     this.#workBytes = total(this.parts, ({ workBytes }) => blockSize(workBytes));
     this.#mostTasks = Math.min(sizing.lanes, source.morsels ?? Infinity);
@@ -102,7 +102,7 @@ class Driver implements RunningPipeline, TaskDriver {
     }
     if (signal.aborted) this.scope.defer(() => this.reservation.close());
     else this.reservation.close();
-    await this.#sink.endPipeline?.(this.#failure?.morsel ?? NO_MORSEL);
+    await this.sink.endPipeline?.(this.#failure?.morsel ?? NO_MORSEL);
     if (this.#failure) throw this.#failure.error;
   }
 
@@ -132,10 +132,10 @@ class Driver implements RunningPipeline, TaskDriver {
   review(): void {
     for (const task of this.#tasks) if (this.isVoid(task)) this.state.raise(task.number, COME_BACK);
     // Set before anything looks at the morsels, so that no task moves on unseen.
-    this.state.isWatched = this.#sink.backlog !== undefined || this.#tasks.some((task) => task.isBlocked);
+    this.state.isWatched = this.sink.backlog !== undefined || this.#tasks.some((task) => task.isBlocked);
     this.#startTasks();
     this.conditions.review();
-    this.#sink.review?.();
+    this.sink.review?.();
   }
 
   get #hasRowsLeft(): boolean {
@@ -152,13 +152,13 @@ class Driver implements RunningPipeline, TaskDriver {
   /** Set if its rows can be made again. */
   get #backlog(): Backlog | undefined {
     if (this.source.morsels === undefined || this.#failure || this.scope.signal.aborted) return undefined;
-    return this.parts.some(({ isUnrepeatable }) => isUnrepeatable) ? undefined : this.#sink.backlog;
+    return this.parts.some(({ isUnrepeatable }) => isUnrepeatable) ? undefined : this.sink.backlog;
   }
 
   /** Tasks that wait for a stalled consumer never end their morsels, so all that they have done ahead is dropped. */
   #tryRewind(): Promise<void> | undefined {
-    const backlog = this.#sink.loans ? undefined : this.#backlog;
-    const holdsGrowth = this.#sink.reservation.growthBytes > 0 || this.#tasks.some(({ area }) => area);
+    const backlog = this.sink.loans ? undefined : this.#backlog;
+    const holdsGrowth = this.sink.reservation.growthBytes > 0 || this.#tasks.some(({ area }) => area);
     if (backlog === undefined || (this.#rewoundTo === undefined && (backlog.isCatchingUp || !holdsGrowth)))
       return undefined;
     const morsel = Math.min(this.firstMorsel, backlog.firstMorsel);
@@ -213,7 +213,7 @@ class Driver implements RunningPipeline, TaskDriver {
     const { morsels, isWaiting } = this.source;
     if (this.#tasks.length >= this.#mostTasks) return false;
     if (morsels === undefined) return isWaiting === true && !this.#tasks.some((task) => task.isBlocked);
-    return !this.#backlog?.isCatchingUp && (!this.#sink.isPeeking || this.state.nextMorsel > 1);
+    return !this.#backlog?.isCatchingUp && (!this.sink.isPeeking || this.state.nextMorsel > 1);
   }
 
   tryReserve(bytes: number): Block | undefined {
@@ -232,7 +232,7 @@ class Driver implements RunningPipeline, TaskDriver {
     this.noteCounts(task);
     const isDone = await task.run(this.#work).catch((error: unknown) => this.#fail(task, error));
     // A batch on loan may lie in its memory. Once the scope has stopped, that is released after every job.
-    if (!isDone) await this.conditions.until(() => !this.#sink.loans || signal.aborted);
+    if (!isDone) await this.conditions.until(() => !this.sink.loans || signal.aborted);
     if (!signal.aborted) task.release();
     this.#tasks = this.#tasks.filter((other) => other !== task);
     this.review();

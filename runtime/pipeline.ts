@@ -14,6 +14,8 @@ export interface TaskHandle {
   morsel: number;
   /** It has been asked to end with its morsel. */
   readonly isRetiring: boolean;
+  /** What it works in, unless that is the minimum. */
+  readonly area: Block | undefined;
   /** No other task has an earlier morsel. */
   readonly isFirst: boolean;
   /** For a wait on the consumer, on the caller or on another task. A shrink does not wait for such a task. */
@@ -91,6 +93,8 @@ export interface Sink extends Part {
   readonly isPeeking?: boolean;
   /** Its tasks have `wantsMore`. */
   readonly fillsMorsels?: boolean;
+  /** Its consumer is still at work on earlier rows. */
+  readonly isBusy?: boolean;
   /** How many batches its consumer has that lie in a task's memory. */
   readonly loans?: number;
   /** For a sink that can drop the rows that it has not handed on, if they are made again. */

@@ -17,6 +17,13 @@ const BOOTSTRAP = `require("node:worker_threads").parentPort.once("message", (so
 /** Gives the text of the script that a worker runs. */
 export type WorkerSource = () => Promise<string>;
 
+/** A worker has died between a query's jobs, and taken a task of it along. The query is not at fault. */
+export class WorkerGone extends SpillwayError {
+  constructor() {
+    super("INTERNAL", "A worker thread died.");
+  }
+}
+
 /** The calling thread's handle on one worker, which takes one request at a time. */
 export class WorkerThread {
   readonly started: Promise<unknown>;
@@ -59,7 +66,7 @@ export class WorkerThread {
   }
 
   request(request: Request): Promise<unknown> {
-    if (this.#hasExited) return Promise.reject(new SpillwayError("INTERNAL", "A worker thread died."));
+    if (this.#hasExited) return Promise.reject(new WorkerGone());
     this.#worker.postMessage(request);
     return this.#nextReply();
   }

@@ -3,6 +3,7 @@ import { discardSink } from "../../operators/output/discard.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
+import { WorkerGone } from "../../runtime/worker-thread.ts";
 import { PlanContext } from "../logical/context.ts";
 import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
@@ -131,7 +132,11 @@ export class QueryRun {
           !this.progress.hasFailed &&
           !(showsRows && execution.hasGivenRows) &&
           attempt < MOST_ATTEMPTS_PER_SOURCE * this.#histories.all.length;
-        const retries = mayRetry && (this.#gaveWay(execution, error) || this.#learnFrom(error, doubts));
+        const retries =
+          mayRetry &&
+          ((error instanceof WorkerGone && execution.canStartAgain) ||
+            this.#gaveWay(execution, error) ||
+            this.#learnFrom(error, doubts));
         await execution.stop(retries || onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
         if (!retries) throw error;
       }

@@ -48,6 +48,12 @@ function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, par
   const [usualWork, usualOutput] = splitExtent(context.work, spec.workBytes);
   const outcomes: ParsedChunk[] = [];
   let fittingBytes = Infinity;
+  let work = usualWork;
+
+  function releaseWork(): void {
+    if (work !== usualWork) context.release(work);
+    work = usualWork;
+  }
 
   function* parseAll({ label, scratch, reading, isLast, ...cut }: CutChunk): Work {
     let { text, line, rowsLeft } = cut;
@@ -77,6 +83,7 @@ function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, par
           outcomes: outcomes.splice(0),
           work: usualWork,
         } satisfies ParseRequest));
+      if (bytes === text.size) releaseWork();
       if (rows > 0 && spec.makesBatches) yield* next.push(output.address, rows);
       if (output !== usualOutput) context.release(output);
       if (isOver) return;
@@ -94,7 +101,7 @@ function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, par
     } while (text.size > 0 && rowsLeft > 0);
   }
 
-  for (let work = usualWork; ; ) {
+  for (;;) {
     const cut = yield* context.ask<CutChunk | "later" | "long" | undefined>({
       cutInto: work,
       fittingBytes,
@@ -111,9 +118,8 @@ function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, par
       yield* parseAll(cut);
       yield* context.sink.endMorsel(false);
     }
-    if (work !== usualWork) context.release(work);
-    work =
-      cut === "long" ? yield* context.wait<Extent>({ awaits: "room" } satisfies ParseRequest) : usualWork;
+    releaseWork();
+    if (cut === "long") work = yield* context.wait<Extent>({ awaits: "room" } satisfies ParseRequest);
   }
 }
 

@@ -46,13 +46,17 @@ export class RowCutter {
     this.#footerStart = footerStart;
   }
 
-  /** A failure of the input is thrown only once the rows before it have been given. */
-  async cut(target: Extent): Promise<Cut> {
+  /**
+   * A failure of the input is thrown only once the rows before it have been given.
+   * @param enoughBytes no row that starts after these is given
+   */
+  async cut(target: Extent, enoughBytes = target.size): Promise<Cut> {
     const { address } = target;
     const { length, next } = await this.#feed.fill(target);
-    const size = this.#rowsIn({ address, size: length }, next);
+    const whole = this.#rowsIn({ address, size: length }, next);
+    const size = this.#firstEndAfter(enoughBytes, { address, size: whole });
     this.#feed.unread({ address: address + size, size: length - size });
-    const rows = { text: { address, size }, line: this.line, areLast: next === "end" };
+    const rows = { text: { address, size }, line: this.line, areLast: next === "end" && size === whole };
     this.line = lineAt(this.#machine, rows, address + size);
     if (size > 0) return rows;
     if (typeof next === "string") return next === "more" ? "long" : next;
@@ -67,9 +71,26 @@ export class RowCutter {
     if (next === "end") return usable;
     // They are read again with each chunk, so they get a longer one once they are most of it.
     if (next === "more" && 2 * usable < size) return 0;
+    return usable === size
+      ? this.#lastEndIn(address, size)
+      : this.#findRowsEnd(this.#machine, { address, size: usable });
+  }
+
+  #lastEndIn(address: number, size: number): number {
     // A line feed may follow, and belongs to the same line end.
-    const endsInReturn = usable === size && text[size - 1] === RETURN;
-    return this.#findRowsEnd(this.#machine, { address, size: usable - Number(endsInReturn) });
+    const endsInReturn = size > 0 && this.#machine.view.getUint8(address + size - 1) === RETURN;
+    return this.#findRowsEnd(this.#machine, { address, size: size - Number(endsInReturn) });
+  }
+
+  /** Bisects whole rows. It looks just before their end first, since they are often only one. */
+  #firstEndAfter(bytes: number, { address, size }: Extent): number {
+    let [low, end] = [bytes, size];
+    for (let middle = end - 1; middle > low; middle = Math.ceil((low + end - 1) / 2)) {
+      const found = this.#lastEndIn(address, middle);
+      if (found > bytes) end = found;
+      else low = middle;
+    }
+    return end;
   }
 
   /** Takes back the last rows that were cut, but for their first `usedBytes`. */

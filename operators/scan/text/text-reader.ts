@@ -32,6 +32,7 @@ export class Contradiction extends Error {}
 const FIRST_CHUNK_PART = 1 / 4;
 
 const LEAST_TEXT_BYTES = KiB;
+const CHUNKS_AFTER_LONG_ROW = 8;
 
 type Parser = ChunkParser<ParsedChunk>;
 
@@ -75,6 +76,8 @@ class TextReader implements Source {
   /** By their numbers, those whose outcomes their parser has yet to see. It sees them in order. */
   readonly #unnoted = new Map<number, Morsel>();
   #morsels = 0;
+  /** Until this morsel one task does all, since the input may be short, or have more long rows. */
+  #sharedFrom = 2;
   #input = 0;
   #open: OpenInput | undefined;
   #rowsLeft: number;
@@ -104,7 +107,7 @@ class TextReader implements Source {
 
   /** A chunk under a limit must know how many rows came before it, so one task does all. */
   get isWaiting(): boolean {
-    return this.#rowsLeft === Infinity && this.#morsels > 1 && this.#owner === undefined;
+    return this.#rowsLeft === Infinity && this.#morsels >= this.#sharedFrom && this.#owner === undefined;
   }
 
   spec(): ParseSpec {
@@ -159,7 +162,8 @@ class TextReader implements Source {
     if (this.#owner === task.number && !isLong) this.#owner = undefined;
     const isOwner = this.#owner === task.number;
     this.hasEnded ||= this.#rowsLeft === 0;
-    if (this.hasEnded || (task.isRetiring && !isOwner)) return undefined;
+    const isSpare = task.area !== undefined && this.#morsels < this.#sharedFrom;
+    if (this.hasEnded || ((task.isRetiring || isSpare) && !isOwner)) return undefined;
     if (!isOwner && this.#owner !== undefined) return "later";
     if (!isOwner)
       this.#textBytes = Math.ceil(Math.min(this.#textBytes, Math.max(fittingBytes, LEAST_TEXT_BYTES)));
@@ -171,6 +175,9 @@ class TextReader implements Source {
       const rows = open
         ? await this.#cutRows(open, { address: work.address, size: this.#textBytes })
         : "late";
+      if (rows === "long") this.#sharedFrom = this.#morsels + CHUNKS_AFTER_LONG_ROW;
+      // A long row is left to the task that takes no growth itself.
+      if (rows === "long" && task.area) return undefined;
       if (rows === "long") this.#owner = task.number;
       if (rows === "late" && open) this.#await(open.feed.arrival());
       if (rows === "late" && !isOwner) task.morsel = NO_MORSEL;
@@ -225,7 +232,8 @@ class TextReader implements Source {
       cutter.line += machine.kernels.countLineEnds(address, length - kept);
       open.skippedBytes = length === 0 ? 0 : open.skippedBytes - (length - kept);
     }
-    const rows = await cutter.cut(target);
+    // A long row ends its chunk, so that its room can go back before it is handed on.
+    const rows = await cutter.cut(target, Math.max(target.size / 2, this.#sizes.textBytes));
     if (rows !== "long" || target.size >= this.#sizes.textBytes) return rows;
     this.#textBytes = this.#sizes.textBytes;
     return this.#cutRows(open, { address, size: this.#textBytes });

@@ -51,7 +51,7 @@ test.each([1, 2])(
     // The next write then has a later time of change.
     await sleep(25);
     setClock(Date.now() + 10_000);
-    const [engine, parse] = [await guardedEngine({ threads: 0 }), spyOn(FileFooter, "parse")];
+    const [engine, parse] = [await guardedEngine({ memoryLimit: "16MiB" }), spyOn(FileFooter, "parse")];
     const middleTags = async () => (await countTags(engine.read(paths))).slice(1, -1);
 
     for (const _ of [0, 1]) expect(await middleTags()).toEqual([{ tag: "m", n: 100 * files }]);
@@ -66,7 +66,7 @@ test.each([1, 2])(
 test("the footer of a file that has only just been written serves one query", async () => {
   const paths = copies(await writeParquet(tagsOf(["a"])), ["0.parquet", "1.parquet"]);
   setClock(statSync(paths[0]).ctimeMs);
-  const [engine, parse] = [await guardedEngine({ threads: 0 }), spyOn(FileFooter, "parse")];
+  const [engine, parse] = [await guardedEngine({ memoryLimit: "16MiB" }), spyOn(FileFooter, "parse")];
   for (const queries of [1, 2]) {
     await countTags(engine.read(paths));
     expect(parse).toHaveBeenCalledTimes(2 * queries);
@@ -76,7 +76,10 @@ test("the footer of a file that has only just been written serves one query", as
 test("one task reads many files in order, with their keys and wider types", async () => {
   const names = Array.from({ length: 300 }, (_, file) => `part=${file}/data.parquet`);
   const paths = copies(await writeParquet("select i::int n from range(2) t(i)"), names);
-  const [engine, tasks] = [await guardedEngine({ threads: 0 }), spyOn(ParquetReader.prototype, "spec")];
+  const [engine, tasks] = [
+    await guardedEngine({ memoryLimit: "16MiB" }),
+    spyOn(ParquetReader.prototype, "spec"),
+  ];
   expect(await engine.read(paths, { schema: { n: "float64" } }).toArray()).toEqual(
     names.flatMap((_, part) => [0, 1].map((n) => ({ n, part }))),
   );
@@ -86,7 +89,7 @@ test("one task reads many files in order, with their keys and wider types", asyn
 
 test("a value that does not fit is blamed on its own file", async () => {
   const paths = await Promise.all([1, 300, 2].map((n) => writeParquet(`select ${n} n`)));
-  const query = (await guardedEngine({})).read(paths, { schema: { n: "int8" } });
+  const query = (await guardedEngine({ memoryLimit: "16MiB" })).read(paths, { schema: { n: "int8" } });
   await expect(query.toArray()).rejects.toThrow(`Cannot read ${paths[1]}: column "n" has a value`);
 });
 
@@ -113,7 +116,7 @@ test("files share one set of codes while that is small, however they store their
   expect(await entriesOf(large, without)).toHaveLength(600);
   expect(await entriesOf(large, larger)).toBeUndefined();
 
-  const engine = await guardedEngine({});
+  const engine = await guardedEngine({ memoryLimit: "16MiB" });
   expect(await countTags(engine.read([first, without, unlike, alike]))).toEqual([
     { tag: "a", n: 150 },
     { tag: "c", n: 300 },
