@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../../support/temporary-folder.ts";
 
-const ROWS = 3_000_000;
+const ROWS = 4_000_000;
 
 /** Runs `script` against the built package, with an `engine` and a `query` that spills many runs. */
 function runSort(directory, script, setUp = ":") {
