@@ -40,7 +40,9 @@ function ownLocation(): string {
 function loadFileByFile(specifier: string): void {
   try {
     process.getBuiltinModule("node:module").createRequire(ownLocation())(specifier);
-  } catch {
+  } catch (error) {
+    // A worker that is starting may have taken the last descriptors since they were counted.
+    if (isOutOfDescriptors(error)) throw cannotLoad(FREE_DESCRIPTORS, error);
     // Not every runtime can do this, and the import that follows may succeed even so.
   }
 }
