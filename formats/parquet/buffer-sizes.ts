@@ -7,7 +7,7 @@ import { bitWidth } from "./bit-width.ts";
 import type { Chunk } from "./chunk.ts";
 import { CURSOR_BYTES } from "./cursor.ts";
 import { DECODERS, suitsZlib } from "./decompress.ts";
-import { Encoding } from "./enums.ts";
+import { Codec, Encoding } from "./enums.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LEAST_QUEUE_BYTES } from "./leaf-queue.ts";
@@ -53,11 +53,16 @@ function largestPageBytes(chunk: Chunk): number {
   );
 }
 
+/** Not zstd, which only some versions of Node have: a query's minimum is the same on all. */
+function isSizedForZlib(chunk: Chunk): boolean {
+  return chunk.codec === Codec.brotli && suitsZlib(chunk.codec, largestPageBytes(chunk));
+}
+
 /** What streaming takes, unless whole pages take less. */
 function decodingBytes(chunk: Chunk, valueBytes: number): number {
   const decoder = DECODERS[chunk.codec];
   if (decoder === undefined) return Math.min(valueBytes, chunk.uncompressedBytes);
-  if (suitsZlib(chunk.codec, largestPageBytes(chunk))) return largestPageBytes(chunk);
+  if (isSizedForZlib(chunk)) return largestPageBytes(chunk);
   const { stateBytes, reach } = decoder;
   return reach < USUAL_PAGE_BYTES
     ? Math.min(stateBytes + reach + valueBytes, chunk.uncompressedBytes)
@@ -97,7 +102,7 @@ export function leafBufferBytes(leaf: LeafChunk, leafCount: number): Record<Buff
 /** A page is read piece by piece, unless it goes to node:zlib. */
 export function scratchBytes(chunk: Chunk): number {
   const stored = chunk.end - chunk.start;
-  if (suitsZlib(chunk.codec, largestPageBytes(chunk)))
+  if (isSizedForZlib(chunk))
     return (
       SCRATCH_BYTES + Math.max(dataPageBytes(chunk, stored - chunk.dictionaryBytes), chunk.dictionaryBytes)
     );
