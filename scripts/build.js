@@ -46,18 +46,26 @@ const WITHOUT_KERNELS = {
 };
 
 /**
+ * zstd-codec looks at these globals to learn where it runs, and then uses them: `process.binding` prints a warning in
+ * the host. It needs none of them.
+ */
+const WITHOUT_HOST = {
+  define: Object.fromEntries(
+    ["process", "window", "importScripts", "print"].map((name) => [name, "undefined"]),
+  ),
+};
+
+/**
  * Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler.
  * Gives the paths of all that went into it.
  */
-async function generateScript(entry, output, plugins = []) {
+async function generateScript(entry, output, options = {}) {
   const { outputFiles, metafile } = await build({
     ...COMPACT,
     entryPoints: [entry],
     format: "cjs",
     mainFields: ["module", "main"],
-    // zstd-codec reads it, and an evaluated script has none.
-    define: { __dirname: '""' },
-    plugins,
+    ...options,
     write: false,
     metafile: true,
   });
@@ -70,9 +78,9 @@ await generateKernels();
 const builtIn = [
   // The kernels are compiled with its standard library.
   "node_modules/assemblyscript/std",
-  ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts")),
+  ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts", WITHOUT_HOST)),
   ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
-  ...(await generateScript("src/worker.ts", "generated/worker.ts", [WITHOUT_KERNELS])),
+  ...(await generateScript("src/worker.ts", "generated/worker.ts", { plugins: [WITHOUT_KERNELS] })),
   ...(await buildPackage(COMPACT)),
 ];
 buildNotices(builtIn);

@@ -86,6 +86,17 @@ async function abort(engine) {
   await closed;
 }
 
+/** Without workers, the codecs that come from packages are loaded among the host's own globals. */
+async function useCodecsInPlace(Engine) {
+  for (const compression of ["zstd", "lz4"]) {
+    const engine = new Engine({ ...OPTIONS, threads: 0, spill: { directory: ".", compression } });
+    const sorted = engine.from(rows(ROWS)).sort("key");
+    assert.ok((await sorted.analyze()).spilledBytes > 0);
+    await engine.from(rows(10)).write("out.csv.zst");
+    await engine.close();
+  }
+}
+
 /** Runs one of `SCENES` in a thread, until it has reported. */
 async function inThread(scene) {
   const worker = new Worker(new URL(import.meta.url), { workerData: scene });
@@ -118,6 +129,7 @@ const SCENES = {
     await succeed(engine, sorted);
     await fail(engine, sorted, col);
     await abort(engine);
+    await useCodecsInPlace(Engine);
     assert.deepEqual(added, []);
     assert.deepEqual({ listeners: listeners(), flags: cachedDataVersionTag() }, before);
   },
