@@ -10,8 +10,8 @@ import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
 export interface Sizing {
   /** What a batch takes at most, unless one row is larger. It also bounds its rows: see `maxBatchRows`. */
   readonly batchBytes: number;
-  /** How many jobs can run at once. */
-  readonly lanes: number;
+  /** How many of a pipeline can run at once. */
+  readonly tasks: number;
   /** Set where the plan has no room for a cursor on every column that it scans: what one scan's may take. */
   readonly cursorBytes?: number;
 }

@@ -181,7 +181,7 @@ class Queue implements Sink {
   loans = 0;
   readonly #machine: Machine;
   readonly #spec: QueueSpec;
-  readonly #lanes: number;
+  readonly #tasks: number;
   readonly #conditions = new Conditions();
   /** In order. Those of a pipeline that has ended have morsel -1. */
   #ready: { morsel: number; readonly batch: Batch }[] = [];
@@ -208,7 +208,7 @@ class Queue implements Sink {
       isOrdered,
       repeated: NO_ROWS,
     };
-    this.#lanes = sizing.lanes;
+    this.#tasks = sizing.tasks;
     reservation.pinsGrowth = this.mayStall;
     reservation.onShrink = async () => this.pipeline?.shrink();
   }
@@ -257,7 +257,7 @@ class Queue implements Sink {
     // A loan then saves a copy and a call, and another task works ahead meanwhile.
     const isWholeMorsel =
       this.#spec.isOrdered &&
-      this.#lanes > 1 &&
+      this.#tasks > 1 &&
       this.pipeline?.source.hasShortMorsels &&
       this.#handedOn.morsel !== task.morsel;
     // A copy of a giant row would take the room that its consumer needs.
@@ -357,7 +357,7 @@ class Queue implements Sink {
       LEASE_LIMITS.batches * batchBytes,
       Math.max(reservation.share * LEASE_LIMITS.sharePart, wanted),
     );
-    let room = this.#lanes * most - total(this.#ready, ({ batch }) => batch.block.size);
+    let room = this.#tasks * most - total(this.#ready, ({ batch }) => batch.block.size);
     const forOrder = this.mayStall
       ? reservation.admission.roomToPin
       : pool.capacity * ORDERED_PART - reservation.growthBytes;

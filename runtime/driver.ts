@@ -26,7 +26,7 @@ export interface PipelineSetting {
   readonly scope: TaskScope;
   /** Part of the query's minimum, for the first task. */
   readonly work: Extent;
-  readonly sizing: { readonly lanes: number };
+  readonly sizing: { readonly tasks: number };
 }
 
 class Driver implements RunningPipeline, TaskDriver {
@@ -56,7 +56,7 @@ class Driver implements RunningPipeline, TaskDriver {
     this.sink = sink;
     this.parts = [source, ...steps, sink];
     this.#workBytes = total(this.parts, ({ workBytes }) => blockSize(workBytes));
-    this.#mostTasks = Math.min(sizing.lanes, source.morsels ?? Infinity);
+    this.#mostTasks = Math.min(sizing.tasks, source.morsels ?? Infinity);
     this.state = new PipelineState(this.parts.length, this.#mostTasks);
     this.reservation = source.reservation.admission.openReservation(source.reservation.name);
     this.reservation.pinsGrowth = sink.mayStall === true;

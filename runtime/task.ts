@@ -180,7 +180,7 @@ export class PartContext {
     this.#part = part;
   }
 
-  /** Below `Sizing.lanes`, and unlike that of any other task that is running. */
+  /** Below `Sizing.tasks`, and unlike that of any other task that is running. */
   get taskNumber(): number {
     return this.#task.number;
   }

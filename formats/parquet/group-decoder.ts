@@ -15,7 +15,7 @@ import { assemblyBytes, leafCount, NestedRows } from "./nested-rows.ts";
 import { seek, startChunk } from "./pages.ts";
 import type { Part } from "./schema.ts";
 import { FlatStrings, StringColumn, type StringRows, writeStrings } from "./string-column.ts";
-import { type LaneBuffers, Workspace } from "./workspace.ts";
+import { type CursorBuffers, Workspace } from "./workspace.ts";
 
 /** What a batch may hold. Here and below, a list about strings has an entry for each string or nested column. */
 export interface BatchShape {
@@ -29,7 +29,7 @@ interface DecodeRequest {
   /** The shape of each column that is nested. Each column has the next of the leaves. */
   readonly nestings: readonly (Part | undefined)[];
   readonly leaves: readonly LeafChunk[];
-  readonly buffers: LaneBuffers;
+  readonly buffers: CursorBuffers;
   readonly startRow: number;
   /** Batches are only to be tested, by their columns of fixed width. */
   readonly omitsStrings: boolean;

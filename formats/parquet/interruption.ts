@@ -1,7 +1,7 @@
 import type { Outlook } from "../../memory/claim.ts";
 import type { LeafFormat } from "./leaf-chunk.ts";
 
-/** The size that one of a lane's buffers must have for the job to go on. */
+/** The size that one of a task's buffers must have for the job to go on. */
 export interface Shortage {
   readonly buffer: number;
   readonly bytes: number;

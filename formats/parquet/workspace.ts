@@ -10,7 +10,7 @@ export const BUFFER_KINDS = ["pages", "expansion", "queue"] as const;
 export type BufferKind = (typeof BUFFER_KINDS)[number];
 
 /** A job's scratch, and then each leaf's buffer of each kind, if it has one. */
-export type LaneBuffers = readonly (Extent | undefined)[];
+export type CursorBuffers = readonly (Extent | undefined)[];
 
 export function bufferIndex(leaf: number, kind: BufferKind): number {
   return 1 + leaf * BUFFER_KINDS.length + BUFFER_KINDS.indexOf(kind);
@@ -24,13 +24,13 @@ export class Workspace {
   readonly machine: Machine;
   readonly file: ParquetFile;
   readonly group: number;
-  readonly buffers: LaneBuffers;
+  readonly buffers: CursorBuffers;
   /** A copy of a cursor's place in its runs, for looking ahead. */
   readonly trialRuns: number;
   readonly unpacked: number;
   readonly input: Extent;
 
-  constructor(machine: Machine, file: ParquetFile, group: number, buffers: LaneBuffers, arena: Arena) {
+  constructor(machine: Machine, file: ParquetFile, group: number, buffers: CursorBuffers, arena: Arena) {
     this.buffers = buffers;
     this.machine = machine;
     this.file = file;

@@ -387,7 +387,7 @@ export class HashJoin {
       this.#releaseFilter();
       return void this.#pairings.push(pairing);
     }
-    const routingBytes = memory.context.sizing.lanes * memory.sizes.batchBytes;
+    const routingBytes = memory.context.sizing.tasks * memory.sizes.batchBytes;
     const hybrid = pairHybrid(
       pairing,
       second,

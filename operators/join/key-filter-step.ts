@@ -162,7 +162,7 @@ export async function takeKeyFilters(
     });
     const mostRows = maxBatchRows(storages, sizing.batchBytes);
     const reservation = usable[0]?.filter.memory.reservation;
-    const scratch = reservation?.tryReserve(sizing.lanes * scratchBytes(mostRows));
+    const scratch = reservation?.tryReserve(sizing.tasks * scratchBytes(mostRows));
     if (scratch === undefined) return runSource(target);
     const step = new KeyFilterStep(
       reservation,

@@ -54,7 +54,7 @@ export class JoinMemory {
     this.scratch = new SpareBlocks(this.reservation, take(sizes.scratchBytes));
     this.window = take(sizes.windowBytes()).extent;
     this.longestValues = bySide((side) => shape[side].storages.map(() => 0));
-    this.#taskBytes = (context.sizing.lanes - 1) * pipelineBytes;
+    this.#taskBytes = (context.sizing.tasks - 1) * pipelineBytes;
     this.#decodedBytes = total(shape.output, ({ decode }) => decode?.longestEntry ?? 0);
     this.widestStrings = this.#decodedBytes;
     this.#workspaces = new SpareBlocks(this.reservation, take(sizes.workspaceBytes()));

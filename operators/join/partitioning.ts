@@ -22,7 +22,7 @@ const LEEWAY = { known: 2, guessed: 6 };
 const FILTER_LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
 
 function chunkBytes({ budget, context }: JoinMemory): number {
-  return Math.min(CHUNK_LIMITS.bytes, budget / (context.sizing.lanes + 1));
+  return Math.min(CHUNK_LIMITS.bytes, budget / (context.sizing.tasks + 1));
 }
 
 export function countPartitions(memory: JoinMemory, pairing: Pairing, side: Side): number {
@@ -78,7 +78,7 @@ export class PartitionWriter {
     const bytes = copy.bytes + total(this.#chunk, ({ block }) => block.size) + partitioningBytes(rows, 0);
     if (bytes > chunkBytes(memory) || this.#chunk.length === CHUNK_LIMITS.batches) {
       await this.#start(this.#chunk.splice(0));
-      await this.#settle(sizing.lanes);
+      await this.#settle(sizing.tasks);
     }
     const kept = keepBatch(memory, batch, copy);
     this.#chunk.push(kept ?? batch);

@@ -112,7 +112,7 @@ export class RowSet {
         wanted !== "least" &&
         this.held.length === 0 &&
         this.spilled.rows > 0 &&
-        reads.length < context.sizing.lanes
+        reads.length < context.sizing.tasks
       ) {
         const read = this.#tryReadBatch();
         if (read === undefined) break;

@@ -57,14 +57,14 @@ export class JoinSizes {
   constructor(
     stored: readonly Schema[],
     output: Schema,
-    { batchBytes, lanes }: Sizing,
+    { batchBytes, tasks }: Sizing,
     conditionBytes: number | undefined,
   ) {
     this.#layouts = [...stored, output].map(storagesOf);
     this.batchBytes = batchBytes;
     this.batchRows = maxBatchRows([], batchBytes);
     this.pieceRows = Math.ceil(this.batchRows / PIECES_PER_BATCH);
-    this.tasks = lanes;
+    this.tasks = tasks;
     this.pageBits = bitsFor(hashedIndexBytes(this.pieceRows));
     this.scratchBytes = partitioningBytes(this.batchRows, MOST_MERGED);
     // A probe has a third array of items, and with a condition a fourth.

@@ -141,11 +141,11 @@ export async function buildIndex(
   }));
   const view = writeDirectory(memory, table, directory, hasNullRow);
   const count = Math.min(
-    Math.ceil(rows / clamp(rows / sizing.lanes, ROWS_PER_JOB.least, ROWS_PER_JOB.most)),
+    Math.ceil(rows / clamp(rows / sizing.tasks, ROWS_PER_JOB.least, ROWS_PER_JOB.most)),
     batches.length,
   );
   const shareOf = (length: number, job: number): number => Math.floor((length * job) / count);
-  const inTurns = pLimit(sizing.lanes);
+  const inTurns = pLimit(sizing.tasks);
   let chained = 0;
 
   async function run(actions: readonly Action[], job: number): Promise<void> {

@@ -30,15 +30,15 @@ function countOnDisk(runs: readonly Run[]): number {
   return total(runs, (run) => Number(run instanceof DiskRun));
 }
 
-/** Enough to load the next round while each lane has one and another awaits delivery. */
+/** Enough to load the next round while each task has one and another awaits delivery. */
 function readAheadWindows({ context, sizes }: RunSet): number {
-  return Math.ceil(((context.sizing.lanes + 2) * sizes.batchBytes) / sizes.windowBytes);
+  return Math.ceil(((context.sizing.tasks + 2) * sizes.batchBytes) / sizes.windowBytes);
 }
 
 /** The growth that is left for windows and runs in memory, once the rounds have what they need. */
 function roomForRuns({ context, sizes }: RunSet): number {
-  const { lanes } = context.sizing;
-  const rounds = 2 * sizes.batchBytes + (lanes - 1) * sizes.mergeTaskBytes(sizes.batchBytes);
+  const { tasks } = context.sizing;
+  const rounds = 2 * sizes.batchBytes + (tasks - 1) * sizes.mergeTaskBytes(sizes.batchBytes);
   return Math.max(context.reservation.share - rounds, context.reservation.share / 2);
 }
 

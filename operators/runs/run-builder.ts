@@ -93,21 +93,21 @@ export class RunBuilder implements Sink {
   /** What runs in memory may take, beside the chunks being filled and arranged. */
   get #retainableBytes(): number {
     return Math.max(
-      this.reservation.share * USABLE_SHARE - this.#set.context.sizing.lanes * this.#chunkBytes,
+      this.reservation.share * USABLE_SHARE - this.#set.context.sizing.tasks * this.#chunkBytes,
       0,
     );
   }
 
   get #allowance(): Allowance {
     const forTasks = this.reservation.share * USABLE_SHARE;
-    return { chunkBytes: this.#chunkBytes, mostBytes: forTasks / this.#set.context.sizing.lanes };
+    return { chunkBytes: this.#chunkBytes, mostBytes: forTasks / this.#set.context.sizing.tasks };
   }
 
   get #chunkBytes(): number {
     const { context, runs } = this.#set;
     const part = context.spilled.spillCount > 0 ? 1 : CHUNKS_PART_IN_MEMORY;
     const { bytes, runsToDouble, mostBytes } = CHUNK_LIMITS;
-    const affordable = (context.reservation.share * USABLE_SHARE * part) / context.sizing.lanes;
+    const affordable = (context.reservation.share * USABLE_SHARE * part) / context.sizing.tasks;
     return Math.min(affordable, bytes * (1 + runs.length / runsToDouble), mostBytes);
   }
 

@@ -101,7 +101,7 @@ export class RunSet {
     const spillQueued = async (): Promise<void> => {
       for (let run = queue.shift(); run; run = queue.shift()) await this.spill(run);
     };
-    await Promise.all(Array.from({ length: this.context.sizing.lanes }, spillQueued));
+    await Promise.all(Array.from({ length: this.context.sizing.tasks }, spillQueued));
   }
 
   async spill(run: MemoryRun): Promise<void> {

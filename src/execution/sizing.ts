@@ -28,12 +28,12 @@ function minimumAt(steps: Steps, sizing: Sizing): number {
 }
 
 /** Scans are bounded only in a crowded plan, since they then spill, and no more tightly than it takes. */
-function chooseCursors(steps: Steps, memoryLimit: number, lanes: number): Pick<Sizing, "cursorBytes"> {
+function chooseCursors(steps: Steps, memoryLimit: number, tasks: number): Pick<Sizing, "cursorBytes"> {
   const choices: Pick<Sizing, "cursorBytes">[] = [{}];
   for (let bytes = memoryLimit * CURSOR_BYTES.mostPart; bytes >= CURSOR_BYTES.least; bytes /= 2)
     choices.push({ cursorBytes: Math.floor(bytes) });
   const firstWithin = (bytes: number): Pick<Sizing, "cursorBytes"> | undefined =>
-    choices.find((choice) => minimumAt(steps, { ...choice, batchBytes: BATCH_BYTES.least, lanes }) <= bytes);
+    choices.find((choice) => minimumAt(steps, { ...choice, batchBytes: BATCH_BYTES.least, tasks }) <= bytes);
   return (
     firstWithin(memoryLimit * CROWDED_PART) ??
     firstWithin(poolExtent(memoryLimit).size) ??
@@ -44,9 +44,9 @@ function chooseCursors(steps: Steps, memoryLimit: number, lanes: number): Pick<S
 /** The largest batches that keep the plan's minimum small, so that it can grow and others can run. */
 export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   const { memoryLimit, threads, estimatedBytes, mostBytes = Infinity } = setting;
-  const lanes = Math.max(threads, 1);
-  const cursors = chooseCursors(steps, memoryLimit, lanes);
-  const minimumWith = (batchBytes: number): number => minimumAt(steps, { ...cursors, batchBytes, lanes });
+  const tasks = Math.max(threads, 1);
+  const cursors = chooseCursors(steps, memoryLimit, tasks);
+  const minimumWith = (batchBytes: number): number => minimumAt(steps, { ...cursors, batchBytes, tasks });
   const leastMinimum = minimumWith(BATCH_BYTES.least);
   const allowed = Math.min(
     leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART,
@@ -61,5 +61,5 @@ export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   while (kibibytes * KiB > BATCH_BYTES.least && minimumWith(kibibytes * KiB) > allowed) {
     kibibytes = Math.floor(kibibytes * 0.75);
   }
-  return { ...cursors, batchBytes: Math.max(kibibytes * KiB, BATCH_BYTES.least), lanes };
+  return { ...cursors, batchBytes: Math.max(kibibytes * KiB, BATCH_BYTES.least), tasks };
 }

@@ -54,7 +54,7 @@ export async function createHarness({
   pool.onRelease(poolExtent(Math.min(limit, 64 * MiB)));
   const control = new AbortController();
   const scope = new TaskScope(scheduler, control);
-  const sizing = { batchBytes, lanes: Math.max(threads, 1) };
+  const sizing = { batchBytes, tasks: Math.max(threads, 1) };
   const spillSpace = new SpillSpace({ compression: "auto", limit: Infinity, validate: false, ...spill });
   await scheduler.startWorkers();
   onTestFinished(async () => {

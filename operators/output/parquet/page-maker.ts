@@ -36,7 +36,7 @@ export class PageMaker {
   async add(stretches: readonly Stretch[]): Promise<void> {
     const { reservation, sizing } = this.#context;
     const work = await this.#measure(stretches);
-    for (let count = sizing.lanes; count > 0; count >>= 1) {
+    for (let count = sizing.tasks; count > 0; count >>= 1) {
       const lanes = dealOut(work, count);
       const block = reservation.tryTake(workBytes(lanes)) ?? reservation.tryReserve(workBytes(lanes));
       if (block) return this.#encode(stretches, lanes, block);

@@ -26,7 +26,7 @@ import { CombinedColumns } from "./combine-columns.ts";
 import { conformed } from "./conform.ts";
 
 /** Sources are compared at this size to find the one that needs the most. */
-const TYPICAL_SIZING = { batchBytes: 256 * KiB, lanes: 1 };
+const TYPICAL_SIZING = { batchBytes: 256 * KiB, tasks: 1 };
 
 /** Some of the inputs, open as one source: those from number `first` up to `end`. */
 export interface Visit {

@@ -11,7 +11,7 @@ import type { ScanPlan } from "./plan.ts";
 
 /** The next row group's pages are likely to be a little larger than those that caused a shortage. */
 const HEADROOM = 1 + 1 / 16;
-/** The place in `LaneBuffers` of the scratch that all leaves share. */
+/** The place in `CursorBuffers` of the scratch that all leaves share. */
 const SCRATCH = 0;
 
 interface ChunkNeeds {
@@ -38,8 +38,8 @@ function needsOf(leaf: LeafChunk, leafCount: number): ChunkNeeds {
   return needs;
 }
 
-/** The sizes of a lane's buffers that serve every row group. Those that it can do without have 0. */
-export class LaneSizes {
+/** The sizes of a task's buffers that serve every row group. Those that it can do without have 0. */
+export class CursorSizes {
   readonly bytes: number[];
   readonly purposes: readonly string[];
   /** What the pages that outgrew these sizes are a sign of. */
@@ -52,7 +52,7 @@ export class LaneSizes {
     this.purposes = purposes;
   }
 
-  static of({ label, formats, nestings, leaves, groups }: ScanPlan): LaneSizes {
+  static of({ label, formats, nestings, leaves, groups }: ScanPlan): CursorSizes {
     const purposes = [
       `a compressed page of ${label}`,
       ...formats.flatMap(({ name }) =>
@@ -72,7 +72,7 @@ export class LaneSizes {
       }
     }
     bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
-    const sizes = new LaneSizes(
+    const sizes = new CursorSizes(
       bytes.map((size) => size && blockSize(size)),
       purposes,
     );
@@ -94,10 +94,10 @@ export class LaneSizes {
   }
 
   /** For the leaves from `start` up to `end` alone. */
-  part(start: number, end: number): LaneSizes {
+  part(start: number, end: number): CursorSizes {
     const [from, to] = [start, end].map((leaf) => bufferIndex(leaf, BUFFER_KINDS[0]));
     const kept = <Item>(items: readonly Item[]): Item[] => [items[SCRATCH], ...items.slice(from, to)];
-    const part = new LaneSizes(kept(this.bytes), kept(this.purposes));
+    const part = new CursorSizes(kept(this.bytes), kept(this.purposes));
     part.outlook = this.outlook;
     return part;
   }

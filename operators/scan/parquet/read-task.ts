@@ -8,7 +8,7 @@ import type { Interruption } from "../../../formats/parquet/interruption.ts";
 import { Interrupted } from "../../../formats/parquet/interruption.ts";
 import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
-import type { LaneBuffers } from "../../../formats/parquet/workspace.ts";
+import type { CursorBuffers } from "../../../formats/parquet/workspace.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
@@ -23,7 +23,7 @@ export interface ReadSpec {
   readonly storages: readonly Storage[];
   readonly stringLengths: readonly number[];
   readonly batchBytes: number;
-  /** See `LaneBuffers`. */
+  /** See `CursorBuffers`. */
   readonly bufferBytes: readonly number[];
   readonly morsels: number;
   readonly page: MorselPage;
@@ -41,7 +41,7 @@ class ReadTask implements SourceTask {
   readonly #next: Consumer;
   readonly #shaper: BatchShaper;
   readonly #output: Extent;
-  readonly #usualBuffers: LaneBuffers;
+  readonly #usualBuffers: CursorBuffers;
   readonly #buffers: (Extent | undefined)[];
   #page: MorselPage;
   /** The filter has left nothing of the latest batch, if there was one. */

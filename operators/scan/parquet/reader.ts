@@ -10,7 +10,7 @@ import type { Source, TaskHandle } from "../../../runtime/pipeline.ts";
 import type { Need } from "../../../runtime/task.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { shaperOf } from "./batch-shaper.ts";
-import type { LaneSizes } from "./cursor-sizes.ts";
+import type { CursorSizes } from "./cursor-sizes.ts";
 import type { GroupRange } from "./morsel-page.ts";
 import { Morsels } from "./morsels.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
@@ -24,7 +24,7 @@ export function mayFitInStripes({ schema }: ScanPlan, error: unknown): boolean {
   return schema.length > 1 && error instanceof SpillwayError && error.code === "MEMORY_LIMIT";
 }
 
-export function readerBytes(plan: ScanPlan, sizes: LaneSizes, batchBytes: number): number {
+export function readerBytes(plan: ScanPlan, sizes: CursorSizes, batchBytes: number): number {
   return sizes.totalBytes + blockSize(shaperOf(plan, batchBytes).usualBytes);
 }
 
@@ -35,7 +35,7 @@ export class ParquetReader implements Source {
   readonly workBytes: number;
   readonly morsels: number;
   readonly #plan: ScanPlan;
-  readonly #sizes: LaneSizes;
+  readonly #sizes: CursorSizes;
   readonly #spec: ReadSpec;
   readonly #morsels: Morsels;
   readonly #fallback: Fallback | undefined;
@@ -45,15 +45,15 @@ export class ParquetReader implements Source {
   /** @param sizes they grow with what the pages show */
   constructor(
     plan: ScanPlan,
-    sizes: LaneSizes,
+    sizes: CursorSizes,
     { reservation, sizing }: OperatorContext,
     fallback?: Fallback,
   ) {
     const { formats, nestings, schema, stringLengths } = plan;
-    const { batchBytes, lanes } = sizing;
+    const { batchBytes, tasks } = sizing;
     this.#plan = plan;
     this.#sizes = sizes;
-    this.#morsels = new Morsels(plan, lanes);
+    this.#morsels = new Morsels(plan, tasks);
     this.#fallback = fallback;
     this.reservation = reservation;
     this.workBytes = readerBytes(plan, sizes, batchBytes);

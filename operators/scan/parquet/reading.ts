@@ -8,7 +8,7 @@ import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { TakenFilters } from "../../join/key-filter-step.ts";
 import { KEY_FILTER_STEP_BYTES, takeKeyFilters } from "../../join/key-filter-step.ts";
 import type { Operator, OperatorContext, Sizing } from "../../operator.ts";
-import { LaneSizes } from "./cursor-sizes.ts";
+import { CursorSizes } from "./cursor-sizes.ts";
 import type { ScanPlan } from "./plan.ts";
 import { ParquetReader, readerBytes } from "./reader.ts";
 import { mayLieBetween } from "./skip-groups.ts";
@@ -41,7 +41,7 @@ function withinBounds(plan: ScanPlan, bounds: TakenFilters["bounds"]): ScanPlan 
 /** Reads all columns side by side for as long as their cursors fit. */
 function readWhole(
   plan: ScanPlan,
-  sizes: LaneSizes,
+  sizes: CursorSizes,
   context: OperatorContext,
   target: Target,
 ): Promise<void> {
@@ -57,7 +57,7 @@ function readWhole(
 export function readingOf(
   plan: ScanPlan,
 ): Pick<Operator, "minimumBytes" | "sourceBytes" | "oversizeBytes" | "produce"> {
-  const sizes = LaneSizes.of(plan);
+  const sizes = CursorSizes.of(plan);
   const choose = ({ cursorBytes = Infinity, ...sizing }: Sizing): { bytes: number; stripes?: Stripe[] } => {
     const whole = { bytes: readerBytes(plan, sizes, sizing.batchBytes) };
     if (sizes.totalBytes <= cursorBytes) return whole;

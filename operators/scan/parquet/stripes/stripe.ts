@@ -5,7 +5,7 @@ import { windowBytesFor, workspaceBytesFor } from "../../../../spill/spill-sizes
 import type { Sizing } from "../../../operator.ts";
 import { queueBytes } from "../../../queue.ts";
 import { shaperOf } from "../batch-shaper.ts";
-import type { LaneSizes } from "../cursor-sizes.ts";
+import type { CursorSizes } from "../cursor-sizes.ts";
 import { narrowPlan, placesOf } from "../narrow-plan.ts";
 import type { ScanPlan } from "../plan.ts";
 import { readerBytes } from "../reader.ts";
@@ -18,7 +18,7 @@ const SPARE_BYTES = 64;
 export interface Stripe {
   readonly plan: ScanPlan;
   /** They keep what one row group shows for the next. */
-  readonly sizes: LaneSizes;
+  readonly sizes: CursorSizes;
 }
 
 /** A stripe is spilled in pieces, and one piece of each stripe is in memory while they are zipped. */
@@ -33,7 +33,7 @@ export interface PieceSizes {
 }
 
 /** Each takes at most `cursorBytes`, unless it is one column, and none has all of several columns. */
-export function cutStripes(plan: ScanPlan, sizes: LaneSizes, cursorBytes: number): Stripe[] {
+export function cutStripes(plan: ScanPlan, sizes: CursorSizes, cursorBytes: number): Stripe[] {
   const places = placesOf(plan);
   const most = Math.min(cursorBytes, sizes.leafBytes - 1);
   const cuts: number[][] = [];

@@ -14,7 +14,7 @@ import { zipStripes } from "./zip-stripes.ts";
 
 async function* readStripe(stripe: Stripe, context: OperatorContext): AsyncGenerator<Batch> {
   const { plan, sizes } = stripe;
-  const sizing = { ...context.sizing, lanes: 1 };
+  const sizing = { ...context.sizing, tasks: 1 };
   const work = await context.reservation.reserve(
     stripeReadingBytes(stripe, sizing),
     sizes.largestPurpose,

@@ -64,7 +64,7 @@ test.each([
   const { machine, pool, scheduler, spillSpace } = await createHarness({ limit: MiB });
   const { address } = poolExtent(MiB);
   const poisoned = Buffer.alloc(pool.capacity, POISON);
-  const sizing = { batchBytes: 4 * KiB, lanes: 1 };
+  const sizing = { batchBytes: 4 * KiB, tasks: 1 };
 
   async function scanAll(allowCodes) {
     const control = new AbortController();
