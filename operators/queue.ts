@@ -8,7 +8,6 @@ import { maxBatchRows } from "../columns/batch-size.ts";
 import type { Fit } from "../columns/fit-rows.ts";
 import type { Slice } from "../columns/slices.ts";
 import type { Storage } from "../columns/storage.ts";
-import { storagesOf } from "../columns/storage.ts";
 import { Arena } from "../memory/arena.ts";
 import { Block } from "../memory/block.ts";
 import type { Extent } from "../memory/free-list.ts";
@@ -24,7 +23,7 @@ import { NO_WORK, type PartContext } from "../runtime/task.ts";
 import { CompactCopy } from "./batches/compact-copy.ts";
 import { concatenate, concatenatingBytes } from "./batches/concatenate.ts";
 import { trimBatch } from "./batches/trim-batch.ts";
-import type { Operator, OperatorContext, Sizing } from "./operator.ts";
+import type { OperatorContext, Sizing } from "./operator.ts";
 
 /** Batches under half of this part of a full one are staged, and go on together. */
 const STAGING_PART = 1 / 3;
@@ -393,27 +392,4 @@ export async function* pullFrom(
   } finally {
     await scope.stop();
   }
-}
-
-/** The batches of an operator that has no inputs, for one that runs it in its own context. */
-export function batchesOf(
-  { run, produce, schema }: Operator,
-  context: OperatorContext,
-): AsyncIterable<Batch> {
-  return (
-    run?.(context, []) ??
-    pullFrom(context, storagesOf(schema), async (inner, target) => produce?.(inner, [], target))
-  );
-}
-
-/** An operator that has no inputs, with its batches passed through `wrap` on the calling thread. */
-export function wrapped<Wrapped extends Operator>(
-  operator: Wrapped,
-  wrap: (batches: AsyncIterable<Batch>, context: OperatorContext) => AsyncIterable<Batch>,
-): Wrapped {
-  return {
-    ...operator,
-    produce: undefined,
-    run: (context: OperatorContext) => wrap(batchesOf(operator, context), context),
-  };
 }

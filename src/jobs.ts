@@ -28,18 +28,15 @@ import { queueSink } from "../operators/queue.ts";
 import { loadWindowsJob } from "../operators/runs/load-windows.ts";
 import { passSink } from "../operators/runs/pass-sink.ts";
 import { gatherRunJob } from "../operators/runs/run-jobs.ts";
-import {
-  loadArrowBody,
-  readArrowDictionary,
-  readArrowRows,
-  unpackArrowBody,
-} from "../operators/scan/arrow/file-jobs.ts";
+import { arrowFileReader } from "../operators/scan/arrow/file-task.ts";
+import { unpackArrowBody } from "../operators/scan/arrow/in-place.ts";
 import { conformStep } from "../operators/scan/combine/conform-step.ts";
 import { csvSources } from "../operators/scan/csv/parser.ts";
 import { keysStep } from "../operators/scan/hive/add-keys.ts";
 import { jsonSources } from "../operators/scan/ndjson/json-input.ts";
 import { parquetReader } from "../operators/scan/parquet/read-task.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
+import { inOrderStep } from "../operators/scan/scan-steps.ts";
 import { selectStep } from "../operators/select.ts";
 import { sortJobs } from "../operators/sort/sort-jobs.ts";
 import type { Job } from "../runtime/job.ts";
@@ -72,9 +69,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   encodeParquetPages,
   encodeParquetDictionaries,
   writeFileJob,
-  readArrowRows,
-  readArrowDictionary,
-  loadArrowBody,
   unpackArrowBody,
   readTextJob,
 ];
@@ -83,6 +77,8 @@ export const JOBS: readonly Job<never, unknown>[] = [
 export const PARTS: readonly PartCode[] = [
   feedSource,
   parquetReader,
+  arrowFileReader,
+  inOrderStep,
   conformStep,
   keysStep,
   computeStep,

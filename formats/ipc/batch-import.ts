@@ -13,7 +13,7 @@ import { malformedColumn } from "./malformed.ts";
 import { stageArray } from "./stage-array.ts";
 import { type ArrayRows, type ImportSpace, Staging, StagingFull } from "./staging.ts";
 
-/** The batches to make. Plain data, so a job can take it. */
+/** The batches to make. */
 export interface ImportTarget extends ImportSpace {
   readonly storages: readonly Storage[];
   readonly maxRows: number;

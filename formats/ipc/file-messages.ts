@@ -7,13 +7,13 @@ import { decodeMessage } from "./decode-message.ts";
 import { FILE_BLOCK_BYTES, type FileIndex, readFileBlock } from "./file-layout.ts";
 import { checkAfterEnd, PREFIX_BYTES, readFrame, viewOf } from "./framing.ts";
 import type { ReadBody } from "./input-array.ts";
-import { type InputArrays, inputsOf, unpackedInputsOf } from "./input-batch.ts";
+import { type InputArrays, inputsOf } from "./input-batch.ts";
 import { locateMessage } from "./locate-arrays.ts";
 import { cutShort, MalformedIpc } from "./malformed.ts";
 import type { BatchMessage } from "./message.ts";
-import { type PackedBody, packedBodyOf, type UnpackedBody } from "./unpack.ts";
+import { type PackedBody, packedBodyOf } from "./unpack.ts";
 
-/** An open file of either IPC format. Plain data, so a job can take it. */
+/** An open file of either IPC format. Plain data, so a task can take it. */
 export interface IpcFile {
   readonly descriptor: number;
   readonly size: number;
@@ -21,12 +21,12 @@ export interface IpcFile {
   /** The file format has one, and the stream format none. */
   readonly index: FileIndex | undefined;
   readonly isBigEndian: boolean;
-  /** The one body that is in the pool, and its position in the file. */
-  readonly unpacked?: UnpackedBody & { readonly position: number };
+  /** That of the first message after the schema. */
+  readonly firstPlace: number;
 }
 
 /** A packed body, and its position in the file. */
-export interface PackedInFile {
+interface PackedInFile {
   readonly packed: PackedBody;
   readonly position: number;
 }
@@ -35,7 +35,9 @@ export interface FileMessage {
   readonly batch: BatchMessage;
   /** The place of the message after it. */
   readonly next: number;
-  /** Read from the file as needed. There are none while `toUnpack` is set. */
+  /** With its body. */
+  readonly bytes: number;
+  /** Read from the file as needed. There are none if `toUnpack` is set. */
   readonly inputs: InputArrays;
   readonly toUnpack?: PackedInFile;
 }
@@ -86,7 +88,7 @@ export class FileMessages {
   }
 
   #read(position: number): FileMessage | undefined {
-    const { size, columns, isBigEndian, unpacked } = this.#file;
+    const { size, columns, isBigEndian } = this.#file;
     const prefix = this.#bytes(position, Math.min(PREFIX_BYTES, size - position));
     const frame = readFrame(viewOf(prefix), 0, prefix.length);
     if (frame === undefined) throw cutShort();
@@ -100,13 +102,10 @@ export class FileMessages {
     const next = body + message.bodyBytes;
     if (next > size) throw cutShort();
     const located = locateMessage(message, columns);
-    const { batch } = located;
-    if (unpacked?.position === body) {
-      return { batch, next, inputs: unpackedInputsOf(this.#machine, batch, columns, unpacked) };
-    }
+    const found = { batch: located.batch, next, bytes: next - position };
     const packed = packedBodyOf(located, isBigEndian);
-    if (packed) return { batch, next, inputs: [], toUnpack: { packed, position: body } };
-    return { batch, next, inputs: inputsOf(located, this.#bodyAt(body)) };
+    if (packed) return { ...found, inputs: [], toUnpack: { packed, position: body } };
+    return { ...found, inputs: inputsOf(located, this.#bodyAt(body)) };
   }
 
   #bodyAt(body: number): ReadBody {

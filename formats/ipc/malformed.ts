@@ -1,6 +1,8 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { TOO_MANY_DIGITS } from "../../columns/value-range.ts";
-import type { SpillwayError } from "../../errors/spillway-error.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { codeOf } from "../../errors/system-limits.ts";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
 
 /** What is wrong with some IPC data, as a clause. Whoever reads it knows the place and the code: see `blaming`. */
 export class MalformedIpc extends Error {}
@@ -44,4 +46,15 @@ export function blaming<Result>(describe: (problem: string) => SpillwayError, re
   } catch (thrown) {
     throw thrown instanceof MalformedIpc ? describe(thrown.message) : thrown;
   }
+}
+
+/** Makes what was found malformed in an input an `INVALID_INPUT`. Other errors, the caller's too, stay as they are. */
+export function asInputError(label: string, thrown: unknown): unknown {
+  if (!(thrown instanceof MalformedIpc)) return thrown;
+  // The system failed to read it, which says nothing against the file.
+  if (codeOf(thrown.cause)) return unreadableFile(label, thrown.cause);
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${label} as Arrow: ${thrown.message}. Check how it was made, and that it is whole.`,
+  );
 }

@@ -6,14 +6,13 @@ import { FILE_MAGIC, isFileMagic } from "../../formats/ipc/file-layout.ts";
 import { checkAfterEnd, PREFIX_BYTES, readFrame, viewOf } from "../../formats/ipc/framing.ts";
 import { bodyInPool, checkNullsInPieces } from "../../formats/ipc/input-array.ts";
 import { inputsOf, unpackedInputsOf } from "../../formats/ipc/input-batch.ts";
-import { cutShort } from "../../formats/ipc/malformed.ts";
+import { asInputError, cutShort } from "../../formats/ipc/malformed.ts";
 import { selectColumns } from "../../formats/ipc/select-columns.ts";
-import { packedBodyOf } from "../../formats/ipc/unpack.ts";
-import { asInputError } from "./arrow/errors.ts";
-import { importDictionary, importRows } from "./arrow/in-place.ts";
+import { packedBodyOf, unpackingBytes } from "../../formats/ipc/unpack.ts";
+import { packedBodyNeed } from "./arrow/importer.ts";
+import { type InPlaceImport, readInPlace, unpackArrowBody } from "./arrow/in-place.ts";
 import { MessageBuffer } from "./arrow/message-buffer.ts";
 import { type ArrowRead, arrowSource } from "./arrow/scan.ts";
-import { unpack } from "./arrow/unpack.ts";
 import { asBytes, CallerBytes } from "./caller/bytes.ts";
 import { type InputKind, openCallerInput } from "./caller/input.ts";
 import { isSequence } from "./caller/items.ts";
@@ -70,23 +69,31 @@ async function checkRest({ input, isFile }: Start): Promise<void> {
   if (isFile && !isFileMagic(last)) throw cutShort();
 }
 
-async function* readBatches(read: ArrowRead, start: Start): AsyncIterable<Batch> {
-  const { context, memory, requested } = read;
-  const { machine } = context.scope;
+async function* readBatches(read: ArrowRead, inPlace: InPlaceImport, start: Start): AsyncIterable<Batch> {
+  const { context, importer } = inPlace;
+  const { scope, reservation } = context;
+  const { machine } = scope;
+  const requested = read.request.columns;
   const columns = selectColumns(start.schema, read.columns, requested);
-  const block = await context.reservation.reserve(context.sizing.batchBytes, "the input");
+  const block = await reservation.reserve(context.sizing.batchBytes, "the input");
   const messages = new MessageBuffer(context, start.input, columns, block);
   for (let message = await messages.next(); message?.kind === "batch"; message = await messages.next()) {
     const { batch, body } = message;
     const packed = packedBodyOf(message, Boolean(start.schema.ipc?.isBigEndian));
-    const inputs = packed
-      ? unpackedInputsOf(machine, batch, columns, await unpack(read, LABEL, packed, body))
+    const need = packed && packedBodyNeed(unpackingBytes(machine, packed, body));
+    const output = need && (await reservation.reserve(need.bytes, need.purpose, need.outlook));
+    const unpacked =
+      packed &&
+      output &&
+      (await scope.run(unpackArrowBody, { label: LABEL, packed, body, output: output.extent }));
+    const inputs = unpacked
+      ? unpackedInputsOf(machine, batch, columns, unpacked)
       : inputsOf(message, bodyInPool(machine, body));
     const arrays = (batch.dictionary ? [0] : requested).flatMap((column) => inputs[column] ?? []);
-    for (const array of arrays) checkNullsInPieces(machine, array, memory.target.scratch);
-    if (!batch.dictionary) yield* importRows(read, arrays, batch.rows);
-    else if (arrays.length > 0) await importDictionary(read, { ...batch.dictionary, entries: arrays });
-    memory.dropBody();
+    for (const array of arrays) checkNullsInPieces(machine, array, importer.target.scratch);
+    if (!batch.dictionary) yield* inPlace.batchesOf(arrays, batch.rows);
+    else if (arrays.length > 0) await inPlace.setDictionary({ ...batch.dictionary, entries: arrays });
+    output?.release();
   }
   messages.release();
   await context.waitForCaller(checkRest(start));
@@ -105,11 +112,11 @@ export function arrowByteSource(data: unknown): SourceOpener {
         schema: start.schema,
         memo,
         canBeReadAgain,
-        buffersInput: true,
-        read(read) {
-          claim(read.context.scope);
-          return readBatches(read, start);
-        },
+        read: (read) =>
+          readInPlace(read, 1, (inPlace) => {
+            claim(inPlace.context.scope);
+            return readBatches(read, inPlace, start);
+          }),
       });
     },
   };

@@ -6,7 +6,7 @@ import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
 import { type ArrowColumn, mapSchema } from "../../formats/ipc/arrow-types.ts";
 import type { InputArray } from "../../formats/ipc/input-array.ts";
 import { checkRows } from "../../formats/ipc/validate.ts";
-import { importRows } from "./arrow/in-place.ts";
+import { type InPlaceImport, readInPlace } from "./arrow/in-place.ts";
 import { ObjectDictionaries } from "./arrow/object-dictionaries.ts";
 import { inputArrayOf, isArrowBatch } from "./arrow/objects.ts";
 import { type ArrowRead, arrowSource, readable } from "./arrow/scan.ts";
@@ -49,12 +49,13 @@ function checkSameSchema(
 }
 
 async function* readBatches(
-  read: ArrowRead,
+  { columns, request, datesHaveTimes }: ArrowRead,
+  inPlace: InPlaceImport,
   first: BatchStart["first"],
   items: CallerItems,
 ): AsyncIterable<Batch> {
-  const { context, columns, requested, datesHaveTimes } = read;
-  const dictionaries = new ObjectDictionaries(read);
+  const { context } = inPlace;
+  const dictionaries = new ObjectDictionaries(inPlace);
   for (let item = first, number = 1; !item.done; item = await context.waitForCaller(items.next()), number++) {
     const batch = item.value;
     if (!isArrowBatch(batch)) {
@@ -66,7 +67,7 @@ async function* readBatches(
     const own = mapSchema(batch.schema, datesHaveTimes);
     checkSameSchema(columns, own, number);
     const arrays: InputArray[] = [];
-    for (const column of requested) {
+    for (const column of request.columns) {
       const { name, format } = readable(own[column]);
       const data = batch.data.children.at(column);
       await dictionaries.update(name, format, data);
@@ -74,7 +75,7 @@ async function* readBatches(
       checkRows(array, batch.data.length);
       arrays.push(array);
     }
-    yield* importRows(read, arrays, batch.data.length);
+    yield* inPlace.batchesOf(arrays, batch.data.length);
   }
 }
 
@@ -88,6 +89,9 @@ export function recordBatchSource(
     schema: start.schema,
     memo,
     canBeReadAgain,
-    read: (read) => readBatches(read, start.first, claim(read.context.scope)),
+    read: (read) =>
+      readInPlace(read, 0, (inPlace) =>
+        readBatches(read, inPlace, start.first, claim(inPlace.context.scope)),
+      ),
   });
 }

@@ -10,20 +10,24 @@ import {
 } from "../../formats/ipc/file-layout.ts";
 import { readExactly } from "../../formats/ipc/file-messages.ts";
 import { MAX_METADATA_BYTES, PREFIX_BYTES, readFrame, viewOf } from "../../formats/ipc/framing.ts";
-import { cutShort, MalformedIpc } from "../../formats/ipc/malformed.ts";
+import { asInputError, cutShort, DateHasTime, MalformedIpc } from "../../formats/ipc/malformed.ts";
 import { selectColumns } from "../../formats/ipc/select-columns.ts";
+import { clamp, MiB } from "../../memory/sizes.ts";
+import { runPipeline } from "../../runtime/driver.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { asInputError } from "./arrow/errors.ts";
-import { FileReader } from "./arrow/file-reader.ts";
-import { arrowSource } from "./arrow/scan.ts";
-import { heldToVersion } from "./one-version.ts";
+import type { Sizing } from "../operator.ts";
+import { arrowFileReader, type FileSpec } from "./arrow/file-task.ts";
+import { importBytes } from "./arrow/importer.ts";
+import { type ArrowRead, arrowSource, type Reading } from "./arrow/scan.ts";
 import type { Source, SourceMemo, SourceOpener } from "./source.ts";
+
+/** A morsel is large, since a sort may have to end a run with it, but leaves no thread alone with much of the work. */
+const MORSELS = { leastBatches: 4, mostBytes: 32 * MiB, perThread: 4 };
 
 interface FileStart {
   readonly schema: ArrowSchema;
   readonly index: FileIndex | undefined;
-  /** The place of the first batch. */
-  readonly place: number;
+  readonly firstPlace: number;
 }
 
 function readStart(descriptor: number, size: number): FileStart {
@@ -36,7 +40,7 @@ function readStart(descriptor: number, size: number): FileStart {
     return {
       schema: decodeSchema(read(0, frame.headBytes), frame),
       index: undefined,
-      place: frame.headBytes,
+      firstPlace: frame.headBytes,
     };
   }
 
@@ -49,33 +53,65 @@ function readStart(descriptor: number, size: number): FileStart {
     throw new MalformedIpc(`it claims a footer of ${footerBytes} bytes`);
   }
   const position = footerEnd - footerBytes;
-  return { ...decodeFooter(read(position, footerBytes), position), place: 0 };
+  return { ...decodeFooter(read(position, footerBytes), position), firstPlace: 0 };
+}
+
+function morselsIn(bytes: number, { batchBytes, tasks }: Sizing): number {
+  const even = bytes / (tasks * MORSELS.perThread);
+  return Math.ceil(bytes / clamp(even, MORSELS.leastBatches * batchBytes, MORSELS.mostBytes));
+}
+
+function readingOf(input: InputFile, { schema, ...start }: FileStart, read: ArrowRead): Reading {
+  const { path: label, size, handle } = input;
+  const { request, specFor } = read;
+  const columns = selectColumns(schema, read.columns, request.columns);
+  const file = {
+    ...start,
+    descriptor: handle.fd,
+    size,
+    columns,
+    isBigEndian: Boolean(schema.ipc?.isBigEndian),
+  };
+  let reached: Float64Array | undefined;
+  return {
+    fractionRead: () => Math.min((reached?.[0] ?? 0) / size, 1),
+    minimumBytes: () => 0,
+    sourceBytes: (sizing) => importBytes(specFor(sizing)),
+    produce(context, _, target) {
+      const { reservation, sizing } = context;
+      // Only the task that has read the rows before knows where a limit falls.
+      const morsels = request.rowLimit < Infinity ? 1 : morselsIn(size, sizing);
+      reached = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
+      const spec: FileSpec = {
+        ...specFor(sizing),
+        label,
+        file,
+        input: request.input ?? 0,
+        requested: request.columns,
+        morsels,
+        reached,
+      };
+      const source = {
+        code: arrowFileReader,
+        reservation,
+        workBytes: importBytes(spec),
+        morsels,
+        spec: () => spec,
+        answer: (column: string) => Promise.reject(new DateHasTime(column)),
+        verify: () => input.checkVersion(),
+      };
+      return runPipeline(context, source, target);
+    },
+  };
 }
 
 async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Promise<Source> {
   const input = await InputFile.open(scope, path);
-  const [descriptor, size] = [input.handle.fd, input.size];
-  const { schema, index, place } = await scope.track(async () => readStart(descriptor, size));
-  let reader: FileReader | undefined;
-  const source = arrowSource({
-    label: path,
-    schema,
-    memo,
-    canBeReadAgain: true,
-    bytes: size,
-    fractionRead: () => reader?.fractionRead ?? 0,
-    read(read) {
-      const columns = selectColumns(schema, read.columns, read.requested);
-      const file = { descriptor, size, index, columns, isBigEndian: Boolean(schema.ipc?.isBigEndian) };
-      reader = new FileReader(read, path, file);
-      return reader.batches({ place, row: 0 });
-    },
-  });
-  return {
-    ...source,
-    metadata: schema.metadata,
-    scan: async (request) => heldToVersion(input, await source.scan(request)),
-  };
+  const start = await scope.track(async () => readStart(input.handle.fd, input.size));
+  const { schema } = start;
+  const read = (wanted: ArrowRead): Reading => readingOf(input, start, wanted);
+  const source = arrowSource({ label: path, schema, memo, canBeReadAgain: true, bytes: input.size, read });
+  return { ...source, metadata: schema.metadata };
 }
 
 /** A file in the IPC file format or the IPC stream format, whichever its first bytes say. */

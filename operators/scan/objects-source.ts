@@ -3,6 +3,7 @@ import { storagesOf } from "../../columns/storage.ts";
 import { exactTypeName } from "../../columns/type-names.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { fedBy } from "./caller/fed-scan.ts";
 import { type CallerInput, DATA_LABEL } from "./caller/input.ts";
 import { CallerItems } from "./caller/items.ts";
 import { type BatcherSetting, RowBatcher } from "./objects/batcher.ts";
@@ -71,7 +72,7 @@ export async function objectsSource(
         inputs: [],
         ...estimateSize(start, schema),
         minimumBytes: (sizing) => RowBatcher.minimumBytes(schema, sizing),
-        async *run(context) {
+        ...fedBy(async function* (context) {
           const rest = claim(context.scope);
           const batcher = await RowBatcher.open(context, setting);
           const first = new CallerItems(firstRows);
@@ -82,7 +83,7 @@ export async function objectsSource(
             yield* batcher.read(rest);
           }
           batcher.release();
-        },
+        }),
       };
     },
   };

@@ -36,6 +36,7 @@ function estimateOf(plan: ScanPlan): Scan {
     estimatedRows: total(plan.groups, ({ rows }) => rows),
     isTentative: plan.formats.some((format) => plan.int96Units.mayChange(format)),
     minimumBytes: () => 0,
+    produce: (...run) => readingOf(plan).produce(...run),
   };
 }
 

@@ -3,7 +3,7 @@ import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression } from "../../functions/expression.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { Operator } from "../operator.ts";
+import type { Operator, Produce } from "../operator.ts";
 import type { Spread } from "./spread.ts";
 
 /** A column that cannot be read is an error only if the query uses it. */
@@ -24,11 +24,15 @@ export interface ScanRequest {
   readonly conditions?: readonly Expression[];
   /** For each column, one that has all its values. A scan that has given codes for the column can give these. */
   readonly dictionaries?: readonly (Dictionary | undefined)[] | undefined;
+  /** For a file that is opened as a source of its own: its number among those that are read as one. */
+  readonly input?: number;
   /** Set for a scan that is only asked for estimates, and never run: the columns whose spread is among those. */
   readonly spreads?: readonly string[];
 }
 
-export interface Scan extends Operator {
+/** The source of its pipelines. */
+export interface Scan extends Omit<Operator, "run"> {
+  readonly produce: Produce;
   /** Roughly what all its batches take, where that is known. */
   readonly estimatedBytes: number | undefined;
   readonly estimatedRows?: number;

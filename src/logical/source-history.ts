@@ -1,5 +1,4 @@
-import type { Batch } from "../../columns/batch.ts";
-import { wrapped } from "../../operators/queue.ts";
+import { countedInOrder } from "../../operators/scan/scan-steps.ts";
 import type { Scan, ScanRequest, Source, SourceMemo, SourceOpener } from "../../operators/scan/source.ts";
 
 /** The part of a source that a scan reads. */
@@ -14,7 +13,7 @@ export class SourceHistory {
   rowsNeeded = Infinity;
   readonly #confirmed: SourcePart[] = [];
   /** Of its latest scan: how things stood before it, and how far it has come. */
-  #latest = { learned: undefined as unknown, confirmed: 0, rows: 0, isWhole: false };
+  #latest = { learned: undefined as unknown, confirmed: 0, rows: 0, isWhole: false, isCounted: false };
 
   isConfirmed({ names, rowLimit, wantsAllColumns }: SourcePart): boolean {
     return this.#confirmed.some(
@@ -23,6 +22,11 @@ export class SourceHistory {
         (known.wantsAllColumns || !wantsAllColumns) &&
         [...names].every((name) => known.names.has(name)),
     );
+  }
+
+  /** Before its scan starts, for `confirmRowsSoFar`. */
+  countRows(): void {
+    this.#latest.isCounted = true;
   }
 
   /** The rows so far have met a limit. What the scan found beyond them, in reading ahead, must change no type. */
@@ -34,40 +38,29 @@ export class SourceHistory {
     this.#confirmed.splice(confirmed, Infinity, { ...part, rowLimit: rows });
   }
 
-  /**
-   * The scan, confirming its part once it has seen all of that.
-   *
-   * @param isUnderLimit its rows must be counted as they are used, which only the calling thread can do
-   */
-  watch(scan: Scan, part: SourcePart, isUnderLimit: boolean): Scan {
-    this.#latest = { learned: this.memo.learned, confirmed: this.#confirmed.length, rows: 0, isWhole: false };
+  /** The scan, confirming its part once it has seen all of that. */
+  watch(scan: Scan, part: SourcePart): Scan {
+    const latest = {
+      learned: this.memo.learned,
+      confirmed: this.#confirmed.length,
+      rows: 0,
+      isWhole: false,
+      isCounted: false,
+    };
+    const counted = countedInOrder(scan, latest);
+    this.#latest = latest;
     this.memo.isConfirmed = false;
-    if (isUnderLimit || !scan.produce) return wrapped(scan, (batches) => this.#watch(batches, part));
-    const latest = this.#latest;
     return {
-      ...scan,
+      ...counted,
       produce: async (...run) => {
         try {
-          await scan.produce?.(...run);
+          await (latest.isCounted ? counted : scan).produce(...run);
           latest.isWhole = true;
         } finally {
           if (latest.isWhole || this.memo.isConfirmed) this.#confirmed.push(part);
         }
       },
     };
-  }
-
-  async *#watch(batches: AsyncIterable<Batch>, part: SourcePart): AsyncGenerator<Batch> {
-    const latest = this.#latest;
-    try {
-      for await (const batch of batches) {
-        latest.rows += batch.rows;
-        yield batch;
-      }
-      latest.isWhole = true;
-    } finally {
-      if (latest.isWhole || this.memo.isConfirmed) this.#confirmed.push(part);
-    }
   }
 }
 

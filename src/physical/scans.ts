@@ -33,6 +33,7 @@ function peekTrial(limit: Operator, { history, part }: TentativeScan): Operator 
   return {
     ...limit,
     async *run(context, inputs) {
+      history.countRows();
       yield* limit.run?.(context, inputs) ?? [];
       history.confirmRowsSoFar(part);
     },
@@ -114,7 +115,7 @@ export class Scans {
 
     const isInDoubt = plain.isTentative && rowLimit > 0 && !history.isConfirmed(part);
     const scan = {
-      ...(isInDoubt ? history.watch(plain, part, demand.limit !== undefined) : plain),
+      ...(isInDoubt ? history.watch(plain, part) : plain),
       detail: describeScan(plain, rowLimit),
     };
     if (isInDoubt) this.#tentative.push({ scan, history, part, demand });

@@ -1,60 +1,99 @@
-import type { Batch } from "../../../columns/batch.ts";
-import { BatchImport } from "../../../formats/ipc/batch-import.ts";
-import { type DictionaryUpdate, planDictionary } from "../../../formats/ipc/import-dictionary.ts";
-import type { InputArray } from "../../../formats/ipc/input-array.ts";
-import { StagingFull } from "../../../formats/ipc/staging.ts";
-import type { Block } from "../../../memory/block.ts";
-import { ownTurn } from "../../../runtime/turns.ts";
-import { reserveBatch } from "../reserve-batch.ts";
-import type { ArrowRead } from "./scan.ts";
-
 // Importing on the calling thread, for input that only it can see.
 
-/** Lets the event loop turn first, which also makes sure that the query still owns the block. */
-async function build({ context }: ArrowRead, plan: BatchImport, block: Block): Promise<void> {
-  await context.scope.track(async () => {
-    await ownTurn();
-    plan.build(block);
-  });
+import type { Batch } from "../../../columns/batch.ts";
+import type { DictionaryUpdate } from "../../../formats/ipc/import-dictionary.ts";
+import type { InputArray } from "../../../formats/ipc/input-array.ts";
+import { asInputError } from "../../../formats/ipc/malformed.ts";
+import { type PackedBody, type UnpackedBody, unpackBody } from "../../../formats/ipc/unpack.ts";
+import type { Block } from "../../../memory/block.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { blockSize } from "../../../memory/sizes.ts";
+import { defineJob } from "../../../runtime/job.ts";
+import { ownTurn } from "../../../runtime/turns.ts";
+import type { OperatorContext } from "../../operator.ts";
+import { fedBy, reserveBatch } from "../caller/fed-scan.ts";
+import { Importer, importBytes, type Reserving, workspaceBytes } from "./importer.ts";
+import type { ArrowRead, Reading } from "./scan.ts";
+
+interface Unpacking {
+  readonly label: string;
+  readonly packed: PackedBody;
+  /** Its address. */
+  readonly body: number;
+  readonly output: Extent;
 }
 
-async function planWithRoom({ context, memory }: ArrowRead, plan: () => BatchImport): Promise<BatchImport> {
-  for (;;) {
-    context.scope.signal.throwIfAborted();
+export const unpackArrowBody = defineJob(
+  "unpackArrowBody",
+  (machine, { label, packed, body, output }: Unpacking): UnpackedBody => {
     try {
-      return plan();
+      return unpackBody(machine, packed, body, output);
     } catch (thrown) {
-      if (!(thrown instanceof StagingFull)) throw thrown;
-      await memory.growStaging(thrown.bytes);
+      throw asInputError(label, thrown);
+    }
+  },
+);
+
+export class InPlaceImport {
+  readonly context: OperatorContext;
+  readonly importer: Importer;
+
+  constructor(context: OperatorContext, importer: Importer) {
+    this.context = context;
+    this.importer = importer;
+  }
+
+  setDictionary(update: DictionaryUpdate): Promise<void> {
+    return this.#reserving(this.importer.setDictionary(update));
+  }
+
+  /** Cuts one record batch into pool batches. */
+  async *batchesOf(arrays: readonly InputArray[], rows: number): AsyncIterable<Batch> {
+    const { context, importer } = this;
+    for (let row = 0; row < rows; ) {
+      row += await this.#reserving(importer.add(arrays, row, rows));
+      const block = await reserveBatch(context, importer.pending?.bytes ?? 0);
+      yield { block, rows: await this.#inTurn(() => importer.build(block)) };
     }
   }
-}
 
-export async function importDictionary(read: ArrowRead, update: DictionaryUpdate): Promise<void> {
-  const { context, memory } = read;
-  const plan = await planWithRoom(read, () => planDictionary(context.scope.machine, memory.target, update));
-  const { name } = update.entries[0];
-  await memory.setDictionary({ ...update, name, bytes: plan.bytes }, (block) => build(read, plan, block));
-}
-
-/** Cuts one record batch into pool batches. */
-export async function* importRows(
-  read: ArrowRead,
-  arrays: readonly InputArray[],
-  rows: number,
-): AsyncIterable<Batch> {
-  const { context, memory } = read;
-  for (let row = 0, likelyRows = Infinity; row < rows; ) {
-    const plan = await planWithRoom(read, () => {
-      const attempt = new BatchImport(context.scope.machine, memory.target);
-      attempt.add(arrays, row, Math.min(rows, row + likelyRows));
-      return attempt;
-    });
-    row += plan.rows;
-    likelyRows = plan.rowsLikelyToFit;
-    const block = await reserveBatch(context, plan.bytes);
-    await build(read, plan, block);
-    memory.shrinkStaging();
-    yield { block, rows: plan.rows };
+  async #reserving<Result>(work: Reserving<Result>): Promise<Result> {
+    const { scope, reservation } = this.context;
+    scope.signal.throwIfAborted();
+    let step = work.next();
+    while (!step.done) {
+      const { bytes, purpose, outlook } = step.value;
+      const block = await reservation.reserve(bytes, purpose, outlook);
+      step = await this.#inTurn(() => work.next(block));
+    }
+    return step.value;
   }
+
+  /** Lets the event loop turn first, and makes sure that the query still owns its blocks. */
+  #inTurn<Result>(work: () => Result): Promise<Result> {
+    return this.context.scope.track(() => ownTurn().then(work));
+  }
+}
+
+/** @param inputBlocks how many blocks of the minimum the input itself passes through */
+export function readInPlace(
+  { specFor }: ArrowRead,
+  inputBlocks: number,
+  batchesOf: (inPlace: InPlaceImport) => AsyncIterable<Batch>,
+): Reading {
+  return {
+    minimumBytes: (sizing) => importBytes(specFor(sizing)) + inputBlocks * blockSize(sizing.batchBytes),
+    ...fedBy(async function* (context) {
+      const spec = specFor(context.sizing);
+      const workspace = await context.reservation.reserve(workspaceBytes(spec), "converting the input");
+      // It gives back the very blocks that it was given.
+      const importer = new Importer(context.scope.machine, spec, workspace, (block) =>
+        (block as Block).release(),
+      );
+      for await (const batch of batchesOf(new InPlaceImport(context, importer))) {
+        yield batch;
+        if (importer.rowsLeft <= 0) return;
+      }
+    }),
+  };
 }

@@ -1,16 +1,15 @@
 import { type ArrayFormat, formatsIn, type IndexFormat } from "../../../formats/ipc/array-format.ts";
-import { importDictionary } from "./in-place.ts";
+import type { InPlaceImport } from "./in-place.ts";
 import { type ArrowData, inputArrayOf } from "./objects.ts";
-import type { ArrowRead } from "./scan.ts";
 
 /** Brings the dictionaries of apache-arrow's arrays into the pool, unless they are there already. */
 export class ObjectDictionaries {
-  readonly #read: ArrowRead;
+  readonly #inPlace: InPlaceImport;
   /** By id: the chunks that are in the pool. */
   readonly #known = new Map<number, readonly ArrowData[]>();
 
-  constructor(read: ArrowRead) {
-    this.#read = read;
+  constructor(inPlace: InPlaceImport) {
+    this.#inPlace = inPlace;
   }
 
   /** Those of an array and of all below it. */
@@ -26,10 +25,10 @@ export class ObjectDictionaries {
     { dictionaryId: id, entries: format }: IndexFormat,
     chunks: ArrowData[],
   ): Promise<void> {
-    const { context, memory } = this.#read;
+    const { context, importer } = this.#inPlace;
     const known = this.#known.get(id) ?? [];
     let done = known.every((chunk, index) => chunk === chunks[index]) ? known.length : 0;
-    if (done === 0) memory.dropDictionary(id);
+    if (done === 0) importer.dropDictionary(id);
     // Entries that are themselves encoded may have other dictionaries in each chunk.
     const step = formatsIn(format).some(({ kind }) => kind === "indices") ? 1 : chunks.length;
     for (; done < chunks.length; done += step) {
@@ -37,7 +36,7 @@ export class ObjectDictionaries {
       const entries = chunks
         .slice(done, done + step)
         .map((chunk) => inputArrayOf(context.scope.machine, name, format, chunk));
-      await importDictionary(this.#read, { id, isDelta: done > 0, entries });
+      await this.#inPlace.setDictionary({ id, isDelta: done > 0, entries });
     }
     this.#known.set(id, chunks);
   }

@@ -1,14 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Batch } from "../../../columns/batch.ts";
 import { matchInAnyCase } from "../../../columns/column-names.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
 import type { Field } from "../../../columns/types.ts";
 import { columnsIn, type Expression, referenceTo, rewrite } from "../../../functions/expression.ts";
 import { KiB } from "../../../memory/sizes.ts";
+import { counted } from "../../../runtime/pipeline.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import { FEED_BYTES, pushBatches } from "../../feed.ts";
-import type { OperatorContext, Produce } from "../../operator.ts";
-import { batchesOf } from "../../queue.ts";
+import type { Produce } from "../../operator.ts";
 import type { InputFiles } from "../source.ts";
 import {
   type GivenTypes,
@@ -48,7 +46,11 @@ interface Table {
 }
 
 /** One source's scan of those of the wanted columns that it has, under the names that they have among all. */
-async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: ScanRequest): Promise<Scan> {
+async function scanOf(
+  { source, first }: Visit,
+  all: readonly SourceColumn[],
+  request: ScanRequest,
+): Promise<Scan> {
   const places = matchInAnyCase(all, source.columns);
   const present = request.columns.filter((column) => places[column] >= 0);
   const ownNames = new Map(present.map((column) => [all[column].name, source.columns[places[column]].name]));
@@ -58,6 +60,7 @@ async function scanOf({ source }: Visit, all: readonly SourceColumn[], request: 
       : part;
   const scan = await source.scan({
     ...request,
+    input: first,
     columns: present.map((column) => places[column]),
     conditions: request.conditions?.map((condition) => rewrite(condition, respell)),
     dictionaries: request.dictionaries?.filter((_, index) => places[request.columns[index]] >= 0),
@@ -120,17 +123,12 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;
-  let isFused = false;
   let oversizeBytes = 0;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
+  const conformedScan = async (visit: Visit, rowLimit: number): Promise<Scan> =>
+    conformed(await scanOf(visit, columns, { ...request, rowLimit }), { labels, first: visit.first, wanted });
   for await (const visit of visits(scope)) {
-    const scan = conformed(await scanOf(visit, columns, request), {
-      labels,
-      first: visit.first,
-      wanted,
-      rowLimit: request.rowLimit,
-    });
-    isFused ||= scan.produce !== undefined;
+    const scan = await conformedScan(visit, request.rowLimit);
     estimatedBytes = addKnown(estimatedBytes, scan.estimatedBytes);
     estimatedRows = addKnown(estimatedRows, scan.estimatedRows);
     sources.all++;
@@ -146,36 +144,17 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
   }
 
   /** Each is read to its end before the next is opened. */
-  async function* scansToRead(outer: OperatorContext): AsyncGenerator<[Scan, OperatorContext]> {
-    let { rowLimit } = request;
+  const produce: Produce = async (outer, _, target) => {
+    const counter = { rows: 0 };
     for await (const visit of visits(outer.scope)) {
-      const { first } = visit;
-      const scan = await scanOf(visit, columns, { ...request, rowLimit });
-      const conforming = { labels, first, wanted, rowLimit };
-      async function* run(context: OperatorContext): AsyncGenerator<Batch> {
-        for await (const batch of scan.run?.(context, []) ?? []) {
-          rowLimit -= batch.rows;
-          yield { ...batch, input: first };
-        }
-      }
-      // One that pushes its rows knows how many it has.
-      if (scan.produce) rowLimit -= scan.estimatedRows ?? 0;
-      sources.current = scan;
+      const scan = await conformedScan(visit, request.rowLimit - counter.rows);
       const context = visit.scope === scope ? outer : { ...outer, scope: visit.scope };
-      yield [conformed(scan.produce ? scan : { ...scan, run }, conforming), context];
-      if (rowLimit <= 0) return;
+      sources.current = scan;
+      await scan.produce(context, [], counted(counter, target));
+      if (counter.rows >= request.rowLimit) return;
       sources.current = undefined;
       sources.read++;
     }
-  }
-
-  async function* run(outer: OperatorContext): AsyncGenerator<Batch> {
-    for await (const [scan, context] of scansToRead(outer)) yield* batchesOf(scan, context);
-  }
-
-  const produce: Produce = async (outer, _, target) => {
-    for await (const [scan, context] of scansToRead(outer))
-      await (scan.produce?.(context, [], target) ?? pushBatches(context, batchesOf(scan, context), target));
   };
 
   return {
@@ -192,9 +171,8 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
     isTentative,
     oversizeBytes,
     minimumBytes: (sizing) => neediest?.minimumBytes(sizing) ?? 0,
-    ...(isFused
-      ? { produce, sourceBytes: (sizing) => (neediest?.sourceBytes?.(sizing) ?? 0) + FEED_BYTES }
-      : { run }),
+    sourceBytes: (sizing) => neediest?.sourceBytes?.(sizing) ?? 0,
+    produce,
   };
 }
 

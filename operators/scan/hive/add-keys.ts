@@ -1,4 +1,4 @@
-import type { Batch, ColumnBuffers } from "../../../columns/batch.ts";
+import type { ColumnBuffers } from "../../../columns/batch.ts";
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
 import { type Fit, stringBytes } from "../../../columns/fit-rows.ts";
@@ -10,7 +10,6 @@ import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode, Work } from "../../../runtime/task.ts";
-import type { OperatorContext } from "../../operator.ts";
 import type { KeyValue } from "./key-values.ts";
 
 /** Where a column of the result comes from: a column of the file's batch, or one value for all its rows. */
@@ -18,8 +17,6 @@ export type Filling = { readonly storage: Storage } & (
   | { readonly column: number }
   | { readonly value: KeyValue }
 );
-
-const PURPOSE = "a row with its partition's keys";
 
 function repeat(
   machine: Machine,
@@ -97,7 +94,10 @@ export const keysStep: PartCode<number> = {
       const fillings = byFile[context.input - first];
       for (let start = 0; start < end; ) {
         const { rows, bytes } = fit(machine, { batch, start, end }, fillings, batchBytes);
-        const output = bytes <= work.size ? work : yield* context.reserve({ bytes, purpose: PURPOSE });
+        const output =
+          bytes <= work.size
+            ? work
+            : yield* context.reserve({ bytes, purpose: "a row with its partition's keys" });
         write(machine, { batch, start, end: start + rows }, fillings, output);
         start += rows;
         yield* next.push(output.address, rows);
@@ -108,38 +108,3 @@ export const keysStep: PartCode<number> = {
     return { push };
   },
 };
-
-/** Copies each batch with its keys beside it, as several if it outgrows one. Its minimum is one batch. */
-export async function* addKeys(
-  { scope, reservation, sizing: { batchBytes } }: OperatorContext,
-  batches: AsyncIterable<Batch>,
-  fillingsOf: (batch: Batch) => readonly Filling[],
-): AsyncGenerator<Batch> {
-  const { machine } = scope;
-  // The scan shares this reservation, and would read ahead into any part of the minimum that is free.
-  let keptFree = reservation.tryTake(batchBytes);
-  for await (const batch of batches) {
-    const fillings = fillingsOf(batch);
-    for (let from = 0; from < batch.rows; ) {
-      const { rows, bytes } = fit(
-        machine,
-        { batch: batch.block.address, start: from, end: batch.rows },
-        fillings,
-        batchBytes,
-      );
-      let block = reservation.tryReserve(bytes);
-      if (block === undefined) {
-        keptFree?.release();
-        keptFree = undefined;
-        block = await reservation.reserve(bytes, PURPOSE);
-        scope.signal.throwIfAborted();
-      }
-      write(machine, { batch: batch.block.address, start: from, end: from + rows }, fillings, block);
-      from += rows;
-      if (from === batch.rows) batch.block.release();
-      yield { block, rows };
-      keptFree ??= reservation.tryTake(batchBytes);
-    }
-  }
-  keptFree?.release();
-}

@@ -1,13 +1,10 @@
-import type { Batch } from "../../../columns/batch.ts";
 import { fixedRowBytes } from "../../../columns/batch-size.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import type { Field } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
-import { blockSize } from "../../../memory/sizes.ts";
-import { through } from "../../../runtime/pipeline.ts";
-import { wrapped } from "../../queue.ts";
+import { withStep } from "../scan-steps.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
-import { addKeys, type Filling, keysStep } from "./add-keys.ts";
+import { type Filling, keysStep } from "./add-keys.ts";
 import type { Spellings, Typed } from "./key-types.ts";
 
 /** Tasks are told the keys of this many files at a time. */
@@ -46,28 +43,6 @@ function arrange(files: Source, keys: readonly KeyColumn[]): Column[] {
   return columns;
 }
 
-function keyedInTasks(scan: Scan, answer: (first: number) => Filling[][]): Scan {
-  return {
-    ...scan,
-    sourceBytes: (sizing) => (scan.sourceBytes?.(sizing) ?? 0) + blockSize(sizing.batchBytes),
-    async produce(context, _, target) {
-      const {
-        reservation,
-        sizing: { batchBytes },
-      } = context;
-      const step = { code: keysStep, reservation, workBytes: batchBytes, spec: () => batchBytes, answer };
-      await scan.produce?.(context, [], through(step, target));
-    },
-  };
-}
-
-function keyedInPlace(scan: Scan, fillingsOf: (batch: Batch) => Filling[]): Scan {
-  return {
-    ...wrapped(scan, (batches, context) => addKeys(context, batches, fillingsOf)),
-    minimumBytes: (sizing) => scan.minimumBytes(sizing) + blockSize(sizing.batchBytes),
-  };
-}
-
 async function keyedScan(
   files: Source,
   wanted: readonly Column[],
@@ -95,9 +70,15 @@ async function keyedScan(
     });
   const addedBytes = (scan.estimatedRows ?? 0) * fixedRowBytes(storagesOf([...keys.values()]));
   return {
-    ...(scan.produce
-      ? keyedInTasks(scan, (first) => paths.slice(first, first + FILES_PER_ANSWER).map(fillingsFor))
-      : keyedInPlace(scan, ({ input = 0 }) => fillingsFor(paths[input]))),
+    ...withStep(scan, {
+      workBytes: ({ batchBytes }) => batchBytes,
+      open: ({ batchBytes }) => ({
+        code: keysStep,
+        spec: () => batchBytes,
+        answer: (first: number) => paths.slice(first, first + FILES_PER_ANSWER).map(fillingsFor),
+      }),
+      ownColumnOf: (column) => (wanted[column].key ? undefined : found[column]),
+    }),
     schema,
     estimatedBytes:
       scan.estimatedBytes === undefined ? undefined : Math.ceil(scan.estimatedBytes + addedBytes),

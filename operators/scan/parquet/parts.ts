@@ -36,7 +36,7 @@ export function partsOf(plan: ScanPlan, scanOf: (plan: ScanPlan) => Scan): ScanP
       inputs: [positions],
       async produce(context, [batches], target) {
         const groups = groupsAround(plan.groups, await readPositions(context.scope.machine, batches));
-        await scanOf({ ...plan, groups }).produce?.(context, [], target);
+        await scanOf({ ...plan, groups }).produce(context, [], target);
       },
     }),
   };

@@ -7,7 +7,8 @@ import { countPassedOver } from "../../../runtime/pipeline.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { TakenFilters } from "../../join/key-filter-step.ts";
 import { KEY_FILTER_STEP_BYTES, takeKeyFilters } from "../../join/key-filter-step.ts";
-import type { Operator, OperatorContext, Sizing } from "../../operator.ts";
+import type { OperatorContext, Sizing } from "../../operator.ts";
+import type { Scan } from "../source.ts";
 import { CursorSizes } from "./cursor-sizes.ts";
 import type { ScanPlan } from "./plan.ts";
 import { ParquetReader, readerBytes } from "./reader.ts";
@@ -56,7 +57,7 @@ function readWhole(
 /** Chooses between reading whole rows and reading stripes of columns, by what the sizing allows. */
 export function readingOf(
   plan: ScanPlan,
-): Pick<Operator, "minimumBytes" | "sourceBytes" | "oversizeBytes" | "produce"> {
+): Pick<Scan, "minimumBytes" | "sourceBytes" | "oversizeBytes" | "produce"> {
   const sizes = CursorSizes.of(plan);
   const choose = ({ cursorBytes = Infinity, ...sizing }: Sizing): { bytes: number; stripes?: Stripe[] } => {
     const whole = { bytes: readerBytes(plan, sizes, sizing.batchBytes) };

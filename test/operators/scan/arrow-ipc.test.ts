@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as arrow from "apache-arrow";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
 import { storagesOf } from "../../../columns/storage.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
@@ -14,7 +14,7 @@ import { arrowByteSource } from "../../../operators/scan/arrow-byte-source.ts";
 import { arrowFileSource } from "../../../operators/scan/arrow-file-source.ts";
 import { chunksOf, fileOf, IPC_SOURCES, scanSource } from "../../support/arrow-input.ts";
 import { ALL_LAYOUTS } from "../../support/arrow-layouts.ts";
-import { streamOf } from "../../support/arrow-messages.ts";
+import { ints, streamOf } from "../../support/arrow-messages.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
 import { encodeBatch, int32s } from "../../support/ipc.ts";
 import { SAMPLE_COLUMNS, SAMPLE_SCHEMA, SAMPLES } from "../../support/sample-columns.ts";
@@ -182,6 +182,45 @@ test("a record batch larger than the limit streams from a file, and not from byt
   await expect(scanSource(harness, arrowByteSource(bytes))).rejects.toMatchObject({ code: "MEMORY_LIMIT" });
 });
 
+const NUMBERS = Array.from({ length: 6000 }, (_, row) => row);
+const inParts = (rows) =>
+  NUMBERS.flatMap((start) => (start % rows ? [] : [NUMBERS.slice(start, start + rows)]));
+const tableOf = (rows) =>
+  new arrow.Table(inParts(rows).flatMap((x) => arrow.tableFromArrays({ x: Float64Array.from(x) }).batches));
+const scattered = (row) => Math.imul(row, 0x9e3779b1);
+
+test.each([
+  ["one record batch", () => arrow.tableToIPC(tableOf(6000), "file"), Number],
+  ["small record batches", () => arrow.tableToIPC(tableOf(35)), Number],
+  [
+    "compressed record batches",
+    () =>
+      streamOf(
+        inParts(200).map((x) => [{ ...ints(...x.map(scattered)), name: "x" }]),
+        { codec: "lz4" },
+      ),
+    scattered,
+  ],
+  [
+    "a dictionary that is replaced and grows",
+    () =>
+      stream(
+        CODED,
+        ...inParts(60).flatMap((_, part) => [
+          entries(`${part % 10}`, part % 10 > 0),
+          codes(...Array(60).fill(part % 10)),
+        ]),
+      ),
+    (row) => `${Math.floor(row / 60) % 10}`,
+  ],
+])("two tasks read a file of %s, in order", async (_, bytesOf, valueOfRow) => {
+  const harness = await createHarness({ batchBytes: KiB, threads: 2 });
+  const run = vi.spyOn(harness.scheduler, "run");
+  expect((await scanSource(harness, fileOf(bytesOf()))).column("x")).toEqual(NUMBERS.map(valueOfRow));
+  const setups = run.mock.calls.flatMap(([, { setup }]) => setup ?? []);
+  expect(new Set(setups.map(({ number }) => number)).size).toBe(2);
+});
+
 test("a length that no limit would hold is INVALID_INPUT", async () => {
   const bytes = Buffer.from(arrow.tableToIPC(arrow.tableFromArrays({ id: new Float64Array(1000) })));
   // The body's length comes before that of its one buffer.
@@ -200,7 +239,7 @@ test("a file is read with the minimum alone", async () => {
 test("tiny record batches in a file are joined", async () => {
   const bytes = stream(CODED, entries("ab"), ...Array(1000).fill(codes(1)));
   const { batches, rows } = await scanSource(await createHarness(), fileOf(bytes));
-  expect([batches.length, rows.length]).toEqual([4, 1000]);
+  expect([batches.length, rows.length]).toEqual([3, 1000]);
 });
 
 test("a missing file, or a folder, is INVALID_INPUT", async () => {
