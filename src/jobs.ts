@@ -6,7 +6,6 @@ import {
   measureParquetPages,
 } from "../formats/parquet-write/encode-jobs.ts";
 import { readTextJob } from "../formats/text/read-job.ts";
-import { formatTextJob } from "../formats/text-write/format-text.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
 import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
@@ -21,7 +20,7 @@ import { partitionJob } from "../operators/join/partition-job.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
 import { readPiecesJob } from "../operators/join/row-set.ts";
 import { indexJob } from "../operators/join/table-index.ts";
-import { encodeArrowBatch } from "../operators/output/arrow-jobs.ts";
+import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
 import { textSink } from "../operators/output/text-writer.ts";
 import { queueSink } from "../operators/queue.ts";
@@ -63,8 +62,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   partitionJob,
   indexJob,
   keyFilterJob,
-  encodeArrowBatch,
-  formatTextJob,
   measureParquetPages,
   encodeParquetPages,
   encodeParquetDictionaries,
@@ -86,6 +83,7 @@ export const PARTS: readonly PartCode[] = [
   queueSink,
   discardingSink,
   textSink,
+  arrowSink,
   ...Object.values(csvSources),
   ...Object.values(jsonSources),
   keyFilterStep,

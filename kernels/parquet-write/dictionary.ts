@@ -25,6 +25,16 @@ function hashOf(value: usize, size: u32): u64 {
   return stir(hash, load<u64>(value) << (<u64>(64 - 8 * size))) * GOLDEN_64;
 }
 
+/** A value up to this size is covered by three words, which overlap. So it takes no loop whose end must be guessed. */
+const SHORT_BYTES: u32 = 24;
+
+/** The first, middle or last word of a short value. */
+// @inline
+function wordOf(value: usize, size: u32, place: u32): u64 {
+  const offset = ((max<u32>(size, 8) - 8) * place) >> 1;
+  return load<u64>(value + offset) << (<u64>(64 - 8 * min<u32>(size, 8)));
+}
+
 /** `wordBytes` is a constant: the width where that is 4 or 8, and otherwise 0. */
 // @inline
 function encode(dictionary: usize, codes: usize, value: usize, count: u32, width: u32, wordBytes: u32): bool {
@@ -35,7 +45,12 @@ function encode(dictionary: usize, codes: usize, value: usize, count: u32, width
   const shift = <u64>(63 - ctz(mostCount));
   for (const end = codes + 2 * count; codes < end; codes += 2) {
     const size = wordBytes !== 0 ? wordBytes : width !== 0 ? width : 4 + load<u32>(value);
-    let slot = <u32>(hashOf(value, size) >> shift);
+    const isShort = wordBytes === 0 && size <= SHORT_BYTES;
+    const first = isShort ? wordOf(value, size, 0) : 0;
+    const middle = isShort ? wordOf(value, size, 1) : 0;
+    const last = isShort ? wordOf(value, size, 2) : 0;
+    const hash = isShort ? stir(stir(stir(0, first), middle), last) * GOLDEN_64 : hashOf(value, size);
+    let slot = <u32>(hash >> shift);
     // A slot holds its entry's code plus one.
     let held = <u32>load<u16>(slots + 2 * slot);
     while (held !== 0) {
@@ -43,7 +58,13 @@ function encode(dictionary: usize, codes: usize, value: usize, count: u32, width
         if (load<u32>(entries + 4 * (held - 1)) === load<u32>(value)) break;
       } else if (wordBytes === 8) {
         if (load<u64>(entries + 8 * (held - 1)) === load<u64>(value)) break;
-      } else if (areSameBytes(entries + load<u32>(positions + 4 * (held - 1)), value, size)) break;
+      } else {
+        const entry = entries + load<u32>(positions + 4 * (held - 1));
+        if (isShort) {
+          const ends = (wordOf(entry, size, 0) ^ first) | (wordOf(entry, size, 2) ^ last);
+          if ((ends | (wordOf(entry, size, 1) ^ middle)) === 0) break;
+        } else if (areSameBytes(entry, value, size)) break;
+      }
       slot = (slot + 1) & (2 * mostCount - 1);
       held = load<u16>(slots + 2 * slot);
     }

@@ -1,38 +1,31 @@
 import { type Metadata, type Schema, withoutCodes } from "../../columns/types.ts";
 import { encodeFileStart, FileEnd } from "../../formats/ipc/encode-file.ts";
-import type { Block } from "../../memory/block.ts";
-import { exportInScratch, exportMinimumBytes } from "./arrow-export.ts";
-import { encodeArrowBatch } from "./arrow-jobs.ts";
+import { FEED_BYTES } from "../feed.ts";
+import type { Sizing } from "../operator.ts";
+import { exportMinimumBytes } from "./arrow-export.ts";
+import { arrowSink } from "./arrow-task.ts";
+import { writeInTurns } from "./in-turn.ts";
 import type { FormatWriter } from "./output.ts";
 
 /** Writes the IPC file format, a record batch for each batch. */
 export function arrowWriter(fields: Schema, metadata?: Metadata): FormatWriter {
   const schema = withoutCodes(fields);
+  const taskBytes = (sizing: Sizing): number => FEED_BYTES + exportMinimumBytes(schema, sizing);
   return {
-    minimumBytes: (sizing) => exportMinimumBytes(schema, sizing),
-    async write(context, batches, output) {
-      const { scope, reservation } = context;
-      await output.write([encodeFileStart(schema, metadata)]);
-
-      const end = new FileEnd(schema, output.position, metadata);
-      const write = async (batch: Block): Promise<void> => {
-        const { result, scratch } = await exportInScratch(context, schema, (extent) =>
-          scope.run(encodeArrowBatch, { batch: batch.address, schema, scratch: extent }),
-        );
-        end.addBatch(result.head.length, result.bodyBytes);
-        await output.write([result.head, ...result.body]);
-        scratch.release();
-        batch.release();
-      };
-
-      let writing: Promise<void> | undefined;
-      for await (const { block } of batches) {
-        await writing;
-        // A batch that can be kept is written while the next is made.
-        if (reservation.tryAdopt(block)) writing = scope.background(write(block));
-        else await write(block);
-      }
-      await writing;
+    minimumBytes: taskBytes,
+    taskBytes,
+    async write(context, rows, output) {
+      const { sizing } = context;
+      const start = encodeFileStart(schema, metadata);
+      const end = new FileEnd(schema, start.length, metadata);
+      const sizes = await writeInTurns(context, rows, output, {
+        code: arrowSink,
+        // A feed's morsel is one batch.
+        spec: { schema, mostCopiedBytes: rows.pushTo ? 2 * sizing.batchBytes : 0 },
+        taskBytes: taskBytes(sizing),
+        begin: () => output.write([start]),
+      });
+      for (let at = 0; at < sizes.length; at += 2) end.addBatch(sizes[at], sizes[at + 1]);
       for (const piece of end.pieces()) await output.write([piece]);
     },
   };

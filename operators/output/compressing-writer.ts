@@ -1,12 +1,12 @@
 import { openCompressor, type TextCodec } from "../../formats/text-write/compressors.ts";
-import { CHUNK_BYTES, copyingOutput } from "./copying-output.ts";
 import type { FormatWriter } from "./output.ts";
+import { CHUNK_BYTES, copyingOutput } from "./stream-sink.ts";
 
 /** What the writer gives, as one gzip member or zstd frame: some readers stop after the first, as node:zlib does. */
 export function compressingWriter(writer: FormatWriter, codec: TextCodec): FormatWriter {
   return {
     minimumBytes: (sizing) => writer.minimumBytes(sizing),
-    async write(context, batches, output) {
+    async write(context, rows, output) {
       const { scope } = context;
       const compressor = await openCompressor(codec, CHUNK_BYTES);
       const passOn = async (): Promise<void> => {
@@ -20,7 +20,7 @@ export function compressingWriter(writer: FormatWriter, codec: TextCodec): Forma
         scope.signal.throwIfAborted();
         await writer.write(
           context,
-          batches,
+          rows,
           copyingOutput(scope, compress, Buffer.allocUnsafeSlow(CHUNK_BYTES)),
         );
       } catch (error) {

@@ -5,13 +5,8 @@ import { remedyForLimit } from "../../errors/system-limits.ts";
 import { total } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import type { OutputFile } from "./output.ts";
 import { bytesOfPiece, type Output, type Piece, sizeOf } from "./output.ts";
-
-/** An open file as a job knows it. The path is the one that the user gave. */
-export interface OutputFile {
-  readonly descriptor: number;
-  readonly path: string;
-}
 
 export function cannotWrite(
   path: string,
@@ -52,41 +47,29 @@ function skipBytes(pieces: readonly Uint8Array[], bytes: number): Uint8Array[] {
   return rest;
 }
 
-/** Writes the pieces one after another from `position`, however little each call takes. */
-function writePieces(
-  { descriptor, path }: OutputFile,
-  pieces: readonly Uint8Array[],
-  position: number,
-): void {
-  try {
-    for (let at = position, rest = skipBytes(pieces, 0); rest.length > 0; ) {
-      const written = writevSync(descriptor, rest, at);
-      at += written;
-      rest = skipBytes(rest, written);
-    }
-  } catch (cause) {
-    throw cannotWrite(path, cause);
-  }
-}
-
 interface WriteRequest {
   readonly file: OutputFile;
   readonly position: number;
   readonly pieces: readonly Piece[];
 }
 
-export const writeFileJob = defineJob(
-  "write file",
-  (machine, { file, position, pieces }: WriteRequest): void =>
-    writePieces(
-      file,
-      pieces.map((piece) => bytesOfPiece(machine, piece)),
-      position,
-    ),
-);
+/** Writes the pieces one after another from `position`, however little each call takes. */
+export const writeFileJob = defineJob("write file", (machine, { file, position, pieces }: WriteRequest) => {
+  const views = pieces.map((piece) => bytesOfPiece(machine, piece));
+  try {
+    for (let at = position, rest = skipBytes(views, 0); rest.length > 0; ) {
+      const written = writevSync(file.descriptor, rest, at);
+      at += written;
+      rest = skipBytes(rest, written);
+    }
+  } catch (cause) {
+    throw cannotWrite(file.path, cause);
+  }
+});
 
 export function fileOutput(scope: TaskScope, file: OutputFile): Output {
   const output = {
+    file,
     position: 0,
     write(pieces: readonly Piece[]): Promise<void> {
       const { position } = output;

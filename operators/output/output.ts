@@ -1,15 +1,23 @@
-import type { Batch } from "../../columns/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { OperatorContext, Sizing } from "../operator.ts";
+import type { OperatorContext } from "../operator.ts";
+import type { Rows, RowTaker } from "./sink.ts";
 
 /** Bytes in the pool, or a few on the heap. */
 export type Piece = Extent | Uint8Array;
 
+/** An open file as a worker knows it. The path is the one that the user gave. */
+export interface OutputFile {
+  readonly descriptor: number;
+  readonly path: string;
+}
+
 /** One file or stream that a result goes to. */
 export interface Output {
-  /** How many bytes `write` has been given. */
-  readonly position: number;
+  /** How many bytes it has been given. */
+  position: number;
+  /** Set if a task may write to it directly, in room that has been added to `position`. */
+  readonly file?: OutputFile;
   /**
    * Appends the pieces, which must stay as they are until it resolves. It may be called again before that,
    * and the bytes keep the order of the calls. Awaiting it is the back-pressure.
@@ -17,14 +25,13 @@ export interface Output {
   write(pieces: readonly Piece[]): Promise<void>;
 }
 
-/** Turns batches of one schema into the bytes of a format. */
-export interface FormatWriter {
-  minimumBytes(sizing: Sizing): number;
+/** Turns rows of one schema into the bytes of a format. */
+export interface FormatWriter extends RowTaker {
   /**
-   * Writes one whole file. A partitioned result calls it for one file after another, so when it resolves
-   * all its writes have ended and it has released all its blocks.
+   * Writes one whole file, and nothing before it has rows: most failures then leave a stream untouched. A partitioned
+   * result calls it for one file after another, so when it resolves its writes have ended and its blocks are released.
    */
-  write(context: OperatorContext, batches: AsyncIterable<Batch>, output: Output): Promise<void>;
+  write(context: OperatorContext, rows: Rows, output: Output): Promise<void>;
 }
 
 export function sizeOf(piece: Piece): number {

@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { CHUNK_BYTES } from "./copying-output.ts";
+import { CHUNK_BYTES } from "./stream-sink.ts";
 import { syncAndClose } from "./sync.ts";
 
 async function copyRange(from: FileHandle, to: FileHandle, start: number, end: number): Promise<void> {

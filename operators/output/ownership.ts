@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
-import { ifAllowed } from "./if-allowed.ts";
+import { ifAllowed } from "./sync.ts";
 
 const STICKY = 0o1000;
 const OWNER_BITS = 0o700;

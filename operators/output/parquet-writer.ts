@@ -5,28 +5,29 @@ import type { Compression } from "../../formats/parquet-write/compression.ts";
 import { encodeFooter, keyValuesFor, MAGIC } from "../../formats/parquet-write/footer.ts";
 import { fileSchemaOf } from "../../formats/parquet-write/schema.ts";
 import { SNAPPY_TABLE_BYTES } from "../../kernels/layout/snappy.ts";
-import { blockSize, KiB, MiB, total } from "../../memory/sizes.ts";
+import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import { tryKeepBatch } from "../batches/keep-batch.ts";
 import { exclusiveSteps } from "../exclusive-steps.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 import type { FormatWriter } from "./output.ts";
 import { ChunkBuilder } from "./parquet/chunk-builder.ts";
 import { columnStatesBytes, storeColumnStates } from "./parquet/column-states.ts";
-import { PageMaker } from "./parquet/page-maker.ts";
+import { addPages } from "./parquet/page-maker.ts";
 import { FULL_GROUP, RowGroups } from "./parquet/row-groups.ts";
 
 /** Batches are collected up to these sizes before they become pages, and within a part of the writer's share. */
-const COLLECTED = { bytes: 1.5 * MiB, bytesPerLeaf: 16 * KiB, batches: 1024, part: 1 / 12 };
+const COLLECTED = { leastBytes: 1.5 * MiB, mostBytes: 6 * MiB, batches: 1024, part: 1 / 12 };
+const PAGE_BYTES = { least: 16 * KiB, usual: 384 * KiB };
 /** In batches: a column's plain values, and the pages of all columns. */
 const WORK_BATCHES = 2.25;
 /** What a page takes besides its values, and what the smallest useful dictionary does. */
 const LEAF_BYTES = { work: 768, dictionary: 512 };
 
-/** Hands the batches to `maker`, a few at a time, and pulls the next ones meanwhile. */
+/** Makes pages of the batches, a few at a time. */
 async function encodeAll(
   context: OperatorContext,
   batches: AsyncIterable<Batch>,
-  { maker, groups, leafCount }: { maker: PageMaker; groups: RowGroups; leafCount: number },
+  groups: RowGroups,
 ): Promise<void> {
   const { scope, reservation, sizing } = context;
   const collected: Batch[] = [];
@@ -35,14 +36,21 @@ async function encodeAll(
     exclusively(async () => {
       const taken = collected.splice(0);
       if (taken.length > 0)
-        await maker.add(taken.map(({ block, rows }) => ({ batch: block.address, start: 0, rows })));
+        await addPages(
+          context,
+          groups,
+          taken.map(({ block, rows }) => ({ batch: block.address, start: 0, rows })),
+        );
       for (const { block } of taken) block.release();
       if (endsGroup) await groups.flush();
     });
 
   reservation.onShrink = () => encodeCollected(true);
-  const wantedBytes = Math.max(COLLECTED.bytes, leafCount * COLLECTED.bytesPerLeaf);
-  let encoding: Promise<void> | undefined;
+  const leafCount = groups.parts.chunks.flat().length;
+  const wantedBytes = Math.max(
+    clamp(leafCount * PAGE_BYTES.usual, COLLECTED.leastBytes, COLLECTED.mostBytes),
+    leafCount * PAGE_BYTES.least,
+  );
   for await (const batch of batches) {
     const { share } = reservation;
     // A long value is encoded before the next is read, so that few are in memory at once.
@@ -51,12 +59,9 @@ async function encodeAll(
     collected.push(kept ?? batch);
     const isEnough =
       collected.length >= COLLECTED.batches ||
-      total(collected, ({ rows }) => rows) >= FULL_GROUP.rows ||
+      groups.openRows + total(collected, ({ rows }) => rows) >= FULL_GROUP.rows ||
       total(collected, ({ block }) => block.size) >= Math.min(wantedBytes, share * COLLECTED.part);
-    if (kept && !isEnough) continue;
-    await encoding;
-    encoding = scope.background(encodeCollected(false));
-    if (!kept) await encoding;
+    if (isEnough || !kept) await encodeCollected(false);
   }
   await encodeCollected(true);
   reservation.onShrink = undefined;
@@ -89,13 +94,8 @@ export async function parquetWriter(
       const chunks = columns.map(({ leaves }, column) =>
         leaves.map((state, leaf) => new ChunkBuilder(scope.machine, file.leaves[column][leaf], state)),
       );
-      const parts = { chunks, compression, reserve };
-      const groups = new RowGroups(context, output, parts);
-      await encodeAll(context, batches, {
-        maker: new PageMaker(context, columns, parts, groups),
-        groups,
-        leafCount,
-      });
+      const groups = new RowGroups(context, output, { columns, chunks, compression, reserve });
+      await encodeAll(context, batches, groups);
       states.release();
       reserve.release();
       const footer = encodeFooter(file, { rows: groups.writtenRows, groups: groups.written, keyValues });

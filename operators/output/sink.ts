@@ -1,11 +1,39 @@
 import type { Batch } from "../../columns/batch.ts";
+import { blockSize } from "../../memory/sizes.ts";
+import type { Target } from "../../runtime/pipeline.ts";
+import { intoNothing } from "../discard.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 
-/** The end of a plan that writes its result somewhere. It releases each batch, like an operator. */
-export interface Sink {
-  readonly name: string;
-  /** It wants no rows, so tasks may drop them where they are made. */
-  readonly discards?: boolean;
-  minimumBytes(sizing: Sizing): number;
-  consume(context: OperatorContext, batches: AsyncIterable<Batch>): Promise<void>;
+/** A result. Where it has `pushTo`, that is the only way to take it. */
+export interface Rows extends AsyncIterable<Batch> {
+  readonly pushTo?: ((target: Target) => Promise<void>) | undefined;
 }
+
+export interface RowTaker {
+  minimumBytes(sizing: Sizing): number;
+  /** Set if rows may be pushed to it: the part of its minimum that a task works in, which the plan then holds instead. */
+  readonly taskBytes?: ((sizing: Sizing) => number) | undefined;
+}
+
+/** The end of a plan that writes its result somewhere. It releases each batch, like an operator. */
+export interface Sink extends RowTaker {
+  readonly name: string;
+  /** Its tasks need not wait for one another. */
+  readonly isUnordered?: boolean;
+  /** What it has written can be written over. */
+  readonly canRewind?: boolean;
+  /** For one that holds rows back: whether the caller has seen any. */
+  readonly hasShownRows?: boolean;
+  consume(context: OperatorContext, rows: Rows): Promise<void>;
+}
+
+export const discardSink: Sink = {
+  name: "Discard",
+  isUnordered: true,
+  minimumBytes: () => blockSize(0),
+  taskBytes: () => blockSize(0),
+  async consume(context, rows) {
+    if (rows.pushTo) await rows.pushTo(intoNothing(context));
+    else for await (const { block } of rows) block.release();
+  },
+};

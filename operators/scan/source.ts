@@ -41,6 +41,8 @@ export interface Scan extends Omit<Operator, "run"> {
   spreadOf?(column: string): Spread | undefined;
   /** Of a source that has them: how many it has, and how many the conditions rule out. */
   readonly rowGroups?: { readonly all: number; readonly skipped: number };
+  /** Each gives a few batches at most. */
+  readonly hasShortMorsels?: boolean;
   /** Its columns were inferred from a sample, so it may throw `ReadAgain`. */
   readonly isTentative?: boolean;
   readonly parts?: ScanParts | undefined;

@@ -1,7 +1,7 @@
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
 import type { AnyWritable } from "../../operators/output/caller-stream.ts";
-import { discardSink } from "../../operators/output/discard.ts";
+import { discardSink } from "../../operators/output/sink.ts";
 import { loadArrow, toRecordBatches, toRows } from "../execution/converters.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";

@@ -2,8 +2,8 @@ import type { Batch } from "../../columns/batch.ts";
 import type { Admission } from "../../memory/admission.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { MiB } from "../../memory/sizes.ts";
-import type { OperatorContext } from "../../operators/operator.ts";
-import type { Sink } from "../../operators/output/sink.ts";
+import type { OperatorContext, Sizing } from "../../operators/operator.ts";
+import type { Rows, Sink } from "../../operators/output/sink.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
@@ -12,6 +12,7 @@ import { minimumsOf } from "../physical/stage.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { copiesOfAValue } from "./long-values.ts";
 import type { Progress } from "./progress.ts";
+import { isWorthPushing } from "./pushing.ts";
 import { RunningPlan } from "./running-plan.ts";
 import { chooseSizing } from "./sizing.ts";
 import type { QueryStats } from "./stats.ts";
@@ -33,7 +34,7 @@ interface RunSetting {
 
 /** An admitted query. */
 interface Running {
-  readonly batches: AsyncGenerator<Batch>;
+  readonly batches: AsyncGenerator<Batch> & Rows;
   /** The last is the sink's, if there is one. */
   readonly contexts: readonly OperatorContext[];
   stats(): QueryStats;
@@ -56,6 +57,7 @@ export class Execution {
   readonly #waiters = new Set<(reason: unknown) => void>();
   #admission: Admission | undefined;
   #running: RunningPlan | undefined;
+  #sink: Omit<Sink, "consume"> | undefined;
   #isPlanned = false;
   #callersAwaited = 0;
   #stopped: Promise<void> | undefined;
@@ -78,7 +80,7 @@ export class Execution {
   }
 
   get hasGivenRows(): boolean {
-    return (this.#running?.rows ?? 0) > 0;
+    return this.#sink?.hasShownRows ?? (this.#running?.rows ?? 0) > 0;
   }
 
   get canStartAgain(): boolean {
@@ -115,8 +117,10 @@ export class Execution {
       this.callerHasTurn(true);
       return this.unlessStopped(answer).finally(() => this.callerHasTurn(false));
     };
-    const running = new RunningPlan(root, waitForCaller, sink.discards);
-    const steps = [running.root, sink];
+    const taskBytes = isWorthPushing(root, sink, settings) ? sink.taskBytes : undefined;
+    const running = new RunningPlan(root, waitForCaller, taskBytes);
+    const minimumBytes = (sizing: Sizing): number => sink.minimumBytes(sizing) - (taskBytes?.(sizing) ?? 0);
+    const steps = [running.root, { name: sink.name, minimumBytes }];
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
     let lean = usual;
     if (certainBytes > BYTES_WORTH_WORKERS) void this.#core.scheduler.startWorkers();
@@ -149,6 +153,7 @@ export class Execution {
     const sizing = admission.isLean ? lean : usual;
     this.#admission = admission;
     this.#running = running;
+    this.#sink = sink;
     const contexts = admission.reservations.map((reservation) => ({
       scope: this.scope,
       reservation,

@@ -1,6 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { discardSink } from "../../operators/output/discard.ts";
 import type { Sink } from "../../operators/output/sink.ts";
+import { discardSink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
 import { WorkerGone } from "../../runtime/worker-thread.ts";

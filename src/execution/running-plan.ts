@@ -1,34 +1,36 @@
 import type { Batch } from "../../columns/batch.ts";
-import { blockSize, total } from "../../memory/sizes.ts";
-import { intoNothing } from "../../operators/discard.ts";
+import { total } from "../../memory/sizes.ts";
 import { takeFromMinimum } from "../../operators/minimum.ts";
 import type { Operator, OperatorContext } from "../../operators/operator.ts";
+import type { Rows, Sink } from "../../operators/output/sink.ts";
+import type { Target } from "../../runtime/pipeline.ts";
 import { Stage } from "../physical/stage.ts";
 import { inputProgress } from "./input-progress.ts";
 import type { Progress } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
 
-/** The operators of a plan. Nothing runs until the batches that `start` gives are pulled. */
+/** The operators of a plan. Nothing runs until the rows that `start` gives are taken. */
 export class RunningPlan {
   readonly root: Stage;
   /** Each before its inputs. */
   readonly #stages: Stage[];
-  readonly #dropsRows: boolean;
+  readonly #isPushed: boolean;
   #rows = 0;
 
-  constructor(root: Operator, waitForCaller: OperatorContext["waitForCaller"], discards = false) {
-    this.#dropsRows = discards && root.produce !== undefined;
-    this.#stages = Stage.allOf(
-      root,
-      waitForCaller,
-      this.#dropsRows ? { kind: "sink", workBytes: () => blockSize(0) } : undefined,
-    );
+  /** @param workBytes what a task works in for the sink, if the rows are pushed to that */
+  constructor(
+    root: Operator,
+    waitForCaller: OperatorContext["waitForCaller"],
+    workBytes?: Sink["taskBytes"],
+  ) {
+    this.#isPushed = workBytes !== undefined;
+    this.#stages = Stage.allOf(root, waitForCaller, workBytes && { kind: "sink", workBytes });
     this.root = this.#stages[0];
   }
 
   /** Those that have reached the query's sink. */
   get rows(): number {
-    return this.#dropsRows ? this.root.stats.rows : this.#rows;
+    return this.#isPushed ? this.root.stats.rows : this.#rows;
   }
 
   get progress(): Omit<Progress, "memoryBytes" | "elapsedMs"> {
@@ -40,11 +42,15 @@ export class RunningPlan {
   }
 
   /** @param context its reservation has the root's minimum */
-  async *start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> {
+  start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> & Rows {
     const work = takeFromMinimum(context, this.root.minimumBytes(context.sizing));
     const outer = { ...context, work: work.extent };
-    if (this.#dropsRows) return await this.root.pushTo(outer, intoNothing(outer));
-    for await (const batch of this.root.pull(outer)) {
+    const pushTo = this.#isPushed ? (target: Target) => this.root.pushTo(outer, target) : undefined;
+    return Object.assign(this.#pull(outer), { pushTo });
+  }
+
+  async *#pull(context: OperatorContext): AsyncGenerator<Batch> {
+    for await (const batch of this.root.pull(context)) {
       context.scope.signal.throwIfAborted();
       this.#rows += batch.rows;
       yield batch;

@@ -2,7 +2,7 @@ import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { type AnyWritable, holdStream } from "../../operators/output/caller-stream.ts";
-import { discardSink } from "../../operators/output/discard.ts";
+import { discardSink } from "../../operators/output/sink.ts";
 import { unlessAborted } from "../../runtime/unless-aborted.ts";
 import type { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";

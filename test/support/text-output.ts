@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { bytesOfPiece } from "../../operators/output/output.ts";
 import { textWriter } from "../../operators/output/text-writer.ts";
 import { createHarness } from "./harness.ts";
@@ -16,7 +17,7 @@ export async function textHarness(options = {}) {
     const pieces = [];
     const write = async (more) =>
       void pieces.push(...more.map((piece) => bytesOfPiece(machine, piece).slice()));
-    await writer.write(context, [batch], { position: 0, write });
+    await writer.write(context, Readable.from([batch]), { position: 0, write });
     if (context.reservation.growthBytes > 0) throw new Error("The writer kept a block.");
     context.reservation.admission.close();
     return Buffer.concat(pieces).toString();

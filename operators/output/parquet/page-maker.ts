@@ -1,78 +1,88 @@
+// A page spans several batches, and a chunk's pages share a dictionary. So the work is divided by columns, not by rows.
+
 import type { DataPage } from "../../../formats/parquet-write/data-page.ts";
+import { type Amount, dataPageNeeds } from "../../../formats/parquet-write/data-page.ts";
 import {
   type ColumnState,
   encodeParquetPages,
   measureParquetPages,
   type Stretch,
 } from "../../../formats/parquet-write/encode-jobs.ts";
+import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { ChunkBuilder } from "./chunk-builder.ts";
-import type { GroupParts, RowGroups } from "./row-groups.ts";
-import { type ColumnWork, dealOut, halve, type Lane, workBytes, workOf } from "./work-plan.ts";
+import type { RowGroups } from "./row-groups.ts";
 
-/** Turns rows into a page for each leaf, with the columns shared out among jobs. */
-export class PageMaker {
-  readonly #context: OperatorContext;
-  readonly #columns: readonly ColumnState[];
-  readonly #parts: GroupParts;
-  readonly #groups: RowGroups;
+/** Values of any length take about this many times as long, byte for byte. */
+const VARIABLE_COST = 1.5;
 
-  constructor(
-    context: OperatorContext,
-    columns: readonly ColumnState[],
-    parts: GroupParts,
-    groups: RowGroups,
-  ) {
-    this.#context = context;
-    this.#columns = columns;
-    this.#parts = parts;
-    this.#groups = groups;
+/** What it takes to make a page for each leaf of a column. */
+interface ColumnWork {
+  readonly column: ColumnState;
+  readonly pages: readonly { readonly most: Amount; readonly room: number }[];
+  readonly scratch: number;
+  readonly cost: number;
+}
+
+/** The columns that one job encodes, one after another in the same scratch. */
+interface PageJob {
+  readonly columns: ColumnWork[];
+  scratch: number;
+  cost: number;
+}
+
+function workOf(column: ColumnState, amounts: readonly Amount[]): ColumnWork {
+  const pages = column.leaves.map((leaf, index) => ({
+    most: amounts[index],
+    ...dataPageNeeds(leaf, amounts[index]),
+  }));
+  const scratch = total(pages, (page) => page.scratch);
+  return { column, pages, scratch, cost: column.leaves[0].width > 0 ? scratch : scratch * VARIABLE_COST };
+}
+
+/** Deals the columns out, the largest first, each to the job with the least to do. */
+function dealOut(work: readonly ColumnWork[], most: number): PageJob[] {
+  const jobs = work.slice(0, most).map((): PageJob => ({ columns: [], scratch: 0, cost: 0 }));
+  for (const column of work.toSorted((a, b) => b.cost - a.cost)) {
+    const job = jobs.reduce((least, other) => (other.cost < least.cost ? other : least));
+    job.columns.push(column);
+    job.scratch = Math.max(job.scratch, SNAPPY_TABLE_BYTES + column.scratch);
+    job.cost += column.cost;
   }
+  return jobs;
+}
 
-  /** Short of memory, it uses fewer lanes, and then makes smaller pages. */
-  async add(stretches: readonly Stretch[]): Promise<void> {
-    const { reservation, sizing } = this.#context;
-    const work = await this.#measure(stretches);
-    for (let count = sizing.tasks; count > 0; count >>= 1) {
-      const lanes = dealOut(work, count);
-      const block = reservation.tryTake(workBytes(lanes)) ?? reservation.tryReserve(workBytes(lanes));
-      if (block) return this.#encode(stretches, lanes, block);
-    }
-    const halves = halve(stretches);
-    if (halves) {
-      for (const half of halves) await this.add(half);
-      return;
-    }
-    await this.#groups.flush();
-    const lanes = dealOut(work, 1);
-    const bytes = workBytes(lanes);
-    // It holds the row's values, and their pages.
-    await this.#encode(
-      stretches,
-      lanes,
-      await reservation.reserve(bytes, "encoding one row", { valueBytes: bytes / 2 }),
-    );
-  }
+/** Undefined for a single row. */
+function halve(stretches: readonly Stretch[]): (readonly Stretch[])[] | undefined {
+  const middle = stretches.length >> 1;
+  if (middle > 0) return [stretches.slice(0, middle), stretches.slice(middle)];
+  const [{ batch, start, rows }] = stretches;
+  const half = rows >> 1;
+  if (half === 0) return undefined;
+  return [[{ batch, start, rows: half }], [{ batch, start: start + half, rows: rows - half }]];
+}
 
-  async #measure(stretches: readonly Stretch[]): Promise<ColumnWork[]> {
-    const { scope } = this.#context;
-    const input = { stretches, columns: this.#columns };
-    const isFlat = this.#columns.every(({ leaves }) => leaves[0].definition === 1);
-    const amounts = isFlat
-      ? measureParquetPages.run(scope.machine, input)
-      : await scope.run(measureParquetPages, input);
-    return this.#columns.map((column, index) => workOf(column, amounts[index]));
-  }
+/** Adds a page of these rows to each chunk of the open group. Short of memory, it uses fewer jobs, and then smaller pages. */
+export async function addPages(
+  context: OperatorContext,
+  groups: RowGroups,
+  stretches: readonly Stretch[],
+): Promise<void> {
+  const { scope, reservation, sizing } = context;
+  const { columns, chunks, compression } = groups.parts;
+  const amounts = columns.every(({ leaves }) => leaves[0].definition === 1)
+    ? measureParquetPages.run(scope.machine, { stretches, columns })
+    : await scope.run(measureParquetPages, { stretches, columns });
+  const work = columns.map((column, index) => workOf(column, amounts[index]));
+  const roomBytes = total(work, ({ pages }) => total(pages, ({ room }) => room));
 
-  async #encode(stretches: readonly Stretch[], lanes: readonly Lane[], block: Block): Promise<void> {
-    const { chunks, compression } = this.#parts;
+  async function encode(jobs: readonly PageJob[], block: Block): Promise<void> {
     const arena = new Arena(block);
-    const made = new Map<ChunkBuilder, DataPage>();
-    const runLane = async ({ columns, scratch: size }: Lane): Promise<void> => {
-      const tasks = columns.map(({ column, pages }) => ({
+    const made: DataPage[][] = [];
+    const run = async ({ columns: own, scratch: size }: PageJob): Promise<void> => {
+      const tasks = own.map(({ column, pages }) => ({
         column,
         pages: pages.map(({ most, room }, leaf) => ({
           most,
@@ -81,22 +91,29 @@ export class PageMaker {
         })),
       }));
       const scratch = { address: arena.take(size), size };
-      const results = await this.#context.scope.run(encodeParquetPages, {
-        stretches,
-        tasks,
-        compression,
-        scratch,
-      });
-      for (const [task, pages] of results.entries()) {
-        for (const [leaf, page] of pages.entries()) made.set(chunks[tasks[task].column.index][leaf], page);
-      }
+      const results = await scope.run(encodeParquetPages, { stretches, tasks, compression, scratch });
+      for (const [task, pages] of results.entries()) made[own[task].column.index] = pages;
     };
-    this.#groups.open();
-    await Promise.all(lanes.map(runLane));
-    await this.#groups.add(
+    groups.open();
+    await Promise.all(jobs.map(run));
+    await groups.add(
       total(stretches, ({ rows }) => rows),
-      made,
-      block,
+      made.flat(),
     );
+    block.release();
+  }
+
+  for (let count = sizing.tasks; ; count >>= 1) {
+    const jobs = dealOut(work, count);
+    const bytes = roomBytes + total(jobs, ({ scratch }) => scratch);
+    const block = reservation.tryTake(bytes) ?? reservation.tryReserve(bytes);
+    if (block) return encode(jobs, block);
+    if (count > 1) continue;
+    const halves = halve(stretches);
+    for (const half of halves ?? []) await addPages(context, groups, half);
+    if (halves) return;
+    await groups.flush();
+    // It holds the row's values, and their pages.
+    return encode(jobs, await reservation.reserve(bytes, "encoding one row", { valueBytes: bytes / 2 }));
   }
 }

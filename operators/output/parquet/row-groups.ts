@@ -1,6 +1,7 @@
 import type { Compression } from "../../../formats/parquet-write/compression.ts";
 import type { DataPage } from "../../../formats/parquet-write/data-page.ts";
 import { fitDictionary, startDictionary } from "../../../formats/parquet-write/dictionary.ts";
+import type { ColumnState } from "../../../formats/parquet-write/encode-jobs.ts";
 import { encodeParquetDictionaries } from "../../../formats/parquet-write/encode-jobs.ts";
 import { encodeRowGroup, MAGIC, pagesOf } from "../../../formats/parquet-write/footer.ts";
 import type { Encoded } from "../../../formats/parquet-write/thrift.ts";
@@ -19,7 +20,8 @@ const DECENT_ROWS = FULL_GROUP.rows / 4;
 /** The part of the writer's share that dictionaries may take. */
 const DICTIONARY_PART = 1 / 4;
 
-export interface GroupParts {
+interface GroupParts {
+  readonly columns: readonly ColumnState[];
   /** For each column, those of its leaves. */
   readonly chunks: readonly (readonly ChunkBuilder[])[];
   readonly compression: Compression;
@@ -31,12 +33,12 @@ export interface GroupParts {
 export class RowGroups {
   /** The footer's entries for the groups that have been written. */
   readonly written: Encoded[] = [];
+  readonly parts: GroupParts;
   writtenRows = 0;
   openRows = 0;
 
   readonly #context: OperatorContext;
   readonly #output: Output;
-  readonly #parts: GroupParts;
   readonly #chunks: readonly ChunkBuilder[];
   #dictionaries: Block | undefined;
   #pageBlocks: Block[] = [];
@@ -44,7 +46,7 @@ export class RowGroups {
   constructor(context: OperatorContext, output: Output, parts: GroupParts) {
     this.#context = context;
     this.#output = output;
-    this.#parts = parts;
+    this.parts = parts;
     this.#chunks = parts.chunks.flat();
   }
 
@@ -58,7 +60,7 @@ export class RowGroups {
         fitDictionary(chunk.wantsDictionary ? bytes / wanting : 0, chunk.leaf.format.width),
       );
 
-    const small = new Arena(this.#parts.reserve);
+    const small = new Arena(this.parts.reserve);
     small.take(SNAPPY_TABLE_BYTES);
     const large = fitAll(reservation.share * DICTIONARY_PART);
     const largeBytes = total(large, ({ room }) => room);
@@ -71,31 +73,27 @@ export class RowGroups {
     }
   }
 
-  /**
-   * Adds a page to each chunk. They are copied out of `work`, which is then released. With no memory for
-   * that, the group ends here.
-   */
-  async add(rows: number, pages: ReadonlyMap<ChunkBuilder, DataPage>, work: Block): Promise<void> {
+  /** Adds a page to each chunk, as a copy. With no memory for that, the group ends here. */
+  async add(rows: number, pages: readonly DataPage[]): Promise<void> {
     this.openRows += rows;
-    const bytes = total(pages.values(), ({ size }) => size);
+    const bytes = total(pages, ({ size }) => size);
     const heldBytes = total(this.#pageBlocks, ({ size }) => size);
     const isFull = this.openRows >= FULL_GROUP.rows || heldBytes + bytes >= FULL_GROUP.bytes;
     const kept = isFull ? undefined : this.#tryGrow(bytes);
     let address = kept?.address ?? 0;
-    for (const [chunk, page] of pages) {
+    for (const [index, page] of pages.entries()) {
       if (kept) this.#context.scope.machine.kernels.copyBytes(address, page.address, page.size);
-      chunk.add(kept ? { ...page, address } : page);
+      this.#chunks[index].add(kept ? { ...page, address } : page);
       address += page.size;
     }
     if (kept) this.#pageBlocks.push(kept);
     else await this.flush();
-    work.release();
   }
 
   /** Writes the open group, if there is one, and releases its memory. */
   async flush(): Promise<void> {
     if (this.openRows === 0) return;
-    const { compression, reserve } = this.#parts;
+    const { compression, reserve } = this.parts;
     const dictionaries = await this.#context.scope.run(encodeParquetDictionaries, {
       compressor: { compression, table: reserve.address },
       dictionaries: this.#chunks.map((chunk) => chunk.usedDictionary),

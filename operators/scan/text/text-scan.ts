@@ -65,6 +65,7 @@ export function textScan(options: TextScanOptions): Scan {
     fractionRead: () => fractionRead(inputs),
     isTentative,
     minimumBytes: () => 0,
+    hasShortMorsels: true,
     sourceBytes: (sizing) =>
       total(chunkTaskBytes(sizesOf(options, sizing)), Number) + queueBytes(sizing) + FEED_BYTES,
     async produce(context, _, target) {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { tableFromIPC } from "apache-arrow";
 import { expect, test } from "vitest";
 import { storagesOf } from "../../../columns/storage.ts";
@@ -53,7 +54,7 @@ function plain(_key, value) {
 async function throughFile(harness, schema, batch) {
   const path = join(temporaryFolder(), "out.arrow");
   const sink = fileSink(path, arrowWriter(schema));
-  await sink.consume(await harness.admit(sink.minimumBytes(harness.sizing)), [batch]);
+  await sink.consume(await harness.admit(sink.minimumBytes(harness.sizing)), Readable.from([batch]));
   return tableFromIPC(readFileSync(path));
 }
 

@@ -102,7 +102,7 @@ test("a stalled output stops the input, and a shrink ends once it moves", async 
   const writer = textWriter(schema, CSV);
   const context = await admit(writer.minimumBytes(sizing));
   let [pulled, bytes, resume] = [0, 0, undefined];
-  function* batches() {
+  async function* batches() {
     for (; pulled < 50; pulled++) yield makeTypedBatch(context, schema, [Array(200).fill(1234)]);
   }
   const stall = new Promise((resolve) => {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import * as arrow from "apache-arrow";
 import { describe, expect, test, vi } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
@@ -38,7 +39,10 @@ async function writtenFile(harness) {
   const path = join(temporaryFolder(), "written.arrow");
   const sink = fileSink(path, arrowWriter(SAMPLE_SCHEMA));
   const context = await harness.admit(sink.minimumBytes(harness.sizing));
-  await sink.consume(context, [makeBatch(await harness.admit(), storagesOf(SAMPLE_SCHEMA), SAMPLE_COLUMNS)]);
+  await sink.consume(
+    context,
+    Readable.from([makeBatch(await harness.admit(), storagesOf(SAMPLE_SCHEMA), SAMPLE_COLUMNS)]),
+  );
   return readFileSync(path);
 }
 

@@ -14,16 +14,19 @@ const LASTING = { isLasting: true };
 describe.each(Object.entries(SCENARIOS))("%s", (_, scenario) => {
   test("growth is refused: each time, and from each time on", async () => {
     const sweep = await sweeperOf(scenario);
-    expect((await sweep(refuseGrowth)).struck).toBeGreaterThan(0);
+    expect((await sweep(refuseGrowth)).struck === 0).toBe(scenario.asksForNoGrowth ?? false);
     const { struck, rejected } = await sweep(exhaustPool, LASTING);
-    expect(struck).toBeGreaterThan(0);
+    expect(struck === 0).toBe(scenario.asksForNoGrowth ?? false);
     expect(rejected > 0).toBe(scenario.outgrowsMinimum ?? false);
   });
 
   test("each block that an operator cannot do without is refused", async () => {
     const sweep = await sweeperOf(scenario);
-    expect((await sweep(refuseBlock)).rejected).toBeGreaterThan(0);
-    expect((await sweep(refuseBlock, LASTING)).rejected).toBeGreaterThan(0);
+    for (const options of [{}, LASTING]) {
+      const { struck, rejected } = await sweep(refuseBlock, options);
+      if (scenario.asksForNoBlock) expect(struck).toBe(0);
+      else expect(rejected).toBeGreaterThan(0);
+    }
   });
 });
 

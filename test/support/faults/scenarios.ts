@@ -93,7 +93,7 @@ const withoutExtension = (path) => renameSync(path, path.replace(/\.\w+$/, ""));
  * the path `output` or, without one, to a stream.
  */
 export const SCENARIOS = {
-  "a sort, Parquet to Arrow": { ...SORT, input: "a.parquet", output: "b.arrow" },
+  "a sort, Parquet to Arrow": { ...SORT, input: "a.parquet", output: "b.arrow", asksForNoBlock: true },
   "an aggregate, CSV to Parquet": { ...AGGREGATE, input: "a.csv", output: "b.parquet" },
   "a median and a distinct count, Arrow to NDJSON": {
     ...KEPT_VALUES,
@@ -103,7 +103,14 @@ export const SCENARIOS = {
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
-  "UTF-16 to a link": { ...COPY, input: "a.csv", alter: withMark, output: "b.csv", isLinked: true },
+  "UTF-16 to a link": {
+    ...COPY,
+    input: "a.csv",
+    alter: withMark,
+    output: "b.csv",
+    isLinked: true,
+    asksForNoGrowth: true,
+  },
   "a file with no extension to partitions": {
     ...COPY,
     isOrdered: false,
@@ -122,6 +129,7 @@ export const SCENARIOS = {
     ...COPY,
     rows: rowsOf(20, 3),
     files: ["t/year=1/a.csv", "t/year=2/a.csv"],
+    asksForNoGrowth: true,
     input: "t",
     expected: (rows) => [1, 2].flatMap((year) => rows.map((row) => ({ ...row, year }))),
   },
@@ -137,6 +145,7 @@ export const SCENARIOS = {
     files: ["x/a.ndjson", "y/a.ndjson"],
     alter: (path) => path.endsWith(join("y", "a.ndjson")) && asLink(path),
     input: "*/a.ndjson",
+    asksForNoGrowth: true,
     expected: (rows) => [...rows, ...rows],
   },
 };
