@@ -8,7 +8,7 @@ import { blockSize } from "../memory/sizes.ts";
 import { runPipeline } from "../runtime/driver.ts";
 import type { RunningPipeline, Sink, Source, Target, TaskHandle } from "../runtime/pipeline.ts";
 import { NO_MORSEL } from "../runtime/pipeline-state.ts";
-import type { Consumer, PartCode, PartContext, Work } from "../runtime/task.ts";
+import type { Consumer, MaybeWork, PartCode, PartContext, Work } from "../runtime/task.ts";
 import type { OperatorContext } from "./operator.ts";
 
 /** The next batch, for a new morsel or for the one at hand; or none, since that morsel is over. */
@@ -19,20 +19,23 @@ interface Fed {
   readonly rows: number;
   readonly morsel: number;
   readonly input: number;
+  readonly firstRow: number;
 }
 
 function* pushFed(context: PartContext, next: Consumer): Work {
   const { sink } = context;
   const fetch = (request: FeedRequest): Work<Fed | undefined> => context.wait(request);
+  const push = ({ batch, rows, input, firstRow }: Fed): MaybeWork => {
+    [context.input, context.firstRow] = [input, firstRow];
+    return next.push(batch, rows);
+  };
   for (let fed = yield* fetch("begin"); fed; fed = yield* fetch("begin")) {
     context.beginMorsel(fed.morsel);
-    context.input = fed.input;
-    yield* next.push(fed.batch, fed.rows);
+    yield* push(fed);
     while (sink.wantsMore?.()) {
       const more = yield* fetch("continue");
       if (more === undefined) break;
-      context.input = more.input;
-      yield* next.push(more.batch, more.rows);
+      yield* push(more);
     }
     // Another task can fill its morsel while this one's is worked on.
     if (sink.wantsMore) yield* context.ask("end" satisfies FeedRequest);
@@ -59,6 +62,7 @@ class Feed implements Source {
   #isExhausted = false;
   #failure: { readonly error: unknown } | undefined;
   #morsels = 0;
+  #rows = 0;
   /** The task whose morsel may go on. */
   #filler: number | undefined;
 
@@ -113,7 +117,8 @@ class Feed implements Source {
     this.#given.set(task.number, block);
     if (begins) task.morsel = this.#morsels++;
     if (this.#sink.fillsMorsels) this.#filler = task.number;
-    return { batch: block.address, rows, morsel: task.morsel, input };
+    this.#rows += rows;
+    return { batch: block.address, rows, morsel: task.morsel, input, firstRow: this.#rows - rows };
   }
 
   #pull(): void {

@@ -1,36 +1,55 @@
 import { maxBatchRows } from "../columns/batch-size.ts";
 import { selectRange } from "../columns/selection.ts";
-import { storagesOf } from "../columns/storage.ts";
+import { type Storage, storagesOf } from "../columns/storage.ts";
+import { INT64 } from "../functions/types/exact-types.ts";
 import { I64 } from "../kernels/layout/storage.ts";
-import { Arena } from "../memory/arena.ts";
-import { blockSize } from "../memory/sizes.ts";
+import { Arena, pieceSize } from "../memory/arena.ts";
+import type { PartCode } from "../runtime/task.ts";
 import { DenseColumn } from "./aggregate/dense-column.ts";
-import { copyRows } from "./batches/copy-rows.ts";
-import type { Operator, Sizing } from "./operator.ts";
+import { BatchOutput } from "./batches/batch-output.ts";
+import type { Operator } from "./operator.ts";
+import { stepOperator } from "./step.ts";
+
+interface NumberSpec {
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+}
+
+export const numberStep: PartCode<NumberSpec> = {
+  name: "number",
+  open(context, { storages, batchBytes }, next) {
+    const work = new Arena(context.work);
+    const output = new BatchOutput(context, { address: work.take(batchBytes), size: batchBytes }, next);
+    const numbers = new DenseColumn(context.machine, work, I64, maxBatchRows(storages, batchBytes));
+    return {
+      push(batch, rows) {
+        context.machine.kernels.countUpFrom(numbers.values, BigInt(context.firstRow), rows);
+        const { columns } = selectRange({ batch, start: 0, end: rows }, storages);
+        return output.pushAll({ rows, columns: [...columns, numbers.selected] });
+      },
+    };
+  },
+};
 
 /** Adds a last column that counts the rows from 0, as int64. */
 export function numberRowsOperator(input: Operator, name = "position"): Operator {
   const storages = storagesOf(input.schema);
-  const scratchBytes = ({ batchBytes }: Sizing): number =>
-    DenseColumn.bytes(I64, maxBatchRows(storages, batchBytes));
-  return {
+  // A task does not know how many rows the morsels before its own have. A queue and a feed bring them into order.
+  const inOrder: Operator = {
+    name: "InOrder",
+    detail: "",
+    schema: input.schema,
+    inputs: [input],
+    minimumBytes: () => 0,
+    run: (_, [batches]) => batches,
+  };
+  return stepOperator(inOrder, {
     name: "NumberRows",
     detail: "",
-    schema: [...input.schema, { name, type: { kind: "int", bits: 64, signed: true } }],
-    inputs: [input],
-    minimumBytes: (sizing) => blockSize(scratchBytes(sizing)) + blockSize(sizing.batchBytes),
-    async *run(context, [batches]) {
-      const { machine } = context.scope;
-      const scratch = await context.reservation.reserve(scratchBytes(context.sizing), "row numbers");
-      let position = 0;
-      for await (const { block, rows } of batches) {
-        const numbers = new DenseColumn(machine, new Arena(scratch), I64, rows);
-        machine.kernels.countUpFrom(numbers.values, BigInt(position), rows);
-        position += rows;
-        const { columns } = selectRange({ batch: block.address, start: 0, end: rows }, storages);
-        yield* copyRows(context, [...columns, numbers.selected], rows);
-        block.release();
-      }
-    },
-  };
+    schema: [...input.schema, { name, type: INT64 }],
+    code: numberStep,
+    spec: ({ batchBytes }) => ({ storages, batchBytes }),
+    workBytes: ({ batchBytes }) =>
+      pieceSize(batchBytes) + DenseColumn.bytes(I64, maxBatchRows(storages, batchBytes)),
+  });
 }

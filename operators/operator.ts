@@ -34,6 +34,8 @@ export interface OperatorContext {
 /** An input of a running operator, which is either pulled or pushed, once. */
 export interface Input extends AsyncIterable<Batch> {
   readonly minimumBytes: number;
+  /** Pulls it, for a consumer that takes every batch and never waits for the caller. */
+  drain(): AsyncIterable<Batch>;
   /**
    * Runs its pipelines. The operator must have declared the target among its `consumers`.
    *

@@ -1,9 +1,8 @@
 import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
-import { blockSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { filtersOn, through } from "../runtime/pipeline.ts";
 import type { PartCode } from "../runtime/task.ts";
 import type { Operator } from "./operator.ts";
+import { stepOperator } from "./step.ts";
 
 /** Keeps some columns, each at most once. Only the batch's header changes. */
 export function keepColumns(
@@ -38,23 +37,12 @@ export function selectOperator(
     name: names[index] ?? input.schema[column].name,
   }));
   const formerly = (index: number): string => input.schema[columns[index]].name;
+  const detail = schema
+    .map(({ name }, index) => (name === formerly(index) ? name : `${name} = ${formerly(index)}`))
+    .join(", ");
+  const step = { code: selectStep, spec: () => columns, workBytes: () => 0, copied: columns };
   return {
-    name: "Select",
-    detail: schema
-      .map(({ name }, index) => (name === formerly(index) ? name : `${name} = ${formerly(index)}`))
-      .join(", "),
-    schema,
-    inputs: [input],
-    minimumBytes: () => 0,
-    consumers: [{ kind: "step", workBytes: () => blockSize(0) }],
-    produce: ({ reservation }, [rows], target) =>
-      rows.pushTo(
-        through(
-          { code: selectStep, reservation, workBytes: 0, spec: () => columns },
-          target,
-          filtersOn(target.filters, (column) => columns[column]),
-        ),
-      ),
+    ...stepOperator(input, { name: "Select", detail, schema, ...step }),
     async *run({ scope: { machine } }, [batches]) {
       for await (const batch of batches) {
         keepColumns(machine, batch.block.address, batch.rows, columns);

@@ -104,6 +104,7 @@ class Task {
   readonly released: number[] = [];
   morsel = -1;
   input = 0;
+  firstRow = 0;
   sliceStart = 0;
   readonly #setup: TaskSetup;
   readonly #parts: Listener[] = [];
@@ -196,6 +197,15 @@ export class PartContext {
 
   set input(input: number) {
     this.#task.input = input;
+  }
+
+  /** Set by a feed: how many rows came before the batch at hand. */
+  get firstRow(): number {
+    return this.#task.firstRow;
+  }
+
+  set firstRow(row: number) {
+    this.#task.firstRow = row;
   }
 
   get sink(): SinkTask {

@@ -1,13 +1,17 @@
 import type { Selection } from "../columns/selection.ts";
 import { endOfStream } from "../formats/ipc/framing.ts";
 import type { Extent } from "../memory/free-list.ts";
+import { total } from "../memory/sizes.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import { append } from "./file-io.ts";
 import type { FileSet } from "./file-set.ts";
+import type { SpilledPage } from "./page-index.ts";
 import type { SpillFile } from "./spill-file.ts";
 import type { SpillFormat } from "./spill-format.ts";
 import type { SpillCounters } from "./spill-space.ts";
 import { writeSpillJob } from "./write-job.ts";
+import type { Pages } from "./write-pages-job.ts";
+import { writePagesJob } from "./write-pages-job.ts";
 import { type Parts, type WrittenBatch, writePartsJob } from "./write-parts-job.ts";
 
 export interface SpilledRun {
@@ -79,6 +83,19 @@ export class SpillWriter {
     counters.spilledRows += parts.selection.rows;
     this.#rows += parts.selection.rows;
     return batches;
+  }
+
+  /** Like `write`, for batches that are to be read in any order. */
+  async writePages(pages: Pages, workspace: Extent): Promise<SpilledPage[]> {
+    const { scope, counters, format } = this.#context;
+    const file = this.#file ?? (await this.#open());
+    const sizeBefore = file.size;
+    const written = await scope.run(writePagesJob, { format, tail: file.tail, workspace, ...pages });
+    const rows = total(written, (page) => page.rows);
+    counters.spilledBytes += file.size - sizeBefore;
+    counters.spilledRows += rows;
+    this.#rows += rows;
+    return written;
   }
 
   async finish(): Promise<SpilledRun> {

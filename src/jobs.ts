@@ -9,10 +9,11 @@ import { readTextJob } from "../formats/text/read-job.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
 import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
+import { bufferSource } from "../operators/buffer/scan-buffer.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
 import { discardingSink } from "../operators/discard.ts";
 import { feedSource } from "../operators/feed.ts";
-import { copyKeysJob } from "../operators/head/comparable-keys.ts";
+import { copyKeysStep } from "../operators/head/comparable-keys.ts";
 import { keyFilterJob } from "../operators/join/key-filter.ts";
 import { keyFilterStep } from "../operators/join/key-filter-step.ts";
 import { markStep } from "../operators/join/marks.ts";
@@ -20,10 +21,13 @@ import { partitionJob } from "../operators/join/partition-job.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
 import { readPiecesJob } from "../operators/join/row-set.ts";
 import { indexJob } from "../operators/join/table-index.ts";
+import { numberStep } from "../operators/number-rows.ts";
 import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
 import { textSink } from "../operators/output/text-writer.ts";
 import { queueSink } from "../operators/queue.ts";
+import { rangeSource } from "../operators/range.ts";
+import { repeatStep } from "../operators/repeat.ts";
 import { loadWindowsJob } from "../operators/runs/load-windows.ts";
 import { passSink } from "../operators/runs/pass-sink.ts";
 import { gatherRunJob } from "../operators/runs/run-jobs.ts";
@@ -41,8 +45,8 @@ import { sortJobs } from "../operators/sort/sort-jobs.ts";
 import type { Job } from "../runtime/job.ts";
 import type { PartCode } from "../runtime/task.ts";
 import { taskJob } from "../runtime/task.ts";
-import { readSpillJob } from "../spill/read-job.ts";
 import { writeSpillJob } from "../spill/write-job.ts";
+import { writePagesJob } from "../spill/write-pages-job.ts";
 import { writePartsJob } from "../spill/write-parts-job.ts";
 
 /** Every job that a worker may be asked to run. */
@@ -52,10 +56,9 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readSmallDictionaries,
   loadPiecesJob,
   foldJob,
-  copyKeysJob,
   gatherRunJob,
   loadWindowsJob,
-  readSpillJob,
+  writePagesJob,
   writeSpillJob,
   writePartsJob,
   readPiecesJob,
@@ -80,6 +83,11 @@ export const PARTS: readonly PartCode[] = [
   keysStep,
   computeStep,
   selectStep,
+  repeatStep,
+  numberStep,
+  copyKeysStep,
+  rangeSource,
+  bufferSource,
   queueSink,
   discardingSink,
   textSink,

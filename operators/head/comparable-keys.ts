@@ -1,65 +1,61 @@
-import { gather } from "../../columns/gather.ts";
-import { type Selection, selectRange } from "../../columns/selection.ts";
+import { selectRange } from "../../columns/selection.ts";
 import { placeBatch, sliceTableBytes } from "../../columns/slices.ts";
+import type { Storage } from "../../columns/storage.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { isNested } from "../../columns/types.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { blockSize } from "../../memory/sizes.ts";
-import { defineJob } from "../../runtime/job.ts";
+import { Arena, pieceSize } from "../../memory/arena.ts";
+import type { PartCode } from "../../runtime/task.ts";
 import {
   canonicalizeKeys,
   canonicalizingBytes,
   type FloatKey,
   floatKeysOf,
 } from "../aggregate/canonical-keys.ts";
-import { cutIntoBatches } from "../batches/copy-rows.ts";
-import { reserveOutput } from "../batches/reserve-output.ts";
+import { BatchOutput } from "../batches/batch-output.ts";
 import type { Operator } from "../operator.ts";
+import { stepOperator } from "../step.ts";
 
-interface Copying {
-  readonly selection: Selection;
-  readonly from: number;
-  readonly rows: number;
-  readonly copies: readonly FloatKey[];
-  readonly output: Extent;
-  readonly scratch: Extent;
+interface CopySpec {
+  readonly storages: readonly Storage[];
+  readonly keys: readonly FloatKey[];
+  readonly batchBytes: number;
 }
 
-export const copyKeysJob = defineJob("copy keys", (machine, copying: Copying) => {
-  const { selection, from, rows, copies, output } = copying;
-  const scratch = new Arena(copying.scratch);
-  gather(machine, selection, from, rows, output);
-  const table = placeBatch(machine, output.address, rows, scratch);
-  canonicalizeKeys(machine, copies, table, scratch);
-});
+export const copyKeysStep: PartCode<CopySpec> = {
+  name: "copy keys",
+  open(context, { storages, keys, batchBytes }, next) {
+    const { machine } = context;
+    const work = new Arena(context.work);
+    const copies = keys.map((key, index) => ({ ...key, column: storages.length + index }));
+    const output = new BatchOutput(
+      context,
+      { address: work.take(batchBytes), size: batchBytes },
+      {
+        push(batch, rows) {
+          const scratch = new Arena(work.rest);
+          canonicalizeKeys(machine, copies, placeBatch(machine, batch, rows, scratch), scratch);
+          return next.push(batch, rows);
+        },
+      },
+    );
+    return {
+      push(batch, rows) {
+        const { columns } = selectRange({ batch, start: 0, end: rows }, storages);
+        return output.pushAll({ rows, columns: [...columns, ...keys.map(({ column }) => columns[column])] });
+      },
+    };
+  },
+};
 
 function copyKeysOperator(input: Operator, keys: readonly FloatKey[]): Operator {
-  const schema = [...input.schema, ...keys.map(({ column }) => input.schema[column])];
-  const inputStorages = storagesOf(input.schema);
-  const copies = keys.map((key, index) => ({ ...key, column: input.schema.length + index }));
-  const scratchBytes = sliceTableBytes(1) + canonicalizingBytes(copies);
-  return {
+  return stepOperator(input, {
     name: "CopyKeys",
     detail: keys.map(({ name }) => name).join(", "),
-    schema,
-    inputs: [input],
-    minimumBytes: ({ batchBytes }) => blockSize(scratchBytes) + blockSize(batchBytes),
-    async *run(context, [batches]) {
-      const { scope, reservation } = context;
-      const scratch = (await reservation.reserve(scratchBytes, "the types of its keys")).extent;
-      for await (const { block, rows: end } of batches) {
-        const { columns } = selectRange({ batch: block.address, start: 0, end }, inputStorages);
-        const selection = { rows: end, columns: [...columns, ...keys.map(({ column }) => columns[column])] };
-        for (const { from, rows, bytes } of cutIntoBatches(context, selection)) {
-          const output = await reserveOutput(context, bytes, "one row");
-          await scope.run(copyKeysJob, { selection, from, rows, copies, output: output.extent, scratch });
-          yield { block: output, rows };
-        }
-        block.release();
-      }
-    },
-  };
+    schema: [...input.schema, ...keys.map(({ column }) => input.schema[column])],
+    code: copyKeysStep,
+    spec: ({ batchBytes }) => ({ storages: storagesOf(input.schema), keys, batchBytes }),
+    workBytes: ({ batchBytes }) => pieceSize(batchBytes) + sliceTableBytes(1) + canonicalizingBytes(keys),
+  });
 }
 
 /**

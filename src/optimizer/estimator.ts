@@ -211,11 +211,6 @@ export class Estimator {
         return relation.keys.length === 0 ? 1 : this.#countGroups(relation.keys, rows);
       case "head":
         return Math.min(rows, this.#countGroups(relation.keys, rows) * relation.count);
-      case "repeat": {
-        const count =
-          relation.input.kind === "compute" ? relation.input.computed.get(relation.count) : undefined;
-        return count?.kind === "constant" ? rows * Math.max(Number(count.value), 0) : rows;
-      }
       case "union":
         return total(inputs, (branch) => branch);
       case "join":

@@ -1,11 +1,12 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column } from "../../functions/expression.ts";
 import type { Operator } from "../../operators/operator.ts";
+import { rangeOperator } from "../../operators/range.ts";
 import { readSharedOperator, SharedRows, withSharedOperator } from "../../operators/shared.ts";
 import { unionOperator } from "../../operators/union.ts";
 import { valuesOperator } from "../../operators/values.ts";
 import type { PlanContext } from "../logical/context.ts";
-import type { LogicalPlan, Relation, Scan, Subplan } from "../logical/relation.ts";
+import type { LogicalPlan, Relation, Scan, Subplan, Values } from "../logical/relation.ts";
 import { childrenOf, columnsReadBy, relationsIn, sharedInOrder } from "../logical/walk.ts";
 import { Estimator, type ScanFacts, UNKNOWN_ROWS } from "../optimizer/estimator.ts";
 import { type Demand, demandOn, OF_RESULT, OF_WHOLE_INPUT } from "./demand.ts";
@@ -23,6 +24,10 @@ export interface PhysicalPlan extends InputSizes {
 interface Sized extends Lowered {
   /** It comes of a source that does not know its size. */
   readonly isUnknown: boolean;
+}
+
+function isRange(relation: Relation): relation is Relation & { kind: "number"; input: Values } {
+  return relation.kind === "number" && relation.input.kind === "values" && relation.input.columns.size === 0;
 }
 
 /** Turns relations into operators, inputs first. A column is carried until the last relation that reads it. */
@@ -126,7 +131,7 @@ class Lowering {
       ...(wanted ? arranged({ ...lowered, operator }, wanted) : { ...lowered, operator }),
       isUnknown,
     };
-    if (relation.kind === "repeat" || relation.kind === "values")
+    if (relation.kind === "repeat" || relation.kind === "values" || isRange(relation))
       this.#scans.count(isUnknown ? undefined : this.#bytesOf(relation, result), demand);
     return result;
   }
@@ -153,6 +158,7 @@ class Lowering {
       }
       case "values": {
         const columns = [...relation.columns.keys()].filter(isRead);
+        if (columns.length === 0) return { operator: rangeOperator(relation.rows), columns };
         return {
           columns,
           operator: valuesOperator(
@@ -202,6 +208,10 @@ class Lowering {
         return joining(relation, { left, right }, isRead, demand.allowCodes);
       }
       default:
+        if (isRange(relation)) {
+          const columns = [relation.ordinal].filter(isRead);
+          return { operator: rangeOperator(relation.input.rows, columns[0]?.name), columns };
+        }
         return unary(relation, input, isRead, this.#context.functions);
     }
   }

@@ -186,7 +186,12 @@ export class Stage implements Step {
       if (!this.#takesInputsInTurn) [, rest] = splitExtent(rest, minimumBytes);
       const pushTo: Input["pushTo"] = (target, { scope, work } = { scope: context.scope, work: usual }) =>
         stage.pushTo({ ...context, scope, work }, target);
-      return { minimumBytes, pushTo, [Symbol.asyncIterator]: () => stage.pull({ ...context, work: usual }) };
+      return {
+        minimumBytes,
+        pushTo,
+        drain: () => stage.pull({ ...context, work: usual, mayStall: false }),
+        [Symbol.asyncIterator]: () => stage.pull({ ...context, work: usual }),
+      };
     });
   }
 

@@ -3,6 +3,7 @@ import { Dictionary } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { limitOperator } from "../../operators/limit.ts";
 import { numberRowsOperator } from "../../operators/number-rows.ts";
+import { rangeOperator } from "../../operators/range.ts";
 import { repeatOperator } from "../../operators/repeat.ts";
 import { valuesOperator } from "../../operators/values.ts";
 import { INT64, STRING } from "../support/join-sides.ts";
@@ -26,10 +27,11 @@ test.each([Infinity, 0])("repeats rows in order, with %d bytes beyond the minimu
 });
 
 test.each([0n, 511n, 512n, 513n, 1024n])("counts to %d across the ends of batches", async (count) => {
-  expectSameRows(
-    await (await startOperators(range(count))).allRows(),
-    copiesOf(count, (copy) => [copy]),
-  );
+  for (const counting of [range(count), rangeOperator(Number(count), "range")])
+    expectSameRows(
+      await (await startOperators(counting)).allRows(),
+      copiesOf(count, (copy) => [copy]),
+    );
 });
 
 test("may give no columns, codes, or rows that are larger than a batch", async () => {
@@ -50,10 +52,13 @@ test("may give no columns, codes, or rows that are larger than a batch", async (
   expect(repeatOperator(input, 0, [2], undefined).schema[0].dictionary).toBe(dictionary);
 });
 
-test("stops an endless range at a limit", async () => {
-  const query = await startOperators(limitOperator(range(2n ** 63n - 1n), 2, 70_000));
-  expect(await query.allRows()).toEqual([[70_000n], [70_001n]]);
-});
+test.each([range(2n ** 63n - 1n), rangeOperator(2 ** 63, "range")])(
+  "stops an endless $name at a limit",
+  async (endless) => {
+    const query = await startOperators(limitOperator(endless, 2, 70_000), { threads: 2 });
+    expect(await query.allRows()).toEqual([[70_000n], [70_001n]]);
+  },
+);
 
 test("lets a timer abort an endless range", async () => {
   const { batches, control } = await startOperators(range(10n ** 11n));
@@ -66,10 +71,10 @@ test("lets a timer abort an endless range", async () => {
 });
 
 test("numbers rows as int64, across batches", async () => {
-  const numbered = numberRowsOperator(range(1201n), "id");
+  const numbered = numberRowsOperator(rangeOperator(12_001, "range"), "id");
   expect(numbered.schema[1]).toEqual({ name: "id", type: INT64 });
   expectSameRows(
-    await (await startOperators(numbered, { spare: 0 })).allRows(),
-    copiesOf(1201n, (row) => [row, row]),
+    await (await startOperators(numbered, { threads: 2 })).allRows(),
+    copiesOf(12_001n, (row) => [row, row]),
   );
 });

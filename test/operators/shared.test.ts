@@ -1,7 +1,9 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { selectRange } from "../../columns/selection.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { Reservation } from "../../memory/reservation.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
+import { copyRows } from "../../operators/batches/copy-rows.ts";
 import { limitOperator } from "../../operators/limit.ts";
 import { readSharedOperator, SharedRows, withSharedOperator } from "../../operators/shared.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";
@@ -75,21 +77,38 @@ test.each([0, 1, 3000])("gives each reader its columns of %d rows from memory", 
   expect((await checkRace(rowsOf(count), {})).spillCount).toBe(0);
 });
 
-test.each([
-  { spare: 0 },
-  { spare: 40 * KiB },
-  { spare: 40 * KiB, threads: 2 },
-  { spare: 0, spill: { compression: "none", validate: true } },
-])("spills as one run when it is refused: %j", async (setting) => {
-  expect(await checkRace(rowsOf(3000), setting)).toMatchObject({ spillCount: 1, spilledRows: 3000 });
+test.each([{}, { spill: { compression: "none", validate: true } }])(
+  "spills as one run when it is refused: %j",
+  async (setting) => {
+    expect(await checkRace(rowsOf(3000), { spare: 0, ...setting })).toMatchObject({
+      spillCount: 1,
+      spilledRows: 3000,
+    });
+  },
+);
+
+test.each([0, 2])("keeps the last rows that fit, on %d threads", async (threads) => {
+  const { spilledRows } = await checkRace(rowsOf(9000), { spare: 200 * KiB, threads });
+  expect(spilledRows).toBeGreaterThan(4500);
+  expect(spilledRows).toBeLessThan(9000);
+});
+
+test("finds its pages through an index on disk", async () => {
+  const rows = rowsOf(2600, () => 2100).map(([id]) => [id, Buffer.alloc(2100, `${id}`)]);
+  const query = await startOperators(
+    sharing(leafOf(TYPES, rows), (read) => read()),
+    { spare: 0, threads: 2 },
+  );
+  expectSameRows(await query.allRows(() => expect(query.spillSpace.openFiles).toBeOneOf([0, 2])), rows);
+  expect(query.stats().spilledRows).toBe(2600);
 });
 
 test.each([0, 2, 5])("gives back everything at a shrink after round %d of its readers", async (at) => {
   const atRound = async (round, query) => {
     if (round !== at) return;
-    expect(query.growthBytes()).toBeGreaterThan(0);
+    expect(buffersOf(query).growthBytes).toBeGreaterThan(0);
     await shrink(query);
-    expect(query.growthBytes()).toBe(0);
+    expect(buffersOf(query).growthBytes).toBe(0);
   };
   expect(await checkRace(rowsOf(3000), { atRound })).toMatchObject({ spillCount: 1, spilledRows: 3000 });
 });
@@ -106,7 +125,11 @@ const withGiants = () => rowsOf(900, (row) => (row % 200 === 1 ? 40 * KiB + row 
 
 test("keeps giant rows in memory while there is room, and spills them when there is not", async () => {
   expect((await checkRace(withGiants(), {})).spillCount).toBe(0);
-  expect((await checkRace(withGiants(), { spare: 800 * KiB })).spillCount).toBe(1);
+  expect((await checkRace(Array(8).fill(withGiants()).flat(), {})).spillCount).toBeGreaterThan(0);
+  const root = sharing(leafOf(TYPES, withGiants()), (read) => unionOf([read(), read()]));
+  const query = await startOperators(root, { spare: 800 * KiB });
+  expectSameRows(await query.allRows(), [...withGiants(), ...withGiants()]);
+  expect(query.stats().spillCount).toBeGreaterThan(0);
 });
 
 test.each([0, 2])("ends though it is shrunk at every job and round, on %d threads", async (threads) => {
@@ -121,30 +144,43 @@ test.each([0, 2])("ends though it is shrunk at every job and round, on %d thread
   expect((await checkRace(withGiants(), { threads, prepare, atRound })).spillCount).toBe(1);
 });
 
-test("packs tiny batches into few pages, and finds its place in them after a spill", async () => {
-  const rows = rowsOf(300);
-  const input = unionOf(rows.map((row) => leafOf(TYPES, [row])));
-  const query = await startOperators(sharing(input, (read) => read()));
-  const reserve = vi.spyOn(Reservation.prototype, "tryReserve");
-  onTestFinished(() => reserve.mockRestore());
-  expectSameRows(await query.allRows((count) => count === 200 && shrink(query)), rows);
-  const pages = reserve.mock.contexts.filter(({ name }) => name === "WithShared").length;
-  expect(pages).toBeGreaterThan(0);
-  expect(pages).toBeLessThan(15);
-  expect(query.stats().spilledRows).toBe(300);
+test("keeps only so many batches in the pool, however small they are", async () => {
+  const rows = rowsOf(17_000, () => 1);
+  const singly = { ...limitOperator(leafOf(TYPES, rows), Infinity, 0), minimumBytes: () => 512 };
+  singly.run = async function* (context, [batches]) {
+    for await (const { block, rows: count } of batches) {
+      for (let start = 0; start < count; start++)
+        yield* copyRows(
+          context,
+          selectRange({ batch: block.address, start }, storagesOf(singly.schema)).columns,
+          1,
+        );
+      block.release();
+    }
+  };
+  const query = await startOperators(
+    sharing(singly, (read) => read([0])),
+    { limit: 32 * MiB },
+  );
+  expect((await query.allRows()).flat()).toEqual(rows.map(([id]) => id));
+  expect(query.stats().spilledRows).toBeGreaterThan(0);
 });
 
 test.each([Infinity, 0])("is freed as its last reader ends, early or not (%d spare)", async (spare) => {
-  const last = leafOf(TYPES, rowsOf(1));
+  const holdsRows = [];
+  const look = () => ({
+    ...leafOf(TYPES, []),
+    async *run() {
+      holdsRows.push(buffersOf(query).growthBytes + query.spillSpace.openFiles > 0);
+      yield* [];
+    },
+  });
   const root = sharing(leafOf(TYPES, rowsOf(2000)), (read) =>
-    unionOf([read(), limitOperator(read(), 1, 0), last]),
+    unionOf([read(), look(), limitOperator(read(), 1, 0), look()]),
   );
   const query = await startOperators(root, { spare });
-  const holdsRows = [];
-  await query.allRows((count) => {
-    if (count >= 2000) holdsRows.push(query.growthBytes() + query.spillSpace.openFiles > 0);
-  });
-  expect(holdsRows).toEqual([true, true, false]);
+  expect((await query.allRows()).length).toBe(2001);
+  expect(holdsRows).toEqual([true, false]);
 });
 
 test.each([Infinity, 0])("an early end frees what a reader never came to (%d spare)", async (spare) => {

@@ -18,7 +18,7 @@ export { POISON };
 /** Another query's minimum, so that shares are small too. */
 export function takeAllBut(pool, bytes) {
   const region = pool.take(pool.capacity - pool.reservedBytes - bytes);
-  pool.admissions.add({ region, reservations: [] });
+  pool.admissions.add({ region, reservations: [], isIdleSince: () => false });
 }
 
 /** Admits a tree of operators, and gives its batches as a query would. */

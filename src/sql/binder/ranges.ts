@@ -1,4 +1,5 @@
 import { castTo } from "../../../functions/casts/cast.ts";
+import type { Column } from "../../../functions/expression.ts";
 import { type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
 import { bindCall, checkArity, type FunctionName } from "../../../functions/registry.ts";
@@ -12,6 +13,7 @@ import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { bindInterval, isInterval } from "./intervals.ts";
 import { Stage } from "./stage.ts";
+import type { Binding } from "./statement.ts";
 import { applyAt, atPlace } from "./statement.ts";
 
 // `range` and `generate_series` repeat one row as often as they have values, and compute each from its number.
@@ -97,6 +99,17 @@ async function ofMoments(
   };
 }
 
+/** Where the count is known, the rows can be made on all threads. */
+function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Relation {
+  if (count.kind === "constant") {
+    const rows = Math.max(Number(count.value), 0);
+    return { kind: "number", input: { kind: "values", rows, columns: new Map() }, ordinal };
+  }
+  const stage = new Stage(binding, ONE_ROW);
+  const column = stage.columnFor(count, "count");
+  return { kind: "repeat", input: stage.finish(), count: column, ordinal };
+}
+
 export async function bindRange(expressions: Expressions, syntax: Syntax & CallSyntax): Promise<Table> {
   const { binding } = expressions.scope;
   const { at, name, inputs } = syntax;
@@ -114,13 +127,11 @@ export async function bindRange(expressions: Expressions, syntax: Syntax & CallS
   // `range` stops short of its end, and `generate_series` takes it in.
   const reach = name === "range" ? call("sub", distance, call("when", call("gt", step, 0), 1, -1)) : distance;
   const steps = call("intDiv", call("add", castTo(reach, WIDE), step), step);
-  const stage = new Stage(binding, ONE_ROW);
-  const count = stage.columnFor(
-    foldConstants(call("when", call("eq", step, 0), failure(message, INT64, step), castTo(steps, INT64))),
-    "count",
+  const count = foldConstants(
+    call("when", call("eq", step, 0), failure(message, INT64, step), castTo(steps, INT64)),
   );
   const ordinal = newColumn(name, INT64);
-  const repeated: Relation = { kind: "repeat", input: stage.finish(), count, ordinal };
+  const repeated = countedUpTo(binding, count, ordinal);
   const value = series.valueAt(referenceTo(ordinal));
   const column = newColumn(name, value.type);
   const relation = filter(

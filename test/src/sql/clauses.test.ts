@@ -89,7 +89,9 @@ test("what a WITH query keeps for its readers spills, and is no more than they w
   const whole = await engine
     .sql(`${common} select max(name) from t union all select min(name) from t`)
     .analyze();
-  expect(whole).toMatchObject({ rows: 2, spilledRows: 1_500_000 });
+  expect(whole.rows).toBe(2);
+  expect(whole.spilledRows).toBeGreaterThan(750_000);
+  expect(whole.spilledRows).toBeLessThanOrEqual(1_500_000);
   const few = await engine
     .sql(`${common} select name from t where i < 2 union all select name from t where i = 9`)
     .analyze();
