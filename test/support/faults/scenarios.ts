@@ -53,6 +53,19 @@ const JOIN = {
       .map(({ id, key, text }) => ({ id, text, text_right: rows[key].text })),
 };
 
+const SHARED = {
+  rows: rowsOf(300, 97),
+  memoryLimit: "144KiB",
+  isOrdered: true,
+  spills: true,
+  query: (input, engine) =>
+    engine.sql("with t as (from $1 where key > 0) (from t limit 2) union all (from t offset 290)", [input]),
+  expected(rows) {
+    const kept = rows.filter(({ key }) => key > 0);
+    return [...kept.slice(0, 2), ...kept.slice(290)];
+  },
+};
+
 const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
 
 /** Values larger than a batch, whose memory the operators cannot do without. */
@@ -101,6 +114,7 @@ export const SCENARIOS = {
     output: "b.ndjson",
   },
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
+  "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
   "UTF-16 to a link": {

@@ -32,7 +32,7 @@ export async function sweeperOf(scenario, threads = 0) {
   onTestFinished(() => core.close());
   await core.scheduler.startWorkers();
 
-  const query = scenario.query(engine.read(join(inputs, scenario.input)));
+  const query = scenario.query(engine.read(join(inputs, scenario.input)), engine);
   const target = scenario.output ? pathTarget(outputs, scenario) : streamTarget();
   const options = scenario.output ? scenario.options : { format: "ndjson" };
   const expected = linesOf(scenario.expected(scenario.rows), scenario);
