@@ -69,6 +69,10 @@ function decodingBytes(chunk: Chunk, valueBytes: number): number {
     : Math.min(stateBytes + streamingBytes(decoder, reach) + valueBytes, largestPageBytes(chunk));
 }
 
+function holdsWholePages({ codec, encodings }: Chunk): boolean {
+  return codec !== Codec.none && encodings.includes(Encoding.byteStreamSplit);
+}
+
 function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: number): number {
   const { encodings } = chunk;
   const { definition, repetition } = format.highest;
@@ -77,7 +81,7 @@ function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: nu
     encodings.includes(delta),
   );
   const pinned = Math.ceil(pageRows * (levelBytes + (hasLengths ? USUAL_LENGTH_BYTES : 0)));
-  const split = encodings.includes(Encoding.byteStreamSplit) ? largestPageBytes(chunk) : 0;
+  const split = holdsWholePages(chunk) ? largestPageBytes(chunk) : 0;
   return Math.max(decodingBytes(chunk, pinned + working), Math.min(split, LARGE_PAGE_BYTES));
 }
 
@@ -111,9 +115,8 @@ export function scratchBytes(chunk: Chunk): number {
 }
 
 /** What a page that must be held whole takes, where the footer shows it to be beyond these estimates. */
-export function oversizeBytes({ encodings, dataPages, uncompressedBytes }: Chunk): number {
+export function oversizeBytes(chunk: Chunk): number {
+  const { dataPages, uncompressedBytes } = chunk;
   const isOversize = dataPages > 0 && uncompressedBytes > dataPages * LARGE_PAGE_BYTES;
-  return isOversize && encodings.includes(Encoding.byteStreamSplit)
-    ? uncompressedBytes / Math.max(dataPages - 1, 1)
-    : 0;
+  return isOversize && holdsWholePages(chunk) ? uncompressedBytes / Math.max(dataPages - 1, 1) : 0;
 }

@@ -15,7 +15,8 @@ import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { Arena } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Cursor } from "./cursor.ts";
-import { Encoding, PhysicalType } from "./enums.ts";
+import { Codec, Encoding, PhysicalType } from "./enums.ts";
+import { readAt } from "./file.ts";
 import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 import { bytesInWindow, bytesLeft, pinBytes, requireBytes } from "./page-body.ts";
 
@@ -100,7 +101,9 @@ export function startExpansion(cursor: Cursor, encoding: number): void {
   if (encoding === Encoding.byteStreamSplit) {
     expanded.count = bytesLeft(cursor) / format.plainWidth;
     if (!Number.isInteger(expanded.count)) throw malformed(cursor);
-    requireBytes(cursor, bytesLeft(cursor));
+    // The streams of a compressed page can be reached only through all that lies before them.
+    const wanted = state.codec === Codec.none ? Math.max(LEAST_WINDOW, format.plainWidth) : Infinity;
+    requireBytes(cursor, Math.min(wanted, bytesLeft(cursor)));
   } else if (encoding !== Encoding.deltaBinaryPacked) {
     if (encoding === Encoding.deltaByteArray) expanded.prefixes = pinLengths(cursor, layout.prefixDeltas);
     else machine.kernels.fillBytes(layout.prefixes, 0, LENGTHS_BYTES);
@@ -124,9 +127,23 @@ function expandIntegers(cursor: Cursor, { deltas, end }: Layout, to: number): nu
 function expandByteStreams(cursor: Cursor, { end }: Layout, to: number): number {
   const { machine, expanded, state } = cursor;
   const { plainWidth } = cursor.format;
-  const count = Math.min(Math.floor((end - to) / plainWidth), expanded.count - expanded.next);
+  const isWhole = state.pendingBytes === 0;
+  const room = Math.min(end - to, isWhole ? Infinity : cursor.windowEnd - state.window);
+  const count = Math.min(Math.floor(room / plainWidth), expanded.count - expanded.next);
   if (count === 0) throw malformed(cursor);
-  machine.kernels.joinByteStreams(to, state.read + expanded.next, expanded.count, plainWidth, count);
+  if (isWhole)
+    machine.kernels.joinByteStreams(to, state.read + expanded.next, expanded.count, plainWidth, count);
+  else {
+    // The page's window takes a piece of each stream. Its state stays at the start of the first.
+    const start = state.input - bytesInWindow(cursor) + expanded.next;
+    for (let stream = 0; stream < plainWidth; stream++)
+      readAt(
+        cursor.workspace.file,
+        machine.bytes(state.window + stream * count, count),
+        start + stream * expanded.count,
+      );
+    machine.kernels.joinByteStreams(to, state.window, count, plainWidth, count);
+  }
   expanded.next += count;
   return count * plainWidth;
 }

@@ -90,6 +90,24 @@ test.each([
   ).toBeUndefined();
 });
 
+test.each([false, true])(
+  "split bytes are streamed from a page larger than the minimum, v2: %s",
+  async (v2) => {
+    const levels = Array.from({ length: 6000 }, (_, row) => Number(row % 7 > 0));
+    const expected = levels.map((level, row) => (level ? `${row} `.repeat(25).slice(0, 50) : null));
+    const values = split(expected.filter(Boolean).map((text) => [...Buffer.from(text)]));
+    const path = writePages(fixed(50, OPTIONAL), 6000, [
+      dataPage({ levels, values, encoding: Encoding.byteStreamSplit, v2 }),
+    ]);
+    const harness = await createHarness({ limit: 2 ** 19, batchBytes: 4096 });
+    harness.pool.tryGrow = () => undefined;
+    const { columns, running } = await scanParquet(harness, path);
+
+    expect(running.admission.region.size).toBeLessThan(values.length);
+    expect(firstDifference(columns, [expected])).toBeUndefined();
+  },
+);
+
 test("changed prefixes and lengths give rows or a refusal, and no stray write", async () => {
   const engine = await guardedEngine({ memoryLimit: "4MiB" });
   const bytes = prefixed(WORDS.slice(10, 160));
