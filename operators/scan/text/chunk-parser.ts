@@ -18,7 +18,7 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   readonly findRowsEnd: FindRowsEnd;
   /** The same for all the inputs of a scan. See `textSource`. */
   readonly code: PartCode;
-  /** What that needs besides the chunk, whose text this may change first. */
+  /** What that needs besides the chunk, whose text this may change first. No value in it may change afterwards. */
   prepare(text: Extent): object;
   /** Throws the error for an outcome that has a fault. */
   refuse?(outcome: Outcome, chunk: ChunkPlace): void;

@@ -23,8 +23,8 @@ export interface CutChunk extends ChunkPlace {
   readonly morsel: number;
   readonly input: number;
   readonly scratch: Extent;
-  /** What the parser needs besides. */
-  readonly reading: object;
+  /** What the parser needs besides, unless that is as for this task's last chunk. */
+  readonly reading: object | undefined;
   readonly rowsLeft: number;
   /** It may hold the last row of its input, which must be looked at before it is handed on. */
   readonly isLast: boolean;
@@ -49,14 +49,16 @@ function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, par
   const outcomes: ParsedChunk[] = [];
   let fittingBytes = Infinity;
   let work = usualWork;
+  let reading: object | undefined;
 
   function releaseWork(): void {
     if (work !== usualWork) context.release(work);
     work = usualWork;
   }
 
-  function* parseAll({ label, scratch, reading, isLast, ...cut }: CutChunk): Work {
+  function* parseAll({ label, scratch, isLast, ...cut }: CutChunk): Work {
     let { text, line, rowsLeft } = cut;
+    reading = cut.reading ?? reading;
     let output = usualOutput;
     do {
       const chunk: TextChunk = {

@@ -75,6 +75,8 @@ class TextReader implements Source {
   readonly #inTurn = pLimit(1);
   /** By their numbers, those whose outcomes their parser has yet to see. It sees them in order. */
   readonly #unnoted = new Map<number, Morsel>();
+  /** What each task was last told to parse with. */
+  readonly #readings = new WeakMap<TaskHandle, Record<string, unknown>>();
   #morsels = 0;
   /** Until this morsel one task does all, since the input may be short, or have more long rows. */
   #sharedFrom = 2;
@@ -186,6 +188,7 @@ class TextReader implements Source {
         open.parser,
         rows === "end" ? { text: { ...work, size: 0 }, line: open.cutter.line, areLast: true } : rows,
         work,
+        task,
       );
     } catch (error) {
       this.hasEnded = true;
@@ -193,7 +196,12 @@ class TextReader implements Source {
     }
   }
 
-  async #chunkOf(parser: Parser, { text, line, areLast }: Rows, work: Extent): Promise<CutChunk> {
+  async #chunkOf(
+    parser: Parser,
+    { text, line, areLast }: Rows,
+    work: Extent,
+    task: TaskHandle,
+  ): Promise<CutChunk> {
     const [input, morsel] = [this.#numbers.get(parser.input) ?? 0, this.#morsels++];
     const [, scratch] = splitExtent(work, textRoom(Math.max(this.#textBytes, this.#sizes.textBytes)));
     this.#unnoted.set(morsel, { parser, outcomes: [], isOver: false });
@@ -203,6 +211,9 @@ class TextReader implements Source {
       this.hasEnded = ++this.#input === this.#parsers.length;
     }
     const { label } = parser.input;
+    const [reading, told] = [{ ...parser.prepare(text) }, this.#readings.get(task)];
+    const isKnown = told && Object.entries(reading).every(([name, value]) => told[name] === value);
+    this.#readings.set(task, reading);
     const isLast = areLast && parser.checkEnd !== undefined;
     return {
       morsel,
@@ -211,7 +222,7 @@ class TextReader implements Source {
       text,
       line,
       scratch,
-      reading: parser.prepare(text),
+      reading: isKnown ? undefined : reading,
       rowsLeft: this.#rowsLeft,
       isLast,
     };
