@@ -14,6 +14,8 @@ const END_BYTES = 4 * KiB;
 /** Longer than a tick of the clock that stamps files: one that shows fractions of a second, and one that does not. */
 const TICK_MS = { fine: 100, coarse: 2100 };
 
+const LINE_FEED = 10;
+
 /** A file as a query first found it. */
 export interface FileVersion {
   readonly inode: bigint;
@@ -26,11 +28,51 @@ export interface FileVersion {
   readonly isSettled: boolean;
 }
 
-const versions = new WeakMap<object, Map<string, FileVersion>>();
+/**
+ * The versions that one run of a query is held to, by path. They lie outside the heap, as text, since V8 lets that grow to
+ * four times what is live, and there may be millions.
+ */
+export class HeldVersions {
+  /** Stands for the run, and keeps nothing of it alive. */
+  readonly run = Symbol();
+  readonly #starts = new Map<string, number>();
+  #text = Buffer.alloc(0);
+  #end = 0;
 
-/** Those that this run of a query is held to, by path. */
-export function versionsIn({ runKey }: TaskScope): Map<string, FileVersion> {
-  const known = versions.get(runKey) ?? new Map<string, FileVersion>();
+  has(path: string): boolean {
+    return this.#starts.has(path);
+  }
+
+  get(path: string): FileVersion | undefined {
+    const start = this.#starts.get(path);
+    if (start === undefined) return undefined;
+    const line = this.#text.toString("latin1", start, this.#text.indexOf(LINE_FEED, start));
+    const [inode, size, modifiedAt, changedAt, checksum, isSettled] = line.split(",");
+    return {
+      inode: BigInt(inode),
+      size: Number(size),
+      modifiedAt: BigInt(modifiedAt),
+      changedAt: BigInt(changedAt),
+      checksumOfEnds: Number(checksum),
+      isSettled: isSettled === "1",
+    };
+  }
+
+  /** The first that is found of a path stands. */
+  hold(path: string, { inode, size, modifiedAt, changedAt, checksumOfEnds, isSettled }: FileVersion): void {
+    if (this.has(path)) return;
+    const line = `${[inode, size, modifiedAt, changedAt, checksumOfEnds, Number(isSettled)]}\n`;
+    const end = this.#end + line.length;
+    if (end > this.#text.length) this.#text = Buffer.concat([this.#text], Math.ceil(1.5 * end));
+    this.#starts.set(path, this.#end);
+    this.#end += this.#text.write(line, this.#end, "latin1");
+  }
+}
+
+const versions = new WeakMap<object, HeldVersions>();
+
+export function versionsIn({ runKey }: TaskScope): HeldVersions {
+  const known = versions.get(runKey) ?? new HeldVersions();
   versions.set(runKey, known);
   return known;
 }

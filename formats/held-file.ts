@@ -1,5 +1,5 @@
-// A thread that reads one of many files opens that itself, and closes it before it turns to anything else. So
-// descriptors grow with threads alone, and a task that is never resumed leaves none behind.
+// A thread that reads one of many files opens that itself, unless the query keeps it open, and closes it before it turns to
+// anything else. So descriptors grow with threads alone, and a task that is never resumed leaves none behind.
 
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { SpillwayError } from "../errors/spillway-error.ts";
@@ -7,22 +7,28 @@ import { unreadableFile } from "../errors/unreadable-file.ts";
 import type { FileVersion } from "./file-version.ts";
 import { changedWhileRead, OPEN_FLAGS, startIfHeld, versionOf } from "./file-version.ts";
 
-let held: { readonly path: string; readonly descriptor: number; checkedAt?: bigint } | undefined;
+/** The descriptor is set if the query keeps it open: see kept-files.ts. */
+export interface FileName {
+  readonly path: string;
+  readonly descriptor?: number | undefined;
+}
+
+let held: { readonly name: FileName; readonly descriptor: number; checkedAt?: bigint } | undefined;
 
 function close(): void {
   const last = held;
   held = undefined;
   try {
-    if (last) closeSync(last.descriptor);
+    if (last && last.name.descriptor === undefined) closeSync(last.descriptor);
   } catch {
     // What was read is sound, and the descriptor is gone even so.
   }
 }
 
-function hold(path: string): NonNullable<typeof held> {
-  if (held?.path === path) return held;
+function hold(name: FileName): NonNullable<typeof held> {
+  if (held?.name.path === name.path) return held;
   close();
-  held = { path, descriptor: openSync(path, OPEN_FLAGS) };
+  held = { name, descriptor: name.descriptor ?? openSync(name.path, OPEN_FLAGS) };
   return held;
 }
 
@@ -43,14 +49,14 @@ export function holdingFiles<Result>(work: () => Result): Result {
   }
 }
 
-export function versionAt(path: string): FileVersion {
-  return explained(path, () => versionOf(hold(path).descriptor));
+export function versionAt(name: FileName): FileVersion {
+  return explained(name.path, () => versionOf(hold(name).descriptor));
 }
 
 /** Throws unless the file still holds the version after the read. */
-export function readVersion(path: string, version: FileVersion, read: (descriptor: number) => void): void {
-  explained(path, () => {
-    const file = hold(path);
+export function readVersion(name: FileName, version: FileVersion, read: (descriptor: number) => void): void {
+  explained(name.path, () => {
+    const file = hold(name);
     try {
       read(file.descriptor);
     } finally {
@@ -66,6 +72,6 @@ function check(file: NonNullable<typeof held>, version: FileVersion): void {
     now.ctimeNs === (file.checkedAt ?? version.changedAt) &&
     now.ino === version.inode &&
     now.size >= version.size;
-  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(file.path);
+  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(file.name.path);
   file.checkedAt = now.ctimeNs;
 }

@@ -69,7 +69,7 @@ export class InputFile {
       const handle = await openRegularFile(path);
       scope.defer(() => handle.close());
       const version = known.get(path) ?? versionOf(handle.fd);
-      known.set(path, version);
+      known.hold(path, version);
       return new InputFile(path, handle, version);
     };
     return scope.track(async () => {

@@ -1,13 +1,12 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
 import type { FileVersion } from "../file-version.ts";
-import { readVersion } from "../held-file.ts";
+import { type FileName, readVersion } from "../held-file.ts";
 import { readInto } from "../read-into.ts";
 
-/** One that the calling thread keeps open and checks, or one that each thread opens for itself: see held-file.ts. */
+/** A lone file, which the calling thread checks, or one of many, which is checked with each read: see held-file.ts. */
 export type ParquetFile =
-  | { readonly path: string; readonly descriptor: number }
-  | { readonly path: string; readonly version: FileVersion };
+  { readonly path: string; readonly descriptor: number } | (FileName & { readonly version: FileVersion });
 
 export function unreadable(path: string, problem: string, cause?: unknown): SpillwayError {
   return new SpillwayError(
@@ -28,6 +27,6 @@ export function readAt(file: ParquetFile, to: Uint8Array, position: number): voi
     if (readInto(descriptor, position, to, (cause) => unreadableFile(path, cause)) < to.length)
       throw unreadable(path, "it became shorter while the query ran. Run the query again");
   };
-  if ("descriptor" in file) read(file.descriptor);
-  else readVersion(path, file.version, read);
+  if ("version" in file) readVersion(file, file.version, read);
+  else read(file.descriptor);
 }

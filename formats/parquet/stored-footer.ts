@@ -3,7 +3,7 @@ import { KiB, MiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { FileVersion } from "../file-version.ts";
 import { haveSameStamps } from "../file-version.ts";
-import { holdingFiles, versionAt } from "../held-file.ts";
+import { type FileName, holdingFiles, versionAt } from "../held-file.ts";
 import type { ParquetFile } from "./file.ts";
 import { damaged, readAt, unreadable } from "./file.ts";
 
@@ -23,9 +23,7 @@ export interface StoredFooter {
   readonly pagesEnd: number;
 }
 
-interface FooterRequest {
-  readonly path: string;
-  readonly descriptor: number | undefined;
+interface FooterRequest extends FileName {
   /** Set if the query has found the file before. */
   readonly version: FileVersion | undefined;
   /** That of a footer which need not be read again. */
@@ -63,8 +61,8 @@ export const readFooters = defineJob("readFooters", (_, requests: readonly Foote
   holdingFiles(() => {
     const found: ((StoredFooter & { readonly version: FileVersion }) | undefined)[] = [];
     let bytes = 0;
-    for (const { path, descriptor, known, version = versionAt(path) } of requests) {
-      const file = descriptor === undefined ? { path, version } : { path, descriptor };
+    for (const { path, descriptor, known, version = versionAt({ path, descriptor }) } of requests) {
+      const file = { path, descriptor, version };
       const stored = known && haveSameStamps(known, version) ? undefined : readFooter(file, version.size);
       found.push(stored && { ...stored, version });
       bytes += stored?.bytes.length ?? 0;

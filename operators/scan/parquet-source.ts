@@ -1,4 +1,5 @@
 import { InputFile } from "../../formats/input-file.ts";
+import { keepOpen } from "../../formats/kept-files.ts";
 import type { GroupPlace } from "../../formats/parquet/footer.ts";
 import { joinFooters } from "../../formats/parquet/footer.ts";
 import { MiB, total } from "../../memory/sizes.ts";
@@ -58,15 +59,16 @@ async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanReque
 /** Each stretch of files that are alike, as one source. */
 async function* visitStretches(
   { paths, watch }: InputFiles,
+  kept: ReadonlyMap<string, number>,
   scope: TaskScope,
   memo: SourceMemo,
 ): AsyncGenerator<Visit> {
   const input = paths.length === 1 ? await InputFile.open(scope, paths[0]) : undefined;
-  const descriptor = input?.handle.fd;
+  const descriptors = input ? new Map([[input.path, input.handle.fd]]) : kept;
   let files: Omit<GroupPlace, "index">[] = [];
   let [bytes, next] = [0, 0];
   function visit(): Visit {
-    const label = labelOf(files.map(({ file }) => ({ label: file.path })));
+    const label = labelOf(files.map(({ file }) => file.path));
     const int96Units = new Int96Units(label, memo);
     const opened = { label, input, footer: joinFooters(files, int96Units.unitOf), int96Units };
     const source: Source = {
@@ -77,7 +79,7 @@ async function* visitStretches(
     };
     return { source, scope, first: files[0].input, end: next };
   }
-  for await (const footer of footersOf(scope, paths, descriptor)) {
+  for await (const footer of footersOf(scope, paths, descriptors)) {
     const { path } = footer.file;
     watch?.(path, footer);
     if (files.length > 0 && (bytes >= STRETCH_BYTES || !footer.isLike(files[0].footer))) {
@@ -86,7 +88,7 @@ async function* visitStretches(
     }
     files.push({
       footer,
-      file: descriptor === undefined ? footer.file : { path, descriptor },
+      file: input ? { path, descriptor: input.handle.fd } : { ...footer.file, descriptor: kept.get(path) },
       input: next++,
     });
     bytes += footer.heapBytes;
@@ -95,5 +97,14 @@ async function* visitStretches(
 }
 
 export function parquetSource(files: InputFiles, types: GivenTypes = new Map()): SourceOpener {
-  return combineVisits(files.paths, (scope, memo) => visitStretches(files, scope, memo), types);
+  return {
+    label: labelOf(files.paths),
+    async open(scope, memo) {
+      const kept = files.paths.length > 1 ? await keepOpen(scope, files.paths) : new Map<string, number>();
+      return combineVisits(files.paths, (...pass) => visitStretches(files, kept, ...pass), types).open(
+        scope,
+        memo,
+      );
+    },
+  };
 }

@@ -134,6 +134,7 @@ export function readableFields(columns: readonly SourceColumn[], requested: read
 }
 
 /** Names several inputs that are read as one. */
-export function labelOf(inputs: readonly { readonly label: string }[]): string {
-  return inputs.length === 1 ? inputs[0].label : `${inputs[0].label} and ${inputs.length - 1} more`;
+export function labelOf(inputs: readonly (string | { readonly label: string })[]): string {
+  const first = typeof inputs[0] === "string" ? inputs[0] : inputs[0].label;
+  return inputs.length === 1 ? first : `${first} and ${inputs.length - 1} more`;
 }

@@ -52,13 +52,15 @@ function firstSteps(pattern: string): Step[] {
   );
 }
 
-function byPreference(a: Entry, b: Entry): number {
+function byPreference(a: Pick<Entry, "links" | "path">, b: typeof a): number {
   return a.links - b.links || Number(a.path > b.path) - Number(a.path < b.path);
 }
 
 /** A search for the files that a pattern matches. Each is found once, by the path with the fewest links. */
 class Search {
-  readonly #files = new Map<string, Entry>();
+  /** By real path, the paths that reach files, and the links in those that have any. Equal paths share one string. */
+  readonly #files = new Map<string, string>();
+  readonly #links = new Map<string, number>();
   /** For each step, the real folders that it was tried on. This is what ends a circle of links. */
   readonly #visited = new Map<Step, Set<string>>();
   /** By the number of links on the way. */
@@ -85,7 +87,7 @@ class Search {
     }
     if (this.#files.size === 0) this.#tablesToCheck.add(root.path);
     for (const folder of this.#tablesToCheck) await refuseTable(folder);
-    return [...this.#files.values()].map(({ path }) => path).sort();
+    return [...this.#files.values()].sort();
   }
 
   #isNew({ folder, step }: Visit): boolean {
@@ -112,8 +114,11 @@ class Search {
   }
 
   #add(file: Entry, suspects: readonly string[]): void {
-    const known = this.#files.get(file.realPath);
-    if (known === undefined || byPreference(file, known) < 0) this.#files.set(file.realPath, file);
+    const path = this.#files.get(file.realPath);
+    if (path === undefined || byPreference(file, { path, links: this.#links.get(path) ?? 0 }) < 0) {
+      this.#files.set(file.realPath === file.path ? file.path : file.realPath, file.path);
+      if (file.links > 0) this.#links.set(file.path, file.links);
+    }
     for (const folder of suspects) this.#tablesToCheck.add(folder);
   }
 }

@@ -114,7 +114,7 @@ export function fileSource(locations: Location | readonly Location[], given: Rea
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);
   return {
-    label: labelOf(patterns.map((label) => ({ label }))),
+    label: labelOf(patterns),
     isFiles: true,
     tellSize: (scope) => tellSize(scope, patterns),
     async open(scope, memo) {

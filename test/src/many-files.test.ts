@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { count, sum } from "spillway";
 import { expect, test } from "vitest";
@@ -148,17 +148,21 @@ test("schema converts a typed column exactly, or fails", async () => {
 });
 
 test.skipIf(process.platform !== "linux")(
-  "many files feed a spilling query with one open at a time",
+  "many files feed a spilling query with a bounded number open",
   async () => {
     const sql = (file) =>
       `select (${file} * 4000 + i)::${file % 2 ? "int" : "bigint"} id, md5(i::text) txt from range(4000) t(i)`;
     const files = Object.fromEntries(Array.from({ length: 40 }, (_, file) => [`${file}.parquet`, sql(file)]));
     const { at, engine } = await setUp(files, { threads: 2 });
+    for (let copy = 0; copy < 300; copy++) copyFileSync(at("0.parquet"), at(`${copy}.pq`));
     const descriptors = () => readdirSync("/proc/self/fd").length;
     const before = descriptors();
     let most = 0;
-    for await (const _ of engine.read(at("*.parquet")).batches()) most = Math.max(most, descriptors());
-    expect(most).toBeLessThanOrEqual(before + 2);
+    for await (const _ of engine.read(at("*.pq")).select("id").batches())
+      most = Math.max(most, descriptors());
+    // Those that stay open, and one for each thread.
+    expect(most).toBeLessThanOrEqual(before + 256 + 2);
+    expect(descriptors()).toBeLessThanOrEqual(before);
 
     const query = engine
       .read(at("*.parquet"))

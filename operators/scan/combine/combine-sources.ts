@@ -178,7 +178,7 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
 
 /** Inputs that know their types, read one after another as one table, with the types that the caller gave. */
 export function combineVisits(labels: readonly string[], visitAll: Visits, types: GivenTypes): SourceOpener {
-  const label = labelOf(labels.map((label) => ({ label })));
+  const label = labelOf(labels);
   return {
     label,
     async open(scope: TaskScope, memo: SourceMemo): Promise<Source> {

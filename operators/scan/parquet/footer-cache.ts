@@ -1,4 +1,4 @@
-import type { FileVersion } from "../../../formats/file-version.ts";
+import type { FileVersion, HeldVersions } from "../../../formats/file-version.ts";
 import { changedWhileRead, haveSameStamps, versionsIn } from "../../../formats/file-version.ts";
 import { FileFooter } from "../../../formats/parquet/file-footer.ts";
 import { readFooters } from "../../../formats/parquet/stored-footer.ts";
@@ -16,7 +16,7 @@ const FILES_PER_JOB = 128;
 
 /** An engine's footers by path, from the least recently used on. */
 class FooterCache {
-  readonly #entries = new Map<string, { readonly footer: FileFooter; bytes: number }>();
+  readonly #entries = new Map<string, { readonly footer: FileFooter; readonly run: symbol; bytes: number }>();
   readonly #capacity: number;
   #bytes = 0;
 
@@ -25,17 +25,18 @@ class FooterCache {
   }
 
   /** One that may be of the file as it is now, or that is of the version which the query is held to. */
-  get(path: string, version: FileVersion | undefined): FileFooter | undefined {
-    const footer = this.#entries.get(path)?.footer;
-    const own = footer?.file.version;
-    if (own === undefined || own === version) return footer;
+  get(path: string, version: FileVersion | undefined, { run }: HeldVersions): FileFooter | undefined {
+    const entry = this.#entries.get(path);
+    if (entry === undefined || entry.run === run) return entry?.footer;
+    const { footer } = entry;
+    const own = footer.file.version;
     return own.isSettled && (version === undefined || haveSameStamps(own, version)) ? footer : undefined;
   }
 
   /** A query never drives out its own footers, or one of many files would find none on its next pass. */
-  keep(footer: FileFooter, inUse: ReadonlyMap<string, FileVersion>): void {
+  keep(footer: FileFooter, inUse: HeldVersions): void {
     const old = this.#entries.get(footer.file.path);
-    const entry = old?.footer === footer ? old : { footer, bytes: footer.heapBytes };
+    const entry = old?.footer === footer ? old : { footer, run: inUse.run, bytes: footer.heapBytes };
     if (old) this.#drop(old);
     const room = (entry === old ? 1 : PART_FOR_FOOTERS) * this.#capacity - entry.bytes;
     if (room < 0) return;
@@ -73,12 +74,12 @@ export function openFooterCache(machine: Machine, memoryLimit: number): FooterCa
 /**
  * The footer of each file, in the version that the query is held to from then on.
  *
- * @param descriptor of a lone file that is open
+ * @param descriptors of those that are open
  */
 export async function* footersOf(
   scope: TaskScope,
   paths: readonly string[],
-  descriptor?: number,
+  descriptors: ReadonlyMap<string, number>,
 ): AsyncGenerator<FileFooter> {
   const cache = caches.get(scope.machine) ?? openFooterCache(scope.machine, 0);
   const [versions, pace] = [versionsIn(scope), new Pace(scope.signal)];
@@ -86,13 +87,14 @@ export async function* footersOf(
 
   /** Those of the first of these files, and at least one. */
   async function fetch(some: readonly string[]): Promise<FileFooter[]> {
-    const cached = some.map((path) => cache.get(path, versions.get(path)));
+    const held = some.map((path) => versions.get(path));
+    const cached = some.map((path, at) => cache.get(path, held[at], versions));
     const found = await scope.run(
       readFooters,
       some.map((path, at) => ({
         path,
-        descriptor,
-        version: versions.get(path),
+        descriptor: descriptors.get(path),
+        version: held[at],
         known: cached[at]?.file.version,
       })),
     );
@@ -104,7 +106,7 @@ export async function* footersOf(
       const now = (stored ?? known.file).version;
       const version = versions.get(path) ?? now;
       if (!haveSameStamps(version, now)) throw changedWhileRead(path);
-      versions.set(path, version);
+      versions.hold(path, version);
       last = stored
         ? await FileFooter.parse({ path, version }, stored, { last, pace, signal: scope.signal })
         : known;
@@ -116,9 +118,9 @@ export async function* footersOf(
 
   for (let next = 0; next < paths.length; ) {
     const held = versions.get(paths[next]);
-    const atHand = held && cache.get(paths[next], held);
+    const atHand = held && cache.get(paths[next], held, versions);
     // One of several files was marked as used by the pass that found it.
-    if (atHand && descriptor !== undefined) cache.keep(atHand, versions);
+    if (atHand && paths.length === 1) cache.keep(atHand, versions);
     for (const footer of atHand ? [atHand] : await fetch(paths.slice(next, next + FILES_PER_JOB))) {
       next++;
       yield footer;

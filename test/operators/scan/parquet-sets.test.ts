@@ -7,6 +7,7 @@ import { ParquetReader } from "../../../operators/scan/parquet/reader.ts";
 import { parquetSource } from "../../../operators/scan/parquet-source.ts";
 import { count } from "../../../src/index.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
+import { interceptFileCalls } from "../../support/faults/file-calls.ts";
 import { createHarness } from "../../support/harness.ts";
 import { writeParquet } from "../../support/parquet.ts";
 
@@ -86,6 +87,48 @@ test("one task reads many files in order, with their keys and wider types", asyn
   expect(tasks).toHaveBeenCalledTimes(1);
   engine.expectEmpty();
 });
+
+test("a query opens each of its first files once, for footer, dictionary and rows, and closes all", async () => {
+  const names = Array.from({ length: 300 }, (_, file) => `part=${file}/data.parquet`);
+  const paths = copies(await writeParquet(tagsOf(["a", "b"])), names);
+  const engine = await guardedEngine({ threads: 0, memoryLimit: "16MiB" });
+  const opens = new Map(paths.map((path) => [path, 0]));
+  let mostOpen = 0;
+  const calls = interceptFileCalls(dirname(dirname(paths[0])), ({ kind, path }) => {
+    if (kind === "open") opens.set(path, opens.get(path) + 1);
+    if (kind === "close") mostOpen = Math.max(mostOpen, calls.stillOpen().length);
+  });
+  onTestFinished(calls.restore);
+
+  expect(await countTags(engine.read(paths))).toEqual(["a", "b"].map((tag) => ({ tag, n: 45_000 })));
+  expect([...opens.values()].slice(0, 32)).toEqual(Array(32).fill(1));
+  expect(mostOpen).toBeLessThanOrEqual(257);
+  expect(calls.stillOpen()).toEqual([]);
+});
+
+test.each([0, 299])(
+  "file %i of many is refused if it is written over once the query is planned",
+  async (file) => {
+    const write = (first) =>
+      writeParquet(`select i + ${first} as n from range(9) t(i)`, "compression uncompressed");
+    const paths = copies(
+      await write(0),
+      Array.from({ length: 300 }, (_, name) => `${name}.parquet`),
+    );
+    const other = readFileSync(await write(50));
+    // The next write then has a later time of change.
+    await sleep(25);
+    const engine = await guardedEngine({ threads: 0, memoryLimit: "16MiB" });
+    const { spec } = ParquetReader.prototype;
+    spyOn(ParquetReader.prototype, "spec").mockImplementation(function () {
+      writeFileSync(paths[file], other, { flag: "r+" });
+      return spec.call(this);
+    });
+    await expect(engine.read(paths).toArray()).rejects.toThrow(
+      `${paths[file]}: it changed while it was read`,
+    );
+  },
+);
 
 test("a value that does not fit is blamed on its own file", async () => {
   const paths = await Promise.all([1, 300, 2].map((n) => writeParquet(`select ${n} n`)));
