@@ -1,7 +1,7 @@
 // A thread that reads one of many files opens that itself, unless the query keeps it open, and closes it before it turns to
 // anything else. So descriptors grow with threads alone, and a task that is never resumed leaves none behind.
 
-import { closeSync, fstatSync, openSync } from "node:fs";
+import { closeSync, fstatSync, openSync, statSync } from "node:fs";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { unreadableFile } from "../errors/unreadable-file.ts";
 import type { FileVersion } from "./file-version.ts";
@@ -68,10 +68,14 @@ export function readVersion(name: FileName, version: FileVersion, read: (descrip
 
 function check(file: NonNullable<typeof held>, version: FileVersion): void {
   const now = fstatSync(file.descriptor, { bigint: true });
+  const { path, descriptor: kept } = file.name;
+  // A file that has been replaced is refused whether or not it was kept open. Some file systems count no links.
+  if (kept !== undefined && now.nlink === 0n && statSync(path, { bigint: true }).ino !== now.ino)
+    throw changedWhileRead(path);
   const isAsItWas =
     now.ctimeNs === (file.checkedAt ?? version.changedAt) &&
     now.ino === version.inode &&
     now.size >= version.size;
-  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(file.name.path);
+  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(path);
   file.checkedAt = now.ctimeNs;
 }
