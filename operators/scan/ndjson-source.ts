@@ -28,7 +28,7 @@ import {
   type SourceOpener,
 } from "./source.ts";
 import { openTextInputs, type TextOrigin } from "./text/inputs.ts";
-import { isLineEnd } from "./text/line-ends.ts";
+import { isLineEnd } from "./text/row-cutter.ts";
 import { Contradiction } from "./text/text-reader.ts";
 import { type InferencePass, textScan } from "./text/text-scan.ts";
 

@@ -8,9 +8,9 @@ import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
 import type { TextInput } from "../text/inputs.ts";
-import { isLineEnd } from "../text/line-ends.ts";
 import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
 import { textSource } from "../text/parse-task.ts";
+import { isLineEnd } from "../text/row-cutter.ts";
 import type { TextHead } from "../text/text-stream.ts";
 
 export type NdjsonSettings = Pick<CsvSettings, "encoding" | "skipRows" | "footerRows" | "comment">;

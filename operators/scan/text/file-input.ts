@@ -7,9 +7,9 @@ import { readTextJob } from "../../../formats/text/read-job.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { Filled, TextFeed } from "./feed.ts";
 import type { TextInput } from "./inputs.ts";
-import { isLineEnd } from "./line-ends.ts";
+import type { Filled, TextFeed } from "./row-cutter.ts";
+import { isLineEnd } from "./row-cutter.ts";
 import { TextStream } from "./text-stream.ts";
 
 /** A guess, for planning only. */

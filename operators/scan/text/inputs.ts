@@ -3,8 +3,8 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { InputFiles } from "../source.ts";
 import { callerInput } from "./caller-input.ts";
-import type { TextFeed } from "./feed.ts";
 import { fileInput } from "./file-input.ts";
+import type { TextFeed } from "./row-cutter.ts";
 import type { TextHead } from "./text-stream.ts";
 
 export type TextOrigin = InputFiles | { readonly data: unknown };

@@ -1,8 +1,7 @@
 import { errorAtLine } from "../../../formats/text/errors.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { TextInput } from "./inputs.ts";
-import { isLineEnd } from "./line-ends.ts";
-import { LINE_FEED, RETURN } from "./row-cutter.ts";
+import { isLineEnd, LINE_FEED, RETURN } from "./row-cutter.ts";
 import type { TextHead } from "./text-stream.ts";
 
 // The lines that are passed over at the start and the end of an input.

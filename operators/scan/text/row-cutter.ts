@@ -2,10 +2,30 @@ import { lineAt } from "../../../formats/text/chunk.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import type { Filled, TextFeed } from "./feed.ts";
 
 export const LINE_FEED = 10;
 export const RETURN = 13;
+
+export function isLineEnd(byte: number): boolean {
+  return byte === LINE_FEED || byte === RETURN;
+}
+
+export interface Filled {
+  readonly length: number;
+  /** What comes after these bytes: more, nothing, more that has not arrived yet, or a failure. */
+  readonly next: "more" | "end" | "late" | { readonly thrown: unknown };
+}
+
+/** One input's text, as valid UTF-8, on its way into the pool. One call at a time. */
+export interface TextFeed {
+  /** Never waits long for the caller, so that the target can soon be given back. */
+  fill(target: Extent): Promise<Filled>;
+  /** Takes back the last bytes that it gave. */
+  unread(text: Extent): void;
+  /** After "late", waits until more has arrived. */
+  arrival(): Promise<void>;
+  close(): Promise<void>;
+}
 
 /** The length of the whole rows that the text begins with, line ends included; 0 if there is none. */
 export type FindRowsEnd = (machine: Machine, text: Extent) => number;

@@ -18,11 +18,10 @@ import type { OperatorContext } from "../../operator.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
 import type { ChunkSizes } from "./chunk-sizes.ts";
 import { chunkTaskBytes, textRoom, workBytes } from "./chunk-sizes.ts";
-import type { TextFeed } from "./feed.ts";
 import type { TextInput } from "./inputs.ts";
 import { filledLength, footerStart, NO_FOOTER } from "./margins.ts";
 import type { CutChunk, ParseRequest, ParseSpec } from "./parse-task.ts";
-import type { Cut, Rows } from "./row-cutter.ts";
+import type { Cut, Rows, TextFeed } from "./row-cutter.ts";
 import { RETURN, RowCutter } from "./row-cutter.ts";
 
 /** Thrown where a chunk does not fit the inferred columns, and the input can be read again. */

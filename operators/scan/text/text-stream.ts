@@ -2,7 +2,7 @@ import type { Pieces } from "../../../formats/text/pieces.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { Filled, TextFeed } from "./feed.ts";
+import type { Filled, TextFeed } from "./row-cutter.ts";
 
 /** A head grows up to this in search of its first rows. */
 const LONGEST_HEAD = 16 * MiB;
