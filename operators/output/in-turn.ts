@@ -19,6 +19,8 @@ import type { Rows } from "./sink.ts";
 const USUAL_BUFFER_BATCHES = 4;
 
 interface Delivery {
+  readonly bytes: number;
+  /** Left out once the task knows that it writes them itself. */
   readonly pieces: readonly Piece[];
   readonly notes: readonly number[];
   /** A larger buffer that it would rather have than write now. */
@@ -39,6 +41,7 @@ export class TaskOutput {
   readonly #leases: Extent[] = [];
   #pieces: Piece[] = [];
   #hadLongRow = false;
+  #writesItself = false;
 
   constructor(context: PartContext, own: Extent) {
     this.#context = context;
@@ -73,12 +76,18 @@ export class TaskOutput {
   *#deliver(next: readonly Piece[], wanted?: Delivery["wanted"]): Work<boolean> {
     const context = this.#context;
     const pieces = [...this.#pieces, ...next];
-    const turn = yield* context.wait<Turn>({ pieces, notes: this.notes, wanted } satisfies Delivery);
+    const turn = yield* context.wait<Turn>({
+      bytes: total(pieces, sizeOf),
+      pieces: this.#writesItself ? [] : pieces,
+      notes: this.notes,
+      wanted,
+    } satisfies Delivery);
     if (turn && "lease" in turn) {
       this.#leases.push(turn.lease);
       this.room = turn.lease;
       return true;
     }
+    this.#writesItself = turn !== undefined;
     if (turn) writeFileJob.run(context.machine, { pieces, ...turn });
     for (const lease of this.#leases.splice(0, this.#leases.length - 1)) context.release(lease);
     [this.room, this.#pieces, this.notes.length] = [this.#leases[0] ?? this.#own, [], 0];
@@ -120,7 +129,7 @@ export async function writeInTurns<Spec>(
     },
   };
 
-  async function answer({ pieces, wanted, notes: more }: Delivery, task: TaskHandle): Promise<Turn> {
+  async function answer({ bytes, pieces, wanted, notes: more }: Delivery, task: TaskHandle): Promise<Turn> {
     if (wanted && (wanted.isForLongRow || !backlog.isCatchingUp)) {
       const isUsual = wanted.bytes <= USUAL_BUFFER_BATCHES * sizing.batchBytes;
       const lease = (isUsual || wanted.isForLongRow || !task.isFirst) && task.tryLease(wanted.bytes);
@@ -137,7 +146,7 @@ export async function writeInTurns<Spec>(
     if (mark?.morsel !== task.morsel) mark = { morsel: task.morsel, position, notes: notes.length };
     for (const note of more) notes.push(note);
     if (!file) return void (await task.blockOn(output.write(pieces)));
-    output.position += total(pieces, sizeOf);
+    output.position += bytes;
     return { file, position };
   }
 
