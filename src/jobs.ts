@@ -14,13 +14,14 @@ import { computeStep } from "../operators/compute/compute-step.ts";
 import { discardingSink } from "../operators/discard.ts";
 import { feedSource } from "../operators/feed.ts";
 import { copyKeysStep } from "../operators/head/comparable-keys.ts";
+import { collectSink } from "../operators/join/collect-task.ts";
+import { indexJob } from "../operators/join/index-job.ts";
+import { intakeStep } from "../operators/join/intake.ts";
 import { keyFilterJob } from "../operators/join/key-filter.ts";
 import { keyFilterStep } from "../operators/join/key-filter-step.ts";
-import { markStep } from "../operators/join/marks.ts";
-import { partitionJob } from "../operators/join/partition-job.ts";
+import { readPieceJob } from "../operators/join/piece-store.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
-import { readPiecesJob } from "../operators/join/row-set.ts";
-import { indexJob } from "../operators/join/table-index.ts";
+import { rowSource } from "../operators/join/row-source.ts";
 import { numberStep } from "../operators/number-rows.ts";
 import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
@@ -61,8 +62,7 @@ export const JOBS: readonly Job<never, unknown>[] = [
   writePagesJob,
   writeSpillJob,
   writePartsJob,
-  readPiecesJob,
-  partitionJob,
+  readPieceJob,
   indexJob,
   keyFilterJob,
   measureParquetPages,
@@ -95,7 +95,9 @@ export const PARTS: readonly PartCode[] = [
   ...Object.values(csvSources),
   ...Object.values(jsonSources),
   keyFilterStep,
-  markStep,
+  rowSource,
+  intakeStep,
+  collectSink,
   probeStep,
   passSink,
   ...[sortJobs, aggregateJobs, groupSortJobs].flatMap(({ sink, source }) => [sink, source]),

@@ -1,31 +1,45 @@
-// The index of a join's build rows by one integer key whose values lie close together: a bit for each
-// possible key, and after those the first row of each key that is there, in order. It needs no hash and no
-// check of the keys, is small, and is read in order when the probe side is sorted.
+// The index of a join's build rows by one integer key whose values lie close together. It needs no hash and no check
+// of the keys, and is read in order when the probe side is sorted. Each key has a head, the link to its first row.
+// Where few keys are missing, the heads are an array of all possible keys. Otherwise there is a bit for each of those,
+// whose rank among the set bits finds its head.
+//
+// Each loop has at most one load that may miss the cache, so that those of many rows overlap.
 import { DENSE_RANK, DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../layout/join";
 import { SIGNED, WIDTH_MASK } from "../layout/storage";
 import { isValid } from "../lib/bits";
-import { inPages, JoinIndex, pushRow } from "../lib/join-index";
-import { orderedWord } from "../lib/key-order";
+import { GROUP_BYTES, inPages, JoinIndex, pushRow } from "../lib/join-index";
 import { spareBits } from "../lib/words";
 
-/** Writes the least and the greatest of the keys as ordered words. With only nulls, the least is greater. */
-export function measureKeyRange(
-  range: usize,
-  values: usize,
-  storage: u32,
-  validity: usize,
-  count: u32,
-): void {
+// @inline
+function signOf(storage: u32): u64 {
+  return storage & SIGNED ? (<u64>1) << 63 : 0;
+}
+
+/** As `orderedWord`, for integers. */
+// @inline
+function keyAt(values: usize, spare: u64, sign: u64): u64 {
+  return ((load<u64>(values) << spare) ^ sign) >> spare;
+}
+
+function replaceIfBeyond(at: usize, word: u64, isLeast: bool): void {
+  for (let seen = atomic.load<u64>(at); isLeast ? word < seen : word > seen; )
+    seen = atomic.cmpxchg<u64>(at, seen, word);
+}
+
+/** Makes a range, the least and the greatest of some ordered words, take in these keys. Threads may share it. */
+export function widenKeyRange(range: usize, values: usize, storage: u32, validity: usize, count: u32): void {
+  const spare = spareBits(storage);
+  const sign = signOf(storage);
   let least = u64.MAX_VALUE;
   let greatest: u64 = 0;
   for (let row: u32 = 0; row < count; row++, values += storage & WIDTH_MASK) {
     if (!isValid(validity, row)) continue;
-    const key = orderedWord(storage, values);
+    const key = keyAt(values, spare, sign);
     least = min(least, key);
     greatest = max(greatest, key);
   }
-  store<u64>(range, least);
-  store<u64>(range, greatest, 8);
+  replaceIfBeyond(range, least, true);
+  replaceIfBeyond(range + 8, greatest, false);
 }
 
 // @inline
@@ -33,65 +47,74 @@ function wordOf(pages: usize, pageBits: u32, distance: u32): usize {
   return inPages(pages, pageBits, (distance / <u32>DENSE_WORD_KEYS) * DENSE_WORD_SIZE);
 }
 
-/** Where the first row of a key is noted, counting from the end of the words. */
-// @inline
-function headPosition(word: usize, distance: u32): u32 {
-  return (load<u32>(word, DENSE_RANK) + popcnt(load<u32>(word) & ((1 << distance) - 1))) << 2;
-}
-
-/** The first of three steps. Like the last, it passes over rows whose ref is 0. */
+/** Sets the bits of these keys. It passes over rows whose ref is 0. */
 export function noteDenseKeys(address: usize, values: usize, storage: u32, refs: usize, count: u32): void {
   const index = changetype<JoinIndex>(address);
+  const spare = spareBits(storage);
+  const sign = signOf(storage);
   for (const end = refs + (count << 2); refs < end; refs += 4, values += storage & WIDTH_MASK) {
     if (load<u32>(refs) === 0) continue;
-    const distance = <u32>(orderedWord(storage, values) - index.least);
+    const distance = <u32>(keyAt(values, spare, sign) - index.least);
     const word = wordOf(index.pages, index.pageBits, distance);
     if ((load<u32>(word) & (1 << distance)) === 0) atomic.or<u32>(word, 1 << distance);
   }
 }
 
+/** Head 0 stays empty, and stands for the keys that are missing. */
 export function rankDenseKeys(address: usize): void {
   const index = changetype<JoinIndex>(address);
-  let keys: u32 = 0;
-  for (let place: u32 = 0; place < index.size; place++) {
-    const word = inPages(index.pages, index.pageBits, place * DENSE_WORD_SIZE);
+  let keys: u32 = 1;
+  for (let position: u32 = 0; position < index.heads; position += DENSE_WORD_SIZE) {
+    const word = inPages(index.pages, index.pageBits, position);
     store<u32>(word, keys, DENSE_RANK);
     keys += popcnt(load<u32>(word));
   }
 }
 
-/** Gives the number of rows that joined a chain. */
-export function insertDenseRows(address: usize, values: usize, storage: u32, refs: usize, count: u32): u32 {
+/** Writes the address of each key's head. No branch depends on whether a key is there. */
+export function locateDenseHeads(address: usize, to: usize, values: usize, storage: u32, count: u32): void {
   const index = changetype<JoinIndex>(address);
   const pages = index.pages;
   const pageBits = index.pageBits;
-  const heads = index.size * DENSE_WORD_SIZE;
+  const heads = index.heads;
+  const spare = spareBits(storage);
+  const sign = signOf(storage);
+  const least = index.least;
+  // No row has the last key, which stands for all that are out of range.
+  const beyond = <u64>index.size - 1;
+  const end = to + (count << 2);
+  for (let at = to; at < end; at += 4, values += storage & WIDTH_MASK) {
+    const distance = <u32>min(keyAt(values, spare, sign) - least, beyond);
+    store<u32>(at, heads === 0 ? inPages(pages, pageBits, distance << 2) : distance);
+  }
+  if (heads === 0) return;
+  for (let at = to; at < end; at += 4) {
+    const distance = load<u32>(at);
+    const word = wordOf(pages, pageBits, distance);
+    const bits = load<u32>(word);
+    const rank = load<u32>(word, DENSE_RANK) + popcnt(bits & ((1 << distance) - 1));
+    store<u32>(at, inPages(pages, pageBits, heads + ((rank << 2) & (0 - ((bits >> distance) & 1)))));
+  }
+}
+
+/** Passes over rows whose ref is 0. Gives the number that joined a chain. Writes a word after the heads' addresses. */
+export function insertDenseRows(address: usize, heads: usize, refs: usize, count: u32): u32 {
+  const index = changetype<JoinIndex>(address);
   let chained: u32 = 0;
-  for (const end = refs + (count << 2); refs < end; refs += 4, values += storage & WIDTH_MASK) {
-    if (load<u32>(refs) === 0) continue;
-    const distance = <u32>(orderedWord(storage, values) - index.least);
-    const position = heads + headPosition(wordOf(pages, pageBits, distance), distance);
-    chained += pushRow(index, inPages(pages, pageBits, position), load<u32>(refs));
+  for (const end = heads + (count << 2); heads < end; ) {
+    const groupEnd = min(heads + GROUP_BYTES, end);
+    // An atomic write waits for its cache line alone, so the lines are first asked for all together.
+    let touched: u32 = 0;
+    for (let at = heads; at < groupEnd; at += 4) touched |= load<u32>(load<u32>(at));
+    store<u32>(end, touched);
+    for (; heads < groupEnd; heads += 4, refs += 4)
+      if (load<u32>(refs) !== 0) chained += pushRow(index, load<u32>(heads), load<u32>(refs));
   }
   return chained;
 }
 
-/** Writes for each key the link to its first row, or 0. No branch depends on whether a key is there. */
-export function findDenseRows(address: usize, links: usize, values: usize, storage: u32, count: u32): void {
-  const index = changetype<JoinIndex>(address);
-  const pages = index.pages;
-  const pageBits = index.pageBits;
-  const heads = index.size * DENSE_WORD_SIZE;
-  const spare = spareBits(storage);
-  const sign: u64 = storage & SIGNED ? (<u64>1) << 63 : 0;
-  const least = index.least;
-  // The last bit of the last word is never set, and stands for all keys out of range.
-  const beyond = <u64>index.size * DENSE_WORD_KEYS - 1;
-  for (const end = links + (count << 2); links < end; links += 4, values += storage & WIDTH_MASK) {
-    const distance = <u32>min((((load<u64>(values) << spare) ^ sign) >> spare) - least, beyond);
-    const word = wordOf(pages, pageBits, distance);
-    const present = 0 - ((load<u32>(word) >> distance) & 1);
-    const head = inPages(pages, pageBits, heads + (headPosition(word, distance) & present));
-    store<u32>(links, load<u32>(head) & present);
-  }
+/** Replaces the address of each head with its link, which is 0 for a key that no row has. */
+export function findDenseRows(heads: usize, count: u32): void {
+  for (const end = heads + (count << 2); heads < end; heads += 4)
+    store<u32>(heads, load<u32>(load<u32>(heads)));
 }

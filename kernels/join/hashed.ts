@@ -1,11 +1,12 @@
 // The index of a join's build rows by hash. A lookup compares a whole bucket at once and seldom branches,
 // so the cache misses of many rows overlap.
 import { BUCKET_ROWS, BUCKET_SIZE } from "../layout/join";
-import { inPages, JoinIndex, pushRow, scaleHash } from "../lib/join-index";
+import { GROUP_BYTES, inPages, JoinIndex, pushRow, scaleHash } from "../lib/join-index";
 
 export function setUpJoinIndex(
   address: usize,
   size: u32,
+  heads: u32,
   pages: usize,
   pageBits: u32,
   notes: usize,
@@ -15,6 +16,7 @@ export function setUpJoinIndex(
   const index = changetype<JoinIndex>(address);
   index.least = least;
   index.size = size;
+  index.heads = heads;
   index.pages = pages;
   index.pageBits = pageBits;
   index.notes = notes;
@@ -30,9 +32,6 @@ function equalWords(at: usize, word: u32): u32 {
     i16x8.narrow_i32x4_s(i32x4.eq(v128.load(at), wanted), i32x4.eq(v128.load(at, 16), wanted)),
   );
 }
-
-/** Rows go in groups, whose buckets are first asked for all together. */
-const GROUP_BYTES: u32 = 512;
 
 /** WebAssembly cannot prefetch, but loads that nothing waits for overlap. The caller must use the result. */
 function touchBuckets(index: JoinIndex, hashes: usize, end: usize): u32 {

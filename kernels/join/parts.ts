@@ -1,8 +1,6 @@
 // Splits a join's rows into parts by hash. Part 0 is for rows that cannot match.
-import { scaleHash } from "../lib/join-index";
+import { GROUP_BYTES, scaleHash } from "../lib/join-index";
 import { GOLDEN_32, SCRAMBLER } from "../lib/multipliers";
-
-const GROUP_BYTES: u32 = 512;
 
 /** Four bits in one word of a Bloom filter, so that a test is one load. */
 // @inline
@@ -60,15 +58,10 @@ export function chooseJoinParts(
   }
 }
 
-/** Replaces each part with the byte that `places` has for it. Gives the number of rows that were in part 0. */
-export function placeJoinParts(parts: usize, count: u32, places: usize): u32 {
-  let matchless: u32 = 0;
-  for (const end = parts + (count << 2); parts < end; parts += 4) {
-    const part = load<u32>(parts);
-    matchless += <u32>(part === 0);
-    store<u32>(parts, load<u8>(places + part));
-  }
-  return matchless;
+/** Replaces each part with the byte that `places` has for it. */
+export function placeJoinParts(parts: usize, count: u32, places: usize): void {
+  for (const end = parts + (count << 2); parts < end; parts += 4)
+    store<u32>(parts, load<u8>(places + load<u32>(parts)));
 }
 
 export function countJoinParts(counts: usize, parts: usize, count: u32): void {

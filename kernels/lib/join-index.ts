@@ -5,12 +5,17 @@ import { rowOfRef } from "./refs";
 // that row ends the chain, so that a unique key costs no look at the links. Ref 0 names no row of the input.
 export const MORE: u32 = 1 << 31;
 
+/** Rows go in groups of this many bytes of items, whose cache lines are first asked for all together. */
+export const GROUP_BYTES: u32 = 512;
+
 @unmanaged
 export class JoinIndex {
   /** The least key of a dense index, as `orderedWord` gives it. */
   least: u64 = 0;
-  /** The buckets of a hashed index, or the words of a dense one. */
+  /** The buckets of a hashed index, or the possible keys of a dense one. */
   size: u32 = 0;
+  /** What the bits of a dense index take, which come before its heads. */
+  heads: u32 = 0;
   /** The addresses of the pages that the index lies in, since the pool may have no gap for all of it. */
   pages: usize = 0;
   pageBits: u32 = 0;

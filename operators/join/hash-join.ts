@@ -4,245 +4,293 @@
 //   it does not                  partition both sides by hash, into a pairing for each partition
 //   partitioning does not help   load what fits; the probe rows go on, with their marks, to the rest
 //
-// A pairing always says what is left to do. So a shrink has only to spill the table's rows back into it, and a
-// table's own singles are a pairing whose other side is empty.
+// Each of these is a pipeline from an input or a set of rows, into a collector or past a table, and gives the pairings
+// that are left. A table is only an index of one of its pairing's sets. So a shrink drops that and spills the sets,
+// and a table's own singles are a pairing whose other side is empty.
 
-import type { Batch } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Block } from "../../memory/block.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
-import { through } from "../../runtime/pipeline.ts";
-import { noteLongestValues } from "../batches/longest-values.ts";
-import { pushBatches } from "../feed.ts";
-import type { Input, OperatorContext } from "../operator.ts";
-import { pullFrom } from "../queue.ts";
+import { targetBytes, through } from "../../runtime/pipeline.ts";
+import type { OperatorContext } from "../operator.ts";
+import { Collector } from "./collector.ts";
+import { intakeOf } from "./intake.ts";
 import { filtersOnSide, type KeyFilter, keyFiltersFor } from "./key-filter.ts";
-import { markingBytes, markStep } from "./marks.ts";
 import type { JoinMemory } from "./memory.ts";
 import type { LiveInput, Pairing } from "./pairing.ts";
-import { isEmpty, pairHybrid, pairPartitions } from "./pairing.ts";
-import type { Partitioner } from "./partition-job.ts";
-import { countPartitions, PartitionWriter, tryCreateFilter } from "./partitioning.ts";
+import {
+  buildSideOf,
+  fits,
+  isOnePiece,
+  isSettled,
+  pairPartitions,
+  roomFor,
+  splitOffChunk,
+} from "./pairing.ts";
+import { countPartitions, groupPartitions, Partitioning, tryCreateFilter } from "./partitioning.ts";
 import { ProbeStep } from "./probe.ts";
-import type { RowSet } from "./row-set.ts";
-import type { BySide, JoinShape, Side } from "./shape.ts";
-import { bySide, givesMatched, givesUnmatched, otherSide, SIDES } from "./shape.ts";
-import type { SpilledRows } from "./spilled-rows.ts";
-import { Table, tableBytes } from "./table.ts";
-import { buildIndex } from "./table-index.ts";
+import { RowSet } from "./row-set.ts";
+import { pushRows } from "./row-source.ts";
+import type { Side } from "./shape.ts";
+import { bySide, otherSide, SIDES } from "./shape.ts";
+import { Table } from "./table.ts";
 
 /** Up to this many tables, reading the probe side for each costs less than partitioning both sides. */
 const MOST_CHUNKS = 2;
 /** The most of the pool in which a second input runs, when the first has proved too large. */
 const MOST_FOR_SECOND_INPUT = 1 / 4;
-
-function buildSideOf({ live }: Pairing, bytes: BySide<number>): Side {
-  // A side that has been read whole, or begun, is not passed over for one of which there is only a guess.
-  const rank = (side: Side): number =>
-    live[side]?.isTooLarge ? 3 : live[side] ? (live[side].batches ? 1 : 2) : 0;
-  if (rank("left") !== rank("right")) return rank("left") < rank("right") ? "left" : "right";
-  return bytes.left < bytes.right ? "left" : "right";
-}
+/** The first then goes past the table in rounds of this part of the budget. */
+const ROUND_PART = 1 / 8;
 
 export class HashJoin {
   readonly #memory: JoinMemory;
-  readonly #shape: JoinShape;
   readonly #target: Target;
+  /** Output that an eviction has spilled. */
   readonly #backlog: RowSet;
-  /** The last is next. */
-  readonly #pairings: Pairing[] = [];
-  #current: Pairing | undefined;
-  #table: { readonly rows: Table; readonly side: Side } | undefined;
-  #probe: ProbeStep | undefined;
-  #writer: PartitionWriter | undefined;
-  /** A Bloom filter of the keys of the side that was partitioned first. */
-  #filter: Block | undefined;
   /** Those that the input being read has been offered. */
   readonly #keyFilters = new Set<KeyFilter>();
-  /** Where pipelines run while an input waits, half read, in the usual place. */
+  /** No other has rows in memory. */
+  #current: Pairing;
+  #table: Table | undefined;
+  #probe: ProbeStep | undefined;
+  /** Where pipelines run while an input is set aside, half read, in the usual place. */
   #region: Block | undefined;
+  #shrinking: Promise<void> | undefined;
 
-  constructor(memory: JoinMemory, shape: JoinShape, backlog: RowSet, target: Target) {
+  constructor(memory: JoinMemory, first: Pairing, backlog: RowSet, target: Target) {
     this.#memory = memory;
-    this.#shape = shape;
+    this.#current = first;
     this.#backlog = backlog;
     this.#target = target;
   }
 
-  async run(first: Pairing): Promise<void> {
+  async run(): Promise<void> {
     const memory = this.#memory;
-    memory.reservation.onShrink = () => this.#shrink();
-    for (this.#current = first; this.#current; this.#current = this.#pairings.pop()) {
-      await this.#join(this.#current);
-      memory.releaseSpares();
-      if (this.#pairings.some(({ live }) => live.left ?? live.right)) continue;
-      this.#releaseFilter();
-      this.#region?.release();
-      this.#region = undefined;
+    memory.reservation.onShrink = () => {
+      this.#shrinking = this.#shrink().finally(() => {
+        this.#shrinking = undefined;
+      });
+      return this.#shrinking;
+    };
+    const pairings = [this.#current];
+    for (let pairing = pairings.pop(); pairing; pairing = pairings.pop()) {
+      this.#current = pairing;
+      await this.#shrinking;
+      pairings.push(...(await this.#join(pairing)));
+      memory.workspaces.shrink();
     }
-    // No table is left, so this cannot grow any more.
-    if (this.#backlog.rows > 0) await pushBatches(memory.context, this.#stored(this.#backlog), this.#target);
+    await pushRows(memory, this.#setting, this.#backlog, this.#target);
   }
 
-  get #context(): OperatorContext {
+  get #setting(): OperatorContext {
     const { context } = this.#memory;
     return this.#region ? { ...context, work: this.#region.extent } : context;
   }
 
-  /** The minimum alone has room for a table of one piece. */
-  #roomFor({ budgetPart }: Pairing): number {
-    return Math.max(this.#memory.budget * budgetPart, this.#memory.sizes.windowBytes());
-  }
-
-  async #join(pairing: Pairing): Promise<void> {
-    const { live, hasMatches, maySplit } = pairing;
-    const isOfNoUse = (side: Side): boolean => {
-      const { singles } = this.#shape[side];
-      return isEmpty(pairing, side) || !singles || (singles === "matched" && !hasMatches);
-    };
-    if (SIDES.some((side) => isEmpty(pairing, otherSide(side)) && isOfNoUse(side))) {
-      for (const side of SIDES) await live[side]?.batches?.return(undefined);
-      return this.#memory.exclusively(async () => {
-        for (const side of SIDES) pairing[side].discard();
-      });
+  async #join(pairing: Pairing): Promise<Pairing[]> {
+    const memory = this.#memory;
+    const { shape, exclusively } = memory;
+    if (isSettled(shape, pairing)) {
+      for (const side of SIDES) await exclusively(async () => pairing[side].discard());
+      return [];
     }
-    const bytes = bySide((side) =>
-      isEmpty(pairing, side) ? -1 : tableBytes(pairing[side]) + (live[side]?.estimatedBytes ?? 0),
-    );
-    const side = buildSideOf(pairing, bytes);
-    const isLarge = !live[side] && bytes[side] > MOST_CHUNKS * this.#roomFor(pairing);
-    const isStreamed = live[otherSide(side)] !== undefined;
-    if (isLarge && !pairing.routing && (isStreamed || (maySplit && this.#shape.left.keys.length > 0)))
+    const side = buildSideOf(memory, pairing);
+    if (pairing.live[side]) {
+      const hasEnded = await this.#read(pairing, side, () => !fits(memory, pairing, side));
+      return hasEnded || (await this.#trySetAside(pairing, side))
+        ? [pairing]
+        : this.#partition(pairing, side);
+    }
+    if (fits(memory, pairing, side)) return this.#probeWith(pairing, side);
+    const isLarge = !fits(memory, pairing, side, MOST_CHUNKS);
+    if (pairing.live[otherSide(side)] || (isLarge && pairing.maySplit && shape.left.keys.length > 0))
       return this.#partition(pairing, side);
     // A join without pairs is done with a left row once it matches, so with the right side in chunks it soon ends.
-    return this.#joinInMemory(pairing, isLarge && !isStreamed && !this.#shape.givesPairs ? "right" : side);
+    const chunked = isLarge && !shape.givesPairs ? "right" : side;
+    const [chunk, rest] = await exclusively(() => splitOffChunk(memory, pairing, chunked));
+    return [rest, ...(await this.#probeWith(chunk, chunked))];
   }
 
-  async #joinInMemory(pairing: Pairing, side: Side): Promise<void> {
-    const { live } = pairing;
-    const other = otherSide(side);
-    const isStored = !live[side] && !live[other];
-    const wasLive = live[side] !== undefined;
-    const isWhole = await this.#load(pairing, side, isStored ? "some" : "all");
-    if (this.#table === undefined && !pairing.routing) return this.#retry(pairing);
-    // With one side known to be empty, the other may not have to be read.
-    if (wasLive && isWhole && this.#table?.rows.rows === 0) {
-      this.#dismantle(pairing);
-      return void this.#pairings.push(pairing);
+  /** Collects an input's rows until it ends, or is paused. Says whether it has ended. */
+  async #read(
+    pairing: Pairing,
+    side: Side,
+    isFull?: () => boolean,
+    partitioning?: Partitioning,
+  ): Promise<boolean> {
+    const live = pairing.live[side];
+    if (live === undefined) return true;
+    const push = (target: Target): Promise<void> => this.#pushInput(live, side, target, partitioning);
+    live.collector ??= new Collector(this.#memory, pairing[side], push, partitioning);
+    if (!(await live.collector.fill(isFull))) return false;
+    pairing.live[side] = undefined;
+    if (pairing.live[otherSide(side)]?.collector === undefined) {
+      this.#region?.release();
+      this.#region = undefined;
     }
-    if (isWhole || isStored)
-      return this.#probeWith(isWhole ? pairing : await this.#deferRest(pairing, side), side);
-    await this.#memory.exclusively(async () => {
-      this.#dismantle(pairing);
-      if (pairing.routing) await pairing[side].spill();
-    });
-    if (pairing.routing) return this.#probeWith(pairing, side);
-    if (await this.#trySetAside(pairing, side)) return void this.#pairings.push(pairing);
-    return this.#partition(pairing, side);
+    return true;
   }
 
-  /** For a pairing whose table was evicted. Each time it takes less, until the minimum will do. */
-  #retry(pairing: Pairing, hasPaidOff = false): void {
-    this.#pairings.push({ ...pairing, budgetPart: pairing.budgetPart / (hasPaidOff ? 1 : 2) });
+  async #pushInput(
+    { input, collector }: LiveInput,
+    side: Side,
+    target: Target,
+    partitioning?: Partitioning,
+  ): Promise<void> {
+    const memory = this.#memory;
+    const { places, filter } = partitioning?.partitioner ?? {};
+    const own = keyFiltersFor(memory, side, partitioning ? places && filter : this.#table);
+    for (const { filter } of own) this.#keyFilters.add(filter);
+    const maySpill = partitioning !== undefined || this.#table?.isInMinimum !== true;
+    const intake = intakeOf(memory, side, { mayBuild: collector !== undefined, maySpill });
+    const filters = [...own, ...filtersOnSide(this.#target.filters, memory.shape, side)];
+    await input.pushTo(through(intake, target, filters), this.#setting);
+    if (own.length > 0) await this.#withdrawKeyFilters();
   }
 
   /** The estimates were wrong or missing. If the other side fits, the rest of this one need not be spilled. */
   async #trySetAside(pairing: Pairing, side: Side): Promise<boolean> {
-    const { budget, reservation, exclusively } = this.#memory;
-    const [own, other] = [pairing.live[side], pairing.live[otherSide(side)]];
-    // With little in the table it is the pool that was full, and that says nothing of this side's size.
-    if (!own || !other || other.batches || pairing[side].held.length === 0) return false;
-    const bytes = other.input.minimumBytes;
-    const mayFit = other.estimatedBytes === Infinity || other.estimatedBytes < budget;
-    if (!mayFit || bytes > reservation.admission.pool.capacity * MOST_FOR_SECOND_INPUT) return false;
+    const { budget, reservation, sizes, workspaces, exclusively } = this.#memory;
+    const other = pairing.live[otherSide(side)];
+    if (!other || other.collector || (other.estimatedBytes >= budget && other.estimatedBytes < Infinity))
+      return false;
+    const bytes = Math.max(other.input.minimumBytes, sizes.sourceBytes + targetBytes(this.#target));
+    if (bytes > reservation.admission.pool.capacity * MOST_FOR_SECOND_INPUT) return false;
+    await pairing.live[side]?.collector?.update();
     await exclusively(() => pairing[side].spill());
-    this.#memory.releaseSpares();
+    workspaces.shrink();
     this.#region = reservation.tryReserve(bytes);
-    own.isTooLarge = this.#region !== undefined;
-    return own.isTooLarge;
+    return this.#region !== undefined;
   }
 
-  /** Leaves the build rows that did not fit for later, and has the probe rows go on to them. */
-  #deferRest(pairing: Pairing, side: Side): Promise<Pairing> {
-    const other = otherSide(side);
-    return this.#memory.exclusively(async () => {
-      const hasMarks = this.#shape[other].singles !== undefined;
-      if (this.#table === undefined) return pairing;
-      if (!hasMarks) await pairing[other].spill();
-      const next = pairing[other].sibling(hasMarks ? undefined : pairing[other].spilled.copy());
-      this.#pairings.push({ ...pairing, [other]: next, hasMatches: true });
-      const carry = hasMarks ? { ...pairing.carry, [other]: next.spilled } : pairing.carry;
-      this.#current = { ...pairing, [side]: pairing[side].sibling(), carry };
-      return this.#current;
-    });
+  /** Runs pipelines of the join's own rows while an input has the usual place, if the pool has room for them. */
+  async #tryBesideInput(run: (setting: OperatorContext) => Promise<unknown>): Promise<void> {
+    const { reservation, sizes, context } = this.#memory;
+    const place = reservation.tryReserve(sizes.readBytes + sizes.collectBytes);
+    if (place) await run({ ...context, work: place.extent });
+    place?.release();
   }
 
-  /** The next batch of a side: stored, or else live. */
-  async #next(
-    pairing: Pairing,
-    side: Side,
-    wanted: Parameters<RowSet["take"]>[0],
-  ): Promise<Batch | undefined> {
+  /** Makes a table of a side, unless the pool refuses. */
+  async #load(pairing: Pairing, side: Side, setting: OperatorContext): Promise<boolean> {
     const memory = this.#memory;
-    const live = pairing.live[side];
-    if (pairing[side].rows > 0 || live === undefined) return pairing[side].take(wanted);
-    const { storages } = this.#shape[side];
-    const bloomFilter = (): Extent | undefined =>
-      this.#writer?.partitioner.fillsFilter ? undefined : this.#writer?.partitioner.filter;
-    live.batches ??= pullFrom(
-      this.#context,
-      storages,
-      (place, target) => this.#pushInput(live, side, target, bloomFilter, place),
-      true,
-    );
-    const { value: batch } = await live.batches.next();
-    if (batch === undefined) {
-      pairing.live[side] = undefined;
-      return undefined;
-    }
-    const lengths = [...memory.longestValues[side]];
-    const hasRisen = noteLongestValues(
-      memory.context.scope.machine,
-      batch.block.address,
-      batch.rows,
-      storages,
-      lengths,
-    );
-    if (hasRisen && !memory.tryWiden(side, lengths)) await memory.widen(side, lengths, () => this.#shrink());
-    return batch;
-  }
-
-  async *#stored(rows: RowSet, goesOn = (): boolean => true): AsyncGenerator<Batch> {
-    while (goesOn()) {
-      const batch = await rows.take("any");
-      if (batch === undefined) return;
-      yield batch;
-    }
-  }
-
-  /** @param others gives all the rows of the other side, or their Bloom filter */
-  async #pushInput(
-    { input }: LiveInput,
-    side: Side,
-    target: Target,
-    others: () => Table | Extent | undefined,
-    place?: Parameters<Input["pushTo"]>[1],
-  ): Promise<void> {
-    const { storages, singles } = this.#shape[side];
-    const { reservation, sizes } = this.#memory;
-    const workBytes = markingBytes(storages.length, sizes.batchRows);
-    const marking = { code: markStep, reservation, workBytes, spec: () => storages.length - 1 };
-    const own = await this.#memory.exclusively(async () => {
-      const from = others();
-      const made = from ? keyFiltersFor(this.#memory, this.#shape, side, from) : [];
-      for (const { filter } of made) this.#keyFilters.add(filter);
-      return made;
+    const [rows, others] = [pairing[side], pairing[otherSide(side)]];
+    const spilled = new RowSet(rows.store);
+    await memory.exclusively(async () => {
+      if (!isOnePiece(memory, rows)) return void spilled.absorb(rows);
+      if (others.held.some(({ block }) => block.fromMinimum)) await others.spill();
+      for (const piece of [...rows.take()]) rows.keep(await rows.store.read(piece));
     });
-    const filters = [...own, ...filtersOnSide(this.#target.filters, this.#shape, side)];
-    await input.pushTo({ ...(singles ? through(marking, target) : target), filters }, place);
-    if (own.length > 0) await this.#withdrawKeyFilters();
+    const push = (target: Target): Promise<void> =>
+      pushRows(memory, setting, spilled, target, () => rows.pieces === 0);
+    if (spilled.rows > 0) await new Collector(memory, rows, push).fill();
+    return memory.exclusively(async () => {
+      const isHeld = rows.absorb(spilled).pieces === 0;
+      const table = isHeld ? Table.tryCreate(memory, side, rows, roomFor(memory, pairing)) : undefined;
+      if (table && (table.isInMinimum || !this.#shrinking)) {
+        this.#table = table;
+        return table.build().then(() => true);
+      }
+      if (table === undefined && isHeld && isOnePiece(memory, rows))
+        throw new SpillwayError("INTERNAL", "A join has no room for one piece.");
+      table?.release();
+      // Scraps come back from the disk as one piece.
+      if (rows.bytes <= memory.sizes.windowBytes()) await rows.spill();
+      return false;
+    });
+  }
+
+  /** @param routing set if the probe side has rows for other pairings too */
+  async #probeWith(pairing: Pairing, buildSide: Side, routing?: Partitioning): Promise<Pairing[]> {
+    const memory = this.#memory;
+    const side = otherSide(buildSide);
+    // Each time that a table does not pay off, the next takes less, until the minimum will do.
+    const halved = { ...pairing, budgetPart: pairing.budgetPart / 2 };
+    this.#current = pairing;
+    if (!(await this.#load(pairing, buildSide, this.#setting)) && !routing) return [halved];
+    const [live, buildRows, storedRows] = [pairing.live[side], pairing[buildSide].rows, pairing[side].rows];
+    // An input's table has all that it needs, and others may share the rest.
+    memory.reservation.wantsShare = !live || routing !== undefined;
+    const hasTable = (): boolean => this.#table !== undefined;
+    const reload = async (): Promise<void> => {
+      if (hasTable() || this.#shrinking || memory.hasWideRows || !fits(memory, pairing, buildSide)) return;
+      await this.#tryBesideInput((setting) => this.#load(pairing, buildSide, setting));
+    };
+    const setting = {
+      memory,
+      pairing,
+      side,
+      routing,
+      backlog: this.#backlog,
+      table: () => this.#table?.view,
+      reload,
+    };
+    this.#probe = new ProbeStep(setting);
+    const target = through(this.#probe, this.#target);
+    if (live && !live.collector) {
+      await this.#pushInput(live, side, target, routing);
+      pairing.live[side] = undefined;
+    } else {
+      await pushRows(memory, this.#setting, pairing[side], target, hasTable);
+      while (hasTable() && pairing.live[side]) {
+        await this.#read(pairing, side, () => pairing[side].bytes >= memory.budget * ROUND_PART);
+        await pushRows(memory, this.#setting, pairing[side], target, hasTable);
+      }
+    }
+    const isDone = pairing[side].rows === 0 && !pairing.live[side];
+    const probedRows = live && !pairing.live[side] ? Infinity : storedRows - pairing[side].rows;
+    this.#table?.release();
+    [this.#table, this.#probe] = [undefined, undefined];
+    return [
+      {
+        ...(isDone || probedRows >= Math.max(buildRows, memory.sizes.batchRows) ? pairing : halved),
+        hasMatches: true,
+      },
+    ];
+  }
+
+  async #partition(pairing: Pairing, first: Side): Promise<Pairing[]> {
+    const memory = this.#memory;
+    const second = otherSide(first);
+    const count = countPartitions(memory, pairing, first);
+    if (pairing.depth === 0) memory.bloomFilter = tryCreateFilter(memory);
+    const own = new Partitioning(memory, pairing, first, count);
+    await this.#write(pairing, first, own);
+    const { groups, places, isHybrid } = groupPartitions(memory, pairing, first, own.partitions);
+    const others = new Partitioning(memory, pairing, second, count, places);
+    const pairUp = (): Pairing[] =>
+      pairPartitions(
+        pairing,
+        bySide((side) => (side === first ? groups : others.partitions)),
+      );
+    let afterProbe: Pairing[] = [];
+    if (isHybrid)
+      afterProbe = await this.#probeWith({ ...pairUp()[groups.length], live: pairing.live }, first, others);
+    else await this.#write(pairing, second, others);
+    memory.bloomFilter?.release();
+    memory.bloomFilter = undefined;
+    return [...pairUp().slice(0, isHybrid ? -1 : undefined), ...afterProbe];
+  }
+
+  /** Moves all of a side's rows into partitions. */
+  async #write(pairing: Pairing, side: Side, partitioning: Partitioning): Promise<void> {
+    const memory = this.#memory;
+    const [rows, paused] = [pairing[side], pairing.live[side]?.collector];
+    const move = (setting: OperatorContext, goesOn?: () => boolean): Promise<boolean> =>
+      new Collector(
+        memory,
+        rows,
+        (target) => pushRows(memory, setting, rows, target, goesOn),
+        partitioning,
+      ).fill();
+    if (paused) {
+      paused.partitioning = partitioning;
+      await paused.update();
+      // The rows in memory go first, which makes room for the chunks of the rest.
+      await this.#tryBesideInput((setting) => move(setting, () => rows.held.length > 0));
+    }
+    await this.#read(pairing, side, undefined, partitioning);
+    await move(this.#setting);
   }
 
   async #withdrawKeyFilters(): Promise<void> {
@@ -252,212 +300,26 @@ export class HashJoin {
     }
   }
 
-  /**
-   * Moves a side's rows into a new table for as long as they fit, and says whether that was all of them. There is
-   * no table afterwards if it was evicted.
-   *
-   * @param wanted "some" is at least one piece, whatever the pool says
-   */
-  async #load(pairing: Pairing, side: Side, wanted: "all" | "some"): Promise<boolean> {
-    const memory = this.#memory;
-    const table = { rows: new Table(memory, this.#shape[side]), side };
-    const budget = (): number => memory.budget * pairing.budgetPart;
-    this.#table = table;
-    let size: "any" | "least" = budget() < memory.sizes.batchBytes ? "least" : "any";
-    while (!isEmpty(pairing, side)) {
-      memory.reservation.wantsShare = true;
-      const isFirst = table.rows.rows === 0;
-      const batch = await this.#next(pairing, side, isFirst ? size : "growth");
-      if (batch === undefined) break;
-      const isAdded = await memory.exclusively(async () => {
-        if (this.#table === table && table.rows.tryAdd(batch, budget())) return true;
-        pairing[side].held.unshift(batch);
-        if (!memory.reservation.tryAdopt(batch.block)) await pairing[side].spill();
-        return false;
-      });
-      if (isAdded) continue;
-      if (this.#table !== table || !isFirst || wanted === "all") break;
-      if (size === "least") throw new SpillwayError("INTERNAL", "A join has no room for one piece.");
-      size = "least";
-    }
-    return this.#table === table && isEmpty(pairing, side);
-  }
-
-  /** Gives the table's rows back to their pairing. */
-  #dismantle(pairing: Pairing): void {
-    if (this.#table) pairing[this.#table.side].held.push(...this.#table.rows.dismantle());
-    this.#table = undefined;
-  }
-
-  /** Indexes the table, unless it has been evicted, and lets the step use it. */
-  #publish(step: ProbeStep): Promise<void> {
-    return this.#memory.exclusively(async () => {
-      const table = this.#table;
-      if (table === undefined) return;
-      const hasNullRow = this.#shape.givesPairs && this.#shape[otherSide(table.side)].singles !== undefined;
-      const view = await buildIndex(this.#memory, table.rows, hasNullRow);
-      step.maySpill &&= !table.rows.isInMinimum;
-      step.table = view ?? "empty";
-      // The last table has all that it needs, and others may share the rest.
-      this.#memory.reservation.wantsShare = this.#pairings.length > 0;
-    });
-  }
-
-  async #probeWith(pairing: Pairing, buildSide: Side): Promise<void> {
-    const memory = this.#memory;
-    const side = otherSide(buildSide);
-    let isReloading = false;
-    const reload = async (): Promise<void> => {
-      if (
-        isReloading ||
-        this.#table ||
-        memory.hasWideRows ||
-        tableBytes(pairing[buildSide]) > this.#roomFor(pairing)
-      )
-        return;
-      isReloading = true;
-      if (await this.#load(pairing, buildSide, "all")) await this.#publish(step);
-      else await memory.exclusively(() => this.#spillTable());
-      isReloading = false;
-    };
-    const setting = {
-      memory,
-      shape: this.#shape,
-      backlog: this.#backlog.spilled,
-      shrink: () => this.#shrink(),
-      reload,
-    };
-    const step = new ProbeStep(setting, pairing, side);
-    const target = through(step, this.#target);
-    this.#probe = step;
-    await this.#publish(step);
-    const live = pairing.live[side];
-    if (live?.batches) await pushBatches(this.#context, live.batches, target);
-    else if (live)
-      await this.#pushInput(live, side, target, () =>
-        pairing.routing ? pairing.routing.partitioner.filter : this.#table?.rows,
-      );
-    pairing.live[side] = undefined;
-    const [buildRows, storedRows] = [this.#table?.rows.rows ?? 0, pairing[side].rows];
-    while (step.table && pairing[side].rows > 0)
-      await pushBatches(
-        this.#context,
-        this.#stored(pairing[side], () => step.table !== undefined),
-        target,
-      );
-    this.#probe = undefined;
-    await memory.exclusively(async () => {
-      const hasPaidOff =
-        live !== undefined || storedRows - pairing[side].rows >= Math.max(buildRows, memory.sizes.batchRows);
-      const hadRows = this.#table === undefined || this.#table.rows.rows > 0;
-      this.#dismantle(pairing);
-      if (hadRows)
-        this.#retry(
-          { ...pairing, hasMatches: true, routing: undefined },
-          hasPaidOff || pairing[side].rows === 0,
-        );
-    });
-  }
-
-  async #partition(pairing: Pairing, first: Side): Promise<void> {
-    const memory = this.#memory;
-    const second = otherSide(first);
-    const { depth, hasMatches } = pairing;
-    const count = countPartitions(memory, pairing, first);
-    const wasLive = pairing.live[first] !== undefined;
-    const partitionerOf = (side: Side): Partitioner => {
-      const shape = this.#shape[side];
-      const keepsMatchless = givesUnmatched(shape) || (givesMatched(shape) && hasMatches);
-      return {
-        shape,
-        count,
-        depth,
-        filter: this.#filter?.extent,
-        fillsFilter: side === first,
-        keepsMatchless,
-      };
-    };
-    memory.reservation.wantsShare = true;
-    if (depth === 0) this.#filter ??= tryCreateFilter(memory);
-    const partitions = await this.#write(pairing, first, partitionerOf(first));
-    const room = this.#roomFor(pairing);
-    // If the pool was full only for a while and this side would fit after all, the other need not be spilled.
-    if (wasLive && total(partitions, tableBytes) <= room) {
-      for (const partition of partitions) pairing[first].spilled.absorb(partition);
-      this.#releaseFilter();
-      return void this.#pairings.push(pairing);
-    }
-    const routingBytes = memory.context.sizing.tasks * memory.sizes.batchBytes;
-    const hybrid = pairHybrid(
-      pairing,
-      second,
-      { partitions, partitioner: partitionerOf(second) },
-      { room: room - (this.#filter?.size ?? 0), routingBytes },
-    );
-    if (hybrid) return void this.#pairings.push(...hybrid);
-    const others = await this.#write(pairing, second, partitionerOf(second));
-    this.#releaseFilter();
-    this.#pairings.push(
-      ...pairPartitions(
-        pairing,
-        bySide((side) => (side === first ? partitions : others)),
-        room,
-      ),
-    );
-  }
-
-  async #write(pairing: Pairing, side: Side, partitioner: Partitioner): Promise<readonly SpilledRows[]> {
-    const { exclusively } = this.#memory;
-    const writer = new PartitionWriter(this.#memory, pairing[side].spilled.store, partitioner);
-    this.#writer = writer;
-    while (!isEmpty(pairing, side)) {
-      const batch = await this.#next(pairing, side, "any");
-      if (batch) await exclusively(() => writer.add(batch));
-    }
-    await exclusively(() => writer.flush());
-    this.#writer = undefined;
-    return writer.partitions;
-  }
-
-  /** Nothing may be using it. */
-  #releaseFilter(): void {
-    this.#filter?.release();
-    this.#filter = undefined;
-    for (const user of [
-      this.#writer,
-      ...[this.#current, ...this.#pairings].map((pairing) => pairing?.routing),
-    ]) {
-      if (user) user.partitioner = { ...user.partitioner, filter: undefined };
-    }
-  }
-
-  async #spillTable(): Promise<void> {
-    const side = this.#table?.side;
-    if (this.#current === undefined || side === undefined) return;
-    this.#dismantle(this.#current);
-    await this.#current[side].spill();
-  }
-
   /** Moves everything to disk. Tasks may need an exclusive step to answer a notice, so those are sent outside one. */
   async #shrink(): Promise<void> {
     const memory = this.#memory;
-    const staysLoaded = (): boolean => this.#table?.rows.isInMinimum === true && this.#filter === undefined;
-    for (let isDone = false; !isDone; ) {
-      await this.#withdrawKeyFilters();
-      if (!staysLoaded()) await this.#probe?.withdrawTable();
-      isDone = await memory.exclusively(async () => {
-        if (this.#keyFilters.size > 0 || (!staysLoaded() && this.#probe?.table)) return false;
-        await this.#writer?.flush();
-        if (!staysLoaded()) await this.#spillTable();
-        this.#releaseFilter();
-        const sets = [this.#current, ...this.#pairings].flatMap((pairing) =>
-          pairing ? [pairing.left, pairing.right] : [],
-        );
-        for (const rows of [...sets, this.#backlog])
-          if (rows.held.some(({ block }) => !block.fromMinimum)) await rows.spill();
-        memory.releaseSpares();
-        return true;
-      });
-    }
+    const filter = memory.bloomFilter;
+    const stays = this.#table?.isInMinimum === true && filter === undefined;
+    const evicted = stays ? undefined : this.#table;
+    memory.bloomFilter = undefined;
+    if (!stays) this.#table = undefined;
+    const probe = stays ? undefined : this.#probe;
+    await this.#withdrawKeyFilters();
+    await probe?.pipeline?.notify(probe, undefined);
+    await Promise.all([...memory.collectors].map((collector) => collector.update()));
+    await memory.exclusively(async () => {
+      filter?.release();
+      evicted?.release();
+      for (const side of SIDES) {
+        const rows = this.#current[side];
+        if (rows.held.some(({ block }) => !block.fromMinimum)) await rows.spill();
+      }
+      memory.workspaces.shrink();
+    });
   }
 }

@@ -7,20 +7,20 @@ import { mayFail } from "../../functions/expression.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { floatKeysOf } from "../aggregate/canonical-keys.ts";
-import { FEED_BYTES } from "../feed.ts";
 import { takeFromMinimum } from "../minimum.ts";
 import type { Input, InputConsumer, Operator, OperatorContext, Sizing } from "../operator.ts";
-import { queueBytes } from "../queue.ts";
 import type { JoinCondition } from "./condition.ts";
 import { CompiledCondition, dictionaryBytes, withDictionaries } from "./condition.ts";
 import { HashJoin } from "./hash-join.ts";
-import { markingBytes } from "./marks.ts";
+import { intakeBytes } from "./intake.ts";
 import { JoinMemory } from "./memory.ts";
+import type { Pairing } from "./pairing.ts";
+import { PieceLog } from "./piece-log.ts";
+import { PieceStore } from "./piece-store.ts";
 import { RowSet } from "./row-set.ts";
 import type { BySide, JoinKind, JoinShape, SideColumn } from "./shape.ts";
 import { bySide, SIDES, SINGLES } from "./shape.ts";
 import { JoinSizes } from "./sizes.ts";
-import { PieceStore, SpilledRows } from "./spilled-rows.ts";
 
 interface JoinOptions extends BySide<Operator> {
   readonly how: JoinKind;
@@ -54,7 +54,13 @@ export function joinOperator(options: JoinOptions): Operator {
   const condition =
     options.condition && new CompiledCondition(options.condition, { left: left.schema, right: right.schema });
   const sizesFor = (sizing: Sizing): JoinSizes =>
-    new JoinSizes([stored.left, stored.right], schema, sizing, condition?.scratchBytes(sizing.batchBytes));
+    new JoinSizes(
+      [stored.left, stored.right],
+      schema,
+      keys.left.length,
+      sizing,
+      condition?.scratchBytes(sizing.batchBytes),
+    );
 
   function storeShape(context: OperatorContext): JoinShape {
     const trees = new Map<number, number>();
@@ -84,11 +90,11 @@ export function joinOperator(options: JoinOptions): Operator {
     const shape = storeShape(context);
     const pipelineBytes = Math.max(...inputs.map(({ minimumBytes }) => minimumBytes));
     const memory = new JoinMemory(context, sizesFor(context.sizing), shape, pipelineBytes);
-    const setOf = (fields: Schema): RowSet =>
-      new RowSet(memory, new SpilledRows(new PieceStore(memory, fields)));
+    const log = new PieceLog(context);
+    const setOf = (fields: Schema): RowSet => new RowSet(new PieceStore(memory, log, fields));
     // A query must not fail or succeed by whether a filter was at work.
     const filters = options.condition && mayFail(options.condition.expression) ? [] : target.filters;
-    return new HashJoin(memory, shape, setOf(schema), { ...target, filters }).run({
+    const first: Pairing = {
       ...bySide((side) => setOf(stored[side])),
       live: bySide((side) => ({
         input: inputs[SIDES.indexOf(side)],
@@ -99,7 +105,8 @@ export function joinOperator(options: JoinOptions): Operator {
       maySplit: true,
       budgetPart: 1,
       hasMatches: false,
-    });
+    };
+    return new HashJoin(memory, first, setOf(schema), { ...target, filters }).run();
   }
 
   const buildSide = options.estimatedBytes.left < options.estimatedBytes.right ? "left" : "right";
@@ -107,10 +114,13 @@ export function joinOperator(options: JoinOptions): Operator {
     (side): InputConsumer => ({
       kind: side === buildSide ? "sink" : "step",
       workBytes(sizing) {
-        const { batchRows, probeBytes } = sizesFor(sizing);
-        const forMarks = SINGLES[how][side] ? markingBytes(stored[side].length, batchRows) : 0;
-        // The probe side goes to a queue instead if it must be partitioned, and that takes less.
-        return forMarks + (side === buildSide ? queueBytes(sizing) : probeBytes);
+        const { batchRows, probeBytes, collectBytes } = sizesFor(sizing);
+        const forIntake = intakeBytes(
+          { storages: storagesOf(stored[side]), singles: SINGLES[how][side] },
+          batchRows,
+        );
+        // The probe side goes to a collector instead if it must be partitioned.
+        return forIntake + Math.max(collectBytes, side === buildSide ? 0 : probeBytes);
       },
     }),
   );
@@ -129,7 +139,7 @@ export function joinOperator(options: JoinOptions): Operator {
       dictionaryBytes(dictionaries) +
       total(nestedFloats, (key) => blockSize(typeTreeBytes(key))),
     consumers,
-    sourceBytes: (sizing) => FEED_BYTES + sizesFor(sizing).probeBytes,
+    sourceBytes: (sizing) => sizesFor(sizing).sourceBytes,
     produce,
   };
 }

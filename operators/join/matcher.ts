@@ -9,12 +9,12 @@ import { MARKED, UNMARKED, WALK_LEFT_SOME, WALK_ROW, WALK_SIZE } from "../../ker
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { TableView } from "./index-job.ts";
+import { findChains } from "./index-job.ts";
 import { hashIsExact } from "./keys.ts";
 import type { DecodedColumn, JoinShape, Side } from "./shape.ts";
 import { givesMatched, givesUnmatched, otherSide } from "./shape.ts";
 import { itemBytes } from "./sizes.ts";
-import type { TableView } from "./table-index.ts";
-import { findChains } from "./table-index.ts";
 
 /** A batch on its way past a table. */
 export interface Probe {

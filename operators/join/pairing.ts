@@ -1,29 +1,25 @@
-import type { Batch } from "../../columns/batch.ts";
-import { MiB, total } from "../../memory/sizes.ts";
+import { total } from "../../memory/sizes.ts";
 import type { Input } from "../operator.ts";
-import type { Partitioner } from "./partition-job.ts";
-import type { RowSet } from "./row-set.ts";
-import type { BySide, Side } from "./shape.ts";
-import { bySide, givesUnmatched, SIDES } from "./shape.ts";
-import { PIECES_PER_BATCH } from "./sizes.ts";
-import { SpilledRows } from "./spilled-rows.ts";
+import type { Collector } from "./collector.ts";
+import type { JoinMemory } from "./memory.ts";
+import { RowSet } from "./row-set.ts";
+import type { BySide, JoinShape, Side } from "./shape.ts";
+import { bySide, givesMatched, givesUnmatched, otherSide, SIDES } from "./shape.ts";
 import { tableBytes } from "./table.ts";
 
 /** One of a join's inputs, while it has rows to give. */
 export interface LiveInput {
   readonly input: Input;
   readonly estimatedBytes: number;
-  /** Set once it has been pulled. Until then it can be pushed instead. */
-  batches?: AsyncGenerator<Batch>;
-  /** Set once it is known not to fit in memory. */
-  isTooLarge?: boolean;
+  /** Set once it has been begun, other than for a probe. */
+  collector?: Collector;
 }
 
 /** Rows of both sides that have yet to meet. A join starts as one pairing, and breaks up those that do not fit. */
 export interface Pairing extends BySide<RowSet> {
   readonly live: Partial<Record<Side, LiveInput | undefined>>;
   /** For a side whose rows must meet further rows afterwards: where they go, with their marks. */
-  readonly carry: Partial<BySide<SpilledRows>>;
+  readonly carry: Partial<BySide<RowSet>>;
   /** How often its rows have been partitioned. */
   readonly depth: number;
   /** Unset once partitioning has stopped making it smaller, as with one hot key. */
@@ -32,111 +28,85 @@ export interface Pairing extends BySide<RowSet> {
   readonly budgetPart: number;
   /** Some of its rows may have been matched already. */
   readonly hasMatches: boolean;
-  /** Set if a live side has rows for other pairings too: those of place `n` go to `partitions[n]`. The last is its own. */
-  readonly routing?: Routing | undefined;
-}
-
-export interface Routing {
-  readonly side: Side;
-  partitioner: Partitioner;
-  readonly partitions: readonly SpilledRows[];
 }
 
 /** A partition that keeps this much of both sides is mostly one key, and splitting it again would not help. */
 const NO_PROGRESS = 3 / 4;
-/** Small partitions are joined together, for as long as their table stays in the cache. */
-const COMBINED = { bytes: 8 * MiB, partOfBudget: 1 / 2 };
-/** A task that routes rows has a copy of those that it keeps. */
-const MOST_ROOM_FOR_ROUTING = 1 / 4;
 
-export function isEmpty(pairing: Pairing, side: Side): boolean {
-  return pairing[side].rows === 0 && pairing.live[side] === undefined;
+export function isUnread({ live }: Pairing, side: Side): boolean {
+  return live[side] !== undefined && live[side].collector === undefined;
 }
 
-function pairingOf(whole: Pairing, sides: BySide<SpilledRows>): Pairing {
-  return {
-    ...whole,
-    ...bySide((side) => whole[side].sibling(sides[side])),
-    live: {},
-    depth: whole.depth + 1,
-  };
+/** One side is empty, and no row of the other can come out alone. */
+export function isSettled(shape: JoinShape, pairing: Pairing): boolean {
+  const isEmpty = (side: Side): boolean => pairing[side].rows === 0 && pairing.live[side] === undefined;
+  const givesRows = (side: Side): boolean =>
+    !isEmpty(side) && (givesUnmatched(shape[side]) || (givesMatched(shape[side]) && pairing.hasMatches));
+  return SIDES.some((side) => isEmpty(otherSide(side)) && !givesRows(side));
 }
 
-/** What is left once both sides have been partitioned. The first partition of a side has the rows that cannot match. */
-export function pairPartitions(
-  whole: Pairing,
-  partitions: BySide<readonly SpilledRows[]>,
-  budget: number,
-): Pairing[] {
-  const rows = bySide((side) => total(partitions[side], ({ rows }) => rows));
-  const room = Math.min(COMBINED.bytes, budget * COMBINED.partOfBudget);
-  const combined: BySide<SpilledRows>[] = [];
-  for (let place = 1; place < partitions.left.length; place++) {
-    const sides = bySide((side) => partitions[side][place]);
-    const last = combined.at(-1);
-    if (last && SIDES.some((side) => tableBytes(last[side]) + tableBytes(sides[side]) <= room)) {
-      for (const side of SIDES) last[side].absorb(sides[side]);
-    } else {
-      combined.push(sides);
-    }
-  }
-  const matchless = SIDES.map((own) =>
-    bySide((side) => (side === own ? partitions[side][0] : new SpilledRows(partitions[side][0].store))),
+export function buildSideOf(memory: JoinMemory, pairing: Pairing): Side {
+  // A side that has been read whole comes first, and one that was paused for its size last.
+  const rank = bySide((side) => (isUnread(pairing, side) ? 1 : pairing.live[side] ? 2 : 0));
+  if (rank.left !== rank.right) return rank.left < rank.right ? "left" : "right";
+  const bytes = bySide(
+    (side) => pairing.live[side]?.estimatedBytes ?? tableBytes(memory, side, pairing[side]),
   );
-  return [...combined.reverse(), ...matchless].map((sides) => ({
-    ...pairingOf(whole, sides),
-    maySplit: SIDES.some((side) => sides[side].rows < rows[side] * NO_PROGRESS),
-  }));
+  return bytes.left < bytes.right ? "left" : "right";
 }
 
-/** Puts partitions together for as long as their table fits. */
-function groupPartitions(partitions: readonly SpilledRows[], room: number): SpilledRows[][] {
-  const groups: SpilledRows[][] = [];
-  for (const partition of partitions.toSorted((a, b) => b.bytes - a.bytes)) {
-    const group = groups.find((each) => total([...each, partition], tableBytes) <= room);
-    if (group) group.push(partition);
-    else groups.push([partition]);
-  }
-  return groups;
+export function roomFor({ budget, sizes }: JoinMemory, { budgetPart }: Pairing): number {
+  return Math.max(budget, sizes.windowBytes()) * budgetPart;
+}
+
+/** The minimum alone has room for a table of one piece. */
+export function isOnePiece({ sizes }: JoinMemory, { held, pieces, rows }: RowSet): boolean {
+  return held.length + pieces === 1 && rows <= sizes.pieceRows;
+}
+
+/** @param tables how many the side may take */
+export function fits(memory: JoinMemory, pairing: Pairing, side: Side, tables = 1): boolean {
+  const rows = pairing[side];
+  return isOnePiece(memory, rows) || tableBytes(memory, side, rows) <= tables * roomFor(memory, pairing);
 }
 
 /**
- * A hybrid hash join: once one side has been partitioned, the other need not be spilled whole, since the rows of
- * as many partitions as fit are joined as they come. Gives the pairings for that, of which the last routes rows to
- * the others. Gives nothing where that would spare too little, or cut each batch into too many pieces.
- *
- * @param partitioner for the side that is still live
- * @param room for a table, and for routing in `routingBytes`
+ * Gives a pairing with as much of one side as makes a table, and one with the rest, to which the other side's rows go
+ * on. Within an exclusive step.
  */
-export function pairHybrid(
+export async function splitOffChunk(
+  memory: JoinMemory,
   whole: Pairing,
   side: Side,
-  { partitions, partitioner }: { partitions: readonly SpilledRows[]; partitioner: Partitioner },
-  { room, routingBytes }: { room: number; routingBytes: number },
-): Pairing[] | undefined {
-  if (whole.live[side] === undefined || whole[side].rows > 0) return undefined;
-  const forTable = room - Math.min(routingBytes, room * MOST_ROOM_FOR_ROUTING);
-  const [matchless, ...others] = partitions;
-  const all = groupPartitions(others, forTable);
-  // A pairing with no build rows would stop the input, which the others need.
-  const first = all.find((group) => group[0].rows > 0 && total(group, tableBytes) <= forTable);
-  if (first === undefined || all.length > PIECES_PER_BATCH) return undefined;
-  const groups = [[matchless], ...all.filter((group) => group !== first), first];
-  const routed = groups.map(() => new SpilledRows(whole[side].spilled.store));
-  const places = partitions.map((partition) => groups.findIndex((group) => group.includes(partition)));
-  // Rows that cannot match may pass any table to come out alone.
-  if (givesUnmatched(partitioner.shape)) places[0] = groups.length - 1;
-  const routing = {
-    side,
-    partitioner: { ...partitioner, places, keepsMatchless: false },
-    partitions: routed,
-  };
-  return groups.map((group, place) => {
-    const build = group.reduce((merged, partition) => merged.absorb(partition));
-    const pairing = pairingOf(
-      whole,
-      bySide((each) => (each === side ? routed[place] : build)),
-    );
-    return group === first ? { ...pairing, live: whole.live, routing } : pairing;
-  });
+): Promise<[Pairing, Pairing]> {
+  const other = otherSide(side);
+  const hasMarks = memory.shape[other].singles !== undefined;
+  for (const each of SIDES) await whole[each].spill();
+  const room = roomFor(memory, whole);
+  const chunk = new RowSet(whole[side].store).absorb(
+    whole[side],
+    (taken) => taken.pieces === 1 || tableBytes(memory, side, taken) <= room,
+  );
+  const next = hasMarks ? new RowSet(whole[other].store) : whole[other].copy();
+  const carry = hasMarks ? { ...whole.carry, [other]: next } : whole.carry;
+  return [
+    { ...whole, [side]: chunk, carry, hasMatches: true },
+    { ...whole, [other]: next, hasMatches: true },
+  ];
+}
+
+/** What is left once both sides have been partitioned. The first partition of a side has the rows that cannot match. */
+export function pairPartitions(whole: Pairing, partitions: BySide<readonly RowSet[]>): Pairing[] {
+  const rows = bySide((side) => total(partitions[side], ({ rows }) => rows));
+  const matchless = SIDES.map((own) =>
+    bySide((side) => (side === own ? partitions[side][0] : new RowSet(whole[side].store))),
+  );
+  const others = partitions.left.map((_, place) => bySide((side) => partitions[side][place])).slice(1);
+  return [...matchless, ...others].map((sides) => ({
+    ...whole,
+    ...sides,
+    live: {},
+    depth: whole.depth + 1,
+    maySplit: SIDES.some((side) => sides[side].rows < rows[side] * NO_PROGRESS),
+  }));
 }

@@ -1,38 +1,45 @@
-import type { Batch } from "../../columns/batch.ts";
-import { packSlices } from "../../columns/slices.ts";
+// Breaks up a pairing by hash. One side is cut into many partitions first. Those are put together in groups that each
+// make a table, and the other side is then cut straight into the same groups.
+
 import type { Block } from "../../memory/block.ts";
 import { clamp, KiB, MiB, total } from "../../memory/sizes.ts";
-import { CompactCopy } from "../batches/compact-copy.ts";
 import type { JoinMemory } from "./memory.ts";
 import type { Pairing } from "./pairing.ts";
-import type { Partitioner } from "./partition-job.ts";
-import { FilterUse, partitionJob } from "./partition-job.ts";
+import { isUnread, roomFor } from "./pairing.ts";
+import type { Partitioned, Partitioner } from "./partitioner.ts";
+import { RowSet } from "./row-set.ts";
 import type { Side } from "./shape.ts";
-import { MOST_PARTITIONS, partitioningBytes } from "./sizes.ts";
-import { type PieceStore, SpilledRows } from "./spilled-rows.ts";
-import { keepBatch, tableBytes } from "./table.ts";
+import { givesMatched, givesUnmatched, otherSide } from "./shape.ts";
+import { MOST_PARTITIONS, PIECES_PER_BATCH } from "./sizes.ts";
+import { tableBytes } from "./table.ts";
 
 /** Larger chunks fall out of the cache while they are gathered. */
-const CHUNK_LIMITS = { bytes: 6 * MiB, batches: 1024 };
+const MOST_CHUNK_BYTES = 6 * MiB;
 /** Smaller pieces cost too much each, on disk and in the lists of them. */
 const LEAST_PIECE_BYTES = 24 * KiB;
 const LEAST_PARTITIONS = 4;
 /** Partitions are meant to be this much smaller than would just fit. A guess at the size gets more leeway. */
 const LEEWAY = { known: 2, guessed: 6 };
 const FILTER_LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
+/** Small partitions are joined together, for as long as their table stays in the cache. */
+const GROUP_LIMITS = { bytes: 8 * MiB, partOfRoom: 1 / 2 };
+/** A task that routes rows has a copy of those that it keeps. */
+const MOST_ROOM_FOR_ROUTING = 1 / 4;
 
-function chunkBytes({ budget, context }: JoinMemory): number {
-  return Math.min(CHUNK_LIMITS.bytes, budget / (context.sizing.tasks + 1));
+export function partitionChunkBytes({ budget, sizes }: JoinMemory): number {
+  return Math.min(MOST_CHUNK_BYTES, budget / (sizes.tasks + 1));
 }
 
 export function countPartitions(memory: JoinMemory, pairing: Pairing, side: Side): number {
   const { budget, sizes } = memory;
   const live = pairing.live[side];
-  const bytes =
-    tableBytes(pairing[side]) * LEEWAY.known +
-    (live ? Math.max(live.estimatedBytes, 2 * budget) : 0) * LEEWAY.guessed;
-  const most = Math.min(Math.max(chunkBytes(memory), sizes.batchBytes) / LEAST_PIECE_BYTES, MOST_PARTITIONS);
-  return Math.ceil(clamp(bytes / Math.max(budget * pairing.budgetPart, 1), LEAST_PARTITIONS, most));
+  const guessed = live ? Math.max(live.estimatedBytes, 2 * budget) : 0;
+  const bytes = tableBytes(memory, side, pairing[side]) * LEEWAY.known + guessed * LEEWAY.guessed;
+  const most = Math.min(
+    Math.max(partitionChunkBytes(memory), sizes.batchBytes) / LEAST_PIECE_BYTES,
+    MOST_PARTITIONS,
+  );
+  return Math.ceil(clamp(bytes / roomFor(memory, pairing), LEAST_PARTITIONS, most));
 }
 
 /** An empty Bloom filter, as large as the pool allows. */
@@ -47,83 +54,74 @@ export function tryCreateFilter({ reservation, budget, context }: JoinMemory): B
   return undefined;
 }
 
-/**
- * Spills rows in partitions by hash. A chunk is ordered by partition and written as one run, so a partition has
- * no file or buffer of its own. Its async methods are called within exclusive steps.
- */
-export class PartitionWriter {
-  readonly partitions: readonly SpilledRows[];
-  partitioner: Partitioner;
+/** One side's partitions. A chunk is written as one run, so they have no files or buffers of their own. */
+export class Partitioning {
+  /** The first has the rows that cannot match. */
+  readonly partitions: readonly RowSet[];
   readonly #memory: JoinMemory;
-  readonly #filterUse = new FilterUse();
-  readonly #writes: Promise<void>[] = [];
-  #chunk: Batch[] = [];
+  readonly #partitioner: Omit<Partitioner, "filter">;
 
-  constructor(memory: JoinMemory, store: PieceStore, partitioner: Partitioner) {
-    this.partitions = Array.from({ length: partitioner.count + 1 }, () => new SpilledRows(store));
-    this.partitioner = partitioner;
+  constructor(memory: JoinMemory, pairing: Pairing, side: Side, count: number, places?: readonly number[]) {
+    const shape = memory.shape[side];
+    const keepsMatchless = givesUnmatched(shape) || (givesMatched(shape) && pairing.hasMatches);
+    const length = (places ? Math.max(...places) : count) + 1;
+    this.partitions = Array.from({ length }, () => new RowSet(pairing[side].store));
     this.#memory = memory;
+    this.#partitioner = { shape, count, places, depth: pairing.depth, keepsMatchless };
   }
 
-  async add(batch: Batch): Promise<void> {
-    const memory = this.#memory;
-    const { scope, sizing } = memory.context;
-    const copy = CompactCopy.ofBatch(
-      scope.machine,
-      batch.block.address,
-      batch.rows,
-      this.partitioner.shape.storages,
-    );
-    const rows = batch.rows + total(this.#chunk, ({ rows }) => rows);
-    const bytes = copy.bytes + total(this.#chunk, ({ block }) => block.size) + partitioningBytes(rows, 0);
-    if (bytes > chunkBytes(memory) || this.#chunk.length === CHUNK_LIMITS.batches) {
-      await this.#start(this.#chunk.splice(0));
-      await this.#settle(sizing.tasks);
-    }
-    const kept = keepBatch(memory, batch, copy);
-    this.#chunk.push(kept ?? batch);
-    // A batch on loan must go back before the next is taken.
-    if (kept === undefined) await this.flush();
+  get partitioner(): Partitioner {
+    return { filter: this.#memory.bloomFilter?.extent, ...this.#partitioner };
   }
 
-  async flush(): Promise<void> {
-    await this.#start(this.#chunk.splice(0));
-    await this.#settle(0);
+  write({ selection, ends }: Partitioned): Promise<void> {
+    return this.partitions[0].store.write(selection, ends, this.partitions);
   }
+}
 
-  async #settle(mostLeft: number): Promise<void> {
-    while (this.#writes.length > mostLeft) await this.#writes.shift();
-  }
+interface Groups {
+  /** The first has the rows that cannot match. */
+  readonly groups: readonly RowSet[];
+  /** For each partition, its group. */
+  readonly places: readonly number[];
+  /** The last group is to be loaded at once, so that the other side's rows for it need not be spilled. */
+  readonly isHybrid: boolean;
+}
 
-  /** Without room for its scratch a chunk is halved, down to the one batch that the minimum provides for. */
-  async #start(chunk: readonly Batch[]): Promise<void> {
-    if (chunk.length === 0) return;
-    const { scratch, context } = this.#memory;
-    const bytes = partitioningBytes(
-      total(chunk, ({ rows }) => rows),
-      chunk.length,
-    );
-    let block = scratch.tryBorrow(bytes);
-    if (block === undefined) await this.#settle(0);
-    block ??= chunk.length === 1 ? await scratch.borrow() : scratch.tryBorrow(bytes);
-    if (block) return void this.#writes.push(context.scope.background(this.#write(chunk, block)));
-    await this.#start(chunk.slice(0, chunk.length >> 1));
-    await this.#start(chunk.slice(chunk.length >> 1));
-  }
-
-  async #write(chunk: readonly Batch[], scratch: Block): Promise<void> {
-    const partitioner = this.#filterUse.of(this.partitioner);
-    const batches = packSlices(
-      chunk.map(({ block, rows }) => ({ batch: block.address, start: 0, end: rows })),
-    );
-    const partitioned = await this.#memory.context.scope.run(partitionJob, {
-      partitioner,
-      batches,
-      scratch: scratch.extent,
+export function groupPartitions(
+  memory: JoinMemory,
+  pairing: Pairing,
+  side: Side,
+  partitions: readonly RowSet[],
+): Groups {
+  const { sizes, shape, bloomFilter } = memory;
+  const bytesOf = (sets: readonly RowSet[]): number =>
+    tableBytes(memory, side, {
+      rows: total(sets, ({ rows }) => rows),
+      bytes: total(sets, ({ bytes }) => bytes),
     });
-    this.#filterUse.note(partitioner, partitioned);
-    await this.partitions[0].store.write(partitioned.selection, partitioned.ends, this.partitions);
-    for (const { block } of chunk) block.release();
-    this.#memory.scratch.giveBack(scratch);
-  }
+  let rest = partitions.slice(1).sort((a, b) => b.bytes - a.bytes);
+  const takeGroup = (room: number, group: RowSet[]): RowSet[] => {
+    for (const partition of rest) if (bytesOf([...group, partition]) <= room) group.push(partition);
+    rest = rest.filter((partition) => !group.includes(partition));
+    return group;
+  };
+  const room = roomFor(memory, pairing) - (bloomFilter?.size ?? 0);
+  const forTable = room - Math.min(sizes.tasks * sizes.batchBytes, room * MOST_ROOM_FOR_ROUTING);
+  const [other, allBytes] = [otherSide(side), bytesOf(rest)];
+  // A probe spills each batch as it comes, in a piece for each group.
+  const isHybrid =
+    isUnread(pairing, other) &&
+    allBytes <= PIECES_PER_BATCH * forTable &&
+    rest.some((partition) => partition.rows > 0 && bytesOf([partition]) <= forTable);
+  const forPieces = isHybrid ? Math.min((2 * allBytes * LEAST_PIECE_BYTES) / sizes.batchBytes, forTable) : 0;
+  const groupBytes = Math.max(Math.min(GROUP_LIMITS.bytes, room * GROUP_LIMITS.partOfRoom), forPieces);
+  const loaded = isHybrid ? [takeGroup(forTable, [])] : [];
+  const groups = [[partitions[0]]];
+  while (rest.length > 0) groups.push(takeGroup(groupBytes, rest.splice(0, 1)));
+  groups.push(...loaded);
+  const places = partitions.map((partition) => groups.findIndex((group) => group.includes(partition)));
+  // Rows that cannot match may pass any table to come out alone.
+  if (isHybrid && givesUnmatched(shape[other])) places[0] = groups.length - 1;
+  return { groups: groups.map((group) => group.reduce((all, each) => all.absorb(each))), places, isHybrid };
 }

@@ -7,19 +7,18 @@ import { gather } from "../../columns/gather.ts";
 import type { Selection } from "../../columns/selection.ts";
 import { selectRange } from "../../columns/selection.ts";
 import type { Slice } from "../../columns/slices.ts";
-import { packSlices, placeBatch } from "../../columns/slices.ts";
+import { placeBatch } from "../../columns/slices.ts";
 import { Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { splitExtent } from "../../memory/free-list.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import { noteLongestValues } from "../batches/longest-values.ts";
+import type { TableView } from "./index-job.ts";
 import { Matcher } from "./matcher.ts";
-import type { Partitioner } from "./partition-job.ts";
-import { FilterUse, orderByPartition } from "./partition-job.ts";
+import type { Partitioned, Partitioner } from "./partitioner.ts";
+import { orderByPartition } from "./partitioner.ts";
 import type { JoinShape, Side } from "./shape.ts";
-import type { TableView } from "./table-index.ts";
 
 export interface ProbeSpec {
   readonly shape: JoinShape;
@@ -31,8 +30,6 @@ export interface ProbeSpec {
   readonly carries: boolean;
   /** Set if the table has only some partitions of its side. Rows of those go to the last place. */
   readonly partitioner: Partitioner | undefined;
-  /** Unset if no row of this side can come to be spilled. */
-  readonly longestValues: readonly number[] | undefined;
   readonly scratchBytes: number;
   readonly batchBytes: number;
   readonly outputRows: number;
@@ -40,9 +37,8 @@ export interface ProbeSpec {
 
 export type ProbeRequest =
   | { readonly to: "backlog" | "carry" | "later"; readonly selection: Selection }
-  | { readonly to: "partitions"; readonly selection: Selection; readonly ends: readonly number[] }
-  | { readonly longestValues: readonly number[] }
-  | { readonly borrowsWorkspace: boolean }
+  | ({ readonly to: "partitions" } & Partitioned)
+  | "workspace"
   | { readonly lease: number; readonly isNeeded: boolean };
 
 const CONDITION_PURPOSE = "the strings that its condition makes of one pair";
@@ -54,9 +50,7 @@ class ProbeTask implements Consumer {
   readonly #scratch: Extent;
   readonly #output: Extent;
   readonly #noRows: TableView;
-  readonly #longestValues: number[] | undefined;
   readonly #evaluators: Evaluators;
-  readonly #filterUse = new FilterUse();
   #table: TableView | undefined;
   #partitioner: Partitioner | undefined;
   #matcher: Matcher | undefined;
@@ -74,7 +68,6 @@ class ProbeTask implements Consumer {
     this.#noRows = { index: 0, isDense: false, slices: placeBatch(context.machine, spec.nullRow, 1, arena) };
     this.#scratch = arena.rest;
     this.#output = output;
-    this.#longestValues = spec.longestValues && [...spec.longestValues];
     this.#partitioner = spec.partitioner;
     this.#useTable(spec.table);
   }
@@ -83,9 +76,6 @@ class ProbeTask implements Consumer {
     const context = this.#context;
     const { shape, side, carries, batchBytes } = this.#spec;
     const { storages } = shape[side];
-    const longestValues = this.#longestValues;
-    if (longestValues && noteLongestValues(context.machine, given, count, storages, longestValues))
-      yield* context.wait({ longestValues: [...longestValues] } satisfies ProbeRequest);
     const whole = { batch: given, start: 0, end: count };
     const { batch, end: rows } = this.#partitioner ? yield* this.#partition(whole, this.#partitioner) : whole;
     const table = this.#table;
@@ -125,7 +115,10 @@ class ProbeTask implements Consumer {
     if (matcher) {
       const later = matcher.cutShort();
       while (!matcher.isDone) {
-        const selection = this.#peek(matcher, this.#conditionRoom) ?? (yield* this.#peekInWorkspace(matcher));
+        // The table may leave no room to reserve, but a workspace is several times the widest row.
+        const selection =
+          this.#peek(matcher, this.#conditionRoom) ??
+          this.#peek(matcher, yield* context.ask<Extent>("workspace" satisfies ProbeRequest));
         if (selection === undefined)
           yield* this.#enlargeConditionRoom((lease) => context.ask({ lease, isNeeded: true }));
         else yield* this.#spill("backlog", selection);
@@ -158,12 +151,14 @@ class ProbeTask implements Consumer {
   }
 
   /** Spills the rows of other partitions, and gives a copy of the rest, unless those had to be spilled too. */
-  *#partition(whole: Slice, usual: Partitioner): Work<Slice> {
+  *#partition(whole: Slice, partitioner: Partitioner): Work<Slice> {
     const context = this.#context;
-    const partitioner = this.#filterUse.of(usual);
-    const partitioned = orderByPartition(context.machine, partitioner, packSlices([whole]), this.#scratch);
-    this.#filterUse.note(partitioner, partitioned);
-    const { selection, ends } = partitioned;
+    const { selection, ends } = orderByPartition(
+      context.machine,
+      partitioner,
+      [whole],
+      new Arena(this.#scratch),
+    );
     const [start, end] = ends.slice(-2);
     if (this.#table)
       this.#lease ??= yield* context.ask<Extent | undefined>({
@@ -196,13 +191,6 @@ class ProbeTask implements Consumer {
       if (thrown instanceof HeapTooSmall) return undefined;
       throw thrown;
     }
-  }
-
-  /** The table that is being evicted may leave no room to reserve, but the workspace is several times the widest row. */
-  *#peekInWorkspace(matcher: Matcher): Work<Selection | undefined> {
-    const selection = this.#peek(matcher, yield* this.#context.ask<Extent>({ borrowsWorkspace: true }));
-    yield* this.#context.ask({ borrowsWorkspace: false });
-    return selection;
   }
 
   *#enlargeConditionRoom(reserve: (bytes: number) => Work<Extent>): Work {

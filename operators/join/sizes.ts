@@ -9,6 +9,7 @@ import { arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import type { Sizing } from "../operator.ts";
+import { KEY_RANGE_BYTES } from "./key-range.ts";
 
 /** Rows are spilled in pieces this much smaller than a batch, which keeps the minimum small. */
 export const PIECES_PER_BATCH = 8;
@@ -37,6 +38,10 @@ export function partitioningBytes(rows: number, batches: number): number {
   return 2 * itemBytes(rows) + sliceTableBytes(batches) + ODDS_AND_ENDS;
 }
 
+export function indexingBytes(rows: number): number {
+  return pieceSize(sliceTableBytes(1)) + 2 * itemBytes(rows);
+}
+
 /** How large each thing is that a join keeps in memory. */
 export class JoinSizes {
   readonly batchBytes: number;
@@ -46,8 +51,11 @@ export class JoinSizes {
   readonly tasks: number;
   /** An index lies in pages of this size. */
   readonly pageBits: number;
-  /** For a job that partitions or indexes one batch. */
-  readonly scratchBytes: number;
+  /** For the ranges of one side's keys. */
+  readonly rangeBytes: number;
+  /** What a task works in to collect rows, and to read spilled ones. */
+  readonly collectBytes: number;
+  readonly readBytes: number;
   /** What the probe step works in: its scratch, and then its output. */
   readonly probeScratchBytes: number;
   readonly probeBytes: number;
@@ -57,6 +65,7 @@ export class JoinSizes {
   constructor(
     stored: readonly Schema[],
     output: Schema,
+    keys: number,
     { batchBytes, tasks }: Sizing,
     conditionBytes: number | undefined,
   ) {
@@ -66,7 +75,9 @@ export class JoinSizes {
     this.pieceRows = Math.ceil(this.batchRows / PIECES_PER_BATCH);
     this.tasks = tasks;
     this.pageBits = bitsFor(hashedIndexBytes(this.pieceRows));
-    this.scratchBytes = partitioningBytes(this.batchRows, MOST_MERGED);
+    this.rangeBytes = keys * KEY_RANGE_BYTES;
+    this.collectBytes = blockSize(partitioningBytes(this.batchRows, MOST_MERGED)) + this.windowBytes();
+    this.readBytes = this.workspaceBytes() + this.windowBytes();
     // A probe has a third array of items, and with a condition a fourth.
     const items = itemBytes(this.batchRows);
     const forCondition = conditionBytes === undefined ? 0 : items + conditionBytes;
@@ -112,16 +123,22 @@ export class JoinSizes {
     return pieceSize(headerBytes(columns)) + 2 * VECTOR_BYTES;
   }
 
-  /** Enough to join one piece with one piece, or to partition one batch. */
+  /** What a task works in for the join's own parts, in a pipeline that starts at its spilled rows. */
+  get sourceBytes(): number {
+    return this.readBytes + Math.max(this.probeBytes, this.collectBytes);
+  }
+
+  /** Enough to spill, and for a table of one piece. */
   get minimumBytes(): number {
-    const table = [
-      this.windowBytes(),
-      itemBytes(this.pieceRows),
+    const { pieceRows, rangeBytes } = this;
+    const index = [
+      itemBytes(pieceRows),
+      indexingBytes(pieceRows),
       2 ** this.pageBits,
-      this.directoryBytes(4, 2),
+      this.directoryBytes(2, 1),
     ];
     return total(
-      [this.nullRowBytes, this.workspaceBytes(), this.windowBytes(), this.scratchBytes, ...table],
+      [this.nullRowBytes, rangeBytes, rangeBytes, this.workspaceBytes(), this.windowBytes(), ...index],
       blockSize,
     );
   }

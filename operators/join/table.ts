@@ -1,138 +1,217 @@
 import type { Batch } from "../../columns/batch.ts";
-import { REF_BYTES } from "../../columns/slices.ts";
+import { readColumn } from "../../columns/batch.ts";
+import { packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
+import {
+  BUCKET_SIZE,
+  DENSE_WORD_KEYS,
+  DENSE_WORD_SIZE,
+  JOIN_INDEX_SIZE,
+  NOTES_LINKS,
+  NOTES_MARKS,
+  NOTES_SIZE,
+} from "../../kernels/layout/join.ts";
+import { Arena } from "../../memory/arena.ts";
 import type { Block } from "../../memory/block.ts";
 import { GiB, MiB } from "../../memory/sizes.ts";
-import { CompactCopy } from "../batches/compact-copy.ts";
-import type { KeyRange } from "./key-range.ts";
-import { denseIndexBytes, emptyRange, widenRange } from "./key-range.ts";
+import type { Job } from "../../runtime/job.ts";
+import type { IndexAction, Stretch, TableView } from "./index-job.ts";
+import { indexJob, shareOf } from "./index-job.ts";
 import type { JoinMemory } from "./memory.ts";
-import type { SideShape } from "./shape.ts";
-import { hashedIndexBytes, itemBytes } from "./sizes.ts";
+import { isOnePiece } from "./pairing.ts";
+import type { RowSet, Size } from "./row-set.ts";
+import type { Side } from "./shape.ts";
+import { otherSide } from "./shape.ts";
+import { hashedIndexBytes, indexingBytes, itemBytes } from "./sizes.ts";
 
-/** A ref has 31 bits, of which a row takes up to 16. Each job also visits every slice. */
+/** A ref has 31 bits, of which a row takes up to 16. Each gather also visits every slice. */
 const MOST_SLICES = 1 << 14;
-/** Positions in an index are 32 bits. */
-const MOST_INDEX_BYTES = 2 * GiB;
+/** Positions in an index are 32 bits, and so is a key's distance from the least. */
+const INDEX_LIMITS = { bytes: 2 * GiB, keys: 2 ** 31 };
 /** A dense index is so much faster that it is chosen even where it is larger, up to this size. */
-const SPARSE_INDEX = { bytes: 2 * MiB, bytesPerRow: 1024, partOfBudget: 1 / 8 };
+const SPARSE_INDEX = { bytes: 2 * MiB, bytesPerRow: 1024, partOfRoom: 1 / 8 };
+/** And it does without its bits, if that makes it no more than this much larger. */
+const WORTH_AN_ARRAY = 1.25;
+const ROWS_PER_JOB = { least: 1 << 15, most: 1 << 19 };
+/** These take less time than a message to a worker. */
+const ROWS_NOT_WORTH_A_JOB = 1 << 11;
 
-/** What a table of these rows takes at most. */
-export function tableBytes({ rows, bytes }: { rows: number; bytes: number }): number {
-  return bytes + rows * REF_BYTES + hashedIndexBytes(rows);
+/** See `JoinIndex` in the kernels. Only a dense one has a least key. */
+interface IndexLayout {
+  readonly least?: bigint;
+  readonly size: number;
+  readonly heads: number;
+  readonly bytes: number;
 }
 
-/** Makes a batch the join's own: as it is, or as a copy if it is on loan. */
-export function keepBatch(
-  { reservation }: JoinMemory,
-  batch: Batch,
-  copy: CompactCopy,
-  usesMinimum = false,
-): Batch | undefined {
-  if (!usesMinimum && reservation.tryAdopt(batch.block)) return batch;
-  const block =
-    (usesMinimum ? reservation.tryTake(copy.bytes) : undefined) ?? reservation.tryReserve(copy.bytes);
-  if (block === undefined) return reservation.tryAdopt(batch.block) ? batch : undefined;
-  copy.writeTo(block.address);
-  batch.block.release();
-  return { block, rows: batch.rows };
+function layoutOf({ shape, ranges }: JoinMemory, side: Side, rows: number, spareBytes = 0): IndexLayout {
+  const hashed = { size: hashedIndexBytes(rows) / BUCKET_SIZE, heads: 0, bytes: hashedIndexBytes(rows) };
+  const range = shape[side].keys.length === 1 ? ranges[side].of(0) : undefined;
+  if (range === undefined) return hashed;
+  const size = Math.max(Number(range.greatest - range.least), 0) + 2;
+  const heads = Math.ceil(size / DENSE_WORD_KEYS) * DENSE_WORD_SIZE;
+  const [asArray, ranked] = [size * REF_BYTES, heads + (rows + 1) * REF_BYTES];
+  const dense = asArray <= ranked * WORTH_AN_ARRAY ? { heads: 0, bytes: asArray } : { heads, bytes: ranked };
+  const pays = size < INDEX_LIMITS.keys && dense.bytes <= Math.max(hashed.bytes, spareBytes);
+  return pays ? { least: range.least, size, ...dense } : hashed;
 }
 
-/** Build rows in memory. The room for their index is reserved as they come, so that building it cannot fail. */
+/** What a table of some of a side's rows takes. */
+export function tableBytes(memory: JoinMemory, side: Side, { rows, bytes }: Size): number {
+  return rows && bytes + rows * REF_BYTES + layoutOf(memory, side, rows).bytes;
+}
+
+/** An index of a set's rows, all of which are in memory and stay there until it is released. */
 export class Table {
-  readonly shape: SideShape;
-  readonly batches: Batch[] = [];
-  /** For each batch. */
-  readonly links: Block[] = [];
-  readonly pages: Block[] = [];
-  directory: Block | undefined;
-  rows = 0;
-  /** Set if the index is to be dense. */
-  denseRange: KeyRange | undefined;
-
+  readonly side: Side;
+  readonly rows: number;
+  /** No shrink has anything to gain from it. */
+  readonly isInMinimum: boolean;
+  /** Set once it has been built. */
+  view: TableView | "empty" | undefined;
   readonly #memory: JoinMemory;
-  #range: KeyRange | undefined;
-  #rowBytes = 0;
+  readonly #batches: readonly Batch[];
+  readonly #blocks: Readonly<Record<"directory" | "scratch" | "pages" | "links", readonly Block[]>>;
+  readonly #layout: IndexLayout;
 
-  constructor(memory: JoinMemory, shape: SideShape) {
-    this.shape = shape;
+  private constructor(
+    memory: JoinMemory,
+    side: Side,
+    set: RowSet,
+    layout: IndexLayout,
+    blocks: readonly Block[][],
+  ) {
+    const [directory, scratch, pages, links] = blocks;
+    this.side = side;
+    this.rows = set.rows;
+    this.isInMinimum = [...set.held.map(({ block }) => block), ...blocks.flat()].every(
+      (block) => block.fromMinimum,
+    );
     this.#memory = memory;
-    this.#range = emptyRange(shape.keys);
+    this.#batches = [...set.held];
+    this.#blocks = { directory, scratch, pages, links };
+    this.#layout = layout;
   }
 
-  /**
-   * Takes the rows if they fit in `budget`. An empty table takes one spilled piece whatever the pool says, and
-   * keeps that in the minimum, so a small table is never evicted.
-   */
-  tryAdd(given: Batch, budget: number): boolean {
-    const {
-      reservation,
-      sizes,
-      context: { scope },
-    } = this.#memory;
-    const isFirstPiece = this.batches.length === 0 && given.rows <= sizes.pieceRows;
-    const reserve = (bytes: number): Block | undefined =>
-      (isFirstPiece ? reservation.tryTake(bytes) : undefined) ?? reservation.tryReserve(bytes);
-    const links = this.batches.length < MOST_SLICES ? reserve(itemBytes(given.rows)) : undefined;
-    if (links === undefined) return false;
-
-    const count = this.rows + given.rows;
-    const range =
-      this.#range && widenRange(scope.machine, this.#range, this.shape.keys[0], given, links.address);
-    const [dense, hashed] = [denseIndexBytes(range, count), hashedIndexBytes(count)];
-    const { bytes, bytesPerRow, partOfBudget } = SPARSE_INDEX;
-    const spare = isFirstPiece
-      ? 2 ** sizes.pageBits
-      : Math.min(bytes, count * bytesPerRow, budget * partOfBudget);
-    const isDense = dense <= Math.max(hashed, spare);
-    const indexBytes = isDense ? dense : hashed;
-    const copy = CompactCopy.ofBatch(scope.machine, given.block.address, given.rows, this.shape.storages);
-    const rowBytes = this.#rowBytes + copy.bytes + links.size;
-    const fits = isFirstPiece || (rowBytes + indexBytes <= budget && indexBytes <= MOST_INDEX_BYTES);
-    const kept =
-      fits &&
-      this.#reserveIndex(indexBytes, reserve) &&
-      keepBatch(this.#memory, given, copy, isFirstPiece && copy.bytes <= sizes.windowBytes());
-    if (!kept) {
-      links.release();
-      return false;
-    }
-    this.batches.push(kept);
-    this.links.push(links);
-    this.rows = count;
-    this.#rowBytes = rowBytes;
-    this.#range = range;
-    this.denseRange = isDense ? range : undefined;
-    return true;
-  }
-
-  get isInMinimum(): boolean {
-    const blocks = [...this.batches.map(({ block }) => block), ...this.links, ...this.pages, this.directory];
-    return blocks.every((block) => block?.fromMinimum !== false);
-  }
-
-  /** Gives up the rows, and releases the rest. */
-  dismantle(): Batch[] {
-    for (const block of [...this.links.splice(0), ...this.pages.splice(0)]) block.release();
-    this.directory?.release();
-    return this.batches.splice(0);
-  }
-
-  #reserveIndex(bytes: number, reserve: (bytes: number) => Block | undefined): boolean {
-    const { sizes } = this.#memory;
+  /** Reserves all that it takes, so that building it cannot fail. The index lies in pages, and needs no large gap. */
+  static tryCreate(memory: JoinMemory, side: Side, set: RowSet, room: number): Table | undefined {
+    const { sizes } = memory;
+    const { rows, held } = set;
     const pageBytes = 2 ** sizes.pageBits;
-    const pages = Math.ceil(bytes / pageBytes);
-    const slices = this.batches.length + 2;
-    if (sizes.directoryBytes(slices, pages) > (this.directory?.size ?? 0)) {
-      const directory = reserve(sizes.directoryBytes(2 * slices, 2 * pages));
-      if (directory === undefined) return false;
-      this.directory?.release();
-      this.directory = directory;
+    const isLeast = isOnePiece(memory, set);
+    const spare = Math.min(
+      SPARSE_INDEX.bytes,
+      rows * SPARSE_INDEX.bytesPerRow,
+      room * SPARSE_INDEX.partOfRoom,
+    );
+    const layout = layoutOf(memory, side, rows, isLeast ? pageBytes : spare);
+    if (rows === 0) return new Table(memory, side, set, layout, [[], [], [], []]);
+    if (held.length > MOST_SLICES || layout.bytes > INDEX_LIMITS.bytes) return undefined;
+    const pages = Math.ceil(layout.bytes / pageBytes);
+    const threads = Math.min(Math.ceil(rows / ROWS_PER_JOB.least), sizes.tasks, held.length);
+    const wanted = [
+      [sizes.directoryBytes(held.length + 1, pages)],
+      new Array<number>(threads).fill(indexingBytes(Math.max(...held.map((batch) => batch.rows)))),
+      Array.from({ length: pages }, (_, page) => Math.min(pageBytes, layout.bytes - page * pageBytes)),
+      held.map((batch) => itemBytes(batch.rows)),
+    ];
+    const blocks = memory.tryReserveAll(wanted.flat(), isLeast);
+    return (
+      blocks &&
+      new Table(
+        memory,
+        side,
+        set,
+        layout,
+        wanted.map(({ length }) => blocks.splice(0, length)),
+      )
+    );
+  }
+
+  async build(): Promise<void> {
+    const table = this.rows > 0 ? this.#writeDirectory() : "empty";
+    if (table !== "empty") {
+      const { scratch, links } = this.#blocks;
+      const actions: IndexAction[] = this.#layout.heads
+        ? ["clear", "note", "rank", "insert"]
+        : ["clear", "insert"];
+      const [{ keys }, pages] = [
+        this.#memory.shape[this.side],
+        this.#blocks.pages.map(({ extent }) => extent),
+      ];
+      let chained = 0;
+      for (const stage of scratch.length === 1 ? [actions] : actions.map((action) => [action]))
+        chained += await this.visit(indexJob, {
+          table,
+          keys,
+          actions: stage,
+          pages: stage[0] === "clear" ? pages : [],
+        });
+      if (chained === 0) for (const block of links) block.release();
     }
-    while (this.pages.length < pages) {
-      const page = reserve(pageBytes);
-      if (page === undefined) return false;
-      this.pages.push(page);
+    this.view = table;
+  }
+
+  /** Runs a job for each stretch of the batches, and gives the sum of the results. */
+  async visit<Input>(job: Job<Input & Stretch, number>, input: Input, threads = Infinity): Promise<number> {
+    const { scope } = this.#memory.context;
+    const scratches = this.#blocks.scratch.slice(0, threads);
+    const parts = scratches.length * Math.ceil(this.rows / scratches.length / ROWS_PER_JOB.most);
+    let [next, sum] = [0, 0];
+    const running = scratches.map(async ({ extent: scratch }) => {
+      while (next < parts) {
+        const part = next++;
+        const [first, end] = shareOf(this.#batches.length, { part, parts });
+        const batches = this.#batches.slice(first, end).map(({ block }) => block.address);
+        const work = { part, parts, first, batches, scratch, ...input };
+        const result =
+          this.rows <= ROWS_NOT_WORTH_A_JOB ? job.run(scope.machine, work) : await scope.run(job, work);
+        sum += result;
+      }
+    });
+    await Promise.all(running);
+    return sum;
+  }
+
+  release(): void {
+    for (const block of Object.values(this.#blocks).flat()) block.release();
+  }
+
+  /** Writes what kernels read of it. After its slices' sources there is room for those of every task. */
+  #writeDirectory(): TableView {
+    const { context, shape, sizes, nullRow } = this.#memory;
+    const { machine } = context.scope;
+    const [batches, { directory, pages, links }, { least, size, heads }] = [
+      this.#batches,
+      this.#blocks,
+      this.#layout,
+    ];
+    const { singles, storages } = shape[this.side];
+    const arena = new Arena(directory[0]);
+    const index = arena.take(JOIN_INDEX_SIZE);
+    const pageList = arena.take(pages.length * REF_BYTES);
+    for (const [page, { address }] of pages.entries()) machine.setU32(pageList + page * REF_BYTES, address);
+    const notes = arena.take((batches.length + 1) * NOTES_SIZE);
+    for (const [place, { block }] of batches.entries()) {
+      const note = notes + (place + 1) * NOTES_SIZE;
+      machine.setU32(note + NOTES_LINKS, links[place].address);
+      if (singles)
+        machine.setU32(note + NOTES_MARKS, readColumn(machine, block.address, storages.length - 1).values);
     }
-    return true;
+    const rest = batches.map(({ block, rows }) => ({ batch: block.address, start: 0, end: rows }));
+    // A row of nulls has every gather look for nulls, so only an outer join has one.
+    const hasNullRow = shape.givesPairs && shape[otherSide(this.side)].singles !== undefined;
+    const first = { batch: hasNullRow ? nullRow : rest[0].batch, start: 0, end: Number(hasNullRow) };
+    const slices = placeSlices(machine, packSlices([first, ...rest]), arena);
+    machine.kernels.setUpJoinIndex(
+      index,
+      size,
+      heads,
+      pageList,
+      sizes.pageBits,
+      notes,
+      slices.rowBits,
+      least ?? 0n,
+    );
+    return { index, isDense: least !== undefined, slices };
   }
 }

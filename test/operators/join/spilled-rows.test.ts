@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { KiB } from "../../../memory/sizes.ts";
 import { PIECES_PER_PAGE, PieceLog } from "../../../operators/join/piece-log.ts";
-import { SpilledRows } from "../../../operators/join/spilled-rows.ts";
+import { RowSet } from "../../../operators/join/row-set.ts";
 import { SpillFile } from "../../../spill/spill-file.ts";
 import { createHarness } from "../../support/harness.ts";
 import { checkJoin } from "../../support/join-rig.ts";
@@ -16,15 +16,16 @@ async function createStore() {
 }
 
 function listOf(store, first, count) {
-  const list = new SpilledRows(store);
+  const list = new RowSet(store);
   for (let id = first; id < first + count; id++) list.add({ fd: 9, position: FAR + id, rows: 2, bytes: 50 });
   return list;
 }
 
 function drain(list) {
   const ids = [];
-  while (list.rows > 0) ids.push(...list.take(5).map(({ position }) => position - FAR));
-  expect([list.bytes, list.peek(1)]).toEqual([0, []]);
+  while (list.rows > 0)
+    for (const { position } of list.take(({ pieces }) => pieces <= 5)) ids.push(position - FAR);
+  expect([list.bytes, [...list.take()]]).toEqual([0, []]);
   return ids.sort((a, b) => a - b);
 }
 
