@@ -71,7 +71,7 @@ export function rankDenseKeys(address: usize): void {
   }
 }
 
-/** Writes the address of each key's head. No branch depends on whether a key is there. */
+/** Writes the address of each key's head, and a word after those. No branch depends on whether a key is there. */
 export function locateDenseHeads(address: usize, to: usize, values: usize, storage: u32, count: u32): void {
   const index = changetype<JoinIndex>(address);
   const pages = index.pages;
@@ -87,13 +87,18 @@ export function locateDenseHeads(address: usize, to: usize, values: usize, stora
     const distance = <u32>min(keyAt(values, spare, sign) - least, beyond);
     store<u32>(at, heads === 0 ? inPages(pages, pageBits, distance << 2) : distance);
   }
-  if (heads === 0) return;
-  for (let at = to; at < end; at += 4) {
-    const distance = load<u32>(at);
-    const word = wordOf(pages, pageBits, distance);
-    const bits = load<u32>(word);
-    const rank = load<u32>(word, DENSE_RANK) + popcnt(bits & ((1 << distance) - 1));
-    store<u32>(at, inPages(pages, pageBits, heads + ((rank << 2) & (0 - ((bits >> distance) & 1)))));
+  while (heads !== 0 && to < end) {
+    const groupEnd = min(to + GROUP_BYTES, end);
+    let touched: u32 = 0;
+    for (let at = to; at < groupEnd; at += 4) touched |= load<u32>(wordOf(pages, pageBits, load<u32>(at)));
+    store<u32>(end, touched);
+    for (; to < groupEnd; to += 4) {
+      const distance = load<u32>(to);
+      const word = wordOf(pages, pageBits, distance);
+      const bits = load<u32>(word);
+      const rank = load<u32>(word, DENSE_RANK) + popcnt(bits & ((1 << distance) - 1));
+      store<u32>(to, inPages(pages, pageBits, heads + ((rank << 2) & (0 - ((bits >> distance) & 1)))));
+    }
   }
 }
 

@@ -37,6 +37,11 @@ export function addToKeyFilter(filter: usize, words: u32, hashes: usize, count: 
   }
 }
 
+/** A test of the filter is a cache miss, so where it rejects few of a sample of rows, it rests for some more. */
+const SAMPLE_ROWS: u32 = 512;
+const WORTH_TESTING: u32 = SAMPLE_ROWS / 8;
+const RESTED_ROWS: u32 = 16 * SAMPLE_ROWS;
+
 /**
  * Replaces each hash with a part from 1 to `parts`, or with 0 if there is a filter and it lacks the hash.
  * Each `depth` splits anew, and none follows the bits that choose a bucket.
@@ -49,12 +54,18 @@ export function chooseJoinParts(
   filter: usize,
   words: u32,
 ): void {
-  for (const end = hashes + (count << 2); hashes < end; hashes += 4) {
-    const hash = load<u32>(hashes);
-    const mixed = (hash + depth * SCRAMBLER) * GOLDEN_32;
-    let part = scaleHash((mixed ^ (mixed >> 15)) * SCRAMBLER, parts) + 1;
-    if (filter !== 0) part &= 0 - mayHold(filter, words, hash);
-    store<u32>(hashes, part);
+  let tests = filter !== 0;
+  for (const end = hashes + (count << 2); hashes < end; ) {
+    const stop = min(hashes + ((tests ? SAMPLE_ROWS : RESTED_ROWS) << 2), end);
+    let rejected: u32 = 0;
+    for (; hashes < stop; hashes += 4) {
+      const hash = load<u32>(hashes);
+      const mixed = (hash + depth * SCRAMBLER) * GOLDEN_32;
+      const passes = tests ? mayHold(filter, words, hash) : 1;
+      rejected += 1 - passes;
+      store<u32>(hashes, (scaleHash((mixed ^ (mixed >> 15)) * SCRAMBLER, parts) + 1) & (0 - passes));
+    }
+    tests = tests ? rejected >= WORTH_TESTING : filter !== 0;
   }
 }
 

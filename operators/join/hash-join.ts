@@ -150,10 +150,10 @@ export class HashJoin {
 
   /** The estimates were wrong or missing. If the other side fits, the rest of this one need not be spilled. */
   async #trySetAside(pairing: Pairing, side: Side): Promise<boolean> {
-    const { budget, reservation, sizes, workspaces, exclusively } = this.#memory;
+    const { reservation, sizes, workspaces, exclusively } = this.#memory;
     const other = pairing.live[otherSide(side)];
-    if (!other || other.collector || (other.estimatedBytes >= budget && other.estimatedBytes < Infinity))
-      return false;
+    if (!other || other.collector) return false;
+    if (other.estimatedBytes >= pairing[side].bytes && other.estimatedBytes < Infinity) return false;
     const bytes = Math.max(other.input.minimumBytes, sizes.sourceBytes + targetBytes(this.#target));
     if (bytes > reservation.admission.pool.capacity * MOST_FOR_SECOND_INPUT) return false;
     await pairing.live[side]?.collector?.update();

@@ -1,4 +1,4 @@
-import type { Selection } from "../../columns/selection.ts";
+import type { PickedColumn } from "../../columns/selection.ts";
 import type { Slice } from "../../columns/slices.ts";
 import { packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
 import type { Arena } from "../../memory/arena.ts";
@@ -22,7 +22,7 @@ export interface Partitioner {
 }
 
 export interface Partitioned {
-  readonly selection: Selection;
+  readonly selection: { readonly rows: number; readonly columns: readonly PickedColumn[] };
   /** The row past each partition. */
   readonly ends: readonly number[];
 }

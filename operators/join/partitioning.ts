@@ -23,8 +23,6 @@ const LEEWAY = { known: 2, guessed: 6 };
 const FILTER_LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
 /** Small partitions are joined together, for as long as their table stays in the cache. */
 const GROUP_LIMITS = { bytes: 8 * MiB, partOfRoom: 1 / 2 };
-/** A task that routes rows has a copy of those that it keeps. */
-const MOST_ROOM_FOR_ROUTING = 1 / 4;
 
 export function partitionChunkBytes({ budget, sizes }: JoinMemory): number {
   return Math.min(MOST_CHUNK_BYTES, budget / (sizes.tasks + 1));
@@ -107,16 +105,15 @@ export function groupPartitions(
     return group;
   };
   const room = roomFor(memory, pairing) - (bloomFilter?.size ?? 0);
-  const forTable = room - Math.min(sizes.tasks * sizes.batchBytes, room * MOST_ROOM_FOR_ROUTING);
   const [other, allBytes] = [otherSide(side), bytesOf(rest)];
   // A probe spills each batch as it comes, in a piece for each group.
   const isHybrid =
     isUnread(pairing, other) &&
-    allBytes <= PIECES_PER_BATCH * forTable &&
-    rest.some((partition) => partition.rows > 0 && bytesOf([partition]) <= forTable);
-  const forPieces = isHybrid ? Math.min((2 * allBytes * LEAST_PIECE_BYTES) / sizes.batchBytes, forTable) : 0;
+    allBytes <= PIECES_PER_BATCH * room &&
+    rest.some((partition) => partition.rows > 0 && bytesOf([partition]) <= room);
+  const forPieces = isHybrid ? Math.min((2 * allBytes * LEAST_PIECE_BYTES) / sizes.batchBytes, room) : 0;
   const groupBytes = Math.max(Math.min(GROUP_LIMITS.bytes, room * GROUP_LIMITS.partOfRoom), forPieces);
-  const loaded = isHybrid ? [takeGroup(forTable, [])] : [];
+  const loaded = isHybrid ? [takeGroup(room, [])] : [];
   const groups = [[partitions[0]]];
   while (rest.length > 0) groups.push(takeGroup(groupBytes, rest.splice(0, 1)));
   groups.push(...loaded);

@@ -6,8 +6,8 @@ import { RowFitter } from "../../columns/fit-rows.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Selection } from "../../columns/selection.ts";
 import { selectRange } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import { placeBatch } from "../../columns/slices.ts";
+import { placeBatch, REF_BYTES } from "../../columns/slices.ts";
+import { widthOf } from "../../columns/storage.ts";
 import { Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
 import { Arena } from "../../memory/arena.ts";
@@ -39,7 +39,7 @@ export type ProbeRequest =
   | { readonly to: "backlog" | "carry" | "later"; readonly selection: Selection }
   | ({ readonly to: "partitions" } & Partitioned)
   | "workspace"
-  | { readonly lease: number; readonly isNeeded: boolean };
+  | { readonly lease: number };
 
 const CONDITION_PURPOSE = "the strings that its condition makes of one pair";
 
@@ -54,8 +54,6 @@ class ProbeTask implements Consumer {
   #table: TableView | undefined;
   #partitioner: Partitioner | undefined;
   #matcher: Matcher | undefined;
-  /** For the rows of a batch that belong to the table's partitions. */
-  #lease: Extent | undefined;
   #conditionRoom: Extent | undefined;
 
   constructor(context: PartContext, spec: ProbeSpec, next: Consumer) {
@@ -72,15 +70,17 @@ class ProbeTask implements Consumer {
     this.#useTable(spec.table);
   }
 
-  *push(given: number, count: number): Work {
+  *push(batch: number, count: number): Work {
     const context = this.#context;
     const { shape, side, carries, batchBytes } = this.#spec;
     const { storages } = shape[side];
-    const whole = { batch: given, start: 0, end: count };
-    const { batch, end: rows } = this.#partitioner ? yield* this.#partition(whole, this.#partitioner) : whole;
+    const rows = this.#partitioner ? yield* this.#route(batch, count, this.#partitioner) : count;
     const table = this.#table;
     if (rows === 0) return;
-    if (table === undefined) return this.#useTable(yield* this.#spill("later", selectRange(whole, storages)));
+    if (table === undefined)
+      return this.#useTable(
+        yield* this.#spill("later", selectRange({ batch, start: 0, end: rows }, storages)),
+      );
     const capacity = maxBatchRows([], batchBytes);
     const matcher = new Matcher(context.machine, {
       shape,
@@ -119,16 +119,13 @@ class ProbeTask implements Consumer {
         const selection =
           this.#peek(matcher, this.#conditionRoom) ??
           this.#peek(matcher, yield* context.ask<Extent>("workspace" satisfies ProbeRequest));
-        if (selection === undefined)
-          yield* this.#enlargeConditionRoom((lease) => context.ask({ lease, isNeeded: true }));
+        if (selection === undefined) yield* this.#enlargeConditionRoom((lease) => context.ask({ lease }));
         else yield* this.#spill("backlog", selection);
         matcher.pass(selection?.rows ?? 0);
       }
       yield* this.#spill("later", later);
       yield* this.#finish(matcher);
     }
-    if (this.#lease) context.release(this.#lease);
-    this.#lease = undefined;
     this.#table = undefined;
     this.#partitioner &&= { ...this.#partitioner, filter: undefined };
   }
@@ -150,37 +147,21 @@ class ProbeTask implements Consumer {
       : undefined;
   }
 
-  /** Spills the rows of other partitions, and gives a copy of the rest, unless those had to be spilled too. */
-  *#partition(whole: Slice, partitioner: Partitioner): Work<Slice> {
-    const context = this.#context;
-    const { selection, ends } = orderByPartition(
-      context.machine,
-      partitioner,
-      [whole],
-      new Arena(this.#scratch),
-    );
+  /** Spills the rows of other partitions, and narrows the batch to the rest. Gives their number. */
+  *#route(batch: number, rows: number, partitioner: Partitioner): Work<number> {
+    const { machine } = this.#context;
+    const whole = [{ batch, start: 0, end: rows }];
+    const { selection, ends } = orderByPartition(machine, partitioner, whole, new Arena(this.#scratch));
     const [start, end] = ends.slice(-2);
-    if (this.#table)
-      this.#lease ??= yield* context.ask<Extent | undefined>({
-        lease: this.#spec.batchBytes,
-        isNeeded: false,
-      });
-    const lease = this.#lease;
-    const rows =
-      lease && new RowFitter(context.machine, selection).bytesFor(start, end - start) <= lease.size
-        ? end - start
-        : 0;
-    if (lease && rows > 0) gather(context.machine, selection, start, rows, lease);
-    if (end > rows) {
-      const request: ProbeRequest = {
+    if (start > 0)
+      yield* this.#context.ask({
         to: "partitions",
         selection,
-        ends: rows > 0 ? ends.slice(0, -1) : ends,
-      };
-      const table = yield* context.ask<ProbeSpec["table"]>(request);
-      if (this.#table === undefined) this.#useTable(table);
-    }
-    return { batch: lease?.address ?? 0, start: 0, end: rows };
+        ends: ends.slice(0, -1),
+      } satisfies ProbeRequest);
+    for (const { column, storage, refs } of end - start < rows ? selection.columns : [])
+      machine.kernels.narrowColumn(batch, column, widthOf(storage), refs + start * REF_BYTES, end - start);
+    return end - start;
   }
 
   /** Gives nothing if the condition needs more room. */

@@ -67,13 +67,8 @@ export class ProbeStep implements Part {
       void task.nextCall().then(() => memory.workspaces.giveBack(workspace));
       return workspace.extent;
     }
-    if ("lease" in request) {
-      const { lease, isNeeded } = request;
-      const block = isNeeded
-        ? await this.reservation.reserveGrowth(lease, "its condition")
-        : this.reservation.tryReserve(lease);
-      return block && task.hold(block);
-    }
+    if ("lease" in request)
+      return task.hold(await this.reservation.reserveGrowth(request.lease, "its condition"));
     if (request.to === "partitions") await routing?.write(request);
     else
       await { backlog, later: pairing[side], carry: pairing.carry[side] }[request.to]?.write(

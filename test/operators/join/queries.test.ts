@@ -54,8 +54,8 @@ test.each([
 ])("a spilled %s join is exact with a hot key on each side, on %d threads", (how, threads) => {
   const [left, right] = [1, 2].map((hot) =>
     tableOf({
-      id: Int32Array.from({ length: 60_000 }, (_, row) => row),
-      key: Int32Array.from({ length: 60_000 }, (_, row) => (row < 2 * hot ? row : hot * 2 - 1)),
+      id: Int32Array.from({ length: 90_000 }, (_, row) => row),
+      key: Int32Array.from({ length: 90_000 }, (_, row) => (row < 2 * hot ? row : hot * 2 - 1)),
     }),
   );
   return expectSpilledJoin(left, right, how, threads);

@@ -68,7 +68,7 @@ test("a join whose pieces are listed on disk is exact, and closes every file", a
   const read = vi.spyOn(PieceLog.prototype, "read");
   onTestFinished(() => read.mockRestore());
   const schema = [{ name: "key", type: { kind: "int", bits: 32, signed: true } }];
-  const left = { schema, rows: upTo(200).map((row) => [row % 10 ? 7 : row]), batchRows: 1 };
+  const left = { schema, rows: upTo(5000).map((row) => [row % 10 ? 7 : row]) };
   const right = { schema, rows: upTo(80).map((row) => [row]) };
   await checkJoin({ how: "full", left, right, build: "left", spare: 0, harness: { batchBytes: 8 * KiB } });
   expect(read).toHaveBeenCalled();
