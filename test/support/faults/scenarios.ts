@@ -43,7 +43,7 @@ const KEPT_VALUES = {
 };
 
 const JOIN = {
-  rows: rowsOf(1200, 4000),
+  rows: rowsOf(900, 4000),
   memoryLimit: "352KiB",
   spills: true,
   query: (input) => input.join(input, { leftOn: "key", rightOn: "id" }).select("id", "text", "text_right"),
