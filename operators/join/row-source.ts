@@ -30,6 +30,8 @@ const MOST_BATCHES = 4;
 interface Room {
   readonly workspace: Extent;
   readonly windows: Extent;
+  /** The largest window that the workspace is made for. */
+  readonly widestPiece?: number;
   readonly output?: { readonly batch: Extent; readonly scratch: Extent };
 }
 
@@ -104,7 +106,6 @@ class RowSource implements Source {
   readonly code = rowSource;
   readonly reservation: Reservation;
   readonly workBytes: number;
-  readonly isWaiting = true;
   readonly #memory: JoinMemory;
   readonly #rows: RowSet;
   readonly #goesOn: () => boolean;
@@ -121,6 +122,11 @@ class RowSource implements Source {
     this.#goesOn = goesOn;
     // A sink puts small batches together itself.
     this.#wantsLeases = target.steps.length > 0 || memory.hasWideRows;
+  }
+
+  /** The first morsel may be all that there is. */
+  get isWaiting(): boolean {
+    return this.#morsels > 0;
   }
 
   get hasEnded(): boolean {
@@ -140,7 +146,7 @@ class RowSource implements Source {
     if (!continues) task.morsel = this.#morsels++;
     if (rows.held.length === 0) {
       if (this.#wantsLeases && rows.pieces > 1) lease ??= this.#tryLease(task);
-      const widest = lease?.windows.size ?? sizes.windowBytes();
+      const widest = lease?.widestPiece ?? sizes.windowBytes();
       const mostBytes =
         sizes.batchBytes * clamp(rows.bytes / sizes.batchBytes / (2 * sizes.tasks), 1, MOST_BATCHES);
       const taking = rows.take(
@@ -168,6 +174,7 @@ class RowSource implements Source {
   #tryLease(task: TaskHandle): Room | undefined {
     const { sizes, widestStrings } = this.#memory;
     const { batchBytes, batchRows } = sizes;
+    const widestPiece = Math.min(sizes.windowBytes(widestStrings), batchBytes);
     const parts = [
       sizes.workspaceBytes(Math.min(widestStrings, batchBytes)),
       batchBytes,
@@ -178,7 +185,7 @@ class RowSource implements Source {
     if (lease === undefined) return undefined;
     const arena = new Arena(lease);
     const [workspace, windows, batch, scratch] = parts.map((size) => ({ address: arena.take(size), size }));
-    return { workspace, windows, output: { batch, scratch } };
+    return { workspace, windows, widestPiece, output: { batch, scratch } };
   }
 }
 

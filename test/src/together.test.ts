@@ -42,7 +42,7 @@ test("behind stalled iterators a query runs if it can, and else fails after ten 
   vi.useFakeTimers({ toFake: ["Date", "setInterval", "clearInterval"] });
   onTestFinished(() => void vi.useRealTimers());
   let needy = query;
-  for (let joins = 0; joins < 6; joins++) needy = needy.join(query, { on: "id", how: "semi" });
+  for (let joins = 0; joins < 8; joins++) needy = needy.join(query, { on: "id", how: "semi" });
   const outcome = needy.analyze().catch((error) => error);
   while (pool.queuedQueries === 0) await new Promise(setImmediate);
   await vi.advanceTimersByTimeAsync(9000);
