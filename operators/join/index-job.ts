@@ -36,6 +36,7 @@ interface Indexing extends Stretch {
   readonly table: TableView;
   readonly keys: readonly JoinKey[];
   readonly actions: readonly IndexAction[];
+  /** Those to clear. */
   readonly pages: readonly Extent[];
 }
 

@@ -12,7 +12,7 @@ describe.each(BOTH_WAYS)("$how join, $build building", ({ how, build }) => {
     right: drawn(1500 / fewer, 1800 / fewer, 2, stride),
   });
 
-  test.each([1, 1e9])("joins keys %d apart in memory", async (stride) => {
+  test.each([1, 7, 1e9])("joins keys %d apart in memory", async (stride) => {
     expect((await checkJoin({ ...sides(stride, 3), harness: SMALL })).spillCount).toBe(0);
   });
 

@@ -135,6 +135,17 @@ describe("a build side that is somewhat too large", () => {
     expect(spilledRows).toBeLessThan(2000 + 2400 * 0.6);
   });
 
+  test("is not set aside for a side that is expected to be larger than the rows that overflowed", async () => {
+    const setting = {
+      how: "inner",
+      left: drawn(100, 900, 1),
+      right: drawn(12_000, 900, 2),
+      spare: 200 * KiB,
+    };
+    const estimatedBytes = { left: 160 * KiB, right: 1 };
+    expect(routes((await checkJoin({ ...setting, estimatedBytes, harness: SMALL })).jobs)).toBeGreaterThan(0);
+  });
+
   test.each(["full", "anti", "mark"])(
     "loses no row of a %s join that is shrunk as it routes",
     async (how) => {
