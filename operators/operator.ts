@@ -35,7 +35,7 @@ export interface OperatorContext {
 export interface Input extends AsyncIterable<Batch> {
   readonly minimumBytes: number;
   /** Pulls it, for a consumer that takes every batch and never waits for the caller. */
-  drain(): AsyncIterable<Batch>;
+  drain(keepsOrder: boolean): AsyncIterable<Batch>;
   /**
    * Runs its pipelines. The operator must have declared the target among its `consumers`.
    *

@@ -10,12 +10,14 @@ import type { Operator } from "./operator.ts";
 /** What a plan knows of a buffer. Its columns are not dictionary codes. */
 export class SharedRows {
   readonly schema: Schema;
+  readonly hasOrder: boolean;
   readers = 0;
   /** Set once all the rows are in, with the number of its readers that have yet to end. */
   filled: { readonly buffer: RowBuffer; readers: number } | undefined;
 
-  constructor(schema: Schema) {
+  constructor(schema: Schema, hasOrder = true) {
     this.schema = schema;
+    this.hasOrder = hasOrder;
   }
 }
 
@@ -36,7 +38,7 @@ export function withSharedOperator(
       const set = new BufferSet(context);
       for (const [place, { buffer: rows }] of shared.entries()) {
         const buffer = new RowBuffer(set, rows.schema);
-        await buffer.fill(inputs[place].drain());
+        await buffer.fill(inputs[place].drain(rows.hasOrder));
         rows.filled = { buffer, readers: rows.readers };
       }
       await inputs[shared.length].pushTo(target);

@@ -85,6 +85,8 @@ class Driver implements RunningPipeline, TaskDriver {
       if (this.#work.size < this.#workBytes)
         this.#work = await this.reservation.reserveGrowth(this.#workBytes, "the pages of its input");
       if (this.#mostTasks > 0) await this.scope.threadsReady();
+      // The tasks so far may not come back before their end.
+      this.scope.onEachStart(() => this.state.isOver || this.review());
       this.review();
       await this.conditions.until(() => this.#isOver);
       signal.throwIfAborted();

@@ -84,6 +84,11 @@ export class Scheduler {
     await this.#workers.anyReady();
   }
 
+  /** Calls back as each of the workers that are starting now has done so. */
+  onEachStart(callback: () => void): void {
+    for (const start of this.#workers.starts) void start.then(callback);
+  }
+
   /** Tells how much a query will read, as far as that is known yet. */
   expectInput(signal: AbortSignal, bytes: number): void {
     if (bytes < this.smallInputBytes) this.#smallQueries.set(signal, { msLeft: SMALL_QUERY_MS });

@@ -57,6 +57,10 @@ export class TaskScope {
     return this.#scheduler.threadsReady(this.#control.signal);
   }
 
+  onEachStart(callback: () => void): void {
+    this.#scheduler.onEachStart(callback);
+  }
+
   get slicing(): Scheduler["slicing"] {
     return this.#scheduler.slicing;
   }

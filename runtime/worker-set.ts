@@ -52,9 +52,16 @@ export class WorkerSet {
     }
   }
 
+  /** For each that is starting, a promise that resolves once it is ready or has failed. */
+  get starts(): Promise<unknown>[] {
+    return [...this.#all].flatMap((worker) =>
+      this.#ready.has(worker) ? [] : worker.started.catch(() => undefined),
+    );
+  }
+
   /** Resolves once no worker is still starting, whether or not any could start. */
   async settled(): Promise<void> {
-    await Promise.allSettled([...this.#all].map((worker) => worker.started));
+    await Promise.all(this.starts);
   }
 
   /** Resolves once a worker is ready, or none is starting. */

@@ -55,7 +55,8 @@ export function aggregateOperator(
   const folded = byArgument(ordered.filter((call) => !dependsOnOrder(call.function)));
   if (inRowOrder.length > 0) folded.push(inRowOrder);
 
-  const branches = new Branches(input, keyColumns, plain);
+  const standsAlone = distinct.length === 1 && plain.length + folded.length === 0;
+  const branches = new Branches(input, keyColumns, plain, standsAlone);
   const addFolds = folded.map((alike) => branches.fold(alike));
   const { reduced } = branches;
   const results = [
@@ -64,7 +65,6 @@ export function aggregateOperator(
       .map((alike) => branches.distinct(alike))
       .map((once) => aggregateOperator(once.source, once.keys, once.calls)),
   ];
-  const standsAlone = results.length === 1 && folded.length === 0;
   const groups = standsAlone ? results[0] : sideBySide(results, keyColumns.length);
   const whole = addFolds.reduce((operator, addFold) => addFold(operator), groups);
 

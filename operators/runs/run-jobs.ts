@@ -40,7 +40,7 @@ export function defineRunJobs<Spec>(name: string, arrangers: Arrangers<Spec>): R
 }
 
 /** Copying or merging this much takes less time than a message to a worker. */
-export const BYTES_NOT_WORTH_A_JOB = 8 * KiB;
+export const BYTES_NOT_WORTH_A_JOB = 64 * KiB;
 
 interface Gathering {
   readonly selection: Selection;

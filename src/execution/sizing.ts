@@ -2,8 +2,8 @@ import { poolExtent } from "../../memory/shared-memory.ts";
 import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Operator, Sizing } from "../../operators/operator.ts";
 
-/** Below the least, fixed costs swamp the work; above the most, a batch falls out of the cache. */
-const BATCH_BYTES = { least: 8 * KiB, forSmallInput: 64 * KiB, most: MiB };
+/** Below the least, fixed costs swamp the work; above the most, missing the cache costs more than they do. */
+const BATCH_BYTES = { least: 8 * KiB, forSmallInput: 64 * KiB, most: 4 * MiB };
 const BATCHES_PER_LIMIT = 32;
 /** The part of the spare memory that larger batches may add to a plan's minimum. */
 const MINIMUM_PART = 1 / 4;
@@ -45,6 +45,14 @@ function chooseCursors(steps: Steps, memoryLimit: number, tasks: number): Pick<S
 export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   const { memoryLimit, threads, estimatedBytes, mostBytes = Infinity } = setting;
   const tasks = Math.max(threads, 1);
+  const wanted = Math.min(
+    memoryLimit / BATCHES_PER_LIMIT,
+    Math.max(estimatedBytes, BATCH_BYTES.forSmallInput),
+  );
+  let kibibytes = Math.floor(clamp(wanted, BATCH_BYTES.least, BATCH_BYTES.most) / KiB);
+  // Sizing a plan takes as long as a small query does, so the usual case is settled at one try.
+  const roomy = { batchBytes: kibibytes * KiB, tasks };
+  if (minimumAt(steps, roomy) <= Math.min(memoryLimit * MINIMUM_PART, mostBytes)) return roomy;
   const cursors = chooseCursors(steps, memoryLimit, tasks);
   const minimumWith = (batchBytes: number): number => minimumAt(steps, { ...cursors, batchBytes, tasks });
   const leastMinimum = minimumWith(BATCH_BYTES.least);
@@ -53,11 +61,6 @@ export function chooseSizing(steps: Steps, setting: Setting): Sizing {
     Math.max(mostBytes, leastMinimum * (1 + LEAN_EXTRA_PART)),
   );
 
-  const wanted = Math.min(
-    memoryLimit / BATCHES_PER_LIMIT,
-    Math.max(estimatedBytes, BATCH_BYTES.forSmallInput),
-  );
-  let kibibytes = Math.floor(clamp(wanted, BATCH_BYTES.least, BATCH_BYTES.most) / KiB);
   while (kibibytes * KiB > BATCH_BYTES.least && minimumWith(kibibytes * KiB) > allowed) {
     kibibytes = Math.floor(kibibytes * 0.75);
   }

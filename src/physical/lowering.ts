@@ -66,7 +66,7 @@ class Lowering {
         ...OF_WHOLE_INPUT,
         allowCodes: false,
       });
-      const buffer = new SharedRows(operator.schema);
+      const buffer = new SharedRows(operator.schema, this.#hasOrder(subplan.relation));
       const places = new Map([...subplan.outputs.keys()].map((key, place) => [key, place]));
       this.#buffers.set(id, { buffer, name: subplan.name, places, isUnknown });
       shared.push({ buffer, input: operator });
@@ -87,6 +87,16 @@ class Lowering {
     this.#readers = new Map();
     this.#countReaders([...columns, ...relationsIn(relation).flatMap(columnsReadBy)], 1);
     return this.#lower(relation, demand, { columns, names });
+  }
+
+  /** Groups come in no order, and nor do the rows of a join, but beside a subquery's value. */
+  #hasOrder(root: Relation): boolean {
+    let relation = root;
+    while (relation.kind === "compute" || relation.kind === "filter") relation = relation.input;
+    if (relation.kind !== "join") return relation.kind !== "aggregate";
+    return (
+      relation.how !== "inner" || childrenOf(relation).some((side) => this.#estimator.rowsOf(side) === 1)
+    );
   }
 
   #countReaders(columns: readonly Column[], change: number): void {

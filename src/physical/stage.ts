@@ -114,10 +114,15 @@ export class Stage implements Step {
   }
 
   /** @param outer its consumer's context, with the region for this stage as its `work` */
-  async *pull(outer: OperatorContext): AsyncGenerator<Batch> {
+  async *pull(outer: OperatorContext, keepsOrder = true): AsyncGenerator<Batch> {
     const { operator } = this;
     if (this.#produces) {
-      yield* pullFrom(outer, storagesOf(operator.schema), (inner, target) => this.#produce(inner, target));
+      yield* pullFrom(
+        outer,
+        storagesOf(operator.schema),
+        (inner, target) => this.#produce(inner, target),
+        !keepsOrder,
+      );
       return;
     }
     const context = await this.#begin(outer);
@@ -189,7 +194,7 @@ export class Stage implements Step {
       return {
         minimumBytes,
         pushTo,
-        drain: () => stage.pull({ ...context, work: usual, mayStall: false }),
+        drain: (keepsOrder) => stage.pull({ ...context, work: usual, mayStall: false }, keepsOrder),
         [Symbol.asyncIterator]: () => stage.pull({ ...context, work: usual }),
       };
     });

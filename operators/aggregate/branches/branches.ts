@@ -4,6 +4,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Fold, Measure } from "../../../functions/aggregate/folds.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Operator } from "../../operator.ts";
+import { selectOperator } from "../../select.ts";
 import { foldOperator } from "../fold/fold.ts";
 import { type AggregateCall, describeCalls } from "../functions.ts";
 import { hashAggregate } from "../hash-aggregate.ts";
@@ -40,11 +41,19 @@ export class Branches {
   readonly #keyColumns: readonly number[];
   readonly #branch: (columns: readonly number[]) => Operator;
 
-  constructor(input: Operator, keyColumns: readonly number[], plain: readonly ReducedCall[]) {
+  /** @param isSingle there will be only one branch */
+  constructor(
+    input: Operator,
+    keyColumns: readonly number[],
+    plain: readonly ReducedCall[],
+    isSingle: boolean,
+  ) {
     this.reduced = [...plain];
     this.#input = input;
     this.#keyColumns = keyColumns;
-    this.#branch = tee(input);
+    const teed = tee(input);
+    this.#branch = (columns) =>
+      isSingle && new Set(columns).size === columns.length ? selectOperator(input, columns) : teed(columns);
   }
 
   /** Comes after every `fold` has been asked for. */
