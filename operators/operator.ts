@@ -77,6 +77,8 @@ export interface Operator {
   readonly consumers?: readonly (InputConsumer | undefined)[] | undefined;
   /** For one that starts pipelines of its own: what a task works in for its parts of those. A sum of `blockSize`s. */
   readonly sourceBytes?: ((sizing: Sizing) => number) | undefined;
+  /** For one that runs pipelines whose rows stay with it: all that a task of those works in. */
+  readonly preparingBytes?: (sizing: Sizing) => number;
   /** May give another error for one that passes through it. */
   readonly explain?: (error: unknown) => Promise<unknown>;
   readonly run?: Run | undefined;

@@ -3,21 +3,36 @@
 import { storagesOf } from "../columns/storage.ts";
 import type { Schema } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import { ROW_NUMBER } from "../functions/lookups.ts";
+import { INT64 } from "../functions/types/exact-types.ts";
 import { BufferSet, RowBuffer } from "./buffer/row-buffer.ts";
 import { scanBuffer, scanningBytes } from "./buffer/scan-buffer.ts";
-import type { Operator } from "./operator.ts";
+import type { Operator, OperatorContext } from "./operator.ts";
 
 /** What a plan knows of a buffer. Its columns are not dictionary codes. */
 export class SharedRows {
   readonly schema: Schema;
   readonly hasOrder: boolean;
-  readers = 0;
-  /** Set once all the rows are in, with the number of its readers that have yet to end. */
-  filled: { readonly buffer: RowBuffer; readers: number } | undefined;
+  /** Set once all the rows are in. */
+  filled: RowBuffer | undefined;
+  #readers = 0;
 
   constructor(schema: Schema, hasOrder = true) {
     this.schema = schema;
     this.hasOrder = hasOrder;
+  }
+
+  /** Gives the reader's way to the buffer, which is freed when the last of them has ended. */
+  addReader(): (context: OperatorContext) => RowBuffer {
+    this.#readers++;
+    return ({ scope }) => {
+      const { filled } = this;
+      if (filled === undefined)
+        throw new SpillwayError("INTERNAL", "A buffer was read before it was filled.");
+      // Also where a limit stops the reader early, and only after its last job.
+      scope.defer(() => (--this.#readers === 0 ? filled.free() : undefined));
+      return filled;
+    };
   }
 }
 
@@ -35,11 +50,11 @@ export function withSharedOperator(
     minimumBytes: (sizing) => BufferSet.minimumBytes(kinds, sizing),
     consumers: [...shared.map(() => undefined), { kind: "step", workBytes: () => 0 }],
     async produce(context, inputs, target) {
-      const set = new BufferSet(context);
+      const set = new BufferSet(context, kinds);
       for (const [place, { buffer: rows }] of shared.entries()) {
         const buffer = new RowBuffer(set, rows.schema);
         await buffer.fill(inputs[place].drain(rows.hasOrder));
-        rows.filled = { buffer, readers: rows.readers };
+        rows.filled = buffer;
       }
       await inputs[shared.length].pushTo(target);
     },
@@ -48,21 +63,16 @@ export function withSharedOperator(
 
 /** Gives some columns of a buffer's rows, in order. Each use of a buffer needs a reader of its own. */
 export function readSharedOperator(rows: SharedRows, columns: readonly number[], label: string): Operator {
-  rows.readers++;
+  const open = rows.addReader();
   return {
     name: "ReadShared",
     detail: label,
-    schema: columns.map((column) => rows.schema[column]),
+    schema: columns.map((column) =>
+      column === ROW_NUMBER ? { name: "position", type: INT64 } : rows.schema[column],
+    ),
     inputs: [],
     minimumBytes: () => 0,
     sourceBytes: (sizing) => scanningBytes(storagesOf(rows.schema), sizing),
-    async produce(context, _, target) {
-      const { filled } = rows;
-      if (filled === undefined)
-        throw new SpillwayError("INTERNAL", `The rows of ${label} were read too soon.`);
-      // Also where a limit stops it early, and only after its last job.
-      context.scope.defer(() => (--filled.readers === 0 ? filled.buffer.free() : undefined));
-      await scanBuffer(context, filled.buffer, columns, target);
-    },
+    produce: (context, _, target) => scanBuffer(context, open(context), columns, target),
   };
 }

@@ -22,6 +22,7 @@ import { keyFilterStep } from "../operators/join/key-filter-step.ts";
 import { readPieceJob } from "../operators/join/piece-store.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
 import { rowSource } from "../operators/join/row-source.ts";
+import { lookupStep } from "../operators/lookup/lookup-step.ts";
 import { numberStep } from "../operators/number-rows.ts";
 import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
@@ -88,6 +89,7 @@ export const PARTS: readonly PartCode[] = [
   copyKeysStep,
   rangeSource,
   bufferSource,
+  lookupStep,
   queueSink,
   discardingSink,
   textSink,

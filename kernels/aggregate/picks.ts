@@ -1,27 +1,9 @@
 // `min`, `max` and `anyValue` pick a row of the visited column for each group. `groups` has an item per row.
 import { SOURCE_FIRST_BIT, SOURCE_SIZE, SOURCE_VALIDITY, SOURCE_VALUES } from "../layout/slices";
-import { BYTES, F64, I32, I64, WIDTH_MASK } from "../layout/storage";
-import { lengthAt } from "../lib/batch";
+import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
 import { isValid } from "../lib/bits";
-import { compareBytes } from "../lib/bytes";
-import { compareFixed, orderedWord } from "../lib/key-order";
-import { bytesOfRef, isValidRef, offsetOfRef, rowsOf, sliceAt, valueOfRef } from "../lib/refs";
-
-// @inline
-function compareRefs(sources: usize, rowBits: u32, storage: u32, a: u32, b: u32): i32 {
-  const width = storage & WIDTH_MASK;
-  if (storage !== BYTES) {
-    return compareFixed(
-      storage,
-      valueOfRef(sources, rowBits, a, width),
-      valueOfRef(sources, rowBits, b, width),
-    );
-  }
-  const offsetA = offsetOfRef(sources, rowBits, a);
-  const offsetB = offsetOfRef(sources, rowBits, b);
-  const bytesA = bytesOfRef(sources, rowBits, a, offsetA);
-  return compareBytes(bytesA, lengthAt(offsetA), bytesOfRef(sources, rowBits, b, offsetB), lengthAt(offsetB));
-}
+import { orderedWord } from "../lib/key-order";
+import { compareRefs, isValidRef, rowsOf, sliceAt } from "../lib/refs";
 
 /**
  * Improves on the row picked for each group. Any value beats a null; beyond that, a `direction` of 1

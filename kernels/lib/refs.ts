@@ -9,7 +9,11 @@ import {
   SOURCE_VALIDITY,
   SOURCE_VALUES,
 } from "../layout/slices";
+import { BYTES, WIDTH_MASK } from "../layout/storage";
+import { lengthAt } from "./batch";
 import { isValid } from "./bits";
+import { compareBytes } from "./bytes";
+import { compareFixed } from "./key-order";
 
 // @inline
 export function sliceAt(slices: usize, index: u32): usize {
@@ -64,4 +68,20 @@ export function isValidRef(sources: usize, rowBits: u32, ref: u32): bool {
   const source = sourceOfRef(sources, rowBits, ref);
   const bit = load<u32>(source, SOURCE_FIRST_BIT) + rowOfRef(ref, rowBits);
   return isValid(load<u32>(source, SOURCE_VALIDITY), bit);
+}
+
+// @inline
+export function compareRefs(sources: usize, rowBits: u32, storage: u32, a: u32, b: u32): i32 {
+  const width = storage & WIDTH_MASK;
+  if (storage !== BYTES) {
+    return compareFixed(
+      storage,
+      valueOfRef(sources, rowBits, a, width),
+      valueOfRef(sources, rowBits, b, width),
+    );
+  }
+  const offsetA = offsetOfRef(sources, rowBits, a);
+  const offsetB = offsetOfRef(sources, rowBits, b);
+  const bytesA = bytesOfRef(sources, rowBits, a, offsetA);
+  return compareBytes(bytesA, lengthAt(offsetA), bytesOfRef(sources, rowBits, b, offsetB), lengthAt(offsetB));
 }

@@ -1,9 +1,7 @@
 import type { Batch } from "../../columns/batch.ts";
-import { BatchBuilder } from "../../columns/batch-builder.ts";
 import { batchBytesFor } from "../../columns/batch-size.ts";
+import { writeNullRow } from "../../columns/null-row.ts";
 import { storagesOf } from "../../columns/storage.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
-import { VECTOR_BYTES } from "../../memory/arena.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { counted } from "../../runtime/pipeline.ts";
 import { pushBatches } from "../feed.ts";
@@ -16,14 +14,7 @@ export function withRowForNoInput(operator: Operator, calls: readonly ReducedCal
 
   async function* emptyGroup({ scope, reservation }: OperatorContext): AsyncGenerator<Batch> {
     const block = await reservation.reserve(batchBytesFor(storages, 1), "its result");
-    scope.machine.kernels.fillBytes(block.address, 0, block.size);
-    const builder = new BatchBuilder(scope.machine, block, storages.length);
-    for (const [column, storage] of storages.entries()) {
-      const validity = isCount(calls[column]) ? 0 : builder.take(1);
-      const offsets = storage === BYTES ? builder.take(VECTOR_BYTES) : 0;
-      builder.setColumn(column, { validity, offsets, values: builder.take(VECTOR_BYTES) });
-    }
-    builder.finish(1);
+    writeNullRow(scope.machine, block, storages, (column) => !isCount(calls[column]));
     yield { block, rows: 1 };
   }
 

@@ -41,7 +41,7 @@ function extreme({ machine, groups, scratch }: Finishing, picked: SelectedColumn
   return result.selected;
 }
 
-function nullIfFewer(
+export function nullIfFewer(
   { machine, groups, scratch }: Finishing,
   result: DenseColumn,
   counts: number,

@@ -1,11 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { ascendingKey } from "../../columns/keys.ts";
 import { storageOf } from "../../columns/storage.ts";
-import { type Field, MAX_DECIMAL_PRECISION, type Schema } from "../../columns/types.ts";
-import { combinersOf, type Reducer, statesOf, type UseState } from "../../functions/aggregate/reducers.ts";
+import type { Field } from "../../columns/types.ts";
 import { sumMayOverflow } from "../../functions/aggregates.ts";
-import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
-import { BYTES, F64, I128 } from "../../kernels/layout/storage.ts";
 import type { Operator } from "../operator.ts";
 import { runOperator } from "../runs/run-operator.ts";
 import { type AggregateSpec, aggregateJobs } from "./aggregate-jobs.ts";
@@ -15,20 +11,9 @@ import { estimateGroups } from "./estimate-groups.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { describeCalls } from "./functions.ts";
 import { compileReduced, type ReducedCall } from "./reduced-functions.ts";
+import { StatePlan } from "./state-plan.ts";
 
 const HASH_FIELD: Field = { name: "hash", type: { kind: "int", bits: 32, signed: false } };
-
-function columnOf(reducer: Reducer): number | undefined {
-  return "column" in reducer ? reducer.column : undefined;
-}
-
-function stateTypes(input: Schema, reducer: Reducer): Omit<Field, "name">[] {
-  if (reducer.kind === "pick") return [input[reducer.column]];
-  return statesOf(reducer).map((storage) => {
-    if (storage === I128) return { type: { kind: "decimal", precision: MAX_DECIMAL_PRECISION, scale: 0 } };
-    return { type: storage === F64 ? FLOAT64 : INT64 };
-  });
-}
 
 /**
  * A hash aggregate that spills. Each chunk of input is reduced in a hash table and becomes a run in the
@@ -40,24 +25,8 @@ export function hashAggregate(
   keyColumns: readonly number[],
   calls: readonly ReducedCall[],
 ): Operator {
-  const reducers: Reducer[] = [];
-  const firstStates: number[] = [];
-  const states: Field[] = [];
-  const use: UseState = (reducer) => {
-    // There may be thousands, and comparing their columns first is far cheaper.
-    const known = reducers.findIndex(
-      (other) => columnOf(other) === columnOf(reducer) && isDeepStrictEqual(other, reducer),
-    );
-    // A round's output is sized by the strings of its runs, so no string may come out twice.
-    const isString = reducer.kind === "pick" && reducer.storage === BYTES;
-    if (known >= 0 && !isString) return firstStates[known];
-    const first = states.length;
-    reducers.push(reducer);
-    firstStates.push(first);
-    for (const type of stateTypes(input.schema, reducer))
-      states.push({ ...type, name: `state ${states.length}` });
-    return first;
-  };
+  const plan = new StatePlan(input.schema);
+  const { reducers, states, use } = plan;
   const compiled = calls.map((call) => compileReduced(call, input.schema, use));
 
   const keyFields = keyColumns.map((column) => input.schema[column]);
@@ -65,12 +34,7 @@ export function hashAggregate(
   const spec: AggregateSpec = {
     floatKeys: floatKeysOf(input.schema, keyColumns),
     input: { keys: runKeys.map((key, index) => ({ ...key, column: keyColumns[index] })), reducers },
-    runs: {
-      keys: runKeys,
-      reducers: reducers.flatMap((reducer, index) =>
-        combinersOf(reducer, 1 + runKeys.length + firstStates[index]),
-      ),
-    },
+    runs: { keys: runKeys, reducers: plan.combiners(1 + runKeys.length) },
     finishers: compiled.map(({ finisher }) => finisher),
   };
   const detail = [

@@ -117,17 +117,19 @@ export function settleSums(
   for (const sums of states) machine.kernels.joinHalves(sums, count);
 }
 
+type FoundGroups = GroupedRows & Pick<Grouping, "firstRefs">;
+
 /** Runs reducers over all the rows of some groups. */
 export class Reduction {
   readonly #machine: Machine;
-  readonly #found: Grouping;
+  readonly #found: FoundGroups;
   readonly #scratch: Arena;
   /** The arguments by which a kernel walks the visited column. */
   readonly #rows: readonly [slices: number, sliceCount: number, sources: number, groups: number];
   /** These also count the values of every column that has no nulls. */
   #rowCounts: DenseColumn | undefined;
 
-  constructor(machine: Machine, found: Grouping, scratch: Arena) {
+  constructor(machine: Machine, found: FoundGroups, scratch: Arena) {
     this.#machine = machine;
     this.#found = found;
     this.#scratch = scratch;

@@ -58,11 +58,11 @@ export class BufferSet {
     );
   }
 
-  constructor(context: OperatorContext) {
+  constructor(context: OperatorContext, kinds: readonly (readonly Storage[])[]) {
     this.context = context;
     this.files = new FileSet(context.scope, context.spillSpace);
     this.exclusively = exclusiveSteps(context.scope);
-    this.#usualWorkspace = takeFromMinimum(context, context.reservation.minimumBytes);
+    this.#usualWorkspace = takeFromMinimum(context, BufferSet.minimumBytes(kinds, context.sizing));
     context.reservation.onShrink = () => this.exclusively(() => this.spillDownTo(0));
   }
 

@@ -1,9 +1,13 @@
+import { maxBatchRows } from "../../columns/batch-size.ts";
 import type { Storage } from "../../columns/storage.ts";
-import { Arena } from "../../memory/arena.ts";
+import { ROW_NUMBER } from "../../functions/lookups.ts";
+import { I64 } from "../../kernels/layout/storage.ts";
+import { Arena, pieceSize } from "../../memory/arena.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { runPipeline } from "../../runtime/driver.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import type { PartCode, Work } from "../../runtime/task.ts";
+import { DenseColumn } from "../aggregate/dense-column.ts";
 import { BatchOutput } from "../batches/batch-output.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 import type { RowMorsels } from "../row-morsels.ts";
@@ -25,6 +29,8 @@ export const bufferSource: PartCode<ScanSpec> = {
     const { columns, storages, batchBytes } = spec;
     const work = new Arena(context.work);
     const room = { address: work.take(batchBytes), size: batchBytes };
+    const mostRows = maxBatchRows([I64], batchBytes);
+    const numbers = new DenseColumn(context.machine, work, I64, mostRows);
     const reader = new PageReader(context, spec.reader, work.rest);
     const output = new BatchOutput(context, room, {
       push(batch, rows) {
@@ -35,9 +41,14 @@ export const bufferSource: PartCode<ScanSpec> = {
     function* pushSome(row: number, end: number): Work<number> {
       const { batch, firstRow, rows } = yield* reader.pageWith(row);
       const start = row - firstRow;
+      const count = Math.min(rows - start, end - row, mostRows);
+      if (columns.includes(ROW_NUMBER))
+        context.machine.kernels.countUpFrom(numbers.values, BigInt(row), count);
       return yield* output.pushSome({
-        rows: Math.min(rows - start, end - row),
-        columns: columns.map((column) => ({ column, storage: storages[column], batch, start })),
+        rows: count,
+        columns: columns.map((column) =>
+          column === ROW_NUMBER ? numbers.selected : { column, storage: storages[column], batch, start },
+        ),
       });
     }
     return { receive: reader.forget, run: () => pushRowMorsels(context, spec, pushSome) };
@@ -46,7 +57,8 @@ export const bufferSource: PartCode<ScanSpec> = {
 
 /** What a task works in for `scanBuffer`. */
 export function scanningBytes(storages: readonly Storage[], sizing: Sizing): number {
-  return blockSize(sizing.batchBytes) + readerSizes([storages], sizing, 1).bytes;
+  const forNumbers = DenseColumn.bytes(I64, maxBatchRows([I64], sizing.batchBytes));
+  return blockSize(pieceSize(sizing.batchBytes) + forNumbers) + readerSizes([storages], sizing, 1).bytes;
 }
 
 /** Runs a pipeline whose source is some columns of a buffer. */

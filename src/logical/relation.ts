@@ -1,5 +1,7 @@
 import type { AggregateFunction } from "../../functions/aggregates.ts";
 import type { Column, Expression, Value } from "../../functions/expression.ts";
+import type { Lookup } from "../../functions/lookups.ts";
+import type { WindowFunction } from "../../functions/windows.ts";
 
 // The logical plan: plain immutable data, which the builder and SQL both make. A relation has every column of its
 // inputs and any that it adds, but for an aggregate, a union and the right of a join that only tests it. So there is no
@@ -24,7 +26,7 @@ export interface Values {
 export interface Reference {
   readonly kind: "reference";
   readonly subplan: number;
-  /** For each of its columns, the key of that among the subplan's outputs. */
+  /** For each of its columns, the key of that among the subplan's outputs, or `ROW_NUMBER`. */
   readonly columns: ReadonlyMap<Column, number>;
 }
 
@@ -113,6 +115,55 @@ export interface Aggregate extends Unary {
   readonly calls: readonly AggregateCall[];
 }
 
+/** One end of a frame. */
+export interface FrameBound {
+  readonly kind: "preceding" | "current row" | "following";
+  /**
+   * Unset for an unbounded end and for the current row. For rows and groups it is how many, as an int64. For a range
+   * it is the value that the order's key has there, and both have the type of `key`. See frames.ts.
+   */
+  readonly offset?: Expression | undefined;
+  readonly key?: Expression | undefined;
+}
+
+export interface Frame {
+  readonly unit: "rows" | "range" | "groups";
+  readonly from: FrameBound;
+  readonly to: FrameBound;
+  readonly exclude?: "current row" | "group" | "ties" | undefined;
+}
+
+export interface WindowFunctionCall {
+  readonly result: Column;
+  readonly function: WindowFunction;
+  /** As its `bind` gave them, each a column or a constant. */
+  readonly inputs: readonly Expression[];
+  readonly ignoresNulls: boolean;
+}
+
+export interface WindowCall {
+  readonly call: AggregateCall | WindowFunctionCall;
+  readonly partition: readonly Column[];
+  readonly order: readonly OrderKey[];
+  readonly frame: Frame;
+}
+
+/** Adds the result of each call. Its rows come in no particular order. */
+export interface Window extends Unary {
+  readonly kind: "window";
+  readonly calls: readonly WindowCall[];
+}
+
+/** Adds to each row what it looks up in a shared subplan. The optimizer makes it of windows and of some joins. */
+export interface LookUp extends Unary {
+  readonly kind: "lookup";
+  readonly table: Reference;
+  readonly lookups: readonly Lookup[];
+  /** What it stands for, in plans and errors. */
+  readonly name: string;
+  readonly detail: string;
+}
+
 /** A relation, and which of its columns are a union's. */
 export interface Branch {
   readonly relation: Relation;
@@ -160,6 +211,8 @@ export type Relation =
   | Sort
   | Head
   | Aggregate
+  | Window
+  | LookUp
   | Union
   | Join;
 

@@ -1,4 +1,5 @@
 import { type Column, newColumn } from "../../functions/expression.ts";
+import { ROW_NUMBER } from "../../functions/lookups.ts";
 import type { Reference, Relation, Subplan } from "./relation.ts";
 
 let subplanCount = 0;
@@ -21,6 +22,12 @@ export class SharedRelation {
   /** Has the relation's own columns, and so can take its place. There can be only one such. */
   inPlace(): Reference {
     return this.#reference(this.#columns, (column) => column);
+  }
+
+  /** The same, with a column that numbers its rows. */
+  numbered(position: Column): Reference {
+    const reference = this.inPlace();
+    return { ...reference, columns: new Map([...reference.columns, [position, ROW_NUMBER]]) };
   }
 
   /** Has a copy of each of these columns. */

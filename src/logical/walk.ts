@@ -7,11 +7,13 @@ import {
   mayFail,
 } from "../../functions/expression.ts";
 import { each, preorder, type Recursion } from "./recursion.ts";
+import type { AggregateCall, FrameBound, Reference } from "./relation.ts";
 import { type LogicalPlan, type OrderKey, onlyTestsRight, type Relation, type Subplan } from "./relation.ts";
 
 // What each kind of relation is made of, reads and gives. Rules that have nothing to say of a kind go by these.
 
 export function childrenOf(relation: Relation): readonly Relation[] {
+  if (relation.kind === "lookup") return [relation.input, relation.table];
   if ("input" in relation) return [relation.input];
   if (relation.kind === "join") return [relation.left, relation.right];
   return relation.kind === "union" ? relation.branches.map((branch) => branch.relation) : [];
@@ -19,6 +21,7 @@ export function childrenOf(relation: Relation): readonly Relation[] {
 
 export function withChildren(relation: Relation, children: readonly Relation[]): Relation {
   if (childrenOf(relation).every((child, index) => child === children[index])) return relation;
+  if (relation.kind === "lookup") return { ...relation, input: children[0], table: children[1] as Reference };
   if ("input" in relation) return { ...relation, input: children[0] };
   if (relation.kind === "join") return { ...relation, left: children[0], right: children[1] };
   if (relation.kind !== "union") return relation;
@@ -49,6 +52,14 @@ export function* rewriteUpwards(
 export function expressionsOf(relation: Relation): readonly Expression[] {
   if (relation.kind === "compute") return [...relation.computed.values()];
   if (relation.kind === "filter") return relation.conditions;
+  if (relation.kind === "lookup") return relation.lookups.flatMap(({ inputs }) => inputs);
+  if (relation.kind === "window") {
+    return relation.calls.flatMap(({ call, frame: { from, to } }) =>
+      [...("inputs" in call ? call.inputs : []), from.offset, from.key, to.offset, to.key].flatMap(
+        (part) => part ?? [],
+      ),
+    );
+  }
   return relation.kind === "join" ? relation.conditions.concat(relation.comparison ?? []) : [];
 }
 
@@ -58,6 +69,24 @@ export function mapExpressions(relation: Relation, change: (expression: Expressi
     return { ...relation, computed };
   }
   if (relation.kind === "filter") return { ...relation, conditions: relation.conditions.map(change) };
+  if (relation.kind === "lookup")
+    return {
+      ...relation,
+      lookups: relation.lookups.map((lookup) => ({ ...lookup, inputs: lookup.inputs.map(change) })),
+    };
+  if (relation.kind === "window") {
+    const bound = ({ kind, offset, key }: FrameBound): FrameBound => ({
+      kind,
+      offset: offset && change(offset),
+      key: key && change(key),
+    });
+    const calls = relation.calls.map(({ call, frame, ...window }) => ({
+      ...window,
+      call: "inputs" in call ? { ...call, inputs: call.inputs.map(change) } : call,
+      frame: { ...frame, from: bound(frame.from), to: bound(frame.to) },
+    }));
+    return { ...relation, calls };
+  }
   if (relation.kind !== "join") return relation;
   const { conditions, comparison } = relation;
   return { ...relation, conditions: conditions.map(change), comparison: comparison && change(comparison) };
@@ -68,6 +97,12 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
   const inOrder = (order: readonly OrderKey[]): OrderKey[] =>
     order.map((key) => ({ ...key, column: change(key.column) }));
   const once = (keys: readonly Column[]): Column[] => [...new Set(keys.map(change))];
+  const ofAggregate = (call: AggregateCall): AggregateCall => ({
+    ...call,
+    argument: call.argument && change(call.argument),
+    order: call.order && inOrder(call.order),
+    filter: call.filter && change(call.filter),
+  });
   switch (relation.kind) {
     case "call":
       return { ...relation, argument: change(relation.argument) };
@@ -77,15 +112,22 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
       return { ...relation, order: inOrder(relation.order) };
     case "head":
       return { ...relation, keys: once(relation.keys), order: inOrder(relation.order) };
-    case "aggregate": {
-      const calls = relation.calls.map((call) => ({
-        ...call,
-        argument: call.argument && change(call.argument),
-        order: call.order && inOrder(call.order),
-        filter: call.filter && change(call.filter),
+    case "aggregate":
+      return { ...relation, keys: once(relation.keys), calls: relation.calls.map(ofAggregate) };
+    case "window": {
+      const calls = relation.calls.map(({ call, partition, order, frame }) => ({
+        call: "inputs" in call ? call : ofAggregate(call),
+        partition: once(partition),
+        order: inOrder(order),
+        frame,
       }));
-      return { ...relation, keys: once(relation.keys), calls };
+      return { ...relation, calls };
     }
+    case "lookup":
+      return {
+        ...relation,
+        lookups: relation.lookups.map((lookup) => ({ ...lookup, columns: lookup.columns.map(change) })),
+      };
     case "union": {
       const branches = relation.branches.map((branch) => ({
         ...branch,
@@ -128,6 +170,10 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
       return [relation.ordinal];
     case "aggregate":
       return relation.calls.map(({ result }) => result);
+    case "window":
+      return relation.calls.map(({ call }) => call.result);
+    case "lookup":
+      return relation.lookups.flatMap(({ results }) => results);
     case "join":
       return relation.mark ? [relation.mark] : [];
     default:
@@ -138,6 +184,7 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
 /** The inputs whose columns it has too. */
 function passedOn(relation: Relation): readonly Relation[] {
   if (relation.kind === "aggregate" || relation.kind === "union") return [];
+  if (relation.kind === "lookup") return [relation.input];
   return relation.kind === "join" && onlyTestsRight(relation) ? [relation.left] : childrenOf(relation);
 }
 

@@ -6,6 +6,7 @@ import { absorbSorts } from "./rules/absorb-sorts.ts";
 import { decorrelate } from "./rules/decorrelate.ts";
 import { dropUnseenSorts } from "./rules/drop-unseen-sorts.ts";
 import { expandComparisons } from "./rules/expand-comparisons.ts";
+import { expandWindows } from "./rules/expand-windows.ts";
 import { findJoinKeys } from "./rules/find-join-keys.ts";
 import { flattenUnions } from "./rules/flatten-unions.ts";
 import { foldExpressions } from "./rules/fold-expressions.ts";
@@ -27,6 +28,7 @@ export const REQUIRED_RULES: readonly Rule[] = [
   hoistFunctions,
   decorrelate,
   expandComparisons,
+  expandWindows,
   orderAggregates,
 ];
 
@@ -52,6 +54,8 @@ export const RULES: readonly Rule[] = [
   summarizeTestedSides,
   pushLimits,
   dropUnseenSorts,
+  expandWindows,
+  orderAggregates,
   absorbSorts,
   groupPivots,
   orderJoins,

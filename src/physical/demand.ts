@@ -51,6 +51,8 @@ export function demandOn(relation: Relation, index: number, { conditions: _, ...
       return { ...plain, mayStopEarly: true, limit: relation };
     case "call":
       return { ...plain, reaches: "function" };
+    case "lookup":
+      return plain;
     case "repeat":
     case "number":
       return { ...plain, allowCodes: demand.allowCodes };

@@ -1,13 +1,15 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column } from "../../functions/expression.ts";
+import { ROW_NUMBER } from "../../functions/lookups.ts";
+import { lookupOperator } from "../../operators/lookup/lookup.ts";
 import type { Operator } from "../../operators/operator.ts";
 import { rangeOperator } from "../../operators/range.ts";
 import { readSharedOperator, SharedRows, withSharedOperator } from "../../operators/shared.ts";
 import { unionOperator } from "../../operators/union.ts";
 import { valuesOperator } from "../../operators/values.ts";
 import type { PlanContext } from "../logical/context.ts";
-import type { LogicalPlan, Relation, Scan, Subplan, Values } from "../logical/relation.ts";
-import { childrenOf, columnsReadBy, relationsIn, sharedInOrder } from "../logical/walk.ts";
+import type { LogicalPlan, Reference, Relation, Scan, Subplan, Values } from "../logical/relation.ts";
+import { childrenOf, columnsMadeBy, columnsReadBy, relationsIn, sharedInOrder } from "../logical/walk.ts";
 import { Estimator, type ScanFacts, UNKNOWN_ROWS } from "../optimizer/estimator.ts";
 import { type Demand, demandOn, OF_RESULT, OF_WHOLE_INPUT } from "./demand.ts";
 import { arranged, computing, joining, type Lowered, type Outputs, unary } from "./operators.ts";
@@ -26,6 +28,15 @@ interface Sized extends Lowered {
   readonly isUnknown: boolean;
 }
 
+/** A shared subplan. */
+interface Buffered {
+  readonly buffer: SharedRows;
+  readonly name: string;
+  /** For the key of each output. */
+  readonly places: Map<number, number>;
+  readonly isUnknown: boolean;
+}
+
 function isRange(relation: Relation): relation is Relation & { kind: "number"; input: Values } {
   return relation.kind === "number" && relation.input.kind === "values" && relation.input.columns.size === 0;
 }
@@ -37,15 +48,7 @@ class Lowering {
   readonly #scans: Scans;
   readonly #facts = new Map<Scan, ScanFacts>();
   readonly #estimator: Estimator;
-  readonly #buffers = new Map<
-    number,
-    {
-      readonly buffer: SharedRows;
-      readonly name: string;
-      readonly places: Map<number, number>;
-      readonly isUnknown: boolean;
-    }
-  >();
+  readonly #buffers = new Map<number, Buffered>();
   /** For each column of the tree at hand, how many of its readers are still to be lowered. */
   #readers = new Map<Column, number>();
 
@@ -99,6 +102,12 @@ class Lowering {
     );
   }
 
+  #bufferOf({ subplan }: Reference): Buffered {
+    const buffered = this.#buffers.get(subplan);
+    if (buffered === undefined) throw new SpillwayError("INTERNAL", "A plan reads a subplan that it lacks.");
+    return buffered;
+  }
+
   #countReaders(columns: readonly Column[], change: number): void {
     for (const column of columns) this.#readers.set(column, (this.#readers.get(column) ?? 0) + change);
   }
@@ -115,7 +124,7 @@ class Lowering {
     await this.#context.pace.giveTurnIfOwed();
     const first = relation.kind === "compute" && relation.input.kind === "filter" ? relation.input : relation;
     const inputs: Sized[] = [];
-    for (const [index, child] of childrenOf(first).entries()) {
+    for (const [index, child] of (first.kind === "lookup" ? [first.input] : childrenOf(first)).entries()) {
       const own = first.kind === "union" ? { columns: first.branches[index].columns } : undefined;
       const input = await this.#lower(child, demandOn(first, index, demand), own);
       // A computation leaves out columns by itself.
@@ -179,16 +188,33 @@ class Lowering {
         };
       }
       case "reference": {
-        const shared = this.#buffers.get(relation.subplan);
-        if (shared === undefined)
-          throw new SpillwayError("INTERNAL", "A plan reads a subplan that it lacks.");
+        const shared = this.#bufferOf(relation);
         const read = [...relation.columns].filter(([column]) => isRead(column));
-        const places = read.map(([, key]) => shared.places.get(key) ?? -1);
+        const places = read.map(([, key]) => shared.places.get(key) ?? ROW_NUMBER);
         return {
           operator: readSharedOperator(shared.buffer, places, shared.name),
           columns: read.map(([column]) => column),
         };
       }
+      case "lookup": {
+        const { table, lookups, name, detail } = relation;
+        const { buffer, places } = this.#bufferOf(table);
+        const columns = [...input.columns, ...columnsMadeBy(relation)].filter(isRead);
+        const placeInTable = (column: Column): number =>
+          places.get(table.columns.get(column) ?? ROW_NUMBER) ?? ROW_NUMBER;
+        const request = {
+          name,
+          detail,
+          inputColumns: input.columns,
+          table: buffer,
+          placeInTable,
+          lookups,
+          outputs: columns,
+        };
+        return { operator: lookupOperator(input.operator, request), columns };
+      }
+      case "window":
+        throw new SpillwayError("INTERNAL", "A window was left in the plan.");
       case "filter":
       case "compute": {
         const work =

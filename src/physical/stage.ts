@@ -171,7 +171,10 @@ export class Stage implements Step {
       : total(inputs, Number);
     const forSource = operator.sourceBytes ? operator.sourceBytes(sizing) + this.#downstreamBytes(sizing) : 0;
     sizes.ownBytes = blockSize(operator.minimumBytes(sizing));
-    sizes.minimumBytes = this.#feedBytes + sizes.ownBytes + Math.max(forInputs, forSource);
+    sizes.minimumBytes =
+      this.#feedBytes +
+      sizes.ownBytes +
+      Math.max(forInputs, forSource, operator.preparingBytes?.(sizing) ?? 0);
   }
 
   get #takesInputsInTurn(): boolean {

@@ -29,6 +29,10 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
       const calls = relation.calls.filter(({ result }) => used.has(result));
       return relation.keys.length + calls.length === 0 ? ONE_ROW : { ...relation, calls };
     }
+    case "window": {
+      const calls = relation.calls.filter(({ call }) => used.has(call.result));
+      return calls.length === 0 ? relation.input : { ...relation, calls };
+    }
     case "union": {
       const isUsed = (_: Column, place: number): boolean => used.has(relation.columns[place]);
       const branches = relation.branches.map((branch) => ({

@@ -54,6 +54,8 @@ function passing(relation: Unary, conditions: readonly Expression[]): (condition
     case "sort":
       return () => relation.count === Infinity;
     case "limit":
+    case "window":
+    case "lookup":
     case "number":
       return () => false;
     default: {

@@ -1,0 +1,262 @@
+// A window function is an expression of where a row lies among the sorted rows, and of what it looks up there.
+
+import type { DataType } from "../columns/types.ts";
+import { castTo } from "./casts/cast.ts";
+import type { Definition } from "./definition.ts";
+import type { Expression } from "./expression.ts";
+import { foldConstants } from "./fold.ts";
+import { wrongType } from "./operation.ts";
+import { bindCall } from "./registry.ts";
+import { choose, greater, isLess, minus, plus, when, withinAnyTable } from "./row-numbers.ts";
+import { failure } from "./scalar/logic.ts";
+import { unify } from "./types/coercion.ts";
+import { constantOf, literalAsText, literalOf } from "./types/constants.ts";
+import { FLOAT64, INT64, isNumber } from "./types/exact-types.ts";
+
+/** Of rows, by their numbers. `end` is past the last. */
+export interface RowRange {
+  readonly start: Expression;
+  readonly end: Expression;
+}
+
+/** The rows that a function counts: all, or with IGNORE NULLS those that have a value. */
+export interface CountedRows {
+  /** How many of them come before a row. */
+  before(row: Expression): Expression;
+  /** The row of the one that has so many before it. */
+  rowOf(rank: Expression): Expression;
+}
+
+/** What a window function may ask of its row. */
+export interface WindowRows {
+  readonly position: Expression;
+  partition(): RowRange;
+  peers(): RowRange;
+  /** In order, and more than one with EXCLUDE. A range may end before it starts. */
+  frame(): RowRange[];
+  /** How many groups of peers the partition has up to the row's own. */
+  peerGroups(): Expression;
+  counted(value: Expression): CountedRows;
+  /** Null for a row of -1. */
+  valueAt(value: Expression, row: Expression): Expression;
+}
+
+interface Entry extends Definition {
+  /** What plans and the builder know it by. */
+  readonly id: string;
+  /** Checks the arguments, and gives them as `plan` takes them. One that gives a value of another row has that first. */
+  readonly bind: (what: string, inputs: readonly Expression[]) => { type: DataType; inputs: Expression[] };
+  readonly plan: (rows: WindowRows, inputs: readonly Expression[]) => Expression;
+  readonly usesFrame?: boolean;
+  /** It takes IGNORE NULLS. */
+  readonly takesValue?: boolean;
+  /** It gives peers one result, whatever their order. */
+  readonly treatsPeersAlike?: boolean;
+}
+
+export interface WindowDefinition extends Entry {
+  readonly id: WindowFunction;
+}
+
+const NO_ROW = -1;
+
+function ofType(type: DataType): Entry["bind"] {
+  return () => ({ type, inputs: [] });
+}
+
+function countOf(what: string, given: Expression): Expression {
+  if (!isNumber(given.type) && given.type.kind !== "null") throw wrongType(what, "a whole number", given);
+  return foldConstants(withinAnyTable(castTo(given, INT64)));
+}
+
+function sizeOf({ start, end }: RowRange): Expression {
+  return minus(end, start);
+}
+
+export function rowsIn(ranges: readonly RowRange[]): Expression {
+  return ranges.map((range) => greater(sizeOf(range), 0)).reduce(plus);
+}
+
+/** The row that has `skipped` others before it in the ranges, or -1. */
+export function nthIn([range, ...others]: readonly RowRange[], skipped: Expression): Expression {
+  const later = others.length > 0 ? nthIn(others, minus(skipped, rowsIn([range]))) : NO_ROW;
+  return when(isLess(skipped, sizeOf(range)), plus(range.start, skipped), later);
+}
+
+function ranksOf(counted: CountedRows, { start, end }: RowRange): RowRange {
+  return { start: counted.before(start), end: counted.before(end) };
+}
+
+/** @param skippedOf how many of the frame's rows come before the one that is wanted */
+function fromFrame(
+  rows: WindowRows,
+  value: Expression,
+  skippedOf: (frame: readonly RowRange[]) => Expression,
+): Expression {
+  const counted = rows.counted(value);
+  const frame = rows.frame().map((range) => ranksOf(counted, range));
+  const skipped = skippedOf(frame);
+  return rows.valueAt(value, counted.rowOf(when(isLess(NO_ROW, skipped), nthIn(frame, skipped), NO_ROW)));
+}
+
+const bindValue: Entry["bind"] = (what, [value, ...counts]) => ({
+  type: value.type,
+  inputs: [value, ...counts.map((count) => countOf(what, count))],
+});
+
+const bindShift: Entry["bind"] = (what, [given, offset = literalOf(1), fallback]) => {
+  const [value, ...other] = fallback
+    ? unify(what, [given, literalAsText(fallback, given.type) ?? fallback])
+    : [given];
+  return { type: value.type, inputs: [value, countOf(what, offset), ...other] };
+};
+
+function shifted(
+  rows: WindowRows,
+  [value, offset, fallback]: readonly Expression[],
+  sign: 1 | -1,
+): Expression {
+  const { position } = rows;
+  const counted = rows.counted(value);
+  const { start, end } = ranksOf(counted, rows.partition());
+  const steps = foldConstants(sign > 0 ? offset : minus(0, offset));
+  const back = (): Expression => plus(counted.before(position), steps);
+  const ahead = (): Expression => plus(counted.before(plus(position, 1)), minus(steps, 1));
+  const rank = choose(isLess(steps, 0), back, ahead);
+  const other = (): Expression =>
+    counted.rowOf(when(isLess(rank, start), NO_ROW, isLess(rank, end), rank, NO_ROW));
+  const row = choose(bindCall("eq", [steps, literalOf(0)]), () => position, other);
+  const found = rows.valueAt(value, row);
+  if (fallback === undefined) return found;
+  return when(bindCall("and", [isLess(row, 0), bindCall("isNotNull", [offset])]), fallback, found);
+}
+
+function ntile(rows: WindowRows, [given]: readonly Expression[]): Expression {
+  const partition = rows.partition();
+  const count = when(
+    isLess(given, 1),
+    failure("ntile() needs at least 1 tile.", INT64, rows.position),
+    given,
+  );
+  const [size, before] = [sizeOf(partition), minus(rows.position, partition.start)];
+  const [small, large] = [bindCall("intDiv", [size, count]), bindCall("mod", [size, count])];
+  const isInLarge = isLess(before, bindCall("mul", [large, plus(small, 1)]));
+  const inLarge = bindCall("intDiv", [before, plus(small, 1)]);
+  return plus(when(isInLarge, inLarge, bindCall("intDiv", [minus(before, large), small])), 1);
+}
+
+export const WINDOW_FUNCTIONS = [
+  {
+    id: "rowNumber",
+    names: ["row_number"],
+    arity: [0, 0],
+    doc: "The row's place in its partition, from 1.",
+    bind: ofType(INT64),
+    plan: (rows) => plus(minus(rows.position, rows.partition().start), 1),
+  },
+  {
+    id: "rank",
+    names: ["rank"],
+    arity: [0, 0],
+    doc: "The place of its first peer, so ties leave gaps.",
+    bind: ofType(INT64),
+    plan: (rows) => plus(minus(rows.peers().start, rows.partition().start), 1),
+    treatsPeersAlike: true,
+  },
+  {
+    id: "denseRank",
+    names: ["dense_rank", "rank_dense"],
+    arity: [0, 0],
+    doc: "The same without gaps.",
+    bind: ofType(INT64),
+    plan: (rows) => rows.peerGroups(),
+    treatsPeersAlike: true,
+  },
+  {
+    id: "percentRank",
+    names: ["percent_rank"],
+    arity: [0, 0],
+    doc: "The share of the partition's other rows that come before its peers, from 0 to 1.",
+    bind: ofType(FLOAT64),
+    plan: (rows) =>
+      bindCall("div", [
+        minus(rows.peers().start, rows.partition().start),
+        greater(minus(sizeOf(rows.partition()), 1), 1),
+      ]),
+    treatsPeersAlike: true,
+  },
+  {
+    id: "cumeDist",
+    names: ["cume_dist"],
+    arity: [0, 0],
+    doc: "The share of the partition's rows that are its peers or come before them.",
+    bind: ofType(FLOAT64),
+    plan: (rows) =>
+      bindCall("div", [minus(rows.peers().end, rows.partition().start), sizeOf(rows.partition())]),
+    treatsPeersAlike: true,
+  },
+  {
+    id: "ntile",
+    names: ["ntile"],
+    arity: [1, 1],
+    doc: "Which of `n` nearly equal parts of the partition has the row, from 1. The larger parts come first.",
+    bind: (what, [count]) => ({ type: INT64, inputs: [countOf(what, count)] }),
+    plan: ntile,
+  },
+  {
+    id: "lag",
+    names: ["lag"],
+    arity: [1, 3],
+    doc: "The value `n` rows before, by default 1. Where the partition has no such row, the third argument or null.",
+    bind: bindShift,
+    plan: (rows, inputs) => shifted(rows, inputs, -1),
+    takesValue: true,
+  },
+  {
+    id: "lead",
+    names: ["lead"],
+    arity: [1, 3],
+    doc: "The same, `n` rows after.",
+    bind: bindShift,
+    plan: (rows, inputs) => shifted(rows, inputs, 1),
+    takesValue: true,
+  },
+  {
+    id: "firstValue",
+    names: ["first_value"],
+    arity: [1, 1],
+    doc: "The value in the frame's first row.",
+    bind: bindValue,
+    plan: (rows, [value]) => fromFrame(rows, value, () => constantOf(INT64, 0n)),
+    usesFrame: true,
+    takesValue: true,
+  },
+  {
+    id: "lastValue",
+    names: ["last_value"],
+    arity: [1, 1],
+    doc: "The value in its last row, which by default is the row's last peer.",
+    bind: bindValue,
+    plan: (rows, [value]) => fromFrame(rows, value, (frame) => minus(rowsIn(frame), 1)),
+    usesFrame: true,
+    takesValue: true,
+  },
+  {
+    id: "nthValue",
+    names: ["nth_value"],
+    arity: [2, 2],
+    doc: "The value in its row number `n`, from 1, or null if it has none.",
+    bind: bindValue,
+    plan: (rows, [value, place]) => fromFrame(rows, value, () => minus(place, 1)),
+    usesFrame: true,
+    takesValue: true,
+  },
+] as const satisfies readonly Entry[];
+
+export type WindowFunction = (typeof WINDOW_FUNCTIONS)[number]["id"];
+
+const BY_ID = Object.fromEntries(WINDOW_FUNCTIONS.map((entry) => [entry.id, entry]));
+
+export function windowFunctionWithId(id: WindowFunction): WindowDefinition {
+  return BY_ID[id];
+}

@@ -1,0 +1,131 @@
+import type { AggregateFunction } from "../../../functions/aggregates.ts";
+import { aggregateWithId } from "../../../functions/aggregates.ts";
+import type { Column, Expression } from "../../../functions/expression.ts";
+import { referenceTo } from "../../../functions/expression.ts";
+import { orderKeyOf } from "../../../functions/types/order.ts";
+import type { RowRange } from "../../../functions/windows.ts";
+import { windowFunctionWithId } from "../../../functions/windows.ts";
+import { isWholePartition, treatsPeersAlike } from "../../logical/frames.ts";
+import type {
+  AggregateCall,
+  Frame,
+  FrameBound,
+  OrderKey,
+  Relation,
+  Subplan,
+  WindowCall,
+} from "../../logical/relation.ts";
+import { compute, sort } from "../../logical/relation.ts";
+import { rewriteUpwards } from "../../logical/walk.ts";
+import { forEachTree } from "../rule.ts";
+import type { GroupedFrame } from "../windows/grouped-frames.ts";
+import { withGroupedFrames } from "../windows/grouped-frames.ts";
+import { endsOf, TableLookups } from "../windows/table-lookups.ts";
+import { RowsOfWindow } from "../windows/window-rows.ts";
+
+/** Frames of ROWS up to this far from their row are read without summaries. */
+const SHORT_OFFSET = 512n;
+const DISTINCT_SLIDES: readonly AggregateFunction[] = ["count", "sum", "avg"];
+
+interface Sorting {
+  readonly keys: readonly OrderKey[];
+  readonly calls: WindowCall[];
+}
+
+function isSortedFor(keys: readonly OrderKey[], { partition, order }: WindowCall): boolean {
+  return (
+    partition.every((column) => keys.slice(0, partition.length).some((key) => key.column === column)) &&
+    order.every(({ column, descending, nullsFirst }, index) => {
+      const key = keys[partition.length + index];
+      return key?.column === column && key.descending === descending && key.nullsFirst === nullsFirst;
+    })
+  );
+}
+
+/** As few sorts as serve all the calls. Those that number the rows as they come are first, with no sort. */
+function sortingsOf(calls: readonly WindowCall[]): Sorting[] {
+  const keyCount = ({ partition, order }: WindowCall): number => partition.length + order.length;
+  const uses = (column: Column): number => calls.filter(({ partition }) => partition.includes(column)).length;
+  const seesInputOrder = (call: WindowCall): boolean => keyCount(call) === 0 && !treatsPeersAlike(call);
+  const sortings: Sorting[] = [];
+  for (const call of calls
+    .filter((call) => !seesInputOrder(call))
+    .sort((a, b) => keyCount(b) - keyCount(a))) {
+    const known = sortings.find(({ keys }) => isSortedFor(keys, call));
+    const partition = call.partition.toSorted((a, b) => uses(b) - uses(a));
+    const keys = [
+      ...partition.map((column) => ({ column, descending: false, nullsFirst: false })),
+      ...call.order,
+    ];
+    if (known) known.calls.push(call);
+    else sortings.push({ keys, calls: [call] });
+  }
+  const first = calls.filter(seesInputOrder);
+  return first.length > 0 ? [{ keys: [], calls: first }, ...sortings] : sortings;
+}
+
+function isShort({ unit, from, to }: Frame): boolean {
+  const isNear = ({ kind, offset }: FrameBound): boolean =>
+    kind === "current row" || (offset?.kind === "constant" && (offset.value as bigint) <= SHORT_OFFSET);
+  return unit === "rows" && isNear(from) && isNear(to);
+}
+
+/** Unset if no lookup computes it. */
+function lookUpAggregate(
+  lookups: TableLookups,
+  window: WindowCall,
+  call: AggregateCall,
+  frame: RowRange[],
+): Expression | undefined {
+  const { function: name, argument, parameter, order, filter, result } = call;
+  const { reduce, ignoresRepeats, parameter: takes } = aggregateWithId(name);
+  const distinct = call.distinct === true && argument !== undefined && !ignoresRepeats;
+  const value = argument && referenceTo(argument);
+  if (order || filter) return undefined;
+  if (reduce && !distinct)
+    return lookups.reduce(frame, isShort(window.frame), { function: name, value, type: result.type });
+  const isQuantile = name === "median" || takes === "fraction";
+  if (value === undefined || isWholePartition(window) || !(isQuantile || DISTINCT_SLIDES.includes(name)))
+    return undefined;
+  const slide = {
+    kind: "slide",
+    inputs: endsOf(frame),
+    call: { function: name, argument: 0, parameter, distinct },
+  } as const;
+  return lookups.add(slide, [orderKeyOf(value)], [result.type])[0];
+}
+
+function withCalls(input: Relation, { keys, calls }: Sorting, shared: Map<number, Subplan>): Relation {
+  const lookups = new TableLookups();
+  const computed = new Map<Column, Expression>();
+  const grouped: GroupedFrame[] = [];
+  for (const window of calls) {
+    const rows = new RowsOfWindow(lookups, window, keys);
+    const { call: given } = window;
+    if ("inputs" in given) {
+      computed.set(given.result, windowFunctionWithId(given.function).plan(rows, given.inputs));
+      continue;
+    }
+    const call: AggregateCall =
+      given.function === "countDistinct" ? { ...given, function: "count", distinct: true } : given;
+    const frame = rows.frame();
+    const value = lookUpAggregate(lookups, window, call, frame);
+    if (value) computed.set(call.result, value);
+    else grouped.push({ call, frame, isWholePartition: isWholePartition(window) });
+  }
+  const label = { name: "Window", detail: calls.map(({ call }) => call.result.name).join(", ") };
+  const found = compute(lookups.addTo(sort(input, keys), shared, label), computed);
+  return withGroupedFrames(found, lookups.position, grouped, shared);
+}
+
+/** A window is a sort, and then lookups of each row among the sorted rows. */
+export const expandWindows = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "window"
+      ? sortingsOf(relation.calls).reduce(
+          (input, sorting) => withCalls(input, sorting, shared),
+          relation.input,
+        )
+      : relation,
+  ),
+);

@@ -1,0 +1,82 @@
+import { aggregateWithId } from "../../../functions/aggregates.ts";
+import type { Column, Expression } from "../../../functions/expression.ts";
+import { newColumn, referenceTo, rewriter } from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { asRowNumber } from "../../../functions/row-numbers.ts";
+import { INT64 } from "../../../functions/types/exact-types.ts";
+import type { RowRange } from "../../../functions/windows.ts";
+import { nthIn, rowsIn } from "../../../functions/windows.ts";
+import { AddedColumns } from "../../logical/added-columns.ts";
+import type { Aggregate, AggregateCall, Relation, Subplan } from "../../logical/relation.ts";
+import { aggregate, compute, join, ONE_ROW } from "../../logical/relation.ts";
+import { SharedRelation } from "../../logical/sharing.ts";
+import { columnsOf, columnsReadBy, mapOperands } from "../../logical/walk.ts";
+/** An aggregate that no lookup computes, such as a list, or a median of a whole partition. */
+export interface GroupedFrame {
+  readonly call: AggregateCall;
+  readonly frame: readonly RowRange[];
+  /** All the rows of a partition have that for their frame. */
+  readonly isWholePartition: boolean;
+}
+
+/** Pairs each row with the rows of its frame, whose columns are those that `copyOf` gives. */
+function pairsOf(
+  rows: SharedRelation,
+  position: Column,
+  frame: readonly RowRange[],
+  read: readonly Column[],
+): { relation: Relation; key: Column; copyOf: (column: Column) => Column } {
+  const own = rows.copy();
+  const table = rows.copy(read);
+  const ofOwn = rewriter((part) => (part.kind === "column" ? referenceTo(own.copyOf(part.column)) : part));
+  const [count, ordinal] = [newColumn("rows of the frame", INT64), newColumn("place", INT64)];
+  const input = compute(own.relation, new Map([[count, ofOwn(rowsIn(frame))]]));
+  const results = read.map(({ name, type }) => newColumn(name, type));
+  const inputs = [ofOwn(nthIn(frame, referenceTo(ordinal)))];
+  return {
+    relation: {
+      kind: "lookup",
+      input: { kind: "repeat", input, count, ordinal },
+      table: table.relation,
+      lookups: [{ kind: "fetch", inputs, columns: read.map(table.copyOf), results }],
+      name: "Window",
+      detail: "the rows of each frame",
+    },
+    key: own.copyOf(position),
+    copyOf: (column) => results[read.indexOf(column)],
+  };
+}
+
+/** Adds each call's result by a GROUP BY of the frames' rows, which spills, and a join. */
+export function withGroupedFrames(
+  input: Relation,
+  position: Expression,
+  calls: readonly GroupedFrame[],
+  shared: Map<number, Subplan>,
+): Relation {
+  if (calls.length === 0) return input;
+  const added = new AddedColumns();
+  const keys = calls.map(({ frame, isWholePartition }) =>
+    added.columnFor(isWholePartition ? frame[0].start : position),
+  );
+  const stored = added.addTo(input);
+  const rows = new SharedRelation(shared, "rows of a window", stored, columnsOf(stored));
+  return calls.reduce<Relation>((relation, { call, frame, isWholePartition }, index) => {
+    const result = newColumn(call.result.name, call.result.type);
+    const grouping = aggregate(ONE_ROW, [], [{ ...call, result }]);
+    const whole = rows.copy();
+    const members = isWholePartition
+      ? { ...whole, key: whole.copyOf(keys[index]) }
+      : pairsOf(rows, keys[index], frame, [...new Set(columnsReadBy(grouping))]);
+    const groups = {
+      ...(mapOperands(grouping, members.copyOf) as Aggregate),
+      input: members.relation,
+      keys: [members.key],
+    };
+    const isOwn = bindCall("eq", [referenceTo(keys[index]), referenceTo(members.key)]);
+    const value = aggregateWithId(call.function).isCount
+      ? bindCall("coalesce", [referenceTo(result), asRowNumber(0)])
+      : referenceTo(result);
+    return compute(join("left", relation, groups, [isOwn]), new Map([[call.result, value]]));
+  }, rows.inPlace());
+}
