@@ -1,6 +1,4 @@
-import { suggestName } from "../errors/nearest-name.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
 import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
 import type { Expression } from "./expression.ts";
 import { foldConstants } from "./fold.ts";
@@ -15,38 +13,26 @@ import { CASE_FUNCTIONS } from "./scalar/text-case.ts";
 import { MATCH_FUNCTIONS } from "./scalar/text-match.ts";
 import { TIME_FUNCTIONS } from "./scalar/time.ts";
 
-/** Every function, under the heading that it has in docs/functions.md. */
-export const FAMILIES = {
+export const SCALAR_FAMILIES = {
   Logic: LOGIC_FUNCTIONS,
   Comparisons: [...COMPARISON_FUNCTIONS, ...MEMBERSHIP_FUNCTIONS],
   Numbers: [...ARITHMETIC_FUNCTIONS, ...ROUNDING_FUNCTIONS],
   Text: [...TEXT_FUNCTIONS, ...CASE_FUNCTIONS, ...MATCH_FUNCTIONS],
   "Dates and times": TIME_FUNCTIONS,
   "Lists, structs and maps": NESTED_FUNCTIONS,
-  Aggregates: AGGREGATES,
 };
 
 /** The methods of the builder. */
 export type FunctionName = Extract<
-  (typeof FAMILIES)[keyof typeof FAMILIES][number],
+  (typeof SCALAR_FAMILIES)[keyof typeof SCALAR_FAMILIES][number],
   { method: string }
 >["method"];
 
-const DEFINITIONS = Object.values(FAMILIES).flat<(readonly (ScalarFunction | AggregateDefinition)[])[]>();
-const BY_NAME = new Map(DEFINITIONS.flatMap((entry) => entry.names.map((name) => [name, entry])));
 const METHODS = Object.fromEntries(
-  DEFINITIONS.flatMap((entry) => ("bind" in entry && entry.method ? [[entry.method, entry.bind]] : [])),
+  Object.values(SCALAR_FAMILIES)
+    .flat<(readonly ScalarFunction[])[]>()
+    .flatMap((entry) => (entry.method ? [[entry.method, entry.bind]] : [])),
 );
-
-/** Those that are written as calls. */
-export const FUNCTION_NAMES: readonly string[] = DEFINITIONS.flatMap(({ names, syntax }) =>
-  names.slice(syntax ? 1 : 0),
-);
-
-/** By one of SQL's names, in lower case. */
-export function functionNamed(name: string): ScalarFunction | AggregateDefinition | undefined {
-  return BY_NAME.get(name);
-}
 
 export function checkArity({ arity: [least, most] }: Definition, what: string, count: number): void {
   if (count >= least && count <= most) return;
@@ -74,9 +60,4 @@ const FOR_METHODS: CallSetting = { now: new Date(Number.NaN) };
 /** Fails with `INVALID_QUERY` if the function does not take these types. */
 export function bindCall(method: FunctionName, inputs: readonly Expression[]): Expression {
   return METHODS[method](`${method}()`, inputs, FOR_METHODS);
-}
-
-/** A sentence about a name that no function has, with a space before it. */
-export function suggestFunction(name: string): string {
-  return suggestName(name, FUNCTION_NAMES, "docs/functions.md lists those that there are.");
 }

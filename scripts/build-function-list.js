@@ -19,7 +19,7 @@ function rowOf({ names, syntax, doc }) {
 /** Writes docs/functions.md, with a table for each family of the registry. */
 export async function buildFunctionList(options) {
   const outfile = "build/registry.js";
-  await build({ ...options, entryPoints: ["functions/registry.ts"], format: "esm", outfile });
+  await build({ ...options, entryPoints: ["functions/names.ts"], format: "esm", outfile });
   const { FAMILIES } = await import(pathToFileURL(resolve(outfile)));
   const tables = Object.entries(FAMILIES).map(([title, entries]) => {
     const rows = entries.filter(({ names }) => names.length > 0).map(rowOf);

@@ -1,5 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { applyFunction, checkArity, functionNamed, suggestFunction } from "../../functions/registry.ts";
+import { functionNamed, suggestFunction } from "../../functions/names.ts";
+import { applyFunction, checkArity } from "../../functions/registry.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { aggregateParameter } from "../logical/aggregate-calls.ts";
 import { checkColumnName, checkText } from "../options/check.ts";
@@ -94,6 +95,7 @@ export function call(name: string, ...values: unknown[]): Expression | Aggregate
   const what = `${name}()`;
   checkArity(definition, what, values.length);
   const inputs = values.map((value) => operandNode(`Each argument of ${what}`, value));
+  if ("plan" in definition) throw new SpillwayError("INVALID_QUERY", `${what} is a window function.`);
   if ("bind" in definition)
     return new Expression(
       unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)),

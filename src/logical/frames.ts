@@ -1,6 +1,61 @@
+import { isDeepStrictEqual } from "node:util";
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import { dependsOnOrder } from "../../functions/aggregates.ts";
+import { castTo } from "../../functions/casts/cast.ts";
+import { allOf } from "../../functions/conjuncts.ts";
+import type { Expression } from "../../functions/expression.ts";
+import { mayFail, referenceTo } from "../../functions/expression.ts";
+import { foldConstants } from "../../functions/fold.ts";
+import { wrongType } from "../../functions/operation.ts";
+import { bindCall } from "../../functions/registry.ts";
+import { lesser, minus, plus, when, withinAnyTable } from "../../functions/row-numbers.ts";
+import { asNumber } from "../../functions/scalar/inputs.ts";
+import { failure } from "../../functions/scalar/logic.ts";
+import { addInterval } from "../../functions/scalar/time.ts";
+import { constantOf, literalAsDecimal, literalOf } from "../../functions/types/constants.ts";
+import {
+  boundsOf,
+  decimalOf,
+  INT64,
+  isExactNumber,
+  isMoment,
+  isNumber,
+  scaleOf,
+  wholeDigitsOf,
+} from "../../functions/types/exact-types.ts";
+import { scaleUp, widen } from "../../functions/types/widen.ts";
 import { windowFunctionWithId } from "../../functions/windows.ts";
-import type { Frame, FrameBound, WindowCall } from "./relation.ts";
+import type { AddedColumns } from "./added-columns.ts";
+import type { Frame, FrameBound, OrderKey, WindowCall } from "./relation.ts";
+
+/** A count of each unit of time. They are added in this order. */
+export type Interval = ReadonlyMap<string, Expression>;
+
+export interface WrittenBound {
+  readonly kind: FrameBound["kind"];
+  /** How far it is from the row. Unset for an unbounded end and for the current row. */
+  readonly offset?: Expression | Interval | undefined;
+}
+
+export interface WrittenFrame extends Omit<Frame, "from" | "to"> {
+  readonly from: WrittenBound;
+  readonly to: WrittenBound;
+}
+
+/** The way from a row's key to an end of its range. */
+interface Heading {
+  readonly isDown: boolean;
+  /** A longer way makes the frame larger. */
+  readonly isOutward: boolean;
+}
+
+type Adding = Pick<AddedColumns, "columnFor">;
+
+const KINDS = ["preceding", "current row", "following"];
+const BAD_OFFSET = "The offset of a frame cannot be negative, null or NaN.";
+/** Further than any two integers are apart. */
+const BEYOND_ANY_INTEGER = 2 ** 65;
+
 /** From the partition's start to the row's last peer. */
 export const DEFAULT_FRAME: Frame = {
   unit: "range",
@@ -19,4 +74,102 @@ export function treatsPeersAlike(window: WindowCall): boolean {
   const { call, frame } = window;
   if ("inputs" in call) return windowFunctionWithId(call.function).treatsPeersAlike === true;
   return !dependsOnOrder(call.function) && (frame.unit !== "rows" || isWholePartition(window));
+}
+
+/** What a window reads of its row. */
+export function columnOrConstant(added: Adding, value: Expression): Expression {
+  const folded = foldConstants(value);
+  return folded.kind === "constant" ? folded : referenceTo(added.columnFor(folded));
+}
+
+/** A bad constant fails at once, and any other offset for the row that has it. */
+function checked(added: Adding, given: Expression): Expression {
+  const offset = asNumber("The offset of a frame", given);
+  const limits = [bindCall("ge", [offset, literalOf(0)])];
+  if (offset.type.kind === "float") limits.push(bindCall("le", [offset, literalOf(Infinity)]));
+  const isGood = foldConstants(allOf(limits));
+  if (isGood.kind !== "constant")
+    return columnOrConstant(added, when(isGood, offset, failure(BAD_OFFSET, offset.type, offset)));
+  if (isGood.value === true) return columnOrConstant(added, offset);
+  throw new SpillwayError("INVALID_QUERY", BAD_OFFSET);
+}
+
+/** An offset that a sum with an exact key does not round. */
+function exactBeside(key: Expression, offset: Expression, { isOutward }: Heading): Expression {
+  if (offset.type.kind !== "float" || !isExactNumber(key.type)) return offset;
+  if (scaleOf(key.type) > 0) return literalAsDecimal(offset) ?? offset;
+  const whole = bindCall(isOutward ? "floor" : "ceil", [lesser(offset, literalOf(BEYOND_ANY_INTEGER))]);
+  return foldConstants(castTo(whole, decimalOf(String(BEYOND_ANY_INTEGER).length, 0)));
+}
+
+function numberAt(key: Expression, given: Expression, heading: Heading): Expression {
+  const offset = exactBeside(key, given, heading);
+  const [move, back] = heading.isDown ? [minus, plus] : [plus, minus];
+  const value = move(key, offset);
+  if (key.type.kind !== "int" || !mayFail(value)) return value;
+  if (!heading.isOutward || !isDeepStrictEqual(value.type, key.type))
+    return move(widen(key, decimalOf(wholeDigitsOf(key.type), 0)), offset);
+  // No row lies beyond the type's limit, so this end may stop there, and the search keeps to 64 bits.
+  const limit = constantOf(key.type, boundsOf(key.type)[heading.isDown ? "least" : "greatest"]);
+  return when(bindCall(heading.isDown ? "lt" : "gt", [key, back(limit, offset)]), limit, value);
+}
+
+/** A time counts as one of 1 January 1970, so that a range does not wrap around midnight. */
+function asMoment(key: Expression): Expression {
+  const { type } = key;
+  if (type.kind === "time" || type.kind === "duration")
+    return scaleUp(key, { kind: "timestamp", unit: type.unit }, 1n, "fail");
+  if (isMoment(type) || type.kind === "null") return key;
+  throw wrongType("A range of an interval", "an order by a date, a timestamp or a time", key);
+}
+
+function rangeBound(
+  added: Adding,
+  key: Expression,
+  offset: Expression | Interval,
+  heading: Heading,
+): Omit<FrameBound, "kind"> {
+  const ending = (value: Expression, from: Expression): Omit<FrameBound, "kind"> => ({
+    offset: foldConstants(value),
+    key: widen(from, value.type),
+  });
+  if ("kind" in offset && key.type.kind !== "date") {
+    if (!isNumber(key.type) && key.type.kind !== "null")
+      throw wrongType("A range of a number", "an order by numbers or dates", key, "Times take an interval.");
+    return ending(numberAt(asNumber("A range", key), checked(added, offset), heading), key);
+  }
+  const start = asMoment(key);
+  let moment = start;
+  for (const [unit, given] of "kind" in offset ? new Map([["day", offset]]) : offset) {
+    const count = checked(added, given);
+    moment = addInterval("A range", [moment, heading.isDown ? minus(0, count) : count, literalOf(unit)]);
+  }
+  return ending(moment, start);
+}
+
+/** Checks a frame, and gives its ends as a plan has them. */
+export function frameOf(added: Adding, written: WrittenFrame, order: readonly OrderKey[]): Frame {
+  const { unit, from, to, exclude } = written;
+  if (KINDS.indexOf(from.kind) > KINDS.indexOf(to.kind))
+    throw new SpillwayError("INVALID_QUERY", "A frame cannot start after its end.");
+  const bound = ({ kind, offset }: WrittenBound, outward: FrameBound["kind"]): FrameBound => {
+    if (offset === undefined) return { kind };
+    if (unit !== "range") {
+      if (!("kind" in offset))
+        throw new SpillwayError(
+          "INVALID_QUERY",
+          `A frame of ${unit} takes a number. Only a range takes an interval.`,
+        );
+      return { kind, offset: foldConstants(withinAnyTable(castTo(checked(added, offset), INT64))) };
+    }
+    if (order.length !== 1)
+      throw new SpillwayError(
+        "INVALID_QUERY",
+        `A range with an offset needs an order by exactly one key, not ${order.length}.`,
+      );
+    const [{ column, descending }] = order;
+    const heading = { isDown: (kind === "preceding") !== descending, isOutward: kind === outward };
+    return { kind, ...rangeBound(added, referenceTo(column), offset, heading) };
+  };
+  return { unit, from: bound(from, "preceding"), to: bound(to, "following"), exclude };
 }

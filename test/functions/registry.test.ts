@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { describe } from "../../functions/describe.ts";
-import { bindCall, FAMILIES, FUNCTION_NAMES, functionNamed } from "../../functions/registry.ts";
+import { FAMILIES, FUNCTION_NAMES, functionNamed } from "../../functions/names.ts";
+import { bindCall } from "../../functions/registry.ts";
 import { col } from "../../src/index.ts";
 import { guardedEngine } from "../support/engine.ts";
 import {

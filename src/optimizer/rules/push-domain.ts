@@ -15,6 +15,7 @@ import {
 import { bindCall } from "../../../functions/registry.ts";
 import { constantOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
+import { orderKeyOf } from "../../../functions/types/order.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
 import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import {
@@ -200,6 +201,15 @@ export class Domain {
       }
       case "head":
         return { relation: { ...relation, input, keys: [...new Set([...relation.keys, ...bound])] }, bound };
+      case "window": {
+        const added = new AddedColumns();
+        const keys = bound.map((column) => added.columnFor(orderKeyOf(referenceTo(column))));
+        const calls = relation.calls.map((call) => ({
+          ...call,
+          partition: [...new Set([...keys, ...call.partition])],
+        }));
+        return { relation: { ...relation, input: added.addTo(input), calls }, bound };
+      }
       case "limit":
         return { relation: yield* this.#limitEach(relation, below), bound };
       default:

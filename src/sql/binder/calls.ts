@@ -1,5 +1,6 @@
 import type { Expression } from "../../../functions/expression.ts";
-import { applyFunction, functionNamed } from "../../../functions/registry.ts";
+import { functionNamed } from "../../../functions/names.ts";
+import { applyFunction } from "../../../functions/registry.ts";
 import { applyAt, type Binding } from "./statement.ts";
 
 /** Calls one of SQL's scalar functions or operators. By default, errors name it as an operator. */
@@ -12,7 +13,7 @@ export function callFunction(
   names?: readonly (string | undefined)[],
 ): Expression {
   const definition = functionNamed(name);
-  if (definition === undefined || !("bind" in definition))
+  if (definition === undefined || "id" in definition)
     throw binding.sql.unsupported(at, `The operator ${what}`);
   return applyAt(binding, at, inputs, () =>
     applyFunction(definition, what, inputs, { now: binding.context.now, names }),

@@ -2,7 +2,7 @@ import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
-import { functionNamed, suggestFunction } from "../../../functions/registry.ts";
+import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { asSqlCondition } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
@@ -15,6 +15,7 @@ import { columnsSelectedBy, type Output } from "./stars.ts";
 import { applyAt, passedFor } from "./statement.ts";
 import { bindSubquery } from "./subqueries.ts";
 import { typeOf } from "./types.ts";
+import { bindOver } from "./windows.ts";
 
 /** Names that are calls, unless a column has them. */
 const CLOCKS = new Map([
@@ -164,7 +165,7 @@ export class Expressions {
     const { binding } = this.scope;
     const { sql } = binding;
     const { at, name, isOperator } = syntax;
-    if (syntax.over) throw sql.unsupported(at, "A window function");
+    if (syntax.over) return bindOver(this, syntax, syntax.over);
     // In `main.abs(x)`, what looks like the first argument is DuckDB's default schema.
     const [first, ...others] = syntax.inputs;
     if (
@@ -183,6 +184,7 @@ export class Expressions {
         throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
       throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
     }
+    if ("plan" in definition) throw sql.error(at, `${name}() is a window function, and needs OVER.`);
     if (!("bind" in definition)) return bindAggregate(this, definition, syntax);
     if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
       throw sql.error(at, `${name}() is not an aggregate.`);

@@ -13,6 +13,7 @@ import { type Aggregates, NO_NAMES, Scope } from "./scope.ts";
 import { Stage } from "./stage.ts";
 import { type Output, readable } from "./stars.ts";
 import { atPlace, type Binding, type Environment } from "./statement.ts";
+import { Windows } from "./windows.ts";
 
 /** What is left of a SELECT once its rows are chosen and grouped. */
 export interface Result {
@@ -64,13 +65,6 @@ export function finish(
   };
 }
 
-function refuseUnsupported({ sql }: Binding, { windows, qualify, sample }: Select): void {
-  if (qualify)
-    throw sql.unsupported(qualify.start, "QUALIFY", "DISTINCT ON keeps the first row of each group.");
-  if (windows.length > 0) throw sql.unsupported(windows[0].window.at, "WINDOW");
-  if (sample) throw sql.unsupported(sample.at, "USING SAMPLE");
-}
-
 export async function bindSelect(
   environment: Environment,
   select: Select,
@@ -78,7 +72,7 @@ export async function bindSelect(
 ): Promise<Table> {
   const { binding } = environment;
   const { items } = select;
-  refuseUnsupported(binding, select);
+  if (select.sample) throw binding.sql.unsupported(select.sample.at, "USING SAMPLE");
   const from = select.from
     ? await bindFrom(environment, select.from)
     : { ...NO_NAMES, relation: ONE_ROW, isJoin: false };
@@ -86,7 +80,9 @@ export async function bindSelect(
   const expressions = new Expressions(scope);
   const rows = new Stage(binding, from.relation, from.isJoin);
   const aggregates: Aggregates = { rows, calls: new Map(), bySignature: new Map() };
+  const windows = new Windows(scope, select.windows);
   const ofRows = (value: Expression): Expression => {
+    windows.refuseIn(value);
     const misplaced =
       aggregates.calls.size > 0 && columnsBehind(scope, value).find((column) => aggregates.calls.has(column));
     if (misplaced)
@@ -95,6 +91,7 @@ export async function bindSelect(
   };
 
   scope.aggregates = aggregates;
+  scope.windows = windows;
   // All of an empty input is an empty result, so that a pipe which gave nothing is no failure.
   const isAllOfNothing =
     select.from && from.columns.length === 0 && items.length === 1 && items[0].expression.kind === "star";
@@ -108,22 +105,25 @@ export async function bindSelect(
     keys !== undefined || select.having !== undefined || aggregates.calls.size > 0;
   const later = expressions.with(isGrouped() ? preferringAliases(scope, keys ?? []) : {});
   const having = select.having && (await later.condition("HAVING", select.having));
+  if (having) windows.refuseIn(having);
+  const qualify = select.qualify && (await later.condition("QUALIFY", select.qualify));
   const order = await bindOrder(later, outputs, orderKeys);
   const distinct: Expression[] =
     select.distinct === true ? outputs.map((output) => readable(output).value) : [];
   for (const key of typeof select.distinct === "object" ? select.distinct : [])
     distinct.push(...(await bindKeys(later, outputs, key, "outputs")));
   scope.aggregates = undefined;
+  scope.windows = undefined;
 
   const openEnded = items.some(selectsSeveral) ? from.openEnded : [];
   if (select.distinct === true || select.groups === "all") binding.context.reliance.wantAllColumns(openEnded);
+  function finishWindows(stage: Stage, condition: Expression | undefined, result: Result): Table {
+    windows.addTo(stage);
+    if (condition) stage.filter(condition);
+    return finish(binding, stage, result, openEnded);
+  }
   if (!isGrouped())
-    return finish(
-      binding,
-      rows,
-      { outputs, order, distinct: select.distinct ? distinct : undefined },
-      openEnded,
-    );
+    return finishWindows(rows, qualify, { outputs, order, distinct: select.distinct ? distinct : undefined });
 
   const groups = new Groups(scope, aggregates, keys ?? [], outputs);
   async function ofGroups<Item extends { readonly value: Expression }>(
@@ -140,6 +140,9 @@ export async function bindSelect(
       ? (await ofGroups(distinct.map((value) => ({ value })))).map(({ value }) => value)
       : undefined,
   };
+  for (const [placeholder, value] of windows.operands)
+    windows.operands.set(placeholder, await groups.of(value));
+  const condition = qualify && (await groups.of(qualify));
   if (having) groups.stage.filter(await groups.of(having));
-  return finish(binding, groups.stage, result, openEnded);
+  return finishWindows(groups.stage, condition, result);
 }

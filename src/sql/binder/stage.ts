@@ -74,6 +74,11 @@ export class Stage {
     return this.#relation;
   }
 
+  /** Goes on with a relation that is made of the rows so far. */
+  extend(make: (rows: Relation) => Relation): void {
+    this.#relation = make(this.finish());
+  }
+
   #waiting(columns: readonly Column[]): Subquery[] {
     return [...new Set(columns.flatMap((column) => this.#binding.subqueries.get(column) ?? []))].filter(
       ({ isJoined }) => !isJoined,

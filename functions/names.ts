@@ -1,0 +1,30 @@
+// The registry by name. Window functions are made of scalar ones, and so join them only here.
+
+import { suggestName } from "../errors/nearest-name.ts";
+import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
+import type { ScalarFunction } from "./definition.ts";
+import { SCALAR_FAMILIES } from "./registry.ts";
+import { WINDOW_FUNCTIONS, type WindowDefinition } from "./windows.ts";
+
+type Named = ScalarFunction | AggregateDefinition | WindowDefinition;
+
+/** Every function, under the heading that it has in docs/functions.md. */
+export const FAMILIES = { ...SCALAR_FAMILIES, Aggregates: AGGREGATES, "Window functions": WINDOW_FUNCTIONS };
+
+const DEFINITIONS = Object.values(FAMILIES).flat<(readonly Named[])[]>();
+const BY_NAME = new Map(DEFINITIONS.flatMap((entry) => entry.names.map((name) => [name, entry])));
+
+/** Those that are written as calls. */
+export const FUNCTION_NAMES: readonly string[] = DEFINITIONS.flatMap(({ names, syntax }) =>
+  names.slice(syntax ? 1 : 0),
+);
+
+/** By one of SQL's names, in lower case. */
+export function functionNamed(name: string): Named | undefined {
+  return BY_NAME.get(name);
+}
+
+/** A sentence about a name that no function has, with a space before it. */
+export function suggestFunction(name: string): string {
+  return suggestName(name, FUNCTION_NAMES, "docs/functions.md lists those that there are.");
+}
