@@ -220,7 +220,7 @@ test("queries work at addresses above 2 GiB", async () => {
   const path = join(folder, "table.parquet");
   const oracle = await openOracle();
   const columns = "i::int id, nullif(md5((i % 30000)::text), md5('7')) txt, (i % 3)::text code";
-  await oracle.run(`copy (select ${columns} from range(90000) t(i)) to '${path}'`);
+  await oracle.run(`copy (select ${columns} from range(400000) t(i)) to '${path}'`);
   const engine = await guardedEngine({ memoryLimit: "4GiB", threads: 2, unguarded: true });
   const low = engine.core.pool.take(engine.core.pool.capacity - 40 * 2 ** 20);
   const query = engine

@@ -126,7 +126,7 @@ const UNORDERED = [
   [
     "an aggregate with nothing used still has its row",
     (t) => t.aggregate({ n: sum("a") }).select({ one: lit(1) }),
-    "Compute Values",
+    "Compute Range",
   ],
 ] as const;
 
