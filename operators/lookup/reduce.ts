@@ -16,6 +16,7 @@ import type { SliceTable } from "../../columns/slices.ts";
 import { REF_BYTES, sliceAt, visitColumn } from "../../columns/slices.ts";
 import { widthOf } from "../../columns/storage.ts";
 import type { Finisher } from "../../functions/aggregate/reducers.ts";
+import { statesOf } from "../../functions/aggregate/reducers.ts";
 import { SLICE_END } from "../../kernels/layout/slices.ts";
 import { DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../../kernels/layout/sort.ts";
 import { finish } from "../aggregate/finishers.ts";
@@ -100,7 +101,13 @@ class States {
         machine.kernels.combinePicks(to, refs, targets, rows, sources, rowBits, combiner.direction, storage);
       } else {
         const grouped = { table, count: this.#count, groups: targets, spare: 0 };
-        accumulate(machine, grouped, combiner, this.#arrays.slice(column), this.#scratch);
+        accumulate(
+          machine,
+          grouped,
+          combiner,
+          this.#arrays.slice(column, column + statesOf(combiner).length),
+          this.#scratch,
+        );
       }
     }
   }
