@@ -41,6 +41,7 @@ Runs TPC-H queries with Spillway and with DuckDB, each run in a fresh process, t
   --warm            one process for each query: a run to warm up, and then the timed ones
   --suite NAME      other queries, which are always warm:
                       keys    10M rows grouped by 100 to 10M keys, and joined to 100,000 and 10M rows
+                      windows ranks, lags and frames of 1 to 1M rows, in many partitions, three and one
                       pivot   84 conditional sums by 10,000 groups
                       labels  a sort of 1M rows that share 1,000 labels of 256 bytes, under 16MiB
                       files   5,000 Parquet files of 7 rows

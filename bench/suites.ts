@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { dataFolder, SEED, unlessThere } from "./data/table-file.ts";
+import { LINEITEM } from "./data/lineitem.ts";
+import { dataFolder, SEED, tableFile, unlessThere } from "./data/table-file.ts";
 import type { Targets } from "./measure/measure-workload.ts";
 import { sqlString, withDuckDb } from "./support/duckdb.ts";
 import type { TpchQuery } from "./tpch/queries.ts";
@@ -46,7 +47,39 @@ const PIVOTED = Array.from(
   (_, month) => `sum(case when month = ${month} then amount end) as m${month}`,
 );
 
+const PARTITIONS = { many: "partition by l_partkey", three: "partition by l_returnflag", one: "" };
+const IN_TIME = "order by l_shipdate, l_orderkey, l_linenumber";
+const lastRows = (rows: number): string => `${IN_TIME} rows ${rows - 1} preceding`;
+
+/** A name, a call, its order and frame, and the partitions that it is run over. */
+const WINDOWED: [string, string, string, (keyof typeof PARTITIONS)[]][] = [
+  ["number", "row_number()", IN_TIME, ["many", "one"]],
+  ["rank", "rank()", "order by l_extendedprice desc", ["three"]],
+  ["dense-rank", "dense_rank()", "order by l_extendedprice desc", ["three"]],
+  ["lag", "lag(l_extendedprice)", IN_TIME, ["many", "one"]],
+  ["total", "sum(l_extendedprice)", "", ["many", "one"]],
+  ["running", "sum(l_extendedprice)", `${IN_TIME} rows unbounded preceding`, ["many", "three"]],
+  ["sum-1", "sum(l_extendedprice)", lastRows(1), ["one"]],
+  ["sum-1k", "sum(l_extendedprice)", lastRows(1e3), ["one"]],
+  ["sum-1m", "sum(l_extendedprice)", lastRows(1e6), ["one"]],
+  ["max-10", "max(l_extendedprice)", lastRows(10), ["three"]],
+  ["max-1m", "max(l_extendedprice)", lastRows(1e6), ["three"]],
+  ["30-days", "sum(l_quantity)", "order by l_shipdate range interval 30 days preceding", ["many", "three"]],
+  ["median-100", "quantile_disc(l_extendedprice, 0.5)", lastRows(100), ["three"]],
+];
+
+const WINDOWS = WINDOWED.flatMap(([name, call, order, partitions]) =>
+  partitions.map((partition) =>
+    query(
+      `${name}-${partition}`,
+      ["lineitem"],
+      `select l_orderkey, l_linenumber, ${call} over (${PARTITIONS[partition]} ${order}) as result from lineitem`,
+    ),
+  ),
+);
+
 export const SUITES = {
+  windows: { queries: WINDOWS, limit: "200MiB", targets: { meanRatio: 0.9, worstRatio: 2 } },
   keys: { queries: [...GROUPINGS, ...JOINS], limit: "200MiB", targets: { meanRatio: 1, worstRatio: 2 } },
   pivot: {
     queries: [query("pivot", ["sales"], `select shop, ${PIVOTED.join(", ")} from sales group by shop`)],
@@ -107,6 +140,7 @@ export async function suiteFile(
   scale: number,
   folder: string = dataFolder(),
 ): Promise<string> {
+  if (table === LINEITEM.name) return tableFile(LINEITEM, scale, folder);
   const scaled = (count: number): number => Math.ceil(count * scale);
   const path = join(folder, `${table}-sf${scale}`);
   if (table === "scraps")

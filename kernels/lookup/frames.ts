@@ -14,6 +14,29 @@ function setItem(items: usize, index: u32, value: u32): void {
   store<u32>(items + (index << 2), value);
 }
 
+/**
+ * `ends` is `lists` lists of an end for each of `count` frames. Closes them up over each frame that is the same as the
+ * one before it, and says how many are left. `toRefs` gets the place of every frame among those.
+ */
+export function dropRepeatedFrames(toRefs: usize, ends: usize, count: u32, lists: u32): u32 {
+  const stride = count << 3;
+  let last: u32 = 0;
+  setItem(toRefs, 0, 0);
+  for (let frame: u32 = 1; frame < count; frame++) {
+    let differences: u64 = 0;
+    for (let list: u32 = 0, at = ends + (frame << 3); list < lists; list++, at += stride)
+      differences |= load<u64>(at) ^ load<u64>(at - 8);
+    last += <u32>(differences !== 0);
+    setItem(toRefs, frame, last);
+  }
+  for (let list: u32 = 0; last + 1 < count && list < lists; list++) {
+    const to = ends + ((list * (last + 1)) << 3);
+    for (let frame: u32 = 0; frame < count; frame++)
+      store<u64>(to + (item(toRefs, frame) << 3), load<u64>(ends + list * stride + (frame << 3)));
+  }
+  return last + 1;
+}
+
 /** Merges two lists of `count` entries that lie end to end. Says whether that left them in order. */
 function tryMerge(to: usize, entries: usize, count: u32): bool {
   const middle = entries + (count << 3);

@@ -46,7 +46,7 @@ export interface ReaderSpec {
 }
 
 const MOST_LISTINGS = 8;
-const PAGE_BYTES = { partOfBatch: 1 / 4, most: 64 * KiB };
+const PAGE_BYTES = { partOfBatch: 1 / 4, most: 256 * KiB };
 
 /** What a page on disk takes in memory, unless it is one row. */
 export function pageBytesOf(storages: readonly Storage[], { batchBytes }: Sizing): number {

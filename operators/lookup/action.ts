@@ -1,5 +1,6 @@
 import { readColumn } from "../../columns/batch.ts";
 import type { RangeColumn, SelectedColumn } from "../../columns/selection.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
 import type { Storage } from "../../columns/storage.ts";
 import { widthOf } from "../../columns/storage.ts";
 import { I64 } from "../../kernels/layout/storage.ts";
@@ -58,4 +59,27 @@ export function columnsAt(
   start: number,
 ): RangeColumn[] {
   return columns.map((column) => ({ column, storage: storages[column], batch, start }));
+}
+
+/** Does a lookup for some frames. `ends` has the starts of each of their ranges in turn, and then the ends. */
+export type FrameAction = (
+  ends: number,
+  frames: number,
+  ranges: number,
+  scratch: Scratch,
+) => Work<readonly SelectedColumn[]>;
+
+/** Peers mostly have one frame, which is then looked up once. */
+export function forEachFrame(table: Table, action: FrameAction): Action {
+  return function* (inputs, rows, scratch) {
+    const ends = copyNumbers(table, inputs, rows, scratch.array(inputs.length * rows, ROW_NUMBER_BYTES));
+    const refs = scratch.array(rows, REF_BYTES);
+    const frames = scratch.machine.kernels.dropRepeatedFrames(refs, ends, rows, inputs.length);
+    const columns = yield* action(ends, frames, inputs.length / 2, scratch);
+    if (frames === rows) return columns;
+    const results = scratch.place([
+      { batch: scratch.gather({ rows: frames, columns }), start: 0, end: frames },
+    ]);
+    return columns.map(({ storage }, column) => ({ column, storage, table: results, refs }));
+  };
 }

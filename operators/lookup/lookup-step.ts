@@ -18,6 +18,7 @@ import type { ReaderSpec } from "../buffer/page-reader.ts";
 import { PageReader } from "../buffer/page-reader.ts";
 import { writeFixedResults } from "../compute/write-results.ts";
 import type { Action, Table } from "./action.ts";
+import { forEachFrame } from "./action.ts";
 import { fetching } from "./fetch.ts";
 import { reducing } from "./reduce.ts";
 import { findingRuns } from "./runs.ts";
@@ -66,9 +67,9 @@ function actionOf(table: Table, method: Method): Action {
     case "run":
       return findingRuns(table, method.keys);
     case "reduce":
-      return reducing(table, method.states, method.finishers);
+      return forEachFrame(table, reducing(table, method.states, method.finishers));
     case "slide":
-      return sliding(table, method.slide);
+      return forEachFrame(table, sliding(table, method.slide));
   }
 }
 

@@ -21,8 +21,7 @@ import { SLICE_END } from "../../kernels/layout/slices.ts";
 import { DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../../kernels/layout/sort.ts";
 import { finish } from "../aggregate/finishers.ts";
 import { accumulate } from "../aggregate/reduction.ts";
-import type { Action, Table } from "./action.ts";
-import { copyNumbers, ROW_NUMBER_BYTES } from "./action.ts";
+import type { FrameAction, Table } from "./action.ts";
 import type { Scratch } from "./scratch.ts";
 import type { ReduceSpec } from "./segment-states.ts";
 import { SegmentStates } from "./segment-states.ts";
@@ -121,20 +120,19 @@ function roundsOf(levels: number): number[] {
   );
 }
 
-export function reducing(table: Table, spec: ReduceSpec, finishers: readonly Finisher[]): Action {
+export function reducing(table: Table, spec: ReduceSpec, finishers: readonly Finisher[]): FrameAction {
   const { machine } = table.context;
   const { kernels } = machine;
-  return function* (ends, frames, scratch) {
-    const count = ends.length * frames;
+  return function* (ends, frames, ranges, scratch) {
+    const count = 2 * ranges * frames;
     const bounds = scratch.array(count + 1, ENTRY_SIZE);
     const places = scratch.array(count, REF_BYTES);
     const cutting = scratch.borrow();
-    const copied = copyNumbers(table, ends, frames, cutting.array(count, ROW_NUMBER_BYTES));
     const entries = cutting.array(count + 1, ENTRY_SIZE);
     const cut = kernels.cutSegments(
       bounds,
       places,
-      copied,
+      ends,
       count / 2,
       entries,
       cutting.take(DIGIT_COUNTS_SIZE),
@@ -151,7 +149,7 @@ export function reducing(table: Table, spec: ReduceSpec, finishers: readonly Fin
     kernels.repeatRef(halves, segments, frames);
     const ofFrames = ofSegments.select(halves, frames, scratch);
     kernels.listConsecutive(inTurn, 0, frames);
-    for (let range = 0; segments > 0 && range < ends.length / 2; range++) {
+    for (let range = 0; segments > 0 && range < ranges; range++) {
       const starts = places + range * frames * REF_BYTES;
       const stops = starts + (count / 2) * REF_BYTES;
       for (const level of roundsOf(kernels.levelsOfFrames(starts, stops, frames))) {

@@ -22,8 +22,8 @@ import { DenseColumn } from "../aggregate/dense-column.ts";
 import { finish, nullIfFewer } from "../aggregate/finishers.ts";
 import { concatenate } from "../batches/concatenate.ts";
 import { sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
-import type { Action, Table } from "./action.ts";
-import { columnsAt, copyNumbers, ROW_NUMBER_BYTES } from "./action.ts";
+import type { FrameAction, Table } from "./action.ts";
+import { columnsAt } from "./action.ts";
 import { SCRATCH_FULL, Scratch } from "./scratch.ts";
 
 /** It holds this part more than it has to, so that it loads each row only a few times. */
@@ -187,13 +187,11 @@ function quantiles(spec: Quantile, held: HeldRows, frames: number, scratch: Scra
   };
 }
 
-export function sliding(table: Table, spec: SlideSpec): Action {
+export function sliding(table: Table, spec: SlideSpec): FrameAction {
   const { context } = table;
   const { kernels, view } = context.machine;
   const held = new HeldRows(table, spec);
-  return function* (inputs, frames, scratch) {
-    const ranges = inputs.length / 2;
-    const ends = copyNumbers(table, inputs, frames, scratch.array(inputs.length * frames, ROW_NUMBER_BYTES));
+  return function* (ends, frames, ranges, scratch) {
     const span = scratch.array(2, Float64Array.BYTES_PER_ELEMENT);
     kernels.spanOfFrames(span, ends, ranges * frames);
     const [start, end] = new Float64Array(view.buffer, span, 2);

@@ -66,6 +66,25 @@ const SHARED = {
   },
 };
 
+const WINDOW = {
+  rows: rowsOf(200, 7, 200),
+  memoryLimit: "320KiB",
+  spills: true,
+  query: (input, engine) =>
+    engine.sql(
+      "select id, lag(id) over w as last, max(text) over w = text as isBest from $1 window w as (partition by key order by id)",
+      [input],
+    ),
+  expected: (rows) =>
+    [...groupsOf(rows, "key").values()].flatMap((group) =>
+      group.map(({ id, text }, place) => ({
+        id,
+        last: group[place - 1]?.id ?? null,
+        isBest: group.slice(0, place).every((earlier) => earlier.text <= text),
+      })),
+    ),
+};
+
 const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
 
 /** Values larger than a batch, whose memory the operators cannot do without. */
@@ -115,6 +134,7 @@ export const SCENARIOS = {
   },
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
   "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
+  "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
   "UTF-16 to a link": {
