@@ -7,7 +7,7 @@ import { OPTIONS, readRequest, USAGE } from "./sweep/options.ts";
 import { sweepReport } from "./sweep/report.ts";
 import { measureSweep, type Sweep, unwantedSpills } from "./sweep/sweep.ts";
 
-await runCommand(USAGE, async () => {
+async function runSweep(): Promise<boolean> {
   const { values } = parseArgs({ options: OPTIONS });
   const sweep: Sweep =
     values.load === undefined
@@ -21,4 +21,7 @@ await runCommand(USAGE, async () => {
     sweep.limits.flatMap(({ measurements }) => measurements),
     unwantedSpills(sweep),
   );
-});
+}
+
+if (process.argv.includes("--tpcds")) await import("./queries.ts");
+else await runCommand(USAGE, runSweep);

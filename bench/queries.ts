@@ -17,8 +17,10 @@ import {
   UsageError,
 } from "./support/command.ts";
 import { formatMib, parseBytes } from "./support/units.ts";
+import { tpcdsQueriesIn } from "./tpcds/queries.ts";
+import { verifyTpcds } from "./tpcds/verify.ts";
 import { BUILDERS } from "./tpch/builders.ts";
-import { TPCH_QUERIES, tpchQueriesIn, WIDE_JOIN } from "./tpch/queries.ts";
+import { TPCH_QUERIES, type TpchQuery, tpchQueriesIn, WIDE_JOIN } from "./tpch/queries.ts";
 import { type TpchRun, withFiles } from "./tpch/run.ts";
 import { verifyTpch } from "./tpch/verify.ts";
 
@@ -48,6 +50,7 @@ Runs TPC-H queries with Spillway and with DuckDB, each run in a fresh process, t
   --scale N         the size of the generated data; 1 is six million line items (default 1)
   --folder PATH     tables of your own, instead: lineitem.parquet, orders.parquet and so on
   --sql PATH        the queries in a wording of your own: q01.sql to q22.sql
+  --tpcds           TPC-DS instead: every .sql file of --sql, on the Parquet files of --folder
   --queries A,B     some of ${NAMES.join(", ")}
                     (default all but join), or of the suite's
   --builder         Spillway uses its builder, not SQL; for ${BUILT.join(", ")}, which are then the default
@@ -63,6 +66,7 @@ const OPTIONS = {
   folder: { type: "string" },
   sql: { type: "string" },
   queries: { type: "string" },
+  tpcds: { type: "boolean", default: false },
   builder: { type: "boolean", default: false },
   verify: { type: "boolean", default: false },
 } as const;
@@ -77,18 +81,27 @@ function fileFinder(
   return async (table) => existingFile(join(existingFolder(folder), `${table}.parquet`));
 }
 
+function tpcQueries(isTpcds: boolean, sql: string | undefined, folder: string | undefined): TpchQuery[] {
+  if (!isTpcds) return [...(sql ? tpchQueriesIn(existingFolder(sql)) : TPCH_QUERIES), WIDE_JOIN];
+  if (sql && folder) return tpcdsQueriesIn(existingFolder(sql), existingFolder(folder));
+  throw new UsageError("--tpcds needs its tables in --folder, and its queries in --sql.");
+}
+
 async function verifyAll(
+  verify: typeof verifyTpch,
   runs: TpchRun[],
   { limitBytes, threads, compression }: Omit<Plan, "file">,
 ): Promise<boolean> {
   let allMatch = true;
   for (const run of runs) {
-    const { difference, stats } = await verifyTpch(run, {
+    const { difference, stats } = await verify(run, {
       memoryLimit: limitBytes,
       threads,
       spill: { compression },
     });
-    const verdict = difference ? `differs from DuckDB: ${difference}` : "every value matches DuckDB's";
+    const verdict = difference
+      ? `differs from DuckDB: ${difference}`
+      : `every value of ${stats?.rows} rows matches DuckDB's`;
     const spilled = stats?.spilledBytes ? `, after spilling ${formatMib(stats.spilledBytes)}` : "";
     console.log(`${run.name} under ${formatMib(limitBytes)}, threads ${threads}: ${verdict}${spilled}.`);
     allMatch &&= difference === undefined;
@@ -116,16 +129,17 @@ const items = (list: string): string[] => list.split(",").map((item) => item.tri
 
 await runCommand(USAGE, async () => {
   const { values } = parseArgs({ options: OPTIONS });
-  const { builder, folder, scale, sql } = values;
+  const { builder, folder, scale, sql, tpcds } = values;
   const suite: Suite | undefined =
     values.suite === undefined ? undefined : SUITES[oneOf("--suite", values.suite, SUITE_NAMES)];
   if (suite && (builder || folder || sql))
     throw new UsageError("--builder, --folder and --sql are for TPC-H, not for a suite.");
+  if (tpcds && (suite || builder)) throw new UsageError("--suite and --builder are not for TPC-DS.");
   const settings = items(values.limit ?? suite?.limit ?? LIMITS).map((limit) =>
     items(values.threads).map((threads) => readSettings({ ...values, limit, threads })),
   );
 
-  const all = suite?.queries ?? [...(sql ? tpchQueriesIn(existingFolder(sql)) : TPCH_QUERIES), WIDE_JOIN];
+  const all = suite?.queries ?? tpcQueries(tpcds, sql, folder);
   const known = all.map(({ name }) => name);
   const usual = builder ? BUILT : known.filter((name) => name !== WIDE_JOIN.name);
   const names = values.queries ? items(values.queries) : usual;
@@ -136,17 +150,19 @@ await runCommand(USAGE, async () => {
   const runs: TpchRun[] = [];
   for (const query of queries) runs.push({ ...(await withFiles(query, fileOf)), usesBuilder: builder });
 
-  const file = await fileOf(suite ? queries[0].tables[0] : "lineitem");
+  const file = await fileOf(suite ? queries[0].tables[0] : tpcds ? "store_sales" : "lineitem");
   const isWarm = values.warm || suite !== undefined;
   const { limit, targets } = suite ?? { limit: "200MiB", targets: TPCH_TARGETS[isWarm ? "warm" : "fresh"] };
   const toPlan = (setting: Omit<Plan, "file">): Plan => ({
     ...setting,
     ...(isWarm ? { runs: 1, warmRuns: setting.runs } : { timesImport: true }),
     file,
-    targets: setting.limitBytes === parseBytes(limit) ? targets : {},
+    targets: setting.limitBytes === parseBytes(limit) && !tpcds ? targets : {},
   });
   const passes: boolean[] = [];
-  if (values.verify) for (const setting of settings.flat()) passes.push(await verifyAll(runs, setting));
+  const verify = tpcds ? verifyTpcds : verifyTpch;
+  if (values.verify)
+    for (const setting of settings.flat()) passes.push(await verifyAll(verify, runs, setting));
   else for (const underLimit of settings) passes.push(await timeAll(runs, underLimit.map(toPlan)));
   return passes.every(Boolean);
 });

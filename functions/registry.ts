@@ -1,3 +1,5 @@
+// Only the optimizer calls it, but a worker must know it too.
+import "./aggregate/mean.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
 import type { Expression } from "./expression.ts";

@@ -38,6 +38,43 @@ export async function differenceInGroups(
   return unseen.size === 0 ? undefined : `${unseen.size} groups are missing, among them ${firstMissing}`;
 }
 
+/**
+ * The first difference from any result that an ORDER BY with ties and a LIMIT allow.
+ *
+ * @param rising all the rows without that limit, with ties in the order of their values
+ * @param falling the same with ties in the opposite order. A run of ties ends where both have had the same rows.
+ */
+export function differenceWithTies(
+  actual: Values[],
+  rising: Values[],
+  falling: Values[],
+  limit: number,
+): string | undefined {
+  const count = Math.min(rising.length, limit);
+  if (actual.length !== count) return `it has ${actual.length} rows, not ${count}`;
+  const surplus = new Map<string, number>();
+  function tally(row: Values, change: number): void {
+    const sum = (surplus.get(show(row)) ?? 0) + change;
+    if (sum === 0) surplus.delete(show(row));
+    else surplus.set(show(row), sum);
+  }
+  for (let start = 0, end = 0; start < count; start = end) {
+    do {
+      if (end === rising.length) throw new Error("The two references have different rows.");
+      tally(rising[end], 1);
+      tally(falling[end++], -1);
+    } while (surplus.size > 0);
+    const tied = rising.slice(start, end);
+    for (const [offset, row] of actual.slice(start, end).entries()) {
+      const place = tied.findIndex((wanted) => sameRow(row, wanted));
+      const others = tied.length > 1 ? " or one that ties with it" : "";
+      if (place < 0) return `row ${start + offset + 1} is ${show(row)}, not ${show(tied[0])}${others}`;
+      tied.splice(place, 1);
+    }
+  }
+  return undefined;
+}
+
 function sameRow(actual: Values, expected: Values): boolean {
   return (
     actual.length === expected.length && actual.every((value, index) => sameValue(value, expected[index]))

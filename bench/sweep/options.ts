@@ -26,6 +26,7 @@ Several limits, as in --limit 16MiB,32MiB,64MiB,200MiB, give one table across th
   --chart PATH      draw time against limit, as SVG
   --save PATH       keep the measurements, as JSON
   --load PATH       report and draw saved measurements, in place of measuring
+  --tpcds           TPC-DS instead, with the options of bench:queries: --folder, --sql, --verify and so on
 ${SETTINGS_USAGE.replace("both engines", "both engines, or several")}`;
 
 export const OPTIONS = {

@@ -9,7 +9,7 @@ import { withTemporaryFolder } from "../support/temporary-folder.ts";
 import { type TpchRun, viewsSql } from "./run.ts";
 import { tpchToSpillway } from "./to-spillway.ts";
 
-interface Verdict {
+export interface Verdict {
   /** How Spillway's whole result differs from DuckDB's, if it does. */
   difference: string | undefined;
   /** Unset if a difference ended the query early. */

@@ -115,6 +115,18 @@ export interface Aggregate extends Unary {
   readonly calls: readonly AggregateCall[];
 }
 
+/** An aggregate by each of several sets of keys. Its columns are the results of its keys and calls, and `ordinal`. */
+export interface GroupingSets extends Unary {
+  readonly kind: "grouping sets";
+  /** A key's result is null in the rows of a set that leaves it out. */
+  readonly keys: readonly { readonly column: Column; readonly result: Column }[];
+  /** Each has places among the keys. One with none has a row even of no input. */
+  readonly sets: readonly ReadonlySet<number>[];
+  /** The place of the row's set. */
+  readonly ordinal: Column;
+  readonly calls: readonly AggregateCall[];
+}
+
 /** One end of a frame. */
 export interface FrameBound {
   readonly kind: "preceding" | "current row" | "following";
@@ -211,6 +223,7 @@ export type Relation =
   | Sort
   | Head
   | Aggregate
+  | GroupingSets
   | Window
   | LookUp
   | Union

@@ -114,6 +114,10 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
       return { ...relation, keys: once(relation.keys), order: inOrder(relation.order) };
     case "aggregate":
       return { ...relation, keys: once(relation.keys), calls: relation.calls.map(ofAggregate) };
+    case "grouping sets": {
+      const keys = relation.keys.map(({ column, result }) => ({ column: change(column), result }));
+      return { ...relation, keys, calls: relation.calls.map(ofAggregate) };
+    }
     case "window": {
       const calls = relation.calls.map(({ call, partition, order, frame }) => ({
         call: "inputs" in call ? call : ofAggregate(call),
@@ -170,6 +174,8 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
       return [relation.ordinal];
     case "aggregate":
       return relation.calls.map(({ result }) => result);
+    case "grouping sets":
+      return [relation.ordinal, ...[...relation.keys, ...relation.calls].map(({ result }) => result)];
     case "window":
       return relation.calls.map(({ call }) => call.result);
     case "lookup":
@@ -183,7 +189,7 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
 
 /** The inputs whose columns it has too. */
 function passedOn(relation: Relation): readonly Relation[] {
-  if (relation.kind === "aggregate" || relation.kind === "union") return [];
+  if (["aggregate", "grouping sets", "union"].includes(relation.kind)) return [];
   if (relation.kind === "lookup") return [relation.input];
   return relation.kind === "join" && onlyTestsRight(relation) ? [relation.left] : childrenOf(relation);
 }

@@ -6,6 +6,7 @@ import { absorbSorts } from "./rules/absorb-sorts.ts";
 import { decorrelate } from "./rules/decorrelate.ts";
 import { dropUnseenSorts } from "./rules/drop-unseen-sorts.ts";
 import { expandComparisons } from "./rules/expand-comparisons.ts";
+import { expandGroupingSets } from "./rules/expand-grouping-sets.ts";
 import { expandWindows } from "./rules/expand-windows.ts";
 import { findJoinKeys } from "./rules/find-join-keys.ts";
 import { flattenUnions } from "./rules/flatten-unions.ts";
@@ -25,6 +26,7 @@ import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
 
 /** No operator does what these rewrite. Any other rule can be left out, and the plan is only slower. */
 export const REQUIRED_RULES: readonly Rule[] = [
+  expandGroupingSets,
   hoistFunctions,
   decorrelate,
   expandComparisons,
@@ -38,6 +40,7 @@ export const RULES: readonly Rule[] = [
   flattenUnions,
   pruneColumns,
   foldExpressions,
+  expandGroupingSets,
   hoistFunctions,
   decorrelate,
   expandComparisons,

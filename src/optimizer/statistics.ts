@@ -13,8 +13,12 @@ export async function gatherStatistics(
   sources: readonly OpenSource[],
   pace: Pace,
 ): Promise<Statistics> {
-  const joins = relationsOf(plan).filter((relation) => relation.kind === "join");
-  const hasChoice = joins.length > 1 || joins.some(({ isDependent }) => isDependent);
+  const relations = relationsOf(plan);
+  const joins = relations.filter((relation) => relation.kind === "join");
+  const hasChoice =
+    joins.length > 1 ||
+    joins.some(({ isDependent }) => isDependent) ||
+    relations.some(({ kind }) => kind === "grouping sets");
   const facts = new Map<number, ScanFacts>();
   for (const relation of hasChoice ? relationsOf(await recurse(pruneColumns(plan), pace)) : []) {
     if (relation.kind !== "scan") continue;

@@ -213,8 +213,9 @@ class Lowering {
         };
         return { operator: lookupOperator(input.operator, request), columns };
       }
+      case "grouping sets":
       case "window":
-        throw new SpillwayError("INTERNAL", "A window was left in the plan.");
+        throw new SpillwayError("INTERNAL", `The optimizer left "${relation.kind}" in the plan.`);
       case "filter":
       case "compute": {
         const work =

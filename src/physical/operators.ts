@@ -14,7 +14,7 @@ import { selectOperator } from "../../operators/select.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";
 import { topOperator } from "../../operators/sort/top.ts";
 import type { CallersFunction } from "../logical/context.ts";
-import type { LookUp, Window } from "../logical/relation.ts";
+import type { GroupingSets, LookUp, Window } from "../logical/relation.ts";
 import {
   type AggregateCall,
   type Compute,
@@ -114,7 +114,10 @@ export function joining(
   return { operator, columns };
 }
 
-type Unary = Exclude<Extract<Relation, { input: Relation }>, Compute | Filter | Window | LookUp>;
+type Unary = Exclude<
+  Extract<Relation, { input: Relation }>,
+  Compute | Filter | GroupingSets | Window | LookUp
+>;
 
 /** @param isRead whether anything above reads a column */
 export function unary(

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import {
   differenceInGroups,
   differenceInOrder,
+  differenceWithTies,
   type Rows,
   type Values,
 } from "../../bench/compare/differences.ts";
@@ -46,5 +47,27 @@ describe("groups", () => {
     ["a wrong aggregate", [APPLE, [2, "pear", 0]], "not [2,"],
   ])("differ by %s", async (_name, actual, message) => {
     expect(await differenceInGroups(rows(...actual), rows(APPLE, PEAR), 2)).toContain(message);
+  });
+});
+
+describe("results with ties under a limit", () => {
+  // They are ordered by the letter alone.
+  const rowsOf = (text: string): Values[] => text.split(" ").map((row) => [...row]);
+  const [rising, falling] = ["a1 b1 b2 c1 c2 c2 c3 d1", "a1 b2 b1 c3 c2 c2 c1 d1"].map(rowsOf);
+
+  it.each(["a1 b1 b2 c1 c2", "a1 b2 b1 c3 c1", "a1 b1 b2 c2 c2"])("may be %s", (text) => {
+    expect(differenceWithTies(rowsOf(text), rising, falling, 5)).toBeUndefined();
+  });
+
+  it.each([
+    ["b1 a1 b2 c1 c2", "row 1 is"],
+    ["a1 b1 c1 c2 c3", "row 3 is"],
+    ["a1 b1 b2 c1 c1", "row 5 is"],
+    ["a1 b1 b2 c1 c4", "row 5 is"],
+    ["a1 b1 b2 c1 d1", "row 5 is"],
+    ["a1 b1 b2 c1", "4 rows, not 5"],
+    ["a1 b1 b2 c1 c2 c2", "6 rows, not 5"],
+  ])("may not be %s", (text, difference) => {
+    expect(differenceWithTies(rowsOf(text), rising, falling, 5)).toContain(difference);
   });
 });

@@ -3,13 +3,11 @@
 // one test and one state. Only those results are spread over the columns, sorted so that few wide groups are open at once.
 
 import { hasOrder, isNested } from "../../../columns/types.ts";
-import { aggregateType, dependsOnOrder, sumMayOverflow } from "../../../functions/aggregates.ts";
-import { castTo } from "../../../functions/casts/cast.ts";
+import { dependsOnOrder } from "../../../functions/aggregates.ts";
 import {
   type Column,
   type Expression,
   inputsOf,
-  newColumn,
   operationOf,
   referenceTo,
   withInputs,
@@ -28,11 +26,10 @@ import {
 } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
+import { splits, TwoSteps } from "../two-steps.ts";
 
 /** The first aggregate must have this many times fewer calls, or it costs more than it saves. */
 const LEAST_SAVING = 8;
-/** Holds any 64-bit integer. A part of a sum of those may overflow where the whole does not. */
-const WIDE_INTEGER = { kind: "decimal", precision: 20, scale: 0 } as const;
 
 /** A call that takes `value` of the rows where `subject = label`. */
 interface Cell {
@@ -74,13 +71,6 @@ function byPartial(cells: readonly Cell[]): Cell[][] {
   return [...lists];
 }
 
-/** Whether its result follows exactly from those of parts of a group. */
-function splits({ function: name, distinct, argument }: AggregateCall): boolean {
-  if (name === "min" || name === "max" || name === "anyValue") return true;
-  const isWide = argument?.type.kind === "decimal" && sumMayOverflow(argument.type);
-  return !distinct && (name === "count" || (name === "sum" && !isWide));
-}
-
 function groupByLabel(relation: Relation): Relation {
   if (relation.kind !== "aggregate" || relation.keys.length === 0) return relation;
   const { input, keys, calls } = relation;
@@ -91,26 +81,22 @@ function groupByLabel(relation: Relation): Relation {
   const pivoted = new Set(cells.map(({ call }) => call));
   const others = calls.filter((call) => !pivoted.has(call));
   const partials = byPartial(cells);
-  if (calls.length < LEAST_SAVING * Math.max(partials.length + others.length / 2, 1) || !others.every(splits))
+  if (
+    calls.length < LEAST_SAVING * Math.max(partials.length + others.length / 2, 1) ||
+    !others.every((call) => splits(call))
+  )
     return relation;
 
-  const [below, between] = [new AddedColumns(), new AddedColumns()];
+  const [steps, between] = [new TwoSteps(), new AddedColumns()];
+  const { below, first, second } = steps;
   // A value is computed for no row that it was not computed for before, since it may fail.
   const forLabels = (some: readonly Cell[], value: Expression): Column =>
     below.columnFor(
       bindCall("when", [bindCall("isIn", [subject, ...some.map(({ label }) => label)]), value]),
     );
   const label = forLabels(cells, subject);
-  const first: AggregateCall[] = [];
-  const second: AggregateCall[] = [];
-  const narrowed = new Map<Column, Expression>();
-  const addFirst = (call: AggregateCall, argument: Column | undefined): Column => {
-    const result = newColumn(call.result.name, aggregateType(call.function, argument, call.parameter));
-    first.push({ ...call, argument, result });
-    return result;
-  };
   for (const alike of partials) {
-    const partial = addFirst(alike[0].call, forLabels(alike, alike[0].value));
+    const partial = steps.addFirst({ ...alike[0].call, argument: forLabels(alike, alike[0].value) });
     for (const { call, condition, startsAtZero } of alike) {
       const sides = inputsOf(condition).map((side) => (side.kind === "constant" ? side : referenceTo(label)));
       const zero = partial.type.kind === "float" ? 0 : 0n;
@@ -123,22 +109,12 @@ function groupByLabel(relation: Relation): Relation {
       second.push({ result: call.result, function: startsAtZero ? "sum" : "anyValue", argument });
     }
   }
-  for (const call of others) {
-    const { argument: given, function: name } = call;
-    const widens = name === "sum" && given?.type.kind === "int" && sumMayOverflow(given.type);
-    const argument = addFirst(
-      call,
-      widens ? below.columnFor(castTo(referenceTo(given), WIDE_INTEGER)) : given,
-    );
-    const result = widens ? newColumn(call.result.name, argument.type) : call.result;
-    if (widens) narrowed.set(call.result, castTo(referenceTo(result), call.result.type));
-    second.push({ result, function: name === "count" ? "sum" : name, argument });
-  }
+  for (const call of others) steps.add(call);
   const order = keys.flatMap((column) =>
     hasOrder(column.type) ? { column, descending: false, nullsFirst: false } : [],
   );
   const labelled = sort(aggregate(below.addTo(input), [...keys, label], first), order);
-  return compute(aggregate(between.addTo(labelled), keys, second), narrowed);
+  return compute(aggregate(between.addTo(labelled), keys, second), steps.finished);
 }
 
 /** Groups a pivot's rows by their label first, and spreads the results afterwards. */

@@ -29,6 +29,8 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
       const calls = relation.calls.filter(({ result }) => used.has(result));
       return relation.keys.length + calls.length === 0 ? ONE_ROW : { ...relation, calls };
     }
+    case "grouping sets":
+      return { ...relation, calls: relation.calls.filter(({ result }) => used.has(result)) };
     case "window": {
       const calls = relation.calls.filter(({ call }) => used.has(call.result));
       return calls.length === 0 ? relation.input : { ...relation, calls };

@@ -53,6 +53,7 @@ function passing(relation: Unary, conditions: readonly Expression[]): (condition
       return (condition) => readsInput(condition) && !mayFail(condition);
     case "sort":
       return () => relation.count === Infinity;
+    case "grouping sets":
     case "limit":
     case "window":
     case "lookup":

@@ -25,7 +25,7 @@ function innermostWith(scope: Scope, columns: readonly Column[]): Scope | undefi
 }
 
 /** An aggregate belongs to the innermost query whose columns it reads. As in DuckDB, subqueries alone do not move it out. */
-function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
+export function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
   const behind = inputs.flatMap((input) => columnsBehind(scope, input));
   return (innermostWith(scope, inputs.flatMap(columnsIn)) && innermostWith(scope, behind)) ?? scope;
 }

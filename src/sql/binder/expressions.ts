@@ -9,6 +9,7 @@ import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
 import { numberOf } from "./constants.ts";
+import { bindGrouping, isGrouping } from "./grouping-sets.ts";
 import { bindInterval, isInterval, scaled, shifted } from "./intervals.ts";
 import type { Scope } from "./scope.ts";
 import { columnsSelectedBy, type Output } from "./stars.ts";
@@ -178,6 +179,7 @@ export class Expressions {
       return this.#call({ ...syntax, inputs: others, names: syntax.names?.slice(1), isMethod: false });
     const moment = await this.#shift(syntax);
     if (moment) return moment;
+    if (isGrouping(name)) return bindGrouping(this, syntax);
     const definition = functionNamed(name);
     if (definition === undefined) {
       if (isOperator)

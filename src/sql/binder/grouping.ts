@@ -4,20 +4,28 @@ import {
   type Expression,
   inputsOf,
   memoized,
+  newColumn,
   referenceTo,
   withInputs,
 } from "../../../functions/expression.ts";
 import { ExpressionMap } from "../../../functions/sameness.ts";
+import { INT64 } from "../../../functions/types/exact-types.ts";
+import { groupingOf } from "../../logical/grouping-sets.ts";
 import { recurse } from "../../logical/recursion.ts";
-import { aggregate } from "../../logical/relation.ts";
+import type { AggregateCall, GroupingSets, Relation } from "../../logical/relation.ts";
+import { aggregate, compute } from "../../logical/relation.ts";
 import { columnsOf, mapExpressions, rewriteUpwards } from "../../logical/walk.ts";
-import type { Grouping as GroupingSyntax, Select, Syntax } from "../parser/tree.ts";
+import type { Select, Syntax } from "../parser/tree.ts";
 import type { Expressions, Reading } from "./expressions.ts";
+import { setsOf } from "./grouping-sets.ts";
 import { bindKeys, textOf } from "./outputs.ts";
 import type { Aggregates, Scope } from "./scope.ts";
 import { columnsReadBySubquery, Stage } from "./stage.ts";
 import { type Output, readable } from "./stars.ts";
 import type { Subquery } from "./statement.ts";
+
+/** The bits of an int64. */
+const MOST_GROUPING_KEYS = 63;
 
 export interface GroupKey {
   readonly value: Expression;
@@ -34,13 +42,13 @@ export function columnsBehind({ binding }: Scope, expression: Expression): Colum
   return [...columns];
 }
 
-/** Unset where nothing is grouped by, as with GROUP BY ALL of only constants and aggregates. */
-export async function bindGroupKeys(
+/** The keys of each grouping set. Unset where nothing is grouped by, as with GROUP BY ALL of only constants and aggregates. */
+export async function bindGroupBy(
   expressions: Expressions,
   { calls }: Aggregates,
   outputs: readonly Output[],
   groups: Select["groups"],
-): Promise<GroupKey[] | undefined> {
+): Promise<GroupKey[][] | undefined> {
   const { scope } = expressions;
   if (groups === undefined) return undefined;
   if (groups === "all") {
@@ -50,18 +58,11 @@ export async function bindGroupKeys(
         columns.some((column) => scope.mentions.has(column)) && !columns.some((column) => calls.has(column))
       );
     });
-    return keys.length > 0 ? keys : undefined;
+    return keys.length > 0 ? [keys] : undefined;
   }
-  const keys: GroupKey[] = [];
-  async function add(item: GroupingSyntax): Promise<void> {
-    if (item.kind === "key") {
-      for (const value of await bindKeys(expressions, outputs, item.expression, "inputs"))
-        keys.push({ value, syntax: item.expression });
-    } else if (item.kind === "list") for (const inner of item.items) await add(inner);
-    else throw scope.binding.sql.unsupported(item.at, item.kind.toUpperCase());
-  }
-  for (const item of groups) await add(item);
-  return keys;
+  return setsOf(scope.binding.sql, groups, async (syntax) =>
+    (await bindKeys(expressions, outputs, syntax, "inputs")).map((value) => ({ value, syntax })),
+  );
 }
 
 /** After grouping, a name that a column and an alias both have is the alias, unless that column is a key or in one. */
@@ -96,28 +97,61 @@ export class Groups {
   readonly stage: Stage;
   readonly #scope: Scope;
   readonly #keys = new ExpressionMap<Column>();
+  /** Those that may be a key that a set leaves out: a whole column of the result, and not a part of an expression. */
+  readonly #constants = new Set<Expression>();
   readonly #rewritten = new Set<Subquery>();
 
   constructor(
     scope: Scope,
-    { rows, calls }: Aggregates,
-    keys: readonly GroupKey[],
+    aggregates: Aggregates,
+    sets: readonly (readonly GroupKey[])[],
     outputs: readonly Output[],
   ) {
     this.#scope = scope;
+    const { rows } = aggregates;
     const names = new ExpressionMap<string>();
     for (const { name, value } of outputs) names.intern(value, () => name);
-    const columns = keys.map(({ value }) =>
-      this.#keys.intern(value, () => rows.columnFor(value, names.get(value))),
-    );
-    this.stage = new Stage(
-      scope.binding,
-      aggregate(
-        rows.finish(),
-        columns,
-        [...calls.values()].map(({ call }) => call),
-      ),
-    );
+    const columnFor = (value: Expression): Column => rows.columnFor(value, names.get(value));
+    const calls = [...aggregates.calls.values()].flatMap(({ call }) => ("keys" in call ? [] : call));
+    if (sets.length > 1 || calls.length < aggregates.calls.size) {
+      for (const { value } of outputs) if (value.kind === "constant") this.#constants.add(value);
+      this.stage = new Stage(scope.binding, this.#bySets(aggregates, sets, calls, columnFor));
+    } else {
+      const columns = sets[0].map(({ value }) => this.#keys.intern(value, () => columnFor(value)));
+      this.stage = new Stage(scope.binding, aggregate(rows.finish(), columns, calls));
+    }
+  }
+
+  #bySets(
+    aggregates: Aggregates,
+    given: readonly (readonly GroupKey[])[],
+    calls: readonly AggregateCall[],
+    columnFor: (value: Expression) => Column,
+  ): Relation {
+    const { context, sql } = this.#scope.binding;
+    const keys: GroupingSets["keys"][number][] = [];
+    const places = new ExpressionMap<number>();
+    const placeOf = ({ value }: GroupKey): number =>
+      places.intern(value, () => {
+        const column = columnFor(value);
+        const result = this.#keys.intern(value, () => context.column(column.name, column.type, [value]));
+        return keys.push({ column, result }) - 1;
+      });
+    const sets = given.map((set) => new Set(set.map(placeOf)));
+    const ordinal = newColumn("grouping set", INT64);
+    const groupings = new Map<Column, Expression>();
+    for (const { call, at } of aggregates.calls.values()) {
+      if (!("keys" in call)) continue;
+      const asked =
+        call.keys.length > 0 ? call.keys.flatMap((key) => places.get(key) ?? []) : [...keys.keys()];
+      if (asked.length < call.keys.length)
+        throw sql.error(at, "Each argument of grouping() must be a key of GROUP BY.");
+      if (asked.length === 0 || asked.length > MOST_GROUPING_KEYS)
+        throw sql.error(at, `grouping() tells of 1 to ${MOST_GROUPING_KEYS} keys, not ${asked.length}.`);
+      groupings.set(call.result, groupingOf({ sets, ordinal }, asked));
+    }
+    const input = aggregates.rows.finish();
+    return compute({ kind: "grouping sets", input, keys, sets, ordinal, calls }, groupings);
   }
 
   /** The expression as one of the keys and the aggregates. So are the subqueries that it reads. */
@@ -151,7 +185,7 @@ export class Groups {
   #ofKeys(expression: Expression, isInner: (column: Column) => boolean = () => false): Expression {
     const { mentions, binding } = this.#scope;
     return memoized<Expression>((part, inner) => {
-      const key = part.kind === "constant" ? undefined : this.#keys.get(part);
+      const key = part.kind === "constant" && !this.#constants.has(part) ? undefined : this.#keys.get(part);
       if (key) return referenceTo(key);
       if (part.kind !== "column") return withInputs(part, inputsOf(part).map(inner));
       const isOfRows =

@@ -28,12 +28,19 @@ export interface Names {
 
 export const NO_NAMES: Names = { columns: [], openEnded: [] };
 
+/** A call of `grouping()`, which may stand wherever an aggregate may. */
+export interface GroupingCall {
+  readonly result: Column;
+  /** None stands for all. */
+  readonly keys: readonly Expression[];
+}
+
 /** The aggregates of one SELECT, as its clauses come upon them. */
 export interface Aggregates {
   /** The rows that they take. */
   readonly rows: Stage;
   /** By their results, with their places. */
-  readonly calls: Map<Column, { readonly call: AggregateCall; readonly at: number }>;
+  readonly calls: Map<Column, { readonly call: AggregateCall | GroupingCall; readonly at: number }>;
   /** The result of each, so that one that is written twice is one expression. */
   readonly bySignature: Map<string, Column>;
 }

@@ -7,7 +7,7 @@ import type { OrderKey, Select } from "../parser/tree.ts";
 import { MISPLACED_AGGREGATE } from "./aggregates.ts";
 import { Expressions } from "./expressions.ts";
 import { bindFrom } from "./from.ts";
-import { bindGroupKeys, columnsBehind, Groups, preferringAliases } from "./grouping.ts";
+import { bindGroupBy, columnsBehind, Groups, preferringAliases } from "./grouping.ts";
 import { bindKeys, bindOutputs, selectsSeveral, uniqueNames } from "./outputs.ts";
 import { type Aggregates, NO_NAMES, Scope } from "./scope.ts";
 import { Stage } from "./stage.ts";
@@ -98,7 +98,8 @@ export async function bindSelect(
   const outputs = isAllOfNothing ? [] : await bindOutputs(expressions, items);
   if (select.where)
     rows.filter(ofRows(await expressions.with({ isOfRows: true }).condition("WHERE", select.where)));
-  const keys = await bindGroupKeys(expressions, aggregates, outputs, select.groups);
+  const sets = await bindGroupBy(expressions, aggregates, outputs, select.groups);
+  const keys = sets && [...new Set(sets.flat())];
   for (const { value } of keys ?? []) ofRows(value);
 
   const isGrouped = (): boolean =>
@@ -125,7 +126,7 @@ export async function bindSelect(
   if (!isGrouped())
     return finishWindows(rows, qualify, { outputs, order, distinct: select.distinct ? distinct : undefined });
 
-  const groups = new Groups(scope, aggregates, keys ?? [], outputs);
+  const groups = new Groups(scope, aggregates, sets ?? [[]], outputs);
   async function ofGroups<Item extends { readonly value: Expression }>(
     list: readonly Item[],
   ): Promise<Item[]> {

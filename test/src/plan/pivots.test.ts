@@ -37,7 +37,7 @@ test.for([
   ["max(name) filter (where month = #)"],
   // It would fail for the months that have no column.
   ["sum(case when month = # then (month + 104)::tinyint end)"],
-  ["sum(amount) filter (where month = #)", "count(*), sum(amount), min(name),"],
+  ["sum(amount) filter (where month = #)", "count(*), sum(amount), avg(amount), min(name),"],
 ])("a pivot of %s groups by its label first", async ([cell, others]) => {
   await expectPivoted(await ofSales(pivotOf(cell, others)));
 });
@@ -47,7 +47,7 @@ test.for([
   ["min(case when month = # then amount else 0 end)"],
   ["sum(case when month = # then amount + # end)"],
   ["sum(amount) filter (where month > #)"],
-  ["sum(amount) filter (where month = #)", "avg(amount),"],
+  ["sum(amount) filter (where month = #)", "variance(amount),"],
 ])("a pivot of %s stays as it is", async ([cell, others]) => {
   await expectPivoted(await ofSales(pivotOf(cell, others)), false);
 });

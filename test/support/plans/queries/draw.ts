@@ -21,6 +21,15 @@ const inside = (scope) => ({
   depth: scope.depth - 1,
 });
 
+/** How the keys are written, and for each set the places of those that it has. */
+function drawSets(draws, count) {
+  const all = count === 1 ? [[0], []] : [[0, 1], [0], [], [1]];
+  const word = draws.pick(["ROLLUP", "CUBE", "GROUPING SETS"]);
+  if (word !== "GROUPING SETS") return { word, places: word === "CUBE" ? all : all.slice(0, count + 1) };
+  const each = count === 1 || draws.chance(50) ? [all[0]] : [[0], [1]];
+  return { word, places: [...draws.several(0, 2, () => draws.pick(all)), ...each] };
+}
+
 /** Each method that draws a query gives it with `most`, a bound on its rows. */
 class Queries {
   /** How many more tables the whole query may name, give or take. */
@@ -170,7 +179,13 @@ class Queries {
       ...(draws.chance(40) ? [expressions.condition(rows, draws.pick([0, 1, 2]))] : []),
     ];
     const keys = grouping === "keys" ? draws.some(columns, 1, 2).map((key) => expressions.groupKey(key)) : [];
-    const group = { id, aliases: aliasesOf(from), rows: { ...rows, outerGroup: undefined } };
+    const sets = keys.length > 0 && draws.chance(35) ? drawSets(draws, keys.length) : undefined;
+    const group = {
+      id,
+      keys: sets && keys,
+      aliases: aliasesOf(from),
+      rows: { ...rows, outerGroup: undefined },
+    };
     const scope = grouping === "none" ? rows : { ...rows, own: keys, group };
     const valueFor = (type, isFirst) => {
       if (isFirst && clause === "select") return expressions.withSubquery(scope, type);
@@ -195,11 +210,12 @@ class Queries {
       from,
       where: allOf(draws.some(conditions, conditions.length, conditions.length)),
       keys,
+      sets,
       isTotal: grouping === "total",
       having: drawFor("having", "bool", grouping !== "none" && draws.chance(30)),
       /** The first keys of an ORDER BY that is put around it. */
       order: sortedBy ? [expressions.sortKey(sortedBy)] : [],
-      most: grouping === "total" ? 1 : most,
+      most: grouping === "total" ? 1 : sets ? Math.max(most, 1) * sets.places.length : most,
     };
   }
 

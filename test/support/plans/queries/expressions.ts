@@ -5,7 +5,8 @@ import { belongsTo, call, literal, SEE_ORDER } from "./tree.ts";
  * A scope is what an expression can read:
  *
  *   own, outer   the columns of its query, and of those around it
- *   group        where it may hold an aggregate: the `id` of the SELECT, its `aliases`, and the scope of its `rows`
+ *   group        where it may hold an aggregate: the `id` of the SELECT, its `aliases`, the scope of its `rows`,
+ *                and the `keys` of its grouping sets
  *   outerGroup   that of a query around it
  *   room         by how much subqueries may yet multiply the rows that nested loops would visit
  *   depth        how many more queries may nest
@@ -32,6 +33,8 @@ export class Expressions {
     const { draws } = this;
     if (type === "bool") return this.condition(scope, size);
     if (this.#wantsSubquery(scope, 9)) return this.#scalar(scope, type);
+    if (scope.group?.keys && type === "number" && draws.chance(20))
+      return { op: "grouping", type, owner: scope.group.id, args: draws.some(scope.group.keys, 1, 2) };
     if (scope.group && draws.chance(50)) return this.aggregate(scope.group, type);
     if (scope.outerGroup && draws.chance(10)) return this.#outerAggregate(scope.outerGroup, type);
     if (size <= 0 || draws.chance(72)) return this.#leaf(scope, type);

@@ -1,8 +1,9 @@
+import { textOf } from "./text.ts";
 import { aliasesOf, isDistinctOn, isGrouped, outputsOf } from "./tree.ts";
 
 // What a query means, as the standard defines it: each subquery runs again for each row. This settles the queries that
 // DuckDB refuses or gets wrong. A `row` maps each alias to its table's row, a WITH query's name to its rows, and the id
-// of a grouped SELECT to the rows of its group.
+// of a grouped SELECT to the rows of its group. Its `nulls` are the texts of the keys that its grouping sets leave out.
 
 const strict =
   (work) =>
@@ -78,10 +79,14 @@ function selected(select, outer) {
   const { id, from, where, keys, having, outputs, distinct, order } = select;
   let rows = (from ? run(from, outer) : [outer]).filter((row) => passes(where, row));
   if (isGrouped(select)) {
-    const groups = keys.length > 0 ? groupsOf(rows, (row) => valuesOf(keys, row)) : [rows];
-    rows = groups
-      .map((group) => ({ ...outer, ...group[0], [id]: group }))
-      .filter((row) => passes(having, row));
+    const grouped = (places) => {
+      const own = places.map((place) => keys[place]);
+      const leftOut = keys.map(textOf).filter((key) => !own.map(textOf).includes(key));
+      const groups = own.length > 0 ? groupsOf(rows, (row) => valuesOf(own, row)) : [rows];
+      const nulls = [...(outer.nulls ?? []), ...leftOut];
+      return groups.map((group) => ({ ...outer, ...group[0], [id]: group, nulls }));
+    };
+    rows = (select.sets?.places ?? [[...keys.keys()]]).flatMap(grouped).filter((row) => passes(having, row));
   }
   const results = rows.map((row) => ({
     record: Object.fromEntries(outputs.map(({ name, value }) => [name, run(value, row)])),
@@ -129,6 +134,7 @@ const MEANINGS = {
   column: ({ alias, name }, row) => row[alias][name] ?? null,
   literal: ({ value }) => value,
   call: ({ name, args }, row) => CALLS[name](...valuesOf(args, row)),
+  grouping: ({ args }, row) => args.reduce((bits, key) => 2 * bits + Number(isLeftOut(key, row)), 0),
   key: ({ value }, row) => run(value, row),
   aggregate(node, row) {
     const { owner, name, args, distinct, filter, order } = node;
@@ -185,8 +191,10 @@ const MEANINGS = {
   },
 };
 
+const isLeftOut = (node, { nulls }) => nulls?.length > 0 && node.type && nulls.includes(textOf(node));
+
 function run(node, row) {
-  return MEANINGS[node.op](node, row);
+  return isLeftOut(node, row) ? null : MEANINGS[node.op](node, row);
 }
 
 /** `tables` has the rows of each, by name. */

@@ -3,6 +3,7 @@ import { aliasesOf, belongsTo, childrenOf, isGrouped, literal, nodesIn, outputsO
 const OPTIONAL = [
   "where",
   "having",
+  "sets",
   "filter",
   "distinct",
   "keepsFirsts",
@@ -33,7 +34,8 @@ function* replacementsOf(node) {
   for (const detail of OPTIONAL)
     if (node[detail]) yield { ...node, [detail]: detail === "offset" ? 0 : undefined };
   if (node.order?.length > 0) yield { ...node, order: node.order.slice(1) };
-  if (node.keys?.length > 0) yield* node.keys.map((_, at) => ({ ...node, keys: node.keys.toSpliced(at, 1) }));
+  if (node.keys?.length > 0 && !node.sets)
+    yield* node.keys.map((_, at) => ({ ...node, keys: node.keys.toSpliced(at, 1) }));
   if (node.isTotal) yield { ...node, isTotal: false };
   if (op === "join" && node.on && node.how !== "inner") yield { ...node, how: "inner" };
 }

@@ -27,14 +27,20 @@ function joinText({ how, left, right, on }, mayUseComma = true) {
   return `${first}${isComma ? "," : ` ${JOINS[how] ?? "CROSS JOIN"}`} ${second}${optional("ON", on)}`;
 }
 
+function keysText({ keys, sets }) {
+  if (!sets) return list(keys);
+  const written = sets.places.map((places) => `(${list(places.map((place) => keys[place]))})`);
+  return `${sets.word} (${sets.word === "GROUPING SETS" ? written.join(", ") : list(keys)})`;
+}
+
 function selectText(select) {
-  const { id, distinct, outputs, from, where, keys, having } = select;
+  const { id, distinct, outputs, from, where, having } = select;
   const showsGrouping = nodesIn({ outputs, having }).some(({ owner }) => owner === id);
   return [
     `SELECT ${distinct ? "DISTINCT " : ""}${list(outputs)}`,
     optional("FROM", from),
     optional("WHERE", where),
-    clause("GROUP BY", list(keys) || (isGrouped(select) && !showsGrouping && "()")),
+    clause("GROUP BY", keysText(select) || (isGrouped(select) && !showsGrouping && "()")),
     optional("HAVING", having),
   ].join("");
 }
@@ -46,6 +52,7 @@ const TEXTS = {
     return type === "text" ? `'${value}'` : String(value);
   },
   call: callText,
+  grouping: ({ args }) => `GROUPING(${list(args)})`,
   aggregate(node) {
     const { name, args, distinct, filter, order } = node;
     const keys =
