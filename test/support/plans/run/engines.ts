@@ -97,7 +97,7 @@ export class Engines {
       throw new Error("It was admitted.");
     };
     const error = await Promise.resolve()
-      .then(() => queryOn(engine).analyze())
+      .then(() => rowsWithStats(queryOn(engine), ROW_OPTIONS))
       .catch((thrown) => thrown);
     pool.admit = admit;
     return !isRefusal(error);
