@@ -99,6 +99,7 @@ test("the drawn queries have every form", () => {
       " OFFSET ",
     ],
     ...["FULL JOIN", "ANTI JOIN", "IS NOT DISTINCT FROM", " FILTER (", "(DISTINCT ", "string_agg(", "range("],
+    ...["ROLLUP (", "CUBE (", "GROUPING SETS (", "GROUPING("],
   ];
   expect(forms.filter((form) => !texts.some((text) => text.includes(form)))).toEqual([]);
 });
