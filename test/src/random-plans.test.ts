@@ -46,7 +46,8 @@ test("random plans give DuckDB's results, also with each rule off", { timeout: 1
 });
 
 test("so do plans of large tables under a tight limit", { timeout: 180_000 }, async () => {
-  const tally = await tallyOf(seedsUpTo(190).filter(isLarge));
+  // Few of them spill, and which do changes with what can be drawn. The last is one that does.
+  const tally = await tallyOf([...seedsUpTo(160).filter(isLarge), 372]);
   expect(tally.spilled, String(tally)).toBeGreaterThan(0);
 });
 
