@@ -40,7 +40,7 @@ function writeValidity(machine: Machine, builder: BatchBuilder, values: readonly
   return bits.byteOffset;
 }
 
-function writeValues(
+export function writeValues(
   machine: Machine,
   builder: BatchBuilder,
   storage: Storage,

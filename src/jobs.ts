@@ -44,6 +44,7 @@ import { loadPiecesJob } from "../operators/scan/parquet/stripes/load-job.ts";
 import { inOrderStep } from "../operators/scan/scan-steps.ts";
 import { selectStep } from "../operators/select.ts";
 import { sortJobs } from "../operators/sort/sort-jobs.ts";
+import { unpivotStep } from "../operators/unpivot.ts";
 import type { Job } from "../runtime/job.ts";
 import type { PartCode } from "../runtime/task.ts";
 import { taskJob } from "../runtime/task.ts";
@@ -85,6 +86,7 @@ export const PARTS: readonly PartCode[] = [
   computeStep,
   selectStep,
   repeatStep,
+  unpivotStep,
   numberStep,
   copyKeysStep,
   rangeSource,

@@ -4,6 +4,7 @@ import { GroupedQuery } from "./builder/grouped-query.ts";
 import { joinNode } from "./builder/join.ts";
 import { namedExpressions, newNames, selectedColumns } from "./builder/named-columns.ts";
 import { SortKey } from "./builder/parts.ts";
+import { unpivotNode } from "./builder/pivots.ts";
 import { Runnable } from "./builder/runnable.ts";
 import {
   compareNode,
@@ -25,6 +26,7 @@ import {
   checkCount,
   checkOptions,
   checkResultColumns,
+  invalid,
 } from "./options/check.ts";
 import { type JoinOptions, joinSettings } from "./options/join-options.ts";
 import { asc } from "./sort-keys.ts";
@@ -41,6 +43,7 @@ import type {
   Selected,
   Selector,
   United,
+  Unpivoted,
   WithColumns,
 } from "./typing/verbs.ts";
 
@@ -230,6 +233,25 @@ export class Query<Columns = object> extends Runnable<Columns> {
     ...surplus: []
   ): Query<Aggregated<Columns, Selected<Columns, []>, Named>> {
     return this.groupBy().aggregate(named, ...surplus);
+  }
+
+  /**
+   * Makes of each row one for each of these columns, in order: the other columns, then that one's name and its value.
+   *
+   * @example
+   * budget.unpivot(["jan", "feb"], { name: "month", value: "amount" });
+   */
+  unpivot<Names extends NameIn<Columns>, Name extends string = "name", Value extends string = "value">(
+    columns: readonly Names[],
+    options: { readonly name?: Name; readonly value?: Value } = {},
+  ): Query<Unpivoted<Columns, Names, Name, Value>> {
+    if (!Array.isArray(columns)) throw invalid("The columns of unpivot()", "an array of names", columns);
+    checkSome("unpivot", "column", columns);
+    for (const column of columns) checkColumnName("Each column in unpivot()", column);
+    checkOptions("unpivot()", options, ["name", "value"]);
+    const { name = "name", value = "value" } = options;
+    checkResultColumns("unpivot", [name, value]);
+    return this.#with(unpivotNode(this.#node, [...columns], name, value));
   }
 
   /**

@@ -8,9 +8,10 @@ import { describeValue, inTemplate } from "../describe.ts";
 import { writeValue } from "../evaluate/values.ts";
 import type { Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
+import type { Invocation } from "../operation.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "../types/constants.ts";
-import { BOOL } from "../types/exact-types.ts";
+import { BOOL, INT64 } from "../types/exact-types.ts";
 import { type Form, formOf } from "../types/form.ts";
 import { compare, compareInSql } from "./comparisons.ts";
 
@@ -23,21 +24,36 @@ export interface SetOfValues {
   readonly hasNull: boolean;
 }
 
+function search(
+  { kernels, inputs: [from], detail: { count }, data, rows }: Invocation<{ readonly count: number }>,
+  found: number,
+  places: number,
+): void {
+  if (from.form === BYTES) kernels.findInSortedStrings(found, places, from.values, data, count, rows);
+  else kernels.findInSorted(found, places, from.values, from.form, data, count, rows);
+}
+
 const IS_IN = defineOperation<SetOfValues>({
   name: "isIn",
   nulls: "adds",
-  run({ kernels, to, inputs: [from], detail: { count, hasNull }, data, rows }) {
-    if (from.form === BYTES) kernels.findInSortedStrings(to.values, from.values, data, count, rows);
-    else kernels.findInSorted(to.values, from.values, from.form, data, count, rows);
-    if (hasNull) kernels.copyBytes(to.validity, to.values, rows);
-    return hasNull;
+  run(invocation) {
+    const { kernels, to, detail, rows } = invocation;
+    search(invocation, to.values, 0);
+    if (detail.hasNull) kernels.copyBytes(to.validity, to.values, rows);
+    return detail.hasNull;
   },
+});
+
+const PLACE_IN = defineOperation<{ readonly count: number }>({
+  name: "placeIn",
+  nulls: "adds",
+  run: (invocation) => search(invocation, invocation.to.validity, invocation.to.values),
 });
 
 const LISTED_VALUES = 8;
 
 /** The order of the kernels, in which NaN is greatest. */
-function orderOf(a: Value, b: Value): number {
+export function orderOfValues(a: Value, b: Value): number {
   if (a instanceof Uint8Array && b instanceof Uint8Array) return Buffer.compare(a, b);
   if (a === null || b === null || a === b) return 0;
   if (Number.isNaN(a) || Number.isNaN(b)) return Number(Number.isNaN(a)) - Number(Number.isNaN(b));
@@ -59,7 +75,7 @@ function setBytes(values: readonly Value[], form: Form): Uint8Array {
 }
 
 function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean): Expression {
-  const values = unsorted.toSorted(orderOf);
+  const values = unsorted.toSorted(orderOfValues);
   const listed = values.slice(0, LISTED_VALUES).map((value) => describeValue(value, input.type));
   if (values.length > LISTED_VALUES) listed.push(`and ${values.length - LISTED_VALUES} more`);
   if (hasNull) listed.push("null");
@@ -67,6 +83,16 @@ function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean):
     detail: { count: values.length, least: values[0], greatest: values[values.length - 1], hasNull },
     data: setBytes(values, formOf(input.type)),
     template: `($0 in (${inTemplate(listed.join(", "))}))`,
+  });
+}
+
+/** Its place among these values, from 0, or null if it is none of them. They are in order, and none is null. */
+export function placeIn(input: Expression, values: readonly Value[]): Expression {
+  if (values.length === 0) return constantOf(INT64, null);
+  return callOf(PLACE_IN, INT64, [input], {
+    detail: { count: values.length },
+    data: setBytes(values, formOf(input.type)),
+    template: `place($0 among ${values.length})`,
   });
 }
 

@@ -38,3 +38,28 @@ export function listCopies(
   store<i64>(progress, copies, REPEAT_COPIES);
   return listed;
 }
+
+/**
+ * Lists `count` cells of a table that is `width` wide, row by row from cell number `first`: the row of each, its
+ * column, and a ref to it among slices that are each a column.
+ */
+export function listCells(
+  toRows: usize,
+  toColumns: usize,
+  toRefs: usize,
+  rowBits: u32,
+  width: u32,
+  first: u32,
+  count: u32,
+): void {
+  let row = first / width;
+  let column = first % width;
+  for (let at: u32 = 0; at < count << 2; at += 4) {
+    store<u32>(toRows + at, row);
+    store<u32>(toColumns + at, column);
+    store<u32>(toRefs + at, (column << rowBits) | row);
+    if (++column < width) continue;
+    column = 0;
+    row++;
+  }
+}

@@ -95,8 +95,16 @@ export function compareVectors(
   }
 }
 
-/** Whether each value is among `count` sorted ones, of which there is at least one. */
-export function findInSorted(to: usize, from: usize, form: u32, sorted: usize, count: u32, rows: u32): void {
+/** Whether each value is among `count` sorted ones, of which there is at least one. `places`, unless 0, takes where. */
+export function findInSorted(
+  to: usize,
+  places: usize,
+  from: usize,
+  form: u32,
+  sorted: usize,
+  count: u32,
+  rows: u32,
+): void {
   const width = form & WIDTH_MASK;
   for (let row: u32 = 0; row < rows; row++, from += width) {
     let first = sorted;
@@ -105,16 +113,25 @@ export function findInSorted(to: usize, from: usize, form: u32, sorted: usize, c
       first = select<usize>(first, middle, orderOf(form, from, middle) < 0);
     }
     store<u8>(to + row, <u32>(orderOf(form, from, first) === 0));
+    if (places !== 0) store<u64>(places + (row << 3), <u32>(first - sorted) >> ctz<u32>(width));
   }
 }
 
 /** As `findInSorted`, for strings that lie end to end after their `count + 1` offsets. */
-export function findInSortedStrings(to: usize, spans: usize, offsets: usize, count: u32, rows: u32): void {
+export function findInSortedStrings(
+  to: usize,
+  places: usize,
+  spans: usize,
+  offsets: usize,
+  count: u32,
+  rows: u32,
+): void {
   const bytes = offsets + ((count + 1) << 2);
   for (let row: u32 = 0; row < rows; row++) {
     let order: i32 = 1;
+    let middle: u32 = 0;
     for (let low: u32 = 0, high = count; low < high && order !== 0; ) {
-      const middle = (low + high) >> 1;
+      middle = (low + high) >> 1;
       const start = load<u32>(offsets + (middle << 2));
       const length = load<u32>(offsets + (middle << 2), 4) - start;
       order = compareBytes(spanStart(spans, row), spanLength(spans, row), bytes + start, length);
@@ -122,6 +139,7 @@ export function findInSortedStrings(to: usize, spans: usize, offsets: usize, cou
       else low = middle + 1;
     }
     store<u8>(to + row, <u32>(order === 0));
+    if (places !== 0) store<u64>(places + (row << 3), middle);
   }
 }
 

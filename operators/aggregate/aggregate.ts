@@ -40,13 +40,14 @@ export function aggregateOperator(
   input: Operator,
   keyColumns: readonly number[],
   asWritten: readonly AggregateCall[],
+  mostGroups?: number,
 ): Operator {
   for (const { function: name, column, parameter } of asWritten) {
     aggregateType(name, column === undefined ? undefined : input.schema[column], parameter);
   }
   const calls = asWritten.map(normalized);
   const plain = calls.filter(isPlain);
-  if (plain.length === calls.length) return hashAggregate(input, keyColumns, plain);
+  if (plain.length === calls.length) return hashAggregate(input, keyColumns, plain, mostGroups);
 
   const distinct = byArgument(calls.filter((call) => call.distinct));
   const ordered = calls.filter((call) => !call.distinct && !isPlain(call));

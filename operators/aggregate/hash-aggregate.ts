@@ -24,6 +24,7 @@ export function hashAggregate(
   input: Operator,
   keyColumns: readonly number[],
   calls: readonly ReducedCall[],
+  mostGroups?: number,
 ): Operator {
   const plan = new StatePlan(input.schema);
   const { reducers, states, use } = plan;
@@ -66,6 +67,7 @@ export function hashAggregate(
     jobs: aggregateJobs,
     spec,
     estimateCombinedRows: estimateGroups,
+    mostGroups,
   });
   return keyColumns.length > 0 ? operator : withRowForNoInput(operator, calls);
 }

@@ -24,20 +24,21 @@ export class StatePlan {
   readonly states: Field[] = [];
   readonly #input: Schema;
   readonly #firstStates: number[] = [];
+  /** The reducers of each column, since there may be thousands. */
+  readonly #byColumn = new Map<number | undefined, number[]>();
 
   constructor(input: Schema) {
     this.#input = input;
   }
 
   readonly use: UseState = (reducer) => {
-    // There may be thousands, and comparing their columns first is far cheaper.
-    const known = this.reducers.findIndex(
-      (other) => columnOf(other) === columnOf(reducer) && isDeepStrictEqual(other, reducer),
-    );
+    const alike = this.#byColumn.get(columnOf(reducer)) ?? [];
+    const known = alike.find((index) => isDeepStrictEqual(this.reducers[index], reducer));
     // A round's output is sized by the strings of its runs, so no string may come out twice.
     const isString = reducer.kind === "pick" && reducer.storage === BYTES;
-    if (known >= 0 && !isString) return this.#firstStates[known];
+    if (known !== undefined && !isString) return this.#firstStates[known];
     const first = this.states.length;
+    this.#byColumn.set(columnOf(reducer), [...alike, this.reducers.length]);
     this.reducers.push(reducer);
     this.#firstStates.push(first);
     for (const type of stateTypes(this.#input, reducer))

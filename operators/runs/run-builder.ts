@@ -11,7 +11,7 @@ import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
 import { DiskRun, MemoryRun, type Run } from "./run.ts";
 import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "./run-jobs.ts";
 import type { RunMerger } from "./run-merger.ts";
-import { rowsWorthCutting } from "./run-plan.ts";
+import { rowsWorthCutting, TooManyGroups } from "./run-plan.ts";
 import type { RunSet } from "./run-set.ts";
 import type { RunSizes } from "./run-sizes.ts";
 
@@ -143,6 +143,7 @@ export class RunBuilder implements Sink {
   async #makeRun({ selection, batches, reason }: ArrangedChunk): Promise<Run> {
     const set = this.#set;
     const { scope } = set.context;
+    if (selection.rows > (set.plan.mostGroups ?? Infinity)) throw new TooManyGroups();
     const retained = set.retainedBytes + this.#pendingRetained + total(batches, ({ bytes }) => bytes);
     const mayRetain = reason === "end" || (reason === "full" && retained <= this.#retainableBytes);
     const run = mayRetain ? this.#tryRetain(batches) : undefined;

@@ -1,5 +1,6 @@
 import type { Key } from "../../columns/keys.ts";
 import type { Schema } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { MemoryRun } from "./run.ts";
 import type { RunJobs } from "./run-jobs.ts";
@@ -31,6 +32,14 @@ export interface RunPlan<Spec = unknown> {
   readonly estimateCombinedRows?: (machine: Machine, runs: readonly MemoryRun[]) => number;
   /** Set if the jobs keep to a quota in the rows that they see. The runs then have the input's columns. */
   readonly quota?: Quota | undefined;
+  /** A run of more rows ends the query at once, with `TooManyGroups`. */
+  readonly mostGroups?: number | undefined;
+}
+
+export class TooManyGroups extends SpillwayError {
+  constructor() {
+    super("INVALID_QUERY", "There are too many groups.");
+  }
 }
 
 /** Fewer rows are not worth a job. */

@@ -1,9 +1,14 @@
+import type { Literal } from "../../functions/types/constants.ts";
 import type { QueryNode } from "../logical/query-node.ts";
-import { checkCount, checkResultColumns } from "../options/check.ts";
+import { checkCount, checkOptions, checkResultColumns, invalid } from "../options/check.ts";
 import type { Query } from "../query.ts";
-import type { Aggregated, NamedAggregates } from "../typing/verbs.ts";
-import { checkNoMore } from "./arguments.ts";
+import type { Key } from "../typing/arguments.ts";
+import type { NameIn } from "../typing/rows.ts";
+import type { Aggregated, NamedAggregates, Pivoted } from "../typing/verbs.ts";
+import { checkNoMore, keyNode, misplaced, toLiteral } from "./arguments.ts";
 import { namedAggregates } from "./named-columns.ts";
+import { Aggregate } from "./parts.ts";
+import { pivotNode } from "./pivots.ts";
 import { aggregateNode, headNode, limitNode, type NamedExpression } from "./verbs.ts";
 
 /** A query whose rows are put in groups. Groups come out in no particular order. */
@@ -40,6 +45,33 @@ export class GroupedQuery<Columns = object, Keys = object> {
       [...this.#keys, ...aggregates].map(({ name }) => name),
     );
     return this.#toQuery(aggregateNode(this.#input, this.#keys, aggregates));
+  }
+
+  /**
+   * One row for each group: its keys, and then a column for each value of `column`, with the aggregate of the rows
+   * that have that value. Without `values`, a first pass over the input finds them.
+   *
+   * @example
+   * orders.groupBy("customer").pivot("country", sum("price"), { values: ["NO", "SE"] });
+   */
+  pivot<
+    Names extends NameIn<Columns>,
+    Given extends Aggregate<unknown, NameIn<Columns>>,
+    const Values extends readonly Literal[] = readonly Literal[],
+  >(
+    column: Key<Names>,
+    aggregate: Given,
+    options: { readonly values?: Values } = {},
+  ): Query<Pivoted<Columns, Keys, Given, Values>> {
+    const on = keyNode("The column of pivot()", column);
+    if (!(aggregate instanceof Aggregate))
+      throw misplaced("The second argument of pivot()", "an aggregate such as sum()", aggregate);
+    checkOptions("pivot()", options, ["values"]);
+    const { values } = options;
+    if (values !== undefined && !Array.isArray(values))
+      throw invalid("The values of pivot()", "an array", values);
+    const listed = values && Array.from(values, (value) => toLiteral("Each value in pivot()", value));
+    return this.#toQuery(pivotNode(this.#input, this.#keys, on, aggregate.node, listed));
   }
 
   /**

@@ -20,7 +20,7 @@ export interface NamedExpression {
   readonly expression: Unbound;
 }
 
-function verb(
+export function verb(
   label: string,
   input: QueryNode,
   bind: (table: Table, scope: Scope, context: PlanContext) => Table,

@@ -1,5 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { PlanContext } from "../logical/context.ts";
+import { FirstPass } from "../logical/first-passes.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
 import type { SourceColumns } from "../logical/reliance.ts";
@@ -44,19 +45,25 @@ async function confirmed(error: unknown, { reliance }: PlanContext): Promise<unk
   return explainTypeError(error, reliance);
 }
 
-/** Plans one attempt at a query: binds it, optimizes it and lowers it to operators. May throw `Undecided`. */
+/**
+ * Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Where binding waits for a first
+ * pass, the plan is that of the pass. May throw `Undecided`.
+ */
 export async function planQuery(
   context: PlanContext,
   node: QueryNode,
   rules: readonly Rule[],
-): Promise<PhysicalPlan & { readonly logical: LogicalPlan }> {
+): Promise<PhysicalPlan & { readonly logical: LogicalPlan; readonly firstPass: FirstPass | undefined }> {
   const { reliance, sources, pace } = context;
-  const { plan, names } = await context.plan(node).catch(async (error: unknown) => {
+  const bound = await context.plan(node).catch(async (error: unknown) => {
+    if (error instanceof FirstPass) return error;
     throw await confirmed(error, context);
   });
+  const { plan, names } = bound;
+  const firstPass = bound instanceof FirstPass ? bound : undefined;
   await requireConfirmed(reliance.sourcesOf(reliance.assumed));
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   const physical = await lower(logical, context, names);
   await pace.giveTurnIfOwed();
-  return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical };
+  return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };
 }

@@ -1,7 +1,7 @@
 /**
  * - `planning`: opening the inputs and making a plan
  * - `queued`: waiting for memory that other queries hold
- * - `inferring`: a first pass over input whose types are inferred
+ * - `inferring`: a first pass, over input whose types are inferred or for the values of a pivot
  * - `reading`: some input is still to be read
  * - `merging`: all is read, and the first row is not ready yet
  * - `writing`: all is read, and rows are coming out

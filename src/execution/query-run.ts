@@ -5,6 +5,7 @@ import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
 import { WorkerGone } from "../../runtime/worker-thread.ts";
 import { PlanContext } from "../logical/context.ts";
+import { FirstPasses } from "../logical/first-passes.ts";
 import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
@@ -14,6 +15,7 @@ import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
+import { FindingSink } from "./first-pass.ts";
 import { mayOverflowNanoseconds } from "./nanoseconds.ts";
 import { closeOneShots, results } from "./one-shots.ts";
 import { planQuery, Undecided } from "./planner.ts";
@@ -56,7 +58,7 @@ function planToDecide(thrown: unknown): Undecided["plan"] {
   throw thrown;
 }
 
-/** One run of a query. It takes more than one execution when an input contradicts its sample, or it gives way. */
+/** One run of a query. It takes more than one execution for a first pass, when an input contradicts its sample, or if it gives way. */
 export class QueryRun {
   readonly core: EngineCore;
   readonly node: QueryNode;
@@ -65,6 +67,8 @@ export class QueryRun {
   readonly progress: ProgressReporter;
   wantsWholePool = false;
   readonly #histories = new SourceHistories();
+  readonly #firstPasses = new FirstPasses();
+  readonly #now = new Date();
   /** An attempt failed in a way that other types might have avoided. */
   #suspectsTypes = false;
 
@@ -99,7 +103,7 @@ export class QueryRun {
       const execution = new Execution(this);
       this.progress.watch(execution);
       if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
-      const context = new PlanContext(execution.scope, this.#histories);
+      const context = new PlanContext(execution.scope, this.#histories, this.#firstPasses, this.#now);
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
       try {
@@ -112,8 +116,10 @@ export class QueryRun {
           continue;
         }
         doubts = plan.doubts;
-        const due = "root" in plan ? this.#mustConfirm(doubts, purpose, context) : doubts;
-        if ("root" in plan && due.length === 0) {
+        const firstPass = "root" in plan ? plan.firstPass : undefined;
+        const due =
+          "root" in plan ? this.#mustConfirm(doubts, firstPass ? "whole" : purpose, context) : doubts;
+        if ("root" in plan && due.length === 0 && !firstPass) {
           showsRows = purpose === "stream";
           execution.mayStall = showsRows || context.sources.some(({ opener }) => !opener.isFiles);
           execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
@@ -124,7 +130,13 @@ export class QueryRun {
         const trials = due.map(({ scan, trial }) => (this.#suspectsTypes ? scan : trial));
         this.progress.isInferring = true;
         if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
-        await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
+        if ("root" in plan && due.length === 0 && firstPass) {
+          const sink = new FindingSink(plan.root.schema);
+          await drain(execution, plan, sink);
+          firstPass.keep(sink.finding);
+          // A query may have any number of these.
+          attempt--;
+        } else await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
         // A stream that has rows already would get them twice.

@@ -13,13 +13,14 @@ import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Pace } from "../../runtime/turns.ts";
 import { AddedColumns } from "./added-columns.ts";
+import type { Finding, FirstPasses } from "./first-passes.ts";
 import type { QueryNode } from "./query-node.ts";
 import type { LogicalPlan, Relation, Subplan } from "./relation.ts";
 import { Reliance } from "./reliance.ts";
 import { SharedRelation } from "./sharing.ts";
 import type { OpenSource, SourceHistories } from "./source-history.ts";
 import { type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
-import { expressionsOf } from "./walk.ts";
+import { expressionsOf, relationsOf } from "./walk.ts";
 
 export type CallersFunction = (value: unknown) => unknown;
 
@@ -45,9 +46,10 @@ export class PlanContext {
   readonly reliance = new Reliance();
   readonly pace: Pace;
   /** Every `now()` is this. */
-  readonly now = new Date();
+  readonly now: Date;
   readonly #scope: TaskScope;
   readonly #histories: SourceHistories;
+  readonly #firstPasses: FirstPasses;
   readonly #sourceUses = new Map<SourceOpener, number>();
   readonly #oneShots = new Set<object>();
   readonly #nodeUses = new Map<QueryNode, number>();
@@ -55,8 +57,11 @@ export class PlanContext {
   /** How each table that may be used again is. One that is being bound has nothing yet. */
   readonly #reuses = new Map<object, (() => Table | Promise<Table>) | undefined>();
   #steps = 0;
+  #passes = 0;
 
-  constructor(scope: TaskScope, histories: SourceHistories) {
+  constructor(scope: TaskScope, histories: SourceHistories, firstPasses: FirstPasses, now: Date) {
+    this.now = now;
+    this.#firstPasses = firstPasses;
     this.#scope = scope;
     this.#histories = histories;
     this.pace = new Pace(scope.signal);
@@ -98,6 +103,15 @@ export class PlanContext {
 
   addedColumns(): AddedColumns {
     return new AddedColumns((name, expression) => this.column(name, expression.type, [expression]));
+  }
+
+  /** What a first pass finds in these columns. Throws a `FirstPass` until that has been run. */
+  firstPass(name: string, relation: Relation, columns: readonly Column[]): Finding | "one-shot" {
+    const plan = { main: { name, relation, outputs: new Map(columns.entries()) }, shared: this.#subplans };
+    const usesUp = relationsOf(plan).some(
+      (part) => part.kind === "scan" && this.sources[part.source].opener.oneShot,
+    );
+    return usesUp ? "one-shot" : this.#firstPasses.findingOf(this.#passes++, plan);
   }
 
   /** Lets workers start for a table that is likely to be read. */

@@ -37,7 +37,7 @@ export function describeQuery(root: QueryNode): string {
 export function mayBePeek(root: QueryNode): boolean {
   let hasLimit = false;
   for (let node = root; node.inputs.length === 1; node = node.inputs[0]) {
-    if (["sort", "aggregate", "distinct", "head"].includes(node.label)) return false;
+    if (["sort", "aggregate", "distinct", "head", "pivot"].includes(node.label)) return false;
     hasLimit ||= node.label === "limit";
   }
   return hasLimit;

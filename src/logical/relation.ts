@@ -60,6 +60,16 @@ interface Repeat extends Unary {
   readonly ordinal: Column;
 }
 
+/** Each row once for each of the `names`, in order. */
+export interface Unpivot extends Unary {
+  readonly kind: "unpivot";
+  readonly names: readonly string[];
+  /** Takes them in turn. */
+  readonly name: Column;
+  /** For each column that it adds, the one whose value that takes beside each name. */
+  readonly values: ReadonlyMap<Column, readonly Column[]>;
+}
+
 /** `ordinal` counts the rows from 0. */
 interface Numbering extends Unary {
   readonly kind: "number";
@@ -113,6 +123,8 @@ export interface Aggregate extends Unary {
   readonly kind: "aggregate";
   readonly keys: readonly Column[];
   readonly calls: readonly AggregateCall[];
+  /** It may throw `TooManyGroups` as soon as it has seen more. */
+  readonly mostGroups?: number;
 }
 
 /** An aggregate by each of several sets of keys. Its columns are the results of its keys and calls, and `ordinal`. */
@@ -218,6 +230,7 @@ export type Relation =
   | Filter
   | Call
   | Repeat
+  | Unpivot
   | Numbering
   | Limit
   | Sort

@@ -108,6 +108,11 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
       return { ...relation, argument: change(relation.argument) };
     case "repeat":
       return { ...relation, count: change(relation.count) };
+    case "unpivot":
+      return {
+        ...relation,
+        values: new Map([...relation.values].map(([column, from]) => [column, from.map(change)])),
+      };
     case "sort":
       return { ...relation, order: inOrder(relation.order) };
     case "head":
@@ -172,6 +177,8 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
     case "repeat":
     case "number":
       return [relation.ordinal];
+    case "unpivot":
+      return [relation.name, ...relation.values.keys()];
     case "aggregate":
       return relation.calls.map(({ result }) => result);
     case "grouping sets":

@@ -202,6 +202,8 @@ export class Estimator {
         return this.#countScan(relation);
       case "values":
         return relation.rows;
+      case "unpivot":
+        return rows * relation.names.length;
       case "filter":
         return rows * this.shareOf(relation.conditions);
       case "limit":

@@ -52,6 +52,7 @@ export function demandOn(relation: Relation, index: number, { conditions: _, ...
     case "call":
       return { ...plain, reaches: "function" };
     case "lookup":
+    case "unpivot":
       return plain;
     case "repeat":
     case "number":

@@ -150,7 +150,7 @@ class Lowering {
       ...(wanted ? arranged({ ...lowered, operator }, wanted) : { ...lowered, operator }),
       isUnknown,
     };
-    if (relation.kind === "repeat" || relation.kind === "values" || isRange(relation))
+    if (["repeat", "unpivot", "values"].includes(relation.kind) || isRange(relation))
       this.#scans.count(isUnknown ? undefined : this.#bytesOf(relation, result), demand);
     return result;
   }

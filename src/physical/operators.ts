@@ -13,6 +13,7 @@ import { repeatOperator } from "../../operators/repeat.ts";
 import { selectOperator } from "../../operators/select.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";
 import { topOperator } from "../../operators/sort/top.ts";
+import { unpivotOperator } from "../../operators/unpivot.ts";
 import type { CallersFunction } from "../logical/context.ts";
 import type { GroupingSets, LookUp, Window } from "../logical/relation.ts";
 import {
@@ -148,6 +149,18 @@ export function unary(
       const operator = repeatOperator(input, placeOf(relation.count), kept.map(placeOf), ordinal?.name);
       return { operator, columns: kept.concat(ordinal ?? []) };
     }
+    case "unpivot": {
+      const name = [relation.name].filter(isRead);
+      const values = [...relation.values].map(([column, from]) => ({
+        name: column.name,
+        columns: from.map(placeOf),
+      }));
+      const request = { kept: kept.map(placeOf), names: relation.names, name: name[0]?.name, values };
+      return {
+        operator: unpivotOperator(input, request),
+        columns: [...kept, ...name, ...relation.values.keys()],
+      };
+    }
     case "number":
       return {
         operator: numberRowsOperator(input, relation.ordinal.name),
@@ -185,7 +198,7 @@ export function unary(
         distinct: call.distinct,
       }));
       return {
-        operator: aggregateOperator(input, keys.map(placeOf), placed),
+        operator: aggregateOperator(input, keys.map(placeOf), placed, relation.mostGroups),
         columns: [...keys, ...calls.map(({ result }) => result)],
       };
     }

@@ -68,3 +68,30 @@ export type Aggregated<Columns, Keys, Named> = Flat<
       : never;
   }
 >;
+
+type Spelt = string | number | bigint | boolean | null;
+
+type NameOfValue<Value> = Value extends null ? "NULL" : Value extends "" ? "''" : `${Value & Spelt}`;
+
+/** Only a tuple of literals spells out the columns. */
+type NamesOfValues<Values> = Values extends readonly [Spelt, ...Spelt[]]
+  ? NameOfValue<Values[number]>
+  : string;
+
+/** A group may have no row with a value, as a query without keys may have none at all. */
+export type Pivoted<Columns, Keys, Given, Values> = Flat<
+  Keys &
+    (string extends NamesOfValues<Values> ? Row : unknown) &
+    Aggregated<
+      Columns,
+      unknown,
+      { [Name in NamesOfValues<Values> as string extends Name ? never : Name]: Given }
+    >
+>;
+
+export type Unpivoted<Columns, Names extends string, Name extends string, Value extends string> = Flat<
+  OpenLike<Columns> &
+    (string extends Names ? Row : Without<Columns, Names>) & { [Own in Name]: Names } & {
+      [Own in Value]: ValueAt<Columns, Names>;
+    }
+>;

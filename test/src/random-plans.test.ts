@@ -17,7 +17,7 @@ import { Tally } from "../support/plans/tally.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const VERBS =
-  "filter select withColumns drop rename limit sort distinct head aggregate unionAll except intersect join".split(
+  "filter select withColumns drop rename limit sort distinct head aggregate pivot unpivot unionAll except intersect join".split(
     " ",
   );
 

@@ -214,3 +214,29 @@ test("a join has suffixes, and nulls on the sides that may be missing", () => {
   const row = only(left.join(untyped, { on: "id" }).sort("anything").toArray());
   expectTypeOf(row.at).toEqualTypeOf<Date>();
 });
+
+test("a pivot has the columns of its listed values, and an unpivot the names of its columns", () => {
+  const byRegion = sales.groupBy("region");
+  expectTypeOf(only(byRegion.pivot("id", count(), { values: [1, null] }).toArray())).toEqualTypeOf<{
+    region: string;
+    1: number;
+    NULL: number;
+  }>();
+  expectTypeOf(only(byRegion.pivot("note", max("at"), { values: ["x"] }).toArray())).toEqualTypeOf<{
+    region: string;
+    x: Date | null;
+  }>();
+  expectTypeOf(only(byRegion.pivot("id", count()).toArray())).toEqualTypeOf<{
+    [name: string]: unknown;
+    region: string;
+  }>();
+  expectTypeOf(only(small.unpivot(["region", "note"], { value: "text" }).toArray())).toEqualTypeOf<{
+    id: number;
+    name: "region" | "note";
+    text: string | null;
+  }>();
+  // @ts-expect-error: there is no such column
+  byRegion.pivot("id", sum("prize"));
+  // @ts-expect-error: there is no such column
+  small.unpivot(["price"]);
+});

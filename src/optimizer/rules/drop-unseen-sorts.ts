@@ -9,6 +9,7 @@ function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean): boolean 
     case "compute":
     case "filter":
     case "repeat":
+    case "unpivot":
     case "union":
       return isOwnOrderSeen;
     case "aggregate":

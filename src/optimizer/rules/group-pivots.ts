@@ -1,21 +1,26 @@
-// A pivot has a call for each label of one value: `sum(case when month = 1 then amount end)`, and so on. As written,
-// each row is tested for every label and each group has a state for every label. Grouping by the label first takes
-// one test and one state. Only those results are spread over the columns, sorted so that few wide groups are open at once.
+// A pivot has a call for each label: `sum(case when month = 1 then amount end)`, and so on. As written, each row is
+// tested for every label and each group has a state for every label. Grouping by the label first takes one search and
+// one state. Only those results are spread over the columns, in a few levels that each test for a few labels, so that
+// the work for a column of the result does not grow with their number.
 
-import { hasOrder, isNested } from "../../../columns/types.ts";
+import { hasOrder } from "../../../columns/types.ts";
 import { dependsOnOrder } from "../../../functions/aggregates.ts";
+import { conjunctsOf } from "../../../functions/conjuncts.ts";
 import {
   type Column,
   type Expression,
   inputsOf,
+  mayFail,
+  newColumn,
   operationOf,
   referenceTo,
-  withInputs,
+  type Value,
 } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { ExpressionMap, isSame } from "../../../functions/sameness.ts";
-import { constantOf } from "../../../functions/types/constants.ts";
+import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
+import { placesAmong } from "../../logical/places.ts";
 import {
   type AggregateCall,
   aggregate,
@@ -30,30 +35,48 @@ import { splits, TwoSteps } from "../two-steps.ts";
 
 /** The first aggregate must have this many times fewer calls, or it costs more than it saves. */
 const LEAST_SAVING = 8;
+/** The most columns that one level spreads a column over. */
+const MOST_FAN_OUT = 16;
 
-/** A call that takes `value` of the rows where `subject = label`. */
+/** A call that takes `value` of the rows where each of the subjects equals its part of the label. */
 interface Cell {
   readonly call: AggregateCall;
-  readonly condition: Expression;
-  readonly subject: Expression;
-  readonly label: Expression;
+  readonly subjects: readonly Expression[];
+  readonly label: readonly Value[];
   readonly value: Expression;
   /** It is 0, and not null, for a group without that label. */
   readonly startsAtZero: boolean;
+}
+
+/** A call that puts the parts of a group together. That of a cell takes only the part at its place. */
+interface Combiner extends AggregateCall {
+  readonly place?: number | undefined;
 }
 
 function cellOf(call: AggregateCall, { computed }: Compute): Cell[] {
   const argument = call.argument && computed.get(call.argument);
   if (!argument || operationOf(argument) !== "when" || dependsOnOrder(call.function)) return [];
   const [condition, value, otherwise, ...more] = inputsOf(argument);
-  if (more.length > 0 || operationOf(condition) !== "eq" || otherwise.kind !== "constant") return [];
-  const sides = inputsOf(condition);
-  const [subject, label] = sides[0].kind === "constant" ? sides.toReversed() : sides;
-  if (label.kind !== "constant" || isNested(subject.type)) return [];
+  if (more.length > 0 || otherwise.kind !== "constant") return [];
+  const subjects: Expression[] = [];
+  const label: Value[] = [];
+  for (const test of conjunctsOf(condition)) {
+    if (operationOf(test) !== "eq") return [];
+    const sides = inputsOf(test);
+    const [subject, constant] = sides[0].kind === "constant" ? sides.toReversed() : sides;
+    // One test may be the guard of the next.
+    if (constant.kind !== "constant" || constant.value === null || (subjects.length > 0 && mayFail(subject)))
+      return [];
+    subjects.push(subject);
+    label.push(constant.value);
+  }
   const addsZeros = call.function === "sum" && (otherwise.value === 0n || otherwise.value === 0);
   if (otherwise.value !== null && !addsZeros) return [];
-  const startsAtZero = addsZeros || call.function === "count" || call.function === "countDistinct";
-  return [{ call, condition, subject, label, value, startsAtZero }];
+  return [{ call, subjects, label, value, startsAtZero: addsZeros || isCount(call) }];
+}
+
+function isCount(call: AggregateCall): boolean {
+  return call.function === "count" || call.function === "countDistinct";
 }
 
 /** The cells that one call of the first aggregate can serve. */
@@ -71,50 +94,112 @@ function byPartial(cells: readonly Cell[]): Cell[][] {
   return [...lists];
 }
 
+function isOfGroups(root: Relation): boolean {
+  let relation = root;
+  while (relation.kind === "compute") relation = relation.input;
+  return relation.kind === "aggregate";
+}
+
+/**
+ * Makes one row of each group's, which have `count` places. A level puts neighbouring places side by side, and so leaves
+ * fewer and wider rows. Those are sorted, so that few wide groups are open at once.
+ */
+function spread(
+  input: Relation,
+  keys: readonly Column[],
+  place: Column,
+  count: number,
+  combiners: readonly Combiner[],
+): Relation {
+  const levels = Math.max(Math.ceil(Math.log2(count) / Math.log2(MOST_FAN_OUT)), 1);
+  const fanOut = levels === 1 ? count : Math.ceil(count ** (1 / levels));
+  const added = new AddedColumns();
+  const divided = (method: "mod" | "intDiv"): Expression =>
+    bindCall(method, [referenceTo(place), literalOf(fanOut)]);
+  const offset = levels === 1 ? referenceTo(place) : divided("mod");
+  const calls = new Map<string, AggregateCall>();
+  const combined = combiners.map(({ result, function: name, argument: part, place: own }) => {
+    const key = `${part?.id} ${name} ${own === undefined ? "" : own % fanOut}`;
+    let call = calls.get(key);
+    if (call === undefined) {
+      const nothing = constantOf(result.type, name !== "sum" ? null : result.type.kind === "float" ? 0 : 0n);
+      const isHere = own !== undefined && bindCall("eq", [offset, literalOf(own % fanOut)]);
+      const argument =
+        part && isHere
+          ? added.columnFor(bindCall("when", [isHere, referenceTo(part), nothing]), result.name)
+          : part;
+      call = { result: newColumn(result.name, result.type), function: name, argument };
+      calls.set(key, call);
+    }
+    return { result, function: name, argument: call.result, place: own && Math.floor(own / fanOut) };
+  });
+  const next = levels === 1 ? [] : [added.columnFor(divided("intDiv"), "place")];
+  const order = [...keys, ...(levels === 1 ? [] : [place])].flatMap((column) =>
+    hasOrder(column.type) ? { column, descending: false, nullsFirst: false } : [],
+  );
+  const wider = aggregate(added.addTo(sort(input, order)), [...keys, ...next], [...calls.values()]);
+  if (levels > 1) return spread(wider, keys, next[0], Math.ceil(count / fanOut), combined);
+  return compute(wider, new Map(combined.map(({ result, argument }) => [result, referenceTo(argument)])));
+}
+
 function groupByLabel(relation: Relation): Relation {
-  if (relation.kind !== "aggregate" || relation.keys.length === 0) return relation;
+  if (relation.kind !== "aggregate") return relation;
   const { input, keys, calls } = relation;
+  // Without keys there is a row even for no input, where a sum of counts would be null.
+  if (keys.length === 0 && calls.some(isCount)) return relation;
   const found = input.kind === "compute" ? calls.flatMap((call) => cellOf(call, input)) : [];
-  // Any subject that most of them have will be that of the middle one, unless they take turns.
-  const subject = found[found.length >> 1]?.subject;
-  const cells = found.filter((cell) => isSame(cell.subject, subject));
+  // Any subjects that most of them have will be those of the middle one, unless they take turns.
+  const subjects = found[found.length >> 1]?.subjects;
+  const cells = found.filter(
+    (cell) =>
+      cell.subjects.length === subjects.length &&
+      cell.subjects.every((own, index) => isSame(own, subjects[index])),
+  );
   const pivoted = new Set(cells.map(({ call }) => call));
   const others = calls.filter((call) => !pivoted.has(call));
-  const partials = byPartial(cells);
+  const alikes = byPartial(cells);
   if (
-    calls.length < LEAST_SAVING * Math.max(partials.length + others.length / 2, 1) ||
+    cells.length === 0 ||
+    calls.length < LEAST_SAVING * Math.max(alikes.length + others.length / 2, 1) ||
     !others.every((call) => splits(call))
   )
     return relation;
 
-  const [steps, between] = [new TwoSteps(), new AddedColumns()];
-  const { below, first, second } = steps;
-  // A value is computed for no row that it was not computed for before, since it may fail.
-  const forLabels = (some: readonly Cell[], value: Expression): Column =>
-    below.columnFor(
-      bindCall("when", [bindCall("isIn", [subject, ...some.map(({ label }) => label)]), value]),
-    );
-  const label = forLabels(cells, subject);
-  for (const alike of partials) {
-    const partial = steps.addFirst({ ...alike[0].call, argument: forLabels(alike, alike[0].value) });
-    for (const { call, condition, startsAtZero } of alike) {
-      const sides = inputsOf(condition).map((side) => (side.kind === "constant" ? side : referenceTo(label)));
-      const zero = partial.type.kind === "float" ? 0 : 0n;
-      const inputs = [
-        withInputs(condition, sides),
-        referenceTo(partial),
-        constantOf(partial.type, startsAtZero ? zero : null),
-      ];
-      const argument = between.columnFor(bindCall("when", inputs));
-      second.push({ result: call.result, function: startsAtZero ? "sum" : "anyValue", argument });
-    }
-  }
-  for (const call of others) steps.add(call);
-  const order = keys.flatMap((column) =>
-    hasOrder(column.type) ? { column, descending: false, nullsFirst: false } : [],
+  const { ofRow, ofLabels, count } = placesAmong(
+    subjects,
+    cells.map(({ label }) => label),
   );
-  const labelled = sort(aggregate(below.addTo(input), [...keys, label], first), order);
-  return compute(aggregate(between.addTo(labelled), keys, second), steps.finished);
+  const isGrouped =
+    isOfGroups(input) && others.length === 0 && calls.every((call) => call.function === "anyValue");
+  if (isGrouped && count <= MOST_FAN_OUT) return relation;
+  const placeOf = new Map(cells.map((cell, index) => [cell, ofLabels[index]]));
+  const steps = new TwoSteps();
+  const { below } = steps;
+  const place = below.columnFor(ofRow, "place");
+  const ofCells = alikes.flatMap((alike) => {
+    const [{ call, value }] = alike;
+    const own = new Set(alike.map((cell) => placeOf.get(cell) ?? null));
+    const isWanted =
+      own.size === count
+        ? bindCall("isNotNull", [ofRow])
+        : bindCall("isIn", [ofRow, ...[...own].map(literalOf)]);
+    // A value is computed, and summed, for no row that it was not before, since that may fail.
+    const taken = below.columnFor(isGrouped && !mayFail(value) ? value : bindCall("when", [isWanted, value]));
+    const argument = isGrouped ? taken : steps.addFirst({ ...call, argument: taken });
+    return alike.map(
+      (cell): Combiner => ({
+        result: cell.call.result,
+        function: cell.startsAtZero ? "sum" : "anyValue",
+        argument,
+        place: placeOf.get(cell),
+      }),
+    );
+  });
+  for (const call of others) steps.add(call);
+  const labelled = isGrouped
+    ? below.addTo(input)
+    : aggregate(below.addTo(input), [...keys, place], steps.first);
+  return compute(spread(labelled, keys, place, count, [...ofCells, ...steps.second]), steps.finished);
 }
 
 /** Groups a pivot's rows by their label first, and spreads the results afterwards. */

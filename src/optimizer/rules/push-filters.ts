@@ -48,6 +48,7 @@ function passing(relation: Unary, conditions: readonly Expression[]): (condition
       // They stop together, or a long chain of verbs would be left with a filter at each step.
       return readsInput;
     case "call":
+    case "unpivot":
       return readsInput;
     case "repeat":
       return (condition) => readsInput(condition) && !mayFail(condition);

@@ -33,7 +33,7 @@ function nameOf({ scope }: Expressions, syntax: Syntax): string {
 }
 
 /** In the alias of `COLUMNS('(a)(b)')`, `\0` is the column's name and `\1` what the pattern's first brackets match. */
-async function aliasFor(
+export async function aliasFor(
   expressions: Expressions,
   syntax: Syntax,
   alias: string,

@@ -19,6 +19,7 @@ import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tre
 import { knownValue } from "./constants.ts";
 import { Expressions } from "./expressions.ts";
 import { textOf } from "./outputs.ts";
+import { bindPivotOrUnpivot } from "./pivots.ts";
 import { matching, Scope } from "./scope.ts";
 import { bindOrder, bindSelect, finish } from "./select.ts";
 import { Stage } from "./stage.ts";
@@ -165,14 +166,14 @@ async function bindSetOperation(
 async function bindOrderedBody(environment: Environment, { body, order: keys }: Query): Promise<Table> {
   const { binding } = environment;
   if (body.kind === "select") return bindSelect(environment, body, keys);
-  if (body.kind !== "values" && body.kind !== "nested" && body.kind !== "set operation")
-    throw binding.sql.unsupported(body.at, body.kind.toUpperCase());
   const spellings = new Map<string, string>();
   const table = await (body.kind === "values"
     ? bindValues(environment, body)
     : body.kind === "nested"
       ? bindQuery(body.query, environment)
-      : bindSetOperation(environment, body, spellings));
+      : body.kind === "set operation"
+        ? bindSetOperation(environment, body, spellings)
+        : bindPivotOrUnpivot(environment, body));
   if (keys.length === 0) return table;
   const columns = [...table.columns].map(([name, column]) => ({ ...column, table: undefined, name }));
   const scope = new Scope(environment, { columns, openEnded: table.openEnded });

@@ -7,6 +7,7 @@ import type { CallSyntax, Name, Syntax, TableSyntax } from "../parser/tree.ts";
 import { knownValue } from "./constants.ts";
 import { Expressions } from "./expressions.ts";
 import { uniqueNames } from "./outputs.ts";
+import { bindPivotOrUnpivot } from "./pivots.ts";
 import { bindRange } from "./ranges.ts";
 import { Scope } from "./scope.ts";
 import { type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
@@ -141,6 +142,6 @@ export async function bindTable(
     case "subquery":
       return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED };
     default:
-      throw binding.sql.unsupported(syntax.at, syntax.kind.toUpperCase());
+      return { table: await bindPivotOrUnpivot(environment, syntax), name: UNNAMED };
   }
 }

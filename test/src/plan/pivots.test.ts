@@ -35,6 +35,8 @@ test.for([
   ["count(distinct amount % 3) filter (where month = #)"],
   ["avg(amount) filter (where month % 26 = #)"],
   ["max(name) filter (where month = #)"],
+  ["sum(amount) filter (where month = # and name = 'month 4')"],
+  ["sum(case when month % 5 = # % 5 and month = # then amount else 0 end)"],
   // It would fail for the months that have no column.
   ["sum(case when month = # then (month + 104)::tinyint end)"],
   ["sum(amount) filter (where month = #)", "count(*), sum(amount), avg(amount), min(name),"],
@@ -47,6 +49,7 @@ test.for([
   ["min(case when month = # then amount else 0 end)"],
   ["sum(case when month = # then amount + # end)"],
   ["sum(amount) filter (where month > #)"],
+  ["sum(amount) filter (where month = # and (month + 104)::tinyint = # + 104)"],
   ["sum(amount) filter (where month = #)", "variance(amount),"],
 ])("a pivot of %s stays as it is", async ([cell, others]) => {
   await expectPivoted(await ofSales(pivotOf(cell, others)), false);

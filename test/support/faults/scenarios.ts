@@ -85,6 +85,13 @@ const WINDOW = {
     ),
 };
 
+const PIVOTS = {
+  rows: rowsOf(20, 3),
+  memoryLimit: "1MiB",
+  query: (input) => input.unpivot(["id", "key"]).groupBy("text").pivot("name", max("value")),
+  expected: (rows) => rows.map(({ id, key, text }) => ({ text, id, key })),
+};
+
 const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
 
 /** Values larger than a batch, whose memory the operators cannot do without. */
@@ -133,6 +140,7 @@ export const SCENARIOS = {
     output: "b.ndjson",
   },
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
+  "an unpivot and a pivot with a first pass, Arrow to a stream": { ...PIVOTS, input: "a.arrow" },
   "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
   "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },

@@ -137,6 +137,19 @@ const SHAPES = {
     };
   },
 
+  pivot({ keys, subject, cell, names }, input) {
+    for (const expression of [subject, cell]) checkExpression(expression, input.columns);
+    demand(keys.length > 0);
+    const cells = names.map((name) => ({ name, type: cell.type }));
+    return { columns: [...computed(keys, input), ...cells], ordered: false, unique: namesOf(keys) };
+  },
+  unpivot({ entries, name, value }, input) {
+    for (const entry of entries) checkExpression(entry, input.columns);
+    const type = commonType(entries.map((entry) => entry.type));
+    demand(type);
+    const kept = input.columns.filter((column) => !namesOf(entries).includes(column.name));
+    return { columns: [...kept, { name, type: "string" }, { name: value, type }], ordered: input.ordered };
+  },
   unionAll: (_plan, left, right) => ({
     columns: united(left, right),
     ordered: left.ordered && right.ordered,

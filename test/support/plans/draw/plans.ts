@@ -2,6 +2,7 @@ import { InvalidPlan, shapeOf } from "../shape.ts";
 import { isSortable, SORTABLE } from "../types.ts";
 import { drawAggregate } from "./aggregates.ts";
 import { drawComparison, drawJoin, drawUnion } from "./combinations.ts";
+import { drawPivot, drawUnpivot } from "./pivots.ts";
 import { columnOf, Scope } from "./scope.ts";
 import { named, step, without } from "./steps.ts";
 
@@ -16,6 +17,8 @@ const STEP_WEIGHTS = {
   distinct: 1,
   head: 2,
   aggregate: 5,
+  pivot: 1,
+  unpivot: 1,
   join: 6,
   unionAll: 2,
   except: 1,
@@ -109,6 +112,8 @@ const STEPS = {
     );
     return step("aggregate", [input], { keys, aggregates });
   },
+  pivot: drawPivot,
+  unpivot: drawUnpivot,
   join: drawJoin,
   unionAll: drawUnion,
   except: drawComparison("except"),

@@ -65,6 +65,11 @@ const VERBS = {
     ]);
     return `${groups && `groupBy(${groups}).`}aggregate(${record(calls)})`;
   },
+  pivot({ keys, subject, cell, names }) {
+    const cells = `${expression(subject)}.mod(20), ${cell.op}(${key(cell.args[0])}), { values: [${[...names.keys()]}] }`;
+    return `groupBy(${list(keys.map(({ name }) => quote(name)))}).pivot(${cells}).rename(${quote({ ...names })})`;
+  },
+  unpivot: ({ entries, name, value }) => `unpivot([${list(entries.map(key))}], ${quote({ name, value })})`,
   unionAll: (_plan, other) => `unionAll(${other})`,
   except: ({ all }, other) => `except(${other}${all ? ", { all: true }" : ""})`,
   intersect: ({ all }, other) => `intersect(${other}${all ? ", { all: true }" : ""})`,

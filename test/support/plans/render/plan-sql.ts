@@ -123,6 +123,26 @@ const STEPS = {
     return `${select(columns, input.name)} GROUP BY ${keys.map((_key, at) => at + 1).join(", ")}`;
   },
 
+  pivot({ keys, subject, cell, names }, _shape, [input]) {
+    const called = cell.op === "countDistinct" ? "count(DISTINCT " : `${cell.op}(`;
+    const cells = names.map(
+      (name, label) => `${called}${cell.args[0].name}) FILTER (${subject.name} % 20 = ${label}) AS ${name}`,
+    );
+    const groups = keys.map(({ name }) => name);
+    return `${select([...groups, ...cells], input.name)} GROUP BY ${groups.join(", ")}`;
+  },
+  unpivot({ entries, name, value }, shape, [input], { lenient }) {
+    const sides = entries.map((entry, side) => {
+      const passed = passedAs({ sql: entry.name, type: entry.type }, shape.columns.at(-1).type, lenient);
+      const added = [`'${entry.name}' AS ${name}`, `${passed} AS ${value}`, `${side} AS side`];
+      return select([...namesOf(shape).slice(0, -2), ...added], input.name, shape.ordered && "rn");
+    });
+    return select(
+      namesOf(shape),
+      `(${sides.join(" UNION ALL ")}) sides`,
+      shape.ordered && "row_number() OVER (ORDER BY rn, side)",
+    );
+  },
   unionAll(_plan, shape, inputs, options) {
     const sides = inputs.map((input, side) =>
       select([...unitedColumns(shape, input, options), `${side} AS side`], input.name, shape.ordered && "rn"),

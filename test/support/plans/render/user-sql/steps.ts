@@ -128,6 +128,22 @@ function unionSelect(plan, ...inputs) {
   return united.add("distinct", { operator: `${plan.verb.toUpperCase()}${plan.all ? " ALL" : ""}` });
 }
 
+/** Each gives a statement, of the text of its input. */
+const PIVOTS = {
+  pivot({ keys, subject, cell, names }, input, statement) {
+    const using = aggregateSql(
+      statement,
+      cell,
+      new Map(cell.args.map(({ name }) => [name, { sql: name }])),
+      "",
+    );
+    const labels = names.map((name, label) => `${label} AS ${name}`);
+    return `PIVOT (${input}) ON ${subject.name} % 20 IN (${labels}) USING ${using} GROUP BY ${keys.map(({ name }) => name)}`;
+  },
+  unpivot: ({ entries, name, value }, input) =>
+    `FROM (${input}) UNPIVOT INCLUDE NULLS (${value} FOR ${name} IN (${entries.map((entry) => `${entry.name} AS ${entry.name}`)}))`,
+};
+
 function selectOf(statement, plan) {
   const { draws, pathOf } = statement;
   if (plan.verb === "read") return Select.from(statement, statement.table(plan.table), namesOf(plan));
@@ -136,6 +152,8 @@ function selectOf(statement, plan) {
     return Select.from(statement, statement.parameter(query), namesOf(plan));
   }
   const inputs = plan.inputs.map((input) => selectOf(statement, input));
+  if (plan.verb in PIVOTS)
+    return Select.from(statement, `(${PIVOTS[plan.verb](plan, inputs[0].text(), statement)})`, namesOf(plan));
   if (plan.verb === "join") return joinSelect(plan, ...inputs);
   if (inputs.length === 2) return unionSelect(plan, ...inputs);
   const { fits, write } = STEPS[plan.verb];
