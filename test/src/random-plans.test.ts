@@ -28,11 +28,14 @@ const calls = (plan, name) => builderSource(plan).includes(`${name}(`);
 const queryTables = drawQueryTables(new Draws(0, "tables")).filter((table) => !table.isLarge);
 const queries = Array.from({ length: 400 }, (_, seed) => drawQuery(new Draws(seed, "plan"), queryTables));
 
-async function tallyOf(seeds, options) {
+async function tallyOf(seeds, options, isEnough = () => false) {
   const checker = await openChecker(temporaryFolder());
   onTestFinished(() => checker.close());
   const tally = new Tally();
-  for (const seed of seeds) tally.add(await checker.check(seed, options));
+  for (const seed of seeds) {
+    if (isEnough(tally)) break;
+    tally.add(await checker.check(seed, options));
+  }
   expect(tally.reports.join("\n\n")).toBe("");
   return tally;
 }
@@ -46,8 +49,9 @@ test("random plans give DuckDB's results, also with each rule off", { timeout: 1
 });
 
 test("so do plans of large tables under a tight limit", { timeout: 180_000 }, async () => {
-  // Few of them spill, and which do changes with what can be drawn. The last is one that does.
-  const tally = await tallyOf([...seedsUpTo(160).filter(isLarge), 372]);
+  // Few of them spill, and which do changes with what can be drawn.
+  const isEnough = ({ plans, spilled }) => plans >= 5 && spilled > 0;
+  const tally = await tallyOf(seedsUpTo(2000).filter(isLarge), {}, isEnough);
   expect(tally.spilled, String(tally)).toBeGreaterThan(0);
 });
 
