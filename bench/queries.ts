@@ -101,7 +101,7 @@ async function verifyAll(
     });
     const verdict = difference
       ? `differs from DuckDB: ${difference}`
-      : `every value of ${stats?.rows} rows matches DuckDB's`;
+      : `every value matches DuckDB's (rows: ${stats?.rows})`;
     const spilled = stats?.spilledBytes ? `, after spilling ${formatMib(stats.spilledBytes)}` : "";
     console.log(`${run.name} under ${formatMib(limitBytes)}, threads ${threads}: ${verdict}${spilled}.`);
     allMatch &&= difference === undefined;
