@@ -1,6 +1,6 @@
 import type { AggregateFunction } from "../functions/aggregates.ts";
 import { checkNoMore, keyNode } from "./builder/arguments.ts";
-import { Aggregate } from "./builder/parts.ts";
+import { Aggregate } from "./builder/over.ts";
 import { checkText, invalid } from "./options/check.ts";
 import type { Key, KeyFormula, KeyNames } from "./typing/arguments.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";

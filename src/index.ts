@@ -18,7 +18,8 @@ export {
 export type { Expression } from "./builder/expression.ts";
 export { call, coalesce, col, concat, lit } from "./builder/functions.ts";
 export type { GroupedQuery } from "./builder/grouped-query.ts";
-export type { Aggregate, SortKey } from "./builder/parts.ts";
+export type { Aggregate, WindowFunction } from "./builder/over.ts";
+export type { SortKey } from "./builder/parts.ts";
 export type { ColumnInfo } from "./builder/runnable.ts";
 export { when } from "./builder/when.ts";
 export { Engine } from "./engine.ts";
@@ -30,8 +31,22 @@ export type { ReadOptions } from "./io/sources.ts";
 export type { EngineOptions } from "./options/engine-options.ts";
 export type { JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
+export type { WindowOptions } from "./options/window-options.ts";
 export type { Query } from "./query.ts";
 export { asc, desc, type SortKeyOptions } from "./sort-keys.ts";
 export type { SqlParameters } from "./sql/parameters.ts";
 export type { InputData } from "./typing/sources.ts";
 export type { Decimal, Int64 } from "./typing/values.ts";
+export {
+  cumeDist,
+  denseRank,
+  firstValue,
+  lag,
+  lastValue,
+  lead,
+  nthValue,
+  ntile,
+  percentRank,
+  rank,
+  rowNumber,
+} from "./windows.ts";

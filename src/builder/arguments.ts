@@ -3,7 +3,7 @@ import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
-import { Aggregate, Computed, SortKey, Unfinished } from "./parts.ts";
+import { Aggregating, Computed, SortKey, Unfinished, Windowless } from "./parts.ts";
 import { Runnable } from "./runnable.ts";
 import { type Input, type Unbound, unboundColumn } from "./unbound.ts";
 
@@ -16,8 +16,9 @@ const EXPRESSIONS = `an expression, ${LITERALS}`;
 export function misplaced(what: string, expected: string, value: unknown): SpillwayError {
   const refuse = (found: string, remedy: string): SpillwayError =>
     new SpillwayError("INVALID_QUERY", `${what} must be ${expected}, not ${found}. ${remedy}`.trimEnd());
-  if (value instanceof Aggregate) {
-    const remedy = "Give it a name in aggregate(), and use that column in a later verb.";
+  if (value instanceof Aggregating) {
+    const remedy =
+      "Give it a name in aggregate(), and use that column in a later verb. For a value in each row, use over().";
     return refuse(`the aggregate ${value.node.function}()`, remedy);
   }
   if (value instanceof SortKey) return refuse("a sort key", "asc() and desc() belong in sort().");
@@ -28,6 +29,7 @@ export function misplaced(what: string, expected: string, value: unknown): Spill
     return refuse("a function", remedy);
   }
   if (value instanceof Unfinished) return refuse("a bare when()", "Finish it with then(value).");
+  if (value instanceof Windowless) return refuse("a bare window function", "Finish it with over().");
   if (value instanceof Runnable) return refuse("a query", "To match the rows of another query, use join().");
   if (Array.isArray(value)) return refuse("an array", "Pass its items one by one.");
   return invalid(what, expected, value);

@@ -9,7 +9,7 @@ import type { ColumnValue, FirstOf } from "../typing/formulas.ts";
 import type { ValueOfLiteral } from "../typing/values.ts";
 import { checkSome, operandNode, toLiteral } from "./arguments.ts";
 import { Expression } from "./expression.ts";
-import { Aggregate } from "./parts.ts";
+import { Aggregate, WindowFunction } from "./over.ts";
 import { Unbound, unboundCall, unboundColumn, unboundLiteral, unboundMethod } from "./unbound.ts";
 
 /** A bare string could be a column as well as a literal. */
@@ -75,7 +75,8 @@ export function concat<Values extends Unambiguous[]>(
 }
 
 /**
- * Any function that SQL has, by its name there. A bare string is a literal. An aggregate belongs in `aggregate()`.
+ * Any function that SQL has, by its name there. A bare string is a literal. An aggregate belongs in `aggregate()`,
+ * or takes `over()` as a window function does.
  *
  * @example
  * orders.withColumns({ paid: call("least", col("price"), col("cap")) });
@@ -84,7 +85,7 @@ export function call<Values extends Operand[]>(
   name: string,
   ...values: Values
 ): Expression<unknown, OperandNames<Values[number]>> & Aggregate<unknown, OperandNames<Values[number]>>;
-export function call(name: string, ...values: unknown[]): Expression | Aggregate {
+export function call(name: string, ...values: unknown[]): Expression | Aggregate | WindowFunction {
   checkText("The name in call()", name);
   const definition = functionNamed(name.toLowerCase());
   if (definition === undefined)
@@ -95,7 +96,7 @@ export function call(name: string, ...values: unknown[]): Expression | Aggregate
   const what = `${name}()`;
   checkArity(definition, what, values.length);
   const inputs = values.map((value) => operandNode(`Each argument of ${what}`, value));
-  if ("plan" in definition) throw new SpillwayError("INVALID_QUERY", `${what} is a window function.`);
+  if ("plan" in definition) return new WindowFunction(definition.id, inputs);
   if ("bind" in definition)
     return new Expression(
       unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)),

@@ -7,7 +7,7 @@ import type { NameIn } from "../typing/rows.ts";
 import type { Aggregated, NamedAggregates, Pivoted } from "../typing/verbs.ts";
 import { checkNoMore, keyNode, misplaced, toLiteral } from "./arguments.ts";
 import { namedAggregates } from "./named-columns.ts";
-import { Aggregate } from "./parts.ts";
+import { Aggregate } from "./over.ts";
 import { pivotNode } from "./pivots.ts";
 import { aggregateNode, headNode, limitNode, type NamedExpression } from "./verbs.ts";
 

@@ -1,8 +1,9 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { checkColumnName } from "../options/check.ts";
 import { keyNode, misplaced } from "./arguments.ts";
+import { Aggregate } from "./over.ts";
 import type { UnboundAggregate } from "./parts.ts";
-import { Aggregate, Computed } from "./parts.ts";
+import { Computed } from "./parts.ts";
 import type { NamedExpression } from "./verbs.ts";
 
 /** Not a `Map` or an instance of a class, whose entries would be missed. It may be from another realm. */

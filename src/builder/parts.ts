@@ -44,8 +44,8 @@ export class Computed<Formula = unknown, Names extends string = Unchecked> {
   }
 }
 
-/** What `aggregate()` computes for each group. */
-export class Aggregate<Formula = unknown, Names extends string = Unchecked> {
+/** An aggregate without its methods. */
+export class Aggregating<Formula = unknown, Names extends string = Unchecked> {
   declare readonly [types]: { names: Names; aggregate: Formula };
   /** @internal */
   readonly node: UnboundAggregate;
@@ -70,3 +70,6 @@ export class SortKey<Names extends string = Unchecked> {
 
 /** A `when()` without its methods. */
 export class Unfinished {}
+
+/** A window function without its methods. */
+export class Windowless {}

@@ -5,6 +5,7 @@ import { literalOf } from "../../functions/types/constants.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { type NamedColumn, type Table, valuesOf } from "../logical/table.ts";
 import { type Input, Unbound } from "./unbound.ts";
+import type { VerbWindows } from "./verb-windows.ts";
 
 export function queryError(verb: string, problem: string): SpillwayError {
   return new SpillwayError("INVALID_QUERY", `${verb}(): ${problem}`);
@@ -23,6 +24,8 @@ export function inVerb<Result>(verb: string, check: () => Result): Result {
 /** The columns that a verb can name. */
 export class Scope {
   readonly context: PlanContext;
+  /** Set by a verb that takes them. */
+  windows: VerbWindows | undefined;
   readonly #verb: string;
   readonly #table: Omit<Table, "relation">;
   /** A part that is used twice is bound once. */

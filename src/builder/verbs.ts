@@ -12,6 +12,7 @@ import type { NamedColumn, Table } from "../logical/table.ts";
 import type { UnboundAggregate, UnboundOrder } from "./parts.ts";
 import { inVerb, queryError, Scope } from "./scope.ts";
 import type { Unbound } from "./unbound.ts";
+import { VerbWindows } from "./verb-windows.ts";
 
 // What each of the builder's verbs adds to the logical plan. Joins are in join.ts.
 
@@ -53,6 +54,7 @@ function computeColumns(
   items: readonly NamedExpression[],
 ): { relation: Table["relation"]; named: [string, NamedColumn][] } {
   const computed = new Map<Column, Expression>();
+  scope.windows = new VerbWindows(scope.context);
   const named = items.map(({ name, expression }): [string, NamedColumn] => {
     if (expression.parts.column !== undefined) return [name, scope.find(expression.parts.column)];
     const value = scope.bind(expression);
@@ -60,7 +62,7 @@ function computeColumns(
     computed.set(column, value);
     return [name, { column }];
   });
-  return { relation: compute(relation, computed), named };
+  return { relation: compute(scope.windows.addTo(relation), computed), named };
 }
 
 export function selectNode(input: QueryNode, items: readonly NamedExpression[]): QueryNode {
@@ -98,11 +100,12 @@ export function renameNode(input: QueryNode, names: ReadonlyMap<string, string>)
 
 export function filterNode(input: QueryNode, conditions: readonly Unbound[]): QueryNode {
   return verb("filter", input, (table, scope, { reliance }) => {
+    scope.windows = new VerbWindows(scope.context);
     const bound = conditions.flatMap((condition) => {
       const value = scope.bind(condition);
       return conjunctsOf(reliance.apply([value], () => asCondition("filter()", value)));
     });
-    return { ...table, relation: filter(table.relation, bound) };
+    return { ...table, relation: filter(scope.windows.addTo(table.relation), bound) };
   });
 }
 

@@ -1,6 +1,6 @@
 import { checkOrdered } from "../../columns/keys.ts";
 import { describe } from "../../functions/describe.ts";
-import type { Expression } from "../../functions/expression.ts";
+import type { Column, Expression } from "../../functions/expression.ts";
 import { orderKeyOf } from "../../functions/types/order.ts";
 import type { AddedColumns } from "./added-columns.ts";
 import type { PlanContext } from "./context.ts";
@@ -22,4 +22,14 @@ export function orderKey(
     checkOrdered(what, { name: describe(value), type: key.type });
     return { column: added.columnFor(key), ...direction };
   });
+}
+
+/** A column decides nothing the second time that it is a key. */
+export function withoutRepeatedKeys(order: readonly OrderKey[]): OrderKey[] {
+  const seen = new Set<Column>();
+  return order.filter(({ column }) => !seen.has(column) && seen.add(column));
+}
+
+export function isSameKey(a: OrderKey, b: OrderKey | undefined): boolean {
+  return a.column === b?.column && a.descending === b.descending && a.nullsFirst === b.nullsFirst;
 }

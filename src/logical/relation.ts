@@ -70,10 +70,15 @@ export interface Unpivot extends Unary {
   readonly values: ReadonlyMap<Column, readonly Column[]>;
 }
 
+export interface Ordinal extends Column {
+  /** It is only ever sorted by, so its numbers may have gaps. */
+  readonly onlyOrders?: boolean;
+}
+
 /** `ordinal` counts the rows from 0. */
 interface Numbering extends Unary {
   readonly kind: "number";
-  readonly ordinal: Column;
+  readonly ordinal: Ordinal;
 }
 
 export interface Limit extends Unary {
@@ -170,6 +175,8 @@ export interface WindowCall {
   readonly partition: readonly Column[];
   readonly order: readonly OrderKey[];
   readonly frame: Frame;
+  /** Peers come in the order of this column. */
+  readonly tieBreaker?: Column | undefined;
 }
 
 /** Adds the result of each call. Its rows come in no particular order. */
@@ -272,6 +279,10 @@ export function limit(input: Relation, count: number, offset = 0): Relation {
 
 export function sort(input: Relation, order: readonly OrderKey[]): Relation {
   return order.length === 0 ? input : { kind: "sort", input, order, count: Infinity };
+}
+
+export function ascending(column: Column): OrderKey {
+  return { column, descending: false, nullsFirst: false };
 }
 
 export function aggregate(

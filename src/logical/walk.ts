@@ -124,11 +124,12 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
       return { ...relation, keys, calls: relation.calls.map(ofAggregate) };
     }
     case "window": {
-      const calls = relation.calls.map(({ call, partition, order, frame }) => ({
+      const calls = relation.calls.map(({ call, partition, order, frame, tieBreaker }) => ({
         call: "inputs" in call ? call : ofAggregate(call),
         partition: once(partition),
         order: inOrder(order),
         frame,
+        tieBreaker: tieBreaker && change(tieBreaker),
       }));
       return { ...relation, calls };
     }

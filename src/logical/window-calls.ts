@@ -4,9 +4,10 @@ import type { WindowDefinition } from "../../functions/windows.ts";
 import { windowFunctionWithId } from "../../functions/windows.ts";
 import type { AddedColumns } from "./added-columns.ts";
 import type { PlanContext } from "./context.ts";
-import { columnOrConstant, DEFAULT_FRAME, frameOf, type WrittenFrame } from "./frames.ts";
+import { columnOrConstant, DEFAULT_FRAME, frameOf, treatsPeersAlike, type WrittenFrame } from "./frames.ts";
 import { type Ordering, orderKey } from "./order-keys.ts";
-import type { WindowCall, WindowFunctionCall } from "./relation.ts";
+import type { OrderKey, WindowCall, WindowFunctionCall } from "./relation.ts";
+import { ascending } from "./relation.ts";
 
 export interface WrittenWindow {
   readonly partition: readonly Expression[];
@@ -66,4 +67,14 @@ export function computesSame(a: WindowCall, b: WindowCall): boolean {
     a.call.function === b.call.function &&
     isDeepStrictEqual({ ...a, call: { ...a.call, result: b.call.result } }, b)
   );
+}
+
+/** How the rows of each partition must be sorted. */
+export function fullOrderOf({ order, tieBreaker }: WindowCall): readonly OrderKey[] {
+  return tieBreaker ? [...order, ascending(tieBreaker)] : order;
+}
+
+/** Whether it has no key at all, and yet can tell in which order the rows come. */
+export function takesRowsAsTheyCome(window: WindowCall): boolean {
+  return window.partition.length + fullOrderOf(window).length === 0 && !treatsPeersAlike(window);
 }

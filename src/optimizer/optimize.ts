@@ -14,7 +14,9 @@ import { foldExpressions } from "./rules/fold-expressions.ts";
 import { groupPivots } from "./rules/group-pivots.ts";
 import { hoistFunctions } from "./rules/hoist-functions.ts";
 import { inlineSubplans } from "./rules/inline-subplans.ts";
+import { keepFirstRows } from "./rules/keep-first-rows.ts";
 import { mergeComputes } from "./rules/merge-computes.ts";
+import { mergeWindows } from "./rules/merge-windows.ts";
 import { narrowSubplans } from "./rules/narrow-subplans.ts";
 import { orderAggregates } from "./rules/order-aggregates.ts";
 import { orderJoins } from "./rules/order-joins.ts";
@@ -23,6 +25,7 @@ import { pushFilters } from "./rules/push-filters.ts";
 import { pushLimits } from "./rules/push-limits.ts";
 import { shareExpressions } from "./rules/share-expressions.ts";
 import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
+import { useKnownOrder } from "./rules/use-known-order.ts";
 
 /** No operator does what these rewrite. Any other rule can be left out, and the plan is only slower. */
 export const REQUIRED_RULES: readonly Rule[] = [
@@ -57,9 +60,12 @@ export const RULES: readonly Rule[] = [
   summarizeTestedSides,
   pushLimits,
   dropUnseenSorts,
+  keepFirstRows,
+  mergeWindows,
   expandWindows,
   orderAggregates,
   absorbSorts,
+  useKnownOrder,
   groupPivots,
   orderJoins,
   findJoinKeys,

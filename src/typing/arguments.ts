@@ -1,5 +1,5 @@
 import type { Literal } from "../../functions/types/constants.ts";
-import type { Computed } from "../builder/parts.ts";
+import type { Computed, SortKey } from "../builder/parts.ts";
 import type { ColumnValue } from "./formulas.ts";
 import type { ValueOfLiteral } from "./values.ts";
 
@@ -19,3 +19,5 @@ export type OperandNames<Given> = Given extends Computed<unknown, infer Names> ?
 export type KeyFormula<Given> = Given extends Computed<infer Formula> ? Formula : ColumnValue<Given>;
 
 export type KeyNames<Given> = Given extends Computed<unknown, infer Names> ? Names : Spelt<Given>;
+
+export type SortKeyNames<Given> = Given extends SortKey<infer Names> ? Names : KeyNames<Given>;

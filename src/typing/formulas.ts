@@ -48,6 +48,11 @@ export interface NullIfEmpty {
   readonly [rule]: "nullIfEmpty";
 }
 
+/** A window's value. Its frame can be empty only if its ends were given. */
+export interface OfFrame<Value, Ends> {
+  readonly [rule]: { ofFrame: Value; ends: Ends };
+}
+
 export type Evaluate<Formula, Columns> = unknown extends Formula
   ? unknown
   : Formula extends { readonly [rule]: infer Rule }
@@ -72,7 +77,11 @@ type Apply<Rule, Columns> = Rule extends { column: infer Name }
               ? Evaluate<Item, Columns>[]
               : Rule extends { between: infer Value }
                 ? Interpolated<Evaluate<Value, Columns>>
-                : never;
+                : Rule extends { ofFrame: infer Value; ends: infer Ends }
+                  ?
+                      | Evaluate<Value, Columns>
+                      | ([Ends] extends [never] ? never : NullIfEmpty extends Value ? null : never)
+                  : never;
 
 type NullOf<Value> = null extends Value ? null : never;
 

@@ -1,5 +1,6 @@
 import type { Row } from "../../columns/to-rows.ts";
-import type { Aggregate, Computed } from "../builder/parts.ts";
+import type { Aggregate } from "../builder/over.ts";
+import type { Computed } from "../builder/parts.ts";
 import type { Key, KeyFormula } from "./arguments.ts";
 import type { ColumnValue, Evaluate, NullIfEmpty } from "./formulas.ts";
 import type { Flat, KnownNames, NameIn, OpenLike, Picked, ValueAt, Without } from "./rows.ts";

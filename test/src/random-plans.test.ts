@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { WINDOW_FUNCTIONS } from "../../functions/windows.ts";
 import { isLarge, openChecker } from "../support/plans/checker.ts";
 import { Draws } from "../support/plans/draw/draws.ts";
 import { drawPlan } from "../support/plans/draw/plans.ts";
@@ -56,7 +57,7 @@ test("so do plans of large tables under a tight limit", { timeout: 180_000 }, as
 });
 
 test("the drawn plans use every verb, function and aggregate", () => {
-  const names = [...VERBS, ...OPERATIONS, ...AGGREGATES];
+  const names = [...VERBS, ...OPERATIONS, ...AGGREGATES, ...WINDOW_FUNCTIONS.map(({ id }) => id)];
   expect(names.filter((name) => !plans.some((plan) => calls(plan, name)))).toEqual([]);
 });
 
@@ -105,12 +106,13 @@ test("the drawn queries have every form", () => {
     ],
     ...["FULL JOIN", "ANTI JOIN", "IS NOT DISTINCT FROM", " FILTER (", "(DISTINCT ", "string_agg(", "range("],
     ...["ROLLUP (", "CUBE (", "GROUPING SETS (", "GROUPING("],
+    ...["QUALIFY", "ROWS BETWEEN", "RANGE BETWEEN", "GROUPS BETWEEN", "EXCLUDE TIES", "IGNORE NULLS"],
   ];
   expect(forms.filter((form) => !texts.some((text) => text.includes(form)))).toEqual([]);
 });
 
 test("a query shrinks to the part that matters", async () => {
-  const matters = (query) => /string_agg\([^()]*\)/.test(textOf(query));
+  const matters = (query) => /string_agg\([^()]*\) AS /.test(textOf(query));
   const large = queries.find((query) => matters(query) && textOf(query).includes(" JOIN "));
   const small = await shrink(large, simplerQueries, matters);
   expect(textOf(small)).toMatch(/^SELECT string_agg\([^()]*\) AS \w+ FROM \w+ \w+$/);

@@ -1,4 +1,4 @@
-import { asc, coalesce, col, concat, count, desc, lit, quantile, sum, when } from "spillway";
+import { asc, coalesce, col, concat, count, desc, lag, lit, quantile, rank, sum, when } from "spillway";
 import { test } from "vitest";
 import { regions, sales } from "./tables.ts";
 
@@ -90,4 +90,22 @@ test("what would be refused at run time does not compile", () => {
   sales.filter(() => true);
   // @ts-expect-error: then() is missing.
   sales.select({ a: when(col("id").gt(1)) });
+});
+
+test("a window's columns are checked", () => {
+  // @ts-expect-error: "prize" is no column.
+  sales.select({ n: count().over({ partitionBy: ["id", "prize"] }) });
+  // @ts-expect-error: "prize" is no column.
+  sales.select({ n: rank().over({ orderBy: desc("prize") }) });
+  // @ts-expect-error: "prize" is no column.
+  sales.withColumns({ n: lag("prize").over() });
+  // @ts-expect-error: it lacks over().
+  sales.withColumns({ n: rank() });
+  // @ts-expect-error: only a range takes time.
+  count().over({ rows: ["-1 day", 0] });
+  sales.filter(
+    rank()
+      .over({ partitionBy: "region", orderBy: ["id", desc("price")] })
+      .le(3),
+  );
 });

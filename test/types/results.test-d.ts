@@ -6,11 +6,17 @@ import {
   concat,
   count,
   countDistinct,
+  desc,
+  firstValue,
+  lag,
+  lead,
   list,
   lit,
   max,
   median,
+  percentRank,
   quantile,
+  rank,
   stddev,
   stringAgg,
   sum,
@@ -239,4 +245,34 @@ test("a pivot has the columns of its listed values, and an unpivot the names of 
   byRegion.pivot("id", sum("prize"));
   // @ts-expect-error: there is no such column
   small.unpivot(["price"]);
+});
+
+test("a window has its function's type, and is null where its frame may be empty", () => {
+  const windows = sales.select({
+    place: rank().over({
+      partitionBy: ["region", col("at").extract("year")],
+      orderBy: [desc("price"), "id"],
+    }),
+    total: sum("price").over({ partitionBy: col("region") }),
+    recent: sum("quantity").over({ orderBy: "at", range: ["-30 days", "-1 day"] }),
+    near: count().over({ rows: [-1, 1] }),
+    mixed: sum("id").over({ orderBy: "at", range: ["-1 day", 0] }),
+    before: lag("at").over(),
+    after: lead("region", 1, "none").over(),
+    first: firstValue("region").over({ orderBy: "id" }),
+    next: firstValue("region").over({ rows: [1, Infinity] }),
+    share: percentRank().over().mul(2),
+  });
+  expectTypeOf(only(windows.toArray())).toEqualTypeOf<{
+    place: number;
+    total: string;
+    recent: number | null;
+    near: number;
+    mixed: number | null;
+    before: Date | null;
+    after: string;
+    first: string;
+    next: string | null;
+    share: number;
+  }>();
 });

@@ -1,4 +1,4 @@
-import type { Column } from "../../../functions/expression.ts";
+import { withoutRepeatedKeys } from "../../logical/order-keys.ts";
 import type { Compute, Filter, OrderKey, Relation } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
@@ -15,17 +15,11 @@ function takeSort(relation: Relation): { input: Relation; order: readonly OrderK
   };
 }
 
-/** A column decides nothing the second time that it is a key. */
-function withoutRepeats(order: readonly OrderKey[]): OrderKey[] {
-  const seen = new Set<Column>();
-  return order.filter(({ column }) => !seen.has(column) && seen.add(column));
-}
-
 /** A sort below a `head` or another sort only breaks their ties, so its keys become their last ones. */
 export const absorbSorts = forEachTree((root) =>
   rewriteUpwards(root, (relation) => {
     if (relation.kind !== "head" && relation.kind !== "sort") return relation;
     const { input, order } = takeSort(relation.input) ?? { input: relation.input, order: [] };
-    return { ...relation, input, order: withoutRepeats([...relation.order, ...order]) };
+    return { ...relation, input, order: withoutRepeatedKeys([...relation.order, ...order]) };
   }),
 );

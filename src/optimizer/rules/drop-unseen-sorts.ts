@@ -1,10 +1,14 @@
 import { dependsOnOrder } from "../../../functions/aggregates.ts";
+import type { Column } from "../../../functions/expression.ts";
+import { treatsPeersAlike } from "../../logical/frames.ts";
 import { descend, type Recursion } from "../../logical/recursion.ts";
 import type { Relation } from "../../logical/relation.ts";
-import { mapChildren } from "../../logical/walk.ts";
+import { columnsReadBy, mapChildren } from "../../logical/walk.ts";
+import { fullOrderOf } from "../../logical/window-calls.ts";
 import { forEachTree } from "../rule.ts";
 
-function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean): boolean {
+/** @param read what the sorts and windows above it read */
+function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean, read: ReadonlySet<Column>): boolean {
   switch (relation.kind) {
     case "compute":
     case "filter":
@@ -14,6 +18,14 @@ function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean): boolean 
       return isOwnOrderSeen;
     case "aggregate":
       return relation.calls.some((call) => dependsOnOrder(call.function));
+    case "number":
+      return isOwnOrderSeen || !relation.ordinal.onlyOrders || read.has(relation.ordinal);
+    case "window":
+      return (
+        relation.calls.some((call) => call.tieBreaker === undefined && !treatsPeersAlike(call)) ||
+        (isOwnOrderSeen &&
+          relation.calls.every((call) => call.partition.length + fullOrderOf(call).length === 0))
+      );
     case "join":
       return false;
     default:
@@ -22,12 +34,14 @@ function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean): boolean 
   }
 }
 
-function* visit(relation: Relation, isOrderSeen: boolean): Recursion<Relation> {
+function* visit(relation: Relation, isOrderSeen: boolean, read: Set<Column>): Recursion<Relation> {
   if (relation.kind === "sort" && relation.count === Infinity && !isOrderSeen)
-    return yield* descend(visit(relation.input, false));
-  const isSeen = seesOrderOfInput(relation, isOrderSeen);
-  return yield* mapChildren(relation, (input) => visit(input, isSeen));
+    return yield* descend(visit(relation.input, false, read));
+  if (relation.kind === "sort" || relation.kind === "window")
+    for (const column of columnsReadBy(relation)) read.add(column);
+  const isSeen = seesOrderOfInput(relation, isOrderSeen, read);
+  return yield* mapChildren(relation, (input) => visit(input, isSeen, read));
 }
 
 /** Drops each sort whose order nothing above it can tell. */
-export const dropUnseenSorts = forEachTree((root) => visit(root, true));
+export const dropUnseenSorts = forEachTree((root) => visit(root, true, new Set()));

@@ -5,7 +5,8 @@ import { referenceTo } from "../../../functions/expression.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { RowRange } from "../../../functions/windows.ts";
 import { windowFunctionWithId } from "../../../functions/windows.ts";
-import { isWholePartition, treatsPeersAlike } from "../../logical/frames.ts";
+import { isWholePartition } from "../../logical/frames.ts";
+import { isSameKey } from "../../logical/order-keys.ts";
 import type {
   AggregateCall,
   Frame,
@@ -15,8 +16,9 @@ import type {
   Subplan,
   WindowCall,
 } from "../../logical/relation.ts";
-import { compute, sort } from "../../logical/relation.ts";
+import { ascending, compute, sort } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
+import { fullOrderOf, takesRowsAsTheyCome } from "../../logical/window-calls.ts";
 import { forEachTree } from "../rule.ts";
 import type { GroupedFrame } from "../windows/grouped-frames.ts";
 import { withGroupedFrames } from "../windows/grouped-frames.ts";
@@ -32,35 +34,29 @@ interface Sorting {
   readonly calls: WindowCall[];
 }
 
-function isSortedFor(keys: readonly OrderKey[], { partition, order }: WindowCall): boolean {
+function isSortedFor(keys: readonly OrderKey[], call: WindowCall): boolean {
+  const { partition } = call;
   return (
     partition.every((column) => keys.slice(0, partition.length).some((key) => key.column === column)) &&
-    order.every(({ column, descending, nullsFirst }, index) => {
-      const key = keys[partition.length + index];
-      return key?.column === column && key.descending === descending && key.nullsFirst === nullsFirst;
-    })
+    fullOrderOf(call).every((key, index) => isSameKey(key, keys[partition.length + index]))
   );
 }
 
 /** As few sorts as serve all the calls. Those that number the rows as they come are first, with no sort. */
 function sortingsOf(calls: readonly WindowCall[]): Sorting[] {
-  const keyCount = ({ partition, order }: WindowCall): number => partition.length + order.length;
+  const keyCount = (call: WindowCall): number => call.partition.length + fullOrderOf(call).length;
   const uses = (column: Column): number => calls.filter(({ partition }) => partition.includes(column)).length;
-  const seesInputOrder = (call: WindowCall): boolean => keyCount(call) === 0 && !treatsPeersAlike(call);
   const sortings: Sorting[] = [];
   for (const call of calls
-    .filter((call) => !seesInputOrder(call))
+    .filter((call) => !takesRowsAsTheyCome(call))
     .sort((a, b) => keyCount(b) - keyCount(a))) {
     const known = sortings.find(({ keys }) => isSortedFor(keys, call));
     const partition = call.partition.toSorted((a, b) => uses(b) - uses(a));
-    const keys = [
-      ...partition.map((column) => ({ column, descending: false, nullsFirst: false })),
-      ...call.order,
-    ];
+    const keys = [...partition.map(ascending), ...fullOrderOf(call)];
     if (known) known.calls.push(call);
     else sortings.push({ keys, calls: [call] });
   }
-  const first = calls.filter(seesInputOrder);
+  const first = calls.filter(takesRowsAsTheyCome);
   return first.length > 0 ? [{ keys: [], calls: first }, ...sortings] : sortings;
 }
 

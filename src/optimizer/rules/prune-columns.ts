@@ -27,6 +27,8 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
       return { ...relation, values: onlyUsed(relation.values) };
     case "call":
       return used.has(relation.result) ? relation : relation.input;
+    case "number":
+      return used.has(relation.ordinal) ? relation : relation.input;
     case "aggregate": {
       const calls = relation.calls.filter(({ result }) => used.has(result));
       return relation.keys.length + calls.length === 0 ? ONE_ROW : { ...relation, calls };

@@ -56,10 +56,15 @@ function passing(relation: Unary, conditions: readonly Expression[]): (condition
       return () => relation.count === Infinity;
     case "grouping sets":
     case "limit":
-    case "window":
     case "lookup":
-    case "number":
       return () => false;
+    case "number":
+      return (condition) => relation.ordinal.onlyOrders === true && readsInput(condition);
+    case "window": {
+      const has = (column: Column): boolean =>
+        relation.calls.every(({ partition }) => partition.includes(column));
+      return (condition) => readsOnly(condition, { has }) && treatsEqualKeysAlike(condition);
+    }
     default: {
       // Without keys an aggregate has a row even for no input, and a head of 0 shows a condition no key at all.
       if (relation.kind === "head" ? relation.count === 0 : relation.keys.length === 0) return () => false;

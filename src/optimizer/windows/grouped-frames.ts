@@ -1,4 +1,4 @@
-import { aggregateWithId } from "../../../functions/aggregates.ts";
+import { aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { newColumn, referenceTo, rewriter } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
@@ -8,7 +8,7 @@ import type { RowRange } from "../../../functions/windows.ts";
 import { nthIn, rowsIn } from "../../../functions/windows.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
 import type { Aggregate, AggregateCall, Relation, Subplan } from "../../logical/relation.ts";
-import { aggregate, compute, join, ONE_ROW } from "../../logical/relation.ts";
+import { aggregate, ascending, compute, join, ONE_ROW } from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
 import { columnsOf, columnsReadBy, mapOperands } from "../../logical/walk.ts";
 /** An aggregate that no lookup computes, such as a list, or a median of a whole partition. */
@@ -19,13 +19,20 @@ export interface GroupedFrame {
   readonly isWholePartition: boolean;
 }
 
-/** Pairs each row with the rows of its frame, whose columns are those that `copyOf` gives. */
+/** The rows of every frame, each with its frame's `key`. Their columns are those that `copyOf` gives. */
+interface Members {
+  readonly relation: Relation;
+  readonly key: Column;
+  readonly copyOf: (column: Column) => Column;
+}
+
+/** Pairs each row with the rows of its frame. */
 function pairsOf(
   rows: SharedRelation,
   position: Column,
   frame: readonly RowRange[],
   read: readonly Column[],
-): { relation: Relation; key: Column; copyOf: (column: Column) => Column } {
+): Members {
   const own = rows.copy();
   const table = rows.copy(read);
   const ofOwn = rewriter((part) => (part.kind === "column" ? referenceTo(own.copyOf(part.column)) : part));
@@ -45,6 +52,23 @@ function pairsOf(
     key: own.copyOf(position),
     copyOf: (column) => results[read.indexOf(column)],
   };
+}
+
+/** A list of distinct values has them in the order in which its frame first does. */
+function groupsOf(grouping: Aggregate, { relation, key, copyOf }: Members): Aggregate {
+  const [call] = (mapOperands(grouping, copyOf) as Aggregate).calls;
+  if (!call.distinct || !call.argument || call.order || !dependsOnOrder(call.function))
+    return aggregate(relation, [key], [call]);
+  const ordinal = newColumn("place", INT64);
+  const keys = [...new Set([key, call.argument, call.filter ?? key])];
+  const firsts: Relation = {
+    kind: "head",
+    input: { kind: "number", input: relation, ordinal },
+    keys,
+    order: [],
+    count: 1,
+  };
+  return aggregate(firsts, [key], [{ ...call, distinct: false, order: [ascending(ordinal)] }]);
 }
 
 /** Adds each call's result by a GROUP BY of the frames' rows, which spills, and a join. */
@@ -68,11 +92,7 @@ export function withGroupedFrames(
     const members = isWholePartition
       ? { ...whole, key: whole.copyOf(keys[index]) }
       : pairsOf(rows, keys[index], frame, [...new Set(columnsReadBy(grouping))]);
-    const groups = {
-      ...(mapOperands(grouping, members.copyOf) as Aggregate),
-      input: members.relation,
-      keys: [members.key],
-    };
+    const groups = groupsOf(grouping, members);
     const isOwn = bindCall("eq", [referenceTo(keys[index]), referenceTo(members.key)]);
     const value = aggregateWithId(call.function).isCount
       ? bindCall("coalesce", [referenceTo(result), asRowNumber(0)])

@@ -68,6 +68,7 @@ export class RowsOfWindow implements WindowRows {
   }
 
   peerGroups(): Expression {
+    if (this.#window.order.length === 0) return asRowNumber(1);
     return this.#countUpToHere(this.#firstOfPeers(), this.partition().start);
   }
 

@@ -76,8 +76,8 @@ export async function bindAggregateArguments(
     order.push({ value, ...direction });
   }
 
-  // In a descending order, a quantile's fraction counts from the top.
-  const isFromTop = typeof given === "number" && order.length === 1 && order[0].descending;
+  // In a descending order, a quantile's fraction counts from the top. As in DuckDB, not in a window.
+  const isFromTop = !syntax.over && typeof given === "number" && order.length === 1 && order[0].descending;
   const parameter = isFromTop ? -given || 1 : given;
   const read = [...inputs, ...(condition ? [condition] : []), ...order.map(({ value }) => value)];
 

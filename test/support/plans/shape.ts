@@ -17,11 +17,16 @@ const namesOf = (columns) => columns.map(({ name }) => name);
 const isFirm = (column) => !column.loose;
 
 /** Those of the step itself, and not of its inputs. */
-export function expressionsOf({ condition, columns = [], keys = [], aggregates = [] }) {
+export function expressionsOf({ condition, columns = [], keys = [], aggregates = [], windows = [] }) {
   const all = [
     condition,
     ...[...columns, ...keys].map((item) => item.expression ?? item),
     ...aggregates.flatMap(({ args }) => args),
+    ...windows.flatMap(({ args, partition, order }) => [
+      ...args,
+      ...partition,
+      ...order.map((key) => key.expression),
+    ]),
   ];
   return all.filter((node) => node?.op);
 }
@@ -68,6 +73,10 @@ export const pairedColumns = (plan, left, right) => [
   ...left.columns,
   ...joinedColumns({ ...plan, how: "inner" }, left, right),
 ];
+
+/** Whether a window's result shows the order of the rows that tie. */
+export const seesTies = ({ op, rows }) =>
+  rows !== undefined || /^(rowNumber|ntile|lag|lead|\w+Value)$/.test(op);
 
 const SHAPES = {
   read: ({ columns }) => ({ columns, ordered: true }),
@@ -123,6 +132,12 @@ const SHAPES = {
     return { columns: input.columns, ordered: false };
   },
 
+  window(plan, input) {
+    for (const expression of expressionsOf(plan)) checkExpression(expression, input.columns);
+    demand(plan.windows.length > 0 && (input.ordered || !plan.windows.some(seesTies)));
+    const results = plan.most ? [] : plan.windows.map(({ name, type }) => ({ name, type }));
+    return { columns: [...input.columns, ...results], ordered: input.ordered };
+  },
   aggregate({ keys, aggregates }, input) {
     for (const { op, args } of aggregates) {
       for (const arg of args) checkExpression(arg, input.columns);

@@ -5,6 +5,7 @@ import { drawComparison, drawJoin, drawUnion } from "./combinations.ts";
 import { drawPivot, drawUnpivot } from "./pivots.ts";
 import { columnOf, Scope } from "./scope.ts";
 import { named, step, without } from "./steps.ts";
+import { drawWindows } from "./windows.ts";
 
 const STEP_WEIGHTS = {
   filter: 5,
@@ -16,6 +17,7 @@ const STEP_WEIGHTS = {
   sort: 4,
   distinct: 1,
   head: 2,
+  window: 4,
   aggregate: 5,
   pivot: 1,
   unpivot: 1,
@@ -114,6 +116,10 @@ const STEPS = {
   },
   pivot: drawPivot,
   unpivot: drawUnpivot,
+  window(draws, drawnInput) {
+    const input = draws.chance(60) ? inOrder(draws, drawnInput, 20) : drawnInput;
+    return drawWindows(draws, input, (min) => drawKeys(draws, input, min, isSortable));
+  },
   join: drawJoin,
   unionAll: drawUnion,
   except: drawComparison("except"),

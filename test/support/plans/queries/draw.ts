@@ -1,5 +1,6 @@
 import { drawDirection, Expressions } from "./expressions.ts";
 import { aliasesOf, call, column, literal, nodesIn, output, outputsOf } from "./tree.ts";
+import { drawWindow } from "./windows.ts";
 
 /** How many rows nested loops may visit, which is what a query comes to without its rules. */
 const ROOM = { tiny: 30_000, large: 1_000_000 };
@@ -187,8 +188,18 @@ class Queries {
       rows: { ...rows, outerGroup: undefined },
     };
     const scope = grouping === "none" ? rows : { ...rows, own: keys, group };
+    const hasWindows = !isWide && draws.chance(18);
+    const drawQualify = () => {
+      const window = drawWindow(expressions, scope, "number", {
+        id,
+        name: draws.pick(["row_number", undefined]),
+      });
+      return call(draws.pick(["=", "<", "<=", ">"]), "bool", window, literal("number", draws.integer(1, 3)));
+    };
     const valueFor = (type, isFirst) => {
       if (isFirst && clause === "select") return expressions.withSubquery(scope, type);
+      if (hasWindows && type !== "bool" && draws.chance(60))
+        return drawWindow(expressions, scope, type, { id });
       const hasSubquery = isFirst && clause === "argument";
       const isAggregate = type !== "bool" && (hasSubquery || (grouping === "total" && draws.chance(70)));
       return isAggregate
@@ -213,6 +224,7 @@ class Queries {
       sets,
       isTotal: grouping === "total",
       having: drawFor("having", "bool", grouping !== "none" && draws.chance(30)),
+      qualify: hasWindows && draws.chance(30) ? drawQualify() : undefined,
       /** The first keys of an ORDER BY that is put around it. */
       order: sortedBy ? [expressions.sortKey(sortedBy)] : [],
       most: grouping === "total" ? 1 : sets ? Math.max(most, 1) * sets.places.length : most,

@@ -1,5 +1,6 @@
 import { textOf } from "./text.ts";
 import { aliasesOf, isDistinctOn, isGrouped, outputsOf } from "./tree.ts";
+import { windowValue } from "./window-meaning.ts";
 
 // What a query means, as the standard defines it: each subquery runs again for each row. This settles the queries that
 // DuckDB refuses or gets wrong. A `row` maps each alias to its table's row, a WITH query's name to its rows, and the id
@@ -76,7 +77,7 @@ const aliased = (alias, records, row) => records.map((record) => ({ ...row, [ali
 
 /** Each result, with the values of the SELECT's own sort keys. */
 function selected(select, outer) {
-  const { id, from, where, keys, having, outputs, distinct, order } = select;
+  const { id, from, where, keys, having, qualify, outputs, distinct, order } = select;
   let rows = (from ? run(from, outer) : [outer]).filter((row) => passes(where, row));
   if (isGrouped(select)) {
     const grouped = (places) => {
@@ -88,10 +89,14 @@ function selected(select, outer) {
     };
     rows = (select.sets?.places ?? [[...keys.keys()]]).flatMap(grouped).filter((row) => passes(having, row));
   }
-  const results = rows.map((row) => ({
-    record: Object.fromEntries(outputs.map(({ name, value }) => [name, run(value, row)])),
-    keys: valuesOf(order, row),
-  }));
+  const windowed = { rows: [], partitions: new Map() };
+  windowed.rows = rows.map((row) => ({ ...row, [`${id} windows`]: windowed }));
+  const results = windowed.rows
+    .filter((row) => passes(qualify, row))
+    .map((row) => ({
+      record: Object.fromEntries(outputs.map(({ name, value }) => [name, run(value, row)])),
+      keys: valuesOf(order, row),
+    }));
   return distinct ? distinctBy(results, ({ record }) => record) : results;
 }
 
@@ -130,6 +135,32 @@ function combine(set, outer) {
   });
 }
 
+function totalOf({ name, distinct }, given) {
+  const all = distinct ? [...new Set(given)] : given;
+  if (name === "list") return all.length || null;
+  const values = all.filter((value) => value !== null);
+  if (name === "count") return values.length;
+  return values.length > 0 ? values.reduce(TOTALS[name]) : null;
+}
+
+/** For each row, the `items` of its partition in a window, and where it is among them. */
+function placesIn({ partition, sortKeys, args, filter }, rows) {
+  const places = new Map();
+  for (const members of groupsOf(rows, (row) => valuesOf(partition, row))) {
+    const given = members.map((row) => ({
+      row,
+      keys: valuesOf(sortKeys, row),
+      args: valuesOf(args, row),
+      passes: passes(filter, row),
+    }));
+    const items = groupsOf(sorted(given, sortKeys), ({ keys }) => keys).flatMap((peers, group) =>
+      peers.map((item) => ({ ...item, group })),
+    );
+    for (const [at, { row }] of items.entries()) places.set(row, { items, at });
+  }
+  return places;
+}
+
 const MEANINGS = {
   column: ({ alias, name }, row) => row[alias][name] ?? null,
   literal: ({ value }) => value,
@@ -137,16 +168,21 @@ const MEANINGS = {
   grouping: ({ args }, row) => args.reduce((bits, key) => 2 * bits + Number(isLeftOut(key, row)), 0),
   key: ({ value }, row) => run(value, row),
   aggregate(node, row) {
-    const { owner, name, args, distinct, filter, order } = node;
+    const { owner, args, filter, order } = node;
     const items = row[owner]
       .filter((own) => passes(filter, own))
       .map((own) => ({ keys: valuesOf([...order, ...args], own) }));
     const given = sorted(items, [...order, node]).map(({ keys }) => keys.at(-1));
-    const all = distinct ? [...new Set(given)] : given;
-    if (name === "list") return all.length || null;
-    const values = all.filter((value) => value !== null);
-    if (name === "count") return values.length;
-    return values.length > 0 ? values.reduce(TOTALS[name]) : null;
+    return totalOf(node, given);
+  },
+  window(node, row) {
+    const { rows, partitions } = row[`${node.select} windows`];
+    if (!partitions.has(node)) partitions.set(node, placesIn(node, rows));
+    const { items, at } = partitions.get(node).get(row);
+    const bounds = [node.from, node.to].map(
+      (bound) => bound && { ...bound, offset: bound.offset && run(bound.offset, row) },
+    );
+    return windowValue(node, items, at, bounds, (values) => totalOf(node, values));
   },
   scalar({ query }, row) {
     const records = run(query, row);

@@ -4,6 +4,9 @@ const OPTIONAL = [
   "where",
   "having",
   "sets",
+  "qualify",
+  "exclude",
+  "ignoresNulls",
   "filter",
   "distinct",
   "keepsFirsts",
@@ -36,6 +39,8 @@ function* replacementsOf(node) {
   if (node.order?.length > 0) yield { ...node, order: node.order.slice(1) };
   if (node.keys?.length > 0 && !node.sets)
     yield* node.keys.map((_, at) => ({ ...node, keys: node.keys.toSpliced(at, 1) }));
+  if (node.keys?.length === 1 && !node.sets) yield { ...node, keys: [], isTotal: true };
+  if (node.partition?.length > 0) yield { ...node, partition: node.partition.slice(1) };
   if (node.isTotal) yield { ...node, isTotal: false };
   if (op === "join" && node.on && node.how !== "inner") yield { ...node, how: "inner" };
 }

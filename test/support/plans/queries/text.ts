@@ -34,7 +34,7 @@ function keysText({ keys, sets }) {
 }
 
 function selectText(select) {
-  const { id, distinct, outputs, from, where, having } = select;
+  const { id, distinct, outputs, from, where, having, qualify } = select;
   const showsGrouping = nodesIn({ outputs, having }).some(({ owner }) => owner === id);
   return [
     `SELECT ${distinct ? "DISTINCT " : ""}${list(outputs)}`,
@@ -42,6 +42,7 @@ function selectText(select) {
     optional("WHERE", where),
     clause("GROUP BY", keysText(select) || (isGrouped(select) && !showsGrouping && "()")),
     optional("HAVING", having),
+    optional("QUALIFY", qualify),
   ].join("");
 }
 
@@ -61,6 +62,17 @@ const TEXTS = {
     const text = `${name}(${inputs}${clause("ORDER BY", keys)})${filter ? ` FILTER (WHERE ${textOf(filter)})` : ""}`;
     return name === "list" ? `len(${text})` : text;
   },
+  window({ name, args, distinct, filter, ignoresNulls, partition, sortKeys, unit, from, to, exclude }) {
+    const inputs = `${distinct ? "DISTINCT " : ""}${list(args)}${name === "string_agg" ? ", '/'" : ""}`;
+    const frame = unit
+      ? ` ${unit} BETWEEN ${textOf(from)} AND ${textOf(to)}${clause("EXCLUDE", exclude)}`
+      : "";
+    const over = clause("PARTITION BY", list(partition)) + clause("ORDER BY", list(sortKeys)) + frame;
+    const text = `${name}(${inputs}${ignoresNulls ? " IGNORE NULLS" : ""})`;
+    return `${text}${filter ? ` FILTER (WHERE ${textOf(filter)})` : ""} OVER (${over.trim()})`;
+  },
+  bound: ({ kind, offset }) =>
+    kind === "CURRENT ROW" ? kind : `${offset ? textOf(offset) : "UNBOUNDED"} ${kind}`,
   scalar: ({ query }) => `(${textOf(query)})`,
   exists: ({ query }) => `EXISTS (${textOf(query)})`,
   quantified: ({ args, comparison, word, query }) =>

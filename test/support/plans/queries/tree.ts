@@ -3,7 +3,7 @@
  *
  *   a query       select, set, with, or ordered
  *   in FROM       table, range, derived, or join
- *   an expression column, literal, call, aggregate, grouping, scalar, exists, or quantified; each with a `type`
+ *   an expression column, literal, call, aggregate, grouping, window, scalar, exists, or quantified; each with a `type`
  *
  * A type is "number", "text" or "bool". Numbers are small halves, so that every numeric type holds them exactly and
  * nothing fails. No two tables of a query have one alias, and the sides of a set operation have the same names.

@@ -45,7 +45,21 @@ function sortKey({ expression, descending, nulls }) {
   return `${descending ? "desc" : "asc"}(${list([key(expression), nulls && record([["nulls", quote(nulls)]])])})`;
 }
 
+function windowSource({ op, args, option, partition, order, rows, range }) {
+  const options = Object.entries({
+    partitionBy: partition.map(key),
+    orderBy: order.map(sortKey),
+    rows: rows?.map(valueSource),
+    range: range?.map(valueSource),
+  }).flatMap(([name, items]) => (items?.length > 0 ? [[name, `[${list(items)}]`]] : []));
+  return `${op}(${list([...args.map(key), quote(option)])}).over(${record(options)})`;
+}
+
 const VERBS = {
+  window: ({ windows, most }) =>
+    most
+      ? `filter(${windowSource(windows[0])}.le(${most}))`
+      : `withColumns(${record(windows.map((window) => [window.name, windowSource(window)]))})`,
   filter: ({ condition }) => `filter(${expression(condition)})`,
   select: ({ columns }) =>
     `select(${columns.every(isPlain) ? list(columns.map(({ name }) => quote(name))) : computed(columns)})`,

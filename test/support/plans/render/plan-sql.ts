@@ -1,6 +1,7 @@
 import { joinedColumns, pairedColumns, shapeOf } from "../shape.ts";
 import { aggregateSql } from "./aggregate-sql.ts";
 import { comparisonSql, operandOf, passedAs } from "./expression-sql.ts";
+import { windowSql } from "./window-sql.ts";
 
 // SQL keeps no order between steps, so wherever the order is fixed a step carries it in the column `rn`.
 
@@ -114,6 +115,10 @@ const STEPS = {
     return `${select(namesOf(shape), `(SELECT *, ${rank} AS place FROM ${input.name}) ranked`)} WHERE place <= ${count}`;
   },
 
+  window({ windows, most }, _shape, [input], options) {
+    if (most) return `SELECT * FROM ${input.name} QUALIFY ${windowSql(windows[0], options)} <= ${most}`;
+    return `SELECT *, ${windows.map((window) => `${windowSql(window, options)} AS ${window.name}`)} FROM ${input.name}`;
+  },
   aggregate({ keys, aggregates }, _shape, [input], options) {
     const columns = [
       ...keys.map(({ name, expression }) => aliased(sqlOf(expression, options), name)),

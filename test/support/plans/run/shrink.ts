@@ -40,6 +40,7 @@ function* candidatesFor(plan) {
     const simpler = detail === "aggregates" ? withSimplerArgs : simplerItems;
     for (const items of simplerLists(plan[detail], simpler)) yield { ...plan, [detail]: items };
   }
+  for (const at of plan.windows?.keys() ?? []) yield { ...plan, windows: plan.windows.toSpliced(at, 1) };
   if (plan.where) {
     yield { ...plan, where: undefined };
     for (const where of simplerExpressions(plan.where)) yield { ...plan, where };

@@ -147,7 +147,11 @@ const PIVOTS = {
 function selectOf(statement, plan) {
   const { draws, pathOf } = statement;
   if (plan.verb === "read") return Select.from(statement, statement.table(plan.table), namesOf(plan));
-  if ((plan.verb === "head" && plan.count > 1) || partsOfStep(plan).some(hasNoSql)) {
+  if (
+    (plan.verb === "head" && plan.count > 1) ||
+    plan.verb === "window" ||
+    partsOfStep(plan).some(hasNoSql)
+  ) {
     const query = `${sqlSource(plan.inputs[0], draws, pathOf)}.${stepSource(plan)}`;
     return Select.from(statement, statement.parameter(query), namesOf(plan));
   }

@@ -1,0 +1,144 @@
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Expression as Bound } from "../../functions/expression.ts";
+import { type WindowFunction as WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
+import type { AddedColumns } from "../logical/added-columns.ts";
+import { aggregateCall } from "../logical/aggregate-calls.ts";
+import type { PlanContext } from "../logical/context.ts";
+import type { WindowCall } from "../logical/relation.ts";
+import { windowCall, windowFunctionCall } from "../logical/window-calls.ts";
+import {
+  type FrameEnds,
+  toWindow,
+  type UnboundWindow,
+  type WindowOptions,
+} from "../options/window-options.ts";
+import type { Key, KeyNames, SortKeyNames } from "../typing/arguments.ts";
+import type { OfFrame } from "../typing/formulas.ts";
+import type { Unchecked } from "../typing/values.ts";
+import { checkNoMore } from "./arguments.ts";
+import { Expression } from "./expression.ts";
+import { Aggregating, type SortKey, Windowless } from "./parts.ts";
+import { type Input, Unbound } from "./unbound.ts";
+
+type Windowed<Formula, Names extends string, Partition, Order, Ends> = Expression<
+  OfFrame<Formula, Ends>,
+  Names | KeyNames<Partition> | SortKeyNames<Order>
+>;
+
+type MakeCall = (
+  context: PlanContext,
+  added: Pick<AddedColumns, "columnFor">,
+  inputs: readonly Bound[],
+) => WindowCall["call"];
+
+function textOf(
+  { partition, order }: UnboundWindow,
+  { rows, range }: WindowOptions<unknown, unknown>,
+): string {
+  const keys = order.map(
+    ({ expression, descending, nullsFirst }) =>
+      `${expression.text}${descending ? " desc" : ""}${nullsFirst ? " nulls first" : ""}`,
+  );
+  const clauses = { "partition by": partition.map(({ text }) => text), "order by": keys, rows, range };
+  return Object.entries(clauses)
+    .flatMap(([words, items]) => (items?.length ? `${words} ${items.join(", ")}` : []))
+    .join(" ");
+}
+
+function over(
+  name: string,
+  operands: readonly Input[],
+  options: WindowOptions<unknown, unknown>,
+  makeCall: MakeCall,
+): Expression<never, never> {
+  const window = toWindow(options);
+  const { partition, order, frame } = window;
+  const ends = structuredClone({ rows: options.rows, range: options.range });
+  const node = new Unbound({
+    inputs: [...operands, ...partition, ...order.map(({ expression }) => expression)],
+    text: (texts) => `${name}(${texts.slice(0, operands.length).join(", ")}) over (${textOf(window, ends)})`,
+    bind({ context, windows }, inputs) {
+      if (windows === undefined)
+        throw new SpillwayError(
+          "INVALID_QUERY",
+          "over() belongs in select(), withColumns() or filter(). Compute it there first.",
+        );
+      const keys = inputs.slice(operands.length);
+      const written = {
+        partition: keys.slice(0, partition.length),
+        order: order.map(({ descending, nullsFirst }, index) => ({
+          value: keys[partition.length + index],
+          descending,
+          nullsFirst,
+        })),
+        frame,
+      };
+      const call = makeCall(context, windows.added, inputs.slice(0, operands.length));
+      return windows.add(windowCall(context, windows.added, call, written), inputs);
+    },
+  });
+  return new Expression(node);
+}
+
+/** What `aggregate()` computes for each group. */
+export class Aggregate<Formula = unknown, Names extends string = Unchecked> extends Aggregating<
+  Formula,
+  Names
+> {
+  /**
+   * For each row, the aggregate of the rows in its frame.
+   *
+   * @example
+   * orders.withColumns({ spentSoFar: sum("price").over({ partitionBy: "customer", orderBy: "orderDate" }) });
+   */
+  over<
+    const Partition extends Key = never,
+    const Order extends Key | SortKey = never,
+    Ends extends FrameEnds = never,
+  >(
+    window: WindowOptions<Partition, Order, Ends> = {},
+    ...surplus: []
+  ): Windowed<Formula, Names, Partition, Order, Ends> {
+    checkNoMore("over", surplus, "Put its options in one object.");
+    const { function: name, argument, parameter } = this.node;
+    const operands = [argument ?? [], parameter ?? []].flat();
+    return over(name, operands, window, (context, added, [value]) =>
+      aggregateCall(context, added, { name, function: name, value, parameter }),
+    );
+  }
+}
+
+/** A function of a row's place among others, such as `rank()`. */
+export class WindowFunction<Formula = unknown, Names extends string = Unchecked> extends Windowless {
+  readonly #name: WindowFunctionId;
+  readonly #operands: readonly Input[];
+
+  /** @internal */
+  constructor(name: WindowFunctionId, operands: readonly Input[] = []) {
+    super();
+    this.#name = name;
+    this.#operands = operands;
+  }
+
+  /**
+   * Says which rows it sees, and in which order. Rows that tie keep the order that they have.
+   *
+   * @example
+   * orders.filter(rank().over({ partitionBy: "customer", orderBy: desc("price") }).le(3));
+   */
+  over<
+    const Partition extends Key = never,
+    const Order extends Key | SortKey = never,
+    Ends extends FrameEnds = never,
+  >(
+    window: WindowOptions<Partition, Order, Ends> = {},
+    ...surplus: []
+  ): Windowed<Formula, Names, Partition, Order, Ends> {
+    checkNoMore("over", surplus, "Put its options in one object.");
+    const name = this.#name;
+    const wanted = { name, definition: windowFunctionWithId(name), what: `${name}()`, ignoresNulls: false };
+    return over(name, this.#operands, window, (context, added, inputs) =>
+      windowFunctionCall(context, added, { ...wanted, inputs }),
+    );
+  }
+}
