@@ -46,6 +46,7 @@ Runs TPC-H queries with Spillway and with DuckDB, each run in a fresh process, t
                       windows ranks, lags and frames of 1 to 1M rows, in many partitions, three and one
                       pivot   84 conditional sums by 10,000 groups
                       labels  a sort of 1M rows that share 1,000 labels of 256 bytes, under 16MiB
+                      ranges  a range, an overlap and an as-of join of 3M rows a side, under 16MiB
                       files   5,000 Parquet files of 7 rows
   --scale N         the size of the generated data; 1 is six million line items (default 1)
   --folder PATH     tables of your own, instead: lineitem.parquet, orders.parquet and so on

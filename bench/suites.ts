@@ -42,6 +42,18 @@ const JOINS = KEY_TYPES.flatMap((type) =>
   ),
 );
 
+const RANGE_JOINS = Object.entries({
+  range: "events join spans on moment between opens and closes",
+  overlap: "visits join spans on arrives <= closes and opens <= leaves",
+  "as-of": "events asof join spans on sensor = channel and moment >= opens",
+}).map(([name, from]) =>
+  query(
+    name,
+    [from.split(" ")[0], "spans"],
+    `select count(*) as n, sum(amount * weight) as total from ${from}`,
+  ),
+);
+
 const PIVOTED = Array.from(
   { length: 84 },
   (_, month) => `sum(case when month = ${month} then amount end) as m${month}`,
@@ -91,6 +103,7 @@ export const SUITES = {
     limit: "16MiB",
     targets: { spillOverFile: 2 },
   },
+  ranges: { queries: RANGE_JOINS, limit: "16MiB", targets: {} },
   files: {
     queries: [query("files", ["scraps"], "select name, sum(id) as total from scraps group by name")],
     limit: "200MiB",
@@ -114,7 +127,13 @@ function tableSql(table: string, scaled: (count: number) => number): string {
   });
   const keys = `select i as integer_key, ${textKey("i")} as text_key, i % 89 as weight`;
   const label = Array.from({ length: 8 }, (_, part) => `md5('${part}/' || i % 1000)`).join(" || ");
+  const rows = scaled(3e6);
+  // Three intervals are as long as all the others together, and one in a hundred ends before it starts.
+  const length = `case when i % ${Math.ceil(rows / 3)} = 1 then ${10 * rows} when i % 100 = 0 then -50 else i % 23 end`;
   const tables: Record<string, string> = {
+    events: `select 10 * i + i % 7 as moment, i % 1009 as sensor, i % 997 as amount ${shuffled(table, rows)}`,
+    visits: `select 10 * i + 3 as arrives, arrives + ${length} as leaves, i % 997 as amount ${shuffled(table, rows)}`,
+    spans: `select 10 * i as opens, opens + ${length} as closes, i % 1000 as channel, i % 89 as weight ${shuffled(table, rows)}`,
     facts: `select ${facts.join(", ")}, i % 997 as amount ${shuffled(table, scaled(1e7))}`,
     keys_100k: `${keys} ${shuffled(table, scaled(1e5))}`,
     keys_10m: `${keys} ${shuffled(table, scaled(1e7))}`,

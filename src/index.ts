@@ -29,7 +29,7 @@ export type { EngineStats, OperatorStats, QueryStats } from "./execution/stats.t
 export type { WriteOptions } from "./io/destinations.ts";
 export type { ReadOptions } from "./io/sources.ts";
 export type { EngineOptions } from "./options/engine-options.ts";
-export type { JoinOptions } from "./options/join-options.ts";
+export type { JoinAsOfOptions, JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
 export type { WindowOptions } from "./options/window-options.ts";
 export type { Query } from "./query.ts";

@@ -23,6 +23,7 @@ import { readPieceJob } from "../operators/join/piece-store.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
 import { rowSource } from "../operators/join/row-source.ts";
 import { lookupStep } from "../operators/lookup/lookup-step.ts";
+import { rangeStep } from "../operators/lookup/range-step.ts";
 import { numberStep } from "../operators/number-rows.ts";
 import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
@@ -92,6 +93,7 @@ export const PARTS: readonly PartCode[] = [
   rangeSource,
   bufferSource,
   lookupStep,
+  rangeStep,
   queueSink,
   discardingSink,
   textSink,

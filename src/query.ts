@@ -28,10 +28,11 @@ import {
   checkResultColumns,
   invalid,
 } from "./options/check.ts";
-import { type JoinOptions, joinSettings } from "./options/join-options.ts";
+import type { JoinAsOfOptions } from "./options/join-options.ts";
+import { type JoinOptions, joinAsOfSettings, joinSettings } from "./options/join-options.ts";
 import { asc } from "./sort-keys.ts";
 import type { Key } from "./typing/arguments.ts";
-import type { Joined } from "./typing/joins.ts";
+import type { Joined, JoinedAsOf } from "./typing/joins.ts";
 import type { NameIn } from "./typing/rows.ts";
 import type {
   Aggregated,
@@ -267,6 +268,21 @@ export class Query<Columns = object> extends Runnable<Columns> {
   ): Query<Joined<Columns, Other, Options>> {
     const right = this.#planOf("join", other);
     return this.#with(joinNode(this.#node, right, joinSettings(options)));
+  }
+
+  /**
+   * Pairs each of these rows with the nearest of `other`, in no particular order. Neither side need be sorted. A null
+   * matches nothing, and of rows that are equally near the last wins.
+   *
+   * @example
+   * trades.joinAsOf(quotes, { on: "time", by: "symbol" });
+   */
+  joinAsOf<Other, const Options extends JoinAsOfOptions<Columns, Other>>(
+    other: Query<Other>,
+    options: Options,
+  ): Query<JoinedAsOf<Columns, Other, Options>> {
+    const right = this.#planOf("joinAsOf", other);
+    return this.#with(joinNode(this.#node, right, joinAsOfSettings(options)));
   }
 
   #compare<Result>(verb: "except" | "intersect", other: unknown, options: SetOptions): Query<Result> {

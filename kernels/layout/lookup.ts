@@ -14,3 +14,12 @@ export const SLIDING_SIZE = 112;
 // What it takes besides for each row: an id, and for each id a row, a count, and its part of the tree.
 export const SLIDING_ROW_SIZE = 16;
 export const SLIDING_FLOAT_SUM_ROW_SIZE = 28;
+
+// A range join's state, which ends with room for a link from each row of a block.
+export const RANGES_LINKS = 64;
+
+// A list of probes: how many, the rows that their ranges span as float64s, and the probes in 32 bits each.
+export const PROBES_COUNT = 0;
+export const PROBES_START = 8;
+export const PROBES_END = 16;
+export const PROBES_ITEMS = 24;

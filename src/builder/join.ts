@@ -1,7 +1,8 @@
 import { conjunctsOf } from "../../functions/conjuncts.ts";
 import { type Expression, hasMapping, mayFail, referenceTo } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
-import { asCondition, comparableKeys, unify } from "../../functions/types/coercion.ts";
+import { asCondition, comparable, comparableKeys, unify } from "../../functions/types/coercion.ts";
+import { asOfJoin, inequalitiesOf } from "../logical/as-of.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import { asTable, type Join, join, onlyTestsRight } from "../logical/relation.ts";
@@ -11,9 +12,12 @@ import type { Unbound } from "./unbound.ts";
 import { byName } from "./verbs.ts";
 
 export interface JoinSettings {
+  readonly verb: "join" | "joinAsOf";
   readonly how: Exclude<Join["how"], "mark">;
   /** Pairs that must be equal. */
   readonly keys: readonly { readonly left: Unbound; readonly right: Unbound }[];
+  /** For an as-of join, how the last pair compares instead. */
+  readonly inequality?: "ge" | "le";
   /** Those that have one name on both sides, and come out once. */
   readonly on: readonly string[];
   /** It names columns as an inner join's result would. */
@@ -23,25 +27,29 @@ export interface JoinSettings {
 }
 
 /** The columns of an inner join. */
-function pairedColumns({ on, suffix }: JoinSettings, left: Table, right: Table): Table["columns"] {
+function pairedColumns({ verb, on, suffix }: JoinSettings, left: Table, right: Table): Table["columns"] {
   const added = [...right.columns]
     .filter(([name]) => !on.includes(name))
     .map(([name, column]) => [left.columns.has(name) ? name + suffix : name, column] as const);
-  return byName("join", [...left.columns, ...added], "Rename one first, or pass another suffix.");
+  return byName(verb, [...left.columns, ...added], "Rename one first, or pass another suffix.");
 }
 
 function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, right: Table): Table {
-  const { how, on, where } = settings;
+  const { verb, how, on, where, inequality } = settings;
   const { reliance } = context;
-  const [leftScope, rightScope] = [left, right].map((side) => new Scope(context, "join", side));
+  const [leftScope, rightScope] = [left, right].map((side) => new Scope(context, verb, side));
   const added = [context.addedColumns(), context.addedColumns()];
-  const conditions: Expression[] = settings.keys.map((key) => {
+  const conditions: Expression[] = settings.keys.map((key, index, { length }) => {
     const given = [leftScope.bind(key.left), rightScope.bind(key.right)] as const;
     // A key that may fail is computed for the rows of its side as it was written, whatever order the joins are put in.
     const pair = given.map((value, side) =>
       mayFail(value) ? referenceTo(added[side].columnFor(value)) : value,
     );
-    return reliance.apply(given, () => bindCall("eq", comparableKeys("join()", pair[0], pair[1])));
+    return reliance.apply(given, () =>
+      inequality && index === length - 1
+        ? bindCall(inequality, comparable(`${verb}()`, pair[0], pair[1]))
+        : bindCall("eq", comparableKeys(`${verb}()`, pair[0], pair[1])),
+    );
   });
   const openEnded = openEndedOf([left, right]);
   if (where) {
@@ -53,9 +61,10 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
       throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
     conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
   }
-  const relation = asTable(
-    join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions),
-  );
+  const plain = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);
+  const [nearestBy] = inequality ? inequalitiesOf(plain) : [];
+  if (inequality && !nearestBy) throw queryError(verb, "leftOn and rightOn must each read a column.");
+  const relation = asTable(nearestBy ? asOfJoin(plain, nearestBy) : plain);
   if (onlyTestsRight(settings)) return { ...left, relation };
 
   const columns = pairedColumns(settings, left, right);
@@ -79,7 +88,7 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
 
 export function joinNode(left: QueryNode, right: QueryNode, settings: JoinSettings): QueryNode {
   return {
-    label: "join",
+    label: settings.verb,
     inputs: [left, right],
     bind: (context, [a, b]) => bindJoin(context, settings, a, b),
   };

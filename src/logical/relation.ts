@@ -209,6 +209,21 @@ export interface Union {
 
 export type Side = "left" | "right";
 
+/** Says that a column of a join's left is less or greater than one of its right. */
+export interface Inequality extends Readonly<Record<Side, Column>> {
+  readonly operator: "lt" | "le" | "gt" | "ge";
+}
+
+/** The rows of a shared subplan that a row can match, by their numbers. `end` is past the last. */
+export interface JoinRange {
+  readonly start: Column;
+  readonly end: Column;
+  /** They must meet this too. Both columns have one type. */
+  readonly bound: Inequality | undefined;
+  /** Only the last match counts. */
+  readonly onlyLast: boolean;
+}
+
 export interface Join {
   readonly kind: "join";
   /** "semi", "anti" and "mark" only test the right. A mark join keeps each row of the left, and adds `mark`. */
@@ -227,6 +242,13 @@ export interface Join {
   readonly isDependent?: boolean;
   /** Its rows were written as a table. A later join's condition that may fail sees no row that this one drops. */
   readonly isTable?: boolean;
+  /**
+   * Of the pairs that meet this and the conditions, each row of the left keeps the nearest, and of those that tie the
+   * right's last. So a filter on the result cannot be put on the right, nor among the conditions.
+   */
+  readonly asOf?: Inequality | undefined;
+  /** The optimizer's last rules make it of inequalities. The right is then a reference, and its rows never come out alone. */
+  readonly range?: JoinRange;
 }
 
 export type Relation =

@@ -7,7 +7,7 @@ import {
   mayFail,
 } from "../../functions/expression.ts";
 import { each, preorder, type Recursion } from "./recursion.ts";
-import type { AggregateCall, FrameBound, Reference } from "./relation.ts";
+import type { AggregateCall, FrameBound, Inequality, Reference } from "./relation.ts";
 import { type LogicalPlan, type OrderKey, onlyTestsRight, type Relation, type Subplan } from "./relation.ts";
 
 // What each kind of relation is made of, reads and gives. Rules that have nothing to say of a kind go by these.
@@ -147,7 +147,12 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
     }
     case "join": {
       const keys = relation.keys.map(({ left, right }) => ({ left: change(left), right: change(right) }));
-      return { ...relation, keys };
+      const sidesOf = (given: Inequality | undefined): Inequality | undefined =>
+        given && { ...given, left: change(given.left), right: change(given.right) };
+      const { asOf, range } = relation;
+      if (range === undefined) return { ...relation, keys, ...(asOf && { asOf: sidesOf(asOf) }) };
+      const ends = { start: change(range.start), end: change(range.end) };
+      return { ...relation, keys, range: { ...range, ...ends, bound: sidesOf(range.bound) } };
     }
     default:
       return relation;

@@ -1,16 +1,19 @@
 import { isNested } from "../../columns/types.ts";
+import { allOf } from "../../functions/conjuncts.ts";
 import {
   type Column,
   columnsIn,
   type Expression,
   inputsOf,
+  mayFail,
   memoized,
   operationOf,
+  readsOnly,
   referenceTo,
 } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { isSame } from "../../functions/sameness.ts";
-import type { Side } from "../logical/relation.ts";
+import type { Inequality, Side } from "../logical/relation.ts";
 
 // The shapes of condition that rules look for.
 
@@ -81,6 +84,34 @@ export function comparisonAcross(
     right: left,
     nullable: nullable && { left: nullable.right, right: nullable.left },
   };
+}
+
+export function isInequality(
+  found: Comparison | undefined,
+): found is Comparison & Pick<Inequality, "operator"> {
+  return found !== undefined && found.operator !== "eq" && found.operator !== "ne";
+}
+
+/**
+ * The comparison that one of a join's conditions makes, fit to be computed for each side's rows before they meet. A
+ * value that may fail is null in the rows that an earlier condition on its side alone rules out.
+ */
+export function guarded<Found extends Comparison>(
+  found: Found,
+  condition: Expression,
+  conditions: readonly Expression[],
+  isLeft: (column: Column) => boolean,
+): Found {
+  const guard = (value: Expression, onLeft: boolean): Expression => {
+    const earlier = mayFail(value) ? conditions.slice(0, conditions.indexOf(condition)) : [];
+    const guards = earlier.filter((part) => readsOnly(part, { has: (column) => isLeft(column) === onLeft }));
+    return guards.length > 0 ? bindCall("when", [allOf(guards), value]) : value;
+  };
+  const both = ({ left, right }: Record<Side, Expression>): Record<Side, Expression> => ({
+    left: guard(left, true),
+    right: guard(right, false),
+  });
+  return { ...found, ...both(found), nullable: found.nullable && both(found.nullable) };
 }
 
 /** Whether it gives one answer for keys that are equal. 0 and -0 are, but a cast or a division tells them apart. */

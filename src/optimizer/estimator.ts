@@ -6,6 +6,7 @@ import { total } from "../../memory/sizes.ts";
 import type { Scan as SourceScan } from "../../operators/scan/source.ts";
 import type { Spread } from "../../operators/scan/spread.ts";
 import type { Join, Relation, Scan, Side, Subplan } from "../logical/relation.ts";
+import { onlyTestsRight } from "../logical/relation.ts";
 import { childrenOf, columnsMadeBy, columnsOf } from "../logical/walk.ts";
 import { comparisonAcross } from "./comparisons.ts";
 import { selectivityOf } from "./selectivity.ts";
@@ -243,6 +244,7 @@ export class Estimator {
   }
 
   #countJoin(join: Join, rows: Readonly<Record<Side, number>>): number {
+    if (join.asOf || (join.range?.onlyLast && !onlyTestsRight(join))) return rows.left;
     const rightColumns = join.conditions.length > 0 ? columnsOf(join.right) : new Set();
     const keys: Key[] = join.keys.map(({ left, right }) => ({
       left: referenceTo(left),

@@ -5,10 +5,12 @@ import type { Rule, Statistics } from "./rule.ts";
 import { absorbSorts } from "./rules/absorb-sorts.ts";
 import { decorrelate } from "./rules/decorrelate.ts";
 import { dropUnseenSorts } from "./rules/drop-unseen-sorts.ts";
+import { expandAsOfJoins } from "./rules/expand-as-of-joins.ts";
 import { expandComparisons } from "./rules/expand-comparisons.ts";
 import { expandGroupingSets } from "./rules/expand-grouping-sets.ts";
 import { expandWindows } from "./rules/expand-windows.ts";
 import { findJoinKeys } from "./rules/find-join-keys.ts";
+import { findJoinRanges } from "./rules/find-join-ranges.ts";
 import { flattenUnions } from "./rules/flatten-unions.ts";
 import { foldExpressions } from "./rules/fold-expressions.ts";
 import { groupPivots } from "./rules/group-pivots.ts";
@@ -24,6 +26,7 @@ import { pruneColumns } from "./rules/prune-columns.ts";
 import { pushFilters } from "./rules/push-filters.ts";
 import { pushLimits } from "./rules/push-limits.ts";
 import { shareExpressions } from "./rules/share-expressions.ts";
+import { splitOrJoins } from "./rules/split-or-joins.ts";
 import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
 import { useKnownOrder } from "./rules/use-known-order.ts";
 
@@ -35,6 +38,7 @@ export const REQUIRED_RULES: readonly Rule[] = [
   expandComparisons,
   expandWindows,
   orderAggregates,
+  expandAsOfJoins,
 ];
 
 /** Some come again, to tidy up after others. */
@@ -68,7 +72,10 @@ export const RULES: readonly Rule[] = [
   useKnownOrder,
   groupPivots,
   orderJoins,
+  splitOrJoins,
   findJoinKeys,
+  expandAsOfJoins,
+  findJoinRanges,
   mergeComputes,
   foldExpressions,
   shareExpressions,

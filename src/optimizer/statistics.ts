@@ -1,11 +1,26 @@
+import type { Expression } from "../../functions/expression.ts";
+import { columnsIn, operationOf, partsOf } from "../../functions/expression.ts";
 import type { Pace } from "../../runtime/turns.ts";
 import { recurse } from "../logical/recursion.ts";
-import type { LogicalPlan } from "../logical/relation.ts";
+import type { Join, LogicalPlan } from "../logical/relation.ts";
 import { indexesIn, type OpenSource } from "../logical/source-history.ts";
 import { relationsOf } from "../logical/walk.ts";
+import { comparisonIn, isInequality } from "./comparisons.ts";
 import { Estimator, type ScanFacts } from "./estimator.ts";
 import type { Statistics } from "./rule.ts";
 import { pruneColumns } from "./rules/prune-columns.ts";
+
+/** Whether its sizes could show that it is better done by ranges, or as several joins. A filter may yet give it conditions. */
+function mayAvoidPairs({ conditions, comparison, asOf }: Join): boolean {
+  const isCandidate = (condition: Expression): boolean =>
+    (isInequality(comparisonIn(condition)) || operationOf(condition) === "or") &&
+    columnsIn(condition).length > 1;
+  return (
+    asOf !== undefined ||
+    (conditions.length === 0 && !comparison) ||
+    conditions.flatMap(partsOf).some(isCandidate)
+  );
+}
 
 /** Asks each source about the columns that a plan reads. That may open many files, so it is done only where there is a choice. */
 export async function gatherStatistics(
@@ -17,7 +32,7 @@ export async function gatherStatistics(
   const joins = relations.filter((relation) => relation.kind === "join");
   const hasChoice =
     joins.length > 1 ||
-    joins.some(({ isDependent }) => isDependent) ||
+    joins.some((join) => join.isDependent || mayAvoidPairs(join)) ||
     relations.some(({ kind }) => kind === "grouping sets");
   const facts = new Map<number, ScanFacts>();
   for (const relation of hasChoice ? relationsOf(await recurse(pruneColumns(plan), pace)) : []) {

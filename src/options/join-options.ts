@@ -23,10 +23,27 @@ export interface JoinOptions<Left = object, Right = object> {
   readonly suffix?: string;
 }
 
+/** What is to be near is either `on`, or `leftOn` and `rightOn`. */
+export interface JoinAsOfOptions<Left = object, Right = object> {
+  /** A column that both sides have, such as a time. It comes out once, with the left's values. */
+  readonly on?: NameIn<Left> & NameIn<Right>;
+  /** A column or an expression of this query, to be near `rightOn`. Both sides keep their columns. */
+  readonly leftOn?: Key<NameIn<Left>>;
+  readonly rightOn?: Key<NameIn<Right>>;
+  /** Columns that both sides have, and that must be equal. Each comes out once. */
+  readonly by?: OneOrMore<NameIn<Left> & NameIn<Right>>;
+  /** `"backward"`, the default, finds the nearest row at or before each, and `"forward"` the nearest at or after it. */
+  readonly direction?: "backward" | "forward";
+  /** `"left"`, the default, keeps the rows that have no match. */
+  readonly how?: "left" | "inner";
+  /** For a column of the right whose name the left has too. By default `"_right"`. */
+  readonly suffix?: string;
+}
+
 type Keys = Pick<JoinSettings, "keys" | "on">;
 
-function refuse(problem: string): SpillwayError {
-  return new SpillwayError("INVALID_QUERY", `join() ${problem}.`);
+function refuse(problem: string, verb = "join"): SpillwayError {
+  return new SpillwayError("INVALID_QUERY", `${verb}() ${problem}.`);
 }
 
 function listOf(option: string, given: unknown): unknown[] {
@@ -72,9 +89,43 @@ export function joinSettings(options: object = {}): JoinSettings {
   checkChoice("how", how, ["inner", "left", "right", "full", "semi", "anti", "cross"]);
   checkText("suffix", suffix);
   return {
+    verb: "join",
     ...keysOf(options),
     how: how === "cross" ? "inner" : how,
     where: where === undefined ? undefined : keyNode("where", where),
+    suffix,
+  };
+}
+
+function nearKeys({ on, leftOn, rightOn }: JoinAsOfOptions): Keys {
+  if (on === undefined && leftOn !== undefined && rightOn !== undefined)
+    return { on: [], keys: [{ left: keyNode("leftOn", leftOn), right: keyNode("rightOn", rightOn) }] };
+  if (on === undefined || leftOn !== undefined || rightOn !== undefined)
+    throw refuse("needs either { on }, or both { leftOn, rightOn }", "joinAsOf");
+  checkColumnName("on (for an expression, use leftOn and rightOn; for equal keys, by)", on);
+  return sharedKeys(on);
+}
+
+export function joinAsOfSettings(options: object = {}): JoinSettings {
+  checkOptions("joinAsOf()", options, ["on", "leftOn", "rightOn", "by", "direction", "how", "suffix"]);
+  const { by = [], direction = "backward", how = "left", suffix = "_right" }: JoinAsOfOptions = options;
+  checkChoice("direction", direction, ["backward", "forward"]);
+  checkChoice("how", how, ["left", "inner"]);
+  checkText("suffix", suffix);
+  const near = nearKeys(options);
+  const equal: string[] = Array.isArray(by) ? Array.from(by) : [by];
+  for (const name of equal) checkColumnName("Each key in by", name);
+  const on = [...equal, ...near.on];
+  const twice = on.find((name, index) => on.indexOf(name) < index);
+  if (twice !== undefined) throw refuse(`has "${twice}" twice in by and on`, "joinAsOf");
+  const keys = [...equal.flatMap((name) => sharedKeys(name).keys), ...near.keys];
+  return {
+    verb: "joinAsOf",
+    how,
+    on,
+    keys,
+    inequality: direction === "backward" ? "ge" : "le",
+    where: undefined,
     suffix,
   };
 }

@@ -60,6 +60,7 @@ export function demandOn(relation: Relation, index: number, { conditions: _, ...
     case "union":
       return { ...plain, startsLate: startsLate || (index > 0 && reaches !== "nothing") };
     case "join": {
+      if (relation.range) return plain;
       const hasTextKey = relation.keys.some((key) => mayBeCodes(index === 0 ? key.left : key.right));
       return { ...plain, allowCodes: (demand.allowCodes || !mayStopEarly) && !hasTextKey };
     }

@@ -1,6 +1,8 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column } from "../../functions/expression.ts";
+import { newColumn } from "../../functions/expression.ts";
 import { ROW_NUMBER } from "../../functions/lookups.ts";
+import { INT64 } from "../../functions/types/exact-types.ts";
 import { lookupOperator } from "../../operators/lookup/lookup.ts";
 import type { Operator } from "../../operators/operator.ts";
 import { rangeOperator } from "../../operators/range.ts";
@@ -12,7 +14,15 @@ import type { LogicalPlan, Reference, Relation, Scan, Subplan, Values } from "..
 import { childrenOf, columnsMadeBy, columnsReadBy, relationsIn, sharedInOrder } from "../logical/walk.ts";
 import { Estimator, type ScanFacts, UNKNOWN_ROWS } from "../optimizer/estimator.ts";
 import { type Demand, demandOn, OF_RESULT, OF_WHOLE_INPUT } from "./demand.ts";
-import { arranged, computing, joining, type Lowered, type Outputs, unary } from "./operators.ts";
+import {
+  arranged,
+  computing,
+  joining,
+  type Lowered,
+  type Outputs,
+  rangeJoining,
+  unary,
+} from "./operators.ts";
 import { type Doubt, type InputSizes, Scans } from "./scans.ts";
 
 /** Conditions take a source of unknown size no lower than this. */
@@ -39,6 +49,12 @@ interface Buffered {
 
 function isRange(relation: Relation): relation is Relation & { kind: "number"; input: Values } {
   return relation.kind === "number" && relation.input.kind === "values" && relation.input.columns.size === 0;
+}
+
+/** Its inputs, but for a table whose rows it reads by their numbers. */
+function pushedInto(relation: Relation): readonly Relation[] {
+  const hasTable = relation.kind === "lookup" || (relation.kind === "join" && relation.range);
+  return childrenOf(relation).slice(0, hasTable ? 1 : undefined);
 }
 
 /** Turns relations into operators, inputs first. A column is carried until the last relation that reads it. */
@@ -124,7 +140,7 @@ class Lowering {
     await this.#context.pace.giveTurnIfOwed();
     const first = relation.kind === "compute" && relation.input.kind === "filter" ? relation.input : relation;
     const inputs: Sized[] = [];
-    for (const [index, child] of (first.kind === "lookup" ? [first.input] : childrenOf(first)).entries()) {
+    for (const [index, child] of pushedInto(first).entries()) {
       const own = first.kind === "union" ? { columns: first.branches[index].columns } : undefined;
       const input = await this.#lower(child, demandOn(first, index, demand), own);
       // A computation leaves out columns by itself.
@@ -237,6 +253,12 @@ class Lowering {
           ),
         };
       case "join": {
+        if (relation.range && relation.right.kind === "reference") {
+          const { buffer, places } = this.#bufferOf(relation.right);
+          const byKey = new Map([...relation.right.columns].map(([column, key]) => [key, column]));
+          const columns = [...places.keys()].map((key) => byKey.get(key) ?? newColumn("unread", INT64));
+          return rangeJoining(relation, relation.range, input, { buffer, columns }, isRead);
+        }
         const [left, right] = childrenOf(relation).map((side, index) => ({
           ...inputs[index],
           // One row builds the table however wide it is, so rows keep their order beside a subquery's value.

@@ -1,4 +1,7 @@
+import { withoutCodes } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import { allOf } from "../../functions/conjuncts.ts";
+import { describe } from "../../functions/describe.ts";
 import { type Column, newColumn, referenceTo } from "../../functions/expression.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import { aggregateOperator } from "../../operators/aggregate/aggregate.ts";
@@ -7,15 +10,19 @@ import { computeOperator } from "../../operators/compute/compute.ts";
 import { headOperator } from "../../operators/head/head.ts";
 import { joinOperator } from "../../operators/join/join.ts";
 import { limitOperator } from "../../operators/limit.ts";
+import { rangeJoinOperator } from "../../operators/lookup/range-join.ts";
+import type { RangeOutput } from "../../operators/lookup/range-step.ts";
 import { numberRowsOperator } from "../../operators/number-rows.ts";
 import type { Operator } from "../../operators/operator.ts";
 import { repeatOperator } from "../../operators/repeat.ts";
 import { selectOperator } from "../../operators/select.ts";
+import type { SharedRows } from "../../operators/shared.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";
 import { topOperator } from "../../operators/sort/top.ts";
 import { unpivotOperator } from "../../operators/unpivot.ts";
 import type { CallersFunction } from "../logical/context.ts";
-import type { GroupingSets, LookUp, Window } from "../logical/relation.ts";
+import { describeInequality, isStrict, looksUpwards } from "../logical/inequalities.ts";
+import type { GroupingSets, JoinRange, LookUp, Window } from "../logical/relation.ts";
 import {
   type AggregateCall,
   type Compute,
@@ -107,6 +114,52 @@ export function joining(
     ),
     markName: mark?.name,
     decodes: !allowCodes,
+    condition:
+      conditions.length > 0
+        ? { expression: allOf(conditions), leftColumns: left.columns, rightColumns: right.columns }
+        : undefined,
+  });
+  return { operator, columns };
+}
+
+export function rangeJoining(
+  { how, conditions, mark }: Join,
+  { start, end, bound, onlyLast }: JoinRange,
+  left: Lowered,
+  right: { readonly buffer: SharedRows; readonly columns: readonly Column[] },
+  isRead: (column: Column) => boolean,
+): Lowered {
+  if (how === "right" || how === "full") throw new SpillwayError("INTERNAL", `A ${how} join has a range.`);
+  const [inLeft, inRight] = [placesIn(left.columns), placesIn(right.columns)];
+  const columns = [...left.columns, ...(onlyTestsRight({ how }) ? [] : right.columns)]
+    .concat(mark ?? [])
+    .filter(isRead);
+  const outputOf = (column: Column): RangeOutput => {
+    if (column === mark) return { side: "mark", column: 0 };
+    return inLeft(column) >= 0
+      ? { side: "left", column: inLeft(column) }
+      : { side: "right", column: inRight(column) };
+  };
+  const kind = onlyLast && !onlyTestsRight({ how }) ? `${how}, as of` : how;
+  const operator = rangeJoinOperator(left.operator, {
+    how,
+    onlyLast,
+    detail: [
+      kind,
+      ...(bound ? [describeInequality(bound)] : []),
+      ...conditions.map((part) => describe(part)),
+    ].join("; "),
+    schema: withoutCodes(columns),
+    table: right.buffer,
+    start: inLeft(start),
+    end: inLeft(end),
+    bound: bound && {
+      left: inLeft(bound.left),
+      right: inRight(bound.right),
+      sign: looksUpwards(bound) ? 1 : -1,
+      isStrict: isStrict(bound),
+    },
+    outputs: columns.map(outputOf),
     condition:
       conditions.length > 0
         ? { expression: allOf(conditions), leftColumns: left.columns, rightColumns: right.columns }

@@ -42,3 +42,11 @@ export type Joined<Left, Right, Options> = JoinedBy<
   Setting<Options, "how", "inner">,
   Setting<Options, "suffix", "_right"> & string
 >;
+
+export type JoinedAsOf<Left, Right, Options> = JoinedBy<
+  Left,
+  Right,
+  Setting<Options, "on", never> | Each<Setting<Options, "by", never>>,
+  Setting<Options, "how", "left">,
+  Setting<Options, "suffix", "_right"> & string
+>;

@@ -107,6 +107,7 @@ test("the drawn queries have every form", () => {
     ...["FULL JOIN", "ANTI JOIN", "IS NOT DISTINCT FROM", " FILTER (", "(DISTINCT ", "string_agg(", "range("],
     ...["ROLLUP (", "CUBE (", "GROUPING SETS (", "GROUPING("],
     ...["QUALIFY", "ROWS BETWEEN", "RANGE BETWEEN", "GROUPS BETWEEN", "EXCLUDE TIES", "IGNORE NULLS"],
+    ...["ASOF JOIN", "ASOF LEFT JOIN"],
   ];
   expect(forms.filter((form) => !texts.some((text) => text.includes(form)))).toEqual([]);
 });

@@ -35,6 +35,8 @@ test("join keys are checked on their own side", () => {
   sales.join(regions, { leftOn: "manager", rightOn: "id" });
   // @ts-expect-error: only the left has "price".
   sales.join(regions, { leftOn: ["id"], rightOn: [col("price")] });
+  // @ts-expect-error: only the left has "price".
+  sales.joinAsOf(regions, { on: "id", by: "price" });
   // @ts-expect-error: it is called "full".
   sales.join(regions, { on: "id", how: "outer" });
   sales.join(regions, { leftOn: ["id", col("note").lower()], rightOn: ["id", col("manager").field("name")] });

@@ -188,6 +188,14 @@ test("a bare expression has a name that the compiler does not know", () => {
   expectTypeOf(row["quantity + 1"]).toBeUnknown();
 });
 
+test("an as-of join has on and by once, and is a left join unless told otherwise", () => {
+  const left = sales.select("region", "id", "at");
+  type Row<Right> = { region: string; id: number; at: Date; at_right: Right };
+  const options = { on: "id", by: ["region"] } as const;
+  expectTypeOf(only(left.joinAsOf(left, options).toArray())).toEqualTypeOf<Row<Date | null>>();
+  expectTypeOf(only(left.joinAsOf(left, { ...options, how: "inner" }).toArray())).toEqualTypeOf<Row<Date>>();
+});
+
 test("a join has suffixes, and nulls on the sides that may be missing", () => {
   const left = sales.select("region", "id", "at");
   const right = regions.select("region", "id");

@@ -46,7 +46,8 @@ function* pullConditions(
     (relation.kind === "join" &&
       relation.how !== "right" &&
       relation.how !== "full" &&
-      !relation.isDependent);
+      !relation.isDependent &&
+      !relation.asOf);
   if (!passes) return { relation, conditions: [] };
   // Of any join but an inner one, only the left's rows are the result's.
   const isOpen = (index: number): boolean =>

@@ -40,7 +40,9 @@ function* visit(relation: Relation, isOrderSeen: boolean, read: Set<Column>): Re
   if (relation.kind === "sort" || relation.kind === "window")
     for (const column of columnsReadBy(relation)) read.add(column);
   const isSeen = seesOrderOfInput(relation, isOrderSeen, read);
-  return yield* mapChildren(relation, (input) => visit(input, isSeen, read));
+  // The order of its right settles an as-of join's ties.
+  const breaksTies = relation.kind === "join" && relation.asOf && relation.right;
+  return yield* mapChildren(relation, (input) => visit(input, isSeen || input === breaksTies, read));
 }
 
 /** Drops each sort whose order nothing above it can tell. */

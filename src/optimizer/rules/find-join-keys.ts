@@ -1,6 +1,6 @@
 import type { DataType } from "../../../columns/types.ts";
 import { isNested } from "../../../columns/types.ts";
-import type { Expression, Value } from "../../../functions/expression.ts";
+import type { Column, Expression, Value } from "../../../functions/expression.ts";
 import { callOf } from "../../../functions/operation.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { comparableKeys } from "../../../functions/types/coercion.ts";
@@ -11,7 +11,7 @@ import { BYTES, F64, U8 } from "../../../kernels/layout/storage.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
 import type { Relation } from "../../logical/relation.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
-import { type Comparison, comparisonAcross } from "../comparisons.ts";
+import { type Comparison, comparisonAcross, guarded } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 
 /** What a null is stored as. */
@@ -42,11 +42,12 @@ function withKeys(join: Relation): Relation {
   if (join.kind !== "join") return join;
   const rightColumns = columnsOf(join.right);
   const added = { left: new AddedColumns(), right: new AddedColumns() };
+  const isLeft = (column: Column): boolean => !rightColumns.has(column);
   const keys = [...join.keys];
   const conditions = join.conditions.filter((condition) => {
-    const found = comparisonAcross(condition, (column) => !rightColumns.has(column));
+    const found = comparisonAcross(condition, isLeft);
     if (found?.operator !== "eq") return true;
-    for (const [left, right] of keysFor(found))
+    for (const [left, right] of keysFor(guarded(found, condition, join.conditions, isLeft)))
       keys.push({ left: added.left.columnFor(left), right: added.right.columnFor(right) });
     return false;
   });

@@ -63,7 +63,7 @@ class Region {
 
   /** A join that is not inner moves with its right, to wherever its conditions can be tried. */
   #asMovable(join: Join): Join | undefined {
-    if (this.#joins === MOST_OPERANDS - 1 || join.how === "full") return undefined;
+    if (this.#joins === MOST_OPERANDS - 1 || join.how === "full" || join.asOf) return undefined;
     if (join.isTable && this.#hasFailingKey) return undefined;
     if (join.how !== "inner" && join.conditions.some(mayFail)) return undefined;
     return join.how === "right" ? { ...join, how: "left", left: join.right, right: join.left } : join;

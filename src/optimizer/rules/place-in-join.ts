@@ -196,11 +196,11 @@ export function placeInJoin(
   const simplified = simplify(given.conditions);
   let own = moveInto(ONLY_MATCHES[how], simplified, () => true);
   let above = moveInto(
-    NEVER_PADDED[how],
+    NEVER_PADDED[how].filter((side) => side === "left" || !given.asOf),
     conditions.filter((condition) => condition !== test),
     isEager,
   );
-  if (how === "inner") {
+  if (how === "inner" && !given.asOf) {
     // A pair that fails these is then never built, and an equality among them can become a key.
     const { moved, kept } = divide(above, (part) => !mayFail(part));
     own = withoutRepeats([...moved, ...own, ...kept.filter(isEager)]);

@@ -50,6 +50,7 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
     case "join":
       if (relation.mark && !used.has(relation.mark)) return relation.left;
       return relation.how === "inner" &&
+        !relation.asOf &&
         relation.conditions.length + relation.keys.length === 0 &&
         isUnusedRow(relation.right, used)
         ? relation.left

@@ -299,11 +299,11 @@ export class Domain {
   }
 
   *#pushIntoJoin(given: Join): Recursion<Unnested> {
-    const { how, isDependent } = given;
+    const { how, isDependent, asOf } = given;
     const [isLeftCorrelated, isRightCorrelated] = [given.left, given.right].map((side) =>
       this.#correlated.has(side),
     );
-    if (how === "inner" && !isLeftCorrelated && !isRightCorrelated) {
+    if (how === "inner" && !asOf && !isLeftCorrelated && !isRightCorrelated) {
       const conditions = given.conditions.flatMap(conjunctsOf);
       const input = { ...given, conditions: conditions.filter((condition) => !this.#readsOuter(condition)) };
       return this.#pushIntoLowestFilter({
@@ -313,7 +313,7 @@ export class Domain {
       });
     }
     // A side whose rows come out alone needs to say which value they are for.
-    const needsLeft = isLeftCorrelated || isDependent || (how !== "inner" && how !== "right");
+    const needsLeft = isLeftCorrelated || isDependent || asOf || (how !== "inner" && how !== "right");
     const needsRight = !isDependent && (isRightCorrelated || how === "right" || how === "full");
     const left = needsLeft ? yield* descend(this.#push(given.left)) : undefined;
     const right = needsRight ? yield* descend(this.#push(given.right)) : undefined;

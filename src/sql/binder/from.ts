@@ -1,5 +1,6 @@
 import { allOf, conjunctsOf } from "../../../functions/conjuncts.ts";
 import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
+import { asOfJoin, inequalitiesOf } from "../../logical/as-of.ts";
 import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
 import { unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf } from "../../logical/table.ts";
@@ -51,7 +52,8 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
       return found;
     });
     const values = pair.map((visible, side) => scopes[side].valuesOf(visible, name.at));
-    conditions.push(callFunction(binding, name.at, "=", values));
+    const isInequality = syntax.isAsOf && name === syntax.using?.at(-1);
+    conditions.push(callFunction(binding, name.at, isInequality ? ">=" : "=", values));
     let { column } = pair[Number(syntax.how === "right")];
     if (syntax.how === "full") {
       const either = callFunction(binding, name.at, "coalesce", values);
@@ -110,6 +112,20 @@ function withSubqueries(scope: Scope, given: Join): Join {
   return { ...kept, left: left.finish(), right: right.finish(), conditions: [] };
 }
 
+function bindAsOf(scope: Scope, { at }: JoinSyntax, given: Join): Join {
+  const { sql } = scope.binding;
+  if (given.isDependent) throw sql.unsupported(at, "An ASOF JOIN whose right reads its left");
+  if (given.conditions.some((condition) => hasSubqueryOfBoth(scope, condition, given)))
+    throw sql.unsupported(at, "A subquery of both sides of an ASOF JOIN");
+  const whole = { ...withSubqueries(scope, { ...given, how: "left" }), how: given.how };
+  const found = inequalitiesOf(whole);
+  if (found.length === 1) return asOfJoin(whole, found[0]);
+  throw sql.error(
+    at,
+    `An ASOF JOIN needs one inequality between its sides, such as a.time >= b.time, and this has ${found.length || "none"}.`,
+  );
+}
+
 /** As in DuckDB, subqueries with no alias are numbered from the second on. */
 function numbered(from: From, before: Scope): From {
   if (from.columns[0]?.table !== UNNAMED) return from;
@@ -135,8 +151,7 @@ function withUnmatched({ context }: Binding, paired: From, unmatched: From): Fro
 async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatched = false): Promise<From> {
   const { binding } = environment;
   const { at } = syntax;
-  if (syntax.isAsOf || syntax.how === "positional")
-    throw binding.sql.unsupported(at, `${syntax.isAsOf ? "ASOF" : "POSITIONAL"} JOIN`);
+  if (syntax.how === "positional") throw binding.sql.unsupported(at, "POSITIONAL JOIN");
   const how = syntax.how === "cross" ? "inner" : syntax.how;
   const left = await bindFrom(environment, syntax.left);
   // Any subquery or function in FROM may read what comes before it.
@@ -148,6 +163,11 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
   const on = syntax.on && (await new Expressions(scope, { isOfRows: true }).condition("ON", syntax.on));
 
   const plain = checkDependence(join(how, left.relation, right.relation, conditions));
+  const whole = { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] };
+  if (syntax.isAsOf) {
+    const relation = compute(bindAsOf(scope, syntax, whole), computed);
+    return { ...(onlyTestsRight(whole) ? left : names), relation, isJoin: false };
+  }
   if (how === "inner") {
     const stage = new Stage(binding, plain, true);
     if (on) stage.filter(on);
@@ -156,7 +176,6 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
   }
   if (plain.isDependent && (how === "right" || how === "full"))
     throw binding.sql.unsupported(at, `A ${how.toUpperCase()} JOIN whose right reads its left`);
-  const whole = { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] };
   const finish = (given: Join, visible: Names): From => ({
     ...visible,
     relation: compute(checkDependence(withSubqueries(scope, given)), computed),

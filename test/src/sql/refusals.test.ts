@@ -48,7 +48,6 @@ test.each([
   ["select sum(id) over (order by ‸rank() over ()) from people", "inside another"],
   ["select sum(‸id) over () from people group by team", 'no one value of "id"'],
   ["select ‸rank(order by id) over () from people", "ORDER BY inside rank()"],
-  ["select * from people ‸asof join teams using (team)", "ASOF JOIN"],
   ["select * from ‸people tablesample system (5)", "TABLESAMPLE"],
   ["with ‸recursive a as (select 1) select * from a", "WITH RECURSIVE"],
   ["select id into ‸other from people", "SELECT INTO"],

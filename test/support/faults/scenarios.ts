@@ -53,6 +53,21 @@ const JOIN = {
       .map(({ id, key, text }) => ({ id, text, text_right: rows[key].text })),
 };
 
+const RANGE_JOIN = {
+  rows: rowsOf(220, 220),
+  memoryLimit: "320KiB",
+  spills: true,
+  query: (input, engine) =>
+    engine.sql("select n, text from range(4) t(n) asof left join $1 on 70 * n >= key and (n + id) % 2 = 0", [
+      input,
+    ]),
+  expected: (rows) =>
+    Array.from({ length: 4 }, (_, n) => {
+      const matches = rows.filter(({ id, key }) => 70 * n >= key && (n + id) % 2 === 0);
+      return { n, text: matches.toSorted((a, b) => b.key - a.key)[0].text };
+    }),
+};
+
 const SHARED = {
   rows: rowsOf(300, 97),
   memoryLimit: "144KiB",
@@ -140,6 +155,7 @@ export const SCENARIOS = {
     output: "b.ndjson",
   },
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
+  "a range join, Parquet to a stream": { ...RANGE_JOIN, input: "a.parquet" },
   "an unpivot and a pivot with a first pass, Arrow to a stream": { ...PIVOTS, input: "a.arrow" },
   "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
   "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { RULES } from "../../../src/optimizer/optimize.ts";
-import { OPTIONAL_RULES, rulesWithout, watchedRules } from "../rules.ts";
+import { asIfLarge, OPTIONAL_RULES, rulesWithout, watchedRules } from "../rules.ts";
 import { Draws } from "./draw/draws.ts";
 import { queries } from "./queries.ts";
 import { drawSetting, Engines, QUICK_SETTING } from "./run/engines.ts";
@@ -19,6 +19,7 @@ const PERCENT_TIGHT = 3;
 
 export const kindOf = (seed) => (seed % 3 === 0 ? "verbs" : "queries");
 export const isLarge = (seed) => seed % SEEDS_PER_LARGE === 0;
+const adapterOf = (seed) => (seed % 2 === 0 ? asIfLarge : (rule) => rule);
 
 function headingOf({ seed, way, setting, off }, { limitKiB }) {
   const parts = [
@@ -64,7 +65,7 @@ export async function openChecker(folder) {
     const source = kind.sourceOf(plan, run);
     const outcome = await engines.run(source, {
       ...run.setting,
-      rules: rulesWithout(run.off ?? []),
+      rules: rulesWithout(run.off ?? []).map(adapterOf(run.seed)),
       ...extras,
     });
     return { plan, answer, run, source, outcome, fault: await kind.faultOf(plan, outcome, answer) };
@@ -88,7 +89,7 @@ export async function openChecker(folder) {
 
   async function* trialsOf(kind, drawn, { seed, setting, turnsRulesOff }) {
     const [way, ...otherWays] = kind.ways;
-    const { rules, effective } = watchedRules();
+    const { rules, effective } = watchedRules(adapterOf(seed));
     const first = await tryPlan(kind, drawn, { seed, way, setting }, turnsRulesOff && { rules });
     yield first;
     // The other runs have much the same operators, so they can do without the tight limit.

@@ -267,8 +267,10 @@ class Queries {
       ];
       const hasOn = how !== "comma" && how !== "cross";
       const on = hasOn ? (allOf(conditions) ?? literal("bool", true)) : undefined;
+      const mayBeAsOf = hasOn && !hasSubquery && right.from.op === "table" && right.from.name.startsWith("u");
+      const asOf = mayBeAsOf && draws.chance(12) && expressions.asOf(joined.columns, right.columns);
       joined = {
-        from: { op: "join", how, left: joined.from, right: right.from, on },
+        from: { op: "join", how, left: joined.from, right: right.from, on, ...asOf },
         columns: how === "semi" || how === "anti" ? joined.columns : both,
         most,
         links: [...joined.links, ...(how === "comma" ? conditions : [])],

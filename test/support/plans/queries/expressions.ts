@@ -12,7 +12,8 @@ import { belongsTo, call, literal, SEE_ORDER } from "./tree.ts";
  *   depth        how many more queries may nest
  */
 
-const COMPARISONS = ["=", "<>", "<", "<=", ">", ">="];
+const INEQUALITIES = ["<", "<=", ">", ">="];
+const COMPARISONS = ["=", "<>", ...INEQUALITIES];
 const LITERALS = { number: [0, 1, 1, 2, 2, 3, 4, -1, 1.5], text: TEXTS, bool: [true, false] };
 
 export const drawDirection = (draws) => ({ descending: draws.chance(40), nullsFirst: draws.chance(30) });
@@ -93,6 +94,8 @@ export class Expressions {
           draws.chance(50) ? compare("=") : this.condition(scope, 0),
         ),
       both: () => call("AND", "bool", compare("="), this.link(scope, ours, theirs)),
+      bounded: () => call("AND", "bool", ...[0, 1].map(() => compare(draws.pick(INEQUALITIES)))),
+      anyKey: () => call("OR", "bool", compare("="), compare("=")),
       shared() {
         const common = compare("=");
         return call(
@@ -102,7 +105,21 @@ export class Expressions {
         );
       },
     };
-    return ways[draws.weighted({ equal: 12, same: 3, unequal: 5, either: 3, both: 2, shared: 1 })]();
+    return ways[
+      draws.weighted({ equal: 12, same: 3, unequal: 5, either: 3, both: 2, bounded: 3, anyKey: 2, shared: 1 })
+    ]();
+  }
+
+  /** What an as-of join with a table goes by. No two of that table's rows tie, since DuckDB would take either. */
+  asOf(ours, theirs) {
+    const { draws } = this;
+    const [value, key] = [0, 1].map(() => this.#columnOf(ours, "number"));
+    if (!value) return undefined;
+    const other = call(draws.pick(["=", "=", "IS NOT DISTINCT FROM", "<>"]), "bool", key, theirs[1]);
+    return {
+      nearest: call(draws.pick(INEQUALITIES), "bool", value, theirs[0]),
+      on: draws.chance(60) ? other : undefined,
+    };
   }
 
   withSubquery(scope, type) {

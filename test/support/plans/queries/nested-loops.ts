@@ -100,12 +100,20 @@ function selected(select, outer) {
   return distinct ? distinctBy(results, ({ record }) => record) : results;
 }
 
-function join({ how, left, right, on }, outer) {
+function nearestOf(pairs, { name, args: [, value] }) {
+  const sign = name.startsWith("<") ? 1 : -1;
+  return pairs.toSorted((a, b) => sign * (run(value, a) - run(value, b))).slice(0, 1);
+}
+
+function join({ how, left, right, on, nearest }, outer) {
   const keepsRight = how === "right" || how === "full";
   const alone = keepsRight ? run(right, outer) : [];
   const matched = new Set();
   const rows = run(left, outer).flatMap((row) => {
-    const matches = run(right, row).filter((pair, at) => passes(on, pair) && matched.add(at));
+    const pairs = run(right, row);
+    const found = pairs.filter((pair) => passes(on, pair) && passes(nearest, pair));
+    const matches = nearest ? nearestOf(found, nearest) : found;
+    for (const [at, pair] of keepsRight ? pairs.entries() : []) if (matches.includes(pair)) matched.add(at);
     if (how === "semi" || how === "anti") return matches.length > 0 === (how === "semi") ? [row] : [];
     return matches.length === 0 && (how === "left" || how === "full") ? [padded(row, right)] : matches;
   });

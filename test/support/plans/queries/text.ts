@@ -20,10 +20,11 @@ function callText({ name, args }) {
 }
 
 /** JOIN binds tighter than a comma, so one under a JOIN is spelled out. */
-function joinText({ how, left, right, on }, mayUseComma = true) {
+function joinText({ how, left, right, on, nearest }, mayUseComma = true) {
   const isComma = how === "comma" && mayUseComma;
   const first = left.op === "join" ? joinText(left, isComma) : textOf(left);
   const second = right.op === "join" ? `(${joinText(right, false)})` : textOf(right);
+  if (nearest) return `${first} ASOF ${JOINS[how]} ${second} ON ${textOf(nearest)}${optional("AND", on)}`;
   return `${first}${isComma ? "," : ` ${JOINS[how] ?? "CROSS JOIN"}`} ${second}${optional("ON", on)}`;
 }
 

@@ -1,0 +1,129 @@
+// A join on an order. Its right is sorted by the keys and by one inequality, and stored. The rows that meet those are
+// then a range, which each row of the left finds by searches. The left is sorted too, so that they move forwards.
+
+import { hasOrder } from "../../../columns/types.ts";
+import type { Expression } from "../../../functions/expression.ts";
+import { newColumn, referenceTo } from "../../../functions/expression.ts";
+import type { Lookup } from "../../../functions/lookups.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { asRowNumber, BEYOND_ANY_ROW } from "../../../functions/row-numbers.ts";
+import { FLOAT64, INT64 } from "../../../functions/types/exact-types.ts";
+import { orderKeyOf } from "../../../functions/types/order.ts";
+import { widen } from "../../../functions/types/widen.ts";
+import { AddedColumns } from "../../logical/added-columns.ts";
+import { describeInequality, isStrict, looksUpwards } from "../../logical/inequalities.ts";
+import type { Inequality, Relation, Side } from "../../logical/relation.ts";
+import { filter, type Join, join, onlyTestsRight, sort } from "../../logical/relation.ts";
+import { mapOperands } from "../../logical/walk.ts";
+import type { Comparison } from "../comparisons.ts";
+import type { RuleSetting } from "../rule.ts";
+import { stored } from "./rewriting.ts";
+
+export type Ordering = Comparison & Pick<Inequality, "operator">;
+
+/** A table of so few rows is a page or two, which can be searched in any order. */
+const FEW_ROWS = 2048;
+const NOT_STRICT = { lt: "le", le: "le", gt: "ge", ge: "ge" } as const;
+
+/** The sides of a join, with the columns that its searches take, and the conditions that those leave open. */
+class Sides {
+  readonly left = new AddedColumns();
+  readonly right = new AddedColumns();
+  readonly unsettled: Expression[] = [];
+
+  /** Unset for values that cannot be searched. */
+  keyOf(key: Join["keys"][number]): Join["keys"][number] | undefined {
+    const values = [key.left, key.right].map(referenceTo);
+    const [left, right] = values.map(orderKeyOf);
+    if (hasOrder(right.type)) return { left: this.left.columnFor(left), right: this.right.columnFor(right) };
+    this.unsettled.push(bindCall("eq", values));
+    return undefined;
+  }
+
+  /** A 64-bit integer and a float have no type in common. As two floats they keep their order, but may come to tie. */
+  inequalityOf({ operator, left, right }: Ordering): Inequality {
+    if (left.type.kind === right.type.kind)
+      return { operator, left: this.left.columnFor(left), right: this.right.columnFor(right) };
+    this.unsettled.push(bindCall(operator, [left, right]));
+    return this.inequalityOf({
+      operator: NOT_STRICT[operator],
+      left: widen(left, FLOAT64),
+      right: widen(right, FLOAT64),
+    });
+  }
+}
+
+/** Narrows all the rows of a table to those that have a row's keys and meet an inequality. */
+function searchesFor(
+  keys: Join["keys"],
+  inequality: Inequality,
+): { lookups: Lookup[] } & Record<"start" | "end", Expression> {
+  const lookups: Lookup[] = [];
+  const range = { start: asRowNumber(0), end: asRowNumber(BEYOND_ANY_ROW) };
+  const move = (
+    end: keyof typeof range,
+    { left, right }: Join["keys"][number],
+    descending: boolean,
+    passesEqual: boolean,
+  ): void => {
+    const result = newColumn(end, INT64);
+    // The table has no nulls. One that is sought lies beyond the other end, which leaves the range empty.
+    const direction = { descending, nullsFirst: end === "end" };
+    const inputs = [range.start, range.end, referenceTo(left)];
+    lookups.push({ kind: "search", direction, passesEqual, inputs, columns: [right], results: [result] });
+    range[end] = referenceTo(result);
+  };
+  for (const key of keys) {
+    move("start", key, false, false);
+    move("end", key, false, true);
+  }
+  move("end", inequality, looksUpwards(inequality), !isStrict(inequality));
+  return { lookups, ...range };
+}
+
+/**
+ * The join with one or two further conditions, of which the first orders the right, so that its nearest row is the last
+ * of a range. The join is no right or full one.
+ */
+export function joinByRanges(
+  given: Join,
+  [first, second]: readonly Ordering[],
+  { shared, estimator }: RuleSetting,
+): Relation {
+  const sides = new Sides();
+  const keys = given.keys.flatMap((key) => sides.keyOf(key) ?? []);
+  const searched = sides.inequalityOf(first);
+  const bound = second && sides.inequalityOf(second);
+  const sorted = (side: Side, rows: (all: Relation) => Relation): Relation => {
+    const order = [
+      ...keys.map((key) => ({ column: key[side], descending: false, nullsFirst: false })),
+      { column: sides[side].columnFor(first[side]), descending: looksUpwards(first), nullsFirst: false },
+    ];
+    return sort(rows(sides[side].addTo(given[side])), order);
+  };
+  const areKnown = [...keys, searched].map(({ right }) => bindCall("isNotNull", [referenceTo(right)]));
+  const table = stored(
+    sorted("right", (rows) => filter(rows, areKnown)),
+    shared,
+  );
+  const input =
+    estimator.rowsOf(given.right) > FEW_ROWS ? sorted("left", (rows) => rows) : sides.left.addTo(given.left);
+  const { lookups, start, end } = searchesFor(keys, searched);
+  const { relation, copyOf } = table.copy(lookups.flatMap(({ columns }) => columns));
+  const detail = [
+    ...keys.map(({ left, right }) => `${left.name} = ${right.name}`),
+    describeInequality(searched),
+  ].join(", ");
+  const found = mapOperands(
+    { kind: "lookup", input, table: relation, lookups, name: "Search", detail },
+    copyOf,
+  );
+  const ends = new AddedColumns();
+  const onlyLast = given.asOf !== undefined || onlyTestsRight(given);
+  const range = { start: ends.columnFor(start, "start"), end: ends.columnFor(end), bound, onlyLast };
+  return {
+    ...join(given.how, ends.addTo(found), table.inPlace(), [...sides.unsettled, ...given.conditions]),
+    mark: given.mark,
+    range,
+  };
+}
