@@ -58,7 +58,7 @@ export const RESULTS = {
       [{ id: 7 }],
       [{ id: 1 }],
     ]),
-  "partitionBy:": ({ cwd, stdout }) => {
+  "totals.csv.gz": ({ cwd, stdout }) => {
     expect(gunzipSync(readFileSync(join(cwd, "totals.csv.gz"))).toString()).toMatch(/^year,day,total\n2026/);
     expect(JSON.parse(stdout)).toEqual({ year: 2026, day: 1, total: 5 });
     expect(readdirSync(join(cwd, "by-day/year=2026"))).toEqual(["day=1"]);
