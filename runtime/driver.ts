@@ -88,7 +88,7 @@ class Driver implements RunningPipeline, TaskDriver {
       // The tasks so far may not come back before their end.
       this.scope.onEachStart(() => this.state.isOver || this.review());
       this.review();
-      await this.conditions.until(() => this.#isOver);
+      await this.conditions.until(() => this.#endIfOver());
       signal.throwIfAborted();
       // Also after a failure, which may have come of the bytes of a new file.
       await this.verify();
@@ -142,13 +142,15 @@ class Driver implements RunningPipeline, TaskDriver {
 
   get #hasRowsLeft(): boolean {
     const { morsels, hasEnded } = this.source;
-    if (this.#failure || this.scope.signal.aborted) return false;
+    if (this.state.isOver || this.#failure || this.scope.signal.aborted) return false;
     return morsels === undefined ? !hasEnded : this.state.nextMorsel < morsels;
   }
 
-  get #isOver(): boolean {
+  /** The end is final at once: a source may have rows again later, but the tasks' memory is then another pipeline's. */
+  #endIfOver(): boolean {
     const mayRewind = this.#rewoundTo !== undefined || (this.#backlog?.firstMorsel ?? NO_MORSEL) < NO_MORSEL;
-    return this.#tasks.length === 0 && !this.#hasRowsLeft && !mayRewind;
+    if (this.#tasks.length === 0 && !this.#hasRowsLeft && !mayRewind) this.state.end();
+    return this.state.isOver;
   }
 
   /** Set if its rows can be made again. */
