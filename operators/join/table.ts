@@ -1,6 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
 import { readColumn } from "../../columns/batch.ts";
-import { packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
+import { bitsFor, packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
 import {
   BUCKET_SIZE,
   DENSE_WORD_KEYS,
@@ -23,8 +23,10 @@ import type { Side } from "./shape.ts";
 import { otherSide } from "./shape.ts";
 import { hashedIndexBytes, indexingBytes, itemBytes } from "./sizes.ts";
 
-/** A ref has 31 bits, of which a row takes up to 16. Each gather also visits every slice. */
+/** Each gather visits every slice. */
 const MOST_SLICES = 1 << 14;
+/** For a slice's place and a row's in that. A link keeps the last bit for itself. */
+const REF_BITS = 31;
 /** Positions in an index are 32 bits, and so is a key's distance from the least. */
 const INDEX_LIMITS = { bytes: 2 * GiB, keys: 2 ** 31 };
 /** A dense index is so much faster that it is chosen even where it is larger, up to this size. */
@@ -106,11 +108,13 @@ export class Table {
     const layout = layoutOf(memory, side, rows, isLeast ? pageBytes : spare);
     if (rows === 0) return new Table(memory, side, set, layout, [[], [], [], []]);
     if (held.length > MOST_SLICES || layout.bytes > INDEX_LIMITS.bytes) return undefined;
+    const longest = Math.max(...held.map((batch) => batch.rows));
+    if (bitsFor(held.length + 1) + bitsFor(longest) > REF_BITS) return undefined;
     const pages = Math.ceil(layout.bytes / pageBytes);
     const threads = Math.min(Math.ceil(rows / ROWS_PER_JOB.least), sizes.tasks, held.length);
     const wanted = [
       [sizes.directoryBytes(held.length + 1, pages)],
-      new Array<number>(threads).fill(indexingBytes(Math.max(...held.map((batch) => batch.rows)))),
+      new Array<number>(threads).fill(indexingBytes(longest)),
       Array.from({ length: pages }, (_, page) => Math.min(pageBytes, layout.bytes - page * pageBytes)),
       held.map((batch) => itemBytes(batch.rows)),
     ];
