@@ -103,7 +103,7 @@ export class AdmissionRules {
   #mayBeAwaited({ since, request }: Claim): boolean {
     const beganInPause = this.#running.some((other) => other.isIdleSince(since));
     // What the caller's own code is waiting for cannot be known, but it shows with time.
-    const longAgo = Date.now() - (request.isFedByQuery ? 0 : beganInPause ? PAUSE_MS : STALLED_MS);
+    const longAgo = performance.now() - (request.isFedByQuery ? 0 : beganInPause ? PAUSE_MS : STALLED_MS);
     return this.#running.length > 0 && this.#running.every((other) => other.isIdleSince(longAgo));
   }
 }

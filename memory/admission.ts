@@ -47,7 +47,7 @@ export class Admission {
   /** It runs in its lean minimums. */
   readonly isLean: boolean;
   peakBytes: number;
-  /** When the query began to wait for its caller's code; unset while it is working. */
+  /** When it began to wait for its caller's code, by `performance.now()`, which nobody can set. Unset while it works. */
   idleSince: number | undefined;
   /** It has kept claims waiting while it waited for its caller. */
   hasStalled = false;

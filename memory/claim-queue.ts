@@ -55,7 +55,7 @@ export class ClaimQueue {
       };
       const claim: Claim = {
         ...want,
-        since: Date.now(),
+        since: performance.now(),
         admittedBefore: this.#pool.admittedEver,
         grant: (extent, offer) => {
           leave();
@@ -84,7 +84,7 @@ export class ClaimQueue {
     this.#serving = true;
     while (this.#changed) {
       this.#changed = false;
-      this.#servedAt = Date.now();
+      this.#servedAt = performance.now();
       for (const claim of this.#ofRunning()) await this.#clearWayFor(claim, "usualOffer");
       this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
       if (!this.#changed) refuseHopeless(this.#pool, this.#claims);
@@ -157,7 +157,7 @@ export class ClaimQueue {
 
   /** Blocks are released, and callers pause, too often to try the claims each time. */
   #review(): void {
-    const now = Date.now();
+    const now = performance.now();
     for (const admission of this.#pool.admissions)
       admission.hasStalled ||= admission.isIdleSince(now - STALLED_MS);
     this.#clearing.review();

@@ -41,7 +41,7 @@ export class Clearing {
         .sort((a, b) => b.growthBytes - a.growthBytes);
       if (holder === undefined) break;
       // Queries that keep coming and going interrupt the wait, and must not renew its patience.
-      const since = askedAt.get(holder) ?? Date.now();
+      const since = askedAt.get(holder) ?? performance.now();
       askedAt.set(holder, since);
       await new Promise<void>((resolve) => {
         const passOver = (): void => {
@@ -65,7 +65,7 @@ export class Clearing {
     if (this.#awaited === undefined) return;
     const { holder, since, passOver, interrupt } = this.#awaited;
     const { admission } = holder;
-    const longAgo = Date.now() - PATIENCE_MS;
+    const longAgo = performance.now() - PATIENCE_MS;
     const isWaiting = admission.isIdleSince(longAgo) || isClaiming(admission, this.#claims);
     if (since <= longAgo && isWaiting) passOver();
     else interrupt();

@@ -61,7 +61,7 @@ export function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
 }
 
 export function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
-  const longAgo = Date.now() - LONGEST_WAIT_MS;
+  const longAgo = performance.now() - LONGEST_WAIT_MS;
   const isStuck = (other: Admission): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
   for (const claim of claims) {
     if (claim.since > longAgo) return;

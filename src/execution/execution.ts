@@ -175,7 +175,7 @@ export class Execution {
   /** The pool must know who waits on the caller, to tell a busy engine from one that is stuck. */
   callerHasTurn(begins: boolean): void {
     this.#callersAwaited += begins ? 1 : -1;
-    if (this.#admission) this.#admission.idleSince = this.#callersAwaited > 0 ? Date.now() : undefined;
+    if (this.#admission) this.#admission.idleSince = this.#callersAwaited > 0 ? performance.now() : undefined;
   }
 
   /** Rejects as soon as the query stops, with the first reason for that. */

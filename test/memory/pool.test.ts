@@ -131,7 +131,7 @@ test("a query fails after ten seconds behind one that waits on its caller, but n
   const outcome = admit(pool, 70 * KiB).catch((error) => error);
 
   await vi.advanceTimersByTimeAsync(60_000);
-  holder.admission.idleSince = Date.now();
+  holder.admission.idleSince = performance.now();
   await vi.advanceTimersByTimeAsync(9000);
   expect(pool.queuedQueries).toBe(1);
 
@@ -173,7 +173,7 @@ test("a holder that cannot shrink while its caller stalls is passed over, but a 
   await vi.advanceTimersByTimeAsync(5000);
   expect(pool.queuedQueries).toBe(1);
 
-  writer.admission.idleSince = Date.now();
+  writer.admission.idleSince = performance.now();
   await vi.advanceTimersByTimeAsync(3000);
   expect((await queued).minimumBytes).toBe(30 * KiB);
 });

@@ -57,7 +57,7 @@ test("a query inside a loop does not give way to one that waits for that loop", 
   void admit(pool, 90);
   const outer = await admit(pool, 10);
   first.close();
-  outer.idleSince = Date.now();
+  outer.idleSince = performance.now();
   const inner = admit(pool, 10);
   await vi.advanceTimersByTimeAsync(2000);
   expect((await inner).isLean).toBe(false);
@@ -65,7 +65,7 @@ test("a query inside a loop does not give way to one that waits for that loop", 
 
 test("a query that is fed by a paused one need not wait to see whether it is awaited", async () => {
   const pool = newPool();
-  (await admit(pool, 70)).idleSince = Date.now();
+  (await admit(pool, 70)).idleSince = performance.now();
   const admitted = [];
   for (const isFedByQuery of [false, true])
     admit(pool, 20, { leanMinimums: minimumsOf, isFedByQuery }).then(() => admitted.push(isFedByQuery));
@@ -115,7 +115,7 @@ test("a query that was queued before the others stalled runs lean, and one at a 
   const stalled = await admit(pool, 70);
   for (let count = 0; count < 2; count++) void admit(pool, 25, { leanMinimums: minimumsOf });
   await vi.advanceTimersByTimeAsync(100);
-  stalled.idleSince = Date.now();
+  stalled.idleSince = performance.now();
   await vi.advanceTimersByTimeAsync(500);
   expect(pool.queuedQueries).toBe(2);
   await vi.advanceTimersByTimeAsync(5000);

@@ -39,8 +39,14 @@ test("behind stalled iterators a query runs if it can, and else fails after ten 
   for (const iterator of stalled) await iterator.next();
   expect((await query.analyze()).rows).toBe(100_000);
 
+  // A faked `performance` would start again from 0.
+  const origin = Date.now() - performance.now();
   vi.useFakeTimers({ toFake: ["Date", "setInterval", "clearInterval"] });
-  onTestFinished(() => void vi.useRealTimers());
+  const now = vi.spyOn(performance, "now").mockImplementation(() => Date.now() - origin);
+  onTestFinished(() => {
+    now.mockRestore();
+    vi.useRealTimers();
+  });
   let needy = query;
   for (let joins = 0; joins < 8; joins++) needy = needy.join(query, { on: "id", how: "semi" });
   const outcome = needy.analyze().catch((error) => error);
@@ -74,6 +80,20 @@ test("stalled iterators together pin about an eighth of the pool for their work 
   }
   expect(pinned.at(-1)).toBeLessThan(pinned[0] / 2);
   expect(pinned.reduce((a, b) => a + b)).toBeLessThan(pool.capacity / 8 + pinned[0]);
+});
+
+test("a query gets its turn behind stalled iterators though the host's clock is set back", async () => {
+  const engine = await guardedEngine({ memoryLimit: "4MiB" });
+  const query = engine.from(keyedTable(100_000, 999)).select({ next: col("id").add(1) });
+  onTestFinished(() => void vi.useRealTimers());
+  const stalled = [];
+  while (![...engine.core.pool.admissions].some(({ isLean }) => isLean)) {
+    vi.setSystemTime(Date.now() - 3_600_000);
+    stalled.push(query.rows()[Symbol.asyncIterator]());
+    expect((await stalled.at(-1).next()).value).toEqual({ next: 1 });
+  }
+  for (const iterator of stalled) await iterator.return();
+  engine.expectEmpty();
 });
 
 test("many queries on one signal give it one listener, and all stop with it", async () => {

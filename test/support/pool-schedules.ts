@@ -108,7 +108,7 @@ class Schedule {
     } else if (action < 16) pick([...this.blocks].filter(([, owner]) => owner === holder))?.[0].release();
     else if (action < 18) await sleep(draw(100));
     else {
-      admission.idleSince = Date.now();
+      admission.idleSince = performance.now();
       await (action === 18 && depth < 2 ? this.query(depth + 1) : sleep(draw(draw(8) ? 200 : 14_000)));
       admission.idleSince = undefined;
     }

@@ -277,7 +277,7 @@ describe("sources", () => {
     for (const row of numbered(5000)) stream.push(row);
     const control = new AbortController();
     const running = from(stream).analyze({ signal: control.signal });
-    const idleMs = () => Date.now() - ([...core.pool.admissions][0]?.idleSince ?? Date.now());
+    const idleMs = () => performance.now() - ([...core.pool.admissions][0]?.idleSince ?? performance.now());
     await expect.poll(idleMs, { timeout: 10_000 }).toBeGreaterThan(150);
     control.abort("enough");
     await expect(running).rejects.toBe("enough");
