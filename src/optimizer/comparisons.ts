@@ -20,6 +20,9 @@ import type { Inequality, Side } from "../logical/relation.ts";
 /** For each comparison, the one that says the same of its inputs when they have changed places. */
 const MIRRORED = { eq: "eq", ne: "ne", lt: "gt", le: "ge", gt: "lt", ge: "le" } as const;
 
+/** The order of values is total, NaN included, so each inequality is the negation of another. */
+const NEGATED = { lt: "ge", le: "gt", gt: "le", ge: "lt" } as const;
+
 type Operator = keyof typeof MIRRORED;
 
 export interface Comparison extends Readonly<Record<Side, Expression>> {
@@ -59,6 +62,10 @@ export function comparisonIn(condition: Expression): Comparison | undefined {
     const isOfSame = isConversionOf(equality.left, a) && isConversionOf(equality.right, b);
     return isOfSame ? { ...equality, nullable: { left: a, right: b } } : undefined;
   }
+  if (operator === "not") {
+    const inner = operationOf(left) === "not" ? undefined : comparisonIn(left);
+    return isInequality(inner) ? { ...inner, operator: NEGATED[inner.operator] } : undefined;
+  }
   if (!isComparison(operator)) return undefined;
   // A 64-bit integer and a float have no type in common, so it is their order that is compared with 0.
   if (operationOf(left) === "compare") return { operator, left: inputsOf(left)[0], right: inputsOf(left)[1] };
@@ -90,6 +97,12 @@ export function isInequality(
   found: Comparison | undefined,
 ): found is Comparison & Pick<Inequality, "operator"> {
   return found !== undefined && found.operator !== "eq" && found.operator !== "ne";
+}
+
+/** Whether a join may hash or sort its sides by parts of the condition, which are then computed before rows meet. */
+export function mayDriveJoin(condition: Expression): boolean {
+  const found = comparisonIn(condition);
+  return found ? found.operator !== "ne" : operationOf(condition) === "or";
 }
 
 /**

@@ -4,7 +4,7 @@ import { bindCall } from "../../functions/registry.ts";
 import { pause, type Recursion } from "../logical/recursion.ts";
 import { filter, type Join, join, type Relation } from "../logical/relation.ts";
 import { columnsOf } from "../logical/walk.ts";
-import { comparisonAcross, comparisonIn } from "./comparisons.ts";
+import { comparisonAcross, comparisonIn, mayDriveJoin } from "./comparisons.ts";
 import type { Estimator, Key } from "./estimator.ts";
 
 // Finds the cheapest order of joins: by dynamic programming over the sets of operands where those are few, and else by
@@ -92,6 +92,7 @@ export class JoinGraph {
       0n,
     );
     const classes = new Map<Column, Column[]>();
+    const waiting: Condition[] = [];
     for (const expression of conditions) {
       const found = comparisonIn(expression);
       const needs = this.#needsOf([expression]);
@@ -106,12 +107,35 @@ export class JoinGraph {
       ) {
         const merged = [...new Set([a, b].flatMap(({ column }) => classes.get(column) ?? [column]))];
         for (const column of merged) classes.set(column, merged);
-      } else if (needs === 0n || (mayFail(expression) && !(a && isOfSeveral))) this.#last.push(expression);
+      } else if (needs === 0n || (mayFail(expression) && !(a && isOfSeveral)))
+        waiting.push({ expression, needs });
       else this.#conditions.push({ expression, needs });
     }
     const distinctIn = (column: Column): number => estimator.distinctIn(referenceTo(column));
     this.#equal = [...new Set(classes.values())].map((columns) =>
       columns.sort((a, b) => distinctIn(a) - distinctIn(b)),
+    );
+    const parts = waiting.length > 0 ? this.#connectedParts() : [];
+    // One that is the only link between its operands cannot wait, or they would be crossed.
+    for (const condition of waiting) {
+      if (mayDriveJoin(condition.expression) && !parts.some((part) => has(part, condition.needs)))
+        this.#conditions.push(condition);
+      else this.#last.push(condition.expression);
+    }
+  }
+
+  #connectedParts(): OperandSet[] {
+    const links = [
+      ...this.#leaves.map(({ operands, leaf }) => operands | (leaf?.needs ?? 0n)),
+      ...this.#equal.map((columns) => this.#needsOf(columns.map(referenceTo))),
+      ...this.#conditions.map(({ needs }) => needs),
+    ];
+    return links.reduce<OperandSet[]>(
+      (parts, link) => [
+        ...parts.filter((part) => !(part & link)),
+        parts.reduce((joint, part) => (part & link ? joint | part : joint), link),
+      ],
+      [],
     );
   }
 

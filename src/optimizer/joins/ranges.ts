@@ -2,8 +2,9 @@
 // then a range, which each row of the left finds by searches. The left is sorted too, so that they move forwards.
 
 import { hasOrder } from "../../../columns/types.ts";
-import type { Expression } from "../../../functions/expression.ts";
-import { newColumn, referenceTo } from "../../../functions/expression.ts";
+import { allOf } from "../../../functions/conjuncts.ts";
+import type { Column, Expression } from "../../../functions/expression.ts";
+import { mayFail, newColumn, readsOnly, referenceTo } from "../../../functions/expression.ts";
 import type { Lookup } from "../../../functions/lookups.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { asRowNumber, BEYOND_ANY_ROW } from "../../../functions/row-numbers.ts";
@@ -14,7 +15,7 @@ import { AddedColumns } from "../../logical/added-columns.ts";
 import { describeInequality, isStrict, looksUpwards } from "../../logical/inequalities.ts";
 import type { Inequality, Relation, Side } from "../../logical/relation.ts";
 import { filter, type Join, join, onlyTestsRight, sort } from "../../logical/relation.ts";
-import { mapOperands } from "../../logical/walk.ts";
+import { columnsOf, mapOperands } from "../../logical/walk.ts";
 import type { Comparison } from "../comparisons.ts";
 import type { RuleSetting } from "../rule.ts";
 import { stored } from "./rewriting.ts";
@@ -82,14 +83,36 @@ function searchesFor(
 }
 
 /**
+ * Moves the conditions on one side alone, which an outer join keeps, into an inequality. The value of a row that fails
+ * them is null, so it is not tried with every row of its range.
+ */
+function withOwnConditions(
+  { right, conditions }: Join,
+  ordering: Ordering,
+): { first: Ordering; others: Expression[] } {
+  const ofRight = columnsOf(right);
+  const others = new Set(conditions);
+  const narrowed = (side: Side): Expression => {
+    const columns = { has: (column: Column) => ofRight.has(column) === (side === "right") };
+    const own = conditions.filter(
+      (part) => readsOnly(part, columns) && !mayFail(part) && others.delete(part),
+    );
+    return own.length > 0 ? bindCall("when", [allOf(own), ordering[side]]) : ordering[side];
+  };
+  const first = { ...ordering, left: narrowed("left"), right: narrowed("right") };
+  return { first, others: [...others] };
+}
+
+/**
  * The join with one or two further conditions, of which the first orders the right, so that its nearest row is the last
  * of a range. The join is no right or full one.
  */
 export function joinByRanges(
   given: Join,
-  [first, second]: readonly Ordering[],
+  [ordering, second]: readonly Ordering[],
   { shared, estimator }: RuleSetting,
 ): Relation {
+  const { first, others } = withOwnConditions(given, ordering);
   const sides = new Sides();
   const keys = given.keys.flatMap((key) => sides.keyOf(key) ?? []);
   const searched = sides.inequalityOf(first);
@@ -122,7 +145,7 @@ export function joinByRanges(
   const onlyLast = given.asOf !== undefined || onlyTestsRight(given);
   const range = { start: ends.columnFor(start, "start"), end: ends.columnFor(end), bound, onlyLast };
   return {
-    ...join(given.how, ends.addTo(found), table.inPlace(), [...sides.unsettled, ...given.conditions]),
+    ...join(given.how, ends.addTo(found), table.inPlace(), [...sides.unsettled, ...others]),
     mark: given.mark,
     range,
   };

@@ -9,7 +9,7 @@ import {
 import { descend, type Recursion } from "../../logical/recursion.ts";
 import { type Compute, compute, type Join, type Relation } from "../../logical/relation.ts";
 import { mapChildren } from "../../logical/walk.ts";
-import { comparisonIn } from "../comparisons.ts";
+import { mayDriveJoin } from "../comparisons.ts";
 import { JoinGraph, type Operand } from "../join-graph.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
 
@@ -34,9 +34,7 @@ class Region {
     const join = relation.kind === "join" ? this.#asMovable(relation) : undefined;
     if (join) {
       this.#joins++;
-      this.#hasFailingKey ||= join.conditions.some(
-        (part) => mayFail(part) && comparisonIn(part)?.operator === "eq",
-      );
+      this.#hasFailingKey ||= join.conditions.some((part) => mayFail(part) && mayDriveJoin(part));
       this.#noteRead(join.conditions);
       yield* descend(this.collect(join.left));
       if (join.how === "inner") yield* descend(this.collect(join.right));

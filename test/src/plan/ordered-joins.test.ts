@@ -96,6 +96,7 @@ test("only a join with many pairs to try is sorted or split", async () => {
   const shape = (rows, on) => shapeOf(sql(`from range(100000) a(x) join range(${rows}) b(y) on ${on}`));
   const band = "x between y and y + 2";
   expect(await shape(1000, band)).toContain("RangeJoin");
+  expect(await shape(1000, "not (x < y or x > y + 2)")).toContain("RangeJoin");
   expect(await shape(10, band)).not.toContain("RangeJoin");
   expect(await shape(100000, `x = 2 * y and ${band}`)).not.toContain("RangeJoin");
   expect(await shape(1000, "x = y or x = 2 * y")).toContain("Union");
@@ -113,4 +114,30 @@ test("a value that may fail stays behind its guard", async () => {
     expect(await shapeOf(query)).toContain("WithShared");
     expect(await query.toArray()).toEqual([{ n }]);
   }
+});
+
+test("bands whose ends may overflow link their tables, and a condition on one side is not tried on pairs", async () => {
+  const { sql } = await tables();
+  const chain = sql(`select count(*) as n from range(500) a(x), range(500) b(y), range(500) c(z)
+    where x between z - 1 and z + 1 and z between y + 1 and y + 1`);
+  expect((await shapeOf(chain)).match(/\w*Join/g)).toEqual(["RangeJoin", "RangeJoin"]);
+  expect(await chain.toArray()).toEqual([{ n: 3 * 499 - 1 }]);
+  const outer = sql("from trades t asof left join quotes q on t.time >= q.time and size > 1");
+  expect(await outer.explain()).toMatch(/RangeJoin: left, as of \(/);
+  expect(await pricesOf(outer)).toEqual([null, 12, 16, null, 11]);
+});
+
+test("values that are larger than a batch are compared, tried and fetched", async () => {
+  const engine = await guardedEngine({ memoryLimit: "16MiB", threads: 0 });
+  const rows = (length) =>
+    engine.from(
+      Array.from({ length }, (_, x) => ({ x, s: "x".repeat(x % 100 === 0 ? 300_000 : 1) + (1000 + x) })),
+    );
+  const query = engine.sql(
+    `select count(*) as n, sum(length(b.s)) as bytes from $1 a left join $2 b
+     on a.x >= b.x and a.s <= b.s and upper(a.s || b.s) = upper(b.s || a.s)`,
+    [rows(101), rows(1100)],
+  );
+  expect(await shapeOf(query)).toContain("RangeJoin");
+  expect(await query.toArray()).toEqual([{ n: 101, bytes: 2 * 300_004 + 99 * 5 }]);
 });
