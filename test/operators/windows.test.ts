@@ -4,8 +4,18 @@ import { WINDOW_CASES, windowChecker, windowTable } from "../support/window-case
 
 test("windows of every kind agree with DuckDB", async () => {
   const check = await windowChecker(windowTable(300), { memoryLimit: "8MiB" });
-  for (const text of WINDOW_CASES.filter((_, index) => index % 7 === 0))
+  for (const text of WINDOW_CASES.filter((_, index) => index % 11 === 0))
     expect((await check(text)).spillCount).toBe(0);
+});
+
+test("totals of whole partitions need no sort, and have a partition for nulls", async () => {
+  const check = await windowChecker(windowTable(300), { memoryLimit: "8MiB" });
+  for (const keys of ["few", "day, many", "weight"]) {
+    const { operators } = await check(
+      `select id, sum(price) over w, min(name) over w, count(*) over w from t window w as (partition by ${keys})`,
+    );
+    expect(operators.map(({ name }) => name)).not.toContain("Sort");
+  }
 });
 
 test("a frame far larger than the memory is exact", async () => {

@@ -23,6 +23,7 @@ import { forEachTree } from "../rule.ts";
 import type { GroupedFrame } from "../windows/grouped-frames.ts";
 import { withGroupedFrames } from "../windows/grouped-frames.ts";
 import { endsOf, TableLookups } from "../windows/table-lookups.ts";
+import { totalsOf, withTotals } from "../windows/totals.ts";
 import { RowsOfWindow } from "../windows/window-rows.ts";
 
 /** Frames of ROWS up to this far from their row are read without summaries. */
@@ -92,6 +93,8 @@ function lookUpAggregate(
 }
 
 function withCalls(input: Relation, { keys, calls }: Sorting, shared: Map<number, Subplan>): Relation {
+  const totals = totalsOf(calls);
+  if (totals) return withTotals(input, calls[0].partition, totals, shared);
   const lookups = new TableLookups();
   const computed = new Map<Column, Expression>();
   const grouped: GroupedFrame[] = [];

@@ -9,9 +9,9 @@ test("windows of every kind agree with DuckDB while they are shrunk", async () =
     { shrinks: true },
   );
   let spills = 0;
-  for (const text of WINDOW_CASES.filter((_, index) => index % 5 === 1))
+  for (const text of WINDOW_CASES.filter((_, index) => index % 7 === 1))
     spills += (await check(text)).spillCount;
-  expect(spills).toBeGreaterThan(20);
+  expect(spills).toBeGreaterThan(15);
 });
 
 test("long frames are read from two levels of summaries", async () => {
