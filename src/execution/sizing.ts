@@ -4,6 +4,8 @@ import type { Operator, Sizing } from "../../operators/operator.ts";
 
 /** Below the least, fixed costs swamp the work; above the most, missing the cache costs more than they do. */
 const BATCH_BYTES = { least: 8 * KiB, forSmallInput: 64 * KiB, most: 4 * MiB };
+/** Without workers, the host waits for each batch. */
+const MOST_BYTES_IN_PLACE = MiB;
 const BATCHES_PER_LIMIT = 32;
 /** The part of the spare memory that larger batches may add to a plan's minimum. */
 const MINIMUM_PART = 1 / 4;
@@ -47,6 +49,7 @@ export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   const tasks = Math.max(threads, 1);
   const wanted = Math.min(
     memoryLimit / BATCHES_PER_LIMIT,
+    threads > 0 ? Infinity : MOST_BYTES_IN_PLACE,
     Math.max(estimatedBytes, BATCH_BYTES.forSmallInput),
   );
   let kibibytes = Math.floor(clamp(wanted, BATCH_BYTES.least, BATCH_BYTES.most) / KiB);
