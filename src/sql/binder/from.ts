@@ -3,7 +3,7 @@ import { type Column, columnsIn, type Expression, referenceTo } from "../../../f
 import { asOfJoin, inequalitiesOf } from "../../logical/as-of.ts";
 import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
 import { unionAll } from "../../logical/set-operations.ts";
-import { openEndedOf } from "../../logical/table.ts";
+import { openEndedOf, type Table } from "../../logical/table.ts";
 import { columnsOf } from "../../logical/walk.ts";
 import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
@@ -188,6 +188,21 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
   return withUnmatched(binding, paired, await bindJoin(environment, syntax, true));
 }
 
+/** Two names for one column are two keys to GROUP BY, of which a grouping set may have only one. */
+function withOwnColumns({ context }: Binding, table: Table): Table {
+  const seen = new Set<Column>();
+  const copies = new Map<Column, Expression>();
+  const columns = [...table.columns].map(([name, named]) => {
+    if (named.unreadable || (!seen.has(named.column) && seen.add(named.column)))
+      return [name, named] as const;
+    const value = referenceTo(named.column);
+    const column = context.column(name, value.type, [value]);
+    copies.set(column, value);
+    return [name, { ...named, column }] as const;
+  });
+  return { ...table, relation: compute(table.relation, copies), columns: new Map(columns) };
+}
+
 export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {
   const { binding } = environment;
   await binding.context.step();
@@ -197,7 +212,8 @@ export async function bindFrom(environment: Environment, syntax: TableSyntax): P
     from = await bindJoin(environment, syntax);
     if (syntax.alias === undefined) return from;
   } else {
-    const { table, name } = await bindTable(environment, syntax);
+    const { table: given, name } = await bindTable(environment, syntax);
+    const table = withOwnColumns(binding, given);
     const columns = [...table.columns].map(([own, column]) => ({ ...column, table: name, name: own }));
     from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
     // As in DuckDB, `range(3) i` names both the table and its column.

@@ -12,6 +12,8 @@ test.each([
   "select team, count(*), count(distinct id), sum(id), list(id) from people where id > 9 group by grouping sets (team, (), ())",
   "select team, count(*), avg(id), grouping(team) from people where id > 9 group by rollup (team)",
   "select team, grouping(team) from people group by team",
+  "select a, b, grouping(a, b), count(*) from (select team as a, team as b from people) group by cube (a, b)",
+  "with t as (select id % 2 as a, id % 2 as b from people) select a, b, count(*) from t group by rollup (a, b)",
   "select team, name, grouping() from people group by rollup (team), cube (name, team)",
   "select 'all' as label, 'all', team + 1, sum(team) from people group by rollup (label, team + 1)",
   "select team, count(*) from people group by rollup (team) having team is null",
