@@ -106,6 +106,15 @@ function numberAt(key: Expression, given: Expression, heading: Heading): Express
   const offset = exactBeside(key, given, heading);
   const [move, back] = heading.isDown ? [minus, plus] : [plus, minus];
   const value = move(key, offset);
+  const mayBeInfinite = offset.kind === "constant" ? offset.value === Infinity : offset.type.kind === "float";
+  if (key.type.kind === "float" && mayBeInfinite) {
+    // An infinite way from an infinite key is no NaN. As in PostgreSQL, the frame then takes in all that it can.
+    const isEndless = allOf([
+      bindCall("eq", [offset, literalOf(Infinity)]),
+      bindCall("eq", [key, literalOf(heading.isDown ? Infinity : -Infinity)]),
+    ]);
+    return when(isEndless, literalOf(heading.isDown === heading.isOutward ? -Infinity : Infinity), value);
+  }
   if (key.type.kind !== "int" || !mayFail(value)) return value;
   if (!heading.isOutward || !isDeepStrictEqual(value.type, key.type))
     return move(widen(key, decimalOf(wholeDigitsOf(key.type), 0)), offset);

@@ -31,6 +31,7 @@ describe("as in DuckDB", () => {
 
 const LIMITS =
   "(values (-9223372036854775808), (-9223372036854775807), (9223372036854775806), (9223372036854775807)) t(k)";
+const FLOATS = "(values ('-inf'::double), (0), ('inf'::double), ('nan'::double)) t(k)";
 const TIMES = "(values (time '00:10'), (time '00:50'), (time '23:30')) t(k)";
 
 test.each([
@@ -40,6 +41,9 @@ test.each([
   [LIMITS, "0.9e0 preceding and 1.5e0 following", [2, 1, 2, 1]],
   [LIMITS, "0.5e0 following and 1e300 following", [3, 2, 1, 0]],
   [LIMITS, "(k % 2) * (k % 2) preceding and current row", [1, 2, 1, 2]],
+  [FLOATS, "'inf'::double preceding and 'inf'::double following", [3, 3, 3, 1]],
+  [FLOATS, "unbounded preceding and 'inf'::double preceding", [1, 1, 3, 4]],
+  [FLOATS, "'inf'::double following and unbounded following", [4, 2, 2, 1]],
   [TIMES, "interval 1 hour preceding and interval 1 hour following", [2, 2, 1]],
 ])("a range neither overflows nor rounds: %s, %s", async (table, ends, counts) => {
   const text = `select count(*) over (order by k range between ${ends}) as n from ${table} order by k`;
