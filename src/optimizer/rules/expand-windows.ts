@@ -110,7 +110,8 @@ function withCalls(input: Relation, { keys, calls }: Sorting, shared: Map<number
     const frame = rows.frame();
     const value = lookUpAggregate(lookups, window, call, frame);
     if (value) computed.set(call.result, value);
-    else grouped.push({ call, frame, isWholePartition: isWholePartition(window) });
+    else
+      grouped.push({ call, frame, owner: rows.ownerOfFrame(), isWholePartition: isWholePartition(window) });
   }
   const label = { name: "Window", detail: calls.map(({ call }) => call.result.name).join(", ") };
   const found = compute(lookups.addTo(sort(input, keys), shared, label), computed);

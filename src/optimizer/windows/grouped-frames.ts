@@ -2,7 +2,7 @@ import { aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.t
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { newColumn, referenceTo, rewriter } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { asRowNumber } from "../../../functions/row-numbers.ts";
+import { asRowNumber, when } from "../../../functions/row-numbers.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import type { RowRange } from "../../../functions/windows.ts";
 import { nthIn, rowsIn } from "../../../functions/windows.ts";
@@ -15,6 +15,8 @@ import { columnsOf, columnsReadBy, mapOperands } from "../../logical/walk.ts";
 export interface GroupedFrame {
   readonly call: AggregateCall;
   readonly frame: readonly RowRange[];
+  /** The first of the rows that are known to have this frame. */
+  readonly owner: Expression;
   /** All the rows of a partition have that for their frame. */
   readonly isWholePartition: boolean;
 }
@@ -26,10 +28,11 @@ interface Members {
   readonly copyOf: (column: Column) => Column;
 }
 
-/** Pairs each row with the rows of its frame. */
+/** Pairs each row that owns a frame with the rows of that. */
 function pairsOf(
   rows: SharedRelation,
-  position: Column,
+  owner: Column,
+  position: Expression,
   frame: readonly RowRange[],
   read: readonly Column[],
 ): Members {
@@ -37,7 +40,8 @@ function pairsOf(
   const table = rows.copy(read);
   const ofOwn = rewriter((part) => (part.kind === "column" ? referenceTo(own.copyOf(part.column)) : part));
   const [count, ordinal] = [newColumn("rows of the frame", INT64), newColumn("place", INT64)];
-  const input = compute(own.relation, new Map([[count, ofOwn(rowsIn(frame))]]));
+  const size = when(bindCall("eq", [position, referenceTo(owner)]), rowsIn(frame), 0);
+  const input = compute(own.relation, new Map([[count, ofOwn(size)]]));
   const results = read.map(({ name, type }) => newColumn(name, type));
   const inputs = [ofOwn(nthIn(frame, referenceTo(ordinal)))];
   return {
@@ -49,7 +53,7 @@ function pairsOf(
       name: "Window",
       detail: "the rows of each frame",
     },
-    key: own.copyOf(position),
+    key: own.copyOf(owner),
     copyOf: (column) => results[read.indexOf(column)],
   };
 }
@@ -80,9 +84,7 @@ export function withGroupedFrames(
 ): Relation {
   if (calls.length === 0) return input;
   const added = new AddedColumns();
-  const keys = calls.map(({ frame, isWholePartition }) =>
-    added.columnFor(isWholePartition ? frame[0].start : position),
-  );
+  const keys = calls.map(({ owner }) => added.columnFor(owner));
   const stored = added.addTo(input);
   const rows = new SharedRelation(shared, "rows of a window", stored, columnsOf(stored));
   return calls.reduce<Relation>((relation, { call, frame, isWholePartition }, index) => {
@@ -91,7 +93,7 @@ export function withGroupedFrames(
     const whole = rows.copy();
     const members = isWholePartition
       ? { ...whole, key: whole.copyOf(keys[index]) }
-      : pairsOf(rows, keys[index], frame, [...new Set(columnsReadBy(grouping))]);
+      : pairsOf(rows, keys[index], position, frame, [...new Set(columnsReadBy(grouping))]);
     const groups = groupsOf(grouping, members);
     const isOwn = bindCall("eq", [referenceTo(keys[index]), referenceTo(members.key)]);
     const value = aggregateWithId(call.function).isCount

@@ -1,5 +1,5 @@
 import type { Expression } from "../../../functions/expression.ts";
-import { referenceTo } from "../../../functions/expression.ts";
+import { columnsIn, referenceTo } from "../../../functions/expression.ts";
 import type { Direction } from "../../../functions/lookups.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import {
@@ -15,6 +15,7 @@ import {
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import type { CountedRows, RowRange, WindowRows } from "../../../functions/windows.ts";
+import { isWholePartition } from "../../logical/frames.ts";
 import type { FrameBound, OrderKey, WindowCall } from "../../logical/relation.ts";
 import type { TableLookups } from "./table-lookups.ts";
 
@@ -65,6 +66,19 @@ export class RowsOfWindow implements WindowRows {
       ...(exclude === "ties" ? [{ start: greater(start, own.start), end: lesser(end, own.end) }] : []),
       { start: greater(start, hole.end), end },
     ];
+  }
+
+  /** The first of the rows that are sure to have this one's frame. */
+  ownerOfFrame(): Expression {
+    if (isWholePartition(this.#window)) return this.partition().start;
+    const { order, frame } = this.#window;
+    const peersShareIt =
+      frame.unit !== "rows" &&
+      (frame.exclude ?? "group") === "group" &&
+      [frame.from, frame.to]
+        .flatMap(({ offset }) => (offset ? columnsIn(offset) : []))
+        .every((read) => order.some(({ column }) => column === read));
+    return peersShareIt ? this.peers().start : this.position;
   }
 
   peerGroups(): Expression {

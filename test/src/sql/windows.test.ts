@@ -12,6 +12,13 @@ describe("as in DuckDB", () => {
     "select id, sum(id) over v, min(id) over (w order by id desc) from people window w as (partition by name), u as (w order by id), v as (u rows 1 preceding)",
     "select id, count(distinct pay) filter (id > 1) over (order by id), list(id order by name, id) over (partition by pay) from people",
     "select id, string_agg(distinct name) over (order by id rows between 1 preceding and 3 following) from people",
+    ...[
+      "order by pay",
+      "partition by team order by pay desc range between 50 preceding and 50 following exclude group",
+      "order by team range between id * 4 preceding and current row",
+      "order by team groups 1 preceding exclude ties",
+      "order by team range unbounded preceding exclude current row",
+    ].map((window) => `select id, list(id order by id) over (${window}) from people`),
     "select id, count(*) over (partition by [team] order by home) from people",
     "select id, sum(id) over (order by pay desc range between 40.5 preceding and id following exclude ties) from people",
     "select id, sum(id) over (order by team groups between 1 preceding and 1 following exclude group) from people",
@@ -60,3 +67,11 @@ test.each(["rows team", "rows 3 - id", "groups 3 - id", "range 0 / (id - 1)", "r
       message: expect.stringContaining("cannot be negative, null or NaN"),
     }),
 );
+
+test("a frame that peers share is listed once", async () => {
+  const text = "select string_agg(distinct (i % 7)::varchar) over (order by i % 3) from range(300) t(i)";
+  const { operators } = await engine.sql(text).analyze();
+  expect(operators.filter(({ name }) => name === "Repeat").map(({ rows }) => rows)).toEqual([
+    100 + 200 + 300,
+  ]);
+});
