@@ -1,6 +1,7 @@
 // PIVOT and UNPIVOT, in either spelling. As in DuckDB, the columns that one does not name are those that it keeps.
 
-import { castTo } from "../../../functions/casts/cast.ts";
+import type { DataType } from "../../../columns/types.ts";
+import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import {
   type Column,
   columnsIn,
@@ -11,7 +12,7 @@ import {
 import { foldConstants } from "../../../functions/fold.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { orderOfValues } from "../../../functions/scalar/is-in.ts";
-import { literalOf } from "../../../functions/types/constants.ts";
+import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { INT64, STRING } from "../../../functions/types/exact-types.ts";
 import type { Pivot } from "../../logical/pivot.ts";
 import { pivot } from "../../logical/pivot.ts";
@@ -111,6 +112,16 @@ async function labelsOfSubquery(environment: Environment, width: number, query: 
     .map(({ texts }) => ({ name: texts.map(nameOfValue).join("_"), values: texts }));
 }
 
+/** A number as a column of floats or decimals spells it, so that 1 finds the rows that have 1.0. */
+function spelledAs(type: DataType, text: Value): Value {
+  if (type.kind !== "float" && type.kind !== "decimal") return text;
+  const own = foldConstants(castTo(tryCastTo(constantOf(STRING, text), type), STRING));
+  if (own.kind !== "constant" || !(own.value instanceof Uint8Array && text instanceof Uint8Array))
+    return text;
+  const [before, after] = [text, own.value].map((bytes) => Number(Buffer.from(bytes).toString()));
+  return before === after ? own.value : text;
+}
+
 /** As in DuckDB, values that are found are in the order of their text, and those that are given match by it. */
 async function bindAxis(
   environment: Environment,
@@ -124,7 +135,13 @@ async function bindAxis(
     const labels = await ("body" in given
       ? labelsOfSubquery(environment, columns.length, given)
       : listedLabels(environment, columns.length, given));
-    return { subjects: subjects.map((subject) => castTo(subject, STRING)), labels };
+    return {
+      subjects: subjects.map((subject) => castTo(subject, STRING)),
+      labels: labels.map(({ name, values }) => ({
+        name,
+        values: values?.map((text, place) => spelledAs(columns[place].type, text)),
+      })),
+    };
   }
   const found = atPlace(binding, expressions[0].start, () => distinctValues(binding.context, input, columns));
   const isOne = columns.length === 1;

@@ -17,7 +17,7 @@ test.each([
   "pivot people on name in (Ada, 'bo') using string_agg(id::varchar, '-' order by id desc) group by pay",
   "pivot people on team in (select team from teams order by label) using median(id) group by name",
   "pivot people on hired using count(distinct name) group by team",
-  "pivot people on pay in (80, 15.25) using count(*) group by team",
+  "pivot people on pay in (80.00, 15.25) using count(*) group by team",
   "pivot people using sum(id) as s, count(*) group by team",
   "pivot people group by team",
   "pivot (from people where id < 0) on team using sum(id) group by name",
@@ -67,4 +67,14 @@ test.each([
     code: "INVALID_QUERY",
     message: expect.stringContaining(problem),
   });
+});
+
+test("a listed number finds its rows among floats and decimals, but is not rounded to", async () => {
+  const rows = "(values (1::double, 1.5::decimal(4, 2)), (2, 1.56)) t(f, d)";
+  expect(await engine.sql(`pivot (select f from ${rows}) on f in (1, 2.0, 3)`).toArray()).toEqual([
+    { 1: 1, "2.0": 1, 3: 0 },
+  ]);
+  expect(await engine.sql(`pivot (select d from ${rows}) on d in (1.5, 1.555)`).toArray()).toEqual([
+    { 1.5: 1, 1.555: 0 },
+  ]);
 });
