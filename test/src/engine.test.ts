@@ -22,8 +22,9 @@ const people = tableOf({ name: ["Ann", null, "Cy", "Di", "Ed"], age: Int32Array.
 
 test("the package exports just these", () => {
   expect(Object.keys(spillway).sort().join(" ")).toBe(
-    "Engine SpillwayError anyValue asc avg call coalesce col concat count countDistinct desc list lit max median min " +
-      "quantile stddev stringAgg sum variance when",
+    "Engine SpillwayError anyValue asc avg call coalesce col concat count countDistinct cumeDist denseRank desc firstValue " +
+      "lag lastValue lead list lit max median min nthValue ntile percentRank quantile rank rowNumber stddev stringAgg sum " +
+      "variance when",
   );
 });
 
@@ -220,7 +221,7 @@ test("queries work at addresses above 2 GiB", async () => {
   const path = join(folder, "table.parquet");
   const oracle = await openOracle();
   const columns = "i::int id, nullif(md5((i % 30000)::text), md5('7')) txt, (i % 3)::text code";
-  await oracle.run(`copy (select ${columns} from range(400000) t(i)) to '${path}'`);
+  await oracle.run(`copy (select ${columns} from range(90000) t(i)) to '${path}'`);
   const engine = await guardedEngine({ memoryLimit: "4GiB", threads: 2, unguarded: true });
   const low = engine.core.pool.take(engine.core.pool.capacity - 40 * 2 ** 20);
   const query = engine
@@ -228,7 +229,7 @@ test("queries work at addresses above 2 GiB", async () => {
     .groupBy("txt", "code")
     .aggregate({ ids: sum("id") })
     .sort("txt");
-  const stats = await engine.whileShrinking(query.write(join(folder, "out.arrow")));
+  const stats = await engine.whileShrinking(query.write(join(folder, "out.arrow")), 1);
 
   expect(low.address + low.size).toBeGreaterThan(2 ** 31);
   expect(stats.spillCount).toBeGreaterThan(0);

@@ -57,12 +57,13 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
       );
     },
     /** Has every operator shrink after every few jobs, until the work is done. */
-    whileShrinking(work) {
+    whileShrinking(work, jobsBetween = 7) {
       const { scheduler } = core;
       const { run } = scheduler;
       let jobs = 0;
       scheduler.run = (...job) => {
-        if (++jobs % 7 === 0) for (const reservation of core.pool.reservations) reservation.shrink();
+        if (++jobs % jobsBetween === 0)
+          for (const reservation of core.pool.reservations) reservation.shrink();
         return run.apply(scheduler, job);
       };
       return work.finally(() => {

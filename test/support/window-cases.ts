@@ -79,8 +79,8 @@ export async function windowChecker(tableSql, options, { shrinks = false } = {})
   const duckdb = await instance.connect();
   onTestFinished(() => instance.closeSync());
   await duckdb.run(`create table t as ${tableSql}; copy t to '${input}' (row_group_size 4096)`);
-  // It fails on some totals of decimals.
-  await duckdb.run("pragma disable_optimizer");
+  // That rule fails on some totals of decimals.
+  await duckdb.run("set disabled_optimizers = 'window_self_join'");
   const engine = await guardedEngine(options);
   return async (text) => {
     const writing = engine.sql(text, [], { t: engine.read(input) }).write(output);

@@ -1,6 +1,6 @@
 import { desc } from "spillway";
 import { expect, test } from "vitest";
-import { guardedEngine, rowsWithStats } from "../support/engine.ts";
+import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import {
   columnOf,
   firstDifference,
@@ -8,7 +8,7 @@ import {
   keyedTable,
   randomIntegers,
   tableOf,
-} from "../support/tables.ts";
+} from "../../support/tables.ts";
 
 async function sortedIds(query) {
   const stream = query.batches();

@@ -1,8 +1,14 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { hasScript, runCommand, runInShell, startCommand, startInTerminal } from "../../support/command.ts";
-import { temporaryFolder } from "../../support/temporary-folder.ts";
+import {
+  hasScript,
+  runCommand,
+  runInShell,
+  startCommand,
+  startInTerminal,
+} from "../../../support/command.ts";
+import { temporaryFolder } from "../../../support/temporary-folder.ts";
 
 const EXACT = "id,at\n9223372036854775807,2026-03-04T13:45:00.123456789\n";
 const MANY = `zip\n${"10001\n".repeat(300_000)}`;

@@ -1,18 +1,18 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { maxBatchRows } from "../../../columns/batch-size.ts";
-import { storagesOf } from "../../../columns/storage.ts";
-import { typeName } from "../../../columns/type-names.ts";
-import { KiB, MiB, total } from "../../../memory/sizes.ts";
-import { RunningPlan } from "../../../src/execution/running-plan.ts";
-import { createHarness } from "../../support/harness.ts";
+import { maxBatchRows } from "../../../../columns/batch-size.ts";
+import { storagesOf } from "../../../../columns/storage.ts";
+import { typeName } from "../../../../columns/type-names.ts";
+import { KiB, MiB, total } from "../../../../memory/sizes.ts";
+import { RunningPlan } from "../../../../src/execution/running-plan.ts";
+import { createHarness } from "../../../support/harness.ts";
 import {
   expectedColumns,
   firstDifference,
   openScan,
   scanParquet,
   writeParquet,
-} from "../../support/parquet.ts";
+} from "../../../support/parquet.ts";
 
 /** By the name of the type, an expression in the integer `n`. */
 const TYPES = {

@@ -15,10 +15,10 @@ import { fileURLToPath } from "node:url";
 import * as arrow from "apache-arrow";
 import { col } from "spillway";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { guardedEngine, temporaryFolder } from "../support/engine.ts";
-import { interceptFileCalls, systemError } from "../support/faults/file-calls.ts";
-import { columnsOf, filesIn, folderWith } from "../support/folders.ts";
-import { columnOf, firstDifference, idsByKey, keyedTable, tableOf } from "../support/tables.ts";
+import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
+import { interceptFileCalls, systemError } from "../../support/faults/file-calls.ts";
+import { columnsOf, filesIn, folderWith } from "../../support/folders.ts";
+import { columnOf, firstDifference, idsByKey, keyedTable, tableOf } from "../../support/tables.ts";
 
 const ARROW = { format: "arrow" };
 const EXACT = { int64: "bigint", timestamp: "string" };
@@ -249,7 +249,7 @@ describe.each(FORMATS)("existing, in %s", (format) => {
 
   test("a folder of layout 1 opens whole, and can be added to", async () => {
     const { engine, out } = await setUp();
-    cpSync(fileURLToPath(new URL(`../fixtures/layout-1/${format}`, import.meta.url)), out, {
+    cpSync(fileURLToPath(new URL(`../../fixtures/layout-1/${format}`, import.meta.url)), out, {
       recursive: true,
     });
     const [id, year] = ["parquet", "arrow"].includes(format) ? ["int32", "int16"] : ["int64", "int64"];
