@@ -95,7 +95,8 @@ async function* checkUtf8(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer,
     const text = rest.subarray(0, wholeCharacters(rest));
     if (!isUtf8(text)) break;
     yield text;
-    rest = rest.subarray(text.length);
+    // A copy, since the next piece may take this one's place.
+    rest = Buffer.from(rest.subarray(text.length));
   }
   if (rest.length > 0) yield* decode([rest], "utf-8");
 }

@@ -4,7 +4,7 @@ import { zlib } from "../codecs/node-zlib.ts";
 import { encodingOf, MARK_BYTES, type TextEncoding, toUtf8 } from "./decode.ts";
 import { UndecodableText } from "./errors.ts";
 
-/** Bytes that are cut anywhere. A piece belongs to whoever takes it. */
+/** Bytes that are cut anywhere. A piece is good until the next is asked for. */
 export type Pieces = AsyncGenerator<Buffer, void>;
 
 export const PIECE_BYTES = 256 * KiB;
@@ -37,7 +37,8 @@ async function* gunzip(pieces: Pieces): Pieces {
       const last = piece.findLastIndex((byte) => byte !== 0);
       if (last >= 0) endOfData = position + last + 1;
       position += piece.length;
-      yield piece;
+      // The stream reads ahead.
+      yield Buffer.from(piece);
     }
   }
   const source = process.getBuiltinModule("node:stream").Readable.from(measured(), { objectMode: false });

@@ -38,7 +38,7 @@ function encode(text: string): Buffer {
   return Buffer.from(text);
 }
 
-/** Copies, a piece at a time, since the caller may reuse a chunk, and one may be huge. */
+/** A piece at a time, since a chunk may be huge. */
 async function* piecesOf(items: CallerItems, onString: () => void): Pieces {
   let half = "";
   for (let item = await items.next(); !item.done; item = await items.next()) {
@@ -51,7 +51,8 @@ async function* piecesOf(items: CallerItems, onString: () => void): Pieces {
         half = OPEN_PAIR.test(text.slice(-1)) ? text.slice(-1) : "";
         yield encode(text.slice(0, text.length - half.length));
       } else {
-        yield Buffer.concat([encode(half), chunk.subarray(at, at + PIECE_BYTES)]);
+        if (half) yield encode(half);
+        yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).subarray(at, at + PIECE_BYTES);
       }
     }
   }

@@ -2,6 +2,7 @@ import type { Pieces } from "../../../formats/text/pieces.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
+import { ByteQueue } from "./byte-queue.ts";
 import type { Filled, TextFeed } from "./row-cutter.ts";
 
 /** A head grows up to this in search of its first rows. */
@@ -24,8 +25,7 @@ function hasTwoLines(text: Buffer): boolean {
 /** Text that is decoded on the calling thread. It holds about one chunk outside the pool. */
 export class TextStream {
   readonly #pieces: Pieces;
-  #queue: Buffer[] = [];
-  #queuedBytes = 0;
+  readonly #queue = new ByteQueue();
   #wantedBytes = 0;
   #pulling: Promise<void> | undefined;
   #ending: Exclude<Filled["next"], "more" | "late"> | undefined;
@@ -37,8 +37,8 @@ export class TextStream {
   /** Uses nothing up. It is longer than `bytes` only where the first lines are. */
   async head(bytes: number): Promise<TextHead> {
     await this.#pull(bytes + 1);
-    const text = Buffer.concat(this.#queue, Math.min(bytes, this.#queuedBytes));
-    if (this.#queuedBytes > bytes) {
+    const text = Buffer.from(this.#queue.peek(bytes));
+    if (this.#queue.length > bytes) {
       return bytes >= LONGEST_HEAD || hasTwoLines(text) ? { text, isWhole: false } : this.head(2 * bytes);
     }
     return this.#ending === "end" ? { text, isWhole: true } : { text, isWhole: false, failure: this.#ending };
@@ -56,10 +56,7 @@ export class TextStream {
         lastLength = filled.length;
         return filled;
       },
-      unread: ({ address, size }: Extent) => {
-        this.#queue.unshift(Buffer.from(machine.bytes(address, size)));
-        this.#queuedBytes += size;
-      },
+      unread: ({ address, size }: Extent) => this.#queue.unshift(machine.bytes(address, size)),
       arrival: () => waitForCaller(this.#pull(lastLength + 1)),
       close: async () => this.close(),
     };
@@ -73,22 +70,11 @@ export class TextStream {
 
   #take(target: Uint8Array): Filled {
     const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
-    let length = 0;
-    let used = 0;
-    for (const piece of this.#queue) {
-      const part = piece.subarray(0, target.length - length);
-      // `set` would copy into shared memory a byte at a time.
-      if (part.length > 0) bytes.fill(part, length, length + part.length);
-      length += part.length;
-      if (part.length < piece.length) {
-        this.#queue[used] = piece.subarray(part.length);
-        break;
-      }
-      used++;
-    }
-    this.#queue = this.#queue.slice(used);
-    this.#queuedBytes -= length;
-    if (this.#queuedBytes > 0) return { length, next: "more" };
+    const taken = this.#queue.shift(target.length);
+    const { length } = taken;
+    // `set` would copy into shared memory a byte at a time.
+    if (length > 0) bytes.fill(taken, 0, length);
+    if (this.#queue.length > 0) return { length, next: "more" };
     return { length, next: this.#ending ?? (length < target.length ? "late" : "more") };
   }
 
@@ -99,7 +85,7 @@ export class TextStream {
   }
 
   get #isWanting(): boolean {
-    return this.#ending === undefined && this.#queuedBytes < this.#wantedBytes;
+    return this.#ending === undefined && this.#queue.length < this.#wantedBytes;
   }
 
   #startPulling(): Promise<void> {
@@ -109,7 +95,6 @@ export class TextStream {
           const { done, value } = await this.#pieces.next();
           if (done) this.#ending = "end";
           else this.#queue.push(value);
-          this.#queuedBytes += value?.length ?? 0;
         }
       } catch (thrown) {
         this.#ending = { thrown };
