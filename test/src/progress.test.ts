@@ -145,11 +145,14 @@ test("the last call finds the file in place, and a throw leaves it whole", async
 
 test("its timer keeps no process alive, and ends with a loop that is left", async () => {
   const engine = await guardedEngine({ memoryLimit: "1MiB" });
+  // Vitest restores every spy again after the file, which would leave a faked timer to the next one.
+  vi.useRealTimers();
   const timers = vi.spyOn(globalThis, "setInterval");
+  const cleared = vi.spyOn(globalThis, "clearInterval");
   const query = engine.from([{ a: 1 }, { a: 2 }]);
   for await (const _ of query.rows({ onProgress() {} })) break;
   expect(timers.mock.results[0].value.hasRef()).toBe(false);
-  timers.mockRestore();
-  expect(vi.getTimerCount()).toBe(0);
+  for (const { value } of timers.mock.results) expect(cleared).toHaveBeenCalledWith(value);
+  vi.restoreAllMocks();
   expect(() => query.rows({ onProgress: true })).toThrow("onProgress must be a function");
 });
