@@ -15,7 +15,7 @@ export interface Definition {
   /** What SQL and `call()` know it by, in lower case. The first is its own. Operators are named as the parser does. */
   readonly names: readonly string[];
   /** How it is written, if its first name is that of an operator. */
-  readonly syntax?: string;
+  readonly syntax?: string | undefined;
   /** The fewest and the most inputs. */
   readonly arity: readonly [least: number, most: number];
   /** Its line in the list of functions. */

@@ -3,15 +3,32 @@
 import { suggestName } from "../errors/nearest-name.ts";
 import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
 import type { ScalarFunction } from "./definition.ts";
-import { SCALAR_FAMILIES } from "./registry.ts";
+import { type FamilyName, functionsOf } from "./families.ts";
+import { SCALAR_SECTIONS } from "./registry.ts";
 import { WINDOW_FUNCTIONS, type WindowDefinition } from "./windows.ts";
 
 type Named = ScalarFunction | AggregateDefinition | WindowDefinition;
 
 /** Every function, under the heading that it has in docs/functions.md. */
-export const FAMILIES = { ...SCALAR_FAMILIES, Aggregates: AGGREGATES, "Window functions": WINDOW_FUNCTIONS };
+export function sectionsOf(
+  ofFamily: (name: FamilyName) => readonly ScalarFunction[],
+): Record<string, readonly Named[]> {
+  const { Logic, Comparisons, Numbers, Text, Time, Nested } = SCALAR_SECTIONS;
+  return {
+    Logic,
+    Comparisons,
+    Numbers: [...Numbers, ...ofFamily("numbers")],
+    Text: [...Text, ...ofFamily("text")],
+    Patterns: ofFamily("patterns"),
+    "Dates and times": [...Time, ...ofFamily("time")],
+    "Lists, structs and maps": [...Nested, ...ofFamily("nested")],
+    JSON: ofFamily("json"),
+    Aggregates: AGGREGATES,
+    "Window functions": WINDOW_FUNCTIONS,
+  };
+}
 
-const DEFINITIONS = Object.values(FAMILIES).flat<(readonly Named[])[]>();
+const DEFINITIONS = Object.values(sectionsOf(functionsOf)).flat();
 const BY_NAME = new Map(DEFINITIONS.flatMap((entry) => entry.names.map((name) => [name, entry])));
 
 /** Those that are written as calls. */

@@ -13,6 +13,8 @@ export interface Vector {
   /** Read it as it is used: a constant's address may last only until a few others have been read. */
   readonly values: number;
   readonly validity: number;
+  /** It is such a constant. */
+  readonly isShared?: boolean;
 }
 
 /** One call of an operation, in a job. */
@@ -54,7 +56,8 @@ export interface Operation<Detail = undefined> {
   run(invocation: Invocation<Detail>): unknown;
 }
 
-const OPERATIONS = new Map<string, Operation<unknown>>();
+/** In a worker, the script of a family adds its own to these. */
+export const OPERATIONS = new Map<string, Operation<unknown>>();
 
 /** Programs are plain data, so a job finds each operation by its name. Workers load registry.ts to know them all. */
 export function defineOperation<Detail = undefined>(operation: Operation<Detail>): Operation<Detail> {

@@ -15,23 +15,24 @@ import { CASE_FUNCTIONS } from "./scalar/text-case.ts";
 import { MATCH_FUNCTIONS } from "./scalar/text-match.ts";
 import { TIME_FUNCTIONS } from "./scalar/time.ts";
 
-export const SCALAR_FAMILIES = {
+/** The functions that every thread has from its start. */
+export const SCALAR_SECTIONS = {
   Logic: LOGIC_FUNCTIONS,
   Comparisons: [...COMPARISON_FUNCTIONS, ...MEMBERSHIP_FUNCTIONS],
   Numbers: [...ARITHMETIC_FUNCTIONS, ...ROUNDING_FUNCTIONS],
   Text: [...TEXT_FUNCTIONS, ...CASE_FUNCTIONS, ...MATCH_FUNCTIONS],
-  "Dates and times": TIME_FUNCTIONS,
-  "Lists, structs and maps": NESTED_FUNCTIONS,
+  Time: TIME_FUNCTIONS,
+  Nested: NESTED_FUNCTIONS,
 };
 
 /** The methods of the builder. */
 export type FunctionName = Extract<
-  (typeof SCALAR_FAMILIES)[keyof typeof SCALAR_FAMILIES][number],
+  (typeof SCALAR_SECTIONS)[keyof typeof SCALAR_SECTIONS][number],
   { method: string }
 >["method"];
 
 const METHODS = Object.fromEntries(
-  Object.values(SCALAR_FAMILIES)
+  Object.values(SCALAR_SECTIONS)
     .flat<(readonly ScalarFunction[])[]>()
     .flatMap((entry) => (entry.method ? [[entry.method, entry.bind]] : [])),
 );

@@ -11,7 +11,7 @@ export interface Extension<Api> {
   readonly api?: Api;
 }
 
-/** A CommonJS script that requires only Node's own modules and exports `load(): Promise<Api>`. */
+/** A CommonJS script that requires only Node's own modules and exports `load(host): Promise<Api>`. */
 export interface ExtensionScript {
   readonly name: string;
   readonly source: string;
@@ -23,10 +23,18 @@ export function exportsOf<Exports>(source: string): Exports {
   return module.exports;
 }
 
-/** A failure is kept for the jobs that use the extension, so that other queries are not failed by it. */
-export async function loadExtension(machine: Machine, { name, source }: ExtensionScript): Promise<void> {
-  const api = await exportsOf<{ load(): Promise<unknown> }>(source)
-    .load()
+/**
+ * A failure is kept for the jobs that use the extension, so that other queries are not failed by it.
+ *
+ * @param host what the thread shares with scripts, which have their own copies of all that they import
+ */
+export async function loadExtension(
+  machine: Machine,
+  { name, source }: ExtensionScript,
+  host?: object,
+): Promise<void> {
+  const api = await exportsOf<{ load(host?: object): Promise<unknown> }>(source)
+    .load(host)
     .catch((thrown: unknown) => jobFailure(`load ${name}`, explainLoadFailure(name, thrown)));
   machine.extensions.set(name, api);
 }

@@ -30,3 +30,24 @@ export class Machine {
     this.view.setUint32(address, value, true);
   }
 }
+
+export function compiledOnce(base64: string): () => WebAssembly.Module {
+  let compiled: WebAssembly.Module | undefined;
+  return () => {
+    compiled ??= new WebAssembly.Module(Buffer.from(base64, "base64"));
+    return compiled;
+  };
+}
+
+/** Gives the kernels of a family of functions, working in a machine's memory. */
+export function familyKernels<Own>(base64: string): (machine: Machine) => Own {
+  const module = compiledOnce(base64);
+  const instances = new WeakMap<Machine, Own>();
+  return (machine) => {
+    const { memory } = machine;
+    const kernels =
+      instances.get(machine) ?? (new WebAssembly.Instance(module(), { env: { memory } }).exports as Own);
+    instances.set(machine, kernels);
+    return kernels;
+  };
+}

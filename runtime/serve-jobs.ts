@@ -7,7 +7,11 @@ import type { PartCode } from "./task.ts";
 import { registerPart } from "./task.ts";
 
 /** The whole life of a worker thread. */
-export function serveJobs(jobs: readonly Job<never, unknown>[], parts: readonly PartCode[]): void {
+export function serveJobs(
+  jobs: readonly Job<never, unknown>[],
+  parts: readonly PartCode[],
+  host: object,
+): void {
   for (const part of parts) registerPart(part);
   const { module, memory }: WorkerSetup = workerData;
   const machine = new Machine(module, memory);
@@ -20,7 +24,7 @@ export function serveJobs(jobs: readonly Job<never, unknown>[], parts: readonly 
 
   parentPort?.on("message", (request: Request) => {
     if ("extension" in request) {
-      loadExtension(machine, request.extension).then(
+      loadExtension(machine, request.extension, host).then(
         () => reply({ output: undefined }),
         (thrown: unknown) => replyWithFailure(`load ${request.extension.name}`, thrown),
       );

@@ -16,15 +16,29 @@ function rowOf({ names, syntax, doc }) {
   return `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |\n`;
 }
 
-/** Writes docs/functions.md, with a table for each family of the registry. */
-export async function buildFunctionList(options) {
+/** Writes what is known of each family's entries before it is loaded. */
+export function buildFunctionIndex(families) {
+  const brief = ({ names, syntax, arity }) => [...arity, syntax ? 1 : 0, ...names];
+  const index = Object.entries(families).map(([name, entries]) => [name, entries.map(brief)]);
+  const type =
+    "Record<string, [least: number, most: number | null, isOperator: number, ...names: string[]][] | undefined>";
+  writeFileSync(
+    "generated/function-index.ts",
+    `export const LAZY_FUNCTIONS: ${type} = ${JSON.stringify(Object.fromEntries(index))};\n`,
+  );
+}
+
+/** Writes docs/functions.md, with a table for each section of the registry. */
+export async function buildFunctionList(options, families) {
   const outfile = "build/registry.js";
   await build({ ...options, entryPoints: ["functions/names.ts"], format: "esm", outfile });
-  const { FAMILIES } = await import(pathToFileURL(resolve(outfile)));
-  const tables = Object.entries(FAMILIES).map(([title, entries]) => {
-    const rows = entries.filter(({ names }) => names.length > 0).map(rowOf);
-    return `\n## ${title}\n\n| function | gives |\n|---|---|\n${rows.join("")}`;
-  });
+  const { sectionsOf } = await import(pathToFileURL(resolve(outfile)));
+  const tables = Object.entries(sectionsOf((name) => families[name]))
+    .filter(([, entries]) => entries.length > 0)
+    .map(([title, entries]) => {
+      const rows = entries.filter(({ names }) => names.length > 0).map(rowOf);
+      return `\n## ${title}\n\n| function | gives |\n|---|---|\n${rows.join("")}`;
+    });
   mkdirSync("docs", { recursive: true });
   writeFileSync("docs/functions.md", INTRODUCTION + tables.join(""));
 }

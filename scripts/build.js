@@ -1,8 +1,9 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { compileFunction } from "node:vm";
 import { build } from "esbuild";
-import { buildFunctionList } from "./build-function-list.js";
+import { buildFunctionIndex, buildFunctionList } from "./build-function-list.js";
+import { buildKernels } from "./build-kernels.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
 import { longLiteral } from "./long-literal.js";
@@ -14,35 +15,23 @@ const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "
  */
 const COMPACT = { ...FOR_NODE, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
 
-function typeScriptFiles(folder, { recursive = false } = {}) {
-  const names = readdirSync(folder, { recursive }).filter((name) => name.endsWith(".ts"));
+function typeScriptFiles(folder) {
+  const names = readdirSync(folder).filter((name) => name.endsWith(".ts"));
   return names.sort().map((name) => join(folder, name));
 }
 
-/** Compiling takes seconds, so it is skipped while the sources and the compiler are unchanged. */
-async function generateKernels() {
-  const output = "generated/kernels.ts";
-  const tools = [
-    "scripts/build-kernels.js",
-    "scripts/long-literal.js",
-    "node_modules/assemblyscript/package.json",
-  ];
-  const inputs = [...tools, ...typeScriptFiles("kernels", { recursive: true })];
-  const hash = createHash("sha256");
-  for (const input of inputs) hash.update(input).update(readFileSync(input));
-  const stamp = `// ${hash.digest("hex")}\n`;
-  if (existsSync(output) && readFileSync(output, "utf8").startsWith(stamp)) return;
-  const { buildKernels } = await import("./build-kernels.js");
-  writeFileSync(output, stamp + (await buildKernels()));
-}
-
-/** Workers are sent the compiled kernels. They load binders beside operations, but never fold a constant. */
-const WITHOUT_KERNELS = {
-  name: "without kernels",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /generated[\\/]kernels\.ts$/ }, () => ({
-      contents: 'export const kernelsBase64 = "";',
-    })),
+/** Workers are sent the compiled kernels. They load binders beside operations, but never look one up or fold a constant. */
+const FOR_WORKERS = {
+  name: "for workers",
+  setup(bundler) {
+    bundler.onResolve({ filter: /generated\/(kernels|function-index)\.ts$/ }, () => ({
+      path: "none",
+      namespace: "none",
+    }));
+    bundler.onLoad({ filter: /./, namespace: "none" }, () => ({
+      contents: 'export const kernelsBase64 = ""; export const LAZY_FUNCTIONS = {};',
+    }));
+  },
 };
 
 /**
@@ -57,34 +46,62 @@ const WITHOUT_HOST = {
 
 /**
  * Code that threads evaluate is shipped as a string: a path to it would not survive a user's bundler.
- * Gives the paths of all that went into it.
+ * Gives its text, and the paths of all that went into it.
  */
-async function generateScript(entry, output, options = {}) {
+async function generateScript(output, options, header = "") {
   const { outputFiles, metafile } = await build({
     ...COMPACT,
-    entryPoints: [entry],
     format: "cjs",
     mainFields: ["module", "main"],
     ...options,
     write: false,
     metafile: true,
   });
-  writeFileSync(output, `export const source: string = ${longLiteral(outputFiles[0].text)};\n`);
-  return Object.keys(metafile.inputs);
+  const [{ text }] = outputFiles;
+  writeFileSync(output, `${header}export const source: string = ${longLiteral(text)};\n`);
+  return { text, inputs: Object.keys(metafile.inputs) };
 }
 
-mkdirSync("generated", { recursive: true });
-await generateKernels();
+/** A family's module has its code twice: for the calling thread, and as a script that adds its operations to a worker's. */
+async function generateFamily(name) {
+  const index = `functions/families/${name}/index.ts`;
+  const contents = `export { FUNCTIONS } from "./${index}";
+    import { OPERATIONS } from "./functions/operation.ts";
+    export async function load({ operations }) {
+      for (const [name, operation] of OPERATIONS) if (!operations.has(name)) operations.set(name, operation);
+    }`;
+  const { text, inputs } = await generateScript(
+    `generated/families/${name}.ts`,
+    { stdin: { contents, resolveDir: "." }, plugins: [FOR_WORKERS] },
+    `export * as family from "../../${index}";\n`,
+  );
+  const module = { exports: {} };
+  compileFunction(text, ["module", "require"])(module, process.getBuiltinModule);
+  return { inputs, entries: module.exports.FUNCTIONS };
+}
+
+const FAMILIES = readdirSync("functions/families").sort();
+mkdirSync("generated/families", { recursive: true });
+await buildKernels(FAMILIES);
+const families = await Promise.all(FAMILIES.map(generateFamily));
+const entries = Object.fromEntries(FAMILIES.map((name, place) => [name, families[place].entries]));
+buildFunctionIndex(entries);
+const scripts = await Promise.all([
+  generateScript("generated/zstd.ts", {
+    entryPoints: ["formats/text-write/zstd-script.ts"],
+    ...WITHOUT_HOST,
+  }),
+  generateScript("generated/lz4.ts", { entryPoints: ["formats/codecs/lz4-compressor.ts"] }),
+  generateScript("generated/worker.ts", { entryPoints: ["src/worker.ts"], plugins: [FOR_WORKERS] }),
+]);
 const builtIn = [
   // The kernels are compiled with its standard library.
   "node_modules/assemblyscript/std",
-  ...(await generateScript("formats/text-write/zstd-script.ts", "generated/zstd.ts", WITHOUT_HOST)),
-  ...(await generateScript("formats/codecs/lz4-compressor.ts", "generated/lz4.ts")),
-  ...(await generateScript("src/worker.ts", "generated/worker.ts", { plugins: [WITHOUT_KERNELS] })),
+  ...[...scripts, ...families].flatMap(({ inputs }) => inputs),
   ...(await buildPackage(COMPACT)),
 ];
 buildNotices(builtIn);
-await buildFunctionList(FOR_NODE);
+await buildFunctionList(FOR_NODE, entries);
 
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
 await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });

@@ -1,7 +1,7 @@
+import { JOBS, PARTS } from "./jobs.ts";
 // Defines the operations that programs name.
-import { PARTS } from "./jobs.ts";
 import "../functions/registry.ts";
+import { OPERATIONS } from "../functions/operation.ts";
 import { serveJobs } from "../runtime/serve-jobs.ts";
-import { JOBS } from "./jobs.ts";
 
-serveJobs(JOBS, PARTS);
+serveJobs(JOBS, PARTS, { operations: OPERATIONS });

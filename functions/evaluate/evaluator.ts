@@ -168,6 +168,7 @@ export class Evaluator {
         return repeat();
       },
       validity: 0,
+      isShared: true,
     };
   }
 

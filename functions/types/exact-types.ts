@@ -2,6 +2,7 @@ import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
 import { type DataType, fractionDigitsOf, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 
 export const BOOL: DataType = { kind: "bool" };
+export const INT32: DataType = { kind: "int", bits: 32, signed: true };
 export const INT64: DataType = { kind: "int", bits: 64, signed: true };
 export const UINT64: DataType = { kind: "int", bits: 64, signed: false };
 export const FLOAT64: DataType = { kind: "float", bits: 64 };

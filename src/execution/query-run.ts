@@ -1,4 +1,5 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { FamilyWanted } from "../../functions/families.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { discardSink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
@@ -16,6 +17,7 @@ import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { FindingSink } from "./first-pass.ts";
+import { installFamilies, loadFamily } from "./load-family.ts";
 import { mayOverflowNanoseconds } from "./nanoseconds.ts";
 import { closeOneShots, results } from "./one-shots.ts";
 import { planQuery, Undecided } from "./planner.ts";
@@ -115,6 +117,7 @@ export class QueryRun {
           await execution.stop(ONLY_INSPECTED);
           continue;
         }
+        installFamilies(execution.scope);
         doubts = plan.doubts;
         const firstPass = "root" in plan ? plan.firstPass : undefined;
         const due =
@@ -139,6 +142,12 @@ export class QueryRun {
         } else await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
+        if (error instanceof FamilyWanted) {
+          await execution.stop(ONLY_INSPECTED);
+          await loadFamily(error.family);
+          attempt--;
+          continue;
+        }
         // A stream that has rows already would get them twice.
         const mayRetry =
           !this.progress.hasFailed &&

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { describe } from "../../functions/describe.ts";
-import { FAMILIES, FUNCTION_NAMES, functionNamed } from "../../functions/names.ts";
+import { functionsOf } from "../../functions/families.ts";
+import { FUNCTION_NAMES, functionNamed, sectionsOf } from "../../functions/names.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { col } from "../../src/index.ts";
 import { guardedEngine } from "../support/engine.ts";
@@ -19,7 +20,7 @@ import {
 } from "../support/sql-calls.ts";
 
 test("no two entries have one name or one method", () => {
-  const entries = Object.values(FAMILIES).flat();
+  const entries = Object.values(sectionsOf(functionsOf)).flat();
   for (const keys of [entries.flatMap(({ names }) => names), entries.flatMap(({ method }) => method ?? [])])
     expect(keys.filter((key, index) => keys.indexOf(key) !== index)).toEqual([]);
   expect(functionNamed("mean")).toMatchObject({ id: "avg" });

@@ -13,11 +13,15 @@ import { functionNamed } from "../../functions/names.ts";
 import { applyFunction } from "../../functions/registry.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
+import { LAZY_FUNCTIONS } from "../../generated/function-index.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
+import { loadFamily } from "../../src/execution/load-family.ts";
 import { createHarness } from "./harness.ts";
 import { makeBatch } from "./values.ts";
 
 // SQL's functions, bound and evaluated with no parser or plan.
+
+for (const family of Object.keys(LAZY_FUNCTIONS)) await loadFamily(family);
 
 export const NOW = new Date("2026-03-04T05:06:07.089Z");
 

@@ -1,0 +1,3 @@
+import type { ScalarFunction } from "../../definition.ts";
+
+export const FUNCTIONS: readonly ScalarFunction[] = [];
