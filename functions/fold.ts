@@ -1,31 +1,55 @@
+import type { Dictionary } from "../columns/dictionary.ts";
+import type { Selection } from "../columns/selection.ts";
+import { selectRange } from "../columns/selection.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import { BYTES } from "../kernels/layout/storage.ts";
 import { KiB } from "../memory/sizes.ts";
 import { PLANNING_BYTES, withPlanningMemory } from "../runtime/planning-memory.ts";
 import { AND, OR } from "./branching.ts";
-import { compile, ProgramData, placesOf } from "./evaluate/compile.ts";
+import { compile, ProgramData } from "./evaluate/compile.ts";
 import { Evaluator, HeapTooSmall } from "./evaluate/evaluator.ts";
 import { evaluatorRoom } from "./evaluate/program.ts";
 import { readValue } from "./evaluate/values.ts";
+import type { Value } from "./expression.ts";
 import { type Call, type Expression, rewrite } from "./expression.ts";
 import { constantOf } from "./types/constants.ts";
 
-/** By the kernels that would have computed it for each row, so that folding cannot change a result. */
-function evaluated(call: Call): Expression {
+/**
+ * By the kernels that would have computed it for each row, so that this cannot change a result. Unset if it fails,
+ * which is an error only if a row gets to it.
+ *
+ * @param dictionary the values of the one column that it reads, if it reads any
+ */
+export function valuesOf(call: Call, dictionary?: Dictionary): Value[] | undefined {
   const data = new ProgramData();
-  const program = compile([call], placesOf([]), data);
-  const { vectorRows, bytes } = evaluatorRoom([program], KiB);
-  if (data.bytes + bytes > PLANNING_BYTES / 2) return call;
+  const program = compile([call], () => 0, data);
+  const { vectorRows, bytes } = evaluatorRoom([program], dictionary ? 64 * KiB : KiB);
+  if (data.bytes + bytes > PLANNING_BYTES / 2) return undefined;
   try {
     return withPlanningMemory((machine, arena) => {
       const address = arena.take(data.bytes);
       data.store(machine, address);
+      let selection: Selection = { rows: 1, columns: [] };
+      if (dictionary) {
+        const batch = arena.take(dictionary.batchBytes);
+        dictionary.store(machine, { address: batch, size: dictionary.batchBytes });
+        selection = selectRange({ batch, start: 0, end: dictionary.entries.length }, [BYTES]);
+      }
       const evaluator = new Evaluator(machine, program, { data: address, vectorRows }, arena.rest);
-      evaluator.evaluate({ rows: 1, columns: [] }, 0);
-      return constantOf(call.type, readValue(machine, evaluator.results[0], 0));
+      const values: Value[] = [];
+      for (let taken = 0; values.length < selection.rows; ) {
+        if (taken > PLANNING_BYTES) return undefined;
+        const rows = evaluator.evaluate(selection, values.length);
+        for (let row = 0; row < rows; row++) {
+          const value = readValue(machine, evaluator.results[0], row);
+          taken += value instanceof Uint8Array ? value.length : 0;
+          values.push(value);
+        }
+      }
+      return values;
     });
   } catch (thrown) {
-    // It is an error only if a row gets to it.
-    if (thrown instanceof SpillwayError || thrown instanceof HeapTooSmall) return call;
+    if (thrown instanceof SpillwayError || thrown instanceof HeapTooSmall) return undefined;
     throw thrown;
   }
 }
@@ -33,9 +57,10 @@ function evaluated(call: Call): Expression {
 /** @param failed the calls of constants that have no value, which a branch around them may still pass by */
 function foldCall(call: Call, failed: Set<Expression>): Expression {
   if (call.inputs.every((input) => input.kind === "constant" || failed.has(input))) {
-    const result = evaluated(call);
-    if (result === call) failed.add(call);
-    return result;
+    const values = valuesOf(call);
+    if (values) return constantOf(call.type, values[0]);
+    failed.add(call);
+    return call;
   }
   if (call.operation !== AND.name && call.operation !== OR.name) return call;
   const index = call.inputs.findIndex((input) => input.kind === "constant" && input.value !== null);

@@ -1,5 +1,6 @@
-// Only the optimizer calls it, but a worker must know it too.
+// Only the planner calls these, but a worker must know them too.
 import "./aggregate/mean.ts";
+import "./by-entry.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
 import type { Expression } from "./expression.ts";

@@ -52,13 +52,14 @@ function locatePicked({ machine, from, rows, to, staging }: Loading, picked: Pic
   return { values, validity: hasNulls ? to.validity : 0 };
 }
 
-/** Values that are consecutive and in the right form are used where they lie. */
+/** Values that are consecutive and in the right form are used where they lie. Codes stay so if an integer is wanted. */
 export function loadColumn(loading: Loading, selected: SelectedColumn): Located {
   const { machine, rows, to } = loading;
   const located = "refs" in selected ? locatePicked(loading, selected) : locateRange(loading, selected);
   const { storage, decode } = selected;
   if (storage === to.form) return located;
-  if (decode) machine.kernels.spansOfCodes(to.values, located.values, storage, decode.batch, rows);
+  if (decode && to.form === BYTES)
+    machine.kernels.spansOfCodes(to.values, located.values, storage, decode.batch, rows);
   else machine.kernels.widenToVector(to.values, located.values, storage, rows);
   return { values: to.values, validity: located.validity };
 }

@@ -136,3 +136,23 @@ export function appendSpans(
   }
   return rows;
 }
+
+/** A null has the cell after those of the entries. The address in a span's cell is from the start of the table. */
+export function lookUpCodes(
+  to: usize,
+  width: u32,
+  isSpan: bool,
+  codes: usize,
+  validity: usize,
+  table: usize,
+  entries: u32,
+  rows: u32,
+): void {
+  const base: u64 = isSpan ? table : 0;
+  for (let row: u32 = 0; row < rows; row++) {
+    const code = isValidRow(validity, row) ? min<u32>(load<u32>(codes + (row << 3)), entries) : entries;
+    if (width === 1) store<u8>(to + row, load<u8>(table + code));
+    else if (width === 8) store<u64>(to + (row << 3), load<u64>(table + (code << 3)) + base);
+    else v128.store(to + (row << 4), v128.load(table + (code << 4)));
+  }
+}

@@ -1,6 +1,7 @@
 import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
 import { storageOf, storagesOf } from "../../columns/storage.ts";
 import type { Field, Member, Schema } from "../../columns/types.ts";
+import { ByEntry } from "../../functions/by-entry.ts";
 import { allOf } from "../../functions/conjuncts.ts";
 import { describe } from "../../functions/describe.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
@@ -36,7 +37,15 @@ function planComputation(
   data: ProgramData,
 ): { computation: Computation; schema: Schema } {
   const placeOf = placesOf(request.inputColumns);
-  const outputs = request.outputs.map((output, place) => ({ ...output, place }));
+  const byEntry = new ByEntry((column) => input[placeOf(column)].dictionary);
+  const outputs = request.outputs.map(({ name, expression }, place) => {
+    const isCopy = expression.kind === "column";
+    const coded = request.allowCodes ? byEntry.encode(expression) : undefined;
+    const dictionary =
+      request.allowCodes && isCopy ? input[placeOf(expression.column)].dictionary : coded?.dictionary;
+    const field: Field = { name, type: expression.type, ...(dictionary && { dictionary }) };
+    return { field, place, expression: coded?.codes ?? byEntry.rewrite(expression) };
+  });
   const computed = outputs.filter(({ expression }) => expression.kind !== "column");
   const fixed = computed.filter(({ expression }) => formOf(expression.type) !== BYTES);
   const copied = outputs.flatMap(({ expression, place }) =>
@@ -47,7 +56,7 @@ function planComputation(
   const wanted = [...new Set(outputs.flatMap(({ expression }) => columnsIn(expression)).map(placeOf))];
   const computation: Computation = {
     inputStorages: storagesOf(input),
-    conditions: planConditions(request.conditions, input, placeOf, data),
+    conditions: planConditions(request.conditions, input, placeOf, data, byEntry),
     wanted,
     onlySelects:
       request.conditions.length > 0 &&
@@ -62,17 +71,13 @@ function planComputation(
         data,
       ),
       places: fixed.map(({ place }) => place),
-      storages: fixed.map(({ expression }) => storageOf(expression)),
+      storages: fixed.map(({ field }) => storageOf(field)),
     },
     strings: computed
       .filter(({ expression }) => formOf(expression.type) === BYTES)
       .map(({ expression, place }) => ({ place, program: compile([expression], placeOf, data) })),
   };
-  const schema = outputs.map(({ name, expression }): Field => {
-    const staysCoded = request.allowCodes && expression.kind === "column";
-    return staysCoded ? { ...input[placeOf(expression.column)], name } : { name, type: expression.type };
-  });
-  return { computation, schema };
+  return { computation, schema: outputs.map(({ field }) => field) };
 }
 
 function detailOf({ conditions, outputs }: ComputeRequest): string {

@@ -1,5 +1,6 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import type { Member, Schema } from "../../columns/types.ts";
+import type { ByEntry } from "../../functions/by-entry.ts";
 import { allOf, conjunctsOf, impliedFor } from "../../functions/conjuncts.ts";
 import { compile, type ProgramData } from "../../functions/evaluate/compile.ts";
 import { columnsIn, type Expression, mayFail, partsOf, rewrite } from "../../functions/expression.ts";
@@ -59,6 +60,7 @@ export function planConditions(
   input: Schema,
   placeOf: (column: Member) => number,
   data: ProgramData,
+  byEntry: ByEntry,
 ): Condition[] {
   const ranges = new Map<Member, Bounds>();
   const onCodes: Condition[] = [];
@@ -84,12 +86,13 @@ export function planConditions(
     for (const column of coded)
       for (const implied of impliedFor(new Set([column]), condition)) testCodes(implied, column);
   }
-  const cheap = others.filter(isCheap);
+  const ofRows = others.map(byEntry.rewrite);
+  const cheap = ofRows.filter(isCheap);
   return [
     ...[...ranges].map(([column, bounds]) => ({ column: placeOf(column), ...bounds })),
     ...onCodes,
     ...(cheap.length > 0 ? [{ program: compile([allOf(cheap)], placeOf, data), isGuarded: false }] : []),
-    ...others
+    ...ofRows
       .filter((condition) => !isCheap(condition))
       .map((condition) => ({ program: compile([condition], placeOf, data), isGuarded: true })),
   ];

@@ -1,7 +1,8 @@
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { coalesce, col, concat, count, lit, when } from "../../src/index.ts";
 import { guardedEngine, rowsWithStats, temporaryFolder } from "../support/engine.ts";
+import { writeParquet } from "../support/parquet.ts";
 import { openOracle } from "../support/random-tables.ts";
 import { firstDifference } from "../support/tables.ts";
 
@@ -108,4 +109,33 @@ test("dictionary codes are compared, carried and turned into strings", async () 
   expect(await Promise.all(conditions.map(kept))).toEqual([10_000, 19_999, 19_999, 9999]);
   expect([rows.length, rows[1]]).toEqual([9999, { i: 4, mode: "rail" }]);
   engine.expectEmpty();
+});
+
+test("a function of a column of codes is computed once for each entry, and gives what it does for each row", async () => {
+  const select = "select i, ['a', 'B', '', '12', 'é', null][i % 6 + 1] as s from range(6000) t(i)";
+  const engine = await guardedEngine({ memoryLimit: "8MiB", threads: 0 });
+  const coded = engine.read(await writeParquet(select));
+  const plain = engine.from(await coded.toArray());
+  const texts = [
+    "select upper(s) as u, count(*) as n from t group by all order by all",
+    "select nullif(s, 'a') as u, coalesce(s, 'none') || '!' as v, length(s) as n, s = 'B' as b, length(s)::hugeint as h from t order by u, v, i",
+    "select case when s = '12' then s::int end as n, try_cast(s as double) as f from t",
+    "select case when i % 6 = 3 then s::int + i end as n from t",
+    "select i from t where (s is null or upper(s) = 'É') and (i < 50 or lower(s) || i = 'b55')",
+  ];
+  for (const text of texts) {
+    const [found, wanted] = await Promise.all(
+      [coded, plain].map((t) => engine.sql(text, [], { t }).toArray()),
+    );
+    expect(found).toEqual(wanted);
+  }
+
+  const { machine } = engine.core.scheduler;
+  const { kernels } = machine;
+  const changeCase = vi.fn(kernels.changeCase);
+  machine.kernels = { ...kernels, changeCase };
+  await engine.sql(texts[0], [], { t: coded }).toArray();
+  expect(changeCase).not.toHaveBeenCalled();
+  await engine.sql(texts[0], [], { t: plain }).toArray();
+  expect(changeCase).toHaveBeenCalled();
 });
