@@ -25,8 +25,6 @@ export interface AdmissionRequest {
   // What the advice of a `MEMORY_LIMIT` error goes by.
   /** Its minimums under another limit. */
   minimumsUnder?(memoryLimit: number): Minimums;
-  /** What it is known to need besides its minimums. */
-  readonly oversizeBytes?: number;
   /** How often a long value is in memory at once, on its way through the query. */
   readonly copiesOfAValue?: number;
 }

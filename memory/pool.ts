@@ -45,11 +45,7 @@ export class Pool {
   async admit(request: AdmissionRequest): Promise<Admission> {
     const size = minimumOf(request.minimums);
     if (size > this.capacity) {
-      throw limitTooSmall(
-        `The query (${request.label}) needs ${formatBytes(size)} to run`,
-        request,
-        request.oversizeBytes ?? 0,
-      );
+      throw limitTooSmall(`The query (${request.label}) needs ${formatBytes(size)} to run`, request, 0);
     }
     const need = `The query (${request.label}) needs`;
     return this.#claims.wait({ size, request, need }, (region, { lean }) => {

@@ -71,8 +71,6 @@ export interface Operator {
   readonly takesInputsInTurn?: boolean;
   /** With this much it finishes, unless one value or page is too large. A sum of `blockSize`s. */
   minimumBytes(sizing: Sizing): number;
-  /** What a page that is known to be too large for the minimum will take. */
-  readonly oversizeBytes?: number;
   /** For each input that is pushed. */
   readonly consumers?: readonly (InputConsumer | undefined)[] | undefined;
   /** For one that starts pipelines of its own: what a task works in for its parts of those. A sum of `blockSize`s. */

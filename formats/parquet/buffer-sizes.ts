@@ -11,13 +11,12 @@ import { Codec, Encoding } from "./enums.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LEAST_QUEUE_BYTES } from "./leaf-queue.ts";
+import { BITMAP_ROWS } from "./levels.ts";
 import { streamingBytes } from "./page-body.ts";
+import { USUAL_PAGE_BYTES } from "./section.ts";
 import { type BufferKind, SCRATCH_BYTES } from "./workspace.ts";
 
-/** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
-const USUAL_PAGE_BYTES = MiB + 64 * KiB;
 const LARGE_PAGE_BYTES = 4 * MiB;
-const USUAL_PAGE_ROWS = 2 ** 20;
 /** The windows of all leaves together work in about this much, so that they stay in the cache. */
 const WORKING_BYTES = MiB;
 /** An uncompressed page passes through the scratch only to have its checksum verified. */
@@ -69,10 +68,6 @@ function decodingBytes(chunk: Chunk, valueBytes: number): number {
     : Math.min(stateBytes + streamingBytes(decoder, reach) + valueBytes, largestPageBytes(chunk));
 }
 
-function holdsWholePages({ codec, encodings }: Chunk): boolean {
-  return codec !== Codec.none && encodings.includes(Encoding.byteStreamSplit);
-}
-
 function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: number): number {
   const { encodings } = chunk;
   const { definition, repetition } = format.highest;
@@ -81,8 +76,9 @@ function windowBytes({ format, chunk }: LeafChunk, working: number, pageRows: nu
     encodings.includes(delta),
   );
   const pinned = Math.ceil(pageRows * (levelBytes + (hasLengths ? USUAL_LENGTH_BYTES : 0)));
-  const split = holdsWholePages(chunk) ? largestPageBytes(chunk) : 0;
-  return Math.max(decodingBytes(chunk, pinned + working), Math.min(split, LARGE_PAGE_BYTES));
+  const isSplit = chunk.codec !== Codec.none && encodings.includes(Encoding.byteStreamSplit);
+  const split = isSplit ? Math.min(largestPageBytes(chunk), USUAL_PAGE_BYTES) : 0;
+  return Math.max(decodingBytes(chunk, pinned + working), split);
 }
 
 /** 0 for a buffer that the leaf is not expected to need. */
@@ -91,7 +87,7 @@ export function leafBufferBytes(leaf: LeafChunk, leafCount: number): Record<Buff
   const width = widthOf(format.storage);
   const growth = format.width ? (width || format.width + OFFSET_BYTES) / format.plainWidth : 1;
   const dictionary = codes ? codes.length * width : Math.ceil(dictionaryPageBytes(chunk) * growth);
-  const pageRows = Math.min(pageShare(chunk, chunk.rows), USUAL_PAGE_ROWS);
+  const pageRows = Math.min(pageShare(chunk, chunk.rows), BITMAP_ROWS);
   const validity = format.isOptional ? bitmapBytes(pageRows) : 0;
   const working = clamp(Math.floor(WORKING_BYTES / leafCount), 8 * KiB, 128 * KiB);
   const isExpanded = chunk.encodings.some((encoding) => EXPANDED_TYPES[encoding]);
@@ -112,11 +108,4 @@ export function scratchBytes(chunk: Chunk): number {
     );
   const { stateBytes = 0, inputBytes = CHECKSUM_INPUT_BYTES } = DECODERS[chunk.codec] ?? {};
   return SCRATCH_BYTES + stateBytes + Math.min(stored, inputBytes);
-}
-
-/** What a page that must be held whole takes, where the footer shows it to be beyond these estimates. */
-export function oversizeBytes(chunk: Chunk): number {
-  const { dataPages, uncompressedBytes } = chunk;
-  const isOversize = dataPages > 0 && uncompressedBytes > dataPages * LARGE_PAGE_BYTES;
-  return isOversize && holdsWholePages(chunk) ? uncompressedBytes / Math.max(dataPages - 1, 1) : 0;
 }

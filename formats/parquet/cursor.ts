@@ -15,7 +15,7 @@ import type { LeafChunk, LeafFormat } from "./leaf-chunk.ts";
 import { type BufferKind, bufferIndex, type Workspace } from "./workspace.ts";
 
 /** Enough for the longest value to be decoded, with its page. */
-const MAX_BUFFER_BYTES = 3 * MAX_VALUE_BYTES;
+export const MAX_BUFFER_BYTES = 3 * MAX_VALUE_BYTES;
 
 // The rows of a repeated leaf's pages and chunks are its slots: see kernels/layout/assembly.ts.
 const START = {
@@ -31,6 +31,8 @@ const START = {
   expandedFrom: 0,
   /** The address of a bitmap of the page's rows that are not null, or 0 if that is all of them. */
   levels: 0,
+  /** The page's row at which that bitmap ends. */
+  levelsEnd: 0,
   dictionaryEntries: 0,
   dictionaryBytes: 0,
 
@@ -58,11 +60,19 @@ const EXPANDED_START = {
   /** How far it is through the page's split values, or through the lengths that are unpacked. */
   next: 0,
   count: 0,
-  /** Addresses in the pinned lengths of strings. */
-  prefixes: 0,
-  suffixes: 0,
-  lengthsEnd: 0,
 };
+
+/** See section.ts. */
+export interface Section {
+  readonly place: "window" | "file" | "spill";
+  /** Addresses, or positions in a file. */
+  next: number;
+  end: number;
+}
+
+type SectionKind = "repetition" | "definition" | "prefixes" | "suffixes" | "streams";
+
+const NONE: Section = { place: "window", next: 0, end: 0 };
 
 /** What a leaf's buffer for pages takes besides its dictionary, levels and window. */
 export const CURSOR_BYTES = RUNS_SIZE + 2 * LEVELS_SIZE + STREAM_SLACK;
@@ -76,9 +86,16 @@ export class Cursor {
   readonly codes: Uint16Array | undefined;
   readonly state = { ...START };
   readonly expanded = { ...EXPANDED_START };
+  readonly sections: Record<SectionKind, Section> = {
+    repetition: NONE,
+    definition: NONE,
+    prefixes: NONE,
+    suffixes: NONE,
+    streams: NONE,
+  };
   readonly runs: number;
-  /** For a nested column's leaf: its place in the page's repetition levels, and then in its definition levels. */
-  readonly pinnedLevels: number;
+  /** Its place in the runs of the section of repetition levels, and then in those of definition levels. */
+  readonly levelRuns: number;
   readonly dictionary: number;
   readonly windowEnd: number;
   readonly #leaf: number;
@@ -93,7 +110,7 @@ export class Cursor {
     const buffer = this.require("pages", CURSOR_BYTES);
     const arena = new Arena(buffer);
     this.runs = arena.take(RUNS_SIZE);
-    this.pinnedLevels = arena.take(2 * LEVELS_SIZE);
+    this.levelRuns = arena.take(2 * LEVELS_SIZE);
     this.dictionary = arena.next;
     this.windowEnd = buffer.address + buffer.size - STREAM_SLACK;
   }
@@ -115,6 +132,13 @@ export class Cursor {
   /** Asks for a buffer in which the window, starting where it does, can be `bytes` long. */
   outgrown(bytes: number, outlook: Outlook): Error {
     return this.shortage("pages", CURSOR_BYTES + this.state.window - this.dictionary + bytes, outlook);
+  }
+
+  /** Asks for a buffer that holds the page whole, or else for a spill file. */
+  largePage(): Error {
+    const { decoder, bodyBytes } = this.state;
+    const bytes = CURSOR_BYTES + decoder - this.dictionary + bodyBytes;
+    return new Interrupted({ largePage: { buffer: bufferIndex(this.#leaf, "pages"), bytes } });
   }
 
   tooLarge(): SpillwayError {

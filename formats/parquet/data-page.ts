@@ -3,7 +3,7 @@ import { pieceSize } from "../../memory/arena.ts";
 import type { Cursor } from "./cursor.ts";
 import { Codec, Encoding, encodingName, PageType, PhysicalType, usesDictionary } from "./enums.ts";
 import { EXPANDED_TYPES, startExpansion } from "./expansion.ts";
-import { pinLevels, readValidity } from "./levels.ts";
+import { BITMAP_ROWS, bitOfRow, keepNestedLevels, readValidity } from "./levels.ts";
 import { bytesLeft, openBody, requireBytes, takeLength } from "./page-body.ts";
 import { levelBytesOf, type PageHeader } from "./page-header.ts";
 import { startBits, startRuns } from "./runs.ts";
@@ -11,8 +11,9 @@ import { startBits, startRuns } from "./runs.ts";
 const WIDEST_INDEX_BITS = 32;
 
 /** How many of the next `rows` rows of a flat column's page are not null. */
-export function valuesIn({ machine, state }: Cursor, rows: number): number {
-  return state.levels ? machine.kernels.countLevels(state.levels, state.pageRow, rows) : rows;
+export function valuesIn(cursor: Cursor, rows: number): number {
+  const { machine, state } = cursor;
+  return state.levels ? machine.kernels.countLevels(state.levels, bitOfRow(cursor), rows) : rows;
 }
 
 function startIndexes(cursor: Cursor): void {
@@ -49,14 +50,15 @@ export function openDataPage(cursor: Cursor, page: PageHeader): void {
   const { format, state } = cursor;
   const bitmap = cursor.dictionary + state.dictionaryBytes;
   const readLevels = (): void => {
-    if (format.isNested) pinLevels(cursor, page);
+    if (format.isNested) keepNestedLevels(cursor, page);
     else if (format.isOptional) readValidity(cursor, page, bitmap);
   };
   state.pageRows = page.count;
   state.pageRow = 0;
   state.levels = 0;
+  state.levelsEnd = page.count;
   state.isIndexed = 0;
-  state.window = bitmap + (format.isOptional ? pieceSize(bitmapBytes(page.count)) : 0);
+  state.window = bitmap + (format.isOptional ? pieceSize(bitmapBytes(Math.min(page.count, BITMAP_ROWS))) : 0);
 
   const levelBytes = levelBytesOf(page);
   const start = page.start + levelBytes;
@@ -68,6 +70,6 @@ export function openDataPage(cursor: Cursor, page: PageHeader): void {
   openBody(cursor, { codec, start, end: page.end, uncompressedBytes: page.uncompressedBytes - levelBytes });
   if (page.type === PageType.data) readLevels();
   // A page of nulls may end before even the width of its indexes.
-  if (format.isNested ? bytesLeft(cursor) > 0 : valuesIn(cursor, page.count) > 0)
+  if (format.isNested || page.count > BITMAP_ROWS ? bytesLeft(cursor) > 0 : valuesIn(cursor, page.count) > 0)
     startValues(cursor, page.encoding);
 }

@@ -14,11 +14,11 @@ import {
 import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { Arena } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
-import type { Cursor } from "./cursor.ts";
+import type { Cursor, Section } from "./cursor.ts";
 import { Codec, Encoding, PhysicalType } from "./enums.ts";
-import { readAt } from "./file.ts";
 import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
-import { bytesInWindow, bytesLeft, pinBytes, requireBytes } from "./page-body.ts";
+import { bytesInWindow, bytesLeft, requireBytes } from "./page-body.ts";
+import { extendSection, readSection, startSection, viewSection } from "./section.ts";
 
 /** The lengths of strings are unpacked this many at a time. */
 const STEP_LENGTHS = 512;
@@ -81,19 +81,28 @@ function bytesDone(cursor: Cursor, deltas: number): number {
   return Math.min(cursor.machine.getU32(deltas + DELTAS_READ), bytesLeft(cursor));
 }
 
-/** Lengths come before all the strings, and only reading them shows where they end. Gives their address. */
-function pinLengths(cursor: Cursor, deltas: number): number {
-  const start = pinBytes(cursor, 0);
+/** Lengths come before all the strings, and only reading them shows where they end. */
+function takeLengths(cursor: Cursor, deltas: number): Section {
+  const section = startSection(cursor, Math.min(bytesLeft(cursor), 4 * cursor.state.pageRows));
   while (!hasEnded(cursor, deltas)) {
     unpackFromBody(cursor, deltas, cursor.workspace.unpacked, STEP_VALUES, 4);
-    pinBytes(cursor, bytesDone(cursor, deltas));
+    extendSection(cursor, section, bytesDone(cursor, deltas));
   }
   cursor.machine.kernels.fillBytes(deltas, 0, DELTAS_SIZE);
-  return start;
+  return section;
+}
+
+function takeByteStreams(cursor: Cursor): Section {
+  const bytes = bytesLeft(cursor);
+  const section = startSection(cursor, bytes, cursor.state.codec === Codec.none ? 0 : undefined);
+  // Pieces from a file are put side by side in the window.
+  requireBytes(cursor, Math.min(Math.max(LEAST_WINDOW, cursor.format.plainWidth), bytes));
+  if (section.place !== "file") extendSection(cursor, section, bytes);
+  return section;
 }
 
 export function startExpansion(cursor: Cursor, encoding: number): void {
-  const { machine, state, expanded, format } = cursor;
+  const { machine, state, expanded, sections, format } = cursor;
   const layout = layOut(cursor);
   machine.kernels.fillBytes(layout.deltas, 0, STATES_BYTES);
   state.expandedFrom = encoding;
@@ -101,14 +110,11 @@ export function startExpansion(cursor: Cursor, encoding: number): void {
   if (encoding === Encoding.byteStreamSplit) {
     expanded.count = bytesLeft(cursor) / format.plainWidth;
     if (!Number.isInteger(expanded.count)) throw malformed(cursor);
-    // The streams of a compressed page can be reached only through all that lies before them.
-    const wanted = state.codec === Codec.none ? Math.max(LEAST_WINDOW, format.plainWidth) : Infinity;
-    requireBytes(cursor, Math.min(wanted, bytesLeft(cursor)));
+    sections.streams = takeByteStreams(cursor);
   } else if (encoding !== Encoding.deltaBinaryPacked) {
-    if (encoding === Encoding.deltaByteArray) expanded.prefixes = pinLengths(cursor, layout.prefixDeltas);
+    if (encoding === Encoding.deltaByteArray) sections.prefixes = takeLengths(cursor, layout.prefixDeltas);
     else machine.kernels.fillBytes(layout.prefixes, 0, LENGTHS_BYTES);
-    expanded.suffixes = pinLengths(cursor, layout.deltas);
-    expanded.lengthsEnd = state.read;
+    sections.suffixes = takeLengths(cursor, layout.deltas);
   }
 }
 
@@ -127,41 +133,57 @@ function expandIntegers(cursor: Cursor, { deltas, end }: Layout, to: number): nu
 function expandByteStreams(cursor: Cursor, { end }: Layout, to: number): number {
   const { machine, expanded, state } = cursor;
   const { plainWidth } = cursor.format;
-  const isWhole = state.pendingBytes === 0;
+  const { streams } = cursor.sections;
+  const isWhole = streams.place === "window";
   const room = Math.min(end - to, isWhole ? Infinity : cursor.windowEnd - state.window);
   const count = Math.min(Math.floor(room / plainWidth), expanded.count - expanded.next);
   if (count === 0) throw malformed(cursor);
-  if (isWhole)
-    machine.kernels.joinByteStreams(to, state.read + expanded.next, expanded.count, plainWidth, count);
+  const start = streams.next + expanded.next;
+  if (isWhole) machine.kernels.joinByteStreams(to, start, expanded.count, plainWidth, count);
   else {
-    // The page's window takes a piece of each stream. Its state stays at the start of the first.
-    const start = state.input - bytesInWindow(cursor) + expanded.next;
-    for (let stream = 0; stream < plainWidth; stream++)
-      readAt(
-        cursor.workspace.file,
-        machine.bytes(state.window + stream * count, count),
-        start + stream * expanded.count,
-      );
+    for (let stream = 0; stream < plainWidth; stream++) {
+      const piece = machine.bytes(state.window + stream * count, count);
+      readSection(cursor, streams, piece, start + stream * expanded.count);
+    }
     machine.kernels.joinByteStreams(to, state.window, count, plainWidth, count);
   }
   expanded.next += count;
   return count * plainWidth;
 }
 
-function unpackLengths(cursor: Cursor, layout: Layout): void {
-  const { machine, expanded } = cursor;
-  const unpack = (lengths: "prefixes" | "suffixes", deltas: number): number => {
-    const { lengthsEnd, [lengths]: from } = expanded;
-    const count = machine.kernels.unpackDeltas(deltas, from, lengthsEnd, layout[lengths], STEP_LENGTHS, 4);
-    expanded[lengths] += machine.getU32(deltas + DELTAS_READ);
-    return count;
-  };
-  expanded.next = 0;
-  expanded.count = unpack("suffixes", layout.deltas);
-  const hasPrefixes = cursor.state.expandedFrom === Encoding.deltaByteArray;
-  if (expanded.count <= 0 || (hasPrefixes && unpack("prefixes", layout.prefixDeltas) !== expanded.count)) {
-    throw malformed(cursor);
+/** Unpacks a step of lengths, or all that are left. */
+function unpackSection(cursor: Cursor, section: Section, deltas: number, to: number): number {
+  const { machine } = cursor;
+  let done = 0;
+  for (let bytes = 2 * LENGTHS_BYTES; done < STEP_LENGTHS && !hasEnded(cursor, deltas); ) {
+    const { address, size } = viewSection(cursor, section, bytes);
+    const count = machine.kernels.unpackDeltas(
+      deltas,
+      address,
+      address + size,
+      to + 4 * done,
+      STEP_LENGTHS - done,
+      4,
+    );
+    if (count < 0 || (count === 0 && section.next + size >= section.end)) throw malformed(cursor);
+    if (count === 0) bytes *= 2;
+    section.next += machine.getU32(deltas + DELTAS_READ);
+    done += count;
   }
+  return done;
+}
+
+function unpackLengths(cursor: Cursor, { deltas, prefixDeltas, prefixes, suffixes }: Layout): void {
+  const { expanded, sections } = cursor;
+  const count = unpackSection(cursor, sections.suffixes, deltas, suffixes);
+  const hasPrefixes = cursor.state.expandedFrom === Encoding.deltaByteArray;
+  if (
+    count === 0 ||
+    (hasPrefixes && unpackSection(cursor, sections.prefixes, prefixDeltas, prefixes) !== count)
+  )
+    throw malformed(cursor);
+  expanded.next = 0;
+  expanded.count = count;
 }
 
 function expandStrings(cursor: Cursor, layout: Layout, to: number): number {

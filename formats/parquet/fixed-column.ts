@@ -7,6 +7,7 @@ import { WRITE_SLACK } from "../../kernels/layout/batch.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import type { Cursor } from "./cursor.ts";
 import { valuesIn } from "./data-page.ts";
+import { bitOfRow } from "./levels.ts";
 import { rowsLeftInPage, seek } from "./pages.ts";
 import { canPickValues, pickValues, takeValues } from "./values.ts";
 
@@ -42,8 +43,8 @@ export function readFixedColumn(
     if (present < length) {
       if (!hasNulls) kernels.fillBytes(bitmap, 0xff, bitmapBytes(end));
       hasNulls = true;
-      kernels.spreadValues(to, present, width, state.levels, state.pageRow, length);
-      kernels.markNulls(bitmap, row, state.levels, state.pageRow, length);
+      kernels.spreadValues(to, present, width, state.levels, bitOfRow(cursor), length);
+      kernels.markNulls(bitmap, row, state.levels, bitOfRow(cursor), length);
     }
     const picked = refs ? kernels.countRefsBelow(rest.refs, rest.count, row + length) : length;
     if (refs && !isPicking) kernels.pickValues(to, width, to - row * width, rest.refs, picked);

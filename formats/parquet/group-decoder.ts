@@ -7,7 +7,6 @@ import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { Cursor } from "./cursor.ts";
-import type { ParquetFile } from "./file.ts";
 import { readFixedColumn } from "./fixed-column.ts";
 import type { LeafChunk } from "./leaf-chunk.ts";
 import { LeafQueue } from "./leaf-queue.ts";
@@ -15,7 +14,7 @@ import { assemblyBytes, leafCount, NestedRows } from "./nested-rows.ts";
 import { seek, startChunk } from "./pages.ts";
 import type { Part } from "./schema.ts";
 import { FlatStrings, StringColumn, type StringRows, writeStrings } from "./string-column.ts";
-import { type CursorBuffers, Workspace } from "./workspace.ts";
+import { type GroupSetting, Workspace } from "./workspace.ts";
 
 /** What a batch may hold. Here and below, a list about strings has an entry for each string or nested column. */
 export interface BatchShape {
@@ -23,13 +22,10 @@ export interface BatchShape {
   readonly stringRoom: readonly number[];
 }
 
-interface DecodeRequest {
-  readonly file: ParquetFile;
-  readonly group: number;
+interface DecodeRequest extends GroupSetting {
   /** The shape of each column that is nested. Each column has the next of the leaves. */
   readonly nestings: readonly (Part | undefined)[];
   readonly leaves: readonly LeafChunk[];
-  readonly buffers: CursorBuffers;
   readonly startRow: number;
   /** Batches are only to be tested, by their columns of fixed width. */
   readonly omitsStrings: boolean;
@@ -61,10 +57,10 @@ export class GroupDecoder {
   #nextRow: number;
 
   constructor(machine: Machine, request: DecodeRequest) {
-    const { file, group, nestings, leaves, buffers, startRow, omitsStrings } = request;
+    const { nestings, leaves, buffers, startRow, omitsStrings } = request;
     const arena = new Arena(buffers[0] as Extent);
     const assemblies = nestings.map((root) => (root ? arena.take(assemblyBytes(root)) : 0));
-    const workspace = new Workspace(machine, file, group, buffers, arena);
+    const workspace = new Workspace(machine, request, arena);
     const cursors = leaves.map((leaf, index) => new Cursor(workspace, index, leaf));
     this.#machine = machine;
     this.#row = startRow;

@@ -11,6 +11,8 @@ export interface Shortage {
 /** Why a job cannot go on until the scan has made a change. */
 export interface Interruption {
   readonly shortage?: Shortage;
+  /** One for which a spill file will do as well. */
+  readonly largePage?: Shortage;
   /** A leaf with an INT96 timestamp that its unit cannot hold. */
   readonly int96Misfit?: LeafFormat;
 }

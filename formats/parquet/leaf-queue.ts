@@ -2,7 +2,6 @@ import { offsetAt } from "../../columns/batch.ts";
 import { OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { widthOf } from "../../columns/storage.ts";
 import {
-  LEVELS_SIZE,
   QUEUE_DEFINITIONS,
   QUEUE_HAS_ENDED,
   QUEUE_LEAF,
@@ -21,6 +20,7 @@ import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
 import { Arena, VECTOR_BYTES } from "../../memory/arena.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Cursor } from "./cursor.ts";
+import { unpackLevels } from "./levels.ts";
 import { openPageOf, rowsLeftInPage, startChunk } from "./pages.ts";
 import type { Levels } from "./schema.ts";
 import { passStrings, peekStrings, skipValues, takeValues } from "./values.ts";
@@ -164,23 +164,12 @@ export class LeafQueue {
     const { machine, state, workspace } = cursor;
     const slots = this.#get(QUEUE_SLOT_COUNT);
     const count = Math.min(rowsLeftInPage(cursor), this.#capacity - slots, STEP_VALUES);
-    const unpack = (levels: number, highest: number, to: number): number => {
-      const found = machine.kernels.unpackLevels(
-        levels,
-        state.pageRow,
-        count,
-        highest,
-        workspace.unpacked,
-        to + slots,
-      );
-      if (found < 0) throw cursor.damaged("a level is missing or out of range");
-      return found;
+    const unpack = (kind: keyof Levels, to: number): number => {
+      unpackLevels(cursor, kind, count);
+      return machine.kernels.narrowLevels(to + slots, workspace.unpacked, count, this.#highest[kind]);
     };
-    unpack(cursor.pinnedLevels, this.#highest.repetition, this.#repetitions);
-    this.#set(
-      QUEUE_OWED,
-      unpack(cursor.pinnedLevels + LEVELS_SIZE, this.#highest.definition, this.#definitions),
-    );
+    unpack("repetition", this.#repetitions);
+    this.#set(QUEUE_OWED, unpack("definition", this.#definitions));
     this.#set(QUEUE_SLOT_COUNT, slots + count);
     state.pageRow += count;
   }

@@ -94,11 +94,14 @@ export function pinBytes(cursor: Cursor, bytes: number): number {
   return state.read - bytes;
 }
 
-export function skipBytes(cursor: Cursor, bytes: number): void {
+/** Hands them to `take`, a piece at a time. */
+export function skipBytes(cursor: Cursor, bytes: number, take?: (piece: Uint8Array) => void): void {
+  const { machine, state } = cursor;
   for (let left = bytes; left > 0; ) {
     requireBytes(cursor, 1);
     const length = Math.min(left, bytesInWindow(cursor));
-    cursor.state.read += length;
+    take?.(machine.bytes(state.read, length));
+    state.read += length;
     left -= length;
   }
 }
@@ -175,7 +178,7 @@ function invalid(cursor: Cursor): Error {
   return cursor.damaged(`a page is not valid ${codecName(cursor.state.codec)}`);
 }
 
-function moreScratch(cursor: Cursor, bytes: number): Error {
+export function moreScratch(cursor: Cursor, bytes: number): Error {
   return cursor.shortage("scratch", (cursor.workspace.buffers[0]?.size ?? 0) + bytes);
 }
 

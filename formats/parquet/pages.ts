@@ -7,6 +7,7 @@ import { openDataPage, valuesIn } from "./data-page.ts";
 import { readDictionary, setDictionary } from "./dictionary-page.ts";
 import { PageType, PhysicalType } from "./enums.ts";
 import { readAt } from "./file.ts";
+import { refillBitmap } from "./levels.ts";
 import { type PageHeader, readPageHeader } from "./page-header.ts";
 import { skipValues } from "./values.ts";
 
@@ -57,11 +58,12 @@ export function openPageOf(cursor: Cursor, row: number): number {
   return cursor.state.rowsReached - page.count;
 }
 
-/** Never 0: at the end of a page it opens the next. */
+/** As far as its bitmap goes. Never 0: at the end of a page it opens the next. */
 export function rowsLeftInPage(cursor: Cursor): number {
   const { state } = cursor;
   if (state.pageRow === state.pageRows) openPageOf(cursor, state.rowsReached);
-  return state.pageRows - state.pageRow;
+  if (state.pageRow === state.levelsEnd) refillBitmap(cursor);
+  return state.levelsEnd - state.pageRow;
 }
 
 export function startChunk(cursor: Cursor): void {
@@ -76,6 +78,9 @@ export function seek(cursor: Cursor, row: number): void {
   const { state } = cursor;
   if (row >= state.rowsReached) openPageOf(cursor, row);
   const pageRow = row - (state.rowsReached - state.pageRows);
-  skipValues(cursor, valuesIn(cursor, pageRow - state.pageRow));
-  state.pageRow = pageRow;
+  while (state.pageRow < pageRow) {
+    const rows = Math.min(pageRow - state.pageRow, rowsLeftInPage(cursor));
+    skipValues(cursor, valuesIn(cursor, rows));
+    state.pageRow += rows;
+  }
 }

@@ -5,6 +5,7 @@ import { DECODE_SLACK } from "../../kernels/layout/runs.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Cursor } from "./cursor.ts";
 import { valuesIn } from "./data-page.ts";
+import { bitOfRow } from "./levels.ts";
 import { rowsLeftInPage } from "./pages.ts";
 import { finishValidity, startValidity } from "./validity.ts";
 import { nextStringLength, passStrings, peekStrings } from "./values.ts";
@@ -37,9 +38,9 @@ export class FlatStrings implements StringRows {
     const count = valuesIn(cursor, wanted);
     const fitted = count && peekStrings(cursor, { offsets, values: buffers.values, room }, count);
     if (count === wanted) return fitted;
-    const rows = fitted < count ? kernels.rowsBeforeValue(state.levels, state.pageRow, fitted) : wanted;
-    kernels.spreadOffsets(offsets, fitted, state.levels, state.pageRow, rows);
-    kernels.markNulls(buffers.validity, row, state.levels, state.pageRow, rows);
+    const rows = fitted < count ? kernels.rowsBeforeValue(state.levels, bitOfRow(cursor), fitted) : wanted;
+    kernels.spreadOffsets(offsets, fitted, state.levels, bitOfRow(cursor), rows);
+    kernels.markNulls(buffers.validity, row, state.levels, bitOfRow(cursor), rows);
     return rows;
   }
 

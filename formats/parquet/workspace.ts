@@ -19,18 +19,34 @@ export function bufferIndex(leaf: number, kind: BufferKind): number {
 /** What a job's scratch takes besides compressed input and the shapes of nested columns. */
 export const SCRATCH_BYTES = RUNS_SIZE + UNPACKED_BYTES;
 
+/** A spill file of the job's own, for the long sections of compressed pages. */
+export interface PageSpill {
+  readonly size: () => number;
+  readonly append: (bytes: Uint8Array) => void;
+  readonly read: (to: Uint8Array, position: number) => void;
+}
+
+export interface GroupSetting {
+  readonly file: ParquetFile;
+  readonly group: number;
+  readonly buffers: CursorBuffers;
+  readonly spill: PageSpill | undefined;
+}
+
 /** What the cursors of one job share. */
 export class Workspace {
   readonly machine: Machine;
   readonly file: ParquetFile;
   readonly group: number;
   readonly buffers: CursorBuffers;
+  readonly spill: PageSpill | undefined;
   /** A copy of a cursor's place in its runs, for looking ahead. */
   readonly trialRuns: number;
   readonly unpacked: number;
   readonly input: Extent;
 
-  constructor(machine: Machine, file: ParquetFile, group: number, buffers: CursorBuffers, arena: Arena) {
+  constructor(machine: Machine, { file, group, buffers, spill }: GroupSetting, arena: Arena) {
+    this.spill = spill;
     this.buffers = buffers;
     this.machine = machine;
     this.file = file;

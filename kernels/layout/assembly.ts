@@ -1,10 +1,8 @@
 // What turns the leaves of a nested Parquet column back into rows. All fields have 32 bits.
 
-// A page's repetition or definition levels: a place in their runs (see runs.ts), and then these.
-export const LEVELS_NEXT = 32;
-export const LEVELS_END = 36;
+// A page's repetition or definition levels: a place in their runs (see runs.ts), and then this.
 /** Set for the deprecated BIT_PACKED, which has no runs. */
-export const LEVELS_ARE_BITS = 40;
+export const LEVELS_ARE_BITS = 32;
 export const LEVELS_SIZE = 48;
 
 // A queue holds what has been decoded of a leaf. A slot is a pair of levels, and has a value if it is defined.

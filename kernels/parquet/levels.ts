@@ -1,56 +1,62 @@
 import {
   LEVELS_ARE_BITS,
-  LEVELS_END,
-  LEVELS_NEXT,
   QUEUE_DEFINITIONS,
   QUEUE_REPETITIONS,
   QUEUE_SLOT,
   QUEUE_SLOT_COUNT,
   QUEUE_VALUE,
 } from "../layout/assembly";
-import { RUNS_BIT_WIDTH, RUNS_READ } from "../layout/runs";
+import { RUNS_BIT, RUNS_BIT_WIDTH, RUNS_READ } from "../layout/runs";
 import { indexesAreBelow, unpackRuns } from "./runs";
 
-const DAMAGED = -1;
-
 /** The deprecated BIT_PACKED fills each byte from its highest bit. Levels have at most 8 bits. */
-export function unpackHighBitsFirst(to: usize, from: usize, first: u32, width: u32, count: u32): void {
+export function unpackHighBitsFirst(to: usize, from: usize, firstBit: u32, width: u32, count: u32): void {
   for (let index: u32 = 0; index < count; index++) {
-    const bit = <u64>(first + index) * width;
-    const pair = <u32>bswap<u16>(load<u16>(from + <usize>(bit >> 3)));
-    store<u32>(to + (index << 2), (pair >> (16 - width - <u32>(bit & 7))) & ((1 << width) - 1));
+    const bit = firstBit + index * width;
+    const pair = <u32>bswap<u16>(load<u16>(from + (bit >> 3)));
+    store<u32>(to + (index << 2), (pair >> (16 - width - (bit & 7))) & ((1 << width) - 1));
   }
 }
 
-/**
- * Unpacks a page's `count` levels from number `first` on, by way of `scratch`, to a byte each. Says how many
- * are `highest`, or -1 if one is missing or higher.
- */
+/** Unpacks `count` levels to 32 bits each. False if one is missing, or above `highest`. */
 export function unpackLevels(
   levels: usize,
-  first: u32,
+  from: usize,
+  fromEnd: usize,
+  to: usize,
   count: u32,
   highest: u32,
-  scratch: usize,
-  to: usize,
-): i32 {
+): bool {
   if (highest === 0) {
-    memory.fill(to, 0, count);
-    return count;
+    memory.fill(to, 0, count << 2);
+    return true;
   }
-  const next = load<u32>(levels, LEVELS_NEXT);
   if (load<u32>(levels, LEVELS_ARE_BITS) !== 0) {
-    unpackHighBitsFirst(scratch, next, first, load<u32>(levels, RUNS_BIT_WIDTH), count);
-  } else {
-    if (unpackRuns(levels, next, load<u32>(levels, LEVELS_END), scratch, count) < count) return DAMAGED;
-    store<u32>(levels, next + load<u32>(levels, RUNS_READ), LEVELS_NEXT);
+    const width = load<u32>(levels, RUNS_BIT_WIDTH);
+    const bit = load<u32>(levels, RUNS_BIT);
+    unpackHighBitsFirst(to, from, bit, width, count);
+    store<u32>(levels, (bit + count * width) & 7, RUNS_BIT);
+    store<u32>(levels, (bit + count * width) >> 3, RUNS_READ);
+  } else if (unpackRuns(levels, from, fromEnd, to, count) < count) return false;
+  return indexesAreBelow(to, count, highest + 1);
+}
+
+/** Narrows levels to a byte each, and says how many are `highest`. */
+export function narrowLevels(to: usize, from: usize, count: u32, highest: u32): u32 {
+  let defined: u32 = 0;
+  let done: u32 = 0;
+  for (; done + 16 <= count; done += 16) {
+    const at = from + (done << 2);
+    const low = i16x8.narrow_i32x4_u(v128.load(at), v128.load(at, 16));
+    const high = i16x8.narrow_i32x4_u(v128.load(at, 32), v128.load(at, 48));
+    const levels = i8x16.narrow_i16x8_u(low, high);
+    v128.store(to + done, levels);
+    defined += popcnt(i8x16.bitmask(i8x16.eq(levels, i8x16.splat(<i8>highest))));
   }
-  if (!indexesAreBelow(scratch, count, highest + 1)) return DAMAGED;
-  let defined = 0;
-  for (let index: u32 = 0; index < count; index++) {
-    const level = load<u32>(scratch + (index << 2));
-    store<u8>(to + index, level);
-    defined += <i32>(level === highest);
+  for (; done < count; done++) {
+    const level = load<u32>(from + (done << 2));
+    store<u8>(to + done, level);
+    defined += <u32>(level === highest);
   }
   return defined;
 }

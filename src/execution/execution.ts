@@ -140,7 +140,6 @@ export class Execution {
         canStartAgain: () => this.canStartAgain,
         minimumsUnder: (memoryLimit) =>
           minimumsOf(steps, chooseSizing(steps, { ...settings, memoryLimit, estimatedBytes })),
-        oversizeBytes: operators.reduce((most, { oversizeBytes = 0 }) => Math.max(most, oversizeBytes), 0),
         copiesOfAValue: copiesOfAValue([...operators, sink]),
         leanMinimums(mostBytes) {
           lean = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });

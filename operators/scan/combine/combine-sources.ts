@@ -123,7 +123,6 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
   const spreads = new Map<string, Spread | undefined>();
   let neediest: Scan | undefined;
   let isTentative = false;
-  let oversizeBytes = 0;
   const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
   const conformedScan = async (visit: Visit, rowLimit: number): Promise<Scan> =>
     conformed(await scanOf(visit, columns, { ...request, rowLimit }), { labels, first: visit.first, wanted });
@@ -138,7 +137,6 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
       const own = scan.spreadOf?.(name);
       spreads.set(name, spreads.has(name) ? combineSpreads([spreads.get(name), own]) : own);
     }
-    oversizeBytes = Math.max(oversizeBytes, scan.oversizeBytes ?? 0);
     isTentative ||= scan.isTentative === true;
     if (!neediest || typicalBytes(scan) > typicalBytes(neediest)) neediest = scan;
   }
@@ -169,7 +167,6 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
     spreadOf: (name) => spreads.get(name),
     rowGroups,
     isTentative,
-    oversizeBytes,
     minimumBytes: (sizing) => neediest?.minimumBytes(sizing) ?? 0,
     sourceBytes: (sizing) => neediest?.sourceBytes?.(sizing) ?? 0,
     produce,

@@ -1,4 +1,4 @@
-import { leafBufferBytes, oversizeBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
+import { leafBufferBytes, scratchBytes } from "../../../formats/parquet/buffer-sizes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { Shortage } from "../../../formats/parquet/interruption.ts";
 import type { LeafChunk } from "../../../formats/parquet/leaf-chunk.ts";
@@ -10,7 +10,7 @@ import type { Need } from "../../../runtime/task.ts";
 import type { ScanPlan } from "./plan.ts";
 
 /** The next row group's pages are likely to be a little larger than those that caused a shortage. */
-const HEADROOM = 1 + 1 / 16;
+export const HEADROOM = 1 + 1 / 16;
 /** The place in `CursorBuffers` of the scratch that all leaves share. */
 const SCRATCH = 0;
 
@@ -18,7 +18,6 @@ interface ChunkNeeds {
   /** All that they depend on besides the chunk. */
   readonly reading: string;
   readonly scratch: number;
-  readonly oversize: number;
   /** In the order of `BUFFER_KINDS`. */
   readonly buffers: readonly number[];
 }
@@ -33,7 +32,7 @@ function needsOf(leaf: LeafChunk, leafCount: number): ChunkNeeds {
   if (known?.reading === reading) return known;
   const wanted = leafBufferBytes(leaf, leafCount);
   const buffers = BUFFER_KINDS.map((kind) => wanted[kind]);
-  const needs = { reading, scratch: scratchBytes(chunk), oversize: oversizeBytes(chunk), buffers };
+  const needs = { reading, scratch: scratchBytes(chunk), buffers };
   knownNeeds.set(chunk, needs);
   return needs;
 }
@@ -44,8 +43,6 @@ export class CursorSizes {
   readonly purposes: readonly string[];
   /** What the pages that outgrew these sizes are a sign of. */
   outlook: Outlook = { valueBytes: 0 };
-  /** The most that the footer shows a page to need besides. */
-  oversizeBytes = 0;
 
   private constructor(bytes: number[], purposes: readonly string[]) {
     this.bytes = bytes;
@@ -60,24 +57,20 @@ export class CursorSizes {
       ),
     ];
     const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));
-    let oversize = 0;
     for (const [place, leafIn] of leaves.entries()) {
       const first = bufferIndex(place, BUFFER_KINDS[0]);
       for (const group of groups) {
         const needs = needsOf(leafIn(group.index), leaves.length);
         bytes[SCRATCH] = Math.max(bytes[SCRATCH], needs.scratch);
-        oversize = Math.max(oversize, needs.oversize);
         for (let kind = 0; kind < needs.buffers.length; kind++)
           bytes[first + kind] = Math.max(bytes[first + kind], needs.buffers[kind]);
       }
     }
     bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
-    const sizes = new CursorSizes(
+    return new CursorSizes(
       bytes.map((size) => size && blockSize(size)),
       purposes,
     );
-    sizes.oversizeBytes = oversize;
-    return sizes;
   }
 
   get totalBytes(): number {

@@ -8,14 +8,16 @@ import type { Interruption } from "../../../formats/parquet/interruption.ts";
 import { Interrupted } from "../../../formats/parquet/interruption.ts";
 import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
-import type { CursorBuffers } from "../../../formats/parquet/workspace.ts";
+import type { CursorBuffers, PageSpill } from "../../../formats/parquet/workspace.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import type { FileTail } from "../../../spill/file-io.ts";
 import { RowFilter } from "../../filter/row-filter.ts";
 import { BatchShaper } from "./batch-shaper.ts";
 import type { GroupRange, MorselPage, StoredRange } from "./morsel-page.ts";
 import { holdsMorsel, rangesOf } from "./morsel-page.ts";
+import { pageSpillOf } from "./page-spills.ts";
 
 export interface ReadSpec {
   readonly formats: readonly LeafFormat[];
@@ -32,6 +34,7 @@ export interface ReadSpec {
 export type ReadRequest =
   | { readonly morsel: number }
   | Interruption
+  | { readonly spillFile: true }
   | { readonly longRow: readonly number[]; readonly bytes: number }
   | { readonly inStripes: GroupRange; readonly work: Extent };
 
@@ -88,6 +91,7 @@ class ReadTask implements SourceTask {
     const { nestings } = this.#spec;
     let decoder: GroupDecoder | undefined;
     let lengths: readonly number[] | undefined;
+    let spill: PageSpill | undefined;
     let row = start;
     // A row that is passed over could not show that the unit of an INT96 column is wrong.
     const mayFilter = leaves.every(({ format }) => format.physicalType !== PhysicalType.int96);
@@ -117,6 +121,7 @@ class ReadTask implements SourceTask {
           nestings,
           leaves,
           buffers,
+          spill,
           startRow: row,
           omitsStrings,
         });
@@ -140,7 +145,9 @@ class ReadTask implements SourceTask {
       if (block !== this.#output) context.release(block);
       if ("rows" in decoded) continue;
       decoder = undefined;
-      if (!(yield* this.#enlarge(decoded))) return row;
+      if (yield* this.#enlarge(decoded)) continue;
+      if (!decoded.largePage) return row;
+      spill = pageSpillOf(yield* context.ask<FileTail>({ spillFile: true }));
     }
     return row;
   }
@@ -151,7 +158,7 @@ class ReadTask implements SourceTask {
   }
 
   *#enlarge(interruption: Interruption): Work<boolean> {
-    const buffer = interruption.shortage?.buffer ?? 0;
+    const buffer = (interruption.shortage ?? interruption.largePage)?.buffer ?? 0;
     this.#restore(buffer);
     const larger = yield* this.#request(interruption);
     if (larger) this.#buffers[buffer] = larger;

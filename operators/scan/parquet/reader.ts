@@ -2,17 +2,20 @@ import type { Batch } from "../../../columns/batch.ts";
 import type { Slice } from "../../../columns/slices.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { MAX_BUFFER_BYTES } from "../../../formats/parquet/cursor.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize } from "../../../memory/sizes.ts";
-import type { Source, TaskHandle } from "../../../runtime/pipeline.ts";
+import { runPipeline } from "../../../runtime/driver.ts";
+import type { Source, Target, TaskHandle } from "../../../runtime/pipeline.ts";
 import type { Need } from "../../../runtime/task.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { shaperOf } from "./batch-shaper.ts";
-import type { CursorSizes } from "./cursor-sizes.ts";
+import { type CursorSizes, HEADROOM } from "./cursor-sizes.ts";
 import type { GroupRange } from "./morsel-page.ts";
 import { Morsels } from "./morsels.ts";
+import { PageSpills } from "./page-spills.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
 import type { ReadRequest, ReadSpec } from "./read-task.ts";
 import { parquetReader } from "./read-task.ts";
@@ -34,28 +37,26 @@ export class ParquetReader implements Source {
   readonly reservation: Reservation;
   readonly workBytes: number;
   readonly morsels: number;
+  readonly #context: OperatorContext;
   readonly #plan: ScanPlan;
   readonly #sizes: CursorSizes;
   readonly #spec: ReadSpec;
   readonly #morsels: Morsels;
   readonly #fallback: Fallback | undefined;
+  #spills: PageSpills | undefined;
   /** Set once all the columns have not fitted at once. Only the first task reads so. */
   #striped: { batches?: AsyncIterator<Batch> | undefined; last?: Batch | undefined } | undefined;
 
   /** @param sizes they grow with what the pages show */
-  constructor(
-    plan: ScanPlan,
-    sizes: CursorSizes,
-    { reservation, sizing }: OperatorContext,
-    fallback?: Fallback,
-  ) {
+  constructor(plan: ScanPlan, sizes: CursorSizes, context: OperatorContext, fallback?: Fallback) {
     const { formats, nestings, schema, stringLengths } = plan;
-    const { batchBytes, tasks } = sizing;
+    const { batchBytes, tasks } = context.sizing;
+    this.#context = context;
     this.#plan = plan;
     this.#sizes = sizes;
     this.#morsels = new Morsels(plan, tasks);
     this.#fallback = fallback;
-    this.reservation = reservation;
+    this.reservation = context.reservation;
     this.workBytes = readerBytes(plan, sizes, batchBytes);
     this.morsels = this.#morsels.count;
     this.#spec = {
@@ -74,6 +75,10 @@ export class ParquetReader implements Source {
     return this.#striped !== undefined;
   }
 
+  run(target: Target): Promise<void> {
+    return runPipeline(this.#context, this, target).finally(() => this.#spills?.close());
+  }
+
   spec(): ReadSpec {
     return this.#spec;
   }
@@ -88,6 +93,14 @@ export class ParquetReader implements Source {
     if ("inStripes" in request) return this.#nextInStripes(request.inStripes, request.work, task);
     if ("longRow" in request)
       return this.#reserve({ bytes: request.bytes, purpose: this.#describeRow(request.longRow) }, task);
+    if ("spillFile" in request) {
+      this.#spills ??= new PageSpills(this.#context);
+      return this.#spills.renew(task.number);
+    }
+    if (request.largePage) {
+      const bytes = blockSize(request.largePage.bytes * HEADROOM);
+      return bytes <= MAX_BUFFER_BYTES ? task.tryLease(bytes) : undefined;
+    }
     if (request.int96Misfit) throw this.#plan.int96Units.misfit(request.int96Misfit);
     return request.shortage && this.#reserve(this.#sizes.grow(request.shortage), task);
   }

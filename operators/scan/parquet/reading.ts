@@ -1,7 +1,6 @@
 import { storagesOf } from "../../../columns/storage.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
-import { runPipeline } from "../../../runtime/driver.ts";
 import type { Target } from "../../../runtime/pipeline.ts";
 import { countPassedOver } from "../../../runtime/pipeline.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
@@ -51,13 +50,11 @@ function readWhole(
     const rest = { ...plan, groups: [group] };
     return readInStripes(rest, cutStripes(rest, sizes, cursorBytes), { ...context, work });
   });
-  return runPipeline(context, reader, target);
+  return reader.run(target);
 }
 
 /** Chooses between reading whole rows and reading stripes of columns, by what the sizing allows. */
-export function readingOf(
-  plan: ScanPlan,
-): Pick<Scan, "minimumBytes" | "sourceBytes" | "oversizeBytes" | "produce"> {
+export function readingOf(plan: ScanPlan): Pick<Scan, "minimumBytes" | "sourceBytes" | "produce"> {
   const sizes = CursorSizes.of(plan);
   const choose = ({ cursorBytes = Infinity, ...sizing }: Sizing): { bytes: number; stripes?: Stripe[] } => {
     const whole = { bytes: readerBytes(plan, sizes, sizing.batchBytes) };
@@ -69,7 +66,6 @@ export function readingOf(
   return {
     minimumBytes: () => 0,
     sourceBytes: (sizing) => choose(sizing).bytes + KEY_FILTER_STEP_BYTES,
-    oversizeBytes: sizes.oversizeBytes,
     async produce(context, _, target) {
       const { bytes, stripes } = choose(context.sizing);
       const taken = await takeKeyFilters(context, storagesOf(plan.schema), rowsIn(plan), target);

@@ -1,7 +1,6 @@
 import type { Batch } from "../../../../columns/batch.ts";
 import { storagesOf } from "../../../../columns/storage.ts";
 import type { SpillwayError } from "../../../../errors/spillway-error.ts";
-import { runPipeline } from "../../../../runtime/driver.ts";
 import { FileSet } from "../../../../spill/file-set.ts";
 import { SpillStore } from "../../../../spill/spill-store.ts";
 import type { OperatorContext } from "../../../operator.ts";
@@ -22,7 +21,7 @@ async function* readStripe(stripe: Stripe, context: OperatorContext): AsyncGener
   );
   try {
     yield* pullFrom({ ...context, work, sizing }, storagesOf(plan.schema), (inner, target) =>
-      runPipeline(inner, new ParquetReader(plan, sizes, inner), target),
+      new ParquetReader(plan, sizes, inner).run(target),
     );
   } finally {
     work.release();
