@@ -80,7 +80,7 @@ export interface Operator {
   /** May give another error for one that passes through it. */
   readonly explain?: (error: unknown) => Promise<unknown>;
   readonly run?: Run | undefined;
-  /** Takes its inputs in turn. */
+  /** Takes its inputs in turn, unless it says otherwise. */
   readonly produce?: Produce | undefined;
 }
 

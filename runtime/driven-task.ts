@@ -184,6 +184,7 @@ export class DrivenTask implements TaskHandle {
       state: state.buffer,
       isInPlace: this.thread === IN_PLACE,
       parts,
+      sink: this.#driver.parts.indexOf(this.#driver.sink),
       ...scope.slicing,
     };
   }

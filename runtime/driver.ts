@@ -54,7 +54,7 @@ class Driver implements RunningPipeline, TaskDriver {
     this.#work = work;
     this.source = source;
     this.sink = sink;
-    this.parts = [source, ...steps, sink];
+    this.parts = [source, ...steps, sink, ...(sink.branches ?? [])];
     this.#workBytes = total(this.parts, ({ workBytes }) => blockSize(workBytes));
     this.#mostTasks = Math.min(sizing.tasks, source.morsels ?? Infinity);
     this.state = new PipelineState(this.parts.length, this.#mostTasks);

@@ -57,6 +57,10 @@ export interface Part {
   readonly workBytes: number;
   /** Given a morsel again, it may not give the same rows in the same order. */
   readonly isUnrepeatable?: boolean;
+  /** A step that reduces rows to groups, in no order. What the sink wants of those says nothing of the rows. */
+  readonly makesGroups?: boolean;
+  /** For a sink, or a step that makes groups: nothing is to be read ahead yet, as when only a few rows may be wanted. */
+  readonly isPeeking?: boolean;
   /** Set by the driver. A step or a sink may be part of several pipelines, one after another. */
   pipeline?: RunningPipeline | undefined;
   /** Asked as each task starts. */
@@ -87,10 +91,10 @@ export interface Backlog {
 }
 
 export interface Sink extends Part {
+  /** Further sinks, which this one feeds in each task. */
+  readonly branches?: readonly Sink[];
   /** Its tasks may have to wait for the query's caller, so a shrink cannot take back what they hold. */
   readonly mayStall?: boolean;
-  /** It may want only a few rows, so nothing is to be read ahead yet. */
-  readonly isPeeking?: boolean;
   /** Its tasks have `wantsMore`. */
   readonly fillsMorsels?: boolean;
   /** Its consumer is still at work on earlier rows. */
@@ -141,7 +145,7 @@ export interface Target {
 
 /** What a task works in for a target's parts. */
 export function targetBytes({ steps, sink }: Target): number {
-  return total([...steps, sink], ({ workBytes }) => blockSize(workBytes));
+  return total([...steps, sink, ...(sink.branches ?? [])], ({ workBytes }) => blockSize(workBytes));
 }
 
 export function into(sink: Sink, filters: readonly TargetFilter[] = []): Target {

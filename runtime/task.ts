@@ -90,6 +90,8 @@ export interface TaskSetup {
   readonly sliceMs: number;
   readonly isInPlace: boolean;
   readonly parts: readonly { readonly code: string; readonly spec: unknown; readonly work: Extent }[];
+  /** Its place among the parts. Any after it are its branches. */
+  readonly sink: number;
 }
 
 const FAILED = new SpillwayError("INTERNAL", "The driver refused a task's call.");
@@ -123,8 +125,12 @@ class Task {
       if (opened === undefined) throw new Error(`${code} is not in the worker's table`);
       this.#parts[part] = opened;
     }
-    this.sink = this.#parts[parts.length - 1] as SinkTask;
+    this.sink = this.#parts[setup.sink] as SinkTask;
     this.work = this.#run(this.#parts[0] as SourceTask);
+  }
+
+  get branches(): SinkTask[] {
+    return this.#parts.slice(this.#setup.sink + 1) as SinkTask[];
   }
 
   get owesPause(): boolean {
@@ -210,6 +216,11 @@ export class PartContext {
 
   get sink(): SinkTask {
     return this.#task.sink;
+  }
+
+  /** For a sink that has `branches`. */
+  get branches(): SinkTask[] {
+    return this.#task.branches;
   }
 
   /** For a request that the part's other half answers without waiting for memory or for another task. */

@@ -7,8 +7,9 @@ import {
 } from "../formats/parquet-write/encode-jobs.ts";
 import { readTextJob } from "../formats/text/read-job.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
-import { groupSortJobs } from "../operators/aggregate/branches/sort-by-group.ts";
-import { foldJob } from "../operators/aggregate/fold/fold-job.ts";
+import { teeSink } from "../operators/aggregate/branches/tee.ts";
+import { zipStep } from "../operators/aggregate/branches/zip.ts";
+import { foldStep } from "../operators/aggregate/fold/fold.ts";
 import { bufferSource } from "../operators/buffer/scan-buffer.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
 import { discardingSink } from "../operators/discard.ts";
@@ -59,7 +60,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readFooters,
   readSmallDictionaries,
   loadPiecesJob,
-  foldJob,
   gatherRunJob,
   loadWindowsJob,
   writePagesJob,
@@ -106,5 +106,8 @@ export const PARTS: readonly PartCode[] = [
   collectSink,
   probeStep,
   passSink,
-  ...[sortJobs, aggregateJobs, groupSortJobs].flatMap(({ sink, source }) => [sink, source]),
+  teeSink,
+  zipStep,
+  foldStep,
+  ...[sortJobs, aggregateJobs].flatMap(({ sink, source }) => [sink, source]),
 ];

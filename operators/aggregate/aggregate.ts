@@ -1,9 +1,9 @@
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";
 import type { Operator } from "../operator.ts";
 import { selectOperator } from "../select.ts";
-import { argumentsOf, Branches } from "./branches/branches.ts";
-import { sortByGroup } from "./branches/sort-by-group.ts";
+import { argumentsOf, Branches, sortByGroup } from "./branches/branches.ts";
 import { zipOperator } from "./branches/zip.ts";
+import { withRowForNoInput } from "./empty-group.ts";
 import type { AggregateCall } from "./functions.ts";
 import { hashAggregate } from "./hash-aggregate.ts";
 
@@ -27,9 +27,9 @@ function byArgument(calls: readonly AggregateCall[]): AggregateCall[][] {
 /** Joins results that have the same groups, each with the keys first. The keys come out once. */
 function sideBySide(results: readonly Operator[], keyCount: number): Operator {
   const sorted = results.map((result, index) =>
-    keyCount === 0 ? result : sortByGroup(result, { keyCount, byValue: false, keepsKeys: index === 0 }),
+    keyCount === 0 ? result : sortByGroup(result, keyCount, index === 0 ? 0 : keyCount),
   );
-  return sorted.length === 1 ? sorted[0] : zipOperator(sorted);
+  return sorted.reduce((groups, more) => zipOperator(groups, more));
 }
 
 /**
@@ -56,20 +56,25 @@ export function aggregateOperator(
   const folded = byArgument(ordered.filter((call) => !dependsOnOrder(call.function)));
   if (inRowOrder.length > 0) folded.push(inRowOrder);
 
-  const standsAlone = distinct.length === 1 && plain.length + folded.length === 0;
-  const branches = new Branches(input, keyColumns, plain, standsAlone);
+  const keyCount = keyColumns.length;
+  const ofValues = (values: Operator, alike: readonly AggregateCall[]): Operator => {
+    const once = alike.map((call) => ({ ...call, column: keyCount, distinct: false }));
+    return aggregateOperator(values, [...keyColumns.keys()], once);
+  };
+  if (distinct.length === 1 && plain.length + folded.length === 0)
+    return ofValues(hashAggregate(input, [...keyColumns, ...argumentsOf(calls)], []), calls);
+
+  const branches = new Branches(input, keyColumns, plain);
   const addFolds = folded.map((alike) => branches.fold(alike));
   const { reduced } = branches;
   const results = [
     ...(reduced.length > 0 ? [branches.reduce()] : []),
-    ...distinct
-      .map((alike) => branches.distinct(alike))
-      .map((once) => aggregateOperator(once.source, once.keys, once.calls)),
+    ...distinct.map((alike) => ofValues(branches.distinct(argumentsOf(alike)[0]), alike)),
   ];
-  const groups = standsAlone ? results[0] : sideBySide(results, keyColumns.length);
-  const whole = addFolds.reduce((operator, addFold) => addFold(operator), groups);
+  const whole = addFolds.reduce((groups, addFold) => addFold(groups), sideBySide(results, keyCount));
 
   const computed: readonly object[] = [...reduced, ...distinct.flat(), ...folded.flat()];
-  const columns = calls.map((call) => keyColumns.length + computed.indexOf(call));
-  return standsAlone ? whole : selectOperator(whole, [...keyColumns.keys(), ...columns]);
+  const columns = calls.map((call) => keyCount + computed.indexOf(call));
+  const selected = selectOperator(whole, [...keyColumns.keys(), ...columns]);
+  return keyCount > 0 ? selected : withRowForNoInput({ ...selected, run: undefined }, calls);
 }

@@ -41,6 +41,8 @@ export class Merge implements Source {
   hasShortMorsels = true;
   readonly #set: RunSet;
   readonly #target: Target;
+  /** The last part that its rows reach as they are. */
+  readonly #taker: Target["steps"][number];
   readonly #input: MergeInput;
   readonly #keeper: QuotaKeeper | undefined;
   readonly #cutter: Cutter;
@@ -68,6 +70,7 @@ export class Merge implements Source {
       total(runs, (run) => (run instanceof MemoryRun ? run.bytes : Infinity)) <= BYTES_NOT_WORTH_A_JOB;
     this.#set = set;
     this.#target = target;
+    this.#taker = target.steps.find(({ makesGroups }) => makesGroups) ?? target.sink;
     this.#input = new MergeInput(set, runs, space.windows, area.take(sizes.unreadTableBytes));
     this.#keeper = set.keeper?.begin(isLast) ? set.keeper : undefined;
     this.#cutter = {
@@ -98,8 +101,8 @@ export class Merge implements Source {
 
   /** Groups have no order to keep. Sorted rows do, so only one task can join its morsels. */
   get isWaiting(): boolean {
-    const isSerial = this.#spec.joinsMorsels && !this.#cutter.keepsTiesTogether;
-    return this.#morsels > 0 && !isSerial && !this.#target.sink.isPeeking;
+    const isSerial = this.#spec.joinsMorsels && !this.#cutter.keepsTiesTogether && !this.#taker.makesGroups;
+    return this.#morsels > 0 && !isSerial && !this.#taker.isPeeking;
   }
 
   async run(): Promise<void> {
@@ -140,7 +143,7 @@ export class Merge implements Source {
     const further = Math.min(LEASE_LIMITS.rounds, Math.floor(affordable));
     const mayLease = room * roundBytes <= outputBytes && further > 0 && this.#morsels > 1 && !this.hasEnded;
     const lease = mayLease ? task.tryLease(further * roundBytes) : undefined;
-    const most = this.#target.sink.isPeeking ? 1 : room + (lease ? further : 0);
+    const most = this.#taker.isPeeking ? 1 : room + (lease ? further : 0);
     const rounds = [first];
     while (rounds.length < most && !this.hasEnded) {
       const round = this.#tryCut({ evenIfStarved: false });

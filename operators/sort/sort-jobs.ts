@@ -16,6 +16,8 @@ export interface SortSpec {
   readonly storages: readonly Storage[];
   readonly keys: readonly Key[];
   readonly quota?: Quota | undefined;
+  /** The output leaves out so many of the first columns. */
+  readonly dropped?: number;
 }
 
 function select(
@@ -53,5 +55,8 @@ export const sortJobs = defineRunJobs<SortSpec>("sort", {
   scratchBytes: ({ keys }, rows) => pieceSize(keyListBytes(keys.length)) + sortScratchBytes(rows),
   input: sortChunk,
   runs: sortRound,
-  output: sortRound,
+  output(machine, spec, table, scratch) {
+    const { rows, columns } = sortRound(machine, spec, table, scratch);
+    return { rows, columns: columns.slice(spec.dropped) };
+  },
 });

@@ -178,7 +178,7 @@ export class Stage implements Step {
   }
 
   get #takesInputsInTurn(): boolean {
-    return this.#produces || this.operator.takesInputsInTurn === true;
+    return this.operator.takesInputsInTurn ?? this.#produces;
   }
 
   /** For the pipeline that takes its batches to a consumer that wants them pushed. */

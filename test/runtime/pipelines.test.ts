@@ -44,6 +44,27 @@ test("messages grow with pipelines and spills, not with batches", async () => {
   expect(spilling.messages).toBeGreaterThan(large.messages);
 });
 
+test("aggregates that keep their values add no message for each batch", async () => {
+  const engine = await engineOf({ memoryLimit: "64MiB", threads: 2 });
+  const posted = vi.spyOn(Worker.prototype, "postMessage");
+  onTestFinished(() => posted.mockRestore());
+  const tables = { facts: engine.read(await facts(800_000)) };
+  async function messagesOf(sql) {
+    posted.mockClear();
+    await engine.sql(sql, [], tables).analyze();
+    return posted.mock.calls.length;
+  }
+
+  const sort = await messagesOf("select kind, key from facts order by kind, key");
+  const median = await messagesOf("select median(key) from facts group by kind");
+  const distinct = await messagesOf("select count(distinct key), sum(i) from facts group by kind");
+
+  // Each of the 49 row groups is at least one batch.
+  expect(distinct).toBeGreaterThan(0);
+  expect(distinct).toBeLessThan(25);
+  expect(median).toBeLessThan(sort + 25);
+});
+
 test("any number of threads gives the same rows, in the same order", async () => {
   const path = await facts(150_000);
   const results = [];

@@ -1,23 +1,17 @@
+import { ascendingKey } from "../../../columns/keys.ts";
 import { storageOf } from "../../../columns/storage.ts";
-import type { Field } from "../../../columns/types.ts";
+import type { Field, Schema } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Fold, Measure } from "../../../functions/aggregate/folds.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Operator } from "../../operator.ts";
-import { selectOperator } from "../../select.ts";
+import { runOperator } from "../../runs/run-operator.ts";
+import { describeOrder, sortPlan } from "../../sort/sort.ts";
 import { foldOperator } from "../fold/fold.ts";
 import { type AggregateCall, describeCalls } from "../functions.ts";
 import { hashAggregate } from "../hash-aggregate.ts";
 import type { ReducedCall } from "../reduced-functions.ts";
-import { sortByGroup } from "./sort-by-group.ts";
-import { tee } from "./tee.ts";
-
-/** Rows with the keys and then the calls' arguments, and the keys and calls as they read from those. */
-interface Branch<Call> {
-  readonly source: Operator;
-  readonly keys: readonly number[];
-  readonly calls: readonly Call[];
-}
+import { Tee } from "./tee.ts";
 
 export function argumentsOf(calls: readonly Pick<AggregateCall, "column">[]): number[] {
   return [...new Set(calls.flatMap(({ column }) => column ?? []))];
@@ -33,55 +27,70 @@ function compileFold(call: AggregateCall, argument: Field, column: number, measu
   return { ...fold({ verb, argument, parameter, type, measure }), result: { name, type }, column, storage };
 }
 
+/** The calls as they read from rows that have the keys, and then only these calls' arguments. */
+function afterKeys<Call extends Pick<AggregateCall, "column">>(
+  calls: readonly Call[],
+  keyCount: number,
+): Call[] {
+  const columns = argumentsOf(calls);
+  return calls.map((call) =>
+    call.column === undefined ? call : { ...call, column: keyCount + columns.indexOf(call.column) },
+  );
+}
+
+/**
+ * Brings groups into the one order in which the branches of an aggregate meet again. Unlike a query's own
+ * sort it takes keys of any type, since that order need not mean anything.
+ *
+ * @param keyCount how many of the first columns it sorts by
+ * @param dropped how many of those it leaves out
+ */
+export function sortByGroup(input: Operator, keyCount: number, dropped = 0): Operator {
+  const { schema } = input;
+  const keys = schema.slice(0, keyCount).map((field, column) => ascendingKey(column, storageOf(field)));
+  const plan = sortPlan(schema, keys);
+  const narrowed = { ...plan, outputSchema: schema.slice(dropped), spec: { dropped, ...plan.spec } };
+  return runOperator("Sort", describeOrder(schema, keys), input, narrowed);
+}
+
 /** Builds the parts of an aggregate that needs more than a hash table. Each reads its own copy of the input. */
 export class Branches {
   /** What the hash aggregate computes: the plain calls, and then what folds must know about each group. */
   readonly reduced: ReducedCall[];
-  readonly #input: Operator;
-  readonly #keyColumns: readonly number[];
-  readonly #branch: (columns: readonly number[]) => Operator;
+  readonly #schema: Schema;
+  readonly #keys: readonly number[];
+  readonly #tee: Tee;
 
-  /** @param isSingle there will be only one branch */
-  constructor(
-    input: Operator,
-    keyColumns: readonly number[],
-    plain: readonly ReducedCall[],
-    isSingle: boolean,
-  ) {
+  constructor(input: Operator, keyColumns: readonly number[], plain: readonly ReducedCall[]) {
     this.reduced = [...plain];
-    this.#input = input;
-    this.#keyColumns = keyColumns;
-    const teed = tee(input);
-    this.#branch = (columns) =>
-      isSingle && new Set(columns).size === columns.length ? selectOperator(input, columns) : teed(columns);
+    this.#schema = input.schema;
+    this.#keys = [...keyColumns.keys()];
+    this.#tee = new Tee(input, keyColumns);
   }
 
   /** Comes after every `fold` has been asked for. */
   reduce(): Operator {
-    const { source, keys, calls } = this.#open(this.reduced);
-    return hashAggregate(source, keys, calls);
+    const calls = afterKeys(this.reduced, this.#keys.length);
+    return this.#tee.branch(argumentsOf(this.reduced), (rows) => hashAggregate(rows, this.#keys, calls));
   }
 
-  /** For calls with one argument: its values once for each group, and the calls as they read from those. */
-  distinct(calls: readonly AggregateCall[]): Branch<AggregateCall> {
-    const branch = this.#open(calls.map((call) => ({ ...call, distinct: false })));
-    const columns = [...branch.source.schema.keys()];
-    const values = hashAggregate(branch.source, columns, []);
-    return { ...branch, source: values };
+  /** The keys, and each of a group's values once. */
+  distinct(argument: number): Operator {
+    return this.#tee.branch([argument], (rows) => hashAggregate(rows, [...rows.schema.keys()], []));
   }
 
   /** For quantiles of one argument, or for calls that see rows in their order. Gives a way to add them. */
   fold(calls: readonly AggregateCall[]): (groups: Operator) => Operator {
-    const { schema } = this.#input;
+    const [schema, keyCount] = [this.#schema, this.#keys.length];
     const columns = argumentsOf(calls);
     const folds = calls.map((call) => {
       const [column] = argumentsOf([call]);
       return compileFold(call, schema[column], columns.indexOf(column), this.#measure(column));
     });
     const spec = { sizes: this.#measure(undefined)("rows"), folds };
-    const order = { keyCount: this.#keyColumns.length, byValue: !dependsOnOrder(calls[0].function) };
+    const sortedBy = keyCount + Number(!dependsOnOrder(calls[0].function));
     return (groups) => {
-      const values = sortByGroup(this.#open(calls).source, { ...order, keepsKeys: false });
+      const values = this.#tee.branch(columns, (rows) => sortByGroup(rows, sortedBy, keyCount));
       return foldOperator(groups, values, spec, describeCalls(schema, calls).join("; "));
     };
   }
@@ -91,19 +100,7 @@ export class Branches {
       const [name, column] = what === "rows" ? (["count", undefined] as const) : [what, argument];
       const known = this.reduced.findIndex((call) => call.function === name && call.column === column);
       const index = known >= 0 ? known : this.reduced.push({ name: what, function: name, column }) - 1;
-      return this.#keyColumns.length + index;
-    };
-  }
-
-  #open<Call extends Pick<AggregateCall, "column">>(calls: readonly Call[]): Branch<Call> {
-    const keys = [...this.#keyColumns.keys()];
-    const columns = argumentsOf(calls);
-    return {
-      source: this.#branch([...this.#keyColumns, ...columns]),
-      keys,
-      calls: calls.map((call) =>
-        call.column === undefined ? call : { ...call, column: keys.length + columns.indexOf(call.column) },
-      ),
+      return this.#keys.length + index;
     };
   }
 }

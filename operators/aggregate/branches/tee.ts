@@ -1,83 +1,136 @@
-import type { Batch } from "../../../columns/batch.ts";
+// A tee is a sink that feeds several others in one task, each with its own copy of some columns.
+
+import { placeBatch, sliceTableBytes } from "../../../columns/slices.ts";
+import type { Storage } from "../../../columns/storage.ts";
 import { storageOf } from "../../../columns/storage.ts";
-import { blockSize } from "../../../memory/sizes.ts";
+import { Arena, pieceSize } from "../../../memory/arena.ts";
+import { blockSize, total } from "../../../memory/sizes.ts";
+import { Conditions } from "../../../runtime/conditions.ts";
+import type { Sink, Target } from "../../../runtime/pipeline.ts";
+import { counted, into } from "../../../runtime/pipeline.ts";
+import type { PartCode, SinkTask } from "../../../runtime/task.ts";
 import { unlessAborted } from "../../../runtime/unless-aborted.ts";
-import { copyRows } from "../../batches/copy-rows.ts";
-import type { Operator } from "../../operator.ts";
+import { BatchOutput } from "../../batches/batch-output.ts";
+import type { Operator, OperatorContext, Sizing } from "../../operator.ts";
+import type { FloatKey } from "../canonical-keys.ts";
+import { canonicalizeKeys, canonicalizingBytes, floatKeysOf } from "../canonical-keys.ts";
 
-/** Shows each batch of one input to several readers, and pulls the next when all have asked for it. */
-class Lockstep {
-  source: AsyncIterator<Batch> | undefined;
-  readers = 0;
-  #shown: Batch | undefined;
-  readonly #waiting: ((batch: Promise<Batch | undefined>) => void)[] = [];
-
-  next(): Promise<Batch | undefined> {
-    return new Promise((resolve) => {
-      this.#waiting.push(resolve);
-      this.#pullIfAllWait();
-    });
-  }
-
-  async leave(): Promise<void> {
-    if (--this.readers > 0) this.#pullIfAllWait();
-    else await this.source?.return?.();
-  }
-
-  #pullIfAllWait(): void {
-    if (this.#waiting.length < this.readers) return;
-    const batch = this.#pull();
-    for (const resolve of this.#waiting.splice(0)) resolve(batch);
-  }
-
-  async #pull(): Promise<Batch | undefined> {
-    this.#shown?.block.release();
-    this.#shown = (await this.source?.next())?.value;
-    return this.#shown;
-  }
+interface Copy {
+  readonly columns: readonly { readonly column: number; readonly storage: Storage }[];
+  readonly floatKeys: readonly FloatKey[];
 }
 
-/**
- * Lets several branches of a plan read one input in one pass. Each call of the result starts a branch, with
- * a copy of some columns. No branch gets ahead of another, so all must be pulled at once: see `openTogether`.
- */
-export function tee(input: Operator): (columns: readonly number[]) => Operator {
-  const lockstep = new Lockstep();
-  let firstSignal: AbortSignal | undefined;
-  return (columns) => {
-    const schema = columns.map((column) => input.schema[column]);
-    // A plan is a tree, so the input hangs from the first branch alone.
-    const isFirst = lockstep.readers++ === 0;
-    const names = schema.map(({ name }) => name).join(", ");
+interface TeeSpec {
+  readonly copies: readonly Copy[];
+  readonly batchBytes: number;
+}
+
+export const teeSink: PartCode<TeeSpec, SinkTask> = {
+  name: "tee",
+  open(context, { copies, batchBytes }) {
+    const { machine, branches } = context;
+    const work = new Arena(context.work);
+    const room = { address: work.take(batchBytes), size: batchBytes };
+    const outputs = branches.map(
+      (branch, index) =>
+        new BatchOutput(context, room, {
+          push(batch, rows) {
+            // So that a sort finds the same groups as a hash table does.
+            const scratch = new Arena(work.rest);
+            const copy = placeBatch(machine, batch, rows, scratch);
+            canonicalizeKeys(machine, copies[index].floatKeys, copy, scratch);
+            return branch.push(batch, rows);
+          },
+        }),
+    );
     return {
+      *push(batch, rows) {
+        for (const [index, { columns }] of copies.entries())
+          yield* outputs[index].pushAll({ rows, columns: columns.map((of) => ({ batch, start: 0, ...of })) });
+      },
+      ...(branches.some(({ wantsMore }) => wantsMore) && {
+        wantsMore: () => branches.every((branch) => branch.wantsMore?.() ?? true),
+      }),
+      *endMorsel(isFollowed) {
+        for (const branch of branches) yield* branch.endMorsel(isFollowed);
+      },
+      *end() {
+        for (const branch of branches) yield* branch.end();
+      },
+    };
+  },
+};
+
+/** Lets several sorts and aggregates read one input in one pipeline. It starts once they all have. */
+export class Tee {
+  readonly #input: Operator;
+  readonly #keyColumns: readonly number[];
+  readonly #branches: { readonly copy: Copy; readonly operator: Operator }[] = [];
+  readonly #targets = new Map<Copy, Target>();
+  readonly #starts = new Conditions();
+  #pushInput: (() => Promise<void>) | undefined;
+  #pushing: Promise<void> | undefined;
+
+  constructor(input: Operator, keyColumns: readonly number[]) {
+    this.#input = input;
+    this.#keyColumns = keyColumns;
+  }
+
+  /** @param readerOf makes an operator that is a sink for the keys and these columns */
+  branch(others: readonly number[], readerOf: (rows: Operator) => Operator): Operator {
+    const columns = [...this.#keyColumns, ...others];
+    const schema = columns.map((column) => this.#input.schema[column]);
+    const copy = {
+      columns: columns.map((column, place) => ({ column, storage: storageOf(schema[place]) })),
+      floatKeys: floatKeysOf(schema, [...this.#keyColumns.keys()]),
+    };
+    // A plan is a tree, so the input hangs from the first branch alone.
+    const isFirst = this.#branches.length === 0;
+    const names = schema.map(({ name }) => name).join(", ");
+    const workBytes = (sizing: Sizing): number =>
+      this.#workBytes(sizing) +
+      total(this.#branches, ({ operator }) => blockSize(operator.consumers?.[0]?.workBytes(sizing) ?? 0));
+    const operator = readerOf({
       name: "Tee",
       detail: isFirst ? names : `${names} of the same rows`,
       schema,
-      inputs: isFirst ? [input] : [],
-      minimumBytes: ({ batchBytes }) => blockSize(batchBytes),
-      async *run(context, [batches]) {
-        if (isFirst) lockstep.source = batches[Symbol.asyncIterator]();
-        if (isFirst) firstSignal = context.scope.signal;
-        try {
-          for (let shown = await lockstep.next(); shown; shown = await lockstep.next()) {
-            const batch = shown.block.address;
-            const ranges = columns.map((column, index) => ({
-              batch,
-              column,
-              start: 0,
-              storage: storageOf(schema[index]),
-            }));
-            yield* copyRows(context, ranges, shown.rows);
-          }
-        } catch (error) {
-          // The input runs in the first branch, and stops if that fails. Its error is the one to report.
-          if (!isFirst && firstSignal?.aborted)
-            await unlessAborted(context.scope.signal, new Promise(() => {}));
-          throw error;
-        } finally {
-          if (!context.scope.signal.aborted) await lockstep.leave();
-        }
+      inputs: isFirst ? [this.#input] : [],
+      minimumBytes: () => 0,
+      consumers: [{ kind: "sink", workBytes }],
+      produce: async (context, [rows], target) => {
+        if (isFirst) this.#pushInput = () => rows.pushTo(this.#targetIn(context));
+        this.#targets.set(copy, target);
+        this.#starts.review();
+        const haveStarted = this.#starts.until(() => this.#targets.size === this.#branches.length);
+        await unlessAborted(context.scope.signal, Promise.resolve(haveStarted));
+        this.#pushing ??= this.#pushInput?.();
+        await this.#pushing;
+      },
+    });
+    this.#branches.push({ copy, operator });
+    return operator;
+  }
+
+  #workBytes({ batchBytes }: Sizing): number {
+    const forKeys = sliceTableBytes(1) + canonicalizingBytes(this.#branches[0].copy.floatKeys);
+    return blockSize(pieceSize(batchBytes) + pieceSize(forKeys));
+  }
+
+  #targetIn({ reservation, sizing }: OperatorContext): Target {
+    const targets = [...this.#targets.values()];
+    const branches = targets.map(({ sink }) => sink);
+    const sink: Sink = {
+      code: teeSink,
+      reservation,
+      workBytes: this.#workBytes(sizing),
+      branches,
+      fillsMorsels: branches.some(({ fillsMorsels }) => fillsMorsels),
+      spec: (): TeeSpec => ({ copies: [...this.#targets.keys()], batchBytes: sizing.batchBytes }),
+      async endPipeline(lastMorsel) {
+        for (const branch of branches) await branch.endPipeline?.(lastMorsel);
       },
     };
-  };
+    const counters = targets.flatMap((target) => target.counters);
+    return counters.reduce((target, { counter }) => counted(counter, target), into(sink));
+  }
 }

@@ -1,26 +1,27 @@
+import { selectRange } from "../../../columns/selection.ts";
+import type { Storage } from "../../../columns/storage.ts";
 import { storagesOf } from "../../../columns/storage.ts";
-import { blockSize } from "../../../memory/sizes.ts";
-import { copyRows } from "../../batches/copy-rows.ts";
+import { BatchOutput } from "../../batches/batch-output.ts";
 import type { Operator } from "../../operator.ts";
-import { openTogether } from "./cursor.ts";
+import { besideGroups, stepBesideGroups } from "./beside-groups.ts";
 
-/** Sets inputs that have equally many rows side by side. */
-export function zipOperator(inputs: readonly Operator[]): Operator {
-  const storages = inputs.map(({ schema }) => storagesOf(schema));
-  return {
-    name: "Zip",
-    detail: "",
-    schema: inputs.flatMap(({ schema }) => schema),
-    inputs,
-    minimumBytes: ({ batchBytes }) => blockSize(batchBytes),
-    run: (context, batches) =>
-      openTogether(batches, async function* (cursors) {
-        while (cursors[0].batch) {
-          const rows = Math.min(...cursors.map(({ rowsLeft }) => rowsLeft));
-          const columns = cursors.flatMap((cursor, index) => cursor.columns(storages[index]));
-          yield* copyRows(context, columns, rows);
-          for (const cursor of cursors) await cursor.advance(rows);
-        }
-      }),
+export const zipStep = stepBesideGroups<readonly Storage[]>("zip", (turn, next) => {
+  const output = new BatchOutput(turn.context, turn.kept, next);
+  return function* (batch, end) {
+    for (let start = 0; start < end; ) {
+      const groups = yield* turn.nextGroups();
+      const rows = Math.min(groups.rows, end - start);
+      const { columns } = selectRange({ batch, start, end }, turn.spec);
+      yield* output.pushAll({ rows, columns: [...groups.columns, ...columns] });
+      turn.place.row += rows;
+      start += rows;
+    }
   };
+});
+
+/** Adds the columns of `results`, which has a row for each group. */
+export function zipOperator(groups: Operator, results: Operator): Operator {
+  const { schema } = results;
+  const step = { code: zipStep, spec: storagesOf(schema), stateBytes: 0 };
+  return besideGroups(groups, results, { name: "Zip", detail: "", results: schema, ...step });
 }

@@ -1,4 +1,4 @@
-import { type Batch, readColumn } from "../../../columns/batch.ts";
+import { readColumn } from "../../../columns/batch.ts";
 import { BatchBuilder } from "../../../columns/batch-builder.ts";
 import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
 import { stringBytes } from "../../../columns/fit-rows.ts";
@@ -6,33 +6,35 @@ import { gatherColumn } from "../../../columns/gather.ts";
 import { type Storage, storageOf, widthOf } from "../../../columns/storage.ts";
 import type { Fold } from "../../../functions/aggregate/folds.ts";
 import { BYTES, I64 } from "../../../kernels/layout/storage.ts";
+import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import type { Cursor } from "../branches/cursor.ts";
+import type { Groups } from "../branches/beside-groups.ts";
 
 /** Aims a little low, so that the next try is likely to fit. */
 const AIM = 0.95;
 
-/** Lays out batches for the groups at a cursor. Their results have been measured, so none has to grow. */
+/** Lays out a batch for the first of some groups. Their results have been measured, so none has to grow. */
 export class FoldOutput {
   readonly #machine: Machine;
-  readonly #groups: Cursor;
-  readonly #groupStorages: readonly Storage[];
+  readonly #groups: Groups;
   readonly #folds: readonly Fold[];
   readonly #storages: readonly Storage[];
 
-  constructor(machine: Machine, groups: Cursor, groupStorages: readonly Storage[], folds: readonly Fold[]) {
+  constructor(machine: Machine, groups: Groups, folds: readonly Fold[]) {
     this.#machine = machine;
     this.#groups = groups;
-    this.#groupStorages = groupStorages;
     this.#folds = folds;
-    this.#storages = [...groupStorages, ...folds.map(({ result }) => storageOf(result))];
+    this.#storages = [
+      ...groups.columns.map(({ storage }) => storage),
+      ...folds.map(({ result }) => storageOf(result)),
+    ];
   }
 
   /** How many groups make the next batch: one, if that alone is larger than `batchBytes`. */
   fit(batchBytes: number): { rows: number; bytes: number } {
-    const columns = this.#groups.columns(this.#groupStorages);
-    let rows = Math.min(this.#groups.rowsLeft, maxBatchRows(this.#storages, batchBytes));
+    const { columns } = this.#groups;
+    let rows = Math.min(this.#groups.rows, maxBatchRows(this.#storages, batchBytes));
     for (;;) {
       const strings =
         stringBytes(this.#machine, { rows, columns }, 0, rows) +
@@ -54,10 +56,10 @@ export class FoldOutput {
   }
 
   /** Copies the groups' own columns, and makes room for the results, which start out zero or empty. */
-  layOut({ block, rows }: Batch): void {
+  layOut(block: Extent, rows: number): void {
     const machine = this.#machine;
     const builder = new BatchBuilder(machine, block, this.#storages.length);
-    for (const selected of this.#groups.columns(this.#groupStorages)) {
+    for (const selected of this.#groups.columns) {
       gatherColumn(machine, builder, selected.column, selected, 0, rows);
     }
     for (const [index, fold] of this.#folds.entries()) {
@@ -68,7 +70,7 @@ export class FoldOutput {
       const fixed = builder.take(fixedBytes);
       machine.kernels.fillBytes(fixed, 0, fixedBytes);
       builder.setColumn(
-        this.#groupStorages.length + index,
+        this.#groups.columns.length + index,
         storage === BYTES
           ? { validity, offsets: fixed, values: builder.take(this.resultBytes(fold, rows)) }
           : { validity, offsets: 0, values: fixed },
@@ -78,7 +80,7 @@ export class FoldOutput {
   }
 
   #valuesOf(column: number): number {
-    const { address, row } = this.#groups;
-    return readColumn(this.#machine, address, column).values + row * widthOf(I64);
+    const { batch, start } = this.#groups.columns[column];
+    return readColumn(this.#machine, batch, column).values + start * widthOf(I64);
   }
 }

@@ -1,92 +1,118 @@
-import type { Batch } from "../../../columns/batch.ts";
-import { storagesOf } from "../../../columns/storage.ts";
-import type { Schema } from "../../../columns/types.ts";
+import { readColumn } from "../../../columns/batch.ts";
+import { storageOf, widthOf } from "../../../columns/storage.ts";
 import { formatBytes } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import type { Block } from "../../../memory/block.ts";
-import { blockSize } from "../../../memory/sizes.ts";
-import { reserveOutput } from "../../batches/reserve-output.ts";
-import type { Operator, OperatorContext } from "../../operator.ts";
-import { type Cursor, openTogether } from "../branches/cursor.ts";
-import { type FoldSpec, foldScratchBytes, runStep } from "./fold-job.ts";
+import type { Fold } from "../../../functions/aggregate/folds.ts";
+import { QUANTILE_STATE_SIZE, STRETCH_SIZE } from "../../../kernels/layout/fold.ts";
+import { I64 } from "../../../kernels/layout/storage.ts";
+import { Arena, pieceSize } from "../../../memory/arena.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import { total } from "../../../memory/sizes.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import type { Work } from "../../../runtime/task.ts";
+import type { Operator } from "../../operator.ts";
+import type { Turn } from "../branches/beside-groups.ts";
+import { besideGroups, stepBesideGroups } from "../branches/beside-groups.ts";
 import { FoldOutput } from "./fold-output.ts";
 
 /** Arrow's offsets are signed 32-bit numbers. */
 const MOST_RESULT_BYTES = 2 ** 31 - 1;
 
-/** For one group, whose results are more than a batch usually holds. */
-async function reserveOversize(
-  context: OperatorContext,
-  { folds }: FoldSpec,
-  output: FoldOutput,
-  bytes: number,
-): Promise<Block> {
-  const [largest] = folds.toSorted((a, b) => output.resultBytes(b, 1) - output.resultBytes(a, 1));
-  const what = `one group's value of "${largest.result.name}"`;
-  const block = await reserveOutput(context, bytes, what);
-  if (output.resultBytes(largest, 1) <= MOST_RESULT_BYTES) return block;
-  throw new SpillwayError(
-    "OVERFLOW",
-    `A value can take ${formatBytes(MOST_RESULT_BYTES)}, and ${what} is larger. Make the groups smaller.`,
-  );
+interface FoldSpec {
+  /** The column of the groups that says how many rows of values each has. */
+  readonly sizes: number;
+  /** The output has the groups' own columns, and from here on one for each fold. */
+  readonly firstResult: number;
+  readonly folds: readonly Fold[];
 }
 
-async function* foldGroups(
-  context: OperatorContext,
-  spec: FoldSpec,
-  groupSchema: Schema,
-  [groups, values]: readonly Cursor[],
-): AsyncGenerator<Batch> {
-  const { scope, reservation, sizing } = context;
-  const scratch = await reservation.reserve(foldScratchBytes(spec), "its state");
-  const output = new FoldOutput(scope.machine, groups, storagesOf(groupSchema), spec.folds);
-  let begin = 0;
-  while (groups.batch) {
-    const { rows, bytes } = output.fit(sizing.batchBytes);
-    let block: Block;
-    if (bytes > sizing.batchBytes) {
-      for (const cursor of [values, groups]) cursor.moveToMinimum(context);
-      block = await reserveOversize(context, spec, output, bytes);
-    } else {
-      block = await reserveOutput(context, bytes, "a batch of its result");
-    }
-    output.layOut({ block, rows });
+function stateBytes(fold: Fold): number {
+  if (fold.kind === "list") return 0;
+  return fold.kind === "join" ? fold.separator.length : QUANTILE_STATE_SIZE;
+}
 
-    // Values run out early only for the one group that no rows make.
-    for (let group = 0; group < rows && values.batch; ) {
-      const valueRows = values.batch.rows;
-      const place = await runStep(scope, {
-        ...spec,
-        group,
-        begin,
-        output: { batch: block.address, rows, firstResult: groupSchema.length },
-        values: { batch: values.address, rows: valueRows },
-        scratch: scratch.extent,
-      });
-      ({ group, begin } = place);
-      if (group === rows && begin < valueRows) break;
-      await values.advance(valueRows);
-      begin -= valueRows;
-    }
-    yield { block, rows };
-    await groups.advance(rows);
+function apply(machine: Machine, fold: Fold, stretch: number, state: number): void {
+  const { kernels } = machine;
+  if (fold.kind === "list") {
+    kernels.foldLists(stretch, fold.hasLengths);
+  } else if (fold.kind === "join") {
+    machine.bytes(state, fold.separator.length).set(fold.separator);
+    kernels.foldStrings(stretch, state, fold.separator.length);
+  } else {
+    const { fraction, denominator, form, unit, result } = fold;
+    if (!kernels.foldQuantiles(stretch, state, fraction, denominator, form, unit, widthOf(storageOf(result))))
+      throw new SpillwayError("OVERFLOW", fold.overflowMessage);
   }
-  scratch.release();
 }
+
+/** Lays out the next groups at the place's `output`, which is `usual` unless one group's results are larger. */
+function* beginOutput(turn: Turn<FoldSpec>, usual: Extent): Work {
+  const { context, spec, place } = turn;
+  let output = new FoldOutput(context.machine, yield* turn.nextGroups(), spec.folds);
+  const { rows, bytes } = output.fit(usual.size);
+  place.output = usual.address;
+  if (bytes > usual.size) {
+    const [largest] = spec.folds.toSorted((a, b) => output.resultBytes(b, 1) - output.resultBytes(a, 1));
+    const purpose = `one group's value of "${largest.result.name}"`;
+    yield* turn.reserve({ bytes, purpose });
+    output = new FoldOutput(context.machine, yield* turn.nextGroups(), spec.folds);
+    if (output.resultBytes(largest, 1) > MOST_RESULT_BYTES) {
+      const limit = `A value can take ${formatBytes(MOST_RESULT_BYTES)}`;
+      throw new SpillwayError("OVERFLOW", `${limit}, and ${purpose} is larger. Make the groups smaller.`);
+    }
+  }
+  output.layOut({ address: place.output, size: bytes }, rows);
+  Object.assign(place, { row: place.row + rows, outputRows: rows, group: 0 });
+}
+
+/**
+ * The place's `group` is the first of the output that is not finished, and `begin` is where its rows begin in the
+ * batch of values: below 0 if they began in an earlier batch.
+ */
+export const foldStep = stepBesideGroups<FoldSpec>("fold", (turn, next) => {
+  const { context, spec, place } = turn;
+  const { machine } = context;
+  const { kernels } = machine;
+  const kept = new Arena(turn.kept);
+  const stretch = kept.take(STRETCH_SIZE);
+  const states = spec.folds.map((fold) => kept.take(stateBytes(fold)));
+  const usual = kept.rest;
+  return function* (batch, rows) {
+    while (place.begin < rows) {
+      if (place.group === place.outputRows) yield* beginOutput(turn, usual);
+      const { output, outputRows, group } = place;
+      const sizes = readColumn(machine, output, spec.sizes).values;
+      place.group = kernels.setUpStretch(stretch, sizes, group, outputRows, place.begin, rows);
+      for (const [index, fold] of spec.folds.entries()) {
+        const result = spec.firstResult + index;
+        kernels.aimStretch(stretch, batch, fold.column, fold.storage, output, fold.counts, result);
+        apply(machine, fold, stretch, states[index]);
+      }
+      place.begin += kernels.sumCounts(sizes + group * widthOf(I64), place.group - group);
+      if (place.group < outputRows) break;
+      yield* next.push(output, outputRows);
+      yield* output === usual.address ? context.checkpoint() : turn.release();
+    }
+    place.begin -= rows;
+  };
+});
 
 /**
  * Adds a column to `groups` for each fold. `values` has the groups' rows, in the same order. Each group says
  * how many are its own, so no keys are compared, and a group of any size passes through a batch at a time.
  */
-export function foldOperator(groups: Operator, values: Operator, spec: FoldSpec, detail: string): Operator {
-  return {
+export function foldOperator(
+  groups: Operator,
+  values: Operator,
+  { sizes, folds }: Omit<FoldSpec, "firstResult">,
+  detail: string,
+): Operator {
+  return besideGroups(groups, values, {
     name: "Fold",
     detail,
-    schema: [...groups.schema, ...spec.folds.map(({ result }) => result)],
-    inputs: [groups, values],
-    // One batch of output, and room to move an input's batch out of the way.
-    minimumBytes: ({ batchBytes }) => blockSize(foldScratchBytes(spec)) + 2 * blockSize(batchBytes),
-    run: (context, inputs) =>
-      openTogether(inputs, (cursors) => foldGroups(context, spec, groups.schema, cursors)),
-  };
+    results: folds.map(({ result }) => result),
+    code: foldStep,
+    spec: { sizes, folds, firstResult: groups.schema.length },
+    stateBytes: pieceSize(STRETCH_SIZE) + total(folds, (fold) => pieceSize(stateBytes(fold))),
+  });
 }
