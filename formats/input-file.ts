@@ -50,16 +50,16 @@ export async function closeInput(handle: FileHandle): Promise<void> {
 export class InputFile {
   readonly path: string;
   readonly handle: FileHandle;
+  readonly version: FileVersion;
   /** Its first bytes: a few thousand, if it has them. */
   start: Buffer = Buffer.alloc(0);
-  readonly #version: FileVersion;
   /** The status that it had when it was last found to hold its version. */
   #checked: BigIntStats | undefined;
 
   private constructor(path: string, handle: FileHandle, version: FileVersion) {
     this.path = path;
     this.handle = handle;
-    this.#version = version;
+    this.version = version;
   }
 
   /** The scope closes it at the latest. */
@@ -81,7 +81,7 @@ export class InputFile {
 
   /** Of its version. */
   get size(): number {
-    return this.#version.size;
+    return this.version.size;
   }
 
   /** As of the last check. */
@@ -105,7 +105,7 @@ export class InputFile {
     // This runs for each chunk, and takes less time than a trip to another thread would.
     const now = fstatSync(this.handle.fd, { bigint: true });
     if (now.ctimeNs === this.#checked?.ctimeNs && now.size === this.#checked.size) return true;
-    const start = startIfHeld(this.handle.fd, this.#version, now);
+    const start = startIfHeld(this.handle.fd, this.version, now);
     if (start === undefined) return false;
     this.start = start;
     this.#checked = now;

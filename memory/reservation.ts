@@ -26,6 +26,7 @@ export class Reservation implements BlockOwner {
   readonly #blocks = new Set<Block>();
   readonly #signal: AbortSignal | undefined;
   #isClosed = false;
+  #borrowedBytes = 0;
   #shrinking: Promise<void> | undefined;
 
   /** @param signal aborted once nothing that the operator does can fail its query */
@@ -109,6 +110,12 @@ export class Reservation implements BlockOwner {
     return true;
   }
 
+  /** Counts towards its peak what the operator uses of another's memory, as its tasks do; less, if negative. */
+  countBorrowed(bytes: number): void {
+    this.#borrowedBytes += bytes;
+    this.#notePeak();
+  }
+
   /** Never rejects: a failure to shrink is a failure of the holder's query, not of the one who asked. */
   shrink(): Promise<void> {
     this.#shrinking ??= Promise.resolve()
@@ -151,8 +158,12 @@ export class Reservation implements BlockOwner {
     this.#blocks.add(block);
     if (block.fromMinimum) return;
     this.growthBytes += block.size;
-    this.peakBytes = Math.max(this.peakBytes, this.minimumBytes + this.growthBytes);
+    this.#notePeak();
     this.admission.notePeak();
+  }
+
+  #notePeak(): void {
+    this.peakBytes = Math.max(this.peakBytes, this.minimumBytes + this.growthBytes + this.#borrowedBytes);
   }
 
   #drop(block: Block): void {

@@ -87,12 +87,14 @@ export class DrivenTask implements TaskHandle {
 
   /** Says whether it ran to its end, and was not dropped. */
   async run(minimum: Extent): Promise<boolean> {
+    this.#countWork(1);
     try {
       return await this.#converse(this.#setupIn(new Arena(this.area ?? minimum)));
     } catch (thrown) {
       throw this.#refusal ? this.#refusal.error : thrown;
     } finally {
       forgetTask(this.#id);
+      this.#countWork(-1);
       this.hasEnded = true;
       this.#onNextCall?.();
     }
@@ -146,7 +148,7 @@ export class DrivenTask implements TaskHandle {
     return block.extent;
   }
 
-  async reserve({ name }: Reservation, { bytes, purpose, outlook }: Need): Promise<Extent> {
+  async reserve(part: Reservation, { bytes, purpose, outlook }: Need): Promise<Extent> {
     const { reservation } = this.#driver;
     const { pool, roomToPin } = reservation.admission;
     const isGiant = bytes > pool.giantBytes;
@@ -155,9 +157,12 @@ export class DrivenTask implements TaskHandle {
     // Among the blocks of other tasks, a giant one would split the pool.
     const mayTry = !isGiant && (this.isFirst || bytes <= roomToPin);
     const block = mayTry ? reservation.tryReserve(bytes) : undefined;
-    return this.hold(
-      block ?? (await this.alone(() => reservation.reserveFor(name, bytes, purpose, outlook))),
+    const extent = this.hold(
+      block ?? (await this.alone(() => reservation.reserveFor(part.name, bytes, purpose, outlook))),
     );
+    // It is held only for a row or a page.
+    for (const sign of [1, -1]) part.countBorrowed(sign * extent.size);
+    return extent;
   }
 
   tryLease(bytes: number): Extent | undefined {
@@ -171,6 +176,10 @@ export class DrivenTask implements TaskHandle {
       this.#onNextCall = resolve;
       if (this.hasEnded) resolve();
     });
+  }
+
+  #countWork(sign: 1 | -1): void {
+    for (const { reservation, workBytes } of this.#driver.parts) reservation.countBorrowed(sign * workBytes);
   }
 
   #setupIn(work: Arena): TaskSetup {

@@ -252,9 +252,29 @@ export class PartContext {
     this.#task.state.addRows(this.#task.number, this.#part, rows);
   }
 
-  /** For a source whose morsels are numbered by its other half. */
+  /** For a source that numbers its morsels itself. */
   beginMorsel(morsel: number): void {
     this.#task.morsel = morsel;
+  }
+
+  /** For a source whose tasks number them: this task has handed on all its rows before that morsel. */
+  holdMorsel(morsel: number): void {
+    this.#task.state.setMorsel(this.#task.number, morsel);
+  }
+
+  /** It has been asked to end with its morsel. */
+  get isRetiring(): boolean {
+    return (this.#task.state.flagsOf(this.#task.number) & RETIRE) !== 0;
+  }
+
+  /** Something waits for a morsel to end, so a task that has moved on must `pause`. */
+  get isWatched(): boolean {
+    return this.#task.state.isWatched;
+  }
+
+  /** Lets the driver look at the pipeline. */
+  pause(): Work {
+    return this.#task.call({ kind: "pause" });
   }
 
   /** For a source of `count` morsels: ends the one at hand and claims another, unless the task is to end. */

@@ -5,7 +5,6 @@ import {
   encodeParquetPages,
   measureParquetPages,
 } from "../formats/parquet-write/encode-jobs.ts";
-import { readTextJob } from "../formats/text/read-job.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { teeSink } from "../operators/aggregate/branches/tee.ts";
 import { zipStep } from "../operators/aggregate/branches/zip.ts";
@@ -73,7 +72,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   encodeParquetDictionaries,
   writeFileJob,
   unpackArrowBody,
-  readTextJob,
 ];
 
 /** Every source, step and sink that a task may be made of. */

@@ -1,6 +1,13 @@
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 
+/** Text that has been read. */
+export interface Filled {
+  readonly length: number;
+  /** What comes after it: more, nothing, more that has not arrived yet, or a failure. */
+  readonly next: "more" | "end" | "late" | "failure";
+}
+
 /** What a job that parses text is given. */
 export interface TextChunk {
   /** Names the input in errors. */

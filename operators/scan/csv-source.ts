@@ -90,17 +90,17 @@ async function inferColumns(
     const places = columns
       .map((column) => inference.placeOf(index, column))
       .filter((place) => place >= 0 && !isSurelyText(findings[place].evidence));
-    const parser = csvParser<ParsedChunk & { findings: Finding[] }>(part, places, csvSources.infer, () => ({
+    const parser = csvParser(part, places, csvSources.infer, () => ({
       bases: places.map((place) => ({
         ...inference.basisAt(index, place),
         evidence: findings[place].evidence,
       })),
     }));
-    parser.note = (outcome) => {
+    const note = (outcome: ParsedChunk & { findings: Finding[] }): void => {
       for (const [at, place] of places.entries())
         findings[place] = addFinding(findings[place], outcome.findings[at]);
     };
-    return parser;
+    return { ...parser, note, learns: true };
   });
   await pass(parsers);
 }
@@ -136,7 +136,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
         const parser = csvParser<CsvBatch>(part, places, csvSources.parse, () => reading);
         return settings.footerRows === 0 ? parser : refusingFooter(part, parser);
       }),
-    async inferAgain(_, pass) {
+    async inferAgain(pass) {
       if (!watches) await inferColumns(pass, csv, inDoubt);
       const needsSigns = watches !== undefined || csv.infer().watchesFor(columns) !== undefined;
       if (needsSigns) await inferColumns(pass, csv, [...names.keys()]);

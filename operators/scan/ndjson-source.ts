@@ -12,7 +12,6 @@ import { lineAt } from "../../formats/text/chunk.ts";
 import { errorAtLine } from "../../formats/text/errors.ts";
 import { MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { TaskScope } from "../../runtime/task-scope.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
@@ -68,7 +67,6 @@ function refuse(
 
 /** From the first row, since a type that the rows so far did fit does not say what else they fit. */
 async function inferAll(
-  scope: TaskScope,
   pass: InferencePass,
   inputs: readonly JsonInput[],
   given: ReadonlySet<string>,
@@ -76,7 +74,7 @@ async function inferAll(
   const inference = newInference(inputs, given);
   let [index, seen] = [0, new RowShape()];
   const parsers = inputs.map((input, own) => ({
-    ...input.parser(scope.machine, jsonSources.infer, { given }),
+    ...input.parser(jsonSources.infer, { given }),
     note(outcome: ReturnType<typeof inferJsonJob.run>): void {
       if (own !== index) {
         inference.add(index, seen);
@@ -153,12 +151,12 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
         ...jsonScratch(plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most))),
         parsers: ({ machine }) =>
           inputs.map((input, index) => ({
-            ...input.parser(machine, jsonSources.parse, { plan: plans[index] }),
+            ...input.parser(jsonSources.parse, { plan: plans[index] }),
             refuse: (outcome: ReturnType<typeof parseJsonJob.run>, chunk: ChunkPlace) =>
               refuse(machine, reading, outcome, chunk),
           })),
-        async inferAgain(scope, pass) {
-          const learned = await inferAll(scope, pass, inputs, given);
+        async inferAgain(pass) {
+          const learned = await inferAll(pass, inputs, given);
           learned.rows = rowLimit;
           memo.learned = learned;
         },

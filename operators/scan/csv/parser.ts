@@ -1,18 +1,37 @@
-import { type CsvBatch, inferCsvJob, parseCsvJob, sumCsvJob } from "../../../formats/csv/jobs.ts";
+import {
+  type CsvBatch,
+  type CsvChunk,
+  inferCsvJob,
+  parseCsvJob,
+  sumCsvJob,
+} from "../../../formats/csv/jobs.ts";
 import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
 import { marksOf } from "../../../formats/csv/settings.ts";
 import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
+import type { Extent } from "../../../memory/free-list.ts";
+import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
 import { textSource } from "../text/parse-task.ts";
 import type { CsvPart } from "./survey.ts";
 
+function findRowsEnd({ kernels }: Machine, { address, size }: Extent, { dialect }: CsvChunk): number {
+  return kernels.findCsvRowsEnd(address, size, ...marksOf(dialect));
+}
+
 export const csvSources = {
-  parse: textSource(parseCsvJob),
-  infer: textSource(inferCsvJob),
-  sum: textSource(sumCsvJob),
+  parse: textSource(parseCsvJob, {
+    findRowsEnd,
+    isNews: ({ mayEndInTotals, sums }) => mayEndInTotals === true || sums !== undefined,
+  }),
+  infer: textSource(inferCsvJob, {
+    findRowsEnd,
+    isNews: ({ findings }, { bases }) =>
+      findings.some(({ evidence }, at) => evidence.some((word, place) => word !== bases[at].evidence[place])),
+  }),
+  sum: textSource(sumCsvJob, { findRowsEnd, isNews: () => true }),
 };
 
 /** Whether the text ends within quotes before a line ends outside them. */
@@ -37,12 +56,10 @@ export function csvParser<Outcome extends ParsedChunk>(
   code: PartCode,
   reading: () => object = () => ({}),
 ): ChunkParser<Outcome> {
-  const marks = marksOf(dialect);
   return {
     input,
     skippedBytes,
     footer,
-    findRowsEnd: ({ kernels }, { address, size }) => kernels.findCsvRowsEnd(address, size, ...marks),
     code,
     prepare: () => ({ dialect, places, ...reading() }),
     async checkLongRow(texts, line) {
@@ -60,6 +77,7 @@ export function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): Ch
   return {
     ...parser,
     note(outcome) {
+      // Of earlier chunks it hears only those that may. That can cost a needless pass, where the last has only notes.
       mayEndInTotals = outcome.mayEndInTotals ?? mayEndInTotals;
       sums = addSums(sums, outcome.sums);
     },

@@ -31,7 +31,15 @@ function blankComments(text: Buffer, mark: string): Buffer {
   return text;
 }
 
-export const jsonSources = { parse: textSource(parseJsonJob), infer: textSource(inferJsonJob) };
+function clean(machine: Machine, { address, size }: Extent, reading: object): void {
+  const { comment } = reading as Pick<NdjsonSettings, "comment">;
+  if (comment !== undefined) blankComments(Buffer.from(machine.view.buffer, address, size), comment);
+}
+
+export const jsonSources = {
+  parse: textSource(parseJsonJob, { findRowsEnd, clean }),
+  infer: textSource(inferJsonJob, { findRowsEnd, clean, isNews: () => true }),
+};
 
 /** One input of NDJSON, without the lines that are passed over. */
 export class JsonInput {
@@ -80,22 +88,13 @@ export class JsonInput {
     };
   }
 
-  parser<Outcome extends ParsedChunk>(
-    machine: Machine,
-    code: PartCode,
-    reading: object,
-  ): ChunkParser<Outcome> {
-    const comment = this.#comment;
+  parser<Outcome extends ParsedChunk>(code: PartCode, reading: object): ChunkParser<Outcome> {
     return {
       input: this.input,
       skippedBytes: this.#skippedBytes,
       footer: this.#footer,
-      findRowsEnd,
       code,
-      prepare({ address, size }) {
-        if (comment !== undefined) blankComments(Buffer.from(machine.view.buffer, address, size), comment);
-        return reading;
-      },
+      prepare: () => ({ comment: this.#comment, ...reading }),
     };
   }
 }

@@ -13,33 +13,19 @@ export class ByteQueue {
     return this.#room.subarray(this.#start, this.#start + Math.min(most, this.#length));
   }
 
-  /** As `peek`, and removes them. */
-  shift(most: number): Buffer {
-    const first = this.peek(most);
-    this.#start += first.length;
-    this.#length -= first.length;
-    return first;
+  drop(bytes: number): void {
+    this.#start += bytes;
+    this.#length -= bytes;
   }
 
   push(bytes: Uint8Array): void {
-    this.#makeRoom(0, bytes.length);
+    const size = this.#length + bytes.length;
+    if (this.#start + size > this.#room.length) {
+      const room = size <= this.#room.length ? this.#room : Buffer.allocUnsafe(2 * size);
+      room.set(this.peek(this.#length));
+      [this.#room, this.#start] = [room, 0];
+    }
     this.#room.set(bytes, this.#start + this.#length);
-    this.#length += bytes.length;
-  }
-
-  unshift(bytes: Uint8Array): void {
-    this.#makeRoom(bytes.length, 0);
-    this.#start -= bytes.length;
-    this.#length += bytes.length;
-    this.#room.set(bytes, this.#start);
-  }
-
-  #makeRoom(before: number, after: number): void {
-    if (before <= this.#start && this.#start + this.#length + after <= this.#room.length) return;
-    const size = before + this.#length + after;
-    const room = size <= this.#room.length ? this.#room : Buffer.allocUnsafe(2 * size);
-    room.set(this.peek(this.#length), before);
-    this.#room = room;
-    this.#start = before;
+    this.#length = size;
   }
 }

@@ -1,9 +1,7 @@
 import type { ChunkPlace, ParsedChunk } from "../../../formats/text/chunk.ts";
-import type { Extent } from "../../../memory/free-list.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { TextInput } from "./inputs.ts";
 import type { Footer } from "./margins.ts";
-import type { FindRowsEnd } from "./row-cutter.ts";
 
 /** Runs another parser over all of an input, in the scan's memory, with no output. */
 export type Reread = <Outcome extends ParsedChunk>(parser: ChunkParser<Outcome>) => Promise<void>;
@@ -14,15 +12,15 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   /** The text before the first row, such as a header. */
   readonly skippedBytes?: number;
   readonly footer?: Footer;
-  /** Runs on the calling thread. */
-  readonly findRowsEnd: FindRowsEnd;
   /** The same for all the inputs of a scan. See `textSource`. */
   readonly code: PartCode;
-  /** What that needs besides the chunk, whose text this may change first. No value in it may change afterwards. */
-  prepare(text: Extent): object;
+  /** What that needs besides the chunk. */
+  prepare(): object;
+  /** What it notes changes what it prepares. */
+  readonly learns?: boolean;
   /** Throws the error for an outcome that has a fault. */
   refuse?(outcome: Outcome, chunk: ChunkPlace): void;
-  /** Sees each outcome that is used, in order. */
+  /** Sees in order the outcomes that are news to its `code`, and with `checkEnd` those of the last chunk. */
   note?(outcome: Outcome): void;
   /** May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then. */
   checkEnd?(reread: Reread): Promise<void>;

@@ -3,12 +3,9 @@ import { unreadableFile } from "../../../errors/unreadable-file.ts";
 import { closeInput, InputFile, readRange } from "../../../formats/input-file.ts";
 import { encodingOf, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
 import { decodeText, isGzip, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
-import { readTextJob } from "../../../formats/text/read-job.ts";
-import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { TextInput } from "./inputs.ts";
-import type { Filled, TextFeed } from "./row-cutter.ts";
+import type { TextFeed, TextInput } from "./inputs.ts";
 import { isLineEnd } from "./row-cutter.ts";
 import { TextStream } from "./text-stream.ts";
 
@@ -18,7 +15,7 @@ const GZIP_RATIO = 4;
 interface TextFile {
   readonly input: InputFile;
   readonly encoding: TextEncoding | undefined;
-  /** The end of the furthest read. */
+  /** The end of the furthest read on this thread. */
   reached: number;
 }
 
@@ -62,61 +59,32 @@ async function* piecesOf(file: TextFile, start: number): Pieces {
   }
 }
 
-/** Reads straight into the pool, in jobs, for as long as the bytes need no decoding. */
-class FileFeed implements TextFeed {
-  readonly #context: OperatorContext;
-  readonly #file: TextFile;
-  #position: number;
-  #endPosition: number | undefined;
-  #decoded: TextFeed | undefined;
-
-  constructor(context: OperatorContext, file: TextFile) {
-    const { start } = file.input;
-    const { encoding, markBytes, problem } = encodingOf(start, file.encoding);
-    this.#context = context;
-    this.#file = file;
-    this.#position = markBytes;
-    if (isGzip(start) || encoding !== "utf-8" || problem)
-      this.#decode(decodeText(piecesOf(file, 0), () => file.encoding));
-  }
-
-  async fill(target: Extent): Promise<Filled> {
-    if (this.#decoded) return this.#decoded.fill(target);
-    const [file, position] = [this.#file, this.#position];
-    if (position === this.#endPosition) return { length: 0, next: "end" };
-    const { scope } = this.#context;
-    const { path, handle } = file.input;
-    const read = await scope.run(readTextJob, { path, descriptor: handle.fd, position, target });
-    // The decoder finds the line.
-    if (!read.isUtf8) return this.#decode(toUtf8(piecesOf(file, position), "utf-8")).fill(target);
-    const bytes = scope.machine.bytes(target.address, read.length);
-    const end = await scope.track(() => endOfVersion(file, position, bytes));
-    const [length, isEnd] = [end ?? read.length, read.isEnd || end !== undefined];
-    this.#position += length;
-    file.reached = Math.max(file.reached, this.#position);
-    if (isEnd) this.#endPosition = this.#position;
-    return { length, next: isEnd ? "end" : "more" };
-  }
-
-  unread(text: Extent): void {
-    if (this.#decoded) this.#decoded.unread(text);
-    else this.#position -= text.size;
-  }
-
-  /** A file is never late. */
-  async arrival(): Promise<void> {}
-
-  async close(): Promise<void> {
-    await this.#decoded?.close();
-    await closeInput(this.#file.input.handle);
-  }
-
-  #decode(pieces: Pieces): TextFeed {
-    const feed = new TextStream(pieces).feed(this.#context, false);
-    this.#context.scope.defer(() => feed.close());
-    this.#decoded = feed;
-    return feed;
-  }
+/** Plain UTF-8 is left to the tasks. Where they give up, the decoder finds the line, or `endOfVersion` the end. */
+function feedOf(context: OperatorContext, file: TextFile): TextFeed {
+  const { path, handle, version, start } = file.input;
+  const { encoding, markBytes, problem } = encodingOf(start, file.encoding);
+  const isPlain = !isGzip(start) && encoding === "utf-8" && !problem;
+  let decoded: TextFeed | undefined;
+  context.scope.defer(() => decoded?.close());
+  return {
+    file: isPlain ? { path, descriptor: handle.fd, version, markBytes } : undefined,
+    fill(position, target) {
+      decoded ??= new TextStream(
+        isPlain
+          ? toUtf8(piecesOf(file, markBytes + position), encoding)
+          : decodeText(piecesOf(file, 0), () => file.encoding),
+      ).feed(context, false, position);
+      return decoded.fill(position, target);
+    },
+    // A file is never late.
+    async arrival() {},
+    failure: () => decoded?.failure(),
+    async close() {
+      await decoded?.close();
+      decoded = undefined;
+      await closeInput(handle);
+    },
+  };
 }
 
 /** The file is open only while its head or its text is read. */
@@ -134,12 +102,12 @@ export async function fileInput(
     encoding,
     reached: 0,
   });
-  let scanned: TextFile | undefined;
+  let bytesRead = (): number => 0;
   return {
     label: path,
     isRepeatable: true,
     estimatedBytes: stats.size * (/\.gz$/i.test(path) ? GZIP_RATIO : 1),
-    fractionRead: () => Math.min((scanned?.reached ?? 0) / Math.max(stats.size, 1), 1),
+    fractionRead: () => Math.min(bytesRead() / Math.max(stats.size, 1), 1),
     async head(bytes) {
       const file = await open(scope);
       const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
@@ -147,10 +115,11 @@ export async function fileInput(
       await closeInput(file.input.handle);
       return head;
     },
-    async open(context) {
+    async open(context, reached) {
       const file = await open(context.scope);
-      scanned = file;
-      return new FileFeed(context, file);
+      const feed = feedOf(context, file);
+      bytesRead = feed.file ? reached : () => file.reached;
+      return feed;
     },
   };
 }

@@ -1,13 +1,31 @@
+import type { Filled } from "../../../formats/text/chunk.ts";
 import type { TextEncoding } from "../../../formats/text/decode.ts";
+import type { PlainFile } from "../../../formats/text/plain-file.ts";
+import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { InputFiles } from "../source.ts";
 import { callerInput } from "./caller-input.ts";
 import { fileInput } from "./file-input.ts";
-import type { TextFeed } from "./row-cutter.ts";
 import type { TextHead } from "./text-stream.ts";
 
 export type TextOrigin = InputFiles | { readonly data: unknown };
+
+/** One input's text, as valid UTF-8, on its way into the pool. One call at a time. */
+export interface TextFeed {
+  /** Set if tasks can read it themselves. They turn to `fill` for the rest once its bytes are in doubt. */
+  readonly file?: PlainFile | undefined;
+  /**
+   * Never waits long for the caller, so that the target can soon be given back.
+   * @param position after the first time, within or just after the text that it last gave
+   */
+  fill(position: number, target: Extent): Promise<Filled>;
+  /** After "late", waits until more has arrived. */
+  arrival(): Promise<void>;
+  /** After "failure", what was thrown. */
+  failure(): unknown;
+  close(): Promise<void>;
+}
 
 /** A file, or the caller's chunks. Compression and encoding do not show. */
 export interface TextInput {
@@ -19,8 +37,8 @@ export interface TextInput {
   fractionRead?(): number;
   /** About `bytes` of a file. The head of the caller's chunks has a size of its own. */
   head(bytes: number): Promise<TextHead>;
-  /** From the first byte. */
-  open(context: OperatorContext): Promise<TextFeed>;
+  /** From the first byte. `reached` tells how far into its text the scan has come. */
+  open(context: OperatorContext, reached: () => number): Promise<TextFeed>;
 }
 
 export async function openTextInputs(

@@ -1,134 +1,312 @@
-// A task's half of a scan of text. It has the calling thread cut the next chunk into its memory, and parses that
-// into as many batches as it takes. A chunk is a morsel.
+// A task's half of a scan of text. It takes the baton, reads and cuts the next chunk, passes the baton on, and parses
+// the chunk into as many batches as that takes. A chunk is a morsel.
 
 import { bytesOf } from "../../../columns/batch.ts";
-import type { ChunkPlace, ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
+import type { ChunkPlace, Filled, ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
 import { lineAt } from "../../../formats/text/chunk.ts";
+import { type PlainFile, readPlain } from "../../../formats/text/plain-file.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
+import { clamp, KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import type { Consumer, PartCode, PartContext, Work } from "../../../runtime/task.ts";
+import { NO_MORSEL } from "../../../runtime/pipeline-state.ts";
+import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import { textRoom } from "./chunk-sizes.ts";
+import type { Cursor } from "./cursor.ts";
+import {
+  Baton,
+  beginNextInput,
+  EDITION,
+  INPUT,
+  IS_STREAMED,
+  isAtEnd,
+  LINE,
+  MORSEL,
+  POSITION,
+  ROWS_LEFT,
+  SHARED_FROM,
+} from "./cursor.ts";
+import { type Footer, footerStart } from "./margins.ts";
+import { cutRows, RETURN } from "./row-cutter.ts";
 
 /** Chunks are sized to fill this much of a batch, since one that overflows is split twice and leaves a scrap. */
 const FULLNESS = 0.85;
+/** A task's first chunk is this much smaller than the most, so that a peek reads little. */
+const FIRST_CHUNK_PART = 1 / 4;
+const LEAST_TEXT_BYTES = KiB;
+const CHUNKS_AFTER_LONG_ROW = 8;
+
+/** What tasks do with a kind of text. Each function is given what the input's parser has prepared. */
+interface TextFormat<Reading, Outcome> {
+  /** The length of the whole rows that the text begins with, line ends included; 0 if there is none. */
+  findRowsEnd(machine: Machine, text: Extent, reading: Reading): number;
+  /** May change a chunk before it is parsed. */
+  clean?(machine: Machine, text: Extent, reading: Reading): void;
+  /** Whether the parser must see it, which takes a trip to the calling thread. */
+  isNews?(outcome: Outcome, reading: Reading): boolean;
+}
+
+type Format = TextFormat<object, ParsedChunk> & {
+  run(machine: Machine, input: object): ParsedChunk;
+};
 
 export interface ParseSpec {
+  readonly cursor: Cursor;
+  readonly inputs: number;
   /** The rest of its work is for a batch. */
   readonly workBytes: number;
+  readonly textBytes: number;
   readonly makesBatches: boolean;
   readonly maxRows: number;
 }
 
-export interface CutChunk extends ChunkPlace {
-  readonly morsel: number;
+/** What a task is told of the input at the cursor. */
+export interface OpenText {
+  /** The cursor's `INPUT` and `EDITION` that this holds for. */
+  readonly index: number;
+  readonly edition: number;
+  /** Its number among all of the source's. */
   readonly input: number;
-  readonly scratch: Extent;
-  /** What the parser needs besides, unless that is as for this task's last chunk. */
-  readonly reading: object | undefined;
-  readonly rowsLeft: number;
-  /** It may hold the last row of its input, which must be looked at before it is handed on. */
-  readonly isLast: boolean;
+  readonly label: string;
+  readonly file: PlainFile | undefined;
+  readonly skippedBytes: number;
+  readonly footer: Footer;
+  readonly reading: object;
+  /** Its last row must be looked at before it is handed on. */
+  readonly checksEnd: boolean;
+  /** The task works in growth. */
+  readonly isSpare: boolean;
 }
 
 export type ParseRequest =
-  /** Gives a `CutChunk` or nothing at the end; or "later", or "long" for a row that does not fit. */
-  | { readonly cutInto: Extent; readonly fittingBytes: number; readonly outcomes: readonly ParsedChunk[] }
-  /** After "later". */
-  | { readonly awaits: "text" }
-  /** After "long". Gives a larger work. */
-  | { readonly awaits: "room" }
-  /** For an outcome with a fault or of a last chunk, which is the last of these. Says whether the input has ended. */
-  | { readonly review: ChunkPlace; readonly outcomes: readonly ParsedChunk[]; readonly work: Extent }
-  | { readonly outputBytes: number; readonly place: ChunkPlace };
+  /** Gives an `OpenText` once there may be text at the cursor, or nothing if the task is to look again. */
+  | { readonly kind: "open"; readonly mayLeave: boolean }
+  /** With the baton: gives `Filled`, for text that the task cannot read itself. */
+  | { readonly kind: "fill"; readonly target: Extent }
+  /** With the baton: no whole row comes before this, on that line. */
+  | { readonly kind: "late" | "failure"; readonly line: number }
+  /** Gives a work for twice this text. */
+  | { readonly kind: "room"; readonly textBytes: number }
+  | { readonly kind: "output"; readonly bytes: number; readonly place: ChunkPlace }
+  | { readonly kind: "note"; readonly index: number; readonly outcome: ParsedChunk }
+  /** For an outcome with a fault or of a last chunk. Says whether the input has ended. */
+  | {
+      readonly kind: "review";
+      readonly index: number;
+      readonly outcome: ParsedChunk;
+      readonly place: ChunkPlace;
+      readonly work: Extent;
+    };
 
-type Parse = (machine: Machine, input: never) => ParsedChunk;
+interface Chunk {
+  readonly open: OpenText;
+  readonly text: Extent;
+  readonly line: number;
+  readonly isLast: boolean;
+}
 
-function* parseChunks(context: PartContext, spec: ParseSpec, next: Consumer, parse: Parse): Work {
-  const { machine } = context;
-  const [usualWork, usualOutput] = splitExtent(context.work, spec.workBytes);
-  const outcomes: ParsedChunk[] = [];
-  let fittingBytes = Infinity;
-  let work = usualWork;
-  let reading: object | undefined;
+class ParseTask implements SourceTask {
+  readonly #context: PartContext;
+  readonly #spec: ParseSpec;
+  readonly #next: Consumer;
+  readonly #format: Format;
+  readonly #usualWork: Extent;
+  readonly #usualOutput: Extent;
+  /** Larger than usual for a long row. */
+  #work: Extent;
+  #textBytes: number;
+  #fittingBytes = Infinity;
+  #open: OpenText | undefined;
 
-  function releaseWork(): void {
-    if (work !== usualWork) context.release(work);
-    work = usualWork;
+  constructor(context: PartContext, spec: ParseSpec, next: Consumer, format: Format) {
+    this.#context = context;
+    this.#spec = spec;
+    this.#next = next;
+    this.#format = format;
+    [this.#usualWork, this.#usualOutput] = splitExtent(context.work, spec.workBytes);
+    this.#work = this.#usualWork;
+    this.#textBytes = Math.ceil(spec.textBytes * FIRST_CHUNK_PART);
   }
 
-  function* parseAll({ label, scratch, isLast, ...cut }: CutChunk): Work {
-    let { text, line, rowsLeft } = cut;
-    reading = cut.reading ?? reading;
-    let output = usualOutput;
-    do {
-      const chunk: TextChunk = {
-        label,
-        text,
-        line,
-        scratch,
-        output,
-        maxRows: Math.min(spec.maxRows, rowsLeft),
-      };
-      const outcome = text.size > 0 ? parse(machine, { chunk, ...reading } as never) : { rows: 0, bytes: 0 };
+  *run(): Work {
+    const context = this.#context;
+    const { cursor, textBytes } = this.#spec;
+    const baton = new Baton(cursor);
+    while (!this.#isDone) {
+      yield* context.checkpoint();
+      if (!baton.tryTake()) {
+        // Its holder may be waiting for the calling thread, and other jobs for this one.
+        if (cursor[IS_STREAMED]) yield* context.pause();
+        continue;
+      }
+      let cut: Chunk | "later" | "long";
+      try {
+        cut = yield* this.#cut();
+        if (cut === "later" && this.#mayLeave) context.holdMorsel(NO_MORSEL);
+      } finally {
+        baton.pass();
+      }
+      if (typeof cut === "object") {
+        // The driver starts further tasks, and lets blocked ones go on, only when one comes back.
+        if (context.morsel + 1 === cursor[SHARED_FROM] || (context.isWatched && !cursor[IS_STREAMED]))
+          yield* context.pause();
+        yield* this.#parse(cut);
+        yield* context.sink.endMorsel(false);
+        this.#releaseWork();
+        this.#textBytes = Math.ceil(
+          Math.min(
+            2 * this.#textBytes,
+            clamp(this.#fittingBytes, Math.min(LEAST_TEXT_BYTES, textBytes), textBytes),
+          ),
+        );
+      } else if (cut === "long") {
+        if (this.#open?.isSpare) break;
+        this.#releaseWork();
+        [this.#work, this.#textBytes] = yield* this.#wait<[Extent, number]>({
+          kind: "room",
+          textBytes: this.#textBytes,
+        });
+      } else if (!this.#isDone) {
+        this.#open = yield* this.#wait<OpenText | undefined>({ kind: "open", mayLeave: this.#mayLeave });
+      }
+    }
+    context.holdMorsel(NO_MORSEL);
+  }
+
+  /** One that has been given room for a long row stays until it has handed that on. */
+  get #mayLeave(): boolean {
+    return this.#work === this.#usualWork;
+  }
+
+  /** Long rows are left to the task that takes no growth itself. */
+  get #isDone(): boolean {
+    const { cursor, inputs } = this.#spec;
+    const isUnwanted =
+      this.#context.isRetiring || (this.#open?.isSpare === true && cursor[MORSEL] < cursor[SHARED_FROM]);
+    return isAtEnd(cursor, inputs) || (isUnwanted && this.#mayLeave);
+  }
+
+  #ask<Answer>(request: ParseRequest): Work<Answer> {
+    return this.#context.ask(request);
+  }
+
+  #wait<Answer>(request: ParseRequest): Work<Answer> {
+    return this.#context.wait(request);
+  }
+
+  #releaseWork(): void {
+    if (this.#work !== this.#usualWork) this.#context.release(this.#work);
+    this.#work = this.#usualWork;
+  }
+
+  /** From the cursor on. */
+  *#read({ file }: OpenText, size: number): Work<Filled> {
+    const { cursor } = this.#spec;
+    const target = { address: this.#work.address, size };
+    const filled =
+      file && !cursor[IS_STREAMED] && readPlain(this.#context.machine, file, cursor[POSITION], target);
+    if (filled) return filled;
+    cursor[IS_STREAMED] = 1;
+    return yield* this.#ask<Filled>({ kind: "fill", target });
+  }
+
+  #advance(bytes: number): void {
+    const { cursor } = this.#spec;
+    cursor[POSITION] += bytes;
+    cursor[LINE] += this.#context.machine.kernels.countLineEnds(this.#work.address, bytes);
+  }
+
+  /** Needs the baton. A failure of the input is thrown only once the rows before it have been given. */
+  *#cut(): Work<Chunk | "later" | "long"> {
+    const [context, open] = [this.#context, this.#open];
+    const { machine } = context;
+    const { cursor, textBytes } = this.#spec;
+    const { address } = this.#work;
+    if (this.#isDone || open?.index !== cursor[INPUT] || open.edition !== cursor[EDITION]) return "later";
+    context.holdMorsel(cursor[MORSEL]);
+    for (;;) {
+      const { length, next } = yield* this.#read(open, this.#textBytes);
+      const [bytes, line] = [machine.bytes(address, length), cursor[LINE]];
+      const before = open.skippedBytes - cursor[POSITION];
+      if (before > 0 && length > 0) {
+        // A line feed may follow, and belongs to the same line end.
+        this.#advance(length < before ? length - Number(length > 1 && bytes[length - 1] === RETURN) : before);
+        continue;
+      }
+      const { size, isLast } = cutRows(bytes, {
+        next,
+        usable: footerStart(bytes, open.footer),
+        // A long row ends its chunk, so that its room can go back before it is handed on.
+        enoughBytes: Math.max(this.#textBytes / 2, textBytes),
+        rowsEndIn: (size) => this.#format.findRowsEnd(machine, { address, size }, open.reading),
+      });
+      if (size > 0 || next === "end") {
+        this.#advance(size);
+        context.beginMorsel(cursor[MORSEL]++);
+        if (isLast) beginNextInput(cursor);
+        return { open, text: { address, size }, line, isLast };
+      }
+      if (next !== "more") {
+        yield* this.#ask({ kind: next, line: line + machine.kernels.countLineEnds(address, length) });
+        return "later";
+      }
+      if (this.#textBytes >= textBytes) break;
+      this.#textBytes = textBytes;
+    }
+    cursor[SHARED_FROM] = cursor[MORSEL] + CHUNKS_AFTER_LONG_ROW;
+    return "long";
+  }
+
+  *#parse({ open, isLast, ...cut }: Chunk): Work {
+    const [context, spec, format] = [this.#context, this.#spec, this.#format];
+    const { machine } = context;
+    const { cursor } = spec;
+    const { index, label, reading } = open;
+    const [, scratch] = splitExtent(this.#work, textRoom(Math.max(this.#textBytes, spec.textBytes)));
+    let { text, line } = cut;
+    let output = this.#usualOutput;
+    context.input = open.input;
+    format.clean?.(machine, text, reading);
+    for (;;) {
+      const maxRows = Math.min(spec.maxRows, cursor[ROWS_LEFT]);
+      const chunk: TextChunk = { label, text, line, scratch, output, maxRows };
+      const outcome = text.size > 0 ? format.run(machine, { chunk, ...reading }) : { rows: 0, bytes: 0 };
       const { rows, bytes, neededBytes, fault, isContradicted } = outcome;
-      const place = { label, text, line };
-      if (text.size > 0) outcomes.push(outcome);
       // What is left of a chunk may be too few rows to go by.
       if (rows > 0 && text === cut.text) {
-        const used = spec.makesBatches ? bytesOf(machine, output.address) / usualOutput.size : 0;
-        fittingBytes = Math.max((FULLNESS * bytes) / Math.max(used, rows / spec.maxRows), (2 * bytes) / rows);
+        const used = spec.makesBatches ? bytesOf(machine, output.address) / this.#usualOutput.size : 0;
+        this.#fittingBytes = Math.max(
+          (FULLNESS * bytes) / Math.max(used, rows / spec.maxRows),
+          (2 * bytes) / rows,
+        );
       }
-      const isOver =
-        (isLast || fault !== undefined || isContradicted) &&
-        (yield* context.wait<boolean>({
-          review: place,
-          outcomes: outcomes.splice(0),
-          work: usualWork,
-        } satisfies ParseRequest));
-      if (bytes === text.size) releaseWork();
-      if (rows > 0 && spec.makesBatches) yield* next.push(output.address, rows);
-      if (output !== usualOutput) context.release(output);
-      if (isOver) return;
+      let isOver = false;
+      if ((isLast && open.checksEnd) || fault !== undefined || isContradicted) {
+        const place = { label, text, line };
+        isOver = yield* this.#wait<boolean>({ kind: "review", index, outcome, place, work: this.#usualWork });
+      } else if (text.size > 0 && format.isNews?.(outcome, reading)) {
+        yield* this.#ask({ kind: "note", index, outcome });
+      }
+      cursor[ROWS_LEFT] -= rows;
+      if (bytes === text.size) this.#releaseWork();
+      if (rows > 0 && spec.makesBatches) yield* this.#next.push(output.address, rows);
+      if (output !== this.#usualOutput) context.release(output);
+      if (isOver || bytes === text.size || cursor[ROWS_LEFT] === 0) return;
       [, text] = splitExtent(text, bytes);
-      if (text.size > 0) line = lineAt(machine, chunk, text.address);
-      rowsLeft -= rows;
+      line = lineAt(machine, chunk, text.address);
       output =
         neededBytes === undefined
-          ? usualOutput
-          : yield* context.wait<Extent>({
-              outputBytes: neededBytes,
-              place: { label, text, line },
-            } satisfies ParseRequest);
-      if (text.size > 0) yield* context.checkpoint();
-    } while (text.size > 0 && rowsLeft > 0);
-  }
-
-  for (;;) {
-    const cut = yield* context.ask<CutChunk | "later" | "long" | undefined>({
-      cutInto: work,
-      fittingBytes,
-      outcomes: outcomes.splice(0),
-    } satisfies ParseRequest);
-    if (cut === undefined) return;
-    if (cut === "later") {
-      yield* context.wait({ awaits: "text" } satisfies ParseRequest);
-      continue;
+          ? this.#usualOutput
+          : yield* this.#wait<Extent>({ kind: "output", bytes: neededBytes, place: { label, text, line } });
+      yield* context.checkpoint();
     }
-    if (cut !== "long") {
-      context.beginMorsel(cut.morsel);
-      context.input = cut.input;
-      yield* parseAll(cut);
-      yield* context.sink.endMorsel(false);
-    }
-    releaseWork();
-    if (cut === "long") work = yield* context.wait<Extent>({ awaits: "room" } satisfies ParseRequest);
   }
 }
 
 /** The source that parses chunks with this job's function, which must leave the text as it is. */
-export function textSource(job: { readonly name: string; readonly run: Parse }): PartCode<ParseSpec> {
-  return {
-    name: job.name,
-    open: (context, spec, next) => ({ run: () => parseChunks(context, spec, next, job.run) }),
-  };
+export function textSource<Input extends object, Outcome extends ParsedChunk>(
+  { name, run }: { readonly name: string; readonly run: (machine: Machine, input: Input) => Outcome },
+  format: TextFormat<Input, Outcome>,
+): PartCode<ParseSpec> {
+  return { name, open: (context, spec, next) => new ParseTask(context, spec, next, { run, ...format }) };
 }

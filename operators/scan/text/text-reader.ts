@@ -1,37 +1,39 @@
-import pLimit from "p-limit";
 import { MAX_VALUE_BYTES } from "../../../columns/limits.ts";
 import { formatBytes } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
-import { errorAtLine } from "../../../formats/text/errors.ts";
+import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
 import { tooLarge } from "../../../memory/refusals.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
-import { KiB, total } from "../../../memory/sizes.ts";
+import { total } from "../../../memory/sizes.ts";
 import { runPipeline } from "../../../runtime/driver.ts";
 import type { RunningPipeline, Source, Target, TaskHandle } from "../../../runtime/pipeline.ts";
-import { NO_MORSEL } from "../../../runtime/pipeline-state.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import { intoNothing } from "../../discard.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { ChunkParser } from "./chunk-parser.ts";
 import type { ChunkSizes } from "./chunk-sizes.ts";
-import { chunkTaskBytes, textRoom, workBytes } from "./chunk-sizes.ts";
-import type { TextInput } from "./inputs.ts";
-import { filledLength, footerStart, NO_FOOTER } from "./margins.ts";
-import type { CutChunk, ParseRequest, ParseSpec } from "./parse-task.ts";
-import type { Cut, Rows, TextFeed } from "./row-cutter.ts";
-import { RETURN, RowCutter } from "./row-cutter.ts";
+import { chunkTaskBytes, workBytes } from "./chunk-sizes.ts";
+import type { Cursor } from "./cursor.ts";
+import {
+  EDITION,
+  INPUT,
+  isAtEnd,
+  LINE,
+  MORSEL,
+  newCursor,
+  POSITION,
+  ROWS_LEFT,
+  SHARED_FROM,
+} from "./cursor.ts";
+import type { TextFeed, TextInput } from "./inputs.ts";
+import { filledLength, NO_FOOTER } from "./margins.ts";
+import type { OpenText, ParseRequest, ParseSpec } from "./parse-task.ts";
 
 /** Thrown where a chunk does not fit the inferred columns, and the input can be read again. */
 export class Contradiction extends Error {}
-
-/** The first chunks are this much smaller than the most, so that a peek reads little. */
-const FIRST_CHUNK_PART = 1 / 4;
-
-const LEAST_TEXT_BYTES = KiB;
-const CHUNKS_AFTER_LONG_ROW = 8;
 
 type Parser = ChunkParser<ParsedChunk>;
 
@@ -43,16 +45,9 @@ interface Reading {
 }
 
 interface OpenInput {
+  readonly index: number;
   readonly parser: Parser;
   readonly feed: TextFeed;
-  readonly cutter: RowCutter;
-  skippedBytes: number;
-}
-
-interface Morsel {
-  readonly parser: Parser;
-  readonly outcomes: ParsedChunk[];
-  isOver: boolean;
 }
 
 function rowTooLong(label: string, line: number): SpillwayError {
@@ -60,79 +55,94 @@ function rowTooLong(label: string, line: number): SpillwayError {
   return errorAtLine(label, line, problem);
 }
 
-/** One pass over some inputs of text, as the source of a pipeline. Chunks are cut one after another, and parsed side by side. */
+/** One pass over some inputs of text, as the source of a pipeline. It opens each input when its tasks get there. */
 class TextReader implements Source {
   readonly code: PartCode;
   readonly reservation: Reservation;
   readonly workBytes: number;
   pipeline: RunningPipeline | undefined;
-  hasEnded: boolean;
   readonly #context: OperatorContext;
   readonly #parsers: readonly Parser[];
   readonly #sizes: ChunkSizes;
   readonly #numbers: ReadonlyMap<TextInput, number>;
-  readonly #inTurn = pLimit(1);
-  /** By their numbers, those whose outcomes their parser has yet to see. It sees them in order. */
-  readonly #unnoted = new Map<number, Morsel>();
-  /** What each task was last told to parse with. */
-  readonly #readings = new WeakMap<TaskHandle, Record<string, unknown>>();
-  #morsels = 0;
-  /** Until this morsel one task does all, since the input may be short, or have more long rows. */
-  #sharedFrom = 2;
-  #input = 0;
+  readonly #cursor: Cursor;
+  /** In order, the outcomes that their parser has yet to see, since an earlier morsel may still have some. */
+  readonly #unnoted: { readonly morsel: number; readonly parser: Parser; readonly outcome: ParsedChunk }[] =
+    [];
   #open: OpenInput | undefined;
-  #rowsLeft: number;
-  #textBytes: number;
   /** Set while an input is being opened, or its text has yet to arrive. */
   #awaited: Promise<void> | undefined;
   #failure: { readonly error: unknown } | undefined;
-  /** The task that has met a long row. No other cuts until that has been handed on. */
-  #owner: number | undefined;
 
   constructor(
     context: OperatorContext,
     parsers: readonly Parser[],
     { sizes, rowLimit, inputs = [] }: Reading,
   ) {
-    this.#numbers = new Map(inputs.map((input, number) => [input, number]));
     this.code = parsers[0].code;
     this.reservation = context.reservation;
     this.workBytes = total(chunkTaskBytes(sizes), Number);
-    this.hasEnded = rowLimit === 0;
     this.#context = context;
     this.#parsers = parsers;
     this.#sizes = sizes;
-    this.#rowsLeft = rowLimit;
-    this.#textBytes = Math.ceil(sizes.textBytes * FIRST_CHUNK_PART);
+    this.#numbers = new Map(inputs.map((input, number) => [input, number]));
+    this.#cursor = newCursor(rowLimit);
+  }
+
+  get hasEnded(): boolean {
+    return isAtEnd(this.#cursor, this.#parsers.length);
   }
 
   /** A chunk under a limit must know how many rows came before it, so one task does all. */
   get isWaiting(): boolean {
-    return this.#rowsLeft === Infinity && this.#morsels >= this.#sharedFrom && this.#owner === undefined;
+    return this.#cursor[ROWS_LEFT] === Infinity && this.#cursor[MORSEL] >= this.#cursor[SHARED_FROM];
   }
 
   spec(): ParseSpec {
-    const sizes = this.#sizes;
-    return {
-      workBytes: chunkTaskBytes(sizes)[0],
-      makesBatches: sizes.outputBytes > 0,
-      maxRows: sizes.maxRows,
-    };
+    const { textBytes, outputBytes, maxRows } = this.#sizes;
+    const [workBytes] = chunkTaskBytes(this.#sizes);
+    const [cursor, inputs] = [this.#cursor, this.#parsers.length];
+    return { cursor, inputs, workBytes, textBytes, makesBatches: outputBytes > 0, maxRows };
   }
 
-  answer(request: ParseRequest, task: TaskHandle): Promise<unknown> {
-    if ("review" in request) return this.#review(request, task);
-    if ("outputBytes" in request) {
-      const {
-        outputBytes: bytes,
-        place: { label, line },
-      } = request;
-      return task.reserve(this.reservation, { bytes, purpose: `the row at line ${line} of ${label}` });
+  answer(request: ParseRequest, task: TaskHandle): unknown {
+    const open = this.#open as OpenInput;
+    switch (request.kind) {
+      case "open":
+        return this.#awaitText(task, request.mayLeave);
+      case "fill":
+        return this.#awaited
+          ? { length: 0, next: "late" }
+          : open.feed.fill(this.#cursor[POSITION], request.target);
+      case "late":
+        return this.#awaited ? undefined : this.#await(open.feed.arrival());
+      case "failure": {
+        const thrown = open.feed.failure();
+        throw thrown instanceof UndecodableText
+          ? errorAtLine(open.parser.input.label, request.line, thrown.message)
+          : thrown;
+      }
+      case "room":
+        return this.#makeRoom(open, request.textBytes, task);
+      case "output": {
+        const purpose = `the row at line ${request.place.line} of ${request.place.label}`;
+        return task.reserve(this.reservation, { bytes: request.bytes, purpose });
+      }
+      case "note":
+        return this.#note(task.morsel, this.#parsers[request.index], request.outcome);
+      case "review":
+        return this.#review(request, task);
     }
-    if ("awaits" in request) return request.awaits === "room" ? this.#makeRoom(task) : this.#awaitText(task);
-    this.#note(task.morsel, request.outcomes, true);
-    task.morsel = NO_MORSEL;
-    return this.#inTurn(() => this.#cut(request.cutInto, request.fittingBytes, task));
+  }
+
+  /** Shows the parsers all the outcomes that no others can come before any more. */
+  noteSettled(): void {
+    const first = this.pipeline?.firstMorsel ?? Infinity;
+    const count = this.#unnoted.findLastIndex(({ morsel }) => morsel <= first) + 1;
+    for (const { parser, outcome } of this.#unnoted.splice(0, count)) {
+      parser.note?.(outcome);
+      if (parser.learns) this.#cursor[EDITION]++;
+    }
   }
 
   async close(): Promise<void> {
@@ -141,112 +151,10 @@ class TextReader implements Source {
     await open?.feed.close();
   }
 
-  #note(number: number, outcomes: readonly ParsedChunk[], isOver: boolean): void {
-    const own = this.#unnoted.get(number);
-    if (own === undefined) return;
-    own.outcomes.push(...outcomes);
-    own.isOver = isOver;
-    this.#rowsLeft -= total(outcomes, ({ rows }) => rows);
-    for (const [key, morsel] of this.#unnoted) {
-      for (const outcome of morsel.outcomes.splice(0)) morsel.parser.note?.(outcome);
-      if (!morsel.isOver) break;
-      this.#unnoted.delete(key);
-    }
-  }
-
-  async #cut(
-    work: Extent,
-    fittingBytes: number,
-    task: TaskHandle,
-  ): Promise<CutChunk | "later" | "long" | undefined> {
-    const isLong = this.#textBytes > this.#sizes.textBytes;
-    if (this.#owner === task.number && !isLong) this.#owner = undefined;
-    const isOwner = this.#owner === task.number;
-    this.hasEnded ||= this.#rowsLeft === 0;
-    const isSpare = task.area !== undefined && this.#morsels < this.#sharedFrom;
-    if (this.hasEnded || ((task.isRetiring || isSpare) && !isOwner)) return undefined;
-    if (!isOwner && this.#owner !== undefined) return "later";
-    if (!isOwner)
-      this.#textBytes = Math.ceil(Math.min(this.#textBytes, Math.max(fittingBytes, LEAST_TEXT_BYTES)));
-    // A failure comes after all the chunks that have been cut.
-    task.morsel = this.#morsels;
-    try {
-      if (this.#failure) throw this.#failure.error;
-      const open = this.#awaited ? undefined : this.#open;
-      const rows = open
-        ? await this.#cutRows(open, { address: work.address, size: this.#textBytes })
-        : "late";
-      if (rows === "long") this.#sharedFrom = this.#morsels + CHUNKS_AFTER_LONG_ROW;
-      // A long row is left to the task that takes no growth itself.
-      if (rows === "long" && task.area) return undefined;
-      if (rows === "long") this.#owner = task.number;
-      if (rows === "late" && open) this.#await(open.feed.arrival());
-      if (rows === "late" && !isOwner) task.morsel = NO_MORSEL;
-      if (rows === "long" || rows === "late" || !open) return rows === "long" ? rows : "later";
-      return await this.#chunkOf(
-        open.parser,
-        rows === "end" ? { text: { ...work, size: 0 }, line: open.cutter.line, areLast: true } : rows,
-        work,
-        task,
-      );
-    } catch (error) {
-      this.hasEnded = true;
-      throw error;
-    }
-  }
-
-  async #chunkOf(
-    parser: Parser,
-    { text, line, areLast }: Rows,
-    work: Extent,
-    task: TaskHandle,
-  ): Promise<CutChunk> {
-    const [input, morsel] = [this.#numbers.get(parser.input) ?? 0, this.#morsels++];
-    const [, scratch] = splitExtent(work, textRoom(Math.max(this.#textBytes, this.#sizes.textBytes)));
-    this.#unnoted.set(morsel, { parser, outcomes: [], isOver: false });
-    this.#textBytes = Math.min(2 * this.#textBytes, this.#sizes.textBytes);
-    if (areLast) {
-      await this.close();
-      this.hasEnded = ++this.#input === this.#parsers.length;
-    }
-    const { label } = parser.input;
-    const [reading, told] = [{ ...parser.prepare(text) }, this.#readings.get(task)];
-    const isKnown = told && Object.entries(reading).every(([name, value]) => told[name] === value);
-    this.#readings.set(task, reading);
-    const isLast = areLast && parser.checkEnd !== undefined;
-    return {
-      morsel,
-      input,
-      label,
-      text,
-      line,
-      scratch,
-      reading: isKnown ? undefined : reading,
-      rowsLeft: this.#rowsLeft,
-      isLast,
-    };
-  }
-
-  /** Passes over what comes before the first row, if that is still to do. */
-  async #cutRows(open: OpenInput, target: Extent): Promise<Cut> {
-    const { machine } = this.#context.scope;
-    const { feed, cutter } = open;
-    const { address } = target;
-    while (open.skippedBytes > 0) {
-      const { length } = await feed.fill({ address, size: Math.min(open.skippedBytes, target.size) });
-      // A line feed may follow, and belongs to the same line end.
-      const kept = Number(
-        length > 1 && length < open.skippedBytes && machine.view.getUint8(address + length - 1) === RETURN,
-      );
-      if (kept > 0) feed.unread({ address: address + length - kept, size: kept });
-      cutter.line += machine.kernels.countLineEnds(address, length - kept);
-      open.skippedBytes = length === 0 ? 0 : open.skippedBytes - (length - kept);
-    }
-    // A long row ends its chunk, so that its room can go back before it is handed on.
-    const rows = await cutter.cut(target, Math.max(target.size / 2, this.#sizes.textBytes));
-    if (rows !== "long" || target.size >= this.#sizes.textBytes) return rows;
-    this.#textBytes = this.#sizes.textBytes;
-    return this.#cutRows(open, { address, size: this.#textBytes });
+  #note(morsel: number, parser: Parser, outcome: ParsedChunk): void {
+    const place = this.#unnoted.findLastIndex((other) => other.morsel <= morsel) + 1;
+    this.#unnoted.splice(place, 0, { morsel, parser, outcome });
+    this.noteSettled();
   }
 
   #await(work: Promise<void>): void {
@@ -261,35 +169,57 @@ class TextReader implements Source {
   }
 
   /** An input of the caller's may be long in opening, and its text in coming. */
-  #awaitText(task: TaskHandle): Promise<void> {
-    if (!this.#open && !this.#awaited && !this.#failure && !this.hasEnded && this.#inTurn.activeCount === 0)
-      this.#await(this.#openInput());
-    const mayCut = (): boolean => !this.#awaited && (this.#owner ?? task.number) === task.number;
-    return task.blockUntil(() => mayCut() || (task.isRetiring && this.#owner !== task.number));
+  async #awaitText(task: TaskHandle, mayLeave: boolean): Promise<OpenText | undefined> {
+    const cursor = this.#cursor;
+    await task.blockUntil(() => {
+      const index = cursor[INPUT];
+      if (this.#failure || this.hasEnded || (mayLeave && task.isRetiring)) return true;
+      if (!this.#awaited && this.#open?.index !== index) this.#await(this.#openInput(index));
+      return !this.#awaited;
+    });
+    if (this.#failure) {
+      // It comes after all the chunks that have been cut.
+      task.morsel = cursor[MORSEL];
+      throw this.#failure.error;
+    }
+    if (!this.#open) return undefined;
+    const { index, parser, feed } = this.#open;
+    return {
+      index,
+      edition: cursor[EDITION],
+      input: this.#numbers.get(parser.input) ?? 0,
+      label: parser.input.label,
+      file: feed.file,
+      skippedBytes: parser.skippedBytes ?? 0,
+      footer: parser.footer ?? NO_FOOTER,
+      reading: parser.prepare(),
+      checksEnd: parser.checkEnd !== undefined,
+      isSpare: task.area !== undefined,
+    };
   }
 
-  async #openInput(): Promise<void> {
-    const parser = this.#parsers[this.#input];
-    const { input, findRowsEnd, footer = NO_FOOTER, skippedBytes = 0 } = parser;
-    const feed = await input.open(this.#context);
-    const cutter = new RowCutter(this.#context.scope.machine, input.label, feed, findRowsEnd, (text) =>
-      footerStart(text, footer),
-    );
-    this.#open = { parser, feed, cutter, skippedBytes };
+  async #openInput(index: number): Promise<void> {
+    const [parser, cursor] = [this.#parsers[index], this.#cursor];
+    await this.close();
+    const reached = (): number => Math.max(cursor[POSITION], cursor[INPUT] > index ? Infinity : 0);
+    this.#open = { index, parser, feed: await parser.input.open(this.#context, reached) };
   }
 
   /** The room for a row is doubled until it is enough. */
-  async #makeRoom(task: TaskHandle): Promise<Extent> {
-    const open = this.#open as OpenInput;
-    const [{ label }, { line }] = [open.parser.input, open.cutter];
-    if (this.#textBytes >= MAX_VALUE_BYTES) throw rowTooLong(label, line);
-    this.#textBytes = Math.min(2 * this.#textBytes, MAX_VALUE_BYTES);
+  async #makeRoom(
+    open: OpenInput,
+    hadBytes: number,
+    task: TaskHandle,
+  ): Promise<[work: Extent, textBytes: number]> {
+    const [{ label }, line] = [open.parser.input, this.#cursor[LINE]];
+    if (hadBytes >= MAX_VALUE_BYTES) throw rowTooLong(label, line);
+    const textBytes = Math.min(2 * hadBytes, MAX_VALUE_BYTES);
     const purpose = `the row at line ${line} of ${label}`;
     try {
-      return await task.reserve(this.reservation, {
-        bytes: workBytes(this.#sizes, this.#textBytes),
-        purpose,
-      });
+      return [
+        await task.reserve(this.reservation, { bytes: workBytes(this.#sizes, textBytes), purpose }),
+        textBytes,
+      ];
     } catch (thrown) {
       if (!(thrown instanceof SpillwayError && thrown.code === "MEMORY_LIMIT")) throw thrown;
       const valueBytes = await this.#measureRow(open);
@@ -305,13 +235,14 @@ class TextReader implements Source {
   }
 
   /** Reads on to the end of a row that does not fit, and gives roughly its length. The other tasks have given way. */
-  async #measureRow({ parser, feed, cutter: { line } }: OpenInput): Promise<number> {
+  async #measureRow({ parser, feed }: OpenInput): Promise<number> {
     const { machine } = this.#context.scope;
     const [room] = splitExtent(this.#context.work, this.#sizes.textBytes);
+    const [start, line] = [this.#cursor[POSITION], this.#cursor[LINE]];
     let bytes = 0;
     async function* skim(): AsyncGenerator<Buffer> {
       while (bytes < MAX_VALUE_BYTES) {
-        const { length, next } = await feed.fill(room);
+        const { length, next } = await feed.fill(start + bytes, room);
         bytes += length;
         yield Buffer.from(machine.view.buffer, room.address, length);
         if (next === "late") await feed.arrival();
@@ -327,18 +258,18 @@ class TextReader implements Source {
   }
 
   async #review(
-    { review: place, outcomes, work }: Extract<ParseRequest, { review: unknown }>,
+    { index, outcome, place, work }: Extract<ParseRequest, { kind: "review" }>,
     task: TaskHandle,
   ): Promise<boolean> {
-    const { morsel } = task;
-    const { parser } = this.#unnoted.get(morsel) as Morsel;
-    const outcome = outcomes.at(-1);
-    if (outcome?.fault !== undefined) parser.refuse?.(outcome, place);
-    if (outcome?.isContradicted) throw new Contradiction();
-    this.#note(morsel, outcomes, false);
+    const parser = this.#parsers[index];
+    if (outcome.fault !== undefined) parser.refuse?.(outcome, place);
+    if (outcome.isContradicted) throw new Contradiction();
+    if (place.text.size > 0) this.#note(task.morsel, parser, outcome);
     const text = this.#context.scope.machine.bytes(place.text.address, place.text.size);
-    if (filledLength(text, parser.footer ?? NO_FOOTER) > (outcome?.bytes ?? 0)) return false;
-    await task.blockUntil(() => this.#unnoted.keys().next().value === morsel);
+    if (filledLength(text, parser.footer ?? NO_FOOTER) > outcome.bytes) return false;
+    if (this.#open?.index === index && this.#cursor[INPUT] > index) await this.close();
+    await task.blockUntil(() => task.isFirst);
+    this.noteSettled();
     await parser.checkEnd?.((other) =>
       task.alone(() => passOver({ ...this.#context, work }, [other], this.#sizes, Infinity)),
     );
@@ -356,6 +287,7 @@ export async function readText<Outcome extends ParsedChunk>(
   if (parsers.length === 0) return;
   const reader = new TextReader(context, parsers, reading);
   await runPipeline(context, reader, target).finally(() => reader.close());
+  reader.noteSettled();
 }
 
 /** The same for parsers that make no batches. */

@@ -33,7 +33,7 @@ interface TextScanOptions {
   /** One for each input. */
   parsers(scope: TaskScope): readonly ChunkParser<ParsedChunk>[];
   /** After a contradiction: leaves in the memo what the next attempt needs. */
-  inferAgain(scope: TaskScope, pass: InferencePass): Promise<void>;
+  inferAgain(pass: InferencePass): Promise<void>;
 }
 
 function sizesOf({ schema, scratchBytes, maxRows }: TextScanOptions, { batchBytes }: Sizing): ChunkSizes {
@@ -84,7 +84,7 @@ export function textScan(options: TextScanOptions): Scan {
       } catch (thrown) {
         if (!(thrown instanceof Contradiction)) throw thrown;
       }
-      await options.inferAgain(context.scope, (parsers) => passOver(context, parsers, sizes, rowLimit));
+      await options.inferAgain((parsers) => passOver(context, parsers, sizes, rowLimit));
       throw new ReadAgain(label);
     },
   };

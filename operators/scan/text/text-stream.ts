@@ -1,9 +1,9 @@
+import type { Filled } from "../../../formats/text/chunk.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
-import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { ByteQueue } from "./byte-queue.ts";
-import type { Filled, TextFeed } from "./row-cutter.ts";
+import type { TextFeed } from "./inputs.ts";
 
 /** A head grows up to this in search of its first rows. */
 const LONGEST_HEAD = 16 * MiB;
@@ -28,7 +28,7 @@ export class TextStream {
   readonly #queue = new ByteQueue();
   #wantedBytes = 0;
   #pulling: Promise<void> | undefined;
-  #ending: Exclude<Filled["next"], "more" | "late"> | undefined;
+  #ending: "end" | TextHead["failure"];
 
   constructor(pieces: Pieces) {
     this.#pieces = pieces;
@@ -44,19 +44,22 @@ export class TextStream {
     return this.#ending === "end" ? { text, isWhole: true } : { text, isWhole: false, failure: this.#ending };
   }
 
-  feed({ scope, waitForCaller }: OperatorContext, isCallers: boolean): TextFeed {
+  /** @param start the position of its first byte in the input's text */
+  feed({ scope, waitForCaller }: OperatorContext, isCallers: boolean, start = 0): TextFeed {
     const { machine } = scope;
-    let lastLength = 0;
+    let [lastPosition, lastLength] = [start, 0];
     return {
-      fill: async (target) => {
+      fill: async (position, target) => {
+        this.#queue.drop(position - lastPosition);
+        lastPosition = position;
         const pulled = this.#pull(target.size);
         await (isCallers ? withinPatience(pulled) : pulled);
         scope.signal.throwIfAborted();
-        const filled = this.#take(machine.bytes(target.address, target.size));
+        const filled = this.#copyTo(machine.bytes(target.address, target.size));
         lastLength = filled.length;
         return filled;
       },
-      unread: ({ address, size }: Extent) => this.#queue.unshift(machine.bytes(address, size)),
+      failure: () => (this.#ending === "end" ? undefined : this.#ending?.thrown),
       arrival: () => waitForCaller(this.#pull(lastLength + 1)),
       close: async () => this.close(),
     };
@@ -68,13 +71,14 @@ export class TextStream {
     void Promise.allSettled([this.#pieces.return()]);
   }
 
-  #take(target: Uint8Array): Filled {
+  #copyTo(target: Uint8Array): Filled {
     const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
-    const taken = this.#queue.shift(target.length);
+    const taken = this.#queue.peek(target.length);
     const { length } = taken;
     // `set` would copy into shared memory a byte at a time.
     if (length > 0) bytes.fill(taken, 0, length);
-    if (this.#queue.length > 0) return { length, next: "more" };
+    if (this.#queue.length > length) return { length, next: "more" };
+    if (typeof this.#ending === "object") return { length, next: "failure" };
     return { length, next: this.#ending ?? (length < target.length ? "late" : "more") };
   }
 
