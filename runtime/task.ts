@@ -133,10 +133,13 @@ class Task {
     return this.#parts.slice(this.#setup.sink + 1) as SinkTask[];
   }
 
+  get isThreadWanted(): boolean {
+    return this.#setup.isInPlace || Atomics.load(this.#setup.contention, 0) !== 0;
+  }
+
   get owesPause(): boolean {
-    const { contention, isInPlace, sliceMs } = this.#setup;
     if (this.state.flagsOf(this.number) & COME_BACK) return true;
-    return (isInPlace || Atomics.load(contention, 0) !== 0) && performance.now() - this.sliceStart >= sliceMs;
+    return this.isThreadWanted && performance.now() - this.sliceStart >= this.#setup.sliceMs;
   }
 
   *call<Answer>(call: Call): Work<Answer> {
@@ -270,6 +273,11 @@ export class PartContext {
   /** Something waits for a morsel to end, so a task that has moved on must `pause`. */
   get isWatched(): boolean {
     return this.#task.state.isWatched;
+  }
+
+  /** Other work may be waiting for its thread. */
+  get isThreadWanted(): boolean {
+    return this.#task.isThreadWanted;
   }
 
   /** Lets the driver look at the pipeline. */

@@ -1,8 +1,10 @@
+import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { count, sum } from "spillway";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { guardedEngine } from "../support/engine.ts";
 import { writeParquet } from "../support/parquet.ts";
+import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const facts = (rows) =>
   writeParquet(`select i, i % 1000 as key, i % 7 as kind from range(${rows}) t(i)`, "row_group_size 16384");
@@ -63,6 +65,26 @@ test("aggregates that keep their values add no message for each batch", async ()
   expect(distinct).toBeGreaterThan(0);
   expect(distinct).toBeLessThan(25);
   expect(median).toBeLessThan(sort + 25);
+});
+
+test.each(["csv", "ndjson", "arrow"])("a scan of %s sends no message for each batch", async (format) => {
+  const engine = await engineOf({ memoryLimit: "4MiB", threads: 2 });
+  const path = join(temporaryFolder(), `facts.${format}`);
+  const rows = 200_000;
+  await engine
+    .sql(`select i, i % 7 as kind, 'two\nlines, "quoted"' as note from range(${rows}) t(i)`)
+    .write(path);
+  const posted = vi.spyOn(Worker.prototype, "postMessage");
+  onTestFinished(() => posted.mockRestore());
+
+  const totals = await engine
+    .sql("select sum(i) as i, count(note) as n from t", [], { t: engine.read(path) })
+    .toArray();
+
+  expect(totals).toEqual([{ i: (rows * (rows - 1)) / 2, n: rows }]);
+  // Each file is over 6 MB, which is some 50 batches or more under this limit.
+  expect(posted.mock.calls.length).toBeGreaterThan(0);
+  expect(posted.mock.calls.length).toBeLessThan(30);
 });
 
 test("any number of threads gives the same rows, in the same order", async () => {

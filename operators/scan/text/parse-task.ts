@@ -135,8 +135,8 @@ class ParseTask implements SourceTask {
     while (!this.#isDone) {
       yield* context.checkpoint();
       if (!baton.tryTake()) {
-        // Its holder may be waiting for the calling thread, and other jobs for this one.
-        if (cursor[IS_STREAMED]) yield* context.pause();
+        // Its holder waits for the calling thread, which may take long.
+        if (cursor[IS_STREAMED] && context.isThreadWanted) yield* context.pause();
         continue;
       }
       let cut: Chunk | "later" | "long";
