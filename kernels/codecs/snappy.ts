@@ -10,6 +10,8 @@ class Snappy extends Stream {
 }
 
 const VECTOR: u32 = 16;
+const WORD: u32 = 8;
+const LONGEST_STRETCH: u32 = 4096;
 const LONGEST_LENGTH_BITS: u64 = 35;
 
 // @inline
@@ -30,6 +32,97 @@ function repeatWord(to: usize): void {
   v128.store(to, words, 16);
   v128.store(to, words, 32);
   v128.store(to, words, 48);
+}
+
+// The two common kinds of copy take one path, since their order defeats branch prediction.
+
+// @inline
+function copyLength(tag: u32): u32 {
+  return select<u32>(((tag >> 2) & 7) + 4, (tag >> 2) + 1, tag & NEAR_COPY);
+}
+
+// @inline
+function nearDistance(tag: u32, trailer: u32): u32 {
+  return ((tag & 0xe0) << 3) | (trailer & 255);
+}
+
+// @inline
+function copyDistance(tag: u32, trailer: u32): u32 {
+  return select<u32>(nearDistance(tag, trailer), trailer, tag & NEAR_COPY);
+}
+
+// Each of the next two stops at the first element that is not of its kind. Their ends lie well before the real ones.
+
+/**
+ * What ordered 64-bit values compress to: a few new bytes and the rest of a recent word, or repeats of the last. Each word
+ * is stored at once, since a load of what several recent stores wrote has to wait until they reach the cache.
+ */
+function decodeWords(stream: Snappy, inputEnd: usize, outputEnd: usize): void {
+  const history = stream.history;
+  let input = stream.input;
+  let output = stream.output;
+  while (input < inputEnd) {
+    if (output >= outputEnd) break;
+    const tag = <u32>load<u8>(input);
+    // A literal of up to four bytes.
+    if ((tag & ~12) === LITERAL) {
+      const fresh = load<u64>(input, 1);
+      const freshBits = <u64>(2 * tag + 8);
+      const copy = <u32>(fresh >> freshBits);
+      // The tags count lengths from 1 and from 4.
+      if (tag + (copy & 31) !== (((WORD - 1 - 4) << 2) | NEAR_COPY)) break;
+      const distance = nearDistance(copy, copy >> 8);
+      if (distance < WORD) break;
+      if (distance > <u32>(output - history)) break;
+      store<u64>(output, ((load<u64>(output - distance) ^ fresh) & (u64.MAX_VALUE << freshBits)) ^ fresh);
+      output += WORD;
+      input += (tag >> 2) + 4;
+    } else {
+      if (copyDistance(tag, <u32>load<u16>(input, 1)) !== WORD) break;
+      if ((tag & 3) - NEAR_COPY >= FAR_COPY - NEAR_COPY) break;
+      if (output - history < WORD) break;
+      repeatWord(output);
+      output += copyLength(tag);
+      input += 1 + (tag & 3);
+    }
+  }
+  stream.input = input;
+  stream.output = output;
+}
+
+/** Perhaps a short literal, and then a copy. */
+function decodeUsual(stream: Snappy, inputEnd: usize, outputEnd: usize): void {
+  const history = stream.history;
+  let input = stream.input;
+  let output = stream.output;
+  while (input < inputEnd) {
+    if (output >= outputEnd) break;
+    let tag = <u32>load<u8>(input);
+    if ((tag & 3) === LITERAL) {
+      const length = (tag >> 2) + 1;
+      v128.store(output, v128.load(input, 1));
+      // Each tag waits for the one before, and a shift gives it sooner than a load.
+      tag = <u32>(load<u64>(input, 2) >> <u64>(tag << 1)) & 255;
+      if (length > 8) {
+        if (length > VECTOR) break;
+        tag = load<u8>(input + length, 1);
+      }
+      output += length;
+      input += 1 + length;
+      if ((tag & 3) === LITERAL) break;
+    }
+    if ((tag & 3) === FAR_COPY) break;
+    const length = copyLength(tag);
+    const distance = copyDistance(tag, <u32>load<u16>(input, 1));
+    if (distance > <u32>(output - history)) break;
+    if (distance >= length) copyApart(output, output - distance, length);
+    else if (distance === WORD) repeatWord(output);
+    else break;
+    output += length;
+    input += 1 + (tag & 3);
+  }
+  stream.input = input;
+  stream.output = output;
 }
 
 /** False unless the stream begins with the length that is expected. */
@@ -53,6 +146,7 @@ export function decodeSnappy(state: usize): u32 {
   let input = stream.input;
   let output = stream.output;
   let literal = stream.literalLeft;
+  let stretch: u32 = 1;
   const fastInputEnd = fromEnd - 2 * VECTOR;
   const fastOutputEnd = toEnd - VECTOR - LONGEST_COPY;
 
@@ -66,34 +160,17 @@ export function decodeSnappy(state: usize): u32 {
       if (literal !== 0) break;
     }
 
-    // The usual elements, far from both ends: perhaps a short literal, and then a copy.
-    while (input < fastInputEnd) {
-      if (output >= fastOutputEnd) break;
-      let tag = <u32>load<u8>(input);
-      if ((tag & 3) === LITERAL) {
-        const length = (tag >> 2) + 1;
-        v128.store(output, v128.load(input, 1));
-        // Each tag waits for the one before, and a shift gives it sooner than a load.
-        tag = <u32>(load<u64>(input, 2) >> <u64>(tag << 1)) & 255;
-        if (length > 8) {
-          if (length > VECTOR) break;
-          tag = load<u8>(input + length, 1);
-        }
-        output += length;
-        input += 1 + length;
-        if ((tag & 3) === LITERAL) break;
-      }
-      if ((tag & 3) === FAR_COPY) break;
-      // The two common kinds of copy take one path, since their order defeats branch prediction.
-      const trailer = <u32>load<u16>(input, 1);
-      const length = select<u32>(((tag >> 2) & 7) + 4, (tag >> 2) + 1, tag & NEAR_COPY);
-      const distance = select<u32>(((tag & 0xe0) << 3) | (trailer & 255), trailer, tag & NEAR_COPY);
-      if (distance > <u32>(output - history)) break;
-      if (distance >= length) copyApart(output, output - distance, length);
-      else if (distance === 8) repeatWord(output);
-      else break;
-      output += length;
-      input += 1 + (tag & 3);
+    if (input < fastInputEnd && output < fastOutputEnd) {
+      stream.input = input;
+      stream.output = output;
+      decodeWords(stream, fastInputEnd, fastOutputEnd);
+      // Where that does not get far, it is tried ever more seldom.
+      stretch = stream.output - output >= LONGEST_COPY ? 1 : min(2 * stretch, LONGEST_STRETCH);
+      const stretchEnd = min(stream.output + stretch, fastOutputEnd);
+      decodeUsual(stream, fastInputEnd, stretchEnd);
+      input = stream.input;
+      output = stream.output;
+      if (output >= stretchEnd) continue;
     }
 
     if (input >= fromEnd) break;

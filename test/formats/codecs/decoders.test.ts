@@ -1,9 +1,10 @@
 import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { brotliWord } from "../../../formats/codecs/brotli-words.ts";
-import { BROTLI, GZIP, HADOOP_LZ4, LZ4, ZSTD } from "../../../formats/codecs/decoders.ts";
+import { BROTLI, GZIP, HADOOP_LZ4, LZ4, SNAPPY, ZSTD } from "../../../formats/codecs/decoders.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { decodeInPieces, hadoopLz4, lz4Block, mixedBytes, zstdFrame } from "../../support/compressed.ts";
+import { littleEndian, varint } from "../../support/parquet-pages.ts";
 import { randomIntegers } from "../../support/tables.ts";
 
 const { BROTLI_PARAM_QUALITY, BROTLI_PARAM_LGWIN, Z_FIXED } = constants;
@@ -102,4 +103,44 @@ test("Brotli's words come with their transforms", () => {
   ]);
   expect(word(24, 0)).toBe('<script type="text/javas');
   expect([word(3, 0), word(25, 0), word(4, 121 * 1024)]).toEqual([undefined, undefined, undefined]);
+});
+
+test("Snappy rebuilds 64-bit values from any mix of new bytes, copies and repeats, in pieces of any size", () => {
+  const random = randomIntegers(3);
+  const [stream, bytes] = [[], []];
+  const literal = (length) => {
+    const fresh = Array.from({ length }, () => random(256));
+    stream.push((length - 1) << 2, ...fresh);
+    bytes.push(...fresh);
+  };
+  const copy = (
+    length,
+    distance,
+    tag = length >= 4 && length < 12 && random(8) ? 1 : 2 + Number(!random(9)),
+  ) => {
+    if (tag === 1) stream.push(((distance >> 8) << 5) | ((length - 4) << 2) | 1, distance & 255);
+    else stream.push(((length - 1) << 2) | tag, ...littleEndian(distance, 2 * (tag - 1)));
+    for (let done = 0; done < length; done++) bytes.push(bytes.at(-distance));
+  };
+  literal(8);
+  for (let element = 0; element < 6000; element++) {
+    const fresh = 1 + random(5);
+    const distance = random(30) ? Math.min(8 << random(8), bytes.length) : 1 + random(8);
+    if (random(4) === 0) copy(1 + random(64), 8);
+    else {
+      literal(fresh);
+      copy(random(30) ? 8 - fresh : 1 + random(12), distance);
+    }
+  }
+  const decode = (elements, pieceBytes) =>
+    decodeInPieces(SNAPPY, Buffer.from([...varint(bytes.length), ...elements]), bytes.length, pieceBytes, 1);
+
+  for (const pieceBytes of [100, 2000, 1e6])
+    expect(decode(stream, pieceBytes)?.equals(Buffer.from(bytes))).toBe(true);
+  // Each of these starts with a copy from before the start.
+  for (const start of [
+    [0, 7, 13, 8],
+    [17, 8],
+  ])
+    expect(decode([...start, ...stream.slice(9)], 1e6)).toBeUndefined();
 });
