@@ -8,7 +8,11 @@ import { DENSE_RANK, DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../layout/join";
 import { SIGNED, WIDTH_MASK } from "../layout/storage";
 import { isValid } from "../lib/bits";
 import { GROUP_BYTES, inPages, JoinIndex, pushRow } from "../lib/join-index";
+import { fourDistances } from "../lib/key-distances";
 import { spareBits } from "../lib/words";
+
+/** Bits that take no more than this are likely to be in the cache. */
+const CACHED_BYTES: u32 = 256 << 10;
 
 // @inline
 function signOf(storage: u32): u64 {
@@ -71,55 +75,83 @@ export function rankDenseKeys(address: usize): void {
   }
 }
 
-/** Writes the address of each key's head, and a word after those. No branch depends on whether a key is there. */
-export function locateDenseHeads(address: usize, to: usize, values: usize, storage: u32, count: u32): void {
-  const index = changetype<JoinIndex>(address);
+// @inline
+function writeDistances(to: usize, end: usize, values: usize, width: u32, least: i64, beyond: v128): void {
+  for (; to < end; to += 16, values += width << 2)
+    v128.store(to, fourDistances(values, width, least, beyond));
+}
+
+/** Replaces each distance with the place of its head. No branch depends on whether a key is there. */
+function rankDistances(index: JoinIndex, items: usize, end: usize): void {
   const pages = index.pages;
   const pageBits = index.pageBits;
-  const heads = index.heads;
-  const spare = spareBits(storage);
-  const sign = signOf(storage);
-  const least = index.least;
-  // No row has the last key, which stands for all that are out of range.
-  const beyond = <u64>index.size - 1;
-  const end = to + (count << 2);
-  for (let at = to; at < end; at += 4, values += storage & WIDTH_MASK) {
-    const distance = <u32>min(keyAt(values, spare, sign) - least, beyond);
-    store<u32>(at, heads === 0 ? inPages(pages, pageBits, distance << 2) : distance);
-  }
-  while (heads !== 0 && to < end) {
-    const groupEnd = min(to + GROUP_BYTES, end);
-    let touched: u32 = 0;
-    for (let at = to; at < groupEnd; at += 4) touched |= load<u32>(wordOf(pages, pageBits, load<u32>(at)));
-    store<u32>(end, touched);
-    for (; to < groupEnd; to += 4) {
-      const distance = load<u32>(to);
+  const firstHead = index.heads >> 2;
+  while (items < end) {
+    const groupEnd = min(items + GROUP_BYTES, end);
+    if (index.heads > CACHED_BYTES) {
+      let touched: u32 = 0;
+      for (let at = items; at < groupEnd; at += 4)
+        touched |= load<u32>(wordOf(pages, pageBits, load<u32>(at)));
+      store<u32>(end, touched);
+    }
+    for (; items < groupEnd; items += 4) {
+      const distance = load<u32>(items);
       const word = wordOf(pages, pageBits, distance);
       const bits = load<u32>(word);
       const rank = load<u32>(word, DENSE_RANK) + popcnt(bits & ((1 << distance) - 1));
-      store<u32>(to, inPages(pages, pageBits, heads + ((rank << 2) & (0 - ((bits >> distance) & 1)))));
+      store<u32>(items, firstHead + (rank & (0 - ((bits >> distance) & 1))));
     }
   }
 }
 
-/** Passes over rows whose ref is 0. Gives the number that joined a chain. Writes a word after the heads' addresses. */
+/** Writes the place of each key's head among the index's 32-bit words, and up to three more. */
+export function locateDenseHeads(address: usize, to: usize, values: usize, storage: u32, count: u32): void {
+  const index = changetype<JoinIndex>(address);
+  const width = storage & WIDTH_MASK;
+  const least = <i64>(index.least ^ (signOf(storage) >> spareBits(storage)));
+  // No row has the last key, which stands for all that are out of range.
+  const beyond = i32x4.splat(index.size - 1);
+  const end = to + (count << 2);
+  if (width === 8) writeDistances(to, end, values, 8, least, beyond);
+  else if (width === 4) writeDistances(to, end, values, 4, least, beyond);
+  else writeDistances(to, end, values, width, least, beyond);
+  if (index.heads !== 0) rankDistances(index, to, end);
+}
+
+// @inline
+function headAt(pages: usize, pageBits: u32, place: usize): usize {
+  return inPages(pages, pageBits, load<u32>(place) << 2);
+}
+
+/** Passes over rows whose ref is 0. Gives the number that joined a chain. Writes a word after the heads' places. */
 export function insertDenseRows(address: usize, heads: usize, refs: usize, count: u32): u32 {
   const index = changetype<JoinIndex>(address);
+  const pages = index.pages;
+  const pageBits = index.pageBits;
   let chained: u32 = 0;
   for (const end = heads + (count << 2); heads < end; ) {
     const groupEnd = min(heads + GROUP_BYTES, end);
     // An atomic write waits for its cache line alone, so the lines are first asked for all together.
     let touched: u32 = 0;
-    for (let at = heads; at < groupEnd; at += 4) touched |= load<u32>(load<u32>(at));
+    for (let at = heads; at < groupEnd; at += 4) touched |= load<u32>(headAt(pages, pageBits, at));
     store<u32>(end, touched);
     for (; heads < groupEnd; heads += 4, refs += 4)
-      if (load<u32>(refs) !== 0) chained += pushRow(index, load<u32>(heads), load<u32>(refs));
+      if (load<u32>(refs) !== 0) chained += pushRow(index, headAt(pages, pageBits, heads), load<u32>(refs));
   }
   return chained;
 }
 
-/** Replaces the address of each head with its link, which is 0 for a key that no row has. */
-export function findDenseRows(heads: usize, count: u32): void {
-  for (const end = heads + (count << 2); heads < end; heads += 4)
-    store<u32>(heads, load<u32>(load<u32>(heads)));
+/** Replaces the place of each head with its link, which is 0 for a key that no row has. */
+export function findDenseRows(address: usize, heads: usize, count: u32): void {
+  const index = changetype<JoinIndex>(address);
+  const pages = index.pages;
+  const pageBits = index.pageBits;
+  const end = heads + (count << 2);
+  for (; heads + 16 <= end; heads += 16) {
+    store<u32>(heads, load<u32>(headAt(pages, pageBits, heads)));
+    store<u32>(heads, load<u32>(headAt(pages, pageBits, heads + 4)), 4);
+    store<u32>(heads, load<u32>(headAt(pages, pageBits, heads + 8)), 8);
+    store<u32>(heads, load<u32>(headAt(pages, pageBits, heads + 12)), 12);
+  }
+  for (; heads < end; heads += 4) store<u32>(heads, load<u32>(headAt(pages, pageBits, heads)));
 }

@@ -151,8 +151,14 @@ export function listConsecutive(to: usize, first: u32, count: u32): void {
 }
 
 export function areConsecutive(items: usize, count: u32): bool {
+  const end = items + (count << 2);
   let expected = load<u32>(items);
-  for (const end = items + (count << 2); items < end; items += 4) {
+  for (; items + 32 <= end; items += 32, expected += 8) {
+    const low = v128.xor(v128.load(items), i32x4.add(i32x4.splat(expected), i32x4(0, 1, 2, 3)));
+    const high = v128.xor(v128.load(items, 16), i32x4.add(i32x4.splat(expected), i32x4(4, 5, 6, 7)));
+    if (v128.any_true(v128.or(low, high))) return false;
+  }
+  for (; items < end; items += 4) {
     if (load<u32>(items) !== expected++) return false;
   }
   return true;

@@ -44,7 +44,7 @@ export function shareOf(length: number, { part, parts }: Pick<Stretch, "part" | 
   return [Math.floor((length * part) / parts), Math.floor((length * (part + 1)) / parts)];
 }
 
-/** Writes for each row of a batch what its key is looked up by: the address of its head, or its hash. */
+/** Writes for each row of a batch what its key is looked up by: the place of its head, or its hash. */
 function locate(
   machine: Machine,
   table: TableView,
@@ -99,7 +99,7 @@ export function findChains(
   links: number,
 ): void {
   locate(machine, table, keys, probe, links);
-  if (table.isDense) machine.kernels.findDenseRows(links, probe.rows);
+  if (table.isDense) machine.kernels.findDenseRows(table.index, links, probe.rows);
   else machine.kernels.findHashedRows(table.index, links, probe.rows);
   clearNullKeys(machine, keys, probe, links);
 }
