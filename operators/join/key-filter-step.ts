@@ -22,6 +22,7 @@ import { dropNulls, RowFilter, rowFilterBytes } from "../filter/row-filter.ts";
 import type { OperatorContext } from "../operator.ts";
 import type { KeySet } from "./key-filter.ts";
 import { KeyFilter } from "./key-filter.ts";
+import { isIntegerKey } from "./key-range.ts";
 import { hashKeys } from "./keys.ts";
 import type { JoinKey } from "./shape.ts";
 
@@ -147,18 +148,25 @@ export async function takeKeyFilters(
   rows: number,
   target: Target,
 ): Promise<TakenFilters> {
-  // A key of text may be codes down here.
-  const taken = target.filters.flatMap(({ filter, columns }) =>
-    filter instanceof KeyFilter && filter.keys.every(({ storage }, key) => storage === storages[columns[key]])
-      ? { filter, columns }
-      : [],
-  );
+  // A key of text may be codes down here, and an integer may be narrower.
+  const taken = target.filters.flatMap(({ filter, columns }) => {
+    if (!(filter instanceof KeyFilter)) return [];
+    const keys = filter.keys.map((key, place) => ({
+      ...key,
+      column: columns[place],
+      storage: storages[columns[place]],
+    }));
+    const isAlike = keys.every(({ storage }, place) => storage === filter.keys[place].storage);
+    return isAlike || (filter.bounds && isIntegerKey(keys[0])) ? { filter, keys, isAlike } : [];
+  });
   for (const { filter } of taken) await filter.prepare(rows);
 
   async function run(runSource: (target: Target) => Promise<void>): Promise<void> {
-    const usable = taken.flatMap(({ filter, columns }) => {
-      const keys = filter.keys.map((key, place) => ({ ...key, column: columns[place] }));
-      return filter.set && !filter.isWithdrawn ? { filter, test: { keys, set: filter.set } } : [];
+    const usable = taken.flatMap(({ filter, keys, isAlike }) => {
+      const { set, isWithdrawn } = filter;
+      // A hash depends on the key's width, and a distance from the least wraps within it.
+      const suits = isAlike || (set?.range && set.range.span < 2 ** (8 * widthOf(keys[0].storage)));
+      return set && suits && !isWithdrawn ? { filter, test: { keys, set } } : [];
     });
     const mostRows = maxBatchRows(storages, sizing.batchBytes);
     const reservation = usable[0]?.filter.memory.reservation;
@@ -180,7 +188,7 @@ export async function takeKeyFilters(
     for (const { filter } of usable) filter.users.delete(step);
   }
 
-  const bounds = taken.flatMap(({ filter, columns: [column] }) =>
+  const bounds = taken.flatMap(({ filter, keys: [{ column }] }) =>
     filter.bounds ? { column, ...filter.bounds } : [],
   );
   return { bounds, run };

@@ -74,8 +74,9 @@ export function conformed(scan: Scan, { labels, first, wanted }: Conforming): Sc
       return { code: conformStep, spec: () => spec, answer };
     },
     ownColumnOf: (column) => {
-      const isAsFound = planned[column]?.conversion.kind === "copy";
-      return isAsFound && !mayFail ? indexes.get(wanted[column].name) : undefined;
+      const own = indexes.get(wanted[column].name);
+      const isWidened = found[own ?? -1]?.type.kind === "int" && wanted[column].type.kind === "int";
+      return (isWidened || planned[column]?.conversion.kind === "copy") && !mayFail ? own : undefined;
     },
   });
   return { ...converting, schema: wanted };

@@ -37,6 +37,24 @@ test("a scan drops the rows that no build row matches, by keys of any kind, and 
   }
 });
 
+test("a filter reaches keys that the scan widens, whether or not its range fits their own width", async () => {
+  const engine = await guardedEngine({ memoryLimit: "8MiB" });
+  const path = await fileOf(`range(${ROWS})`);
+  for (const [key, matches, expected, isFiltered] of [
+    ["tiny", "-128, -3, 100", 96, true],
+    ["tiny", "-1000, -3, 100, 1000", 64, false],
+    ["unsigned", "4294000005, 4294008000, 4294967301", 2, true],
+    ["unsigned", "-1, 4294000005, 9000000000000", 1, false],
+  ]) {
+    const facts = engine.read(path, { schema: { [key]: "int64" } });
+    const few = engine.from(matches.split(", ").map((match) => ({ [key]: BigInt(match) })));
+    const sql = `select f.v from facts f join few using (${key}) where f.v >= 0`;
+    const { rows, stats } = await rowsWithStats(engine.sql(sql, [], { facts, few }));
+    expect(rows.length, matches).toBe(expected);
+    expect(stats.operators.find(({ name }) => name === "Filter").rows === expected, matches).toBe(isFiltered);
+  }
+});
+
 test("a filter passes aggregates, unions and other joins", async () => {
   const { run } = await open();
   const joined = (from) => run(`select f.* from (${from}) f join few using (dense)`);
