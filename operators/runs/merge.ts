@@ -140,7 +140,7 @@ export class Merge implements Source {
     const { scope } = this.#set.context;
     const { roundBytes, outputBytes } = this.#spec;
     const affordable = (this.reservation.admission.pool.capacity * LEASE_LIMITS.poolPart) / roundBytes;
-    const further = Math.min(LEASE_LIMITS.rounds, Math.floor(affordable));
+    const further = this.#taker.isPeeking ? 0 : Math.min(LEASE_LIMITS.rounds, Math.floor(affordable));
     const mayLease = room * roundBytes <= outputBytes && further > 0 && this.#morsels > 1 && !this.hasEnded;
     const lease = mayLease ? task.tryLease(further * roundBytes) : undefined;
     const most = this.#taker.isPeeking ? 1 : room + (lease ? further : 0);

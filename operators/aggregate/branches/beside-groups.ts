@@ -11,8 +11,10 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { Arena, pieceSize } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";
 import type { Extent } from "../../../memory/free-list.ts";
+import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize } from "../../../memory/sizes.ts";
-import type { Part, TaskHandle } from "../../../runtime/pipeline.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import type { Part, RunningPipeline, TaskHandle } from "../../../runtime/pipeline.ts";
 import { through } from "../../../runtime/pipeline.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../../runtime/task.ts";
 import { takeFromMinimum } from "../../minimum.ts";
@@ -26,11 +28,12 @@ export type Place = Record<(typeof PLACE)[number], number>;
 
 /** Room for one group's results, where those are larger than a batch. */
 interface Oversize {
+  readonly row: number;
   readonly bytes: number;
   readonly purpose: string;
 }
 
-type Request = "turn" | "groups" | "release" | Oversize;
+type Request = "turn" | "groups" | Oversize | { readonly doneBefore: number };
 
 export interface Groups {
   readonly rows: number;
@@ -71,11 +74,9 @@ export function stepBesideGroups<Spec>(
       }
       function* nextGroups(): Work<Groups> {
         if (place.row === place.rows) yield* call("groups");
-        const { batch, rows, row: start } = place;
-        const columns = storages.map((storage, column) => ({ column, storage, batch, start }));
-        return { rows: rows - start, columns };
+        return groupsAt(storages, place);
       }
-      const calls = { nextGroups, reserve: call, release: () => call("release") };
+      const calls = { nextGroups, reserve: call, release: () => call({ doneBefore: place.row }) };
       const push = open({ context, spec, place, kept: arena.rest, ...calls }, next);
       let morsel = -1;
       return {
@@ -91,60 +92,110 @@ export function stepBesideGroups<Spec>(
   };
 }
 
+function groupsAt(
+  storages: readonly Storage[],
+  { batch, rows, row: start }: Pick<Place, "batch" | "rows" | "row">,
+): Groups {
+  return {
+    rows: rows - start,
+    columns: storages.map((storage, column) => ({ column, storage, batch, start })),
+  };
+}
+
 /** The step's calling half, which holds a batch of the groups. */
-class GroupSupply {
-  turns = 0;
+class GroupSupply<Spec> implements Part {
+  readonly code: PartCode;
+  readonly reservation: Reservation;
+  readonly workBytes = 0;
+  readonly makesGroups = true;
+  readonly isUnrepeatable = true;
+  /** Set while a giant result may lie ahead. Tasks that waited for their turn would split the pool. */
+  isPeeking = true;
+  pipeline: RunningPipeline | undefined;
+  /** The batch after the one at hand, once that has been asked for. */
+  next: Promise<IteratorResult<Batch>> | undefined;
   #batch: Batch | undefined;
   #oversize: Block | undefined;
-  readonly #context: OperatorContext;
+  readonly #machine: Machine;
+  readonly #plan: StepPlan<Spec>;
+  readonly #spec: StepSpec<Spec>;
   readonly #batches: AsyncIterator<Batch>;
-  #first: Promise<IteratorResult<Batch>> | undefined;
-  readonly begun: Promise<unknown>;
 
-  constructor(context: OperatorContext, groups: Input) {
-    this.#context = context;
+  constructor(
+    { reservation, scope }: OperatorContext,
+    plan: StepPlan<Spec>,
+    spec: StepSpec<Spec>,
+    groups: Input,
+  ) {
+    this.code = plan.code;
+    this.reservation = reservation;
+    this.#machine = scope.machine;
+    this.#plan = plan;
+    this.#spec = spec;
     this.#batches = groups[Symbol.asyncIterator]();
     // A tee waits for all of its branches.
-    this.begun = this.#first = this.#batches.next();
+    this.next = this.#batches.next();
   }
 
-  async advance(): Promise<void> {
-    const first = this.#first;
-    this.#batch?.block.release();
-    this.#first = undefined;
-    this.#batch = (await (first ?? this.#batches.next())).value;
+  spec(): StepSpec<Spec> {
+    return this.#spec;
+  }
+
+  async answer(request: Request, task: TaskHandle): Promise<Partial<Place> | undefined> {
+    if (request === "turn") return void (await task.blockUntil(() => task.isFirst));
+    if (request === "groups") {
+      await task.blockOn(this.#advance());
+      return this.#lookAheadFrom(0);
+    }
+    if ("doneBefore" in request) {
+      this.#oversize?.release();
+      return this.#lookAheadFrom(request.doneBefore);
+    }
+    const { reservation } = this;
+    await task.blockOn(this.#clearTheWay());
+    this.#oversize =
+      reservation.tryReserve(request.bytes) ??
+      (await task.alone(() => reservation.reserve(request.bytes, request.purpose)));
+    // After the last group's rows, no task is left waiting.
+    if (request.row + 1 === this.#batch?.rows && (await this.next)?.done) this.isPeeking = false;
+    return { batch: this.#batch?.block.address ?? 0, output: this.#oversize.address };
   }
 
   /** Only the one group of no rows can be left, and that is given further up. */
   async finish(): Promise<void> {
-    do await this.advance();
+    do await this.#advance();
     while (this.#batch);
   }
 
-  async answer(request: Request, task: TaskHandle): Promise<Partial<Place> | undefined> {
-    if (request === "turn") this.turns++;
-    if (request === "turn") return void (await task.blockUntil(() => task.isFirst));
-    if (request === "release") return void this.#oversize?.release();
-    if (request === "groups") await task.blockOn(this.advance());
-    if (this.#batch === undefined) throw new SpillwayError("INTERNAL", "An aggregate has rows of no group.");
-    if (request === "groups") return { batch: this.#batch.block.address, rows: this.#batch.rows, row: 0 };
-    const { reservation } = this.#context;
-    this.#batch = this.#inMinimum(this.#batch);
-    this.#oversize =
-      reservation.tryReserve(request.bytes) ??
-      (await task.alone(() => reservation.reserve(request.bytes, request.purpose)));
-    return { batch: this.#batch.block.address, output: this.#oversize.address };
+  async #advance(): Promise<void> {
+    const { next } = this;
+    this.#batch?.block.release();
+    this.next = undefined;
+    this.#batch = (await (next ?? this.#batches.next())).value;
   }
 
-  /** A batch that is held cannot be shrunk away, and could lie just where a very large block has to go. */
-  #inMinimum(batch: Batch): Batch {
-    const { reservation, scope } = this.#context;
-    const bytes = bytesOf(scope.machine, batch.block.address);
-    const block = batch.block.fromMinimum ? undefined : reservation.tryTake(bytes);
-    if (block === undefined) return batch;
-    scope.machine.kernels.copyBytes(block.address, batch.block.address, bytes);
+  #lookAheadFrom(row: number): Pick<Place, "batch" | "rows" | "row"> {
+    if (this.#batch === undefined) throw new SpillwayError("INTERNAL", "An aggregate has rows of no group.");
+    const place = { batch: this.#batch.block.address, rows: this.#batch.rows, row };
+    const { giantBytes } = this.reservation.admission.pool;
+    const groups = groupsAt(this.#spec.storages, place);
+    this.isPeeking = this.#plan.hasResultOver?.(this.#machine, groups, giantBytes) === true;
+    if (this.isPeeking) void this.pipeline?.shrink();
+    return place;
+  }
+
+  /** The groups cannot be shrunk away, nor can their pipeline while it waits to end, and a large block needs one gap. */
+  async #clearTheWay(): Promise<void> {
+    const batch = this.#batch;
+    if (batch === undefined || this.next) return;
+    const bytes = bytesOf(this.#machine, batch.block.address);
+    const block = this.reservation.tryTake(bytes);
+    if (block === undefined) return;
+    this.#machine.kernels.copyBytes(block.address, batch.block.address, bytes);
     batch.block.release();
-    return { block, rows: batch.rows };
+    this.#batch = { block, rows: batch.rows };
+    this.next = this.#batches.next();
+    await this.next;
   }
 }
 
@@ -155,10 +206,11 @@ interface StepPlan<Spec> extends Pick<Operator, "name" | "detail"> {
   readonly spec: Spec;
   /** What it keeps besides a batch of output, which comes last. */
   readonly stateBytes: number;
+  hasResultOver?(machine: Machine, groups: Groups, bytes: number): boolean;
 }
 
 export function besideGroups<Spec>(groups: Operator, values: Operator, plan: StepPlan<Spec>): Operator {
-  const { name, detail, code, spec, stateBytes } = plan;
+  const { name, detail, spec, stateBytes } = plan;
   const sharedBytes = ({ batchBytes }: Sizing): number => pieceSize(PLACE_BYTES) + stateBytes + batchBytes;
   return {
     name,
@@ -172,21 +224,9 @@ export function besideGroups<Spec>(groups: Operator, values: Operator, plan: Ste
       const size = sharedBytes(context.sizing);
       const shared = { address: takeFromMinimum(context, size).address, size };
       context.scope.machine.kernels.fillBytes(shared.address, 0, PLACE_BYTES);
-      const supply = new GroupSupply(context, pulled);
-      const step: Part = {
-        code,
-        reservation: context.reservation,
-        workBytes: 0,
-        isUnrepeatable: true,
-        makesGroups: true,
-        // The first group may need most of the pool, which a further task's memory would split.
-        get isPeeking() {
-          return supply.turns < 2;
-        },
-        spec: (): StepSpec<Spec> => ({ spec, storages: storagesOf(groups.schema), shared }),
-        answer: (request: Request, task) => supply.answer(request, task),
-      };
-      await Promise.all([supply.begun, pushed.pushTo(through(step, target))]);
+      const storages = storagesOf(groups.schema);
+      const supply = new GroupSupply(context, plan, { spec, storages, shared }, pulled);
+      await Promise.all([supply.next, pushed.pushTo(through(supply, target))]);
       await supply.finish();
     },
   };

@@ -46,12 +46,24 @@ export class FoldOutput {
   }
 
   /** The most that the next groups' results take, if they are of any length. */
-  resultBytes({ bytes }: Fold, rows: number): number {
+  resultBytes({ bytes }: Fold, rows: number, from = 0): number {
     const { kernels } = this.#machine;
     return total(
       bytes,
       ({ column, factor }) =>
-        factor * (column === undefined ? rows : kernels.sumCounts(this.#valuesOf(column), rows)),
+        factor *
+        (column === undefined ? rows : kernels.sumCounts(this.#valuesOf(column) + from * widthOf(I64), rows)),
+    );
+  }
+
+  /** Whether one group's results take more than `bytes`. */
+  hasResultOver(bytes: number, from = 0, rows = this.#groups.rows): boolean {
+    if (total(this.#folds, (fold) => this.resultBytes(fold, rows, from)) <= bytes) return false;
+    const half = rows >> 1;
+    return (
+      rows === 1 ||
+      this.hasResultOver(bytes, from, half) ||
+      this.hasResultOver(bytes, from + half, rows - half)
     );
   }
 

@@ -54,7 +54,7 @@ function* beginOutput(turn: Turn<FoldSpec>, usual: Extent): Work {
   if (bytes > usual.size) {
     const [largest] = spec.folds.toSorted((a, b) => output.resultBytes(b, 1) - output.resultBytes(a, 1));
     const purpose = `one group's value of "${largest.result.name}"`;
-    yield* turn.reserve({ bytes, purpose });
+    yield* turn.reserve({ row: place.row, bytes, purpose });
     output = new FoldOutput(context.machine, yield* turn.nextGroups(), spec.folds);
     if (output.resultBytes(largest, 1) > MOST_RESULT_BYTES) {
       const limit = `A value can take ${formatBytes(MOST_RESULT_BYTES)}`;
@@ -114,5 +114,6 @@ export function foldOperator(
     code: foldStep,
     spec: { sizes, folds, firstResult: groups.schema.length },
     stateBytes: pieceSize(STRETCH_SIZE) + total(folds, (fold) => pieceSize(stateBytes(fold))),
+    hasResultOver: (machine, some, bytes) => new FoldOutput(machine, some, folds).hasResultOver(bytes),
   });
 }

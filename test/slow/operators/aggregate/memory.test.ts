@@ -73,6 +73,17 @@ test("one list may take half of the limit, and one that cannot fit is named", as
   engine.expectEmpty();
 });
 
+test("a list of half of the limit fits after many small ones, on many threads", async () => {
+  const engine = await guardedEngine({ memoryLimit: "16MiB", threads: 6 });
+  const lists =
+    "select list(i::int) as ids from range(2000000) t(i) group by case when i < 1600000 then 1000 else i % 1000 end";
+
+  const { operators } = await engine.sql(lists).analyze();
+
+  expect(operators.find(({ name }) => name === "Fold").rows).toBe(1001);
+  engine.expectEmpty();
+});
+
 test("strings that come as codes take only their own length in a result", async () => {
   const path = join(temporaryFolder(), "codes.parquet");
   const engine = await guardedEngine({ memoryLimit: "4MiB" });
