@@ -1,10 +1,6 @@
 import { readSmallDictionaries } from "../formats/parquet/small-dictionaries.ts";
 import { readFooters } from "../formats/parquet/stored-footer.ts";
-import {
-  encodeParquetDictionaries,
-  encodeParquetPages,
-  measureParquetPages,
-} from "../formats/parquet-write/encode-jobs.ts";
+import { encodeParquetDictionaries } from "../formats/parquet-write/dictionary.ts";
 import { aggregateJobs } from "../operators/aggregate/aggregate-jobs.ts";
 import { teeSink } from "../operators/aggregate/branches/tee.ts";
 import { zipStep } from "../operators/aggregate/branches/zip.ts";
@@ -27,6 +23,7 @@ import { rangeStep } from "../operators/lookup/range-step.ts";
 import { numberStep } from "../operators/number-rows.ts";
 import { arrowSink } from "../operators/output/arrow-task.ts";
 import { writeFileJob } from "../operators/output/output-file.ts";
+import { parquetSink } from "../operators/output/parquet/page-task.ts";
 import { textSink } from "../operators/output/text-writer.ts";
 import { queueSink } from "../operators/queue.ts";
 import { rangeSource } from "../operators/range.ts";
@@ -67,8 +64,6 @@ export const JOBS: readonly Job<never, unknown>[] = [
   readPieceJob,
   indexJob,
   keyFilterJob,
-  measureParquetPages,
-  encodeParquetPages,
   encodeParquetDictionaries,
   writeFileJob,
   unpackArrowBody,
@@ -96,6 +91,7 @@ export const PARTS: readonly PartCode[] = [
   discardingSink,
   textSink,
   arrowSink,
+  parquetSink,
   ...Object.values(csvSources),
   ...Object.values(jsonSources),
   keyFilterStep,

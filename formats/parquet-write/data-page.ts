@@ -1,13 +1,12 @@
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { bitWidth } from "../parquet/bit-width.ts";
 import { Encoding, PageType, PhysicalType } from "../parquet/enums.ts";
 import { LENGTH_PREFIX_BYTES } from "../parquet/length-prefix.ts";
 import { DATA_PAGE } from "../parquet/structs.ts";
 import type { Compressor } from "./compression.ts";
-import { dictionarySize, findCodes } from "./dictionary.ts";
+import { findCodes } from "./dictionary.ts";
 import type { ValueFormat } from "./leaf-types.ts";
 import { type Page, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
@@ -16,10 +15,9 @@ const LEVEL_BYTES = 2;
 /** What runs may take beyond the packed bits of their values. */
 const RUN_OVERHEAD = 32;
 
-/** A leaf as a job knows it: the addresses of its sink and its bounds, and its highest levels. */
+/** A leaf as a task knows it: where its sink lies among its column's, and its highest levels. */
 export interface LeafState extends ValueFormat {
-  readonly sink: number;
-  readonly bounds: number;
+  readonly sinkOffset: number;
   readonly repetition: number;
   readonly definition: number;
 }
@@ -46,7 +44,7 @@ export function amountIn(machine: Machine, sink: number): Amount {
 }
 
 /** Empties a sink. Until it is given buffers, it only counts. */
-export function resetSink(machine: Machine, { sink, conversion, width }: LeafState): void {
+export function resetSink(machine: Machine, { conversion, width }: LeafState, sink: number): void {
   machine.kernels.fillBytes(sink, 0, layout.SINK_IS_REQUIRED);
   machine.setU32(sink + layout.SINK_CONVERSION, conversion);
   machine.setU32(sink + layout.SINK_WIDTH, width);
@@ -73,18 +71,25 @@ export function dataPageNeeds(leaf: LeafState, most: Amount): { scratch: number;
   return { scratch: repetitions + definitions + head + values, room: pageRoom(head + values) };
 }
 
-export function giveBuffers(machine: Machine, leaf: LeafState, most: Amount, scratch: Arena): void {
+export function giveBuffers(
+  machine: Machine,
+  leaf: LeafState,
+  sink: number,
+  most: Amount,
+  scratch: Arena,
+): void {
   const { repetitions, definitions, head, values } = bufferSizes(leaf, most);
-  machine.setU32(leaf.sink + layout.SINK_REPETITIONS, repetitions && scratch.take(repetitions));
-  machine.setU32(leaf.sink + layout.SINK_DEFINITIONS, scratch.take(definitions));
-  machine.setU32(leaf.sink + layout.SINK_VALUES, scratch.take(head + values) + head);
+  machine.setU32(sink + layout.SINK_REPETITIONS, repetitions && scratch.take(repetitions));
+  machine.setU32(sink + layout.SINK_DEFINITIONS, scratch.take(definitions));
+  machine.setU32(sink + layout.SINK_VALUES, scratch.take(head + values) + head);
 }
 
 /** Encodes the levels in `spare`, and moves them to end at `end`. Returns their length. */
-function prependLevels(machine: Machine, leaf: LeafState, count: number, spare: number, end: number): number {
+function prependLevels(machine: Machine, leaf: LeafState, sink: number, spare: number, end: number): number {
+  const count = machine.getU32(sink + layout.SINK_LEVEL_COUNT);
   let length = 0;
   const append = (field: number, highest: number): void => {
-    const levels = machine.getU32(leaf.sink + field);
+    const levels = machine.getU32(sink + field);
     const bytes = machine.kernels.parquetWriteRuns(
       spare + length + LENGTH_PREFIX_BYTES,
       levels,
@@ -101,8 +106,8 @@ function prependLevels(machine: Machine, leaf: LeafState, count: number, spare: 
 }
 
 /** Puts the codes in the place of the values, and returns their length. */
-function writeCodes(machine: Machine, dictionary: number, codes: number, count: number, to: number): number {
-  const bits = bitWidth(Math.max(dictionarySize(machine, dictionary).count - 1, 1));
+function writeCodes(machine: Machine, entries: number, codes: number, count: number, to: number): number {
+  const bits = bitWidth(Math.max(entries - 1, 1));
   machine.view.setUint8(to, bits);
   return 1 + machine.kernels.parquetWriteRuns(to + 1, codes, count, bits);
 }
@@ -116,29 +121,34 @@ export function writeDataPage(
   machine: Machine,
   compressor: Compressor,
   leaf: LeafState,
-  { dictionary, room }: { dictionary: number; room: number },
+  { sink, bounds, dictionary, room }: Record<"sink" | "bounds" | "dictionary" | "room", number>,
 ): DataPage {
-  const { levels, values, bytes } = amountIn(machine, leaf.sink);
-  const address = machine.getU32(leaf.sink + layout.SINK_VALUES);
-  const levelBytes = prependLevels(machine, leaf, levels, room, address);
+  const { levels, values, bytes } = amountIn(machine, sink);
+  const address = machine.getU32(sink + layout.SINK_VALUES);
+  const levelBytes = prependLevels(machine, leaf, sink, room, address);
 
   // The definition levels are no longer needed, and there are at least as many of them as codes.
-  const codes = machine.getU32(leaf.sink + layout.SINK_DEFINITIONS);
-  const added = dictionary
+  const codes = machine.getU32(sink + layout.SINK_DEFINITIONS);
+  const entries = dictionary
     ? findCodes(machine, dictionary, codes, { address, count: values, width: leaf.width })
     : undefined;
-  const unseen: Extent = added ?? { address, size: bytes };
+  let distinctBytes = bytes;
+  // Strings are slow to compare, so each is compared once.
+  if (entries !== undefined && leaf.width === 0) {
+    machine.kernels.fillBytes(compressor.table, 0, Math.ceil(entries / 8));
+    distinctBytes = machine.kernels.parquetListEntries(address, dictionary, codes, values, compressor.table);
+  }
   if (leaf.order !== layout.ORDER_NONE)
-    machine.kernels.parquetWidenBounds(leaf.bounds, unseen.address, unseen.size, leaf.width, leaf.order);
+    machine.kernels.parquetWidenBounds(bounds, address, distinctBytes, leaf.width, leaf.order);
 
   let valueBytes = bytes;
-  if (added) {
-    valueBytes = writeCodes(machine, dictionary, codes, values, address);
+  if (entries !== undefined) {
+    valueBytes = writeCodes(machine, entries, codes, values, address);
   } else if (leaf.physical === PhysicalType.boolean) {
     machine.kernels.parquetPackBooleans(address, values);
     valueBytes = Math.ceil(values / 8);
   }
-  const encoding = added ? Encoding.rleDictionary : Encoding.plain;
+  const encoding = entries === undefined ? Encoding.plain : Encoding.rleDictionary;
   const header = {
     type: i32(PageType.data),
     data: struct(DATA_PAGE, {
@@ -152,7 +162,7 @@ export function writeDataPage(
   return {
     levels,
     values,
-    usesDictionary: Boolean(added),
+    usesDictionary: entries !== undefined,
     ...writePage(machine, compressor, header, body, room),
   };
 }

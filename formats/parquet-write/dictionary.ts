@@ -1,8 +1,8 @@
 import { DICTIONARY_LIMITS } from "../../columns/dictionary.ts";
 import * as layout from "../../kernels/layout/parquet-write.ts";
 import { pieceSize } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
+import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { Encoding, PageType } from "../parquet/enums.ts";
 import { LENGTH_PREFIX_BYTES } from "../parquet/length-prefix.ts";
@@ -11,8 +11,8 @@ import type { Compressor } from "./compression.ts";
 import { type Page, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
 
-// A chunk's dictionary lies in the pool and grows with each page. Its hash table is as large as a page of all
-// its entries, and that page takes the table's place at the end.
+// A chunk's dictionary lies in the pool and grows with each page, of whichever task. Its hash table is as large as
+// a page of all its entries, and that page takes the table's place at the end.
 
 const MOST_ENTRIES = 2 ** 15;
 const MOST_ENTRY_BYTES = 512 * KiB;
@@ -21,6 +21,10 @@ const SLOT_BYTES_PER_ENTRY = 4;
 const TABLE_BYTES_PER_ENTRY = 8;
 /** A page whose values are nearly all new shows that the dictionary will only fill up. */
 const MOST_NEW_PART = 0.9;
+
+const LOCK = { free: 0, taken: 1, closed: 2 };
+/** A page takes milliseconds, but the lock of a worker that has died is never given back. */
+const LONGEST_WAIT_MS = 5000;
 
 interface DictionarySize {
   readonly count: number;
@@ -60,6 +64,7 @@ export function startDictionary(machine: Machine, dictionary: number, entryBytes
   machine.setU32(dictionary + layout.DICTIONARY_MOST_COUNT, mostCount);
   machine.setU32(dictionary + layout.DICTIONARY_MOST_BYTES, entryBytes);
   machine.setU32(dictionary + layout.DICTIONARY_TABLE, table);
+  machine.setU32(dictionary + layout.DICTIONARY_LOCK, LOCK.free);
   machine.kernels.fillBytes(table, 0, mostCount * SLOT_BYTES_PER_ENTRY);
 }
 
@@ -71,15 +76,21 @@ export function isSmallDictionary({ count, bytes }: DictionarySize): boolean {
 }
 
 /**
- * Writes the codes of some PLAIN values, and gives the entries that they added. Undefined if the dictionary is
- * full or does not pay: it then keeps the entries that earlier pages need, and must not be added to again.
+ * Writes the codes of some PLAIN values, and gives the number of entries. Undefined if the dictionary is
+ * full or does not pay: it then keeps the entries that earlier pages need, and is closed.
  */
 export function findCodes(
   machine: Machine,
   dictionary: number,
   codes: number,
   values: { address: number; count: number; width: number },
-): Extent | undefined {
+): number | undefined {
+  const lock = new Int32Array(machine.view.buffer, dictionary + layout.DICTIONARY_LOCK, 1);
+  while (Atomics.compareExchange(lock, 0, LOCK.free, LOCK.taken) !== LOCK.free) {
+    if (Atomics.wait(lock, 0, LOCK.taken, LONGEST_WAIT_MS) === "timed-out")
+      Atomics.store(lock, 0, LOCK.closed);
+    if (Atomics.load(lock, 0) === LOCK.closed) return undefined;
+  }
   const before = dictionarySize(machine, dictionary);
   const fits = machine.kernels.parquetFindCodes(
     dictionary,
@@ -89,17 +100,15 @@ export function findCodes(
     values.width,
   );
   const after = dictionarySize(machine, dictionary);
-  if (fits && (isSmallDictionary(after) || after.count - before.count <= values.count * MOST_NEW_PART)) {
-    return {
-      address: dictionary + layout.DICTIONARY_ENTRIES + before.bytes,
-      size: after.bytes - before.bytes,
-    };
-  }
-  setSize(machine, dictionary, before);
-  return undefined;
+  const pays =
+    fits && (isSmallDictionary(after) || after.count - before.count <= values.count * MOST_NEW_PART);
+  if (!pays) setSize(machine, dictionary, before);
+  Atomics.store(lock, 0, pays ? LOCK.free : LOCK.closed);
+  Atomics.notify(lock, 0);
+  return pays ? after.count : undefined;
 }
 
-export function writeDictionaryPage(machine: Machine, compressor: Compressor, dictionary: number): Page {
+function writeDictionaryPage(machine: Machine, compressor: Compressor, dictionary: number): Page {
   const { count, bytes } = dictionarySize(machine, dictionary);
   const header = {
     type: i32(PageType.dictionary),
@@ -114,3 +123,10 @@ export function writeDictionaryPage(machine: Machine, compressor: Compressor, di
     machine.getU32(dictionary + layout.DICTIONARY_TABLE),
   );
 }
+
+/** A dictionary whose address is 0 gives no page. */
+export const encodeParquetDictionaries = defineJob(
+  "encodeParquetDictionaries",
+  (machine, { compressor, dictionaries }: { compressor: Compressor; dictionaries: readonly number[] }) =>
+    dictionaries.map((address) => (address ? writeDictionaryPage(machine, compressor, address) : undefined)),
+);

@@ -36,6 +36,33 @@ function signZero(float: Buffer, sign: number): void {
   if (float.every((byte, at) => byte === 0 || (at === last && byte === SIGN_BIT))) float[last] = sign;
 }
 
+/** Widens the first of these bounds to hold the others, and gives its address. */
+export function uniteBounds(
+  machine: Machine,
+  { format }: Leaf,
+  [united, ...others]: readonly number[],
+): number {
+  const isBytes = format.order === layout.ORDER_BYTES || format.order === layout.ORDER_SIGNED_BYTES;
+  for (const bounds of others) {
+    const state = machine.getU32(bounds + layout.BOUNDS_STATE);
+    if (state === layout.BOUNDS_HAVE_NAN) machine.setU32(united + layout.BOUNDS_STATE, state);
+    if (state !== layout.BOUNDS_KNOWN) continue;
+    for (const bound of [bounds + layout.BOUNDS_LEAST, bounds + layout.BOUNDS_GREATEST]) {
+      // With its length, a bound is a PLAIN value of any width.
+      const [value, length] = [bound + layout.BOUND_VALUE, machine.getU32(bound)];
+      const start = isBytes ? bound : value;
+      machine.kernels.parquetWidenBounds(
+        united,
+        start,
+        value + length - start,
+        isBytes ? 0 : length,
+        format.order,
+      );
+    }
+  }
+  return united;
+}
+
 /**
  * A chunk with a NaN gets no bounds. Readers that sort NaN above all numbers would otherwise skip the chunk
  * when they look for it.

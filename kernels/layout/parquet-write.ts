@@ -11,10 +11,9 @@ export const SINK_LEVEL_COUNT = 20;
 export const SINK_VALUE_COUNT = 24;
 export const SINK_VALUE_BYTES = 28;
 export const SINK_FAULT = 32;
-/** 1 if the node adds no definition level. It is set once, for every node, and those before it for each page. */
+/** 1 if the node adds no definition level. It is set for every node, and the fields before it for leaves. */
 export const SINK_IS_REQUIRED = 36;
-/** A cache line, since neighbours are written by different threads. */
-export const SINK_SIZE = 64;
+export const SINK_SIZE = 48;
 
 export const FAULT_OVERFLOW = 1;
 export const FAULT_NULL_KEY = 2;
@@ -59,6 +58,8 @@ export const DICTIONARY_MOST_COUNT = 8;
 export const DICTIONARY_MOST_BYTES = 12;
 /** The address of two 16-bit slots for each possible entry, and after those a 32-bit position for each. */
 export const DICTIONARY_TABLE = 16;
+/** Tasks take turns by this word. Kernels do not read it. */
+export const DICTIONARY_LOCK = 20;
 export const DICTIONARY_ENTRIES = 32;
 
 /** Levels, codes and values are followed by this much room that kernels may write to. */

@@ -96,3 +96,24 @@ export function parquetFindCodes(
   if (width === 8) return encode(dictionary, codes, values, count, width, 8);
   return encode(dictionary, codes, values, count, width, 0);
 }
+
+/**
+ * Copies the entries of any length that the codes name, each once, and returns their bytes.
+ *
+ * @param seen a zero bit for each entry
+ */
+export function parquetListEntries(to: usize, dictionary: usize, codes: usize, count: u32, seen: usize): u32 {
+  const positions =
+    load<u32>(dictionary, DICTIONARY_TABLE) + 4 * load<u32>(dictionary, DICTIONARY_MOST_COUNT);
+  let bytes: u32 = 0;
+  for (const end = codes + 2 * count; codes < end; codes += 2) {
+    const code = <u32>load<u16>(codes);
+    const bits = <u32>load<u8>(seen + (code >> 3));
+    if ((bits >> (code & 7)) & 1) continue;
+    store<u8>(seen + (code >> 3), bits | (1 << (code & 7)));
+    const entry = dictionary + DICTIONARY_ENTRIES + load<u32>(positions + 4 * code);
+    copyWithSlack(to + bytes, entry, 4 + load<u32>(entry));
+    bytes += 4 + load<u32>(entry);
+  }
+  return bytes;
+}

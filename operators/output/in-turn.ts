@@ -4,16 +4,14 @@
 import { pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
-import type { Backlog } from "../../runtime/pipeline.ts";
-import { into, type Sink, type TaskHandle } from "../../runtime/pipeline.ts";
+import type { Backlog, Sink, TaskHandle } from "../../runtime/pipeline.ts";
 import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
 import type { PartCode, PartContext, Work } from "../../runtime/task.ts";
-import { FEED_BYTES, pushBatches } from "../feed.ts";
-import { takeFromMinimum } from "../minimum.ts";
+import { FEED_BYTES } from "../feed.ts";
 import type { OperatorContext } from "../operator.ts";
 import { type Output, type OutputFile, type Piece, sizeOf } from "./output.ts";
 import { writeFileJob } from "./output-file.ts";
-import type { Rows } from "./sink.ts";
+import { pushRows, type Rows } from "./sink.ts";
 
 /** A task whose turn it is has no use for a buffer of more batches, except for a long row. */
 const USUAL_BUFFER_BATCHES = 4;
@@ -162,13 +160,7 @@ export async function writeInTurns<Spec>(
       [mark, repeatedMorsel] = [undefined, -1];
     },
   };
-  if (rows.pushTo) {
-    await rows.pushTo(into(sink));
-  } else {
-    const work = takeFromMinimum(context, taskBytes);
-    await pushBatches({ ...context, work: work.extent }, rows, into(sink));
-    work.release();
-  }
+  await pushRows(context, rows, sink);
   await (begun ?? begin());
   return notes;
 }

@@ -1,7 +1,9 @@
 import type { Batch } from "../../columns/batch.ts";
 import { blockSize } from "../../memory/sizes.ts";
-import type { Target } from "../../runtime/pipeline.ts";
+import { into, type Sink as PipelineSink, type Target } from "../../runtime/pipeline.ts";
 import { intoNothing } from "../discard.ts";
+import { FEED_BYTES, pushBatches } from "../feed.ts";
+import { takeFromMinimum } from "../minimum.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 
 /** A result. Where it has `pushTo`, that is the only way to take it. */
@@ -13,6 +15,8 @@ export interface RowTaker {
   minimumBytes(sizing: Sizing): number;
   /** Set if rows may be pushed to it: the part of its minimum that a task works in, which the plan then holds instead. */
   readonly taskBytes?: ((sizing: Sizing) => number) | undefined;
+  /** Its tasks work side by side however many rows a morsel gives. */
+  readonly takesLongMorsels?: boolean;
 }
 
 /** The end of a plan that writes its result somewhere. It releases each batch, like an operator. */
@@ -25,6 +29,14 @@ export interface Sink extends RowTaker {
   /** For one that holds rows back: whether the caller has seen any. */
   readonly hasShownRows?: boolean;
   consume(context: OperatorContext, rows: Rows): Promise<void>;
+}
+
+/** Has the rows pushed into a writer's sink, or else feeds them to it. */
+export async function pushRows(context: OperatorContext, rows: Rows, sink: PipelineSink): Promise<void> {
+  if (rows.pushTo) return rows.pushTo(into(sink));
+  const work = takeFromMinimum(context, FEED_BYTES + sink.workBytes);
+  await pushBatches({ ...context, work: work.extent }, rows, into(sink));
+  work.release();
 }
 
 export const discardSink: Sink = {

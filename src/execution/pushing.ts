@@ -31,6 +31,14 @@ export function isWorthPushing(
   if (root.produce === undefined) return false;
   const parts: (Operator & Partial<Scan>)[] = preorder(root, stepInputs);
   const tasks = Math.max(threads, 1);
+  // Dealing out pays such a sink only where there are too few row groups to keep the tasks busy.
+  const hasFewMorsels = ({ rowGroups }: Partial<Scan>): boolean =>
+    tasks > 1 &&
+    rowGroups?.all !== undefined &&
+    rowGroups.all > 0 &&
+    rowGroups.all - rowGroups.skipped < LEAST_GROUPS_PER_TASK * tasks;
+  if (sink.takesLongMorsels)
+    return !parts.filter((part) => stepInputs(part).length === 0).every(hasFewMorsels);
   // A queue also joins the small batches that a filter leaves of a row group.
   const takesRowGroups = sink.canRewind && !parts.some(({ name }) => name === "Filter");
   const fits = (part: (typeof parts)[number]): boolean => {

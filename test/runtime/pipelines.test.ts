@@ -87,6 +87,20 @@ test.each(["csv", "ndjson", "arrow"])("a scan of %s sends no message for each ba
   expect(posted.mock.calls.length).toBeLessThan(30);
 });
 
+test("the messages of a write to Parquet grow with its row groups", async () => {
+  const engine = await engineOf({ memoryLimit: "8MiB", threads: 2 });
+  const path = await writeParquet("select i % 9 as a, i % 7 as b, i % 5 as c from range(1966080) t(i)");
+  const query = engine.read(path);
+  const posted = vi.spyOn(Worker.prototype, "postMessage");
+  onTestFinished(() => posted.mockRestore());
+
+  await query.write(`${path}.copy.parquet`);
+
+  // Each of the 16 groups is over a dozen batches. It takes a seat or two, its dictionaries and a write.
+  expect(posted.mock.calls.length).toBeGreaterThan(16);
+  expect(posted.mock.calls.length).toBeLessThan(16 * 8);
+});
+
 test("any number of threads gives the same rows, in the same order", async () => {
   const path = await facts(150_000);
   const results = [];
