@@ -83,6 +83,11 @@ export class RowGroups implements Sink {
     return this.pipeline?.source.code === feedSource;
   }
 
+  /** A task copies a fed batch at once, unless it is a long row, beside which the next may not fit. */
+  get isPeeking(): boolean {
+    return this.fillsMorsels;
+  }
+
   spec(): PageSpec {
     return { fillsMorsels: this.fillsMorsels, ...this.#spec };
   }
@@ -180,7 +185,8 @@ export class RowGroups implements Sink {
   #takeBackSeat(task: TaskHandle, made: Made | undefined): void {
     const seat = this.#seats.get(task);
     this.#seats.delete(task);
-    if (!seat || !made) return seat?.lease?.release();
+    if (!made) seat?.lease?.release();
+    if (!seat || !made) return;
     const { group, morsel, lease } = seat;
     const held: Held = { morsel, made };
     group.held.push(held);
