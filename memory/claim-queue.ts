@@ -85,7 +85,10 @@ export class ClaimQueue {
     while (this.#changed) {
       this.#changed = false;
       this.#servedAt = performance.now();
-      for (const claim of this.#ofRunning()) await this.#clearWayFor(claim, "usualOffer");
+      for (const claim of this.#ofRunning()) {
+        await this.#clearWayFor(claim, "usualOffer");
+        claim.takesAnyGap = true;
+      }
       this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
       if (!this.#changed) refuseHopeless(this.#pool, this.#claims);
       for (const claim of this.#unmet(this.#queued(), "usualOffer"))
@@ -120,7 +123,9 @@ export class ClaimQueue {
     for (const claim of claims) {
       const offer = this.#claims.has(claim) ? rules[kind](claim) : undefined;
       if (offer === undefined) continue;
-      const extent = this.#pool.take(offer.size);
+      const isGiant = claim.holder !== undefined && offer.size > this.#pool.giantBytes;
+      const isEarly = isGiant && !claim.takesAnyGap && this.#pool.isGiantsPlaceTaken(offer.size);
+      const extent = isEarly ? undefined : this.#pool.take(offer.size, isGiant);
       if (extent) claim.grant(extent, offer);
       else yield claim;
       rules = this.#rules();

@@ -36,6 +36,8 @@ export interface Claim extends Want {
   leanOffer?: Offer;
   /** Holders have been asked to shrink for it. */
   wasClearedFor?: boolean;
+  /** They have given all that they can, so any gap will do. */
+  takesAnyGap?: boolean;
   grant(extent: Extent, offer: Offer): void;
   refuse(error: unknown): void;
 }

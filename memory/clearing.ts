@@ -39,7 +39,11 @@ export class Clearing {
         .filter((other) => other.onShrink && other.growthBytes > (shrunkTo.get(other) ?? 0))
         .filter((other) => ![...this.#claims].some((claim) => claim.holder === other))
         .sort((a, b) => b.growthBytes - a.growthBytes);
-      if (holder === undefined) break;
+      if (holder === undefined) {
+        for (const other of this.#pool.reservations) other.onCompact?.();
+        isEnough();
+        break;
+      }
       // Queries that keep coming and going interrupt the wait, and must not renew its patience.
       const since = askedAt.get(holder) ?? performance.now();
       askedAt.set(holder, since);

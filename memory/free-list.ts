@@ -24,6 +24,16 @@ export class FreeList {
     return address;
   }
 
+  /** The highest that fits. */
+  takeLast(size: number): number | undefined {
+    const index = this.#gaps.findLastIndex((gap) => gap.size >= size);
+    if (index < 0) return undefined;
+    const gap = this.#gaps[index];
+    gap.size -= size;
+    if (gap.size === 0) this.#gaps.splice(index, 1);
+    return gap.address + gap.size;
+  }
+
   give({ address, size }: Extent): void {
     const gaps = this.#gaps;
     const index = gaps.findLastIndex((gap) => gap.address < address) + 1;

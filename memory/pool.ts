@@ -6,6 +6,7 @@ import { ClaimQueue } from "./claim-queue.ts";
 import { type Extent, FreeList } from "./free-list.ts";
 import { limitTooSmall } from "./limit-errors.ts";
 import type { Reservation } from "./reservation.ts";
+import { total } from "./sizes.ts";
 
 const PINNED_PART = 1 / 8;
 const GIANT_PART = 1 / 12;
@@ -105,12 +106,31 @@ export class Pool {
     return this.capacity * GIANT_PART;
   }
 
-  take(size: number): Extent | undefined {
-    const address = this.#free.take(size);
+  /**
+   * Giant blocks lie at the pool's end. Among the small ones, which come and go as threads happen to run, they would leave
+   * no gap for the next. So one waits until small blocks have left its place. Beside other queries it takes any gap, since
+   * a query that is crowded out starts again alone.
+   */
+  isGiantsPlaceTaken(size: number): boolean {
+    if (this.admissions.size > 1) return false;
+    const blocks = this.reservations.flatMap(({ growth }) => growth);
+    const giantsBytes = total(blocks, (block) => (block.size > this.giantBytes ? block.size : 0));
+    const place = this.start + this.capacity - giantsBytes - size;
+    return blocks.some((block) => block.size <= this.giantBytes && block.address + block.size > place);
+  }
+
+  take(size: number, isFromEnd = false): Extent | undefined {
+    const address = isFromEnd ? this.#free.takeLast(size) : this.#free.take(size);
     if (address === undefined) return undefined;
     this.reservedBytes += size;
     this.peakBytes = Math.max(this.peakBytes, this.reservedBytes);
     return { address, size };
+  }
+
+  /** For a size that has just been given back. */
+  retakeAtEnd(size: number): Extent {
+    this.reservedBytes += size;
+    return { address: this.#free.takeLast(size) as number, size };
   }
 
   released(block: Block): void {

@@ -21,6 +21,8 @@ export class Reservation implements BlockOwner {
   pinsGrowth = false;
   /** Gives back all the growth that can be given. Called at any time, outside the operator's iterator. */
   onShrink: (() => Promise<void>) | undefined;
+  /** Moves growth that it cannot give back out of the way. Called once shrinking has not made room for a claim. */
+  onCompact: (() => void) | undefined;
 
   readonly #minimum: FreeList;
   readonly #blocks = new Set<Block>();
@@ -42,6 +44,10 @@ export class Reservation implements BlockOwner {
   /** The growth that this operator can count on: an equal part of what is there to share. */
   get share(): number {
     return this.admission.pool.shareOf(this);
+  }
+
+  get growth(): Block[] {
+    return [...this.#blocks].filter(({ fromMinimum }) => !fromMinimum);
   }
 
   /** A block out of the minimum. Never waits. */
@@ -78,9 +84,10 @@ export class Reservation implements BlockOwner {
   async reserveFor(name: string, bytes: number, purpose: string, outlook?: Outlook): Promise<Block> {
     const hold = (extent: Extent): Block => this.#hold(extent, false);
     const need = `For ${purpose}, ${name} needs`;
-    const block =
-      this.tryReserve(bytes) ??
-      (await this.admission.pool.claim(this, blockSize(bytes), need, hold, outlook));
+    const { pool } = this.admission;
+    const size = blockSize(bytes);
+    const free = size > pool.giantBytes ? undefined : this.tryReserve(size);
+    const block = free ?? (await pool.claim(this, size, need, hold, outlook));
     if (this.#isClosed) block.release();
     this.#assertOpen();
     return block;
@@ -97,6 +104,13 @@ export class Reservation implements BlockOwner {
     });
     pieces.pop()?.release();
     return pieces.filter((piece) => piece !== undefined);
+  }
+
+  /** Exchanges growth whose contents are not wanted for as much at the pool's end, or as near to that as there is room. */
+  moveToEnd(block: Block): Block {
+    if (block.fromMinimum || !this.#blocks.has(block)) return block;
+    block.release();
+    return this.#hold(this.admission.pool.retakeAtEnd(block.size), false);
   }
 
   /** Takes over another operator's block, unless that is part of a minimum. */

@@ -73,7 +73,7 @@ class Feed implements Source {
   }
 
   get isWaiting(): boolean {
-    return this.#arrived !== undefined && this.#filler === undefined;
+    return this.#arrived !== undefined && this.#filler === undefined && !this.#hasGiant;
   }
 
   get hasEnded(): boolean {
@@ -90,7 +90,7 @@ class Feed implements Source {
     if (request === "begin") task.morsel = NO_MORSEL;
     let fed: Fed | undefined;
     await task.blockUntil(() => {
-      if (fed || task.isRetiring) return true;
+      if (fed || task.isRetiring || (task.area && this.#hasGiant)) return true;
       if ((this.#filler ?? task.number) !== task.number) return false;
       fed = this.#take(task, request === "begin");
       if (fed === undefined || this.#mayPullAhead) this.#pull();
@@ -103,6 +103,11 @@ class Feed implements Source {
   release(): void {
     this.#isExhausted = true;
     for (const block of [...this.#given.values(), this.#arrived?.block]) block?.release();
+  }
+
+  /** It is left to the task in the minimum. Another's own memory could lie in the way of what the row needs next. */
+  get #hasGiant(): boolean {
+    return (this.#arrived?.block.size ?? 0) > this.reservation.admission.pool.giantBytes;
   }
 
   get #mayPullAhead(): boolean {

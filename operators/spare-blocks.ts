@@ -62,7 +62,15 @@ export class SpareBlocks {
     this.#permanent = await this.#reservation.reserveGrowth(bytes, purpose, { valueBytes });
     this.#isEnlarging = false;
     this.#spare = [this.#permanent];
+    this.#reservation.onCompact = () => this.#moveAside();
     this.#conditions.review();
+  }
+
+  #moveAside(): void {
+    const index = this.#spare.indexOf(this.#permanent);
+    if (index < 0) return;
+    this.#permanent = this.#reservation.moveToEnd(this.#permanent);
+    this.#spare[index] = this.#permanent;
   }
 
   release(): void {

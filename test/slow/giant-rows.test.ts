@@ -6,7 +6,7 @@ import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 const SHORT_ROWS = Array.from({ length: 60_000 }, (_, row) => `${row},x\n`).join("");
 
 test.each([
-  ["sorted", 0.7, (rows) => rows.sort("a").analyze()],
+  ["sorted", 0.99, (rows) => rows.sort("a").analyze()],
   ["written", 1.5, (rows, folder) => rows.write(join(folder, "out.csv"))],
 ])("giant rows among short ones are %s on one thread and on four", async (_, mebibytes, run) => {
   const folder = temporaryFolder();

@@ -25,8 +25,8 @@ function guardPool({ pool, scheduler: { machine }, settings }) {
   pool.onRelease = ({ address, size }) => machine.kernels.fillBytes(address, POISON, size);
   pool.onRelease(whole);
   const take = pool.take.bind(pool);
-  pool.take = (size) => {
-    const extent = take(size);
+  pool.take = (...wanted) => {
+    const extent = take(...wanted);
     if (extent) assertUntouched(extent);
     return extent;
   };
