@@ -21,7 +21,11 @@ function faultError(
   reason: number,
   inputs: readonly Value[],
 ): SpillwayError {
-  if (reason === FAULT_REFUSED) return new SpillwayError("INVALID_QUERY", String(detail));
+  if (reason === FAULT_REFUSED)
+    return new SpillwayError(
+      "INVALID_QUERY",
+      typeof detail === "string" ? detail : (detail as { refusal: string }).refusal,
+    );
   const values = inputs.map((value, index) => describeValue(value, inputTypes[index])).join(" and ");
   const leaveOut = "Filter such rows out, or guard the expression with when() or SQL's CASE.";
   if (reason === FAULT_DIVISION_BY_ZERO)

@@ -118,7 +118,7 @@ function memberOfRow(
   throw wrongType(what, `a place from 1 to ${members.length}`, given);
 }
 
-function subscript(what: string, [input, index]: readonly Expression[]): Expression {
+export function subscript(what: string, [input, index]: readonly Expression[]): Expression {
   const { type } = input;
   switch (type.kind) {
     case "null":

@@ -1,11 +1,13 @@
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import type { Expression } from "../../../functions/expression.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { Aliased, Syntax } from "../parser/tree.ts";
+import { callFunction } from "./calls.ts";
 import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { matching } from "./scope.ts";
-import { bindStar, type Output, patternOf, readable, starTestedBy, whoseNamesPass } from "./stars.ts";
+import { bindStar, type Output, readable, starTestedBy, whoseNamesPass } from "./stars.ts";
 
 // The columns of a SELECT's result, their names, and the keys that refer to them.
 
@@ -41,10 +43,19 @@ export async function aliasFor(
 ): Promise<string> {
   const selector =
     syntax.kind === "columns" && syntax.selector.kind === "literal" ? syntax.selector : undefined;
-  const pattern = selector && knownValue(await expressions.bind(selector));
-  const groups =
-    typeof pattern === "string" ? patternOf(expressions, syntax.at, pattern).exec(name) : undefined;
-  return alias.replaceAll(/\\(\d)/g, (_, group) => (group === "0" ? name : (groups?.[group] ?? "")));
+  const pattern = selector && (await expressions.bind(selector));
+  const groupOf = (group: number): unknown =>
+    pattern &&
+    knownValue(
+      callFunction(expressions.scope.binding, syntax.at, "regexp_extract", [
+        literalOf(name),
+        pattern,
+        literalOf(group),
+      ]),
+    );
+  return alias.replaceAll(/\\(\d)/g, (_, group) =>
+    group === "0" ? name : String(groupOf(Number(group)) ?? ""),
+  );
 }
 
 export function selectsSeveral({ expression }: Aliased): boolean {
@@ -58,7 +69,10 @@ async function outputsOf(expressions: Expressions, item: Aliased): Promise<Outpu
   if (star) {
     if (alias) throw scope.binding.sql.unsupported(syntax.at, "An alias for *");
     const all = await bindStar(expressions, star);
-    return star === syntax ? all : whoseNamesPass(expressions, all, syntax, (part) => part === star);
+    // As in DuckDB, `* SIMILAR TO` is short for COLUMNS, whose pattern may match any part of a name.
+    const test =
+      syntax.kind === "call" && syntax.name === "similar to" ? { ...syntax, name: "regexp_matches" } : syntax;
+    return star === syntax ? all : whoseNamesPass(expressions, all, test, (part) => part === star);
   }
   const outputs: Output[] = [];
   for (const { value, name } of await expressions.with({ item }).expand(syntax)) {

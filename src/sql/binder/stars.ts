@@ -1,9 +1,9 @@
-import { messageOf } from "../../../errors/messages.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type Expression, referenceTo } from "../../../functions/expression.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { Name, StarSyntax, Syntax } from "../parser/tree.ts";
+import { callFunction } from "./calls.ts";
 import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { matching } from "./scope.ts";
@@ -90,12 +90,14 @@ export async function bindStar(expressions: Expressions, star: Syntax & StarSynt
     .map((output) => ({ ...output, ...changes.get(output) }));
 }
 
+const NAME_TESTS = ["like", "ilike", "glob", "similar to", "regexp_matches", "~*", "!~", "!~*"];
+
 /** The star of `* LIKE 'a%'`, which selects the columns whose names pass the test. */
 export function starTestedBy(syntax: Syntax): (Syntax & StarSyntax) | undefined {
   if (syntax.kind !== "call" || !syntax.isOperator) return undefined;
   const [first] = syntax.inputs;
   if (syntax.name === "not") return starTestedBy(first);
-  return first.kind === "star" && ["like", "ilike"].includes(syntax.name) ? first : undefined;
+  return first.kind === "star" && NAME_TESTS.includes(syntax.name) ? first : undefined;
 }
 
 /** Those whose names pass a test, in which `isName` tells what stands for the name. */
@@ -152,17 +154,10 @@ async function select(expressions: Expressions, selector: Syntax): Promise<Outpu
     if (lacked !== undefined) throw scope.unknown([{ text: lacked, at, isQuoted: false }]);
     return all.filter((output) => found.some((alike) => alike.includes(output)));
   }
-  const pattern = patternOf(expressions, at, texts[0]);
-  return all.filter(({ name }) => pattern.test(name));
-}
-
-export function patternOf({ scope }: Expressions, at: number, text: string): RegExp {
-  const [, flags = "", rest = text] = /^\(\?([is]+)\)(.*)$/s.exec(text) ?? [];
-  try {
-    return new RegExp(rest, flags);
-  } catch (error) {
-    throw scope.binding.sql.error(at, `${messageOf(error)}.`);
-  }
+  const pattern = literalOf(texts[0]);
+  return all.filter(({ name }) =>
+    knownValue(callFunction(scope.binding, at, "regexp_matches", [literalOf(name), pattern], "COLUMNS")),
+  );
 }
 
 /** What `COLUMNS(selector)` stands for: at least one column, each of which can be read. */

@@ -63,6 +63,7 @@ const SYNONYMS: ReadonlyMap<string, string> = new Map([
   ["~~*", "ilike"],
   ["!~~*", "ilike"],
   ["~~~", "glob"],
+  ["~", "regexp_matches"],
 ]);
 
 const CONSTANTS_IN_A_STEP = 16;
@@ -213,7 +214,7 @@ function sign(cursor: Cursor): string {
   if (cursor.token.kind !== "sign" || !LEVELS.has(cursor.token.word)) cursor.fail();
   const { word } = cursor.advance();
   if (isWrapped) cursor.expect(")");
-  return LEVELS.get(word) === LEVEL.comparison ? (SYNONYMS.get(word) ?? word) : word;
+  return LEVELS.get(word) === LEVEL.comparison || word === "~" ? (SYNONYMS.get(word) ?? word) : word;
 }
 
 function* chain(cursor: Cursor, place: Place, left: Syntax, level: number): Parsing<Syntax> {

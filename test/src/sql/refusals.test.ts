@@ -54,7 +54,6 @@ test.each([
   ["select id from people ‸for update", "FOR UPDATE"],
   ["select id from people order by id fetch first ‸1 row with ties", "WITH TIES"],
   ["select name ‸collate nocase from people", "COLLATE"],
-  ["select name ‸similar to 'a' from people", "SIMILAR TO"],
   ["select id ‸^ 2 from people", "The operator ^"],
   ["select ‸interval 1 day", "An interval as a value"],
   ["select hired + ‸interval '1 fortnight' from people", "is not an interval"],

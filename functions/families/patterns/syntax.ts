@@ -1,0 +1,250 @@
+import { SIDE_EDGE, SIDE_LINE_FEED, SIDE_WORD, SIDES } from "../../../kernels/families/patterns/layout.ts";
+import {
+  type CharacterSet,
+  complementOf,
+  EVERYTHING,
+  inAnyCase,
+  LINE_FEED,
+  PERL_CLASSES,
+  POSIX_CLASSES,
+  unicodeClass,
+  unionOf,
+} from "./character-sets.ts";
+
+export type Node =
+  | { readonly kind: "set"; readonly set: CharacterSet }
+  /** Takes nothing. See `ASSERT` in the kernels' layout. */
+  | { readonly kind: "place"; readonly sides: number }
+  | { readonly kind: "sequence" | "choice"; readonly parts: readonly Node[] }
+  | { readonly kind: "group"; readonly number: number; readonly body: Node }
+  | {
+      readonly kind: "repeat";
+      readonly least: number;
+      readonly most: number;
+      readonly isGreedy: boolean;
+      readonly body: Node;
+    };
+
+export interface Tree {
+  readonly root: Node;
+  readonly groups: number;
+}
+
+/** Its message completes "The pattern …". */
+export class BadPattern extends Error {}
+
+/** Of a pattern's text, and of its instructions. */
+export const MOST_PARTS = 20_000;
+/** Of all its sets together. A Unicode class has up to 1,500. */
+const MOST_BOUNDS = 200_000;
+const MOST_LEVELS = 250;
+const MOST_REPEATS = 1000;
+
+export function tooLarge(): BadPattern {
+  return new BadPattern(`is too large: with its repetitions written out, it may have ${MOST_PARTS} parts`);
+}
+
+function placeWhere(holds: (before: number, after: number) => boolean): Node {
+  let sides = 0;
+  for (let bit = 0; bit < SIDES * SIDES; bit++)
+    if (holds(Math.floor(bit / SIDES), bit % SIDES)) sides |= 1 << bit;
+  return { kind: "place", sides };
+}
+
+export const ANYWHERE = placeWhere(() => true);
+export const TEXT_START = placeWhere((before) => before === SIDE_EDGE);
+export const TEXT_END = placeWhere((_, after) => after === SIDE_EDGE);
+const LINE_START = placeWhere((before) => before === SIDE_EDGE || before === SIDE_LINE_FEED);
+const LINE_END = placeWhere((_, after) => after === SIDE_EDGE || after === SIDE_LINE_FEED);
+const ESCAPED_PLACES = new Map([
+  ["A", TEXT_START],
+  ["z", TEXT_END],
+  ["b", placeWhere((before, after) => (before === SIDE_WORD) !== (after === SIDE_WORD))],
+  ["B", placeWhere((before, after) => (before === SIDE_WORD) === (after === SIDE_WORD))],
+]);
+const CONTROLS = new Map(Object.entries({ a: 7, f: 12, n: 10, r: 13, t: 9, v: 11 }));
+const ANY: Node = { kind: "set", set: EVERYTHING };
+
+function codePointOf(character: string): number {
+  return character.codePointAt(0) ?? 0;
+}
+
+function rangeOf(first: number, last = first): CharacterSet {
+  return first > last ? [] : [first, last + 1];
+}
+
+function sequenceOf(parts: readonly Node[]): Node {
+  return parts.length > 1 ? { kind: "sequence", parts } : (parts[0] ?? ANYWHERE);
+}
+
+/** Of RE2's syntax. */
+class Parser {
+  groups = 0;
+  readonly #text: string;
+  #at = 0;
+  /** The letters of those that are set. */
+  #flags: string;
+  #bounds = 0;
+
+  constructor(text: string, flags: string) {
+    this.#text = text;
+    this.#flags = flags;
+  }
+
+  /** Up to the end of the group that is open, or at level 0 of the pattern. */
+  choice(level: number): Node {
+    if (level > MOST_LEVELS) throw new BadPattern(`has groups more than ${MOST_LEVELS} deep`);
+    const parts = [this.#sequence(level)];
+    while (this.#take(/\|/y)) parts.push(this.#sequence(level));
+    if (Boolean(this.#take(/\)/y)) !== level > 0)
+      throw new BadPattern(level > 0 ? 'lacks a ")"' : 'has a ")" that closes nothing');
+    return parts.length > 1 ? { kind: "choice", parts } : parts[0];
+  }
+
+  literals(text: string): Node[] {
+    return [...text].map((character) => ({ kind: "set", set: this.#set(rangeOf(codePointOf(character))) }));
+  }
+
+  #take(token: RegExp): RegExpExecArray | null {
+    token.lastIndex = this.#at;
+    const found = token.exec(this.#text);
+    if (found) this.#at = token.lastIndex;
+    return found;
+  }
+
+  #unknown(what: string, start: number, length: number): BadPattern {
+    return new BadPattern(
+      `has ${what} that RE2's syntax lacks, at "${this.#text.slice(start, start + length)}"`,
+    );
+  }
+
+  #set(members: CharacterSet, isNegated = false): CharacterSet {
+    const set = this.#flags.includes("i") ? inAnyCase(members) : members;
+    this.#bounds += set.length;
+    if (this.#bounds > MOST_BOUNDS) throw new BadPattern("has too many Unicode classes");
+    return isNegated ? complementOf(set) : set;
+  }
+
+  #sequence(level: number): Node {
+    const parts: Node[] = [];
+    for (let wasRepeat = false; !this.#take(/(?=[|)]|$)/y); ) {
+      const repeat = this.#take(/(?:([*+?])|\{(0|[1-9]\d{0,7})(,(0|[1-9]\d{0,7})?)?\})(\?)?/y);
+      if (repeat) parts.push(this.#repeat(repeat, wasRepeat ? undefined : parts.pop()));
+      else parts.push(...this.#atoms(level));
+      wasRepeat = repeat !== null;
+    }
+    return sequenceOf(parts);
+  }
+
+  #repeat([written, sign, from, comma, to, lazy]: RegExpExecArray, body: Node | undefined): Node {
+    if (body === undefined) throw new BadPattern(`has nothing for "${written}" to repeat`);
+    const least = Number(from ?? sign === "+");
+    const most = sign === "?" ? 1 : sign || comma ? Number(to ?? Infinity) : least;
+    if (most < least || Number(to ?? least) > MOST_REPEATS)
+      throw new BadPattern(`has the counts ${written}, which must be in order and at most ${MOST_REPEATS}`);
+    return { kind: "repeat", least, most, isGreedy: Boolean(lazy) === this.#flags.includes("U"), body };
+  }
+
+  #atoms(level: number): Node[] {
+    if (this.#take(/\(/y)) return this.#group(level);
+    if (this.#take(/\[/y)) return [{ kind: "set", set: this.#bracket() }];
+    if (this.#take(/\^/y)) return [this.#flags.includes("m") ? LINE_START : TEXT_START];
+    if (this.#take(/\$/y)) return [this.#flags.includes("m") ? LINE_END : TEXT_END];
+    if (this.#take(/\./y))
+      return [this.#flags.includes("s") ? ANY : { kind: "set", set: complementOf(LINE_FEED) }];
+    const quoted = this.#take(/\\Q(.*?)(?:\\E|$)/sy);
+    if (quoted) return this.literals(quoted[1]);
+    const place = ESCAPED_PLACES.get(this.#take(/\\([AzbB])/y)?.[1] ?? "");
+    return [place ?? { kind: "set", set: this.#escapedClass() ?? this.#set(rangeOf(this.#character())) }];
+  }
+
+  #group(level: number): Node[] {
+    const outer = this.#flags;
+    const flags = this.#take(/\?([imsU]*)(?:-([imsU]+))?([:)])/y);
+    if (flags) {
+      this.#flags = [..."imsU"]
+        .filter((flag) => (outer + flags[1]).includes(flag) && !flags[2]?.includes(flag))
+        .join("");
+      if (flags[3] === ")") return [];
+    } else if (!this.#take(/\?P?<[\p{L}\p{M}\p{N}\p{Pc}]+>|(?!\?)/uy))
+      throw this.#unknown("a kind of group", this.#at - 1, 4);
+    const number = flags ? 0 : ++this.groups;
+    const body = this.choice(level + 1);
+    this.#flags = outer;
+    return [flags ? body : { kind: "group", number, body }];
+  }
+
+  #bracket(): CharacterSet {
+    const isNegated = this.#take(/\^/y);
+    const sets: CharacterSet[] = [];
+    do {
+      if (this.#at === this.#text.length) throw new BadPattern('lacks a "]"');
+      sets.push(this.#posixClass() ?? this.#escapedClass() ?? this.#range());
+    } while (!this.#take(/\]/y));
+    return isNegated ? complementOf(unionOf(sets)) : unionOf(sets);
+  }
+
+  #range(): CharacterSet {
+    const start = this.#at;
+    const first = this.#character();
+    const last = this.#take(/-(?=[^\]])/y) ? this.#character() : first;
+    if (last < first)
+      throw new BadPattern(`has the range ${this.#text.slice(start, this.#at)}, which runs backwards`);
+    return this.#set(rangeOf(first, last));
+  }
+
+  #posixClass(): CharacterSet | undefined {
+    const found = this.#take(/\[:(\^?)(\w*):\]/y);
+    if (!found) return undefined;
+    const set = POSIX_CLASSES.get(found[2]);
+    if (set === undefined) throw this.#unknown("a class", found.index, found[0].length);
+    return this.#set(set, found[1] === "^");
+  }
+
+  #escapedClass(): CharacterSet | undefined {
+    const found = this.#take(/\\([dDsSwW])|\\([pP])(?:\{(\^?)([^}]*)\}|(.))/y);
+    if (!found) return undefined;
+    const [written, perl, unicode, caret, name, initial] = found;
+    const set = perl ? PERL_CLASSES.get(perl.toLowerCase()) : unicodeClass(name ?? initial);
+    if (set === undefined) throw this.#unknown("a class", found.index, written.length);
+    return this.#set(set, /[A-Z]/.test(perl ?? unicode) !== (caret === "^"));
+  }
+
+  #character(): number {
+    const start = this.#at;
+    const plain = this.#take(/([^\\])|\\((?![A-Za-z\d])\p{ASCII})/uy);
+    if (plain) return codePointOf(plain[1] ?? plain[2]);
+    const [, octal, short, long, letter] =
+      this.#take(/\\(?:(0[0-7]{0,2}|[1-7][0-7]{1,2})|x([\da-fA-F]{2})|x\{([\da-fA-F]+)\}|([a-z]))/y) ?? [];
+    const codePoint = CONTROLS.get(letter) ?? Number.parseInt(octal ?? short ?? long, octal ? 8 : 16);
+    if (codePoint < EVERYTHING[1]) return codePoint;
+    throw this.#unknown("an escape", start, 2);
+  }
+}
+
+/** One whose bracket is not closed, or that ends in a backslash, matches nothing. */
+function parseGlob(text: string): Node {
+  const tokens = text.matchAll(/\[(!?)(?<!\[(?=!))(.[^\]]*)\]|\\(.)|(\*+)|(\?)|(\[.*|\\)|(.)/gsu);
+  return sequenceOf(
+    Array.from(tokens, ([, negation, members, escaped, stars, any, unfinished, plain]): Node => {
+      if (stars) return { kind: "repeat", least: 0, most: Infinity, isGreedy: true, body: ANY };
+      if (any) return ANY;
+      if (!members) return { kind: "set", set: unfinished ? [] : rangeOf(codePointOf(escaped ?? plain)) };
+      const ranges = Array.from(members.matchAll(/(.)(?:-(.))?/gsu), ([, first, last = first]) =>
+        rangeOf(codePointOf(first), codePointOf(last)),
+      );
+      return { kind: "set", set: negation ? complementOf(unionOf(ranges)) : unionOf(ranges) };
+    }),
+  );
+}
+
+export type Dialect = "regular" | "literal" | "glob";
+
+/** @param flags as in `(?is)` */
+export function parsePattern(text: string, dialect: Dialect, flags: string): Tree {
+  if (text.length > MOST_PARTS) throw tooLarge();
+  if (dialect === "glob") return { root: parseGlob(text), groups: 0 };
+  const parser = new Parser(text, flags);
+  const root = dialect === "literal" ? sequenceOf(parser.literals(text)) : parser.choice(0);
+  return { root, groups: parser.groups };
+}
