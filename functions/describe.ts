@@ -34,7 +34,7 @@ function describeAt(expression: Expression, depth: number, budget = { parts: MOS
   if (expression.kind === "constant") return describeValue(expression.value, expression.type);
   if (depth === DEEPEST || budget.parts-- <= 0) return "…";
   const inputs = expression.inputs.map((input) => describeAt(input, depth + 1, budget));
-  if (expression.kind === "map") return `map(${inputs[0]})`;
+  if (expression.kind === "map") return `${expression.name}(${inputs.join(", ")})`;
   const { template, operation } = expression;
   if (template === undefined) return `${operation}(${inputs.join(", ")})`;
   return template.replaceAll(/\$(\d+|\$)/g, (_, index) => inputs[index] ?? index);

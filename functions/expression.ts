@@ -51,8 +51,9 @@ export interface Call {
 export interface Mapping {
   readonly kind: "map";
   readonly type: DataType;
-  readonly inputs: readonly [Expression];
-  /** Its index among the functions that are held beside the plan. */
+  readonly inputs: readonly Expression[];
+  readonly name: string;
+  /** Its index among the functions that are held beside the plan. Calls with one index and the same inputs are the same. */
   readonly function: number;
 }
 
@@ -99,8 +100,7 @@ export function readsOnly(expression: Expression, columns: Pick<ReadonlySet<Colu
 
 export function withInputs(expression: Expression, inputs: readonly Expression[]): Expression {
   if (inputsOf(expression).every((input, index) => input === inputs[index])) return expression;
-  if (expression.kind === "map") return { ...expression, inputs: [inputs[0]] };
-  return expression.kind === "call" ? { ...expression, inputs } : expression;
+  return "inputs" in expression ? { ...expression, inputs } : expression;
 }
 
 /** Makes a function of expressions that works out each answer once. It is given itself, for the inputs. */

@@ -42,6 +42,10 @@ export function functionNamed(name: string): Named | undefined {
 }
 
 /** A sentence about a name that no function has, with a space before it. */
-export function suggestFunction(name: string): string {
-  return suggestName(name, FUNCTION_NAMES, "docs/functions.md lists those that there are.");
+export function suggestFunction(name: string, registered: Iterable<string> = []): string {
+  return suggestName(
+    name,
+    [...registered, ...FUNCTION_NAMES],
+    "docs/functions.md lists those that there are.",
+  );
 }

@@ -28,15 +28,16 @@ const hashOf = memoized<number>((part, inner) => {
 /** What each was last found to be the same as, so that shared parts are compared once. */
 const twins = new WeakMap<Expression, Expression>();
 
-/** Two calls of the caller's function are never the same. */
 export function isSame(a: Expression, b: Expression): boolean {
   if (a === b || twins.get(a) === b) return true;
   if (a.kind === "column") return b.kind === "column" && a.column === b.column;
-  if (a.kind === "map" || a.kind !== b.kind || hashOf(a) !== hashOf(b)) return false;
+  if (a.kind !== b.kind || hashOf(a) !== hashOf(b)) return false;
   const own = (part: Expression): unknown[] =>
     part.kind === "call"
       ? [part.type, part.operation, part.detail, part.data, part.inputs.length]
-      : [part.type, part.kind === "constant" && part.value];
+      : part.kind === "map"
+        ? [part.function, part.inputs.length]
+        : [part.type, part.kind === "constant" && part.value];
   const others = inputsOf(b);
   const areSame =
     isDeepStrictEqual(own(a), own(b)) && inputsOf(a).every((input, index) => isSame(input, others[index]));

@@ -7,8 +7,9 @@ import { exactTypeName } from "../columns/type-names.ts";
 import type { Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { blockSize } from "../memory/sizes.ts";
-import type { Machine } from "../runtime/machine.ts";
+import type { TaskScope } from "../runtime/task-scope.ts";
 import { copyRows } from "./batches/copy-rows.ts";
+import { FunctionCalls, type FunctionInUse } from "./function-calls.ts";
 import type { Operator } from "./operator.ts";
 import { CallerItems } from "./scan/caller/items.ts";
 import { RowBatcher } from "./scan/objects/batcher.ts";
@@ -16,8 +17,10 @@ import type { Misfit } from "./scan/objects/encoders.ts";
 import { describeValue } from "./scan/objects/kinds.ts";
 
 interface FunctionCall {
-  readonly function: (value: unknown) => unknown;
-  readonly argument: number;
+  readonly function: FunctionInUse;
+  readonly values: readonly number[];
+  /** A row for which this is not true gives null, without a call. */
+  readonly condition: number | undefined;
   /** The columns of the input that come before the result. */
   readonly kept: readonly number[];
   readonly result: Member;
@@ -26,49 +29,44 @@ interface FunctionCall {
 /** A reader of strings decodes all of its rows at once. */
 const ROWS_PER_READER = 1024;
 
-function isPromise(value: unknown): value is PromiseLike<unknown> {
-  return typeof value === "object" && value !== null && "then" in value && typeof value.then === "function";
-}
-
-function promiseError({ name }: Member, promise: PromiseLike<unknown>): SpillwayError {
-  // Its rejection would otherwise end the process.
-  promise.then(undefined, () => undefined);
-  return new SpillwayError(
-    "INVALID_QUERY",
-    `The function of ${name} returned a promise, but must give its value at once. Do asynchronous work in a loop over rows().`,
-  );
-}
-
 function misfitError({ name, type }: Member, { value, path }: Misfit): SpillwayError {
   const place = path.length > 1 ? ` at ${path.slice(1).join(".")}` : "";
   return new SpillwayError(
     "INVALID_INPUT",
-    `The function of ${name} returned ${describeValue(value)}${place}, which does not fit ${exactTypeName(type)}. Return another value, or give map() another type.`,
+    `The function of ${name} returned ${describeValue(value)}${place}, which does not fit ${exactTypeName(type)}. Return another value, or declare another type.`,
   );
 }
 
-/** Adds a column of what the caller's function gives for each value that is not null. It runs on the calling thread. */
+/** Adds a column of what the caller's function gives for each row. It runs on the calling thread. */
 export function callFunctionOperator(input: Operator, call: FunctionCall): Operator {
-  const { function: called, argument, kept, result } = call;
-  const reader = valueReader(input.schema[argument], { largeIntegersAsBigints: true });
+  const { function: called, values, condition, kept, result } = call;
+  const readers = [...values, ...(condition === undefined ? [] : [condition])].map((column) => ({
+    column,
+    reader: valueReader(input.schema[column], { largeIntegersAsBigints: true }),
+  }));
   const results = [{ name: "value", type: result.type }];
 
-  function* resultsOf(machine: Machine, { block, rows }: Batch): Generator<{ value: unknown }> {
-    const buffers = readColumn(machine, block.address, argument);
-    for (let start = 0; start < rows; start += ROWS_PER_READER) {
-      const end = Math.min(start + ROWS_PER_READER, rows);
-      const read = withNulls(reader(machine, buffers, start, end), machine, buffers.validity);
-      for (let row = start; row < end; row++) {
-        const given = read(row);
-        const value = given === null ? null : called(given);
-        if (isPromise(value)) throw promiseError(result, value);
-        yield { value };
+  function callsOf({ machine, signal }: TaskScope, { block, rows }: Batch): FunctionCalls {
+    let reads: ((row: number) => unknown)[] = [];
+    let isReached: ((row: number) => unknown) | undefined;
+    const argumentsOf = (row: number): unknown[] | undefined => {
+      if (row % ROWS_PER_READER === 0) {
+        const end = Math.min(row + ROWS_PER_READER, rows);
+        reads = readers.map(({ column, reader }) => {
+          const buffers = readColumn(machine, block.address, column);
+          return withNulls(reader(machine, buffers, row, end), machine, buffers.validity);
+        });
+        if (condition !== undefined) isReached = reads.pop();
       }
-    }
+      if (isReached && !isReached(row)) return undefined;
+      const given = reads.map((read) => read(row));
+      return called.given.skipsNulls && given.includes(null) ? undefined : given;
+    };
+    return new FunctionCalls(called, rows, argumentsOf, signal);
   }
 
-  /** The kept columns of `batch` from row `start` on, and beside them the `values` of those rows. */
-  function sideBySide(batch: Batch, start: number, values: Batch): RangeColumn[] {
+  /** The kept columns of `batch` from row `start` on, and beside them what was `made` of those rows. */
+  function sideBySide(batch: Batch, start: number, made: Batch): RangeColumn[] {
     return [
       ...kept.map((column) => ({
         column,
@@ -76,7 +74,7 @@ export function callFunctionOperator(input: Operator, call: FunctionCall): Opera
         batch: batch.block.address,
         start,
       })),
-      { column: 0, storage: storageOf(result), batch: values.block.address, start: 0 },
+      { column: 0, storage: storageOf(result), batch: made.block.address, start: 0 },
     ];
   }
 
@@ -99,11 +97,11 @@ export function callFunctionOperator(input: Operator, call: FunctionCall): Opera
       context.scope.defer(() => items?.close());
       for await (const batch of batches) {
         let start = 0;
-        items = new CallerItems(resultsOf(context.scope.machine, batch));
-        for await (const values of batcher.read(items)) {
-          yield* copyRows(context, sideBySide(batch, start, values), values.rows);
-          values.block.release();
-          start += values.rows;
+        items = new CallerItems(callsOf(context.scope, batch));
+        for await (const made of batcher.read(items)) {
+          yield* copyRows(context, sideBySide(batch, start, made), made.rows);
+          made.block.release();
+          start += made.rows;
         }
         batch.block.release();
       }

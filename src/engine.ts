@@ -4,10 +4,13 @@ import { dataSource, fileSource, type Location, type ReadOptions } from "./io/so
 import { type QueryNode, sourceNode } from "./logical/query-node.ts";
 import { checkText, invalid } from "./options/check.ts";
 import { type EngineOptions, engineSettings } from "./options/engine-options.ts";
+import type { FunctionOptions } from "./options/function-options.ts";
+import { namedFunction } from "./options/function-options.ts";
 import { Query } from "./query.ts";
 import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
 import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
+import type { Unchecked } from "./typing/values.ts";
 
 /**
  * Runs queries inside one memory limit. What does not fit is spilled to disk.
@@ -103,6 +106,19 @@ export class Engine implements AsyncDisposable {
       throw invalid("The table in register()", "a query from read(), from() or sql()", query);
     const others = [...this.#tables].filter(([known]) => known.toLowerCase() !== name.toLowerCase());
     this.#tables = new Map([...others, [name, node]]);
+  }
+
+  /**
+   * Names a function for `sql` and `call`, without regard to case, in place of any that was given the name. It runs on
+   * the calling thread, may be async, and is called with nulls too.
+   *
+   * @example
+   * engine.registerFunction("host_of", (url) => (url === null ? null : new URL(url).host), { returns: "string" });
+   * await engine.sql("select host_of(url) as host from 'visits.parquet'").toArray();
+   */
+  registerFunction(name: string, fn: (...values: Unchecked[]) => unknown, options: FunctionOptions): void {
+    const named = namedFunction(name, fn, options);
+    this.#core.functions.set(named.name, named);
   }
 
   /**

@@ -16,7 +16,7 @@ export {
   variance,
 } from "./aggregates.ts";
 export type { Expression } from "./builder/expression.ts";
-export { call, coalesce, col, concat, lit } from "./builder/functions.ts";
+export { call, coalesce, col, concat, lit, map } from "./builder/functions.ts";
 export type { GroupedQuery } from "./builder/grouped-query.ts";
 export type { Aggregate, WindowFunction } from "./builder/over.ts";
 export type { SortKey } from "./builder/parts.ts";
@@ -29,6 +29,7 @@ export type { EngineStats, OperatorStats, QueryStats } from "./execution/stats.t
 export type { WriteOptions } from "./io/destinations.ts";
 export type { ReadOptions } from "./io/sources.ts";
 export type { EngineOptions } from "./options/engine-options.ts";
+export type { FunctionOptions, MapOptions } from "./options/function-options.ts";
 export type { JoinAsOfOptions, JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
 export type { WindowOptions } from "./options/window-options.ts";

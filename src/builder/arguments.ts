@@ -1,6 +1,7 @@
 import { isDate, isUint8Array } from "node:util/types";
 import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { suggestFunction } from "../../functions/names.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
 import { Aggregating, Computed, SortKey, Unfinished, Windowless } from "./parts.ts";
@@ -22,7 +23,10 @@ export function misplaced(what: string, expected: string, value: unknown): Spill
     return refuse(`the aggregate ${value.node.function}()`, remedy);
   }
   if (value instanceof SortKey) return refuse("a sort key", "asc() and desc() belong in sort().");
-  if (value instanceof Computed) return refuse(`the expression ${value.node.text}`, "");
+  if (value instanceof Computed) {
+    const { notBuiltIn } = value.node.parts;
+    return refuse(`the expression ${value.node.text}`, notBuiltIn ? suggestFunction(notBuiltIn).trim() : "");
+  }
   if (typeof value === "function") {
     const remedy =
       'Write an expression such as col("a").gt(1), or run a function with col("a").map(fn, type).';

@@ -1,12 +1,11 @@
-import { withInstants } from "../../operators/scan/objects/inference.ts";
-import { checkColumnName, invalid, toType } from "../options/check.ts";
+import { checkColumnName, toType } from "../options/check.ts";
+import type { MapOptions } from "../options/function-options.ts";
+import { mappedFunction } from "../options/function-options.ts";
 import type { FieldOf } from "../typing/formulas.ts";
-import type { Unchecked, ValueOfType } from "../typing/values.ts";
+import type { NullFrom, Unchecked, ValueOfType } from "../typing/values.ts";
 import type { Strict } from "./methods/calls.ts";
 import { TimeMethods } from "./methods/time.ts";
 import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
-
-type NullFrom<Result> = Result extends null | undefined ? null : never;
 
 /**
  * A value for each row. It is immutable, and belongs to no query. In its methods, a bare string is a literal.
@@ -41,7 +40,7 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * Runs a function on each value that is not null, on the calling thread. It returns a value of `type`, or null.
+   * Runs a function on each value that is not null, on the calling thread. It returns or promises a value of `type`, or null.
    *
    * @example
    * visits.withColumns({ host: col("url").map((url) => new URL(url).host, "string") });
@@ -49,9 +48,9 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   map<Type extends string, Result>(
     fn: (value: Unchecked) => Result,
     type: Type,
+    options: MapOptions = {},
   ): Strict<ValueOfType<Type> | NullFrom<Result>, Formula, Names> {
-    if (typeof fn !== "function") throw invalid("The first argument of map()", "a function", fn);
-    return this.wrap(unboundMap(this.node, fn, withInstants(toType("The type of map()", type))));
+    return this.wrap(unboundMap([this.node], { ...mappedFunction(fn, type, options), skipsNulls: true }));
   }
 
   /** @internal */

@@ -1,16 +1,26 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { functionNamed, suggestFunction } from "../../functions/names.ts";
+import { functionNamed } from "../../functions/names.ts";
 import { applyFunction, checkArity } from "../../functions/registry.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { aggregateParameter } from "../logical/aggregate-calls.ts";
-import { checkColumnName, checkText } from "../options/check.ts";
-import type { Operand, OperandFormula, OperandNames, Spelt } from "../typing/arguments.ts";
+import { checkColumnName, checkText, invalid } from "../options/check.ts";
+import type { MapOptions } from "../options/function-options.ts";
+import { mappedFunction } from "../options/function-options.ts";
+import type { Key, KeyNames, Operand, OperandFormula, OperandNames, Spelt } from "../typing/arguments.ts";
 import type { ColumnValue, FirstOf } from "../typing/formulas.ts";
-import type { ValueOfLiteral } from "../typing/values.ts";
-import { checkSome, operandNode, toLiteral } from "./arguments.ts";
+import type { NullFrom, Unchecked, ValueOfLiteral, ValueOfType } from "../typing/values.ts";
+import { checkSome, keyNode, misplaced, operandNode, toLiteral } from "./arguments.ts";
 import { Expression } from "./expression.ts";
 import { Aggregate, WindowFunction } from "./over.ts";
-import { Unbound, unboundCall, unboundColumn, unboundLiteral, unboundMethod } from "./unbound.ts";
+import {
+  Unbound,
+  unboundCall,
+  unboundColumn,
+  unboundLiteral,
+  unboundMap,
+  unboundMethod,
+  unboundRegistered,
+} from "./unbound.ts";
 
 /** A bare string could be a column as well as a literal. */
 type Unambiguous = Exclude<Operand, string>;
@@ -75,8 +85,32 @@ export function concat<Values extends Unambiguous[]>(
 }
 
 /**
- * Any function that SQL has, by its name there. A bare string is a literal. An aggregate belongs in `aggregate()`,
- * or takes `over()` as a window function does.
+ * Runs a function on the values of several columns in each row, nulls too, on the calling thread. It may be async.
+ *
+ * @example
+ * trips.withColumns({ km: map(["from", "to"], (from, to) => distance(from, to), "float64") });
+ */
+export function map<const Columns extends readonly Key[], Type extends string, Result>(
+  columns: Columns,
+  fn: (...values: Unchecked[]) => Result,
+  type: Type,
+  options: MapOptions = {},
+): Expression<ValueOfType<Type> | NullFrom<Result>, KeyNames<Columns[number]>> {
+  if (!Array.isArray(columns)) throw invalid("The columns of map()", "an array", columns);
+  const inputs = Array.from(columns, (column) => keyNode("Each column in map()", column));
+  return new Expression(unboundMap(inputs, mappedFunction(fn, type, options)));
+}
+
+/** Its name may as well be a misspelt aggregate or window function. */
+class RegisteredCall extends Expression {
+  over(): never {
+    throw misplaced("What over() follows", "an aggregate or a window function", this);
+  }
+}
+
+/**
+ * Any function that SQL has, built in or registered, by its name there. A bare string is a literal. An aggregate
+ * belongs in `aggregate()`, or takes `over()` as a window function does.
  *
  * @example
  * orders.withColumns({ paid: call("least", col("price"), col("cap")) });
@@ -88,14 +122,10 @@ export function call<Values extends Operand[]>(
 export function call(name: string, ...values: unknown[]): Expression | Aggregate | WindowFunction {
   checkText("The name in call()", name);
   const definition = functionNamed(name.toLowerCase());
-  if (definition === undefined)
-    throw new SpillwayError(
-      "INVALID_QUERY",
-      `call(): there is no function "${name}".${suggestFunction(name)}`,
-    );
   const what = `${name}()`;
-  checkArity(definition, what, values.length);
   const inputs = values.map((value) => operandNode(`Each argument of ${what}`, value));
+  if (definition === undefined) return new RegisteredCall(unboundRegistered(name, inputs));
+  checkArity(definition, what, values.length);
   if ("plan" in definition) return new WindowFunction(definition.id, inputs);
   if ("bind" in definition)
     return new Expression(

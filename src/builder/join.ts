@@ -1,5 +1,5 @@
 import { conjunctsOf } from "../../functions/conjuncts.ts";
-import { type Expression, hasMapping, mayFail, referenceTo } from "../../functions/expression.ts";
+import { type Expression, mayFail, referenceTo } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { asCondition, comparable, comparableKeys, unify } from "../../functions/types/coercion.ts";
 import { asOfJoin, inequalitiesOf } from "../logical/as-of.ts";
@@ -57,8 +57,6 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
       columns: pairedColumns(settings, left, right),
       openEnded,
     }).bind(where);
-    if (hasMapping(value))
-      throw queryError("join", "where cannot use map(). Make that a column first, with withColumns().");
     conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
   }
   const plain = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);

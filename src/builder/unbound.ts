@@ -5,9 +5,10 @@ import { castTo } from "../../functions/casts/cast.ts";
 import type { CallSetting } from "../../functions/definition.ts";
 import type { Expression } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
+import { suggestFunction } from "../../functions/names.ts";
 import { bindCall, type FunctionName } from "../../functions/registry.ts";
 import { type Literal, literalOf } from "../../functions/types/constants.ts";
-import type { CallersFunction } from "../logical/context.ts";
+import type { TypedFunction } from "../options/function-options.ts";
 import type { Scope } from "./scope.ts";
 
 /** Expressions are planned by recursion, and one that was built in a loop could use up the stack. */
@@ -34,6 +35,8 @@ interface Parts {
   readonly literal?: Literal;
   readonly isInfix?: boolean;
   readonly callsCaller?: boolean;
+  /** The name in a `call()` of a function that can only be a registered one. */
+  readonly notBuiltIn?: string;
 }
 
 function tooLarge(problem: string, remedy: string): SpillwayError {
@@ -132,16 +135,27 @@ export function unboundCast(input: Unbound, type: DataType): Unbound {
   });
 }
 
-export function unboundMap(input: Unbound, called: CallersFunction, type: DataType): Unbound {
+export function unboundMap(inputs: readonly Input[], called: TypedFunction): Unbound {
   return new Unbound({
-    inputs: [input],
+    inputs,
     callsCaller: true,
-    text: ([text]) => `map(${text})`,
-    bind: ({ context }, [bound]) => ({
-      kind: "map",
-      type,
-      inputs: [bound],
-      function: context.functions.push(called) - 1,
-    }),
+    text: (texts) => `map(${texts.join(", ")})`,
+    bind: ({ context }, bound) => context.mapping(called, bound),
+  });
+}
+
+/** An expression belongs to no engine, so what is registered under the name is known only when it is bound. */
+export function unboundRegistered(name: string, inputs: readonly Input[]): Unbound {
+  return new Unbound({
+    inputs,
+    callsCaller: true,
+    notBuiltIn: name,
+    text: (texts) => `${name}(${texts.join(", ")})`,
+    bind({ context }, bound) {
+      const called = context.registered.get(name.toLowerCase());
+      if (called) return context.mapping(called, bound);
+      const remedy = suggestFunction(name, context.registered.keys());
+      throw new SpillwayError("INVALID_QUERY", `there is no function "${name}".${remedy}`);
+    },
   });
 }

@@ -10,6 +10,7 @@ import { Scheduler } from "../../runtime/scheduler.ts";
 import { SpillSpace } from "../../spill/spill-space.ts";
 import { RULES } from "../optimizer/optimize.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
+import type { TypedFunction } from "../options/function-options.ts";
 
 interface Stoppable {
   stop(reason: unknown): Promise<void>;
@@ -35,6 +36,8 @@ export class EngineCore {
   readonly settings: EngineSettings;
   readonly pool: Pool;
   readonly spillSpace: SpillSpace;
+  /** Those of `registerFunction`, by their names in lower case. */
+  readonly functions = new Map<string, TypedFunction>();
   /** Tests leave some out, which must change no result. */
   rules = RULES;
   readonly #executions = new Set<Stoppable>();

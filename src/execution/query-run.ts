@@ -71,11 +71,13 @@ export class QueryRun {
   readonly #histories = new SourceHistories();
   readonly #firstPasses = new FirstPasses();
   readonly #now = new Date();
+  readonly #functions: EngineCore["functions"];
   /** An attempt failed in a way that other types might have avoided. */
   #suspectsTypes = false;
 
   constructor(core: EngineCore, node: QueryNode, { signal, onProgress }: RunOptions) {
     this.core = core;
+    this.#functions = new Map(core.functions);
     this.node = node;
     this.signal = signal;
     this.progress = new ProgressReporter(onProgress);
@@ -105,7 +107,13 @@ export class QueryRun {
       const execution = new Execution(this);
       this.progress.watch(execution);
       if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
-      const context = new PlanContext(execution.scope, this.#histories, this.#firstPasses, this.#now);
+      const context = new PlanContext(
+        execution.scope,
+        this.#histories,
+        this.#firstPasses,
+        this.#now,
+        this.#functions,
+      );
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
       try {
@@ -124,7 +132,8 @@ export class QueryRun {
           "root" in plan ? this.#mustConfirm(doubts, firstPass ? "whole" : purpose, context) : doubts;
         if ("root" in plan && due.length === 0 && !firstPass) {
           showsRows = purpose === "stream";
-          execution.mayStall = showsRows || context.sources.some(({ opener }) => !opener.isFiles);
+          execution.mayStall =
+            showsRows || callsCaller(plan) || context.sources.some(({ opener }) => !opener.isFiles);
           execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
           const isRepeatable = !context.hasOneShot && !callsCaller(plan);
           if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };

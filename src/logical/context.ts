@@ -3,15 +3,18 @@ import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
   type Column,
+  columnsIn,
   type Expression,
   hasMapping,
   newColumn,
   referenceTo,
 } from "../../functions/expression.ts";
+import { FunctionInUse } from "../../operators/function-calls.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Pace } from "../../runtime/turns.ts";
+import type { TypedFunction } from "../options/function-options.ts";
 import { AddedColumns } from "./added-columns.ts";
 import type { Finding, FirstPasses } from "./first-passes.ts";
 import type { QueryNode } from "./query-node.ts";
@@ -21,8 +24,6 @@ import { SharedRelation } from "./sharing.ts";
 import type { OpenSource, SourceHistories } from "./source-history.ts";
 import { type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
 import { expressionsOf, relationsOf } from "./walk.ts";
-
-export type CallersFunction = (value: unknown) => unknown;
 
 /** Verbs, tables and SELECTs. Planning is near linear in these, and a plan of more would run for minutes on no rows. */
 const MOST_STEPS = 100_000;
@@ -42,7 +43,9 @@ function isCheap(root: Relation): boolean {
 /** What both front ends make a logical plan with, for one attempt at a query. It holds all that is not plain data. */
 export class PlanContext {
   readonly sources: OpenSource[] = [];
-  readonly functions: CallersFunction[] = [];
+  readonly functions: FunctionInUse[] = [];
+  /** Those of `registerFunction`, by their names in lower case. */
+  readonly registered: ReadonlyMap<string, TypedFunction>;
   readonly reliance = new Reliance();
   readonly pace: Pace;
   /** Every `now()` is this. */
@@ -59,7 +62,14 @@ export class PlanContext {
   #steps = 0;
   #passes = 0;
 
-  constructor(scope: TaskScope, histories: SourceHistories, firstPasses: FirstPasses, now: Date) {
+  constructor(
+    scope: TaskScope,
+    histories: SourceHistories,
+    firstPasses: FirstPasses,
+    now: Date,
+    registered: ReadonlyMap<string, TypedFunction>,
+  ) {
+    this.registered = registered;
     this.now = now;
     this.#firstPasses = firstPasses;
     this.#scope = scope;
@@ -99,6 +109,15 @@ export class PlanContext {
     const column = newColumn(name, type);
     this.reliance.noteOrigin(column, ingredients);
     return column;
+  }
+
+  /** A call of the caller's function. One that reads no column is there for its varying, and is the same as no other. */
+  mapping(given: TypedFunction, inputs: readonly Expression[]): Expression {
+    const { functions } = this;
+    let index = functions.findIndex((known) => known.given === given);
+    if (index < 0 || inputs.every((input) => columnsIn(input).length === 0))
+      index = functions.push(functions[index] ?? new FunctionInUse(given)) - 1;
+    return { kind: "map", name: given.name, type: given.type, inputs, function: index };
   }
 
   addedColumns(): AddedColumns {

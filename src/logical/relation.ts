@@ -49,7 +49,9 @@ export interface Filter extends Unary {
 interface Call extends Unary {
   readonly kind: "call";
   readonly function: number;
-  readonly argument: Column;
+  readonly values: readonly Column[];
+  /** A row for which this is not true gives null, without a call. */
+  readonly condition: Column | undefined;
   readonly result: Column;
 }
 

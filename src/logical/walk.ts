@@ -105,7 +105,11 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
   });
   switch (relation.kind) {
     case "call":
-      return { ...relation, argument: change(relation.argument) };
+      return {
+        ...relation,
+        values: relation.values.map(change),
+        condition: relation.condition && change(relation.condition),
+      };
     case "repeat":
       return { ...relation, count: change(relation.count) };
     case "unpivot":

@@ -7,6 +7,7 @@ import { INT64 } from "../../functions/types/exact-types.ts";
 import { aggregateOperator } from "../../operators/aggregate/aggregate.ts";
 import { callFunctionOperator } from "../../operators/call-function.ts";
 import { computeOperator } from "../../operators/compute/compute.ts";
+import type { FunctionInUse } from "../../operators/function-calls.ts";
 import { headOperator } from "../../operators/head/head.ts";
 import { joinOperator } from "../../operators/join/join.ts";
 import { limitOperator } from "../../operators/limit.ts";
@@ -20,7 +21,6 @@ import type { SharedRows } from "../../operators/shared.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";
 import { topOperator } from "../../operators/sort/top.ts";
 import { unpivotOperator } from "../../operators/unpivot.ts";
-import type { CallersFunction } from "../logical/context.ts";
 import { describeInequality, isStrict, looksUpwards } from "../logical/inequalities.ts";
 import type { GroupingSets, JoinRange, LookUp, Window } from "../logical/relation.ts";
 import {
@@ -178,7 +178,7 @@ export function unary(
   relation: Unary,
   { operator: input, columns }: Lowered,
   isRead: (column: Column) => boolean,
-  functions: readonly CallersFunction[],
+  functions: readonly FunctionInUse[],
 ): Lowered {
   const placeOf = placesIn(columns);
   const inOrder = (
@@ -188,11 +188,12 @@ export function unary(
   const kept = columns.filter(isRead);
   switch (relation.kind) {
     case "call": {
-      const { result, argument } = relation;
+      const { result, values, condition } = relation;
       const call = {
         function: functions[relation.function],
         result,
-        argument: placeOf(argument),
+        values: values.map(placeOf),
+        condition: condition && placeOf(condition),
         kept: kept.map(placeOf),
       };
       return { operator: callFunctionOperator(input, call), columns: [...kept, result] };

@@ -38,6 +38,13 @@ export type ValueOfType<Name> = Name extends "bool"
                 ? (ValueOfType<Item> | null)[]
                 : unknown;
 
+/** Null if a function's result may be. */
+export type NullFrom<Result> = Result extends null | undefined
+  ? null
+  : Result extends PromiseLike<infer Value>
+    ? NullFrom<Value>
+    : never;
+
 /** A whole number is an int64, and one that is not known until run time may be whole. */
 type NumberLiteral<Given extends number> = number extends Given
   ? number | Int64

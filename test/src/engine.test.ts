@@ -23,7 +23,7 @@ const people = tableOf({ name: ["Ann", null, "Cy", "Di", "Ed"], age: Int32Array.
 test("the package exports just these", () => {
   expect(Object.keys(spillway).sort().join(" ")).toBe(
     "Engine SpillwayError anyValue asc avg call coalesce col concat count countDistinct cumeDist denseRank desc firstValue " +
-      "lag lastValue lead list lit max median min nthValue ntile percentRank quantile rank rowNumber stddev stringAgg sum " +
+      "lag lastValue lead list lit map max median min nthValue ntile percentRank quantile rank rowNumber stddev stringAgg sum " +
       "variance when",
   );
 });

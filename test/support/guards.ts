@@ -5,6 +5,7 @@ import { EngineCore } from "../../src/execution/engine-core.ts";
 import { dataSource, fileSource } from "../../src/io/sources.ts";
 import { sourceNode } from "../../src/logical/query-node.ts";
 import { engineSettings } from "../../src/options/engine-options.ts";
+import { namedFunction } from "../../src/options/function-options.ts";
 import { Query } from "../../src/query.ts";
 import { toParameters } from "../../src/sql/parameters.ts";
 import { sqlNode } from "../../src/sql/sql-node.ts";
@@ -47,6 +48,10 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
     core,
     read: (path, readOptions = {}) => new Query(core, sourceNode(fileSource(path, readOptions))),
     from: (data, readOptions = {}) => new Query(core, sourceNode(dataSource(data, readOptions))),
+    registerFunction(...given) {
+      const named = namedFunction(...given);
+      core.functions.set(named.name, named);
+    },
     /** `tables` has the queries that are registered, by name. */
     sql(text, parameters = [], tables = {}) {
       const planOf = (value) => Query.planOf(core, "sql", value);

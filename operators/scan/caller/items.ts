@@ -4,7 +4,7 @@ import { Pace } from "../../../runtime/turns.ts";
 /** Reading the clock costs as much as an item may, so it is read less often while items come quickly. */
 const QUICK = { ms: 0.1, itemsUnclocked: 16 };
 
-interface Cursor {
+export interface Cursor {
   next(): IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
   stop(): unknown;
 }
@@ -62,8 +62,8 @@ export class CallerItems {
   /** An answer that came too late for the last `feed`, or is still to come. */
   #unclaimed: Answer | undefined;
 
-  constructor(data: Sequence) {
-    this.#cursor = cursorOf(data);
+  constructor(data: Sequence | Cursor) {
+    this.#cursor = isSequence(data) ? cursorOf(data) : data;
   }
 
   async next(): Promise<IteratorResult<unknown>> {

@@ -180,14 +180,15 @@ export class Expressions {
     const moment = await this.#shift(syntax);
     if (moment) return moment;
     if (isGrouping(name)) return bindGrouping(this, syntax);
-    const definition = functionNamed(name);
+    const { registered } = binding.context;
+    const definition = functionNamed(name) ?? (isOperator ? undefined : registered.get(name));
     if (definition === undefined) {
       if (isOperator)
         throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
-      throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
+      throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name, registered.keys()).trim());
     }
     if ("plan" in definition) throw sql.error(at, `${name}() is a window function, and needs OVER.`);
-    if (!("bind" in definition)) return bindAggregate(this, definition, syntax);
+    if ("id" in definition) return bindAggregate(this, definition, syntax);
     if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
       throw sql.error(at, `${name}() is not an aggregate.`);
     const named = syntax.names?.find(Boolean);
@@ -195,6 +196,7 @@ export class Expressions {
     const reader =
       CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
     const inputs = await reader.all(syntax.inputs, name === "in");
+    if ("run" in definition) return binding.context.mapping(definition, inputs);
     // A struct's field is named after its column unless it is given a name.
     const names = syntax.inputs.map(
       (input, place) =>

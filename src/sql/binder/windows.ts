@@ -202,7 +202,7 @@ export async function bindOver(
   const { sql, context } = binding;
   const { at, name } = syntax;
   if (windows === undefined) throw sql.error(at, MISPLACED_WINDOW);
-  const definition = functionNamed(WINDOW_NAMES.get(name) ?? name);
+  const definition = functionNamed(WINDOW_NAMES.get(name) ?? name) ?? context.registered.get(name);
   if (definition === undefined)
     throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
   if (!("id" in definition)) throw sql.error(at, `${name}() is neither a window function nor an aggregate.`);

@@ -51,7 +51,7 @@ test("call reaches SQL's functions and aggregates", async () => {
   expect(await rows.aggregate({ low: call("quantile_disc", col("a"), 0.25) }).toArray()).toEqual([
     { low: 3 },
   ]);
-  expect(() => call("uper", "a")).toThrow('Did you mean "upper"?');
+  await expect(rows.select(call("uper", "a")).toArray()).rejects.toThrow('Did you mean "upper"?');
   expect(() => call("abs")).toThrow("abs() takes 1 argument, not 0");
 });
 
