@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { afterAll, beforeAll, expect } from "vitest";
 import { Engine } from "../../src/index.ts";
@@ -54,5 +55,50 @@ export function sqlFixture() {
     withWorkers.expectEmpty();
   }
 
-  return { folder, engine, expectSameAsDuckDb };
+  let tableCount = 0;
+
+  /**
+   * Each call must give DuckDB's value in every row, and a float to 12 digits.
+   *
+   * @param columns for each name, its type and the texts of its values; the rows are every combination of those
+   */
+  async function expectColumnsAsDuckDb(columns, calls) {
+    const path = join(folder, `columns${tableCount++}.parquet`);
+    const lists = Object.entries(columns).map(([name, [type, texts]]) => {
+      const values = texts.map((text) =>
+        text === null ? "null" : `'${Buffer.from(String(text)).toString("hex")}'`,
+      );
+      return `(select decode(unhex(unnest([${values}])))::${type} as ${name})`;
+    });
+    await duckdb.run(
+      `copy (select row_number() over () as id, * from ${lists}) to '${path}' (dictionary_size_limit 0)`,
+    );
+    const types = (await duckdb.runAndReadAll(`select ${calls} from '${path}' limit 0`)).columnTypes();
+    const shown = calls.map((call, place) => {
+      const type = String(types[place]);
+      return `${type === "BLOB" ? `hex(${call})` : /DOUBLE|FLOAT|\]/.test(type) ? call : `(${call})::varchar`} as c${place}`;
+    });
+    const inputs = Object.keys(columns).map((name) => `${name}::varchar as given_${name}`);
+    const expected = (
+      await duckdb.runAndReadAll(`select ${shown}, ${inputs} from '${path}' order by id`)
+    ).getRowsJS();
+    await withWorkers.core.scheduler.startWorkers();
+    const found = (await withWorkers.sql(`select ${shown} from '${path}'`, [], {}).toArray()).map(
+      Object.values,
+    );
+    const areAlike = (a, b) =>
+      isDeepStrictEqual(a, b) ||
+      (typeof a === "number" && b !== null && Math.abs(a - b) <= 1e-12 * Math.min(Math.abs(a), Math.abs(b)));
+    const differences = calls.flatMap((call, place) => {
+      const row = expected.findIndex((values, at) => !areAlike(values[place], found[at][place]));
+      return row < 0
+        ? []
+        : `${call} of ${JSON.stringify(expected[row].slice(calls.length))}: ${found[row][place]}, not ${expected[row][place]}`;
+    });
+    expect(found.length).toBe(expected.length);
+    expect(differences).toEqual([]);
+    withWorkers.expectEmpty();
+  }
+
+  return { folder, engine, expectSameAsDuckDb, expectColumnsAsDuckDb };
 }

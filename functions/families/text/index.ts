@@ -1,29 +1,18 @@
-import { kernelsOf } from "../../../generated/families/text-kernels.ts";
-import { defineByRow, readText } from "../../by-row.ts";
 import type { ScalarFunction } from "../../definition.ts";
-import { callOf, defineOperation } from "../../operation.ts";
-import { asText } from "../../scalar/inputs.ts";
-import { INT32, STRING } from "../../types/exact-types.ts";
+import { DISTANCE_FUNCTIONS } from "./distances.ts";
+import { ENCODING_FUNCTIONS } from "./encodings.ts";
+import { FORMAT_FUNCTIONS } from "./format.ts";
+import { PATH_FUNCTIONS } from "./paths.ts";
+import { STRING_FUNCTIONS } from "./strings.ts";
+import { UNICODE_FUNCTIONS } from "./unicode.ts";
 
-const NORMALIZE = defineByRow("nfc_normalize", [readText], () => (text) => text.normalize());
-
-const FIRST_CODE_POINT = defineOperation({
-  name: "ascii",
-  run: ({ machine, to, inputs: [text], rows }) =>
-    kernelsOf(machine).firstCodePoints(to.values, text.values, rows),
-});
+export { slice } from "./strings.ts";
 
 export const FUNCTIONS: readonly ScalarFunction[] = [
-  {
-    names: ["nfc_normalize"],
-    arity: [1, 1],
-    doc: "In Unicode's composed normal form.",
-    bind: (what, [text]) => callOf(NORMALIZE, STRING, [asText(what, text)], {}),
-  },
-  {
-    names: ["ascii"],
-    arity: [1, 1],
-    doc: "The number of the first code point, or 0 for an empty string.",
-    bind: (what, [text]) => callOf(FIRST_CODE_POINT, INT32, [asText(what, text)], {}),
-  },
+  ...STRING_FUNCTIONS,
+  ...FORMAT_FUNCTIONS,
+  ...UNICODE_FUNCTIONS,
+  ...DISTANCE_FUNCTIONS,
+  ...ENCODING_FUNCTIONS,
+  ...PATH_FUNCTIONS,
 ];

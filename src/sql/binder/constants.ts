@@ -14,6 +14,14 @@ export function numberOf(text: string): Constant {
   return constantOf(decimalOf(digits, fraction.length), BigInt(`${sign}0${whole}${fraction}`));
 }
 
+/** A string that is written as a BLOB. `\xNN` is a byte, and any other character its UTF-8. */
+export function binaryOf(text: string): Constant {
+  const bytes = Buffer.from(text)
+    .toString("latin1")
+    .replace(/\\x([\da-fA-F]{2})/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
+  return literalOf(Buffer.from(bytes, "latin1"));
+}
+
 /** Its value, where the plan needs that before any row is read. Unset if it has none yet, or is of another type. */
 export function knownValue(expression: Expression): number | string | boolean | null | undefined {
   const folded = foldConstants(expression);

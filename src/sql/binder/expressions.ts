@@ -8,7 +8,7 @@ import { literalOf } from "../../../functions/types/constants.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { numberOf } from "./constants.ts";
+import { binaryOf, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
 import { bindInterval, isInterval, scaled, shifted } from "./intervals.ts";
 import type { Scope } from "./scope.ts";
@@ -127,6 +127,12 @@ export class Expressions {
         const input = await this.bind(syntax.input);
         const type = typeOf(binding.sql, syntax.type);
         return applyAt(binding, at, [input], () => {
+          if (
+            type.kind === "binary" &&
+            syntax.input.kind === "literal" &&
+            typeof syntax.input.value === "string"
+          )
+            return binaryOf(syntax.input.value);
           const cast = (syntax.orNull ? tryCastTo : castTo)(input, type);
           return input.kind === "constant" ? foldConstants(cast) : cast;
         });
