@@ -4,6 +4,7 @@ import { typeName } from "../columns/type-names.ts";
 import { type DataType, fractionDigitsOf, isNested } from "../columns/types.ts";
 import type { Expression, Value } from "./expression.ts";
 import { scaleOf } from "./types/exact-types.ts";
+import { intervalFromBytes, intervalText } from "./types/interval-text.ts";
 
 const LONGEST_VALUE = 60;
 /** Deeper and further parts are left out, so a description takes bounded time whatever the expression. */
@@ -14,6 +15,7 @@ export function describeValue(value: Value, type: DataType): string {
   if (value instanceof Uint8Array) {
     // Its bytes would say nothing to the reader.
     if (isNested(type)) return `a ${type.kind}`;
+    if (type.kind === "interval") return intervalText(intervalFromBytes(value));
     const shown = Buffer.from(value.subarray(0, LONGEST_VALUE));
     const more = value.length > LONGEST_VALUE ? "…" : "";
     return type.kind === "string" ? JSON.stringify(`${shown}${more}`) : `0x${shown.toString("hex")}${more}`;

@@ -4,9 +4,12 @@ import { type DataType, isNested, withoutAnnotation } from "../../columns/types.
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describeTyped, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { defineOperation, type Operation } from "../operation.ts";
+import { namedZoneOf } from "../scalar/time-units.ts";
 import { constantOf } from "../types/constants.ts";
 import { isMoment, isNumber } from "../types/exact-types.ts";
+import { intervalSpeltBy } from "../types/intervals.ts";
 import { canReshape } from "../types/nested-types.ts";
 import { RESHAPE } from "../types/reshape.ts";
 import { SCALE_DOWN, WIDEN, widen } from "../types/widen.ts";
@@ -15,8 +18,8 @@ import { CHECK_BYTES, castText, PARSE, PARSE_UUID } from "./text.ts";
 import { castTime } from "./times.ts";
 
 /** The same operation, but with a null in place of each fault. */
-function attempting(operation: Operation<unknown>): Operation<unknown> {
-  return defineOperation({
+export function attempting<Detail>(operation: Operation<Detail>): Operation<Detail> {
+  return defineOperation<Detail>({
     ...operation,
     name: `try ${operation.name}`,
     nulls: "adds",
@@ -28,7 +31,7 @@ function attempting(operation: Operation<unknown>): Operation<unknown> {
   });
 }
 
-const FALLIBLE = [
+const FALLIBLE: Operation<unknown>[] = [
   FLOAT_TO_INTEGER,
   TO_FLOAT32,
   CHECK_BYTES,
@@ -39,9 +42,7 @@ const FALLIBLE = [
   SCALE_DOWN,
   RESHAPE,
 ];
-const ATTEMPTS = Object.fromEntries(
-  FALLIBLE.map((operation) => [operation.name, attempting(operation).name]),
-);
+for (const operation of FALLIBLE) attempting(operation);
 
 function refusal(input: Expression, type: DataType): SpillwayError {
   let remedy = "";
@@ -57,11 +58,21 @@ function refusal(input: Expression, type: DataType): SpillwayError {
   );
 }
 
+function castByFamily(input: Expression, type: DataType): Expression | undefined {
+  const spelt = type.kind === "interval" ? intervalSpeltBy(input) : undefined;
+  if (spelt) return spelt;
+  if (type.kind === "interval" || input.type.kind === "interval")
+    return family("time").castInterval(input, type);
+  const isLocal = namedZoneOf(input.type) && ["date", "time", "string"].includes(type.kind);
+  return isLocal ? family("time").castInZone(input, type) : undefined;
+}
+
 function convert(input: Expression, type: DataType): Expression {
   if (input.type.kind === "null" || isDeepStrictEqual(withoutAnnotation(input.type), type))
     return widen(input, type);
   if (isNested(type) && canReshape(input.type, type)) return widen(input, type);
-  const converted = castNumber(input, type) ?? castTime(input, type) ?? castText(input, type);
+  const converted =
+    castByFamily(input, type) ?? castNumber(input, type) ?? castTime(input, type) ?? castText(input, type);
   if (converted === undefined) throw refusal(input, type);
   return converted;
 }
@@ -81,12 +92,19 @@ export function castTo(input: Expression, type: DataType): Expression {
   return named("cast", input, convert(input, type));
 }
 
-/** The same, with a null for each value that fails. The input's own faults are still raised. */
-export function tryCastTo(input: Expression, type: DataType): Expression {
-  const attempt = (step: Expression): Expression => {
-    if (step === input || step.kind !== "call") return step;
-    const operation = step.mayFail ? ATTEMPTS[step.operation] : step.operation;
-    return { ...step, operation, inputs: step.inputs.map(attempt), mayFail: false };
+/** Each step between `input` and `result` gives a null where it would fail. Those that may must be `attempting` ones too. */
+export function withNullsForFaults(result: Expression, input: Expression): Expression {
+  if (result === input || result.kind !== "call") return result;
+  const operation = result.mayFail ? `try ${result.operation}` : result.operation;
+  return {
+    ...result,
+    operation,
+    inputs: result.inputs.map((step) => withNullsForFaults(step, input)),
+    mayFail: false,
   };
-  return named("tryCast", input, attempt(convert(input, type)));
+}
+
+/** As `castTo`, with a null for each value that fails. The input's own faults are still raised. */
+export function tryCastTo(input: Expression, type: DataType): Expression {
+  return named("tryCast", input, withNullsForFaults(convert(input, type), input));
 }

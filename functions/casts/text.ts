@@ -99,7 +99,7 @@ export const CHECK_BYTES = defineOperation<{ readonly length?: number }>({
 });
 
 function needsTree(type: DataType): boolean {
-  return isNested(type) || type.kind === "interval" || type.kind === "wideDecimal";
+  return isNested(type) || type.kind === "wideDecimal";
 }
 
 /**

@@ -8,9 +8,10 @@ import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, REMAINDER, SUBTRACT } from "../../
 import type { ScalarFunction } from "../definition.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import type { Pair } from "../types/coercion.ts";
-import { literalAsDecimal, literalOf } from "../types/constants.ts";
+import { literalAsDecimal, literalAsText, literalOf } from "../types/constants.ts";
 import {
   type Bounds,
   boundsData,
@@ -19,6 +20,7 @@ import {
   digitsIn,
   FLOAT64,
   INT64,
+  isMoment,
   isWithin,
   powerOfTen,
   scaleOf,
@@ -26,10 +28,13 @@ import {
   wholeDigitsOf,
 } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
+import { INTERVAL } from "../types/interval-text.ts";
+import { isSpan } from "../types/intervals.ts";
 import { rangeOf, scaled, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
 import { asNumber } from "./inputs.ts";
-import { addInterval, diff } from "./time.ts";
+import { addInterval, diff, shifted } from "./time.ts";
+import { TIMESTAMP } from "./time-units.ts";
 
 const NEGATE = defineOperation<{ readonly onlyNegative: boolean }>({
   name: "negate",
@@ -133,11 +138,30 @@ function negating(onlyNegative: boolean): Calculation {
 }
 
 const add = calculating("+", ADD);
+const mul = calculating("*", MULTIPLY);
 const sub = calculating("-", SUBTRACT);
 const div: Calculation = (what, inputs) => inFloats(DIVIDE, operandsOf(what, inputs), "($0 / $1)");
 const intDiv = calculating("//", DIVIDE, DIVIDE_WHOLE);
 const neg = negating(false);
 const DAYS = literalOf("day");
+
+/** An operator of intervals, or of two points in time that are not both dates. Unset for anything else. */
+function ofTimes(sign: "+" | "-" | "*" | "/", inputs: readonly Expression[]): Expression | undefined {
+  const isPoint = ({ type }: Expression): boolean =>
+    isMoment(type) || type.kind === "time" || type.kind === "string";
+  const hasSpan = inputs.some(({ type }) => isSpan(type));
+  if (hasSpan && inputs.length === 2 && (sign === "+" || sign === "-")) {
+    const [point, span] = sign === "+" && isSpan(inputs[0].type) ? inputs.toReversed() : inputs;
+    const isShift = isPoint(point)
+      ? !literalAsText(point, INTERVAL) || literalAsText(point, TIMESTAMP)
+      : point.type.kind === "null";
+    if (isShift) return shifted(sign, point, span, sign === "+" ? 1n : -1n);
+  }
+  const hasClock = inputs.some(({ type }) => type.kind === "timestamp" || type.kind === "time");
+  const arePoints =
+    hasClock && inputs.length === 2 && inputs.every((input) => isPoint(input) || input.type.kind === "null");
+  return hasSpan || arePoints ? family("time").calculate(sign, inputs) : undefined;
+}
 
 function plus(inputs: readonly Expression[]): Expression {
   if (inputs.length === 1) return asNumber("+", inputs[0]);
@@ -164,31 +188,31 @@ export const ARITHMETIC_FUNCTIONS = [
     names: ["+", "add", "date_add"],
     syntax: "a + b",
     arity: [1, 2],
-    doc: "The sum. A number beside a date counts days.",
-    bind: (_, inputs) => plus(inputs),
+    doc: "The sum. A number beside a date counts days. A date plus an interval or a time is a timestamp.",
+    bind: (_, inputs) => ofTimes("+", inputs) ?? plus(inputs),
   },
   {
     names: ["-", "subtract"],
     syntax: "a - b",
     arity: [1, 2],
-    doc: "The difference, which for two dates is in days. `-a` is the negative.",
-    bind: (_, inputs) => minus(inputs),
+    doc: "The difference, which for two dates is in days, and for two timestamps or times an interval. `-a` is the negative.",
+    bind: (_, inputs) => ofTimes("-", inputs) ?? minus(inputs),
   },
   {
     names: ["*", "multiply"],
     syntax: "a * b",
     method: "mul",
     arity: [2, 2],
-    doc: "The product.",
-    bind: calculating("*", MULTIPLY),
+    doc: "The product. Of an interval, a fraction of a month is days, and of a day hours.",
+    bind: (what, inputs) => ofTimes("*", inputs) ?? mul(what, inputs),
   },
   {
     names: ["/"],
     syntax: "a / b",
     method: "div",
     arity: [2, 2],
-    doc: "The quotient, as a float64.",
-    bind: div,
+    doc: "The quotient, as a float64, or of an interval as an interval.",
+    bind: (what, inputs) => ofTimes("/", inputs) ?? div(what, inputs),
   },
   {
     names: ["//", "divide"],

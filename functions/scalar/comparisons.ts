@@ -7,7 +7,7 @@ import { callOf, wrongType } from "../operation.ts";
 import { comparable } from "../types/coercion.ts";
 import { BOOL, INT64, isNumber } from "../types/exact-types.ts";
 import { withEqualBytes } from "../types/nested-types.ts";
-import { COMPARE, orderKeyOf } from "../types/order.ts";
+import { COMPARE, equalityKeyOf, orderKeyOf } from "../types/order.ts";
 
 const SIGNS = { eq: "=", ne: "<>", lt: "<", le: "<=", gt: ">", ge: ">=" };
 
@@ -16,7 +16,7 @@ type Comparison = keyof typeof SIGNS;
 export function compare(name: Comparison, what: string, left: Expression, right: Expression): Expression {
   const needsOrder = name !== "eq" && name !== "ne";
   const pair = comparable(what, left, right).map((side) =>
-    needsOrder ? orderKeyOf(side) : withEqualBytes(side),
+    needsOrder ? orderKeyOf(side) : withEqualBytes(equalityKeyOf(side)),
   );
   if (needsOrder && !hasOrder(pair[0].type)) throw wrongType(what, "values with an order", pair[0]);
   return callOf(COMPARE[name], BOOL, pair, { template: `($0 ${SIGNS[name]} $1)` });

@@ -118,6 +118,7 @@ function isIn(
       const isExact =
         member.kind === "constant" &&
         input.type.kind !== "bool" &&
+        input.type.kind !== "interval" &&
         (member.literal !== undefined || areOnOneScale(member.type, input.type));
       if (isExact && member.value !== null) stranger = comparison;
       else comparisons.push(comparison);

@@ -2,20 +2,12 @@
 
 import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
 import type { DataType } from "../../columns/types.ts";
-import { suggestName } from "../../errors/nearest-name.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
 import * as calendar from "../../kernels/layout/calendar.ts";
-import { describeTyped } from "../describe.ts";
-import type { Expression } from "../expression.ts";
-import { wrongType } from "../operation.ts";
-import { literalAsText } from "../types/constants.ts";
 import { isMoment, stepsPerWhole } from "../types/exact-types.ts";
-import { widen } from "../types/widen.ts";
-import { constantText } from "./inputs.ts";
 
 export const SECOND = 1_000_000_000n;
-const MINUTE = 60n * SECOND;
-const HOUR = 60n * MINUTE;
+export const MINUTE = 60n * SECOND;
+export const HOUR = 60n * MINUTE;
 export const DAY = SECONDS_PER_DAY * SECOND;
 
 export const TIMESTAMP: DataType = { kind: "timestamp", unit: "us" };
@@ -32,10 +24,12 @@ export interface TimeUnit {
   readonly nanos?: bigint;
   /** For a part of the clock, the nanoseconds after which it is 0 again. */
   readonly cycle?: bigint;
+  /** For a part that is no unit, the unit that SQL takes it for. */
+  readonly counts?: string;
 }
 
 // biome-ignore format: a table
-const UNITS: readonly TimeUnit[] = [
+export const UNITS: readonly TimeUnit[] = [
   { name: "millennium", otherNames: "millennia millenniums millenium mil mils", part: calendar.MILLENNIUM_OF_ERA, period: calendar.PERIOD_MILLENNIUM, months: 12_000 },
   { name: "century", otherNames: "centuries cent c", part: calendar.CENTURY_OF_ERA, period: calendar.PERIOD_CENTURY, months: 1200 },
   { name: "decade", otherNames: "decades dec decs", part: calendar.PERIOD_DECADE, period: calendar.PERIOD_DECADE, months: 120 },
@@ -51,32 +45,25 @@ const UNITS: readonly TimeUnit[] = [
   { name: "microsecond", otherNames: "microseconds usecond useconds usec usecs us", nanos: 1000n, cycle: MINUTE },
   { name: "nanosecond", otherNames: "nanoseconds nsecond nseconds nsec nsecs ns", nanos: 1n, cycle: MINUTE },
   { name: "isoyear", part: calendar.PERIOD_ISO_YEAR, period: calendar.PERIOD_ISO_YEAR },
-  { name: "dayOfWeek", otherNames: "dow weekday", part: calendar.DAY_OF_WEEK },
-  { name: "isodow", part: calendar.ISO_DAY_OF_WEEK },
-  { name: "dayOfYear", otherNames: "doy", part: calendar.DAY_OF_YEAR },
-  { name: "epoch" },
+  { name: "dayOfWeek", otherNames: "dow weekday", part: calendar.DAY_OF_WEEK, counts: "day" },
+  { name: "isodow", part: calendar.ISO_DAY_OF_WEEK, counts: "day" },
+  { name: "dayOfYear", otherNames: "doy", part: calendar.DAY_OF_YEAR, counts: "day" },
+  { name: "epoch", counts: "second" },
+  { name: "yearweek", counts: "week" },
+  { name: "julian", otherNames: "jd", counts: "day" },
+  { name: "era" },
+  { name: "timezone" },
+  { name: "timezone_hour" },
+  { name: "timezone_minute" },
 ];
 
-/** `option` is "part" or "unit". Only those that `suits` are known. */
-export function timeUnitOption(
-  what: string,
-  option: string,
-  given: Expression,
-  suits: (unit: TimeUnit) => boolean,
-): TimeUnit {
-  const text = constantText(given);
-  if (text === undefined)
-    throw new SpillwayError(
-      "INVALID_QUERY",
-      `The ${option} of ${what} must be a constant string, such as "day", not ${describeTyped(given)}.`,
-    );
-  const units = UNITS.filter(suits);
-  const found = units.find(({ name, otherNames }) =>
-    [name.toLowerCase(), ...(otherNames?.split(" ") ?? [])].includes(text.toLowerCase()),
+export const hasLength = ({ months, nanos }: TimeUnit): boolean => (months ?? nanos) !== undefined;
+
+export function unitNamed(text: string): TimeUnit | undefined {
+  const word = text.toLowerCase();
+  return UNITS.find(
+    ({ name, otherNames }) => name.toLowerCase() === word || otherNames?.split(" ").includes(word),
   );
-  if (found) return found;
-  const names = units.map(({ name }) => name);
-  throw new SpillwayError("INVALID_QUERY", `${what} has no ${option} "${text}".${suggestName(text, names)}`);
 }
 
 /** The nanoseconds of one stored step. */
@@ -84,12 +71,8 @@ export function tickOf(type: DataType): bigint {
   return (isMoment(type) ? DAY : SECOND) / stepsPerWhole(type);
 }
 
-/** A string literal is the date, timestamp or time that it spells. */
-export function asPointInTime(what: string, given: Expression, unit: TimeUnit): Expression {
-  const spelt = literalAsText(given, TIMESTAMP) ?? literalAsText(given, { kind: "time", unit: "us" });
-  const input = given.type.kind === "null" ? widen(given, TIMESTAMP) : (spelt ?? given);
-  const isOfDays = unit.part !== undefined;
-  if (isMoment(input.type) || (input.type.kind === "time" && !isOfDays)) return input;
-  const wanted = isOfDays ? `a date or a timestamp for "${unit.name}"` : "a date, a timestamp or a time";
-  throw wrongType(what, wanted, given, given.type.kind === "string" ? "Read text as one with cast()." : "");
+/** The zone that a timestamp's calendar goes by, unless that is UTC. */
+export function namedZoneOf(type: DataType): string | undefined {
+  const zone = type.kind === "timestamp" ? type.timezone : undefined;
+  return zone && !/^((Etc\/)?UTC|Z|[+-]00:?00)$/i.test(zone) ? zone : undefined;
 }

@@ -1,27 +1,34 @@
-// Functions of dates and timestamps, in UTC and the Gregorian calendar, with a year 0. Those of a time of day
-// take the units from an hour down.
+// Functions of dates and timestamps, in the Gregorian calendar with a year 0. Those of a time of day take the units
+// from an hour down. Named zones, and intervals that vary by row, are left to the time family.
 
+import { isDeepStrictEqual } from "node:util";
 import { type DataType, TIME_UNITS } from "../../columns/types.ts";
 import { PERIOD_DAY, PERIOD_WEEK } from "../../kernels/layout/calendar.ts";
 import { DIVIDE } from "../../kernels/layout/vectors.ts";
 import { castTo } from "../casts/cast.ts";
-import { FLOAT_TO_INTEGER } from "../casts/numbers.ts";
 import { NUMBER_MOMENT, type Period, PLACE_IN_CYCLE, remainderOf } from "../casts/times.ts";
 import type { ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
+import { family } from "../families.ts";
+import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
 import { constantAs, constantOf, literalOf } from "../types/constants.ts";
-import { boundsData, boundsOf, FLOAT64, INT64, isMoment, scaleOf, wideBytes } from "../types/exact-types.ts";
+import { boundsData, boundsOf, FLOAT64, INT64, isMoment, wideBytes } from "../types/exact-types.ts";
+import type { IntervalPart } from "../types/intervals.ts";
+import { intervalOf, isSpan, partsBeside } from "../types/intervals.ts";
 import { rangeOf, TO_FLOAT, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
+import { constantText } from "./inputs.ts";
+import { asCount, asPointInTime, asTimestamp, timeUnitOption } from "./time-inputs.ts";
 import {
-  asPointInTime,
   DAY,
+  hasLength,
+  namedZoneOf,
   SECOND,
   TIMESTAMP,
   type TimeUnit,
   tickOf,
-  timeUnitOption,
+  unitNamed,
 } from "./time-units.ts";
 
 // Any data of these operations is the bounds of the result.
@@ -35,7 +42,7 @@ const TRUNCATE_MOMENT = defineOperation<Period>({
 });
 
 /** The detail is a factor for each input. */
-const SUM_MULTIPLES = defineOperation<readonly [bigint, bigint]>({
+export const SUM_MULTIPLES = defineOperation<readonly [bigint, bigint]>({
   name: "sumMultiples",
   run({ kernels, state, to, inputs: [a, b], detail: [aFactor, bFactor], data, rows }) {
     kernels.sumMultiples(state, to.values, a.values, aFactor, b.values, bFactor, rows);
@@ -60,7 +67,8 @@ function periodOf({ period, nanos = DAY }: TimeUnit, type: DataType): Period {
   return { part: period ?? PERIOD_DAY, step: ratio(period === undefined ? nanos : DAY, tickOf(type)) };
 }
 
-const hasBoundaries = ({ period, nanos }: TimeUnit): boolean => period !== undefined || nanos !== undefined;
+export const hasBoundaries = ({ period, nanos }: TimeUnit): boolean =>
+  period !== undefined || nanos !== undefined;
 
 /** Kernels notice by themselves what is beyond 64 bits. */
 function checkedAs(type: DataType): Pick<Call, "mayFail" | "data"> {
@@ -74,8 +82,13 @@ function checkedAs(type: DataType): Pick<Call, "mayFail" | "data"> {
 function extract(what: string, [given, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "part", name, () => true);
   const { part, nanos, cycle } = unit;
-  const input =
-    given.type.kind === "duration" && unit.name === "epoch" ? given : asPointInTime(what, given, unit);
+  const isEpoch = unit.name === "epoch";
+  if (given.type.kind === "null") return widen(given, isEpoch || unit.name === "julian" ? FLOAT64 : INT64);
+  const isSeconds = given.type.kind === "duration" && isEpoch;
+  if (isSpan(given.type) && !isSeconds) return family("time").partOfInterval(what, given, unit);
+  const point = isSeconds ? given : asPointInTime(what, given, unit);
+  if ((part ?? cycle) === undefined && !isEpoch) return family("time").derivedPart(what, point, unit);
+  const input = namedZoneOf(point.type) && !isEpoch ? family("time").wallClockOf(point) : point;
   const tick = tickOf(input.type);
   const template = `extract($0, "${unit.name}")`;
   if (part !== undefined)
@@ -95,30 +108,20 @@ function extract(what: string, [given, name]: readonly Expression[]): Expression
  */
 function truncate(what: string, [given, name]: readonly Expression[]): Expression {
   const unit = timeUnitOption(what, "unit", name, hasBoundaries);
+  if (given.type.kind === "interval") return family("time").truncateInterval(given, unit);
   const input = asPointInTime(what, given, unit);
   const { type } = input;
+  if (namedZoneOf(type))
+    return family("time").byWallClock(
+      input,
+      (local) => truncate(what, [local, name]),
+      unit.period === undefined,
+    );
   if (type.kind === "date" && unit.period === undefined) return widen(input, TIMESTAMP);
   const detail = periodOf(unit, type);
   if (detail.part === PERIOD_DAY && detail.step === 1n) return input;
   const template = `truncate($0, "${unit.name}")`;
   return callOf(TRUNCATE_MOMENT, type, [input], { ...checkedAs(type), detail, template });
-}
-
-function asCount(what: string, count: Expression): Expression {
-  const { type } = count;
-  const constant = constantAs(count, INT64);
-  if (constant) return constant;
-  if (type.kind === "float" && count.kind !== "constant") {
-    const template = "wholeNumber($0)";
-    return callOf(FLOAT_TO_INTEGER, INT64, [count], {
-      detail: { mustBeWhole: true },
-      mayFail: true,
-      template,
-    });
-  }
-  if (type.kind === "int" || type.kind === "null" || (type.kind === "decimal" && scaleOf(type) === 0))
-    return widen(count, INT64);
-  throw wrongType(what, "a whole number of units", count, "Use a finer unit, or cast() to int64.");
 }
 
 /** The type, or the nearest to it that has steps of `nanos`. */
@@ -134,10 +137,12 @@ function fineEnough(type: DataType, nanos: bigint): DataType {
  * plus hours is a timestamp. A result beyond the type is `OVERFLOW`.
  */
 export function addInterval(what: string, [given, givenCount, name]: readonly Expression[]): Expression {
-  const unit = timeUnitOption(what, "unit", name, ({ months, nanos }) => (months ?? nanos) !== undefined);
+  const unit = timeUnitOption(what, "unit", name, hasLength);
   const { months, nanos = DAY } = unit;
   const input = asPointInTime(what, given, unit);
   const count = asCount(what, givenCount);
+  if (namedZoneOf(input.type) && unit.period !== undefined)
+    return family("time").addInZone(input, count, unit);
   const type = fineEnough(input.type, nanos);
   const perDay = DAY / tickOf(type);
   const particulars = { ...checkedAs(type), template: `addInterval($0, $1, "${unit.name}")` };
@@ -179,7 +184,8 @@ export function diff(what: string, [given, givenOther, name]: readonly Expressio
   if (isMoment(input.type) !== isMoment(other.type))
     throw wrongType(what, isMoment(input.type) ? "a second date or timestamp" : "a second time", givenOther);
   const inWeeks = unit.period === PERIOD_WEEK;
-  const [a, b] = [input, other].map((side) =>
+  const isZoned = namedZoneOf(input.type) ?? namedZoneOf(other.type);
+  const [a, b] = (isZoned ? family("time").countedInZone([input, other], unit) : [input, other]).map((side) =>
     numbered(side, inWeeks ? { ...unit, period: PERIOD_DAY } : unit),
   );
   const difference = callOf(SUM_MULTIPLES, INT64, [a.number, b.number], {
@@ -191,15 +197,56 @@ export function diff(what: string, [given, givenOther, name]: readonly Expressio
   return callOf(CALCULATE, INT64, [difference, constantOf(INT64, 7n)], { detail: DIVIDE, template: "$0" });
 }
 
-/** Intervals and `date_trunc` make a timestamp of a date. */
-function asTimestamp(given: Expression): Expression {
-  const what = "Arithmetic on times";
-  const input = asPointInTime(
-    what,
-    given,
-    timeUnitOption(what, "unit", literalOf("second"), () => true),
-  );
-  return input.type.kind === "date" ? widen(input, TIMESTAMP) : input;
+/** Months first, as DuckDB does. The result is a timestamp even for a date, and a time takes only the clock's parts. */
+export function shifted(what: string, given: Expression, interval: Expression, sign: 1n | -1n): Expression {
+  let moment = asTimestamp(what, given);
+  if (!isSpan(interval.type) && interval.type.kind !== "null") throw wrongType(what, "an interval", interval);
+  for (const [part, count] of partsBeside(moment.type, interval)) {
+    const isIgnored = moment.type.kind === "time" && (part === "month" || part === "day");
+    const factor = isIgnored ? 0n : sign;
+    moment = addInterval(what, [moment, multipleOf(count, factor), literalOf(isIgnored ? "second" : part)]);
+  }
+  return moment;
+}
+
+/** What is stored, times a factor, as a value of `type`. */
+export function multipleOf(input: Expression, factor: bigint, type: DataType = INT64): Expression {
+  if (factor === 1n && isDeepStrictEqual(input.type, type)) return input;
+  const template = factor === 1n ? "$0" : `($0 * ${factor})`;
+  const product = callOf(SUM_MULTIPLES, type, [input, input], {
+    ...checkedAs(type),
+    detail: [factor, 0n],
+    template,
+  });
+  return input.kind === "constant" ? foldConstants(product) : product;
+}
+
+/** `INTERVAL 3 DAYS` and `to_days(3)`. Months and days must come out whole, and the clock is rounded to microseconds. */
+export function intervalOfUnits(what: string, count: Expression, name: Expression): Expression {
+  const { months, nanos = DAY } = timeUnitOption(what, "unit", name, hasLength);
+  const [part, size]: [IntervalPart, bigint] =
+    months !== undefined
+      ? ["month", BigInt(months)]
+      : nanos >= DAY
+        ? ["day", nanos / DAY]
+        : ["microsecond", nanos / 1000n];
+  const whole = constantAs(count, INT64) ?? (count.type.kind === "int" ? widen(count, INT64) : undefined);
+  return intervalOf([
+    [part, whole ? multipleOf(whole, size) : family("time").stepsOf(what, count, size, part)],
+  ]);
+}
+
+/** In SQL a unit may vary by row, and a part such as "doy" stands for the unit that it counts. */
+export function withUnit(what: string, name: Expression, bind: (name: Expression) => Expression): Expression {
+  const bindText = (text: string): Expression => bind(literalOf(unitNamed(text)?.counts ?? text));
+  const text = constantText(name);
+  return text === undefined ? family("time").byUnit(what, name, bindText) : bindText(text);
+}
+
+function datePart(what: string, [name, input]: readonly Expression[]): Expression {
+  const bindText = (text: string): Expression => extract(what, [input, literalOf(text)]);
+  const text = constantText(name);
+  return text === undefined ? family("time").byParts(what, name, bindText) : bindText(text);
 }
 
 /** A function that is `date_part` with its own name. */
@@ -217,23 +264,26 @@ export const TIME_FUNCTIONS = [
   {
     names: ["date_part", "datepart", "extract"],
     arity: [2, 2],
-    doc: "A constant part, such as `'year'`, of a date, timestamp or time. Each part is also a function, below.",
-    bind: (what, [name, input]) => extract(what, [input, name]),
+    doc: "A part, such as `'year'`, of a date, timestamp, time or interval. Each is also a function, below. A list of parts gives a struct, and a column of them a float64.",
+    bind: datePart,
   },
   {
     names: ["date_trunc", "datetrunc"],
     arity: [2, 2],
-    doc: "For a constant unit and a time, the start of the unit that it is in. A date gives a timestamp.",
-    bind: (what, [unit, input]) => truncate(what, [asTimestamp(input), unit]),
+    doc: "For a unit and a time, the start of the unit that it is in. A date gives a timestamp, and an interval loses its finer parts.",
+    bind: (what, [name, input]) =>
+      withUnit(what, name, (unit) =>
+        truncate(what, [input.type.kind === "interval" ? input : asTimestamp(what, input), unit]),
+      ),
   },
   {
     names: ["date_diff", "datediff"],
     arity: [3, 3],
-    doc: "For a constant unit, a start and an end, how many of the unit's boundaries lie between them.",
-    bind: (what, [unit, start, end]) => diff(what, [end, start, unit]),
+    doc: "For a unit, a start and an end, how many of the unit's boundaries lie between them.",
+    bind: (what, [name, start, end]) => withUnit(what, name, (unit) => diff(what, [end, start, unit])),
   },
   {
-    names: ["now", "get_current_timestamp"],
+    names: ["now", "get_current_timestamp", "transaction_timestamp"],
     arity: [0, 0],
     doc: "The instant at which the query began.",
     bind: (_what, _inputs, { now }) => literalOf(now),
@@ -245,7 +295,7 @@ export const TIME_FUNCTIONS = [
     bind: (_what, _inputs, { now }) => castTo(literalOf(now), TIMESTAMP),
   },
   {
-    names: ["today"],
+    names: ["today", "current_date"],
     arity: [0, 0],
     doc: "Its date, in UTC.",
     bind: (_what, _inputs, { now }) => castTo(literalOf(now), { kind: "date" }),
@@ -268,7 +318,15 @@ export const TIME_FUNCTIONS = [
   part("millisecond", "The milliseconds since the minute began."),
   part("microsecond", "The microseconds since the minute began."),
   part("nanosecond", "The nanoseconds since the minute began."),
-  part("epoch", "The seconds since 1970 or midnight, or of a duration, as a float64."),
+  part(
+    "epoch",
+    "The seconds since 1970 or midnight, or of a duration or an interval, as a float64. An interval's year has 365.25 days, and its other months 30.",
+  ),
+  part("yearweek", "The ISO year and week, as in 202653."),
+  part("julian", "The Julian day, counted from midnight, as a float64."),
+  part("era", "1 from the year 1 on, and 0 before."),
+  part("timezone_hour", "The whole hours by which a timestamp's own zone is ahead of UTC."),
+  part("timezone_minute", "The minutes beyond those."),
   // The builder has the unit last.
   {
     names: [],
@@ -300,9 +358,9 @@ export const TIME_FUNCTIONS = [
   },
   {
     names: [],
-    method: "asTimestamp",
-    arity: [1, 1],
-    doc: "A date as its midnight, for an interval to be added to.",
-    bind: (_, [input]) => asTimestamp(input),
+    method: "atTimeZone",
+    arity: [2, 2],
+    doc: "As AT TIME ZONE.",
+    bind: (what, [input, zone]) => family("time").atTimeZone(what, input, zone),
   },
 ] as const satisfies readonly ScalarFunction[];

@@ -30,6 +30,8 @@ import {
   stepsPerWhole,
   wholeDigitsOf,
 } from "./exact-types.ts";
+import { INTERVAL } from "./interval-text.ts";
+import { isSpan } from "./intervals.ts";
 import { isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
 import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
@@ -55,6 +57,7 @@ const SPELLINGS: Partial<Record<DataType["kind"], string>> = {
   timestamp: "2026-03-04 05:06:07",
   time: "05:06:07",
   duration: "100:30:00",
+  interval: "2 days 03:04:05",
 };
 
 function remedyFor(a: Expression, b: Expression): string {
@@ -91,6 +94,7 @@ function typeForBoth(a: DataType, b: DataType): DataType | undefined {
   if (isRow(a) || isRow(b)) return undefined;
   if (isNested(a)) return rowsLineUp(a, b) ? commonType(a, b) : undefined;
   if (isNumber(a) && isNumber(b) && (a.kind === "float" || b.kind === "float")) return FLOAT64;
+  if (isSpan(a) && isSpan(b) && !areOnOneScale(a, b)) return INTERVAL;
   if (!areOnOneScale(a, b))
     return [a, b].every(({ kind }) => kind === "string" || kind === "binary") ? commonType(a, b) : undefined;
   if (!isExactNumber(a)) return inZoneOf(zoneOf(a) ? a : b, stepsPerWhole(a) >= stepsPerWhole(b) ? a : b);

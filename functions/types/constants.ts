@@ -26,6 +26,7 @@ import {
   stepsPerWhole,
   UINT64,
 } from "./exact-types.ts";
+import { INTERVAL, intervalBytes, intervalFromText } from "./interval-text.ts";
 
 /** What JavaScript can give as a literal. */
 export type Literal = null | boolean | number | bigint | string | Date | Uint8Array;
@@ -100,6 +101,11 @@ export function literalAsText(expression: Expression, beside: DataType): Constan
   if (beside.kind === "uuid") {
     const bytes = uuidFromText(text);
     return bytes && constantOf(beside, bytes);
+  }
+  if (beside.kind === "interval") {
+    const value = intervalFromText(text);
+    const bytes = value && intervalBytes(value);
+    return bytes && constantOf(INTERVAL, bytes);
   }
   const kind = beside.kind === "date" ? "timestamp" : beside.kind;
   if (kind !== "timestamp" && kind !== "time" && kind !== "duration") return undefined;

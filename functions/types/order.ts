@@ -1,6 +1,7 @@
 // How two values of one type compare.
 
 import { nodesOf } from "../../columns/type-tree.ts";
+import type { DataType } from "../../columns/types.ts";
 import { hasOrder, isNested } from "../../columns/types.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, defineOperation, type Operation } from "../operation.ts";
@@ -41,14 +42,23 @@ const ORDER_KEY = defineOperation({
 });
 
 /**
- * For a nested value, a binary that orders as it does: part by part, with a null after any value. Anything else is
- * itself, and so is a nested value with a part that has no order.
+ * For a nested value, a binary that orders as it does: part by part, with a null after any value. An interval has one
+ * too, which goes by its length. Anything else is itself, and so is a nested value with a part that has no order.
  */
 export function orderKeyOf(expression: Expression): Expression {
   const { type } = expression;
-  if (!isNested(type)) return expression;
-  const hasKey = nodesOf({ name: "", type }).every((node) => isNested(node.type) || hasOrder(node.type));
+  const isKeyed = (part: DataType): boolean => isNested(part) || part.kind === "interval";
+  if (!isKeyed(type)) return expression;
+  const hasKey = nodesOf({ name: "", type }).every((node) => isKeyed(node.type) || hasOrder(node.type));
   return hasKey
     ? callOf(ORDER_KEY, { kind: "binary" }, [expression], { data: treeOf(type), template: "$0" })
     : expression;
+}
+
+/** A month equals 30 days, so a value with an interval in it equals another by its order key. Any other is itself. */
+export function equalityKeyOf(expression: Expression): Expression {
+  const hasInterval = nodesOf({ name: "", type: expression.type }).some(
+    ({ type }) => type.kind === "interval",
+  );
+  return hasInterval ? orderKeyOf(expression) : expression;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { IS_NULL, WHEN } from "../branching.ts";
 import { type Call, columnsIn, type Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
 import {
@@ -130,6 +131,7 @@ export function widen(
   if (isDeepStrictEqual(from, type)) return expression;
   if (from.kind === "null") return nullFrom(expression, type);
   if (isNested(from)) return reshaped(expression, type);
+  if (type.kind === "interval") return family("time").asInterval("An interval", expression);
   const constant = constantAs(expression, type);
   if (constant) return constant;
   if (type.kind === "float" && from.kind !== "float") return toFloat(expression);

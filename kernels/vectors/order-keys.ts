@@ -1,7 +1,9 @@
 // Bytes that order as nested values do: part by part, a null after any value, and a list before a longer one.
-import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_STRUCT, KIND_UNION } from "../layout/nested";
+import { ABSENT, COUNT_SIZE, KIND_INTERVAL, KIND_LIST, KIND_STRUCT, KIND_UNION } from "../layout/nested";
 import { BYTES, I64, I128, U64, WIDTH_MASK } from "../layout/storage";
 import { STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
+import { floorDivide } from "../lib/calendar";
+import { daysOfInterval, monthsOfInterval, NANOS_PER_DAY, nanosOfInterval } from "../lib/intervals";
 import { orderedWord } from "../lib/key-order";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 import { memberOf } from "../lib/vectors/nested";
@@ -36,9 +38,22 @@ function appendLeaf(state: usize, storage: u32, at: usize): usize {
   return at + (storage & WIDTH_MASK);
 }
 
+/** By its length, with months of 30 days and days of 24 hours. */
+function appendInterval(state: usize, at: usize, bytes: u32): void {
+  const nanos = nanosOfInterval(at, bytes);
+  const more = floorDivide(nanos, NANOS_PER_DAY);
+  const days = 30 * monthsOfInterval(at, bytes) + daysOfInterval(at, bytes) + more;
+  append(state, bswap<u64>(days ^ i64.MIN_VALUE), 8);
+  append(state, bswap<u64>(nanos - more * NANOS_PER_DAY), 8);
+}
+
 /** Adds the key of the value at `at` to the heap, and gives the address after the value. */
 function appendValue(state: usize, tree: usize, node: usize, at: usize): usize {
   const kind = kindOf(node);
+  if (kind === KIND_INTERVAL) {
+    appendInterval(state, at + COUNT_SIZE, load<u32>(at));
+    return at + COUNT_SIZE + load<u32>(at);
+  }
   if (kind < <u32>KIND_LIST) return appendLeaf(state, storageOf(node), at);
   if (kind === KIND_UNION) {
     append(state, load<u8>(at), 1);
@@ -66,7 +81,8 @@ function appendElement(state: usize, tree: usize, node: usize, at: usize): usize
 export function orderKeysOfNested(state: usize, to: usize, from: usize, tree: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows && load<u32>(state, STATE_HEAP_IS_FULL) === 0; row++) {
     const start = load<u32>(state, STATE_HEAP_NEXT);
-    if (spanLength(from, row) > 0) appendValue(state, tree, tree, spanStart(from, row));
+    if (kindOf(tree) === KIND_INTERVAL) appendInterval(state, spanStart(from, row), spanLength(from, row));
+    else if (spanLength(from, row) > 0) appendValue(state, tree, tree, spanStart(from, row));
     setSpan(to, row, start, load<u32>(state, STATE_HEAP_NEXT) - start);
   }
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { instantType } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { dependsOnOrder } from "../../functions/aggregates.ts";
 import { castTo } from "../../functions/casts/cast.ts";
@@ -12,6 +13,7 @@ import { lesser, minus, plus, when, withinAnyTable } from "../../functions/row-n
 import { asNumber } from "../../functions/scalar/inputs.ts";
 import { failure } from "../../functions/scalar/logic.ts";
 import { addInterval } from "../../functions/scalar/time.ts";
+import { namedZoneOf } from "../../functions/scalar/time-units.ts";
 import { constantOf, literalAsDecimal, literalOf } from "../../functions/types/constants.ts";
 import {
   boundsOf,
@@ -128,6 +130,8 @@ function asMoment(key: Expression): Expression {
   const { type } = key;
   if (type.kind === "time" || type.kind === "duration")
     return scaleUp(key, { kind: "timestamp", unit: type.unit }, 1n, "fail");
+  // A frame's ends must move on as its key does, which they would not across a change of clocks.
+  if (type.kind === "timestamp" && namedZoneOf(type)) return widen(key, instantType(type.unit));
   if (isMoment(type) || type.kind === "null") return key;
   throw wrongType("A range of an interval", "an order by a date, a timestamp or a time", key);
 }

@@ -13,6 +13,7 @@ import { findJoinKeys } from "./rules/find-join-keys.ts";
 import { findJoinRanges } from "./rules/find-join-ranges.ts";
 import { flattenUnions } from "./rules/flatten-unions.ts";
 import { foldExpressions } from "./rules/fold-expressions.ts";
+import { groupIntervals } from "./rules/group-intervals.ts";
 import { groupPivots } from "./rules/group-pivots.ts";
 import { hoistFunctions } from "./rules/hoist-functions.ts";
 import { inlineSubplans } from "./rules/inline-subplans.ts";
@@ -39,6 +40,7 @@ export const REQUIRED_RULES: readonly Rule[] = [
   expandWindows,
   orderAggregates,
   expandAsOfJoins,
+  groupIntervals,
 ];
 
 /** Some come again, to tidy up after others. */
@@ -80,6 +82,7 @@ export const RULES: readonly Rule[] = [
   foldExpressions,
   shareExpressions,
   pruneColumns,
+  groupIntervals,
 ];
 
 export async function optimize(

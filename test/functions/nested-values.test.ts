@@ -115,9 +115,9 @@ test("a struct needs a name of its own for each value", () => {
 });
 
 test("what is flat or has no order is its own key", () => {
-  const intervals = column("i", { kind: "list", item: { kind: "interval", unit: "months" } });
-  for (const expression of [column("s", STRING), intervals]) expect(orderKeyOf(expression)).toBe(expression);
-  expect(() => call("<", intervals, intervals)).toThrow("values with an order");
+  const wide = column("w", { kind: "list", item: { kind: "wideDecimal", precision: 50, scale: 0 } });
+  for (const expression of [column("s", STRING), wide]) expect(orderKeyOf(expression)).toBe(expression);
+  expect(() => call("<", wide, wide)).toThrow("values with an order");
 });
 
 test("lists that do not all fit the heap are made a few rows at a time", async () => {

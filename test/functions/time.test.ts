@@ -116,7 +116,7 @@ test.each([
   ["2000-01-01", "date", (x) => x.addInterval(1.5, "day"), "INVALID_QUERY", "whole number"],
   ["2000-01-01", "date", (x) => x.extract("yaer"), "INVALID_QUERY", 'Did you mean "year"?'],
   ["2000-01-01", "date", (x) => x.truncate("epoch"), "INVALID_QUERY", 'no unit "epoch"'],
-  ["2000-01-01", "string", (x) => x.extract("year"), "INVALID_QUERY", "cast()"],
+  ["yesterday", "string", (x) => x.extract("year"), "INVALID_INPUT", "yesterday"],
   ["10:00:00", "time", (x) => x.extract("year"), "INVALID_QUERY", "a date or a timestamp"],
   ["10:00:00", "time", (x) => x.diff("2000-01-01", "hour"), "INVALID_QUERY", "a second time"],
 ])("%s as %s fails in %s", async (value, type, build, code, text) => {

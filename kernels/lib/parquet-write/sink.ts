@@ -17,6 +17,7 @@ import {
 } from "../../layout/parquet-write";
 import { I8, I16, I32, U8, U16 } from "../../layout/storage";
 import { copyWithSlack } from "../bytes";
+import { daysOfInterval, monthsOfInterval, nanosOfInterval } from "../intervals";
 
 const MOST_SECONDS: i64 = i64.MAX_VALUE / 1000;
 const NANOSECONDS_PER_MILLISECOND: i64 = 1_000_000;
@@ -61,11 +62,9 @@ function loadInteger(from: usize, storage: u32): i64 {
 
 /** Arrow's months, days and milliseconds, or all three with nanoseconds, as Parquet's three unsigned counts. */
 function storeInterval(to: usize, from: usize, length: u32): bool {
-  const months = length === 8 ? 0 : load<i32>(from);
-  const days = length === 4 ? 0 : load<i32>(length === 8 ? from : from + 4);
-  let nanoseconds: i64 = 0;
-  if (length === 8) nanoseconds = <i64>load<i32>(from, 4) * NANOSECONDS_PER_MILLISECOND;
-  else if (length === 16) nanoseconds = load<i64>(from, 8);
+  const months = <i32>monthsOfInterval(from, length);
+  const days = <i32>daysOfInterval(from, length);
+  const nanoseconds = nanosOfInterval(from, length);
   const milliseconds = <u32>(nanoseconds / NANOSECONDS_PER_MILLISECOND);
   store<i32>(to, months);
   store<i32>(to, days, 4);

@@ -24,7 +24,7 @@ type Moved<Formula, By> = [Formula] extends [string]
 
 export abstract class TimeMethods<Formula, Names extends string> extends TextMethods<Formula, Names> {
   /**
-   * A part of a date, timestamp or time, in UTC. It is an int64, but `"epoch"` gives seconds as float64.
+   * A part of a date, timestamp or time, in its own zone or UTC. It is an int64, but `"epoch"` gives seconds as float64.
    *
    * @example
    * orders.groupBy({ year: col("orderDate").extract("year") });
@@ -34,7 +34,7 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
   }
 
   /**
-   * The start of the `unit` that a date, timestamp or time is in, in UTC. Weeks start on Monday.
+   * The start of the `unit` that a date, timestamp or time is in, in its own zone or UTC. Weeks start on Monday.
    *
    * @example
    * events.groupBy({ hour: col("at").truncate("hour") });
@@ -64,6 +64,18 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
    */
   diff<Other extends Operand>(other: Other, unit: Unit): Strict<Int64, Formula, Names, Other> {
     return this.#inUnits("diff", [other], unit);
+  }
+
+  /**
+   * For a timestamp with a zone, or ISO text, what the clocks show in `zone`, an IANA name. For a timestamp without
+   * one, the instant at which they show it.
+   *
+   * @example
+   * visits.groupBy({ day: col("at").atTimeZone("Europe/Berlin").cast("date") });
+   */
+  atTimeZone(zone: string): Expression<Between<Formula>, Names> {
+    checkText("The zone of atTimeZone()", zone);
+    return this.call("atTimeZone", [zone]);
   }
 
   #inUnits(name: FunctionName, operands: readonly unknown[], unit: string): Expression<never, never> {

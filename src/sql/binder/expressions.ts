@@ -1,16 +1,19 @@
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
+import { intervalOfUnits } from "../../../functions/scalar/time.ts";
 import { asSqlCondition } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
+import { INTERVAL } from "../../../functions/types/interval-text.ts";
+import { intervalSpeltBy } from "../../../functions/types/intervals.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { binaryOf, numberOf } from "./constants.ts";
+import { binaryOf, knownValue, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
-import { bindInterval, isInterval, scaled, shifted } from "./intervals.ts";
 import type { Scope } from "./scope.ts";
 import { columnsSelectedBy, type Output } from "./stars.ts";
 import { applyAt, passedFor } from "./statement.ts";
@@ -22,6 +25,7 @@ import { bindOver } from "./windows.ts";
 const CLOCKS = new Map([
   ["current_date", "today"],
   ["current_timestamp", "now"],
+  ["localtime", "current_localtime"],
   ["localtimestamp", "current_localtimestamp"],
 ]);
 /** Not all of their inputs count for every row. */
@@ -107,12 +111,6 @@ export class Expressions {
     if (known) return known;
     // Going on from a fresh stack also lets an expression be as deep as the parser allows.
     await binding.context.pace.giveTurnIfOwed();
-    if (isInterval(syntax))
-      throw binding.sql.unsupported(
-        syntax.start,
-        "An interval as a value",
-        "Add it to a date or a timestamp, or use date_diff().",
-      );
     switch (syntax.kind) {
       case "name":
         return this.#name(syntax.path);
@@ -137,6 +135,8 @@ export class Expressions {
           return input.kind === "constant" ? foldConstants(cast) : cast;
         });
       }
+      case "interval":
+        return this.#interval(syntax);
       case "call":
         return this.#call(syntax);
       case "subquery":
@@ -183,8 +183,6 @@ export class Expressions {
       !this.scope.find(first.path)
     )
       return this.#call({ ...syntax, inputs: others, names: syntax.names?.slice(1), isMethod: false });
-    const moment = await this.#shift(syntax);
-    if (moment) return moment;
     if (isGrouping(name)) return bindGrouping(this, syntax);
     const { registered } = binding.context;
     const definition = functionNamed(name) ?? (isOperator ? undefined : registered.get(name));
@@ -218,19 +216,20 @@ export class Expressions {
     );
   }
 
-  /** A date or a timestamp, plus or minus an interval. Unset for any other call. */
-  async #shift({ at, name, inputs }: Syntax & CallSyntax): Promise<Expression | undefined> {
-    if (inputs.length !== 2 || !["+", "-", "date_add"].includes(name)) return undefined;
-    const [moment, written] = name === "+" && isInterval(inputs[0]) ? inputs.toReversed() : inputs;
-    if (!isInterval(written)) return undefined;
+  async #interval({ at, count: written, unit }: Syntax & { kind: "interval" }): Promise<Expression> {
     const { binding } = this.scope;
-    const interval = await bindInterval(binding, written, (part) => this.bind(part));
-    return shifted(
-      binding,
-      at,
-      await this.bind(moment),
-      name === "-" ? scaled(binding, at, interval, literalOf(-1)) : interval,
-    );
+    const count = await this.bind(written);
+    const text = knownValue(count);
+    return applyAt(binding, at, [count], () => {
+      if (typeof text !== "string")
+        return unit ? intervalOfUnits("INTERVAL", count, literalOf(unit)) : castTo(count, INTERVAL);
+      const spelt = intervalSpeltBy(literalOf(unit ? `${text} ${unit}` : text));
+      if (spelt) return spelt;
+      throw new SpillwayError(
+        "INVALID_QUERY",
+        `'${text}' is not an interval. Write one as in '1 year 2 days 03:04:05'.`,
+      );
+    });
   }
 
   /** `x = ANY ([1, 2])`, and the same of an array that was passed. */

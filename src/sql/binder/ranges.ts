@@ -4,14 +4,17 @@ import { type Expression, newColumn, referenceTo } from "../../../functions/expr
 import { foldConstants } from "../../../functions/fold.ts";
 import { bindCall, checkArity, type FunctionName } from "../../../functions/registry.ts";
 import { failure } from "../../../functions/scalar/logic.ts";
+import { asTimestamp } from "../../../functions/scalar/time-inputs.ts";
+import { TIMESTAMP } from "../../../functions/scalar/time-units.ts";
 import { type Literal, literalOf } from "../../../functions/types/constants.ts";
 import { decimalOf, INT64 } from "../../../functions/types/exact-types.ts";
+import { partsBeside } from "../../../functions/types/intervals.ts";
 import { compute, filter, ONE_ROW, type Relation } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
 import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
-import { bindInterval, isInterval } from "./intervals.ts";
+
 import { Stage } from "./stage.ts";
 import type { Binding } from "./statement.ts";
 import { applyAt, atPlace } from "./statement.ts";
@@ -54,15 +57,17 @@ function ofIntegers(inputs: readonly Expression[]): Series {
   };
 }
 
-async function ofMoments(
-  expressions: Expressions,
+function ofMoments(
+  binding: Binding,
   { at, name, inputs }: Syntax & CallSyntax,
-): Promise<Series> {
-  const { binding } = expressions.scope;
-  const [start, stop] = (await expressions.all(inputs.slice(0, 2))).map((end) =>
-    applyAt(binding, at, [end], () => call("asTimestamp", end)),
-  );
-  const interval = await bindInterval(binding, inputs[2], (part) => expressions.bind(part));
+  given: readonly Expression[],
+): Series {
+  const [start, stop] = given
+    .slice(0, 2)
+    .map((end) => applyAt(binding, at, [end], () => foldConstants(asTimestamp(`${name}()`, end))));
+  const interval = partsBeside(TIMESTAMP, given[2]);
+  if (interval.has("nanosecond"))
+    throw binding.sql.unsupported(inputs[2].at, "A step with digits below the microsecond");
   const months = interval.get("month");
   if (months && interval.size > 1)
     throw binding.sql.unsupported(inputs[2].at, "A step of both months and days");
@@ -116,11 +121,12 @@ export async function bindRange(expressions: Expressions, syntax: Syntax & CallS
   atPlace(binding, at, () =>
     checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length),
   );
-  const given = inputs.length === 3 && isInterval(inputs[2]) ? undefined : await expressions.all(inputs);
-  const odd = given?.findIndex(({ type }) => type.kind !== "int" && type.kind !== "null") ?? -1;
+  const given = await expressions.all(inputs);
+  const isOfMoments = given.length === 3 && given[2].type.kind === "interval";
+  const odd = isOfMoments ? -1 : given.findIndex(({ type }) => type.kind !== "int" && type.kind !== "null");
   if (odd >= 0)
     throw binding.sql.error(inputs[odd].at, `${name}() needs integers, or two timestamps and an interval.`);
-  const series = given ? ofIntegers(given) : await ofMoments(expressions, syntax);
+  const series = isOfMoments ? ofMoments(binding, syntax, given) : ofIntegers(given);
 
   const { distance, step } = series;
   const { message } = binding.sql.error(at, `The step of ${name}() cannot be 0.`);

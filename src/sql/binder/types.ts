@@ -3,6 +3,7 @@ import { parseType } from "../../../columns/type-names.ts";
 import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
+import { INTERVAL } from "../../../functions/types/interval-text.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { TypeName } from "../parser/tree.ts";
 
@@ -63,6 +64,7 @@ export function typeOf(sql: SqlText, syntax: TypeName): DataType {
   if (written === "map" && members.length === 2)
     return { kind: "map", key: members[0].type, value: members[1].type };
   if (written === "struct" && members.length > 0) return { kind: "struct", members };
+  if (written === "interval") return INTERVAL;
   const known = TYPES.get(written);
   if (known === undefined)
     throw sql.unsupported(at, `The type ${written}`, suggestName(written, [...TYPES.keys()]).trim());

@@ -6,9 +6,11 @@ import { referenceTo, substituter } from "../../../functions/expression.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { checkArity } from "../../../functions/registry.ts";
 import { ExpressionMap } from "../../../functions/sameness.ts";
+import { TIMESTAMP } from "../../../functions/scalar/time-units.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
+import { isSpan, partsBeside } from "../../../functions/types/intervals.ts";
 import type { WindowDefinition } from "../../../functions/windows.ts";
-import type { Interval, WrittenBound } from "../../logical/frames.ts";
+import type { WrittenBound } from "../../logical/frames.ts";
 import type { Ordering } from "../../logical/order-keys.ts";
 import type { WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
 import { mapExpressions, mapOperands } from "../../logical/walk.ts";
@@ -22,8 +24,7 @@ import type { CallSyntax, FrameBound, Select, Syntax, Window } from "../parser/t
 import { bindAggregateArguments, labelOf } from "./aggregates.ts";
 import type { Expressions } from "./expressions.ts";
 import { columnsBehind } from "./grouping.ts";
-import { INTERVAL_PARTS } from "./interval-units.ts";
-import { bindInterval, isInterval } from "./intervals.ts";
+
 import type { Scope } from "./scope.ts";
 import type { Stage } from "./stage.ts";
 import { atPlace, type Binding } from "./statement.ts";
@@ -125,16 +126,11 @@ async function bindWindow(
   expressions: Expressions,
   { partition, order, frame }: Window,
 ): Promise<WrittenWindow> {
-  const { binding } = expressions.scope;
   const bind = (syntax: Syntax): Promise<Expression> => expressions.bind(syntax);
-  const interval = async (syntax: Syntax): Promise<Interval> => {
-    const parts = [...(await bindInterval(binding, syntax, bind))];
-    return new Map(parts.sort(([a], [b]) => INTERVAL_PARTS.indexOf(a) - INTERVAL_PARTS.indexOf(b)));
+  const bound = async ({ kind, offset }: FrameBound): Promise<WrittenBound> => {
+    const value = offset && (await bind(offset));
+    return { kind, offset: value && isSpan(value.type) ? partsBeside(TIMESTAMP, value) : value };
   };
-  const bound = async ({ kind, offset }: FrameBound): Promise<WrittenBound> => ({
-    kind,
-    offset: offset && (await (isInterval(offset) ? interval(offset) : bind(offset))),
-  });
   const keys: Ordering[] = [];
   for (const { expression, ...direction } of order)
     keys.push({ value: await bind(expression), ...direction });

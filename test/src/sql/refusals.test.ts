@@ -55,7 +55,6 @@ test.each([
   ["select id from people order by id fetch first ‸1 row with ties", "WITH TIES"],
   ["select name ‸collate nocase from people", "COLLATE"],
   ["select id ‸^ 2 from people", "The operator ^"],
-  ["select ‸interval 1 day", "An interval as a value"],
   ["select hired + ‸interval '1 fortnight' from people", "is not an interval"],
   ["select ‸uper(name) from people", 'uper() is not supported. Did you mean "upper"?'],
   ["select ‸upper(distinct name) from people", "upper() is not an aggregate"],

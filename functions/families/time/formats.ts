@@ -1,0 +1,203 @@
+// strftime and strptime. A format is compiled as kernels/families/time/layout.ts says.
+
+import { instantType } from "../../../columns/precise-date.ts";
+import type { DataType } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { kernelsOf } from "../../../generated/families/time-kernels.ts";
+import * as layout from "../../../kernels/families/time/layout.ts";
+import { total } from "../../../memory/sizes.ts";
+import { attempting, castTo, withNullsForFaults } from "../../casts/cast.ts";
+import { inTemplate } from "../../describe.ts";
+import type { Expression } from "../../expression.ts";
+import { foldConstants } from "../../fold.ts";
+import { callOf, defineOperation, wrongType } from "../../operation.ts";
+import { asText, constantText } from "../../scalar/inputs.ts";
+import { asPointInTime } from "../../scalar/time-inputs.ts";
+import { SECOND, TIMESTAMP, tickOf } from "../../scalar/time-units.ts";
+import { constantOf } from "../../types/constants.ts";
+import { STRING } from "../../types/exact-types.ts";
+import { constantTexts, inUnit, method } from "./inputs.ts";
+import { instantOf, ownOffsetOf, wallClockOf } from "./zones.ts";
+
+const NAMES =
+  "January February March April May June July August September October November December Sunday Monday Tuesday Wednesday Thursday Friday Saturday";
+
+/** Each letter's field and digits. */
+// biome-ignore format: a table
+const FIELDS: Readonly<Record<string, readonly [field: number, digits: number] | undefined>> = {
+  Y: [layout.YEAR, 4], y: [layout.SHORT_YEAR, 2], m: [layout.MONTH, 2], d: [layout.DAY, 2], j: [layout.YEAR_DAY, 3],
+  H: [layout.HOUR, 2], I: [layout.HOUR_OF_TWELVE, 2], M: [layout.MINUTE, 2], S: [layout.SECOND, 2], p: [layout.HALF_OF_DAY, 0],
+  g: [layout.FRACTION, 3], f: [layout.FRACTION, 6], n: [layout.FRACTION, 9], z: [layout.OFFSET, 0], Z: [layout.ZONE_NAME, 0],
+  w: [layout.WEEKDAY, 1], u: [layout.ISO_WEEKDAY, 1], U: [layout.SUNDAY_WEEK, 2], W: [layout.MONDAY_WEEK, 2],
+  V: [layout.ISO_WEEK, 2], G: [layout.ISO_YEAR, 4], a: [layout.DAY_NAME, 3], A: [layout.DAY_NAME, 0],
+  b: [layout.MONTH_NAME, 3], h: [layout.MONTH_NAME, 3], B: [layout.MONTH_NAME, 0],
+};
+const UNPADDED = "dmyHIMSj";
+const SHORTHANDS: Readonly<Record<string, string | undefined>> = {
+  "%c": "%Y-%m-%d %H:%M:%S",
+  "%x": "%Y-%m-%d",
+  "%F": "%Y-%m-%d",
+  "%X": "%H:%M:%S",
+  "%T": "%H:%M:%S",
+};
+/** Each row takes time in a format's length. */
+const LONGEST_FORMAT = 4096;
+
+type Piece = string | { readonly field: number; readonly digits: number; readonly isPadded: boolean };
+
+function piecesOf(what: string, format: string): Piece[] {
+  const refusal = (reason: string): SpillwayError =>
+    new SpillwayError("INVALID_QUERY", `The format of ${what} ${reason}.`);
+  if (format === "") throw refusal("is empty");
+  if (format.length > LONGEST_FORMAT) throw refusal(`has over ${LONGEST_FORMAT} characters`);
+  return (format.match(/%-?.?|[^%]+/gsu) ?? []).flatMap((written): Piece | Piece[] => {
+    if (written === "%%") return "%";
+    if (written[0] !== "%") return written;
+    const longer = SHORTHANDS[written];
+    if (longer) return piecesOf(what, longer);
+    const isPadded = written[1] !== "-";
+    const letter = written.slice(isPadded ? 1 : 2);
+    const found = FIELDS[letter];
+    if (found && (isPadded || UNPADDED.includes(letter)))
+      return { field: found[0], digits: found[1], isPadded };
+    throw refusal(
+      `has "${written}", which stands for nothing. Write a date and a time as in '%Y-%m-%d %H:%M:%S', and a percent sign as %%`,
+    );
+  });
+}
+
+function compiled(pieces: readonly Piece[]): Uint8Array {
+  const names = NAMES.split(" ").map((name) =>
+    Buffer.from(name.padEnd(layout.NAME_SIZE - 1) + String.fromCharCode(name.length)),
+  );
+  const text = pieces.map((piece) =>
+    typeof piece === "string" ? Buffer.from(piece) : Buffer.of(layout.FIELD, piece.field, piece.digits),
+  );
+  return Buffer.concat([...names, ...text]);
+}
+
+/** A bit for each. */
+function fieldsIn(pieces: readonly Piece[]): number {
+  return pieces.reduce((bits, piece) => (typeof piece === "string" ? bits : bits | (1 << piece.field)), 0);
+}
+
+const PRINT = defineOperation<{ readonly perSecond: bigint; readonly length: number; readonly room: number }>(
+  {
+    name: "strftime",
+    run: ({
+      machine,
+      state,
+      to,
+      inputs: [from, offsets = from],
+      detail: { perSecond, length, room },
+      data,
+      rows,
+    }) =>
+      kernelsOf(machine).printMoments(
+        state,
+        to.values,
+        from.values,
+        offsets.values,
+        perSecond,
+        data,
+        length,
+        room,
+        rows,
+      ),
+  },
+);
+
+const PARSE = defineOperation<{
+  readonly perSecond: bigint;
+  readonly length: number;
+  readonly fields: number;
+}>({
+  name: "strptime",
+  usesHeap: true,
+  run: ({ machine, state, to, inputs: [from], detail: { perSecond, length, fields }, data, rows }) =>
+    kernelsOf(machine).parseMoments(state, to.values, from.values, perSecond, data, length, fields, rows),
+});
+attempting(PARSE);
+
+export function printed(what: string, given: Expression, format: string): Expression {
+  const point = asPointInTime(what, given);
+  const moment = inUnit(
+    point,
+    point.type.kind === "timestamp" || point.type.kind === "time" ? point.type.unit : "s",
+  );
+  const zone = (point.type.kind === "timestamp" && point.type.timezone) || "";
+  const pieces = piecesOf(what, format).map((piece) => {
+    if (typeof piece === "string") return piece;
+    return piece.field === layout.ZONE_NAME ? zone : { ...piece, digits: piece.isPadded ? piece.digits : 0 };
+  });
+  const data = compiled(pieces);
+  const room = total(pieces, (piece) =>
+    typeof piece === "string" ? Buffer.byteLength(piece) : layout.MOST_FIELD_BYTES,
+  );
+  const offsets = fieldsIn(pieces) & (1 << layout.OFFSET) ? [ownOffsetOf(moment)] : [];
+  return callOf(PRINT, STRING, [wallClockOf(moment), ...offsets], {
+    detail: { perSecond: SECOND / tickOf(moment.type), length: data.length, room },
+    data,
+    template: `strftime($0, ${inTemplate(JSON.stringify(format))})`,
+  });
+}
+
+/** The format may come first. */
+export function strftime(what: string, inputs: readonly Expression[]): Expression {
+  const isFormat = (input: Expression): boolean => constantText(input)?.includes("%") === true;
+  const isSwapped =
+    !["string", "null"].includes(inputs[1].type.kind) || (isFormat(inputs[0]) && !isFormat(inputs[1]));
+  const [moment, given] = isSwapped ? inputs.toReversed() : inputs;
+  if (isNullConstant(given)) return constantOf(STRING, null);
+  const format = constantText(given);
+  if (format === undefined) throw wrongType(what, "a constant string for its format", given);
+  return printed(what, moment, format);
+}
+
+function isNullConstant(input: Expression): boolean {
+  const folded = foldConstants(input);
+  return folded.kind === "constant" && folded.value === null;
+}
+
+/** The first format that fits counts. With `orNull`, text that fits none is null. */
+export function strptime(what: string, [given, option]: readonly Expression[], orNull: boolean): Expression {
+  const text = asText(what, given);
+  if (isNullConstant(option)) return constantOf(TIMESTAMP, null);
+  const only = constantText(option);
+  const written = only === undefined ? constantTexts(what, "format", option) : [only];
+  const formats = written.map((format) =>
+    piecesOf(what, format.trim() || format).map((piece) =>
+      typeof piece === "string" ? piece.replaceAll(/[ \t-\r]+/g, " ") : piece,
+    ),
+  );
+  const unit = formats.flat().some((piece) => typeof piece !== "string" && piece.digits === 9) ? "ns" : "us";
+  const isZoned = fieldsIn(formats.flat()) & ((1 << layout.OFFSET) | (1 << layout.ZONE_NAME));
+  const type: DataType = isZoned ? instantType(unit) : { kind: "timestamp", unit };
+  const template = `strptime($0, ${inTemplate(JSON.stringify(only ?? written))})`;
+  const attempts = formats.map((pieces, place) => {
+    const [data, fields] = [compiled(pieces), fieldsIn(pieces)];
+    const parsed = (to: DataType, perSecond: bigint): Expression =>
+      callOf(PARSE, to, [text], {
+        detail: { perSecond, length: data.length, fields },
+        data,
+        mayFail: perSecond > 0n,
+        template,
+      });
+    const time = parsed(type, SECOND / tickOf(type));
+    const goesByName = fields & (1 << layout.ZONE_NAME) && !(fields & (1 << layout.OFFSET));
+    const moment = goesByName ? instantOf(time, parsed(STRING, 0n)) : time;
+    return orNull || place < formats.length - 1 ? withNullsForFaults(moment, text) : moment;
+  });
+  return attempts.length === 1 ? attempts[0] : method("coalesce", ...attempts);
+}
+
+/** A date or a time is that on the clocks of a timestamp's own zone, and text has the offset too. */
+export function castInZone(instant: Expression, type: DataType): Expression {
+  const local = castTo(wallClockOf(instant), type);
+  if (type.kind !== "string") return local;
+  return method(
+    "when",
+    method("isNotNull", instant),
+    method("concat", local, printed("cast()", instant, "%z")),
+  );
+}

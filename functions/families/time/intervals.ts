@@ -1,0 +1,265 @@
+// Intervals that vary by row, and arithmetic on them. See functions/types/intervals.ts.
+
+import { isDeepStrictEqual } from "node:util";
+import type { DataType } from "../../../columns/types.ts";
+import { kernelsOf } from "../../../generated/families/time-kernels.ts";
+import { defineByRow, Fault, readBytes, readText } from "../../by-row.ts";
+import { attempting, castTo } from "../../casts/cast.ts";
+import { remainderOf } from "../../casts/times.ts";
+import type { Expression } from "../../expression.ts";
+import { foldConstants } from "../../fold.ts";
+import { callOf, defineOperation, wrongType } from "../../operation.ts";
+import { asNumber } from "../../scalar/inputs.ts";
+import { failure } from "../../scalar/logic.ts";
+import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
+import { asCount } from "../../scalar/time-inputs.ts";
+import { DAY, SECOND, TIMESTAMP, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
+import { constantOf, literalOf } from "../../types/constants.ts";
+import { FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
+import {
+  DAYS_PER_MONTH,
+  INTERVAL,
+  intervalBytes,
+  intervalFromBytes,
+  intervalFromText,
+  intervalText,
+} from "../../types/interval-text.ts";
+import type { IntervalPart, IntervalParts } from "../../types/intervals.ts";
+import { INTERVAL_PARTS, intervalOf, isSpan, PACK_INTERVAL, partsOfInterval } from "../../types/intervals.ts";
+import { widen } from "../../types/widen.ts";
+import { inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
+
+const MICROS_PER_DAY = DAY / 1000n;
+
+const PACK = defineOperation({
+  name: PACK_INTERVAL,
+  run: ({ machine, state, to, inputs: [months, days, micros, nanos], rows }) =>
+    kernelsOf(machine).packIntervals(
+      state,
+      to.values,
+      months.values,
+      days.values,
+      micros.values,
+      nanos.values,
+      rows,
+    ),
+});
+
+/** The detail is the place of a part. */
+const UNPACK = defineOperation<number>({
+  name: "intervalPart",
+  run: ({ machine, to, inputs: [from], detail, rows }) =>
+    kernelsOf(machine).unpackIntervals(to.values, from.values, detail, rows),
+});
+
+const SCALE = defineOperation<{ readonly divides: boolean }>({
+  name: "scaleInterval",
+  run: ({ machine, state, to, inputs: [from, factors], detail: { divides }, rows }) =>
+    kernelsOf(machine).scaleIntervals(state, to.values, from.values, factors.values, divides, rows),
+});
+
+const PRINT = defineByRow(
+  "printInterval",
+  [readBytes],
+  () => (bytes) => intervalText(intervalFromBytes(bytes)),
+);
+
+const PARSE = defineByRow("parseInterval", [readText], () => (text) => {
+  const value = intervalFromText(text);
+  return value ? (intervalBytes(value) ?? Fault.OVERFLOW) : Fault.MALFORMED;
+});
+attempting(PARSE);
+attempting(PACK);
+
+export function packInterval(counts: readonly Expression[]): Expression {
+  const shown = counts.flatMap((count, place) =>
+    count.kind === "constant" && count.value === 0n ? [] : `$${place} ${INTERVAL_PARTS[place]}s`,
+  );
+  return callOf(PACK, INTERVAL, counts, { mayFail: true, template: `interval(${shown.join(", ")})` });
+}
+
+/** For each of `INTERVAL_PARTS`, of an interval or a duration. */
+export function countsIn(span: Expression): Expression[] {
+  if (span.type.kind === "interval")
+    return INTERVAL_PARTS.map((part, detail) =>
+      callOf(UNPACK, INT64, [span], { detail, template: `${part}s($0)` }),
+    );
+  const tick = tickOf(span.type);
+  const zero = constantOf(INT64, 0n);
+  return tick === 1n
+    ? [zero, zero, zero, multipleOf(span, 1n)]
+    : [zero, zero, multipleOf(span, tick / 1000n), zero];
+}
+
+/** An interval of any of Arrow's kinds, a duration, or text. */
+export function asInterval(what: string, given: Expression): Expression {
+  const { type } = given;
+  if (type.kind === "null" || isDeepStrictEqual(type, INTERVAL)) return widen(given, INTERVAL);
+  if (isSpan(type)) return intervalOf(partsOfInterval(given));
+  if (type.kind === "string") return castTo(given, INTERVAL);
+  throw wrongType(what, "an interval", given);
+}
+
+export function inWholeMicroseconds(parts: IntervalParts): IntervalParts {
+  const [micros = constantOf(INT64, 0n), nanos] = [parts.get("microsecond"), parts.get("nanosecond")];
+  if (!nanos) return parts;
+  const refusal = failure(
+    "An interval with digits below the microsecond can be added only to a TIMESTAMP_NS.",
+    INT64,
+    nanos,
+  );
+  const whole = new Map(parts).set(
+    "microsecond",
+    method("when", method("ne", nanos, 0), refusal, method("add", micros, nanos)),
+  );
+  whole.delete("nanosecond");
+  return whole;
+}
+
+/** A count that may have a fraction, in steps of which it has `size` each. Only microseconds are rounded. */
+export function stepsOf(what: string, count: Expression, size: bigint, part: IntervalPart): Expression {
+  const number = count.type.kind === "string" ? castTo(count, FLOAT64) : asNumber(what, count);
+  const steps = method("mul", number, size);
+  return part === "microsecond" ? foldConstants(castTo(steps, INT64)) : asCount(what, steps);
+}
+
+/** In units of `tick` nanoseconds, with months of 30 days. Finer digits are cut off. */
+export function lengthOf(span: Expression, tick: bigint, type = INT64): Expression {
+  const [months, days, micros, nanos] = countsIn(asInterval("A length", span));
+  const allDays = widen(method("add", multipleOf(months, DAYS_PER_MONTH), days), type);
+  const clock =
+    tick === 1n ? method("add", multipleOf(micros, 1000n), nanos) : method("intDiv", micros, tick / 1000n);
+  return method("add", method("mul", allDays, DAY / tick), clock);
+}
+
+export function castInterval(input: Expression, type: DataType): Expression | undefined {
+  if (type.kind === "string") return callOf(PRINT, STRING, [input], { template: "$0" });
+  if (input.type.kind === "string") return callOf(PARSE, INTERVAL, [input], { mayFail: true });
+  return type.kind === "interval" && isSpan(input.type) ? asInterval("cast()", input) : undefined;
+}
+
+function sumOfIntervals(sign: "+" | "-", inputs: readonly Expression[]): Expression {
+  const [a, b] = inputs.map((input) => partsOfInterval(asInterval(sign, input)));
+  return intervalOf(
+    INTERVAL_PARTS.map((part) => [
+      part,
+      method(sign === "+" ? "add" : "sub", a.get(part) ?? 0, b.get(part) ?? 0),
+    ]),
+  );
+}
+
+function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): Expression {
+  const [interval, factor] = [asInterval(sign, span), asNumber(sign, given)];
+  if (sign === "*" && factor.type.kind === "int")
+    return intervalOf(
+      [...partsOfInterval(interval)].map(([part, count]) => [
+        part,
+        method("mul", count, widen(factor, INT64)),
+      ]),
+    );
+  const particulars = { detail: { divides: sign === "/" }, mayFail: true, template: `($0 ${sign} $1)` };
+  return callOf(SCALE, INTERVAL, [interval, widen(factor, FLOAT64)], particulars);
+}
+
+/** The time that has passed, in days of 24 hours and what is left. */
+function timeBetween(inputs: readonly Expression[]): Expression {
+  const [end, start] = pairOfPoints("-", inputs);
+  const tick = tickOf(end.type);
+  const ticks = callOf(SUM_MULTIPLES, INT64, [end, start], {
+    detail: [1n, -1n],
+    mayFail: true,
+    template: "($0 - $1)",
+  });
+  const days = method("intDiv", ticks, DAY / tick);
+  const rest = callOf(SUM_MULTIPLES, INT64, [ticks, days], {
+    detail: [1n, -DAY / tick],
+    template: `($0 % ${DAY / tick})`,
+  });
+  return intervalOf([
+    ["day", days],
+    [tick === 1n ? "nanosecond" : "microsecond", rest],
+  ]);
+}
+
+/** What functions/scalar/arithmetic.ts leaves to this family. Unset where the types have no such operator. */
+export function calculate(
+  sign: "+" | "-" | "*" | "/",
+  inputs: readonly Expression[],
+): Expression | undefined {
+  const [a, b] = inputs;
+  if (inputs.length === 1) return sign === "-" ? scaledInterval("*", a, literalOf(-1)) : a;
+  const hasSpan = isSpan(a.type) || isSpan(b.type);
+  if (sign === "*" || sign === "/") {
+    if (!hasSpan) return undefined;
+    return sign === "*" && !isSpan(a.type) ? scaledInterval(sign, b, a) : scaledInterval(sign, a, b);
+  }
+  if (hasSpan) return sumOfIntervals(sign, inputs);
+  if (sign === "-") return timeBetween(inputs);
+  const [date, time] = a.type.kind === "time" ? [b, a] : [a, b];
+  if (date.type.kind === "null" || time.type.kind === "null")
+    return widen(date.type.kind === "null" ? date : time, TIMESTAMP);
+  if (date.type.kind !== "date" || time.type.kind !== "time") return undefined;
+  const unit = unitFor([time]);
+  const ticks = multipleOf(inUnit(time, unit), 1n);
+  return method("addInterval", date, ticks, unit);
+}
+
+/** Months, days and the clock each give their own parts, so 36 hours have no day. */
+export function partOfInterval(
+  what: string,
+  span: Expression,
+  { name, months: size, nanos: length, cycle }: TimeUnit,
+): Expression {
+  const [months, days, micros, nanos] = countsIn(asInterval(what, span));
+  const month = method("mod", months, 12);
+  if (name === "month") return month;
+  if (name === "quarter") return method("add", method("intDiv", month, 3), 1);
+  if (size !== undefined) return method("intDiv", months, size);
+  if (name === "day") return days;
+  const clock = method("add", multipleOf(micros, 1000n), nanos);
+  if (length !== undefined && cycle !== undefined)
+    return method("intDiv", name === "hour" ? clock : method("mod", clock, cycle), length);
+  if (name !== "epoch") throw wrongType(what, `a date or a timestamp for "${name}"`, span);
+  // A year is 5.25 days longer than its twelve months.
+  const allDays = method(
+    "add",
+    method("add", multipleOf(months, DAYS_PER_MONTH), days),
+    method("mul", method("intDiv", months, 12), 5.25),
+  );
+  return method("add", method("mul", allDays, Number(DAY / SECOND)), method("div", clock, SECOND));
+}
+
+export function truncateInterval(
+  interval: Expression,
+  { months: size, nanos: length }: TimeUnit,
+): Expression {
+  const [months, days, micros] = countsIn(interval);
+  const cut = (count: Expression, step: bigint): Expression =>
+    method("sub", count, method("mod", count, step));
+  if (length === undefined) return intervalOf([["month", cut(months, BigInt(size ?? 12))]]);
+  if (length >= DAY)
+    return intervalOf([
+      ["month", months],
+      ["day", cut(days, length / DAY)],
+    ]);
+  return length === 1n
+    ? interval
+    : intervalOf([
+        ["month", months],
+        ["day", days],
+        ["microsecond", cut(micros, length / 1000n)],
+      ]);
+}
+
+/** Of the same length, with under 30 days and under 24 hours, neither of them negative. */
+export function normalizedInterval(what: string, given: Expression): Expression {
+  const [months, days, micros, nanos] = countsIn(asInterval(what, given));
+  const carry = (count: Expression, cycle: bigint): [rest: Expression, carried: Expression] => {
+    const rest = remainderOf(count, cycle, INT64);
+    return [rest, method("intDiv", method("sub", count, rest), cycle)];
+  };
+  const [nanosecond, moreMicros] = carry(nanos, 1000n);
+  const [microsecond, moreDays] = carry(method("add", micros, moreMicros), MICROS_PER_DAY);
+  const [day, moreMonths] = carry(method("add", days, moreDays), DAYS_PER_MONTH);
+  return packInterval([method("add", months, moreMonths), day, microsecond, nanosecond]);
+}

@@ -1,0 +1,72 @@
+// What the functions of time ask of their inputs.
+
+import { suggestName } from "../../errors/nearest-name.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { castTo } from "../casts/cast.ts";
+import { FLOAT_TO_INTEGER } from "../casts/numbers.ts";
+import { describeTyped } from "../describe.ts";
+import type { Expression } from "../expression.ts";
+import { callOf, wrongType } from "../operation.ts";
+import { constantAs, literalAsText } from "../types/constants.ts";
+import { INT64, isMoment, scaleOf } from "../types/exact-types.ts";
+import { widen } from "../types/widen.ts";
+import { constantText } from "./inputs.ts";
+import { TIMESTAMP, type TimeUnit, UNITS, unitNamed } from "./time-units.ts";
+
+/** `option` is "part" or "unit". Only those that `suits` are known. */
+export function timeUnitOption(
+  what: string,
+  option: string,
+  given: Expression,
+  suits: (unit: TimeUnit) => boolean,
+): TimeUnit {
+  const text = constantText(given);
+  if (text === undefined)
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      `The ${option} of ${what} must be a constant string, such as "day", not ${describeTyped(given)}.`,
+    );
+  const found = unitNamed(text);
+  if (found && suits(found)) return found;
+  const names = UNITS.filter(suits).map(({ name }) => name);
+  throw new SpillwayError("INVALID_QUERY", `${what} has no ${option} "${text}".${suggestName(text, names)}`);
+}
+
+/** A string literal is the date, timestamp or time that it spells, and other text is cast to a timestamp. */
+export function asPointInTime(what: string, given: Expression, unit?: TimeUnit): Expression {
+  const spelt = literalAsText(given, TIMESTAMP) ?? literalAsText(given, { kind: "time", unit: "us" });
+  const isCast = given.type.kind === "null" || (given.type.kind === "string" && !("literal" in given));
+  const input = isCast ? castTo(given, TIMESTAMP) : (spelt ?? given);
+  const isOfDays = unit?.part !== undefined;
+  if (isMoment(input.type) || (input.type.kind === "time" && !isOfDays)) return input;
+  const wanted = isOfDays ? `a date or a timestamp for "${unit.name}"` : "a date, a timestamp or a time";
+  throw wrongType(
+    what,
+    wanted,
+    given,
+    given.type.kind === "string" ? "Read other text with strptime()." : "",
+  );
+}
+
+/** The same, with a date as its midnight. */
+export function asTimestamp(what: string, given: Expression): Expression {
+  const input = asPointInTime(what, given);
+  return input.type.kind === "date" ? widen(input, TIMESTAMP) : input;
+}
+
+export function asCount(what: string, count: Expression): Expression {
+  const { type } = count;
+  const constant = constantAs(count, INT64);
+  if (constant) return constant;
+  if (type.kind === "float" && count.kind !== "constant") {
+    const template = "wholeNumber($0)";
+    return callOf(FLOAT_TO_INTEGER, INT64, [count], {
+      detail: { mustBeWhole: true },
+      mayFail: true,
+      template,
+    });
+  }
+  if (type.kind === "int" || type.kind === "null" || (type.kind === "decimal" && scaleOf(type) === 0))
+    return widen(count, INT64);
+  throw wrongType(what, "a whole number of units", count, "Use a finer unit, or cast() to int64.");
+}

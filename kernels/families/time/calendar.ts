@@ -1,0 +1,138 @@
+// Dates and times made of their parts, and the buckets that they fall into. Every vector here has 64 bits a row.
+
+import { FAULT_MALFORMED, FAULT_OVERFLOW } from "../../layout/vectors";
+import { civilDate, dayIn, firstDayOfMonth, floorDivide, monthsUpTo } from "../../lib/calendar";
+import { markFault } from "../../lib/vectors/state";
+
+const MICROS_PER_MINUTE: i64 = 60_000_000;
+/** Beyond every date, and within the calendar. */
+const MOST_YEARS: i64 = 10_000_000;
+
+// @inline
+function at(vector: usize, row: u32): i64 {
+  return load<i64>(vector + (row << 3));
+}
+
+// @inline
+function remainder(dividend: i64, divisor: i64): i64 {
+  const rest = dividend % divisor;
+  return rest < 0 ? rest + divisor : rest;
+}
+
+export function makeDates(
+  state: usize,
+  to: usize,
+  years: usize,
+  months: usize,
+  days: usize,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const year = at(years, row);
+    const month = 12 * year + at(months, row) - 1;
+    const first = firstDayOfMonth(month);
+    const date = first + at(days, row) - 1;
+    store<i64>(to + (row << 3), <i32>date);
+    if (year > MOST_YEARS || year < -MOST_YEARS) markFault(state, row, FAULT_OVERFLOW);
+    else if (
+      <u64>(at(months, row) - 1) > 11 ||
+      <u64>(date - first) >= <u64>(firstDayOfMonth(month + 1) - first)
+    )
+      markFault(state, row, FAULT_MALFORMED);
+    else if (date !== <i64>(<i32>date)) markFault(state, row, FAULT_OVERFLOW);
+  }
+}
+
+/** In microseconds, of which there may be `most`. A leap second runs into the next minute. */
+export function makeTimes(
+  state: usize,
+  to: usize,
+  hours: usize,
+  minutes: usize,
+  micros: usize,
+  most: i64,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const time = (at(hours, row) * 60 + at(minutes, row)) * MICROS_PER_MINUTE + at(micros, row);
+    const isOnClock =
+      <u64>at(hours, row) <= 24 && <u64>at(minutes, row) < 60 && <u64>at(micros, row) < 61_000_000;
+    store<i64>(to + (row << 3), time);
+    if (!isOnClock || time > most) markFault(state, row, FAULT_MALFORMED);
+  }
+}
+
+/** A bucket is some `months` or some `lengths` of ticks, never both. One of them starts at the origin, or in its month. */
+export function bucketMoments(
+  state: usize,
+  to: usize,
+  from: usize,
+  months: usize,
+  lengths: usize,
+  origins: usize,
+  perDay: i64,
+  rows: u32,
+): void {
+  // Neighbours are often in one bucket, which saves the divisions.
+  let start: i64 = 0;
+  let knownLength: i64 = 0;
+  let knownOrigin: i64 = 0;
+  let phase: i64 = 0;
+  for (let row: u32 = 0; row < rows; row++) {
+    const ticks = at(from, row);
+    const count = at(months, row);
+    const length = at(lengths, row);
+    const origin = at(origins, row);
+    if (count === 0 && length > 0) {
+      const isKnown = length === knownLength && origin === knownOrigin;
+      if (!isKnown) phase = remainder(origin, length);
+      if (!isKnown || ticks < start || <u64>(ticks - start) >= <u64>length) {
+        const beyond = remainder(ticks, length) - phase;
+        start = ticks - (beyond < 0 ? beyond + length : beyond);
+        if (start > ticks) markFault(state, row, FAULT_OVERFLOW);
+        knownLength = start > ticks ? 0 : length;
+        knownOrigin = origin;
+      }
+      store<i64>(to + (row << 3), start);
+    } else if (count > 0 && length === 0) {
+      const month = monthsUpTo(civilDate(floorDivide(ticks, perDay)));
+      const day = firstDayOfMonth(
+        month - remainder(month - monthsUpTo(civilDate(floorDivide(origin, perDay))), count),
+      );
+      store<i64>(to + (row << 3), day * perDay);
+      if (count > 12 * MOST_YEARS || day < i64.MIN_VALUE / perDay) markFault(state, row, FAULT_OVERFLOW);
+    } else markFault(state, row, FAULT_MALFORMED);
+  }
+}
+
+/**
+ * The time from each start to its end by the calendar: for `part` 0 its months, for 1 its further days, and for 2 the
+ * ticks that are left. As in PostgreSQL, a month that is borrowed has the days of the earlier one. With `isClamped`,
+ * the last day of a month stands for those that it lacks, and only the months count.
+ */
+export function agesOfMoments(
+  to: usize,
+  ends: usize,
+  starts: usize,
+  perDay: i64,
+  part: u32,
+  isClamped: bool,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const early = min(at(starts, row), at(ends, row));
+    const late = max(at(starts, row), at(ends, row));
+    const earlyDay = floorDivide(early, perDay);
+    const lateDay = floorDivide(late, perDay);
+    const first = civilDate(earlyDay);
+    const last = civilDate(lateDay);
+    const ticks = late - lateDay * perDay - (early - earlyDay * perDay);
+    const month = monthsUpTo(isClamped ? last : first);
+    const length = firstDayOfMonth(month + 1) - firstDayOfMonth(month);
+    const days = <i64>dayIn(last) - min(<i64>dayIn(first), length) - <i64>(ticks < 0);
+    let age = monthsUpTo(last) - monthsUpTo(first) - <i64>(days < 0);
+    if (part === 1) age = days < 0 ? days + length : days;
+    if (part === 2) age = ticks < 0 ? ticks + perDay : ticks;
+    store<i64>(to + (row << 3), early === at(starts, row) ? age : -age);
+  }
+}
