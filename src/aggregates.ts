@@ -4,12 +4,18 @@ import { Aggregate } from "./builder/over.ts";
 import { checkText, invalid } from "./options/check.ts";
 import type { Key, KeyFormula, KeyNames } from "./typing/arguments.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";
+import type { KeyNeeds } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
 
 // Each takes a column's name or an expression, and all but `list` pass over its nulls.
 
 /** An aggregate that is null where there are no values. */
-type OfValues<Formula, Of> = Aggregate<Formula | NullIf<KeyFormula<Of>> | NullIfEmpty, KeyNames<Of>>;
+type OfValues<Formula, Of, Needs extends string = never> = Aggregate<
+  Formula | NullIf<KeyFormula<Of>> | NullIfEmpty,
+  KeyNames<Of> | Needs
+>;
+
+type OfNumbers<Formula, Of> = OfValues<Formula, Of, KeyNeeds<Of, "a number or a boolean">>;
 
 function aggregateOf(
   name: AggregateFunction,
@@ -48,7 +54,7 @@ export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggreg
  * @example
  * orders.groupBy("customer").aggregate({ spent: sum(col("price").mul(col("quantity"))) });
  */
-export function sum<Of extends Key>(value: Of): OfValues<NumberLike<KeyFormula<Of>>, Of> {
+export function sum<Of extends Key>(value: Of): OfNumbers<NumberLike<KeyFormula<Of>>, Of> {
   return aggregateOf("sum", value);
 }
 
@@ -58,7 +64,7 @@ export function sum<Of extends Key>(value: Of): OfValues<NumberLike<KeyFormula<O
  * @example
  * orders.aggregate({ usualPrice: avg("price") });
  */
-export function avg<Of extends Key>(value: Of): OfValues<number, Of> {
+export function avg<Of extends Key>(value: Of): OfNumbers<number, Of> {
   return aggregateOf("avg", value);
 }
 
@@ -98,7 +104,7 @@ export function anyValue<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of
  * @example
  * readings.groupBy("sensor").aggregate({ noise: variance("celsius") });
  */
-export function variance<Of extends Key>(value: Of): OfValues<number | null, Of> {
+export function variance<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
   return aggregateOf("variance", value);
 }
 
@@ -108,7 +114,7 @@ export function variance<Of extends Key>(value: Of): OfValues<number | null, Of>
  * @example
  * readings.groupBy("sensor").aggregate({ spread: stddev("celsius") });
  */
-export function stddev<Of extends Key>(value: Of): OfValues<number | null, Of> {
+export function stddev<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
   return aggregateOf("stddev", value);
 }
 

@@ -31,8 +31,8 @@ import {
 import type { JoinAsOfOptions } from "./options/join-options.ts";
 import { type JoinOptions, joinAsOfSettings, joinSettings } from "./options/join-options.ts";
 import { asc } from "./sort-keys.ts";
-import type { Key } from "./typing/arguments.ts";
-import type { Joined, JoinedAsOf } from "./typing/joins.ts";
+import type { Joined, JoinedAsOf, JoinNeeds, Paired } from "./typing/joins.ts";
+import type { ConditionNeeds, KeyIn, Meeting, TrueOf } from "./typing/needs.ts";
 import type { NameIn } from "./typing/rows.ts";
 import type {
   Aggregated,
@@ -129,7 +129,9 @@ export class Query<Columns = object> extends Runnable<Columns> {
    * @example
    * orders.filter(col("price").gt(100).and(col("country").eq("NO")));
    */
-  filter<Names extends NameIn<Columns>>(...conditions: Key<Names>[]): Query<Columns> {
+  filter<const Conditions extends KeyIn<Columns>[]>(
+    ...conditions: Conditions & Meeting<ConditionNeeds<Conditions>, Columns>
+  ): Query<Columns> {
     checkSome("filter", "condition", conditions);
     return this.#with(
       filterNode(
@@ -199,7 +201,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    * @example
    * orders.sort(desc("price"), col("name").lower());
    */
-  sort<Names extends NameIn<Columns>>(...keys: (Key<Names> | SortKey<Names>)[]): Query<Columns> {
+  sort<Keys extends (KeyIn<Columns> | SortKey<TrueOf<Columns>>)[]>(...keys: Keys): Query<Columns> {
     checkSome("sort", "key", keys);
     const nodes = keys.map((key) => (key instanceof SortKey ? key : asc(key)).node);
     return this.#with(sortNode(this.#node, nodes));
@@ -264,7 +266,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   join<Other, const Options extends JoinOptions<Columns, Other>>(
     other: Query<Other>,
-    options: Options,
+    options: Options & Meeting<JoinNeeds<Columns, Other, Options>, Paired<Columns, Other, Options>>,
   ): Query<Joined<Columns, Other, Options>> {
     const right = this.#planOf("join", other);
     return this.#with(joinNode(this.#node, right, joinSettings(options)));
@@ -279,7 +281,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
    */
   joinAsOf<Other, const Options extends JoinAsOfOptions<Columns, Other>>(
     other: Query<Other>,
-    options: Options,
+    options: Options & Meeting<JoinNeeds<Columns, Other, Options>, Paired<Columns, Other, Options>>,
   ): Query<JoinedAsOf<Columns, Other, Options>> {
     const right = this.#planOf("joinAsOf", other);
     return this.#with(joinNode(this.#node, right, joinAsOfSettings(options)));

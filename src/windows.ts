@@ -6,6 +6,7 @@ import type { Input } from "./builder/unbound.ts";
 import { invalid } from "./options/check.ts";
 import type { Key, KeyFormula, KeyNames, Operand, OperandFormula, OperandNames } from "./typing/arguments.ts";
 import type { NullIf, NullIfEmpty } from "./typing/formulas.ts";
+import type { Alike, OperandNeeds, Written } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
 
 // Each is finished by `over()`, which says what its partition and its order are.
@@ -14,7 +15,10 @@ type Counting = number | Computed;
 
 type Shifted<Of, Count, Default> = WindowFunction<
   KeyFormula<Of> | OperandFormula<Default> | NullIf<OperandFormula<Count>>,
-  KeyNames<Of> | OperandNames<Count | Default>
+  | KeyNames<Of>
+  | OperandNames<Count | Default>
+  | OperandNeeds<Count, "a number">
+  | Alike<KeyFormula<Of>, Written<Default>>
 >;
 
 function countNode(name: WindowFunctionId, count: unknown, least = -Infinity): Input {
@@ -101,7 +105,10 @@ export function cumeDist(...surplus: []): WindowFunction<number, never> {
  */
 export function ntile<Count extends Counting>(
   count: Count,
-): WindowFunction<Int64 | NullIf<OperandFormula<Count>>, OperandNames<Count>> {
+): WindowFunction<
+  Int64 | NullIf<OperandFormula<Count>>,
+  OperandNames<Count> | OperandNeeds<Count, "a number">
+> {
   return new WindowFunction("ntile", [countNode("ntile", count, 1)]);
 }
 
@@ -166,7 +173,10 @@ export function lastValue<Of extends Key>(
 export function nthValue<Of extends Key, Count extends Counting>(
   value: Of,
   count: Count,
-): WindowFunction<KeyFormula<Of> | null, KeyNames<Of> | OperandNames<Count>> {
+): WindowFunction<
+  KeyFormula<Of> | null,
+  KeyNames<Of> | OperandNames<Count> | OperandNeeds<Count, "a number">
+> {
   return new WindowFunction("nthValue", [
     keyNode("The first argument of nthValue()", value),
     countNode("nthValue", count, 1),

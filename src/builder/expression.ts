@@ -2,6 +2,7 @@ import { checkColumnName, toType } from "../options/check.ts";
 import type { MapOptions } from "../options/function-options.ts";
 import { mappedFunction } from "../options/function-options.ts";
 import type { FieldOf } from "../typing/formulas.ts";
+import type { Needs } from "../typing/needs.ts";
 import type { NullFrom, Unchecked, ValueOfType } from "../typing/values.ts";
 import type { Strict } from "./methods/calls.ts";
 import { TimeMethods } from "./methods/time.ts";
@@ -34,7 +35,9 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
    * @example
    * events.groupBy({ country: col("user").field("address").field("country") });
    */
-  field<Name extends string>(name: Name): Expression<FieldOf<Formula, Name>, Names> {
+  field<Name extends string>(
+    name: Name,
+  ): Expression<FieldOf<Formula, Name>, Names | Needs<Formula, "a struct or a map">> {
     checkColumnName("The argument of field()", name);
     return this.call("field", [name]);
   }

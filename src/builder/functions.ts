@@ -8,6 +8,7 @@ import type { MapOptions } from "../options/function-options.ts";
 import { mappedFunction } from "../options/function-options.ts";
 import type { Key, KeyNames, Operand, OperandFormula, OperandNames, Spelt } from "../typing/arguments.ts";
 import type { ColumnValue, FirstOf } from "../typing/formulas.ts";
+import type { AllAlike } from "../typing/needs.ts";
 import type { NullFrom, Unchecked, ValueOfLiteral, ValueOfType } from "../typing/values.ts";
 import { checkSome, keyNode, misplaced, operandNode, toLiteral } from "./arguments.ts";
 import { Expression } from "./expression.ts";
@@ -67,7 +68,7 @@ export function coalesce<Values extends Unambiguous[]>(
   ...values: Values
 ): Expression<
   FirstOf<{ [Index in keyof Values]: OperandFormula<Values[Index]> }>,
-  OperandNames<Values[number]>
+  OperandNames<Values[number]> | AllAlike<Values>
 > {
   return callOn("coalesce", values);
 }

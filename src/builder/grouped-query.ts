@@ -2,8 +2,7 @@ import type { Literal } from "../../functions/types/constants.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import { checkCount, checkOptions, checkResultColumns, invalid } from "../options/check.ts";
 import type { Query } from "../query.ts";
-import type { Key } from "../typing/arguments.ts";
-import type { NameIn } from "../typing/rows.ts";
+import type { KeyIn, TrueOf } from "../typing/needs.ts";
 import type { Aggregated, NamedAggregates, Pivoted } from "../typing/verbs.ts";
 import { checkNoMore, keyNode, misplaced, toLiteral } from "./arguments.ts";
 import { namedAggregates } from "./named-columns.ts";
@@ -55,11 +54,11 @@ export class GroupedQuery<Columns = object, Keys = object> {
    * orders.groupBy("customer").pivot("country", sum("price"), { values: ["NO", "SE"] });
    */
   pivot<
-    Names extends NameIn<Columns>,
-    Given extends Aggregate<unknown, NameIn<Columns>>,
+    By extends KeyIn<Columns>,
+    Given extends Aggregate<unknown, TrueOf<Columns>>,
     const Values extends readonly Literal[] = readonly Literal[],
   >(
-    column: Key<Names>,
+    column: By,
     aggregate: Given,
     options: { readonly values?: Values } = {},
   ): Query<Pivoted<Columns, Keys, Given, Values>> {

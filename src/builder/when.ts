@@ -1,10 +1,14 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Key, KeyNames, Operand, OperandFormula, OperandNames } from "../typing/arguments.ts";
 import type { OneOf } from "../typing/formulas.ts";
+import type { Alike, KeyNeeds, Written } from "../typing/needs.ts";
 import { checkNoMore, keyNode, operandNode } from "./arguments.ts";
 import { Expression } from "./expression.ts";
 import { Unfinished } from "./parts.ts";
 import { type Input, unboundMethod } from "./unbound.ts";
+
+/** Among nothing but literals, a string is text. */
+type Beside<Earlier, Last> = [Last] extends [number | bigint | boolean] ? OneOf<Earlier> : Earlier;
 
 /** A condition that waits for its `then`. */
 export class When<Formula, Names extends string> extends Unfinished {
@@ -26,7 +30,7 @@ export class When<Formula, Names extends string> extends Unfinished {
   // biome-ignore lint/suspicious/noThenProperty: it is SQL's word, and awaiting it is refused below.
   then<Value extends Operand>(
     value: Value,
-  ): Cases<Formula | OperandFormula<Value>, Names | OperandNames<Value>> {
+  ): Cases<Formula | OperandFormula<Value>, Names | OperandNames<Value> | Alike<Formula, Written<Value>>> {
     // A promise takes this for one of its own, and would wait for ever for its function to be called.
     if (typeof value === "function") {
       const problem =
@@ -56,7 +60,7 @@ export class Cases<Formula, Names extends string> extends Expression<OneOf<Formu
   when<Condition extends Key>(
     condition: Condition,
     ...surplus: []
-  ): When<Formula, Names | KeyNames<Condition>> {
+  ): When<Formula, Names | KeyNames<Condition> | KeyNeeds<Condition, "a boolean">> {
     return new When(this.#inputs, condition, surplus);
   }
 
@@ -68,7 +72,10 @@ export class Cases<Formula, Names extends string> extends Expression<OneOf<Formu
    */
   otherwise<Value extends Operand>(
     value: Value,
-  ): Expression<OneOf<Formula | OperandFormula<Value>>, Names | OperandNames<Value>> {
+  ): Expression<
+    OneOf<Formula | OperandFormula<Value>>,
+    Names | OperandNames<Value> | Alike<Beside<Formula, Value>, Written<Value>>
+  > {
     const inputs = [...this.#inputs, operandNode("The argument of otherwise()", value)];
     return new Expression(unboundMethod("when", inputs));
   }
@@ -83,6 +90,6 @@ export class Cases<Formula, Names extends string> extends Expression<OneOf<Formu
 export function when<Condition extends Key>(
   condition: Condition,
   ...surplus: []
-): When<never, KeyNames<Condition>> {
+): When<never, KeyNames<Condition> | KeyNeeds<Condition, "a boolean">> {
   return new When([], condition, surplus);
 }

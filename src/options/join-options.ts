@@ -1,24 +1,27 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { keyNode } from "../builder/arguments.ts";
 import type { JoinSettings } from "../builder/join.ts";
+import type { Computed } from "../builder/parts.ts";
 import { unboundColumn } from "../builder/unbound.ts";
-import type { Key } from "../typing/arguments.ts";
+import type { AnyNeed, KeyIn } from "../typing/needs.ts";
 import type { NameIn } from "../typing/rows.ts";
 import { checkChoice, checkColumnName, checkOptions, checkText } from "./check.ts";
 
 type OneOrMore<Item> = Item | readonly Item[];
+
+type PairedName<Left, Right> = NameIn<Left> | NameIn<Right> | `${NameIn<Right>}${string}`;
 
 /** Keys are either `on`, or `leftOn` and `rightOn`. Only a cross join, or one with `where`, can do without. */
 export interface JoinOptions<Left = object, Right = object> {
   /** Columns that both sides have. Each comes out once. */
   readonly on?: OneOrMore<NameIn<Left> & NameIn<Right>>;
   /** Columns or expressions of this query, each to equal the one at its place in `rightOn`. */
-  readonly leftOn?: OneOrMore<Key<NameIn<Left>>>;
-  readonly rightOn?: OneOrMore<Key<NameIn<Right>>>;
+  readonly leftOn?: OneOrMore<KeyIn<Left>>;
+  readonly rightOn?: OneOrMore<KeyIn<Right>>;
   /** By default `"inner"`. `"semi"` keeps the left rows that have a match, and `"anti"` those that have none. */
   readonly how?: "inner" | "left" | "right" | "full" | "semi" | "anti" | "cross";
   /** What a pair of rows must also meet to match. It names columns as an inner join's result does, with `suffix`. */
-  readonly where?: Key<NameIn<Left> | NameIn<Right> | `${NameIn<Right>}${string}`>;
+  readonly where?: PairedName<Left, Right> | Computed<unknown, PairedName<Left, Right> | AnyNeed>;
   /** For a column of the right whose name the left has too. By default `"_right"`. */
   readonly suffix?: string;
 }
@@ -28,8 +31,8 @@ export interface JoinAsOfOptions<Left = object, Right = object> {
   /** A column that both sides have, such as a time. It comes out once, with the left's values. */
   readonly on?: NameIn<Left> & NameIn<Right>;
   /** A column or an expression of this query, to be near `rightOn`. Both sides keep their columns. */
-  readonly leftOn?: Key<NameIn<Left>>;
-  readonly rightOn?: Key<NameIn<Right>>;
+  readonly leftOn?: KeyIn<Left>;
+  readonly rightOn?: KeyIn<Right>;
   /** Columns that both sides have, and that must be equal. Each comes out once. */
   readonly by?: OneOrMore<NameIn<Left> & NameIn<Right>>;
   /** `"backward"`, the default, finds the nearest row at or before each, and `"forward"` the nearest at or after it. */

@@ -10,7 +10,7 @@ export type Operand = Computed | Literal;
 export type Key<Names extends string = string> = Names | Computed<unknown, Names>;
 
 /** A name that is known only at run time cannot be checked. */
-export type Spelt<Name> = string extends Name ? never : Name & string;
+export type Spelt<Name> = string extends Name ? never : NoInfer<Name & string>;
 
 export type OperandFormula<Given> = Given extends Computed<infer Formula> ? Formula : ValueOfLiteral<Given>;
 

@@ -1,3 +1,6 @@
+import type { KeyFormula, OperandNames } from "./arguments.ts";
+import type { Evaluate } from "./formulas.ts";
+import type { ConditionNeeds, KeysAlike, OnceDecided, SpeltNeeds } from "./needs.ts";
 import type { Flat, IsOpen, KnownNames, OpenLike, ValueAt } from "./rows.ts";
 
 /** An option's value, or its default where it may be left out. */
@@ -49,4 +52,29 @@ export type JoinedAsOf<Left, Right, Options> = JoinedBy<
   Setting<Options, "on", never> | Each<Setting<Options, "by", never>>,
   Setting<Options, "how", "left">,
   Setting<Options, "suffix", "_right"> & string
+>;
+
+/** The columns that `where` reads. */
+export type Paired<Left, Right, Options> = JoinedBy<
+  Left,
+  Right,
+  never,
+  "inner",
+  Setting<Options, "suffix", "_right"> & string
+>;
+
+/** Of an option that may be left out, nothing is known. */
+type Sure<Options, Name extends string> = Options extends Record<Name, infer Given> ? Given : never;
+
+type SharedNeeds<Left, Right, Name> = Name extends string
+  ? KeysAlike<Name, ValueAt<Left, Name>, ValueAt<Right, Name>>
+  : never;
+
+type KeyValue<Given, Columns> = Evaluate<KeyFormula<Each<Given>>, Columns>;
+
+export type JoinNeeds<Left, Right, Options> = OnceDecided<
+  | ConditionNeeds<[Sure<Options, "where">]>
+  | SpeltNeeds<OperandNames<Sure<Options, "where">>>
+  | SharedNeeds<Left, Right, Each<Sure<Options, "on"> | Sure<Options, "by">>>
+  | KeysAlike<"the key", KeyValue<Sure<Options, "leftOn">, Left>, KeyValue<Sure<Options, "rightOn">, Right>>
 >;

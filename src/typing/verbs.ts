@@ -1,17 +1,18 @@
 import type { Row } from "../../columns/to-rows.ts";
 import type { Aggregate } from "../builder/over.ts";
 import type { Computed } from "../builder/parts.ts";
-import type { Key, KeyFormula } from "./arguments.ts";
+import type { KeyFormula } from "./arguments.ts";
 import type { ColumnValue, Evaluate, NullIfEmpty } from "./formulas.ts";
+import type { KeyIn, TrueOf } from "./needs.ts";
 import type { Flat, KnownNames, NameIn, OpenLike, Picked, ValueAt, Without } from "./rows.ts";
 
 // What each verb takes, and the columns that it gives.
 
-export type NamedKeys<Columns> = Readonly<Record<string, Key<NameIn<Columns>>>>;
+export type NamedKeys<Columns> = Readonly<Record<string, KeyIn<Columns>>>;
 
-export type Selector<Columns> = Key<NameIn<Columns>> | NamedKeys<Columns>;
+export type Selector<Columns> = KeyIn<Columns> | NamedKeys<Columns>;
 
-export type NamedAggregates<Columns> = Readonly<Record<string, Aggregate<unknown, NameIn<Columns>>>>;
+export type NamedAggregates<Columns> = Readonly<Record<string, Aggregate<unknown, TrueOf<Columns>>>>;
 
 type Evaluated<Columns, Named> = {
   -readonly [Name in keyof Named]: Evaluate<KeyFormula<Named[Name]>, Columns>;

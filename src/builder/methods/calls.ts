@@ -1,6 +1,7 @@
 import type { FunctionName } from "../../../functions/registry.ts";
 import type { OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { NullIf } from "../../typing/formulas.ts";
+import type { Demand, Needs, OperandNeeds } from "../../typing/needs.ts";
 import { operandNode } from "../arguments.ts";
 import type { Expression } from "../expression.ts";
 import { Computed } from "../parts.ts";
@@ -10,6 +11,14 @@ import { type Unbound, unboundMethod } from "../unbound.ts";
 export type Strict<Value, Formula, Names extends string, Operands = never> = Expression<
   Value | NullIf<Formula | OperandFormula<Operands>>,
   Names | OperandNames<Operands>
+>;
+
+/** As `Strict`, where the subject and the operands must be what is `Wanted`. */
+export type Taking<Wanted extends Demand, Value, Formula, Names extends string, Operands = never> = Strict<
+  Value,
+  Formula,
+  Names | Needs<Formula, Wanted> | OperandNeeds<Operands, Wanted>,
+  Operands
 >;
 
 /** Each family of methods is a class that extends the one before, and `Expression` extends the last. */

@@ -1,9 +1,17 @@
 import { isUint8Array } from "node:util/types";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Operand } from "../../typing/arguments.ts";
+import type { Alike, Written } from "../../typing/needs.ts";
 import type { Expression } from "../expression.ts";
 import { Computed } from "../parts.ts";
 import { Calls, type Strict } from "./calls.ts";
+
+type Compared<Formula, Names extends string, Other, Further = never> = Strict<
+  boolean,
+  Formula,
+  Names | Alike<Formula, Written<Other>>,
+  Other | Further
+>;
 
 function notNull(method: string, remedy: string, other: unknown): unknown {
   const value = other instanceof Computed ? other.node.parts.literal : other;
@@ -23,7 +31,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("status").eq("open"));
    */
-  eq<Other extends NonNullable<Operand>>(other: Other): Strict<boolean, Formula, Names, Other> {
+  eq<Other extends NonNullable<Operand>>(other: Other): Compared<Formula, Names, Other> {
     return this.call("eq", [notNull("eq", "isNull", other)]);
   }
 
@@ -33,7 +41,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("billedTo").ne(col("shippedTo")));
    */
-  ne<Other extends NonNullable<Operand>>(other: Other): Strict<boolean, Formula, Names, Other> {
+  ne<Other extends NonNullable<Operand>>(other: Other): Compared<Formula, Names, Other> {
     return this.call("ne", [notNull("ne", "isNotNull", other)]);
   }
 
@@ -43,7 +51,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("orderDate").lt("2026-01-01"));
    */
-  lt<Other extends Operand>(other: Other): Strict<boolean, Formula, Names, Other> {
+  lt<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
     return this.call("lt", [other]);
   }
 
@@ -53,7 +61,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("quantity").le(24));
    */
-  le<Other extends Operand>(other: Other): Strict<boolean, Formula, Names, Other> {
+  le<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
     return this.call("le", [other]);
   }
 
@@ -63,7 +71,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("price").gt(100));
    */
-  gt<Other extends Operand>(other: Other): Strict<boolean, Formula, Names, Other> {
+  gt<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
     return this.call("gt", [other]);
   }
 
@@ -73,7 +81,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * events.filter(col("at").ge(new Date("2026-01-01")));
    */
-  ge<Other extends Operand>(other: Other): Strict<boolean, Formula, Names, Other> {
+  ge<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
     return this.call("ge", [other]);
   }
 
@@ -86,7 +94,7 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
   between<Low extends Operand, High extends Operand>(
     low: Low,
     high: High,
-  ): Strict<boolean, Formula, Names, Low | High> {
+  ): Compared<Formula, Names | Alike<Formula, Written<Low>>, High, Low> {
     return this.call("between", [low, high]);
   }
 
@@ -96,14 +104,14 @@ export abstract class Comparisons<Formula, Names extends string> extends Calls<F
    * @example
    * orders.filter(col("country").isIn(["NO", "SE", "DK"]));
    */
-  isIn<Value extends Operand>(values: Iterable<Value> & object): Strict<boolean, Formula, Names, Value>;
+  isIn<Value extends Operand>(values: Iterable<Value> & object): Compared<Formula, Names, Value>;
   /**
    * Whether it equals one of the values.
    *
    * @example
    * orders.filter(col("status").isIn("open", "held"));
    */
-  isIn<Values extends Operand[]>(...values: Values): Strict<boolean, Formula, Names, Values[number]>;
+  isIn<Values extends Operand[]>(...values: Values): Compared<Formula, Names, Values[number]>;
   isIn(...values: unknown[]): Expression {
     const [first] = values;
     return this.call("isIn", values.length === 1 && isCollection(first) ? Array.from(first) : values);

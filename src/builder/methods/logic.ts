@@ -1,7 +1,7 @@
 import type { Operand } from "../../typing/arguments.ts";
 import { checkSome } from "../arguments.ts";
 import type { Expression } from "../expression.ts";
-import type { Strict } from "./calls.ts";
+import type { Taking } from "./calls.ts";
 import { Comparisons } from "./comparisons.ts";
 
 export abstract class Logic<Formula, Names extends string> extends Comparisons<Formula, Names> {
@@ -11,7 +11,9 @@ export abstract class Logic<Formula, Names extends string> extends Comparisons<F
    * @example
    * orders.filter(col("paid").and(col("price").gt(100)));
    */
-  and<Others extends Operand[]>(...others: Others): Strict<boolean, Formula, Names, Others[number]> {
+  and<Others extends Operand[]>(
+    ...others: Others
+  ): Taking<"a boolean", boolean, Formula, Names, Others[number]> {
     return this.#connect("and", others);
   }
 
@@ -21,7 +23,9 @@ export abstract class Logic<Formula, Names extends string> extends Comparisons<F
    * @example
    * orders.filter(col("urgent").or(col("price").gt(100)));
    */
-  or<Others extends Operand[]>(...others: Others): Strict<boolean, Formula, Names, Others[number]> {
+  or<Others extends Operand[]>(
+    ...others: Others
+  ): Taking<"a boolean", boolean, Formula, Names, Others[number]> {
     return this.#connect("or", others);
   }
 
@@ -31,7 +35,7 @@ export abstract class Logic<Formula, Names extends string> extends Comparisons<F
    * @example
    * orders.filter(col("country").isIn(["NO", "SE"]).not());
    */
-  not(): Strict<boolean, Formula, Names> {
+  not(): Taking<"a boolean", boolean, Formula, Names> {
     return this.call("not");
   }
 

@@ -1,13 +1,19 @@
 import type { Operand, OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { NumberLike } from "../../typing/formulas.ts";
+import type { Needs, OperandNeeds } from "../../typing/needs.ts";
 import { misplaced } from "../arguments.ts";
 import type { Expression } from "../expression.ts";
-import type { Strict } from "./calls.ts";
+import type { Taking } from "./calls.ts";
 import { Logic } from "./logic.ts";
 
 type Exact<Formula, Names extends string, Other> = Expression<
   NumberLike<Formula, OperandFormula<Other>>,
-  Names | OperandNames<Other>
+  Names | OperandNames<Other> | Needs<Formula, "a number"> | OperandNeeds<Other, "a number">
+>;
+
+type Kept<Formula, Names extends string> = Expression<
+  NumberLike<Formula>,
+  Names | Needs<Formula, "a number">
 >;
 
 export abstract class NumberMethods<Formula, Names extends string> extends Logic<Formula, Names> {
@@ -47,7 +53,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * orders.withColumns({ each: col("total").div(col("quantity")) });
    */
-  div<Other extends Operand>(other: Other): Strict<number, Formula, Names, Other> {
+  div<Other extends Operand>(other: Other): Taking<"a number", number, Formula, Names, Other> {
     return this.call("div", [other]);
   }
 
@@ -77,7 +83,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * refunds.withColumns({ amount: col("amount").neg() });
    */
-  neg(): Expression<NumberLike<Formula>, Names> {
+  neg(): Kept<Formula, Names> {
     return this.call("neg");
   }
 
@@ -87,7 +93,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * readings.sort(desc(col("error").abs()));
    */
-  abs(): Expression<NumberLike<Formula>, Names> {
+  abs(): Kept<Formula, Names> {
     return this.call("abs");
   }
 
@@ -97,7 +103,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * orders.withColumns({ price: col("price").round(1) });
    */
-  round(digits?: number): Expression<NumberLike<Formula>, Names> {
+  round(digits?: number): Kept<Formula, Names> {
     if (digits !== undefined && !Number.isSafeInteger(digits))
       throw misplaced("The digits of round()", "a whole number", digits);
     return this.call("round", digits === undefined ? [] : [digits]);
@@ -109,7 +115,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * readings.groupBy({ degree: col("celsius").floor() });
    */
-  floor(): Expression<NumberLike<Formula>, Names> {
+  floor(): Kept<Formula, Names> {
     return this.call("floor");
   }
 
@@ -119,7 +125,7 @@ export abstract class NumberMethods<Formula, Names extends string> extends Logic
    * @example
    * parcels.withColumns({ billedKilos: col("kilos").ceil() });
    */
-  ceil(): Expression<NumberLike<Formula>, Names> {
+  ceil(): Kept<Formula, Names> {
     return this.call("ceil");
   }
 }

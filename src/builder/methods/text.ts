@@ -1,6 +1,7 @@
 import type { Operand } from "../../typing/arguments.ts";
+import type { Needs, OperandNeeds } from "../../typing/needs.ts";
 import type { Int64 } from "../../typing/values.ts";
-import type { Strict } from "./calls.ts";
+import type { Strict, Taking } from "./calls.ts";
 import { NumberMethods } from "./numbers.ts";
 
 export abstract class TextMethods<Formula, Names extends string> extends NumberMethods<Formula, Names> {
@@ -10,7 +11,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * parts.filter(col("name").like("%green%"));
    */
-  like<Other extends Operand>(pattern: Other): Strict<boolean, Formula, Names, Other> {
+  like<Other extends Operand>(pattern: Other): Taking<"text", boolean, Formula, Names, Other> {
     return this.call("like", [pattern]);
   }
 
@@ -20,7 +21,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * people.filter(col("name").ilike("émile%"));
    */
-  ilike<Other extends Operand>(pattern: Other): Strict<boolean, Formula, Names, Other> {
+  ilike<Other extends Operand>(pattern: Other): Taking<"text", boolean, Formula, Names, Other> {
     return this.call("ilike", [pattern]);
   }
 
@@ -30,7 +31,9 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * logs.filter(col("message").contains("timed out"));
    */
-  contains<Other extends Operand>(part: Other): Strict<boolean, Formula, Names, Other> {
+  contains<Other extends Operand>(
+    part: Other,
+  ): Strict<boolean, Formula, Names | Needs<Formula, "text, bytes, a list or a map">, Other> {
     return this.call("contains", [part]);
   }
 
@@ -40,7 +43,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * requests.filter(col("path").startsWith("/api/"));
    */
-  startsWith<Other extends Operand>(prefix: Other): Strict<boolean, Formula, Names, Other> {
+  startsWith<Other extends Operand>(prefix: Other): Taking<"text", boolean, Formula, Names, Other> {
     return this.call("startsWith", [prefix]);
   }
 
@@ -50,7 +53,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * people.filter(col("email").endsWith(".org"));
    */
-  endsWith<Other extends Operand>(suffix: Other): Strict<boolean, Formula, Names, Other> {
+  endsWith<Other extends Operand>(suffix: Other): Taking<"text", boolean, Formula, Names, Other> {
     return this.call("endsWith", [suffix]);
   }
 
@@ -60,7 +63,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * people.groupBy({ email: col("email").lower() });
    */
-  lower(): Strict<string, Formula, Names> {
+  lower(): Taking<"text", string, Formula, Names> {
     return this.call("lower");
   }
 
@@ -70,7 +73,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * orders.withColumns({ country: col("country").upper() });
    */
-  upper(): Strict<string, Formula, Names> {
+  upper(): Taking<"text", string, Formula, Names> {
     return this.call("upper");
   }
 
@@ -82,7 +85,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    */
   trim<Characters extends Operand = never>(
     characters?: Characters,
-  ): Strict<string, Formula, Names, Characters> {
+  ): Taking<"text", string, Formula, Names, Characters> {
     return this.call("trim", characters === undefined ? [] : [characters]);
   }
 
@@ -92,7 +95,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
    * @example
    * posts.filter(col("title").length().gt(80));
    */
-  length(): Strict<Int64, Formula, Names> {
+  length(): Taking<"text, bytes, a list or a map", Int64, Formula, Names> {
     return this.call("length");
   }
 
@@ -105,7 +108,12 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
   substring<Start extends Operand, Length extends Operand = never>(
     start: Start,
     length?: Length,
-  ): Strict<string, Formula, Names, Start | Length> {
+  ): Strict<
+    string,
+    Formula,
+    Names | Needs<Formula, "text"> | OperandNeeds<Start | Length, "a number">,
+    Start | Length
+  > {
     return this.call("substring", length === undefined ? [start] : [start, length]);
   }
 
@@ -118,7 +126,7 @@ export abstract class TextMethods<Formula, Names extends string> extends NumberM
   replace<From extends Operand, To extends Operand>(
     from: From,
     to: To,
-  ): Strict<string, Formula, Names, From | To> {
+  ): Taking<"text", string, Formula, Names, From | To> {
     return this.call("replace", [from, to]);
   }
 }

@@ -3,9 +3,10 @@ import { literalOf } from "../../../functions/types/constants.ts";
 import { checkText } from "../../options/check.ts";
 import type { Operand, OperandFormula, OperandNames } from "../../typing/arguments.ts";
 import type { Between, NullIf, OneOf } from "../../typing/formulas.ts";
+import type { Needs, OperandNeeds } from "../../typing/needs.ts";
 import type { Int64 } from "../../typing/values.ts";
 import type { Expression } from "../expression.ts";
-import type { Strict } from "./calls.ts";
+import type { Taking } from "./calls.ts";
 import { TextMethods } from "./text.ts";
 
 type DateUnit = "millennium" | "century" | "decade" | "year" | "quarter" | "month" | "week" | "day";
@@ -29,7 +30,7 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
    * @example
    * orders.groupBy({ year: col("orderDate").extract("year") });
    */
-  extract<Of extends Part>(part: Of): Strict<Of extends "epoch" ? number : Int64, Formula, Names> {
+  extract<Of extends Part>(part: Of): Taking<"a time", Of extends "epoch" ? number : Int64, Formula, Names> {
     return this.#inUnits("extract", [], part);
   }
 
@@ -39,7 +40,7 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
    * @example
    * events.groupBy({ hour: col("at").truncate("hour") });
    */
-  truncate<By extends Unit>(unit: By): Expression<Moved<Formula, By>, Names> {
+  truncate<By extends Unit>(unit: By): Expression<Moved<Formula, By>, Names | Needs<Formula, "a time">> {
     return this.#inUnits("truncate", [], unit);
   }
 
@@ -52,7 +53,10 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
   addInterval<Count extends Operand, By extends Unit>(
     count: Count,
     unit: By,
-  ): Expression<Moved<Formula, By> | NullIf<OperandFormula<Count>>, Names | OperandNames<Count>> {
+  ): Expression<
+    Moved<Formula, By> | NullIf<OperandFormula<Count>>,
+    Names | OperandNames<Count> | Needs<Formula, "a time"> | OperandNeeds<Count, "a number">
+  > {
     return this.#inUnits("addInterval", [count], unit);
   }
 
@@ -62,7 +66,7 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
    * @example
    * orders.withColumns({ wait: col("shipDate").diff(col("orderDate"), "day") });
    */
-  diff<Other extends Operand>(other: Other, unit: Unit): Strict<Int64, Formula, Names, Other> {
+  diff<Other extends Operand>(other: Other, unit: Unit): Taking<"a time", Int64, Formula, Names, Other> {
     return this.#inUnits("diff", [other], unit);
   }
 

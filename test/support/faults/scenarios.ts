@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { count, countDistinct, max, median } from "spillway";
+import { count, countDistinct, map, max, median } from "spillway";
 
 /** Digits that hardly compress, so that few rows fill the memory. */
 const textOf = (id, length) => String(Math.imul(id + 1, 0x9e3779b1) >>> 0).padEnd(length, `x${id}`);
@@ -109,6 +109,12 @@ const PIVOTS = {
 
 const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
 
+const ASYNC_CALLS = {
+  ...COPY,
+  query: (input) =>
+    input.withColumns({ text: map(["text", "id"], async (text) => text, "string", { concurrency: 3 }) }),
+};
+
 /** Values larger than a batch, whose memory the operators cannot do without. */
 const LARGE_VALUES = { ...SORT, rows: rowsOf(6, 5, 30_000), outgrowsMinimum: true };
 
@@ -160,6 +166,7 @@ export const SCENARIOS = {
   "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
   "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
+  "an async function, Arrow to a stream": { ...ASYNC_CALLS, input: "a.arrow" },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
   "UTF-16 to a link": {
     ...COPY,
