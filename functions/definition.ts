@@ -1,11 +1,16 @@
-import type { Expression } from "./expression.ts";
+import type { Expression, Lambda } from "./expression.ts";
+
+/** Its body may read any columns beside its parameters. */
+export type WrittenLambda = Pick<Lambda, "parameters" | "body">;
 
 /** What a call has beside its inputs. */
 export interface CallSetting {
   /** Every `now()` of a run is this. */
   readonly now: Date;
   /** For each input, the name that it was given, as in `struct_pack(a := 1)`. */
-  readonly names?: readonly (string | undefined)[];
+  readonly names?: readonly (string | undefined)[] | undefined;
+  /** The lambda among its arguments, which is not one of its inputs. */
+  readonly lambda?: WrittenLambda | undefined;
 }
 
 /** Checks the types of a function's inputs, and makes it of operations. `what` names it in errors, as "add()" or "+". */

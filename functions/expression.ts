@@ -30,6 +30,14 @@ export interface Constant {
   readonly literal?: number | bigint | string;
 }
 
+/** An expression that reads only its parameters, whose ids are their places. What it captures is an input of its call. */
+export interface Lambda {
+  readonly parameters: readonly Column[];
+  readonly body: Expression;
+  /** How many vectors of 8 bytes a row its operation works in. */
+  readonly spares: number;
+}
+
 /** One step of kernels. Its inputs already have the types that it works on. */
 export interface Call {
   readonly kind: "call";
@@ -41,6 +49,10 @@ export interface Call {
   readonly detail?: unknown;
   /** Bytes that it reads, such as a sorted set of values. They are put into the pool once for a query. */
   readonly data?: Uint8Array;
+  /** What it computes for each item of a list. */
+  readonly lambda?: Lambda;
+  /** What an input lacks for which it has no result, as in "keys that differ". */
+  readonly needs?: string;
   /** Some values make it fail, so it may not be moved to where it would see more rows. */
   readonly mayFail: boolean;
   /** How it reads in a plan or an error, with `$0` for its first input and `$$` for a dollar. */

@@ -1,5 +1,6 @@
 import type { DataType } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import type { Extent } from "../memory/free-list.ts";
 import type { Kernels, Machine } from "../runtime/machine.ts";
 import { describeTyped } from "./describe.ts";
 import type { Call, Expression } from "./expression.ts";
@@ -17,6 +18,24 @@ export interface Vector {
   readonly isShared?: boolean;
 }
 
+/** A call's lambda, in a job. It is computed for a vector of items at a time. */
+export interface LambdaRunner {
+  /** Room for each parameter. */
+  readonly parameters: readonly Vector[];
+  /** For each item, in 32 bits, the row that it is of. A fault in the item becomes that row's. */
+  readonly owners: number;
+  readonly spares: readonly number[];
+  readonly mostItems: number;
+  readonly result: Vector;
+  /** Computes some items from `from` on, and says how many. At 0 the call's heap has been marked as full. */
+  evaluate(items: GivenVectors, from: number, heap: Extent): number;
+}
+
+export interface GivenVectors {
+  readonly rows: number;
+  readonly vectors: readonly Vector[];
+}
+
 /** One call of an operation, in a job. */
 export interface Invocation<Detail> {
   readonly machine: Machine;
@@ -32,6 +51,7 @@ export interface Invocation<Detail> {
   readonly detail: Detail;
   /** The address of the call's `data`. */
   readonly data: number;
+  readonly lambda?: LambdaRunner | undefined;
 }
 
 /** Which rows of its inputs count, each as a `WHERE_` of kernels/layout/vectors.ts. The others raise no faults. */
@@ -73,7 +93,7 @@ export function operationNamed(name: string): Operation<unknown> {
   throw new SpillwayError("INTERNAL", `There is no operation "${name}".`);
 }
 
-type Particulars<Detail> = Partial<Pick<Call, "data" | "mayFail" | "template">> &
+type Particulars<Detail> = Partial<Pick<Call, "data" | "lambda" | "needs" | "mayFail" | "template">> &
   ([Detail] extends [undefined] ? { readonly detail?: undefined } : { readonly detail: Detail });
 
 export function callOf<Detail>(

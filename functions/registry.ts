@@ -53,7 +53,7 @@ export function applyFunction(
   inputs: readonly Expression[],
   setting: CallSetting,
 ): Expression {
-  checkArity(definition, what, inputs.length);
+  checkArity(definition, what, inputs.length + Number(setting.lambda !== undefined));
   const bound = definition.bind(what, inputs, setting);
   return inputs.every(({ kind }) => kind === "constant") ? foldConstants(bound) : bound;
 }

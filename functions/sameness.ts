@@ -34,7 +34,7 @@ export function isSame(a: Expression, b: Expression): boolean {
   if (a.kind !== b.kind || hashOf(a) !== hashOf(b)) return false;
   const own = (part: Expression): unknown[] =>
     part.kind === "call"
-      ? [part.type, part.operation, part.detail, part.data, part.inputs.length]
+      ? [part.type, part.operation, part.detail, part.data, part.lambda, part.inputs.length]
       : part.kind === "map"
         ? [part.function, part.inputs.length]
         : [part.type, part.kind === "constant" && part.value];

@@ -10,6 +10,7 @@ import {
   compareNode,
   distinctNode,
   dropNode,
+  explodeNode,
   filterNode,
   limitNode,
   renameNode,
@@ -33,12 +34,14 @@ import { type JoinOptions, joinAsOfSettings, joinSettings } from "./options/join
 import { asc } from "./sort-keys.ts";
 import type { Joined, JoinedAsOf, JoinNeeds, Paired } from "./typing/joins.ts";
 import type { ConditionNeeds, KeyIn, Meeting, TrueOf } from "./typing/needs.ts";
-import type { NameIn } from "./typing/rows.ts";
+import type { NameIn, ValueAt } from "./typing/rows.ts";
 import type {
   Aggregated,
   Dropped,
+  Exploded,
   NamedAggregates,
   NamedKeys,
+  OnlyList,
   Renamed,
   Renaming,
   Selected,
@@ -236,6 +239,20 @@ export class Query<Columns = object> extends Runnable<Columns> {
     ...surplus: []
   ): Query<Aggregated<Columns, Selected<Columns, []>, Named>> {
     return this.groupBy().aggregate(named, ...surplus);
+  }
+
+  /**
+   * Makes of each row one for each item of a list, in order, with the item in the list's place. An empty list or a null
+   * gives no row.
+   *
+   * @example
+   * orders.explode("tags");
+   */
+  explode<Name extends NameIn<Columns>>(
+    column: Name & OnlyList<ValueAt<Columns, Name>>,
+  ): Query<Exploded<Columns, Name>> {
+    checkColumnName("The column of explode()", column);
+    return this.#with(explodeNode(this.#node, column));
   }
 
   /**

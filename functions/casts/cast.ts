@@ -49,9 +49,6 @@ function refusal(input: Expression, type: DataType): SpillwayError {
   if (isMoment(input.type) && isNumber(type)) remedy = ' Use extract("epoch") or diff().';
   if (isNumber(input.type) && isMoment(type))
     remedy = ' Count from a start, as in lit("1970-01-01").addInterval(n, "second").';
-  if (isNested(input.type) && isNested(type))
-    remedy =
-      " It only adds members and widens integers and floats. Give the source a `schema`, or use map().";
   return new SpillwayError(
     "INVALID_QUERY",
     `cast() cannot make ${exactTypeName(type)} of ${describeTyped(input)}.${remedy}`,
@@ -77,6 +74,14 @@ function convert(input: Expression, type: DataType): Expression {
   return converted;
 }
 
+/** Set where a nested value is made part by part, of text or of parts that have to be cast. */
+function castOfParts(input: Expression, type: DataType, orNull: boolean): Expression | undefined {
+  const from = input.type;
+  if (!isNested(type) || !(from.kind === "string" || (isNested(from) && !canReshape(from, type))))
+    return undefined;
+  return family("nested").castNested(input, type, orNull);
+}
+
 function named(name: string, input: Expression, cast: Expression): Expression {
   // A literal that was given a type no longer takes on that of what it meets.
   if (cast.kind === "constant") return constantOf(cast.type, cast.value);
@@ -89,7 +94,7 @@ function named(name: string, input: Expression, cast: Expression): Expression {
  * other files here have the rules for each pair of types.
  */
 export function castTo(input: Expression, type: DataType): Expression {
-  return named("cast", input, convert(input, type));
+  return castOfParts(input, type, false) ?? named("cast", input, convert(input, type));
 }
 
 /** Each step between `input` and `result` gives a null where it would fail. Those that may must be `attempting` ones too. */
@@ -106,5 +111,7 @@ export function withNullsForFaults(result: Expression, input: Expression): Expre
 
 /** As `castTo`, with a null for each value that fails. The input's own faults are still raised. */
 export function tryCastTo(input: Expression, type: DataType): Expression {
-  return named("tryCast", input, withNullsForFaults(convert(input, type), input));
+  return (
+    castOfParts(input, type, true) ?? named("tryCast", input, withNullsForFaults(convert(input, type), input))
+  );
 }

@@ -89,16 +89,21 @@ class Compiler {
   }
 
   #addCall(call: Call): number {
-    const { operation, type, detail } = call;
+    const { operation, type, detail, needs } = call;
     const inputs: number[] = [];
     for (const input of call.inputs) inputs.push(this.add(input));
     if (operation === WIDEN.name && call.data === undefined) return inputs[0];
     const failing = call.mayFail
-      ? { description: describe(call), type, inputTypes: call.inputs.map((input) => input.type) }
+      ? { description: describe(call), type, inputTypes: call.inputs.map((input) => input.type), needs }
       : undefined;
     const hasMarks = call.mayFail || inputs.some((input) => isMarked(this.steps[input]));
     const data = call.data && this.#data.add(call.data);
-    const step = { form: formOf(type), operation, inputs, detail, data, failing, hasMarks };
+    const lambda = call.lambda && {
+      forms: call.lambda.parameters.map((parameter) => formOf(parameter.type)),
+      spares: call.lambda.spares,
+      program: compile([call.lambda.body], placesOf(call.lambda.parameters), this.#data),
+    };
+    const step = { form: formOf(type), operation, inputs, detail, data, failing, lambda, hasMarks };
     return this.#share(keyOf(step), () => step);
   }
 

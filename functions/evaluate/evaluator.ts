@@ -1,8 +1,10 @@
 import { cellWidth } from "../../columns/cells.ts";
 import type { Selection } from "../../columns/selection.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
 import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import {
+  FAULT_MALFORMED,
   ROWS_PER_STEP,
   STATE_FAULTS,
   STATE_HAS_FAULTS,
@@ -14,17 +16,22 @@ import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { alignUp } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { GivenVectors, LambdaRunner } from "../operation.ts";
 import { type Invocation, operationNamed, type Vector } from "../operation.ts";
 import { WIDE_BYTES } from "../types/exact-types.ts";
 import type { Form } from "../types/form.ts";
+import type { Cause } from "./faults.ts";
 import { Faults } from "./faults.ts";
 import { loadColumn } from "./load-column.ts";
+import type { LambdaStep } from "./program.ts";
 import {
   type CallStep,
   type ConstantStep,
   type DataRange,
+  evaluatorBytes,
   type Program,
   SHARED_CONSTANT_VECTORS,
+  SPARE_WIDTH,
   type Step,
   sharesVector,
 } from "./program.ts";
@@ -39,10 +46,12 @@ export interface Setting {
 /** Thrown inside a job when the strings that one row needs do not fit in its scratch. */
 export class HeapTooSmall extends Error {}
 
+type PreparedLambda = LambdaRunner & { prepare(): void };
+
 type Register = { -readonly [Part in keyof Vector]: Vector[Part] };
 
 /** A step, with everything looked up that is the same for each vector. */
-type Action = (rows: number, selection: Selection, from: number) => void;
+type Action = (rows: number, selection: Selection | GivenVectors, from: number) => void;
 
 /** A row is null if it is in `own` or in any input. One input's validity serves as it is. */
 function validityOfAll({ kernels, inputs, to, rows }: Invocation<unknown>, own: number): number {
@@ -69,7 +78,7 @@ export class Evaluator {
   readonly #state: number;
   readonly #spare: number;
   readonly #staging: number;
-  readonly #heap: Extent;
+  #heap: Extent;
   #mostRows: number;
   #preparedRows = 0;
   #sharedReads = 0;
@@ -101,7 +110,10 @@ export class Evaluator {
       this.#registers.push(register);
       if ("constant" in step) this.#constants.push({ step, register });
       else if ("column" in step) this.#actions.push(this.#loading(step.column, room, register));
-      else this.#actions.push(this.#calling(index, step, room, register));
+      else
+        this.#actions.push(
+          this.#calling(index, step, room, register, step.lambda && this.#lambda(index, step.lambda, arena)),
+        );
     }
     this.results = program.results.map((step) => this.#registers[step]);
     this.#faults = new Faults(machine, program, this.#registers, () => take(1));
@@ -119,6 +131,12 @@ export class Evaluator {
 
   /** Computes as many rows from `from` on as a vector and the heap hold, and returns how many. */
   evaluate(selection: Selection, from: number): number {
+    const rows = this.#evaluateSome(selection, from);
+    if (rows === 0) throw new HeapTooSmall();
+    return rows;
+  }
+
+  #evaluateSome(selection: Selection | GivenVectors, from: number): number {
     for (;;) {
       const rows = Math.min(selection.rows - from, this.#mostRows);
       if (this.#tryEvaluate(selection, from, rows)) {
@@ -127,7 +145,7 @@ export class Evaluator {
           this.#mostRows = Math.min(2 * this.#mostRows, this.#setting.vectorRows);
         return rows;
       }
-      if (rows === 1) throw new HeapTooSmall();
+      if (rows === 1) return 0;
       this.#mostRows = Math.ceil(rows / 2);
       this.#faults.forget();
       this.#clearState();
@@ -136,7 +154,6 @@ export class Evaluator {
 
   #clearState(): void {
     this.#machine.kernels.fillBytes(this.#state, 0, STATE_FAULTS + this.#setting.vectorRows);
-    this.#machine.setU32(this.#state + STATE_HEAP_END, this.#heap.address + this.#heap.size);
   }
 
   #repeat(form: Form, { offset, length }: DataRange, values: number): number {
@@ -172,9 +189,10 @@ export class Evaluator {
     };
   }
 
-  #tryEvaluate(selection: Selection, from: number, rows: number): boolean {
+  #tryEvaluate(selection: Selection | GivenVectors, from: number, rows: number): boolean {
     const machine = this.#machine;
     machine.setU32(this.#state + STATE_HEAP_NEXT, this.#heap.address);
+    machine.setU32(this.#state + STATE_HEAP_END, this.#heap.address + this.#heap.size);
     for (const action of this.#actions) {
       action(rows, selection, from);
       if (machine.getU32(this.#state + STATE_HEAP_IS_FULL) !== 0) return false;
@@ -184,17 +202,65 @@ export class Evaluator {
   }
 
   #loading(column: number, to: Vector, register: Register): Action {
-    return (rows, { columns }, from) => {
+    return (rows, selection, from) => {
+      if ("vectors" in selection) {
+        const { values, validity, width } = selection.vectors[column];
+        register.values = values + from * width;
+        register.validity = validity && validity + from;
+        return;
+      }
       const loaded = loadColumn(
         { machine: this.#machine, from, rows, to, staging: this.#staging },
-        columns[column],
+        selection.columns[column],
       );
       register.values = loaded.values;
       register.validity = loaded.validity;
     };
   }
 
-  #calling(index: number, step: CallStep, to: Vector, register: Register): Action {
+  /** It has an evaluator of its own, whose heap is lent by its operation. */
+  #lambda(index: number, { forms, spares, program }: LambdaStep, arena: Arena): PreparedLambda {
+    const machine = this.#machine;
+    const { vectorRows } = this.#setting;
+    const take = (width: number): number => arena.take(arrayBytes(vectorRows, width));
+    const size = evaluatorBytes(program, vectorRows);
+    const inner = new Evaluator(machine, program, this.#setting, { address: arena.take(size), size });
+    const owners = take(REF_BYTES);
+    const causes = new Map<number, Cause>();
+    let first = 0;
+    inner.#faults.report = (item, cause) => {
+      const row = machine.getU32(owners + (first + item) * REF_BYTES);
+      if (!causes.has(row)) causes.set(row, cause);
+      machine.view.setUint8(this.#state + STATE_FAULTS + row, FAULT_MALFORMED);
+      machine.setU32(this.#state + STATE_HAS_FAULTS, 1);
+    };
+    return {
+      parameters: forms.map((form) => ({
+        form,
+        width: cellWidth(form),
+        values: take(cellWidth(form)),
+        validity: take(1),
+      })),
+      owners,
+      spares: Array.from({ length: spares }, () => take(SPARE_WIDTH)),
+      mostItems: vectorRows,
+      result: inner.results[0],
+      prepare: () => {
+        causes.clear();
+        this.#faults.causes.set(index, causes);
+        inner.prepare(vectorRows);
+      },
+      evaluate: (items, from, heap) => {
+        first = from;
+        inner.#heap = heap;
+        const count = inner.#evaluateSome(items, from);
+        if (count === 0) machine.setU32(this.#state + STATE_HEAP_IS_FULL, 1);
+        return count;
+      },
+    };
+  }
+
+  #calling(index: number, step: CallStep, to: Vector, register: Register, lambda?: PreparedLambda): Action {
     const machine = this.#machine;
     const { run, nulls } = operationNamed(step.operation);
     const invocation = {
@@ -207,9 +273,11 @@ export class Evaluator {
       spare: this.#spare,
       detail: step.detail,
       data: step.data ? this.#setting.data + step.data.offset : 0,
+      lambda,
     };
     return (rows) => {
       invocation.rows = rows;
+      lambda?.prepare();
       const own = run(invocation) !== false && nulls !== undefined ? to.validity : 0;
       register.validity = nulls === "decides" ? own : validityOfAll(invocation, own);
       const isWhole = machine.getU32(this.#state + STATE_HEAP_IS_FULL) === 0;

@@ -14,9 +14,12 @@ import { operationNamed, type Vector } from "../operation.ts";
 import { type CallStep, type Failing, isMarked, type Program } from "./program.ts";
 import { readValue } from "./values.ts";
 
+/** More than an error shows of a value. */
+const SHOWN_BYTES = 256;
+
 /** @param reason a `FAULT_` of kernels/layout/vectors.ts */
 function faultError(
-  { description, type, inputTypes }: Failing,
+  { description, type, inputTypes, needs }: Failing,
   detail: unknown,
   reason: number,
   inputs: readonly Value[],
@@ -28,6 +31,7 @@ function faultError(
     );
   const values = inputs.map((value, index) => describeValue(value, inputTypes[index])).join(" and ");
   const leaveOut = "Filter such rows out, or guard the expression with when() or SQL's CASE.";
+  if (needs) return new SpillwayError("INVALID_INPUT", `${description} needs ${needs}. ${leaveOut}`);
   if (reason === FAULT_DIVISION_BY_ZERO)
     return new SpillwayError("OVERFLOW", `${description} divides by zero, for ${values}. ${leaveOut}`);
   if (reason === FAULT_MALFORMED)
@@ -38,6 +42,9 @@ function faultError(
     `${description} does not fit ${typeName(type)}, for ${values}. ${remedy}`,
   );
 }
+
+/** Makes a fault's error, which few of those in a lambda come to need. */
+export type Cause = () => SpillwayError;
 
 /**
  * Kernels compute every row, and mark those that they could not. Such a fault counts only if a result depends on
@@ -51,6 +58,12 @@ export class Faults {
   readonly #marks: readonly number[];
   /** The steps that have faults in this vector, in their order. */
   readonly #faulty = new Map<number, CallStep & { readonly failing: Failing }>();
+  /** For each step that has a lambda: by row, the first fault among its items. */
+  readonly causes = new Map<number, Map<number, Cause>>();
+  /** Is told of each fault that counts. */
+  report = (_row: number, cause: Cause): void => {
+    throw cause();
+  };
 
   constructor(machine: Machine, program: Program, vectors: readonly Vector[], takeMarks: () => number) {
     this.#machine = machine;
@@ -71,21 +84,22 @@ export class Faults {
     this.#faulty.clear();
   }
 
-  /** Throws for the first that counts, once every step has run. `spare` is a vector of bools. */
+  /** Reports those that count, once every step has run. `spare` is a vector of bools. */
   raise(rows: number, spare: number): void {
     if (this.#faulty.size === 0) return;
     const machine = this.#machine;
     this.#markReached(rows, spare);
     for (const [index, { failing, detail, inputs }] of this.#faulty) {
-      const row = machine.kernels.firstReachedFault(this.#marks[index], rows);
-      if (row >= rows) continue;
-      const values = inputs.map((input) => readValue(machine, this.#vectors[input], row));
-      throw faultError(
-        failing,
-        detail,
-        machine.view.getUint8(this.#marks[index] + row) - MARK_REACHED,
-        values,
-      );
+      const marks = machine.bytes(this.#marks[index], rows);
+      for (let row = machine.kernels.firstReachedFault(this.#marks[index], rows); row < rows; row++) {
+        const reason = marks[row] - MARK_REACHED;
+        if (reason <= 0) continue;
+        const inner = this.causes.get(index)?.get(row);
+        const values = inner
+          ? []
+          : inputs.map((input) => readValue(machine, this.#vectors[input], row, SHOWN_BYTES));
+        this.report(row, inner ?? (() => faultError(failing, detail, reason, values)));
+      }
     }
     this.forget();
   }

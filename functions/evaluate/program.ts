@@ -1,8 +1,9 @@
 import { cellWidth } from "../../columns/cells.ts";
+import { REF_BYTES } from "../../columns/slices.ts";
 import type { DataType } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { ROWS_PER_STEP, STATE_FAULTS } from "../../kernels/layout/vectors.ts";
-import { arrayBytes, VECTOR_BYTES } from "../../memory/arena.ts";
+import { arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
 import { clamp, KiB, total } from "../../memory/sizes.ts";
 import { operationNamed } from "../operation.ts";
 import { WIDE_BYTES } from "../types/exact-types.ts";
@@ -19,6 +20,14 @@ export interface Failing {
   readonly description: string;
   readonly type: DataType;
   readonly inputTypes: readonly DataType[];
+  readonly needs: string | undefined;
+}
+
+export interface LambdaStep {
+  /** Of its parameters. */
+  readonly forms: readonly Form[];
+  readonly spares: number;
+  readonly program: Program;
 }
 
 export interface CallStep {
@@ -27,6 +36,7 @@ export interface CallStep {
   readonly detail: unknown;
   readonly data: DataRange | undefined;
   readonly failing: Failing | undefined;
+  readonly lambda: LambdaStep | undefined;
   /** It may fail, or a step that goes into it may. See faults.ts. */
   readonly hasMarks: boolean;
 }
@@ -60,6 +70,10 @@ const SHARED_ROW_BYTES = 1 + 1 + WIDE_BYTES / 2;
 /** More than any kernel has inputs. */
 export const SHARED_CONSTANT_VECTORS = 4;
 
+export function usesHeap(operation: string, form: Form): boolean {
+  return form === BYTES || operationNamed(operation).usesHeap === true;
+}
+
 export function isMarked(step: Step): boolean {
   return "hasMarks" in step && step.hasMarks;
 }
@@ -68,13 +82,25 @@ export function sharesVector(step: Step): step is Step & ConstantStep & { readon
   return "isKept" in step && !step.isKept;
 }
 
+export const SPARE_WIDTH = 8;
+
+function vectorBytes(form: Form, rows: number): number {
+  return arrayBytes(rows, cellWidth(form)) + arrayBytes(rows, 1);
+}
+
+function lambdaBytes({ forms, spares, program }: LambdaStep, rows: number): number {
+  const own = arrayBytes(rows, REF_BYTES) + spares * arrayBytes(rows, SPARE_WIDTH);
+  return own + total(forms, (form) => vectorBytes(form, rows)) + pieceSize(evaluatorBytes(program, rows));
+}
+
 function stepBytes(step: Step, rows: number): number {
   if (sharesVector(step)) return 0;
-  return arrayBytes(rows, cellWidth(step.form)) + arrayBytes(rows, 1) * (isMarked(step) ? 2 : 1);
+  const inner = "lambda" in step && step.lambda ? lambdaBytes(step.lambda, rows) : 0;
+  return vectorBytes(step.form, rows) + (isMarked(step) ? arrayBytes(rows, 1) : 0) + inner;
 }
 
 /** What an evaluator takes of its scratch. The rest is its heap. */
-function evaluatorBytes({ steps }: Program, rows: number): number {
+export function evaluatorBytes({ steps }: Program, rows: number): number {
   const vectors = total(steps, (step) => stepBytes(step, rows));
   const shared = steps.some(sharesVector) ? SHARED_CONSTANT_VECTORS * arrayBytes(rows, WIDE_BYTES) : 0;
   return vectors + shared + STATE_FAULTS + arrayBytes(rows, SHARED_ROW_BYTES) + VECTOR_BYTES;
@@ -89,13 +115,11 @@ export function evaluatorRoom(
     programs.reduce((most, program) => Math.max(most, evaluatorBytes(program, rows)), 0);
   const steps = Math.floor((batchBytes * VECTORS_PART) / Math.max(largest(ROWS_PER_STEP) - largest(0), 1));
   const vectorRows = clamp(steps * ROWS_PER_STEP, ROWS_PER_STEP, MOST_VECTOR_ROWS);
-  const usesHeap = programs.some((program) =>
-    program.steps.some(
-      (step) => "operation" in step && (step.form === BYTES || operationNamed(step.operation).usesHeap),
-    ),
+  const hasHeap = programs.some(({ steps }) =>
+    steps.some((step) => "operation" in step && usesHeap(step.operation, step.form)),
   );
   return {
     vectorRows,
-    bytes: largest(vectorRows) + (usesHeap ? Math.min(batchBytes * HEAP_PART, MOST_HEAP_BYTES) : 0),
+    bytes: largest(vectorRows) + (hasHeap ? Math.min(batchBytes * HEAP_PART, MOST_HEAP_BYTES) : 0),
   };
 }

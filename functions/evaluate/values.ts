@@ -24,13 +24,21 @@ export function valueBytes(value: Value, form: Form): Uint8Array {
   return bytes;
 }
 
-export function readValue(machine: Machine, { form, width, values, validity }: Vector, row: number): Value {
+export function readValue(
+  machine: Machine,
+  { form, width, values, validity }: Vector,
+  row: number,
+  mostBytes = Infinity,
+): Value {
   const { view } = machine;
   const at = values + row * width;
   if (validity !== 0 && view.getUint8(validity + row) === 0) return null;
   if (form === U8) return view.getUint8(at) !== 0;
   if (form === F64) return view.getFloat64(at, true);
-  if (form === BYTES) return Buffer.from(machine.bytes(machine.getU32(at), machine.getU32(at + SPAN_LENGTH)));
+  if (form === BYTES)
+    return Buffer.from(
+      machine.bytes(machine.getU32(at), Math.min(machine.getU32(at + SPAN_LENGTH), mostBytes)),
+    );
   if (form !== I128) return view.getBigInt64(at, true);
   return (view.getBigInt64(at + width / 2, true) << 64n) + view.getBigUint64(at, true);
 }

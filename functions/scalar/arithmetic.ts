@@ -30,6 +30,7 @@ import {
 import { formOf } from "../types/form.ts";
 import { INTERVAL } from "../types/interval-text.ts";
 import { isSpan } from "../types/intervals.ts";
+import { isList } from "../types/members.ts";
 import { rangeOf, scaled, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
 import { asNumber } from "./inputs.ts";
@@ -188,8 +189,11 @@ export const ARITHMETIC_FUNCTIONS = [
     names: ["+", "add", "date_add"],
     syntax: "a + b",
     arity: [1, 2],
-    doc: "The sum. A number beside a date counts days. A date plus an interval or a time is a timestamp.",
-    bind: (_, inputs) => ofTimes("+", inputs) ?? plus(inputs),
+    doc: "The sum. A number beside a date counts days. A date plus an interval or a time is a timestamp. Two lists are joined.",
+    bind: (what, inputs) =>
+      inputs.length === 2 && inputs.every(isList)
+        ? family("nested").concatenated(what, inputs)
+        : (ofTimes("+", inputs) ?? plus(inputs)),
   },
   {
     names: ["-", "subtract"],

@@ -1,18 +1,20 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import type { DataType, Member } from "../../columns/types.ts";
+import { isNested } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import { describe, describeTyped, inTemplate } from "../describe.ts";
 import { valueBytes } from "../evaluate/values.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
 import { unify } from "../types/coercion.ts";
 import { constantAs, constantOf, literalOf } from "../types/constants.ts";
 import { INT64, isExactNumber, isNumber } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
-import { isRow, listOf, memberAt, nameInRow, structOf } from "../types/members.ts";
+import { isRow, listOf, memberAt, rowOf, structOf } from "../types/members.ts";
 import { treeOf } from "../types/nested-types.ts";
 import { widen } from "../types/widen.ts";
 import { constantText, wholeNumberOption } from "./inputs.ts";
@@ -51,12 +53,10 @@ function valueInMap(
   type: DataType & { kind: "map" },
   given: Expression,
 ): Expression {
-  if (given.kind !== "constant") throw wrongType(what, "a constant key", given);
+  if (given.kind !== "constant" || type.key.kind === "float" || isNested(type.key))
+    return family("nested").valueFor(what, [map, given]);
   const text = constantText(given);
-  const key =
-    type.key.kind === "float"
-      ? undefined
-      : constantAs(text === undefined ? given : literalOf(text), type.key)?.value;
+  const key = constantAs(text === undefined ? given : literalOf(text), type.key)?.value;
   const isNoKey =
     given.value === null || (key === undefined && isExactNumber(type.key) && isNumber(given.type));
   if (isNoKey) return constantOf(type.value, null);
@@ -101,13 +101,13 @@ function member(what: string, [struct, given]: readonly Expression[]): Expressio
   return field(what, [struct, alike === undefined ? given : literalOf(alike)]);
 }
 
-function asPlace(what: string, given: Expression): Expression {
+export function asPlace(what: string, given: Expression): Expression {
   const place = constantAs(given, INT64) ?? given;
   if (place.type.kind === "int" || place.type.kind === "null") return widen(place, INT64, "saturate");
   throw wrongType(what, "an integer for a place", given);
 }
 
-function memberOfRow(
+export function memberOfRow(
   what: string,
   row: Expression,
   members: readonly Member[],
@@ -141,7 +141,7 @@ export function subscript(what: string, [input, index]: readonly Expression[]): 
   }
 }
 
-const structPack: Binder = (what, inputs, setting) => {
+export const structPack: Binder = (what, inputs, setting) => {
   const taken = new Set<string>();
   const names = inputs.map((input, index) => {
     const name = setting.names?.[index] ?? (input.kind === "column" ? describe(input) : undefined);
@@ -156,7 +156,7 @@ const structPack: Binder = (what, inputs, setting) => {
 
 export const NESTED_FUNCTIONS = [
   {
-    names: ["list_value", "list_pack"],
+    names: ["list_value", "list_pack", "array_value"],
     arity: [0, Infinity],
     doc: "A list of its arguments, which are given one type. It is also written `[1, 2]`.",
     bind: (what, inputs) => listOf(unify(what, inputs)),
@@ -171,24 +171,20 @@ export const NESTED_FUNCTIONS = [
     names: ["row"],
     arity: [1, Infinity],
     doc: "A struct that is compared by position, with fields `element1` and so on. It is also written `(1, 2)`.",
-    bind: (_, inputs) =>
-      structOf(
-        inputs.map((_, index) => nameInRow(index)),
-        inputs,
-      ),
+    bind: (_, inputs) => rowOf(inputs),
   },
   {
     names: ["subscript", "list_extract", "list_element", "array_extract"],
     syntax: "a[b]",
     arity: [2, 2],
-    doc: "An item of a list or a code point of a string, from 1 or from -1 at the end; a field; or a map's value for a constant key.",
+    doc: "An item of a list or a code point of a string, from 1 or from -1 at the end; a field; or a map's value for a key.",
     bind: subscript,
   },
   {
     names: ["struct_extract"],
     arity: [2, 2],
-    doc: "The field of a struct that has a constant name, whatever its case.",
-    bind: (_, inputs) => member("A field", inputs),
+    doc: "The field of a struct that has a constant name, whatever its case; or that of a row at a constant place.",
+    bind: (what, inputs) => (isRow(inputs[0].type) ? subscript(what, inputs) : member("A field", inputs)),
   },
   { names: [], method: "field", arity: [2, 2], doc: "The field that has exactly this name.", bind: field },
 ] as const satisfies readonly ScalarFunction[];

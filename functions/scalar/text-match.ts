@@ -1,11 +1,13 @@
 // Conditions on strings. They compare code points as they are, with no normalization, and a null gives a null.
 
+import { isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
 import { NO_ESCAPE } from "../../kernels/layout/vector-text.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import { describe, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, type Operation, wrongType } from "../operation.ts";
 import { constantOf, literalOf } from "../types/constants.ts";
@@ -150,8 +152,11 @@ export const MATCH_FUNCTIONS = [
     names: ["contains"],
     method: "contains",
     arity: [2, 2],
-    doc: "Whether the first string has the second in it.",
-    bind: partBinder(CONTAINS),
+    doc: "Whether the first string has the second in it, a list has an item, or a map has a key.",
+    bind: (what, inputs, setting) =>
+      isNested(inputs[0].type)
+        ? family("nested").contains(what, inputs)
+        : partBinder(CONTAINS)(what, inputs, setting),
   },
   {
     names: ["^@", "starts_with", "prefix"],

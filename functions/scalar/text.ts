@@ -5,11 +5,13 @@ import { I64 } from "../../kernels/layout/storage.ts";
 import { castTo } from "../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, type Invocation, wrongType } from "../operation.ts";
 import { literalOf } from "../types/constants.ts";
 import { FLOAT64, INT64, isNumber, STRING } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
+import { isList } from "../types/members.ts";
 import { widen } from "../types/widen.ts";
 import { asText } from "./inputs.ts";
 
@@ -113,18 +115,18 @@ const CONCAT = defineOperation({ name: "concat", nulls: "decides", run: joinInpu
 
 const CONCAT_STRICT = defineOperation({ name: "concatStrict", run: joinInputs });
 
-const concat: Binder = (_, inputs) =>
-  callOf(
-    CONCAT,
-    STRING,
-    inputs.map((input) => castTo(input, STRING)),
-    {},
-  );
+const concat: Binder = (what, inputs) =>
+  inputs.some(isList)
+    ? family("nested").concatenated(what, inputs)
+    : callOf(
+        CONCAT,
+        STRING,
+        inputs.map((input) => castTo(input, STRING)),
+        {},
+      );
 
 const concatStrict: Binder = (what, inputs) => {
-  const list = inputs.find(({ type }) => type.kind === "list");
-  // DuckDB would join the lists, and not their texts.
-  if (list) throw wrongType(what, "text", list, 'Use cast("string").');
+  if (inputs.some(isList)) return family("nested").concatenatedStrictly(what, inputs);
   const types = inputs.map((input) => input.type).filter(({ kind }) => kind !== "null");
   const type =
     types.length > 0 && types.every(({ kind }) => kind === "binary") ? withoutAnnotation(types[0]) : STRING;
@@ -184,7 +186,7 @@ export const TEXT_FUNCTIONS = [
     names: ["concat"],
     method: "concat",
     arity: [1, Infinity],
-    doc: "Casts each argument to a string and joins them. It skips nulls, and so is never null itself.",
+    doc: "Casts each argument to a string and joins them. It skips nulls, and so is never null itself. Of lists it is `list_concat`.",
     bind: concat,
   },
   {
@@ -192,7 +194,7 @@ export const TEXT_FUNCTIONS = [
     syntax: "a || b",
     method: "concatStrict",
     arity: [2, Infinity],
-    doc: "As `concat`, but null if either is. Two binaries make a binary.",
+    doc: "As `concat`, but null if either is. Two binaries make a binary, and two lists a list.",
     bind: concatStrict,
   },
 ] as const satisfies readonly ScalarFunction[];

@@ -29,9 +29,20 @@ export function memberAt(struct: Expression, members: readonly Member[], index: 
   });
 }
 
+/** How a value is encoded inside another. */
+export interface Element {
+  readonly storage: Storage;
+  readonly hasLength: boolean;
+}
+
+export function elementOf(type: DataType): Element {
+  const storage = storageOf({ type });
+  return { storage, hasLength: storage === BYTES && !isNested(type) };
+}
+
 interface Packing {
   readonly isList: boolean;
-  readonly elements: readonly { readonly storage: Storage; readonly hasLength: boolean }[];
+  readonly elements: readonly Element[];
 }
 
 const PACK = defineOperation<Packing>({
@@ -60,11 +71,12 @@ const PACK = defineOperation<Packing>({
 });
 
 function packed(type: DataType, inputs: readonly Expression[], template: string): Expression {
-  const elements = inputs.map((input) => {
-    const storage = storageOf({ type: input.type });
-    return { storage, hasLength: storage === BYTES && !isNested(input.type) };
-  });
+  const elements = inputs.map((input) => elementOf(input.type));
   return callOf(PACK, type, inputs, { detail: { isList: type.kind === "list", elements }, template });
+}
+
+export function isList({ type }: Expression): boolean {
+  return type.kind === "list";
 }
 
 /** The items must have one type. */
@@ -82,6 +94,13 @@ export function structOf(names: readonly string[], values: readonly Expression[]
 /** A row is a struct whose members go by their places. They have the names that DuckDB writes to Parquet. */
 export function nameInRow(index: number): string {
   return `element${index + 1}`;
+}
+
+export function rowOf(values: readonly Expression[]): Expression {
+  return structOf(
+    values.map((_, index) => nameInRow(index)),
+    values,
+  );
 }
 
 export function isRow(type: DataType): boolean {

@@ -4,7 +4,7 @@ import { BYTES, F32, I128, U8, WIDTH_MASK } from "../layout/storage";
 import { firstChild, kindOf, storageOf } from "../lib/type-tree";
 import { isValidRow } from "../lib/vectors/bools";
 import { memberOf, skipElement, skipMembers } from "../lib/vectors/nested";
-import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { setSpan, spanEnd, spanLength, spanStart } from "../lib/vectors/state";
 import { storeWide, WIDE_SIZE } from "../lib/wide";
 import { extend } from "../lib/words";
 
@@ -59,17 +59,10 @@ export function membersOfStructs(
   }
 }
 
-/** The item at a place from 1, or from -1 at the end; or 0. */
-function findInList(tree: usize, list: usize, place: i64): usize {
-  const count = <i64>load<u32>(list);
-  let left = place < 0 ? count + place : place - 1;
-  if (left < 0 || left >= count) return 0;
-  let at = list + COUNT_SIZE;
-  for (; left > 0; left--) at = skipElement(tree, firstChild(tree), at);
-  return at;
-}
-
-/** Takes one item out of each list. `tree` is their type. */
+/**
+ * Takes the item at a place from 1, or from -1 at the end, out of each list. `tree` is their type. A row that has the
+ * list of the row before goes on from that one's item, so a lambda can walk a long list by its index.
+ */
 export function itemsOfLists(
   to: usize,
   toValidity: usize,
@@ -79,11 +72,95 @@ export function itemsOfLists(
   places: usize,
   rows: u32,
 ): void {
+  const node = firstChild(tree);
+  const fullSize: u32 = storageOf(node) === BYTES ? 0 : 1 + (storageOf(node) & WIDTH_MASK);
+  let lastList: usize = 0;
+  let reached: i64 = 0;
+  let at: usize = 0;
   memory.fill(to, 0, form === BYTES ? 0 : rows * (form & WIDTH_MASK));
   for (let row: u32 = 0; row < rows; row++) {
+    const list = spanStart(lists, row);
+    const count = spanLength(lists, row) > 0 ? <i64>load<u32>(list) : 0;
     const place = load<i64>(places + (row << 3));
-    const element = spanLength(lists, row) > 0 ? findInList(tree, spanStart(lists, row), place) : 0;
-    storeElement(to, toValidity, row, form, tree, firstChild(tree), element);
+    const index = place < 0 ? count + place : place - 1;
+    let element: usize = 0;
+    if (index >= 0 && index < count) {
+      const isEven = COUNT_SIZE + count * fullSize === <i64>spanLength(lists, row);
+      if (isEven || list !== lastList || index < reached) {
+        lastList = list;
+        reached = isEven ? index : 0;
+        at = list + COUNT_SIZE + <u32>reached * fullSize;
+      }
+      for (; reached < index; reached++) at = skipElement(tree, node, at);
+      element = at;
+    }
+    storeElement(to, toValidity, row, form, tree, node, element);
+  }
+}
+
+/** For each list, the span of its elements. A null has none. */
+export function startItems(rests: usize, lists: usize, validity: usize, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const length = isValidRow(validity, row) ? spanLength(lists, row) : 0;
+    setSpan(rests, row, spanStart(lists, row) + COUNT_SIZE, max<u32>(length, COUNT_SIZE) - COUNT_SIZE);
+  }
+}
+
+/**
+ * Takes the next item of each list that `owners` names, or a null after its last, and says whether any is null.
+ * `rests` is from `startItems`, and `tree` is the type of the lists.
+ */
+export function nextItems(
+  to: usize,
+  toValidity: usize,
+  form: u32,
+  rests: usize,
+  tree: usize,
+  owners: usize,
+  count: u32,
+): bool {
+  const node = firstChild(tree);
+  const storage = storageOf(node);
+  const isLeaf = kindOf(node) < <u32>KIND_LIST;
+  let hasNulls = false;
+  for (let item: u32 = 0; item < count; item++) {
+    const row = load<u32>(owners + (item << 2));
+    const at = spanStart(rests, row);
+    const left = spanLength(rests, row);
+    const isPresent = left > 0 && load<u8>(at) !== ABSENT;
+    let size = min<u32>(left, 1);
+    store<bool>(toValidity + item, isPresent);
+    if (!isPresent) {
+      hasNulls = true;
+      if (form === U8) store<u8>(to + item, 0);
+      else if (form === I128) storeWide(to + item * WIDE_SIZE, 0, 0);
+      else store<u64>(to + (item << 3), 0);
+    } else if (storage !== BYTES) {
+      storeInForm(to, item, form, at + 1, storage);
+      size += storage & WIDTH_MASK;
+    } else if (isLeaf) {
+      setSpan(to, item, at + 1 + COUNT_SIZE, load<u32>(at + 1));
+      size += COUNT_SIZE + load<u32>(at + 1);
+    } else {
+      size = skipElement(tree, node, at) - at;
+      setSpan(to, item, at + 1, size - 1);
+    }
+    setSpan(rests, row, at + size, left - size);
+  }
+  return hasNulls;
+}
+
+/**
+ * Makes of spans, where they lie, the offsets of a column whose bytes start at the address 0. Its even rows are the
+ * values, and `refs` lists those; the others are the gaps between them.
+ */
+export function spansToOffsets(spans: usize, bitmap: usize, refs: usize, validity: usize, rows: u32): void {
+  let bits: u32 = 0;
+  for (let row: u32 = 0; row < rows; row++) {
+    setSpan(spans, row, spanStart(spans, row), spanEnd(spans, row));
+    store<u32>(refs + (row << 2), row << 1);
+    bits = (row & 3 ? bits : 0) | ((<u32>load<u8>(validity + row)) << ((row & 3) << 1));
+    store<u8>(bitmap + (row >> 2), bits);
   }
 }
 

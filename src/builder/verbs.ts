@@ -9,6 +9,7 @@ import type { QueryNode } from "../logical/query-node.ts";
 import { aggregate, compute, filter, limit, sort } from "../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../logical/set-operations.ts";
 import type { NamedColumn, Table } from "../logical/table.ts";
+import { itemTypeOf, unnest } from "../logical/unnest.ts";
 import type { UnboundAggregate, UnboundOrder } from "./parts.ts";
 import { inVerb, queryError, Scope } from "./scope.ts";
 import type { Unbound } from "./unbound.ts";
@@ -220,4 +221,22 @@ export function compareNode(
     return compareTables(context, `${operator}()`, { operator, all }, [left, right]);
   };
   return { label: operator, inputs, bind };
+}
+
+export function explodeNode(node: QueryNode, name: string): QueryNode {
+  return verb("explode", node, (table, scope, context) => {
+    const list = scope.valuesOf(name);
+    const column = context.column(
+      name,
+      context.reliance.check([list], () => itemTypeOf("explode()", list)),
+      [list],
+    );
+    const added = context.addedColumns();
+    const step = unnest(added, new Map([[column, list]]));
+    return {
+      ...table,
+      relation: { ...step, input: added.addTo(table.relation) },
+      columns: table.columns.set(name, { column }),
+    };
+  });
 }

@@ -56,10 +56,12 @@ interface Call extends Unary {
 }
 
 /** Each row `count` times. `ordinal` counts its copies from 0. */
-interface Repeat extends Unary {
+export interface Repeat extends Unary {
   readonly kind: "repeat";
   readonly count: Column;
   readonly ordinal: Column;
+  /** Each of these takes the items of a column of lists in turn, and then nulls. */
+  readonly items?: ReadonlyMap<Column, Column> | undefined;
 }
 
 /** Each row once for each of the `names`, in order. */

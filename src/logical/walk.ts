@@ -111,7 +111,11 @@ export function mapOperands(relation: Relation, change: (column: Column) => Colu
         condition: relation.condition && change(relation.condition),
       };
     case "repeat":
-      return { ...relation, count: change(relation.count) };
+      return {
+        ...relation,
+        count: change(relation.count),
+        items: relation.items && new Map([...relation.items].map(([item, list]) => [item, change(list)])),
+      };
     case "unpivot":
       return {
         ...relation,
@@ -185,6 +189,7 @@ export function columnsMadeBy(relation: Relation): readonly Column[] {
     case "call":
       return [relation.result];
     case "repeat":
+      return [relation.ordinal, ...(relation.items?.keys() ?? [])];
     case "number":
       return [relation.ordinal];
     case "unpivot":

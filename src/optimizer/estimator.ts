@@ -11,6 +11,8 @@ import { childrenOf, columnsMadeBy, columnsOf } from "../logical/walk.ts";
 import { comparisonAcross } from "./comparisons.ts";
 import { selectivityOf } from "./selectivity.ts";
 
+/** Of a list. */
+const GUESSED_ITEMS = 4;
 // Guesses the sizes of relations from what sources can tell without reading a row. A wrong guess costs time, and
 // never memory: every operator spills what does not fit.
 
@@ -203,6 +205,8 @@ export class Estimator {
         return this.#countScan(relation);
       case "values":
         return relation.rows;
+      case "repeat":
+        return relation.items ? rows * GUESSED_ITEMS : rows;
       case "unpivot":
         return rows * relation.names.length;
       case "filter":

@@ -200,8 +200,21 @@ export function unary(
     }
     case "repeat": {
       const ordinal = isRead(relation.ordinal) ? relation.ordinal : undefined;
-      const operator = repeatOperator(input, placeOf(relation.count), kept.map(placeOf), ordinal?.name);
-      return { operator, columns: kept.concat(ordinal ?? []) };
+      const items = [...(relation.items ?? [])];
+      const operator = repeatOperator(
+        input,
+        placeOf(relation.count),
+        kept.map(placeOf),
+        ordinal?.name,
+        items.map(([item, list]) => ({ item, list: placeOf(list) })),
+      );
+      return {
+        operator,
+        columns: kept.concat(
+          ordinal ?? [],
+          items.map(([item]) => item),
+        ),
+      };
     }
     case "unpivot": {
       const name = [relation.name].filter(isRead);

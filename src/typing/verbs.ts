@@ -97,3 +97,16 @@ export type Unpivoted<Columns, Names extends string, Name extends string, Value 
       [Own in Value]: ValueAt<Columns, Names>;
     }
 >;
+
+/** Refuses a column that is known not to hold lists. */
+export type OnlyList<Value> = unknown extends Value
+  ? unknown
+  : [Value] extends [readonly unknown[] | null | undefined]
+    ? unknown
+    : never;
+
+type ItemOf<List> = unknown extends List ? List : List extends readonly (infer Item)[] ? Item : never;
+
+export type Exploded<Columns, Name extends string> = Flat<
+  OpenLike<Columns> & Without<Columns, Name> & { [Own in Name]: ItemOf<ValueAt<Columns, Name>> }
+>;

@@ -156,7 +156,8 @@ test.each([
   [300n, "int64", "uint8", "OVERFLOW", "cast(x, uint8)"],
   [1, "float64", "date", "INVALID_QUERY", "addInterval"],
   ["2020-01-01", "date", "time", "INVALID_QUERY", "cannot make time"],
-  ["[1]", "string", "list<int32>", "INVALID_QUERY", "list<int32>"],
+  ["[1", "string", "list<int32>", "INVALID_INPUT", "list<int32>"],
+  [1, "int32", "list<int32>", "INVALID_QUERY", "list<int32>"],
 ])("%s, as %s and then %s, is %s", async (value, from, to, code, text) => {
   const compute = await valueComputer();
   await expect(compute([value], from, (x) => x.cast(to))).rejects.toMatchObject(failure(code, text));

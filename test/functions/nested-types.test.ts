@@ -60,13 +60,13 @@ test("nested values of two types can be compared, chosen between, cast and joine
   expect(await joined.toArray()).toEqual([{ rows: 1 }]);
 });
 
-test("nested types that would lose something are refused", async () => {
+test("nested types that are not alike are refused", async () => {
   const engine = await guardedEngine({ memoryLimit: "2MiB" });
   const query = engine.from([{ a: { p: 1, q: 2 }, b: { p: "1" } }]);
   for (const [x, text] of [
     [col("a").eq(col("b")), "take their parts with field()"],
-    [col("a").cast("struct<p:float64>"), "only adds members"],
-    [col("a").cast("struct<p:int64,q:int64>"), "only adds members"],
+    [col("a").cast("struct<r:float64>"), "cannot make struct<r:float64>"],
+    [col("a").cast("list<int64>"), "cannot make list<int64>"],
   ])
     await expect(query.select({ x }).schema()).rejects.toMatchObject(failure("INVALID_QUERY", text));
 });

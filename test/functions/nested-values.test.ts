@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { castTo } from "../../functions/casts/cast.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
 import { orderKeyOf } from "../../functions/types/order.ts";
 import {
@@ -95,7 +96,7 @@ test("a subscript counts from 1, and from -1 at the end", async () => {
   expect(() => call("subscript", 1, 1)).toThrow("needs a list, a struct, a map or a string");
 });
 
-test("a map has an order, and is subscripted by a constant key", async () => {
+test("a map has an order, and is subscripted by a key", async () => {
   // A map is stored as a list of its entries is.
   const mapOf = (...entries) => ({
     ...list(...entries.map(([key, value]) => row(cast(key, INTEGER[0]), value))),
@@ -105,7 +106,12 @@ test("a map has an order, and is subscripted by a constant key", async () => {
   const values = [1, "2", 3, 1.5, null].map((key) => call("subscript", map, key).value?.toString());
   expect(values).toEqual(["a", "b", undefined, undefined, undefined]);
   expect(call("<", mapOf([1, "z"]), map).value).toBe(true);
-  expect(() => call("subscript", map, column("k", INTEGER[0]))).toThrow("needs a constant key");
+  const key = column("k", STRING);
+  const [found] = await evaluate(
+    [call("subscript", map, castTo(key, INTEGER[0]))],
+    new Map([[key, ["2", "3"]]]),
+  );
+  expect(found.map((value) => value?.toString())).toEqual(["b", undefined]);
 });
 
 test("a struct needs a name of its own for each value", () => {

@@ -1,3 +1,14 @@
-import type { ScalarFunction } from "../../definition.ts";
+export { castNested } from "./casts.ts";
+export { accumulatorType, concatenated, concatenatedStrictly, quantified, unifyLists } from "./lists.ts";
+export { contains, valueFor } from "./records.ts";
 
-export const FUNCTIONS: readonly ScalarFunction[] = [];
+import type { ScalarFunction } from "../../definition.ts";
+import { AGGREGATE_FUNCTIONS } from "./aggregates.ts";
+import { LIST_FUNCTIONS } from "./lists.ts";
+import { RECORD_FUNCTIONS } from "./records.ts";
+
+export const FUNCTIONS: readonly ScalarFunction[] = [
+  ...LIST_FUNCTIONS,
+  ...AGGREGATE_FUNCTIONS,
+  ...RECORD_FUNCTIONS,
+];

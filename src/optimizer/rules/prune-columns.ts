@@ -23,6 +23,8 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
       return { ...relation, columns: onlyUsed(relation.columns) };
     case "compute":
       return compute(relation.input, onlyUsed(relation.computed));
+    case "repeat":
+      return { ...relation, items: relation.items && onlyUsed(relation.items) };
     case "unpivot":
       return { ...relation, values: onlyUsed(relation.values) };
     case "call":

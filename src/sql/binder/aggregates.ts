@@ -121,6 +121,7 @@ export async function bindAggregate(
     for (const value of read)
       windows?.refuseIn(value, "A window function cannot be inside an aggregate. Use a subquery.");
 
+  for (const value of read) owner.unnests?.refuseIn(value);
   const call = callOn(rows);
   const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;
   aggregates.bySignature.set(signatureOf(call), twin);

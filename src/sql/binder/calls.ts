@@ -1,3 +1,4 @@
+import type { CallSetting } from "../../../functions/definition.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { functionNamed } from "../../../functions/names.ts";
 import { applyFunction } from "../../../functions/registry.ts";
@@ -10,12 +11,12 @@ export function callFunction(
   name: string,
   inputs: readonly Expression[],
   what = name.toUpperCase().replace("CASE OF", "CASE"),
-  names?: readonly (string | undefined)[],
+  setting?: Omit<CallSetting, "now">,
 ): Expression {
   const definition = functionNamed(name);
   if (definition === undefined || "id" in definition)
     throw binding.sql.unsupported(at, `The operator ${what}`);
   return applyAt(binding, at, inputs, () =>
-    applyFunction(definition, what, inputs, { now: binding.context.now, names }),
+    applyFunction(definition, what, inputs, { now: binding.context.now, ...setting }),
   );
 }

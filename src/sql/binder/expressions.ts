@@ -2,6 +2,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
+import { family } from "../../../functions/families.ts";
 import { foldConstants } from "../../../functions/fold.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { intervalOfUnits } from "../../../functions/scalar/time.ts";
@@ -14,11 +15,13 @@ import { bindAggregate } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
 import { binaryOf, knownValue, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
+import { bindLambdaCall } from "./lambdas.ts";
 import type { Scope } from "./scope.ts";
 import { columnsSelectedBy, type Output } from "./stars.ts";
 import { applyAt, passedFor } from "./statement.ts";
 import { bindSubquery } from "./subqueries.ts";
 import { typeOf } from "./types.ts";
+import { bindUnnest, bindUnnestedValue, isUnnest } from "./unnests.ts";
 import { bindOver } from "./windows.ts";
 
 /** Names that are calls, unless a column has them. */
@@ -30,7 +33,8 @@ const CLOCKS = new Map([
 ]);
 /** Not all of their inputs count for every row. */
 const CHOICES = ["case", "case of", "coalesce", "if", "ifnull"];
-const UNSUPPORTED = { slice: "A slice", lambda: "A lambda", star: "* inside an expression" };
+const TAKE_NAMES = ["struct_pack", "struct_insert", "struct_update"];
+const UNSUPPORTED = { lambda: "A lambda here", star: "* inside an expression" };
 
 /** Which of the columns that `COLUMNS(…)` selects it stands for this time. The expression is bound once for each. */
 interface Expansion {
@@ -47,6 +51,8 @@ export interface Reading {
   readonly isOfRows?: boolean;
   /** The item of a select list that it is in, whose alias names it in plans if it is that item. */
   readonly item?: Aliased;
+  /** Those of the lambdas that it is in, by their names in lower case. An aggregate in one knows only their names. */
+  readonly parameters?: ReadonlyMap<string, Expression | undefined> | undefined;
   /** Has the first say on what a part means. */
   readonly override?: ((syntax: Syntax) => Expression | undefined) | undefined;
 }
@@ -65,13 +71,24 @@ export class Expressions {
     return new Expressions(this.scope, { ...this.reading, ...reading });
   }
 
-  /** One for each column of a `COLUMNS(…)` in it, and else just one, with no name. */
-  async expand(syntax: Syntax): Promise<{ readonly value: Expression; readonly name: string | undefined }[]> {
+  /** One for each column of a `COLUMNS(…)` in it and each `field` of a struct that it unnests; else just one, with no name. */
+  async expand(
+    syntax: Syntax,
+  ): Promise<
+    { readonly value: Expression; readonly name: string | undefined; readonly field?: string | undefined }[]
+  > {
     const expansion: Expansion = { index: 0 };
     const each = this.with({ expansion });
     const values = [];
-    do values.push({ value: await each.bind(syntax), name: expansion.columns?.[expansion.index].name });
-    while (++expansion.index < (expansion.columns?.length ?? 0));
+    const mayBeFields =
+      syntax === this.reading.item?.expression && syntax.kind === "call" && isUnnest(syntax);
+    do {
+      const own = mayBeFields
+        ? await bindUnnest(each, syntax)
+        : [{ value: await each.bind(syntax), name: undefined }];
+      for (const { value, name } of own)
+        values.push({ value, name: expansion.columns?.[expansion.index].name, field: name });
+    } while (++expansion.index < (expansion.columns?.length ?? 0));
     return values;
   }
 
@@ -107,7 +124,7 @@ export class Expressions {
     const { scope } = this;
     const { binding } = scope;
     const { at } = syntax;
-    const known = this.#constant(syntax) ?? this.reading.override?.(syntax);
+    const known = this.#constant(syntax) ?? this.#parameter(syntax) ?? this.#overridden(syntax);
     if (known) return known;
     // Going on from a fresh stack also lets an expression be as deep as the parser allows.
     await binding.context.pace.giveTurnIfOwed();
@@ -139,7 +156,10 @@ export class Expressions {
         return this.#interval(syntax);
       case "call":
         return this.#call(syntax);
+      case "slice":
+        return this.#slice(syntax);
       case "subquery":
+        if (this.reading.parameters) throw binding.sql.unsupported(at, "A subquery in a lambda");
         return bindSubquery(this, syntax);
       case "quantified":
         return this.#quantified(syntax);
@@ -160,6 +180,31 @@ export class Expressions {
     return syntax.kind === "number" ? numberOf(syntax.text) : undefined;
   }
 
+  #parameter(syntax: Syntax): Expression | undefined {
+    const { parameters } = this.reading;
+    if (syntax.kind !== "name" || !parameters?.has(syntax.path[0].text.toLowerCase())) return undefined;
+    const [{ text, at }, ...fields] = syntax.path;
+    const value = parameters.get(text.toLowerCase());
+    if (value) return fields.reduce((struct, field) => this.field(struct, field), value);
+    throw this.scope.binding.sql.error(
+      at,
+      `An aggregate or a window cannot read "${text}", which is a lambda's.`,
+    );
+  }
+
+  /** In a lambda, what is spelt as a key of GROUP BY may mean something else. */
+  #overridden(syntax: Syntax): Expression | undefined {
+    return this.reading.parameters && syntax.kind !== "name" ? undefined : this.reading.override?.(syntax);
+  }
+
+  /** For what is computed before the lambdas around it. */
+  get #outsideLambdas(): Expressions {
+    const { parameters } = this.reading;
+    return parameters
+      ? this.with({ parameters: new Map([...parameters.keys()].map((name) => [name, undefined])) })
+      : this;
+  }
+
   #name(path: readonly Name[]): Expression {
     const found = this.scope.find(path);
     if (found) return found.fields.reduce((struct, field) => this.field(struct, field), found.value);
@@ -172,7 +217,8 @@ export class Expressions {
     const { binding } = this.scope;
     const { sql } = binding;
     const { at, name, isOperator } = syntax;
-    if (syntax.over) return bindOver(this, syntax, syntax.over);
+    if (isUnnest(syntax)) return bindUnnestedValue(this, syntax);
+    if (syntax.over) return bindOver(this.#outsideLambdas, syntax, syntax.over);
     // In `main.abs(x)`, what looks like the first argument is DuckDB's default schema.
     const [first, ...others] = syntax.inputs;
     if (
@@ -192,11 +238,13 @@ export class Expressions {
       throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name, registered.keys()).trim());
     }
     if ("plan" in definition) throw sql.error(at, `${name}() is a window function, and needs OVER.`);
-    if ("id" in definition) return bindAggregate(this, definition, syntax);
+    if ("id" in definition) return bindAggregate(this.#outsideLambdas, definition, syntax);
     if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
       throw sql.error(at, `${name}() is not an aggregate.`);
     const named = syntax.names?.find(Boolean);
-    if (named && name !== "struct_pack") throw sql.unsupported(named.at, `A named argument of ${name}()`);
+    if (named && !TAKE_NAMES.includes(name)) throw sql.unsupported(named.at, `A named argument of ${name}()`);
+    const ofLambda = syntax.inputs[1]?.kind === "lambda" && (await bindLambdaCall(this, syntax));
+    if (ofLambda) return ofLambda;
     const reader =
       CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
     const inputs = await reader.all(syntax.inputs, name === "in");
@@ -212,7 +260,7 @@ export class Expressions {
       name,
       inputs,
       isOperator ? undefined : `${name}()`,
-      name === "struct_pack" ? names : undefined,
+      TAKE_NAMES.includes(name) ? { names } : undefined,
     );
   }
 
@@ -232,13 +280,14 @@ export class Expressions {
     });
   }
 
-  /** `x = ANY ([1, 2])`, and the same of an array that was passed. */
+  /** `x = ANY (list)` and `x IN list`. A list that is written out or passed is taken apart, for the optimizer to see. */
   async #quantified({
     at,
     test,
     operator,
     left,
     list,
+    isIn,
   }: Syntax & { kind: "quantified" }): Promise<Expression> {
     const { binding } = this.scope;
     const written =
@@ -247,16 +296,40 @@ export class Expressions {
         : list.kind === "parameter"
           ? [list]
           : undefined;
-    if (written === undefined)
-      throw binding.sql.unsupported(at, `${operator} ${test.toUpperCase()} of a column of lists`);
-    const [value, members] = [await this.bind(left), await this.all(written, true)];
+    const value = await this.bind(left);
+    const members = written && (await this.all(written, true));
+    // To IN, a null in a list is only another item.
+    const isPlain =
+      list.kind === "parameter" ||
+      !isIn ||
+      (members?.length && members.every((member) => member.kind === "constant" && member.value !== null));
+    if (members === undefined || !isPlain) {
+      const items = members ? callFunction(binding, at, "list_value", members) : await this.bind(list);
+      if (isIn) return callFunction(binding, at, "contains", [items, value], "IN");
+      const holds = (item: Expression): Expression => callFunction(binding, at, operator, [value, item]);
+      return applyAt(binding, at, [value, items], () => family("nested").quantified(test, items, holds));
+    }
     if (operator === (test === "any" ? "=" : "<>")) {
-      const isIn = callFunction(binding, at, "in", [value, ...members]);
-      return test === "any" ? isIn : callFunction(binding, at, "not", [isIn]);
+      const isAmong = callFunction(binding, at, "in", [value, ...members]);
+      return test === "any" ? isAmong : callFunction(binding, at, "not", [isAmong]);
     }
     return (test === "any" ? anyOf : allOf)(
       members.map((member) => callFunction(binding, at, operator, [value, member])),
     );
+  }
+
+  /** An end that is left out is as far as the step's direction goes. */
+  async #slice({ at, input, from, to, step }: Syntax & { kind: "slice" }): Promise<Expression> {
+    const call = (name: string, ...inputs: Expression[]): Expression =>
+      callFunction(this.scope.binding, at, name, inputs, "A slice");
+    const steps = step ? [await this.bind(step)] : [];
+    const endOf = async (written: Syntax | undefined, open: number): Promise<Expression> => {
+      if (written) return this.bind(written);
+      return step
+        ? call("if", call("<", steps[0], literalOf(0)), literalOf(-open), literalOf(open))
+        : literalOf(open);
+    };
+    return call("list_slice", await this.bind(input), await endOf(from, 1), await endOf(to, -1), ...steps);
   }
 
   async #columns({ at, selector, spreads }: Syntax & { kind: "columns" }): Promise<Expression> {

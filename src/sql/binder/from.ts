@@ -219,11 +219,14 @@ export async function bindFrom(environment: Environment, syntax: TableSyntax): P
     // As in DuckDB, `range(3) i` names both the table and its column.
     if (
       syntax.kind === "function" &&
-      RANGES.includes(syntax.call.name) &&
+      [...RANGES, "unnest"].includes(syntax.call.name) &&
       syntax.alias &&
       !syntax.columnAliases
     )
-      from = { ...from, columns: [{ ...columns[0], name: syntax.alias.text, otherName: name }] };
+      from = {
+        ...from,
+        columns: [{ ...columns[0], name: syntax.alias.text, otherName: name }, ...columns.slice(1)],
+      };
   }
   const visible = from.columns.filter(({ isMerged }) => !isMerged);
   const names = uniqueNames(

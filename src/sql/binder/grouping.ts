@@ -32,12 +32,14 @@ export interface GroupKey {
   readonly syntax?: Syntax;
 }
 
-/** The columns that it reads, itself or through its subqueries. */
-export function columnsBehind({ binding }: Scope, expression: Expression): Column[] {
+/** The columns that it reads, itself or through its subqueries and the lists that it unnests. */
+export function columnsBehind({ binding, unnests }: Scope, expression: Expression): Column[] {
   const columns = new Set(columnsIn(expression));
   for (const column of columns) {
     const subquery = binding.subqueries.get(column);
     for (const read of subquery ? columnsReadBySubquery(subquery) : []) columns.add(read);
+    const list = unnests?.lists.get(column);
+    for (const read of list ? columnsIn(list) : []) columns.add(read);
   }
   return [...columns];
 }

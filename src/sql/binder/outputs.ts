@@ -75,7 +75,11 @@ async function outputsOf(expressions: Expressions, item: Aliased): Promise<Outpu
     return star === syntax ? all : whoseNamesPass(expressions, all, test, (part) => part === star);
   }
   const outputs: Output[] = [];
-  for (const { value, name } of await expressions.with({ item }).expand(syntax)) {
+  for (const { value, name, field } of await expressions.with({ item }).expand(syntax)) {
+    if (field !== undefined) {
+      outputs.push({ value, name: field });
+      continue;
+    }
     const own =
       alias && name !== undefined ? await aliasFor(expressions, syntax, alias.text, name) : alias?.text;
     outputs.push({ value, name: own ?? name ?? nameOf(expressions, syntax) });

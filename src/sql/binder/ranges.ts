@@ -115,7 +115,10 @@ function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Rela
   return { kind: "repeat", input: stage.finish(), count: column, ordinal };
 }
 
-export async function bindRange(expressions: Expressions, syntax: Syntax & CallSyntax): Promise<Table> {
+export async function bindRange(
+  expressions: Expressions,
+  syntax: Syntax & CallSyntax,
+): Promise<Table & { readonly ordinal: Column }> {
   const { binding } = expressions.scope;
   const { at, name, inputs } = syntax;
   atPlace(binding, at, () =>
@@ -144,5 +147,5 @@ export async function bindRange(expressions: Expressions, syntax: Syntax & CallS
     compute(repeated, new Map([[column, value]])),
     series.isWithin ? [series.isWithin(referenceTo(column))] : [],
   );
-  return { relation, columns: new Map([[name, { column }]]), openEnded: [] };
+  return { relation, columns: new Map([[name, { column }]]), openEnded: [], ordinal };
 }

@@ -7,6 +7,7 @@ import { type NamedColumn, valuesOf } from "../../logical/table.ts";
 import type { Name } from "../parser/tree.ts";
 import type { Stage } from "./stage.ts";
 import type { Binding, Environment } from "./statement.ts";
+import type { Unnests } from "./unnests.ts";
 import type { Windows } from "./windows.ts";
 
 /** A column as a query can name it. */
@@ -97,6 +98,8 @@ export class Scope implements Names {
   aggregates: Aggregates | undefined;
   /** Set while a clause that may have window functions is bound. */
   windows: Windows | undefined;
+  /** Set while a clause that may have `unnest` is bound. */
+  unnests: Unnests | undefined;
   /** Where each of its columns was last named. */
   readonly mentions = new Map<Column, { readonly at: number; readonly name: string }>();
   /** The answers of the subqueries that a key of GROUP BY could be, by their text. */

@@ -13,6 +13,7 @@ import { type Aggregates, NO_NAMES, Scope } from "./scope.ts";
 import { Stage } from "./stage.ts";
 import { type Output, readable } from "./stars.ts";
 import { atPlace, type Binding, type Environment } from "./statement.ts";
+import { Unnests } from "./unnests.ts";
 import { Windows } from "./windows.ts";
 
 /** What is left of a SELECT once its rows are chosen and grouped. */
@@ -92,15 +93,21 @@ export async function bindSelect(
 
   scope.aggregates = aggregates;
   scope.windows = windows;
+  const unnests = new Unnests(scope);
+  scope.unnests = unnests;
   // All of an empty input is an empty result, so that a pipe which gave nothing is no failure.
   const isAllOfNothing =
     select.from && from.columns.length === 0 && items.length === 1 && items[0].expression.kind === "star";
   const outputs = isAllOfNothing ? [] : await bindOutputs(expressions, items);
-  if (select.where)
-    rows.filter(ofRows(await expressions.with({ isOfRows: true }).condition("WHERE", select.where)));
+  const where = select.where && (await expressions.with({ isOfRows: true }).condition("WHERE", select.where));
+  if (where) {
+    unnests.refuseIn(where);
+    rows.filter(ofRows(where));
+  }
   const sets = await bindGroupBy(expressions, aggregates, outputs, select.groups);
   const keys = sets && [...new Set(sets.flat())];
   for (const { value } of keys ?? []) ofRows(value);
+  unnests.addBeforeGrouping(rows, keys?.map(({ value }) => value) ?? []);
 
   const isGrouped = (): boolean =>
     keys !== undefined || select.having !== undefined || aggregates.calls.size > 0;
@@ -113,6 +120,7 @@ export async function bindSelect(
     select.distinct === true ? outputs.map((output) => readable(output).value) : [];
   for (const key of typeof select.distinct === "object" ? select.distinct : [])
     distinct.push(...(await bindKeys(later, outputs, key, "outputs")));
+  for (const value of [having, qualify, ...windows.operands.values()]) if (value) unnests.refuseIn(value);
   scope.aggregates = undefined;
   scope.windows = undefined;
 
@@ -121,6 +129,7 @@ export async function bindSelect(
   function finishWindows(stage: Stage, condition: Expression | undefined, result: Result): Table {
     windows.addTo(stage);
     if (condition) stage.filter(condition);
+    unnests.addTo(stage);
     return finish(binding, stage, result, openEnded);
   }
   if (!isGrouped())
@@ -143,6 +152,7 @@ export async function bindSelect(
   };
   for (const [placeholder, value] of windows.operands)
     windows.operands.set(placeholder, await groups.of(value));
+  for (const [item, list] of unnests.lists) unnests.lists.set(item, await groups.of(list));
   const condition = qualify && (await groups.of(qualify));
   if (having) groups.stage.filter(await groups.of(having));
   return finishWindows(groups.stage, condition, result);

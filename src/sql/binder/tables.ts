@@ -1,5 +1,11 @@
 import { basename } from "node:path";
 import { suggestName } from "../../../errors/nearest-name.ts";
+import type { Column } from "../../../functions/expression.ts";
+import { newColumn, referenceTo } from "../../../functions/expression.ts";
+import { bindCall } from "../../../functions/registry.ts";
+import { literalOf } from "../../../functions/types/constants.ts";
+import { INT64 } from "../../../functions/types/exact-types.ts";
+import { compute } from "../../logical/relation.ts";
 import type { OpenSource } from "../../logical/source-history.ts";
 import type { Table } from "../../logical/table.ts";
 import { outerColumnsOf } from "../../logical/walk.ts";
@@ -11,10 +17,12 @@ import { bindPivotOrUnpivot } from "./pivots.ts";
 import { bindRange } from "./ranges.ts";
 import { Scope } from "./scope.ts";
 import { type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
+import { bindUnnestTable } from "./unnests.ts";
 
 /** One thing that FROM names, and what it is called if it has no alias. */
 interface NamedTable {
-  readonly table: Table;
+  /** Some count their rows from 0 as they make them. */
+  readonly table: Table & { readonly ordinal?: Column };
   readonly name: string;
 }
 
@@ -105,11 +113,12 @@ async function tableOfFunction(environment: Environment, call: Syntax & CallSynt
   const { at, name, inputs } = call;
   const expressions = new Expressions(new Scope(environment), { isOfRows: true });
   if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
+  if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
   if (!READERS.has(name))
     throw sql.unsupported(
       at,
       `The table function ${name}()`,
-      suggestName(name, [...RANGES, ...READERS.keys()]).trim(),
+      suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]).trim(),
     );
   if (inputs.length > 1)
     throw sql.unsupported(
@@ -120,6 +129,18 @@ async function tableOfFunction(environment: Environment, call: Syntax & CallSynt
   const path = inputs.length === 1 && knownValue(await expressions.bind(inputs[0]));
   if (typeof path !== "string") throw sql.error(at, `${name}() needs a path.`);
   return fileTable(binding, path, READERS.get(name));
+}
+
+function withOrdinality({ relation, columns, openEnded, ordinal: own }: NamedTable["table"]): Table {
+  const ordinal = own ?? newColumn("row", INT64);
+  const column = newColumn("ordinality", INT64);
+  const [name] = uniqueNames([...columns.keys(), column.name]).slice(-1);
+  const computed = new Map([[column, bindCall("add", [referenceTo(ordinal), literalOf(1)])]]);
+  return {
+    relation: compute(own ? relation : { kind: "number", input: relation, ordinal }, computed),
+    columns: new Map([...columns, [name, { column }]]),
+    openEnded,
+  };
 }
 
 export async function bindTable(
@@ -136,9 +157,10 @@ export async function bindTable(
       const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
       return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };
     }
-    case "function":
-      if (syntax.withOrdinality) throw binding.sql.unsupported(syntax.at, "WITH ORDINALITY");
-      return tableOfFunction(environment, syntax.call);
+    case "function": {
+      const { table, name } = await tableOfFunction(environment, syntax.call);
+      return { table: syntax.withOrdinality ? withOrdinality(table) : table, name };
+    }
     case "subquery":
       return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED };
     default:

@@ -258,8 +258,10 @@ function* predicate(cursor: Cursor, place: Place, left: Syntax): Parsing<Syntax>
 
 /** What follows IN. */
 function* membership(cursor: Cursor, place: Place, left: Syntax): Parsing<Syntax> {
-  if (!cursor.sees("("))
-    return compareWithEach(cursor, place, left, "=", "any", yield* expression(cursor, LEVEL.other));
+  if (!cursor.sees("(")) {
+    const list = yield* expression(cursor, LEVEL.other);
+    return branch(cursor, place, { kind: "quantified", list, test: "any", operator: "=", left, isIn: true });
+  }
   const contents = yield* bracketContents(cursor);
   if ("members" in contents) return operator(cursor, place, "in", [left].concat(contents.members));
   return branch(cursor, place, { kind: "subquery", query: contents, test: "any", operator: "=", left });

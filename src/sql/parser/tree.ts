@@ -126,6 +126,7 @@ export type Syntax = Placed & { readonly start: number; readonly end: number } &
         readonly operator: string;
         readonly left: Syntax;
         readonly list: Syntax;
+        readonly isIn?: boolean;
       }
     | StarSyntax
     /** `COLUMNS(…)`, or `*COLUMNS(…)`, which spreads into the arguments around it. */

@@ -22,7 +22,7 @@ export const EXPRESSIONS = [
   ["j ->> 'a' = 'b'", "=(->>(j, 'a'), 'b')"],
   ["a not in (1, -2, b,)", "not(in(a, 1, -2, b))"],
   ["a in ()", "in(a)"],
-  ["a in l", "quantified{left: a, list: l, operator: =, test: any}"],
+  ["a in l", "quantified{isIn, left: a, list: l, operator: =, test: any}"],
   ["a in ((select 1))", "subquery{left: a, operator: =, query: select{items: [1]}, test: any}"],
   ["a in ((select 1), 2)", "in(a, subquery{query: select{items: [1]}, test: value}, 2)"],
   [
