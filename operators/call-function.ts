@@ -59,8 +59,12 @@ export function callFunctionOperator(input: Operator, call: FunctionCall): Opera
         if (condition !== undefined) isReached = reads.pop();
       }
       if (isReached && !isReached(row)) return undefined;
-      const given = reads.map((read) => read(row));
-      return called.given.skipsNulls && given.includes(null) ? undefined : given;
+      const given = new Array<unknown>(reads.length);
+      for (let place = 0; place < reads.length; place++) {
+        given[place] = reads[place](row);
+        if (given[place] === null && called.given.skipsNulls) return undefined;
+      }
+      return given;
     };
     return new FunctionCalls(called, rows, argumentsOf, signal);
   }

@@ -71,6 +71,14 @@ export class FunctionCalls implements Cursor {
   }
 
   next(): Next | Promise<Next> {
+    const { given, unanswered } = this.#function;
+    const row = this.#rowsAsked;
+    if (row === this.#rowsGiven && row < this.#rows && unanswered < given.concurrency) {
+      // A value that comes at once need not queue.
+      const value = this.#callNext();
+      if (!isPromise(value)) return this.#give(value);
+      this.#queue(row, value);
+    }
     return this.#take() ?? this.#wait();
   }
 
@@ -100,11 +108,14 @@ export class FunctionCalls implements Cursor {
       this.#function.unanswered < concurrency &&
       answers.length < BACKLOG * concurrency
     )
-      this.#ask(this.#rowsAsked++);
+      this.#queue(this.#rowsAsked, this.#callNext());
     if (!this.#isReady()) return undefined;
-    const row = this.#rowsGiven++;
-    const answer = answers.at(0)?.row === row ? answers.shift() : undefined;
-    return { done: false, value: { value: answer?.value } };
+    return this.#give(answers.at(0)?.row === this.#rowsGiven ? answers.shift()?.value : undefined);
+  }
+
+  #give(value: unknown): Next {
+    this.#rowsGiven++;
+    return { done: false, value: { value } };
   }
 
   #isReady(): boolean {
@@ -112,11 +123,15 @@ export class FunctionCalls implements Cursor {
     return this.#rowsGiven < this.#rowsAsked && (first?.row !== this.#rowsGiven || first.isKnown);
   }
 
-  #ask(row: number): void {
-    const values = this.#argumentsOf(row);
-    if (values === undefined) return;
+  #callNext(): unknown {
+    const values = this.#argumentsOf(this.#rowsAsked++);
     const { run } = this.#function.given;
-    const value = run(...values);
+    return values && run(...values);
+  }
+
+  /** A row with no value takes no place, so rows that the call does not reach cannot hold back those that it does. */
+  #queue(row: number, value: unknown): void {
+    if (value === undefined) return;
     const answer = { row, value, isKnown: !isPromise(value) };
     this.#answers.push(answer);
     if (answer.isKnown) return;

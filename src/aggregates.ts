@@ -54,7 +54,9 @@ export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggreg
  * @example
  * orders.groupBy("customer").aggregate({ spent: sum(col("price").mul(col("quantity"))) });
  */
-export function sum<Of extends Key>(value: Of): OfNumbers<NumberLike<KeyFormula<Of>>, Of> {
+export function sum<Of extends Key>(
+  value: Of,
+): OfValues<NumberLike<KeyFormula<Of>>, Of, KeyNeeds<Of, "a number, a boolean or an interval">> {
   return aggregateOf("sum", value);
 }
 

@@ -5,7 +5,7 @@ import type { FieldOf } from "../typing/formulas.ts";
 import type { Needs } from "../typing/needs.ts";
 import type { NullFrom, Unchecked, ValueOfType } from "../typing/values.ts";
 import type { Strict } from "./methods/calls.ts";
-import { TimeMethods } from "./methods/time.ts";
+import { EverydayMethods } from "./methods/everyday.ts";
 import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
 
 /**
@@ -15,7 +15,7 @@ import { type Unbound, unboundCast, unboundMap } from "./unbound.ts";
  * const net = col("price").mul(lit(1).sub(col("discount")));
  * orders.filter(net.gt(100)).aggregate({ revenue: sum(net) });
  */
-export class Expression<Formula = unknown, Names extends string = Unchecked> extends TimeMethods<
+export class Expression<Formula = unknown, Names extends string = Unchecked> extends EverydayMethods<
   Formula,
   Names
 > {

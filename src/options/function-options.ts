@@ -15,7 +15,6 @@ export interface FunctionOptions extends MapOptions {
   readonly returns: string;
 }
 
-/** @internal */
 export interface TypedFunction extends CallersFunction {
   /** For plans and errors. */
   readonly name: string;
@@ -36,14 +35,12 @@ function toFunction(owner: string, run: unknown, { concurrency = 1 }: MapOptions
   return { run, concurrency, skipsNulls: false };
 }
 
-/** @internal */
 export function mappedFunction(run: unknown, type: unknown, options: MapOptions): TypedFunction {
   checkOptions("map()", options, ["concurrency"]);
   const called = toFunction("map()", run, options);
   return { ...called, name: "map", type: withInstants(toType("The type of map()", type)) };
 }
 
-/** @internal */
 export function namedFunction(given: unknown, run: unknown, options: FunctionOptions): TypedFunction {
   const owner = "registerFunction()";
   if (typeof given !== "string" || !/^[\p{L}_][\p{L}\d_]*$/u.test(given))

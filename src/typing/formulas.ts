@@ -43,6 +43,15 @@ export interface ListOf<Item> {
   readonly [rule]: { listOf: Item };
 }
 
+/** An item of a list, or an entry of a map. */
+export interface ItemOf<List> {
+  readonly [rule]: { itemOf: List };
+}
+
+export interface IfNumber<Value, Then, Otherwise> {
+  readonly [rule]: { ifNumber: Value; choices: [Then, Otherwise] };
+}
+
 /** In an aggregate's formula: it is null when there are no rows. A group always has some. */
 export interface NullIfEmpty {
   readonly [rule]: "nullIfEmpty";
@@ -81,7 +90,27 @@ type Apply<Rule, Columns> = Rule extends { column: infer Name }
                   ?
                       | Evaluate<Value, Columns>
                       | ([Ends] extends [never] ? never : NullIfEmpty extends Value ? null : never)
-                  : never;
+                  : Rule extends { itemOf: infer List }
+                    ? Item<Evaluate<List, Columns>>
+                    : Rule extends { ifNumber: infer Value; choices: [infer Then, infer Otherwise] }
+                      ? ByNumber<Evaluate<Value, Columns>, Then, Otherwise>
+                      : never;
+
+type Item<List> = List extends null
+  ? never
+  : List extends readonly (infer Each)[]
+    ? Each
+    : List extends ReadonlyMap<infer Key, infer Value>
+      ? { key: Key; value: Value }
+      : unknown;
+
+type ByNumber<Value, Then, Otherwise> = unknown extends Value
+  ? unknown
+  : Value extends null
+    ? null
+    : Value extends number | bigint
+      ? Then
+      : Otherwise;
 
 type NullOf<Value> = null extends Value ? null : never;
 
@@ -107,11 +136,13 @@ type Arithmetic<Left, Right, HasLiteral> = unknown extends Left | Right
     ? null
     : Right extends null
       ? null
-      : Left | Right extends bigint
-        ? Int64
-        : Left | Right extends number | bigint | boolean
-          ? number | Int64
-          : Decimal | (true extends HasLiteral ? never : MayBeFloat<Left | Right>);
+      : Left extends { readonly months: unknown }
+        ? Left
+        : Left | Right extends bigint
+          ? Int64
+          : Left | Right extends number | bigint | boolean
+            ? number | Int64
+            : Decimal | (true extends HasLiteral ? never : MayBeFloat<Left | Right>);
 
 type MayBeFloat<Value> = Value extends number ? (IsMarked<Value> extends true ? never : number) : never;
 

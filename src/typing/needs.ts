@@ -5,6 +5,8 @@ import type {
   ColumnValue,
   FieldOf,
   FirstOf,
+  IfNumber,
+  ItemOf,
   ListOf,
   NullIf,
   NullIfEmpty,
@@ -36,6 +38,8 @@ type Kind =
 interface Demands {
   "a number": "a number";
   "a number or a boolean": "a number" | "a boolean";
+  "a number, a boolean or an interval": "a number" | "a boolean" | "an interval";
+  "a number or a time": "a number" | "text" | "a Date" | "an interval";
   "a boolean": "a boolean";
   text: "text" | "a word";
   "text or bytes": "text" | "a word" | "bytes";
@@ -138,7 +142,9 @@ type Origin<Formula> = unknown extends Formula
                 ? "a list"
                 : Formula extends Word
                   ? "a word"
-                  : KindOf<Formula>;
+                  : Formula extends ItemOf<unknown> | IfNumber<unknown, unknown, unknown>
+                    ? Kind
+                    : KindOf<Formula>;
 
 type PathTo<Name extends string, Prefix extends string = ""> = string extends Name
   ? Kind

@@ -47,17 +47,17 @@ const events = engine.read<{
 const [id, region, price, at, ok] = [col("id"), col("region"), col("price"), col("at"), col("ok")];
 
 test("an argument of the wrong type does not compile", () => {
-  // @ts-expect-error: region must be a number or a boolean.
+  // @ts-expect-error: region must be a number.
   sales.aggregate({ a: sum("region") });
-  // @ts-expect-error: note must be a number or a boolean.
+  // @ts-expect-error: note must be a number.
   sales.groupBy("id").aggregate({ a: avg(col("note")) });
-  // @ts-expect-error: at must be a number or a boolean.
+  // @ts-expect-error: at must be a number.
   sales.aggregate({ a: stddev("at") });
   // @ts-expect-error: the value must be a number or a boolean, not text.
   sales.aggregate({ a: sum(id.cast("string")) });
   // @ts-expect-error: id must be text.
   sales.aggregate({ a: max(id.upper()) });
-  // @ts-expect-error: region must be a number or a boolean.
+  // @ts-expect-error: region must be a number.
   sales.groupBy("id").pivot("note", sum("region"));
   // @ts-expect-error: id must be text.
   sales.select({ a: id.upper() });
@@ -93,13 +93,13 @@ test("an argument of the wrong type does not compile", () => {
   sales.select({ a: at.diff(id, "day") });
   // @ts-expect-error: id must be a struct or a map.
   sales.select({ a: id.field("name") });
-  // @ts-expect-error: manager.name must be a number or a boolean.
+  // @ts-expect-error: manager.name must be a number.
   regions.aggregate({ a: sum(col("manager").field("name")) });
   // @ts-expect-error: region must be a number.
   sales.sort("id", desc(region.abs()));
   // @ts-expect-error: id must be text.
   sales.sort(id.lower());
-  // @ts-expect-error: region must be a number or a boolean.
+  // @ts-expect-error: region must be a number.
   sales.select({ a: sum("region").over() });
   // @ts-expect-error: id must be text.
   sales.select({ a: rank().over({ partitionBy: id.upper() }) });
@@ -217,6 +217,40 @@ test("what runs compiles", () => {
   const condition: Expression = id.gt(1);
   sales.filter(condition, condition.and(condition), ...[id.gt(1), region.eq("x")], col(process.argv[2]));
   sales.join(regions, { where: condition });
+});
+
+test("the everyday methods are typed", () => {
+  const query = events.select({
+    parts: col("day").stringSplit("-"),
+    first: col("tags").listSort().listExtract(1).upper(),
+    keys: col("counts").mapKeys(),
+    total: col("counts").mapValues().listSum(),
+    padded: col("day").lpad(col("n")).regexpReplace("a", "b", "g"),
+    moment: col("n").epochMs(),
+    count: at.epochMs().add(1),
+    bucket: at.timeBucket("15 minutes"),
+  });
+  expectTypeOf(only(query.toArray())).toEqualTypeOf<{
+    parts: string[];
+    first: string | null;
+    keys: string[];
+    total: number | null;
+    padded: string;
+    moment: Date;
+    count: number;
+    bucket: Date;
+  }>();
+  engine.read<{ gap: { months: number; days: number } }>("a.arrow").aggregate({ all: sum("gap") });
+  // @ts-expect-error: id must be text.
+  sales.select({ a: id.md5() });
+  // @ts-expect-error: the place must be a number.
+  sales.select({ a: region.splitPart(",", "first") });
+  // @ts-expect-error: the place is missing.
+  region.splitPart(",");
+  // @ts-expect-error: region must be a list.
+  sales.select({ a: region.listSum() });
+  // @ts-expect-error: "prize" is no column.
+  sales.select({ a: region.left(col("prize")) });
 });
 
 test("generic helpers compile", () => {

@@ -77,7 +77,7 @@ export abstract class TimeMethods<Formula, Names extends string> extends TextMet
    * @example
    * visits.groupBy({ day: col("at").atTimeZone("Europe/Berlin").cast("date") });
    */
-  atTimeZone(zone: string): Expression<Between<Formula>, Names> {
+  atTimeZone(zone: string): Expression<Between<Formula>, Names | Needs<Formula, "a time">> {
     checkText("The zone of atTimeZone()", zone);
     return this.call("atTimeZone", [zone]);
   }

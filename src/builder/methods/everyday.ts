@@ -1,0 +1,245 @@
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { functionNamed } from "../../../functions/names.ts";
+import { applyFunction, checkArity } from "../../../functions/registry.ts";
+import type { Operand } from "../../typing/arguments.ts";
+import type { Between, FieldOf, IfNumber, ItemOf, ListOf, NumberLike, OneOf } from "../../typing/formulas.ts";
+import type { Demand, Needs, OperandNeeds } from "../../typing/needs.ts";
+import type { Int64 } from "../../typing/values.ts";
+import { operandNode } from "../arguments.ts";
+import { type Unbound, unboundCall } from "../unbound.ts";
+import type { Strict } from "./calls.ts";
+import { TimeMethods } from "./time.ts";
+
+type EachNeeds<Given extends unknown[], Takes> = {
+  [Place in keyof Given]: Takes[Place & keyof Takes] extends infer Wanted extends Demand | undefined
+    ? OperandNeeds<Given[Place], Wanted & Demand>
+    : never;
+}[number] &
+  string;
+
+/** `Wanted` is demanded of the subject, and `Takes` of the arguments. `unknown` demands nothing. */
+type Method<Formula, Names extends string, Wanted, Value, Takes extends unknown[] = []> = <
+  Given extends { [Place in keyof Takes]: Operand },
+>(
+  ...operands: Given
+) => Strict<
+  Value,
+  Formula,
+  Names | (Wanted extends Demand ? Needs<Formula, Wanted> : never) | EachNeeds<Given, Takes>,
+  Given[number]
+>;
+
+// biome-ignore format: a table
+const NAMES = [
+  "left", "right", "instr", "splitPart", "stringSplit", "lpad", "rpad", "ltrim", "rtrim", "repeat", "reverse",
+  "translate", "stripAccents", "nfcNormalize", "levenshtein", "jaroWinklerSimilarity", "urlEncode",
+  "urlDecode", "hex", "toBase64", "fromBase64", "md5", "sha1", "sha256",
+  "regexpMatches", "regexpFullMatch", "regexpExtract", "regexpExtractAll", "regexpReplace",
+  "regexpSplitToArray",
+  "strftime", "strptime", "tryStrptime", "timeBucket", "epochMs", "toTimestamp", "lastDay", "dayname",
+  "monthname",
+  "listExtract", "listContains", "listPosition", "listHasAny", "listHasAll", "listSlice", "listSort",
+  "listDistinct", "listReverse", "listSum", "listAvg", "listMin", "listMax", "arrayToString", "flatten",
+  "mapKeys", "mapValues", "mapContains",
+] satisfies (keyof EverydayMethods<unknown, string>)[];
+
+function unboundByName(method: string, subject: Unbound, operands: readonly unknown[]): Unbound {
+  const what = `${method}()`;
+  const definition = functionNamed(method.replaceAll(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
+  if (!definition || "id" in definition) throw new SpillwayError("INTERNAL", `${what} has no function.`);
+  const given = operands.slice(0, operands.findLastIndex((operand) => operand !== undefined) + 1);
+  const [least, most] = definition.arity;
+  checkArity({ ...definition, arity: [Math.max(least - 1, 0), most - 1] }, what, given.length);
+  const inputs = given.map((operand) => operandNode(`Each argument of ${what}`, operand));
+  // SQL has the width first.
+  const place = method === "timeBucket" ? 1 : 0;
+  return unboundCall(method, inputs.toSpliced(place, 0, subject), (bound, setting) =>
+    applyFunction(definition, what, bound, setting),
+  );
+}
+
+/** Each is the function that SQL has by that name in snake case. */
+export abstract class EverydayMethods<Formula, Names extends string> extends TimeMethods<Formula, Names> {
+  /** The first characters. A negative count leaves out as many at the end. */
+  declare readonly left: Method<Formula, Names, "text", string, [count: "a number"]>;
+  /** The last characters. A negative count leaves out as many at the start. */
+  declare readonly right: Method<Formula, Names, "text", string, [count: "a number"]>;
+  /** Where the part first is, from 1, or else 0. */
+  declare readonly instr: Method<Formula, Names, "text", Int64, [part: "text"]>;
+  /** One of the parts between separators, from 1, or from -1 at the end. */
+  declare readonly splitPart: Method<Formula, Names, "text", string, [separator: "text", place: "a number"]>;
+  /** The parts between separators. */
+  declare readonly stringSplit: Method<Formula, Names, "text", string[], [separator: "text"]>;
+  /** Cut to a length, or filled up to it at the start. */
+  declare readonly lpad: Method<Formula, Names, "text", string, [length: "a number", fill?: "text"]>;
+  /** Cut to a length, or filled up to it at the end. */
+  declare readonly rpad: Method<Formula, Names, "text", string, [length: "a number", fill?: "text"]>;
+  /** As `trim`, at the start. */
+  declare readonly ltrim: Method<Formula, Names, "text", string, [characters?: "text"]>;
+  /** As `trim`, at the end. */
+  declare readonly rtrim: Method<Formula, Names, "text", string, [characters?: "text"]>;
+  /** So many times over. */
+  declare readonly repeat: Method<Formula, Names, "text or bytes", OneOf<Formula>, [count: "a number"]>;
+  /** The graphemes, last first. */
+  declare readonly reverse: Method<Formula, Names, "text", string>;
+  /** With each character of `from` changed to the one at its place in `to`. */
+  declare readonly translate: Method<Formula, Names, "text", string, [from: "text", to: "text"]>;
+  /** Without accents. */
+  declare readonly stripAccents: Method<Formula, Names, "text", string>;
+  /** In Unicode's composed form. */
+  declare readonly nfcNormalize: Method<Formula, Names, "text", string>;
+  /** The fewest edits of bytes that make the other of it. */
+  declare readonly levenshtein: Method<Formula, Names, "text", Int64, [other: "text"]>;
+  /** How alike the two are, from 0 to 1. */
+  declare readonly jaroWinklerSimilarity: Method<Formula, Names, "text", number, [other: "text"]>;
+  /** With `%` escapes. */
+  declare readonly urlEncode: Method<Formula, Names, "text", string>;
+  /** With its `%` escapes read. */
+  declare readonly urlDecode: Method<Formula, Names, "text", string>;
+  /** Text, bytes or an integer in hexadecimal. */
+  declare readonly hex: Method<Formula, Names, unknown, string>;
+  /** In Base64. */
+  declare readonly toBase64: Method<Formula, Names, "text or bytes", string>;
+  /** The bytes that Base64 spells. */
+  declare readonly fromBase64: Method<Formula, Names, "text", Uint8Array>;
+  /** The MD5 digest, in hexadecimal. */
+  declare readonly md5: Method<Formula, Names, "text or bytes", string>;
+  /** The SHA-1 digest, in hexadecimal. */
+  declare readonly sha1: Method<Formula, Names, "text or bytes", string>;
+  /** The SHA-256 digest, in hexadecimal. */
+  declare readonly sha256: Method<Formula, Names, "text or bytes", string>;
+
+  /** Whether a pattern, in RE2's syntax, matches anywhere. */
+  declare readonly regexpMatches: Method<
+    Formula,
+    Names,
+    "text",
+    boolean,
+    [pattern: "text", options?: "text"]
+  >;
+  /** Whether it matches the whole text. */
+  declare readonly regexpFullMatch: Method<
+    Formula,
+    Names,
+    "text",
+    boolean,
+    [pattern: "text", options?: "text"]
+  >;
+  /** The first match, or a group of it, or else the empty string. */
+  declare readonly regexpExtract: Method<
+    Formula,
+    Names,
+    "text",
+    string,
+    [pattern: "text", group?: unknown, options?: "text"]
+  >;
+  /** Every match, or a group of each. */
+  declare readonly regexpExtractAll: Method<
+    Formula,
+    Names,
+    "text",
+    (string | null)[],
+    [pattern: "text", group?: "a number", options?: "text"]
+  >;
+  /** With the first match replaced, or with the option `"g"` all. */
+  declare readonly regexpReplace: Method<
+    Formula,
+    Names,
+    "text",
+    string,
+    [pattern: "text", replacement: "text", options?: "text"]
+  >;
+  /** The parts between matches. */
+  declare readonly regexpSplitToArray: Method<
+    Formula,
+    Names,
+    "text",
+    string[],
+    [pattern: "text", options?: "text"]
+  >;
+
+  /** As text, in a format such as `"%Y-%m"`. */
+  declare readonly strftime: Method<Formula, Names, "a time", string, [format: "text"]>;
+  /** The timestamp that it spells in a format. */
+  declare readonly strptime: Method<Formula, Names, "text", Date, [format: "text"]>;
+  /** The same, or null where it spells none. */
+  declare readonly tryStrptime: Method<Formula, Names, "text", Date | null, [format: "text"]>;
+  /** The start of its bucket, of a width such as `"15 minutes"`. */
+  declare readonly timeBucket: Method<
+    Formula,
+    Names,
+    "a time",
+    Between<Formula>,
+    [width: "a time", origin?: unknown]
+  >;
+  /** The milliseconds of a time since 1970, or the timestamp of so many. */
+  declare readonly epochMs: Method<Formula, Names, "a number or a time", IfNumber<Formula, Date, Int64>>;
+  /** The instant so many seconds after 1970. */
+  declare readonly toTimestamp: Method<Formula, Names, "a number", Date>;
+  /** The last date of its month. */
+  declare readonly lastDay: Method<Formula, Names, "a time", string>;
+  /** The weekday, in English. */
+  declare readonly dayname: Method<Formula, Names, "a time", string>;
+  /** The month, in English. */
+  declare readonly monthname: Method<Formula, Names, "a time", string>;
+
+  /** An item, from 1, or from -1 at the end. */
+  declare readonly listExtract: Method<Formula, Names, "a list", ItemOf<Formula> | null, [place: "a number"]>;
+  /** Whether it has the item. */
+  declare readonly listContains: Method<Formula, Names, "a list", boolean, [item: unknown]>;
+  /** The first place of the item, from 1. */
+  declare readonly listPosition: Method<Formula, Names, "a list", Int64 | null, [item: unknown]>;
+  /** Whether the two share an item. */
+  declare readonly listHasAny: Method<Formula, Names, "a list", boolean, [other: "a list"]>;
+  /** Whether it has each item of the other. */
+  declare readonly listHasAll: Method<Formula, Names, "a list", boolean, [other: "a list"]>;
+  /** The items from one place to another, both included. */
+  declare readonly listSlice: Method<
+    Formula,
+    Names,
+    "a list",
+    OneOf<Formula>,
+    [from: "a number", to: "a number", step?: "a number"]
+  >;
+  /** The items in order, or with `"desc"` greatest first. */
+  declare readonly listSort: Method<
+    Formula,
+    Names,
+    "a list",
+    OneOf<Formula>,
+    [order?: "text", nulls?: "text"]
+  >;
+  /** The first of each item, without nulls. */
+  declare readonly listDistinct: Method<Formula, Names, "a list", OneOf<Formula>>;
+  /** The items, last first. */
+  declare readonly listReverse: Method<Formula, Names, "a list", OneOf<Formula>>;
+  /** The sum of the items. */
+  declare readonly listSum: Method<Formula, Names, "a list", NumberLike<ItemOf<Formula>> | null>;
+  /** Their mean. */
+  declare readonly listAvg: Method<Formula, Names, "a list", number | null>;
+  /** The least item. */
+  declare readonly listMin: Method<Formula, Names, "a list", ItemOf<Formula> | null>;
+  /** The greatest item. */
+  declare readonly listMax: Method<Formula, Names, "a list", ItemOf<Formula> | null>;
+  /** The items as text, with a separator between them. */
+  declare readonly arrayToString: Method<Formula, Names, "a list", string | null, [separator: "text"]>;
+  /** The items of each list in it. */
+  declare readonly flatten: Method<Formula, Names, "a list", ListOf<ItemOf<ItemOf<Formula>>>>;
+  /** The keys of a map. */
+  declare readonly mapKeys: Method<Formula, Names, "a map", ListOf<FieldOf<ItemOf<Formula>, "key">>>;
+  /** The values of a map. */
+  declare readonly mapValues: Method<Formula, Names, "a map", ListOf<FieldOf<ItemOf<Formula>, "value">>>;
+  /** Whether a map has the key. */
+  declare readonly mapContains: Method<Formula, Names, "a map", boolean, [key: unknown]>;
+
+  static {
+    for (const name of NAMES)
+      Object.defineProperty(EverydayMethods.prototype, name, {
+        configurable: true,
+        writable: true,
+        value(this: EverydayMethods<unknown, string>, ...operands: unknown[]) {
+          return this.wrap(unboundByName(name, this.node, operands));
+        },
+      });
+  }
+}
