@@ -55,11 +55,16 @@ function refusal(input: Expression, type: DataType): SpillwayError {
   );
 }
 
+const ENDS_IN_ZONE = /^(.*\d) +(?!UTC$)([a-z]{3}[\w/+-]*)$/i;
+
 function castByFamily(input: Expression, type: DataType): Expression | undefined {
   const spelt = type.kind === "interval" ? intervalSpeltBy(input) : undefined;
   if (spelt) return spelt;
   if (type.kind === "interval" || input.type.kind === "interval")
     return family("time").castInterval(input, type);
+  const text = type.kind === "timestamp" && type.timezone && input.kind === "constant" && input.literal;
+  const [, time, zone] = (typeof text === "string" && ENDS_IN_ZONE.exec(text.trim())) || [];
+  if (zone) return family("time").instantSpelt(time, zone, type);
   const isLocal = namedZoneOf(input.type) && ["date", "time", "string"].includes(type.kind);
   return isLocal ? family("time").castInZone(input, type) : undefined;
 }

@@ -117,7 +117,7 @@ function toText(input: Expression): Expression {
 /**
  * Spaces around the text do not count. A number may have a sign, an exponent and underscores between digits,
  * and is rounded to its type; an integer may also be "0x1F" or "0b101", and a float "NaN" or "inf". A bool is
- * true, t, yes, y or 1, or their opposites. Dates and times are spelt as in a CSV file. An offset moves a
+ * true, t, yes, y or 1, or their opposites. Dates and times are spelt as in a CSV file, or more loosely. An offset moves a
  * timestamp to UTC, and a date is the one that is written. A duration is as in "-100:30:00.25".
  */
 function fromText(input: Expression, type: DataType): Expression | undefined {

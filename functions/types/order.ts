@@ -1,9 +1,9 @@
 // How two values of one type compare.
 
 import { nodesOf } from "../../columns/type-tree.ts";
-import type { DataType } from "../../columns/types.ts";
 import { hasOrder, isNested } from "../../columns/types.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { callOf, defineOperation, type Operation } from "../operation.ts";
 import { treeOf } from "./nested-types.ts";
 
@@ -42,14 +42,16 @@ const ORDER_KEY = defineOperation({
 });
 
 /**
- * For a nested value, a binary that orders as it does: part by part, with a null after any value. An interval has one
- * too, which goes by its length. Anything else is itself, and so is a nested value with a part that has no order.
+ * For a nested value, a binary that orders as it does: part by part, with a null after any value. For an interval,
+ * its length. Anything else is itself, and so is a nested value with a part that has no order.
  */
 export function orderKeyOf(expression: Expression): Expression {
   const { type } = expression;
-  const isKeyed = (part: DataType): boolean => isNested(part) || part.kind === "interval";
-  if (!isKeyed(type)) return expression;
-  const hasKey = nodesOf({ name: "", type }).every((node) => isKeyed(node.type) || hasOrder(node.type));
+  if (type.kind === "interval") return family("time").nanosIn(expression);
+  if (!isNested(type)) return expression;
+  const hasKey = nodesOf({ name: "", type }).every(
+    (node) => isNested(node.type) || node.type.kind === "interval" || hasOrder(node.type),
+  );
   return hasKey
     ? callOf(ORDER_KEY, { kind: "binary" }, [expression], { data: treeOf(type), template: "$0" })
     : expression;

@@ -81,8 +81,7 @@ function appendElement(state: usize, tree: usize, node: usize, at: usize): usize
 export function orderKeysOfNested(state: usize, to: usize, from: usize, tree: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows && load<u32>(state, STATE_HEAP_IS_FULL) === 0; row++) {
     const start = load<u32>(state, STATE_HEAP_NEXT);
-    if (kindOf(tree) === KIND_INTERVAL) appendInterval(state, spanStart(from, row), spanLength(from, row));
-    else if (spanLength(from, row) > 0) appendValue(state, tree, tree, spanStart(from, row));
+    if (spanLength(from, row) > 0) appendValue(state, tree, tree, spanStart(from, row));
     setSpan(to, row, start, load<u32>(state, STATE_HEAP_NEXT) - start);
   }
 }

@@ -26,6 +26,7 @@ import { scanDate } from "../lib/text/dates";
 import { parseDuration } from "../lib/text/durations";
 import { powerOfTen } from "../lib/text/floats";
 import { hexAt, UUID_BYTES } from "../lib/text/hex";
+import { parseLooseMoment, scanLooseDate, scanLooseTime } from "../lib/text/loose-moments";
 import { NANOS_PER_SECOND, parseMoment, parseTime, storeTicks } from "../lib/text/moments";
 import { isValidRow } from "../lib/vectors/bools";
 import { readAnyFloat, readBool, readExact, withoutUnderscores } from "../lib/vectors/parse-numbers";
@@ -38,17 +39,23 @@ function isBlank(at: usize): bool {
 
 /** The date as it is written, whatever time and offset follow it. */
 function readDate(start: usize, end: usize, moment: usize, to: usize): u32 {
-  if (scanDate(start, end, FAR_YEARS, moment) === end) {
-    store<i64>(to, load<i64>(moment, MOMENT_SECONDS) / SECONDS_PER_DAY);
-    return PARSED;
+  if (scanDate(start, end, FAR_YEARS, moment) !== end) {
+    if (parseMoment(start, end, FAR_YEARS, moment)) scanDate(start, end, FAR_YEARS, moment);
+    else if (parseLooseMoment(start, end, moment)) scanLooseDate(start, end, moment);
+    else return MALFORMED;
   }
-  if (!parseMoment(start, end, FAR_YEARS, moment)) return MALFORMED;
-  return readDate(start, scanDate(start, end, FAR_YEARS, moment), moment, to);
+  store<i64>(to, load<i64>(moment, MOMENT_SECONDS) / SECONDS_PER_DAY);
+  return PARSED;
+}
+
+// @inline
+function readMoment(start: usize, end: usize, moment: usize): bool {
+  return parseMoment(start, end, FAR_YEARS, moment) || parseLooseMoment(start, end, moment);
 }
 
 /** As in DuckDB, what is beyond microseconds is cut off, and then seconds and milliseconds are rounded. */
 function readTimestamp(start: usize, end: usize, places: u32, moment: usize, to: usize): u32 {
-  if (!parseMoment(start, end, FAR_YEARS, moment)) return MALFORMED;
+  if (!readMoment(start, end, moment)) return MALFORMED;
   const tick = <u32>powerOfTen(9 - places);
   const seconds = load<i64>(moment, MOMENT_SECONDS);
   let nanos = load<u32>(moment, MOMENT_NANOS);
@@ -62,7 +69,10 @@ function readTimestamp(start: usize, end: usize, places: u32, moment: usize, to:
 /** Alone, or as the time of a timestamp. Further digits are cut off. */
 function readTime(start: usize, end: usize, places: u32, moment: usize, to: usize): u32 {
   const isAlone = parseTime(start, end, NANOS_PER_SECOND, moment, to) === PARSED;
-  if (!isAlone && !parseMoment(start, end, FAR_YEARS, moment)) return MALFORMED;
+  if (!isAlone && !readMoment(start, end, moment)) {
+    store<i64>(moment, 0, MOMENT_SECONDS);
+    if (scanLooseTime(start, end, <i32>SECONDS_PER_DAY - 1, moment) !== end) return MALFORMED;
+  }
   const seconds = load<i64>(moment, MOMENT_SECONDS);
   const ofDay = seconds - floorDivide(seconds, SECONDS_PER_DAY) * SECONDS_PER_DAY;
   const fraction = load<u32>(moment, MOMENT_NANOS) / <u32>powerOfTen(9 - places);

@@ -21,16 +21,17 @@ import {
   PRINTER_TEXT,
 } from "../layout/text-write";
 import { FAULT_OVERFLOW, STATE_HEAP_END, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../layout/vectors";
-import { CAPITAL_T, POINT, SPACE, ZERO } from "../lib/ascii";
+import { POINT, SPACE, ZERO } from "../lib/ascii";
+import { floorDivide, SECONDS_PER_DAY } from "../lib/calendar";
 import { TWO_TO_THE_64 } from "../lib/floats";
-import { printWord } from "../lib/format/characters";
+import { printByte, printWord } from "../lib/format/characters";
 import { printFloat } from "../lib/format/floats";
 import { printNarrowDecimal, printSign, printUnsigned, printWideDecimal } from "../lib/format/integers";
 import { printLeaf } from "../lib/format/leaves";
 import { printNested } from "../lib/format/nested";
 import { isFull, makeRoom, startPrinting } from "../lib/format/printer";
 import { printUuid } from "../lib/format/strings";
-import { printClock, printDate, printTimestamp } from "../lib/format/times";
+import { printClock, printSqlDate, ticksPerSecond } from "../lib/format/times";
 import { byteAt } from "../lib/text/characters";
 import { LAST_EXACT_POWER, powerOfTen } from "../lib/text/floats";
 import { kindOf } from "../lib/type-tree";
@@ -52,9 +53,10 @@ function trimFraction(end: usize, places: u32): usize {
 
 /** As SQL has it, with a space before the time. */
 function printSqlTimestamp(to: usize, ticks: i64, places: u32, isZoned: bool): usize {
-  const end = trimFraction(printTimestamp(to, ticks, places), places);
-  while (byteAt(to) !== CAPITAL_T) to++;
-  store<u8>(to, SPACE);
+  const ticksPerDay = SECONDS_PER_DAY * ticksPerSecond(places);
+  const days = floorDivide(ticks, ticksPerDay);
+  const clock = printByte(printSqlDate(to, days), SPACE);
+  const end = trimFraction(printClock(clock, ticks - days * ticksPerDay, places), places);
   return isZoned ? printWord(end, "+00") : end;
 }
 
@@ -73,7 +75,7 @@ function printFixed(
   if (kind === KIND_UUID) return printUuid(to, spanStart(from, 0));
   if (width === WIDE_SIZE) return printWideDecimal(to, from, width, detail);
   const value = load<i64>(from);
-  if (kind === KIND_DATE) return printDate(to, value);
+  if (kind === KIND_DATE) return printSqlDate(to, value);
   if (kind === KIND_TIMESTAMP) return printSqlTimestamp(to, value, detail, isZoned);
   if (kind === KIND_TIME || kind === KIND_DURATION)
     return trimFraction(printClock(to, value, detail), detail);

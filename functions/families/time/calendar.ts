@@ -32,7 +32,7 @@ import { INTERVAL_PARTS, intervalOf, isSpan, partsBeside } from "../../types/int
 import { structOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
 import { asMoment, constantTexts, inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
-import { asInterval, lengthOf, stepsOf } from "./intervals.ts";
+import { asInterval, nanosIn, stepsOf } from "./intervals.ts";
 import { byWallClock, countedInZone, instantOf, ownOffsetOf, ownZoneOf, wallClockOf } from "./zones.ts";
 
 const DATE: DataType = { kind: "date" };
@@ -45,6 +45,12 @@ const MAKE_DATE = defineOperation({
   name: "make_date",
   run: ({ machine, state, to, inputs: [years, months, days], rows }) =>
     kernelsOf(machine).makeDates(state, to.values, years.values, months.values, days.values, rows),
+});
+
+const LAST_DAY = defineOperation({
+  name: "last_day",
+  run: ({ machine, state, to, inputs: [dates], rows }) =>
+    kernelsOf(machine).lastDays(state, to.values, dates.values, rows),
 });
 
 /** The detail is the latest time. */
@@ -119,7 +125,8 @@ export function makeTimestamp(what: string, inputs: readonly Expression[]): Expr
 
 /** Since 1970 or midnight, or in an interval. */
 export function epochIn(what: string, given: Expression, unit: "ms" | "us" | "ns"): Expression {
-  if (isSpan(given.type)) return lengthOf(given, tickOf({ kind: "time", unit }));
+  if (isSpan(given.type))
+    return castTo(method("intDiv", nanosIn(asInterval(what, given)), tickOf({ kind: "time", unit })), INT64);
   const point = asPointInTime(what, given);
   return multipleOf(
     castTo(point, point.type.kind === "time" ? { kind: "time", unit } : instantType(unit)),
@@ -128,8 +135,7 @@ export function epochIn(what: string, given: Expression, unit: "ms" | "us" | "ns
 }
 
 export function lastDay(what: string, given: Expression): Expression {
-  const first = method("truncate", castTo(asMoment(what, given), DATE), "month");
-  return method("addInterval", method("addInterval", first, 1, "month"), -1, "day");
+  return callOf(LAST_DAY, DATE, [castTo(asMoment(what, given), DATE)], { mayFail: true });
 }
 
 /** The parts that follow from others. */

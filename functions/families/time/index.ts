@@ -31,12 +31,13 @@ export {
   castInterval,
   countsIn,
   inWholeMicroseconds,
+  nanosIn,
   packInterval,
   partOfInterval,
   stepsOf,
   truncateInterval,
 } from "./intervals.ts";
-export { addInZone, atTimeZone, byWallClock, countedInZone, wallClockOf } from "./zones.ts";
+export { addInZone, atTimeZone, byWallClock, countedInZone, instantSpelt, wallClockOf } from "./zones.ts";
 
 function ofOne(
   name: string,

@@ -6,7 +6,9 @@ import { kernelsOf } from "../../../generated/families/time-kernels.ts";
 import { defineByRow, Fault, readBytes, readText } from "../../by-row.ts";
 import { attempting, castTo } from "../../casts/cast.ts";
 import { remainderOf } from "../../casts/times.ts";
+import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
+import { inputsOf, operationOf } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { asNumber } from "../../scalar/inputs.ts";
@@ -15,7 +17,7 @@ import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
 import { asCount } from "../../scalar/time-inputs.ts";
 import { DAY, SECOND, TIMESTAMP, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
-import { FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
+import { decimalOf, FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
 import {
   DAYS_PER_MONTH,
   INTERVAL,
@@ -29,12 +31,27 @@ import { INTERVAL_PARTS, intervalOf, isSpan, PACK_INTERVAL, partsOfInterval } fr
 import { widen } from "../../types/widen.ts";
 import { inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
 
+const NANOSECONDS = decimalOf(26, 0);
 const MICROS_PER_DAY = DAY / 1000n;
 
 const PACK = defineOperation({
   name: PACK_INTERVAL,
   run: ({ machine, state, to, inputs: [months, days, micros, nanos], rows }) =>
     kernelsOf(machine).packIntervals(
+      state,
+      to.values,
+      months.values,
+      days.values,
+      micros.values,
+      nanos.values,
+      rows,
+    ),
+});
+
+const MEASURE = defineOperation({
+  name: "intervalLength",
+  run: ({ machine, state, to, inputs: [months, days, micros, nanos], rows }) =>
+    kernelsOf(machine).measureIntervals(
       state,
       to.values,
       months.values,
@@ -123,13 +140,32 @@ export function stepsOf(what: string, count: Expression, size: bigint, part: Int
   return part === "microsecond" ? foldConstants(castTo(steps, INT64)) : asCount(what, steps);
 }
 
-/** In units of `tick` nanoseconds, with months of 30 days. Finer digits are cut off. */
-export function lengthOf(span: Expression, tick: bigint, type = INT64): Expression {
-  const [months, days, micros, nanos] = countsIn(asInterval("A length", span));
-  const allDays = widen(method("add", multipleOf(months, DAYS_PER_MONTH), days), type);
-  const clock =
-    tick === 1n ? method("add", multipleOf(micros, 1000n), nanos) : method("intDiv", micros, tick / 1000n);
-  return method("add", method("mul", allDays, DAY / tick), clock);
+/** The length of an interval, with months of 30 days. Intervals compare as these do. */
+export function nanosIn(interval: Expression): Expression {
+  const mayFail = operationOf(interval) === PACK_INTERVAL;
+  const template = interval.kind === "call" && mayFail ? interval.template : inTemplate(describe(interval));
+  return callOf(MEASURE, NANOSECONDS, mayFail ? inputsOf(interval) : countsIn(interval), {
+    mayFail,
+    template,
+  });
+}
+
+/** An interval's year has 365.25 days here, and its other months 30. */
+function secondsIn(span: Expression): Expression {
+  const seconds = [...partsOfInterval(span)].map(([part, count]) => {
+    if (part === "microsecond" || part === "nanosecond")
+      return method("div", count, part === "microsecond" ? 1e6 : 1e9);
+    const days =
+      part === "day"
+        ? count
+        : method(
+            "add",
+            method("mul", count, DAYS_PER_MONTH),
+            method("mul", method("intDiv", count, 12), 5.25),
+          );
+    return method("mul", widen(days, FLOAT64), DAY / SECOND);
+  });
+  return seconds.reduce((sum, part) => method("add", sum, part));
 }
 
 export function castInterval(input: Expression, type: DataType): Expression | undefined {
@@ -210,6 +246,7 @@ export function partOfInterval(
   span: Expression,
   { name, months: size, nanos: length, cycle }: TimeUnit,
 ): Expression {
+  if (name === "epoch") return secondsIn(span);
   const [months, days, micros, nanos] = countsIn(asInterval(what, span));
   const month = method("mod", months, 12);
   if (name === "month") return month;
@@ -219,14 +256,7 @@ export function partOfInterval(
   const clock = method("add", multipleOf(micros, 1000n), nanos);
   if (length !== undefined && cycle !== undefined)
     return method("intDiv", name === "hour" ? clock : method("mod", clock, cycle), length);
-  if (name !== "epoch") throw wrongType(what, `a date or a timestamp for "${name}"`, span);
-  // A year is 5.25 days longer than its twelve months.
-  const allDays = method(
-    "add",
-    method("add", multipleOf(months, DAYS_PER_MONTH), days),
-    method("mul", method("intDiv", months, 12), 5.25),
-  );
-  return method("add", method("mul", allDays, Number(DAY / SECOND)), method("div", clock, SECOND));
+  throw wrongType(what, `a date or a timestamp for "${name}"`, span);
 }
 
 export function truncateInterval(

@@ -1,11 +1,12 @@
 // Between instants and what a zone's clocks show. All else about a zone is done on the wall clock, by the functions of UTC.
 
 import { instantType } from "../../../columns/precise-date.ts";
+import type { DataType } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { PERIOD_DAY } from "../../../kernels/layout/calendar.ts";
 import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
-import { attempting } from "../../casts/cast.ts";
+import { attempting, castTo } from "../../casts/cast.ts";
 import { NUMBER_MOMENT } from "../../casts/times.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
@@ -172,4 +173,9 @@ export function atTimeZone(what: string, given: Expression, name: Expression): E
     given.type.kind === "string" ? widen(point, instantType(unitFor([point]))) : asTimestamp(what, point);
   const isInstant = moment.type.kind === "timestamp" && moment.type.timezone;
   return (isInstant ? wallClockOf : instantOf)(moment, asText(what, name));
+}
+
+/** For a literal such as '2026-03-04 05:06 Europe/Berlin'. Unset if there is no such zone. */
+export function instantSpelt(time: string, zone: string, type: DataType): Expression | undefined {
+  return zoneNamed(zone) && instantOf(castTo(literalOf(time), type), literalOf(zone));
 }

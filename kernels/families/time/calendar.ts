@@ -32,14 +32,27 @@ export function makeDates(
     const month = 12 * year + at(months, row) - 1;
     const first = firstDayOfMonth(month);
     const date = first + at(days, row) - 1;
+    const isInMonth = <u64>(date - first) < 28 || (date >= first && date < firstDayOfMonth(month + 1));
     store<i64>(to + (row << 3), <i32>date);
     if (year > MOST_YEARS || year < -MOST_YEARS) markFault(state, row, FAULT_OVERFLOW);
-    else if (
-      <u64>(at(months, row) - 1) > 11 ||
-      <u64>(date - first) >= <u64>(firstDayOfMonth(month + 1) - first)
-    )
-      markFault(state, row, FAULT_MALFORMED);
+    else if (<u64>(at(months, row) - 1) > 11 || !isInMonth) markFault(state, row, FAULT_MALFORMED);
     else if (date !== <i64>(<i32>date)) markFault(state, row, FAULT_OVERFLOW);
+  }
+}
+
+export function lastDays(state: usize, to: usize, dates: usize, rows: u32): void {
+  // Neighbours are often in one month.
+  let first: i64 = 0;
+  let last: i64 = -1;
+  for (let row: u32 = 0; row < rows; row++) {
+    const days = at(dates, row);
+    if (days < first || days > last) {
+      const date = civilDate(days);
+      first = days - dayIn(date) + 1;
+      last = firstDayOfMonth(monthsUpTo(date) + 1) - 1;
+    }
+    store<i64>(to + (row << 3), last);
+    if (last > <i64>i32.MAX_VALUE) markFault(state, row, FAULT_OVERFLOW);
   }
 }
 

@@ -1,9 +1,17 @@
 import { FAULT_DIVISION_BY_ZERO, FAULT_OVERFLOW } from "../../layout/vectors";
-import { daysOfInterval, monthsOfInterval, nanosOfInterval } from "../../lib/intervals";
+import { daysOfInterval, monthsOfInterval, NANOS_PER_DAY, nanosOfInterval } from "../../lib/intervals";
 import { heapRoom, keepOnHeap, markFault, spanLength, spanStart } from "../../lib/vectors/state";
+import { highOfProduct, storeWide, WIDE_SIZE } from "../../lib/wide";
 
 const INTERVAL_SIZE = 16;
 const SECONDS_PER_DAY: f64 = 86_400;
+
+// @inline
+function checkParts(state: usize, row: u32, months: i64, days: i64, micros: i64, nanos: i64): void {
+  const hasWrapped = abs(<f64>micros * 1000 + <f64>nanos - <f64>(micros * 1000 + nanos)) > 1e18;
+  if (months !== <i64>(<i32>months) || days !== <i64>(<i32>days) || hasWrapped)
+    markFault(state, row, FAULT_OVERFLOW);
+}
 
 /** Says whether the heap had room. */
 // @inline
@@ -18,15 +26,40 @@ function keepInterval(
 ): bool {
   const at = heapRoom(state, INTERVAL_SIZE);
   if (at === 0) return false;
-  const clock = micros * 1000 + nanos;
   store<i32>(at, <i32>months);
   store<i32>(at, <i32>days, 4);
-  store<i64>(at, clock, 8);
+  store<i64>(at, micros * 1000 + nanos, 8);
   keepOnHeap(state, to, row, at + INTERVAL_SIZE);
-  const hasWrapped = abs(<f64>micros * 1000 + <f64>nanos - <f64>clock) > 1e18;
-  if (months !== <i64>(<i32>months) || days !== <i64>(<i32>days) || hasWrapped)
-    markFault(state, row, FAULT_OVERFLOW);
+  checkParts(state, row, months, days, micros, nanos);
   return true;
+}
+
+/** In 128 bits of nanoseconds, with months of 30 days. It fails where packing would. */
+export function measureIntervals(
+  state: usize,
+  to: usize,
+  months: usize,
+  days: usize,
+  micros: usize,
+  nanos: usize,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const at = row << 3;
+    const allDays = 30 * load<i64>(months + at) + load<i64>(days + at);
+    const clock = load<i64>(micros + at) * 1000 + load<i64>(nanos + at);
+    const low = <u64>(allDays * NANOS_PER_DAY + clock);
+    const high = <i64>highOfProduct(allDays, NANOS_PER_DAY) - (allDays < 0 ? NANOS_PER_DAY : 0);
+    storeWide(to + row * WIDE_SIZE, low, high + (clock >> 63) + <i64>(low < <u64>clock));
+    checkParts(
+      state,
+      row,
+      load<i64>(months + at),
+      load<i64>(days + at),
+      load<i64>(micros + at),
+      load<i64>(nanos + at),
+    );
+  }
 }
 
 export function packIntervals(

@@ -12,14 +12,27 @@ function printYear(to: usize, year: i64): usize {
   return printTwoDigits(printTwoDigits(start, <u32>size / 100), <u32>size % 100);
 }
 
-export function printDate(to: usize, daysSince1970: i64): usize {
-  const date = civilDate(daysSince1970);
-  const end = printTwoDigits(printByte(printYear(to, yearIn(date)), MINUS), monthIn(date));
+// @inline
+function printDayOf(to: usize, year: i64, date: i64): usize {
+  const end = printTwoDigits(printByte(printYear(to, year), MINUS), monthIn(date));
   return printTwoDigits(printByte(end, MINUS), dayIn(date));
 }
 
+export function printDate(to: usize, daysSince1970: i64): usize {
+  const date = civilDate(daysSince1970);
+  return printDayOf(to, yearIn(date), date);
+}
+
+/** As SQL has it, where the year 0 is 1 BC. */
+export function printSqlDate(to: usize, daysSince1970: i64): usize {
+  const date = civilDate(daysSince1970);
+  const year = yearIn(date);
+  const end = printDayOf(to, year > 0 ? year : 1 - year, date);
+  return year > 0 ? end : printWord(end, " (BC)");
+}
+
 // @inline
-function ticksPerSecond(places: u32): i64 {
+export function ticksPerSecond(places: u32): i64 {
   return places === 6 ? 1_000_000 : places === 9 ? 1_000_000_000 : places === 3 ? 1000 : 1;
 }
 

@@ -21,7 +21,7 @@ const AM_WORD: u64 = 0x6d61;
 const PM_WORD: u64 = 0x6d70;
 const UTC_WORD: u64 = 0x637475;
 const GMT_WORD: u64 = 0x746d67;
-const NO_OFFSET: i32 = i32.MIN_VALUE;
+export const NO_OFFSET: i32 = i32.MIN_VALUE;
 
 /** Two digits below 60, or else -1. */
 // @inline
@@ -67,7 +67,7 @@ function scanTime(start: usize, end: usize, moment: usize): usize {
 }
 
 /** Seconds ahead of UTC, or `NO_OFFSET`. */
-function parseOffset(start: usize, end: usize): i32 {
+export function parseOffset(start: usize, end: usize): i32 {
   if (end - start === 1 && (byteAt(start) | LOWER_CASE) === SMALL_Z) return 0;
   if (end - start === 3 && (wordAt(start, 3) === UTC_WORD || wordAt(start, 3) === GMT_WORD)) return 0;
   const hours = sixtieths(start + 1, end);

@@ -27,13 +27,14 @@ const SPELLINGS = {
   uuid: "uuid",
   date: "date",
   time: "time, time without time zone",
+  "time(ns)": "time_ns",
   timestamp:
     "timestamp, datetime, timestamp_us, timestamp without time zone, timestamptz, timestamp with time zone",
   "timestamp(s)": "timestamp_s",
   "timestamp(ms)": "timestamp_ms",
-  "timestamp(ns)": "timestamp_ns",
+  "timestamp(ns)": "timestamp_ns, timestamptz_ns",
 };
-const ZONED = ["timestamptz", "timestamp with time zone"];
+const ZONED = ["timestamptz", "timestamptz_ns", "timestamp with time zone"];
 /** FLOAT(24) has 24 bits of precision, and so is single. */
 const MOST_SINGLE_BITS = 24;
 

@@ -127,13 +127,16 @@ async function bindWindow(
   { partition, order, frame }: Window,
 ): Promise<WrittenWindow> {
   const bind = (syntax: Syntax): Promise<Expression> => expressions.bind(syntax);
-  const bound = async ({ kind, offset }: FrameBound): Promise<WrittenBound> => {
-    const value = offset && (await bind(offset));
-    return { kind, offset: value && isSpan(value.type) ? partsBeside(TIMESTAMP, value) : value };
-  };
   const keys: Ordering[] = [];
   for (const { expression, ...direction } of order)
     keys.push({ value: await bind(expression), ...direction });
+  const bound = async ({ kind, offset }: FrameBound): Promise<WrittenBound> => {
+    const value = offset && (await bind(offset));
+    // Intervals are ordered by a number, their length.
+    if (value && frame?.unit === "range" && keys[0]?.value.type.kind === "interval")
+      return { kind, offset: orderKeyOf(family("time").asInterval("A range over intervals", value)) };
+    return { kind, offset: value && isSpan(value.type) ? partsBeside(TIMESTAMP, value) : value };
+  };
   return {
     partition: await expressions.all(partition),
     order: keys,

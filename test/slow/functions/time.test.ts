@@ -42,11 +42,15 @@ const PLAIN = `select id, ${moment(1)} a, ${moment(5)} b, b::date d, a::time t, 
 const WITH_INTERVALS =
   "(select *, to_months(months) + to_days(days) + to_microseconds(micros) i, to_days(n) + to_hours(days * 12) j from plain)";
 
-beforeAll(async () => {
-  const path = join(folder, "plain.parquet");
-  await duckdb.run(`set TimeZone = 'UTC'; copy (${PLAIN}) to '${path}'; create view plain as from '${path}'`);
-  engine.register("plain", engine.read(path));
-});
+async function register(name, select) {
+  const path = join(folder, `${name}.parquet`);
+  await duckdb.run(
+    `set TimeZone = 'UTC'; copy (${select}) to '${path}'; create view ${name} as from '${path}'`,
+  );
+  engine.register(name, engine.read(path));
+}
+
+beforeAll(() => register("plain", PLAIN));
 
 afterAll(async () => {
   await engine.close();
@@ -144,6 +148,37 @@ test("parts, and times made of them", () =>
     "d + t",
   ]));
 
+test("a cast takes looser spellings than a file does", async () => {
+  const dates = [
+    "2020 1 2",
+    "2020\\01\\02",
+    "44-03-15 (BC)",
+    "0001-02-29 (bc)",
+    "0002-02-29 (BC)",
+    "-8-1-1",
+    "800/1/1",
+    "2020-13-1",
+    "2020 1-2",
+    "é",
+  ];
+  const times = ["", "   1:2:3", "T24:00:00", " 10:1:1.1234567891", " 1:2:3+05:30", " 1:60", " 1"];
+  const text = `${oneOf(1, dates)} || ${oneOf(2, times)}`;
+  await register(
+    "spellings",
+    `select id, ${text} as text, ${oneOf(1, [...dates, "epoch", "5881580-07-10", "5881581-01-01"])} as date, ${oneOf(2, ["11:", "11:1", "1:2:3.", "11", "25:0", ""])} as time from range(300) t(id)`,
+  );
+  await expectCalls(
+    [
+      "try_cast(text as timestamptz)",
+      "try_cast(date as date)",
+      "try_cast(time as time)",
+      "timestamptz '2021-03-14 02:30:00 America/New_York'",
+    ],
+    "spellings",
+    "text, date, time",
+  );
+});
+
 test("the time between two", () =>
   expectCalls([
     ...each(UNITS, (unit) => `date_sub('${unit}', a, b)`),
@@ -184,6 +219,8 @@ test("intervals", () =>
     ...each(UNITS, (unit) => [`date_trunc('${unit}', i * 99)`, `interval (n) ${unit}`]),
     ["greatest(i, j)", "if(i < j, j, coalesce(i, j))"],
     "j in ('36 hours', '0 days')",
+    "i * 40 < j * 900",
+    "to_months(n * 50000000) < to_days(days * 30000000)",
     "epoch(i)::decimal(18, 3)",
     "date_part(unit, j)",
     "year(to_days(n))",
@@ -195,6 +232,7 @@ test("intervals", () =>
     "[j] < [i]",
     "rank() over (order by j)",
     "count(*) over (partition by j)",
+    "count(*) over (order by j range between interval 3 days preceding and interval 12 hours following)",
     "count(*) over (order by a range between to_years(abs(months)) + interval 1 hour preceding and current row)",
     "timestamp '2000-01-01' + to_seconds(abs(micros) // 5)",
   ]));
