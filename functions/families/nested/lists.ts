@@ -127,9 +127,11 @@ const WIDE = decimalOf(MAX_DECIMAL_PRECISION, 0);
 
 function series(includesEnd: boolean): Binder {
   return (what, inputs) => {
-    const numbers = inputs.map((input) => {
+    const moments =
+      inputs[2]?.type.kind === "interval" ? family("time").seriesInTicks(what, inputs) : undefined;
+    const numbers = (moments?.ticks ?? inputs).map((input) => {
       if (input.type.kind === "int" || input.type.kind === "null") return widen(input, INT64);
-      throw wrongType(what, "integers", input);
+      throw wrongType(what, "integers, or two timestamps and an interval", input);
     });
     const [start, stop, step = literalOf(1)] = numbers.length === 1 ? [literalOf(0), ...numbers] : numbers;
     const distance = call("sub", castTo(stop, WIDE), start);
@@ -140,7 +142,8 @@ function series(includesEnd: boolean): Binder {
       numbers.length < 3
         ? call("sub", place, 1)
         : call("mul", castTo(call("sub", place, 1), decimalOf(19, 0)), step);
-    return each([], (place) => castTo(call("add", start, offset(place)), INT64), count);
+    const valueAt = (place: Expression): Expression => castTo(call("add", start, offset(place)), INT64);
+    return each([], (place) => moments?.momentAt(valueAt(place)) ?? valueAt(place), count);
   };
 }
 
@@ -358,7 +361,7 @@ export const LIST_FUNCTIONS = [
   entry(
     "range",
     [1, 3],
-    "The integers from a start, by default 0, to just before an end, by a step.",
+    "The integers from a start, by default 0, to just before an end, by a step. With an interval of days or less, timestamps.",
     series(false),
   ),
   entry("generate_series", [1, 3], "As `range`, with the end.", series(true)),

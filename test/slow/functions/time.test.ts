@@ -188,6 +188,8 @@ test("the time between two", () =>
     "a - b",
     "a - d",
     "b + (a - b)",
+    "range(a, a + to_hours(n), to_minutes(days * 7 + 1))[-1]",
+    "generate_series(d, d + 3, interval 1 day)[-1]",
     "epoch(a - b)::decimal(18, 3)",
   ]));
 
