@@ -150,6 +150,9 @@ const DAYS = literalOf("day");
 function ofTimes(sign: "+" | "-" | "*" | "/", inputs: readonly Expression[]): Expression | undefined {
   const isPoint = ({ type }: Expression): boolean =>
     isMoment(type) || type.kind === "time" || type.kind === "string";
+  const spelt =
+    inputs.length === 2 && inputs[0].type.kind === "timestamp" && literalAsText(inputs[1], INTERVAL);
+  if (spelt) return ofTimes(sign, [inputs[0], spelt]);
   const hasSpan = inputs.some(({ type }) => isSpan(type));
   if (hasSpan && inputs.length === 2 && (sign === "+" || sign === "-")) {
     const [point, span] = sign === "+" && isSpan(inputs[0].type) ? inputs.toReversed() : inputs;

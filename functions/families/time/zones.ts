@@ -74,7 +74,7 @@ function offsetAt(
     callOf(NUMBER_MOMENT, INT64, [moment], { detail, template: "$0" }),
     ...(preferred ? [preferred] : []),
   ];
-  const name = constantText(zone);
+  const name = zone.kind === "constant" ? constantText(zone) : undefined;
   if (name === undefined)
     return callOf(OFFSET_BY_NAME, INT64, [zone, ...inputs], {
       detail: isWallClock,

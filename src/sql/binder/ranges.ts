@@ -68,17 +68,20 @@ function ofMoments(
   const interval = partsBeside(TIMESTAMP, given[2]);
   if (interval.has("nanosecond"))
     throw binding.sql.unsupported(inputs[2].at, "A step with digits below the microsecond");
-  const months = interval.get("month");
-  if (months && interval.size > 1)
-    throw binding.sql.unsupported(inputs[2].at, "A step of both months and days");
+  const months = interval.size === 1 ? interval.get("month") : undefined;
+  const mixed = binding.sql.unsupported(
+    inputs[2].at,
+    "A step of both months and days, or of months from a column of intervals,",
+  );
+  const micros = call(
+    "add",
+    call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
+    interval.get("microsecond") ?? 0,
+  );
   const unit = months ? "month" : "microsecond";
   const step =
     months ??
-    call(
-      "add",
-      call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
-      interval.get("microsecond") ?? 0,
-    );
+    call("when", call("ne", interval.get("month") ?? 0, 0), failure(mixed.message, INT64, micros), micros);
   const valueAt = (ordinal: Expression): Expression =>
     call("addInterval", start, call("mul", ordinal, step), unit);
   if (months === undefined) return { distance: call("diff", stop, start, unit), step, valueAt };

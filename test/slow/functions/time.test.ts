@@ -119,6 +119,7 @@ test("strptime", () => {
     "strptime(strftime(a, '%m/%d/%Y'), ['%d/%m/%Y', '%m/%d/%Y'])",
     "try_strptime(n || '-' || days, ['%m-%d', '%H-%M'])",
     "try_strptime(spelt, '%d day')",
+    "try_strptime('2022 Nowhere', '%Y %Z')",
   ]);
 });
 
@@ -229,6 +230,7 @@ test("intervals", () =>
     "to_seconds(x) + to_milliseconds(n)",
     "try_cast(spelt as interval)",
     "i::varchar::interval",
+    "a + '90 minutes'",
     "j between '-1 month' and interval 240 hours",
     "j in (interval 36 hours, interval '1 month', interval 0 day)",
     "[j] < [i]",
@@ -248,8 +250,9 @@ test.each([
   "select t.id k, u.id n from t join t u using (j)",
   "select id k, (select count(*) from t u where u.j < o.j) n from t o",
   "select id k, 0 n from t where j in (select to_months(n) from t)",
+  "select id k, count(*) n from (from t where n > 0 and days > 0), range(timestamp '2020-01-01', timestamp '2020-03-01', j) group by id",
   "select id k, 0 n from t order by j desc, id limit 20",
-])("intervals of one length are one key: %s", async (query) => {
+])("intervals in keys and steps: %s", async (query) => {
   const text = `with t as ${WITH_INTERVALS} select k::varchar k, n::varchar n from (${query}) order by all`;
   expect(await engine.sql(text).toArray()).toEqual((await duckdb.runAndReadAll(text)).getRowObjects());
 });
