@@ -147,6 +147,17 @@ export const hasMapping: (expression: Expression) => boolean = memoized(
   (part, inner) => part.kind === "map" || inputsOf(part).some(inner),
 );
 
+/**
+ * The operation behind all that is random: a hash of a seed, which is its detail, and of numbers that tell rows apart.
+ * It has no inputs until the optimizer gives it those. From then on it may be copied and computed again as any call may.
+ */
+export const DRAW = "draw";
+
+/** Whether it has a draw that still lacks its inputs. */
+export const isVolatile: (expression: Expression) => boolean = memoized(
+  (part, inner) => (operationOf(part) === DRAW && inputsOf(part).length === 0) || inputsOf(part).some(inner),
+);
+
 /** Whether evaluating it on rows that the query would not have given it could be noticed. */
 export const mayFail: (expression: Expression) => boolean = memoized(
   (part, inner) => part.kind === "map" || (part.kind === "call" && (part.mayFail || part.inputs.some(inner))),

@@ -11,7 +11,7 @@ import { Evaluator, HeapTooSmall } from "./evaluate/evaluator.ts";
 import { evaluatorRoom } from "./evaluate/program.ts";
 import { readValue } from "./evaluate/values.ts";
 import type { Value } from "./expression.ts";
-import { type Call, type Expression, rewrite } from "./expression.ts";
+import { type Call, DRAW, type Expression, rewrite } from "./expression.ts";
 import { constantOf } from "./types/constants.ts";
 
 /**
@@ -56,6 +56,7 @@ export function valuesOf(call: Call, dictionary?: Dictionary): Value[] | undefin
 
 /** @param failed the calls of constants that have no value, which a branch around them may still pass by */
 function foldCall(call: Call, failed: Set<Expression>): Expression {
+  if (call.operation === DRAW) return call;
   if (call.inputs.every((input) => input.kind === "constant" || failed.has(input))) {
     const values = valuesOf(call);
     if (values) return constantOf(call.type, values[0]);

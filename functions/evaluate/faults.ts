@@ -3,6 +3,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
   FAULT_DIVISION_BY_ZERO,
   FAULT_MALFORMED,
+  FAULT_RAISED,
   FAULT_REFUSED,
   MARK_REACHED,
   WHERE_ANY,
@@ -29,6 +30,7 @@ function faultError(
       "INVALID_QUERY",
       typeof detail === "string" ? detail : (detail as { refusal: string }).refusal,
     );
+  if (reason === FAULT_RAISED) return new SpillwayError("INVALID_INPUT", String(inputs[0]));
   const values = inputs.map((value, index) => describeValue(value, inputTypes[index])).join(" and ");
   const leaveOut = "Filter such rows out, or guard the expression with when() or SQL's CASE.";
   if (needs) return new SpillwayError("INVALID_INPUT", `${description} needs ${needs}. ${leaveOut}`);

@@ -6,6 +6,8 @@ import { DOWNWARDS, TO_NEAREST, UPWARDS } from "../../kernels/layout/vectors.ts"
 import { clamp } from "../../memory/sizes.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
+import { family } from "../families.ts";
+import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import {
   decimalOf,
@@ -26,7 +28,12 @@ const MOST_FLOAT_DIGITS = 308;
 /** The same kernel where it changes the value, which the optimizer must not take for a widening. */
 const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
 
-function roundExact(input: Expression, digits: number, rounding: number, template: string): Expression {
+export function roundExact(
+  input: Expression,
+  digits: number,
+  rounding: number,
+  template: string,
+): Expression {
   const { type } = input;
   const dropped = scaleOf(type) - digits;
   if (dropped <= 0) return input;
@@ -68,6 +75,9 @@ const ROUND_FLOAT = defineOperation<{ readonly power: number; readonly isFractio
 
 const round: Binder = (what, [given, givenDigits]) => {
   const input = asNumber(what, given);
+  const known = givenDigits && foldConstants(givenDigits);
+  if (known && (known.kind !== "constant" || known.value === null))
+    return family("numbers").roundByRow("round", what, [input, known]);
   const digits = givenDigits ? wholeNumberOption(what, "digits", givenDigits) : 0;
   const template = givenDigits ? `round($0, ${digits})` : "round($0)";
   if (input.type.kind !== "float") return roundExact(input, digits, TO_NEAREST, template);
@@ -94,7 +104,7 @@ export const ROUNDING_FUNCTIONS = [
     names: ["round"],
     method: "round",
     arity: [1, 2],
-    doc: "Rounds to a constant number of digits, by default 0. Half-way goes away from zero.",
+    doc: "Rounds to a number of digits, by default 0. Half-way goes away from zero. A decimal keeps its scale if they vary by row.",
     bind: round,
   },
 ] as const satisfies readonly ScalarFunction[];

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { IS_NULL, WHEN } from "../branching.ts";
-import { type Call, columnsIn, type Expression } from "../expression.ts";
+import { type Call, columnsIn, type Expression, mayFail } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
@@ -116,7 +116,7 @@ export function scaleDown(
  */
 function nullFrom(expression: Expression, type: DataType): Expression {
   const nothing = constantOf(type, null);
-  if (columnsIn(expression).length === 0) return nothing;
+  if (columnsIn(expression).length === 0 && !mayFail(expression)) return nothing;
   const isNull = callOf(IS_NULL, BOOL, [expression], { template: "$0" });
   return callOf(WHEN, type, [isNull, nothing, nothing], { template: "$0" });
 }

@@ -21,6 +21,8 @@ export const FAULT_DIVISION_BY_ZERO = 2;
 export const FAULT_MALFORMED = 3;
 /** The query may not have such a row. The step's detail says why. */
 export const FAULT_REFUSED = 4;
+/** The query asked to fail. The step's first input is the message. */
+export const FAULT_RAISED = 5;
 /** A step's marks are a byte for each row: its fault or 0, and this bit if a result depends on the row. */
 export const MARK_REACHED = 128;
 

@@ -6,6 +6,7 @@ import {
   columnsIn,
   type Expression,
   hasMapping,
+  isVolatile,
   newColumn,
   referenceTo,
 } from "../../functions/expression.ts";
@@ -34,7 +35,7 @@ function isCheap(root: Relation): boolean {
   let relation = root;
   for (let steps = 0; steps < MOST_STEPS_RUN_AGAIN; steps++) {
     if (relation.kind !== "filter" && relation.kind !== "compute") break;
-    if (expressionsOf(relation).some(hasMapping)) return false;
+    if (expressionsOf(relation).some((part) => hasMapping(part) || isVolatile(part))) return false;
     relation = relation.input;
   }
   return relation.kind === "scan";

@@ -75,7 +75,7 @@ export interface Unpivot extends Unary {
 }
 
 export interface Ordinal extends Column {
-  /** It is only ever sorted by, so its numbers may have gaps. */
+  /** It only orders rows or tells them apart, so its numbers may have gaps. */
   readonly onlyOrders?: boolean;
 }
 

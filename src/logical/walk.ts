@@ -237,7 +237,8 @@ export function outerColumnsOf(root: Relation): Set<Column> {
 /** Whether it has exactly one row, whatever its inputs have. */
 export function hasOneRow(root: Relation): boolean {
   let relation = root;
-  while (relation.kind === "compute" || relation.kind === "call") relation = relation.input;
+  while (relation.kind === "compute" || relation.kind === "call" || relation.kind === "number")
+    relation = relation.input;
   return relation.kind === "values"
     ? relation.rows === 1
     : relation.kind === "aggregate" && relation.keys.length === 0;

@@ -21,6 +21,7 @@ import { keepFirstRows } from "./rules/keep-first-rows.ts";
 import { mergeComputes } from "./rules/merge-computes.ts";
 import { mergeWindows } from "./rules/merge-windows.ts";
 import { narrowSubplans } from "./rules/narrow-subplans.ts";
+import { numberDraws } from "./rules/number-draws.ts";
 import { orderAggregates } from "./rules/order-aggregates.ts";
 import { orderJoins } from "./rules/order-joins.ts";
 import { pruneColumns } from "./rules/prune-columns.ts";
@@ -34,6 +35,7 @@ import { useKnownOrder } from "./rules/use-known-order.ts";
 /** No operator does what these rewrite. Any other rule can be left out, and the plan is only slower. */
 export const REQUIRED_RULES: readonly Rule[] = [
   expandGroupingSets,
+  numberDraws,
   hoistFunctions,
   decorrelate,
   expandComparisons,
@@ -50,6 +52,7 @@ export const RULES: readonly Rule[] = [
   pruneColumns,
   foldExpressions,
   expandGroupingSets,
+  numberDraws,
   hoistFunctions,
   decorrelate,
   expandComparisons,

@@ -58,11 +58,11 @@ export function sqlFixture() {
   let tableCount = 0;
 
   /**
-   * Each call must give DuckDB's value in every row, and a float to 12 digits.
+   * Each call must give DuckDB's value in every row, and a float within a share of its size.
    *
    * @param columns for each name, its type and the texts of its values; the rows are every combination of those
    */
-  async function expectColumnsAsDuckDb(columns, calls) {
+  async function expectColumnsAsDuckDb(columns, calls, tolerance = 1e-12) {
     const path = join(folder, `columns${tableCount++}.parquet`);
     const lists = Object.entries(columns).map(([name, [type, texts]]) => {
       const values = texts.map((text) =>
@@ -88,7 +88,9 @@ export function sqlFixture() {
     );
     const areAlike = (a, b) =>
       isDeepStrictEqual(a, b) ||
-      (typeof a === "number" && b !== null && Math.abs(a - b) <= 1e-12 * Math.min(Math.abs(a), Math.abs(b)));
+      (typeof a === "number" &&
+        b !== null &&
+        Math.abs(a - b) <= tolerance * Math.min(Math.abs(a), Math.abs(b)));
     const differences = calls.flatMap((call, place) => {
       const row = expected.findIndex((values, at) => !areAlike(values[place], found[at][place]));
       return row < 0

@@ -1,5 +1,6 @@
 export { castNested } from "./casts.ts";
 export { accumulatorType, concatenated, concatenatedStrictly, quantified, unifyLists } from "./lists.ts";
+export { joined, repeated } from "./operations.ts";
 export { contains, valueFor } from "./records.ts";
 
 import type { ScalarFunction } from "../../definition.ts";

@@ -44,6 +44,11 @@ export function flattened(lists: Expression): Expression {
   return ofList(FLATTEN, itemOf(lists).type, lists);
 }
 
+export function repeated(list: Expression, count: Expression): Expression {
+  const copies = call("when", call("isNull", list), null, call("lt", count, 0), 0, count);
+  return flattened(each([], () => list, copies));
+}
+
 const SLICE = defineOperation({
   name: "sliceList",
   run: ({ machine, state, to, inputs: [list, start, end, step], data, rows }) =>

@@ -1,3 +1,15 @@
 import type { ScalarFunction } from "../../definition.ts";
+import { FLOAT_FUNCTIONS } from "./floats.ts";
+import { INTEGER_FUNCTIONS } from "./integers.ts";
+import { POWER_FUNCTIONS } from "./powers.ts";
+import { VALUE_FUNCTIONS } from "./values.ts";
 
-export const FUNCTIONS: readonly ScalarFunction[] = [];
+export { roundByRow } from "./floats.ts";
+export { randomFraction } from "./values.ts";
+
+export const FUNCTIONS: readonly ScalarFunction[] = [
+  ...POWER_FUNCTIONS,
+  ...FLOAT_FUNCTIONS,
+  ...INTEGER_FUNCTIONS,
+  ...VALUE_FUNCTIONS,
+];

@@ -28,10 +28,30 @@ function limited(name: string, type: DataType, prepare: () => Measure): Binder {
   return signature(operation, [asText, asText, asFloat], type, { detail, mayFail: true });
 }
 
+/** Myers's method, for a `b` of 1 to 32 bytes: a bit for each says whether the distance rises or falls there. */
+function shortDistance(a: Buffer, b: Buffer, placesOf: Int32Array): number {
+  for (let j = 0; j < b.length; j++) placesOf[b[j]] |= 1 << j;
+  const last = b.length - 1;
+  let distance = b.length;
+  for (let i = 0, rises = -1, falls = 0; i < a.length; i++) {
+    const same = placesOf[a[i]] | falls;
+    const level = (((same & rises) + rises) ^ rises) | same;
+    const up = falls | ~(level | rises);
+    const down = level & rises;
+    distance += ((up >>> last) & 1) - ((down >>> last) & 1);
+    falls = level & ((up << 1) | 1);
+    rises = (down << 1) | ~(level | (up << 1) | 1);
+  }
+  for (let j = 0; j < b.length; j++) placesOf[b[j]] = 0;
+  return distance;
+}
+
 function levenshtein(): Measure {
+  const placesOf = new Int32Array(256);
   const row = new Int32Array(Math.sqrt(MOST_PAIRS) + 1);
   return (first, second) => {
     const [a, b] = first.length < second.length ? [second, first] : [first, second];
+    if (b.length > 0 && b.length <= 32) return shortDistance(a, b, placesOf);
     for (let j = 0; j <= b.length; j++) row[j] = j;
     for (let i = 0; i < a.length; i++) {
       const byte = a[i];

@@ -206,7 +206,12 @@ function floatDigits(
   const dropsZeros = (style === "g" && !isAlternate) || (isGeneral && !isScientific && exponent < 0);
   if (dropsZeros) digits = digits.replace(/(?<!0)0+$/, "");
   if (digits.endsWith("."))
-    digits = style === "" && !isScientific ? `${digits}0` : isAlternate ? digits : digits.slice(0, -1);
+    digits =
+      (style === "" || (isGeneral && isAlternate)) && !isScientific
+        ? `${digits}0`
+        : isAlternate
+          ? digits
+          : digits.slice(0, -1);
   return isScientific
     ? `${digits}e${exponent < 0 ? "-" : "+"}${String(Math.abs(exponent)).padStart(2, "0")}`
     : digits;

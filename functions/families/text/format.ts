@@ -2,8 +2,10 @@
 
 import { decimalText } from "../../../columns/number-text.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { ALIGN_DIGITS, ALIGN_LEFT, ALIGN_RIGHT } from "../../../kernels/families/text/layout.ts";
 import { BYTES, F64, U8 } from "../../../kernels/layout/storage.ts";
+import { COALESCE } from "../../branching.ts";
 import {
   defineByRow,
   Fault,
@@ -18,12 +20,12 @@ import { castTo } from "../../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import { describe } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
-import { callOf } from "../../operation.ts";
+import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { asCount, asFloat, signature, writtenAs } from "../../signature.ts";
 import { literalOf } from "../../types/constants.ts";
-import { isExactNumber, isNumber, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
+import { isExactNumber, isNumber, powerOfTen, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
 import {
   type Argument,
   BadFormat,
@@ -113,26 +115,53 @@ function byRow(what: string, dialect: Dialect, inputs: readonly Expression[], pi
   );
 }
 
-/** Text and integers that are only padded are left to kernels. */
+/** The detail is how many digits follow the point. */
+const FIXED_POINT = defineOperation<number>({
+  name: "fixedPoint",
+  nulls: "adds",
+  run: ({ machine, state, to, inputs: [float], detail, rows }) =>
+    kernelsOf(machine).fixedPointsOf(
+      state,
+      to.values,
+      to.validity,
+      float.values,
+      detail,
+      Number(powerOfTen(detail)),
+      rows,
+    ),
+});
+
+/** The usual fields are left to kernels: text, integers and `%.2f`, perhaps padded. */
 function bindField(what: string, dialect: Dialect, field: Field, values: readonly Expression[]): Expression {
   const { argument, type, width, precision, align } = field;
   if (typeof width !== "number" || typeof precision === "object")
     return byRow(what, dialect, values, [field]);
   const value = values[argument];
+  const general = (input: Expression): Expression =>
+    byRow(what, dialect, [input], [{ ...field, argument: 0 }]);
+  if (field.sign || field.grouping || field.bits || field.isAlternate || align === "^") return general(value);
   const isText = value.type.kind === "string";
-  const isPlain =
-    /^[sdi]?$/.test(type) && !field.sign && !field.grouping && !field.bits && precision === undefined;
-  if (!isPlain || (!isText && value.type.kind !== "int") || align === "^")
-    return byRow(what, dialect, [value], [{ ...field, argument: 0 }]);
-  const text = castTo(value, STRING);
-  if (width === 0) return text;
   const detail =
     (align || (isText ? "<" : ">")) === "<"
       ? ALIGN_LEFT
       : align === "=" && !isText
         ? ALIGN_DIGITS
         : ALIGN_RIGHT;
-  return callOf(PAD, STRING, [text, literalOf(width), literalOf(field.fill)], { detail, template: "$0" });
+  const padded = (text: Expression): Expression =>
+    width === 0
+      ? text
+      : callOf(PAD, STRING, [text, literalOf(width), literalOf(field.fill)], { detail, template: "$0" });
+  if (/^[sdi]?$/.test(type) && precision === undefined && (isText || value.type.kind === "int"))
+    return padded(castTo(value, STRING));
+  const isFloat =
+    value.type.kind === "float" || (value.type.kind === "decimal" && value.type.precision <= FLOAT_DIGITS);
+  if (type !== "f" || !isFloat || (precision ?? 0) > FLOAT_DIGITS) return general(value);
+  const digits = callOf(FIXED_POINT, STRING, [asFloat(what, value)], {
+    detail: precision ?? 6,
+    template: `${dialect}($0)`,
+  });
+  const left = bindCall("when", [bindCall("isNull", [digits]), value, literalOf(null)]);
+  return callOf(COALESCE, STRING, [padded(digits), general(left)], { template: "$0" });
 }
 
 function formatting(dialect: Dialect): Binder {

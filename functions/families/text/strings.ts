@@ -8,6 +8,7 @@ import { defineByRow, readText } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
+import { family } from "../../families.ts";
 import type { Invocation } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
@@ -109,6 +110,7 @@ const REPEAT = defineOperation({
 });
 
 const repeat: Binder = (what, inputs) => {
+  if (inputs[0].type.kind === "list") return family("nested").repeated(inputs[0], asCount(what, inputs[1]));
   const isBinary = inputs[0].type.kind === "binary";
   return signature(
     REPEAT,
@@ -137,10 +139,11 @@ const JOIN = defineOperation({
   },
 });
 
-function asItem(what: string, input: Expression): Expression {
-  if (input.type.kind !== "list") return castTo(input, STRING);
-  throw wrongType(what, "values that are no lists", input, "Use array_to_string().");
-}
+const joinWith: Binder = (what, inputs) => {
+  const asItem = (_: string, input: Expression): Expression =>
+    input.type.kind === "list" ? family("nested").joined(what, input, inputs[0]) : castTo(input, STRING);
+  return signature(JOIN, [asText, asItem], STRING, {})(what, inputs);
+};
 
 const overlay: Binder = (what, [givenText, givenPart, givenStart, givenCount]) => {
   const [text, part] = [asText(what, givenText), asText(what, givenPart)];
@@ -235,8 +238,8 @@ export const STRING_FUNCTIONS: readonly ScalarFunction[] = [
   {
     names: ["concat_ws"],
     arity: [2, Infinity],
-    doc: "As `concat` of the other arguments, with the first between them.",
-    bind: signature(JOIN, [asText, asItem], STRING, {}),
+    doc: "As `concat` of the other arguments and the items of any lists, with the first between them.",
+    bind: joinWith,
   },
   {
     names: ["lpad"],
@@ -245,7 +248,7 @@ export const STRING_FUNCTIONS: readonly ScalarFunction[] = [
     bind: padding(PAD_START),
   },
   { names: ["rpad"], arity: [2, 3], doc: "As `lpad`, but fills at the end.", bind: padding(PAD_END) },
-  { names: ["repeat"], arity: [2, 2], doc: "A string or a binary so many times over.", bind: repeat },
+  { names: ["repeat"], arity: [2, 2], doc: "A string, a binary or a list so many times over.", bind: repeat },
   {
     names: ["overlay"],
     arity: [3, 4],

@@ -1,6 +1,7 @@
 // Bytes and numbers as digits, and back. An alphabet has the character of each digit, and `digits` the reverse.
 import { FAULT_MALFORMED } from "../../layout/vectors";
 import { CAPITAL_A, EQUALS, PERCENT, SMALL_A, ZERO } from "../../lib/ascii";
+import { printNarrowDecimal, printSign } from "../../lib/format/integers";
 import { byteAt } from "../../lib/text/characters";
 import { hexAt } from "../../lib/text/hex";
 import { heapRoom, keepOnHeap, markFault, spanEnd, spanLength, spanStart } from "../../lib/vectors/state";
@@ -143,5 +144,47 @@ export function unescapeUrls(state: usize, to: usize, texts: usize, rows: u32): 
       at += escaped < 0 ? 1 : 3;
     }
     keepOnHeap(state, to, row, next);
+  }
+}
+
+/** The upper 26 bits, so that products of halves are exact. */
+// @inline
+function upperHalf(x: f64): f64 {
+  const spread = x * 134217729;
+  return spread - (spread - x);
+}
+
+/** With so many digits after the point, rounded as C does. `unit` is ten to that power. Those that are too large give null. */
+export function fixedPointsOf(
+  state: usize,
+  to: usize,
+  validity: usize,
+  floats: usize,
+  places: u32,
+  unit: f64,
+  rows: u32,
+): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const next = heapRoom(state, 32);
+    if (next === 0) return;
+    const float = load<f64>(floats + (row << 3));
+    const size = abs(float);
+    const scaled = size * unit;
+    const fits = scaled < f64.MAX_SAFE_INTEGER / 2;
+    let whole = nearest(scaled);
+    if (abs(whole - scaled) === 0.5) {
+      // Rounding the product may have made the tie. Dekker's method finds what it lost.
+      const a = upperHalf(size);
+      const b = upperHalf(unit);
+      const lost = a * b - scaled + a * (unit - b) + (size - a) * b + (size - a) * (unit - b);
+      if (lost !== 0) whole = scaled + copysign(0.5, lost);
+    }
+    store<bool>(validity + row, fits);
+    keepOnHeap(
+      state,
+      to,
+      row,
+      fits ? printNarrowDecimal(printSign(next, reinterpret<i64>(float) < 0), <i64>whole, places) : next,
+    );
   }
 }

@@ -180,6 +180,7 @@ export class Domain {
         if (!this.#correlated.has(relation.input)) return this.#pushIntoLowestFilter(relation);
         break;
       case "number":
+        if (relation.ordinal.onlyOrders) break;
         throw new SpillwayError(
           "INVALID_QUERY",
           "A LIMIT or OFFSET that is no constant is not supported in a correlated subquery.",

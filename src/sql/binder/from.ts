@@ -10,6 +10,7 @@ import { callFunction } from "./calls.ts";
 import { Expressions } from "./expressions.ts";
 import { columnsBehind } from "./grouping.ts";
 import { uniqueNames } from "./outputs.ts";
+import { sampled } from "./samples.ts";
 import { type Names, Scope, type Visible } from "./scope.ts";
 import { checkDependence, Stage } from "./stage.ts";
 import type { Binding, Environment } from "./statement.ts";
@@ -206,7 +207,8 @@ function withOwnColumns({ context }: Binding, table: Table): Table {
 export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {
   const { binding } = environment;
   await binding.context.step();
-  if (syntax.sample) throw binding.sql.unsupported(syntax.at, "TABLESAMPLE");
+  const { sample, ...whole } = syntax;
+  if (sample) return sampled(environment, await bindFrom(environment, whole), sample);
   let from: From;
   if (syntax.kind === "join") {
     from = await bindJoin(environment, syntax);

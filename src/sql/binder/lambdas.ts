@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DataType } from "../../../columns/types.ts";
 import type { WrittenLambda } from "../../../functions/definition.ts";
 import type { Expression } from "../../../functions/expression.ts";
-import { referenceTo } from "../../../functions/expression.ts";
+import { DRAW, referenceTo, rewrite } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { itemTypeOf } from "../../logical/unnest.ts";
@@ -38,7 +38,13 @@ export async function bindLambdaCall(
     );
     const own = given.map(({ text }, place) => [text.toLowerCase(), referenceTo(parameters[place])] as const);
     const reading = { parameters: new Map([...(around.reading.parameters ?? []), ...own]) };
-    return { parameters, body: await around.with(reading).bind(lambda.body) };
+    // The row's own draw is captured, and each item's is made of that and of its place.
+    const body = rewrite(await around.with(reading).bind(lambda.body), (part) =>
+      part.kind === "call" && part.operation === DRAW && part.inputs.length === 0
+        ? { ...part, inputs: [part, referenceTo(parameters[types.length])] }
+        : part,
+    );
+    return { parameters, body };
   };
 
   let bound = await (verb === "reduce" ? bindWith(inputs.at(1)?.type ?? item, item) : bindWith(item));

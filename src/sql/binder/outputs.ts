@@ -1,5 +1,7 @@
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import type { Expression } from "../../../functions/expression.ts";
+import { DRAW, isVolatile, rewriter } from "../../../functions/expression.ts";
+import { isSame } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { Aliased, Syntax } from "../parser/tree.ts";
@@ -146,5 +148,14 @@ export async function bindKeys(
       name === undefined ? undefined : (scope.alias(name) ?? (named.length === 1 ? named[0] : undefined));
     if (output) return [readable(output).value];
   }
-  return (await expressions.expand(syntax)).map(({ value }) => value);
+  // A key that reads as a column of the result does is that column, and does not draw again.
+  return (await expressions.expand(syntax)).map(({ value }) => {
+    const twin =
+      isVolatile(value) && outputs.find((output) => isSame(unseeded(output.value), unseeded(value)));
+    return twin ? twin.value : value;
+  });
 }
+
+const unseeded = rewriter((part) =>
+  part.kind === "call" && part.operation === DRAW ? { ...part, detail: undefined } : part,
+);

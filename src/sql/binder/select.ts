@@ -9,6 +9,7 @@ import { Expressions } from "./expressions.ts";
 import { bindFrom } from "./from.ts";
 import { bindGroupBy, columnsBehind, Groups, preferringAliases } from "./grouping.ts";
 import { bindKeys, bindOutputs, selectsSeveral, uniqueNames } from "./outputs.ts";
+import { sampled } from "./samples.ts";
 import { type Aggregates, NO_NAMES, Scope } from "./scope.ts";
 import { Stage } from "./stage.ts";
 import { type Output, readable } from "./stars.ts";
@@ -73,10 +74,10 @@ export async function bindSelect(
 ): Promise<Table> {
   const { binding } = environment;
   const { items } = select;
-  if (select.sample) throw binding.sql.unsupported(select.sample.at, "USING SAMPLE");
-  const from = select.from
+  const whole = select.from
     ? await bindFrom(environment, select.from)
     : { ...NO_NAMES, relation: ONE_ROW, isJoin: false };
+  const from = select.sample ? await sampled(environment, whole, select.sample) : whole;
   const scope = new Scope(environment, from);
   const expressions = new Expressions(scope);
   const rows = new Stage(binding, from.relation, from.isJoin);

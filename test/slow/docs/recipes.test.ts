@@ -18,8 +18,8 @@ const keys = engine.sql("select count(*) as keys from (select bool_or(x) as x fr
 const counted = [];
 for await (const row of keys) counted.push(row);
 console.log(JSON.stringify({
-  roots: await few.select({ root: call("sqrt", col("x")) }).toArray(),
-  inSql: await engine.sql("select sqrt(6.25) as root").toArray(),
+  shares: await few.select({ share: call("reciprocal", col("x")) }).toArray(),
+  inSql: await engine.sql("select reciprocal(0.4) as share").toArray(),
   counted,
   spilled: keys.stats.spilledBytes > 0,
   allowed: await few.atMost(3).filter(col("y").gt(2)).select("x").toArray(),
@@ -53,11 +53,11 @@ test("the recipes of CONTRIBUTING.md compile, and do what they say", () => {
   };
   node("scripts/build.js");
   node("node_modules/typescript/bin/tsc");
-  expect(readFileSync(join(cwd, "docs/functions.md"), "utf8")).toContain("| `sqrt` | The square root");
+  expect(readFileSync(join(cwd, "docs/functions.md"), "utf8")).toContain("| `reciprocal` | One over");
   writeFileSync(join(cwd, "use.js"), USES_ALL_THREE);
   expect(JSON.parse(node("use.js"))).toEqual({
-    roots: [{ root: 3 }, { root: null }, { root: 4 }],
-    inSql: [{ root: 2.5 }],
+    shares: [{ share: 1 / 9 }, { share: null }, { share: 1 / 16 }],
+    inSql: [{ share: 2.5 }],
     counted: [{ keys: Math.ceil(1_500_000 / 7) }],
     spilled: true,
     allowed: [{ x: 16 }],

@@ -57,12 +57,13 @@ describe("functions of text give what DuckDB gives", () => {
       lines(`left(s, n); right(s, n); instr(s, p); position(p in s); split_part(s, p, n); string_split(s, p)
         lpad(s, n, nullif(p, '')); rpad(s, n, nullif(p, '')); lpad(s, n, '0'); repeat(p, n); repeat(encode(s), n % 4)
         concat_ws(p, s, n, null, p); concat_ws('-', s); overlay(s placing p from n); overlay(s, p, 3, n)
+        s[n:5]; s[-9:n]; s[n:]; encode(s)[2:n]; concat_ws(p, string_split(s, ','), s, [n]); repeat([p, s], n % 4)
         translate(s, p, 'xé'); translate(s, 'a,a%', 'XY'); translate(s, 'é😀', p); not_like_escape(s, p || '%', '$')`),
     ));
 
   test("code points, marks and graphemes", () => {
     const [, joining] = texts([..."abé\u0308\u0301\u200d👩🏽🇩🇪한\u1112\u1161\r\nक\u093f"], 60, 12);
-    const long = "é👩🏽\u200d👩🇩🇪🇩".repeat(60) + "\u0308".repeat(700) + "ab";
+    const long = `${"é👩🏽\u200d👩🇩🇪🇩".repeat(60)}${"\u0308".repeat(700)}ab`;
     return expectColumnsAsDuckDb(
       { s: ["varchar", [...joining, long, "plain\r\nASCII of some length", "Motörhead, naïve"]], n: PLACES },
       lines(`ascii(s); unicode(s); chr(abs(n) * 500); nfc_normalize(s); strip_accents(s); strlen(s); bit_length(s)
@@ -73,7 +74,7 @@ describe("functions of text give what DuckDB gives", () => {
 
   test("distances", () =>
     expectColumnsAsDuckDb(
-      { a: texts("abcé", 40, 12), b: texts("abcé", 40, 12, 17) },
+      { a: texts("abcé", 50, 40), b: texts("abcé", 50, 40, 17) },
       lines(`levenshtein(a, b); damerau_levenshtein(a, b); jaro_similarity(a, b); jaro_winkler_similarity(a, b)
         jaro_similarity(a, b, 0.61); jaccard(a || 'x', nullif(b, ''))
         case when strlen(a) = strlen(b) and a <> '' then hamming(a, b) end`),
@@ -122,6 +123,7 @@ describe("functions of text give what DuckDB gives", () => {
       ),
       "printf('%08.2f', try_cast(x as decimal(9,3)))",
       "format('{}', try_cast(x as decimal(9,3)))",
+      "printf('%9.2f', try_cast(x as decimal(9,2)) + 0.005)",
     ]));
 
   test("formats of other values", () =>
