@@ -73,6 +73,12 @@ export function annotationOf(type: DataType): Annotation | undefined {
   return "annotation" in type ? type.annotation : undefined;
 }
 
+export const JSON_TEXT: DataType = { kind: "string", annotation: { name: "json" } };
+
+export function isJson(type: DataType): boolean {
+  return type.kind === "string" && type.annotation?.name === "json";
+}
+
 /** For a value that is computed, or given by the query, and so need not be what the annotation says. */
 export function withoutAnnotation(type: DataType): DataType {
   return type.kind === "string" || type.kind === "binary" ? { kind: type.kind } : type;

@@ -1,3 +1,4 @@
+import type { DataType } from "../columns/types.ts";
 import type { Expression, Lambda } from "./expression.ts";
 
 /** Its body may read any columns beside its parameters. */
@@ -11,6 +12,8 @@ export interface CallSetting {
   readonly names?: readonly (string | undefined)[] | undefined;
   /** The lambda among its arguments, which is not one of its inputs. */
   readonly lambda?: WrittenLambda | undefined;
+  /** Reads a type's name as SQL has it. Without this, names are the builder's. */
+  readonly typeNamed?: (name: string) => DataType;
 }
 
 /** Checks the types of a function's inputs, and makes it of operations. `what` names it in errors, as "add()" or "+". */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { exactTypeName } from "../../columns/type-names.ts";
-import { type DataType, isNested, withoutAnnotation } from "../../columns/types.ts";
+import { type DataType, isJson, isNested, withoutAnnotation } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describeTyped, inTemplate } from "../describe.ts";
 import type { Expression } from "../expression.ts";
@@ -79,9 +79,12 @@ function convert(input: Expression, type: DataType): Expression {
   return converted;
 }
 
-/** Set where a nested value is made part by part, of text or of parts that have to be cast. */
+/** Set for JSON, and where a nested value is made part by part, of text or of parts that have to be cast. */
 function castOfParts(input: Expression, type: DataType, orNull: boolean): Expression | undefined {
   const from = input.type;
+  if (isJson(from) && isJson(type)) return input;
+  if (isJson(type) || (isJson(from) && type.kind !== "string" && type.kind !== "binary"))
+    return family("json").castJson(input, type, orNull);
   if (!isNested(type) || !(from.kind === "string" || (isNested(from) && !canReshape(from, type))))
     return undefined;
   return family("nested").castNested(input, type, orNull);

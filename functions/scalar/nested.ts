@@ -1,6 +1,6 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
 import type { DataType, Member } from "../../columns/types.ts";
-import { isNested } from "../../columns/types.ts";
+import { isJson, isNested } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
@@ -94,6 +94,7 @@ function field(what: string, [struct, givenName]: readonly Expression[]): Expres
 /** As `field`, without regard to case. */
 function member(what: string, [struct, given]: readonly Expression[]): Expression {
   const name = constantText(given);
+  if (isJson(struct.type) && name !== undefined) return family("json").jsonMember(struct, name);
   const members = struct.type.kind === "struct" ? struct.type.members.map((known) => known.name) : [];
   const alike =
     members.find((known) => known === name) ??
@@ -129,6 +130,7 @@ export function subscript(what: string, [input, index]: readonly Expression[]): 
         template: "$0[$1]",
       });
     case "string":
+      if (isJson(type)) return family("json").jsonAt(input, index);
       return substring(what, [input, asPlace(what, index), literalOf(1)]);
     case "map":
       return valueInMap(what, input, type, foldConstants(index));
@@ -139,6 +141,18 @@ export function subscript(what: string, [input, index]: readonly Expression[]): 
     default:
       throw wrongType(what, "a list, a struct, a map or a string", input);
   }
+}
+
+/** Unset unless it is a constant list of no more than `most`. */
+export function constantItems(given: Expression, most: number): Expression[] | undefined {
+  const list = foldConstants(given);
+  if (list.kind !== "constant" || list.type.kind !== "list" || !(list.value instanceof Uint8Array))
+    return undefined;
+  const length = Buffer.from(list.value).readUInt32LE();
+  if (length > most) return undefined;
+  return Array.from({ length }, (_, index) =>
+    foldConstants(subscript("A list", [list, literalOf(index + 1)])),
+  );
 }
 
 export const structPack: Binder = (what, inputs, setting) => {

@@ -1,7 +1,8 @@
 export { castNested } from "./casts.ts";
+export { each } from "./lambdas.ts";
 export { accumulatorType, concatenated, concatenatedStrictly, quantified, unifyLists } from "./lists.ts";
 export { joined, repeated } from "./operations.ts";
-export { contains, valueFor } from "./records.ts";
+export { checkedMapOf, contains, entriesOf, valueFor } from "./records.ts";
 
 import type { ScalarFunction } from "../../definition.ts";
 import { AGGREGATE_FUNCTIONS } from "./aggregates.ts";

@@ -9,7 +9,7 @@ import { foldConstants } from "../../fold.ts";
 import { callOf, type Operation, wrongType } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asText, constantText, wholeNumberOption } from "../../scalar/inputs.ts";
-import { subscript } from "../../scalar/nested.ts";
+import { constantItems } from "../../scalar/nested.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import { BOOL, INT64, STRING } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
@@ -105,13 +105,9 @@ function negated(bind: Binder): Binder {
 }
 
 function namesOf(what: string, given: Expression): string[] {
-  const list = foldConstants(given);
-  const count =
-    list.kind === "constant" && list.value instanceof Uint8Array ? Buffer.from(list.value).readUInt32LE() : 0;
-  const names = Array.from({ length: Math.min(count, LAST_GROUP) }, (_, index) =>
-    constantText(subscript(what, [list, literalOf(index + 1)])),
-  ).filter((name) => name !== undefined);
-  if (count > 0 && new Set(names.map((name) => name.toLowerCase())).size === count) return names;
+  const names = constantItems(given, LAST_GROUP)?.map(constantText) ?? [];
+  const areDifferent = new Set(names.map((name) => name?.toLowerCase())).size === names.length;
+  if (names.length > 0 && areDifferent && names.every((name) => name !== undefined)) return names;
   throw wrongType(what, `a constant list of 1 to ${LAST_GROUP} different names`, given);
 }
 
@@ -246,7 +242,7 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
   {
     names: ["regexp_split_to_array", "string_split_regex", "str_split_regex"],
     arity: [2, 3],
-    doc: "A list of the parts between matches, given any options. An empty pattern splits into code points, and a null one nowhere.",
+    doc: "A list of the parts between matches, given any options. An empty pattern splits into code points, and a null one nowhere. `regexp_split_to_table` unnests it.",
     bind: split,
   },
   {

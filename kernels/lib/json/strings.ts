@@ -26,24 +26,27 @@ const HIGH_SURROGATES: u32 = 0xd800;
 const LOW_SURROGATES: u32 = 0xdc00;
 const SURROGATES: u32 = 0x400;
 
-/** The first quote, backslash or control character. A line end is one, so this never leaves the line. */
+/** A bit for each of 16 bytes that is a quote, a backslash or a control character. */
+// @inline
+export function specialsAt(at: usize): i32 {
+  const bytes = v128.load(at);
+  const marks = v128.or(i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)), i8x16.eq(bytes, i8x16.splat(<i8>BACKSLASH)));
+  return i8x16.bitmask(v128.or(marks, i8x16.lt_u(bytes, i8x16.splat(<i8>SPACE))));
+}
+
+/** The first of those. A line end is one, so this never leaves the line. */
 // @inline
 export function findSpecial(at: usize): usize {
   let found: i32 = 0;
   do {
-    const bytes = v128.load(at);
-    const marks = v128.or(
-      i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)),
-      i8x16.eq(bytes, i8x16.splat(<i8>BACKSLASH)),
-    );
-    found = i8x16.bitmask(v128.or(marks, i8x16.lt_u(bytes, i8x16.splat(<i8>SPACE))));
+    found = specialsAt(at);
     at += 16;
   } while (found === 0);
   return at - 16 + ctz(found);
 }
 
 /** What a backslash and this character stand for; 0 for nothing. */
-function shortEscape(character: u32): u32 {
+export function shortEscape(character: u32): u32 {
   if (character === QUOTE || character === BACKSLASH || character === SLASH) return character;
   if (character === SMALL_N) return LINE_FEED;
   if (character === SMALL_T) return TAB;

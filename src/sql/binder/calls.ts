@@ -3,6 +3,7 @@ import type { Expression } from "../../../functions/expression.ts";
 import { functionNamed } from "../../../functions/names.ts";
 import { applyFunction } from "../../../functions/registry.ts";
 import { applyAt, type Binding } from "./statement.ts";
+import { typeNamed } from "./types.ts";
 
 /** Calls one of SQL's scalar functions or operators. By default, errors name it as an operator. */
 export function callFunction(
@@ -17,6 +18,10 @@ export function callFunction(
   if (definition === undefined || "id" in definition)
     throw binding.sql.unsupported(at, `The operator ${what}`);
   return applyAt(binding, at, inputs, () =>
-    applyFunction(definition, what, inputs, { now: binding.context.now, ...setting }),
+    applyFunction(definition, what, inputs, {
+      now: binding.context.now,
+      typeNamed: (text) => typeNamed(binding.sql, at, text),
+      ...setting,
+    }),
   );
 }

@@ -166,6 +166,18 @@ export class Expressions {
       case "columns":
         return this.#columns(syntax);
       default:
+        // An argument `a -> b` was taken for a lambda, but its function has none.
+        if (
+          syntax.kind === "lambda" &&
+          syntax.parameters.length === 1 &&
+          binding.sql.text.startsWith("->", at)
+        )
+          return this.#arrow(
+            at,
+            await this.bind({ ...syntax, kind: "name", path: syntax.parameters, at: syntax.start }),
+            syntax.body,
+            syntax.end,
+          );
         throw binding.sql.unsupported(at, UNSUPPORTED[syntax.kind as keyof typeof UNSUPPORTED]);
     }
   }
@@ -217,6 +229,8 @@ export class Expressions {
     const { binding } = this.scope;
     const { sql } = binding;
     const { at, name, isOperator } = syntax;
+    if (name === "->")
+      return this.#arrow(at, await this.bind(syntax.inputs[0]), syntax.inputs[1], syntax.end);
     if (isUnnest(syntax)) return bindUnnestedValue(this, syntax);
     if (syntax.over) return bindOver(this.#outsideLambdas, syntax, syntax.over);
     // In `main.abs(x)`, what looks like the first argument is DuckDB's default schema.
@@ -330,6 +344,16 @@ export class Expressions {
         : literalOf(open);
     };
     return call("list_slice", await this.bind(input), await endOf(from, 1), await endOf(to, -1), ...steps);
+  }
+
+  /** `->` binds more loosely than `->>`, yet `a -> b ->> c` goes from the left, unless a bracket closes at its `end`. */
+  async #arrow(at: number, json: Expression, path: Syntax, end: number): Promise<Expression> {
+    const { binding } = this.scope;
+    if (path.kind !== "call" || path.name !== "->>" || path.end < end)
+      return callFunction(binding, at, "->", [json, await this.bind(path)]);
+    const [first, last] = path.inputs;
+    const inner = await this.#arrow(at, json, first, first.start > path.start ? end : first.end);
+    return callFunction(binding, path.at, "->>", [inner, await this.bind(last)]);
   }
 
   async #columns({ at, selector, spreads }: Syntax & { kind: "columns" }): Promise<Expression> {

@@ -1,6 +1,6 @@
 import { instantType } from "../../../columns/precise-date.ts";
 import { parseType } from "../../../columns/type-names.ts";
-import { type DataType, TIME_UNITS } from "../../../columns/types.ts";
+import { type DataType, JSON_TEXT, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { INTERVAL } from "../../../functions/types/interval-text.ts";
@@ -66,6 +66,7 @@ export function typeOf(sql: SqlText, syntax: TypeName): DataType {
     return { kind: "map", key: members[0].type, value: members[1].type };
   if (written === "struct" && members.length > 0) return { kind: "struct", members };
   if (written === "interval") return INTERVAL;
+  if (written === "json") return JSON_TEXT;
   const known = TYPES.get(written);
   if (known === undefined)
     throw sql.unsupported(at, `The type ${written}`, suggestName(written, [...TYPES.keys()]).trim());
@@ -77,4 +78,22 @@ export function typeOf(sql: SqlText, syntax: TypeName): DataType {
   } catch (error) {
     throw sql.error(at, messageOf(error));
   }
+}
+
+/** Of a name in a string, as in 'DECIMAL(4, 1)[]'. */
+export function typeNamed(sql: SqlText, at: number, text: string): DataType {
+  const [, name = text, sizes, brackets = ""] =
+    /^([\w ]+)(?:\(([\d, ]+)\))?((?:\[\]){0,8})$/.exec(text) ?? [];
+  const syntax = {
+    at,
+    start: at,
+    end: at,
+    name: name.trim().toLowerCase(),
+    sizes: sizes?.split(",").map(Number) ?? [],
+    members: [],
+  };
+  return brackets
+    .split("[]")
+    .slice(1)
+    .reduce((item): DataType => ({ kind: "list", item }), typeOf(sql, syntax));
 }

@@ -88,7 +88,7 @@ export class Unnests {
 }
 
 export function isUnnest({ name }: CallSyntax): boolean {
-  return ["unnest", "unlist", "generate_subscripts"].includes(name);
+  return ["unnest", "unlist", "generate_subscripts", "regexp_split_to_table"].includes(name);
 }
 
 const OPTIONS = { recursive: "boolean", max_depth: "number", keep_parent_names: "boolean" };
@@ -156,6 +156,10 @@ export async function bindUnnest(
         name: undefined,
       },
     ];
+  }
+  if (name === "regexp_split_to_table") {
+    const parts = callFunction(binding, at, "regexp_split_to_array", await around.all(inputs), `${name}()`);
+    return [{ value: unnests.itemsOf(at, label, parts), name: undefined }];
   }
   if (inputs.length === 0) throw binding.sql.error(at, `${name}() needs a list or a struct.`);
   const { depth, keepsNames } = await optionsOf(around, syntax);

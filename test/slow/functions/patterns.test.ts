@@ -114,6 +114,8 @@ test.each([
   `select "Name" ~ 'd', "Name" !~ '^A', "Name" ~* 'CY_É', "Name" !~* 'B', "Name" similar to 'A.', "Name" ~ any (['o', 'é']) from people`,
   `select regexp_extract("Name", '(A)?([a-z])', ['x', 'y']), regexp_extract_all("Name", '(A)?([a-z])', ['x', 'y']) from people`,
   `select regexp_extract_all("Name", '(.)(.)(.)?()', (id - 2)::int) from people`,
+  `select list_transform(regexp_extract_all("Name", '..'), lambda part: regexp_replace(part, '(.)' || id || '?', '\\1\\1')) from people`,
+  `select id, regexp_split_to_table("Name", '[d_]') from people`,
   "select * similar to 'i' from people",
   "select * not similar to '.*e' from people",
   "select * glob '[ip]*' from people",
