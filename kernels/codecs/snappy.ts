@@ -166,7 +166,8 @@ export function decodeSnappy(state: usize): u32 {
       decodeWords(stream, fastInputEnd, fastOutputEnd);
       // Where that does not get far, it is tried ever more seldom.
       stretch = stream.output - output >= LONGEST_COPY ? 1 : min(2 * stretch, LONGEST_STRETCH);
-      const stretchEnd = min(stream.output + stretch, fastOutputEnd);
+      // The plain sum would wrap round near the end of the largest memory.
+      const stretchEnd = min(stream.output, fastOutputEnd - stretch) + stretch;
       decodeUsual(stream, fastInputEnd, stretchEnd);
       input = stream.input;
       output = stream.output;

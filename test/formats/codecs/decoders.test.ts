@@ -1,8 +1,21 @@
 import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { brotliWord } from "../../../formats/codecs/brotli-words.ts";
-import { BROTLI, GZIP, HADOOP_LZ4, LZ4, SNAPPY, ZSTD } from "../../../formats/codecs/decoders.ts";
+import {
+  BROTLI,
+  decodePiece,
+  GZIP,
+  HADOOP_LZ4,
+  LZ4,
+  SNAPPY,
+  startDecoder,
+  ZSTD,
+} from "../../../formats/codecs/decoders.ts";
+import { STREAM_SLACK } from "../../../kernels/layout/stream.ts";
+import { acquireMemory, LARGEST_LIMIT, poolExtent } from "../../../memory/shared-memory.ts";
 import { KiB } from "../../../memory/sizes.ts";
+import { kernelModule } from "../../../runtime/kernel-module.ts";
+import { Machine } from "../../../runtime/machine.ts";
 import { decodeInPieces, hadoopLz4, lz4Block, mixedBytes, zstdFrame } from "../../support/compressed.ts";
 import { littleEndian, varint } from "../../support/parquet-pages.ts";
 import { randomIntegers } from "../../support/tables.ts";
@@ -143,4 +156,32 @@ test("Snappy rebuilds 64-bit values from any mix of new bytes, copies and repeat
     [17, 8],
   ])
     expect(decode([...start, ...stream.slice(9)], 1e6)).toBeUndefined();
+});
+
+test("Snappy fills a window at the very end of the largest pool", () => {
+  const machine = new Machine(kernelModule(), acquireMemory(LARGEST_LIMIT));
+  const { address: state, size } = poolExtent(LARGEST_LIMIT);
+  const length = 1000 * 12;
+  const stream = [
+    ...varint(length),
+    ...Array(1000)
+      .fill([5 << 2, 1, 2, 3, 4, 5, 6, (2 << 2) | 1, 6])
+      .flat(),
+  ];
+  const input = { address: state + SNAPPY.stateBytes, size: stream.length };
+  const room = { address: state + size - STREAM_SLACK - length, size: length };
+  machine.bytes(input.address, input.size).set(stream);
+  startDecoder(machine, state);
+
+  decodePiece(machine, SNAPPY, state, {
+    input,
+    isLast: true,
+    history: room.address,
+    room,
+    pendingBytes: length,
+  });
+
+  expect(Buffer.from(machine.bytes(room.address, length))).toEqual(
+    Buffer.alloc(length, Buffer.from([1, 2, 3, 4, 5, 6])),
+  );
 });
