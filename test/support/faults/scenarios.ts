@@ -1,6 +1,8 @@
-import { readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { count, countDistinct, map, max, median } from "spillway";
+import { count, countDistinct, list, map, max, median } from "spillway";
+import { Codec } from "../../../formats/parquet/enums.ts";
+import { writeSplitPage } from "../long-pages.ts";
 
 /** Digits that hardly compress, so that few rows fill the memory. */
 const textOf = (id, length) => String(Math.imul(id + 1, 0x9e3779b1) >>> 0).padEnd(length, `x${id}`);
@@ -40,6 +42,28 @@ const KEPT_VALUES = {
   query: (input) => input.groupBy("key").aggregate({ middle: median("id"), texts: countDistinct("text") }),
   expected: (rows) =>
     [...groupsOf(rows, "key")].map(([key, group]) => ({ key, middle: group[7].id, texts: group.length })),
+};
+
+/** The list is larger than a batch. */
+const LONG_LIST = {
+  rows: rowsOf(6, 1, 5000),
+  memoryLimit: "576KiB",
+  outgrowsMinimum: true,
+  query: (input) => input.groupBy("key").aggregate({ texts: list("text") }),
+  expected: (rows) =>
+    [...groupsOf(rows, "key")].map(([key, group]) => ({ key, texts: group.map(({ text }) => text) })),
+};
+
+/** The page is unpacked to a spill file, and the scan is then stopped with that still open. */
+const LONG_PAGE = {
+  rows: rowsOf(1, 1),
+  alter: (path) => copyFileSync(writeSplitPage(168_000, { codec: Codec.gzip, v2: false }), path),
+  memoryLimit: "2MiB",
+  isOrdered: true,
+  spills: true,
+  outgrowsMinimum: true,
+  query: (input) => input.limit(8),
+  expected: () => [0, 1, 2, 3, 4, 5, 6, null].map((x) => ({ x })),
 };
 
 const JOIN = {
@@ -160,6 +184,8 @@ export const SCENARIOS = {
     input: "a.arrow",
     output: "b.ndjson",
   },
+  "a long list, Arrow to a stream": { ...LONG_LIST, input: "a.arrow" },
+  "a long page, Parquet to a stream": { ...LONG_PAGE, input: "a.parquet" },
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
   "a range join, Parquet to a stream": { ...RANGE_JOIN, input: "a.parquet" },
   "an unpivot and a pivot with a first pass, Arrow to a stream": { ...PIVOTS, input: "a.arrow" },
