@@ -1,5 +1,7 @@
 import { writeSync } from "node:fs";
 import { readInto } from "../formats/read-into.ts";
+import type { Extent } from "../memory/free-list.ts";
+import { defineJob } from "../runtime/job.ts";
 import { addToCounter, type ByteCounter, tryAddToCounter } from "./disk-quota.ts";
 import { spillCorruptError, spillIoError, spillLimitError } from "./spill-errors.ts";
 
@@ -31,3 +33,17 @@ export function readExactly(fd: number, folder: string, position: number, to: Ui
   const length = readInto(fd, position, to, (cause) => spillIoError("read", folder, cause));
   if (length < to.length) throw spillCorruptError(folder, position + length, "the file has been cut short");
 }
+
+/** These two are for bytes that are not batches. */
+export const appendJob = defineJob(
+  "append to spill",
+  (machine, { tail, pieces }: { tail: FileTail; pieces: readonly Extent[] }) => {
+    for (const { address, size } of pieces) append(tail, machine.bytes(address, size));
+  },
+);
+
+export const readBackJob = defineJob(
+  "read spill back",
+  (machine, { tail, position, to }: { tail: FileTail; position: number; to: Extent }) =>
+    readExactly(tail.fd, tail.folder, position, machine.bytes(to.address, to.size)),
+);

@@ -46,6 +46,7 @@ import { unpivotStep } from "../operators/unpivot.ts";
 import type { Job } from "../runtime/job.ts";
 import type { PartCode } from "../runtime/task.ts";
 import { taskJob } from "../runtime/task.ts";
+import { appendJob, readBackJob } from "../spill/file-io.ts";
 import { writeSpillJob } from "../spill/write-job.ts";
 import { writePagesJob } from "../spill/write-pages-job.ts";
 import { writePartsJob } from "../spill/write-parts-job.ts";
@@ -65,6 +66,8 @@ export const JOBS: readonly Job<never, unknown>[] = [
   indexJob,
   keyFilterJob,
   encodeParquetDictionaries,
+  appendJob,
+  readBackJob,
   writeFileJob,
   unpackArrowBody,
 ];

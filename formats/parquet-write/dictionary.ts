@@ -103,7 +103,8 @@ export function findCodes(
   const pays =
     fits && (isSmallDictionary(after) || after.count - before.count <= values.count * MOST_NEW_PART);
   if (!pays) setSize(machine, dictionary, before);
-  Atomics.store(lock, 0, pays ? LOCK.free : LOCK.closed);
+  // One that a waiting task has given up on stays closed.
+  Atomics.compareExchange(lock, 0, LOCK.taken, pays ? LOCK.free : LOCK.closed);
   Atomics.notify(lock, 0);
   return pays ? after.count : undefined;
 }

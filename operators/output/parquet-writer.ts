@@ -12,7 +12,8 @@ import { blockSize, total } from "../../memory/sizes.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { Sizing } from "../operator.ts";
 import type { FormatWriter } from "./output.ts";
-import { GroupWriter } from "./parquet/group-writer.ts";
+import { FinishedGroups } from "./parquet/finished-groups.ts";
+import { GroupMaker } from "./parquet/group-maker.ts";
 import { pageTaskBytes } from "./parquet/page-task.ts";
 import { RowGroups } from "./parquet/row-groups.ts";
 import { pushRows } from "./sink.ts";
@@ -52,16 +53,18 @@ export async function parquetWriter(
       });
       const { batchBytes, tasks } = sizing;
       const spec = { columns, storages: storagesOf(schema), compression, batchBytes, isAlone: tasks === 1 };
-      const writer = new GroupWriter(context, output, leaves, compression, own.rest);
-      const sink = new RowGroups(context, writer, spec, workBytes(sizing));
+      // Groups are finished and read back one at a time, so the compressor's table serves for both.
+      const table = { address: own.take(SNAPPY_TABLE_BYTES), size: SNAPPY_TABLE_BYTES };
+      const maker = new GroupMaker(context, leaves, { compression, table: table.address }, own.rest);
+      const finished = new FinishedGroups(context, output, compression, table);
+      const sink = new RowGroups(context, maker, finished, spec, workBytes(sizing));
       reservation.onShrink = () => sink.flush();
       await pushRows(context, rows, sink);
       await sink.flush();
       [reservation.onShrink, reservation.wantsShare] = [undefined, false];
       block.release();
-      const written = writer.written.toSorted((a, b) => a.morsel - b.morsel);
-      const groups = written.map(({ entry }) => entry);
-      const footer = encodeFooter(file, { rows: total(written, (group) => group.rows), groups, keyValues });
+      const { groups } = finished.written;
+      const footer = encodeFooter(file, { keyValues, ...finished.written });
       await output.write(groups.length === 0 ? [MAGIC, ...footer] : footer);
     },
   };

@@ -160,7 +160,7 @@ export class Execution {
       sizing,
       mayStall: this.mayStall,
       spillSpace,
-      spilled: { spillCount: 0, spilledRows: 0, spilledBytes: 0 },
+      spilled: running.spilledBySink,
       waitForCaller,
     }));
     const stats = (): QueryStats =>

@@ -4,6 +4,7 @@ import { takeFromMinimum } from "../../operators/minimum.ts";
 import type { Operator, OperatorContext } from "../../operators/operator.ts";
 import type { Rows, Sink } from "../../operators/output/sink.ts";
 import type { Target } from "../../runtime/pipeline.ts";
+import type { SpillCounters } from "../../spill/spill-space.ts";
 import { Stage } from "../physical/stage.ts";
 import { inputProgress } from "./input-progress.ts";
 import type { Progress } from "./progress.ts";
@@ -12,6 +13,8 @@ import type { QueryStats } from "./stats.ts";
 /** The operators of a plan. Nothing runs until the rows that `start` gives are taken. */
 export class RunningPlan {
   readonly root: Stage;
+  /** The sink is not among the operators. */
+  readonly spilledBySink: SpillCounters = { spillCount: 0, spilledRows: 0, spilledBytes: 0 };
   /** Each before its inputs. */
   readonly #stages: Stage[];
   readonly #isPushed: boolean;
@@ -36,7 +39,8 @@ export class RunningPlan {
   get progress(): Omit<Progress, "memoryBytes" | "elapsedMs"> {
     const { rows } = this;
     const { isOver, rowsRead, fraction } = inputProgress(this.root);
-    const spilledBytes = total(this.#stages, ({ stats }) => stats.spilledBytes);
+    const spilledBytes =
+      total(this.#stages, ({ stats }) => stats.spilledBytes) + this.spilledBySink.spilledBytes;
     const afterReading = rows > 0 ? "writing" : "merging";
     return { phase: isOver ? afterReading : "reading", rowsRead, rows, fraction, spilledBytes };
   }
@@ -59,12 +63,13 @@ export class RunningPlan {
 
   stats(overall: Pick<QueryStats, "elapsedMs" | "peakMemoryBytes">): QueryStats {
     const operators = this.#stages.map((stage) => stage.stats);
+    const spills = [...operators, this.spilledBySink];
     return {
       rows: this.rows,
       ...overall,
-      spillCount: total(operators, ({ spillCount }) => spillCount),
-      spilledRows: total(operators, ({ spilledRows }) => spilledRows),
-      spilledBytes: total(operators, ({ spilledBytes }) => spilledBytes),
+      spillCount: total(spills, ({ spillCount }) => spillCount),
+      spilledRows: total(spills, ({ spilledRows }) => spilledRows),
+      spilledBytes: total(spills, ({ spilledBytes }) => spilledBytes),
       operators,
     };
   }

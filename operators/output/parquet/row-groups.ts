@@ -8,7 +8,8 @@ import type { RunningPipeline, Sink, TaskHandle } from "../../../runtime/pipelin
 import { type Exclusively, exclusiveSteps } from "../../exclusive-steps.ts";
 import { feedSource } from "../../feed.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { Dictionaries, GroupWriter, Held } from "./group-writer.ts";
+import type { FinishedGroups } from "./finished-groups.ts";
+import { type Dictionaries, type GroupMaker, type Held, runsOf } from "./group-maker.ts";
 import {
   GROUP,
   type Made,
@@ -21,6 +22,10 @@ import {
 
 /** The part of the writer's share that its tasks' leases take together, beyond their next pages. */
 const LEASES_PART = 1 / 8;
+/** The part of that share for groups whose turn has not come. No shrink gets it back while a stream has stalled. */
+const AHEAD_PART = { file: 1 / 2, stream: 1 / 8 };
+/** The earliest group is not ended for memory while it has less than this part of what is held ahead. */
+const LEAST_PART_OF_AHEAD = 1 / 8;
 
 interface Group {
   /** Its morsels. No other group has any rows between two of its own. */
@@ -48,7 +53,8 @@ export class RowGroups implements Sink {
   readonly mayStall: boolean;
   pipeline: RunningPipeline | undefined;
   readonly #context: OperatorContext;
-  readonly #writer: GroupWriter;
+  readonly #maker: GroupMaker;
+  readonly #finished: FinishedGroups;
   readonly #spec: Omit<PageSpec, "fillsMorsels">;
   readonly #exclusively: Exclusively;
   /** In order. */
@@ -58,14 +64,16 @@ export class RowGroups implements Sink {
   /** Pages that still lie in their task's own memory. */
   readonly #loans = new Map<TaskHandle, { readonly group: Group; readonly held: Held }>();
   #writing: Promise<void> = Promise.resolve();
-  #writes = 0;
+  /** Of finishing, writing or spilling: how many are under way, and how many are done. */
+  readonly #steps = { busy: 0, done: 0 };
   /** Morsels are numbered on from one pipeline to the next. */
   #base = 0;
   #lastMorsel = -1;
 
   constructor(
     context: OperatorContext,
-    writer: GroupWriter,
+    maker: GroupMaker,
+    finished: FinishedGroups,
     spec: Omit<PageSpec, "fillsMorsels">,
     workBytes: number,
   ) {
@@ -73,7 +81,8 @@ export class RowGroups implements Sink {
     this.workBytes = workBytes;
     this.mayStall = context.mayStall ?? true;
     this.#context = context;
-    this.#writer = writer;
+    this.#maker = maker;
+    this.#finished = finished;
     this.#spec = spec;
     this.#exclusively = exclusiveSteps(context.scope);
   }
@@ -99,14 +108,14 @@ export class RowGroups implements Sink {
     this.#loans.delete(task);
     while (
       loan &&
-      (this.#closing.includes(loan.group) ||
-        (this.#open.includes(loan.group) && !this.#tryMove(loan.group, loan.held)))
+      !loan.held.isGone &&
+      !(this.#open.includes(loan.group) && this.#tryMove(loan.group, loan.held))
     )
       await this.#makeRoom(task);
     if (wanted === undefined) return undefined;
     for (;;) {
       // No shrink can take back what is made ahead of a stream that has stalled.
-      const seat = this.mayStall && this.#closing.length > 0 ? undefined : this.#trySeat(task, wanted);
+      const seat = this.mayStall && this.#steps.busy > 0 ? undefined : this.#trySeat(task, wanted);
       if (seat) return seat;
       await this.#makeRoom(task);
     }
@@ -115,21 +124,46 @@ export class RowGroups implements Sink {
   review(): void {
     for (let group = this.#open.at(0); group && this.#isComplete(group); group = this.#open.at(0))
       this.#close(group);
+    if (this.#steps.busy === 0 && this.#isOneDue) this.#step(() => this.#writeDue());
   }
 
   endPipeline(): void {
     this.#base = this.#lastMorsel + 1;
   }
 
-  /** Writes all that it holds. */
+  /** Writes all that it holds, and spills that whose turn has not come. */
   flush(): Promise<void> {
     while (this.#open.length > 0) this.#close(this.#open[0]);
+    this.#step(async () => {
+      await this.#writeDue();
+      await this.#finished.spill();
+    });
     return this.#writing;
   }
 
   /** The morsels before this one have been given all their seats. */
   get #firstMorsel(): number {
     return this.#base + (this.pipeline?.firstMorsel ?? 0);
+  }
+
+  get #isOneDue(): boolean {
+    const morsel = this.#finished.nextMorsel;
+    if (morsel === undefined || morsel > this.#firstMorsel) return false;
+    return [...this.#open, ...this.#closing].every(({ first }) => first >= morsel);
+  }
+
+  get #aheadBytes(): number {
+    const firstMorsel = this.#firstMorsel;
+    const ahead = [...this.#open, ...this.#closing].filter(({ first }) => first > firstMorsel);
+    return (
+      this.#finished.heldBytes + total(ahead, ({ bytes, dictionaries }) => bytes + dictionaries.growthBytes)
+    );
+  }
+
+  /** Whether a group that begins with this morsel may take more memory. If not, its tasks wait for its turn. */
+  #mayGrow(first: number): boolean {
+    const part = this.mayStall ? AHEAD_PART.stream : AHEAD_PART.file;
+    return first <= this.#firstMorsel || this.#aheadBytes <= this.reservation.share * part;
   }
 
   #seatsIn(group: Group): [TaskHandle, TakenSeat][] {
@@ -149,7 +183,10 @@ export class RowGroups implements Sink {
     group.last = Math.max(group.last, morsel);
     this.#lastMorsel = Math.max(this.#lastMorsel, morsel);
     const bytes = wanted.bytes + (reservation.share * LEASES_PART) / this.#context.sizing.tasks;
-    const mayLease = wanted.bytes > 0 && reservation.growthBytes + 2 * bytes <= reservation.share;
+    const mayLease =
+      wanted.bytes > 0 &&
+      this.#mayGrow(group.first) &&
+      reservation.growthBytes + 2 * bytes <= reservation.share;
     const lease = mayLease ? reservation.tryReserve(Math.ceil(bytes)) : undefined;
     this.#seats.set(task, { group, morsel, rows: wanted.rows, lease });
     return {
@@ -173,10 +210,12 @@ export class RowGroups implements Sink {
   }
 
   #tryOpen(morsel: number, rows: number): Group | undefined {
-    const dictionaries = this.#writer.tryStartDictionaries(this.#open.length + this.#closing.length === 0);
-    if (dictionaries === undefined) return undefined;
     // Short morsels may come a little out of order.
     const first = rows < GROUP.decent ? Math.min(morsel, this.#lastMorsel + 1) : morsel;
+    const isEarliest = morsel <= this.#firstMorsel && this.#open.every((other) => other.first > morsel);
+    if (!this.#mayGrow(first)) return undefined;
+    const dictionaries = this.#maker.tryStartDictionaries(isEarliest && this.#steps.busy === 0);
+    if (dictionaries === undefined) return undefined;
     const group = { first, last: morsel, rows: 0, bytes: 0, isSealed: false, held: [], dictionaries };
     this.#open.splice(this.#open.findLastIndex((other) => other.first < first) + 1, 0, group);
     return group;
@@ -202,7 +241,7 @@ export class RowGroups implements Sink {
   #tryMove(group: Group, held: Held): boolean {
     const { reservation } = this;
     const { address, size } = held.made;
-    if (reservation.growthBytes + size > reservation.share) return false;
+    if (reservation.growthBytes + size > reservation.share || !this.#mayGrow(group.first)) return false;
     held.block = reservation.tryReserve(size);
     if (!held.block && !reservation.wantsShare && group.rows < GROUP.decent) {
       reservation.wantsShare = true;
@@ -212,41 +251,55 @@ export class RowGroups implements Sink {
     return held.block !== undefined;
   }
 
-  /** Resolves once a group has been written. Only the first task ends one for that, so the others' do not end small. */
+  /** Resolves once there may be room. Only the first task ends a group for that, so the others' do not end small. */
   async #makeRoom(task: TaskHandle): Promise<void> {
-    const writes = this.#writes;
+    const [{ done }, firstMorsel] = [this.#steps, this.#firstMorsel];
     await task.blockUntil(() => {
-      if (this.#writes > writes) return true;
-      if (this.#closing.length > 0) return false;
-      const largest = this.#open.reduce((most, group) => (group.bytes > most.bytes ? group : most));
-      largest.isSealed = true;
-      if (task.isFirst) this.#close(largest);
+      if (this.#steps.done > done || this.#firstMorsel > firstMorsel) return true;
+      if (this.#steps.busy > 0) return false;
+      const earliest = this.#open.at(0);
+      if (earliest) earliest.isSealed = true;
+      if (!task.isFirst) return false;
+      const isWorthEnding =
+        earliest && earliest.first <= firstMorsel && earliest.bytes >= this.#aheadBytes * LEAST_PART_OF_AHEAD;
+      if (this.#isOneDue) this.#step(() => this.#writeDue());
+      else if (isWorthEnding) this.#close(earliest);
+      else void this.flush();
       return false;
     });
   }
 
   #close(group: Group): void {
-    const { scope } = this.#context;
     const firstMorsel = this.#firstMorsel;
     this.#closing.push(...this.#open.splice(this.#open.indexOf(group), 1));
-    const write = async (): Promise<void> => {
+    this.#step(async () => {
       if (this.#seatsIn(group).length > 0) await this.pipeline?.notify(this, undefined);
       for (const [task] of this.#seatsIn(group)) this.#takeBackSeat(task, undefined);
-      // A morsel that is still at work may have more rows, so those of the next cannot share a row group with it.
-      const runs: Held[][] = [];
-      for (const held of group.held.toSorted((a, b) => a.morsel - b.morsel)) {
-        const run = runs.at(-1);
-        if (run && (held.morsel <= firstMorsel || held.morsel === run[0].morsel)) run.push(held);
-        else runs.push([held]);
-      }
-      // A file is put in place only after the source's last check.
-      if (!this.#writer.isToFile) await this.pipeline?.verify();
-      await this.#writer.write(runs, group.dictionaries, group.isSealed);
-      for (const { block } of [group.dictionaries, ...group.held]) block?.release();
+      const runs = runsOf(group.held, firstMorsel);
+      for (const made of await this.#maker.finish(runs, group.dictionaries, group.isSealed))
+        this.#finished.add(made);
       this.#closing.shift();
-      this.#writes++;
+      await this.#writeDue();
+    });
+  }
+
+  async #writeDue(): Promise<void> {
+    while (this.#isOneDue) {
+      // A file is put in place only after the source's last check.
+      if (!this.#finished.isToFile) await this.pipeline?.verify();
+      this.#context.scope.signal.throwIfAborted();
+      await this.#finished.writeNext();
+    }
+  }
+
+  #step(work: () => Promise<void>): void {
+    this.#steps.busy++;
+    const step = this.#exclusively(async () => {
+      await work();
+      this.#steps.busy--;
+      this.#steps.done++;
       this.pipeline?.review();
-    };
-    this.#writing = scope.background(this.#exclusively(write));
+    });
+    this.#writing = this.#context.scope.background(step);
   }
 }

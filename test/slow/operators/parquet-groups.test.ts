@@ -1,5 +1,9 @@
+import { createWriteStream, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parquetMetadata } from "hyparquet";
 import { beforeAll, expect, test } from "vitest";
+import { Encoding } from "../../../formats/parquet/enums.ts";
+import { parsePageHeader } from "../../../formats/parquet/page-header.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 import { openOracle } from "../../support/random-tables.ts";
@@ -23,16 +27,38 @@ const QUERIES = {
   },
 };
 
-async function written({ sql, rows, groupRows }, options, { shrinks = false } = {}) {
+/** What Spark relies on: the groups follow one another in the file, and in a chunk no codes follow a PLAIN page. */
+function expectUsualLayout(path) {
+  const bytes = new Uint8Array(readFileSync(path));
+  let position = "PAR1".length;
+  for (const { meta_data: chunk } of parquetMetadata(bytes.buffer).row_groups.flatMap(
+    ({ columns }) => columns,
+  )) {
+    expect(Number(chunk.dictionary_page_offset ?? chunk.data_page_offset)).toBe(position);
+    const end = position + Number(chunk.total_compressed_size);
+    const arePlain = [];
+    for (position = Number(chunk.data_page_offset); position < end; ) {
+      const page = parsePageHeader(bytes.subarray(position, end), position);
+      arePlain.push(page.encoding === Encoding.plain);
+      position = page.end;
+    }
+    expect(arePlain).toEqual(arePlain.toSorted());
+  }
+}
+
+async function written({ sql, rows, groupRows }, options, { shrinks = false, isStream = false } = {}) {
   const engine = await guardedEngine(options);
   const input = await writeParquet(
     `select i, 'tag' || (i // 3000 + i % 5) as tag, if(i % 90000 < 50000, i % 9, i) as late from range(${ROWS}) t(i)`,
     `row_group_size ${groupRows}`,
   );
   const path = join(temporaryFolder(), "out.parquet");
-  const writing = engine.sql(sql, [], { facts: engine.read(input) }).write(path);
+  const writing = engine
+    .sql(sql, [], { facts: engine.read(input) })
+    .write(isStream ? createWriteStream(path) : path, { format: "parquet" });
   await (shrinks ? engine.whileShrinking(writing) : writing);
   engine.expectEmpty();
+  expectUsualLayout(path);
 
   const wrongRows = `select count(*)::int, count(*) filter (i <> file_row_number)::int from read_parquet('${path}', file_row_number = true)`;
   expect(await oracle.rows(wrongRows)).toEqual([[rows, 0]]);
@@ -65,6 +91,10 @@ test.each(Object.entries(QUERIES))("%s: order and bounds outlast shrinks", async
   await written(query, { memoryLimit: "8MiB", threads: 3 }, { shrinks: true });
 });
 
+test.each([false, true])("a stream is given the groups in order, with shrinks: %s", async (shrinks) => {
+  await written(QUERIES["long morsels"], { memoryLimit: "8MiB", threads: 3 }, { shrinks, isStream: true });
+});
+
 test("a morsel that a join makes many rows of is cut into row groups", async () => {
   const engine = await guardedEngine({ memoryLimit: "32MiB", threads: 2 });
   const tables = {
@@ -83,5 +113,6 @@ test("a morsel that a join makes many rows of is cut into row groups", async () 
     `select max(row_group_num_rows)::int from parquet_metadata('${path}')`,
   );
   expect(longest).toBeLessThan(2 * 122_880);
+  expectUsualLayout(path);
   engine.expectEmpty();
 });

@@ -1,5 +1,5 @@
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { Compression } from "../../../formats/parquet-write/compression.ts";
+import type { Compressor } from "../../../formats/parquet-write/compression.ts";
 import type { DataPage } from "../../../formats/parquet-write/data-page.ts";
 import {
   dictionarySize,
@@ -8,18 +8,16 @@ import {
   isSmallDictionary,
   startDictionary,
 } from "../../../formats/parquet-write/dictionary.ts";
-import { type Chunk, encodeRowGroup, MAGIC, pagesOf } from "../../../formats/parquet-write/footer.ts";
+import type { Chunk } from "../../../formats/parquet-write/footer.ts";
 import type { Leaf } from "../../../formats/parquet-write/schema.ts";
 import { encodeStatistics, uniteBounds } from "../../../formats/parquet-write/statistics.ts";
-import type { Encoded } from "../../../formats/parquet-write/thrift.ts";
 import { BOUNDS_SIZE } from "../../../kernels/layout/parquet-write.ts";
-import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { Output } from "../output.ts";
+import type { FinishedGroup } from "./finished-groups.ts";
 import { GROUP, type Made } from "./page-task.ts";
 
 /** The part of the writer's share that a group's dictionaries may take. */
@@ -34,49 +32,58 @@ export interface Held {
   readonly morsel: number;
   readonly made: Made;
   block?: Block | undefined;
+  /** They have been written or spilled. */
+  isGone?: boolean;
 }
 
 export interface Dictionaries {
   /** For each leaf; 0 for none. */
   readonly addresses: readonly number[];
-  /** Unset if they lie in the minimum. */
-  readonly block?: Block;
+  /** 0 if they lie in the minimum. */
+  readonly growthBytes: number;
+  release(): void;
 }
 
-/** Gives a row group its dictionaries, and in the end writes those and its pages, column by column. */
-export class GroupWriter {
-  /** The footer's entries, in the order of the file. */
-  readonly written: { readonly morsel: number; readonly rows: number; readonly entry: Encoded }[] = [];
+/**
+ * Cuts pages into the runs that can be one row group. A morsel that is still at work may have more rows, so those of the next
+ * cannot follow it. Nor may a page of codes follow a PLAIN one: Spark would look the plain values up in the dictionary.
+ */
+export function runsOf(pages: readonly Held[], firstAtWork: number): Held[][] {
+  const runs: Held[][] = [];
+  for (const held of pages.toSorted((a, b) => a.morsel - b.morsel)) {
+    const last = runs.at(-1)?.at(-1);
+    const follows =
+      last !== undefined &&
+      (held.morsel <= firstAtWork || held.morsel === last.morsel) &&
+      held.made.pages.every(
+        ([page], leaf) => !page.usesDictionary || last.made.pages[leaf].at(-1)?.usesDictionary,
+      );
+    if (follows) runs[runs.length - 1].push(held);
+    else runs.push([held]);
+  }
+  return runs;
+}
+
+/** Gives a row group its dictionaries, and in the end makes column chunks of those and its pages. */
+export class GroupMaker {
   readonly #context: OperatorContext;
-  readonly #output: Output;
   readonly #leaves: readonly Leaf[];
-  readonly #compression: Compression;
-  readonly #reserve: Extent;
+  readonly #compressor: Compressor;
+  /** Of the minimum: room for small dictionaries. It is empty while a group has it. */
+  #reserve: Extent;
   /** The leaves whose last dictionary did not pay. */
   readonly #unpaid = new Set<Leaf>();
   #groups = 0;
 
-  /** @param reserve of the minimum: a compressor's table, and then room for small dictionaries */
-  constructor(
-    context: OperatorContext,
-    output: Output,
-    leaves: readonly Leaf[],
-    compression: Compression,
-    reserve: Extent,
-  ) {
+  constructor(context: OperatorContext, leaves: readonly Leaf[], compressor: Compressor, reserve: Extent) {
     this.#context = context;
-    this.#output = output;
     this.#leaves = leaves;
-    this.#compression = compression;
+    this.#compressor = compressor;
     this.#reserve = reserve;
   }
 
-  get isToFile(): boolean {
-    return this.#output.file !== undefined;
-  }
-
-  /** @param isOnly no other group is in memory, so this one may have the minimum */
-  tryStartDictionaries(isOnly: boolean): Dictionaries | undefined {
+  /** @param mustStart it cannot wait for memory, so small dictionaries will do, or none */
+  tryStartDictionaries(mustStart: boolean): Dictionaries | undefined {
     const { reservation, scope } = this.#context;
     const wants = this.#leaves.map(
       (leaf) =>
@@ -87,45 +94,45 @@ export class GroupWriter {
     const fitAll = (bytes: number) =>
       this.#leaves.map(({ format }, leaf) => fitDictionary(wants[leaf] ? bytes / wanting : 0, format.width));
 
-    const small = new Arena(this.#reserve);
-    small.take(SNAPPY_TABLE_BYTES);
+    const reserve = this.#reserve;
     const large = fitAll(reservation.share * DICTIONARY_PART);
     const largeBytes = total(large, ({ room }) => room);
-    const block = isOnly && largeBytes <= small.room ? undefined : reservation.tryReserve(largeBytes);
-    if (!block && !isOnly) return undefined;
+    const needsBlock = largeBytes > reserve.size;
+    const block = needsBlock ? reservation.tryReserve(largeBytes) : undefined;
+    if (needsBlock && !block && !mustStart) return undefined;
     this.#groups++;
-    const arena = block ? new Arena(block) : small;
-    const addresses = (block ? large : fitAll(small.room)).map(({ entryBytes, room }) => {
+    if (!block) this.#reserve = { address: 0, size: 0 };
+    const arena = new Arena(block ?? reserve);
+    const addresses = (block ? large : fitAll(reserve.size)).map(({ entryBytes, room }) => {
       const dictionary = room && arena.take(room);
       if (dictionary) startDictionary(scope.machine, dictionary, entryBytes);
       return dictionary;
     });
-    return block ? { addresses, block } : { addresses };
+    const release = (): void => {
+      if (block) block.release();
+      else if (reserve.size > 0) this.#reserve = reserve;
+    };
+    return { addresses, growthBytes: block?.size ?? 0, release };
   }
 
-  /**
-   * Writes a row group of each list of neighbouring pages.
-   *
-   * @param filledMemory later groups will be no longer
-   */
-  async write(
+  /** @param filledMemory later groups will be no longer */
+  async finish(
     runs: readonly (readonly Held[])[],
-    { addresses, block }: Dictionaries,
+    { addresses, growthBytes, release }: Dictionaries,
     filledMemory: boolean,
-  ): Promise<void> {
+  ): Promise<FinishedGroup[]> {
     const { scope } = this.#context;
-    const compression = this.#compression;
     const isUsed = (leaf: number): boolean =>
       runs.some((run) => run.some(({ made }) => made.pages[leaf].some((page) => page.usesDictionary)));
     const dictionaries = await scope.run(encodeParquetDictionaries, {
-      compressor: { compression, table: this.#reserve.address },
+      compressor: this.#compressor,
       dictionaries: addresses.map((address, leaf) => (isUsed(leaf) ? address : 0)),
     });
-    for (const run of runs) {
-      scope.signal.throwIfAborted();
+    if (runs.length === 0) release();
+    return runs.map((run) => {
       const rows = total(run, ({ made }) => made.rows);
       // Only with the room or the rows does a dictionary show what it is worth.
-      const isTypical = runs.length === 1 && (rows >= GROUP.decent || (filledMemory && block !== undefined));
+      const isTypical = rows >= GROUP.decent || (runs.length === 1 && filledMemory && growthBytes > 0);
       const chunks = this.#leaves.map((leaf, index): Chunk => {
         const pages = run.flatMap(({ made, block: moved }) => {
           const shift = (moved ?? made).address - made.address;
@@ -146,19 +153,21 @@ export class GroupWriter {
         const dictionary = pages.some((page) => page.usesDictionary) ? dictionaries[index] : undefined;
         return { leaf, dictionary, pages, statistics };
       });
-      // The magic comes with the first group, so that a failure before it leaves a stream untouched.
-      const head = this.written.length === 0 ? [MAGIC] : [];
-      const start = this.#output.position + total(head, ({ length }) => length);
-      this.written.push({
+      const isLast = run === runs.at(-1);
+      return {
         morsel: run[0].morsel,
         rows,
-        entry: encodeRowGroup(chunks, compression, rows, start),
-      });
-      await this.#output.write([
-        ...head,
-        ...chunks.flatMap(pagesOf).map(({ address, size }) => ({ address, size })),
-      ]);
-    }
+        chunks,
+        heldBytes: total(run, ({ made }) => made.size) + (isLast ? growthBytes : 0),
+        release() {
+          for (const held of run) {
+            held.block?.release();
+            held.isGone = true;
+          }
+          if (isLast) release();
+        },
+      };
+    });
   }
 
   #hasPaid({ format }: Leaf, dictionary: number, pages: readonly DataPage[]): boolean {
