@@ -16,10 +16,11 @@ import { filter, onlyTestsRight } from "../../logical/relation.ts";
 import {
   childrenOf,
   columnsOf,
-  columnsReadBy,
   expressionsOf,
+  hasOneRow,
   mapChildren,
   mapExpressions,
+  outerColumnsOf,
   relationsIn,
   rewriteUpwards,
   withChildren,
@@ -52,14 +53,14 @@ function numbered(input: Relation): { relation: Relation; ordinal: Column } {
   return { relation: { kind: "number", input, ordinal }, ordinal };
 }
 
-/** Where a subquery both reads the outer row and draws, it draws anew for each such row. */
+/** A subquery draws anew for each outer row, but in those of its tables that are the same for all. */
 function* forEachOuterRow(join: Join): Recursion<Join> {
   const outer = columnsOf(join.left);
   const drawsForRow = (relation: Relation): boolean =>
-    columnsReadBy(relation).some((column) => outer.has(column)) &&
     expressionsOf(relation)
       .flatMap(partsOf)
-      .some((part) => operationOf(part) === DRAW);
+      .some((part) => operationOf(part) === DRAW) &&
+    (hasOneRow(relation) || [...outerColumnsOf(relation)].some((column) => outer.has(column)));
   if (!relationsIn(join.right).some(drawsForRow)) return join;
   const { relation: left, ordinal } = numbered(join.left);
   const right = yield* rewriteUpwards(join.right, (relation) =>

@@ -194,6 +194,12 @@ describe("random values", () => {
     ["a column of codes", "select count(distinct label || uuid()) from sites, t", 3000],
     ["a side of a join", "select count(distinct r) from (select random() r from range(10)), t", 10],
     ["the pairs of a join", "select count(distinct random()) from range(10), t", 10_000],
+    ["a lateral subquery", "select count(distinct r) from t, lateral (select random() r, i % 2)", 1000],
+    [
+      "a pick for each row",
+      "select count(distinct (select j from range(10) u(j) where j % 2 = i % 2 order by random() limit 1)) from t",
+      10,
+    ],
     ["a scalar subquery", "select count(distinct (select random())) from t", 1],
     ["a correlated subquery", "select count(distinct (select random() + i % 2)) from t", 1000],
     [
