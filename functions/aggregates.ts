@@ -1,10 +1,27 @@
-// Aggregates pass over nulls, and give null for a group with no value, unless their entry says otherwise.
+// The aggregates that plans are made of. Each has one argument, passes over nulls, and gives null for a group with no
+// value, unless its entry says otherwise. Those that queries name are made of these: see aggregate/named.ts.
 
 import { checkOrdered } from "../columns/keys.ts";
 import { storageOf } from "../columns/storage.ts";
 import { typeName } from "../columns/type-names.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, type Member } from "../columns/types.ts";
+import { childrenOf, type DataType, isNested, MAX_DECIMAL_PRECISION, type Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import {
+  COMBINE_AND,
+  COMBINE_OR,
+  COMBINE_PRODUCT,
+  COMBINE_SUM,
+  COMBINE_XOR,
+} from "../kernels/layout/reduce.ts";
+import type { Use, ValueTally } from "./aggregate/composition.ts";
+import {
+  byPlace,
+  commonestOf,
+  deviationOf,
+  entropyOf,
+  histogramOf,
+  modeOf,
+} from "./aggregate/composition.ts";
 import {
   type AggregateParameter,
   type Folding,
@@ -15,15 +32,22 @@ import {
   listFold,
   quantileFold,
 } from "./aggregate/folds.ts";
-import { type Finisher, type Reducer, type Reducing, statesOf, type Totals } from "./aggregate/reducers.ts";
-import type { Definition } from "./definition.ts";
-import { FLOAT64, INT64, STRING, scaleOf } from "./types/exact-types.ts";
+import type { Merger, Reads } from "./aggregate/reducers.ts";
+import {
+  type Finisher,
+  MOMENTS,
+  PAIR_MOMENTS,
+  type Reducer,
+  type Reducing,
+  statesOf,
+  type Totals,
+} from "./aggregate/reducers.ts";
+import type { Expression } from "./expression.ts";
+import { newColumn, referenceTo } from "./expression.ts";
+import { FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
 
-interface Entry extends Definition {
-  /** What plans and the builder know it by. */
-  readonly id: string;
-  /** What its second argument is, which must be a constant. */
-  readonly parameter?: "fraction" | "separator";
+interface Entry {
+  readonly id: AggregateFunction;
   /** Throws if it cannot take the argument. */
   readonly type: ResultType;
   /** The result shows the order in which the rows came. */
@@ -36,10 +60,10 @@ interface Entry extends Definition {
   readonly reduce?: (reducing: Reducing) => Finisher;
   /** For any other. It sees each group's values sorted, or in the rows' order if it depends on that. */
   readonly fold?: (folding: Folding) => FoldPlan;
-}
-
-export interface AggregateDefinition extends Entry {
-  readonly id: AggregateFunction;
+  /** Or the optimizer makes it of others: of the rows, each with its place in their order. */
+  readonly ofPlaces?: (value: Expression, place: Expression, use: Use) => Expression;
+  /** Or of a row for each of a group's values, and one for its nulls. */
+  readonly ofTallies?: (tally: ValueTally, use: Use, parameter: AggregateParameter | undefined) => Expression;
 }
 
 type ResultType = (argument: Member, verb: string, parameter: AggregateParameter | undefined) => DataType;
@@ -103,11 +127,43 @@ function sum(reducing: Reducing): Finisher {
   return { kind: "sum", storage: storageOf({ type }), overflowMessage, ...totals(reducing) };
 }
 
-function spread({ argument, reads, use }: Reducing, takesRoot: boolean): Finisher {
-  const moments: Reducer = { kind: "moments", ...reads };
-  const count = use(moments);
-  const squares = count + statesOf(moments).length - 1;
-  return { kind: "variance", count, squares, scale: scaleOf(argument.type), takesRoot };
+function merger({ reads }: Reducing): Reads & Pick<Merger, "areStates" | "numbers"> {
+  return { ...reads, areStates: false, numbers: [reads.storage] };
+}
+
+function spread(reducing: Reducing, takesRoot: boolean): Finisher {
+  const count = reducing.use({ kind: "moments", ...merger(reducing) });
+  const squares = count + MOMENTS.indexOf("squares");
+  return { kind: "variance", count, squares, scale: scaleOf(reducing.argument.type), takesRoot };
+}
+
+function memberTypes({ type }: Member): DataType[] {
+  return isNested(type) ? childrenOf(type).map((member) => member.type) : [];
+}
+
+/** The state that the parameter names. */
+function moment(reducing: Reducing, kind: "moments" | "higher moments" | "pair moments"): Finisher {
+  const isPair = kind === "pair moments";
+  const names: readonly unknown[] = isPair ? PAIR_MOMENTS : MOMENTS;
+  const numbers = isPair
+    ? memberTypes(reducing.argument).map((type) => storageOf({ type }))
+    : [reducing.reads.storage];
+  const first = reducing.use({ kind, ...merger(reducing), numbers });
+  return { kind: "as it is", state: first + names.indexOf(reducing.parameter) };
+}
+
+function combining(id: AggregateFunction, how: number): Entry {
+  return {
+    id,
+    type: sumType,
+    ignoresRepeats: how === COMBINE_AND || how === COMBINE_OR,
+    reduce(reducing) {
+      const { argument, type, use } = reducing;
+      const count = use({ kind: "combine", how, ...merger(reducing) });
+      const overflowMessage = `The bits of "${argument.name}" do not fit ${typeName(type)}.`;
+      return { kind: "sum", storage: storageOf({ type }), overflowMessage, count, sums: [count + 1] };
+    },
+  };
 }
 
 function pick({ reads, use }: Reducing, direction: -1 | 0 | 1): Finisher {
@@ -117,105 +173,78 @@ function pick({ reads, use }: Reducing, direction: -1 | 0 | 1): Finisher {
   };
 }
 
-export const AGGREGATES = [
+function pickByFirst({ argument, reads, use }: Reducing, direction: -1 | 1): Finisher {
+  const by = storageOf({ type: memberTypes(argument)[0] });
+  return { kind: "as it is", state: use({ kind: "pick", ...reads, direction, by }) };
+}
+
+function deviationType(argument: Member): DataType {
+  const median = newColumn("median", aggregateType("median", argument));
+  return deviationOf(referenceTo(newColumn(argument.name, argument.type)), referenceTo(median)).type;
+}
+
+const sameType: ResultType = ({ type }) => type;
+const listType: ResultType = ({ type }) => ({ kind: "list", item: type });
+
+const AGGREGATES: readonly Entry[] = [
   {
     id: "count",
-    names: ["count", "count_star"],
-    arity: [0, 1],
-    doc: "The values that are not null, or with `*` the rows. It is never null.",
     type: () => INT64,
     isCount: true,
     reduce: ({ reads, use }) => ({ kind: "as it is", state: use({ kind: "count values", ...reads }) }),
   },
-  {
-    id: "countDistinct",
-    names: [],
-    arity: [1, 1],
-    doc: "As count with DISTINCT, which is how it is run.",
-    type: () => INT64,
-  },
+  // It is run as a count with DISTINCT.
+  { id: "countDistinct", type: () => INT64 },
   {
     id: "sum",
-    names: ["sum"],
-    arity: [1, 1],
-    doc: "The sum. That of integers or decimals is exact.",
     type: sumType,
     reduce: sum,
   },
   {
     id: "avg",
-    names: ["avg", "mean"],
-    arity: [1, 1],
-    doc: "The mean, as a float64.",
     type: statisticType,
     reduce: (reducing) => ({ kind: "average", scale: scaleOf(reducing.argument.type), ...totals(reducing) }),
   },
   {
     id: "variance",
-    names: ["variance", "var_samp"],
-    arity: [1, 1],
-    doc: "The variance of a sample. It is null for a single value.",
     type: statisticType,
     reduce: (reducing) => spread(reducing, false),
   },
   {
     id: "stddev",
-    names: ["stddev", "stddev_samp"],
-    arity: [1, 1],
-    doc: "Its square root.",
     type: statisticType,
     reduce: (reducing) => spread(reducing, true),
   },
   {
     id: "min",
-    names: ["min"],
-    arity: [1, 1],
-    doc: "The least value.",
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, -1),
   },
   {
     id: "max",
-    names: ["max"],
-    arity: [1, 1],
-    doc: "The greatest value.",
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, 1),
   },
   {
     id: "anyValue",
-    names: ["any_value"],
-    arity: [1, 1],
-    doc: "One of the values.",
-    type: ({ type }) => type,
+    type: sameType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, 0),
   },
   {
     id: "median",
-    names: ["median"],
-    arity: [1, 1],
-    doc: "The middle value, or the point half-way between the two in the middle.",
     type: quantileType,
     fold: (folding) => quantileFold(folding, true),
   },
   {
     id: "quantile",
-    names: ["quantile_cont"],
-    arity: [2, 2],
-    doc: "The point that lies a constant fraction of the way through the sorted values.",
-    parameter: "fraction",
     type: quantileType,
     fold: (folding) => quantileFold(folding, true),
   },
   {
     id: "quantileDiscrete",
-    names: ["quantile_disc", "quantile"],
-    arity: [2, 2],
-    doc: "As `quantile_cont`, but always one of the values.",
-    parameter: "fraction",
     type(argument, verb, parameter) {
       fractionOf(verb, parameter);
       return orderedType(argument, verb);
@@ -223,20 +252,14 @@ export const AGGREGATES = [
     fold: (folding) => quantileFold(folding, false),
   },
   {
+    // With a parameter it has only so many, the first in its order.
     id: "list",
-    names: ["list", "array_agg"],
-    arity: [1, 1],
-    doc: "A list of the values, nulls too.",
-    type: ({ type }) => ({ kind: "list", item: type }),
+    type: listType,
     dependsOnOrder: true,
     fold: listFold,
   },
   {
     id: "stringAgg",
-    names: ["string_agg", "group_concat", "listagg"],
-    arity: [1, 2],
-    doc: "The values as text, joined by a constant separator, by default a comma.",
-    parameter: "separator",
     type(argument, verb) {
       const { kind } = argument.type;
       if (kind !== "string" && kind !== "null") throw wrongColumn(verb, "strings", argument);
@@ -245,13 +268,41 @@ export const AGGREGATES = [
     dependsOnOrder: true,
     fold: joinFold,
   },
-] as const satisfies readonly Entry[];
+  { id: "moment", type: statisticType, reduce: (reducing) => moment(reducing, "moments") },
+  { id: "higherMoment", type: statisticType, reduce: (reducing) => moment(reducing, "higher moments") },
+  { id: "pairMoment", type: () => FLOAT64, reduce: (reducing) => moment(reducing, "pair moments") },
+  combining("bitAnd", COMBINE_AND),
+  combining("bitOr", COMBINE_OR),
+  combining("bitXor", COMBINE_XOR),
+  combining("product", COMBINE_PRODUCT),
+  combining("compensatedSum", COMBINE_SUM),
+  // Of structs, by their first member alone. Only members may be read of the result: see `keepBestStrings`.
+  { id: "minByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, -1) },
+  { id: "maxByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, 1) },
+  { id: "first", type: sameType, dependsOnOrder: true, ignoresRepeats: true, ofPlaces: byPlace(false) },
+  { id: "last", type: sameType, dependsOnOrder: true, ignoresRepeats: true, ofPlaces: byPlace(true) },
+  { id: "mode", type: sameType, dependsOnOrder: true, ofTallies: modeOf },
+  { id: "commonest", type: listType, dependsOnOrder: true, ofTallies: commonestOf },
+  { id: "entropy", type: () => FLOAT64, ofTallies: entropyOf },
+  {
+    id: "histogram",
+    type: ({ type }) => ({ kind: "map", key: type, value: UINT64 }),
+    ofTallies: histogramOf,
+  },
+  // The optimizer makes it of two medians.
+  { id: "mad", type: (argument) => aggregateType("median", { ...argument, type: deviationType(argument) }) },
+];
 
-export type AggregateFunction = (typeof AGGREGATES)[number]["id"];
+// biome-ignore format: a list
+export type AggregateFunction = 
+  | "count" | "countDistinct" | "sum" | "avg" | "variance" | "stddev" | "min" | "max" | "anyValue"
+  | "median" | "quantile" | "quantileDiscrete" | "list" | "stringAgg"
+  | "moment" | "higherMoment" | "pairMoment" | "bitAnd" | "bitOr" | "bitXor" | "product" | "compensatedSum"
+  | "minByFirst" | "maxByFirst" | "first" | "last" | "mode" | "commonest" | "entropy" | "histogram" | "mad";
 
 const BY_ID = Object.fromEntries(AGGREGATES.map((entry) => [entry.id, entry]));
 
-export function aggregateWithId(id: AggregateFunction): AggregateDefinition {
+export function aggregateWithId(id: AggregateFunction): Entry {
   return BY_ID[id];
 }
 

@@ -1,4 +1,5 @@
 import type { Dictionary } from "../columns/dictionary.ts";
+import { decimalText } from "../columns/number-text.ts";
 import type { Selection } from "../columns/selection.ts";
 import { selectRange } from "../columns/selection.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
@@ -13,6 +14,7 @@ import { readValue } from "./evaluate/values.ts";
 import type { Value } from "./expression.ts";
 import { type Call, DRAW, type Expression, rewrite } from "./expression.ts";
 import { constantOf } from "./types/constants.ts";
+import { isExactNumber, scaleOf } from "./types/exact-types.ts";
 
 /**
  * By the kernels that would have computed it for each row, so that this cannot change a result. Unset if it fails,
@@ -74,4 +76,14 @@ function foldCall(call: Call, failed: Set<Expression>): Expression {
 export function foldConstants(expression: Expression): Expression {
   const failed = new Set<Expression>();
   return rewrite(expression, (part) => (part.kind === "call" ? foldCall(part, failed) : part));
+}
+
+/** Its value, where the plan needs that before any row is read. Unset if it has none yet, or is of another type. */
+export function knownValue(expression: Expression): number | string | boolean | null | undefined {
+  const folded = foldConstants(expression);
+  if (folded.kind !== "constant") return undefined;
+  const { type, value } = folded;
+  if (value instanceof Uint8Array) return type.kind === "string" ? Buffer.from(value).toString() : undefined;
+  if (typeof value !== "bigint") return value;
+  return isExactNumber(type) ? Number(decimalText(value, scaleOf(type))) : undefined;
 }

@@ -1,7 +1,7 @@
 // The registry by name. Window functions are made of scalar ones, and so join them only here.
 
 import { suggestName } from "../errors/nearest-name.ts";
-import { AGGREGATES, type AggregateDefinition } from "./aggregates.ts";
+import { type AggregateDefinition, NAMED_AGGREGATES } from "./aggregate/named.ts";
 import type { ScalarFunction } from "./definition.ts";
 import { type FamilyName, functionsOf } from "./families.ts";
 import { SCALAR_SECTIONS } from "./registry.ts";
@@ -23,7 +23,7 @@ export function sectionsOf(
     "Dates and times": [...Time, ...ofFamily("time")],
     "Lists, structs and maps": [...Nested, ...ofFamily("nested")],
     JSON: ofFamily("json"),
-    Aggregates: AGGREGATES,
+    Aggregates: NAMED_AGGREGATES,
     "Window functions": WINDOW_FUNCTIONS,
   };
 }

@@ -1,5 +1,5 @@
 // Only the planner calls these, but a worker must know them too.
-import "./aggregate/mean.ts";
+import "./aggregate/operations.ts";
 import "./by-entry.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";

@@ -1,6 +1,9 @@
-import type { AggregateFunction } from "../functions/aggregates.ts";
+import type { AggregateDefinition } from "../functions/aggregate/named.ts";
+import { NAMED_AGGREGATES } from "../functions/aggregate/named.ts";
+import type { Literal } from "../functions/types/constants.ts";
 import { checkNoMore, keyNode } from "./builder/arguments.ts";
 import { Aggregate } from "./builder/over.ts";
+import { unboundLiteral } from "./builder/unbound.ts";
 import { checkText, invalid } from "./options/check.ts";
 import type { Key, KeyFormula, KeyNames } from "./typing/arguments.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";
@@ -17,12 +20,19 @@ type OfValues<Formula, Of, Needs extends string = never> = Aggregate<
 
 type OfNumbers<Formula, Of> = OfValues<Formula, Of, KeyNeeds<Of, "a number or a boolean">>;
 
+/** @param name what SQL calls it, if that differs */
 function aggregateOf(
-  name: AggregateFunction,
-  value: unknown,
-  parameter?: number | string,
+  called: string,
+  values: readonly unknown[],
+  name = called,
+  ...constants: Literal[]
 ): Aggregate<never, never> {
-  return new Aggregate({ function: name, argument: keyNode(`The argument of ${name}()`, value), parameter });
+  const inputs = [
+    ...values.map((value) => keyNode(`The argument of ${called}()`, value)),
+    ...constants.map(unboundLiteral),
+  ];
+  const definition = NAMED_AGGREGATES.find(({ names }) => names.includes(name)) as AggregateDefinition;
+  return new Aggregate({ called, definition, inputs });
 }
 
 /**
@@ -32,9 +42,7 @@ function aggregateOf(
  * orders.groupBy("customer").aggregate({ orders: count(), shipped: count("shipDate") });
  */
 export function count<Of extends Key = never>(...value: [] | [Of]): Aggregate<Int64, KeyNames<Of>> {
-  return value.length === 0
-    ? new Aggregate({ function: "count", argument: undefined })
-    : aggregateOf("count", value[0]);
+  return aggregateOf("count", value.slice(0, 1));
 }
 
 /**
@@ -45,7 +53,7 @@ export function count<Of extends Key = never>(...value: [] | [Of]): Aggregate<In
  */
 export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggregate<Int64, KeyNames<Of>> {
   checkNoMore("countDistinct", surplus, "For several columns, use select(...).distinct() and count().");
-  return aggregateOf("countDistinct", value);
+  return new Aggregate({ ...aggregateOf("countDistinct", [value], "count").node, distinct: true });
 }
 
 /**
@@ -57,7 +65,7 @@ export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggreg
 export function sum<Of extends Key>(
   value: Of,
 ): OfValues<NumberLike<KeyFormula<Of>>, Of, KeyNeeds<Of, "a number, a boolean or an interval">> {
-  return aggregateOf("sum", value);
+  return aggregateOf("sum", [value]);
 }
 
 /**
@@ -67,7 +75,7 @@ export function sum<Of extends Key>(
  * orders.aggregate({ usualPrice: avg("price") });
  */
 export function avg<Of extends Key>(value: Of): OfNumbers<number, Of> {
-  return aggregateOf("avg", value);
+  return aggregateOf("avg", [value]);
 }
 
 /**
@@ -77,7 +85,7 @@ export function avg<Of extends Key>(value: Of): OfNumbers<number, Of> {
  * orders.groupBy("customer").aggregate({ since: min("orderDate") });
  */
 export function min<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
-  return aggregateOf("min", value);
+  return aggregateOf("min", [value]);
 }
 
 /**
@@ -87,7 +95,7 @@ export function min<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
  * orders.groupBy("customer").aggregate({ latest: max("orderDate") });
  */
 export function max<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
-  return aggregateOf("max", value);
+  return aggregateOf("max", [value]);
 }
 
 /**
@@ -97,7 +105,7 @@ export function max<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
  * orders.groupBy("customer").aggregate({ name: anyValue("customerName") });
  */
 export function anyValue<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
-  return aggregateOf("anyValue", value);
+  return aggregateOf("anyValue", [value], "any_value");
 }
 
 /**
@@ -107,7 +115,7 @@ export function anyValue<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of
  * readings.groupBy("sensor").aggregate({ noise: variance("celsius") });
  */
 export function variance<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
-  return aggregateOf("variance", value);
+  return aggregateOf("variance", [value]);
 }
 
 /**
@@ -117,7 +125,7 @@ export function variance<Of extends Key>(value: Of): OfNumbers<number | null, Of
  * readings.groupBy("sensor").aggregate({ spread: stddev("celsius") });
  */
 export function stddev<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
-  return aggregateOf("stddev", value);
+  return aggregateOf("stddev", [value]);
 }
 
 /**
@@ -127,7 +135,7 @@ export function stddev<Of extends Key>(value: Of): OfNumbers<number | null, Of> 
  * requests.groupBy("path").aggregate({ typical: median("milliseconds") });
  */
 export function median<Of extends Key>(value: Of): OfValues<Between<KeyFormula<Of>>, Of> {
-  return aggregateOf("median", value);
+  return aggregateOf("median", [value]);
 }
 
 /**
@@ -143,7 +151,7 @@ export function quantile<Of extends Key, Fraction extends number>(
 ): OfValues<Between<KeyFormula<Of>> | (number extends Fraction ? number : never), Of> {
   if (typeof fraction !== "number" || !(fraction >= 0 && fraction <= 1))
     throw invalid("The fraction of quantile()", "a number from 0 to 1", fraction);
-  return aggregateOf("quantile", value, fraction);
+  return aggregateOf("quantile", [value], "quantile_cont", fraction);
 }
 
 /**
@@ -155,7 +163,7 @@ export function quantile<Of extends Key, Fraction extends number>(
 export function list<Of extends Key>(
   value: Of,
 ): Aggregate<ListOf<KeyFormula<Of>> | NullIfEmpty, KeyNames<Of>> {
-  return aggregateOf("list", value);
+  return aggregateOf("list", [value]);
 }
 
 /**
@@ -166,5 +174,5 @@ export function list<Of extends Key>(
  */
 export function stringAgg<Of extends Key>(value: Of, separator = ","): OfValues<string, Of> {
   checkText("The separator of stringAgg()", separator);
-  return aggregateOf("stringAgg", value, separator);
+  return aggregateOf("stringAgg", [value], "string_agg", separator);
 }

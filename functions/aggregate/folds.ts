@@ -50,7 +50,7 @@ export type Fold = FoldPlan & {
   readonly storage: Storage;
 };
 
-/** A quantile's fraction, or the separator of `stringAgg`. */
+/** A constant that an aggregate takes, such as a quantile's fraction or the separator of `stringAgg`. */
 export type AggregateParameter = number | string;
 
 /** What an aggregate whose state grows with its group reads, and the type that it must give. */

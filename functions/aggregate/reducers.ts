@@ -1,6 +1,8 @@
 import type { Storage } from "../../columns/storage.ts";
 import type { DataType, Field } from "../../columns/types.ts";
+import { COMBINE_SUM } from "../../kernels/layout/reduce.ts";
 import { F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
+import type { AggregateParameter } from "./folds.ts";
 
 export interface Reads {
   readonly column: number;
@@ -10,11 +12,41 @@ export interface Reads {
 export type Tally = "count values" | "add counts" | "add lengths" | "longest length";
 
 /** Keeps one of the values: the greatest for 1, the least for -1, and any for 0. */
-export type Picker = { readonly kind: "pick"; readonly direction: -1 | 0 | 1 } & Reads;
+export interface Picker extends Reads {
+  readonly kind: "pick";
+  readonly direction: -1 | 0 | 1;
+  /** Structs are compared only by their first member, which has this storage. */
+  readonly by?: Storage;
+}
+
+/** A reducer whose one kernel takes either values or states. The first state is a count. */
+export type Merger = Reads & {
+  readonly areStates: boolean;
+  /** How each number that it takes of a row is stored. */
+  readonly numbers: readonly Storage[];
+} & (
+    | { readonly kind: "moments" | "higher moments" | "pair moments" }
+    | { readonly kind: "combine"; readonly how: number }
+  );
+
+/** What their states are called: see kernels/aggregate/moments.ts. */
+export const MOMENTS = ["count", "origin", "mean", "squares", "cubes", "fourths"] as const;
+// biome-ignore format: a line for each member
+export const PAIR_MOMENTS = [
+  "count",
+  "y origin", "y mean", "y squares", "y sum",
+  "x origin", "x mean", "x squares", "x sum",
+  "products",
+] as const;
+
+function widest(storage: Storage): Storage {
+  return storage & FLOATING ? F64 : I128;
+}
 
 /** Folds a column into states that start as zeros. */
 export type Folder =
-  | ({ readonly kind: Tally | "add numbers" | "add sums" | "moments" | "add moments" } & Reads)
+  | ({ readonly kind: Tally | "add numbers" | "add sums" } & Reads)
+  | Merger
   | ({ readonly kind: "add lengths of codes"; readonly lengths: Uint8Array } & Reads);
 
 /** Makes states for each group. The states are the columns of a run, after its keys. */
@@ -31,9 +63,13 @@ export function statesOf(reducer: Reducer): Storage[] {
       // The high and the low 64 bits of a wide value each have a sum.
       return reducer.storage === I128 ? [I128, I128] : [I128];
     case "moments":
-    case "add moments":
-      // See kernels/aggregate/moments.ts.
-      return [I64, reducer.storage & FLOATING ? F64 : I128, F64, F64];
+      return [I64, widest(reducer.numbers[0]), F64, F64];
+    case "higher moments":
+      return [I64, widest(reducer.numbers[0]), F64, F64, F64, F64];
+    case "pair moments":
+      return [I64, ...reducer.numbers.flatMap((storage) => [widest(storage), F64, F64, F64]), F64];
+    case "combine":
+      return [I64, widest(reducer.numbers[0]), ...(reducer.how === COMBINE_SUM ? [F64] : [])];
     default:
       return [I64];
   }
@@ -41,6 +77,8 @@ export function statesOf(reducer: Reducer): Storage[] {
 
 /** The reducers that fold this one's states, when they are the columns from `column` on of several runs. */
 export function combinersOf(reducer: Reducer, column: number): Reducer[] {
+  if ("numbers" in reducer)
+    return [{ ...reducer, column, storage: I64, areStates: true, numbers: reducer.numbers.map(widest) }];
   const states = statesOf(reducer);
   switch (reducer.kind) {
     case "pick":
@@ -53,8 +91,6 @@ export function combinersOf(reducer: Reducer, column: number): Reducer[] {
         column: column + index,
         storage,
       }));
-    case "moments":
-      return [{ kind: "add moments", column, storage: states[1] }];
     default:
       return [{ kind: "add counts", column, storage: I64 }];
   }
@@ -88,6 +124,7 @@ export type UseState = (reducer: Reducer) => number;
 /** What an aggregate whose state has a fixed size reads, and the type that it must give. */
 export interface Reducing {
   readonly argument: Field;
+  readonly parameter: AggregateParameter | undefined;
   readonly reads: Reads;
   readonly type: DataType;
   readonly use: UseState;

@@ -2,6 +2,7 @@
 // column is for hashes, and the keys follow. Rows come as one slice, and count from the start of that.
 import { SLOT_GROUP, SLOT_HASH } from "../layout/groups";
 import { KEY_COLUMN, KEY_COUNT, KEY_ENTRIES, KEY_SIZE, KEY_STORAGE } from "../layout/keys";
+import { BY_WHOLE } from "../layout/reduce";
 import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
 import {
   claimGroup,
@@ -15,9 +16,10 @@ import {
   setItem,
 } from "../lib/aggregate/group-table";
 import { BITS_PER_LOAD, validBits } from "../lib/aggregate/numbers";
+import { preference } from "../lib/aggregate/ranks";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { clearBit, getBit, isValid, setBit } from "../lib/bits";
-import { areSameBytes, compareBytes, copyWithSlack } from "../lib/bytes";
+import { areSameBytes, copyWithSlack } from "../lib/bytes";
 import { compareFixed } from "../lib/key-order";
 import { batchOf, rowsOf, startOf } from "../lib/refs";
 
@@ -272,9 +274,21 @@ export function keepBestValues(
   else improve(bests, validity, slice, column, groups, direction, storage);
 }
 
+/** Writes nothing past the end, and is quicker than `memory.copy` for a few dozen bytes. */
+// @inline
+function overwrite(to: usize, from: usize, length: u32): void {
+  if (length < 8) {
+    for (let done: u32 = 0; done < length; done++) store<u8>(to + done, load<u8>(from + done));
+    return;
+  }
+  for (let done: u32 = 0; done < length - 8; done += 8) store<u64>(to + done, load<u64>(from + done));
+  store<u64>(to + length - 8, load<u64>(from + length - 8));
+}
+
 /**
  * The same for strings. A better one is appended to the `count` that are kept, of which the first is a null, and
- * its group's item of `picked` then names it. Gives the new count.
+ * its group's item of `picked` then names it. Gives the new count. It takes the last one's place if it fills that,
+ * or if it is a struct that fits, since only members are read of those.
  */
 export function keepBestStrings(
   kept: usize,
@@ -283,6 +297,7 @@ export function keepBestStrings(
   column: u32,
   groups: usize,
   direction: i32,
+  by: i32,
   picked: usize,
   count: u32,
 ): u32 {
@@ -295,14 +310,17 @@ export function keepBestStrings(
     const best = item(picked, load<u32>(groups));
     if (!isValid(validity, row) || (best !== 0 && direction === 0)) continue;
     const offset = offsets + (row << 2);
-    const bestOffset = keptOffsets + (best << 2);
-    const order = compareBytes(
-      bytes + load<u32>(offset),
-      lengthAt(offset),
-      keptBytes + load<u32>(bestOffset),
-      lengthAt(bestOffset),
-    );
-    if (best !== 0 && order * direction <= 0) continue;
+    const value = bytes + load<u32>(offset);
+    const length = lengthAt(offset);
+    if (best !== 0) {
+      const old = keptBytes + item(keptOffsets, best);
+      const room = lengthAt(keptOffsets + (best << 2));
+      if (preference(value, length, old, room, direction, by) <= 0) continue;
+      if (by === BY_WHOLE ? length === room : length <= room) {
+        overwrite(old, value, length);
+        continue;
+      }
+    }
     appendString(keptOffsets + (count << 2), keptBytes, offset, bytes);
     setItem(picked, load<u32>(groups), count++);
   }

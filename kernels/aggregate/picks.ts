@@ -1,9 +1,10 @@
 // `min`, `max` and `anyValue` pick a row of the visited column for each group. `groups` has an item per row.
 import { SOURCE_FIRST_BIT, SOURCE_SIZE, SOURCE_VALIDITY, SOURCE_VALUES } from "../layout/slices";
 import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
+import { preferenceOfRefs } from "../lib/aggregate/ranks";
 import { isValid } from "../lib/bits";
 import { orderedWord } from "../lib/key-order";
-import { compareRefs, isValidRef, rowsOf, sliceAt } from "../lib/refs";
+import { isValidRef, rowsOf, sliceAt } from "../lib/refs";
 
 /**
  * Improves on the row picked for each group. Any value beats a null; beyond that, a `direction` of 1
@@ -18,6 +19,7 @@ export function pickRows(
   rowBits: u32,
   storage: u32,
   direction: i32,
+  by: i32,
   mayHoldNulls: bool,
 ): void {
   for (let index: u32 = 0; index < sliceCount; index++) {
@@ -28,7 +30,7 @@ export function pickRows(
       const best = load<u32>(pick);
       const isBetter =
         (mayHoldNulls && !isValidRef(sources, rowBits, best)) ||
-        (direction !== 0 && compareRefs(sources, rowBits, storage, ref, best) * direction > 0);
+        (direction !== 0 && preferenceOfRefs(sources, rowBits, storage, ref, best, direction, by) > 0);
       store<u32>(pick, isBetter ? ref : best);
     }
   }

@@ -1,8 +1,9 @@
 // The ends of some frames cut a table's rows into segments. See operators/lookup/frame-aggregate.ts.
 import { END_BITS } from "../layout/lookup";
 import { F64, I32, I64 } from "../layout/storage";
+import { preferenceOfRefs } from "../lib/aggregate/ranks";
 import { sortEntries } from "../lib/radix-sort";
-import { compareRefs, isValidRef } from "../lib/refs";
+import { isValidRef } from "../lib/refs";
 
 // @inline
 function item(items: usize, index: u32): u32 {
@@ -193,20 +194,21 @@ function combine(
   sources: usize,
   rowBits: u32,
   direction: i32,
+  by: i32,
   storage: u32,
 ): void {
   for (let row: u32 = 0; row < count; row++) {
     const ref = item(from, row);
     const best = item(to, item(targets, row));
     if (ref === best || !isValidRef(sources, rowBits, ref)) continue;
-    const isBetter =
-      !isValidRef(sources, rowBits, best) ||
-      (direction === 0 ? ref < best : compareRefs(sources, rowBits, storage, ref, best) * direction > 0);
-    if (isBetter) setItem(to, item(targets, row), ref);
+    let order = 1;
+    if (isValidRef(sources, rowBits, best))
+      order = direction === 0 ? 0 : preferenceOfRefs(sources, rowBits, storage, ref, best, direction, by);
+    if (order > 0 || (order === 0 && ref < best)) setItem(to, item(targets, row), ref);
   }
 }
 
-/** As `pickRows`, where the rows are themselves picks among those of the visited column. Any value is the first. */
+/** As `pickRows`, where the rows are themselves picks among those of the visited column. The first wins a tie. */
 export function combinePicks(
   to: usize,
   from: usize,
@@ -215,11 +217,12 @@ export function combinePicks(
   sources: usize,
   rowBits: u32,
   direction: i32,
+  by: i32,
   storage: u32,
 ): void {
   // The usual storages each get a loop of their own.
-  if (storage === I64) combine(to, from, targets, count, sources, rowBits, direction, I64);
-  else if (storage === I32) combine(to, from, targets, count, sources, rowBits, direction, I32);
-  else if (storage === F64) combine(to, from, targets, count, sources, rowBits, direction, F64);
-  else combine(to, from, targets, count, sources, rowBits, direction, storage);
+  if (storage === I64) combine(to, from, targets, count, sources, rowBits, direction, by, I64);
+  else if (storage === I32) combine(to, from, targets, count, sources, rowBits, direction, by, I32);
+  else if (storage === F64) combine(to, from, targets, count, sources, rowBits, direction, by, F64);
+  else combine(to, from, targets, count, sources, rowBits, direction, by, storage);
 }

@@ -7,7 +7,7 @@ import { daysOfInterval, monthsOfInterval, NANOS_PER_DAY, nanosOfInterval } from
 import { orderedWord } from "../lib/key-order";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
 import { memberOf } from "../lib/vectors/nested";
-import { append, setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { append, heapRoom, keepOnHeap, setSpan, spanLength, spanStart } from "../lib/vectors/state";
 import { spareBits } from "../lib/words";
 
 /** After the last item of a list, or the last byte of a string. */
@@ -83,5 +83,17 @@ export function orderKeysOfNested(state: usize, to: usize, from: usize, tree: us
     const start = load<u32>(state, STATE_HEAP_NEXT);
     if (spanLength(from, row) > 0) appendValue(state, tree, tree, spanStart(from, row));
     setSpan(to, row, start, load<u32>(state, STATE_HEAP_NEXT) - start);
+  }
+}
+
+/** No key begins with another, so their complements are in the opposite order. */
+export function reverseOrderKeys(state: usize, to: usize, from: usize, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row++) {
+    const length = spanLength(from, row);
+    const start = heapRoom(state, length);
+    if (start === 0) return;
+    for (let done: u32 = 0; done < length; done += 16)
+      v128.store(start + done, v128.not(v128.load(spanStart(from, row) + done)));
+    keepOnHeap(state, to, row, start + length);
   }
 }

@@ -7,6 +7,7 @@ import { placeBatch, type SliceTable, sliceTableBytes, visitColumn } from "../..
 import { type Storage, widthOf } from "../../columns/storage.ts";
 import { type Picker, type Reducer, statesOf } from "../../functions/aggregate/reducers.ts";
 import { WRITE_SLACK } from "../../kernels/layout/batch.ts";
+import { BY_WHOLE } from "../../kernels/layout/reduce.ts";
 import { BYTES, I64, U32 } from "../../kernels/layout/storage.ts";
 import { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -310,7 +311,7 @@ export class GroupTable {
   }
 
   #pick(
-    { column, storage, direction }: Picker,
+    { column, storage, direction, by = BY_WHOLE }: Picker,
     to: Column,
     { address }: SliceTable,
     states: readonly number[],
@@ -326,6 +327,7 @@ export class GroupTable {
         column,
         groups,
         direction,
+        by,
         states[1],
         to.rows,
       );

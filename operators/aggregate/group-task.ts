@@ -13,6 +13,7 @@ import type { AggregateSpec } from "./aggregate-jobs.ts";
 import { canonicalizeKeys, canonicalizingBytes } from "./canonical-keys.ts";
 import type { RowScratch } from "./group-index.ts";
 import { GroupTable, TablePlan } from "./group-table.ts";
+import { tableBytes } from "./reduction.ts";
 
 /** A table grows by this much while nothing is known of the groups to come, and by no less than the least. */
 const GROWTH = { usual: 4, least: 1.25 };
@@ -48,9 +49,7 @@ export class GroupTask implements SinkTask {
       hashes: array(),
       newRows: array(),
       digitCounts: work.take(DIGIT_COUNTS_SIZE),
-      forReducer: piece(
-        Math.max(0, ...input.reducers.map((each) => ("lengths" in each ? each.lengths.length : 0))),
-      ),
+      forReducer: piece(Math.max(0, ...input.reducers.map(tableBytes))),
     };
     this.#forSlice = piece(sliceTableBytes(1) + canonicalizingBytes(floatKeys));
     this.#ownArea = work.rest;

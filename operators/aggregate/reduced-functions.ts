@@ -1,6 +1,7 @@
 import { storageOf } from "../../columns/storage.ts";
 import type { DataType, Field, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { AggregateParameter } from "../../functions/aggregate/folds.ts";
 import type { Finisher, Reads, Reducer, UseState } from "../../functions/aggregate/reducers.ts";
 import { type AggregateFunction, aggregateType, aggregateWithId } from "../../functions/aggregates.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
@@ -13,6 +14,7 @@ export interface ReducedCall {
   readonly function: AggregateFunction | Measurement;
   /** Unset for a count of rows. */
   readonly column: number | undefined;
+  readonly parameter?: AggregateParameter | undefined;
 }
 
 function measurer(what: Measurement, { dictionary }: Field, reads: Reads): Reducer {
@@ -33,7 +35,7 @@ export function isCount({ function: name }: ReducedCall): boolean {
 
 /** Asks for the states that a call keeps, and says how its result follows from them. */
 export function compileReduced(
-  { function: name, column }: ReducedCall,
+  { function: name, column, parameter }: ReducedCall,
   input: Schema,
   use: UseState,
 ): { type: DataType; finisher: Finisher } {
@@ -48,5 +50,5 @@ export function compileReduced(
   const { reduce } = aggregateWithId(name);
   if (!reduce) throw new SpillwayError("INTERNAL", `${name} has no reducers.`);
   const type = aggregateType(name, argument);
-  return { type, finisher: reduce({ argument, reads, type, use }) };
+  return { type, finisher: reduce({ argument, parameter, reads, type, use }) };
 }

@@ -3,13 +3,20 @@ import { REF_BYTES, visitColumn } from "../../columns/slices.ts";
 import { type Storage, widthOf } from "../../columns/storage.ts";
 import type { Folder } from "../../functions/aggregate/reducers.ts";
 import {
+  PAIR_MOMENTS,
   type Picker,
   type Reads,
   type Reducer,
   statesOf,
   type Tally,
 } from "../../functions/aggregate/reducers.ts";
-import { STATE_COPIES, TALLY_COUNTS, TALLY_LENGTHS, TALLY_LONGEST } from "../../kernels/layout/reduce.ts";
+import {
+  BY_WHOLE,
+  STATE_COPIES,
+  TALLY_COUNTS,
+  TALLY_LENGTHS,
+  TALLY_LONGEST,
+} from "../../kernels/layout/reduce.ts";
 import { BYTES, F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
 import { type Arena, pieceSize } from "../../memory/arena.ts";
 import { KiB, total } from "../../memory/sizes.ts";
@@ -26,10 +33,15 @@ const TALLIES: Record<Exclude<Tally, "count values">, number> = {
 /** Copies of the states pay while they all fit the first-level cache. */
 const MOST_COPIED_BYTES = 16 * KiB;
 
+/** The scratch that `accumulate` takes. */
+export function tableBytes(reducer: Reducer): number {
+  if (reducer.kind === "pair moments") return pieceSize(PAIR_MOMENTS.length * REF_BYTES);
+  return "lengths" in reducer ? pieceSize(reducer.lengths.length) : 0;
+}
+
 export function reducerBytes(reducer: Reducer, groups: number): number {
   if (reducer.kind === "pick") return pieceSize(groups * REF_BYTES);
-  const table = "lengths" in reducer ? pieceSize(reducer.lengths.length) : 0;
-  return table + total(statesOf(reducer), (storage) => DenseColumn.bytes(storage, groups));
+  return tableBytes(reducer) + total(statesOf(reducer), (storage) => DenseColumn.bytes(storage, groups));
 }
 
 /** Whether it must see every row. If not, each group's first row will do. */
@@ -97,10 +109,50 @@ export function accumulate(
     kernels.addCodeLengths(first, address, count, sources, groups, widthOf(storage), lengths);
   } else if (kind === "add sums") {
     kernels.addSums(first, address, count, sources, groups);
-  } else if (kind === "moments" || kind === "add moments") {
-    const [, origins, means, squares] = states;
-    const areStates = kind === "add moments";
-    kernels.addMoments(first, origins, means, squares, address, count, groups, column, areStates, storage);
+  } else if (kind === "combine") {
+    const { areStates, numbers, how } = reducer;
+    kernels.combineValues(
+      first,
+      states[1],
+      states[2] ?? 0,
+      address,
+      count,
+      groups,
+      column,
+      areStates,
+      numbers[0],
+      how,
+    );
+  } else if (kind === "pair moments") {
+    const list = scratch.take(tableBytes(reducer));
+    for (const [index, state] of states.entries()) machine.setU32(list + index * REF_BYTES, state);
+    kernels.addPairMoments(
+      list,
+      address,
+      count,
+      groups,
+      column,
+      reducer.areStates,
+      reducer.numbers[0],
+      reducer.numbers[1],
+    );
+  } else if (kind === "moments" || kind === "higher moments") {
+    const [, origins, means, squares, cubes = 0, fourths = 0] = states;
+    const { areStates, numbers } = reducer;
+    kernels.addMoments(
+      first,
+      origins,
+      means,
+      squares,
+      cubes,
+      fourths,
+      address,
+      count,
+      groups,
+      column,
+      areStates,
+      numbers[0],
+    );
   } else {
     kernels.tallyRows(first, address, count, sources, groups, TALLIES[kind]);
   }
@@ -172,12 +224,12 @@ export class Reduction {
     const { table, firstRefs, count, spare } = this.#found;
     if (!readsEveryRow(this.#machine, picker, this.#found)) return firstRefs;
     const { kernels } = this.#machine;
-    const { storage, direction } = picker;
+    const { storage, direction, by = BY_WHOLE } = picker;
     const picked = this.#scratch.take(count * REF_BYTES);
     kernels.copyBytes(picked, firstRefs, count * REF_BYTES);
     const mayHoldNulls = this.#visit(picker);
     if (direction === 0 || storage === BYTES || storage === I128) {
-      kernels.pickRows(picked, ...this.#rows, table.rowBits, storage, direction, mayHoldNulls);
+      kernels.pickRows(picked, ...this.#rows, table.rowBits, storage, direction, by, mayHoldNulls);
     } else {
       kernels.fillBytes(spare, 0, count * widthOf(I64));
       kernels.pickExtremes(picked, ...this.#rows, table.rowBits, storage, direction, spare);

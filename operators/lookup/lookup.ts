@@ -60,9 +60,9 @@ function methodOf(lookup: Lookup, columns: readonly number[], table: Schema, sum
     case "reduce": {
       const plan = new StatePlan(table);
       const { reducers } = plan;
-      const finishers = lookup.calls.map(({ function: name, argument }) => {
+      const finishers = lookup.calls.map(({ function: name, argument, parameter }) => {
         const column = argument === undefined ? undefined : columns[argument];
-        return compileReduced({ name: "", function: name, column }, table, plan.use).finisher;
+        return compileReduced({ name: "", function: name, column, parameter }, table, plan.use).finisher;
       });
       const ofSummaries = lookup.isShort
         ? undefined

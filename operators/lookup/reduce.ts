@@ -17,6 +17,7 @@ import { REF_BYTES, sliceAt, visitColumn } from "../../columns/slices.ts";
 import { widthOf } from "../../columns/storage.ts";
 import type { Finisher } from "../../functions/aggregate/reducers.ts";
 import { statesOf } from "../../functions/aggregate/reducers.ts";
+import { BY_WHOLE } from "../../kernels/layout/reduce.ts";
 import { SLICE_END } from "../../kernels/layout/slices.ts";
 import { DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../../kernels/layout/sort.ts";
 import { finish } from "../aggregate/finishers.ts";
@@ -86,8 +87,8 @@ class States {
   }
 
   /** Adds each of the first `rows` states of `from`, in turn, to the one that `targets` names. `from` may be these. */
-  add(from: States, targets: number, rows: number): void {
-    const { machine } = this.#scratch;
+  add(from: States, targets: number, rows: number, scratch: Scratch): void {
+    const { machine } = scratch;
     const table = { ...from.#table, rows };
     machine.setU32(table.address + SLICE_END, rows);
     for (const combiner of this.#spec.combiners) {
@@ -97,7 +98,17 @@ class States {
       if (combiner.kind === "pick") {
         const { sources, rowBits } = this.#picked;
         const [to, refs] = [this.#arrays[column], from.#arrays[column]];
-        machine.kernels.combinePicks(to, refs, targets, rows, sources, rowBits, combiner.direction, storage);
+        machine.kernels.combinePicks(
+          to,
+          refs,
+          targets,
+          rows,
+          sources,
+          rowBits,
+          combiner.direction,
+          combiner.by ?? BY_WHOLE,
+          storage,
+        );
       } else {
         const grouped = { table, count: this.#count, groups: targets, spare: 0 };
         accumulate(
@@ -105,7 +116,7 @@ class States {
           grouped,
           combiner,
           this.#arrays.slice(column, column + statesOf(combiner).length),
-          this.#scratch,
+          scratch.borrow(),
         );
       }
     }
@@ -157,9 +168,11 @@ export function reducing(table: Table, spec: ReduceSpec, finishers: readonly Fin
         const [copies, targets] = [0, 1].map(() => round.array(2 * segments + 2, REF_BYTES));
         kernels.planScans(copies, targets, halves, starts, stops, frames, segments, level);
         const sums = ofSegments.select(copies, 2 * segments + 2, round);
-        sums.add(sums, targets, 2 * segments);
-        for (const half of [halves, halves + frames * REF_BYTES])
-          ofFrames.add(sums.select(half, frames, round.borrow()), inTurn, frames);
+        sums.add(sums, targets, 2 * segments, round);
+        for (const half of [halves, halves + frames * REF_BYTES]) {
+          const work = round.borrow();
+          ofFrames.add(sums.select(half, frames, work), inTurn, frames, work);
+        }
       }
     }
     const finishing = { machine, states: ofFrames.columns, groups: frames, scratch };

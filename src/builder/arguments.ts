@@ -20,7 +20,7 @@ export function misplaced(what: string, expected: string, value: unknown): Spill
   if (value instanceof Aggregating) {
     const remedy =
       "Give it a name in aggregate(), and use that column in a later verb. For a value in each row, use over().";
-    return refuse(`the aggregate ${value.node.function}()`, remedy);
+    return refuse(`the aggregate ${value.node.called}()`, remedy);
   }
   if (value instanceof SortKey) return refuse("a sort key", "asc() and desc() belong in sort().");
   if (value instanceof Computed) {

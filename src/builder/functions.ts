@@ -2,7 +2,6 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { functionNamed } from "../../functions/names.ts";
 import { applyFunction, checkArity } from "../../functions/registry.ts";
 import type { Literal } from "../../functions/types/constants.ts";
-import { aggregateParameter } from "../logical/aggregate-calls.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
 import type { MapOptions } from "../options/function-options.ts";
 import { mappedFunction } from "../options/function-options.ts";
@@ -132,12 +131,9 @@ export function call(name: string, ...values: unknown[]): Expression | Aggregate
     return new Expression(
       unboundCall(name, inputs, (bound, setting) => applyFunction(definition, what, bound, setting)),
     );
-  const [argument, parameter] = inputs.map((input) =>
-    input instanceof Unbound ? input : unboundLiteral(input),
-  );
   return new Aggregate({
-    function: definition.id,
-    argument,
-    parameter: parameter && aggregateParameter(definition, what, parameter.parts.literal),
+    called: name,
+    definition,
+    inputs: inputs.map((input) => (input instanceof Unbound ? input : unboundLiteral(input))),
   });
 }

@@ -2,7 +2,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression as Bound } from "../../functions/expression.ts";
 import { type WindowFunction as WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
 import type { AddedColumns } from "../logical/added-columns.ts";
-import { aggregateCall } from "../logical/aggregate-calls.ts";
+import { applyAggregate } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { WindowCall } from "../logical/relation.ts";
 import { windowCall, windowFunctionCall } from "../logical/window-calls.ts";
@@ -29,7 +29,8 @@ type MakeCall = (
   context: PlanContext,
   added: Pick<AddedColumns, "columnFor">,
   inputs: readonly Bound[],
-) => WindowCall["call"];
+  add: (call: WindowCall["call"]) => Bound,
+) => Bound;
 
 function textOf(
   { partition, order }: UnboundWindow,
@@ -73,8 +74,9 @@ function over(
         })),
         frame,
       };
-      const call = makeCall(context, windows.added, inputs.slice(0, operands.length));
-      return windows.add(windowCall(context, windows.added, call, written), inputs);
+      return makeCall(context, windows.added, inputs.slice(0, operands.length), (call) =>
+        windows.add(windowCall(context, windows.added, call, written), inputs),
+      );
     },
   });
   return new Expression(node);
@@ -100,10 +102,9 @@ export class Aggregate<Formula = unknown, Names extends string = Unchecked> exte
     ...surplus: []
   ): Windowed<Formula, Names, Partition, Order, Ends> {
     checkNoMore("over", surplus, "Put its options in one object.");
-    const { function: name, argument, parameter } = this.node;
-    const operands = [argument ?? [], parameter ?? []].flat();
-    return over(name, operands, window, (context, added, [value]) =>
-      aggregateCall(context, added, { name, function: name, value, parameter }),
+    const { node } = this;
+    return over(node.called, node.inputs, window, (context, added, inputs, add) =>
+      applyAggregate(context, added, { ...node, name: node.called, what: `${node.called}()`, inputs }, add),
     );
   }
 }
@@ -137,8 +138,8 @@ export class WindowFunction<Formula = unknown, Names extends string = Unchecked>
     checkNoMore("over", surplus, "Put its options in one object.");
     const name = this.#name;
     const wanted = { name, definition: windowFunctionWithId(name), what: `${name}()`, ignoresNulls: false };
-    return over(name, this.#operands, window, (context, added, inputs) =>
-      windowFunctionCall(context, added, { ...wanted, inputs }),
+    return over(name, this.#operands, window, (context, added, inputs, add) =>
+      add(windowFunctionCall(context, added, { ...wanted, inputs })),
     );
   }
 }

@@ -1,5 +1,5 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { AggregateFunction } from "../../functions/aggregates.ts";
+import type { AggregateDefinition } from "../../functions/aggregate/named.ts";
 import type { Unchecked } from "../typing/values.ts";
 import type { Unbound } from "./unbound.ts";
 
@@ -8,11 +8,11 @@ import type { Unbound } from "./unbound.ts";
 
 /** @internal */
 export interface UnboundAggregate {
-  readonly function: AggregateFunction;
-  /** Unset for a count of rows. */
-  readonly argument: Unbound | undefined;
-  /** A quantile's fraction, or the separator of `stringAgg`. */
-  readonly parameter?: number | string | undefined;
+  /** As the caller spells it. */
+  readonly called: string;
+  readonly definition: AggregateDefinition;
+  readonly inputs: readonly Unbound[];
+  readonly distinct?: boolean;
 }
 
 /** @internal */

@@ -12,13 +12,13 @@ import { foldConstants } from "../../functions/fold.ts";
 import { compare } from "../../functions/scalar/comparisons.ts";
 import { constantAs, type Literal, literalOf } from "../../functions/types/constants.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
-import { aggregateCall } from "../logical/aggregate-calls.ts";
+import { applyAggregate, listingIn } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { pivot } from "../logical/pivot.ts";
 import { type Axis, distinctValues, type Label, nameOfValue } from "../logical/pivot-labels.ts";
 import { nullsLast } from "../logical/places.ts";
 import type { QueryNode } from "../logical/query-node.ts";
-import type { Relation } from "../logical/relation.ts";
+import type { AggregateCall, Relation } from "../logical/relation.ts";
 import type { Table } from "../logical/table.ts";
 import { unpivot } from "../logical/unpivot.ts";
 import type { UnboundAggregate } from "./parts.ts";
@@ -64,7 +64,7 @@ export function pivotNode(
   node: QueryNode,
   groups: readonly NamedExpression[],
   on: Unbound,
-  { argument, ...wanted }: UnboundAggregate,
+  wanted: UnboundAggregate,
   listed: readonly Literal[] | undefined,
 ): QueryNode {
   const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
@@ -76,18 +76,17 @@ export function pivotNode(
     }));
     const subject = added.columnFor(scope.bind(on));
     return inVerb("pivot", () => {
-      const call = aggregateCall(context, added, {
-        ...wanted,
-        name: wanted.function,
-        value: argument && scope.bind(argument),
-      });
+      const calls: AggregateCall[] = [];
+      const inputs = wanted.inputs.map((input) => scope.bind(input));
+      const written = { ...wanted, name: wanted.called, what: `${wanted.called}()`, inputs };
+      const value = applyAggregate(context, added, written, listingIn(calls));
       const input = added.addTo(table.relation);
       const { relation, columns } = pivot(context, {
         input,
         keys: keys.map(({ column }) => column),
         axes: [axisOf(context, input, subject, listed)],
-        calls: [call],
-        outputs: [{ suffix: undefined, value: referenceTo(call.result) }],
+        calls,
+        outputs: [{ suffix: undefined, value }],
       });
       const all = [...keys, ...columns];
       return {

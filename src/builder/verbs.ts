@@ -2,10 +2,11 @@ import { checkOrdered } from "../../columns/keys.ts";
 import { conjunctsOf } from "../../functions/conjuncts.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
 import { asCondition } from "../../functions/types/coercion.ts";
-import { aggregateCall } from "../logical/aggregate-calls.ts";
+import { applyAggregate, listingIn } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { orderKey } from "../logical/order-keys.ts";
 import type { QueryNode } from "../logical/query-node.ts";
+import type { AggregateCall } from "../logical/relation.ts";
 import { aggregate, compute, filter, limit, sort } from "../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../logical/set-operations.ts";
 import type { NamedColumn, Table } from "../logical/table.ts";
@@ -153,17 +154,24 @@ export function aggregateNode(
     const added = context.addedColumns();
     const keyScope = new Scope(context, "groupBy", table);
     const keyColumns = keys.map(({ name, expression }) => added.columnFor(keyScope.bind(expression), name));
-    const calls = aggregates.map(({ argument, ...call }) =>
-      inVerb("aggregate", () =>
-        aggregateCall(context, added, { ...call, value: argument && scope.bind(argument) }),
-      ),
+    const calls: AggregateCall[] = [];
+    const finished = context.addedColumns();
+    const results = aggregates.map((wanted) =>
+      inVerb("aggregate", () => {
+        const written = {
+          ...wanted,
+          what: `${wanted.called}()`,
+          inputs: wanted.inputs.map((input) => scope.bind(input)),
+        };
+        return finished.columnFor(applyAggregate(context, added, written, listingIn(calls)), wanted.name);
+      }),
     );
-    const columns = [...keyColumns, ...calls.map(({ result }) => result)];
+    const columns = [...keyColumns, ...results];
     const named = [...keys, ...aggregates].map(
       ({ name }, place) => [name, { column: columns[place] }] as const,
     );
     return {
-      relation: aggregate(added.addTo(table.relation), keyColumns, calls),
+      relation: finished.addTo(aggregate(added.addTo(table.relation), keyColumns, calls)),
       columns: byName("aggregate", named, "Give one another name."),
       openEnded: [],
     };

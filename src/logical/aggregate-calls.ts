@@ -1,54 +1,91 @@
-import { SpillwayError } from "../../errors/spillway-error.ts";
-import {
-  type AggregateDefinition,
-  type AggregateFunction,
-  aggregateType,
-} from "../../functions/aggregates.ts";
-import { castTo } from "../../functions/casts/cast.ts";
+import { checkOrdered } from "../../columns/keys.ts";
+import type { DataType } from "../../columns/types.ts";
+import type { PrimitiveCall, Use } from "../../functions/aggregate/composition.ts";
+import type { AggregateDefinition } from "../../functions/aggregate/named.ts";
+import { aggregateType, dependsOnOrder } from "../../functions/aggregates.ts";
+import { allOf } from "../../functions/conjuncts.ts";
 import { describe } from "../../functions/describe.ts";
-import type { Expression } from "../../functions/expression.ts";
-import { STRING } from "../../functions/types/exact-types.ts";
+import type { Column, Expression } from "../../functions/expression.ts";
+import { referenceTo } from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
+import { literalOf } from "../../functions/types/constants.ts";
+import { orderKeyOf } from "../../functions/types/order.ts";
 import type { AddedColumns } from "./added-columns.ts";
 import type { PlanContext } from "./context.ts";
 import type { AggregateCall } from "./relation.ts";
 
-interface Wanted {
-  readonly name: string;
-  readonly function: AggregateFunction;
-  /** Unset for a count of rows. */
-  readonly value: Expression | undefined;
-  readonly parameter?: number | string | undefined;
-}
+type Adding = Pick<AddedColumns, "columnFor">;
 
 /** Checks the argument's type, and gives the result a column. */
 export function aggregateCall(
-  context: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
-  { name, function: called, value: given, parameter }: Wanted,
+  added: Adding,
+  { function: name, value, parameter, distinct = false, order = [], filter }: PrimitiveCall,
+  resultOf: (type: DataType) => Column,
 ): AggregateCall {
-  const inputs = given ? [given] : [];
-  return context.reliance.check(inputs, () => {
-    const value = given && called === "stringAgg" ? castTo(given, STRING) : given;
-    const type = aggregateType(called, value && { name: describe(value), type: value.type }, parameter);
-    return {
-      result: context.column(name, type, inputs),
-      function: called,
-      argument: value && added.columnFor(value),
-      parameter,
-    };
+  // A row that is left out is as good as a null, to all but a list.
+  const guarded = (given: Expression): Expression => (filter ? bindCall("when", [filter, given]) : given);
+  const argument = value ? guarded(value) : filter && guarded(literalOf(true));
+  const type = aggregateType(
+    name,
+    argument && { name: describe(value ?? argument), type: argument.type },
+    parameter,
+  );
+  const keys = dependsOnOrder(name) ? order : [];
+  return {
+    result: resultOf(type),
+    function: name,
+    argument: argument && added.columnFor(argument),
+    parameter,
+    distinct,
+    order:
+      keys.length > 0
+        ? keys.map((key) => ({
+            column: added.columnFor(orderKeyOf(guarded(key.value))),
+            descending: key.descending,
+            nullsFirst: key.nullsFirst,
+          }))
+        : undefined,
+    filter: filter && name === "list" ? added.columnFor(filter) : undefined,
+  };
+}
+
+export interface WrittenAggregate extends Pick<PrimitiveCall, "distinct" | "order" | "filter"> {
+  /** What plans call its results. */
+  readonly name: string;
+  readonly what: string;
+  readonly definition: AggregateDefinition;
+  readonly inputs: readonly Expression[];
+}
+
+/**
+ * Gives the aggregate as an expression of the calls that it is made of.
+ *
+ * @param add puts a call into the plan, and gives its result
+ */
+export function applyAggregate(
+  context: PlanContext,
+  added: Adding,
+  { name, what, definition, inputs, distinct = false, order = [], filter }: WrittenAggregate,
+  add: (call: AggregateCall) => Expression,
+): Expression {
+  const use: Use = (call) => {
+    const conditions = [filter ?? [], call.filter ?? []].flat();
+    const whole = { distinct, order, ...call, filter: conditions.length > 0 ? allOf(conditions) : undefined };
+    return add(aggregateCall(added, whole, (type) => context.column(name, type, inputs)));
+  };
+  return context.reliance.check([...inputs, ...order.map(({ value }) => value)], () => {
+    for (const { value } of order)
+      checkOrdered(what, { name: describe(value), type: orderKeyOf(value).type });
+    return definition.define({ what, inputs, order, distinct, use });
   });
 }
 
-/** Checks the value of an aggregate's second argument. It is unset if that is no constant. */
-export function aggregateParameter(
-  { parameter }: AggregateDefinition,
-  what: string,
-  value: unknown,
-): number | string {
-  if (parameter === "separator" && typeof value === "string") return value;
-  if (parameter === "fraction" && typeof value === "number" && value >= 0 && value <= 1) return value;
-  const wanted = parameter === "separator" ? "string" : "from 0 to 1";
-  throw new SpillwayError("INVALID_QUERY", `The ${parameter} of ${what} must be a constant ${wanted}.`);
+/** An `add` that lists each call. */
+export function listingIn(calls: AggregateCall[]): (call: AggregateCall) => Expression {
+  return (call) => {
+    calls.push(call);
+    return referenceTo(call.result);
+  };
 }
 
 /** Equal for calls that compute the same. */

@@ -118,7 +118,7 @@ export interface AggregateCall {
   readonly function: AggregateFunction;
   /** Unset for a count of rows. */
   readonly argument?: Column | undefined;
-  /** A quantile's fraction, or the separator of `stringAgg`. */
+  /** A constant that it takes, such as a quantile's fraction. */
   readonly parameter?: number | string | undefined;
   /** It takes each of a group's values once. */
   readonly distinct?: boolean;

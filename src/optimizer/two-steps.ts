@@ -1,5 +1,5 @@
 import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
-import { meanOf } from "../../functions/aggregate/mean.ts";
+import { meanOf } from "../../functions/aggregate/operations.ts";
 import { aggregateType, sumMayOverflow } from "../../functions/aggregates.ts";
 import { castTo } from "../../functions/casts/cast.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
@@ -17,10 +17,10 @@ const WIDEST_INTEGER = { ...WIDE_INTEGER, precision: MAX_DECIMAL_PRECISION };
  * @param partsAreGroups the query asks for each part's result too, so a sum that overflows there is its error anyway
  */
 export function splits(
-  { function: name, distinct, argument, order }: AggregateCall,
+  { function: name, distinct, argument }: AggregateCall,
   partsAreGroups = false,
 ): boolean {
-  if (name === "min" || name === "max" || name === "anyValue") return order === undefined;
+  if (["min", "max", "anyValue", "minByFirst", "maxByFirst"].includes(name)) return true;
   if (distinct) return false;
   const fits = !(argument?.type.kind === "decimal" && sumMayOverflow(argument.type));
   return name === "count" || (name === "sum" && (fits || partsAreGroups)) || (name === "avg" && fits);

@@ -23,7 +23,7 @@ test("no two entries have one name or one method", () => {
   const entries = Object.values(sectionsOf(functionsOf)).flat();
   for (const keys of [entries.flatMap(({ names }) => names), entries.flatMap(({ method }) => method ?? [])])
     expect(keys.filter((key, index) => keys.indexOf(key) !== index)).toEqual([]);
-  expect(functionNamed("mean")).toMatchObject({ id: "avg" });
+  expect(functionNamed("mean")).toMatchObject({ names: ["avg", "mean"] });
   expect(functionNamed("constructor")).toBeUndefined();
   expect(FUNCTION_NAMES).toEqual(expect.arrayContaining(["abs", "add", "sum", "starts_with"]));
   expect(FUNCTION_NAMES.filter((name) => ["+", "case", "like", "subscript"].includes(name))).toEqual([]);

@@ -59,6 +59,10 @@ test("so do plans of large tables under a tight limit", { timeout: 180_000 }, as
 test("the drawn plans use every verb, function and aggregate", () => {
   const names = [...VERBS, ...OPERATIONS, ...AGGREGATES, ...WINDOW_FUNCTIONS.map(({ id }) => id)];
   expect(names.filter((name) => !plans.some((plan) => calls(plan, name)))).toEqual([]);
+  const called = ["arg_max", "bit_xor", "count_if", "last", "mode", "stddev_pop"];
+  expect(
+    called.filter((name) => !plans.some((plan) => builderSource(plan).includes(`call("${name}"`))),
+  ).toEqual([]);
 });
 
 test("the drawn plans join in every way, and use a query twice", () => {

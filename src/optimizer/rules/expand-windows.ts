@@ -1,3 +1,4 @@
+import type { Use } from "../../../functions/aggregate/composition.ts";
 import type { AggregateFunction } from "../../../functions/aggregates.ts";
 import { aggregateWithId } from "../../../functions/aggregates.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
@@ -75,13 +76,14 @@ function lookUpAggregate(
   frame: RowRange[],
 ): Expression | undefined {
   const { function: name, argument, parameter, order, filter, result } = call;
-  const { reduce, ignoresRepeats, parameter: takes } = aggregateWithId(name);
+  const { reduce, ofPlaces, ignoresRepeats } = aggregateWithId(name);
   const distinct = call.distinct === true && argument !== undefined && !ignoresRepeats;
   const value = argument && referenceTo(argument);
   if (order || filter) return undefined;
-  if (reduce && !distinct)
-    return lookups.reduce(frame, isShort(window.frame), { function: name, value, type: result.type });
-  const isQuantile = name === "median" || takes === "fraction";
+  const use: Use = (inner) => lookups.reduce(frame, isShort(window.frame), inner);
+  if (reduce && !distinct) return use({ function: name, value, parameter });
+  if (ofPlaces && value) return ofPlaces(value, lookups.position, use);
+  const isQuantile = name === "median" || name === "quantile" || name === "quantileDiscrete";
   if (value === undefined || isWholePartition(window) || !(isQuantile || DISTINCT_SLIDES.includes(name)))
     return undefined;
   const slide = {

@@ -1,14 +1,20 @@
-import { dependsOnOrder } from "../../../functions/aggregates.ts";
-import { type Column, referenceTo } from "../../../functions/expression.ts";
-import { bindCall } from "../../../functions/registry.ts";
+import type { Use } from "../../../functions/aggregate/composition.ts";
+import { deviationOf } from "../../../functions/aggregate/composition.ts";
+import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
+import type { Expression } from "../../../functions/expression.ts";
+import { type Column, newColumn, referenceTo } from "../../../functions/expression.ts";
+import { INT64 } from "../../../functions/types/exact-types.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
+import { aggregateCall, listingIn } from "../../logical/aggregate-calls.ts";
+import type { OrderKey } from "../../logical/relation.ts";
 import {
   type Aggregate,
   type AggregateCall,
   aggregate,
+  ascending,
+  compute,
   filter,
   join,
-  limit,
   type Relation,
   type Subplan,
   sort,
@@ -17,48 +23,134 @@ import { SharedRelation } from "../../logical/sharing.ts";
 import { columnsReadBy, mapOperands, rewriteUpwards } from "../../logical/walk.ts";
 import { notDistinct } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
+import { withTotals } from "../windows/totals.ts";
 
-function hasOwnRows({ order, filter }: AggregateCall): boolean {
-  return order !== undefined || filter !== undefined;
+type Shared = Map<number, Subplan>;
+
+/** Whether its group is one of other rows: its values' tallies, or their distances from the median. */
+function regroups({ function: name }: AggregateCall): boolean {
+  return name === "mad" || aggregateWithId(name).ofTallies !== undefined;
+}
+
+function hasOwnRows(call: AggregateCall): boolean {
+  return call.order !== undefined || call.filter !== undefined || regroups(call);
+}
+
+function mostItemsOf({ function: name, parameter }: AggregateCall): number | undefined {
+  return name === "list" && typeof parameter === "number" ? parameter : undefined;
 }
 
 /** Whether it takes all the rows, if in an order of its own. */
 function takesAllRows(call: AggregateCall): boolean {
-  return !hasOwnRows(call) || (!call.filter && !call.distinct && call.function !== "anyValue");
+  return !hasOwnRows(call) || (!call.filter && !call.distinct && !regroups(call) && !mostItemsOf(call));
 }
 
 /** Equal for calls that can read the same rows. */
 function viewOf(call: AggregateCall): string {
   const keys = call.order?.map(({ column, descending, nullsFirst }) => [column.id, descending, nullsFirst]);
-  const isPicky = hasOwnRows(call) && (call.distinct || call.function === "anyValue");
-  return JSON.stringify([
-    keys,
-    call.filter?.id,
-    isPicky && [call.argument?.id, call.function === "anyValue"],
+  const isPicky = hasOwnRows(call) && (call.distinct || regroups(call));
+  const picked = isPicky && [
+    call.argument?.id,
+    call.distinct === true,
+    regroups(call),
+    call.function === "mad",
+  ];
+  return JSON.stringify([keys, call.filter?.id, mostItemsOf(call), picked]);
+}
+
+/** The same groups, where `define` makes each call of others, or leaves it as it is. */
+function redefined(
+  { input, keys, calls }: Aggregate,
+  shared: Shared,
+  define: (call: AggregateCall, value: Expression, use: Use) => Expression | undefined,
+): Relation {
+  const added = new AddedColumns();
+  const inner: AggregateCall[] = [];
+  const results = new Map<Column, Expression>();
+  for (const call of calls) {
+    const use: Use = (wanted) =>
+      listingIn(inner)(aggregateCall(added, wanted, (type) => newColumn(call.result.name, type)));
+    const result = call.argument && define(call, referenceTo(call.argument), use);
+    if (result) results.set(call.result, result);
+    else inner.push(call);
+  }
+  return compute(split(aggregate(added.addTo(input), keys, inner), shared), results);
+}
+
+function ofTallies(groups: Aggregate, argument: Column, shared: Shared): Relation {
+  const [count, ordinal, place] = ["rows", "place", "first place"].map((name) => newColumn(name, INT64));
+  const seesOrder = groups.calls.some((call) => dependsOnOrder(call.function));
+  const input = aggregate(
+    seesOrder ? { kind: "number", input: groups.input, ordinal } : groups.input,
+    [...groups.keys, argument],
+    [
+      { result: count, function: "count" },
+      ...(seesOrder ? [{ result: place, function: "min", argument: ordinal } as const] : []),
+    ],
+  );
+  return redefined({ ...groups, input }, shared, (call, value, use) =>
+    aggregateWithId(call.function).ofTallies?.(
+      { value, count: referenceTo(count), place: referenceTo(place) },
+      use,
+      call.parameter,
+    ),
+  );
+}
+
+function ofDeviations(groups: Aggregate, argument: Column, shared: Shared): Relation {
+  const median = newColumn("median", aggregateType("median", argument));
+  const input = withTotals(
+    groups.input,
+    groups.keys,
+    [{ result: median, function: "median", argument }],
+    shared,
+  );
+  return redefined({ ...groups, input }, shared, (_, value, use) =>
+    use({ function: "median", value: deviationOf(value, referenceTo(median)) }),
+  );
+}
+
+/** Each group's first rows. As in DuckDB, those that tie on the first key come out last to first. */
+function firstRows(
+  input: Relation,
+  keys: readonly Column[],
+  order: readonly OrderKey[],
+  count: number,
+): Relation {
+  const ordinal = newColumn("place", INT64);
+  const first: Relation =
+    keys.length === 0 ? { kind: "sort", input, order, count } : { kind: "head", input, keys, order, count };
+  return sort({ kind: "number", input: first, ordinal }, [
+    order[0],
+    { ...ascending(ordinal), descending: true },
   ]);
 }
 
 /** Gives its calls, which agree on that, their rows. */
-function withOwnRows({ input, keys, calls }: Aggregate): Aggregate {
-  const { order = [], filter: condition, distinct, argument, function: name } = calls.find(hasOwnRows) ?? {};
+function withOwnRows({ input, keys, calls }: Aggregate, shared: Shared): Relation {
+  const own = calls.find(hasOwnRows);
+  if (own?.argument === undefined) return aggregate(input, keys, calls);
+  const { order = [], filter: condition, distinct, argument } = own;
   let rows = filter(input, condition ? [referenceTo(condition)] : []);
-  if (name === "anyValue" && argument) {
-    const added = new AddedColumns();
-    const nullsLast = {
-      column: added.columnFor(bindCall("isNull", [referenceTo(argument)])),
-      descending: false,
-      nullsFirst: false,
-    };
-    const sorted = sort(added.addTo(rows), [nullsLast, ...order]);
-    rows = keys.length === 0 ? limit(sorted, 1) : { kind: "head", input: sorted, keys, order: [], count: 1 };
-  } else {
-    if (distinct && argument)
-      rows = aggregate(rows, [...keys, argument, ...order.map(({ column }) => column)]);
-    rows = sort(rows, order);
-  }
+  if (distinct) rows = aggregate(rows, [...keys, argument, ...order.map(({ column }) => column)]);
+  const most = mostItemsOf(own);
   const plain = (call: AggregateCall): AggregateCall =>
-    hasOwnRows(call) ? { ...call, order: undefined, filter: undefined, distinct: false } : call;
-  return aggregate(rows, keys, calls.map(plain));
+    hasOwnRows(call)
+      ? {
+          ...call,
+          order: undefined,
+          filter: undefined,
+          distinct: false,
+          parameter: most ? undefined : call.parameter,
+        }
+      : call;
+  const groups = aggregate(
+    most ? firstRows(rows, keys, order, most) : sort(rows, order),
+    keys,
+    calls.map(plain),
+  );
+  if (!regroups(own)) return groups;
+  return (own.function === "mad" ? ofDeviations : ofTallies)(groups, argument, shared);
 }
 
 /** The calls that can share an aggregate. The first of these has every group. */
@@ -73,11 +165,20 @@ function byView(calls: readonly AggregateCall[]): AggregateCall[][] {
   return [[...first, ...indifferent], ...all.filter((alike) => alike !== first)];
 }
 
-function split(relation: Relation, shared: Map<number, Subplan>): Relation {
-  if (relation.kind !== "aggregate" || !relation.calls.some(hasOwnRows)) return relation;
+function split(relation: Relation, shared: Shared): Relation {
+  if (relation.kind !== "aggregate") return relation;
+  if (relation.calls.some((call) => aggregateWithId(call.function).ofPlaces)) {
+    const ordinal = newColumn("place", INT64);
+    return redefined(
+      { ...relation, input: { kind: "number", input: relation.input, ordinal } },
+      shared,
+      (call, value, use) => aggregateWithId(call.function).ofPlaces?.(value, referenceTo(ordinal), use),
+    );
+  }
+  if (!relation.calls.some(hasOwnRows)) return relation;
   const { keys } = relation;
   const [first, ...others] = byView(relation.calls);
-  if (others.length === 0) return withOwnRows(relation);
+  if (others.length === 0) return withOwnRows(relation, shared);
   const rows = new SharedRelation(
     shared,
     "rows to aggregate",
@@ -87,7 +188,7 @@ function split(relation: Relation, shared: Map<number, Subplan>): Relation {
   return others.reduce<Relation>(
     (groups, calls) => {
       const { relation: input, copyOf } = rows.copy();
-      const own = withOwnRows(mapOperands(aggregate(input, keys, calls), copyOf) as Aggregate);
+      const own = withOwnRows(mapOperands(aggregate(input, keys, calls), copyOf) as Aggregate, shared);
       return join(
         "left",
         groups,
@@ -95,11 +196,11 @@ function split(relation: Relation, shared: Map<number, Subplan>): Relation {
         keys.map((key) => notDistinct(key, copyOf(key))),
       );
     },
-    withOwnRows(aggregate(rows.inPlace(), keys, first)),
+    withOwnRows(aggregate(rows.inPlace(), keys, first), shared),
   );
 }
 
-/** An aggregate's own ORDER BY or FILTER is a sort or a filter below it. Calls that differ in those are joined by their keys. */
+/** An aggregate's own ORDER BY or FILTER is a sort or a filter below it. Calls that read different rows are joined by their keys. */
 export const orderAggregates = forEachTree((root, { shared }) =>
   rewriteUpwards(root, (relation) => split(relation, shared)),
 );

@@ -1,5 +1,6 @@
 import type { DataType } from "../../../columns/types.ts";
-import type { AggregateFunction } from "../../../functions/aggregates.ts";
+import type { PrimitiveCall } from "../../../functions/aggregate/composition.ts";
+import { aggregateType } from "../../../functions/aggregates.ts";
 import { describe } from "../../../functions/describe.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { columnsIn, newColumn, referenceTo } from "../../../functions/expression.ts";
@@ -75,11 +76,7 @@ export class TableLookups {
   reduce(
     frame: readonly RowRange[],
     isShort: boolean,
-    {
-      function: name,
-      value,
-      type,
-    }: { function: AggregateFunction; value: Expression | undefined; type: DataType },
+    { function: name, value, parameter }: PrimitiveCall,
   ): Expression {
     const inputs = endsOf(frame);
     const { pass, columns } = this.#passFor(inputs, value ? [value] : []);
@@ -88,14 +85,17 @@ export class TableLookups {
     const index = this.#once(pass, ["reduce", this.#idsOf(inputs)], () => empty);
     const known = lookups[index] as Lookup & { kind: "reduce" };
     const twin = known.calls.findIndex(
-      (call) => call.function === name && known.columns[call.argument ?? -1] === columns[0],
+      (call) =>
+        call.function === name &&
+        call.parameter === parameter &&
+        known.columns[call.argument ?? -1] === columns[0],
     );
     if (twin >= 0) return referenceTo(known.results[twin]);
-    const result = this.#result(name, type, pass);
+    const result = this.#result(name, aggregateType(name, columns[0], parameter), pass);
     const call = {
       function: name,
       argument: value && known.columns.length,
-      parameter: undefined,
+      parameter,
       distinct: false,
     };
     lookups[index] = {
@@ -109,7 +109,7 @@ export class TableLookups {
 
   /** The rows, in their order, with `position` and every result. */
   addTo(input: Relation, shared: Map<number, Subplan>, label: Pick<LookUp, "name" | "detail">): Relation {
-    if (this.#passes.length === 0) return { kind: "number", input, ordinal: this.#position };
+    const first: Relation = this.#passes[0] ? input : { kind: "number", input, ordinal: this.#position };
     return this.#passes.reduce<Relation>((below, { added, lookups }) => {
       const relation = added.addTo(below);
       const columns = [...columnsOf(relation)].filter((column) => column !== this.#position);
@@ -119,7 +119,7 @@ export class TableLookups {
         { kind: "lookup", input: rows.numbered(this.#position), table, lookups, ...label },
         copyOf,
       );
-    }, input);
+    }, first);
   }
 
   #passFor(

@@ -133,7 +133,7 @@ export class RowsOfWindow implements WindowRows {
 
   #countUpToHere(value: Expression, start: Expression): Expression {
     const frame = [{ start, end: plus(this.position, 1) }];
-    return this.#lookups.reduce(frame, false, { function: "count", value, type: INT64 });
+    return this.#lookups.reduce(frame, false, { function: "count", value });
   }
 
   /** @param past 1 for a frame's end, which is past its last row */

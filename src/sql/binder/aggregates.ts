@@ -1,14 +1,11 @@
-import { type AggregateDefinition, dependsOnOrder } from "../../../functions/aggregates.ts";
+import type { AggregateDefinition } from "../../../functions/aggregate/named.ts";
 import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
-import { bindCall, checkArity } from "../../../functions/registry.ts";
+import { checkArity } from "../../../functions/registry.ts";
 import { isSame } from "../../../functions/sameness.ts";
-import { literalOf } from "../../../functions/types/constants.ts";
-import type { AddedColumns } from "../../logical/added-columns.ts";
-import { aggregateCall, aggregateParameter, signatureOf } from "../../logical/aggregate-calls.ts";
-import { type Ordering, orderKey } from "../../logical/order-keys.ts";
-import type { AggregateCall } from "../../logical/relation.ts";
+import type { WrittenAggregate } from "../../logical/aggregate-calls.ts";
+import { applyAggregate, signatureOf } from "../../logical/aggregate-calls.ts";
+import type { Ordering } from "../../logical/order-keys.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
-import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { columnsBehind } from "./grouping.ts";
 import type { Scope } from "./scope.ts";
@@ -46,57 +43,46 @@ export function labelOf({ scope, reading: { item } }: Expressions, syntax: Synta
   );
 }
 
-/** Gives all that an aggregate reads, and a way to make the call once it is known which rows it takes. */
+/** What these are called before WITHIN GROUP, where the order names their first argument. */
+export const ORDERED_SETS = new Map([
+  ["mode", "mode"],
+  ["percentile_cont", "quantile_cont"],
+  ["percentile_disc", "quantile_disc"],
+  ["quantile_cont", "quantile_cont"],
+  ["quantile_disc", "quantile_disc"],
+]);
+
 export async function bindAggregateArguments(
   expressions: Expressions,
   definition: AggregateDefinition,
   syntax: Syntax & CallSyntax,
-): Promise<{ read: Expression[]; callOn(rows: Pick<AddedColumns, "columnFor">): AggregateCall }> {
+): Promise<WrittenAggregate> {
   const { binding } = expressions.scope;
-  const { sql, context } = binding;
-  const { at, name, distinct = false } = syntax;
+  const { sql } = binding;
+  const { at, name, distinct = false, isWithinGroup } = syntax;
   const what = `${name}()`;
-  if (syntax.isWithinGroup) throw sql.unsupported(at, "WITHIN GROUP");
-  if (syntax.ignoresNulls) throw sql.unsupported(at, `IGNORE NULLS in ${what}`, "Use FILTER.");
-  const countsRows = definition.id === "count" && syntax.inputs.length === 1 && isBareStar(syntax.inputs[0]);
-  const inputs = countsRows ? [] : await expressions.all(syntax.inputs);
-  atPlace(binding, at, () => checkArity(definition, what, inputs.length));
-  const [argument, second]: readonly (Expression | undefined)[] = inputs;
-  const given =
-    second &&
-    atPlace(binding, syntax.inputs[1]?.at ?? at, () =>
-      aggregateParameter(definition, what, knownValue(second)),
+  if (isWithinGroup && (!ORDERED_SETS.has(name) || syntax.order?.length !== 1 || distinct || syntax.over))
+    throw sql.error(
+      at,
+      "WITHIN GROUP is for mode(), percentile_cont() and percentile_disc(), with one key and no DISTINCT or OVER.",
     );
-  const condition = syntax.filter && (await expressions.condition("FILTER", syntax.filter));
+  if (syntax.ignoresNulls) throw sql.unsupported(at, `IGNORE NULLS in ${what}`, "Use FILTER.");
+  const countsRows =
+    definition.names[0] === "count" && syntax.inputs.length === 1 && isBareStar(syntax.inputs[0]);
+  const given = countsRows ? [] : await expressions.all(syntax.inputs);
+  const filter = syntax.filter && (await expressions.condition("FILTER", syntax.filter));
   const order: Ordering[] = [];
   for (const { expression, ...direction } of syntax.order ?? []) {
     const value = await expressions.bind(expression);
-    if (distinct && argument && !isSame(value, argument))
+    if (distinct && !given.some((input) => isSame(value, input)))
       throw sql.error(expression.at, "With DISTINCT, an aggregate can be ordered only by its argument.");
     order.push({ value, ...direction });
   }
-
-  // In a descending order, a quantile's fraction counts from the top. As in DuckDB, not in a window.
-  const isFromTop = !syntax.over && typeof given === "number" && order.length === 1 && order[0].descending;
-  const parameter = isFromTop ? -given || 1 : given;
-  const read = [...inputs, ...(condition ? [condition] : []), ...order.map(({ value }) => value)];
-
-  // A row that is left out is as good as a null, to all but a list.
-  const guarded = (value: Expression): Expression =>
-    condition ? bindCall("when", [condition, value]) : value;
-  const value = argument ? guarded(argument) : condition && guarded(literalOf(true));
-  const seesOrder = order.length > 0 && (dependsOnOrder(definition.id) || definition.id === "anyValue");
-  const label = labelOf(expressions, syntax);
-  const callOn = (rows: Pick<AddedColumns, "columnFor">): AggregateCall =>
-    atPlace(binding, at, () => ({
-      ...aggregateCall(context, rows, { name: label, function: definition.id, value, parameter }),
-      distinct,
-      order: seesOrder
-        ? order.map((key) => orderKey(context, rows, what, { ...key, value: guarded(key.value) }))
-        : undefined,
-      filter: condition && definition.id === "list" ? rows.columnFor(condition) : undefined,
-    }));
-  return { read, callOn };
+  const inputs = isWithinGroup ? [order[0].value, ...given] : given;
+  atPlace(binding, at, () => checkArity(definition, what, inputs.length));
+  // As in DuckDB, a quantile over a window does not count from the top.
+  const seen = syntax.over && definition.names[0].includes("quantile") ? [] : order;
+  return { name: labelOf(expressions, syntax), what, definition, inputs, distinct, order: seen, filter };
 }
 
 /** Adds the call to its SELECT, and gives its result. */
@@ -109,7 +95,8 @@ export async function bindAggregate(
   const { sql } = binding;
   const { at } = syntax;
   const ofRows = around.with({ isOfRows: true, override: undefined });
-  const { read, callOn } = await bindAggregateArguments(ofRows, definition, syntax);
+  const written = await bindAggregateArguments(ofRows, definition, syntax);
+  const read = [written.inputs, written.filter ?? [], written.order?.map(({ value }) => value) ?? []].flat();
   const owner = ownerOf(around.scope, read);
   const { aggregates } = owner;
   if (aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
@@ -122,10 +109,13 @@ export async function bindAggregate(
       windows?.refuseIn(value, "A window function cannot be inside an aggregate. Use a subquery.");
 
   for (const value of read) owner.unnests?.refuseIn(value);
-  const call = callOn(rows);
-  const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;
-  aggregates.bySignature.set(signatureOf(call), twin);
-  if (twin === call.result) calls.set(twin, { call, at });
-  if (owner !== around.scope) binding.outerColumns.add(twin);
-  return referenceTo(twin);
+  return atPlace(binding, at, () =>
+    applyAggregate(binding.context, rows, written, (call) => {
+      const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;
+      aggregates.bySignature.set(signatureOf(call), twin);
+      if (twin === call.result) calls.set(twin, { call, at });
+      if (owner !== around.scope) binding.outerColumns.add(twin);
+      return referenceTo(twin);
+    }),
+  );
 }

@@ -1,9 +1,7 @@
-import { decimalText } from "../../../columns/number-text.ts";
 import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
-import type { Constant, Expression } from "../../../functions/expression.ts";
-import { foldConstants } from "../../../functions/fold.ts";
+import type { Constant } from "../../../functions/expression.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
-import { decimalOf, FLOAT64, isExactNumber, scaleOf } from "../../../functions/types/exact-types.ts";
+import { decimalOf, FLOAT64 } from "../../../functions/types/exact-types.ts";
 
 /** As in DuckDB, digits are exact up to 38 of them, and an exponent makes a float. */
 export function numberOf(text: string): Constant {
@@ -20,14 +18,4 @@ export function binaryOf(text: string): Constant {
     .toString("latin1")
     .replace(/\\x([\da-fA-F]{2})/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
   return literalOf(Buffer.from(bytes, "latin1"));
-}
-
-/** Its value, where the plan needs that before any row is read. Unset if it has none yet, or is of another type. */
-export function knownValue(expression: Expression): number | string | boolean | null | undefined {
-  const folded = foldConstants(expression);
-  if (folded.kind !== "constant") return undefined;
-  const { type, value } = folded;
-  if (value instanceof Uint8Array) return type.kind === "string" ? Buffer.from(value).toString() : undefined;
-  if (typeof value !== "bigint") return value;
-  return isExactNumber(type) ? Number(decimalText(value, scaleOf(type))) : undefined;
 }

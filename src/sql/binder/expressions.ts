@@ -3,7 +3,7 @@ import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
-import { foldConstants } from "../../../functions/fold.ts";
+import { foldConstants, knownValue } from "../../../functions/fold.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { intervalOfUnits } from "../../../functions/scalar/time.ts";
 import { asSqlCondition } from "../../../functions/types/coercion.ts";
@@ -11,9 +11,9 @@ import { literalOf } from "../../../functions/types/constants.ts";
 import { INTERVAL } from "../../../functions/types/interval-text.ts";
 import { intervalSpeltBy } from "../../../functions/types/intervals.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
-import { bindAggregate } from "./aggregates.ts";
+import { bindAggregate, ORDERED_SETS } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { binaryOf, knownValue, numberOf } from "./constants.ts";
+import { binaryOf, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
 import { bindLambdaCall } from "./lambdas.ts";
 import type { Scope } from "./scope.ts";
@@ -245,14 +245,16 @@ export class Expressions {
       return this.#call({ ...syntax, inputs: others, names: syntax.names?.slice(1), isMethod: false });
     if (isGrouping(name)) return bindGrouping(this, syntax);
     const { registered } = binding.context;
-    const definition = functionNamed(name) ?? (isOperator ? undefined : registered.get(name));
+    const definition =
+      functionNamed((syntax.isWithinGroup && ORDERED_SETS.get(name)) || name) ??
+      (isOperator ? undefined : registered.get(name));
     if (definition === undefined) {
       if (isOperator)
         throw sql.unsupported(at, /^[a-z]/.test(name) ? name.toUpperCase() : `The operator ${name}`);
       throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name, registered.keys()).trim());
     }
     if ("plan" in definition) throw sql.error(at, `${name}() is a window function, and needs OVER.`);
-    if ("id" in definition) return bindAggregate(this.#outsideLambdas, definition, syntax);
+    if ("define" in definition) return bindAggregate(this.#outsideLambdas, definition, syntax);
     if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
       throw sql.error(at, `${name}() is not an aggregate.`);
     const named = syntax.names?.find(Boolean);

@@ -6,7 +6,7 @@ import {
   referenceTo,
   type Value,
 } from "../../../functions/expression.ts";
-import { foldConstants } from "../../../functions/fold.ts";
+import { foldConstants, knownValue } from "../../../functions/fold.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { failure } from "../../../functions/scalar/logic.ts";
 import { unify } from "../../../functions/types/coercion.ts";
@@ -16,7 +16,6 @@ import { limit, ONE_ROW, sort } from "../../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tree.ts";
-import { knownValue } from "./constants.ts";
 import { Expressions } from "./expressions.ts";
 import { textOf } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";

@@ -1,7 +1,7 @@
 import { castTo } from "../../../functions/casts/cast.ts";
 import type { Column } from "../../../functions/expression.ts";
 import { type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";
-import { foldConstants } from "../../../functions/fold.ts";
+import { foldConstants, knownValue } from "../../../functions/fold.ts";
 import { bindCall, checkArity, type FunctionName } from "../../../functions/registry.ts";
 import { failure } from "../../../functions/scalar/logic.ts";
 import { asTimestamp } from "../../../functions/scalar/time-inputs.ts";
@@ -12,7 +12,6 @@ import { partsBeside } from "../../../functions/types/intervals.ts";
 import { compute, filter, ONE_ROW, type Relation } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
-import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 
 import { Stage } from "./stage.ts";

@@ -1,10 +1,10 @@
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type Expression, referenceTo } from "../../../functions/expression.ts";
+import { knownValue } from "../../../functions/fold.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { Name, StarSyntax, Syntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
-import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { matching } from "./scope.ts";
 

@@ -2,6 +2,7 @@
 
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { referenceTo } from "../../../functions/expression.ts";
+import { knownValue } from "../../../functions/fold.ts";
 import { ExpressionMap } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { memberAt } from "../../../functions/types/members.ts";
@@ -11,7 +12,6 @@ import { itemTypeOf, unnest } from "../../logical/unnest.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
 import { labelOf } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { knownValue } from "./constants.ts";
 import type { Expressions } from "./expressions.ts";
 import { columnsBehind } from "./grouping.ts";
 import { uniqueNames } from "./outputs.ts";

@@ -12,9 +12,10 @@ import { literalOf } from "../../../functions/types/constants.ts";
 import { isSpan, partsBeside } from "../../../functions/types/intervals.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { WindowDefinition } from "../../../functions/windows.ts";
+import { applyAggregate, listingIn } from "../../logical/aggregate-calls.ts";
 import type { WrittenBound } from "../../logical/frames.ts";
 import type { Ordering } from "../../logical/order-keys.ts";
-import type { WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
+import type { AggregateCall, WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
 import { mapExpressions, mapOperands } from "../../logical/walk.ts";
 import {
   computesSame,
@@ -32,7 +33,7 @@ import type { Stage } from "./stage.ts";
 import { atPlace, type Binding } from "./statement.ts";
 
 const MISPLACED_WINDOW = "A window function can stand only in SELECT, QUALIFY and ORDER BY.";
-/** What these aggregates are called before OVER. */
+/** What these aggregates are before OVER, unless they have a clause that only aggregates take. */
 const WINDOW_NAMES = new Map([
   ["first", "first_value"],
   ["last", "last_value"],
@@ -203,17 +204,22 @@ export async function bindOver(
   const { sql, context } = binding;
   const { at, name } = syntax;
   if (windows === undefined) throw sql.error(at, MISPLACED_WINDOW);
-  const definition = functionNamed(WINDOW_NAMES.get(name) ?? name) ?? context.registered.get(name);
+  const definition =
+    functionNamed((!syntax.distinct && !syntax.filter && !syntax.order && WINDOW_NAMES.get(name)) || name) ??
+    context.registered.get(name);
   if (definition === undefined)
     throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
-  if (!("id" in definition)) throw sql.error(at, `${name}() is neither a window function nor an aggregate.`);
+  if (!("plan" in definition || "define" in definition))
+    throw sql.error(at, `${name}() is neither a window function nor an aggregate.`);
   const written = await bindWindow(expressions, windows.withBase(over));
-  const call =
-    "plan" in definition
-      ? await bindFunction(expressions, windows, definition, syntax)
-      : (await bindAggregateArguments(expressions, definition, syntax)).callOn(windows);
-  return windows.add(
-    atPlace(binding, over.at, () => windowCall(context, windows, call, written)),
-    at,
-  );
+  const add = (call: WindowCall["call"]): Expression =>
+    windows.add(
+      atPlace(binding, over.at, () => windowCall(context, windows, call, written)),
+      at,
+    );
+  if (!("define" in definition)) return add(await bindFunction(expressions, windows, definition, syntax));
+  const aggregate = await bindAggregateArguments(expressions, definition, syntax);
+  const calls: AggregateCall[] = [];
+  const value = atPlace(binding, at, () => applyAggregate(context, windows, aggregate, listingIn(calls)));
+  return substituter(new Map(calls.map((call) => [call.result, add(call)])))(value);
 }

@@ -14,7 +14,7 @@ const few = engine.from([{ x: 9n, y: 1 }, { x: null, y: 2 }, { x: 16n, y: 3 }]);
 const many = engine.from(function* () {
   for (let row = 0; row < 1_500_000; row++) yield { key: row % 750_000, x: row % 7 === 0 };
 });
-const keys = engine.sql("select count(*) as keys from (select bool_or(x) as x from $1 group by key) where x", [many]).rows();
+const keys = engine.sql("select count(*) as keys from (select spread(x::int) as x from $1 group by key) where x = 1", [many]).rows();
 const counted = [];
 for await (const row of keys) counted.push(row);
 console.log(JSON.stringify({

@@ -141,7 +141,7 @@ const SHAPES = {
   aggregate({ keys, aggregates }, input) {
     for (const { op, args } of aggregates) {
       for (const arg of args) checkExpression(arg, input.columns);
-      demand(input.ordered || (op !== "list" && op !== "stringAgg"));
+      demand(input.ordered || !["list", "stringAgg", "first", "last", "mode"].includes(op));
     }
     demand(aggregates.length > 0);
     const results = aggregates.map(({ name, type, loose }) => ({ name, type, loose }));

@@ -26,7 +26,28 @@ function quantile(scope) {
   });
 }
 
+const bitwise = (op) => (scope) => {
+  const input = scope.ofAny(["int"]);
+  return call(op, input.type, [input]);
+};
+
+const chosenBy = (op) => (scope) => {
+  const input = scope.ofAny(SORTABLE);
+  return call(op, input.type, [input, scope.ofAny(SORTABLE)], { loose: "choice" });
+};
+
+/** One of these counts as one way. The builder reaches them by `call`. */
+const anyOf = (ways) => (scope) => ({ ...scope.draws.pick(ways)(scope), isCalled: true });
+
 const IN_ANY_ORDER = [
+  anyOf(["bit_and", "bit_or", "bit_xor"].map(bitwise)),
+  anyOf(["arg_min", "arg_max"].map(chosenBy)),
+  anyOf([
+    ...["bool_and", "bool_or"].map((op) => (scope) => call(op, "bool", [scope.of("bool")])),
+    (scope) => call("count_if", "int64", [scope.of("bool")]),
+    (scope) => call("regr_count", "int64", [scope.ofAny(NUMERIC), scope.ofAny(NUMERIC)]),
+    rounded("stddev_pop"),
+  ]),
   () => call("count", "int64", []),
   (scope) => call("count", "int64", [scope.ofAny(SORTABLE)]),
   (scope) => call("countDistinct", "int64", [scope.ofAny(SORTABLE)]),
@@ -40,6 +61,7 @@ const IN_ANY_ORDER = [
 ];
 
 const IN_ORDER = [
+  anyOf(["first", "last", "mode"].map((op) => picking(op))),
   (scope) => {
     const input = scope.ofAny(SORTABLE);
     return call("list", `list<${input.type}>`, [input]);

@@ -73,9 +73,11 @@ const VERBS = {
     `groupBy(${list(keys.map((node, at) => (node.op === "col" ? key(node) : record([[`key${at}`, key(node)]]))))}).head(${count})`,
   aggregate({ keys, aggregates }) {
     const groups = list(keys.map((column) => (isPlain(column) ? quote(column.name) : computed([column]))));
-    const calls = aggregates.map(({ name, op, args, option }) => [
+    const calls = aggregates.map(({ name, op, args, option, isCalled }) => [
       name,
-      `${op}(${list([...args.map(key), quote(option)])})`,
+      isCalled
+        ? `call(${list([quote(op), ...args.map(expression)])})`
+        : `${op}(${list([...args.map(key), quote(option)])})`,
     ]);
     return `${groups && `groupBy(${groups}).`}aggregate(${record(calls)})`;
   },

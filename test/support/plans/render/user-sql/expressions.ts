@@ -92,6 +92,10 @@ export function expressionSql(statement, node, columns) {
 export function aggregateSql(statement, { op, args, option }, columns, order) {
   const operands = args.map((arg) => expressionSql(statement, arg, columns));
   if (operands.length === 0) return "count(*)";
+  // Rows that tie keep their order in a list, while `first` and `last` may take any of them.
+  if (order && (op === "first" || op === "last"))
+    return `list(${operands}${order})[${op === "first" ? 1 : -1}]`;
+  if (op === "mode") return `mode(${operands}${order})`;
   const given =
     option === undefined
       ? ""

@@ -1,0 +1,128 @@
+// What aggregates compute before their rows are grouped, and of their results afterwards.
+
+import type { DataType } from "../../columns/types.ts";
+import { SKETCH_BITS } from "../../kernels/layout/reduce.ts";
+import { defineByRow, readInteger } from "../by-row.ts";
+import { castTo } from "../casts/cast.ts";
+import type { Expression } from "../expression.ts";
+import type { Vector } from "../operation.ts";
+import { callOf, defineOperation } from "../operation.ts";
+import { FLOAT64 } from "../types/exact-types.ts";
+
+/** Its detail is the scale of the sums. It has the kernels that finish `avg`, and so rounds as that does. */
+const MEAN = defineOperation<number>({
+  name: "mean",
+  run({ kernels, to, inputs: [sums, counts], detail, rows }) {
+    const isExact = sums.width > to.width;
+    if (isExact) kernels.sumsToFloats(to.values, sums.values, 0, rows);
+    kernels.divideByCounts(to.values, isExact ? to.values : sums.values, counts.values, rows, 10 ** detail);
+  },
+});
+
+/** @param sum a float64, or a decimal of 38 digits */
+export function meanOf(sum: Expression, count: Expression): Expression {
+  const detail = sum.type.kind === "decimal" ? sum.type.scale : 0;
+  return callOf(MEAN, FLOAT64, [sum, count], { detail, template: "($0 / $1)" });
+}
+
+const SKETCH_ROWS = 2 ** SKETCH_BITS;
+/** So few values are expected to share less than half a cell. */
+const FEW_CELLS = Math.sqrt(2 * SKETCH_ROWS);
+
+/** How many distinct values are expected to fill this many cells, by Newton's method. It is Lang's ICON estimator. */
+function valuesOfCells(cells: number): number {
+  let values = cells;
+  for (let step = cells < FEW_CELLS ? 0 : 1; step > 0.1 + values * 1e-9; values += step) {
+    let [filled, slope] = [0, 0];
+    for (let chance = 1 / 2; chance > 2 ** -50; chance /= 2) {
+      const share = -Math.expm1((-values * chance) / SKETCH_ROWS);
+      filled += SKETCH_ROWS * share;
+      slope += chance * (1 - share);
+    }
+    step = (cells - filled) / slope;
+  }
+  return Math.round(values);
+}
+
+const correlation = (xy: number, xx: number, yy: number): number =>
+  Math.sign(xy) * Math.sqrt(Math.min((xy / xx) * (xy / yy), 1));
+
+/** Each is given a count, and then sums: `xx` is that of the squared distances of x from its mean, and so on. */
+const STATISTICS = {
+  total: (_, sum) => sum,
+  ofPopulation: (n, sum) => sum / n,
+  ofSample: (n, sum) => (n > 1 ? sum / (n - 1) : null),
+  ratio: (_, a, b) => a / b,
+  deviation: (n, xx) => Math.sqrt(xx / n),
+  standardError: (n, xx) => Math.sqrt(xx) / n,
+  skewness: (n, xx, xxx) =>
+    n < 3 || xx === 0 ? null : (n * Math.sqrt(n - 1) * (xxx / xx)) / Math.sqrt(xx) / (n - 2),
+  kurtosis: (n, xx, xxxx) =>
+    n < 4 || xx === 0
+      ? null
+      : ((n - 1) * ((n + 1) * n * (xxxx / xx / xx) - 3 * (n - 1))) / ((n - 2) * (n - 3)),
+  populationKurtosis: (n, xx, xxxx) => (xx === 0 ? null : n * (xxxx / xx / xx) - 3),
+  correlation: (_, xy, xx, yy) => correlation(xy, xx, yy),
+  determination: (_, xy, xx, yy) => (xx === 0 ? null : yy === 0 ? 1 : correlation(xy, xx, yy) ** 2),
+  intercept: (n, xy, xx, x, y) => (xx === 0 ? null : y / n - (xy / xx) * (x / n)),
+  logarithm: (_, x) => Math.log(x),
+  geometricMean: (_, meanLogarithm) => Math.exp(meanLogarithm),
+  information: (n) => n * Math.log2(n),
+  entropy: (n, information, values) => (values > 1 ? Math.log2(n) - information / n : 0),
+  valuesOfCells,
+} satisfies Record<string, (n: number, a: number, b: number, c: number, d: number) => number | null>;
+
+export type Statistic = keyof typeof STATISTICS;
+
+const STATISTIC = defineOperation<Statistic>({
+  name: "statistic",
+  nulls: "adds",
+  run({ machine, inputs, to, detail, rows }) {
+    const floatsOf = ({ values }: Vector): Float64Array =>
+      new Float64Array(machine.view.buffer, values, rows);
+    const [n, a = n, b = n, c = n, d = n] = inputs.map(floatsOf);
+    const [results, validity, formula] = [floatsOf(to), machine.bytes(to.validity, rows), STATISTICS[detail]];
+    for (let row = 0; row < rows; row++) {
+      const result = n[row] > 0 ? formula(n[row], a[row], b[row], c[row], d[row]) : null;
+      results[row] = result ?? 0;
+      validity[row] = result === null ? 0 : 1;
+    }
+  },
+});
+
+/** It is null where the count is 0. */
+export function statistic(detail: Statistic, count: Expression, ...sums: Expression[]): Expression {
+  const inputs = [count, ...sums].map((input) => castTo(input, FLOAT64));
+  const template = `${detail}(${inputs.map((_, place) => `$${place}`).join(", ")})`;
+  return callOf(STATISTIC, FLOAT64, inputs, { detail, template });
+}
+
+export const SKETCH_CELL = defineOperation({
+  name: "sketchCell",
+  run: ({ kernels, to, inputs: [from], rows }) =>
+    kernels.cellsOfSketch(to.values, from.values, from.form, rows),
+});
+
+export const REVERSE_ORDER = defineOperation({
+  name: "reverseOrder",
+  run: ({ kernels, state, to, inputs: [from], rows }) =>
+    kernels.reverseOrderKeys(state, to.values, from.values, rows),
+});
+
+/** Half-way goes towards zero. */
+export const WHOLE_MEAN = defineByRow(
+  "wholeMean",
+  [readInteger, readInteger],
+  () => (sum: bigint, count: bigint) =>
+    count === 0n ? null : (2n * sum + (sum < 0n ? 1n - count : count - 1n)) / (2n * count),
+);
+
+const RETYPE = defineOperation({
+  name: "retype",
+  run: ({ kernels, to, inputs: [from], rows }) => kernels.copyBytes(to.values, from.values, rows * to.width),
+});
+
+/** The same stored values, as another type of their form. */
+export function retyped(input: Expression, type: DataType): Expression {
+  return callOf(RETYPE, type, [input], { template: "$0" });
+}
