@@ -14,14 +14,7 @@ import {
   COMBINE_XOR,
 } from "../kernels/layout/reduce.ts";
 import type { Use, ValueTally } from "./aggregate/composition.ts";
-import {
-  byPlace,
-  commonestOf,
-  deviationOf,
-  entropyOf,
-  histogramOf,
-  modeOf,
-} from "./aggregate/composition.ts";
+import { commonestOf, deviationOf, entropyOf, histogramOf, modeOf } from "./aggregate/composition.ts";
 import {
   type AggregateParameter,
   type Folding,
@@ -52,6 +45,8 @@ interface Entry {
   readonly type: ResultType;
   /** The result shows the order in which the rows came. */
   readonly dependsOnOrder?: boolean;
+  /** So a row that it leaves out cannot be made a null. */
+  readonly takesNulls?: boolean;
   /** DISTINCT changes nothing. */
   readonly ignoresRepeats?: boolean;
   /** Of no rows it is 0. */
@@ -60,9 +55,9 @@ interface Entry {
   readonly reduce?: (reducing: Reducing) => Finisher;
   /** For any other. It sees each group's values sorted, or in the rows' order if it depends on that. */
   readonly fold?: (folding: Folding) => FoldPlan;
-  /** Or the optimizer makes it of others: of the rows, each with its place in their order. */
-  readonly ofPlaces?: (value: Expression, place: Expression, use: Use) => Expression;
-  /** Or of a row for each of a group's values, and one for its nulls. */
+  /** Or it is the value in the row that has the greatest number, for 1, or the least, for -1. */
+  readonly end?: -1 | 1;
+  /** Or the optimizer makes it of others, which see a row for each of a group's values and one for its nulls. */
   readonly ofTallies?: (tally: ValueTally, use: Use, parameter: AggregateParameter | undefined) => Expression;
 }
 
@@ -256,6 +251,7 @@ const AGGREGATES: readonly Entry[] = [
     id: "list",
     type: listType,
     dependsOnOrder: true,
+    takesNulls: true,
     fold: listFold,
   },
   {
@@ -279,8 +275,8 @@ const AGGREGATES: readonly Entry[] = [
   // Of structs, by their first member alone. Only members may be read of the result: see `keepBestStrings`.
   { id: "minByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, -1) },
   { id: "maxByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, 1) },
-  { id: "first", type: sameType, dependsOnOrder: true, ignoresRepeats: true, ofPlaces: byPlace(false) },
-  { id: "last", type: sameType, dependsOnOrder: true, ignoresRepeats: true, ofPlaces: byPlace(true) },
+  { id: "first", type: sameType, dependsOnOrder: true, ignoresRepeats: true, takesNulls: true, end: -1 },
+  { id: "last", type: sameType, dependsOnOrder: true, ignoresRepeats: true, takesNulls: true, end: 1 },
   { id: "mode", type: sameType, dependsOnOrder: true, ofTallies: modeOf },
   { id: "commonest", type: listType, dependsOnOrder: true, ofTallies: commonestOf },
   { id: "entropy", type: () => FLOAT64, ofTallies: entropyOf },

@@ -56,13 +56,8 @@ export function rowOf(...values: Expression[]): Expression {
   );
 }
 
-export function lastMemberOf(row: Expression): Expression {
-  const members = isNested(row.type) ? childrenOf(row.type) : [];
-  return memberAt(row, members, members.length - 1);
-}
-
 /** One key that sorts as all these do, in the direction of the first and with its nulls last. */
-export function oneKeyOf(order: readonly SortedBy[]): SortedBy {
+function oneKeyOf(order: readonly SortedBy[]): SortedBy {
   const keys = order.map(({ value }) => orderKeyOf(value));
   for (const key of keys) checkOrdered("An aggregate's order", { name: describe(key), type: key.type });
   const [{ descending, nullsFirst }] = order;
@@ -84,16 +79,12 @@ export function firstIn(
   use: Use,
 ): Expression {
   const key = oneKeyOf(order);
-  return lastMemberOf(
-    use({ function: key.descending ? "maxByFirst" : "minByFirst", value: rowOf(key.value, value), filter }),
-  );
-}
-
-export function byPlace(isLast: boolean): (value: Expression, place: Expression, use: Use) => Expression {
-  return (value, place, use) => {
-    const row = bindCall("when", [isThere(value), rowOf(place, value)]);
-    return lastMemberOf(use({ function: isLast ? "maxByFirst" : "minByFirst", value: row }));
-  };
+  const row = rowOf(key.value, value);
+  const best = use({
+    function: key.descending ? "maxByFirst" : "minByFirst",
+    value: filter ? bindCall("when", [filter, row]) : row,
+  });
+  return memberAt(best, isNested(row.type) ? childrenOf(row.type) : [], 1);
 }
 
 function byFrequency({ count, place }: ValueTally): SortedBy[] {

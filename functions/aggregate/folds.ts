@@ -62,7 +62,7 @@ export interface Folding {
   readonly measure: Measure;
 }
 
-const MICROSECONDS_PER_DAY = 86_400_000_000;
+export const MICROSECONDS_PER_DAY = 86_400_000_000;
 
 function interpolation(from: DataType, to: DataType): { form: number; unit: number } {
   if (to.kind === "float") return { form: AS_FLOAT, unit: from.kind === "decimal" ? 10 ** from.scale : 1 };

@@ -2,7 +2,7 @@
 
 import { checkOrdered } from "../../columns/keys.ts";
 import type { DataType } from "../../columns/types.ts";
-import { isNested } from "../../columns/types.ts";
+import { isNested, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { total } from "../../memory/sizes.ts";
 import type { AggregateFunction } from "../aggregates.ts";
@@ -11,6 +11,7 @@ import { allOf } from "../conjuncts.ts";
 import type { Definition } from "../definition.ts";
 import { describe } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { foldConstants, knownValue } from "../fold.ts";
 import { callOf, wrongType } from "../operation.ts";
 import { bindCall } from "../registry.ts";
@@ -24,16 +25,18 @@ import {
   INT32,
   INT64,
   isExactNumber,
+  isMoment,
   isNumber,
   STRING,
   scaleOf,
 } from "../types/exact-types.ts";
+import { intervalOf, isSpan, partsOfInterval } from "../types/intervals.ts";
 import { listOf } from "../types/members.ts";
 import { withEqualBytes } from "../types/nested-types.ts";
 import { orderKeyOf } from "../types/order.ts";
-import type { SortedBy, Use } from "./composition.ts";
-import { firstIn, isThere, lastMemberOf, rowOf, sortedBy } from "./composition.ts";
-import { interpolatedType } from "./folds.ts";
+import type { PrimitiveCall, SortedBy, Use } from "./composition.ts";
+import { firstIn, isThere, rowOf, sortedBy } from "./composition.ts";
+import { interpolatedType, MICROSECONDS_PER_DAY } from "./folds.ts";
 import type { Statistic } from "./operations.ts";
 import { retyped, SKETCH_CELL, statistic, WHOLE_MEAN } from "./operations.ts";
 import type { PAIR_MOMENTS } from "./reducers.ts";
@@ -74,6 +77,10 @@ const asNumber: Take = (what, input) => {
 };
 
 const asFloat: Take = (what, input) => castTo(asNumber(what, input), FLOAT64);
+
+/** Floats have the quickest kernel. Other numbers keep the digits that a float would lose. */
+const asFloatIfExact: Take = (what, input) =>
+  ("bits" in input.type && input.type.bits < 64 ? asFloat : asNumber)(what, input);
 
 const asBool: Take = (what, input) => {
   if (input.type.kind === "bool" || input.type.kind === "null") return castTo(input, BOOL);
@@ -122,10 +129,9 @@ function extreme(name: "min" | "max"): Define {
   };
 }
 
-/** The primitives pass over nulls, and a struct of one is no null. */
 function atEnd(name: "first" | "last"): Define {
   return ({ inputs: [value], order, use }) => {
-    if (order.length === 0) return lastMemberOf(use({ function: name, value: rowOf(value) }));
+    if (order.length === 0) return use({ function: name, value });
     const reversed = order.map((key) => ({
       ...key,
       descending: !key.descending,
@@ -142,17 +148,33 @@ const anyValue: Define = (call) => {
     : plain("anyValue")(call);
 };
 
+function refuseDistinct({ what, distinct }: NamedCall, of = ""): void {
+  if (distinct) throw new SpillwayError("INVALID_QUERY", `${what}${of} does not take DISTINCT.`);
+}
+
+const sum: Define = (call) => {
+  const [value] = call.inputs;
+  if (!isSpan(value.type)) return plain("sum")(call);
+  refuseDistinct(call, " of intervals");
+  return intervalOf(
+    [...partsOfInterval(value)].map(([part, count]) => [part, call.use({ function: "sum", value: count })]),
+  );
+};
+
 const average: Define = (call) => {
   const [value] = call.inputs;
+  if (value.type.kind === "interval")
+    return family("time").scaledInterval("/", sum(call), plain("count")(call));
   const type = interpolatedType(value.type, 1 / 2);
-  if (type === undefined || isNumber(type) || type.kind === "interval") return plain("avg")(call);
+  if (type === undefined || isNumber(type)) return plain("avg")(call);
   const ticks = castTo(retyped(castTo(value, type), INT64), decimalOf(19, 0));
   const totals = (["sum", "count"] as const).map((name) => call.use({ function: name, value: ticks }));
   return callOf(WHOLE_MEAN, type, totals, { template: "($0 / $1)" });
 };
 
-const weightedAverage: Define = ({ what, inputs, distinct, use }) => {
-  if (distinct) throw new SpillwayError("INVALID_QUERY", `${what} does not take DISTINCT.`);
+const weightedAverage: Define = (call) => {
+  const { what, inputs, use } = call;
+  refuseDistinct(call);
   const [value, weight] = inputs.map((input) => asFloat(what, input));
   const sums = [bindCall("mul", [value, weight]), weight].map((term) =>
     use({ function: "sum", value: term, filter: isThere(value) }),
@@ -200,7 +222,7 @@ function ofMoments(formula: Statistic, ...states: (keyof typeof POWERS)[]): Defi
 /** Without a formula it counts the pairs. */
 function ofPairs(formula?: Statistic, ...states: (typeof PAIR_MOMENTS)[number][]): Define {
   return ({ what, inputs, use }) => {
-    const [y, x] = inputs.map((input) => asNumber(what, input));
+    const [y, x] = inputs.map((input) => asFloatIfExact(what, input));
     const pairs = { value: rowOf(y, x), filter: allOf([y, x].map(isThere)) };
     const count = use({ function: "count", ...pairs });
     const sums = states.map((parameter) => {
@@ -221,6 +243,34 @@ function itemsOf(list: Expression): Expression[] | undefined {
   );
 }
 
+/** In days of 24 hours, and what is left. */
+function intervalOfMicroseconds(micros: Expression): Expression {
+  const parts = (["intDiv", "mod"] as const).map((name) =>
+    bindCall(name, [micros, literalOf(MICROSECONDS_PER_DAY)]),
+  );
+  return intervalOf([
+    ["day", parts[0]],
+    ["microsecond", parts[1]],
+  ]);
+}
+
+/** Intervals are sorted as their lengths in microseconds. */
+function quantileOf(call: PrimitiveCall & { readonly value: Expression }, use: Use): Expression {
+  if (call.value.type.kind !== "interval") return use(call);
+  const micros = castTo(retyped(orderKeyOf(call.value), decimalOf(MAX_DECIMAL_PRECISION, 3)), INT64);
+  const value = retyped(micros, { kind: "duration", unit: "us" });
+  return intervalOfMicroseconds(retyped(use({ ...call, value }), INT64));
+}
+
+const median: Define = ({ inputs: [value], use }) => quantileOf({ function: "median", value }, use);
+
+const medianDeviation: Define = (call) => {
+  const [value] = call.inputs;
+  if (!isMoment(value.type) && value.type.kind !== "time") return plain("mad", asNumber)(call);
+  const micros = castTo(value, { kind: value.type.kind === "time" ? "time" : "timestamp", unit: "us" });
+  return intervalOfMicroseconds(castTo(call.use({ function: "mad", value: retyped(micros, INT64) }), INT64));
+};
+
 function quantiles(isContinuous: (type: DataType) => boolean): Define {
   return ({ what, inputs: [value, wanted], order, use }) => {
     const at = (given: Expression): Expression => {
@@ -229,7 +279,10 @@ function quantiles(isContinuous: (type: DataType) => boolean): Define {
         throw badConstant(what, "fraction", "from 0 to 1");
       // In a descending order, it counts from the top.
       const parameter = order.length === 1 && order[0].descending ? -fraction || 1 : fraction;
-      return use({ function: isContinuous(value.type) ? "quantile" : "quantileDiscrete", value, parameter });
+      return quantileOf(
+        { function: isContinuous(value.type) ? "quantile" : "quantileDiscrete", value, parameter },
+        use,
+      );
     };
     const fractions = itemsOf(wanted);
     if (!fractions) return at(wanted);
@@ -266,10 +319,10 @@ export const NAMED_AGGREGATES: readonly AggregateDefinition[] = [
   entry("count count_star", [0, 1], plain("count"), "The values that are not null, or with `*` the rows. It is never null."),
   entry("count_if countif", 1, plain("sum", asBool), "How many bools are true."),
   entry("approx_count_distinct", 1, distinctEstimate, "An estimate of the distinct values, usually within 1%. It is never null."),
-  entry("sum", 1, plain("sum"), "The sum. That of integers or decimals is exact."),
+  entry("sum", 1, sum, "The sum. That of integers, decimals or intervals is exact."),
   entry("fsum kahan_sum sumkahan", 1, plain("compensatedSum", asFloat), "A sum of floats that makes up for its rounding."),
   entry("product", 1, plain("product", asFloat), "The product, as a float64."),
-  entry("avg mean", 1, average, "The mean: a float64 of numbers, and a timestamp of dates."),
+  entry("avg mean", 1, average, "The mean: a float64 of numbers, a timestamp of dates, and of other times their own type."),
   entry("favg", 1, compensatedAverage, "The mean, by `fsum`."),
   entry("weighted_avg wavg", 2, weightedAverage, "The mean of some values, each with a weight."),
   entry("geomean geometric_mean", 1, geometricMean, "The geometric mean."),
@@ -293,12 +346,12 @@ export const NAMED_AGGREGATES: readonly AggregateDefinition[] = [
   entry("approx_top_k", 2, commonest, "A list of the `k` commonest values, for a constant `k`. It is exact."),
   entry("histogram", 1, plain("histogram", asOrdered), "A map from each value, in order, to its count."),
   entry("entropy", 1, (call) => orZero(plain("entropy")(call)), "The entropy of the values, in bits. It is never null."),
-  entry("median", 1, plain("median"), "The middle value, or the point half-way between the two in the middle."),
+  entry("median", 1, median, "The middle value, or the point half-way between the two in the middle."),
   entry("quantile_cont", 2, quantiles(() => true), "The point that lies a constant fraction of the way through the sorted values, or from the top if that is negative. A list of fractions gives a list."),
   entry("quantile_disc quantile", 2, quantiles(() => false), "As `quantile_cont`, but always one of the values."),
   entry("approx_quantile", 2, quantiles(({ kind }) => kind === "float"), "`quantile_cont` of floats, and `quantile_disc` of other values. It is exact."),
   entry("reservoir_quantile", [2, 3], quantiles(() => false), "As `quantile_disc`. It is exact, and ignores the size of a sample."),
-  entry("mad", 1, plain("mad", asNumber), "The median of the numbers' distances from their median. That of decimals keeps all its digits."),
+  entry("mad", 1, medianDeviation, "The median of the values' distances from their median: an interval, for dates and times."),
   entry("variance var_samp", 1, plain("variance"), "The variance of a sample. It is null for a single value."),
   entry("stddev stddev_samp", 1, plain("stddev"), "Its square root."),
   entry("var_pop", 1, ofMoments("ofPopulation", "squares"), "The variance of a population."),

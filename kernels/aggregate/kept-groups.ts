@@ -274,6 +274,21 @@ export function keepBestValues(
   else improve(bests, validity, slice, column, groups, direction, storage);
 }
 
+const ROWS_PER_FETCH: u32 = 64;
+/** Only keeps the loads of `fetchPicks` from being optimized away. */
+let fetched: u32 = 0;
+
+/** Brings the groups' strings into the cache. With no branch between them, these loads overlap. */
+// @inline
+function fetchPicks(bytes: usize, offsets: usize, picked: usize, groups: usize, rows: u32): void {
+  let sum = fetched;
+  for (let row: u32 = 0; row < rows; row++) {
+    const best = item(picked, item(groups, row));
+    sum += <u32>load<u8>(bytes + item(offsets, best)) + <u32>load<u8>(bytes + item(offsets, best + 1));
+  }
+  fetched = sum;
+}
+
 /** Writes nothing past the end, and is quicker than `memory.copy` for a few dozen bytes. */
 // @inline
 function overwrite(to: usize, from: usize, length: u32): void {
@@ -307,6 +322,8 @@ export function keepBestStrings(
   const keptBytes = valuesOf(kept, place);
   const keptOffsets = offsetsOf(kept, place);
   for (let row = startOf(slice), end = row + rowsOf(slice); row < end; row++, groups += 4) {
+    if ((row - startOf(slice)) % ROWS_PER_FETCH === 0)
+      fetchPicks(keptBytes, keptOffsets, picked, groups, min(end - row, ROWS_PER_FETCH));
     const best = item(picked, load<u32>(groups));
     if (!isValid(validity, row) || (best !== 0 && direction === 0)) continue;
     const offset = offsets + (row << 2);

@@ -106,6 +106,85 @@ export function addMoments(
 const MEMBER_STATES: u32 = 4;
 
 /**
+ * Adds one member of a pair, and gives how far it lies from the old mean.
+ *
+ * @param states the addresses of its arrays
+ * @param value the number, or with `areStates` the column of `batch` at which its states begin
+ */
+// @inline
+function addMember(
+  states: usize,
+  group: u32,
+  batch: usize,
+  row: u32,
+  value: usize,
+  part: f64,
+  share: f64,
+  areStates: bool,
+  storage: u32,
+): f64 {
+  const origin = originAt(load<u32>(states), storage, group);
+  const number = areStates ? originAt(valuesOf(batch, <u32>value), storage, row) : value;
+  if (share === 0) setOrigin(origin, storage, number);
+  const mean = load<u32>(states, 4) + (group << 3);
+  const off =
+    distanceFrom(origin, storage, number) +
+    (areStates ? floatIn(batch, <u32>value + 1, row) : 0) -
+    load<f64>(mean);
+  increase(mean, off * part);
+  increase(
+    load<u32>(states, 8) + (group << 3),
+    off * share * off + (areStates ? floatIn(batch, <u32>value + 2, row) : 0),
+  );
+  increase(
+    load<u32>(states, 12) + (group << 3),
+    areStates ? floatIn(batch, <u32>value + 3, row) : floatAt(storage, number),
+  );
+  return off;
+}
+
+// @inline
+function addPairs(
+  states: usize,
+  slice: usize,
+  groups: usize,
+  column: u32,
+  areStates: bool,
+  yStorage: u32,
+  xStorage: u32,
+): void {
+  const batch = batchOf(slice);
+  const validity = validityOf(batch, column);
+  const values = valuesOf(batch, column);
+  const offsets = offsetsOf(batch, column);
+  for (let row = startOf(slice), end = row + rowsOf(slice); row < end; row++, groups += 4) {
+    const weight = areStates ? load<i64>(values + (row << 3)) : <i64>isValid(validity, row);
+    if (weight === 0) continue;
+    const group = load<u32>(groups);
+    const before = load<i64>(load<u32>(states) + (group << 3));
+    store<i64>(load<u32>(states) + (group << 3), before + weight);
+    const part = <f64>weight / <f64>(before + weight);
+    const share = <f64>before * part;
+    const y: usize = areStates ? column + 1 : values + load<u32>(offsets + (row << 2)) + 1;
+    const x = y + (areStates ? MEMBER_STATES : (yStorage & WIDTH_MASK) + 1);
+    const yOff = addMember(states + 4, group, batch, row, y, part, share, areStates, yStorage);
+    const xOff = addMember(
+      states + 4 + 4 * MEMBER_STATES,
+      group,
+      batch,
+      row,
+      x,
+      part,
+      share,
+      areStates,
+      xStorage,
+    );
+    const product = yOff * share * xOff + (areStates ? floatIn(batch, <u32>x + MEMBER_STATES, row) : 0);
+    increase(load<u32>(states, 4 + 8 * MEMBER_STATES) + (group << 3), product);
+  }
+}
+
+/**
  * The same for structs of two numbers, neither null. After the count come the states of each member, and then the sum
  * of the products of their distances. `states` has the addresses of those ten arrays.
  */
@@ -116,51 +195,14 @@ export function addPairMoments(
   groups: usize,
   column: u32,
   areStates: bool,
-  firstStorage: u32,
-  secondStorage: u32,
+  yStorage: u32,
+  xStorage: u32,
 ): void {
-  const counts = load<u32>(states);
-  const products = load<u32>(states, 4 + 8 * MEMBER_STATES);
   for (let index: u32 = 0; index < sliceCount; index++) {
     const slice = sliceAt(slices, index);
-    const batch = batchOf(slice);
-    const validity = validityOf(batch, column);
-    const values = valuesOf(batch, column);
-    for (let row = startOf(slice), end = row + rowsOf(slice); row < end; row++, groups += 4) {
-      const weight = areStates ? load<i64>(values + (row << 3)) : <i64>isValid(validity, row);
-      if (weight === 0) continue;
-      const at = load<u32>(groups) << 3;
-      const count = load<i64>(counts + at) + weight;
-      const part = <f64>weight / <f64>count;
-      const share = <f64>(count - weight) * part;
-      let product = share;
-      let element = areStates ? 0 : values + load<u32>(offsetsOf(batch, column) + (row << 2));
-      for (let first: u32 = 1; first < 2 * MEMBER_STATES; first += MEMBER_STATES) {
-        const storage = first === 1 ? firstStorage : secondStorage;
-        const own = states + (first << 2);
-        const origin = originAt(load<u32>(own), storage, load<u32>(groups));
-        const value = areStates ? originAt(valuesOf(batch, column + first), storage, row) : element + 1;
-        if (count === weight) setOrigin(origin, storage, value);
-        const distance =
-          distanceFrom(origin, storage, value) + (areStates ? floatIn(batch, column + first + 1, row) : 0);
-        const off = distance - load<f64>(load<u32>(own, 4) + at);
-        increase(load<u32>(own, 4) + at, off * part);
-        increase(
-          load<u32>(own, 8) + at,
-          off * share * off + (areStates ? floatIn(batch, column + first + 2, row) : 0),
-        );
-        increase(
-          load<u32>(own, 12) + at,
-          areStates ? floatIn(batch, column + first + 3, row) : floatAt(storage, value),
-        );
-        product *= off;
-        element = value + (storage & WIDTH_MASK);
-      }
-      increase(
-        products + at,
-        product + (areStates ? floatIn(batch, column + 1 + 2 * MEMBER_STATES, row) : 0),
-      );
-      store<i64>(counts + at, count);
-    }
+    if (!areStates && yStorage === F64 && xStorage === F64)
+      addPairs(states, slice, groups, column, false, F64, F64);
+    else addPairs(states, slice, groups, column, areStates, yStorage, xStorage);
+    groups += rowsOf(slice) << 2;
   }
 }

@@ -84,9 +84,11 @@ function addExactly(sum: usize, rest: usize, value: f64, valueRest: f64): void {
   const rounded = old + value;
   const taken = rounded - old;
   const lost = old - (rounded - taken) + (value - taken) + load<f64>(rest) + valueRest;
-  const total = isFinite(lost) ? rounded + lost : rounded;
+  // Not once an infinity has come.
+  const isExact = abs(lost) <= f64.MAX_VALUE;
+  const total = isExact ? rounded + lost : rounded;
   store<f64>(sum, total);
-  store<f64>(rest, isFinite(lost) ? lost - (total - rounded) : 0);
+  store<f64>(rest, isExact ? lost - (total - rounded) : 0);
 }
 
 /**

@@ -1,8 +1,9 @@
 import { checkOrdered } from "../../columns/keys.ts";
 import type { DataType } from "../../columns/types.ts";
 import type { PrimitiveCall, Use } from "../../functions/aggregate/composition.ts";
+import { firstIn, sortedBy } from "../../functions/aggregate/composition.ts";
 import type { AggregateDefinition } from "../../functions/aggregate/named.ts";
-import { aggregateType, dependsOnOrder } from "../../functions/aggregates.ts";
+import { aggregateType, aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";
 import { allOf } from "../../functions/conjuncts.ts";
 import { describe } from "../../functions/describe.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
@@ -22,7 +23,7 @@ export function aggregateCall(
   { function: name, value, parameter, distinct = false, order = [], filter }: PrimitiveCall,
   resultOf: (type: DataType) => Column,
 ): AggregateCall {
-  // A row that is left out is as good as a null, to all but a list.
+  // A row that is left out is as good as a null, to all that pass over those.
   const guarded = (given: Expression): Expression => (filter ? bindCall("when", [filter, given]) : given);
   const argument = value ? guarded(value) : filter && guarded(literalOf(true));
   const type = aggregateType(
@@ -45,7 +46,7 @@ export function aggregateCall(
             nullsFirst: key.nullsFirst,
           }))
         : undefined,
-    filter: filter && name === "list" ? added.columnFor(filter) : undefined,
+    filter: filter && aggregateWithId(name).takesNulls ? added.columnFor(filter) : undefined,
   };
 }
 
@@ -78,6 +79,20 @@ export function applyAggregate(
       checkOrdered(what, { name: describe(value), type: orderKeyOf(value).type });
     return definition.define({ what, inputs, order, distinct, use });
   });
+}
+
+/** For `first` or `last`, the call made of others, given the number of each row. */
+export function atEndOf(
+  { function: name, argument, filter }: AggregateCall,
+  place: Expression,
+  use: Use,
+): Expression | undefined {
+  const { end } = aggregateWithId(name);
+  return (
+    end &&
+    argument &&
+    firstIn([sortedBy(place, end > 0)], referenceTo(argument), filter && referenceTo(filter), use)
+  );
 }
 
 /** An `add` that lists each call. */

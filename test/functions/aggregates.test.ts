@@ -22,6 +22,11 @@ test("fsum keeps what sum rounds away", async () => {
   expect(await valuesOf("select fsum(if(i = 1, 'inf'::double, 1)) from range(3) t(i)")).toEqual([Infinity]);
 });
 
+test("intervals are summed part by part", async () => {
+  const spans = "(values (interval '1 month 2 days'), (null), (interval '-3 days 25 hours')) t(x)";
+  expect(await valuesOf(`select sum(x)::text from ${spans}`)).toEqual(["1 month -1 day 25:00:00"]);
+});
+
 test("first and last take FILTER over a window", async () => {
   const framed = (name) => `${name}(i) filter (where i % 2 = 1) over (order by i rows 2 preceding)`;
   const rows = `select i, ${framed("first")} a, ${framed("last")} b from range(5) t(i)`;

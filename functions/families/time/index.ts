@@ -34,6 +34,7 @@ export {
   nanosIn,
   packInterval,
   partOfInterval,
+  scaledInterval,
   stepsOf,
   truncateInterval,
 } from "./intervals.ts";

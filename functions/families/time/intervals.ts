@@ -184,7 +184,7 @@ function sumOfIntervals(sign: "+" | "-", inputs: readonly Expression[]): Express
   );
 }
 
-function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): Expression {
+export function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): Expression {
   const [interval, factor] = [asInterval(sign, span), asNumber(sign, given)];
   if (sign === "*" && factor.type.kind === "int")
     return intervalOf(

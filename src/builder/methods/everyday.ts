@@ -46,7 +46,8 @@ const NAMES = [
 function unboundByName(method: string, subject: Unbound, operands: readonly unknown[]): Unbound {
   const what = `${method}()`;
   const definition = functionNamed(method.replaceAll(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
-  if (!definition || "id" in definition) throw new SpillwayError("INTERNAL", `${what} has no function.`);
+  if (!definition || "plan" in definition || "define" in definition)
+    throw new SpillwayError("INTERNAL", `${what} has no function.`);
   const given = operands.slice(0, operands.findLastIndex((operand) => operand !== undefined) + 1);
   const [least, most] = definition.arity;
   checkArity({ ...definition, arity: [Math.max(least - 1, 0), most - 1] }, what, given.length);

@@ -6,6 +6,7 @@ import { referenceTo } from "../../../functions/expression.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { RowRange } from "../../../functions/windows.ts";
 import { windowFunctionWithId } from "../../../functions/windows.ts";
+import { atEndOf } from "../../logical/aggregate-calls.ts";
 import { isWholePartition } from "../../logical/frames.ts";
 import { isSameKey } from "../../logical/order-keys.ts";
 import type {
@@ -76,13 +77,13 @@ function lookUpAggregate(
   frame: RowRange[],
 ): Expression | undefined {
   const { function: name, argument, parameter, order, filter, result } = call;
-  const { reduce, ofPlaces, ignoresRepeats } = aggregateWithId(name);
+  const { reduce, end, ignoresRepeats } = aggregateWithId(name);
   const distinct = call.distinct === true && argument !== undefined && !ignoresRepeats;
   const value = argument && referenceTo(argument);
-  if (order || filter) return undefined;
   const use: Use = (inner) => lookups.reduce(frame, isShort(window.frame), inner);
+  if (end) return atEndOf(call, lookups.position, use);
+  if (order || filter) return undefined;
   if (reduce && !distinct) return use({ function: name, value, parameter });
-  if (ofPlaces && value) return ofPlaces(value, lookups.position, use);
   const isQuantile = name === "median" || name === "quantile" || name === "quantileDiscrete";
   if (value === undefined || isWholePartition(window) || !(isQuantile || DISTINCT_SLIDES.includes(name)))
     return undefined;

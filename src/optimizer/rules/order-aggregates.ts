@@ -5,7 +5,7 @@ import type { Expression } from "../../../functions/expression.ts";
 import { type Column, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { AddedColumns } from "../../logical/added-columns.ts";
-import { aggregateCall, listingIn } from "../../logical/aggregate-calls.ts";
+import { aggregateCall, atEndOf, listingIn } from "../../logical/aggregate-calls.ts";
 import type { OrderKey } from "../../logical/relation.ts";
 import {
   type Aggregate,
@@ -167,12 +167,12 @@ function byView(calls: readonly AggregateCall[]): AggregateCall[][] {
 
 function split(relation: Relation, shared: Shared): Relation {
   if (relation.kind !== "aggregate") return relation;
-  if (relation.calls.some((call) => aggregateWithId(call.function).ofPlaces)) {
+  if (relation.calls.some((call) => aggregateWithId(call.function).end)) {
     const ordinal = newColumn("place", INT64);
     return redefined(
       { ...relation, input: { kind: "number", input: relation.input, ordinal } },
       shared,
-      (call, value, use) => aggregateWithId(call.function).ofPlaces?.(value, referenceTo(ordinal), use),
+      (call, _, use) => atEndOf(call, referenceTo(ordinal), use),
     );
   }
   if (!relation.calls.some(hasOwnRows)) return relation;

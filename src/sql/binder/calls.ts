@@ -15,7 +15,7 @@ export function callFunction(
   setting?: Omit<CallSetting, "now">,
 ): Expression {
   const definition = functionNamed(name);
-  if (definition === undefined || "id" in definition || "define" in definition)
+  if (definition === undefined || "plan" in definition || "define" in definition)
     throw binding.sql.unsupported(at, `The operator ${what}`);
   return applyAt(binding, at, inputs, () =>
     applyFunction(definition, what, inputs, {

@@ -1,8 +1,8 @@
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { DRAW, isVolatile, rewriter } from "../../../functions/expression.ts";
-import { isSame } from "../../../functions/sameness.ts";
 import { knownValue } from "../../../functions/fold.ts";
+import { isSame } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { Aliased, Syntax } from "../parser/tree.ts";

@@ -44,7 +44,8 @@ const OF_FIXED_STATE = [
     "l order by odd nulls first, l desc, u",
   ),
   ...each("min max", "l"),
-  ...["product(1 + n / 64)", "avg(m)", "avg(m::date)"],
+  ...each("min max", "m - timestamp '2020-02-01'"),
+  ...["product(1 + n / 64)", "avg(m)", "avg(to_hours(n * 9))", "avg(m::date)"],
 ];
 const IN_ROW_ORDER = [...each("first last mode", "s", "n", "l", "odd"), "mode(tiny order by u desc)"];
 const KEEPING_VALUES = [
@@ -52,7 +53,7 @@ const KEEPING_VALUES = [
   ...each("min max", "s, 3", "edge, 2"),
   ...each("arg_min arg_max arg_max_nulls_last", "s, u, 3"),
   ...each("quantile_cont quantile_disc", "x, [0.25, 0.5, 1]", "n, -0.25"),
-  ...["quantile_disc(s, [0.9, 0.1])", "mad(x)", "mad(n)"],
+  ...["quantile_disc(s, [0.9, 0.1])", "mad(x)", "mad(n)", "mad(m)", "median(to_hours(n * 9))"],
 ];
 /** DuckDB has these as macros, which take no clauses. */
 const MACROS = ["weighted_avg(x, d)", "geomean(d)"];
@@ -85,13 +86,20 @@ async function checker(rows, groups, options) {
   /** The calls take the place of `$` in the query. */
   return async (query, calls) => {
     const text = query.replace("$", calls.map((call, place) => `${call} as c${place}`).join());
-    const stats = await engine.sql(text, [], { t: engine.read(table) }).write(result);
+    const planned = engine.sql(text, [], { t: engine.read(table) });
+    const schema = await planned.schema();
+    // Parquet has no negative intervals.
+    const spans = schema.flatMap(({ name, type }) =>
+      type === "interval" ? `epoch(${name}) as ${name}` : [],
+    );
+    const select = spans.length > 0 ? `select * replace (${spans})` : "select *";
+    const stats = await engine.sql(`${select} from $1`, [planned]).write(result);
     engine.expectEmpty();
     // Only with an order is DuckDB's mode sure to be the first of a tie.
     const ordered = text.replaceAll(/mode\((\w+)\)/g, "mode($1 order by id)");
     const [ours, theirs] = [
       (await duckdb.runAndReadAll(`from '${result}' order by all`)).getColumnsJson(),
-      (await duckdb.runAndReadAll(`from (${ordered}) order by all`)).getColumnsJson(),
+      (await duckdb.runAndReadAll(`${select} from (${ordered}) order by all`)).getColumnsJson(),
     ];
     expect(ours.map(({ length }) => length)).toEqual(theirs.map(({ length }) => length));
     const differences = theirs.flatMap((column, place) => {
