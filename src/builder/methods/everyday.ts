@@ -38,6 +38,9 @@ const NAMES = [
   "regexpSplitToArray",
   "strftime", "strptime", "tryStrptime", "timeBucket", "epochMs", "toTimestamp", "lastDay", "dayname",
   "monthname",
+  "pow", "sqrt", "cbrt", "exp", "ln", "log2", "log10", "sin", "cos", "tan", "sign", "trunc", "isnan", "isinf",
+  "isfinite",
+  "jsonExtract", "jsonExtractString", "jsonArrayLength", "jsonKeys", "jsonValid", "toJson",
   "listExtract", "listContains", "listPosition", "listHasAny", "listHasAll", "listSlice", "listSort",
   "listDistinct", "listReverse", "listSum", "listAvg", "listMin", "listMax", "arrayToString", "flatten",
   "mapKeys", "mapValues", "mapContains",
@@ -183,6 +186,50 @@ export abstract class EverydayMethods<Formula, Names extends string> extends Tim
   declare readonly dayname: Method<Formula, Names, "a time", string>;
   /** The month, in English. */
   declare readonly monthname: Method<Formula, Names, "a time", string>;
+
+  /** To a power. */
+  declare readonly pow: Method<Formula, Names, "a number", number, [exponent: "a number"]>;
+  /** The square root. */
+  declare readonly sqrt: Method<Formula, Names, "a number", number>;
+  /** The cube root. */
+  declare readonly cbrt: Method<Formula, Names, "a number", number>;
+  /** e to this power. */
+  declare readonly exp: Method<Formula, Names, "a number", number>;
+  /** The natural logarithm. */
+  declare readonly ln: Method<Formula, Names, "a number", number>;
+  /** The logarithm to base 2. */
+  declare readonly log2: Method<Formula, Names, "a number", number>;
+  /** The logarithm to base 10. */
+  declare readonly log10: Method<Formula, Names, "a number", number>;
+  /** The sine of radians. */
+  declare readonly sin: Method<Formula, Names, "a number", number>;
+  /** The cosine of radians. */
+  declare readonly cos: Method<Formula, Names, "a number", number>;
+  /** The tangent of radians. */
+  declare readonly tan: Method<Formula, Names, "a number", number>;
+  /** -1, 0 or 1. */
+  declare readonly sign: Method<Formula, Names, "a number", number>;
+  /** Cut towards zero. */
+  declare readonly trunc: Method<Formula, Names, "a number", NumberLike<Formula>, [digits?: "a number"]>;
+  /** Whether it is NaN. */
+  declare readonly isnan: Method<Formula, Names, "a number", boolean>;
+  /** Whether it is infinite. */
+  declare readonly isinf: Method<Formula, Names, "a number or a time", boolean>;
+  /** Whether it is neither NaN nor infinite. */
+  declare readonly isfinite: Method<Formula, Names, "a number or a time", boolean>;
+
+  /** The JSON at a path such as `"$.user.tags[0]"`. */
+  declare readonly jsonExtract: Method<Formula, Names, unknown, string | null, [path: unknown]>;
+  /** The same as text: a string loses its quotes. */
+  declare readonly jsonExtractString: Method<Formula, Names, unknown, string | null, [path: unknown]>;
+  /** The number of items of a JSON array. */
+  declare readonly jsonArrayLength: Method<Formula, Names, unknown, Int64 | null, [path?: "text"]>;
+  /** The keys of a JSON object. */
+  declare readonly jsonKeys: Method<Formula, Names, unknown, string[] | null, [path?: "text"]>;
+  /** Whether it is JSON. */
+  declare readonly jsonValid: Method<Formula, Names, unknown, boolean>;
+  /** Any value as JSON. */
+  declare readonly toJson: Method<Formula, Names, unknown, string>;
 
   /** An item, from 1, or from -1 at the end. */
   declare readonly listExtract: Method<Formula, Names, "a list", ItemOf<Formula> | null, [place: "a number"]>;

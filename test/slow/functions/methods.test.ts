@@ -31,9 +31,15 @@ const CASES = {
     strftime: ["%Y-%m"], timeBucket: ["15 minutes"], epochMs: [], lastDay: [], dayname: [], monthname: [],
   },
   day: { strptime: ["%d.%m.%Y"], tryStrptime: ["%m.%d.%Y"] },
-  n: { toTimestamp: [] },
+  n: {
+    toTimestamp: [], pow: [3], sqrt: [], cbrt: [], exp: [], ln: [], log2: [], log10: [], sin: [], cos: [],
+    tan: [], sign: [], trunc: [], isnan: [], isinf: [], isfinite: [],
+  },
+  json: {
+    jsonExtract: ["$.a"], jsonExtractString: ["$.b"], jsonArrayLength: ["$.a"], jsonKeys: [], jsonValid: [],
+  },
   list: {
-    listExtract: [-1], listContains: [3], listPosition: [1], listHasAny: [col("list")],
+    toJson: [], listExtract: [-1], listContains: [3], listPosition: [1], listHasAny: [col("list")],
     listHasAll: [col("list")], listSlice: [2, 3], listSort: ["desc"], listDistinct: [], listReverse: [],
     listSum: [], listAvg: [], listMin: [], listMax: [], arrayToString: ["-"],
   },
