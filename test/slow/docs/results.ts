@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -48,6 +49,10 @@ export const RESULTS = {
     ]),
   "new URL(url).host": ({ unused }) =>
     expect(unused).toEqual([[{ url: "https://example.com/a", host: "example.com" }]]),
+  "hex(sha512(url))": ({ unused }) =>
+    expect(unused).toEqual([
+      [{ digest: createHash("sha512").update("https://example.com/a").digest("hex").toUpperCase() }],
+    ]),
   "database.cursor()": ({ unused }) =>
     expect(unused).toEqual([
       [{ kind: "view" }, { kind: "click" }, { kind: "view" }],
