@@ -42,6 +42,35 @@ function productFitsWord(a: i64, b: i64): bool {
   return fitsOneWord(a * b, <i64>highOfProduct(a, b) - ((a >> 63) & b) - ((b >> 63) & a));
 }
 
+/** Four rows at a time where their factors have 32 bits, as most do. */
+function multiplyWords(state: usize, to: usize, a: usize, b: usize, rows: u32): void {
+  const half = i64x2.splat(0x80000000);
+  for (let first: u32 = 0; first < rows; first += 4) {
+    const at = first << 3;
+    const a0 = v128.load(a + at);
+    const a1 = v128.load(a + at, 16);
+    const b0 = v128.load(b + at);
+    const b1 = v128.load(b + at, 16);
+    const shifted = v128.or(
+      v128.or(i64x2.add(a0, half), i64x2.add(a1, half)),
+      v128.or(i64x2.add(b0, half), i64x2.add(b1, half)),
+    );
+    if (!v128.any_true(i64x2.shr_u(shifted, 32))) {
+      const left = i32x4.shuffle(a0, a1, 0, 2, 4, 6);
+      const right = i32x4.shuffle(b0, b1, 0, 2, 4, 6);
+      v128.store(to + at, i64x2.extmul_low_i32x4_s(left, right));
+      v128.store(to + at, i64x2.extmul_high_i32x4_s(left, right), 16);
+      continue;
+    }
+    for (let row = first; row < min(first + 4, rows); row++) {
+      const left = load<i64>(a + (row << 3));
+      const right = load<i64>(b + (row << 3));
+      store<i64>(to + (row << 3), left * right);
+      if (!productFitsWord(left, right)) markFault(state, row, FAULT_OVERFLOW);
+    }
+  }
+}
+
 function divideWords(state: usize, to: usize, a: usize, b: usize, wantsQuotient: bool, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {
     const left = load<i64>(a + (row << 3));
@@ -60,14 +89,7 @@ export function calculateWords(state: usize, operator: u32, to: usize, a: usize,
   if (operator === ADD) addWords(state, to, a, b, false, rows);
   else if (operator === SUBTRACT) addWords(state, to, a, b, true, rows);
   else if (operator !== MULTIPLY) divideWords(state, to, a, b, operator === DIVIDE, rows);
-  else {
-    for (let row: u32 = 0; row < rows; row++) {
-      const left = load<i64>(a + (row << 3));
-      const right = load<i64>(b + (row << 3));
-      store<i64>(to + (row << 3), left * right);
-      if (!productFitsWord(left, right)) markFault(state, row, FAULT_OVERFLOW);
-    }
-  }
+  else multiplyWords(state, to, a, b, rows);
 }
 
 function divideWide(to: usize, aLow: u64, aHigh: i64, bLow: u64, bHigh: i64, wantsQuotient: bool): void {
