@@ -6,11 +6,13 @@ export interface Inputs {
   /** NDJSON with nested fields. */
   readonly events: string;
   readonly addresses: string;
+  /** In the common format of web servers. */
+  readonly log: string;
   readonly cursorRows: number;
 }
 
 /** At scale 1, each file is about 300 MB. */
-const FULL_SIZE = { events: 1_150_000, addresses: 4_200_000, cursorRows: 2_000_000 };
+const FULL_SIZE = { events: 1_150_000, addresses: 4_200_000, log: 3_500_000, cursorRows: 2_000_000 };
 
 /** A number below `count` that row `i` always draws for this purpose. */
 function draw(purpose: string, count: number): string {
@@ -45,9 +47,19 @@ function addressesSql(rows: number): string {
     )`;
 }
 
-function fileOf(path: string, sql: string): Promise<string> {
+/** Two years of requests, five from a visitor at a time, whose pauses are either side of half an hour. */
+function logSql(rows: number): string {
+  const start = `hash(i // 5) % 63000000`;
+  return `
+    SELECT printf('10.0.%d.%d - - [%s +0000] "GET /page/%d HTTP/1.1" %d %d', visitor // 256, visitor % 256,
+      strftime(TIMESTAMP '2025-01-01' + to_seconds(${start} + i % 5 * 1500 + ${draw("pause", 900)}), '%d/%b/%Y:%H:%M:%S'),
+      ${draw("page", 5000)}, if(i % 11 = 0, 404, 200), ${draw("bytes", 90_000)})
+    FROM (SELECT i, i // 5 % ${Math.ceil(rows / 60)} AS visitor FROM range(${rows}) AS lines(i))`;
+}
+
+function fileOf(path: string, sql: string, options = ""): Promise<string> {
   return unlessThere(path, (staged) =>
-    withDuckDb((connection) => connection.run(`COPY (${sql}) TO ${sqlString(staged)}`)),
+    withDuckDb((connection) => connection.run(`COPY (${sql}) TO ${sqlString(staged)} ${options}`)),
   );
 }
 
@@ -59,6 +71,11 @@ export async function exampleInputs(folder: string, scale: number): Promise<Inpu
     addresses: await fileOf(
       join(folder, `addresses-x${scale}.csv`),
       addressesSql(scaled(FULL_SIZE.addresses)),
+    ),
+    log: await fileOf(
+      join(folder, `access-x${scale}.log`),
+      logSql(scaled(FULL_SIZE.log)),
+      "(FORMAT csv, HEADER false, QUOTE '')",
     ),
     cursorRows: scaled(FULL_SIZE.cursorRows),
   };

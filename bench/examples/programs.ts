@@ -60,6 +60,28 @@ export const PROGRAMS: readonly Program[] = [
     written: (output) => `FROM ${sqlString(output)}`,
   },
   {
+    name: "visits-by-day",
+    output: "visits.csv",
+    argumentsFor: ({ log }, output) => [log, output, "Europe/Berlin"],
+    expected: ({ log }) => `SELECT strftime(timezone('Europe/Berlin', moment), '%Y-%m-%d'),
+        count(*) FILTER (earlier IS NULL OR epoch(moment) - epoch(earlier) > 1800), count(DISTINCT visitor), count(*)
+      FROM (
+        SELECT column0 AS visitor, strptime(column3 || column4, '[%d/%b/%Y:%H:%M:%S%z]') AS moment,
+          lag(moment) OVER (PARTITION BY visitor ORDER BY moment) AS earlier
+        FROM ${csv(log, ", delim = ' ', header = false")} WHERE column6 = '200'
+      ) GROUP BY 1`,
+    written: (output) => `SELECT day, visits::BIGINT, visitors::BIGINT, requests::BIGINT FROM ${csv(output)}`,
+  },
+  {
+    name: "tag-report",
+    output: "report.parquet",
+    argumentsFor: fromEvents,
+    expected: ({ events }) => `SELECT left("at"::VARCHAR, 10), "user".country, tag, count(*),
+        count(DISTINCT split_part(page.referrer, '/', 3)), median(score), count(*) FILTER (score >= 900)
+      FROM ${json(events)}, unnest(tags) AS tagged(tag) GROUP BY ALL`,
+    written: (output) => `FROM ${sqlString(output)}`,
+  },
+  {
     name: "file-per-key",
     output: "by-state",
     argumentsFor: fromAddresses,
