@@ -44,6 +44,7 @@ Runs TPC-H queries with Spillway and with DuckDB, each run in a fresh process, t
   --suite NAME      other queries, which are always warm:
                       keys    10M rows grouped by 100 to 10M keys, and joined to 100,000 and 10M rows
                       windows ranks, lags and frames of 1 to 1M rows, in many partitions, three and one
+                      functions twelve calls of all families on 2M rows of logs, under 64MiB
                       pivot   84 conditional sums by 10,000 groups
                       labels  a sort of 1M rows that share 1,000 labels of 256 bytes, under 16MiB
                       ranges  a range, an overlap and an as-of join of 3M rows a side, under 16MiB

@@ -90,7 +90,35 @@ const WINDOWS = WINDOWED.flatMap(([name, call, order, partitions]) =>
   ),
 );
 
+const CALLS = Object.entries({
+  split: "split_part(url, '/', 3)",
+  pad: "concat_ws('-', lpad(visitor::varchar, 8, '0'), left(agent, 12))",
+  md5: "md5(url)",
+  matches: "regexp_matches(message, 'time(d )?out|refused by [a-z]+-\\d+')",
+  extract: "regexp_extract(url, '[?&]ref=([a-z]+\\d*)', 1)",
+  strptime: "strptime(logged, '%d/%b/%Y:%H:%M:%S')",
+  strftime: "strftime(moment, '%Y-%m-%d %H:%M')",
+  zone: "time_bucket(interval 1 hour, moment at time zone 'UTC' at time zone 'Europe/Berlin')",
+  power: "ln(bytes + 1) * pow(seconds, 1.5)",
+  json: "payload ->> '$.user.country'",
+  lambda: "list_sum(list_transform(string_split(address, '.'), lambda part: part::int * 2))",
+}).map(([name, call]) =>
+  query(
+    name,
+    ["logs"],
+    `select count(x) as n, min(x) as least, max(x) as most from (select ${call} as x from logs)`,
+  ),
+);
+
+const LATEST =
+  "select visitor, arg_max(url, moment) as url, count_if(status >= 500) as failed from logs group by visitor";
+
 export const SUITES = {
+  functions: {
+    queries: [...CALLS, query("latest", ["logs"], LATEST)],
+    limit: "64MiB",
+    targets: { meanRatio: 1.1, worstRatio: 2.5 },
+  },
   windows: { queries: WINDOWS, limit: "200MiB", targets: { meanRatio: 0.9, worstRatio: 2 } },
   keys: { queries: [...GROUPINGS, ...JOINS], limit: "200MiB", targets: { meanRatio: 1, worstRatio: 2 } },
   pivot: {
@@ -120,6 +148,27 @@ function textKey(integer: string): string {
   return `printf('id%010d', ${integer})`;
 }
 
+/** Requests to a web server over a year, in the order of time. */
+function logsSql(rows: number): string {
+  const draw = (salt: number, count: number): string => `(hash(i, ${salt}) % ${count})::int`;
+  const oneOf = (salt: number, ...texts: string[]): string =>
+    `[${texts.map(sqlString)}][${draw(salt, texts.length)} + 1]`;
+  const columns = {
+    moment: `timestamp '2026-01-01' + to_microseconds(i * ${Math.floor(31_536e9 / rows)})`,
+    logged: "strftime(moment, '%d/%b/%Y:%H:%M:%S')",
+    visitor: draw(1, 50_000),
+    address: `concat_ws('.', ${[2, 3, 4, 5].map((salt) => draw(salt, 256))})`,
+    url: `'/' || ${oneOf(6, "shop", "help", "api", "café")} || '/item-' || ${draw(7, 100_000)} || '/view?page=' || ${draw(8, 40)} || ${oneOf(9, "&ref=mail", "&ref=search", "&sort=")} || ${draw(10, 100)}`,
+    agent: `${oneOf(11, "Mozilla/5.0 (X11; Linux) Firefox/", "Mozilla/5.0 (Macintosh) Safari/", "curl/")} || ${draw(12, 5000)}`,
+    status: `[200, 200, 200, 304, 404, 500][${draw(13, 6)} + 1]`,
+    bytes: draw(14, 1_000_000),
+    seconds: `${draw(15, 100_000)} / 1000`,
+    message: `'request ' || i || ${oneOf(16, " was served from the cache of", " was passed on to", " timed out at", " was refused by")} || ' node-' || ${draw(17, 64)}`,
+    payload: `printf('{"id":%d,"tags":["a","b"],"user":{"id":%d,"country":"%s"},"ok":true}', i, visitor, ${oneOf(18, "DE", "FR", "JP", "US")})`,
+  };
+  return `select ${Object.entries(columns).map(([name, value]) => `${value} as ${name}`)} from range(${rows}) t(i)`;
+}
+
 function tableSql(table: string, scaled: (count: number) => number): string {
   const facts = Object.entries(KEY_COUNTS).map(([name, count]) => {
     const key = `i % ${scaled(count)}`;
@@ -135,6 +184,7 @@ function tableSql(table: string, scaled: (count: number) => number): string {
     visits: `select 10 * i + 3 as arrives, arrives + ${length} as leaves, i % 997 as amount ${shuffled(table, rows)}`,
     spans: `select 10 * i as opens, opens + ${length} as closes, i % 1000 as channel, i % 89 as weight ${shuffled(table, rows)}`,
     facts: `select ${facts.join(", ")}, i % 997 as amount ${shuffled(table, scaled(1e7))}`,
+    logs: logsSql(scaled(2e6)),
     keys_100k: `${keys} ${shuffled(table, scaled(1e5))}`,
     keys_10m: `${keys} ${shuffled(table, scaled(1e7))}`,
     sales: `select i % 10000 as shop, i // 10000 % 84 as month, i % 997 as amount ${shuffled(table, scaled(2e6))}`,
