@@ -46,6 +46,12 @@ interface TakenSeat {
   readonly lease: Block | undefined;
 }
 
+/** Pages that still lie in their task's own memory. */
+interface Loan {
+  readonly group: Group;
+  readonly held: Held;
+}
+
 export class RowGroups implements Sink {
   readonly code = parquetSink;
   readonly reservation: Reservation;
@@ -61,8 +67,10 @@ export class RowGroups implements Sink {
   readonly #open: Group[] = [];
   readonly #closing: Group[] = [];
   readonly #seats = new Map<TaskHandle, TakenSeat>();
-  /** Pages that still lie in their task's own memory. */
-  readonly #loans = new Map<TaskHandle, { readonly group: Group; readonly held: Held }>();
+  readonly #loans = new Map<TaskHandle, Loan>();
+  #lenders = 0;
+  /** A failure has dropped a lender, whose memory may now be another query's. So nothing more is written. */
+  #hasLostPages = false;
   #writing: Promise<void> = Promise.resolve();
   /** Of finishing, writing or spilling: how many are under way, and how many are done. */
   readonly #steps = { busy: 0, done: 0 };
@@ -97,6 +105,11 @@ export class RowGroups implements Sink {
     return this.fillsMorsels;
   }
 
+  /** A lender that is dropped keeps its memory while a step may be reading that. */
+  get loans(): number {
+    return this.#steps.busy > 0 ? this.#lenders : 0;
+  }
+
   spec(): PageSpec {
     return { fillsMorsels: this.fillsMorsels, ...this.#spec };
   }
@@ -106,12 +119,7 @@ export class RowGroups implements Sink {
     if (isRecalled) return undefined;
     const loan = this.#loans.get(task);
     this.#loans.delete(task);
-    while (
-      loan &&
-      !loan.held.isGone &&
-      !(this.#open.includes(loan.group) && this.#tryMove(loan.group, loan.held))
-    )
-      await this.#makeRoom(task);
+    if (loan) await this.#awaitReturn(loan, task);
     if (wanted === undefined) return undefined;
     for (;;) {
       // No shrink can take back what is made ahead of a stream that has stalled.
@@ -148,7 +156,7 @@ export class RowGroups implements Sink {
 
   get #isOneDue(): boolean {
     const morsel = this.#finished.nextMorsel;
-    if (morsel === undefined || morsel > this.#firstMorsel) return false;
+    if (morsel === undefined || morsel > this.#firstMorsel || this.#hasLostPages) return false;
     return [...this.#open, ...this.#closing].every(({ first }) => first >= morsel);
   }
 
@@ -249,6 +257,18 @@ export class RowGroups implements Sink {
     }
     if (held.block) this.#context.scope.machine.kernels.copyBytes(held.block.address, address, size);
     return held.block !== undefined;
+  }
+
+  async #awaitReturn({ group, held }: Loan, task: TaskHandle): Promise<void> {
+    this.#lenders++;
+    try {
+      while (!held.isGone && !(this.#open.includes(group) && this.#tryMove(group, held)))
+        await this.#makeRoom(task);
+    } catch (error) {
+      this.#hasLostPages = true;
+      throw error;
+    }
+    this.#lenders--;
   }
 
   /** Resolves once there may be room. Only the first task ends a group for that, so the others' do not end small. */
