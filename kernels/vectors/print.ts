@@ -60,6 +60,11 @@ function printSqlTimestamp(to: usize, ticks: i64, places: u32, isZoned: bool): u
   return isZoned ? printWord(end, "+00") : end;
 }
 
+function printSqlFloat(to: usize, value: f64, isSingle: bool, powers: usize): usize {
+  if (abs(value) <= f64.MAX_VALUE) return printFloat(to, value, isSingle, 0, powers);
+  return abs(value) > 0 ? printWord(printSign(to, value < 0), "inf") : printWord(to, "nan");
+}
+
 // @inline
 function printFixed(
   to: usize,
@@ -70,7 +75,7 @@ function printFixed(
   isZoned: bool,
   powers: usize,
 ): usize {
-  if (kind === KIND_FLOAT) return printFloat(to, load<f64>(from), detail === 32, 0, powers);
+  if (kind === KIND_FLOAT) return printSqlFloat(to, load<f64>(from), detail === 32, powers);
   if (kind === KIND_BOOL) return load<u8>(from) ? printWord(to, "true") : printWord(to, "false");
   if (kind === KIND_UUID) return printUuid(to, spanStart(from, 0));
   if (width === WIDE_SIZE) return printWideDecimal(to, from, width, detail);

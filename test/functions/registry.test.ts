@@ -133,3 +133,7 @@ test("beside a float32, a decimal with a fraction is the nearest float32", async
   const as = (type) => engine.from([{ x: "0.1" }, { x: "0.7" }]).select({ x: col("x").cast(type) });
   expect(await as("float32").join(as("decimal(2,1)"), { on: "x", how: "semi" }).toArray()).toHaveLength(2);
 });
+
+test("a float that is not finite has DuckDB's text", async () => {
+  await expectCallsAsDuckDb([["f", FLOAT, ["nan", "inf", "-inf", "1.5"]]], ({ f }) => [[f, "f"]]);
+});
