@@ -13,6 +13,7 @@ import type { Form } from "../functions/types/form.ts";
 import { formOf } from "../functions/types/form.ts";
 import { treeOf } from "../functions/types/nested-types.ts";
 import { SPAN_SIZE } from "../kernels/layout/cells.ts";
+import { FILTERED } from "../kernels/layout/gather.ts";
 import { REPEAT_SIZE } from "../kernels/layout/repeat.ts";
 import { BYTES, I64 } from "../kernels/layout/storage.ts";
 import { Arena, arrayBytes, pieceSize } from "../memory/arena.ts";
@@ -90,7 +91,7 @@ class Items {
     if (storage === BYTES) {
       kernels.spansToOffsets(this.#values, this.#bitmap, this.#narrowed, this.#validity, count);
       writeColumn(this.#machine, this.#header, 0, { validity, offsets: this.#values, values: 0 });
-      return { column: 0, storage, table: this.#table, refs: this.#narrowed };
+      return { column: 0, storage, table: this.#table, refs: this.#narrowed, order: FILTERED };
     }
     kernels.narrowFromVector(this.#narrowed, storage, this.#values, this.#form, 0, count);
     if (hasNulls) kernels.packValidity(this.#bitmap, 0, this.#validity, count);

@@ -53,7 +53,7 @@ function valueInMap(
   type: DataType & { kind: "map" },
   given: Expression,
 ): Expression {
-  if (given.kind !== "constant" || type.key.kind === "float" || isNested(type.key))
+  if (given.kind !== "constant" || ["float", "null"].includes(type.key.kind) || isNested(type.key))
     return family("nested").valueFor(what, [map, given]);
   const text = constantText(given);
   const key = constantAs(text === undefined ? given : literalOf(text), type.key)?.value;

@@ -8,6 +8,7 @@ import { WHEN } from "../branching.ts";
 import { castNumber, toFloat32 } from "../casts/numbers.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, wrongType } from "../operation.ts";
 import {
@@ -32,7 +33,7 @@ import {
 } from "./exact-types.ts";
 import { INTERVAL } from "./interval-text.ts";
 import { isSpan } from "./intervals.ts";
-import { isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
+import { isList, isRow, isWrittenStruct, membersOf, rowsLineUp, structInPlaceOf } from "./members.ts";
 import { COMPARE, ORDER_AGAINST_FLOAT } from "./order.ts";
 import { widen, widenExactly } from "./widen.ts";
 
@@ -111,6 +112,10 @@ function isLiteral(expression: Expression): boolean {
 
 /** A literal as what it means beside a type. Beside a decimal, 0.1 is a tenth and not the nearest float. */
 function meaningBeside(expression: Expression, type: DataType, keepsExact: boolean): Expression {
+  if (isNested(type) && isLiteral(expression) && expression.type.kind === "string") {
+    const spelt = foldConstants(family("nested").castNested(expression, type, false) ?? expression);
+    return spelt.kind === "constant" ? spelt : expression;
+  }
   const asDecimal = keepsExact && isNumber(expression.type) ? literalAsDecimal(expression) : undefined;
   return constantAs(expression, type) ?? literalAsText(expression, type) ?? asDecimal ?? expression;
 }
@@ -172,9 +177,16 @@ function unifyMembers(
   );
 }
 
+/** Gives lists one type by their items. Unset where their own types have one in common. */
+function unifyItems(what: string, expressions: readonly Expression[]): Expression[] | undefined {
+  const lists = expressions.filter(({ type }) => type.kind !== "null");
+  if (!lists.every(isList) || lists.every(({ type }) => typeForBoth(lists[0].type, type))) return undefined;
+  return family("nested").unifyLists(what, expressions);
+}
+
 /** Gives all of them one type. */
 export function unify(what: string, expressions: readonly Expression[]): Expression[] {
-  const structs = unifyMembers(what, expressions, unify);
+  const structs = unifyMembers(what, expressions, unify) ?? unifyItems(what, expressions);
   if (structs) return structs;
   // Literals come last, and constants before them, so that they can adapt to the rest.
   const rank = (expression: Expression): number =>
@@ -209,7 +221,9 @@ const comparableMembers: Unifier = (what, [a, b]) =>
 
 /** Both in one type; or a 64-bit integer and a float64, which no type holds both of. */
 function meet(what: string, givenLeft: Expression, givenRight: Expression): Pair {
-  const structs = unifyMembers(what, [givenLeft, givenRight], comparableMembers);
+  const structs =
+    unifyMembers(what, [givenLeft, givenRight], comparableMembers) ??
+    unifyItems(what, [givenLeft, givenRight]);
   if (structs) return [structs[0], structs[1]];
   const [left, right] = [
     roundedBeside(givenLeft, givenRight.type),

@@ -104,6 +104,41 @@ function writeLeaf(queue: usize, repetition: u32, to: usize, room: i32, at: i32)
   return end;
 }
 
+/** Writes the items of a list of leaves in one loop, and leaves to `writeElement` any that is amiss or does not fit. */
+// @inline
+function writeLeaves(leaf: usize, repetition: u32, repeated: u32, to: usize, room: i32, at: i32): i32 {
+  const queue = <usize>load<u32>(leaf, PART_QUEUE);
+  const repetitions = <usize>load<u32>(queue, QUEUE_REPETITIONS);
+  const definitions = <usize>load<u32>(queue, QUEUE_DEFINITIONS);
+  const values = <usize>load<u32>(queue, QUEUE_VALUES);
+  const width = load<i32>(queue, QUEUE_WIDTH);
+  const slots = load<u32>(queue, QUEUE_SLOT_COUNT);
+  let slot = load<u32>(queue, QUEUE_TRIAL_SLOT);
+  let value = load<u32>(queue, QUEUE_TRIAL_VALUE);
+  for (; slot < slots && <u32>load<u8>(repetitions + slot) === repetition && at < room; slot++, value++) {
+    if (
+      <u32>load<u8>(definitions + slot) < load<u32>(leaf, PART_DEFINED) ||
+      value >= load<u32>(queue, QUEUE_VALUE_COUNT)
+    )
+      break;
+    store<u8>(to + at, PRESENT);
+    if (width !== 0) {
+      v128.store(to + at, v128.load(values + value * width), 1);
+      at += 1 + width;
+    } else {
+      const offset = <usize>load<u32>(queue, QUEUE_OFFSETS) + (value << 2);
+      if (lengthAt(offset) + 1 + COUNT_SIZE > <u32>(room - at)) break;
+      store<u32>(to + at, lengthAt(offset), 1);
+      copyWithSlack(to + at + 1 + COUNT_SIZE, values + load<u32>(offset), lengthAt(offset));
+      at += 1 + COUNT_SIZE + lengthAt(offset);
+    }
+    repetition = repeated;
+  }
+  store<u32>(queue, slot, QUEUE_TRIAL_SLOT);
+  store<u32>(queue, value, QUEUE_TRIAL_VALUE);
+  return at;
+}
+
 function writeList(part: usize, repetition: u32, to: usize, room: i32, at: i32): i32 {
   const queue = <usize>load<u32>(part, PART_QUEUE);
   const repeated = load<u32>(part, PART_REPETITION);
@@ -114,7 +149,14 @@ function writeList(part: usize, repetition: u32, to: usize, room: i32, at: i32):
     end = passLeaves(part, repetition, defined, end);
   } else {
     do {
-      end = writeElement(part + PART_SIZE, count++ === 0 ? repetition : repeated, to, room, end, 1);
+      const item = part + PART_SIZE;
+      const first = load<u32>(queue, QUEUE_TRIAL_SLOT);
+      if (load<u32>(item, PART_KIND) === LEAF_PART)
+        end = writeLeaves(item, repetition, repeated, to, room, end);
+      const written = load<u32>(queue, QUEUE_TRIAL_SLOT) - first;
+      if (written === 0) end = writeElement(item, repetition, to, room, end, 1);
+      count += max<u32>(written, 1);
+      repetition = repeated;
       if (end < 0) return end;
       // Only the next slot tells whether the list goes on.
       if (!hasSlot(queue) && load<u32>(queue, QUEUE_HAS_ENDED) === 0) return ranOut(queue);

@@ -1,6 +1,6 @@
 import type { DataType } from "../../columns/types.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
-import { newColumn } from "../../functions/expression.ts";
+import { newColumn, referenceTo } from "../../functions/expression.ts";
 import { wrongType } from "../../functions/operation.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { literalOf } from "../../functions/types/constants.ts";
@@ -8,6 +8,7 @@ import { INT64 } from "../../functions/types/exact-types.ts";
 import { widen } from "../../functions/types/widen.ts";
 import type { AddedColumns } from "./added-columns.ts";
 import type { Repeat } from "./relation.ts";
+import { compute } from "./relation.ts";
 
 /** What a list, or a null of no type, has for items. */
 export function itemTypeOf(what: string, list: Expression): DataType {
@@ -38,4 +39,12 @@ export function unnest(
     ordinal: newColumn("item", INT64),
     items: new Map(typed.map(([item, list]) => [item, added.columnFor(list)])),
   };
+}
+
+/** Gives a row of nulls where the lists have no items. */
+export function atLeastOnce(step: Repeat): Repeat {
+  const count = newColumn("rows", INT64);
+  const items = referenceTo(step.count);
+  const atLeastOne = bindCall("when", [bindCall("gt", [items, literalOf(0)]), items, literalOf(1)]);
+  return { ...step, count, input: compute(step.input, new Map([[count, atLeastOne]])) };
 }

@@ -68,7 +68,8 @@ test("rows go by position, and each member meets the other's as it would alone",
     [list(struct({ x: a }), null, row(2)), "to_json([{x: a}, null, row(2)])"],
   ]);
   expect(() => call("=", row(1, 2), row(1, 2, 3))).toThrow("cannot mix");
-  expect(() => call("=", list(row(1, 2)), list(struct({ x: 1, y: 2 })))).toThrow("cannot mix");
+  expect(call("=", list(row(1, 2)), list(struct({ x: 1, y: 2 }))).value).toBe(true);
+  expect(() => call("=", list(row(1, 2)), list(struct({ x: 1 })))).toThrow("cannot mix");
 });
 
 test("a subscript counts from 1, and from -1 at the end", async () => {

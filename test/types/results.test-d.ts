@@ -255,6 +255,17 @@ test("a pivot has the columns of its listed values, and an unpivot the names of 
   small.unpivot(["price"]);
 });
 
+test("explode gives a list's items", () => {
+  const lists = small.groupBy("region").aggregate({ notes: list("note") });
+  expectTypeOf(only(lists.explode("notes").toArray())).toEqualTypeOf<{
+    region: string;
+    notes: string | null;
+  }>();
+  expectTypeOf(only(untyped.explode("tags").toArray()).tags).toBeUnknown();
+  // @ts-expect-error: it is no list
+  lists.explode("region");
+});
+
 test("a window has its function's type, and is null where its frame may be empty", () => {
   const windows = sales.select({
     place: rank().over({

@@ -114,6 +114,12 @@ function fieldsIn(text: string, names: readonly string[]): (string | null)[] | u
   return parts && fields;
 }
 
+/** A cast to text gives a map as a list of its entries. */
+function entriesIn(text: string): (string | null)[] | undefined {
+  const entries = partsIn(text, "[")?.map((entry) => fieldsIn(entry ?? "", ["key", "value"]));
+  return entries?.every((entry) => entry !== undefined) ? entries.flat() : partsIn(text, "{", "=");
+}
+
 /** Case does not matter, unless it tells two names apart. */
 function placeOfName(names: readonly string[], name: string): number {
   return names.includes(name)
@@ -149,7 +155,7 @@ const SPLIT = defineByRow(
         type.kind === "struct"
           ? fieldsIn(text, names)
           : type.kind === "map"
-            ? partsIn(text, "{", "=")
+            ? entriesIn(text)
             : partsIn(text, "[");
       if (parts) return encode(parts, type.kind);
       return orNull ? null : Fault.MALFORMED;

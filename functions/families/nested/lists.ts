@@ -5,7 +5,6 @@ import { typeName } from "../../../columns/type-names.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { castTo } from "../../casts/cast.ts";
 import { allOf } from "../../conjuncts.ts";
 import type { Binder, CallSetting, WrittenLambda } from "../../definition.ts";
 import { describe } from "../../describe.ts";
@@ -15,12 +14,12 @@ import { family } from "../../families.ts";
 import { wrongType } from "../../operation.ts";
 import { constantText, wholeNumberOption } from "../../scalar/inputs.ts";
 import { asPlace, subscript } from "../../scalar/nested.ts";
+import { seriesOf } from "../../series.ts";
 import type { Pair } from "../../types/coercion.ts";
 import { asCondition, asSqlCondition, unify } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
 import { decimalOf, INT64 } from "../../types/exact-types.ts";
 import { listOf, rowOf } from "../../types/members.ts";
-import { widen } from "../../types/widen.ts";
 import { asList, call, checked, entry } from "./compose.ts";
 import { applied, each, itemOf, reduced } from "./lambdas.ts";
 import type { ItemOrder } from "./operations.ts";
@@ -122,28 +121,11 @@ function orderOf(what: string, direction: Expression | undefined, nulls: Express
   };
 }
 
-/** Holds the difference of any two integers. */
-const WIDE = decimalOf(MAX_DECIMAL_PRECISION, 0);
-
 function series(includesEnd: boolean): Binder {
   return (what, inputs) => {
-    const moments =
-      inputs[2]?.type.kind === "interval" ? family("time").seriesInTicks(what, inputs) : undefined;
-    const numbers = (moments?.ticks ?? inputs).map((input) => {
-      if (input.type.kind === "int" || input.type.kind === "null") return widen(input, INT64);
-      throw wrongType(what, "integers, or two timestamps and an interval", input);
-    });
-    const [start, stop, step = literalOf(1)] = numbers.length === 1 ? [literalOf(0), ...numbers] : numbers;
-    const distance = call("sub", castTo(stop, WIDE), start);
-    const reach = includesEnd ? distance : call("sub", distance, call("when", call("gt", step, 0), 1, -1));
-    const steps = castTo(call("intDiv", call("add", reach, step), step), INT64);
-    const count = call("when", call("isNull", distance), null, call("eq", step, 0), 0, steps);
-    const offset = (place: Expression): Expression =>
-      numbers.length < 3
-        ? call("sub", place, 1)
-        : call("mul", castTo(call("sub", place, 1), decimalOf(19, 0)), step);
-    const valueAt = (place: Expression): Expression => castTo(call("add", start, offset(place)), INT64);
-    return each([], (place) => moments?.momentAt(valueAt(place)) ?? valueAt(place), count);
+    const { count, valueAt, isWithin } = seriesOf(what, inputs, includesEnd, () => literalOf(0));
+    const values = each([], (place) => valueAt(call("sub", place, 1)), count);
+    return isWithin ? masked(values, each([values], isWithin)) : values;
   };
 }
 
@@ -361,7 +343,7 @@ export const LIST_FUNCTIONS = [
   entry(
     "range",
     [1, 3],
-    "The integers from a start, by default 0, to just before an end, by a step. With an interval of days or less, timestamps.",
+    "The integers from a start, by default 0, to just before an end, by a step; or timestamps, by an interval.",
     series(false),
   ),
   entry("generate_series", [1, 3], "As `range`, with the end.", series(true)),

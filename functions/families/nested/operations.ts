@@ -24,7 +24,7 @@ import {
 } from "../../types/exact-types.ts";
 import { listOf } from "../../types/members.ts";
 import { treeOf, withEqualBytes } from "../../types/nested-types.ts";
-import { orderKeyOf } from "../../types/order.ts";
+import { equalityKeyOf, orderKeyOf } from "../../types/order.ts";
 import { WIDEN } from "../../types/widen.ts";
 import { call } from "./compose.ts";
 import { each, itemOf } from "./lambdas.ts";
@@ -110,7 +110,7 @@ const PLACE = defineOperation({
 export function placeIn(what: string, list: Expression, value: Expression, seeksNull = false): Expression {
   let key = value;
   const keys = each([list], (item) => {
-    const pair = comparableKeys(what, item, value);
+    const pair = comparableKeys(what, item, value).map(equalityKeyOf);
     key = pair[1];
     return pair[0];
   });
@@ -148,8 +148,9 @@ export function matches(
   others: Expression,
   gives: "place" | "count" = "place",
 ): Expression {
-  const particulars = { data: treeOf(list.type), detail: gives === "count" };
-  return callOf(MATCH, { kind: "list", item: INT32 }, [list, others].map(withEqualBytes), particulars);
+  const keys = [list, others].map((items) => withEqualBytes(each([items], equalityKeyOf)));
+  const particulars = { data: treeOf(keys[0].type), detail: gives === "count" };
+  return callOf(MATCH, { kind: "list", item: INT32 }, keys, particulars);
 }
 
 function orderKeysOf(what: string, list: Expression): Expression {

@@ -13,7 +13,6 @@ import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { choose } from "../../row-numbers.ts";
 import { asText } from "../../scalar/inputs.ts";
-import { failure } from "../../scalar/logic.ts";
 import { hasBoundaries, multipleOf, shifted } from "../../scalar/time.ts";
 import { asCount, asPointInTime, timeUnitOption } from "../../scalar/time-inputs.ts";
 import {
@@ -29,7 +28,7 @@ import {
 import { constantOf, literalAsText } from "../../types/constants.ts";
 import { FLOAT64, INT64 } from "../../types/exact-types.ts";
 import { INTERVAL } from "../../types/interval-text.ts";
-import { INTERVAL_PARTS, intervalOf, isSpan, partsBeside, partsOfInterval } from "../../types/intervals.ts";
+import { INTERVAL_PARTS, intervalOf, isSpan, partsBeside } from "../../types/intervals.ts";
 import { structOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
 import { asMoment, constantTexts, inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
@@ -288,30 +287,4 @@ export function timeBucket(what: string, [givenWidth, given, third]: readonly Ex
     point.type.kind === "time" ||
     (point.type.kind === "date" && !isZone && origin?.type.kind !== "timestamp");
   return keepsType ? castTo(bucket, point.type) : bucket;
-}
-
-/** The start, the end and the step of a list of timestamps, as integers. */
-export function seriesInTicks(
-  what: string,
-  [start, stop, step]: readonly Expression[],
-): { ticks: Expression[]; momentAt(ticks: Expression): Expression } {
-  const ends = pairOfPoints(
-    what,
-    [start, stop].map((end) => asMoment(what, end)),
-  );
-  const { type } = ends[0];
-  const months = partsOfInterval(step).get("month");
-  const length = castTo(method("intDiv", nanosIn(step), tickOf(type)), INT64);
-  const refusal = failure(
-    `As a list, ${what} takes no step of months. Use it as a table, in FROM.`,
-    INT64,
-    length,
-  );
-  return {
-    ticks: [
-      ...ends.map((end) => multipleOf(end, 1n)),
-      months ? method("when", method("ne", months, 0), refusal, length) : length,
-    ],
-    momentAt: (ticks) => multipleOf(ticks, 1n, type),
-  };
 }

@@ -23,7 +23,7 @@ import { asMoment, method } from "./inputs.ts";
 import { asInterval, normalizedInterval, stepsOf } from "./intervals.ts";
 import { atTimeZone, instantOf } from "./zones.ts";
 
-export { byParts, byUnit, derivedPart, seriesInTicks } from "./calendar.ts";
+export { byParts, byUnit, derivedPart } from "./calendar.ts";
 export { castInZone } from "./formats.ts";
 export {
   asInterval,

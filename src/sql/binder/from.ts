@@ -4,6 +4,7 @@ import { asOfJoin, inequalitiesOf } from "../../logical/as-of.ts";
 import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
 import { unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
+import { atLeastOnce } from "../../logical/unnest.ts";
 import { columnsOf } from "../../logical/walk.ts";
 import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
@@ -175,6 +176,14 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
     const relation = stage.finish();
     return { ...names, relation, isJoin: relation.kind === "join" };
   }
+  // `LEFT JOIN unnest(…) ON true` streams, with no join.
+  const isOfItems = syntax.right.kind === "function" && how === "left" && on?.kind === "constant" && on.value;
+  if (isOfItems && right.relation.kind === "repeat")
+    return {
+      ...names,
+      relation: { ...plain, how: "inner", right: atLeastOnce(right.relation) },
+      isJoin: false,
+    };
   if (plain.isDependent && (how === "right" || how === "full"))
     throw binding.sql.unsupported(at, `A ${how.toUpperCase()} JOIN whose right reads its left`);
   const finish = (given: Join, visible: Names): From => ({

@@ -1,6 +1,7 @@
 import { suggestName } from "../../../errors/nearest-name.ts";
 import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
+import { structOf } from "../../../functions/types/members.ts";
 import type { AggregateCall } from "../../logical/relation.ts";
 import type { OpenSource } from "../../logical/source-history.ts";
 import { type NamedColumn, valuesOf } from "../../logical/table.ts";
@@ -201,10 +202,8 @@ export class Scope implements Names {
       own.length > 0
         ? own.map(({ name }) => name)
         : [...this.columns.map(({ name }) => name), ...this.aliases.names];
-    const isTable = path.length === 1 && this.columnsOf(text).length > 0;
     const quotes = first.isQuoted && path.length === 1 ? " Text goes in single quotes." : "";
-    const remedy = isTable ? " A table as a value is not supported." : quotes;
-    return this.lacking(first.at, `There is no column "${text}".${suggestName(text, known)}${remedy}`);
+    return this.lacking(first.at, `There is no column "${text}".${suggestName(text, known)}${quotes}`);
   }
 
   #findOwn(path: readonly Name[]): Found | undefined {
@@ -220,6 +219,22 @@ export class Scope implements Names {
         fields,
       };
     const alias = this.alias(first.text);
-    return alias && { ...alias, fields };
+    return alias ? { ...alias, fields } : second ? undefined : this.#rowOf(first);
+  }
+
+  /** A table as a value is a struct of its columns. */
+  #rowOf({ text, at }: Name): Found | undefined {
+    const columns = this.columnsOf(text);
+    if (columns.length === 0) return undefined;
+    this.binding.context.reliance.wantAllColumns(this.openEnded);
+    const values = columns.map((column) => this.valuesOf(column, at));
+    return {
+      name: text,
+      value: structOf(
+        columns.map(({ name }) => name),
+        values,
+      ),
+      fields: [],
+    };
   }
 }

@@ -100,7 +100,7 @@ test.each([
   ["select * exclude (‸nope) from people", 'There is no column "nope" to EXCLUDE'],
   ["select id from people except select ‸1, 2", "This has 2 columns"],
   ["select columns(‸'^z') from people", "COLUMNS selects no column"],
-  ["select * from range(‸'a')", "range() needs integers"],
+  ["select * from ‸range('a')", "range() needs integers"],
   ["select * from ‸range(1, 2, 0)", "cannot be 0"],
   ["select * from people ‸right join (select id) on true", "whose right reads its left"],
   ["select (select ‸id from sites) from people group by team", 'no one value of "id"'],

@@ -1,6 +1,6 @@
 import { copyFileSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { count, countDistinct, list, map, max, median } from "spillway";
+import { call, col, count, countDistinct, list, map, max, median } from "spillway";
 import { Codec } from "../../../formats/parquet/enums.ts";
 import { writeSplitPage } from "../long-pages.ts";
 
@@ -131,6 +131,13 @@ const PIVOTS = {
   expected: (rows) => rows.map(({ id, key, text }) => ({ text, id, key })),
 };
 
+const EXPLODE = {
+  rows: rowsOf(120, 3),
+  isOrdered: true,
+  query: (input) => input.select("id", { part: call("string_split", col("text"), "x") }).explode("part"),
+  expected: (rows) => rows.flatMap(({ id, text }) => text.split("x").map((part) => ({ id, part }))),
+};
+
 const COPY = { rows: rowsOf(200, 3), isOrdered: true, query: (input) => input, expected: (rows) => rows };
 
 const ASYNC_CALLS = {
@@ -189,6 +196,7 @@ export const SCENARIOS = {
   "a join, Parquet to CSV": { ...JOIN, input: "a.parquet", output: "b.csv" },
   "a range join, Parquet to a stream": { ...RANGE_JOIN, input: "a.parquet" },
   "an unpivot and a pivot with a first pass, Arrow to a stream": { ...PIVOTS, input: "a.arrow" },
+  "an explode, Parquet to a stream": { ...EXPLODE, input: "a.parquet" },
   "a shared subplan, Arrow to a stream": { ...SHARED, input: "a.arrow" },
   "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },

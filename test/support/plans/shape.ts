@@ -165,6 +165,10 @@ const SHAPES = {
     const kept = input.columns.filter((column) => !namesOf(entries).includes(column.name));
     return { columns: [...kept, { name, type: "string" }, { name: value, type }], ordered: input.ordered };
   },
+  explode({ entries, subject, name }, input) {
+    for (const expression of [subject, ...entries]) checkExpression(expression, input.columns);
+    return { columns: [...input.columns, { name, type: entries[0].type }], ordered: input.ordered };
+  },
   unionAll: (_plan, left, right) => ({
     columns: united(left, right),
     ordered: left.ordered && right.ordered,

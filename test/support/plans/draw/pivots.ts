@@ -33,3 +33,19 @@ export function drawUnpivot(draws, input) {
     .map(columnOf);
   return step("unpivot", [input], { entries, name: draws.name(), value: draws.name() });
 }
+
+/** Of a list that has some columns of one type, as far as the remainder of an integer by 4 says. */
+export function drawExplode(draws, input) {
+  const subject = columnOf(
+    draws.pick(plainColumns(input, (type) => familyOf(type) === "int" && type !== "uint64")),
+  );
+  const { type } = draws.pick(plainColumns(input, (own) => familyOf(own) !== "list"));
+  const entries = draws
+    .some(
+      plainColumns(input, (own) => own === type),
+      1,
+      3,
+    )
+    .map(columnOf);
+  return step("explode", [input], { entries, subject, name: draws.name() });
+}

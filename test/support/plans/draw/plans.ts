@@ -2,7 +2,7 @@ import { InvalidPlan, shapeOf } from "../shape.ts";
 import { isSortable, SORTABLE } from "../types.ts";
 import { drawAggregate } from "./aggregates.ts";
 import { drawComparison, drawJoin, drawUnion } from "./combinations.ts";
-import { drawPivot, drawUnpivot } from "./pivots.ts";
+import { drawExplode, drawPivot, drawUnpivot } from "./pivots.ts";
 import { columnOf, Scope } from "./scope.ts";
 import { named, step, without } from "./steps.ts";
 import { drawWindows } from "./windows.ts";
@@ -21,6 +21,7 @@ const STEP_WEIGHTS = {
   aggregate: 5,
   pivot: 1,
   unpivot: 1,
+  explode: 1,
   join: 6,
   unionAll: 2,
   except: 1,
@@ -116,6 +117,7 @@ const STEPS = {
   },
   pivot: drawPivot,
   unpivot: drawUnpivot,
+  explode: drawExplode,
   window(draws, drawnInput) {
     const input = draws.chance(60) ? inOrder(draws, drawnInput, 20) : drawnInput;
     return drawWindows(draws, input, (min) => drawKeys(draws, input, min, isSortable));

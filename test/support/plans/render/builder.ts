@@ -86,6 +86,8 @@ const VERBS = {
     return `groupBy(${list(keys.map(({ name }) => quote(name)))}).pivot(${cells}).rename(${quote({ ...names })})`;
   },
   unpivot: ({ entries, name, value }) => `unpivot([${list(entries.map(key))}], ${quote({ name, value })})`,
+  explode: ({ entries, subject, name }) =>
+    `withColumns({ ${name}: call("list_slice", call("list_value", ${list(entries.map(expression))}), 1, ${expression(subject)}.mod(4)) }).explode(${quote(name)})`,
   unionAll: (_plan, other) => `unionAll(${other})`,
   except: ({ all }, other) => `except(${other}${all ? ", { all: true }" : ""})`,
   intersect: ({ all }, other) => `intersect(${other}${all ? ", { all: true }" : ""})`,

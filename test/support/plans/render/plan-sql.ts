@@ -148,6 +148,16 @@ const STEPS = {
       shape.ordered && "row_number() OVER (ORDER BY rn, side)",
     );
   },
+  explode({ entries, subject, name }, shape, [input]) {
+    const items = `[${namesOf({ columns: entries })}][1:${subject.name} % 4]`;
+    const added = [`unnest(${items}) AS ${name}`, `generate_subscripts(${items}, 1) AS side`];
+    const rows = select([...namesOf(shape).slice(0, -1), ...added], input.name, shape.ordered && "rn");
+    return select(
+      namesOf(shape),
+      `(${rows}) sides`,
+      shape.ordered && "row_number() OVER (ORDER BY rn, side)",
+    );
+  },
   unionAll(_plan, shape, inputs, options) {
     const sides = inputs.map((input, side) =>
       select([...unitedColumns(shape, input, options), `${side} AS side`], input.name, shape.ordered && "rn"),

@@ -142,6 +142,12 @@ const PIVOTS = {
   },
   unpivot: ({ entries, name, value }, input) =>
     `FROM (${input}) UNPIVOT INCLUDE NULLS (${value} FOR ${name} IN (${entries.map((entry) => `${entry.name} AS ${entry.name}`)}))`,
+  explode({ entries, subject, name }, input, { draws }) {
+    const items = `unnest([${entries.map((entry) => entry.name)}][:${subject.name} % 4])`;
+    return draws.chance(50)
+      ? `SELECT *, ${items} AS ${name} FROM (${input})`
+      : `FROM (${input}), ${items} items(${name})`;
+  },
 };
 
 function selectOf(statement, plan) {

@@ -1,0 +1,129 @@
+// The values of `range` and `generate_series`, as rows or as a list. Each is computed from its number.
+
+import { MAX_DECIMAL_PRECISION } from "../columns/types.ts";
+import { castTo } from "./casts/cast.ts";
+import type { Expression } from "./expression.ts";
+import { foldConstants } from "./fold.ts";
+import { wrongType } from "./operation.ts";
+import type { FunctionName } from "./registry.ts";
+import { bindCall } from "./registry.ts";
+import { failure } from "./scalar/logic.ts";
+import { asTimestamp } from "./scalar/time-inputs.ts";
+import { TIMESTAMP } from "./scalar/time-units.ts";
+import type { Literal } from "./types/constants.ts";
+import { literalOf } from "./types/constants.ts";
+import { decimalOf, INT64, isMoment } from "./types/exact-types.ts";
+import { partsBeside } from "./types/intervals.ts";
+
+const MICROSECONDS_PER_DAY = 86_400_000_000;
+const DAYS_OF_EVERY_MONTH = 28;
+/** Holds the difference of any two integers. */
+const WIDE = decimalOf(MAX_DECIMAL_PRECISION, 0);
+
+interface Steps {
+  /** The distance to its end and its step, in one unit. */
+  readonly distance: Expression;
+  readonly step: Expression;
+  valueAt(ordinal: Expression): Expression;
+  /** For a distance that is only roughly known: whether a value is within it. */
+  isWithin?(value: Expression): Expression;
+}
+
+function call(name: FunctionName, ...inputs: (Expression | Exclude<Literal, object> | null)[]): Expression {
+  return foldConstants(
+    bindCall(
+      name,
+      inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input))),
+    ),
+  );
+}
+
+function ofIntegers(what: string, inputs: readonly Expression[]): Steps {
+  const odd = inputs.find(({ type }) => type.kind !== "int" && type.kind !== "null");
+  if (odd) throw wrongType(what, "integers, or two timestamps and an interval", odd);
+  const [start, stop, step = literalOf(1)] = inputs.length === 1 ? [literalOf(0), ...inputs] : inputs;
+  const is = (input: Expression, value: bigint): boolean =>
+    input.kind === "constant" && input.value === value;
+  const offsetAt = (ordinal: Expression): Expression =>
+    is(step, 1n) ? ordinal : call("mul", castTo(ordinal, decimalOf(19, 0)), step);
+  return {
+    distance: call("sub", castTo(stop, WIDE), start),
+    step,
+    valueAt: (ordinal) =>
+      castTo(is(start, 0n) ? offsetAt(ordinal) : call("add", start, offsetAt(ordinal)), INT64),
+  };
+}
+
+function ofMoments(what: string, given: readonly Expression[], includesEnd: boolean): Steps {
+  const [start, stop] = given.slice(0, 2).map((end) => foldConstants(asTimestamp(what, end)));
+  const interval = partsBeside(TIMESTAMP, given[2]);
+  if (interval.has("nanosecond"))
+    throw wrongType(what, "a step with no digits below the microsecond", given[2]);
+  const micros = call(
+    "add",
+    call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
+    interval.get("microsecond") ?? 0,
+  );
+  const shifted = (ordinal: Expression, step: Expression, unit: string): Expression =>
+    call("addInterval", start, call("mul", ordinal, step), unit);
+  const even = {
+    distance: call("diff", stop, start, "microsecond"),
+    step: micros,
+    valueAt: (ordinal: Expression) => shifted(ordinal, micros, "microsecond"),
+  };
+  const months = interval.get("month");
+  if (months === undefined) return even;
+  const isEven = call("eq", months, 0);
+  const refusal = (kind: string): Expression => failure(`${what} by ${kind} is not supported.`, INT64, start);
+  const step = call(
+    "when",
+    isEven,
+    micros,
+    call("ne", micros, 0),
+    refusal("a step of both months and days"),
+    months,
+  );
+  // DuckDB adds each step to the last value, so that after February the 31st would be the 28th for good.
+  const isLate = call("gt", call("extract", start, "day"), DAYS_OF_EVERY_MONTH);
+  const tooLate = refusal(`months from a day after the ${DAYS_OF_EVERY_MONTH}th`);
+  const [before, after] = includesEnd ? (["le", "ge"] as const) : (["lt", "gt"] as const);
+  return {
+    distance: call(
+      "when",
+      isEven,
+      even.distance,
+      isLate,
+      tooLate,
+      call("add", call("diff", stop, start, "month"), step),
+    ),
+    step,
+    valueAt: (ordinal) => call("when", isEven, even.valueAt(ordinal), shifted(ordinal, months, "month")),
+    isWithin: (value) =>
+      call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop)),
+  };
+}
+
+/**
+ * `count` may be negative, and is null where an input is.
+ *
+ * @param ofNoStep the count for a step of 0
+ */
+export function seriesOf(
+  what: string,
+  inputs: readonly Expression[],
+  includesEnd: boolean,
+  ofNoStep: (step: Expression) => Expression,
+): Pick<Steps, "valueAt" | "isWithin"> & { readonly count: Expression } {
+  const isOfMoments =
+    inputs.length === 3 &&
+    (inputs[2].type.kind === "interval" || (inputs[2].type.kind === "null" && isMoment(inputs[0].type)));
+  const { distance, step, ...values } = isOfMoments
+    ? ofMoments(what, inputs, includesEnd)
+    : ofIntegers(what, inputs);
+  const reach = includesEnd ? distance : call("sub", distance, call("when", call("gt", step, 0), 1, -1));
+  const steps = castTo(call("intDiv", call("add", castTo(reach, WIDE), step), step), INT64);
+  return {
+    count: call("when", call("and", call("eq", step, 0), call("isNotNull", distance)), ofNoStep(step), steps),
+    ...values,
+  };
+}
