@@ -1,15 +1,27 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DataType } from "../../../columns/types.ts";
 import type { WrittenLambda } from "../../../functions/definition.ts";
-import type { Expression } from "../../../functions/expression.ts";
-import { DRAW, referenceTo, rewrite } from "../../../functions/expression.ts";
+import type { Column, Expression } from "../../../functions/expression.ts";
+import { DRAW, isVolatile, partsOf, referenceTo, rewrite } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { itemTypeOf } from "../../logical/unnest.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
 import type { Expressions } from "./expressions.ts";
+import type { Scope } from "./scope.ts";
 import { atPlace } from "./statement.ts";
+
+/** Each item's draw is made of its place and of the row's, which is captured. An alias's stays the row's. */
+function drawingForEach(scope: Scope, place: Column, body: Expression): Expression {
+  if (!isVolatile(body)) return body;
+  const ofRow = new Set(scope.aliases.names.flatMap((name) => partsOf(scope.alias(name)?.value ?? body)));
+  return rewrite(body, (part) =>
+    part.kind === "call" && part.operation === DRAW && part.inputs.length === 0 && !ofRow.has(part)
+      ? { ...part, inputs: [part, referenceTo(place)] }
+      : part,
+  );
+}
 
 /** Binds a call of a list, a lambda and perhaps a first value. Unset if the function takes no lambda. */
 export async function bindLambdaCall(
@@ -38,13 +50,8 @@ export async function bindLambdaCall(
     );
     const own = given.map(({ text }, place) => [text.toLowerCase(), referenceTo(parameters[place])] as const);
     const reading = { parameters: new Map([...(around.reading.parameters ?? []), ...own]) };
-    // The row's own draw is captured, and each item's is made of that and of its place.
-    const body = rewrite(await around.with(reading).bind(lambda.body), (part) =>
-      part.kind === "call" && part.operation === DRAW && part.inputs.length === 0
-        ? { ...part, inputs: [part, referenceTo(parameters[types.length])] }
-        : part,
-    );
-    return { parameters, body };
+    const body = await around.with(reading).bind(lambda.body);
+    return { parameters, body: drawingForEach(around.scope, parameters[types.length], body) };
   };
 
   let bound = await (verb === "reduce" ? bindWith(inputs.at(1)?.type ?? item, item) : bindWith(item));

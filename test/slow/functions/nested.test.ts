@@ -45,12 +45,11 @@ async function useTable(type) {
   for (const engine of engines) engine.register("t", engine.read(path));
 }
 
-/** DuckDB compares both results, as files: until it is written, a null struct of its own may keep fields that count. */
+/** DuckDB reads our result and compares it, so that each value is seen in its own type. */
 async function expectSameRows(text, { engine = small, theirs = text } = {}) {
-  const paths = ["ours", "theirs"].map((name) => join(folder, `${name}.parquet`));
-  await engine.sql(text).write(paths[0]);
-  await duckdb.run(`copy (${theirs}) to '${paths[1]}'`);
-  const [found, wanted] = paths.map((path) => `from '${path}'`);
+  const path = join(folder, "result.parquet");
+  await engine.sql(text).write(path);
+  const [found, wanted] = [`from '${path}'`, `from (${theirs})`];
   const differences = await duckdb.runAndReadAll(
     `(select 'found', * from (${found} except all ${wanted}) limit 2) union all (select 'wanted', * from (${wanted} except all ${found}) limit 2)`,
   );
@@ -70,14 +69,17 @@ async function expectSameValues(lines, engine) {
   }
 }
 
+/** A null struct that DuckDB fills in keeps fields, by which it differs from other nulls in an EXCEPT. */
+const anew = (list) => `[if(item is null, null, item) for item in ${list}]`;
+
 const OF_ANY_ITEMS = `
   list_contains(a, x); list_position(a, x); x in a; x = any(a); x < all(a); a && b; a @> b; a <@ b; a < b; a = b
   list_sort(list_distinct(a)); list_unique(a); list_sort(list_intersect(a, b))
   a[m]; a[m:n]; a[:m]; a[m:-:-2]; a[m:n:3]; list_reverse(a); array_pop_back(a)
   list_concat(a, b, a); a || b; list_append(a, x); list_prepend(x, a); flatten([a, null, b])
   list_sort(a); list_sort(a, 'desc', 'nulls first'); list_reverse_sort(a); list_select(a, list_grade_up(a))
-  list_select(a, [3, 1, 0, 3, 40]); list_where(a, [y is null for y in b]); list_resize(a, abs(n), x)
-  [{p: z[1], q: z[2]} for z in list_zip(a, b)]; len(list_zip(a, b, m > 0))
+  ${anew("list_select(a, [3, 1, 0, 3, 40])")}; ${anew("list_where(a, [y is null for y in b])")}; list_resize(a, abs(n), x)
+  ${anew("[z[1] for z in list_zip(a, b)]")}; ${anew("[z[2] for z in list_zip(a, b)]")}; len(list_zip(a, b, m > 0))
   list_min(a); list_max(a); list_count(a); list_first(a); list_last(a); list_any_value(a)
   list_transform(a, lambda y, i: {y: y, i: i + m, x: x, z: b[i]}); list_filter(a, lambda y, i: y > x or i = n)
   [len(list_filter(b, lambda z: z < y)) for y in a if y is not null]

@@ -40,6 +40,12 @@ test("an item fails only a row that reaches it", async () => {
   expect(await values("[8 // len(l) for x in l]")).toEqual([[4, 4], [4, 4], []]);
 });
 
+test("a lambda draws for each item, and reads an alias's one draw", async () => {
+  const counts =
+    "list_unique(flatten([[random() for y in [1, 2]] for x in [1, 2, 3]])) own, list_unique([r for x in [1, 2]]) shared";
+  expect(await engine.sql(`select random() r, ${counts}`).toArray()).toMatchObject([{ own: 6, shared: 1 }]);
+});
+
 test.each([
   ["map(l, [n])", "INVALID_INPUT", "as many keys as values"],
   ["map([n, 1], [1, 2])", "INVALID_INPUT", "keys that differ and are not null"],
