@@ -15,11 +15,13 @@ import { family } from "../families.ts";
 import { foldConstants, knownValue } from "../fold.ts";
 import { callOf, wrongType } from "../operation.ts";
 import { bindCall } from "../registry.ts";
+import { isLess, when } from "../row-numbers.ts";
 import { subscript } from "../scalar/nested.ts";
 import { unify } from "../types/coercion.ts";
 import { constantOf, literalOf } from "../types/constants.ts";
 import {
   BOOL,
+  boundsOf,
   decimalOf,
   FLOAT64,
   INT32,
@@ -29,6 +31,7 @@ import {
   isNumber,
   STRING,
   scaleOf,
+  UINT64,
 } from "../types/exact-types.ts";
 import { intervalOf, isSpan, partsOfInterval } from "../types/intervals.ts";
 import { listOf } from "../types/members.ts";
@@ -38,7 +41,7 @@ import type { PrimitiveCall, SortedBy, Use } from "./composition.ts";
 import { firstIn, isThere, rowOf, sortedBy } from "./composition.ts";
 import { interpolatedType, MICROSECONDS_PER_DAY } from "./folds.ts";
 import type { Statistic } from "./operations.ts";
-import { retyped, SKETCH_CELL, statistic, WHOLE_MEAN } from "./operations.ts";
+import { retyped, SKETCH_CELL, statistic, WHOLE_MEAN, WITH_KEY, WITHOUT_KEY } from "./operations.ts";
 import type { PAIR_MOMENTS } from "./reducers.ts";
 
 export interface NamedCall {
@@ -254,9 +257,16 @@ function intervalOfMicroseconds(micros: Expression): Expression {
   ]);
 }
 
-/** Intervals are sorted as their lengths in microseconds. */
+/** A nested value is sorted by its order key, and points between intervals are found in microseconds. */
 function quantileOf(call: PrimitiveCall & { readonly value: Expression }, use: Use): Expression {
-  if (call.value.type.kind !== "interval") return use(call);
+  const { type } = call.value;
+  if (orderKeyOf(call.value) === call.value) return use(call);
+  if (type.kind !== "interval" || call.function === "quantileDiscrete") {
+    const keyed = callOf(WITH_KEY, { kind: "binary" }, [orderKeyOf(rowOf(call.value)), call.value], {
+      template: "$1",
+    });
+    return callOf(WITHOUT_KEY, type, [use({ ...call, value: keyed })], { template: "$0" });
+  }
   const micros = castTo(retyped(orderKeyOf(call.value), decimalOf(MAX_DECIMAL_PRECISION, 3)), INT64);
   const value = retyped(micros, { kind: "duration", unit: "us" });
   return intervalOfMicroseconds(retyped(use({ ...call, value }), INT64));
@@ -286,13 +296,14 @@ function quantiles(isContinuous: (type: DataType) => boolean): Define {
     };
     const fractions = itemsOf(wanted);
     if (!fractions) return at(wanted);
-    const hasValues = bindCall("gt", [use({ function: "count", value }), literalOf(0)]);
+    const hasValues = isLess(0, use({ function: "count", value }));
     return bindCall("when", [hasValues, listOf(unify(what, fractions.map(at)))]);
   };
 }
 
 const joined: Define = ({ what, inputs: [value, separator], use }) => {
   const parameter = separator && knownValue(separator);
+  if (parameter === null) return use({ function: "stringAgg", value: constantOf(STRING, null) });
   if (separator && typeof parameter !== "string") throw badConstant(what, "separator", "string");
   return use({
     function: "stringAgg",
@@ -308,6 +319,52 @@ const distinctEstimate: Define = ({ inputs: [value], use }) => {
     castTo(statistic("valuesOfCells", use({ function: "count", value: cell, distinct: true })), INT64),
   );
 };
+
+/** What a histogram of this type calls the bin of all other values. */
+function otherBin(what: string, value: Expression): Expression {
+  const { type } = value;
+  if (type.kind === "int") return constantOf(type, boundsOf(type).greatest);
+  if (type.kind === "float") return constantOf(type, Infinity);
+  if (type.kind === "string") return constantOf(type, new Uint8Array());
+  throw wrongType(what, "integers, floats or strings to put in bins", value);
+}
+
+function histogram(test: "le" | "eq"): Define {
+  return (call) => {
+    const {
+      what,
+      inputs: [given, list],
+      use,
+    } = call;
+    if (!list) return plain("histogram", asOrdered)(call);
+    const value = given.type.kind === "decimal" ? asFloat(what, given) : given;
+    const other = otherBin(what, value);
+    const items = itemsOf(list)?.map((item) => foldConstants(castTo(item, value.type)));
+    if (!items?.every((item) => item.kind === "constant" && item.value !== null))
+      throw badConstant(what, "second argument", "list of values");
+    const isAbove = (a: Expression, b: Expression): number => Number(knownValue(bindCall("gt", [a, b])));
+    const bins = items
+      .sort((a, b) => isAbove(a, b) - isAbove(b, a))
+      .filter((bin, place) => place === 0 || isAbove(bin, items[place - 1]));
+    const place = when(
+      ...bins.flatMap((bin, index) => [bindCall(test, [value, bin]), index]),
+      isThere(value),
+      bins.length,
+    );
+    const counts = [...bins, other].map((_, index) =>
+      use({ function: "count", value, filter: bindCall("eq", [place, literalOf(index)]) }),
+    );
+    const entries = [...bins, other].map((bin, index) => rowOf(bin, castTo(counts[index], UINT64)));
+    const mapOf = (some: Expression[]): Expression =>
+      retyped(listOf(some), { kind: "map", key: value.type, value: UINT64 });
+    return when(
+      isLess(0, counts[bins.length]),
+      mapOf(entries),
+      isLess(0, use({ function: "count", value })),
+      mapOf(entries.slice(0, -1)),
+    );
+  };
+}
 
 const commonest: Define = ({ what, inputs: [value, count], use }) =>
   use({ function: "commonest", value, parameter: countOf(what, count) });
@@ -344,7 +401,8 @@ export const NAMED_AGGREGATES: readonly AggregateDefinition[] = [
   entry("last", 1, atEnd("last"), "The value in the last row, even a null."),
   entry("mode", 1, plain("mode"), "The commonest value. Of those that tie, it is the first."),
   entry("approx_top_k", 2, commonest, "A list of the `k` commonest values, for a constant `k`. It is exact."),
-  entry("histogram", 1, plain("histogram", asOrdered), "A map from each value, in order, to its count."),
+  entry("histogram", [1, 2], histogram("le"), "A map from each value, in order, to its count. With a constant list of upper bounds it counts bins, and any values above those under the type's greatest, or `''`."),
+  entry("histogram_exact", 2, histogram("eq"), "The same, but a bin has only the values that equal it."),
   entry("entropy", 1, (call) => orZero(plain("entropy")(call)), "The entropy of the values, in bits. It is never null."),
   entry("median", 1, median, "The middle value, or the point half-way between the two in the middle."),
   entry("quantile_cont", 2, quantiles(() => true), "The point that lies a constant fraction of the way through the sorted values, or from the top if that is negative. A list of fractions gives a list."),

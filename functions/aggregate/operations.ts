@@ -1,8 +1,9 @@
 // What aggregates compute before their rows are grouped, and of their results afterwards.
 
 import type { DataType } from "../../columns/types.ts";
+import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
 import { SKETCH_BITS } from "../../kernels/layout/reduce.ts";
-import { defineByRow, readInteger } from "../by-row.ts";
+import { defineByRow, readBytes, readInteger } from "../by-row.ts";
 import { castTo } from "../casts/cast.ts";
 import type { Expression } from "../expression.ts";
 import type { Vector } from "../operation.ts";
@@ -126,3 +127,17 @@ const RETYPE = defineOperation({
 export function retyped(input: Expression, type: DataType): Expression {
   return callOf(RETYPE, type, [input], { template: "$0" });
 }
+
+/** A binary that sorts as its key does and still has its value: the two, and then the length of the key. */
+export const WITH_KEY = defineByRow(
+  "withKey",
+  [readBytes, readBytes],
+  () => (key: Buffer, value: Buffer) =>
+    Buffer.concat([key, value, new Uint8Array(Uint32Array.of(key.length).buffer)]),
+);
+
+export const WITHOUT_KEY = defineByRow(
+  "withoutKey",
+  [readBytes],
+  () => (both: Buffer) => both.subarray(both.readUInt32LE(both.length - COUNT_SIZE), -COUNT_SIZE),
+);

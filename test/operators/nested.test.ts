@@ -42,11 +42,9 @@ test("inside a key -0 is 0, while a sort leaves it alone", async () => {
   expect(await query.sort("id").toArray()).toEqual(input);
 });
 
-test("a nested column sorts, but has no greatest value", async () => {
+test("a nested column sorts, and has a greatest value", async () => {
   const rows = [{ tags: ["b"] }, { tags: ["a", "c"] }];
   const query = (await guardedEngine({ memoryLimit: "1MiB" })).from(rows);
   expect(await query.sort("tags").toArray()).toEqual(rows.toReversed());
-  await expect(query.aggregate({ last: max("tags") }).toArray()).rejects.toMatchObject({
-    code: "INVALID_QUERY",
-  });
+  expect(await query.aggregate({ last: max("tags") }).toArray()).toEqual([{ last: ["b"] }]);
 });

@@ -160,7 +160,7 @@ test("an argument of the wrong type is named", async () => {
   const table = await (await openTables()).of("select 'a' text, [1] items");
   for (const [call, message] of [
     [variance("text"), 'variance needs numbers, but "text" is string'],
-    [median("items"), 'median needs values with an order, but "items" is list<int32>'],
+    [sum("items"), 'sum needs numbers, but "items" is list<int32>'],
   ]) {
     await expect(table.aggregate({ call }).schema()).rejects.toMatchObject({
       code: "INVALID_QUERY",

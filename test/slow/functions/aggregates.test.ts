@@ -50,6 +50,8 @@ const OF_FIXED_STATE = [
 const IN_ROW_ORDER = [...each("first last mode", "s", "n", "l", "odd"), "mode(tiny order by u desc)"];
 const KEEPING_VALUES = [
   ...each("entropy histogram", "s", "n"),
+  ...each("histogram histogram_exact", "n, [2, -1, 2]", "s, ['ab', 'é']"),
+  ...["median(l)", "quantile_disc(to_hours(n), 0.3)", "string_agg(s, null)"],
   ...each("min max", "s, 3", "edge, 2"),
   ...each("arg_min arg_max arg_max_nulls_last", "s, u, 3"),
   ...each("quantile_cont quantile_disc", "x, [0.25, 0.5, 1]", "n, -0.25"),

@@ -32,6 +32,7 @@ const FUNCTIONS = [
 
 function drawEnds(draws, ends) {
   const [from, to] = [draws.pick(ends.slice(0, -1)), draws.pick(ends.slice(1))];
+  if (from === -Infinity && to === -Infinity) return [from, 0];
   return from <= to ? [from, to] : [to, from];
 }
 
