@@ -33,7 +33,7 @@ import {
   scaleOf,
   UINT64,
 } from "../types/exact-types.ts";
-import { intervalOf, isSpan, partsOfInterval } from "../types/intervals.ts";
+import { intervalOf, isSpan } from "../types/intervals.ts";
 import { listOf } from "../types/members.ts";
 import { withEqualBytes } from "../types/nested-types.ts";
 import { orderKeyOf } from "../types/order.ts";
@@ -155,19 +155,18 @@ function refuseDistinct({ what, distinct }: NamedCall, of = ""): void {
   if (distinct) throw new SpillwayError("INVALID_QUERY", `${what}${of} does not take DISTINCT.`);
 }
 
-const sum: Define = (call) => {
-  const [value] = call.inputs;
-  if (!isSpan(value.type)) return plain("sum")(call);
+/** Their sum, divided by `count`. */
+function intervalsOver(call: NamedCall, count: Expression): Expression {
   refuseDistinct(call, " of intervals");
-  return intervalOf(
-    [...partsOfInterval(value)].map(([part, count]) => [part, call.use({ function: "sum", value: count })]),
-  );
-};
+  return family("time").sumOver(call.inputs[0], (value) => call.use({ function: "sum", value }), count);
+}
+
+const sum: Define = (call) =>
+  isSpan(call.inputs[0].type) ? intervalsOver(call, literalOf(1)) : plain("sum")(call);
 
 const average: Define = (call) => {
   const [value] = call.inputs;
-  if (value.type.kind === "interval")
-    return family("time").scaledInterval("/", sum(call), plain("count")(call));
+  if (value.type.kind === "interval") return intervalsOver(call, plain("count")(call));
   const type = interpolatedType(value.type, 1 / 2);
   if (type === undefined || isNumber(type)) return plain("avg")(call);
   const ticks = castTo(retyped(castTo(value, type), INT64), decimalOf(19, 0));

@@ -34,8 +34,8 @@ export {
   nanosIn,
   packInterval,
   partOfInterval,
-  scaledInterval,
   stepsOf,
+  sumOver,
   truncateInterval,
 } from "./intervals.ts";
 export { addInZone, atTimeZone, byWallClock, countedInZone, instantSpelt, wallClockOf } from "./zones.ts";

@@ -17,7 +17,7 @@ import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
 import { asCount } from "../../scalar/time-inputs.ts";
 import { DAY, SECOND, TIMESTAMP, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
-import { decimalOf, FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
+import { boundsOf, decimalOf, FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
 import {
   DAYS_PER_MONTH,
   INTERVAL,
@@ -184,7 +184,7 @@ function sumOfIntervals(sign: "+" | "-", inputs: readonly Expression[]): Express
   );
 }
 
-export function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): Expression {
+function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): Expression {
   const [interval, factor] = [asInterval(sign, span), asNumber(sign, given)];
   if (sign === "*" && factor.type.kind === "int")
     return intervalOf(
@@ -195,6 +195,53 @@ export function scaledInterval(sign: "*" | "/", span: Expression, given: Express
     );
   const particulars = { detail: { divides: sign === "/" }, mayFail: true, template: `($0 ${sign} $1)` };
   return callOf(SCALE, INTERVAL, [interval, widen(factor, FLOAT64)], particulars);
+}
+
+/**
+ * The sum of a group's intervals, part by part, divided by `count`. What a part leaves over is handed down to the next,
+ * as far as microseconds. Hours become days only where they are too many for an interval, as those of many rows soon are.
+ *
+ * @param sumOf gives the aggregate of one part
+ */
+export function sumOver(
+  span: Expression,
+  sumOf: (part: Expression) => Expression,
+  count: Expression,
+): Expression {
+  const parts = partsOfInterval(span);
+  const [months, days, micros, nanos] = INTERVAL_PARTS.map((name) => {
+    const part = parts.get(name);
+    return part ? sumOf(widen(part, decimalOf(19, 0))) : literalOf(0);
+  });
+  const [over, rest] = (["intDiv", "mod"] as const).map(
+    (name) => (total: Expression) => method(name, total, count),
+  );
+  const spareDays = method("mul", rest(months), DAYS_PER_MONTH);
+  const spareMicros = method("mul", method("add", rest(days), rest(spareDays)), MICROS_PER_DAY);
+  const exact = over(method("add", method("mul", method("add", micros, spareMicros), 1000), nanos));
+  const clock = method(
+    "when",
+    method("eq", nanos, 0),
+    method("sub", exact, method("mod", exact, 1000)),
+    exact,
+  );
+  const carried = method(
+    "when",
+    method("gt", method("abs", clock), boundsOf(INT64).greatest),
+    method("intDiv", clock, DAY),
+    0,
+  );
+  const [month, day, nanosecond] = [
+    over(months),
+    method("add", method("add", over(days), over(spareDays)), carried),
+    method("sub", clock, method("mul", carried, DAY)),
+  ].map((part) => castTo(part, INT64));
+  const microsecond = method("intDiv", nanosecond, 1000);
+  return method(
+    "when",
+    method("gt", count, 0),
+    packInterval([month, day, microsecond, method("mod", nanosecond, 1000)]),
+  );
 }
 
 /** The time that has passed, in days of 24 hours and what is left. */

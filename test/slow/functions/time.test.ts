@@ -257,6 +257,21 @@ test.each([
   expect(await engine.sql(text).toArray()).toEqual((await duckdb.runAndReadAll(text)).getRowObjects());
 });
 
+test("a sum of intervals is exact, and its hours become days only where they must", async () => {
+  const waits =
+    "select timestamp '2020-01-02 23:00' - make_timestamp(1577836800000000 + 0 * id) wait, id from range(200000) t(id)";
+  const query = `select sum(wait)::varchar, avg(wait)::varchar, (sum(wait) filter (id < 2))::varchar, avg(wait) filter (id < 0),
+    (avg(to_months(id)) filter (id in (0, 1, 3)))::varchar, (avg(to_days(id // 6)) filter (id < 7))::varchar from (${waits})`;
+  expect((await engine.sql(query).toArray()).flatMap(Object.values)).toEqual([
+    "391666 days 16:00:00",
+    "1 day 23:00:00",
+    "2 days 46:00:00",
+    null,
+    "1 month 10 days",
+    "03:25:42.857142",
+  ]);
+});
+
 const ZONES = [
   "America/New_York",
   "Europe/Dublin",
