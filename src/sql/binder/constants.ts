@@ -1,6 +1,5 @@
 import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
-import type { Constant, Expression } from "../../../functions/expression.ts";
-import { bindCall } from "../../../functions/registry.ts";
+import type { Constant } from "../../../functions/expression.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { decimalOf, FLOAT64 } from "../../../functions/types/exact-types.ts";
 
@@ -19,13 +18,4 @@ export function binaryOf(text: string): Constant {
     .toString("latin1")
     .replace(/\\x([\da-fA-F]{2})/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
   return literalOf(Buffer.from(bytes, "latin1"));
-}
-
-/** Where a float is cast to text, SQL has words of its own for what is no number. */
-export function withSqlWords(input: Expression, cast: Expression): Expression {
-  if (input.type.kind !== "float" || cast.type.kind !== "string") return cast;
-  const branches = Object.entries({ nan: Number.NaN, inf: Infinity, "-inf": -Infinity }).flatMap(
-    ([word, value]) => [bindCall("eq", [input, constantOf(input.type, value)]), literalOf(word)],
-  );
-  return bindCall("when", [...branches, cast]);
 }

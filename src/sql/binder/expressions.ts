@@ -13,7 +13,7 @@ import { intervalSpeltBy } from "../../../functions/types/intervals.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate, ORDERED_SETS } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { binaryOf, numberOf, withSqlWords } from "./constants.ts";
+import { binaryOf, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
 import { bindLambdaCall } from "./lambdas.ts";
 import type { Scope } from "./scope.ts";
@@ -148,7 +148,7 @@ export class Expressions {
             typeof syntax.input.value === "string"
           )
             return binaryOf(syntax.input.value);
-          const cast = withSqlWords(input, (syntax.orNull ? tryCastTo : castTo)(input, type));
+          const cast = (syntax.orNull ? tryCastTo : castTo)(input, type);
           return input.kind === "constant" ? foldConstants(cast) : cast;
         });
       }
