@@ -27,6 +27,7 @@ import { orderJoins } from "./rules/order-joins.ts";
 import { pruneColumns } from "./rules/prune-columns.ts";
 import { pushFilters } from "./rules/push-filters.ts";
 import { pushLimits } from "./rules/push-limits.ts";
+import { reduceBeforeUnnests } from "./rules/reduce-before-unnests.ts";
 import { shareExpressions } from "./rules/share-expressions.ts";
 import { splitOrJoins } from "./rules/split-or-joins.ts";
 import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
@@ -83,6 +84,7 @@ export const RULES: readonly Rule[] = [
   findJoinRanges,
   mergeComputes,
   foldExpressions,
+  reduceBeforeUnnests,
   shareExpressions,
   pruneColumns,
   groupIntervals,

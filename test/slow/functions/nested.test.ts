@@ -154,6 +154,8 @@ describe("unnest gives what DuckDB gives", () => {
     "select unnest(a) y, count(*) c, sum(m) s from t group by y",
     "select m, unnest(list_sort(list(n))) y, count(*) c from t group by m",
     "select id, unnest(a) + unnest(b) s, row_number() over (order by id) r from t qualify r < 50",
+    "select id, y * list_sum(a) s, 9 // len(a) q, if(m <> 0, len(b) // m, y) r from t, unnest(a) u(y)",
+    "select id, y, 9 // (len(b) + y - y) q from t, unnest(a) u(y) where y < len(b) and len(b) + y > y",
     "select distinct unnest(a) y from t order by y limit 3",
     "select id, unnest([a, b], recursive := true) p, unnest(b) q from t",
     "select unnest([{id: id, s: {y: y, b: b[:2]}} for y in a], recursive := true) from t",

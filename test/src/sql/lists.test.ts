@@ -46,6 +46,12 @@ test("a lambda draws for each item, and reads an alias's one draw", async () => 
   expect(await engine.sql(`select random() r, ${counts}`).toArray()).toMatchObject([{ own: 6, shared: 1 }]);
 });
 
+test("a list's length is taken before its items, so they get no copy of it", async () => {
+  const query = engine.sql(`select unnest(l) / len(l) part, 8 // len(l) whole ${ROWS}`);
+  expect(await query.explain()).toMatch(/Unnest.*\n.*8 \/\/ length\(l\)/);
+  expect((await query.toArray()).map(({ part }) => part)).toEqual([0.5, 0, 1, 2]);
+});
+
 test.each([
   ["map(l, [n])", "INVALID_INPUT", "as many keys as values"],
   ["map([n, 1], [1, 2])", "INVALID_INPUT", "keys that differ and are not null"],
