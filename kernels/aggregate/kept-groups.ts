@@ -221,6 +221,8 @@ export function countRowsInGroups(groups: usize, rows: u32, first: u32, end: u32
   return count;
 }
 
+const FEW_GROUPS: u32 = 256;
+
 // @inline
 function improve(
   bests: usize,
@@ -230,6 +232,7 @@ function improve(
   groups: usize,
   direction: i32,
   storage: u32,
+  areFew: bool,
 ): void {
   const width = storage & WIDTH_MASK;
   const values = valuesOf(batchOf(slice), column);
@@ -244,6 +247,8 @@ function improve(
       if (bestValidity !== 0 && getBit(bestValidity, group) === 0) {
         setBit(bestValidity, group);
         copyValue(best, value, width);
+      } else if (areFew) {
+        if (compareFixed(storage, value, best) * direction > 0) copyValue(best, value, width);
       } else {
         copyValue(
           best,
@@ -264,14 +269,17 @@ export function keepBestValues(
   groups: usize,
   direction: i32,
   storage: u32,
+  count: u32,
 ): void {
+  // Few groups seldom improve, and without a branch each row would wait for the store of the one before.
+  const areFew = count <= FEW_GROUPS;
   const bests = valuesOf(kept, place);
   const validity = validityOf(kept, place);
   // The usual storages each get a loop of their own.
-  if (storage === I64) improve(bests, validity, slice, column, groups, direction, I64);
-  else if (storage === I32) improve(bests, validity, slice, column, groups, direction, I32);
-  else if (storage === F64) improve(bests, validity, slice, column, groups, direction, F64);
-  else improve(bests, validity, slice, column, groups, direction, storage);
+  if (storage === I64) improve(bests, validity, slice, column, groups, direction, I64, areFew);
+  else if (storage === I32) improve(bests, validity, slice, column, groups, direction, I32, areFew);
+  else if (storage === F64) improve(bests, validity, slice, column, groups, direction, F64, areFew);
+  else improve(bests, validity, slice, column, groups, direction, storage, areFew);
 }
 
 const ROWS_PER_FETCH: u32 = 64;

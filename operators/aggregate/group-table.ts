@@ -332,6 +332,6 @@ export class GroupTable {
         to.rows,
       );
     else if (direction !== 0 || to.validity !== 0)
-      kernels.keepBestValues(batch, to.place, address, column, groups, direction, storage);
+      kernels.keepBestValues(batch, to.place, address, column, groups, direction, storage, this.#rows);
   }
 }

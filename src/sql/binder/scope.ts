@@ -1,3 +1,4 @@
+import { isJson, isNested } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
@@ -211,6 +212,8 @@ export class Scope implements Names {
     const qualified = second && this.column(first.text, { text: second.text, at: first.at });
     const visible = qualified ?? this.column(undefined, first);
     const fields = path.slice(qualified ? 2 : 1);
+    const lacksFields = visible && !isNested(visible.column.type) && !isJson(visible.column.type);
+    if (lacksFields && second && !qualified && this.#isOuterTable(first)) return undefined;
     const { text } = qualified ? second : first;
     if (visible)
       return {
@@ -220,6 +223,12 @@ export class Scope implements Names {
       };
     const alias = this.alias(first.text);
     return alias ? { ...alias, fields } : second ? undefined : this.#rowOf(first);
+  }
+
+  #isOuterTable({ text }: Name): boolean {
+    for (let scope = this.environment.outer; scope; scope = scope.environment.outer)
+      if (scope.columnsOf(text).length > 0) return true;
+    return false;
   }
 
   /** A table as a value is a struct of its columns. */

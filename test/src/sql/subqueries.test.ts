@@ -27,6 +27,7 @@ const FORMS = {
     "select id from people where (team, id) not in (select team, site from teams where team is not null)",
   ],
   "correlated by": [
+    "select id, (select count(*) from teams t where t.team = site.team) as n from people site",
     "select id, (select count(*) from people q where q.pay < p.pay) as place from people p",
     "select id, (select label from teams t where t.team is not distinct from p.team) as label from people p",
     "select id, (select count(*) from teams t where t.team = p.team or t.site = p.id) as n from people p",
