@@ -56,6 +56,19 @@ export class Fault {
 /** An integer may be given as a number. */
 export type RowResult = null | boolean | number | bigint | string | Uint8Array | Fault;
 
+/** Writes the escape of each byte that has one. A `replace` would keep an array of all its matches on the heap. */
+export function escaper(escapeOf: (byte: number) => string | undefined): (bytes: Buffer) => Buffer {
+  const table = Array.from({ length: 256 }, (_, byte) => Buffer.from(escapeOf(byte) ?? [byte]));
+  return (bytes) => {
+    const escaped = Buffer.allocUnsafe(bytes.reduce((length, byte) => length + table[byte].length, 0));
+    for (let at = 0, end = 0; at < bytes.length; at++) {
+      const written = table[bytes[at]];
+      for (let place = 0; place < written.length; place++) escaped[end++] = written[place];
+    }
+    return escaped;
+  };
+}
+
 type Readers<Values> = { readonly [Place in keyof Values]: Reader<Values[Place]> };
 
 /** Says whether the heap had room. */

@@ -78,6 +78,8 @@ export class Evaluator {
   readonly #state: number;
   readonly #spare: number;
   readonly #staging: number;
+  /** The steps that had no room on the heap, in a vector of one row. */
+  readonly #oversized = new Set<number>();
   #heap: Extent;
   #mostRows: number;
   #preparedRows = 0;
@@ -145,10 +147,10 @@ export class Evaluator {
           this.#mostRows = Math.min(2 * this.#mostRows, this.#setting.vectorRows);
         return rows;
       }
-      if (rows === 1) return 0;
-      this.#mostRows = Math.ceil(rows / 2);
       this.#faults.forget();
       this.#clearState();
+      if (rows === 1) return 0;
+      this.#mostRows = Math.ceil(rows / 2);
     }
   }
 
@@ -193,10 +195,12 @@ export class Evaluator {
     const machine = this.#machine;
     machine.setU32(this.#state + STATE_HEAP_NEXT, this.#heap.address);
     machine.setU32(this.#state + STATE_HEAP_END, this.#heap.address + this.#heap.size);
+    if (this.#oversized.size > 0) this.#oversized.clear();
     for (const action of this.#actions) {
       action(rows, selection, from);
       if (machine.getU32(this.#state + STATE_HEAP_IS_FULL) !== 0) return false;
     }
+    if (this.#oversized.size > 0 && this.#faults.reachesAny(this.#oversized, this.#spare)) return false;
     this.#faults.raise(rows, this.#spare);
     return true;
   }
@@ -278,9 +282,21 @@ export class Evaluator {
     return (rows) => {
       invocation.rows = rows;
       lambda?.prepare();
+      const heapNext = machine.getU32(this.#state + STATE_HEAP_NEXT);
       const own = run(invocation) !== false && nulls !== undefined ? to.validity : 0;
       register.validity = nulls === "decides" ? own : validityOfAll(invocation, own);
       const isWhole = machine.getU32(this.#state + STATE_HEAP_IS_FULL) === 0;
+      if (!isWhole && rows === 1) {
+        // It may be in a branch that the row does not take, so it is null until that is known.
+        this.#oversized.add(index);
+        machine.kernels.fillBytes(to.values, 0, to.width);
+        machine.kernels.fillBytes(to.validity, 0, 1);
+        register.validity = to.validity;
+        machine.kernels.fillBytes(this.#state + STATE_FAULTS, 0, 1);
+        machine.setU32(this.#state + STATE_HAS_FAULTS, 0);
+        machine.setU32(this.#state + STATE_HEAP_IS_FULL, 0);
+        machine.setU32(this.#state + STATE_HEAP_NEXT, heapNext);
+      }
       if (!isWhole || machine.getU32(this.#state + STATE_HAS_FAULTS) === 0) return;
       this.#faults.keep(index, step, this.#state, rows);
       machine.kernels.fillBytes(this.#state + STATE_FAULTS, 0, this.#setting.vectorRows);

@@ -106,6 +106,33 @@ export class Faults {
     this.forget();
   }
 
+  /** Whether a result depends on any of these steps, in a vector of one row. They need have no marks. */
+  reachesAny(wanted: ReadonlySet<number>, spare: number): boolean {
+    const { kernels, view } = this.#machine;
+    const { steps, results } = this.#program;
+    const is = (index: number, where: number): boolean => {
+      view.setUint8(spare, MARK_REACHED);
+      kernels.keepReached(spare, where, this.#vectors[index].values, this.#vectors[index].validity, 1);
+      return view.getUint8(spare) !== 0;
+    };
+    const reached = new Set(results);
+    for (const index of reached) {
+      if (wanted.has(index)) return true;
+      const step = steps[index];
+      if (!("inputs" in step)) continue;
+      const { guard } = operationNamed(step.operation);
+      for (let place = 0; place < step.inputs.length; place++) {
+        const input = step.inputs[place];
+        reached.add(input);
+        if (!guard || place === step.inputs.length - 1) continue;
+        if (guard.takes !== undefined) place++;
+        if (guard.takes !== undefined && is(input, guard.takes)) reached.add(step.inputs[place]);
+        if (!is(input, guard.goesOn)) break;
+      }
+    }
+    return false;
+  }
+
   #markReached(rows: number, spare: number): void {
     const { kernels } = this.#machine;
     // Only the steps from a fault up to the results matter.

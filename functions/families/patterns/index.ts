@@ -1,7 +1,7 @@
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { clamp } from "../../../memory/sizes.ts";
-import { defineByRow, readText } from "../../by-row.ts";
+import { defineByRow, escaper, readBytes } from "../../by-row.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import { describe } from "../../describe.ts";
 import type { Call, Expression } from "../../expression.ts";
@@ -172,11 +172,12 @@ const split: Binder = (what, [text, pattern, options]) => {
   return bindCall("coalesce", [parts, whole]);
 };
 
-const ESCAPE = defineByRow(
-  "regexp_escape",
-  [readText],
-  () => (text) =>
-    text.replaceAll(/(?!\w)\p{ASCII}/gu, (character) => (character === "\0" ? "\\x00" : `\\${character}`)),
+const ESCAPE = defineByRow("regexp_escape", [readBytes], () =>
+  escaper((byte) => {
+    const character = String.fromCharCode(byte);
+    if (byte === 0) return "\\x00";
+    return /(?!\w)\p{ASCII}/u.test(character) ? `\\${character}` : undefined;
+  }),
 );
 
 export const FUNCTIONS: readonly ScalarFunction[] = [

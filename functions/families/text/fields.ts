@@ -5,6 +5,8 @@ export class BadFormat extends Error {}
 
 /** Of a width or a precision. */
 const WIDEST = 2 ** 20;
+/** Each takes some hundred bytes of the JavaScript heap. */
+const MOST_FIELDS = 10_000;
 
 export interface Field {
   /** The place of its value among the arguments. */
@@ -35,6 +37,7 @@ function piecesOf(format: string, pattern: RegExp, read: (match: RegExpExecArray
   const pieces: Piece[] = [];
   let end = 0;
   for (const match of format.matchAll(pattern)) {
+    if (pieces.length === 2 * MOST_FIELDS) throw new BadFormat(`has more than ${MOST_FIELDS} fields`);
     pieces.push(format.slice(end, match.index), read(match));
     end = match.index + match[0].length;
   }
@@ -53,7 +56,7 @@ export function parsePrintf(format: string): Piece[] {
   return piecesOf(format, PERCENT_FIELD, ([whole, place, flags, width = "", precision, size, type]) => {
     if (whole === "%%") return "%";
     if (!/[scdiuxXobBfFeEgGaA]/.test(type)) throw new BadFormat(`has the unknown field ${whole}`);
-    const isZeroed = flags.includes("0");
+    const isZeroed = flags.includes("0") && type !== "s";
     // A point with no digits after it groups an integer's thousands.
     const isPointed = precision === "" && /[diu]/.test(type);
     return {

@@ -8,6 +8,7 @@ import { BYTES, F64, U8 } from "../../../kernels/layout/storage.ts";
 import { COALESCE } from "../../branching.ts";
 import {
   defineByRow,
+  escaper,
   Fault,
   type Reader,
   readBool,
@@ -84,16 +85,12 @@ const FORMAT = defineByRow<Argument[], { dialect: Dialect; scales: number[]; pie
   },
 );
 
-const ESCAPE_BYTES = defineByRow(
-  "escapeBytes",
-  [readBytes],
-  () => (bytes) =>
-    bytes
-      .toString("latin1")
-      .replace(
-        /[^ -~]|["'\\]/g,
-        (byte) => `\\x${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`,
-      ),
+const ESCAPE_BYTES = defineByRow("escapeBytes", [readBytes], () =>
+  escaper((byte) =>
+    /[^ -~]|["'\\]/.test(String.fromCharCode(byte))
+      ? `\\x${byte.toString(16).toUpperCase().padStart(2, "0")}`
+      : undefined,
+  ),
 );
 
 function asArgument(input: Expression): Expression {
@@ -248,7 +245,7 @@ export const FORMAT_FUNCTIONS: readonly ScalarFunction[] = [
   {
     names: ["printf"],
     arity: [1, Infinity],
-    doc: "Writes its arguments into a format as C does: `%s`, `%05d`, `%x`, `%.2f`, `%2$s`, and `%,d` for thousands. A width may be 2^20.",
+    doc: "Writes its arguments into a format as C does: `%s`, `%05d`, `%x`, `%.2f`, `%2$s`, and `%,d` for thousands. It may have 10,000 fields, each up to 2^20 wide.",
     bind: formatting("printf"),
   },
   {

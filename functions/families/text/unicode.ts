@@ -3,7 +3,7 @@
 import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { COALESCE } from "../../branching.ts";
 import type { RowResult } from "../../by-row.ts";
-import { defineByRow, readNumber, readText } from "../../by-row.ts";
+import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
 import type { Operation } from "../../operation.ts";
@@ -46,6 +46,7 @@ const UNLESS_ASCII = defineOperation({
 function beyondAscii(
   operation: Operation,
   plain: (what: string, inputs: readonly Expression[]) => Expression,
+  mayFail = false,
 ): Binder {
   return (what, [givenText, ...givenCounts]) => {
     const text = asText(what, givenText);
@@ -55,19 +56,30 @@ function beyondAscii(
       operation,
       usual.type,
       [callOf(UNLESS_ASCII, STRING, [text], { template: "$0" }), ...counts],
-      {},
+      { mayFail },
     );
     return callOf(COALESCE, usual.type, [special, usual], { template: "$0" });
   };
 }
 
-const NORMALIZE = defineByRow("nfc_normalize", [readText], () => (text) => text.normalize());
+/** The runtime puts a run of marks in order in time that grows with its square. */
+const MOST_MARKS = 1000;
+const TOO_MANY_MARKS = new RegExp(`(?<!\\p{M})\\p{M}{${MOST_MARKS + 1}}`, "u");
 
+const NORMALIZE = defineByRow(
+  "nfc_normalize",
+  [readText],
+  () => (text) =>
+    text.length > MOST_MARKS && TOO_MANY_MARKS.test(text) ? Fault.MALFORMED : text.normalize(),
+);
+
+/** Marks that stand alone go first, so that no long run of them is normalized. */
 const STRIP_ACCENTS = defineByRow(
   "strip_accents",
   [readText],
   () => (text) =>
     text
+      .replace(/\p{M}+/gu, "")
       .normalize("NFD")
       .replace(/\p{M}+/gu, "")
       .normalize(),
@@ -171,8 +183,8 @@ export const UNICODE_FUNCTIONS: readonly ScalarFunction[] = [
   {
     names: ["nfc_normalize"],
     arity: [1, 1],
-    doc: "In Unicode's composed normal form.",
-    bind: beyondAscii(NORMALIZE, (_, [text]) => text),
+    doc: `In Unicode's composed normal form. More than ${MOST_MARKS} combining marks in a row are an error.`,
+    bind: beyondAscii(NORMALIZE, (_, [text]) => text, true),
   },
   {
     names: ["strip_accents"],

@@ -162,6 +162,10 @@ test.each([
   ["md5(i)", "INVALID_QUERY", "md5() needs a string or a binary"],
   ["levenshtein(repeat('a', 5000 + i), repeat('b', 5000))", "INVALID_QUERY", "multiply to at most"],
   ["format('{' || i, i)", "INVALID_INPUT", '"{0"'],
+  ["printf(repeat('%%', 10001 + i))", "INVALID_INPUT", '"%%%%'],
+  ["nfc_normalize('a' || repeat(chr(769), 1001 + i))", "INVALID_INPUT", '"a'],
+  ["case when i = 1 then repeat('a', 5000000000 * i) end", "MEMORY_LIMIT", ""],
+  ["coalesce(repeat('a', 5000000000 + i), error('not reached'))", "MEMORY_LIMIT", ""],
   ["unhex('g' || i)", "INVALID_INPUT", '"g0"'],
   ["from_base64('QQ' || i)", "INVALID_INPUT", '"QQ0"'],
   ["url_decode('%ff' || i)", "INVALID_INPUT", '"%ff0"'],
@@ -184,4 +188,19 @@ test("the count under a null takes no memory, and long results fit", async () =>
     "select max(length(repeat('ab', nullif(i * 10000000000, 10000000000) + 500000))) from range(2) t(i)";
   expect(await first(text)).toEqual([1_000_000]);
   expect(await first("select length_grapheme(reverse(repeat('é\u0308', 50000)))")).toEqual([50_000]);
+});
+
+test("a value that is too large does not count in a branch that its row does not take", async () => {
+  const calls =
+    lines(`case when n < 10 then repeat('x', n) else 'long' end; coalesce(nullif(n, 2)::text, lpad('x', n, 'é'))
+    n > 10 or repeat('x', n) = 'xx'; list_transform([n, 1], lambda m: if(m < 10, repeat('y', m), '')); if(n < 10, len(range(n)), -1)`);
+  const rows = await engine.sql(`select ${calls} from (values (2), (5000000000), (2)) t(n)`).toArray();
+  const short = ["xx", "éx", true, ["yy", "y"], 2];
+  expect(rows.map(Object.values)).toEqual([short, ["long", "5000000000", true, ["", "y"], -1], short]);
+});
+
+test("a million accents are stripped, and printf() puts no zeros before text", async () => {
+  const text =
+    "select strip_accents('é' || repeat(chr(769) || chr(803), 500000 + i)), printf('%03s', i::text) from range(1) t(i)";
+  expect(await first(text)).toEqual(["e", "  0"]);
 });
