@@ -1,8 +1,9 @@
-import { hasOrder } from "../../columns/types.ts";
+import { hasOrder, isJson } from "../../columns/types.ts";
 import { castTo } from "../casts/cast.ts";
 import { allOf } from "../conjuncts.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Expression } from "../expression.ts";
+import { family } from "../families.ts";
 import { callOf, wrongType } from "../operation.ts";
 import { comparable } from "../types/coercion.ts";
 import { BOOL, INT64, isNumber } from "../types/exact-types.ts";
@@ -22,8 +23,9 @@ export function compare(name: Comparison, what: string, left: Expression, right:
   return callOf(COMPARE[name], BOOL, pair, { template: `($0 ${SIGNS[name]} $1)` });
 }
 
-/** In SQL, a bool beside a number is 0 or 1. */
-export function numberBeside(input: Expression, other: Expression): Expression {
+/** In SQL, a bool beside a number is 0 or 1, and JSON is the value that it spells. */
+function meantBeside(what: string, input: Expression, other: Expression): Expression {
+  if (isJson(input.type) && !isJson(other.type)) return family("json").comparedWith(what, input, other);
   return input.type.kind === "bool" && isNumber(other.type) ? castTo(input, INT64) : input;
 }
 
@@ -33,7 +35,7 @@ export function compareInSql(
   left: Expression,
   right: Expression,
 ): Expression {
-  return compare(name, what, numberBeside(left, right), numberBeside(right, left));
+  return compare(name, what, meantBeside(what, left, right), meantBeside(what, right, left));
 }
 
 function operator(name: Comparison, doc: string) {

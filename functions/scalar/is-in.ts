@@ -1,5 +1,6 @@
 import { OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { cellWidth } from "../../columns/cells.ts";
+import { isJson } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { total } from "../../memory/sizes.ts";
 import { anyOf } from "../conjuncts.ts";
@@ -103,6 +104,8 @@ function isIn(
   members: readonly Expression[],
   comparer: typeof compare,
 ): Expression {
+  // JSON is cast to the type of each member.
+  if (isJson(input.type)) return anyOf(members.map((member) => comparer("eq", what, input, member)));
   const values: Value[] = [];
   const comparisons: Expression[] = [];
   let hasNull = false;

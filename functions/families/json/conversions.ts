@@ -96,6 +96,9 @@ function listed(brackets: string, list: Expression, entry: (item: Expression) =>
   return unlessNull(list, bracketed(brackets, [[bindCall("coalesce", [entries, literalOf("")])]]));
 }
 
+/** Parts of a float's text in SQL, and what they are in JSON. */
+const FLOAT_SPELLINGS = { "+": "", inf: "Infinity", nan: "NaN" };
+
 export function toJson(input: Expression): Expression {
   const { type } = input;
   if (isJson(type)) return read(asDocument("JSON", input), [], AS_JSON);
@@ -109,7 +112,10 @@ export function toJson(input: Expression): Expression {
       return asJson(castTo(input, STRING));
     case "float":
       return asJson(
-        bindCall("replace", [castTo(castTo(input, FLOAT64), STRING), literalOf("+"), literalOf("")]),
+        Object.entries(FLOAT_SPELLINGS).reduce(
+          (text, spellings) => bindCall("replace", [text, ...spellings.map((one) => literalOf(one))]),
+          castTo(castTo(input, FLOAT64), STRING),
+        ),
       );
     case "list":
       return listed("[]", input, entryOf);

@@ -1,5 +1,5 @@
 import { parseType } from "../../../columns/type-names.ts";
-import { type DataType, isNested } from "../../../columns/types.ts";
+import { type DataType, isNested, JSON_TEXT } from "../../../columns/types.ts";
 import {
   AS_JSON,
   AS_KEYS,
@@ -10,21 +10,34 @@ import {
   AS_TYPE,
   MOST_LEVELS,
 } from "../../../kernels/families/json/layout.ts";
+import { COALESCE } from "../../branching.ts";
 import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
+import { castTo } from "../../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
-import { foldConstants } from "../../fold.ts";
+import { foldConstants, knownValue } from "../../fold.ts";
 import { callOf, wrongType } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { constantItems } from "../../scalar/nested.ts";
+import { signature } from "../../signature.ts";
 import { literalOf } from "../../types/constants.ts";
-import { BOOL, INT64 } from "../../types/exact-types.ts";
+import {
+  BOOL,
+  decimalOf,
+  FLOAT64,
+  INT64,
+  isExactNumber,
+  scaleOf,
+  UINT64,
+  wholeDigitsOf,
+} from "../../types/exact-types.ts";
 import { listOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
 import { arrayOf, fromJson, objectOf, toJson, unlessNull } from "./conversions.ts";
 import { asDocument, BINARY, IS_VALID, read } from "./documents.ts";
 import { byIndex, byKey, hasWildcard, MOST_STEPS, parsePath, pathBytes, type Step } from "./paths.ts";
+import { CONTAINS, MERGE } from "./trees.ts";
 
 export { castJson } from "./conversions.ts";
 
@@ -130,6 +143,42 @@ const jsonObject: Binder = (what, inputs) => {
   );
 };
 
+/** The error for a row that takes too many steps. */
+function tooLong(what: string): string {
+  return `${what} would read one row's documents too many times over. Take smaller parts of them with -> first.`;
+}
+
+function compact(what: string, input: Expression): Expression {
+  return read(documentOf(what, input), [], AS_JSON);
+}
+
+const contains: Binder = (what, inputs) =>
+  signature(CONTAINS, [compact], BOOL, { detail: tooLong(what), mayFail: true })(what, inputs);
+
+const mergePatch: Binder = (what, inputs) =>
+  inputs
+    .map((input) => compact(what, input))
+    .reduce((target, patch) => {
+      const merged = callOf(MERGE, JSON_TEXT, [target, patch], { detail: tooLong(what), mayFail: true });
+      return callOf(COALESCE, JSON_TEXT, [merged, patch], { template: "$0" });
+    });
+
+/** A float64 is exact for each integer below this. */
+const EXACT_IN_FLOAT = 2 ** 53;
+
+/** JSON as what it is compared with. A number is not rounded to the other's type, as it is in DuckDB. */
+export function comparedWith(what: string, json: Expression, other: Expression): Expression {
+  const { type } = other;
+  if (type.kind === "string" && constantText(other) !== undefined && json.kind !== "column")
+    if (knownValue(callOf(IS_VALID, BOOL, [other], {})) === false)
+      throw wrongType(what, "JSON beside JSON", other, "To compare text, take it with ->> and not ->.");
+  if (["string", "binary", "null"].includes(type.kind)) return json;
+  if (!isExactNumber(type)) return castTo(json, type);
+  const digits = Math.max(wholeDigitsOf(type), wholeDigitsOf(UINT64));
+  const isShort = Math.abs(Number(knownValue(other))) < EXACT_IN_FLOAT;
+  return castTo(json, isShort ? FLOAT64 : decimalOf(38, Math.max(38 - digits, scaleOf(type))));
+}
+
 export const FUNCTIONS: readonly ScalarFunction[] = [
   {
     names: ["->", "json_extract", "json_extract_path"],
@@ -204,6 +253,18 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
     arity: [0, Infinity],
     doc: "An object of its keys and values, in turn. A null key is an error.",
     bind: jsonObject,
+  },
+  {
+    names: ["json_contains"],
+    arity: [2, 2],
+    doc: "Whether the second is anywhere in the first, where objects may have more members and arrays more items, in any order.",
+    bind: contains,
+  },
+  {
+    names: ["json_merge_patch"],
+    arity: [2, Infinity],
+    doc: "The first with each of the others applied to it, as in RFC 7396: members are merged, and one that is JSON's null is removed.",
+    bind: mergePatch,
   },
   {
     names: ["json_transform", "from_json"],

@@ -14,7 +14,7 @@ import { signature } from "../../signature.ts";
 import { asCondition } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
-import { STRINGS } from "./strings.ts";
+import { inPieces, STRINGS } from "./strings.ts";
 
 const SEPARATORS = new Map([
   ["system", sep],
@@ -25,7 +25,8 @@ const SEPARATORS = new Map([
 /** With a slash for each separator and none elsewhere, at the same places. Any other option means both slashes. */
 function slashed(path: string, option: string): string {
   const separator = SEPARATORS.get(option);
-  return separator === "/" ? path : (separator ? path.replaceAll("/", "_") : path).replaceAll("\\", "/");
+  if (separator === "/") return path;
+  return inPieces(path, (piece) => (separator ? piece.split("/").join("_") : piece).split("\\").join("/"));
 }
 
 const PARTS = defineByRow("parse_path", [readText, readText], () => (path, option) => {

@@ -187,8 +187,8 @@ const TRANSLATE = defineByRow("translate", [readText, readText, readText], () =>
   };
 });
 
-/** So that a long text is never an array of all its code points. */
-function inPieces(text: string, change: (piece: string) => string): string {
+/** So that a long text is never an array of all its code points, or of all the matches in it. */
+export function inPieces(text: string, change: (piece: string) => string): string {
   return text.length <= 4096 ? change(text) : text.replace(/.{1,4096}/gsu, change);
 }
 

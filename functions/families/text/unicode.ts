@@ -12,7 +12,7 @@ import { bindCall } from "../../registry.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { asCount, signature } from "../../signature.ts";
 import { INT32, STRING } from "../../types/exact-types.ts";
-import { left, right } from "./strings.ts";
+import { inPieces, left, right } from "./strings.ts";
 
 /** The detail is the result for an empty string. */
 const FIRST_CODE_POINT = defineOperation<number>({
@@ -73,16 +73,13 @@ const NORMALIZE = defineByRow(
     text.length > MOST_MARKS && TOO_MANY_MARKS.test(text) ? Fault.MALFORMED : text.normalize(),
 );
 
+const withoutMarks = (text: string): string => text.replace(/\p{M}+/gu, "");
+
 /** Marks that stand alone go first, so that no long run of them is normalized. */
 const STRIP_ACCENTS = defineByRow(
   "strip_accents",
   [readText],
-  () => (text) =>
-    text
-      .replace(/\p{M}+/gu, "")
-      .normalize("NFD")
-      .replace(/\p{M}+/gu, "")
-      .normalize(),
+  () => (text) => inPieces(text, (piece) => withoutMarks(withoutMarks(piece).normalize("NFD"))).normalize(),
 );
 
 /** Any grapheme of several code points has one of these: marks, joiners, parts of flags and of Hangul, and a few letters. */

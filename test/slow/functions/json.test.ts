@@ -73,6 +73,33 @@ test("paths and indexes may be columns or lists", () =>
     ],
   ));
 
+test("json_contains and json_merge_patch give what DuckDB does", () => {
+  const value = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(null, true, 1, 1.5, "1", 'é"],'),
+      fc.array(tie("value"), { maxLength: 2 }),
+      tie("object"),
+    ),
+    object: fc.dictionary(fc.constantFrom("a", "b", 'c"'), tie("value")),
+  }));
+  const texts = [...sample(value.value, 20), ...sample(value.object, 25)].map((all) =>
+    JSON.stringify(all, null, 1),
+  );
+  const documents = [null, "[]", "{}", "1", "1.0", ...texts];
+  return expectCallsAsDuckDb(
+    [
+      ["a", TEXT, documents],
+      ["b", TEXT, documents],
+    ],
+    ({ a, b }) => [
+      [call("json_contains", a, b), "json_contains(a, b)"],
+      [call("json_merge_patch", a, b), "json_merge_patch(a, b)"],
+      [call("json_merge_patch", a, b, a), "json_merge_patch(a, b, a)"],
+    ],
+  );
+});
+
 test("damaged documents are valid where DuckDB says so", () => {
   const damaged = sample(
     fc.tuple(CONTAINERS, fc.nat(), fc.nat(2), fc.constantFrom("", ...'",:[]{}\\0-.eu\n')),
@@ -112,8 +139,10 @@ test.each([
   `select (j -> 'n')::int[], (j -> 'user')::struct(name text, tags text[]), map_entries((j -> 'user')::map(text, json)), try_cast(j -> '$.user.tags' as int[]), try_cast(j -> 'id' as int[]), (j -> '$.user.name')::text from ${EVENTS}`,
   `select to_json(from_json(j, '{"user": {"name": "INTEGER", "tags": ["VARCHAR"]}, "7": "DATE", "id": "DECIMAL(4, 1)", "n": "JSON"}')) from ${EVENTS}`,
   `select to_json(id), to_json("Name"), to_json(hired), to_json(home), to_json(id > 2), to_json([home, null]), to_json((id, 'a')), id::json from people`,
-  `select to_json(map([id], [hired::timestamp])), to_json([id / 3, id * 1e30, 1e-7, 'inf'::double]), to_json({a: '[1, 2]'::json, b: '[1]'}) from people`,
+  `select to_json(map([id], [hired::timestamp])), to_json([id / 3, id * 1e30, 1e-7, 'inf'::double, '-inf'::double, 'nan'::double]), to_json({a: '[1, 2]'::json, b: '[1]'}) from people`,
   `select json_array(id, "Name", null, [team]), json_object('a"', team, 'k' || id, json_array()), json_object(), to_json(null) from people`,
+  `select (j -> 'id') = 1, 2 < (j -> 'id'), (j -> 'id') in (1, 3), (j -> 'id') between 2 and 3.5, (j -> '$.n[3]') = true, (j -> '$.n[2]') = 1, (j -> '$.n[1]') = '"2"', (j -> 'id') = length(j) % 3 from ${EVENTS}`,
+  `select (to_json(hired) -> '$') = hired, to_json(id) = id from people`,
   "select to_json(chr(i::int) || 'é') from range(128) t(i)",
   "select case when json_valid(label) then label ->> 'a' end from teams",
 ])("%# as in DuckDB", (text) => expectSameAsDuckDb(text));
@@ -126,6 +155,11 @@ test("numbers keep their digits", async () => {
     "1.50",
     "12345678901234567890.12",
   ]);
+});
+
+test("a number of JSON is compared as it is written", async () => {
+  const text = `select json('1.5') = 2, json('1.5') < i + 2, json('9007199254740993') = 9007199254740992, json('9007199254740993') = 9007199254740993 + i, json('1e300') > 1 from range(1) t(i)`;
+  expect(await first(text)).toEqual([false, true, false, true, true]);
 });
 
 test("documents may be 1,000 levels deep", async () => {
@@ -149,6 +183,10 @@ test.each([
   ["label -> '$[a]'", "INVALID_QUERY", "a path"],
   ["label -> ['$.*']", "INVALID_QUERY", "no wildcard"],
   ["label -> 'a' = 'b'", "INVALID_QUERY", "brackets"],
+  ["(label -> 'a') = 'b'", "INVALID_QUERY", "->>"],
+  ["(label -> 'a') in ('1', 'b')", "INVALID_QUERY", "->>"],
+  ["to_json(label) = 1", "INVALID_INPUT", '"red"'],
+  ["json_contains(range(2000), range(2000))", "INVALID_QUERY", "too many times"],
   ["from_json(label, '[]')", "INVALID_QUERY", "structure"],
   [`from_json(label, '"INTEGR"')`, "INVALID_QUERY", "integr"],
   ["json_object('a')", "INVALID_QUERY", "after each key"],
