@@ -23,7 +23,7 @@ const VERBS =
   );
 
 const tables = drawTables(new Draws(0, "tables"));
-const plans = Array.from({ length: 400 }, (_, seed) => drawPlan(new Draws(seed, "plan"), tables));
+const plans = Array.from({ length: 1000 }, (_, seed) => drawPlan(new Draws(seed, "plan"), tables));
 const calls = (plan, name) => builderSource(plan).includes(`${name}(`);
 
 const queryTables = drawQueryTables(new Draws(0, "tables")).filter((table) => !table.isLarge);

@@ -169,7 +169,7 @@ describe.each(["parquet", "arrow"])("%s files", (format) => {
   });
 });
 
-test("a union widens nested values as files do, and a cast never narrows them", async () => {
+test("a union widens nested values as files do, and a cast that narrows them changes none", async () => {
   const engine = await guardedEngine({ memoryLimit: "4MiB", threads: 0 });
   const coarse = engine.read(
     await writeParquet("select [1.5::decimal(2,1)] d, [timestamp '9999-01-01'] t, [300] n"),
@@ -181,6 +181,6 @@ test("a union widens nested values as files do, and a cast never narrows them", 
   expect(await coarse.unionAll(fine).select("d").toArray()).toEqual([{ d: ["1.500"] }, { d: ["0.125"] }]);
   await expect(coarse.unionAll(fine).select("t").toArray()).rejects.toMatchObject({ code: "OVERFLOW" });
   await expect(coarse.select({ n: col("n").cast("list<int8>") }).toArray()).rejects.toMatchObject({
-    code: "INVALID_QUERY",
+    code: "OVERFLOW",
   });
 });

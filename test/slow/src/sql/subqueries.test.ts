@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sqlFixture } from "../../support/sql.ts";
+import { sqlFixture } from "../../../support/sql.ts";
 
 const { engine, expectSameAsDuckDb } = sqlFixture();
 

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Dictionary } from "../../../columns/dictionary.ts";
-import { storageOf, storagesOf, widthOf } from "../../../columns/storage.ts";
-import { KiB, MiB } from "../../../memory/sizes.ts";
-import { aggregateOperator } from "../../../operators/aggregate/aggregate.ts";
-import { compareValues, keyOf, modelAggregate } from "../../support/aggregate-model.ts";
-import { createHarness } from "../../support/harness.ts";
-import { randomIntegers } from "../../support/tables.ts";
-import { makeBatch, readBatch } from "../../support/values.ts";
+import { Dictionary } from "../../../../columns/dictionary.ts";
+import { storageOf, storagesOf, widthOf } from "../../../../columns/storage.ts";
+import { KiB, MiB } from "../../../../memory/sizes.ts";
+import { aggregateOperator } from "../../../../operators/aggregate/aggregate.ts";
+import { compareValues, keyOf, modelAggregate } from "../../../support/aggregate-model.ts";
+import { createHarness } from "../../../support/harness.ts";
+import { randomIntegers } from "../../../support/tables.ts";
+import { makeBatch, readBatch } from "../../../support/values.ts";
 
 const LABELS = ["", "air", "rail", "ship", "truck"];
 const FLOATS = [0, -0, Number.NaN, Infinity, -Infinity];

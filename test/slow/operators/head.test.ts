@@ -1,7 +1,7 @@
 import { desc } from "spillway";
 import { expect, test } from "vitest";
-import { guardedEngine, rowsWithStats } from "../support/engine.ts";
-import { columnOf, firstDifference, keyedTable, tableOf } from "../support/tables.ts";
+import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
+import { columnOf, firstDifference, keyedTable, tableOf } from "../../support/tables.ts";
 
 /** The groups in the order of their keys, each with its rows as they came. */
 const idsByGroup = (rows) => rows.toSorted((a, b) => a.key - b.key).map(({ id }) => id);

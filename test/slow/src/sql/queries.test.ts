@@ -1,5 +1,5 @@
 import { describe, test } from "vitest";
-import { sqlFixture } from "../../support/sql.ts";
+import { sqlFixture } from "../../../support/sql.ts";
 
 const { folder, expectSameAsDuckDb } = sqlFixture();
 const each = (title, queries, options) =>
