@@ -73,7 +73,8 @@ const NORMALIZE = defineByRow(
     text.length > MOST_MARKS && TOO_MANY_MARKS.test(text) ? Fault.MALFORMED : text.normalize(),
 );
 
-const withoutMarks = (text: string): string => text.replace(/\p{M}+/gu, "");
+/** Unlike `replace`, this leaves no tree of parts on the heap. */
+const withoutMarks = (text: string): string => text.split(/\p{M}+/u).join("");
 
 /** Marks that stand alone go first, so that no long run of them is normalized. */
 const STRIP_ACCENTS = defineByRow(
