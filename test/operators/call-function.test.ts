@@ -226,3 +226,10 @@ test.each(["abort", "close", "reject"])("%s ends a query whose function never an
   expect(calls).toBe(12);
   expect(engine.core.pool.reservedBytes).toBe(0);
 });
+
+test("a number written in SQL reaches a function as a number, unless that would lose digits", async () => {
+  const engine = await guardedEngine({ memoryLimit: "4MiB", threads: 0 });
+  engine.registerFunction("shown", (...values) => JSON.stringify(values), { returns: "string" });
+  const rows = await engine.sql("select shown(1.5, -0.1, 0.12345678901234567891) as text").toArray();
+  expect(rows).toEqual([{ text: '[1.5,-0.1,"0.12345678901234567891"]' }]);
+});

@@ -13,7 +13,7 @@ import { intervalSpeltBy } from "../../../functions/types/intervals.ts";
 import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { bindAggregate, ORDERED_SETS } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
-import { binaryOf, numberOf } from "./constants.ts";
+import { asWritten, binaryOf, numberOf } from "./constants.ts";
 import { bindGrouping, isGrouping } from "./grouping-sets.ts";
 import { bindLambdaCall } from "./lambdas.ts";
 import type { Scope } from "./scope.ts";
@@ -264,7 +264,13 @@ export class Expressions {
     const reader =
       CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
     const inputs = await reader.all(syntax.inputs, name === "in");
-    if ("run" in definition) return binding.context.mapping(definition, inputs);
+    if ("run" in definition)
+      return binding.context.mapping(
+        definition,
+        inputs.length === syntax.inputs.length
+          ? inputs.map((input, place) => asWritten(syntax.inputs[place], input))
+          : inputs,
+      );
     // A struct's field is named after its column unless it is given a name.
     const names = syntax.inputs.map(
       (input, place) =>
