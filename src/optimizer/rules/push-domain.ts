@@ -86,9 +86,31 @@ function totalOf({ how, right }: Join): Aggregate | undefined {
   return how === "inner" && right.kind === "aggregate" && right.keys.length === 0 ? right : undefined;
 }
 
+/** An unnest that reads no table, as in `FROM unnest(tags)`. */
+function isOfOuterRow(relation: Relation): boolean {
+  if (relation.kind !== "repeat" || relation.items === undefined) return false;
+  let { input } = relation;
+  while (input.kind === "compute") input = input.input;
+  return input.kind === "values" && input.rows === 1;
+}
+
+/** The nested outer columns that only such unnests read. Those of a subquery further in get theirs from the domain. */
+function onlyUnnested(right: Relation, outer: readonly Column[]): Column[] {
+  const relations = relationsIn(right);
+  const deeper = new Set(
+    relations.flatMap((part) => (part.kind === "join" && part.isDependent ? relationsIn(part.right) : [])),
+  );
+  const steps = relations.filter((part) => isOfOuterRow(part) && !deeper.has(part));
+  const within = new Set(steps.flatMap((step) => relationsIn(step)));
+  const readElsewhere = new Set(relations.flatMap((part) => (within.has(part) ? [] : columnsReadBy(part))));
+  return outer.filter((column) => isNested(column.type) && !readElsewhere.has(column));
+}
+
 export class Domain {
   readonly #join: Join;
   readonly #outer: readonly Column[];
+  /** Each item would carry its whole list as a key. So these are no part of the domain, which has the row's number instead. */
+  readonly #lists: readonly Column[];
   readonly #setting: RuleSetting;
   readonly #finish: (relation: Relation) => Recursion<Relation>;
   /** The relations of the subquery that read an outer column, or have an input that does. */
@@ -98,9 +120,8 @@ export class Domain {
   readonly #hasOneFilter: boolean;
   /** Until that filter is seen to ask for equal values, which no null is. */
   #hasRowsForNull = true;
-  #shared:
-    | { readonly left: SharedRelation; readonly values: SharedRelation; readonly columns: Column[] }
-    | undefined;
+  #left: SharedRelation | undefined;
+  #shared: { readonly values: SharedRelation; readonly columns: Column[] } | undefined;
 
   /** @param finish decorrelates the subqueries in a part of the right that no longer reads the left */
   constructor(
@@ -110,8 +131,13 @@ export class Domain {
     finish: (relation: Relation) => Recursion<Relation>,
   ) {
     this.#finish = finish;
-    this.#join = dependent;
-    this.#outer = outer;
+    this.#lists = onlyUnnested(dependent.right, outer);
+    const ordinal = newColumn("row", INT64);
+    const isNumbered = this.#lists.length > 0;
+    this.#join = isNumbered
+      ? { ...dependent, left: { kind: "number", input: dependent.left, ordinal } }
+      : dependent;
+    this.#outer = isNumbered ? [ordinal, ...outer.filter((column) => !this.#lists.includes(column))] : outer;
     this.#setting = setting;
     const relations = relationsIn(dependent.right).reverse();
     for (const relation of relations) {
@@ -138,7 +164,7 @@ export class Domain {
     const unnested = yield* descend(this.#push(total?.input ?? right));
     const relation = yield* descend(this.#finish(unnested.relation));
     const { bound } = unnested;
-    const left = this.#shared?.left.inPlace() ?? dependent.left;
+    const left = this.#left?.inPlace() ?? dependent.left;
     const isOwn = this.#hasRowsForNull
       ? allEqual(this.#outer, bound)
       : this.#outer.map((column, index) => bindCall("eq", [column, bound[index]].map(referenceTo)));
@@ -148,14 +174,19 @@ export class Domain {
     return filter(compute(join("left", left, groups, isOwn), counts), conditions);
   }
 
+  #outerRows(columns: readonly Column[]): ReturnType<SharedRelation["copy"]> {
+    const { left } = this.#join;
+    this.#left ??= new SharedRelation(this.#setting.shared, "outer rows", left, columnsOf(left));
+    return this.#left.copy(columns);
+  }
+
   #values(): Unnested {
     if (this.#shared === undefined) {
       const { shared } = this.#setting;
-      const left = new SharedRelation(shared, "outer rows", this.#join.left, columnsOf(this.#join.left));
-      const { relation, copyOf } = left.copy(this.#outer);
+      const { relation, copyOf } = this.#outerRows(this.#outer);
       const columns = this.#outer.map(copyOf);
       const values = new SharedRelation(shared, "outer values", aggregate(relation, columns), columns);
-      this.#shared = { left, values, columns };
+      this.#shared = { values, columns };
     }
     const { relation, copyOf } = this.#shared.values.copy();
     return { relation, bound: this.#shared.columns.map(copyOf) };
@@ -171,6 +202,7 @@ export class Domain {
 
   *#push(relation: Relation): Recursion<Unnested> {
     if (!this.#correlated.has(relation)) return this.#joinTo(relation, []);
+    if (this.#lists.length > 0 && isOfOuterRow(relation)) return yield* this.#unnestOuterRows(relation);
     switch (relation.kind) {
       case "union":
         return yield* this.#pushIntoUnion(relation);
@@ -216,6 +248,17 @@ export class Domain {
       default:
         return { relation: mapExpressions({ ...relation, input }, this.#substituter(bound)), bound };
     }
+  }
+
+  /** Numbered rows are distinct already. */
+  *#unnestOuterRows(step: Relation): Recursion<Unnested> {
+    const columns = [...this.#outer, ...this.#lists];
+    const { relation: rows, copyOf } = this.#outerRows(columns);
+    const substitute = substituter(new Map(columns.map((column) => [column, referenceTo(copyOf(column))])));
+    const relation = yield* rewriteUpwards(step, (part) =>
+      part.kind === "values" ? join("inner", part, rows, []) : mapExpressions(part, substitute),
+    );
+    return { relation, bound: this.#outer.map(copyOf) };
   }
 
   #joinTo(input: Relation, conditions: readonly Expression[]): Unnested {

@@ -2,7 +2,7 @@ import { call, col } from "spillway";
 import { expect, test } from "vitest";
 import { sqlFixture } from "../../support/sql.ts";
 
-const { engine } = sqlFixture();
+const { engine, expectSameAsDuckDb } = sqlFixture();
 const ROWS = "from (values (0, [1, 0]), (1, [2, 4]), (0, [])) t(n, l)";
 const values = async (expression) =>
   (await engine.sql(`select ${expression} v ${ROWS}`).toArray()).map(({ v }) => v);
@@ -50,6 +50,15 @@ test("a list's length is taken before its items, so they get no copy of it", asy
   const query = engine.sql(`select unnest(l) / len(l) part, 8 // len(l) whole ${ROWS}`);
   expect(await query.explain()).toMatch(/Unnest.*\n.*8 \/\/ length\(l\)/);
   expect((await query.toArray()).map(({ part }) => part)).toEqual([0.5, 0, 1, 2]);
+});
+
+test("a subquery of a list's items goes by its row's number, so they get no copy of it", async () => {
+  const sum = "(select sum(u + n) from unnest(l) x(u))";
+  expect(await engine.sql(`select ${sum} ${ROWS}`).explain()).toMatch(/Aggregate: by row, col0;/);
+  await expectSameAsDuckDb(`
+    select ${sum}, (select sum(u + len(l)) from unnest(l) x(u)), (select u from unnest(l) x(u) order by u limit 1),
+      (select count(*) from unnest([n, 2]) y(v) where exists (from unnest(l) x(u) where u = v))
+    ${ROWS}, range(2)`);
 });
 
 test.each([
