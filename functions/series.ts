@@ -9,7 +9,7 @@ import type { FunctionName } from "./registry.ts";
 import { bindCall } from "./registry.ts";
 import { failure } from "./scalar/logic.ts";
 import { asTimestamp } from "./scalar/time-inputs.ts";
-import { TIMESTAMP } from "./scalar/time-units.ts";
+import { namedZoneOf, TIMESTAMP } from "./scalar/time-units.ts";
 import type { Literal } from "./types/constants.ts";
 import { literalOf } from "./types/constants.ts";
 import { decimalOf, INT64, isMoment } from "./types/exact-types.ts";
@@ -66,11 +66,27 @@ function ofMoments(what: string, given: readonly Expression[], includesEnd: bool
   );
   const shifted = (ordinal: Expression, step: Expression, unit: string): Expression =>
     call("addInterval", start, call("mul", ordinal, step), unit);
-  const even = {
-    distance: call("diff", stop, start, "microsecond"),
-    step: micros,
-    valueAt: (ordinal: Expression) => shifted(ordinal, micros, "microsecond"),
-  };
+  const [before, after] = includesEnd ? (["le", "ge"] as const) : (["lt", "gt"] as const);
+  const withinBy = (step: Expression) => (value: Expression) =>
+    call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop));
+  const distance = call("diff", stop, start, "microsecond");
+  const days = interval.get("day");
+  // The days of a zone differ in length, so one more step may fit.
+  const even: Steps =
+    days && namedZoneOf(start.type)
+      ? {
+          distance: call("add", distance, micros),
+          step: micros,
+          valueAt: (ordinal) =>
+            call(
+              "addInterval",
+              shifted(ordinal, days, "day"),
+              call("mul", ordinal, interval.get("microsecond") ?? 0),
+              "microsecond",
+            ),
+          isWithin: withinBy(micros),
+        }
+      : { distance, step: micros, valueAt: (ordinal) => shifted(ordinal, micros, "microsecond") };
   const months = interval.get("month");
   if (months === undefined) return even;
   const isEven = call("eq", months, 0);
@@ -86,7 +102,6 @@ function ofMoments(what: string, given: readonly Expression[], includesEnd: bool
   // DuckDB adds each step to the last value, so that after February the 31st would be the 28th for good.
   const isLate = call("gt", call("extract", start, "day"), DAYS_OF_EVERY_MONTH);
   const tooLate = refusal(`months from a day after the ${DAYS_OF_EVERY_MONTH}th`);
-  const [before, after] = includesEnd ? (["le", "ge"] as const) : (["lt", "gt"] as const);
   return {
     distance: call(
       "when",
@@ -98,8 +113,7 @@ function ofMoments(what: string, given: readonly Expression[], includesEnd: bool
     ),
     step,
     valueAt: (ordinal) => call("when", isEven, even.valueAt(ordinal), shifted(ordinal, months, "month")),
-    isWithin: (value) =>
-      call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop)),
+    isWithin: withinBy(step),
   };
 }
 
