@@ -64,8 +64,11 @@ class NamedZone implements Zone {
   }
 }
 
-/** Only names that the runtime knows are kept, so there are a few hundred at most. */
-const known = new Map<string, Zone>();
+/** Unknown names are kept too: Intl is slow to refuse one, and a log may have it in every row. */
+const known = new Map<string, Zone | undefined>();
+/** More than there are zones. */
+const MOST_NAMES = 2048;
+const LONGEST_NAME = 64;
 
 /** An IANA name in any case, or an offset such as `+05:30` or `UTC-3`. */
 export function zoneNamed(name: string): Zone | undefined {
@@ -73,11 +76,14 @@ export function zoneNamed(name: string): Zone | undefined {
     const offset = offsetIn(name);
     return Math.abs(offset) < DAY ? { offsetAt: () => offset } : undefined;
   }
+  if (name.length > LONGEST_NAME) return undefined;
+  if (known.size >= MOST_NAMES) known.clear();
   const key = name.toLowerCase();
   try {
     if (!known.has(key)) known.set(key, new NamedZone(name));
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
+    known.set(key, undefined);
   }
   return known.get(key);
 }
