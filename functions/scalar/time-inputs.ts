@@ -1,5 +1,6 @@
 // What the functions of time ask of their inputs.
 
+import { instantType } from "../../columns/precise-date.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { castTo } from "../casts/cast.ts";
@@ -32,11 +33,12 @@ export function timeUnitOption(
   throw new SpillwayError("INVALID_QUERY", `${what} has no ${option} "${text}".${suggestName(text, names)}`);
 }
 
-/** A string literal is the date, timestamp or time that it spells, and other text is cast to a timestamp. */
+/** A string literal is the date, timestamp or time that it spells, and other text is cast to a timestamp in UTC. */
 export function asPointInTime(what: string, given: Expression, unit?: TimeUnit): Expression {
   const spelt = literalAsText(given, TIMESTAMP) ?? literalAsText(given, { kind: "time", unit: "us" });
-  const isCast = given.type.kind === "null" || (given.type.kind === "string" && !("literal" in given));
-  const input = isCast ? castTo(given, TIMESTAMP) : (spelt ?? given);
+  const isText = given.type.kind === "string" && !("literal" in given);
+  const type = isText ? instantType(unit?.nanos === 1n ? "ns" : "us") : TIMESTAMP;
+  const input = isText || given.type.kind === "null" ? castTo(given, type) : (spelt ?? given);
   const isOfDays = unit?.part !== undefined;
   if (isMoment(input.type) || (input.type.kind === "time" && !isOfDays)) return input;
   const wanted = isOfDays ? `a date or a timestamp for "${unit.name}"` : "a date, a timestamp or a time";

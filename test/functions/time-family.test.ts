@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { makeData, makeVector, Table, Timestamp, TimeUnit } from "apache-arrow";
 import { expect, test } from "vitest";
-import { col } from "../../src/index.ts";
+import { call, col } from "../../src/index.ts";
 import { sqlFixture } from "../support/sql.ts";
 
 const { engine, folder, expectSameAsDuckDb } = sqlFixture();
@@ -29,6 +29,31 @@ test("ISO text is cast where a time is needed, and is an instant for a zone", as
     local: at.atTimeZone("Europe/Berlin").cast("string"),
   });
   expect(await valuesOf(query)).toEqual([23, "2026-03-29 00:30:00", 22, "2026-03-30 00:30:00"]);
+});
+
+test("what is made of ISO text is an instant too, with its nanoseconds where they are asked for", async () => {
+  const at = col("at");
+  const query = engine.from([{ at: "2026-03-28T23:30:00.123456789Z" }]).select({
+    bucket: at.timeBucket("1 hour").atTimeZone("Europe/Berlin").cast("string"),
+    hour: at.truncate("hour").atTimeZone("Europe/Berlin").cast("string"),
+    nanos: call("epoch_ns", at).cast("string"),
+    part: at.extract("nanosecond"),
+    printed: at.strftime("%n %Z"),
+  });
+  const hour = "2026-03-29 00:00:00";
+  expect(await valuesOf(query)).toEqual([hour, hour, "1774740600123456789", 123456789, "123456789 UTC"]);
+});
+
+test.each([
+  ["2026-10-24T22:00Z", "generate_series(t, t + to_days(2), to_days(1))", [25, 26, 27]],
+  ["2026-03-28T23:00Z", "generate_series(t, t + to_days(2), to_days(1))", [29, 30, 31]],
+  ["2026-10-24T22:00Z", "range(t + to_days(2), t, -to_days(day(t) - 24))", [27, 26]],
+])("from %s, %s has the midnights of its zone", async (start, series, days) => {
+  const rows = inZone("Europe/Berlin", start).select({ t: col("at") });
+  for (const from of [`$rows, ${series} s(v)`, `(select unnest(${series}) v from $rows)`])
+    expect(await valuesOf(engine.sql(`select day(v), hour(v) from ${from} order by v`, { rows }))).toEqual(
+      days.toSorted().flatMap((day) => [day, 0]),
+    );
 });
 
 test("an hour that the clocks repeat is two hours", async () => {

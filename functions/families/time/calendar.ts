@@ -130,7 +130,7 @@ export function epochIn(what: string, given: Expression, unit: "ms" | "us" | "ns
     const whole = truncateInterval(asInterval(what, given), { name: unit, nanos });
     return castTo(method("intDiv", nanosIn(whole), nanos), INT64);
   }
-  const point = asPointInTime(what, given);
+  const point = asPointInTime(what, given, unitNamed(unit));
   return multipleOf(
     castTo(point, point.type.kind === "time" ? { kind: "time", unit } : instantType(unit)),
     1n,

@@ -13,7 +13,7 @@ import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { asPointInTime } from "../../scalar/time-inputs.ts";
-import { SECOND, TIMESTAMP, tickOf } from "../../scalar/time-units.ts";
+import { SECOND, TIMESTAMP, tickOf, unitNamed } from "../../scalar/time-units.ts";
 import { constantOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
 import { constantTexts, inUnit, method } from "./inputs.ts";
@@ -76,6 +76,10 @@ function compiled(pieces: readonly Piece[]): Uint8Array {
   return Buffer.concat([...names, ...text]);
 }
 
+function unitIn(pieces: readonly Piece[]): "us" | "ns" {
+  return pieces.some((piece) => typeof piece !== "string" && piece.digits === 9) ? "ns" : "us";
+}
+
 /** A bit for each. */
 function fieldsIn(pieces: readonly Piece[]): number {
   return pieces.reduce((bits, piece) => (typeof piece === "string" ? bits : bits | (1 << piece.field)), 0);
@@ -120,13 +124,14 @@ const PARSE = defineOperation<{
 attempting(PARSE);
 
 export function printed(what: string, given: Expression, format: string): Expression {
-  const point = asPointInTime(what, given);
+  const written = piecesOf(what, format);
+  const point = asPointInTime(what, given, unitNamed(unitIn(written)));
   const moment = inUnit(
     point,
     point.type.kind === "timestamp" || point.type.kind === "time" ? point.type.unit : "s",
   );
   const zone = (point.type.kind === "timestamp" && point.type.timezone) || "";
-  const pieces = piecesOf(what, format).map((piece) => {
+  const pieces = written.map((piece) => {
     if (typeof piece === "string") return piece;
     return piece.field === layout.ZONE_NAME ? zone : { ...piece, digits: piece.isPadded ? piece.digits : 0 };
   });
@@ -170,7 +175,7 @@ export function strptime(what: string, [given, option]: readonly Expression[], o
       typeof piece === "string" ? piece.replaceAll(/[ \t-\r]+/g, " ") : piece,
     ),
   );
-  const unit = formats.flat().some((piece) => typeof piece !== "string" && piece.digits === 9) ? "ns" : "us";
+  const unit = unitIn(formats.flat());
   const isZoned = fieldsIn(formats.flat()) & ((1 << layout.OFFSET) | (1 << layout.ZONE_NAME));
   const type: DataType = isZoned ? instantType(unit) : { kind: "timestamp", unit };
   const template = `strptime($0, ${inTemplate(JSON.stringify(only ?? written))})`;
