@@ -150,7 +150,7 @@ function textKey(integer: string): string {
 
 /** Requests to a web server over a year, in the order of time. */
 function logsSql(rows: number): string {
-  const draw = (salt: number, count: number): string => `(hash(i, ${salt}) % ${count})::int`;
+  const draw = (salt: number, count: number): string => `(hash(i || '/${salt}') % ${count})::int`;
   const oneOf = (salt: number, ...texts: string[]): string =>
     `[${texts.map(sqlString)}][${draw(salt, texts.length)} + 1]`;
   const columns = {
