@@ -86,14 +86,15 @@ await buildKernels(FAMILIES);
 const families = await Promise.all(FAMILIES.map(generateFamily));
 const entries = Object.fromEntries(FAMILIES.map((name, place) => [name, families[place].entries]));
 buildFunctionIndex(entries);
-const scripts = await Promise.all([
-  generateScript("generated/zstd.ts", {
+// In turn, since the worker's script imports the others.
+const scripts = [
+  await generateScript("generated/zstd.ts", {
     entryPoints: ["formats/text-write/zstd-script.ts"],
     ...WITHOUT_HOST,
   }),
-  generateScript("generated/lz4.ts", { entryPoints: ["formats/codecs/lz4-compressor.ts"] }),
-  generateScript("generated/worker.ts", { entryPoints: ["src/worker.ts"], plugins: [FOR_WORKERS] }),
-]);
+  await generateScript("generated/lz4.ts", { entryPoints: ["formats/codecs/lz4-compressor.ts"] }),
+  await generateScript("generated/worker.ts", { entryPoints: ["src/worker.ts"], plugins: [FOR_WORKERS] }),
+];
 const builtIn = [
   // The kernels are compiled with its standard library.
   "node_modules/assemblyscript/std",
