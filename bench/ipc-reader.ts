@@ -1,10 +1,10 @@
 import * as arrow from "apache-arrow";
 import { Bench } from "tinybench";
-import { mapSchema } from "../formats/ipc/arrow-types.ts";
-import { decodeSchema } from "../formats/ipc/decode-schema.ts";
-import { IpcDecoder } from "../formats/ipc/decoder.ts";
-import { readFrame } from "../formats/ipc/framing.ts";
-import { selectColumns } from "../formats/ipc/select-columns.ts";
+import { mapSchema } from "../formats/arrow/arrow-types.ts";
+import { decodeSchema } from "../formats/arrow/decode-schema.ts";
+import { IpcDecoder } from "../formats/arrow/decoder.ts";
+import { readFrame } from "../formats/arrow/framing.ts";
+import { selectColumns } from "../formats/arrow/select-columns.ts";
 import { acquireMemory, poolExtent } from "../memory/shared-memory.ts";
 import { MiB } from "../memory/sizes.ts";
 import { kernelModule } from "../runtime/kernel-module.ts";

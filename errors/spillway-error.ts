@@ -7,6 +7,7 @@ export type ErrorCode =
   | "SPILL_IO"
   | "SPILL_CORRUPT"
   | "OUTPUT_IO"
+  | "REMOTE_IO"
   | "CLOSED"
   | "INTERNAL";
 

@@ -7,6 +7,20 @@ import { UnderWay } from "./under-way.ts";
 
 const CANCELLED = Symbol("this part of the query is no longer wanted");
 
+/** What all the attempts at one run of a query share. It is the key to whatever must outlast an attempt. */
+export class Attempts {
+  readonly #cleanups: (() => Promise<void>)[] = [];
+
+  /** Runs once the last attempt has ended. */
+  defer(cleanup: () => Promise<void>): void {
+    this.#cleanups.push(cleanup);
+  }
+
+  async end(): Promise<void> {
+    await Promise.allSettled(this.#cleanups.splice(0).map((cleanup) => cleanup()));
+  }
+}
+
 /**
  * The jobs and I/O of one query. They pin its blocks and files, so those are released only after `close`.
  * Once the query stops, everything here rejects, and no operator code runs on with freed memory.
@@ -15,8 +29,7 @@ export class TaskScope {
   /** The calling thread's own. */
   readonly machine: Machine;
   readonly signal: AbortSignal;
-  /** The same for all the attempts at one run of a query, so a key to what must outlast an attempt. */
-  readonly runKey: object;
+  readonly attempts: Attempts;
   /** Told the size of each file that is opened, by a query that will read its input whole. */
   onInput: ((bytes: number) => void) | undefined;
   /** Set once the query can no longer be taken back. Its outcome is then the query's, even after an abort. */
@@ -33,8 +46,8 @@ export class TaskScope {
   #ended: Promise<void> | undefined;
   #cleanedUp: Promise<void> | undefined;
 
-  constructor(scheduler: Scheduler, control: AbortController, runKey: object = control, whole?: TaskScope) {
-    this.runKey = runKey;
+  constructor(scheduler: Scheduler, control: AbortController, attempts = new Attempts(), whole?: TaskScope) {
+    this.attempts = attempts;
     this.machine = scheduler.machine;
     this.#cancellation = whole && new AbortController();
     this.signal = (this.#cancellation ?? control).signal;
@@ -113,7 +126,7 @@ export class TaskScope {
   /** A scope for a part of the query, such as one of many files. It ends with this one at the latest. */
   openPart(): TaskScope {
     this.signal.throwIfAborted();
-    const part = new TaskScope(this.#scheduler, this.#control, this.runKey, this);
+    const part = new TaskScope(this.#scheduler, this.#control, this.attempts, this);
     this.#parts.add(part);
     return part;
   }

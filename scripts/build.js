@@ -89,7 +89,7 @@ buildFunctionIndex(entries);
 // In turn, since the worker's script imports the others.
 const scripts = [
   await generateScript("generated/zstd.ts", {
-    entryPoints: ["formats/text-write/zstd-script.ts"],
+    entryPoints: ["formats/text/write/zstd-script.ts"],
     ...WITHOUT_HOST,
   }),
   await generateScript("generated/lz4.ts", { entryPoints: ["formats/codecs/lz4-compressor.ts"] }),

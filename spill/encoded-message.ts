@@ -1,10 +1,10 @@
 import { bytesOf, rowsOf } from "../columns/batch.ts";
 import { OFFSET_BYTES } from "../columns/batch-size.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { padded } from "../formats/ipc/framing.ts";
-import { NO_BUFFER } from "../formats/ipc/locate-arrays.ts";
-import { MalformedIpc } from "../formats/ipc/malformed.ts";
-import type { BatchMessage } from "../formats/ipc/message.ts";
+import { padded } from "../formats/arrow/framing.ts";
+import { NO_BUFFER } from "../formats/arrow/locate-arrays.ts";
+import { MalformedIpc } from "../formats/arrow/malformed.ts";
+import type { BatchMessage } from "../formats/arrow/message.ts";
 import { SCRATCH_TEXT_CURSOR } from "../kernels/layout/spill.ts";
 import { BYTES } from "../kernels/layout/storage.ts";
 import type { Extent } from "../memory/free-list.ts";

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs";
-import { readInto } from "../formats/read-into.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { defineJob } from "../runtime/job.ts";
-import { addToCounter, type ByteCounter, tryAddToCounter } from "./disk-quota.ts";
+import { addToCounter, type ByteCounter, readCounter, tryAddToCounter } from "./disk-quota.ts";
+import { readInto } from "./read-into.ts";
 import { spillCorruptError, spillIoError, spillLimitError } from "./spill-errors.ts";
 
 /** What it takes to append to a spill file on any thread. */
@@ -17,9 +17,22 @@ export interface FileTail {
 
 /** Takes quota, and writes with one system call unless the system stops short. */
 export function append(tail: FileTail, bytes: Uint8Array): void {
-  const { fd, folder, limit } = tail;
-  if (!tryAddToCounter(tail.diskCounter, bytes.length, limit)) throw spillLimitError(folder, limit);
-  const position = addToCounter(tail.fileCounter, bytes.length);
+  write(tail, bytes, extend(tail, bytes.length));
+}
+
+/** For a file with one writer, whose room is used again. It takes quota for all up to the end of these bytes. */
+export function writeAt(tail: FileTail, bytes: Uint8Array, position: number): void {
+  extend(tail, Math.max(position + bytes.length - readCounter(tail.fileCounter), 0));
+  write(tail, bytes, position);
+}
+
+/** Gives where the new room starts. */
+function extend({ diskCounter, fileCounter, folder, limit }: FileTail, bytes: number): number {
+  if (!tryAddToCounter(diskCounter, bytes, limit)) throw spillLimitError(folder, limit);
+  return addToCounter(fileCounter, bytes);
+}
+
+function write({ fd, folder }: FileTail, bytes: Uint8Array, position: number): void {
   try {
     for (let done = 0; done < bytes.length; ) {
       done += writeSync(fd, bytes, done, bytes.length - done, position + done);

@@ -1,5 +1,5 @@
 import type { Storage } from "../columns/storage.ts";
-import { batchHeadBytes } from "../formats/ipc/encode-batch.ts";
+import { batchHeadBytes } from "../formats/arrow/encode-batch.ts";
 import { BYTES } from "../kernels/layout/storage.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { total } from "../memory/sizes.ts";

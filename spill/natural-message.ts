@@ -1,8 +1,8 @@
 import { bytesOf, offsetAt, readColumn, rowsOf } from "../columns/batch.ts";
 import { bitmapBytes, OFFSET_BYTES } from "../columns/batch-size.ts";
 import { type Storage, widthOf } from "../columns/storage.ts";
-import { NO_BUFFER } from "../formats/ipc/locate-arrays.ts";
-import type { BatchMessage, FieldNode, Span } from "../formats/ipc/message.ts";
+import { NO_BUFFER } from "../formats/arrow/locate-arrays.ts";
+import type { BatchMessage, FieldNode, Span } from "../formats/arrow/message.ts";
 import { BYTES } from "../kernels/layout/storage.ts";
 import type { Machine } from "../runtime/machine.ts";
 

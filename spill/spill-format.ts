@@ -1,7 +1,7 @@
 import { type Storage, storagesOf } from "../columns/storage.ts";
 import type { Schema } from "../columns/types.ts";
-import { type IpcColumn, storedColumns } from "../formats/ipc/array-format.ts";
-import type { DictionarySizes } from "../formats/ipc/validate.ts";
+import { type IpcColumn, storedColumns } from "../formats/arrow/array-format.ts";
+import type { DictionarySizes } from "../formats/arrow/validate.ts";
 import type { SpillCompression, SpillSpace } from "./spill-space.ts";
 
 /** In a shorter batch, packed lengths and their header save a few bytes at best, and may cost some. */

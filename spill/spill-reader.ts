@@ -1,10 +1,10 @@
-import { IpcDecoder } from "../formats/ipc/decoder.ts";
-import { bodyBytesOfOwnHead } from "../formats/ipc/encode-batch.ts";
-import { readFrame } from "../formats/ipc/framing.ts";
-import { locateArrays } from "../formats/ipc/locate-arrays.ts";
-import { blaming, MalformedIpc } from "../formats/ipc/malformed.ts";
-import { pointBatchAtBody } from "../formats/ipc/point-batch.ts";
-import { checkBatch } from "../formats/ipc/validate.ts";
+import { IpcDecoder } from "../formats/arrow/decoder.ts";
+import { bodyBytesOfOwnHead } from "../formats/arrow/encode-batch.ts";
+import { readFrame } from "../formats/arrow/framing.ts";
+import { locateArrays } from "../formats/arrow/locate-arrays.ts";
+import { blaming, MalformedIpc } from "../formats/arrow/malformed.ts";
+import { pointBatchAtBody } from "../formats/arrow/point-batch.ts";
+import { checkBatch } from "../formats/arrow/validate.ts";
 import type { Extent } from "../memory/free-list.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { ENCODED_HEAD_BYTES, readEncodedBody } from "./encoded-message.ts";

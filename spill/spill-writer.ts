@@ -1,5 +1,5 @@
 import type { Selection } from "../columns/selection.ts";
-import { endOfStream } from "../formats/ipc/framing.ts";
+import { endOfStream } from "../formats/arrow/framing.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { total } from "../memory/sizes.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";

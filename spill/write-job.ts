@@ -3,7 +3,7 @@ import { RowFitter } from "../columns/fit-rows.ts";
 import { gather } from "../columns/gather.ts";
 import type { Selection } from "../columns/selection.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { writeBatchHead } from "../formats/ipc/encode-batch.ts";
+import { writeBatchHead } from "../formats/arrow/encode-batch.ts";
 import { pieceSize } from "../memory/arena.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { MiB } from "../memory/sizes.ts";

@@ -1,12 +1,12 @@
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
-import { dataSource, fileSource, type Location, type ReadOptions } from "./io/sources.ts";
 import { type QueryNode, sourceNode } from "./logical/query-node.ts";
 import { checkText, invalid } from "./options/check.ts";
 import { type EngineOptions, engineSettings } from "./options/engine-options.ts";
 import type { FunctionOptions } from "./options/function-options.ts";
 import { namedFunction } from "./options/function-options.ts";
 import { Query } from "./query.ts";
+import { dataSource, fileSource, type Location, type ReadOptions } from "./read/sources.ts";
 import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
 import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
@@ -46,7 +46,7 @@ export class Engine implements AsyncDisposable {
     path: Location | readonly Location[],
     options: ReadOptions = {},
   ): Query<Columns> {
-    return new Query(this.#core, sourceNode(fileSource(path, options)));
+    return new Query(this.#core, sourceNode(fileSource(this.#core.storeSettings, path, options)));
   }
 
   /**
@@ -69,7 +69,7 @@ export class Engine implements AsyncDisposable {
    */
   from<Columns extends object = object>(data: Given<InputData>, options?: ReadOptions): Query<Columns>;
   from(data: unknown, options: ReadOptions = {}): unknown {
-    return new Query(this.#core, sourceNode(dataSource(data, options)));
+    return new Query(this.#core, sourceNode(dataSource(this.#core.storeSettings, data, options)));
   }
 
   /**
@@ -87,7 +87,12 @@ export class Engine implements AsyncDisposable {
     const given = toParameters(parameters, (value) => Query.planOf(this.#core, "sql", value));
     return new Query(
       this.#core,
-      sqlNode(text, given, () => this.#tables),
+      sqlNode(
+        text,
+        given,
+        () => this.#tables,
+        (path, options) => fileSource(this.#core.storeSettings, path, options),
+      ),
     );
   }
 

@@ -26,14 +26,13 @@ export { Engine } from "./engine.ts";
 export type { Progress } from "./execution/progress.ts";
 export type { ResultStream } from "./execution/results.ts";
 export type { EngineStats, OperatorStats, QueryStats } from "./execution/stats.ts";
-export type { WriteOptions } from "./io/destinations.ts";
-export type { ReadOptions } from "./io/sources.ts";
 export type { EngineOptions } from "./options/engine-options.ts";
 export type { FunctionOptions, MapOptions } from "./options/function-options.ts";
 export type { JoinAsOfOptions, JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
 export type { WindowOptions } from "./options/window-options.ts";
 export type { Query } from "./query.ts";
+export type { ReadOptions } from "./read/sources.ts";
 export { asc, desc, type SortKeyOptions } from "./sort-keys.ts";
 export type { SqlParameters } from "./sql/parameters.ts";
 export type { InputData } from "./typing/sources.ts";
@@ -51,3 +50,4 @@ export {
   rank,
   rowNumber,
 } from "./windows.ts";
+export type { WriteOptions } from "./write/destinations.ts";

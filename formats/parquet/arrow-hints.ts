@@ -1,9 +1,9 @@
 // Writers of Arrow data leave its schema in the footer, for what Parquet's types cannot say.
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { type DataType, type Metadata, TIME_UNITS, type TimeUnit } from "../../columns/types.ts";
-import { FlatTable } from "../ipc/flat-table.ts";
-import { readFrame, viewOf } from "../ipc/framing.ts";
-import { MalformedIpc } from "../ipc/malformed.ts";
+import { FlatTable } from "../arrow/flat-table.ts";
+import { readFrame, viewOf } from "../arrow/framing.ts";
+import { MalformedIpc } from "../arrow/malformed.ts";
 
 export interface ArrowHint {
   readonly durationUnit?: TimeUnit;

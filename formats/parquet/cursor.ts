@@ -9,7 +9,7 @@ import type { Outlook } from "../../memory/claim.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Chunk } from "./chunk.ts";
-import { damaged, unreadable } from "./file.ts";
+import { damaged, unreadable } from "./errors.ts";
 import { Interrupted } from "./interruption.ts";
 import type { LeafChunk, LeafFormat } from "./leaf-chunk.ts";
 import { type BufferKind, bufferIndex, type Workspace } from "./workspace.ts";

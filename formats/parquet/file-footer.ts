@@ -3,12 +3,11 @@ import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { Metadata } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Pace } from "../../runtime/turns.ts";
-import type { FileVersion } from "../file-version.ts";
 import type { ArrowHint } from "./arrow-hints.ts";
 import { readArrowHints } from "./arrow-hints.ts";
 import { type Chunk, chunkIn, isSound } from "./chunk.ts";
 import { PhysicalType } from "./enums.ts";
-import { damaged, unreadable } from "./file.ts";
+import { damaged, unreadable } from "./errors.ts";
 import { Entry, type IndexedGroup, indexGroup } from "./group-index.ts";
 import { type Int96Unit, type Leaf, readSchema, type SchemaColumn } from "./schema.ts";
 import type { SchemaElement } from "./schema-tree.ts";
@@ -110,7 +109,7 @@ function schemaReader(elements: SchemaElement[], arrowHints: ArrowHint[]): Descr
 
 /** The footer of one version of a file. Nothing in it depends on a query. Row groups without rows are left out. */
 export class FileFooter {
-  readonly file: { readonly path: string; readonly version: FileVersion };
+  readonly path: string;
   readonly groups: readonly IndexedGroup[];
   /** Roughly what it takes, without its notes. */
   readonly heapBytes: number;
@@ -121,10 +120,10 @@ export class FileFooter {
   #columns: readonly SchemaColumn[];
   #notes: Map<number, Notes> | undefined;
 
-  private constructor(file: FileFooter["file"], stored: StoredFooter, indexed: Indexed, last?: FileFooter) {
+  private constructor(path: string, stored: StoredFooter, indexed: Indexed, last?: FileFooter) {
     const like = last ? last.#description : undefined;
-    const description = describe(file.path, indexed, like);
-    this.file = file;
+    const description = describe(path, indexed, like);
+    this.path = path;
     this.groups = indexed.groups;
     this.#stored = stored;
     this.#description = description;
@@ -138,15 +137,15 @@ export class FileFooter {
 
   /** @param last a footer that it may be like */
   static async parse(
-    file: FileFooter["file"],
+    path: string,
     stored: StoredFooter,
     { last, pace, signal }: { last: FileFooter | undefined; pace: Pace; signal: AbortSignal },
   ): Promise<FileFooter> {
     const indexed = await indexFooter(stored.bytes, pace, signal);
-    const footer = new FileFooter(file, stored, indexed, last);
+    const footer = new FileFooter(path, stored, indexed, last);
     // Some writers leave the file's own count at 0, but rows that no group holds are lost rows.
     if (!(total(footer.groups, ({ rows }) => rows) >= asCount(indexed.fields.rows)))
-      throw damaged(file.path, "its footer is malformed");
+      throw damaged(path, "its footer is malformed");
     const columns: SchemaColumn[] = [];
     for (const column of footer.#columns) {
       columns.push(footer.#checked(column));
@@ -210,7 +209,7 @@ export class FileFooter {
         const unsupported = group.unsupported?.get(leaf.chunk);
         if (unsupported) return { name: column.name, unsupported };
         if (!isSound(group, leaf, this.#stored.pagesEnd))
-          throw damaged(this.file.path, `its footer misdescribes column "${leaf.path}"`);
+          throw damaged(this.path, `its footer misdescribes column "${leaf.path}"`);
       }
     }
     return column;

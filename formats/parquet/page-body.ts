@@ -7,7 +7,6 @@ import { type Decoder, decodePiece, reachOf, startDecoder } from "../codecs/deco
 import type { Cursor } from "./cursor.ts";
 import { DECODERS, decompressBytes, suitsZlib } from "./decompress.ts";
 import { Codec, codecName } from "./enums.ts";
-import { readAt } from "./file.ts";
 import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 
 /** Less room than this is not worth a read. */
@@ -159,7 +158,7 @@ function slideWindow(cursor: Cursor, reach: number): void {
 }
 
 function readInput({ machine, workspace, state }: Cursor, to: number, length: number): void {
-  readAt(workspace.file, machine.bytes(to, length), state.input);
+  workspace.file.read(machine.bytes(to, length), state.input);
 }
 
 function advance({ state }: Cursor, read: number, written: number): void {

@@ -1,6 +1,6 @@
 import { MiB } from "../../memory/sizes.ts";
+import type { FileBytes } from "../file-bytes.ts";
 import { Encoding, PageType } from "./enums.ts";
-import { type ParquetFile, readAt } from "./file.ts";
 import type { Levels } from "./schema.ts";
 import { DATA_PAGE, DATA_PAGE_V2, PAGE_HEADER } from "./structs.ts";
 import { asCount, asStruct, keysOf, parseStruct } from "./thrift.ts";
@@ -64,10 +64,10 @@ export function parsePageHeader(bytes: Uint8Array, position: number): PageHeader
 }
 
 /** Undefined unless a whole page lies between `position` and `end`. */
-export function readPageHeader(file: ParquetFile, position: number, end: number): PageHeader | undefined {
+export function readPageHeader(file: FileBytes, position: number, end: number): PageHeader | undefined {
   for (let length = USUAL_HEADER_BYTES; length <= MAX_HEADER_BYTES; length *= 16) {
     const bytes = Buffer.allocUnsafe(Math.min(length, end - position));
-    readAt(file, bytes, position);
+    file.read(bytes, position);
     const header = parsePageHeader(bytes, position);
     if (header) {
       const holdsLevels =

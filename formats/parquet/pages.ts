@@ -6,7 +6,6 @@ import type { Cursor } from "./cursor.ts";
 import { openDataPage, valuesIn } from "./data-page.ts";
 import { readDictionary, setDictionary } from "./dictionary-page.ts";
 import { PageType, PhysicalType } from "./enums.ts";
-import { readAt } from "./file.ts";
 import { refillBitmap } from "./levels.ts";
 import { type PageHeader, readPageHeader } from "./page-header.ts";
 import { skipValues } from "./values.ts";
@@ -18,7 +17,7 @@ function verifyChecksum(cursor: Cursor, page: PageHeader): void {
   let checksum = 0;
   for (let at = page.start; at < page.end; at += input.size) {
     const piece = cursor.machine.bytes(input.address, Math.min(page.end - at, input.size));
-    readAt(file, piece, at);
+    file.read(piece, at);
     checksum = zlib().crc32(piece, checksum);
   }
   if (checksum !== page.checksum) throw cursor.damaged("a page does not match its checksum");

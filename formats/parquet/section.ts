@@ -5,7 +5,6 @@ import type { Extent } from "../../memory/free-list.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
 import type { Cursor, Section } from "./cursor.ts";
 import { Codec } from "./enums.ts";
-import { readAt } from "./file.ts";
 import { bytesInWindow, bytesLeft, moreScratch, pinBytes, skipBytes } from "./page-body.ts";
 
 /** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
@@ -37,7 +36,7 @@ export function extendSection(cursor: Cursor, section: Section, bytes: number): 
 export function readSection(cursor: Cursor, { place }: Section, to: Uint8Array, position: number): void {
   const { file, spill } = cursor.workspace;
   if (place === "spill") spill?.read(to, position);
-  else readAt(file, to, position);
+  else file.read(to, position);
 }
 
 /** At least its next `bytes`, or all that it has left. They may lie in the scratch. */

@@ -1,27 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { DICTIONARY_LIMITS } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { zlib } from "../codecs/node-zlib.ts";
 import { snappyDecompressBytes } from "../codecs/snappy.ts";
-import { holdingFiles } from "../held-file.ts";
+import type { Decoding } from "../file-bytes.ts";
 import type { Chunk } from "./chunk.ts";
 import { decompressBytes } from "./decompress.ts";
 import { Codec, PageType } from "./enums.ts";
-import { type ParquetFile, readAt } from "./file.ts";
 import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
 import { parsePageHeader } from "./page-header.ts";
 
 /** No dictionary within the limits has a larger page. */
 export const SMALL_DICTIONARY_BYTES =
   DICTIONARY_LIMITS.totalBytes + LENGTH_PREFIX_BYTES * DICTIONARY_LIMITS.entries + KiB;
-
-interface DictionaryRequest {
-  readonly file: ParquetFile;
-  readonly chunk: Chunk;
-  readonly isText: boolean;
-}
 
 function decompress(machine: Machine, codec: number, stored: Buffer, length: number): Buffer | undefined {
   if (codec === Codec.none) return stored;
@@ -46,10 +38,8 @@ function splitEntries(body: Buffer, count: number, isText: boolean): string[] | 
   return entries;
 }
 
-function readEntries(machine: Machine, { file, chunk, isText }: DictionaryRequest): string[] | undefined {
-  if (chunk.dictionaryBytes === 0) return [];
-  const bytes = Buffer.allocUnsafe(chunk.dictionaryBytes);
-  readAt(file, bytes, chunk.start);
+/** The entries of the dictionary page that these bytes begin with. Unset if it is too large, or damaged. */
+function readEntries(machine: Machine, bytes: Buffer, chunk: Chunk, isText: boolean): string[] | undefined {
   const page = parsePageHeader(bytes, 0);
   if (page?.type !== PageType.dictionary) return undefined;
   const isSmall = page.count <= DICTIONARY_LIMITS.entries && page.uncompressedBytes <= SMALL_DICTIONARY_BYTES;
@@ -60,25 +50,17 @@ function readEntries(machine: Machine, { file, chunk, isText }: DictionaryReques
   return body && splitEntries(body, page.count, isText);
 }
 
-/**
- * Reads the dictionaries of some chunks while a query is planned, and so without the pool. Each is one string, for
- * `entriesIn`. The last is false if it is too large, or damaged: the scan then says how.
- */
-export const readSmallDictionaries = defineJob(
-  "readSmallDictionaries",
-  (machine, requests: readonly DictionaryRequest[]) =>
-    holdingFiles(() => {
-      const dictionaries: (string | false)[] = [];
-      for (const request of requests) {
-        const entries = readEntries(machine, request);
-        dictionaries.push(
-          entries?.map((entry) => String.fromCharCode(entry.length) + entry).join("") ?? false,
-        );
-        if (entries === undefined) break;
-      }
-      return dictionaries;
-    }),
-);
+/** A chunk's dictionary as one string, for `entriesIn`. False if it is too large, or damaged: the scan then says how. */
+export function* readSmallDictionary(
+  machine: Machine,
+  chunk: Chunk,
+  isText: boolean,
+): Decoding<string | false> {
+  const { start, dictionaryBytes } = chunk;
+  if (dictionaryBytes === 0) return "";
+  const entries = readEntries(machine, yield { start, end: start + dictionaryBytes }, chunk, isText);
+  return entries?.map((entry) => String.fromCharCode(entry.length) + entry).join("") ?? false;
+}
 
 /** An entry has a character for each byte. */
 export function entriesIn(dictionary: string): string[] {

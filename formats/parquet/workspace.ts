@@ -2,7 +2,7 @@ import { DECODE_SLACK, RUNS_SIZE, STEP_VALUES } from "../../kernels/layout/runs.
 import type { Arena } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { ParquetFile } from "./file.ts";
+import type { FileBytes } from "../file-bytes.ts";
 
 const UNPACKED_BYTES = 4 * STEP_VALUES + DECODE_SLACK;
 
@@ -27,7 +27,7 @@ export interface PageSpill {
 }
 
 export interface GroupSetting {
-  readonly file: ParquetFile;
+  readonly file: FileBytes;
   readonly group: number;
   readonly buffers: CursorBuffers;
   readonly spill: PageSpill | undefined;
@@ -36,7 +36,7 @@ export interface GroupSetting {
 /** What the cursors of one job share. */
 export class Workspace {
   readonly machine: Machine;
-  readonly file: ParquetFile;
+  readonly file: FileBytes;
   readonly group: number;
   readonly buffers: CursorBuffers;
   readonly spill: PageSpill | undefined;

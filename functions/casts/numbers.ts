@@ -1,6 +1,6 @@
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
 import type { DataType } from "../../columns/types.ts";
-import { powersOfTen } from "../../formats/text-write/powers-of-ten.ts";
+import { powersOfTen } from "../../formats/text/write/powers-of-ten.ts";
 import { F64, U8 } from "../../kernels/layout/storage.ts";
 import { TO_NEAREST } from "../../kernels/layout/vectors.ts";
 import type { Expression } from "../expression.ts";

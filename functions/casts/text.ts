@@ -2,7 +2,7 @@ import { UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { detailOf, KINDS, nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
 import { readFloat32 } from "../../formats/text/floats.ts";
-import { powersOfTen } from "../../formats/text-write/powers-of-ten.ts";
+import { powersOfTen } from "../../formats/text/write/powers-of-ten.ts";
 import { readValue } from "../evaluate/values.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, defineOperation, type Invocation } from "../operation.ts";

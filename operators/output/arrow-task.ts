@@ -1,11 +1,11 @@
 import { exportArrays } from "../../columns/export-arrays.ts";
 import type { Schema } from "../../columns/types.ts";
-import { exportBatch } from "../../formats/ipc/export-batch.ts";
+import { exportBatch } from "../../formats/arrow/export-batch.ts";
+import type { Piece } from "../../io/output.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.ts";
 import { NO_WORK } from "../../runtime/task.ts";
 import { TaskOutput } from "./in-turn.ts";
-import type { Piece } from "./output.ts";
 
 export interface ArrowSpec {
   readonly schema: Schema;

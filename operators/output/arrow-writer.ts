@@ -1,11 +1,11 @@
 import { type Metadata, type Schema, withoutCodes } from "../../columns/types.ts";
-import { encodeFileStart, FileEnd } from "../../formats/ipc/encode-file.ts";
+import { encodeFileStart, FileEnd } from "../../formats/arrow/encode-file.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { Sizing } from "../operator.ts";
 import { exportMinimumBytes } from "./arrow-export.ts";
 import { arrowSink } from "./arrow-task.ts";
 import { writeInTurns } from "./in-turn.ts";
-import type { FormatWriter } from "./output.ts";
+import type { FormatWriter } from "./sink.ts";
 
 /** Writes the IPC file format, a record batch for each batch. */
 export function arrowWriter(fields: Schema, metadata?: Metadata): FormatWriter {

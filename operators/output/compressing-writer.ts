@@ -1,5 +1,5 @@
-import { openCompressor, type TextCodec } from "../../formats/text-write/compressors.ts";
-import type { FormatWriter } from "./output.ts";
+import { openCompressor, type TextCodec } from "../../formats/text/write/compressors.ts";
+import type { FormatWriter } from "./sink.ts";
 import { CHUNK_BYTES, copyingOutput } from "./stream-sink.ts";
 
 /** What the writer gives, as one gzip member or zstd frame: some readers stop after the first, as node:zlib does. */

@@ -1,112 +1,16 @@
-import { constants, type Stats } from "node:fs";
-import { access, type FileHandle, open, rename, rm, stat } from "node:fs/promises";
-import { dirname, sep } from "node:path";
-import { SpillwayError } from "../../errors/spillway-error.ts";
-import { codeOf } from "../../errors/system-limits.ts";
-import type { TaskScope } from "../../runtime/task-scope.ts";
-import { defaultSpillFolder } from "../../spill/spill-folder.ts";
-import type { FormatWriter } from "./output.ts";
-import { cannotWrite, fileOutput, outputIo, putInPlace } from "./output-file.ts";
-import { overwrite } from "./overwrite.ts";
-import { keepOwnership, privateMode } from "./ownership.ts";
-import type { Sink } from "./sink.ts";
-import { syncAndClose, syncFolder } from "./sync.ts";
-import { targetOf, unlessMissing } from "./target-path.ts";
-import { temporaryPathBeside } from "./temporary-path.ts";
+import type { Store } from "../../io/store.ts";
+import type { FormatWriter, Sink } from "./sink.ts";
 
-/** A temporary file, as a rule beside its target. Unless it takes that one's place, the end of the query removes it. */
-interface Draft {
-  readonly path: string;
-  readonly handle: FileHandle;
-  readonly isBesideTarget: boolean;
-}
-
-/** The folder is read-only or sticky, or the file is mounted into it. Windows says the same of a file in use. */
-const NAME_IS_FIXED = process.platform === "win32" ? [] : ["EACCES", "EPERM", "EROFS", "EBUSY"];
-
-function isNameFixed(error: unknown): boolean {
-  return NAME_IS_FIXED.includes(codeOf(error) ?? "");
-}
-
-async function fileToReplace(path: string, target: string): Promise<Stats | undefined> {
-  const old = await unlessMissing(stat(target));
-  if (path.endsWith("/") || path.endsWith(sep) || (old && !old.isFile())) {
-    throw new SpillwayError(
-      "OUTPUT_IO",
-      `Could not write ${path}: it is not a regular file. Choose another path.`,
-    );
-  }
-  // A rename would not ask whether the file is read-only.
-  if (old) {
-    await access(target, constants.W_OK).catch((cause: unknown) =>
-      Promise.reject(cannotWrite(path, cause, "Make the file writable, or remove it first")),
-    );
-  }
-  return old;
-}
-
-async function createBeside(
-  scope: TaskScope,
-  neighbour: string,
-  mode?: number,
-): Promise<Omit<Draft, "isBesideTarget">> {
-  const path = await temporaryPathBeside(neighbour);
-  const handle = await open(path, "wx", mode);
-  scope.defer(() => rm(path, { force: true }));
-  scope.defer(() => handle.close());
-  return { path, handle };
-}
-
-async function createDraft(
-  scope: TaskScope,
-  target: string,
-  old: Stats | undefined,
-  spillFolder: string | undefined,
-): Promise<Draft> {
-  try {
-    return { isBesideTarget: true, ...(await createBeside(scope, target, old && privateMode(old))) };
-  } catch (error) {
-    if (old === undefined || !isNameFixed(error)) throw error;
-    const elsewhere = await targetOf(`${spillFolder ?? defaultSpillFolder()}${sep}result`);
-    return { isBesideTarget: false, ...(await createBeside(scope, elsewhere, privateMode(old))) };
-  }
-}
-
-async function replace(draft: Draft, target: string, hasOld: boolean): Promise<void> {
-  if (!draft.isBesideTarget) return overwrite(draft.path, target);
-  try {
-    await rename(draft.path, target);
-  } catch (error) {
-    if (hasOld && isNameFixed(error)) return overwrite(draft.path, target);
-    throw error;
-  }
-  // It is too late to fail, and a power cut would still leave one result or the other whole.
-  await Promise.allSettled([syncFolder(dirname(target))]);
-}
-
-/**
- * A file already at the path is replaced only once the result is whole.
- *
- * @param spillFolder takes the temporary file if the target's own folder does not
- */
-export function fileSink(path: string, writer: FormatWriter, spillFolder: string | undefined): Sink {
+/** What is already at the path is replaced only once the result is whole. */
+export function fileSink(store: Store, path: string, writer: FormatWriter): Sink {
   return {
     ...writer,
     name: "Write",
-    canRewind: true,
+    canRewind: store.isLocal(path),
     async consume(context, rows) {
-      const { scope } = context;
-      const io = outputIo(scope, path);
-      const target = await io(() => targetOf(path));
-      const old = await io(() => fileToReplace(path, target));
-      const draft = await io(() => createDraft(scope, target, old, spillFolder));
-      const output = fileOutput(scope, { descriptor: draft.handle.fd, path });
-      await writer.write(context, rows, output);
-      // Rows that were written again after a rewind may have taken less room.
-      await io(() => draft.handle.truncate(output.position));
-      if (old && draft.isBesideTarget) await io(() => keepOwnership(draft.handle, old));
-      await io(() => syncAndClose(draft.handle));
-      await putInPlace(scope, path, () => replace(draft, target, old !== undefined));
+      const draft = await store.create(context, path);
+      await writer.write(context, rows, draft.output);
+      await draft.commit();
     },
   };
 }

@@ -1,6 +1,8 @@
 // The sink of the formats whose batches are encoded each by itself. A task gathers the bytes of its morsel in its own
 // memory, and writes them in its turn: to a file by itself, and to anything else through the calling thread.
 
+import { writeFileJob } from "../../io/local/output-file.ts";
+import { type Output, type OutputFile, type Piece, sizeOf } from "../../io/output.ts";
 import { pieceSize } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
@@ -9,8 +11,6 @@ import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
 import type { PartCode, PartContext, Work } from "../../runtime/task.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { OperatorContext } from "../operator.ts";
-import { type Output, type OutputFile, type Piece, sizeOf } from "./output.ts";
-import { writeFileJob } from "./output-file.ts";
 import { pushRows, type Rows } from "./sink.ts";
 
 /** A task whose turn it is has no use for a buffer of more batches, except for a long row. */

@@ -2,20 +2,20 @@ import { storagesOf } from "../../columns/storage.ts";
 import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import type { Metadata, Schema } from "../../columns/types.ts";
 import { installZstd } from "../../formats/codecs/zstd.ts";
-import { columnState } from "../../formats/parquet-write/column-pages.ts";
-import type { Compression } from "../../formats/parquet-write/compression.ts";
-import { encodeFooter, keyValuesFor, MAGIC } from "../../formats/parquet-write/footer.ts";
-import { fileSchemaOf } from "../../formats/parquet-write/schema.ts";
+import { columnState } from "../../formats/parquet/write/column-pages.ts";
+import type { Compression } from "../../formats/parquet/write/compression.ts";
+import { encodeFooter, keyValuesFor, MAGIC } from "../../formats/parquet/write/footer.ts";
+import { fileSchemaOf } from "../../formats/parquet/write/schema.ts";
 import { SNAPPY_TABLE_BYTES } from "../../kernels/layout/snappy.ts";
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { Sizing } from "../operator.ts";
-import type { FormatWriter } from "./output.ts";
 import { FinishedGroups } from "./parquet/finished-groups.ts";
 import { GroupMaker } from "./parquet/group-maker.ts";
 import { pageTaskBytes } from "./parquet/page-task.ts";
 import { RowGroups } from "./parquet/row-groups.ts";
+import type { FormatWriter } from "./sink.ts";
 import { pushRows } from "./sink.ts";
 
 /** What the smallest useful dictionary takes. */

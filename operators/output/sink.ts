@@ -1,4 +1,5 @@
 import type { Batch } from "../../columns/batch.ts";
+import type { Output } from "../../io/output.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { into, type Sink as PipelineSink, type Target } from "../../runtime/pipeline.ts";
 import { intoNothing } from "../discard.ts";
@@ -49,3 +50,12 @@ export const discardSink: Sink = {
     else for await (const { block } of rows) block.release();
   },
 };
+
+/** Turns rows of one schema into the bytes of a format. */
+export interface FormatWriter extends RowTaker {
+  /**
+   * Writes one whole file, and nothing before it has rows: most failures then leave a stream untouched. A partitioned
+   * result calls it for one file after another, so when it resolves its writes have ended and its blocks are released.
+   */
+  write(context: OperatorContext, rows: Rows, output: Output): Promise<void>;
+}

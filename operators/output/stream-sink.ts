@@ -1,10 +1,9 @@
 import pLimit from "p-limit";
+import { bytesOfPiece, type Output, type Piece, sizeOf } from "../../io/output.ts";
 import { KiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { OperatorContext } from "../operator.ts";
-import type { FormatWriter } from "./output.ts";
-import { bytesOfPiece, type Output, type Piece, sizeOf } from "./output.ts";
-import type { Rows, Sink } from "./sink.ts";
+import type { FormatWriter, Rows, Sink } from "./sink.ts";
 
 /** Copies are outside the pool, so they are small and only one is made at a time. */
 export const CHUNK_BYTES = 64 * KiB;

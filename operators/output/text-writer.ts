@@ -1,12 +1,12 @@
 import type { Schema } from "../../columns/types.ts";
-import type { Dialect } from "../../formats/text-write/dialect.ts";
+import type { Dialect } from "../../formats/text/write/dialect.ts";
 import {
   formatText,
   type RowsLeft,
   storeTextPlan,
   type TextPlan,
   textPlanBytes,
-} from "../../formats/text-write/format-text.ts";
+} from "../../formats/text/write/format-text.ts";
 import { HEADER_BATCH } from "../../kernels/layout/text-write.ts";
 import { splitExtent } from "../../memory/free-list.ts";
 import { blockSize, KiB } from "../../memory/sizes.ts";
@@ -14,7 +14,7 @@ import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.t
 import { FEED_BYTES } from "../feed.ts";
 import type { Sizing } from "../operator.ts";
 import { TaskOutput, writeInTurns } from "./in-turn.ts";
-import type { FormatWriter } from "./output.ts";
+import type { FormatWriter } from "./sink.ts";
 
 const BYTE_ORDER_MARK = Uint8Array.of(0xef, 0xbb, 0xbf);
 

@@ -1,17 +1,18 @@
-import { InputFile } from "../../formats/input-file.ts";
-import type { ArrowSchema } from "../../formats/ipc/arrow-schema.ts";
-import { decodeFooter, decodeSchema } from "../../formats/ipc/decode-schema.ts";
+import type { ArrowSchema } from "../../formats/arrow/arrow-schema.ts";
+import { decodeFooter, decodeSchema } from "../../formats/arrow/decode-schema.ts";
 import {
   FILE_MAGIC,
   FILE_START_BYTES,
   FILE_TRAILER_BYTES,
   type FileIndex,
   isFileMagic,
-} from "../../formats/ipc/file-layout.ts";
-import { readExactly } from "../../formats/ipc/file-messages.ts";
-import { MAX_METADATA_BYTES, PREFIX_BYTES, readFrame, viewOf } from "../../formats/ipc/framing.ts";
-import { asInputError, cutShort, DateHasTime, MalformedIpc } from "../../formats/ipc/malformed.ts";
-import { selectColumns } from "../../formats/ipc/select-columns.ts";
+} from "../../formats/arrow/file-layout.ts";
+import { MAX_METADATA_BYTES, PREFIX_BYTES, readFrame, viewOf } from "../../formats/arrow/framing.ts";
+import { asInputError, cutShort, DateHasTime, MalformedIpc } from "../../formats/arrow/malformed.ts";
+import { selectColumns } from "../../formats/arrow/select-columns.ts";
+import type { ByteRange, Decoding } from "../../formats/file-bytes.ts";
+import type { InputFile, ReadableStore } from "../../io/store.ts";
+import { decodeFile } from "../../io/store.ts";
 import { clamp, MiB } from "../../memory/sizes.ts";
 import { runPipeline } from "../../runtime/driver.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
@@ -30,15 +31,14 @@ interface FileStart {
   readonly firstPlace: number;
 }
 
-function readStart(descriptor: number, size: number): FileStart {
-  const read = (position: number, length: number): Uint8Array =>
-    readExactly(descriptor, position, new Uint8Array(length));
-  const start = read(0, Math.min(PREFIX_BYTES, size));
+function* readStart(size: number): Decoding<FileStart> {
+  const read = (start: number, length: number): ByteRange => ({ start, end: start + length });
+  const start = yield read(0, Math.min(PREFIX_BYTES, size));
   if (!isFileMagic(start)) {
     const frame = readFrame(viewOf(start), 0, start.length);
     if (frame === undefined || frame.headBytes > size) throw cutShort();
     return {
-      schema: decodeSchema(read(0, frame.headBytes), frame),
+      schema: decodeSchema(yield read(0, frame.headBytes), frame),
       index: undefined,
       firstPlace: frame.headBytes,
     };
@@ -46,14 +46,14 @@ function readStart(descriptor: number, size: number): FileStart {
 
   const footerEnd = size - FILE_TRAILER_BYTES;
   if (footerEnd < FILE_START_BYTES) throw cutShort();
-  const trailer = read(footerEnd, FILE_TRAILER_BYTES);
+  const trailer = yield read(footerEnd, FILE_TRAILER_BYTES);
   if (!isFileMagic(trailer.subarray(-FILE_MAGIC.length))) throw cutShort();
   const footerBytes = viewOf(trailer).getUint32(0, true);
   if (footerBytes > Math.min(footerEnd - FILE_START_BYTES, MAX_METADATA_BYTES)) {
     throw new MalformedIpc(`it claims a footer of ${footerBytes} bytes`);
   }
   const position = footerEnd - footerBytes;
-  return { ...decodeFooter(read(position, footerBytes), position), firstPlace: 0 };
+  return { ...decodeFooter(yield read(position, footerBytes), position), firstPlace: 0 };
 }
 
 function morselsIn(bytes: number, { batchBytes, tasks }: Sizing): number {
@@ -62,12 +62,11 @@ function morselsIn(bytes: number, { batchBytes, tasks }: Sizing): number {
 }
 
 function readingOf(input: InputFile, { schema, ...start }: FileStart, read: ArrowRead): Reading {
-  const { path: label, size, handle } = input;
+  const { path: label, size } = input;
   const { request, specFor } = read;
   const columns = selectColumns(schema, read.columns, request.columns);
   const file = {
     ...start,
-    descriptor: handle.fd,
     size,
     columns,
     isBigEndian: Boolean(schema.ipc?.isBigEndian),
@@ -77,8 +76,9 @@ function readingOf(input: InputFile, { schema, ...start }: FileStart, read: Arro
     fractionRead: () => Math.min((reached?.[0] ?? 0) / size, 1),
     minimumBytes: () => 0,
     sourceBytes: (sizing) => importBytes(specFor(sizing)),
-    produce(context, _, target) {
-      const { reservation, sizing } = context;
+    async produce(context, _, target) {
+      const { scope, reservation, sizing } = context;
+      const content = await scope.track(() => input.share(scope.signal));
       // Only the task that has read the rows before knows where a limit falls.
       const morsels = request.rowLimit < Infinity ? 1 : morselsIn(size, sizing);
       reached = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
@@ -86,6 +86,7 @@ function readingOf(input: InputFile, { schema, ...start }: FileStart, read: Arro
         ...specFor(sizing),
         label,
         file,
+        content,
         input: request.input ?? 0,
         requested: request.columns,
         morsels,
@@ -105,9 +106,14 @@ function readingOf(input: InputFile, { schema, ...start }: FileStart, read: Arro
   };
 }
 
-async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Promise<Source> {
-  const input = await InputFile.open(scope, path);
-  const start = await scope.track(async () => readStart(input.handle.fd, input.size));
+async function openSource(
+  scope: TaskScope,
+  store: ReadableStore,
+  path: string,
+  memo: SourceMemo,
+): Promise<Source> {
+  const input = await store.open(scope, path, false);
+  const start = await decodeFile(scope, input, readStart(await input.measure(scope.signal)));
   const { schema } = start;
   const read = (wanted: ArrowRead): Reading => readingOf(input, start, wanted);
   const source = arrowSource({ label: path, schema, memo, canBeReadAgain: true, bytes: input.size, read });
@@ -115,10 +121,12 @@ async function openSource(scope: TaskScope, path: string, memo: SourceMemo): Pro
 }
 
 /** A file in the IPC file format or the IPC stream format, whichever its first bytes say. */
-export function arrowFileSource(path: string): SourceOpener {
+export function arrowFileSource(store: ReadableStore, path: string): SourceOpener {
   return {
     label: path,
     open: (scope, memo) =>
-      openSource(scope, path, memo).catch((thrown: unknown) => Promise.reject(asInputError(path, thrown))),
+      openSource(scope, store, path, memo).catch((thrown: unknown) =>
+        Promise.reject(asInputError(path, thrown)),
+      ),
   };
 }

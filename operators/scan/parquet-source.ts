@@ -1,11 +1,11 @@
-import { InputFile } from "../../formats/input-file.ts";
-import { keepOpen } from "../../formats/kept-files.ts";
-import type { GroupPlace } from "../../formats/parquet/footer.ts";
-import { joinFooters } from "../../formats/parquet/footer.ts";
+import { keepOpen } from "../../io/local/kept-files.ts";
+import { LocalFile } from "../../io/local/local-file.ts";
 import { MiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Visit } from "./combine/combine-sources.ts";
 import { combineVisits } from "./combine/combine-sources.ts";
+import type { GroupPlace } from "./parquet/footer.ts";
+import { joinFooters } from "./parquet/footer.ts";
 import { footersOf } from "./parquet/footer-cache.ts";
 import { Int96Units } from "./parquet/int96-units.ts";
 import { partsOf } from "./parquet/parts.ts";
@@ -58,17 +58,19 @@ async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanReque
 
 /** Each stretch of files that are alike, as one source. */
 async function* visitStretches(
-  { paths, watch }: InputFiles,
+  inputs: InputFiles,
   kept: ReadonlyMap<string, number>,
   scope: TaskScope,
   memo: SourceMemo,
 ): AsyncGenerator<Visit> {
-  const input = paths.length === 1 ? await InputFile.open(scope, paths[0]) : undefined;
+  const { store, paths, watch } = inputs;
+  const input =
+    paths.length === 1 && store.isLocal(paths[0]) ? await LocalFile.open(scope, paths[0]) : undefined;
   const descriptors = input ? new Map([[input.path, input.handle.fd]]) : kept;
   let files: Omit<GroupPlace, "index">[] = [];
   let [bytes, next] = [0, 0];
   function visit(): Visit {
-    const label = labelOf(files.map(({ file }) => file.path));
+    const label = labelOf(files.map(({ footer }) => footer.path));
     const int96Units = new Int96Units(label, memo);
     const opened = { label, input, footer: joinFooters(files, int96Units.unitOf), int96Units };
     const source: Source = {
@@ -79,16 +81,18 @@ async function* visitStretches(
     };
     return { source, scope, first: files[0].input, end: next };
   }
-  for await (const footer of footersOf(scope, paths, descriptors)) {
-    const { path } = footer.file;
+  for await (const { footer, file } of footersOf(scope, inputs, descriptors)) {
+    const { path } = footer;
     watch?.(path, footer);
-    if (files.length > 0 && (bytes >= STRETCH_BYTES || !footer.isLike(files[0].footer))) {
+    const [first] = files;
+    const isAlike = first && "local" in file === "local" in first.file && footer.isLike(first.footer);
+    if (first && (bytes >= STRETCH_BYTES || !isAlike)) {
       yield visit();
       [files, bytes] = [[], 0];
     }
     files.push({
       footer,
-      file: input ? { path, descriptor: input.handle.fd } : { ...footer.file, descriptor: kept.get(path) },
+      file: input ? { local: { path, descriptor: input.handle.fd } } : file,
       input: next++,
     });
     bytes += footer.heapBytes;
@@ -100,7 +104,13 @@ export function parquetSource(files: InputFiles, types: GivenTypes = new Map()):
   return {
     label: labelOf(files.paths),
     async open(scope, memo) {
-      const kept = files.paths.length > 1 ? await keepOpen(scope, files.paths) : new Map<string, number>();
+      const kept =
+        files.paths.length > 1
+          ? await keepOpen(
+              scope,
+              files.paths.filter((path) => files.store.isLocal(path)),
+            )
+          : new Map<string, number>();
       return combineVisits(files.paths, (...pass) => visitStretches(files, kept, ...pass), types).open(
         scope,
         memo,

@@ -2,6 +2,7 @@ import type { Dictionary } from "../../columns/dictionary.ts";
 import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression } from "../../functions/expression.ts";
+import type { ReadableStore } from "../../io/store.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Operator, Produce } from "../operator.ts";
 import type { Spread } from "./spread.ts";
@@ -115,6 +116,7 @@ export interface SourceOpener {
 }
 
 export interface InputFiles {
+  readonly store: ReadableStore;
   readonly paths: readonly string[];
   /** The keys of their folders, in lower case. An option may name those beside the files' own columns. */
   readonly keys?: readonly string[];

@@ -14,8 +14,6 @@ import {
   stream,
 } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import { type WriteOptions, write } from "../io/destinations.ts";
-import type { Location } from "../io/sources.ts";
 import type { QueryNode } from "../logical/query-node.ts";
 import {
   checkRowsOptions,
@@ -24,7 +22,9 @@ import {
   type RunOptions,
 } from "../options/run-options.ts";
 import { explain } from "../physical/explain.ts";
+import type { Location } from "../read/sources.ts";
 import type { ResultRow } from "../typing/rows.ts";
+import { type WriteOptions, write } from "../write/destinations.ts";
 
 export interface ColumnInfo {
   readonly name: string;

@@ -1,6 +1,6 @@
 import { EngineCore } from "../execution/engine-core.ts";
-import { fileSource } from "../io/sources.ts";
 import { sourceNode } from "../logical/query-node.ts";
+import { fileSource } from "../read/sources.ts";
 import { sqlNode } from "../sql/sql-node.ts";
 import { deliver } from "./deliver.ts";
 import type { Flags } from "./flags.ts";
@@ -28,7 +28,9 @@ export async function run(flags: Flags, positionals: readonly string[]): Promise
     new Map(),
     () => tables,
     (path, options) =>
-      STDIN_PATHS.includes(path) ? stdin.source(options.format) : fileSource(path, options),
+      STDIN_PATHS.includes(path)
+        ? stdin.source(options.format)
+        : fileSource(core.storeSettings, path, options),
   );
   const relabel = (label: string): string => stdin.relabel(label);
   const bar = new ProgressBar(process.stderr);

@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../errors/messages.ts";
-import { INPUT_FORMATS, type InputFormatName } from "../io/input-formats.ts";
-import type { ReadOptions } from "../io/sources.ts";
 import { checkChoice, invalid, toType } from "../options/check.ts";
 import { csvSettings } from "../options/csv-read-options.ts";
 import { type EngineOptions, type EngineSettings, engineSettings } from "../options/engine-options.ts";
+import { INPUT_FORMATS, type InputFormatName } from "../read/input-formats.ts";
+import type { ReadOptions } from "../read/sources.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import { chooseTarget, type Target } from "./target.ts";
 import { describeUsage } from "./wording.ts";

@@ -1,7 +1,12 @@
 import { statSync } from "node:fs";
-import { checkWriteOptions, type WriteOptions } from "../io/destinations.ts";
-import { formatOfPath, isBinary, OUTPUT_FORMAT_NAMES, type OutputFormatName } from "../io/output-formats.ts";
 import { checkChoice } from "../options/check.ts";
+import { checkWriteOptions, type WriteOptions } from "../write/destinations.ts";
+import {
+  formatOfPath,
+  isBinary,
+  OUTPUT_FORMAT_NAMES,
+  type OutputFormatName,
+} from "../write/output-formats.ts";
 import { type Flags, UsageError } from "./flags.ts";
 
 /** What becomes of the query. */

@@ -1,4 +1,5 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { StoreSettings } from "../../io/stores.ts";
 import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
@@ -48,6 +49,10 @@ export class EngineCore {
     this.settings = settings;
     this.pool = new Pool(poolExtent(settings.memoryLimit));
     this.spillSpace = new SpillSpace(settings.spill);
+  }
+
+  get storeSettings(): StoreSettings {
+    return { spillSpace: this.spillSpace };
   }
 
   /** Made for the first query, since the memory cannot be freed on demand. */

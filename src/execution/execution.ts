@@ -4,7 +4,7 @@ import { onAbort } from "../../memory/on-abort.ts";
 import { MiB } from "../../memory/sizes.ts";
 import type { OperatorContext, Sizing } from "../../operators/operator.ts";
 import type { Rows, Sink } from "../../operators/output/sink.ts";
-import { TaskScope } from "../../runtime/task-scope.ts";
+import { type Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
@@ -26,6 +26,7 @@ const NOTHING_YET = { rowsRead: 0, rows: 0, fraction: undefined, spilledBytes: 0
 interface RunSetting {
   readonly core: EngineCore;
   readonly node: QueryNode;
+  readonly attempts: Attempts;
   readonly signal: AbortSignal | undefined;
   readonly startedAt: number;
   /** An earlier attempt was crowded out by other queries. */
@@ -45,6 +46,8 @@ export class Execution {
   readonly scope: TaskScope;
   /** Set while nothing keeps the query from starting again, other than rows that it has given. */
   restart: { readonly showsRows: boolean } | undefined;
+  /** Set once it has succeeded, or has begun to give rows. */
+  isLastAttempt = false;
   /** One of its sources is another query's result. */
   isFedByQuery = false;
   /** The caller takes its rows as they come, or gives it some. */
@@ -69,7 +72,9 @@ export class Execution {
     this.#node = node;
     this.#startedAt = startedAt;
     this.#wantsWholePool = wantsWholePool;
-    this.scope = new TaskScope(core.scheduler, this.#control, run);
+    this.scope = new TaskScope(core.scheduler, this.#control, run.attempts);
+    // The first to be deferred runs last, after every job.
+    this.scope.defer(() => (this.isLastAttempt ? run.attempts.end() : undefined));
     core.enter(this);
     // The caller may never pull again, so cleaning up cannot wait for that.
     this.scope.signal.addEventListener("abort", () => {

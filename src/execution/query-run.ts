@@ -4,6 +4,7 @@ import type { Sink } from "../../operators/output/sink.ts";
 import { discardSink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
+import { Attempts } from "../../runtime/task-scope.ts";
 import { WorkerGone } from "../../runtime/worker-thread.ts";
 import { PlanContext } from "../logical/context.ts";
 import { FirstPasses } from "../logical/first-passes.ts";
@@ -67,6 +68,7 @@ export class QueryRun {
   readonly signal: AbortSignal | undefined;
   readonly startedAt = performance.now();
   readonly progress: ProgressReporter;
+  readonly attempts = new Attempts();
   wantsWholePool = false;
   readonly #histories = new SourceHistories();
   readonly #firstPasses = new FirstPasses();
@@ -92,8 +94,13 @@ export class QueryRun {
     work: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
   ): Promise<{ execution: Execution; result: Result }> {
     try {
-      return await this.#attempt(purpose, work);
+      const begun = await this.#attempt(purpose, work);
+      begun.execution.isLastAttempt = true;
+      // An abort may have come first.
+      if (begun.execution.scope.signal.aborted) await begun.execution.stop().then(() => this.attempts.end());
+      return begun;
     } catch (error) {
+      await this.attempts.end();
       if (!onlyInspects(purpose)) await closeOneShots(this.node);
       throw error;
     }

@@ -4,6 +4,7 @@ import { parseType } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { isWebAddress } from "../../io/addresses.ts";
 
 // Types do not bind JavaScript callers, and a misspelt option that is ignored can cost them the limit.
 
@@ -61,6 +62,14 @@ export function toPath(what: string, value: unknown): string {
   if (value instanceof URL && value.protocol === "file:") return fileURLToPath(value);
   if (typeof value !== "string" || value === "") throw invalid(what, "a file's path", value);
   return value;
+}
+
+/** A path, or an address. The path of an s3: URL is decoded, since a string gives its key as it is. */
+export function toLocation(what: string, value: unknown): string {
+  if (!(value instanceof URL) || value.protocol === "file:") return toPath(what, value);
+  if (value.protocol === "s3:") return `s3://${value.host}${decodeURIComponent(value.pathname)}`;
+  if (isWebAddress(value.href)) return value.href;
+  throw invalid(`${what}, as a URL,`, "file:, http:, https: or s3:", value.protocol);
 }
 
 export function checkResultColumns(verb: string, names: readonly unknown[]): void {

@@ -1,4 +1,4 @@
-import type { CsvDialect } from "../../formats/text-write/dialect.ts";
+import type { CsvDialect } from "../../formats/text/write/dialect.ts";
 import { checkChoice, invalid } from "./check.ts";
 
 /** For CSV and TSV. */

@@ -1,4 +1,4 @@
-import type { Compression } from "../../formats/parquet-write/compression.ts";
+import type { Compression } from "../../formats/parquet/write/compression.ts";
 import { checkChoice } from "./check.ts";
 
 export interface ParquetWriteOptions {

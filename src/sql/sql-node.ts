@@ -1,7 +1,7 @@
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import { fileSource, type ReadOptions } from "../io/sources.ts";
 import { type QueryNode, sourceNode } from "../logical/query-node.ts";
+import type { ReadOptions } from "../read/sources.ts";
 import type { Catalog } from "./binder/statement.ts";
 import type { Parameters } from "./parameters.ts";
 import type { Statement } from "./parser/tree.ts";
@@ -34,7 +34,7 @@ export function sqlNode(
   text: string,
   parameters: Parameters,
   registered: () => Tables,
-  sourceAt: (path: string, options: ReadOptions) => SourceOpener = fileSource,
+  sourceAt: (path: string, options: ReadOptions) => SourceOpener,
 ): QueryNode {
   const atFirst = registered();
   const files = new Map<string, QueryNode>();

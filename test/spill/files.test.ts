@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
-import { encodeSchema } from "../../formats/ipc/encode-schema.ts";
+import { encodeSchema } from "../../formats/arrow/encode-schema.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { defaultSpillFolder } from "../../spill/spill-folder.ts";
 import { BINARY, createSpiller, int, SETTINGS, STRING, schemaOf, times } from "../support/spill.ts";

@@ -4,6 +4,7 @@ import { bytesOf } from "../../columns/batch.ts";
 import { maxBatchRows } from "../../columns/batch-size.ts";
 import { storagesOf } from "../../columns/storage.ts";
 import { rowReader } from "../../columns/to-rows.ts";
+import { localStore } from "../../io/local/local-store.ts";
 import { arrowByteSource } from "../../operators/scan/arrow-byte-source.ts";
 import { arrowFileSource } from "../../operators/scan/arrow-file-source.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
@@ -14,7 +15,7 @@ import { readBatch } from "./values.ts";
 export function fileOf(bytes, folder = temporaryFolder()) {
   const path = join(folder, "input.arrow");
   writeFileSync(path, bytes);
-  return arrowFileSource(path);
+  return arrowFileSource(localStore, path);
 }
 
 export function* chunksOf(bytes, size) {

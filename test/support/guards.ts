@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { poolExtent } from "../../memory/shared-memory.ts";
 import { EngineCore } from "../../src/execution/engine-core.ts";
-import { dataSource, fileSource } from "../../src/io/sources.ts";
 import { sourceNode } from "../../src/logical/query-node.ts";
 import { engineSettings } from "../../src/options/engine-options.ts";
 import { namedFunction } from "../../src/options/function-options.ts";
 import { Query } from "../../src/query.ts";
+import { dataSource, fileSource } from "../../src/read/sources.ts";
 import { toParameters } from "../../src/sql/parameters.ts";
 import { sqlNode } from "../../src/sql/sql-node.ts";
 
@@ -46,8 +46,10 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
   const assertPoolUntouched = unguarded ? undefined : guardPool(core);
   return {
     core,
-    read: (path, readOptions = {}) => new Query(core, sourceNode(fileSource(path, readOptions))),
-    from: (data, readOptions = {}) => new Query(core, sourceNode(dataSource(data, readOptions))),
+    read: (path, readOptions = {}) =>
+      new Query(core, sourceNode(fileSource(core.storeSettings, path, readOptions))),
+    from: (data, readOptions = {}) =>
+      new Query(core, sourceNode(dataSource(core.storeSettings, data, readOptions))),
     registerFunction(...given) {
       const named = namedFunction(...given);
       core.functions.set(named.name, named);
@@ -58,7 +60,12 @@ export function openGuarded(directory, { unguarded = false, ...options }) {
       const registered = new Map(Object.entries(tables).map(([name, query]) => [name, planOf(query)]));
       return new Query(
         core,
-        sqlNode(text, toParameters(parameters, planOf), () => registered),
+        sqlNode(
+          text,
+          toParameters(parameters, planOf),
+          () => registered,
+          (path, options) => fileSource(core.storeSettings, path, options),
+        ),
       );
     },
     /** Has every operator shrink after every few jobs, until the work is done. */

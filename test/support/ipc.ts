@@ -1,5 +1,5 @@
-import { batchHeadBytes, writeBatchHead } from "../../formats/ipc/encode-batch.ts";
-import { padded, viewOf } from "../../formats/ipc/framing.ts";
+import { batchHeadBytes, writeBatchHead } from "../../formats/arrow/encode-batch.ts";
+import { padded, viewOf } from "../../formats/arrow/framing.ts";
 
 export const int32s = (...values) => new Uint8Array(Int32Array.from(values).buffer);
 

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { storagesOf } from "../../columns/storage.ts";
+import { localStore } from "../../io/local/local-store.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import { temporaryFolder } from "./temporary-folder.ts";
 import { readBatch } from "./values.ts";
@@ -31,7 +32,7 @@ export async function expectedColumns(path, columns = "*") {
 }
 
 export async function openScan({ scope }, path, { names = undefined, allowCodes = false } = {}) {
-  const source = await parquetSource({ paths: [path] }).open(scope, {});
+  const source = await parquetSource({ store: localStore, paths: [path] }).open(scope, {});
   const all = source.columns.map(({ name }) => name);
   return source.scan({
     columns: (names ?? all).map((name) => all.indexOf(name)),

@@ -1,16 +1,16 @@
 // Row groups go to the output in the order of their rows, since readers that split a file go by the order of its
 // bytes. One that is finished before its turn waits in memory, or in a spill file if that memory is wanted.
 
-import type { Compression } from "../../../formats/parquet-write/compression.ts";
-import { type Chunk, encodeRowGroup, MAGIC, pagesOf } from "../../../formats/parquet-write/footer.ts";
-import type { Encoded } from "../../../formats/parquet-write/thrift.ts";
+import type { Compression } from "../../../formats/parquet/write/compression.ts";
+import { type Chunk, encodeRowGroup, MAGIC, pagesOf } from "../../../formats/parquet/write/footer.ts";
+import type { Encoded } from "../../../formats/parquet/write/thrift.ts";
+import type { Output } from "../../../io/output.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
 import { appendJob, readBackJob } from "../../../spill/file-io.ts";
 import { FileSet } from "../../../spill/file-set.ts";
 import type { SpillFile } from "../../../spill/spill-file.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { Output } from "../output.ts";
 
 export interface FinishedGroup {
   /** Its first. */

@@ -1,16 +1,16 @@
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { Compressor } from "../../../formats/parquet-write/compression.ts";
-import type { DataPage } from "../../../formats/parquet-write/data-page.ts";
+import type { Compressor } from "../../../formats/parquet/write/compression.ts";
+import type { DataPage } from "../../../formats/parquet/write/data-page.ts";
 import {
   dictionarySize,
   encodeParquetDictionaries,
   fitDictionary,
   isSmallDictionary,
   startDictionary,
-} from "../../../formats/parquet-write/dictionary.ts";
-import type { Chunk } from "../../../formats/parquet-write/footer.ts";
-import type { Leaf } from "../../../formats/parquet-write/schema.ts";
-import { encodeStatistics, uniteBounds } from "../../../formats/parquet-write/statistics.ts";
+} from "../../../formats/parquet/write/dictionary.ts";
+import type { Chunk } from "../../../formats/parquet/write/footer.ts";
+import type { Leaf } from "../../../formats/parquet/write/schema.ts";
+import { encodeStatistics, uniteBounds } from "../../../formats/parquet/write/statistics.ts";
 import { BOUNDS_SIZE } from "../../../kernels/layout/parquet-write.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Block } from "../../../memory/block.ts";

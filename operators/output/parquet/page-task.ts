@@ -3,14 +3,14 @@
 
 import type { Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
-import { type ColumnState, shred } from "../../../formats/parquet-write/column-pages.ts";
-import type { Compression } from "../../../formats/parquet-write/compression.ts";
+import { type ColumnState, shred } from "../../../formats/parquet/write/column-pages.ts";
+import type { Compression } from "../../../formats/parquet/write/compression.ts";
 import {
   type Amount,
   type DataPage,
   dataPageNeeds,
   writeDataPage,
-} from "../../../formats/parquet-write/data-page.ts";
+} from "../../../formats/parquet/write/data-page.ts";
 import { BOUNDS_SIZE, SINK_SIZE } from "../../../kernels/layout/parquet-write.ts";
 import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
 import { Arena } from "../../../memory/arena.ts";

@@ -2,16 +2,14 @@
 // the same part of each record batch's rows as of its bytes. Every task goes through the metadata and the dictionaries
 // of all the messages before its own, so a file needs no index to be read side by side.
 
-import {
-  type FileMessage,
-  FileMessages,
-  type IpcFile,
-  readExactly,
-} from "../../../formats/ipc/file-messages.ts";
-import { checkNullsInPieces, type InputArray } from "../../../formats/ipc/input-array.ts";
-import { type InputArrays, unpackedInputsOf } from "../../../formats/ipc/input-batch.ts";
-import { asInputError, DateHasTime, malformedColumn } from "../../../formats/ipc/malformed.ts";
-import { unpackBody, unpackingBytes } from "../../../formats/ipc/unpack.ts";
+import { type FileMessage, FileMessages, type IpcFile } from "../../../formats/arrow/file-messages.ts";
+import { checkNullsInPieces, type InputArray } from "../../../formats/arrow/input-array.ts";
+import { type InputArrays, unpackedInputsOf } from "../../../formats/arrow/input-batch.ts";
+import { asInputError, DateHasTime, malformedColumn } from "../../../formats/arrow/malformed.ts";
+import { unpackBody, unpackingBytes } from "../../../formats/arrow/unpack.ts";
+import type { FileBytes } from "../../../formats/file-bytes.ts";
+import type { TaskFile } from "../../../io/task-file.ts";
+import { bytesOfFile } from "../../../io/task-file.ts";
 import { type Extent, FreeList, splitExtent } from "../../../memory/free-list.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
@@ -20,6 +18,7 @@ import { Importer, type ImportSpec, packedBodyNeed, type Reserving, workspaceByt
 export interface FileSpec extends ImportSpec {
   readonly label: string;
   readonly file: IpcFile;
+  readonly content: TaskFile;
   /** See `ScanRequest`. */
   readonly input: number;
   readonly requested: readonly number[];
@@ -37,6 +36,7 @@ class FileTask implements SourceTask {
   readonly #context: PartContext;
   readonly #spec: FileSpec;
   readonly #next: Consumer;
+  readonly #content: FileBytes;
   readonly #messages: FileMessages;
   readonly #importer: Importer;
   readonly #output: Extent;
@@ -53,7 +53,8 @@ class FileTask implements SourceTask {
     this.#context = context;
     this.#spec = spec;
     this.#next = next;
-    this.#messages = new FileMessages(context.machine, spec.file);
+    this.#content = bytesOfFile(context.machine, spec.content);
+    this.#messages = new FileMessages(context.machine, spec.file, this.#content);
     this.#importer = new Importer(context.machine, spec, workspace, (block) => this.#release(block));
     this.#output = output;
     this.#spare = new FreeList(spare);
@@ -142,17 +143,13 @@ class FileTask implements SourceTask {
 
   *#unpack({ batch, inputs, toUnpack }: FileMessage): Work<{ inputs: InputArrays; body?: Extent }> {
     if (toUnpack === undefined) return { inputs };
-    const [context, { descriptor, columns }] = [this.#context, this.#spec.file];
+    const [context, { columns }] = [this.#context, this.#spec.file];
     const { machine } = context;
     const bytes = total(toUnpack.packed.buffers, ({ length }) => length);
     const raw = yield* context.reserve(packedBodyNeed(bytes, USUAL_RATIO * bytes));
     let end = 0;
     const buffers = toUnpack.packed.buffers.map((buffer) => {
-      readExactly(
-        descriptor,
-        toUnpack.position + buffer.offset,
-        machine.bytes(raw.address + end, buffer.length),
-      );
+      this.#content.read(machine.bytes(raw.address + end, buffer.length), toUnpack.position + buffer.offset);
       end += buffer.length;
       return { ...buffer, offset: end - buffer.length };
     });

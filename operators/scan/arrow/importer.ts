@@ -1,9 +1,9 @@
 import { maxBatchRows } from "../../../columns/batch-size.ts";
-import { type ArrayFormat, formatsIn, isFlat, storageOfFormat } from "../../../formats/ipc/array-format.ts";
-import { BatchImport, type ImportTarget } from "../../../formats/ipc/batch-import.ts";
-import { type DictionaryUpdate, planDictionary } from "../../../formats/ipc/import-dictionary.ts";
-import { type InputArray, importScratchBytes, layOutScratch } from "../../../formats/ipc/input-array.ts";
-import { StagingFull } from "../../../formats/ipc/staging.ts";
+import { type ArrayFormat, formatsIn, isFlat, storageOfFormat } from "../../../formats/arrow/array-format.ts";
+import { BatchImport, type ImportTarget } from "../../../formats/arrow/batch-import.ts";
+import { type DictionaryUpdate, planDictionary } from "../../../formats/arrow/import-dictionary.ts";
+import { type InputArray, importScratchBytes, layOutScratch } from "../../../formats/arrow/input-array.ts";
+import { StagingFull } from "../../../formats/arrow/staging.ts";
 import { type Extent, splitExtent } from "../../../memory/free-list.ts";
 import { blockSize } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";

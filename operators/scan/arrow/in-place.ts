@@ -1,10 +1,10 @@
 // Importing on the calling thread, for input that only it can see.
 
 import type { Batch } from "../../../columns/batch.ts";
-import type { DictionaryUpdate } from "../../../formats/ipc/import-dictionary.ts";
-import type { InputArray } from "../../../formats/ipc/input-array.ts";
-import { asInputError } from "../../../formats/ipc/malformed.ts";
-import { type PackedBody, type UnpackedBody, unpackBody } from "../../../formats/ipc/unpack.ts";
+import type { DictionaryUpdate } from "../../../formats/arrow/import-dictionary.ts";
+import type { InputArray } from "../../../formats/arrow/input-array.ts";
+import { asInputError } from "../../../formats/arrow/malformed.ts";
+import { type PackedBody, type UnpackedBody, unpackBody } from "../../../formats/arrow/unpack.ts";
 import type { Block } from "../../../memory/block.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { blockSize } from "../../../memory/sizes.ts";

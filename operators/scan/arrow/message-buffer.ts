@@ -1,7 +1,7 @@
 import { formatBytes } from "../../../errors/messages.ts";
-import type { IpcColumn } from "../../../formats/ipc/array-format.ts";
-import { type Decoded, IpcDecoder } from "../../../formats/ipc/decoder.ts";
-import { cutShort, MalformedIpc } from "../../../formats/ipc/malformed.ts";
+import type { IpcColumn } from "../../../formats/arrow/array-format.ts";
+import { type Decoded, IpcDecoder } from "../../../formats/arrow/decoder.ts";
+import { cutShort, MalformedIpc } from "../../../formats/arrow/malformed.ts";
 import type { Block } from "../../../memory/block.ts";
 import { LARGEST_LIMIT } from "../../../memory/shared-memory.ts";
 import type { OperatorContext } from "../../operator.ts";

@@ -1,4 +1,4 @@
-import { type ArrayFormat, formatsIn, type IndexFormat } from "../../../formats/ipc/array-format.ts";
+import { type ArrayFormat, formatsIn, type IndexFormat } from "../../../formats/arrow/array-format.ts";
 import type { InPlaceImport } from "./in-place.ts";
 import { type ArrowData, inputArrayOf } from "./objects.ts";
 

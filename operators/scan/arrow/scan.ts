@@ -1,8 +1,8 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { type ArrayFormat, formatsIn } from "../../../formats/ipc/array-format.ts";
-import type { ArrowSchema } from "../../../formats/ipc/arrow-schema.ts";
-import { type ArrowColumn, mapSchema } from "../../../formats/ipc/arrow-types.ts";
-import { asInputError, DateHasTime } from "../../../formats/ipc/malformed.ts";
+import { type ArrayFormat, formatsIn } from "../../../formats/arrow/array-format.ts";
+import type { ArrowSchema } from "../../../formats/arrow/arrow-schema.ts";
+import { type ArrowColumn, mapSchema } from "../../../formats/arrow/arrow-types.ts";
+import { asInputError, DateHasTime } from "../../../formats/arrow/malformed.ts";
 import { I32 } from "../../../kernels/layout/storage.ts";
 import type { Sizing } from "../../operator.ts";
 import { ReadAgain, type Scan, type ScanRequest, type Source, type SourceMemo } from "../source.ts";

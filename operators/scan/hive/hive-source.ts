@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DataType, Metadata } from "../../../columns/types.ts";
 import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
+import type { ReadableStore } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
 import { typeKey, whyKeyIsText } from "./key-types.ts";
@@ -10,6 +11,7 @@ import type { OwnColumns } from "./own-columns.ts";
 
 /** Files of one format, some of them in `key=value` folders. */
 export interface HiveFiles {
+  readonly store: ReadableStore;
   readonly paths: readonly string[];
   readonly types: GivenTypes;
   load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
@@ -72,9 +74,9 @@ class HiveReader {
     const types = new Map(given.filter(([name]) => !this.#keys.has(fold(name))));
     const isTrial = types.size < given.length;
     const first = await this.#openAll(types, isTrial ? {} : memo);
-    const { ownColumns, paths } = this.#files;
+    const { ownColumns, store, paths } = this.#files;
     if (ownColumns && first.columns.some(({ name }) => this.#keys.has(fold(name))))
-      for (const [path, names] of await ownColumns(this.#scope, paths)) this.#note(path, names);
+      for (const [path, names] of await ownColumns(this.#scope, { store, paths })) this.#note(path, names);
 
     const keys: KeyColumn[] = [];
     const retyped = new Map<string, DataType>();
@@ -93,7 +95,7 @@ class HiveReader {
   }
 
   async #openAll(types: GivenTypes, memo: SourceMemo): Promise<Source> {
-    const { load, paths } = this.#files;
+    const { load, store, paths } = this.#files;
     const keys = [...this.#keys.keys()];
     const watch: InputFiles["watch"] = (path, { columns, metadata }) => {
       if (!this.#byFile.has(path))
@@ -103,7 +105,7 @@ class HiveReader {
           metadata,
         );
     };
-    return (await load({ paths, keys, watch }, types)).open(this.#scope, memo);
+    return (await load({ store, paths, keys, watch }, types)).open(this.#scope, memo);
   }
 
   #note(path: string, names: readonly string[], metadata?: Metadata): void {

@@ -2,14 +2,16 @@ import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import { Codec, PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { Footer, GroupPlace, StoredLeaf } from "../../../formats/parquet/footer.ts";
 import {
   entriesIn,
-  readSmallDictionaries,
+  readSmallDictionary,
   SMALL_DICTIONARY_BYTES,
 } from "../../../formats/parquet/small-dictionaries.ts";
+import { decodeFile } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace } from "../../../runtime/turns.ts";
+import type { Footer, GroupPlace, StoredLeaf } from "./footer.ts";
+import { readSmallDictionaries } from "./planning-jobs.ts";
 
 const CHUNKS_PER_JOB = 64;
 
@@ -31,6 +33,23 @@ function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly nu
   );
 }
 
+/** The files of one plan are all local, or none is. */
+async function readDictionaries(
+  scope: TaskScope,
+  requests: readonly { file: GroupPlace["file"]; chunk: Chunk; isText: boolean }[],
+): Promise<(string | false)[]> {
+  const local = requests.flatMap(({ file, chunk, isText }) =>
+    "local" in file ? { file: file.local, chunk, isText } : [],
+  );
+  if (local.length > 0) return scope.run(readSmallDictionaries, local);
+  return Promise.all(
+    requests.map(
+      ({ file, chunk, isText }) =>
+        "remote" in file && decodeFile(scope, file.remote, readSmallDictionary(scope.machine, chunk, isText)),
+    ),
+  );
+}
+
 /** Those that their footers have not kept are read. Unset if one is not small. */
 async function dictionariesOf(
   scope: TaskScope,
@@ -45,7 +64,7 @@ async function dictionariesOf(
     return { file, chunk: footer.chunkOf(index, column), isText: column.type.kind === "string" };
   });
   if (requests.some(({ chunk }) => chunk.codec === Codec.zstd)) await installZstd(scope);
-  const read = requests.length > 0 ? await scope.run(readSmallDictionaries, requests) : [];
+  const read = requests.length > 0 ? await readDictionaries(scope, requests) : [];
   for (const [request, dictionary] of read.entries()) {
     const at = unknown[request];
     found[at] = dictionary;

@@ -1,11 +1,16 @@
-import type { FileVersion, HeldVersions } from "../../../formats/file-version.ts";
-import { changedWhileRead, haveSameStamps, versionsIn } from "../../../formats/file-version.ts";
 import { FileFooter } from "../../../formats/parquet/file-footer.ts";
-import { readFooters } from "../../../formats/parquet/stored-footer.ts";
-import { clamp, MiB } from "../../../memory/sizes.ts";
+import { readFooter } from "../../../formats/parquet/stored-footer.ts";
+import type { FileVersion, HeldVersions } from "../../../io/local/file-version.ts";
+import { haveSameStamps, versionsIn } from "../../../io/local/file-version.ts";
+import type { InputFile } from "../../../io/store.ts";
+import { changedWhileRead, decodeFile, REQUESTS_AT_ONCE } from "../../../io/store.ts";
+import { clamp, KiB, MiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace } from "../../../runtime/turns.ts";
+import type { InputFiles } from "../source.ts";
+import type { GroupPlace } from "./footer.ts";
+import { readFooters } from "./planning-jobs.ts";
 
 /** The cache lies outside the pool, so it is kept to a small part of the memory limit. */
 const PART_OF_MEMORY = 1 / 8;
@@ -14,9 +19,22 @@ const BYTES = { least: MiB, most: 64 * MiB };
 const PART_FOR_FOOTERS = 3 / 4;
 const FILES_PER_JOB = 128;
 
+/** A remote footer is guessed from its file's size, since a second request costs more than some spare bytes. */
+const REMOTE_FOOTER = { partOfFile: 1 / 1024, least: 16 * KiB, most: MiB };
+
+/** A footer, and the version or the stamp of the file that it is of. */
+interface Versioned<Version = FileVersion | string> {
+  readonly footer: FileFooter;
+  readonly version: Version;
+}
+
+type FileAndFooter = Pick<GroupPlace, "file" | "footer">;
+
+type Entry = Versioned & { run: symbol; bytes: number };
+
 /** An engine's footers by path, from the least recently used on. */
 class FooterCache {
-  readonly #entries = new Map<string, { readonly footer: FileFooter; readonly run: symbol; bytes: number }>();
+  readonly #entries = new Map<string, Entry>();
   readonly #capacity: number;
   #bytes = 0;
 
@@ -25,27 +43,39 @@ class FooterCache {
   }
 
   /** One that may be of the file as it is now, or that is of the version which the query is held to. */
-  get(path: string, version: FileVersion | undefined, { run }: HeldVersions): FileFooter | undefined {
+  get(
+    path: string,
+    version: FileVersion | undefined,
+    { run }: HeldVersions,
+  ): Versioned<FileVersion> | undefined {
     const entry = this.#entries.get(path);
-    if (entry === undefined || entry.run === run) return entry?.footer;
-    const { footer } = entry;
-    const own = footer.file.version;
-    return own.isSettled && (version === undefined || haveSameStamps(own, version)) ? footer : undefined;
+    if (entry === undefined || typeof entry.version === "string") return undefined;
+    const { footer, version: own } = entry;
+    const mayDo =
+      entry.run === run || (own.isSettled && (version === undefined || haveSameStamps(own, version)));
+    return mayDo ? { footer, version: own } : undefined;
+  }
+
+  getRemote({ path, stamp }: InputFile, { run }: HeldVersions): FileFooter | undefined {
+    const entry = this.#entries.get(path);
+    if (entry === undefined || entry.version !== stamp) return undefined;
+    entry.run = run;
+    return entry.footer;
   }
 
   /** A query never drives out its own footers, or one of many files would find none on its next pass. */
-  keep(footer: FileFooter, inUse: HeldVersions): void {
-    const old = this.#entries.get(footer.file.path);
-    const entry = old?.footer === footer ? old : { footer, run: inUse.run, bytes: footer.heapBytes };
+  keep({ footer, version }: Versioned, inUse: HeldVersions): void {
+    const old = this.#entries.get(footer.path);
+    const entry = old?.footer === footer ? old : { footer, version, run: inUse.run, bytes: footer.heapBytes };
     if (old) this.#drop(old);
     const room = (entry === old ? 1 : PART_FOR_FOOTERS) * this.#capacity - entry.bytes;
     if (room < 0) return;
     while (this.#bytes > room) {
       const [oldest] = this.#entries.values();
-      if (inUse.has(oldest.footer.file.path)) return;
+      if (oldest.run === inUse.run || inUse.has(oldest.footer.path)) return;
       this.#drop(oldest);
     }
-    this.#entries.set(footer.file.path, entry);
+    this.#entries.set(footer.path, entry);
     this.#bytes += entry.bytes;
     footer.takeRoom = (bytes) => {
       if (this.#bytes + bytes > this.#capacity) return false;
@@ -55,8 +85,8 @@ class FooterCache {
     };
   }
 
-  #drop({ footer, bytes }: { footer: FileFooter; bytes: number }): void {
-    this.#entries.delete(footer.file.path);
+  #drop({ footer, bytes }: Entry): void {
+    this.#entries.delete(footer.path);
     this.#bytes -= bytes;
     footer.takeRoom = undefined;
   }
@@ -78,15 +108,20 @@ export function openFooterCache(machine: Machine, memoryLimit: number): FooterCa
  */
 export async function* footersOf(
   scope: TaskScope,
-  paths: readonly string[],
+  { store, paths }: InputFiles,
   descriptors: ReadonlyMap<string, number>,
-): AsyncGenerator<FileFooter> {
+): AsyncGenerator<FileAndFooter> {
   const cache = caches.get(scope.machine) ?? openFooterCache(scope.machine, 0);
   const [versions, pace] = [versionsIn(scope), new Pace(scope.signal)];
   let last: FileFooter | undefined;
 
+  function local({ footer, version }: Versioned<FileVersion>): FileAndFooter {
+    const { path } = footer;
+    return { footer, file: { local: { path, version, descriptor: descriptors.get(path) } } };
+  }
+
   /** Those of the first of these files, and at least one. */
-  async function fetch(some: readonly string[]): Promise<FileFooter[]> {
+  async function readLocal(some: readonly string[]): Promise<FileAndFooter[]> {
     const held = some.map((path) => versions.get(path));
     const cached = some.map((path, at) => cache.get(path, held[at], versions));
     const found = await scope.run(
@@ -95,25 +130,51 @@ export async function* footersOf(
         path,
         descriptor: descriptors.get(path),
         version: held[at],
-        known: cached[at]?.file.version,
+        known: cached[at]?.version,
       })),
     );
     // The reads of many queries end in one turn of the event loop.
     await pace.giveTurn();
-    const footers: FileFooter[] = [];
+    const footers: FileAndFooter[] = [];
     for (const [at, stored] of found.entries()) {
-      const [path, known] = [some[at], cached[at] as FileFooter];
-      const now = (stored ?? known.file).version;
+      const [path, known] = [some[at], cached[at] as Versioned<FileVersion>];
+      const now = (stored ?? known).version;
       const version = versions.get(path) ?? now;
       if (!haveSameStamps(version, now)) throw changedWhileRead(path);
       versions.hold(path, version);
       last = stored
-        ? await FileFooter.parse({ path, version }, stored, { last, pace, signal: scope.signal })
-        : known;
-      cache.keep(last, versions);
-      footers.push(last);
+        ? await FileFooter.parse(path, stored, { last, pace, signal: scope.signal })
+        : known.footer;
+      cache.keep({ footer: last, version }, versions);
+      footers.push(local({ footer: last, version }));
     }
     return footers;
+  }
+
+  async function fetch(path: string): Promise<FileAndFooter> {
+    const remote = await store.open(scope, path, false);
+    let footer = cache.getRemote(remote, versions);
+    if (footer === undefined) {
+      const { partOfFile, least, most } = REMOTE_FOOTER;
+      const size = await remote.measure(scope.signal);
+      const stored = await decodeFile(
+        scope,
+        remote,
+        readFooter(path, size, Math.ceil(clamp(size * partOfFile, least, most))),
+      );
+      footer = await FileFooter.parse(path, stored, { last, pace, signal: scope.signal });
+    }
+    last = footer;
+    cache.keep({ footer, version: remote.stamp as string }, versions);
+    return { footer, file: { remote } };
+  }
+
+  function readFrom(first: number): Promise<FileAndFooter[]> {
+    const isLocal = store.isLocal(paths[first]);
+    const some = paths.slice(first, first + (isLocal ? FILES_PER_JOB : REQUESTS_AT_ONCE));
+    const other = some.findIndex((path) => store.isLocal(path) !== isLocal);
+    if (other > 0) some.length = other;
+    return isLocal ? readLocal(some) : Promise.all(some.map(fetch));
   }
 
   for (let next = 0; next < paths.length; ) {
@@ -121,9 +182,9 @@ export async function* footersOf(
     const atHand = held && cache.get(paths[next], held, versions);
     // One of several files was marked as used by the pass that found it.
     if (atHand && paths.length === 1) cache.keep(atHand, versions);
-    for (const footer of atHand ? [atHand] : await fetch(paths.slice(next, next + FILES_PER_JOB))) {
+    for (const found of atHand ? [local(atHand)] : await readFrom(next)) {
       next++;
-      yield footer;
+      yield found;
     }
     if (pace.owesTurn()) await pace.giveTurn();
   }

@@ -1,7 +1,7 @@
 import type { TimeUnit } from "../../../columns/types.ts";
 import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
-import { unreadable } from "../../../formats/parquet/file.ts";
+import { unreadable } from "../../../formats/parquet/errors.ts";
 import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import { INT96_TO_NANOSECONDS } from "../../../kernels/layout/parquet-conversions.ts";
 import { ReadAgain, type SourceMemo } from "../source.ts";

@@ -1,9 +1,9 @@
 // Tasks are told of morsels in pages of numbers, which go to another thread for far less than objects do.
 
 import { PACKED_CHUNK, packChunk, unpackChunk } from "../../../formats/parquet/chunk.ts";
-import type { ParquetFile } from "../../../formats/parquet/file.ts";
-import type { GroupPlace } from "../../../formats/parquet/footer.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
+import type { TaskFile } from "../../../io/task-file.ts";
+import type { GroupPlace } from "./footer.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
 
 /** Some rows of one of a plan's row groups. */
@@ -14,7 +14,9 @@ export interface GroupRange {
 }
 
 /** The same, with all that it takes to read them. */
-export interface StoredRange extends GroupRange, Omit<GroupPlace, "footer"> {
+export interface StoredRange extends GroupRange, Omit<GroupPlace, "footer" | "file"> {
+  /** Unset for one that is not local. */
+  readonly file: TaskFile | undefined;
   readonly leaves: readonly LeafChunk[];
 }
 
@@ -25,7 +27,7 @@ export interface MorselPage {
   readonly ends: readonly number[];
   readonly numbers: Float64Array;
   /** What `numbers` refer to by place. */
-  readonly files: readonly ParquetFile[];
+  readonly files: readonly (TaskFile | undefined)[];
   readonly codes: readonly Uint16Array[];
 }
 
@@ -38,12 +40,13 @@ export function packMorsels(
   first: number,
 ): MorselPage {
   const [numbers, ends]: number[][] = [[], []];
-  const files: ParquetFile[] = [];
+  const files: (TaskFile | undefined)[] = [];
   const codes: Uint16Array[] = [];
   while (numbers.length < PAGE_NUMBERS && first + ends.length < morsels.length) {
     for (const { index: group, rows, rowsDone = 0 } of morsels[first + ends.length]) {
       const { file, input, index } = footer.places[group];
-      if (file !== files.at(-1)) files.push(file);
+      const local = "local" in file ? file.local : undefined;
+      if (files.length === 0 || local !== files.at(-1)) files.push(local);
       numbers.push(group, rowsDone, rows, files.length - 1, input, index);
       for (const leafIn of leaves) {
         const leaf = leafIn(group);

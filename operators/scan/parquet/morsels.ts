@@ -36,6 +36,16 @@ export class Morsels {
     return this.#morsels.length;
   }
 
+  groupsOf(morsel: number): readonly RowGroup[] {
+    return this.#morsels[morsel];
+  }
+
+  /** Whether it is a further part of the one row group that the morsel before is a part of. */
+  continues(morsel: number): boolean {
+    const [before, own] = [this.#morsels[morsel - 1], this.#morsels[morsel]];
+    return own.length === 1 && before.length === 1 && own[0].index === before[0].index;
+  }
+
   pageFrom(morsel: number): MorselPage {
     if (!(this.#page && holdsMorsel(this.#page, morsel)))
       this.#page = packMorsels(this.#plan, this.#morsels, morsel);

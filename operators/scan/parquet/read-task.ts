@@ -1,6 +1,6 @@
 import type { Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
-import { holdingFiles } from "../../../formats/held-file.ts";
+import type { FileBytes } from "../../../formats/file-bytes.ts";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
 import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
 import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
@@ -9,9 +9,13 @@ import { Interrupted } from "../../../formats/parquet/interruption.ts";
 import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
 import type { CursorBuffers, PageSpill } from "../../../formats/parquet/workspace.ts";
+import { holdingFiles } from "../../../io/local/held-file.ts";
+import type { StagedFile } from "../../../io/task-file.ts";
+import { bytesOfFile, evicted, readPages } from "../../../io/task-file.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
-import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import { NO_WORK } from "../../../runtime/task.ts";
 import type { FileTail } from "../../../spill/file-io.ts";
 import { RowFilter } from "../../filter/row-filter.ts";
 import { BatchShaper } from "./batch-shaper.ts";
@@ -33,6 +37,7 @@ export interface ReadSpec {
 
 export type ReadRequest =
   | { readonly morsel: number }
+  | { readonly fetch: number }
   | Interruption
   | { readonly spillFile: true }
   | { readonly longRow: readonly number[]; readonly bytes: number }
@@ -47,6 +52,10 @@ class ReadTask implements SourceTask {
   readonly #usualBuffers: CursorBuffers;
   readonly #buffers: (Extent | undefined)[];
   #page: MorselPage;
+  /** What has been fetched for the morsel at hand, by the inputs' numbers. */
+  #staged: ReadonlyMap<number, StagedFile> | undefined;
+  /** Set once a shrink has moved all that from the pool to this file. */
+  #evictedTo: StagedFile["spill"];
   /** The filter has left nothing of the latest batch, if there was one. */
   #isBarren = true;
 
@@ -72,12 +81,20 @@ class ReadTask implements SourceTask {
     }
   }
 
+  receive(spill: StagedFile["spill"]): MaybeWork {
+    this.#evictedTo = spill;
+    return NO_WORK;
+  }
+
   *#readMorsels(): Work {
     const context = this.#context;
     while (yield* context.claimMorsel(this.#spec.morsels)) {
       const { morsel } = context;
       if (!holdsMorsel(this.#page, morsel)) this.#page = yield* context.ask<MorselPage>({ morsel });
+      this.#staged = undefined;
       for (const range of rangesOf(this.#page, morsel, this.#spec.formats)) {
+        if (range.file === undefined)
+          this.#staged ??= yield* context.wait<Map<number, StagedFile>>({ fetch: morsel });
         context.input = range.input;
         const start = yield* this.#read(range);
         if (start < range.end) yield* this.#readInStripes({ group: range.group, start, end: range.end });
@@ -85,8 +102,23 @@ class ReadTask implements SourceTask {
     }
   }
 
+  #bytesOf({ file, input }: StoredRange): FileBytes {
+    const { machine } = this.#context;
+    if (file) return bytesOfFile(machine, file);
+    // A count of rows reads no chunk.
+    let staged = this.#staged?.get(input) ?? { path: "", pages: [], spill: undefined };
+    return {
+      path: staged.path,
+      read: (to, position) => {
+        if (this.#evictedTo && staged.spill !== this.#evictedTo) staged = evicted(staged, this.#evictedTo);
+        readPages(machine, staged, to, position);
+      },
+    };
+  }
+
   /** Reads all columns side by side for as long as they fit, and gives the row that it got to. */
-  *#read({ file, index: group, start, end, leaves }: StoredRange): Work<number> {
+  *#read(range: StoredRange): Work<number> {
+    const [{ index: group, start, end, leaves }, file] = [range, this.#bytesOf(range)];
     const [context, shaper] = [this.#context, this.#shaper];
     const { nestings } = this.#spec;
     let decoder: GroupDecoder | undefined;

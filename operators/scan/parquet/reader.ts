@@ -2,15 +2,18 @@ import type { Batch } from "../../../columns/batch.ts";
 import type { Slice } from "../../../columns/slices.ts";
 import { storageOf, storagesOf } from "../../../columns/storage.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { ByteRange } from "../../../formats/file-bytes.ts";
 import { MAX_BUFFER_BYTES } from "../../../formats/parquet/cursor.ts";
 import { BYTES } from "../../../kernels/layout/storage.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Reservation } from "../../../memory/reservation.ts";
 import { blockSize } from "../../../memory/sizes.ts";
 import { runPipeline } from "../../../runtime/driver.ts";
+import { importLazily } from "../../../runtime/import-lazily.ts";
 import type { Source, Target, TaskHandle } from "../../../runtime/pipeline.ts";
 import type { Need } from "../../../runtime/task.ts";
 import type { OperatorContext } from "../../operator.ts";
+import type { Prefetcher, Wanted } from "../prefetcher.ts";
 import { shaperOf } from "./batch-shaper.ts";
 import { type CursorSizes, HEADROOM } from "./cursor-sizes.ts";
 import type { GroupRange } from "./morsel-page.ts";
@@ -44,6 +47,7 @@ export class ParquetReader implements Source {
   readonly #morsels: Morsels;
   readonly #fallback: Fallback | undefined;
   #spills: PageSpills | undefined;
+  #prefetcher: Prefetcher | undefined;
   /** Set once all the columns have not fitted at once. Only the first task reads so. */
   #striped: { batches?: AsyncIterator<Batch> | undefined; last?: Batch | undefined } | undefined;
 
@@ -75,8 +79,24 @@ export class ParquetReader implements Source {
     return this.#striped !== undefined;
   }
 
-  run(target: Target): Promise<void> {
-    return runPipeline(this.#context, this, target).finally(() => this.#spills?.close());
+  async run(target: Target): Promise<void> {
+    const { footer, groups } = this.#plan;
+    if (groups.length > 0 && "remote" in footer.places[0].file) {
+      const { Prefetcher } = await importLazily(() => import("../prefetcher.ts"));
+      const morsels = this.#morsels;
+      this.#prefetcher = new Prefetcher(this.#context, this, {
+        count: morsels.count,
+        isPeeking: [...target.steps, target.sink].some(({ isPeeking }) => isPeeking),
+        wantedBy: (morsel) => this.#wantedBy(morsel),
+        continues: (morsel) => morsels.continues(morsel),
+      });
+    }
+    try {
+      await runPipeline(this.#context, this, target);
+    } finally {
+      this.#spills?.close();
+      this.#prefetcher?.close();
+    }
   }
 
   spec(): ReadSpec {
@@ -90,6 +110,7 @@ export class ParquetReader implements Source {
 
   answer(request: ReadRequest, task: TaskHandle): unknown {
     if ("morsel" in request) return this.#morsels.pageFrom(request.morsel);
+    if ("fetch" in request) return this.#prefetcher?.take(request.fetch, task);
     if ("inStripes" in request) return this.#nextInStripes(request.inStripes, request.work, task);
     if ("longRow" in request)
       return this.#reserve({ bytes: request.bytes, purpose: this.#describeRow(request.longRow) }, task);
@@ -103,6 +124,22 @@ export class ParquetReader implements Source {
     }
     if (request.int96Misfit) throw this.#plan.int96Units.misfit(request.int96Misfit);
     return request.shortage && this.#reserve(this.#sizes.grow(request.shortage), task);
+  }
+
+  /** The chunks of a morsel's row groups, for the columns that are read. */
+  #wantedBy(morsel: number): Wanted[] {
+    const { footer, leaves } = this.#plan;
+    const files: (Wanted & { ranges: ByteRange[] })[] = [];
+    for (const { index } of this.#morsels.groupsOf(morsel)) {
+      const { file, input } = footer.places[index];
+      if ("remote" in file && input !== files.at(-1)?.input)
+        files.push({ file: file.remote, input, ranges: [] });
+      for (const leafIn of leaves) {
+        const { start, reach } = leafIn(index).chunk;
+        files.at(-1)?.ranges.push({ start, end: reach });
+      }
+    }
+    return files;
   }
 
   async #reserve(need: Need, task: TaskHandle): Promise<Extent | undefined> {

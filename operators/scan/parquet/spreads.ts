@@ -1,6 +1,6 @@
 import { isNested } from "../../../columns/types.ts";
-import type { Footer, StoredLeaf } from "../../../formats/parquet/footer.ts";
 import { combineSpreads, type Spread } from "../spread.ts";
+import type { Footer, StoredLeaf } from "./footer.ts";
 
 /** An entry of a dictionary of strings, as it lies compressed in the file. */
 const GUESSED_ENTRY_BYTES = 12;

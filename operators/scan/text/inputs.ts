@@ -1,12 +1,13 @@
 import type { Filled } from "../../../formats/text/chunk.ts";
 import type { TextEncoding } from "../../../formats/text/decode.ts";
-import type { PlainFile } from "../../../formats/text/plain-file.ts";
+import { REQUESTS_AT_ONCE } from "../../../io/store.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { InputFiles } from "../source.ts";
 import { callerInput } from "./caller-input.ts";
 import { fileInput } from "./file-input.ts";
+import type { PlainFile } from "./plain-file.ts";
 import type { TextHead } from "./text-stream.ts";
 
 export type TextOrigin = InputFiles | { readonly data: unknown };
@@ -47,7 +48,14 @@ export async function openTextInputs(
   encoding: TextEncoding | undefined,
 ): Promise<TextInput[]> {
   if ("data" in origin) return [await callerInput(scope, origin.data, encoding)];
+  const { store, paths } = origin;
   const inputs: TextInput[] = [];
-  for (const path of origin.paths) inputs.push(await fileInput(scope, path, encoding));
+  while (inputs.length < paths.length) {
+    const some = paths.slice(
+      inputs.length,
+      inputs.length + (store.isLocal(paths[inputs.length]) ? 1 : REQUESTS_AT_ONCE),
+    );
+    inputs.push(...(await Promise.all(some.map((path) => fileInput(scope, store, path, encoding)))));
+  }
   return inputs;
 }

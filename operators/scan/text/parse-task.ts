@@ -4,7 +4,6 @@
 import { bytesOf } from "../../../columns/batch.ts";
 import type { ChunkPlace, Filled, ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
 import { lineAt } from "../../../formats/text/chunk.ts";
-import { type PlainFile, readPlain } from "../../../formats/text/plain-file.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
 import { clamp, KiB } from "../../../memory/sizes.ts";
@@ -27,6 +26,7 @@ import {
   SHARED_FROM,
 } from "./cursor.ts";
 import { type Footer, footerStart } from "./margins.ts";
+import { type PlainFile, readPlain } from "./plain-file.ts";
 import { cutRows, RETURN } from "./row-cutter.ts";
 
 /** Chunks are sized to fill this much of a batch, since one that overflows is split twice and leaves a scrap. */

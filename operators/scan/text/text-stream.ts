@@ -1,5 +1,6 @@
 import type { Filled } from "../../../formats/text/chunk.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
+import { copyBytes } from "../../../io/task-file.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { OperatorContext } from "../../operator.ts";
 import { ByteQueue } from "./byte-queue.ts";
@@ -72,11 +73,9 @@ export class TextStream {
   }
 
   #copyTo(target: Uint8Array): Filled {
-    const bytes = Buffer.from(target.buffer, target.byteOffset, target.length);
     const taken = this.#queue.peek(target.length);
     const { length } = taken;
-    // `set` would copy into shared memory a byte at a time.
-    if (length > 0) bytes.fill(taken, 0, length);
+    copyBytes(taken, target);
     if (this.#queue.length > length) return { length, next: "more" };
     if (typeof this.#ending === "object") return { length, next: "failure" };
     return { length, next: this.#ending ?? (length < target.length ? "late" : "more") };

@@ -2,7 +2,7 @@ import { constants, gunzipSync } from "node:zlib";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { isGzip } from "../../../formats/text/pieces.ts";
 import { KiB } from "../../../memory/sizes.ts";
-import { INPUT_FORMATS, type InputFormatName } from "../../io/input-formats.ts";
+import { INPUT_FORMATS, type InputFormatName } from "../../read/input-formats.ts";
 
 export const HEAD_BYTES = 4 * KiB;
 

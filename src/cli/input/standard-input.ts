@@ -1,11 +1,11 @@
 import { accessSync, constants, fstatSync, readFileSync, readSync } from "node:fs";
 import { isatty } from "node:tty";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { isFileMagic } from "../../../formats/ipc/file-layout.ts";
+import { isFileMagic } from "../../../formats/arrow/file-layout.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { SpillSpace } from "../../../spill/spill-space.ts";
-import type { InputFormatName } from "../../io/input-formats.ts";
-import { dataSource, fileSource, type ReadOptions } from "../../io/sources.ts";
+import type { InputFormatName } from "../../read/input-formats.ts";
+import { dataSource, fileSource, type ReadOptions } from "../../read/sources.ts";
 import { detectFormat, HEAD_BYTES } from "./detect-format.ts";
 import { Pipe } from "./pipe.ts";
 
@@ -85,7 +85,7 @@ export class StandardInput {
     const problem = holdsQuery ? "it holds the query. Give that as an argument" : whyUnreadable();
     if (problem) throw new SpillwayError("INVALID_INPUT", `Cannot read a table from ${LABEL}: ${problem}.`);
     if (!this.#pipe && isUntouchedFile())
-      return fileSource(STDIN_PATHS[0], {
+      return fileSource({ spillSpace: this.#space }, STDIN_PATHS[0], {
         ...options,
         format: given ?? detectFormat(headOfFile(), options.skipRows),
       });
@@ -96,8 +96,11 @@ export class StandardInput {
     const format = given ?? detectFormat(head, options.skipRows);
     // Parquet has its index at the end, and an Arrow file's batches need not fit in memory as a stream's must.
     if (format === "parquet" || (format === "arrow" && isFileMagic(head) && !isReadOnce))
-      return fileSource(await pipe.toFile(), { ...options, format });
+      return fileSource({ spillSpace: this.#space }, await pipe.toFile(), { ...options, format });
     if (isReadOnce) this.#onlyReading ??= pipe.once();
-    return dataSource(this.#onlyReading ?? (() => pipe.fromStart()), { ...options, format });
+    return dataSource({ spillSpace: this.#space }, this.#onlyReading ?? (() => pipe.fromStart()), {
+      ...options,
+      format,
+    });
   }
 }

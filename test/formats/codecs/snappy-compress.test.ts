@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { snappyDecompressBytes } from "../../../formats/codecs/snappy.ts";
-import { mostCompressedBytes } from "../../../formats/parquet-write/compression.ts";
+import { mostCompressedBytes } from "../../../formats/parquet/write/compression.ts";
 import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
 import { randomIntegers } from "../../support/tables.ts";

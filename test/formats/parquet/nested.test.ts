@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { encodeSchema } from "../../../formats/ipc/encode-schema.ts";
+import { encodeSchema } from "../../../formats/arrow/encode-schema.ts";
 import { Encoding, PageType, PhysicalType, Repetition } from "../../../formats/parquet/enums.ts";
+import { localStore } from "../../../io/local/local-store.ts";
 import { parquetSource } from "../../../operators/scan/parquet-source.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { createHarness } from "../../support/harness.ts";
@@ -150,8 +151,12 @@ test.each([
 test("a column that cannot be read says why", async () => {
   const { scope } = await createHarness();
   const reason = async (schema, options = {}) =>
-    (await parquetSource({ paths: [writeColumn(schema, 3, [{ ...FIRST, ...options }])] }).open(scope, {}))
-      .columns[0].unsupported;
+    (
+      await parquetSource({
+        store: localStore,
+        paths: [writeColumn(schema, 3, [{ ...FIRST, ...options }])],
+      }).open(scope, {})
+    ).columns[0].unsupported;
   const nest = (depth) =>
     depth === 0 ? leaf(repeated, "e") : group(required, "x", undefined, nest(depth - 1));
 
@@ -235,7 +240,7 @@ test("durations and zones come back from the Arrow schema in the footer, unless 
       [FIRST, SECOND],
       [{ 1: "ARROW:schema", 2: bytes.toString("base64") }],
     );
-    return (await parquetSource({ paths: [path] }).open(scope, {})).columns;
+    return (await parquetSource({ store: localStore, paths: [path] }).open(scope, {})).columns;
   };
 
   expect(await columnsWith(message)).toEqual([{ name: "x", type: hinted }]);

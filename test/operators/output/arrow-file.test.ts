@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import { expect, test } from "vitest";
 import { storagesOf } from "../../../columns/storage.ts";
+import { localStore } from "../../../io/local/local-store.ts";
 import { arrowWriter } from "../../../operators/output/arrow-writer.ts";
 import { fileSink } from "../../../operators/output/file-sink.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
@@ -12,7 +13,7 @@ import { makeBatch } from "../../support/values.ts";
 
 async function write(path, { batches = 2, threads = 0, atEnd = (_harness) => {} } = {}) {
   const harness = await createHarness({ threads });
-  const sink = fileSink(path, arrowWriter(SAMPLE_SCHEMA));
+  const sink = fileSink(localStore, path, arrowWriter(SAMPLE_SCHEMA));
   const producer = await harness.admit();
   async function* produce() {
     for (let made = 0; made < batches; made++)

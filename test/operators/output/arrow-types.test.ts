@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { storagesOf } from "../../../columns/storage.ts";
 import { toTable } from "../../../columns/to-arrow.ts";
 import { parseType } from "../../../columns/type-names.ts";
+import { localStore } from "../../../io/local/local-store.ts";
 import { arrowWriter } from "../../../operators/output/arrow-writer.ts";
 import { fileSink } from "../../../operators/output/file-sink.ts";
 import { toRecordBatches } from "../../../src/execution/converters.ts";
@@ -53,7 +54,7 @@ function plain(_key, value) {
 
 async function throughFile(harness, schema, batch) {
   const path = join(temporaryFolder(), "out.arrow");
-  const sink = fileSink(path, arrowWriter(schema));
+  const sink = fileSink(localStore, path, arrowWriter(schema));
   await sink.consume(await harness.admit(sink.minimumBytes(harness.sizing)), Readable.from([batch]));
   return tableFromIPC(readFileSync(path));
 }

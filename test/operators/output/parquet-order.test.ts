@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { fileSchemaOf } from "../../../formats/parquet-write/schema.ts";
-import { struct } from "../../../formats/parquet-write/thrift.ts";
+import { fileSchemaOf } from "../../../formats/parquet/write/schema.ts";
+import { struct } from "../../../formats/parquet/write/thrift.ts";
 import { FinishedGroups } from "../../../operators/output/parquet/finished-groups.ts";
 import { runsOf } from "../../../operators/output/parquet/group-maker.ts";
 import { copyingOutput } from "../../../operators/output/stream-sink.ts";

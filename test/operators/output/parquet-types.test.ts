@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { storageOf, storagesOf, widthOf } from "../../../columns/storage.ts";
 import { childrenOf, isNested } from "../../../columns/types.ts";
 import { parseStruct } from "../../../formats/parquet/thrift.ts";
+import { localStore } from "../../../io/local/local-store.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { fileSink } from "../../../operators/output/file-sink.ts";
 import { parquetWriter } from "../../../operators/output/parquet-writer.ts";
@@ -25,7 +26,7 @@ async function write(type, batches, harness = undefined) {
   const { admit, sizing } = harness ?? (await createHarness({ limit: 2048 * KiB }));
   const schema = [{ name: "v", type }];
   const path = join(temporaryFolder(), "out.parquet");
-  const sink = fileSink(path, await parquetWriter(schema, "snappy"));
+  const sink = fileSink(localStore, path, await parquetWriter(schema, "snappy"));
   const producer = await admit();
   async function* produce() {
     for (const values of batches) yield makeBatch(producer, storagesOf(schema), [values]);

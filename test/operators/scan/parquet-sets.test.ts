@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { FileFooter } from "../../../formats/parquet/file-footer.ts";
+import { localStore } from "../../../io/local/local-store.ts";
 import { ParquetReader } from "../../../operators/scan/parquet/reader.ts";
 import { parquetSource } from "../../../operators/scan/parquet-source.ts";
 import { count } from "../../../src/index.ts";
@@ -150,7 +151,7 @@ test("files share one set of codes while that is small, however they store their
   );
   const { scope } = await createHarness();
   const entriesOf = async (...paths) => {
-    const source = await parquetSource({ paths }).open(scope, {});
+    const source = await parquetSource({ store: localStore, paths }).open(scope, {});
     const { schema } = await source.scan({ columns: [0], allowCodes: true, rowLimit: Infinity });
     return schema[0].dictionary?.latin1Entries;
   };
@@ -177,7 +178,7 @@ test("of more footers than the cache holds, the first stay and the others are re
   const engine = await guardedEngine({ threads: 0, memoryLimit: "2MiB" });
   const parse = spyOn(FileFooter, "parse");
   expect(await engine.read(paths).select("c7").toArray()).toEqual(names.map(() => ({ c7: 7 })));
-  const timesRead = (path) => parse.mock.calls.filter(([file]) => file.path === path).length;
+  const timesRead = (path) => parse.mock.calls.filter(([read]) => read === path).length;
   expect(timesRead(paths[0])).toBe(1);
   expect(timesRead(paths.at(-1))).toBeGreaterThan(1);
 });

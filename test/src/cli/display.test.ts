@@ -5,15 +5,15 @@ import { renderTable } from "../../../src/cli/table/render.ts";
 import { progressLine } from "../../../src/cli/terminal/progress-bar.ts";
 import { widthOf } from "../../../src/cli/terminal/width.ts";
 import { QueryRun } from "../../../src/execution/query-run.ts";
-import { dataSource } from "../../../src/io/sources.ts";
 import { sourceNode } from "../../../src/logical/query-node.ts";
+import { dataSource } from "../../../src/read/sources.ts";
 import { guardedEngine } from "../../support/engine.ts";
 
 const screenOf = (width) => ({ width, style: (_, text) => text });
 
 async function preview(rows, { width = 200, maxRows = 40, schema = {} } = {}) {
   const { core, expectEmpty } = await guardedEngine({ memoryLimit: "2MiB" });
-  const run = new QueryRun(core, sourceNode(dataSource(rows, { schema })), {});
+  const run = new QueryRun(core, sourceNode(dataSource(core.storeSettings, rows, { schema })), {});
   const result = await previewOf(run, { width, maxRows });
   expectEmpty();
   return result.preview;

@@ -6,8 +6,9 @@ import { describe, expect, test, vi } from "vitest";
 import { Dictionary } from "../../../../columns/dictionary.ts";
 import { storagesOf } from "../../../../columns/storage.ts";
 import { SpillwayError } from "../../../../errors/spillway-error.ts";
-import { encodeSchema } from "../../../../formats/ipc/encode-schema.ts";
-import { endOfStream } from "../../../../formats/ipc/framing.ts";
+import { encodeSchema } from "../../../../formats/arrow/encode-schema.ts";
+import { endOfStream } from "../../../../formats/arrow/framing.ts";
+import { localStore } from "../../../../io/local/local-store.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
 import { arrowWriter } from "../../../../operators/output/arrow-writer.ts";
 import { fileSink } from "../../../../operators/output/file-sink.ts";
@@ -37,7 +38,7 @@ const invalid = (problem) => ({ code: "INVALID_INPUT", message: expect.stringCon
 
 async function writtenFile(harness) {
   const path = join(temporaryFolder(), "written.arrow");
-  const sink = fileSink(path, arrowWriter(SAMPLE_SCHEMA));
+  const sink = fileSink(localStore, path, arrowWriter(SAMPLE_SCHEMA));
   const context = await harness.admit(sink.minimumBytes(harness.sizing));
   await sink.consume(
     context,
@@ -249,7 +250,7 @@ test("tiny record batches in a file are joined", async () => {
 test("a missing file, or a folder, is INVALID_INPUT", async () => {
   const folder = temporaryFolder();
   for (const path of [join(folder, "missing.arrow"), folder]) {
-    await expect(scanSource(await createHarness(), arrowFileSource(path))).rejects.toMatchObject(
+    await expect(scanSource(await createHarness(), arrowFileSource(localStore, path))).rejects.toMatchObject(
       invalid(path),
     );
   }

@@ -1,0 +1,29 @@
+// A file goes by its path, in errors and plans too. So the path of a web address leaves out what may be secret.
+
+export function isWebAddress(path: string): boolean {
+  return /^https?:\/\//i.test(path);
+}
+
+export function isS3Address(path: string): boolean {
+  return /^s3:\/\//i.test(path);
+}
+
+export function fingerprint(text: string, digits: number): string {
+  return process
+    .getBuiltinModule("node:crypto")
+    .createHash("sha256")
+    .update(text)
+    .digest("hex")
+    .slice(0, digits);
+}
+
+/** A user, a password and a query give way to their fingerprint, by which two addresses still differ. */
+export function pathOfUrl({ origin, pathname, username, password, search }: URL): string {
+  const hidden = [username, password, search];
+  return origin + pathname + (hidden.some(Boolean) ? `?${fingerprint(hidden.join(" "), 12)}` : "");
+}
+
+/** What has its name and extension. */
+export function withoutQuery(path: string): string {
+  return isWebAddress(path) ? path.split("?")[0] : path;
+}

@@ -1,0 +1,127 @@
+import { type BigIntStats, constants, fstatSync, type Stats } from "node:fs";
+import { zlib } from "../../formats/codecs/node-zlib.ts";
+import { KiB } from "../../memory/sizes.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
+import { readInto } from "../../spill/read-into.ts";
+
+/** Without the second, opening a pipe could wait for ever. */
+export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK;
+
+/** This much of each end tells a file that was appended to from one that was written anew. */
+const END_BYTES = 4 * KiB;
+
+/** Longer than a tick of the clock that stamps files: one that shows fractions of a second, and one that does not. */
+const TICK_MS = { fine: 100, coarse: 2100 };
+
+const LINE_FEED = 10;
+
+/** A file as a query first found it. */
+export interface FileVersion {
+  readonly inode: bigint;
+  readonly size: number;
+  readonly modifiedAt: bigint;
+  /** No program can set this time back. */
+  readonly changedAt: bigint;
+  readonly checksumOfEnds: number;
+  /** It was over a tick old, so any later write shows in its times. Only then may it stand for the content. */
+  readonly isSettled: boolean;
+}
+
+/**
+ * The versions that one run of a query is held to, by path. They lie outside the heap, as text, since V8 lets that grow to
+ * four times what is live, and there may be millions.
+ */
+export class HeldVersions {
+  /** Stands for the run, and keeps nothing of it alive. */
+  readonly run = Symbol();
+  readonly #starts = new Map<string, number>();
+  #text = Buffer.alloc(0);
+  #end = 0;
+
+  has(path: string): boolean {
+    return this.#starts.has(path);
+  }
+
+  get(path: string): FileVersion | undefined {
+    const start = this.#starts.get(path);
+    if (start === undefined) return undefined;
+    const line = this.#text.toString("latin1", start, this.#text.indexOf(LINE_FEED, start));
+    const [inode, size, modifiedAt, changedAt, checksum, isSettled] = line.split(",");
+    return {
+      inode: BigInt(inode),
+      size: Number(size),
+      modifiedAt: BigInt(modifiedAt),
+      changedAt: BigInt(changedAt),
+      checksumOfEnds: Number(checksum),
+      isSettled: isSettled === "1",
+    };
+  }
+
+  /** The first that is found of a path stands. */
+  hold(path: string, { inode, size, modifiedAt, changedAt, checksumOfEnds, isSettled }: FileVersion): void {
+    if (this.has(path)) return;
+    const line = `${[inode, size, modifiedAt, changedAt, checksumOfEnds, Number(isSettled)]}\n`;
+    const end = this.#end + line.length;
+    if (end > this.#text.length) this.#text = Buffer.concat([this.#text], Math.ceil(1.5 * end));
+    this.#starts.set(path, this.#end);
+    this.#end += this.#text.write(line, this.#end, "latin1");
+  }
+}
+
+const versions = new WeakMap<object, HeldVersions>();
+
+export function versionsIn({ attempts }: TaskScope): HeldVersions {
+  const known = versions.get(attempts) ?? new HeldVersions();
+  versions.set(attempts, known);
+  return known;
+}
+
+export function requireRegular(status: Stats | BigIntStats): void {
+  if (!status.isFile()) throw new Error("it is not a regular file");
+}
+
+/** Of the first `size` bytes. A small file is all start. */
+function endsOf(descriptor: number, size: number): { start: Buffer; checksum: number } {
+  const ends = Buffer.allocUnsafe(Math.min(size, 2 * END_BYTES));
+  const read = (position: number, to: Buffer): Buffer =>
+    to.subarray(
+      0,
+      readInto(descriptor, position, to, (cause) => cause as Error),
+    );
+  const start = read(0, size > ends.length ? ends.subarray(0, END_BYTES) : ends);
+  const end = read(size - ends.length + start.length, ends.subarray(start.length));
+  return { start, checksum: zlib().crc32(ends.subarray(0, start.length + end.length)) };
+}
+
+export function versionOf(descriptor: number): FileVersion {
+  const now = Date.now();
+  const status = fstatSync(descriptor, { bigint: true });
+  requireRegular(status);
+  const { ino, size, mtimeNs, ctimeNs, ctimeMs } = status;
+  return {
+    inode: ino,
+    size: Number(size),
+    modifiedAt: mtimeNs,
+    changedAt: ctimeNs,
+    checksumOfEnds: endsOf(descriptor, Number(size)).checksum,
+    isSettled: now - Number(ctimeMs) > (ctimeNs % 1_000_000_000n === 0n ? TICK_MS.coarse : TICK_MS.fine),
+  };
+}
+
+export function haveSameStamps(a: FileVersion, b: FileVersion): boolean {
+  return (
+    a.inode === b.inode &&
+    a.size === b.size &&
+    a.modifiedAt === b.modifiedAt &&
+    a.changedAt === b.changedAt &&
+    a.checksumOfEnds === b.checksumOfEnds
+  );
+}
+
+/** The first bytes of a file that has this status, if it still holds the version. */
+export function startIfHeld(descriptor: number, version: FileVersion, now: BigIntStats): Buffer | undefined {
+  const isUntouched = Number(now.size) === version.size && now.mtimeNs === version.modifiedAt;
+  if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return undefined;
+  const { start, checksum } = endsOf(descriptor, version.size);
+  return checksum === version.checksumOfEnds ? start : undefined;
+}

@@ -1,0 +1,89 @@
+import { readdir, realpath, stat } from "node:fs/promises";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { messageOf } from "../../errors/messages.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { codeOf, remedyForInput } from "../../errors/system-limits.ts";
+import { SWAP_SUFFIX } from "../../formats/hive/file-names.ts";
+import { settleSwap } from "./swap.ts";
+
+const LEADS_NOWHERE = ["ENOENT", "ENOTDIR", "ELOOP"];
+
+/** A file or folder, as one path reaches it. */
+export interface Entry {
+  readonly name: string;
+  readonly path: string;
+  /** The same by whichever links it is reached. */
+  readonly realPath: string;
+  /** How many links the path goes through. */
+  readonly links: number;
+  readonly isFolder: boolean;
+}
+
+/** Unlike `join`, this leaves `link/..` for the system to resolve. */
+export function pathIn(folder: string, name: string): string {
+  if (folder === ".") return name;
+  return folder.endsWith(sep) || folder.endsWith("/") ? folder + name : folder + sep + name;
+}
+
+export function cannotList(folder: string, cause: unknown): SpillwayError {
+  if (cause instanceof SpillwayError) return cause;
+  const problem = `Could not list the files in ${folder} (${messageOf(cause)}).`;
+  return new SpillwayError("INVALID_INPUT", `${problem} ${remedyForInput(cause)}.`, { cause });
+}
+
+export async function folderAt(path: string): Promise<Entry> {
+  // Some file systems cannot resolve any path, and have no links either.
+  const realPath = await realpath(path).catch(() => resolve(path));
+  return { name: "", path, realPath, links: 0, isFolder: true };
+}
+
+/** What `..` names in it. Behind a link, that is the folder above the link's target. */
+export function parentOf(folder: Entry): Entry {
+  return { ...folder, name: "..", path: pathIn(folder.path, ".."), realPath: dirname(folder.realPath) };
+}
+
+async function follow(link: Entry): Promise<Entry[]> {
+  const links = link.links + 1;
+  try {
+    const [found, realPath] = [await stat(link.path), await realpath(link.path)];
+    return found.isFile() || found.isDirectory()
+      ? [{ ...link, realPath, links, isFolder: found.isDirectory() }]
+      : [];
+  } catch (error) {
+    if (LEADS_NOWHERE.includes(codeOf(error) ?? "")) return [];
+    if (codeOf(error) !== "EACCES") throw error;
+    // It could be either, and is an error only to a pattern that wants it.
+    return [true, false].map((isFolder) => ({ ...link, links, isFolder }));
+  }
+}
+
+async function entriesOf(folder: Entry): Promise<Entry[]> {
+  const entryFor = (name: string, isFolder: boolean, step = name): Entry => ({
+    name,
+    path: pathIn(folder.path, step),
+    realPath: join(folder.realPath, step),
+    links: folder.links,
+    isFolder,
+  });
+  let found = await readdir(folder.path, { withFileTypes: true });
+  const setAside = new Map<string, Entry>();
+  const swaps = found.filter(({ name }) => name.endsWith(SWAP_SUFFIX));
+  for (const { name } of swaps) {
+    const aside = await settleSwap(join(folder.realPath, name));
+    if (aside) setAside.set(aside.name, entryFor(aside.name, true, relative(folder.realPath, aside.path)));
+  }
+  if (swaps.length > 0) found = await readdir(folder.path, { withFileTypes: true });
+
+  const entries = [...setAside.values()];
+  for (const item of found.filter(({ name }) => !setAside.has(name))) {
+    const entry = entryFor(item.name, item.isDirectory());
+    if (item.isSymbolicLink()) entries.push(...(await follow(entry)));
+    else if (item.isFile() || entry.isFolder) entries.push(entry);
+  }
+  return entries;
+}
+
+/** Its files and folders, with links followed, and with a result that was being replaced where it belongs. */
+export function listFolder(folder: Entry): Promise<Entry[]> {
+  return entriesOf(folder).catch((cause: unknown) => Promise.reject(cannotList(folder.path, cause)));
+}

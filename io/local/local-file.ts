@@ -1,0 +1,141 @@
+import { type BigIntStats, fstatSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
+import { unreadableFile } from "../../errors/unreadable-file.ts";
+import type { ByteRange } from "../../formats/file-bytes.ts";
+import type { Pieces } from "../../formats/text/pieces.ts";
+import { PIECE_BYTES } from "../../formats/text/pieces.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
+import type { InputFile } from "../store.ts";
+import { changedWhileRead } from "../store.ts";
+import type { TaskFile } from "../task-file.ts";
+import type { FileVersion } from "./file-version.ts";
+import { OPEN_FLAGS, requireRegular, startIfHeld, versionOf, versionsIn } from "./file-version.ts";
+
+/** An append sets a file's time just before its size, and is given this long to do both. */
+const APPEND_MS = 10;
+
+async function openRegularFile(path: string): Promise<FileHandle> {
+  const handle = await open(path, OPEN_FLAGS);
+  try {
+    requireRegular(fstatSync(handle.fd));
+    return handle;
+  } catch (thrown) {
+    await closeInput(handle);
+    throw thrown;
+  }
+}
+
+/** Shorter than `length` only where the file ends, however little each call gives. */
+async function readRange(handle: FileHandle, position: number, length: number): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafeSlow(length);
+  let done = 0;
+  while (done < length) {
+    const { bytesRead } = await handle.read(bytes, done, length - done, position + done);
+    if (bytesRead === 0) break;
+    done += bytesRead;
+  }
+  return bytes.subarray(0, done);
+}
+
+/** Never rejects: what was read is sound, and the descriptor is gone even so. */
+export async function closeInput(handle: FileHandle): Promise<void> {
+  await Promise.allSettled([handle.close()]);
+}
+
+/**
+ * An open file, held to the version that its query first found, however often that opens it or starts again. A file
+ * that is only appended to still holds that version, as its first `size` bytes.
+ */
+export class LocalFile implements InputFile {
+  readonly path: string;
+  readonly handle: FileHandle;
+  readonly version: FileVersion;
+  /** Its first bytes: a few thousand, if it has them. */
+  start: Buffer = Buffer.alloc(0);
+  /** The status that it had when it was last found to hold its version. */
+  #checked: BigIntStats | undefined;
+
+  private constructor(path: string, handle: FileHandle, version: FileVersion) {
+    this.path = path;
+    this.handle = handle;
+    this.version = version;
+  }
+
+  /** The scope closes it at the latest. */
+  static open(scope: TaskScope, path: string): Promise<LocalFile> {
+    const known = versionsIn(scope);
+    const openVersion = async (): Promise<LocalFile> => {
+      const handle = await openRegularFile(path);
+      scope.defer(() => handle.close());
+      const version = known.get(path) ?? versionOf(handle.fd);
+      known.hold(path, version);
+      return new LocalFile(path, handle, version);
+    };
+    return scope.track(async () => {
+      const file = await openVersion().catch((cause: unknown) => Promise.reject(unreadableFile(path, cause)));
+      await file.checkVersion();
+      return file;
+    });
+  }
+
+  /** Of its version. */
+  get size(): number {
+    return this.version.size;
+  }
+
+  /** As of the last check. */
+  get hasGrown(): boolean {
+    return this.#checked !== undefined && this.#checked.size > this.size;
+  }
+
+  async measure(): Promise<number> {
+    return this.size;
+  }
+
+  async *read({ start, end }: ByteRange): Pieces {
+    for (let position = start; position < end; position += PIECE_BYTES) {
+      const piece = await readRange(this.handle, position, Math.min(end - position, PIECE_BYTES)).catch(
+        (cause: unknown) => Promise.reject(unreadableFile(this.path, cause)),
+      );
+      await this.checkVersion();
+      yield piece;
+      if (piece.length < PIECE_BYTES) return;
+    }
+  }
+
+  /** With what has been appended since its version. */
+  stream(start: number): Pieces {
+    return this.read({ start, end: Infinity });
+  }
+
+  async share(): Promise<TaskFile> {
+    return { path: this.path, descriptor: this.handle.fd };
+  }
+
+  close(): Promise<void> {
+    return closeInput(this.handle);
+  }
+
+  /** Throws unless all that has been read so far was of its version. Call it after a read, and before its use. */
+  async checkVersion(): Promise<void> {
+    try {
+      if (this.#holdsVersion()) return;
+      await new Promise((resolve) => setTimeout(resolve, APPEND_MS));
+      if (this.#holdsVersion()) return;
+    } catch (cause) {
+      throw unreadableFile(this.path, cause);
+    }
+    throw changedWhileRead(this.path);
+  }
+
+  #holdsVersion(): boolean {
+    // This runs for each chunk, and takes less time than a trip to another thread would.
+    const now = fstatSync(this.handle.fd, { bigint: true });
+    if (now.ctimeNs === this.#checked?.ctimeNs && now.size === this.#checked.size) return true;
+    const start = startIfHeld(this.handle.fd, this.version, now);
+    if (start === undefined) return false;
+    this.start = start;
+    this.#checked = now;
+    return true;
+  }
+}

@@ -1,0 +1,154 @@
+import type { IncomingMessage } from "node:http";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { zlib } from "../../formats/codecs/node-zlib.ts";
+import type { ByteRange } from "../../formats/file-bytes.ts";
+import type { Pieces } from "../../formats/text/pieces.ts";
+import { changedWhileRead } from "../store.ts";
+import type { RemoteObject } from "./remote-file.ts";
+import { failureOf, Refusal, Transient, Tries } from "./request.ts";
+
+// Downloads ranges of one version of an object, from a web server or S3, and resumes a body that is cut.
+
+const NOTHING = Buffer.alloc(0);
+
+/** Sends a GET with these headers, and follows it to a response that is the object's, or throws. See `isOfObject`. */
+export type Get = (headers: Readonly<Record<string, string>>, tries: Tries) => Promise<IncomingMessage>;
+
+export interface ObjectVersion {
+  readonly size: number;
+  /** Its ETag, with the quotes. */
+  readonly tag: string | undefined;
+  readonly modified?: string | undefined;
+}
+
+/** Whether the response tells of the object: its bytes, or that it is gone, has changed or ends before the range. */
+export function isOfObject({ statusCode = 0 }: IncomingMessage): boolean {
+  return [200, 206, 404, 410, 412, 416].includes(statusCode);
+}
+
+function isStrong(tag: string | undefined): tag is string {
+  return tag !== undefined && !tag.startsWith("W/");
+}
+
+/** Where its body starts in the object, and the object's size. */
+function extentOf({ statusCode, headers }: IncomingMessage): { start: number; size: number } {
+  if (statusCode === 200) return { start: 0, size: Number(headers["content-length"] ?? Infinity) };
+  const [, start, size] = /^bytes (?:(\d+)-\d+|\*)\/(\d+|\*)$/.exec(headers["content-range"] ?? "") ?? [];
+  return { start: Number(start), size: Number(size) >= 0 ? Number(size) : Infinity };
+}
+
+export class HttpObject implements RemoteObject {
+  readonly path: string;
+  hasRanges = true;
+  readonly #identity: string;
+  readonly #get: Get;
+  #version: ObjectVersion | undefined;
+  /** Of an object with nothing else to tell its version by: the most that a download from its start has given. */
+  #seen = { bytes: 0, checksum: 0 };
+
+  /** @param listed its version, if a listing gave that */
+  constructor(path: string, identity: string, get: Get, listed?: ObjectVersion) {
+    this.path = path;
+    this.#identity = identity;
+    this.#get = get;
+    this.#version = listed;
+  }
+
+  get size(): number | undefined {
+    return this.#version?.size;
+  }
+
+  get stamp(): string | undefined {
+    const { tag, size } = this.#version ?? {};
+    return isStrong(tag) ? `${this.#identity} ${tag} ${size}` : undefined;
+  }
+
+  async *download(range: ByteRange, signal: AbortSignal, goesOn = false): Pieces {
+    const tries = new Tries(`Cannot read ${this.path}`, signal);
+    const endOf = (): number =>
+      Math.min(goesOn && !this.hasRanges ? Infinity : range.end, this.size ?? Infinity);
+    for (let position = range.start; position < endOf(); ) {
+      let response: IncomingMessage | undefined;
+      try {
+        response = await this.#get(this.#headersFor(position, endOf()), tries);
+        const before = position;
+        let at = this.#accept(response, position);
+        yield NOTHING;
+        if (response.statusCode === 416) return;
+        const isWhole = response.statusCode === 200;
+        for await (const piece of isWhole ? this.#checked(tries.bodyOf(response)) : tries.bodyOf(response)) {
+          const wanted = piece.subarray(Math.max(position - at, 0), endOf() - at);
+          at += piece.length;
+          position += wanted.length;
+          if (wanted.length > 0) tries.noteProgress();
+          if (wanted.length > 0) yield wanted;
+          if (at > endOf()) return;
+        }
+        if (isWhole) this.#hold({ ...(this.#version as ObjectVersion), size: at });
+        else if (position === before) throw new Transient("the server sent none of the range");
+      } catch (error) {
+        await tries.recoverFrom(error);
+      } finally {
+        response?.destroy();
+      }
+    }
+  }
+
+  #headersFor(start: number, end: number): Record<string, string> {
+    const tag = this.#version?.tag;
+    const range = `bytes=${start}-${end === Infinity ? "" : end - 1}`;
+    return { range, "accept-encoding": "identity", ...(isStrong(tag) && { "if-match": tag }) };
+  }
+
+  /** Gives where its body starts. Not every server minds `If-Match`, so the version is compared too. */
+  #accept(response: IncomingMessage, position: number): number {
+    const { statusCode, headers } = response;
+    if (statusCode === 404 || statusCode === 410 || statusCode === 412) {
+      if (this.#version) throw changedWhileRead(this.path);
+      if (statusCode === 412) throw failureOf(response);
+      throw new SpillwayError(
+        "INVALID_INPUT",
+        `Cannot read ${this.path}: it does not exist (${statusCode}). Check the address.`,
+      );
+    }
+    const { start, size } = extentOf(response);
+    if (statusCode === 416) {
+      this.#hold({ tag: undefined, size: Math.min(size, position) });
+      return position;
+    }
+    if (!(start <= position)) throw new Refusal("the server sent another range than was asked for");
+    this.#hold({ size, tag: headers.etag, modified: headers["last-modified"] });
+    this.hasRanges &&= statusCode === 206;
+    return start;
+  }
+
+  #hold(now: ObjectVersion): void {
+    const held = this.#version ?? now;
+    const differ = <Value>(a: Value, b: Value, unknown?: Value): boolean =>
+      a !== unknown && b !== unknown && a !== b;
+    const hasTags = held.tag !== undefined && now.tag !== undefined;
+    if (
+      differ(held.size, now.size, Infinity) ||
+      (hasTags ? held.tag !== now.tag : differ(held.modified, now.modified))
+    )
+      throw changedWhileRead(this.path);
+    this.#version = { ...held, size: Math.min(held.size, now.size) };
+  }
+
+  /** A page that is made anew for each request has no tag, and must begin as it did the time before. */
+  async *#checked(pieces: Pieces): Pieces {
+    if (isStrong(this.#version?.tag)) return yield* pieces;
+    const seen = this.#seen;
+    let [bytes, checksum] = [0, 0];
+    for await (const whole of pieces) {
+      const cut = Math.max(seen.bytes - bytes, 0);
+      for (const piece of [whole.subarray(0, cut), whole.subarray(cut)].filter(({ length }) => length > 0)) {
+        [bytes, checksum] = [bytes + piece.length, zlib().crc32(piece, checksum)];
+        if (bytes === seen.bytes && checksum !== seen.checksum) throw changedWhileRead(this.path);
+        if (bytes > this.#seen.bytes) this.#seen = { bytes, checksum };
+        yield piece;
+      }
+    }
+    if (bytes < seen.bytes) throw changedWhileRead(this.path);
+  }
+}

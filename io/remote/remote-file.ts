@@ -1,0 +1,281 @@
+import { statfsSync } from "node:fs";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { ByteRange } from "../../formats/file-bytes.ts";
+import type { Pieces } from "../../formats/text/pieces.ts";
+import { PIECE_BYTES } from "../../formats/text/pieces.ts";
+import { KiB } from "../../memory/sizes.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { Attempts, TaskScope } from "../../runtime/task-scope.ts";
+import { unlessAborted } from "../../runtime/unless-aborted.ts";
+import { readCounter } from "../../spill/disk-quota.ts";
+import type { FileTail } from "../../spill/file-io.ts";
+import { append } from "../../spill/file-io.ts";
+import { SpillFile } from "../../spill/spill-file.ts";
+import type { SpillSpace } from "../../spill/spill-space.ts";
+import type { InputFile } from "../store.ts";
+import type { Page, StagedFile, TaskFile } from "../task-file.ts";
+import { readPages } from "../task-file.ts";
+
+// A file that tasks cannot read by themselves. What is streamed of it is kept in a spill file until its query ends, so
+// that a second pass downloads nothing. So is all of a file whose server has no ranges.
+
+/** A sample and most small files come with the first request. A download is kept in steps of this size, too. */
+const FIRST_BYTES = 512 * KiB;
+/** What is kept only to save time takes at most this part of the disk that is free, and of `spill.limit`. */
+const PART_OF_DISK = 1 / 4;
+/** Downloads that wait for their reader to come back. Each holds a connection. */
+const MOST_PAUSED = 16;
+
+/** One version of something that can be downloaded. The first download decides which. */
+export interface RemoteObject {
+  readonly path: string;
+  /** Unset until something is known of it, and `Infinity` while its size is not. */
+  readonly size: number | undefined;
+  readonly hasRanges: boolean;
+  /** Set if it tells this version from any other, of any object. */
+  readonly stamp: string | undefined;
+  /**
+   * Gives an empty piece first, once the above are known.
+   *
+   * @param goesOn without ranges, it is not to stop at the range's end
+   */
+  download(range: ByteRange, signal: AbortSignal, goesOn?: boolean): Pieces;
+}
+
+interface Download {
+  readonly pieces: Pieces;
+  readonly control: AbortController;
+}
+
+/** The remote files of one run of a query, and the disk that they share. */
+class Downloads {
+  readonly files = new Map<unknown, RemoteFile>();
+  /** From the one that has waited longest. */
+  readonly paused = new Set<RemoteFile>();
+  readonly machine: Machine;
+  readonly #space: SpillSpace;
+  #file: SpillFile | undefined;
+  #spareBytes: number | undefined;
+
+  constructor({ machine, attempts }: TaskScope, space: SpillSpace) {
+    this.machine = machine;
+    this.#space = space;
+    attempts.defer(async () => {
+      await Promise.all([...this.files.values()].map((file) => file.hangUp()));
+      await this.#file?.close();
+    });
+  }
+
+  get tail(): FileTail {
+    this.#file ??= new SpillFile(this.#space);
+    return this.#file.tail;
+  }
+
+  /** How much more may be kept that need not be. */
+  get spareBytes(): number {
+    try {
+      if (this.#spareBytes === undefined) {
+        const { bavail, bsize } = statfsSync(this.tail.folder);
+        this.#spareBytes = PART_OF_DISK * Math.min(bavail * bsize, this.tail.limit);
+      }
+    } catch {
+      // With no disk to write to, a second pass downloads again.
+      this.#spareBytes = 0;
+    }
+    return this.#spareBytes - (this.#file?.size ?? 0);
+  }
+
+  pause(file: RemoteFile): void {
+    this.paused.add(file);
+    if (this.paused.size > MOST_PAUSED) void this.paused.values().next().value?.hangUp();
+  }
+}
+
+let stampsEver = 0;
+
+class RemoteFile implements InputFile {
+  readonly #object: RemoteObject;
+  readonly #downloads: Downloads;
+  readonly #ownStamp = stampsEver++;
+  /** Its start, as far as it has been kept. */
+  readonly #pages: Page[] = [];
+  #keptBytes = 0;
+  /** The disk has refused more of it. */
+  #isRefused = false;
+  #download: Download | undefined;
+  #step: Promise<void> | undefined;
+
+  constructor(object: RemoteObject, downloads: Downloads) {
+    this.#object = object;
+    this.#downloads = downloads;
+  }
+
+  get path(): string {
+    return this.#object.path;
+  }
+
+  get size(): number {
+    return this.#object.size ?? Infinity;
+  }
+
+  get stamp(): string {
+    return this.#object.stamp ?? String(this.#ownStamp);
+  }
+
+  /** Learns its version, with the request that gets its first bytes if those are wanted. */
+  async open(isStreamed: boolean, signal: AbortSignal): Promise<void> {
+    if (isStreamed && this.#keptBytes === 0 && this.size > 0 && (await this.#tryKeepMore(signal))) return;
+    while (this.#object.size === undefined) {
+      await this.#takeStep(signal, async () => {
+        const { pieces } = this.#connect(1);
+        await pieces.next();
+        // Read to its end, the connection serves the next request.
+        if (this.#object.hasRanges) for await (const _ of pieces) this.#download = undefined;
+      });
+    }
+  }
+
+  async measure(signal: AbortSignal): Promise<number> {
+    if (this.size === Infinity) await this.#keepUpTo(Infinity, signal);
+    return this.size;
+  }
+
+  async *read(range: ByteRange, signal: AbortSignal): Pieces {
+    if (range.start === range.end) return;
+    if (!this.#object.hasRanges) await this.#keepUpTo(range.end, signal);
+    yield* range.end <= this.#keptBytes ? this.#kept(range) : this.#object.download(range, signal);
+  }
+
+  async *stream(start: number, signal: AbortSignal): Pieces {
+    for (let position = start; position < this.size; ) {
+      const end = this.#keptBytes;
+      if (position < end) {
+        yield* this.#kept({ start: position, end });
+        position = end;
+      } else if (!(await this.#tryKeepMore(signal))) {
+        return yield* this.#object.download({ start: position, end: Infinity }, signal);
+      }
+    }
+  }
+
+  async share(signal: AbortSignal): Promise<TaskFile> {
+    await this.#keepUpTo(Infinity, signal);
+    return this.#copy;
+  }
+
+  /** Each download has checked its own bytes. */
+  async checkVersion(): Promise<void> {}
+
+  /** What has been kept stays until the query ends. */
+  async close(): Promise<void> {}
+
+  /** Never rejects. */
+  async hangUp(): Promise<void> {
+    const download = this.#download;
+    this.#download = undefined;
+    this.#downloads.paused.delete(this);
+    download?.control.abort();
+    await Promise.allSettled([this.#step, download?.pieces.return()]);
+  }
+
+  get #copy(): StagedFile {
+    const { fd, folder } = this.#downloads.tail;
+    return { path: this.path, pages: this.#pages, spill: { fd, folder } };
+  }
+
+  *#kept({ start, end }: ByteRange): Generator<Buffer, void> {
+    const room = Buffer.allocUnsafe(Math.min(end - start, PIECE_BYTES));
+    for (let position = start; position < end; position += room.length) {
+      const piece = room.subarray(0, end - position);
+      readPages(this.#downloads.machine, this.#copy, piece, position);
+      yield piece;
+    }
+  }
+
+  #connect(end: number): Download {
+    const control = new AbortController();
+    const pieces = this.#object.download({ start: this.#keptBytes, end }, control.signal, true);
+    this.#download ??= { pieces, control };
+    return this.#download;
+  }
+
+  /** The download is the file's and not a reader's, so one reader may leave it and the next go on with it. */
+  #takeStep(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+    signal.throwIfAborted();
+    this.#downloads.paused.delete(this);
+    this.#step ??= work()
+      .catch((error: unknown) => {
+        this.#download?.control.abort();
+        this.#download = undefined;
+        throw error;
+      })
+      .finally(() => {
+        this.#step = undefined;
+        if (this.#download) this.#downloads.pause(this);
+      });
+    return unlessAborted(signal, this.#step);
+  }
+
+  #keepMore(signal: AbortSignal): Promise<void> {
+    return this.#takeStep(signal, async () => {
+      const [start, enough] = [this.#keptBytes, this.#keptBytes + FIRST_BYTES];
+      const { pieces } = this.#connect(start === 0 ? FIRST_BYTES : Infinity);
+      // The first request, and the last, are read to their ends.
+      while (this.#keptBytes <= enough || this.#keptBytes === this.size) {
+        const { done, value } = await pieces.next();
+        if (done) this.#download = undefined;
+        if (done) return;
+        if (value.length > 0) this.#keep(value);
+      }
+    });
+  }
+
+  #keep(bytes: Buffer): void {
+    const { tail } = this.#downloads;
+    const [at, last] = [readCounter(tail.fileCounter), this.#pages.at(-1)];
+    append(tail, bytes);
+    const grown = last && last.at + last.size === at ? this.#pages.pop() : undefined;
+    const { position = this.#keptBytes, size = 0 } = grown ?? {};
+    this.#pages.push({ position, size: size + bytes.length, address: undefined, at: at - size });
+    this.#keptBytes += bytes.length;
+  }
+
+  async #keepUpTo(end: number, signal: AbortSignal): Promise<void> {
+    while (this.#keptBytes < Math.min(end, this.size)) await this.#keepMore(signal);
+  }
+
+  /** Says whether there was room. Of a file that is known not to fit, only the start is kept. */
+  async #tryKeepMore(signal: AbortSignal): Promise<boolean> {
+    const isRestKnown = this.#keptBytes > 0 && this.size < Infinity;
+    const wanted = isRestKnown ? this.size - this.#keptBytes : FIRST_BYTES;
+    try {
+      this.#isRefused ||= wanted > this.#downloads.spareBytes;
+      if (!this.#isRefused) await this.#keepMore(signal);
+    } catch (error) {
+      if (!(error instanceof SpillwayError && error.code.startsWith("SPILL"))) throw error;
+      this.#isRefused = true;
+    }
+    if (this.#isRefused && !this.#step) await this.hangUp();
+    return !this.#isRefused;
+  }
+}
+
+const byRun = new WeakMap<Attempts, Downloads>();
+
+/**
+ * The run's one file for an object, however many sources and attempts name that.
+ *
+ * @param identity is the same for all of those
+ */
+export function remoteFile(
+  scope: TaskScope,
+  space: SpillSpace,
+  identity: unknown,
+  make: () => RemoteObject,
+): InputFile & Pick<RemoteFile, "open"> {
+  const downloads = byRun.get(scope.attempts) ?? new Downloads(scope, space);
+  const file = downloads.files.get(identity) ?? new RemoteFile(make(), downloads);
+  byRun.set(scope.attempts, downloads);
+  downloads.files.set(identity, file);
+  return file;
+}

@@ -1,0 +1,114 @@
+// The one interface to where files lie: a local disk, the caller's memory, a web server or S3.
+
+import { SpillwayError } from "../errors/spillway-error.ts";
+import type { ByteRange, Decoding } from "../formats/file-bytes.ts";
+import type { Pieces } from "../formats/text/pieces.ts";
+import type { Reservation } from "../memory/reservation.ts";
+import type { TaskScope } from "../runtime/task-scope.ts";
+import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
+import type { FolderPlan } from "./existing-partitions.ts";
+import type { Output } from "./output.ts";
+import type { TaskFile } from "./task-file.ts";
+
+/** An open file, held to the version that its query first found. Other bytes are `INVALID_INPUT`. */
+export interface InputFile {
+  readonly path: string;
+  /** `Infinity` while a server has not told it. */
+  readonly size: number;
+  /** Gives the size, for which it may have to read to the end. */
+  measure(signal: AbortSignal): Promise<number>;
+  /** Only these bytes, which the file must have. */
+  read(range: ByteRange, signal: AbortSignal): Pieces;
+  /** All from `start` on, for a reader that goes in order and may come back. */
+  stream(start: number, signal: AbortSignal): Pieces;
+  /** All of it, as any thread can read it. */
+  share(signal: AbortSignal): Promise<TaskFile>;
+  /** For one that tasks read by themselves: rejects unless all that they have read was of its version. */
+  checkVersion(): Promise<void>;
+  /** Never rejects. The scope that opened it does this at the latest. */
+  close(): Promise<void>;
+  /** Of one that is not local: two files with the same stamp have the same bytes. */
+  readonly stamp?: string;
+}
+
+/** What a path, a folder or a glob names. */
+export interface FoundFiles {
+  readonly paths: string[];
+  /** For each partitioned result with no rows, the Arrow file that has its columns. */
+  readonly emptyResults: string[];
+  /** Throws if a folder that was searched has been swapped since, as its files may then be of two results. */
+  confirm(): Promise<void>;
+}
+
+/** Of all the files below a folder, those that hold its rows. */
+export type PickData = (paths: readonly string[]) => string[];
+
+/** What a writer's operator lends to its file. */
+export interface WriteContext {
+  readonly scope: TaskScope;
+  readonly reservation: Reservation;
+  readonly spillSpace: SpillSpace;
+  readonly spilled: SpillCounters;
+}
+
+/** A file that nobody sees until it is committed. Without that, the end of the query removes it. */
+export interface Draft {
+  readonly output: Output;
+  commit(): Promise<void>;
+}
+
+/** The same for a partitioned result, which has one file open at a time. */
+export interface DraftFolder {
+  /** For the keys' next values, in any order that keeps equal ones together. No job may still be writing to the last file. */
+  nextFile(values: readonly (string | null)[]): Promise<Output>;
+  /** For a result with no partition. */
+  noRowsFile(): Promise<Output>;
+  commit(): Promise<void>;
+}
+
+export interface ReadableStore {
+  /** Whether any thread can open the path by itself. */
+  isLocal(path: string): boolean;
+  /** @param isStreamed it will be read from its start */
+  open(scope: TaskScope, path: string, isStreamed: boolean): Promise<InputFile>;
+}
+
+export interface Store extends ReadableStore {
+  /** Sorted. A pattern that matches nothing is an error, and a plain path is left to its reader. */
+  find(scope: TaskScope, pattern: string, pick: PickData): Promise<FoundFiles>;
+  create(context: WriteContext, path: string): Promise<Draft>;
+  createFolder(context: WriteContext, plan: FolderPlan): Promise<DraftFolder>;
+}
+
+/** Requests that one scan has under way at a time. It takes about this many to hide a server's latency. */
+export const REQUESTS_AT_ONCE = 32;
+
+export function oneFile(path: string): FoundFiles {
+  return { paths: [path], emptyResults: [], confirm: async () => {} };
+}
+
+export function changedWhileRead(path: string): SpillwayError {
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${path}: it changed while it was read. Run the query again once it is written.`,
+  );
+}
+
+/** Gives a decoder the ranges that it asks for. They lie on the heap, so this is for footers and the like. */
+export function decodeFile<Result>(
+  scope: TaskScope,
+  file: InputFile,
+  decoding: Decoding<Result>,
+): Promise<Result> {
+  return scope.track(async () => {
+    let step = decoding.next();
+    while (!step.done) {
+      const bytes = Buffer.allocUnsafe(step.value.end - step.value.start);
+      let filled = 0;
+      for await (const piece of file.read(step.value, scope.signal)) filled += piece.copy(bytes, filled);
+      if (filled < bytes.length) throw changedWhileRead(file.path);
+      step = decoding.next(bytes);
+    }
+    return step.value;
+  });
+}

@@ -1,0 +1,70 @@
+import { SpillwayError } from "../errors/spillway-error.ts";
+import { importLazily } from "../runtime/import-lazily.ts";
+import type { TaskScope } from "../runtime/task-scope.ts";
+import type { SpillSpace } from "../spill/spill-space.ts";
+import { isS3Address, isWebAddress, pathOfUrl } from "./addresses.ts";
+import type { FolderPlan } from "./existing-partitions.ts";
+import { localStore } from "./local/local-store.ts";
+import type { Draft, DraftFolder, FoundFiles, InputFile, PickData, Store, WriteContext } from "./store.ts";
+
+export interface StoreSettings {
+  readonly spillSpace: SpillSpace;
+  /** For web servers, by their names in lower case. */
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  /** Throws for an address that a redirect may not lead to. */
+  readonly checkRedirect?: ((url: URL) => void) | undefined;
+}
+
+export function loadRemoteStores(): Promise<typeof import("./remote/stores.ts")> {
+  return importLazily(() => import("./remote/stores.ts"));
+}
+
+/** Every store as one, for one source or destination. A path's scheme says whose it is. */
+export class Stores implements Store {
+  readonly #settings: StoreSettings;
+  readonly #urls = new Map<string, URL>();
+
+  constructor(settings: StoreSettings) {
+    this.#settings = settings;
+  }
+
+  /** The path by which the other methods know what the caller has named. */
+  pathOf(location: string): string {
+    if (!isWebAddress(location)) return location;
+    const url = URL.parse(location);
+    // It is not shown, since nothing tells which part of it is secret.
+    if (url === null)
+      throw new SpillwayError(
+        "INVALID_QUERY",
+        "An http: or https: address is not a valid URL. Check its host and port.",
+      );
+    const path = pathOfUrl(url);
+    this.#urls.set(path, url);
+    return path;
+  }
+
+  isLocal(path: string): boolean {
+    return !isWebAddress(path) && !isS3Address(path);
+  }
+
+  async find(scope: TaskScope, pattern: string, pick: PickData): Promise<FoundFiles> {
+    return (await this.#storeOf(pattern)).find(scope, pattern, pick);
+  }
+
+  async open(scope: TaskScope, path: string, isStreamed: boolean): Promise<InputFile> {
+    return (await this.#storeOf(path)).open(scope, path, isStreamed);
+  }
+
+  async create(context: WriteContext, path: string): Promise<Draft> {
+    return (await this.#storeOf(path)).create(context, path);
+  }
+
+  async createFolder(context: WriteContext, plan: FolderPlan): Promise<DraftFolder> {
+    return (await this.#storeOf(plan.path)).createFolder(context, plan);
+  }
+
+  async #storeOf(path: string): Promise<Store> {
+    if (!isWebAddress(path)) return localStore;
+    return (await loadRemoteStores()).webStore(this.#settings, (known) => this.#urls.get(known) as URL);
+  }
+}

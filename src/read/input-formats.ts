@@ -1,0 +1,116 @@
+import { byName } from "../../columns/column-names.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { loadRemoteStores } from "../../io/stores.ts";
+import { asBytes } from "../../operators/scan/caller/bytes.ts";
+import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
+import type { OwnColumns } from "../../operators/scan/hive/own-columns.ts";
+import { parquetSource } from "../../operators/scan/parquet-source.ts";
+import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
+import type { SpillSpace } from "../../spill/spill-space.ts";
+import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
+
+/** Files in the order that they are read, or what was handed to `engine.from`. */
+type Input = InputFiles | { readonly data: unknown; readonly spillSpace: SpillSpace };
+
+/** Every reader but Parquet's is loaded on first use. */
+export type LoadReader = (input: Input, types: GivenTypes) => Promise<SourceOpener>;
+
+export interface InputFormat {
+  readonly extensions: readonly string[];
+  /** What such a file begins with, a character for each byte. */
+  readonly signatures: readonly string[];
+  /** Those beside `format` and `schema`. */
+  readonly options: readonly string[];
+  /** Throws for an option with a bad value. */
+  configure(options: object): LoadReader;
+  /** For a format whose files cannot be watched one by one. */
+  ownColumns?(options: object): OwnColumns;
+  /** For a format that takes `dateFormat`: what that says of a column. */
+  dateStyleOf?(options: object): (name: string) => number | undefined;
+}
+
+function loadTextReaders(): Promise<typeof import("./text-readers.ts")> {
+  return importLazily(() => import("./text-readers.ts"));
+}
+
+function delimitedText(extensions: readonly string[], usualDelimiter: string): InputFormat {
+  return {
+    extensions,
+    signatures: [],
+    options: CSV_READ_OPTIONS,
+    configure(options) {
+      const settings = csvSettings(options, usualDelimiter);
+      return async (input, types) => (await loadTextReaders()).csvSource(input, types, settings);
+    },
+    ownColumns: (options) => async (scope, files) =>
+      (await loadTextReaders()).ownColumnsOfCsv(csvSettings(options, usualDelimiter))(scope, files),
+    dateStyleOf(options) {
+      const { dateStyle, dateStyles } = csvSettings(options, usualDelimiter);
+      return (name) => byName(dateStyles, [name])[0] ?? dateStyle;
+    },
+  };
+}
+
+// Spelt out, since `keyof` would draw the readers, and the engine behind them, into the published types.
+export type InputFormatName = "parquet" | "arrow" | "csv" | "tsv" | "ndjson";
+
+export const INPUT_FORMATS = {
+  parquet: {
+    extensions: [".parquet", ".parq", ".pq"],
+    signatures: ["PAR1", "PARE"],
+    options: [],
+    configure: () => async (input, types) => {
+      if (!("data" in input)) return parquetSource(input, types);
+      const bytes = asBytes(input.data);
+      if (bytes === undefined) {
+        const problem = "Parquet cannot be read from a stream, since its index is at the end";
+        throw new SpillwayError(
+          "INVALID_QUERY",
+          `${problem}. Give all its bytes at once, or its path to read().`,
+        );
+      }
+      const store = (await loadRemoteStores()).memoryStore(bytes, input.spillSpace);
+      return parquetSource({ store, paths: ["the bytes given to engine.from"] }, types);
+    },
+  },
+  arrow: {
+    extensions: [".arrow", ".arrows", ".feather", ".ipc"],
+    signatures: ["ARROW1", "\xff\xff\xff\xff"],
+    options: [],
+    configure: () => async (input, types) => {
+      if ("data" in input) {
+        const { arrowByteSource } = await importLazily(
+          () => import("../../operators/scan/arrow-byte-source.ts"),
+        );
+        return combineSources([arrowByteSource(input.data)], types);
+      }
+      const { arrowFileSource } = await importLazily(
+        () => import("../../operators/scan/arrow-file-source.ts"),
+      );
+      return combineSources(
+        input.paths.map((path) => arrowFileSource(input.store, path)),
+        types,
+        input.watch,
+      );
+    },
+  },
+  csv: delimitedText([".csv", ".txt"], ","),
+  tsv: delimitedText([".tsv", ".tab"], "\t"),
+  ndjson: {
+    extensions: [".ndjson", ".jsonl", ".json"],
+    signatures: ['{"'],
+    options: ["encoding", "skipRows", "footerRows", "comment"],
+    configure(options: CsvReadOptions) {
+      const settings = csvSettings(options, ",");
+      return async (input, types) => (await loadTextReaders()).ndjsonSource(input, types, settings);
+    },
+    ownColumns: (options) => async (scope, files) => {
+      const { ndjsonSource, ownColumnsOfEach } = await loadTextReaders();
+      const settings = csvSettings(options, ",");
+      return ownColumnsOfEach((path) =>
+        ndjsonSource({ store: files.store, paths: [path] }, new Map(), settings),
+      )(scope, files);
+    },
+  },
+} satisfies Record<InputFormatName, InputFormat>;

@@ -1,0 +1,186 @@
+import { stat } from "node:fs/promises";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Decoding } from "../../formats/file-bytes.ts";
+import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
+import type { FoundFiles, PickData, Store } from "../../io/store.ts";
+import { decodeFile } from "../../io/store.ts";
+import type { StoreSettings } from "../../io/stores.ts";
+import { Stores } from "../../io/stores.ts";
+import { holdErrors } from "../../operators/scan/caller/items.ts";
+import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
+import type { HiveFiles } from "../../operators/scan/hive/hive-source.ts";
+import {
+  type GivenTypes,
+  labelOf,
+  type Source,
+  type SourceMemo,
+  type SourceOpener,
+} from "../../operators/scan/source.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
+import { checkChoice, checkObject, checkOptions, invalid, toLocation, toType } from "../options/check.ts";
+import type { CsvReadOptions } from "../options/csv-read-options.ts";
+import { toHeaders } from "../options/headers.ts";
+import { dataFilesAmong, formatByExtension, INPUT_FORMAT_NAMES } from "./data-files.ts";
+import { INPUT_FORMATS, type InputFormat, type InputFormatName, type LoadReader } from "./input-formats.ts";
+
+export interface ReadOptions extends CsvReadOptions {
+  /** For a file, by default its extension tells, or else its first bytes. To `from`, it says "bytes". */
+  readonly format?: InputFormatName;
+  /** Types for some or all of the columns, such as `{ zip: "string" }`. The others are inferred. */
+  readonly schema?: Readonly<Record<string, string>>;
+  /** Whether the `key=value` folders in a file's path are columns. By default they are. */
+  readonly hivePartitioning?: boolean;
+  /** Sent to a web server, and never after a redirect to another origin. */
+  readonly headers?: Readonly<Record<string, string>> | Iterable<readonly [string, string]>;
+}
+
+export type Location = string | URL;
+
+const FORMATS: Record<InputFormatName, InputFormat> = INPUT_FORMATS;
+const COMMON_OPTIONS = ["format", "schema"];
+const SIGNATURE_BYTES = 8;
+
+function givenTypes({ schema = {} }: ReadOptions): GivenTypes {
+  checkObject("schema", schema);
+  return new Map(Object.entries(schema).map(([name, type]) => [name, toType(`The type of "${name}"`, type)]));
+}
+
+function checkReadOptions(method: string, options: ReadOptions, own: readonly string[] = []): void {
+  checkOptions(method, options, [
+    ...own,
+    ...COMMON_OPTIONS,
+    ...INPUT_FORMAT_NAMES.flatMap((name) => FORMATS[name].options),
+  ]);
+  checkChoice("format", options.format, INPUT_FORMAT_NAMES);
+}
+
+function readerOf(name: InputFormatName, options: ReadOptions): LoadReader {
+  checkOptions(`The ${name} format`, options, [...COMMON_OPTIONS, ...FORMATS[name].options]);
+  return FORMATS[name].configure(options);
+}
+
+async function formatByContent(scope: TaskScope, store: Store, path: string): Promise<InputFormatName> {
+  const file = await store.open(scope, path, false);
+  function* firstBytes(): Decoding<string> {
+    return (yield { start: 0, end: Math.min(SIGNATURE_BYTES, file.size) }).toString("latin1");
+  }
+  const start = await decodeFile(scope, file, firstBytes()).finally(() => file.close());
+  const found = INPUT_FORMAT_NAMES.find((name) =>
+    FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
+  );
+  if (found) return found;
+  const remedy = `Pass { format }, one of ${INPUT_FORMAT_NAMES.join(", ")}.`;
+  throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: its format is not known. ${remedy}`);
+}
+
+async function formatOf(scope: TaskScope, store: Store, paths: readonly string[]): Promise<InputFormatName> {
+  const first = paths.find((path) => formatByExtension(path)) ?? paths[0];
+  const format = formatByExtension(first) ?? (await formatByContent(scope, store, first));
+  const odd = paths.find((path) => (formatByExtension(path) ?? format) !== format);
+  if (odd === undefined) return format;
+  throw new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${odd} together with ${first}: their formats differ. Choose the files of one with a glob.`,
+  );
+}
+
+/** Never rejects: whatever is wrong with the file, its reader says it better. */
+async function tellSize(
+  { onInput, signal }: TaskScope,
+  store: Store,
+  paths: readonly string[],
+): Promise<void> {
+  // A server is slow enough to answer that workers had better start meanwhile.
+  if (!store.isLocal(paths[0])) return onInput?.(Infinity);
+  const first = onInput && (await stat(paths[0]).catch(() => undefined));
+  if (first && !signal.aborted) onInput(first.size * paths.length);
+}
+
+async function openFiles(
+  files: HiveFiles,
+  hivePartitioning: boolean,
+  scope: TaskScope,
+  memo: SourceMemo,
+): Promise<Source> {
+  const { store, paths, types, load } = files;
+  if (!hivePartitioning || paths.every((path) => keyFoldersOf(path).length === 0))
+    return (await load({ store, paths }, types)).open(scope, memo);
+  const { openHiveFiles } = await importLazily(() => import("../../operators/scan/hive/hive-source.ts"));
+  return openHiveFiles(files, scope, memo);
+}
+
+/** The files that a list of paths, folders and globs names, in its order. */
+async function findAll(
+  scope: TaskScope,
+  store: Store,
+  patterns: readonly string[],
+  format: InputFormatName | undefined,
+): Promise<FoundFiles> {
+  const pick: PickData = (paths) => dataFilesAmong(paths, format);
+  const found = await Promise.all(patterns.map((pattern) => store.find(scope, pattern, pick)));
+  return {
+    paths: found.flatMap(({ paths }) => paths),
+    emptyResults: found.flatMap(({ emptyResults }) => emptyResults),
+    async confirm() {
+      for (const { confirm } of found) await confirm();
+    },
+  };
+}
+
+export function fileSource(
+  where: StoreSettings,
+  locations: Location | readonly Location[],
+  given: ReadOptions,
+): SourceOpener {
+  checkReadOptions("read()", given, ["hivePartitioning", "headers"]);
+  const { hivePartitioning = true, headers, ...options } = given;
+  checkChoice("hivePartitioning", hivePartitioning, [true, false]);
+  const store = new Stores({ ...where, headers: headers === undefined ? undefined : toHeaders(headers) });
+  const patterns = [locations]
+    .flat()
+    .map((location) => store.pathOf(toLocation("The argument of read()", location)));
+  if (patterns.length === 0) throw invalid("The argument of read()", "at least one path", locations);
+  const types = givenTypes(options);
+  const { format } = options;
+  const settings = structuredClone(options);
+  // Where the format is already plain, a bad option shows at the call that has it.
+  const expected = format ?? formatByExtension(patterns[0]);
+  if (expected) readerOf(expected, settings);
+  return {
+    label: labelOf(patterns),
+    isFiles: true,
+    tellSize: (scope) => tellSize(scope, store, patterns),
+    async open(scope, memo) {
+      const found = await findAll(scope, store, patterns, format);
+      const hasRows = found.paths.length > 0;
+      const paths = hasRows ? found.paths : found.emptyResults;
+      const sizeIsTold = tellSize(scope, store, paths);
+      const name = hasRows ? (format ?? (await formatOf(scope, store, paths))) : "arrow";
+      const load = readerOf(name, hasRows ? settings : {});
+      const ownColumns = FORMATS[name].ownColumns?.(settings);
+      const dateStyleOf = FORMATS[name].dateStyleOf?.(settings);
+      const files = { store, paths, types, load, ownColumns, dateStyleOf };
+      const opened = await openFiles(files, hivePartitioning, scope, memo);
+      await scope.track(found.confirm);
+      await sizeIsTold;
+      return opened;
+    },
+  };
+}
+
+export function dataSource({ spillSpace }: StoreSettings, data: unknown, options: ReadOptions): SourceOpener {
+  checkReadOptions("from()", options);
+  const types = givenTypes(options);
+  holdErrors(data);
+  if (options.format === undefined) {
+    checkOptions("Without a format, from()", options, COMMON_OPTIONS);
+    return callerDataSource(data, types);
+  }
+  const load = readerOf(options.format, options);
+  return {
+    label: "a stream of bytes",
+    oneShot: oneShotOf(data),
+    open: async (scope, memo) => (await load({ data, spillSpace }, types)).open(scope, memo),
+  };
+}

@@ -1,0 +1,125 @@
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { TextCodec } from "../../formats/text/write/compressors.ts";
+import { Stores } from "../../io/stores.ts";
+import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
+import type { EngineCore } from "../execution/engine-core.ts";
+import { QueryRun } from "../execution/query-run.ts";
+import type { QueryStats } from "../execution/stats.ts";
+import type { QueryNode } from "../logical/query-node.ts";
+import { checkChoice, checkObject, toLocation } from "../options/check.ts";
+import type { CsvWriteOptions } from "../options/csv-write-options.ts";
+import type { ParquetWriteOptions } from "../options/parquet-write-options.ts";
+import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../options/partition-options.ts";
+import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
+import type { Location } from "../read/sources.ts";
+import {
+  CODEC_EXTENSIONS,
+  codecOfPath,
+  formatOfPath,
+  isBinary,
+  type LoadWriter,
+  loadWriters,
+  OUTPUT_FORMAT_NAMES,
+  OUTPUT_FORMATS,
+  type OutputFormat,
+  type OutputFormatName,
+  TEXT_CODECS,
+} from "./output-formats.ts";
+import { writePartitions } from "./write-partitions.ts";
+import { writeToFile } from "./write-to-file.ts";
+import { writeToStream } from "./write-to-stream.ts";
+
+export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
+  /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */
+  readonly format?: OutputFormatName;
+  /** Whether a stream is ended after the result. By default it is. */
+  readonly end?: boolean;
+}
+
+const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;
+
+function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
+  checkChoice("format", options.format, OUTPUT_FORMAT_NAMES);
+  const format = options.format ?? formatOfPath(path ?? "");
+  if (format) return format;
+  if (options.partitionBy !== undefined) return "parquet";
+  const remedy = `Pass { format }, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `Cannot tell which format to write to ${path ?? "a stream"}. ${remedy}`,
+  );
+}
+
+/** What compresses the file as a whole. Parquet compresses its pages, and takes the option itself. */
+function codecOf(
+  format: OutputFormatName,
+  path: string,
+  { compression }: WriteOptions,
+): TextCodec | undefined {
+  const named = codecOfPath(path);
+  if (!isBinary(format)) {
+    checkChoice("compression", compression, [...TEXT_CODECS, "none"]);
+    return TEXT_CODECS.find((codec) => codec === (compression ?? named));
+  }
+  if (named === undefined) return undefined;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `Only text is written as ${CODEC_EXTENSIONS[named]}: no reader would open such a ${format} file.`,
+  );
+}
+
+/** `own` are the options that this kind of destination takes. The extension is that of a partition's files. */
+function writerOf(
+  path: string | undefined,
+  options: WriteOptions,
+  own: readonly string[],
+): { load: LoadWriter; extension: string } {
+  const format = formatOf(path, options);
+  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
+  const load = FORMATS[format].configure(options);
+  const [extension] = FORMATS[format].extensions;
+  const codec = codecOf(format, path ?? "", options);
+  if (codec === undefined) return { load, extension };
+  return {
+    load: async (schema) => (await loadWriters()).compressingWriter(await load(schema), codec),
+    extension: extension + CODEC_EXTENSIONS[codec],
+  };
+}
+
+async function writeToPath(
+  core: EngineCore,
+  node: QueryNode,
+  location: string,
+  options: WriteOptions,
+): Promise<QueryStats> {
+  const store = new Stores(core.storeSettings);
+  const path = store.pathOf(location);
+  const { load, extension } = writerOf(path, options, PARTITION_OPTIONS);
+  if (!isPartitioned(options)) return writeToFile(core, node, { store, path, load }, options);
+  return writePartitions(core, node, { store, path, extension, load }, options);
+}
+
+/** Throws what `write` would for its options. A stream has no path. */
+export function checkWriteOptions(path: string | undefined, options: WriteOptions): void {
+  writerOf(path, options, PARTITION_OPTIONS);
+  isPartitioned(options);
+}
+
+export function write(
+  core: EngineCore,
+  node: QueryNode,
+  target: Location | AnyWritable,
+  options: WriteOptions,
+): Promise<QueryStats> {
+  checkObject("The options of write()", options);
+  if (!isWritable(target))
+    return writeToPath(core, node, toLocation("The destination of write()", target), options);
+  checkChoice("end", options.end, [true, false]);
+  return writeToStream({
+    writable: target,
+    load: writerOf(undefined, options, ["end"]).load,
+    end: options.end ?? true,
+    signal: options.signal,
+    newRun: (signal) => new QueryRun(core, node, { signal, onProgress: options.onProgress }),
+  });
+}
