@@ -1,4 +1,4 @@
-/** The part of picomatch that match-files.ts uses. The package ships no types. */
+/** The part of picomatch that glob.ts uses. The package ships no types. */
 declare module "picomatch" {
   export default function picomatch(
     pattern: string,

@@ -1,55 +1,15 @@
-/// <reference path="../picomatch.d.ts" />
-import picomatch from "picomatch";
-import { isHidden } from "../../formats/hive/file-names.ts";
+import { firstSteps, type Step } from "../glob.ts";
 import { type Entry, folderAt, listFolder, parentOf } from "./list-folders.ts";
 import { mayBeTableLog, refuseTable, refuseTableAbove } from "./table-formats.ts";
 
-const ANY_DEPTH = "**";
-const INNERMOST_CHOICE = /(?<!\\)\{([^{}]*,[^{}]*)\}/;
-const MATCHING = { dot: true, noextglob: true, nonegate: true, posix: true, windows: false };
 /** Folders that are listed at once. Each takes a descriptor, and a thread of Node's four. */
 const LISTED_AT_ONCE = 4;
-
-/** One name of a pattern, and what must lie below it. */
-interface Step {
-  readonly isAnyDepth: boolean;
-  readonly isParent: boolean;
-  matches(entry: Entry): boolean;
-  readonly next: Step | undefined;
-}
 
 interface Visit {
   readonly folder: Entry;
   readonly step: Step;
   /** The folders on the way to it that may be tables. */
   readonly suspects: readonly string[];
-}
-
-/** A choice may span folders, as in `{2025,old/2024}`. */
-function expandChoices(pattern: string): string[] {
-  const found = INNERMOST_CHOICE.exec(pattern);
-  if (found === null) return [pattern];
-  const [before, after] = [pattern.slice(0, found.index), pattern.slice(found.index + found[0].length)];
-  return found[1].split(",").flatMap((choice) => expandChoices(before + choice + after));
-}
-
-function stepOf(next: Step | undefined, name: string): Step {
-  if (name === ANY_DEPTH && next === undefined) return stepOf(stepOf(undefined, "*"), name);
-  // Round brackets, as in "report (1)*.csv", would otherwise be groups.
-  const isMatch = picomatch(name.replaceAll(/(?<!\\)[()]/g, "\\$&"), MATCHING);
-  const asksForHidden = isHidden(name, false);
-  return {
-    isAnyDepth: name === ANY_DEPTH,
-    isParent: name === "..",
-    matches: (entry) => (asksForHidden || !isHidden(entry.name, entry.isFolder)) && isMatch(entry.name),
-    next,
-  };
-}
-
-function firstSteps(pattern: string): Step[] {
-  return [...new Set(expandChoices(pattern))].flatMap(
-    (choice) => choice.split("/").filter(Boolean).reduceRight(stepOf, undefined) ?? [],
-  );
 }
 
 function byPreference(a: Pick<Entry, "links" | "path">, b: typeof a): number {
