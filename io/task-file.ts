@@ -67,11 +67,6 @@ export function readPages(
   }
 }
 
-/** The same pages, once a shrink has moved them all to a spill file. */
-export function evicted({ path, pages }: StagedFile, spill: StagedFile["spill"]): StagedFile {
-  return { path, spill, pages: pages.map((page) => ({ ...page, address: undefined })) };
-}
-
 /** As `set`, which goes a byte at a time where either side is shared memory. */
 export function copyBytes(from: Uint8Array, to: Uint8Array): void {
   if (from.length > 0) Buffer.from(to.buffer, to.byteOffset, from.length).fill(from);

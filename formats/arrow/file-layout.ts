@@ -6,7 +6,7 @@ export const FILE_START_BYTES = 8;
 export const FILE_TRAILER_BYTES = 4 + FILE_MAGIC.length;
 
 /** The footer's entry for one message. */
-interface FileBlock {
+export interface FileBlock {
   readonly position: number;
   readonly headBytes: number;
   readonly bodyBytes: number;

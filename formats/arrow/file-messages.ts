@@ -41,7 +41,7 @@ export interface FileMessage {
 }
 
 /** Metadata is read with what follows it, so that small batches cost one read between several of them. */
-const WINDOW_BYTES = 16 * KiB;
+export const WINDOW_BYTES = 16 * KiB;
 
 /**
  * Finds batches in a file without reading their bodies. A message's place is its position in a stream, and in

@@ -35,7 +35,7 @@ export interface RemoteObject {
   /** Set if it tells this version from any other, of any object. */
   readonly stamp: string | undefined;
   /**
-   * Gives an empty piece first, once the above are known.
+   * Where its size is unset, it gives an empty piece first, once that is known.
    *
    * @param goesOn without ranges, it is not to stop at the range's end
    */

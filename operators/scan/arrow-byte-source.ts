@@ -1,5 +1,4 @@
 import type { Batch } from "../../columns/batch.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { ArrowSchema } from "../../formats/arrow/arrow-schema.ts";
 import { decodeSchema } from "../../formats/arrow/decode-schema.ts";
 import { FILE_MAGIC, isFileMagic } from "../../formats/arrow/file-layout.ts";
@@ -13,9 +12,8 @@ import { packedBodyNeed } from "./arrow/importer.ts";
 import { type InPlaceImport, readInPlace, unpackArrowBody } from "./arrow/in-place.ts";
 import { MessageBuffer } from "./arrow/message-buffer.ts";
 import { type ArrowRead, arrowSource } from "./arrow/scan.ts";
-import { asBytes, CallerBytes } from "./caller/bytes.ts";
+import { CallerBytes, toChunks } from "./caller/bytes.ts";
 import { type InputKind, openCallerInput } from "./caller/input.ts";
-import { isSequence } from "./caller/items.ts";
 import type { SourceOpener } from "./source.ts";
 
 const LABEL = "the bytes given to engine.from";
@@ -29,15 +27,7 @@ interface Start {
 }
 
 const IPC_BYTES: InputKind<Start> = {
-  toSequence(data) {
-    if (asBytes(data)) return [data];
-    if (isSequence(data)) return data;
-    throw new SpillwayError(
-      "INVALID_QUERY",
-      'With { format: "arrow" }, engine.from takes bytes; an array, iterable, async iterable or stream of ' +
-        "chunks of bytes; or a function that returns any of these.",
-    );
-  },
+  toSequence: toChunks,
   async readStart(items) {
     const input = new CallerBytes(items);
     let prefix = await input.read(PREFIX_BYTES);

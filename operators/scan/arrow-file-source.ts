@@ -15,11 +15,15 @@ import type { InputFile, ReadableStore } from "../../io/store.ts";
 import { decodeFile } from "../../io/store.ts";
 import { clamp, MiB } from "../../memory/sizes.ts";
 import { runPipeline } from "../../runtime/driver.ts";
+import type { Source as PipelineSource } from "../../runtime/pipeline.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Sizing } from "../operator.ts";
 import { arrowFileReader, type FileSpec } from "./arrow/file-task.ts";
 import { importBytes } from "./arrow/importer.ts";
+import { remoteMorsels } from "./arrow/remote-morsels.ts";
 import { type ArrowRead, arrowSource, type Reading } from "./arrow/scan.ts";
+import type { FetchRequest } from "./fetched-files.ts";
+import { Prefetcher } from "./prefetcher.ts";
 import type { Source, SourceMemo, SourceOpener } from "./source.ts";
 
 /** A morsel is large, since a sort may have to end a run with it, but leaves no thread alone with much of the work. */
@@ -61,7 +65,12 @@ function morselsIn(bytes: number, { batchBytes, tasks }: Sizing): number {
   return Math.ceil(bytes / clamp(even, MORSELS.leastBatches * batchBytes, MORSELS.mostBytes));
 }
 
-function readingOf(input: InputFile, { schema, ...start }: FileStart, read: ArrowRead): Reading {
+function readingOf(
+  input: InputFile,
+  isLocal: boolean,
+  { schema, ...start }: FileStart,
+  read: ArrowRead,
+): Reading {
   const { path: label, size } = input;
   const { request, specFor } = read;
   const columns = selectColumns(schema, read.columns, request.columns);
@@ -78,9 +87,17 @@ function readingOf(input: InputFile, { schema, ...start }: FileStart, read: Arro
     sourceBytes: (sizing) => importBytes(specFor(sizing)),
     async produce(context, _, target) {
       const { scope, reservation, sizing } = context;
-      const content = await scope.track(() => input.share(scope.signal));
-      // Only the task that has read the rows before knows where a limit falls.
-      const morsels = request.rowLimit < Infinity ? 1 : morselsIn(size, sizing);
+      const hasLimit = request.rowLimit < Infinity;
+      const picks = !hasLimit && request.columns.length < columns.length;
+      // The stream format has no index to go by, so all of it is downloaded first.
+      const remote =
+        isLocal || !start.index
+          ? undefined
+          : await remoteMorsels(scope, input, file, start.index, picks).catch((thrown: unknown) =>
+              Promise.reject(asInputError(label, thrown)),
+            );
+      const content = remote ? { places: remote.places } : await scope.track(() => input.share(scope.signal));
+      const morsels = remote?.ranges.length ?? (hasLimit ? 1 : morselsIn(size, sizing));
       reached = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
       const spec: FileSpec = {
         ...specFor(sizing),
@@ -92,16 +109,28 @@ function readingOf(input: InputFile, { schema, ...start }: FileStart, read: Arro
         morsels,
         reached,
       };
-      const source = {
+      const source: PipelineSource = {
         code: arrowFileReader,
         reservation,
         workBytes: importBytes(spec),
         morsels,
         spec: () => spec,
-        answer: (column: string) => Promise.reject(new DateHasTime(column)),
+        answer: (asked: string | FetchRequest, task) =>
+          typeof asked === "string"
+            ? Promise.reject(new DateHasTime(asked))
+            : prefetcher?.take(asked.fetch, task),
         verify: () => input.checkVersion(),
       };
-      return runPipeline(context, source, target);
+      const prefetcher =
+        remote &&
+        new Prefetcher(context, source, target, {
+          count: morsels,
+          wantedBy: (morsel) => [{ file: input, input: spec.input, ranges: remote.ranges[morsel] }],
+          continues: () => false,
+        });
+      // Only the task that has read the rows before knows where a limit falls.
+      const setting = hasLimit ? { ...context, sizing: { tasks: 1 } } : context;
+      await runPipeline(setting, source, target).finally(() => prefetcher?.close());
     },
   };
 }
@@ -115,7 +144,7 @@ async function openSource(
   const input = await store.open(scope, path, false);
   const start = await decodeFile(scope, input, readStart(await input.measure(scope.signal)));
   const { schema } = start;
-  const read = (wanted: ArrowRead): Reading => readingOf(input, start, wanted);
+  const read = (wanted: ArrowRead): Reading => readingOf(input, store.isLocal(path), start, wanted);
   const source = arrowSource({ label: path, schema, memo, canBeReadAgain: true, bytes: input.size, read });
   return { ...source, metadata: schema.metadata };
 }

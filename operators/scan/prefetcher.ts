@@ -7,7 +7,7 @@ import { changedWhileRead, REQUESTS_AT_ONCE } from "../../io/store.ts";
 import type { Page, StagedFile } from "../../io/task-file.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
-import type { Part, TaskHandle } from "../../runtime/pipeline.ts";
+import type { Part, Target, TaskHandle } from "../../runtime/pipeline.ts";
 import type { OperatorContext } from "../operator.ts";
 
 // Fetches what a scan's morsels need of remote files, ahead of its tasks. A task asks for its morsel, waits until all of
@@ -32,8 +32,6 @@ export interface Wanted {
 
 interface Morsels {
   readonly count: number;
-  /** Nothing is to be read far ahead, as when only a few rows may be wanted. */
-  readonly isPeeking: boolean;
   wantedBy(morsel: number): readonly Wanted[];
   /** Whether it is cut from the same bytes as the one before. */
   continues(morsel: number): boolean;
@@ -58,7 +56,11 @@ interface Fetch {
 /** The fewest requests that get the ranges with few bytes beside them. */
 export function joinRanges(ranges: readonly ByteRange[]): ByteRange[] {
   const sorted = ranges.toSorted((a, b) => a.start - b.start);
-  const gaps = sorted.slice(1).map(({ start }, at) => start - sorted[at].end);
+  let reached = 0;
+  const gaps = sorted.slice(1).map(({ start }, at) => {
+    reached = Math.max(reached, sorted[at].end);
+    return start - reached;
+  });
   let spare = GAPS.mostPart * total(sorted, ({ start, end }) => end - start);
   const bridged = new Set<number>();
   for (const at of [...gaps.keys()].sort((a, b) => gaps[a] - gaps[b])) {
@@ -68,7 +70,7 @@ export function joinRanges(ranges: readonly ByteRange[]): ByteRange[] {
   const joined: { start: number; end: number }[] = [];
   for (const [at, { start, end }] of sorted.entries()) {
     const last = joined.at(-1);
-    if (last && (bridged.has(at) || start <= last.end)) last.end = Math.max(last.end, end);
+    if (last && bridged.has(at)) last.end = Math.max(last.end, end);
     else joined.push({ start, end });
   }
   return joined.flatMap(({ start, end }) => {
@@ -81,6 +83,8 @@ export function joinRanges(ranges: readonly ByteRange[]): ByteRange[] {
 export class Prefetcher {
   readonly #morsels: Morsels;
   readonly #source: Part;
+  /** Only a few rows may be wanted, so it reads no further ahead than it has come. */
+  readonly #isPeeking: boolean;
   readonly #staging: Staging;
   readonly #inTurn = pLimit(REQUESTS_AT_ONCE);
   readonly #stopListening: () => void;
@@ -92,7 +96,8 @@ export class Prefetcher {
   #next = 0;
 
   /** @param source its tasks are sent the spill file once their pages have moved there from the pool */
-  constructor(context: OperatorContext, source: Part, morsels: Morsels) {
+  constructor(context: OperatorContext, source: Part, { steps, sink }: Target, morsels: Morsels) {
+    this.#isPeeking = [...steps, sink].some(({ isPeeking }) => isPeeking);
     this.#morsels = morsels;
     this.#source = source;
     this.#staging = new Staging(context);
@@ -135,7 +140,7 @@ export class Prefetcher {
   #releaseSpent(): void {
     const [inUse, done] = [new Set(this.#inUse.values()), this.#source.pipeline?.firstMorsel ?? 0];
     for (const [first, fetch] of this.#fetches) {
-      if (fetch.end > done && (fetch.unasked > 0 || inUse.has(fetch))) continue;
+      if (inUse.has(fetch) || (fetch.end > done && fetch.unasked > 0)) continue;
       this.#fetches.delete(first);
       fetch.control.abort(SPENT);
       for (const { staged } of fetch.requests) this.#staging.release(staged);
@@ -143,8 +148,8 @@ export class Prefetcher {
   }
 
   #readAhead(morsel: number): void {
-    const { count, isPeeking } = this.#morsels;
-    const end = Math.min(count, morsel + 1 + Math.min(isPeeking ? morsel : Infinity, AHEAD.morsels));
+    const { count } = this.#morsels;
+    const end = Math.min(count, morsel + 1 + Math.min(this.#isPeeking ? morsel : Infinity, AHEAD.morsels));
     let bytes = total(this.#fetches.values(), (fetch) => (fetch.end > morsel + 1 ? fetch.bytes : 0));
     while (this.#next < end && bytes < AHEAD.bytes)
       bytes += this.#begin(this.#next, false)?.bytes ?? Infinity;

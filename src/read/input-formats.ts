@@ -1,12 +1,12 @@
 import { byName } from "../../columns/column-names.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
 import { loadRemoteStores } from "../../io/stores.ts";
-import { asBytes } from "../../operators/scan/caller/bytes.ts";
+import { asBytes, callerChunks } from "../../operators/scan/caller/bytes.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
 import type { OwnColumns } from "../../operators/scan/hive/own-columns.ts";
 import { parquetSource } from "../../operators/scan/parquet-source.ts";
 import type { GivenTypes, InputFiles, SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { SpillSpace } from "../../spill/spill-space.ts";
 import { CSV_READ_OPTIONS, type CsvReadOptions, csvSettings } from "../options/csv-read-options.ts";
 
@@ -62,15 +62,9 @@ export const INPUT_FORMATS = {
     options: [],
     configure: () => async (input, types) => {
       if (!("data" in input)) return parquetSource(input, types);
-      const bytes = asBytes(input.data);
-      if (bytes === undefined) {
-        const problem = "Parquet cannot be read from a stream, since its index is at the end";
-        throw new SpillwayError(
-          "INVALID_QUERY",
-          `${problem}. Give all its bytes at once, or its path to read().`,
-        );
-      }
-      const store = (await loadRemoteStores()).memoryStore(bytes, input.spillSpace);
+      const { data, spillSpace } = input;
+      const content = asBytes(data) ?? ((scope: TaskScope) => callerChunks(scope, data));
+      const store = (await loadRemoteStores()).memoryStore(spillSpace, data, content);
       return parquetSource({ store, paths: ["the bytes given to engine.from"] }, types);
     },
   },

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
+import { makeVector, Table, tableToIPC, vectorFromArray } from "apache-arrow";
 import { describe, expect, test } from "vitest";
 import { joinRanges } from "../../operators/scan/prefetcher.ts";
 import { guardedEngine, rowsWithStats, temporaryFolder } from "../support/engine.ts";
@@ -193,4 +195,58 @@ test("ranges are joined across the smallest gaps, as far as those add little", (
     { start: 0, end: 60e4 },
     { start: 160e4, end: 210e4 },
   ]);
+});
+
+describe("an Arrow file from a server", () => {
+  async function withBatches(threads) {
+    const rig = await setUp({}, { threads });
+    const kinds = vectorFromArray(Array.from({ length: 50_000 }, (_, row) => "abc"[row % 3]));
+    const batches = Array.from({ length: 12 }, (_, batch) => {
+      const id = Int32Array.from({ length: 50_000 }, (_, row) => batch * 50_000 + row);
+      return new Table({
+        id: makeVector(id),
+        kind: kinds,
+        a: makeVector(Float64Array.from(id)),
+        b: makeVector(Float64Array.from(id)),
+      }).batches[0];
+    });
+    rig.server.files["b.arrow"] = Buffer.from(tableToIPC(new Table(batches), "file"));
+    rig.server.files["b.arrows"] = Buffer.from(tableToIPC(new Table(batches), "stream"));
+    return rig;
+  }
+  const totals = { n: 600_000, ids: 599_999 * 300_000, kinds: 3 };
+
+  test("is fetched only in the columns and batches that are needed", async () => {
+    const { server, at, totalsOf, engine } = await withBatches(2);
+    expect(await totalsOf(at("b.arrow")).toArray()).toEqual([totals]);
+    expect(server.sentBytes).toBeLessThan(0.4 * server.files["b.arrow"].length);
+    server.requests.length = 0;
+    expect(await at("b.arrow").limit(1).toArray()).toEqual([{ id: 0, kind: "a", a: 0, b: 0 }]);
+    expect(server.sentBytes).toBeLessThan(0.7 * server.files["b.arrow"].length);
+    engine.expectEmpty();
+  });
+
+  test.each(["b.arrow", "b.arrows"])("%s is read while its memory is taken back", async (name) => {
+    const { at, totalsOf, engine } = await withBatches(0);
+    expect(await engine.whileShrinking(totalsOf(at(name)).toArray())).toEqual([totals]);
+    engine.expectEmpty();
+  });
+});
+
+test("Parquet is read from bytes, chunks and streams", async () => {
+  const { server, engine, totalsOf } = await setUp({}, { threads: 2 });
+  const bytes = server.files["t.parquet"];
+  const chunks = [bytes.subarray(0, 999), bytes.subarray(999)];
+  for (const data of [
+    bytes,
+    new Uint8Array(bytes).buffer,
+    chunks,
+    Readable.from(chunks),
+    () => new Blob(chunks).stream(),
+  ])
+    expect(await totalsOf(engine.from(data, { format: "parquet" })).toArray()).toEqual([TOTALS]);
+  await expect(engine.from(chunks.slice(0, 1), { format: "parquet" }).toArray()).rejects.toThrow(
+    /engine.from.*truncated/,
+  );
+  engine.expectEmpty();
 });

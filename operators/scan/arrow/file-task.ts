@@ -8,17 +8,19 @@ import { type InputArrays, unpackedInputsOf } from "../../../formats/arrow/input
 import { asInputError, DateHasTime, malformedColumn } from "../../../formats/arrow/malformed.ts";
 import { unpackBody, unpackingBytes } from "../../../formats/arrow/unpack.ts";
 import type { FileBytes } from "../../../formats/file-bytes.ts";
-import type { TaskFile } from "../../../io/task-file.ts";
+import type { StagedFile, TaskFile } from "../../../io/task-file.ts";
 import { bytesOfFile } from "../../../io/task-file.ts";
 import { type Extent, FreeList, splitExtent } from "../../../memory/free-list.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
-import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
+import { FetchedFiles } from "../fetched-files.ts";
 import { Importer, type ImportSpec, packedBodyNeed, type Reserving, workspaceBytes } from "./importer.ts";
 
 export interface FileSpec extends ImportSpec {
   readonly label: string;
   readonly file: IpcFile;
-  readonly content: TaskFile;
+  /** All of the file, or else where each morsel starts, whose bytes are then fetched: see remote-morsels.ts. */
+  readonly content: TaskFile | { readonly places: readonly number[] };
   /** See `ScanRequest`. */
   readonly input: number;
   readonly requested: readonly number[];
@@ -36,6 +38,7 @@ class FileTask implements SourceTask {
   readonly #context: PartContext;
   readonly #spec: FileSpec;
   readonly #next: Consumer;
+  readonly #fetched: FetchedFiles;
   readonly #content: FileBytes;
   readonly #messages: FileMessages;
   readonly #importer: Importer;
@@ -53,7 +56,11 @@ class FileTask implements SourceTask {
     this.#context = context;
     this.#spec = spec;
     this.#next = next;
-    this.#content = bytesOfFile(context.machine, spec.content);
+    this.#fetched = new FetchedFiles(context);
+    this.#content =
+      "places" in spec.content
+        ? this.#fetched.bytesOf(spec.input)
+        : bytesOfFile(context.machine, spec.content);
     this.#messages = new FileMessages(context.machine, spec.file, this.#content);
     this.#importer = new Importer(context.machine, spec, workspace, (block) => this.#release(block));
     this.#output = output;
@@ -62,15 +69,25 @@ class FileTask implements SourceTask {
     context.input = spec.input;
   }
 
+  receive(spill: StagedFile["spill"]): MaybeWork {
+    return this.#fetched.receive(spill);
+  }
+
   *run(): Work {
     const context = this.#context;
-    const { label, file, morsels } = this.#spec;
+    const { label, file, content, morsels } = this.#spec;
     const startOf = (morsel: number): number =>
       morsel < morsels ? (file.size * morsel) / morsels : Infinity;
     try {
-      while (yield* context.claimMorsel(morsels)) {
-        yield* this.#advance(startOf(context.morsel), false);
-        yield* this.#advance(startOf(context.morsel + 1), true);
+      for (let isFirst = true; yield* context.claimMorsel(morsels); isFirst = false) {
+        const { morsel } = context;
+        if ("places" in content) {
+          if (isFirst) yield* this.#readFetched(0, content.places);
+          if (morsel > 0) yield* this.#readFetched(morsel, content.places);
+        } else {
+          yield* this.#advance(startOf(morsel), false);
+          yield* this.#advance(startOf(morsel + 1), true);
+        }
         yield* this.#pushPending();
       }
     } catch (thrown) {
@@ -78,6 +95,17 @@ class FileTask implements SourceTask {
       if (thrown instanceof DateHasTime) yield* context.ask(thrown.column);
       throw asInputError(label, thrown);
     }
+  }
+
+  *#readFetched(morsel: number, places: readonly number[]): Work {
+    const { reached, file, morsels } = this.#spec;
+    if (this.#importer.rowsLeft > 0) yield* this.#fetched.fetch(morsel);
+    for (let place = places[morsel]; place < places[morsel + 1] && this.#importer.rowsLeft > 0; place++) {
+      const message = this.#messages.at(place) as FileMessage;
+      yield* this.#read(message, 0, message.batch.rows);
+      yield* this.#context.checkpoint();
+    }
+    reached[0] = Math.max(reached[0], (file.size * (morsel + 1)) / morsels);
   }
 
   *#advance(end: number, wantsRows: boolean): Work {

@@ -1,6 +1,12 @@
 import { isAnyArrayBuffer } from "node:util/types";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import type { CallerItems } from "./items.ts";
+import { MiB } from "../../../memory/sizes.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { unlessAborted } from "../../../runtime/unless-aborted.ts";
+import type { InputKind } from "./input.ts";
+import { openCallerInput } from "./input.ts";
+import type { CallerItems, Sequence } from "./items.ts";
+import { isSequence } from "./items.ts";
 
 export function asBytes(value: unknown): Uint8Array | undefined {
   if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
@@ -56,4 +62,23 @@ export class CallerBytes {
     }
     return bytes.subarray(0, filled);
   }
+}
+
+export function toChunks(data: unknown): Sequence {
+  const bytes = asBytes(data);
+  if (bytes) return [bytes];
+  if (isSequence(data)) return data;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    "With a binary format, engine.from takes bytes; an array, iterable, async iterable or stream of " +
+      "chunks of bytes; or a function that returns any of these.",
+  );
+}
+
+const CHUNKS: InputKind<undefined> = { toSequence: toChunks, readStart: async () => undefined };
+
+/** All the bytes of what was handed to `engine.from`, which this uses up. */
+export async function* callerChunks(scope: TaskScope, data: unknown): AsyncGenerator<Uint8Array> {
+  const bytes = new CallerBytes((await openCallerInput(scope, data, CHUNKS)).claim(scope));
+  while (await unlessAborted(scope.signal, bytes.more())) yield bytes.take(MiB);
 }

@@ -1,6 +1,5 @@
 import type { Slice } from "../../../columns/slices.ts";
 import type { Storage } from "../../../columns/storage.ts";
-import type { FileBytes } from "../../../formats/file-bytes.ts";
 import { PhysicalType } from "../../../formats/parquet/enums.ts";
 import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
 import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
@@ -11,13 +10,14 @@ import type { Part } from "../../../formats/parquet/schema.ts";
 import type { CursorBuffers, PageSpill } from "../../../formats/parquet/workspace.ts";
 import { holdingFiles } from "../../../io/local/held-file.ts";
 import type { StagedFile } from "../../../io/task-file.ts";
-import { bytesOfFile, evicted, readPages } from "../../../io/task-file.ts";
+import { bytesOfFile } from "../../../io/task-file.ts";
 import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
-import { NO_WORK } from "../../../runtime/task.ts";
 import type { FileTail } from "../../../spill/file-io.ts";
 import { RowFilter } from "../../filter/row-filter.ts";
+import type { FetchRequest } from "../fetched-files.ts";
+import { FetchedFiles } from "../fetched-files.ts";
 import { BatchShaper } from "./batch-shaper.ts";
 import type { GroupRange, MorselPage, StoredRange } from "./morsel-page.ts";
 import { holdsMorsel, rangesOf } from "./morsel-page.ts";
@@ -37,7 +37,7 @@ export interface ReadSpec {
 
 export type ReadRequest =
   | { readonly morsel: number }
-  | { readonly fetch: number }
+  | FetchRequest
   | Interruption
   | { readonly spillFile: true }
   | { readonly longRow: readonly number[]; readonly bytes: number }
@@ -52,10 +52,7 @@ class ReadTask implements SourceTask {
   readonly #usualBuffers: CursorBuffers;
   readonly #buffers: (Extent | undefined)[];
   #page: MorselPage;
-  /** What has been fetched for the morsel at hand, by the inputs' numbers. */
-  #staged: ReadonlyMap<number, StagedFile> | undefined;
-  /** Set once a shrink has moved all that from the pool to this file. */
-  #evictedTo: StagedFile["spill"];
+  readonly #fetched: FetchedFiles;
   /** The filter has left nothing of the latest batch, if there was one. */
   #isBarren = true;
 
@@ -71,6 +68,7 @@ class ReadTask implements SourceTask {
     this.#buffers = [...this.#usualBuffers];
     this.#output = work.rest;
     this.#page = spec.page;
+    this.#fetched = new FetchedFiles(context);
   }
 
   *run(): Work {
@@ -82,8 +80,7 @@ class ReadTask implements SourceTask {
   }
 
   receive(spill: StagedFile["spill"]): MaybeWork {
-    this.#evictedTo = spill;
-    return NO_WORK;
+    return this.#fetched.receive(spill);
   }
 
   *#readMorsels(): Work {
@@ -91,10 +88,8 @@ class ReadTask implements SourceTask {
     while (yield* context.claimMorsel(this.#spec.morsels)) {
       const { morsel } = context;
       if (!holdsMorsel(this.#page, morsel)) this.#page = yield* context.ask<MorselPage>({ morsel });
-      this.#staged = undefined;
+      if (this.#page.files[0] === undefined) yield* this.#fetched.fetch(morsel);
       for (const range of rangesOf(this.#page, morsel, this.#spec.formats)) {
-        if (range.file === undefined)
-          this.#staged ??= yield* context.wait<Map<number, StagedFile>>({ fetch: morsel });
         context.input = range.input;
         const start = yield* this.#read(range);
         if (start < range.end) yield* this.#readInStripes({ group: range.group, start, end: range.end });
@@ -102,23 +97,12 @@ class ReadTask implements SourceTask {
     }
   }
 
-  #bytesOf({ file, input }: StoredRange): FileBytes {
-    const { machine } = this.#context;
-    if (file) return bytesOfFile(machine, file);
-    // A count of rows reads no chunk.
-    let staged = this.#staged?.get(input) ?? { path: "", pages: [], spill: undefined };
-    return {
-      path: staged.path,
-      read: (to, position) => {
-        if (this.#evictedTo && staged.spill !== this.#evictedTo) staged = evicted(staged, this.#evictedTo);
-        readPages(machine, staged, to, position);
-      },
-    };
-  }
-
   /** Reads all columns side by side for as long as they fit, and gives the row that it got to. */
   *#read(range: StoredRange): Work<number> {
-    const [{ index: group, start, end, leaves }, file] = [range, this.#bytesOf(range)];
+    const { index: group, start, end, leaves } = range;
+    const file = range.file
+      ? bytesOfFile(this.#context.machine, range.file)
+      : this.#fetched.bytesOf(range.input);
     const [context, shaper] = [this.#context, this.#shaper];
     const { nestings } = this.#spec;
     let decoder: GroupDecoder | undefined;

@@ -84,9 +84,8 @@ export class ParquetReader implements Source {
     if (groups.length > 0 && "remote" in footer.places[0].file) {
       const { Prefetcher } = await importLazily(() => import("../prefetcher.ts"));
       const morsels = this.#morsels;
-      this.#prefetcher = new Prefetcher(this.#context, this, {
+      this.#prefetcher = new Prefetcher(this.#context, this, target, {
         count: morsels.count,
-        isPeeking: [...target.steps, target.sink].some(({ isPeeking }) => isPeeking),
         wantedBy: (morsel) => this.#wantedBy(morsel),
         continues: (morsel) => morsels.continues(morsel),
       });
