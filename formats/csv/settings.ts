@@ -1,5 +1,6 @@
 import { MOST_COMMENT_BYTES, NO_QUOTE } from "../../kernels/layout/csv.ts";
 import type { TextEncoding } from "../text/decode.ts";
+import type { OnBadRow } from "../text/errors.ts";
 
 /** The options for reading, checked. What is `undefined` is detected. */
 export interface CsvSettings {
@@ -24,6 +25,8 @@ export interface CsvSettings {
   readonly footerRows: number | undefined;
   readonly keepEmptyRows: boolean;
   readonly escapeFormulas: boolean;
+  readonly onBadRow: OnBadRow;
+  readonly padRows: boolean;
   readonly encoding: TextEncoding | undefined;
 }
 

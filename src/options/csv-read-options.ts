@@ -1,4 +1,5 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
+import type { OnBadRow } from "../../formats/text/errors.ts";
 import { MOST_COMMENT_BYTES, WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
 import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
 import { checkChoice, checkCount, invalid } from "./check.ts";
@@ -31,6 +32,10 @@ export interface CsvReadOptions extends EncodingOptions {
   readonly keepEmptyRows?: boolean;
   /** `false` keeps the apostrophe that guards text which a spreadsheet would run, as in `'=1+2`. */
   readonly escapeFormulas?: boolean;
+  /** `"error"` by default. A function is given each row that is skipped, in order, and is awaited. */
+  readonly onBadRow?: OnBadRow;
+  /** Fills a short row with nulls. By default it is a bad row. */
+  readonly padRows?: boolean;
 }
 
 export const CSV_READ_OPTIONS = [
@@ -48,6 +53,8 @@ export const CSV_READ_OPTIONS = [
   "keepEmptyRows",
   "escapeFormulas",
   "encoding",
+  "onBadRow",
+  "padRows",
 ];
 
 const DATE_PART = "(%-?[demb]|%y|d{1,2}|m{1,4}|yyyy|yy)";
@@ -117,7 +124,10 @@ function marks(options: CsvReadOptions): Pick<CsvSettings, "delimiter" | "quote"
 
 export function csvSettings(options: CsvReadOptions, usualDelimiter: string): CsvSettings {
   const { header, columns, nullValues = [], decimalSeparator, skipRows, footerRows } = options;
-  const { keepEmptyRows = false, escapeFormulas = true } = options;
+  const { keepEmptyRows = false, escapeFormulas = true, onBadRow = "error", padRows = false } = options;
+  if (onBadRow !== "error" && onBadRow !== "skip" && typeof onBadRow !== "function")
+    throw invalid("onBadRow", '"error", "skip" or a function', onBadRow);
+  checkChoice("padRows", padRows, [true, false]);
   if (skipRows !== undefined) checkCount("skipRows", skipRows);
   if (footerRows !== undefined) checkCount("footerRows", footerRows);
   checkChoice("decimalSeparator", decimalSeparator, [".", ","]);
@@ -146,6 +156,8 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
     footerRows,
     keepEmptyRows,
     escapeFormulas,
+    onBadRow,
+    padRows,
     encoding: textEncoding(options.encoding),
   };
 }

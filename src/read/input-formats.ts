@@ -94,7 +94,7 @@ export const INPUT_FORMATS = {
   ndjson: {
     extensions: [".ndjson", ".jsonl", ".json"],
     signatures: ['{"'],
-    options: ["encoding", "skipRows", "footerRows", "comment"],
+    options: ["encoding", "skipRows", "footerRows", "comment", "onBadRow"],
     configure(options: CsvReadOptions) {
       const settings = csvSettings(options, ",");
       return async (input, types) => (await loadTextReaders()).ndjsonSource(input, types, settings);

@@ -143,7 +143,9 @@ export function fileSource(
   if (patterns.length === 0) throw invalid("The argument of read()", "at least one path", locations);
   const types = givenTypes(options);
   const { format } = options;
-  const settings = structuredClone(options);
+  // A function cannot be cloned.
+  const { onBadRow, ...plain } = options;
+  const settings = { ...structuredClone(plain), ...(onBadRow !== undefined && { onBadRow }) };
   // Where the format is already plain, a bad option shows at the call that has it.
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);
