@@ -1,19 +1,16 @@
 import { defineJob } from "../../runtime/job.ts";
-import { lineAt, type TextChunk } from "../text/chunk.ts";
-import { errorAtLine } from "../text/errors.ts";
-import { inferLines } from "./infer.ts";
+import type { ScannedChunk } from "../text/chunk.ts";
+import { ShapeReader } from "./infer.ts";
 import { RowShape } from "./shape.ts";
 
 export const inferJsonJob = defineJob(
   "inferJson",
-  (machine, { chunk, given }: { chunk: TextChunk; given: ReadonlySet<string> }) => {
+  (machine, { chunk, ...reading }: { chunk: ScannedChunk; layout: number; given: ReadonlySet<string> }) => {
     const { address, size } = chunk.text;
     const shape = new RowShape();
-    const { rows, bytes, problem } = inferLines(Buffer.from(machine.view.buffer, address, size), shape, {
-      ...chunk,
-      given,
-    });
-    if (problem) throw errorAtLine(chunk.label, lineAt(machine, chunk, address + bytes), problem);
+    const text = Buffer.from(machine.view.buffer, address, size);
+    const { rows, bytes, error } = new ShapeReader(text, { ...chunk, ...reading }, shape).read();
+    if (error) throw error;
     return { rows, bytes, columns: shape.columns, hasTooManyColumns: shape.hasTooManyColumns };
   },
 );

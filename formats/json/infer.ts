@@ -1,6 +1,10 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
+import type { SpillwayError } from "../../errors/spillway-error.ts";
+import { JSON_ARRAY, JSON_LINES, JSON_OBJECTS } from "../../kernels/layout/json.ts";
+import { KiB, MiB } from "../../memory/sizes.ts";
+import type { ScannedChunk } from "../text/chunk.ts";
 import { addNumber, hasLongNumber } from "./numbers.ts";
-import { excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
+import { errorInJson, excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
 import {
   BOOL,
   LIST,
@@ -26,6 +30,9 @@ const CONTAINERS = new Map([
   [LIST, "an array"],
 ]);
 const REMEMBERED_KEYS = 4096;
+const TELLING_LINES = 16;
+/** A first line that is followed by a key, or by the elements of an array that it opens. */
+const OPEN_LINE = /^.*(?:[\r\n]\s*"|\[\s*[\r\n].*\},\s*[\r\n])/;
 
 class Stop {
   readonly problem: string;
@@ -35,72 +42,104 @@ class Stop {
   }
 }
 
-/** Where some lines come from, and what is wanted of them. */
-export interface Lines {
-  readonly label: string;
-  /** The number of the first. */
-  readonly line: number;
+/** Where some rows come from, and what is wanted of them. */
+export interface JsonText extends Pick<ScannedChunk, "label" | "line" | "position" | "isFirst" | "isLast"> {
+  readonly layout: number;
   /** The columns that get no more than a name. */
-  readonly given: ReadonlySet<string>;
+  readonly given?: ReadonlySet<string>;
   readonly maxRows?: number;
 }
 
 export interface Inferred {
   readonly rows: number;
   readonly bytes: number;
-  /** What is wrong with the line after those bytes. */
-  readonly problem?: string;
+  /** What is wrong with the row after those bytes. */
+  readonly error?: SpillwayError;
+  /** Only that the text ends in it, and the input goes on. */
+  readonly isCut?: boolean;
 }
 
 /**
- * Finds the shape of lines of JSON. It is not a kernel because sampling runs before a query has any memory.
- * A scan whose sample is contradicted runs it too, as a job, on every line. It checks only as much as it
+ * Finds the shape of rows of JSON. It is not a kernel because sampling runs before a query has any memory.
+ * A scan whose sample is contradicted runs it too, as a job, on every row. It checks only as much as it
  * needs to find its way, since the scan checks everything.
  */
-class ShapeReader {
+export class ShapeReader {
   readonly #bytes: Buffer;
   readonly #text: string;
-  readonly #shape: RowShape;
-  readonly #lines: Lines;
+  readonly #source: JsonText;
+  readonly #shape: RowShape | undefined;
   readonly #keys = new Map<string, string>();
   #at = 0;
-  #lineStart = 0;
-  #lineEnd = 0;
+  #rows = 0;
+  #rowStart = 0;
+  #lineEnd = -1;
+  /** As far as the row may go. */
+  #rowLimit: number;
   /** Lines are counted only as far as a cell needs its number. */
   #counted = { bytes: 0, lines: 0 };
 
-  constructor(bytes: Buffer, shape: RowShape, lines: Lines) {
+  constructor(bytes: Buffer, source: JsonText, shape?: RowShape) {
     this.#bytes = bytes;
     this.#text = bytes.toString("latin1");
+    this.#source = source;
     this.#shape = shape;
-    this.#lines = lines;
+    this.#rowLimit = bytes.length;
   }
 
-  read(): Inferred {
-    for (let rows = 0; ; rows++) {
-      this.#match(TO_ROW);
-      const bytes = this.#at;
-      if (bytes === this.#text.length || rows === this.#lines.maxRows) return { rows, bytes };
+  /** Goes on up to the first row that is not JSON, or that begins after `enoughBytes`. */
+  read(enoughBytes = Infinity): Inferred {
+    const { label, layout, position, maxRows, isLast } = this.#source;
+    for (; ; this.#rows++) {
+      if (layout !== JSON_ARRAY) this.#match(TO_ROW);
+      const [rows, bytes] = [this.#rows, this.#at];
+      if (bytes === this.#text.length || bytes > enoughBytes || rows === maxRows) return { rows, bytes };
+      this.#rowStart = bytes;
       try {
+        if (layout === JSON_ARRAY && !this.#hasElement()) return { rows, bytes: this.#at };
         this.#row();
       } catch (thrown) {
-        if (thrown instanceof Stop) return { rows, bytes, problem: thrown.problem };
-        throw thrown;
+        if (!(thrown instanceof Stop)) throw thrown;
+        const place = { label, layout, line: this.#line(), position: position + this.#at };
+        const isCut = !isLast && this.#at === this.#text.length;
+        return { rows, bytes, error: errorInJson(place, thrown.problem), isCut };
       }
     }
   }
 
+  /** As `skipToElement` in the kernel. */
+  #hasElement(): boolean {
+    const isFirst = this.#source.isFirst && this.#rows === 0;
+    this.#match(TO_ROW);
+    if (isFirst ? this.#open("[", "]") : this.#goesOn("]")) return true;
+    this.#match(TO_ROW);
+    return this.#at === this.#text.length ? false : this.#stop();
+  }
+
   #row(): void {
-    this.#lineStart = this.#at;
-    LINE_END.lastIndex = this.#at;
-    this.#lineEnd = LINE_END.exec(this.#text)?.index ?? this.#text.length;
+    const { layout, given, isLast } = this.#source;
+    if (layout === JSON_LINES) this.#rowLimit = this.#findLineEnd();
     for (let hasMore = this.#open("{", "}"); hasMore; hasMore = this.#goesOn("}")) {
       const name = this.#key();
-      const column = this.#shape.column(name);
-      this.#value(column, this.#lines.given.has(name) ? undefined : column, 0);
+      const column = this.#shape?.column(name);
+      this.#value(column, given?.has(name) ? undefined : column, 0);
     }
-    this.#next();
-    if (this.#at !== this.#lineEnd) this.#stop();
+    if (layout === JSON_LINES && this.#next() !== undefined) this.#stop();
+    if (layout === JSON_ARRAY && isLast && this.#at === this.#text.length) this.#stop();
+  }
+
+  #findLineEnd(): number {
+    if (this.#at > this.#lineEnd) {
+      LINE_END.lastIndex = this.#at;
+      this.#lineEnd = LINE_END.exec(this.#text)?.index ?? this.#text.length;
+    }
+    return this.#lineEnd;
+  }
+
+  #line(): number {
+    const { bytes, lines } = this.#counted;
+    this.#counted = { bytes: this.#at, lines: lines + countLineEnds(this.#text.slice(bytes, this.#at)) };
+    return this.#source.line + this.#counted.lines;
   }
 
   /** Without a shape, the value is only passed over. */
@@ -136,17 +175,14 @@ class ShapeReader {
   #noteFirst(shape: Shape, kind: number, start: number): void {
     shape.firsts ??= new Map();
     if (shape.firsts.has(kind)) return;
-    const { label, line } = this.#lines;
-    const { bytes, lines } = this.#counted;
-    this.#counted = { bytes: this.#at, lines: lines + countLineEnds(this.#text.slice(bytes, this.#at)) };
     const text = CONTAINERS.get(kind) ?? excerpt(this.#bytes.subarray(0, this.#at), start);
-    shape.firsts.set(kind, { label, line: line + this.#counted.lines, text });
+    shape.firsts.set(kind, { label: this.#source.label, line: this.#line(), text });
   }
 
   #object(column: Shape | undefined, shape: Shape | undefined, depth: number): number {
     for (let hasMore = this.#open("{", "}"); hasMore; hasMore = this.#goesOn("}")) {
       const name = this.#key();
-      this.#value(column, column && shape && this.#shape.member(column, shape, name), depth);
+      this.#value(column, column && shape && this.#shape?.member(column, shape, name), depth);
     }
     return STRUCT;
   }
@@ -198,10 +234,11 @@ class ShapeReader {
 
   #skipString(): void {
     const text = this.#text;
+    const lineEnd = this.#findLineEnd();
     for (let isEscaped = true; isEscaped; ) {
       const quote = text.indexOf('"', this.#at + 1);
-      this.#at = quote < 0 ? this.#lineEnd : Math.min(quote, this.#lineEnd);
-      if (this.#at === this.#lineEnd) this.#stop();
+      this.#at = quote < 0 ? lineEnd : Math.min(quote, lineEnd);
+      if (this.#at === lineEnd) this.#stop();
       let backslashes = 0;
       while (text[quote - backslashes - 1] === "\\") backslashes++;
       isEscaped = backslashes % 2 === 1;
@@ -209,11 +246,13 @@ class ShapeReader {
     this.#at++;
   }
 
-  /** The next character that is not blank, which is not taken. */
-  #next(): string {
-    let character = this.#text[this.#at];
-    while (character === " " || character === "\t") character = this.#text[++this.#at];
-    return character;
+  /** The row's next character that is not blank, which is not taken. */
+  #next(): string | undefined {
+    for (; this.#at < this.#rowLimit; this.#at++) {
+      const character = this.#text[this.#at];
+      if (character > " " || !" \t\r\n".includes(character)) return character;
+    }
+    return undefined;
   }
 
   #expect(character: string): void {
@@ -229,9 +268,8 @@ class ShapeReader {
   }
 
   #stop(): never {
-    throw new Stop(
-      syntaxProblem(this.#bytes.subarray(this.#lineStart, this.#lineEnd), this.#at - this.#lineStart),
-    );
+    const row = this.#bytes.subarray(this.#rowStart, this.#rowLimit);
+    throw new Stop(syntaxProblem(row, this.#at - this.#rowStart, this.#source.layout));
   }
 }
 
@@ -239,7 +277,41 @@ export function countLineEnds(text: string): number {
   return text.match(LINE_ENDS)?.length ?? 0;
 }
 
-/** Adds whole lines to a shape, up to the first that is not JSON. */
-export function inferLines(text: Buffer, shape: RowShape, lines: Lines): Inferred {
-  return new ShapeReader(text, shape, lines).read();
+/** The start of an input up to its last comma or brace, so that it ends in no word or number. */
+export function wholeWords(head: Buffer): Buffer {
+  return head.subarray(0, Math.max(head.lastIndexOf(","), head.lastIndexOf("}")) + 1);
+}
+
+function skim(head: Buffer, layout: number, maxRows: number): Inferred {
+  const source = { label: "", line: 1, position: 0, isFirst: true, isLast: false, layout, maxRows };
+  return new ShapeReader(head, source).read();
+}
+
+/** As far as the first two rows go, whatever the layout. */
+export function skimFirstRows(head: Buffer): Inferred {
+  return skim(wholeWords(head), isArray(head) ? JSON_ARRAY : JSON_OBJECTS, 2);
+}
+
+function isArray(head: Buffer): boolean {
+  return (
+    head[head.findIndex((byte) => !" \t\r\n\xef\xbb\xbf".includes(String.fromCharCode(byte)))] ===
+    "[".charCodeAt(0)
+  );
+}
+
+/** Objects are one to a line unless the first lines show otherwise, so a line of NDJSON that is cut is refused as that. */
+export function layoutOf(head: Buffer): number {
+  if (isArray(head)) return JSON_ARRAY;
+  const text = wholeWords(head);
+  const lines = skim(text, JSON_LINES, TELLING_LINES);
+  if (lines.error === undefined || lines.isCut) return JSON_LINES;
+  const rest = text.subarray(lines.bytes);
+  const first = skim(rest, JSON_OBJECTS, 1);
+  const start = rest.toString("latin1", 0, first.rows > 0 ? first.bytes + 1 : KiB);
+  const spansLines = first.rows > 0 && /[\r\n]/.test(start.slice(0, first.bytes).trimEnd());
+  if (spansLines || lines.rows > 0) return spansLines ? JSON_OBJECTS : JSON_LINES;
+  // The first object has another beside it, or is malformed or longer than the head.
+  const isFree =
+    first.rows > 0 ? start.endsWith("{") : OPEN_LINE.test(start) || (first.isCut && rest.length > MiB);
+  return isFree ? JSON_OBJECTS : JSON_LINES;
 }

@@ -7,7 +7,7 @@ import { pieceSize } from "../../memory/arena.ts";
 import { clamp, MiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { ParsedChunk, TextChunk } from "../text/chunk.ts";
+import type { ParsedChunk, ScannedChunk } from "../text/chunk.ts";
 import { type Fault, ParserState, parserBytes } from "./parser-state.ts";
 import type { JsonPlan } from "./plan.ts";
 
@@ -43,11 +43,11 @@ export function jsonScratch(plan: JsonPlan): {
 class ChunkParse {
   readonly #machine: Machine;
   readonly #plan: JsonPlan;
-  readonly #chunk: TextChunk;
+  readonly #chunk: ScannedChunk;
   readonly #state: ParserState;
   readonly #stride: number;
 
-  constructor(machine: Machine, plan: JsonPlan, chunk: TextChunk) {
+  constructor(machine: Machine, plan: JsonPlan, chunk: ScannedChunk) {
     this.#machine = machine;
     this.#plan = plan;
     this.#chunk = chunk;
@@ -55,16 +55,19 @@ class ChunkParse {
     this.#stride = indexStride(plan);
   }
 
-  run(): ParsedJson {
-    const { text, output, maxRows } = this.#chunk;
+  run(layout: number): ParsedJson {
+    const { text, output, maxRows, isFirst, isLast } = this.#chunk;
     const { address, root, index } = this.#state;
-    let rows = this.#machine.kernels.indexJsonLines(
+    let rows = this.#machine.kernels.indexJsonRows(
       address,
       root,
       text.address,
       text.address + text.size,
       index,
       maxRows,
+      layout,
+      isFirst,
+      isLast,
     );
     let fault: RowFault | undefined = this.#state.fault;
     while (rows > 0) {
@@ -130,6 +133,6 @@ class ChunkParse {
 
 export const parseJsonJob = defineJob(
   "parseJson",
-  (machine, { plan, chunk }: { plan: JsonPlan; chunk: TextChunk }) =>
-    new ChunkParse(machine, plan, chunk).run(),
+  (machine, { plan, layout, chunk }: { plan: JsonPlan; layout: number; chunk: ScannedChunk }) =>
+    new ChunkParse(machine, plan, chunk).run(layout),
 );

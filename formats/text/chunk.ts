@@ -23,7 +23,16 @@ export interface TextChunk {
   readonly maxRows: number;
 }
 
-export type ChunkPlace = Pick<TextChunk, "label" | "text" | "line">;
+/** One that a scan has cut. */
+export interface ScannedChunk extends TextChunk {
+  /** Of its first byte in the input's text. */
+  readonly position: number;
+  /** Whether it begins the input's rows, and whether it ends them. */
+  readonly isFirst: boolean;
+  readonly isLast: boolean;
+}
+
+export type ChunkPlace = Pick<ScannedChunk, "label" | "text" | "line" | "position">;
 
 export const TEXT_SLACK = 64;
 

@@ -1,3 +1,8 @@
+// How an input's rows are laid out: an object on each line, objects with any blanks between and within them, or one array of them.
+export const JSON_LINES = 0;
+export const JSON_OBJECTS = 1;
+export const JSON_ARRAY = 2;
+
 // Why a JSON kernel gave 0.
 export const BAD_SYNTAX = 1;
 export const TOO_DEEP = 2;
@@ -10,11 +15,10 @@ export const NO_ROOM = 7;
 
 // What the kernels share while they parse a chunk. A field is 32 bits unless it says otherwise.
 export const JSON_FAULT = 0;
-/** The place in the text, and for a `MISFIT` its node. */
+/** The place in the text. */
 export const JSON_FAULT_AT = 4;
-export const JSON_FAULT_NODE = 8;
-/** From a node of the type tree to its notes. */
-export const JSON_NOTES_DISTANCE = 12;
+/** 64 bits: bit `n` says that the byte `n` is a blank within a row. */
+export const JSON_BLANKS = 8;
 /** A hash table of the members of all structs, and its size less one. */
 export const JSON_MEMBERS = 16;
 export const JSON_MEMBERS_MASK = 20;
@@ -27,7 +31,11 @@ export const JSON_LIMIT = 32;
 export const JSON_UNDECIDED = 36;
 /** 16 bytes for the parsers of dates. */
 export const JSON_MOMENT = 40;
-export const JSON_SIZE = 56;
+/** That of a `MISFIT`. */
+export const JSON_FAULT_NODE = 56;
+/** From a node of the type tree to its notes. */
+export const JSON_NOTES_DISTANCE = 60;
+export const JSON_SIZE = 64;
 
 // The notes on a node, which are no larger than a node.
 export const NOTE_FLAGS = 0;

@@ -6,16 +6,16 @@ import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
 import { jsonScratch, type parseJsonJob } from "../../formats/json/parse-job.ts";
 import { parserBytes } from "../../formats/json/parser-state.ts";
 import { type JsonPlan, type JsonRequest, lengthBit, planOf } from "../../formats/json/plan.ts";
+import { errorInJson } from "../../formats/json/problems.ts";
 import { RowShape } from "../../formats/json/shape.ts";
 import type { ChunkPlace } from "../../formats/text/chunk.ts";
 import { lineAt } from "../../formats/text/chunk.ts";
-import { errorAtLine } from "../../formats/text/errors.ts";
-import { MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
+import { JSON_LINES, MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
-import { JsonInput, jsonSources, type NdjsonSettings } from "./ndjson/json-input.ts";
+import { hasJsonRows, JsonInput, jsonSources, type NdjsonSettings } from "./ndjson/json-input.ts";
 import { allBeginWith, newInference, sampleInputs } from "./ndjson/sample.ts";
 import { whyText } from "./ndjson/why-text.ts";
 import {
@@ -34,9 +34,9 @@ import { type InferencePass, textScan } from "./text/text-scan.ts";
 /** A guess at the fraction of the text that is values rather than keys. */
 const VALUE_FRACTION = 1 / 2;
 
-function firstLine(machine: Machine, start: number, end: number): Buffer {
+function rowAt(machine: Machine, start: number, end: number, layout: number): Buffer {
   const text = Buffer.from(machine.view.buffer, start, end - start);
-  const length = text.findIndex(isLineEnd);
+  const length = layout === JSON_LINES ? text.findIndex(isLineEnd) : -1;
   return length < 0 ? text : text.subarray(0, length);
 }
 
@@ -47,6 +47,7 @@ interface Reading extends JsonRequest {
 function refuse(
   machine: Machine,
   reading: Reading,
+  layout: number,
   { fault, bytes }: ReturnType<typeof parseJsonJob.run>,
   chunk: ChunkPlace,
 ): void {
@@ -59,10 +60,12 @@ function refuse(
   const mayPass = code === MISFIT || code === NEW_KEY || (code === REPEATED_KEY && mindsCase);
   if (mayReadAgain && isInferred && mayPass) throw new Contradiction();
   const start = chunk.text.address + bytes;
-  const line = firstLine(machine, start, chunk.text.address + chunk.text.size);
+  const row = rowAt(machine, start, chunk.text.address + chunk.text.size, layout);
   const type = fault.node === undefined ? undefined : nodesOf(rootOf(schema))[fault.node].type;
-  const problem = problemOf({ line, code, at: fault.at - start, column, type }, shape, given);
-  throw errorAtLine(chunk.label, lineAt(machine, chunk, start), problem);
+  const problem = problemOf({ row, layout, code, at: fault.at - start, column, type }, shape, given);
+  const at = Math.max(fault.at, start);
+  const position = chunk.position + at - chunk.text.address;
+  throw errorInJson({ label: chunk.label, layout, line: lineAt(machine, chunk, at), position }, problem);
 }
 
 /** From the first row, since a type that the rows so far did fit does not say what else they fit. */
@@ -153,7 +156,7 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
           inputs.map((input, index) => ({
             ...input.parser(jsonSources.parse, { plan: plans[index] }),
             refuse: (outcome: ReturnType<typeof parseJsonJob.run>, chunk: ChunkPlace) =>
-              refuse(machine, reading, outcome, chunk),
+              refuse(machine, reading, input.layout, outcome, chunk),
           })),
         async inferAgain(pass) {
           const learned = await inferAll(pass, inputs, given);
@@ -165,13 +168,13 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
   };
 }
 
-/** Lines that are each one object of JSON. Several files are read as one. */
+/** Objects of JSON, one after another or in an array. Several files are read as one. */
 export function ndjsonSource(origin: TextOrigin, types: GivenTypes, settings: NdjsonSettings): SourceOpener {
   return {
     label: "paths" in origin ? origin.paths[0] : "NDJSON",
     async open(scope, memo) {
       const inputs: JsonInput[] = [];
-      for (const input of await openTextInputs(scope, origin, settings.encoding))
+      for (const input of await openTextInputs(scope, origin, settings.encoding, hasJsonRows))
         inputs.push(await JsonInput.open(input, settings));
       return open(inputs, types, memo);
     },

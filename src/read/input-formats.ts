@@ -19,7 +19,7 @@ export type LoadReader = (input: Input, types: GivenTypes) => Promise<SourceOpen
 export interface InputFormat {
   readonly extensions: readonly string[];
   /** What such a file begins with, a character for each byte. */
-  readonly signatures: readonly string[];
+  readonly signature?: RegExp;
   /** Those beside `format` and `schema`. */
   readonly options: readonly string[];
   /** Throws for an option with a bad value. */
@@ -37,7 +37,6 @@ function loadTextReaders(): Promise<typeof import("./text-readers.ts")> {
 function delimitedText(extensions: readonly string[], usualDelimiter: string): InputFormat {
   return {
     extensions,
-    signatures: [],
     options: CSV_READ_OPTIONS,
     configure(options) {
       const settings = csvSettings(options, usualDelimiter);
@@ -58,7 +57,7 @@ export type InputFormatName = "parquet" | "arrow" | "csv" | "tsv" | "ndjson";
 export const INPUT_FORMATS = {
   parquet: {
     extensions: [".parquet", ".parq", ".pq"],
-    signatures: ["PAR1", "PARE"],
+    signature: /^PAR[1E]/,
     options: [],
     configure: () => async (input, types) => {
       if (!("data" in input)) return parquetSource(input, types);
@@ -70,7 +69,7 @@ export const INPUT_FORMATS = {
   },
   arrow: {
     extensions: [".arrow", ".arrows", ".feather", ".ipc"],
-    signatures: ["ARROW1", "\xff\xff\xff\xff"],
+    signature: /^(?:ARROW1|\xff{4})/,
     options: [],
     configure: () => async (input, types) => {
       if ("data" in input) {
@@ -93,7 +92,9 @@ export const INPUT_FORMATS = {
   tsv: delimitedText([".tsv", ".tab"], "\t"),
   ndjson: {
     extensions: [".ndjson", ".jsonl", ".json"],
-    signatures: ['{"'],
+    // An object, an array of them or an empty one, after any byte-order mark. UTF-16 has a NUL beside each of these characters.
+    signature:
+      /^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:(?:\[[\s\0]*)?\{[\s\0]*["}]|\[[\s\0]*\][\s\0]*$)/,
     options: ["encoding", "skipRows", "footerRows", "comment", "onBadRow"],
     configure(options: CsvReadOptions) {
       const settings = csvSettings(options, ",");

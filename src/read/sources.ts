@@ -39,7 +39,7 @@ export type Location = string | URL;
 
 const FORMATS: Record<InputFormatName, InputFormat> = INPUT_FORMATS;
 const COMMON_OPTIONS = ["format", "schema"];
-const SIGNATURE_BYTES = 8;
+const SIGNATURE_BYTES = 256;
 
 function givenTypes({ schema = {} }: ReadOptions): GivenTypes {
   checkObject("schema", schema);
@@ -66,9 +66,7 @@ async function formatByContent(scope: TaskScope, store: Store, path: string): Pr
     return (yield { start: 0, end: Math.min(SIGNATURE_BYTES, file.size) }).toString("latin1");
   }
   const start = await decodeFile(scope, file, firstBytes()).finally(() => file.close());
-  const found = INPUT_FORMAT_NAMES.find((name) =>
-    FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
-  );
+  const found = INPUT_FORMAT_NAMES.find((name) => FORMATS[name].signature?.test(start));
   if (found) return found;
   const remedy = `Pass { format }, one of ${INPUT_FORMAT_NAMES.join(", ")}.`;
   throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: its format is not known. ${remedy}`);

@@ -93,7 +93,7 @@ export function findMembers(parser: usize, struct: usize, brace: usize, spans: u
   for (let index: u32 = 0; index < childCountOf(struct); index++)
     store<u64>(spans + index * TEXT_SPAN_SIZE, 0);
   let guess = notesOf(parser, struct) + NOTE_FIRST_GUESS;
-  let at = skipBlanks(brace + 1);
+  let at = skipBlanks(parser, brace + 1);
   if (byteAt(at) === CLOSE_BRACE) return at + 1;
   while (byteAt(at) === QUOTE) {
     const quote = at;
@@ -131,10 +131,10 @@ export function findMembers(parser: usize, struct: usize, brace: usize, spans: u
     } else if ((load<u32>(notesOf(parser, struct), NOTE_CASE_LENGTHS) >> <u32>(keyEnd - key)) & 1) {
       if (mayBeInOtherCase(struct, key, keyEnd - key)) return fail(parser, NEW_KEY, quote);
     }
-    at = skipBlanks(at);
+    at = skipBlanks(parser, at);
     if (byteAt(at) === CLOSE_BRACE) return at + 1;
     if (byteAt(at) !== COMMA) break;
-    at = skipBlanks(at + 1);
+    at = skipBlanks(parser, at + 1);
   }
   return fail(parser, BAD_SYNTAX, at);
 }

@@ -1,9 +1,10 @@
-import { BAD_SYNTAX, TOO_DEEP } from "../../layout/json";
+import { BAD_SYNTAX, JSON_BLANKS, TOO_DEEP } from "../../layout/json";
 import {
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COLON,
   COMMA,
+  LINE_FEED,
   LOWER_CASE,
   MINUS,
   OPEN_BRACE,
@@ -11,6 +12,7 @@ import {
   PLUS,
   POINT,
   QUOTE,
+  RETURN,
   SMALL_E,
   SPACE,
   TAB,
@@ -37,10 +39,16 @@ export function isWordAt(at: usize, word: u64, length: u64): bool {
   return (load<u64>(at) & (((<u64>1) << (8 * length)) - 1)) === word;
 }
 
-/** Within a line. */
+/** Says whether a row may go on over a line end, and ends the text with a byte at which every loop then stops. */
+export function beginText(parser: usize, end: usize, spansLines: bool): void {
+  const lineEnds: u64 = spansLines ? (1 << LINE_FEED) | (1 << RETURN) : 0;
+  store<u64>(parser, ((<u64>1) << SPACE) | (1 << TAB) | lineEnds, JSON_BLANKS);
+  store<u8>(end, spansLines ? 0 : LINE_FEED);
+}
+
 // @inline
-export function skipBlanks(at: usize): usize {
-  while (byteAt(at) <= SPACE && (byteAt(at) === SPACE || byteAt(at) === TAB)) at++;
+export function skipBlanks(parser: usize, at: usize): usize {
+  while (byteAt(at) <= SPACE && ((load<u64>(parser, JSON_BLANKS) >> byteAt(at)) & 1) !== 0) at++;
   return at;
 }
 
@@ -84,8 +92,8 @@ function skipScalar(parser: usize, start: usize): usize {
 /** From the end of a key to the start of its value. */
 // @inline
 export function skipColon(parser: usize, keyEnd: usize): usize {
-  const at = skipBlanks(keyEnd);
-  return byteAt(at) === COLON ? skipBlanks(at + 1) : fail(parser, BAD_SYNTAX, at);
+  const at = skipBlanks(parser, keyEnd);
+  return byteAt(at) === COLON ? skipBlanks(parser, at + 1) : fail(parser, BAD_SYNTAX, at);
 }
 
 function skipKey(parser: usize, at: usize): usize {
@@ -108,16 +116,16 @@ function skipContainer(parser: usize, at: usize): usize {
       at = skipScalar(parser, at);
       if (at === 0) break;
     }
-    at = skipBlanks(at);
+    at = skipBlanks(parser, at);
     while (byteAt(at) === ((areObjects & 1) !== 0 ? CLOSE_BRACE : CLOSE_BRACKET)) {
       if (--depth === 0) return at + 1;
       areObjects >>= 1;
-      at = skipBlanks(at + 1);
+      at = skipBlanks(parser, at + 1);
       isOpened = false;
     }
     if (!isOpened) {
       if (byteAt(at) !== COMMA) return fail(parser, BAD_SYNTAX, at);
-      at = skipBlanks(at + 1);
+      at = skipBlanks(parser, at + 1);
     }
     if ((areObjects & 1) !== 0) at = skipKey(parser, at);
   }

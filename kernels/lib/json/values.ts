@@ -19,9 +19,9 @@ function endOf(parser: usize, at: usize): usize {
 
 /** From the end of an item to the next one, or to the end of its container. */
 // @inline
-function nextItem(end: usize): usize {
-  const at = skipBlanks(end);
-  return byteAt(at) === COMMA ? skipBlanks(at + 1) : at;
+function nextItem(parser: usize, end: usize): usize {
+  const at = skipBlanks(parser, end);
+  return byteAt(at) === COMMA ? skipBlanks(parser, at + 1) : at;
 }
 
 function encodeElement(parser: usize, node: usize, start: usize, end: usize, to: usize): usize {
@@ -51,14 +51,14 @@ function encodeStruct(parser: usize, node: usize, brace: usize, to: usize): usiz
 function encodeList(parser: usize, node: usize, bracket: usize, start: usize): usize {
   let to = start + COUNT_SIZE;
   let count: u32 = 0;
-  for (let at = skipBlanks(bracket + 1); byteAt(at) !== CLOSE_BRACKET; count++) {
+  for (let at = skipBlanks(parser, bracket + 1); byteAt(at) !== CLOSE_BRACKET; count++) {
     const end = endOf(parser, at);
     const item = to;
     to = encodeElement(parser, firstChild(node), at, end, item);
     if (to === 0) return 0;
     const lacksKey = kindOf(node) === KIND_MAP && (byteAt(item) === ABSENT || byteAt(item + 1) === ABSENT);
     if (lacksKey) return misfit(parser, node, at);
-    at = nextItem(end);
+    at = nextItem(parser, end);
   }
   store<u32>(start, count);
   return to;
@@ -80,8 +80,8 @@ function isNewKey(table: usize, mask: u32, key: usize, length: u32): bool {
 
 function encodeMap(parser: usize, node: usize, brace: usize, start: usize): usize {
   let count: u32 = 0;
-  for (let at = skipBlanks(brace + 1); byteAt(at) !== CLOSE_BRACE; count++) {
-    at = nextItem(endOf(parser, skipColon(parser, endOf(parser, at))));
+  for (let at = skipBlanks(parser, brace + 1); byteAt(at) !== CLOSE_BRACE; count++) {
+    at = nextItem(parser, endOf(parser, skipColon(parser, endOf(parser, at))));
   }
   const mask = u32.MAX_VALUE >> clz(count + (count >> 1) + 1);
   const tableBytes = (mask + 1) * TEXT_SPAN_SIZE;
@@ -92,7 +92,7 @@ function encodeMap(parser: usize, node: usize, brace: usize, start: usize): usiz
   const keyNode = firstChild(firstChild(node));
   store<u32>(start, count);
   let to = start + COUNT_SIZE;
-  for (let at = skipBlanks(brace + 1); count > 0; count--) {
+  for (let at = skipBlanks(parser, brace + 1); count > 0; count--) {
     const keyEnd = endOf(parser, at);
     const value = skipColon(parser, keyEnd);
     const end = endOf(parser, value);
@@ -103,7 +103,7 @@ function encodeMap(parser: usize, node: usize, brace: usize, start: usize): usiz
     if (!isNewKey(table, mask, key, to - key)) return fail(parser, REPEATED_KEY, at);
     to = encodeElement(parser, nextSibling(keyNode), value, end, to);
     if (to === 0) return 0;
-    at = nextItem(end);
+    at = nextItem(parser, end);
   }
   if (load<u32>(parser, JSON_LIMIT) === table) store<u32>(parser, table + tableBytes, JSON_LIMIT);
   return to;

@@ -1,7 +1,9 @@
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
+import { layoutOf, skimFirstRows } from "../../../formats/json/infer.ts";
 import { inferJsonJob } from "../../../formats/json/infer-job.ts";
 import { parseJsonJob } from "../../../formats/json/parse-job.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
+import { JSON_ARRAY, JSON_LINES } from "../../../kernels/layout/json.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
@@ -12,14 +14,42 @@ import { type Footer, headWithin, NO_FOOTER } from "../text/margins.ts";
 import { textSource } from "../text/parse-task.ts";
 import { isLineEnd } from "../text/row-cutter.ts";
 import type { TextHead } from "../text/text-stream.ts";
+import { hasTwoLines } from "../text/text-stream.ts";
 
 export type NdjsonSettings = Pick<CsvSettings, "encoding" | "skipRows" | "footerRows" | "comment">;
 
 const SPACE = 32;
+const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE] = Buffer.from('"\\{}');
+/** Enough for the keys that most rows have, and to tell how they are laid out. */
+export const FIRST_ROWS_BYTES = 4 * KiB;
+const WHY_LONG =
+  "a JSON object is one row, with all the arrays in it; jq '.key[]' makes rows of one's elements";
 
-/** No string of JSON has a line end in it. */
-function findRowsEnd(machine: Machine, { address, size }: Extent): number {
-  return machine.bytes(address, size).findLastIndex(isLineEnd) + 1;
+function findRowsEnd(machine: Machine, { address, size }: Extent, { layout }: { layout: number }): number {
+  // No string of JSON has a line end in it.
+  if (layout === JSON_LINES) return machine.bytes(address, size).findLastIndex(isLineEnd) + 1;
+  // An array's last chunk must not be empty, or nothing would miss its bracket.
+  return machine.kernels.findJsonRowsEnd(address, Math.max(size - Number(layout === JSON_ARRAY), 0));
+}
+
+async function skipObject(texts: AsyncIterable<Buffer>): Promise<void> {
+  let [depth, isQuoted, at] = [0, false, 0];
+  for await (const text of texts) {
+    for (; at < text.length; at++) {
+      const byte = text[at];
+      if (byte === QUOTE) isQuoted = !isQuoted;
+      else if (isQuoted) at += Number(byte === BACKSLASH);
+      else if (byte === OPEN_BRACE) depth++;
+      else if (byte === CLOSE_BRACE && --depth === 0) return;
+    }
+    at -= text.length;
+  }
+}
+
+/** What is not JSON may be lines to pass over. */
+export function hasJsonRows(text: Buffer): boolean {
+  const { rows, error, isCut } = skimFirstRows(text);
+  return rows > 1 || (error !== undefined && !isCut && hasTwoLines(text));
 }
 
 /** Makes a blank line of each that begins with the mark, so that all else keeps its place and its number. */
@@ -41,14 +71,15 @@ export const jsonSources = {
   infer: textSource(inferJsonJob, { findRowsEnd, clean, isNews: () => true }),
 };
 
-/** One input of NDJSON, without the lines that are passed over. */
+/** One input of JSON, without the lines that are passed over. */
 export class JsonInput {
   readonly input: TextInput;
   /** The number of the first line that is read. */
   readonly firstLine: number;
   readonly #footer: Footer;
   readonly #comment: string | undefined;
-  readonly #skippedBytes: number;
+  readonly skippedBytes: number;
+  #layout: number | undefined;
 
   private constructor(
     input: TextInput,
@@ -59,7 +90,7 @@ export class JsonInput {
     this.firstLine = 1 + skipRows;
     this.#footer = { ...NO_FOOTER, lines: footerRows };
     this.#comment = comment;
-    this.#skippedBytes = skippedBytes;
+    this.skippedBytes = skippedBytes;
   }
 
   static async open(input: TextInput, settings: NdjsonSettings): Promise<JsonInput> {
@@ -71,6 +102,11 @@ export class JsonInput {
     );
   }
 
+  /** Known once a head has been read. */
+  get layout(): number {
+    return this.#layout ?? JSON_LINES;
+  }
+
   /** From the first line that is read. */
   async head(bytes: number): Promise<TextHead> {
     const { text, start, failure, isWhole } = await headWithin(
@@ -80,8 +116,10 @@ export class JsonInput {
       this.#footer,
     );
     const lines = text.subarray(start);
+    const rows = this.#comment === undefined ? lines : blankComments(Buffer.from(lines), this.#comment);
+    this.#layout ??= layoutOf(rows);
     return {
-      text: this.#comment === undefined ? lines : blankComments(Buffer.from(lines), this.#comment),
+      text: rows,
       isWhole,
       // Without all the lines before it, only the scan can say where it is.
       failure: start === 0 && this.#footer.lines === 0 ? failure : undefined,
@@ -91,10 +129,13 @@ export class JsonInput {
   parser<Outcome extends ParsedChunk>(code: PartCode, reading: object): ChunkParser<Outcome> {
     return {
       input: this.input,
-      skippedBytes: this.#skippedBytes,
+      skippedBytes: this.skippedBytes,
       footer: this.#footer,
       code,
-      prepare: () => ({ comment: this.#comment, ...reading }),
+      whyLong: WHY_LONG,
+      begin: async () => this.#layout ?? this.head(FIRST_ROWS_BYTES),
+      prepare: () => ({ comment: this.#comment, layout: this.layout, ...reading }),
+      checkLongRow: async (texts) => (this.layout === JSON_LINES ? undefined : skipObject(texts)),
     };
   }
 }

@@ -1,16 +1,16 @@
-import { countLineEnds, type Inferred, inferLines } from "../../../formats/json/infer.ts";
+import { countLineEnds, type Inferred, ShapeReader, wholeWords } from "../../../formats/json/infer.ts";
 import { RowShape } from "../../../formats/json/shape.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
+import { JSON_LINES } from "../../../kernels/layout/json.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import type { TextHead } from "../text/text-stream.ts";
 import { Inference } from "./inference.ts";
 import type { JsonInput } from "./json-input.ts";
+import { FIRST_ROWS_BYTES } from "./json-input.ts";
 
 /** The same whatever the limit, so that the types are too. */
 const SAMPLE_BYTES = 256 * KiB;
-/** Enough for the keys that most lines have. */
-const KEYS_BYTES = 4 * KiB;
 /** Code that runs for the first time takes a few milliseconds over this much. */
 const STRETCH_BYTES = 16 * KiB;
 
@@ -18,35 +18,26 @@ function wholeLines(text: Buffer): Buffer {
   return text.subarray(0, Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1);
 }
 
-/** That is plain from its start, and its one line may be far longer than any head. */
-function isArray(text: Buffer): boolean {
-  return /^\s*\[/.test(text.toString("latin1", 0, KiB));
-}
-
-function lineEndsIn(text: Buffer): number {
-  return countLineEnds(text.toString("latin1"));
-}
-
-/** As `inferLines`, in stretches of whole lines. */
+/** Gives the event loop its turns between stretches of rows. */
 async function inferHead(
-  head: TextHead,
+  { text: head, isWhole }: TextHead,
   shape: RowShape,
-  { input: { label }, firstLine }: JsonInput,
+  { input: { label }, firstLine: line, skippedBytes: position, layout }: JsonInput,
   given: ReadonlySet<string>,
 ): Promise<Inferred> {
-  const text = head.isWhole || isArray(head.text) ? head.text : wholeLines(head.text);
+  const text = isWhole ? head : layout === JSON_LINES ? wholeLines(head) : wholeWords(head);
+  const reader = new ShapeReader(
+    text,
+    { label, line, position, layout, given, isFirst: true, isLast: isWhole },
+    shape,
+  );
   const pace = new Pace();
-  let [rows, bytes, line] = [0, 0, firstLine];
-  while (bytes < text.length) {
-    const stretch = text.subarray(bytes, text.indexOf("\n", bytes + STRETCH_BYTES) + 1 || text.length);
-    const found = inferLines(stretch, shape, { label, line, given });
-    rows += found.rows;
-    bytes += found.bytes;
-    if (found.problem) return { rows, bytes, problem: found.problem };
-    line += lineEndsIn(stretch);
-    await pace.giveTurnIfOwed();
+  for (let done = 0; ; await pace.giveTurnIfOwed()) {
+    const { rows, bytes, error, isCut } = reader.read(done + STRETCH_BYTES);
+    if (isCut || bytes === text.length) return { rows, bytes };
+    if (error) return { rows, bytes, error };
+    done = bytes;
   }
-  return { rows, bytes };
 }
 
 /** With several inputs, a name in `schema` is one more that their keys may match. */
@@ -67,19 +58,18 @@ export async function sampleInputs(
     const { text, isWhole, failure } = head;
     const { label } = input.input;
     const seen = new RowShape();
-    const { rows, bytes, problem } = await inferHead(head, seen, input, given);
+    const { rows, error } = await inferHead(head, seen, input, given);
     inference.add(index, seen);
     inference.rows += rows;
     bytesLeft -= text.length;
-    if (inference.rows === 0 && problem)
-      throw errorAtLine(label, input.firstLine + lineEndsIn(text.subarray(0, bytes)), problem);
+    if (inference.rows === 0 && error) throw error;
     if (inference.rows === 0 && failure) {
       const { thrown } = failure;
       throw thrown instanceof UndecodableText
-        ? errorAtLine(label, input.firstLine + lineEndsIn(text), thrown.message)
+        ? errorAtLine(label, input.firstLine + countLineEnds(text.toString("latin1")), thrown.message)
         : thrown;
     }
-    if (problem || !isWhole) return inference;
+    if (error || !isWhole) return inference;
   }
   inference.rows = Infinity;
   return inference;
@@ -88,7 +78,7 @@ export async function sampleInputs(
 /** Whether each input has all these keys near its start. Then no key in another case can stand for one. */
 export async function allBeginWith(inputs: readonly JsonInput[], keys: readonly string[]): Promise<boolean> {
   for (const input of keys.length > 0 ? inputs : []) {
-    const head = await input.head(KEYS_BYTES);
+    const head = await input.head(FIRST_ROWS_BYTES);
     const seen = new RowShape();
     const { rows } = await inferHead(head, seen, input, new Set());
     const isEmpty = head.isWhole && rows === 0;

@@ -9,6 +9,7 @@ import { asBytes } from "../caller/bytes.ts";
 import { type CallerInput, type InputKind, openCallerInput } from "../caller/input.ts";
 import { type CallerItems, isSequence } from "../caller/items.ts";
 import type { TextInput } from "./inputs.ts";
+import type { HasRows } from "./text-stream.ts";
 import { type TextHead, TextStream } from "./text-stream.ts";
 
 /** Generous, since a one-shot stream cannot be read again when its sample misleads. */
@@ -59,10 +60,12 @@ async function* piecesOf(items: CallerItems, onString: () => void): Pieces {
   yield encode(half);
 }
 
-/** A one-shot source is known again by its kind, so there is one for each encoding. */
-const kinds = new Map<TextEncoding | undefined, InputKind<Start>>();
+/** A one-shot source is known again by its kind, so there is one for each sort of rows and each encoding. */
+const allKinds = new Map<HasRows, Map<TextEncoding | undefined, InputKind<Start>>>();
 
-function kindOf(given: TextEncoding | undefined): InputKind<Start> {
+function kindOf(given: TextEncoding | undefined, hasRows: HasRows): InputKind<Start> {
+  const kinds = allKinds.get(hasRows) ?? new Map<TextEncoding | undefined, InputKind<Start>>();
+  allKinds.set(hasRows, kinds);
   const kind = kinds.get(given) ?? {
     toSequence(data) {
       if (isWhole(data)) return [data];
@@ -75,7 +78,7 @@ function kindOf(given: TextEncoding | undefined): InputKind<Start> {
         encoding = "utf-8";
       });
       const stream = new TextStream(decodeText(pieces, () => encoding));
-      return { stream, head: await stream.head(HEAD_BYTES) };
+      return { stream, head: await stream.head(HEAD_BYTES, hasRows) };
     },
   };
   kinds.set(given, kind);
@@ -86,8 +89,9 @@ export async function callerInput(
   scope: TaskScope,
   data: unknown,
   encoding: TextEncoding | undefined,
+  hasRows: HasRows,
 ): Promise<TextInput> {
-  const kind = kindOf(encoding);
+  const kind = kindOf(encoding, hasRows);
   let unused: CallerInput<Start> | undefined = await openCallerInput(scope, data, kind);
   const { head } = unused.start;
   return {

@@ -14,6 +14,8 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   readonly footer?: Footer;
   /** The same for all the inputs of a scan. See `textSource`. */
   readonly code: PartCode;
+  /** Is awaited before the input is opened. */
+  begin?(): Promise<unknown>;
   /** What that needs besides the chunk. */
   prepare(): object;
   /** What it notes changes what it prepares. */
@@ -24,6 +26,8 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   note?(outcome: Outcome): void;
   /** May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then. */
   checkEnd?(reread: Reread): Promise<void>;
+  /** Why a row may be longer than its author thinks, if not for a quote. */
+  readonly whyLong?: string;
   /** For a row that does not fit in memory: reads on from its start, and throws if it is only malformed. */
   checkLongRow?(texts: AsyncIterable<Buffer>, line: number): Promise<void>;
 }

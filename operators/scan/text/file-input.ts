@@ -10,6 +10,7 @@ import type { OperatorContext } from "../../operator.ts";
 import type { TextFeed, TextInput } from "./inputs.ts";
 import type { PlainFile } from "./plain-file.ts";
 import { isLineEnd } from "./row-cutter.ts";
+import type { HasRows } from "./text-stream.ts";
 import { TextStream } from "./text-stream.ts";
 
 /** A guess, for planning only. */
@@ -104,6 +105,7 @@ export async function fileInput(
   store: ReadableStore,
   path: string,
   encoding: TextEncoding | undefined,
+  hasRows: HasRows,
 ): Promise<TextInput> {
   const open = async (within: TaskScope): Promise<TextFile> => ({
     input: await store.open(within, path, true),
@@ -122,7 +124,7 @@ export async function fileInput(
     async head(bytes) {
       const file = await open(scope);
       const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
-      const head = await scope.track(() => stream.head(bytes)).finally(() => stream.close());
+      const head = await scope.track(() => stream.head(bytes, hasRows)).finally(() => stream.close());
       await file.input.close();
       return head;
     },

@@ -8,7 +8,7 @@ import type { InputFiles } from "../source.ts";
 import { callerInput } from "./caller-input.ts";
 import { fileInput } from "./file-input.ts";
 import type { PlainFile } from "./plain-file.ts";
-import type { TextHead } from "./text-stream.ts";
+import { type HasRows, hasTwoLines, type TextHead } from "./text-stream.ts";
 
 export type TextOrigin = InputFiles | { readonly data: unknown };
 
@@ -46,8 +46,9 @@ export async function openTextInputs(
   scope: TaskScope,
   origin: TextOrigin,
   encoding: TextEncoding | undefined,
+  hasRows: HasRows = hasTwoLines,
 ): Promise<TextInput[]> {
-  if ("data" in origin) return [await callerInput(scope, origin.data, encoding)];
+  if ("data" in origin) return [await callerInput(scope, origin.data, encoding, hasRows)];
   const { store, paths } = origin;
   const inputs: TextInput[] = [];
   while (inputs.length < paths.length) {
@@ -55,7 +56,7 @@ export async function openTextInputs(
       inputs.length,
       inputs.length + (store.isLocal(paths[inputs.length]) ? 1 : REQUESTS_AT_ONCE),
     );
-    inputs.push(...(await Promise.all(some.map((path) => fileInput(scope, store, path, encoding)))));
+    inputs.push(...(await Promise.all(some.map((path) => fileInput(scope, store, path, encoding, hasRows)))));
   }
   return inputs;
 }

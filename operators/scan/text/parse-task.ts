@@ -2,7 +2,7 @@
 // the chunk into as many batches as that takes. A chunk is a morsel.
 
 import { bytesOf } from "../../../columns/batch.ts";
-import type { ChunkPlace, Filled, ParsedChunk, TextChunk } from "../../../formats/text/chunk.ts";
+import type { ChunkPlace, Filled, ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
 import { lineAt } from "../../../formats/text/chunk.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
@@ -40,7 +40,7 @@ const CHUNKS_AFTER_LONG_ROW = 8;
 interface TextFormat<Reading, Outcome> {
   /** The length of the whole rows that the text begins with, line ends included; 0 if there is none. */
   findRowsEnd(machine: Machine, text: Extent, reading: Reading): number;
-  /** May change a chunk before it is parsed. */
+  /** May change text before it is cut, but not its line ends. */
   clean?(machine: Machine, text: Extent, reading: Reading): void;
   /** Whether the parser must see it, which takes a trip to the calling thread. */
   isNews?(outcome: Outcome, reading: Reading): boolean;
@@ -87,7 +87,7 @@ export type ParseRequest =
   | { readonly kind: "late" | "failure"; readonly line: number }
   /** Gives a work for twice this text. */
   | { readonly kind: "room"; readonly textBytes: number }
-  | { readonly kind: "output"; readonly bytes: number; readonly place: ChunkPlace }
+  | { readonly kind: "output"; readonly index: number; readonly bytes: number; readonly place: ChunkPlace }
   | { readonly kind: "note"; readonly index: number; readonly outcome: ParsedChunk }
   /** For an outcome with a fault or of a last chunk. Says whether the input has ended. */
   | {
@@ -102,6 +102,7 @@ interface Chunk {
   readonly open: OpenText;
   readonly text: Extent;
   readonly line: number;
+  readonly position: number;
   readonly isLast: boolean;
 }
 
@@ -226,16 +227,18 @@ class ParseTask implements SourceTask {
     context.holdMorsel(cursor[MORSEL]);
     for (;;) {
       const { length, next } = yield* this.#read(open, this.#textBytes);
-      const [bytes, line] = [machine.bytes(address, length), cursor[LINE]];
-      const before = open.skippedBytes - cursor[POSITION];
+      const [bytes, line, position] = [machine.bytes(address, length), cursor[LINE], cursor[POSITION]];
+      const before = open.skippedBytes - position;
       if (before > 0 && length > 0) {
         // A line feed may follow, and belongs to the same line end.
         this.#advance(length < before ? length - Number(length > 1 && bytes[length - 1] === RETURN) : before);
         continue;
       }
+      const usable = footerStart(bytes, open.footer);
+      this.#format.clean?.(machine, { address, size: usable }, open.reading);
       const { size, isLast } = cutRows(bytes, {
         next,
-        usable: footerStart(bytes, open.footer),
+        usable,
         // A long row ends its chunk, so that its room can go back before it is handed on.
         enoughBytes: Math.max(this.#textBytes / 2, textBytes),
         rowsEndIn: (size) => this.#format.findRowsEnd(machine, { address, size }, open.reading),
@@ -244,7 +247,7 @@ class ParseTask implements SourceTask {
         this.#advance(size);
         context.beginMorsel(cursor[MORSEL]++);
         if (isLast) beginNextInput(cursor);
-        return { open, text: { address, size }, line, isLast };
+        return { open, text: { address, size }, line, position, isLast };
       }
       if (next !== "more") {
         yield* this.#ask({ kind: next, line: line + machine.kernels.countLineEnds(address, length) });
@@ -263,13 +266,13 @@ class ParseTask implements SourceTask {
     const { cursor } = spec;
     const { index, label, reading } = open;
     const [, scratch] = splitExtent(this.#work, textRoom(Math.max(this.#textBytes, spec.textBytes)));
-    let { text, line } = cut;
+    let { text, line, position } = cut;
     let output = this.#usualOutput;
     context.input = open.input;
-    format.clean?.(machine, text, reading);
     for (;;) {
       const maxRows = Math.min(spec.maxRows, cursor[ROWS_LEFT]);
-      const chunk: TextChunk = { label, text, line, scratch, output, maxRows };
+      const isFirst = position <= open.skippedBytes;
+      const chunk: ScannedChunk = { label, text, line, position, isFirst, isLast, scratch, output, maxRows };
       const outcome = text.size > 0 ? format.run(machine, { chunk, ...reading }) : { rows: 0, bytes: 0 };
       const { rows, bytes, neededBytes, fault, isContradicted } = outcome;
       // What is left of a chunk may be too few rows to go by.
@@ -282,7 +285,7 @@ class ParseTask implements SourceTask {
       }
       let isOver = false;
       if ((isLast && open.checksEnd) || fault !== undefined || isContradicted) {
-        const place = { label, text, line };
+        const place = { label, text, line, position };
         isOver = yield* this.#wait<boolean>({ kind: "review", index, outcome, place, work: this.#usualWork });
       } else if (text.size > 0 && format.isNews?.(outcome, reading)) {
         yield* this.#ask({ kind: "note", index, outcome });
@@ -294,10 +297,16 @@ class ParseTask implements SourceTask {
       if (isOver || bytes === text.size || cursor[ROWS_LEFT] === 0) return;
       [, text] = splitExtent(text, bytes);
       line = lineAt(machine, chunk, text.address);
+      position += bytes;
       output =
         neededBytes === undefined
           ? this.#usualOutput
-          : yield* this.#wait<Extent>({ kind: "output", bytes: neededBytes, place: { label, text, line } });
+          : yield* this.#wait<Extent>({
+              kind: "output",
+              index,
+              bytes: neededBytes,
+              place: { label, text, line, position },
+            });
       yield* context.checkpoint();
     }
   }

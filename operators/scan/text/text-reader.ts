@@ -50,9 +50,17 @@ interface OpenInput {
   readonly feed: TextFeed;
 }
 
-function rowTooLong(label: string, line: number): SpillwayError {
-  const problem = `the row is longer than ${formatBytes(MAX_VALUE_BYTES)}. Check for a quote that is not closed.`;
-  return errorAtLine(label, line, problem);
+function rowTooLong({ input, whyLong }: Parser, line: number): SpillwayError {
+  const problem = `the row is longer than ${formatBytes(MAX_VALUE_BYTES)}`;
+  return errorAtLine(
+    input.label,
+    line,
+    problem + (whyLong ? ` (${whyLong}).` : ". Check for a quote that is not closed."),
+  );
+}
+
+function rowAt({ input, whyLong }: Parser, line: number): string {
+  return `the row at line ${line} of ${input.label}${whyLong ? ` (${whyLong})` : ""}`;
 }
 
 /** One pass over some inputs of text, as the source of a pipeline. It opens each input when its tasks get there. */
@@ -125,7 +133,7 @@ class TextReader implements Source {
       case "room":
         return this.#makeRoom(open, request.textBytes, task);
       case "output": {
-        const purpose = `the row at line ${request.place.line} of ${request.place.label}`;
+        const purpose = rowAt(this.#parsers[request.index], request.place.line);
         return task.reserve(this.reservation, { bytes: request.bytes, purpose });
       }
       case "note":
@@ -201,6 +209,7 @@ class TextReader implements Source {
   async #openInput(index: number): Promise<void> {
     const [parser, cursor] = [this.#parsers[index], this.#cursor];
     await this.close();
+    await parser.begin?.();
     const reached = (): number => Math.max(cursor[POSITION], cursor[INPUT] > index ? Infinity : 0);
     this.#open = { index, parser, feed: await parser.input.open(this.#context, reached) };
   }
@@ -211,10 +220,10 @@ class TextReader implements Source {
     hadBytes: number,
     task: TaskHandle,
   ): Promise<[work: Extent, textBytes: number]> {
-    const [{ label }, line] = [open.parser.input, this.#cursor[LINE]];
-    if (hadBytes >= MAX_VALUE_BYTES) throw rowTooLong(label, line);
+    const line = this.#cursor[LINE];
+    if (hadBytes >= MAX_VALUE_BYTES) throw rowTooLong(open.parser, line);
     const textBytes = Math.min(2 * hadBytes, MAX_VALUE_BYTES);
-    const purpose = `the row at line ${line} of ${label}`;
+    const purpose = rowAt(open.parser, line);
     try {
       return [
         await task.reserve(this.reservation, { bytes: workBytes(this.#sizes, textBytes), purpose }),
@@ -248,7 +257,7 @@ class TextReader implements Source {
         if (next === "late") await feed.arrival();
         else if (next !== "more") return;
       }
-      throw rowTooLong(parser.input.label, line);
+      throw rowTooLong(parser, line);
     }
     const texts = skim();
     await parser.checkLongRow?.(texts, line);

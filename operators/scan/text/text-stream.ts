@@ -19,7 +19,10 @@ export interface TextHead {
   readonly failure?: { readonly thrown: unknown };
 }
 
-function hasTwoLines(text: Buffer): boolean {
+/** Whether the start of an input has its first rows. */
+export type HasRows = (text: Buffer) => boolean;
+
+export function hasTwoLines(text: Buffer): boolean {
   return ["\n", "\r"].some((end) => text.indexOf(end) !== text.lastIndexOf(end));
 }
 
@@ -35,12 +38,14 @@ export class TextStream {
     this.#pieces = pieces;
   }
 
-  /** Uses nothing up. It is longer than `bytes` only where the first lines are. */
-  async head(bytes: number): Promise<TextHead> {
+  /** Uses nothing up. It is longer than `bytes` only where the first rows are. */
+  async head(bytes: number, hasRows: HasRows): Promise<TextHead> {
     await this.#pull(bytes + 1);
     const text = Buffer.from(this.#queue.peek(bytes));
     if (this.#queue.length > bytes) {
-      return bytes >= LONGEST_HEAD || hasTwoLines(text) ? { text, isWhole: false } : this.head(2 * bytes);
+      return bytes >= LONGEST_HEAD || hasRows(text)
+        ? { text, isWhole: false }
+        : this.head(2 * bytes, hasRows);
     }
     return this.#ending === "end" ? { text, isWhole: true } : { text, isWhole: false, failure: this.#ending };
   }

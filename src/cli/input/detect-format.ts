@@ -6,8 +6,8 @@ import { INPUT_FORMATS, type InputFormatName } from "../../read/input-formats.ts
 
 export const HEAD_BYTES = 4 * KiB;
 
-/** An object, or an array of them, after any byte-order mark. UTF-16 has a NUL beside each of these characters. */
-const JSON_START = /^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:\[[\s\0]*)?\{[\s\0]*["}]/;
+/** An array of other values than objects, which the reader of JSON refuses and that of CSV would not. */
+const OTHER_ARRAY = /^\s*\[\s*(?:["[]|(?:-?[\d.]+|null|true|false)\s*(?:,|\]\s*$))/;
 /** Lines above the first object, which the reader passes over or names. */
 const COMMENTS = /^(?:(?:#|\/\/|```).*\r?\n)+/;
 
@@ -24,14 +24,12 @@ function unpacked(head: Buffer): Buffer {
 export function detectFormat(bytes: Buffer, skipRows = 0): InputFormatName {
   const head = bytes.subarray(0, HEAD_BYTES);
   const start = (isGzip(head) ? unpacked(head) : head).toString("latin1", 0, HEAD_BYTES);
-  const binary = (["parquet", "arrow"] as const).find((name) =>
-    INPUT_FORMATS[name].signatures.some((signature) => start.startsWith(signature)),
-  );
+  const binary = (["parquet", "arrow"] as const).find((name) => INPUT_FORMATS[name].signature.test(start));
   // A header may well begin with PARENT, but no text has a control character so early.
-  if (binary === undefined || !/[^\t\n\r -\xff]/.test(start.slice(0, 32)))
-    return JSON_START.test(start.split("\n").slice(skipRows).join("\n").replace(COMMENTS, ""))
-      ? "ndjson"
-      : "csv";
+  if (binary === undefined || !/[^\t\n\r -\xff]/.test(start.slice(0, 32))) {
+    const rows = start.split("\n").slice(skipRows).join("\n").replace(COMMENTS, "");
+    return INPUT_FORMATS.ndjson.signature.test(rows) || OTHER_ARRAY.test(rows) ? "ndjson" : "csv";
+  }
   if (isGzip(head))
     throw new SpillwayError(
       "INVALID_INPUT",

@@ -160,14 +160,6 @@ describe("bad input", () => {
     await expect(query.toArray()).rejects.toMatchObject(failure("line 2: "));
   });
 
-  test("includes a JSON array, and objects that take several lines", async () => {
-    const { read } = await open();
-    await expect(read(fileOf(' [{"a":1}]', "a.json")).toArray()).rejects.toMatchObject(
-      failure("a JSON array"),
-    );
-    await expect(read(fileOf('{\n"a":1}', "a.json")).toArray()).rejects.toMatchObject(failure("jq -c"));
-  });
-
   test("includes keys without end", async () => {
     const { read } = await open();
     const keysOf = (id) => Object.fromEntries(Array.from({ length: 1000 }, (_, key) => [`${id} ${key}`, 1]));
