@@ -19,7 +19,7 @@ import {
   type Value,
   withInputs,
 } from "./expression.ts";
-import { foldConstants, valuesOf } from "./fold.ts";
+import { foldConstants, rowsOfEntries, valuesOf } from "./fold.ts";
 import { callOf, defineOperation } from "./operation.ts";
 import { constantOf } from "./types/constants.ts";
 import { INT64 } from "./types/exact-types.ts";
@@ -139,7 +139,7 @@ export class ByEntry {
     const onNull = foldConstants(
       rewrite(call, (part) => (part.kind === "column" ? constantOf(part.type, null) : part)),
     );
-    const values = valuesOf(call, dictionary);
+    const values = valuesOf(call, rowsOfEntries(dictionary));
     return values && onNull.kind === "constant" ? [...values, onNull.value] : undefined;
   });
 

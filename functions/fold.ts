@@ -2,9 +2,13 @@ import type { Dictionary } from "../columns/dictionary.ts";
 import { decimalText } from "../columns/number-text.ts";
 import type { Selection } from "../columns/selection.ts";
 import { selectRange } from "../columns/selection.ts";
+import type { Storage } from "../columns/storage.ts";
+import type { Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { BYTES } from "../kernels/layout/storage.ts";
+import type { Extent } from "../memory/free-list.ts";
 import { KiB } from "../memory/sizes.ts";
+import type { Machine } from "../runtime/machine.ts";
 import { PLANNING_BYTES, withPlanningMemory } from "../runtime/planning-memory.ts";
 import { AND, OR } from "./branching.ts";
 import { compile, ProgramData } from "./evaluate/compile.ts";
@@ -16,26 +20,41 @@ import { type Call, DRAW, type Expression, rewrite } from "./expression.ts";
 import { constantOf } from "./types/constants.ts";
 import { isExactNumber, scaleOf } from "./types/exact-types.ts";
 
+/** A few rows that are known before a query runs. */
+export interface KnownRows {
+  readonly count: number;
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+  placeOf(column: Member): number;
+  store(machine: Machine, block: Extent): void;
+}
+
+export function rowsOfEntries(dictionary: Dictionary): KnownRows {
+  const { entries, batchBytes } = dictionary;
+  const store = dictionary.store.bind(dictionary);
+  return { count: entries.length, storages: [BYTES], batchBytes, placeOf: () => 0, store };
+}
+
 /**
  * By the kernels that would have computed it for each row, so that this cannot change a result. Unset if it fails,
  * which is an error only if a row gets to it.
  *
- * @param dictionary the values of the one column that it reads, if it reads any
+ * @param known the values of the columns that it reads, if it reads any
  */
-export function valuesOf(call: Call, dictionary?: Dictionary): Value[] | undefined {
+export function valuesOf(expression: Expression, known?: KnownRows): Value[] | undefined {
   const data = new ProgramData();
-  const program = compile([call], () => 0, data);
-  const { vectorRows, bytes } = evaluatorRoom([program], dictionary ? 64 * KiB : KiB);
-  if (data.bytes + bytes > PLANNING_BYTES / 2) return undefined;
+  const program = compile([expression], known?.placeOf ?? (() => 0), data);
+  const { vectorRows, bytes } = evaluatorRoom([program], known ? 64 * KiB : KiB);
+  if (Math.max(data.bytes + bytes, 2 * (known?.batchBytes ?? 0)) > PLANNING_BYTES / 2) return undefined;
   try {
     return withPlanningMemory((machine, arena) => {
       const address = arena.take(data.bytes);
       data.store(machine, address);
       let selection: Selection = { rows: 1, columns: [] };
-      if (dictionary) {
-        const batch = arena.take(dictionary.batchBytes);
-        dictionary.store(machine, { address: batch, size: dictionary.batchBytes });
-        selection = selectRange({ batch, start: 0, end: dictionary.entries.length }, [BYTES]);
+      if (known) {
+        const batch = arena.take(known.batchBytes);
+        known.store(machine, { address: batch, size: known.batchBytes });
+        selection = selectRange({ batch, start: 0, end: known.count }, known.storages);
       }
       const evaluator = new Evaluator(machine, program, { data: address, vectorRows }, arena.rest);
       const values: Value[] = [];

@@ -1,9 +1,10 @@
 import type { Dictionary } from "../../columns/dictionary.ts";
 import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { Expression } from "../../functions/expression.ts";
+import type { Column, Expression } from "../../functions/expression.ts";
 import type { ReadableStore } from "../../io/store.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import type { Pace } from "../../runtime/turns.ts";
 import type { Operator, Produce } from "../operator.ts";
 import type { Spread } from "./spread.ts";
 
@@ -102,6 +103,30 @@ export class ReadAgain extends SpillwayError {
   }
 }
 
+/** The conditions that all the rows of one scan must meet. */
+export interface ScanFilter {
+  /** The source's own, by its names. */
+  readonly columns: readonly Column[];
+  readonly conditions: readonly Expression[];
+}
+
+/** Which files one use of a source opens, where conditions on their paths can rule some out. */
+export interface FileChoice {
+  /** Those that the paths give, with the types that they seem to have, or as text. */
+  pathColumns(asText: ReadonlySet<string>): SourceColumn[];
+  /** Before any file is open, by conditions on those columns that may or may not reach the scan. */
+  guess(filter: ScanFilter, pace: Pace): Promise<void>;
+  /** Takes the files that a plan's scans need. True if those are not the open ones, so that the plan must not run. */
+  settle(filters: readonly ScanFilter[], pace: Pace): Promise<boolean>;
+  /** Takes every file from now on. False if it had them all. */
+  takeAll(): boolean;
+}
+
+/** Files that have been found, and are the same for all the attempts at a query. */
+export interface Listing extends Pick<SourceOpener, "open"> {
+  readonly choice?: FileChoice | undefined;
+}
+
 /** What a plan holds. Opening reads as little as gives the columns; the scope closes what was opened. */
 export interface SourceOpener {
   /** Names the source in errors and in `explain()`. */
@@ -112,6 +137,8 @@ export interface SourceOpener {
   readonly isFiles?: boolean;
   /** Calls the scope's `onInput` ahead of `open`, if the size is quick to learn. Never rejects. */
   tellSize?(scope: TaskScope): Promise<void>;
+  /** For files: the first half of `open`, which opens none of them. */
+  list?(scope: TaskScope): Promise<Listing>;
   open(scope: TaskScope, memo: SourceMemo): Promise<Source>;
 }
 

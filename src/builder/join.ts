@@ -58,6 +58,7 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
       openEnded,
     }).bind(where);
     conditions.push(...conjunctsOf(reliance.apply([value], () => asCondition("join()", value))));
+    context.noteFilter(value);
   }
   const plain = join(how, added[0].addTo(left.relation), added[1].addTo(right.relation), conditions);
   const [nearestBy] = inequality ? inequalitiesOf(plain) : [];

@@ -1,6 +1,7 @@
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression } from "../../functions/expression.ts";
+import { referenceTo } from "../../functions/expression.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { type NamedColumn, type Table, valuesOf } from "../logical/table.ts";
@@ -45,7 +46,9 @@ export class Scope {
     const remedy =
       suggestName(name, [...columns.keys()]) ||
       " The input has none at all: give a source that may be empty a `schema`.";
-    throw queryError(this.#verb, `there is no column "${name}".${remedy}`);
+    return {
+      column: this.context.unknownColumn(queryError(this.#verb, `there is no column "${name}".${remedy}`)),
+    };
   }
 
   valuesOf(name: string): Expression {
@@ -61,7 +64,11 @@ export class Scope {
     let bound = this.#bound.get(operand);
     if (bound === undefined) {
       const inputs = operand.parts.inputs?.map((input) => this.#bind(input)) ?? [];
-      bound = this.context.reliance.apply(inputs, () => operand.parts.bind(this, inputs));
+      try {
+        bound = this.context.reliance.apply(inputs, () => operand.parts.bind(this, inputs));
+      } catch (error) {
+        bound = referenceTo(this.context.unknownColumn(error));
+      }
       this.#bound.set(operand, bound);
     }
     return bound;

@@ -107,6 +107,7 @@ export function filterNode(input: QueryNode, conditions: readonly Unbound[]): Qu
       const value = scope.bind(condition);
       return conjunctsOf(reliance.apply([value], () => asCondition("filter()", value)));
     });
+    for (const condition of bound) scope.context.noteFilter(condition);
     return { ...table, relation: filter(scope.windows.addTo(table.relation), bound) };
   });
 }

@@ -1,10 +1,12 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { ScanFilter } from "../../operators/scan/source.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { FirstPass } from "../logical/first-passes.ts";
 import type { QueryNode } from "../logical/query-node.ts";
-import type { LogicalPlan } from "../logical/relation.ts";
+import type { LogicalPlan, Relation } from "../logical/relation.ts";
 import type { SourceColumns } from "../logical/reliance.ts";
-import type { OpenSource } from "../logical/source-history.ts";
+import type { OpenSource, SourceHistory } from "../logical/source-history.ts";
+import { childrenOf, relationsOf } from "../logical/walk.ts";
 import { optimize } from "../optimizer/optimize.ts";
 import type { Rule } from "../optimizer/rule.ts";
 import { gatherStatistics } from "../optimizer/statistics.ts";
@@ -22,6 +24,45 @@ export class Undecided {
   }
 }
 
+/** Thrown when a query has been bound to other files than it needs. */
+export class OtherFilesChosen {}
+
+/** Has each source take the files that the conditions on its scans leave. */
+async function settleFiles(plan: LogicalPlan, { sources, pace }: PlanContext): Promise<void> {
+  if (!sources.some(({ history }) => history.listing?.choice)) return;
+  const relations = relationsOf(plan);
+  const filters = new Map<SourceHistory, ScanFilter[]>();
+  for (const parent of [undefined, ...relations]) {
+    const roots = (): Relation[] => [plan.main, ...plan.shared.values()].map(({ relation }) => relation);
+    for (const scan of parent ? childrenOf(parent) : roots()) {
+      if (scan.kind !== "scan" || scan.rowLimit === 0) continue;
+      const { history } = sources[scan.source];
+      // A limit counts the rows of every file.
+      const conditions = parent?.kind === "filter" && scan.rowLimit === Infinity ? parent.conditions : [];
+      filters.set(history, [...(filters.get(history) ?? []), { columns: scan.columns, conditions }]);
+    }
+  }
+  const changed: SourceHistory[] = [];
+  for (const [history, own] of filters)
+    if (await history.listing?.choice?.settle(own, pace)) changed.push(history);
+  planAgainFor(changed);
+}
+
+function planAgainFor(changed: readonly SourceHistory[]): void {
+  for (const history of changed) history.forget();
+  if (changed.length > 0) throw new OtherFilesChosen();
+}
+
+/** The files that were left out may have a column that was missed, or give one another type. Suspects are tried first. */
+function tryAllFiles({ sources, reliance }: PlanContext): void {
+  const suspects = [
+    ...reliance.lacking,
+    ...reliance.sourcesOf(reliance.suspects).map(({ source }) => source),
+  ];
+  for (const some of [suspects, sources])
+    planAgainFor(some.map(({ history }) => history).filter(({ listing }) => listing?.choice?.takeAll()));
+}
+
 async function requireConfirmed(
   parts: readonly SourceColumns[],
   readWhole: readonly OpenSource[] = [],
@@ -33,7 +74,8 @@ async function requireConfirmed(
 }
 
 /** An error stands only once the columns that led to it are known for sure. */
-async function confirmed(error: unknown, { reliance }: PlanContext): Promise<unknown> {
+async function confirmed(error: unknown, context: PlanContext): Promise<unknown> {
+  const { reliance } = context;
   if (!(error instanceof SpillwayError) || error.code !== "INVALID_QUERY") return error;
   const lacking = [...new Set(reliance.lacking)].filter(({ opened }) => opened.mayHaveMoreColumns);
   const whole = lacking.map((source) => ({
@@ -42,12 +84,13 @@ async function confirmed(error: unknown, { reliance }: PlanContext): Promise<unk
   }));
   await requireConfirmed(whole, lacking);
   await requireConfirmed(reliance.sourcesOf([...reliance.suspects, ...reliance.assumed]));
+  tryAllFiles(context);
   return explainTypeError(error, reliance);
 }
 
 /**
  * Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Where binding waits for a first
- * pass, the plan is that of the pass. May throw `Undecided`.
+ * pass, the plan is that of the pass. May throw `Undecided` or `OtherFilesChosen`.
  */
 export async function planQuery(
   context: PlanContext,
@@ -63,6 +106,7 @@ export async function planQuery(
   const firstPass = bound instanceof FirstPass ? bound : undefined;
   await requireConfirmed(reliance.sourcesOf(reliance.assumed));
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
+  await settleFiles(logical, context);
   const physical = await lower(logical, context, names);
   await pace.giveTurnIfOwed();
   return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };

@@ -21,7 +21,7 @@ import { FindingSink } from "./first-pass.ts";
 import { installFamilies, loadFamily } from "./load-family.ts";
 import { mayOverflowNanoseconds } from "./nanoseconds.ts";
 import { closeOneShots, results } from "./one-shots.ts";
-import { planQuery, Undecided } from "./planner.ts";
+import { OtherFilesChosen, planQuery, Undecided } from "./planner.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
 
@@ -158,9 +158,9 @@ export class QueryRun {
         } else await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
-        if (error instanceof FamilyWanted) {
+        if (error instanceof FamilyWanted || error instanceof OtherFilesChosen) {
           await execution.stop(ONLY_INSPECTED);
-          await loadFamily(error.family);
+          if (error instanceof FamilyWanted) await loadFamily(error.family);
           attempt--;
           continue;
         }

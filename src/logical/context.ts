@@ -1,6 +1,7 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { conjunctsOf } from "../../functions/conjuncts.ts";
 import {
   type Column,
   columnsIn,
@@ -12,17 +13,17 @@ import {
 } from "../../functions/expression.ts";
 import { FunctionInUse } from "../../operators/function-calls.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
-import type { SourceOpener } from "../../operators/scan/source.ts";
+import type { Source, SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Pace } from "../../runtime/turns.ts";
 import type { TypedFunction } from "../options/function-options.ts";
 import { AddedColumns } from "./added-columns.ts";
-import type { Finding, FirstPasses } from "./first-passes.ts";
+import { type Finding, FirstPass, FirstPasses } from "./first-passes.ts";
 import type { QueryNode } from "./query-node.ts";
-import type { LogicalPlan, Relation, Subplan } from "./relation.ts";
+import { type LogicalPlan, ONE_ROW, type Relation, type Subplan } from "./relation.ts";
 import { Reliance } from "./reliance.ts";
 import { SharedRelation } from "./sharing.ts";
-import type { OpenSource, SourceHistories } from "./source-history.ts";
+import type { OpenSource, SourceHistories, SourceHistory } from "./source-history.ts";
 import { type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
 import { expressionsOf, relationsOf } from "./walk.ts";
 
@@ -30,6 +31,16 @@ import { expressionsOf, relationsOf } from "./walk.ts";
 const MOST_STEPS = 100_000;
 /** Filtering a source again costs less than keeping its rows. */
 const MOST_STEPS_RUN_AGAIN = 16;
+
+/** What a binding to just the columns of paths finds. */
+interface Sketch {
+  /** Of all the filters. */
+  readonly conditions: Expression[];
+  /** The names of columns whose types did not suit. Their files may have recorded them as text. */
+  readonly misfits: Set<string>;
+  /** Those of the sketch before. */
+  readonly asText: ReadonlySet<string>;
+}
 
 function isCheap(root: Relation): boolean {
   let relation = root;
@@ -60,6 +71,8 @@ export class PlanContext {
   readonly #subplans = new Map<number, Subplan>();
   /** How each table that may be used again is. One that is being bound has nothing yet. */
   readonly #reuses = new Map<object, (() => Table | Promise<Table>) | undefined>();
+  #sketch: Sketch | undefined;
+  #root: QueryNode | undefined;
   #steps = 0;
   #passes = 0;
 
@@ -88,12 +101,74 @@ export class PlanContext {
 
   /** Resolves names and checks types, and so finds every mistake that shows before a row is read. */
   async plan(root: QueryNode): Promise<{ plan: LogicalPlan; names: string[] }> {
+    this.#root = root;
     this.#countUses(root);
     const table = await this.#bind(root);
     this.reliance.wantAllColumns(table.openEnded);
     const outputs = new Map(readableColumnsOf(table).entries());
     const main = { name: root.label, relation: table.relation, outputs };
     return { plan: { main, shared: this.#subplans }, names: [...table.columns.keys()] };
+  }
+
+  /** Throws the error, except in a sketch, which goes on without the part that failed. */
+  forgive(error: unknown): void {
+    const isOfQuery =
+      error instanceof FirstPass || (error instanceof SpillwayError && error.code === "INVALID_QUERY");
+    if (!this.#sketch || !isOfQuery) throw error;
+    const { suspects } = this.reliance;
+    if (suspects.every(({ type }) => type.kind !== "null"))
+      for (const { name } of suspects) this.#sketch.misfits.add(name);
+  }
+
+  /** As `forgive`, with a column that stands for a value which could not be bound. */
+  unknownColumn(error: unknown): Column {
+    this.forgive(error);
+    return newColumn("unknown", { kind: "null" });
+  }
+
+  noteFilter(condition: Expression): void {
+    for (const part of this.#sketch ? conjunctsOf(condition) : []) this.#sketch?.conditions.push(part);
+  }
+
+  /**
+   * A query is bound to the columns of its files, and only its plan shows which files it needs. So it is first bound to just
+   * the columns that paths give, for a guess at those files, which the planner checks.
+   */
+  async #guessFiles(root: QueryNode, asText: ReadonlySet<string> = new Set()): Promise<void> {
+    const sketch = new PlanContext(
+      this.#scope,
+      this.#histories,
+      new FirstPasses(),
+      this.now,
+      this.registered,
+    );
+    const [conditions, misfits] = [[] as Expression[], new Set<string>()];
+    sketch.#sketch = { conditions, misfits, asText };
+    sketch.#countUses(root);
+    await sketch.#bind(root);
+    if (asText.size === 0 && misfits.size > 0) return this.#guessFiles(root, misfits);
+    for (const source of sketch.sources)
+      await source.history.listing?.choice?.guess(sketch.reliance.filterOn(source, conditions), this.pace);
+    this.#histories.areGuessed = true;
+  }
+
+  async #open(opener: SourceOpener, history: SourceHistory): Promise<Source> {
+    history.listing ??= await opener.list?.(this.#scope);
+    const { listing } = history;
+    if (this.#sketch) {
+      const scan = (): never => {
+        throw new SpillwayError("INVALID_QUERY", "A sketch reads no rows.");
+      };
+      return { columns: listing?.choice?.pathColumns(this.#sketch.asText) ?? [], scan };
+    }
+    if (listing?.choice && this.#root && !this.#histories.areGuessed) await this.#guessFiles(this.#root);
+    return (listing ?? opener).open(this.#scope, history.memo).catch((error: unknown) => {
+      // An option may name a column that only other files have.
+      if (!(error instanceof SpillwayError && error.code === "INVALID_QUERY" && listing?.choice?.takeAll()))
+        throw error;
+      history.forget();
+      return listing.open(this.#scope, history.memo);
+    });
   }
 
   /** Comes before each verb, table and SELECT. Going on from a fresh stack lets a plan be as deep as it likes. */
@@ -145,7 +220,7 @@ export class PlanContext {
     const use = this.#sourceUses.get(opener) ?? 0;
     this.#sourceUses.set(opener, use + 1);
     const history = this.#histories.of(opener, use);
-    const source = { opener, history, opened: await opener.open(this.#scope, history.memo) };
+    const source = { opener, history, opened: await this.#open(opener, history) };
 
     const named = new Map<string, NamedColumn>();
     for (const found of source.opened.columns) {
@@ -234,7 +309,13 @@ export class PlanContext {
     for (const input of node.inputs)
       inputs.push(await (this.#nodeUses.get(input) === 1 ? this.#bind(input) : this.#bindReused(input)));
     await this.pace.giveTurnIfOwed();
-    const table = await node.bind(this, inputs);
+    let table: Table;
+    try {
+      table = await node.bind(this, inputs);
+    } catch (error) {
+      this.forgive(error);
+      return inputs.at(0) ?? { relation: ONE_ROW, columns: new Map(), openEnded: [] };
+    }
     if (table.columns.size <= MAX_COLUMNS) return table;
     throw new SpillwayError("INVALID_QUERY", `${node.label} would have more than ${MAX_COLUMNS} columns.`);
   }

@@ -1,6 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../../columns/types.ts";
-import { type Column, columnsIn, type Expression } from "../../functions/expression.ts";
+import { type Column, columnsIn, type Expression, sizeOf, substituter } from "../../functions/expression.ts";
+import type { ScanFilter } from "../../operators/scan/source.ts";
 import type { OpenSource } from "./source-history.ts";
+
+const MOST_PARTS_TRACED = 128;
 
 /** Some columns of one source. */
 export interface SourceColumns {
@@ -48,6 +52,24 @@ export class Reliance {
       for (const column of decides ? columnsIn(input) : []) this.assumed.add(column);
     }
     return result;
+  }
+
+  /** The conditions in terms of one source's columns, as if every step between had kept their rows as they were. */
+  filterOn(source: OpenSource, conditions: readonly Expression[]): ScanFilter {
+    const columns = new Set<Column>();
+    const meanings = new Map<Column, Expression>();
+    const substitute = substituter(meanings);
+    for (const [column, origin] of this.#origins) {
+      if (origin === source) columns.add(column);
+      const meaning = ("opener" in origin ? [] : origin.map(substitute)).find(
+        (value) =>
+          isDeepStrictEqual(value.type, column.type) &&
+          sizeOf(value) <= MOST_PARTS_TRACED &&
+          columnsIn(value).some((read) => columns.has(read)),
+      );
+      if (meaning) meanings.set(column, meaning);
+    }
+    return { columns: [...columns], conditions: conditions.map(substitute) };
   }
 
   /** The columns of sources that these are made of. */

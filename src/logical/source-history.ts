@@ -1,5 +1,12 @@
 import { countedInOrder } from "../../operators/scan/scan-steps.ts";
-import type { Scan, ScanRequest, Source, SourceMemo, SourceOpener } from "../../operators/scan/source.ts";
+import type {
+  Listing,
+  Scan,
+  ScanRequest,
+  Source,
+  SourceMemo,
+  SourceOpener,
+} from "../../operators/scan/source.ts";
 
 /** The part of a source that a scan reads. */
 export interface SourcePart extends Pick<ScanRequest, "rowLimit" | "wantsAllColumns"> {
@@ -8,12 +15,20 @@ export interface SourcePart extends Pick<ScanRequest, "rowLimit" | "wantsAllColu
 
 /** What the attempts at a query have found out about one use of a source whose types are inferred. */
 export class SourceHistory {
+  listing: Listing | undefined;
   memo: SourceMemo = {};
   /** The first rows, which a trial showed to be enough for the limit above their filter. */
   rowsNeeded = Infinity;
   readonly #confirmed: SourcePart[] = [];
   /** Of its latest scan: how things stood before it, and how far it has come. */
   #latest = { learned: undefined as unknown, confirmed: 0, rows: 0, isWhole: false, isCounted: false };
+
+  /** Other files will be read, of which nothing is known. */
+  forget(): void {
+    this.memo = {};
+    this.rowsNeeded = Infinity;
+    this.#confirmed.length = 0;
+  }
 
   isConfirmed({ names, rowLimit, wantsAllColumns }: SourcePart): boolean {
     return this.#confirmed.some(
@@ -66,6 +81,8 @@ export class SourceHistory {
 
 /** Lasts for one run of a query, through all its attempts. */
 export class SourceHistories {
+  /** A sketch of the query has guessed which files they need. */
+  areGuessed = false;
   readonly #byOpener = new Map<SourceOpener, SourceHistory[]>();
 
   get all(): SourceHistory[] {

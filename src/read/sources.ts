@@ -8,17 +8,19 @@ import type { StoreSettings } from "../../io/stores.ts";
 import { Stores } from "../../io/stores.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
-import type { HiveFiles } from "../../operators/scan/hive/hive-source.ts";
-import {
-  type GivenTypes,
-  labelOf,
-  type Source,
-  type SourceMemo,
-  type SourceOpener,
-} from "../../operators/scan/source.ts";
+import type { FormatReader, HiveFiles } from "../../operators/scan/hive/hive-source.ts";
+import { type GivenTypes, type Listing, labelOf, type SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { checkChoice, checkObject, checkOptions, invalid, toLocation, toType } from "../options/check.ts";
+import {
+  checkChoice,
+  checkObject,
+  checkOptions,
+  checkText,
+  invalid,
+  toLocation,
+  toType,
+} from "../options/check.ts";
 import type { CsvReadOptions } from "../options/csv-read-options.ts";
 import { toHeaders } from "../options/headers.ts";
 import { dataFilesAmong, formatByExtension, INPUT_FORMAT_NAMES } from "./data-files.ts";
@@ -31,6 +33,8 @@ export interface ReadOptions extends CsvReadOptions {
   readonly schema?: Readonly<Record<string, string>>;
   /** Whether the `key=value` folders in a file's path are columns. By default they are. */
   readonly hivePartitioning?: boolean;
+  /** `true` adds a column `filename` with the path of each row's file, and a string names that column. */
+  readonly filename?: boolean | string;
   /** Sent to a web server, and never after a redirect to another origin. */
   readonly headers?: Readonly<Record<string, string>> | Iterable<readonly [string, string]>;
 }
@@ -95,17 +99,30 @@ async function tellSize(
   if (first && !signal.aborted) onInput(first.size * paths.length);
 }
 
-async function openFiles(
-  files: HiveFiles,
-  hivePartitioning: boolean,
-  scope: TaskScope,
-  memo: SourceMemo,
-): Promise<Source> {
-  const { store, paths, types, load } = files;
-  if (!hivePartitioning || paths.every((path) => keyFoldersOf(path).length === 0))
-    return (await load({ store, paths }, types)).open(scope, memo);
-  const { openHiveFiles } = await importLazily(() => import("../../operators/scan/hive/hive-source.ts"));
-  return openHiveFiles(files, scope, memo);
+function filenameColumn(given: unknown): string | undefined {
+  if (typeof given === "boolean") return given ? "filename" : undefined;
+  if (typeof given !== "string" || given === "")
+    throw invalid("filename", "true, false or a name for the column", given);
+  checkText("filename", given);
+  return given;
+}
+
+async function listingOf(files: HiveFiles): Promise<Listing> {
+  const { store, paths, types, hasKeys, filename, readerFor } = files;
+  if (
+    filename === undefined &&
+    !(hasKeys && paths.some((path) => path.includes("=") && keyFoldersOf(path).length > 0))
+  ) {
+    return {
+      async open(scope, memo) {
+        const { load } = await readerFor(scope, paths);
+        return (await load({ store, paths }, types)).open(scope, memo);
+      },
+    };
+  }
+  const { KeyedFiles } = await importLazily(() => import("../../operators/scan/hive/file-choice.ts"));
+  const keyed = new KeyedFiles(files);
+  return { choice: paths.length > 1 ? keyed : undefined, open: (scope, memo) => keyed.open(scope, memo) };
 }
 
 /** The files that a list of paths, folders and globs names, in its order. */
@@ -131,9 +148,10 @@ export function fileSource(
   locations: Location | readonly Location[],
   given: ReadOptions,
 ): SourceOpener {
-  checkReadOptions("read()", given, ["hivePartitioning", "headers"]);
-  const { hivePartitioning = true, headers, ...options } = given;
+  checkReadOptions("read()", given, ["hivePartitioning", "filename", "headers"]);
+  const { hivePartitioning = true, filename: named = false, headers, ...options } = given;
   checkChoice("hivePartitioning", hivePartitioning, [true, false]);
+  const filename = filenameColumn(named);
   const store = new Stores({ ...where, headers: headers === undefined ? undefined : toHeaders(headers) });
   const patterns = [locations]
     .flat()
@@ -147,25 +165,46 @@ export function fileSource(
   // Where the format is already plain, a bad option shows at the call that has it.
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);
+
+  async function list(listing: TaskScope): Promise<Listing> {
+    const found = await findAll(listing, store, patterns, format);
+    const hasRows = found.paths.length > 0;
+    const paths = hasRows ? found.paths : found.emptyResults;
+    async function readerFor(scope: TaskScope, some: readonly string[]): Promise<FormatReader> {
+      await tellSize(scope, store, some);
+      const name = hasRows ? (format ?? (await formatOf(scope, store, some))) : "arrow";
+      return {
+        load: readerOf(name, hasRows ? settings : {}),
+        ownColumns: FORMATS[name].ownColumns?.(settings),
+      };
+    }
+    const likely = format ?? formatByExtension(paths.find(formatByExtension) ?? "");
+    const dateStyleOf = likely && FORMATS[likely].dateStyleOf?.(settings);
+    const { choice, open } = await listingOf({
+      store,
+      paths,
+      types,
+      hasKeys: hivePartitioning,
+      filename,
+      readerFor,
+      dateStyleOf,
+    });
+    return {
+      choice,
+      async open(scope, memo) {
+        const opened = await open(scope, memo);
+        await scope.track(found.confirm);
+        return opened;
+      },
+    };
+  }
+
   return {
     label: labelOf(patterns),
     isFiles: true,
     tellSize: (scope) => tellSize(scope, store, patterns),
-    async open(scope, memo) {
-      const found = await findAll(scope, store, patterns, format);
-      const hasRows = found.paths.length > 0;
-      const paths = hasRows ? found.paths : found.emptyResults;
-      const sizeIsTold = tellSize(scope, store, paths);
-      const name = hasRows ? (format ?? (await formatOf(scope, store, paths))) : "arrow";
-      const load = readerOf(name, hasRows ? settings : {});
-      const ownColumns = FORMATS[name].ownColumns?.(settings);
-      const dateStyleOf = FORMATS[name].dateStyleOf?.(settings);
-      const files = { store, paths, types, load, ownColumns, dateStyleOf };
-      const opened = await openFiles(files, hivePartitioning, scope, memo);
-      await scope.track(found.confirm);
-      await sizeIsTold;
-      return opened;
-    },
+    list,
+    open: async (scope, memo) => (await list(scope)).open(scope, memo),
   };
 }
 

@@ -234,7 +234,7 @@ test("row groups are still skipped beside a condition on a key", async () => {
   await engine.from([1, 2, 3].map((id) => ({ id, k: `k${id}` }))).write(folder, { partitionBy: "k" });
   const query = engine.read(folder).filter(col("id").gt(1)).filter(col("k").ne("k3"));
 
-  expect(await query.explain()).toMatch(/skips 1 of 3 row groups/);
+  expect(await query.explain()).toMatch(/reads 2 of 3 files.*skips 1 of 2 row groups/);
   expect(await query.toArray()).toEqual([{ id: 2, k: "k2" }]);
 });
 

@@ -1,148 +1,226 @@
+import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { DataType, Metadata } from "../../../columns/types.ts";
+import type { DataType } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { keyFoldersOf } from "../../../formats/hive/folder-names.ts";
 import { type RecordedKey, recordedKeys } from "../../../formats/hive/recorded-keys.ts";
 import type { ReadableStore } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import type { GivenTypes, InputFiles, Source, SourceColumn, SourceMemo, SourceOpener } from "../source.ts";
+import {
+  type GivenTypes,
+  type InputFiles,
+  labelOf,
+  type Source,
+  type SourceColumn,
+  type SourceMemo,
+  type SourceOpener,
+} from "../source.ts";
 import { typeKey, whyKeyIsText } from "./key-types.ts";
-import { type KeyColumn, keyedSource } from "./keyed-source.ts";
+import type { KeyColumn } from "./keyed-source.ts";
 import type { OwnColumns } from "./own-columns.ts";
 
-/** Files of one format, some of them in `key=value` folders. */
+export interface FormatReader {
+  load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
+  /** Unset for a format whose files declare their types, and are watched as they are opened. */
+  readonly ownColumns: OwnColumns | undefined;
+}
+
+/** Files of one format, whose paths give some of their columns. */
 export interface HiveFiles {
   readonly store: ReadableStore;
   readonly paths: readonly string[];
   readonly types: GivenTypes;
-  load(files: InputFiles, types: GivenTypes): Promise<SourceOpener>;
-  /** Unset for a format whose files declare their types, and are watched as they are opened. */
-  readonly ownColumns: OwnColumns | undefined;
+  /** Whether `key=value` folders are columns. */
+  readonly hasKeys: boolean;
+  /** The name of a column for the whole path. */
+  readonly filename: string | undefined;
+  /** It may look into one of these files. */
+  readerFor(scope: TaskScope, paths: readonly string[]): Promise<FormatReader>;
   /** What `dateFormat` says of a key, in a format that has that option. */
   readonly dateStyleOf: ((key: string) => number | undefined) | undefined;
 }
 
-interface Key {
-  readonly name: string;
-  /** By path. */
-  readonly spellings: Map<string, string>;
+export interface Opened {
+  readonly files: Source;
+  readonly keys: readonly KeyColumn[];
 }
 
-/** What one file says of the keys, each by its folded name. */
-interface FileKeys {
-  readonly own: ReadonlySet<string>;
-  readonly recorded: readonly RecordedKey[];
+interface Key {
+  readonly name: string;
+  /** Each once. */
+  readonly spellings: string[];
+  /** For each file, the place of its spelling, or -1. */
+  readonly codes: Int32Array;
 }
+
+/** What the caller and the open files say of a key. */
+interface Found {
+  readonly given: DataType | undefined;
+  readonly own?: SourceColumn | undefined;
+  readonly recorded: readonly RecordedKey[];
+  readonly areDeclared: boolean;
+}
+
+const STRING: DataType = { kind: "string" };
 
 const fold = (name: string): string => name.toLowerCase();
 
 /** By their folded names. Of a key that a path has twice, the inner folder counts. */
 function keysIn(paths: readonly string[]): Map<string, Key> {
   const keys = new Map<string, Key>();
-  for (const path of paths) {
+  const places = new Map<Key, Map<string, number>>();
+  for (const [file, path] of paths.entries()) {
+    if (file > 0 && dirname(path) === dirname(paths[file - 1])) {
+      for (const { codes } of keys.values()) codes[file] = codes[file - 1];
+      continue;
+    }
     for (const { name, spelling } of keyFoldersOf(path)) {
-      const key = keys.get(fold(name)) ?? { name, spellings: new Map() };
+      const key = keys.get(fold(name)) ?? {
+        name,
+        spellings: [],
+        codes: new Int32Array(paths.length).fill(-1),
+      };
+      const known = places.get(key) ?? new Map<string, number>();
       keys.set(fold(name), key);
-      key.spellings.set(path, spelling);
+      places.set(key, known);
+      key.codes[file] = known.get(spelling) ?? key.spellings.push(spelling) - 1;
+      known.set(spelling, key.codes[file]);
     }
   }
   return keys;
 }
 
-function columnFor({ name }: Key, columns: readonly SourceColumn[]): SourceColumn | undefined {
+function columnFor(name: string, columns: readonly SourceColumn[]): SourceColumn | undefined {
   return (
     columns.find((column) => column.name === name) ??
     columns.find((column) => fold(column.name) === fold(name))
   );
 }
 
-/** One opening of the files. It learns what each says of the keys. */
-class HiveReader {
+/** Opens some of the files, and learns what they say of the keys. A key's type holds its value in every path. */
+export class HiveReader {
   readonly #files: HiveFiles;
-  readonly #scope: TaskScope;
   readonly #keys: ReadonlyMap<string, Key>;
-  readonly #byFile = new Map<string, FileKeys>();
 
-  constructor(files: HiveFiles, scope: TaskScope) {
+  constructor(files: HiveFiles) {
     this.#files = files;
-    this.#scope = scope;
-    this.#keys = keysIn(files.paths);
+    this.#keys = keysIn(files.hasKeys ? files.paths : []);
   }
 
-  async open(memo: SourceMemo): Promise<Source> {
+  /** With no file open. One that has a key as a column would excuse a folder that does not fit the given type. */
+  keysByPaths(asText: ReadonlySet<string>): KeyColumn[] {
+    const keys = [...this.#keys.values()].flatMap((key) => {
+      const given = this.#givenFor(key) ?? (asText.has(key.name) ? STRING : undefined);
+      const typed = (type?: DataType): KeyColumn | [] =>
+        this.#columnOf(key, { given: type, recorded: [], areDeclared: false }) ?? [];
+      try {
+        return typed(given);
+      } catch (error) {
+        if (error instanceof SpillwayError) return typed();
+        throw error;
+      }
+    });
+    return [...keys, ...this.#filenameBeside(keys)];
+  }
+
+  async open(scope: TaskScope, memo: SourceMemo, numbers: Uint32Array): Promise<Opened> {
+    const { store, paths: all, readerFor } = this.#files;
+    const paths = numbers.length === all.length ? all : Array.from(numbers, (file) => all[file]);
+    const { load, ownColumns } = await readerFor(scope, paths);
+    /** By path, the keys that a file has as columns, for those that have any. */
+    const owned = new Map<string, readonly string[]>();
+    const records = new Map<string, readonly RecordedKey[]>();
+    const keysAmong = (names: readonly string[]): string[] =>
+      names.map(fold).filter((name) => this.#keys.has(name));
+    const watch: InputFiles["watch"] = (path, { columns, metadata }) => {
+      const own = keysAmong(columns.map(({ name }) => name));
+      if (own.length > 0) owned.set(path, own);
+      const recorded = recordedKeys(metadata);
+      records.set(JSON.stringify(recorded), recorded);
+    };
+    const openAll = async (types: GivenTypes, own: SourceMemo, watcher?: typeof watch): Promise<Source> =>
+      (await load({ store, paths, keys: [...this.#keys.keys()], watch: watcher }, types)).open(scope, own);
+
     // A reader refuses a type for a column that it lacks, and only opening it shows which keys it has.
-    const given = [...this.#files.types];
-    const types = new Map(given.filter(([name]) => !this.#keys.has(fold(name))));
-    const isTrial = types.size < given.length;
-    const first = await this.#openAll(types, isTrial ? {} : memo);
-    const { ownColumns, store, paths } = this.#files;
-    if (ownColumns && first.columns.some(({ name }) => this.#keys.has(fold(name))))
-      for (const [path, names] of await ownColumns(this.#scope, { store, paths })) this.#note(path, names);
+    const types = new Map([...this.#files.types].filter(([name]) => !this.#keys.has(fold(name))));
+    const isTrial = types.size < this.#files.types.size;
+    let isWatching = true;
+    const first = await openAll(types, isTrial ? {} : memo, (...file) => isWatching && watch(...file));
+    isWatching = false;
+    const hasOwn = first.columns.some(({ name }) => this.#keys.has(fold(name)));
+    const ofText = ownColumns && hasOwn ? await ownColumns(scope, { store, paths }) : undefined;
+    // An empty file of text is not listed there, and has no say in the type.
+    const lacks = (path: string, key: string): boolean =>
+      ofText
+        ? ofText.get(path)?.every((name) => fold(name) !== key) === true
+        : !owned.get(path)?.includes(key);
 
     const keys: KeyColumn[] = [];
     const retyped = new Map<string, DataType>();
-    for (const key of this.#keys.values()) {
-      const own = columnFor(key, first.columns);
-      const givenType = given.find(([name]) => fold(name) === fold(key.name))?.[1];
-      const column = this.#columnOf(key, own, givenType);
+    for (const [folded, key] of this.#keys) {
+      const own = columnFor(key.name, first.columns);
+      const codes = own ? new Int32Array(all.length).fill(-1) : key.codes;
+      for (const file of own ? numbers : []) if (lacks(all[file], folded)) codes[file] = key.codes[file];
+      const recorded = [...records.values()].flat().filter(({ name }) => fold(name) === folded);
+      const given = this.#givenFor(key);
+      const column = this.#columnOf({ ...key, codes }, { own, given, recorded, areDeclared: !ownColumns });
       if (column) keys.push(column);
-      const type = column?.type ?? givenType;
-      if (own && type && (givenType || !isDeepStrictEqual(own, { name: own.name, type })))
+      const type = column?.type ?? given;
+      if (own && type && (given || !isDeepStrictEqual(own, { name: own.name, type })))
         retyped.set(own.name, type);
     }
-    const files =
-      isTrial || retyped.size > 0 ? await this.#openAll(new Map([...types, ...retyped]), memo) : first;
-    return keys.length === 0 ? files : keyedSource(files, keys, paths);
+    const files = isTrial || retyped.size > 0 ? await openAll(new Map([...types, ...retyped]), memo) : first;
+    return { files, keys: [...keys, ...this.#filenameBeside([...files.columns, ...keys])] };
   }
 
-  async #openAll(types: GivenTypes, memo: SourceMemo): Promise<Source> {
-    const { load, store, paths } = this.#files;
-    const keys = [...this.#keys.keys()];
-    const watch: InputFiles["watch"] = (path, { columns, metadata }) => {
-      if (!this.#byFile.has(path))
-        this.#note(
-          path,
-          columns.map(({ name }) => name),
-          metadata,
-        );
-    };
-    return (await load({ store, paths, keys, watch }, types)).open(this.#scope, memo);
+  #givenFor(key: Key): DataType | undefined {
+    return [...this.#files.types].find(([name]) => fold(name) === fold(key.name))?.[1];
   }
 
-  #note(path: string, names: readonly string[], metadata?: Metadata): void {
-    const own = new Set(names.map(fold).filter((name) => this.#keys.has(name)));
-    this.#byFile.set(path, { own, recorded: recordedKeys(metadata) });
+  #filenameBeside(columns: readonly SourceColumn[]): KeyColumn[] {
+    const { filename: name, paths } = this.#files;
+    if (name === undefined) return [];
+    const clash = columnFor(name, columns);
+    if (clash) {
+      const remedy = 'Give the new one another name, as in { filename: "source_file" }.';
+      throw new SpillwayError(
+        "INVALID_QUERY",
+        `filename: ${labelOf(paths)} already has a column "${clash.name}". ${remedy}`,
+      );
+    }
+    return [{ name, type: STRING, valueAt: (file) => Buffer.from(paths[file]), codeAt: (file) => file }];
   }
 
-  /** Unset if every file that has the key in its path has it as a column too. */
-  #columnOf(key: Key, own: SourceColumn | undefined, given: DataType | undefined): KeyColumn | undefined {
-    const folded = fold(key.name);
-    // An empty file of text is not noted, and has no say in the type.
-    const takesKey = (path: string): boolean =>
-      own === undefined || this.#byFile.get(path)?.own.has(folded) === false;
-    const spellings = new Map([...key.spellings].filter(([path]) => takesKey(path)));
-    if (spellings.size === 0) return undefined;
+  /** Unset if no file takes the key from its path. */
+  #columnOf(key: Key, { own, given, recorded, areDeclared }: Found): KeyColumn | undefined {
+    const { codes } = key;
+    const isTaken = new Uint8Array(key.spellings.length);
+    for (const code of codes) if (code >= 0) isTaken[code] = 1;
+    const spellings = isTaken.includes(0) ? key.spellings.filter((_, code) => isTaken[code]) : key.spellings;
+    if (spellings.length === 0) return undefined;
 
-    const recorded = [...spellings.keys()].flatMap(
-      (path) => this.#byFile.get(path)?.recorded.find(({ name }) => fold(name) === folded) ?? [],
-    );
     const name = own?.name ?? key.name;
     const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
+    const pathWith = (spelling: string): string =>
+      this.#files.paths[codes.indexOf(key.spellings.indexOf(spelling))];
     const evidence = {
       name,
       spellings,
+      pathWith,
       given,
       dateStyle: this.#files.dateStyleOf?.(name),
       known,
-      areDeclared: this.#files.ownColumns === undefined,
+      areDeclared,
     };
-    const typed = typeKey(evidence);
-    const isInferredText = typed.type.kind === "string" && given === undefined && known.length === 0;
-    const whyText = (): string | undefined => (isInferredText ? whyKeyIsText(evidence) : undefined);
-    return { name, spellings, place: recorded.at(0)?.place, whyText, ...typed };
+    const { type, valueFor } = typeKey(evidence);
+    const isInferredText = type.kind === "string" && given === undefined && known.length === 0;
+    return {
+      name,
+      type,
+      place: recorded.at(0)?.place,
+      valueAt: (file) => (codes[file] < 0 ? undefined : valueFor(key.spellings[codes[file]])),
+      codeAt: (file) => codes[file],
+      whyText: () => (isInferredText ? whyKeyIsText(evidence) : undefined),
+    };
   }
-}
-
-/** The files as one table, in which the `key=value` folders of their paths are columns. */
-export function openHiveFiles(files: HiveFiles, scope: TaskScope, memo: SourceMemo): Promise<Source> {
-  return new HiveReader(files, scope).open(memo);
 }

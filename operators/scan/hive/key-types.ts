@@ -9,12 +9,15 @@ import { isBlank, type KeyValue, keyValue } from "./key-values.ts";
 
 const STRING: DataType = { kind: "string" };
 
-/** The files that take a key from their folders, by their paths, with how it is spelt there. */
-export type Spellings = ReadonlyMap<string, string>;
+/** Values are converted this many at a time, since each is an object until it is text. */
+const CONVERTED_AT_ONCE = 512;
 
 interface KeyEvidence {
   readonly name: string;
-  readonly spellings: Spellings;
+  /** Each once, in the order of the files that take the key from their folders. */
+  readonly spellings: readonly string[];
+  /** The first of those files. */
+  pathWith(spelling: string): string;
   readonly given: DataType | undefined;
   readonly dateStyle: number | undefined;
   /** What files say of it: those that have it as a column, and those that recorded it. */
@@ -25,46 +28,50 @@ interface KeyEvidence {
 
 export interface Typed {
   readonly type: DataType;
-  /** By their spellings. */
-  readonly values: ReadonlyMap<string, KeyValue>;
+  valueFor(spelling: string): KeyValue;
 }
 
 function commonOf(types: readonly DataType[]): DataType {
   return types.reduce((a, b) => commonType(a, b) ?? STRING, { kind: "null" });
 }
 
+function spelt(type: DataType): Typed {
+  return { type, valueFor: (spelling) => keyValue(spelling, type) ?? null };
+}
+
 /** As a column of CSV with these values, in any of the spellings that that may have. */
 function inferValues(spellings: readonly string[], dateStyle: number | undefined): Typed {
   const filled = spellings.filter((spelling) => spelling !== NULL_NAME && !isBlank(spelling));
-  const texts = filled.map(decodeText);
-  const reading = inferKey(texts, dateStyle);
+  const reading = inferKey(filled.map(decodeText), dateStyle);
   const { type } = reading;
   if (
     type.kind === "string" ||
     (type.kind === "null" && spellings.some((spelling) => spelling !== NULL_NAME))
   )
-    return {
-      type: STRING,
-      values: new Map(spellings.map((spelling) => [spelling, keyValue(spelling, STRING) ?? null])),
-    };
-  const values = new Map<string, KeyValue>(spellings.map((spelling) => [spelling, null]));
-  for (const [index, value] of convertKey(texts, reading).entries()) values.set(filled[index], value);
-  return { type, values };
-}
-
-/** Unset unless the type holds them all. */
-function valuesAs(type: DataType, spellings: readonly string[]): Map<string, KeyValue> | undefined {
-  const values = new Map<string, KeyValue>();
-  for (const spelling of spellings) {
-    const value = keyValue(spelling, type);
-    if (value === undefined) return undefined;
-    values.set(spelling, value);
+    return spelt(STRING);
+  let values: Map<string, string | undefined> | undefined;
+  function convert(): NonNullable<typeof values> {
+    const converted: typeof values = new Map();
+    for (let start = 0; start < filled.length; start += CONVERTED_AT_ONCE) {
+      const some = filled.slice(start, start + CONVERTED_AT_ONCE);
+      for (const [at, value] of convertKey(some.map(decodeText), reading).entries())
+        converted.set(some[at], value ? String.fromCharCode(...value) : undefined);
+    }
+    return converted;
   }
-  return values;
+  return {
+    type,
+    valueFor(spelling) {
+      values ??= convert();
+      const value = values.get(spelling);
+      return value === undefined ? null : Buffer.from(value, "latin1");
+    },
+  };
 }
 
-function misfit({ name, spellings }: KeyEvidence, type: DataType): never {
-  const [path, spelling = ""] = [...spellings].find(([, found]) => keyValue(found, type) === undefined) ?? [];
+function misfit({ name, spellings, pathWith }: KeyEvidence, type: DataType): never {
+  const spelling = spellings.find((found) => keyValue(found, type) === undefined) ?? "";
+  const path = pathWith(spelling);
   const problem = `its folder has ${JSON.stringify(decodeText(spelling))} for "${name}", which ${exactTypeName(type)} cannot hold`;
   throw new SpillwayError(
     "INVALID_INPUT",
@@ -74,14 +81,12 @@ function misfit({ name, spellings }: KeyEvidence, type: DataType): never {
 
 /** The given type; else that which files declare, if it holds every value; else as for a column of text. */
 export function typeKey(evidence: KeyEvidence): Typed {
-  const { given, known, areDeclared } = evidence;
-  const spellings = [...new Set(evidence.spellings.values())];
+  const { given, known, areDeclared, spellings } = evidence;
   const declared = areDeclared && known.length > 0 ? commonOf(known) : undefined;
   const inferred = inferValues(spellings, evidence.dateStyle);
   const as = (type: DataType | undefined): Typed | undefined => {
-    const isAsInferred = isDeepStrictEqual(type, inferred.type);
-    const values = type && (valuesAs(type, spellings) ?? (isAsInferred ? inferred.values : undefined));
-    return values && { type, values };
+    if (type && spellings.every((spelling) => keyValue(spelling, type) !== undefined)) return spelt(type);
+    return isDeepStrictEqual(type, inferred.type) ? inferred : undefined;
   };
   if (given) {
     // What `schema()` shows has no unit or zone, so a type that was copied from there leaves those alone.
@@ -93,9 +98,9 @@ export function typeKey(evidence: KeyEvidence): Typed {
 }
 
 /** For a key that was inferred as text: the first folder that made it so. */
-export function whyKeyIsText({ name, spellings, dateStyle }: KeyEvidence): string | undefined {
-  const files = [...spellings].filter(([, spelling]) => spelling !== NULL_NAME && !isBlank(spelling));
-  const texts = files.map(([, spelling]) => decodeText(spelling));
+export function whyKeyIsText({ name, spellings, pathWith, dateStyle }: KeyEvidence): string | undefined {
+  const filled = spellings.filter((spelling) => spelling !== NULL_NAME && !isBlank(spelling));
+  const texts = filled.map(decodeText);
   if (texts.length === 0) return undefined;
   let [typed, text] = [0, texts.length];
   while (text - typed > 1) {
@@ -103,6 +108,6 @@ export function whyKeyIsText({ name, spellings, dateStyle }: KeyEvidence): strin
     if (inferKey(texts.slice(0, count), dateStyle).type.kind === "string") text = count;
     else typed = count;
   }
-  const cause = `a folder of ${files[text - 1][0]} has ${JSON.stringify(texts[text - 1])}`;
+  const cause = `a folder of ${pathWith(filled[text - 1])} has ${JSON.stringify(texts[text - 1])}`;
   return `"${name}" is text because ${cause}. Give its type in schema, or leave that folder out.`;
 }

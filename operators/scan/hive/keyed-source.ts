@@ -1,22 +1,32 @@
 import { fixedRowBytes } from "../../../columns/batch-size.ts";
-import { storageOf, storagesOf } from "../../../columns/storage.ts";
-import type { Field } from "../../../columns/types.ts";
+import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import { storageOf, storagesOf, widthOf } from "../../../columns/storage.ts";
+import type { Field, Member } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
 import { withStep } from "../scan-steps.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
 import { type Filling, keysStep } from "./add-keys.ts";
-import type { Spellings, Typed } from "./key-types.ts";
+import type { KeyValue } from "./key-values.ts";
 
 /** Tasks are told the keys of this many files at a time. */
 const FILES_PER_ANSWER = 256;
 
-/** A column that some files take from their folders. The others have it themselves, or it is null there. */
-export interface KeyColumn extends Typed {
-  readonly name: string;
-  readonly spellings: Spellings;
+/** A column that some files take from their paths. The others have it themselves, or it is null there. */
+export interface KeyColumn extends Member {
+  /** By a file's number in the listing. Unset for one that does not take it from its path. */
+  valueAt(file: number): KeyValue | undefined;
+  /** The same for two files only if their values are. */
+  codeAt(file: number): number;
   /** Where its files recorded one. */
-  readonly place: number | undefined;
-  whyText(): string | undefined;
+  readonly place?: number | undefined;
+  whyText?(): string | undefined;
+}
+
+/** The files of a listing that are open. */
+export interface OpenPart {
+  /** Their numbers in the listing, in order. None, if a file stands in only to give the columns. */
+  readonly numbers: Uint32Array;
+  readonly listed: number;
 }
 
 /** A column of the files, a key, or both. */
@@ -43,12 +53,52 @@ function arrange(files: Source, keys: readonly KeyColumn[]): Column[] {
   return columns;
 }
 
+/** A file for each of the key's values. */
+function samplesOf(key: KeyColumn, numbers: Uint32Array): Uint32Array {
+  const isSeen = new Uint8Array(numbers.reduce((most, file) => Math.max(most, key.codeAt(file)), 0) + 2);
+  return numbers.filter((file) => {
+    const at = key.codeAt(file) + 1;
+    if (isSeen[at]) return false;
+    isSeen[at] = 1;
+    return true;
+  });
+}
+
+/** Unset unless its values are few and short. */
+function dictionaryOf(key: KeyColumn, numbers: Uint32Array): Dictionary | undefined {
+  const samples = key.type.kind === "string" ? samplesOf(key, numbers) : [];
+  if (samples.length > DICTIONARY_LIMITS.entries) return undefined;
+  const values = Array.from(samples, key.valueAt).filter((value) => value instanceof Uint8Array);
+  if (values.some(({ length }) => length > DICTIONARY_LIMITS.entryBytes)) return undefined;
+  return Dictionary.ofEntries(new Set(values.map((value) => String.fromCharCode(...value))));
+}
+
+function stored({ dictionary }: Field, value: KeyValue): KeyValue {
+  if (!dictionary || !value) return value;
+  const code = dictionary.entries.findIndex((entry) => Buffer.compare(entry, value) === 0);
+  return Uint8Array.of(code, code >> 8).slice(0, widthOf(dictionary.codeStorage));
+}
+
+function emptyScan(wanted: readonly Column[]): Scan {
+  return {
+    name: "Scan",
+    detail: "",
+    schema: wanted.map(({ column }) => column as Field),
+    inputs: [],
+    estimatedBytes: 0,
+    estimatedRows: 0,
+    minimumBytes: () => 0,
+    async produce() {},
+  };
+}
+
 async function keyedScan(
   files: Source,
   wanted: readonly Column[],
   request: ScanRequest,
-  paths: readonly string[],
+  numbers: Uint32Array,
 ): Promise<Scan> {
+  if (numbers.length === 0) return emptyScan(wanted);
   const keys = new Map(wanted.flatMap(({ key }) => (key ? [[key.name, key]] : [])));
   const columns = wanted.flatMap(({ own }) => own ?? []);
   if (keys.size === 0) return files.scan({ ...request, columns });
@@ -61,11 +111,14 @@ async function keyedScan(
 
   const places = new Map(columns.map((own, place) => [own, place]));
   const found = wanted.map(({ own }) => (own === undefined ? undefined : places.get(own)));
-  const schema = wanted.map(({ column }, at) => scan.schema[found[at] ?? -1] ?? (column as Field));
-  const fillingsFor = (path: string): Filling[] =>
+  const schema = wanted.map(({ column, key }, at): Field => {
+    const dictionary = key && allowCodes ? dictionaryOf(key, numbers) : undefined;
+    return scan.schema[found[at] ?? -1] ?? { ...(column as Field), ...(dictionary && { dictionary }) };
+  });
+  const fillingsFor = (file: number): Filling[] =>
     wanted.map(({ key }, at) => {
-      const [storage, column, spelling] = [storageOf(schema[at]), found[at], key?.spellings.get(path)];
-      if (spelling !== undefined) return { storage, value: key?.values.get(spelling) ?? null };
+      const [storage, column, value] = [storageOf(schema[at]), found[at], key?.valueAt(file)];
+      if (value !== undefined) return { storage, value: stored(schema[at], value) };
       return column === undefined ? { storage, value: null } : { storage, column };
     });
   const addedBytes = (scan.estimatedRows ?? 0) * fixedRowBytes(storagesOf([...keys.values()]));
@@ -75,34 +128,40 @@ async function keyedScan(
       open: ({ batchBytes }) => ({
         code: keysStep,
         spec: () => batchBytes,
-        answer: (first: number) => paths.slice(first, first + FILES_PER_ANSWER).map(fillingsFor),
+        answer: (first: number) => Array.from(numbers.subarray(first, first + FILES_PER_ANSWER), fillingsFor),
       }),
       ownColumnOf: (column) => (wanted[column].key ? undefined : found[column]),
     }),
     schema,
     estimatedBytes:
       scan.estimatedBytes === undefined ? undefined : Math.ceil(scan.estimatedBytes + addedBytes),
-    spreadOf: (name) =>
-      keys.has(name) ? { range: undefined, distinct: keys.get(name)?.values.size } : scan.spreadOf?.(name),
+    spreadOf(name) {
+      const key = keys.get(name);
+      return key ? { range: undefined, distinct: samplesOf(key, numbers).length } : scan.spreadOf?.(name);
+    },
     parts: undefined,
   };
 }
 
-export function keyedSource(files: Source, keys: readonly KeyColumn[], paths: readonly string[]): Source {
+export function keyedSource(
+  files: Source,
+  keys: readonly KeyColumn[],
+  { numbers, listed }: OpenPart,
+): Source {
   const columns = arrange(files, keys);
   return {
     ...files,
     columns: columns.map(({ column }) => column),
-    scan: (request) =>
-      keyedScan(
-        files,
-        request.columns.map((index) => columns[index]),
-        request,
-        paths,
-      ),
+    async scan(request) {
+      const wanted = request.columns.map((index) => columns[index]);
+      const scan = await keyedScan(files, wanted, request, numbers);
+      if (numbers.length === listed) return scan;
+      const count = `reads ${numbers.length} of ${listed} files`;
+      return { ...scan, detail: scan.detail ? `${scan.detail}; ${count}` : count };
+    },
     async whyText(index, ...rest) {
       const { own, key } = columns[index];
-      return own === undefined ? key?.whyText() : files.whyText?.(own, ...rest);
+      return own === undefined ? key?.whyText?.() : files.whyText?.(own, ...rest);
     },
   };
 }

@@ -2,6 +2,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { castTo, tryCastTo } from "../../../functions/casts/cast.ts";
 import { allOf, anyOf } from "../../../functions/conjuncts.ts";
 import type { Expression } from "../../../functions/expression.ts";
+import { referenceTo } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
 import { foldConstants, knownValue } from "../../../functions/fold.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
@@ -33,6 +34,7 @@ const CLOCKS = new Map([
 ]);
 /** Not all of their inputs count for every row. */
 const CHOICES = ["case", "case of", "coalesce", "if", "ifnull"];
+const FILTERS = ["WHERE", "ON", "HAVING", "QUALIFY"];
 const TAKE_NAMES = ["struct_pack", "struct_insert", "struct_update"];
 const UNSUPPORTED = { lambda: "A lambda here", star: "* inside an expression" };
 
@@ -95,11 +97,12 @@ export class Expressions {
   /** `what` names the clause. */
   async condition(what: string, syntax: Syntax): Promise<Expression> {
     const values = (await this.expand(syntax)).map(({ value }) => value);
-    return allOf(
-      values.map((value) =>
-        applyAt(this.scope.binding, syntax.at, [value], () => asSqlCondition(what, value)),
-      ),
+    const { binding } = this.scope;
+    const condition = allOf(
+      values.map((value) => applyAt(binding, syntax.at, [value], () => asSqlCondition(what, value))),
     );
+    if (FILTERS.includes(what)) binding.context.noteFilter(condition);
+    return condition;
   }
 
   /** An array that was passed, and `*COLUMNS(…)`, spread among them. */
@@ -120,7 +123,13 @@ export class Expressions {
     return values;
   }
 
-  async bind(syntax: Syntax): Promise<Expression> {
+  bind(syntax: Syntax): Promise<Expression> {
+    return this.#bind(syntax).catch((error: unknown) =>
+      referenceTo(this.scope.binding.context.unknownColumn(error)),
+    );
+  }
+
+  async #bind(syntax: Syntax): Promise<Expression> {
     const { scope } = this;
     const { binding } = scope;
     const { at } = syntax;

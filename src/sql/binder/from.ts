@@ -39,7 +39,10 @@ function sharedNames(syntax: JoinSyntax, left: Scope, right: Scope): readonly Na
   const shared = names.filter((name) => right.column(undefined, name));
   if (shared.length > 0) return shared;
   left.binding.context.reliance.lacking = openEndedOf([left, right]);
-  throw left.binding.sql.error(syntax.at, "The sides of this NATURAL JOIN have no column in common.");
+  left.binding.context.forgive(
+    left.binding.sql.error(syntax.at, "The sides of this NATURAL JOIN have no column in common."),
+  );
+  return [];
 }
 
 function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From[]): Shared {
@@ -48,11 +51,12 @@ function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From
   const conditions: Expression[] = [];
   const computed = new Map<Column, Expression>();
   for (const name of sharedNames(syntax, scopes[0], scopes[1])) {
-    const pair = scopes.map((scope) => {
+    const pair = scopes.flatMap((scope) => {
       const found = scope.column(undefined, name);
-      if (found === undefined) throw scope.unknown([name]);
-      return found;
+      if (found === undefined) binding.context.forgive(scope.unknown([name]));
+      return found ?? [];
     });
+    if (pair.length < scopes.length) continue;
     const values = pair.map((visible, side) => scopes[side].valuesOf(visible, name.at));
     const isInequality = syntax.isAsOf && name === syntax.using?.at(-1);
     conditions.push(callFunction(binding, name.at, isInequality ? ">=" : "=", values));

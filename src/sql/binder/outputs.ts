@@ -91,9 +91,17 @@ async function outputsOf(expressions: Expressions, item: Aliased): Promise<Outpu
 }
 
 export async function bindOutputs(expressions: Expressions, items: readonly Aliased[]): Promise<Output[]> {
+  const { context } = expressions.scope.binding;
   const outputs: Output[] = [];
   for (const item of items) {
-    for (const output of await outputsOf(expressions, item)) outputs.push(output);
+    const own = await outputsOf(expressions, item).catch((error: unknown) => {
+      context.forgive(error);
+      const { expression: star } = item;
+      return star.kind === "star"
+        ? bindStar(expressions, { ...star, of: undefined, exclude: [], replace: [], rename: [] })
+        : [];
+    });
+    for (const output of own) outputs.push(output);
     if (outputs.length > MAX_COLUMNS)
       throw expressions.scope.binding.sql.error(
         item.expression.at,
@@ -101,7 +109,7 @@ export async function bindOutputs(expressions: Expressions, items: readonly Alia
       );
   }
   if (outputs.length === 0)
-    throw expressions.scope.lacking(items[0].expression.at, "This selects no column.");
+    context.forgive(expressions.scope.lacking(items[0].expression.at, "This selects no column."));
   return outputs;
 }
 
