@@ -11,33 +11,17 @@ import { resultsTable } from "./report/table.ts";
 import { positiveInteger, positiveNumber, runCommand } from "./support/command.ts";
 import { MIB } from "./support/units.ts";
 
-const USAGE = `Usage: npm run bench:formats -- [--scale 1] [--runs 3] [--ceilings]
+const USAGE = `Usage: npm run bench:formats -- [--scale 1] [--runs 3] [--ceilings | --json]
 
 Reads and writes lineitem in each format beside DuckDB on two threads, and passes JavaScript objects in and
-out. With --ceilings it reads a CSV, and writes a result, too large for a JavaScript string or Buffer.`;
+out. With --ceilings it reads a CSV, and writes a result, too large for a JavaScript string or Buffer.
+With --json it reads the same rows as NDJSON and as one JSON array, at 16 MiB.`;
 
-await runCommand(USAGE, async () => {
-  const { values } = parseArgs({
-    options: {
-      scale: { type: "string", default: "1" },
-      runs: { type: "string", default: "3" },
-      ceilings: { type: "boolean", default: false },
-    },
-  });
-  const parquet = await tableFile(LINEITEM, positiveNumber("--scale", values.scale));
-  if (values.ceilings) return passCeilings(parquet);
+type Workloads = [Omit<Copy, "kind">, Partial<Plan>][];
 
+async function usualWorkloads(parquet: string): Promise<Workloads> {
   const [csv, ndjson] = [await textFile(parquet, ".csv"), await textFile(parquet, ".ndjson")];
-  const runs = positiveInteger("--runs", values.runs);
-  const plan: Plan = {
-    file: parquet,
-    limitBytes: 200 * MIB,
-    threads: 2,
-    compression: "auto",
-    engines: ["spillway", "duckdb"],
-    runs,
-  };
-  const workloads: [Omit<Copy, "kind">, Partial<Plan>][] = [
+  return [
     [{ name: "scan CSV" }, { file: csv }],
     [{ name: "scan NDJSON" }, { file: ndjson }],
     [{ name: "write CSV", writeAs: ".csv" }, {}],
@@ -47,14 +31,46 @@ await runCommand(USAGE, async () => {
       { file: csv, limitBytes: 32 * MIB },
     ],
   ];
+}
+
+async function jsonWorkloads(parquet: string): Promise<Workloads> {
+  const limitBytes = 16 * MIB;
+  return [
+    [{ name: "scan NDJSON, 16 MiB" }, { file: await textFile(parquet, ".ndjson"), limitBytes }],
+    [{ name: "scan a JSON array, 16 MiB" }, { file: await textFile(parquet, ".json"), limitBytes }],
+  ];
+}
+
+await runCommand(USAGE, async () => {
+  const { values } = parseArgs({
+    options: {
+      scale: { type: "string", default: "1" },
+      runs: { type: "string", default: "3" },
+      json: { type: "boolean", default: false },
+      ceilings: { type: "boolean", default: false },
+    },
+  });
+  const parquet = await tableFile(LINEITEM, positiveNumber("--scale", values.scale));
+  if (values.ceilings) return passCeilings(parquet);
+
+  const runs = positiveInteger("--runs", values.runs);
+  const plan: Plan = {
+    file: parquet,
+    limitBytes: 200 * MIB,
+    threads: 2,
+    compression: "auto",
+    engines: values.json ? ["spillway"] : ["spillway", "duckdb"],
+    runs,
+  };
+  const workloads = await (values.json ? jsonWorkloads : usualWorkloads)(parquet);
   const measurements: Measurement[] = [];
   for (const [copy, setting] of workloads) {
     console.error(copy.name);
     measurements.push(await measureWorkload({ kind: "copy", ...copy }, { ...plan, ...setting }));
   }
-  console.log(
-    `\n${resultsTable(measurements, plan)}\n\n${await objectRates(parquet, runs)}\n\n${describeMachine()}`,
-  );
+  console.log(`\n${resultsTable(measurements, plan)}`);
+  if (!values.json) console.log(`\n${await objectRates(parquet, runs)}`);
+  console.log(`\n${describeMachine()}`);
 
   const found = measurements.flatMap(problems);
   for (const message of [...measurements.flatMap(warnings), ...found]) console.error(`\n${message}`);

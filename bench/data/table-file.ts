@@ -35,13 +35,19 @@ export function tableFile(table: Table, scale: number, folder: string = dataFold
   return unlessThere(path, (staged) => writeParquet(table, { scale, seed: SEED }, staged));
 }
 
-/** The same rows, `times` over, as DuckDB writes them to a file with this extension. */
-export function textFile(parquet: string, extension: ".csv" | ".ndjson", times = 1): Promise<string> {
+/** The same rows, `times` over, as DuckDB writes them to a file with this extension. A `.json` file is one array. */
+export function textFile(
+  parquet: string,
+  extension: ".csv" | ".ndjson" | ".json",
+  times = 1,
+): Promise<string> {
   const path = parquet.replace(/\.parquet$/, `${times > 1 ? `-x${times}` : ""}${extension}`);
   const files = Array<string>(times).fill(sqlString(parquet));
   return unlessThere(path, (staged) =>
     withDuckDb((connection) =>
-      connection.run(`COPY (FROM read_parquet([${files}])) TO ${sqlString(staged)}`),
+      connection.run(
+        `COPY (FROM read_parquet([${files}])) TO ${sqlString(staged)}${extension === ".json" ? " (ARRAY)" : ""}`,
+      ),
     ),
   );
 }

@@ -11,6 +11,7 @@ export const inferJsonJob = defineJob(
     const text = Buffer.from(machine.view.buffer, address, size);
     const { rows, bytes, error } = new ShapeReader(text, { ...chunk, ...reading }, shape).read();
     if (error) throw error;
-    return { rows, bytes, columns: shape.columns, hasTooManyColumns: shape.hasTooManyColumns };
+    const { columns, hasTooManyColumns, keys, objects } = shape;
+    return { rows, bytes, columns, hasTooManyColumns, keys, objects };
   },
 );

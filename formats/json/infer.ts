@@ -7,6 +7,7 @@ import { addNumber, hasLongNumber } from "./numbers.ts";
 import { errorInJson, excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
 import {
   BOOL,
+  countKey,
   LIST,
   LONG_NUMBER,
   NUMBER,
@@ -119,8 +120,9 @@ export class ShapeReader {
   #row(): void {
     const { layout, given, isLast } = this.#source;
     if (layout === JSON_LINES) this.#rowLimit = this.#findLineEnd();
-    for (let hasMore = this.#open("{", "}"); hasMore; hasMore = this.#goesOn("}")) {
+    for (let place = 0, hasMore = this.#open("{", "}"); hasMore; place++, hasMore = this.#goesOn("}")) {
       const name = this.#key();
+      if (this.#shape) countKey(this.#shape, place === 0);
       const column = this.#shape?.column(name);
       this.#value(column, given?.has(name) ? undefined : column, 0);
     }
@@ -180,8 +182,9 @@ export class ShapeReader {
   }
 
   #object(column: Shape | undefined, shape: Shape | undefined, depth: number): number {
-    for (let hasMore = this.#open("{", "}"); hasMore; hasMore = this.#goesOn("}")) {
+    for (let place = 0, hasMore = this.#open("{", "}"); hasMore; place++, hasMore = this.#goesOn("}")) {
       const name = this.#key();
+      if (shape) countKey(shape, place === 0);
       this.#value(column, column && shape && this.#shape?.member(column, shape, name), depth);
     }
     return STRUCT;

@@ -1,5 +1,6 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { DataType } from "../../columns/types.ts";
+import { total } from "../../memory/sizes.ts";
 
 // The kinds of value, as flags. The last three come only from JavaScript.
 export const BOOL = 1;
@@ -12,6 +13,20 @@ export const BYTES = 64;
 export const DATE = 128;
 /** No kind of its own: a number that only a decimal or text holds. */
 export const LONG_NUMBER = 256;
+
+/** Objects are maps when they have more different keys than this, and on average under a tenth of them each. */
+const MAP_KEYS = 200;
+/** For those whose values differ in kind, which a map holds as text. */
+const MIXED_MAP_KEYS = 1000;
+const SPARSENESS = 10;
+/** With this many fields in all, maps are told without waiting for the last row, so that the limit is not reached. */
+const CROWDED_FIELDS = MAX_COLUMNS / 4;
+
+/** How many keys there were, in how many objects that had any. */
+export interface KeyCounts {
+  keys: number;
+  objects: number;
+}
 
 /** What is known of the numbers in one place. Each reader has its own flags, and chooses a type by them. */
 export interface NumberFacts {
@@ -30,9 +45,9 @@ export interface Cell {
 
 /**
  * What has been seen in one place of the rows: a column, a field, or the items of a list. It only grows,
- * so it comes out the same however the rows are cut into chunks.
+ * so it comes out the same however the rows are cut into chunks, except that a crowded one tells its maps early.
  */
-export interface Shape {
+export interface Shape extends KeyCounts {
   kinds: number;
   readonly numbers: NumberFacts;
   /** A list's items, or a map's values. */
@@ -40,10 +55,17 @@ export interface Shape {
   key: Shape | undefined;
   /** In the order that they were first seen. */
   members: Map<string, Shape> | undefined;
+  /** The keys of its objects are data, and all their values are in `item`. */
+  isMap: boolean;
   /** Of a column: the members at every depth, or `Infinity` once they were too many to keep. */
   fields: number;
   /** Of JSON: the first value of each kind, in the order seen. */
   firsts: Map<number, Cell> | undefined;
+}
+
+export function countKey(counts: KeyCounts, isFirst: boolean): void {
+  counts.keys++;
+  if (isFirst) counts.objects++;
 }
 
 export type TypeOfNumbers = (numbers: NumberFacts) => DataType;
@@ -56,15 +78,50 @@ export function newShape(): Shape {
     item: undefined,
     key: undefined,
     members: undefined,
+    isMap: false,
+    keys: 0,
+    objects: 0,
     fields: 0,
     firsts: undefined,
   };
 }
 
+function childrenOf({ key, item, members }: Shape): Shape[] {
+  return [key, item, ...(members?.values() ?? [])].filter((child) => child !== undefined);
+}
+
+function fieldsIn(shape: Shape): number {
+  return (shape.members?.size ?? 0) + total(childrenOf(shape), fieldsIn);
+}
+
+/** Whether one type holds them all, with no value turned to text. */
+function areAlike(shapes: readonly Shape[]): boolean {
+  const kinds = shapes.reduce((all, { kinds }) => all | kinds, 0);
+  if (kinds & (kinds - 1)) return false;
+  const places = new Map<string | undefined, Shape[]>();
+  for (const { item, members = [] } of shapes) {
+    for (const [name, child] of [[undefined, item] as const, ...members]) {
+      if (child) places.get(name)?.push(child) ?? places.set(name, [child]);
+    }
+  }
+  return [...places.values()].every(areAlike);
+}
+
+function hasDataAsKeys({ members, keys, objects }: Shape): boolean {
+  if (members === undefined || members.size <= MAP_KEYS || SPARSENESS * keys >= members.size * objects)
+    return false;
+  return members.size > MIXED_MAP_KEYS || areAlike([...members.values()]);
+}
+
+/** What a job hands back of a `RowShape`. */
+export type SeenRows = Pick<RowShape, "columns" | "hasTooManyColumns" | keyof KeyCounts>;
+
 /** The shapes of all the columns, in bounded memory however many keys the rows have. */
-export class RowShape {
+export class RowShape implements KeyCounts {
   readonly columns = new Map<string, Shape>();
   hasTooManyColumns = false;
+  keys = 0;
+  objects = 0;
   #fields = 0;
 
   /** Unset past the limit. */
@@ -78,10 +135,13 @@ export class RowShape {
     return column;
   }
 
-  /** A member of a struct somewhere in `column`. Past the limit, the column with the most is given up. */
+  /** The place of a key's value, for an object somewhere in `column`. Past the limit, the column with the most is given up. */
   member(column: Shape, struct: Shape, name: string): Shape | undefined {
     let member = struct.members?.get(name);
     if (member || column.fields === Infinity) return member;
+    // Only here is it safe: whoever reads this object holds none of its members.
+    if (this.#fields >= CROWDED_FIELDS && hasDataAsKeys(struct)) this.#makeMap(column, struct);
+    if (struct.isMap) return struct.item;
     member = newShape();
     struct.members ??= new Map();
     struct.members.set(name, member);
@@ -94,11 +154,11 @@ export class RowShape {
   }
 
   /**
-   * Adds what was seen in later lines of JSON.
+   * Adds what was seen in later rows of JSON.
    *
    * @param names the columns of those keys that are not their own
    */
-  merge(later: Pick<RowShape, "columns" | "hasTooManyColumns">, names?: ReadonlyMap<string, string>): void {
+  merge(later: SeenRows, names?: ReadonlyMap<string, string>): void {
     for (const [key, shape] of later.columns) {
       const column = this.column(names?.get(key) ?? key);
       if (column === undefined) continue;
@@ -106,10 +166,35 @@ export class RowShape {
       this.#merge(column, column, shape);
     }
     this.hasTooManyColumns ||= later.hasTooManyColumns;
+    this.keys += later.keys;
+    this.objects += later.objects;
   }
 
-  #merge(column: Shape, shape: Shape, { kinds, numbers, item, members = new Map(), firsts }: Shape): void {
+  /** Makes maps of the objects whose keys are data. Is called once the rows have been seen. */
+  findMaps(): void {
+    const visit = (column: Shape, shape: Shape): void => {
+      if (hasDataAsKeys(shape)) this.#makeMap(column, shape);
+      for (const child of childrenOf(shape)) visit(column, child);
+    };
+    for (const column of this.columns.values()) visit(column, column);
+  }
+
+  #makeMap(column: Shape, shape: Shape): void {
+    if (shape.isMap || column.fields === Infinity) return;
+    const members = [...(shape.members?.values() ?? [])];
+    const fields = members.length + total(members, fieldsIn);
+    column.fields -= fields;
+    this.#fields -= fields;
+    const item = shape.item ?? newShape();
+    Object.assign(shape, { isMap: true, members: undefined, item });
+    for (const member of members) this.#merge(column, item, member);
+  }
+
+  #merge(column: Shape, shape: Shape, later: Shape): void {
+    const { kinds, numbers, members = [], firsts } = later;
     shape.kinds |= kinds;
+    shape.keys += later.keys;
+    shape.objects += later.objects;
     for (const [kind, cell] of firsts ?? []) {
       shape.firsts ??= new Map();
       if (!shape.firsts.has(kind)) shape.firsts.set(kind, cell);
@@ -117,13 +202,15 @@ export class RowShape {
     shape.numbers.flags |= numbers.flags;
     shape.numbers.wholeDigits = Math.max(shape.numbers.wholeDigits, numbers.wholeDigits);
     shape.numbers.scale = Math.max(shape.numbers.scale, numbers.scale);
-    if (item) {
-      shape.item ??= newShape();
-      this.#merge(column, shape.item, item);
+    if (later.isMap) this.#makeMap(column, shape);
+    for (const part of ["key", "item"] as const) {
+      if (later[part] === undefined) continue;
+      shape[part] ??= newShape();
+      this.#merge(column, shape[part], later[part]);
     }
-    for (const [name, later] of members) {
+    for (const [name, seen] of members) {
       const member = this.member(column, shape, name);
-      if (member) this.#merge(column, member, later);
+      if (member) this.#merge(column, member, seen);
     }
   }
 
@@ -138,7 +225,7 @@ export class RowShape {
 export function typeOfShape(shape: Shape | undefined, typeOfNumbers: TypeOfNumbers): DataType {
   if (shape === undefined || shape.kinds === 0) return { kind: "null" };
   const typeOf = (child: Shape | undefined): DataType => typeOfShape(child, typeOfNumbers);
-  switch (shape.kinds) {
+  switch (shape.isMap && shape.kinds === STRUCT ? MAP : shape.kinds) {
     case NUMBER:
       return typeOfNumbers(shape.numbers);
     case BOOL:

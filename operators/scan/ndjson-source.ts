@@ -1,6 +1,5 @@
 import { nodesOf } from "../../columns/type-tree.ts";
 import { rootOf } from "../../columns/types.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { inferJsonJob } from "../../formats/json/infer-job.ts";
 import { typeOfJsonNumbers } from "../../formats/json/numbers.ts";
 import { jsonScratch, type parseJsonJob } from "../../formats/json/parse-job.ts";
@@ -12,7 +11,7 @@ import type { ChunkPlace } from "../../formats/text/chunk.ts";
 import { lineAt } from "../../formats/text/chunk.ts";
 import { JSON_LINES, MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { columnsOfShape, TOO_MANY_KEYS } from "./inferred-columns.ts";
+import { columnsOfShape, refuseDataAsColumns } from "./inferred-columns.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
 import { hasJsonRows, JsonInput, jsonSources, type NdjsonSettings } from "./ndjson/json-input.ts";
@@ -119,14 +118,7 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
       return seen && whyText(seen, [name], fields);
     },
     async scan({ columns: requested, wantsAllColumns, rowLimit }) {
-      if (wantsAllColumns && shape.hasTooManyColumns) {
-        const remedy =
-          "Name those that you need with select(), or put keys that are data under one key, and give that a map in schema";
-        throw new SpillwayError(
-          "INVALID_INPUT",
-          `Cannot read ${labelOf(texts)}: its lines have ${TOO_MANY_KEYS}. ${remedy}.`,
-        );
-      }
+      if (wantsAllColumns) refuseDataAsColumns(labelOf(texts), shape, types);
       const schema = readableFields(columns, requested);
       const mayWiden =
         wantsAllColumns || schema.some(({ name, type }) => !given.has(name) && type.kind !== "string");

@@ -62,6 +62,7 @@ export async function objectsSource(
     wholeBytes: "rows" in start ? start.wholeBytes : undefined,
     whyText: async (column) => inference.whyText(columns[column].name),
     async scan({ columns: requested, wantsAllColumns, rowLimit }) {
+      if (wantsAllColumns) inference.checkWidth();
       const schema = readableFields(columns, requested);
       const knownKeys = wantsAllColumns ? new Set(columns.map(({ name }) => name)) : undefined;
       const setting = { schema, given, knownKeys, rowLimit, explain: explainer(inference, schema, given) };

@@ -1,5 +1,5 @@
-import { JSON_LIMIT, NOTE_SPANS, REPEATED_KEY, TEXT_END, TEXT_SPAN_SIZE } from "../../layout/json";
-import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_MAP, KIND_STRUCT, PRESENT } from "../../layout/nested";
+import { IS_GIVEN, JSON_LIMIT, NOTE_SPANS, REPEATED_KEY, TEXT_END, TEXT_SPAN_SIZE } from "../../layout/json";
+import { ABSENT, COUNT_SIZE, KIND_LIST, KIND_MAP, PRESENT } from "../../layout/nested";
 import { BYTES } from "../../layout/storage";
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET } from "../ascii";
 import { areSameBytes } from "../bytes";
@@ -7,7 +7,7 @@ import { byteAt } from "../text/characters";
 import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../type-tree";
 import { encodeBytes, encodeFixed } from "./leaves";
 import { findMembers, hashKey } from "./members";
-import { fail, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
+import { fail, hasFlag, hasRoom, misfit, notesOf, takeFromTop } from "./parser";
 import { isNullAt, skipBlanks, skipColon, skipValue } from "./syntax";
 
 // Writes values in the nested encoding. Their text has been checked, so skipping it cannot fail.
@@ -112,7 +112,8 @@ function encodeMap(parser: usize, node: usize, brace: usize, start: usize): usiz
 export function encodeNested(parser: usize, node: usize, start: usize, to: usize): usize {
   if (!hasRoom(parser, to, COUNT_SIZE)) return 0;
   const kind = kindOf(node);
-  if (byteAt(start) === OPEN_BRACKET && kind !== KIND_STRUCT) return encodeList(parser, node, start, to);
+  const takesArray = kind === KIND_LIST || (kind === KIND_MAP && hasFlag(parser, node, IS_GIVEN));
+  if (byteAt(start) === OPEN_BRACKET && takesArray) return encodeList(parser, node, start, to);
   if (byteAt(start) !== OPEN_BRACE || kind === KIND_LIST) return misfit(parser, node, start);
   return kind === KIND_MAP ? encodeMap(parser, node, start, to) : encodeStruct(parser, node, start, to);
 }

@@ -52,7 +52,8 @@ export function whyText(
   path: readonly string[],
   fields: readonly string[],
 ): string | undefined {
-  if (shape.kinds === LIST) return shape.item && whyText(shape.item, [...path, "item"], fields);
+  if (shape.kinds === LIST || (shape.kinds === STRUCT && shape.isMap))
+    return shape.item && whyText(shape.item, [...path, "item"], fields);
   if (shape.kinds !== STRUCT)
     return typeOfShape(shape, typeOfJsonNumbers).kind === "string" ? whyLeafIsText(shape, path) : undefined;
   return [...(shape.members ?? [])]

@@ -98,13 +98,12 @@ function isEntry(item: unknown): item is { key: unknown; value: unknown } {
   );
 }
 
-/** Where the caller asked for a map, an object will do, and so will the entries that `rows()` gives. */
+/** An object will do, and where the caller asked for a map, so will the entries that `rows()` gives. */
 function entriesOf(value: unknown, isGiven: boolean): (readonly [unknown, unknown])[] | undefined {
   const kind = kindOf(value);
   if (kind === MAP) return [...(value as Map<unknown, unknown>)];
-  if (!isGiven) return undefined;
   if (kind === STRUCT) return Object.entries(value as Row);
-  return Array.isArray(value) && value.every(isEntry)
+  return isGiven && Array.isArray(value) && value.every(isEntry)
     ? value.map((entry) => [entry.key, entry.value])
     : undefined;
 }

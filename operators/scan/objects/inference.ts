@@ -3,6 +3,7 @@ import { instantType, unitOfDate } from "../../../columns/precise-date.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import {
+  countKey,
   DATE,
   LIST,
   MAP,
@@ -16,7 +17,7 @@ import {
   typeOfShape,
 } from "../../../formats/json/shape.ts";
 import { DATA_LABEL } from "../caller/input.ts";
-import { columnsOfShape, TOO_MANY_KEYS } from "../inferred-columns.ts";
+import { columnsOfShape, refuseDataAsColumns, TOO_MANY_KEYS } from "../inferred-columns.ts";
 import type { GivenTypes, SourceColumn } from "../source.ts";
 import { describeValue, isRow, kindOf, type Row } from "./kinds.ts";
 
@@ -94,7 +95,17 @@ export class RowInference {
   addRow(row: unknown): void {
     this.#rows++;
     if (!isRow(row)) return;
-    for (const name in row) if (hasOwnKey.call(row, name)) this.#addCell(name, row[name]);
+    let place = 0;
+    for (const name in row) {
+      if (!hasOwnKey.call(row, name)) continue;
+      countKey(this.#shape, place++ === 0);
+      this.#addCell(name, row[name]);
+    }
+  }
+
+  /** For a query of all the columns. */
+  checkWidth(): void {
+    refuseDataAsColumns(DATA_LABEL, this.#shape, this.#given);
   }
 
   /** For a column whose values are of several kinds: the first that is a string, or else that is unlike those before it. */
@@ -146,7 +157,9 @@ export class RowInference {
 
   #addChildren(column: Shape, shape: Shape, kind: number, value: unknown): void {
     if (kind === STRUCT) {
+      let place = 0;
       for (const name of Object.keys(value as Row)) {
+        countKey(shape, place++ === 0);
         const member = this.#shape.member(column, shape, name);
         if (member) this.#add(column, member, (value as Row)[name]);
       }

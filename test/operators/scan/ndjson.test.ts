@@ -161,16 +161,17 @@ describe("bad input", () => {
   });
 
   test("includes keys without end", async () => {
-    const { read } = await open();
-    const keysOf = (id) => Object.fromEntries(Array.from({ length: 1000 }, (_, key) => [`${id} ${key}`, 1]));
-    const path = fileOf(linesOf(40, (id) => JSON.stringify({ id, v: keysOf(String(id).padStart(60)) })));
+    const { read } = await open({ memoryLimit: "8MiB" });
+    const keysOf = (id) =>
+      Object.fromEntries(Array.from({ length: 17_000 }, (_, key) => [`${id} ${key}`, 1]));
+    const path = fileOf(linesOf(2, (id) => JSON.stringify({ id, v: keysOf(id) })));
     await expect(read(path).select("v").analyze()).rejects.toMatchObject(failure("map<string,string>"));
-    expect(await read(path).select("id").analyze()).toMatchObject({ rows: 40 });
+    expect(await read(path).select("id").analyze()).toMatchObject({ rows: 2 });
     const [{ v }] = await read(path, { schema: { v: "map<string,int8>" } })
-      .limit(1, 39)
+      .limit(1, 1)
       .toArray();
-    expect(v.at(-1)).toEqual({ key: "39 999".padStart(64), value: 1 });
-    const flat = read(fileOf(linesOf(40, (id) => JSON.stringify(keysOf(id)))));
+    expect(v.at(-1)).toEqual({ key: "1 16999", value: 1 });
+    const flat = read(fileOf(linesOf(2, (id) => JSON.stringify(keysOf(id)))));
     await expect(flat.analyze()).rejects.toMatchObject(failure("more than 16384 different keys"));
   });
 });

@@ -95,7 +95,8 @@ describe("types", () => {
   test("stop at too many keys", async () => {
     const { from } = await open();
     const rows = Array.from({ length: 17_000 }, (_, id) => ({ v: { [`k${id}`]: id } }));
-    await expect(from(rows).toArray()).rejects.toMatchObject(failure("map<string,string>"));
+    const dense = Object.assign({}, ...rows.map(({ v }) => v));
+    await expect(from([{ dense }]).toArray()).rejects.toMatchObject(failure("map<string,string>"));
     await expect(from(rows.map(({ v }) => v)).toArray()).rejects.toMatchObject(
       failure("16384 different keys"),
     );

@@ -177,6 +177,7 @@ function asLink(path) {
 }
 
 const withMark = (path) => writeFileSync(path, `\ufeff${readFileSync(path, "utf8")}`, "utf16le");
+const asArray = (path) => writeFileSync(path, `[${readFileSync(path, "utf8").trim().replaceAll("\n", ",")}]`);
 const withoutExtension = (path) => renameSync(path, path.replace(/\.\w+$/, ""));
 
 /**
@@ -201,6 +202,7 @@ export const SCENARIOS = {
   "a window, Arrow to a stream": { ...WINDOW, input: "a.arrow" },
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
   "an async function, Arrow to a stream": { ...ASYNC_CALLS, input: "a.arrow" },
+  "a JSON array to a stream": { ...COPY, input: "a.ndjson", alter: asArray, asksForNoGrowth: true },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
   "UTF-16 to a link": {
     ...COPY,
