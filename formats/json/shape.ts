@@ -14,11 +14,12 @@ export const DATE = 128;
 /** No kind of its own: a number that only a decimal or text holds. */
 export const LONG_NUMBER = 256;
 
-/** Objects are maps when they have more different keys than this, and on average under a tenth of them each. */
-const MAP_KEYS = 200;
-/** For those whose values differ in kind, which a map holds as text. */
-const MIXED_MAP_KEYS = 1000;
-const SPARSENESS = 10;
+/** Objects are maps when they have more different keys than this, and on average under this part of them each. */
+const MAP_KEYS = { keys: 200, part: 1 / 10 };
+/** For those whose values differ in kind, as optional fields do. A map holds such values as text. */
+const MIXED_MAP_KEYS = { keys: 1000, part: 1 / 100 };
+/** A crowded struct is looked at after so many new members, since that takes a look at them all. */
+const MEMBERS_BETWEEN_LOOKS = 64;
 /** With this many fields in all, maps are told without waiting for the last row, so that the limit is not reached. */
 const CROWDED_FIELDS = MAX_COLUMNS / 4;
 
@@ -107,10 +108,14 @@ function areAlike(shapes: readonly Shape[]): boolean {
   return [...places.values()].every(areAlike);
 }
 
-function hasDataAsKeys({ members, keys, objects }: Shape): boolean {
-  if (members === undefined || members.size <= MAP_KEYS || SPARSENESS * keys >= members.size * objects)
-    return false;
-  return members.size > MIXED_MAP_KEYS || areAlike([...members.values()]);
+export function isSparse(width: number, seen: KeyCounts, { keys, part }: typeof MAP_KEYS): boolean {
+  return width > keys && seen.keys < part * width * seen.objects;
+}
+
+function hasDataAsKeys(shape: Shape): boolean {
+  const { members } = shape;
+  if (members === undefined || !isSparse(members.size, shape, MAP_KEYS)) return false;
+  return isSparse(members.size, shape, MIXED_MAP_KEYS) || areAlike([...members.values()]);
 }
 
 /** What a job hands back of a `RowShape`. */
@@ -140,7 +145,8 @@ export class RowShape implements KeyCounts {
     let member = struct.members?.get(name);
     if (member || column.fields === Infinity) return member;
     // Only here is it safe: whoever reads this object holds none of its members.
-    if (this.#fields >= CROWDED_FIELDS && hasDataAsKeys(struct)) this.#makeMap(column, struct);
+    const isDue = this.#fields >= CROWDED_FIELDS && (struct.members?.size ?? 0) % MEMBERS_BETWEEN_LOOKS === 0;
+    if (isDue && hasDataAsKeys(struct)) this.#makeMap(column, struct);
     if (struct.isMap) return struct.item;
     member = newShape();
     struct.members ??= new Map();

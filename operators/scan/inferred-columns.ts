@@ -2,25 +2,23 @@ import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { exactTypeName } from "../../columns/type-names.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { type RowShape, type TypeOfNumbers, typeOfShape } from "../../formats/json/shape.ts";
+import { isSparse, type RowShape, type TypeOfNumbers, typeOfShape } from "../../formats/json/shape.ts";
 import type { GivenTypes, SourceColumn } from "./source.ts";
 
 // What the sources share whose rows name their own columns.
 
 export const TOO_MANY_KEYS = `more than ${MAX_COLUMNS} different keys`;
 
-/** Each row has a cell in every column, so past this many, rows with under a hundredth of them each are refused. */
-const MOST_SPARSE_COLUMNS = 2000;
-const SPARSENESS = 100;
+/** Each row has a cell in every column, so more than these are refused where rows have under this part of them. */
+const SPARSE_COLUMNS = { keys: 2000, part: 1 / 100 };
 
 /** For a query of all the columns. */
 export function refuseDataAsColumns(label: string, shape: RowShape, types: GivenTypes): void {
   const width = [...shape.columns.keys()].filter((name) => !types.has(name)).length;
-  const isSparse = width > MOST_SPARSE_COLUMNS && SPARSENESS * shape.keys < width * shape.objects;
-  if (!isSparse && !shape.hasTooManyColumns) return;
+  if (!shape.hasTooManyColumns && !isSparse(width, shape, SPARSE_COLUMNS)) return;
   const keys = shape.hasTooManyColumns
     ? TOO_MANY_KEYS
-    : `more than ${MOST_SPARSE_COLUMNS} different keys, and each has very few of them`;
+    : `more than ${SPARSE_COLUMNS.keys} different keys, and each has very few of them`;
   const remedy =
     "Name those that you need with select(), or put keys that are data under one key, where they become a map";
   throw new SpillwayError("INVALID_INPUT", `Cannot read ${label}: its rows have ${keys}. ${remedy}.`);

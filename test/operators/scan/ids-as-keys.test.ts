@@ -46,6 +46,11 @@ describe.each(Object.entries(SOURCES))("in %s", (_, sourceOf) => {
     ["few", 200, (id) => ({ [`u${id}`]: 1 })],
     ["wide", 12, () => keysOf(1200, (key) => [`k${key}`, 1])],
     ["optional", 80, (id) => (id < 40 ? {} : keysOf(50, (key) => [`k${8 * key + (id % 8)}`, 1]))],
+    [
+      "optional and of different kinds",
+      60,
+      (id) => keysOf(20, (key) => [`k${60 * key + id}`, key % 2 ? 1 : "a"]),
+    ],
     ["of different kinds", 300, (id) => ({ [`u${id}`]: { a: id % 2 ? 1 : "1" } })],
   ])("keys that are %s stay fields", async (_, length, make) => {
     const { type } = await open(times(length, (id) => ({ v: make(id) })));
