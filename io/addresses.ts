@@ -27,3 +27,16 @@ export function pathOfUrl({ origin, pathname, username, password, search }: URL)
 export function withoutQuery(path: string): string {
   return isWebAddress(path) ? path.split("?")[0] : path;
 }
+
+/** An address up to the quote that it began after, or else to white space. */
+const ADDRESS = /'\s*\w+:\/\/[^']*(?:''[^']*)*|"\s*\w+:\/\/[^"]*|:\/\/\S*/g;
+const SECRET = /(?<=:\/\/)[^/]*(?=@)|(?<=\?).*/gs;
+
+export function masked(secret: string): string {
+  return secret.replaceAll(/[^\r\n]/g, "*");
+}
+
+/** Any text, with stars for the user, the password and the query of each address in it. It keeps its length. */
+export function hideSecrets(text: string): string {
+  return text.replaceAll(ADDRESS, (address) => address.replaceAll(SECRET, masked));
+}

@@ -19,7 +19,7 @@ export interface Step {
 }
 
 /** A choice may span folders, as in `{2025,old/2024}`. */
-function expandChoices(pattern: string): string[] {
+export function expandChoices(pattern: string): string[] {
   const found = INNERMOST_CHOICE.exec(pattern);
   if (found === null) return [pattern];
   const [before, after] = [pattern.slice(0, found.index), pattern.slice(found.index + found[0].length)];

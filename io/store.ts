@@ -43,6 +43,9 @@ export interface FoundFiles {
 /** Of all the files below a folder, those that hold its rows. */
 export type PickData = (paths: readonly string[]) => string[];
 
+/** Throws for a local folder that a search may not list, or a file that it may not give. */
+export type Guard = (entry: { readonly path: string; readonly realPath: string }) => void;
+
 /** What a writer's operator lends to its file. */
 export interface WriteContext {
   readonly scope: TaskScope;
@@ -75,7 +78,7 @@ export interface ReadableStore {
 
 export interface Store extends ReadableStore {
   /** Sorted. A pattern that matches nothing is an error, and a plain path is left to its reader. */
-  find(scope: TaskScope, pattern: string, pick: PickData): Promise<FoundFiles>;
+  find(scope: TaskScope, pattern: string, pick: PickData, guard?: Guard): Promise<FoundFiles>;
   create(context: WriteContext, path: string): Promise<Draft>;
   createFolder(context: WriteContext, plan: FolderPlan): Promise<DraftFolder>;
 }

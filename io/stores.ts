@@ -2,17 +2,27 @@ import { SpillwayError } from "../errors/spillway-error.ts";
 import { importLazily } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillSpace } from "../spill/spill-space.ts";
+import type { Access } from "./access.ts";
 import { isS3Address, isWebAddress, pathOfUrl } from "./addresses.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
 import { localStore } from "./local/local-store.ts";
-import type { Draft, DraftFolder, FoundFiles, InputFile, PickData, Store, WriteContext } from "./store.ts";
+import type {
+  Draft,
+  DraftFolder,
+  FoundFiles,
+  Guard,
+  InputFile,
+  PickData,
+  Store,
+  WriteContext,
+} from "./store.ts";
 
 export interface StoreSettings {
   readonly spillSpace: SpillSpace;
   /** For web servers, by their names in lower case. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
-  /** Throws for an address that a redirect may not lead to. */
-  readonly checkRedirect?: ((url: URL) => void) | undefined;
+  /** Set for what SQL text names. */
+  readonly access?: Access | undefined;
 }
 
 export function loadRemoteStores(): Promise<typeof import("./remote/stores.ts")> {
@@ -47,8 +57,13 @@ export class Stores implements Store {
     return !isWebAddress(path) && !isS3Address(path);
   }
 
-  async find(scope: TaskScope, pattern: string, pick: PickData): Promise<FoundFiles> {
-    return (await this.#storeOf(pattern)).find(scope, pattern, pick);
+  /** Throws unless all of these may be read. What it gives is for `find`. */
+  async admit(paths: readonly string[]): Promise<Guard | undefined> {
+    return this.#settings.access?.admit(paths);
+  }
+
+  async find(scope: TaskScope, pattern: string, pick: PickData, guard?: Guard): Promise<FoundFiles> {
+    return (await this.#storeOf(pattern)).find(scope, pattern, pick, guard);
   }
 
   async open(scope: TaskScope, path: string, isStreamed: boolean): Promise<InputFile> {

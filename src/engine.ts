@@ -1,3 +1,4 @@
+import { Access } from "../io/access.ts";
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
 import { type QueryNode, sourceNode } from "./logical/query-node.ts";
@@ -22,6 +23,7 @@ import type { Unchecked } from "./typing/values.ts";
  */
 export class Engine implements AsyncDisposable {
   readonly #core: EngineCore;
+  readonly #access: Access;
   /** Replaced and never changed, so that a query can keep the one that it was built with. */
   #tables: ReadonlyMap<string, QueryNode> = new Map();
 
@@ -33,6 +35,7 @@ export class Engine implements AsyncDisposable {
    */
   constructor(options: EngineOptions = {}) {
     this.#core = new EngineCore(engineSettings(options));
+    this.#access = new Access(this.#core.settings.access);
   }
 
   /**
@@ -91,7 +94,7 @@ export class Engine implements AsyncDisposable {
         text,
         given,
         () => this.#tables,
-        (path, options) => fileSource(this.#core.storeSettings, path, options),
+        (paths, options) => fileSource({ ...this.#core.storeSettings, access: this.#access }, paths, options),
       ),
     );
   }

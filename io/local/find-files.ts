@@ -6,7 +6,7 @@ import { isUnreachable } from "../../errors/system-limits.ts";
 import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import type { FoundFiles, PickData } from "../store.ts";
+import type { FoundFiles, Guard, PickData } from "../store.ts";
 import { oneFile } from "../store.ts";
 import { pathIn } from "./list-folders.ts";
 import { settleSwap, swapFolderOf } from "./swap.ts";
@@ -52,11 +52,16 @@ async function pastSwaps(pattern: string): Promise<string> {
 }
 
 /** The files below a folder that match. */
-async function search(folder: string, pattern: string, signal: AbortSignal): Promise<FoundFiles> {
+async function search(
+  folder: string,
+  pattern: string,
+  signal: AbortSignal,
+  guard?: Guard,
+): Promise<FoundFiles> {
   const { matchFiles } = await importLazily(() => import("./match-files.ts"));
   const before = await statOf(folder);
   return {
-    paths: await matchFiles(folder, pattern, signal),
+    paths: await matchFiles(folder, pattern, signal, guard),
     emptyResults: [],
     async confirm() {
       if ((await statOf(folder))?.ino === before?.ino) return;
@@ -67,25 +72,36 @@ async function search(folder: string, pattern: string, signal: AbortSignal): Pro
 }
 
 /** Unset if there is none. */
-async function find(pattern: string, pick: PickData, signal: AbortSignal): Promise<FoundFiles | undefined> {
+async function find(
+  pattern: string,
+  pick: PickData,
+  signal: AbortSignal,
+  guard?: Guard,
+): Promise<FoundFiles | undefined> {
   // A file that is really named "sales [2026].csv" is not a pattern.
   const stats = await statOf(pattern);
   if (stats && !stats.isDirectory()) return oneFile(pattern);
   if (stats === undefined) {
     if (!GLOB_CHARACTERS.test(pattern)) return undefined;
     const { folder, rest } = await splitAtFolder(pattern);
-    const matches = await search(folder, rest.join("/"), signal);
+    const matches = await search(folder, rest.join("/"), signal, guard);
     return matches.paths.length > 0 ? matches : undefined;
   }
-  const all = await search(pattern, "**", signal);
+  const all = await search(pattern, "**", signal, guard);
   const paths = pick(all.paths);
   if (paths.length > 0) return { ...all, paths };
   const columns = pathIn(pattern, NO_ROWS_FILE);
   return (await statOf(columns)) && { ...all, paths, emptyResults: [columns] };
 }
 
-export async function findFiles(pattern: string, pick: PickData, signal: AbortSignal): Promise<FoundFiles> {
-  const found = (await find(pattern, pick, signal)) ?? (await find(await pastSwaps(pattern), pick, signal));
+export async function findFiles(
+  pattern: string,
+  pick: PickData,
+  signal: AbortSignal,
+  guard?: Guard,
+): Promise<FoundFiles> {
+  const found =
+    (await find(pattern, pick, signal, guard)) ?? (await find(await pastSwaps(pattern), pick, signal, guard));
   if (found) return found;
   if (await statOf(pattern)) {
     const remedy = "Names that begin with . or _ are passed over";

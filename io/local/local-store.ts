@@ -9,7 +9,7 @@ function loadDrafts(): Promise<typeof import("./drafts.ts")> {
 
 export const localStore: Store = {
   isLocal: () => true,
-  find: (scope, pattern, pick) => scope.track(() => findFiles(pattern, pick, scope.signal)),
+  find: (scope, pattern, pick, guard) => scope.track(() => findFiles(pattern, pick, scope.signal, guard)),
   open: (scope, path) => LocalFile.open(scope, path),
   create: async (context, path) => (await loadDrafts()).draftFile(context, path),
   createFolder: async ({ scope }, plan) => (await loadDrafts()).draftFolder(scope, plan),

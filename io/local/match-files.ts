@@ -1,4 +1,5 @@
 import { firstSteps, type Step } from "../glob.ts";
+import type { Guard } from "../store.ts";
 import { type Entry, folderAt, listFolder, parentOf } from "./list-folders.ts";
 import { mayBeTableLog, refuseTable, refuseTableAbove } from "./table-formats.ts";
 
@@ -26,8 +27,14 @@ class Search {
   /** By the number of links on the way. */
   readonly #pending: Visit[][] = [[]];
   readonly #tablesToCheck = new Set<string>();
+  readonly #guard: Guard | undefined;
+
+  constructor(guard: Guard | undefined) {
+    this.#guard = guard;
+  }
 
   async run(root: Entry, steps: readonly Step[], signal: AbortSignal): Promise<string[]> {
+    this.#guard?.(root);
     await refuseTableAbove(root.realPath);
     for (const step of steps) this.#pending[0].push({ folder: root, step, suspects: [] });
     for (const queue of this.#pending) {
@@ -40,6 +47,7 @@ class Search {
         for (let start = 0; start < visits.length; start += LISTED_AT_ONCE) {
           signal.throwIfAborted();
           const some = visits.slice(start, start + LISTED_AT_ONCE);
+          for (const { folder } of some) this.#guard?.(folder);
           const listings = await Promise.all(some.map(({ folder }) => listFolder(folder)));
           for (const [index, entries] of listings.entries()) this.#visit(some[index], entries);
         }
@@ -74,6 +82,7 @@ class Search {
   }
 
   #add(file: Entry, suspects: readonly string[]): void {
+    this.#guard?.(file);
     const path = this.#files.get(file.realPath);
     if (path === undefined || byPreference(file, { path, links: this.#links.get(path) ?? 0 }) < 0) {
       this.#files.set(file.realPath === file.path ? file.path : file.realPath, file.path);
@@ -84,6 +93,11 @@ class Search {
 }
 
 /** The files below `folder` that match, sorted. A folder that may hold one and cannot be listed is an error. */
-export async function matchFiles(folder: string, pattern: string, signal: AbortSignal): Promise<string[]> {
-  return new Search().run(await folderAt(folder), firstSteps(pattern), signal);
+export async function matchFiles(
+  folder: string,
+  pattern: string,
+  signal: AbortSignal,
+  guard?: Guard,
+): Promise<string[]> {
+  return new Search(guard).run(await folderAt(folder), firstSteps(pattern), signal);
 }

@@ -26,7 +26,7 @@ function redirectOf({ headers }: IncomingMessage, from: URL): URL {
   throw new Refusal("the server redirects to something other than an http: or https: address");
 }
 
-function getOf(first: URL, { headers: given, checkRedirect }: StoreSettings): Get {
+function getOf(first: URL, { headers: given, access }: StoreSettings): Get {
   return async (asked, tries) => {
     let secrets = { ...basicAuthorization(first), ...given };
     for (let url = first, hops = 0; hops <= MOST_REDIRECTS; hops++) {
@@ -37,7 +37,7 @@ function getOf(first: URL, { headers: given, checkRedirect }: StoreSettings): Ge
       response.destroy();
       if (!REDIRECTS.includes(response.statusCode ?? 0)) throw failureOf(response);
       url = redirectOf(response, url);
-      checkRedirect?.(url);
+      access?.checkRedirect(url);
       // They stay behind even if a later redirect leads back.
       if (url.origin !== origin) secrets = {};
     }
@@ -58,10 +58,7 @@ export function webStore(settings: StoreSettings, urlOf: (path: string) => URL):
     async open(scope, path, isStreamed) {
       const url = urlOf(path);
       // Other headers may get other bytes, and other rules of access may refuse them.
-      const identity = fingerprint(
-        JSON.stringify([url, settings.headers, Boolean(settings.checkRedirect)]),
-        64,
-      );
+      const identity = fingerprint(JSON.stringify([url, settings.headers, Boolean(settings.access)]), 64);
       const file = remoteFile(
         scope,
         settings.spillSpace,

@@ -62,6 +62,8 @@ export interface ScanParts {
 /** A file or the caller's data, opened for one query. */
 export interface Source {
   readonly columns: readonly SourceColumn[];
+  /** The names of those that come of the files' paths. */
+  readonly pathColumns?: readonly string[];
   /** Reading on may find more columns, as it may find more keys in JSON. */
   readonly mayHaveMoreColumns?: boolean;
   /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */

@@ -53,6 +53,11 @@ export async function deliver(delivery: Delivery, target: Target): Promise<Query
     case "plan":
       await print(delivery, `${printableLines(relabel(await new Query(core, node).explain(options)))}\n`);
       return undefined;
+    case "explanation": {
+      const rows = new Query<{ explain_value: string }>(core, node).rows(options);
+      for await (const row of rows) await print(delivery, `${printableLines(relabel(row.explain_value))}\n`);
+      return rows.stats;
+    }
     case "table": {
       const { previewOf } = await import("./table/preview.ts");
       const { renderTable } = await import("./table/render.ts");

@@ -31,6 +31,8 @@ const FLAGS = {
   "stdin-escape": { type: "string" },
   "stdin-keep-empty-rows": { type: "boolean" },
   "stdin-no-escape-formulas": { type: "boolean" },
+  "stdin-on-bad-row": { type: "string" },
+  "stdin-pad-rows": { type: "boolean" },
   "stdin-encoding": { type: "string" },
   "stdin-once": { type: "boolean" },
   stats: { type: "boolean" },

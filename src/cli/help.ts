@@ -2,7 +2,8 @@ export const HELP = `Usage: spillway [flags] "SELECT ..."
        spillway [flags] -f FILE
 
 Runs a SQL query within a memory limit, and spills the rest to disk. A table is
-a quoted path or glob (Parquet, Arrow, CSV, TSV, NDJSON), or stdin.
+stdin, or a quoted path, folder, glob, or http:, https: or s3: address (Parquet,
+Arrow, CSV, TSV, JSON). DESCRIBE, SUMMARIZE or EXPLAIN [ANALYZE] may come first.
 
 Query
   -f, --file FILE             read the query from FILE; - is standard input
@@ -45,6 +46,8 @@ Standard input (by default most of this is detected)
       --stdin-keep-empty-rows read a line of only delimiters as nulls
       --stdin-no-escape-formulas
                               keep the apostrophe of text such as '=1+2
+      --stdin-on-bad-row MODE error (the default), or skip such rows
+      --stdin-pad-rows        fill a short row with nulls
       --stdin-encoding LABEL  such as windows-1252 or shift_jis (utf-8)
       --stdin-once            keep no copy of a pipe on disk; a value that does
                               not fit the types of the first rows is an error
@@ -56,6 +59,7 @@ Examples
   spillway "select * from 'orders.parquet' limit 10"
   spillway -m 64MiB "select * from 'logs/*.csv' order by at" -o sorted.parquet
   cat events.ndjson.gz | spillway "select kind, count(*) from stdin group by 1"
+  spillway "summarize from read_csv('sales.csv', delim = ';', nullstr = 'NA')"
   spillway -f report.sql --format ndjson --stats > report.ndjson
 
 Exit status: 0 on success, 1 if the query failed, 2 for wrong usage.

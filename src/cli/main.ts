@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { messageOf } from "../../errors/messages.ts";
+import { hideSecrets } from "../../io/addresses.ts";
 import { parseFlags, UsageError } from "./flags.ts";
 import { HELP } from "./help.ts";
 import { run } from "./run.ts";
@@ -24,7 +25,7 @@ process.exitCode = await main().catch((thrown: unknown) => {
   if (isClosedPipe(thrown)) return 0;
   const isUsage = thrown instanceof UsageError;
   process.stderr.write(
-    `spillway: ${printable(messageOf(thrown))}\n${isUsage ? "See spillway --help.\n" : ""}`,
+    `spillway: ${printable(hideSecrets(messageOf(thrown)))}\n${isUsage ? "See spillway --help.\n" : ""}`,
   );
   return isUsage ? 2 : 1;
 });

@@ -8,6 +8,7 @@ import { STDIN_PATHS, StandardInput } from "./input/standard-input.ts";
 import { Interruption } from "./interruption.ts";
 import { queryOf, settingsOf } from "./settings.ts";
 import { isClosedPipe } from "./stdout.ts";
+import { targetFor } from "./target.ts";
 import { ProgressBar } from "./terminal/progress-bar.ts";
 import { screenOf } from "./terminal/screen.ts";
 import { describeFailure } from "./wording.ts";
@@ -16,6 +17,7 @@ import { describeFailure } from "./wording.ts";
 export async function run(flags: Flags, positionals: readonly string[]): Promise<number> {
   const settings = settingsOf(flags);
   const text = await queryOf(flags, positionals);
+  const target = await targetFor(text, flags, settings.target);
   const core = new EngineCore(settings.engine);
   const stdin = new StandardInput(core.spillSpace, {
     options: settings.stdin,
@@ -27,19 +29,17 @@ export async function run(flags: Flags, positionals: readonly string[]): Promise
     text,
     new Map(),
     () => tables,
-    (path, options) =>
-      STDIN_PATHS.includes(path)
-        ? stdin.source(options.format)
-        : fileSource(core.storeSettings, path, options),
+    (paths, options) =>
+      paths.length === 1 && STDIN_PATHS.includes(paths[0])
+        ? stdin.source(options)
+        : fileSource(core.storeSettings, paths, options),
   );
   const relabel = (label: string): string => stdin.relabel(label);
   const bar = new ProgressBar(process.stderr);
   const interruption = new Interruption();
   const { signal } = interruption;
   try {
-    const stats = await deliver({ core, node, signal, bar, relabel }, settings.target).finally(() =>
-      bar.end(),
-    );
+    const stats = await deliver({ core, node, signal, bar, relabel }, target).finally(() => bar.end());
     if (stats && flags.stats) {
       const { statsTree } = await import("./stats-tree.ts");
       process.stderr.write(statsTree(stats, screenOf(process.stderr), relabel));

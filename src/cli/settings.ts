@@ -57,6 +57,7 @@ function stdinOptions(flags: Flags): ReadOptions {
   const { "stdin-format": format, "stdin-header": header, "stdin-delimiter": delimiter } = flags;
   checkChoice("--stdin-format", format, Object.keys(INPUT_FORMATS));
   checkChoice("--stdin-header", header, ["yes", "no"]);
+  checkChoice("--stdin-on-bad-row", flags["stdin-on-bad-row"], ["error", "skip"]);
   const options = {
     format: format as InputFormatName | undefined,
     schema: Object.fromEntries(flags["stdin-type"]?.map(toSchemaEntry) ?? []),
@@ -73,6 +74,8 @@ function stdinOptions(flags: Flags): ReadOptions {
     escape: flags["stdin-escape"],
     keepEmptyRows: flags["stdin-keep-empty-rows"],
     escapeFormulas: flags["stdin-no-escape-formulas"] ? false : undefined,
+    onBadRow: flags["stdin-on-bad-row"] as "error" | "skip" | undefined,
+    padRows: flags["stdin-pad-rows"],
     encoding: flags["stdin-encoding"],
   };
   csvSettings(options, ",");

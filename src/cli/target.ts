@@ -1,5 +1,7 @@
 import { statSync } from "node:fs";
+import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { checkChoice } from "../options/check.ts";
+import { loadSql } from "../sql/sql-node.ts";
 import { checkWriteOptions, type WriteOptions } from "../write/destinations.ts";
 import {
   formatOfPath,
@@ -12,6 +14,8 @@ import { type Flags, UsageError } from "./flags.ts";
 /** What becomes of the query. */
 export type Target =
   | { readonly kind: "plan" }
+  /** The one value of EXPLAIN, as the lines that it is. */
+  | { readonly kind: "explanation" }
   | { readonly kind: "table"; readonly maxRows: number }
   | { readonly kind: "stdout"; readonly options: WriteOptions }
   | { readonly kind: "file"; readonly options: WriteOptions; readonly path: string };
@@ -82,4 +86,16 @@ export function chooseTarget(flags: Flags, maxRows = USUAL_MAX_ROWS): Target {
     throw new UsageError("--explain does not run the query, so there would be no --stats. Give one of them.");
   const target = resultTarget(flags, maxRows);
   return flags.explain ? { kind: "plan" } : target;
+}
+
+/** Unless the flags ask otherwise, EXPLAIN gives plain lines, and DESCRIBE and SUMMARIZE show every row. */
+export async function targetFor(text: string, flags: Flags, target: Target): Promise<Target> {
+  const isUsual = target.kind === "table" || (target.kind === "stdout" && flags.format === undefined);
+  // Other queries load the parser later, beside the workers.
+  if (!isUsual || !/\b(explain|describe|summarize)\b|^\s*desc\b/i.test(text)) return target;
+  const { firstWordOf, SqlText } = await loadSql();
+  const word = firstWordOf(new SqlText(text));
+  if (word === "explain") return { kind: "explanation" };
+  const showsAll = ["describe", "desc", "summarize"].includes(word) && flags["max-rows"] === undefined;
+  return showsAll && target.kind === "table" ? { ...target, maxRows: MAX_COLUMNS } : target;
 }

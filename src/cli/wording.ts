@@ -24,6 +24,8 @@ const FLAG_OF_OPTION = new Map([
   ["escape", "--stdin-escape"],
   ["keepEmptyRows", "--stdin-keep-empty-rows"],
   ["escapeFormulas", "--stdin-no-escape-formulas"],
+  ["onBadRow", "--stdin-on-bad-row"],
+  ["padRows", "--stdin-pad-rows"],
   ["compression", "--compression"],
   ["partitionBy", "--partition-by"],
   ["existing", "--existing"],
@@ -100,7 +102,7 @@ function reworded({ code }: SpillwayError, message: string, isOfStdin: boolean):
     .replace("The stream closed before the whole result was written", "Could not write the result")
     .replace("give a pipe to engine.from, as a stream", "give a pipe as standard input")
     .replace("Register it, or put a path in single quotes.", "Put a path in single quotes.")
-    .replace("Register engine.read(path, options) as a table.", "Read it as stdin, with the --stdin flags.")
+    .replace(" Register engine.read(address, { headers }) as a table.", "")
     .replace(
       /Pass (?:an array|\{ \w+: … \}) after the text of the query\./,
       "The command takes no parameters.",

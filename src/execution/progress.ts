@@ -52,6 +52,7 @@ export class ProgressReporter {
   /** Reports until the attempt stops. A timer does it, since a merge can go on for long without a batch. */
   watch(attempt: Watched): void {
     if (this.#onProgress === undefined) return;
+    const before = this.#watched;
     this.#watched = attempt;
     this.isInferring = false;
     const timer = setInterval(() => {
@@ -63,7 +64,11 @@ export class ProgressReporter {
         void attempt.stop(thrown);
       }
     }, INTERVAL_MS).unref();
-    attempt.scope.signal.addEventListener("abort", () => clearInterval(timer));
+    attempt.scope.signal.addEventListener("abort", () => {
+      clearInterval(timer);
+      // An attempt that inspects another query goes on after that.
+      if (before?.scope.signal.aborted === false) this.#watched = before;
+    });
   }
 
   report(): void {

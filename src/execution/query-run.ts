@@ -4,15 +4,17 @@ import type { Sink } from "../../operators/output/sink.ts";
 import { discardSink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
-import { Attempts } from "../../runtime/task-scope.ts";
+import { Attempts, type TaskScope } from "../../runtime/task-scope.ts";
 import { WorkerGone } from "../../runtime/worker-thread.ts";
-import { PlanContext } from "../logical/context.ts";
+import type { Inspector } from "../logical/context.ts";
+import { madeOfItself, PlanContext } from "../logical/context.ts";
 import { FirstPasses } from "../logical/first-passes.ts";
 import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
 import { SourceHistories } from "../logical/source-history.ts";
 import type { RunOptions } from "../options/run-options.ts";
+import { explain } from "../physical/explain.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
@@ -24,6 +26,7 @@ import { closeOneShots, results } from "./one-shots.ts";
 import { OtherFilesChosen, planQuery, Undecided } from "./planner.ts";
 import { ProgressReporter } from "./progress.ts";
 import type { QueryStats } from "./stats.ts";
+import { explainStats } from "./stats.ts";
 
 /** Each attempt widens a type, so only an input that keeps changing gets this far. */
 const MOST_ATTEMPTS_PER_SOURCE = 16;
@@ -76,13 +79,23 @@ export class QueryRun {
   readonly #functions: EngineCore["functions"];
   /** An attempt failed in a way that other types might have avoided. */
   #suspectsTypes = false;
+  /** What runs of their own have found out about the queries that this one inspects. */
+  readonly #inspections = new Map<object, Promise<unknown>>();
+  /** The keys of the inspections that this run is a part of. */
+  readonly #within: readonly object[];
 
-  constructor(core: EngineCore, node: QueryNode, { signal, onProgress }: RunOptions) {
+  constructor(
+    core: EngineCore,
+    node: QueryNode,
+    { signal, onProgress }: RunOptions,
+    outer?: { readonly run: QueryRun; readonly key: object },
+  ) {
+    this.#within = outer ? [...outer.run.#within, outer.key] : [];
     this.core = core;
-    this.#functions = new Map(core.functions);
+    this.#functions = outer ? outer.run.#functions : new Map(core.functions);
     this.node = node;
     this.signal = signal;
-    this.progress = new ProgressReporter(onProgress);
+    this.progress = outer?.run.progress ?? new ProgressReporter(onProgress);
   }
 
   /**
@@ -120,6 +133,7 @@ export class QueryRun {
         this.#firstPasses,
         this.#now,
         this.#functions,
+        this.#inspector(execution.scope, purpose),
       );
       let doubts: readonly Doubt[] = [];
       let showsRows = false;
@@ -197,6 +211,34 @@ export class QueryRun {
     } finally {
       await execution.stop(reason);
     }
+  }
+
+  #inspector(scope: TaskScope, outerPurpose: Purpose): Inspector {
+    const inspect = async <Result>(
+      key: object,
+      node: QueryNode,
+      purpose: Purpose,
+      work: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
+    ): Promise<Result> => {
+      if (this.#within.includes(key)) throw madeOfItself();
+      const runAlone = async (): Promise<Result> => {
+        const run = new QueryRun(this.core, node, { signal: scope.signal }, { run: this, key });
+        const { execution, result } = await run.begin(purpose, work);
+        await execution.stop(onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
+        return result;
+      };
+      if (!this.#inspections.has(key)) this.#inspections.set(key, scope.track(runAlone));
+      return this.#inspections.get(key) as Promise<Result>;
+    };
+    return {
+      schema: (key, node) => inspect(key, node, "schema", async (_, { root }) => root.schema),
+      explain: (key, node, analyzes) =>
+        analyzes && !onlyInspects(outerPurpose)
+          ? inspect(key, node, "whole", (execution, plan) =>
+              drain(execution, plan, discardSink).then(explainStats),
+            )
+          : inspect(key, node, "plan", async (_, { root }) => explain(root)),
+    };
   }
 
   /** Decided before any row is read, since a stream could not start again once a value had overflowed. */

@@ -1,3 +1,5 @@
+import { formatBytes } from "../../errors/messages.ts";
+
 /** What a query, or one of its operators, did. */
 export interface WorkStats {
   /** The rows that it gave. */
@@ -35,4 +37,18 @@ export interface EngineStats {
   readonly running: number;
   /** Queries that wait for memory. */
   readonly queued: number;
+}
+
+function figuresOf({ rows, elapsedMs, peakMemoryBytes, spilledBytes }: WorkStats): string {
+  const spilled = spilledBytes > 0 ? `, ${formatBytes(spilledBytes)} spilled` : "";
+  return `${rows} ${rows === 1 ? "row" : "rows"}, ${elapsedMs.toFixed(1)} ms, ${formatBytes(peakMemoryBytes)} at the peak${spilled}`;
+}
+
+/** @internal As `explain()` has the plan, with what each operator did. */
+export function explainStats(stats: QueryStats): string {
+  const lines = stats.operators.map(
+    (step) =>
+      `${"  ".repeat(step.depth)}${step.name}${step.detail && `: ${step.detail}`} (${figuresOf(step)})`,
+  );
+  return [...lines, `Whole query: ${figuresOf(stats)}`].join("\n");
 }

@@ -1,5 +1,5 @@
 import { MAX_COLUMNS } from "../../columns/limits.ts";
-import type { DataType } from "../../columns/types.ts";
+import type { DataType, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { conjunctsOf } from "../../functions/conjuncts.ts";
 import {
@@ -52,6 +52,17 @@ function isCheap(root: Relation): boolean {
   return relation.kind === "scan";
 }
 
+export function madeOfItself(): SpillwayError {
+  return new SpillwayError("INVALID_QUERY", "A registered table is made of itself.");
+}
+
+/** Asks about a query by a run of its own. The one that asks holds no memory yet, so neither waits for the other. */
+export interface Inspector {
+  /** @param key is the same on each attempt, so that the query runs once */
+  schema(key: object, node: QueryNode): Promise<Schema>;
+  explain(key: object, node: QueryNode, analyzes: boolean): Promise<string>;
+}
+
 /** What both front ends make a logical plan with, for one attempt at a query. It holds all that is not plain data. */
 export class PlanContext {
   readonly sources: OpenSource[] = [];
@@ -59,6 +70,7 @@ export class PlanContext {
   /** Those of `registerFunction`, by their names in lower case. */
   readonly registered: ReadonlyMap<string, TypedFunction>;
   readonly reliance = new Reliance();
+  readonly inspector: Inspector;
   readonly pace: Pace;
   /** Every `now()` is this. */
   readonly now: Date;
@@ -82,7 +94,9 @@ export class PlanContext {
     firstPasses: FirstPasses,
     now: Date,
     registered: ReadonlyMap<string, TypedFunction>,
+    inspector: Inspector,
   ) {
+    this.inspector = inspector;
     this.registered = registered;
     this.now = now;
     this.#firstPasses = firstPasses;
@@ -263,8 +277,7 @@ export class PlanContext {
   ): Promise<Table> {
     const again = this.#reuses.get(key);
     if (again) return again();
-    if (this.#reuses.has(key))
-      throw new SpillwayError("INVALID_QUERY", "A registered table is made of itself.");
+    if (this.#reuses.has(key)) throw madeOfItself();
     this.#reuses.set(key, undefined);
     const table = await bind();
     if (runsAgain(table)) {

@@ -4,14 +4,14 @@ import { parseType } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { isWebAddress } from "../../io/addresses.ts";
+import { hideSecrets, isWebAddress } from "../../io/addresses.ts";
 
 // Types do not bind JavaScript callers, and a misspelt option that is ignored can cost them the limit.
 
 export function invalid(what: string, expected: string, value: unknown): SpillwayError {
   return new SpillwayError(
     "INVALID_QUERY",
-    `${what} must be ${expected}, not ${inspect(value, { depth: 0, maxStringLength: 80, breakLength: Infinity })}.`,
+    `${what} must be ${expected}, not ${inspect(typeof value === "string" ? hideSecrets(value) : value, { depth: 0, maxStringLength: 80, breakLength: Infinity })}.`,
   );
 }
 

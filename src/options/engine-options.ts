@@ -1,7 +1,8 @@
+import { isWebAddress } from "../../io/addresses.ts";
 import { LARGEST_LIMIT } from "../../memory/shared-memory.ts";
 import type { SpillCompression, SpillSettings } from "../../spill/spill-space.ts";
 import { type ByteSize, toBytes } from "./byte-size.ts";
-import { checkChoice, checkCount, checkOptions, toPath } from "./check.ts";
+import { checkChoice, checkCount, checkOptions, invalid, toLocation, toPath } from "./check.ts";
 import { defaultLimit, defaultThreads } from "./engine-defaults.ts";
 
 export interface EngineOptions {
@@ -9,6 +10,8 @@ export interface EngineOptions {
   readonly memoryLimit?: ByteSize;
   /** Worker threads; 0 runs everything on the calling thread. By default the cores, as far as memory allows. */
   readonly threads?: number;
+  /** The folders and URL prefixes that SQL text may name. By default any local file and no URL; `[]` allows only registered tables. */
+  readonly access?: readonly (string | URL)[];
   readonly spill?: {
     /** By default the system's temporary folder. */
     readonly directory?: string;
@@ -25,6 +28,7 @@ export interface EngineSettings {
   readonly memoryLimit: number;
   readonly threads: number;
   readonly spill: SpillSettings;
+  readonly access: readonly string[] | undefined;
 }
 
 function spillSettings(options: NonNullable<EngineOptions["spill"]>): SpillSettings {
@@ -40,13 +44,25 @@ function spillSettings(options: NonNullable<EngineOptions["spill"]>): SpillSetti
   };
 }
 
+function allowedPlaces(access: unknown): string[] | undefined {
+  if (access === undefined) return undefined;
+  if (!Array.isArray(access)) throw invalid("access", "a list of folders and URL prefixes", access);
+  return Array.from(access, (entry) => {
+    const place = toLocation("Each entry of access", entry);
+    if (!isWebAddress(place) || /^\w+:\/\/$/.test(place)) return place;
+    const url = URL.parse(place);
+    if (url && url.href === url.origin + url.pathname) return place;
+    throw invalid("An address in access", "a valid URL with no user, query or fragment", place);
+  });
+}
+
 export function engineSettings(options: EngineOptions): EngineSettings {
-  checkOptions("Engine", options, ["memoryLimit", "threads", "spill"]);
+  checkOptions("Engine", options, ["memoryLimit", "threads", "spill", "access"]);
   if (options.threads !== undefined) checkCount("threads", options.threads);
   const memoryLimit = Math.min(
     toBytes("memoryLimit", options.memoryLimit ?? defaultLimit(options.threads ?? 0), 1),
     LARGEST_LIMIT,
   );
   const { threads = defaultThreads(memoryLimit), spill = {} } = options;
-  return { memoryLimit, threads, spill: spillSettings(spill) };
+  return { memoryLimit, threads, spill: spillSettings(spill), access: allowedPlaces(options.access) };
 }

@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Decoding } from "../../formats/file-bytes.ts";
 import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
+import { isS3Address } from "../../io/addresses.ts";
 import type { FoundFiles, PickData, Store } from "../../io/store.ts";
 import { decodeFile } from "../../io/store.ts";
 import type { StoreSettings } from "../../io/stores.ts";
@@ -128,12 +129,18 @@ async function listingOf(files: HiveFiles): Promise<Listing> {
 /** The files that a list of paths, folders and globs names, in its order. */
 async function findAll(
   scope: TaskScope,
-  store: Store,
+  store: Stores,
   patterns: readonly string[],
   format: InputFormatName | undefined,
 ): Promise<FoundFiles> {
   const pick: PickData = (paths) => dataFilesAmong(paths, format);
-  const found = await Promise.all(patterns.map((pattern) => store.find(scope, pattern, pick)));
+  const guard = await store.admit(patterns);
+  const found = await Promise.all(patterns.map((pattern) => store.find(scope, pattern, pick, guard)));
+  // These pass no guard: a result's columns may be a link, and a listed key may have `..` in it.
+  if (guard)
+    await store.admit(
+      found.flatMap(({ paths, emptyResults }) => [...emptyResults, ...paths.filter(isS3Address)]),
+    );
   return {
     paths: found.flatMap(({ paths }) => paths),
     emptyResults: found.flatMap(({ emptyResults }) => emptyResults),

@@ -1,5 +1,5 @@
 // All of SQL, which is loaded with the first query that needs it.
 
 export { bindStatement } from "./binder/queries.ts";
-export { parseStatement, tableNamesIn } from "./parser/parse.ts";
+export { firstWordOf, parseStatement, tableNamesIn } from "./parser/parse.ts";
 export { SqlText } from "./parser/sql-text.ts";

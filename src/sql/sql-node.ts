@@ -13,7 +13,7 @@ const GLANCED_AT = 10_000;
 
 let isSqlLoaded = false;
 
-async function loadSql(): Promise<typeof import("./front-end.ts")> {
+export async function loadSql(): Promise<typeof import("./front-end.ts")> {
   const frontEnd = await importLazily(() => import("./front-end.ts"));
   isSqlLoaded = true;
   return frontEnd;
@@ -28,13 +28,13 @@ function likelyTables(text: string, tables: Tables): QueryNode[] {
  * A statement as a query. It is bound whenever it runs, since only then are its tables' columns known.
  *
  * @param registered gives the engine's tables. A query never changes, so a name keeps the table that it has now.
- * @param sourceAt gives what a path in the statement stands for
+ * @param sourceAt gives what paths in the statement stand for
  */
 export function sqlNode(
   text: string,
   parameters: Parameters,
   registered: () => Tables,
-  sourceAt: (path: string, options: ReadOptions) => SourceOpener,
+  sourceAt: (paths: readonly string[], options: ReadOptions) => SourceOpener,
 ): QueryNode {
   const atFirst = registered();
   const files = new Map<string, QueryNode>();
@@ -42,9 +42,9 @@ export function sqlNode(
     names: () => [...atFirst.keys(), ...registered().keys()],
     table: (name) =>
       [...atFirst, ...registered()].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1],
-    file(path, format) {
-      const key = `${format} ${path}`;
-      const node = files.get(key) ?? sourceNode(sourceAt(path, { format }));
+    file(paths, options) {
+      const key = JSON.stringify([paths, options]);
+      const node = files.get(key) ?? sourceNode(sourceAt(paths, options));
       files.set(key, node);
       return node;
     },

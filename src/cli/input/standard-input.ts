@@ -4,7 +4,6 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { isFileMagic } from "../../../formats/arrow/file-layout.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { SpillSpace } from "../../../spill/spill-space.ts";
-import type { InputFormatName } from "../../read/input-formats.ts";
 import { dataSource, fileSource, type ReadOptions } from "../../read/sources.ts";
 import { detectFormat, HEAD_BYTES } from "./detect-format.ts";
 import { Pipe } from "./pipe.ts";
@@ -55,15 +54,24 @@ export class StandardInput {
     this.#settings = settings;
   }
 
-  /** @param format what the query says that it is */
-  source(format?: InputFormatName): SourceOpener {
+  /** @param written the query's own options, which come before the flags, unless for the format */
+  source(written: ReadOptions = {}): SourceOpener {
+    const flags = this.#settings.options;
+    // It has no path.
+    const { hivePartitioning: _, ...given } = written;
+    const options = {
+      ...flags,
+      ...given,
+      format: flags.format ?? given.format,
+      schema: { ...flags.schema, ...given.schema },
+    };
     let opener: Promise<SourceOpener> | undefined;
     return {
       label: LABEL,
       oneShot: this.#settings.isReadOnce ? this : undefined,
       open: async (scope, memo) => {
         this.isUsed = true;
-        opener ??= this.#opener(this.#settings.options.format ?? format);
+        opener ??= this.#opener(options);
         return (await opener).open(scope, memo);
       },
     };
@@ -80,8 +88,9 @@ export class StandardInput {
     await this.#pipe?.close();
   }
 
-  async #opener(given: InputFormatName | undefined): Promise<SourceOpener> {
-    const { options, isReadOnce, holdsQuery } = this.#settings;
+  async #opener(options: ReadOptions): Promise<SourceOpener> {
+    const { isReadOnce, holdsQuery } = this.#settings;
+    const { format: given } = options;
     const problem = holdsQuery ? "it holds the query. Give that as an argument" : whyUnreadable();
     if (problem) throw new SpillwayError("INVALID_INPUT", `Cannot read a table from ${LABEL}: ${problem}.`);
     if (!this.#pipe && isUntouchedFile())

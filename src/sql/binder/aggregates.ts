@@ -39,7 +39,7 @@ function isBareStar(syntax: Syntax): boolean {
 export function labelOf({ scope, reading: { item } }: Expressions, syntax: Syntax): string {
   return (
     (item?.expression === syntax && item.alias?.text) ||
-    scope.binding.sql.text.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ")
+    scope.binding.sql.shown.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ")
   );
 }
 

@@ -16,7 +16,10 @@ import { bindStar, type Output, readable, starTestedBy, whoseNamesPass } from ".
 const SPACE_OUTSIDE_QUOTES = /('[^']*'|"[^"]*")|(?:\s|--[^\n]*|\/\*.*?\*\/)+/gs;
 
 /** As it was written, with single spaces. */
-export function textOf({ text }: SqlText, { start, end }: Pick<Syntax, "start" | "end">): string {
+export function textOf(
+  { text }: Pick<SqlText, "text">,
+  { start, end }: Pick<Syntax, "start" | "end">,
+): string {
   return text.slice(start, end).replaceAll(SPACE_OUTSIDE_QUOTES, (_, quoted) => quoted ?? " ");
 }
 
@@ -32,7 +35,7 @@ function nameOf({ scope }: Expressions, syntax: Syntax): string {
     if (!before || !after) break;
     [start, end] = [start - before.length, end + after.length];
   }
-  const text = textOf(sql, { start, end });
+  const text = textOf({ text: sql.shown }, { start, end });
   return /^count ?\( ?\* ?\)$/i.test(text) ? "count_star()" : text;
 }
 

@@ -17,6 +17,7 @@ import { compareTables, distinct, unionAll } from "../../logical/set-operations.
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tree.ts";
 import { Expressions } from "./expressions.ts";
+import { bindInspection } from "./inspections.ts";
 import { textOf } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";
 import { matching, Scope } from "./scope.ts";
@@ -172,7 +173,9 @@ async function bindOrderedBody(environment: Environment, { body, order: keys }: 
       ? bindQuery(body.query, environment)
       : body.kind === "set operation"
         ? bindSetOperation(environment, body, spellings)
-        : bindPivotOrUnpivot(environment, body));
+        : "source" in body
+          ? bindPivotOrUnpivot(environment, body)
+          : bindInspection(environment, body));
   if (keys.length === 0) return table;
   const columns = [...table.columns].map(([name, column]) => ({ ...column, table: undefined, name }));
   const scope = new Scope(environment, { columns, openEnded: table.openEnded });

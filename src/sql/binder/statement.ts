@@ -4,6 +4,7 @@ import type { PlanContext } from "../../logical/context.ts";
 import type { QueryNode } from "../../logical/query-node.ts";
 import type { Join } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
+import type { ReadOptions } from "../../read/sources.ts";
 import type { Parameter, Parameters } from "../parameters.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { NamedQuery, Query } from "../parser/tree.ts";
@@ -15,8 +16,8 @@ export interface Catalog {
   names(): string[];
   /** The one that is registered under a name, without regard to case. */
   table(name: string): QueryNode | undefined;
-  /** The same path gives the same node, since what is learnt of a file is kept with that. */
-  file(path: string, format?: "parquet" | "csv" | "ndjson"): QueryNode;
+  /** The same arguments give the same node, since what is learnt of a file is kept with that. */
+  file(paths: readonly string[], options: ReadOptions): QueryNode;
 }
 
 /** A subquery in an expression. It is joined to the rows of whichever clause first uses its answer. */
@@ -42,6 +43,8 @@ export interface Binding {
 export interface CommonTable {
   readonly name: string;
   readonly syntax: NamedQuery;
+  /** Even if it only names files. */
+  readonly runsOnce?: boolean;
   readonly environment: Environment;
 }
 

@@ -1,8 +1,6 @@
-import { basename } from "node:path";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import type { Column } from "../../../functions/expression.ts";
 import { newColumn, referenceTo } from "../../../functions/expression.ts";
-import { knownValue } from "../../../functions/fold.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
@@ -15,29 +13,18 @@ import { Expressions } from "./expressions.ts";
 import { uniqueNames } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";
 import { bindRange } from "./ranges.ts";
+import { bindReader, fileTable, READERS } from "./readers.ts";
 import { Scope } from "./scope.ts";
 import { type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
 import { bindUnnestTable } from "./unnests.ts";
 
 /** One thing that FROM names, and what it is called if it has no alias. */
-interface NamedTable {
+export interface NamedTable {
   /** Some count their rows from 0 as they make them. */
   readonly table: Table & { readonly ordinal?: Column };
   readonly name: string;
 }
 
-type Format = Parameters<Binding["catalog"]["file"]>[1];
-
-const READERS = new Map<string, Format>([
-  ["read_parquet", "parquet"],
-  ["parquet_scan", "parquet"],
-  ["read_csv", "csv"],
-  ["read_csv_auto", "csv"],
-  ["read_json", "ndjson"],
-  ["read_json_auto", "ndjson"],
-  ["read_ndjson", "ndjson"],
-  ["read_ndjson_auto", "ndjson"],
-]);
 export const UNNAMED = "unnamed_subquery";
 export const RANGES = ["range", "generate_series"];
 
@@ -61,12 +48,8 @@ export function renamed(table: Table, names: readonly string[]): Table {
   };
 }
 
-async function fileTable({ context, catalog }: Binding, path: string, format?: Format): Promise<NamedTable> {
-  return { table: await context.table(catalog.file(path, format)), name: basename(path).split(".")[0] };
-}
-
 /** It runs once, unless it only names files, or is another table for each row of a query around it. */
-function commonTable(common: CommonTable): Promise<Table> {
+export function commonTable(common: CommonTable): Promise<Table> {
   const { syntax, environment } = common;
   const { binding } = environment;
   const { context } = binding;
@@ -80,7 +63,7 @@ function commonTable(common: CommonTable): Promise<Table> {
   };
   const runsAgain = ({ relation }: Table): boolean =>
     relation.kind === "scan"
-      ? context.sources[relation.source].opener.isFiles === true
+      ? !common.runsOnce && context.sources[relation.source].opener.isFiles === true
       : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
   return context.reusable(common, syntax.name.text, bind, runsAgain);
 }
@@ -99,7 +82,7 @@ async function tableByName(environment: Environment, at: number, path: readonly 
   const registered = isInMain ? catalog.table(name) : undefined;
   if (registered) return { table: await context.table(registered), name };
   if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
-  if (/[./]/.test(name)) return fileTable(binding, name);
+  if (/[./]/.test(name)) return fileTable(binding, at, [name]);
   const suggestion = suggestName(name, [...known, ...catalog.names()]);
   throw sql.error(
     at,
@@ -110,25 +93,14 @@ async function tableByName(environment: Environment, at: number, path: readonly 
 async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
   const { binding } = environment;
   const { sql } = binding;
-  const { at, name, inputs } = call;
+  const { at, name } = call;
   const expressions = new Expressions(new Scope(environment), { isOfRows: true });
   if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
   if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
-  if (!READERS.has(name))
-    throw sql.unsupported(
-      at,
-      `The table function ${name}()`,
-      suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]).trim(),
-    );
-  if (inputs.length > 1)
-    throw sql.unsupported(
-      call.names?.[1]?.at ?? inputs[1].start,
-      `An option of ${name}()`,
-      "Register engine.read(path, options) as a table.",
-    );
-  const path = inputs.length === 1 && knownValue(await expressions.bind(inputs[0]));
-  if (typeof path !== "string") throw sql.error(at, `${name}() needs a path.`);
-  return fileTable(binding, path, READERS.get(name));
+  const format = READERS.get(name);
+  if (format) return bindReader(expressions, call, format);
+  const suggestion = suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]);
+  throw sql.unsupported(at, `The table function ${name}()`, suggestion.trim());
 }
 
 function withOrdinality({ relation, columns, openEnded, ordinal: own }: NamedTable["table"]): Table {
@@ -152,7 +124,7 @@ export async function bindTable(
     case "name":
       return tableByName(environment, syntax.at, syntax.path);
     case "file":
-      return fileTable(binding, syntax.path);
+      return fileTable(binding, syntax.at, [syntax.path]);
     case "parameter": {
       const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
       return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };

@@ -1,15 +1,16 @@
 import { instantType } from "../../../columns/precise-date.ts";
-import { parseType } from "../../../columns/type-names.ts";
-import { type DataType, JSON_TEXT, TIME_UNITS } from "../../../columns/types.ts";
+import { parseType, typeName } from "../../../columns/type-names.ts";
+import { type DataType, isJson, JSON_TEXT, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { suggestName } from "../../../errors/nearest-name.ts";
 import { INTERVAL } from "../../../functions/types/interval-text.ts";
+import { RESERVED } from "../parser/keywords.ts";
 import type { SqlText } from "../parser/sql-text.ts";
 import type { TypeName } from "../parser/tree.ts";
 
-/** For each of the engine's types, DuckDB's names. */
+/** For each of the engine's types, DuckDB's names, the usual one first. */
 const SPELLINGS = {
-  bool: "bool, boolean, logical",
+  bool: "boolean, bool, logical",
   int8: "tinyint, int1",
   int16: "smallint, int2, int16, short",
   int32: "integer, int, int4, int32, signed",
@@ -96,4 +97,42 @@ export function typeNamed(sql: SqlText, at: number, text: string): DataType {
     .split("[]")
     .slice(1)
     .reduce((item): DataType => ({ kind: "list", item }), typeOf(sql, syntax));
+}
+
+function memberName(name: string): string {
+  return /^[a-z_]\w*$/i.test(name) && !RESERVED.has(name.toLowerCase())
+    ? name
+    : `"${name.replaceAll('"', '""')}"`;
+}
+
+/** As DuckDB writes it. */
+export function sqlTypeName(type: DataType): string {
+  switch (type.kind) {
+    case "list":
+      return `${sqlTypeName(type.item)}[]`;
+    case "map":
+      return `MAP(${sqlTypeName(type.key)}, ${sqlTypeName(type.value)})`;
+    case "struct":
+    case "union": {
+      const members = type.members.map(({ name, type }) => `${memberName(name)} ${sqlTypeName(type)}`);
+      return `${type.kind.toUpperCase()}(${members.join(", ")})`;
+    }
+    case "decimal":
+    case "wideDecimal":
+      return `DECIMAL(${type.precision},${type.scale})`;
+    case "timestamp":
+      if (type.timezone) return "TIMESTAMP WITH TIME ZONE";
+      return type.unit === "us" ? "TIMESTAMP" : `TIMESTAMP_${type.unit.toUpperCase()}`;
+    case "time":
+      return type.unit === "ns" ? "TIME_NS" : "TIME";
+    case "duration":
+    case "interval":
+      return "INTERVAL";
+    case "null":
+      return '"NULL"';
+    default:
+      return isJson(type)
+        ? "JSON"
+        : SPELLINGS[typeName(type) as keyof typeof SPELLINGS].split(",")[0].toUpperCase();
+  }
 }

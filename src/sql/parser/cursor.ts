@@ -133,7 +133,7 @@ export class Cursor {
   /** The next token as it was written, cut to fit in a message. */
   written(): string {
     const { start, end } = this.token;
-    const [line] = this.sql.text
+    const [line] = this.sql.shown
       .slice(start, Math.min(end, start + MOST_QUOTED_CHARACTERS))
       .split(/[\r\n]/, 1);
     return line.toWellFormed();

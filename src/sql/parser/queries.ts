@@ -1,4 +1,5 @@
 // Queries: WITH, set operations, SELECT and its clauses, ORDER BY and LIMIT.
+
 import { window } from "./calls.ts";
 import { type Cursor, isNameOrString } from "./cursor.ts";
 import {
@@ -15,15 +16,26 @@ import { aliased, expression, expressions } from "./expressions.ts";
 import { words } from "./keywords.ts";
 import { bareStar, isRow, number } from "./nodes.ts";
 import { pivotStatement, unpivotStatement } from "./pivots.ts";
-import { fromList, sample, storedTable } from "./tables.ts";
-import type { Grouping, NamedQuery, OrderKey, Query, QueryBody, Select, SetStep, Syntax } from "./tree.ts";
+import { fromList, sample, storedTable, tableSource } from "./tables.ts";
+import type {
+  Grouping,
+  Inspection,
+  NamedQuery,
+  OrderKey,
+  Query,
+  QueryBody,
+  Select,
+  SetStep,
+  Syntax,
+  TableSyntax,
+} from "./tree.ts";
 
 const FIRST_WORDS = words("select from with table");
 /** These begin a query only before a table or another query, since a column may have such a name. */
 const WORDS_BEFORE_TABLE = words("pivot pivot_wider unpivot pivot_longer describe show summarize");
 const LATER_WORDS = words("union except intersect order limit offset fetch");
 /** Those that can stand inside a statement. At its start, any word is taken for the name of one. */
-const OTHER_STATEMENTS = words("insert update delete merge describe show summarize");
+const OTHER_STATEMENTS = words("insert update delete merge show");
 
 export function beginsQuery(cursor: Cursor, distance = 0): boolean {
   const { word } = cursor.peek(distance);
@@ -135,7 +147,12 @@ function* simpleQuery(cursor: Cursor): Parsing<Query> {
     case "values":
       return queryOf(yield* values(cursor));
     case "table":
-      return queryOf(wholeTable(cursor));
+      return wholeTable(cursor, cursor.advance().start, storedTable(cursor));
+    case "describe":
+    case "desc":
+      return yield* inspection(cursor, cursor.advance().start, "describe");
+    case "summarize":
+      return yield* inspection(cursor, cursor.advance().start, "summarize");
     case "pivot":
     case "pivot_wider":
       return queryOf(yield* pivotStatement(cursor));
@@ -156,10 +173,21 @@ export function* values(cursor: Cursor): Parsing<QueryBody> {
   return { kind: "values", rows, at };
 }
 
-function wholeTable(cursor: Cursor): Select {
-  const at = cursor.advance().start;
+function wholeTable(cursor: Cursor, at: number, from: TableSyntax): Query {
   const items = [{ expression: bareStar(cursor, at) }];
-  return { kind: "select", distinct: false, items, from: storedTable(cursor), windows: NONE, at };
+  return queryOf({ kind: "select", distinct: false, items, from, windows: NONE, at });
+}
+
+/** After its first words: a query, or else a table. */
+export function* inspection(cursor: Cursor, at: number, kind: Inspection["kind"]): Parsing<Query> {
+  if (beginsQuery(cursor) || cursor.sees("(")) return queryOf({ kind, query: yield* subquery(cursor), at });
+  const subject = wholeTable(cursor, cursor.at, yield* tableSource(cursor));
+  if (continuesQuery(cursor))
+    cursor.refuse(
+      `${cursor.written().toUpperCase()} after ${kind.toUpperCase()} of a table`,
+      "Use a subquery.",
+    );
+  return queryOf({ kind, query: subject, at });
 }
 
 function* select(cursor: Cursor): Parsing<Select> {

@@ -8,6 +8,7 @@ const CLAUSES = words(
   "with select values from where group having window qualify order limit offset union except intersect",
 );
 const LIKE_FROM = words("table pivot pivot_wider unpivot pivot_longer");
+const INSPECTIONS = words("describe desc summarize explain");
 const BEFORE_TABLE = words("from join , ( :");
 /** These have a FROM of their own. */
 const SPECIAL_FORMS = words("extract substring trim overlay");
@@ -49,7 +50,11 @@ function namesIn(cursor: Cursor): Set<string> {
     } else if ((word === "is" || word === "not") && cursor.take("distinct", "from")) continue;
     else if (CLAUSES.has(word)) {
       if (level.clause !== "special form" && !cursor.sees("ordinality")) level.clause = word;
-    } else if (LIKE_FROM.has(word) && (isPlace || level.clause !== "from")) {
+    } else if (
+      (LIKE_FROM.has(word) && (isPlace || level.clause !== "from")) ||
+      (INSPECTIONS.has(word) && (isPlace || level.clause === "") && isNameOrString(cursor.token)) ||
+      (word === "analyze" && level.clause === "")
+    ) {
       level.clause = word = "from";
     } else if (isNameOrString(token)) {
       const name = token.value.toLowerCase();

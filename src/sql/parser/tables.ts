@@ -92,7 +92,7 @@ function* withAlias(cursor: Cursor, source: TableSyntax): Parsing<TableSyntax> {
   return { ...source, alias, columnAliases: yield* bracketedList(cursor, listedName) };
 }
 
-function* tableSource(cursor: Cursor): Parsing<TableSyntax> {
+export function* tableSource(cursor: Cursor): Parsing<TableSyntax> {
   const { at } = cursor;
   if (cursor.sees("(")) return yield* bracketedTable(cursor);
   if (cursor.sees("values", "(")) return { kind: "subquery", query: queryOf(yield* values(cursor)), at };

@@ -234,7 +234,14 @@ export type QueryBody =
   | (Placed & { readonly kind: "set operation"; readonly first: Query; readonly steps: readonly SetStep[] })
   /** One in brackets that has a WITH, an ORDER BY or a LIMIT of its own. */
   | (Placed & { readonly kind: "nested"; readonly query: Query })
-  | PivotSyntax;
+  | PivotSyntax
+  | Inspection;
+
+/** A query about a query. */
+export interface Inspection extends Placed {
+  readonly kind: "describe" | "summarize" | "explain" | "explain analyze";
+  readonly query: Query;
+}
 
 export interface NamedQuery {
   readonly name: Name;

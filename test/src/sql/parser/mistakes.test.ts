@@ -6,8 +6,8 @@ import { parse } from "./support.ts";
 test.each([
   ["‸ -- nothing\n;", "There is no query."],
   ["‸insert into t values (1)", "INSERT is not supported. Spillway runs only SELECT."],
-  ["‸explain select 1", "EXPLAIN is not supported. Spillway runs only SELECT."],
-  ["from (‸describe t)", "DESCRIBE is not supported. Spillway runs only SELECT."],
+  ["explain ‸(format json) select 1", "An option of EXPLAIN is not supported."],
+  ["from (‸show t)", "SHOW is not supported. Spillway runs only SELECT."],
   ["with a as (select 1) ‸delete from t", "DELETE is not supported. Spillway runs only SELECT."],
   ["with a as (‸update t set a = 1) select 1", "UPDATE is not supported. Spillway runs only SELECT."],
   ["select 1; ‸select 2", "More than one statement is not supported."],
