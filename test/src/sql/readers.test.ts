@@ -38,6 +38,8 @@ test.each([
   "read_csv('@year=2026/x.csv', hive_types = {year: 'VARCHAR'})",
   "read_json('@year=2026/x.json', columns = {b: 'VARCHAR', z: 'INTEGER'}, format = 'newline_delimited')",
   "read_json('@year=2026/x.json', columns = {a: 'BIGINT', z: 'STRUCT(x INTEGER, y VARCHAR[])'})",
+  "read_json('@year=2026/x.json', columns = {b: 'BIGINT'}, filename = 'source', hive_partitioning = false)",
+  "read_csv('@plain.csv', filename = true, all_varchar = true)",
   "read_parquet(['@teams.parquet', '@sites.parquet'], union_by_name = true)",
 ])("%s", (table) => expectSameAsDuckDb(placed(`from ${table}`), { names: true }));
 

@@ -9,6 +9,7 @@ import {
   startInTerminal,
 } from "../../../support/command.ts";
 import { temporaryFolder } from "../../../support/temporary-folder.ts";
+import { webServer } from "../../../support/web-server.ts";
 
 const EXACT = "id,at\n9223372036854775807,2026-03-04T13:45:00.123456789\n";
 const MANY = `zip\n${"10001\n".repeat(300_000)}`;
@@ -82,6 +83,33 @@ test("--stats is a tree on standard error, and --explain runs nothing", async ()
   expect(plan.stderr).toContain("--stdin-once did nothing");
   expect(plan.stdout).toMatch(/^Sort: zip \(~[\d,]+ rows\)\n {2}Scan/);
   expect(readdirSync(cwd)).toEqual(["in.csv", "out.tsv"]);
+});
+
+test("EXPLAIN is plain lines, DESCRIBE has every row, and a reader's options apply to a pipe", async () => {
+  const input = `${Array.from({ length: 50 }, (_, place) => `c${place}`).join(";")}\n${"1;".repeat(49)}1\n`;
+  const from = "from read_csv('-', delim = ';', types = {c25: 'VARCHAR'})";
+  const [plan, row, columns] = await Promise.all([
+    runCommand([`-- why\nexplain analyze select c1 ${from} order by 1`, "--stdin-once"], { input }),
+    runCommand(["explain select 1", "--format", "csv"]),
+    runCommand([`describe ${from}`, "--format", "table"], { input }),
+  ]);
+  expect(plan.stdout).toMatch(/^Sort: c1 \(1 row, .*\n {2}Scan: standard input.*\nWhole query: 1 row, .*\n$/);
+  expect(row.stdout).toMatch(/^explain_key,explain_value\nphysical_plan,/);
+  expect(columns.stdout).toMatch(/^c25 +│ VARCHAR .*\n50 rows\n$/ms);
+});
+
+test("any address may be read, and no output shows its secrets", async () => {
+  const { origin } = await webServer({ "in.csv": Buffer.from(EXACT) });
+  const url = `${origin.replace("//", "//ann:hunter2@")}/in.csv?signature=hunter2`;
+  const results = await Promise.all([
+    runCommand([`from '${url}'`, "--stats"]),
+    runCommand([`select nothing from '${url}'`]),
+    runCommand(["select 1", "-o", url]),
+    runCommand(["-f", url]),
+  ]);
+  expect(results.map(({ status }) => status)).toEqual([0, 1, 2, 2]);
+  expect(results[0].stdout).toBe(EXACT);
+  expect(JSON.stringify(results)).not.toContain("hunter");
 });
 
 test("wrong usage is status 2, and a failed query 1 with no trace and no control character", async () => {
