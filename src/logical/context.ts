@@ -155,6 +155,7 @@ export class PlanContext {
       new FirstPasses(),
       this.now,
       this.registered,
+      this.inspector,
     );
     const [conditions, misfits] = [[] as Expression[], new Set<string>()];
     sketch.#sketch = { conditions, misfits, asText };

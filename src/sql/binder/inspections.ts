@@ -113,7 +113,8 @@ async function summarize(environment: Environment, { at, query }: Inspection): P
   const columns = [...table.columns].map(([name, column]) => ({ name, type: valuesOf(name, column).type }));
   if (columns.length === 0) {
     binding.context.reliance.lacking = table.openEnded;
-    throw binding.sql.error(at, "There is no column to summarize.");
+    binding.context.forgive(binding.sql.error(at, "There is no column to summarize."));
+    return table;
   }
   binding.context.reliance.wantAllColumns(table.openEnded);
   const sql = new SqlText(summaryText(columns));

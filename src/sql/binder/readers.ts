@@ -9,7 +9,6 @@ import { castTo } from "../../../functions/casts/cast.ts";
 import { knownValue } from "../../../functions/fold.ts";
 import { STRING } from "../../../functions/types/exact-types.ts";
 import { isWebAddress } from "../../../io/addresses.ts";
-import type { NamedColumn } from "../../logical/table.ts";
 import { INPUT_FORMATS } from "../../read/input-formats.ts";
 import type { ReadOptions } from "../../read/sources.ts";
 import { Cursor } from "../parser/cursor.ts";
@@ -277,11 +276,12 @@ export async function bindReader(
     if (argument === undefined) continue;
     const { name, value } = argument;
     const isByPlace = argument === types && Array.isArray(value) && value.length <= ownNames.length;
-    if (!(value instanceof Map || isByPlace))
-      throw sql.error(
-        name.at,
-        `${name.text} must give types to columns that there are, as in {zip: 'VARCHAR'}.`,
+    if (!(value instanceof Map || isByPlace)) {
+      binding.context.forgive(
+        sql.error(name.at, `${name.text} must give types to columns that there are, as in {zip: 'VARCHAR'}.`),
       );
+      continue;
+    }
     for (const [key, type] of value.entries())
       schema.set(
         typeof key === "number" ? ownNames[key] : (matching(ownNames, key, String)[0] ?? key),
@@ -296,9 +296,14 @@ export async function bindReader(
   const missing = names.find((column) => !all.has(column));
   if (missing !== undefined) {
     binding.context.reliance.lacking = openEnded;
-    throw sql.error(at, `There is no key "${missing}".${suggestName(missing, [...all.keys()])}`);
+    binding.context.forgive(
+      sql.error(at, `There is no key "${missing}".${suggestName(missing, [...all.keys()])}`),
+    );
   }
   const ofPaths = openEnded.flatMap(({ opened }) => opened.pathColumns ?? []);
-  const kept = [...names, ...ofPaths].map((column) => [column, all.get(column) as NamedColumn] as const);
+  const kept = [...names, ...ofPaths].flatMap((name) => {
+    const column = all.get(name);
+    return column ? [[name, column] as const] : [];
+  });
   return { ...file, table: { relation, columns: new Map(kept), openEnded: [] } };
 }

@@ -5,7 +5,7 @@ import { sqlFixture } from "../../support/sql.ts";
 
 const { engine, folder, expectSameAsDuckDb } = sqlFixture();
 
-mkdirSync(join(folder, "year=2026"));
+for (const year of [2025, 2026]) mkdirSync(join(folder, `year=${year}`));
 const FILES = {
   "plain.csv": "a,b\n1,x\n2,NA\n",
   "other.csv": "c,a\n5,3\n",
@@ -13,6 +13,8 @@ const FILES = {
   "tabs.csv": "a\tb\n1\tx,y\n",
   "latin.csv": Buffer.from("a,b\n1,é\n", "latin1"),
   "year=2026/x.json": '{"a":1,"b":2}\n',
+  "year=2025/x.json": '{"a":3,"b":4}\n',
+  "year=2025/x.csv": "a,b\n3,4\n",
   "year=2026/x.csv": "a,b\n1,2\n",
 };
 for (const [name, content] of Object.entries(FILES)) writeFileSync(join(folder, name), content);
@@ -40,6 +42,9 @@ test.each([
   "read_json('@year=2026/x.json', columns = {a: 'BIGINT', z: 'STRUCT(x INTEGER, y VARCHAR[])'})",
   "read_json('@year=2026/x.json', columns = {b: 'BIGINT'}, filename = 'source', hive_partitioning = false)",
   "read_csv('@plain.csv', filename = true, all_varchar = true)",
+  "read_json('@year=*/x.json', columns = {b: 'VARCHAR'}) where year = 2025",
+  "read_csv('@year=*/x.csv', types = ['VARCHAR']) where year = 2025",
+  "(select column_name, min from (summarize from '@year=*/x.csv' where year = 2025)), (summarize teams) t(n) select column_name, t.n",
   "read_parquet(['@teams.parquet', '@sites.parquet'], union_by_name = true)",
 ])("%s", (table) => expectSameAsDuckDb(placed(`from ${table}`), { names: true }));
 
