@@ -7,6 +7,8 @@ export default defineConfig({
     exclude: ["test/slow/**"],
     testTimeout: 60_000,
     isolate: false,
+    // A test that forgets its own endpoint fails, and does not reach Amazon.
+    env: { AWS_ENDPOINT_URL_S3: "none" },
     maxWorkers: "100%",
   },
 });

@@ -1,3 +1,5 @@
+import { SpillwayError } from "../errors/spillway-error.ts";
+
 // A file goes by its path, in errors and plans too. So the path of a web address leaves out what may be secret.
 
 export function isWebAddress(path: string): boolean {
@@ -6,6 +8,21 @@ export function isWebAddress(path: string): boolean {
 
 export function isS3Address(path: string): boolean {
   return /^s3:\/\//i.test(path);
+}
+
+export interface S3Address {
+  readonly bucket: string;
+  readonly key: string;
+}
+
+/** The key is taken as it is. An error does not show the address, which may then hold a secret. */
+export function parseS3Address(path: string): S3Address {
+  const [, bucket, key = ""] = /^s3:\/\/(\w[\w.-]*)(?:\/(.*))?$/is.exec(path) ?? [];
+  if (bucket !== undefined && key.isWellFormed()) return { bucket, key };
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    "An s3: address must be s3://bucket/key, with no user, port or wildcard in the bucket's name.",
+  );
 }
 
 export function fingerprint(text: string, digits: number): string {

@@ -1,9 +1,9 @@
-import { readdir } from "node:fs/promises";
-import { extname, join, sep } from "node:path";
+import { extname, join, normalize, posix, sep } from "node:path";
 import type { DataType, Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { isKeyFolder, NO_ROWS_FILE } from "../formats/hive/file-names.ts";
-import { type KeyFolder, keyFoldersOf } from "../formats/hive/folder-names.ts";
+import { type KeyFolder, keyFoldersOf, spellKey } from "../formats/hive/folder-names.ts";
+import { isS3Address } from "./addresses.ts";
 
 /** Beside data, and of no use without it. */
 const MARKER = /^(_SUCCESS|_(started|committed)_\d+|\.DS_Store|\..*\.crc)$/;
@@ -39,29 +39,43 @@ function isPart(plan: FolderPlan, name: string): boolean {
   return plan.formatOf(name) !== undefined || (extname(name) === "" && BARE_PART.test(name));
 }
 
-/** In a fixed order. Only partitions may be replaced, never the user's other files, so it throws for those. */
-export async function listPartitions(plan: FolderPlan, root: string, folder = ""): Promise<Partition[]> {
-  const entries = await readdir(join(root, folder), { withFileTypes: true });
-  const files: string[] = [];
-  const below: Partition[][] = [];
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const { name } = entry;
-    if (entry.isDirectory() && isKeyFolder(name))
-      below.push(await listPartitions(plan, root, join(folder, name)));
-    else if (entry.isFile() && (MARKER.test(name) || (folder !== "" && isPart(plan, name)))) files.push(name);
-    else if (name !== NO_ROWS_FILE) {
-      const problem = `it holds ${join(plan.path, folder, name)}, which is not a partition's data`;
-      throw refusal(
-        plan,
-        `${problem}, so no value of { existing } will do. Move that, or choose a new or empty folder`,
-      );
-    }
-  }
-  return [...(files.length > 0 ? [{ folder, files }] : []), ...below.flat()];
+export function notAFolder(plan: FolderPlan): SpillwayError {
+  return refusal(plan, "partitions need a folder, and it is a file. Choose another path");
 }
 
-export function dataFilesOf({ files }: Partition): string[] {
+/** Says whether it belongs to a partition. Only those may be replaced, never the user's other files, so it throws for those. */
+export function checkEntry(
+  plan: FolderPlan,
+  folder: string,
+  name: string,
+  kind: "file" | "folder" | "other",
+): boolean {
+  if (kind === "folder" && isKeyFolder(name)) return true;
+  if (kind === "file" && (MARKER.test(name) || (folder !== "" && isPart(plan, name)))) return true;
+  if (name === NO_ROWS_FILE && kind !== "folder") return false;
+  const path = isS3Address(plan.path)
+    ? `${plan.path.replace(/\/$/, "")}/${posix.join(folder, name)}`
+    : join(plan.path, folder, name);
+  const problem = `it holds ${path}, which is not a partition's data`;
+  throw refusal(
+    plan,
+    `${problem}, so no value of { existing } will do. Move that, or choose a new or empty folder`,
+  );
+}
+
+function dataFilesOf({ files }: Partition): string[] {
   return files.filter((name) => !MARKER.test(name));
+}
+
+export function holdsData(partition: Partition): boolean {
+  return dataFilesOf(partition).length > 0;
+}
+
+/** Other readers want one spelling of a key in all its folders. */
+export function spellKeys({ keys, existing }: FolderPlan, old: readonly Partition[]): string[] {
+  const model = existing === "replace" ? undefined : old.find(holdsData);
+  const names = model && normalize(model.folder).split(sep);
+  return names?.map((name) => name.split("=")[0]) ?? keys.map(({ name }) => spellKey(name));
 }
 
 function keysOf({ folder }: Partition): KeyFolder[] {

@@ -90,6 +90,20 @@ export function oneFile(path: string): FoundFiles {
   return { paths: [path], emptyResults: [], confirm: async () => {} };
 }
 
+export const GLOB_CHARACTERS = /[*?[{]/;
+
+export function noMatchFor(pattern: string): SpillwayError {
+  return new SpillwayError("INVALID_INPUT", `No file matches ${pattern}.`);
+}
+
+export function noDataIn(folder: string): SpillwayError {
+  const remedy = "Names that begin with . or _ are passed over";
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${folder}: the folder holds no data files. ${remedy}.`,
+  );
+}
+
 export function changedWhileRead(path: string): SpillwayError {
   return new SpillwayError(
     "INVALID_INPUT",

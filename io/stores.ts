@@ -3,9 +3,10 @@ import { importLazily } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillSpace } from "../spill/spill-space.ts";
 import type { Access } from "./access.ts";
-import { isS3Address, isWebAddress, pathOfUrl } from "./addresses.ts";
+import { isS3Address, isWebAddress, parseS3Address, pathOfUrl } from "./addresses.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
 import { localStore } from "./local/local-store.ts";
+import type { S3Options } from "./s3/options.ts";
 import type {
   Draft,
   DraftFolder,
@@ -19,6 +20,7 @@ import type {
 
 export interface StoreSettings {
   readonly spillSpace: SpillSpace;
+  readonly s3: S3Options;
   /** For web servers, by their names in lower case. */
   readonly headers?: Readonly<Record<string, string>> | undefined;
   /** Set for what SQL text names. */
@@ -40,6 +42,7 @@ export class Stores implements Store {
 
   /** The path by which the other methods know what the caller has named. */
   pathOf(location: string): string {
+    if (isS3Address(location)) parseS3Address(location);
     if (!isWebAddress(location)) return location;
     const url = URL.parse(location);
     // It is not shown, since nothing tells which part of it is secret.
@@ -79,6 +82,8 @@ export class Stores implements Store {
   }
 
   async #storeOf(path: string): Promise<Store> {
+    if (isS3Address(path))
+      return (await importLazily(() => import("./s3/s3-store.ts"))).s3Store(this.#settings);
     if (!isWebAddress(path)) return localStore;
     return (await loadRemoteStores()).webStore(this.#settings, (known) => this.#urls.get(known) as URL);
   }

@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { basename, resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -10,6 +11,16 @@ function importDependencies(bundler) {
   bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
     path in dependencies ? { external: true } : undefined,
   );
+}
+
+/** A package in CommonJS asks for Node's modules with `require`, which an ES module does not have. */
+function requireBuiltins(bundler) {
+  bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
+    kind === "require-call" && isBuiltin(path) ? { path, namespace: "builtin" } : undefined,
+  );
+  bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+    contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
+  }));
 }
 
 /**
@@ -86,7 +97,7 @@ export async function buildPackage(options) {
       write: false,
       logOverride: { "ignored-bare-import": "silent" },
       metafile: true,
-      plugins: [importDependencies, ...setups].map((setup, index) => ({
+      plugins: [importDependencies, requireBuiltins, ...setups].map((setup, index) => ({
         name: `step ${index}`,
         setup,
       })),

@@ -1,18 +1,20 @@
-import { type FileHandle, open, stat } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { type FileHandle, open, readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { codeOf } from "../../errors/system-limits.ts";
 import { NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
-import { folderName, MOST_NAME_BYTES, spellKey } from "../../formats/hive/folder-names.ts";
+import { folderName, MOST_NAME_BYTES } from "../../formats/hive/folder-names.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import {
+  checkEntry,
   checkExisting,
-  dataFilesOf,
   type FolderPlan,
+  holdsData,
   keptPartitions,
-  listPartitions,
+  notAFolder,
   type Partition,
+  spellKeys,
 } from "../existing-partitions.ts";
 import type { Output } from "../output.ts";
 import type { DraftFolder } from "../store.ts";
@@ -23,29 +25,30 @@ import { clearAbandoned, Swap, swapFolderOf } from "./swap.ts";
 import { syncAndClose, syncFolder } from "./sync.ts";
 import { targetOf, unlessMissing } from "./target-path.ts";
 
-function holdsData(partition: Partition): boolean {
-  return dataFilesOf(partition).length > 0;
+/** In a fixed order. */
+async function listPartitions(plan: FolderPlan, root: string, folder = ""): Promise<Partition[]> {
+  const entries = await readdir(join(root, folder), { withFileTypes: true });
+  const files: string[] = [];
+  const below: Partition[][] = [];
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const { name } = entry;
+    if (!checkEntry(plan, folder, name, entry.isDirectory() ? "folder" : entry.isFile() ? "file" : "other"))
+      continue;
+    if (entry.isFile()) files.push(name);
+    else below.push(await listPartitions(plan, root, join(folder, name)));
+  }
+  return [...(files.length > 0 ? [{ folder, files }] : []), ...below.flat()];
 }
 
 /** To refuse before the query does its work. Another writer may be moving the folder, so this is not the last word. */
 async function checkEarly(plan: FolderPlan, target: string): Promise<Partition[]> {
   await clearAbandoned(swapFolderOf(target));
-  if ((await unlessMissing(stat(target)))?.isDirectory() === false)
-    throw new SpillwayError(
-      "OUTPUT_IO",
-      `Could not write ${plan.path}: partitions need a folder, and it is a file. Choose another path.`,
-    );
+  if ((await unlessMissing(stat(target)))?.isDirectory() === false) throw notAFolder(plan);
   const partitions = await listPartitions(plan, target).catch((error: unknown) =>
     codeOf(error) === "ENOENT" ? [] : Promise.reject(error),
   );
   checkExisting(plan, partitions);
   return partitions;
-}
-
-/** Other readers want one spelling of a key in all its folders. */
-function spellKeys({ keys, existing }: FolderPlan, old: readonly Partition[]): string[] {
-  const model = existing === "replace" ? undefined : old.find(holdsData);
-  return model?.folder.split(sep).map((name) => name.split("=")[0]) ?? keys.map(({ name }) => spellKey(name));
 }
 
 function checkLength({ path, keys }: FolderPlan, level: number, name: string): void {

@@ -7,12 +7,10 @@ import { unreadableFile } from "../../errors/unreadable-file.ts";
 import { NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import type { FoundFiles, Guard, PickData } from "../store.ts";
-import { oneFile } from "../store.ts";
+import { GLOB_CHARACTERS, noDataIn, noMatchFor, oneFile } from "../store.ts";
 import { pathIn } from "./list-folders.ts";
 import { settleSwap, swapFolderOf } from "./swap.ts";
 import { targetOf } from "./target-path.ts";
-
-const GLOB_CHARACTERS = /[*?[{]/;
 
 function unlessUnreachable<Found>(path: string, lookup: Promise<Found>): Promise<Found | undefined> {
   return lookup.catch((cause: unknown) =>
@@ -103,14 +101,8 @@ export async function findFiles(
   const found =
     (await find(pattern, pick, signal, guard)) ?? (await find(await pastSwaps(pattern), pick, signal, guard));
   if (found) return found;
-  if (await statOf(pattern)) {
-    const remedy = "Names that begin with . or _ are passed over";
-    throw new SpillwayError(
-      "INVALID_INPUT",
-      `Cannot read ${pattern}: the folder holds no data files. ${remedy}.`,
-    );
-  }
-  if (GLOB_CHARACTERS.test(pattern)) throw new SpillwayError("INVALID_INPUT", `No file matches ${pattern}.`);
+  if (await statOf(pattern)) throw noDataIn(pattern);
+  if (GLOB_CHARACTERS.test(pattern)) throw noMatchFor(pattern);
   // Its reader says what is wrong with it.
   return oneFile(pattern);
 }

@@ -2,8 +2,9 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { codeOf, remedyForInput } from "../../errors/system-limits.ts";
+import { codeOf, isUnreachable, remedyForInput } from "../../errors/system-limits.ts";
 import { SWAP_SUFFIX } from "../../formats/hive/file-names.ts";
+import { refuseTable } from "../table-formats.ts";
 import { settleSwap } from "./swap.ts";
 
 const LEADS_NOWHERE = ["ENOENT", "ENOTDIR", "ELOOP"];
@@ -86,4 +87,14 @@ async function entriesOf(folder: Entry): Promise<Entry[]> {
 /** Its files and folders, with links followed, and with a result that was being replaced where it belongs. */
 export function listFolder(folder: Entry): Promise<Entry[]> {
   return entriesOf(folder).catch((cause: unknown) => Promise.reject(cannotList(folder.path, cause)));
+}
+
+export function refuseLocalTable(folder: string): Promise<void> {
+  return refuseTable(folder, async (name) => {
+    const path = pathIn(folder, name);
+    const unlessUnreachable = (cause: unknown): undefined | Promise<never> =>
+      isUnreachable(cause) ? undefined : Promise.reject(cannotList(path, cause));
+    if (!(await stat(path).catch(unlessUnreachable))?.isDirectory()) return undefined;
+    return (await readdir(path).catch(unlessUnreachable)) ?? [];
+  });
 }

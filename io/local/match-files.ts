@@ -1,7 +1,7 @@
 import { firstSteps, type Step } from "../glob.ts";
 import type { Guard } from "../store.ts";
-import { type Entry, folderAt, listFolder, parentOf } from "./list-folders.ts";
-import { mayBeTableLog, refuseTable, refuseTableAbove } from "./table-formats.ts";
+import { mayBeTableLog, tablesAbove } from "../table-formats.ts";
+import { type Entry, folderAt, listFolder, parentOf, refuseLocalTable } from "./list-folders.ts";
 
 /** Folders that are listed at once. Each takes a descriptor, and a thread of Node's four. */
 const LISTED_AT_ONCE = 4;
@@ -35,7 +35,7 @@ class Search {
 
   async run(root: Entry, steps: readonly Step[], signal: AbortSignal): Promise<string[]> {
     this.#guard?.(root);
-    await refuseTableAbove(root.realPath);
+    for (const folder of tablesAbove(root.realPath)) await refuseLocalTable(folder);
     for (const step of steps) this.#pending[0].push({ folder: root, step, suspects: [] });
     for (const queue of this.#pending) {
       // Sorted a level at a time, so that the same link wins on every run.
@@ -54,7 +54,7 @@ class Search {
       }
     }
     if (this.#files.size === 0) this.#tablesToCheck.add(root.path);
-    for (const folder of this.#tablesToCheck) await refuseTable(folder);
+    for (const folder of this.#tablesToCheck) await refuseLocalTable(folder);
     return [...this.#files.values()].sort();
   }
 

@@ -10,6 +10,8 @@ import { failureOf, Refusal, Transient, Tries } from "./request.ts";
 // Downloads ranges of one version of an object, from a web server or S3, and resumes a body that is cut.
 
 const NOTHING = Buffer.alloc(0);
+/** Text that is sent as gzip or zstd is known by its first bytes, as a file is. These would be taken for the data. */
+const UNREAD_ENCODING = /\b(br|deflate|compress)\b/i;
 
 /** Sends a GET with these headers, and follows it to a response that is the object's, or throws. See `isOfObject`. */
 export type Get = (headers: Readonly<Record<string, string>>, tries: Tries) => Promise<IncomingMessage>;
@@ -35,6 +37,11 @@ function extentOf({ statusCode, headers }: IncomingMessage): { start: number; si
   if (statusCode === 200) return { start: 0, size: Number(headers["content-length"] ?? Infinity) };
   const [, start, size] = /^bytes (?:(\d+)-\d+|\*)\/(\d+|\*)$/.exec(headers["content-range"] ?? "") ?? [];
   return { start: Number(start), size: Number(size) >= 0 ? Number(size) : Infinity };
+}
+
+export function versionOf(response: IncomingMessage): ObjectVersion {
+  const { etag, "last-modified": modified } = response.headers;
+  return { size: extentOf(response).size, tag: etag, modified };
 }
 
 export class HttpObject implements RemoteObject {
@@ -117,7 +124,10 @@ export class HttpObject implements RemoteObject {
       return position;
     }
     if (!(start <= position)) throw new Refusal("the server sent another range than was asked for");
-    this.#hold({ size, tag: headers.etag, modified: headers["last-modified"] });
+    const encoding = UNREAD_ENCODING.exec(headers["content-encoding"] ?? "");
+    if (encoding)
+      throw new Refusal(`the server sent it packed as ${encoding[0]}, though it was asked not to`);
+    this.#hold(versionOf(response));
     this.hasRanges &&= statusCode === 206;
     return start;
   }

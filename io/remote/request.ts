@@ -14,7 +14,9 @@ const PATIENCE_MS = 10_000;
 const MOST_SILENCES = 3;
 const MOST_FAILURES = 7;
 /** The wait after a first failure, which then doubles; and the most that `Retry-After` is granted. */
-const BACK_OFF_MS = { first: 50, most: 20_000 };
+export const BACK_OFF_MS = { first: 50, most: 20_000 };
+/** Not every server answers `Expect: 100-continue`. */
+const CONTINUE_MS = 1000;
 const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 /** A name that does not exist, or a certificate that is not trusted, will be the same the next time. */
 const LASTING_FAULT = /^(ENOTFOUND|EPROTO|ERR_(TLS|SSL|INVALID|UNESCAPED)_.*|.*CERT.*|UNABLE_TO_.*)$/;
@@ -68,11 +70,16 @@ function connectionFailure(cause: unknown): Error {
 export class Tries {
   readonly signal: AbortSignal;
   readonly #action: string;
+  readonly #graceMs: number;
   #failures = 0;
   #silences = 0;
 
-  /** @param action begins the error, as "Cannot read x" does */
-  constructor(action: string, signal: AbortSignal) {
+  /**
+   * @param action begins the error, as "Cannot read x" does
+   * @param graceMs how long a request that is under way may go on after an abort
+   */
+  constructor(action: string, signal: AbortSignal, graceMs = 0) {
+    this.#graceMs = graceMs;
     this.#action = action;
     this.signal = signal;
   }
@@ -80,23 +87,25 @@ export class Tries {
   /** Resolves with the response's head. Its body must then be given to `bodyOf`. */
   send({ method, origin, path, headers, body }: Request): Promise<IncomingMessage> {
     this.signal.throwIfAborted();
-    return new Promise((resolve, reject) => {
+    return new Promise<IncomingMessage>((resolve, reject) => {
       const client = process.getBuiltinModule(origin.startsWith("https:") ? "node:https" : "node:http");
       const request = client.request(origin, { method, path, headers });
       const timer = this.#watch(request, () => true);
-      request.once(
-        "close",
-        onAbort(this.signal, () => request.destroy()),
+      const hangUp = (): unknown => request.destroy();
+      const stopListening = onAbort(this.signal, () =>
+        this.#graceMs > 0 ? setTimeout(hangUp, this.#graceMs).unref() : hangUp(),
       );
-      request.once("close", () => clearTimeout(timer));
-      request.on("error", (cause) => reject(connectionFailure(cause)));
+      request.once("close", stopListening).once("close", () => clearTimeout(timer));
+      request.on("error", reject);
       request.once("response", (response) => {
         clearTimeout(timer);
+        // A server may answer before it has the body, and the connection is then of no more use.
+        response.once("close", () => request.writableEnded || hangUp());
         // It may fail before it is read, and says so then.
         resolve(response.on("error", () => {}));
       });
       sendBody(request, body ?? [], timer).catch((error: Error) => request.destroy(error));
-    });
+    }).catch((cause: unknown) => Promise.reject(connectionFailure(cause)));
   }
 
   /** Throws if it is cut short. A reader may take any time between pieces. */
@@ -165,8 +174,20 @@ async function sendBody(
   body: Iterable<Uint8Array>,
   timer: NodeJS.Timeout,
 ): Promise<void> {
+  let isAnswered = false;
+  request.once("response", () => {
+    isAnswered = true;
+  });
+  if (request.hasHeader("expect"))
+    await new Promise((resolve) => {
+      request.once("continue", resolve);
+      setTimeout(resolve, CONTINUE_MS).unref();
+    });
+  // Once the exchange is over, what the pieces are read from may be gone.
+  const isOver = (): boolean => isAnswered || request.destroyed;
+  if (isOver()) return;
   for (const piece of body) {
-    if (await new Promise((resolve) => request.write(piece, resolve))) return;
+    if ((await new Promise((resolve) => request.write(piece, resolve))) || isOver()) return;
     timer.refresh();
   }
   request.end();

@@ -52,7 +52,7 @@ export class EngineCore {
   }
 
   get storeSettings(): StoreSettings {
-    return { spillSpace: this.spillSpace };
+    return { spillSpace: this.spillSpace, s3: this.settings.s3 };
   }
 
   /** Made for the first query, since the memory cannot be freed on demand. */

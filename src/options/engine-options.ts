@@ -1,4 +1,6 @@
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isWebAddress } from "../../io/addresses.ts";
+import { isCredentials, isRegion, type S3Options, toEndpoint } from "../../io/s3/options.ts";
 import { LARGEST_LIMIT } from "../../memory/shared-memory.ts";
 import type { SpillCompression, SpillSettings } from "../../spill/spill-space.ts";
 import { type ByteSize, toBytes } from "./byte-size.ts";
@@ -12,6 +14,8 @@ export interface EngineOptions {
   readonly threads?: number;
   /** The folders and URL prefixes that SQL text may name. By default any local file and no URL; `[]` allows only registered tables. */
   readonly access?: readonly (string | URL)[];
+  /** For `s3:` addresses. */
+  readonly s3?: S3Options;
   readonly spill?: {
     /** By default the system's temporary folder. */
     readonly directory?: string;
@@ -27,6 +31,7 @@ export interface EngineOptions {
 export interface EngineSettings {
   readonly memoryLimit: number;
   readonly threads: number;
+  readonly s3: S3Options;
   readonly spill: SpillSettings;
   readonly access: readonly string[] | undefined;
 }
@@ -56,13 +61,34 @@ function allowedPlaces(access: unknown): string[] | undefined {
   });
 }
 
+/** What is left out comes from the environment, once S3 is first used. */
+function s3Settings(options: S3Options): S3Options {
+  checkOptions("s3", options, ["endpoint", "region", "credentials", "forcePathStyle"]);
+  const { endpoint, region, credentials, forcePathStyle } = options;
+  checkChoice("s3.forcePathStyle", forcePathStyle, [true, false]);
+  if (region !== undefined && !isRegion(region))
+    throw invalid("s3.region", 'a name such as "eu-west-1"', region);
+  if (credentials !== undefined && typeof credentials !== "function" && !isCredentials(credentials))
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      "s3.credentials must be { accessKeyId, secretAccessKey } as strings, or a function that gives that.",
+    );
+  return { ...options, endpoint: endpoint === undefined ? undefined : toEndpoint("s3.endpoint", endpoint) };
+}
+
 export function engineSettings(options: EngineOptions): EngineSettings {
-  checkOptions("Engine", options, ["memoryLimit", "threads", "spill", "access"]);
+  checkOptions("Engine", options, ["memoryLimit", "threads", "s3", "spill", "access"]);
   if (options.threads !== undefined) checkCount("threads", options.threads);
   const memoryLimit = Math.min(
     toBytes("memoryLimit", options.memoryLimit ?? defaultLimit(options.threads ?? 0), 1),
     LARGEST_LIMIT,
   );
   const { threads = defaultThreads(memoryLimit), spill = {} } = options;
-  return { memoryLimit, threads, spill: spillSettings(spill), access: allowedPlaces(options.access) };
+  return {
+    memoryLimit,
+    threads,
+    s3: s3Settings(options.s3 ?? {}),
+    spill: spillSettings(spill),
+    access: allowedPlaces(options.access),
+  };
 }

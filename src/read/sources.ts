@@ -215,7 +215,11 @@ export function fileSource(
   };
 }
 
-export function dataSource({ spillSpace }: StoreSettings, data: unknown, options: ReadOptions): SourceOpener {
+export function dataSource(
+  { spillSpace }: Pick<StoreSettings, "spillSpace">,
+  data: unknown,
+  options: ReadOptions,
+): SourceOpener {
   checkReadOptions("from()", options);
   const types = givenTypes(options);
   holdErrors(data);

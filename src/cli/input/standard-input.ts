@@ -94,7 +94,7 @@ export class StandardInput {
     const problem = holdsQuery ? "it holds the query. Give that as an argument" : whyUnreadable();
     if (problem) throw new SpillwayError("INVALID_INPUT", `Cannot read a table from ${LABEL}: ${problem}.`);
     if (!this.#pipe && isUntouchedFile())
-      return fileSource({ spillSpace: this.#space }, STDIN_PATHS[0], {
+      return fileSource({ spillSpace: this.#space, s3: {} }, STDIN_PATHS[0], {
         ...options,
         format: given ?? detectFormat(headOfFile(), options.skipRows),
       });
@@ -105,7 +105,7 @@ export class StandardInput {
     const format = given ?? detectFormat(head, options.skipRows);
     // Parquet has its index at the end, and an Arrow file's batches need not fit in memory as a stream's must.
     if (format === "parquet" || (format === "arrow" && isFileMagic(head) && !isReadOnce))
-      return fileSource({ spillSpace: this.#space }, await pipe.toFile(), { ...options, format });
+      return fileSource({ spillSpace: this.#space, s3: {} }, await pipe.toFile(), { ...options, format });
     if (isReadOnce) this.#onlyReading ??= pipe.once();
     return dataSource({ spillSpace: this.#space }, this.#onlyReading ?? (() => pipe.fromStart()), {
       ...options,
