@@ -4,7 +4,7 @@ export default defineConfig({
   resolve: { alias: { spillway: new URL("./src/index.ts", import.meta.url).pathname } },
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["test/slow/**"],
+    exclude: ["test/slow/**", "test/spark/**"],
     testTimeout: 60_000,
     isolate: false,
     // A test that forgets its own endpoint fails, and does not reach Amazon.

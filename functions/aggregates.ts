@@ -37,10 +37,12 @@ import {
 } from "./aggregate/reducers.ts";
 import type { Expression } from "./expression.ts";
 import { newColumn, referenceTo } from "./expression.ts";
-import { FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
+import type { AggregateSpeller, AggregateSpelling } from "./spark-spelling.ts";
+import { decimalOf, FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
 
 interface Entry {
   readonly id: AggregateFunction;
+  readonly spark?: AggregateSpelling;
   /** Throws if it cannot take the argument. */
   readonly type: ResultType;
   /** The result shows the order in which the rows came. */
@@ -116,6 +118,13 @@ function totals({ reads, use }: Reducing): Totals {
   };
 }
 
+/** Spark would fail where only a part of a sum of 64-bit integers overflows. */
+function sumInSpark({ argument, argumentType: type, cast, call }: AggregateSpeller): string {
+  const wider =
+    type.kind === "bool" ? INT64 : type.kind === "int" && type.bits === 64 ? decimalOf(20, 0) : undefined;
+  return call("sum", wider ? cast(argument, wider) : argument);
+}
+
 function sum(reducing: Reducing): Finisher {
   const { argument, type } = reducing;
   const overflowMessage = `The sum of "${argument.name}" does not fit ${typeName(type)}. Sum it in smaller groups, or use avg.`;
@@ -184,19 +193,26 @@ const listType: ResultType = ({ type }) => ({ kind: "list", item: type });
 const AGGREGATES: readonly Entry[] = [
   {
     id: "count",
+    spark: "count",
     type: () => INT64,
     isCount: true,
     reduce: ({ reads, use }) => ({ kind: "as it is", state: use({ kind: "count values", ...reads }) }),
   },
   // It is run as a count with DISTINCT.
-  { id: "countDistinct", type: () => INT64 },
+  { id: "countDistinct", spark: "count", type: () => INT64 },
   {
     id: "sum",
+    spark: sumInSpark,
     type: sumType,
     reduce: sum,
   },
   {
     id: "avg",
+    spark: (spark) => {
+      const scale = scaleOf(spark.argumentType);
+      const total = `${sumInSpark(spark)}${scale > 0 ? ` * ${10n ** BigInt(scale)}BD` : ""}`;
+      return `CAST(${total} AS DOUBLE) / (${spark.call("count", spark.argument)} * 1e${scale}D)`;
+    },
     type: statisticType,
     reduce: (reducing) => ({ kind: "average", scale: scaleOf(reducing.argument.type), ...totals(reducing) }),
   },
@@ -212,18 +228,21 @@ const AGGREGATES: readonly Entry[] = [
   },
   {
     id: "min",
+    spark: "min",
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, -1),
   },
   {
     id: "max",
+    spark: "max",
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, 1),
   },
   {
     id: "anyValue",
+    spark: ({ call, argument }) => call("any_value", argument, "true"),
     type: sameType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, 0),

@@ -5,6 +5,7 @@ import { defineOperation, type Invocation, type Operation, type Vector } from ".
 function connective(name: string, decisive: boolean): Operation {
   return defineOperation({
     name,
+    spark: `$0 ${name.toUpperCase()} $1`,
     nulls: "decides",
     run({ kernels, to, inputs: [a, b], rows }) {
       kernels.connectBools(
@@ -29,6 +30,7 @@ export const OR = connective("or", true);
 
 export const IS_NULL = defineOperation({
   name: "isNull",
+  spark: "$0 IS NULL",
   nulls: "decides",
   run({ kernels, to, inputs: [from], rows }) {
     kernels.negateBools(to.values, from.validity, rows);
@@ -48,6 +50,12 @@ function overwrite({ kernels, to, spare, rows }: Invocation<undefined>, from: Ve
 /** Its inputs are conditions and their results in turn, and last the result for all other rows. */
 export const WHEN = defineOperation({
   name: "when",
+  spark: (_, { inputs }) => {
+    const branches = inputs
+      .slice(0, -1)
+      .map((input, place) => `${place % 2 === 0 ? "WHEN" : "THEN"} ${input}`);
+    return `CASE ${branches.join(" ")} ELSE ${inputs.at(-1)} END`;
+  },
   nulls: "decides",
   run(invocation) {
     const { kernels, inputs, spare, rows } = invocation;
@@ -64,6 +72,7 @@ export const WHEN = defineOperation({
 
 export const COALESCE = defineOperation({
   name: "coalesce",
+  spark: (_, { inputs }) => `coalesce(${inputs.join(", ")})`,
   nulls: "decides",
   run(invocation) {
     const { kernels, inputs, to, spare, rows } = invocation;

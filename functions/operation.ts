@@ -4,6 +4,7 @@ import type { Extent } from "../memory/free-list.ts";
 import type { Kernels, Machine } from "../runtime/machine.ts";
 import { describeTyped } from "./describe.ts";
 import type { Call, Expression } from "./expression.ts";
+import type { Spelling } from "./spark-spelling.ts";
 import type { Form } from "./types/form.ts";
 
 /** The addresses of a vector: see kernels/layout/vectors.ts. */
@@ -73,6 +74,7 @@ export interface Operation<Detail = undefined> {
   /** It works on the heap, though it gives no strings. */
   readonly usesHeap?: boolean;
   readonly guard?: Guard;
+  readonly spark?: Spelling<Detail> | undefined;
   run(invocation: Invocation<Detail>): unknown;
 }
 

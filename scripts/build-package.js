@@ -3,13 +3,13 @@ import { isBuiltin } from "node:module";
 import { basename, resolve } from "node:path";
 import { build } from "esbuild";
 
-const ENTRY_POINTS = { index: "src/index.ts", cli: "src/cli/main.ts" };
+const ENTRY_POINTS = { index: "src/index.ts", cli: "src/cli/main.ts", spark: "src/spark/index.ts" };
 
 /** Only `dependencies` are imported at run time. Of other packages, and of Arrow's metadata, a few files are built in. */
 function importDependencies(bundler) {
-  const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+  const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
   bundler.onResolve({ filter: /^[^./]/ }, ({ path }) =>
-    path in dependencies ? { external: true } : undefined,
+    path in dependencies || path in peerDependencies ? { external: true } : undefined,
   );
 }
 

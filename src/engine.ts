@@ -1,4 +1,5 @@
 import { Access } from "../io/access.ts";
+import type { BackEnd } from "./execution/back-end.ts";
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
 import { type QueryNode, sourceNode } from "./logical/query-node.ts";
@@ -7,7 +8,7 @@ import { type EngineOptions, engineSettings } from "./options/engine-options.ts"
 import type { FunctionOptions } from "./options/function-options.ts";
 import { namedFunction } from "./options/function-options.ts";
 import { Query } from "./query.ts";
-import { dataSource, fileSource, type Location, type ReadOptions } from "./read/sources.ts";
+import type { Location, ReadOptions } from "./read/sources.ts";
 import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
 import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
@@ -33,8 +34,11 @@ export class Engine implements AsyncDisposable {
    * @example
    * const engine = new Engine({ memoryLimit: "1.5GB", spill: { directory: "/scratch" } });
    */
-  constructor(options: EngineOptions = {}) {
-    this.#core = new EngineCore(engineSettings(options));
+  constructor(options?: EngineOptions);
+  /** @internal */
+  constructor(options: EngineOptions, backEnd: BackEnd);
+  constructor(options: EngineOptions = {}, backEnd?: BackEnd) {
+    this.#core = new EngineCore(engineSettings(options), backEnd);
     this.#access = new Access(this.#core.settings.access);
   }
 
@@ -49,7 +53,7 @@ export class Engine implements AsyncDisposable {
     path: Location | readonly Location[],
     options: ReadOptions = {},
   ): Query<Columns> {
-    return new Query(this.#core, sourceNode(fileSource(this.#core.storeSettings, path, options)));
+    return new Query(this.#core, sourceNode(this.#core.fileSource(path, options)));
   }
 
   /**
@@ -72,7 +76,7 @@ export class Engine implements AsyncDisposable {
    */
   from<Columns extends object = object>(data: Given<InputData>, options?: ReadOptions): Query<Columns>;
   from(data: unknown, options: ReadOptions = {}): unknown {
-    return new Query(this.#core, sourceNode(dataSource(this.#core.storeSettings, data, options)));
+    return new Query(this.#core, sourceNode(this.#core.dataSource(data, options)));
   }
 
   /**
@@ -94,7 +98,7 @@ export class Engine implements AsyncDisposable {
         text,
         given,
         () => this.#tables,
-        (paths, options) => fileSource({ ...this.#core.storeSettings, access: this.#access }, paths, options),
+        (paths, options) => this.#core.fileSource(paths, options, this.#access),
       ),
     );
   }

@@ -23,6 +23,7 @@ export function attempting<Detail>(operation: Operation<Detail>): Operation<Deta
     ...operation,
     name: `try ${operation.name}`,
     nulls: "adds",
+    spark: undefined,
     run(invocation) {
       const { kernels, state, to, rows } = invocation;
       operation.run(invocation);

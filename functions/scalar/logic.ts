@@ -12,11 +12,13 @@ import { compare, compareInSql } from "./comparisons.ts";
 
 const NOT = defineOperation({
   name: "not",
+  spark: "NOT $0",
   run: ({ kernels, to, inputs: [from], rows }) => kernels.negateBools(to.values, from.values, rows),
 });
 
 const IS_NOT_NULL = defineOperation({
   name: "isNotNull",
+  spark: "$0 IS NOT NULL",
   nulls: "decides",
   run({ kernels, to, inputs: [from], rows }) {
     kernels.bothOfBools(to.values, from.validity, 0, rows);
@@ -86,6 +88,7 @@ function extreme(name: "greatest" | "least", what: string, inputs: readonly Expr
 
 const FAIL = defineOperation<string>({
   name: "fail",
+  spark: ({ detail }, { fail }) => fail("INVALID_QUERY", detail),
   nulls: "decides",
   run({ machine, kernels, state, to, rows }) {
     kernels.fillBytes(to.values, 0, rows * to.width);

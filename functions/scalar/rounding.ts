@@ -26,7 +26,7 @@ import { asNumber, wholeNumberOption } from "./inputs.ts";
 const MOST_FLOAT_DIGITS = 308;
 
 /** The same kernel where it changes the value, which the optimizer must not take for a widening. */
-const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
+const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp", spark: undefined });
 
 export function roundExact(
   input: Expression,

@@ -18,6 +18,7 @@ import { inCase } from "./text-case.ts";
 
 const CONTAINS = defineOperation({
   name: "contains",
+  spark: "contains($0, $1)",
   run: ({ kernels, to, inputs: [text, part], rows }) =>
     kernels.textsContain(to.values, text.values, part.values, rows),
 });
@@ -25,6 +26,7 @@ const CONTAINS = defineOperation({
 function hasAffix(name: string, isSuffix: boolean): Operation {
   return defineOperation({
     name,
+    spark: `${name.toLowerCase()}($0, $1)`,
     run: ({ kernels, to, inputs: [text, affix], rows }) =>
       kernels.textsHaveAffix(to.values, text.values, affix.values, isSuffix, rows),
   });

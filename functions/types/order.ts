@@ -8,9 +8,10 @@ import { callOf, defineOperation, type Operation } from "../operation.ts";
 import { treeOf } from "./nested-types.ts";
 
 /** Every comparison is "less" or "equal", perhaps with its inputs swapped and its answer negated. */
-function comparison(name: string, { less = false, swaps = false, negates = false }): Operation {
+function comparison(name: string, sign: string, { less = false, swaps = false, negates = false }): Operation {
   return defineOperation({
     name,
+    spark: ({ inputs: [{ type }] }, { inputs: [a, b] }) => (isNested(type) ? undefined : `${a} ${sign} ${b}`),
     run({ kernels, to, inputs, rows }) {
       const a = inputs[Number(swaps)];
       kernels.compareVectors(to.values, a.values, inputs[Number(!swaps)].values, a.form, less, negates, rows);
@@ -19,12 +20,12 @@ function comparison(name: string, { less = false, swaps = false, negates = false
 }
 
 export const COMPARE = {
-  eq: comparison("eq", {}),
-  ne: comparison("ne", { negates: true }),
-  lt: comparison("lt", { less: true }),
-  ge: comparison("ge", { less: true, negates: true }),
-  gt: comparison("gt", { less: true, swaps: true }),
-  le: comparison("le", { less: true, swaps: true, negates: true }),
+  eq: comparison("eq", "=", {}),
+  ne: comparison("ne", "<>", { negates: true }),
+  lt: comparison("lt", "<", { less: true }),
+  ge: comparison("ge", ">=", { less: true, negates: true }),
+  gt: comparison("gt", ">", { less: true, swaps: true }),
+  le: comparison("le", "<=", { less: true, swaps: true, negates: true }),
 };
 
 /** -1, 0 or 1, for a 64-bit integer and a float. */

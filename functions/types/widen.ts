@@ -15,6 +15,7 @@ import {
   scaleOf,
   stepsPerWhole,
   WIDE_BYTES,
+  wholeDigitsOf,
   wideBytes,
 } from "./exact-types.ts";
 import { formOf } from "./form.ts";
@@ -26,6 +27,13 @@ import { reshaped } from "./nested-types.ts";
  */
 export const WIDEN = defineOperation<{ readonly isChecked: boolean }>({
   name: "widen",
+  spark: ({ type, inputs: [from], mayFail }, { inputs: [value] }) =>
+    isExactNumber(type) &&
+    isExactNumber(from.type) &&
+    !mayFail &&
+    wholeDigitsOf(from.type) > wholeDigitsOf(type)
+      ? undefined
+      : value,
   run({ kernels, state, to, inputs: [from], detail: { isChecked }, data, rows }) {
     kernels.scaleUp(isChecked ? state : 0, to.values, to.width, from.values, from.width, data, rows);
     if (isChecked) kernels.checkBounds(state, to.values, to.width, data + WIDE_BYTES, rows);
@@ -44,6 +52,7 @@ export const SCALE_DOWN = defineOperation<number>({
 /** Its data is a divisor. The detail is that as a float, or 0 if no float is. */
 export const TO_FLOAT = defineOperation<number>({
   name: "toFloat",
+  spark: ({ inputs: [{ type }] }, { inputs: [value] }) => (isExactNumber(type) ? value : undefined),
   run: ({ kernels, to, inputs: [from], detail, data, rows }) =>
     kernels.ratiosToFloats(to.values, from.values, from.width, data, detail, rows),
 });

@@ -137,6 +137,8 @@ export class Runnable<Columns> {
    */
   async explain(options: RunOptions = {}): Promise<string> {
     checkRunOptions("explain", options);
+    const { backEnd } = this.#core;
+    if (backEnd) return backEnd.explain(this.#execute(options));
     return explain((await inspectPlan(this.#execute(options), "plan")).root);
   }
 

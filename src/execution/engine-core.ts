@@ -1,9 +1,11 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Access } from "../../io/access.ts";
 import type { StoreSettings } from "../../io/stores.ts";
 import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
 import { openFooterCache } from "../../operators/scan/parquet/footer-cache.ts";
+import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { kernelModule } from "../../runtime/kernel-module.ts";
 import { Machine } from "../../runtime/machine.ts";
@@ -12,6 +14,9 @@ import { SpillSpace } from "../../spill/spill-space.ts";
 import { RULES } from "../optimizer/optimize.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
 import type { TypedFunction } from "../options/function-options.ts";
+import type { ReadOptions } from "../read/sources.ts";
+import { dataSource, fileSource, type Location } from "../read/sources.ts";
+import type { BackEnd } from "./back-end.ts";
 
 interface Stoppable {
   stop(reason: unknown): Promise<void>;
@@ -39,13 +44,15 @@ export class EngineCore {
   readonly spillSpace: SpillSpace;
   /** Those of `registerFunction`, by their names in lower case. */
   readonly functions = new Map<string, TypedFunction>();
+  readonly backEnd: BackEnd | undefined;
   /** Tests leave some out, which must change no result. */
   rules = RULES;
   readonly #executions = new Set<Stoppable>();
   #scheduler: Scheduler | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(settings: EngineSettings) {
+  constructor(settings: EngineSettings, backEnd?: BackEnd) {
+    this.backEnd = backEnd;
     this.settings = settings;
     this.pool = new Pool(poolExtent(settings.memoryLimit));
     this.spillSpace = new SpillSpace(settings.spill);
@@ -53,6 +60,18 @@ export class EngineCore {
 
   get storeSettings(): StoreSettings {
     return { spillSpace: this.spillSpace, s3: this.settings.s3 };
+  }
+
+  /** @param access for what SQL names */
+  fileSource(locations: Location | readonly Location[], options: ReadOptions, access?: Access): SourceOpener {
+    return (
+      this.backEnd?.fileSource(locations, options) ??
+      fileSource({ ...this.storeSettings, access }, locations, options)
+    );
+  }
+
+  dataSource(data: unknown, options: ReadOptions): SourceOpener {
+    return this.backEnd?.dataSource(data, options) ?? dataSource(this.storeSettings, data, options);
   }
 
   /** Made for the first query, since the memory cannot be freed on demand. */
@@ -87,6 +106,7 @@ export class EngineCore {
 
   async #shutDown(): Promise<void> {
     await Promise.all([...this.#executions].map((execution) => execution.stop(closedError())));
+    await this.backEnd?.close();
     if (this.#scheduler === undefined) return;
     forgotten.unregister(this);
     await dismantle(this.#scheduler);

@@ -13,6 +13,7 @@ import { gatherStatistics } from "../optimizer/statistics.ts";
 import { OF_WHOLE_INPUT } from "../physical/demand.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
 import { type Doubt, type InputSizes, Scans } from "../physical/scans.ts";
+import type { BackEnd } from "./back-end.ts";
 import { explainingCasts, explainTypeError } from "./why-text.ts";
 
 /** Thrown when a query cannot be planned, or refused, until some inferred columns have been confirmed. */
@@ -95,16 +96,17 @@ async function confirmed(error: unknown, context: PlanContext): Promise<unknown>
 export async function planQuery(
   context: PlanContext,
   node: QueryNode,
-  rules: readonly Rule[],
+  { rules, backEnd }: { readonly rules: readonly Rule[]; readonly backEnd: BackEnd | undefined },
 ): Promise<PhysicalPlan & { readonly logical: LogicalPlan; readonly firstPass: FirstPass | undefined }> {
   const { reliance, sources, pace } = context;
   const bound = await context.plan(node).catch(async (error: unknown) => {
     if (error instanceof FirstPass) return error;
     throw await confirmed(error, context);
   });
-  const { plan, names } = bound;
+  const { names } = bound;
   const firstPass = bound instanceof FirstPass ? bound : undefined;
   await requireConfirmed(reliance.sourcesOf(reliance.assumed));
+  const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   await settleFiles(logical, context);
   const physical = await lower(logical, context, names);

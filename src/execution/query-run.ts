@@ -139,7 +139,7 @@ export class QueryRun {
       let showsRows = false;
       try {
         const plan = await execution.unlessStopped(
-          planQuery(context, this.node, this.core.rules).catch(planToDecide),
+          planQuery(context, this.node, this.core).catch(planToDecide),
         );
         if (attempt === 1) this.progress.report();
         if ("root" in plan && this.#widensRange(plan.logical)) {

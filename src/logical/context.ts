@@ -74,7 +74,7 @@ export class PlanContext {
   readonly pace: Pace;
   /** Every `now()` is this. */
   readonly now: Date;
-  readonly #scope: TaskScope;
+  readonly scope: TaskScope;
   readonly #histories: SourceHistories;
   readonly #firstPasses: FirstPasses;
   readonly #sourceUses = new Map<SourceOpener, number>();
@@ -100,7 +100,7 @@ export class PlanContext {
     this.registered = registered;
     this.now = now;
     this.#firstPasses = firstPasses;
-    this.#scope = scope;
+    this.scope = scope;
     this.#histories = histories;
     this.pace = new Pace(scope.signal);
   }
@@ -150,7 +150,7 @@ export class PlanContext {
    */
   async #guessFiles(root: QueryNode, asText: ReadonlySet<string> = new Set()): Promise<void> {
     const sketch = new PlanContext(
-      this.#scope,
+      this.scope,
       this.#histories,
       new FirstPasses(),
       this.now,
@@ -168,7 +168,7 @@ export class PlanContext {
   }
 
   async #open(opener: SourceOpener, history: SourceHistory): Promise<Source> {
-    history.listing ??= await opener.list?.(this.#scope);
+    history.listing ??= await opener.list?.(this.scope);
     const { listing } = history;
     if (this.#sketch) {
       const scan = (): never => {
@@ -177,12 +177,12 @@ export class PlanContext {
       return { columns: listing?.choice?.pathColumns(this.#sketch.asText) ?? [], scan };
     }
     if (listing?.choice && this.#root && !this.#histories.areGuessed) await this.#guessFiles(this.#root);
-    return (listing ?? opener).open(this.#scope, history.memo).catch((error: unknown) => {
+    return (listing ?? opener).open(this.scope, history.memo).catch((error: unknown) => {
       // An option may name a column that only other files have.
       if (!(error instanceof SpillwayError && error.code === "INVALID_QUERY" && listing?.choice?.takeAll()))
         throw error;
       history.forget();
-      return listing.open(this.#scope, history.memo);
+      return listing.open(this.scope, history.memo);
     });
   }
 
@@ -226,7 +226,7 @@ export class PlanContext {
 
   /** Lets workers start for a table that is likely to be read. */
   expect({ source }: QueryNode): void {
-    void source?.tellSize?.(this.#scope);
+    void source?.tellSize?.(this.scope);
   }
 
   async scan(opener: SourceOpener): Promise<Table> {

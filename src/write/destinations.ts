@@ -92,6 +92,7 @@ async function writeToPath(
   location: string,
   options: WriteOptions,
 ): Promise<QueryStats> {
+  if (core.backEnd) return core.backEnd.write(core, node, location, options);
   const store = new Stores(core.storeSettings);
   const path = store.pathOf(location);
   const { load, extension } = writerOf(path, options, PARTITION_OPTIONS);

@@ -1,0 +1,1 @@
+export { SparkEngine } from "./engine.ts";

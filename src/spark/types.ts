@@ -1,0 +1,138 @@
+import { typeName } from "../../columns/type-names.ts";
+// How our types and values lie in Spark. Its types are fewer, so several of ours may share one carrier.
+
+import { decimalText } from "../../columns/number-text.ts";
+import type { DataType } from "../../columns/types.ts";
+import { annotationOf, isNested, withoutAnnotation } from "../../columns/types.ts";
+import { retyped } from "../../functions/aggregate/operations.ts";
+import { castTo } from "../../functions/casts/cast.ts";
+import type { Expression, Value } from "../../functions/expression.ts";
+import { decimalOf, INT64, isExactNumber, scaleOf } from "../../functions/types/exact-types.ts";
+import { cannotMatch } from "./refusal.ts";
+
+const INSTANT: DataType = { kind: "timestamp", unit: "us", timezone: "UTC" };
+const INTEGER_NAMES = { 8: "TINYINT", 16: "SMALLINT", 32: "INT", 64: "BIGINT" };
+const UNIT_NAMES = { s: "seconds", ms: "millis", us: "micros" };
+/** Text of these alone means the same under any of Spark's settings. */
+const PLAIN_TEXT = /^[\w !#%&()*+,./:;<=>?@[\]^{|}~-]*$/;
+
+/** Whether Spark has it as the integer that we store. */
+export function isCarriedAsTicks(type: DataType): boolean {
+  return (
+    type.kind === "time" || type.kind === "duration" || (type.kind === "timestamp" && type.unit === "ns")
+  );
+}
+
+function partCarrier(type: DataType): DataType {
+  if (isCarriedAsTicks(type) || type.kind === "uuid")
+    throw cannotMatch(`${typeName(type)} inside a list, a struct or a map`);
+  return carrierOf(type);
+}
+
+/** The type of ours that stands for the one in which Spark has these values. */
+export function carrierOf(type: DataType): DataType {
+  if (isCarriedAsTicks(type)) return INT64;
+  switch (type.kind) {
+    case "int":
+      if (type.signed) return type;
+      return type.bits === 64
+        ? decimalOf(20, 0)
+        : { kind: "int", bits: (2 * type.bits) as 16 | 32 | 64, signed: true };
+    case "timestamp":
+      return INSTANT;
+    case "string":
+    case "binary":
+      return withoutAnnotation(type);
+    case "uuid":
+      return { kind: "binary" };
+    case "list":
+      return { kind: "list", item: partCarrier(type.item) };
+    case "map":
+      return { kind: "map", key: partCarrier(type.key), value: partCarrier(type.value) };
+    case "struct":
+      return {
+        kind: "struct",
+        members: type.members.map(({ name, type: own }) => ({ name, type: partCarrier(own) })),
+      };
+    case "interval":
+    case "wideDecimal":
+    case "union":
+      throw cannotMatch(`the type ${typeName(type)}`);
+    default:
+      return type;
+  }
+}
+
+/** The same value in the other type, where one of the two is the other's carrier. It runs in this process. */
+export function recast(value: Expression, type: DataType): Expression {
+  const isSameStored =
+    [value.type, type].some(isCarriedAsTicks) ||
+    (!isNested(type) && value.type.kind === type.kind && annotationOf(type));
+  return isSameStored ? retyped(value, type) : castTo(value, type);
+}
+
+export function quoteName(name: string): string {
+  return `\`${name.replaceAll("`", "``")}\``;
+}
+
+/** That of its carrier. */
+export function sparkTypeName(given: DataType): string {
+  const type = carrierOf(given);
+  switch (type.kind) {
+    case "bool":
+      return "BOOLEAN";
+    case "int":
+      return INTEGER_NAMES[type.bits];
+    case "float":
+      return type.bits === 32 ? "FLOAT" : "DOUBLE";
+    case "decimal":
+      return `DECIMAL(${type.precision},${type.scale})`;
+    case "null":
+      return "VOID";
+    case "list":
+      return `ARRAY<${sparkTypeName(type.item)}>`;
+    case "map":
+      return `MAP<${sparkTypeName(type.key)},${sparkTypeName(type.value)}>`;
+    case "struct":
+      return `STRUCT<${type.members.map((member) => `${quoteName(member.name)}:${sparkTypeName(member.type)}`)}>`;
+    default:
+      return type.kind.toUpperCase();
+  }
+}
+
+export function cast(value: string, type: DataType): string {
+  return `CAST(${value} AS ${sparkTypeName(type)})`;
+}
+
+export function ticksOf(value: string, type: DataType): string {
+  if (type.kind === "date") return `CAST(unix_date(${value}) AS BIGINT)`;
+  return type.kind === "timestamp" && type.unit !== "ns" ? `unix_${UNIT_NAMES[type.unit]}(${value})` : value;
+}
+
+export function ofTicks(ticks: string, type: DataType): string {
+  if (type.kind === "date") return `date_from_unix_date(CAST(${ticks} AS INT))`;
+  const whole = `CAST(${ticks} AS BIGINT)`;
+  return type.kind === "timestamp" && type.unit !== "ns"
+    ? `timestamp_${UNIT_NAMES[type.unit]}(${whole})`
+    : whole;
+}
+
+/** Anything that could be taken for more than text goes as its bytes. */
+export function textLiteral(text: string | Uint8Array): string {
+  const bytes = Buffer.from(text);
+  const plain = bytes.toString("latin1");
+  return PLAIN_TEXT.test(plain) ? `'${plain}'` : `CAST(X'${bytes.toString("hex")}' AS STRING)`;
+}
+
+export function literal(type: DataType, value: Value): string {
+  if (value === null) return cast("NULL", type);
+  if (typeof value === "boolean") return String(value);
+  if (typeof value === "number") return cast(`'${Object.is(value, -0) ? "-0.0" : value}'`, type);
+  if (typeof value === "bigint")
+    return isExactNumber(type)
+      ? cast(`${decimalText(value, scaleOf(type))}BD`, type)
+      : ofTicks(`${value}BD`, type);
+  if (type.kind === "string") return textLiteral(value);
+  if (carrierOf(type).kind === "binary") return `X'${Buffer.from(value).toString("hex")}'`;
+  throw cannotMatch(`a constant of ${typeName(type)}`);
+}
