@@ -137,6 +137,8 @@ export interface SourceOpener {
   readonly oneShot?: object;
   /** Reading it again costs less than keeping its rows, and nobody can tell. */
   readonly isFiles?: boolean;
+  /** Known to be of files in which a column is read without the others. */
+  readonly isColumnar?: boolean;
   /** Calls the scope's `onInput` ahead of `open`, if the size is quick to learn. Never rejects. */
   tellSize?(scope: TaskScope): Promise<void>;
   /** For files: the first half of `open`, which opens none of them. */

@@ -37,7 +37,7 @@ const OPTION = new RegExp(
   `\\{ (\\w+)(?:: (?:\\[?(${STRING}|\\w+)\\]?|\\{ (${STRING}): (${STRING}|…) \\}))? \\}`,
   "g",
 );
-const AS_STDIN = "Such flags are for standard input: read the file as the table stdin, with < FILE.";
+const AS_ARGUMENTS = "Options follow the path, in read_csv(path, …) or read_json(path, …).";
 /** The line of the query that ends a message, and the spaces before the caret under it. */
 const EXCERPT = /\n(line \d+: [^\n]*)\n( *)\^$/;
 
@@ -73,9 +73,17 @@ function withFlags(message: string): string {
     .replace(/(?<=^The \w+ format )has no option "(\w+)".*/, (_, option) => `takes no ${flagOf(option)}.`);
 }
 
+/** For a match of `OPTION`. */
+function asArgument(whole: string): string {
+  const quoted = (text: string): string => `'${unquoted(text).replaceAll("'", "''")}'`;
+  return whole.slice(2, -2).replace(": ", " = ").replaceAll(new RegExp(STRING, "g"), quoted);
+}
+
+/** The flags for reading are for standard input alone. */
 function withReadingFlags(message: string, isOfStdin: boolean): string {
   const worded = withFlags(message);
-  return isOfStdin || !worded.includes("--stdin-") ? worded : `${worded} ${AS_STDIN}`;
+  if (isOfStdin || !worded.includes("--stdin-")) return worded;
+  return `${message.replaceAll(OPTION, asArgument)} ${AS_ARGUMENTS}`;
 }
 
 /** For the value of an option that the library refuses. */

@@ -209,6 +209,7 @@ export function fileSource(
   return {
     label: labelOf(patterns),
     isFiles: true,
+    isColumnar: expected === "parquet" || expected === "arrow",
     tellSize: (scope) => tellSize(scope, store, patterns),
     list,
     open: async (scope, memo) => (await list(scope)).open(scope, memo),

@@ -74,7 +74,14 @@ function figuresOf(type: DataType): string {
       `approx_quantile(value, 0.${part})`,
     ]),
   ];
-  const texts = figures.map(([name, applies, call]) => `${applies ? call : "null"}::varchar as ${name}`);
+  // Bytes that are not UTF-8 have no text of their own.
+  const textOf = (call: string): string =>
+    type.kind === "binary"
+      ? String.raw`coalesce(try_cast(${call} as varchar), regexp_replace(hex(${call}), '..', '\\x\0', 'g'))`
+      : `${call}::varchar`;
+  const texts = figures.map(
+    ([name, applies, call]) => `${applies ? textOf(call) : "null::varchar"} as ${name}`,
+  );
   return `${texts}, approx_count_distinct(value) as approx_unique, count(value) as filled, count(*) as count`;
 }
 
@@ -108,7 +115,12 @@ function summaryText(columns: readonly Member[]): string {
 async function summarize(environment: Environment, { at, query }: Inspection): Promise<Table> {
   const { binding } = environment;
   const name = { text: "summarized", isQuoted: false, at };
-  const common = { name: name.text, syntax: { name, columnAliases: [], query }, environment, runsOnce: true };
+  const common = {
+    name: name.text,
+    syntax: { name, columnAliases: [], query },
+    environment,
+    isReadInParts: true,
+  };
   const table = await commonTable(common);
   const columns = [...table.columns].map(([name, column]) => ({ name, type: valuesOf(name, column).type }));
   if (columns.length === 0) {

@@ -43,8 +43,8 @@ export interface Binding {
 export interface CommonTable {
   readonly name: string;
   readonly syntax: NamedQuery;
-  /** Even if it only names files. */
-  readonly runsOnce?: boolean;
+  /** Each use reads other columns of it. */
+  readonly isReadInParts?: boolean;
   readonly environment: Environment;
 }
 

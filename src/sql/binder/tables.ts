@@ -63,7 +63,7 @@ export function commonTable(common: CommonTable): Promise<Table> {
   };
   const runsAgain = ({ relation }: Table): boolean =>
     relation.kind === "scan"
-      ? !common.runsOnce && context.sources[relation.source].opener.isFiles === true
+      ? context.sources[relation.source].opener[common.isReadInParts ? "isColumnar" : "isFiles"] === true
       : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
   return context.reusable(common, syntax.name.text, bind, runsAgain);
 }

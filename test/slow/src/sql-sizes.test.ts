@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sqlFixture } from "../../support/sql.ts";
 
-const { engine } = sqlFixture();
+const { engine, folder } = sqlFixture();
 const repeat = (count, text, separator = ", ") =>
   Array.from({ length: count }, (_, index) => text(index)).join(separator);
 
@@ -67,4 +68,21 @@ test("planning a long chain of WITH gives the event loop its turns, and stops on
   ).rejects.toBe("enough");
   expect(phases.filter((phase) => phase !== "planning")).toEqual([]);
   expect(await query.toArray()).toEqual([{ id: 2001 }]);
+});
+
+test.each(["parquet", "csv"])("SUMMARIZE of 300 columns of partitioned %s fits in 16 MiB", async (format) => {
+  const path = join(folder, format);
+  const types = ["bigint", "varchar", "decimal(12, 2)"];
+  const columns = repeat(
+    300,
+    (index) => `(range + ${index}${index % 3 ? " + 0.25" : ""})::${types[index % 3]} as c${index}`,
+  );
+  await engine
+    .sql(`select ${columns}, range % 2 as part from range(1001)`)
+    .write(path, { format, partitionBy: "part" });
+  const rows = await engine.sql(`summarize '${path}/*/*.${format}'`).toArray();
+  expect(rows.map((row) => [row.column_name, row.count])).toEqual(
+    Array.from({ length: 301 }, (_, index) => [index < 300 ? `c${index}` : "part", 1001]),
+  );
+  expect(rows[299]).toMatchObject({ min: "299.25", q25: "549.25", q50: "799.25", max: "1299.25" });
 });

@@ -95,7 +95,7 @@ test.each([
     "select * from 'DIR/many.csv' order by 1",
     /pass --spill-limit, .* or -m, or set --spill-compression/,
   ],
-  [{}, "select * from 'DIR/ragged.csv'", /pass --stdin-delimiter .* with < FILE\.$/],
+  [{}, "select * from 'DIR/ragged.csv'", /pass delimiter\b.* in read_csv\(path, …\)/],
   [{}, "select * from 'DIR/plain'", /read_csv\(path\)/],
   [{}, "select * from orders", /\? Put a path|\. Put a path/],
   [{}, "select $1", /takes no parameters/],

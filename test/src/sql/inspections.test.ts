@@ -34,6 +34,11 @@ test("SUMMARIZE keeps the order of the columns and every digit, of any type", as
   expect(rows[16]).toMatchObject({ min: null, approx_unique: 0, count: 4, null_percentage: "100.00" });
 });
 
+test("SUMMARIZE spells out bytes that are not text", async () => {
+  const text = "select min, max from (summarize values ('a'::blob), ('\\xFF\\x00'::blob))";
+  expect(await engine.sql(text).toArray()).toEqual([{ min: "a", max: "\\xFF\\x00" }]);
+});
+
 test.each(["describe", "summarize"])("%s goes by the whole of a file of text", async (verb) => {
   const path = join(folder, "late.ndjson");
   writeFileSync(path, `${`{"id":1${" ".repeat(100)}}\n`.repeat(20_000)}{"id":1.5,"late":true}\n`);
