@@ -86,6 +86,14 @@ export interface Store extends ReadableStore {
 /** Requests that one scan has under way at a time. It takes about this many to hide a server's latency. */
 export const REQUESTS_AT_ONCE = 32;
 
+/** A query holds a path and a few numbers for each of its files outside the pool. */
+export const MOST_FILES = 1_000_000;
+
+export function tooManyFiles(label: string): SpillwayError {
+  const problem = `Cannot read ${label}: that is more than ${MOST_FILES} files`;
+  return new SpillwayError("INVALID_INPUT", `${problem}. Read them in parts, by a narrower path or glob.`);
+}
+
 export function oneFile(path: string): FoundFiles {
   return { paths: [path], emptyResults: [], confirm: async () => {} };
 }

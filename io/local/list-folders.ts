@@ -1,12 +1,15 @@
-import { readdir, realpath, stat } from "node:fs/promises";
+import type { Dirent } from "node:fs";
+import { opendir, readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { codeOf, isUnreachable, remedyForInput } from "../../errors/system-limits.ts";
 import { SWAP_SUFFIX } from "../../formats/hive/file-names.ts";
+import { MOST_FILES, tooManyFiles } from "../store.ts";
 import { refuseTable } from "../table-formats.ts";
 import { settleSwap } from "./swap.ts";
 
+const NAMES_AT_ONCE = 1024;
 const LEADS_NOWHERE = ["ENOENT", "ENOTDIR", "ELOOP"];
 
 /** A file or folder, as one path reaches it. */
@@ -58,7 +61,26 @@ async function follow(link: Entry): Promise<Entry[]> {
   }
 }
 
-async function entriesOf(folder: Entry): Promise<Entry[]> {
+/** Whether a file is wanted, by its name. Only those are held, since a folder may have millions. */
+type Wants = (name: string) => boolean;
+
+/** Files go by their names alone, which take a fraction of the memory. */
+export interface Listed {
+  readonly files: string[];
+  /** Folders, and whatever links lead to. */
+  readonly others: Entry[];
+}
+
+async function namesIn(folder: Entry, wants: Wants): Promise<{ files: string[]; rest: Dirent[] }> {
+  const [files, rest]: [string[], Dirent[]] = [[], []];
+  for await (const item of await opendir(folder.path, { bufferSize: NAMES_AT_ONCE })) {
+    if (!item.isFile()) rest.push(item);
+    else if (wants(item.name) && files.push(item.name) > MOST_FILES) throw tooManyFiles(folder.path);
+  }
+  return { files, rest };
+}
+
+async function entriesOf(folder: Entry, wants: Wants): Promise<Listed> {
   const entryFor = (name: string, isFolder: boolean, step = name): Entry => ({
     name,
     path: pathIn(folder.path, step),
@@ -66,27 +88,27 @@ async function entriesOf(folder: Entry): Promise<Entry[]> {
     links: folder.links,
     isFolder,
   });
-  let found = await readdir(folder.path, { withFileTypes: true });
+  let found = await namesIn(folder, wants);
   const setAside = new Map<string, Entry>();
-  const swaps = found.filter(({ name }) => name.endsWith(SWAP_SUFFIX));
+  const swaps = found.rest.filter(({ name }) => name.endsWith(SWAP_SUFFIX));
   for (const { name } of swaps) {
     const aside = await settleSwap(join(folder.realPath, name));
     if (aside) setAside.set(aside.name, entryFor(aside.name, true, relative(folder.realPath, aside.path)));
   }
-  if (swaps.length > 0) found = await readdir(folder.path, { withFileTypes: true });
+  if (swaps.length > 0) found = await namesIn(folder, wants);
 
   const entries = [...setAside.values()];
-  for (const item of found.filter(({ name }) => !setAside.has(name))) {
+  for (const item of found.rest.filter(({ name }) => !setAside.has(name))) {
     const entry = entryFor(item.name, item.isDirectory());
     if (item.isSymbolicLink()) entries.push(...(await follow(entry)));
-    else if (item.isFile() || entry.isFolder) entries.push(entry);
+    else if (entry.isFolder) entries.push(entry);
   }
-  return entries;
+  return { files: found.files, others: entries };
 }
 
 /** Its files and folders, with links followed, and with a result that was being replaced where it belongs. */
-export function listFolder(folder: Entry): Promise<Entry[]> {
-  return entriesOf(folder).catch((cause: unknown) => Promise.reject(cannotList(folder.path, cause)));
+export function listFolder(folder: Entry, wants: Wants): Promise<Listed> {
+  return entriesOf(folder, wants).catch((cause: unknown) => Promise.reject(cannotList(folder.path, cause)));
 }
 
 export function refuseLocalTable(folder: string): Promise<void> {

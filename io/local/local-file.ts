@@ -93,13 +93,25 @@ export class LocalFile implements InputFile {
   }
 
   async *read({ start, end }: ByteRange): Pieces {
-    for (let position = start; position < end; position += PIECE_BYTES) {
-      const piece = await readRange(this.handle, position, Math.min(end - position, PIECE_BYTES)).catch(
-        (cause: unknown) => Promise.reject(unreadableFile(this.path, cause)),
+    if (this.start.length === this.size) {
+      // The check of its version has read all of it.
+      await this.checkVersion();
+      if (!this.hasGrown) {
+        yield this.start.subarray(start, end);
+        return;
+      }
+    }
+    for (let position = start; position < end; ) {
+      // One byte more shows the end of a small file. A whole piece for each of many would keep V8 collecting.
+      const likely = position <= this.size ? this.size + 1 - position : Infinity;
+      const length = Math.min(end - position, this.hasGrown ? Infinity : likely, PIECE_BYTES);
+      const piece = await readRange(this.handle, position, length).catch((cause: unknown) =>
+        Promise.reject(unreadableFile(this.path, cause)),
       );
       await this.checkVersion();
       yield piece;
-      if (piece.length < PIECE_BYTES) return;
+      if (piece.length < length) return;
+      position += length;
     }
   }
 

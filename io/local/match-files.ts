@@ -1,7 +1,9 @@
+import { basename, dirname } from "node:path";
 import { firstSteps, type Step } from "../glob.ts";
 import type { Guard } from "../store.ts";
+import { MOST_FILES, tooManyFiles } from "../store.ts";
 import { mayBeTableLog, tablesAbove } from "../table-formats.ts";
-import { type Entry, folderAt, listFolder, parentOf, refuseLocalTable } from "./list-folders.ts";
+import { type Entry, folderAt, type Listed, listFolder, parentOf, pathIn, refuseLocalTable } from "./list-folders.ts";
 
 /** Folders that are listed at once. Each takes a descriptor, and a thread of Node's four. */
 const LISTED_AT_ONCE = 4;
@@ -13,15 +15,49 @@ interface Visit {
   readonly suspects: readonly string[];
 }
 
+/** Some files of one real folder. One that a link leads to has a path of its own. */
+type Found = { readonly names: readonly string[]; readonly links: number } & (
+  | { readonly folder: string }
+  | { readonly path: string }
+);
+
+function pathOf(found: Found, name: string): string {
+  // A string that is joined from an array is one object, where one from `+` is three.
+  return "path" in found ? found.path : [pathIn(found.folder, ""), name].join("");
+}
+
+/** Of the ways to the files of one real folder, the best for each. */
+function bestPaths(ways: readonly Found[]): string[] {
+  if (ways.length === 1) return ways[0].names.map((name) => pathOf(ways[0], name));
+  const best = new Map<string, Pick<Entry, "links" | "path">>();
+  for (const found of ways) {
+    for (const name of found.names) {
+      const [way, known] = [{ path: pathOf(found, name), links: found.links }, best.get(name)];
+      if (known === undefined || byPreference(way, known) < 0) best.set(name, way);
+    }
+  }
+  return Array.from(best.values(), ({ path }) => path);
+}
+
+/** Any depth may be none, so the step after it applies to a folder too. */
+function stepsFrom(step: Step | undefined): Step[] {
+  return step ? [step, ...stepsFrom(step.isAnyDepth ? step.next : undefined)] : [];
+}
+
+function wantsFile(first: Step): (name: string) => boolean {
+  const last = stepsFrom(first).find((step) => !step.isAnyDepth && step.next === undefined);
+  return (name) => last?.matches({ name, isFolder: false }) === true;
+}
+
 function byPreference(a: Pick<Entry, "links" | "path">, b: typeof a): number {
   return a.links - b.links || Number(a.path > b.path) - Number(a.path < b.path);
 }
 
 /** A search for the files that a pattern matches. Each is found once, by the path with the fewest links. */
 class Search {
-  /** By real path, the paths that reach files, and the links in those that have any. Equal paths share one string. */
-  readonly #files = new Map<string, string>();
-  readonly #links = new Map<string, number>();
+  /** By real folder, the files in it that match: their names, and the folder by which they were reached. */
+  readonly #files = new Map<string, Found[]>();
+  #count = 0;
   /** For each step, the real folders that it was tried on. This is what ends a circle of links. */
   readonly #visited = new Map<Step, Set<string>>();
   /** By the number of links on the way. */
@@ -48,14 +84,17 @@ class Search {
           signal.throwIfAborted();
           const some = visits.slice(start, start + LISTED_AT_ONCE);
           for (const { folder } of some) this.#guard?.(folder);
-          const listings = await Promise.all(some.map(({ folder }) => listFolder(folder)));
+          const listings = await Promise.all(
+            some.map(({ folder, step }) => listFolder(folder, wantsFile(step))),
+          );
           for (const [index, entries] of listings.entries()) this.#visit(some[index], entries);
+          if (this.#count > MOST_FILES) throw tooManyFiles(root.path);
         }
       }
     }
     if (this.#files.size === 0) this.#tablesToCheck.add(root.path);
     for (const folder of this.#tablesToCheck) await refuseLocalTable(folder);
-    return [...this.#files.values()].sort();
+    return [...this.#files.values()].flatMap(bestPaths).sort();
   }
 
   #isNew({ folder, step }: Visit): boolean {
@@ -64,30 +103,33 @@ class Search {
     return folders.size < folders.add(folder.realPath).size;
   }
 
-  #visit({ folder, step: first, suspects: above }: Visit, entries: readonly Entry[]): void {
+  #visit({ folder, step: first, suspects: above }: Visit, { files, others: entries }: Listed): void {
     const isSuspect = entries.some(({ name, isFolder }) => isFolder && mayBeTableLog(name));
     const suspects = isSuspect ? [...above, folder.path] : above;
-    // Any depth may be none, so the step after it applies here too.
-    for (let step: Step | undefined = first; step; step = step.isAnyDepth ? step.next : undefined) {
+    if (files.length > 0)
+      this.#add(folder.realPath, { names: files, links: folder.links, folder: folder.path }, suspects);
+    for (const step of stepsFrom(first)) {
       const below = step.isAnyDepth ? step : step.next;
       if (step.isParent && below)
         this.#pending[folder.links].push({ folder: parentOf(folder), step: below, suspects: above });
       for (const entry of entries) {
         if (entry.isFolder !== (below !== undefined) || !step.matches(entry)) continue;
         this.#pending[entry.links] ??= [];
-        if (below === undefined) this.#add(entry, suspects);
+        const { realPath, path, links } = entry;
+        if (below === undefined)
+          this.#add(dirname(realPath), { names: [basename(realPath)], links, path }, suspects);
         else this.#pending[entry.links].push({ folder: entry, step: below, suspects });
       }
     }
   }
 
-  #add(file: Entry, suspects: readonly string[]): void {
-    this.#guard?.(file);
-    const path = this.#files.get(file.realPath);
-    if (path === undefined || byPreference(file, { path, links: this.#links.get(path) ?? 0 }) < 0) {
-      this.#files.set(file.realPath === file.path ? file.path : file.realPath, file.path);
-      if (file.links > 0) this.#links.set(file.path, file.links);
-    }
+  #add(realFolder: string, found: Found, suspects: readonly string[]): void {
+    for (const name of this.#guard ? found.names : [])
+      this.#guard?.({ path: pathOf(found, name), realPath: pathIn(realFolder, name) });
+    const ways = this.#files.get(realFolder) ?? [];
+    this.#files.set(realFolder, ways);
+    ways.push(found);
+    this.#count += found.names.length;
     for (const folder of suspects) this.#tablesToCheck.add(folder);
   }
 }

@@ -22,6 +22,7 @@ import {
   type SourceMemo,
   type SourceOpener,
 } from "./source.ts";
+import { parsersFor } from "./text/chunk-parser.ts";
 import { openTextInputs, type TextInput, type TextOrigin } from "./text/inputs.ts";
 import { type InferencePass, textScan } from "./text/text-scan.ts";
 
@@ -85,7 +86,7 @@ async function inferColumns(
   columns: readonly number[],
 ): Promise<void> {
   const inference = infer();
-  const parsers = survey.parts.map((part, index) => {
+  const parsers = parsersFor(survey.parts, (part, index) => {
     const { findings } = part;
     const places = columns
       .map((column) => inference.placeOf(index, column))
@@ -125,7 +126,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
       fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)),
     maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes),
     parsers: () =>
-      parts.map((part, index) => {
+      parsersFor(parts, (part, index) => {
         const reading = {
           columns: columns.map((column) => inference.columnIn(index, column, hadAllSigns || !isRepeatable)),
           watch: watches?.[index],

@@ -26,15 +26,18 @@ function isDelimited(format: InputFormatName | undefined): boolean {
 export function dataFilesAmong(paths: readonly string[], format: InputFormatName | undefined): string[] {
   const files = paths.filter((path) => !DOCUMENT.test(basename(path)));
   const isNote = (path: string): boolean => /\.txt$/i.test(path);
-  const known = files.filter((path) => {
+  const isKnown = (path: string): boolean => {
     const own = formatByExtension(path);
-    return own && (format === undefined || own === format || (isDelimited(own) && isDelimited(format)));
-  });
+    return (
+      own !== undefined &&
+      (format === undefined || own === format || (isDelimited(own) && isDelimited(format)))
+    );
+  };
   // Where no extension tells, as in a folder of logs, the format or the content does.
-  if (known.length === 0) return files;
-  const takesNotes = known.every((path) => isDelimited(formatByExtension(path)));
-  const data = new Set(takesNotes ? known : known.filter((path) => !isNote(path)));
+  if (!files.some(isKnown)) return files;
+  const takesNotes =
+    !files.some(isNote) || files.every((path) => isDelimited(formatByExtension(path)) || !isKnown(path));
   const mayBeData = (path: string): boolean =>
     extname(path) === "" || (OTHER_DATA.test(path) && formatByExtension(path) === undefined);
-  return files.filter((path) => data.has(path) || mayBeData(path));
+  return files.filter((path) => (isKnown(path) && (takesNotes || !isNote(path))) || mayBeData(path));
 }

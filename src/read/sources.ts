@@ -4,7 +4,7 @@ import type { Decoding } from "../../formats/file-bytes.ts";
 import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
 import { isS3Address } from "../../io/addresses.ts";
 import type { FoundFiles, PickData, Store } from "../../io/store.ts";
-import { decodeFile } from "../../io/store.ts";
+import { decodeFile, MOST_FILES, REQUESTS_AT_ONCE, tooManyFiles } from "../../io/store.ts";
 import type { StoreSettings } from "../../io/stores.ts";
 import { Stores } from "../../io/stores.ts";
 import { holdErrors } from "../../operators/scan/caller/items.ts";
@@ -135,7 +135,15 @@ async function findAll(
 ): Promise<FoundFiles> {
   const pick: PickData = (paths) => dataFilesAmong(paths, format);
   const guard = await store.admit(patterns);
-  const found = await Promise.all(patterns.map((pattern) => store.find(scope, pattern, pick, guard)));
+  const found: FoundFiles[] = [];
+  for (let count = 0; found.length < patterns.length; ) {
+    const some = patterns.slice(found.length, found.length + REQUESTS_AT_ONCE);
+    for (const more of await Promise.all(some.map((pattern) => store.find(scope, pattern, pick, guard)))) {
+      found.push(more);
+      count += more.paths.length;
+    }
+    if (count + patterns.length - found.length > MOST_FILES) throw tooManyFiles(labelOf(patterns));
+  }
   // These pass no guard: a result's columns may be a link, and a listed key may have `..` in it.
   if (guard)
     await store.admit(

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { asNamed, byName, matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
@@ -41,6 +42,24 @@ function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSetti
   return { lines: footerRows, fillers: keepEmptyRows ? " " : NO_FOOTER.fillers + delimiter };
 }
 
+function headReader(input: TextInput, bytes: number, skipRows: number, footer: Footer) {
+  return async () => ({ label: input.label, ...(await headWithin(input, bytes, skipRows, footer)) });
+}
+
+/** Very many files are mostly alike, so each holds only what sets it apart from the one before. */
+function sharingWith(before: CsvPart | undefined, part: CsvPart): CsvPart {
+  if (before === undefined) return part;
+  const shared = <Value>(own: Value, other: Value): Value => (isDeepStrictEqual(own, other) ? other : own);
+  return {
+    ...part,
+    names: shared(part.names, before.names),
+    dialect: shared(part.dialect, before.dialect),
+    dateStyles: shared(part.dateStyles, before.dateStyles),
+    footer: shared(part.footer, before.footer),
+    findings: part.findings.map((finding, place) => shared(finding, before.findings[place])),
+  };
+}
+
 /** `undefined` for an empty input. */
 async function surveyInput(
   input: TextInput,
@@ -50,10 +69,7 @@ async function surveyInput(
   pace: Pace,
 ): Promise<CsvPart | undefined> {
   const footer = footerOf(settings);
-  const readHead = async () => ({
-    label: input.label,
-    ...(await headWithin(input, headBytes, settings.skipRows ?? 0, footer)),
-  });
+  const readHead = headReader(input, headBytes, settings.skipRows ?? 0, footer);
   const head = await readHead();
   await pace.giveTurnIfOwed();
   const layout = detectLayout(head, settings, knownNames);
@@ -86,6 +102,12 @@ function foldedNames({ names }: CsvPart): string[] {
   return names.map((name) => name.toLowerCase());
 }
 
+function distinctHeaders(parts: Iterable<CsvPart>): CsvPart[] {
+  const byNames = new Map<string, CsvPart>();
+  for (const part of parts) byNames.set(JSON.stringify(foldedNames(part)), part);
+  return [...byNames.values()];
+}
+
 /** Whether its rows could be more of the other's. */
 function mayContinue({ dialect: own }: CsvPart, { dialect: other }: CsvPart): boolean {
   const fits = (a: Dialect, b: Dialect): boolean => a.fieldCount <= b.fieldCount + b.spareFields;
@@ -102,7 +124,7 @@ function unsureHeader({ input, line }: CsvPart, reason: string, remedy = HEADER_
  */
 function findHeaded(parts: readonly CsvPart[]): Set<CsvPart> {
   const headed = new Set(parts.filter(({ verdict }) => verdict === "names"));
-  const names = new Set([...headed].flatMap(foldedNames));
+  const names = new Set(distinctHeaders(headed).flatMap(foldedNames));
   const bare = parts.filter(({ verdict }) => verdict === "values");
   for (const part of parts.filter(({ verdict }) => verdict === "text" || verdict === "gaps")) {
     // The name that an empty cell gets is no sign.
@@ -167,13 +189,13 @@ export async function surveyInputs(
   for (const input of inputs) {
     const part = await surveyInput(input, headBytes(parts.length), settings, knownNames, pace);
     if (part === undefined) continue;
-    parts.push(part);
+    parts.push(sharingWith(parts.at(-1), part));
     if (part.verdict !== "values") for (const name of foldedNames(part)) knownNames.add(name);
     checkCount(knownNames.size - givenNames.length);
   }
 
   const headed = findHeaded(parts);
-  const headers = [...new Map([...headed].map((part) => [JSON.stringify(foldedNames(part)), part])).values()];
+  const headers = distinctHeaders(headed);
   for (const [index, part] of parts.entries()) {
     if (part.verdict === undefined || headed.has(part) || (part.verdict === "values" && headed.size === 0))
       continue;
@@ -184,12 +206,17 @@ export async function surveyInputs(
   }
 
   const columns = asNamed(parts.length === 0 ? givenNames : []);
+  const placesByNames = new Map<readonly string[], Map<number, number>>();
   const places = parts.map(({ names }) => {
+    const known = placesByNames.get(names);
+    if (known) return known;
     const own = names.map((name, place) => ({ name, place }));
     const found = matchInAnyCase(columns, own);
     for (const { name, place } of unmatched(own, found)) found[columns.push({ name }) - 1] = place;
     checkCount(columns.length);
-    return new Map([...found.entries()].filter(([, place]) => place >= 0));
+    const byColumn = new Map([...found.entries()].filter(([, place]) => place >= 0));
+    placesByNames.set(names, byColumn);
+    return byColumn;
   });
   return { parts, names: columns.map(({ name }) => name), places };
 }

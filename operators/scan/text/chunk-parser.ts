@@ -31,3 +31,14 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   /** For a row that does not fit in memory: reads on from its start, and throws if it is only malformed. */
   checkLongRow?(texts: AsyncIterable<Buffer>, line: number): Promise<void>;
 }
+
+/** One for each input, in order. One that is made again must do the same, unless it has `checkEnd`. */
+export type Parsers<Outcome extends ParsedChunk> = Pick<readonly ChunkParser<Outcome>[], "length" | "at">;
+
+/** Each is made when its input is reached, since there may be very many. */
+export function parsersFor<Item, Outcome extends ParsedChunk>(
+  items: readonly Item[],
+  make: (item: Item, index: number) => ChunkParser<Outcome>,
+): Parsers<Outcome> {
+  return { length: items.length, at: (index) => make(items[index], index) };
+}

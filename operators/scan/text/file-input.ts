@@ -10,7 +10,7 @@ import type { OperatorContext } from "../../operator.ts";
 import type { TextFeed, TextInput } from "./inputs.ts";
 import type { PlainFile } from "./plain-file.ts";
 import { isLineEnd } from "./row-cutter.ts";
-import type { HasRows } from "./text-stream.ts";
+import type { HasRows, TextHead } from "./text-stream.ts";
 import { TextStream } from "./text-stream.ts";
 
 /** A guess, for planning only. */
@@ -99,40 +99,74 @@ async function localSize(path: string): Promise<number> {
   return stats.size;
 }
 
-/** A local file is open only while its head or its text is read. */
-export async function fileInput(
-  scope: TaskScope,
-  store: ReadableStore,
-  path: string,
-  encoding: TextEncoding | undefined,
-  hasRows: HasRows,
-): Promise<TextInput> {
-  const open = async (within: TaskScope): Promise<TextFile> => ({
-    input: await store.open(within, path, true),
-    signal: within.signal,
-    encoding,
-    reached: 0,
-  });
-  const size = store.isLocal(path) ? await localSize(path) : (await open(scope)).input.size;
-  let bytesRead = (): number => 0;
-  return {
-    label: path,
-    isRepeatable: true,
-    estimatedBytes:
-      size === Infinity ? undefined : size * (/\.gz$/i.test(withoutQuery(path)) ? GZIP_RATIO : 1),
-    fractionRead: () => Math.min(bytesRead() / Math.max(size, 1), 1),
-    async head(bytes) {
-      const file = await open(scope);
-      const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
-      const head = await scope.track(() => stream.head(bytes, hasRows)).finally(() => stream.close());
-      await file.input.close();
-      return head;
-    },
-    async open(context, reached) {
-      const file = await open(context.scope);
-      const feed = feedOf(context, file);
-      bytesRead = feed.file ? reached : () => file.reached;
-      return feed;
-    },
-  };
+/** What the files of one source share. */
+export interface TextFiles {
+  readonly scope: TaskScope;
+  readonly store: ReadableStore;
+  readonly encoding: TextEncoding | undefined;
+  readonly hasRows: HasRows;
+}
+
+/** It is open only while its head or its text is read, in a scope of its own, since a query may have very many. */
+class FileInput implements TextInput {
+  readonly label: string;
+  readonly isRepeatable = true;
+  readonly #files: TextFiles;
+  readonly #size: number;
+  #bytesRead: number | (() => number) = 0;
+
+  constructor(files: TextFiles, path: string, size: number) {
+    this.label = path;
+    this.#files = files;
+    this.#size = size;
+  }
+
+  get estimatedBytes(): number | undefined {
+    const path = this.label;
+    return this.#size === Infinity
+      ? undefined
+      : this.#size * (/\.gz$/i.test(withoutQuery(path)) ? GZIP_RATIO : 1);
+  }
+
+  fractionRead(): number {
+    const bytes = typeof this.#bytesRead === "number" ? this.#bytesRead : this.#bytesRead();
+    return Math.min(bytes / Math.max(this.#size, 1), 1);
+  }
+
+  async head(bytes: number): Promise<TextHead> {
+    const { scope, encoding, hasRows } = this.#files;
+    const part = scope.openPart();
+    const file = await this.#openIn(part);
+    const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
+    const head = await part.track(() => stream.head(bytes, hasRows)).finally(() => stream.close());
+    await part.endPart();
+    return head;
+  }
+
+  async open(context: OperatorContext, reached: () => number): Promise<TextFeed> {
+    const scope = context.scope.openPart();
+    const file = await this.#openIn(scope);
+    const feed = feedOf({ ...context, scope }, file);
+    const bytesRead = feed.file ? reached : () => file.reached;
+    this.#bytesRead = bytesRead;
+    return {
+      ...feed,
+      close: async () => {
+        this.#bytesRead = Math.min(bytesRead(), this.#size);
+        await feed.close();
+        await scope.endPart();
+      },
+    };
+  }
+
+  async #openIn(scope: TaskScope): Promise<TextFile> {
+    const { store, encoding } = this.#files;
+    return { input: await store.open(scope, this.label, true), signal: scope.signal, encoding, reached: 0 };
+  }
+}
+
+export async function fileInput(files: TextFiles, path: string): Promise<TextInput> {
+  const { scope, store } = files;
+  const size = store.isLocal(path) ? await localSize(path) : (await store.open(scope, path, true)).size;
+  return new FileInput(files, path, size);
 }

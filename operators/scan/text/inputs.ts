@@ -51,12 +51,14 @@ export async function openTextInputs(
   if ("data" in origin) return [await callerInput(scope, origin.data, encoding, hasRows)];
   const { store, paths } = origin;
   const inputs: TextInput[] = [];
+  const files = { scope, store, encoding, hasRows };
   while (inputs.length < paths.length) {
-    const some = paths.slice(
-      inputs.length,
-      inputs.length + (store.isLocal(paths[inputs.length]) ? 1 : REQUESTS_AT_ONCE),
-    );
-    inputs.push(...(await Promise.all(some.map((path) => fileInput(scope, store, path, encoding, hasRows)))));
+    const some = paths.slice(inputs.length, inputs.length + REQUESTS_AT_ONCE);
+    // The error is that of the first in order.
+    for (const opened of await Promise.allSettled(some.map((path) => fileInput(files, path)))) {
+      if (opened.status === "rejected") throw opened.reason;
+      inputs.push(opened.value);
+    }
   }
   return inputs;
 }

@@ -13,7 +13,7 @@ import type { RunningPipeline, Source, Target, TaskHandle } from "../../../runti
 import type { PartCode } from "../../../runtime/task.ts";
 import { intoNothing } from "../../discard.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { ChunkParser } from "./chunk-parser.ts";
+import type { ChunkParser, Parsers } from "./chunk-parser.ts";
 import type { ChunkSizes } from "./chunk-sizes.ts";
 import { chunkTaskBytes, workBytes } from "./chunk-sizes.ts";
 import type { Cursor } from "./cursor.ts";
@@ -70,7 +70,9 @@ class TextReader implements Source {
   readonly workBytes: number;
   pipeline: RunningPipeline | undefined;
   readonly #context: OperatorContext;
-  readonly #parsers: readonly Parser[];
+  readonly #parsers: Parsers<ParsedChunk>;
+  /** Those with `checkEnd` that tasks may still be at. */
+  readonly #inUse = new Map<number, Parser>();
   readonly #sizes: ChunkSizes;
   readonly #numbers: ReadonlyMap<TextInput, number>;
   readonly #cursor: Cursor;
@@ -84,10 +86,10 @@ class TextReader implements Source {
 
   constructor(
     context: OperatorContext,
-    parsers: readonly Parser[],
+    parsers: Parsers<ParsedChunk>,
     { sizes, rowLimit, inputs = [] }: Reading,
   ) {
-    this.code = parsers[0].code;
+    this.code = (parsers.at(0) as Parser).code;
     this.reservation = context.reservation;
     this.workBytes = total(chunkTaskBytes(sizes), Number);
     this.#context = context;
@@ -133,11 +135,11 @@ class TextReader implements Source {
       case "room":
         return this.#makeRoom(open, request.textBytes, task);
       case "output": {
-        const purpose = rowAt(this.#parsers[request.index], request.place.line);
+        const purpose = rowAt(this.#parserAt(request.index), request.place.line);
         return task.reserve(this.reservation, { bytes: request.bytes, purpose });
       }
       case "note":
-        return this.#note(task.morsel, this.#parsers[request.index], request.outcome);
+        return this.#note(task.morsel, this.#parserAt(request.index), request.outcome);
       case "review":
         return this.#review(request, task);
     }
@@ -157,6 +159,12 @@ class TextReader implements Source {
     const open = this.#open;
     this.#open = undefined;
     await open?.feed.close();
+  }
+
+  #parserAt(index: number): Parser {
+    const parser = this.#inUse.get(index) ?? (this.#parsers.at(index) as Parser);
+    if (parser.checkEnd) this.#inUse.set(index, parser);
+    return parser;
   }
 
   #note(morsel: number, parser: Parser, outcome: ParsedChunk): void {
@@ -207,7 +215,7 @@ class TextReader implements Source {
   }
 
   async #openInput(index: number): Promise<void> {
-    const [parser, cursor] = [this.#parsers[index], this.#cursor];
+    const [parser, cursor] = [this.#parserAt(index), this.#cursor];
     await this.close();
     await parser.begin?.();
     const reached = (): number => Math.max(cursor[POSITION], cursor[INPUT] > index ? Infinity : 0);
@@ -270,7 +278,7 @@ class TextReader implements Source {
     { index, outcome, place, work }: Extract<ParseRequest, { kind: "review" }>,
     task: TaskHandle,
   ): Promise<boolean> {
-    const parser = this.#parsers[index];
+    const parser = this.#parserAt(index);
     if (outcome.fault !== undefined) parser.refuse?.(outcome, place);
     if (outcome.isContradicted) throw new Contradiction();
     if (place.text.size > 0) this.#note(task.morsel, parser, outcome);
@@ -279,6 +287,7 @@ class TextReader implements Source {
     if (this.#open?.index === index && this.#cursor[INPUT] > index) await this.close();
     await task.blockUntil(() => task.isFirst);
     this.noteSettled();
+    for (const earlier of this.#inUse.keys()) if (earlier < index) this.#inUse.delete(earlier);
     await parser.checkEnd?.((other) =>
       task.alone(() => passOver({ ...this.#context, work }, [other], this.#sizes, Infinity)),
     );
@@ -289,7 +298,7 @@ class TextReader implements Source {
 /** Parses the first `rowLimit` rows of the inputs. */
 export async function readText<Outcome extends ParsedChunk>(
   context: OperatorContext,
-  parsers: readonly ChunkParser<Outcome>[],
+  parsers: Parsers<Outcome>,
   reading: Reading,
   target: Target,
 ): Promise<void> {
@@ -302,7 +311,7 @@ export async function readText<Outcome extends ParsedChunk>(
 /** The same for parsers that make no batches. */
 export function passOver<Outcome extends ParsedChunk>(
   context: OperatorContext,
-  parsers: readonly ChunkParser<Outcome>[],
+  parsers: Parsers<Outcome>,
   sizes: ChunkSizes,
   rowLimit: number,
 ): Promise<void> {

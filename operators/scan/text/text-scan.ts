@@ -10,15 +10,13 @@ import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { pullFrom, queueBytes } from "../../queue.ts";
 import { labelOf, ReadAgain, type Scan } from "../source.ts";
-import type { ChunkParser } from "./chunk-parser.ts";
+import type { Parsers } from "./chunk-parser.ts";
 import { type ChunkSizes, chunkTaskBytes } from "./chunk-sizes.ts";
 import type { TextInput } from "./inputs.ts";
 import { Contradiction, passOver, readText } from "./text-reader.ts";
 
 /** Runs other parsers over the requested rows from their start, in the scan's memory, with no output. */
-export type InferencePass = <Outcome extends ParsedChunk>(
-  parsers: readonly ChunkParser<Outcome>[],
-) => Promise<void>;
+export type InferencePass = <Outcome extends ParsedChunk>(parsers: Parsers<Outcome>) => Promise<void>;
 
 interface TextScanOptions {
   readonly inputs: readonly TextInput[];
@@ -31,7 +29,7 @@ interface TextScanOptions {
   /** Where the scratch for a usual chunk holds fewer rows than a batch does. */
   maxRows?(scratchBytes: number): number;
   /** One for each input. */
-  parsers(scope: TaskScope): readonly ChunkParser<ParsedChunk>[];
+  parsers(scope: TaskScope): Parsers<ParsedChunk>;
   /** After a contradiction: leaves in the memo what the next attempt needs. */
   inferAgain(pass: InferencePass): Promise<void>;
 }
