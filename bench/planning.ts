@@ -85,6 +85,19 @@ const TARGETS: readonly Target[] = [
     measures: [figureOf("with chain", "delayMs")],
     atMost: 50,
   },
+  ...(["Parquet", "CSV"] as const).flatMap((format) => [
+    ...([`100,000 ${format} files`, `100,000 ${format} files in partitions`] as const).map((name) => ({
+      what: `${name}, MiB of RSS`,
+      measures: [figureOf(name, "peakRssMib")],
+      atMost: DOCUMENTED_RSS_MIB,
+    })),
+    {
+      what: `100,000 ${format} files, ms over those of 10,000`,
+      measures: [figureOf(`100,000 ${format} files`, "ms"), figureOf(`10,000 ${format} files`, "ms")],
+      combine: over,
+      atMost: 12,
+    },
+  ]),
   ...["q5", "q9"].map((name) => ({
     what: `${name} in the builder, worst order, ms over its SQL's`,
     measures: [tpchTime(name, true), tpchTime(name, false)],

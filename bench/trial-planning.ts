@@ -15,7 +15,7 @@ await answerParent(async (name: PlanningCase): Promise<PlanningFigures> => {
   let ms = 0;
   const delayMs = await longestDelay(async () => {
     const start = performance.now();
-    await PLANNING_CASES[name](engine).toArray();
+    await (await PLANNING_CASES[name](engine)).toArray();
     ms = performance.now() - start;
   });
   await engine.close();

@@ -159,7 +159,7 @@ test.each(["EACCES", "ENOENT", "EIO"])(
     const engine = await smallEngine();
     const folder = realpathSync(folderWith({ "a.csv": csv(1), "open/a.csv": csv(2), "shut/a.csv": csv(3) }));
     const { restore } = interceptFileCalls(folder, ({ kind, path }) =>
-      kind === "readdir" && path.endsWith("shut") ? { error: systemError(code) } : undefined,
+      kind === "opendir" && path.endsWith("shut") ? { error: systemError(code) } : undefined,
     );
     onTestFinished(restore);
 

@@ -174,3 +174,13 @@ test.skipIf(process.platform !== "linux")(
     engine.expectEmpty();
   },
 );
+
+test("more than a million files are refused before any is opened", async () => {
+  const engine = await guardedEngine({ memoryLimit: "2MiB" });
+  const paths = Array(1_000_001).fill(join(temporaryFolder(), "missing.csv"));
+
+  await expect(engine.read(paths).toArray()).rejects.toMatchObject({
+    code: "INVALID_INPUT",
+    message: expect.stringContaining("more than 1000000 files"),
+  });
+});

@@ -451,7 +451,7 @@ test("a query that lists a folder as it is swapped gives no mixture of the two r
     parent,
   );
   intercept(({ kind, path }) => {
-    if (kind !== "readdir" || path !== join(out, "k=a")) return;
+    if (kind !== "opendir" || path !== join(out, "k=a")) return;
     renameSync(out, join(parent, "old"));
     renameSync(join(parent, "new"), out);
   });
