@@ -3,7 +3,15 @@ import { firstSteps, type Step } from "../glob.ts";
 import type { Guard } from "../store.ts";
 import { MOST_FILES, tooManyFiles } from "../store.ts";
 import { mayBeTableLog, tablesAbove } from "../table-formats.ts";
-import { type Entry, folderAt, type Listed, listFolder, parentOf, pathIn, refuseLocalTable } from "./list-folders.ts";
+import {
+  type Entry,
+  folderAt,
+  type Listed,
+  listFolder,
+  parentOf,
+  pathIn,
+  refuseLocalTable,
+} from "./list-folders.ts";
 
 /** Folders that are listed at once. Each takes a descriptor, and a thread of Node's four. */
 const LISTED_AT_ONCE = 4;

@@ -6,7 +6,15 @@ import { firstSteps, type Step } from "../glob.ts";
 import { type ObjectVersion, versionOf } from "../remote/http-object.ts";
 import { Tries } from "../remote/request.ts";
 import type { FoundFiles, PickData } from "../store.ts";
-import { GLOB_CHARACTERS, noDataIn, noMatchFor, oneFile, REQUESTS_AT_ONCE } from "../store.ts";
+import {
+  GLOB_CHARACTERS,
+  MOST_FILES,
+  noDataIn,
+  noMatchFor,
+  oneFile,
+  REQUESTS_AT_ONCE,
+  tooManyFiles,
+} from "../store.ts";
 import { mayBeTableLog, refuseTable, tablesAbove } from "../table-formats.ts";
 import type { Call, Page, S3Client } from "./client.ts";
 
@@ -133,6 +141,7 @@ class Search {
       if (names.at(-1) === "") continue;
       const isMatch = leadsTo(step, names.filter(Boolean));
       if (isMatch) this.#paths.push(this.#findings.hold(this.#pathOf(object.key), object));
+      if (this.#paths.length > MOST_FILES) throw tooManyFiles(this.#pattern);
     }
   }
 
