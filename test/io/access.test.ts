@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Access } from "../../io/access.ts";
 import { Engine } from "../../src/index.ts";
 import { temporaryFolder } from "../support/engine.ts";
+import { folderIn, mockS3 } from "../support/s3.ts";
 import { webServer } from "../support/web-server.ts";
 
 const CSV = Buffer.from("a\n1\n");
@@ -14,8 +15,8 @@ const REFUSED = {
   message: expect.stringMatching(/^SQL may not read .*option access/),
 };
 
-function engineWith(access) {
-  const engine = new Engine({ memoryLimit: "16MiB", threads: 0, access });
+function engineWith(access, s3 = undefined) {
+  const engine = new Engine({ memoryLimit: "16MiB", threads: 0, access, s3 });
   onTestFinished(() => engine.close());
   return engine;
 }
@@ -136,6 +137,23 @@ test("each redirect is judged, even of a file whose footer an unrestricted read 
   expect(failure.message).not.toMatch(/hunter2|private/);
   expect(server.requests.map(({ url }) => url)).toEqual(["/public/out.parquet", "/public/hop"]);
   expect(await failureOf(engine.sql(`from $1 union all from '${out}'`, [engine.read(out)]))).toEqual(REFUSED);
+});
+
+test("a prefix of S3 allows the keys below it, and no other data is listed", async () => {
+  const s3 = await mockS3();
+  const folder = folderIn(s3.options);
+  await folder.put({ "data/x.csv": CSV, "data-private/x.csv": CSV });
+  const engine = engineWith([`${folder.root}data`], s3.options);
+  s3.requests.length = 0;
+  for (const path of ["data*/x.csv", "data/{..,x}/data-private/*.csv", ""])
+    expect(await failureOf(engine.sql(`from '${folder.root}${path}'`))).toEqual(REFUSED);
+  expect(s3.requests).toEqual([]);
+  for (const path of ["data", "data/**"])
+    expect(await engine.sql(`from '${folder.root}${path}'`).toArray()).toEqual(ROWS);
+  const root = folder.root.replace("s3://test/", "");
+  // Above a folder named "data", only a table's log is looked for, since rows that it has deleted must not be read.
+  const asked = s3.requests.map(({ key, query }) => (query.prefix ?? key).replace(root, ""));
+  expect(asked.filter((key) => !/^(data($|\/)|(_delta_log|metadata|\.hoodie)\/$)/.test(key))).toEqual([]);
 });
 
 // These are only judged: nothing is requested.

@@ -8,6 +8,7 @@ import {
   startCommand,
   startInTerminal,
 } from "../../../support/command.ts";
+import { KEYS, mockS3 } from "../../../support/s3.ts";
 import { temporaryFolder } from "../../../support/temporary-folder.ts";
 import { webServer } from "../../../support/web-server.ts";
 
@@ -110,6 +111,18 @@ test("any address may be read, and no output shows its secrets", async () => {
   expect(results.map(({ status }) => status)).toEqual([0, 1, 2, 2]);
   expect(results[0].stdout).toBe(EXACT);
   expect(JSON.stringify(results)).not.toContain("hunter");
+});
+
+test("S3 is written and read by the usual variables", async () => {
+  const s3 = await mockS3();
+  const env = {
+    AWS_ENDPOINT_URL: s3.options.endpoint,
+    AWS_ACCESS_KEY_ID: KEYS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: KEYS.secretAccessKey,
+  };
+  const line = `spillway "select range as n, n % 2 as odd from range(5)" -o s3://test/out --partition-by odd &&
+    spillway "select sum(n) as n from 's3://test/out' where odd = 1"`;
+  expect(await runInShell(line, { env })).toEqual({ status: 0, stdout: "n\n4\n", stderr: "" });
 });
 
 test("wrong usage is status 2, and a failed query 1 with no trace and no control character", async () => {
