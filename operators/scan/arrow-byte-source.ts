@@ -16,8 +16,6 @@ import { CallerBytes, toChunks } from "./caller/bytes.ts";
 import { type InputKind, openCallerInput } from "./caller/input.ts";
 import type { SourceOpener } from "./source.ts";
 
-const LABEL = "the bytes given to engine.from";
-
 interface Start {
   readonly schema: ArrowSchema;
   /** The file format holds a stream, and goes on after it. */
@@ -59,7 +57,12 @@ async function checkRest({ input, isFile }: Start): Promise<void> {
   if (isFile && !isFileMagic(last)) throw cutShort();
 }
 
-async function* readBatches(read: ArrowRead, inPlace: InPlaceImport, start: Start): AsyncIterable<Batch> {
+async function* readBatches(
+  label: string,
+  read: ArrowRead,
+  inPlace: InPlaceImport,
+  start: Start,
+): AsyncIterable<Batch> {
   const { context, importer } = inPlace;
   const { scope, reservation } = context;
   const { machine } = scope;
@@ -73,9 +76,7 @@ async function* readBatches(read: ArrowRead, inPlace: InPlaceImport, start: Star
     const need = packed && packedBodyNeed(unpackingBytes(machine, packed, body));
     const output = need && (await reservation.reserve(need.bytes, need.purpose, need.outlook));
     const unpacked =
-      packed &&
-      output &&
-      (await scope.run(unpackArrowBody, { label: LABEL, packed, body, output: output.extent }));
+      packed && output && (await scope.run(unpackArrowBody, { label, packed, body, output: output.extent }));
     const inputs = unpacked
       ? unpackedInputsOf(machine, batch, columns, unpacked)
       : inputsOf(message, bodyInPool(machine, body));
@@ -90,22 +91,22 @@ async function* readBatches(read: ArrowRead, inPlace: InPlaceImport, start: Star
 }
 
 /** An IPC stream, or a file that holds one, as chunks of bytes that are cut anywhere. */
-export function arrowByteSource(data: unknown): SourceOpener {
+export function arrowByteSource(data: unknown, label = "the bytes given to engine.from"): SourceOpener {
   return {
-    label: LABEL,
+    label,
     async open(scope, memo) {
       const { start, claim, canBeReadAgain } = await openCallerInput(scope, data, IPC_BYTES).catch(
-        (thrown: unknown) => Promise.reject(asInputError(LABEL, thrown)),
+        (thrown: unknown) => Promise.reject(asInputError(label, thrown)),
       );
       return arrowSource({
-        label: LABEL,
+        label,
         schema: start.schema,
         memo,
         canBeReadAgain,
         read: (read) =>
           readInPlace(read, 1, (inPlace) => {
             claim(inPlace.context.scope);
-            return readBatches(read, inPlace, start);
+            return readBatches(label, read, inPlace, start);
           }),
       });
     },

@@ -21,7 +21,6 @@ import {
   type RowsOptions,
   type RunOptions,
 } from "../options/run-options.ts";
-import { explain } from "../physical/explain.ts";
 import type { Location } from "../read/sources.ts";
 import type { ResultRow } from "../typing/rows.ts";
 import { type WriteOptions, write } from "../write/destinations.ts";
@@ -125,7 +124,7 @@ export class Runnable<Columns> {
    */
   async schema(options: RunOptions = {}): Promise<ColumnInfo[]> {
     checkRunOptions("schema", options);
-    const { root } = await inspectPlan(this.#execute(options), "schema");
+    const root = await inspectPlan(this.#execute(options), "schema", async (_, plan) => plan.root);
     return root.schema.map(({ name, type }) => ({ name, type: typeName(type) }));
   }
 
@@ -137,9 +136,7 @@ export class Runnable<Columns> {
    */
   async explain(options: RunOptions = {}): Promise<string> {
     checkRunOptions("explain", options);
-    const { backEnd } = this.#core;
-    if (backEnd) return backEnd.explain(this.#execute(options));
-    return explain((await inspectPlan(this.#execute(options), "plan")).root);
+    return inspectPlan(this.#execute(options), "plan", (execution, plan) => execution.explain(plan));
   }
 
   #execute(options: RunOptions): QueryRun {

@@ -7,6 +7,7 @@ import type { Rows, Sink } from "../../operators/output/sink.ts";
 import { type Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import { describeQuery, type QueryNode } from "../logical/query-node.ts";
 import { preorder } from "../logical/recursion.ts";
+import { explain } from "../physical/explain.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import { minimumsOf } from "../physical/stage.ts";
 import type { EngineCore } from "./engine-core.ts";
@@ -99,6 +100,7 @@ export class Execution {
   get progress(): Progress {
     return {
       ...(this.#running?.progress ?? { phase: this.#isPlanned ? "queued" : "planning", ...NOTHING_YET }),
+      ...this.#core.backEnd?.progress(this.scope),
       memoryBytes: this.#admission?.heldBytes ?? 0,
       elapsedMs: performance.now() - this.#startedAt,
     };
@@ -168,12 +170,19 @@ export class Execution {
       spilled: running.spilledBySink,
       waitForCaller,
     }));
-    const stats = (): QueryStats =>
-      running.stats({
+    const stats = (): QueryStats => {
+      const own = running.stats({
         elapsedMs: performance.now() - this.#startedAt,
         peakMemoryBytes: admission.peakBytes,
       });
+      const remote = this.#core.backEnd?.operators(this.scope, own.operators.length) ?? [];
+      return { ...own, operators: [...own.operators, ...remote] };
+    };
     return { batches: running.start(contexts[0]), contexts, stats };
+  }
+
+  async explain({ root }: PhysicalPlan): Promise<string> {
+    return this.#core.backEnd?.explain(this.scope) ?? explain(root);
   }
 
   /** The pool must know who waits on the caller, to tell a busy engine from one that is stuck. */

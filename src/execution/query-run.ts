@@ -14,7 +14,6 @@ import { preorder } from "../logical/recursion.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
 import { SourceHistories } from "../logical/source-history.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import { explain } from "../physical/explain.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
@@ -237,7 +236,7 @@ export class QueryRun {
           ? inspect(key, node, "whole", (execution, plan) =>
               drain(execution, plan, discardSink).then(explainStats),
             )
-          : inspect(key, node, "plan", async (_, { root }) => explain(root)),
+          : inspect(key, node, "plan", (execution, plan) => execution.explain(plan)),
     };
   }
 

@@ -31,8 +31,12 @@ type Pending<Result> = Result | Promise<Result>;
 export type Converter<Item> = (schema: Schema) => Promise<Conversion<Item>>;
 
 /** Plans the query. It reads rows only to confirm types that were inferred, and uses up no source. */
-export async function inspectPlan(run: QueryRun, purpose: "plan" | "schema"): Promise<PhysicalPlan> {
-  const { execution, result } = await run.begin(purpose, async (_, plan) => plan);
+export async function inspectPlan<Result>(
+  run: QueryRun,
+  purpose: "plan" | "schema",
+  inspect: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
+): Promise<Result> {
+  const { execution, result } = await run.begin(purpose, inspect);
   await run.finish(execution, ONLY_INSPECTED);
   return result;
 }

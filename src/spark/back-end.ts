@@ -3,12 +3,11 @@ import type { Location } from "../read/sources.ts";
 // and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
 
 import type { SourceOpener } from "../../operators/scan/source.ts";
-import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { BackEnd } from "../execution/back-end.ts";
 import { EngineCore } from "../execution/engine-core.ts";
-import type { QueryRun } from "../execution/query-run.ts";
-import type { QueryStats } from "../execution/stats.ts";
+import type { Progress } from "../execution/progress.ts";
+import type { OperatorStats, QueryStats } from "../execution/stats.ts";
 import type { PlanContext } from "../logical/context.ts";
 import { recurse } from "../logical/recursion.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
@@ -33,6 +32,7 @@ import { engineSettings } from "../options/engine-options.ts";
 import type { ReadOptions } from "../read/sources.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Session } from "./client/session.ts";
+import { operatorsOf, progressOf } from "./client/work.ts";
 import { cannotMatch } from "./refusal.ts";
 import { resultPlan } from "./result.ts";
 import { clusterFiles, localData } from "./sources.ts";
@@ -94,12 +94,18 @@ export class SparkBackEnd implements BackEnd {
     );
   }
 
-  async explain(run: QueryRun): Promise<string> {
-    const { execution, result } = await run.begin("plan", ({ scope }) =>
-      this.#session.explain(this.#planned.get(scope) as SparkRelation, scope.signal),
-    );
-    await run.finish(execution, ONLY_INSPECTED);
-    return result;
+  explain(scope: TaskScope): Promise<string> {
+    return this.#session.explain(this.#planned.get(scope) as SparkRelation, scope.signal);
+  }
+
+  progress({ signal }: TaskScope): Partial<Progress> {
+    const operation = this.#session.operationOf(signal);
+    return operation ? progressOf(operation) : {};
+  }
+
+  operators({ signal }: TaskScope, depth: number): OperatorStats[] {
+    const operation = this.#session.operationOf(signal);
+    return operation ? operatorsOf(operation, depth) : [];
   }
 
   async write(): Promise<QueryStats> {

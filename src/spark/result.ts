@@ -52,7 +52,7 @@ export async function resultPlan(
     }
     yield endOfStream();
   }
-  const table = await context.scan({ ...arrowByteSource(bytes), label: LABEL });
+  const table = await context.scan(arrowByteSource(bytes, LABEL));
   const added = context.addedColumns();
   const columns = readableColumnsOf(table).map((column, place) =>
     added.columnFor(recast(referenceTo(column), outputs[place].type), outputs[place].name),

@@ -26,24 +26,104 @@ message LocalRelation { bytes data = 1; }
 message SubqueryAlias { Relation input = 1; string alias = 2; }
 message WithRelations { Relation root = 1; repeated Relation references = 2; }
 
-message ExecutePlanRequest { string sessionId = 1; UserContext userContext = 2; Plan plan = 3; }
-message ExecutePlanResponse { ArrowBatch arrowBatch = 2; }
-message ArrowBatch { bytes data = 2; }
+message ExecutePlanRequest {
+  string sessionId = 1; UserContext userContext = 2; Plan plan = 3; string clientType = 4;
+  repeated RequestOption requestOptions = 5; string operationId = 6; string observedSessionId = 8;
+}
+message RequestOption { ReattachOptions reattachOptions = 1; ResultChunkingOptions resultChunkingOptions = 2; }
+message ReattachOptions { bool reattachable = 1; }
+message ResultChunkingOptions { bool allowArrowBatchChunking = 1; int64 preferredArrowChunkSize = 2; }
+message ExecutePlanResponse {
+  ArrowBatch arrowBatch = 2; Metrics metrics = 4; string responseId = 13; Empty resultComplete = 14;
+  ExecutionProgress executionProgress = 18;
+}
+message ArrowBatch {
+  int64 rowCount = 1; bytes data = 2; optional int64 startOffset = 3; int64 chunkIndex = 4; int64 numChunksInBatch = 5;
+}
+message Metrics { repeated MetricObject metrics = 1; }
+message MetricObject { string name = 1; int64 planId = 2; int64 parent = 3; map<string, MetricValue> executionMetrics = 4; }
+message MetricValue { int64 value = 2; string metricType = 3; }
+message ExecutionProgress { repeated StageInfo stages = 1; }
+message StageInfo { int64 numTasks = 2; int64 numCompletedTasks = 3; bool done = 5; }
 
-message AnalyzePlanRequest { string sessionId = 1; UserContext userContext = 2; Explain explain = 5; }
+message ReattachExecuteRequest {
+  string sessionId = 1; UserContext userContext = 2; string operationId = 3; string clientType = 4;
+  string lastResponseId = 5; string observedSessionId = 6;
+}
+message ReleaseExecuteRequest {
+  string sessionId = 1; UserContext userContext = 2; string operationId = 3; string clientType = 4;
+  Empty releaseAll = 5; ReleaseUntil releaseUntil = 6; string observedSessionId = 7;
+}
+message ReleaseUntil { string responseId = 1; }
+message ReleaseExecuteResponse {}
+message InterruptRequest {
+  string sessionId = 1; UserContext userContext = 2; string clientType = 3; int32 interruptType = 4;
+  string operationId = 6; string observedSessionId = 7;
+}
+message InterruptResponse { repeated string interruptedIds = 2; }
+
+message AnalyzePlanRequest {
+  string sessionId = 1; UserContext userContext = 2; string clientType = 3; Explain explain = 5; Empty sparkVersion = 10;
+  string observedSessionId = 17;
+}
 message Explain { Plan plan = 1; int32 mode = 2; }
-message AnalyzePlanResponse { Explanation explain = 3; }
+message AnalyzePlanResponse { Explanation explain = 3; SparkVersion sparkVersion = 8; string serverSideSessionId = 15; }
 message Explanation { string text = 1; }
+message SparkVersion { string version = 1; }
 
-message ConfigRequest { string sessionId = 1; UserContext userContext = 2; ConfigOperation operation = 3; }
+message ConfigRequest {
+  string sessionId = 1; UserContext userContext = 2; ConfigOperation operation = 3; string clientType = 4;
+  string observedSessionId = 8;
+}
 message ConfigOperation { ConfigSet set = 1; }
 message ConfigSet { repeated KeyValue pairs = 1; }
-message KeyValue { string key = 1; string value = 2; }
+message KeyValue { string key = 1; optional string value = 2; }
 message ConfigResponse {}
 
-message ReleaseSessionRequest { string sessionId = 1; UserContext userContext = 2; }
+message ReleaseSessionRequest { string sessionId = 1; UserContext userContext = 2; string clientType = 3; }
 message ReleaseSessionResponse {}
+
+message FetchErrorDetailsRequest { string sessionId = 1; UserContext userContext = 2; string errorId = 3; string clientType = 4; }
+message FetchErrorDetailsResponse { repeated Exception errors = 2; }
+message Exception { repeated string classes = 1; string message = 2; SparkThrowable throwable = 5; }
+message SparkThrowable { string errorClass = 1; string sqlState = 4; }
+
+// From google.rpc and google.protobuf.
+message Status { repeated Any details = 3; }
+message Any { string typeUrl = 1; bytes value = 2; }
+message ErrorInfo { string reason = 1; map<string, string> metadata = 3; }
+message Empty {}
 `;
+
+/** What every request begins with. */
+export interface Identity {
+  readonly sessionId: string;
+  readonly userContext: { readonly userId: string };
+  readonly clientType: string;
+  /** The server's own id for the session, which is another once it has lost it. */
+  readonly observedSessionId: string | undefined;
+}
+
+/** A number that is 0 is left out. */
+type Counts<Name extends string> = { readonly [Key in Name]?: number };
+
+export interface ExecutePlanResponse {
+  readonly responseId?: string;
+  readonly resultComplete?: object;
+  readonly arrowBatch?: Counts<"rowCount" | "startOffset" | "chunkIndex" | "numChunksInBatch"> & {
+    readonly data: Uint8Array;
+  };
+  readonly executionProgress?: {
+    readonly stages: readonly (Counts<"numTasks" | "numCompletedTasks"> & { readonly done?: boolean })[];
+  };
+  readonly metrics?: {
+    /** Each before its inputs. */
+    readonly metrics: readonly (Counts<"planId" | "parent"> & {
+      readonly name: string;
+      readonly executionMetrics: Partial<Record<string, Counts<"value"> & { readonly metricType?: string }>>;
+    })[];
+  };
+}
 
 export type SparkRelation =
   | { readonly read: { readonly dataSource: DataSource } }

@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { Client, credentials } from "@grpc/grpc-js";
-import protobuf from "protobufjs";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { onAbort } from "../../../memory/on-abort.ts";
 import { unlessAborted } from "../../../runtime/unless-aborted.ts";
-import { errorOf } from "./errors.ts";
-import type { SparkPlan, SparkRelation } from "./protocol.ts";
-import { PROTOCOL } from "./protocol.ts";
+import type { SparkAddress } from "./address.ts";
+import { parseAddress } from "./address.ts";
+import { Channel } from "./channel.ts";
+import type { ErrorDetails } from "./errors.ts";
+import { chainOf, errorOf, Fault } from "./errors.ts";
+import { briefly, Operation } from "./operation.ts";
+import type { Identity, SparkPlan, SparkRelation } from "./protocol.ts";
 
 /** What the spellings count on. They hold for our session alone. */
 const SETTINGS = {
@@ -20,74 +23,134 @@ const SETTINGS = {
   "spark.sql.analyzer.maxIterations": 10_000,
 };
 
-const protocol = protobuf.parse(PROTOCOL, { keepCase: true }).root;
+const SIMPLE_MODE = 1;
 
+/** Ours on one server. It is opened by the first call, and again if the server loses it. Its errors are `SpillwayError`s. */
 export class Session {
-  readonly #client: Client;
-  readonly #identity = { sessionId: randomUUID(), userContext: { userId: "spillway" } };
-  #configured: Promise<unknown> | undefined;
+  readonly #address: SparkAddress;
+  readonly #channel: Channel;
+  readonly #closing = new AbortController();
+  /** Those that the server has not been told to free. */
+  readonly #live = new Set<Operation>();
+  readonly #latest = new WeakMap<AbortSignal, Operation>();
+  #opened: Promise<Identity> | undefined;
+  /** Set once the server has a session for us, even one that we could not use. */
+  #identity: Identity | undefined;
 
   constructor(address: string) {
-    this.#client = new Client(new URL(address).host, credentials.createInsecure(), {
-      "grpc.max_receive_message_length": -1,
-    });
+    this.#address = parseAddress(address);
+    this.#channel = new Channel(this.#address);
   }
 
-  /** Gives the result's batches, each a whole IPC stream. */
+  /** Runs a relation or a command, and gives its batches, each a whole IPC stream. An abort or a `break` ends the job. */
   async *execute(plan: SparkPlan, signal: AbortSignal): AsyncGenerator<{ readonly data: Uint8Array }> {
-    await this.#configure();
-    const call = this.#client.makeServerStreamRequest(
-      ...this.#method<{ arrowBatch?: { data: Uint8Array } }>("ExecutePlan", { plan }),
-    );
-    const stopListening = onAbort(signal, () => call.cancel());
-    call.on("error", () => {});
-    try {
-      for await (const { arrowBatch } of call) if (arrowBatch) yield arrowBatch;
-    } catch (thrown) {
-      throw errorOf(thrown);
-    } finally {
-      stopListening();
-      call.cancel();
+    const writes = !("root" in plan);
+    for (let isFirst = true, hasGiven = false; ; isFirst = false) {
+      const opened = this.#open();
+      const operation = new Operation(this.#channel, await unlessAborted(signal, opened));
+      const end = () => operation.end().then(() => this.#live.delete(operation));
+      this.#live.add(operation);
+      this.#latest.set(signal, operation);
+      // The caller may never pull again.
+      const stopListening = onAbort(signal, end);
+      try {
+        for await (const data of operation.batches(plan, signal)) {
+          hasGiven = true;
+          yield { data };
+        }
+        return;
+      } catch (thrown) {
+        const mayRepeat = isFirst && !(writes ? operation.mayHaveRun : hasGiven);
+        if (!this.#forgetIfLost(opened, thrown) || !mayRepeat) throw await this.#errorOf(thrown, writes);
+      } finally {
+        stopListening();
+        const ended = end();
+        // What comes after a write must not meet its tasks.
+        if (writes) await ended;
+      }
+    }
+  }
+
+  /** The last that was executed with this signal. */
+  operationOf(signal: AbortSignal): Operation | undefined {
+    return this.#latest.get(signal);
+  }
+
+  /** @param question a field of AnalyzePlanRequest, which runs no job */
+  async analyze<Answer>(question: object, signal: AbortSignal): Promise<Answer> {
+    for (let isFirst = true; ; isFirst = false) {
+      const opened = this.#open();
+      const identity = await unlessAborted(signal, opened);
+      try {
+        return await this.#channel.call<Answer>("AnalyzePlan", { ...identity, ...question }, signal);
+      } catch (thrown) {
+        if (!this.#forgetIfLost(opened, thrown) || !isFirst) throw await this.#errorOf(thrown);
+      }
     }
   }
 
   async explain(root: SparkRelation, signal: AbortSignal): Promise<string> {
-    await this.#configure();
-    const answer = this.#call<{ explain: { text: string } }>("AnalyzePlan", {
-      explain: { plan: { root }, mode: 1 },
-    });
-    return (await unlessAborted(signal, answer)).explain.text;
+    const question = { explain: { plan: { root }, mode: SIMPLE_MODE } };
+    return (await this.analyze<{ explain: { text: string } }>(question, signal)).explain.text.trimEnd();
   }
 
   async close(): Promise<void> {
-    if (this.#configured) await Promise.allSettled([this.#call("ReleaseSession", {})]);
-    this.#client.close();
+    this.#closing.abort(new SpillwayError("CLOSED", "The engine was closed."));
+    await Promise.all([...this.#live].map((operation) => operation.end()));
+    // One that the address names may have other users.
+    if (this.#identity && !this.#address.sessionId)
+      await Promise.allSettled([this.#channel.call("ReleaseSession", this.#identity, briefly())]);
+    this.#channel.close();
   }
 
-  #configure(): Promise<unknown> {
+  #open(): Promise<Identity> {
+    this.#opened ??= this.#configure().catch(async (thrown: unknown) => {
+      this.#opened = undefined;
+      if (thrown instanceof Fault && thrown.isSessionLost) this.#identity = undefined;
+      throw await this.#errorOf(thrown);
+    });
+    return this.#opened;
+  }
+
+  async #configure(): Promise<Identity> {
+    const {
+      endpoint,
+      userId,
+      userAgent,
+      sessionId = this.#identity?.sessionId ?? randomUUID(),
+    } = this.#address;
+    const { signal } = this.#closing;
+    const names = { sessionId, userContext: { userId }, clientType: userAgent };
+    const { sparkVersion, serverSideSessionId } = await this.#channel.call<{
+      sparkVersion?: { version?: string };
+      serverSideSessionId?: string;
+    }>("AnalyzePlan", { ...names, sparkVersion: {} }, signal);
+    // With this in each request, a server that has lost the settings runs no plan.
+    const identity = { ...names, observedSessionId: serverSideSessionId };
+    this.#identity = identity;
+    const version = sparkVersion?.version ?? "of no known version";
+    if (!version.startsWith("4."))
+      throw new SpillwayError("REMOTE_IO", `Spark at ${endpoint} is ${version}, and Spillway needs Spark 4.`);
     const pairs = Object.entries(SETTINGS).map(([key, value]) => ({ key, value: String(value) }));
-    this.#configured ??= this.#call("Config", { operation: { set: { pairs } } });
-    return this.#configured;
+    await this.#channel.call("Config", { ...identity, operation: { set: { pairs } } }, signal);
+    return identity;
   }
 
-  #method<Response>(
-    name: string,
-    request: object,
-  ): [string, (value: object) => Buffer, (bytes: Buffer) => Response, object] {
-    const [asked, answered] = ["Request", "Response"].map((kind) => protocol.lookupType(name + kind));
-    return [
-      `/spark.connect.SparkConnectService/${name}`,
-      (value) => Buffer.from(asked.encode(value).finish()),
-      (bytes) => answered.decode(bytes) as Response,
-      { ...this.#identity, ...request },
-    ];
+  /** Spark often wraps the exception that tells what happened, and sends its causes only when asked. */
+  async #errorOf(thrown: unknown, writes = false): Promise<unknown> {
+    if (!(thrown instanceof Fault)) return thrown;
+    const errorId = thrown.info?.metadata.errorId;
+    const asked =
+      errorId &&
+      this.#identity &&
+      this.#channel.call<ErrorDetails>("FetchErrorDetails", { ...this.#identity, errorId }, briefly());
+    const details = await Promise.resolve(asked).catch(() => undefined);
+    return errorOf(details ? chainOf(thrown, details) : [thrown], this.#address, writes);
   }
 
-  #call<Response>(name: string, request: object): Promise<Response> {
-    return new Promise((resolve, reject) =>
-      this.#client.makeUnaryRequest(...this.#method<Response>(name, request), (error, response) =>
-        error ? reject(errorOf(error)) : resolve(response as Response),
-      ),
-    );
+  #forgetIfLost(opened: Promise<Identity>, thrown: unknown): boolean {
+    const isLost = thrown instanceof Fault && thrown.isSessionLost;
+    if (isLost && this.#opened === opened) this.#opened = this.#identity = undefined;
+    return isLost;
   }
 }
