@@ -90,6 +90,13 @@ export const PROGRAMS: readonly Program[] = [
     written: (output) => `SELECT * EXCLUDE (filename), parse_path(filename)[-2:]
       FROM ${csv(`${output}/*/*`, ", filename = true, hive_partitioning = false")}`,
   },
+  {
+    name: "s3-to-s3",
+    output: "zip-codes",
+    argumentsFor: fromAddresses,
+    expected: ({ addresses }) => `SELECT state, zip, count(*) FROM ${csv(addresses)} GROUP BY ALL`,
+    written: (output) => `SELECT state, zip, addresses FROM ${sqlString(`${output}/*/*.parquet`)}`,
+  },
 ];
 
 /** The rows that DuckDB expects, and how many rows only one of it and the program has. */

@@ -20,6 +20,7 @@ const CONTINUE_MS = 1000;
 const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 /** A name that does not exist, or a certificate that is not trusted, will be the same the next time. */
 const LASTING_FAULT = /^(ENOTFOUND|EPROTO|ERR_(TLS|SSL|INVALID|UNESCAPED)_.*|.*CERT.*|UNABLE_TO_.*)$/;
+const NEVER_CONNECTED = ["ECONNREFUSED", "EAI_AGAIN"];
 
 export interface Request {
   readonly method: string;
@@ -33,9 +34,12 @@ export interface Request {
 /** A failure that another try may not meet. Its message completes "Cannot read x: …". */
 export class Transient extends Error {
   readonly waitMs: number;
+  /** Whether the server may have done what it was asked. */
+  readonly isInDoubt: boolean;
 
-  constructor(message: string, waitMs = 0) {
+  constructor(message: string, isInDoubt = true, waitMs = 0) {
     super(message);
+    this.isInDoubt = isInDoubt;
     this.waitMs = waitMs;
   }
 }
@@ -56,14 +60,21 @@ export function failureOf(response: IncomingMessage, detail = "", mayPass = isTr
   const message = `the server answered ${statusCode} ${STATUS_CODES[statusCode] ?? ""}`.trim() + detail;
   const after = headers["retry-after"] ?? "";
   return mayPass
-    ? new Transient(message, Number(after) * 1000 || Date.parse(after) - Date.now() || 0)
+    ? new Transient(
+        message,
+        statusCode < 300 || statusCode >= 500,
+        Number(after) * 1000 || Date.parse(after) - Date.now() || 0,
+      )
     : new Refusal(message);
 }
 
 function connectionFailure(cause: unknown): Error {
   if (cause instanceof Transient || cause instanceof SpillwayError) return cause;
   const message = `the connection failed (${messageOf(cause).trim() || codeOf(cause)})`;
-  return LASTING_FAULT.test(codeOf(cause) ?? "") ? new Refusal(message) : new Transient(message);
+  const code = codeOf(cause) ?? "";
+  return LASTING_FAULT.test(code)
+    ? new Refusal(message)
+    : new Transient(message, !NEVER_CONNECTED.includes(code));
 }
 
 /** The tries at one thing that is wanted of a server. */

@@ -30,6 +30,10 @@ export function partBytes(number: number): number {
   return Math.min(PARTS.leastBytes * 2 ** doublings, PARTS.mostBytes);
 }
 
+function leavesDoubt(error: unknown): boolean {
+  return error instanceof Transient && error.isInDoubt;
+}
+
 /** For a request that goes on though the query has stopped. */
 export function cleanupTries(): Tries {
   return new Tries("Could not clean up", AbortSignal.timeout(CLEANUP_MS));
@@ -125,8 +129,8 @@ export class Upload implements Output {
   #part: Part;
   /** Set while the server has the upload open. */
   #id: string | undefined;
-  /** Requests to open it whose answers never came, and when the first was sent. */
-  readonly #unanswered = { count: 0, since: 0 };
+  /** Set if a request to open it has had no answer. */
+  #unansweredSince: number | undefined;
 
   constructor(uploads: Uploads, at: S3Address) {
     this.#uploads = uploads;
@@ -168,7 +172,7 @@ export class Upload implements Output {
     const conclude = (call: Call): Promise<unknown> =>
       tries.repeat(() =>
         client.exchange(call, tries).catch((error: unknown) => {
-          isInDoubt ||= error instanceof Transient;
+          isInDoubt ||= leavesDoubt(error);
           throw error;
         }),
       );
@@ -182,12 +186,12 @@ export class Upload implements Output {
       await this.#confirm(error);
     }
     this.#id = undefined;
-    if (this.#unanswered.count === 0) this.#uploads.open.delete(this);
+    if (this.#unansweredSince === undefined) this.#uploads.open.delete(this);
   }
 
   async cleanUp(): Promise<void> {
     if (this.#id !== undefined) await this.#abort(this.#id);
-    if (this.#unanswered.count > 0) await this.#abortUnanswered();
+    if (this.#unansweredSince !== undefined) await this.#abortUnanswered(this.#unansweredSince);
   }
 
   get #action(): string {
@@ -203,18 +207,16 @@ export class Upload implements Output {
     const tries = this.#tries();
     const call = { method: "POST", query: { uploads: "" }, headers: { [MARK]: this.#mark } };
     open.add(this);
-    this.#unanswered.since = performance.now();
-    await tries.repeat(async () => {
-      this.#unanswered.count++;
-      const { xml } = await client
+    const sentAt = performance.now();
+    const { xml } = await tries.repeat(() =>
+      client
         .exchange({ ...this.#at, ...call, expects: "InitiateMultipartUploadResult" }, tries)
         .catch((error: unknown) => {
-          if (!(error instanceof Transient)) this.#unanswered.count--;
+          if (leavesDoubt(error)) this.#unansweredSince ??= sentAt;
           throw error;
-        });
-      this.#unanswered.count--;
-      this.#id = textOf(xml, "UploadId");
-    });
+        }),
+    );
+    this.#id = textOf(xml, "UploadId");
   }
 
   async #startPart(): Promise<void> {
@@ -268,12 +270,12 @@ export class Upload implements Output {
   }
 
   /** Their ids are not known. They are the uploads to this key that began since then, and have no part. */
-  async #abortUnanswered(): Promise<void> {
+  async #abortUnanswered(sentAt: number): Promise<void> {
     const { client } = this.#uploads;
     const listing = { ...this.#at, key: "", method: "GET", query: { uploads: "", prefix: this.#at.key } };
     const { xml, headers } = await client.call(listing, cleanupTries());
     // By the server's clock, which it gives in whole seconds.
-    const since = Date.parse(headers.date ?? "") - (performance.now() - this.#unanswered.since) - 1000;
+    const since = Date.parse(headers.date ?? "") - (performance.now() - sentAt) - 1000;
     for (const upload of childrenOf(xml, "Upload")) {
       if (textOf(upload, "Key") !== this.#at.key || Date.parse(textOf(upload, "Initiated")) < since) continue;
       const query = { uploadId: textOf(upload, "UploadId"), "max-parts": "1" };

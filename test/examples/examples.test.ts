@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
 import { exampleInputs } from "../../bench/examples/inputs.ts";
 import { checkOutput, PROGRAMS } from "../../bench/examples/programs.ts";
+import { mockS3, saveObjects, variablesFor } from "../support/s3.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const inputFolder = mkdtempSync(join(tmpdir(), "spillway-test-"));
@@ -24,6 +25,15 @@ test.each(PROGRAMS)("$name writes what DuckDB expects", async (program) => {
   const { rows, wrong } = await checkOutput(program, inputs, output);
   expect(rows).toBeGreaterThan(500);
   expect(wrong).toBe(0);
+});
+
+test("s3-to-s3 does the same from S3 to S3", async () => {
+  const s3 = await mockS3({ objects: new Map([["addresses/1.csv", readFileSync(inputs.addresses)]]) });
+  const command = ["examples/s3-to-s3.js", "s3://test/addresses/", "s3://test/zip-codes/"];
+  await promisify(execFile)(process.execPath, command, { env: { ...process.env, ...variablesFor(s3) } });
+  const [program, folder] = [PROGRAMS.find(({ name }) => name === "s3-to-s3"), temporaryFolder()];
+  saveObjects(s3, folder);
+  expect(await checkOutput(program, inputs, join(folder, "zip-codes"))).toMatchObject({ wrong: 0 });
 });
 
 test("the check notices a wrong row and a missing one", async () => {

@@ -203,10 +203,18 @@ describe.each(Object.entries(SERVERS))("S3, as %s has it,", (_, start) => {
   });
 
   test("refuses a wrong key, and the error shows no secret", async () => {
-    const { idsOf } = await setUp(start(), { credentials: { ...KEYS, secretAccessKey: "hush" } });
-    const { code, message } = await failureOf(idsOf("t.csv"));
-    expect(code).toBe("REMOTE_IO");
-    expect(message).toMatch(/t\.csv: the server answered 403 Forbidden \(SignatureDoesNotMatch\)\.$/);
+    const { engine, root, idsOf } = await setUp(start(), {
+      credentials: { ...KEYS, secretAccessKey: "hush" },
+    });
+    for (const work of [
+      () => idsOf("t.csv"),
+      () => engine.from(() => longRows(3000)).write(`${root}t.csv`),
+    ]) {
+      const { code, message } = await failureOf(work());
+      expect(code).toBe("REMOTE_IO");
+      expect(message).toMatch(/t\.csv: the server answered 403 Forbidden \(SignatureDoesNotMatch\)\.$/);
+    }
+    engine.expectEmpty();
   });
 });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, gzipSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { makeVector, Table, tableToIPC, vectorFromArray } from "apache-arrow";
 import { describe, expect, test } from "vitest";
@@ -249,4 +249,16 @@ test("Parquet is read from bytes, chunks and streams", async () => {
     /engine.from.*truncated/,
   );
   engine.expectEmpty();
+});
+
+test("text that is packed against the request is unpacked if it is gzip, and else refused", async () => {
+  const text = "id\n1\n";
+  const server = await webServer({ "gzip.csv": gzipSync(text), "br.csv": brotliCompressSync(text) });
+  server.alter = (answer, { url }) => ({
+    ...answer,
+    headers: { ...answer.headers, "content-encoding": url.slice(1, -4) },
+  });
+  const engine = await guardedEngine({ memoryLimit: "16MiB" });
+  expect(await engine.read(`${server.origin}/gzip.csv`).toArray()).toEqual([{ id: 1 }]);
+  await expect(engine.read(`${server.origin}/br.csv`).toArray()).rejects.toThrow("packed as br");
 });

@@ -1,4 +1,6 @@
 import { createHash, createHmac, randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { parseXml } from "@rgrove/parse-xml";
 import { onTestFinished } from "vitest";
 import { BACK_OFF_MS, Tries } from "../../io/remote/request.ts";
@@ -159,7 +161,7 @@ function serve(s3, request, { path, key, query }, body) {
   if (method !== "GET" && headers["transfer-encoding"]) return s3Error(411, "MissingContentLength");
   const refusal = refusalOf(s3, request, path, query, body);
   if (refusal) return refusal;
-  if (path.split("/")[1] !== "test") return s3Error(404, "NoSuchBucket");
+  if (path.split("/")[1] !== s3.bucket) return s3Error(404, "NoSuchBucket");
   if (key === "") return ofBucket(s3, method, query, body);
   if ("uploadId" in query) return ofUpload(s3, method, key, query, body);
   if (method === "POST" && "uploads" in query) {
@@ -184,6 +186,7 @@ export async function mockS3(settings = {}) {
     objects: new Map(),
     uploads: new Map(),
     requests: [],
+    bucket: "test",
     region: "us-east-1",
     token: undefined,
     clockAhead: 0,
@@ -217,6 +220,24 @@ export async function mockS3(settings = {}) {
     else respond(response, answer);
   });
   return Object.assign(s3, { options: { endpoint, region: "us-east-1", credentials: KEYS } });
+}
+
+/** The variables that lead another process to it. */
+export function variablesFor({ options }) {
+  return {
+    AWS_ENDPOINT_URL_S3: options.endpoint,
+    AWS_ACCESS_KEY_ID: KEYS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: KEYS.secretAccessKey,
+    AWS_SESSION_TOKEN: "",
+  };
+}
+
+/** Writes each object to the file of its key. */
+export function saveObjects({ objects }, folder) {
+  for (const [key, bytes] of objects) {
+    mkdirSync(dirname(join(folder, key)), { recursive: true });
+    writeFileSync(join(folder, key), bytes);
+  }
 }
 
 /** A folder of its own in the bucket "test", of any server. */

@@ -1,10 +1,12 @@
-import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFile, spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
 import { runInShell } from "../../support/command.ts";
+import { mockS3, saveObjects, variablesFor } from "../../support/s3.ts";
 import { temporaryFolder } from "../../support/temporary-folder.ts";
 import { BLOCKS, blocksIn, commandsOf } from "./blocks.ts";
 import { writeFixtures } from "./fixtures.ts";
@@ -53,17 +55,22 @@ test.each(PROGRAMS)("the program at $place runs", async ({ code }) => {
   const cwd = copyOfFixtures();
   writeFileSync(join(cwd, "example.js"), transformSync(code, { loader: "ts" }).code);
   cpSync(new URL("surroundings.js", import.meta.url), join(cwd, "surroundings.js"));
+  const objects = new Map([["orders/1.parquet", readFileSync(join(cwd, "orders/1.parquet"))]]);
+  const s3 = await mockS3({ bucket: "my-bucket", objects });
   const env = {
+    ...variablesFor(s3),
     USES_IMPORTS: /^import /m.test(code) ? "1" : "",
     MAKES_ENGINE: /new Engine/.test(code) ? "1" : "",
   };
-  const options = { cwd, env: { ...process.env, ...env }, input: "id\n7\n", encoding: "utf8" };
-  const { status, stdout, stderr } = spawnSync(
+  const options = { cwd, env: { ...process.env, ...env } };
+  const running = promisify(execFile)(
     process.execPath,
     ["--import", "./surroundings.js", "example.js"],
     options,
   );
-  expect(status, stderr).toBe(0);
+  running.child.stdin.end("id\n7\n");
+  const { stdout, stderr } = await running;
+  saveObjects(s3, join(cwd, "my-bucket"));
   const unused = JSON.parse(stderr);
   // Only a line whose comment says that it does not compile may fail.
   expect(unused.filter((outcome) => !Array.isArray(outcome))).toEqual(

@@ -33,6 +33,12 @@ export const RESULTS = {
        join './orders.parquet' on l_orderkey = o_orderkey where l_shipdate >= '1995-01-01' group by 1 order by 1`,
     );
   },
+  "s3://my-bucket/totals/": ({ cwd }) =>
+    expectSameRows(
+      cwd,
+      "select status, customerId, spent::int from './my-bucket/totals/*/*.parquet' order by all",
+      "select status, customerId, sum(price)::int from './orders/1.parquet' group by all order by all",
+    ),
   "sum(price) as spent": ({ stdout }) => expect(stdout).toBe("[ { customer: 'Ada', spent: 400 } ]\n"),
   'countDistinct("customerId")': ({ unused }) =>
     expect(unused).toEqual([
