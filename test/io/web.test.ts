@@ -262,3 +262,17 @@ test("text that is packed against the request is unpacked if it is gzip, and els
   expect(await engine.read(`${server.origin}/gzip.csv`).toArray()).toEqual([{ id: 1 }]);
   await expect(engine.read(`${server.origin}/br.csv`).toArray()).rejects.toThrow("packed as br");
 });
+
+test("dictionaries in zstd are read, though the calling thread has not loaded that", async () => {
+  const [path, rows] = [
+    join(temporaryFolder(), "t.parquet"),
+    Array.from({ length: 3000 }, (_, id) => ({ kind: "abc"[id % 3].repeat(40) })),
+  ];
+  await (await guardedEngine({ memoryLimit: "16MiB" })).from(rows).write(path, { compression: "zstd" });
+  const server = await webServer({ "t.parquet": readFileSync(path) });
+  const engine = await guardedEngine({ memoryLimit: "16MiB", threads: 1 });
+  const query = engine.sql("select kind, count(*) as n from $1 group by 1 order by 1", [
+    engine.read(`${server.origin}/t.parquet`),
+  ]);
+  expect(await query.toArray()).toEqual(rows.slice(0, 3).map((row) => ({ ...row, n: 1000 })));
+});

@@ -1,12 +1,9 @@
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
+import type { Decoding } from "../../../formats/file-bytes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import { Codec, PhysicalType } from "../../../formats/parquet/enums.ts";
-import {
-  entriesIn,
-  readSmallDictionary,
-  SMALL_DICTIONARY_BYTES,
-} from "../../../formats/parquet/small-dictionaries.ts";
+import { entriesIn, SMALL_DICTIONARY_BYTES } from "../../../formats/parquet/small-dictionaries.ts";
 import { decodeFile } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace } from "../../../runtime/turns.ts";
@@ -33,21 +30,20 @@ function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly nu
   );
 }
 
-/** The files of one plan are all local, or none is. */
+/** A job decodes them even if they are fetched here, since a codec may be loaded only where jobs run. */
 async function readDictionaries(
   scope: TaskScope,
   requests: readonly { file: GroupPlace["file"]; chunk: Chunk; isText: boolean }[],
 ): Promise<(string | false)[]> {
-  const local = requests.flatMap(({ file, chunk, isText }) =>
-    "local" in file ? { file: file.local, chunk, isText } : [],
-  );
-  if (local.length > 0) return scope.run(readSmallDictionaries, local);
-  return Promise.all(
-    requests.map(
-      ({ file, chunk, isText }) =>
-        "remote" in file && decodeFile(scope, file.remote, readSmallDictionary(scope.machine, chunk, isText)),
-    ),
-  );
+  function* bytesOf({ start, dictionaryBytes }: Chunk): Decoding<Uint8Array> {
+    return yield { start, end: start + dictionaryBytes };
+  }
+  const atHand = requests.map(async ({ file, chunk, isText }) => ({
+    from: "local" in file ? file.local : await decodeFile(scope, file.remote, bytesOf(chunk)),
+    chunk,
+    isText,
+  }));
+  return scope.run(readSmallDictionaries, await Promise.all(atHand));
 }
 
 /** Those that their footers have not kept are read. Unset if one is not small. */

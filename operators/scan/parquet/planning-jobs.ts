@@ -22,7 +22,8 @@ interface FooterRequest extends FileName {
 }
 
 interface DictionaryRequest {
-  readonly file: TaskFile;
+  /** Its file, or its own bytes if they were fetched. */
+  readonly from: TaskFile | Uint8Array;
   readonly chunk: Chunk;
   readonly isText: boolean;
 }
@@ -55,10 +56,12 @@ export const readSmallDictionaries = defineJob(
   (machine, requests: readonly DictionaryRequest[]) =>
     holdingFiles(() => {
       const dictionaries: (string | false)[] = [];
-      for (const { file, chunk, isText } of requests) {
-        dictionaries.push(
-          decodeFrom(bytesOfFile(machine, file), readSmallDictionary(machine, chunk, isText)),
-        );
+      for (const { from, chunk, isText } of requests) {
+        const file =
+          from instanceof Uint8Array
+            ? { path: "a dictionary", read: (to: Uint8Array) => to.set(from) }
+            : bytesOfFile(machine, from);
+        dictionaries.push(decodeFrom(file, readSmallDictionary(machine, chunk, isText)));
         if (dictionaries.at(-1) === false) break;
       }
       return dictionaries;
