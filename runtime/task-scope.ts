@@ -9,6 +9,8 @@ const CANCELLED = Symbol("this part of the query is no longer wanted");
 
 /** What all the attempts at one run of a query share. It is the key to whatever must outlast an attempt. */
 export class Attempts {
+  /** The rows that readers of text have skipped. */
+  badRows = 0;
   readonly #cleanups: (() => Promise<void>)[] = [];
 
   /** Runs once the last attempt has ended. */

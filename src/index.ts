@@ -1,5 +1,6 @@
 export type { Row } from "../columns/to-rows.ts";
 export { type ErrorCode, SpillwayError } from "../errors/spillway-error.ts";
+export type { BadRow } from "../formats/text/errors.ts";
 export type { S3Credentials, S3Options } from "../io/s3/options.ts";
 export {
   anyValue,

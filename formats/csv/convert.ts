@@ -80,7 +80,7 @@ export function convertColumn(
   fields: Fields,
   column: number,
   { type, style }: Reading,
-  batch: BatchBuilder,
+  batch: Pick<BatchBuilder, "take" | "next" | "setColumn">,
 ): number {
   const { machine, work, rows } = fields;
   const { kernels } = machine;

@@ -5,6 +5,7 @@ import {
   FIELD_LENGTH,
   FIELD_SIZE,
   FIELD_START,
+  LAST_STRUCK,
   LENGTH_MASK,
   NOT_FLOAT,
   NOT_NUMBER,
@@ -26,7 +27,7 @@ import {
 import { Arena, pieceSize } from "../../memory/arena.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { lineAt, type TextChunk } from "../text/chunk.ts";
-import { errorAtLine } from "../text/errors.ts";
+import { errorAtLine, SKIP_REMEDY } from "../text/errors.ts";
 import { readFloat } from "../text/floats.ts";
 import { addEvidence, DECIMAL_MARKS, type Evidence } from "./evidence.ts";
 import {
@@ -35,7 +36,7 @@ import {
   textAfterQuoteProblem,
   unclosedQuoteProblem,
 } from "./malformed.ts";
-import { type Dialect, marksOf } from "./settings.ts";
+import { type Dialect, rulesOf } from "./settings.ts";
 
 const ADDRESS_BYTES = 4;
 /** Each row may have a place in the list of undecided floats. */
@@ -65,7 +66,7 @@ export function rowsInScratch(fieldCount: number, columnCount: number, scratchBy
 export class Fields {
   readonly machine: Machine;
   readonly dialect: Dialect;
-  readonly marks: ReturnType<typeof marksOf>;
+  readonly marks: ReturnType<typeof rulesOf>;
   readonly work: number;
   rows = 0;
   /** What those rows take of the text. */
@@ -76,6 +77,7 @@ export class Fields {
   readonly #tableList: number;
   readonly #tables: number;
   readonly #capacity: number;
+  #firstRow = 0;
 
   /** @param places where in a row each wanted column is; -1 for one that this input lacks */
   constructor(machine: Machine, chunk: TextChunk, dialect: Dialect, places: readonly number[]) {
@@ -83,7 +85,7 @@ export class Fields {
     this.machine = machine;
     this.#chunk = chunk;
     this.dialect = dialect;
-    this.marks = marksOf(dialect);
+    this.marks = rulesOf(dialect);
     this.#places = places;
     this.#capacity = Math.min(
       chunk.maxRows,
@@ -100,22 +102,29 @@ export class Fields {
   }
 
   tableOf(column: number): number {
-    return this.#tables + column * this.#capacity * FIELD_SIZE;
+    return this.#tables + (column * this.#capacity + this.#firstRow) * FIELD_SIZE;
+  }
+
+  /** From now on it shows only these of the rows that were split. */
+  narrow(firstRow: number, rows: number): void {
+    [this.#firstRow, this.rows] = [firstRow, rows];
+  }
+
+  addressOf(column: number, row: number): number {
+    return this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_START);
   }
 
   /** Stops before a malformed row, which is an error once it comes first. */
   split(maxRows: number): void {
     const { machine, work } = this;
     const { address, size } = this.#chunk.text;
-    const { keepEmptyRows, doubtsQuotes, fieldCount, spareFields, isSpaced, nullValues } = this.dialect;
+    const { keepEmptyRows, spareFields, isSpaced, nullValues } = this.dialect;
     const status = machine.kernels.splitCsvRows(
       work,
       address,
       size,
       ...this.marks,
       keepEmptyRows,
-      doubtsQuotes,
-      fieldCount,
       spareFields,
       this.#tableList,
       maxRows,
@@ -146,7 +155,7 @@ export class Fields {
   }
 
   lineOf(column: number, row: number): number {
-    return this.#lineAt(this.machine.getU32(this.tableOf(column) + row * FIELD_SIZE + FIELD_START));
+    return this.#lineAt(this.addressOf(column, row));
   }
 
   /** The last row and then the lines above it, with a character for each byte. */
@@ -155,7 +164,8 @@ export class Fields {
     const text = Buffer.from(this.machine.view.buffer, address, this.bytes);
     let start = this.rows === 0 ? 0 : this.machine.getU32(this.work + WORK_LAST_ROW) - address;
     for (let end = text.length; end > 0; ) {
-      yield text.toString("latin1", start, Math.min(end, start + GLANCE_BYTES));
+      if (text[start] < LAST_STRUCK)
+        yield text.toString("latin1", start, Math.min(end, start + GLANCE_BYTES));
       end = start;
       start = text.subarray(0, end - 1).findLastIndex((byte) => byte === LINE_FEED || byte === RETURN) + 1;
     }
@@ -240,7 +250,7 @@ export class Fields {
     }
     if (status === ROWS_IN_QUOTES) return errorAtLine(label, this.#lineAt(fault), ROWS_IN_QUOTES_PROBLEM);
     const problem = status === UNCLOSED_QUOTE ? unclosedQuoteProblem : textAfterQuoteProblem;
-    return errorAtLine(label, this.#lineAt(fault), problem(this.dialect));
+    return errorAtLine(label, this.#lineAt(fault), `${problem(this.dialect)} ${SKIP_REMEDY}`);
   }
 }
 

@@ -48,7 +48,13 @@ function fieldPattern(syntax: Syntax): RegExp {
  *
  * @param text a character for each byte of UTF-8
  */
-export function firstRows(text: string, from: number, syntax: Syntax, isWhole: boolean): FirstRow[] {
+export function firstRows(
+  text: string,
+  from: number,
+  syntax: Syntax,
+  isWhole: boolean,
+  skipsBroken = false,
+): FirstRow[] {
   const { delimiter, quote, comment } = syntax;
   const field = fieldPattern(syntax);
   const [quoteMark, escapeMark] = [quote, syntax.escape].map(patternOf);
@@ -86,7 +92,7 @@ export function firstRows(text: string, from: number, syntax: Syntax, isWhole: b
       ending = after ?? "";
     }
     const end = field.lastIndex;
-    const isCut = (end === text.length && ending !== "\n") || (isBroken && rows.length > 0);
+    const isCut = (end === text.length && ending !== "\n") || (isBroken && rows.length > 0 && !skipsBroken);
     if (isCut && !isWhole) break;
     rows.push({ cells, areQuoted, start, end, isBroken, isComment: text[start] === "#", isSpaced });
   }

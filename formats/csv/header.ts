@@ -11,6 +11,8 @@ export interface HeaderHints {
   readonly nullValues: readonly string[];
   /** From the options, and from the inputs before this one, in lower case. */
   readonly knownNames: ReadonlySet<string>;
+  /** Whether a row would be read below that header, and not be skipped. */
+  isKept(row: FirstRow, header: FirstRow): boolean;
 }
 
 /**
@@ -54,7 +56,8 @@ function isUnlike(cell: string, values: readonly string[]): boolean {
   return isKind ? !values.some(isKind) : !isValue(cell);
 }
 
-export function judgeFirstRow([first, ...others]: readonly FirstRow[], hints: HeaderHints): Verdict {
+export function judgeFirstRow([first, ...rest]: readonly FirstRow[], hints: HeaderHints): Verdict {
+  const others = rest.filter((row) => hints.isKept(row, first));
   const isFilled = (cell = ""): boolean => !NO_VALUE.test(cell) && !hints.nullValues.includes(cell);
   const known = first.cells.filter((cell) => isKnownName(cell, hints)).length;
   if (known > 0 && known >= Math.min(filledCells(first), hints.knownNames.size)) return "names";

@@ -1,13 +1,22 @@
+import { isUtf8 } from "node:buffer";
 import { MAX_COLUMNS } from "../../columns/limits.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { MiB } from "../../memory/sizes.ts";
 import { withPlanningMemory } from "../../runtime/planning-memory.ts";
+import { undecodable } from "../text/decode.ts";
 import { errorAtLine } from "../text/errors.ts";
 import { type FirstRow, firstRows, widthWithoutEmptyEnd } from "./first-rows.ts";
-import { type HeaderHints, hasRowNames, judgeFirstRow, uniqueNames, type Verdict } from "./header.ts";
+import {
+  type HeaderHints,
+  hasRowNames,
+  isValue,
+  judgeFirstRow,
+  uniqueNames,
+  type Verdict,
+} from "./header.ts";
 import { unclosedQuoteProblem } from "./malformed.ts";
 import type { CsvSettings, Dialect } from "./settings.ts";
-import { titleRows } from "./title-rows.ts";
+import { commonestWidth, titleRows } from "./title-rows.ts";
 
 /** In the order that breaks a tie: commas are the likeliest to be there for another reason. */
 const DELIMITERS = ["\t", ";", ",", "|"];
@@ -29,7 +38,7 @@ export interface Layout {
 
 interface Table {
   readonly delimiter: string;
-  /** From the header on. */
+  /** From the header on, without those that will be skipped. */
   readonly rows: readonly FirstRow[];
   readonly hasRowNames: boolean;
   /** The part of all the first rows that are as wide as it is; 0 with one column. */
@@ -53,6 +62,35 @@ export function errorInHead(head: CsvHead, position: number, problem: string): S
   return errorAtLine(head.label, lineInHead(head, position), problem);
 }
 
+function fits(row: FirstRow, header: FirstRow, padRows = false): boolean {
+  const isFull = padRows || row.cells.length >= widthWithoutEmptyEnd(header);
+  return !row.isBroken && isFull && widthWithoutEmptyEnd(row) <= header.cells.length;
+}
+
+function ofCommonestWidth(rows: readonly FirstRow[]): FirstRow[] {
+  const whole = rows.filter(({ isBroken }) => !isBroken);
+  const width = whole.length > 0 ? commonestWidth(whole) : 0;
+  return whole.filter(({ cells }) => cells.length === width);
+}
+
+/** Without a first row that is itself bad. Only a table with no header can have one. */
+function fromFirstGoodRow(
+  rows: readonly FirstRow[],
+  settings: CsvSettings,
+  hints: HeaderHints,
+): readonly FirstRow[] {
+  const usual = ofCommonestWidth(rows);
+  if (settings.header || usual.length < 2 || 2 * usual.length <= rows.length) return rows;
+  const above = rows.slice(0, rows.indexOf(usual[0]));
+  // One name above values with decimal commas is a header still.
+  const isOdd = ({ cells }: FirstRow): boolean =>
+    cells.some(isValue) || (cells.length === 1 && usual[0].cells.length > 2);
+  const isBare =
+    settings.header === false || (above.every(isOdd) && judgeFirstRow(usual, hints) === "values");
+  const isPadded = settings.padRows && rows[0].cells.length > usual[0].cells.length;
+  return isBare && !isPadded ? rows.slice(above.length) : rows;
+}
+
 function tableOf(
   all: readonly FirstRow[],
   delimiter: string,
@@ -60,18 +98,28 @@ function tableOf(
   hints: HeaderHints,
 ): Table {
   const mayHaveHeader = all.length > 0 && settings.header !== false;
-  if (mayHaveHeader && hasRowNames(all, delimiter, hints)) {
-    const [header, ...others] = all;
+  const skips = settings.onBadRow !== "error";
+  const usual = skips ? [...all.slice(0, 1), ...ofCommonestWidth(all.slice(1))] : all;
+  if (
+    mayHaveHeader &&
+    2 * usual.length > all.length + Number(skips) &&
+    hasRowNames(usual, delimiter, hints)
+  ) {
+    const [header, ...others] = usual;
     const rows = [{ ...header, cells: ["", ...header.cells] }, ...others];
     return { delimiter, rows, hasRowNames: true, regularity: 1 };
   }
   const mayHaveTitle = mayHaveHeader && settings.skipRows === undefined;
-  const rows = mayHaveTitle ? all.slice(titleRows(all, hints, delimiter === settings.usualDelimiter)) : all;
+  const below = mayHaveTitle ? all.slice(titleRows(all, hints, delimiter === settings.usualDelimiter)) : all;
+  const rows = skips ? fromFirstGoodRow(below, settings, hints) : below;
   const width = rows.at(0)?.cells.length ?? 0;
-  const fits = (row: FirstRow): boolean =>
-    !row.isBroken && row.cells.length >= widthWithoutEmptyEnd(rows[0]) && widthWithoutEmptyEnd(row) <= width;
-  const regularity = width > 1 ? rows.filter(fits).length / all.length : 0;
-  return { delimiter, rows, hasRowNames: false, regularity };
+  const regularity = width > 1 ? rows.filter((row) => fits(row, rows[0])).length / all.length : 0;
+  return {
+    delimiter,
+    rows: rows.filter((row, index) => index === 0 || hints.isKept(row, rows[0])),
+    hasRowNames: false,
+    regularity,
+  };
 }
 
 function findTable(
@@ -83,7 +131,12 @@ function findTable(
   const [line = "", named] = DELIMITER_LINE.exec(bytes.slice(start)) ?? [];
   const from = start + line.length;
   const tableBy = (delimiter: string): Table =>
-    tableOf(firstRows(bytes, from, { ...settings, delimiter }, isWhole), delimiter, settings, hints);
+    tableOf(
+      firstRows(bytes, from, { ...settings, delimiter }, isWhole, settings.onBadRow !== "error"),
+      delimiter,
+      settings,
+      hints,
+    );
   const known = settings.delimiter ?? named;
   // A single column with decimal commas shows no delimiter.
   const usual = settings.decimalSeparator === settings.usualDelimiter ? ";" : settings.usualDelimiter;
@@ -116,11 +169,16 @@ export function detectLayout(
   knownNames: ReadonlySet<string>,
 ): Layout | undefined {
   const { header, columns, nullValues, escapeFormulas } = settings;
-  const hints = { nullValues, knownNames };
+  const skips = settings.onBadRow !== "error";
+  const hints: HeaderHints = {
+    nullValues,
+    knownNames,
+    isKept: (row, first) => !skips || fits(row, first, settings.padRows),
+  };
   const { table, from } = findTable(head, settings, hints);
   const { delimiter, rows } = table;
   if (rows.length === 0) return undefined;
-  const [first, second = first] = rows;
+  const [first] = rows;
   const { cells } = first;
   if (cells.length > MAX_COLUMNS)
     throw errorInHead(head, first.start, `it has more than ${MAX_COLUMNS} columns.`);
@@ -130,7 +188,8 @@ export function detectLayout(
 
   // Columns at the end with neither a name nor a value are what a trailing delimiter leaves.
   const used = isNamed ? Math.max(...rows.map(widthWithoutEmptyEnd), 1) : cells.length;
-  const fieldCount = columns?.length ?? Math.min(used, cells.length);
+  const widest = settings.padRows && !isNamed ? Math.max(...rows.map((row) => row.cells.length)) : 0;
+  const fieldCount = columns?.length ?? Math.max(Math.min(used, cells.length), widest);
   if (isNamed && (fieldCount > cells.length || fieldCount < widthWithoutEmptyEnd(first))) {
     throw errorInHead(
       head,
@@ -139,11 +198,14 @@ export function detectLayout(
     );
   }
   const hasEmptyEnd = (row: FirstRow): boolean => widthWithoutEmptyEnd(row) <= fieldCount;
-  const trailing = rows.slice(1).every((row) => row.cells.length > fieldCount && hasEmptyEnd(row))
-    ? second
+  const usual = skips || settings.padRows ? ofCommonestWidth(rows.slice(1)) : rows.slice(1);
+  const trailing = usual.every((row) => row.cells.length > fieldCount && hasEmptyEnd(row))
+    ? (usual[0] ?? first)
     : first;
   const spareFields = Math.max(cells.length, trailing.cells.length, fieldCount) - fieldCount;
-  const written = cells.slice(0, fieldCount).map((cell) => (isNamed ? cell : ""));
+  const written = isNamed ? cells.slice(0, fieldCount) : new Array<string>(fieldCount).fill("");
+  if (isNamed && !isUtf8(head.text.subarray(first.start, first.end)))
+    throw errorInHead(head, first.start, undecodable("utf-8").message);
   return {
     dialect: {
       delimiter,
@@ -158,6 +220,8 @@ export function detectLayout(
       doubtsQuotes:
         delimiter === "\t" && fieldCount > 1 && !settings.isQuoteGiven && !first.areQuoted.includes(true),
       nullValues,
+      padRows: settings.padRows,
+      checks: skips ? [] : undefined,
     },
     names: columns ?? uniqueNames(escapeFormulas ? written.map(unescapeFormula) : written),
     skippedBytes: isNamed ? first.end : from,

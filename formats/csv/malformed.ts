@@ -1,3 +1,4 @@
+import { SKIP_REMEDY } from "../text/errors.ts";
 import type { Dialect, Syntax } from "./settings.ts";
 
 // What is wrong with a row that does not split, and the options that may mend it.
@@ -20,18 +21,24 @@ export function textAfterQuoteProblem(syntax: Syntax): string {
   return `a quoted field is not closed, or text follows its closing quote. ${quoteRemedy(syntax)}`;
 }
 
+export function raggedReason(fields: number, fieldCount: number): string {
+  return `the row has ${fields} ${fields === 1 ? "field" : "fields"}, not ${fieldCount}`;
+}
+
 /** @param start the first characters of the row */
 export function raggedRowProblem(dialect: Dialect, fields: number, start: string): string {
   const { delimiter, quote, fieldCount } = dialect;
   const [comment] = USUAL_COMMENT.exec(start) ?? [];
   const hasOtherQuotes = quote !== "'" && `${delimiter}${start}`.includes(`${delimiter}'`);
   return [
-    `the row has ${fields} ${fields === 1 ? "field" : "fields"}, not ${fieldCount}.`,
+    `${raggedReason(fields, fieldCount)}.`,
     `Quote any field that holds ${JSON.stringify(delimiter)}, or pass { delimiter } if that is not what parts them.`,
     "Lines below or above the table are passed over with { footerRows } or { skipRows }.",
     comment && `If it is a comment, pass { comment: "${comment}" }.`,
     quote !== "" && start.includes(quote) && quoteRemedy(dialect),
     hasOtherQuotes && `If apostrophes enclose its fields, pass { quote: "'" }.`,
+    fields < fieldCount && "To fill short rows with nulls, pass { padRows: true }.",
+    SKIP_REMEDY,
   ]
     .filter(Boolean)
     .join(" ");

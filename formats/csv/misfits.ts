@@ -2,6 +2,7 @@ import { exactTypeName } from "../../columns/type-names.ts";
 import type { Member } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { DECIMAL_COMMA } from "../../kernels/layout/csv.ts";
+import { SKIP_REMEDY } from "../text/errors.ts";
 import { type Basis, givenStyle, isMoment, isNumeric, ORDER_SIGNS, readingOf } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
 import { isValue } from "./header.ts";
@@ -14,7 +15,7 @@ export function shownCell(text: string): string {
   return JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
 }
 
-function describe(text: string, { name, type }: Member): string {
+export function describeMisfit(text: string, { name, type }: Member): string {
   return `${shownCell(text)} in column ${JSON.stringify(name)} does not fit ${exactTypeName(type)}`;
 }
 
@@ -28,7 +29,11 @@ export function misfit(fields: Fields, index: number, row: number, column: Membe
   if (isMoment(column.type)) spelling = ' say how dates are spelled, as in { dateFormat: "DD/MM/YYYY" },';
   else if (isNumeric(column.type) && /\d[.,]\d/.test(text)) spelling = " give its { decimalSeparator },";
   const remedy = `Give the column another type in { schema },${spelling} or list the value in { nullValues }.`;
-  return fields.errorAt(index, row, `${describe(text, column)}. ${remedy}${footerRemedy(text)}`);
+  return fields.errorAt(
+    index,
+    row,
+    `${describeMisfit(text, column)}. ${remedy}${footerRemedy(text)}${fields.dialect.checks ? "" : ` ${SKIP_REMEDY}`}`,
+  );
 }
 
 /** For the first value of a stream that changes a column's reading. Names the type that suits all those seen. */
@@ -54,7 +59,7 @@ export function contradiction(
   return fields.errorAt(
     index,
     row,
-    `${describe(text, column)} as its first rows have it, ${NO_SECOND_READ}. ` +
+    `${describeMisfit(text, column)} as its first rows have it, ${NO_SECOND_READ}. ` +
       `Pass { ${schema(isRespelled ? "string" : wider)} }${other}.${footerRemedy(text)}`,
   );
 }

@@ -1,4 +1,11 @@
-import { MOST_COMMENT_BYTES, NO_QUOTE } from "../../kernels/layout/csv.ts";
+import type { DataType } from "../../columns/types.ts";
+import {
+  DOUBTS_QUOTES,
+  MOST_COMMENT_BYTES,
+  NO_QUOTE,
+  PADS_ROWS,
+  SKIPS_ROWS,
+} from "../../kernels/layout/csv.ts";
 import type { TextEncoding } from "../text/decode.ts";
 import type { OnBadRow } from "../text/errors.ts";
 
@@ -27,6 +34,8 @@ export interface CsvSettings {
   readonly escapeFormulas: boolean;
   readonly onBadRow: OnBadRow;
   readonly padRows: boolean;
+  /** The same object whenever one call's input is opened. */
+  readonly identity: object;
   readonly encoding: TextEncoding | undefined;
 }
 
@@ -35,8 +44,16 @@ export interface Syntax extends Pick<CsvSettings, "quote" | "escape" | "comment"
   readonly delimiter: string;
 }
 
+/** A column whose type was given. A row is bad if its value there fits that type in none of the styles. */
+export interface TypeCheck {
+  readonly place: number;
+  readonly name: string;
+  readonly type: DataType;
+  readonly styles: readonly number[];
+}
+
 /** How one input's rows are written. */
-export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escapeFormulas"> {
+export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escapeFormulas" | "padRows"> {
   readonly fieldCount: number;
   /** How many empty fields may follow those, where rows end in a delimiter. */
   readonly spareFields: number;
@@ -44,6 +61,8 @@ export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escap
   readonly isSpaced: boolean;
   /** Its writer may never quote, as many of tab-separated text do not. */
   readonly doubtsQuotes: boolean;
+  /** Set where bad rows are skipped. */
+  readonly checks: readonly TypeCheck[] | undefined;
 }
 
 /** In the order that the kernels take them. */
@@ -54,4 +73,11 @@ export function marksOf(
   const comment = Buffer.alloc(MOST_COMMENT_BYTES);
   comment.write(syntax.comment ?? "");
   return [codeOf(syntax.delimiter), codeOf(syntax.quote), codeOf(syntax.escape), comment.readBigInt64LE()];
+}
+
+/** All that the kernels need to tell where rows end. */
+export function rulesOf(dialect: Dialect): [...ReturnType<typeof marksOf>, columns: number, rules: number] {
+  const { fieldCount, doubtsQuotes, padRows, checks } = dialect;
+  const rules = (doubtsQuotes ? DOUBTS_QUOTES : 0) | (padRows ? PADS_ROWS : 0) | (checks ? SKIPS_ROWS : 0);
+  return [...marksOf(dialect), fieldCount, rules];
 }

@@ -4,7 +4,7 @@ import { type HeaderHints, hasYearsForNames, isKnownName, isValue, judgeFirstRow
 /** How many rows above the header are taken for a title. */
 const MOST_TITLE_ROWS = 32;
 
-function commonestWidth(rows: readonly FirstRow[]): number {
+export function commonestWidth(rows: readonly FirstRow[]): number {
   const widths = rows.map(({ cells }) => cells.length);
   const count = (width: number): number => widths.filter((other) => other === width).length;
   return widths.reduce((best, width) => (count(width) >= count(best) ? width : best));
@@ -30,7 +30,8 @@ function commentRows(rows: readonly FirstRow[], hints: HeaderHints): number {
 
 /** Whether the rows above are labels with their values, as on a bank statement, and a table follows. */
 function isSummary(above: readonly FirstRow[], table: readonly FirstRow[], hints: HeaderHints): boolean {
-  const [header, ...rows] = table;
+  const [header, ...rest] = table;
+  const rows = rest.filter((row) => hints.isKept(row, header));
   const width = widthWithoutEmptyEnd(header);
   const isApart = above[above.length - 1].end < header.start;
   // With no empty line between them, only values below the labels show that a table has begun.
@@ -59,7 +60,9 @@ export function titleRows(rows: readonly FirstRow[], hints: HeaderHints, isUsual
   if (preamble > 0) return preamble;
   const width = commonestWidth(rows);
   const fillsTable = (row: FirstRow): boolean => row.cells.length >= width - 1 && filledCells(row) > 1;
-  const isFullWidth = (row: FirstRow): boolean => fillsTable(row) && (row.cells.length >= width || width > 3);
+  const hasTrailing = rows.every(({ cells }) => cells.length !== width || cells.at(-1) === "");
+  const isFullWidth = (row: FirstRow): boolean =>
+    fillsTable(row) && (row.cells.length >= width || width > 3 || hasTrailing);
   const count = rows.slice(0, MOST_TITLE_ROWS + 1).findIndex(isFullWidth);
   if (count <= 0) return Number(isGroupRow(rows, hints));
   const title = rows.slice(0, count);

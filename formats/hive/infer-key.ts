@@ -23,6 +23,8 @@ const DIALECT: Dialect = {
   spareFields: 0,
   isSpaced: false,
   doubtsQuotes: false,
+  padRows: false,
+  checks: undefined,
 };
 /** So many folders' names fit the memory for planning, at any length. */
 const VALUES_AT_ONCE = 512;

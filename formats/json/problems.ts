@@ -1,7 +1,7 @@
 import { MAX_NESTING } from "../../columns/limits.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { JSON_ARRAY, JSON_LINES } from "../../kernels/layout/json.ts";
-import { errorAtLine } from "../text/errors.ts";
+import { errorAtLine, SKIP_REMEDY } from "../text/errors.ts";
 
 const SHOWN_BYTES = 40;
 const ONE_A_LINE = "NDJSON has one whole object on each line";
@@ -40,7 +40,7 @@ function lineProblem(line: Buffer, at: number): string {
 
 /** @param row from its start: a line without its end, or in the other layouts all the text that follows */
 export function syntaxProblem(row: Buffer, at: number, layout: number): string {
-  if (layout === JSON_LINES) return lineProblem(row, at);
+  if (layout === JSON_LINES) return `${lineProblem(row, at)} ${SKIP_REMEDY}`;
   if (at >= row.length)
     return `it ends before its ${layout === JSON_ARRAY ? "array" : "object"} does. Check that it is not cut short.`;
   const [before, shown] = [row.toString("latin1", 0, at), excerpt(row, at)];

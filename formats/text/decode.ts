@@ -6,6 +6,12 @@ import { wholeCharacters } from "./utf8.ts";
 /** The name that `TextDecoder` has for it, such as `"windows-1252"`. */
 export type TextEncoding = string;
 
+/** Stands for UTF-8 whose rows are checked one by one, so that a bad byte costs only its row. */
+export const UNCHECKED_UTF8: TextEncoding = "unchecked utf-8";
+export const UNDECODABLE_REASON = "it has bytes that are not UTF-8, so the input may need { encoding }";
+/** No UTF-8 has this byte or those above it, which the readers use as marks. */
+const BAD_BYTE = 0xf8;
+
 /** Enough for `encodingOf`. */
 export const MARK_BYTES = 4;
 /** A stretch with a fault is decoded again byte by byte, which takes a few milliseconds over this much. */
@@ -19,7 +25,6 @@ const BYTE_ORDER_MARKS: readonly (readonly [TextEncoding, string])[] = [
 const UNMARKED_UTF16 = /^(?:([^\0]\0){2}|(?:\0[^\0]){2})/;
 /** Left alone, these would be blamed on their encoding. */
 const PACKERS = new Map([
-  ["\x28\xb5\x2f\xfd", "zstd"],
   ["\xfd7zX", "xz"],
   ["\x04\x22\x4d\x18", "lz4"],
   ["PK\x03\x04", "zip, as a workbook is"],
@@ -31,7 +36,10 @@ export function encodingOf(
   given: TextEncoding | undefined,
 ): { encoding: TextEncoding; markBytes: number; problem?: string } {
   const text = start.toString("latin1", 0, MARK_BYTES);
-  const [encoding, mark] = BYTE_ORDER_MARKS.find(([, mark]) => text.startsWith(mark)) ?? [given, ""];
+  const [encoding, mark] = BYTE_ORDER_MARKS.find(([, mark]) => text.startsWith(mark)) ?? [
+    given === UNCHECKED_UTF8 ? undefined : given,
+    "",
+  ];
   const found = { encoding: encoding ?? "utf-8", markBytes: mark.length };
   if (text === "\xff\xfe\0\0") return { problem: "it is UTF-32. Convert it to UTF-8.", ...found };
   const packer = PACKERS.get(text);
@@ -42,7 +50,7 @@ export function encodingOf(
   return { problem: `every other byte is zero, which is not UTF-8 text. ${remedy}`, ...found };
 }
 
-function undecodable(encoding: TextEncoding): UndecodableText {
+export function undecodable(encoding: TextEncoding): UndecodableText {
   return new UndecodableText(
     `it has bytes that are not ${encoding.toUpperCase()}. Name the encoding that it was saved in with { encoding }, ` +
       "such as windows-1252, windows-1251 or shift_jis.",
@@ -101,7 +109,19 @@ async function* checkUtf8(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer,
   if (rest.length > 0) yield* decode([rest], "utf-8");
 }
 
+async function* withoutMarks(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
+  for await (const piece of pieces)
+    yield [0xfd, 0xfe, 0xff].some((mark) => piece.includes(mark))
+      ? Buffer.from(piece.map((byte) => Math.min(byte, BAD_BYTE)))
+      : piece;
+}
+
 /** Takes bytes that are cut anywhere, and have no mark. Gives all the text before a fault, and then throws. */
-export function toUtf8(pieces: AsyncIterable<Buffer>, encoding: TextEncoding): AsyncGenerator<Buffer, void> {
-  return encoding === "utf-8" ? checkUtf8(pieces) : decode(pieces, encoding);
+export function toUtf8(
+  pieces: AsyncIterable<Buffer>,
+  encoding: TextEncoding,
+  given: TextEncoding | undefined,
+): AsyncGenerator<Buffer, void> {
+  if (encoding !== "utf-8") return decode(pieces, encoding);
+  return given === UNCHECKED_UTF8 ? withoutMarks(pieces) : checkUtf8(pieces);
 }

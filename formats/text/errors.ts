@@ -19,3 +19,5 @@ export interface BadRow {
 }
 
 export type OnBadRow = "error" | "skip" | ((row: BadRow) => unknown);
+
+export const SKIP_REMEDY = 'To leave such rows out, pass { onBadRow: "skip" }.';

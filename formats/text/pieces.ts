@@ -3,6 +3,7 @@ import { KiB } from "../../memory/sizes.ts";
 import { zlib } from "../codecs/node-zlib.ts";
 import { encodingOf, MARK_BYTES, type TextEncoding, toUtf8 } from "./decode.ts";
 import { UndecodableText } from "./errors.ts";
+import { isZstd, Unzstd } from "./unzstd.ts";
 
 /** Bytes that are cut anywhere. A piece is good until the next is asked for. */
 export type Pieces = AsyncGenerator<Buffer, void>;
@@ -11,6 +12,10 @@ export const PIECE_BYTES = 256 * KiB;
 
 export function isGzip(start: Buffer): boolean {
   return start[0] === 0x1f && start[1] === 0x8b;
+}
+
+export function isPacked(start: Buffer): boolean {
+  return isGzip(start) || isZstd(start);
 }
 
 /** Takes the first pieces, as many as show a mark. */
@@ -25,8 +30,12 @@ async function firstBytes(pieces: Pieces): Promise<Buffer> {
 }
 
 async function* joined(start: Buffer, rest: Pieces): Pieces {
-  yield start;
-  yield* rest;
+  try {
+    yield start;
+    yield* rest;
+  } finally {
+    await rest.return();
+  }
 }
 
 async function* gunzip(pieces: Pieces): Pieces {
@@ -59,12 +68,22 @@ async function* gunzip(pieces: Pieces): Pieces {
   }
 }
 
+async function* unzstd(pieces: Pieces): Pieces {
+  const decoder = new Unzstd();
+  try {
+    for await (const piece of pieces) yield* decoder.push(piece);
+    yield* decoder.push();
+  } finally {
+    decoder.close();
+  }
+}
+
 /** A whole input as valid UTF-8 with no byte-order mark. `given` is asked once the first bytes have come. */
 export async function* decodeText(pieces: Pieces, given: () => TextEncoding | undefined): Pieces {
   const first = await firstBytes(pieces);
-  const rest = isGzip(first) ? gunzip(joined(first, pieces)) : pieces;
+  const rest = isPacked(first) ? (isGzip(first) ? gunzip : unzstd)(joined(first, pieces)) : pieces;
   const start = rest === pieces ? first : await firstBytes(rest);
   const { encoding, markBytes, problem } = encodingOf(start, given());
   if (problem) throw new UndecodableText(problem);
-  yield* toUtf8(joined(start.subarray(markBytes), rest), encoding);
+  yield* toUtf8(joined(start.subarray(markBytes), rest), encoding, given());
 }

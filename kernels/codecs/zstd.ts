@@ -45,14 +45,14 @@ function readHeader(stream: Zstd): u32 {
   const window = isSingle ? 0 : takeBits(8);
   const dictionary = takeBits(8 * ((1 << (flags & 3)) >> 1));
   const sizeBits: u32 = isSingle || flags >> 6 ? 8 << (flags >> 6) : 0;
-  const size = <i64>takeBits(min(sizeBits, 32)) + (sizeBits === 16 ? 256 : 0);
-  if (sizeBits === 64 && takeBits(32) !== 0) return INVALID;
-  if (magic !== FRAME_MAGIC || flags & RESERVED || dictionary !== 0) return INVALID;
+  let size = <i64>takeBits(min(sizeBits, 32)) + (sizeBits === 16 ? 256 : 0);
+  if (sizeBits === 64) size += (<i64>takeBits(32)) << 32;
+  if (magic !== FRAME_MAGIC || flags & RESERVED || dictionary !== 0 || size < 0) return INVALID;
   if (isOverrun()) return WAITING;
 
   const reach = isSingle ? size : (<i64>(8 + (window & 7))) << (<i64>(7 + (window >> 3)));
   // The checksum reads its last stripe from the history.
-  stream.reach = max(<u32>min<i64>(reach, sizeBits ? size : u32.MAX_VALUE), STRIPE_BYTES);
+  stream.reach = max(<u32>min<i64>(min<i64>(reach, u32.MAX_VALUE), sizeBits ? size : reach), STRIPE_BYTES);
   stream.statedBytes = sizeBits ? size : -1;
   stream.hasChecksum = flags & HAS_CHECKSUM;
   stream.frameBytes = 0;
@@ -97,7 +97,7 @@ function decodeBlock(stream: Zstd, outputEnd: usize): u32 {
   if (stream.hasChecksum)
     hashStripes(
       changetype<usize>(stream) + HASH_LANES,
-      start - (stream.frameBytes % STRIPE_BYTES),
+      start - (<u32>stream.frameBytes % STRIPE_BYTES),
       stream.output,
     );
   stream.frameBytes += stream.output - start;

@@ -112,3 +112,14 @@ export const NOT_ADDRESS = 2048;
 /** As `7` and `1.200`. Nothing prints fractions both ways, so together they hint at thousands. */
 export const SEEN_SMALL_INTEGER = 4096;
 export const SEEN_PADDED_FRACTION = 8192;
+
+// How rows are split, as flags.
+/** The writer may never quote, so quotes around whole rows are two strays. */
+export const DOUBTS_QUOTES = 1;
+export const PADS_ROWS = 2;
+/** A stray quote costs only its own row. */
+export const SKIPS_ROWS = 4;
+
+// A bad row is struck out with bytes that no UTF-8 has. Its line ends stay, so that other rows keep their numbers.
+export const STRUCK = 0xfe;
+export const LAST_STRUCK = 0xfd;

@@ -1,12 +1,16 @@
 import {
+  DOUBTS_QUOTES,
   ESCAPED,
   FIELD_LENGTH,
   FIELD_SIZE,
   FIELD_START,
+  LAST_STRUCK,
   LENGTH_MASK,
+  PADS_ROWS,
   QUOTED,
   RAGGED,
   ROWS_IN_QUOTES,
+  SKIPS_ROWS,
   SPLIT,
   TEXT_AFTER_QUOTE,
   UNCLOSED_QUOTE,
@@ -48,6 +52,54 @@ function lineEnd(at: usize, end: usize): usize {
   return at;
 }
 
+/** A quote that is still open after this much is a stray, if most of those lines are rows. */
+const LONGEST_DOUBT: usize = 128 * 1024;
+
+function areMostlyRows(at: usize, end: usize, delimiter: u32, columns: u32, rules: u32): bool {
+  let lead = 0;
+  for (let stop = lineEnd(at, end); stop < end; stop = lineEnd(at, end)) {
+    const fields = countDelimiters(at, stop, delimiter) + 1;
+    const isRow = fields === columns || ((rules & PADS_ROWS) !== 0 && fields > 1 && fields < columns);
+    if (stop > at) lead += isRow ? 1 : -1;
+    at = stop + 1;
+  }
+  return lead > 0;
+}
+
+/**
+ * Where bad rows are skipped: what ends the quote at `open`. That is `close`, or for a stray the last byte of its own
+ * line. Gives `end` while more text could tell otherwise, so the answer never depends on where a chunk ends.
+ */
+function quoteEnd(
+  row: usize,
+  open: usize,
+  close: usize,
+  end: usize,
+  delimiter: u32,
+  columns: u32,
+  rules: u32,
+  isLast: bool,
+): usize {
+  if (lastLineEnd(open, close) === 0) return close;
+  const own = lineEnd(open, end);
+  if (close - open > LONGEST_DOUBT && areMostlyRows(own, open + LONGEST_DOUBT, delimiter, columns, rules))
+    return own - 1;
+  const stop = lineEnd(close, end);
+  if (stop === end && !isLast) return end;
+  if (close === end) return own - 1;
+  let after = close + 1;
+  while (after < stop && byteAt(after) === SPACE && delimiter !== SPACE) after++;
+  if (after < stop && byteAt(after) !== delimiter) return own - 1;
+  if (!enclosesRows(row, open + 1, close, end, delimiter, columns)) return close;
+  const fields = countDelimiters(row, open, delimiter) + countDelimiters(close, stop, delimiter) + 1;
+  // Quotes in its other fields may hold delimiters.
+  const isRagged =
+    fields !== columns &&
+    findMark(row, open, byteAt(open)) === open &&
+    findMark(after, stop, byteAt(open)) === stop;
+  return isRagged || rules & DOUBTS_QUOTES ? own - 1 : close;
+}
+
 /** The length of the whole rows that the text begins with. Only its quotes need a close look. */
 export function findCsvRowsEnd(
   text: usize,
@@ -56,6 +108,8 @@ export function findCsvRowsEnd(
   quote: u32,
   escapeMark: u32,
   comment: u64,
+  columns: u32,
+  rules: u32,
 ): u32 {
   const end = text + length;
   let rowsEnd = text;
@@ -64,9 +118,35 @@ export function findCsvRowsEnd(
     rowsEnd = max(rowsEnd, lastLineEnd(outside, at));
     if (at === end) break;
     if (isComment(rowsEnd, comment)) outside = lineEnd(at, end);
-    else outside = (opensField(text, at, delimiter) ? closingQuote(at, end, quote, escapeMark) : at) + 1;
+    else if (opensField(text, at, delimiter)) {
+      const close = closingQuote(at, end, quote, escapeMark);
+      outside =
+        (rules & SKIPS_ROWS ? quoteEnd(rowsEnd, at, close, end, delimiter, columns, rules, false) : close) +
+        1;
+    } else outside = at + 1;
   }
   return <u32>(rowsEnd - text);
+}
+
+/** Of the first of some whole rows, which may be bad, without its line end. */
+export function measureCsvRow(
+  text: usize,
+  length: u32,
+  delimiter: u32,
+  quote: u32,
+  escapeMark: u32,
+  comment: u64,
+  columns: u32,
+  rules: u32,
+): u32 {
+  const end = text + length;
+  const hasFields = !isComment(text, comment);
+  let at = text;
+  for (; at < end && byteAt(at) !== LINE_FEED && byteAt(at) !== RETURN; at++) {
+    if (byteAt(at) === quote && hasFields && opensField(text, at, delimiter))
+      at = quoteEnd(text, at, closingQuote(at, end, quote, escapeMark), end, delimiter, columns, rules, true);
+  }
+  return <u32>(min(at, end) - text);
 }
 
 // @inline
@@ -158,6 +238,22 @@ function enclosesRows(row: usize, open: usize, close: usize, end: usize, delimit
   return lines > 2 || isInchOrDitto || (digitAt(row) <= 9 && digitAt(last) <= 9);
 }
 
+function hasStrayQuotes(
+  row: usize,
+  start: usize,
+  size: u32,
+  end: usize,
+  delimiter: u32,
+  columns: u32,
+  rules: u32,
+): bool {
+  if (!(size & QUOTED)) return false;
+  const close = start + (size & LENGTH_MASK);
+  if (rules & SKIPS_ROWS)
+    return quoteEnd(row, start - 1, close, end, delimiter, columns, rules, true) !== close;
+  return !(size & ESCAPED) && enclosesRows(row, start, close, end, delimiter, columns);
+}
+
 // @inline
 function mayBeBlank(at: usize, filler: u32): bool {
   return byteAt(at) === filler || byteAt(at) <= SPACE;
@@ -181,9 +277,9 @@ export function splitCsvRows(
   quote: u32,
   escapeMark: u32,
   comment: u64,
-  keepsEmptyRows: bool,
-  doubtsQuotes: bool,
   columns: u32,
+  rules: u32,
+  keepsEmptyRows: bool,
   spare: u32,
   tables: usize,
   maxRows: u32,
@@ -198,8 +294,9 @@ export function splitCsvRows(
   let base = text;
   let marks = marksFrom(base, delimiters, quotes);
   while (rows < maxRows && rowStart < end) {
-    if (isComment(rowStart, comment)) {
-      const stop = lineEnd(rowStart, end);
+    const isStruck = byteAt(rowStart) >= <u32>LAST_STRUCK;
+    if (isStruck || isComment(rowStart, comment)) {
+      const stop = lineEnd(isStruck ? findMark(rowStart, end, LAST_STRUCK) : rowStart, end);
       rowStart = stop + 1 + <usize>(byteAt(stop) === RETURN && byteAt(stop + 1) === LINE_FEED);
       base = rowStart;
       marks = marksFrom(base, delimiters, quotes);
@@ -225,9 +322,8 @@ export function splitCsvRows(
         start = load<u32>(work + WORK_FIELD, FIELD_START);
         size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
         if (
-          doubtsQuotes &&
-          (size & (QUOTED | ESCAPED)) === QUOTED &&
-          enclosesRows(rowStart, start, start + (size & LENGTH_MASK), end, delimiter, columns)
+          rules & (DOUBTS_QUOTES | SKIPS_ROWS) &&
+          hasStrayQuotes(rowStart, start, size, end, delimiter, columns, rules)
         ) {
           status = ROWS_IN_QUOTES;
           break;
@@ -259,9 +355,17 @@ export function splitCsvRows(
         store<u32>(work, <u32>rowStart, WORK_LAST_ROW);
       }
     } else if (!isBlank(rowStart, at, keepsEmptyRows ? SPACE : delimiter)) {
-      store<u32>(work, column, WORK_FAULT);
-      status = RAGGED;
-      break;
+      if (column >= columns || !(rules & PADS_ROWS)) {
+        store<u32>(work, column, WORK_FAULT);
+        status = RAGGED;
+        break;
+      }
+      for (; column < columns; column++) {
+        const table = <usize>load<u32>(tables + (column << 2));
+        if (table !== 0) storeField(table + rows * FIELD_SIZE, at - 1, 0);
+      }
+      rows++;
+      store<u32>(work, <u32>rowStart, WORK_LAST_ROW);
     }
     if (byte === RETURN && byteAt(at) === LINE_FEED) {
       for (; marks === 0; marks = marksFrom(base, delimiters, quotes)) base += 64;

@@ -3,6 +3,7 @@ import { typeName } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { TRIAL_BYTES } from "../../formats/csv/bad-rows.ts";
 import { canConvertTo } from "../../formats/csv/convert.ts";
 import { addFinding, type Finding } from "../../formats/csv/culprits.ts";
 import { isSurelyText } from "../../formats/csv/evidence.ts";
@@ -115,16 +116,18 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
   const watches = inference.watchesFor(columns);
   const fieldCount = parts.reduce((most, { dialect }) => Math.max(most, dialect.fieldCount), 0);
   const splitCount = watches || !isRepeatable ? names.length : columns.length;
+  const trialBytes = settings.onBadRow === "error" ? 0 : TRIAL_BYTES;
   return textScan({
     inputs,
+    settings,
     schema: columns.map((column) => inference.columns[column]).map(({ name, type }) => ({ name, type })),
     rowLimit,
     wantedFraction: columns.length / Math.max(names.length, 1),
     isTentative: isRepeatable && (inDoubt.length > 0 || watches !== undefined),
     // A pass for signs or for totals splits every column.
     scratchBytes: (textBytes) =>
-      fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)),
-    maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes),
+      fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)) + trialBytes,
+    maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes - trialBytes),
     parsers: () =>
       parsersFor(parts, (part, index) => {
         const reading = {
@@ -160,13 +163,15 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
     label: "paths" in origin ? origin.paths[0] : "delimited text",
     async open(scope, memo) {
       const inputs = await openTextInputs(scope, origin, settings.encoding);
-      const survey = await surveyInputs(inputs, settings, [...types.keys()]);
-      if (memo.learned) recall(survey, memo.learned as Learned);
+      let survey = await surveyInputs(inputs, settings, types);
       const keys = "paths" in origin ? origin.keys : undefined;
       const dated = [...settings.dateStyles.keys()].filter((name) => !keys?.includes(name.toLowerCase()));
       checkNames("dateFormat", dated, survey.names, labelOf(inputs));
       const given = givenTypes(types, survey.names, labelOf(inputs));
       const infer = (): Inference => new Inference(survey, settings, given, inputs[0].isRepeatable);
+      // Before anything is recalled, so that every attempt skips the same rows.
+      if (settings.onBadRow !== "error") survey = infer().withSettledChecks();
+      if (memo.learned) recall(survey, memo.learned as Learned);
       const inference = infer();
       return {
         columns: inference.columns.map(({ name, type }) => ({ name, type })),

@@ -12,6 +12,7 @@ import { lineAt } from "../../formats/text/chunk.ts";
 import { JSON_LINES, MISFIT, NEW_KEY, REPEATED_KEY } from "../../kernels/layout/json.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { columnsOfShape, refuseDataAsColumns } from "./inferred-columns.ts";
+import { rowCheckOf } from "./ndjson/bad-rows.ts";
 import { problemOf } from "./ndjson/errors.ts";
 import type { Inference } from "./ndjson/inference.ts";
 import { hasJsonRows, JsonInput, jsonSources, type NdjsonSettings } from "./ndjson/json-input.ts";
@@ -102,7 +103,12 @@ function plansOf(request: JsonRequest, inputs: readonly JsonInput[], { spellings
   });
 }
 
-async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: SourceMemo): Promise<Source> {
+async function open(
+  inputs: readonly JsonInput[],
+  types: GivenTypes,
+  settings: NdjsonSettings,
+  memo: SourceMemo,
+): Promise<Source> {
   const given = new Set(types.keys());
   const inference = (memo.learned as Inference | undefined) ?? (await sampleInputs(inputs, given));
   const { shape, rows } = inference;
@@ -137,13 +143,18 @@ async function open(inputs: readonly JsonInput[], types: GivenTypes, memo: Sourc
         .map(({ name }) => name);
       const reading = { schema, given, wantsAllColumns, passedOver, mayReadAgain, mindsCase, shape };
       const plans = plansOf(reading, inputs, inference);
+      const { scratchBytes, maxRows } = jsonScratch(
+        plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most)),
+      );
       return textScan({
         inputs: texts,
+        settings,
         schema,
         rowLimit,
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isTentative: mayReadAgain,
-        ...jsonScratch(plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most))),
+        scratchBytes: (textBytes) => Math.max(scratchBytes(textBytes), inputs[0].check?.scratchBytes ?? 0),
+        maxRows,
         parsers: ({ machine }) =>
           inputs.map((input, index) => ({
             ...input.parser(jsonSources.parse, { plan: plans[index] }),
@@ -166,9 +177,10 @@ export function ndjsonSource(origin: TextOrigin, types: GivenTypes, settings: Nd
     label: "paths" in origin ? origin.paths[0] : "NDJSON",
     async open(scope, memo) {
       const inputs: JsonInput[] = [];
+      const check = settings.onBadRow === "error" ? undefined : rowCheckOf(types);
       for (const input of await openTextInputs(scope, origin, settings.encoding, hasJsonRows))
-        inputs.push(await JsonInput.open(input, settings));
-      return open(inputs, types, memo);
+        inputs.push(await JsonInput.open(input, settings, check));
+      return open(inputs, types, settings, memo);
     },
   };
 }

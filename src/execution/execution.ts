@@ -174,6 +174,7 @@ export class Execution {
       const own = running.stats({
         elapsedMs: performance.now() - this.#startedAt,
         peakMemoryBytes: admission.peakBytes,
+        badRows: this.scope.attempts.badRows,
       });
       const remote = this.#core.backEnd?.operators(this.scope, own.operators.length) ?? [];
       return { ...own, operators: [...own.operators, ...remote] };

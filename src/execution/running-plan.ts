@@ -61,7 +61,7 @@ export class RunningPlan {
     }
   }
 
-  stats(overall: Pick<QueryStats, "elapsedMs" | "peakMemoryBytes">): QueryStats {
+  stats(overall: Pick<QueryStats, "elapsedMs" | "peakMemoryBytes" | "badRows">): QueryStats {
     const operators = this.#stages.map((stage) => stage.stats);
     const spills = [...operators, this.spilledBySink];
     return {

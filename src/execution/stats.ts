@@ -22,6 +22,8 @@ export interface OperatorStats extends WorkStats {
 }
 
 export interface QueryStats extends WorkStats {
+  /** The rows that were skipped by `onBadRow`. */
+  readonly badRows: number;
   /** In the order of `explain()`. Their shape may change between releases. */
   readonly operators: readonly OperatorStats[];
 }

@@ -1,4 +1,5 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
+import { UNCHECKED_UTF8 } from "../../formats/text/decode.ts";
 import type { OnBadRow } from "../../formats/text/errors.ts";
 import { MOST_COMMENT_BYTES, WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
 import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
@@ -143,6 +144,7 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
   if (!isStringList(nullValues) || nullValues.some((value) => Buffer.byteLength(value) > WORK_TEXT_SIZE)) {
     throw invalid("nullValues", `a list of strings of up to ${WORK_TEXT_SIZE} bytes`, nullValues);
   }
+  const encoding = textEncoding(options.encoding);
   return {
     usualDelimiter,
     ...marks(options),
@@ -158,6 +160,7 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
     escapeFormulas,
     onBadRow,
     padRows,
-    encoding: textEncoding(options.encoding),
+    identity: options,
+    encoding: onBadRow !== "error" && (encoding ?? "utf-8") === "utf-8" ? UNCHECKED_UTF8 : encoding,
   };
 }

@@ -27,7 +27,7 @@ export function hashStripes(lanes: usize, at: usize, end: usize): void {
 }
 
 /** Of `length` bytes in all, which stop at `end`. */
-export function finishHash(lanes: usize, end: usize, length: u32): u64 {
+export function finishHash(lanes: usize, end: usize, length: u64): u64 {
   let hash = PRIME_5;
   if (length >= STRIPE_BYTES) {
     hash = rotl(load<u64>(lanes), 1) + rotl(load<u64>(lanes, 8), 7);
@@ -36,7 +36,7 @@ export function finishHash(lanes: usize, end: usize, length: u32): u64 {
       hash = (hash ^ mixLane(0, load<u64>(lanes + lane))) * PRIME_1 + PRIME_4;
   }
   hash += length;
-  let at = end - (length % STRIPE_BYTES);
+  let at = end - (<u32>length % STRIPE_BYTES);
   for (; end - at >= 8; at += 8) hash = rotl(hash ^ mixLane(0, load<u64>(at)), 27) * PRIME_1 + PRIME_4;
   for (; end - at >= 4; at += 4) hash = rotl(hash ^ (<u64>load<u32>(at) * PRIME_1), 23) * PRIME_2 + PRIME_3;
   for (; at < end; at++) hash = rotl(hash ^ (<u64>load<u8>(at) * PRIME_5), 11) * PRIME_1;

@@ -140,7 +140,7 @@ function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool 
   let output = stream.output;
   let literals = stream.literals;
   let offset = stream.first;
-  const floor = output - min<u32>(output - stream.history, stream.frameBytes);
+  const floor = output - <u32>min<u64>(output - stream.history, stream.frameBytes);
   while (position >= start) {
     const offsetBits = <u32>load<u8>(offsetEntry, ENTRY_VALUE_BITS);
     const matchBits = <u32>load<u8>(matchEntry, ENTRY_VALUE_BITS);

@@ -7,7 +7,7 @@ export class Zstd extends Stream {
   hasChecksum: u32;
   /** The content's size by the frame's header, or -1. */
   statedBytes: i64;
-  frameBytes: u32;
+  frameBytes: u64;
   skipLeft: u32;
   /** The three latest offsets. */
   first: u32;

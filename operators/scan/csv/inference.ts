@@ -27,6 +27,7 @@ import {
 import { type CsvColumn, inferFrom, type Watch } from "../../../formats/csv/jobs.ts";
 import { inSample } from "../../../formats/csv/sample.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
+import { GENERAL_FLAGS, SEEN_VALUE } from "../../../kernels/layout/csv.ts";
 import type { Survey } from "./survey.ts";
 
 interface InferredColumn {
@@ -107,6 +108,20 @@ export class Inference {
     const style = (isGiven ? givenStyle : inferredStyle)(type, basis.evidence, basis.conventions);
     const awaitsSigns = isGiven && !isFinal && this.#needs(part, column) !== 0;
     return { name, type, style, basis: shared && basis, awaitsSigns };
+  }
+
+  /** Where the samples settle how a given type is spelled, a value in any other style is a bad one. */
+  withSettledChecks(): Survey {
+    const parts = this.#survey.parts.map((part, index) => {
+      const columns = new Map([...this.#survey.places[index]].map(([column, place]) => [place, column]));
+      const checks = part.dialect.checks?.map((check) => {
+        const { style, awaitsSigns } = this.columnIn(index, columns.get(check.place) ?? 0, false);
+        const hasValues = this.#evidence[index][check.place][GENERAL_FLAGS] & SEEN_VALUE;
+        return hasValues && !awaitsSigns ? { ...check, styles: [style] } : check;
+      });
+      return { ...part, dialect: { ...part.dialect, checks } };
+    });
+    return { ...this.#survey, parts };
   }
 
   /** For each part, what is to be watched in it while these columns are read; `undefined` if they need no signs. */

@@ -1,3 +1,4 @@
+import { siftCsv } from "../../../formats/csv/bad-rows.ts";
 import {
   type CsvBatch,
   type CsvChunk,
@@ -6,10 +7,11 @@ import {
   sumCsvJob,
 } from "../../../formats/csv/jobs.ts";
 import { unclosedQuoteProblem } from "../../../formats/csv/malformed.ts";
-import { marksOf } from "../../../formats/csv/settings.ts";
+import { rulesOf } from "../../../formats/csv/settings.ts";
 import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../../formats/csv/totals.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine } from "../../../formats/text/errors.ts";
+import type { Sieve } from "../../../formats/text/sieve.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode } from "../../../runtime/task.ts";
@@ -17,21 +19,29 @@ import type { ChunkParser } from "../text/chunk-parser.ts";
 import { textSource } from "../text/parse-task.ts";
 import type { CsvPart } from "./survey.ts";
 
+const PLAIN_TOTAL = /^(?:grand )?totals?:?$/i;
+
 function findRowsEnd({ kernels }: Machine, { address, size }: Extent, { dialect }: CsvChunk): number {
-  return kernels.findCsvRowsEnd(address, size, ...marksOf(dialect));
+  return kernels.findCsvRowsEnd(address, size, ...rulesOf(dialect));
+}
+
+function sift(machine: Machine, { chunk, dialect }: CsvChunk, sieve: Sieve): undefined {
+  if (dialect.checks) siftCsv(machine, chunk, dialect, sieve);
 }
 
 export const csvSources = {
   parse: textSource(parseCsvJob, {
     findRowsEnd,
+    sift,
     isNews: ({ mayEndInTotals, sums }) => mayEndInTotals === true || sums !== undefined,
   }),
   infer: textSource(inferCsvJob, {
     findRowsEnd,
+    sift,
     isNews: ({ findings }, { bases }) =>
       findings.some(({ evidence }, at) => evidence.some((word, place) => word !== bases[at].evidence[place])),
   }),
-  sum: textSource(sumCsvJob, { findRowsEnd, isNews: () => true }),
+  sum: textSource(sumCsvJob, { findRowsEnd, sift, isNews: () => true }),
 };
 
 /** Whether the text ends within quotes before a line ends outside them. */
@@ -81,7 +91,7 @@ export function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): Ch
       mayEndInTotals = outcome.mayEndInTotals ?? mayEndInTotals;
       sums = addSums(sums, outcome.sums);
     },
-    async checkEnd(reread) {
+    async checkEnd(reread, hasSkipped) {
       if (mayEndInTotals) {
         mayEndInTotals = false;
         const note = (outcome: CsvBatch): void => {
@@ -92,10 +102,12 @@ export function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): Ch
       const row = sums && labelledRow(sums);
       if (!sums || !row) return;
       const isCount = names.length === 1 && isRowCount(row.label);
-      if (!isCount && !hasTotals(row)) return;
+      // With rows left out, the sums cannot be checked.
+      const isSum = hasTotals(row) || (hasSkipped && PLAIN_TOTAL.test(row.label));
+      if (!isCount && !isSum) return;
       const problem = isCount
         ? "counts the rows above"
-        : "has the sums of the rows above, which would count twice";
+        : `${hasTotals(row) ? "has" : "may have"} the sums of the rows above, which would count twice`;
       const remedy =
         footer.lines === 0
           ? `Pass { footerRows: ${sums.lastLine - row.line + 1} } to leave it out`

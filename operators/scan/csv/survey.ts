@@ -2,14 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import { asNamed, byName, matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { MAX_COLUMNS } from "../../../columns/limits.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { possibleStyles } from "../../../formats/csv/bad-rows.ts";
+import { canConvertTo } from "../../../formats/csv/convert.ts";
 import type { Finding } from "../../../formats/csv/culprits.ts";
 import { NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
 import { type CsvHead, detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
-import { inSample } from "../../../formats/csv/sample.ts";
+import { inSample, withLikeliestStyles } from "../../../formats/csv/sample.ts";
 import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
+import type { GivenTypes } from "../source.ts";
 import { labelOf } from "../source.ts";
 import type { TextInput } from "../text/inputs.ts";
 import { type Footer, headWithin, LONGEST_HEAD, NO_FOOTER } from "../text/margins.ts";
@@ -67,17 +70,18 @@ async function surveyInput(
   settings: CsvSettings,
   knownNames: ReadonlySet<string>,
   pace: Pace,
+  types: GivenTypes,
 ): Promise<CsvPart | undefined> {
   const footer = footerOf(settings);
   const readHead = headReader(input, headBytes, settings.skipRows ?? 0, footer);
   const head = await readHead();
   await pace.giveTurnIfOwed();
-  const layout = detectLayout(head, settings, knownNames);
+  let layout = detectLayout(head, settings, knownNames);
   if (layout === undefined) {
     if (head.isWhole) return undefined;
     // Comments or empty lines may fill all of it.
     if (!head.failure && headBytes < LONGEST_HEAD)
-      return surveyInput(input, 4 * headBytes, settings, knownNames, pace);
+      return surveyInput(input, 4 * headBytes, settings, knownNames, pace, types);
     const thrown = head.failure?.thrown;
     if (thrown instanceof UndecodableText) throw errorInHead(head, head.text.length, thrown.message);
     throw head.failure
@@ -87,6 +91,19 @@ async function surveyInput(
   await pace.giveTurnIfOwed();
   const given = byName(settings.dateStyles, layout.names);
   const dateStyles = given.map((style) => style ?? settings.dateStyle);
+  if (layout.dialect.checks && types.size > 0) {
+    const { names, dialect } = layout;
+    const checks = byName(types, names).flatMap((type, place) => {
+      if (!type || !canConvertTo(type) || type.kind === "string" || type.kind === "binary") return [];
+      return {
+        place,
+        name: names[place],
+        type,
+        styles: possibleStyles(type, dateStyles[place], settings.decimalSeparator),
+      };
+    });
+    layout = { ...layout, dialect: { ...dialect, checks: withLikeliestStyles(head, layout, checks) } };
+  }
   const evidence = layout.names.map(() => NO_EVIDENCE);
   inSample(head, layout, [...layout.names.keys()], (all) => {
     for (const fields of all) {
@@ -172,9 +189,9 @@ function findNamer(part: CsvPart, headers: readonly CsvPart[]): CsvPart {
 export async function surveyInputs(
   inputs: readonly TextInput[],
   settings: CsvSettings,
-  typedNames: readonly string[],
+  types: GivenTypes,
 ): Promise<Survey> {
-  const givenNames = settings.columns ?? [...new Set([...typedNames, ...settings.dateStyles.keys()])];
+  const givenNames = settings.columns ?? [...new Set([...types.keys(), ...settings.dateStyles.keys()])];
   const knownNames = new Set(givenNames.map((name) => name.toLowerCase()));
   const pace = new Pace();
   const parts: CsvPart[] = [];
@@ -187,7 +204,7 @@ export async function surveyInputs(
       );
   };
   for (const input of inputs) {
-    const part = await surveyInput(input, headBytes(parts.length), settings, knownNames, pace);
+    const part = await surveyInput(input, headBytes(parts.length), settings, knownNames, pace, types);
     if (part === undefined) continue;
     parts.push(sharingWith(parts.at(-1), part));
     if (part.verdict !== "values") for (const name of foldedNames(part)) knownNames.add(name);
@@ -201,7 +218,7 @@ export async function surveyInputs(
       continue;
     const namer = headed.size > 0 ? findNamer(part, headers) : undefined;
     const bare = { ...settings, header: false, columns: namer?.names, delimiter: part.dialect.delimiter };
-    const again = (await surveyInput(part.input, headBytes(index), bare, knownNames, pace)) ?? part;
+    const again = (await surveyInput(part.input, headBytes(index), bare, knownNames, pace, types)) ?? part;
     parts[index] = { ...again, dialect: { ...again.dialect, isSpaced: namer?.dialect.isSpaced ?? false } };
   }
 

@@ -12,7 +12,11 @@ export type OwnColumns = (scope: TaskScope, files: InputFiles) => Promise<Map<st
 /** The files are looked at together, since one with no header has the names of the others. */
 export function ownColumnsOfCsv(settings: CsvSettings): OwnColumns {
   return async (scope, files) => {
-    const { parts } = await surveyInputs(await openTextInputs(scope, files, settings.encoding), settings, []);
+    const { parts } = await surveyInputs(
+      await openTextInputs(scope, files, settings.encoding),
+      settings,
+      new Map(),
+    );
     return new Map(parts.map(({ input, names }) => [input.label, names]));
   };
 }

@@ -6,6 +6,7 @@ import { ShapeReader } from "../../../formats/json/infer.ts";
 import { typeOfJsonNumbers } from "../../../formats/json/numbers.ts";
 import { excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "../../../formats/json/problems.ts";
 import { RowShape, typeOfShape } from "../../../formats/json/shape.ts";
+import { SKIP_REMEDY } from "../../../formats/text/errors.ts";
 import {
   BAD_SYNTAX,
   HALF_PAIR,
@@ -37,7 +38,8 @@ function misfitProblem(
   const shown = excerpt(row, at);
   const place = column === undefined ? "the object" : `column ${JSON.stringify(column)}`;
   const cause = `${place} has ${type ? `${shown}, which does not fit ${exactTypeName(type)}` : `the new key ${shown}`}.`;
-  if (column !== undefined && given.has(column)) return `${cause} Change the column's type in schema.`;
+  if (column !== undefined && given.has(column))
+    return `${cause} Change the column's type in schema. ${SKIP_REMEDY}`;
 
   const wider = new RowShape();
   wider.merge(sample);

@@ -2,7 +2,8 @@ import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { layoutOf, skimFirstRows } from "../../../formats/json/infer.ts";
 import { inferJsonJob } from "../../../formats/json/infer-job.ts";
 import { parseJsonJob } from "../../../formats/json/parse-job.ts";
-import type { ParsedChunk } from "../../../formats/text/chunk.ts";
+import type { ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
+import type { Sieve } from "../../../formats/text/sieve.ts";
 import { JSON_ARRAY, JSON_LINES } from "../../../kernels/layout/json.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { KiB } from "../../../memory/sizes.ts";
@@ -15,8 +16,13 @@ import { textSource } from "../text/parse-task.ts";
 import { isLineEnd } from "../text/row-cutter.ts";
 import type { TextHead } from "../text/text-stream.ts";
 import { hasTwoLines } from "../text/text-stream.ts";
+import type { RowCheck } from "./bad-rows.ts";
+import { siftJson } from "./bad-rows.ts";
 
-export type NdjsonSettings = Pick<CsvSettings, "encoding" | "skipRows" | "footerRows" | "comment">;
+export type NdjsonSettings = Pick<
+  CsvSettings,
+  "encoding" | "skipRows" | "footerRows" | "comment" | "onBadRow" | "identity"
+>;
 
 const SPACE = 32;
 const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE] = Buffer.from('"\\{}');
@@ -66,9 +72,29 @@ function clean(machine: Machine, { address, size }: Extent, reading: object): vo
   if (comment !== undefined) blankComments(Buffer.from(machine.view.buffer, address, size), comment);
 }
 
+function sift(
+  machine: Machine,
+  { chunk, layout, check }: { chunk: ScannedChunk; layout: number; check?: RowCheck },
+  sieve: Sieve,
+): ScannedChunk | undefined {
+  return check && siftJson(machine, chunk, layout, check, sieve);
+}
+
+/** Whether most of its first lines are whole objects, whatever the others are. */
+function isMostlyLines(head: Buffer): boolean {
+  const lines = head
+    .toString("latin1", 0, 16 * FIRST_ROWS_BYTES)
+    .split(/[\r\n]/)
+    .filter((line) => line.trim() !== "");
+  return (
+    lines.length > 1 &&
+    2 * lines.filter((line) => line.startsWith("{") && line.trimEnd().endsWith("}")).length >= lines.length
+  );
+}
+
 export const jsonSources = {
-  parse: textSource(parseJsonJob, { findRowsEnd, clean }),
-  infer: textSource(inferJsonJob, { findRowsEnd, clean, isNews: () => true }),
+  parse: textSource(parseJsonJob, { findRowsEnd, sift, clean }),
+  infer: textSource(inferJsonJob, { findRowsEnd, sift, clean, isNews: () => true }),
 };
 
 /** One input of JSON, without the lines that are passed over. */
@@ -79,13 +105,17 @@ export class JsonInput {
   readonly #footer: Footer;
   readonly #comment: string | undefined;
   readonly skippedBytes: number;
+  /** Set where bad rows are skipped. */
+  readonly check: RowCheck | undefined;
   #layout: number | undefined;
 
   private constructor(
     input: TextInput,
     { skipRows = 0, footerRows = 0, comment }: NdjsonSettings,
     skippedBytes: number,
+    check: RowCheck | undefined,
   ) {
+    this.check = check;
     this.input = input;
     this.firstLine = 1 + skipRows;
     this.#footer = { ...NO_FOOTER, lines: footerRows };
@@ -93,12 +123,17 @@ export class JsonInput {
     this.skippedBytes = skippedBytes;
   }
 
-  static async open(input: TextInput, settings: NdjsonSettings): Promise<JsonInput> {
+  static async open(
+    input: TextInput,
+    settings: NdjsonSettings,
+    check: RowCheck | undefined,
+  ): Promise<JsonInput> {
     const { skipRows } = settings;
     return new JsonInput(
       input,
       settings,
       skipRows ? (await headWithin(input, KiB, skipRows, NO_FOOTER)).start : 0,
+      check,
     );
   }
 
@@ -117,7 +152,7 @@ export class JsonInput {
     );
     const lines = text.subarray(start);
     const rows = this.#comment === undefined ? lines : blankComments(Buffer.from(lines), this.#comment);
-    this.#layout ??= layoutOf(rows);
+    this.#layout ??= this.check && isMostlyLines(rows) ? JSON_LINES : layoutOf(rows);
     return {
       text: rows,
       isWhole,
@@ -134,7 +169,7 @@ export class JsonInput {
       code,
       whyLong: WHY_LONG,
       begin: async () => this.#layout ?? this.head(FIRST_ROWS_BYTES),
-      prepare: () => ({ comment: this.#comment, layout: this.layout, ...reading }),
+      prepare: () => ({ comment: this.#comment, layout: this.layout, check: this.check, ...reading }),
       checkLongRow: async (texts) => (this.layout === JSON_LINES ? undefined : skipObject(texts)),
     };
   }

@@ -5,6 +5,7 @@ import { JSON_LINES } from "../../../kernels/layout/json.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/turns.ts";
 import type { TextHead } from "../text/text-stream.ts";
+import { siftHead } from "./bad-rows.ts";
 import { Inference } from "./inference.ts";
 import type { JsonInput } from "./json-input.ts";
 import { FIRST_ROWS_BYTES } from "./json-input.ts";
@@ -22,13 +23,14 @@ function wholeLines(text: Buffer): Buffer {
 async function inferHead(
   { text: head, isWhole }: TextHead,
   shape: RowShape,
-  { input: { label }, firstLine: line, skippedBytes: position, layout }: JsonInput,
+  { input: { label }, firstLine: line, skippedBytes: position, layout, check }: JsonInput,
   given: ReadonlySet<string>,
 ): Promise<Inferred> {
-  const text = isWhole ? head : layout === JSON_LINES ? wholeLines(head) : wholeWords(head);
+  const all = isWhole ? head : layout === JSON_LINES ? wholeLines(head) : wholeWords(head);
+  const { text, isFirst } = check ? siftHead(all, layout, check, isWhole) : { text: all, isFirst: true };
   const reader = new ShapeReader(
     text,
-    { label, line, position, layout, given, isFirst: true, isLast: isWhole },
+    { label, line, position, layout, given, isFirst, isLast: isWhole },
     shape,
   );
   const pace = new Pace();
@@ -62,7 +64,7 @@ export async function sampleInputs(
     inference.add(index, seen);
     inference.rows += rows;
     bytesLeft -= text.length;
-    if (inference.rows === 0 && error) throw error;
+    if (inference.rows === 0 && error && !(input.check && input.layout === JSON_LINES)) throw error;
     if (inference.rows === 0 && failure) {
       const { thrown } = failure;
       throw thrown instanceof UndecodableText

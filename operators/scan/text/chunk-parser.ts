@@ -25,7 +25,7 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   /** Sees in order the outcomes that are news to its `code`, and with `checkEnd` those of the last chunk. */
   note?(outcome: Outcome): void;
   /** May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then. */
-  checkEnd?(reread: Reread): Promise<void>;
+  checkEnd?(reread: Reread, hasSkipped: boolean): Promise<void>;
   /** Why a row may be longer than its author thinks, if not for a quote. */
   readonly whyLong?: string;
   /** For a row that does not fit in memory: reads on from its start, and throws if it is only malformed. */

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { unreadableFile } from "../../../errors/unreadable-file.ts";
 import { encodingOf, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
-import { decodeText, isGzip, type Pieces } from "../../../formats/text/pieces.ts";
+import { decodeText, isPacked, type Pieces } from "../../../formats/text/pieces.ts";
 import { withoutQuery } from "../../../io/addresses.ts";
 import { LocalFile } from "../../../io/local/local-file.ts";
 import type { InputFile, ReadableStore } from "../../../io/store.ts";
@@ -14,7 +14,7 @@ import type { HasRows, TextHead } from "./text-stream.ts";
 import { TextStream } from "./text-stream.ts";
 
 /** A guess, for planning only. */
-const GZIP_RATIO = 4;
+const PACKED_RATIO = 4;
 
 interface TextFile {
   readonly input: InputFile;
@@ -32,7 +32,7 @@ function endOfVersion(
 ): number | undefined {
   const left = size - position;
   if (bytes.length < left) return undefined;
-  const showsLines = !isGzip(start) && !encodingOf(start, encoding).encoding.startsWith("utf-16");
+  const showsLines = !isPacked(start) && !encodingOf(start, encoding).encoding.startsWith("utf-16");
   if (!showsLines || size === 0) return left;
   if (left <= 0 && isLineEnd(lastByte)) return 0;
   const from = Math.max(left - 1, 0);
@@ -61,7 +61,7 @@ function plainFileOf({ input, encoding: given }: TextFile): PlainFile | undefine
   if (!(input instanceof LocalFile)) return undefined;
   const { path, handle, version, start } = input;
   const { encoding, markBytes, problem } = encodingOf(start, given);
-  const isPlain = !isGzip(start) && encoding === "utf-8" && !problem;
+  const isPlain = !isPacked(start) && encoding === "utf-8" && !problem;
   return isPlain ? { path, descriptor: handle.fd, version, markBytes } : undefined;
 }
 
@@ -75,7 +75,7 @@ function feedOf(context: OperatorContext, file: TextFile): TextFeed {
     fill(position, target) {
       decoded ??= new TextStream(
         plain
-          ? toUtf8(piecesOf(file, plain.markBytes + position), "utf-8")
+          ? toUtf8(piecesOf(file, plain.markBytes + position), "utf-8", file.encoding)
           : decodeText(piecesOf(file, 0), () => file.encoding),
       ).feed(context, false, position);
       return decoded.fill(position, target);
@@ -125,7 +125,7 @@ class FileInput implements TextInput {
     const path = this.label;
     return this.#size === Infinity
       ? undefined
-      : this.#size * (/\.gz$/i.test(withoutQuery(path)) ? GZIP_RATIO : 1);
+      : this.#size * (/\.(gz|zst)$/i.test(withoutQuery(path)) ? PACKED_RATIO : 1);
   }
 
   fractionRead(): number {

@@ -4,6 +4,8 @@
 import { bytesOf } from "../../../columns/batch.ts";
 import type { ChunkPlace, Filled, ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
 import { lineAt } from "../../../formats/text/chunk.ts";
+import type { SkippedRows } from "../../../formats/text/sieve.ts";
+import { Sieve } from "../../../formats/text/sieve.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
 import { clamp, KiB } from "../../../memory/sizes.ts";
@@ -25,7 +27,7 @@ import {
   ROWS_LEFT,
   SHARED_FROM,
 } from "./cursor.ts";
-import { type Footer, footerStart } from "./margins.ts";
+import { type Footer, filledLength, footerStart, NO_FOOTER } from "./margins.ts";
 import { type PlainFile, readPlain } from "./plain-file.ts";
 import { cutRows, RETURN } from "./row-cutter.ts";
 
@@ -42,6 +44,8 @@ interface TextFormat<Reading, Outcome> {
   findRowsEnd(machine: Machine, text: Extent, reading: Reading): number;
   /** May change text before it is cut, but not its line ends. */
   clean?(machine: Machine, text: Extent, reading: Reading): void;
+  /** Strikes out the bad rows, where those are skipped. May give a chunk that leaves some of them off. */
+  sift(machine: Machine, reading: Reading, sieve: Sieve): ScannedChunk | undefined;
   /** Whether the parser must see it, which takes a trip to the calling thread. */
   isNews?(outcome: Outcome, reading: Reading): boolean;
 }
@@ -58,6 +62,7 @@ export interface ParseSpec {
   readonly textBytes: number;
   readonly makesBatches: boolean;
   readonly maxRows: number;
+  readonly describesBadRows: boolean;
 }
 
 /** What a task is told of the input at the cursor. */
@@ -89,6 +94,7 @@ export type ParseRequest =
   | { readonly kind: "room"; readonly textBytes: number }
   | { readonly kind: "output"; readonly index: number; readonly bytes: number; readonly place: ChunkPlace }
   | { readonly kind: "note"; readonly index: number; readonly outcome: ParsedChunk }
+  | { readonly kind: "skipped"; readonly index: number; readonly skipped: SkippedRows }
   /** For an outcome with a fault or of a last chunk. Says whether the input has ended. */
   | {
       readonly kind: "review";
@@ -266,22 +272,42 @@ class ParseTask implements SourceTask {
     const { cursor } = spec;
     const { index, label, reading } = open;
     const [, scratch] = splitExtent(this.#work, textRoom(Math.max(this.#textBytes, spec.textBytes)));
-    let { text, line, position } = cut;
     let output = this.#usualOutput;
+    const whole = {
+      ...cut,
+      label,
+      isFirst: cut.position <= open.skippedBytes,
+      isLast,
+      scratch,
+      output,
+      maxRows: Infinity,
+    };
+    const sieve = new Sieve(machine, cut.text, spec.describesBadRows);
+    const sifted = format.sift(machine, { chunk: whole, ...reading }, sieve) ?? whole;
+    let { text, line, position } = sifted;
     context.input = open.input;
     for (;;) {
       const maxRows = Math.min(spec.maxRows, cursor[ROWS_LEFT]);
-      const isFirst = position <= open.skippedBytes;
+      const isFirst = sifted.isFirst && position === cut.position;
       const chunk: ScannedChunk = { label, text, line, position, isFirst, isLast, scratch, output, maxRows };
       const outcome = text.size > 0 ? format.run(machine, { chunk, ...reading }) : { rows: 0, bytes: 0 };
       const { rows, bytes, neededBytes, fault, isContradicted } = outcome;
       // What is left of a chunk may be too few rows to go by.
-      if (rows > 0 && text === cut.text) {
+      if (rows > 0 && position === cut.position) {
         const used = spec.makesBatches ? bytesOf(machine, output.address) / this.#usualOutput.size : 0;
         this.#fittingBytes = Math.max(
           (FULLNESS * bytes) / Math.max(used, rows / spec.maxRows),
           (2 * bytes) / rows,
         );
+      }
+      if (sieve.hasRows && !isContradicted) {
+        // A limit has no need of those after its last row. Without one, a scan that is stopped must leave no gap.
+        const isAll = cursor[ROWS_LEFT] === Infinity || (bytes === text.size && rows < cursor[ROWS_LEFT]);
+        const used = isAll ? Infinity : filledLength(machine.bytes(text.address, bytes), NO_FOOTER);
+        for (const skipped of sieve.takeBefore(position - cut.position + used, cut)) {
+          const request = { kind: "skipped", index, skipped } as const;
+          yield* spec.describesBadRows ? this.#wait<void>(request) : this.#ask<void>(request);
+        }
       }
       let isOver = false;
       if ((isLast && open.checksEnd) || fault !== undefined || isContradicted) {

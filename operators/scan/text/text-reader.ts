@@ -3,6 +3,7 @@ import { formatBytes } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
+import type { SkippedRows } from "../../../formats/text/sieve.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { splitExtent } from "../../../memory/free-list.ts";
 import { tooLarge } from "../../../memory/refusals.ts";
@@ -13,6 +14,7 @@ import type { RunningPipeline, Source, Target, TaskHandle } from "../../../runti
 import type { PartCode } from "../../../runtime/task.ts";
 import { intoNothing } from "../../discard.ts";
 import type { OperatorContext } from "../../operator.ts";
+import type { BadRowLog } from "./bad-row-log.ts";
 import type { ChunkParser, Parsers } from "./chunk-parser.ts";
 import type { ChunkSizes } from "./chunk-sizes.ts";
 import { chunkTaskBytes, workBytes } from "./chunk-sizes.ts";
@@ -42,6 +44,8 @@ interface Reading {
   readonly rowLimit: number;
   /** All of the source's, by which its rows are numbered. An empty one may have no parser. */
   readonly inputs?: readonly TextInput[];
+  /** Without it, rows are skipped in silence, as in a pass that only infers. */
+  readonly badRows?: BadRowLog | undefined;
 }
 
 interface OpenInput {
@@ -76,9 +80,9 @@ class TextReader implements Source {
   readonly #sizes: ChunkSizes;
   readonly #numbers: ReadonlyMap<TextInput, number>;
   readonly #cursor: Cursor;
-  /** In order, the outcomes that their parser has yet to see, since an earlier morsel may still have some. */
-  readonly #unnoted: { readonly morsel: number; readonly parser: Parser; readonly outcome: ParsedChunk }[] =
-    [];
+  readonly #badRows: BadRowLog | undefined;
+  /** In order, what has yet to be noted, since an earlier morsel may still have news. */
+  readonly #unnoted: { readonly morsel: number; note(): void }[] = [];
   #open: OpenInput | undefined;
   /** Set while an input is being opened, or its text has yet to arrive. */
   #awaited: Promise<void> | undefined;
@@ -87,7 +91,7 @@ class TextReader implements Source {
   constructor(
     context: OperatorContext,
     parsers: Parsers<ParsedChunk>,
-    { sizes, rowLimit, inputs = [] }: Reading,
+    { sizes, rowLimit, inputs = [], badRows }: Reading,
   ) {
     this.code = (parsers.at(0) as Parser).code;
     this.reservation = context.reservation;
@@ -95,6 +99,7 @@ class TextReader implements Source {
     this.#context = context;
     this.#parsers = parsers;
     this.#sizes = sizes;
+    this.#badRows = badRows;
     this.#numbers = new Map(inputs.map((input, number) => [input, number]));
     this.#cursor = newCursor(rowLimit);
   }
@@ -112,7 +117,8 @@ class TextReader implements Source {
     const { textBytes, outputBytes, maxRows } = this.#sizes;
     const [workBytes] = chunkTaskBytes(this.#sizes);
     const [cursor, inputs] = [this.#cursor, this.#parsers.length];
-    return { cursor, inputs, workBytes, textBytes, makesBatches: outputBytes > 0, maxRows };
+    const describesBadRows = this.#badRows?.hasFunction ?? false;
+    return { describesBadRows, cursor, inputs, workBytes, textBytes, makesBatches: outputBytes > 0, maxRows };
   }
 
   answer(request: ParseRequest, task: TaskHandle): unknown {
@@ -140,6 +146,8 @@ class TextReader implements Source {
       }
       case "note":
         return this.#note(task.morsel, this.#parserAt(request.index), request.outcome);
+      case "skipped":
+        return this.#report(this.#parserAt(request.index).input, request.skipped, task);
       case "review":
         return this.#review(request, task);
     }
@@ -149,10 +157,7 @@ class TextReader implements Source {
   noteSettled(): void {
     const first = this.pipeline?.firstMorsel ?? Infinity;
     const count = this.#unnoted.findLastIndex(({ morsel }) => morsel <= first) + 1;
-    for (const { parser, outcome } of this.#unnoted.splice(0, count)) {
-      parser.note?.(outcome);
-      if (parser.learns) this.#cursor[EDITION]++;
-    }
+    for (const { note } of this.#unnoted.splice(0, count)) note();
   }
 
   async close(): Promise<void> {
@@ -168,9 +173,24 @@ class TextReader implements Source {
   }
 
   #note(morsel: number, parser: Parser, outcome: ParsedChunk): void {
+    this.#inOrder(morsel, () => {
+      parser.note?.(outcome);
+      if (parser.learns) this.#cursor[EDITION]++;
+    });
+  }
+
+  #inOrder(morsel: number, note: () => void): void {
     const place = this.#unnoted.findLastIndex((other) => other.morsel <= morsel) + 1;
-    this.#unnoted.splice(place, 0, { morsel, parser, outcome });
+    this.#unnoted.splice(place, 0, { morsel, note });
     this.noteSettled();
+  }
+
+  /** Only the caller's function makes a task wait for its turn. */
+  async #report(input: TextInput, skipped: SkippedRows, task: TaskHandle): Promise<void> {
+    const log = this.#badRows;
+    if (!log?.hasFunction) return log && this.#inOrder(task.morsel, () => log.count(input, skipped));
+    await task.blockUntil(() => task.isFirst);
+    await task.blockOn(this.#context.waitForCaller(log.tell(input, skipped)));
   }
 
   #await(work: Promise<void>): void {
@@ -288,8 +308,9 @@ class TextReader implements Source {
     await task.blockUntil(() => task.isFirst);
     this.noteSettled();
     for (const earlier of this.#inUse.keys()) if (earlier < index) this.#inUse.delete(earlier);
-    await parser.checkEnd?.((other) =>
-      task.alone(() => passOver({ ...this.#context, work }, [other], this.#sizes, Infinity)),
+    await parser.checkEnd?.(
+      (other) => task.alone(() => passOver({ ...this.#context, work }, [other], this.#sizes, Infinity)),
+      this.#badRows?.hasAny(parser.input) ?? false,
     );
     return true;
   }

@@ -10,6 +10,7 @@ import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { pullFrom, queueBytes } from "../../queue.ts";
 import { labelOf, ReadAgain, type Scan } from "../source.ts";
+import { BadRowLog, type BadRowSettings } from "./bad-row-log.ts";
 import type { Parsers } from "./chunk-parser.ts";
 import { type ChunkSizes, chunkTaskBytes } from "./chunk-sizes.ts";
 import type { TextInput } from "./inputs.ts";
@@ -20,6 +21,7 @@ export type InferencePass = <Outcome extends ParsedChunk>(parsers: Parsers<Outco
 
 interface TextScanOptions {
   readonly inputs: readonly TextInput[];
+  readonly settings: BadRowSettings;
   readonly schema: Schema;
   readonly rowLimit: number;
   /** The fraction of the text that the requested columns are thought to be, up to 1. */
@@ -68,8 +70,11 @@ export function textScan(options: TextScanOptions): Scan {
       total(chunkTaskBytes(sizesOf(options, sizing)), Number) + queueBytes(sizing) + FEED_BYTES,
     async produce(context, _, target) {
       const sizes = sizesOf(options, context.sizing);
+      const { settings } = options;
+      const badRows =
+        settings.onBadRow === "error" ? undefined : new BadRowLog(context.scope, settings, inputs);
       const read = (place: OperatorContext, to: Target): Promise<void> =>
-        readText(place, options.parsers(place.scope), { sizes, rowLimit, inputs }, to);
+        readText(place, options.parsers(place.scope), { sizes, rowLimit, inputs, badRows }, to);
       try {
         if (!target.sink.fillsMorsels) return await read(context, target);
         // A chunk is too short a morsel for such a sink, so the batches are put in order first.

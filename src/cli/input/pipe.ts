@@ -6,7 +6,7 @@ import { freeBuffer } from "../../../memory/free-buffer.ts";
 import { append, readExactly } from "../../../spill/file-io.ts";
 import { SpillFile } from "../../../spill/spill-file.ts";
 import type { SpillSpace } from "../../../spill/spill-space.ts";
-import { HEAD_BYTES } from "./detect-format.ts";
+import { showsFormat } from "./detect-format.ts";
 
 function keep({ tail }: SpillFile, bytes: Buffer): void {
   try {
@@ -98,7 +98,7 @@ export class Pipe {
 
   async #readHead(): Promise<Buffer> {
     let head = Buffer.alloc(0);
-    while (head.length < HEAD_BYTES && !this.#hasEnded)
+    while (!showsFormat(head) && !this.#hasEnded)
       head = Buffer.concat([head, (await this.#next()) ?? Buffer.alloc(0)]);
     return head;
   }

@@ -5,7 +5,7 @@ import { isFileMagic } from "../../../formats/arrow/file-layout.ts";
 import type { SourceOpener } from "../../../operators/scan/source.ts";
 import type { SpillSpace } from "../../../spill/spill-space.ts";
 import { dataSource, fileSource, type ReadOptions } from "../../read/sources.ts";
-import { detectFormat, HEAD_BYTES } from "./detect-format.ts";
+import { detectFormat, LONGEST_HEAD } from "./detect-format.ts";
 import { Pipe } from "./pipe.ts";
 
 export const STDIN_PATHS = ["/dev/stdin", "-"];
@@ -37,7 +37,7 @@ function whyUnreadable(): string | undefined {
 }
 
 function headOfFile(): Buffer {
-  const head = Buffer.alloc(HEAD_BYTES);
+  const head = Buffer.alloc(LONGEST_HEAD);
   return head.subarray(0, readSync(STDIN, head, 0, head.length, 0));
 }
 

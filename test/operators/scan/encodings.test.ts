@@ -88,11 +88,9 @@ test.each([
 
 test("packed bytes are refused for that, not for their encoding", async () => {
   const { from, read, save } = await setUp({ memoryLimit: "8MiB" });
-  const zstd = save("", ".ndjson.zst");
-  await from([{ a: 1 }]).write(zstd);
   const zip = hex("504b03041400ff");
   for (const [query, packer] of [
-    [read(zstd), "zstd"],
+    [read(save(hex("fd377a585a00"), ".ndjson")), "xz"],
     [read(save(zip), { encoding: "latin1" }), "zip"],
     [from(piecesOf(zip, 1), { format: "csv" }), "zip"],
   ])
