@@ -1,6 +1,6 @@
 import { keepOpen } from "../../io/local/kept-files.ts";
 import { LocalFile } from "../../io/local/local-file.ts";
-import { KiB, MiB, total } from "../../memory/sizes.ts";
+import { MiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Visit } from "./combine/combine-sources.ts";
 import { combineVisits } from "./combine/combine-sources.ts";
@@ -26,8 +26,6 @@ import { labelOf } from "./source.ts";
 
 /** Files that are alike are planned and read as one, until their footers take this much. */
 const STRETCH_BYTES = 2 * MiB;
-/** Among very many files a stretch is short, so that V8 collects its footers while they are young. */
-const VERY_MANY = { files: 10_000, stretchBytes: 256 * KiB };
 
 function estimateOf(plan: ScanPlan): Scan {
   return {
@@ -71,7 +69,6 @@ async function* visitStretches(
   const descriptors = input ? new Map([[input.path, input.handle.fd]]) : kept;
   let files: Omit<GroupPlace, "index">[] = [];
   let [bytes, next] = [0, 0];
-  const mostBytes = paths.length > VERY_MANY.files ? VERY_MANY.stretchBytes : STRETCH_BYTES;
   function visit(): Visit {
     const label = labelOf(files.map(({ footer }) => footer.path));
     const int96Units = new Int96Units(label, memo);
@@ -89,7 +86,7 @@ async function* visitStretches(
     watch?.(path, footer);
     const [first] = files;
     const isAlike = first && "local" in file === "local" in first.file && footer.isLike(first.footer);
-    if (first && (bytes >= mostBytes || !isAlike)) {
+    if (first && (bytes >= STRETCH_BYTES || !isAlike)) {
       yield visit();
       [files, bytes] = [[], 0];
     }
