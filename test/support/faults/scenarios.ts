@@ -203,7 +203,7 @@ export const SCENARIOS = {
   "a sort of large values, NDJSON to a stream": { ...LARGE_VALUES, memoryLimit: "512KiB", input: "a.ndjson" },
   "an async function, Arrow to a stream": { ...ASYNC_CALLS, input: "a.arrow" },
   "a JSON array to a stream": { ...COPY, input: "a.ndjson", alter: asArray, asksForNoGrowth: true },
-  "zstd to NDJSON": { ...COPY, input: "a.csv.zst", output: "b.ndjson" },
+  "zstd to NDJSON": { ...COPY, input: "a.csv.zst", output: "b.ndjson", asksForNoGrowth: true },
   "gzip to gzip": { ...COPY, input: "a.csv.gz", output: "b.ndjson.gz" },
   "UTF-16 to a link": {
     ...COPY,
