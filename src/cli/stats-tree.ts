@@ -50,5 +50,6 @@ export function statsTree(stats: QueryStats, screen: Screen, relabel: (text: str
         : `${fit(label, screen.width).trimEnd()}\n${cells.join(" ").padStart(screen.width)}`;
     return index === 0 ? screen.style("bold", line) : line;
   });
+  if (stats.badRows > 0) lines.push(`bad rows skipped: ${formatCount(stats.badRows)}`);
   return `${lines.join("\n")}\n`;
 }

@@ -52,5 +52,6 @@ export function explainStats(stats: QueryStats): string {
     (step) =>
       `${"  ".repeat(step.depth)}${step.name}${step.detail && `: ${step.detail}`} (${figuresOf(step)})`,
   );
-  return [...lines, `Whole query: ${figuresOf(stats)}`].join("\n");
+  const skipped = stats.badRows > 0 ? [`Bad rows skipped: ${stats.badRows}`] : [];
+  return [...lines, `Whole query: ${figuresOf(stats)}`, ...skipped].join("\n");
 }

@@ -125,6 +125,19 @@ test("S3 is written and read by the usual variables", async () => {
   expect(await runInShell(line, { env })).toEqual({ status: 0, stdout: "n\n4\n", stderr: "" });
 });
 
+test("bad rows are skipped or padded by flags and by arguments, and counted", async () => {
+  const input = "a,b\n1,2\n3\n4,5,6\n7,8\n";
+  const from = "from read_csv('-', ignore_errors = true, null_padding = true)";
+  const [flags, named, plan] = await Promise.all([
+    runCommand(["from stdin", "--stdin-on-bad-row", "skip", "--stdin-pad-rows", "--stats"], { input }),
+    runCommand([from], { input }),
+    runCommand([`explain analyze ${from}`], { input }),
+  ]);
+  for (const { stdout } of [flags, named]) expect(stdout).toBe("a,b\n1,2\n3,\n7,8\n");
+  expect(flags.stderr).toMatch(/\nbad rows skipped: 1\n$/);
+  expect(plan.stdout).toMatch(/\nBad rows skipped: 1\n$/);
+});
+
 test("wrong usage is status 2, and a failed query 1 with no trace and no control character", async () => {
   const [usage, failure] = await Promise.all([
     runCommand(["-m", "lots", "select 1"]),
