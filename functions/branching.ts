@@ -1,11 +1,17 @@
 // The operations that choose among their inputs. Casts, functions and the optimizer all build on them.
+
 import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../kernels/layout/vectors.ts";
+import { mayFail } from "./expression.ts";
 import { defineOperation, type Invocation, type Operation, type Vector } from "./operation.ts";
 
 function connective(name: string, decisive: boolean): Operation {
   return defineOperation({
     name,
-    spark: `$0 ${name.toUpperCase()} $1`,
+    // Spark takes a bare AND or OR apart, and may then compute its second input for any row.
+    spark: ({ inputs }, { inputs: [a, b] }) =>
+      mayFail(inputs[1])
+        ? `CASE WHEN ${a} = ${decisive} THEN ${decisive} ELSE ${a} ${name} ${b} END`
+        : `${a} ${name} ${b}`,
     nulls: "decides",
     run({ kernels, to, inputs: [a, b], rows }) {
       kernels.connectBools(

@@ -7,6 +7,7 @@ import type { Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { defineOperation, type Operation } from "../operation.ts";
 import { namedZoneOf } from "../scalar/time-units.ts";
+import { spell } from "../spark-spelling.ts";
 import { constantOf } from "../types/constants.ts";
 import { isMoment, isNumber } from "../types/exact-types.ts";
 import { intervalSpeltBy } from "../types/intervals.ts";
@@ -23,7 +24,9 @@ export function attempting<Detail>(operation: Operation<Detail>): Operation<Deta
     ...operation,
     name: `try ${operation.name}`,
     nulls: "adds",
-    spark: undefined,
+    // So a spelling must fail only through `fail` and `cast`.
+    spark: (call, spark) =>
+      spell(operation.spark, call, { ...spark, fail: () => "NULL", cast: spark.tryCast }),
     run(invocation) {
       const { kernels, state, to, rows } = invocation;
       operation.run(invocation);

@@ -1,12 +1,24 @@
+import { decimalText } from "../../columns/number-text.ts";
 import { MAX_NARROW_DECIMAL_PRECISION } from "../../columns/storage.ts";
 import type { DataType } from "../../columns/types.ts";
 import { powersOfTen } from "../../formats/text/write/powers-of-ten.ts";
-import { F64, U8 } from "../../kernels/layout/storage.ts";
+import { F64, I128, U8 } from "../../kernels/layout/storage.ts";
 import { TO_NEAREST } from "../../kernels/layout/vectors.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, defineOperation } from "../operation.ts";
+import { integerOf, nearestWhole } from "../spark-spelling.ts";
 import { constantOf } from "../types/constants.ts";
-import { boundsData, FLOAT64, isNumber, scaleOf, stepsPerWhole, WIDE_BYTES } from "../types/exact-types.ts";
+import {
+  boundsData,
+  boundsOf,
+  FLOAT64,
+  isNumber,
+  scaleOf,
+  stepsPerWhole,
+  WIDE_BYTES,
+  wholeDigitsOf,
+} from "../types/exact-types.ts";
+import { formOf } from "../types/form.ts";
 import { COMPARE } from "../types/order.ts";
 import { scaleDown, widen } from "../types/widen.ts";
 
@@ -20,6 +32,7 @@ export function rescale(input: Expression, type: DataType, rounding = TO_NEAREST
 
 const BOOL_TO_INTEGER = defineOperation({
   name: "boolToInteger",
+  spark: "INT($0)",
   run: ({ kernels, to, inputs: [from], rows }) => kernels.widenToVector(to.values, from.values, U8, rows),
 });
 
@@ -31,6 +44,10 @@ function fromBool(input: Expression, type: DataType): Expression {
 /** Of a float or an integer. */
 export const TO_FLOAT32 = defineOperation({
   name: "toFloat32",
+  spark: ({ inputs: [from] }, { inputs: [value], fail }) =>
+    from.type.kind === "float"
+      ? `IF(abs(FLOAT(${value})) > ${Number.MAX_VALUE}D AND abs(${value}) <= ${Number.MAX_VALUE}D, ${fail("OVERFLOW")}, ${value})`
+      : value,
   run({ kernels, state, to, inputs: [from], rows }) {
     if (from.form === F64) kernels.floatsToSingles(state, to.values, from.values, rows);
     else kernels.integersToSingles(to.values, from.values, from.width, rows);
@@ -49,6 +66,12 @@ export function toFloat32(input: Expression, type: DataType): Expression {
 /** Any data is the bounds of the result. */
 export const FLOAT_TO_INTEGER = defineOperation<{ readonly mustBeWhole: boolean }>({
   name: "floatToInteger",
+  spark: ({ type, detail }, { inputs: [value], fail }) => {
+    const { least, greatest } = boundsOf(type);
+    const whole = `rint(${value})`;
+    const fraction = detail.mustBeWhole ? `WHEN ${whole} <> ${value} THEN ${fail("INVALID_INPUT")}` : "";
+    return `CASE WHEN ${whole} < ${least}D OR ${whole} >= ${greatest + 1n}D THEN ${fail("OVERFLOW")} ${fraction} ELSE ${formOf(type) === I128 ? integerOf(whole) : whole} END`;
+  },
   run({ kernels, state, to, inputs: [from], detail: { mustBeWhole }, data, rows }) {
     kernels.floatsToIntegers(state, to.values, to.width, from.values, mustBeWhole, rows);
     if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
@@ -58,6 +81,20 @@ export const FLOAT_TO_INTEGER = defineOperation<{ readonly mustBeWhole: boolean 
 /** Its data is the bounds of the result, and then the powers of ten. */
 export const FLOAT_TO_DECIMAL = defineOperation<{ readonly isSingle: boolean; readonly scale: number }>({
   name: "floatToDecimal",
+  spark: ({ type, detail: { isSingle, scale } }, { inputs: [value], fail, cast, sharing }) => {
+    const sure = isSingle ? 6 : 15;
+    const isShort = wholeDigitsOf(type) + scale <= sure;
+    // Before Java 19, the text of a float32, or of a float64 that is huge or tiny, may not be the shortest.
+    if (!isShort && (isSingle || wholeDigitsOf(type) > 19 || scale > 18)) return undefined;
+    const long = isShort
+      ? ""
+      : `WHEN abs(${value}) < 1e19D THEN IF(${value} = rint(${value}), ${cast(integerOf(value), type)}, ${cast(value, type)})`;
+    return sharing(
+      `DOUBLE(${value}) * 1e${scale}D`,
+      (scaled) =>
+        `CASE WHEN abs(${scaled}) < 1e${sure}D THEN ${cast(`BIGINT(${nearestWhole(scaled)}) * ${decimalText(1n, scale)}BD`, type)} ${long} WHEN ${value} IS NOT NULL THEN ${fail("OVERFLOW")} END`,
+    );
+  },
   usesHeap: true,
   run({ kernels, state, to, inputs: [from], detail: { isSingle, scale }, data, rows }) {
     const powers = data + 2 * WIDE_BYTES;

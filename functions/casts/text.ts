@@ -1,12 +1,22 @@
 import { UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { detailOf, KINDS, nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import { type DataType, isNested } from "../../columns/types.ts";
+import { type DataType, fractionDigitsOf, isNested, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { readFloat32 } from "../../formats/text/floats.ts";
 import { powersOfTen } from "../../formats/text/write/powers-of-ten.ts";
 import { readValue } from "../evaluate/values.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, defineOperation, type Invocation } from "../operation.ts";
-import { boundsData, isExactNumber, isNumber, STRING } from "../types/exact-types.ts";
+import type { Speller } from "../spark-spelling.ts";
+import { fitsPattern, fitted, ifNoneNull, wholeSteps } from "../spark-spelling.ts";
+import {
+  boundsData,
+  decimalOf,
+  isExactNumber,
+  isNumber,
+  STRING,
+  scaleOf,
+  stepsPerWhole,
+} from "../types/exact-types.ts";
 import { widen } from "../types/widen.ts";
 
 function kindAndDetail(type: DataType): [kind: number, detail: number] {
@@ -37,9 +47,74 @@ function decideFloats({
   }
 }
 
+const NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`;
+
+/** Spark's casts take other spellings, so they get only text that ours has passed. Ours of dates are too many to follow. */
+function parseInSpark(type: DataType, spark: Speller): string | undefined {
+  if (!isNumber(type) && type.kind !== "bool") return undefined;
+  const { inputs, text, fail, sharing } = spark;
+  const bare = `regexp_replace(${inputs[0]}, ${text(String.raw`\A\s+|(?<!\s)\s+\z|(?<=\d)_(?=\d)`)}, '')`;
+  const read = (v: string, ...cases: [pattern: string, value: string][]): string =>
+    `CASE ${cases.map(([pattern, value]) => `WHEN ${fitsPattern(v, `(?i)${pattern}`, spark)} THEN ${value}`).join(" ")} WHEN ${v} IS NOT NULL THEN ${fail("INVALID_INPUT")} END`;
+  const overflow = fail("OVERFLOW");
+  if (type.kind === "bool")
+    return sharing(bare, (v) => read(v, ["t|true|y|yes|1", "true"], ["f|false|n|no|0", "false"]));
+  if (type.kind === "float")
+    return sharing(bare, (v) => {
+      const float = spark.cast(v, type);
+      return read(
+        v,
+        [NUMBER, `IF(abs(${float}) > ${Number.MAX_VALUE}D, ${overflow}, ${float})`],
+        ["[+-]?nan", "FLOAT('NaN')"],
+        ["[+-]?inf(inity)?", float],
+      );
+    });
+  const wide = decimalOf(MAX_DECIMAL_PRECISION, scaleOf(type));
+  const number = sharing(bare, (v) => {
+    const prefixed = (letter: string, digit: string, bits: number): [string, string] => [
+      `0${letter}${digit}+`,
+      `IF(length(ltrim('0', substr(${v}, 3))) > ${64 / bits}, ${overflow}, ${spark.cast(`conv('0' || ltrim('0', substr(${v}, 3)), ${2 ** bits}, 10)`, wide)})`,
+    ];
+    const size = `abs(DOUBLE(${v}))`;
+    const decimal = `IF(${size} < 1e-40D, ${spark.constant(wide, 0n)}, coalesce(IF(${size} < 1e39D, ${spark.tryCast(v, wide)}, NULL), ${overflow}))`;
+    return read(
+      v,
+      [NUMBER, decimal],
+      ...(type.kind === "int" ? [prefixed("x", "[0-9a-f]", 4), prefixed("b", "[01]", 1)] : []),
+    );
+  });
+  return fitted(number, type, spark);
+}
+
+/** Before Java 19 the text of a float may not be the shortest, so that has no spelling. */
+function printInSpark(type: DataType, spark: Speller): string | undefined {
+  const [value] = spark.inputs;
+  if (type.kind === "float" || type.kind === "interval") return undefined;
+  if (type.kind === "uuid")
+    return `regexp_replace(lower(hex(${value})), '(.{8})(.{4})(.{4})(.{4})', ${spark.text("$1-$2-$3-$4-")})`;
+  const date = (day: string): string =>
+    `printf('%04d-%02d-%02d%s', IF(year(${day}) > 0, year(${day}), 1 - year(${day})), month(${day}), day(${day}), IF(year(${day}) > 0, '', ' (BC)'))`;
+  if (type.kind === "date") return ifNoneNull(spark, date(value));
+  if (!("unit" in type)) return `STRING(${value})`;
+  const places = fractionDigitsOf(type.unit);
+  const clock = (ticks: string): string => {
+    const seconds = `${ticks} DIV ${10 ** places}`;
+    const fraction = `rtrim('.', rtrim('0', printf('.%0${places || 1}d', abs(${ticks} % ${10 ** places}))))`;
+    return `printf('%s%02d:%02d:%02d%s', IF(${ticks} < 0, '-', ''), abs(${seconds} DIV 3600), abs(${seconds} DIV 60 % 60), abs(${seconds} % 60), ${fraction})`;
+  };
+  if (type.kind !== "timestamp") return ifNoneNull(spark, clock(value));
+  const [ticks, perDay] = [spark.ticksOf(value, type), stepsPerWhole(type)];
+  const day = spark.sharing(spark.ofTicks(wholeSteps(ticks, perDay), { kind: "date" }), date);
+  return ifNoneNull(
+    spark,
+    `concat(${day}, ' ', ${clock(`pmod(${ticks}, ${perDay})`)}, '${type.timezone ? "+00" : ""}')`,
+  );
+}
+
 /** The detail is the type of the result, and any data its bounds. */
 export const PARSE = defineOperation<DataType>({
   name: "parse",
+  spark: ({ type }, spark) => parseInSpark(type, spark),
   usesHeap: true,
   run(invocation) {
     const { kernels, state, to, inputs, detail, spare, data, rows } = invocation;
@@ -54,6 +129,11 @@ export const PARSE = defineOperation<DataType>({
 
 export const PARSE_UUID = defineOperation({
   name: "parseUuid",
+  spark: (_, spark) => {
+    const digits = String.raw`\p{XDigit}{2}(-?\p{XDigit}{2}){15}`;
+    const [text] = spark.inputs;
+    return `IF(NOT ${fitsPattern(text, `${digits}|[{]${digits}[}]`, spark)}, ${spark.fail("INVALID_INPUT")}, unhex(translate(${text}, '{-}', '')))`;
+  },
   run: ({ kernels, state, to, inputs: [from], rows }) =>
     kernels.parseUuidSpans(state, to.values, from.values, rows),
 });
@@ -61,6 +141,7 @@ export const PARSE_UUID = defineOperation({
 /** The detail is the type of the input. For a float, the data is the powers of ten. */
 const PRINT = defineOperation<DataType>({
   name: "print",
+  spark: ({ detail }, spark) => printInSpark(detail, spark),
   run({ kernels, state, to, inputs: [{ values, width, validity }], detail, data, rows }) {
     const isZoned = detail.kind === "timestamp" && Boolean(detail.timezone);
     kernels.printToSpans(
@@ -92,6 +173,8 @@ const PRINT_BY_TREE = defineOperation<DataType>({
 /** Gives the same bytes, which must be UTF-8 unless they must have a length. */
 export const CHECK_BYTES = defineOperation<{ readonly length?: number }>({
   name: "checkBytes",
+  spark: ({ detail: { length } }, { inputs: [bytes], fail }) =>
+    `IF(${length ? `length(${bytes}) <> ${length}` : `NOT is_valid_utf8(STRING(${bytes}))`}, ${fail("INVALID_INPUT")}, ${bytes})`,
   run({ kernels, state, to, inputs: [from], detail: { length = 0 }, rows }) {
     kernels.copyBytes(to.values, from.values, rows * to.width);
     kernels.checkSpans(state, to.values, length, rows);

@@ -1,4 +1,5 @@
 import { cellWidth } from "../../columns/cells.ts";
+import type { DataType } from "../../columns/types.ts";
 import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
 import { BYTES, F64, I128, U8 } from "../../kernels/layout/storage.ts";
 import type { Machine } from "../../runtime/machine.ts";
@@ -41,4 +42,14 @@ export function readValue(
     );
   if (form !== I128) return view.getBigInt64(at, true);
   return (view.getBigInt64(at + width / 2, true) << 64n) + view.getBigUint64(at, true);
+}
+
+/** The value of a fixed width that is all of these bytes. */
+export function valueIn(bytes: Uint8Array, type: DataType): Value {
+  const view = Buffer.from(bytes);
+  if (type.kind === "bool") return view[0] !== 0;
+  if (type.kind === "float")
+    return view.length === Float32Array.BYTES_PER_ELEMENT ? view.readFloatLE() : view.readDoubleLE();
+  const bits = BigInt(`0x${view.reverse().toString("hex")}`);
+  return type.kind === "int" && !type.signed ? bits : BigInt.asIntN(8 * view.length, bits);
 }

@@ -39,6 +39,12 @@ import { TIMESTAMP } from "./time-units.ts";
 
 const NEGATE = defineOperation<{ readonly onlyNegative: boolean }>({
   name: "negate",
+  spark: ({ type, detail }, { inputs, cast }) => {
+    const value = cast(inputs[0], type);
+    if (type.kind !== "decimal") return `${detail.onlyNegative ? "abs" : "negative"}(${value})`;
+    // Spark's own negative of a decimal is rounded to 34 digits.
+    return detail.onlyNegative ? `IF(${value} < 0, 0 - ${value}, ${value})` : `0 - ${value}`;
+  },
   run({ kernels, state, to, inputs: [from], detail: { onlyNegative }, rows }) {
     if (to.form === F64) kernels.negateFloats(to.values, from.values, onlyNegative, rows);
     else kernels.negateIntegers(state, to.values, from.values, from.width, onlyNegative, rows);

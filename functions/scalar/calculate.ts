@@ -1,29 +1,42 @@
+import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { F64, I64 } from "../../kernels/layout/storage.ts";
-import { ADD, DIVIDE, MULTIPLY, SUBTRACT } from "../../kernels/layout/vectors.ts";
+import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, SUBTRACT } from "../../kernels/layout/vectors.ts";
 import type { Call } from "../expression.ts";
 import { defineOperation } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
+import { fitted, truncated } from "../spark-spelling.ts";
+import { boundsOf, decimalOf, digitsIn, scaleOf, wholeDigitsOf } from "../types/exact-types.ts";
+import { formOf } from "../types/form.ts";
 
 const SIGNS: Readonly<Record<number, string>> = { [ADD]: "+", [SUBTRACT]: "-", [MULTIPLY]: "*" };
 
 /** Spark refuses to divide a float by zero. The inverse of a zero is the infinity of its sign. */
-function floatsInSpark(operator: number, { inputs: [a, b] }: Speller): string | undefined {
+function floatsInSpark(operator: number, { inputs: [a, b], sharing }: Speller): string {
+  if (operator === DIVIDE_WHOLE) return sharing(`${a} / ${b}`, truncated);
   return operator === DIVIDE
-    ? `CASE WHEN ${b} = 0 THEN ${a} * pow(${b}, -1) ELSE ${a} / ${b} END`
-    : undefined;
+    ? `IF(${b} = 0, ${a} * pow(${b}, -1), ${a} / ${b})`
+    : `IF(${b} = 0, ${a} * DOUBLE('NaN'), ${a} % ${b})`;
 }
 
 function inSpark(
   { type, inputs, detail }: Call & { readonly detail: number },
   spark: Speller,
 ): string | undefined {
-  if (type.kind === "int" && !type.signed) return undefined;
   // Two narrow integers would overflow in their own type.
   const [a, b] = spark.inputs.map((input) => (type.kind === "int" ? spark.cast(input, type) : input));
-  if (detail in SIGNS) return `${a} ${SIGNS[detail]} ${b}`;
-  if (type.kind === "float") return floatsInSpark(detail, spark);
-  if (inputs.some((input) => input.type.kind !== "int")) return undefined;
-  return `${a} ${detail === DIVIDE ? "DIV" : "%"} ${b}`;
+  if (type.kind === "float")
+    return detail in SIGNS ? `${a} ${SIGNS[detail]} ${b}` : floatsInSpark(detail, spark);
+  if (detail !== DIVIDE) return fitted(`${a} ${SIGNS[detail] ?? "%"} ${b}`, type, spark);
+  if (formOf(type) === I64) return `${a} DIV ${b}`;
+  // DIV has 64 bits. A quotient of decimals gives up whole digits for a fraction, the more the longer its divisor is.
+  const scale = scaleOf(inputs[0].type);
+  const divisor = type.kind === "int" ? type : inputs[1].type;
+  const fraction = Math.min(
+    MAX_DECIMAL_PRECISION,
+    Math.max(6, scale + Math.max(digitsIn(boundsOf(divisor)), 20) + 1),
+  );
+  if (wholeDigitsOf(type) > MAX_DECIMAL_PRECISION + 1 - Math.ceil(fraction / 2)) return undefined;
+  return `${spark.cast(`${a} - ${a} % ${b}`, decimalOf(MAX_DECIMAL_PRECISION, scale))} / ${b}`;
 }
 
 /** The detail is an operator of kernels/layout/vectors.ts. Any data is the bounds of the result. */

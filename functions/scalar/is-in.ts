@@ -1,16 +1,17 @@
 import { OFFSET_BYTES } from "../../columns/batch-size.ts";
 import { cellWidth } from "../../columns/cells.ts";
-import { isJson } from "../../columns/types.ts";
+import { isJson, isNested } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/storage.ts";
 import { total } from "../../memory/sizes.ts";
 import { anyOf } from "../conjuncts.ts";
 import type { ScalarFunction } from "../definition.ts";
 import { describeValue, inTemplate } from "../describe.ts";
-import { writeValue } from "../evaluate/values.ts";
-import type { Expression, Value } from "../expression.ts";
+import { valueIn, writeValue } from "../evaluate/values.ts";
+import type { Call, Expression, Value } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
 import type { Invocation } from "../operation.ts";
 import { callOf, defineOperation } from "../operation.ts";
+import type { Speller } from "../spark-spelling.ts";
 import { areOnOneScale, constantAs, constantOf } from "../types/constants.ts";
 import { BOOL, INT64 } from "../types/exact-types.ts";
 import { type Form, formOf } from "../types/form.ts";
@@ -34,8 +35,32 @@ function search(
   else kernels.findInSorted(found, places, from.values, from.form, data, count, rows);
 }
 
+/** The input and the values of its set. A sum makes 0 of -0, which Spark's sets tell apart. */
+function setInSpark(
+  { inputs: [{ type }], detail: { count }, data }: Call & { readonly detail: { readonly count: number } },
+  spark: Speller,
+): string[] {
+  const set = Buffer.from(data ?? []);
+  const width = set.length / count;
+  const offset = (index: number): number =>
+    (count + 1) * OFFSET_BYTES + set.readUInt32LE(index * OFFSET_BYTES);
+  const values = Array.from({ length: count }, (_, index) =>
+    formOf(type) === BYTES
+      ? set.subarray(offset(index), offset(index + 1))
+      : valueIn(set.subarray(index * width, (index + 1) * width), type),
+  );
+  const all = [spark.inputs[0], ...values.map((value) => spark.constant(type, value))];
+  return type.kind === "float" ? all.map((value) => `${value} + 0D`) : all;
+}
+
 const IS_IN = defineOperation<SetOfValues>({
   name: "isIn",
+  spark: (call, spark) => {
+    const [input, ...values] = setInSpark(call, spark);
+    return isNested(call.inputs[0].type)
+      ? undefined
+      : `${input} IN (${values}${call.detail.hasNull ? ", NULL" : ""})`;
+  },
   nulls: "adds",
   run(invocation) {
     const { kernels, to, detail, rows } = invocation;
@@ -47,6 +72,12 @@ const IS_IN = defineOperation<SetOfValues>({
 
 const PLACE_IN = defineOperation<{ readonly count: number }>({
   name: "placeIn",
+  spark: (call, spark) => {
+    const [input, ...values] = setInSpark(call, spark);
+    return isNested(call.inputs[0].type)
+      ? undefined
+      : `nullif(array_position(array(${values}), ${input}), 0) - 1`;
+  },
   nulls: "adds",
   run: (invocation) => search(invocation, invocation.to.validity, invocation.to.values),
 });

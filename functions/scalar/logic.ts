@@ -88,7 +88,7 @@ function extreme(name: "greatest" | "least", what: string, inputs: readonly Expr
 
 const FAIL = defineOperation<string>({
   name: "fail",
-  spark: ({ detail }, { fail }) => fail("INVALID_QUERY", detail),
+  spark: ({ detail, type }, { fail, cast }) => cast(fail("INVALID_QUERY", detail), type),
   nulls: "decides",
   run({ machine, kernels, state, to, rows }) {
     kernels.fillBytes(to.values, 0, rows * to.width);

@@ -3,6 +3,7 @@ import type { DataType, Member } from "../../columns/types.ts";
 import { isJson, isNested } from "../../columns/types.ts";
 import { suggestName } from "../../errors/nearest-name.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { PRESENT } from "../../kernels/layout/nested.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
 import { describe, describeTyped, inTemplate } from "../describe.ts";
 import { valueBytes } from "../evaluate/values.ts";
@@ -23,6 +24,11 @@ import { substring } from "./text.ts";
 /** Its data is the map's type tree, and then the key as it is encoded in a map. */
 const MAP_VALUE = defineOperation<{ readonly keyOffset: number; readonly keyBytes: number }>({
   name: "mapValue",
+  spark: ({ inputs: [{ type }], data = new Uint8Array(), detail }, { inputs: [map], constant }) => {
+    if (type.kind !== "map") return undefined;
+    const key = Buffer.concat([Uint8Array.of(PRESENT), data.subarray(detail.keyOffset)]);
+    return `try_element_at(${map}, ${constant({ kind: "struct", members: [{ name: "k", type: type.key }] }, key)}.k)`;
+  },
   nulls: "decides",
   run: ({ kernels, to, inputs: [from], data, detail: { keyOffset, keyBytes }, rows }) =>
     kernels.valuesOfMaps(
@@ -41,6 +47,7 @@ const MAP_VALUE = defineOperation<{ readonly keyOffset: number; readonly keyByte
 /** Its data is the list's type tree. */
 const LIST_ITEM = defineOperation({
   name: "listItem",
+  spark: "CASE WHEN $1 <> 0 AND $1 BETWEEN -size($0) AND size($0) THEN element_at($0, INT($1)) END",
   nulls: "adds",
   run: ({ kernels, to, inputs: [list, place], data, rows }) =>
     kernels.itemsOfLists(to.values, to.validity, to.form, list.values, data, place.values, rows),

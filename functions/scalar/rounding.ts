@@ -9,6 +9,7 @@ import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation } from "../operation.ts";
+import { floorOf, nearestWhole } from "../spark-spelling.ts";
 import {
   decimalOf,
   FLOAT64,
@@ -26,7 +27,7 @@ import { asNumber, wholeNumberOption } from "./inputs.ts";
 const MOST_FLOAT_DIGITS = 308;
 
 /** The same kernel where it changes the value, which the optimizer must not take for a widening. */
-const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp", spark: undefined });
+const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
 
 export function roundExact(
   input: Expression,
@@ -54,6 +55,8 @@ export function roundExact(
 /** The detail is `DOWNWARDS` or `UPWARDS`. */
 const WHOLE_FLOAT = defineOperation<number>({
   name: "wholeFloat",
+  spark: ({ detail }, { inputs: [value] }) =>
+    detail === DOWNWARDS ? floorOf(value) : `-${floorOf(`(-${value})`)}`,
   run: ({ kernels, to, inputs: [from], detail, rows }) =>
     kernels.wholeFloats(to.values, from.values, detail, rows),
 });
@@ -69,6 +72,12 @@ function toWhole(name: string, rounding: number): Binder {
 
 const ROUND_FLOAT = defineOperation<{ readonly power: number; readonly isFraction: boolean }>({
   name: "roundFloat",
+  spark: ({ detail: { power, isFraction } }, { inputs: [value], sharing }) =>
+    sharing(
+      `DOUBLE(${value}) ${isFraction ? "*" : "/"} ${power}D`,
+      (scaled) =>
+        `IF(abs(${scaled}) < ${2 ** 52}D, ${nearestWhole(scaled)} ${isFraction ? "/" : "*"} ${power}D, ${value})`,
+    ),
   run: ({ kernels, to, inputs: [from], detail, rows }) =>
     kernels.roundFloats(to.values, from.values, detail.power, detail.isFraction, rows),
 });

@@ -61,6 +61,18 @@ let tables: ReturnType<typeof deriveTables> | undefined;
 function toCase(name: string, isUpper: boolean): Operation {
   return defineOperation({
     name,
+    spark: (_, { inputs: [text], ...spark }) => {
+      if (!isUpper)
+        return `lower(replace(replace(${text}, ${spark.text("İ")}, 'i'), ${spark.text("Σ")}, ${spark.text("σ")}))`;
+      // Spark too gives several capitals for some letters.
+      const [small, capital] = ["ßᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ", "ẞᾈᾉᾊᾋᾌᾍᾎᾏᾘᾙᾚᾛᾜᾝᾞᾟᾨᾩᾪᾫᾬᾭᾮᾯᾼῌῼ"].map(
+        spark.text,
+      );
+      const each = spark.lambda(
+        (c) => `IF(length(upper(${c})) = 1, upper(${c}), translate(${c}, ${small}, ${capital}))`,
+      );
+      return `IF(length(upper(${text})) = length(${text}), upper(${text}), array_join(transform(regexp_extract_all(${text}, '(?s).', 0), ${each}), ''))`;
+    },
     run: ({ kernels, state, to, inputs: [text], data, rows }) =>
       kernels.changeCase(state, to.values, text.values, data, isUpper, rows),
   });

@@ -10,6 +10,7 @@ import type { Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, type Operation, wrongType } from "../operation.ts";
+import { fitsPattern, quotedPattern } from "../spark-spelling.ts";
 import { constantOf, literalOf } from "../types/constants.ts";
 import { BOOL } from "../types/exact-types.ts";
 import { compare } from "./comparisons.ts";
@@ -39,6 +40,21 @@ const ENDS_WITH = hasAffix("endsWith", true);
 /** Its data is a prefix, a suffix, and as many parts between them as the detail says. */
 const HAS_PARTS = defineOperation<number>({
   name: "hasParts",
+  spark: ({ data }, spark) => {
+    const pieces: string[] = [];
+    for (
+      let rest = Buffer.from(data ?? []);
+      rest.length > 0;
+      rest = rest.subarray(COUNT_SIZE + rest.readUInt32LE())
+    )
+      pieces.push(rest.toString("utf8", COUNT_SIZE, COUNT_SIZE + rest.readUInt32LE()));
+    const [[text], [prefix, suffix, ...inner]] = [spark.inputs, pieces];
+    if (prefix === "" && inner.length === 0) return `endswith(${text}, ${spark.text(suffix)})`;
+    if (prefix + suffix === "" && inner.length === 1) return `contains(${text}, ${spark.text(inner[0])})`;
+    // The first place of each part will do, so there is no going back.
+    const parts = inner.map((part) => `(?>.*?${quotedPattern(part)})`).join("");
+    return `startswith(${text}, ${spark.text(prefix)}) AND ${fitsPattern(text, `${quotedPattern(prefix)}${parts}.*${quotedPattern(suffix)}`, spark)}`;
+  },
   run: ({ kernels, to, inputs: [text], data, detail, rows }) =>
     kernels.textsHaveParts(to.values, text.values, data, detail, rows),
 });
@@ -46,6 +62,22 @@ const HAS_PARTS = defineOperation<number>({
 /** The detail is the byte of the escape character, or `NO_ESCAPE`. */
 const LIKE = defineOperation<number>({
   name: "like",
+  spark: ({ inputs, detail }, spark) => {
+    // Spark's own always has an escape character, and takes it only before a wildcard.
+    const [[text, pattern], known] = [spark.inputs, constantText(inputs[1])];
+    const escaped = detail === NO_ESCAPE ? "" : `\\u{${detail.toString(16)}}.|`;
+    if (known !== undefined)
+      return fitsPattern(
+        text,
+        known.replaceAll(new RegExp(`${escaped}.`, "gsu"), (token) =>
+          token === "%" ? ".*" : token === "_" ? "." : quotedPattern([...token].at(-1) as string),
+        ),
+        spark,
+      );
+    if (escaped) return undefined;
+    const quoted = `regexp_replace(${pattern}, ${spark.text("[\\p{Punct}&&[^%_]]")}, ${spark.text("\\\\$0")})`;
+    return `rlike(${text}, concat(${spark.text("(?s)\\A")}, replace(replace(${quoted}, '_', '.'), '%', '.*'), ${spark.text("\\z")}))`;
+  },
   usesHeap: true,
   run: ({ kernels, state, to, inputs: [text, pattern], detail, rows }) =>
     kernels.textsAreLike(state, to.values, text.values, pattern.values, detail, rows),

@@ -4,10 +4,12 @@ import { withoutAnnotation } from "../../columns/types.ts";
 import { I64 } from "../../kernels/layout/storage.ts";
 import { castTo } from "../casts/cast.ts";
 import type { Binder, ScalarFunction } from "../definition.ts";
-import type { Expression } from "../expression.ts";
+import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, type Invocation, wrongType } from "../operation.ts";
+import type { Speller } from "../spark-spelling.ts";
+import { ifNoneNull } from "../spark-spelling.ts";
 import { literalOf } from "../types/constants.ts";
 import { FLOAT64, INT64, isNumber, STRING } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
@@ -21,6 +23,8 @@ const SPACES =
 
 const TRIM = defineOperation<{ readonly left: boolean; readonly right: boolean }>({
   name: "trim",
+  spark: ({ detail: { left, right } }, { inputs: [text, set] }) =>
+    `trim(${left && right ? "BOTH" : left ? "LEADING" : "TRAILING"} ${set} FROM ${text})`,
   run: ({ kernels, state, to, inputs: [text, set], detail: { left, right }, rows }) =>
     kernels.trimTexts(state, to.values, text.values, set.values, left, right, rows),
 });
@@ -35,16 +39,19 @@ function trimBinder(name: string, left: boolean, right: boolean): Binder {
 
 const CODE_POINT_COUNT = defineOperation({
   name: "codePointCount",
+  spark: "length($0)",
   run: ({ kernels, to, inputs: [text], rows }) => kernels.codePointCounts(to.values, text.values, rows),
 });
 
 const BYTE_COUNT = defineOperation({
   name: "byteCount",
+  spark: "octet_length($0)",
   run: ({ kernels, to, inputs: [bytes], rows }) => kernels.byteCounts(to.values, bytes.values, rows),
 });
 
 const ITEM_COUNT = defineOperation({
   name: "itemCount",
+  spark: "size($0)",
   run: ({ kernels, to, inputs: [list], rows }) => kernels.itemCounts(to.values, list.values, rows),
 });
 
@@ -58,8 +65,31 @@ const length: Binder = (what, [input]) => {
   throw wrongType(what, "a string, a binary, a list or a map", input);
 };
 
-const SUBSTRING = defineOperation({
+/** Spark's own takes 32 bits, and has other meanings for a start of 0 and for a negative length. */
+function substringInSpark({ inputs: [, ...numbers] }: Call, spark: Speller): string {
+  const [text, ...given] = spark.inputs;
+  const isPlain = numbers.every(
+    (number) => number.kind === "constant" && Number(number.value) >= 1 && Number(number.value) < 2 ** 30,
+  );
+  if (isPlain) return `substring(${text}, ${given.map((number) => `INT(${number})`)})`;
+  const [start, length = `${1n << 62n}`] = given.map((number, place) => {
+    const near = `BIGINT(least(greatest(${number}, -${1n << 61n}), ${1n << 61n}))`;
+    return numbers[place].type.kind === "float"
+      ? `IF(${number} <> rint(${number}) OR isnan(${number}), ${spark.fail("INVALID_INPUT")}, ${near})`
+      : near;
+  });
+  const part = spark.sharing(`IF(${start} < 0, ${start} + length(${text}), ${start} - 1)`, (place) => {
+    const [first, last] = ["least", "greatest"].map(
+      (end) => `INT(least(greatest(${place} + ${end}(${length}, 0), 0), ${2 ** 31 - 2}))`,
+    );
+    return `substring(${text}, ${first} + 1, ${last} - ${first})`;
+  });
+  return ifNoneNull(spark, part);
+}
+
+const SUBSTRING = defineOperation<undefined>({
   name: "substring",
+  spark: substringInSpark,
   run({ kernels, state, to, inputs: [text, start, length], rows }) {
     const { values, form } = length ?? { values: 0, form: 0 };
     kernels.substringsOf(state, to.values, text.values, start.values, start.form, values, form, rows);
@@ -91,6 +121,7 @@ export function substring(what: string, [text, ...given]: readonly Expression[])
 
 const REPLACE = defineOperation({
   name: "replace",
+  spark: "replace($0, $1, $2)",
   run: ({ kernels, state, to, inputs: [text, part, replacement], rows }) =>
     kernels.replaceInTexts(state, to.values, text.values, part.values, replacement.values, rows),
 });
@@ -111,9 +142,18 @@ function joinInputs({ kernels, state, to, inputs, rows }: Invocation<undefined>)
   return false;
 }
 
-const CONCAT = defineOperation({ name: "concat", nulls: "decides", run: joinInputs });
+const CONCAT = defineOperation({
+  name: "concat",
+  spark: (_, { inputs }) => `concat_ws('', ${inputs})`,
+  nulls: "decides",
+  run: joinInputs,
+});
 
-const CONCAT_STRICT = defineOperation({ name: "concatStrict", run: joinInputs });
+const CONCAT_STRICT = defineOperation({
+  name: "concatStrict",
+  spark: (_, { inputs }) => `concat(${inputs})`,
+  run: joinInputs,
+});
 
 const concat: Binder = (what, inputs) =>
   inputs.some(isList)

@@ -6,17 +6,26 @@ import { type DataType, TIME_UNITS } from "../../columns/types.ts";
 import { PERIOD_DAY, PERIOD_WEEK } from "../../kernels/layout/calendar.ts";
 import { DIVIDE } from "../../kernels/layout/vectors.ts";
 import { castTo } from "../casts/cast.ts";
-import { NUMBER_MOMENT, type Period, PLACE_IN_CYCLE, remainderOf } from "../casts/times.ts";
+import {
+  dateInSpark,
+  NUMBER_MOMENT,
+  numberOfDayInSpark,
+  type Period,
+  PLACE_IN_CYCLE,
+  remainderOf,
+} from "../casts/times.ts";
 import type { ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
+import type { Speller } from "../spark-spelling.ts";
+import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../spark-spelling.ts";
 import { constantAs, constantOf, literalOf } from "../types/constants.ts";
 import { boundsData, boundsOf, FLOAT64, INT64, isMoment, wideBytes } from "../types/exact-types.ts";
 import type { IntervalPart } from "../types/intervals.ts";
 import { intervalOf, isSpan, partsBeside } from "../types/intervals.ts";
-import { rangeOf, TO_FLOAT, widen } from "../types/widen.ts";
+import { rangeOf, scaled, TO_FLOAT, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
 import { constantText } from "./inputs.ts";
 import { asCount, asPointInTime, asTimestamp, timeUnitOption } from "./time-inputs.ts";
@@ -28,13 +37,42 @@ import {
   TIMESTAMP,
   type TimeUnit,
   tickOf,
+  UNITS,
   unitNamed,
 } from "./time-units.ts";
+
+/** The calendar repeats after so many days and months. Spark's own `add_months` gets one such era, and so cannot overflow. */
+const [ERA_DAYS, ERA_MONTHS] = [146_097, 4800];
+
+function monthsLaterInSpark(days: string, months: string): string {
+  const [day, month] = [`pmod(${days}, ${ERA_DAYS})`, `pmod(${months}, ${ERA_MONTHS})`];
+  return `(${days} - ${day} + (${months} - ${month}) DIV ${ERA_MONTHS} * ${ERA_DAYS} + unix_date(add_months(date_from_unix_date(INT(${day})), INT(${month}))))`;
+}
+
+/** The first day of the period that a date is in. */
+function firstDayInSpark(date: string, period: number, { sharing }: Speller): string {
+  const days = `BIGINT(unix_date(${date}))`;
+  const { months } = UNITS.find((unit) => unit.period === period) as TimeUnit;
+  if (months === undefined)
+    return `${days} - weekday(${date})${period === PERIOD_WEEK ? "" : ` - 7 * (weekofyear(${date}) - 1)`}`;
+  if (months === 1 || months === 12) return `${days} - ${months === 1 ? "day" : "dayofyear"}(${date}) + 1`;
+  return sharing(`(${numberOfDayInSpark(date, period)}) * ${months} - ${12 * 1970}`, (month) =>
+    monthsLaterInSpark("0", month),
+  );
+}
 
 // Any data of these operations is the bounds of the result.
 
 const TRUNCATE_MOMENT = defineOperation<Period>({
   name: "truncateMoment",
+  spark: (call, spark) => {
+    const { part, step } = call.detail;
+    const days =
+      part === PERIOD_DAY
+        ? wholeSteps(ticksIn(call, spark)[0], step)
+        : spark.sharing(dateInSpark(call, step, spark), (date) => firstDayInSpark(date, part, spark));
+    return fitted(`(${days}) * ${step}L`, call.type, spark);
+  },
   run({ kernels, state, to, inputs: [from], detail: { step, part }, data, rows }) {
     kernels.truncateMoments(state, to.values, from.values, step, part, rows);
     if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
@@ -44,6 +82,16 @@ const TRUNCATE_MOMENT = defineOperation<Period>({
 /** The detail is a factor for each input. */
 export const SUM_MULTIPLES = defineOperation<readonly [bigint, bigint]>({
   name: "sumMultiples",
+  spark: (call, spark) => {
+    // Only the sum has to fit, so a product that may not is a decimal.
+    const terms = ticksIn(call, spark).map((ticks, place) => {
+      const factor = call.detail[place];
+      const { least, greatest } = scaled(rangeOf(call.inputs[place]), factor);
+      const fits = [least, greatest].every((bound) => BigInt.asIntN(64, bound) === bound);
+      return `${ticks} * ${factor}${fits ? "L" : "BD"}`;
+    });
+    return fitted(terms.join(" + "), call.type, spark);
+  },
   run({ kernels, state, to, inputs: [a, b], detail: [aFactor, bFactor], data, rows }) {
     kernels.sumMultiples(state, to.values, a.values, aFactor, b.values, bFactor, rows);
     if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
@@ -52,6 +100,15 @@ export const SUM_MULTIPLES = defineOperation<readonly [bigint, bigint]>({
 
 const ADD_MONTHS = defineOperation<{ readonly perDay: bigint; readonly months: number }>({
   name: "addMonths",
+  spark: (call, spark) => {
+    const { perDay, months } = call.detail;
+    const [ticks, count] = ticksIn(call, spark);
+    const day = spark.sharing(wholeSteps(ticks, perDay), (days) =>
+      monthsLaterInSpark(days, `${count} * ${months}`),
+    );
+    const sum = perDay === 1n ? day : `${day} * ${perDay}BD + pmod(${ticks}, ${perDay})`;
+    return ifNoneNull(spark, fitted(sum, call.type, spark));
+  },
   run({ kernels, state, to, inputs: [from, counts], detail: { perDay, months }, data, rows }) {
     kernels.addMonthsToMoments(state, to.values, from.values, perDay, counts.values, months, rows);
     if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);

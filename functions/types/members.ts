@@ -8,6 +8,7 @@ import { IS_NULL, WHEN } from "../branching.ts";
 import { inTemplate } from "../describe.ts";
 import { type Expression, inputsOf } from "../expression.ts";
 import { callOf, defineOperation } from "../operation.ts";
+import { memberOf } from "../spark-spelling.ts";
 import { constantOf } from "./constants.ts";
 import { BOOL } from "./exact-types.ts";
 import { treeOf } from "./nested-types.ts";
@@ -15,6 +16,8 @@ import { treeOf } from "./nested-types.ts";
 /** The detail is the member's index. Its data is the struct's type tree, laid out for the address 0. */
 const FIELD = defineOperation<number>({
   name: "field",
+  spark: ({ inputs: [{ type }], detail }, { inputs: [struct] }) =>
+    type.kind === "struct" ? memberOf(struct, type.members[detail].name) : undefined,
   nulls: "decides",
   run: ({ kernels, to, inputs: [from], data, detail, rows }) =>
     kernels.membersOfStructs(to.values, to.validity, to.form, from.values, from.validity, data, detail, rows),
@@ -47,6 +50,12 @@ interface Packing {
 
 const PACK = defineOperation<Packing>({
   name: "pack",
+  spark: ({ type }, { inputs, text }) => {
+    if (type.kind === "list") return `array(${inputs})`;
+    return type.kind === "struct"
+      ? `named_struct(${type.members.map(({ name }, place) => `${text(name)}, ${inputs[place]}`)})`
+      : undefined;
+  },
   nulls: "decides",
   run({ machine, kernels, state, to, inputs, detail: { isList, elements }, rows }) {
     machine.view.setBigUint64(to.values, BigInt(isList ? COUNT_SIZE : 0), true);

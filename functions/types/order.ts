@@ -1,17 +1,36 @@
 // How two values of one type compare.
 
 import { nodesOf } from "../../columns/type-tree.ts";
-import { hasOrder, isNested } from "../../columns/types.ts";
-import type { Expression } from "../expression.ts";
+import type { DataType } from "../../columns/types.ts";
+import { childrenOf, hasOrder, isNested } from "../../columns/types.ts";
+import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation, type Operation } from "../operation.ts";
+import type { Speller } from "../spark-spelling.ts";
+import { ifNoneNull, integerOf, memberOf } from "../spark-spelling.ts";
 import { treeOf } from "./nested-types.ts";
+import { saturates } from "./widen.ts";
+
+function comparisonInSpark(sign: string, { inputs }: Call, spark: Speller): string | undefined {
+  const { type } = inputs[0];
+  if (nodesOf({ name: "", type }).some((node) => node.type.kind === "map")) return undefined;
+  // Parquet's reader would get a bare float, and it knows neither that NaN is greatest nor that -0 is 0.
+  const isPushed = type.kind === "float" && inputs.some(({ kind }) => kind === "constant");
+  const [a, b] = spark.inputs.map((input) => (isPushed ? `${input} + 0D` : input));
+  if (type.kind !== "decimal" || !inputs.some(saturates)) return `${a} ${sign} ${b}`;
+  // Spark has no decimal beyond the greatest, so one that was cut down to that must not tie with it.
+  const [aBeyond, bBeyond] = inputs.map((input) => {
+    const own = saturates(input) && spark.of(input.inputs[0]);
+    return own ? `IF(${spark.tryCast(own, type)} IS NULL, signum(${own}), 0)` : "0";
+  });
+  return `IF(${a} = ${b}, ${aBeyond} ${sign} ${bBeyond}, ${a} ${sign} ${b})`;
+}
 
 /** Every comparison is "less" or "equal", perhaps with its inputs swapped and its answer negated. */
 function comparison(name: string, sign: string, { less = false, swaps = false, negates = false }): Operation {
   return defineOperation({
     name,
-    spark: ({ inputs: [{ type }] }, { inputs: [a, b] }) => (isNested(type) ? undefined : `${a} ${sign} ${b}`),
+    spark: (call, spark) => comparisonInSpark(sign, call, spark),
     run({ kernels, to, inputs, rows }) {
       const a = inputs[Number(swaps)];
       kernels.compareVectors(to.values, a.values, inputs[Number(!swaps)].values, a.form, less, negates, rows);
@@ -31,13 +50,38 @@ export const COMPARE = {
 /** -1, 0 or 1, for a 64-bit integer and a float. */
 export const ORDER_AGAINST_FLOAT = defineOperation({
   name: "compare",
+  spark: (_, { inputs: [a, b] }) =>
+    `CASE WHEN DOUBLE(${a}) < ${b} THEN -1 WHEN DOUBLE(${a}) > ${b} THEN 1 ELSE signum(${a} - ${integerOf(b)}) END`,
   run: ({ kernels, to, inputs: [integer, float], rows }) =>
     kernels.orderAgainstFloats(to.values, integer.values, integer.form, float.values, rows),
 });
 
+/** Text that orders as the value does, though it is not our bytes. Null for a null. */
+function keyInSpark(value: string, type: DataType, spark: Speller): string {
+  const element = (part: string, own: DataType): string =>
+    `coalesce('1' || ${keyInSpark(part, own, spark)}, '2')`;
+  if (type.kind === "struct") {
+    const parts = type.members.map((member) => element(memberOf(value, member.name), member.type));
+    return ifNoneNull({ inputs: [value] }, `concat(${parts})`);
+  }
+  if (isNested(type)) {
+    const items = type.kind === "map" ? `map_entries(${value})` : value;
+    return `array_join(transform(${items}, ${spark.lambda((item) => element(item, childrenOf(type)[0].type))}), '') || '0'`;
+  }
+  if (type.kind === "string" || type.kind === "binary") return `hex(${value}) || '!'`;
+  if (type.kind === "bool" || type.kind === "null") return `STRING(${value})`;
+  const number = spark.ticksOf(value, type);
+  const digits = `lpad(replace(STRING(${number}), '-'), 40, '0')`;
+  return `IF(${number} < 0, '-' || translate(${digits}, '0123456789', '9876543210'), ${digits})`;
+}
+
 /** Its data is the type tree of its input. */
 const ORDER_KEY = defineOperation({
   name: "orderKey",
+  spark: ({ inputs: [{ type }] }, spark) =>
+    nodesOf({ name: "", type }).some((node) => node.type.kind === "float")
+      ? undefined
+      : keyInSpark(spark.inputs[0], type, spark),
   run: ({ kernels, state, to, inputs: [from], data, rows }) =>
     kernels.orderKeysOfNested(state, to.values, from.values, data, rows),
 });

@@ -1,25 +1,90 @@
 import { isDeepStrictEqual } from "node:util";
+import { decimalText } from "../../columns/number-text.ts";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
+import { DOWNWARDS, TO_NEAREST } from "../../kernels/layout/vectors.ts";
 import { IS_NULL, WHEN } from "../branching.ts";
+import { valueIn } from "../evaluate/values.ts";
 import { type Call, columnsIn, type Expression, mayFail } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation } from "../operation.ts";
+import type { Speller } from "../spark-spelling.ts";
+import { fitted, integerOf, ticksIn } from "../spark-spelling.ts";
 import { areOnOneScale, constantAs, constantOf } from "./constants.ts";
 import {
   BOOL,
   type Bounds,
   boundsOf,
   FLOAT64,
+  INT64,
   isExactNumber,
   isWithin,
+  powerOfTen,
   scaleOf,
   stepsPerWhole,
   WIDE_BYTES,
-  wholeDigitsOf,
   wideBytes,
 } from "./exact-types.ts";
 import { formOf } from "./form.ts";
 import { reshaped } from "./nested-types.ts";
+
+/** The factor or divisor that a call's data starts with. */
+function firstNumberOf({ data }: Call): bigint {
+  return data ? (valueIn(data.subarray(0, WIDE_BYTES), INT64) as bigint) : 1n;
+}
+
+/** Spark has a decimal with its point, so what is stored is multiplied by `factor` over `divisor` only beyond a change of scale. */
+function movedInSpark(
+  { type, inputs: [from] }: Call,
+  value: string,
+  factor: bigint,
+  divisor: bigint,
+): string | undefined {
+  const [above, below] = [factor * powerOfTen(scaleOf(from.type)), divisor * powerOfTen(scaleOf(type))];
+  if (above === below) return value;
+  if (above % below === 0n) return `${value} * ${above / below}BD`;
+  const places = String(below / above).length - 1;
+  return above * powerOfTen(places) === below ? `${value} * ${decimalText(1n, places)}BD` : undefined;
+}
+
+/** Whether it is a widening that gives the nearest value for one beyond its type. */
+export function saturates(call: Expression): call is Call {
+  if (call.kind !== "call" || call.operation !== WIDEN.name || !call.data || call.mayFail) return false;
+  return !isWithin(scaled(rangeOf(call.inputs[0]), firstNumberOf(call)), boundsOf(call.type));
+}
+
+function scaleUpInSpark(
+  call: Call & { readonly detail: { readonly isChecked: boolean } },
+  spark: Speller,
+): string | undefined {
+  const { type } = call;
+  if (!call.data) return spark.inputs[0];
+  const [ticks] = ticksIn(call, spark);
+  const value = movedInSpark(call, ticks, firstNumberOf(call), 1n);
+  if (value === undefined || call.detail.isChecked || !saturates(call))
+    return value && fitted(value, type, spark);
+  const stored = isExactNumber(type) ? type : INT64;
+  const [least, greatest] = Object.values(boundsOf(stored)).map((bound) => spark.constant(stored, bound));
+  const nearest = `CASE WHEN ${ticks} < 0 THEN ${least} WHEN ${ticks} > 0 THEN ${greatest} END`;
+  return fitted(`coalesce(${spark.tryCast(value, stored)}, ${nearest})`, type, spark);
+}
+
+function scaleDownInSpark(call: Call & { readonly detail: number }, spark: Speller): string | undefined {
+  const { type, detail } = call;
+  const [[ticks], divisor] = [ticksIn(call, spark), firstNumberOf(call)];
+  if (isExactNumber(call.inputs[0].type)) {
+    const value = movedInSpark(call, ticks, 1n, divisor);
+    const name = detail === TO_NEAREST ? "round" : detail === DOWNWARDS ? "floor" : "ceil";
+    return value && fitted(`${name}(${value}, ${scaleOf(type)})`, type, spark);
+  }
+  const rest = `${ticks} % ${divisor}`;
+  const added =
+    detail === TO_NEAREST
+      ? `+ ${rest} * 2 DIV ${divisor}`
+      : detail === DOWNWARDS
+        ? `- INT(${rest} < 0)`
+        : `+ INT(${rest} > 0)`;
+  return fitted(`${ticks} DIV ${divisor} ${added}`, type, spark);
+}
 
 /**
  * Gives the same value in another type. Its data is a factor, and then any bounds to check. Without data the
@@ -27,13 +92,7 @@ import { reshaped } from "./nested-types.ts";
  */
 export const WIDEN = defineOperation<{ readonly isChecked: boolean }>({
   name: "widen",
-  spark: ({ type, inputs: [from], mayFail }, { inputs: [value] }) =>
-    isExactNumber(type) &&
-    isExactNumber(from.type) &&
-    !mayFail &&
-    wholeDigitsOf(from.type) > wholeDigitsOf(type)
-      ? undefined
-      : value,
+  spark: scaleUpInSpark,
   run({ kernels, state, to, inputs: [from], detail: { isChecked }, data, rows }) {
     kernels.scaleUp(isChecked ? state : 0, to.values, to.width, from.values, from.width, data, rows);
     if (isChecked) kernels.checkBounds(state, to.values, to.width, data + WIDE_BYTES, rows);
@@ -43,6 +102,7 @@ export const WIDEN = defineOperation<{ readonly isChecked: boolean }>({
 /** The detail is a rounding of kernels/layout/vectors.ts. Its data is a divisor, and the bounds of the result. */
 export const SCALE_DOWN = defineOperation<number>({
   name: "scaleDown",
+  spark: scaleDownInSpark,
   run({ kernels, state, to, inputs: [from], detail: rounding, data, rows }) {
     kernels.scaleDown(state, to.values, to.width, from.values, from.width, data, rounding, rows);
     kernels.checkBounds(state, to.values, to.width, data + WIDE_BYTES, rows);
@@ -52,7 +112,7 @@ export const SCALE_DOWN = defineOperation<number>({
 /** Its data is a divisor. The detail is that as a float, or 0 if no float is. */
 export const TO_FLOAT = defineOperation<number>({
   name: "toFloat",
-  spark: ({ inputs: [{ type }] }, { inputs: [value] }) => (isExactNumber(type) ? value : undefined),
+  spark: (call, spark) => movedInSpark(call, ticksIn(call, spark)[0], 1n, firstNumberOf(call)),
   run: ({ kernels, to, inputs: [from], detail, data, rows }) =>
     kernels.ratiosToFloats(to.values, from.values, from.width, data, detail, rows),
 });
@@ -60,6 +120,8 @@ export const TO_FLOAT = defineOperation<number>({
 /** The same for whole numbers, with a fault for each that is rounded. */
 const TO_EXACT_FLOAT = defineOperation<number>({
   name: "toExactFloat",
+  spark: (_, { inputs: [value], fail }) =>
+    `IF(${integerOf(`DOUBLE(${value})`)} <> ${value}, ${fail("OVERFLOW")}, ${value})`,
   run(invocation) {
     const { kernels, state, inputs, rows } = invocation;
     TO_FLOAT.run(invocation);

@@ -1,9 +1,11 @@
 import { typeName } from "../../columns/type-names.ts";
+import type { ErrorCode } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";
 import type { Call, Column, Expression } from "../../functions/expression.ts";
-import { memoized } from "../../functions/expression.ts";
+import { mayFail, memoized } from "../../functions/expression.ts";
 import { operationNamed } from "../../functions/operation.ts";
 import type { Speller } from "../../functions/spark-spelling.ts";
+import { spell } from "../../functions/spark-spelling.ts";
 import { MiB } from "../../memory/sizes.ts";
 import { raisedMessage } from "./client/errors.ts";
 import { cannotMatch } from "./refusal.ts";
@@ -23,17 +25,23 @@ export class Expressions {
 
   /** All that a spelling needs but its inputs. */
   readonly speller: Omit<Speller, "inputs"> = {
+    of: (expression) => this.of(expression),
     constant: literal,
     text: textLiteral,
     cast,
+    tryCast: (value, type) => `TRY_${cast(value, type)}`,
     ticksOf,
     ofTicks,
-    fail: (code, message) => `raise_error(${textLiteral(raisedMessage(code, message))})`,
+    fail: (code, message = "A value has no result.") =>
+      `raise_error(${textLiteral(raisedMessage(code, message))})`,
+    lambda: (body) => {
+      const name = this.newName("v");
+      return `${name} -> ${body(name)}`;
+    },
     sharing: (value, body) => {
       if (value.length <= MOST_REPEATED && !value.includes("\0")) return body(`(${value})`);
       // Spark's SQL has no other way to name a value.
-      const name = this.newName("v");
-      return `transform(array(${value}), ${name} -> ${body(name)})[0]`;
+      return `transform(array(${value}), ${this.speller.lambda(body)})[0]`;
     },
   };
 
@@ -49,7 +57,7 @@ export class Expressions {
   }
 
   /** It can stand anywhere, with no brackets around it. */
-  readonly of: (expression: Expression) => string = memoized((part, inner) => {
+  readonly of: (expression: Expression) => string = memoized((part) => {
     if (part.kind === "column") return this.nameOf(part.column);
     if (part.kind === "constant") return literal(part.type, part.value);
     if (part.kind === "map")
@@ -57,33 +65,51 @@ export class Expressions {
         `the JavaScript function ${part.name}`,
         "Write it as an expression, or run the query with Engine",
       );
-    const text = this.#spell(part, part.inputs.map(inner));
+    const text = this.#spell(part);
     if (text.length > MOST_LENGTH)
       throw cannotMatch("an expression this large", "Give its parts columns of their own");
     // A bare condition lets Spark see keys and push filters.
     return part.type.kind === "bool" ? `(${text})` : cast(text, part.type);
   });
 
-  #spell(call: Call, inputs: readonly string[]): string {
-    const { spark } = operationNamed(call.operation);
-    const held = inputs.map((input, place) => (input.length > MOST_REPEATED ? `\0${place}\0` : input));
-    const spelt =
-      typeof spark === "string"
-        ? spark.replaceAll(/\$(\d+)/g, (_, place) => held[place])
-        : spark?.({ detail: undefined, ...call }, { inputs: held, ...this.speller });
+  #spell(call: Call): string {
+    const held: Expression[] = [];
+    const of = (part: Expression): string => {
+      const text = this.of(part);
+      if (!isForced(call, part) && (part.kind === "constant" || text.length <= MOST_REPEATED)) return text;
+      if (!held.includes(part)) held.push(part);
+      return `\0${held.indexOf(part)}\0`;
+    };
+    const fail: Speller["fail"] = (code, message) =>
+      this.speller.fail(code, message ?? faultMessage(call, code));
+    const spark = { ...this.speller, of, fail, inputs: call.inputs.map(of) };
+    const spelt = spell(operationNamed(call.operation).spark, { detail: undefined, ...call }, spark);
     if (spelt === undefined) throw cannotMatch(`${describe(call)}, where ${describeInputs(call)}`);
-    const uses = [...spelt.matchAll(PLACEHOLDER)].map(([, place]) => Number(place));
-    const names = new Map(
-      [...new Set(uses)].flatMap((place) =>
-        uses.indexOf(place) < uses.lastIndexOf(place) ? [[place, this.newName("v")] as const] : [],
-      ),
-    );
-    const body = spelt.replaceAll(PLACEHOLDER, (_, place) => names.get(Number(place)) ?? inputs[place]);
-    return [...names].reduce(
-      (inner, [place, name]) => `transform(array(${inputs[place]}), ${name} -> ${inner})[0]`,
-      body,
+    const uses = [...spelt.matchAll(PLACEHOLDER)].map(([, place]) => held[Number(place)]);
+    const named = held.filter((part) => isForced(call, part) || uses.indexOf(part) < uses.lastIndexOf(part));
+    const names = new Map(named.map((part) => [part, this.newName("v")]));
+    return [...names].reduceRight(
+      (body, [part, name]) => `transform(array(${this.of(part)}), ${name} -> ${body})[0]`,
+      spelt.replaceAll(PLACEHOLDER, (_, place) => names.get(held[place]) ?? this.of(held[place])),
     );
   }
+}
+
+/**
+ * Whether an input must be computed for each row, before its call. Spark would fail on a call of constants though no row gets
+ * to it, and would pass over an input that fails beside a null. A comparison stays bare, since it may be a join's key.
+ */
+function isForced(call: Call, input: Expression): boolean {
+  if (operationNamed(call.operation).guard) return false;
+  const others = call.inputs.filter((other) => other !== input);
+  if (call.inputs.every(({ kind }) => kind === "constant")) return call.mayFail && input === call.inputs[0];
+  const mayBeNull = (other: Expression): boolean => other.kind !== "constant" || other.value === null;
+  return call.type.kind !== "bool" && mayFail(input) && others.some(mayBeNull);
+}
+
+function faultMessage(call: Call, code: ErrorCode): string {
+  if (call.needs) return `${describe(call)} needs ${call.needs}.`;
+  return `${describe(call)} ${code === "OVERFLOW" ? `does not fit ${typeName(call.type)}` : "has no result"}, for some row.`;
 }
 
 function describeInputs({ inputs, type }: Call): string {

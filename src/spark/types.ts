@@ -1,4 +1,10 @@
+import { storageOf, widthOf } from "../../columns/storage.ts";
 import { typeName } from "../../columns/type-names.ts";
+import { valueIn } from "../../functions/evaluate/values.ts";
+import { quoteName } from "../../functions/spark-spelling.ts";
+import { stepsPerWhole } from "../../functions/types/exact-types.ts";
+import { ABSENT, COUNT_SIZE } from "../../kernels/layout/nested.ts";
+import { BYTES } from "../../kernels/layout/storage.ts";
 // How our types and values lie in Spark. Its types are fewer, so several of ours may share one carrier.
 
 import { decimalText } from "../../columns/number-text.ts";
@@ -71,9 +77,7 @@ export function recast(value: Expression, type: DataType): Expression {
   return isSameStored ? retyped(value, type) : castTo(value, type);
 }
 
-export function quoteName(name: string): string {
-  return `\`${name.replaceAll("`", "``")}\``;
-}
+export { quoteName };
 
 /** That of its carrier. */
 export function sparkTypeName(given: DataType): string {
@@ -106,6 +110,7 @@ export function cast(value: string, type: DataType): string {
 
 export function ticksOf(value: string, type: DataType): string {
   if (type.kind === "date") return `CAST(unix_date(${value}) AS BIGINT)`;
+  if (type.kind === "int" && type.bits < 64) return `CAST(${value} AS BIGINT)`;
   return type.kind === "timestamp" && type.unit !== "ns" ? `unix_${UNIT_NAMES[type.unit]}(${value})` : value;
 }
 
@@ -128,11 +133,36 @@ export function literal(type: DataType, value: Value): string {
   if (value === null) return cast("NULL", type);
   if (typeof value === "boolean") return String(value);
   if (typeof value === "number") return cast(`'${Object.is(value, -0) ? "-0.0" : value}'`, type);
+  if (type.kind === "timestamp" && type.unit !== "ns" && typeof value === "bigint") {
+    const micros = (value * stepsPerWhole(INSTANT)) / stepsPerWhole(type);
+    if (BigInt.asIntN(64, micros) !== micros) throw cannotMatch("a timestamp this far from 1970");
+  }
   if (typeof value === "bigint")
     return isExactNumber(type)
       ? cast(`${decimalText(value, scaleOf(type))}BD`, type)
       : ofTicks(`${value}BD`, type);
   if (type.kind === "string") return textLiteral(value);
   if (carrierOf(type).kind === "binary") return `X'${Buffer.from(value).toString("hex")}'`;
-  throw cannotMatch(`a constant of ${typeName(type)}`);
+  if (!isNested(type)) throw cannotMatch(`a constant of ${typeName(type)}`);
+  return cast(encodedLiteral(type, { bytes: Buffer.from(value), at: 0 }), type);
+}
+
+/** Reads one value as kernels/layout/nested.ts has it. */
+function encodedLiteral(type: DataType, cursor: { readonly bytes: Buffer; at: number }): string {
+  const take = (length: number): Buffer => {
+    cursor.at += length;
+    return cursor.bytes.subarray(cursor.at - length, cursor.at);
+  };
+  const element = (own: DataType): string =>
+    take(1)[0] === ABSENT ? literal(own, null) : encodedLiteral(own, cursor);
+  const counted = (one: () => string): string[] =>
+    Array.from({ length: take(COUNT_SIZE).readUInt32LE() }, one);
+  if (type.kind === "list") return `array(${counted(() => element(type.item))})`;
+  if (type.kind === "map")
+    return `map(${counted(() => take(1) && `${element(type.key)}, ${element(type.value)}`)})`;
+  if (type.kind === "struct")
+    return `named_struct(${type.members.map((member) => `${textLiteral(member.name)}, ${element(member.type)}`)})`;
+  const storage = storageOf({ type: partCarrier(type) && type });
+  if (storage === BYTES) return literal(type, take(take(COUNT_SIZE).readUInt32LE()));
+  return literal(type, valueIn(take(widthOf(storage)), type));
 }

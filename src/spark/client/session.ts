@@ -17,6 +17,9 @@ const SETTINGS = {
   "spark.sql.session.timeZone": "UTC",
   "spark.sql.timestampType": "TIMESTAMP_LTZ",
   "spark.sql.decimalOperations.allowPrecisionLoss": false,
+  // Or a part that comes twice would be computed for rows that AND and OR keep from it.
+  "spark.sql.subexpressionElimination.skipForShortcutExpr": true,
+  "spark.sql.icu.caseMappings.enabled": true,
   "spark.sql.variable.substitute": false,
   "spark.sql.execution.arrow.useLargeVarTypes": false,
   // Spark resolves about one nested SELECT in each.
