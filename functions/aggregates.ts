@@ -35,14 +35,26 @@ import {
   statesOf,
   type Totals,
 } from "./aggregate/reducers.ts";
+import {
+  bestInSpark,
+  bitsInSpark,
+  extremeInSpark,
+  meanInSpark,
+  momentInSpark,
+  pairMomentInSpark,
+  productInSpark,
+  quantileInSpark,
+  spreadInSpark,
+  sumInSpark,
+} from "./aggregate/spark.ts";
 import type { Expression } from "./expression.ts";
 import { newColumn, referenceTo } from "./expression.ts";
-import type { AggregateSpeller, AggregateSpelling } from "./spark-spelling.ts";
-import { decimalOf, FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
+import type { AggregateSpelling } from "./spark-spelling.ts";
+import { FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
 
 interface Entry {
   readonly id: AggregateFunction;
-  readonly spark?: AggregateSpelling;
+  readonly spark?: AggregateSpelling | undefined;
   /** Throws if it cannot take the argument. */
   readonly type: ResultType;
   /** The result shows the order in which the rows came. */
@@ -118,13 +130,6 @@ function totals({ reads, use }: Reducing): Totals {
   };
 }
 
-/** Spark would fail where only a part of a sum of 64-bit integers overflows. */
-function sumInSpark({ argument, argumentType: type, cast, call }: AggregateSpeller): string {
-  const wider =
-    type.kind === "bool" ? INT64 : type.kind === "int" && type.bits === 64 ? decimalOf(20, 0) : undefined;
-  return call("sum", wider ? cast(argument, wider) : argument);
-}
-
 function sum(reducing: Reducing): Finisher {
   const { argument, type } = reducing;
   const overflowMessage = `The sum of "${argument.name}" does not fit ${typeName(type)}. Sum it in smaller groups, or use avg.`;
@@ -156,9 +161,10 @@ function moment(reducing: Reducing, kind: "moments" | "higher moments" | "pair m
   return { kind: "as it is", state: first + names.indexOf(reducing.parameter) };
 }
 
-function combining(id: AggregateFunction, how: number): Entry {
+function combining(id: AggregateFunction, how: number, spark?: AggregateSpelling): Entry {
   return {
     id,
+    spark,
     type: sumType,
     ignoresRepeats: how === COMBINE_AND || how === COMBINE_OR,
     reduce(reducing) {
@@ -208,34 +214,32 @@ const AGGREGATES: readonly Entry[] = [
   },
   {
     id: "avg",
-    spark: (spark) => {
-      const scale = scaleOf(spark.argumentType);
-      const total = `${sumInSpark(spark)}${scale > 0 ? ` * ${10n ** BigInt(scale)}BD` : ""}`;
-      return `CAST(${total} AS DOUBLE) / (${spark.call("count", spark.argument)} * 1e${scale}D)`;
-    },
+    spark: meanInSpark,
     type: statisticType,
     reduce: (reducing) => ({ kind: "average", scale: scaleOf(reducing.argument.type), ...totals(reducing) }),
   },
   {
     id: "variance",
+    spark: spreadInSpark("var_samp"),
     type: statisticType,
     reduce: (reducing) => spread(reducing, false),
   },
   {
     id: "stddev",
+    spark: spreadInSpark("stddev_samp"),
     type: statisticType,
     reduce: (reducing) => spread(reducing, true),
   },
   {
     id: "min",
-    spark: "min",
+    spark: extremeInSpark("min"),
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, -1),
   },
   {
     id: "max",
-    spark: "max",
+    spark: extremeInSpark("max"),
     type: orderedType,
     ignoresRepeats: true,
     reduce: (reducing) => pick(reducing, 1),
@@ -249,16 +253,19 @@ const AGGREGATES: readonly Entry[] = [
   },
   {
     id: "median",
+    spark: quantileInSpark(true),
     type: quantileType,
     fold: (folding) => quantileFold(folding, true),
   },
   {
     id: "quantile",
+    spark: quantileInSpark(true),
     type: quantileType,
     fold: (folding) => quantileFold(folding, true),
   },
   {
     id: "quantileDiscrete",
+    spark: quantileInSpark(false),
     type(argument, verb, parameter) {
       fractionOf(verb, parameter);
       return orderedType(argument, verb);
@@ -268,6 +275,8 @@ const AGGREGATES: readonly Entry[] = [
   {
     // With a parameter it has only so many, the first in its order.
     id: "list",
+    spark: ({ parameter, call, place, listed }) =>
+      parameter ? undefined : `IF(${call("count", place())} > 0, ${listed()}, NULL)`,
     type: listType,
     dependsOnOrder: true,
     takesNulls: true,
@@ -275,6 +284,8 @@ const AGGREGATES: readonly Entry[] = [
   },
   {
     id: "stringAgg",
+    spark: ({ argument, parameter = ",", call, listed, text }) =>
+      `IF(${call("count", argument)} > 0, array_join(CAST(${listed()} AS ARRAY<STRING>), ${text(String(parameter))}), NULL)`,
     type(argument, verb) {
       const { kind } = argument.type;
       if (kind !== "string" && kind !== "null") throw wrongColumn(verb, "strings", argument);
@@ -283,19 +294,62 @@ const AGGREGATES: readonly Entry[] = [
     dependsOnOrder: true,
     fold: joinFold,
   },
-  { id: "moment", type: statisticType, reduce: (reducing) => moment(reducing, "moments") },
-  { id: "higherMoment", type: statisticType, reduce: (reducing) => moment(reducing, "higher moments") },
-  { id: "pairMoment", type: () => FLOAT64, reduce: (reducing) => moment(reducing, "pair moments") },
-  combining("bitAnd", COMBINE_AND),
-  combining("bitOr", COMBINE_OR),
-  combining("bitXor", COMBINE_XOR),
-  combining("product", COMBINE_PRODUCT),
+  {
+    id: "moment",
+    spark: momentInSpark,
+    type: statisticType,
+    reduce: (reducing) => moment(reducing, "moments"),
+  },
+  {
+    id: "higherMoment",
+    spark: momentInSpark,
+    type: statisticType,
+    reduce: (reducing) => moment(reducing, "higher moments"),
+  },
+  {
+    id: "pairMoment",
+    spark: pairMomentInSpark,
+    type: () => FLOAT64,
+    reduce: (reducing) => moment(reducing, "pair moments"),
+  },
+  combining("bitAnd", COMBINE_AND, bitsInSpark("bit_and")),
+  combining("bitOr", COMBINE_OR, bitsInSpark("bit_or")),
+  combining("bitXor", COMBINE_XOR, bitsInSpark("bit_xor")),
+  combining("product", COMBINE_PRODUCT, productInSpark),
   combining("compensatedSum", COMBINE_SUM),
   // Of structs, by their first member alone. Only members may be read of the result: see `keepBestStrings`.
-  { id: "minByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, -1) },
-  { id: "maxByFirst", type: sameType, ignoresRepeats: true, reduce: (reducing) => pickByFirst(reducing, 1) },
-  { id: "first", type: sameType, dependsOnOrder: true, ignoresRepeats: true, takesNulls: true, end: -1 },
-  { id: "last", type: sameType, dependsOnOrder: true, ignoresRepeats: true, takesNulls: true, end: 1 },
+  {
+    id: "minByFirst",
+    spark: bestInSpark("min_by", "NULL"),
+    type: sameType,
+    ignoresRepeats: true,
+    reduce: (reducing) => pickByFirst(reducing, -1),
+  },
+  {
+    id: "maxByFirst",
+    spark: bestInSpark("max_by", "NOT NULL"),
+    type: sameType,
+    ignoresRepeats: true,
+    reduce: (reducing) => pickByFirst(reducing, 1),
+  },
+  {
+    id: "first",
+    spark: ({ call, argument, place }) => call("min_by", argument, place()),
+    type: sameType,
+    dependsOnOrder: true,
+    ignoresRepeats: true,
+    takesNulls: true,
+    end: -1,
+  },
+  {
+    id: "last",
+    spark: ({ call, argument, place }) => call("max_by", argument, place()),
+    type: sameType,
+    dependsOnOrder: true,
+    ignoresRepeats: true,
+    takesNulls: true,
+    end: 1,
+  },
   { id: "mode", type: sameType, dependsOnOrder: true, ofTallies: modeOf },
   { id: "commonest", type: listType, dependsOnOrder: true, ofTallies: commonestOf },
   { id: "entropy", type: () => FLOAT64, ofTallies: entropyOf },

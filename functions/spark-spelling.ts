@@ -38,9 +38,29 @@ export interface AggregateSpeller extends Omit<Speller, "inputs"> {
   readonly argument: string;
   readonly argumentType: DataType;
   readonly parameter: number | string | undefined;
-  /** A call of one of Spark's aggregates, with this call's DISTINCT, FILTER and OVER. */
+  /** That of the result. */
+  readonly type: DataType;
+  /** A call of one of Spark's aggregates, with this call's DISTINCT and OVER. */
   call(name: string, ...inputs: string[]): string;
+  /** A row's place in the call's order, from 1. It is null in the rows that the call leaves out. */
+  place(): string;
+  /** An array of the group's values in that order, nulls too. */
+  listed(): string;
+  /** A number as a DOUBLE, less one that is the same throughout its group. */
+  centered(value: string, type: DataType): string;
 }
+
+export interface WindowSpeller extends Pick<Speller, "inputs">, Pick<AggregateSpeller, "place" | "listed"> {
+  readonly over: string;
+  readonly ignoresNulls: boolean;
+  /** Every frame starts with its partition, and every row has the same second input. */
+  readonly isAlike: boolean;
+  /** The value of an input. Unless it is a constant that Spark takes, the query is refused. */
+  countAt(input: number): number;
+}
+
+/** A string is the name of Spark's function. */
+export type WindowSpelling = string | ((spark: WindowSpeller) => string | undefined);
 
 /** A string is the name of Spark's aggregate. */
 export type AggregateSpelling = string | ((spark: AggregateSpeller) => string | undefined);

@@ -9,6 +9,7 @@ import { wrongType } from "./operation.ts";
 import { bindCall } from "./registry.ts";
 import { choose, greater, isLess, minus, plus, when, withinAnyTable } from "./row-numbers.ts";
 import { failure } from "./scalar/logic.ts";
+import type { WindowSpelling } from "./spark-spelling.ts";
 import { unify } from "./types/coercion.ts";
 import { constantOf, literalAsText, literalOf } from "./types/constants.ts";
 import { FLOAT64, INT64, isNumber } from "./types/exact-types.ts";
@@ -47,6 +48,7 @@ interface Entry extends Definition {
   /** Checks the arguments, and gives them as `plan` takes them. One that gives a value of another row has that first. */
   readonly bind: (what: string, inputs: readonly Expression[]) => { type: DataType; inputs: Expression[] };
   readonly plan: (rows: WindowRows, inputs: readonly Expression[]) => Expression;
+  readonly spark: WindowSpelling;
   readonly usesFrame?: boolean;
   /** It takes IGNORE NULLS. */
   readonly takesValue?: boolean;
@@ -131,6 +133,14 @@ function shifted(
   return when(bindCall("and", [isLess(row, 0), bindCall("isNotNull", [offset])]), fallback, found);
 }
 
+function shiftInSpark(sign: 1 | -1): WindowSpelling {
+  return ({ inputs: [value, , fallback = "NULL"], countAt, ignoresNulls, over }) => {
+    const steps = sign * countAt(1);
+    const call = `${steps < 0 ? "lag" : "lead"}(${value}, ${Math.abs(steps)}, ${fallback})`;
+    return steps === 0 ? value : `${call}${ignoresNulls ? " IGNORE NULLS" : ""}${over}`;
+  };
+}
+
 function ntile(rows: WindowRows, [given]: readonly Expression[]): Expression {
   const partition = rows.partition();
   const count = when(
@@ -148,6 +158,7 @@ function ntile(rows: WindowRows, [given]: readonly Expression[]): Expression {
 export const WINDOW_FUNCTIONS = [
   {
     id: "rowNumber",
+    spark: "row_number",
     names: ["row_number"],
     arity: [0, 0],
     doc: "The row's place in its partition, from 1.",
@@ -156,6 +167,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "rank",
+    spark: "rank",
     names: ["rank"],
     arity: [0, 0],
     doc: "The place of its first peer, so ties leave gaps.",
@@ -165,6 +177,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "denseRank",
+    spark: "dense_rank",
     names: ["dense_rank", "rank_dense"],
     arity: [0, 0],
     doc: "The same without gaps.",
@@ -174,6 +187,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "percentRank",
+    spark: "percent_rank",
     names: ["percent_rank"],
     arity: [0, 0],
     doc: "The share of the partition's other rows that come before its peers, from 0 to 1.",
@@ -187,6 +201,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "cumeDist",
+    spark: "cume_dist",
     names: ["cume_dist"],
     arity: [0, 0],
     doc: "The share of the partition's rows that are its peers or come before them.",
@@ -197,6 +212,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "ntile",
+    spark: ({ countAt, over }) => (countAt(0) > 0 ? `ntile(${countAt(0)})${over}` : undefined),
     names: ["ntile"],
     arity: [1, 1],
     doc: "Which of `n` nearly equal parts of the partition has the row, from 1. The larger parts come first.",
@@ -205,6 +221,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "lag",
+    spark: shiftInSpark(-1),
     names: ["lag"],
     arity: [1, 3],
     doc: "The value `n` rows before, by default 1. Where the partition has no such row, the third argument or null.",
@@ -214,6 +231,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "lead",
+    spark: shiftInSpark(1),
     names: ["lead"],
     arity: [1, 3],
     doc: "The same, `n` rows after.",
@@ -223,6 +241,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "firstValue",
+    spark: ({ inputs, place, over }) => `min_by(${inputs[0]}, ${place()})${over}`,
     names: ["first_value"],
     arity: [1, 1],
     doc: "The value in the frame's first row.",
@@ -233,6 +252,7 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "lastValue",
+    spark: ({ inputs, place, over }) => `max_by(${inputs[0]}, ${place()})${over}`,
     names: ["last_value"],
     arity: [1, 1],
     doc: "The value in its last row, which by default is the row's last peer.",
@@ -243,6 +263,10 @@ export const WINDOW_FUNCTIONS = [
   },
   {
     id: "nthValue",
+    spark: ({ inputs: [value, n], isAlike, place, listed, over }) =>
+      isAlike
+        ? `max_by(${value}, IF(${place()} = ${n}, 1, NULL))${over}`
+        : `get(${listed()}, try_cast(${n} - 1 AS INT))`,
     names: ["nth_value"],
     arity: [2, 2],
     doc: "The value in its row number `n`, from 1, or null if it has none.",

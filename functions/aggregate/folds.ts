@@ -75,7 +75,7 @@ function interpolation(from: DataType, to: DataType): { form: number; unit: numb
 const MOST_FRACTION_DIGITS = 9;
 
 /** How many digits the fraction has after the point. Unset for one that goes on, such as a third. */
-function digitsOf(fraction: number): number | undefined {
+export function digitsOf(fraction: number): number | undefined {
   for (let digits = 0; digits <= MOST_FRACTION_DIGITS; digits++) {
     if (Number(fraction.toFixed(digits)) === fraction) return digits;
   }

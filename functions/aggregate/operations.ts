@@ -9,10 +9,12 @@ import type { Expression } from "../expression.ts";
 import type { Vector } from "../operation.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { FLOAT64 } from "../types/exact-types.ts";
+import { meanOfSum } from "./spark.ts";
 
 /** Its detail is the scale of the sums. It has the kernels that finish `avg`, and so rounds as that does. */
 const MEAN = defineOperation<number>({
   name: "mean",
+  spark: ({ inputs: [{ type }] }, { inputs: [sum, count] }) => meanOfSum(sum, type, count),
   run({ kernels, to, inputs: [sums, counts], detail, rows }) {
     const isExact = sums.width > to.width;
     if (isExact) kernels.sumsToFloats(to.values, sums.values, 0, rows);
@@ -75,8 +77,39 @@ const STATISTICS = {
 
 export type Statistic = keyof typeof STATISTICS;
 
+/** Spark would fail on a division by 0. */
+const over = (a: string, b: string): string => `IF(${b} = 0, ${a} * double('inf'), ${a} / ${b})`;
+const SQUARED_CORRELATION = `${over("$1", "$2")} * ${over("$1", "$3")}`;
+/** To Spark, NaN is above 1. */
+const DETERMINATION = `IF(isnan(${SQUARED_CORRELATION}), double('nan'), least(${SQUARED_CORRELATION}, 1))`;
+
+const STATISTICS_IN_SPARK: Partial<Record<Statistic, string>> = {
+  total: "$1",
+  ofPopulation: "$1 / $0",
+  ofSample: "try_divide($1, $0 - 1)",
+  ratio: over("$1", "$2"),
+  deviation: "sqrt($1 / $0)",
+  standardError: "sqrt($1) / $0",
+  skewness: "IF($0 < 3 OR $1 = 0, NULL, $0 * sqrt($0 - 1) * ($2 / $1) / sqrt($1) / ($0 - 2))",
+  kurtosis:
+    "IF($0 < 4 OR $1 = 0, NULL, ($0 - 1) * (($0 + 1) * $0 * ($2 / $1 / $1) - 3 * ($0 - 1)) / (($0 - 2) * ($0 - 3)))",
+  populationKurtosis: "IF($1 = 0, NULL, $0 * ($2 / $1 / $1) - 3)",
+  correlation: `signum($1) * sqrt(${DETERMINATION})`,
+  determination: `IF($2 = 0, NULL, IF($3 = 0, 1, ${DETERMINATION}))`,
+  intercept: "IF($2 = 0, NULL, $4 / $0 - $1 / $2 * ($3 / $0))",
+  logarithm: "CASE WHEN $1 = 0 THEN double('-inf') WHEN $1 < 0 THEN double('nan') ELSE ln($1) END",
+  geometricMean: "exp($1)",
+  information: "$0 * log2($0)",
+  entropy: "IF($2 > 1, log2($0) - $1 / $0, 0)",
+};
+
 const STATISTIC = defineOperation<Statistic>({
   name: "statistic",
+  spark({ detail }, { inputs }) {
+    const formula = STATISTICS_IN_SPARK[detail]?.replaceAll(/\$(\d)/g, (_, place) => inputs[place]);
+    const areThere = inputs.map((input) => ` AND ${input} IS NOT NULL`).join("");
+    return formula && `IF(${inputs[0]} > 0${areThere}, ${formula}, NULL)`;
+  },
   nulls: "adds",
   run({ machine, inputs, to, detail, rows }) {
     const floatsOf = ({ values }: Vector): Float64Array =>

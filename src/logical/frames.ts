@@ -4,7 +4,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { dependsOnOrder } from "../../functions/aggregates.ts";
 import { castTo } from "../../functions/casts/cast.ts";
 import { allOf } from "../../functions/conjuncts.ts";
-import type { Expression } from "../../functions/expression.ts";
+import type { Constant, Expression } from "../../functions/expression.ts";
 import { mayFail, referenceTo } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
 import { wrongType } from "../../functions/operation.ts";
@@ -104,8 +104,7 @@ function exactBeside(key: Expression, offset: Expression, { isOutward }: Heading
   return foldConstants(castTo(whole, decimalOf(String(BEYOND_ANY_INTEGER).length, 0)));
 }
 
-function numberAt(key: Expression, given: Expression, heading: Heading): Expression {
-  const offset = exactBeside(key, given, heading);
+function numberAt(key: Expression, offset: Expression, heading: Heading): Expression {
   const [move, back] = heading.isDown ? [minus, plus] : [plus, minus];
   const value = move(key, offset);
   const mayBeInfinite = offset.kind === "constant" ? offset.value === Infinity : offset.type.kind === "float";
@@ -149,15 +148,23 @@ function rangeBound(
   if ("kind" in offset && key.type.kind !== "date") {
     if (!isNumber(key.type) && key.type.kind !== "null")
       throw wrongType("A range of a number", "an order by numbers or dates", key, "Times take an interval.");
-    return ending(numberAt(asNumber("A range", key), checked(added, offset), heading), key);
+    const number = asNumber("A range", key);
+    const far = exactBeside(number, checked(added, offset), heading);
+    return {
+      ...ending(numberAt(number, far, heading), key),
+      distance: far.kind === "constant" ? far : undefined,
+    };
   }
   const start = asMoment(key);
   let moment = start;
-  for (const [unit, given] of "kind" in offset ? new Map([["day", offset]]) : offset) {
+  const counts = "kind" in offset ? new Map([["day", offset]]) : offset;
+  const constants = new Map<string, Constant>();
+  for (const [unit, given] of counts) {
     const count = checked(added, given);
+    if (count.kind === "constant") constants.set(unit, count);
     moment = addInterval("A range", [moment, heading.isDown ? minus(0, count) : count, literalOf(unit)]);
   }
-  return ending(moment, start);
+  return { ...ending(moment, start), distance: constants.size === counts.size ? constants : undefined };
 }
 
 /** Checks a frame, and gives its ends as a plan has them. */

@@ -1,5 +1,5 @@
 import type { AggregateFunction } from "../../functions/aggregates.ts";
-import type { Column, Expression, Value } from "../../functions/expression.ts";
+import type { Column, Constant, Expression, Value } from "../../functions/expression.ts";
 import type { Lookup } from "../../functions/lookups.ts";
 import type { WindowFunction } from "../../functions/windows.ts";
 
@@ -157,6 +157,8 @@ export interface FrameBound {
    */
   readonly offset?: Expression | undefined;
   readonly key?: Expression | undefined;
+  /** How far that value is from the row's, if this is the same for all rows: a number, or a count of each unit of time. */
+  readonly distance?: Constant | ReadonlyMap<string, Constant> | undefined;
 }
 
 export interface Frame {

@@ -75,8 +75,8 @@ export function mapExpressions(relation: Relation, change: (expression: Expressi
       lookups: relation.lookups.map((lookup) => ({ ...lookup, inputs: lookup.inputs.map(change) })),
     };
   if (relation.kind === "window") {
-    const bound = ({ kind, offset, key }: FrameBound): FrameBound => ({
-      kind,
+    const bound = ({ offset, key, ...rest }: FrameBound): FrameBound => ({
+      ...rest,
       offset: offset && change(offset),
       key: key && change(key),
     });

@@ -21,10 +21,14 @@ import { flattenUnions } from "../optimizer/rules/flatten-unions.ts";
 import { foldExpressions } from "../optimizer/rules/fold-expressions.ts";
 import { inlineSubplans } from "../optimizer/rules/inline-subplans.ts";
 import { mergeComputes } from "../optimizer/rules/merge-computes.ts";
+import { mergeWindows } from "../optimizer/rules/merge-windows.ts";
+import { narrowSubplans } from "../optimizer/rules/narrow-subplans.ts";
 import { numberDraws } from "../optimizer/rules/number-draws.ts";
+import { regroupAggregates } from "../optimizer/rules/order-aggregates.ts";
 import { orderJoins } from "../optimizer/rules/order-joins.ts";
 import { pruneColumns } from "../optimizer/rules/prune-columns.ts";
 import { pushFilters } from "../optimizer/rules/push-filters.ts";
+import { pushLimits } from "../optimizer/rules/push-limits.ts";
 import { shareExpressions } from "../optimizer/rules/share-expressions.ts";
 import { gatherStatistics } from "../optimizer/statistics.ts";
 import type { EngineOptions } from "../options/engine-options.ts";
@@ -52,12 +56,17 @@ const RULES: readonly Rule[] = [
   decorrelate,
   expandComparisons,
   shareExpressions,
+  regroupAggregates,
   mergeComputes,
   pushFilters,
   pruneColumns,
   inlineSubplans,
+  shareExpressions,
+  narrowSubplans,
   pushFilters,
+  pushLimits,
   dropUnseenSorts,
+  mergeWindows,
   orderJoins,
   mergeComputes,
   foldExpressions,

@@ -1,12 +1,16 @@
-import type { Column, Expression } from "../../functions/expression.ts";
-import { columnsIn, mayFail } from "../../functions/expression.ts";
+// A logical plan as one query in Spark SQL, with a SELECT for each relation. Columns have names of our own, each its own in the
+// whole query, so no SELECT needs to qualify or to list those of its input.
+
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Column } from "../../functions/expression.ts";
+import { mayFail } from "../../functions/expression.ts";
+import { INT64 } from "../../functions/types/exact-types.ts";
+import { MiB, total } from "../../memory/sizes.ts";
 import type { Recursion } from "../logical/recursion.ts";
-import { descend, each } from "../logical/recursion.ts";
+import { descend, each, preorder } from "../logical/recursion.ts";
 import type {
-  Aggregate,
   Compute,
-  Filter,
-  Join,
+  Head,
   LogicalPlan,
   OrderKey,
   Reference,
@@ -15,39 +19,94 @@ import type {
   Scan,
   Subplan,
   Union,
+  Unpivot,
   Values,
 } from "../logical/relation.ts";
+import { ascending } from "../logical/relation.ts";
 import type { OpenSource } from "../logical/source-history.ts";
-import { aggregateInSpark } from "./aggregates.ts";
+import {
+  childrenOf,
+  columnsReadBy,
+  expressionsOf,
+  relationsIn,
+  relationsOf,
+  sharedInOrder,
+} from "../logical/walk.ts";
+import { aggregated, seesOrder } from "./aggregates.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Expressions } from "./expressions.ts";
-import type { Order, OrderTerm } from "./order.ts";
-import { ascendingTerm, NO_ORDER, orderBy } from "./order.ts";
+import { fenced, filtered, joined } from "./joins.ts";
+import type { Order, Rows } from "./order.ts";
+import {
+  adding,
+  ascendingTerm,
+  checkSorted,
+  countSoFar,
+  keyOf,
+  NO_ORDER,
+  orderBy,
+  over,
+  reversed,
+  termsOf,
+  withTotalOrder,
+} from "./order.ts";
 import { cannotMatch } from "./refusal.ts";
 import type { SparkSource } from "./sources.ts";
 import { project } from "./sources.ts";
-import { cast, literal } from "./types.ts";
-// A logical plan as one query in Spark SQL, with a SELECT for each relation. Columns have names of our own, each its own in the
-// whole query, so no SELECT needs to qualify or to list those of its input.
+import { cast, literal, textLiteral } from "./types.ts";
+import { keepsOrder, seesTies, windowed } from "./windows.ts";
 
-/** A relation in Spark SQL. It may have more columns than the relation does. */
-export interface Rows {
-  readonly sql: string;
-  /** Empty unless it was asked for. */
-  readonly order: Order;
+/** Up to so many rows, Spark keeps the first in memory. Beyond its own threshold, it would not keep their order. */
+const MOST_SORTED_LIMIT = 1_000_000;
+const MOST_LIMIT = 2 ** 31 - 1;
+/** Spark's parser and planner recurse, and with much more than these its stack overflows or it plans for minutes. */
+const MOST = { depth: 120, steps: 5000, length: 8 * MiB };
+/** The steps that pass each row on as it comes. */
+const STREAMING = new Set(["compute", "filter", "repeat", "unpivot", "number", "limit", "union"]);
+/** The steps whose rows may differ from run to run, in ties or in rounding. */
+const VARYING = new Set(["limit", "sort", "head", "number", "aggregate", "window"]);
+
+function tooLarge(): SpillwayError {
+  return cannotMatch("a query of so many steps", "Write a part of it to files, and read those");
 }
 
-const JOINS = {
-  inner: "INNER",
-  left: "LEFT",
-  right: "RIGHT",
-  full: "FULL",
-  semi: "LEFT SEMI",
-  anti: "LEFT ANTI",
-};
-/** Always true. Spark moves no condition that has it, since it might differ from place to place. */
-const IMMOVABLE = "spark_partition_id() >= 0";
-const MOST_LIMIT = 2 ** 31 - 1;
+/** Spark's plan has a copy of a shared subplan for each reference. */
+function checkSize(plan: LogicalPlan): void {
+  const sizes = new Map<Relation, { depth: number; steps: number }>();
+  for (const { relation: root } of [...sharedInOrder(plan).map(([, subplan]) => subplan), plan.main])
+    for (const relation of relationsIn(root).reverse()) {
+      const below =
+        relation.kind === "reference" ? [plan.shared.get(relation.subplan)?.relation] : childrenOf(relation);
+      const parts = below.flatMap((part) => (part && sizes.get(part)) ?? []);
+      const depth = parts.reduce((most, part) => Math.max(most, part.depth), 0) + 1;
+      const steps = total(parts, (part) => part.steps) + 1;
+      if (depth > MOST.depth || steps > MOST.steps) throw tooLarge();
+      sizes.set(relation, { depth, steps });
+    }
+}
+
+/** All but those that are only sorted by. */
+function columnsReadAsValues(plan: LogicalPlan): Set<Column> {
+  const read = relationsOf(plan).flatMap((relation) => {
+    if (relation.kind !== "window") return relation.kind === "sort" ? [] : columnsReadBy(relation);
+    return columnsReadBy({
+      ...relation,
+      calls: relation.calls.map((call) => ({ ...call, tieBreaker: undefined })),
+    });
+  });
+  return new Set([
+    ...read,
+    ...[plan.main, ...plan.shared.values()].flatMap(({ outputs }) => [...outputs.values()]),
+  ]);
+}
+
+/** In halves, so that many branches make no deep plan. */
+function unionOf(selects: readonly string[]): string {
+  const half = selects.length >> 1;
+  return half === 0
+    ? selects[0]
+    : `(${unionOf(selects.slice(0, half))}) UNION ALL (${unionOf(selects.slice(half))})`;
+}
 
 class Translation {
   readonly expressions = new Expressions();
@@ -57,15 +116,25 @@ class Translation {
   readonly shared = new Map<number, Rows & { readonly name: string }>();
   readonly #plan: LogicalPlan;
   readonly #sources: readonly OpenSource[];
-  /** Those whose values may fail. Spark puts a column's expression in its place. */
-  readonly #fallible = new Set<Column>();
+  readonly #readAsValues: ReadonlySet<Column>;
+  /** An ordinal that is only sorted by stands for its rows' order. To count them, all would pass through one task. */
+  readonly #orders = new Map<Column, Order>();
 
   constructor(plan: LogicalPlan, sources: readonly OpenSource[]) {
+    checkSize(plan);
     this.#plan = plan;
     this.#sources = sources;
+    this.#readAsValues = columnsReadAsValues(plan);
   }
 
   *rowsOf(relation: Relation, isOrderSeen: boolean): Recursion<Rows> {
+    const rows = yield* this.#step(relation, isOrderSeen);
+    if (rows.sql.length > MOST.length) throw tooLarge();
+    return rows;
+  }
+
+  *#step(relation: Relation, isOrderSeen: boolean): Recursion<Rows> {
+    const { expressions } = this;
     const inputOf = (input: Relation, isSeen = isOrderSeen): Recursion<Rows> =>
       descend(this.rowsOf(input, isSeen));
     switch (relation.kind) {
@@ -77,32 +146,64 @@ class Translation {
         return yield* this.#reference(relation);
       case "compute":
         return this.#compute(relation, yield* inputOf(relation.input));
-      case "filter":
-        return this.#filter(relation, yield* inputOf(relation.input));
-      case "repeat":
-        return this.#repeat(relation, yield* inputOf(relation.input));
-      case "limit":
-        return this.#limit(yield* inputOf(relation.input, true), relation.count, relation.offset);
-      case "sort": {
-        const { sql, order } = yield* inputOf(relation.input, true);
-        const terms = [...this.#termsOf(relation.order), ...order.terms];
-        return this.#limit({ sql, order: { terms, isSorted: true, isAsRead: false } }, relation.count, 0);
+      case "filter": {
+        const { sql, order } = yield* inputOf(relation.input);
+        return { sql: filtered(expressions, relation.conditions, sql), order };
       }
+      case "repeat":
+        return this.#repeat(relation, yield* inputOf(relation.input), isOrderSeen);
+      case "unpivot":
+        return this.#unpivot(relation, yield* inputOf(relation.input), isOrderSeen);
+      case "number":
+        return this.#number(relation.input, relation.ordinal, yield* inputOf(relation.input, true));
+      case "limit": {
+        const { input, count, offset } = relation;
+        const rows = yield* inputOf(input, true);
+        // We stop at the limit, and Spark reads every row to find the first.
+        const streamed = preorder(input, (part) => (STREAMING.has(part.kind) ? childrenOf(part) : []));
+        const mayFailBeyond = streamed.some(
+          (part) => STREAMING.has(part.kind) && expressionsOf(part).some(mayFail),
+        );
+        if (mayFailBeyond && count < Infinity && rows.order.terms.length > 0)
+          throw cannotMatch(
+            "a limit with no sort, after a step that could fail for a row beyond it",
+            "Sort first",
+          );
+        return this.#limit(rows, count, offset);
+      }
+      case "sort":
+        return this.#limit(
+          this.#sort(relation.order, yield* inputOf(relation.input, true)),
+          relation.count,
+          0,
+        );
+      case "head":
+        return this.#head(relation, yield* inputOf(relation.input, true));
       case "aggregate":
-        return this.#aggregate(relation, yield* inputOf(relation.input, false));
-      case "union":
+        return aggregated(expressions, relation, yield* inputOf(relation.input, seesOrder(relation)));
+      case "window": {
+        const isSeen = seesTies(relation) || (isOrderSeen && keepsOrder(relation));
+        return windowed(expressions, relation, yield* inputOf(relation.input, isSeen), (ordinal) =>
+          this.#orderOf(ascending(ordinal)),
+        );
+      }
+      case "union": {
+        const inputs = yield* each(relation.branches, (branch) => this.rowsOf(branch.relation, isOrderSeen));
         return this.#union(
           relation,
-          yield* each(relation.branches, (branch) => this.rowsOf(branch.relation, isOrderSeen)),
+          isOrderSeen ? inputs : inputs.map(({ sql }) => ({ sql, order: NO_ORDER })),
         );
-      case "join":
-        return this.#join(
-          relation,
-          yield* inputOf(relation.left, false),
-          yield* inputOf(relation.right, false),
-        );
+      }
+      case "join": {
+        const left = yield* inputOf(relation.left, false);
+        const right = yield* inputOf(relation.right, relation.asOf !== undefined);
+        return { sql: joined(expressions, relation, left.sql, right), order: NO_ORDER };
+      }
       default:
-        throw cannotMatch(`a step of the kind "${relation.kind}"`);
+        throw new SpillwayError(
+          "INTERNAL",
+          `The rules for Spark left a step of the kind "${relation.kind}".`,
+        );
     }
   }
 
@@ -110,12 +211,10 @@ class Translation {
     return `${value} AS ${this.expressions.nameOf(column)}`;
   }
 
-  #termsOf(keys: readonly OrderKey[]): OrderTerm[] {
-    return keys.map(({ column, descending, nullsFirst }) => ({
-      name: this.expressions.nameOf(column),
-      descending,
-      nullsFirst,
-    }));
+  #orderOf(key: OrderKey): Order {
+    const order = this.#orders.get(key.column);
+    if (order) return { ...order, terms: key.descending ? reversed(order.terms) : order.terms };
+    return { terms: termsOf(this.expressions, [key]), isTotal: false, isSorted: true, isAsRead: false };
   }
 
   #scan({ source, columns }: Scan, isOrderSeen: boolean): Rows {
@@ -136,11 +235,16 @@ class Translation {
         alias,
       },
     });
-    return { sql: `SELECT * FROM ${alias}`, order: { terms, isSorted: false, isAsRead: table.isInOrder } };
+    return {
+      sql: `SELECT * FROM ${alias}`,
+      order: { terms, isTotal: isOrderSeen, isSorted: false, isAsRead: table.isInOrder },
+    };
   }
 
   #values({ rows, columns }: Values): Rows {
     const place = this.expressions.newName("o");
+    const order = { terms: [ascendingTerm(place)], isTotal: true, isSorted: false, isAsRead: true };
+    if (columns.size === 0 && rows > 1) return { sql: `SELECT id AS ${place} FROM range(${rows})`, order };
     const names = [place, ...[...columns.keys()].map((column) => this.expressions.nameOf(column))];
     const tuples = Array.from({ length: Math.max(rows, 1) }, (_, row) =>
       [row, ...[...columns].map(([{ type }, values]) => literal(type, values[row] ?? null))].join(", "),
@@ -148,18 +252,20 @@ class Translation {
     const table = `VALUES (${tuples.join("), (")}) AS ${this.expressions.newName("t")}(${names.join(", ")})`;
     return {
       sql: `SELECT * FROM ${table}${rows === 0 ? " WHERE false" : ""}`,
-      order: { terms: [ascendingTerm(place)], isSorted: false, isAsRead: true },
+      order,
     };
   }
 
   *#reference({ subplan: id, columns }: Reference): Recursion<Rows> {
     const { expressions } = this;
     const subplan = this.#plan.shared.get(id) as Subplan;
-    const shared = this.shared.get(id) ?? {
-      name: expressions.newName("w"),
-      ...(yield* descend(this.rowsOf(subplan.relation, true))),
-    };
-    this.shared.set(id, shared);
+    let shared = this.shared.get(id);
+    if (shared === undefined) {
+      const { sql, order } = yield* descend(this.rowsOf(subplan.relation, true));
+      const mayVary = relationsIn(subplan.relation).some(({ kind }) => VARYING.has(kind));
+      shared = { name: expressions.newName("w"), sql: mayVary ? fenced(sql) : sql, order };
+      this.shared.set(id, shared);
+    }
     const terms = shared.order.terms.map((term) => ({ ...term, name: expressions.newName("o") }));
     const selected = [
       ...[...columns].map(([column, key]) =>
@@ -173,63 +279,97 @@ class Translation {
     };
   }
 
-  #mayFail(expression: Expression): boolean {
-    return mayFail(expression) || columnsIn(expression).some((column) => this.#fallible.has(column));
-  }
-
   #compute({ computed }: Compute, { sql, order }: Rows): Rows {
-    for (const [column, value] of computed) if (this.#mayFail(value)) this.#fallible.add(column);
     const added = [...computed].map(([column, value]) => this.#named(this.expressions.of(value), column));
-    return { sql: `SELECT *, ${added.join(", ")} FROM (${sql})`, order };
+    // Spark puts a column's expression into the conditions that read it, and moves those.
+    return { sql: adding([...computed.values()].some(mayFail) ? fenced(sql) : sql, added), order };
   }
 
-  /** A condition that may fail must see no row that we would have kept from it. */
-  #filter({ input, conditions }: Filter, { sql, order }: Rows): Rows {
-    let filtered = sql;
-    for (const [place, condition] of conditions.entries()) {
-      const text = this.expressions.of(condition);
-      const isPinned = this.#mayFail(condition) && (place > 0 || input.kind !== "scan");
-      if (isPinned) filtered = `SELECT * FROM (${filtered}) WHERE CASE WHEN ${IMMOVABLE} THEN ${text} END`;
-      else
-        filtered =
-          place === 0 || this.#mayFail(conditions[place - 1])
-            ? `SELECT * FROM (${filtered}) WHERE ${text}`
-            : `${filtered} AND ${text}`;
-    }
-    return { sql: filtered, order };
+  /** @param generator makes several rows of each, which `place` numbers */
+  #generate(input: Rows, generator: string, place: string, isOrderSeen: boolean): Rows {
+    if (!isOrderSeen) return { sql: adding(input.sql, [generator]), order: NO_ORDER };
+    const { sql, order } = withTotalOrder(this.expressions, input);
+    return {
+      sql: adding(sql, [generator]),
+      order: { ...order, terms: [...order.terms, ascendingTerm(place)] },
+    };
   }
 
-  #repeat({ count, ordinal, items = new Map() }: Repeat, { sql, order }: Rows): Rows {
+  #repeat({ count, ordinal, items = new Map() }: Repeat, input: Rows, isOrderSeen: boolean): Rows {
     const [copies, copy] = [count, ordinal].map((column) => this.expressions.nameOf(column));
     const ordinals = `explode(CASE WHEN ${copies} > 0 THEN sequence(0L, ${copies} - 1) END) AS ${copy}`;
-    const taken = [...items].map(
-      ([item, list]) =>
-        `, ${this.#named(`get(${this.expressions.nameOf(list)}, CAST(${copy} AS INT))`, item)}`,
+    const { sql, order } = this.#generate(input, ordinals, copy, isOrderSeen);
+    const taken = [...items].map(([item, list]) =>
+      this.#named(`get(${this.expressions.nameOf(list)}, CAST(${copy} AS INT))`, item),
     );
+    return { sql: adding(sql, taken), order };
+  }
+
+  #unpivot({ names, name, values }: Unpivot, input: Rows, isOrderSeen: boolean): Rows {
+    const { expressions } = this;
+    const place = expressions.newName("o");
+    const cells = names.flatMap((text, row) => [
+      row,
+      textLiteral(text),
+      ...[...values].map(([{ type }, from]) => cast(expressions.nameOf(from[row]), type)),
+    ]);
+    const columns = [name, ...values.keys()].map((column) => expressions.nameOf(column));
+    return this.#generate(
+      input,
+      `stack(${names.length}, ${cells}) AS (${place}, ${columns})`,
+      place,
+      isOrderSeen,
+    );
+  }
+
+  #number(input: Relation, ordinal: Column, rows: Rows): Rows {
+    const isCounted = input.kind === "values";
+    const { sql, order } = withTotalOrder(this.expressions, rows);
+    if (!this.#readAsValues.has(ordinal)) {
+      this.#orders.set(ordinal, order);
+      return { sql, order };
+    }
+    const value = isCounted ? cast(order.terms[0].name, INT64) : `${countSoFar("1", [], order.terms)} - 1`;
     return {
-      sql: `SELECT *${taken.join("")} FROM (SELECT *, ${ordinals} FROM (${sql}))`,
-      order: order.terms.length > 0 ? { ...order, terms: [...order.terms, ascendingTerm(copy)] } : order,
+      sql: adding(sql, [this.#named(value, ordinal)]),
+      order: { ...order, terms: termsOf(this.expressions, [ascending(ordinal)]), isAsRead: isCounted },
     };
+  }
+
+  #sort(keys: readonly OrderKey[], { sql, order }: Rows): Rows {
+    const orders = keys.map((key) => this.#orderOf(key));
+    const terms = [...orders, order].flatMap((own) => own.terms);
+    const isSorted = orders.some((own) => own.isSorted);
+    return { sql, order: { terms, isTotal: order.isTotal, isSorted, isAsRead: false } };
   }
 
   #limit({ sql, order }: Rows, count: number, offset: number): Rows {
     if (count === Infinity && offset === 0) return { sql, order };
-    if (offset + (count === Infinity ? 0 : count) > MOST_LIMIT)
-      throw cannotMatch(`a limit beyond ${MOST_LIMIT} rows`);
-    const bounds = `${count === Infinity ? "" : ` LIMIT ${count}`}${offset > 0 ? ` OFFSET ${offset}` : ""}`;
-    return {
-      sql: `SELECT * FROM (${sql})${orderBy(order.terms)}${bounds}`,
-      order: { ...order, isAsRead: false },
-    };
+    const [end, kept] = [offset + count, { ...order, isAsRead: false }];
+    if (end <= (order.terms.length > 0 ? MOST_SORTED_LIMIT : MOST_LIMIT)) {
+      const bounds = ` LIMIT ${count}${offset > 0 ? ` OFFSET ${offset}` : ""}`;
+      return { sql: `SELECT * FROM (${sql})${orderBy(order.terms)}${bounds}`, order: kept };
+    }
+    const place = this.expressions.newName("p");
+    const numbered = adding(sql, [`${countSoFar("1", [], order.terms)} AS ${place}`]);
+    const upTo = end <= Number.MAX_SAFE_INTEGER ? ` AND ${place} <= ${end}` : "";
+    return { sql: `SELECT * FROM (${numbered}) WHERE ${place} > ${offset}${upTo}`, order: kept };
   }
 
-  #aggregate({ keys, calls }: Aggregate, { sql }: Rows): Rows {
-    const names = keys.map((key) => this.expressions.nameOf(key));
-    const results = calls.map((call) => this.#named(aggregateInSpark(this.expressions, call), call.result));
-    const grouping = names.length > 0 ? ` GROUP BY ${names.join(", ")}` : "";
+  #head({ keys, order: own, count }: Head, input: Rows): Rows {
+    const { expressions } = this;
+    const { sql, order } = own.length > 0 ? this.#sort(own, input) : input;
+    checkSorted(order.isSorted, "head, DISTINCT ON or a correlated LIMIT");
+    const partition = keys.map((key) => keyOf(expressions, key));
+    const place = expressions.newName("p");
+    // Spark knows that under `row_number` it needs only the first rows.
+    const value =
+      count <= MOST_LIMIT
+        ? `row_number()${over(partition, order.terms)}`
+        : countSoFar("1", partition, order.terms);
     return {
-      sql: `SELECT ${[...names, ...results].join(", ") || "count(1)"} FROM (${sql})${grouping}`,
-      order: NO_ORDER,
+      sql: `SELECT * FROM (${adding(sql, [`${value} AS ${place}`])}) WHERE ${place} <= ${count}`,
+      order: { ...order, isAsRead: false },
     };
   }
 
@@ -252,21 +392,13 @@ class Translation {
       ];
       return `SELECT ${selected.join(", ")} FROM (${sql})`;
     });
-    const isSorted = inputs.every(({ order }) => order.isSorted);
+    const [isTotal, isSorted] = (["isTotal", "isSorted"] as const).map((has) =>
+      inputs.every(({ order }) => order[has]),
+    );
     return {
-      sql: selects.join(" UNION ALL "),
-      order: { terms: [ascendingTerm(place), ...terms.flat()], isSorted, isAsRead: false },
+      sql: unionOf(selects),
+      order: { terms: [ascendingTerm(place), ...terms.flat()], isTotal, isSorted, isAsRead: false },
     };
-  }
-
-  #join({ how, conditions, mark, asOf }: Join, left: Rows, right: Rows): Rows {
-    if (asOf) throw cannotMatch("an as-of join");
-    const on = conditions.map(this.expressions.of).join(" AND ") || "true";
-    const sql =
-      how === "mark"
-        ? `SELECT *, ${this.#named(`EXISTS (SELECT 1 FROM (${right.sql}) WHERE ${on})`, mark as Column)} FROM (${left.sql})`
-        : `SELECT * FROM (${left.sql}) ${JOINS[how]} JOIN (${right.sql}) ON ${on}`;
-    return { sql, order: NO_ORDER };
   }
 }
 

@@ -204,3 +204,12 @@ function split(relation: Relation, shared: Shared): Relation {
 export const orderAggregates = forEachTree((root, { shared }) =>
   rewriteUpwards(root, (relation) => split(relation, shared)),
 );
+
+/** The same, only for the aggregates with a call that is made of others or that lists only its first rows. */
+export const regroupAggregates = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "aggregate" && relation.calls.some((call) => regroups(call) || mostItemsOf(call))
+      ? split(relation, shared)
+      : relation,
+  ),
+);

@@ -22,6 +22,8 @@ const SETTINGS = {
   "spark.sql.icu.caseMappings.enabled": true,
   "spark.sql.variable.substitute": false,
   "spark.sql.execution.arrow.useLargeVarTypes": false,
+  // Or a condition that may fail would be copied to the other side of a join.
+  "spark.sql.constraintPropagation.enabled": false,
   // Spark resolves about one nested SELECT in each.
   "spark.sql.analyzer.maxIterations": 10_000,
 };

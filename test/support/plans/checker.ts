@@ -101,15 +101,23 @@ export async function openChecker(folder) {
       yield tryPlan(kind, drawn, { ...quick, off }, { schema: first.outcome.schema });
   }
 
+  /** The tables' files are those of the last seed that was drawn. */
+  async function draw(seed) {
+    const kind = kinds[kindOf(seed)];
+    const draws = new Draws(seed, "plan");
+    const tables = await tablesOf(kind, seed);
+    const setting = isLarge(seed) || draws.chance(PERCENT_TIGHT) ? drawSetting(draws) : QUICK_SETTING;
+    return { kind, tables, setting, drawn: await drawAnswered(kind, draws, tables) };
+  }
+
   return {
+    draw,
+    pathOf: oracle.pathOf,
+
     /** Gives the plan's `answer`, the `outcomes` of its runs, and a `report` if the last of them is wrong. */
     async check(seed, { turnsRulesOff = false } = {}) {
-      const kind = kinds[kindOf(seed)];
-      const draws = new Draws(seed, "plan");
-      const tables = await tablesOf(kind, seed);
+      const { kind, tables, setting, drawn } = await draw(seed);
       engines.tables = tables.map(({ name }) => name);
-      const setting = isLarge(seed) || draws.chance(PERCENT_TIGHT) ? drawSetting(draws) : QUICK_SETTING;
-      const drawn = await drawAnswered(kind, draws, tables);
       const result = { answer: drawn.answer, outcomes: [] };
       for await (const trial of trialsOf(kind, drawn, { seed, setting, turnsRulesOff })) {
         result.outcomes.push(trial.outcome);

@@ -43,6 +43,7 @@ export function queries(oracle) {
     ways: ["sql"],
     drawTables: drawQueryTables,
     draw: drawQuery,
+    shapeOf,
     simpler: simplerQueries,
 
     async answerTo(query) {

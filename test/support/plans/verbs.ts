@@ -6,12 +6,14 @@ import { toSql } from "./render/plan-sql.ts";
 import { sqlSource } from "./render/user-sql/steps.ts";
 import { judge } from "./run/judge.ts";
 import { simplerPlans } from "./run/shrink.ts";
+import { shapeOf } from "./shape.ts";
 
 /** Plans of the builder's verbs, on values of every type. */
 export const verbs = (oracle) => ({
   ways: ["builder", "sql"],
   drawTables,
   draw: drawPlan,
+  shapeOf,
   simpler: simplerPlans,
   answerTo: (plan) => oracle.answer(plan).catch((error) => ({ error })),
 

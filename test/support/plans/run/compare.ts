@@ -61,10 +61,10 @@ function differenceInAnyOrder(actual, expected, agree, keyOf) {
 }
 
 /** The first difference between two results of this shape, if there is one. */
-export function differenceBetween(actual, expected, { columns, ordered }) {
+export function differenceBetween(actual, expected, { columns, ordered }, other = "DuckDB") {
   const agree = (row, wanted) => columns.every(({ loose }, at) => isAllowed(row[at], wanted[at], loose));
   const keyOf = (row) =>
     row.reduce((hash, value, at) => (columns[at].loose ? hash : hashOf(value, hash)), 0) >> 2;
   const difference = (ordered ? differenceInOrder : differenceInAnyOrder)(actual, expected, agree, keyOf);
-  return difference && `Of ${actual.length} rows, where DuckDB has ${expected.length}, ${difference}`;
+  return difference && `Of ${actual.length} rows, where ${other} has ${expected.length}, ${difference}`;
 }
