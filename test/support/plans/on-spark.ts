@@ -8,10 +8,8 @@ const REFUSAL = /^Spark cannot match (.*)\. [^.]*\.$/s;
 
 async function outcomeOf(source, engine, tables) {
   try {
-    const query = toQuery(source, {
-      read: (name) => tables[name],
-      sql: (text, parameters) => engine.sql(text, parameters, tables),
-    });
+    for (const [name, table] of Object.entries(tables)) engine.register(name, table);
+    const query = toQuery(source, { read: (name) => tables[name], sql: engine.sql.bind(engine) });
     return { rows: await query.toArray(ROW_OPTIONS), query };
   } catch (error) {
     return { error };
