@@ -45,3 +45,12 @@ export function firstSteps(pattern: string): Step[] {
     (choice) => choice.split("/").filter(Boolean).reduceRight(stepOf, undefined) ?? [],
   );
 }
+
+/** Whether the steps lead through the folders among `names` to the last, which is a file. */
+export function leadsTo(step: Step | undefined, names: readonly string[], at = 0): boolean {
+  if (step === undefined || at === names.length) return step === undefined && at === names.length;
+  const isFolder = at < names.length - 1;
+  const below = step.isAnyDepth ? step : step.next;
+  if (step.isAnyDepth && leadsTo(step.next, names, at)) return true;
+  return step.matches({ name: names[at], isFolder }) && leadsTo(below, names, at + 1);
+}

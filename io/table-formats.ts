@@ -11,6 +11,8 @@ const TABLE_FORMATS = new Map([
   [".hoodie", "a Hudi"],
 ]);
 
+export const TABLE_LOGS = [...TABLE_FORMATS.keys()];
+
 export function mayBeTableLog(name: string): boolean {
   return TABLE_FORMATS.has(name);
 }

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { isKeyFolder, NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
 import type { Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import { parseS3Address, type S3Address } from "../addresses.ts";
-import { firstSteps, type Step } from "../glob.ts";
+import { firstSteps, leadsTo, type Step } from "../glob.ts";
 import { type ObjectVersion, versionOf } from "../remote/http-object.ts";
 import { Tries } from "../remote/request.ts";
 import type { FoundFiles, PickData } from "../store.ts";
@@ -61,15 +61,6 @@ export function objectAt(client: S3Client, at: S3Address, tries: Tries): Promise
     if (response.statusCode === 416) return { size: 0, tag: undefined };
     return (response.statusCode ?? 0) < 300 ? versionOf(response) : undefined;
   });
-}
-
-/** Whether the steps lead through the folders among `names` to the last, which is a file. */
-function leadsTo(step: Step | undefined, names: readonly string[], at = 0): boolean {
-  if (step === undefined || at === names.length) return step === undefined && at === names.length;
-  const isFolder = at < names.length - 1;
-  const below = step.isAnyDepth ? step : step.next;
-  if (step.isAnyDepth && leadsTo(step.next, names, at)) return true;
-  return step.matches({ name: names[at], isFolder }) && leadsTo(below, names, at + 1);
 }
 
 /** A search for the objects below a folder that a pattern matches. Folders here are prefixes that end in a slash. */

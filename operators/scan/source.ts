@@ -6,6 +6,7 @@ import type { ReadableStore } from "../../io/store.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Pace } from "../../runtime/turns.ts";
 import type { Operator, Produce } from "../operator.ts";
+import type { KeyColumn } from "./hive/keyed-source.ts";
 import type { Spread } from "./spread.ts";
 
 /** A column that cannot be read is an error only if the query uses it. */
@@ -64,6 +65,8 @@ export interface Source {
   readonly columns: readonly SourceColumn[];
   /** The names of those that come of the files' paths. */
   readonly pathColumns?: readonly string[];
+  /** The keys that some files take from their paths, and the numbers that the open files have for those. */
+  readonly keyed?: { readonly keys: readonly KeyColumn[]; readonly numbers: Uint32Array };
   /** Reading on may find more columns, as it may find more keys in JSON. */
   readonly mayHaveMoreColumns?: boolean;
   /** Roughly all that it has, for a source whose scans give no estimate. Too rough to plan by. */

@@ -29,7 +29,7 @@ export class Undecided {
 export class OtherFilesChosen {}
 
 /** Has each source take the files that the conditions on its scans leave. */
-async function settleFiles(plan: LogicalPlan, { sources, pace }: PlanContext): Promise<void> {
+export async function settleFiles(plan: LogicalPlan, { sources, pace }: PlanContext): Promise<void> {
   if (!sources.some(({ history }) => history.listing?.choice)) return;
   const relations = relationsOf(plan);
   const filters = new Map<SourceHistory, ScanFilter[]>();

@@ -42,6 +42,13 @@ export interface ReadOptions extends CsvReadOptions {
 
 export type Location = string | URL;
 
+/** How files are found and read. Another back end has its own way. */
+export interface FileAccess {
+  find(scope: TaskScope, patterns: readonly string[], pick: PickData): Promise<FoundFiles>;
+  startOf(scope: TaskScope, path: string, bytes: number): Promise<Buffer>;
+  readerOf(name: InputFormatName, options: ReadOptions): FormatReader;
+}
+
 const FORMATS: Record<InputFormatName, InputFormat> = INPUT_FORMATS;
 const COMMON_OPTIONS = ["format", "schema"];
 const SIGNATURE_BYTES = 256;
@@ -60,26 +67,43 @@ function checkReadOptions(method: string, options: ReadOptions, own: readonly st
   checkChoice("format", options.format, INPUT_FORMAT_NAMES);
 }
 
-function readerOf(name: InputFormatName, options: ReadOptions): LoadReader {
+export function readerOf(name: InputFormatName, options: ReadOptions): LoadReader {
   checkOptions(`The ${name} format`, options, [...COMMON_OPTIONS, ...FORMATS[name].options]);
   return FORMATS[name].configure(options);
 }
 
-async function formatByContent(scope: TaskScope, store: Store, path: string): Promise<InputFormatName> {
-  const file = await store.open(scope, path, false);
-  function* firstBytes(): Decoding<string> {
-    return (yield { start: 0, end: Math.min(SIGNATURE_BYTES, file.size) }).toString("latin1");
-  }
-  const start = await decodeFile(scope, file, firstBytes()).finally(() => file.close());
+function ownAccess(store: Stores): FileAccess {
+  return {
+    find: (scope, patterns, pick) => findAll(scope, store, patterns, pick),
+    async startOf(scope, path, bytes) {
+      const file = await store.open(scope, path, false);
+      function* firstBytes(): Decoding<Buffer> {
+        return yield { start: 0, end: Math.min(bytes, file.size) };
+      }
+      return decodeFile(scope, file, firstBytes()).finally(() => file.close());
+    },
+    readerOf: (name, options) => ({
+      load: readerOf(name, options),
+      ownColumns: FORMATS[name].ownColumns?.(options),
+    }),
+  };
+}
+
+async function formatByContent(scope: TaskScope, access: FileAccess, path: string): Promise<InputFormatName> {
+  const start = (await access.startOf(scope, path, SIGNATURE_BYTES)).toString("latin1");
   const found = INPUT_FORMAT_NAMES.find((name) => FORMATS[name].signature?.test(start));
   if (found) return found;
   const remedy = `Pass { format }, one of ${INPUT_FORMAT_NAMES.join(", ")}.`;
   throw new SpillwayError("INVALID_INPUT", `Cannot read ${path}: its format is not known. ${remedy}`);
 }
 
-async function formatOf(scope: TaskScope, store: Store, paths: readonly string[]): Promise<InputFormatName> {
+async function formatOf(
+  scope: TaskScope,
+  access: FileAccess,
+  paths: readonly string[],
+): Promise<InputFormatName> {
   const first = paths.find((path) => formatByExtension(path)) ?? paths[0];
-  const format = formatByExtension(first) ?? (await formatByContent(scope, store, first));
+  const format = formatByExtension(first) ?? (await formatByContent(scope, access, first));
   const odd = paths.find((path) => (formatByExtension(path) ?? format) !== format);
   if (odd === undefined) return format;
   throw new SpillwayError(
@@ -131,9 +155,8 @@ async function findAll(
   scope: TaskScope,
   store: Stores,
   patterns: readonly string[],
-  format: InputFormatName | undefined,
+  pick: PickData,
 ): Promise<FoundFiles> {
-  const pick: PickData = (paths) => dataFilesAmong(paths, format);
   const guard = await store.admit(patterns);
   const found: FoundFiles[] = [];
   for (let count = 0; found.length < patterns.length; ) {
@@ -162,12 +185,14 @@ export function fileSource(
   where: StoreSettings,
   locations: Location | readonly Location[],
   given: ReadOptions,
+  elsewhere?: FileAccess,
 ): SourceOpener {
   checkReadOptions("read()", given, ["hivePartitioning", "filename", "headers"]);
   const { hivePartitioning = true, filename: named = false, headers, ...options } = given;
   checkChoice("hivePartitioning", hivePartitioning, [true, false]);
   const filename = filenameColumn(named);
   const store = new Stores({ ...where, headers: headers === undefined ? undefined : toHeaders(headers) });
+  const access = elsewhere ?? ownAccess(store);
   const patterns = [locations]
     .flat()
     .map((location) => store.pathOf(toLocation("The argument of read()", location)));
@@ -182,16 +207,14 @@ export function fileSource(
   if (expected) readerOf(expected, settings);
 
   async function list(listing: TaskScope): Promise<Listing> {
-    const found = await findAll(listing, store, patterns, format);
+    const found = await access.find(listing, patterns, (paths) => dataFilesAmong(paths, format));
     const hasRows = found.paths.length > 0;
     const paths = hasRows ? found.paths : found.emptyResults;
     async function readerFor(scope: TaskScope, some: readonly string[]): Promise<FormatReader> {
-      await tellSize(scope, store, some);
-      const name = hasRows ? (format ?? (await formatOf(scope, store, some))) : "arrow";
-      return {
-        load: readerOf(name, hasRows ? settings : {}),
-        ownColumns: FORMATS[name].ownColumns?.(settings),
-      };
+      if (!elsewhere) await tellSize(scope, store, some);
+      if (!hasRows) return access.readerOf("arrow", {});
+      const name = format ?? (await formatOf(scope, access, some));
+      return access.readerOf(name, settings);
     }
     const likely = format ?? formatByExtension(paths.find(formatByExtension) ?? "");
     const dateStyleOf = likely && FORMATS[likely].dateStyleOf?.(settings);

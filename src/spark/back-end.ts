@@ -1,4 +1,10 @@
+import { settleFiles } from "../execution/planner.ts";
+import type { OpenSource } from "../logical/source-history.ts";
 import type { Location } from "../read/sources.ts";
+import { Cluster } from "./read/cluster.ts";
+import { clusterFiles } from "./read/files.ts";
+import { localData } from "./read/local-data.ts";
+import { fillSources } from "./sources.ts";
 // The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark SQL,
 // and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
 
@@ -39,7 +45,6 @@ import { Session } from "./client/session.ts";
 import { operatorsOf, progressOf } from "./client/work.ts";
 import { cannotMatch } from "./refusal.ts";
 import { resultPlan } from "./result.ts";
-import { clusterFiles, localData } from "./sources.ts";
 import { translate } from "./translate.ts";
 
 /** For the engine in this process, which only converts what is sent and received. */
@@ -74,37 +79,52 @@ const RULES: readonly Rule[] = [
   pruneColumns,
 ];
 
+interface Planned {
+  readonly relation: SparkRelation;
+  readonly sources: readonly OpenSource[];
+}
+
 export class SparkBackEnd implements BackEnd {
   readonly #session: Session;
-  /** Reads the caller's own data. */
-  readonly #local = new EngineCore(engineSettings(CLIENT_OPTIONS));
+  readonly #cluster: Cluster;
   /** By attempt, what is to be sent. */
-  readonly #planned = new WeakMap<TaskScope, SparkRelation>();
+  readonly #planned = new WeakMap<TaskScope, Planned>();
 
   constructor(address: string) {
     this.#session = new Session(address);
+    this.#cluster = new Cluster(this.#session, new EngineCore(engineSettings(CLIENT_OPTIONS)));
   }
 
   fileSource(locations: Location | readonly Location[], options: ReadOptions): SourceOpener {
-    return clusterFiles(this.#session, locations, options);
+    return clusterFiles(this.#cluster, locations, options);
   }
 
   dataSource(data: unknown, options: ReadOptions): SourceOpener {
-    return localData(this.#local, data, options);
+    return localData(this.#cluster.local, data, options);
   }
 
   async plan(bound: LogicalPlan, context: PlanContext): Promise<LogicalPlan> {
     const { sources, pace, scope } = context;
     const plan = await optimize(bound, await gatherStatistics(bound, sources, pace), pace, RULES);
+    await settleFiles(plan, context);
     const relation = await recurse(translate(plan, sources), pace);
-    this.#planned.set(scope, relation);
-    return resultPlan(context, [...plan.main.outputs.values()], (signal) =>
-      this.#session.execute({ root: relation }, signal),
-    );
+    // The plan that reads the result adds a source of its own.
+    const planned = { relation, sources: [...sources] };
+    const session = this.#session;
+    this.#planned.set(scope, planned);
+    return resultPlan(context, [...plan.main.outputs.values()], async function* (signal) {
+      await fillSources(planned.sources, signal);
+      yield* session.execute({ root: relation }, signal);
+    });
   }
 
-  explain(scope: TaskScope): Promise<string> {
-    return this.#session.explain(this.#planned.get(scope) as SparkRelation, scope.signal);
+  async explain(scope: TaskScope): Promise<string> {
+    const { relation, sources } = this.#planned.get(scope) as Planned;
+    await fillSources(
+      sources.filter(({ opener }) => !opener.oneShot),
+      scope.signal,
+    );
+    return this.#session.explain(relation, scope.signal);
   }
 
   progress({ signal }: TaskScope): Partial<Progress> {
@@ -122,6 +142,6 @@ export class SparkBackEnd implements BackEnd {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#local.close(), this.#session.close()]);
+    await Promise.all([this.#cluster.local.close(), this.#session.close()]);
   }
 }

@@ -1,21 +1,13 @@
-import type { DataType, Member } from "../../columns/types.ts";
+// What a scan is made of on Spark.
+
+import type { ErrorCode } from "../../errors/spillway-error.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { mapSchema } from "../../formats/arrow/arrow-types.ts";
-import { FILE_START_BYTES } from "../../formats/arrow/file-layout.ts";
-import { newColumn, referenceTo } from "../../functions/expression.ts";
-import { INT64 } from "../../functions/types/exact-types.ts";
-import type { Source, SourceColumn, SourceOpener } from "../../operators/scan/source.ts";
-import { labelOf, readableFields } from "../../operators/scan/source.ts";
-import type { EngineCore } from "../execution/engine-core.ts";
-import type { QueryNode } from "../logical/query-node.ts";
-import { sourceNode } from "../logical/query-node.ts";
-import { readableColumnsOf } from "../logical/table.ts";
-import type { Location, ReadOptions } from "../read/sources.ts";
-import { write } from "../write/destinations.ts";
+import type { Scan, Source } from "../../operators/scan/source.ts";
+import type { OpenSource } from "../logical/source-history.ts";
+import { raisedMessage } from "./client/errors.ts";
 import type { SparkRelation } from "./client/protocol.ts";
-import type { Session } from "./client/session.ts";
-import { schemaOf } from "./result.ts";
-import { carrierOf, cast, quoteName, recast } from "./types.ts";
+import { textLiteral } from "./types.ts";
+
 /** Some columns of a source, as Spark reads them. Each string is Spark SQL on `relation`. */
 export interface SparkTable {
   readonly relation: SparkRelation;
@@ -29,7 +21,25 @@ export interface SparkTable {
 
 /** Its scans only give estimates. */
 export interface SparkSource extends Source {
+  /** Throws for a column that Spark cannot match. */
   table(names: readonly string[], isOrderSeen: boolean): SparkTable;
+  /** Puts the caller's data into its tables, which may use that up. */
+  fill?(signal: AbortSignal): Promise<void>;
+}
+
+export async function fillSources(sources: readonly OpenSource[], signal: AbortSignal): Promise<void> {
+  for (const { opened } of sources) await (opened as SparkSource).fill?.(signal);
+}
+
+export function estimate(figures: Pick<Scan, "detail" | "schema" | "estimatedBytes"> & Partial<Scan>): Scan {
+  return {
+    ...figures,
+    name: "Scan",
+    inputs: [],
+    isTentative: false,
+    minimumBytes: () => 0,
+    produce: () => Promise.reject(new SpillwayError("INTERNAL", `${figures.detail} is read by Spark.`)),
+  };
 }
 
 export function project(input: SparkRelation, expressions: readonly string[]): SparkRelation {
@@ -38,104 +48,23 @@ export function project(input: SparkRelation, expressions: readonly string[]): S
   };
 }
 
-function estimating(
-  label: string,
-  columns: readonly SourceColumn[],
-  estimatedBytes?: number,
-): Source["scan"] {
-  return async (request) => ({
-    name: "Scan",
-    detail: label,
-    schema: readableFields(columns, request.columns),
-    inputs: [],
-    estimatedBytes,
-    minimumBytes: () => 0,
-    produce: () => Promise.reject(new SpillwayError("INTERNAL", `${label} is read by Spark.`)),
-  });
+let aliases = 0;
+
+/** @param query is given a name for each input. Spark may make views of those, so none is used twice */
+export function select(
+  inputs: readonly SparkRelation[],
+  query: (...names: string[]) => string,
+): SparkRelation {
+  const references = inputs.map((input) => ({ subqueryAlias: { input, alias: `input${aliases++}` } }));
+  const root = { sql: { query: query(...references.map(({ subqueryAlias }) => subqueryAlias.alias)) } };
+  return inputs.length === 0 ? root : { withRelations: { root, references } };
 }
 
-export function clusterFiles(
-  session: Session,
-  locations: Location | readonly Location[],
-  _options: ReadOptions,
-): SourceOpener {
-  const paths = [locations].flat().map(String);
-  const label = labelOf(paths);
-  const relation: SparkRelation = { read: { dataSource: { format: "parquet", paths } } };
-  return {
-    label,
-    isFiles: true,
-    async open({ signal }): Promise<SparkSource> {
-      const empty = { limit: { input: relation, limit: 0 } };
-      let columns: SourceColumn[] = [];
-      for await (const { data } of session.execute({ root: empty }, signal))
-        columns = mapSchema(schemaOf(data).schema, false);
-      const types = new Map(
-        columns.flatMap((column) => ("type" in column ? [[column.name, column.type]] : [])),
-      );
-      return {
-        columns,
-        scan: estimating(label, columns),
-        table: (names, isOrderSeen) => ({
-          relation,
-          values: names.map((name) => cast(quoteName(name), types.get(name) as DataType)),
-          order: isOrderSeen ? ["_metadata.file_path", "_metadata.row_index"] : [],
-          isInOrder: paths.length === 1 && paths[0].endsWith(".parquet"),
-        }),
-      };
-    },
-  };
+export function unionOf(inputs: readonly SparkRelation[]): SparkRelation {
+  if (inputs.length === 1) return inputs[0];
+  return select(inputs, (...names) => names.map((name) => `SELECT * FROM ${name}`).join(" UNION ALL "));
 }
 
-/** The caller's data goes to Spark inside the plan, as Arrow. It is read here, so its types are those that `Engine` infers. */
-export function localData(local: EngineCore, data: unknown, options: ReadOptions): SourceOpener {
-  const opener = local.dataSource(data, options);
-  const input = sourceNode(opener);
-  async function read(signal: AbortSignal): Promise<SparkSource> {
-    let columns: Member[] = [];
-    const carried: QueryNode = {
-      label: opener.label,
-      inputs: [input],
-      bind(context, [table]) {
-        columns = readableColumnsOf(table);
-        const added = context.addedColumns();
-        const place = newColumn("place", INT64);
-        const sent = [
-          ...readableColumnsOf(table).map((column) =>
-            added.columnFor(recast(referenceTo(column), carrierOf(column.type))),
-          ),
-          place,
-        ];
-        const relation = { kind: "number", input: added.addTo(table.relation), ordinal: place } as const;
-        return {
-          ...table,
-          relation,
-          columns: new Map(sent.map((column, index) => [`d${index}`, { column }])),
-        };
-      },
-    };
-    const chunks: Uint8Array[] = [];
-    await write(local, carried, new WritableStream({ write: (chunk) => void chunks.push(chunk) }), {
-      format: "arrow",
-      signal,
-    });
-    const bytes = Buffer.concat(chunks).subarray(FILE_START_BYTES);
-    return {
-      columns,
-      scan: estimating(opener.label, columns, bytes.length),
-      table: (names) => ({
-        relation: { localRelation: { data: bytes } },
-        values: names.map((name) => `d${columns.findIndex((column) => column.name === name)}`),
-        order: [`d${columns.length}`],
-        isInOrder: true,
-      }),
-    };
-  }
-  return {
-    label: opener.label,
-    async open({ signal }, memo) {
-      memo.learned ??= await read(signal);
-      return memo.learned as SparkSource;
-    },
-  };
+export function fail(code: ErrorCode, message: string): string {
+  return `raise_error(${textLiteral(raisedMessage(code, message))})`;
 }

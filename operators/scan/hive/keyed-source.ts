@@ -151,6 +151,7 @@ export function keyedSource(
   const columns = arrange(files, keys);
   return {
     ...files,
+    keyed: { keys, numbers },
     pathColumns: columns.flatMap(({ column, own }) => (own === undefined ? column.name : [])),
     columns: columns.map(({ column }) => column),
     async scan(request) {

@@ -24,6 +24,9 @@ const SETTINGS = {
   "spark.sql.execution.arrow.useLargeVarTypes": false,
   // Or a condition that may fail would be copied to the other side of a join.
   "spark.sql.constraintPropagation.enabled": false,
+  "spark.sql.legacy.parquet.nanosAsLong": true,
+  // Files are read by their names, and Spark would take a task to look at each.
+  "spark.sql.sources.parallelPartitionDiscovery.parallelism": 16,
   // Spark resolves about one nested SELECT in each.
   "spark.sql.analyzer.maxIterations": 10_000,
 };

@@ -1,0 +1,141 @@
+// This process never opens the cluster's files. All that it knows of them, it asks Spark.
+
+import { posix } from "node:path";
+import type { Row } from "../../../columns/to-rows.ts";
+import { messageOf } from "../../../errors/messages.ts";
+import { fingerprint, isWebAddress } from "../../../io/addresses.ts";
+import { MiB } from "../../../memory/sizes.ts";
+import { arrowByteSource } from "../../../operators/scan/arrow-byte-source.ts";
+import { toRows } from "../../execution/converters.ts";
+import type { EngineCore } from "../../execution/engine-core.ts";
+import { QueryRun } from "../../execution/query-run.ts";
+import { collect } from "../../execution/results.ts";
+import { sourceNode } from "../../logical/query-node.ts";
+import type { SparkRelation } from "../client/protocol.ts";
+import type { Session } from "../client/session.ts";
+import { cannotMatch } from "../refusal.ts";
+import { project } from "../sources.ts";
+
+export interface ClusterFile {
+  /** As Hadoop spells it. */
+  readonly path: string;
+  /** As `_metadata.file_path` does. */
+  readonly uri: string;
+  readonly size: number;
+  readonly modified: number;
+}
+
+/** Of what is kept from one run to the next, counted as JSON. */
+const MOST_KEPT_BYTES = 16 * MiB;
+const ORIGIN = /^[a-z][\w+.-]*:(?:\/\/[^/]*)?(?=\/|$)/i;
+
+/** Its scheme and host, if it has any, and the rest as Hadoop normalizes it, with no slash at the end. */
+export function splitPath(path: string): [origin: string, rest: string] {
+  const [origin = ""] = ORIGIN.exec(path) ?? [];
+  return [origin, posix.normalize(`/${path.slice(origin.length)}`).replace(/\/$/, "")];
+}
+
+export function checkPath(path: string): void {
+  if (isWebAddress(path))
+    throw cannotMatch("a web address", "Copy the file to where the cluster can read it");
+  // It would start from the server's folder, and Hadoop follows no link before a `..`.
+  if (!(path.startsWith("/") || ORIGIN.test(path)) || path.split("/").includes(".."))
+    throw cannotMatch(`the relative path ${path}`, "Give the whole path, as the cluster has it");
+}
+
+export function escapeGlob(text: string): string {
+  return text.replaceAll(/[*?[\]{},\\]/g, "\\$&");
+}
+
+/** No folder is taken for a column. */
+function readGlobs(format: string, paths: readonly string[], options = {}, schema?: string): SparkRelation {
+  return {
+    read: { dataSource: { format, paths, options: { recursiveFileLookup: "true", ...options }, schema } },
+  };
+}
+
+/** Each path stands for itself. */
+export function readFiles(
+  format: string,
+  paths: readonly string[],
+  options: Readonly<Record<string, string>> = {},
+  schema?: string,
+): SparkRelation {
+  return readGlobs(format, [...new Set(paths)].map(escapeGlob), options, schema);
+}
+
+export function pathsOf(files: readonly ClusterFile[]): string[] {
+  return files.map(({ path }) => path);
+}
+
+export function stampOf({ uri, size, modified }: ClusterFile): string {
+  return `${size} ${modified} ${uri}`;
+}
+
+export class Cluster {
+  readonly session: Session;
+  /** Reads the caller's data, and Spark's answers. */
+  readonly local: EngineCore;
+  /** From the least recently used on. */
+  readonly #kept = new Map<string, string>();
+  #keptBytes = 0;
+
+  constructor(session: Session, local: EngineCore) {
+    this.session = session;
+    this.local = local;
+  }
+
+  async rows<Found = Row>(root: SparkRelation, signal: AbortSignal): Promise<Found[]> {
+    const pieces: Row[][] = [];
+    for await (const { data } of this.session.execute({ root }, signal)) {
+      const run = new QueryRun(this.local, sourceNode(arrowByteSource(data)), { signal });
+      pieces.push((await collect(run, toRows({}))).items);
+    }
+    return pieces.flat() as Found[];
+  }
+
+  /**
+   * The files at or below these paths, but for those that Spark passes over: empty ones, and names that begin with `.` or `_`.
+   * Unset if one of the paths names nothing.
+   */
+  async list(
+    paths: readonly string[],
+    areGlobs: boolean,
+    signal: AbortSignal,
+  ): Promise<ClusterFile[] | undefined> {
+    const listing = project((areGlobs ? readGlobs : readFiles)("binaryFile", paths), [
+      "path",
+      "_metadata.file_path AS uri",
+      "length AS size",
+      "unix_millis(modificationTime) AS modified",
+    ]);
+    try {
+      return await this.rows<ClusterFile>(listing, signal);
+    } catch (error) {
+      if (messageOf(error).includes("PATH_NOT_FOUND")) return undefined;
+      throw error;
+    }
+  }
+
+  /** @param key has the stamps of the files that it was learned from */
+  recall<Learned>(key: string): Learned | undefined {
+    const print = fingerprint(key, 32);
+    const text = this.#kept.get(print);
+    if (text === undefined) return undefined;
+    this.#kept.delete(print);
+    this.#kept.set(print, text);
+    return JSON.parse(text);
+  }
+
+  keep<Learned>(key: string, learned: Learned): Learned {
+    const [print, text] = [fingerprint(key, 32), JSON.stringify(learned)];
+    this.#keptBytes += text.length - (this.#kept.get(print)?.length ?? 0);
+    this.#kept.set(print, text);
+    for (const [oldest, { length }] of this.#kept) {
+      if (this.#keptBytes <= MOST_KEPT_BYTES) break;
+      this.#kept.delete(oldest);
+      this.#keptBytes -= length;
+    }
+    return learned;
+  }
+}

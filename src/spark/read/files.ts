@@ -1,0 +1,146 @@
+// Files are found, chosen and given their keys as for `Engine`. Only the reader of each format is Spark's.
+
+import { decimalText } from "../../../columns/number-text.ts";
+import type { DataType } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { ByteRange } from "../../../formats/file-bytes.ts";
+import type { Pieces } from "../../../formats/text/pieces.ts";
+import { isMoment } from "../../../functions/types/exact-types.ts";
+import type { InputFile, ReadableStore } from "../../../io/store.ts";
+import type { Listing, Source, SourceOpener } from "../../../operators/scan/source.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import type { Location, ReadOptions } from "../../read/sources.ts";
+import { fileSource, readerOf } from "../../read/sources.ts";
+import { cannotMatch } from "../refusal.ts";
+import type { SparkSource, SparkTable } from "../sources.ts";
+import { project, select } from "../sources.ts";
+import { carrierOf, cast, ofTicks, textLiteral } from "../types.ts";
+import type { ClusterFile } from "./cluster.ts";
+import { type Cluster, pathsOf, readFiles } from "./cluster.ts";
+import { filesAt, findOnCluster } from "./find-files.ts";
+import { parquetOnCluster } from "./parquet.ts";
+
+/** Files as one format's reader has them. */
+export interface FileSource extends Source {
+  readonly files: readonly ClusterFile[];
+  /** The columns are `v0`, `v1` and so on, `uri` for the file, and those of the order within a file. */
+  rows(names: readonly string[], isOrderSeen: boolean): Omit<SparkTable, "values">;
+}
+
+/** A file of which only these bytes are at hand. */
+export function storeOf(
+  fileAt: (path: string) => { bytes: Buffer; size: number; stamp?: string },
+): ReadableStore {
+  const open = async (_: TaskScope, path: string): Promise<InputFile> => {
+    const { bytes, size, stamp } = fileAt(path);
+    async function* read({ start, end }: ByteRange): Pieces {
+      // They are its last ones.
+      const missing = Math.min(Math.max(size - bytes.length - start, 0), end - start);
+      if (missing > 0) yield Buffer.alloc(missing);
+      yield bytes.subarray(...[start + missing, end].map((at) => Math.max(at - size + bytes.length, 0)));
+    }
+    return {
+      path,
+      size,
+      stamp,
+      read,
+      measure: async () => size,
+      stream: (start) => read({ start, end: size }),
+      share: () => Promise.reject(new SpillwayError("INTERNAL", `${path} is read by Spark.`)),
+      checkVersion: async () => {},
+      close: async () => {},
+    };
+  };
+  return { isLocal: () => false, open };
+}
+
+function keyText(type: DataType, value: Uint8Array): string {
+  const bytes = Buffer.from(value);
+  if (type.kind === "string") return bytes.toString();
+  if (carrierOf(type).kind === "binary") return bytes.toString("hex");
+  if (type.kind === "float") {
+    const number = type.bits === 32 ? bytes.readFloatLE() : bytes.readDoubleLE();
+    return Object.is(number, -0) ? "-0.0" : String(number);
+  }
+  const stored = BigInt(`0x${bytes.reverse().toString("hex")}`);
+  const whole = type.kind === "int" && !type.signed ? stored : BigInt.asIntN(8 * bytes.length, stored);
+  return decimalText(whole, type.kind === "decimal" ? type.scale : 0);
+}
+
+function keyOfText(type: DataType, text: string): string {
+  if (type.kind === "null") return "NULL";
+  if (carrierOf(type).kind === "binary") return `unhex(${text})`;
+  return isMoment(type) ? ofTicks(text, type) : cast(text, type);
+}
+
+/** Each row is joined to what is known of its file: its place among the others, and its keys. */
+function tableOf(source: FileSource, names: readonly string[], isOrderSeen: boolean): SparkTable {
+  const { files, pathColumns = [], keyed = { keys: [], numbers: [...files.keys()] } } = source;
+  const own = names.filter((name) => !pathColumns.includes(name));
+  const keys = keyed.keys.filter(({ name }) => names.includes(name));
+  const rows = source.rows(own, isOrderSeen);
+  const isOne = files.length === 1 && keyed.numbers.length === 1;
+  const areDistinct = new Set(pathsOf(files)).size === keyed.numbers.length;
+  if (keys.length === 0 && (isOne || (areDistinct && !isOrderSeen)))
+    return { ...rows, values: own.map((_, place) => `v${place}`), isInOrder: isOne && rows.isInOrder };
+
+  const facts = Array.from(keyed.numbers, (file, place) => {
+    const values = keys.map((key) => key.valueAt(file));
+    const texts = values.map((value, at) => (value ? keyText(keys[at].type, value) : null));
+    return { uri: files[place].uri, texts, has: values.map((value) => value !== undefined) };
+  });
+  const shape = textLiteral("ARRAY<STRUCT<uri STRING, texts ARRAY<STRING>, has ARRAY<BOOLEAN>>>");
+  const selected = keys.map(
+    ({ type }, at) => `, ${keyOfText(type, `col.texts[${at}]`)} AS k${at}, col.has[${at}] AS h${at}`,
+  );
+  const known = `SELECT col.uri, pos${selected.join("")} FROM posexplode(from_json(${textLiteral(JSON.stringify(facts))}, ${shape}))`;
+  return {
+    relation: select(
+      [rows.relation],
+      (input) => `SELECT /*+ BROADCAST(known) */ * FROM ${input} JOIN (${known}) known USING (uri)`,
+    ),
+    values: names.map((name) => {
+      const [key, column] = [keys.findIndex((found) => found.name === name), own.indexOf(name)];
+      return key < 0 ? `v${column}` : column < 0 ? `k${key}` : `IF(h${key}, k${key}, v${column})`;
+    }),
+    order: isOrderSeen ? ["pos", ...rows.order] : [],
+    isInOrder: isOne && rows.isInOrder,
+  };
+}
+
+export function clusterFiles(
+  cluster: Cluster,
+  locations: Location | readonly Location[],
+  options: ReadOptions,
+): SourceOpener {
+  const opener = fileSource(cluster.local.storeSettings, locations, options, {
+    find: (scope, patterns, pick) => findOnCluster(cluster, scope, patterns, pick),
+    async startOf(scope, path, bytes) {
+      const file = readFiles("binaryFile", pathsOf(filesAt(scope, [path])));
+      const start = project(file, [`substring(content, 1, ${bytes}) AS start`]);
+      return Buffer.from((await cluster.rows<{ start: Uint8Array }>(start, scope.signal))[0].start);
+    },
+    readerOf(format, settings) {
+      // It checks the options.
+      readerOf(format, settings);
+      if (format !== "parquet") throw cannotMatch(`files of the format ${format}`, "Write them as Parquet");
+      return { load: async (files, types) => parquetOnCluster(cluster, files, types), ownColumns: undefined };
+    },
+  });
+  async function list(listing: TaskScope): Promise<Listing> {
+    const { choice, open } = await (opener as Required<SourceOpener>).list(listing);
+    return {
+      choice,
+      async open(scope, memo): Promise<SparkSource> {
+        const source = (await open(scope, memo)) as FileSource;
+        return { ...source, table: (names, isOrderSeen) => tableOf(source, names, isOrderSeen) };
+      },
+    };
+  }
+  return {
+    label: opener.label,
+    isFiles: true,
+    list,
+    open: async (scope, memo) => (await list(scope)).open(scope, memo),
+  };
+}

@@ -1,0 +1,212 @@
+// Our reader gives the columns and the estimates. Spark is told the type of each, for each kind of file.
+
+import { isDeepStrictEqual } from "node:util";
+import { matchInAnyCase } from "../../../columns/column-names.ts";
+import { conversionBetween } from "../../../columns/conversions.ts";
+import { exactTypeName, typeName } from "../../../columns/type-names.ts";
+import type { DataType, Member } from "../../../columns/types.ts";
+import { childrenOf, isNested } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { PhysicalType } from "../../../formats/parquet/enums.ts";
+import type { FileFooter } from "../../../formats/parquet/file-footer.ts";
+import type { Leaf, SchemaColumn } from "../../../formats/parquet/schema.ts";
+import { isMoment } from "../../../functions/types/exact-types.ts";
+import { FROM_FLOAT16 } from "../../../kernels/layout/parquet-conversions.ts";
+import { footersOf } from "../../../operators/scan/parquet/footer-cache.ts";
+import { parquetSource } from "../../../operators/scan/parquet-source.ts";
+import type {
+  GivenTypes,
+  InputFiles,
+  SourceColumn,
+  SourceMemo,
+  SourceOpener,
+} from "../../../operators/scan/source.ts";
+import { labelOf } from "../../../operators/scan/source.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import type { SparkRelation } from "../client/protocol.ts";
+import { cannotMatch } from "../refusal.ts";
+import { estimate, fail, project, unionOf } from "../sources.ts";
+import { cast, isCarriedAsTicks, quoteName, sparkTypeName, ticksOf } from "../types.ts";
+import type { ClusterFile } from "./cluster.ts";
+import { type Cluster, pathsOf, readFiles } from "./cluster.ts";
+import type { FileSource } from "./files.ts";
+import { storeOf } from "./files.ts";
+import { filesAt } from "./find-files.ts";
+import { footersOnCluster } from "./footers.ts";
+
+/** We read dates in the Gregorian calendar, however old. */
+const OPTIONS = { datetimeRebaseMode: "CORRECTED", int96RebaseMode: "CORRECTED" };
+const SPARK_KEY = "org.apache.spark.";
+
+/** Files whose columns are stored alike. */
+interface Kind {
+  readonly footer: FileFooter;
+  /** Its footer, as it is stored. */
+  readonly stored: Buffer;
+  readonly writer: Writer;
+  readonly files: ClusterFile[];
+}
+
+interface Writer {
+  readonly isSpark: boolean;
+  /** Spark then takes them for the Julian calendar, whatever it is told. */
+  readonly hasOldDates: boolean;
+  readonly hasOldInt96: boolean;
+}
+
+function writerOf({ metadata }: FileFooter): Writer {
+  const version = metadata.get(`${SPARK_KEY}version`);
+  const isOld = (since: string, flag: string): boolean =>
+    version !== undefined && (version < since || metadata.has(SPARK_KEY + flag));
+  return {
+    isSpark: version !== undefined,
+    hasOldDates: isOld("3.0.0", "legacyDateTime"),
+    hasOldInt96: isOld("3.1.0", "legacyINT96"),
+  };
+}
+
+/** What keeps Spark from reading it as we do. */
+function problemWith({ type, layout, isAsAnnotated, path }: Leaf, { writer }: Kind): string | undefined {
+  const isInt96 = layout.physicalType === PhysicalType.int96;
+  if (isInt96 && !writer.isSpark) return "it drops the nanoseconds that INT96 may have";
+  if (isInt96 ? writer.hasOldInt96 : isMoment(type) && writer.hasOldDates)
+    return "it moves its old dates to another calendar";
+  if (!isAsAnnotated || layout.conversion === FROM_FLOAT16) return `it does not know the type of ${path}`;
+  return undefined;
+}
+
+/** A name that repeats has been given a number, under which Spark would find only nulls. */
+function repeatsNames({ footer, stored }: Kind): boolean {
+  const isMade = ({ name, type }: { name: string; type?: DataType }): boolean =>
+    (/_\d+$/.test(name) && !stored.includes(name)) ||
+    (type !== undefined && isNested(type) && childrenOf(type).some(isMade));
+  return footer.columns.some(isMade);
+}
+
+/** Spark would skip row groups by statistics that leave out NaN, and tell -0 from 0 in a dictionary. */
+function unpushed(value: string, type: DataType): string {
+  return type.kind === "float" ? `nanvl(${value}, ${value})` : value;
+}
+
+/** As `conformed` does for our own scans. */
+function conform(value: string, from: DataType, { name, type: to }: Member, label: string): string {
+  const conversion = conversionBetween(from, to, matchInAnyCase);
+  const misfit = (what: string): string =>
+    `Cannot read ${label}: column "${name}" ${what} that ${exactTypeName(to)} cannot hold. Give it another type in schema.`;
+  if (conversion === undefined)
+    throw new SpillwayError("INVALID_INPUT", misfit(`has a type, ${exactTypeName(from)},`));
+  if (conversion.kind === "reshape")
+    throw cannotMatch(
+      `the column "${name}" of ${label} as ${typeName(to)}, since it is ${typeName(from)} there`,
+    );
+  const checked = (fits: string, result: string): string =>
+    `IF(${value} IS NULL OR ${fits}, ${result}, ${fail("INVALID_INPUT", misfit("has a value"))})`;
+  const converted = cast(value, to);
+  if (conversion.kind === "to text") return checked(`is_valid_utf8(${converted})`, converted);
+  if (conversion.kind === "integers" && "unit" in to) {
+    if (!isCarriedAsTicks(to)) return value;
+    const ticks = `try_multiply(${ticksOf(value, from)}, ${conversion.factor}L)`;
+    return checked(`${ticks} IS NOT NULL`, ticks);
+  }
+  if (conversion.kind === "copy" || from.kind !== "int") return converted;
+  // Spark casts a float to a decimal by its shortest digits, so it is taken apart first.
+  if (to.kind === "float" && from.bits === 64) {
+    const [high, low] = [
+      `floor(${converted} / ${2 ** 32}D)`,
+      `CAST(pmod(${converted}, ${2 ** 32}D) AS BIGINT)`,
+    ];
+    return checked(`CAST(${high} AS DECIMAL(20,0)) * ${2 ** 32}BD + ${low} = ${value}`, converted);
+  }
+  if (to.kind !== "int" || (to.bits > from.bits && (to.signed || !from.signed))) return converted;
+  const top = 2n ** BigInt(to.bits - Number(to.signed));
+  return checked(`${value} BETWEEN ${to.signed ? -top : 0}BD AND ${top - 1n}BD`, converted);
+}
+
+function rowsOf(
+  kind: Kind,
+  columns: readonly SourceColumn[],
+  names: readonly string[],
+  isOrderSeen: boolean,
+  isSample: boolean,
+): SparkRelation {
+  const label = labelOf(pathsOf(kind.files));
+  if (names.length > 0 && repeatsNames(kind)) throw cannotMatch(`${label}, in which a column's name repeats`);
+  const own = kind.footer.columnsWith(() => "us");
+  const places = matchInAnyCase(columns, own);
+  const fields: string[] = [];
+  const values = names.map((name) => {
+    const index = columns.findIndex((column) => column.name === name);
+    const wanted = columns[index] as Member;
+    const column: SchemaColumn | undefined = own[places[index]];
+    if (column === undefined || !("type" in column) || column.type.kind === "null")
+      return cast("NULL", wanted.type);
+    const { type, leaves } = column;
+    const problem =
+      name === "_metadata"
+        ? "it keeps that name for itself"
+        : leaves.map((leaf) => problemWith(leaf, kind)).find(Boolean);
+    if (problem) throw cannotMatch(`the column "${name}" of ${label}, as ${problem}`);
+    const isNarrowTime = type.kind === "time" && type.unit === "ms";
+    let value = quoteName(column.name);
+    fields.push(`${value} ${isNarrowTime ? "INT" : sparkTypeName(type)}`);
+    if (isNarrowTime) value = cast(value, type);
+    // Spark's schema has no unit, so the files that we have not seen may have a finer one.
+    if (isSample && type.kind === "timestamp" && type.unit === "ms") {
+      const problem = `Cannot read ${label}: the files have "${name}" in different units. Read them apart.`;
+      value = `IF(unix_micros(${value}) % 1000 <> 0, ${fail("INVALID_INPUT", problem)}, ${value})`;
+    }
+    return conform(unpushed(value, type), type, wanted, label);
+  });
+  return project(readFiles("parquet", pathsOf(kind.files), OPTIONS, fields.join(", ") || "`no column` INT"), [
+    ...values.map((value, place) => `${value} AS v${place}`),
+    "_metadata.file_path AS uri",
+    ...(isOrderSeen ? ["_metadata.row_index AS place"] : []),
+  ]);
+}
+
+export function parquetOnCluster(cluster: Cluster, input: InputFiles, types: GivenTypes): SourceOpener {
+  const { paths, keys = [] } = input;
+  const label = labelOf(paths);
+  async function open(scope: TaskScope): Promise<FileSource> {
+    const files = filesAt(scope, paths);
+    const { ends, isSample } = await footersOnCluster(cluster, files, scope.signal);
+    const byPath = new Map(paths.map((path, place) => [path, ends[place]]));
+    const inputs = { ...input, store: storeOf((path) => byPath.get(path) as (typeof ends)[number]) };
+    const opener = parquetSource(inputs, types);
+    const memo: SourceMemo = {};
+    let source = await opener.open(scope, memo);
+    // The INT96 that Spark writes has no finer digits, and may have any year.
+    if (memo.preferMicroseconds?.()) source = await opener.open(scope, memo);
+    const { columns } = source;
+    if (isSample && columns.some(({ name }) => keys.includes(name.toLowerCase())))
+      throw cannotMatch(
+        `so many files with a key both as a column and as a folder`,
+        "Pass { hivePartitioning: false }",
+      );
+
+    const kinds: Kind[] = [];
+    const seen = new Set<string>();
+    let place = 0;
+    for await (const { footer } of footersOf(scope, inputs, new Map())) {
+      const [file, { bytes: stored }] = [files[place], ends[place++]];
+      if (seen.size === seen.add(file.path).size) continue;
+      const writer = writerOf(footer);
+      const kind = kinds.find(
+        (known) => known.footer.isLike(footer) && isDeepStrictEqual(known.writer, writer),
+      );
+      if (kind) kind.files.push(file);
+      else kinds.push({ footer, stored, writer, files: [file] });
+    }
+    return {
+      columns,
+      files,
+      scan: async (request) => estimate(await source.scan({ spreads: [], ...request, allowCodes: false })),
+      rows: (names, isOrderSeen) => ({
+        relation: unionOf(kinds.map((kind) => rowsOf(kind, columns, names, isOrderSeen, isSample))),
+        order: isOrderSeen ? ["place"] : [],
+        isInOrder: true,
+      }),
+    };
+  }
+  return { label, open };
+}
