@@ -13,7 +13,6 @@ message Relation {
   Sql sql = 10;
   LocalRelation localRelation = 11;
   SubqueryAlias subqueryAlias = 16;
-  Tail tail = 22;
   WithRelations withRelations = 41;
 }
 message Read { DataSource dataSource = 2; }
@@ -22,7 +21,6 @@ message Project { Relation input = 1; repeated Expression expressions = 3; }
 message Expression { ExpressionString expressionString = 4; }
 message ExpressionString { string expression = 1; }
 message Limit { Relation input = 1; int32 limit = 2; }
-message Tail { Relation input = 1; int32 limit = 2; }
 message Sql { string query = 1; }
 message LocalRelation { bytes data = 1; string schema = 2; }
 message SubqueryAlias { Relation input = 1; string alias = 2; }
@@ -136,7 +134,6 @@ export type SparkRelation =
       };
     }
   | { readonly limit: { readonly input: SparkRelation; readonly limit: number } }
-  | { readonly tail: { readonly input: SparkRelation; readonly limit: number } }
   | { readonly sql: { readonly query: string } }
   | { readonly localRelation: { readonly data?: Uint8Array; readonly schema?: string } }
   | { readonly subqueryAlias: { readonly input: SparkRelation; readonly alias: string } }

@@ -9,29 +9,38 @@ import { labelOf } from "../../../operators/scan/source.ts";
 import type { SparkRelation } from "../client/protocol.ts";
 import { cannotMatch } from "../refusal.ts";
 import { schemaOf } from "../result.ts";
-import { project } from "../sources.ts";
+import { project, select } from "../sources.ts";
 import type { ClusterFile } from "./cluster.ts";
 import { type Cluster, pathsOf, readFiles, stampOf } from "./cluster.ts";
 
-/** Spark hands over the end of such a file only by reading it whole. Of a larger one, it reads the last split. */
+/** Spark has no way to read only a file's end. It holds one of up to this size whole, and streams a larger one. */
 const MOST_WHOLE_BYTES = 32 * MiB;
-/** Beyond any of these, the first file stands for all. */
-const MOST_READ = { files: 1000, wholeBytes: 1024 * MiB, largeFiles: 8 };
+/** Beyond either, the first file stands for all. */
+const MOST_READ = { files: 1000, bytes: 512 * MiB };
 /** The footer's length, and the magic. */
 const TAIL_BYTES = 8;
-const FIRST_LINES = 4096;
+const FIRST_LINES = 16_384;
 
 const keyOf = (file: ClusterFile): string => `footer ${stampOf(file)}`;
 const isLarge = ({ size }: ClusterFile): boolean => size > MOST_WHOLE_BYTES;
 
-/** As text with a NUL after each line, it has last lines, which Spark finds without reading the others. */
+/** It is read as text with a NUL after each line, whose last lines are its last bytes. */
 async function endOfLarge(cluster: Cluster, file: ClusterFile, signal: AbortSignal): Promise<Buffer> {
-  const input = project(readFiles("text", [file.path], { lineSep: "\0" }), ["CAST(value AS BINARY) AS line"]);
-  for (let limit = FIRST_LINES; ; ) {
-    const lines = await cluster.rows<{ line: Uint8Array }>({ tail: { input, limit } }, signal);
-    const end = Buffer.concat(lines.flatMap(({ line }) => [Buffer.of(0), line])).subarray(1);
+  const input = project(readFiles("text", [file.path], { lineSep: "\0" }), [
+    "CAST(value AS BINARY) AS line",
+    "_metadata.file_block_start + _metadata.file_block_length AS split",
+    "monotonically_increasing_id() AS place",
+  ]);
+  for (let limit = FIRST_LINES, wanted = 0; ; ) {
+    const near = `split >= ${file.size - wanted - MOST_WHOLE_BYTES}L`;
+    const last = select(
+      [input],
+      (name) => `SELECT line FROM ${name} WHERE ${near} ORDER BY split DESC, place DESC LIMIT ${limit}`,
+    );
+    const lines = await cluster.rows<{ line: Uint8Array }>(last, signal);
+    const end = Buffer.concat(lines.reverse().flatMap(({ line }) => [Buffer.of(0), line])).subarray(1);
     const isParquet = end.toString("latin1", end.length - 4) === "PAR1";
-    const wanted = TAIL_BYTES + (isParquet ? end.readUInt32LE(end.length - TAIL_BYTES) : 0);
+    wanted = TAIL_BYTES + (isParquet ? end.readUInt32LE(end.length - TAIL_BYTES) : 0);
     if (end.length >= wanted || lines.length < limit || wanted > file.size) return end.subarray(-wanted);
     limit = Math.ceil((1.25 * limit * wanted) / end.length);
   }
@@ -91,9 +100,8 @@ export async function footersOnCluster(
   signal: AbortSignal,
 ): Promise<{ ends: { bytes: Buffer; size: number; stamp: string }[]; isSample: boolean }> {
   const isSample =
-    files.length > MOST_READ.files ||
-    files.filter(isLarge).length > MOST_READ.largeFiles ||
-    total(files, (file) => (isLarge(file) ? 0 : file.size)) > MOST_READ.wholeBytes;
+    files.length > 1 &&
+    (files.length > MOST_READ.files || total(files, ({ size }) => size) > MOST_READ.bytes);
   if (isSample) await checkAlike(cluster, files, signal);
   const read = new Map((isSample ? [files[0]] : files).map((file) => [file.path, file]));
   const ends = new Map<string, Buffer>();
