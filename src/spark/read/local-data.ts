@@ -105,7 +105,7 @@ export function localData(local: EngineCore, data: unknown, options: ReadOptions
         return { ...table, columns: new Map([...table.columns].filter(([, { unreadable }]) => !unreadable)) };
       },
     };
-    await inspectPlan(new QueryRun(local, node, { signal }), "schema", () => {});
+    await inspectPlan(new QueryRun(local, node, { signal }), "schema", async () => {});
     return columns;
   }
 
