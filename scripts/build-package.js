@@ -120,6 +120,7 @@ export async function buildPackage(options) {
       mode: text.startsWith("#!") ? 0o755 : 0o644,
     });
   // One copy of the library serves both `import` and `require`, so they give the same classes.
-  writeFileSync("dist/index.cjs", 'module.exports = require("./index.js");\n');
+  for (const name of ["index", "spark"])
+    writeFileSync(`dist/${name}.cjs`, `module.exports = require("./${name}.js");\n`);
   return Object.keys(metafile.inputs);
 }

@@ -35,4 +35,7 @@ writeFileSync(
   "dist/index.d.cts",
   `/// <reference types="node" />\n${markTypeOnlyExports(joinDeclarations())}`,
 );
-writeFileSync("dist/index.d.ts", 'export * from "./index.cjs";\n');
+// It adds one class, and takes every other type from there.
+const spark = readFileSync("build/types/src/spark/engine.d.ts", "utf8");
+writeFileSync("dist/spark.d.cts", spark.replace('"../engine.ts"', '"./index.cjs"'));
+for (const name of ["index", "spark"]) writeFileSync(`dist/${name}.d.ts`, `export * from "./${name}.cjs";\n`);

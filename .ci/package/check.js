@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { checkDependencies, checkFiles, checkNotices, sizeOf } from "./contents.js";
+import { checkDependencies, checkFiles, checkNotices, checkSparkIsApart, sizeOf } from "./contents.js";
 import { emptyFolder, ROOT, run, runTool } from "./run.js";
 import { checkCommand, checkProgram } from "./sorts.js";
 
@@ -21,10 +21,10 @@ function pack() {
 }
 
 /** Gives a new project that has the package, and the programs in consumer/. */
-function install(source) {
+function install(...sources) {
   const project = emptyFolder();
   writeFileSync(join(project, "package.json"), "{}");
-  run(project, "npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", source]);
+  run(project, "npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", ...sources]);
   cpSync(join(ROOT, ".ci/package/consumer"), project, { recursive: true });
   return project;
 }
@@ -39,11 +39,12 @@ function checkInstalled(origin, project) {
   check(`${origin}, the command runs`, () => checkCommand(join(project, "node_modules/.bin/spillway")));
 }
 
-function checkBundle(project, name, flags) {
+/** Gives the path of the bundle. */
+function bundleOf(project, name, flags) {
   const bundle = join(emptyFolder(), flags.includes("--format=esm") ? "bundle.mjs" : "bundle.cjs");
   const args = [name, "--bundle", "--platform=node", ...flags, `--outfile=${bundle}`, "--log-level=warning"];
   assert.equal(runTool(project, "esbuild", args).stderr, "");
-  checkProgram(bundle);
+  return bundle;
 }
 
 /** With neither the DOM's types nor a word about Node's, so the package must bring all that it needs. */
@@ -52,6 +53,12 @@ function checkTypes(project, module, moduleResolution) {
   for (const file of files) copyFileSync(join(project, "typed.ts"), join(project, file));
   const flags = ["--module", module, "--moduleResolution", moduleResolution, "--lib", "es2022"];
   runTool(project, "tsc", ["--strict", "--noEmit", ...flags, ...files, "typed-both.mts"]);
+}
+
+/** @param failure what a query must fail with, where no server listens */
+function checkSpark(project, failure) {
+  for (const program of ["on-spark.cjs", bundleOf(project, "on-spark.cjs", ["--minify"])])
+    assert.match(run(project, process.execPath, [program]).stdout, failure);
 }
 
 check("the lock file names no host", () =>
@@ -67,13 +74,22 @@ const project = install(tarball);
 checkInstalled("from the tarball", project);
 for (const name of PROGRAMS)
   for (const flags of [[], ["--minify"], ["--format=esm"], ["--format=esm", "--minify"]])
-    check(`a bundle of ${[name, ...flags].join(" ")} runs`, () => checkBundle(project, name, flags));
+    check(`a bundle of ${[name, ...flags].join(" ")} runs`, () =>
+      checkProgram(bundleOf(project, name, flags)),
+    );
 for (const [module, resolution] of [
   ["node16", "node16"],
   ["nodenext", "nodenext"],
   ["preserve", "bundler"],
 ])
   check(`its types compile under ${resolution}`, () => checkTypes(project, module, resolution));
+
+check("its main entry has nothing of Spark", () => checkSparkIsApart(join(project, "node_modules/spillway")));
+check("without gRPC, Spark names the command that installs it", () =>
+  checkSpark(project, /npm install @grpc\/grpc-js protobufjs$/m),
+);
+const withPeers = install(tarball, "@grpc/grpc-js", "protobufjs");
+check("with gRPC, Spark calls its address", () => checkSpark(withPeers, /^REMOTE_IO .*ECONNREFUSED/));
 
 const commit = run(ROOT, "git", ["rev-parse", "HEAD"]).stdout.trim();
 checkInstalled("from git", install(`git+${pathToFileURL(join(ROOT, "."))}#${commit}`));

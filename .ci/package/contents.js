@@ -9,6 +9,8 @@ const BESIDE_THE_CODE = [
   "dist/THIRD-PARTY-NOTICES.txt",
   "dist/index.d.cts",
   "dist/index.d.ts",
+  "dist/spark.d.cts",
+  "dist/spark.d.ts",
 ];
 /** These arrive as WebAssembly or as the text of a script, where no path shows their origin. */
 const EMBEDDED = ["assemblyscript", "lz4js", "zstd-codec"];
@@ -18,8 +20,8 @@ function filesIn(folder) {
 }
 
 /** The text of each file that the package's entries load, by its path. */
-function codeIn(folder) {
-  const paths = new Set(["dist/index.cjs", "dist/cli.js"]);
+function codeIn(folder, entries = ["dist/index.cjs", "dist/spark.cjs", "dist/cli.js"]) {
+  const paths = new Set(entries);
   const code = new Map();
   for (const path of paths) {
     code.set(path, readFileSync(join(folder, path), "utf8"));
@@ -31,6 +33,11 @@ function codeIn(folder) {
 export function checkFiles(folder) {
   assert.deepEqual(filesIn(folder).sort(), [...BESIDE_THE_CODE, ...codeIn(folder).keys()].sort());
   assert.match(readFileSync(join(folder, "LICENSE"), "utf8"), /Apache License\s+Version 2\.0/);
+}
+
+export function checkSparkIsApart(folder) {
+  const hasClient = (entry) => /SparkConnectService|@grpc/.test([...codeIn(folder, [entry]).values()].join());
+  assert.deepEqual(["dist/index.cjs", "dist/spark.cjs"].map(hasClient), [false, true]);
 }
 
 export function checkNotices(folder) {

@@ -35,6 +35,7 @@ const FLAGS = {
   "stdin-pad-rows": { type: "boolean" },
   "stdin-encoding": { type: "string" },
   "stdin-once": { type: "boolean" },
+  spark: { type: "string" },
   stats: { type: "boolean" },
   explain: { type: "boolean" },
   help: { type: "boolean", short: "h" },

@@ -9,6 +9,8 @@ Query
   -f, --file FILE             read the query from FILE; - is standard input
       --explain               print the plan, and do not run it
       --stats                 print each operator's rows, time, memory and spill
+      --spark URL             run it on Apache Spark 4, at sc://host:port; paths
+                              are then the cluster's
 
 Result (by default a table on a terminal, and CSV in a pipe)
   -o, --output FILE           write it to FILE, in the format of its extension

@@ -1,38 +1,47 @@
+import type { SourceOpener } from "../../operators/scan/source.ts";
 import { EngineCore } from "../execution/engine-core.ts";
 import { sourceNode } from "../logical/query-node.ts";
-import { fileSource } from "../read/sources.ts";
+import type { ReadOptions } from "../read/sources.ts";
+import { cannotMatch } from "../spark/refusal.ts";
 import { sqlNode } from "../sql/sql-node.ts";
 import { deliver } from "./deliver.ts";
 import type { Flags } from "./flags.ts";
 import { STDIN_PATHS, StandardInput } from "./input/standard-input.ts";
 import { Interruption } from "./interruption.ts";
-import { queryOf, settingsOf } from "./settings.ts";
+import { queryOf, settingsOf, sparkCore } from "./settings.ts";
 import { isClosedPipe } from "./stdout.ts";
 import { targetFor } from "./target.ts";
 import { ProgressBar } from "./terminal/progress-bar.ts";
 import { screenOf } from "./terminal/screen.ts";
 import { describeFailure } from "./wording.ts";
 
+const NOT_ON_SPARK: SourceOpener = {
+  label: "standard input",
+  open: () =>
+    Promise.reject(cannotMatch("standard input", "Put the data in a file that the cluster can read")),
+};
+
 /** Gives the exit status. */
 export async function run(flags: Flags, positionals: readonly string[]): Promise<number> {
   const settings = settingsOf(flags);
   const text = await queryOf(flags, positionals);
   const target = await targetFor(text, flags, settings.target);
-  const core = new EngineCore(settings.engine);
+  const core = flags.spark ? await sparkCore(flags.spark, flags) : new EngineCore(settings.engine);
   const stdin = new StandardInput(core.spillSpace, {
     options: settings.stdin,
     isReadOnce: flags["stdin-once"] === true,
     holdsQuery: STDIN_PATHS.includes(flags.file ?? ""),
   });
-  const tables = new Map([["stdin", sourceNode(stdin.source())]]);
+  const stdinSource = (options?: ReadOptions) => (flags.spark ? NOT_ON_SPARK : stdin.source(options));
+  const tables = new Map([["stdin", sourceNode(stdinSource())]]);
   const node = sqlNode(
     text,
     new Map(),
     () => tables,
     (paths, options) =>
       paths.length === 1 && STDIN_PATHS.includes(paths[0])
-        ? stdin.source(options)
-        : fileSource(core.storeSettings, paths, options),
+        ? stdinSource(options)
+        : core.fileSource(paths, options),
   );
   const relabel = (label: string): string => stdin.relabel(label);
   const bar = new ProgressBar(process.stderr);

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../errors/messages.ts";
+import { EngineCore } from "../execution/engine-core.ts";
 import { checkChoice, invalid, toType } from "../options/check.ts";
 import { csvSettings } from "../options/csv-read-options.ts";
 import { type EngineOptions, type EngineSettings, engineSettings } from "../options/engine-options.ts";
@@ -92,6 +93,18 @@ export function settingsOf(flags: Flags): Settings {
     };
   } catch (thrown) {
     throw new UsageError(describeUsage(thrown));
+  }
+}
+
+/** The engine that --spark asks for. */
+export async function sparkCore(address: string, flags: Flags): Promise<EngineCore> {
+  const idle = Object.keys(flags).find((name) => /^(memory-limit|threads|spill-|stdin-)/.test(name));
+  if (idle) throw new UsageError(`--spark takes no --${idle}, since the cluster does the work.`);
+  const { CLIENT_OPTIONS, SparkBackEnd } = await import("../spark/back-end.ts");
+  try {
+    return new EngineCore(engineSettings(CLIENT_OPTIONS), new SparkBackEnd(address));
+  } catch (thrown) {
+    throw new UsageError(messageOf(thrown));
   }
 }
 

@@ -109,6 +109,7 @@ function reworded({ code }: SpillwayError, message: string, isOfStdin: boolean):
     )
     .replace("The stream closed before the whole result was written", "Could not write the result")
     .replace("give a pipe to engine.from, as a stream", "give a pipe as standard input")
+    .replace("Run the query with Engine", "Run the query without --spark")
     .replace("Register it, or put a path in single quotes.", "Put a path in single quotes.")
     .replace(" Register engine.read(address, { headers }) as a table.", "")
     .replace(

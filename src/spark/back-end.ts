@@ -47,8 +47,8 @@ import { cannotMatch } from "./refusal.ts";
 import { resultPlan } from "./result.ts";
 import { translate } from "./translate.ts";
 
-/** For the engine in this process, which only converts what is sent and received. */
-export const CLIENT_OPTIONS: EngineOptions = { memoryLimit: "64MiB", threads: 0 };
+/** For the engine in this process, which only converts what is sent and received. One of Spark's batches may have 128 MiB. */
+export const CLIENT_OPTIONS: EngineOptions = { memoryLimit: "512MiB", threads: 0 };
 
 /** Those that take away what Spark lacks, or that Spark could not apply without our knowledge of what may fail. */
 const RULES: readonly Rule[] = [

@@ -1,5 +1,6 @@
 import type { Table } from "apache-arrow";
 import { col, Engine, type Query, type QueryStats, sum } from "spillway";
+import { SparkEngine } from "spillway/spark";
 
 export const engine = new Engine({ memoryLimit: "16MiB" });
 const sales = engine.from([{ shop: "north", price: 1.5 }]);
@@ -15,3 +16,5 @@ export const stats: Promise<QueryStats> = totals.write(process.stdout, { format:
 
 // @ts-expect-error: a misspelt column shows that the types have not decayed to `any`.
 sales.sort("prize");
+
+export const onSpark: Engine = new SparkEngine("sc://localhost");

@@ -12,13 +12,15 @@ import { BLOCKS, blocksIn, commandsOf } from "./blocks.ts";
 import { writeFixtures } from "./fixtures.ts";
 import { checkResult, RESULTS } from "./results.ts";
 
-const PROGRAMS = blocksIn("ts", "js");
+/** test/spark runs those that need Spark. */
+const PROGRAMS = blocksIn("ts", "js").filter(({ code }) => !code.includes("spillway/spark"));
 
 /** The commands that are not run here, by the reason. Any other is. */
 const NOT_RUN = {
   "installs, or runs the tests": /^npm (ci|install)\b/,
   "is a benchmark, which takes minutes": /^(npm run bench|node build\/bench\/(small|planning)\.js)/,
   "draws plans for minutes; npm test runs the first": /^npm run test:plans\b/,
+  "installs Spark, or needs it": /pyspark|spark-submit|--spark /,
   "is for pyarrow; .ci/run runs it": /spill-samples\.js|validate-spills\.py/,
 };
 const COMMANDS = blocksIn("sh").flatMap((block) => commandsOf(block).map((code) => ({ ...block, code })));
