@@ -8,7 +8,10 @@ const server = createServer().listen(0, "127.0.0.1", () => {
   const engine = new SparkEngine(`sc://127.0.0.1:${server.address().port}`);
   assert.ok(engine instanceof Engine);
   server.close(async () => {
-    const error = await engine.sql("select 1").toArray().catch((thrown) => thrown);
+    const error = await engine
+      .sql("select 1")
+      .toArray()
+      .catch((thrown) => thrown);
     assert.ok(error instanceof SpillwayError);
     console.log(error.code, error.message);
   });
