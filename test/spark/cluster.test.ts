@@ -17,9 +17,9 @@ const ROWS = 400_000;
 
 describe.runIf(process.env.SPARK_ALL)("on a cluster", () => {
   const started = [];
-  let folder;
-  let server;
-  let engine;
+  let folder: string;
+  let server: Awaited<ReturnType<typeof startServer>>;
+  let engine: SparkEngine;
 
   function eventsOf(kind) {
     const [log] = readdirSync(folder).filter((name) => name.startsWith("app-"));
