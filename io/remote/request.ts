@@ -4,6 +4,7 @@ import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { codeOf } from "../../errors/system-limits.ts";
 import type { Pieces } from "../../formats/text/pieces.ts";
+import { freeBuffer } from "../../memory/free-buffer.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 
 // One exchange with a server, and the retries around it. This is node:http and not `fetch`, which takes up to twice the
@@ -123,10 +124,16 @@ export class Tries {
   async *bodyOf(response: IncomingMessage): Pieces {
     let isAwaited = true;
     const timer = this.#watch(response, () => isAwaited);
+    // Node allocates each read, and a copy of its part of the body. Left to the collector, they add 40 MiB or more. The
+    // parser's listener has come before this one, which must be gone before the socket serves another request.
+    const { socket } = response;
+    socket?.on("data", freeBuffer);
+    response.prependOnceListener("end", () => socket?.off("data", freeBuffer));
     try {
       for await (const piece of response) {
         isAwaited = false;
         yield piece;
+        freeBuffer(piece);
         isAwaited = true;
         timer.refresh();
       }

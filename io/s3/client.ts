@@ -91,7 +91,7 @@ async function readXml(response: IncomingMessage, tries: Tries): Promise<XmlElem
   for await (const piece of tries.bodyOf(response)) {
     bytes += piece.length;
     if (bytes > MOST_XML_BYTES) return undefined;
-    pieces.push(piece);
+    pieces.push(Buffer.from(piece));
   }
   try {
     // Spaces keep the connection alive while S3 works.
