@@ -100,12 +100,15 @@ export class Channel {
     call.on("error", () => {});
     const stopListening = onAbort(signal, () => call.cancel());
     let isSilent = false;
-    const timer = setTimeout(() => {
-      isSilent =
+    let seconds = 0;
+    // Counted in ticks, so that time in which this thread was busy is not held against the server.
+    const timer = setInterval(() => {
+      const isConnecting =
         client === this.#client &&
         client.getChannel().getConnectivityState(false) === grpc.connectivityState.CONNECTING;
+      isSilent ||= isConnecting && ++seconds === CONNECT_SECONDS;
       if (isSilent) call.cancel();
-    }, CONNECT_SECONDS * 1000);
+    }, 1000).unref();
     const answered = method === "ReattachExecute" ? "ExecutePlan" : method;
     try {
       for await (const bytes of call) {
@@ -123,7 +126,7 @@ export class Channel {
       if (fault.isCut && client === this.#client) this.close();
       throw fault;
     } finally {
-      clearTimeout(timer);
+      clearInterval(timer);
       stopListening();
       call.cancel();
     }

@@ -151,7 +151,11 @@ export class Session {
     const asked =
       errorId &&
       this.#identity &&
-      this.#channel.call<ErrorDetails>("FetchErrorDetails", { ...this.#identity, errorId }, briefly());
+      this.#channel.call<ErrorDetails>(
+        "FetchErrorDetails",
+        { ...this.#identity, errorId },
+        this.#closing.signal,
+      );
     const details = await Promise.resolve(asked).catch(() => undefined);
     return errorOf(details ? chainOf(thrown, details) : [thrown], this.#address, writes);
   }
