@@ -14,6 +14,17 @@ function hasOwnOrder(sql: string): boolean {
   return shallower === sql ? /\border\s+by\b/i.test(sql) : hasOwnOrder(shallower);
 }
 
+/** The query's LIMIT, and its text without that, with its ties broken in the rising and in the falling order of its columns. */
+export function withTiesBroken(sql: string, columns: readonly string[]): { limit: number; texts: string[] } {
+  const whole = `${sql.replace(LAST_LIMIT, "")}\n${hasOwnOrder(sql) ? "," : "ORDER BY"}`;
+  return {
+    limit: Number(LAST_LIMIT.exec(sql)?.[1] ?? Infinity),
+    texts: ["ASC NULLS LAST", "DESC NULLS FIRST"].map(
+      (direction) => `${whole} ${columns.map((_, place) => `${place + 1} ${direction}`)}`,
+    ),
+  };
+}
+
 async function collect(rows: Rows): Promise<Values[]> {
   const all: Values[] = [];
   for await (const row of rows) all.push(row);
@@ -36,14 +47,12 @@ export async function verifyTpcds(
   const columns = (await query.schema()).map(({ name }) => name);
   const rows = query.rows();
   const actual = await collect(inColumnOrder(rows, columns));
-  const limit = Number(LAST_LIMIT.exec(reference)?.[1] ?? Infinity);
-  const whole = `${reference.replace(LAST_LIMIT, "")}\n${hasOwnOrder(reference) ? "," : "ORDER BY"}`;
+  const { limit, texts } = withTiesBroken(reference, columns);
   const difference = await withDuckDb(
     async (connection) => {
       await connection.run(viewsSql(run));
-      const withTies = (direction: string): Promise<Values[]> =>
-        collect(duckDbRows(connection, `${whole} ${columns.map((_, place) => `${place + 1} ${direction}`)}`));
-      const [rising, falling] = [await withTies("ASC NULLS LAST"), await withTies("DESC NULLS FIRST")];
+      const rising = await collect(duckDbRows(connection, texts[0]));
+      const falling = await collect(duckDbRows(connection, texts[1]));
       return differenceWithTies(actual, rising, falling, limit);
     },
     // With one thread, its floats are the same in both runs.

@@ -8,7 +8,7 @@ import { castTo } from "../casts/cast.ts";
 import type { Expression } from "../expression.ts";
 import type { Vector } from "../operation.ts";
 import { callOf, defineOperation } from "../operation.ts";
-import { FLOAT64 } from "../types/exact-types.ts";
+import { FLOAT64, isMoment } from "../types/exact-types.ts";
 import { meanOfSum } from "./spark.ts";
 
 /** Its detail is the scale of the sums. It has the kernels that finish `avg`, and so rounds as that does. */
@@ -139,6 +139,7 @@ export const SKETCH_CELL = defineOperation({
 
 export const REVERSE_ORDER = defineOperation({
   name: "reverseOrder",
+  spark: "unhex(translate(hex($0), '0123456789ABCDEF', 'FEDCBA9876543210'))",
   run: ({ kernels, state, to, inputs: [from], rows }) =>
     kernels.reverseOrderKeys(state, to.values, from.values, rows),
 });
@@ -153,6 +154,12 @@ export const WHOLE_MEAN = defineByRow(
 
 const RETYPE = defineOperation({
   name: "retype",
+  spark({ type, inputs: [{ type: from }] }, { inputs: [value], ticksOf, ofTicks }) {
+    if (type.kind === "map") return from.kind === "list" ? `map_from_entries(${value})` : undefined;
+    const isTicks = (own: DataType): boolean =>
+      isMoment(own) || ["int", "time", "duration"].includes(own.kind);
+    return isTicks(from) && isTicks(type) ? ofTicks(ticksOf(value, from), type) : undefined;
+  },
   run: ({ kernels, to, inputs: [from], rows }) => kernels.copyBytes(to.values, from.values, rows * to.width),
 });
 

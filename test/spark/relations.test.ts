@@ -35,7 +35,7 @@ const IN_ANY_ORDER = [
 // biome-ignore format: a list
 const IN_ORDER = [
   "list(x)", "list(s) FILTER (k > 2)", "string_agg(s, ' ''')", "first(x)", "last(s)", "list(id ORDER BY s DESC, k NULLS FIRST, id)",
-  "arg_max(s, id)", "first(id ORDER BY k DESC, s, f NULLS FIRST, id DESC)",
+  "arg_max(s, id)", "first(id ORDER BY k DESC, s, d NULLS FIRST, id DESC)",
 ];
 
 describe("gives the embedded engine's answer", () => {
@@ -43,7 +43,7 @@ describe("gives the embedded engine's answer", () => {
   test.each(Object.entries({
     "aggregates": `SELECT g, ${each([...IN_ANY_ORDER, ...IN_ORDER, "list(DISTINCT f ORDER BY f)"])} FROM (FROM t ORDER BY k) GROUP BY g ORDER BY g`,
     "aggregates of no rows": `SELECT ${each([...IN_ANY_ORDER, ...IN_ORDER])} FROM (FROM t ORDER BY k) WHERE id < 0`,
-    "moments": `SELECT g, ${each(["variance(big)", "stddev(f)", "var_pop(d)", "skewness(d)", "kurtosis(d)", "corr(big, d)", "corr(d, g)", "regr_intercept(d, k)", "geomean(k)"])} FROM t GROUP BY g ORDER BY g`,
+    "moments": `SELECT g, ${each(["variance(big)", "stddev(f)", "var_pop(d)", "skewness(d * d)", "kurtosis(d)", "corr(big, d)", "corr(d, g)", "regr_intercept(d, k)", "geomean(k)"])} FROM t GROUP BY g ORDER BY g`,
     "aggregates that are made of others": `SELECT ${each(["mode(k)", "entropy(k)", "mad(x)", "arg_min(id, k, 6)", "histogram(k)"])} FROM t`,
     "grouping sets": "SELECT g, k, grouping(g, k), avg(d), count(*) FROM t GROUP BY CUBE (g, k) ORDER BY ALL",
     "keys of floats": "SELECT f, count(*) FROM t GROUP BY f ORDER BY f",
