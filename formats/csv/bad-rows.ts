@@ -46,6 +46,11 @@ export function possibleStyles(
   return [...(mark === "," ? [] : [0, GROUPED]), ...(mark === "." ? [] : [DECIMAL_COMMA | GROUPED])];
 }
 
+/** Takes converted values, and keeps none. */
+class Trial extends Arena {
+  setColumn(): void {}
+}
+
 /** The rows whose value fits the type in none of the styles. Each is the first of `fields` when it is given. */
 export function* misfitRows(
   fields: Fields,
@@ -54,21 +59,10 @@ export function* misfitRows(
   room: Extent,
 ): Generator<number> {
   const { rows } = fields;
-  const fitting = (style: number): number => {
-    const arena = new Arena(room);
-    const batch = {
-      take: (bytes: number) => arena.take(bytes),
-      get next() {
-        return arena.next;
-      },
-      setColumn() {},
-    };
-    return convertColumn(fields, column, { type, style }, batch);
-  };
   for (let row = 0; row < rows; ) {
     fields.narrow(row, Math.min(rows - row, TRIED_ROWS));
     let count = 0;
-    for (const style of styles) count ||= fitting(style);
+    for (const style of styles) count ||= convertColumn(fields, column, { type, style }, new Trial(room));
     if (count === 0) yield row;
     row += count || 1;
   }

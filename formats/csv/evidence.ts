@@ -257,6 +257,24 @@ export function givenStyle(type: DataType, evidence: Evidence, conventions: Conv
   return hasCommas || conventions.signs & SHOWS_COMMA ? DECIMAL_COMMA : 0;
 }
 
+/** Whether signs that its file lacks, and that another could lend, would have a column read otherwise. */
+export function wouldBorrow(evidence: Evidence, conventions: Conventions): boolean {
+  const readingWith = (sign: number): string => {
+    const lent = { ...conventions, signs: conventions.signs | sign };
+    const type = inferType(settle(evidence, lent));
+    return `${type.kind} ${inferredStyle(type, evidence, lent)}`;
+  };
+  const lacking = [MARK_SIGNS, ORDER_SIGNS].reduce(
+    (all, kind) => all | (conventions.signs & kind ? 0 : kind),
+    0,
+  );
+  const open =
+    neededSigns(evidence, conventions) & lacking & ~(conventions.delimiter === "," ? SHOWS_COMMA : 0);
+  return [SHOWS_POINT, SHOWS_COMMA, SHOWS_DAY_FIRST].some(
+    (sign) => open & sign && readingWith(sign) !== readingWith(0),
+  );
+}
+
 /** What is known of one file's column. */
 export interface Basis {
   readonly evidence: Evidence;

@@ -34,6 +34,8 @@ export interface CsvSettings {
   readonly escapeFormulas: boolean;
   readonly onBadRow: OnBadRow;
   readonly padRows: boolean;
+  /** Every column that is given no type is text. */
+  readonly isAllText: boolean;
   /** The same object whenever one call's input is opened. */
   readonly identity: object;
   readonly encoding: TextEncoding | undefined;

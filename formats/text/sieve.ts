@@ -3,7 +3,7 @@ import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { BadRow } from "./errors.ts";
 
-const ROWS_AT_ONCE = 1024;
+const ROWS_AT_ONCE = 256;
 const SHOWN_ROW_BYTES = 64 * KiB;
 const [LINE_FEED, RETURN] = Buffer.from("\n\r");
 
@@ -27,6 +27,11 @@ export class Sieve {
     this.text = Buffer.from(machine.view.buffer, address, size);
     this.#machine = machine;
     this.#descriptions = describes ? new Map() : undefined;
+  }
+
+  /** The most text like this whose bad rows are few enough for their descriptions to be collected young. */
+  get fittingBytes(): number {
+    return this.#descriptions?.size ? (ROWS_AT_ONCE * this.text.length) / this.#descriptions.size : Infinity;
   }
 
   get hasRows(): boolean {
@@ -58,7 +63,7 @@ export class Sieve {
         const description = this.#descriptions?.get(start);
         if (!description) continue;
         this.#lines += this.#machine.kernels.countLineEnds(this.text.byteOffset + last, start - last);
-        rows.push({ line: chunk.line + this.#lines, ...description });
+        rows.push({ line: chunk.line + this.#lines, text: description.text, reason: description.reason });
       }
       yield { positions, rows };
     }

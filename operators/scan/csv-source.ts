@@ -6,7 +6,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { TRIAL_BYTES } from "../../formats/csv/bad-rows.ts";
 import { canConvertTo } from "../../formats/csv/convert.ts";
 import { addFinding, type Finding } from "../../formats/csv/culprits.ts";
-import { isSurelyText } from "../../formats/csv/evidence.ts";
+import { isSurelyText, TEXT } from "../../formats/csv/evidence.ts";
 import { fieldScratchBytes, rowsInScratch } from "../../formats/csv/fields.ts";
 import type { CsvBatch } from "../../formats/csv/jobs.ts";
 import type { CsvSettings } from "../../formats/csv/settings.ts";
@@ -167,7 +167,9 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
       const keys = "paths" in origin ? origin.keys : undefined;
       const dated = [...settings.dateStyles.keys()].filter((name) => !keys?.includes(name.toLowerCase()));
       checkNames("dateFormat", dated, survey.names, labelOf(inputs));
-      const given = givenTypes(types, survey.names, labelOf(inputs));
+      const given = givenTypes(types, survey.names, labelOf(inputs)).map(
+        (type) => type ?? (settings.isAllText ? TEXT : undefined),
+      );
       const infer = (): Inference => new Inference(survey, settings, given, inputs[0].isRepeatable);
       // Before anything is recalled, so that every attempt skips the same rows.
       if (settings.onBadRow !== "error") survey = infer().withSettledChecks();
@@ -176,6 +178,8 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
       return {
         columns: inference.columns.map(({ name, type }) => ({ name, type })),
         scan: async (request) => scanOf({ inputs, settings, survey, memo, infer }, inference, request),
+        leansOnOtherFiles: (name) =>
+          survey.names.includes(name) && inference.leansOnOtherFiles(survey.names.indexOf(name)),
         whyText: (column) => inference.whyText(column),
       };
     },

@@ -74,6 +74,8 @@ export interface Source {
   /** Of one Arrow file: the keys and values in its schema. */
   readonly metadata?: Metadata | undefined;
   scan(request: ScanRequest): Promise<Scan>;
+  /** Whether the column's date order or decimal mark is left open, so that more files could settle it. */
+  leansOnOtherFiles?(name: string): boolean;
   /**
    * For a column that was inferred as text: the first cell that made it so, where that is, and what mends it.
    *

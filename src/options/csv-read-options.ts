@@ -39,6 +39,9 @@ export interface CsvReadOptions extends EncodingOptions {
   readonly padRows?: boolean;
 }
 
+/** A key of the options that only SQL sets, for `all_varchar`. */
+export const ALL_TEXT = Symbol("all text");
+
 export const CSV_READ_OPTIONS = [
   "delimiter",
   "header",
@@ -160,6 +163,7 @@ export function csvSettings(options: CsvReadOptions, usualDelimiter: string): Cs
     escapeFormulas,
     onBadRow,
     padRows,
+    isAllText: ALL_TEXT in options,
     identity: options,
     encoding: onBadRow !== "error" && (encoding ?? "utf-8") === "utf-8" ? UNCHECKED_UTF8 : encoding,
   };

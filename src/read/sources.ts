@@ -199,9 +199,9 @@ export function fileSource(
   if (patterns.length === 0) throw invalid("The argument of read()", "at least one path", locations);
   const types = givenTypes(options);
   const { format } = options;
-  // A function cannot be cloned.
-  const { onBadRow, ...plain } = options;
-  const settings = { ...structuredClone(plain), ...(onBadRow !== undefined && { onBadRow }) };
+  // A function cannot be cloned, nor can a key that is a symbol.
+  const { onBadRow: _, ...plain } = options;
+  const settings = { ...options, ...structuredClone(plain) };
   // Where the format is already plain, a bad option shows at the call that has it.
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);

@@ -1,6 +1,7 @@
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { type QueryNode, sourceNode } from "../logical/query-node.ts";
+import { ALL_TEXT } from "../options/csv-read-options.ts";
 import type { ReadOptions } from "../read/sources.ts";
 import type { Catalog } from "./binder/statement.ts";
 import type { Parameters } from "./parameters.ts";
@@ -43,7 +44,7 @@ export function sqlNode(
     table: (name) =>
       [...atFirst, ...registered()].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1],
     file(paths, options) {
-      const key = JSON.stringify([paths, options]);
+      const key = JSON.stringify([paths, options, ALL_TEXT in options]);
       const node = files.get(key) ?? sourceNode(sourceAt(paths, options));
       files.set(key, node);
       return node;

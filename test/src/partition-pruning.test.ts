@@ -193,6 +193,38 @@ test("a key is tested in the type that its files recorded", async () => {
   expect(await idsOf(engine.sql(`from '${folder}' where k like '1%'`))).toEqual([0, 2]);
 });
 
+test.each([
+  ["a date order", ";", "13/01/2024", "01/02/2024", "2024-02-01", { dateFormat: "DD/MM/YYYY" }],
+  ["a decimal comma", ";", "1,5", "1,234", 1.234, { decimalSeparator: "," }],
+  ["a point between thousands", "\t", "1,5", "1.234", 1234, { decimalSeparator: "," }],
+])(
+  "a filtered read takes %s from the files that it rules out",
+  async (_, mark, shown, open, value, option) => {
+    const engine = await smallEngine();
+    const text = (cell) => `id${mark}v\n1${mark}${cell}\n`;
+    const folder = folderWith({ "k=1/a.csv": text(shown), "k=2/a.csv": text(open) });
+    const second = (options) => engine.read(folder, options).filter(col("k").eq(2));
+
+    expect(await valuesOf(second().select("v"))).toEqual([[value]]);
+    expect(await valuesOf(second(option).select("v"))).toEqual([[value]]);
+    for (const query of [second().select("id"), second(option), engine.read(folder).filter(col("k").eq(1))])
+      expect(await query.explain()).toMatch(/reads 1 of 2 files/);
+  },
+);
+
+test("all_varchar opens no other partition", async () => {
+  const engine = await smallEngine();
+  const folder = folderWith({ "k=1/a.csv": "a,b\n1.50,2\n", "k=2/a.csv": DAMAGE });
+  const read = (more) => `from read_csv('${folder}'${more}) where k = 1`;
+
+  expect(await valuesOf(engine.sql(read(", all_varchar = true, types = {B: 'int'}")))).toEqual([
+    ["1.50", 2, 1],
+  ]);
+  expect(
+    await valuesOf(engine.sql(`from (${read("")}) join (${read(", all_varchar = true")}) using (k)`)),
+  ).toEqual([[1.5, 2, 1, "1.50", "2"]]);
+});
+
 test("filename must be a name, and one that no key has", async () => {
   const engine = await smallEngine();
   const folder = folderWith({ "k=1/a.csv": "id,n\n1,5\n" });

@@ -23,6 +23,7 @@ import {
   signsOfFiles,
   signsOfReading,
   TEXT,
+  wouldBorrow,
 } from "../../../formats/csv/evidence.ts";
 import { type CsvColumn, inferFrom, type Watch } from "../../../formats/csv/jobs.ts";
 import { inSample } from "../../../formats/csv/sample.ts";
@@ -153,6 +154,15 @@ export class Inference {
       assumed,
       onlyWith: isPlain ? (delimiter === "," && quote) || "," : undefined,
     }));
+  }
+
+  leansOnOtherFiles(column: number): boolean {
+    const { type, shared } = this.columns[column];
+    if (!shared && !isMoment(type) && !isNumeric(type)) return false;
+    return this.#survey.parts.some((_, part) => {
+      const { evidence, conventions } = this.basisAt(part, this.placeOf(part, column));
+      return wouldBorrow(evidence, conventions);
+    });
   }
 
   async whyText(column: number): Promise<string | undefined> {

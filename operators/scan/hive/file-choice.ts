@@ -1,4 +1,5 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { Column } from "../../../functions/expression.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { Pace } from "../../../runtime/turns.ts";
 import type { FileChoice, ScanFilter, Source, SourceColumn, SourceMemo } from "../source.ts";
@@ -20,6 +21,8 @@ export class KeyedFiles implements FileChoice {
   #isSettled = false;
   /** The columns that only the paths give: first as they seem, and then as the open files have it. */
   #keys: readonly KeyColumn[] = [];
+  /** The open files, if they are some but not all. */
+  #part: Source | undefined;
 
   constructor(files: HiveFiles) {
     this.#reader = new HiveReader(files);
@@ -42,6 +45,8 @@ export class KeyedFiles implements FileChoice {
   }
 
   async settle(filters: readonly ScanFilter[], pace: Pace): Promise<boolean> {
+    const leans = ({ name }: Column): boolean => this.#part?.leansOnOtherFiles?.(name) ?? false;
+    if (filters.some(({ columns }) => columns.some(leans))) return this.takeAll();
     const before = this.#chosen;
     let spared = this.#isSettled ? without(this.#all, before) : this.#all;
     for (const filter of filters) spared = without(spared, await this.#meeting(filter, spared, pace));
@@ -62,6 +67,7 @@ export class KeyedFiles implements FileChoice {
     const { files, keys } = await (numbers.length > 0
       ? this.#reader.open(scope, memo, numbers)
       : this.#openStandIn(scope));
+    this.#part = numbers.length > 0 && numbers.length < this.#all.length ? files : undefined;
     // A file's own column need not agree with its folder, so where one has it, no folder can speak for its files.
     this.#keys = keys.filter((key) => !files.columns.some(({ name }) => name === key.name));
     return keyedSource(files, keys, { numbers, listed: this.#all.length });

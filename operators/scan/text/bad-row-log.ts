@@ -52,9 +52,9 @@ export class BadRowLog {
   tell(input: TextInput, { positions, rows }: SkippedRows): Promise<void> {
     const onBadRow = this.#onBadRow;
     this.#told.calls = this.#told.calls.then(async () => {
-      for (const [index, row] of rows.entries()) {
+      for (const [index, { line, text, reason }] of rows.entries()) {
         if (this.#scope.signal.aborted) return;
-        if (this.#admit(input, positions[index])) await onBadRow?.({ file: input.label, ...row });
+        if (this.#admit(input, positions[index])) await onBadRow?.({ file: input.label, line, text, reason });
       }
     });
     return this.#told.calls;

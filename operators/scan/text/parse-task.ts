@@ -301,6 +301,7 @@ class ParseTask implements SourceTask {
         );
       }
       if (sieve.hasRows && !isContradicted) {
+        this.#fittingBytes = Math.min(rows > 0 ? this.#fittingBytes : Infinity, sieve.fittingBytes);
         // A limit has no need of those after its last row. Without one, a scan that is stopped must leave no gap.
         const isAll = cursor[ROWS_LEFT] === Infinity || (bytes === text.size && rows < cursor[ROWS_LEFT]);
         const used = isAll ? Infinity : filledLength(machine.bytes(text.address, bytes), NO_FOOTER);

@@ -58,7 +58,9 @@ export class StandardInput {
   source(written: ReadOptions = {}): SourceOpener {
     const flags = this.#settings.options;
     // It has no path.
-    const { hivePartitioning: _, ...given } = written;
+    const { hivePartitioning: _, filename, ...given } = written;
+    if (filename)
+      throw new SpillwayError("INVALID_QUERY", `filename: ${LABEL} has no name. Leave that option out.`);
     const options = {
       ...flags,
       ...given,

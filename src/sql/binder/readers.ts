@@ -9,6 +9,7 @@ import { castTo } from "../../../functions/casts/cast.ts";
 import { knownValue } from "../../../functions/fold.ts";
 import { STRING } from "../../../functions/types/exact-types.ts";
 import { isWebAddress } from "../../../io/addresses.ts";
+import { ALL_TEXT } from "../../options/csv-read-options.ts";
 import { INPUT_FORMATS } from "../../read/input-formats.ts";
 import type { ReadOptions } from "../../read/sources.ts";
 import { Cursor } from "../parser/cursor.ts";
@@ -17,7 +18,6 @@ import { SqlText } from "../parser/sql-text.ts";
 import type { CallSyntax, Name, Syntax } from "../parser/tree.ts";
 import { typeName } from "../parser/types.ts";
 import type { Expressions } from "./expressions.ts";
-import { matching } from "./scope.ts";
 import { atPlace, type Binding, passedFor } from "./statement.ts";
 import type { NamedTable } from "./tables.ts";
 import { typeOf } from "./types.ts";
@@ -261,6 +261,7 @@ export async function bindReader(
   const options: ReadOptions = {
     format,
     ...(detects?.value === false && { header: false, delimiter: ",", skipRows: 0 }),
+    ...(allText?.value === true && { [ALL_TEXT]: true }),
     ...(timeFormat && { dateFormat: String(timeFormat.value) }),
     ...(format === "csv" && names && { columns: names }),
     ...Object.fromEntries([...given].map(([option, argument]) => [option, optionValue(option, argument)])),
@@ -268,10 +269,9 @@ export async function bindReader(
 
   const schema = new Map<string, string>();
   // Types that name no column need a first look at the header.
-  const needsNames = allText?.value === true || Array.isArray(types?.value);
+  const needsNames = Array.isArray(types?.value);
   const bare = { ...options, hivePartitioning: false, filename: undefined };
   const ownNames = needsNames ? [...(await fileTable(binding, at, paths, bare)).table.columns.keys()] : [];
-  for (const column of allText?.value ? ownNames : []) schema.set(column, "string");
   for (const argument of [columns?.value instanceof Map ? columns : undefined, types, keyTypes, ownTypes]) {
     if (argument === undefined) continue;
     const { name, value } = argument;
@@ -284,7 +284,7 @@ export async function bindReader(
     }
     for (const [key, type] of value.entries())
       schema.set(
-        typeof key === "number" ? ownNames[key] : (matching(ownNames, key, String)[0] ?? key),
+        typeof key === "number" ? ownNames[key] : key,
         argument === ownTypes ? String(type) : exactTypeName(await typeIn(binding, String(type))),
       );
   }

@@ -47,17 +47,30 @@ test("a late type in a pipe is read rightly, however often the query names it", 
   });
 });
 
+test("a pipe has no filename", async () => {
+  const [off, on] = await Promise.all(
+    [false, true].map((value) =>
+      runCommand([`from read_csv('-', filename = ${value})`], { input: "a\n1\n" }),
+    ),
+  );
+  expect(off.stdout).toBe("a\n1\n");
+  expect(on.stderr).toContain("standard input has no name");
+});
+
 test("a pipe with no room for its copy, and then with a late type, names the flags that mend it", async () => {
   const args = ["--spill-limit", "0", "select min(zip) as zip from stdin"];
-  const [full, failed, mended] = await Promise.all([
+  const [full, failed, mended, allText] = await Promise.all([
     runCommand(args, { input: LATE }),
     runCommand([...args, "--stdin-once"], { input: LATE }),
     runCommand([...args, "--stdin-once", "--stdin-type", "zip=string"], { input: LATE }),
+    runCommand(["--stdin-once", "select min(zip) as zip from read_csv('-', all_varchar = true)"], {
+      input: LATE,
+    }),
   ]);
   expect(full.stderr).toContain("pass --stdin-once");
   expect(failed).toMatchObject({ status: 1, stdout: "" });
   expect(failed.stderr).toMatch(/^spillway: .*standard input, line 300002.* --stdin-type zip=string\.\n$/);
-  expect(mended.stdout).toBe("zip\n02134\n");
+  for (const { stdout } of [mended, allText]) expect(stdout).toBe("zip\n02134\n");
 });
 
 test("a limit does not wait for the end of a pipe", async () => {
