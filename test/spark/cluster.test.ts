@@ -52,8 +52,12 @@ describe.runIf(process.env.SPARK_ALL)("on a cluster", () => {
     started.push(server);
     engine = new SparkEngine(server.url);
     const local = new Engine({ threads: 0 });
-    const numbers = local.from(Array.from({ length: ROWS }, (_, n) => ({ n, part: n % 4 })));
+    const numbers = local.from(
+      Array.from({ length: ROWS }, (_, n) => ({ n, text: String(n).padEnd(100), part: n % 4 })),
+    );
     await numbers.write(join(folder, "numbers"), { partitionBy: "part" });
+    const long = Array.from({ length: 2000 }, (_, n) => ({ text: String(n).padEnd(40_000) }));
+    await local.from(long).write(join(folder, "long.parquet"));
     await local.close();
     engine.register("numbers", engine.read(join(folder, "numbers")));
   }, 600_000);
@@ -123,17 +127,16 @@ describe.runIf(process.env.SPARK_ALL)("on a cluster", () => {
     },
   );
 
-  test("a batch of 100 MB is read", async () => {
-    const wide = "select repeat('x', 10000 + n % 2) as text from numbers where part = 0 and n < 40000";
+  test("a batch of 80 MB is read", async () => {
     let length = 0;
-    for await (const { text } of engine.sql(wide).rows()) length += text.length;
-    expect(length).toBe(1e8);
+    for await (const { text } of engine.read(join(folder, "long.parquet")).rows()) length += text.length;
+    expect(length).toBe(8e7);
   });
 
   test("a server that is killed within a result is an error", async () => {
     let rows = 0;
     async function read() {
-      for await (const _ of engine.sql("select repeat('x', 250 + n % 2) as text from numbers").rows())
+      for await (const _ of engine.sql("select text from numbers").rows())
         if (++rows === 1) await server.stop();
     }
     await expect(read()).rejects.toMatchObject({ code: "REMOTE_IO" });

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { MiB } from "../../../memory/sizes.ts";
+import { KiB } from "../../../memory/sizes.ts";
 import type { Channel } from "./channel.ts";
 import { Fault } from "./errors.ts";
 import type { ExecutePlanResponse, Identity, SparkPlan } from "./protocol.ts";
@@ -14,7 +14,7 @@ const BY_OPERATION_ID = 3;
 const REQUEST_OPTIONS = [
   { reattachOptions: { reattachable: true } },
   // gRPC reads sixteen messages ahead, whatever their size.
-  { resultChunkingOptions: { allowArrowBatchChunking: true, preferredArrowChunkSize: MiB } },
+  { resultChunkingOptions: { allowArrowBatchChunking: true, preferredArrowChunkSize: 128 * KiB } },
 ];
 
 /** For calls that only tidy up, which the server would do by itself in time. */

@@ -21,6 +21,8 @@ const SETTINGS = {
   "spark.sql.subexpressionElimination.skipForShortcutExpr": true,
   "spark.sql.icu.caseMappings.enabled": true,
   "spark.sql.variable.substitute": false,
+  // Larger batches live long enough here to wait for a full collection, which adds 20 MiB and more to the RSS.
+  "spark.sql.execution.arrow.maxRecordsPerBatch": 2048,
   "spark.sql.execution.arrow.useLargeVarTypes": false,
   // Or a condition that may fail would be copied to the other side of a join.
   "spark.sql.constraintPropagation.enabled": false,
