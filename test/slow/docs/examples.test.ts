@@ -12,7 +12,7 @@ import { BLOCKS, blocksIn, commandsOf } from "./blocks.ts";
 import { writeFixtures } from "./fixtures.ts";
 import { checkResult, RESULTS } from "./results.ts";
 
-/** test/spark runs those that need Spark. */
+/** Without those that need a Spark server. */
 const PROGRAMS = blocksIn("ts", "js").filter(({ code }) => !code.includes("spillway/spark"));
 
 /** The commands that are not run here, by the reason. Any other is. */
