@@ -32,11 +32,21 @@ function isStrong(tag: string | undefined): tag is string {
   return tag !== undefined && !tag.startsWith("W/");
 }
 
-/** Where its body starts in the object, and the object's size. */
-function extentOf({ statusCode, headers }: IncomingMessage): { start: number; size: number } {
-  if (statusCode === 200) return { start: 0, size: Number(headers["content-length"] ?? Infinity) };
-  const [, start, size] = /^bytes (?:(\d+)-\d+|\*)\/(\d+|\*)$/.exec(headers["content-range"] ?? "") ?? [];
-  return { start: Number(start), size: Number(size) >= 0 ? Number(size) : Infinity };
+/** Where a body starts in its object, the object's size, and whether the body is all of that. */
+interface Extent {
+  readonly start: number;
+  readonly size: number;
+  readonly isWhole: boolean;
+}
+
+function extentOf({ statusCode, headers }: IncomingMessage): Extent {
+  const length = Number(headers["content-length"] ?? Infinity);
+  const [range, start, size] =
+    /^bytes (?:(\d+)-\d+|\*)\/(\d+|\*)$/.exec(headers["content-range"] ?? "") ?? [];
+  // Some servers give a part the status of the whole.
+  if (statusCode === 200 && (range === undefined || Number(size) === length))
+    return { start: 0, size: length, isWhole: true };
+  return { start: Number(start), size: Number(size) >= 0 ? Number(size) : Infinity, isWhole: false };
 }
 
 export function versionOf(response: IncomingMessage): ObjectVersion {
@@ -74,15 +84,18 @@ export class HttpObject implements RemoteObject {
     const tries = new Tries(`Cannot read ${this.path}`, signal);
     const endOf = (): number =>
       Math.min(goesOn && !this.hasRanges ? Infinity : range.end, this.size ?? Infinity);
-    for (let position = range.start; position < endOf(); ) {
+    for (let position = range.start, asksRange = true; position < endOf(); ) {
       let response: IncomingMessage | undefined;
       try {
-        response = await this.#get(this.#headersFor(position, endOf()), tries);
+        response = await this.#get(this.#headersFor(asksRange && { start: position, end: endOf() }), tries);
+        if (response.statusCode === 416) {
+          if (!asksRange) throw failureOf(response);
+          asksRange = this.#endsAt(response, position);
+          continue;
+        }
         const before = position;
-        let at = this.#accept(response, position);
+        let { start: at, isWhole } = this.#accept(response, position);
         yield NOTHING;
-        if (response.statusCode === 416) return;
-        const isWhole = response.statusCode === 200;
         for await (const piece of isWhole ? this.#checked(tries.bodyOf(response)) : tries.bodyOf(response)) {
           const wanted = piece.subarray(Math.max(position - at, 0), endOf() - at);
           at += piece.length;
@@ -101,14 +114,26 @@ export class HttpObject implements RemoteObject {
     }
   }
 
-  #headersFor(start: number, end: number): Record<string, string> {
+  #headersFor(range: ByteRange | false): Record<string, string> {
     const tag = this.#version?.tag;
-    const range = `bytes=${start}-${end === Infinity ? "" : end - 1}`;
-    return { range, "accept-encoding": "identity", ...(isStrong(tag) && { "if-match": tag }) };
+    return {
+      "accept-encoding": "identity",
+      ...(range && { range: `bytes=${range.start}-${range.end === Infinity ? "" : range.end - 1}` }),
+      ...(isStrong(tag) && { "if-match": tag }),
+    };
   }
 
-  /** Gives where its body starts. Not every server minds `If-Match`, so the version is compared too. */
-  #accept(response: IncomingMessage, position: number): number {
+  /** For a range that is refused. Some servers do that to any range, or to one that only ends too late. */
+  #endsAt(response: IncomingMessage, position: number): boolean {
+    const { size } = extentOf(response);
+    if (size < position) throw changedWhileRead(this.path);
+    const hasEnded = size === position || (size === Infinity && position > 0 && this.hasRanges);
+    if (hasEnded) this.#hold({ tag: undefined, size: position });
+    return hasEnded;
+  }
+
+  /** Not every server minds `If-Match`, so the version is compared too. */
+  #accept(response: IncomingMessage, position: number): Extent {
     const { statusCode, headers } = response;
     if (statusCode === 404 || statusCode === 410 || statusCode === 412) {
       if (this.#version) throw changedWhileRead(this.path);
@@ -118,18 +143,14 @@ export class HttpObject implements RemoteObject {
         `Cannot read ${this.path}: it does not exist (${statusCode}). Check the address.`,
       );
     }
-    const { start, size } = extentOf(response);
-    if (statusCode === 416) {
-      this.#hold({ tag: undefined, size: Math.min(size, position) });
-      return position;
-    }
-    if (!(start <= position)) throw new Refusal("the server sent another range than was asked for");
+    const extent = extentOf(response);
+    if (!(extent.start <= position)) throw new Refusal("the server sent another range than was asked for");
     const encoding = UNREAD_ENCODING.exec(headers["content-encoding"] ?? "");
     if (encoding)
       throw new Refusal(`the server sent it packed as ${encoding[0]}, though it was asked not to`);
     this.#hold(versionOf(response));
-    this.hasRanges &&= statusCode === 206;
-    return start;
+    this.hasRanges &&= !extent.isWhole;
+    return extent;
   }
 
   #hold(now: ObjectVersion): void {

@@ -22,7 +22,7 @@ import { readPages } from "../task-file.ts";
 /** A sample and most small files come with the first request. A download is kept in steps of this size, too. */
 const FIRST_BYTES = 512 * KiB;
 /** What is kept only to save time takes at most this part of the disk that is free, and of `spill.limit`. */
-const PART_OF_DISK = 1 / 4;
+export const PART_OF_DISK = 1 / 4;
 /** Downloads that wait for their reader to come back. Each holds a connection. */
 const MOST_PAUSED = 16;
 
@@ -35,7 +35,7 @@ export interface RemoteObject {
   /** Set if it tells this version from any other, of any object. */
   readonly stamp: string | undefined;
   /**
-   * Where its size is unset, it gives an empty piece first, once that is known.
+   * Where its size is unset, that is known by its first piece, which is then empty, or by its end.
    *
    * @param goesOn without ranges, it is not to stop at the range's end
    */
@@ -130,7 +130,9 @@ class RemoteFile implements InputFile {
         const { pieces } = this.#connect(1);
         await pieces.next();
         // Read to its end, the connection serves the next request.
-        if (this.#object.hasRanges) for await (const _ of pieces) this.#download = undefined;
+        if (!this.#object.hasRanges) return;
+        for await (const _ of pieces);
+        this.#download = undefined;
       });
     }
   }

@@ -12,6 +12,7 @@ import type { SpillFile } from "../../spill/spill-file.ts";
 import type { WriteContext } from "../store.ts";
 import type { Page, StagedFile } from "../task-file.ts";
 import { copyBytes, readPages } from "../task-file.ts";
+import { PART_OF_DISK } from "./remote-file.ts";
 
 /** Small, so that no large gap is needed in the pool. */
 const PAGE_BYTES = 256 * KiB;
@@ -35,6 +36,7 @@ export class Staging {
   readonly #files: FileSet;
   readonly #places = new FreeList({ address: 0, size: Number.MAX_SAFE_INTEGER });
   readonly #held = new Set<Staged>();
+  #heldBytes = 0;
   #file: SpillFile | undefined;
   /** From then on it keeps out of the pool. */
   #wasShrunk = false;
@@ -60,7 +62,8 @@ export class Staging {
 
   /** For bytes that only save time, and so are no reason to begin to use the disk. */
   tryTake(range: ByteRange): Staged | undefined {
-    if (!this.#file && range.end - range.start > this.#room) return undefined;
+    const room = this.#file ? PART_OF_DISK * this.#file.tail.limit - this.#heldBytes : this.#room;
+    if (range.end - range.start > room) return undefined;
     const staged = this.#place(range);
     if (this.#file || staged.pages.every(({ block }) => block)) return staged;
     this.release(staged);
@@ -97,6 +100,7 @@ export class Staging {
     for (const { block, at, size } of staged.pages) {
       block?.release();
       this.#places.give({ address: at, size });
+      this.#heldBytes -= size;
     }
   }
 
@@ -125,6 +129,7 @@ export class Staging {
     }
     const staged = { pages };
     this.#held.add(staged);
+    this.#heldBytes += end - start;
     return staged;
   }
 

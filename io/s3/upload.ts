@@ -160,7 +160,8 @@ export class Upload implements Output {
   /** Sends all that can still be taken back. */
   async flush(): Promise<void> {
     if (this.#id === undefined) return;
-    this.#tags.push(this.#sendPart());
+    // It may outlast the failure of another part.
+    this.#tags.push(this.#uploads.scope.track(() => this.#sendPart()));
     await Promise.all(this.#tags);
   }
 

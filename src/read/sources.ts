@@ -77,8 +77,9 @@ function ownAccess(store: Stores): FileAccess {
     find: (scope, patterns, pick) => findAll(scope, store, patterns, pick),
     async startOf(scope, path, bytes) {
       const file = await store.open(scope, path, false);
+      const size = await file.measure(scope.signal);
       function* firstBytes(): Decoding<Buffer> {
-        return yield { start: 0, end: Math.min(bytes, file.size) };
+        return yield { start: 0, end: Math.min(bytes, size) };
       }
       return decodeFile(scope, file, firstBytes()).finally(() => file.close());
     },

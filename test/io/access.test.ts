@@ -156,6 +156,15 @@ test("a prefix of S3 allows the keys below it, and no other data is listed", asy
   expect(asked.filter((key) => !/^(data($|\/)|(_delta_log|metadata|\.hoodie)\/$)/.test(key))).toEqual([]);
 });
 
+test("a wildcard in a prefix of S3 stands for itself", async () => {
+  const s3 = await mockS3();
+  const folder = folderIn(s3.options);
+  await folder.put({ "t[12]/own.csv": CSV, "t1/other.csv": CSV });
+  const engine = engineWith([`${folder.root}t[12]`], s3.options);
+  expect(await engine.sql(`from '${folder.root}t[12]/own.csv'`).toArray()).toEqual(ROWS);
+  expect(await failureOf(engine.sql(`from '${folder.root}t[12]/*.csv'`))).toEqual(REFUSED);
+});
+
 // These are only judged: nothing is requested.
 test.each([
   [

@@ -310,6 +310,26 @@ describe("writing to S3", () => {
     expect([[...s3.objects.keys()], [...s3.uploads.keys()]]).toEqual([[key], ["older", "busy"]]);
   });
 
+  test("ends a failed upload only after its last part, which would else be stored", async () => {
+    const { s3, engine, root } = await setUp();
+    const events = [];
+    let refuseFirst = null;
+    const refusal = new Promise((resolve) => {
+      refuseFirst = () => resolve(s3Error(403, "AccessDenied"));
+    });
+    s3.alter = async (serve, { method, query }) => {
+      if (query.partNumber === "1") return refusal;
+      if (query.partNumber === "2") {
+        refuseFirst();
+        await new Promise((resolve) => setTimeout(resolve, 100));
+      }
+      events.push(method);
+      return serve();
+    };
+    await expect(engine.from(() => longRows(6000)).write(`${root}t.csv`)).rejects.toThrow("AccessDenied");
+    expect(events).toEqual(["POST", "PUT", "DELETE"]);
+  });
+
   test("deletes old objects a thousand at a time, and says so if some stay", async () => {
     const { s3, engine, root } = await setUp(mockS3({ pageKeys: 1000 }));
     for (let k = 0; k < 1001; k++) s3.objects.set(`t/k=${k}/part-0.parquet`, Buffer.alloc(0));

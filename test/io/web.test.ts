@@ -4,10 +4,12 @@ import { Readable } from "node:stream";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { makeVector, Table, tableToIPC, vectorFromArray } from "apache-arrow";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { HttpObject } from "../../io/remote/http-object.ts";
 import { joinRanges } from "../../operators/scan/prefetcher.ts";
 import { guardedEngine, rowsWithStats, temporaryFolder } from "../support/engine.ts";
-import { webServer } from "../support/web-server.ts";
+import { withoutBackOff } from "../support/s3.ts";
+import { answerFor, webServer } from "../support/web-server.ts";
 
 const ROWS = 61_440;
 const TOTALS = { n: ROWS, ids: (ROWS * (ROWS - 1)) / 2, kinds: 3 };
@@ -17,7 +19,19 @@ const KINDS_OF_SERVER = {
   "with no ranges, tags or lengths": { ranges: false, tags: false, lengths: false },
 };
 
+const NEVER = new Promise(() => {});
+
 let made = null;
+
+function objectAt({ origin }) {
+  return new HttpObject("t", "t", (headers, tries) =>
+    tries.send({ method: "GET", origin, path: "/t", headers }),
+  );
+}
+
+async function until(isSo) {
+  while (!isSo()) await new Promise((resolve) => setTimeout(resolve, 5));
+}
 
 /** One table in each format. The Parquet file has 15 row groups, and its `noise` is most of it. */
 function sampleFiles() {
@@ -74,6 +88,13 @@ describe.each(Object.entries(KINDS_OF_SERVER))("a server %s", (_, features) => {
     engine.expectEmpty();
   });
 
+  test("gives an empty file", async () => {
+    const { server, at } = await setUp(features);
+    server.files["empty.csv"] = server.files.empty = Buffer.alloc(0);
+    expect(await at("empty.csv").toArray()).toEqual([]);
+    await expect(at("empty").toArray()).rejects.toThrow("its format is not known");
+  });
+
   test("whose object changes is refused, though its size stays", async () => {
     const { server, engine, at, totalsOf } = await setUp(features);
     server.alter = (answer) => {
@@ -86,6 +107,122 @@ describe.each(Object.entries(KINDS_OF_SERVER))("a server %s", (_, features) => {
       message: expect.stringContaining("changed while it was read"),
     });
     engine.expectEmpty();
+  });
+});
+
+test.each([
+  ["calls a part 200", (answer) => ({ ...answer, status: 200 })],
+  ["names the range, and sends the whole", (answer, _, bytes) => ({ ...answer, status: 200, body: bytes })],
+  ["refuses every range", (answer, { range }) => (range ? { status: 416 } : answer)],
+  [
+    "refuses a range that ends after the file",
+    (answer, { range }, { length }) =>
+      range?.split("-")[1] >= length
+        ? { status: 416, headers: { "content-range": `bytes */${length}` } }
+        : answer,
+  ],
+])("no row is lost from a server that %s", async (_, alter) => {
+  const { server, at, totalsOf } = await setUp();
+  server.files["short.csv"] = Buffer.from("id\n1\n");
+  server.alter = (answer, { url, headers }) => alter(answer, headers, server.files[url.slice(1)]);
+  expect(await at("short.csv").toArray()).toEqual([{ id: 1 }]);
+  for (const name of ["t.csv", "t.parquet"]) expect(await totalsOf(at(name)).toArray()).toEqual([TOTALS]);
+});
+
+test("a range that is refused is not the end of a file whose server has none", async () => {
+  const server = await webServer({ t: Buffer.from("0123") }, { lengths: false });
+  server.alter = (answer, { headers }) => (headers.range ? { status: 416 } : answer);
+  const object = objectAt(server);
+  let text = "";
+  for (const range of [
+    { start: 0, end: 2 },
+    { start: 2, end: Infinity },
+  ])
+    for await (const piece of object.download(range, new AbortController().signal)) text += piece;
+  expect(text).toBe("0123");
+});
+
+describe("a silent server", () => {
+  const bytes = Buffer.from("0123456789");
+
+  /** Time passes only when the test says so. */
+  async function download(alter) {
+    const server = Object.assign(await webServer({ t: bytes }), { alter });
+    withoutBackOff();
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"], now: 0 });
+    onTestFinished(() => void vi.useRealTimers());
+    const all = { start: 0, end: Infinity };
+    return { server, pieces: objectAt(server).download(all, new AbortController().signal) };
+  }
+
+  test("is given up after three tries and a minute", async () => {
+    const { pieces } = await download(() => vi.advanceTimersToNextTimer() && null);
+    await expect(pieces.next()).rejects.toMatchObject({
+      code: "REMOTE_IO",
+      message: "Cannot read t: the server was silent for 30 s, at the last of 3 tries.",
+    });
+    expect(Date.now()).toBe(60_000);
+  });
+
+  test.each([
+    ["is asked for the rest of a body", false, ["bytes=0-", "bytes=1-9"]],
+    ["is not blamed for a slow reader", true, ["bytes=0-"]],
+  ])("%s", async (_, isReaderSlow, ranges) => {
+    let resume = null;
+    const goOn = new Promise((resolve) => {
+      resume = resolve;
+    });
+    const { server, pieces } = await download((answer, _, number) =>
+      number === 1 ? { ...answer, cutAt: 0.1, goOn } : answer,
+    );
+    let text = "";
+    for await (const piece of pieces) {
+      text += piece;
+      if (String(piece) !== "0") continue;
+      if (isReaderSlow) {
+        vi.advanceTimersByTime(10_000);
+        resume();
+      } else setImmediate(() => vi.advanceTimersByTime(10_000));
+    }
+    expect([text, server.requests.map(({ headers }) => headers.range)]).toEqual([String(bytes), ranges]);
+  });
+
+  test("does not keep its query from giving memory back", async () => {
+    const { server, engine, at } = await setUp();
+    let resume = null;
+    const goOn = new Promise((resolve) => {
+      resume = resolve;
+    });
+    server.alter = (answer, _, number) => (number === 2 ? { ...answer, cutAt: 0.9, goOn } : answer);
+    const grouped = rowsWithStats(engine.sql("select min(id) as id from $1 group by noise", [at("t.csv")]));
+    const { pool, spillSpace } = engine.core;
+    await until(() => spillSpace.bytesOnDisk > 0.9 * server.files["t.csv"].length);
+    await Promise.all(pool.reservations.map((reservation) => reservation.shrink()));
+    resume();
+    const { rows, stats } = await grouped;
+    expect([new Set(rows.map(({ id }) => id)).size, rows.length]).toEqual([ROWS, ROWS]);
+    expect(stats.spilledBytes).toBeGreaterThan(0);
+    expect(server.requests).toHaveLength(2);
+    engine.expectEmpty();
+  });
+
+  test("is hung up on when the query ends, with no disk to keep its text on", async () => {
+    const { server, at } = await setUp({}, { spill: { limit: 0 } });
+    const text = Buffer.concat([Buffer.from("id\n"), Buffer.alloc(2 ** 23, "1\n")]);
+    const packed = gzipSync(text, { level: 1 });
+    const sockets = [];
+    server.alter = (_, request) => {
+      const answer = answerFor(request, packed);
+      if (answer.body.length === 1) return answer;
+      sockets.push(request.socket);
+      return { ...answer, cutAt: 0.2, goOn: NEVER };
+    };
+    expect(await at("ones.csv.gz").limit(1).toArray()).toEqual([{ id: 1 }]);
+    await until(() => sockets.every(({ destroyed }) => destroyed));
+    // A download that had gone on would have been resumed after its silence.
+    expect(new Set(server.requests.map(({ headers }) => headers.range))).toEqual(
+      new Set(["bytes=0-0", `bytes=0-${packed.length - 1}`]),
+    );
   });
 });
 
@@ -198,8 +335,8 @@ test("ranges are joined across the smallest gaps, as far as those add little", (
 });
 
 describe("an Arrow file from a server", () => {
-  async function withBatches(threads) {
-    const rig = await setUp({}, { threads });
+  async function withBatches(threads, spill = {}) {
+    const rig = await setUp({}, { threads, spill });
     const kinds = vectorFromArray(Array.from({ length: 50_000 }, (_, row) => "abc"[row % 3]));
     const batches = Array.from({ length: 12 }, (_, batch) => {
       const id = Int32Array.from({ length: 50_000 }, (_, row) => batch * 50_000 + row);
@@ -224,6 +361,14 @@ describe("an Arrow file from a server", () => {
     expect(await at("b.arrow").limit(1).toArray()).toEqual([{ id: 0, kind: "a", a: 0, b: 0 }]);
     expect(server.sentBytes).toBeLessThan(0.7 * server.files["b.arrow"].length);
     engine.expectEmpty();
+  });
+
+  test("is not read further ahead than the disk allows", async () => {
+    const { at, engine } = await withBatches(0, { limit: "12MiB" });
+    const sums = engine.sql("select max(id + a + b) as most, min(kind) as kind from $1", [at("b.arrow")]);
+    const { rows, stats } = await engine.whileShrinking(rowsWithStats(sums), 1);
+    expect(rows).toEqual([{ most: 3 * 599_999, kind: "a" }]);
+    expect(stats.spilledBytes).toBeGreaterThan(0);
   });
 
   test.each(["b.arrow", "b.arrows"])("%s is read while its memory is taken back", async (name) => {

@@ -30,11 +30,14 @@ export function answerFor(request, bytes, { ranges = true, tags = true, lengths 
   return { status: 206, headers, body: bytes.subarray(start, end) };
 }
 
-/** With `cutAt`, the connection is dropped after that part of the body. */
-export function respond(response, { status, headers, body = Buffer.alloc(0), isChunked, cutAt }) {
+/** With `cutAt`, the connection is dropped after that part of the body, or else the rest waits for the promise `goOn`. */
+export function respond(response, { status, headers, body = Buffer.alloc(0), isChunked, cutAt, goOn }) {
   response.writeHead(status, isChunked ? headers : { "content-length": body.length, ...headers });
-  if (cutAt === undefined) response.end(body);
-  else response.write(body.subarray(0, Math.floor(body.length * cutAt)), () => response.destroy());
+  if (cutAt === undefined) return void response.end(body);
+  const cut = Math.floor(body.length * cutAt);
+  response.write(body.subarray(0, cut), () =>
+    goOn ? goOn.then(() => response.end(body.subarray(cut))) : response.destroy(),
+  );
 }
 
 /**

@@ -109,7 +109,7 @@ export async function callerInput(
         start.stream.close();
         return items.close();
       };
-      return { ...start.stream.feed(context, true), close };
+      return { ...start.stream.feed(context, "caller"), close };
     },
   };
 }

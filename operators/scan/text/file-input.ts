@@ -77,11 +77,10 @@ function feedOf(context: OperatorContext, file: TextFile): TextFeed {
         plain
           ? toUtf8(piecesOf(file, plain.markBytes + position), "utf-8", file.encoding)
           : decodeText(piecesOf(file, 0), () => file.encoding),
-      ).feed(context, false, position);
+      ).feed(context, file.input instanceof LocalFile ? "disk" : "server", position);
       return decoded.fill(position, target);
     },
-    // A file is never late.
-    async arrival() {},
+    arrival: async () => decoded?.arrival(),
     failure: () => decoded?.failure(),
     async close() {
       await decoded?.close();
@@ -107,7 +106,7 @@ export interface TextFiles {
   readonly hasRows: HasRows;
 }
 
-/** It is open only while its head or its text is read, in a scope of its own, since a query may have very many. */
+/** It is open only while its head or its text is read, since a query may have very many. Its own scope then stops its reads. */
 class FileInput implements TextInput {
   readonly label: string;
   readonly isRepeatable = true;
@@ -139,7 +138,7 @@ class FileInput implements TextInput {
     const file = await this.#openIn(part);
     const stream = new TextStream(decodeText(piecesOf(file, 0), () => encoding));
     const head = await part.track(() => stream.head(bytes, hasRows)).finally(() => stream.close());
-    await part.endPart();
+    await part.stop();
     return head;
   }
 
@@ -154,7 +153,7 @@ class FileInput implements TextInput {
       close: async () => {
         this.#bytesRead = Math.min(bytesRead(), this.#size);
         await feed.close();
-        await scope.endPart();
+        await scope.stop();
       },
     };
   }

@@ -17,7 +17,7 @@ export interface TextFeed {
   /** Set if tasks can read it themselves. They turn to `fill` for the rest once its bytes are in doubt. */
   readonly file?: PlainFile | undefined;
   /**
-   * Never waits long for the caller, so that the target can soon be given back.
+   * Never waits long for the caller or a server, so that the target can soon be given back.
    * @param position after the first time, within or just after the text that it last gave
    */
   fill(position: number, target: Extent): Promise<Filled>;

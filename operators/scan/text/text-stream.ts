@@ -8,7 +8,7 @@ import type { TextFeed } from "./inputs.ts";
 
 /** A head grows up to this in search of its first rows. */
 const LONGEST_HEAD = 16 * MiB;
-/** How long a chunk waits to be filled by the caller before it goes on with what it has. */
+/** How long a task waits for the caller or a server. Until it is answered, its query can give no memory back. */
 const PATIENCE_MS = 20;
 
 /** The first bytes of an input as UTF-8, however it was cut. Unless it is whole, it may end within a row. */
@@ -51,7 +51,7 @@ export class TextStream {
   }
 
   /** @param start the position of its first byte in the input's text */
-  feed({ scope, waitForCaller }: OperatorContext, isCallers: boolean, start = 0): TextFeed {
+  feed({ scope, waitForCaller }: OperatorContext, origin: "disk" | "server" | "caller", start = 0): TextFeed {
     const { machine } = scope;
     let [lastPosition, lastLength] = [start, 0];
     return {
@@ -59,14 +59,17 @@ export class TextStream {
         this.#queue.drop(position - lastPosition);
         lastPosition = position;
         const pulled = this.#pull(target.size);
-        await (isCallers ? withinPatience(pulled) : pulled);
+        await (origin === "disk" ? pulled : withinPatience(pulled));
         scope.signal.throwIfAborted();
+        // A file's chunks do not depend on how fast it comes.
+        if (origin === "server" && this.#isWanting) return { length: 0, next: "late" };
         const filled = this.#copyTo(machine.bytes(target.address, target.size));
         lastLength = filled.length;
         return filled;
       },
       failure: () => (this.#ending === "end" ? undefined : this.#ending?.thrown),
-      arrival: () => waitForCaller(this.#pull(lastLength + 1)),
+      arrival: () =>
+        origin === "caller" ? waitForCaller(this.#pull(lastLength + 1)) : this.#pull(this.#wantedBytes),
       close: async () => this.close(),
     };
   }
