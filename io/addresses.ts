@@ -34,10 +34,15 @@ export function fingerprint(text: string, digits: number): string {
     .slice(0, digits);
 }
 
+/** Without it, a weak password could be guessed from a log. */
+let salt: string | undefined;
+
 /** A user, a password and a query give way to their fingerprint, by which two addresses still differ. */
 export function pathOfUrl({ origin, pathname, username, password, search }: URL): string {
   const hidden = [username, password, search];
-  return origin + pathname + (hidden.some(Boolean) ? `?${fingerprint(hidden.join(" "), 12)}` : "");
+  if (!hidden.some(Boolean)) return origin + pathname;
+  salt ??= process.getBuiltinModule("node:crypto").randomUUID();
+  return `${origin}${pathname}?${fingerprint([salt, ...hidden].join(" "), 12)}`;
 }
 
 /** What has its name and extension. */

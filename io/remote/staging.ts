@@ -40,6 +40,8 @@ export class Staging {
   #file: SpillFile | undefined;
   /** From then on it keeps out of the pool. */
   #wasShrunk = false;
+  /** Its memory was wanted, and `spill.limit` left it nowhere to go. It gives that back as its bytes are used. */
+  #isDraining = false;
 
   constructor(context: WriteContext) {
     const { scope, reservation, spillSpace } = context;
@@ -63,7 +65,7 @@ export class Staging {
   /** For bytes that only save time, and so are no reason to begin to use the disk. */
   tryTake(range: ByteRange): Staged | undefined {
     const room = this.#file ? PART_OF_DISK * this.#file.tail.limit - this.#heldBytes : this.#room;
-    if (range.end - range.start > room) return undefined;
+    if (this.#isDraining || range.end - range.start > room) return undefined;
     const staged = this.#place(range);
     if (this.#file || staged.pages.every(({ block }) => block)) return staged;
     this.release(staged);
@@ -140,9 +142,11 @@ export class Staging {
   }
 
   async #evict(): Promise<void> {
-    const { scope } = this.#context;
+    const { scope, spillSpace } = this.#context;
     const moved: Block[] = [];
     if (scope.signal.aborted || this.#reservation.growthBytes === 0) return;
+    this.#isDraining = this.#heldBytes > PART_OF_DISK * spillSpace.settings.limit;
+    if (this.#isDraining) return;
     this.#wasShrunk = true;
     for (const staged of this.#held) {
       for (const page of staged.pages) {

@@ -267,6 +267,15 @@ describe("Parquet from a server", () => {
   });
 });
 
+test("Parquet is read with no disk, though its memory is wanted", async () => {
+  const { at, engine } = await setUp({}, { spill: { limit: 0 } });
+  expect(await engine.whileShrinking(at("t.parquet").analyze(), 3)).toMatchObject({
+    rows: ROWS,
+    spilledBytes: 0,
+  });
+  engine.expectEmpty();
+});
+
 test("text is read with no disk to keep it on", async () => {
   const { at, totalsOf, engine } = await setUp({}, { spill: { limit: 0 } });
   expect(await totalsOf(at("t.csv")).toArray()).toEqual([TOTALS]);
