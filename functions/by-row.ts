@@ -15,6 +15,7 @@ import {
 } from "../kernels/layout/vectors.ts";
 import { writeValue } from "./evaluate/values.ts";
 import { defineOperation, type Invocation, type Operation } from "./operation.ts";
+import type { Spelling } from "./spark-spelling.ts";
 import type { Form } from "./types/form.ts";
 
 /** Reads the value at an address of a vector. */
@@ -97,10 +98,12 @@ export function defineByRow<Values extends unknown[], Detail = undefined>(
   name: string,
   readers: Readers<Values>,
   prepare: (detail: Detail) => (...values: Values) => RowResult,
+  spark?: Spelling<Detail>,
 ): Operation<Detail> {
   const prepared = new WeakMap<Invocation<Detail>, (...values: Values) => RowResult>();
   return defineOperation<Detail>({
     name,
+    spark,
     nulls: "adds",
     run(invocation) {
       const { machine, state, rows, inputs, to, detail } = invocation;

@@ -2,9 +2,10 @@
 // we do, under the settings in src/spark/client/session.ts. Where it cannot, there is none, and the query is refused.
 // Each value lies in the Spark type that `carrierOf` gives, to which a spelling's result is cast.
 
+import { nodesOf } from "../columns/type-tree.ts";
 import type { DataType } from "../columns/types.ts";
 import type { ErrorCode } from "../errors/spillway-error.ts";
-import type { Call, Expression, Value } from "./expression.ts";
+import type { Call, Expression, Lambda, Value } from "./expression.ts";
 import { boundsOf, INT32, INT64, isExactNumber } from "./types/exact-types.ts";
 
 /** What a spelling is written with. Every string here but a message is Spark SQL. */
@@ -25,8 +26,10 @@ export interface Speller {
   fail(code: ErrorCode, message?: string): string;
   /** For a value that `body` uses more than once. */
   sharing(value: string, body: (value: string) => string): string;
-  /** A function of one value, for `transform` and the like. */
-  lambda(body: (parameter: string) => string): string;
+  /** A function for `transform` and the like, with as many parameters as `body` has. */
+  lambda(body: (...parameters: string[]) => string): string;
+  /** The body of one of our lambdas. Each parameter is given an expression, or what `sharing` or `lambda` has named. */
+  apply(lambda: Lambda, values: readonly (Expression | string)[]): string;
 }
 
 /** A template has `$0` for the first input. A function gives nothing for a call that Spark cannot match. */
@@ -96,10 +99,22 @@ export function fitted(value: string, type: DataType, spark: Speller): string {
   );
 }
 
-/** Exactly, however large. */
-export function asDecimal(integer: string): string {
-  return `CAST(${integer} AS DECIMAL(38,0))`;
+/** As an integer of 32 bits, from 0 to `most`. It is never null. */
+export function within(number: string, most: string | number = 2 ** 31 - 1): string {
+  return `INT(least(greatest(${number}, 0), ${most}))`;
 }
+
+/** The item at a place from 1, or from -1 at the end, or else null. */
+export function itemAt(list: string, place: string): string {
+  return `CASE WHEN ${place} <> 0 AND ${place} BETWEEN -size(${list}) AND size(${list}) THEN element_at(${list}, INT(${place})) END`;
+}
+
+/** Spark can tell no two maps equal. */
+export function hasMap(type: DataType): boolean {
+  return nodesOf({ name: "", type }).some((node) => node.type.kind === "map");
+}
+
+export const INFINITY = "DOUBLE('inf')";
 
 /** Rounds down. */
 export function wholeSteps(ticks: string, step: bigint): string {

@@ -11,6 +11,7 @@ import type { Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
+import { itemAt } from "../spark-spelling.ts";
 import { unify } from "../types/coercion.ts";
 import { constantAs, constantOf, literalOf } from "../types/constants.ts";
 import { INT64, isExactNumber, isNumber } from "../types/exact-types.ts";
@@ -47,7 +48,7 @@ const MAP_VALUE = defineOperation<{ readonly keyOffset: number; readonly keyByte
 /** Its data is the list's type tree. */
 const LIST_ITEM = defineOperation({
   name: "listItem",
-  spark: "CASE WHEN $1 <> 0 AND $1 BETWEEN -size($0) AND size($0) THEN element_at($0, INT($1)) END",
+  spark: itemAt("$0", "$1"),
   nulls: "adds",
   run: ({ kernels, to, inputs: [list, place], data, rows }) =>
     kernels.itemsOfLists(to.values, to.validity, to.form, list.values, data, place.values, rows),

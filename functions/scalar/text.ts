@@ -9,7 +9,7 @@ import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
 import { callOf, defineOperation, type Invocation, wrongType } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
-import { ifNoneNull } from "../spark-spelling.ts";
+import { ifNoneNull, within } from "../spark-spelling.ts";
 import { literalOf } from "../types/constants.ts";
 import { FLOAT64, INT64, isNumber, STRING } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
@@ -79,8 +79,8 @@ function substringInSpark({ inputs: [, ...numbers] }: Call, spark: Speller): str
       : near;
   });
   const part = spark.sharing(`IF(${start} < 0, ${start} + length(${text}), ${start} - 1)`, (place) => {
-    const [first, last] = ["least", "greatest"].map(
-      (end) => `INT(least(greatest(${place} + ${end}(${length}, 0), 0), ${2 ** 31 - 2}))`,
+    const [first, last] = ["least", "greatest"].map((end) =>
+      within(`${place} + ${end}(${length}, 0)`, 2 ** 31 - 2),
     );
     return `substring(${text}, ${first} + 1, ${last} - ${first})`;
   });

@@ -44,7 +44,7 @@ import {
 /** The calendar repeats after so many days and months. Spark's own `add_months` gets one such era, and so cannot overflow. */
 const [ERA_DAYS, ERA_MONTHS] = [146_097, 4800];
 
-function monthsLaterInSpark(days: string, months: string): string {
+export function monthsLaterInSpark(days: string, months: string): string {
   const [day, month] = [`pmod(${days}, ${ERA_DAYS})`, `pmod(${months}, ${ERA_MONTHS})`];
   return `(${days} - ${day} + (${months} - ${month}) DIV ${ERA_MONTHS} * ${ERA_DAYS} + unix_date(add_months(date_from_unix_date(INT(${day})), INT(${month}))))`;
 }

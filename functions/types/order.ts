@@ -7,13 +7,13 @@ import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation, type Operation } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
-import { ifNoneNull, integerOf, memberOf } from "../spark-spelling.ts";
+import { hasMap, ifNoneNull, integerOf, memberOf } from "../spark-spelling.ts";
 import { treeOf } from "./nested-types.ts";
 import { saturates } from "./widen.ts";
 
 function comparisonInSpark(sign: string, { inputs }: Call, spark: Speller): string | undefined {
   const { type } = inputs[0];
-  if (nodesOf({ name: "", type }).some((node) => node.type.kind === "map")) return undefined;
+  if (hasMap(type)) return undefined;
   // Parquet's reader would get a bare float, and it knows neither that NaN is greatest nor that -0 is 0.
   const isPushed = type.kind === "float" && inputs.some(({ kind }) => kind === "constant");
   const [a, b] = spark.inputs.map((input) => (isPushed ? `${input} + 0D` : input));

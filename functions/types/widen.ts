@@ -57,6 +57,9 @@ function scaleUpInSpark(
   spark: Speller,
 ): string | undefined {
   const { type } = call;
+  const { kind } = call.inputs[0].type;
+  if (kind === "map" && type.kind === "list") return `map_entries(${spark.inputs[0]})`;
+  if (kind === "list" && type.kind === "map") return `map_from_entries(${spark.inputs[0]})`;
   if (!call.data) return spark.inputs[0];
   const [ticks] = ticksIn(call, spark);
   const value = movedInSpark(call, ticks, firstNumberOf(call), 1n);

@@ -2,7 +2,7 @@ import { typeName } from "../../columns/type-names.ts";
 import type { ErrorCode } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";
 import type { Call, Column, Expression } from "../../functions/expression.ts";
-import { mayFail, memoized } from "../../functions/expression.ts";
+import { mayFail, memoized, newColumn, referenceTo, substituter } from "../../functions/expression.ts";
 import { operationNamed } from "../../functions/operation.ts";
 import type { Speller } from "../../functions/spark-spelling.ts";
 import { spell } from "../../functions/spark-spelling.ts";
@@ -35,8 +35,18 @@ export class Expressions {
     fail: (code, message = "A value has no result.") =>
       `raise_error(${textLiteral(raisedMessage(code, message))})`,
     lambda: (body) => {
-      const name = this.newName("v");
-      return `${name} -> ${body(name)}`;
+      const names = Array.from({ length: body.length }, () => this.newName("v"));
+      return `${names.length > 1 ? `(${names})` : names} -> ${body(...names)}`;
+    },
+    apply: ({ parameters, body }, values) => {
+      const given = parameters.map(({ name, type }, place): [Column, Expression] => {
+        const value = values[place];
+        if (typeof value !== "string") return [parameters[place], value];
+        const column = newColumn(name, type);
+        this.#names.set(column, cast(value, type));
+        return [parameters[place], referenceTo(column)];
+      });
+      return this.of(substituter(new Map(given))(body));
     },
     sharing: (value, body) => {
       if (value.length <= MOST_REPEATED && !value.includes("\0")) return body(`(${value})`);

@@ -36,6 +36,8 @@ export function retyped(input: Expression, type: DataType): Call {
 
 const CHECK = defineOperation({
   name: "checkRows",
+  spark: (_, { inputs: [value, isBad], fail }) =>
+    `IF(${isBad} AND ${value} IS NOT NULL, ${fail("INVALID_INPUT")}, ${value})`,
   nulls: "decides",
   run({ machine, kernels, state, to, inputs: [value, isBad], rows }) {
     kernels.copyBytes(to.values, value.values, rows * to.width);

@@ -1,6 +1,7 @@
 // Computing an expression for each item of a list. Most functions of lists are made of this.
 
 import { REF_BYTES } from "../../../columns/slices.ts";
+import { isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/nested-kernels.ts";
 import { REPEAT_SIZE } from "../../../kernels/layout/repeat.ts";
@@ -18,6 +19,7 @@ import {
   mayFail,
   memoized,
   newColumn,
+  operationOf,
   partsOf,
   referenceTo,
   substituter,
@@ -101,6 +103,24 @@ function splitHeap({ machine, state }: Invocation<unknown>, parts: number): Exte
 
 const EACH = defineOperation<Walk & Element & { readonly needsHeap: boolean }>({
   name: "eachItem",
+  spark: ({ inputs, lambda, detail }, spark) => {
+    if (!lambda) return undefined;
+    const [count, ...lists] = spark.inputs.slice(0, 1 + detail.trees.length);
+    const resultAt = (items: readonly string[], place: string): string =>
+      spark.apply(lambda, [...items, `${place} + 1`, ...inputs.slice(1 + lists.length)]);
+    if (lists.length === 1 && operationOf(inputs[0]) === "itemCount" && inputsOf(inputs[0])[0] === inputs[1])
+      return `transform(${lists[0]}, ${spark.lambda((item, place) => resultAt([item], place))})`;
+    const walk = (named: readonly string[]): string =>
+      named.length < lists.length
+        ? spark.sharing(lists[named.length], (list) => walk([...named, list]))
+        : `transform(array_repeat(0, INT(${count})), ${spark.lambda((_, place) =>
+            resultAt(
+              named.map((list) => `get(${list}, ${place})`),
+              place,
+            ),
+          )})`;
+    return walk([]);
+  },
   nulls: "decides",
   run(invocation) {
     const { machine, kernels, state, to, inputs, detail, rows } = invocation;
@@ -144,6 +164,20 @@ const EACH = defineOperation<Walk & Element & { readonly needsHeap: boolean }>({
  */
 const REDUCE = defineOperation<Walk & { readonly firstPlace: number }>({
   name: "reduceItems",
+  spark: ({ type, inputs, lambda, detail }, spark) => {
+    if (!lambda || isNested(type)) return undefined;
+    return spark.sharing(spark.inputs[1], (list) => {
+      const step = spark.lambda((soFar, place) =>
+        spark.apply(lambda, [
+          `get(${list}, ${place})`,
+          `${place} + ${detail.firstPlace}`,
+          ...inputs.slice(2, -1),
+          soFar,
+        ]),
+      );
+      return `aggregate(transform(${list}, ${spark.lambda((_, place) => place)}), ${spark.inputs.at(-1)}, ${step})`;
+    });
+  },
   nulls: "decides",
   usesHeap: true,
   run(invocation) {

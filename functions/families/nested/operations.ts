@@ -10,6 +10,8 @@ import type { Operation } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { asPlace } from "../../scalar/nested.ts";
+import type { Speller } from "../../spark-spelling.ts";
+import { hasMap, ifNoneNull, itemAt } from "../../spark-spelling.ts";
 import { comparableKeys } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
 import {
@@ -33,8 +35,13 @@ function ofList(operation: Operation, type: DataType, ...inputs: Expression[]): 
   return callOf(operation, type, inputs, { data: treeOf(inputs[0].type) });
 }
 
+function presentIn(list: string, { lambda }: Speller): string {
+  return `filter(${list}, ${lambda((item) => `${item} IS NOT NULL`)})`;
+}
+
 const FLATTEN = defineOperation({
   name: "flatten",
+  spark: (_, spark) => `flatten(${presentIn(spark.inputs[0], spark)})`,
   run: ({ machine, state, to, inputs: [lists], data, rows }) =>
     kernelsOf(machine).flattenLists(state, to.values, lists.values, data, rows),
 });
@@ -51,6 +58,24 @@ export function repeated(list: Expression, count: Expression): Expression {
 
 const SLICE = defineOperation({
   name: "sliceList",
+  spark: (_, spark) => {
+    const [list, start, end, step] = spark.inputs;
+    const [from, to] = [start, end].map(
+      (place) => `IF(${place} < 0, size(${list}) + ${place} + 1, ${place})`,
+    );
+    const [low, high] = [
+      `greatest(IF(${step} < 0, ${to}, ${from}), 1)`,
+      `least(IF(${step} < 0, ${from}, ${to}), size(${list}))`,
+    ];
+    const isTaken = spark.lambda(
+      (_, place) =>
+        `IF(${place} + 1 BETWEEN ${low} AND ${high}, (${place} + 1 - IF(${step} < 0, ${high}, ${low})) % ${step} = 0, false)`,
+    );
+    return ifNoneNull(
+      spark,
+      spark.sharing(`filter(${list}, ${isTaken})`, (taken) => `IF(${step} < 0, reverse(${taken}), ${taken})`),
+    );
+  },
   run: ({ machine, state, to, inputs: [list, start, end, step], data, rows }) =>
     kernelsOf(machine).sliceLists(
       state,
@@ -77,6 +102,13 @@ export function reversed(list: Expression): Expression {
 
 const SELECT = defineOperation({
   name: "selectItems",
+  spark: (_, spark) => {
+    const [list, places] = spark.inputs;
+    return ifNoneNull(
+      spark,
+      `transform(${places}, ${spark.lambda((place) => itemAt(list, `greatest(${place}, 0)`))})`,
+    );
+  },
   run: ({ machine, state, to, inputs: [list, places], data, rows }) =>
     kernelsOf(machine).selectItems(state, to.values, list.values, data, places.values, rows),
 });
@@ -92,6 +124,14 @@ export function selected(what: string, list: Expression, places: Expression): Ex
 
 const MASK = defineOperation({
   name: "maskItems",
+  spark: (_, spark) => {
+    const [list, mask] = spark.inputs;
+    const kept = presentIn(
+      `transform(${mask}, ${spark.lambda((is, place) => `IF(${is}, ${place}, NULL)`)})`,
+      spark,
+    );
+    return ifNoneNull(spark, `transform(${kept}, ${spark.lambda((place) => `get(${list}, ${place})`)})`);
+  },
   run: ({ machine, state, to, inputs: [list, mask], data, rows }) =>
     kernelsOf(machine).maskItems(state, to.values, list.values, data, mask.values, rows),
 });
@@ -102,6 +142,15 @@ export function masked(list: Expression, mask: Expression): Expression {
 
 const PLACE = defineOperation({
   name: "placeOfItem",
+  spark: ({ inputs: [{ type }] }, spark) => {
+    const [list, sought] = spark.inputs;
+    return hasMap(type)
+      ? undefined
+      : ifNoneNull(
+          spark,
+          `array_position(transform(${list}, ${spark.lambda((item) => `${item} <=> ${sought}[0]`)}), true)`,
+        );
+  },
   run: ({ machine, to, inputs: [list, sought], data, rows }) =>
     kernelsOf(machine).placesOfItems(to.values, list.values, data, sought.values, rows),
 });
@@ -138,6 +187,14 @@ export function placeIn(what: string, list: Expression, value: Expression, seeks
 
 const MATCH = defineOperation<boolean>({
   name: "matchItems",
+  spark: ({ inputs: [items], detail }, spark) => {
+    const [list, others] = spark.inputs;
+    const found = (item: string): string =>
+      `nullif(${detail ? `size(filter(${others}, ${spark.lambda((other) => `${other} = ${item}`)}))` : `array_position(${others}, ${item})`}, 0)`;
+    return hasMap(items.type) || itemOf(items).type.kind === "null"
+      ? undefined
+      : ifNoneNull(spark, `transform(${list}, ${spark.lambda(found)})`);
+  },
   run: ({ machine, state, to, inputs: [list, others], data, detail, rows }) =>
     kernelsOf(machine).matchItems(state, to.values, list.values, data, others.values, detail, rows),
 });
@@ -167,6 +224,15 @@ export interface ItemOrder {
 /** The tree of the keys follows that of the list. */
 const SORT = defineOperation<ItemOrder & { readonly keyTree: number }>({
   name: "sortItems",
+  spark: ({ detail: { descending, nullsFirst } }, spark) => {
+    const [list, keys] = spark.inputs;
+    const [ofNull, ofLess] = [nullsFirst ? -1 : 1, descending ? 1 : -1];
+    const order = spark.lambda((first, second) => {
+      const [a, b] = [first, second].map((place) => `get(${keys}, ${place})`);
+      return `CASE WHEN ${a} <=> ${b} THEN 0 WHEN ${a} IS NULL THEN ${ofNull} WHEN ${b} IS NULL THEN ${-ofNull} WHEN ${a} < ${b} THEN ${ofLess} ELSE ${-ofLess} END`;
+    });
+    return `transform(array_sort(transform(${keys}, ${spark.lambda((_, place) => place)}), ${order}), ${spark.lambda((place) => `get(${list}, ${place})`)})`;
+  },
   run: ({
     machine,
     state,
@@ -205,6 +271,13 @@ export function sorted(
 
 const EXTREME = defineOperation<boolean>({
   name: "placeOfExtreme",
+  spark: ({ inputs: [keys], detail }, spark) =>
+    ifNoneNull(
+      spark,
+      itemOf(keys).type.kind === "null"
+        ? "0"
+        : `coalesce(array_position(${spark.inputs[0]}, array_${detail ? "max" : "min"}(${spark.inputs[0]})), 0)`,
+    ),
   run: ({ machine, to, inputs: [keys], data, detail, rows }) =>
     kernelsOf(machine).placesOfExtremes(to.values, keys.values, data, detail, rows),
 });
@@ -217,6 +290,7 @@ export function placeOfExtreme(what: string, list: Expression, which: "least" | 
 
 const COUNT = defineOperation({
   name: "countItems",
+  spark: (_, spark) => `size(${presentIn(spark.inputs[0], spark)})`,
   run: ({ machine, to, inputs: [list], data, rows }) =>
     kernelsOf(machine).countItems(to.values, list.values, data, rows),
 });
@@ -232,6 +306,14 @@ export function hasNulls(list: Expression): Expression {
 
 const SUM = defineOperation({
   name: "sumItems",
+  spark: ({ type, mayFail }, spark) => {
+    // Spark would fail where only a part of the sum overflows.
+    if (mayFail) return undefined;
+    const add = spark.lambda((sum, item) =>
+      spark.cast(`coalesce(${sum}, 0) + ${spark.cast(item, type)}`, type),
+    );
+    return `aggregate(${presentIn(spark.inputs[0], spark)}, ${spark.constant(type, null)}, ${add})`;
+  },
   nulls: "adds",
   run: ({ machine, state, to, inputs: [list], data, rows }) =>
     kernelsOf(machine).sumItems(state, to.values, to.validity, list.values, data, rows),
@@ -256,6 +338,8 @@ export function sumOf(list: Expression): Expression {
 
 const JOIN = defineOperation({
   name: "joinItems",
+  spark: (_, spark) =>
+    `IF(size(${presentIn(spark.inputs[0], spark)}) > 0, array_join(${spark.inputs}), NULL)`,
   nulls: "adds",
   run: ({ machine, state, to, inputs: [list, separator], data, rows }) =>
     kernelsOf(machine).joinItems(state, to.values, to.validity, list.values, data, separator.values, rows),

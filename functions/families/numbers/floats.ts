@@ -9,12 +9,14 @@ import { clamp } from "../../../memory/sizes.ts";
 import { defineByRow, Fault, readInteger, readNumber } from "../../by-row.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Call, Expression } from "../../expression.ts";
-import { foldConstants } from "../../fold.ts";
+import { foldConstants, knownValue } from "../../fold.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asNumber } from "../../scalar/inputs.ts";
 import { roundExact } from "../../scalar/rounding.ts";
 import { asCount, asFloat, signature, writtenAs } from "../../signature.ts";
+import type { Spelling } from "../../spark-spelling.ts";
+import { fitted, floorOf, INFINITY, ifNoneNull, nearestWhole, within } from "../../spark-spelling.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import {
   BOOL,
@@ -40,9 +42,11 @@ const scratch = new DataView(new ArrayBuffer(8));
 function ofFloats(
   name: string,
   compute: (x: number, y: number) => number,
+  spark?: Spelling<undefined>,
 ): (what: string, inputs: readonly Expression[]) => Call {
   const operation = defineOperation({
     name,
+    spark,
     run({ machine: { view }, to, inputs, rows }) {
       const [x, y = x] = inputs.map(({ values }) => values);
       for (let at = 0; at < 8 * rows; at += 8)
@@ -56,8 +60,8 @@ function ofFloats(
   return signature(operation, [asFloat], FLOAT64, {});
 }
 
-function unary(name: string, doc: string, compute: (x: number) => number): ScalarFunction {
-  return { names: [name], arity: [1, 1], doc, bind: ofFloats(name, compute) };
+function unary(name: string, doc: string, compute: (x: number) => number, spark?: string): ScalarFunction {
+  return { names: [name], arity: [1, 1], doc, bind: ofFloats(name, compute, spark) };
 }
 
 /** From here on, five terms of Stirling's series give every digit. */
@@ -127,7 +131,12 @@ const nextAfter: Binder = (what, inputs) => {
   return isSingle ? { ...nextSingle(what, inputs), type: inputs[0].type } : nextDouble(what, inputs);
 };
 
-const SIGN_BIT = defineByRow("signbit", [readNumber], () => (x) => x < 0 || Object.is(x, -0));
+const SIGN_BIT = defineByRow(
+  "signbit",
+  [readNumber],
+  () => (x) => x < 0 || Object.is(x, -0),
+  "$0 < 0 OR pow($0, -1) < 0",
+);
 
 /** NaN equals itself and is above infinity. A date or a timestamp is always finite. */
 function comparingSize(
@@ -172,14 +181,29 @@ type Rounding = keyof typeof GOES_UP;
 
 function roundingFloats(rounding: Rounding): ReturnType<typeof ofFloats> {
   const powers = Array.from({ length: 310 }, (_, exponent) => Number(`1e${exponent}`));
-  return ofFloats(`${rounding} of floats`, (x, digits) => {
-    const unit = powers[Math.min(Math.abs(digits), powers.length - 1)];
-    const size = digits < 0 ? Math.abs(x) / unit : Math.abs(x) * unit;
-    if (!Number.isFinite(size)) return x;
-    const below = Math.floor(size);
-    const whole = Math.sign(x) * (below + Number(GOES_UP[rounding](2 * (size - below) - 1, below % 2 === 1)));
-    return digits >= 0 ? whole / unit : whole && whole * unit;
-  });
+  return ofFloats(
+    `${rounding} of floats`,
+    (x, digits) => {
+      const unit = powers[Math.min(Math.abs(digits), powers.length - 1)];
+      const size = digits < 0 ? Math.abs(x) / unit : Math.abs(x) * unit;
+      if (!Number.isFinite(size)) return x;
+      const below = Math.floor(size);
+      const whole =
+        Math.sign(x) * (below + Number(GOES_UP[rounding](2 * (size - below) - 1, below % 2 === 1)));
+      return digits >= 0 ? whole / unit : whole && whole * unit;
+    },
+    (_, { inputs: [x, digits], sharing }) => {
+      const unit = `DOUBLE('1e' || ${within(`abs(${digits})`, powers.length - 1)})`;
+      const whole = (size: string): string =>
+        ({ round: nearestWhole(size), round_even: `rint(${size})`, trunc: floorOf(size) })[rounding];
+      const sized = sharing(
+        `IF(${digits} < 0, abs(${x}) / ${unit}, abs(${x}) * ${unit})`,
+        (size) =>
+          `CASE WHEN ${size} >= ${INFINITY} THEN ${x} WHEN ${digits} >= 0 OR ${whole(size)} = 0 THEN signum(${x}) * ${whole(size)} / ${unit} ELSE signum(${x}) * ${whole(size)} * ${unit} END`,
+      );
+      return ifNoneNull({ inputs: [digits] }, sized);
+    },
+  );
 }
 
 const FLOAT_ROUNDINGS = {
@@ -201,6 +225,16 @@ const ROUND_EXACT = defineByRow(
         ((size / unit + BigInt(goesUp)) * (value < 0n ? -unit : unit)) / powerOfTen(scale - scaleOf(type));
       return isWithin({ least: rounded, greatest: rounded }, bounds) ? rounded : Fault.OVERFLOW;
     };
+  },
+  ({ type, inputs: [, digits], detail }, spark) => {
+    const known = knownValue(digits);
+    if (
+      detail.rounding !== "round_even" ||
+      typeof known !== "number" ||
+      Math.abs(known) > MAX_DECIMAL_PRECISION
+    )
+      return undefined;
+    return fitted(`bround(${spark.inputs[0]} + 0BD, ${known})`, type, spark);
   },
 );
 
@@ -257,6 +291,7 @@ export const FLOAT_FUNCTIONS: readonly ScalarFunction[] = [
     "even",
     "The next even number away from zero, as a float64.",
     (x) => Math.sign(x) * 2 * Math.ceil(Math.ceil(Math.abs(x)) / 2),
+    `signum($0) * -2 * ${floorOf(`(${floorOf("(-abs($0))")} / 2)`)}`,
   ),
   { names: ["sign"], arity: [1, 1], doc: "-1, 0 or 1; 0 for NaN.", bind: sign },
   {
@@ -274,7 +309,7 @@ export const FLOAT_FUNCTIONS: readonly ScalarFunction[] = [
     bind: (what, [a, b], setting) =>
       bindCall("sub", [a, bindCall("mul", [b, floorOfQuotient(what, [a, b], setting)])]),
   },
-  unary("cbrt", "The cube root.", Math.cbrt),
+  unary("cbrt", "The cube root.", Math.cbrt, "cbrt($0)"),
   unary("gamma", "The gamma function, which for a whole number is the factorial of the one before.", gamma),
   unary("lgamma", "The natural logarithm of the size of `gamma`.", logGamma),
   {
@@ -283,27 +318,32 @@ export const FLOAT_FUNCTIONS: readonly ScalarFunction[] = [
     doc: "The float64 that is nearest to π.",
     bind: () => constantOf(FLOAT64, Math.PI),
   },
-  unary("degrees", "Radians as degrees.", (x) => x * (180 / Math.PI)),
-  unary("radians", "Degrees as radians.", (x) => x * (Math.PI / 180)),
-  unary("sin", "The sine of an angle in radians.", Math.sin),
-  unary("cos", "The cosine.", Math.cos),
-  unary("tan", "The tangent.", Math.tan),
-  unary("cot", "The cotangent.", (x) => 1 / Math.tan(x)),
-  unary("asin", "The inverse of `sin`.", Math.asin),
-  unary("acos", "The inverse of `cos`.", Math.acos),
-  unary("atan", "The inverse of `tan`.", Math.atan),
+  unary("degrees", "Radians as degrees.", (x) => x * (180 / Math.PI), "$0 * (180 / pi())"),
+  unary("radians", "Degrees as radians.", (x) => x * (Math.PI / 180), "$0 * (pi() / 180)"),
+  unary("sin", "The sine of an angle in radians.", Math.sin, "sin($0)"),
+  unary("cos", "The cosine.", Math.cos, "cos($0)"),
+  unary("tan", "The tangent.", Math.tan, "tan($0)"),
+  unary("cot", "The cotangent.", (x) => 1 / Math.tan(x), "pow(tan($0), -1)"),
+  unary("asin", "The inverse of `sin`.", Math.asin, "asin($0)"),
+  unary("acos", "The inverse of `cos`.", Math.acos, "acos($0)"),
+  unary("atan", "The inverse of `tan`.", Math.atan, "atan($0)"),
   {
     names: ["atan2"],
     arity: [2, 2],
     doc: "`atan2(y, x)` is the angle of that point, from -π to π.",
-    bind: ofFloats("atan2", Math.atan2),
+    // Spark's own takes -0 for 0.
+    bind: ofFloats(
+      "atan2",
+      Math.atan2,
+      "IF($0 = 0, signum(pow($0, -1)) * atan2(0, IF($1 = 0, pow($1, -1), $1)), atan2($0, $1))",
+    ),
   },
-  unary("sinh", "The hyperbolic sine.", Math.sinh),
-  unary("cosh", "The hyperbolic cosine.", Math.cosh),
-  unary("tanh", "The hyperbolic tangent.", Math.tanh),
+  unary("sinh", "The hyperbolic sine.", Math.sinh, "sinh($0)"),
+  unary("cosh", "The hyperbolic cosine.", Math.cosh, "cosh($0)"),
+  unary("tanh", "The hyperbolic tangent.", Math.tanh, "tanh($0)"),
   unary("asinh", "The inverse of `sinh`.", Math.asinh),
   unary("acosh", "The inverse of `cosh`.", Math.acosh),
-  unary("atanh", "The inverse of `tanh`.", Math.atanh),
+  unary("atanh", "The inverse of `tanh`.", Math.atanh, "atanh($0)"),
   { names: ["isnan"], arity: [1, 1], doc: "Whether it is NaN.", bind: isNotANumber },
   {
     names: ["isinf"],

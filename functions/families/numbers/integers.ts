@@ -20,6 +20,7 @@ import type { Expression } from "../../expression.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asCount, signature } from "../../signature.ts";
+import { ifNoneNull, within } from "../../spark-spelling.ts";
 import { unify } from "../../types/coercion.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import {
@@ -54,6 +55,10 @@ function checked(value: bigint, type: DataType): RowResult {
 /** Any data is the bounds of the result. */
 const COMBINE_BITS = defineOperation<number>({
   name: "combineBits",
+  spark: ({ type, detail }, { inputs: [a, b] }) =>
+    formOf(type) === I128
+      ? undefined
+      : `${a} ${detail === BIT_AND ? "&" : detail === BIT_OR ? "|" : "^"} ${b}`,
   run({ machine, kernels, state, to, inputs: [a, b], detail, data, rows }) {
     kernelsOf(machine).combineBits(detail, to.values, a.values, b.values, rows * to.width);
     if (data !== 0) kernels.checkBounds(state, to.values, to.width, data, rows);
@@ -99,6 +104,16 @@ interface Combination {
 
 const COMBINE_WORDS = defineOperation<Combination>({
   name: "combineWords",
+  spark: ({ detail: { operator, bits } }, { inputs, fail }) => {
+    const [a, b] = inputs.map((input) => `BIGINT(${input})`);
+    const shifted = `shiftleft(${a}, ${within(b, 63)})`;
+    const spelt = {
+      [COUNT_BITS]: `bit_count(${a} & ${b})`,
+      [SHIFT_RIGHT]: `IF(${b} BETWEEN 0 AND ${bits - 1}, shiftright(${a}, INT(${b})), 0)`,
+      [SHIFT_LEFT]: `CASE WHEN ${b} < 0 THEN ${fail("INVALID_INPUT")} WHEN ${a} <> 0 AND (${b} > 63 OR shiftright(${shifted}, INT(${b})) <> ${a}) THEN ${fail("OVERFLOW")} ELSE ${shifted} END`,
+    }[operator];
+    return spelt && ifNoneNull({ inputs }, spelt);
+  },
   run: ({ machine, state, to, inputs: [a, b], detail: { operator, bits }, rows }) =>
     kernelsOf(machine).combineWords(state, operator, to.values, a.values, b.values, bits, rows),
 });

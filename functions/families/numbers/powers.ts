@@ -8,6 +8,7 @@ import type { Invocation } from "../../operation.ts";
 import { defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asFloat, signature } from "../../signature.ts";
+import { INFINITY } from "../../spark-spelling.ts";
 import { FLOAT64 } from "../../types/exact-types.ts";
 
 /** The table is worked out in integers, with so many bits after the point. */
@@ -57,9 +58,11 @@ function tabled(
   name: string,
   kernel: (invocation: Invocation<undefined>, x: number, y: number) => unknown,
   compute: (x: number, y: number) => number,
+  spark: string,
 ): (what: string, inputs: readonly Expression[]) => Expression {
   const operation = defineOperation({
     name,
+    spark,
     run(invocation) {
       const { machine, to, inputs, rows } = invocation;
       const { view } = machine;
@@ -86,6 +89,8 @@ function logarithm(name: string, compute: (x: number) => number, base?: number):
     name,
     ({ machine, to, data, rows }, x) => kernelsOf(machine).logarithms(to.values, x, data, factor, rest, rows),
     compute,
+    // Spark has null where there is no logarithm, and misses some whole ones.
+    `CASE WHEN $0 = 0 THEN -${INFINITY} WHEN $0 < 0 THEN DOUBLE('NaN') ${base === 2 ? "WHEN pow(2, rint(log2($0))) = $0 THEN rint(log2($0))" : ""} ELSE ${name}($0) END`,
   );
 }
 
@@ -100,6 +105,7 @@ const exp = tabled(
   "exp",
   ({ machine, to, data, rows }, x) => kernelsOf(machine).powers(to.values, 0, x, data, rows),
   Math.exp,
+  "exp($0)",
 );
 
 const anyPower = tabled(
@@ -107,6 +113,7 @@ const anyPower = tabled(
   ({ machine, to, data, rows }, x, y) => kernelsOf(machine).powers(to.values, x, y, data, rows),
   // JavaScript has NaN where C has 1.
   (x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
+  `pow($0, IF($0 = 1 AND isnan($1) OR abs($0) = 1 AND abs($1) = ${INFINITY}, 0, $1))`,
 );
 
 const power: Binder = (what, inputs) => {
@@ -118,6 +125,7 @@ const power: Binder = (what, inputs) => {
 
 const SQUARE_ROOT = defineOperation({
   name: "squareRoot",
+  spark: "sqrt($0)",
   run: ({ machine, to, inputs: [from], rows }) =>
     kernelsOf(machine).squareRoots(to.values, from.values, rows),
 });

@@ -11,8 +11,10 @@ import {
 } from "../../../kernels/layout/vectors.ts";
 import { readText } from "../../by-row.ts";
 import { defineOperation, type Invocation, type Operation } from "../../operation.ts";
+import type { Spelling } from "../../spark-spelling.ts";
 import { dfaOf } from "./dfa.ts";
 import { programBytes, programOf } from "./program.ts";
+import { extractAllInSpark, extractInSpark, matchesInSpark, replaceInSpark, splitInSpark } from "./spark.ts";
 import { BadPattern, type Dialect, MOST_PARTS, parsePattern, TEXT_END, TEXT_START } from "./syntax.ts";
 
 /** How a call reads its pattern, and what it does with it. */
@@ -126,9 +128,10 @@ function runByRow(given: Invocation<Search>, run: Run): void {
 }
 
 /** Its inputs are a text, a pattern and perhaps more. If the pattern is a constant, its data is that, compiled. */
-function defineSearch(name: string, run: Run): Operation<Search> {
+function defineSearch(name: string, spark: Spelling<Search> | undefined, run: Run): Operation<Search> {
   return defineOperation<Search>({
     name,
+    spark,
     usesHeap: true,
     run(invocation) {
       const { machine, state, data, rows } = invocation;
@@ -141,43 +144,53 @@ function defineSearch(name: string, run: Run): Operation<Search> {
   });
 }
 
-export const MATCHES = defineSearch("regexp_matches", (kernels, { to, inputs: [text] }, row, end) =>
-  kernels.testRows(to.values, text.values, text.validity, row, end),
+export const MATCHES = defineSearch(
+  "regexp_matches",
+  matchesInSpark,
+  (kernels, { to, inputs: [text] }, row, end) =>
+    kernels.testRows(to.values, text.values, text.validity, row, end),
 );
 
 /** It gives the last group that it keeps. */
-export const EXTRACT = defineSearch("regexp_extract", (kernels, { to, inputs: [text], detail }, row, end) =>
-  kernels.extractGroup(
-    to.values,
-    text.values,
-    text.validity,
-    detail.groups - 1,
-    detail.letters.includes("k"),
-    row,
-    end,
-  ),
+export const EXTRACT = defineSearch(
+  "regexp_extract",
+  extractInSpark,
+  (kernels, { to, inputs: [text], detail }, row, end) =>
+    kernels.extractGroup(
+      to.values,
+      text.values,
+      text.validity,
+      detail.groups - 1,
+      detail.letters.includes("k"),
+      row,
+      end,
+    ),
 );
 
 export const EXTRACT_STRUCT = defineSearch(
   "regexp_extract_struct",
+  undefined,
   (kernels, { state, to, inputs: [text] }, row, end) =>
     kernels.extractStruct(state, to.values, text.values, text.validity, row, end),
 );
 
 export const EXTRACT_ALL = defineSearch(
   "regexp_extract_all",
+  extractAllInSpark,
   (kernels, { state, to, inputs: [text, , group] }, row, end) =>
     kernels.extractAll(state, to.values, text.values, text.validity, group?.values ?? 0, row, end),
 );
 
 export const SPLIT = defineSearch(
   "regexp_split_to_array",
+  splitInSpark,
   (kernels, { state, to, inputs: [text] }, row, end) =>
     kernels.splitRows(state, to.values, text.values, text.validity, row, end),
 );
 
 export const REPLACE = defineSearch(
   "regexp_replace",
+  replaceInSpark,
   (kernels, { state, to, inputs: [text, , replacement], detail }, row, end) =>
     kernels.replaceRows(
       state,

@@ -23,6 +23,11 @@ function limited(name: string, type: DataType, prepare: () => Measure): Binder {
       const measure = prepare();
       return (a, b, least) => (a.length * b.length > MOST_PAIRS ? TOO_LONG : measure(a, b, least));
     },
+    ({ detail }, { inputs, fail }) => {
+      if (name !== "levenshtein") return undefined;
+      const [a, b] = inputs.map((text) => `decode(BINARY(${text}), 'ISO-8859-1')`);
+      return `IF(BIGINT(length(${a})) * length(${b}) > ${MOST_PAIRS}, ${fail("INVALID_QUERY", detail)}, levenshtein(${a}, ${b}))`;
+    },
   );
   const detail = `${name}() takes strings whose lengths in bytes multiply to at most ${MOST_PAIRS}. Use left() first.`;
   return signature(operation, [asText, asText, asFloat], type, { detail, mayFail: true });

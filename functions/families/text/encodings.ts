@@ -13,6 +13,7 @@ import type { Expression } from "../../expression.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { asCount, signature } from "../../signature.ts";
+import { fitsPattern, ifNoneNull } from "../../spark-spelling.ts";
 import { literalOf } from "../../types/constants.ts";
 import { INT64, isExactNumber, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
 import { formOf } from "../../types/form.ts";
@@ -34,6 +35,7 @@ function digitsOf(...alphabets: string[]): Uint8Array {
 /** The detail is whether it is in lower case. */
 const TO_HEX = defineOperation<boolean>({
   name: "toHex",
+  spark: ({ detail }, { inputs: [bytes] }) => (detail ? `lower(hex(${bytes}))` : `hex(${bytes})`),
   run: ({ machine, state, to, inputs: [bytes], detail, rows }) =>
     kernelsOf(machine).hexOfBytes(state, to.values, bytes.values, detail, rows),
 });
@@ -47,6 +49,7 @@ const TO_BITS = defineByRow("toBits", [readBytes], () => (bytes) => {
 
 const TO_BASE64 = defineOperation({
   name: "toBase64",
+  spark: "replace(base64($0), STRING(X'0d0a'))",
   run: ({ machine, state, to, inputs: [bytes], data, rows }) =>
     kernelsOf(machine).base64OfBytes(state, to.values, bytes.values, data, rows),
 });
@@ -54,6 +57,15 @@ const TO_BASE64 = defineOperation({
 /** The detail is the bits of a digit. */
 const FROM_DIGITS = defineOperation<number>({
   name: "fromDigits",
+  spark: ({ detail }, spark) => {
+    if (detail === 1) return undefined;
+    const [text] = spark.inputs;
+    const isValid =
+      detail === 4
+        ? fitsPattern(text, "[0-9a-fA-F]*", spark)
+        : `length(${text}) % 4 = 0 AND ${fitsPattern(text, "[0-9a-zA-Z+/]*={0,2}", spark)}`;
+    return `IF(NOT (${isValid}), ${spark.fail("INVALID_INPUT")}, ${detail === 4 ? "unhex" : "unbase64"}(${text}))`;
+  },
   run: ({ machine, state, to, inputs: [text], data, detail, rows }) =>
     kernelsOf(machine).bytesOfDigits(state, to.values, text.values, data, detail, rows),
 });
@@ -66,6 +78,15 @@ function decoding(...alphabets: string[]): Binder {
 /** The detail is whether a negative number stands for its bits. */
 const WORD_DIGITS = defineOperation<boolean>({
   name: "wordDigits",
+  spark: ({ detail }, spark) => {
+    const [word, radix, length] = spark.inputs;
+    const isBad = `${radix} NOT BETWEEN 2 AND 36 OR ${length} NOT BETWEEN 0 AND 64${detail ? "" : ` OR ${word} < 0`}`;
+    const digits = spark.sharing(
+      `conv(hex(BIGINT(${word})), 16, INT(${radix}))`,
+      (text) => `lpad(${text}, greatest(length(${text}), INT(${length})), '0')`,
+    );
+    return ifNoneNull(spark, `IF(${isBad}, ${spark.fail("INVALID_INPUT")}, ${digits})`);
+  },
   run: ({ machine, state, to, inputs: [word, radix, length], detail, rows }) =>
     kernelsOf(machine).digitsOfWords(
       state,
@@ -106,6 +127,7 @@ const toBase: Binder = (what, [number, radix, length = literalOf(0)]) => {
 
 const ESCAPE_URL = defineOperation({
   name: "escapeUrl",
+  spark: "replace(replace(replace(url_encode($0), '+', '%20'), '*', '%2A'), '%7E', '~')",
   run: ({ machine, state, to, inputs: [text], data, rows }) =>
     kernelsOf(machine).escapeForUrls(state, to.values, text.values, data, rows),
 });
@@ -144,6 +166,8 @@ const decode: Binder = (what, [bytes, given = literalOf("strict")]) => {
 /** The detail and the data are in kernels/families/text/layout.ts. */
 const DIGEST = defineOperation<number>({
   name: "digest",
+  spark: ({ detail }, { inputs: [bytes] }) =>
+    `unhex(${detail === SHA256 ? `sha2(${bytes}, 256)` : `${detail === MD5 ? "md5" : "sha1"}(${bytes})`})`,
   run: ({ machine, state, to, inputs: [bytes], detail, data, rows }) =>
     kernelsOf(machine).digestSpans(state, to.values, bytes.values, detail, data, rows),
 });

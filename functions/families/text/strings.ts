@@ -14,6 +14,8 @@ import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { asCount, signature } from "../../signature.ts";
+import type { Speller, Spelling } from "../../spark-spelling.ts";
+import { ifNoneNull, itemAt, within } from "../../spark-spelling.ts";
 import { literalOf } from "../../types/constants.ts";
 import { INT64, STRING } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
@@ -37,6 +39,11 @@ function validRows({ kernels, inputs, spare, rows }: Invocation<unknown>): numbe
 /** The detail is whether it is the right one. */
 const END = defineOperation<boolean>({
   name: "endOfText",
+  spark: ({ detail }, { inputs: [text, count] }) =>
+    ifNoneNull(
+      { inputs: [count] },
+      `${detail ? "right" : "left"}(${text}, ${within(`IF(${count} < 0, length(${text}) + ${count}, ${count})`, `length(${text})`)})`,
+    ),
   run: ({ machine, to, inputs: [text, count], detail, rows }) =>
     kernelsOf(machine).endsOfTexts(to.values, text.values, count.values, detail, rows),
 });
@@ -47,6 +54,13 @@ export const right = signature(END, [asText, asCount], STRING, { detail: true })
 /** The detail is whether it counts bytes. */
 const SLICE = defineOperation<boolean>({
   name: "sliceOfText",
+  spark: (_, spark) => {
+    const [text, first, last] = spark.inputs;
+    const length = `length(${text})`;
+    const from = within(`IF(${first} < 0, ${length} + ${first}, ${first} - 1)`, length);
+    const until = within(`IF(${last} < 0, ${length} + ${last} + 1, ${last})`, length);
+    return ifNoneNull(spark, `substring(${text}, ${from} + 1, greatest(${until} - ${from}, 0))`);
+  },
   run: ({ machine, to, inputs: [text, first, last], detail, rows }) =>
     kernelsOf(machine).sliceTexts(to.values, text.values, first.values, last.values, detail, rows),
 });
@@ -61,18 +75,31 @@ export function slice(what: string, text: Expression, first: Expression, last: E
 
 const POSITION = defineOperation({
   name: "positionInText",
+  spark: "instr($0, $1)",
   run: ({ machine, to, inputs: [text, part], rows }) =>
     kernelsOf(machine).positionsInTexts(to.values, text.values, part.values, rows),
 });
 
+/** Spark splits at a regular expression. */
+function splitInSpark({ inputs: [text, separator], text: of }: Speller): string {
+  const quoted = `regexp_replace(${separator}, ${of("\\p{Punct}")}, ${of("\\\\$0")})`;
+  return `CASE WHEN ${text} IS NULL THEN NULL WHEN ${text} = '' OR ${separator} IS NULL THEN array(${text}) WHEN ${separator} = '' THEN regexp_extract_all(${text}, '(?s).', 0) ELSE split(${text}, ${quoted}) END`;
+}
+
 const FIELD = defineOperation({
   name: "fieldOfText",
+  spark: (_, spark) =>
+    ifNoneNull(
+      spark,
+      spark.sharing(splitInSpark(spark), (parts) => `coalesce(${itemAt(parts, spark.inputs[2])}, '')`),
+    ),
   run: ({ machine, to, inputs: [text, separator, place], rows }) =>
     kernelsOf(machine).fieldsOfTexts(to.values, text.values, separator.values, place.values, rows),
 });
 
 const SPLIT = defineOperation({
   name: "splitText",
+  spark: (_, spark) => splitInSpark(spark),
   nulls: "decides",
   run({ machine, kernels, state, to, inputs: [text, separator], rows }) {
     kernelsOf(machine).splitTexts(state, to.values, text.values, separator.values, separator.validity, rows);
@@ -84,6 +111,14 @@ const SPLIT = defineOperation({
 /** The detail is in kernels/families/text/layout.ts. */
 export const PAD = defineOperation<number>({
   name: "padText",
+  spark: ({ detail }, spark) => {
+    if (detail !== PAD_START && detail !== PAD_END) return undefined;
+    const [text, width, fill] = spark.inputs;
+    return ifNoneNull(
+      spark,
+      `IF(${fill} = '' AND length(${text}) < ${width}, ${spark.fail("INVALID_INPUT")}, ${detail === PAD_END ? "rpad" : "lpad"}(${text}, ${within(width)}, ${fill}))`,
+    );
+  },
   run(invocation) {
     const { machine, state, to, inputs, detail, rows } = invocation;
     const [text, width, fill] = inputs.map(({ values }) => values);
@@ -102,6 +137,7 @@ function padding(detail: number): Binder {
 
 const REPEAT = defineOperation({
   name: "repeatText",
+  spark: ifNoneNull({ inputs: ["$1"] }, `repeat(STRING($0), ${within("$1")})`),
   run(invocation) {
     const { machine, state, to, inputs, rows } = invocation;
     const [text, count] = inputs.map(({ values }) => values);
@@ -123,6 +159,7 @@ const repeat: Binder = (what, inputs) => {
 /** Puts the separator before each string, and then takes the first off. */
 const JOIN = defineOperation({
   name: "joinTexts",
+  spark: (_, { inputs }) => `concat_ws(${inputs})`,
   nulls: "decides",
   run({ machine, kernels, state, to, inputs: [separator, ...texts], rows }) {
     const forEachPart = (kernel: typeof kernels.extendSpans): void => {
@@ -160,9 +197,14 @@ const overlay: Binder = (what, [givenText, givenPart, givenStart, givenCount]) =
   ]);
 };
 
+/** Spark drops a character that is to become U+0000. */
+const translateInSpark: Spelling<undefined> = ({ inputs: [, , to] }, { inputs }) =>
+  constantText(to)?.includes("\0") === false ? `translate(${inputs})` : undefined;
+
 /** Its data is what each byte becomes. */
 const TRANSLATE_BYTES = defineOperation({
   name: "translateBytes",
+  spark: translateInSpark,
   run: ({ machine, state, to, inputs: [text], data, rows }) =>
     kernelsOf(machine).translateBytes(state, to.values, text.values, data, rows),
 });
@@ -177,15 +219,20 @@ function translation(from: string, to: string): Map<string, string> {
   return table;
 }
 
-const TRANSLATE = defineByRow("translate", [readText, readText, readText], () => {
-  let last = { from: "", to: "", table: translation("", "") };
-  return (text, from, to) => {
-    if (from !== last.from || to !== last.to) last = { from, to, table: translation(from, to) };
-    return inPieces(text, (piece) =>
-      Array.from(piece, (character) => last.table.get(character) ?? character).join(""),
-    );
-  };
-});
+const TRANSLATE = defineByRow(
+  "translate",
+  [readText, readText, readText],
+  () => {
+    let last = { from: "", to: "", table: translation("", "") };
+    return (text, from, to) => {
+      if (from !== last.from || to !== last.to) last = { from, to, table: translation(from, to) };
+      return inPieces(text, (piece) =>
+        Array.from(piece, (character) => last.table.get(character) ?? character).join(""),
+      );
+    };
+  },
+  translateInSpark,
+);
 
 /** So that a long text is never an array of all its code points, or of all the matches in it. */
 export function inPieces(text: string, change: (piece: string) => string): string {

@@ -17,12 +17,15 @@ import { inPieces, left, right } from "./strings.ts";
 /** The detail is the result for an empty string. */
 const FIRST_CODE_POINT = defineOperation<number>({
   name: "firstCodePoint",
+  spark: ({ detail }, { inputs: [text] }) => `IF(${text} = '', ${detail}, ascii(${text}))`,
   run: ({ machine, to, inputs: [text], detail, rows }) =>
     kernelsOf(machine).firstCodePoints(to.values, text.values, detail, rows),
 });
 
 const CHARACTER = defineOperation({
   name: "character",
+  spark: (_, { inputs: [code], fail }) =>
+    `IF(${code} NOT BETWEEN 0 AND ${0x10ffff} OR ${code} BETWEEN ${0xd800} AND ${0xdfff}, ${fail("INVALID_INPUT")}, decode(unhex('0000FEFF' || lpad(hex(${code}), 8, '0')), 'UTF-32'))`,
   run: ({ machine, state, to, inputs: [code], rows }) =>
     kernelsOf(machine).charactersOf(state, to.values, code.values, rows),
 });

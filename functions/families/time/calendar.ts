@@ -4,16 +4,17 @@ import { instantType } from "../../../columns/precise-date.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/time-kernels.ts";
+import { PERIOD_MONTH } from "../../../kernels/layout/calendar.ts";
 import { defineByRow, Fault, readText } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
-import { remainderOf } from "../../casts/times.ts";
+import { numberOfDayInSpark, remainderOf } from "../../casts/times.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
-import { foldConstants } from "../../fold.ts";
+import { foldConstants, knownValue } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { choose } from "../../row-numbers.ts";
 import { asText } from "../../scalar/inputs.ts";
-import { hasBoundaries, multipleOf, shifted } from "../../scalar/time.ts";
+import { hasBoundaries, monthsLaterInSpark, multipleOf, shifted } from "../../scalar/time.ts";
 import { asCount, asPointInTime, timeUnitOption } from "../../scalar/time-inputs.ts";
 import {
   DAY,
@@ -25,6 +26,7 @@ import {
   UNITS,
   unitNamed,
 } from "../../scalar/time-units.ts";
+import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../../spark-spelling.ts";
 import { constantOf, literalAsText } from "../../types/constants.ts";
 import { FLOAT64, INT64 } from "../../types/exact-types.ts";
 import { INTERVAL } from "../../types/interval-text.ts";
@@ -43,12 +45,24 @@ const JULIAN_DAY_OF_1970 = 2_440_588;
 
 const MAKE_DATE = defineOperation({
   name: "make_date",
+  spark: (_, spark) => {
+    const [year, month, day] = spark.inputs;
+    const first = monthsLaterInSpark("0", `((${year} - 1970) * 12 + ${month} - 1)`);
+    const length = `day(last_day(make_date(INT(${year} % 400), INT(${month}), 1)))`;
+    const malformed = spark.fail("INVALID_INPUT");
+    return ifNoneNull(
+      spark,
+      `CASE WHEN ${year} NOT BETWEEN -1e7 AND 1e7 THEN ${spark.fail("OVERFLOW")} WHEN ${month} NOT BETWEEN 1 AND 12 THEN ${malformed} WHEN ${day} NOT BETWEEN 1 AND ${length} THEN ${malformed} ELSE ${fitted(`${first} + ${day} - 1`, DATE, spark)} END`,
+    );
+  },
   run: ({ machine, state, to, inputs: [years, months, days], rows }) =>
     kernelsOf(machine).makeDates(state, to.values, years.values, months.values, days.values, rows),
 });
 
 const LAST_DAY = defineOperation({
   name: "last_day",
+  spark: (_, { inputs: [date], fail }) =>
+    `IF(last_day(${date}) < ${date}, ${fail("OVERFLOW")}, last_day(${date}))`,
   run: ({ machine, state, to, inputs: [dates], rows }) =>
     kernelsOf(machine).lastDays(state, to.values, dates.values, rows),
 });
@@ -56,6 +70,12 @@ const LAST_DAY = defineOperation({
 /** The detail is the latest time. */
 const MAKE_TIME = defineOperation<bigint>({
   name: "make_time",
+  spark: ({ detail }, spark) => {
+    const [hour, minute, micros] = spark.inputs;
+    const time = `(${hour} * 60BD + ${minute}) * 60000000 + ${micros}`;
+    const isOnClock = `${hour} >= 0 AND ${minute} BETWEEN 0 AND 59 AND ${micros} BETWEEN 0 AND 60999999 AND ${time} <= ${detail}`;
+    return ifNoneNull(spark, `IF(${isOnClock}, ${time}, ${spark.fail("INVALID_INPUT")})`);
+  },
   run: ({ machine, state, to, inputs: [hours, minutes, micros], detail, rows }) =>
     kernelsOf(machine).makeTimes(state, to.values, hours.values, minutes.values, micros.values, detail, rows),
 });
@@ -63,6 +83,24 @@ const MAKE_TIME = defineOperation<bigint>({
 /** The detail is the ticks of a day. */
 const BUCKET = defineOperation<bigint>({
   name: "time_bucket",
+  spark: (call, spark) => {
+    const [months, length] = call.inputs.slice(1, 3).map((input) => Number(knownValue(input)));
+    const [[ticks, , step, origin], perDay] = [ticksIn(call, spark), call.detail];
+    if (months === 0 && length > 0)
+      return fitted(
+        `${ticks} - pmod(pmod(${ticks}, ${step}) - pmod(${origin}, ${step}), ${step})`,
+        call.type,
+        spark,
+      );
+    if (!(length === 0 && months > 0 && months < 1e8)) return undefined;
+    const [own, first] = [ticks, origin].map(
+      (moment) => `(${numberOfDayInSpark(spark.ofTicks(wholeSteps(moment, perDay), DATE), PERIOD_MONTH)})`,
+    );
+    const day = spark.sharing(`${own} - pmod(${own} - ${first}, ${months}) - ${12 * 1970}`, (month) =>
+      monthsLaterInSpark("0", month),
+    );
+    return fitted(`${day} * ${perDay}L`, call.type, spark);
+  },
   run: ({ machine, state, to, inputs: [from, months, lengths, origins], detail, rows }) =>
     kernelsOf(machine).bucketMoments(
       state,

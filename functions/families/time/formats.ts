@@ -1,3 +1,7 @@
+import * as calendar from "../../../kernels/layout/calendar.ts";
+import { dateInSpark, numberOfDayInSpark } from "../../casts/times.ts";
+import { DAY } from "../../scalar/time-units.ts";
+import { ifNoneNull, ticksIn } from "../../spark-spelling.ts";
 // strftime and strptime. A format is compiled as kernels/families/time/layout.ts says.
 
 import { instantType } from "../../../columns/precise-date.ts";
@@ -85,31 +89,82 @@ function fieldsIn(pieces: readonly Piece[]): number {
   return pieces.reduce((bits, piece) => (typeof piece === "string" ? bits : bits | (1 << piece.field)), 0);
 }
 
-const PRINT = defineOperation<{ readonly perSecond: bigint; readonly length: number; readonly room: number }>(
-  {
-    name: "strftime",
-    run: ({
-      machine,
-      state,
-      to,
-      inputs: [from, offsets = from],
-      detail: { perSecond, length, room },
-      data,
-      rows,
-    }) =>
-      kernelsOf(machine).printMoments(
-        state,
-        to.values,
-        from.values,
-        offsets.values,
-        perSecond,
-        data,
-        length,
-        room,
-        rows,
-      ),
+/** As kernels/families/time/print.ts writes it. `nanos` are those since midnight. */
+function fieldInSpark(
+  { field, digits }: Exclude<Piece, string>,
+  date: string,
+  nanos: string,
+  offset: string,
+): string {
+  const seconds = `${nanos} DIV ${SECOND}`;
+  if (field === layout.FRACTION) return `left(lpad(STRING(${nanos} % ${SECOND}), 9, '0'), ${digits})`;
+  if (field === layout.HALF_OF_DAY) return `IF(${seconds} < ${12 * 3600}, 'AM', 'PM')`;
+  if (field === layout.OFFSET)
+    return `regexp_replace(printf('%s%02d:%02d:%02d', IF(${offset} < 0, '-', '+'), abs(${offset}) DIV 3600, abs(${offset}) DIV 60 % 60, abs(${offset}) % 60), '(:00)+(?!.)', '')`;
+  if (field >= layout.MONTH_NAME) {
+    const names = NAMES.split(" ").map((name) => `'${name.slice(0, digits || undefined)}'`);
+    return `elt(${field === layout.DAY_NAME ? `${layout.FIRST_DAY_NAME} + dayofweek` : "month"}(${date}), ${names})`;
+  }
+  const ofDay = (part: number): string => numberOfDayInSpark(date, part);
+  const number =
+    {
+      [layout.YEAR]: ofDay(calendar.PERIOD_YEAR),
+      [layout.SHORT_YEAR]: `abs(year(${date})) % 100`,
+      [layout.MONTH]: ofDay(calendar.MONTH_OF_YEAR),
+      [layout.DAY]: ofDay(calendar.DAY_OF_MONTH),
+      [layout.HOUR]: `${seconds} DIV 3600`,
+      [layout.HOUR_OF_TWELVE]: `(${seconds} DIV 3600 + 11) % 12 + 1`,
+      [layout.MINUTE]: `${seconds} DIV 60 % 60`,
+      [layout.SECOND]: `${seconds} % 60`,
+      [layout.YEAR_DAY]: ofDay(calendar.DAY_OF_YEAR),
+      [layout.WEEKDAY]: ofDay(calendar.DAY_OF_WEEK),
+      [layout.ISO_WEEKDAY]: ofDay(calendar.ISO_DAY_OF_WEEK),
+      [layout.SUNDAY_WEEK]: `(dayofyear(${date}) + 7 - dayofweek(${date})) DIV 7`,
+      [layout.MONDAY_WEEK]: `(dayofyear(${date}) + 6 - weekday(${date})) DIV 7`,
+      [layout.ISO_WEEK]: ofDay(calendar.ISO_WEEK_OF_YEAR),
+    }[field] ?? ofDay(calendar.PERIOD_ISO_YEAR);
+  return `printf(IF(${number} < 0, '%d', '%${digits > 0 ? `0${digits}` : ""}d'), ${number})`;
+}
+
+const PRINT = defineOperation<{
+  readonly perSecond: bigint;
+  readonly length: number;
+  readonly room: number;
+  readonly pieces: readonly Piece[];
+}>({
+  name: "strftime",
+  spark: (call, spark) => {
+    const { perSecond, pieces } = call.detail;
+    const [[ticks, offset], perDay] = [ticksIn(call, spark), perSecond * (DAY / SECOND)];
+    const nanos = `(pmod(${ticks}, ${perDay}) * ${SECOND / perSecond})`;
+    const text = spark.sharing(
+      dateInSpark(call, perDay, spark),
+      (date) =>
+        `concat(${pieces.map((piece) => (typeof piece === "string" ? spark.text(piece) : fieldInSpark(piece, date, nanos, offset)))})`,
+    );
+    return ifNoneNull(spark, text);
   },
-);
+  run: ({
+    machine,
+    state,
+    to,
+    inputs: [from, offsets = from],
+    detail: { perSecond, length, room },
+    data,
+    rows,
+  }) =>
+    kernelsOf(machine).printMoments(
+      state,
+      to.values,
+      from.values,
+      offsets.values,
+      perSecond,
+      data,
+      length,
+      room,
+      rows,
+    ),
+});
 
 const PARSE = defineOperation<{
   readonly perSecond: bigint;
@@ -141,7 +196,7 @@ export function printed(what: string, given: Expression, format: string): Expres
   );
   const offsets = fieldsIn(pieces) & (1 << layout.OFFSET) ? [ownOffsetOf(moment)] : [];
   return callOf(PRINT, STRING, [wallClockOf(moment), ...offsets], {
-    detail: { perSecond: SECOND / tickOf(moment.type), length: data.length, room },
+    detail: { perSecond: SECOND / tickOf(moment.type), length: data.length, room, pieces },
     data,
     template: `strftime($0, ${inTemplate(JSON.stringify(format))})`,
   });

@@ -16,6 +16,8 @@ const OFFSET = /(?:^|UTC|GMT)([+−-])(\d\d?)(?::?([0-5]\d))?(?::([0-5]\d))?$/i;
 
 /** Instants and offsets are in seconds. */
 export interface Zone {
+  /** Its name as the zone database spells it. Unset for a fixed offset. */
+  readonly id?: string;
   offsetAt(instant: number): number;
 }
 
@@ -37,6 +39,10 @@ class NamedZone implements Zone {
       timeZoneName: "longOffset",
       year: "numeric",
     });
+  }
+
+  get id(): string {
+    return this.#format.resolvedOptions().timeZone;
   }
 
   offsetAt(given: number): number {

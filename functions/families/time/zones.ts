@@ -15,7 +15,7 @@ import { callOf, defineOperation } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
 import { asTimestamp } from "../../scalar/time-inputs.ts";
-import { namedZoneOf, SECOND, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
+import { DAY, namedZoneOf, SECOND, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
 import { literalOf } from "../../types/constants.ts";
 import { INT64 } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
@@ -30,6 +30,22 @@ function offsetOf(zone: Zone, isWallClock: boolean, seconds: number, preferred: 
 /** Its inputs are seconds since 1970, and perhaps a preferred offset. */
 const OFFSET = defineOperation<{ readonly name: string; readonly isWallClock: boolean }>({
   name: "zoneOffset",
+  spark: ({ detail: { name, isWallClock } }, { inputs: [time, given], text, sharing }) => {
+    const zone = zoneNamed(name);
+    if (!zone?.id) return `${time} * 0 + ${zone?.offsetAt(0)}`;
+    const id = text(zone.id);
+    const at = (seconds: string): string =>
+      `(unix_seconds(from_utc_timestamp(timestamp_seconds(${seconds}), ${id})) - (${seconds}))`;
+    if (!isWallClock) return at(time);
+    // As `offsetOfWallClock` does. Spark's own takes the earlier of a time that clocks show twice.
+    const ifRight = (offset: string): string =>
+      `WHEN ${at(`${time} - ${offset}`)} = ${offset} THEN ${offset}`;
+    return sharing(
+      at(`${time} + ${DAY / SECOND}`),
+      (later) =>
+        `CASE ${given ? ifRight(given) : ""} ${ifRight(later)} ELSE ${at(`${time} - ${DAY / SECOND}`)} END`,
+    );
+  },
   run({ machine, to, inputs: [from, preferred], detail: { name, isWallClock }, rows }) {
     const zone = zoneNamed(name);
     if (!zone) return;
