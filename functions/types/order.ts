@@ -1,3 +1,6 @@
+import { storageOf, widthOf } from "../../columns/storage.ts";
+import { wholeSteps } from "../spark-spelling.ts";
+import { WIDE_BYTES } from "./exact-types.ts";
 // How two values of one type compare.
 
 import { nodesOf } from "../../columns/type-tree.ts";
@@ -56,23 +59,25 @@ export const ORDER_AGAINST_FLOAT = defineOperation({
     kernels.orderAgainstFloats(to.values, integer.values, integer.form, float.values, rows),
 });
 
-/** Text that orders as the value does, though it is not our bytes. Null for a null. */
+/** The bytes of kernels/vectors/order-keys.ts in hexadecimal, since a constant's key is made here. Null for a null. */
 function keyInSpark(value: string, type: DataType, spark: Speller): string {
-  const element = (part: string, own: DataType): string =>
-    `coalesce('1' || ${keyInSpark(part, own, spark)}, '2')`;
+  const element = (part: string, own: DataType): string => `coalesce('01' || ${keyInSpark(part, own, spark)}, '02')`;
   if (type.kind === "struct") {
     const parts = type.members.map((member) => element(memberOf(value, member.name), member.type));
     return ifNoneNull({ inputs: [value] }, `concat(${parts})`);
   }
   if (isNested(type)) {
     const items = type.kind === "map" ? `map_entries(${value})` : value;
-    return `array_join(transform(${items}, ${spark.lambda((item) => element(item, childrenOf(type)[0].type))}), '') || '0'`;
+    return `array_join(transform(${items}, ${spark.lambda((item) => element(item, childrenOf(type)[0].type))}), '') || '00'`;
   }
-  if (type.kind === "string" || type.kind === "binary") return `hex(${value}) || '!'`;
-  if (type.kind === "bool" || type.kind === "null") return `STRING(${value})`;
-  const number = spark.ticksOf(value, type);
-  const digits = `lpad(replace(STRING(${number}), '-'), 40, '0')`;
-  return `IF(${number} < 0, '-' || translate(${digits}, '0123456789', '9876543210'), ${digits})`;
+  if (type.kind === "string" || type.kind === "binary")
+    return `regexp_replace(hex(${value}), ${spark.text("\\G((?:..)*?)(0[01])")}, ${spark.text("$1\\01$2")}) || '00'`;
+  if (type.kind === "bool" || type.kind === "null") return `'0' || INT(${value})`;
+  const stored = `CAST(replace(STRING(${spark.ticksOf(value, type)}), '.') AS DECIMAL(38,0))`;
+  const bytes = widthOf(storageOf({ type }));
+  const word = (number: string, digits = 16): string => `lpad(conv(STRING(${number}), 10, 16), ${digits}, '0')`;
+  if (bytes === WIDE_BYTES) return `${word(`${wholeSteps(stored, 1n << 64n)} + ${1n << 63n}`)} || ${word(`pmod(${stored}, ${1n << 64n})`)}`;
+  return word(`${stored} + ${type.kind === "int" && !type.signed ? 0 : 1n << BigInt(8 * bytes - 1)}`, 2 * bytes);
 }
 
 /** Its data is the type tree of its input. */
@@ -81,7 +86,7 @@ const ORDER_KEY = defineOperation({
   spark: ({ inputs: [{ type }] }, spark) =>
     nodesOf({ name: "", type }).some((node) => node.type.kind === "float")
       ? undefined
-      : keyInSpark(spark.inputs[0], type, spark),
+      : `unhex(${keyInSpark(spark.inputs[0], type, spark)})`,
   run: ({ kernels, state, to, inputs: [from], data, rows }) =>
     kernels.orderKeysOfNested(state, to.values, from.values, data, rows),
 });

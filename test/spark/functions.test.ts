@@ -1,3 +1,9 @@
+import { partsOf } from "../../functions/expression.ts";
+import { functionsOf } from "../../functions/families.ts";
+import { sectionsOf } from "../../functions/names.ts";
+import { OPERATIONS } from "../../functions/operation.ts";
+import { spell } from "../../functions/spark-spelling.ts";
+import { call, column } from "../support/sql-calls.ts";
 import { afterAll, expect, test } from "vitest";
 import { bothEngines } from "../support/spark.ts";
 import { callRunner } from "../support/spark-calls.ts";
@@ -24,7 +30,7 @@ const CALLS = {
   comparisons: `x «= < >=» y; x «= >» 0; «i u» «= <» x; wide «= < >» fine; fine <= wide; s < p; d < t; ms = ns; u > i; f = 0.1; bytes < 'b'::blob;
     n IN (1, 2, NULL); x IN (0, 'nan'::double, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10); s IN ('', 'abc', '𝄞é😀b'); u IN (7, 18446744073709551615);
     m IN (0.5, -15.45); d IN ('2024-02-29', '1582-10-10'); b IN (true); f IN (0.1, 0); l «= <» [1, NULL, 1]; r «= >» {a: 1, b: 'x'};
-    words < ['b']; [m, -m] < [0.5, 1]; [y] = [-y]`,
+    words < ['b']; [m, -m] < [0.5, 1]; [y] = [-y]; [wide] < [-7::hugeint]; [fine] >= [-2.5]; (d, t, u, b) < (DATE '1970-01-01', TIMESTAMP '1970-01-01', 7::ubigint, true); [chr(k) || 'a'] <= [chr(1) || 'a']`,
   arithmetic: `«i u tiny m wide x» «+ - * // %» «n u»; fine «+ * %» m; x «/ // %» y; m / n; byte - tiny; -«i u tiny fine x f»; abs(«i tiny fine x»)`,
   rounding: `«floor ceil round»(«x f m fine»); round(«x m i u wide fine», «1 -1»); round(m, -40); round(x, 300)`,
   "casts of numbers": `«i u m fine x b»::«tinyint ubigint decimal(4,1) double float boolean»; x::«bigint decimal(18,3) utinyint»; f::«double integer decimal(5,1)»;
@@ -41,8 +47,81 @@ const CALLS = {
     «d t ns» + INTERVAL '«1 -14» «month day hour»'; t + to_months(n); d + to_years(k); t - to_days(n); clock + INTERVAL 90 MINUTE`,
   nested: `[n, k, NULL]; []; {a: s, "b.\`": l}; (n, s); r.«a b»; «l words»[«n i»]; pairs['a']; l::bigint[]; coalesce(l, [1, NULL]); coalesce(r, {a: 5, b: NULL});
     coalesce(pairs, map(['é'], [1])); CASE WHEN b THEN [{a: 1.5, b: DATE '2020-01-01', c: -0.5::float, d: true, e: 200::utinyint}] END`,
+  maths: `«sqrt exp ln log2 log10 cbrt sin cos tan cot asin acos atan sinh cosh tanh atanh even degrees radians signbit sign isnan»(x); «pow atan2»(x, y); pow(y, x);
+    ceil(log2(pow(2, k - 35))); «trunc round_even»(«x m i», «0 1 -1»); «round trunc»(x, n); «i tiny byte» «& |» «n byte»; xor(i, k); ~«i byte»; «i tiny» «<< >>» k; bit_count(«i tiny»)`,
+  "more text": `«left right»(s, «n i»); s[«n i»:«k i»]; bytes[n:k]; instr(s, p); split_part(s, p, n); string_split(s, p); concat_ws(p, s, n, words); «lpad rpad»(s, k, p);
+    repeat(«s bytes», n); translate(s, «p 'aXa'», «'😀y' 'z'»); «hex md5 sha1 sha256 url_encode ascii unicode»(s); «hex bin»(i); to_base64(repeat(s, 12)); to_base(i, n, k);
+    «unhex from_base64»(«written to_base64(s)»); chr(«i k 65279+k 128512+k 55290+k»); levenshtein(s, p); decode(unhex(hex(n)))`,
+  patterns: String.raw`regexp_matches(s, '«^a b$ \d\n (?m)^l2 (?i)É \bb \B[^😀\w] [[:upper:]]{2} ^.{4}$ \pL\s (a|X)b»'); s SIMILAR TO 'a.*'; s GLOB '[!a]*';
+    regexp_extract(s, '(a)|(X+)(.?)', «0 1 2»); regexp_extract_all(s, '(\w)X*', «0 1»); regexp_split_to_array(s, '[aX😀]');
+    regexp_replace(s, '«(X|é) (a*) (^|b)»', '$\11\\😀'); regexp_replace(s, '(X|é)', '[\1\0]', 'gi')`,
+  "more times": `strftime(«d t ns», '%Y %y %m %-d %j %H %I:%M:%S %p %g %f %n %w %u %U %W %V %G %a %A %b %B é%z'); make_date(«k i», n, n); make_time(n, k, m); last_day(«d t»); dayname(d);
+    time_bucket(INTERVAL '«5 7» «minute month»', t); epoch_ms(t); timezone('«America/New_York asia/kolkata +05:30»', «t z»)`,
+  lists: `list_transform(l, lambda a, at: a * at + n); list_transform(l, lambda a: list_transform(l, lambda c: k // (a - c + 1))); list_filter(l, lambda a: a > n);
+    list_reduce(l, lambda a, c, at: a + c * at, k); list_reduce(words, lambda a, c: a || c); l[«n i»:«k -1»]; l[n:k:«n -2»]; list_position(l, n); list_contains(«[y,0] [x]», -y);
+    list_sort(«l words [x,y,-y] [r,NULL,r]», '«ASC DESC»'); list_sort(l, 'ASC', 'NULLS FIRST'); list_select(l, [n, 1]); list_where(l, [b, true]); list_zip(l, words); l || [n];
+    «list_sum list_min list_max list_count list_distinct list_mode»(l); list_sum([x, y]); array_to_string(words, p); range(n); map_keys(pairs); map([s, p], [n, 1]); pairs[p]`,
 };
 
-test.each(Object.entries(CALLS))("%s", async (_, text) => {
-  expect(await runner.compare(callsIn(text), process.env.SPARK_ALL)).toEqual([]);
+const SAMPLES = {
+  s: { kind: "string" },
+  k: { kind: "int", bits: 64, signed: true },
+  t: { kind: "timestamp", unit: "us" },
+  l: { kind: "list", item: { kind: "int", bits: 32, signed: true } },
+  pairs: { kind: "map", key: { kind: "string" }, value: { kind: "int", bits: 32, signed: true } },
+  r: { kind: "struct", members: [{ name: "a", type: { kind: "int", bits: 32, signed: true } }] },
+  id: { kind: "uuid" },
+  "'day'": "day",
+  "'sum'": "sum",
+  "'UTC'": "UTC",
+};
+
+/** A call of a function on the first samples that it takes. A string is a column only where nothing else will do. */
+function sampleCall({ names, syntax, arity: [least, most] }) {
+  const tuples = (count) => (count === 0 ? [[]] : tuples(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name])));
+  const count = Math.min(Math.max(least, 1), most);
+  const name = names.at(syntax ? 1 : 0);
+  const takes = (tuple) => {
+    try {
+      const bound = call(name, ...tuple.map((own) => (SAMPLES[own].kind ? column(own, SAMPLES[own]) : SAMPLES[own])));
+      return !partsOf(bound).some(({ operation }) => operation === "parse");
+    } catch (error) {
+      if (error.code !== "INVALID_QUERY") throw error;
+    }
+  };
+  const tuple = name && count <= 3 && tuples(count).find(takes);
+  return tuple ? `"${name}"(${tuple})` : undefined;
+}
+
+const reached = new Set();
+const spellings = [...OPERATIONS.values()].filter(({ spark }) => spark).map((operation) => [operation, operation.spark]);
+for (const [operation, spelling] of spellings)
+  operation.spark = (...given) => {
+    const spelt = spell(spelling, ...given);
+    if (spelt !== undefined) reached.add(operation.name);
+    return spelt;
+  };
+afterAll(() => {
+  for (const [operation, spelling] of spellings) operation.spark = spelling;
+});
+
+const { SPARK_ALL } = process.env;
+
+test.each(Object.entries(CALLS).slice(0, SPARK_ALL ? Infinity : 1))("%s", async (_, text) => {
+  expect((await runner.compare(callsIn(text))).join("\n")).toBe("");
+});
+
+test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () => {
+  const functions = Object.values(sectionsOf(functionsOf)).slice(0, -2).flat().filter(({ names }) => names.length > 0);
+  const calls = functions.map(sampleCall).filter(Boolean);
+  const [running, refused] = [[], []];
+  for (const text of calls) ((await runner.refusalOf(text)) ? refused : running).push(text);
+  console.log(`Of ${functions.length} functions, ${running.length} ran. ${refused.length} were refused: ${refused.join(" ")}`, "NONE", functions.filter((f) => !sampleCall(f)).map((f) => f.names[0]).join(" "));
+  expect((await runner.compare(running)).join("\n")).toBe("");
+});
+
+test.runIf(SPARK_ALL)("the calls above reach every spelling", () => {
+  const names = spellings.map(([{ name }]) => name);
+  // One that gives nulls for faults has the spelling of the operation that it is made of.
+  expect(names.filter((name) => !reached.has(name) && !name.startsWith("try ")).join(" ")).toBe("");
 });

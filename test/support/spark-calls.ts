@@ -73,6 +73,23 @@ function textRows() {
   });
 }
 
+async function bytesOf(query, format) {
+  const chunks = [];
+  await query.write(new WritableStream({ write: (chunk) => void chunks.push(Buffer.from(chunk)) }), { format });
+  return Buffer.concat(chunks);
+}
+
+/** Text has every digit of a timestamp, and the sign of a zero. A query that fails has its code alone. */
+function linesOf(query) {
+  return bytesOf(query, "ndjson").then(
+    (bytes) => String(bytes).split("\n"),
+    (error) => [error.code, error.message],
+  );
+}
+
+/** The last digits of these differ between libraries. */
+const INEXACT = /\b(exp|ln|log\d*|pow|cbrt|a?(sin|cos|tan)h?|atan2|cot)"?\(/;
+
 const PLANNED = new Error("It was not refused.");
 
 /** Gets as far as a refusal would. */
@@ -95,10 +112,7 @@ export async function callRunner(engines) {
     const words = new Set(calls.join(" ").match(/\w+/g));
     const selected = ["place", ...casts.filter((_, place) => words.has(COLUMN_NAMES[place]))].join(", ");
     if (!tables.has(selected)) {
-      const chunks = [];
-      const sink = new WritableStream({ write: (chunk) => void chunks.push(Buffer.from(chunk)) });
-      await local.sql(`SELECT ${selected} FROM texts`).write(sink, { format: "arrow" });
-      tables.set(selected, Buffer.concat(chunks));
+      tables.set(selected, await bytesOf(local.sql(`SELECT ${selected} FROM texts`), "arrow"));
     }
     return tables.get(selected);
   }
@@ -120,9 +134,17 @@ export async function callRunner(engines) {
     return codes;
   }
 
-  /** Halves the calls until it is known which differ. */
-  async function differences(calls) {
-    const verdict = await verdictOn(engines, await queryOf(calls));
+  /** Halves the calls until it is known which differ. With a `code`, both engines must fail with that. */
+  async function differences(calls, code) {
+    const build = await queryOf(calls);
+    let verdict = "same";
+    if (!code && calls.every((call) => INEXACT.test(call))) verdict = await verdictOn(engines, build);
+    else {
+      const [ours, theirs] = await Promise.all([local, engines.spark].map((engine) => linesOf(build(engine))));
+      const at = ours.findIndex((line, row) => line !== theirs[row] && (!code || row === 0));
+      if (at >= 0 || (code ? ours[0] !== code : ours.length < ROWS))
+        verdict = `has in row ${at} ${ours.at(at)} here, and ${theirs.length < ROWS ? theirs : theirs[at]} on Spark`;
+    }
     if (verdict === "same") return [];
     if (calls.length === 1) return [`${calls[0]} ${verdict.slice(0, 500)}`];
     const half = calls.length >> 1;
@@ -138,19 +160,21 @@ export async function callRunner(engines) {
       if (error.message.includes("Spark cannot match")) return error.message;
       if (!error.message.includes(PLANNED.message)) throw new Error(`${call}: ${error.message}`);
     },
-    /** The rows that have a value go in one query. With `checksFaults`, a row for each code goes in one of its own. */
-    async compare(calls, checksFaults) {
-      const [passing, failing] = [[], []];
+    /** The rows that have a value go in one query. A row for each code goes in one of its own. */
+    async compare(calls) {
+      const [passing, failing, found] = [[], [], []];
       for (const call of calls) {
-        const codes = await faultsOf((await queryOf([call]))(local)).catch((error) => {
-          throw new Error(`${call}: ${error.message}`);
-        });
+        const codes = await faultsOf((await queryOf([call]))(local)).catch((error) => error);
+        const trouble = codes.message ?? (await this.refusalOf(call));
+        if (trouble) found.push(`${call}: ${trouble}`);
+        if (trouble) continue;
         passing.push(codes.size > 0 ? `CASE WHEN place NOT IN (${[...codes.keys()]}) THEN ${call} END` : call);
-        const rows = new Map([...codes].map(([row, code]) => [code, row])).values();
-        if (checksFaults) failing.push(...[...rows].map((row) => [`CASE WHEN place = ${row} THEN ${call} END`]));
+        for (const [code, row] of new Map([...codes].map(([row, code]) => [code, row])))
+          failing.push([[`CASE WHEN place = ${row} THEN ${call} END`], code]);
       }
-      const found = [];
-      for (const some of [passing, ...failing]) found.push(...(await differences(some)));
+      const kinds = [true, false].map((isInexact) => [passing.filter((call) => INEXACT.test(call) === isInexact)]);
+      for (const [some, code] of [...kinds, ...(process.env.NOFAULTS ? [] : failing)])
+        if (some.length > 0) found.push(...(await differences(some, code)));
       return found;
     },
   };
