@@ -1,11 +1,10 @@
-import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { F64, I64 } from "../../kernels/layout/storage.ts";
 import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, SUBTRACT } from "../../kernels/layout/vectors.ts";
 import type { Call } from "../expression.ts";
 import { defineOperation } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
-import { fitted, truncated } from "../spark-spelling.ts";
-import { boundsOf, decimalOf, digitsIn, scaleOf, wholeDigitsOf } from "../types/exact-types.ts";
+import { fitted, ifNoneNull, truncated } from "../spark-spelling.ts";
+import { powerOfTen } from "../types/exact-types.ts";
 import { formOf } from "../types/form.ts";
 
 const SIGNS: Readonly<Record<number, string>> = { [ADD]: "+", [SUBTRACT]: "-", [MULTIPLY]: "*" };
@@ -18,25 +17,20 @@ function floatsInSpark(operator: number, { inputs: [a, b], sharing }: Speller): 
     : `IF(${b} = 0, ${a} * DOUBLE('NaN'), ${a} % ${b})`;
 }
 
-function inSpark(
-  { type, inputs, detail }: Call & { readonly detail: number },
-  spark: Speller,
-): string | undefined {
+function inSpark({ type, detail }: Call & { readonly detail: number }, spark: Speller): string | undefined {
   // Two narrow integers would overflow in their own type.
   const [a, b] = spark.inputs.map((input) => (type.kind === "int" ? spark.cast(input, type) : input));
   if (type.kind === "float")
     return detail in SIGNS ? `${a} ${SIGNS[detail]} ${b}` : floatsInSpark(detail, spark);
   if (detail !== DIVIDE) return fitted(`${a} ${SIGNS[detail] ?? "%"} ${b}`, type, spark);
   if (formOf(type) === I64) return `${a} DIV ${b}`;
-  // DIV has 64 bits. A quotient of decimals gives up whole digits for a fraction, the more the longer its divisor is.
-  const scale = scaleOf(inputs[0].type);
-  const divisor = type.kind === "int" ? type : inputs[1].type;
-  const fraction = Math.min(
-    MAX_DECIMAL_PRECISION,
-    Math.max(6, scale + Math.max(digitsIn(boundsOf(divisor)), 20) + 1),
-  );
-  if (wholeDigitsOf(type) > MAX_DECIMAL_PRECISION + 1 - Math.ceil(fraction / 2)) return undefined;
-  return `${spark.cast(`${a} - ${a} % ${b}`, decimalOf(MAX_DECIMAL_PRECISION, scale))} / ${b}`;
+  // DIV has 64 bits, and `/` gives up whole digits for a fraction. So this is a long division, by 13 digits at a time.
+  const times = (digits: number): string => `try_multiply(${b}, ${powerOfTen(digits)}BD)`;
+  const parts = [0, 13, 26].map((digits) => {
+    const rest = digits < 26 ? `coalesce(${a} % ${times(digits + 13)}, ${a})` : a;
+    return `coalesce(${rest} DIV ${times(digits)}, 0) * ${powerOfTen(digits)}BD`;
+  });
+  return ifNoneNull(spark, parts.join(" + "));
 }
 
 /** The detail is an operator of kernels/layout/vectors.ts. Any data is the bounds of the result. */

@@ -1,4 +1,5 @@
 import { storageOf, widthOf } from "../../columns/storage.ts";
+import { inputsOf } from "../expression.ts";
 import { wholeSteps } from "../spark-spelling.ts";
 import { WIDE_BYTES } from "./exact-types.ts";
 // How two values of one type compare.
@@ -23,7 +24,7 @@ function comparisonInSpark(sign: string, { inputs }: Call, spark: Speller): stri
   if (type.kind !== "decimal" || !inputs.some(saturates)) return `${a} ${sign} ${b}`;
   // Spark has no decimal beyond the greatest, so one that was cut down to that must not tie with it.
   const [aBeyond, bBeyond] = inputs.map((input) => {
-    const own = saturates(input) && spark.of(input.inputs[0]);
+    const own = saturates(input) && spark.of(inputsOf(input)[0]);
     return own ? `IF(${spark.tryCast(own, type)} IS NULL, signum(${own}), 0)` : "0";
   });
   return `IF(${a} = ${b}, ${aBeyond} ${sign} ${bBeyond}, ${a} ${sign} ${b})`;
@@ -61,7 +62,8 @@ export const ORDER_AGAINST_FLOAT = defineOperation({
 
 /** The bytes of kernels/vectors/order-keys.ts in hexadecimal, since a constant's key is made here. Null for a null. */
 function keyInSpark(value: string, type: DataType, spark: Speller): string {
-  const element = (part: string, own: DataType): string => `coalesce('01' || ${keyInSpark(part, own, spark)}, '02')`;
+  const element = (part: string, own: DataType): string =>
+    `coalesce('01' || ${keyInSpark(part, own, spark)}, '02')`;
   if (type.kind === "struct") {
     const parts = type.members.map((member) => element(memberOf(value, member.name), member.type));
     return ifNoneNull({ inputs: [value] }, `concat(${parts})`);
@@ -75,9 +77,14 @@ function keyInSpark(value: string, type: DataType, spark: Speller): string {
   if (type.kind === "bool" || type.kind === "null") return `'0' || INT(${value})`;
   const stored = `CAST(replace(STRING(${spark.ticksOf(value, type)}), '.') AS DECIMAL(38,0))`;
   const bytes = widthOf(storageOf({ type }));
-  const word = (number: string, digits = 16): string => `lpad(conv(STRING(${number}), 10, 16), ${digits}, '0')`;
-  if (bytes === WIDE_BYTES) return `${word(`${wholeSteps(stored, 1n << 64n)} + ${1n << 63n}`)} || ${word(`pmod(${stored}, ${1n << 64n})`)}`;
-  return word(`${stored} + ${type.kind === "int" && !type.signed ? 0 : 1n << BigInt(8 * bytes - 1)}`, 2 * bytes);
+  const word = (number: string, digits = 16): string =>
+    `lpad(conv(STRING(${number}), 10, 16), ${digits}, '0')`;
+  if (bytes === WIDE_BYTES)
+    return `${word(`${wholeSteps(stored, 1n << 64n)} + ${1n << 63n}`)} || ${word(`pmod(${stored}, ${1n << 64n})`)}`;
+  return word(
+    `${stored} + ${type.kind === "int" && !type.signed ? 0 : 1n << BigInt(8 * bytes - 1)}`,
+    2 * bytes,
+  );
 }
 
 /** Its data is the type tree of its input. */

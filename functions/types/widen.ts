@@ -47,7 +47,7 @@ function movedInSpark(
 }
 
 /** Whether it is a widening that gives the nearest value for one beyond its type. */
-export function saturates(call: Expression): call is Call {
+export function saturates(call: Expression): boolean {
   if (call.kind !== "call" || call.operation !== WIDEN.name || !call.data || call.mayFail) return false;
   return !isWithin(scaled(rangeOf(call.inputs[0]), firstNumberOf(call)), boundsOf(call.type));
 }

@@ -1,11 +1,13 @@
 import { typeName } from "../../columns/type-names.ts";
-import type { ErrorCode } from "../../errors/spillway-error.ts";
+import type { ErrorCode, SpillwayError } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";
 import type { Call, Column, Expression } from "../../functions/expression.ts";
 import { mayFail, memoized, newColumn, referenceTo, substituter } from "../../functions/expression.ts";
 import { operationNamed } from "../../functions/operation.ts";
 import type { Speller } from "../../functions/spark-spelling.ts";
 import { spell } from "../../functions/spark-spelling.ts";
+import { COMPARE } from "../../functions/types/order.ts";
+import { saturates } from "../../functions/types/widen.ts";
 import { MiB } from "../../memory/sizes.ts";
 import { raisedMessage } from "./client/errors.ts";
 import { cannotMatch } from "./refusal.ts";
@@ -22,6 +24,8 @@ const PLACEHOLDER = /\0(\d+)\0/g;
 export class Expressions {
   readonly #names = new Map<Column, string>();
   #namesMade = 0;
+  /** The calls that are being written, from the outermost in. */
+  readonly #open: Call[] = [];
 
   /** All that a spelling needs but its inputs. */
   readonly speller: Omit<Speller, "inputs"> = {
@@ -75,7 +79,16 @@ export class Expressions {
         `the JavaScript function ${part.name}`,
         "Write it as an expression, or run the query with Engine",
       );
+    // Only a comparison can tell a decimal that was cut down to the greatest from the greatest.
+    if (
+      part.type.kind === "decimal" &&
+      saturates(part) &&
+      !Object.hasOwn(COMPARE, this.#open.at(-1)?.operation ?? "")
+    )
+      throw refusalOf(part, this.#open[0] ?? part);
+    this.#open.push(part);
     const text = this.#spell(part);
+    this.#open.pop();
     if (text.length > MOST_LENGTH)
       throw cannotMatch("an expression this large", "Give its parts columns of their own");
     // A bare condition lets Spark see keys and push filters.
@@ -94,7 +107,7 @@ export class Expressions {
       this.speller.fail(code, message ?? faultMessage(call, code));
     const spark = { ...this.speller, of, fail, inputs: call.inputs.map(of) };
     const spelt = spell(operationNamed(call.operation).spark, { detail: undefined, ...call }, spark);
-    if (spelt === undefined) throw cannotMatch(`${describe(call)}, where ${describeInputs(call)}`);
+    if (spelt === undefined) throw refusalOf(call, this.#open[0]);
     const uses = [...spelt.matchAll(PLACEHOLDER)].map(([, place]) => held[Number(place)]);
     const named = held.filter((part) => isForced(call, part) || uses.indexOf(part) < uses.lastIndexOf(part));
     const names = new Map(named.map((part) => [part, this.newName("v")]));
@@ -122,6 +135,9 @@ function faultMessage(call: Call, code: ErrorCode): string {
   return `${describe(call)} ${code === "OVERFLOW" ? `does not fit ${typeName(call.type)}` : "has no result"}, for some row.`;
 }
 
-function describeInputs({ inputs, type }: Call): string {
-  return `${inputs.map((input) => typeName(input.type)).join(" and ") || "nothing"} gives ${typeName(type)}`;
+/** The call may be a step of a function that the caller wrote, which then shows in the whole expression. */
+function refusalOf(call: Call, whole: Call): SpillwayError {
+  const types = `${call.inputs.map((input) => typeName(input.type)).join(" and ") || "nothing"} gives ${typeName(call.type)}`;
+  const [own, all] = [describe(call), describe(whole)];
+  return cannotMatch(`${own === all || call.template === "$0" ? all : `${own} in ${all}`}, where ${types}`);
 }

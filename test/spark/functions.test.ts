@@ -1,12 +1,12 @@
+import { afterAll, expect, test } from "vitest";
 import { partsOf } from "../../functions/expression.ts";
 import { functionsOf } from "../../functions/families.ts";
 import { sectionsOf } from "../../functions/names.ts";
 import { OPERATIONS } from "../../functions/operation.ts";
 import { spell } from "../../functions/spark-spelling.ts";
-import { call, column } from "../support/sql-calls.ts";
-import { afterAll, expect, test } from "vitest";
 import { bothEngines } from "../support/spark.ts";
 import { callRunner } from "../support/spark-calls.ts";
+import { call, column } from "../support/sql-calls.ts";
 
 const runner = await callRunner(bothEngines());
 afterAll(runner.close);
@@ -15,7 +15,9 @@ afterAll(runner.close);
 function callsIn(text) {
   const expand = (call) => {
     const [choice, words] = /«(.*?)»/.exec(call) ?? [];
-    return choice ? words.split(" ").flatMap((word) => expand(call.replace(choice, () => word))) : [call.trim()];
+    return choice
+      ? words.split(" ").flatMap((word) => expand(call.replace(choice, () => word)))
+      : [call.trim()];
   };
   return text.split(";").flatMap(expand);
 }
@@ -27,7 +29,7 @@ const CALLS = {
   logic: `b AND n > 0; b OR n > 0; NOT b; n IS NULL; n IS NOT NULL; coalesce(n, k, 3); «greatest least»(x, y); nullif(n, k);
     n <> 0 AND (k // n > 1 OR k // n < -1); n = 0 OR k // n > 1; CASE WHEN n <> 0 THEN k // n ELSE 0 END; n IS NOT DISTINCT FROM k;
     CASE WHEN n > 99 THEN 1 // 0 END; n + i * i; coalesce(i, y); coalesce(wide, y)`,
-  comparisons: `x «= < >=» y; x «= >» 0; «i u» «= <» x; wide «= < >» fine; fine <= wide; s < p; d < t; ms = ns; u > i; f = 0.1; bytes < 'b'::blob;
+  comparisons: `x «= < >=» y; x «= >» 0; «i u» «= <» x; wide «= < >» fine; fine <= wide; wide BETWEEN -fine AND fine; s < p; d < t; ms = ns; u > i; f = 0.1; bytes < 'b'::blob;
     n IN (1, 2, NULL); x IN (0, 'nan'::double, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10); s IN ('', 'abc', '𝄞é😀b'); u IN (7, 18446744073709551615);
     m IN (0.5, -15.45); d IN ('2024-02-29', '1582-10-10'); b IN (true); f IN (0.1, 0); l «= <» [1, NULL, 1]; r «= >» {a: 1, b: 'x'};
     words < ['b']; [m, -m] < [0.5, 1]; [y] = [-y]; [wide] < [-7::hugeint]; [fine] >= [-2.5]; (d, t, u, b) < (DATE '1970-01-01', TIMESTAMP '1970-01-01', 7::ubigint, true); [chr(k) || 'a'] <= [chr(1) || 'a']`,
@@ -60,7 +62,7 @@ const CALLS = {
   lists: `list_transform(l, lambda a, at: a * at + n); list_transform(l, lambda a: list_transform(l, lambda c: k // (a - c + 1))); list_filter(l, lambda a: a > n);
     list_reduce(l, lambda a, c, at: a + c * at, k); list_reduce(words, lambda a, c: a || c); l[«n i»:«k -1»]; l[n:k:«n -2»]; list_position(l, n); list_contains(«[y,0] [x]», -y);
     list_sort(«l words [x,y,-y] [r,NULL,r]», '«ASC DESC»'); list_sort(l, 'ASC', 'NULLS FIRST'); list_select(l, [n, 1]); list_where(l, [b, true]); list_zip(l, words); l || [n];
-    «list_sum list_min list_max list_count list_distinct list_mode»(l); list_sum([x, y]); array_to_string(words, p); range(n); map_keys(pairs); map([s, p], [n, 1]); pairs[p]`,
+    «list_sum list_min list_max list_count list_distinct list_mode»(l); list_sum([x, y]); array_to_string(words, p); range(«n -9,n,2»); map_keys(pairs); map([s, p], [n, 1]); pairs[p]`,
 };
 
 const SAMPLES = {
@@ -69,7 +71,13 @@ const SAMPLES = {
   t: { kind: "timestamp", unit: "us" },
   l: { kind: "list", item: { kind: "int", bits: 32, signed: true } },
   pairs: { kind: "map", key: { kind: "string" }, value: { kind: "int", bits: 32, signed: true } },
-  r: { kind: "struct", members: [{ name: "a", type: { kind: "int", bits: 32, signed: true } }] },
+  r: {
+    kind: "struct",
+    members: [
+      { name: "a", type: { kind: "int", bits: 32, signed: true } },
+      { name: "b", type: { kind: "string" } },
+    ],
+  },
   id: { kind: "uuid" },
   "'day'": "day",
   "'sum'": "sum",
@@ -78,12 +86,18 @@ const SAMPLES = {
 
 /** A call of a function on the first samples that it takes. A string is a column only where nothing else will do. */
 function sampleCall({ names, syntax, arity: [least, most] }) {
-  const tuples = (count) => (count === 0 ? [[]] : tuples(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name])));
+  const tuples = (count) =>
+    count === 0
+      ? [[]]
+      : tuples(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name]));
   const count = Math.min(Math.max(least, 1), most);
   const name = names.at(syntax ? 1 : 0);
   const takes = (tuple) => {
     try {
-      const bound = call(name, ...tuple.map((own) => (SAMPLES[own].kind ? column(own, SAMPLES[own]) : SAMPLES[own])));
+      const bound = call(
+        name,
+        ...tuple.map((own) => (SAMPLES[own].kind ? column(own, SAMPLES[own]) : SAMPLES[own])),
+      );
       return !partsOf(bound).some(({ operation }) => operation === "parse");
     } catch (error) {
       if (error.code !== "INVALID_QUERY") throw error;
@@ -94,7 +108,9 @@ function sampleCall({ names, syntax, arity: [least, most] }) {
 }
 
 const reached = new Set();
-const spellings = [...OPERATIONS.values()].filter(({ spark }) => spark).map((operation) => [operation, operation.spark]);
+const spellings = [...OPERATIONS.values()]
+  .filter(({ spark }) => spark)
+  .map((operation) => [operation, operation.spark]);
 for (const [operation, spelling] of spellings)
   operation.spark = (...given) => {
     const spelt = spell(spelling, ...given);
@@ -112,11 +128,21 @@ test.each(Object.entries(CALLS).slice(0, SPARK_ALL ? Infinity : 1))("%s", async 
 });
 
 test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () => {
-  const functions = Object.values(sectionsOf(functionsOf)).slice(0, -2).flat().filter(({ names }) => names.length > 0);
+  const functions = Object.values(sectionsOf(functionsOf))
+    .slice(0, -2)
+    .flat()
+    .filter(({ names }) => names.length > 0);
   const calls = functions.map(sampleCall).filter(Boolean);
   const [running, refused] = [[], []];
   for (const text of calls) ((await runner.refusalOf(text)) ? refused : running).push(text);
-  console.log(`Of ${functions.length} functions, ${running.length} ran. ${refused.length} were refused: ${refused.join(" ")}`, "NONE", functions.filter((f) => !sampleCall(f)).map((f) => f.names[0]).join(" "));
+  console.log(
+    `Of ${functions.length} functions, ${running.length} ran. ${refused.length} were refused: ${refused.join(" ")}`,
+    "NONE",
+    functions
+      .filter((f) => !sampleCall(f))
+      .map((f) => f.names[0])
+      .join(" "),
+  );
   expect((await runner.compare(running)).join("\n")).toBe("");
 });
 

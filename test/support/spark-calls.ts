@@ -8,9 +8,22 @@ import { verdictOn } from "./spark.ts";
 
 const ROWS = 48;
 const NINES = "9".repeat(38);
-const TEXTS = ["", "a", "abc", " a b\u00a0", "a%b_c\\", "𝄞é😀b", "ßİΣ ᾳﬁǆΣ", "aXbXXc", "l1\nl2\r\n", "b", "A.b*'\"$1"];
+const TEXTS = [
+  "",
+  "a",
+  "abc",
+  " a b\u00a0",
+  "a%b_c\\",
+  "𝄞é😀b",
+  "ßİΣ ᾳﬁǆΣ",
+  "aXbXXc",
+  "l1\nl2\r\n",
+  "b",
+  "A.b*'\"$1",
+];
 const FLOATS = "0 -0.0 0.5 -0.5 1.5 2.5 -2.675 1 -1 3 0.49999999999999994 1234.5678 nan inf -inf";
-const DATES = "1970-01-01 2024-02-29 2021-01-03 2024-12-30 1969-12-31 1582-10-10 0001-01-01 0000-03-01 -0044-03-15 12345-01-31";
+const DATES =
+  "1970-01-01 2024-02-29 2021-01-03 2024-12-30 1969-12-31 1582-10-10 0001-01-01 0000-03-01 -0044-03-15 12345-01-31";
 const MOMENTS = [
   "1970-01-01 00:00:00",
   "1969-12-31 23:59:59.5",
@@ -33,8 +46,14 @@ const COLUMNS = {
   u: ["ubigint", "0 1 7 9007199254740993 18446744073709551615"],
   m: ["decimal(9,2)", "0 0.5 -0.5 0.05 2.5 -15.45 9999999.99 -9999999.99"],
   wide: ["decimal(38,0)", `0 1 -7 ${NINES} -${NINES} 1${"0".repeat(28)} 18446744073709551616`],
-  fine: ["decimal(38,10)", `0 0.0000000001 -2.5 ${NINES.slice(10)}.${NINES.slice(28)} -${NINES.slice(10)}.${NINES.slice(28)}`],
-  x: ["double", `${FLOATS} 1e308 5e-324 9223372036854775808 -9223372036854775808 9007199254740992 1234567890123.4567`],
+  fine: [
+    "decimal(38,10)",
+    `0 0.0000000001 -2.5 ${NINES.slice(10)}.${NINES.slice(28)} -${NINES.slice(10)}.${NINES.slice(28)}`,
+  ],
+  x: [
+    "double",
+    `${FLOATS} 1e308 5e-324 9223372036854775808 -9223372036854775808 9007199254740992 1234567890123.4567`,
+  ],
   y: ["double", FLOATS],
   f: ["float", "0 -0.0 0.1 -2.5 16777216 3e38 nan inf"],
   b: ["boolean", "true false"],
@@ -53,8 +72,12 @@ const COLUMNS = {
   written: [
     "varchar",
     [
-      ..."1 -0 +1.5 2.5e1 .5 5. . 1e 1_000 1__0 0x1F 0b101 0x 0xFFFFFFFFFFFFFFFFF 300 -129 1e400 0e99 1e-9999999999 1d 1f".split(" "),
-      ..."NaN -nan +inf -Infinity TRUE n on 9223372036854775808 ١ 1e39 0.005 {f1e2d3c4b5a6-478899aabbccddeeff00}".split(" "),
+      ..."1 -0 +1.5 2.5e1 .5 5. . 1e 1_000 1__0 0x1F 0b101 0x 0xFFFFFFFFFFFFFFFFF 300 -129 1e400 0e99 1e-9999999999 1d 1f".split(
+        " ",
+      ),
+      ..."NaN -nan +inf -Infinity TRUE n on 9223372036854775808 ١ 1e39 0.005 {f1e2d3c4b5a6-478899aabbccddeeff00}".split(
+        " ",
+      ),
       ...["", " 7\t\n", "1 2", "\u00017"],
     ],
   ],
@@ -75,7 +98,9 @@ function textRows() {
 
 async function bytesOf(query, format) {
   const chunks = [];
-  await query.write(new WritableStream({ write: (chunk) => void chunks.push(Buffer.from(chunk)) }), { format });
+  await query.write(new WritableStream({ write: (chunk) => void chunks.push(Buffer.from(chunk)) }), {
+    format,
+  });
   return Buffer.concat(chunks);
 }
 
@@ -140,7 +165,9 @@ export async function callRunner(engines) {
     let verdict = "same";
     if (!code && calls.every((call) => INEXACT.test(call))) verdict = await verdictOn(engines, build);
     else {
-      const [ours, theirs] = await Promise.all([local, engines.spark].map((engine) => linesOf(build(engine))));
+      const [ours, theirs] = await Promise.all(
+        [local, engines.spark].map((engine) => linesOf(build(engine))),
+      );
       const at = ours.findIndex((line, row) => line !== theirs[row] && (!code || row === 0));
       if (at >= 0 || (code ? ours[0] !== code : ours.length < ROWS))
         verdict = `has in row ${at} ${ours.at(at)} here, and ${theirs.length < ROWS ? theirs : theirs[at]} on Spark`;
@@ -156,7 +183,9 @@ export async function callRunner(engines) {
     close: () => planner.close(),
     /** Unset if Spark would run it. */
     async refusalOf(call) {
-      const error = await (await queryOf([call]))(planner).toArray().catch((thrown) => thrown);
+      const error = await (await queryOf([call]))(planner)
+        .toArray()
+        .catch((thrown) => thrown);
       if (error.message.includes("Spark cannot match")) return error.message;
       if (!error.message.includes(PLANNED.message)) throw new Error(`${call}: ${error.message}`);
     },
@@ -168,12 +197,16 @@ export async function callRunner(engines) {
         const trouble = codes.message ?? (await this.refusalOf(call));
         if (trouble) found.push(`${call}: ${trouble}`);
         if (trouble) continue;
-        passing.push(codes.size > 0 ? `CASE WHEN place NOT IN (${[...codes.keys()]}) THEN ${call} END` : call);
+        passing.push(
+          codes.size > 0 ? `CASE WHEN place NOT IN (${[...codes.keys()]}) THEN ${call} END` : call,
+        );
         for (const [code, row] of new Map([...codes].map(([row, code]) => [code, row])))
           failing.push([[`CASE WHEN place = ${row} THEN ${call} END`], code]);
       }
-      const kinds = [true, false].map((isInexact) => [passing.filter((call) => INEXACT.test(call) === isInexact)]);
-      for (const [some, code] of [...kinds, ...(process.env.NOFAULTS ? [] : failing)])
+      const kinds = [true, false].map((isInexact) => [
+        passing.filter((call) => INEXACT.test(call) === isInexact),
+      ]);
+      for (const [some, code] of [...kinds, ...failing])
         if (some.length > 0) found.push(...(await differences(some, code)));
       return found;
     },
