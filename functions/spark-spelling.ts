@@ -28,8 +28,8 @@ export interface Speller {
   sharing(value: string, body: (value: string) => string): string;
   /** A function for `transform` and the like, with as many parameters as `body` has. */
   lambda(body: (...parameters: string[]) => string): string;
-  /** The body of one of our lambdas. Each parameter is given an expression, or what `sharing` or `lambda` has named. */
-  apply(lambda: Lambda, values: readonly (Expression | string)[]): string;
+  /** The body of one of our lambdas. Each parameter is given what `sharing` or `lambda` has named. */
+  apply(lambda: Lambda, values: readonly string[]): string;
 }
 
 /** A template has `$0` for the first input. A function gives nothing for a call that Spark cannot match. */

@@ -8,15 +8,14 @@ import type { Speller } from "../../functions/spark-spelling.ts";
 import { spell } from "../../functions/spark-spelling.ts";
 import { COMPARE } from "../../functions/types/order.ts";
 import { saturates } from "../../functions/types/widen.ts";
-import { MiB } from "../../memory/sizes.ts";
 import { raisedMessage } from "./client/errors.ts";
 import { cannotMatch } from "./refusal.ts";
 import { cast, literal, ofTicks, textLiteral, ticksOf } from "./types.ts";
 
 /** A longer text that is used twice is named once, or nested calls would double it at every level. */
 const MOST_REPEATED = 400;
-/** Spark takes seconds to plan an expression of this length. */
-const MOST_LENGTH = 4 * MiB;
+/** Spark's parser reads ahead from each bracket, and keeps what it has read. Far beyond this it fills the server's heap. */
+const MOST_READ_AHEAD = 2_000_000;
 /** Stands for an input in a spelling. No literal or name has this character. */
 const PLACEHOLDER = /\0(\d+)\0/g;
 
@@ -44,10 +43,8 @@ export class Expressions {
     },
     apply: ({ parameters, body }, values) => {
       const given = parameters.map(({ name, type }, place): [Column, Expression] => {
-        const value = values[place];
-        if (typeof value !== "string") return [parameters[place], value];
         const column = newColumn(name, type);
-        this.#names.set(column, cast(value, type));
+        this.#names.set(column, cast(values[place], type));
         return [parameters[place], referenceTo(column)];
       });
       return this.of(substituter(new Map(given))(body));
@@ -89,7 +86,7 @@ export class Expressions {
     this.#open.push(part);
     const text = this.#spell(part);
     this.#open.pop();
-    if (text.length > MOST_LENGTH)
+    if (readAheadIn(text) > MOST_READ_AHEAD)
       throw cannotMatch("an expression this large", "Give its parts columns of their own");
     // A bare condition lets Spark see keys and push filters.
     return part.type.kind === "bool" ? `(${text})` : cast(text, part.type);
@@ -128,6 +125,16 @@ function isForced(call: Call, input: Expression): boolean {
   if (call.inputs.every(({ kind }) => kind === "constant")) return call.mayFail && input === call.inputs[0];
   const mayBeNull = (other: Expression): boolean => other.kind !== "constant" || other.value === null;
   return call.type.kind !== "bool" && mayFail(input) && others.some(mayBeNull);
+}
+
+/** The length of all that is in brackets, counted once for each pair around it. */
+function readAheadIn(text: string): number {
+  let [depth, sum] = [1, 0];
+  for (const character of text) {
+    depth = Math.max(depth + Number(character === "(") - Number(character === ")"), 1);
+    sum += depth;
+  }
+  return sum;
 }
 
 function faultMessage(call: Call, code: ErrorCode): string {

@@ -1,14 +1,16 @@
 import { afterAll, expect, test } from "vitest";
-import { partsOf } from "../../functions/expression.ts";
+import { columnsIn } from "../../functions/expression.ts";
 import { functionsOf } from "../../functions/families.ts";
 import { sectionsOf } from "../../functions/names.ts";
 import { OPERATIONS } from "../../functions/operation.ts";
 import { spell } from "../../functions/spark-spelling.ts";
-import { bothEngines } from "../support/spark.ts";
+import { Expressions } from "../../src/spark/expressions.ts";
+import { bothEngines, verdictOn } from "../support/spark.ts";
 import { callRunner } from "../support/spark-calls.ts";
 import { call, column } from "../support/sql-calls.ts";
 
-const runner = await callRunner(bothEngines());
+const engines = bothEngines();
+const runner = await callRunner(engines);
 afterAll(runner.close);
 
 /** Calls are set apart by semicolons, and each stands for one with each word of every «…» in it. */
@@ -84,27 +86,30 @@ const SAMPLES = {
   "'UTC'": "UTC",
 };
 
-/** A call of a function on the first samples that it takes. A string is a column only where nothing else will do. */
+function tuplesOf(count) {
+  return count === 0
+    ? [[]]
+    : tuplesOf(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name]));
+}
+
+/** A call on the first samples that have a spelling. It is null if none has, and unset if the function takes none of them. */
 function sampleCall({ names, syntax, arity: [least, most] }) {
-  const tuples = (count) =>
-    count === 0
-      ? [[]]
-      : tuples(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name]));
-  const count = Math.min(Math.max(least, 1), most);
-  const name = names.at(syntax ? 1 : 0);
-  const takes = (tuple) => {
+  const [name, count] = [names[syntax ? 1 : 0], Math.min(Math.max(least, 1), most)];
+  let found;
+  for (const tuple of name && count <= 3 ? tuplesOf(count) : [])
     try {
       const bound = call(
         name,
         ...tuple.map((own) => (SAMPLES[own].kind ? column(own, SAMPLES[own]) : SAMPLES[own])),
       );
-      return !partsOf(bound).some(({ operation }) => operation === "parse");
+      if (count > 0 && columnsIn(bound).length === 0) continue;
+      found = null;
+      new Expressions().of(bound);
+      return `"${name}"(${tuple})`;
     } catch (error) {
       if (error.code !== "INVALID_QUERY") throw error;
     }
-  };
-  const tuple = name && count <= 3 && tuples(count).find(takes);
-  return tuple ? `"${name}"(${tuple})` : undefined;
+  return found;
 }
 
 const reached = new Set();
@@ -132,18 +137,29 @@ test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () =
     .slice(0, -2)
     .flat()
     .filter(({ names }) => names.length > 0);
-  const calls = functions.map(sampleCall).filter(Boolean);
-  const [running, refused] = [[], []];
-  for (const text of calls) ((await runner.refusalOf(text)) ? refused : running).push(text);
+  const before = new Set(reached);
+  const calls = functions.map(sampleCall);
+  // Spark has not seen those.
+  for (const name of reached) if (!before.has(name)) reached.delete(name);
+  const running = calls.filter(Boolean);
+  const namesWith = (outcome) =>
+    functions.filter((_, place) => calls[place] === outcome).map(({ names }) => names[0]);
   console.log(
-    `Of ${functions.length} functions, ${running.length} ran. ${refused.length} were refused: ${refused.join(" ")}`,
-    "NONE",
-    functions
-      .filter((f) => !sampleCall(f))
-      .map((f) => f.names[0])
-      .join(" "),
+    `${running.length} ran.\nRefused: ${namesWith(null).join(" ")}\nTake no sample: ${namesWith(undefined).join(", ")}`,
   );
-  expect((await runner.compare(running)).join("\n")).toBe("");
+  // Spark's parser is slow on a long query.
+  for (let at = 0; at < running.length; at += 30)
+    expect((await runner.compare(running.slice(at, at + 30))).join("\n")).toBe("");
+});
+
+test
+  .runIf(SPARK_ALL)
+  .each([
+    "SELECT (SELECT a FROM (VALUES (1), (2)) v(a))",
+    "PIVOT (FROM (VALUES ('a', 1), ('b', 2), ('c', 3), (NULL, 4)) v(k, n)) ON k IN ('a', 'b') USING sum(n)",
+    "SELECT a, b, avg(a), avg(a / 2) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b) GROUP BY ROLLUP (b, a) ORDER BY ALL",
+  ])("a step that only the planner calls: %s", async (text) => {
+  expect(await verdictOn(engines, (engine) => engine.sql(text))).toBe("same");
 });
 
 test.runIf(SPARK_ALL)("the calls above reach every spelling", () => {

@@ -29,6 +29,7 @@ import { foldConstants } from "../../fold.ts";
 import type { GivenVectors, Invocation, LambdaRunner } from "../../operation.ts";
 import { callOf, defineOperation, operationNamed } from "../../operation.ts";
 import { ExpressionMap } from "../../sameness.ts";
+import type { Speller } from "../../spark-spelling.ts";
 import { INT64 } from "../../types/exact-types.ts";
 import { formOf } from "../../types/form.ts";
 import type { Element } from "../../types/members.ts";
@@ -101,25 +102,30 @@ function splitHeap({ machine, state }: Invocation<unknown>, parts: number): Exte
   return Array.from({ length: parts }, (_, part) => ({ address: next + part * size, size }));
 }
 
+function sharingAll(
+  [first, ...rest]: readonly string[],
+  spark: Speller,
+  body: (named: readonly string[]) => string,
+): string {
+  if (first === undefined) return body([]);
+  return spark.sharing(first, (name) => sharingAll(rest, spark, (named) => body([name, ...named])));
+}
+
 const EACH = defineOperation<Walk & Element & { readonly needsHeap: boolean }>({
   name: "eachItem",
   spark: ({ inputs, lambda, detail }, spark) => {
     if (!lambda) return undefined;
-    const [count, ...lists] = spark.inputs.slice(0, 1 + detail.trees.length);
-    const resultAt = (items: readonly string[], place: string): string =>
-      spark.apply(lambda, [...items, `${place} + 1`, ...inputs.slice(1 + lists.length)]);
-    if (lists.length === 1 && operationOf(inputs[0]) === "itemCount" && inputsOf(inputs[0])[0] === inputs[1])
-      return `transform(${lists[0]}, ${spark.lambda((item, place) => resultAt([item], place))})`;
-    const walk = (named: readonly string[]): string =>
-      named.length < lists.length
-        ? spark.sharing(lists[named.length], (list) => walk([...named, list]))
-        : `transform(array_repeat(0, INT(${count})), ${spark.lambda((_, place) =>
-            resultAt(
-              named.map((list) => `get(${list}, ${place})`),
-              place,
-            ),
-          )})`;
-    return walk([]);
+    const [count, ...others] = spark.inputs;
+    const lists = detail.trees.length;
+    const isPlain =
+      lists === 1 && operationOf(inputs[0]) === "itemCount" && inputsOf(inputs[0])[0] === inputs[1];
+    return sharingAll(others, spark, (named) => {
+      const result = spark.lambda((item, place) => {
+        const items = isPlain ? [item] : named.slice(0, lists).map((list) => `get(${list}, ${place})`);
+        return spark.apply(lambda, [...items, `${place} + 1`, ...named.slice(lists)]);
+      });
+      return `transform(${isPlain ? named[0] : `array_repeat(0, INT(${count}))`}, ${result})`;
+    });
   },
   nulls: "decides",
   run(invocation) {
@@ -164,14 +170,14 @@ const EACH = defineOperation<Walk & Element & { readonly needsHeap: boolean }>({
  */
 const REDUCE = defineOperation<Walk & { readonly firstPlace: number }>({
   name: "reduceItems",
-  spark: ({ type, inputs, lambda, detail }, spark) => {
+  spark: ({ type, lambda, detail }, spark) => {
     if (!lambda || isNested(type)) return undefined;
-    return spark.sharing(spark.inputs[1], (list) => {
+    return sharingAll(spark.inputs.slice(1, -1), spark, ([list, ...captured]) => {
       const step = spark.lambda((soFar, place) =>
         spark.apply(lambda, [
           `get(${list}, ${place})`,
           `${place} + ${detail.firstPlace}`,
-          ...inputs.slice(2, -1),
+          ...captured,
           soFar,
         ]),
       );

@@ -6,6 +6,7 @@ import { defineByRow, Fault, readBytes, readNumber } from "../../by-row.ts";
 import type { Binder, ScalarFunction } from "../../definition.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { asFloat, signature } from "../../signature.ts";
+import type { Spelling } from "../../spark-spelling.ts";
 import { FLOAT64, INT64 } from "../../types/exact-types.ts";
 
 /** Of the product of two lengths, since a row cannot be interrupted. */
@@ -15,7 +16,7 @@ const FAR = 2 ** 30;
 
 type Measure = (a: Buffer, b: Buffer, least?: number) => number;
 
-function limited(name: string, type: DataType, prepare: () => Measure): Binder {
+function limited(name: string, type: DataType, prepare: () => Measure, spark?: Spelling<string>): Binder {
   const operation = defineByRow<[Buffer, Buffer, number], string>(
     name,
     [readBytes, readBytes, readNumber],
@@ -23,11 +24,7 @@ function limited(name: string, type: DataType, prepare: () => Measure): Binder {
       const measure = prepare();
       return (a, b, least) => (a.length * b.length > MOST_PAIRS ? TOO_LONG : measure(a, b, least));
     },
-    ({ detail }, { inputs, fail }) => {
-      if (name !== "levenshtein") return undefined;
-      const [a, b] = inputs.map((text) => `decode(BINARY(${text}), 'ISO-8859-1')`);
-      return `IF(BIGINT(length(${a})) * length(${b}) > ${MOST_PAIRS}, ${fail("INVALID_QUERY", detail)}, levenshtein(${a}, ${b}))`;
-    },
+    spark,
   );
   const detail = `${name}() takes strings whose lengths in bytes multiply to at most ${MOST_PAIRS}. Use left() first.`;
   return signature(operation, [asText, asText, asFloat], type, { detail, mayFail: true });
@@ -50,6 +47,11 @@ function shortDistance(a: Buffer, b: Buffer, placesOf: Int32Array): number {
   for (let j = 0; j < b.length; j++) placesOf[b[j]] = 0;
   return distance;
 }
+
+const levenshteinInSpark: Spelling<string> = ({ detail }, { inputs, fail }) => {
+  const [a, b] = inputs.map((text) => `decode(BINARY(${text}), 'ISO-8859-1')`);
+  return `IF(BIGINT(length(${a})) * length(${b}) > ${MOST_PAIRS}, ${fail("INVALID_QUERY", detail)}, levenshtein(${a}, ${b}))`;
+};
 
 function levenshtein(): Measure {
   const placesOf = new Int32Array(256);
@@ -161,7 +163,7 @@ export const DISTANCE_FUNCTIONS: readonly ScalarFunction[] = [
     names: ["levenshtein", "editdist3"],
     arity: [2, 2],
     doc: "The fewest bytes to insert, delete or replace to make one string of the other. Their lengths may multiply to 2^24.",
-    bind: limited("levenshtein", INT64, levenshtein),
+    bind: limited("levenshtein", INT64, levenshtein, levenshteinInSpark),
   },
   {
     names: ["damerau_levenshtein"],

@@ -8,7 +8,7 @@ const spelt = (expression) => new Expressions().of(expression);
 
 test.each([
   [call("length", call("strip_accents", s)), "strip_accents(s)"],
-  [call("concat", s, x), "concat(s, x), where float64 gives string"],
+  [call("concat", s, x), "in concat(s, cast(x, string)), where float64 gives string"],
   [cast(s, { kind: "date" }), "cast(s, date)"],
   [call("regexp_matches", s, "(ab)*c"), "regexp_matches(s,"],
   [call("regexp_matches", s, s), "regexp_matches(s, s)"],
@@ -21,6 +21,11 @@ test.each([
   expect(() => spelt(expression)).toThrow(
     expect.objectContaining({ code: "INVALID_QUERY", message: expect.stringContaining(words) }),
   );
+});
+
+test("an expression that would swamp Spark's parser is refused", () => {
+  const nested = Array.from({ length: 200 }).reduce((inner) => call("floor", call("/", 1, inner)), x);
+  expect(() => spelt(nested)).toThrow("an expression this large");
 });
 
 test("nested calls that use their input twice do not double in length", () => {
