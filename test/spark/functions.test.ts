@@ -31,7 +31,7 @@ const CALLS = {
   logic: `b AND n > 0; b OR n > 0; NOT b; n IS NULL; n IS NOT NULL; coalesce(n, k, 3); «greatest least»(x, y); nullif(n, k);
     n <> 0 AND (k // n > 1 OR k // n < -1); n = 0 OR k // n > 1; CASE WHEN n <> 0 THEN k // n ELSE 0 END; n IS NOT DISTINCT FROM k;
     CASE WHEN n > 99 THEN 1 // 0 END; n + i * i; coalesce(i, y); coalesce(wide, y)`,
-  comparisons: `x «= < >=» y; x «= >» 0; «i u» «= <» x; wide «= < >» fine; fine <= wide; wide BETWEEN -fine AND fine; s < p; d < t; ms = ns; u > i; f = 0.1; bytes < 'b'::blob;
+  comparisons: `x «= < >=» y; x «= >» 0; «i u» «= <» x; wide «= < >» fine; fine <= wide; wide BETWEEN -fine AND fine; s < p; d < t; ms = ns; n BETWEEN -1 AND k; u > i; f = 0.1; bytes < 'b'::blob;
     n IN (1, 2, NULL); x IN (0, 'nan'::double, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10); s IN ('', 'abc', '𝄞é😀b'); u IN (7, 18446744073709551615);
     m IN (0.5, -15.45); d IN ('2024-02-29', '1582-10-10'); b IN (true); f IN (0.1, 0); l «= <» [1, NULL, 1]; r «= >» {a: 1, b: 'x'};
     words < ['b']; [m, -m] < [0.5, 1]; [y] = [-y]; [wide] < [-7::hugeint]; [fine] >= [-2.5]; (d, t, u, b) < (DATE '1970-01-01', TIMESTAMP '1970-01-01', 7::ubigint, true); [chr(k) || 'a'] <= [chr(1) || 'a']`,
@@ -56,15 +56,17 @@ const CALLS = {
   "more text": `«left right»(s, «n i»); s[«n i»:«k i»]; bytes[n:k]; instr(s, p); split_part(s, p, n); string_split(s, p); concat_ws(p, s, n, words); «lpad rpad»(s, k, p);
     repeat(«s bytes», n); translate(s, «p 'aXa'», «'😀y' 'z'»); «hex md5 sha1 sha256 url_encode ascii unicode»(s); «hex bin»(i); to_base64(repeat(s, 12)); to_base(i, n, k);
     «unhex from_base64»(«written to_base64(s)»); chr(«i k 65279+k 128512+k 55290+k»); levenshtein(s, p); decode(unhex(hex(n)))`,
-  patterns: String.raw`regexp_matches(s, '«^a b$ \d\n (?m)^l2 (?i)É \bb \B[^😀\w] [[:upper:]]{2} ^.{4}$ \pL\s (a|X)b»'); s SIMILAR TO 'a.*'; s GLOB '[!a]*';
+  patterns: String.raw`regexp_matches(s, '«^a b$ \d\n (?m)^l2 (?i)É \bb \B[^😀\w] [[:upper:]]{2} ^.{4}$ \pL\s (a|X)b»'); s SIMILAR TO 'a.*'; s GLOB '[!a]*'; s «~* !~ !~*» 'a.';
     regexp_extract(s, '(a)|(X+)(.?)', «0 1 2»); regexp_extract_all(s, '(\w)X*', «0 1»); regexp_split_to_array(s, '[aX😀]');
     regexp_replace(s, '«(X|é) (a*) (^|b)»', '$\11\\😀'); regexp_replace(s, '(X|é)', '[\1\0]', 'gi')`,
   "more times": `strftime(«d t ns», '%Y %y %m %-d %j %H %I:%M:%S %p %g %f %n %w %u %U %W %V %G %a %A %b %B é%z'); make_date(«k i», n, n); make_time(n, k, m); last_day(«d t»); dayname(d);
     time_bucket(INTERVAL '«5 7» «minute month»', t); epoch_ms(t); timezone('«America/New_York asia/kolkata +05:30»', «t z»)`,
   lists: `list_transform(l, lambda a, at: a * at + n); list_transform(l, lambda a: list_transform(l, lambda c: k // (a - c + 1))); list_filter(l, lambda a: a > n);
     list_reduce(l, lambda a, c, at: a + c * at, k); list_reduce(words, lambda a, c: a || c); l[«n i»:«k -1»]; l[n:k:«n -2»]; list_position(l, n); list_contains(«[y,0] [x]», -y);
-    list_sort(«l words [x,y,-y] [r,NULL,r]», '«ASC DESC»'); list_sort(l, 'ASC', 'NULLS FIRST'); list_select(l, [n, 1]); list_where(l, [b, true]); list_zip(l, words); l || [n];
-    «list_sum list_min list_max list_count list_distinct list_mode»(l); list_sum([x, y]); array_to_string(words, p); range(«n -9,n,2»); map_keys(pairs); map([s, p], [n, 1]); pairs[p]`,
+    list_sort(«l words [x,y,-y] [r,NULL,r]», '«ASC DESC»'); list_sort(l, 'ASC', 'NULLS FIRST'); list_select(l, [n, 1]); list_where(l, [b, true]); list_zip(l, words); flatten([l, NULL, l]); list_bool_«and or»([b, n > 0]); l <@ [1, n];
+    struct_«position contains»((n, 1), 1); map_from_entries([(coalesce(s, ''), n)]); l || [n];
+    «list_sum list_min list_max list_count list_distinct list_mode»(l); list_sum([x, y]); array_to_string(words, p); range(«n -9,n,2»); map_keys(pairs); map([s, p], [n, 1]); pairs[p];
+    list_stddev_samp(l); list_distance([1.5, place], [place, 2.0])`,
 };
 
 const SAMPLES = {
@@ -158,6 +160,7 @@ test
     "SELECT (SELECT a FROM (VALUES (1), (2)) v(a))",
     "PIVOT (FROM (VALUES ('a', 1), ('b', 2), ('c', 3), (NULL, 4)) v(k, n)) ON k IN ('a', 'b') USING sum(n)",
     "SELECT a, b, avg(a), avg(a / 2) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b) GROUP BY ROLLUP (b, a) ORDER BY ALL",
+    "SELECT stddev(a), first(a ORDER BY b DESC, a), avg(DATE '2026-01-01' + a) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b)",
   ])("a step that only the planner calls: %s", async (text) => {
   expect(await verdictOn(engines, (engine) => engine.sql(text))).toBe("same");
 });

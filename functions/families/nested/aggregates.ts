@@ -33,7 +33,12 @@ import { mapOf } from "./records.ts";
 
 type ListAggregate = (what: string, list: Expression, parameter?: Expression) => Expression;
 
-const MATH = defineByRow("listMath", [readNumber], (name: "sqrt" | "log2") => Math[name]);
+const MATH = defineByRow(
+  "listMath",
+  [readNumber],
+  (name: "sqrt" | "log2") => Math[name],
+  ({ detail }, { inputs }) => (detail === "sqrt" ? `sqrt(${inputs})` : undefined),
+);
 
 function math(name: "sqrt" | "log2", input: Expression): Expression {
   return callOf(MATH, FLOAT64, [input], { detail: name });
