@@ -97,7 +97,7 @@ function tuplesOf(count) {
 /** A call on the first samples that have a spelling. It is null if none has, and unset if the function takes none of them. */
 function sampleCall({ names, syntax, arity: [least, most] }) {
   const [name, count] = [names[syntax ? 1 : 0], Math.min(Math.max(least, 1), most)];
-  let found;
+  let binds = false;
   for (const tuple of name && count <= 3 ? tuplesOf(count) : [])
     try {
       const bound = call(
@@ -105,13 +105,13 @@ function sampleCall({ names, syntax, arity: [least, most] }) {
         ...tuple.map((own) => (SAMPLES[own].kind ? column(own, SAMPLES[own]) : SAMPLES[own])),
       );
       if (count > 0 && columnsIn(bound).length === 0) continue;
-      found = null;
+      binds = true;
       new Expressions().of(bound);
       return `"${name}"(${tuple})`;
     } catch (error) {
       if (error.code !== "INVALID_QUERY") throw error;
     }
-  return found;
+  return binds ? null : undefined;
 }
 
 const reached = new Set();
@@ -160,7 +160,7 @@ test
     "SELECT (SELECT a FROM (VALUES (1), (2)) v(a))",
     "PIVOT (FROM (VALUES ('a', 1), ('b', 2), ('c', 3), (NULL, 4)) v(k, n)) ON k IN ('a', 'b') USING sum(n)",
     "SELECT a, b, avg(a), avg(a / 2) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b) GROUP BY ROLLUP (b, a) ORDER BY ALL",
-    "SELECT stddev(a), first(a ORDER BY b DESC, a), avg(DATE '2026-01-01' + a) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b)",
+    "SELECT stddev(a), first(a ORDER BY b DESC, a), histogram(a, [1, 2]) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b)",
   ])("a step that only the planner calls: %s", async (text) => {
   expect(await verdictOn(engines, (engine) => engine.sql(text))).toBe("same");
 });
