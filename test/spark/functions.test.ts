@@ -160,7 +160,7 @@ test
     "SELECT (SELECT a FROM (VALUES (1), (2)) v(a))",
     "PIVOT (FROM (VALUES ('a', 1), ('b', 2), ('c', 3), (NULL, 4)) v(k, n)) ON k IN ('a', 'b') USING sum(n)",
     "SELECT a, b, avg(a), avg(a / 2) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b) GROUP BY ROLLUP (b, a) ORDER BY ALL",
-    "SELECT stddev(a), first(a ORDER BY b DESC, a), histogram(a, [1, 2]) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b)",
+    "SELECT sem(a), first(a ORDER BY b DESC, a), histogram(a, [1, 2]) FROM (VALUES (1, 1), (2, 1), (4, NULL)) v(a, b)",
   ])("a step that only the planner calls: %s", async (text) => {
   expect(await verdictOn(engines, (engine) => engine.sql(text))).toBe("same");
 });
