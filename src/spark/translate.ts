@@ -61,6 +61,7 @@ const MOST_SORTED_LIMIT = 1_000_000;
 const MOST_LIMIT = 2 ** 31 - 1;
 /** Spark's parser and planner recurse, and with much more than these its stack overflows or it plans for minutes. */
 const MOST = { depth: 120, steps: 5000, length: 8 * MiB };
+const MOST_CHAINED = 16;
 /** The steps that pass each row on as it comes. */
 const STREAMING = new Set(["compute", "filter", "repeat", "unpivot", "number", "limit", "union"]);
 /** The steps whose rows may differ from run to run, in ties or in rounding. */
@@ -100,12 +101,12 @@ function columnsReadAsValues(plan: LogicalPlan): Set<Column> {
   ]);
 }
 
-/** In halves, so that many branches make no deep plan. */
+/** Many go in halves, which keeps the plan shallow. Spark's parser is slow at a bracket that opens with another. */
 function unionOf(selects: readonly string[]): string {
   const half = selects.length >> 1;
-  return half === 0
-    ? selects[0]
-    : `(${unionOf(selects.slice(0, half))}) UNION ALL (${unionOf(selects.slice(half))})`;
+  const halves = () =>
+    [selects.slice(0, half), selects.slice(half)].map((part) => `SELECT * FROM (${unionOf(part)})`);
+  return (selects.length > MOST_CHAINED ? halves() : selects).join(" UNION ALL ");
 }
 
 class Translation {

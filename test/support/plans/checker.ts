@@ -55,7 +55,7 @@ export async function openChecker(folder) {
       const plan = kind.draw(draws, tables);
       // Chance alone would leave a third of the plans without rows.
       const wantsRows = draws.chance(80);
-      const answer = await kind.answerTo(plan);
+      const answer = await kind.answerTo(plan, tables);
       if (answer && !(wantsRows && answer.rows?.length === 0)) return { plan, answer };
     }
   }
@@ -102,8 +102,8 @@ export async function openChecker(folder) {
   }
 
   /** The tables' files are those of the last seed that was drawn. */
-  async function draw(seed) {
-    const kind = kinds[kindOf(seed)];
+  async function draw(seed, overrides = {}) {
+    const kind = { ...kinds[kindOf(seed)], ...overrides };
     const draws = new Draws(seed, "plan");
     const tables = await tablesOf(kind, seed);
     const setting = isLarge(seed) || draws.chance(PERCENT_TIGHT) ? drawSetting(draws) : QUICK_SETTING;

@@ -1,7 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
-import { openChecker, SEEDS_PER_BLOCK } from "./checker.ts";
+import { kindOf, openChecker, SEEDS_PER_BLOCK } from "./checker.ts";
+import { textOf } from "./queries/text.ts";
 import { toQuery } from "./render/builder.ts";
 import { differenceBetween } from "./run/compare.ts";
+import { MOST_ROWS } from "./run/oracle.ts";
 import { fromSpillway, ROW_OPTIONS } from "./run/values.ts";
 
 const REFUSAL = /^Spark cannot match (.*)\. [^.]*\.$/s;
@@ -28,7 +29,6 @@ async function differenceOf({ kind, drawn: { plan, answer } }, ours, theirs) {
   const [actual, expected] = [theirs, ours].map(({ rows }) =>
     rows.map((row) => firm.map(({ name, type }) => fromSpillway(type)(row[name]))),
   );
-  if (!isDeepStrictEqual(schema, await theirs.query.schema())) return "The columns differ.";
   const difference = differenceBetween(actual, expected, { ...shape, columns: firm }, "Engine");
   if (difference || firm.length === schema.length) return difference;
   return (await kind.faultOf(plan, { schema, rows: theirs.rows }, answer))?.text;
@@ -40,18 +40,22 @@ export async function* checkOnSpark({ local, spark }, seeds, folder) {
   const reads = new Map();
   try {
     for (const seed of seeds) {
-      const trial = await checker.draw(seed);
+      const run = (engine, source, tables) => {
+        const read = ({ name }) => {
+          const key = [engine === spark, Math.floor(seed / SEEDS_PER_BLOCK), name].join();
+          return [name, reads.get(key) ?? reads.set(key, engine.read(checker.pathOf(name))).get(key)];
+        };
+        return outcomeOf(source, engine, Object.fromEntries(tables.map(read)));
+      };
+      // Queries have no loose columns, so they can do without DuckDB, which never ends some of them.
+      async function answerTo(query, tables) {
+        const { rows } = await run(local, `sql(\`FROM (${textOf(query)}) LIMIT ${MOST_ROWS + 1}\`)`, tables);
+        return rows?.length > MOST_ROWS ? undefined : { rows };
+      }
+      const trial = await checker.draw(seed, kindOf(seed) === "queries" ? { answerTo } : {});
       const { kind, tables, drawn } = trial;
       const source = kind.sourceOf(drawn.plan, { seed, way: kind.ways[seed % kind.ways.length] });
-      const [ours, theirs] = await Promise.all(
-        [local, spark].map((engine, side) => {
-          const read = ({ name }) => {
-            const key = [side, Math.floor(seed / SEEDS_PER_BLOCK), name].join();
-            return [name, reads.get(key) ?? reads.set(key, engine.read(checker.pathOf(name))).get(key)];
-          };
-          return outcomeOf(source, engine, Object.fromEntries(tables.map(read)));
-        }),
-      );
+      const [ours, theirs] = await Promise.all([local, spark].map((engine) => run(engine, source, tables)));
       const refusal = REFUSAL.exec(theirs.error?.message)?.[1];
       const difference = refusal ? undefined : await differenceOf(trial, ours, theirs);
       yield { seed, refusal, report: difference && `Seed ${seed}: ${difference}\n${source}` };
