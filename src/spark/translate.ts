@@ -60,7 +60,7 @@ import { keepsOrder, seesTies, windowed } from "./windows.ts";
 const MOST_SORTED_LIMIT = 1_000_000;
 const MOST_LIMIT = 2 ** 31 - 1;
 /** Spark's parser and planner recurse, and with much more than these its stack overflows or it plans for minutes. */
-const MOST = { depth: 120, steps: 5000, length: 8 * MiB };
+const MOST = { depth: 100, steps: 5000, length: 8 * MiB };
 const MOST_CHAINED = 16;
 /** The steps that pass each row on as it comes. */
 const STREAMING = new Set(["compute", "filter", "repeat", "unpivot", "number", "limit", "union"]);
@@ -84,6 +84,23 @@ function checkSize(plan: LogicalPlan): void {
       if (depth > MOST.depth || steps > MOST.steps) throw tooLarge();
       sizes.set(relation, { depth, steps });
     }
+}
+
+/** A step may be several SELECTs, so they are counted too. A subplan's count where it is read. */
+function checkNesting(queries: Iterable<{ readonly name: string; readonly sql: string }>): void {
+  const depths = new Map<string, number>();
+  for (const { name, sql } of queries) {
+    const open = [0];
+    let deepest = 0;
+    for (const [token] of sql.matchAll(/'[^']*'|`[^`]*`|\(SELECT |[()]|\bw\d+/g)) {
+      const depth = open[open.length - 1];
+      if (token === ")") open.pop();
+      else if (token[0] === "(") open.push(depth + Number(token !== "("));
+      deepest = Math.max(deepest, depth + (depths.get(token) ?? 0));
+    }
+    if (deepest > MOST.depth) throw tooLarge();
+    depths.set(name, deepest + 1);
+  }
 }
 
 /** All but those that are only sorted by. */
@@ -263,7 +280,7 @@ class Translation {
     let shared = this.shared.get(id);
     if (shared === undefined) {
       const { sql, order } = yield* descend(this.rowsOf(subplan.relation, true));
-      const mayVary = relationsIn(subplan.relation).some(({ kind }) => VARYING.has(kind));
+      const mayVary = relationsIn(subplan.relation).some((part) => VARYING.has(part.kind) || "asOf" in part);
       shared = { name: expressions.newName("w"), sql: mayVary ? fenced(sql) : sql, order };
       this.shared.set(id, shared);
     }
@@ -408,6 +425,7 @@ export function* translate(plan: LogicalPlan, sources: readonly OpenSource[]): R
   const translation = new Translation(plan, sources);
   const { expressions, shared, tables } = translation;
   const { sql, order } = yield* translation.rowsOf(plan.main.relation, true);
+  checkNesting([...shared.values(), { name: "main", sql }]);
   const outputs = [...plan.main.outputs.values()].map(
     (column, place) => `${cast(expressions.nameOf(column), column.type)} AS r${place}`,
   );

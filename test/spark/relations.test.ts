@@ -99,6 +99,14 @@ describe("refuses", () => {
       (rows) =>
         Array.from({ length: 500 }).reduce((query) => query.sort("k").limit(9).filter(col("x").gt(0)), rows),
     ],
+    [
+      /so many steps/,
+      (rows) =>
+        Array.from({ length: 38 }).reduce(
+          (query) => query.sort("k").limit(9).filter(col("x").gt(0)).filter(col("big").add(1).gt(0)),
+          rows,
+        ),
+    ],
   ])("with %s", async (message, build) => {
     await expect(build(engines.spark.read(path)).toArray()).rejects.toThrow(message);
   });
