@@ -2,6 +2,8 @@ import { exactTypeName, parseType } from "../../columns/type-names.ts";
 import type { Member, Metadata } from "../../columns/types.ts";
 
 const METADATA_KEY = "spillway.partitions";
+/** Spark writes no metadata of ours, but does write its schema, in which a column may have some. */
+const SPARK_SCHEMA_KEY = "org.apache.spark.sql.parquet.row.metadata";
 const LAYOUT = 2;
 
 /** A column that was left out of a file, since its folders hold the value. */
@@ -32,9 +34,12 @@ function restoreKey({ name, type, timezone, place }: StoredKey): RecordedKey {
 }
 
 export function recordedKeys(metadata: Metadata | undefined): RecordedKey[] {
-  const text = metadata?.get(METADATA_KEY);
-  if (text === undefined) return [];
+  const schema = metadata?.get(SPARK_SCHEMA_KEY);
   try {
+    const text = schema?.includes(METADATA_KEY)
+      ? JSON.parse(schema).fields[0].metadata[METADATA_KEY]
+      : metadata?.get(METADATA_KEY);
+    if (text === undefined) return [];
     return (JSON.parse(text).keys as StoredKey[]).map(restoreKey);
   } catch {
     // The folders still hold every value, and are then typed as another tool's are.

@@ -1,10 +1,14 @@
 import { settleFiles } from "../execution/planner.ts";
+import { QueryRun } from "../execution/query-run.ts";
+import type { QueryNode } from "../logical/query-node.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import type { Location } from "../read/sources.ts";
+import type { WriteOptions } from "../write/destinations.ts";
 import { Cluster } from "./read/cluster.ts";
 import { clusterFiles } from "./read/files.ts";
 import { localData } from "./read/local-data.ts";
 import { fillSources } from "./sources.ts";
+import { targetOf, writeFolder } from "./write/write-folder.ts";
 // The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark SQL,
 // and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
 
@@ -43,7 +47,6 @@ import type { ReadOptions } from "../read/sources.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Session } from "./client/session.ts";
 import { operatorsOf, progressOf } from "./client/work.ts";
-import { cannotMatch } from "./refusal.ts";
 import { resultPlan } from "./result.ts";
 import { translate } from "./translate.ts";
 
@@ -137,8 +140,22 @@ export class SparkBackEnd implements BackEnd {
     return operation ? operatorsOf(operation, depth) : [];
   }
 
-  async write(): Promise<QueryStats> {
-    throw cannotMatch("a write to a path");
+  write(core: EngineCore, node: QueryNode, location: string, options: WriteOptions): Promise<QueryStats> {
+    const target = targetOf(location, options);
+    const run = new QueryRun(core, node, options);
+    return run.complete("whole", async (execution, { root }) => {
+      const { scope } = execution;
+      const { relation, sources } = this.#planned.get(scope) as Planned;
+      const send = () => fillSources(sources, scope.signal);
+      const rows = await writeFolder(this.#cluster, scope, target, { relation, schema: root.schema, send });
+      const elapsedMs = performance.now() - run.startedAt;
+      const figures = { rows, elapsedMs, peakMemoryBytes: 0, spillCount: 0, spilledRows: 0, spilledBytes: 0 };
+      return {
+        ...figures,
+        badRows: 0,
+        operators: [{ ...figures, name: "Write", detail: "on Spark", depth: 0 }],
+      };
+    });
   }
 
   async close(): Promise<void> {

@@ -38,7 +38,7 @@ export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOpti
 
 const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;
 
-function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
+export function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
   checkChoice("format", options.format, OUTPUT_FORMAT_NAMES);
   const format = options.format ?? formatOfPath(path ?? "");
   if (format) return format;
@@ -51,7 +51,7 @@ function formatOf(path: string | undefined, options: WriteOptions): OutputFormat
 }
 
 /** What compresses the file as a whole. Parquet compresses its pages, and takes the option itself. */
-function codecOf(
+export function codecOf(
   format: OutputFormatName,
   path: string,
   { compression }: WriteOptions,

@@ -56,7 +56,7 @@ function sortedByKeys(node: QueryNode, names: readonly string[]): QueryNode {
 }
 
 /** Throws for keys that could not be read back from the folders' names. */
-function checkKeys(names: readonly string[], columns: Schema): void {
+export function checkKeys(names: readonly string[], columns: Schema): void {
   const refuse = (problem: string): SpillwayError =>
     new SpillwayError("INVALID_QUERY", `partitionBy ${problem}.`);
   if (names.length === columns.length)
@@ -70,7 +70,7 @@ function checkKeys(names: readonly string[], columns: Schema): void {
 }
 
 /** A `.txt` file among partitions is more likely somebody's notes. */
-function formatOfPart(name: string): string | undefined {
+export function formatOfPart(name: string): string | undefined {
   return /\.txt$/i.test(name) ? undefined : formatByExtension(name);
 }
 

@@ -40,7 +40,7 @@ const INFERRED_KINDS = ["bool", "int", "float", "decimal", "date", "timestamp"];
 const TEXT_KINDS = ["string", "binary"];
 
 /** Where a row of nulls gets its `""`. In a file of one column a blank line is a null, so text need not change there. */
-function markedColumnOf(schema: Schema): number {
+export function markedColumnOf(schema: Schema): number {
   const inferred = schema.findIndex(({ type }) => INFERRED_KINDS.includes(type.kind));
   if (inferred >= 0) return inferred;
   if (schema.length === 1) return layout.NO_COLUMN;

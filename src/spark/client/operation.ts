@@ -28,6 +28,9 @@ export class Operation {
   /** The latest that the server has told. */
   progress: ExecutePlanResponse["executionProgress"];
   metrics: ExecutePlanResponse["metrics"];
+  /** What a command has given. */
+  held: ExecutePlanResponse["held"];
+  observed: number | undefined;
   readonly #channel: Channel;
   readonly #names: Identity & { readonly operationId: string };
   #lastResponseId: string | undefined;
@@ -44,9 +47,14 @@ export class Operation {
   async *batches(plan: SparkPlan, signal: AbortSignal): AsyncGenerator<Uint8Array> {
     const chunks: Uint8Array[] = [];
     let rows = 0;
-    for await (const { arrowBatch, executionProgress, metrics } of this.#responses(plan, signal)) {
+    for await (const { arrowBatch, executionProgress, metrics, held, observedMetrics } of this.#responses(
+      plan,
+      signal,
+    )) {
       this.progress = executionProgress ?? this.progress;
       this.metrics = metrics ?? this.metrics;
+      this.held ??= held;
+      this.observed = observedMetrics.at(0)?.values.at(0)?.long ?? this.observed;
       if (!arrowBatch) continue;
       const { data, rowCount = 0, startOffset = rows, chunkIndex = 0, numChunksInBatch = 1 } = arrowBatch;
       if (startOffset !== rows || chunkIndex !== chunks.length) throw outOfStep();

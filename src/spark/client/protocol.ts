@@ -3,22 +3,35 @@
 export const PROTOCOL = `
 syntax = "proto3";
 
-message Plan { Relation root = 1; }
+message Plan { Relation root = 1; Command command = 2; }
+message Command { Write write = 2; Checkpoint checkpoint = 14; Held release = 15; }
+message Write {
+  Relation input = 1; string format = 2; string path = 3; int32 mode = 5; repeated string keys = 7; map<string, string> options = 9;
+}
+message Checkpoint { Relation relation = 1; bool local = 2; bool eager = 3; }
+message Held { CachedRelation relation = 1; }
+message CachedRelation { string id = 1; }
 message UserContext { string userId = 1; }
 
 message Relation {
+  RelationCommon common = 1;
   Read read = 2;
   Project project = 3;
   Limit limit = 8;
   Sql sql = 10;
   LocalRelation localRelation = 11;
   SubqueryAlias subqueryAlias = 16;
+  CollectMetrics collectMetrics = 29;
+  CachedRelation cached = 37;
   WithRelations withRelations = 41;
 }
+message RelationCommon { int64 planId = 2; }
+message CollectMetrics { Relation input = 1; string name = 2; repeated Expression metrics = 3; }
 message Read { DataSource dataSource = 2; }
 message DataSource { string format = 1; string schema = 2; map<string, string> options = 3; repeated string paths = 4; }
 message Project { Relation input = 1; repeated Expression expressions = 3; }
-message Expression { ExpressionString expressionString = 4; }
+message Expression { ExpressionString expressionString = 4; Alias alias = 6; }
+message Alias { Expression value = 1; repeated string name = 2; string metadata = 3; }
 message ExpressionString { string expression = 1; }
 message Limit { Relation input = 1; int32 limit = 2; }
 message Sql { string query = 1; }
@@ -35,8 +48,10 @@ message ReattachOptions { bool reattachable = 1; }
 message ResultChunkingOptions { bool allowArrowBatchChunking = 1; int64 preferredArrowChunkSize = 2; }
 message ExecutePlanResponse {
   ArrowBatch arrowBatch = 2; Metrics metrics = 4; string responseId = 13; Empty resultComplete = 14;
-  ExecutionProgress executionProgress = 18;
+  ExecutionProgress executionProgress = 18; repeated ObservedMetrics observedMetrics = 6; Held held = 19;
 }
+message ObservedMetrics { repeated Literal values = 2; }
+message Literal { int64 long = 7; }
 message ArrowBatch {
   int64 rowCount = 1; bytes data = 2; optional int64 startOffset = 3; int64 chunkIndex = 4; int64 numChunksInBatch = 5;
 }
@@ -64,10 +79,13 @@ message InterruptResponse { repeated string interruptedIds = 2; }
 
 message AnalyzePlanRequest {
   string sessionId = 1; UserContext userContext = 2; string clientType = 3; Explain explain = 5; Empty sparkVersion = 10;
+  Question inputFiles = 9;
   string observedSessionId = 17;
 }
 message Explain { Plan plan = 1; int32 mode = 2; }
-message AnalyzePlanResponse { Explanation explain = 3; SparkVersion sparkVersion = 8; string serverSideSessionId = 15; }
+message Question { Plan plan = 1; }
+message InputFiles { repeated string files = 1; }
+message AnalyzePlanResponse { Explanation explain = 3; InputFiles inputFiles = 7; SparkVersion sparkVersion = 8; string serverSideSessionId = 15; }
 message Explanation { string text = 1; }
 message SparkVersion { string version = 1; }
 
@@ -116,6 +134,8 @@ export interface ExecutePlanResponse {
   readonly executionProgress?: {
     readonly stages: readonly (Counts<"numTasks" | "numCompletedTasks"> & { readonly done?: boolean })[];
   };
+  readonly observedMetrics: readonly { readonly values: readonly Counts<"long">[] }[];
+  readonly held?: Held;
   readonly metrics?: {
     /** Each before its inputs. */
     readonly metrics: readonly (Counts<"planId" | "parent"> & {
@@ -130,10 +150,19 @@ export type SparkRelation =
   | {
       readonly project: {
         readonly input: SparkRelation;
-        readonly expressions: readonly { readonly expressionString: { readonly expression: string } }[];
+        readonly expressions: readonly SparkExpression[];
       };
     }
   | { readonly limit: { readonly input: SparkRelation; readonly limit: number } }
+  | {
+      readonly common: { readonly planId: number };
+      readonly collectMetrics: {
+        readonly input: SparkRelation;
+        readonly name: string;
+        readonly metrics: readonly SparkExpression[];
+      };
+    }
+  | { readonly cached: Held["relation"] }
   | { readonly sql: { readonly query: string } }
   | { readonly localRelation: { readonly data?: Uint8Array; readonly schema?: string } }
   | { readonly subqueryAlias: { readonly input: SparkRelation; readonly alias: string } }
@@ -148,6 +177,39 @@ interface DataSource {
   readonly paths: readonly string[];
 }
 
-export interface SparkPlan {
-  readonly root: SparkRelation;
+export type SparkExpression =
+  | { readonly expressionString: { readonly expression: string } }
+  | {
+      readonly alias: {
+        readonly value: SparkExpression;
+        readonly name: readonly string[];
+        readonly metadata?: string;
+      };
+    };
+
+/** Rows that the cluster keeps for our session. */
+export interface Held {
+  readonly relation: { readonly id: string };
 }
+
+export interface SparkWrite {
+  readonly input: SparkRelation;
+  readonly format: string;
+  readonly path: string;
+  readonly mode: number;
+  readonly keys: readonly string[];
+  readonly options: Readonly<Record<string, string>>;
+}
+
+type SparkCommand =
+  | { readonly write: SparkWrite }
+  | {
+      readonly checkpoint: {
+        readonly relation: SparkRelation;
+        readonly local: boolean;
+        readonly eager: boolean;
+      };
+    }
+  | { readonly release: Held };
+
+export type SparkPlan = { readonly root: SparkRelation } | { readonly command: SparkCommand };

@@ -27,6 +27,8 @@ const SETTINGS = {
   // Or a condition that may fail would be copied to the other side of a join.
   "spark.sql.constraintPropagation.enabled": false,
   "spark.sql.legacy.parquet.nanosAsLong": true,
+  "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+  "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
   // Files are read by their names, and Spark would take a task to look at each.
   "spark.sql.sources.parallelPartitionDiscovery.parallelism": 16,
   // Spark resolves about one nested SELECT in each.

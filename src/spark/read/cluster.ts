@@ -48,7 +48,12 @@ export function escapeGlob(text: string): string {
 }
 
 /** No folder is taken for a column. */
-function readGlobs(format: string, paths: readonly string[], options = {}, schema?: string): SparkRelation {
+export function readGlobs(
+  format: string,
+  paths: readonly string[],
+  options = {},
+  schema?: string,
+): SparkRelation {
   return {
     read: { dataSource: { format, paths, options: { recursiveFileLookup: "true", ...options }, schema } },
   };
@@ -70,6 +75,12 @@ export function pathsOf(files: readonly ClusterFile[]): string[] {
 
 export function stampOf({ uri, size, modified }: ClusterFile): string {
   return `${size} ${modified} ${uri}`;
+}
+
+export function unlessMissing<Found>(lookup: Promise<Found>): Promise<Found | undefined> {
+  return lookup.catch((error: unknown) =>
+    messageOf(error).includes("[PATH_NOT_FOUND]") ? undefined : Promise.reject(error),
+  );
 }
 
 export class Cluster {
@@ -109,12 +120,7 @@ export class Cluster {
       "length AS size",
       "unix_millis(modificationTime) AS modified",
     ]);
-    try {
-      return await this.rows<ClusterFile>(listing, signal);
-    } catch (error) {
-      if (messageOf(error).includes("PATH_NOT_FOUND")) return undefined;
-      throw error;
-    }
+    return unlessMissing(this.rows<ClusterFile>(listing, signal));
   }
 
   /** @param key has the stamps of the files that it was learned from */

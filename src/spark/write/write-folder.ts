@@ -1,0 +1,244 @@
+// A result as a folder of parts, which the cluster writes.
+
+import { randomUUID } from "node:crypto";
+import { extname } from "node:path";
+import type { Member, Schema } from "../../../columns/types.ts";
+import { isNested } from "../../../columns/types.ts";
+import { suggestName } from "../../../errors/nearest-name.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { MOST_NAME_BYTES, NULL_NAME } from "../../../formats/hive/folder-names.ts";
+import { recordKeys } from "../../../formats/hive/recorded-keys.ts";
+import type { CsvDialect } from "../../../formats/text/write/dialect.ts";
+import type { FolderPlan } from "../../../io/existing-partitions.ts";
+import { holdsData } from "../../../io/existing-partitions.ts";
+import { keyValue } from "../../../operators/scan/hive/key-values.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { checkResultColumns } from "../../options/check.ts";
+import { csvDialect } from "../../options/csv-write-options.ts";
+import { parquetCompression } from "../../options/parquet-write-options.ts";
+import type { WriteOptions } from "../../write/destinations.ts";
+import { checkWriteOptions, codecOf, formatOf } from "../../write/destinations.ts";
+import type { OutputFormatName } from "../../write/output-formats.ts";
+import { checkKeys, formatOfPart } from "../../write/write-partitions.ts";
+import { briefly, type Operation } from "../client/operation.ts";
+import type { Held, SparkPlan, SparkRelation } from "../client/protocol.ts";
+import { type Cluster, checkPath } from "../read/cluster.ts";
+import { cannotMatch } from "../refusal.ts";
+import { fail, project, select } from "../sources.ts";
+import { textLiteral } from "../types.ts";
+import { checkSpellings, ENCODED, oldPartitions } from "./old-result.ts";
+import { csvCells, formulaPattern, jsonOf, parquetValue, textOf } from "./values.ts";
+
+const MODES = { append: 1, overwrite: 2, create: 3 };
+
+/** Where and how to write, with the options checked. */
+interface Target {
+  readonly path: string;
+  readonly format: Exclude<OutputFormatName, "arrow">;
+  readonly keys: readonly string[];
+  readonly existing: FolderPlan["existing"];
+  readonly compression: string;
+  readonly dialect: CsvDialect;
+}
+
+interface Result {
+  /** Its columns are `r0`, `r1` and so on, and its rows are in their order. */
+  readonly relation: SparkRelation;
+  readonly schema: Schema;
+  /** Readies the caller's own data. */
+  send(): Promise<void>;
+}
+
+/** The files' columns, and what Spark's writer is told. */
+interface Parts {
+  readonly format: string;
+  readonly names: readonly string[];
+  readonly values: readonly string[];
+  readonly options: Readonly<Record<string, string>>;
+}
+
+export function targetOf(path: string, options: WriteOptions): Target {
+  const { partitionBy, existing = "error" } = options;
+  const format = formatOf(path, extname(path) === "" ? { ...options, partitionBy: [] } : options);
+  checkWriteOptions(path, { ...options, format, partitionBy: [] });
+  checkPath(path);
+  const keys = [partitionBy ?? []].flat();
+  if (partitionBy !== undefined) checkResultColumns("partitionBy", keys);
+  else if (existing === "replacePartitions")
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      'The option { existing: "replacePartitions" } needs partitionBy.',
+    );
+  const codec = codecOf(format, path, options);
+  if (format === "arrow") throw cannotMatch("a write of Arrow files", "Write Parquet, or write to a stream");
+  if (codec === "zstd") throw cannotMatch("the compression of text with zstd", "Use gzip");
+  if (options.bom) throw cannotMatch("the option bom", "Leave it out, or write to a stream");
+  const compression = format === "parquet" ? parquetCompression(options) : (codec ?? "none");
+  return {
+    path,
+    format,
+    keys,
+    existing,
+    compression,
+    dialect: csvDialect(options, format === "tsv" ? "\t" : ","),
+  };
+}
+
+/** For what shows only in the rows. The write then fails, and leaves the folder as it was. */
+function refusalAtRow(what: string, remedy: string): string {
+  return fail("INVALID_QUERY", cannotMatch(what, remedy).message);
+}
+
+function csvParts({ format, dialect }: Target, schema: Schema, values: readonly string[]): Parts {
+  const formula = formulaPattern(dialect);
+  const names = schema.map(({ name }) => (formula && new RegExp(formula).test(name) ? `'${name}` : name));
+  const padded = names.find((name) => name !== name.trim());
+  if (padded !== undefined && dialect.header)
+    throw cannotMatch(
+      `the name "${padded}" in a header, as it would not quote the spaces`,
+      "Rename the column",
+    );
+  // A lone column's text must be quoted, or a reader may find a delimiter in it.
+  const isLoneText = schema.length === 1 && (schema[0].type.kind === "string" || isNested(schema[0].type));
+  const cells = csvCells(values, schema, dialect);
+  if (schema.length === 1)
+    cells[0] = `coalesce(${cells[0]}, ${refusalAtRow("a null in a CSV file of one such column, as it writes no empty line", "Add a column, or fill the nulls")})`;
+  const options = {
+    sep: dialect.delimiter,
+    header: String(dialect.header),
+    escape: '"',
+    lineSep: "\n",
+    quoteAll: String(isLoneText),
+    ignoreLeadingWhiteSpace: "false",
+    ignoreTrailingWhiteSpace: "false",
+    extension: format,
+  };
+  return { format: "csv", names, values: cells, options };
+}
+
+function partsOf(target: Target, schema: Schema, values: readonly string[]): Parts {
+  const names = schema.map(({ name }) => name);
+  if (target.format === "parquet")
+    return {
+      format: "parquet",
+      names,
+      values: schema.map((column, place) => parquetValue(values[place], column)),
+      options: {},
+    };
+  if (target.format !== "ndjson") return csvParts(target, schema, values);
+  const options = { ignoreNullFields: "false" };
+  return {
+    format: "json",
+    names,
+    values: schema.map(({ type }, place) => jsonOf(values[place], type)),
+    options,
+  };
+}
+
+/** Spark takes some text for null, and has no way to spell it otherwise. */
+function folderValue({ format, path }: Target, { name, type }: Member, value: string): string {
+  if (isNested(type) || /^[._]/.test(name) || new RegExp(ENCODED).test(name))
+    throw cannotMatch(`partitions by "${name}", for its name or its type`, "Partition by another column");
+  const text = textOf(value, type);
+  if (type.kind !== "string") return text;
+  const isMisread = `${text} IN ('', '${NULL_NAME}')${format === "parquet" ? "" : ` OR lower(${text}) = 'null'`}`;
+  const bytes = `${Buffer.byteLength(name) + 1} + octet_length(${text}) + 2 * regexp_count(${text}, ${textLiteral(ENCODED)})`;
+  const misread = refusalAtRow(
+    `a value of "${name}" that is empty or spells null, as a folder's name`,
+    "Replace those values",
+  );
+  const tooLong = fail(
+    "OUTPUT_IO",
+    `Could not write ${path}: a value of "${name}" is too long for a folder's name.`,
+  );
+  return `CASE WHEN ${isMisread} OR contains(${text}, chr(0)) THEN ${misread} WHEN ${bytes} > ${MOST_NAME_BYTES} THEN ${tooLong} ELSE ${text} END`;
+}
+
+async function run({ session }: Cluster, plan: SparkPlan, signal: AbortSignal): Promise<Operation> {
+  for await (const _ of session.execute(plan, signal));
+  return session.operationOf(signal) as Operation;
+}
+
+/** Gives the number of rows. */
+export async function writeFolder(
+  cluster: Cluster,
+  scope: TaskScope,
+  target: Target,
+  { relation, schema, send }: Result,
+): Promise<number> {
+  const { path, existing } = target;
+  const keys = target.keys.map((name) => {
+    const place = schema.findIndex((column) => column.name === name);
+    if (place >= 0) return { ...schema[place], place };
+    const suggestion = suggestName(
+      name,
+      schema.map((column) => column.name),
+    );
+    throw new SpillwayError("INVALID_QUERY", `partitionBy: there is no column "${name}".${suggestion}`);
+  });
+  if (keys.length > 0) checkKeys(target.keys, schema);
+  if (schema.length === 0) throw cannotMatch("a write of no columns");
+  const places = [...schema.keys()].filter((place) => !keys.some((key) => key.place === place));
+  const parts = partsOf(
+    target,
+    places.map((place) => schema[place]),
+    places.map((place) => `r${place}`),
+  );
+  const values = [...parts.values, ...keys.map((key) => folderValue(target, key, `r${key.place}`))];
+
+  const plan = { path, keys, existing, extension: `.${target.format}`, formatOf: formatOfPart, keyValue };
+  const old = await oldPartitions(cluster, plan, scope.signal);
+  checkSpellings(plan, old ?? []);
+  await send();
+
+  const numbered = keys.length > 0 ? ["monotonically_increasing_id() AS place"] : [];
+  const rows = project(relation, [...values.map((value, at) => `${value} AS c${at}`), ...numbered]);
+  async function write(input: SparkRelation, mode: number, signal: AbortSignal): Promise<number> {
+    const order = [...keys.map((_, at) => `c${places.length + at}`), "place"];
+    const sorted =
+      keys.length > 0 ? select([input], (name) => `SELECT * FROM ${name} ORDER BY ${order}`) : input;
+    const record = keys.length > 0 ? JSON.stringify(Object.fromEntries(recordKeys(keys))) : undefined;
+    const expressions = [...parts.names, ...target.keys].map((name, at) => ({
+      alias: {
+        value: { expressionString: { expression: `c${at}` } },
+        name: [name],
+        metadata: at === 0 ? record : undefined,
+      },
+    }));
+    const collectMetrics = {
+      input: { project: { input: sorted, expressions } },
+      name: randomUUID(),
+      metrics: [{ expressionString: { expression: "count(1)" } }],
+    };
+    const partitionOverwriteMode = existing === "replacePartitions" ? "dynamic" : "static";
+    const options = { ...parts.options, compression: target.compression, partitionOverwriteMode };
+    const command = {
+      write: {
+        input: { common: { planId: 1 }, collectMetrics },
+        format: parts.format,
+        path,
+        mode,
+        keys: keys.map(({ name }) => name),
+        options,
+      },
+    };
+    return (await run(cluster, { command }, signal)).observed ?? 0;
+  }
+
+  if (old === undefined) return write(rows, existing === "error" ? MODES.create : MODES.append, scope.signal);
+  if (existing === "append" || !old.some(holdsData)) return write(rows, MODES.append, scope.signal);
+  // Spark deletes the old files first. So the query runs to its end before that, and the cluster holds its rows.
+  const checkpoint = { relation: rows, local: true, eager: true };
+  const held = (await run(cluster, { command: { checkpoint } }, scope.signal)).held as Held;
+  try {
+    let count = 0;
+    const replace = async (): Promise<void> => {
+      count = await write({ cached: held.relation }, MODES.overwrite, new AbortController().signal);
+    };
+    // From here on an abort is too late.
+    await scope.conclude(replace).catch((error: unknown) => scope.lastStep ?? Promise.reject(error));
+    return count;
+  } finally {
+    await Promise.allSettled([run(cluster, { command: { release: held } }, briefly())]);
+  }
+}
