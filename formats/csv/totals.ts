@@ -64,7 +64,7 @@ function hasNumbers(cells: readonly string[]): boolean {
 }
 
 /** Steps back over the notes, to the table's last row and its label. `cells` is unset if no such row comes. */
-function findEnding(lastToFirst: Iterable<readonly string[]>): {
+export function findEnding(lastToFirst: Iterable<readonly string[]>): {
   notes: number;
   cells?: readonly string[];
   label?: string | undefined;

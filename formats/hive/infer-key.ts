@@ -4,6 +4,7 @@ import { storageOf, widthOf } from "../../columns/storage.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { withPlanningMemory } from "../../runtime/planning-memory.ts";
 import { convertColumn } from "../csv/convert.ts";
+import type { Evidence } from "../csv/evidence.ts";
 import { NO_EVIDENCE, type Reading, readingOf, signsOfFiles } from "../csv/evidence.ts";
 import { allFields, type Fields } from "../csv/fields.ts";
 import type { Dialect } from "../csv/settings.ts";
@@ -47,11 +48,24 @@ function forEachPiece(texts: readonly string[], look: (fields: Fields, output: B
   }
 }
 
-export function inferKey(texts: readonly string[], dateStyle?: number): Reading {
+export function evidenceOf(texts: readonly string[], dateStyle: number | undefined): Evidence {
   let evidence = NO_EVIDENCE;
   forEachPiece(texts, (fields) => {
     evidence = fields.observe(0, evidence, dateStyle);
   });
+  return evidence;
+}
+
+export function allFit(texts: readonly string[], reading: Reading): boolean {
+  let fits = true;
+  forEachPiece(texts, (fields, batch) => {
+    fits &&= convertColumn(fields, 0, reading, batch) === fields.rows;
+  });
+  return fits;
+}
+
+export function inferKey(texts: readonly string[], dateStyle?: number): Reading {
+  const evidence = evidenceOf(texts, dateStyle);
   const { delimiter } = DIALECT;
   const [signs] = signsOfFiles([{ delimiter, evidence: [evidence] }]);
   const conventions = { delimiter, dateStyle, mark: undefined, signs };

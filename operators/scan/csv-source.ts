@@ -47,7 +47,12 @@ interface OpenCsv {
   infer(): Inference;
 }
 
-function checkNames(option: string, given: Iterable<string>, names: readonly string[], label: string): void {
+export function checkNames(
+  option: string,
+  given: Iterable<string>,
+  names: readonly string[],
+  label: string,
+): void {
   const keys = new Map([...given].map((name) => [name, name]));
   const matched = new Set(byName(keys, names));
   const unknown = [...keys.keys()].find((name) => !matched.has(name));
@@ -58,7 +63,11 @@ function checkNames(option: string, given: Iterable<string>, names: readonly str
   );
 }
 
-function givenTypes(types: GivenTypes, names: readonly string[], label: string): (DataType | undefined)[] {
+export function givenTypes(
+  types: GivenTypes,
+  names: readonly string[],
+  label: string,
+): (DataType | undefined)[] {
   checkNames("schema", types.keys(), names, label);
   for (const [name, type] of types) {
     if (!canConvertTo(type)) {

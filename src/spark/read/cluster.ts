@@ -123,6 +123,17 @@ export class Cluster {
     return unlessMissing(this.rows<ClusterFile>(listing, signal));
   }
 
+  /** Asks again only once one of the files has changed. */
+  async study<Found>(
+    question: string,
+    files: readonly ClusterFile[],
+    root: SparkRelation,
+    signal: AbortSignal,
+  ): Promise<Found[]> {
+    const key = `${question} ${files.map(stampOf)}`;
+    return this.recall<Found[]>(key) ?? this.keep(key, await this.rows<Found>(root, signal));
+  }
+
   /** @param key has the stamps of the files that it was learned from */
   recall<Learned>(key: string): Learned | undefined {
     const print = fingerprint(key, 32);

@@ -9,6 +9,7 @@ import { isMoment } from "../../../functions/types/exact-types.ts";
 import type { InputFile, ReadableStore } from "../../../io/store.ts";
 import type { Listing, Source, SourceOpener } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { csvSettings } from "../../options/csv-read-options.ts";
 import type { Location, ReadOptions } from "../../read/sources.ts";
 import { fileSource, readerOf } from "../../read/sources.ts";
 import { cannotMatch } from "../refusal.ts";
@@ -17,8 +18,11 @@ import { project, select } from "../sources.ts";
 import { carrierOf, cast, ofTicks, textLiteral } from "../types.ts";
 import type { ClusterFile } from "./cluster.ts";
 import { type Cluster, pathsOf, readFiles } from "./cluster.ts";
+import { csvOnCluster } from "./csv.ts";
 import { filesAt, findOnCluster } from "./find-files.ts";
+import { ndjsonOnCluster } from "./ndjson.ts";
 import { parquetOnCluster } from "./parquet.ts";
+import { checkTextSettings } from "./text.ts";
 
 /** Files as one format's reader has them. */
 export interface FileSource extends Source {
@@ -123,8 +127,15 @@ export function clusterFiles(
     readerOf(format, settings) {
       // It checks the options.
       readerOf(format, settings);
-      if (format !== "parquet") throw cannotMatch(`files of the format ${format}`, "Write them as Parquet");
-      return { load: async (files, types) => parquetOnCluster(cluster, files, types), ownColumns: undefined };
+      if (format === "arrow") throw cannotMatch("Arrow files", "Write them as Parquet");
+      if (format === "parquet")
+        return {
+          load: async (files, types) => parquetOnCluster(cluster, files, types),
+          ownColumns: undefined,
+        };
+      const text = csvSettings(settings, format === "tsv" ? "\t" : ",");
+      checkTextSettings(text);
+      return format === "ndjson" ? ndjsonOnCluster(cluster, text) : csvOnCluster(cluster, text);
     },
   });
   async function list(listing: TaskScope): Promise<Listing> {

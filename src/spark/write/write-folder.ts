@@ -29,6 +29,8 @@ import { textLiteral } from "../types.ts";
 import { checkSpellings, ENCODED, oldPartitions } from "./old-result.ts";
 import { csvCells, formulaPattern, jsonOf, parquetValue, textOf } from "./values.ts";
 
+/** Without quotes, a reader passes over a row of such fields. */
+const BLANK = String.raw`\A[\x00-\x09\x0b\x0c\x0e- ]+\z`;
 const MODES = { append: 1, overwrite: 2, create: 3 };
 
 /** Where and how to write, with the options checked. */
@@ -101,6 +103,17 @@ function csvParts({ format, dialect }: Target, schema: Schema, values: readonly 
   // A lone column's text must be quoted, or a reader may find a delimiter in it.
   const isLoneText = schema.length === 1 && (schema[0].type.kind === "string" || isNested(schema[0].type));
   const cells = csvCells(values, schema, dialect);
+  if (schema.length > 1 && schema.some(({ type }) => type.kind === "string")) {
+    const texts = schema.map(({ type }, place) =>
+      type.kind === "string" ? `${values[place]} RLIKE ${textLiteral(BLANK)} OR ` : "",
+    );
+    const isBlank = values.map((value, place) => `(${texts[place]}${value} IS NULL)`).join(" AND ");
+    const refusal = refusalAtRow(
+      "a row of only white space in CSV, as it would not quote that",
+      "Trim the text",
+    );
+    cells[0] = `IF(${isBlank} AND coalesce(${values.filter((_, place) => texts[place])}, NULL) IS NOT NULL, ${refusal}, ${cells[0]})`;
+  }
   if (schema.length === 1)
     cells[0] = `coalesce(${cells[0]}, ${refusalAtRow("a null in a CSV file of one such column, as it writes no empty line", "Add a column, or fill the nulls")})`;
   const options = {
