@@ -143,7 +143,7 @@ function rowsOf({ dialect, skipped, files, isWhole }: Group): SparkRelation {
   );
 }
 
-function valueOf(cell: string, { quote, nullValues }: Dialect): string {
+function fieldValue(cell: string, { quote, nullValues }: Dialect): string {
   const plain = `IF(${cell} IN (${["", ...nullValues].map(textLiteral)}), NULL, ${cell})`;
   if (quote === "") return plain;
   const [one, two] = [quote, quote + quote].map(textLiteral);
@@ -161,7 +161,7 @@ async function witnessesOf(cluster: Cluster, group: Group, signal: AbortSignal):
     );
   const query = select([rowsOf(group)], (name) => {
     const cells = `SELECT uri, kind, posexplode(IF(kind = 0, slice(cells, 1, ${dialect.fieldCount}), array(''))) FROM ${name}`;
-    const texts = `SELECT uri, IF(kind = 0, pos, kind) AS field, trim(${valueOf("col", dialect)}) AS text FROM (${cells})`;
+    const texts = `SELECT uri, IF(kind = 0, pos, kind) AS field, trim(${fieldValue("col", dialect)}) AS text FROM (${cells})`;
     const shaped = `SELECT uri, field, substr(text, 1, ${LONGEST_WITNESS}) AS text, IF(text IS NULL, 'null', ${shapeOf("text")}) AS shape FROM (${texts})`;
     return `SELECT uri, field, shape, min(text) AS least, max(text) AS greatest, count(1) AS count,
       sum(IF(shape RLIKE '^(number|unsure)', try_cast(text AS DOUBLE), NULL)) AS sum
@@ -316,7 +316,7 @@ async function open(
             field < 0
               ? cast("NULL", columns[column].type)
               : converted(
-                  valueOf(`cells[${field}]`, group.dialect),
+                  fieldValue(`cells[${field}]`, group.dialect),
                   inference.columnIn(part, column, true),
                   group.dialect,
                 );

@@ -1,9 +1,16 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { afterAll, expect, test } from "vitest";
 import { SparkEngine } from "../../../src/spark/index.ts";
 
-// Each is refused before the engine connects.
-const engine = new SparkEngine("sc://127.0.0.1:1");
-afterAll(() => engine.close());
+// Each is refused before the engine connects, or it would be REMOTE_IO.
+const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+await once(server, "listening");
+const engine = new SparkEngine(`sc://127.0.0.1:${server.address().port}`);
+afterAll(async () => {
+  await engine.close();
+  server.close();
+});
 
 const refusal = (words) => ({
   code: "INVALID_QUERY",
