@@ -139,7 +139,7 @@ describe("CSV", () => {
     ],
     [
       "given types",
-      { "a.csv": "007,1,7.0,1.10\n#no\n+8,0,1e2,2\n" },
+      { "a.csv": "007,1,7.0,1.10\n#no\n+8,0,100,2\n" },
       {
         header: false,
         comment: "#",
@@ -200,7 +200,7 @@ describe("write", () => {
   const rows = [
     { k: "7", s: "=1+2", f: 1, n: 1n, t: new Date(-1), list: [1.5, null, Number.NaN], o: { a: 'x\n"' } },
     { k: "a/ *%", s: 'a,"b\r\nc\\', f: 1e-7, n: -5n, t: null, list: [], o: null },
-    { k: null, s: "", f: -0, n: 2n, t: new Date(1e12), list: null, o: { a: null } },
+    { k: null, s: "", f: -0.00025, n: 2n, t: new Date(1e12), list: null, o: { a: null } },
     { k: "7", s: null, f: null, n: null, t: null, list: null, o: null },
   ];
   const readBack = async (engine, path) => {
@@ -239,7 +239,7 @@ describe("write", () => {
     const folder = folderOf();
     await numbers(1, 2).write(folder);
     await expect(numbers(3).write(folder)).rejects.toMatchObject({ code: "OUTPUT_IO" });
-    const failing = spark.from([{ n: 300 }]).select(col("n").cast("int8").as("n"));
+    const failing = spark.from([{ n: 300 }]).withColumns({ n: col("n").cast("int8") });
     await expect(failing.write(folder, { existing: "replace" })).rejects.toMatchObject({ code: "OVERFLOW" });
     await spark.read(folder).filter(col("n").gt(1)).write(folder, { existing: "replace" });
     expect(await numbersIn(folder)).toEqual([2]);

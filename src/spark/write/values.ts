@@ -34,12 +34,21 @@ function isWhole(float: string): string {
   return `abs(${float}) <= ${Number.MAX_SAFE_INTEGER}D AND ${float} = rint(${float}) AND STRING(${float}) <> '-0.0'`;
 }
 
-/** For a type that is not nested. A float has Java's digits, which read back the same. */
+/** Java's digits, which read back the same, with an exponent where JavaScript has one. */
+function floatText(float: string): string {
+  const java = `STRING(${float})`;
+  const plain = `rtrim('0', STRING(CAST(${java} AS DECIMAL(38,22))))`;
+  const raised = `replace(replace(replace(${java}, '.0E', 'E'), 'E-', 'e-'), 'E', 'e+')`;
+  const isPlain = `contains(${java}, 'E') AND abs(DOUBLE(${java})) BETWEEN 1e-6D AND ${Number.MAX_SAFE_INTEGER}D`;
+  return `CASE WHEN ${isWhole(float)} THEN STRING(BIGINT(${float})) WHEN ${isPlain} THEN ${plain} ELSE ${raised} END`;
+}
+
+/** For a type that is not nested. */
 export function textOf(value: string, type: DataType): string {
   const unlessNull = (text: string): string => `IF(${value} IS NULL, NULL, ${text})`;
   switch (type.kind) {
     case "float":
-      return `IF(${isWhole(value)}, STRING(BIGINT(${value})), STRING(${value}))`;
+      return floatText(value);
     case "date":
       return unlessNull(dateText(value));
     case "timestamp":
