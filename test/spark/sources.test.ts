@@ -153,6 +153,7 @@ describe("CSV", () => {
 
   long.each([
     ["ragged", "a,b\n1,2\n3\n"],
+    ["oddly quoted", 'a\tb\n1\t"Untitled\n2\t12"\n'],
     ["totals", "a,b\nx,2\ny,3\nTotal,5\n"],
     ["4 Mar 2026", "a,b\n4 Mar 2026,2\n"],
   ])("refuses: %s", (words, text) => {

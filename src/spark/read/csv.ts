@@ -120,7 +120,11 @@ function rowsOf({ dialect, skipped, files, isWhole }: Group): SparkRelation {
   ];
   const spare =
     spareFields > 0 ? ` AND array_join(slice(cells, ${fieldCount + 1}, ${spareFields}), '') = ''` : "";
-  const fits = `size(cells) BETWEEN ${fieldCount} AND ${fieldCount + spareFields} AND octet_length(array_join(cells, ${delimiter})) = octet_length(line)${spare}`;
+  // Quotes around lines that would each be a whole row may be two strays.
+  const whole = String.raw`(?:[^${mark}\r\n]*+${mark}){${fieldCount - 1}}[^${mark}\r\n]*+`;
+  const twoRows = matches("line", String.raw`${whole}[\r\n]++${whole}(?:[\r\n](?s:.*))?`);
+  const strays = isWhole && dialect.doubtsQuotes ? ` AND NOT ${twoRows}` : "";
+  const fits = `size(cells) BETWEEN ${fieldCount} AND ${fieldCount + spareFields} AND octet_length(array_join(cells, ${delimiter})) = octet_length(line)${spare}${strays}`;
   const headers = isWhole ? [] : skipped.filter(Boolean).map(textLiteral);
   const isHeader = headers.length > 0 ? `split = 0 AND line IN (${headers})` : "false";
 
@@ -177,7 +181,7 @@ async function witnessesOf(cluster: Cluster, group: Group, signal: AbortSignal):
   const hasOtherHeaders = headers.some(({ count }) => count !== skipped.filter(Boolean).length);
   const bad = found.find(({ field }) => field === BAD);
   if (!bad && !hasOtherHeaders) return found;
-  if (isWhole || (bad && dialect.doubtsQuotes)) {
+  if (isWhole) {
     const path = files.find(({ uri }) => uri === bad?.uri)?.path;
     throw cannotMatch(
       `${path}, which has a row that is ragged, oddly quoted or not UTF-8`,
