@@ -259,13 +259,16 @@ describe("write", () => {
     expect(await numbersIn(folder)).toEqual([2, 4, 5]);
   });
 
-  test.each(["sales.csv", "k=1/.keep", "_notes/a"])("%s is never replaced", async (name) => {
-    const folder = folderOf({ "part-0.parquet": "old", [name]: "" });
-    await expect(numbers(1).write(folder, { existing: "replace" })).rejects.toMatchObject({
-      code: "OUTPUT_IO",
-    });
-    expect(readdirSync(folder)).toHaveLength(2);
-  });
+  test.each(["sales.csv", "k=1/.keep", "_notes/a", "part-numbers.csv", "a/b/.env", "a.csv._COPYING_"])(
+    "%s is never replaced",
+    async (name) => {
+      const folder = folderOf({ "part-0.parquet": "old", [name]: "" });
+      await expect(numbers(1).write(folder, { existing: "replace" })).rejects.toMatchObject({
+        code: "OUTPUT_IO",
+      });
+      expect(readdirSync(folder)).toHaveLength(2);
+    },
+  );
 
   long("an abort leaves the old result", async () => {
     const folder = folderOf();

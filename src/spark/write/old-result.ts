@@ -2,16 +2,19 @@
 
 import { posix } from "node:path";
 import type { DataType, Member } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { NO_ROWS_FILE } from "../../../formats/hive/file-names.ts";
 import { decodeText, NULL_NAME } from "../../../formats/hive/folder-names.ts";
 import type { FolderPlan, Partition } from "../../../io/existing-partitions.ts";
-import { checkEntry, checkExisting, holdsData, notAFolder } from "../../../io/existing-partitions.ts";
+import { checkEntry, checkExisting, holdsData } from "../../../io/existing-partitions.ts";
 import type { SparkRelation } from "../client/protocol.ts";
 import { type Cluster, escapeGlob, readFiles, readGlobs, splitPath, unlessMissing } from "../read/cluster.ts";
 import { cannotMatch } from "../refusal.ts";
 
 /** How the hidden names begin that writers leave beside their data. */
 const MARKERS = ["_SUCCESS", "_started_", "_committed_", NO_ROWS_FILE, ".DS_Store", ".part-", "._SUCCESS"];
+/** A result without keys has its parts at the top, where a file of another name is somebody's own. */
+const TOP_PART = /^part-([mr]-)?\d/;
 
 /** What Spark percent-encodes in a folder's name. */
 export const ENCODED = String.raw`[\x01-\x1f"#%'*/:=?\\\x7f{\[\]^]`;
@@ -71,14 +74,17 @@ export async function oldPartitions(
   const folders = new Map<string, string[]>();
   let depth = 0;
   for (const path of paths) {
-    if (path === root) throw notAFolder(plan);
+    if (path === root)
+      throw new SpillwayError(
+        "OUTPUT_IO",
+        `Could not write ${plan.path}: Spark writes a folder of parts, and it is a file. Choose another path.`,
+      );
     const names = path.slice(root.length + 1).split("/");
     const name = names.pop() as string;
     for (const [level, step] of names.entries())
       checkEntry(plan, names.slice(0, level).join("/"), step, "folder");
     const folder = names.join("/");
-    // A result without keys has its parts at the top, where a file of another name is somebody's own.
-    checkEntry(plan, folder || (name.startsWith("part-") ? "." : ""), name, "file");
+    checkEntry(plan, folder || (TOP_PART.test(name) ? "." : ""), name, "file");
     folders.set(folder, [...(folders.get(folder) ?? []), name]);
     depth = Math.max(depth, names.length);
   }
@@ -86,9 +92,11 @@ export async function oldPartitions(
   checkExisting(plan, old);
 
   const levels = Array.from({ length: depth + 2 }, (_, level) => "*/".repeat(level));
-  const hidden = `${origin}${escapeGlob(root)}/{${levels.map((above) => `${above}{${otherHiddenNames()}}`)}}`;
-  if (await filesOf(cluster, readGlobs("binaryFile", [hidden]), signal))
-    checkEntry(plan, "", "a name that begins with . or _", "other");
+  const hidden = levels.map((above) => `${above}{${otherHiddenNames()},*._COPYING_}`);
+  // Spark lists nothing that deep, so it is all hidden.
+  if (old.some(holdsData)) hidden.push(`${"*/".repeat(levels.length)}*`);
+  if (await filesOf(cluster, readGlobs("binaryFile", [`${origin}${escapeGlob(root)}/{${hidden}}`]), signal))
+    checkEntry(plan, "", "a hidden file or folder", "other");
   return old;
 }
 
