@@ -24,6 +24,8 @@ export interface Speller {
   ofTicks(ticks: string, type: DataType): string;
   /** Fails the query, for a row that gets to it. The message names the call by default. */
   fail(code: ErrorCode, message?: string): string;
+  /** Fails it even in a cast that gives nulls, for a row whose value Spark cannot match. */
+  refuse(what: string, remedy: string): string;
   /** For a value that `body` uses more than once. */
   sharing(value: string, body: (value: string) => string): string;
   /** A function for `transform` and the like, with as many parameters as `body` has. */

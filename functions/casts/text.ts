@@ -49,8 +49,35 @@ function decideFloats({
 
 const NUMBER = String.raw`[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`;
 
-/** Spark's casts take other spellings, so they get only text that ours has passed. Ours of dates are too many to follow. */
+const ISO_MOMENT = String.raw`\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?( ?(Z|UTC|[+-]([01]\d|2[0-3])(:?[0-5]\d)?))?)?`;
+/** All our other spellings of a date are among these. */
+const LOOSE_MOMENT = String.raw`(?i)epoch|.*(\d{4}|\d\W\d\d?\W\d).*`;
+
+/** Our spellings are too many to follow, so a row is refused if it may have another than ISO 8601. */
+function parseMomentInSpark(type: DataType, spark: Speller): string {
+  return spark.sharing(`btrim(${spark.inputs[0]}, ${spark.text(" \t\n\v\f\r")})`, (v) => {
+    const digits = (pattern: string): string => `regexp_extract(${v}, '${pattern}')`;
+    const number = (before: string): string => `INT('0' || ${digits(`^${before}([0-9][0-9])`)})`;
+    const day = `try_cast(left(${v}, 10) AS DATE)`;
+    let value = day;
+    if (type.kind === "timestamp") {
+      const offset = `IF(${v} RLIKE '^.{16,}-', -60, 60) * (${number(".{16,}[+-]")} * 60 + ${number(".{16,}[+-]..:?")})`;
+      const seconds = `(unix_date(${day}) * 86400L + ${number(".{11}")} * 3600 + ${number(".{14}")} * 60 + ${number(".{16}:")} - ${offset})`;
+      const places = fractionDigitsOf(type.unit);
+      const tick = 10 ** (9 - places);
+      const half = places < 6 ? ` + ${tick / 2} - IF(${seconds} < 0, 1000, 0)` : "";
+      const fraction = `(INT(rpad(${digits("[.]([0-9]+)")}, 9, '0'))${half}) DIV ${tick}`;
+      value = fitted(`${seconds} * ${10 ** places}BD + ${fraction}`, type, spark);
+    }
+    const invalid = spark.fail("INVALID_INPUT");
+    const refusal = spark.refuse("a cast of text that is not ISO 8601", "Spell it as 2026-03-04 05:06:07");
+    return `CASE WHEN ${fitsPattern(v, ISO_MOMENT, spark)} THEN IF(${day} IS NULL, ${invalid}, ${value}) WHEN ${fitsPattern(v, LOOSE_MOMENT, spark)} THEN ${refusal} WHEN ${v} IS NOT NULL THEN ${invalid} END`;
+  });
+}
+
+/** Spark's casts take other spellings, so they get only text that ours has passed. */
 function parseInSpark(type: DataType, spark: Speller): string | undefined {
+  if (type.kind === "date" || type.kind === "timestamp") return parseMomentInSpark(type, spark);
   if (!isNumber(type) && type.kind !== "bool") return undefined;
   const { inputs, text, fail, sharing } = spark;
   const bare = `regexp_replace(${inputs[0]}, ${text(String.raw`\A\s+|(?<!\s)\s+\z|(?<=\d)_(?=\d)`)}, '')`;

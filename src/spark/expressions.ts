@@ -8,14 +8,14 @@ import type { Speller } from "../../functions/spark-spelling.ts";
 import { spell } from "../../functions/spark-spelling.ts";
 import { COMPARE } from "../../functions/types/order.ts";
 import { saturates } from "../../functions/types/widen.ts";
-import { raisedMessage } from "./client/errors.ts";
 import { cannotMatch } from "./refusal.ts";
+import { fail, refusalAtRow } from "./sources.ts";
 import { cast, literal, ofTicks, textLiteral, ticksOf } from "./types.ts";
 
 /** A longer text that is used twice is named once, or nested calls would double it at every level. */
 const MOST_REPEATED = 400;
 /** Spark's parser reads ahead from each bracket, and keeps what it has read. Far beyond this it fills the server's heap. */
-const MOST_READ_AHEAD = 2_000_000;
+const MOST_READ_AHEAD = { expression: 2_000_000, query: 10_000_000 };
 /** Stands for an input in a spelling. No literal or name has this character. */
 const PLACEHOLDER = /\0(\d+)\0/g;
 
@@ -23,6 +23,7 @@ const PLACEHOLDER = /\0(\d+)\0/g;
 export class Expressions {
   readonly #names = new Map<Column, string>();
   #namesMade = 0;
+  #readAhead = 0;
   /** The calls that are being written, from the outermost in. */
   readonly #open: Call[] = [];
 
@@ -35,8 +36,8 @@ export class Expressions {
     tryCast: (value, type) => `TRY_${cast(value, type)}`,
     ticksOf,
     ofTicks,
-    fail: (code, message = "A value has no result.") =>
-      `raise_error(${textLiteral(raisedMessage(code, message))})`,
+    fail: (code, message = "A value has no result.") => fail(code, message),
+    refuse: refusalAtRow,
     lambda: (body) => {
       const names = Array.from({ length: body.length }, () => this.newName("v"));
       return `${names.length > 1 ? `(${names})` : names} -> ${body(...names)}`;
@@ -86,8 +87,12 @@ export class Expressions {
     this.#open.push(part);
     const text = this.#spell(part);
     this.#open.pop();
-    if (readAheadIn(text) > MOST_READ_AHEAD)
+    const readAhead = readAheadIn(text);
+    if (readAhead > MOST_READ_AHEAD.expression)
       throw cannotMatch("an expression this large", "Give its parts columns of their own");
+    if (this.#open.length === 0) this.#readAhead += readAhead;
+    if (this.#readAhead > MOST_READ_AHEAD.query)
+      throw cannotMatch("so many large expressions", "Write a part of the query to files, and read those");
     // A bare condition lets Spark see keys and push filters.
     return part.type.kind === "bool" ? `(${text})` : cast(text, part.type);
   });

@@ -6,6 +6,7 @@ import type { Scan, Source } from "../../operators/scan/source.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import { raisedMessage } from "./client/errors.ts";
 import type { SparkRelation } from "./client/protocol.ts";
+import { cannotMatch } from "./refusal.ts";
 import { textLiteral } from "./types.ts";
 
 /** Some columns of a source, as Spark reads them. Each string is Spark SQL on `relation`. */
@@ -67,4 +68,9 @@ export function unionOf(inputs: readonly SparkRelation[]): SparkRelation {
 
 export function fail(code: ErrorCode, message: string): string {
   return `raise_error(${textLiteral(raisedMessage(code, message))})`;
+}
+
+/** For what shows only in the rows. */
+export function refusalAtRow(what: string, remedy: string): string {
+  return fail("INVALID_QUERY", cannotMatch(what, remedy).message);
 }

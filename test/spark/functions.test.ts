@@ -42,7 +42,8 @@ const CALLS = {
   "casts of text": `«i u m fine wide b d t z ms ns clock id bytes»::varchar; (m / 1)::decimal(2,2)::varchar; s::blob; bytes::uuid; id::blob;
     written::«tinyint bigint ubigint decimal(5,2) decimal(38,0) double float boolean uuid»; try_cast(written AS «utinyint bigint decimal(5,2) float boolean uuid»);
     try_cast(bytes AS uuid)`,
-  "casts of times": `«d t ms ns»::«date timestamp timestamp_s timestamp_ns timestamptz»; «t ns»::time; try_cast(t AS timestamp_ns)`,
+  "casts of times": `«d t ms ns»::«date timestamp timestamp_s timestamp_ns timestamptz»; «t ns»::time; try_cast(t AS timestamp_ns);
+    iso::«date timestamp timestamp_ns»; try_cast(iso AS «date timestamptz timestamp_s timestamp_ms timestamp_ns»)`,
   text: `«trim ltrim rtrim»(s); «trim ltrim rtrim»(s, p); length(«s bytes l pairs»); substring(s, «2 n i»); substring(s, «2 0 n i y», «1 k i»); s[n];
     replace(s, p, '$1'); concat(s, n, d); s || p; bytes || bytes; «lower upper»(s); «contains starts_with ends_with»(s, p); s «LIKE ILIKE» p;
     s LIKE '«a% %b %b% a%b%c %X%X% _ _é_b %\\ l1_l2% %😀_ A.b*%»'; s LIKE 'a!%b!__\\' ESCAPE '!'; s LIKE '_%%b%_c_' ESCAPE '%'`,
@@ -133,6 +134,14 @@ const { SPARK_ALL } = process.env;
 test.each(Object.entries(CALLS).slice(0, SPARK_ALL ? Infinity : 1))("%s", async (_, text) => {
   expect((await runner.compare(callsIn(text))).join("\n")).toBe("");
 });
+
+test.runIf(SPARK_ALL).each(["4 Mar 2026", "44-3-15 (BC)", "Epoch", "2026-03-04 24:00:00"])(
+  "the date %s is refused at its row, and never taken for a null",
+  async (text) => {
+    const build = (engine) => engine.sql("SELECT try_cast(text AS date) FROM $1", [engine.from([{ text }])]);
+    expect(await verdictOn(engines, build)).toMatch(/^refused: .*not ISO 8601/);
+  },
+);
 
 test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () => {
   const functions = Object.values(sectionsOf(functionsOf))

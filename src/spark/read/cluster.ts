@@ -28,6 +28,8 @@ export interface ClusterFile {
 /** Of what is kept from one run to the next, counted as JSON. */
 const MOST_KEPT_BYTES = 16 * MiB;
 const ORIGIN = /^[a-z][\w+.-]*:(?:\/\/[^/]*)?(?=\/|$)/i;
+/** After a user's name, a colon that begins no port. */
+const PASSWORD = /^[\w+.-]+:\/\/[^/@:[]*:(?!\d+\/)[^@]*@/;
 
 /** Its scheme and host, if it has any, and the rest as Hadoop normalizes it, with no slash at the end. */
 export function splitPath(path: string): [origin: string, rest: string] {
@@ -38,6 +40,9 @@ export function splitPath(path: string): [origin: string, rest: string] {
 export function checkPath(path: string): void {
   if (isWebAddress(path))
     throw cannotMatch("a web address", "Copy the file to where the cluster can read it");
+  // Errors and plans show paths, and so do Spark's logs.
+  if (PASSWORD.test(path))
+    throw cannotMatch("a path with a password in it", "Put that in the cluster's settings");
   // It would start from the server's folder, and Hadoop follows no link before a `..`.
   if (!(path.startsWith("/") || ORIGIN.test(path)) || path.split("/").includes(".."))
     throw cannotMatch(`the relative path ${path}`, "Give the whole path, as the cluster has it");

@@ -24,7 +24,7 @@ import { briefly, type Operation } from "../client/operation.ts";
 import type { Held, SparkPlan, SparkRelation } from "../client/protocol.ts";
 import { type Cluster, checkPath } from "../read/cluster.ts";
 import { cannotMatch } from "../refusal.ts";
-import { fail, project, select } from "../sources.ts";
+import { fail, project, refusalAtRow, select } from "../sources.ts";
 import { textLiteral } from "../types.ts";
 import { checkSpellings, ENCODED, oldPartitions } from "./old-result.ts";
 import { csvCells, formulaPattern, jsonOf, parquetValue, textOf } from "./values.ts";
@@ -60,10 +60,10 @@ interface Parts {
 }
 
 export function targetOf(path: string, options: WriteOptions): Target {
+  checkPath(path);
   const { partitionBy, existing = "error" } = options;
   const format = formatOf(path, extname(path) === "" ? { ...options, partitionBy: [] } : options);
   checkWriteOptions(path, { ...options, format, partitionBy: [] });
-  checkPath(path);
   const keys = [partitionBy ?? []].flat();
   if (partitionBy !== undefined) checkResultColumns("partitionBy", keys);
   else if (existing === "replacePartitions")
@@ -84,11 +84,6 @@ export function targetOf(path: string, options: WriteOptions): Target {
     compression,
     dialect: csvDialect(options, format === "tsv" ? "\t" : ","),
   };
-}
-
-/** For what shows only in the rows. The write then fails, and leaves the folder as it was. */
-function refusalAtRow(what: string, remedy: string): string {
-  return fail("INVALID_QUERY", cannotMatch(what, remedy).message);
 }
 
 function csvParts({ format, dialect }: Target, schema: Schema, values: readonly string[]): Parts {

@@ -9,7 +9,7 @@ const spelt = (expression) => new Expressions().of(expression);
 test.each([
   [call("length", call("strip_accents", s)), "strip_accents(s)"],
   [call("concat", s, x), "in concat(s, cast(x, string)), where float64 gives string"],
-  [cast(s, { kind: "date" }), "cast(s, date)"],
+  [cast(s, { kind: "time", unit: "us" }), "cast(s, time"],
   [call("regexp_matches", s, "(ab)*c"), "regexp_matches(s,"],
   [call("regexp_matches", s, s), "regexp_matches(s, s)"],
   [call("regexp_replace", s, "a*", "b", "g"), "regexp_replace(s,"],
@@ -26,6 +26,15 @@ test.each([
 test("an expression that would swamp Spark's parser is refused", () => {
   const nested = Array.from({ length: 200 }).reduce((inner) => call("floor", call("/", 1, inner)), x);
   expect(() => spelt(nested)).toThrow("an expression this large");
+});
+
+test("so are many expressions that would swamp it together", () => {
+  const expressions = new Expressions();
+  const nested = () => Array.from({ length: 50 }).reduce((inner) => call("floor", call("/", 1, inner)), x);
+  expressions.of(nested());
+  expect(() => Array.from({ length: 50 }, () => expressions.of(nested()))).toThrow(
+    "so many large expressions",
+  );
 });
 
 test("nested calls that use their input twice do not double in length", () => {
