@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -269,6 +269,17 @@ describe("write", () => {
       expect(readdirSync(folder)).toHaveLength(2);
     },
   );
+
+  test("an append that has reached the folder is not reported as aborted", async () => {
+    const folder = folderOf();
+    await numbers(1).write(folder);
+    const control = new AbortController();
+    const watcher = watch(folder, () => control.abort());
+    await numbers(2)
+      .write(folder, { existing: "append", signal: control.signal })
+      .finally(() => watcher.close());
+    expect(await numbersIn(folder)).toEqual([1, 2]);
+  });
 
   long("an abort leaves the old result", async () => {
     const folder = folderOf();

@@ -234,17 +234,19 @@ export async function writeFolder(
   }
 
   if (old === undefined) return write(rows, existing === "error" ? MODES.create : MODES.append, scope.signal);
-  if (existing === "append" || !old.some(holdsData)) return write(rows, MODES.append, scope.signal);
-  // Spark deletes the old files first. So the query runs to its end before that, and the cluster holds its rows.
+  if (!old.some(holdsData)) return write(rows, MODES.append, scope.signal);
+  // Spark deletes the old files first, and may add the new ones in spite of an abort. So the query runs to its end before
+  // that, and the cluster holds its rows.
   const checkpoint = { relation: rows, local: true, eager: true };
   const held = (await run(cluster, { command: { checkpoint } }, scope.signal)).held as Held;
   try {
     let count = 0;
-    const replace = async (): Promise<void> => {
-      count = await write({ cached: held.relation }, MODES.overwrite, new AbortController().signal);
+    const mode = existing === "append" ? MODES.append : MODES.overwrite;
+    const publish = async (): Promise<void> => {
+      count = await write({ cached: held.relation }, mode, new AbortController().signal);
     };
     // From here on an abort is too late.
-    await scope.conclude(replace).catch((error: unknown) => scope.lastStep ?? Promise.reject(error));
+    await scope.conclude(publish).catch((error: unknown) => scope.lastStep ?? Promise.reject(error));
     return count;
   } finally {
     await Promise.allSettled([run(cluster, { command: { release: held } }, briefly())]);
