@@ -4,6 +4,7 @@ import { functionsOf } from "../../functions/families.ts";
 import { sectionsOf } from "../../functions/names.ts";
 import { OPERATIONS } from "../../functions/operation.ts";
 import { spell } from "../../functions/spark-spelling.ts";
+import { isMoment } from "../../functions/types/exact-types.ts";
 import { Expressions } from "../../src/spark/expressions.ts";
 import { bothEngines, verdictOn } from "../support/spark.ts";
 import { callRunner } from "../support/spark-calls.ts";
@@ -95,6 +96,11 @@ function tuplesOf(count) {
     : tuplesOf(count - 1).flatMap((tuple) => Object.keys(SAMPLES).map((name) => [...tuple, name]));
 }
 
+/** No sample of text is a date, so such a call would only fail. */
+function parsesMoment({ operation, type, inputs = [] }) {
+  return (operation === "parse" && isMoment(type)) || inputs.some(parsesMoment);
+}
+
 /** A call on the first samples that have a spelling. It is null if none has, and unset if the function takes none of them. */
 function sampleCall({ names, syntax, arity: [least, most] }) {
   const [name, count] = [names[syntax ? 1 : 0], Math.min(Math.max(least, 1), most)];
@@ -107,6 +113,7 @@ function sampleCall({ names, syntax, arity: [least, most] }) {
       );
       if (count > 0 && columnsIn(bound).length === 0) continue;
       binds = true;
+      if (parsesMoment(bound)) continue;
       new Expressions().of(bound);
       return `"${name}"(${tuple})`;
     } catch (error) {
