@@ -159,7 +159,8 @@ test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () =
   const calls = functions.map(sampleCall);
   // Spark has not seen those.
   for (const name of reached) if (!before.has(name)) reached.delete(name);
-  const running = calls.filter(Boolean);
+  // Each engine reads the clock at another moment.
+  const running = calls.filter((text) => text && !/^"(now|current_localtimestamp|today)"/.test(text));
   const namesWith = (outcome) =>
     functions.filter((_, place) => calls[place] === outcome).map(({ names }) => names[0]);
   console.log(
