@@ -57,7 +57,7 @@ export async function verdictOn({ local, spark }, build, { isOrdered = true } = 
   if (theirs.error?.code === "INVALID_QUERY" && theirs.error.message.includes("Spark cannot match"))
     return `refused: ${theirs.error.message}`;
   if (ours.error || theirs.error)
-    return ours.error?.code === theirs.error?.code
+    return ours.error?.code && ours.error.code === theirs.error?.code
       ? "same"
       : `differs: ${ours.error ?? "rows"} here, and ${theirs.error ?? "rows"} on Spark`;
   if (!isDeepStrictEqual(ours.schema, theirs.schema))

@@ -20,7 +20,7 @@ async function outcomeOf(source, engine, tables) {
 /** A loose column is held to what the oracle allows, as the embedded engine's is. */
 async function differenceOf({ kind, drawn: { plan, answer } }, ours, theirs) {
   if (ours.error || theirs.error)
-    return ours.error?.code === theirs.error?.code
+    return ours.error?.code && ours.error.code === theirs.error?.code
       ? undefined
       : `${ours.error ?? "Rows"} here, and ${theirs.error ?? "rows"} on Spark`;
   const schema = await ours.query.schema();
@@ -31,7 +31,9 @@ async function differenceOf({ kind, drawn: { plan, answer } }, ours, theirs) {
   );
   const difference = differenceBetween(actual, expected, { ...shape, columns: firm }, "Engine");
   if (difference || firm.length === schema.length) return difference;
-  return (await kind.faultOf(plan, { schema, rows: theirs.rows }, answer))?.text;
+  const faultOf = ({ rows }) => kind.faultOf(plan, { schema, rows }, answer);
+  // Where the oracle disagrees with both, it has nothing to say of Spark.
+  return (await faultOf(ours)) ? undefined : (await faultOf(theirs))?.text;
 }
 
 /** Runs each seed's plan on both engines. Gives for each a `refusal`, a `report` of how they differ, or neither. */
@@ -49,8 +51,12 @@ export async function* checkOnSpark({ local, spark }, seeds, folder) {
       };
       // Queries have no loose columns, so they can do without DuckDB, which never ends some of them.
       async function answerTo(query, tables) {
-        const { rows } = await run(local, `sql(\`FROM (${textOf(query)}) LIMIT ${MOST_ROWS + 1}\`)`, tables);
-        return rows?.length > MOST_ROWS ? undefined : { rows };
+        const { rows, error } = await run(
+          local,
+          `sql(\`FROM (${textOf(query)}) LIMIT ${MOST_ROWS + 1}\`)`,
+          tables,
+        );
+        return rows?.length > MOST_ROWS || error?.code === "MEMORY_LIMIT" ? undefined : { rows };
       }
       const trial = await checker.draw(seed, kindOf(seed) === "queries" ? { answerTo } : {});
       const { kind, tables, drawn } = trial;
