@@ -20,9 +20,10 @@ const QUERIES = {
   "long morsels": { sql: "from facts", rows: ROWS, groupRows: 45_056 },
   "a feed": { sql: "from facts", rows: ROWS, groupRows: ROWS },
   "a merge": { sql: "from facts order by i + 0", rows: ROWS, groupRows: 45_056 },
+  // Few enough values for a small dictionary. Where one closes while tasks overlap, a row group has to end.
   "a filter": {
-    sql: "select i // 100 as i, tag, late from facts where i % 100 = 0",
-    rows: 4000,
+    sql: "select i // 400 as i, tag, late from facts where i % 400 = 0",
+    rows: 1000,
     groupRows: 4096,
   },
 };
