@@ -160,7 +160,7 @@ test.runIf(SPARK_ALL)("a call of each function agrees or is refused", async () =
   // Spark has not seen those.
   for (const name of reached) if (!before.has(name)) reached.delete(name);
   // Each engine reads the clock at another moment.
-  const running = calls.filter((text) => text && !/^"(now|current_localtimestamp|today)"/.test(text));
+  const running = calls.filter((text) => text && !/^"(now|current_localtime(stamp)?|today)"/.test(text));
   const namesWith = (outcome) =>
     functions.filter((_, place) => calls[place] === outcome).map(({ names }) => names[0]);
   console.log(
