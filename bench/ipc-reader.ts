@@ -1,14 +1,12 @@
 import * as arrow from "apache-arrow";
 import { Bench } from "tinybench";
-import { mapSchema } from "../formats/arrow/arrow-types.ts";
+import { mapSchema, selectColumns } from "../formats/arrow/arrow-types.ts";
+import { IpcDecoder } from "../formats/arrow/decode-message.ts";
 import { decodeSchema } from "../formats/arrow/decode-schema.ts";
-import { IpcDecoder } from "../formats/arrow/decoder.ts";
-import { readFrame } from "../formats/arrow/framing.ts";
-import { selectColumns } from "../formats/arrow/select-columns.ts";
+import { readFrame } from "../formats/arrow/message.ts";
 import { acquireMemory, poolExtent } from "../memory/shared-memory.ts";
 import { MiB } from "../memory/sizes.ts";
-import { kernelModule } from "../runtime/kernel-module.ts";
-import { Machine } from "../runtime/machine.ts";
+import { kernelModule, Machine } from "../runtime/machine.ts";
 import { runCommand } from "./support/command.ts";
 import { markdownTable } from "./support/markdown.ts";
 

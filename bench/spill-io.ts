@@ -1,14 +1,13 @@
 import { parseArgs } from "node:util";
 import { Bench } from "tinybench";
+import { exportArrays } from "../columns/arrow-layout.ts";
 import { bytesOf } from "../columns/batch.ts";
-import { exportArrays } from "../columns/export-arrays.ts";
 import { gather } from "../columns/gather.ts";
 import type { Selection } from "../columns/selection.ts";
 import { toRecordBatch } from "../columns/to-arrow.ts";
 import type { Schema } from "../columns/types.ts";
-import { VECTOR_BYTES } from "../memory/arena.ts";
-import { alignUp } from "../memory/sizes.ts";
-import type { SpillStore } from "../spill/spill-store.ts";
+import { alignUp, VECTOR_BYTES } from "../memory/sizes.ts";
+import type { SpillStore } from "../spill/spill-writer.ts";
 import { roundTripWithArrow } from "./spill/arrow-peer.ts";
 import { SETTINGS, SpillRig } from "./spill/rig.ts";
 import { SHAPES } from "./spill/shapes.ts";

@@ -1,15 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Machine } from "../runtime/machine.ts";
 import { matchExactly, type NameMatch, unmatched } from "./column-names.ts";
-import { MAX_NARROW_DECIMAL_PRECISION } from "./storage.ts";
 import {
   childrenOf,
   type DataType,
   fractionDigitsOf,
   isNested,
   MAX_DECIMAL_PRECISION,
+  MAX_NARROW_DECIMAL_PRECISION,
   type Member,
   type NestedType,
 } from "./types.ts";
+import { SECONDS_PER_DAY } from "./value-text.ts";
 
 /** How a column becomes one of another type with the same values. All but the first two check each value. */
 export type Conversion =
@@ -124,4 +126,30 @@ export function commonType(a: DataType, b: DataType, match: NameMatch = matchExa
   }
   const candidate = candidateFor(a, b);
   return conversionBetween(a, candidate) && conversionBetween(b, candidate) ? candidate : undefined;
+}
+
+/** Of a type whose storage has room for more than its values. Operators rely on it, so readers check it. */
+export type ValueRange = { readonly digits: number } | { readonly ticksPerDay: number };
+
+export const TOO_MANY_DIGITS = "a decimal with more digits than its precision";
+
+export function valueRangeOf(type: DataType): ValueRange | undefined {
+  if ("precision" in type) return { digits: type.precision };
+  if (type.kind !== "time") return undefined;
+  return { ticksPerDay: Number(SECONDS_PER_DAY) * 10 ** fractionDigitsOf(type.unit) };
+}
+
+/** What is wrong with one of `count` values of `width` bytes, if anything is. */
+export function findOutOfRange(
+  { kernels }: Machine,
+  range: ValueRange,
+  values: number,
+  width: number,
+  count: number,
+): string | undefined {
+  if ("digits" in range)
+    return kernels.haveAtMostDigits(values, width, count, range.digits) ? undefined : TOO_MANY_DIGITS;
+  return kernels.areTimesOfDay(values, width, count, range.ticksPerDay)
+    ? undefined
+    : "a time outside the day";
 }

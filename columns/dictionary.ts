@@ -1,10 +1,9 @@
-import { BYTES, U8, U16 } from "../kernels/layout/storage.ts";
+import { BYTES, U8, U16 } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { KiB, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { BatchBuilder } from "./batch-builder.ts";
-import { batchBytesFor, OFFSET_BYTES } from "./batch-size.ts";
-import type { Storage } from "./storage.ts";
+import { BatchBuilder, batchBytesFor, OFFSET_BYTES } from "./batch.ts";
+import type { Storage } from "./types.ts";
 
 /** A column with more, or longer, values than this travels as strings. */
 export const DICTIONARY_LIMITS = { entries: 1024, entryBytes: 64, totalBytes: 16 * KiB };

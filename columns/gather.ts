@@ -1,9 +1,16 @@
-import { SCATTERED, VALUES_MOVED } from "../kernels/layout/gather.ts";
+import { BYTES, SCATTERED, VALUES_MOVED } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";
+import { total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { BatchBuilder } from "./batch-builder.ts";
-import type { SelectedColumn, Selection, StoredDictionary } from "./selection.ts";
-import { widthOf } from "./storage.ts";
+import { BatchBuilder, batchBytesFor, fixedRowBytes, offsetAt, readColumn } from "./batch.ts";
+import {
+  REF_BYTES,
+  type SelectedColumn,
+  type Selection,
+  type StoredDictionary,
+  visitColumn,
+} from "./selection.ts";
+import { widthOf } from "./types.ts";
 
 /** Copies `rows` rows of a column, from `from` on, into the builder's column `place`. */
 export function gatherColumn(
@@ -89,4 +96,110 @@ export function orderValuesInPlace(
     return { ...selected, order: VALUES_MOVED };
   });
   return { rows, columns: ordered };
+}
+
+export interface Fit {
+  readonly rows: number;
+  /** A block of this size holds them. */
+  readonly bytes: number;
+}
+
+/** The first step of a fit, which shows how long the strings are. */
+const SAMPLE_ROWS = 64;
+/** Measuring on for less than this part of a block is not worth a step. */
+const FULL_ENOUGH = 31 / 32;
+
+function stringBytesOf(machine: Machine, selected: SelectedColumn, from: number, count: number): number {
+  if ("refs" in selected) {
+    const { table, refs } = selected;
+    visitColumn(machine, table, selected.column, BYTES);
+    return machine.kernels.measureStrings(table.sources, table.rowBits, refs + from * REF_BYTES, count);
+  }
+  const { offsets } = readColumn(machine, selected.batch, selected.column);
+  const first = selected.start + from;
+  return offsetAt(machine, offsets, first + count) - offsetAt(machine, offsets, first);
+}
+
+/** Works out how large the batches of a selection are, before they are gathered. */
+export class RowFitter {
+  readonly #machine: Machine;
+  readonly #rows: number;
+  readonly #strings: readonly SelectedColumn[];
+  readonly #emptyBytes: number;
+  /** Besides its strings. A code counts as its longest entry. */
+  readonly #rowBytes: number;
+  /** What a row took in the last fit, strings and all. */
+  #lastRowBytes: number | undefined;
+
+  constructor(machine: Machine, { rows, columns }: Selection) {
+    const storages = columns.map(({ storage, decode }) => (decode ? BYTES : storage));
+    this.#machine = machine;
+    this.#rows = rows;
+    this.#strings = columns.filter(({ storage }) => storage === BYTES);
+    this.#emptyBytes = batchBytesFor(storages, 0);
+    this.#rowBytes = fixedRowBytes(storages) + total(columns, ({ decode }) => decode?.longestEntry ?? 0);
+  }
+
+  /** A block of this size holds `count` rows from `from` on. */
+  bytesFor(from: number, count: number): number {
+    return this.#emptyBytes + Math.ceil(count * this.#rowBytes) + this.#stringBytes(from, count);
+  }
+
+  /** How many of the rows from `from` up to `end` go into a block of `capacity` bytes. 0 if the first is too large. */
+  fit(from: number, capacity: number, end = this.#rows): Fit {
+    const empty = this.#emptyBytes;
+    const available = end - from;
+    const likelyToFit = (room: number, rowBytes: number): number => Math.floor(room / Math.max(rowBytes, 1));
+    let rows = 0;
+    let bytes = empty;
+    let strings = 0;
+    let step = SAMPLE_ROWS;
+    if (this.#strings.length === 0) step = likelyToFit(capacity - empty, this.#rowBytes);
+    else if (this.#lastRowBytes) step = likelyToFit(capacity * FULL_ENOUGH - empty, this.#lastRowBytes);
+    for (step = Math.min(Math.max(step, 1), available); step > 0; ) {
+      const more = this.#stringBytes(from + rows, step);
+      const trial = empty + Math.ceil((rows + step) * this.#rowBytes) + strings + more;
+      if (trial > capacity) {
+        step = Math.floor(step / 2);
+        continue;
+      }
+      strings += more;
+      rows += step;
+      bytes = trial;
+      this.#lastRowBytes = (bytes - empty) / rows;
+      step = Math.min(likelyToFit(capacity * FULL_ENOUGH - bytes, this.#lastRowBytes), available - rows);
+    }
+    return { rows, bytes };
+  }
+
+  /** As `fit`, but a first row that is too large is given alone, with the size that it needs. */
+  fitOrOne(from: number, capacity: number, end = this.#rows): Fit {
+    const fit = this.fit(from, capacity, end);
+    return fit.rows > 0 ? fit : { rows: 1, bytes: this.bytesFor(from, 1) };
+  }
+
+  #stringBytes(from: number, count: number): number {
+    let bytes = 0;
+    for (let index = 0; index < this.#strings.length; index++)
+      bytes += stringBytesOf(this.#machine, this.#strings[index], from, count);
+    return bytes;
+  }
+}
+
+/** The total length of the strings in `count` rows; for codes, the most that it can be. */
+export function stringBytes(machine: Machine, { columns }: Selection, from: number, count: number): number {
+  return total(columns, (selected) => {
+    if (selected.decode) return count * selected.decode.longestEntry;
+    return selected.storage === BYTES ? stringBytesOf(machine, selected, from, count) : 0;
+  });
+}
+
+/** A block of this size holds the whole selection as one batch. */
+export function selectionBytes(machine: Machine, selection: Selection): number {
+  return new RowFitter(machine, selection).bytesFor(0, selection.rows);
+}
+
+/** For a single batch. */
+export function fitRows(machine: Machine, selection: Selection, from: number, capacity: number): Fit {
+  return new RowFitter(machine, selection).fit(from, capacity);
 }

@@ -1,5 +1,7 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import {
+  I64,
+  I128,
   KEY_COLUMN,
   KEY_COUNT,
   KEY_DESCENDING,
@@ -7,12 +9,11 @@ import {
   KEY_NULLS_FIRST,
   KEY_SIZE,
   KEY_STORAGE,
-} from "../kernels/layout/keys.ts";
-import { I64, I128, U64 } from "../kernels/layout/storage.ts";
+  U64,
+} from "../kernels/layout/batch.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { type Storage, widthOf } from "./storage.ts";
 import { typeName } from "./type-names.ts";
-import { type Field, hasOrder } from "./types.ts";
+import { type Field, hasOrder, type Storage, widthOf } from "./types.ts";
 
 /** A column to order by. Where nulls go does not depend on the direction. */
 export interface Key {

@@ -1,5 +1,5 @@
-import { floorDivide } from "./time-text.ts";
 import type { DataType, TimeUnit } from "./types.ts";
+import { floorDivide } from "./value-text.ts";
 
 const NANOS_PER_MS = 1_000_000n;
 

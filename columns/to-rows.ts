@@ -1,6 +1,6 @@
 import type { Machine } from "../runtime/machine.ts";
 import { readColumn } from "./batch.ts";
-import type { RowOptions } from "./fixed-values.ts";
+import type { RowOptions } from "./to-values.ts";
 import { valueReader } from "./to-values.ts";
 import type { Schema } from "./types.ts";
 

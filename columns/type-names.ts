@@ -1,7 +1,6 @@
-import { suggestName } from "../errors/nearest-name.ts";
+import { suggestName } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { MAX_NESTING } from "./limits.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, type Member, TIME_UNITS } from "./types.ts";
+import { type DataType, MAX_DECIMAL_PRECISION, MAX_NESTING, type Member, TIME_UNITS } from "./types.ts";
 
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 const USUAL_UNIT = "us";

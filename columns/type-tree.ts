@@ -1,7 +1,6 @@
-import * as layout from "../kernels/layout/nested.ts";
+import * as layout from "../kernels/layout/batch.ts";
 import { total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { storageOf } from "./storage.ts";
 import {
   childrenOf,
   type DataType,
@@ -9,6 +8,7 @@ import {
   type IntervalUnit,
   isNested,
   type Member,
+  storageOf,
   type TimeUnit,
 } from "./types.ts";
 
@@ -57,7 +57,7 @@ export function typeTreeBytes(member: Member): number {
   return total(nodesOf(member), ({ name }) => layout.NODE_SIZE + Buffer.byteLength(name));
 }
 
-/** Writes a column's type as kernels read it, with its root at `address`. See kernels/layout/nested.ts. */
+/** Writes a column's type as kernels read it, with its root at `address`. See kernels/layout/batch.ts. */
 export function storeTypeTree(
   machine: Pick<Machine, "bytes" | "setU32">,
   root: Member,

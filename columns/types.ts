@@ -1,3 +1,5 @@
+import { BYTES, FLOATING, I32, I64, I128, SIGNED, U8, WIDTH_MASK } from "../kernels/layout/batch.ts";
+import { MiB } from "../memory/sizes.ts";
 import type { Dictionary } from "./dictionary.ts";
 
 /** Each is a thousandth of the one before. Arrow numbers them in this order. */
@@ -43,7 +45,7 @@ export interface Member {
   readonly type: DataType;
 }
 
-/** Each row's value travels as one run of bytes: see kernels/layout/nested.ts. */
+/** Each row's value travels as one run of bytes: see kernels/layout/batch.ts. */
 export type NestedType =
   | { readonly kind: "list"; readonly item: DataType }
   | { readonly kind: "map"; readonly key: DataType; readonly value: DataType }
@@ -116,3 +118,53 @@ export function rootOf(schema: Schema): Member {
 
 /** What a Parquet or Arrow file says of itself, beside its schema. */
 export type Metadata = ReadonlyMap<string, string>;
+
+/** One of the constants in kernels/layout/batch.ts. Jobs and kernels know columns by this alone. */
+export type Storage = number;
+
+/** Decimals of up to this many digits take 64 bits, where Arrow's usual type takes 128. */
+export const MAX_NARROW_DECIMAL_PRECISION = 18;
+
+export function storageOf({ type, dictionary }: Omit<Field, "name">): Storage {
+  if (dictionary) return dictionary.codeStorage;
+  switch (type.kind) {
+    case "null":
+    case "bool":
+      // A byte of 0 or 1, so that no kernel needs a variant for bits.
+      return U8;
+    case "int":
+      return (type.signed ? SIGNED : 0) | (type.bits / 8);
+    case "float":
+      return FLOATING | (type.bits / 8);
+    case "decimal":
+      return type.precision <= MAX_NARROW_DECIMAL_PRECISION ? I64 : I128;
+    case "date":
+      return I32;
+    case "time":
+      return type.unit === "s" || type.unit === "ms" ? I32 : I64;
+    case "timestamp":
+    case "duration":
+      return I64;
+    default:
+      return BYTES;
+  }
+}
+
+export function storagesOf(schema: Schema): Storage[] {
+  return schema.map(storageOf);
+}
+
+/** In bytes; 0 for values of any length. */
+export function widthOf(storage: Storage): number {
+  return storage & WIDTH_MASK;
+}
+
+// Every reader refuses input past these with INVALID_INPUT, before it allocates anything for it. They lie
+// far above real data, and catch a length that lies or a quote that is never closed.
+
+/** One string, binary or nested value, and one row of a text file. */
+export const MAX_VALUE_BYTES = 256 * MiB;
+/** Counting each field of a struct as one. */
+export const MAX_COLUMNS = 16_384;
+/** Lists, maps and structs inside one another. */
+export const MAX_NESTING = 64;

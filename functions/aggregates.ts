@@ -2,9 +2,15 @@
 // value, unless its entry says otherwise. Those that queries name are made of these: see aggregate/named.ts.
 
 import { checkOrdered } from "../columns/keys.ts";
-import { storageOf } from "../columns/storage.ts";
 import { typeName } from "../columns/type-names.ts";
-import { childrenOf, type DataType, isNested, MAX_DECIMAL_PRECISION, type Member } from "../columns/types.ts";
+import {
+  childrenOf,
+  type DataType,
+  isNested,
+  MAX_DECIMAL_PRECISION,
+  type Member,
+  storageOf,
+} from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import {
   COMBINE_AND,
@@ -12,7 +18,7 @@ import {
   COMBINE_PRODUCT,
   COMBINE_SUM,
   COMBINE_XOR,
-} from "../kernels/layout/reduce.ts";
+} from "../kernels/layout/operators.ts";
 import type { Use, ValueTally } from "./aggregate/composition.ts";
 import { commonestOf, deviationOf, entropyOf, histogramOf, modeOf } from "./aggregate/composition.ts";
 import {
@@ -25,16 +31,6 @@ import {
   listFold,
   quantileFold,
 } from "./aggregate/folds.ts";
-import type { Merger, Reads } from "./aggregate/reducers.ts";
-import {
-  type Finisher,
-  MOMENTS,
-  PAIR_MOMENTS,
-  type Reducer,
-  type Reducing,
-  statesOf,
-  type Totals,
-} from "./aggregate/reducers.ts";
 import {
   bestInSpark,
   bitsInSpark,
@@ -46,7 +42,17 @@ import {
   quantileInSpark,
   spreadInSpark,
   sumInSpark,
-} from "./aggregate/spark.ts";
+} from "./aggregate/operations.ts";
+import type { Merger, Reads } from "./aggregate/reducers.ts";
+import {
+  type Finisher,
+  MOMENTS,
+  PAIR_MOMENTS,
+  type Reducer,
+  type Reducing,
+  statesOf,
+  type Totals,
+} from "./aggregate/reducers.ts";
 import type { Expression } from "./expression.ts";
 import { newColumn, referenceTo } from "./expression.ts";
 import type { AggregateSpelling } from "./spark-spelling.ts";

@@ -1,8 +1,10 @@
 // The operations that choose among their inputs. Casts, functions and the optimizer all build on them.
 
 import { WHERE_NOT_FALSE, WHERE_NOT_TRUE, WHERE_NULL, WHERE_TRUE } from "../kernels/layout/vectors.ts";
-import { mayFail } from "./expression.ts";
-import { defineOperation, type Invocation, type Operation, type Vector } from "./operation.ts";
+import { type Column, type Expression, mayFail, readsOnly } from "./expression.ts";
+import { callOf, defineOperation, type Invocation, type Operation, type Vector } from "./operation.ts";
+import { constantOf } from "./types/constants.ts";
+import { BOOL } from "./types/exact-types.ts";
 
 function connective(name: string, decisive: boolean): Operation {
   return defineOperation({
@@ -91,3 +93,46 @@ export const COALESCE = defineOperation({
   },
   guard: { goesOn: WHERE_NULL },
 });
+
+/** One that comes again decides nothing, and is left out. */
+function termsOf(connective: string, condition: Expression, seen = new Set<Expression>()): Expression[] {
+  if (seen.has(condition)) return [];
+  seen.add(condition);
+  if (condition.kind !== "call" || condition.operation !== connective) return [condition];
+  return condition.inputs.flatMap((input) => termsOf(connective, input, seen));
+}
+
+/** The conditions that must all be true, in their order. */
+export function conjunctsOf(condition: Expression): Expression[] {
+  return termsOf(AND.name, condition);
+}
+
+export function disjunctsOf(condition: Expression): Expression[] {
+  return termsOf(OR.name, condition);
+}
+
+/** As a balanced tree, so that a long list is not a deep one. */
+function connect(connective: Operation, conditions: readonly Expression[]): Expression {
+  if (conditions.length <= 1) return conditions[0] ?? constantOf(BOOL, connective === AND);
+  const half = Math.ceil(conditions.length / 2);
+  const inputs = [conditions.slice(0, half), conditions.slice(half)].map((part) => connect(connective, part));
+  return callOf(connective, BOOL, inputs, { template: `($0 ${connective.name} $1)` });
+}
+
+export function allOf(conditions: readonly Expression[]): Expression {
+  return connect(AND, conditions);
+}
+
+export function anyOf(conditions: readonly Expression[]): Expression {
+  return connect(OR, conditions);
+}
+
+/** What an OR asks of some of its columns, whichever branch holds. */
+export function impliedFor(columns: Pick<ReadonlySet<Column>, "has">, condition: Expression): Expression[] {
+  const branches = disjunctsOf(condition).map((branch) =>
+    conjunctsOf(branch).filter((part) => readsOnly(part, columns) && !mayFail(part)),
+  );
+  return branches.length > 1 && branches.every((branch) => branch.length > 0)
+    ? [anyOf(branches.map(allOf))]
+    : [];
+}

@@ -1,13 +1,12 @@
 // A function of a column that travels as codes is computed once for each entry of its dictionary, while the query is
 // planned. Rows then look their result up by their code.
 
-import { cellWidth } from "../columns/cells.ts";
+import { cellWidth } from "../columns/batch.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../columns/dictionary.ts";
 import type { DataType } from "../columns/types.ts";
-import { SPAN_LENGTH } from "../kernels/layout/cells.ts";
-import { BYTES } from "../kernels/layout/storage.ts";
+import { BYTES, SPAN_LENGTH } from "../kernels/layout/batch.ts";
 import { KiB, total } from "../memory/sizes.ts";
-import { writeValue } from "./evaluate/values.ts";
+import { writeValue } from "./evaluate/program.ts";
 import {
   type Call,
   type Column,
@@ -22,8 +21,7 @@ import {
 import { foldConstants, rowsOfEntries, valuesOf } from "./fold.ts";
 import { callOf, defineOperation } from "./operation.ts";
 import { constantOf } from "./types/constants.ts";
-import { INT64 } from "./types/exact-types.ts";
-import { formOf } from "./types/form.ts";
+import { formOf, INT64 } from "./types/exact-types.ts";
 
 /** Of one operator's tables, which are part of its minimum. Further calls are computed for each row. */
 const MOST_TABLE_BYTES = 48 * KiB;

@@ -1,9 +1,7 @@
 // Operations that JavaScript computes a row at a time, for what the runtime does well or is seldom hot.
 // They are several times slower than a kernel, and their values pass through the heap.
 
-import { WRITE_SLACK } from "../kernels/layout/batch.ts";
-import { SPAN_LENGTH } from "../kernels/layout/cells.ts";
-import { F64, I128 } from "../kernels/layout/storage.ts";
+import { F64, I128, SPAN_LENGTH, WRITE_SLACK } from "../kernels/layout/batch.ts";
 import {
   FAULT_MALFORMED,
   FAULT_OVERFLOW,
@@ -13,10 +11,10 @@ import {
   STATE_HEAP_IS_FULL,
   STATE_HEAP_NEXT,
 } from "../kernels/layout/vectors.ts";
-import { writeValue } from "./evaluate/values.ts";
+import { writeValue } from "./evaluate/program.ts";
 import { defineOperation, type Invocation, type Operation } from "./operation.ts";
 import type { Spelling } from "./spark-spelling.ts";
-import type { Form } from "./types/form.ts";
+import type { Form } from "./types/exact-types.ts";
 
 /** Reads the value at an address of a vector. */
 export type Reader<Value> = (memory: Buffer, at: number, form: Form) => Value;

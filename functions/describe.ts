@@ -1,7 +1,6 @@
-import { decimalText } from "../columns/number-text.ts";
-import { dateText, timestampFormatter } from "../columns/time-text.ts";
 import { typeName } from "../columns/type-names.ts";
 import { type DataType, fractionDigitsOf, isNested } from "../columns/types.ts";
+import { dateText, decimalText, timestampFormatter } from "../columns/value-text.ts";
 import type { Expression, Value } from "./expression.ts";
 import { scaleOf } from "./types/exact-types.ts";
 import { intervalFromBytes, intervalText } from "./types/interval-text.ts";

@@ -2,7 +2,7 @@
 // kernels of its own in kernels/families/. The build lists their names, which is all that is known of them till then.
 
 import { LAZY_FUNCTIONS } from "../generated/function-index.ts";
-import type { ScalarFunction } from "./definition.ts";
+import type { ScalarFunction } from "./operation.ts";
 
 export interface Families {
   readonly json: typeof import("./families/json/index.ts");

@@ -1,9 +1,9 @@
 // The registry by name. Window functions are made of scalar ones, and so join them only here.
 
-import { suggestName } from "../errors/nearest-name.ts";
+import { suggestName } from "../errors/messages.ts";
 import { type AggregateDefinition, NAMED_AGGREGATES } from "./aggregate/named.ts";
-import type { ScalarFunction } from "./definition.ts";
 import { type FamilyName, functionsOf } from "./families.ts";
+import type { ScalarFunction } from "./operation.ts";
 import { SCALAR_SECTIONS } from "./registry.ts";
 import { WINDOW_FUNCTIONS, type WindowDefinition } from "./windows.ts";
 

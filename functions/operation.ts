@@ -3,9 +3,9 @@ import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Extent } from "../memory/free-list.ts";
 import type { Kernels, Machine } from "../runtime/machine.ts";
 import { describeTyped } from "./describe.ts";
-import type { Call, Expression } from "./expression.ts";
+import type { Call, Expression, Lambda } from "./expression.ts";
 import type { Spelling } from "./spark-spelling.ts";
-import type { Form } from "./types/form.ts";
+import type { Form } from "./types/exact-types.ts";
 
 /** The addresses of a vector: see kernels/layout/vectors.ts. */
 export interface Vector {
@@ -56,7 +56,7 @@ export interface Invocation<Detail> {
 }
 
 /** Which rows of its inputs count, each as a `WHERE_` of kernels/layout/vectors.ts. The others raise no faults. */
-export interface Guard {
+interface Guard {
   /** The rows of an input that go on to the later ones. */
   readonly goesOn: number;
   /** Set if inputs are conditions and results in turn: the rows of a condition that go to its result. */
@@ -118,4 +118,39 @@ export function wrongType(what: string, wanted: string, given: Expression, remed
 /** Whether it is null wherever one of its inputs is. */
 export function isStrict({ operation }: Call): boolean {
   return operationNamed(operation).nulls !== "decides";
+}
+
+/** Its body may read any columns beside its parameters. */
+export type WrittenLambda = Pick<Lambda, "parameters" | "body">;
+
+/** What a call has beside its inputs. */
+export interface CallSetting {
+  /** Every `now()` of a run is this. */
+  readonly now: Date;
+  /** For each input, the name that it was given, as in `struct_pack(a := 1)`. */
+  readonly names?: readonly (string | undefined)[] | undefined;
+  /** The lambda among its arguments, which is not one of its inputs. */
+  readonly lambda?: WrittenLambda | undefined;
+  /** Reads a type's name as SQL has it. Without this, names are the builder's. */
+  readonly typeNamed?: (name: string) => DataType;
+}
+
+/** Checks the types of a function's inputs, and makes it of operations. `what` names it in errors, as "add()" or "+". */
+export type Binder = (what: string, inputs: readonly Expression[], setting: CallSetting) => Expression;
+
+export interface Definition {
+  /** What SQL and `call()` know it by, in lower case. The first is its own. Operators are named as the parser does. */
+  readonly names: readonly string[];
+  /** How it is written, if its first name is that of an operator. */
+  readonly syntax?: string | undefined;
+  /** The fewest and the most inputs. */
+  readonly arity: readonly [least: number, most: number];
+  /** Its line in the list of functions. */
+  readonly doc: string;
+}
+
+export interface ScalarFunction extends Definition {
+  /** The builder's method that is this function, if there is one. */
+  readonly method?: string;
+  readonly bind: Binder;
 }

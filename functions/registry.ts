@@ -2,18 +2,15 @@
 import "./aggregate/operations.ts";
 import "./by-entry.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import type { CallSetting, Definition, ScalarFunction } from "./definition.ts";
 import type { Expression } from "./expression.ts";
 import { foldConstants } from "./fold.ts";
-import { ARITHMETIC_FUNCTIONS } from "./scalar/arithmetic.ts";
-import { COMPARISON_FUNCTIONS } from "./scalar/comparisons.ts";
-import { MEMBERSHIP_FUNCTIONS } from "./scalar/is-in.ts";
+import type { CallSetting, Definition, ScalarFunction } from "./operation.ts";
+import { ARITHMETIC_FUNCTIONS, ROUNDING_FUNCTIONS } from "./scalar/arithmetic.ts";
+import { COMPARISON_FUNCTIONS, MEMBERSHIP_FUNCTIONS } from "./scalar/comparisons.ts";
 import { LOGIC_FUNCTIONS } from "./scalar/logic.ts";
 import { NESTED_FUNCTIONS } from "./scalar/nested.ts";
-import { ROUNDING_FUNCTIONS } from "./scalar/rounding.ts";
 import { TEXT_FUNCTIONS } from "./scalar/text.ts";
-import { CASE_FUNCTIONS } from "./scalar/text-case.ts";
-import { MATCH_FUNCTIONS } from "./scalar/text-match.ts";
+import { CASE_FUNCTIONS, MATCH_FUNCTIONS } from "./scalar/text-match.ts";
 import { TIME_FUNCTIONS } from "./scalar/time.ts";
 
 /** The functions that every thread has from its start. */

@@ -1,8 +1,13 @@
 import { extname, join, normalize, posix, sep } from "node:path";
 import type { DataType, Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { isKeyFolder, NO_ROWS_FILE } from "../formats/hive/file-names.ts";
-import { type KeyFolder, keyFoldersOf, spellKey } from "../formats/hive/folder-names.ts";
+import {
+  isKeyFolder,
+  type KeyFolder,
+  keyFoldersOf,
+  NO_ROWS_FILE,
+  spellKey,
+} from "../formats/hive/folder-names.ts";
 import { isS3Address } from "./addresses.ts";
 
 /** Beside data, and of no use without it. */

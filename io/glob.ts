@@ -1,6 +1,6 @@
 /// <reference path="./picomatch.d.ts" />
 import picomatch from "picomatch";
-import { isHidden } from "../formats/hive/file-names.ts";
+import { isHidden } from "../formats/hive/folder-names.ts";
 
 // A pattern as steps of one name each, for any store's search.
 

@@ -3,12 +3,44 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { ByteRange, Decoding } from "../formats/file-bytes.ts";
 import type { Pieces } from "../formats/text/pieces.ts";
+import type { Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
+import type { Machine } from "../runtime/machine.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
-import type { Output } from "./output.ts";
 import type { TaskFile } from "./task-file.ts";
+
+/** Bytes in the pool, or a few on the heap. */
+export type Piece = Extent | Uint8Array;
+
+/** An open file as a worker knows it. The path is the one that the user gave. */
+export interface OutputFile {
+  readonly descriptor: number;
+  readonly path: string;
+}
+
+/** One file or stream that a result goes to. */
+export interface Output {
+  /** How many bytes it has been given. */
+  position: number;
+  /** Set if a task may write to it directly, in room that has been added to `position`. */
+  readonly file?: OutputFile;
+  /**
+   * Appends the pieces, which must stay as they are until it resolves. It may be called again before that,
+   * and the bytes keep the order of the calls. Awaiting it is the back-pressure.
+   */
+  write(pieces: readonly Piece[]): Promise<void>;
+}
+
+export function sizeOf(piece: Piece): number {
+  return "address" in piece ? piece.size : piece.length;
+}
+
+/** A view, not a copy. */
+export function bytesOfPiece(machine: Machine, piece: Piece): Uint8Array {
+  return "address" in piece ? machine.bytes(piece.address, piece.size) : piece;
+}
 
 /** An open file, held to the version that its query first found. Other bytes are `INVALID_INPUT`. */
 export interface InputFile {

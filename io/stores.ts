@@ -27,8 +27,8 @@ export interface StoreSettings {
   readonly access?: Access | undefined;
 }
 
-export function loadRemoteStores(): Promise<typeof import("./remote/stores.ts")> {
-  return importLazily(() => import("./remote/stores.ts"));
+export function loadRemoteStores(): Promise<typeof import("./remote/web-store.ts")> {
+  return importLazily(() => import("./remote/web-store.ts"));
 }
 
 /** Every store as one, for one source or destination. A path's scheme says whose it is. */

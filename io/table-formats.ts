@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { isKeyFolder } from "../formats/hive/file-names.ts";
+import { isKeyFolder } from "../formats/hive/folder-names.ts";
 
 const ICEBERG_METADATA = /\.metadata\.json(\.gz)?$|^version-hint\.text$/;
 

@@ -1,15 +1,13 @@
 // Files as a task knows them: plain data, which any thread can turn into bytes for a decoder.
 
+import { unreadableFile } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { unreadableFile } from "../errors/unreadable-file.ts";
 import type { FileBytes } from "../formats/file-bytes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { FileTail } from "../spill/file-io.ts";
-import { readExactly } from "../spill/file-io.ts";
-import { readInto } from "../spill/read-into.ts";
-import type { FileVersion } from "./local/file-version.ts";
-import type { FileName } from "./local/held-file.ts";
-import { readVersion } from "./local/held-file.ts";
+import { readExactly, readInto } from "../spill/file-io.ts";
+import type { FileName, FileVersion } from "./local/file-version.ts";
+import { readVersion } from "./local/file-version.ts";
 
 /** Some bytes of a file that is not local. They lie in the pool if they have an address, and else in a spill file. */
 export interface Page {

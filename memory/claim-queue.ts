@@ -1,11 +1,187 @@
-import { AdmissionRules, PAUSE_MS, STALLED_MS } from "./admission-rules.ts";
+import { formatBytes } from "../errors/messages.ts";
+import { SpillwayError } from "../errors/spillway-error.ts";
+import {
+  type Admission,
+  type AdmissionRequest,
+  AdmissionRules,
+  minimumOf,
+  PAUSE_MS,
+  STALLED_MS,
+} from "./admission.ts";
 import type { Claim, Offer, Want } from "./claim.ts";
-import { Clearing } from "./clearing.ts";
 import type { Extent } from "./free-list.ts";
 import { onAbort } from "./on-abort.ts";
 import type { Pool } from "./pool.ts";
-import { refuseHopeless, refuseStalled } from "./refusals.ts";
-import { total } from "./sizes.ts";
+import type { Reservation } from "./reservation.ts";
+import { RESERVED_FOR_RUNTIME } from "./shared-memory.ts";
+import { MiB, total } from "./sizes.ts";
+
+/** Blocks leave gaps between them. */
+const GAPS = 1 + 1 / 8;
+
+/** Advises the least limit that has room for `growthBytes` beside the query's minimum, which grows with the limit. */
+export function limitTooSmall(
+  problem: string,
+  request: AdmissionRequest,
+  growthBytes: number,
+  caveat = "",
+): SpillwayError {
+  const mebibytesFor = (minimum: number): number =>
+    Math.ceil((minimum + growthBytes * GAPS + RESERVED_FOR_RUNTIME) / MiB);
+  let enough = 0;
+  for (let needed = mebibytesFor(minimumOf(request.minimums)); needed > enough; ) {
+    enough = needed;
+    needed = mebibytesFor(minimumOf(request.minimumsUnder?.(enough * MiB) ?? request.minimums));
+  }
+  return new SpillwayError("MEMORY_LIMIT", `${problem}. Raise memoryLimit to ${enough}MiB.${caveat}`);
+}
+
+function heldByOthers(problem: string, holders: readonly Admission[]): SpillwayError {
+  const names = holders.map(({ request, heldBytes }) => `${request.label} (${formatBytes(heldBytes)})`);
+  return new SpillwayError(
+    "MEMORY_LIMIT",
+    `${problem}, but the memory is held by queries that are themselves waiting: ${names.join("; ")}. ` +
+      "Finish or close their iterators, or raise memoryLimit.",
+  );
+}
+
+/** How long a claim waits behind queries that all wait on their callers. */
+const LONGEST_WAIT_MS = 10_000;
+
+function problemOf({ need, size }: Want): string {
+  return `${need} ${formatBytes(size)}`;
+}
+
+/** The growth with which the query would get past this claim, and see its value through. */
+function growthFor({ size, request, outlook = {} }: Want, { heldBytes, region, pool }: Admission): number {
+  const { valueBytes = size, moreBytes = 0 } = outlook;
+  // If the block would have fitted but for the gaps, all that there is was too little.
+  const asFarAsThis = Math.max(heldBytes + size, pool.capacity) - region.size;
+  return Math.max(asFarAsThis + moreBytes, valueBytes * (request.copiesOfAValue ?? 1));
+}
+
+/** For a block that the pool could not give even if the query had it to itself. */
+export function tooLarge(want: Want, admission: Admission): SpillwayError {
+  const caveat = " A larger row or page further on may need more.";
+  return limitTooSmall(problemOf(want), want.request, growthFor(want, admission), caveat);
+}
+
+function othersThan(claim: Claim, pool: Pool): Admission[] {
+  return [...pool.admissions].filter(({ request }) => request !== claim.request);
+}
+
+function isClaiming({ request }: Admission, claims: ReadonlySet<Claim>): boolean {
+  for (const claim of claims) if (claim.request === request) return true;
+  return false;
+}
+
+/** The newest gives way first, but one whose query can start again goes before any that would fail. */
+function inOrderOfGivingWay(claims: ReadonlySet<Claim>): Claim[] {
+  const wouldFail = ({ request }: Claim): number => Number(!request.canStartAgain?.());
+  const ofRunning = [...claims].filter(({ holder }) => holder);
+  return ofRunning.reverse().sort((a, b) => wouldFail(a) - wouldFail(b));
+}
+
+/** A running query waits only while the end of another could help. */
+function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
+  for (const claim of inOrderOfGivingWay(claims)) {
+    if (!claim.holder) continue;
+    const { admission } = claim.holder;
+    const others = othersThan(claim, pool);
+    const couldFit = admission.heldBytes + claim.size <= pool.capacity;
+    if (others.length === 0 || !couldFit) {
+      // Queries that have since ended may have left it in the middle of the pool.
+      admission.wasCrowdedOut ||= couldFit && admission.hadCompany;
+      claim.refuse(tooLarge(claim, admission));
+    } else if (others.every((other) => isClaiming(other, claims))) {
+      admission.wasCrowdedOut = true;
+      claim.refuse(heldByOthers(problemOf(claim), others));
+    }
+  }
+}
+
+function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
+  const longAgo = performance.now() - LONGEST_WAIT_MS;
+  const isStuck = (other: Admission): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
+  for (const claim of claims) {
+    if (claim.since > longAgo) return;
+    const others = othersThan(claim, pool);
+    if (others.every(isStuck)) claim.refuse(heldByOthers(problemOf(claim), others));
+  }
+}
+
+/** How long claims wait for the shrink of a query that is itself waiting. */
+const PATIENCE_MS = 2000;
+
+interface AwaitedShrink {
+  readonly holder: Reservation;
+  readonly since: number;
+  /** Ends the wait, so that the claims are looked at afresh. */
+  interrupt(): void;
+  /** Ends the wait, and goes on to the next holder. */
+  passOver(): void;
+}
+
+/** Shrinks holders on behalf of one claim at a time. */
+class Clearing {
+  isUnderWay = false;
+
+  readonly #pool: Pool;
+  readonly #claims: ReadonlySet<Claim>;
+  #awaited: AwaitedShrink | undefined;
+
+  constructor(pool: Pool, claims: ReadonlySet<Claim>) {
+    this.#pool = pool;
+    this.#claims = claims;
+  }
+
+  /** Goes from the largest holder down, until that is enough or none has more to give. */
+  async until(isEnough: () => boolean): Promise<void> {
+    this.isUnderWay = true;
+    const shrunkTo = new Map<Reservation, number>();
+    const askedAt = new Map<Reservation, number>();
+    while (!isEnough()) {
+      // A holder with a claim of its own cannot shrink before that is settled.
+      const [holder] = this.#pool.reservations
+        .filter((other) => other.onShrink && other.growthBytes > (shrunkTo.get(other) ?? 0))
+        .filter((other) => ![...this.#claims].some((claim) => claim.holder === other))
+        .sort((a, b) => b.growthBytes - a.growthBytes);
+      if (holder === undefined) {
+        for (const other of this.#pool.reservations) other.onCompact?.();
+        isEnough();
+        break;
+      }
+      // Queries that keep coming and going interrupt the wait, and must not renew its patience.
+      const since = askedAt.get(holder) ?? performance.now();
+      askedAt.set(holder, since);
+      await new Promise<void>((resolve) => {
+        const passOver = (): void => {
+          shrunkTo.set(holder, holder.growthBytes);
+          resolve();
+        };
+        this.#awaited = { holder, since, interrupt: resolve, passOver };
+        void holder.shrink().then(passOver);
+      });
+      this.#awaited = undefined;
+    }
+    this.isUnderWay = false;
+  }
+
+  interrupt(): void {
+    this.#awaited?.interrupt();
+  }
+
+  /** A writer cannot shrink while its stream is stalled, and that stream's reader may be among the claims. */
+  review(): void {
+    if (this.#awaited === undefined) return;
+    const { holder, since, passOver, interrupt } = this.#awaited;
+    const { admission } = holder;
+    const longAgo = performance.now() - PATIENCE_MS;
+    const isWaiting = admission.isIdleSince(longAgo) || isClaiming(admission, this.#claims);
+    if (since <= longAgo && isWaiting) passOver();
+    else interrupt();
+  }
+}
 
 /** A holder that had nothing to give may have by now, but asking it often would only have it spill in crumbs. */
 const ASK_AGAIN_MS = 2000;

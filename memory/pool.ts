@@ -1,10 +1,9 @@
 import { formatBytes } from "../errors/messages.ts";
 import { Admission, type AdmissionRequest, minimumOf } from "./admission.ts";
-import type { Block } from "./block.ts";
 import type { Outlook } from "./claim.ts";
-import { ClaimQueue } from "./claim-queue.ts";
+import { ClaimQueue, limitTooSmall } from "./claim-queue.ts";
+import type { Block } from "./free-list.ts";
 import { type Extent, FreeList } from "./free-list.ts";
-import { limitTooSmall } from "./limit-errors.ts";
 import type { Reservation } from "./reservation.ts";
 import { total } from "./sizes.ts";
 

@@ -1,8 +1,7 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Admission } from "./admission.ts";
-import { Block, type BlockOwner } from "./block.ts";
 import type { Outlook } from "./claim.ts";
-import { type Extent, FreeList } from "./free-list.ts";
+import { Block, type BlockOwner, type Extent, FreeList } from "./free-list.ts";
 import { blockSize, total } from "./sizes.ts";
 
 /**

@@ -2,7 +2,7 @@
 // A morsel is one batch, or as many in a row as the sink would rather have together.
 
 import type { Batch } from "../columns/batch.ts";
-import type { Block } from "../memory/block.ts";
+import type { Block } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import { blockSize } from "../memory/sizes.ts";
 import { runPipeline } from "../runtime/driver.ts";

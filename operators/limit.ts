@@ -1,6 +1,13 @@
-import { storagesOf } from "../columns/storage.ts";
-import { trimBatch } from "./batches/trim-batch.ts";
-import type { Operator } from "./operator.ts";
+import { maxBatchRows } from "../columns/batch.ts";
+import { selectRange } from "../columns/selection.ts";
+import { type Storage, storagesOf } from "../columns/types.ts";
+import { INT64 } from "../functions/types/exact-types.ts";
+import { I64 } from "../kernels/layout/batch.ts";
+import { Arena, pieceSize } from "../memory/sizes.ts";
+import type { PartCode } from "../runtime/task.ts";
+import { DenseColumn } from "./aggregate/find-groups.ts";
+import { BatchOutput, trimBatch } from "./batches.ts";
+import { type Operator, stepOperator } from "./operator.ts";
 
 /** Passes over `offset` rows, gives `count`, and then stops its input. */
 export function limitOperator(input: Operator, count: number, offset: number): Operator {
@@ -27,4 +34,48 @@ export function limitOperator(input: Operator, count: number, offset: number): O
       }
     },
   };
+}
+
+interface NumberSpec {
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+}
+
+export const numberStep: PartCode<NumberSpec> = {
+  name: "number",
+  open(context, { storages, batchBytes }, next) {
+    const work = new Arena(context.work);
+    const output = new BatchOutput(context, { address: work.take(batchBytes), size: batchBytes }, next);
+    const numbers = new DenseColumn(context.machine, work, I64, maxBatchRows(storages, batchBytes));
+    return {
+      push(batch, rows) {
+        context.machine.kernels.countUpFrom(numbers.values, BigInt(context.firstRow), rows);
+        const { columns } = selectRange({ batch, start: 0, end: rows }, storages);
+        return output.pushAll({ rows, columns: [...columns, numbers.selected] });
+      },
+    };
+  },
+};
+
+/** Adds a last column that counts the rows from 0, as int64. */
+export function numberRowsOperator(input: Operator, name = "position"): Operator {
+  const storages = storagesOf(input.schema);
+  // A task does not know how many rows the morsels before its own have. A queue and a feed bring them into order.
+  const inOrder: Operator = {
+    name: "InOrder",
+    detail: "",
+    schema: input.schema,
+    inputs: [input],
+    minimumBytes: () => 0,
+    run: (_, [batches]) => batches,
+  };
+  return stepOperator(inOrder, {
+    name: "NumberRows",
+    detail: "",
+    schema: [...input.schema, { name, type: INT64 }],
+    code: numberStep,
+    spec: ({ batchBytes }) => ({ storages, batchBytes }),
+    workBytes: ({ batchBytes }) =>
+      pieceSize(batchBytes) + DenseColumn.bytes(I64, maxBatchRows(storages, batchBytes)),
+  });
 }

@@ -1,8 +1,14 @@
+import pLimit from "p-limit";
 import type { Batch } from "../columns/batch.ts";
+import type { Dictionary } from "../columns/dictionary.ts";
+import type { StoredDictionary } from "../columns/selection.ts";
 import type { Schema } from "../columns/types.ts";
-import type { Extent } from "../memory/free-list.ts";
+import { SpillwayError } from "../errors/spillway-error.ts";
+import type { Block, Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
-import type { Target } from "../runtime/pipeline.ts";
+import { blockSize } from "../memory/sizes.ts";
+import { filtersOn, type Target, through } from "../runtime/pipeline.ts";
+import type { PartCode } from "../runtime/task.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
 
@@ -84,5 +90,66 @@ export interface Operator {
   readonly produce?: Produce | undefined;
 }
 
-export type Run = (context: OperatorContext, inputs: readonly Input[]) => AsyncIterable<Batch>;
+type Run = (context: OperatorContext, inputs: readonly Input[]) => AsyncIterable<Batch>;
 export type Produce = (context: OperatorContext, inputs: readonly Input[], target: Target) => Promise<void>;
+
+/** A block that the operator counted in its `minimumBytes`. */
+export function takeFromMinimum({ reservation }: Pick<OperatorContext, "reservation">, bytes: number): Block {
+  const block = reservation.tryTake(bytes);
+  if (block === undefined) throw new SpillwayError("INTERNAL", "An operator's minimum was too small.");
+  return block;
+}
+
+export function storeDictionary(context: OperatorContext, dictionary: Dictionary): StoredDictionary {
+  const block = takeFromMinimum(context, dictionary.batchBytes);
+  dictionary.store(context.scope.machine, block);
+  return { batch: block.address, longestEntry: dictionary.longestEntry };
+}
+
+interface StepPlan<Spec> extends Pick<Operator, "name" | "detail"> {
+  readonly schema: Schema;
+  readonly code: PartCode<Spec>;
+  spec(sizing: Sizing): Spec;
+  workBytes(sizing: Sizing): number;
+  /** The input's column of which each of its own is a copy, if a filter on those may drop rows sooner. */
+  readonly copied?: readonly number[];
+}
+
+/** An operator that is one step of its input's pipelines, and keeps nothing between batches. */
+export function stepOperator<Spec>(input: Operator, plan: StepPlan<Spec>): Operator {
+  const { name, detail, schema, code, copied = [] } = plan;
+  const workBytes = (sizing: Sizing): number => blockSize(plan.workBytes(sizing));
+  return {
+    name,
+    detail,
+    schema,
+    inputs: [input],
+    minimumBytes: () => 0,
+    consumers: [{ kind: "step", workBytes }],
+    produce({ reservation, sizing }, [rows], target) {
+      const step = { code, reservation, workBytes: workBytes(sizing), spec: () => plan.spec(sizing) };
+      return rows.pushTo(
+        through(
+          step,
+          target,
+          filtersOn(target.filters, (column) => copied[column]),
+        ),
+      );
+    },
+  };
+}
+
+export type Exclusively = <Result>(step: () => Promise<Result>) => Promise<Result>;
+
+/**
+ * `shrink` may come at any time, and takes its turn between an operator's own steps. A step that fails
+ * may leave jobs running, so it stops the query, and no later step releases their blocks.
+ */
+export function exclusiveSteps(scope: TaskScope): Exclusively {
+  const turns = pLimit(1);
+  return (step) =>
+    turns(() => {
+      scope.signal.throwIfAborted();
+      return scope.background(step());
+    });
+}

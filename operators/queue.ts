@@ -2,27 +2,33 @@
 // fills a lease with batches, and comes back when that is full. Where the pool has no lease for it, it lends
 // the batch that it has at hand, and waits.
 
-import type { Batch } from "../columns/batch.ts";
-import { bytesOf } from "../columns/batch.ts";
-import { maxBatchRows } from "../columns/batch-size.ts";
-import type { Fit } from "../columns/fit-rows.ts";
-import type { Slice } from "../columns/slices.ts";
-import type { Storage } from "../columns/storage.ts";
-import { Arena } from "../memory/arena.ts";
-import { Block } from "../memory/block.ts";
-import type { Extent } from "../memory/free-list.ts";
+import { type Batch, bytesOf, maxBatchRows } from "../columns/batch.ts";
+import type { Fit } from "../columns/gather.ts";
+import type { Slice } from "../columns/selection.ts";
+import type { Storage } from "../columns/types.ts";
+import { Block, type Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
-import { blockSize, total } from "../memory/sizes.ts";
-import { Conditions } from "../runtime/conditions.ts";
+import { Arena, blockSize, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import type { Backlog, RunningPipeline, Sink, Target, TaskHandle } from "../runtime/pipeline.ts";
-import { into } from "../runtime/pipeline.ts";
+import {
+  type Backlog,
+  into,
+  type RunningPipeline,
+  type Sink,
+  type Target,
+  type TaskHandle,
+} from "../runtime/pipeline.ts";
 import { NO_MORSEL } from "../runtime/pipeline-state.ts";
-import type { MaybeWork, PartCode, SinkTask, Work } from "../runtime/task.ts";
-import { NO_WORK, type PartContext } from "../runtime/task.ts";
-import { CompactCopy } from "./batches/compact-copy.ts";
-import { concatenate, concatenatingBytes } from "./batches/concatenate.ts";
-import { trimBatch } from "./batches/trim-batch.ts";
+import {
+  type MaybeWork,
+  NO_WORK,
+  type PartCode,
+  type PartContext,
+  type SinkTask,
+  type Work,
+} from "../runtime/task.ts";
+import { Conditions } from "../runtime/waiting.ts";
+import { CompactCopy, concatenate, concatenatingBytes, trimBatch } from "./batches.ts";
 import type { OperatorContext, Sizing } from "./operator.ts";
 
 /** Batches under half of this part of a full one are staged, and go on together. */
@@ -392,4 +398,14 @@ export async function* pullFrom(
   } finally {
     await scope.stop();
   }
+}
+
+export const discardingSink: PartCode<undefined> = {
+  name: "discard",
+  open: (): SinkTask => ({ push: () => NO_WORK, endMorsel: () => NO_WORK, end: () => NO_WORK }),
+};
+
+/** For a pipeline whose rows are not wanted. */
+export function intoNothing({ reservation }: OperatorContext): Target {
+  return into({ code: discardingSink, reservation, workBytes: 0, spec: () => undefined });
 }

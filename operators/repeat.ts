@@ -1,29 +1,27 @@
-import { headerBytes, readColumn, writeColumn } from "../columns/batch.ts";
-import { bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../columns/batch-size.ts";
-import { cellWidth } from "../columns/cells.ts";
-import type { SelectedColumn } from "../columns/selection.ts";
-import type { Slice, SliceTable } from "../columns/slices.ts";
-import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/slices.ts";
-import type { Storage } from "../columns/storage.ts";
-import { storageOf, storagesOf, widthOf } from "../columns/storage.ts";
-import type { Field, Member } from "../columns/types.ts";
-import { withoutCodes } from "../columns/types.ts";
-import { INT64 } from "../functions/types/exact-types.ts";
-import type { Form } from "../functions/types/form.ts";
-import { formOf } from "../functions/types/form.ts";
+import {
+  bitmapBytes,
+  cellWidth,
+  headerBytes,
+  maxBatchRows,
+  OFFSET_BYTES,
+  readColumn,
+  writeColumn,
+} from "../columns/batch.ts";
+import type { SelectedColumn, Slice, SliceTable } from "../columns/selection.ts";
+import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/selection.ts";
+import type { Field, Member, Storage } from "../columns/types.ts";
+import { storageOf, storagesOf, widthOf, withoutCodes } from "../columns/types.ts";
+import type { Form } from "../functions/types/exact-types.ts";
+import { formOf, INT64 } from "../functions/types/exact-types.ts";
 import { treeOf } from "../functions/types/nested-types.ts";
-import { SPAN_SIZE } from "../kernels/layout/cells.ts";
-import { FILTERED } from "../kernels/layout/gather.ts";
-import { REPEAT_SIZE } from "../kernels/layout/repeat.ts";
-import { BYTES, I64 } from "../kernels/layout/storage.ts";
-import { Arena, arrayBytes, pieceSize } from "../memory/arena.ts";
-import { total } from "../memory/sizes.ts";
+import { BYTES, FILTERED, I64, REPEAT_SIZE, SPAN_SIZE } from "../kernels/layout/batch.ts";
+import { Arena, arrayBytes, pieceSize, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { PartCode, Work } from "../runtime/task.ts";
-import { DenseColumn } from "./aggregate/dense-column.ts";
-import { BatchOutput } from "./batches/batch-output.ts";
+import { DenseColumn } from "./aggregate/find-groups.ts";
+import { BatchOutput } from "./batches.ts";
 import type { Operator, Sizing } from "./operator.ts";
-import { stepOperator } from "./step.ts";
+import { stepOperator } from "./operator.ts";
 
 /** The items of a column of lists, as a column that is gathered from. Strings stay where they are in their lists. */
 class Items {

@@ -2,7 +2,7 @@ import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.
 import type { Machine } from "../runtime/machine.ts";
 import type { PartCode } from "../runtime/task.ts";
 import type { Operator } from "./operator.ts";
-import { stepOperator } from "./step.ts";
+import { stepOperator } from "./operator.ts";
 
 /** Keeps some columns, each at most once. Only the batch's header changes. */
 export function keepColumns(

@@ -1,12 +1,11 @@
 // A subplan that is used more than once runs once, into a buffer, which is the source of each of its readers.
 
-import { storagesOf } from "../columns/storage.ts";
 import type { Schema } from "../columns/types.ts";
+import { storagesOf } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { ROW_NUMBER } from "../functions/lookups.ts";
 import { INT64 } from "../functions/types/exact-types.ts";
-import { BufferSet, RowBuffer } from "./buffer/row-buffer.ts";
-import { scanBuffer, scanningBytes } from "./buffer/scan-buffer.ts";
+import { BufferSet, RowBuffer, scanBuffer, scanningBytes } from "./buffer/row-buffer.ts";
 import type { Operator, OperatorContext } from "./operator.ts";
 
 /** What a plan knows of a buffer. Its columns are not dictionary codes. */

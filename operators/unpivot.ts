@@ -1,18 +1,22 @@
-import { headerBytes, readColumn, writeColumn } from "../columns/batch.ts";
-import { BatchBuilder } from "../columns/batch-builder.ts";
-import { batchBytesFor, maxBatchRows } from "../columns/batch-size.ts";
+import {
+  BatchBuilder,
+  batchBytesFor,
+  headerBytes,
+  maxBatchRows,
+  readColumn,
+  writeColumn,
+} from "../columns/batch.ts";
 import type { SelectedColumn } from "../columns/selection.ts";
-import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/slices.ts";
-import { type Storage, storagesOf } from "../columns/storage.ts";
+import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/selection.ts";
+import { type Storage, storagesOf } from "../columns/types.ts";
 import { STRING } from "../functions/types/exact-types.ts";
-import { BYTES } from "../kernels/layout/storage.ts";
-import { Arena, arrayBytes, pieceSize } from "../memory/arena.ts";
+import { BYTES } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";
-import { total } from "../memory/sizes.ts";
+import { Arena, arrayBytes, pieceSize, total } from "../memory/sizes.ts";
 import type { PartCode } from "../runtime/task.ts";
-import { BatchOutput } from "./batches/batch-output.ts";
+import { BatchOutput } from "./batches.ts";
 import type { Operator, Sizing } from "./operator.ts";
-import { stepOperator } from "./step.ts";
+import { stepOperator } from "./operator.ts";
 import { writeValues } from "./values.ts";
 
 // The columns of each entry get a header of their own, and so pass for a batch. A column of values is then gathered

@@ -1,14 +1,13 @@
 import type { ColumnBuffers } from "../columns/batch.ts";
-import { BatchBuilder } from "../columns/batch-builder.ts";
-import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../columns/batch-size.ts";
-import { type Storage, storagesOf, widthOf } from "../columns/storage.ts";
+import { BatchBuilder, batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../columns/batch.ts";
 import type { Schema } from "../columns/types.ts";
+import { type Storage, storagesOf, widthOf } from "../columns/types.ts";
 import type { Value } from "../functions/expression.ts";
-import { BYTES, F32, F64 } from "../kernels/layout/storage.ts";
+import { BYTES, F32, F64 } from "../kernels/layout/batch.ts";
 import { blockSize, KiB, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { Pace } from "../runtime/turns.ts";
-import { reserveOutput } from "./batches/reserve-output.ts";
+import { Pace } from "../runtime/waiting.ts";
+import { reserveOutput } from "./batches.ts";
 import type { Operator, Sizing } from "./operator.ts";
 
 /** Values are written one by one on the calling thread, which a larger batch would hold up. */

@@ -1,12 +1,9 @@
 // The calling thread's side of one task: resumes it on its thread, has the parts answer its calls, and passes on notices.
 
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { Arena } from "../memory/arena.ts";
-import type { Block } from "../memory/block.ts";
-import type { Extent } from "../memory/free-list.ts";
+import type { Block, Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
-import { blockSize } from "../memory/sizes.ts";
-import type { Conditions } from "./conditions.ts";
+import { Arena, blockSize } from "../memory/sizes.ts";
 import type { Part, Sink, TaskHandle } from "./pipeline.ts";
 import { COME_BACK, type PipelineState, RETIRE } from "./pipeline-state.ts";
 import type { Thread } from "./scheduler.ts";
@@ -14,6 +11,7 @@ import { IN_PLACE } from "./scheduler.ts";
 import type { Call, Need, Notice, Reply, TaskSetup } from "./task.ts";
 import { forgetTask, taskJob } from "./task.ts";
 import type { TaskScope } from "./task-scope.ts";
+import type { Conditions } from "./waiting.ts";
 
 /** What a task needs of its pipeline's driver. */
 export interface TaskDriver {

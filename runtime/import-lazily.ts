@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
+import { FREE_DESCRIPTORS, isOutOfDescriptors } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { FREE_DESCRIPTORS, isOutOfDescriptors } from "../errors/system-limits.ts";
 
 /** The descriptors that an import may hold at once, with a margin. Node opens all of a module's imports together. */
 export const OPEN_AT_ONCE = { fewFiles: 16, arrow: 128 };

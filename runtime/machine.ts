@@ -1,4 +1,6 @@
-import type { Kernels } from "../generated/kernels.ts";
+import { type Kernels, kernelsBase64 } from "../generated/kernels.ts";
+import { acquireMemory, poolExtent, retireMemory } from "../memory/shared-memory.ts";
+import { Arena, MiB } from "../memory/sizes.ts";
 
 export type { Kernels };
 
@@ -31,7 +33,7 @@ export class Machine {
   }
 }
 
-export function compiledOnce(base64: string): () => WebAssembly.Module {
+function compiledOnce(base64: string): () => WebAssembly.Module {
   let compiled: WebAssembly.Module | undefined;
   return () => {
     compiled ??= new WebAssembly.Module(Buffer.from(base64, "base64"));
@@ -50,4 +52,29 @@ export function familyKernels<Own>(base64: string): (machine: Machine) => Own {
     instances.set(machine, kernels);
     return kernels;
   };
+}
+
+/** Workers are sent the module, and so share its optimized code. */
+export const kernelModule = compiledOnce(kernelsBase64);
+
+export const PLANNING_BYTES = 1.5 * MiB;
+
+const machines = new WeakMap<WebAssembly.Memory, Machine>();
+
+/** One whose memory lies beside the pool, until that is retired. */
+export function borrowMachine(bytes: number): Machine {
+  const memory = acquireMemory(bytes);
+  const machine = machines.get(memory) ?? new Machine(kernelModule(), memory);
+  machines.set(memory, machine);
+  return machine;
+}
+
+/** A query has no memory until it is planned, so kernels that help to plan it work in a small one beside the pool. */
+export function withPlanningMemory<Result>(work: (machine: Machine, arena: Arena) => Result): Result {
+  const machine = borrowMachine(PLANNING_BYTES);
+  try {
+    return work(machine, new Arena(poolExtent(PLANNING_BYTES)));
+  } finally {
+    retireMemory(machine.memory);
+  }
 }

@@ -1,8 +1,7 @@
 // A pipeline is a source, some steps and a sink. Each of these parts has two halves: code that runs in tasks
 // (see task.ts), and what is declared here, which stays on the calling thread with the pool and the spill files.
 
-import type { Block } from "../memory/block.ts";
-import type { Extent } from "../memory/free-list.ts";
+import type { Block, Extent } from "../memory/free-list.ts";
 import type { Reservation } from "../memory/reservation.ts";
 import { blockSize, total } from "../memory/sizes.ts";
 import type { Need, PartCode } from "./task.ts";

@@ -1,10 +1,19 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { loadExtension } from "./extension.ts";
-import { type Job, jobFailure } from "./job.ts";
+import type { ErrorCode } from "../errors/spillway-error.ts";
+import { type ExtensionScript, type Job, jobFailure, loadExtension } from "./job.ts";
 import { Machine } from "./machine.ts";
-import type { Reply, Request, WorkerSetup } from "./protocol.ts";
-import type { PartCode } from "./task.ts";
-import { registerPart } from "./task.ts";
+import { type PartCode, registerPart } from "./task.ts";
+
+export interface WorkerSetup {
+  readonly module: WebAssembly.Module;
+  readonly memory: WebAssembly.Memory;
+}
+
+export type Request =
+  { readonly job: string; readonly input: unknown } | { readonly extension: ExtensionScript };
+
+/** A worker sends one reply when it has started, and then one for each request, in order. */
+export type Reply = { readonly output: unknown } | { readonly code: ErrorCode; readonly message: string };
 
 /** The whole life of a worker thread. */
 export function serveJobs(

@@ -1,9 +1,49 @@
-import { writeSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
 import type { Extent } from "../memory/free-list.ts";
 import { defineJob } from "../runtime/job.ts";
-import { addToCounter, type ByteCounter, readCounter, tryAddToCounter } from "./disk-quota.ts";
-import { readInto } from "./read-into.ts";
-import { spillCorruptError, spillIoError, spillLimitError } from "./spill-errors.ts";
+import {
+  addToCounter,
+  type ByteCounter,
+  readCounter,
+  spillCorruptError,
+  spillIoError,
+  spillLimitError,
+  tryAddToCounter,
+} from "./spill-space.ts";
+
+/** One call's count must fit in 31 bits. */
+const MAX_READ_BYTES = 2 ** 30;
+
+/**
+ * Fills `to` from `position` on, however little each call gives. Gives the bytes read, which are fewer only where
+ * the file ends.
+ *
+ * @param explain makes the error for a call that fails
+ */
+export function readInto(
+  descriptor: number,
+  position: number,
+  to: Uint8Array,
+  explain: (cause: unknown) => Error,
+): number {
+  let done = 0;
+  try {
+    while (done < to.length) {
+      const count = readSync(
+        descriptor,
+        to,
+        done,
+        Math.min(to.length - done, MAX_READ_BYTES),
+        position + done,
+      );
+      if (count === 0) break;
+      done += count;
+    }
+  } catch (cause) {
+    throw explain(cause);
+  }
+  return done;
+}
 
 /** What it takes to append to a spill file on any thread. */
 export interface FileTail {

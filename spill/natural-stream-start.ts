@@ -1,10 +1,10 @@
-import { OFFSET_BYTES } from "../columns/batch-size.ts";
+import { OFFSET_BYTES } from "../columns/batch.ts";
 import type { Dictionary } from "../columns/dictionary.ts";
 import type { Schema } from "../columns/types.ts";
 import { batchHeadBytes, writeBatchHead } from "../formats/arrow/encode-batch.ts";
 import { encodeSchema } from "../formats/arrow/encode-schema.ts";
-import { padded, viewOf } from "../formats/arrow/framing.ts";
 import { NO_BUFFER } from "../formats/arrow/locate-arrays.ts";
+import { padded, viewOf } from "../formats/arrow/message.ts";
 import { total } from "../memory/sizes.ts";
 
 function encodeDictionary({ entries }: Dictionary, id: number): Uint8Array {

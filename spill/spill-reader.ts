@@ -1,19 +1,14 @@
-import { IpcDecoder } from "../formats/arrow/decoder.ts";
+import { IpcDecoder, pointBatchAtBody } from "../formats/arrow/decode-message.ts";
 import { bodyBytesOfOwnHead } from "../formats/arrow/encode-batch.ts";
-import { readFrame } from "../formats/arrow/framing.ts";
-import { locateArrays } from "../formats/arrow/locate-arrays.ts";
-import { blaming, MalformedIpc } from "../formats/arrow/malformed.ts";
-import { pointBatchAtBody } from "../formats/arrow/point-batch.ts";
-import { checkBatch } from "../formats/arrow/validate.ts";
+import { checkBatch, locateArrays } from "../formats/arrow/locate-arrays.ts";
+import { blaming, MalformedIpc, readFrame } from "../formats/arrow/message.ts";
 import type { Extent } from "../memory/free-list.ts";
 import type { Machine } from "../runtime/machine.ts";
-import { ENCODED_HEAD_BYTES, readEncodedBody } from "./encoded-message.ts";
 import { readExactly } from "./file-io.ts";
-import { headBytesFor, stampChecksum } from "./message-head.ts";
-import { describeBatch } from "./natural-message.ts";
-import { spillCorruptError } from "./spill-errors.ts";
+import { describeBatch, ENCODED_HEAD_BYTES, readEncodedBody } from "./messages.ts";
 import type { SpillFormat } from "./spill-format.ts";
-import { divideWorkspace } from "./spill-sizes.ts";
+import { divideWorkspace, headBytesFor, stampChecksum } from "./spill-format.ts";
+import { spillCorruptError } from "./spill-space.ts";
 
 export interface RunPosition {
   readonly fd: number;

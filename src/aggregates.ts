@@ -5,9 +5,8 @@ import { checkNoMore, keyNode } from "./builder/arguments.ts";
 import { Aggregate } from "./builder/over.ts";
 import { unboundLiteral } from "./builder/unbound.ts";
 import { checkText, invalid } from "./options/check.ts";
-import type { Key, KeyFormula, KeyNames } from "./typing/arguments.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";
-import type { KeyNeeds } from "./typing/needs.ts";
+import type { Key, KeyFormula, KeyNames, KeyNeeds } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
 
 // Each takes a column's name or an expression, and all but `list` pass over its nulls.

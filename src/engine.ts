@@ -1,8 +1,8 @@
 import { Access } from "../io/access.ts";
-import type { BackEnd } from "./execution/back-end.ts";
+import type { BackEnd } from "./execution/engine-core.ts";
 import { EngineCore } from "./execution/engine-core.ts";
 import type { EngineStats } from "./execution/stats.ts";
-import { type QueryNode, sourceNode } from "./logical/query-node.ts";
+import { type QueryNode, sourceNode } from "./logical/context.ts";
 import { checkText, invalid } from "./options/check.ts";
 import { type EngineOptions, engineSettings } from "./options/engine-options.ts";
 import type { FunctionOptions } from "./options/function-options.ts";
@@ -11,8 +11,7 @@ import { Query } from "./query.ts";
 import type { Location, ReadOptions } from "./read/sources.ts";
 import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
-import type { ColumnsOf, Given, InputData, Stream } from "./typing/sources.ts";
-import type { Unchecked } from "./typing/values.ts";
+import type { ColumnsOf, Given, InputData, Stream, Unchecked } from "./typing/values.ts";
 
 /**
  * Runs queries inside one memory limit. What does not fit is spilled to disk.

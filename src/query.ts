@@ -1,18 +1,22 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
-import { checkNoMore, checkSome, keyNode, misplaced } from "./builder/arguments.ts";
-import { GroupedQuery } from "./builder/grouped-query.ts";
-import { joinNode } from "./builder/join.ts";
-import { namedExpressions, newNames, selectedColumns } from "./builder/named-columns.ts";
+import type { Literal } from "../functions/types/constants.ts";
+import { checkNoMore, checkSome, keyNode, misplaced, toLiteral } from "./builder/arguments.ts";
+import { namedAggregates, namedExpressions, newNames, selectedColumns } from "./builder/named-columns.ts";
+import { Aggregate } from "./builder/over.ts";
 import { SortKey } from "./builder/parts.ts";
-import { unpivotNode } from "./builder/pivots.ts";
+import { pivotNode, unpivotNode } from "./builder/pivots.ts";
 import { Runnable } from "./builder/runnable.ts";
 import {
+  aggregateNode,
   compareNode,
   distinctNode,
   dropNode,
   explodeNode,
   filterNode,
+  headNode,
+  joinNode,
   limitNode,
+  type NamedExpression,
   renameNode,
   selectNode,
   sortNode,
@@ -20,7 +24,7 @@ import {
   withColumnsNode,
 } from "./builder/verbs.ts";
 import type { EngineCore } from "./execution/engine-core.ts";
-import type { QueryNode } from "./logical/query-node.ts";
+import type { QueryNode } from "./logical/context.ts";
 import {
   checkChoice,
   checkColumnName,
@@ -29,19 +33,27 @@ import {
   checkResultColumns,
   invalid,
 } from "./options/check.ts";
-import type { JoinAsOfOptions } from "./options/join-options.ts";
-import { type JoinOptions, joinAsOfSettings, joinSettings } from "./options/join-options.ts";
+import {
+  type JoinAsOfOptions,
+  type JoinOptions,
+  joinAsOfSettings,
+  joinSettings,
+} from "./options/join-options.ts";
 import { asc } from "./sort-keys.ts";
-import type { Joined, JoinedAsOf, JoinNeeds, Paired } from "./typing/joins.ts";
 import type { ConditionNeeds, KeyIn, Meeting, TrueOf } from "./typing/needs.ts";
-import type { NameIn, ValueAt } from "./typing/rows.ts";
+import type { NameIn, ValueAt } from "./typing/values.ts";
 import type {
   Aggregated,
   Dropped,
   Exploded,
+  Joined,
+  JoinedAsOf,
+  JoinNeeds,
   NamedAggregates,
   NamedKeys,
   OnlyList,
+  Paired,
+  Pivoted,
   Renamed,
   Renaming,
   Selected,
@@ -50,6 +62,83 @@ import type {
   Unpivoted,
   WithColumns,
 } from "./typing/verbs.ts";
+
+/** A query whose rows are put in groups. Groups come out in no particular order. */
+export class GroupedQuery<Columns = object, Keys = object> {
+  readonly #input: QueryNode;
+  readonly #keys: readonly NamedExpression[];
+  readonly #toQuery: <Result>(node: QueryNode) => Query<Result>;
+
+  /** @internal */
+  constructor(
+    input: QueryNode,
+    keys: readonly NamedExpression[],
+    toQuery: <Result>(node: QueryNode) => Query<Result>,
+  ) {
+    this.#input = input;
+    this.#keys = keys;
+    this.#toQuery = toQuery;
+  }
+
+  /**
+   * One row for each group: its keys, and then the aggregates under their names.
+   *
+   * @example
+   * orders.groupBy("customer").aggregate({ spent: sum("price"), orders: count() });
+   */
+  aggregate<Named extends NamedAggregates<Columns>>(
+    named: Named,
+    ...surplus: []
+  ): Query<Aggregated<Columns, Keys, Named>> {
+    checkNoMore("aggregate", surplus, "Put the aggregates in one object.");
+    const aggregates = namedAggregates(named);
+    checkResultColumns(
+      "aggregate",
+      [...this.#keys, ...aggregates].map(({ name }) => name),
+    );
+    return this.#toQuery(aggregateNode(this.#input, this.#keys, aggregates));
+  }
+
+  /**
+   * One row for each group: its keys, and then a column for each value of `column`, with the aggregate of the rows
+   * that have that value. Without `values`, a first pass over the input finds them.
+   *
+   * @example
+   * orders.groupBy("customer").pivot("country", sum("price"), { values: ["NO", "SE"] });
+   */
+  pivot<
+    By extends KeyIn<Columns>,
+    Given extends Aggregate<unknown, TrueOf<Columns>>,
+    const Values extends readonly Literal[] = readonly Literal[],
+  >(
+    column: By,
+    aggregate: Given,
+    options: { readonly values?: Values } = {},
+  ): Query<Pivoted<Columns, Keys, Given, Values>> {
+    const on = keyNode("The column of pivot()", column);
+    if (!(aggregate instanceof Aggregate))
+      throw misplaced("The second argument of pivot()", "an aggregate such as sum()", aggregate);
+    checkOptions("pivot()", options, ["values"]);
+    const { values } = options;
+    if (values !== undefined && !Array.isArray(values))
+      throw invalid("The values of pivot()", "an array", values);
+    const listed = values && Array.from(values, (value) => toLiteral("Each value in pivot()", value));
+    return this.#toQuery(pivotNode(this.#input, this.#keys, on, aggregate.node, listed));
+  }
+
+  /**
+   * The first `count` rows of each group, whole and in their order.
+   *
+   * @example
+   * const latest = events.sort(desc("at")).groupBy("id").head(1);
+   */
+  head(count: number): Query<Columns> {
+    checkCount("The count of head()", count);
+    const input = this.#input;
+    const keys = this.#keys.map(({ expression }) => expression);
+    return this.#toQuery(keys.length > 0 ? headNode(input, keys, count) : limitNode(input, count, 0));
+  }
+}
 
 interface SetOptions {
   /** Keeps repeats: each row of the other query then takes away, or matches, just one of these. */

@@ -1,7 +1,7 @@
 import { keyNode } from "./builder/arguments.ts";
 import { SortKey } from "./builder/parts.ts";
 import { checkChoice, checkOptions } from "./options/check.ts";
-import type { Key, KeyNames } from "./typing/arguments.ts";
+import type { Key, KeyNames } from "./typing/needs.ts";
 
 export interface SortKeyOptions {
   /** By default `"last"`, in either direction. */

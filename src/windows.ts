@@ -4,9 +4,18 @@ import { WindowFunction } from "./builder/over.ts";
 import { Computed } from "./builder/parts.ts";
 import type { Input } from "./builder/unbound.ts";
 import { invalid } from "./options/check.ts";
-import type { Key, KeyFormula, KeyNames, Operand, OperandFormula, OperandNames } from "./typing/arguments.ts";
 import type { NullIf, NullIfEmpty } from "./typing/formulas.ts";
-import type { Alike, OperandNeeds, Written } from "./typing/needs.ts";
+import type {
+  Alike,
+  Key,
+  KeyFormula,
+  KeyNames,
+  Operand,
+  OperandFormula,
+  OperandNames,
+  OperandNeeds,
+  Written,
+} from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
 
 // Each is finished by `over()`, which says what its partition and its order are.

@@ -1,21 +1,19 @@
 import { rowsOf } from "../../columns/batch.ts";
 import { type Selection, selectRange } from "../../columns/selection.ts";
-import { storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
-import { Arena } from "../../memory/arena.ts";
+import { storagesOf } from "../../columns/types.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { acquireMemory, poolExtent } from "../../memory/shared-memory.ts";
-import { MiB } from "../../memory/sizes.ts";
-import { kernelModule } from "../../runtime/kernel-module.ts";
-import { Machine } from "../../runtime/machine.ts";
+import { Arena, MiB } from "../../memory/sizes.ts";
+import { kernelModule, Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import type { SpillFormat } from "../../spill/spill-format.ts";
+import { workspaceBytesFor } from "../../spill/spill-format.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
-import { workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import { type SpillCompression, SpillSpace } from "../../spill/spill-space.ts";
-import { SpillStore } from "../../spill/spill-store.ts";
 import type { SpilledRun } from "../../spill/spill-writer.ts";
+import { SpillStore } from "../../spill/spill-writer.ts";
 import { placeSample, type Sample } from "./sample.ts";
 
 export const SETTINGS: readonly SpillCompression[] = ["none", "auto", "lz4", "zstd"];

@@ -1,8 +1,7 @@
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
-import { type Storage, storagesOf, widthOf } from "../../columns/storage.ts";
+import { BatchBuilder, bitmapBytes, OFFSET_BYTES } from "../../columns/batch.ts";
 import type { Schema } from "../../columns/types.ts";
-import { BYTES, F32, F64 } from "../../kernels/layout/storage.ts";
+import { type Storage, storagesOf, widthOf } from "../../columns/types.ts";
+import { BYTES, F32, F64 } from "../../kernels/layout/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 

@@ -1,17 +1,14 @@
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
-import type { Storage } from "../../columns/storage.ts";
+import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
+import { MAX_VALUE_BYTES, type Storage } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { importColumn } from "./import-column.ts";
-import { isFlatArray, measureStrings, type Piece } from "./import-values.ts";
+import { storageOfFormat } from "./array-format.ts";
+import { importColumn, isFlatArray, measureStrings, type Piece } from "./import-values.ts";
 import { arrayOfBatch, type InputArray } from "./input-array.ts";
-import { malformedColumn } from "./malformed.ts";
-import { stageArray } from "./stage-array.ts";
-import { type ArrayRows, type ImportSpace, Staging, StagingFull } from "./staging.ts";
+import { malformedColumn } from "./message.ts";
+import { type ArrayRows, type ImportSpace, Staging, StagingFull, stageArray } from "./staging.ts";
 
 /** The batches to make. */
 export interface ImportTarget extends ImportSpace {
@@ -127,4 +124,35 @@ export class BatchImport {
     const staged = arrayOfBatch(this.#machine, array, stageArray(this.#staging, part));
     return this.#staging.pieceOf({ array: staged, start: 0, rows });
   }
+}
+
+/** Far more than fit in the pool, unless they are empty and so need no bytes of the input either. */
+const MAX_ENTRIES = 2 ** 28;
+
+export interface DictionaryUpdate {
+  readonly id: number;
+  readonly isDelta: boolean;
+  /** One array at least. */
+  readonly entries: readonly InputArray[];
+}
+
+/** Plans a batch of one column that holds all the entries, after the earlier ones for a delta. */
+export function planDictionary(machine: Machine, space: ImportSpace, update: DictionaryUpdate): BatchImport {
+  const [first] = update.entries;
+  const earlier = space.dictionaries.get(update.id);
+  if (update.isDelta && !earlier)
+    throw malformedColumn(first.name, "adds to a dictionary that it does not have");
+  const kept = update.isDelta && earlier ? [arrayOfBatch(machine, first, earlier)] : [];
+  const storages = [storageOfFormat(first.format)];
+  const plan = new BatchImport(machine, { ...space, storages, maxRows: Infinity, maxBytes: Infinity });
+  for (const array of [...kept, ...update.entries]) {
+    if (plan.rows + array.rows > MAX_ENTRIES)
+      throw malformedColumn(array.name, `has a dictionary of over ${MAX_ENTRIES} values`);
+    for (let row = 0; row < array.rows; ) {
+      const added = plan.add([array], row, array.rows);
+      if (added === 0) throw new StagingFull(space.staging.size, 0);
+      row += added;
+    }
+  }
+  return plan;
 }

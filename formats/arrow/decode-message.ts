@@ -1,19 +1,111 @@
-import { FlatTable } from "./flat-table.ts";
-import type { Frame } from "./framing.ts";
-import { getInt64 } from "./int64.ts";
-import { damagedMetadata, MalformedIpc } from "./malformed.ts";
+import { writeColumn, writeHeader } from "../../columns/batch.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import type { IpcColumn } from "./array-format.ts";
+import { checkBatch, type DictionarySizes, type LocatedBatch, locateMessage } from "./locate-arrays.ts";
 import {
   type BatchMessage,
   CODECS,
   type Codec,
+  damagedMetadata,
   type FieldNode,
+  type Frame,
+  getInt64,
   HEADER_TYPE,
+  MARKER_BYTES,
+  MalformedIpc,
   METADATA_V4,
   METADATA_V5,
   type Message,
   PAIR_BYTES,
+  PREFIX_BYTES,
+  readFrame,
   type Span,
 } from "./message.ts";
+
+/** A table in a flatbuffer, read with every position checked. Fields go by their number in the schema. */
+export class FlatTable {
+  readonly #view: DataView;
+  readonly #start: number;
+  readonly #end: number;
+  readonly #table: number;
+  readonly #vtable: number;
+  readonly #vtableBytes: number;
+
+  /** The flatbuffer lies from `start` to `end`, and the offset of the table at `pointer`: by default, the root's. */
+  constructor(view: DataView, start: number, end: number, pointer = start) {
+    this.#view = view;
+    this.#start = start;
+    this.#end = end;
+    this.#table = this.#follow(pointer);
+    this.#vtable = this.#table - view.getInt32(this.#table, true);
+    this.#vtableBytes = view.getUint16(this.#checked(this.#vtable, 2), true);
+    this.#checked(this.#vtable, this.#vtableBytes);
+  }
+
+  has(field: number): boolean {
+    return this.#find(field, 0) !== 0;
+  }
+
+  uint8(field: number): number {
+    const at = this.#find(field, 1);
+    return at && this.#view.getUint8(at);
+  }
+
+  int16(field: number): number {
+    const at = this.#find(field, 2);
+    return at && this.#view.getInt16(at, true);
+  }
+
+  int64(field: number): number {
+    const at = this.#find(field, 8);
+    return at && getInt64(this.#view, at);
+  }
+
+  table(field: number): FlatTable {
+    const at = this.#find(field, 4);
+    if (at === 0) throw damagedMetadata();
+    return new FlatTable(this.#view, this.#start, this.#end, at);
+  }
+
+  /** A vector of structs or numbers. An absent one is empty. */
+  vector<Item>(field: number, itemBytes: number, read: (view: DataView, at: number) => Item): Item[] {
+    const pointer = this.#find(field, 4);
+    if (pointer === 0) return [];
+    const vector = this.#follow(pointer);
+    const length = this.#view.getUint32(vector, true);
+    const first = this.#checked(vector + 4, length * itemBytes);
+    const items = new Array<Item>(length);
+    for (let index = 0; index < length; index++) items[index] = read(this.#view, first + index * itemBytes);
+    return items;
+  }
+
+  tables(field: number): FlatTable[] {
+    return this.vector(field, 4, (view, at) => new FlatTable(view, this.#start, this.#end, at));
+  }
+
+  /** Whether a string field holds this ASCII text. */
+  hasText(field: number, text: string): boolean {
+    const pointer = this.#find(field, 4);
+    if (pointer === 0 || this.#view.getUint32(this.#follow(pointer), true) !== text.length) return false;
+    return String.fromCharCode(...this.vector(field, 1, (view, at) => view.getUint8(at))) === text;
+  }
+
+  /** 0 for a field that is absent. */
+  #find(field: number, bytes: number): number {
+    const slot = 4 + 2 * field;
+    const offset = slot + 2 <= this.#vtableBytes ? this.#view.getUint16(this.#vtable + slot, true) : 0;
+    return offset && this.#checked(this.#table + offset, bytes);
+  }
+
+  #follow(pointer: number): number {
+    return this.#checked(pointer + this.#view.getUint32(this.#checked(pointer, 4), true), 4);
+  }
+
+  #checked(at: number, bytes: number): number {
+    if (at < this.#start || at + bytes > this.#end) throw damagedMetadata();
+    return at;
+  }
+}
 
 // The numbers of the fields in Message.fbs.
 const MESSAGE = { version: 0, headerType: 1, header: 2, bodyLength: 3, customMetadata: 4 };
@@ -110,4 +202,87 @@ export function decodeMessage(view: DataView, at: number, frame: Frame): Message
     default:
       throw new MalformedIpc("a message is neither a schema, a dictionary nor a record batch");
   }
+}
+
+export type Decoded =
+  /** Call again once at least `bytes` of the message are there. */
+  | { readonly kind: "incomplete"; readonly bytes: number }
+  /** The next message starts `bytes` further on. */
+  | { readonly kind: "end"; readonly bytes: number }
+  | DecodedBatch;
+
+interface DecodedBatch extends LocatedBatch {
+  readonly kind: "batch";
+  readonly bytes: number;
+  readonly body: number;
+}
+
+interface DecoderOptions {
+  /** Turn it off only for what is trusted, or is checked later, as a compressed batch must be. */
+  readonly validate?: boolean;
+  /** For reading from the middle of a stream: the dictionaries that came before. */
+  readonly dictionarySizes?: DictionarySizes;
+}
+
+/**
+ * Decodes the messages that follow a stream's schema, where they lie in the pool. It copies nothing: the
+ * arrays that it gives point into the input.
+ */
+export class IpcDecoder {
+  readonly #machine: Machine;
+  readonly #columns: readonly IpcColumn[];
+  readonly #validate: boolean;
+  readonly #dictionarySizes: Map<number, number>;
+
+  constructor(
+    machine: Machine,
+    columns: readonly IpcColumn[],
+    { validate = true, dictionarySizes }: DecoderOptions = {},
+  ) {
+    this.#machine = machine;
+    this.#columns = columns;
+    this.#validate = validate;
+    this.#dictionarySizes = new Map(dictionarySizes);
+  }
+
+  /** Decodes the message at `address`. The bytes `available` there may stop anywhere, in it or after it. */
+  decode(address: number, available: number): Decoded {
+    const { view } = this.#machine;
+    const frame = readFrame(view, address, available);
+    if (frame === undefined)
+      return { kind: "incomplete", bytes: available < MARKER_BYTES ? MARKER_BYTES : PREFIX_BYTES };
+    if (frame.endsStream) return { kind: "end", bytes: frame.headBytes };
+    if (available < frame.headBytes) return { kind: "incomplete", bytes: frame.headBytes };
+    const message = decodeMessage(view, address, frame);
+    const bytes = frame.headBytes + message.bodyBytes;
+    if (available < bytes) return { kind: "incomplete", bytes };
+
+    const { batch, arrays } = locateMessage(message, this.#columns);
+    const body = address + frame.headBytes;
+    if (this.#validate && batch.codec === undefined)
+      checkBatch(this.#machine, batch, arrays, body, this.#dictionarySizes);
+    if (batch.dictionary) {
+      const { id, isDelta } = batch.dictionary;
+      this.#dictionarySizes.set(id, batch.rows + (isDelta ? (this.#dictionarySizes.get(id) ?? 0) : 0));
+    }
+    return { kind: "batch", bytes, body, batch, arrays };
+  }
+}
+
+/**
+ * Makes a pool batch of a body that was written from one, and copies nothing. The header goes to `batch`,
+ * below the body: the message's own head always has room for it.
+ */
+export function pointBatchAtBody(machine: Machine, batch: number, decoded: DecodedBatch): void {
+  const { batch: message, arrays, body } = decoded;
+  let columnCount = 0;
+  for (const array of arrays) {
+    if (array === undefined) continue;
+    writeColumn(machine, batch, columnCount++, {
+      validity: array.nullCount > 0 ? body + array.validity.offset : 0,
+      offsets: array.format.kind === "offsets" ? body + array.offsets.offset : 0,
+      values: body + array.values.offset,
+    });
+  }
+  writeHeader(machine, batch, { rows: message.rows, columnCount, bytes: body + message.bodyBytes - batch });
 }

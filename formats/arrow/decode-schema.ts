@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { Date as DateTable } from "apache-arrow/fb/date";
 import { Decimal } from "apache-arrow/fb/decimal";
 import { Duration } from "apache-arrow/fb/duration";
@@ -15,15 +16,63 @@ import { Time } from "apache-arrow/fb/time";
 import { Timestamp } from "apache-arrow/fb/timestamp";
 import { Type } from "apache-arrow/fb/type";
 import { Union } from "apache-arrow/fb/union";
-import { Encoding } from "flatbuffers";
-import { MAX_COLUMNS, MAX_NESTING } from "../../columns/limits.ts";
-import type { ArrowField, ArrowSchema, ArrowType } from "./arrow-schema.ts";
-import { CheckedBuffer } from "./checked-buffer.ts";
+import { ByteBuffer, Encoding } from "flatbuffers";
+import { MAX_COLUMNS, MAX_NESTING } from "../../columns/types.ts";
+import type { ArrowField, ArrowSchema, ArrowType } from "./array-format.ts";
 import { checkVersion, decodeMessage } from "./decode-message.ts";
-import { type BlockList, FILE_BLOCK_BYTES, type FileIndex } from "./file-layout.ts";
-import { type Frame, viewOf } from "./framing.ts";
-import { damagedMetadata, MalformedIpc, malformedColumn, tooManyColumns } from "./malformed.ts";
-import { METADATA_V4 } from "./message.ts";
+import {
+  type BlockList,
+  damagedMetadata,
+  FILE_BLOCK_BYTES,
+  type FileIndex,
+  type Frame,
+  MalformedIpc,
+  METADATA_V4,
+  malformedColumn,
+  tooManyColumns,
+  viewOf,
+} from "./message.ts";
+
+/** Honest metadata is read a few times over at most. Tables that point at each other could be read without end. */
+const READS_PER_BYTE = 64;
+
+/** Lets the generated classes read metadata that may be damaged. All their reads come down to these. */
+class CheckedBuffer extends ByteBuffer {
+  #allowance = this.capacity() * READS_PER_BYTE;
+
+  override readUint8(at: number): number {
+    return super.readUint8(this.#checked(at, 1));
+  }
+
+  override readUint16(at: number): number {
+    return super.readUint16(this.#checked(at, 2));
+  }
+
+  override readInt32(at: number): number {
+    return super.readInt32(this.#checked(at, 4));
+  }
+
+  override __vector_len(pointer: number): number {
+    const length = super.__vector_len(pointer);
+    this.#checked(this.__vector(pointer), length);
+    return length;
+  }
+
+  override __string(pointer: number, encoding?: Encoding): string | Uint8Array {
+    const { buffer, byteOffset } = this.bytes();
+    const length = this.__vector_len(pointer);
+    const text = Buffer.from(buffer, byteOffset + this.__vector(pointer), length);
+    this.#allowance -= length;
+    if (encoding === Encoding.UTF8_BYTES) return text;
+    if (!isUtf8(text)) throw damagedMetadata();
+    return text.toString();
+  }
+
+  #checked(at: number, bytes: number): number {
+    if (at < 0 || bytes < 0 || at + bytes > this.capacity() || --this.#allowance < 0) throw damagedMetadata();
+    return at;
+  }
+}
 
 // These only bound the work here. The limits themselves count a map, or a list and its item, as one.
 const MAX_DEPTH = 2 * MAX_NESTING + 2;

@@ -1,6 +1,19 @@
-import { PREFIX_BYTES, padded, writePrefix } from "./framing.ts";
-import { setInt64 } from "./int64.ts";
-import { type BatchMessage, HEADER_TYPE, METADATA_V5, PAIR_BYTES } from "./message.ts";
+import { arrowBuffersOf, type ExportedArray } from "../../columns/arrow-layout.ts";
+import { nodesOf } from "../../columns/type-tree.ts";
+import type { Schema } from "../../columns/types.ts";
+import {
+  type BatchMessage,
+  HEADER_TYPE,
+  IPC_ALIGNMENT,
+  METADATA_V5,
+  PAIR_BYTES,
+  PREFIX_BYTES,
+  padded,
+  type Span,
+  setInt64,
+  viewOf,
+  writePrefix,
+} from "./message.ts";
 
 // The flatbuffer always has one shape, so that its size is known before the body is built: the root's offset,
 // a Message, perhaps a DictionaryBatch, a RecordBatch, the nodes and the buffers. Each table follows its
@@ -95,4 +108,30 @@ export function writeBatchHead(view: DataView, at: number, batch: BatchMessage, 
 /** The size of the body, from a head that `writeBatchHead` wrote for a body below 4 GiB. */
 export function bodyBytesOfOwnHead(view: DataView, at: number): number {
   return view.getUint32(at + PREFIX_BYTES + 4 + VTABLE_BYTES + MESSAGE.bodyLength, true);
+}
+
+const ZEROS = new Uint8Array(IPC_ALIGNMENT);
+
+/** A record batch's message. The body is the arrays' own buffers and their padding, in order. */
+export function exportBatch(
+  schema: Schema,
+  rows: number,
+  arrays: readonly ExportedArray[],
+): { head: Uint8Array; body: Uint8Array[]; bodyBytes: number } {
+  const buffers: Span[] = [];
+  const body: Uint8Array[] = [];
+  let bodyBytes = 0;
+  for (const [node, { type }] of schema.flatMap(nodesOf).entries()) {
+    for (const name of arrowBuffersOf(type)) {
+      const bytes = arrays[node][name];
+      const padding = padded(bytes.length) - bytes.length;
+      buffers.push({ offset: bodyBytes, length: bytes.length });
+      if (bytes.length > 0) body.push(bytes);
+      if (padding > 0) body.push(ZEROS.subarray(0, padding));
+      bodyBytes += bytes.length + padding;
+    }
+  }
+  const head = new Uint8Array(batchHeadBytes({ nodes: arrays.length, buffers: buffers.length }));
+  writeBatchHead(viewOf(head), 0, { kind: "batch", rows, nodes: arrays, buffers, bodyBytes });
+  return { head, body, bodyBytes };
 }

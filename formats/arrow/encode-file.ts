@@ -2,9 +2,16 @@ import { Footer } from "apache-arrow/fb/footer";
 import { Builder } from "flatbuffers";
 import type { Metadata, Schema } from "../../columns/types.ts";
 import { buildSchema, encodeSchema } from "./encode-schema.ts";
-import { FILE_BLOCK_BYTES, FILE_MAGIC, FILE_START_BYTES, writeFileBlock } from "./file-layout.ts";
-import { endOfStream, IPC_ALIGNMENT, viewOf } from "./framing.ts";
-import { METADATA_V5 } from "./message.ts";
+import {
+  endOfStream,
+  FILE_BLOCK_BYTES,
+  FILE_MAGIC,
+  FILE_START_BYTES,
+  IPC_ALIGNMENT,
+  METADATA_V5,
+  viewOf,
+  writeFileBlock,
+} from "./message.ts";
 
 const BLOCKS_PER_PIECE = 4096;
 

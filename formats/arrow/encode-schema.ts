@@ -19,7 +19,6 @@ import { Union } from "apache-arrow/fb/union";
 import { UnionMode } from "apache-arrow/fb/union-mode";
 import { Builder } from "flatbuffers";
 import { arrowWidthOf, fieldMetadataOf, INTERVAL_UNITS, UUID_BYTES } from "../../columns/arrow-layout.ts";
-import { storageOf, widthOf } from "../../columns/storage.ts";
 import {
   childrenOf,
   type DataType,
@@ -27,11 +26,12 @@ import {
   isNested,
   type Metadata,
   type Schema,
+  storageOf,
   TIME_UNITS,
+  widthOf,
 } from "../../columns/types.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
-import { frameMetadata } from "./framing.ts";
-import { HEADER_TYPE, METADATA_V5 } from "./message.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
+import { frameMetadata, HEADER_TYPE, METADATA_V5 } from "./message.ts";
 
 /**
  * `"stored"` describes pool batches as they are, for spills: see `storedType`. Short decimals are 64-bit, and codes

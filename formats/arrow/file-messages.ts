@@ -3,14 +3,46 @@ import type { Machine } from "../../runtime/machine.ts";
 import type { FileBytes } from "../file-bytes.ts";
 import type { IpcColumn } from "./array-format.ts";
 import { decodeMessage } from "./decode-message.ts";
-import { FILE_BLOCK_BYTES, type FileIndex, readFileBlock } from "./file-layout.ts";
-import { checkAfterEnd, PREFIX_BYTES, readFrame, viewOf } from "./framing.ts";
-import type { ReadBody } from "./input-array.ts";
-import { type InputArrays, inputsOf } from "./input-batch.ts";
-import { locateMessage } from "./locate-arrays.ts";
-import { cutShort, MalformedIpc } from "./malformed.ts";
-import type { BatchMessage } from "./message.ts";
-import { type PackedBody, packedBodyOf } from "./unpack.ts";
+import {
+  arrayInBody,
+  bodyInPool,
+  type InputArray,
+  type PackedBody,
+  packedBodyOf,
+  type ReadBody,
+  type UnpackedBody,
+  withUnpackedBody,
+} from "./input-array.ts";
+import { checkBounds, type LocatedBatch, locateMessage } from "./locate-arrays.ts";
+import {
+  type BatchMessage,
+  checkAfterEnd,
+  cutShort,
+  FILE_BLOCK_BYTES,
+  type FileIndex,
+  MalformedIpc,
+  PREFIX_BYTES,
+  readFileBlock,
+  readFrame,
+  viewOf,
+} from "./message.ts";
+
+/** As the arrays of a `LocatedBatch`. Their bounds have been checked, and their contents are checked on import. */
+export type InputArrays = readonly (InputArray | undefined)[];
+
+export function inputsOf({ batch, arrays }: LocatedBatch, readBody: ReadBody): InputArrays {
+  checkBounds(batch, arrays);
+  return arrays.map((array) => array && arrayInBody(array, readBody));
+}
+
+export function unpackedInputsOf(
+  machine: Machine,
+  batch: BatchMessage,
+  columns: readonly IpcColumn[],
+  body: UnpackedBody,
+): InputArrays {
+  return inputsOf(locateMessage(withUnpackedBody(batch, body), columns), bodyInPool(machine, body.address));
+}
 
 /** An open file of either IPC format. Plain data, so a task can take it. */
 export interface IpcFile {

@@ -1,11 +1,19 @@
-import { offsetAt, rowsOf } from "../../columns/batch.ts";
-import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
-import { findOutOfRange } from "../../columns/value-range.ts";
+import {
+  type BatchBuilder,
+  bitmapBytes,
+  type ColumnBuffers,
+  OFFSET_BYTES,
+  offsetAt,
+  rowsOf,
+} from "../../columns/batch.ts";
+import { findOutOfRange } from "../../columns/conversions.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
+import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type FlatFormat, type IndexFormat, isFlat } from "./array-format.ts";
 import { type ImportScratch, type InputArray, readBits, readValidity } from "./input-array.ts";
-import { DateHasTime, malformedColumn, tooManyDigits } from "./malformed.ts";
-import { checkIndices, checkOffsetRange, checkOffsets, checkText, readOffset } from "./validate.ts";
+import { checkIndices, checkOffsetRange, checkOffsets, checkText, readOffset } from "./locate-arrays.ts";
+import { DateHasTime, malformedColumn, tooManyDigits } from "./message.ts";
 
 export type FlatArray = InputArray<FlatFormat>;
 
@@ -87,7 +95,7 @@ function checkRange(
 }
 
 /** Returns the address of the rows' bitmap, or 0. */
-export function importStrings(machine: Machine, piece: Piece, to: StringTarget): number {
+function importStrings(machine: Machine, piece: Piece, to: StringTarget): number {
   const { kernels } = machine;
   const { array, start, rows, dictionary, scratch } = piece;
   const { format } = array;
@@ -138,7 +146,7 @@ function convert({ kernels }: Machine, { array, rows, scratch }: Piece, to: numb
 }
 
 /** Returns the address of the rows' bitmap, or 0. */
-export function importFixed(machine: Machine, piece: Piece, to: number, storedWidth: number): number {
+function importFixed(machine: Machine, piece: Piece, to: number, storedWidth: number): number {
   const { kernels } = machine;
   const { array, start, rows, dictionary, scratch } = piece;
   if (array.format.kind === "null") {
@@ -165,4 +173,37 @@ export function importFixed(machine: Machine, piece: Piece, to: number, storedWi
   if (values !== to) convert(machine, piece, to);
   checkRange(machine, array, to, storedWidth, rows);
   return validity;
+}
+
+function mayHoldNulls({ array: { nullCount, format } }: Piece): boolean {
+  return nullCount > 0 || format.kind === "indices" || format.kind === "null";
+}
+
+/** Reads, checks and converts the pieces, one after another, into the next column of a batch. */
+export function importColumn(
+  machine: Machine,
+  builder: BatchBuilder,
+  storage: Storage,
+  pieces: readonly Piece[],
+): ColumnBuffers {
+  const rows = total(pieces, (piece) => piece.rows);
+  const width = widthOf(storage);
+  // Appending to a bitmap writes a byte too far.
+  const validity = pieces.some(mayHoldNulls) ? builder.take(bitmapBytes(rows) + 1) : 0;
+  const offsets = width === 0 ? builder.take((rows + 1) * OFFSET_BYTES) : 0;
+  const { address: values, size: room } = builder.rest;
+  if (offsets) machine.setU32(offsets, 0);
+  else builder.take(rows * width);
+
+  let row = 0;
+  for (const piece of pieces) {
+    const bits = offsets
+      ? importStrings(machine, piece, { offsets: offsets + row * OFFSET_BYTES, values, room })
+      : importFixed(machine, piece, values + row * width, width);
+    if (validity) machine.kernels.appendValidity(validity, row, bits, piece.rows);
+    row += piece.rows;
+  }
+  if (offsets) builder.take(offsetAt(machine, offsets, row));
+  const hasNulls = validity !== 0 && machine.kernels.countSetBits(validity, row) < row;
+  return { validity: hasNulls ? validity : 0, offsets, values };
 }

@@ -1,4 +1,4 @@
-import { ZSTD_BLOCK_BYTES } from "../../kernels/layout/stream.ts";
+import { ZSTD_BLOCK_BYTES } from "../../kernels/layout/codecs.ts";
 
 // The framing of RFC 8878. Neither library can be trusted to notice a frame that is cut short.
 const FRAME_MAGIC = 0xfd2fb528;

@@ -1,8 +1,6 @@
-import { offsetAt } from "../../columns/batch.ts";
-import type { BatchBuilder } from "../../columns/batch-builder.ts";
-import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
-import { storageOf, widthOf } from "../../columns/storage.ts";
-import { type DataType, fractionDigitsOf } from "../../columns/types.ts";
+import type { BatchBuilder } from "../../columns/batch.ts";
+import { bitmapBytes, OFFSET_BYTES, offsetAt } from "../../columns/batch.ts";
+import { type DataType, fractionDigitsOf, storageOf, widthOf } from "../../columns/types.ts";
 import {
   TO_BOOL,
   TO_DATE,
@@ -15,8 +13,8 @@ import {
   TO_UNSIGNED,
   TO_ZONED_TIMESTAMP,
   WORK_NULLS,
-} from "../../kernels/layout/csv.ts";
-import { readGivenFloat } from "../text/floats.ts";
+} from "../../kernels/layout/text.ts";
+import { readGivenFloat } from "../text/chunk.ts";
 import type { Reading } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
 

@@ -2,10 +2,13 @@ import { type DataType, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import {
   BEYOND_INT64,
   BEYOND_NANOS,
+  DAY_FIRST,
   DECIMAL_COMMA,
   EVIDENCE_WORDS,
+  FAR_YEARS,
   GENERAL_FLAGS,
   GROUPED,
+  MONTH_FIRST,
   NOT_ADDRESS,
   NOT_BOOL,
   NOT_DAY_FIRST,
@@ -32,10 +35,9 @@ import {
   SEEN_VALUE,
   SEEN_ZONED,
   WHOLE_DIGITS,
-} from "../../kernels/layout/csv.ts";
-import { DAY_FIRST, FAR_YEARS, MONTH_FIRST } from "../../kernels/layout/text.ts";
+} from "../../kernels/layout/text.ts";
 
-/** What a column's values rule out: see kernels/layout/csv.ts. It adds up to the same in any order. */
+/** What a column's values rule out: see kernels/layout/text.ts. It adds up to the same in any order. */
 export type Evidence = readonly number[];
 
 export const NO_EVIDENCE: Evidence = new Array<number>(EVIDENCE_WORDS).fill(0);

@@ -1,16 +1,14 @@
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { storageOf, widthOf } from "../../columns/storage.ts";
-import { WORK_UNUSUAL } from "../../kernels/layout/csv.ts";
+import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
+import { storageOf, widthOf } from "../../columns/types.ts";
+import { WORK_UNUSUAL } from "../../kernels/layout/text.ts";
 import { total } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { ParsedChunk, TextChunk } from "../text/chunk.ts";
 import { convertColumn } from "./convert.ts";
-import { addFinding, type Finding, observeWithCulprit } from "./culprits.ts";
 import { type Basis, type Evidence, neededSigns, type Reading, readsAlike, signsOf } from "./evidence.ts";
 import { allFields, Fields } from "./fields.ts";
-import { contradiction, lateSign, misfit } from "./misfits.ts";
+import { addFinding, contradiction, type Finding, lateSign, misfit, observeWithCulprit } from "./misfits.ts";
 import type { Dialect } from "./settings.ts";
 import { addSums, mayEndInTotals, type Sums, sumsOf } from "./totals.ts";
 

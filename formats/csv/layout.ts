@@ -1,22 +1,25 @@
 import { isUtf8 } from "node:buffer";
-import { MAX_COLUMNS } from "../../columns/limits.ts";
+import { MAX_COLUMNS } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { MiB } from "../../memory/sizes.ts";
-import { withPlanningMemory } from "../../runtime/planning-memory.ts";
+import { withPlanningMemory } from "../../runtime/machine.ts";
+import { errorAtLine } from "../text/bad-rows.ts";
 import { undecodable } from "../text/decode.ts";
-import { errorAtLine } from "../text/errors.ts";
-import { type FirstRow, firstRows, widthWithoutEmptyEnd } from "./first-rows.ts";
+import { unclosedQuoteProblem } from "./fields.ts";
 import {
+  commonestWidth,
+  type FirstRow,
+  firstRows,
   type HeaderHints,
   hasRowNames,
   isValue,
   judgeFirstRow,
+  titleRows,
   uniqueNames,
   type Verdict,
+  widthWithoutEmptyEnd,
 } from "./header.ts";
-import { unclosedQuoteProblem } from "./malformed.ts";
 import type { CsvSettings, Dialect } from "./settings.ts";
-import { commonestWidth, titleRows } from "./title-rows.ts";
 
 /** In the order that breaks a tie: commas are the likeliest to be there for another reason. */
 const DELIMITERS = ["\t", ";", ",", "|"];

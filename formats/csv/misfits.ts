@@ -1,17 +1,28 @@
 import { exactTypeName } from "../../columns/type-names.ts";
 import type { Member } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
-import { DECIMAL_COMMA } from "../../kernels/layout/csv.ts";
-import { SKIP_REMEDY } from "../text/errors.ts";
-import { type Basis, givenStyle, isMoment, isNumeric, ORDER_SIGNS, readingOf } from "./evidence.ts";
+import { DECIMAL_COMMA, GENERAL_FLAGS, SEEN_VALUE } from "../../kernels/layout/text.ts";
+import { SKIP_REMEDY } from "../text/bad-rows.ts";
+import {
+  addEvidence,
+  type Basis,
+  type Evidence,
+  givenStyle,
+  isMoment,
+  isNumeric,
+  isSurelyText,
+  ORDER_SIGNS,
+  readingOf,
+  TEXT,
+} from "./evidence.ts";
 import type { Fields } from "./fields.ts";
-import { isValue } from "./header.ts";
+import { isDate, isValue } from "./header.ts";
 import { isFooterLabel } from "./totals.ts";
 
 const SHOWN_CHARACTERS = 60;
 const NO_SECOND_READ = "and a stream cannot be read again";
 
-export function shownCell(text: string): string {
+function shownCell(text: string): string {
   return JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
 }
 
@@ -70,4 +81,78 @@ export function lateSign(fields: Fields, index: number, row: number, signs: numb
     signs & ORDER_SIGNS ? ["order of day and month", "dateFormat"] : ["decimal mark", "decimalSeparator"];
   const problem = `${shownCell(fields.textAt(index, row))} has another ${what} than the first rows were read with`;
   return fields.errorAt(index, row, `${problem}, ${NO_SECOND_READ}. Pass { ${option} }.`);
+}
+
+/** As `$5`, `12 %`, `(7.50)` or `7.50-`. */
+const DECORATED_NUMBER = /^[-(\p{Sc}\s]*\d[\d.,'\s]*[-)%\p{Sc}\s]*$/u;
+/** A culprit that is cut to this is too long for `nullValues`. */
+const KEPT_CHARACTERS = 257;
+
+/** The first cell that made a column text. */
+interface Culprit {
+  readonly text: string;
+  readonly isQuoted: boolean;
+  readonly line: number;
+  /** No other value, in this column or another, could have made up for it. */
+  readonly isSure: boolean;
+}
+
+/** What some rows show of one file's column. */
+export interface Finding {
+  readonly evidence: Evidence;
+  readonly culprit: Culprit | undefined;
+}
+
+export function addFinding(earlier: Finding, later: Finding): Finding {
+  const isSurer = later.culprit?.isSure && !earlier.culprit?.isSure;
+  const culprit = isSurer ? later.culprit : (earlier.culprit ?? later.culprit);
+  return { evidence: addEvidence(earlier.evidence, later.evidence), culprit };
+}
+
+/** Adds these rows to a column's evidence, and gives the cell that has made it text, or surely so, if one has. */
+export function observeWithCulprit(fields: Fields, column: number, basis: Basis): Finding {
+  const { dateStyle } = basis.conventions;
+  const evidence = fields.observe(column, basis.evidence, dateStyle);
+  const isSure = isSurelyText(evidence);
+  const isText = isSure
+    ? isSurelyText
+    : (found: Evidence): boolean =>
+        (found[GENERAL_FLAGS] & SEEN_VALUE) !== 0 && readingOf(basis, found).type === TEXT;
+  if (!isText(evidence) || isText(basis.evidence)) return { evidence, culprit: undefined };
+  const row = fields.firstRowWhere(column, basis.evidence, dateStyle, isText);
+  const text = fields.textAt(column, row).slice(0, KEPT_CHARACTERS);
+  return {
+    evidence,
+    culprit: { text, isQuoted: fields.isQuotedAt(column, row), line: fields.lineOf(column, row), isSure },
+  };
+}
+
+function remedyOf(name: string, { text, isQuoted, isSure }: Culprit): string {
+  const cell = text.trim();
+  const schema = `give its type in { schema: { ${JSON.stringify(name)}: … } }`;
+  if (isFooterLabel(cell)) return "If that line is a footer, pass over it with { footerRows }.";
+  if (isDate(cell) && /^\d{4}\D/.test(cell) && !isSure)
+    return `To read it beside the values above, ${schema}.`;
+  if (isDate(cell)) {
+    const day =
+      'Say how its dates are spelled, as in { dateFormat: "DD/MM/YYYY" } or { dateFormat: "MM/DD/YY" }';
+    return isSure ? `${day}, or list one that is no date in { nullValues }.` : `${day}.`;
+  }
+  if (/^(?:\+|-?0)\d/.test(cell) && isValue(cell))
+    return `A plus or a zero in front is kept. To read it as a number, ${schema}.`;
+  if (/^-?[\d.,'\s]*\d[.,'\s]\d+$/.test(cell) || (!isSure && /^-?\d{1,3}$/.test(cell)))
+    return `Say how its numbers are spelled with { decimalSeparator: "," } or { decimalSeparator: "." }, or ${schema}.`;
+  if (!isSure || isValue(cell)) return `To read it beside the other values, ${schema}.`;
+  if (DECORATED_NUMBER.test(cell))
+    return "Take what is not the number off with replace(), and cast the rest.";
+  if (isQuoted)
+    return "Only a cell without quotes is null by { nullValues }, so read the column with TRY_CAST.";
+  return text.length < KEPT_CHARACTERS
+    ? `If that stands for no value, pass { nullValues: [${JSON.stringify(text)}] }.`
+    : "If that line is not part of the table, pass over it with { skipRows }, { footerRows } or { comment }.";
+}
+
+export function describeCulprit(name: string, label: string, culprit: Culprit): string {
+  const place = `line ${culprit.line} of ${label}`;
+  return `Column ${JSON.stringify(name)} is text because of ${shownCell(culprit.text)} on ${place}. ${remedyOf(name, culprit)}`;
 }

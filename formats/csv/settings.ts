@@ -5,9 +5,9 @@ import {
   NO_QUOTE,
   PADS_ROWS,
   SKIPS_ROWS,
-} from "../../kernels/layout/csv.ts";
+} from "../../kernels/layout/text.ts";
+import type { OnBadRow } from "../text/bad-rows.ts";
 import type { TextEncoding } from "../text/decode.ts";
-import type { OnBadRow } from "../text/errors.ts";
 
 /** The options for reading, checked. What is `undefined` is detected. */
 export interface CsvSettings {

@@ -7,10 +7,10 @@ import {
   TALLY_SUM,
   TALLY_WORDS,
   WORK_TALLIES,
-} from "../../kernels/layout/csv.ts";
+} from "../../kernels/layout/text.ts";
 import { COMMA, DECIMAL_MARKS } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
-import { firstRows } from "./first-rows.ts";
+import { firstRows } from "./header.ts";
 
 // A row of totals, which a sum of its column would count a second time. It is the last but for notes.
 

@@ -1,5 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { dirname, normalize, sep } from "node:path";
+import { exactTypeName, parseType } from "../../columns/type-names.ts";
+import type { Member, Metadata } from "../../columns/types.ts";
 
 /** Hive's name for null, which Spark, pyarrow and DuckDB know too. */
 export const NULL_NAME = "__HIVE_DEFAULT_PARTITION__";
@@ -56,7 +58,7 @@ export function decodeText(spelling: string): string {
   return isUtf8(bytes) ? bytes.toString() : spelling;
 }
 
-export function parseFolderName(folder: string): KeyFolder | undefined {
+function parseFolderName(folder: string): KeyFolder | undefined {
   const at = folder.indexOf("=");
   return at > 0 ? { name: decodeText(folder.slice(0, at)), spelling: folder.slice(at + 1) } : undefined;
 }
@@ -66,4 +68,68 @@ export function keyFoldersOf(path: string): KeyFolder[] {
   return dirname(normalize(path))
     .split(sep)
     .flatMap((folder) => parseFolderName(folder) ?? []);
+}
+
+/** All that a result with no rows holds: its columns, as an Arrow file. Other readers see an empty folder. */
+export const NO_ROWS_FILE = "_no_rows";
+
+/** Of the hidden folder beside a partitioned result, in which it is replaced. */
+export const SWAP_SUFFIX = ".spillway-swap";
+
+/** What writers and desktops leave beside data, though their names are not hidden. */
+const BYPRODUCT = /\.crc$|_\$folder\$$|\._COPYING_$|^~\$|^(Thumbs\.db|desktop\.ini)$/;
+
+export function isKeyFolder(name: string): boolean {
+  return name.indexOf("=") > 0;
+}
+
+/** Whether folders and wildcards pass over it, as Hadoop's readers do. */
+export function isHidden(name: string, isFolder: boolean): boolean {
+  return isFolder ? /^[._]/.test(name) && !isKeyFolder(name) : /^[._]/.test(name) || BYPRODUCT.test(name);
+}
+
+const METADATA_KEY = "spillway.partitions";
+/** Spark writes no metadata of ours, but does write its schema, in which a column may have some. */
+const SPARK_SCHEMA_KEY = "org.apache.spark.sql.parquet.row.metadata";
+const LAYOUT = 2;
+
+/** A column that was left out of a file, since its folders hold the value. */
+export interface RecordedKey extends Member {
+  /** Among all the columns of the result, from 0. */
+  readonly place: number;
+}
+
+interface StoredKey {
+  readonly name: string;
+  readonly type: string;
+  readonly timezone?: string | undefined;
+  readonly place: number;
+}
+
+export function recordKeys(recorded: readonly RecordedKey[]): Metadata {
+  const keys = recorded.map(({ name, type, place }): StoredKey => {
+    const timezone = type.kind === "timestamp" ? type.timezone : undefined;
+    return { name, type: exactTypeName(type), timezone, place };
+  });
+  return new Map([[METADATA_KEY, JSON.stringify({ layout: LAYOUT, keys })]]);
+}
+
+function restoreKey({ name, type, timezone, place }: StoredKey): RecordedKey {
+  const parsed = parseType(type);
+  const isZoned = parsed.kind === "timestamp" && typeof timezone === "string";
+  return { name: String(name), type: isZoned ? { timezone, ...parsed } : parsed, place: Number(place) };
+}
+
+export function recordedKeys(metadata: Metadata | undefined): RecordedKey[] {
+  const schema = metadata?.get(SPARK_SCHEMA_KEY);
+  try {
+    const text = schema?.includes(METADATA_KEY)
+      ? JSON.parse(schema).fields[0].metadata[METADATA_KEY]
+      : metadata?.get(METADATA_KEY);
+    if (text === undefined) return [];
+    return (JSON.parse(text).keys as StoredKey[]).map(restoreKey);
+  } catch {
+    // The folders still hold every value, and are then typed as another tool's are.
+    return [];
+  }
 }

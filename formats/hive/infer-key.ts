@@ -1,8 +1,7 @@
-import { readColumn } from "../../columns/batch.ts";
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { storageOf, widthOf } from "../../columns/storage.ts";
+import { BatchBuilder, readColumn } from "../../columns/batch.ts";
+import { storageOf, widthOf } from "../../columns/types.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { withPlanningMemory } from "../../runtime/planning-memory.ts";
+import { withPlanningMemory } from "../../runtime/machine.ts";
 import { convertColumn } from "../csv/convert.ts";
 import type { Evidence } from "../csv/evidence.ts";
 import { NO_EVIDENCE, type Reading, readingOf, signsOfFiles } from "../csv/evidence.ts";

@@ -1,18 +1,20 @@
-import { MAX_NESTING } from "../../columns/limits.ts";
+import { MAX_NESTING } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
-import { JSON_ARRAY, JSON_LINES, JSON_OBJECTS } from "../../kernels/layout/json.ts";
+import { JSON_ARRAY, JSON_LINES, JSON_OBJECTS } from "../../kernels/layout/text.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
+import { defineJob } from "../../runtime/job.ts";
 import type { ScannedChunk } from "../text/chunk.ts";
-import { addNumber, hasLongNumber } from "./numbers.ts";
 import { errorInJson, excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "./problems.ts";
 import {
+  addNumber,
   BOOL,
   countKey,
+  hasLongNumber,
   LIST,
   LONG_NUMBER,
   NUMBER,
   newShape,
-  type RowShape,
+  RowShape,
   type Shape,
   STRING,
   STRUCT,
@@ -44,7 +46,7 @@ class Stop {
 }
 
 /** Where some rows come from, and what is wanted of them. */
-export interface JsonText extends Pick<ScannedChunk, "label" | "line" | "position" | "isFirst" | "isLast"> {
+interface JsonText extends Pick<ScannedChunk, "label" | "line" | "position" | "isFirst" | "isLast"> {
   readonly layout: number;
   /** The columns that get no more than a name. */
   readonly given?: ReadonlySet<string>;
@@ -318,3 +320,16 @@ export function layoutOf(head: Buffer): number {
     first.rows > 0 ? start.endsWith("{") : OPEN_LINE.test(start) || (first.isCut && rest.length > MiB);
   return isFree ? JSON_OBJECTS : JSON_LINES;
 }
+
+export const inferJsonJob = defineJob(
+  "inferJson",
+  (machine, { chunk, ...reading }: { chunk: ScannedChunk; layout: number; given: ReadonlySet<string> }) => {
+    const { address, size } = chunk.text;
+    const shape = new RowShape();
+    const text = Buffer.from(machine.view.buffer, address, size);
+    const { rows, bytes, error } = new ShapeReader(text, { ...chunk, ...reading }, shape).read();
+    if (error) throw error;
+    const { columns, hasTooManyColumns, keys, objects } = shape;
+    return { rows, bytes, columns, hasTooManyColumns, keys, objects };
+  },
+);

@@ -1,7 +1,7 @@
-import { MAX_NESTING } from "../../columns/limits.ts";
+import { MAX_NESTING } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
-import { JSON_ARRAY, JSON_LINES } from "../../kernels/layout/json.ts";
-import { errorAtLine, SKIP_REMEDY } from "../text/errors.ts";
+import { JSON_ARRAY, JSON_LINES } from "../../kernels/layout/text.ts";
+import { errorAtLine, SKIP_REMEDY } from "../text/bad-rows.ts";
 
 const SHOWN_BYTES = 40;
 const ONE_A_LINE = "NDJSON has one whole object on each line";

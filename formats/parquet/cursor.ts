@@ -1,23 +1,121 @@
-import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
+import type { ValueRange } from "../../columns/conversions.ts";
+import { MAX_VALUE_BYTES, type Storage } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
-import { LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
-import { RUNS_SIZE } from "../../kernels/layout/runs.ts";
-import { STREAM_SLACK } from "../../kernels/layout/stream.ts";
-import { Arena } from "../../memory/arena.ts";
+import { STREAM_SLACK } from "../../kernels/layout/codecs.ts";
+import { DECODE_SLACK, LEVELS_SIZE, RUNS_SIZE, STEP_VALUES } from "../../kernels/layout/parquet.ts";
 import type { Outlook } from "../../memory/claim.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import { Arena } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { FileBytes } from "../file-bytes.ts";
 import type { Chunk } from "./chunk.ts";
-import { damaged, unreadable } from "./errors.ts";
-import { Interrupted } from "./interruption.ts";
-import type { LeafChunk, LeafFormat } from "./leaf-chunk.ts";
-import { type BufferKind, bufferIndex, type Workspace } from "./workspace.ts";
+import type { ValueLayout } from "./leaf-types.ts";
+import { damaged, unreadable } from "./metadata.ts";
+import type { Levels } from "./schema.ts";
+
+/** What a job must know of a leaf. */
+export interface LeafFormat extends ValueLayout {
+  readonly name: string;
+  readonly storage: Storage;
+  readonly highest: Levels;
+  readonly isNested: boolean;
+  /** A flat column that may have nulls. */
+  readonly isOptional: boolean;
+  readonly isText: boolean;
+  readonly range: ValueRange | undefined;
+}
+
+export interface LeafChunk {
+  readonly format: LeafFormat;
+  readonly chunk: Chunk;
+  /** For a column that travels as codes: the code of each entry in the chunk's dictionary. */
+  readonly codes: Uint16Array | undefined;
+}
+
+/** The size that one of a task's buffers must have for the job to go on. */
+export interface Shortage {
+  readonly buffer: number;
+  readonly bytes: number;
+  readonly outlook?: Outlook | undefined;
+}
+
+/** Why a job cannot go on until the scan has made a change. */
+export interface Interruption {
+  readonly shortage?: Shortage;
+  /** One for which a spill file will do as well. */
+  readonly largePage?: Shortage;
+  /** A leaf with an INT96 timestamp that its unit cannot hold. */
+  readonly int96Misfit?: LeafFormat;
+}
+
+/** Unwinds a job. Its cursors cannot be resumed afterwards. */
+export class Interrupted extends Error {
+  readonly interruption: Interruption;
+
+  constructor(interruption: Interruption) {
+    super("A Parquet job cannot go on as it was planned.");
+    this.interruption = interruption;
+  }
+}
+
+const UNPACKED_BYTES = 4 * STEP_VALUES + DECODE_SLACK;
+
+export const BUFFER_KINDS = ["pages", "expansion", "queue"] as const;
+export type BufferKind = (typeof BUFFER_KINDS)[number];
+
+/** A job's scratch, and then each leaf's buffer of each kind, if it has one. */
+export type CursorBuffers = readonly (Extent | undefined)[];
+
+export function bufferIndex(leaf: number, kind: BufferKind): number {
+  return 1 + leaf * BUFFER_KINDS.length + BUFFER_KINDS.indexOf(kind);
+}
+
+/** What a job's scratch takes besides compressed input and the shapes of nested columns. */
+export const SCRATCH_BYTES = RUNS_SIZE + UNPACKED_BYTES;
+
+/** A spill file of the job's own, for the long sections of compressed pages. */
+export interface PageSpill {
+  readonly size: () => number;
+  readonly append: (bytes: Uint8Array) => void;
+  readonly read: (to: Uint8Array, position: number) => void;
+}
+
+export interface GroupSetting {
+  readonly file: FileBytes;
+  readonly group: number;
+  readonly buffers: CursorBuffers;
+  readonly spill: PageSpill | undefined;
+}
+
+/** What the cursors of one job share. */
+export class Workspace {
+  readonly machine: Machine;
+  readonly file: FileBytes;
+  readonly group: number;
+  readonly buffers: CursorBuffers;
+  readonly spill: PageSpill | undefined;
+  /** A copy of a cursor's place in its runs, for looking ahead. */
+  readonly trialRuns: number;
+  readonly unpacked: number;
+  readonly input: Extent;
+
+  constructor(machine: Machine, { file, group, buffers, spill }: GroupSetting, arena: Arena) {
+    this.spill = spill;
+    this.buffers = buffers;
+    this.machine = machine;
+    this.file = file;
+    this.group = group;
+    this.trialRuns = arena.take(RUNS_SIZE);
+    this.unpacked = arena.take(UNPACKED_BYTES);
+    this.input = arena.rest;
+  }
+}
 
 /** Enough for the longest value to be decoded, with its page. */
 export const MAX_BUFFER_BYTES = 3 * MAX_VALUE_BYTES;
 
-// The rows of a repeated leaf's pages and chunks are its slots: see kernels/layout/assembly.ts.
+// The rows of a repeated leaf's pages and chunks are its slots: see kernels/layout/parquet.ts.
 const START = {
   /** Where in the file the next page's header is. */
   nextPage: 0,

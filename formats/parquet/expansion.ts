@@ -1,7 +1,8 @@
 // The delta encodings and BYTE_STREAM_SPLIT are expanded to PLAIN, a window at a time, so that one path
 // serves every type from there on.
-import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
+import { MAX_VALUE_BYTES } from "../../columns/types.ts";
 import {
+  DECODE_SLACK,
   DELTAS_LEFT,
   DELTAS_MINIBLOCK,
   DELTAS_READ,
@@ -10,15 +11,13 @@ import {
   JOIN_READ,
   JOIN_SIZE,
   JOIN_WRITTEN,
-} from "../../kernels/layout/deltas.ts";
-import { DECODE_SLACK, STEP_VALUES } from "../../kernels/layout/runs.ts";
-import { Arena } from "../../memory/arena.ts";
-import { KiB } from "../../memory/sizes.ts";
+  STEP_VALUES,
+} from "../../kernels/layout/parquet.ts";
+import { Arena, KiB } from "../../memory/sizes.ts";
 import type { Cursor, Section } from "./cursor.ts";
-import { Codec, Encoding, PhysicalType } from "./enums.ts";
-import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
+import { extendSection, readSection, startSection, viewSection } from "./levels.ts";
+import { Codec, Encoding, LENGTH_PREFIX_BYTES, PhysicalType } from "./metadata.ts";
 import { bytesInWindow, bytesLeft, requireBytes } from "./page-body.ts";
-import { extendSection, readSection, startSection, viewSection } from "./section.ts";
 
 /** The lengths of strings are unpacked this many at a time. */
 const STEP_LENGTHS = 512;

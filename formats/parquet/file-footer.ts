@@ -1,21 +1,184 @@
 import { isDeepStrictEqual } from "node:util";
-import { MAX_COLUMNS } from "../../columns/limits.ts";
-import type { Metadata } from "../../columns/types.ts";
-import { total } from "../../memory/sizes.ts";
-import type { Pace } from "../../runtime/turns.ts";
-import type { ArrowHint } from "./arrow-hints.ts";
-import { readArrowHints } from "./arrow-hints.ts";
-import { type Chunk, chunkIn, isSound } from "./chunk.ts";
-import { PhysicalType } from "./enums.ts";
-import { damaged, unreadable } from "./errors.ts";
-import { Entry, type IndexedGroup, indexGroup } from "./group-index.ts";
-import { type Int96Unit, type Leaf, readSchema, type SchemaColumn } from "./schema.ts";
-import type { SchemaElement } from "./schema-tree.ts";
-import { readStatistics, type Statistics } from "./statistics.ts";
-import type { StoredFooter } from "./stored-footer.ts";
-import { FILE_METADATA, KEY_VALUE, SCHEMA_ELEMENT } from "./structs.ts";
-import { asCount, asList, asText, type Named, named, parseStruct } from "./thrift.ts";
-import { END, ThriftCursor } from "./thrift-cursor.ts";
+import { type DataType, MAX_COLUMNS, type Metadata } from "../../columns/types.ts";
+import { formatBytes } from "../../errors/messages.ts";
+import { MiB, total } from "../../memory/sizes.ts";
+import type { Pace } from "../../runtime/waiting.ts";
+import type { Decoding } from "../file-bytes.ts";
+import { type Chunk, chunkIn, Entry, type IndexedGroup, indexGroup, isSound } from "./chunk.ts";
+import type { SchemaElement } from "./leaf-types.ts";
+import {
+  COLUMN_ORDER,
+  damaged,
+  FILE_METADATA,
+  KEY_VALUE,
+  PhysicalType,
+  SCHEMA_ELEMENT,
+  STATISTICS,
+  unreadable,
+} from "./metadata.ts";
+import {
+  type ArrowHint,
+  type Int96Unit,
+  type Leaf,
+  readArrowHints,
+  readSchema,
+  type SchemaColumn,
+} from "./schema.ts";
+import {
+  asCount,
+  asList,
+  asText,
+  END,
+  type Named,
+  named,
+  parseStruct,
+  type Struct,
+  ThriftCursor,
+} from "./thrift.ts";
+
+/** Integers, decimals without their point, dates and times are bigints; floats are numbers. */
+export type Bound = boolean | bigint | number | Uint8Array;
+
+/** What a footer promises about one chunk of a flat column. */
+export interface Statistics {
+  readonly mayHaveNulls: boolean;
+  readonly mayHaveValues: boolean;
+  readonly mayHaveNaN: boolean;
+  /** No value but NaN lies outside these, and they need not be values themselves. Unset where nothing is known. */
+  readonly least?: Bound;
+  readonly greatest?: Bound;
+  /** How many different values it has, as a hint. */
+  readonly distinct?: number | undefined;
+}
+
+/** What decides how far a leaf's bounds can be trusted. */
+interface Provenance {
+  /** Its entry among the file's column orders, if the file has them. */
+  readonly order: unknown;
+  readonly createdBy: string;
+}
+
+/** These ordered decimals of fixed length as if each byte had a sign. */
+const MISORDERS_DECIMALS = /^parquet-cpp( |-arrow version [0-3]\.)/;
+
+function integerOf(bytes: Buffer, type: DataType): bigint {
+  const value = bytes.length === 4 ? BigInt(bytes.readInt32LE()) : bytes.readBigInt64LE();
+  return type.kind === "int" && !type.signed ? BigInt.asUintN(8 * bytes.length, value) : value;
+}
+
+function decode(stored: unknown, { type, layout }: Leaf): Bound | undefined {
+  if (!(stored instanceof Uint8Array)) return undefined;
+  const bytes = Buffer.from(stored);
+  if (type.kind === "string" || type.kind === "binary") return bytes;
+  if (layout.physicalType !== PhysicalType.byteArray && bytes.length !== layout.plainWidth) return undefined;
+  switch (layout.physicalType) {
+    case PhysicalType.boolean:
+      return bytes[0] !== 0;
+    case PhysicalType.int32:
+    case PhysicalType.int64:
+      return integerOf(bytes, type);
+    case PhysicalType.float:
+      return bytes.readFloatLE();
+    case PhysicalType.double:
+      return bytes.readDoubleLE();
+    default:
+      // That leaves out INT96, whose order writers never agreed on.
+      if (type.kind !== "decimal" || bytes.length === 0) return undefined;
+      return BigInt.asIntN(8 * bytes.length, BigInt(`0x${bytes.toString("hex")}`));
+  }
+}
+
+/** Above every string that starts with `prefix`; unset if no string is. */
+export function pastPrefix(prefix: Uint8Array): Uint8Array | undefined {
+  const past = Uint8Array.from(prefix.subarray(0, prefix.findLastIndex((byte) => byte < 255) + 1));
+  if (past.length === 0) return undefined;
+  past[past.length - 1]++;
+  return past;
+}
+
+/** In the order that sorts use: NaN is greater than every other number, and -0 equals 0. Both are of one kind. */
+export function compareBounds(a: Bound, b: Bound): number {
+  if (a instanceof Uint8Array) return Buffer.compare(a, b as Uint8Array);
+  if (Number.isNaN(a) || Number.isNaN(b)) return Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+  return Number(a > b) - Number(a < b);
+}
+
+/** The least and the greatest as they are stored, from whichever pair of fields has a known order. */
+function storedBounds(
+  stored: Named<typeof STATISTICS>,
+  { type, layout, isAsAnnotated }: Leaf,
+  { order, createdBy }: Provenance,
+): unknown[] {
+  if (!isAsAnnotated) return [];
+  const { byType, totalOrder } = named(COLUMN_ORDER, order);
+  const isBytes =
+    layout.physicalType === PhysicalType.byteArray ||
+    layout.physicalType === PhysicalType.fixedLengthByteArray;
+  if (isBytes && type.kind === "decimal" && MISORDERS_DECIMALS.test(createdBy)) return [];
+  const hasKnownOrder = byType || (totalOrder && type.kind === "float");
+  if (hasKnownOrder && (stored.least || stored.greatest)) return [stored.least, stored.greatest];
+  // The deprecated fields are in signed order, whatever the type.
+  return isBytes || (type.kind === "int" && !type.signed)
+    ? []
+    : [stored.deprecatedLeast, stored.deprecatedGreatest];
+}
+
+export function readStatistics(struct: Struct, rows: number, leaf: Leaf, provenance: Provenance): Statistics {
+  if (leaf.type.kind === "null") return { mayHaveNulls: true, mayHaveValues: false, mayHaveNaN: false };
+  const stored = named(STATISTICS, struct);
+  const nulls = leaf.highest.definition === 0 ? 0 : asCount(stored.nulls);
+  const counts = {
+    mayHaveNulls: nulls !== 0,
+    mayHaveValues: nulls !== rows,
+    mayHaveNaN: leaf.type.kind === "float" && asCount(stored.nans) !== 0,
+    distinct: asCount(stored.distinct) > 0 ? asCount(stored.distinct) : undefined,
+  };
+  const [least, stated] = storedBounds(stored, leaf, provenance).map((bound) => decode(bound, leaf));
+  // A writer that cuts a long string short should round it up, but not all do.
+  const greatest =
+    stated instanceof Uint8Array && stored.isGreatestExact !== true ? pastPrefix(stated) : stated;
+  // A writer that let NaN into one bound may have got the other wrong too.
+  if (Number.isNaN(least) || Number.isNaN(greatest)) return counts;
+  if (least !== undefined && greatest !== undefined && compareBounds(least, greatest) > 0) return counts;
+  return { least, greatest, ...counts };
+}
+
+const MAGIC = "PAR1";
+const ENCRYPTED_MAGIC = "PARE";
+/** The footer's length, and the magic. */
+const TAIL_BYTES = 8;
+const MAX_FOOTER_BYTES = 256 * MiB;
+
+export interface StoredFooter {
+  readonly bytes: Uint8Array;
+  /** Where the footer starts in the file. */
+  readonly pagesEnd: number;
+}
+
+/** @param guess how much of the file's end to read first, in the hope that the footer lies within it */
+export function* readFooter(path: string, size: number, guess: number): Decoding<StoredFooter> {
+  const endStart = Math.max(size - guess, 0);
+  const end = yield { start: endStart, end: size };
+  const tail = end.subarray(Math.max(size - TAIL_BYTES - endStart, 0));
+  const magic = tail.toString("latin1", 4);
+  if (magic === ENCRYPTED_MAGIC) throw unreadable(path, "it is encrypted. Write a decrypted copy first");
+  if (magic !== MAGIC) {
+    throw unreadable(path, "it does not end as a Parquet file does. It is truncated, or in another format");
+  }
+  const length = tail.readUInt32LE(0);
+  const start = size - TAIL_BYTES - length;
+  if (start < MAGIC.length) throw damaged(path, "its footer is longer than the file");
+  if (length > MAX_FOOTER_BYTES) {
+    throw unreadable(
+      path,
+      `its footer is over ${formatBytes(MAX_FOOTER_BYTES)}. Write it with larger row groups`,
+    );
+  }
+  const bytes = new Uint8Array(length);
+  if (start < endStart) bytes.set((yield { start, end: endStart }).subarray(0, length));
+  bytes.set(end.subarray(Math.max(start - endStart, 0), -TAIL_BYTES), Math.max(endStart - start, 0));
+  return { bytes, pagesEnd: start };
+}
 
 /** Roughly what the objects of each take on the heap. */
 const HEAP_BYTES = { file: 800, group: 250, leaf: 800, notes: 800 };

@@ -1,32 +1,79 @@
-// The type of a schema's leaf, from its physical type and its annotations.
-import { storageOf, widthOf } from "../../columns/storage.ts";
+import { distinctNames } from "../../columns/column-names.ts";
 import { INTERVAL_BYTES } from "../../columns/type-tree.ts";
 import {
+  type Annotation,
   type DataType,
   MAX_DECIMAL_PRECISION,
   MAX_WIDE_DECIMAL_PRECISION,
+  storageOf,
   type TimeUnit,
   WIDE_DECIMAL_BYTES,
+  widthOf,
 } from "../../columns/types.ts";
-import * as conversions from "../../kernels/layout/parquet-conversions.ts";
-import { ConvertedType, PhysicalType } from "./enums.ts";
-import type { SchemaElement } from "./schema-tree.ts";
-import { DECIMAL_TYPE, INTEGER_TYPE, LOGICAL_TYPE, TIME_TYPE, TIME_UNIT } from "./structs.ts";
-import { asCount, named } from "./thrift.ts";
+import * as conversions from "../../kernels/layout/parquet.ts";
+import {
+  ConvertedType,
+  DECIMAL_TYPE,
+  GEOMETRY_TYPE,
+  INTEGER_TYPE,
+  LOGICAL_TYPE,
+  PhysicalType,
+  Repetition,
+  type SCHEMA_ELEMENT,
+  TIME_TYPE,
+  TIME_UNIT,
+} from "./metadata.ts";
+import { asCount, asText, type Named, named } from "./thrift.ts";
+
+export type SchemaElement = Named<typeof SCHEMA_ELEMENT>;
+
+export interface Node {
+  /** No sibling has the same. */
+  name: string;
+  readonly element: SchemaElement;
+  readonly children: Node[];
+  readonly chunk: number;
+}
+
+export function isRepeated({ element }: Node): boolean {
+  return element.repetition === Repetition.repeated;
+}
+
+/** `elements` is the tree, depth first. Undefined if it is not a whole tree. */
+export function readTree(elements: readonly SchemaElement[]): Node | undefined {
+  const nodes: Node[] = [];
+  const unfinished: Node[] = [];
+  let chunk = 0;
+  for (const element of elements) {
+    const parent = unfinished.at(-1);
+    const name = nodes.length === 0 ? "" : parent && asText(element.name);
+    if (name === undefined) return undefined;
+    const node: Node = { name, element, children: [], chunk };
+    nodes.push(node);
+    if (parent && parent.children.push(node) === asCount(parent.element.childCount)) unfinished.pop();
+    if (asCount(element.childCount) > 0) unfinished.push(node);
+    else if (element.physicalType !== undefined) chunk++;
+  }
+  for (const { children } of nodes.filter((node) => node.children.length > 1))
+    for (const [index, name] of distinctNames(children).entries()) children[index].name = name;
+  return unfinished.length === 0 ? nodes[0] : undefined;
+}
+
+// The type of a schema's leaf, from its physical type and its annotations.
 
 /** How a leaf's values lie in its pages, and what they become. */
 export interface ValueLayout {
   readonly physicalType: number;
   /** The bytes of a plain value; of its length, for a BYTE_ARRAY. */
   readonly plainWidth: number;
-  /** One of kernels/layout/parquet-conversions.ts. */
+  /** One of kernels/layout/parquet.ts. */
   readonly conversion: number;
   /** The bytes of a value once it is converted; 0 if they vary. */
   readonly width: number;
 }
 
 /** A type, or the name of one that the engine lacks. */
-type Annotation = DataType | string;
+type TypeOrRefusal = DataType | string;
 
 const BINARY: DataType = { kind: "binary" };
 const STRING: DataType = { kind: "string" };
@@ -42,7 +89,7 @@ function timestamp(unit: TimeUnit, isUtc: boolean): DataType {
   return isUtc ? { kind: "timestamp", unit, timezone: "UTC" } : { kind: "timestamp", unit };
 }
 
-function decimal(precision: number, scale: number): Annotation {
+function decimal(precision: number, scale: number): TypeOrRefusal {
   const fits = precision >= 1 && precision <= MAX_WIDE_DECIMAL_PRECISION && scale <= precision;
   const kind = precision <= MAX_DECIMAL_PRECISION ? "decimal" : "wideDecimal";
   return fits ? { kind, precision, scale } : `DECIMAL(${precision},${scale})`;
@@ -60,7 +107,7 @@ const UNANNOTATED: readonly DataType[] = [
   BINARY,
 ];
 
-const CONVERTED: Record<number, Annotation> = {
+const CONVERTED: Record<number, TypeOrRefusal> = {
   [ConvertedType.utf8]: STRING,
   [ConvertedType.enum]: STRING,
   [ConvertedType.date]: DATE,
@@ -80,7 +127,7 @@ const CONVERTED: Record<number, Annotation> = {
   [ConvertedType.interval]: { kind: "interval", unit: "monthDayNano" },
 };
 
-function logicalTypeOf(element: SchemaElement): Annotation | undefined {
+function logicalTypeOf(element: SchemaElement): TypeOrRefusal | undefined {
   const logical = named(LOGICAL_TYPE, element.logicalType);
   if (logical.string || logical.enum || logical.json) return STRING;
   if (logical.decimal) {
@@ -107,7 +154,7 @@ function logicalTypeOf(element: SchemaElement): Annotation | undefined {
 }
 
 /** The newest annotation that is known wins. With none, values are read as they are stored. */
-function annotationOf(element: SchemaElement): Annotation {
+function annotationOf(element: SchemaElement): TypeOrRefusal {
   const converted = asCount(element.convertedType);
   return (
     logicalTypeOf(element) ??
@@ -184,4 +231,29 @@ export function describeLeaf(
     return { type, layout: { physicalType, plainWidth, conversion, width }, isAsAnnotated };
   }
   return `its ${annotation.kind} values have an unusual layout`;
+}
+
+/** Those that say what a value holds, and leave its type as it is. */
+const ANNOTATIONS: Partial<Record<DataType["kind"], readonly Annotation["name"][]>> = {
+  string: ["json", "enum"],
+  binary: ["bson", "geometry", "geography"],
+  struct: ["variant"],
+};
+
+/** The older of the two ways to say it, which the newer annotations lack. */
+export function convertedTypeOf(name: Annotation["name"]): number | undefined {
+  return name === "json" || name === "enum" || name === "bson" ? ConvertedType[name] : undefined;
+}
+
+/** The type with the element's annotation, if it has one that suits it. */
+export function withAnnotation(type: DataType, { logicalType, convertedType }: SchemaElement): DataType {
+  if (type.kind !== "string" && type.kind !== "binary" && type.kind !== "struct") return type;
+  const logical = named(LOGICAL_TYPE, logicalType);
+  const name = ANNOTATIONS[type.kind]?.find(
+    (known) => logical[known] || convertedTypeOf(known) === asCount(convertedType),
+  );
+  if (name === undefined) return type;
+  const details = named(GEOMETRY_TYPE, logical.geometry ?? logical.geography);
+  const [crs, edges] = [asText(details.crs), asCount(details.edges)];
+  return { ...type, annotation: { name, ...(crs && { crs }), ...(edges > 0 && { edges }) } };
 }

@@ -1,14 +1,142 @@
-// A data page's levels come before its values, but are needed alongside them.
-import { LEVELS_ARE_BITS, LEVELS_SIZE } from "../../kernels/layout/assembly.ts";
-import { RUNS_BIT_WIDTH, RUNS_READ, STEP_VALUES } from "../../kernels/layout/runs.ts";
-import { bitWidth } from "./bit-width.ts";
-import type { Cursor } from "./cursor.ts";
-import { Encoding, encodingName, PageType } from "./enums.ts";
-import { bytesLeft, requireBytes, skipBytes, takeLength } from "./page-body.ts";
-import type { PageHeader } from "./page-header.ts";
-import { checkUnpacked, repeats, startRuns, takeRuns } from "./runs.ts";
+import {
+  LEVELS_ARE_BITS,
+  LEVELS_SIZE,
+  RUNS_BIT_WIDTH,
+  RUNS_IS_PACKED,
+  RUNS_LEFT,
+  RUNS_READ,
+  RUNS_SIZE,
+  RUNS_VALUE,
+  STEP_VALUES,
+} from "../../kernels/layout/parquet.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import { KiB, MiB } from "../../memory/sizes.ts";
+import type { Cursor, Section } from "./cursor.ts";
+import { bitWidth, Codec, Encoding, encodingName, PageType } from "./metadata.ts";
+import type { PageHeader } from "./page-body.ts";
+import {
+  bytesInWindow,
+  bytesLeft,
+  moreScratch,
+  pinBytes,
+  requireBytes,
+  skipBytes,
+  takeLength,
+} from "./page-body.ts";
 import type { Levels } from "./schema.ts";
-import { extendSection, startSection, viewSection } from "./section.ts";
+
+// Parquet's mix of repeated and bit-packed runs, which holds levels, dictionary indexes and booleans.
+
+export function startRuns({ machine, runs }: Cursor, bitWidth: number): void {
+  machine.kernels.fillBytes(runs, 0, RUNS_SIZE);
+  machine.setU32(runs + RUNS_BIT_WIDTH, bitWidth);
+}
+
+/** Plain booleans are one packed run with no header. */
+export function startBits(cursor: Cursor, count: number): void {
+  startRuns(cursor, 1);
+  cursor.machine.setU32(cursor.runs + RUNS_IS_PACKED, 1);
+  cursor.machine.setU32(cursor.runs + RUNS_LEFT, count);
+}
+
+/** Unpacks at least one value and at most `count` to `to`, and stays where it is. */
+export function peekRuns(cursor: Cursor, count: number, to = cursor.workspace.unpacked): number {
+  const { machine, state } = cursor;
+  const { trialRuns } = cursor.workspace;
+  for (;;) {
+    machine.kernels.copyBytes(trialRuns, cursor.runs, RUNS_SIZE);
+    const unpacked = machine.kernels.unpackRuns(
+      trialRuns,
+      state.read,
+      state.filled,
+      to,
+      Math.min(count, STEP_VALUES),
+    );
+    if (unpacked > 0) return unpacked;
+    requireBytes(cursor, bytesInWindow(cursor) + 1);
+  }
+}
+
+/** The same, but it moves past them. */
+function takeRuns(cursor: Cursor, count: number, to = cursor.workspace.unpacked): number {
+  const { machine, runs } = cursor;
+  const unpacked = peekRuns(cursor, count, to);
+  machine.kernels.copyBytes(runs, cursor.workspace.trialRuns, RUNS_SIZE);
+  cursor.state.read += machine.getU32(runs + RUNS_READ);
+  return unpacked;
+}
+
+export function skipRuns(cursor: Cursor, count: number): void {
+  for (let left = count; left > 0; ) left -= takeRuns(cursor, left);
+}
+
+/** Whether the next `count` values are one run of `value`. */
+function repeats(cursor: Cursor, value: number, count: number): boolean {
+  const { machine } = cursor;
+  const { trialRuns } = cursor.workspace;
+  const left = peekRuns(cursor, 1) + machine.getU32(trialRuns + RUNS_LEFT);
+  const isRepeated = machine.getU32(trialRuns + RUNS_IS_PACKED) === 0;
+  return isRepeated && machine.getU32(trialRuns + RUNS_VALUE) === value && left >= count;
+}
+
+export function outOfRange(cursor: Cursor): Error {
+  return cursor.damaged("a level or a dictionary index is out of range");
+}
+
+/** Refuses the `count` values just unpacked unless each is below `limit`. */
+export function checkUnpacked(cursor: Cursor, count: number, limit: number): void {
+  if (!cursor.machine.kernels.indexesAreBelow(cursor.workspace.unpacked, count, limit))
+    throw outOfRange(cursor);
+}
+
+// A section is a stretch of a page that is read alongside what follows it: levels, the lengths of strings, or byte
+// streams. A short one is pinned in the window. A long one is read from a file, a piece at a time: the Parquet file,
+// or if the page is compressed, a spill file to which it is unpacked once.
+
+/** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
+export const USUAL_PAGE_BYTES = MiB + 64 * KiB;
+
+/** An empty section where the body has been read to, which is likely to take `bytes`. */
+export function startSection(cursor: Cursor, bytes: number, mostPinned = USUAL_PAGE_BYTES): Section {
+  const { state, workspace } = cursor;
+  const at = (place: Section["place"], next: number): Section => ({ place, next, end: next });
+  if (bytes <= mostPinned || state.read + bytesLeft(cursor) <= cursor.windowEnd) return at("window", 0);
+  if (state.codec === Codec.none) return at("file", state.input - bytesInWindow(cursor));
+  if (workspace.spill === undefined) throw cursor.largePage();
+  return at("spill", workspace.spill.size());
+}
+
+/** Moves past `bytes` of the body, and adds them to the section. */
+export function extendSection(cursor: Cursor, section: Section, bytes: number): void {
+  if (section.place === "window") {
+    const address = pinBytes(cursor, bytes);
+    section.next ||= address;
+    section.end = address + bytes;
+  } else {
+    skipBytes(cursor, bytes, section.place === "spill" ? cursor.workspace.spill?.append : undefined);
+    section.end += bytes;
+  }
+}
+
+/** For a section that lies in a file. */
+export function readSection(cursor: Cursor, { place }: Section, to: Uint8Array, position: number): void {
+  const { file, spill } = cursor.workspace;
+  if (place === "spill") spill?.read(to, position);
+  else file.read(to, position);
+}
+
+/** At least its next `bytes`, or all that it has left. They may lie in the scratch. */
+export function viewSection(cursor: Cursor, section: Section, bytes: number): Extent {
+  const left = Math.max(section.end - section.next, 0);
+  if (section.place === "window") return { address: section.next, size: left };
+  const { address, size: room } = cursor.workspace.input;
+  const size = Math.min(bytes, left);
+  if (size > room) throw moreScratch(cursor, bytes - room);
+  readSection(cursor, section, cursor.machine.bytes(address, size), section.next);
+  return { address, size };
+}
+
+// A data page's levels come before its values, but are needed alongside them.
 
 /** A flat column's bitmap has at most so many of a page's rows at a time. */
 export const BITMAP_ROWS = 2 ** 20;

@@ -1,14 +1,231 @@
 // Moves a cursor through the pages of its chunk.
 
-import { TO_NOTHING } from "../../kernels/layout/parquet-conversions.ts";
-import { zlib } from "../codecs/node-zlib.ts";
+import { bitmapBytes, OFFSET_BYTES, offsetAt } from "../../columns/batch.ts";
+import type { Picks } from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
+import { AS_IS, DECODE_SLACK, RUNS_READ, TO_NOTHING } from "../../kernels/layout/parquet.ts";
+import { pieceSize } from "../../memory/sizes.ts";
+import { zlib } from "../codecs/zlib.ts";
 import type { Cursor } from "./cursor.ts";
-import { openDataPage, valuesIn } from "./data-page.ts";
-import { readDictionary, setDictionary } from "./dictionary-page.ts";
-import { PageType, PhysicalType } from "./enums.ts";
-import { refillBitmap } from "./levels.ts";
-import { type PageHeader, readPageHeader } from "./page-header.ts";
-import { skipValues } from "./values.ts";
+import { EXPANDED_TYPES, startExpansion } from "./expansion.ts";
+import {
+  BITMAP_ROWS,
+  bitOfRow,
+  checkUnpacked,
+  keepNestedLevels,
+  outOfRange,
+  peekRuns,
+  readValidity,
+  refillBitmap,
+  skipRuns,
+  startBits,
+  startRuns,
+} from "./levels.ts";
+import { Codec, Encoding, encodingName, PageType, PhysicalType, usesDictionary } from "./metadata.ts";
+import {
+  bytesInWindow,
+  bytesLeft,
+  levelBytesOf,
+  openBody,
+  type PageHeader,
+  readPageHeader,
+  requireBytes,
+  takeLength,
+} from "./page-body.ts";
+import {
+  nextPlainLength,
+  passPlainStrings,
+  peekPlainStrings,
+  pickPlainValues,
+  type StringSink,
+  skipPlainValues,
+  takePlainValues,
+} from "./plain.ts";
+
+// A page's values, be they plain or indexes into the dictionary. Nulls have none.
+
+/** A dictionary of strings is their offsets, and then this. */
+function dictionaryValues({ dictionary, state }: Cursor): number {
+  return dictionary + (state.dictionaryEntries + 1) * OFFSET_BYTES;
+}
+
+/** For a dictionary that is known beforehand: the query's codes, or false and true. */
+function setDictionary(cursor: Cursor, entries: ArrayLike<number>): void {
+  const { machine, dictionary, state } = cursor;
+  const width = widthOf(cursor.format.storage);
+  new (width === 1 ? Uint8Array : Uint16Array)(machine.memory.buffer, dictionary, entries.length).set(
+    entries,
+  );
+  state.dictionaryEntries = entries.length;
+  state.dictionaryBytes = pieceSize(entries.length * width);
+}
+
+function readStrings(cursor: Cursor, count: number, room: number): void {
+  const { machine, dictionary } = cursor;
+  const values = dictionaryValues(cursor);
+  machine.setU32(dictionary, 0);
+  for (let done = 0; done < count; ) {
+    const offsets = dictionary + done * OFFSET_BYTES;
+    const appended = peekPlainStrings(cursor, { offsets, values, room }, count - done);
+    if (appended === 0) throw cursor.damaged("a dictionary is longer than its page");
+    passPlainStrings(cursor, appended, offsetAt(machine, offsets, appended) - offsetAt(machine, offsets, 0));
+    done += appended;
+  }
+}
+
+/** Entries are checked and converted here, once, so that rows only copy them. */
+function readDictionary(cursor: Cursor, page: PageHeader): void {
+  const { dictionary, format, state } = cursor;
+  const { count, uncompressedBytes } = page;
+  const plainBytes = count * format.plainWidth;
+  if (!(plainBytes <= uncompressedBytes)) throw cursor.damaged("a dictionary is longer than its page");
+  const { width } = format;
+  const valueBytes = width ? count * width : uncompressedBytes - plainBytes;
+  const offsetBytes = format.storage === BYTES ? (count + 1) * OFFSET_BYTES + DECODE_SLACK : 0;
+  state.dictionaryEntries = count;
+  state.dictionaryBytes = pieceSize(offsetBytes + valueBytes);
+  state.window = dictionary + state.dictionaryBytes;
+  openBody(cursor, { codec: cursor.chunk.codec, ...page });
+  if (format.storage === BYTES) readStrings(cursor, count, valueBytes);
+  else
+    for (let done = 0; done < count; )
+      done += takePlainValues(cursor, dictionary + done * width, count - done);
+}
+
+function takeIndexedValues(cursor: Cursor, to: number, count: number, row = 0, picks?: Picks): number {
+  const { machine, dictionary, format, runs, workspace, state } = cursor;
+  // biome-ignore format: where the indexes are, what they point into, where the values go, and which
+  const taken = machine.kernels.lookUpRuns(
+    runs, state.read, state.filled, workspace.unpacked,
+    dictionary, state.dictionaryEntries, widthOf(format.storage),
+    to, count,
+    row, picks?.refs ?? 0, picks?.count ?? 0,
+  );
+  if (taken < 0) throw outOfRange(cursor);
+  state.read += machine.getU32(runs + RUNS_READ);
+  if (taken < count) requireBytes(cursor, bytesInWindow(cursor) + 1);
+  return taken;
+}
+
+/** Reads `count` values of fixed width. */
+export function takeValues(cursor: Cursor, to: number, count: number): void {
+  const width = widthOf(cursor.format.storage);
+  const take = cursor.state.isIndexed ? takeIndexedValues : takePlainValues;
+  for (let done = 0; done < count; ) done += take(cursor, to + done * width, count - done);
+}
+
+/** Whether the page's values can be read one here and one there. */
+export function canPickValues({ state, format }: Cursor): boolean {
+  return state.isIndexed !== 0 || format.conversion === AS_IS;
+}
+
+/** Moves past some of `count` values, the first of which is that of `row`, and says how many. Writes those picked. */
+export function pickValues(cursor: Cursor, to: number, count: number, row: number, picks: Picks): number {
+  return (cursor.state.isIndexed ? takeIndexedValues : pickPlainValues)(cursor, to, count, row, picks);
+}
+
+export function skipValues(cursor: Cursor, count: number): void {
+  if (cursor.state.isIndexed) skipRuns(cursor, count);
+  else skipPlainValues(cursor, count);
+}
+
+/** Appends up to `count` strings, and stays where it is. Gives 0 only if the first does not fit. */
+export function peekStrings(cursor: Cursor, sink: StringSink, count: number): number {
+  const { machine, dictionary, workspace, state } = cursor;
+  if (!state.isIndexed) return peekPlainStrings(cursor, sink, count);
+  const unpacked = peekRuns(cursor, count);
+  checkUnpacked(cursor, unpacked, state.dictionaryEntries);
+  return machine.kernels.appendDictionaryStrings(
+    sink.offsets,
+    sink.values,
+    sink.room,
+    dictionary,
+    dictionaryValues(cursor),
+    workspace.unpacked,
+    unpacked,
+  );
+}
+
+/** Moves past `count` strings that were peeked at, and are `bytes` long in all. */
+export function passStrings(cursor: Cursor, count: number, bytes: number): void {
+  if (cursor.state.isIndexed) skipRuns(cursor, count);
+  else passPlainStrings(cursor, count, bytes);
+}
+
+export function nextStringLength(cursor: Cursor): number {
+  const { machine, dictionary, state } = cursor;
+  if (!state.isIndexed) return nextPlainLength(cursor);
+  checkUnpacked(cursor, peekRuns(cursor, 1), state.dictionaryEntries);
+  const index = machine.getU32(cursor.workspace.unpacked);
+  return offsetAt(machine, dictionary, index + 1) - offsetAt(machine, dictionary, index);
+}
+
+const WIDEST_INDEX_BITS = 32;
+
+/** How many of the next `rows` rows of a flat column's page are not null. */
+export function valuesIn(cursor: Cursor, rows: number): number {
+  const { machine, state } = cursor;
+  return state.levels ? machine.kernels.countLevels(state.levels, bitOfRow(cursor), rows) : rows;
+}
+
+function startIndexes(cursor: Cursor): void {
+  requireBytes(cursor, 1);
+  const bitWidth = cursor.machine.view.getUint8(cursor.state.read++);
+  if (bitWidth > WIDEST_INDEX_BITS) throw cursor.damaged("dictionary indexes are too wide");
+  startRuns(cursor, bitWidth);
+}
+
+function startValues(cursor: Cursor, encoding: number): void {
+  const { physicalType } = cursor.format;
+  const isBoolean = physicalType === PhysicalType.boolean;
+  cursor.state.isIndexed = Number(isBoolean || usesDictionary(encoding));
+  if (usesDictionary(encoding)) {
+    startIndexes(cursor);
+  } else if (cursor.codes) {
+    throw cursor.damaged("a page has plain values where the footer promises none");
+  } else if (isBoolean && encoding === Encoding.rle) {
+    takeLength(cursor);
+    startRuns(cursor, 1);
+  } else if (EXPANDED_TYPES[encoding]?.includes(physicalType)) {
+    startExpansion(cursor, encoding);
+  } else if (encoding !== Encoding.plain) {
+    throw cursor.unreadable(
+      `a page has the encoding ${encodingName(encoding)}, which is not one for its type. Write it with another`,
+    );
+  } else if (isBoolean) {
+    startBits(cursor, cursor.state.pageRows);
+  }
+}
+
+/** Leaves the cursor at the page's first row. */
+function openDataPage(cursor: Cursor, page: PageHeader): void {
+  const { format, state } = cursor;
+  const bitmap = cursor.dictionary + state.dictionaryBytes;
+  const readLevels = (): void => {
+    if (format.isNested) keepNestedLevels(cursor, page);
+    else if (format.isOptional) readValidity(cursor, page, bitmap);
+  };
+  state.pageRows = page.count;
+  state.pageRow = 0;
+  state.levels = 0;
+  state.levelsEnd = page.count;
+  state.isIndexed = 0;
+  state.window = bitmap + (format.isOptional ? pieceSize(bitmapBytes(Math.min(page.count, BITMAP_ROWS))) : 0);
+
+  const levelBytes = levelBytesOf(page);
+  const start = page.start + levelBytes;
+  if (page.type === PageType.dataV2) {
+    openBody(cursor, { codec: Codec.none, start: page.start, end: start, uncompressedBytes: levelBytes });
+    readLevels();
+  }
+  const codec = page.isCompressed ? cursor.chunk.codec : Codec.none;
+  openBody(cursor, { codec, start, end: page.end, uncompressedBytes: page.uncompressedBytes - levelBytes });
+  if (page.type === PageType.data) readLevels();
+  // A page of nulls may end before even the width of its indexes.
+  if (format.isNested || page.count > BITMAP_ROWS ? bytesLeft(cursor) > 0 : valuesIn(cursor, page.count) > 0)
+    startValues(cursor, page.encoding);
+}
 
 /** A pass of its own, since no row of a page may be handed on before all of it is known to be sound. */
 function verifyChecksum(cursor: Cursor, page: PageHeader): void {

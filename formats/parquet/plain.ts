@@ -1,16 +1,15 @@
 // The PLAIN encoding: of dictionary pages, of data pages, and of what other encodings are expanded to.
 
 import { offsetAt } from "../../columns/batch.ts";
-import { MAX_VALUE_BYTES } from "../../columns/limits.ts";
+import { findOutOfRange } from "../../columns/conversions.ts";
 import type { Picks } from "../../columns/selection.ts";
-import { findOutOfRange } from "../../columns/value-range.ts";
-import { AS_IS, FROM_BIG_ENDIAN, FROM_INT32, TO_NOTHING } from "../../kernels/layout/parquet-conversions.ts";
-import { VECTOR_BYTES } from "../../memory/arena.ts";
+import { MAX_VALUE_BYTES } from "../../columns/types.ts";
+import { AS_IS, FROM_BIG_ENDIAN, FROM_INT32, TO_NOTHING } from "../../kernels/layout/parquet.ts";
+import { VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Cursor } from "./cursor.ts";
-import { PhysicalType } from "./enums.ts";
+import { Interrupted } from "./cursor.ts";
 import { expand } from "./expansion.ts";
-import { Interrupted } from "./interruption.ts";
-import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
+import { LENGTH_PREFIX_BYTES, PhysicalType } from "./metadata.ts";
 import { peekLength, requireBytes } from "./page-body.ts";
 
 /** Where strings are appended: after the offset at `offsets`, while the values stay within `room` bytes. */

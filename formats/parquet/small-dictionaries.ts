@@ -2,14 +2,12 @@ import { isUtf8 } from "node:buffer";
 import { DICTIONARY_LIMITS } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { zlib } from "../codecs/node-zlib.ts";
-import { snappyDecompressBytes } from "../codecs/snappy.ts";
+import { snappyDecompressBytes } from "../codecs/decoders.ts";
+import { zlib } from "../codecs/zlib.ts";
 import type { Decoding } from "../file-bytes.ts";
 import type { Chunk } from "./chunk.ts";
-import { decompressBytes } from "./decompress.ts";
-import { Codec, PageType } from "./enums.ts";
-import { LENGTH_PREFIX_BYTES } from "./length-prefix.ts";
-import { parsePageHeader } from "./page-header.ts";
+import { Codec, LENGTH_PREFIX_BYTES, PageType } from "./metadata.ts";
+import { decompressBytes, parsePageHeader } from "./page-body.ts";
 
 /** No dictionary within the limits has a larger page. */
 export const SMALL_DICTIONARY_BYTES =

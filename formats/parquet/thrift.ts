@@ -1,5 +1,171 @@
-import type { FieldNumbers } from "./structs.ts";
-import { ThriftCursor } from "./thrift-cursor.ts";
+import type { FieldNumbers } from "./metadata.ts";
+
+// The compact protocol's types, as far as their sizes differ.
+const STOP = 0;
+const TRUE = 1;
+const FALSE = 2;
+const BYTE = 3;
+const DOUBLE = 7;
+const BINARY = 8;
+const LIST = 9;
+const SET = 10;
+const MAP = 11;
+const STRUCT = 12;
+const UUID = 13;
+const LONG_LIST = 15;
+const LONGEST_VARINT = 10;
+/** Parquet itself nests a few levels, and a field that is not known may go on from there. */
+const MAX_DEPTH = 256;
+
+/** What comes in place of a field's number after a struct's last field. */
+export const END = Infinity;
+
+/** Made once, since every page's header is read by them. */
+const KEYS = Array.from({ length: 32 }, (_, field) => `field_${field}`);
+
+function checkDepth(depth: number): void {
+  if (depth > MAX_DEPTH) throw new RangeError("It is nested too deeply.");
+}
+
+/**
+ * Walks Thrift's compact protocol and makes objects only of what it is asked for. It stands before a value, which
+ * must be read or skipped. A value of another type than the one asked for is skipped, and counts as missing.
+ * Malformed bytes throw.
+ */
+export class ThriftCursor {
+  offset = 0;
+  readonly #bytes: Uint8Array;
+  #type = STRUCT;
+  /** The value of the latest field, if that is a boolean. */
+  #isTrue = false;
+
+  /** Before the struct that `bytes` begin with. */
+  constructor(bytes: Uint8Array) {
+    this.#bytes = bytes;
+  }
+
+  get isAtStruct(): boolean {
+    return this.#type === STRUCT;
+  }
+
+  /** Enters a struct, and gives the number of its first field. */
+  firstField(): number {
+    if (this.isAtStruct) return this.nextField(0);
+    this.skip();
+    return END;
+  }
+
+  nextField(previous: number): number {
+    const header = this.#byte();
+    this.#type = header & 15;
+    if (this.#type === STOP) return END;
+    // A field that is a boolean has its value in its header.
+    this.#isTrue = this.#type === TRUE;
+    if (this.#type <= FALSE) this.#type = STOP;
+    return header >> 4 === 0 ? this.#integer() : previous + (header >> 4);
+  }
+
+  /** Enters a list, and stands before each element in turn. Gives its index. */
+  *elements(): Generator<number> {
+    if (this.#type !== LIST) return this.skip();
+    const length = this.#enterList();
+    for (let index = 0, type = this.#type; index < length; index++) {
+      this.#type = type;
+      yield index;
+    }
+  }
+
+  /** A size, a position or an enum's member. Anything else gives NaN, which fails every comparison. */
+  count(): number {
+    const value = this.#number();
+    return value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : Number.NaN;
+  }
+
+  /** A struct, a list, bytes, a boolean field or an integer. Parquet has no use for the rest, which give NaN. */
+  value(depth = 0): unknown {
+    checkDepth(depth);
+    if (this.#type === STOP) return this.#isTrue;
+    if (this.#type === LIST) return Array.from(this.elements(), () => this.value(depth + 1));
+    if (this.#type === BINARY) return this.#bytes.subarray(this.#skipBinary(), this.offset);
+    if (!this.isAtStruct) return this.#number();
+    const struct: Record<string, unknown> = {};
+    for (let field = this.nextField(0); field !== END; field = this.nextField(field))
+      struct[KEYS[field] ?? `field_${field}`] = this.value(depth + 1);
+    return struct;
+  }
+
+  skip(depth = 0): void {
+    const type = this.#type;
+    checkDepth(depth);
+    if (type === STRUCT) {
+      for (let field = this.nextField(0); field !== END; field = this.nextField(field)) this.skip(depth + 1);
+    } else if (type === LIST || type === SET) {
+      for (let left = this.#enterList(), element = this.#type; left > 0; left--)
+        this.#skipElement(element, depth);
+    } else if (type === MAP) {
+      for (let left = this.#varint(), types = left && this.#byte(); left > 0; left--) {
+        this.#skipElement(types >> 4, depth);
+        this.#skipElement(types & 15, depth);
+      }
+    } else if (type === BINARY) this.#skipBinary();
+    else if (type === DOUBLE) this.offset += 8;
+    else if (type === UUID) this.offset += 16;
+    else if (type > UUID) throw new RangeError("A value has an unknown type.");
+    else if (type > BYTE) this.#varint();
+    else if (type !== STOP) this.offset++;
+  }
+
+  /** Each takes a byte at least, so a container that claims a vast length soon ends. */
+  #skipElement(type: number, depth: number): void {
+    if (type === STOP || this.offset >= this.#bytes.length) throw new RangeError("An element is missing.");
+    this.#type = type;
+    this.skip(depth + 1);
+  }
+
+  #number(): number {
+    if (this.#type === BYTE) return (this.#byte() << 24) >> 24;
+    if (this.#type > BYTE && this.#type < DOUBLE) return this.#integer();
+    this.skip();
+    return Number.NaN;
+  }
+
+  #enterList(): number {
+    const header = this.#byte();
+    const length = header >> 4 === LONG_LIST ? this.#varint() : header >> 4;
+    this.#type = header & 15;
+    const most = this.#type === STOP ? 0 : this.#bytes.length - this.offset;
+    if (length > most) throw new RangeError("A list is too long.");
+    return length;
+  }
+
+  /** Gives where the bytes start. */
+  #skipBinary(): number {
+    const length = this.#varint();
+    this.offset += length;
+    return this.offset - length;
+  }
+
+  #byte(): number {
+    if (this.offset >= this.#bytes.length) throw new RangeError("It is cut short.");
+    return this.#bytes[this.offset++];
+  }
+
+  #varint(): number {
+    for (let value = 0, weight = 1, length = 0; length < LONGEST_VARINT; length++, weight *= 128) {
+      const byte = this.#byte();
+      value += (byte & 127) * weight;
+      if (byte < 128) return value;
+    }
+    throw new RangeError("A number is too long.");
+  }
+
+  /** NaN where a number could not hold it exactly. */
+  #integer(): number {
+    const zigzag = this.#varint();
+    if (zigzag > Number.MAX_SAFE_INTEGER) return Number.NaN;
+    return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
+  }
+}
 
 /** Fields go by their numbers in parquet.thrift. In a damaged file any of them may have any type. */
 export type Struct = { readonly [field: `field_${number}`]: unknown };

@@ -1,16 +1,17 @@
-import { type Storage, storageOf, widthOf } from "../../columns/storage.ts";
 import { typeName } from "../../columns/type-names.ts";
 import {
   type DataType,
   type Field,
   isNested,
   MAX_DECIMAL_PRECISION,
+  type Storage,
+  storageOf,
   TIME_UNITS,
+  widthOf,
 } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { AS_DECIMAL, AS_FLOAT, AS_IT_IS, AS_TICKS } from "../../kernels/layout/fold.ts";
-import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import { BYTES, COUNT_SIZE } from "../../kernels/layout/batch.ts";
+import { AS_DECIMAL, AS_FLOAT, AS_IT_IS, AS_TICKS } from "../../kernels/layout/operators.ts";
 
 /** Asks for a figure about each group's values, and gives the column of the groups that will hold it. */
 export type Measure = (what: "rows" | "count" | "totalBytes" | "longestBytes") => number;
@@ -27,7 +28,7 @@ type Method =
       readonly fraction: number;
       /** A power of ten that makes the fraction whole, or 0. */
       readonly denominator: number;
-      /** See kernels/layout/fold.ts. */
+      /** See kernels/layout/operators.ts. */
       readonly form: number;
       readonly unit: number;
       readonly overflowMessage: string;

@@ -1,7 +1,6 @@
-import type { Storage } from "../../columns/storage.ts";
-import type { DataType, Field } from "../../columns/types.ts";
-import { COMBINE_SUM } from "../../kernels/layout/reduce.ts";
-import { F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
+import type { DataType, Field, Storage } from "../../columns/types.ts";
+import { F64, FLOATING, I64, I128 } from "../../kernels/layout/batch.ts";
+import { COMBINE_SUM } from "../../kernels/layout/operators.ts";
 import type { AggregateParameter } from "./folds.ts";
 
 export interface Reads {

@@ -1,13 +1,12 @@
 import type { Member } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { pieceSize } from "../../memory/arena.ts";
+import { pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { describe } from "../describe.ts";
 import type { Call, Expression } from "../expression.ts";
-import { formOf } from "../types/form.ts";
+import { formOf } from "../types/exact-types.ts";
 import { WIDEN } from "../types/widen.ts";
-import { type DataRange, isMarked, type Program, type Step } from "./program.ts";
-import { valueBytes } from "./values.ts";
+import { type DataRange, isMarked, type Program, type Step, valueBytes } from "./program.ts";
 
 /** Longer data is not compared with other data, but only known again by its identity. */
 const COMPARED_BYTES = 256;

@@ -1,8 +1,14 @@
-import { cellWidth } from "../../columns/cells.ts";
-import type { Selection } from "../../columns/selection.ts";
-import { REF_BYTES } from "../../columns/slices.ts";
-import { SPAN_LENGTH } from "../../kernels/layout/cells.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import { cellWidth, OFFSET_BYTES, readColumn } from "../../columns/batch.ts";
+import {
+  type PickedColumn,
+  type RangeColumn,
+  REF_BYTES,
+  type SelectedColumn,
+  type Selection,
+  visitColumn,
+} from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
+import { BYTES, FILTERED, SPAN_LENGTH } from "../../kernels/layout/batch.ts";
 import {
   FAULT_MALFORMED,
   ROWS_PER_STEP,
@@ -12,29 +18,86 @@ import {
   STATE_HEAP_IS_FULL,
   STATE_HEAP_NEXT,
 } from "../../kernels/layout/vectors.ts";
-import { Arena, arrayBytes } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { alignUp } from "../../memory/sizes.ts";
+import { Arena, alignUp, arrayBytes } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { GivenVectors, LambdaRunner } from "../operation.ts";
-import { type Invocation, operationNamed, type Vector } from "../operation.ts";
-import { WIDE_BYTES } from "../types/exact-types.ts";
-import type { Form } from "../types/form.ts";
-import type { Cause } from "./faults.ts";
-import { Faults } from "./faults.ts";
-import { loadColumn } from "./load-column.ts";
-import type { LambdaStep } from "./program.ts";
+import {
+  type GivenVectors,
+  type Invocation,
+  type LambdaRunner,
+  operationNamed,
+  type Vector,
+} from "../operation.ts";
+import { type Form, WIDE_BYTES } from "../types/exact-types.ts";
+import { type Cause, Faults } from "./faults.ts";
 import {
   type CallStep,
   type ConstantStep,
   type DataRange,
   evaluatorBytes,
+  type LambdaStep,
   type Program,
   SHARED_CONSTANT_VECTORS,
   SPARE_WIDTH,
   type Step,
   sharesVector,
 } from "./program.ts";
+
+interface Loading {
+  readonly machine: Machine;
+  readonly from: number;
+  readonly rows: number;
+  /** The vector's own room. */
+  readonly to: Vector;
+  /** Room for a value of up to 8 bytes a row. */
+  readonly staging: number;
+}
+
+/** Gives where the values lie as a column stores them, or for strings their spans. */
+type Located = Pick<Vector, "values" | "validity">;
+
+function locateRange(
+  { machine, from, rows, to }: Loading,
+  { batch, column, start, storage }: RangeColumn,
+): Located {
+  const { kernels } = machine;
+  const { validity, offsets, values } = readColumn(machine, batch, column);
+  const first = start + from;
+  if (validity !== 0) kernels.boolsOfBitmap(to.validity, validity, first, rows);
+  if (storage === BYTES) kernels.spansOfOffsets(to.values, offsets + first * OFFSET_BYTES, values, rows);
+  return {
+    values: storage === BYTES ? to.values : values + first * widthOf(storage),
+    validity: validity && to.validity,
+  };
+}
+
+function locatePicked({ machine, from, rows, to, staging }: Loading, picked: PickedColumn): Located {
+  const { kernels } = machine;
+  const { table, column, storage } = picked;
+  const refs = picked.refs + from * REF_BYTES;
+  const source = [table.sources, table.rowBits, refs, rows] as const;
+  const hasNulls =
+    visitColumn(machine, table, column, storage) && kernels.gatherValidity(staging, ...source) > 0;
+  if (hasNulls) kernels.boolsOfBitmap(to.validity, staging, 0, rows);
+  const values = storage === to.form ? to.values : staging;
+  if (storage === BYTES) kernels.spansOfRefs(values, ...source);
+  else if (picked.order === FILTERED)
+    kernels.gatherFiltered(values, widthOf(storage), table.sources, refs, rows);
+  else kernels.gatherFixed(values, widthOf(storage), ...source);
+  return { values, validity: hasNulls ? to.validity : 0 };
+}
+
+/** Values that are consecutive and in the right form are used where they lie. Codes stay so if an integer is wanted. */
+export function loadColumn(loading: Loading, selected: SelectedColumn): Located {
+  const { machine, rows, to } = loading;
+  const located = "refs" in selected ? locatePicked(loading, selected) : locateRange(loading, selected);
+  const { storage, decode } = selected;
+  if (storage === to.form) return located;
+  if (decode && to.form === BYTES)
+    machine.kernels.spansOfCodes(to.values, located.values, storage, decode.batch, rows);
+  else machine.kernels.widenToVector(to.values, located.values, storage, rows);
+  return { values: to.values, validity: located.validity };
+}
 
 /** What the programs of one operator have in common. */
 export interface Setting {
@@ -324,4 +387,25 @@ export class Evaluators {
     }
     return known.evaluator;
   }
+}
+
+/**
+ * Lists at `to` the rows for which the evaluator's one result is true, and returns how many there are. A row
+ * is listed by its item of `refs`, which may be `to` itself, or without those by its place in the selection.
+ */
+export function filterRows(
+  machine: Machine,
+  evaluator: Evaluator,
+  selection: Selection,
+  to: number,
+  refs = 0,
+): number {
+  let count = 0;
+  for (let from = 0; from < selection.rows; ) {
+    const rows = evaluator.evaluate(selection, from);
+    const [{ values, validity }] = evaluator.results;
+    count += machine.kernels.listTrueRows(to + count * REF_BYTES, refs, from, values, validity, rows);
+    from += rows;
+  }
+  return count;
 }

@@ -12,8 +12,7 @@ import type { Machine } from "../../runtime/machine.ts";
 import { describeValue } from "../describe.ts";
 import type { Value } from "../expression.ts";
 import { operationNamed, type Vector } from "../operation.ts";
-import { type CallStep, type Failing, isMarked, type Program } from "./program.ts";
-import { readValue } from "./values.ts";
+import { type CallStep, type Failing, isMarked, type Program, readValue } from "./program.ts";
 
 /** More than an error shows of a value. */
 const SHOWN_BYTES = 256;

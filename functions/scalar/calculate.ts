@@ -1,11 +1,10 @@
-import { F64, I64 } from "../../kernels/layout/storage.ts";
+import { F64, I64 } from "../../kernels/layout/batch.ts";
 import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, SUBTRACT } from "../../kernels/layout/vectors.ts";
 import type { Call } from "../expression.ts";
 import { defineOperation } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
 import { fitted, ifNoneNull, truncated } from "../spark-spelling.ts";
-import { powerOfTen } from "../types/exact-types.ts";
-import { formOf } from "../types/form.ts";
+import { formOf, powerOfTen } from "../types/exact-types.ts";
 
 const SIGNS: Readonly<Record<number, string>> = { [ADD]: "+", [SUBTRACT]: "-", [MULTIPLY]: "*" };
 

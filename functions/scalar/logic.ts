@@ -1,9 +1,8 @@
 import type { DataType } from "../../columns/types.ts";
 import { FAULT_REFUSED, STATE_FAULTS, STATE_HAS_FAULTS } from "../../kernels/layout/vectors.ts";
-import { COALESCE, IS_NULL, WHEN } from "../branching.ts";
-import { allOf, anyOf } from "../conjuncts.ts";
-import type { ScalarFunction } from "../definition.ts";
+import { allOf, anyOf, COALESCE, IS_NULL, WHEN } from "../branching.ts";
 import type { Expression } from "../expression.ts";
+import type { ScalarFunction } from "../operation.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { asCondition, asSqlCondition, unify } from "../types/coercion.ts";
 import { literalOf } from "../types/constants.ts";

@@ -1,18 +1,17 @@
 // Functions of strings. They count code points, and a null input gives a null unless their entry says otherwise.
 
 import { withoutAnnotation } from "../../columns/types.ts";
-import { I64 } from "../../kernels/layout/storage.ts";
+import { I64 } from "../../kernels/layout/batch.ts";
 import { castTo } from "../casts/cast.ts";
-import type { Binder, ScalarFunction } from "../definition.ts";
 import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
+import type { Binder, ScalarFunction } from "../operation.ts";
 import { callOf, defineOperation, type Invocation, wrongType } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
 import { ifNoneNull, within } from "../spark-spelling.ts";
 import { literalOf } from "../types/constants.ts";
-import { FLOAT64, INT64, isNumber, STRING } from "../types/exact-types.ts";
-import { formOf } from "../types/form.ts";
+import { FLOAT64, formOf, INT64, isNumber, STRING } from "../types/exact-types.ts";
 import { isList } from "../types/members.ts";
 import { widen } from "../types/widen.ts";
 import { asText } from "./inputs.ts";

@@ -1,8 +1,8 @@
 // The parts and units of the functions of time, by every name that DuckDB has for them.
 
-import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
 import type { DataType } from "../../columns/types.ts";
-import * as calendar from "../../kernels/layout/calendar.ts";
+import { SECONDS_PER_DAY } from "../../columns/value-text.ts";
+import * as calendar from "../../kernels/layout/vectors.ts";
 import { isMoment, stepsPerWhole } from "../types/exact-types.ts";
 
 export const SECOND = 1_000_000_000n;
@@ -16,7 +16,7 @@ export interface TimeUnit {
   readonly name: string;
   /** Separated by spaces. */
   readonly otherNames?: string;
-  /** Of kernels/layout/calendar.ts: what `extract` gives, and the period that the others go by. */
+  /** Of kernels/layout/vectors.ts: what `extract` gives, and the period that the others go by. */
   readonly part?: number;
   readonly period?: number;
   /** Its length, in one or the other. */

@@ -3,21 +3,20 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { type DataType, TIME_UNITS } from "../../columns/types.ts";
-import { PERIOD_DAY, PERIOD_WEEK } from "../../kernels/layout/calendar.ts";
-import { DIVIDE } from "../../kernels/layout/vectors.ts";
-import { castTo } from "../casts/cast.ts";
+import { DIVIDE, PERIOD_DAY, PERIOD_WEEK } from "../../kernels/layout/vectors.ts";
 import {
+  castTo,
   dateInSpark,
   NUMBER_MOMENT,
   numberOfDayInSpark,
   type Period,
   PLACE_IN_CYCLE,
   remainderOf,
-} from "../casts/times.ts";
-import type { ScalarFunction } from "../definition.ts";
+} from "../casts/cast.ts";
 import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { foldConstants } from "../fold.ts";
+import type { ScalarFunction } from "../operation.ts";
 import { callOf, defineOperation, wrongType } from "../operation.ts";
 import type { Speller } from "../spark-spelling.ts";
 import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../spark-spelling.ts";
@@ -27,8 +26,7 @@ import type { IntervalPart } from "../types/intervals.ts";
 import { intervalOf, isSpan, partsBeside } from "../types/intervals.ts";
 import { rangeOf, scaled, TO_FLOAT, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
-import { constantText } from "./inputs.ts";
-import { asCount, asPointInTime, asTimestamp, timeUnitOption } from "./time-inputs.ts";
+import { asCount, asPointInTime, asTimestamp, constantText, timeUnitOption } from "./inputs.ts";
 import {
   DAY,
   hasLength,

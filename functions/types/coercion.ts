@@ -5,7 +5,7 @@ import { commonType } from "../../columns/conversions.ts";
 import { type DataType, isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { WHEN } from "../branching.ts";
-import { castNumber, toFloat32 } from "../casts/numbers.ts";
+import { castNumber, toFloat32 } from "../casts/cast.ts";
 import { describeTyped } from "../describe.ts";
 import type { Expression } from "../expression.ts";
 import { family } from "../families.ts";

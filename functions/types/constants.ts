@@ -1,13 +1,13 @@
+import { instantType, nanosOfDate, unitOfDate } from "../../columns/precise-date.ts";
+import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS, withoutAnnotation } from "../../columns/types.ts";
 import {
+  decimalText,
   durationFromText,
   scaledFromText,
   timeFromText,
   timestampFromText,
   uuidFromText,
-} from "../../columns/from-text.ts";
-import { decimalText } from "../../columns/number-text.ts";
-import { instantType, nanosOfDate, unitOfDate } from "../../columns/precise-date.ts";
-import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS, withoutAnnotation } from "../../columns/types.ts";
+} from "../../columns/value-text.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Constant, Expression, Value } from "../expression.ts";
 import {

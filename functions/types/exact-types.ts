@@ -1,5 +1,12 @@
-import { SECONDS_PER_DAY } from "../../columns/time-text.ts";
-import { type DataType, fractionDigitsOf, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
+import {
+  type DataType,
+  fractionDigitsOf,
+  MAX_DECIMAL_PRECISION,
+  type Storage,
+  storageOf,
+} from "../../columns/types.ts";
+import { SECONDS_PER_DAY } from "../../columns/value-text.ts";
+import { BYTES, F64, I64, I128, U8, U64 } from "../../kernels/layout/batch.ts";
 
 export const BOOL: DataType = { kind: "bool" };
 export const INT32: DataType = { kind: "int", bits: 32, signed: true };
@@ -92,4 +99,15 @@ export function wideBytes(...numbers: bigint[]): Uint8Array {
 export function boundsData(type: DataType): Uint8Array {
   const { least, greatest } = boundsOf(type);
   return wideBytes(least, greatest);
+}
+
+/** How a vector holds its values: see kernels/layout/vectors.ts. */
+export type Form = Storage;
+
+export function formOf(type: DataType): Form {
+  if (type.kind === "bool" || type.kind === "null") return U8;
+  if (type.kind === "float") return F64;
+  const storage = storageOf({ type });
+  if (storage === BYTES) return BYTES;
+  return storage === U64 || storage === I128 ? I128 : I64;
 }

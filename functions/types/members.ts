@@ -1,9 +1,14 @@
 // Taking structs apart, and putting structs and lists together.
 
-import { type Storage, storageOf } from "../../columns/storage.ts";
-import { childrenOf, type DataType, isNested, type Member } from "../../columns/types.ts";
-import { COUNT_SIZE } from "../../kernels/layout/nested.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import {
+  childrenOf,
+  type DataType,
+  isNested,
+  type Member,
+  type Storage,
+  storageOf,
+} from "../../columns/types.ts";
+import { BYTES, COUNT_SIZE } from "../../kernels/layout/batch.ts";
 import { IS_NULL, WHEN } from "../branching.ts";
 import { inTemplate } from "../describe.ts";
 import { type Expression, inputsOf } from "../expression.ts";

@@ -1,13 +1,36 @@
-// How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
 import { matchExactly, type NameMatch } from "../../columns/column-names.ts";
 import { conversionBetween } from "../../columns/conversions.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
-import { NODE_SIZE } from "../../kernels/layout/nested.ts";
+import { NODE_SIZE } from "../../kernels/layout/batch.ts";
 import type { Expression } from "../expression.ts";
-import { callOf } from "../operation.ts";
-import { boundsOf, isWithin, stepsPerWhole } from "./exact-types.ts";
-import { RESHAPE } from "./reshape.ts";
+import { callOf, defineOperation } from "../operation.ts";
+import { boundsOf, isExactNumber, isNumber, isWithin, stepsPerWhole } from "./exact-types.ts";
+
+/** Spark's cast pairs the members of structs by place, so it will do where their names line up. */
+function isCastAlike(from: DataType, to: DataType): boolean {
+  if (!isNested(from) || !isNested(to))
+    return from.kind === "null" || from.kind === to.kind || (isExactNumber(from) && isNumber(to));
+  const [sources, targets] = [childrenOf(from), childrenOf(to)];
+  return (
+    from.kind === to.kind &&
+    sources.length === targets.length &&
+    sources.every(
+      ({ name, type }, place) => name === targets[place].name && isCastAlike(type, targets[place].type),
+    )
+  );
+}
+
+/** Its data is a tree of both types, and then the origins of its nodes: see kernels/vectors/reshape.ts. */
+export const RESHAPE = defineOperation<{ readonly originsOffset: number; readonly isKey: boolean }>({
+  name: "reshape",
+  spark: ({ type, inputs: [from], mayFail }, spark) =>
+    !mayFail && isCastAlike(from.type, type) ? spark.inputs[0] : undefined,
+  run: ({ kernels, state, to, inputs: [from], data, detail: { originsOffset, isKey }, rows }) =>
+    kernels.reshapeNested(state, to.values, from.values, data, data + originsOffset, isKey, rows),
+});
+
+// How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
 
 /** One for each type, so that the fields of a wide struct share it in the pool. */
 const trees = new WeakMap<DataType, Uint8Array>();

@@ -1,4 +1,4 @@
-import { storageOf, widthOf } from "../../columns/storage.ts";
+import { storageOf, widthOf } from "../../columns/types.ts";
 import { inputsOf } from "../expression.ts";
 import { wholeSteps } from "../spark-spelling.ts";
 import { WIDE_BYTES } from "./exact-types.ts";
@@ -60,7 +60,7 @@ export const ORDER_AGAINST_FLOAT = defineOperation({
     kernels.orderAgainstFloats(to.values, integer.values, integer.form, float.values, rows),
 });
 
-/** The bytes of kernels/vectors/order-keys.ts in hexadecimal, since a constant's key is made here. Null for a null. */
+/** The bytes of kernels/vectors/reshape.ts in hexadecimal, since a constant's key is made here. Null for a null. */
 function keyInSpark(value: string, type: DataType, spark: Speller): string {
   const element = (part: string, own: DataType): string =>
     `coalesce('01' || ${keyInSpark(part, own, spark)}, '02')`;

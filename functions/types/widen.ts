@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { decimalText } from "../../columns/number-text.ts";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
+import { decimalText } from "../../columns/value-text.ts";
 import { DOWNWARDS, TO_NEAREST } from "../../kernels/layout/vectors.ts";
 import { IS_NULL, WHEN } from "../branching.ts";
-import { valueIn } from "../evaluate/values.ts";
+import { valueIn } from "../evaluate/program.ts";
 import { type Call, columnsIn, type Expression, mayFail } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation } from "../operation.ts";
@@ -15,6 +15,7 @@ import {
   type Bounds,
   boundsOf,
   FLOAT64,
+  formOf,
   INT64,
   isExactNumber,
   isWithin,
@@ -24,7 +25,6 @@ import {
   WIDE_BYTES,
   wideBytes,
 } from "./exact-types.ts";
-import { formOf } from "./form.ts";
 import { reshaped } from "./nested-types.ts";
 
 /** The factor or divisor that a call's data starts with. */

@@ -1,10 +1,9 @@
 import type { Dirent } from "node:fs";
 import { opendir, readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { messageOf } from "../../errors/messages.ts";
+import { codeOf, isUnreachable, messageOf, remedyForInput } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { codeOf, isUnreachable, remedyForInput } from "../../errors/system-limits.ts";
-import { SWAP_SUFFIX } from "../../formats/hive/file-names.ts";
+import { SWAP_SUFFIX } from "../../formats/hive/folder-names.ts";
 import { MOST_FILES, tooManyFiles } from "../store.ts";
 import { refuseTable } from "../table-formats.ts";
 import { settleSwap } from "./swap.ts";

@@ -1,14 +1,11 @@
 import { mkdir, readdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../errors/messages.ts";
+import { codeOf, messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { codeOf } from "../../errors/system-limits.ts";
-import { SWAP_SUFFIX } from "../../formats/hive/file-names.ts";
-import { hasExited } from "../../spill/spill-folder.ts";
-import { syncFolder } from "./sync.ts";
-import { unlessMissing } from "./target-path.ts";
-import { ownerOf, temporaryPathBeside } from "./temporary-path.ts";
+import { SWAP_SUFFIX } from "../../formats/hive/folder-names.ts";
+import { hasExited } from "../../spill/spill-space.ts";
+import { ownerOf, syncFolder, temporaryPathBeside, unlessMissing } from "./output-file.ts";
 
 // No call that Node has replaces a folder that holds files, so the old one steps aside first. That happens in a swap
 // folder beside the target, which is both the writers' lock and the record that a kill leaves:

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { zlib } from "../../formats/codecs/node-zlib.ts";
+import { zlib } from "../../formats/codecs/zlib.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import type { Pieces } from "../../formats/text/pieces.ts";
 import { changedWhileRead } from "../store.ts";

@@ -1,11 +1,10 @@
 import { type ClientRequest, type IncomingMessage, STATUS_CODES } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
-import { messageOf } from "../../errors/messages.ts";
+import { codeOf, messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { codeOf } from "../../errors/system-limits.ts";
 import type { Pieces } from "../../formats/text/pieces.ts";
-import { freeBuffer } from "../../memory/free-buffer.ts";
 import { onAbort } from "../../memory/on-abort.ts";
+import { freeBuffer } from "../../memory/shared-memory.ts";
 
 // One exchange with a server, and the retries around it. This is node:http and not `fetch`, which takes up to twice the
 // CPU time, adds 35 MiB to the process, and unpacks a body whose bytes are needed as they are stored.

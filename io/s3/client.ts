@@ -9,8 +9,7 @@ import { MiB } from "../../memory/sizes.ts";
 import type { S3Address } from "../addresses.ts";
 import type { ObjectVersion } from "../remote/http-object.ts";
 import { failureOf, isTransient, Refusal, type Request, Transient, type Tries } from "../remote/request.ts";
-import { Credentials } from "./credentials.ts";
-import { isRegion, type S3Options, toEndpoint } from "./options.ts";
+import { Credentials, isRegion, type S3Options, toEndpoint } from "./options.ts";
 
 // S3's protocol: where a request goes, its signature, and what an answer means.
 

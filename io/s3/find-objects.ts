@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { isKeyFolder, NO_ROWS_FILE } from "../../formats/hive/file-names.ts";
+import { isKeyFolder, NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
 import type { Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import { parseS3Address, type S3Address } from "../addresses.ts";
 import { firstSteps, leadsTo, type Step } from "../glob.ts";

@@ -4,10 +4,10 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { S3Address } from "../addresses.ts";
-import { bytesOfPiece, type Output, type Piece, sizeOf } from "../output.ts";
 import { Refusal, Transient, Tries } from "../remote/request.ts";
 import { type Staged, Staging } from "../remote/staging.ts";
 import type { WriteContext } from "../store.ts";
+import { bytesOfPiece, type Output, type Piece, sizeOf } from "../store.ts";
 import { type Body, type Call, childrenOf, type S3Client, textOf, xmlBody, xmlElement } from "./client.ts";
 
 /** S3's limits. Only the last part may be smaller. */

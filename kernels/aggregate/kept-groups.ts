@@ -1,9 +1,21 @@
 // Groups that outlast the batches of their rows are kept as a batch of their own, with room to grow. Its first
 // column is for hashes, and the keys follow. Rows come as one slice, and count from the start of that.
-import { SLOT_GROUP, SLOT_HASH } from "../layout/groups";
-import { KEY_COLUMN, KEY_COUNT, KEY_ENTRIES, KEY_SIZE, KEY_STORAGE } from "../layout/keys";
-import { BY_WHOLE } from "../layout/reduce";
-import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
+
+import {
+  F64,
+  I32,
+  I64,
+  KEY_COLUMN,
+  KEY_COUNT,
+  KEY_ENTRIES,
+  KEY_SIZE,
+  KEY_STORAGE,
+  WIDTH_MASK,
+} from "../layout/batch";
+import { BY_WHOLE, SLOT_GROUP, SLOT_HASH } from "../layout/operators";
+import { BITS_PER_LOAD, preference, validBits } from "../lib/aggregate";
+import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
+import { areSameBytes, clearBit, copyWithSlack, getBit, isValid, setBit } from "../lib/bytes";
 import {
   claimGroup,
   enterGroup,
@@ -14,14 +26,8 @@ import {
   missesAmong,
   nextSlot,
   setItem,
-} from "../lib/aggregate/group-table";
-import { BITS_PER_LOAD, validBits } from "../lib/aggregate/numbers";
-import { preference } from "../lib/aggregate/ranks";
-import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { clearBit, getBit, isValid, setBit } from "../lib/bits";
-import { areSameBytes, copyWithSlack } from "../lib/bytes";
-import { compareFixed } from "../lib/key-order";
-import { batchOf, rowsOf, startOf } from "../lib/refs";
+} from "../lib/group-table";
+import { batchOf, compareFixed, rowsOf, startOf } from "../lib/key-order";
 
 /** What this many rows touch stays in the first-level cache from one pass over them to the next. */
 const ROWS_PER_PASS: u32 = 256;

@@ -2,12 +2,11 @@
 // lies from it; and the sum of their squared distances from that mean. Integers are subtracted from the origin
 // before they become floats, so what large values have in common costs no digits. Higher moments add the sums of
 // the third and fourth powers of those distances.
-import { F64, I32, I64, WIDTH_MASK } from "../layout/storage";
-import { floatAt } from "../lib/aggregate/numbers";
-import { distanceFrom, originAt, setOrigin } from "../lib/aggregate/origins";
+import { F64, I32, I64, WIDTH_MASK } from "../layout/batch";
+import { distanceFrom, floatAt, originAt, setOrigin } from "../lib/aggregate";
 import { offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { isValid } from "../lib/bits";
-import { batchOf, rowsOf, sliceAt, startOf } from "../lib/refs";
+import { isValid } from "../lib/bytes";
+import { batchOf, rowsOf, sliceAt, startOf } from "../lib/key-order";
 
 // @inline
 function floatIn(batch: usize, column: u32, row: u32): f64 {

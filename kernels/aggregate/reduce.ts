@@ -1,24 +1,36 @@
-// Each kernel folds the visited column into one state per group. `groups` has an item per row.
 import {
-  COMBINE_AND,
-  COMBINE_OR,
-  COMBINE_PRODUCT,
-  COMBINE_SUM,
-  TALLY_COUNTS,
-  TALLY_LENGTHS,
-} from "../layout/reduce";
-import {
+  F32,
+  F64,
+  I8,
+  I16,
+  I32,
+  I64,
   SOURCE_FIRST_BIT,
   SOURCE_OFFSETS,
   SOURCE_SIZE,
   SOURCE_VALIDITY,
   SOURCE_VALUES,
-} from "../layout/slices";
-import { WIDTH_MASK } from "../layout/storage";
-import { floatAt, highHalfAt, lowHalfAt } from "../lib/aggregate/numbers";
+  U8,
+  U16,
+  U32,
+  U64,
+  WIDTH_MASK,
+} from "../layout/batch";
+import {
+  COMBINE_AND,
+  COMBINE_OR,
+  COMBINE_PRODUCT,
+  COMBINE_SUM,
+  STATE_COPIES,
+  TALLY_COUNTS,
+  TALLY_LENGTHS,
+} from "../layout/operators";
+import { BITS_PER_LOAD, floatAt, highHalfAt, lowHalfAt, preferenceOfRefs, validBits } from "../lib/aggregate";
 import { lengthAt, validityOf, valuesOf } from "../lib/batch";
-import { isValid } from "../lib/bits";
-import { batchOf, rowsOf, sliceAt, startOf } from "../lib/refs";
+import { isValid } from "../lib/bytes";
+import { batchOf, isValidRef, orderedWord, rowsOf, sliceAt, startOf } from "../lib/key-order";
+
+// Each kernel folds the visited column into one state per group. `groups` has an item per row.
 
 /** Tallies into 64 bits: see layout/reduce.ts. */
 export function tallyRows(
@@ -137,5 +149,215 @@ export function combineValues(
         else v128.store(results + (at << 1), how === COMBINE_AND ? v128.and(old, bits) : v128.xor(old, bits));
       }
     }
+  }
+}
+
+// Each kernel adds the visited column into one state per group. `groups` has an item per row. Nulls are
+// passed over, since most of a conditional sum's values are nulls.
+//
+// An addition has to wait for the one before it to the same state. So row after row may go to another copy of
+// the states, `stride` bytes on; with a stride of 0 there is only the one.
+
+/** An integer's two halves of 32 bits are summed apart, which needs no carry: see `joinHalves`. */
+// @inline
+function addHalves(sum: usize, value: usize, isSigned: bool): void {
+  const halves = isSigned ? v128.and(v128.load32x2_s(value), i32x4(-1, 0, -1, -1)) : v128.load32x2_u(value);
+  v128.store(sum, i64x2.add(v128.load(sum), halves));
+}
+
+// @inline
+function addValue<T>(to: usize, toHigh: usize, group: u32, value: usize): void {
+  if (isFloat<T>()) {
+    store<f64>(to + (group << 3), load<f64>(to + (group << 3)) + <f64>load<T>(value));
+  } else if (sizeof<T>() === 16) {
+    addHalves(to + (group << 4), value, false);
+    addHalves(toHigh + (group << 4), value + 8, true);
+  } else if (sizeof<T>() === 8) {
+    addHalves(to + (group << 4), value, isSigned<T>());
+  } else {
+    store<i64>(to + (group << 4), load<i64>(to + (group << 4)) + <i64>load<T>(value));
+  }
+}
+
+// @inline
+function validIn(source: usize, row: u32, rows: u32): u64 {
+  return validBits(load<u32>(source, SOURCE_VALIDITY), load<u32>(source, SOURCE_FIRST_BIT) + row, rows - row);
+}
+
+function addSlice<T>(to: usize, toHigh: usize, stride: u32, source: usize, groups: usize, end: usize): void {
+  let values = load<u32>(source, SOURCE_VALUES);
+  if (load<u32>(source, SOURCE_VALIDITY) !== 0) {
+    for (let first: u32 = 0, rows = <u32>(end - groups) >> 2; first < rows; first += BITS_PER_LOAD) {
+      for (let bits = validIn(source, first, rows); bits !== 0; bits &= bits - 1) {
+        const row = first + <u32>ctz(bits);
+        addValue<T>(to, toHigh, load<u32>(groups + (row << 2)), values + row * sizeof<T>());
+      }
+    }
+    return;
+  }
+  for (; groups + 16 <= end; groups += 16, values += 4 * sizeof<T>()) {
+    addValue<T>(to, toHigh, load<u32>(groups), values);
+    addValue<T>(to + stride, toHigh + stride, load<u32>(groups, 4), values + sizeof<T>());
+    addValue<T>(to + 2 * stride, toHigh + 2 * stride, load<u32>(groups, 8), values + 2 * sizeof<T>());
+    addValue<T>(to + 3 * stride, toHigh + 3 * stride, load<u32>(groups, 12), values + 3 * sizeof<T>());
+  }
+  for (; groups < end; groups += 4, values += sizeof<T>()) addValue<T>(to, toHigh, load<u32>(groups), values);
+}
+
+/** Floats add into 64 bits and integers into 128. Of a 128-bit value, the high 64 bits go to `toHigh`. */
+export function addNumbers(
+  to: usize,
+  toHigh: usize,
+  stride: u32,
+  slices: usize,
+  sliceCount: u32,
+  sources: usize,
+  groups: usize,
+  storage: u32,
+): void {
+  for (let index: u32 = 0; index < sliceCount; index++) {
+    const source = sources + index * SOURCE_SIZE;
+    const end = groups + (rowsOf(sliceAt(slices, index)) << 2);
+    if (storage === I64) addSlice<i64>(to, toHigh, stride, source, groups, end);
+    else if (storage === F64) addSlice<f64>(to, toHigh, stride, source, groups, end);
+    else if (storage === I32) addSlice<i32>(to, toHigh, stride, source, groups, end);
+    else if (storage === F32) addSlice<f32>(to, toHigh, stride, source, groups, end);
+    else if (storage === U64) addSlice<u64>(to, toHigh, stride, source, groups, end);
+    else if (storage === U32) addSlice<u32>(to, toHigh, stride, source, groups, end);
+    else if (storage === I16) addSlice<i16>(to, toHigh, stride, source, groups, end);
+    else if (storage === U16) addSlice<u16>(to, toHigh, stride, source, groups, end);
+    else if (storage === I8) addSlice<i8>(to, toHigh, stride, source, groups, end);
+    else if (storage === U8) addSlice<u8>(to, toHigh, stride, source, groups, end);
+    else addSlice<v128>(to, toHigh, stride, source, groups, end);
+    groups = end;
+  }
+}
+
+/** Turns the sums of low and high halves into 128-bit sums, which no count of 64-bit values can overflow. */
+export function joinHalves(sums: usize, count: u32): void {
+  for (const end = sums + (count << 4); sums < end; sums += 16) {
+    const lows = load<i64>(sums);
+    const highs = load<i64>(sums, 8);
+    const low = <u64>(lows + (highs << 32));
+    store<u64>(sums, low);
+    store<i64>(sums, (lows >> 63) + (highs >> 32) + <i64>(low < <u64>lows), 8);
+  }
+}
+
+// @inline
+function addOne(counts: usize, group: u32): void {
+  store<u64>(counts + (group << 3), load<u64>(counts + (group << 3)) + 1);
+}
+
+export function countRows(to: usize, stride: u32, groups: usize, rows: u32): void {
+  const end = groups + (rows << 2);
+  for (; groups + 16 <= end; groups += 16) {
+    addOne(to, load<u32>(groups));
+    addOne(to + stride, load<u32>(groups, 4));
+    addOne(to + 2 * stride, load<u32>(groups, 8));
+    addOne(to + 3 * stride, load<u32>(groups, 12));
+  }
+  for (; groups < end; groups += 4) addOne(to, load<u32>(groups));
+}
+
+/** Counts the visited column's values that are not null. */
+export function countValues(to: usize, slices: usize, sliceCount: u32, sources: usize, groups: usize): void {
+  for (let index: u32 = 0; index < sliceCount; index++, sources += SOURCE_SIZE) {
+    const rows = rowsOf(sliceAt(slices, index));
+    for (let first: u32 = 0; first < rows; first += BITS_PER_LOAD) {
+      for (let bits = validIn(sources, first, rows); bits !== 0; bits &= bits - 1)
+        addOne(to, load<u32>(groups + ((first + <u32>ctz(bits)) << 2)));
+    }
+    groups += rows << 2;
+  }
+}
+
+/** Adds up copies of `bytes` each, which lie end to end, 64 bits at a time. */
+export function addCopies(to: usize, copies: usize, bytes: u32, areFloats: bool): void {
+  for (let copy: u32 = 0; copy < <u32>STATE_COPIES; copy++, copies += bytes) {
+    for (let at: u32 = 0; at < bytes; at += 8) {
+      if (areFloats) store<f64>(to + at, load<f64>(to + at) + load<f64>(copies + at));
+      else store<u64>(to + at, load<u64>(to + at) + load<u64>(copies + at));
+    }
+  }
+}
+
+// `min`, `max` and `anyValue` pick a row of the visited column for each group. `groups` has an item per row.
+
+/**
+ * Improves on the row picked for each group. Any value beats a null; beyond that, a `direction` of 1
+ * prefers the greater, -1 the lesser, and 0 neither. The state is a ref, so strings need no room.
+ */
+export function pickRows(
+  picked: usize,
+  slices: usize,
+  sliceCount: u32,
+  sources: usize,
+  groups: usize,
+  rowBits: u32,
+  storage: u32,
+  direction: i32,
+  by: i32,
+  mayHoldNulls: bool,
+): void {
+  for (let index: u32 = 0; index < sliceCount; index++) {
+    const end = groups + (rowsOf(sliceAt(slices, index)) << 2);
+    for (let ref = index << rowBits; groups < end; groups += 4, ref++) {
+      if (mayHoldNulls && !isValidRef(sources, rowBits, ref)) continue;
+      const pick = picked + (load<u32>(groups) << 2);
+      const best = load<u32>(pick);
+      const isBetter =
+        (mayHoldNulls && !isValidRef(sources, rowBits, best)) ||
+        (direction !== 0 && preferenceOfRefs(sources, rowBits, storage, ref, best, direction, by) > 0);
+      store<u32>(pick, isBetter ? ref : best);
+    }
+  }
+}
+
+// @inline
+function rankSlice(
+  picked: usize,
+  bests: usize,
+  source: usize,
+  groups: usize,
+  rows: u32,
+  firstRef: u32,
+  flip: u64,
+  storage: u32,
+): void {
+  const values = load<u32>(source, SOURCE_VALUES);
+  for (let row: u32 = 0; row < rows; row++) {
+    const group = load<u32>(groups + (row << 2));
+    const rank = orderedWord(storage, values + row * (storage & WIDTH_MASK)) ^ flip;
+    const best = load<u64>(bests + (group << 3));
+    if (rank <= best && best !== 0) continue;
+    if (!isValid(load<u32>(source, SOURCE_VALIDITY), load<u32>(source, SOURCE_FIRST_BIT) + row)) continue;
+    store<u64>(bests + (group << 3), rank);
+    store<u32>(picked + (group << 2), firstRef + row);
+  }
+}
+
+/** The same for the extremes of values of up to 8 bytes. `bests`, zero at first, ranks each group's pick. */
+export function pickExtremes(
+  picked: usize,
+  slices: usize,
+  sliceCount: u32,
+  sources: usize,
+  groups: usize,
+  rowBits: u32,
+  storage: u32,
+  direction: i32,
+  bests: usize,
+): void {
+  const flip = <u64>(<i64>direction >> 1);
+  for (let index: u32 = 0; index < sliceCount; index++, sources += SOURCE_SIZE) {
+    const rows = rowsOf(sliceAt(slices, index));
+    const first = index << rowBits;
+    // The usual storages each get a loop of their own.
+    if (storage === I64) rankSlice(picked, bests, sources, groups, rows, first, flip, I64);
+    else if (storage === I32) rankSlice(picked, bests, sources, groups, rows, first, flip, I32);
+    else if (storage === F64) rankSlice(picked, bests, sources, groups, rows, first, flip, F64);
+    else rankSlice(picked, bests, sources, groups, rows, first, flip, storage);
+    groups += rows << 2;
   }
 }

@@ -1,5 +1,15 @@
-import { getBit, isValid } from "../lib/bits";
-import { widenFloat16 } from "../lib/floats";
+import {
+  MALFORMED,
+  MAX_INLINE_BYTES,
+  VIEW_BUFFER,
+  VIEW_INLINE,
+  VIEW_LENGTH,
+  VIEW_OFFSET,
+  VIEW_SIZE,
+} from "../layout/arrow";
+import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
+import { clearBit, copyWithSlack, getBit, isValid } from "../lib/bytes";
+import { widenFloat16 } from "../lib/wide";
 
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
 
@@ -127,4 +137,157 @@ export function swapByteOrder(values: usize, width: u32, length: u32): void {
       store<u8>(high, byte);
     }
   }
+}
+
+// A dictionary is a batch of one column, of any storage. The indices have been checked, but for those of nulls.
+
+/** Makes the indices 32-bit in place, and clears the validity of those whose entry is null. */
+export function resolveIndices(
+  indices: usize,
+  width: u32,
+  validity: usize,
+  count: u32,
+  dictionary: usize,
+): void {
+  const mask: u32 = width < 4 ? (1 << (width << 3)) - 1 : u32.MAX_VALUE;
+  for (let step: u32 = 0; step < count; step++) {
+    // Narrow indices grow, so they are moved from the last.
+    const row = width < 4 ? count - 1 - step : step;
+    store<u32>(indices + (row << 2), load<u32>(indices + row * width) & mask);
+  }
+  const entries = validityOf(dictionary, 0);
+  if (entries === 0) return;
+  for (let row: u32 = 0; row < count; row++) {
+    if (getBit(validity, row) === 0 || getBit(entries, load<u32>(indices + (row << 2))) !== 0) continue;
+    clearBit(validity, row);
+  }
+}
+
+function lookUpOf<T>(to: usize, indices: usize, validity: usize, count: u32, values: usize): void {
+  for (let row: u32 = 0; row < count; row++) {
+    if (getBit(validity, row) === 0) continue;
+    store<T>(to + row * sizeof<T>(), load<T>(values + load<u32>(indices + (row << 2)) * sizeof<T>()));
+  }
+}
+
+/** Leaves the places of nulls as they were. */
+export function lookUpFixedEntries(
+  to: usize,
+  width: u32,
+  indices: usize,
+  validity: usize,
+  count: u32,
+  dictionary: usize,
+): void {
+  const values = valuesOf(dictionary, 0);
+  if (width === 8) lookUpOf<u64>(to, indices, validity, count, values);
+  else if (width === 4) lookUpOf<u32>(to, indices, validity, count, values);
+  else if (width === 2) lookUpOf<u16>(to, indices, validity, count, values);
+  else if (width === 1) lookUpOf<u8>(to, indices, validity, count, values);
+  else lookUpOf<v128>(to, indices, validity, count, values);
+}
+
+/** The total length of the strings, as a float since it may pass 32 bits. */
+export function measureStringEntries(indices: usize, validity: usize, count: u32, dictionary: usize): f64 {
+  const offsets = offsetsOf(dictionary, 0);
+  let bytes: u64 = 0;
+  for (let row: u32 = 0; row < count; row++) {
+    if (getBit(validity, row) !== 0) bytes += lengthAt(offsets + (load<u32>(indices + (row << 2)) << 2));
+  }
+  return <f64>bytes;
+}
+
+/** Continues the offsets at `toOffsets`, whose first is set, and the bytes that they point into. */
+export function lookUpStringEntries(
+  toOffsets: usize,
+  toBytes: usize,
+  indices: usize,
+  validity: usize,
+  count: u32,
+  dictionary: usize,
+): void {
+  const offsets = offsetsOf(dictionary, 0);
+  const bytes = valuesOf(dictionary, 0);
+  let written = load<u32>(toOffsets);
+  for (let row: u32 = 0; row < count; row++) {
+    if (getBit(validity, row) !== 0) {
+      const offset = offsets + (load<u32>(indices + (row << 2)) << 2);
+      copyWithSlack(toBytes + written, bytes + load<u32>(offset), lengthAt(offset));
+      written += lengthAt(offset);
+    }
+    store<u32>(toOffsets + (row << 2), written, 4);
+  }
+}
+
+/** After this many views in a row that lie elsewhere, the rest most likely do too. */
+const MOST_MISSES: u32 = 256;
+
+/** The total length of the strings, or `MALFORMED` if one is negative. Empties the views of nulls. */
+export function measureViews(views: usize, validity: usize, rows: u32): f64 {
+  let bytes: i64 = 0;
+  for (let row: u32 = 0; row < rows; row++, views += VIEW_SIZE) {
+    if (!isValid(validity, row)) store<u32>(views, 0, VIEW_LENGTH);
+    const length = load<i32>(views, VIEW_LENGTH);
+    if (length < 0) return MALFORMED;
+    bytes += length;
+  }
+  return <f64>bytes;
+}
+
+/** Fills in the offsets, whose first is set, and copies the strings that lie in their views. */
+export function placeViews(toOffsets: usize, toBytes: usize, views: usize, rows: u32): void {
+  let end: u32 = 0;
+  for (let row: u32 = 0; row < rows; row++, views += VIEW_SIZE) {
+    v128.store(toBytes + end, v128.load(views, VIEW_INLINE));
+    end += load<u32>(views, VIEW_LENGTH);
+    store<u32>(toOffsets + (row << 2), end, 4);
+  }
+}
+
+/** The first row from `row` on whose string has yet to be copied, or `rows`. */
+export function nextLongView(views: usize, row: u32, rows: u32): u32 {
+  while (row < rows && load<i32>(views + row * VIEW_SIZE, VIEW_LENGTH) <= MAX_INLINE_BYTES) row++;
+  return row;
+}
+
+/** Writes no byte too many, since the next string may be there already. */
+// @inline
+function copyLong(to: usize, from: usize, length: u32): void {
+  if (length > 128) {
+    memory.copy(to, from, length);
+    return;
+  }
+  for (let done: u32 = 0; done + 8 < length; done += 8) store<u64>(to + done, load<u64>(from + done));
+  store<u64>(to + length - 8, load<u64>(from + length - 8));
+}
+
+/**
+ * Copies the strings that lie in `window`, which holds `size` bytes from `start` on of one data buffer, and empties
+ * their views. Returns how many.
+ */
+export function copyViewsFrom(
+  toOffsets: usize,
+  toBytes: usize,
+  views: usize,
+  rows: u32,
+  buffer: u32,
+  window: usize,
+  start: u32,
+  size: u32,
+): u32 {
+  let copied: u32 = 0;
+  for (let row: u32 = 0, misses: u32 = 0; row < rows && misses < MOST_MISSES; row++, views += VIEW_SIZE) {
+    const length = load<u32>(views, VIEW_LENGTH);
+    if (length <= <u32>MAX_INLINE_BYTES) continue;
+    const place = load<u32>(views, VIEW_OFFSET) - start;
+    if (load<u32>(views, VIEW_BUFFER) !== buffer || <u64>place + length > size) {
+      misses++;
+      continue;
+    }
+    copyLong(toBytes + load<u32>(toOffsets + (row << 2)), window + place, length);
+    store<u32>(views, 0, VIEW_LENGTH);
+    copied++;
+    misses = 0;
+  }
+  return copied;
 }

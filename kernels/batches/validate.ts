@@ -1,4 +1,5 @@
-import { isValid } from "../lib/bits";
+import { lengthAt } from "../lib/batch";
+import { isValid } from "../lib/bytes";
 import { highOfProduct } from "../lib/wide.ts";
 
 /** Whether none of `count + 1` signed offsets of `width` bytes is less than the one before it. */
@@ -87,6 +88,125 @@ export function haveAtMostDigits(values: usize, width: u32, count: u32, digits: 
         isBelowOr(load<u64>(values, 16) ^ sign, third, fits),
       );
     if (!fits) return false;
+  }
+  return true;
+}
+
+// Keiser and Lemire's method: three nibbles of each pair of adjacent bytes look up the faults that the pair
+// could have, and a fault is real when all three agree.
+const CUT_SHORT: i8 = 1;
+const STRAY: i8 = 2;
+const OVERLONG_2: i8 = 4;
+const OVERLONG_3: i8 = 8;
+const SURROGATE: i8 = 16;
+/** F4 and above, then 90 and above. */
+const TOO_HIGH: i8 = 32;
+/** F0 (overlong) or F5 and above (too high), then 80 to 8F. */
+const BAD_FOUR: i8 = 64;
+/** Two continuation bytes, which is right exactly when the second is a character's third or fourth byte. */
+const CONTINUED: i8 = -128;
+
+const ANY_LOW: i8 = CUT_SHORT | STRAY | CONTINUED;
+const HIGH_LOW: i8 = ANY_LOW | TOO_HIGH | BAD_FOUR;
+const ANY_CONTINUATION: i8 = STRAY | OVERLONG_2 | CONTINUED;
+
+// @inline
+function faultsByFirstHigh(nibbles: v128): v128 {
+  // biome-ignore format: four nibbles a line
+  return i8x16.swizzle(i8x16(
+    STRAY, STRAY, STRAY, STRAY,
+    STRAY, STRAY, STRAY, STRAY,
+    CONTINUED, CONTINUED, CONTINUED, CONTINUED,
+    CUT_SHORT | OVERLONG_2, CUT_SHORT, CUT_SHORT | OVERLONG_3 | SURROGATE, CUT_SHORT | TOO_HIGH | BAD_FOUR,
+  ), nibbles);
+}
+
+// @inline
+function faultsByFirstLow(nibbles: v128): v128 {
+  // biome-ignore format: four nibbles a line
+  return i8x16.swizzle(i8x16(
+    ANY_LOW | OVERLONG_2 | OVERLONG_3 | BAD_FOUR, ANY_LOW | OVERLONG_2, ANY_LOW, ANY_LOW,
+    ANY_LOW | TOO_HIGH, HIGH_LOW, HIGH_LOW, HIGH_LOW,
+    HIGH_LOW, HIGH_LOW, HIGH_LOW, HIGH_LOW,
+    HIGH_LOW, HIGH_LOW | SURROGATE, HIGH_LOW, HIGH_LOW,
+  ), nibbles);
+}
+
+// @inline
+function faultsBySecondHigh(nibbles: v128): v128 {
+  // biome-ignore format: four nibbles a line, where they fit
+  return i8x16.swizzle(i8x16(
+    CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT,
+    CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT,
+    ANY_CONTINUATION | OVERLONG_3 | BAD_FOUR, ANY_CONTINUATION | OVERLONG_3 | TOO_HIGH,
+    ANY_CONTINUATION | SURROGATE | TOO_HIGH, ANY_CONTINUATION | SURROGATE | TOO_HIGH,
+    CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT,
+  ), nibbles);
+}
+
+/** Not zero where a byte of `next` cannot follow the three bytes before it. */
+// @inline
+function utf8Faults(last: v128, next: v128): v128 {
+  const back1 = i8x16.shuffle(last, next, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30);
+  const back2 = i8x16.shuffle(last, next, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29);
+  const back3 = i8x16.shuffle(last, next, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28);
+  const faults = v128.and(
+    v128.and(faultsByFirstHigh(i8x16.shr_u(back1, 4)), faultsByFirstLow(v128.and(back1, i8x16.splat(15)))),
+    faultsBySecondHigh(i8x16.shr_u(next, 4)),
+  );
+  const thirdOrFourth = v128.or(
+    i8x16.sub_sat_u(back2, i8x16.splat(<i8>(0xe0 - 0x80))),
+    i8x16.sub_sat_u(back3, i8x16.splat(<i8>(0xf0 - 0x80))),
+  );
+  return v128.xor(faults, v128.and(thirdOrFourth, i8x16.splat(CONTINUED)));
+}
+
+export function isUtf8(bytes: usize, length: u32): bool {
+  const end = bytes + length;
+  let faults = i8x16.splat(0);
+  let last = i8x16.splat(0);
+  let at = bytes;
+  for (; end - at >= 64; at += 64) {
+    const a = v128.load(at);
+    const b = v128.load(at, 16);
+    const c = v128.load(at, 32);
+    const d = v128.load(at, 48);
+    const isAscii = i8x16.bitmask(v128.or(v128.or(v128.or(a, b), v128.or(c, d)), last)) === 0;
+    if (!isAscii) {
+      faults = v128.or(faults, v128.or(utf8Faults(last, a), utf8Faults(a, b)));
+      faults = v128.or(faults, v128.or(utf8Faults(b, c), utf8Faults(c, d)));
+    }
+    last = d;
+  }
+  for (; end - at >= 16; at += 16) {
+    faults = v128.or(faults, utf8Faults(last, v128.load(at)));
+    last = v128.load(at);
+  }
+  // The zeros after the last byte show up a character that is cut short.
+  const lanes = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const tail = v128.and(v128.load(at), i8x16.lt_s(lanes, i8x16.splat(<i8>(end - at))));
+  return !v128.any_true(v128.or(faults, utf8Faults(last, tail)));
+}
+
+/**
+ * Given that the bytes of `count` strings are UTF-8 as a whole, says whether each string is.
+ * The `count + 1` offsets ascend, and count from `bytes`.
+ */
+export function offsetsOnCharacterBoundaries(offsets: usize, count: u32, bytes: usize): bool {
+  let end = offsets + (count << 2);
+  // Empty strings at the end point at a byte that belongs to none.
+  while (end > offsets && lengthAt(end - 4) === 0) end -= 4;
+  // Continuation bytes are the lowest when read as signed.
+  let lowest: i32 = 0;
+  for (; offsets < end; offsets += 4) lowest = min(lowest, <i32>load<i8>(bytes + load<u32>(offsets)));
+  return lowest >= <i32>(<i8>0xc0);
+}
+
+/** The slow way, a value at a time, which passes over nulls and takes offsets of either width. */
+export function eachValueIsUtf8(offsets: usize, width: u32, count: u32, bytes: usize, validity: usize): bool {
+  for (let row: u32 = 0; row < count; row++, offsets += width) {
+    const start = load<u32>(offsets);
+    if (isValid(validity, row) && !isUtf8(bytes + start, load<u32>(offsets + width) - start)) return false;
   }
   return true;
 }

@@ -1,28 +1,28 @@
 // Deflate (RFC 1951), in gzip's members (RFC 1952) or zlib's wrapper (RFC 1950). node:zlib has no synchronous
 // way to stop and go on. A step that runs past the input is not taken, and is tried again by the next call.
-import { DAMAGED, ENDED, NEEDS_CALLER, PAUSED } from "../layout/stream";
+import { DAMAGED, ENDED, NEEDS_CALLER, PAUSED } from "../layout/codecs";
 import {
   addressOf,
   bitPosition,
   bitsAt,
+  buildPrefixCode,
+  copyBack,
+  entryOf,
   isOverrun,
+  LENGTH_BITS,
+  LENGTH_MASK,
   lowBits,
+  passThrough,
   peekBits,
   positionOf,
+  Stream,
+  shortEntryOf,
   skipBits,
   startBits,
   takeBits,
   takePadding,
-} from "../lib/codecs/bits";
-import {
-  buildPrefixCode,
-  entryOf,
-  LENGTH_BITS,
-  LENGTH_MASK,
-  shortEntryOf,
   takeSymbol,
-} from "../lib/codecs/prefix-codes";
-import { copyBack, passThrough, Stream } from "../lib/codecs/stream";
+} from "../lib/codecs/stream";
 
 @unmanaged
 class Gzip extends Stream {

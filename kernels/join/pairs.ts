@@ -1,6 +1,6 @@
 // A pair is a probe row and the ref of a build row, at the same place in two arrays. `links` holds for each
 // probe row what is left of its chain, so a walk can stop anywhere.
-import { WALK_LEFT_SOME, WALK_ROW } from "../layout/join";
+import { WALK_LEFT_SOME, WALK_ROW } from "../layout/operators";
 import { JoinIndex, linkOf, MORE, markOf } from "../lib/join-index";
 
 /** So many rows at a time are listed without a look at their chains, if none has more than one row. */

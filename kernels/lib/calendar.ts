@@ -1,6 +1,27 @@
 // The Gregorian calendar, for every day that 64 bits of seconds reach. Days count from 1970, and months from
 // January of the year 0. Every divisor is a constant, which the compiler turns into a multiplication.
 
+import {
+  CENTURY_OF_ERA,
+  DAY_OF_MONTH,
+  DAY_OF_WEEK,
+  DAY_OF_YEAR,
+  ISO_DAY_OF_WEEK,
+  ISO_WEEK_OF_YEAR,
+  MILLENNIUM_OF_ERA,
+  MONTH_OF_YEAR,
+  PERIOD_CENTURY,
+  PERIOD_DAY,
+  PERIOD_DECADE,
+  PERIOD_ISO_YEAR,
+  PERIOD_MILLENNIUM,
+  PERIOD_MONTH,
+  PERIOD_QUARTER,
+  PERIOD_WEEK,
+  PERIOD_YEAR,
+  QUARTER_OF_YEAR,
+} from "../layout/vectors";
+
 export const SECONDS_PER_DAY: i64 = 86_400;
 export const DAYS_PER_ERA: u64 = 146_097;
 const DAYS_PER_FOUR_YEARS: u32 = 1461;
@@ -92,4 +113,98 @@ export function yearsOfPair(days: v128): v128 {
     floorDividePair(quarters, DAYS_PER_FOUR_YEARS),
   );
   return i64x2.extend_low_i32x4_s(i32x4.trunc_sat_f64x2_s_zero(years));
+}
+
+// Arrow's intervals differ in their `bytes`: 4 are months, 8 are days and milliseconds, and 16 are months, days and
+// nanoseconds. A null may have none.
+
+export const NANOS_PER_DAY: i64 = 86_400_000_000_000;
+
+// @inline
+export function monthsOfInterval(at: usize, bytes: u32): i64 {
+  return bytes === 4 || bytes === 16 ? <i64>load<i32>(at) : 0;
+}
+
+// @inline
+export function daysOfInterval(at: usize, bytes: u32): i64 {
+  return bytes < 8 ? 0 : <i64>load<i32>(bytes === 8 ? at : at + 4);
+}
+
+// @inline
+export function nanosOfInterval(at: usize, bytes: u32): i64 {
+  return bytes === 16 ? load<i64>(at, 8) : bytes === 8 ? <i64>load<i32>(at, 4) * 1_000_000 : 0;
+}
+
+// The numbers in layout/calendar.ts.
+
+function dayOfYear(days: i64): i64 {
+  return days - firstDayOfMonth(12 * yearIn(civilDate(days))) + 1;
+}
+
+/** A week belongs to the year of its Thursday. */
+// @inline
+function thursdayNear(days: i64): i64 {
+  return days - daysSinceMonday(days) + 3;
+}
+
+// @inline
+function countInEra(year: i64, years: i64): i64 {
+  return year > 0 ? (year - 1) / years + 1 : year / years - 1;
+}
+
+export function numberOfDay(days: i64, part: u32): i64 {
+  if (part === PERIOD_DAY) return days;
+  if (part === PERIOD_WEEK) return thursdayNear(days) / 7;
+  if (part === DAY_OF_WEEK) return daysSinceMonday(days + 1);
+  if (part === ISO_DAY_OF_WEEK) return daysSinceMonday(days) + 1;
+  if (part === DAY_OF_YEAR) return dayOfYear(days);
+  if (part === ISO_WEEK_OF_YEAR) return (dayOfYear(thursdayNear(days)) + 6) / 7;
+  const date = civilDate(part === PERIOD_ISO_YEAR ? thursdayNear(days) : days);
+  switch (part) {
+    case DAY_OF_MONTH:
+      return dayIn(date);
+    case MONTH_OF_YEAR:
+      return monthIn(date);
+    case QUARTER_OF_YEAR:
+      return (monthIn(date) + 2) / 3;
+    case PERIOD_MONTH:
+      return monthsUpTo(date);
+    case PERIOD_QUARTER:
+      return 4 * yearIn(date) + <i64>((monthIn(date) - 1) / 3);
+    case PERIOD_DECADE:
+      return yearIn(date) / 10;
+    case PERIOD_CENTURY:
+      return yearIn(date) / 100;
+    case PERIOD_MILLENNIUM:
+      return yearIn(date) / 1000;
+    case CENTURY_OF_ERA:
+      return countInEra(yearIn(date), 100);
+    case MILLENNIUM_OF_ERA:
+      return countInEra(yearIn(date), 1000);
+    default:
+      return yearIn(date);
+  }
+}
+
+export function firstDayOfPeriod(number: i64, period: u32): i64 {
+  switch (period) {
+    case PERIOD_WEEK:
+      return 7 * number - 3;
+    case PERIOD_MONTH:
+      return firstDayOfMonth(number);
+    case PERIOD_QUARTER:
+      return firstDayOfMonth(3 * number);
+    case PERIOD_YEAR:
+      return firstDayOfMonth(12 * number);
+    case PERIOD_ISO_YEAR:
+      return thursdayNear(firstDayOfMonth(12 * number) + 3) - 3;
+    case PERIOD_DECADE:
+      return firstDayOfMonth(120 * number);
+    case PERIOD_CENTURY:
+      return firstDayOfMonth(1200 * number);
+    case PERIOD_MILLENNIUM:
+      return firstDayOfMonth(12_000 * number);
+    default:
+      return number;
+  }
 }

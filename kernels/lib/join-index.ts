@@ -1,5 +1,5 @@
-import { NOTES_LINKS, NOTES_MARKS, NOTES_SIZE } from "../layout/join";
-import { rowOfRef } from "./refs";
+import { NOTES_LINKS, NOTES_MARKS, NOTES_SIZE } from "../layout/operators";
+import { rowOfRef } from "./key-order";
 
 // Build rows with one key, or one hash, form a chain. A link is the ref of a row, with `MORE` set unless
 // that row ends the chain, so that a unique key costs no look at the links. Ref 0 names no row of the input.

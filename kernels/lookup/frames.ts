@@ -1,9 +1,10 @@
 // The ends of some frames cut a table's rows into segments. See operators/lookup/frame-aggregate.ts.
-import { END_BITS } from "../layout/lookup";
-import { F64, I32, I64 } from "../layout/storage";
-import { preferenceOfRefs } from "../lib/aggregate/ranks";
-import { sortEntries } from "../lib/radix-sort";
-import { isValidRef } from "../lib/refs";
+
+import { F64, I32, I64 } from "../layout/batch";
+import { END_BITS } from "../layout/operators";
+import { preferenceOfRefs } from "../lib/aggregate";
+import { isValidRef } from "../lib/key-order";
+import { sortEntries } from "../lib/sort";
 
 // @inline
 function item(items: usize, index: u32): u32 {

@@ -1,11 +1,10 @@
 // Pairs each of some rows, the probes, with the rows of a table that are in its range and pass its bound.
 // A value is named by its address, with its length in the upper half, and a null by 0.
 
-import { PROBES_COUNT, PROBES_END, PROBES_ITEMS, PROBES_START, RANGES_LINKS } from "../layout/lookup";
-import { BYTES, WIDTH_MASK } from "../layout/storage";
+import { BYTES, WIDTH_MASK } from "../layout/batch";
+import { PROBES_COUNT, PROBES_END, PROBES_ITEMS, PROBES_START, RANGES_LINKS } from "../layout/operators";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { isValid } from "../lib/bits";
-import { compareBytes } from "../lib/bytes";
+import { compareBytes, isValid } from "../lib/bytes";
 import { compareFixed } from "../lib/key-order";
 
 @unmanaged

@@ -1,11 +1,11 @@
+import { BYTES, I32, I64, WIDTH_MASK } from "../layout/batch";
+import { SEARCH_DESCENDING, SEARCH_NULLS_FIRST, SEARCH_PASSES_EQUAL } from "../layout/operators";
+import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
+import { compareBytes, isValid } from "../lib/bytes";
+import { compareFixed } from "../lib/key-order";
+
 // Many binary searches at once, in a column that is seen a page at a time. Each has a range of rows that is
 // left, from its low up to its high, and has found its row once those meet.
-import { SEARCH_DESCENDING, SEARCH_NULLS_FIRST, SEARCH_PASSES_EQUAL } from "../layout/lookup";
-import { BYTES, I32, I64, WIDTH_MASK } from "../layout/storage";
-import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { isValid } from "../lib/bits";
-import { compareBytes } from "../lib/bytes";
-import { compareFixed } from "../lib/key-order";
 
 /** Brings row numbers within a table of `rows`. */
 export function clampRows(to: usize, from: usize, count: u32, rows: f64): void {
@@ -187,4 +187,43 @@ export function spreadRuns(
     store<i64>(ends + (back << 3), end);
     end = select<i64>(first + <i64>back, end, load<u8>(marks + back));
   }
+}
+
+// Fetches rows of a table by their numbers, a page at a time. `places` has a ref for each number, to where its row
+// has been copied. That is 0 until then, and for good if the table has no such row.
+
+/** The first number from `first` on whose row is yet to be copied, or `count`. */
+export function nextUnfetched(numbers: usize, places: usize, first: u32, count: u32, tableRows: f64): u32 {
+  const rows = <u64>tableRows;
+  while (
+    first < count &&
+    (load<u32>(places + (first << 2)) !== 0 || load<u64>(numbers + (first << 3)) >= rows)
+  )
+    first++;
+  return first;
+}
+
+/** Lists the rows that are wanted of one page, and gives them the places from `place` on. Says how many those are. */
+export function listRowsOfPage(
+  toRefs: usize,
+  numbers: usize,
+  places: usize,
+  first: u32,
+  count: u32,
+  firstRow: f64,
+  rows: u32,
+  place: u32,
+): u32 {
+  const from = <u64>firstRow;
+  let listed: u32 = 0;
+  let last = u64.MAX_VALUE;
+  for (let index = first; index < count; index++) {
+    const row = load<u64>(numbers + (index << 3)) - from;
+    if (row >= <u64>rows || load<u32>(places + (index << 2)) !== 0) continue;
+    store<u32>(toRefs + (listed << 2), <u32>row);
+    listed += <u32>(row !== last);
+    last = row;
+    store<u32>(places + (index << 2), place + listed - 1);
+  }
+  return listed;
 }

@@ -1,10 +1,18 @@
 // A frame that slides over a stretch of rows in the pool. Equal values have one id, and ids order as the values do.
 // The frame is how often it has each id, and a tree over the ids that finds a rank or adds floats.
-import { AS_IT_IS } from "../layout/fold";
-import { FLOATING, I128, WIDTH_MASK } from "../layout/storage";
-import { floatAt, highHalfAt, lowHalfAt } from "../lib/aggregate/numbers";
-import { discreteRank, interpolate, lowerRank, upperWeight } from "../lib/aggregate/quantiles";
-import { isValid } from "../lib/bits";
+
+import { FLOATING, I128, WIDTH_MASK } from "../layout/batch";
+import { AS_IT_IS } from "../layout/operators";
+import {
+  discreteRank,
+  floatAt,
+  highHalfAt,
+  interpolate,
+  lowerRank,
+  lowHalfAt,
+  upperWeight,
+} from "../lib/aggregate";
+import { isValid } from "../lib/bytes";
 
 const NO_ID = u32.MAX_VALUE;
 

@@ -1,5 +1,7 @@
 // Writes rows in the encoding of layout/nested.ts. Each step is given the position to write at, and returns
 // the next, or a negative outcome. What lies beyond `room` is counted but not written.
+
+import { ABSENT, COUNT_SIZE, PRESENT } from "../layout/batch";
 import {
   LEAF_PART,
   LEAVES_DISAGREE,
@@ -26,11 +28,9 @@ import {
   QUEUE_VALUES,
   QUEUE_WIDTH,
   ROW_TOO_LONG,
-} from "../layout/assembly";
-import { ABSENT, COUNT_SIZE, PRESENT } from "../layout/nested";
+} from "../layout/parquet";
 import { lengthAt } from "../lib/batch";
-import { clearBit } from "../lib/bits";
-import { copyWithSlack } from "../lib/bytes";
+import { clearBit, copyWithSlack } from "../lib/bytes";
 
 /** Stops positions before they turn negative. */
 const LAST_POSITION = 1 << 30;

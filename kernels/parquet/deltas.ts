@@ -5,7 +5,11 @@ import {
   DELTAS_MINIBLOCK,
   DELTAS_MINIBLOCKS,
   DELTAS_READ,
-} from "../layout/deltas";
+  JOIN_LAST_LENGTH,
+  JOIN_READ,
+  JOIN_WRITTEN,
+} from "../layout/parquet";
+import { copyWithSlack } from "../lib/bytes";
 
 const DAMAGED = -1;
 const LONGEST_VARINT: u32 = 10;
@@ -137,4 +141,64 @@ export function unpackDeltas(
   store<u32>(state, inBlock, DELTAS_IN_BLOCK);
   store<u32>(state, <u32>(block - from), DELTAS_READ);
   return done;
+}
+
+// DELTA_BYTE_ARRAY stores each string as what it adds to the one before.
+
+/**
+ * Writes plain values, each a prefix of the one before it and a suffix from the input. With a `size` they
+ * must all have it; with 0 each follows its length. Says how many the input held and the room took, or -1.
+ */
+export function joinPrefixes(
+  state: usize,
+  prefixes: usize,
+  suffixes: usize,
+  count: u32,
+  size: u32,
+  from: usize,
+  fromEnd: usize,
+  to: usize,
+  toEnd: usize,
+): i32 {
+  const gap: u32 = size === 0 ? 4 : 0;
+  let lastLength = load<u32>(state, JOIN_LAST_LENGTH);
+  let input = from;
+  let output = to;
+  let done: u32 = 0;
+  for (; done < count; done++) {
+    const prefix = load<u32>(prefixes + (done << 2));
+    const suffix = load<u32>(suffixes + (done << 2));
+    if (prefix > lastLength) return DAMAGED;
+    if (suffix > <u32>(fromEnd - input) || gap + prefix + suffix > <u32>(toEnd - output)) break;
+    if (size !== 0 && prefix + suffix !== size) return DAMAGED;
+    if (prefix > 0) copyWithSlack(output + gap, output - lastLength, prefix);
+    lastLength = prefix + suffix;
+    if (gap !== 0) store<u32>(output, lastLength);
+    copyWithSlack(output + gap + prefix, input, suffix);
+    input += suffix;
+    output += gap + lastLength;
+  }
+  store<u32>(state, lastLength, JOIN_LAST_LENGTH);
+  store<u32>(state, <u32>(input - from), JOIN_READ);
+  store<u32>(state, <u32>(output - to), JOIN_WRITTEN);
+  return done;
+}
+
+/** BYTE_STREAM_SPLIT keeps each of a value's `width` bytes in a stream of its own, `stride` apart. */
+export function joinByteStreams(to: usize, from: usize, stride: u32, width: u32, count: u32): void {
+  const end = to + count * width;
+  let byte: u32 = 0;
+  for (; byte + 4 <= width; byte += 4) {
+    let input = from + byte * stride;
+    for (let at = to + byte; at < end; at += width) {
+      const low = <u32>load<u8>(input) | ((<u32>load<u8>(input + stride)) << 8);
+      const high = <u32>load<u8>(input + 2 * stride) | ((<u32>load<u8>(input + 3 * stride)) << 8);
+      store<u32>(at, low | (high << 16));
+      input++;
+    }
+  }
+  for (; byte < width; byte++) {
+    let input = from + byte * stride;
+    for (let at = to + byte; at < end; at += width) store<u8>(at, load<u8>(input++));
+  }
 }

@@ -1,6 +1,5 @@
-// Chooses the rows that make the next round of a merge.
-import { searchRows } from "../batches/compare";
-import { BATCH_COLUMN_COUNT } from "../layout/batch";
+import { searchRows } from "../batches/keys";
+import { BATCH_COLUMN_COUNT, BATCH_ROWS } from "../layout/batch";
 import {
   CANDIDATE_BATCH,
   CANDIDATE_CUT,
@@ -11,9 +10,15 @@ import {
   CANDIDATE_SIZE,
   CANDIDATE_START,
   CANDIDATE_TRIAL,
-} from "../layout/merge";
+  UNREAD_END,
+  UNREAD_LAST_BATCH,
+  UNREAD_POSITION,
+  UNREAD_SIZE,
+} from "../layout/operators";
 import { offsetsOf } from "../lib/batch";
 import { endsEarlier } from "../lib/key-order";
+
+// Chooses the rows that make the next round of a merge.
 
 /** Searching on for a fuller round is not worth its time. */
 const FULL_ENOUGH = 0.75;
@@ -165,4 +170,21 @@ export function cutRound(
     copyField(first, end, CANDIDATE_HIGH, CANDIDATE_TRIAL);
   }
   return false;
+}
+
+/** The run with more on disk whose loaded rows end earliest, and so runs dry next; -1 if all are read. */
+export function neediestRun(table: usize, count: u32, keys: usize): i32 {
+  let best = -1;
+  let bestBatch: usize = 0;
+  for (let run: u32 = 0; run < count; run++) {
+    const unread = table + run * UNREAD_SIZE;
+    if (load<f64>(unread, UNREAD_POSITION) >= load<f64>(unread, UNREAD_END)) continue;
+    const batch = <usize>load<u32>(unread, UNREAD_LAST_BATCH);
+    if (batch === 0) return run;
+    const rows = load<u32>(batch, BATCH_ROWS);
+    if (best >= 0 && !endsEarlier(keys, batch, rows, bestBatch, load<u32>(bestBatch, BATCH_ROWS))) continue;
+    best = run;
+    bestBatch = batch;
+  }
+  return best;
 }

@@ -19,11 +19,53 @@ import {
   WORK_LAST_ROW,
   WORK_ROWS,
   WORK_STOP,
-} from "../layout/csv";
-import { BACKSLASH, LINE_FEED, RETURN, SPACE, TAB } from "../lib/ascii";
+} from "../layout/text";
 import { compareBytes } from "../lib/bytes";
-import { closingQuote, endsField, findMark, opensField } from "../lib/csv/quotes";
-import { byteAt, digitAt } from "../lib/text/characters";
+import { BACKSLASH, byteAt, digitAt, LINE_FEED, RETURN, SPACE, TAB } from "../lib/text/characters";
+
+// @inline
+function endsField(byte: u32, delimiter: u32): bool {
+  return byte === delimiter || byte === LINE_FEED || byte === RETURN;
+}
+
+/** The next such byte, or `end`. */
+// @inline
+function findMark(at: usize, end: usize, mark: u32): usize {
+  for (; at < end; at += 16) {
+    const found = i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(<i8>mark)));
+    if (found !== 0) return min(at + ctz(found), end);
+  }
+  return end;
+}
+
+/** Escapes come in pairs where they stand for themselves. The opening quote ends the search. */
+function isEscaped(at: usize, escapeMark: u32): bool {
+  let start = at;
+  while (byteAt(start - 1) === escapeMark) start--;
+  return ((at - start) & 1) !== 0;
+}
+
+/** The quote that closes the one at `open`, or `end`. */
+// @inline
+function closingQuote(open: usize, end: usize, quote: u32, escapeMark: u32): usize {
+  let at = findMark(open + 1, end, quote);
+  while (at < end) {
+    if (escapeMark === quote || !isEscaped(at, escapeMark)) {
+      if (at + 1 === end || byteAt(at + 1) !== quote) break;
+      at++;
+    }
+    at = findMark(at + 1, end, quote);
+  }
+  return at;
+}
+
+/** A quote opens a field if only spaces come before it there. Any other is text, as in `5" disk`. */
+// @inline
+function opensField(text: usize, quote: usize, delimiter: u32): bool {
+  let at = quote;
+  while (at > text && byteAt(at - 1) === SPACE && delimiter !== SPACE) at--;
+  return at === text || endsField(byteAt(at - 1), delimiter);
+}
 
 // @inline
 function lineEndsIn(bytes: v128): v128 {
@@ -396,4 +438,23 @@ export function nullCsvFields(fields: usize, rows: u32, text: usize, length: u32
     if (compareBytes(load<u32>(fields, FIELD_START), length, text, length) === 0)
       store<u32>(fields, 0, FIELD_LENGTH);
   }
+}
+
+/** A line ends with a line feed, a carriage return, or the two together. */
+export function countLineEnds(text: usize, length: u32): u32 {
+  const end = text + length;
+  const feeds = i8x16.splat(<i8>LINE_FEED);
+  const returns = i8x16.splat(<i8>RETURN);
+  let count: u32 = 0;
+  let at = text;
+  for (; end - at > 16; at += 16) {
+    const bytes = v128.load(at);
+    const loneReturns = v128.andnot(i8x16.eq(bytes, returns), i8x16.eq(v128.load(at, 1), feeds));
+    count += popcnt(i8x16.bitmask(v128.or(i8x16.eq(bytes, feeds), loneReturns)));
+  }
+  for (; at < end; at++) {
+    const isLoneReturn = byteAt(at) === RETURN && (at + 1 === end || byteAt(at + 1) !== LINE_FEED);
+    count += <u32>(isLoneReturn || byteAt(at) === LINE_FEED);
+  }
+  return count;
 }

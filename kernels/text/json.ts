@@ -1,3 +1,4 @@
+import { KIND_LIST, KIND_STRUCT, NODE_END, NODE_NAME, NODE_SIZE, WIDTH_MASK } from "../layout/batch";
 import {
   BAD_SYNTAX,
   JSON_ARRAY,
@@ -6,11 +7,14 @@ import {
   NOTE_SPANS,
   TEXT_END,
   TEXT_SPAN_SIZE,
-} from "../layout/json";
-import { KIND_LIST, KIND_STRUCT, NODE_END, NODE_NAME, NODE_SIZE } from "../layout/nested";
-import { WIDTH_MASK } from "../layout/storage";
+} from "../layout/text";
+import { childCountOf, kindOf, nextSibling, storageOf } from "../lib/batch";
+import { beginText, fail, isNullAt, isWordAt, notesOf, skipBlanks, skipValue } from "../lib/json/syntax";
+import { encodeBytes, encodeFixed, encodeNested, findMembers, listMembers } from "../lib/json/values";
 import {
   BACKSLASH,
+  BYTE_ORDER_MARK,
+  byteAt,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COMMA,
@@ -21,14 +25,7 @@ import {
   RETURN,
   SPACE,
   TAB,
-} from "../lib/ascii";
-import { encodeBytes, encodeFixed } from "../lib/json/leaves";
-import { findMembers, listMembers } from "../lib/json/members";
-import { fail, notesOf } from "../lib/json/parser";
-import { beginText, isNullAt, isWordAt, skipBlanks, skipValue } from "../lib/json/syntax";
-import { encodeNested } from "../lib/json/values";
-import { BYTE_ORDER_MARK, byteAt } from "../lib/text/characters";
-import { childCountOf, kindOf, nextSibling, storageOf } from "../lib/type-tree";
+} from "../lib/text/characters";
 
 // A chunk of JSON is parsed in two steps. The first checks each row and makes an index of it: the span of
 // the row, and then that of each column's value. The second converts a column at a time.

@@ -1,5 +1,4 @@
-import { KIND_LIST, KIND_NULL, NODE_NAME, NODE_NAME_LENGTH } from "../layout/nested";
-import { WIDTH_MASK } from "../layout/storage";
+import { KIND_LIST, KIND_NULL, NODE_NAME, NODE_NAME_LENGTH, WIDTH_MASK } from "../layout/batch";
 import {
   HEADER_BATCH,
   NO_DELIMITER,
@@ -8,16 +7,23 @@ import {
   PRINTER_MARKED_COLUMN,
   PRINTER_SKIP,
   PRINTER_TEXT,
-} from "../layout/text-write";
-import { CLOSE_BRACE, COMMA, LINE_FEED, OPEN_BRACE } from "../lib/ascii";
-import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { isValid } from "../lib/bits";
-import { printByte, printQuote, printWord } from "../lib/format/characters";
-import { printLeaf } from "../lib/format/leaves";
-import { printKey, printNested } from "../lib/format/nested";
-import { isFull, makeRoom, startPrinting } from "../lib/format/printer";
-import { printCsvString } from "../lib/format/strings";
-import { childCountOf, firstChild, kindOf, nextSibling, storageOf } from "../lib/type-tree";
+} from "../layout/text";
+import {
+  childCountOf,
+  firstChild,
+  kindOf,
+  lengthAt,
+  nextSibling,
+  offsetsOf,
+  storageOf,
+  validityOf,
+  valuesOf,
+} from "../lib/batch";
+import { isValid } from "../lib/bytes";
+import { printByte, printQuote, printWord } from "../lib/format/numbers";
+import { isFull, makeRoom, printCsvString, startPrinting } from "../lib/format/strings";
+import { printKey, printLeaf, printNested } from "../lib/format/values";
+import { CLOSE_BRACE, COMMA, LINE_FEED, OPEN_BRACE } from "../lib/text/characters";
 
 // @inline
 function printCell(

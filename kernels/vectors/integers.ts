@@ -1,6 +1,6 @@
 // Exact arithmetic, on integers and on decimals without their point. See layout/vectors.ts.
 import { ADD, DIVIDE, FAULT_DIVISION_BY_ZERO, FAULT_OVERFLOW, MULTIPLY, SUBTRACT } from "../layout/vectors";
-import { markFault } from "../lib/vectors/state";
+import { markFault } from "../lib/vectors";
 import {
   divideMagnitudes,
   fitsOneWord,

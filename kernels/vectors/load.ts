@@ -1,11 +1,18 @@
 // From the columns of batches into vectors, and back. See layout/vectors.ts.
-import { F32, I8, I16, I32, I128, U8, U16, U32, U64, WIDTH_MASK } from "../layout/storage";
+import { F32, I8, I16, I32, I128, U8, U16, U32, U64, WIDTH_MASK } from "../layout/batch";
 import { ROWS_PER_STEP } from "../layout/vectors";
 import { lengthAt, offsetsOf, valuesOf } from "../lib/batch";
 import { copyWithSlack } from "../lib/bytes";
-import { bytesOfRef, offsetOfRef } from "../lib/refs";
-import { bitsOfBools, boolsOfBits, isValidRow, validAt } from "../lib/vectors/bools";
-import { setSpan, spanLength, spanStart } from "../lib/vectors/state";
+import { bytesOfRef, offsetOfRef } from "../lib/key-order";
+import {
+  bitsOfBools,
+  boolsOfBits,
+  isValidRow,
+  setSpan,
+  spanLength,
+  spanStart,
+  validAt,
+} from "../lib/vectors";
 import { storeWide, WIDE_SIZE } from "../lib/wide";
 
 function widenEach<T>(to: usize, from: usize, rows: u32): void {

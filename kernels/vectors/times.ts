@@ -1,9 +1,15 @@
 // Dates, timestamps and times, as 64 bits of ticks. A date has one tick a day. See layout/vectors.ts.
-import { PERIOD_DAY, PERIOD_YEAR } from "../layout/calendar";
-import { FAULT_OVERFLOW } from "../layout/vectors";
-import { civilDate, dayIn, firstDayOfMonth, monthsUpTo, yearsOfPair } from "../lib/calendar";
-import { firstDayOfPeriod, numberOfDay } from "../lib/vectors/periods";
-import { markFault } from "../lib/vectors/state";
+import { FAULT_OVERFLOW, PERIOD_DAY, PERIOD_YEAR } from "../layout/vectors";
+import {
+  civilDate,
+  dayIn,
+  firstDayOfMonth,
+  firstDayOfPeriod,
+  monthsUpTo,
+  numberOfDay,
+  yearsOfPair,
+} from "../lib/calendar";
+import { markFault } from "../lib/vectors";
 
 /** Below this, a quotient of floats is off by one at most. */
 const SURE_QUOTIENT: f64 = 1e15;

@@ -1,11 +1,114 @@
+import { ascendingKey } from "../../columns/keys.ts";
+import { type Field, type Schema, storageOf } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Fold, Measure } from "../../functions/aggregate/folds.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";
 import type { Operator } from "../operator.ts";
+import { runOperator } from "../runs/run-builder.ts";
 import { selectOperator } from "../select.ts";
-import { argumentsOf, Branches, sortByGroup } from "./branches/branches.ts";
-import { zipOperator } from "./branches/zip.ts";
-import { withRowForNoInput } from "./empty-group.ts";
-import type { AggregateCall } from "./functions.ts";
-import { hashAggregate } from "./hash-aggregate.ts";
+import { describeOrder, sortPlan } from "../sort/sort.ts";
+import { zipOperator } from "./beside-groups.ts";
+import { foldOperator } from "./fold.ts";
+import {
+  type AggregateCall,
+  describeCalls,
+  hashAggregate,
+  type ReducedCall,
+  withRowForNoInput,
+} from "./hash-aggregate.ts";
+import { Tee } from "./tee.ts";
+
+function argumentsOf(calls: readonly Pick<AggregateCall, "column">[]): number[] {
+  return [...new Set(calls.flatMap(({ column }) => column ?? []))];
+}
+
+/** @param column where `argument` is among the sorted values */
+function compileFold(call: AggregateCall, argument: Field, column: number, measure: Measure): Fold {
+  const { name, function: verb, parameter } = call;
+  const { fold } = aggregateWithId(verb);
+  if (!fold) throw new SpillwayError("INTERNAL", `${verb} has no fold.`);
+  const type = aggregateType(verb, argument, parameter);
+  const storage = storageOf({ type: argument.type });
+  return { ...fold({ verb, argument, parameter, type, measure }), result: { name, type }, column, storage };
+}
+
+/** The calls as they read from rows that have the keys, and then only these calls' arguments. */
+function afterKeys<Call extends Pick<AggregateCall, "column">>(
+  calls: readonly Call[],
+  keyCount: number,
+): Call[] {
+  const columns = argumentsOf(calls);
+  return calls.map((call) =>
+    call.column === undefined ? call : { ...call, column: keyCount + columns.indexOf(call.column) },
+  );
+}
+
+/**
+ * Brings groups into the one order in which the branches of an aggregate meet again. Unlike a query's own
+ * sort it takes keys of any type, since that order need not mean anything.
+ *
+ * @param keyCount how many of the first columns it sorts by
+ * @param dropped how many of those it leaves out
+ */
+function sortByGroup(input: Operator, keyCount: number, dropped = 0): Operator {
+  const { schema } = input;
+  const keys = schema.slice(0, keyCount).map((field, column) => ascendingKey(column, storageOf(field)));
+  const plan = sortPlan(schema, keys);
+  const narrowed = { ...plan, outputSchema: schema.slice(dropped), spec: { dropped, ...plan.spec } };
+  return runOperator("Sort", describeOrder(schema, keys), input, narrowed);
+}
+
+/** Builds the parts of an aggregate that needs more than a hash table. Each reads its own copy of the input. */
+class Branches {
+  /** What the hash aggregate computes: the plain calls, and then what folds must know about each group. */
+  readonly reduced: ReducedCall[];
+  readonly #schema: Schema;
+  readonly #keys: readonly number[];
+  readonly #tee: Tee;
+
+  constructor(input: Operator, keyColumns: readonly number[], plain: readonly ReducedCall[]) {
+    this.reduced = [...plain];
+    this.#schema = input.schema;
+    this.#keys = [...keyColumns.keys()];
+    this.#tee = new Tee(input, keyColumns);
+  }
+
+  /** Comes after every `fold` has been asked for. */
+  reduce(): Operator {
+    const calls = afterKeys(this.reduced, this.#keys.length);
+    return this.#tee.branch(argumentsOf(this.reduced), (rows) => hashAggregate(rows, this.#keys, calls));
+  }
+
+  /** The keys, and each of a group's values once. */
+  distinct(argument: number): Operator {
+    return this.#tee.branch([argument], (rows) => hashAggregate(rows, [...rows.schema.keys()], []));
+  }
+
+  /** For quantiles of one argument, or for calls that see rows in their order. Gives a way to add them. */
+  fold(calls: readonly AggregateCall[]): (groups: Operator) => Operator {
+    const [schema, keyCount] = [this.#schema, this.#keys.length];
+    const columns = argumentsOf(calls);
+    const folds = calls.map((call) => {
+      const [column] = argumentsOf([call]);
+      return compileFold(call, schema[column], columns.indexOf(column), this.#measure(column));
+    });
+    const spec = { sizes: this.#measure(undefined)("rows"), folds };
+    const sortedBy = keyCount + Number(!dependsOnOrder(calls[0].function));
+    return (groups) => {
+      const values = this.#tee.branch(columns, (rows) => sortByGroup(rows, sortedBy, keyCount));
+      return foldOperator(groups, values, spec, describeCalls(schema, calls).join("; "));
+    };
+  }
+
+  #measure(argument: number | undefined): Measure {
+    return (what) => {
+      const [name, column] = what === "rows" ? (["count", undefined] as const) : [what, argument];
+      const known = this.reduced.findIndex((call) => call.function === name && call.column === column);
+      const index = known >= 0 ? known : this.reduced.push({ name: what, function: name, column }) - 1;
+      return this.#keys.length + index;
+    };
+  }
+}
 
 export type { AggregateCall };
 

@@ -7,16 +7,15 @@ import {
   REF_BYTES,
   type SliceTable,
   sliceTableBytes,
-} from "../../columns/slices.ts";
-import { widthOf } from "../../columns/storage.ts";
-import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
-import { ENTRY_SIZE } from "../../kernels/layout/sort.ts";
-import { BYTES, I128 } from "../../kernels/layout/storage.ts";
-import { Arena, arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/arena.ts";
+} from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
+import { BYTES, I128 } from "../../kernels/layout/batch.ts";
+import { ENTRY_SIZE, GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import { Arena, arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { AggregateSpec } from "./aggregate-jobs.ts";
 import { fitInHash, HASH_STORAGE, hashKeys } from "./find-groups.ts";
+import type { AggregateSpec } from "./group-task.ts";
 
 /** What a task works in for the rows at hand, whichever table takes them. */
 export interface RowScratch {

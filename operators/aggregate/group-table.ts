@@ -1,21 +1,27 @@
-import { type ColumnBuffers, headerBytes, offsetAt, readColumn, writeColumn } from "../../columns/batch.ts";
-import { batchBytesFor, bitmapBytes, fixedRowBytes, OFFSET_BYTES } from "../../columns/batch-size.ts";
+import {
+  batchBytesFor,
+  bitmapBytes,
+  type ColumnBuffers,
+  fixedRowBytes,
+  headerBytes,
+  OFFSET_BYTES,
+  offsetAt,
+  readColumn,
+  writeColumn,
+} from "../../columns/batch.ts";
 import { orderValuesInPlace } from "../../columns/gather.ts";
-import type { SelectedColumn, Selection } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import { placeBatch, type SliceTable, sliceTableBytes, visitColumn } from "../../columns/slices.ts";
-import { type Storage, widthOf } from "../../columns/storage.ts";
+import type { SelectedColumn, Selection, Slice } from "../../columns/selection.ts";
+import { placeBatch, type SliceTable, sliceTableBytes, visitColumn } from "../../columns/selection.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
 import { type Picker, type Reducer, statesOf } from "../../functions/aggregate/reducers.ts";
-import { WRITE_SLACK } from "../../kernels/layout/batch.ts";
-import { BY_WHOLE } from "../../kernels/layout/reduce.ts";
-import { BYTES, I64, U32 } from "../../kernels/layout/storage.ts";
-import { Arena } from "../../memory/arena.ts";
+import { BYTES, I64, U32, WRITE_SLACK } from "../../kernels/layout/batch.ts";
+import { BY_WHOLE } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { total } from "../../memory/sizes.ts";
+import { Arena, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { AggregateSpec } from "./aggregate-jobs.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { GroupIndex, type RowScratch } from "./group-index.ts";
+import type { AggregateSpec } from "./group-task.ts";
 import { accumulate, countRows, settleSums } from "./reduction.ts";
 
 /** See `settleSums`. */

@@ -1,28 +1,30 @@
-import type { SelectedColumn } from "../../columns/selection.ts";
-import { REF_BYTES, visitColumn } from "../../columns/slices.ts";
-import { type Storage, widthOf } from "../../columns/storage.ts";
-import type { Folder } from "../../functions/aggregate/reducers.ts";
+import { bitmapBytes, readColumn } from "../../columns/batch.ts";
+import { REF_BYTES, type SelectedColumn, visitColumn } from "../../columns/selection.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
+  type Finisher,
+  type Folder,
   PAIR_MOMENTS,
   type Picker,
   type Reads,
   type Reducer,
   statesOf,
   type Tally,
+  type Totals,
+  type Variance,
 } from "../../functions/aggregate/reducers.ts";
+import { BYTES, F64, FLOATING, I64, I128 } from "../../kernels/layout/batch.ts";
 import {
   BY_WHOLE,
   STATE_COPIES,
   TALLY_COUNTS,
   TALLY_LENGTHS,
   TALLY_LONGEST,
-} from "../../kernels/layout/reduce.ts";
-import { BYTES, F64, FLOATING, I64, I128 } from "../../kernels/layout/storage.ts";
-import { type Arena, pieceSize } from "../../memory/arena.ts";
-import { KiB, total } from "../../memory/sizes.ts";
+} from "../../kernels/layout/operators.ts";
+import { type Arena, KiB, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { DenseColumn } from "./dense-column.ts";
-import { type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
+import { DenseColumn, type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
 
 const TALLIES: Record<Exclude<Tally, "count values">, number> = {
   "add counts": TALLY_COUNTS,
@@ -53,7 +55,7 @@ export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count
   );
 }
 
-/** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/sums.ts. */
+/** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/reduce.ts. */
 function inCopies(
   { kernels }: Machine,
   { table, spare, count }: GroupedRows,
@@ -236,4 +238,95 @@ export class Reduction {
     }
     return picked;
   }
+}
+
+export function finisherBytes({ kind }: Finisher, groups: number): number {
+  return kind === "as it is" ? 0 : DenseColumn.bytes(I128, groups) + pieceSize(bitmapBytes(groups));
+}
+
+interface Finishing {
+  readonly machine: Machine;
+  readonly states: readonly SelectedColumn[];
+  readonly groups: number;
+  readonly scratch: Arena;
+}
+
+function valuesOf({ machine, states }: Finishing, state: number | undefined): number {
+  const selected = state === undefined ? undefined : states[state];
+  return selected && "batch" in selected ? readColumn(machine, selected.batch, selected.column).values : 0;
+}
+
+/** Whether -0 or 0 was picked depends on the order of the rows, and the result must not. */
+function extreme({ machine, groups, scratch }: Finishing, picked: SelectedColumn): SelectedColumn {
+  if (!(picked.storage & FLOATING && "refs" in picked)) return picked;
+  const { kernels } = machine;
+  const { table, refs, storage } = picked;
+  const result = new DenseColumn(machine, scratch, storage, groups);
+  if (visitColumn(machine, table, picked.column, storage)) {
+    result.setValidity(machine, scratch.take(bitmapBytes(groups)));
+    kernels.gatherValidity(result.validity, table.sources, table.rowBits, refs, groups);
+  }
+  kernels.gatherFixed(result.values, widthOf(storage), table.sources, table.rowBits, refs, groups);
+  kernels.canonicalizeFloats(result.values, groups, widthOf(storage));
+  return result.selected;
+}
+
+export function nullIfFewer(
+  { machine, groups, scratch }: Finishing,
+  result: DenseColumn,
+  counts: number,
+  least: number,
+): SelectedColumn {
+  const validity = scratch.take(bitmapBytes(groups));
+  if (machine.kernels.markCounted(validity, counts, groups, least) > 0) result.setValidity(machine, validity);
+  return result.selected;
+}
+
+function variance(finishing: Finishing, { count, squares, scale, takesRoot }: Variance): SelectedColumn {
+  const { machine, groups, scratch } = finishing;
+  const result = new DenseColumn(machine, scratch, F64, groups);
+  const counts = valuesOf(finishing, count);
+  machine.kernels.finishVariances(
+    result.values,
+    valuesOf(finishing, squares),
+    counts,
+    groups,
+    10 ** scale,
+    takesRoot,
+  );
+  return nullIfFewer(finishing, result, counts, 2);
+}
+
+function fromTotals(finishing: Finishing, finisher: Finisher & Totals): SelectedColumn {
+  const { machine, states, groups, scratch } = finishing;
+  const { kernels } = machine;
+  const result = new DenseColumn(machine, scratch, finisher.kind === "sum" ? finisher.storage : F64, groups);
+  const counts = valuesOf(finishing, finisher.count);
+  const sums = valuesOf(finishing, finisher.sums.at(-1));
+  const highSums = valuesOf(finishing, finisher.sums.at(-2));
+  const isExact = states[finisher.sums[0]].storage === I128;
+
+  if (finisher.kind === "average") {
+    if (isExact) kernels.sumsToFloats(result.values, sums, highSums, groups);
+    kernels.divideByCounts(
+      result.values,
+      isExact ? result.values : sums,
+      counts,
+      groups,
+      10 ** finisher.scale,
+    );
+  } else if (finisher.kind === "sum") {
+    if (!isExact) kernels.copyBytes(result.values, sums, groups * widthOf(F64));
+    else if (!kernels.finishSums(result.values, finisher.storage, sums, highSums, groups)) {
+      throw new SpillwayError("OVERFLOW", finisher.overflowMessage);
+    }
+  }
+  return nullIfFewer(finishing, result, counts, 1);
+}
+
+export function finish(finishing: Finishing, finisher: Finisher): SelectedColumn {
+  if ("sums" in finisher) return fromTotals(finishing, finisher);
+  if (finisher.kind === "variance") return variance(finishing, finisher);
+  const state = finishing.states[finisher.state];
+  return finisher.kind === "extreme" ? extreme(finishing, state) : state;
 }

@@ -1,17 +1,15 @@
 // A task's way to any row of a buffer. Pages in the pool are read where they lie, and the last few from disk are kept.
 
-import { rowsOf } from "../../columns/batch.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { Arena } from "../../memory/arena.ts";
+import { batchBytesFor, rowsOf } from "../../columns/batch.ts";
+import type { Storage } from "../../columns/types.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { KiB } from "../../memory/sizes.ts";
+import { Arena, KiB } from "../../memory/sizes.ts";
 import { type MaybeWork, NO_WORK, type PartContext, type Work } from "../../runtime/task.ts";
-import type { SpilledPage } from "../../spill/page-index.ts";
-import { spillCorruptError } from "../../spill/spill-errors.ts";
+import type { SpilledPage } from "../../spill/spill-file.ts";
 import type { SpillFormat } from "../../spill/spill-format.ts";
+import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
+import { spillCorruptError } from "../../spill/spill-space.ts";
 import type { Sizing } from "../operator.ts";
 
 export interface Page {

@@ -1,30 +1,39 @@
 // A buffer holds rows in order, and tasks read them by their numbers. Its last rows are in the pool, in the batches
 // that they came in. Those before have been spilled, as runs of small pages.
 
-import type { Batch } from "../../columns/batch.ts";
-import { bytesOf } from "../../columns/batch.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { storagesOf } from "../../columns/storage.ts";
-import type { Schema } from "../../columns/types.ts";
+import { type Batch, batchBytesFor, bytesOf, maxBatchRows } from "../../columns/batch.ts";
+import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
-import type { Block } from "../../memory/block.ts";
-import { MiB, total } from "../../memory/sizes.ts";
-import type { Part } from "../../runtime/pipeline.ts";
-import type { PartCode } from "../../runtime/task.ts";
-import { FileSet } from "../../spill/file-set.ts";
-import { PageIndex } from "../../spill/page-index.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
-import { SpillStore } from "../../spill/spill-store.ts";
+import { ROW_NUMBER } from "../../functions/lookups.ts";
+import { I64 } from "../../kernels/layout/batch.ts";
+import type { Block } from "../../memory/free-list.ts";
+import { Arena, blockSize, MiB, pieceSize, total } from "../../memory/sizes.ts";
+import { runPipeline } from "../../runtime/driver.ts";
+import type { Part, Target } from "../../runtime/pipeline.ts";
+import type { PartCode, Work } from "../../runtime/task.ts";
+import { FileSet, PageIndex } from "../../spill/spill-file.ts";
+import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import type { SpilledRun, SpillWriter } from "../../spill/spill-writer.ts";
-import { tryKeepBatch } from "../batches/keep-batch.ts";
-import { noteLongestValues } from "../batches/longest-values.ts";
-import type { Exclusively } from "../exclusive-steps.ts";
-import { exclusiveSteps } from "../exclusive-steps.ts";
-import { takeFromMinimum } from "../minimum.ts";
-import type { OperatorContext, Sizing } from "../operator.ts";
-import type { Listing, Page, PageRequest, ReaderSpec } from "./page-reader.ts";
-import { pageBytesOf } from "./page-reader.ts";
+import { SpillStore } from "../../spill/spill-writer.ts";
+import { DenseColumn } from "../aggregate/find-groups.ts";
+import { BatchOutput, noteLongestValues, tryKeepBatch } from "../batches.ts";
+import {
+  type Exclusively,
+  exclusiveSteps,
+  type OperatorContext,
+  type Sizing,
+  takeFromMinimum,
+} from "../operator.ts";
+import { pushRowMorsels, type RowMorsels, rowMorsels } from "../range.ts";
+import {
+  type Listing,
+  type Page,
+  PageReader,
+  type PageRequest,
+  pageBytesOf,
+  type ReaderSpec,
+  readerSizes,
+} from "./page-reader.ts";
 
 /** Buffers keep within this part of a share, which leaves the rest to those who fill and read them. */
 const SHARE_PART = 2 / 3;
@@ -272,4 +281,73 @@ export function readingPart<Spec>(
     scope.defer(() => void readers.delete(reader));
   }
   return reader;
+}
+
+interface ScanSpec extends RowMorsels {
+  readonly reader: ReaderSpec;
+  readonly columns: readonly number[];
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+}
+
+export const bufferSource: PartCode<ScanSpec> = {
+  name: "buffer",
+  open(context, spec, next) {
+    const { columns, storages, batchBytes } = spec;
+    const work = new Arena(context.work);
+    const room = { address: work.take(batchBytes), size: batchBytes };
+    const mostRows = maxBatchRows([I64], batchBytes);
+    const numbers = new DenseColumn(context.machine, work, I64, mostRows);
+    const reader = new PageReader(context, spec.reader, work.rest);
+    const output = new BatchOutput(context, room, {
+      push(batch, rows) {
+        reader.releaseGiant();
+        return next.push(batch, rows);
+      },
+    });
+    function* pushSome(row: number, end: number): Work<number> {
+      const { batch, firstRow, rows } = yield* reader.pageWith(row);
+      const start = row - firstRow;
+      const count = Math.min(rows - start, end - row, mostRows);
+      if (columns.includes(ROW_NUMBER))
+        context.machine.kernels.countUpFrom(numbers.values, BigInt(row), count);
+      return yield* output.pushSome({
+        rows: count,
+        columns: columns.map((column) =>
+          column === ROW_NUMBER ? numbers.selected : { column, storage: storages[column], batch, start },
+        ),
+      });
+    }
+    return { receive: reader.forget, run: () => pushRowMorsels(context, spec, pushSome) };
+  },
+};
+
+/** What a task works in for `scanBuffer`. */
+export function scanningBytes(storages: readonly Storage[], sizing: Sizing): number {
+  const forNumbers = DenseColumn.bytes(I64, maxBatchRows([I64], sizing.batchBytes));
+  return blockSize(pieceSize(sizing.batchBytes) + forNumbers) + readerSizes([storages], sizing, 1).bytes;
+}
+
+/** Runs a pipeline whose source is some columns of a buffer. */
+export function scanBuffer(
+  context: OperatorContext,
+  buffer: RowBuffer,
+  columns: readonly number[],
+  target: Target,
+): Promise<void> {
+  const { sizing } = context;
+  const { storages, rows, bytes } = buffer;
+  const cut = rowMorsels(context, target, rows, bytes);
+  const part = readingPart([buffer], context, {
+    code: bufferSource,
+    workBytes: scanningBytes(storages, sizing),
+    spec: (listings) => ({
+      reader: { listings, ...readerSizes([storages], sizing, 1) },
+      columns,
+      storages,
+      batchBytes: sizing.batchBytes,
+      ...cut,
+    }),
+  });
+  return runPipeline(context, Object.assign(part, cut), target);
 }

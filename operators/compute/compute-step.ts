@@ -1,23 +1,124 @@
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import { fitRows, selectionBytes } from "../../columns/fit-rows.ts";
-import { gatherColumn } from "../../columns/gather.ts";
-import type { StoredDictionary } from "../../columns/selection.ts";
-import { type Selection, selectRange } from "../../columns/selection.ts";
-import type { Storage } from "../../columns/storage.ts";
-import type { Setting } from "../../functions/evaluate/evaluator.ts";
-import { type Evaluator, Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
+import {
+  BatchBuilder,
+  batchBytesFor,
+  bitmapBytes,
+  type ColumnBuffers,
+  OFFSET_BYTES,
+  offsetAt,
+} from "../../columns/batch.ts";
+import { fitRows, gatherColumn, selectionBytes } from "../../columns/gather.ts";
+import { type Selection, type StoredDictionary, selectRange } from "../../columns/selection.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
+import {
+  type Evaluator,
+  Evaluators,
+  HeapTooSmall,
+  type Setting,
+} from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
-import { Arena } from "../../memory/arena.ts";
+import { BYTES, SPAN_LENGTH } from "../../kernels/layout/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import { Arena } from "../../memory/sizes.ts";
+import type { Machine } from "../../runtime/machine.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import type { Evaluation } from "../filter/conditions.ts";
-import { testOf } from "../filter/conditions.ts";
-import { RowFilter } from "../filter/row-filter.ts";
 import { keepColumns } from "../select.ts";
-import type { Computation } from "./computation.ts";
-import { writeFixedResults, writeStringResult } from "./write-results.ts";
+import { type Condition, type Evaluation, RowFilter, testOf } from "./row-filter.ts";
+
+/** A filter and a projection. `place` is a column's position in the output. */
+export interface Computation {
+  readonly inputStorages: readonly Storage[];
+  readonly conditions: readonly Condition[];
+  /** The columns of the input that the output is made of. */
+  readonly wanted: readonly number[];
+  /** They are the output, in its order and as they are. */
+  readonly onlySelects: boolean;
+  readonly copied: readonly { readonly place: number; readonly column: number; readonly decodes: boolean }[];
+  /** All the results of a fixed width, which can share their common parts. */
+  readonly fixed: {
+    readonly program: Program;
+    readonly places: readonly number[];
+    readonly storages: readonly Storage[];
+  };
+  /** One after another, since a column's bytes must end before the next can begin. */
+  readonly strings: readonly { readonly place: number; readonly program: Program }[];
+}
+
+/** `packValidity` stores whole words. */
+const BITMAP_SLACK = 4;
+
+/** Makes a column of each of the evaluator's results, all of which have a fixed width. */
+export function writeFixedResults(
+  machine: Machine,
+  evaluator: Evaluator,
+  selection: Selection,
+  storages: readonly Storage[],
+  builder: BatchBuilder,
+): ColumnBuffers[] {
+  const { kernels } = machine;
+  const columns = storages.map((storage) => ({
+    bitmap: builder.take(bitmapBytes(selection.rows) + BITMAP_SLACK),
+    values: builder.take(selection.rows * widthOf(storage)),
+    nulls: 0,
+  }));
+  for (let from = 0; from < selection.rows; ) {
+    const rows = evaluator.evaluate(selection, from);
+    for (const [index, column] of columns.entries()) {
+      const { form, values, validity } = evaluator.results[index];
+      const storage = storages[index];
+      kernels.narrowFromVector(
+        column.values + from * widthOf(storage),
+        storage,
+        values,
+        form,
+        validity,
+        rows,
+      );
+      column.nulls += kernels.packValidity(column.bitmap, from, validity, rows);
+    }
+    from += rows;
+  }
+  return columns.map(({ bitmap, values, nulls }) => ({
+    validity: nulls > 0 ? bitmap : 0,
+    offsets: 0,
+    values,
+  }));
+}
+
+/** The strings did not fit. They took this many bytes for that many rows, the one that was too long included. */
+interface Overrun {
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+/** Makes a column of the evaluator's one result, which is spans, and leaves `keptBytes` of the block free. */
+function writeStringResult(
+  machine: Machine,
+  evaluator: Evaluator,
+  selection: Selection,
+  builder: BatchBuilder,
+  keptBytes: number,
+): ColumnBuffers | Overrun {
+  const { kernels } = machine;
+  const bitmap = builder.take(bitmapBytes(selection.rows) + BITMAP_SLACK);
+  const offsets = builder.take((selection.rows + 1) * OFFSET_BYTES);
+  const { address: bytes, size } = builder.rest;
+  const capacity = Math.max(size - keptBytes, 0);
+  let nulls = 0;
+  machine.setU32(offsets, 0);
+  for (let from = 0; from < selection.rows; ) {
+    const rows = evaluator.evaluate(selection, from);
+    const [{ values, validity, width }] = evaluator.results;
+    const added = kernels.appendSpans(offsets + from * OFFSET_BYTES, bytes, capacity, values, validity, rows);
+    if (added < rows) {
+      const tooLong = machine.getU32(values + added * width + SPAN_LENGTH);
+      return { rows: from + added + 1, bytes: offsetAt(machine, offsets, from + added) + tooLong };
+    }
+    nulls += kernels.packValidity(bitmap, from, validity, rows);
+    from += rows;
+  }
+  builder.take(offsetAt(machine, offsets, selection.rows));
+  return { validity: nulls > 0 ? bitmap : 0, offsets, values: bytes };
+}
 
 export interface ComputeSpec extends Setting {
   readonly computation: Computation;

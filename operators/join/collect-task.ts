@@ -1,20 +1,28 @@
 // A task's half of the sink that takes rows into a join. It copies them into a chunk, in its own area and then in ever
 // larger leases, and has the calling thread store that: as batches, or ordered by partition.
 
-import type { Fit } from "../../columns/fit-rows.ts";
-import type { Selection } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { Arena } from "../../memory/arena.ts";
+import { headerBytes, readColumn, SCATTERED_BATCH, writeColumn, writeHeader } from "../../columns/batch.ts";
+import type { Fit } from "../../columns/gather.ts";
+import type { Selection, Slice } from "../../columns/selection.ts";
+import type { Storage } from "../../columns/types.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import type { MaybeWork, PartCode, SinkTask, Work } from "../../runtime/task.ts";
-import { NO_WORK, type PartContext } from "../../runtime/task.ts";
-import { nextBatchOf } from "../batches/batch-output.ts";
-import { CompactCopy } from "../batches/compact-copy.ts";
-import { concatenate } from "../batches/concatenate.ts";
-import type { Partitioned, Partitioner } from "./partitioner.ts";
-import { orderByPartition } from "./partitioner.ts";
-import { partitioningBytes } from "./sizes.ts";
+import { Arena, arrayBytes, blockSize, pieceSize } from "../../memory/sizes.ts";
+import type { Part } from "../../runtime/pipeline.ts";
+import {
+  type Consumer,
+  type MaybeWork,
+  NO_WORK,
+  type PartCode,
+  type PartContext,
+  type SinkTask,
+  type Work,
+} from "../../runtime/task.ts";
+import { CompactCopy, concatenate, nextBatchOf, noteLongestValues } from "../batches.ts";
+import { isIntegerKey, KEY_RANGE_BYTES } from "./keys.ts";
+import type { JoinMemory } from "./memory.ts";
+import { partitioningBytes } from "./memory.ts";
+import { orderByPartition, type Partitioned, type Partitioner } from "./partitioner.ts";
+import type { Side, SideShape } from "./shape.ts";
 
 const MOST_SLICES = 1024;
 const LEASE_GROWTH = 4;
@@ -141,3 +149,80 @@ export const collectSink: PartCode<CollectSpec> = {
   name: "join collect",
   open: (context, spec) => new CollectTask(context, spec),
 };
+
+// The step by which an input's rows enter a join. It measures their integer keys and their longest values. On a side
+// with singles it gives each row a mark, which says whether it has matched. The marks are a last column, and so spill
+// with their rows. They cost no copy: the step's batch is a header over the columns of its input.
+
+interface IntakeSpec {
+  readonly shape: SideShape;
+  /** The address of the keys' ranges, if they are wanted. */
+  readonly ranges: number | undefined;
+  /** Unset if no row can come to be spilled. */
+  readonly longestValues: readonly number[] | undefined;
+}
+
+export function intakeBytes({ storages, singles }: Omit<SideShape, "keys">, rows: number): number {
+  return blockSize(singles ? pieceSize(headerBytes(storages.length)) + arrayBytes(rows, 1) : 0);
+}
+
+function withMarks(
+  { machine, work: { address } }: PartContext,
+  batch: number,
+  rows: number,
+  columns: number,
+): number {
+  const values = address + pieceSize(headerBytes(columns));
+  for (let column = 0; column < columns - 1; column++)
+    writeColumn(machine, address, column, readColumn(machine, batch, column));
+  writeColumn(machine, address, columns - 1, { validity: 0, offsets: 0, values });
+  writeHeader(machine, address, { rows, columnCount: columns, bytes: SCATTERED_BATCH });
+  machine.kernels.fillBytes(values, 0, rows);
+  return address;
+}
+
+function open(context: PartContext, { shape, ranges, longestValues }: IntakeSpec, next: Consumer): Consumer {
+  const { machine } = context;
+  const { storages, keys, singles } = shape;
+  const longest = longestValues && [...longestValues];
+  return {
+    *push(batch, rows): Work {
+      if (longest && noteLongestValues(machine, batch, rows, storages, longest))
+        yield* context.wait([...longest]);
+      for (let key = 0; ranges && key < keys.length; key++) {
+        if (!isIntegerKey(keys[key])) continue;
+        const { validity, values } = readColumn(machine, batch, keys[key].column);
+        machine.kernels.widenKeyRange(
+          ranges + key * KEY_RANGE_BYTES,
+          values,
+          keys[key].storage,
+          validity,
+          rows,
+        );
+      }
+      yield* next.push(singles ? withMarks(context, batch, rows, storages.length) : batch, rows);
+    },
+  };
+}
+
+export const intakeStep: PartCode<IntakeSpec> = { name: "join intake", open };
+
+export function intakeOf(
+  memory: JoinMemory,
+  side: Side,
+  use: { mayBuild: boolean; maySpill: boolean },
+): Part {
+  const [shape, ranges] = [memory.shape[side], memory.ranges[side]];
+  if (!use.mayBuild) ranges.allowAny();
+  return {
+    code: intakeStep,
+    reservation: memory.reservation,
+    workBytes: intakeBytes(shape, memory.sizes.batchRows),
+    spec: (): IntakeSpec => ({
+      shape,
+      ranges: use.mayBuild ? ranges.address : undefined,
+      longestValues: use.maySpill ? [...memory.longestValues[side]] : undefined,
+    }),
+    answer: (lengths: readonly number[], task) => memory.widen(side, lengths, task),
+  };
+}

@@ -8,32 +8,118 @@
 // that are left. A table is only an index of one of its pairing's sets. So a shrink drops that and spills the sets,
 // and a table's own singles are a pairing whose other side is empty.
 
+import { maxBatchRows } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { Block } from "../../memory/block.ts";
-import type { Target } from "../../runtime/pipeline.ts";
-import { targetBytes, through } from "../../runtime/pipeline.ts";
+import type { Block } from "../../memory/free-list.ts";
+import type { Reservation } from "../../memory/reservation.ts";
+import {
+  type Part,
+  type RunningPipeline,
+  type Target,
+  type TaskHandle,
+  targetBytes,
+  through,
+} from "../../runtime/pipeline.ts";
 import type { OperatorContext } from "../operator.ts";
-import { Collector } from "./collector.ts";
-import { intakeOf } from "./intake.ts";
+import { intakeOf } from "./collect-task.ts";
+import { Collector, countPartitions, groupPartitions, Partitioning, tryCreateFilter } from "./collector.ts";
 import { filtersOnSide, type KeyFilter, keyFiltersFor } from "./key-filter.ts";
 import type { JoinMemory } from "./memory.ts";
-import type { LiveInput, Pairing } from "./pairing.ts";
+import { type ProbeRequest, type ProbeSpec, probeStep } from "./probe-step.ts";
+import { RowSet } from "./row-set.ts";
+import { pushRows } from "./row-source.ts";
+import { bySide, otherSide, SIDES, type Side } from "./shape.ts";
 import {
   buildSideOf,
   fits,
   isOnePiece,
   isSettled,
+  isUnread,
+  type LiveInput,
+  type Pairing,
   pairPartitions,
   roomFor,
   splitOffChunk,
-} from "./pairing.ts";
-import { countPartitions, groupPartitions, Partitioning, tryCreateFilter } from "./partitioning.ts";
-import { ProbeStep } from "./probe.ts";
-import { RowSet } from "./row-set.ts";
-import { pushRows } from "./row-source.ts";
-import type { Side } from "./shape.ts";
-import { bySide, otherSide, SIDES } from "./shape.ts";
-import { Table } from "./table.ts";
+  Table,
+} from "./table.ts";
+
+/** An evicted table is loaded again once this many times its rows have been spilled for want of it. */
+const ROWS_WORTH_A_RELOAD = 2;
+
+interface ProbeSetting {
+  readonly memory: JoinMemory;
+  readonly pairing: Pairing;
+  readonly side: Side;
+  /** Set if the table has only the last of these partitions. */
+  readonly routing: Partitioning | undefined;
+  readonly backlog: RowSet;
+  table(): ProbeSpec["table"];
+  /** Loads the table again if it has been evicted and fits, without waiting for memory. */
+  reload(): Promise<void>;
+}
+
+/** The calling half of the step that takes one side of a pairing past a table of the other. */
+class ProbeStep implements Part {
+  readonly code = probeStep;
+  readonly reservation: Reservation;
+  readonly workBytes: number;
+  readonly isUnrepeatable = true;
+  pipeline: RunningPipeline | undefined;
+  readonly #setting: ProbeSetting;
+  /** The number of spilled probe rows at which to try a reload. */
+  #reloadsAt: number;
+
+  constructor(setting: ProbeSetting) {
+    this.reservation = setting.memory.reservation;
+    this.workBytes = setting.memory.sizes.probeBytes;
+    this.#setting = setting;
+    this.#reloadsAt = this.#nextReload;
+  }
+
+  spec(): ProbeSpec {
+    const { memory, pairing, side, routing, backlog, table } = this.#setting;
+    const { batchBytes, probeScratchBytes } = memory.sizes;
+    return {
+      shape: memory.shape,
+      side,
+      table: table(),
+      nullRow: memory.nullRow,
+      carries: pairing.carry[side] !== undefined,
+      partitioner: routing?.partitioner,
+      scratchBytes: probeScratchBytes,
+      batchBytes,
+      outputRows: maxBatchRows(backlog.store.storages, batchBytes),
+    };
+  }
+
+  async answer(request: ProbeRequest, task: TaskHandle): Promise<unknown> {
+    const { memory, pairing, side, routing, backlog, table, reload } = this.#setting;
+    if (request === "workspace") {
+      const workspace = await memory.workspaces.borrow();
+      void task.nextCall().then(() => memory.workspaces.giveBack(workspace));
+      return workspace.extent;
+    }
+    if ("lease" in request)
+      return task.hold(await this.reservation.reserveGrowth(request.lease, "its condition"));
+    if (request.to === "partitions") await routing?.write(request);
+    else
+      await { backlog, later: pairing[side], carry: pairing.carry[side] }[request.to]?.write(
+        request.selection,
+      );
+    // Stored rows can wait for a new pairing, but an input that is being pushed cannot.
+    if (isUnread(pairing, side) && pairing[side].rows >= this.#reloadsAt) {
+      this.#reloadsAt = Infinity;
+      await reload();
+      this.#reloadsAt = this.#nextReload;
+    }
+    return table();
+  }
+
+  get #nextReload(): number {
+    const { pairing, side } = this.#setting;
+    return pairing[side].rows + ROWS_WORTH_A_RELOAD * pairing[otherSide(side)].rows;
+  }
+}
 
 /** Up to this many tables, reading the probe side for each costs less than partitioning both sides. */
 const MOST_CHUNKS = 2;

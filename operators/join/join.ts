@@ -1,26 +1,100 @@
-import { storageOf, storagesOf } from "../../columns/storage.ts";
+import type { Dictionary } from "../../columns/dictionary.ts";
 import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import type { Field, Schema } from "../../columns/types.ts";
-import { isNested } from "../../columns/types.ts";
+import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../columns/types.ts";
 import { describe } from "../../functions/describe.ts";
-import { mayFail } from "../../functions/expression.ts";
+import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
+import { evaluatorRoom, type Program } from "../../functions/evaluate/program.ts";
+import { type Column, columnsIn, type Expression, mayFail } from "../../functions/expression.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
-import { floatKeysOf } from "../aggregate/canonical-keys.ts";
-import { takeFromMinimum } from "../minimum.ts";
-import type { Input, InputConsumer, Operator, OperatorContext, Sizing } from "../operator.ts";
-import type { JoinCondition } from "./condition.ts";
-import { CompiledCondition, dictionaryBytes, withDictionaries } from "./condition.ts";
+import { floatKeysOf } from "../aggregate/find-groups.ts";
+import {
+  type Input,
+  type InputConsumer,
+  type Operator,
+  type OperatorContext,
+  type Sizing,
+  storeDictionary,
+  takeFromMinimum,
+} from "../operator.ts";
+import { intakeBytes } from "./collect-task.ts";
 import { HashJoin } from "./hash-join.ts";
-import { intakeBytes } from "./intake.ts";
-import { JoinMemory } from "./memory.ts";
-import type { Pairing } from "./pairing.ts";
-import { PieceLog } from "./piece-log.ts";
-import { PieceStore } from "./piece-store.ts";
-import { RowSet } from "./row-set.ts";
-import type { BySide, JoinKind, JoinShape, SideColumn } from "./shape.ts";
-import { bySide, SIDES, SINGLES } from "./shape.ts";
-import { JoinSizes } from "./sizes.ts";
+import { JoinMemory, JoinSizes } from "./memory.ts";
+import { PieceLog, PieceStore, RowSet } from "./row-set.ts";
+import {
+  type BySide,
+  bySide,
+  type DecodedColumn,
+  type JoinKind,
+  type JoinShape,
+  SIDES,
+  SINGLES,
+  type SideColumn,
+  type StoredCondition,
+} from "./shape.ts";
+import type { Pairing } from "./table.ts";
+
+export interface JoinCondition {
+  readonly expression: Expression;
+  /** The identities of the inputs' columns, by position. */
+  readonly leftColumns: readonly Column[];
+  readonly rightColumns: readonly Column[];
+}
+
+/** For each of some columns, its dictionary if its codes are to be read as strings. */
+type Dictionaries = readonly (Dictionary | undefined)[];
+
+/** What `withDictionaries` takes of the minimum. */
+function dictionaryBytes(dictionaries: Dictionaries): number {
+  return total(dictionaries, (dictionary) => (dictionary ? blockSize(dictionary.batchBytes) : 0));
+}
+
+function withDictionaries(
+  context: OperatorContext,
+  columns: readonly SideColumn[],
+  dictionaries: Dictionaries,
+): DecodedColumn[] {
+  return columns.map((column, place) => {
+    const dictionary = dictionaries[place];
+    return dictionary ? { ...column, decode: storeDictionary(context, dictionary) } : column;
+  });
+}
+
+/** A condition as a program over the few columns of a pair that it reads. */
+export class CompiledCondition {
+  readonly #data = new ProgramData();
+  readonly #program: Program;
+  readonly #columns: readonly SideColumn[];
+  readonly #dictionaries: Dictionaries;
+
+  constructor({ expression, leftColumns, rightColumns }: JoinCondition, schemas: BySide<Schema>) {
+    const members = { left: leftColumns, right: rightColumns };
+    const used = new Set(columnsIn(expression));
+    this.#columns = SIDES.flatMap((side) =>
+      members[side].flatMap((member, column) => (used.has(member) ? { side, column } : [])),
+    );
+    this.#dictionaries = this.#columns.map(({ side, column }) => schemas[side][column].dictionary);
+    const placeOf = placesOf(this.#columns.map(({ side, column }) => members[side][column]));
+    this.#program = compile([expression], placeOf, this.#data);
+  }
+
+  /** What `store` takes of the minimum. */
+  get storedBytes(): number {
+    return blockSize(this.#data.bytes) + dictionaryBytes(this.#dictionaries);
+  }
+
+  scratchBytes(batchBytes: number): number {
+    return evaluatorRoom([this.#program], batchBytes).bytes;
+  }
+
+  store(context: OperatorContext): StoredCondition {
+    const { address } = takeFromMinimum(context, this.#data.bytes);
+    this.#data.store(context.scope.machine, address);
+    const columns = withDictionaries(context, this.#columns, this.#dictionaries);
+    const { vectorRows } = evaluatorRoom([this.#program], context.sizing.batchBytes);
+    return { program: this.#program, columns, data: address, vectorRows };
+  }
+}
 
 interface JoinOptions extends BySide<Operator> {
   readonly how: JoinKind;

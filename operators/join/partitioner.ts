@@ -1,12 +1,11 @@
-import type { PickedColumn } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import { packSlices, placeSlices, REF_BYTES } from "../../columns/slices.ts";
-import type { Arena } from "../../memory/arena.ts";
+import type { PickedColumn, Slice } from "../../columns/selection.ts";
+import { packSlices, placeSlices, REF_BYTES } from "../../columns/selection.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import type { Arena } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { clearNullKeys, forEachBatch, hashKeys } from "./keys.ts";
+import { itemBytes } from "./memory.ts";
 import type { SideShape } from "./shape.ts";
-import { itemBytes } from "./sizes.ts";
 
 /** How tasks split one side's rows by hash. */
 export interface Partitioner {

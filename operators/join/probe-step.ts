@@ -1,20 +1,18 @@
 // A task's half of a join's probe. While there is a table, it pushes on the pairs that each batch makes. Once that is
 // evicted, it has the calling thread spill its rows, until an answer brings a table again.
 
-import { maxBatchRows } from "../../columns/batch-size.ts";
-import { RowFitter } from "../../columns/fit-rows.ts";
-import { gather } from "../../columns/gather.ts";
+import { maxBatchRows } from "../../columns/batch.ts";
+import { gather, RowFitter } from "../../columns/gather.ts";
 import type { Selection } from "../../columns/selection.ts";
-import { selectRange } from "../../columns/selection.ts";
-import { placeBatch, REF_BYTES } from "../../columns/slices.ts";
-import { widthOf } from "../../columns/storage.ts";
+import { placeBatch, REF_BYTES, selectRange } from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
 import { Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
-import { SOURCE_SIZE } from "../../kernels/layout/slices.ts";
-import { Arena } from "../../memory/arena.ts";
+import { SOURCE_SIZE } from "../../kernels/layout/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { splitExtent } from "../../memory/free-list.ts";
+import { Arena } from "../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import type { TableView } from "./index-job.ts";
+import type { TableView } from "./matcher.ts";
 import { Matcher } from "./matcher.ts";
 import type { Partitioned, Partitioner } from "./partitioner.ts";
 import { orderByPartition } from "./partitioner.ts";

@@ -1,8 +1,173 @@
-import type { Batch } from "../../columns/batch.ts";
-import type { Selection } from "../../columns/selection.ts";
-import { selectRange } from "../../columns/selection.ts";
-import { NO_PAGE, NUMBERS_PER_PIECE, PIECES_PER_PAGE } from "./piece-log.ts";
-import type { Piece, PieceStore } from "./piece-store.ts";
+import { type Batch, rowsOf } from "../../columns/batch.ts";
+import { type Selection, selectRange } from "../../columns/selection.ts";
+import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
+import { formatBytes } from "../../errors/messages.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import { defineJob } from "../../runtime/job.ts";
+import { append, readExactly } from "../../spill/file-io.ts";
+import { SpillFile } from "../../spill/spill-file.ts";
+import { type SpillFormat, windowBytesFor } from "../../spill/spill-format.ts";
+import { type RunPosition, readSpilledBatch } from "../../spill/spill-reader.ts";
+import { spillCorruptError } from "../../spill/spill-space.ts";
+import type { SpilledRun } from "../../spill/spill-writer.ts";
+import { SpillStore } from "../../spill/spill-writer.ts";
+import type { OperatorContext } from "../operator.ts";
+import type { JoinMemory } from "./memory.ts";
+
+/** A piece is listed as numbers. As objects they would outlive garbage collections, and V8 would grow the host's heap. */
+const NUMBERS_PER_PIECE = 4;
+export const PIECES_PER_PAGE = 64;
+const NO_PAGE = -1;
+
+// A page is an array of floats: its pieces, the position of the page before it in its list, and a checksum of all that.
+const PREVIOUS = PIECES_PER_PAGE * NUMBERS_PER_PIECE;
+const CHECKSUM = PREVIOUS + 1;
+const SCRAMBLER = 0x85ebca77;
+
+function checksumOf(page: Float64Array, position: number): number {
+  return new Int32Array(page.buffer, 0, 2 * CHECKSUM).reduce((sum, word) => {
+    const mixed = Math.imul(sum ^ word, SCRAMBLER);
+    return mixed ^ (mixed >>> 15);
+  }, position + 1);
+}
+
+/**
+ * Keeps long lists of pieces on disk, so that the heap does not grow with the input. A page never changes,
+ * so lists may share it, and is so small that a job would take longer to send than it does to write.
+ */
+export class PieceLog {
+  readonly #context: OperatorContext;
+  #file: SpillFile | undefined;
+
+  constructor(context: OperatorContext) {
+    this.#context = context;
+    context.scope.defer(() => this.#file?.close());
+  }
+
+  /** Gives the position of the page, which must be full. */
+  write(numbers: readonly number[], previous: number): number {
+    const { tail, size } = this.#open();
+    const page = Float64Array.of(...numbers, previous, 0);
+    page[CHECKSUM] = checksumOf(page, size);
+    append(tail, new Uint8Array(page.buffer));
+    this.#context.spilled.spilledBytes += page.byteLength;
+    return size;
+  }
+
+  read(at: number): [numbers: number[], previous: number] {
+    const { fd, folder } = this.#open().tail;
+    const page = new Float64Array(CHECKSUM + 1);
+    readExactly(fd, folder, at, new Uint8Array(page.buffer));
+    if (page[CHECKSUM] === checksumOf(page, at)) return [[...page.subarray(0, PREVIOUS)], page[PREVIOUS]];
+    throw spillCorruptError(folder, at, "a list of batches does not match its checksum");
+  }
+
+  #open(): SpillFile {
+    // After the query's end, the descriptor may belong to someone else.
+    this.#context.scope.signal.throwIfAborted();
+    this.#file ??= new SpillFile(this.#context.spillSpace);
+    return this.#file;
+  }
+}
+
+/** One batch of a spilled run. */
+interface Piece {
+  readonly fd: number;
+  readonly position: number;
+  readonly rows: number;
+  /** A block of this size holds it. */
+  readonly bytes: number;
+}
+
+/** A piece, with what it takes to read it. */
+export type OpenPiece = Piece & RunPosition;
+
+interface PieceRead {
+  readonly format: SpillFormat;
+  readonly piece: OpenPiece;
+  readonly window: Extent;
+  readonly workspace: Extent;
+}
+
+export const readPieceJob = defineJob(
+  "join read",
+  (machine, { format, piece, window, workspace }: PieceRead) => {
+    readSpilledBatch(machine, format, piece, window, workspace);
+    if (rowsOf(machine, window.address) !== piece.rows)
+      throw spillCorruptError(format.folder, piece.position, `a batch does not have its ${piece.rows} rows`);
+  },
+);
+
+/** Where the pieces of one side, or of the output, are written. */
+export class PieceStore {
+  readonly storages: readonly Storage[];
+  readonly spills: SpillStore;
+  readonly log: PieceLog;
+  readonly #memory: JoinMemory;
+  /** By descriptor, the files that have pieces in use. The latest run is held for all of those, which keeps one open. */
+  readonly #homes: { readonly run: SpilledRun; pieces: number }[] = [];
+
+  constructor(memory: JoinMemory, log: PieceLog, schema: Schema) {
+    const { scope, spillSpace, spilled } = memory.context;
+    this.storages = storagesOf(schema);
+    this.spills = new SpillStore(scope, spillSpace, spilled, schema);
+    this.log = log;
+    this.#memory = memory;
+  }
+
+  /** Writes the rows up to the last of `ends` as one run, and adds each of its parts to a set. */
+  async write({ columns }: Selection, ends: readonly number[], sets: readonly RowSet[]): Promise<void> {
+    const selection = { columns, rows: ends[ends.length - 1] };
+    if (selection.rows === 0) return;
+    const { sizes } = this.#memory;
+    const parts = {
+      selection,
+      ends,
+      batchBytes: sizes.pieceBytes(this.storages),
+      batchRows: sizes.pieceRows,
+    };
+    await this.#memory.withWorkspace(async (workspace) => {
+      const writer = this.spills.createWriter();
+      const batches = await writer.writeParts(parts, workspace);
+      const run = await writer.finish();
+      const before = this.#homes[run.fd]?.pieces ? this.#homes[run.fd] : undefined;
+      const [earlier, latest] = before && before.run.end > run.end ? [run, before.run] : [before?.run, run];
+      earlier?.release();
+      this.#homes[run.fd] = { run: latest, pieces: batches.length + (before?.pieces ?? 0) };
+      for (const { part, position, rows, bytes } of batches)
+        sets[part].add({ fd: run.fd, position, rows, bytes });
+    });
+  }
+
+  open({ fd, position, rows, bytes }: Piece): OpenPiece {
+    const { run } = this.#homes[fd];
+    return { fd: run.startReading(), position, rows, bytes, end: run.end };
+  }
+
+  /** Reads a piece for the last time, into the minimum unless it is a wide row. */
+  async read(piece: Piece): Promise<Batch> {
+    const { reservation, sizes, workspaces, context } = this.#memory;
+    const bytes = windowBytesFor(this.storages, piece.bytes);
+    workspaces.shrink();
+    const block =
+      (bytes <= sizes.windowBytes() ? reservation.tryTake(bytes) : undefined) ??
+      (await reservation.reserveGrowth(bytes, `a row of ${formatBytes(bytes)}`));
+    const read = { format: this.spills.format, piece: this.open(piece), window: block.extent };
+    await this.#memory.withWorkspace((workspace) => context.scope.run(readPieceJob, { workspace, ...read }));
+    this.release(piece);
+    return { block, rows: piece.rows };
+  }
+
+  /** For a piece that is now listed once more. */
+  share({ fd }: Piece): void {
+    this.#homes[fd].pieces++;
+  }
+
+  release({ fd }: Piece): void {
+    const home = this.#homes[fd];
+    if (--home.pieces === 0) home.run.release();
+  }
+}
 
 export interface Size {
   readonly rows: number;

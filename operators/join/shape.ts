@@ -1,5 +1,5 @@
 import type { StoredDictionary } from "../../columns/selection.ts";
-import type { Storage } from "../../columns/storage.ts";
+import type { Storage } from "../../columns/types.ts";
 import type { Setting } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
 

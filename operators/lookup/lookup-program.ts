@@ -1,22 +1,28 @@
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { storageOf, storagesOf } from "../../columns/storage.ts";
-import type { Member, Schema } from "../../columns/types.ts";
+import { batchBytesFor } from "../../columns/batch.ts";
+import { type Member, type Schema, type Storage, storageOf, storagesOf } from "../../columns/types.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
 import { evaluatorRoom } from "../../functions/evaluate/program.ts";
-import type { Column, Expression } from "../../functions/expression.ts";
-import { ExpressionMap } from "../../functions/sameness.ts";
-import { DIGIT_COUNTS_SIZE } from "../../kernels/layout/sort.ts";
-import { pieceSize } from "../../memory/arena.ts";
-import { blockSize, KiB, MiB, total } from "../../memory/sizes.ts";
-import type { Part } from "../../runtime/pipeline.ts";
-import type { ReaderSpec } from "../buffer/page-reader.ts";
-import { readerSizes } from "../buffer/page-reader.ts";
-import { type RowBuffer, readingPart } from "../buffer/row-buffer.ts";
-import { takeFromMinimum } from "../minimum.ts";
-import type { OperatorContext, Sizing } from "../operator.ts";
-import type { Instruction, LookupSpec, Method } from "./lookup-step.ts";
-import { lookupStep } from "./lookup-step.ts";
+import {
+  type Column,
+  type Expression,
+  ExpressionMap,
+  newColumn,
+  referenceTo,
+} from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
+import { literalOf } from "../../functions/types/constants.ts";
+import { INT64 } from "../../functions/types/exact-types.ts";
+import { DIGIT_COUNTS_SIZE } from "../../kernels/layout/operators.ts";
+import { blockSize, KiB, MiB, pieceSize, total } from "../../memory/sizes.ts";
+import { type Part, through } from "../../runtime/pipeline.ts";
+import type { StatePlan } from "../aggregate/hash-aggregate.ts";
+import { type ReaderSpec, readerSizes } from "../buffer/page-reader.ts";
+import { BufferSet, RowBuffer, readingPart } from "../buffer/row-buffer.ts";
+import { type OperatorContext, type Sizing, takeFromMinimum } from "../operator.ts";
+import { pullFrom, queueBytes } from "../queue.ts";
+import { pushRange, rangeBytes } from "../range.ts";
+import { type Instruction, type LookupSpec, lookupStep, type Method } from "./lookup-step.ts";
+import { BLOCK_ROWS, SHORT_ROWS } from "./reduce.ts";
 
 /** A start, an end and the rows between may each be in another page, at several levels. */
 const SLOTS = { reduce: 8, other: 4 };
@@ -99,5 +105,65 @@ export class LookupProgram {
     const programs = this.#instructions.flatMap(({ computed }) => computed?.program ?? []);
     const { vectorRows, bytes: evaluator } = evaluatorRoom(programs, sizing.batchBytes);
     return { reader, vectorRows, bytes: { output: sizing.batchBytes, reader: reader.bytes, evaluator } };
+  }
+}
+
+/** The summaries of a table, level by level, each made by a lookup of its blocks in the level below. */
+export class Summaries {
+  readonly storages: readonly Storage[];
+  readonly #states: Schema;
+  readonly #kinds: readonly (readonly Storage[])[];
+  /** For the first level, and for the others. */
+  readonly #programs: readonly LookupProgram[];
+
+  constructor(table: Schema, plan: StatePlan) {
+    const block = newColumn("block", INT64);
+    const start = bindCall("mul", [referenceTo(block), literalOf(BLOCK_ROWS)]);
+    const range = [start, bindCall("add", [start, literalOf(BLOCK_ROWS)])];
+    const [storages, combiners] = [storagesOf(plan.states), plan.combiners()];
+    const finishers = plan.states.map((_, state) => ({ kind: "as it is", state }) as const);
+    this.storages = storages;
+    this.#states = plan.states;
+    this.#kinds = [storagesOf(table), storages];
+    this.#programs = [plan.reducers, combiners].map((reducers) => {
+      const program = new LookupProgram([block], [block]);
+      const states = { reducers, combiners, ofSummaries: undefined, storages };
+      program.add(range, { kind: "reduce", states, finishers }, plan.states);
+      return program;
+    });
+  }
+
+  minimumBytes(sizing: Sizing): number {
+    return (
+      BufferSet.minimumBytes([this.storages], sizing) +
+      total(this.#programs, ({ minimumBytes }) => minimumBytes)
+    );
+  }
+
+  /** What a task works in to make them. */
+  workBytes(sizing: Sizing): number {
+    const forStep = Math.max(...this.#programs.map((program) => program.workBytes(this.#kinds, sizing)));
+    return rangeBytes(Infinity, sizing) + forStep + queueBytes(sizing);
+  }
+
+  /** Gives the table, and then each level. */
+  async make(context: OperatorContext, table: RowBuffer): Promise<RowBuffer[]> {
+    const set = new BufferSet(context, [this.storages]);
+    const [ofRows, ofStates] = this.#programs.map((program) =>
+      program.store(context, this.#kinds, this.#states),
+    );
+    const levels = [table];
+    for (let below = table; below.rows > SHORT_ROWS; below = levels[levels.length - 1]) {
+      const step = (below === table ? ofRows : ofStates)([below]);
+      const blocks = { rows: Math.floor(below.rows / BLOCK_ROWS), bytes: below.bytes, hasColumn: true };
+      const level = new RowBuffer(set, this.#states);
+      await level.fill(
+        pullFrom({ ...context, mayStall: false }, this.storages, (inner, target) =>
+          pushRange(inner, blocks, through(step, target)),
+        ),
+      );
+      levels.push(level);
+    }
+    return levels;
   }
 }

@@ -1,31 +1,26 @@
 // A task's half of the step that looks things up in a buffer. It takes a vector of rows at a time through all the
 // lookups, each of which adds columns to it.
 
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor } from "../../columns/batch-size.ts";
-import type { RangeColumn, Selection } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import type { Storage } from "../../columns/storage.ts";
+import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
+import type { RangeColumn, Selection, Slice } from "../../columns/selection.ts";
+import type { Storage } from "../../columns/types.ts";
 import type { Finisher } from "../../functions/aggregate/reducers.ts";
 import type { Setting } from "../../functions/evaluate/evaluator.ts";
 import { Evaluators } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
-import { Arena, VECTOR_BYTES } from "../../memory/arena.ts";
 import type { Extent } from "../../memory/free-list.ts";
+import { Arena, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import { BatchOutput } from "../batches/batch-output.ts";
+import { BatchOutput } from "../batches.ts";
 import type { ReaderSpec } from "../buffer/page-reader.ts";
 import { PageReader } from "../buffer/page-reader.ts";
-import { writeFixedResults } from "../compute/write-results.ts";
+import { writeFixedResults } from "../compute/compute-step.ts";
 import type { Action, Table } from "./action.ts";
-import { forEachFrame } from "./action.ts";
-import { fetching } from "./fetch.ts";
+import { forEachFrame, SCRATCH_FULL, Scratch } from "./action.ts";
+import type { ReduceSpec } from "./reduce.ts";
 import { reducing } from "./reduce.ts";
-import { findingRuns } from "./runs.ts";
-import { SCRATCH_FULL, Scratch } from "./scratch.ts";
 import type { SortedColumn } from "./search.ts";
-import { searching } from "./search.ts";
-import type { ReduceSpec } from "./segment-states.ts";
+import { fetching, findingRuns, searching } from "./search.ts";
 import type { SlideSpec } from "./slide.ts";
 import { sliding } from "./slide.ts";
 

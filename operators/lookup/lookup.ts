@@ -1,19 +1,16 @@
-import { storageOf, storagesOf } from "../../columns/storage.ts";
 import type { Schema } from "../../columns/types.ts";
-import { withoutCodes } from "../../columns/types.ts";
+import { storageOf, storagesOf, withoutCodes } from "../../columns/types.ts";
 import { combinersOf } from "../../functions/aggregate/reducers.ts";
 import { aggregateType, aggregateWithId } from "../../functions/aggregates.ts";
 import type { Column } from "../../functions/expression.ts";
 import type { FrameCall, Lookup } from "../../functions/lookups.ts";
 import { through } from "../../runtime/pipeline.ts";
-import { compileReduced } from "../aggregate/reduced-functions.ts";
-import { StatePlan } from "../aggregate/state-plan.ts";
+import { compileReduced, StatePlan } from "../aggregate/hash-aggregate.ts";
 import type { Operator } from "../operator.ts";
 import type { SharedRows } from "../shared.ts";
-import { LookupProgram } from "./lookup-program.ts";
+import { LookupProgram, Summaries } from "./lookup-program.ts";
 import type { Method } from "./lookup-step.ts";
 import type { SlideSpec } from "./slide.ts";
-import { Summaries } from "./summaries.ts";
 
 interface LookupRequest extends Pick<Operator, "name" | "detail"> {
   /** What the lookups call the columns of the input, in its order. None is dictionary codes. */

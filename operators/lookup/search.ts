@@ -1,20 +1,30 @@
-import type { RangeColumn } from "../../columns/selection.ts";
+import { bitsFor, type RangeColumn, REF_BYTES } from "../../columns/selection.ts";
 import type { Direction } from "../../functions/lookups.ts";
-import { SEARCH_DESCENDING, SEARCH_NULLS_FIRST, SEARCH_PASSES_EQUAL } from "../../kernels/layout/lookup.ts";
-import { I64 } from "../../kernels/layout/storage.ts";
+import { I64 } from "../../kernels/layout/batch.ts";
+import {
+  SEARCH_DESCENDING,
+  SEARCH_NULLS_FIRST,
+  SEARCH_PASSES_EQUAL,
+} from "../../kernels/layout/operators.ts";
 import { clamp } from "../../memory/sizes.ts";
 import type { Work } from "../../runtime/task.ts";
-import { DenseColumn } from "../aggregate/dense-column.ts";
-import type { Action, Table } from "./action.ts";
-import { copyNumbers, numberAt, ROW_NUMBER_BYTES } from "./action.ts";
-import type { Scratch } from "./scratch.ts";
+import { DenseColumn } from "../aggregate/find-groups.ts";
+import {
+  type Action,
+  copyNumbers,
+  numberAt,
+  numbersOf,
+  ROW_NUMBER_BYTES,
+  type Scratch,
+  type Table,
+} from "./action.ts";
 
 export interface SortedColumn extends Direction {
   readonly column: number;
 }
 
 /** Searches of one column. They go from page to page, all at once, and begin where the last ones ended. */
-export class Search {
+class Search {
   readonly #table: Table;
   readonly #column: number;
   readonly #how: number;
@@ -72,5 +82,74 @@ export function searching(table: Table, key: SortedColumn, passesEqual: boolean)
     copyNumbers(table, [start, end], rows, found.values);
     yield* search.narrow(found.values, found.values + rows * ROW_NUMBER_BYTES, target, rows);
     return [found.selected];
+  };
+}
+
+/** Neighbours among the rows at hand are compared. Only the runs of the first and the last are searched for. */
+export function findingRuns(table: Table, keys: readonly SortedColumn[]): Action {
+  const { machine } = table.context;
+  const { kernels } = machine;
+  const searches = keys.map((key) => [false, true].map((passesEqual) => new Search(table, key, passesEqual)));
+  let known = { start: 0, end: 0 };
+
+  function* runOf(inputs: readonly RangeColumn[], index: number, scratch: Scratch): Work<typeof known> {
+    const [low, high, row] = inputs
+      .slice(0, 3)
+      .map((input) => numberAt(machine, numbersOf(machine, input), index));
+    if (row >= known.start && row < known.end) return known;
+    let [start, end] = [low, Math.min(high, table.rows)];
+    for (const [key, [down, up]] of searches.entries()) {
+      const target = { ...inputs[3 + key], start: inputs[3 + key].start + index };
+      start = yield* down.find(start, row, target, row, scratch);
+      end = yield* up.find(row + 1, end, target, row, scratch);
+    }
+    known = { start, end };
+    return known;
+  }
+
+  return function* (inputs, rows, scratch) {
+    const [low, , position, ...values] = inputs;
+    const { start } = yield* runOf(inputs, 0, scratch);
+    const { end } = yield* runOf(inputs, rows - 1, scratch);
+    const [starts, ends] = [0, 1].map(() => new DenseColumn(machine, scratch, I64, rows));
+    const marks = scratch.zeros(rows, 1);
+    const firstRow = numberAt(machine, numbersOf(machine, position), 0);
+    for (const { batch, column, start: from, storage } of known.start > firstRow ? [low, ...values] : [])
+      kernels.markChanges(marks, batch, column, from, rows, storage);
+    kernels.spreadRuns(starts.values, ends.values, marks, rows, firstRow, start, end);
+    return [starts.selected, ends.selected];
+  };
+}
+
+/** Copies the rows that are wanted of each page in turn, and then picks from those copies. */
+export function fetching(table: Table, columns: readonly number[]): Action {
+  const { context, reader } = table;
+  const { machine } = context;
+  const { kernels } = machine;
+  const storages = columns.map((column) => table.storages[column]);
+  return function* ([wanted], count, scratch) {
+    const numbers = numbersOf(machine, wanted);
+    const places = scratch.zeros(count, REF_BYTES);
+    const refs = scratch.array(count, REF_BYTES);
+    const rowBits = bitsFor(count);
+    const copies = [scratch.nullRow(storages)];
+    const nextFrom = (first: number): number =>
+      kernels.nextUnfetched(numbers, places, first, count, table.rows);
+    for (let first = nextFrom(0); first < count; first = nextFrom(first)) {
+      const { batch, firstRow, rows: end } = yield* reader.pageWith(numberAt(machine, numbers, first));
+      const place = copies.length << rowBits;
+      const rows = kernels.listRowsOfPage(refs, numbers, places, first, count, firstRow, end, place);
+      const page = scratch.place([{ batch, start: 0, end }]);
+      const picked = columns.map((column, index) => ({
+        column,
+        storage: storages[index],
+        table: page,
+        refs,
+      }));
+      copies.push({ batch: scratch.gather({ rows, columns: picked }), start: 0, end: rows });
+      yield* context.checkpoint();
+    }
+    const copied = { ...scratch.place(copies), rowBits };
+    return storages.map((storage, column) => ({ column, storage, table: copied, refs: places }));
   };
 }

@@ -3,28 +3,30 @@
 
 import { readColumn } from "../../columns/batch.ts";
 import { ascendingKey } from "../../columns/keys.ts";
-import type { SelectedColumn } from "../../columns/selection.ts";
-import type { Slice } from "../../columns/slices.ts";
-import { visitColumn } from "../../columns/slices.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { widthOf } from "../../columns/storage.ts";
+import type { SelectedColumn, Slice } from "../../columns/selection.ts";
+import { visitColumn } from "../../columns/selection.ts";
+import type { Storage } from "../../columns/types.ts";
+import { widthOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { FoldPlan } from "../../functions/aggregate/folds.ts";
 import type { Finisher, Reducer } from "../../functions/aggregate/reducers.ts";
 import { statesOf } from "../../functions/aggregate/reducers.ts";
-import { AS_IT_IS } from "../../kernels/layout/fold.ts";
-import { SLIDING_FLOAT_SUM_ROW_SIZE, SLIDING_ROW_SIZE, SLIDING_SIZE } from "../../kernels/layout/lookup.ts";
-import { BYTES, FLOATING, I64, U32 } from "../../kernels/layout/storage.ts";
+import { BYTES, FLOATING, I64, U32 } from "../../kernels/layout/batch.ts";
+import {
+  AS_IT_IS,
+  SLIDING_FLOAT_SUM_ROW_SIZE,
+  SLIDING_ROW_SIZE,
+  SLIDING_SIZE,
+} from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Work } from "../../runtime/task.ts";
-import { DenseColumn } from "../aggregate/dense-column.ts";
-import { finish, nullIfFewer } from "../aggregate/finishers.ts";
-import { concatenate } from "../batches/concatenate.ts";
+import { DenseColumn } from "../aggregate/find-groups.ts";
+import { finish, nullIfFewer } from "../aggregate/reduction.ts";
+import { concatenate } from "../batches.ts";
 import { sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
 import type { FrameAction, Table } from "./action.ts";
-import { columnsAt } from "./action.ts";
-import { SCRATCH_FULL, Scratch } from "./scratch.ts";
+import { columnsAt, SCRATCH_FULL, Scratch } from "./action.ts";
 
 /** It holds this part more than it has to, so that it loads each row only a few times. */
 const AHEAD_PART = 1 / 2;

@@ -1,7 +1,6 @@
-import { exportScratchBytes } from "../../columns/export-arrays.ts";
+import { exportScratchBytes } from "../../columns/arrow-layout.ts";
 import type { Schema } from "../../columns/types.ts";
-import type { Block } from "../../memory/block.ts";
-import type { Extent } from "../../memory/free-list.ts";
+import type { Block, Extent } from "../../memory/free-list.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import type { OperatorContext, Sizing } from "../operator.ts";
 

@@ -1,7 +1,7 @@
-import { exportArrays } from "../../columns/export-arrays.ts";
+import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Schema } from "../../columns/types.ts";
-import { exportBatch } from "../../formats/arrow/export-batch.ts";
-import type { Piece } from "../../io/output.ts";
+import { exportBatch } from "../../formats/arrow/encode-batch.ts";
+import type { Piece } from "../../io/store.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.ts";
 import { NO_WORK } from "../../runtime/task.ts";

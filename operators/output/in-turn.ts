@@ -2,10 +2,9 @@
 // memory, and writes them in its turn: to a file by itself, and to anything else through the calling thread.
 
 import { writeFileJob } from "../../io/local/output-file.ts";
-import { type Output, type OutputFile, type Piece, sizeOf } from "../../io/output.ts";
-import { pieceSize } from "../../memory/arena.ts";
+import { type Output, type OutputFile, type Piece, sizeOf } from "../../io/store.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { total } from "../../memory/sizes.ts";
+import { pieceSize, total } from "../../memory/sizes.ts";
 import type { Backlog, Sink, TaskHandle } from "../../runtime/pipeline.ts";
 import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
 import type { PartCode, PartContext, Work } from "../../runtime/task.ts";

@@ -1,18 +1,17 @@
 import type { Batch } from "../../columns/batch.ts";
-import type { Output } from "../../io/output.ts";
+import type { Output } from "../../io/store.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { into, type Sink as PipelineSink, type Target } from "../../runtime/pipeline.ts";
-import { intoNothing } from "../discard.ts";
 import { FEED_BYTES, pushBatches } from "../feed.ts";
-import { takeFromMinimum } from "../minimum.ts";
-import type { OperatorContext, Sizing } from "../operator.ts";
+import { type OperatorContext, type Sizing, takeFromMinimum } from "../operator.ts";
+import { intoNothing } from "../queue.ts";
 
 /** A result. Where it has `pushTo`, that is the only way to take it. */
 export interface Rows extends AsyncIterable<Batch> {
   readonly pushTo?: ((target: Target) => Promise<void>) | undefined;
 }
 
-export interface RowTaker {
+interface RowTaker {
   minimumBytes(sizing: Sizing): number;
   /** Set if rows may be pushed to it: the part of its minimum that a task works in, which the plan then holds instead. */
   readonly taskBytes?: ((sizing: Sizing) => number) | undefined;

@@ -1,5 +1,5 @@
 import type { Schema } from "../../columns/types.ts";
-import type { Dialect } from "../../formats/text/write/dialect.ts";
+import type { Dialect } from "../../formats/text/write/format-text.ts";
 import {
   formatText,
   type RowsLeft,
@@ -7,7 +7,7 @@ import {
   type TextPlan,
   textPlanBytes,
 } from "../../formats/text/write/format-text.ts";
-import { HEADER_BATCH } from "../../kernels/layout/text-write.ts";
+import { HEADER_BATCH } from "../../kernels/layout/text.ts";
 import { splitExtent } from "../../memory/free-list.ts";
 import { blockSize, KiB } from "../../memory/sizes.ts";
 import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.ts";

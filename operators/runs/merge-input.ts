@@ -1,21 +1,76 @@
 import { rowsOf } from "../../columns/batch.ts";
-import type { Slice } from "../../columns/slices.ts";
+import type { Slice } from "../../columns/selection.ts";
 import {
+  CANDIDATE_BATCH,
+  CANDIDATE_CUT,
+  CANDIDATE_END,
+  CANDIDATE_IS_FRONTIER,
+  CANDIDATE_SAFE,
+  CANDIDATE_SIZE,
+  CANDIDATE_START,
   UNREAD_END,
   UNREAD_FD,
   UNREAD_LAST_BATCH,
   UNREAD_POSITION,
   UNREAD_SIZE,
-} from "../../kernels/layout/merge.ts";
-import { LOADED, loadWindowsJob } from "./load-windows.ts";
-import { DiskRun, MemoryRun, type Run } from "./run.ts";
+} from "../../kernels/layout/operators.ts";
+import type { Extent } from "../../memory/free-list.ts";
+import { defineJob } from "../../runtime/job.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import { readSpilledBatch } from "../../spill/spill-reader.ts";
+import type { SpillStore } from "../../spill/spill-writer.ts";
 import type { RunSet } from "./run-set.ts";
+import { DiskRun, MemoryRun, type Run } from "./run-set.ts";
+
+/** For each window that was filled, these numbers in a row. */
+const LOADED = { run: 0, nextPosition: 1, length: 2 };
+
+interface Load {
+  readonly format: SpillStore["format"];
+  readonly keyList: number;
+  /** A table of what is unread of each run: see kernels/layout/operators.ts. */
+  readonly unread: number;
+  readonly runCount: number;
+  readonly windows: readonly number[];
+  readonly windowBytes: number;
+  readonly workspace: Extent;
+}
+
+/**
+ * Fills windows with the batches that the merge will need first. The run whose loaded rows end earliest
+ * is the one that runs dry next, so no index is needed and no window is filled too soon.
+ */
+export const loadWindowsJob = defineJob("load windows", (machine, load: Load): number[] => {
+  const { view, kernels } = machine;
+  const loaded: number[] = [];
+  for (const address of load.windows) {
+    const run = kernels.neediestRun(load.unread, load.runCount, load.keyList);
+    if (run < 0) break;
+    const entry = load.unread + run * UNREAD_SIZE;
+    const at = {
+      fd: machine.getU32(entry + UNREAD_FD),
+      position: view.getFloat64(entry + UNREAD_POSITION, true),
+      end: view.getFloat64(entry + UNREAD_END, true),
+    };
+    const next = readSpilledBatch(
+      machine,
+      load.format,
+      at,
+      { address, size: load.windowBytes },
+      load.workspace,
+    );
+    view.setFloat64(entry + UNREAD_POSITION, next, true);
+    machine.setU32(entry + UNREAD_LAST_BATCH, address);
+    loaded.push(run, next);
+  }
+  return loaded;
+});
 
 /** Two, so that a round need not stop where a batch of a run in memory ends. */
 export const WINDOWS_PER_MEMORY_RUN = 2;
 
 /** One batch of a run, with `start` at its first row that is in no round yet. */
-export interface Window extends Slice {
+interface Window extends Slice {
   start: number;
   /** The rows before this are known to come before all that has no window yet. */
   safeEnd: number;
@@ -169,4 +224,57 @@ function addWindow(cursor: Cursor, batch: number, rows: number): void {
     nextPosition: position,
   });
   cursor.skip = 0;
+}
+
+export interface Part extends Slice {
+  readonly window: Window;
+}
+
+export interface Cutter {
+  readonly machine: Machine;
+  /** Of `cutTableBytes`. */
+  readonly table: number;
+  readonly keyList: number;
+  /** All the rows of a key go into one round. Otherwise, ties go by the order of the windows. */
+  readonly keepsTiesTogether: boolean;
+  readonly mostRows: number;
+  /** What a row takes of `room`, besides its strings. */
+  readonly rowBytes: number;
+  readonly room: number;
+}
+
+interface Cut {
+  readonly parts: readonly Part[];
+  /** The round would be larger if more of the runs were in memory. */
+  readonly isStarved: boolean;
+}
+
+export function cutTableBytes(windows: number): number {
+  return windows * CANDIDATE_SIZE;
+}
+
+/** Chooses the next round of a merge from windows in the order of their runs: see kernels/sort/merge.ts. */
+export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
+  const { machine, table, keyList, keepsTiesTogether, mostRows, rowBytes, room } = cutter;
+  for (let index = 0; index < windows.length; index++) {
+    const candidate = table + cutTableBytes(index);
+    machine.setU32(candidate + CANDIDATE_BATCH, windows[index].batch);
+    machine.setU32(candidate + CANDIDATE_START, windows[index].start);
+    machine.setU32(candidate + CANDIDATE_END, windows[index].end);
+    machine.setU32(candidate + CANDIDATE_SAFE, windows[index].safeEnd);
+    machine.setU32(candidate + CANDIDATE_IS_FRONTIER, windows[index].isFrontier ? 1 : 0);
+  }
+  const isStarved =
+    machine.kernels.cutRound(table, windows.length, keyList, keepsTiesTogether, mostRows, rowBytes, room) !==
+    0;
+
+  const parts: Part[] = [];
+  for (let index = 0; index < windows.length; index++) {
+    const window = windows[index];
+    const candidate = table + cutTableBytes(index);
+    const end = machine.getU32(candidate + CANDIDATE_CUT);
+    window.safeEnd = machine.getU32(candidate + CANDIDATE_SAFE);
+    if (end > window.start) parts.push({ window, batch: window.batch, start: window.start, end });
+  }
+  return { parts, isStarved };
 }

@@ -1,23 +1,112 @@
-import { batchBytesFor, fixedRowBytes } from "../../columns/batch-size.ts";
-import { packSlices } from "../../columns/slices.ts";
+import { batchBytesFor, fixedRowBytes } from "../../columns/batch.ts";
+import { packSlices, type Slice } from "../../columns/selection.ts";
+import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
-import { Arena } from "../../memory/arena.ts";
-import type { Extent } from "../../memory/free-list.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
+import type { Block, Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/reservation.ts";
-import { blockSize, total } from "../../memory/sizes.ts";
+import { Arena, blockSize, clamp, total } from "../../memory/sizes.ts";
 import { runPipeline } from "../../runtime/driver.ts";
-import type { RunningPipeline, Source, Target, TaskHandle } from "../../runtime/pipeline.ts";
+import {
+  into,
+  type RunningPipeline,
+  type Source,
+  type Target,
+  type TaskHandle,
+  targetBytes,
+} from "../../runtime/pipeline.ts";
 import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
-import type { PartCode } from "../../runtime/task.ts";
-import { type Cutter, cutRound, type Part } from "./cut-round.ts";
-import { MergeInput } from "./merge-input.ts";
-import type { MergeMorsel, MergeSpec, Round } from "./merge-task.ts";
-import type { MergeSpace } from "./plan-merge.ts";
-import type { QuotaKeeper } from "./quota-keeper.ts";
-import { MemoryRun, type Run } from "./run.ts";
-import { BYTES_NOT_WORTH_A_JOB } from "./run-jobs.ts";
-import type { RunSet } from "./run-set.ts";
+import { NO_WORK, type PartCode, type SinkTask } from "../../runtime/task.ts";
+import type { SpillWriter } from "../../spill/spill-writer.ts";
+import type { Exclusively } from "../operator.ts";
+import { type Cutter, cutRound, MergeInput, type Part } from "./merge-input.ts";
+import type { QuotaKeeper } from "./quota.ts";
+import { DiskRun, MemoryRun, type Run, type RunSet } from "./run-set.ts";
+import { PASS_SINK_BYTES, SLICES_PER_RUN } from "./run-sizes.ts";
+import { BYTES_NOT_WORTH_A_JOB, type MergeMorsel, type MergeSpec, type Round } from "./run-tasks.ts";
+
+interface MergeSpace {
+  readonly roundBytes: number;
+  /** For `RunSizes.mergeBytes`, and the target's parts. */
+  readonly area: Extent;
+  /** The addresses of those for runs on disk. */
+  readonly windows: readonly number[];
+}
+
+interface MergePlan extends MergeSpace {
+  /** How many runs the memory allows in one merge. */
+  readonly fanIn: number;
+  /** The growth that the area is, if rows are wide, and that the windows are. */
+  readonly areaBlocks: readonly Block[];
+  readonly windowBlocks: readonly Block[];
+}
+
+/** When windows are short, at most this part of them goes to reading ahead. */
+const READ_AHEAD_PART = 1 / 4;
+
+function countOnDisk(runs: readonly Run[]): number {
+  return total(runs, (run) => Number(run instanceof DiskRun));
+}
+
+/** Enough to load the next round while each task has one and another awaits delivery. */
+function readAheadWindows({ context, sizes }: RunSet): number {
+  return Math.ceil(((context.sizing.tasks + 2) * sizes.batchBytes) / sizes.windowBytes);
+}
+
+/** The growth that is left for windows and runs in memory, once the rounds have what they need. */
+function roomForRuns({ context, sizes }: RunSet): number {
+  const { tasks } = context.sizing;
+  const rounds = 2 * sizes.batchBytes + (tasks - 1) * sizes.mergeTaskBytes(sizes.batchBytes);
+  return Math.max(context.reservation.share - rounds, context.reservation.share / 2);
+}
+
+/** A run on disk takes a window where in memory it takes its whole size, so spilling makes room. */
+async function makeRoomForWindows(set: RunSet): Promise<void> {
+  while (countOnDisk(set.runs) > 0 && set.retainedBytes > 0) {
+    const windows = (countOnDisk(set.runs) + readAheadWindows(set)) * set.sizes.windowBytes;
+    if (set.retainedBytes + windows <= roomForRuns(set)) return;
+    await set.spillDownTo(Math.max(roomForRuns(set) - windows, 0));
+  }
+}
+
+/** Finds room for a merge, with windows for as many of the runs as the memory allows: in `work`, then in growth. */
+async function planMerge(
+  set: RunSet,
+  work: Extent,
+  roundBytes: number,
+  targetBytes: number,
+): Promise<MergePlan> {
+  const { context, runs, sizes } = set;
+  const { windowBytes, mostRunsPerMerge } = sizes;
+  const arena = new Arena(work);
+  const take = async (size: number, blocks: Block[]): Promise<number> => {
+    if (size <= arena.room) return arena.take(size);
+    const block = await set.reserve(size, `merging rows of up to ${formatBytes(sizes.widestStrings)}`);
+    blocks.push(block);
+    return block.address;
+  };
+  await makeRoomForWindows(set);
+  const [areaBlocks, windowBlocks]: Block[][] = [[], []];
+  const size = sizes.mergeBytes(roundBytes) + targetBytes;
+  const area = { address: await take(size, areaBlocks), size };
+  const windows: number[] = [];
+  while (windows.length < 2 && countOnDisk(runs) > 0) windows.push(await take(windowBytes, windowBlocks));
+
+  const onDisk = countOnDisk(runs);
+  const readAhead = Math.min(readAheadWindows(set), sizes.maxSlices - SLICES_PER_RUN * mostRunsPerMerge);
+  const wanted = onDisk > 0 ? Math.min(onDisk, mostRunsPerMerge) + readAhead : 0;
+  while (windows.length < wanted && windowBytes <= arena.room) windows.push(arena.take(windowBytes));
+  const room = roomForRuns(set);
+  while (windows.length < wanted && context.reservation.growthBytes + windowBytes <= room) {
+    const block = context.reservation.tryReserve(windowBytes);
+    if (block === undefined) break;
+    windowBlocks.push(block);
+    windows.push(block.address);
+  }
+  const forRuns = windows.length - Math.min(readAhead, Math.floor(windows.length * READ_AHEAD_PART));
+  const fanIn = forRuns < onDisk ? clamp(forRuns, 2, mostRunsPerMerge) : mostRunsPerMerge;
+  return { roundBytes, area, windows, fanIn, areaBlocks, windowBlocks };
+}
 
 /** A task leases room for up to this many further rounds, and this part of the pool. */
 const LEASE_LIMITS = { rounds: 7, poolPart: 1 / 64 };
@@ -190,5 +279,122 @@ export class Merge implements Source {
     this.hasEnded =
       this.#keeper?.isSpent || windows.every(({ start, end, isFrontier }) => start === end && !isFrontier);
     return { parts, slices: packSlices(parts), excess };
+  }
+}
+
+export const passSink: PartCode<undefined, SinkTask> = {
+  name: "pass",
+  open: (context) => ({
+    push: (batch, end) => context.wait({ batch, start: 0, end } satisfies Slice),
+    endMorsel: () => NO_WORK,
+    end: () => NO_WORK,
+  }),
+};
+
+/** The target of a merge that makes a longer run. Each batch is stored in its turn, from where its task has it. */
+export function storing({ context }: RunSet, store: (batch: Slice) => Promise<void>): Target {
+  return into({
+    code: passSink,
+    reservation: context.reservation,
+    workBytes: 0,
+    spec: () => undefined,
+    async answer(batch: Slice, task: TaskHandle) {
+      await task.blockUntil(() => task.isFirst);
+      await store(batch);
+    },
+  });
+}
+
+/** A merge of `count` runs from `start` on into one on disk. Only neighbours merge, or ties would swap. */
+interface Pass {
+  readonly start: number;
+  count: number;
+  readonly writer: SpillWriter;
+}
+
+/** Where the `count` neighbours with the fewest rows begin. */
+function shortestNeighbours(runs: readonly Run[], count: number): number {
+  const lengths = runs.map((run) => run.rows);
+  let rows = total(lengths.slice(0, count), (length) => length);
+  let best = { start: 0, rows };
+  for (let start = 1; start + count <= runs.length; start++) {
+    rows += lengths[start + count - 1] - lengths[start - 1];
+    if (rows < best.rows) best = { start, rows };
+  }
+  return best.start;
+}
+
+/** Merges a set's runs in as many passes as the memory demands. Each is a pipeline, which a shrink ends early. */
+export class RunMerger {
+  readonly #set: RunSet;
+  #open: { readonly merge: Merge; readonly windowBlocks: readonly Block[] } | undefined;
+  /** Unset in the last merge. It outlives a suspension, so that being shrunk often cannot stall it. */
+  #pass: Pass | undefined;
+
+  constructor(set: RunSet) {
+    this.#set = set;
+  }
+
+  async mergeInto(target: Target, exclusively: Exclusively): Promise<void> {
+    const set = this.#set;
+    await exclusively(() => this.suspend());
+    while (set.runs.length > 0)
+      await this.#merge(exclusively, set.context.work, set.sizes.batchBytes, target);
+  }
+
+  /** Does whole passes until there are no more than `count` runs, which must be more than one merge can take. */
+  async shorten(count: number, work: Extent): Promise<void> {
+    const { sizes } = this.#set;
+    const roundBytes = sizes.roundBytesWithin(work.size - sizes.leastWindowsBytes);
+    while (this.#set.runs.length > count) await this.#merge((step) => step(), work, roundBytes);
+  }
+
+  /** Gives back the merge's windows. The next goes on from here with whatever memory there is then. */
+  async suspend(): Promise<void> {
+    const set = this.#set;
+    await this.#open?.merge.stop();
+    for (const block of this.#open?.windowBlocks ?? []) block.release();
+    this.#open = undefined;
+    const left = set.runs.filter((run) => run.rows > 0);
+    if (this.#pass) this.#pass.count -= set.runs.length - left.length;
+    set.runs = left;
+    set.releaseSpares();
+  }
+
+  /** Runs the last merge, or a pass that brings that nearer, until it ends or is suspended. */
+  async #merge(exclusively: Exclusively, work: Extent, roundBytes: number, target?: Target): Promise<void> {
+    const set = this.#set;
+    const { merge, areaBlocks } = await exclusively(async () => {
+      const plan = await planMerge(set, work, roundBytes, target ? targetBytes(target) : PASS_SINK_BYTES);
+      const pass = await this.#choosePass(plan.fanIn);
+      const runs = pass ? set.runs.slice(pass.start, pass.start + pass.count) : set.runs;
+      const to = pass ? storing(set, (batch) => set.writeSlice(pass.writer, batch)) : (target as Target);
+      const open = { ...plan, merge: new Merge(set, runs, plan, to, pass === undefined) };
+      this.#open = open;
+      return open;
+    });
+    await merge.run();
+    await exclusively(async () => {
+      await this.suspend();
+      for (const block of areaBlocks) block.release();
+      if (this.#pass?.count === 0) await this.#endPass(this.#pass);
+    });
+  }
+
+  async #choosePass(fanIn: number): Promise<Pass | undefined> {
+    const { runs, store } = this.#set;
+    if (this.#pass && this.#pass.count > fanIn) await this.#endPass(this.#pass);
+    if (this.#pass === undefined && runs.length > fanIn) {
+      // As few as leave one last pass.
+      const count = Math.min(fanIn, runs.length - fanIn + 1);
+      this.#pass = { start: shortestNeighbours(runs, count), count, writer: store.createWriter() };
+    }
+    return this.#pass;
+  }
+
+  /** What a pass has merged comes before all that is left of its runs, so it may end at any round. */
+  async #endPass({ start, writer }: Pass): Promise<void> {
+    this.#set.runs.splice(start, 0, new DiskRun(await writer.finish()));
+    this.#pass = undefined;
   }
 }

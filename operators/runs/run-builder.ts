@@ -1,19 +1,130 @@
-import type { Fit } from "../../columns/fit-rows.ts";
+import { bytesOf } from "../../columns/batch.ts";
+import type { Fit } from "../../columns/gather.ts";
+import { withoutCodes } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
-import type { Block } from "../../memory/block.ts";
+import type { Block, Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/reservation.ts";
 import { MiB, total } from "../../memory/sizes.ts";
-import type { RunningPipeline, Sink, TaskHandle } from "../../runtime/pipeline.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import {
+  filtersOn,
+  into,
+  type RunningPipeline,
+  type Sink,
+  type Target,
+  type TaskHandle,
+} from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
-import type { Exclusively } from "../exclusive-steps.ts";
-import type { Allowance, ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./chunk-task.ts";
-import { combineMemoryRuns, combiningPays } from "./combine-runs.ts";
-import { DiskRun, MemoryRun, type Run } from "./run.ts";
-import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "./run-jobs.ts";
-import type { RunMerger } from "./run-merger.ts";
-import { rowsWorthCutting, TooManyGroups } from "./run-plan.ts";
-import type { RunSet } from "./run-set.ts";
-import type { RunSizes } from "./run-sizes.ts";
+import type { SpillWriter } from "../../spill/spill-writer.ts";
+import type { Input, Operator, Sizing } from "../operator.ts";
+import { type Exclusively, exclusiveSteps } from "../operator.ts";
+import { Merge, RunMerger, storing } from "./merge.ts";
+import type { QuotaKeeper } from "./quota.ts";
+import { DiskRun, MemoryRun, type Run, RunSet } from "./run-set.ts";
+import { PASS_SINK_BYTES, RunSizes } from "./run-sizes.ts";
+import type { Allowance, ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./run-tasks.ts";
+import {
+  BYTES_NOT_WORTH_A_JOB,
+  gatherRunJob,
+  type RunPlan,
+  rowsWorthCutting,
+  TooManyGroups,
+} from "./run-tasks.ts";
+
+const SAMPLE = 32;
+/** Its multiples spread evenly between 0 and 1, and never fall in step with runs of one length. */
+const GOLDEN_FRACTION = (Math.sqrt(5) - 1) / 2;
+
+/** How many rows of these runs are within their group's quota, going by the groups of a few of them. */
+function estimateHeads(
+  { kernels }: Machine,
+  { quota, keyList }: QuotaKeeper,
+  runs: readonly MemoryRun[],
+): number {
+  const rows = total(runs, (run) => run.rows);
+  if (quota.groupKeys.length === 0) return Math.min(rows, quota.count);
+  const slices = runs.flatMap(({ batches, skip }) =>
+    batches.map(({ block, rows: end }, index) => ({ batch: block.address, start: index ? 0 : skip, end })),
+  );
+
+  const groupRows = (bound: number, row: number): number =>
+    total(slices, ({ batch, start, end }) => {
+      if (kernels.compareRows(keyList, batch, end - 1, bound, row) < 0) return 0;
+      const first = kernels.searchRows(keyList, batch, start, end, bound, row, false);
+      return kernels.searchRows(keyList, batch, first, end, bound, row, true) - first;
+    });
+
+  let kept = 0;
+  for (let sample = 1; sample <= SAMPLE; sample++) {
+    let place = Math.floor(((sample * GOLDEN_FRACTION) % 1) * rows);
+    for (const { batch, start, end } of slices) {
+      if (place >= 0 && start + place < end)
+        kept += Math.min(quota.count / groupRows(batch, start + place), 1);
+      place -= end - start;
+    }
+  }
+  return (rows * kept) / SAMPLE;
+}
+
+// Where rows with equal keys become one, or a quota drops rows, merging the runs in memory can free more than
+// spilling would. This is what lets groups that fit stay in memory, however long the input.
+
+/** The part of their room that runs in memory fill before combining them is considered. */
+const CROWDED = 0.7;
+
+/** Under a quota the order of ties counts, so only the neighbours after the last run on disk can merge. */
+function runsToCombine(set: RunSet): MemoryRun[] {
+  const first = set.keeper ? set.runs.findLastIndex((run) => run instanceof DiskRun) + 1 : 0;
+  return set.runs.slice(first).filter((run) => run instanceof MemoryRun);
+}
+
+function combiningPays(set: RunSet, retainableBytes: number): boolean {
+  const { plan, context, keeper } = set;
+  const { machine } = context.scope;
+  const runs = runsToCombine(set);
+  if (runs.length < 2) return false;
+  const rows = total(runs, (run) => run.rows);
+  const isCrowded =
+    set.retainedBytes >= retainableBytes * CROWDED || runs.length >= set.sizes.mostRunsPerMerge;
+  if (!isCrowded && rows < rowsWorthCutting(plan)) return false;
+  const combinedRows = keeper
+    ? estimateHeads(machine, keeper, runs)
+    : plan.estimateCombinedRows?.(machine, runs);
+  // Halving the rows each time bounds all this merging by twice the input.
+  return (combinedRows ?? rows) <= rows / 2;
+}
+
+/** Where the pool has no room for the result, it spills the rounds under way and leaves the rest of each run. */
+async function combineMemoryRuns(set: RunSet, work: Extent): Promise<void> {
+  const { context, sizes } = set;
+  const { reservation, scope } = context;
+  const roundBytes = sizes.roundBytesWithin(work.size);
+  const bytes = sizes.mergeBytes(roundBytes) + PASS_SINK_BYTES;
+  const forWideRows = bytes > work.size ? reservation.tryReserve(bytes) : undefined;
+  const area = forWideRows ?? work;
+  if (bytes > area.size) return;
+  const runs = runsToCombine(set).slice(-sizes.mostRunsPerMerge);
+  const kept = new MemoryRun([]);
+  let writer: SpillWriter | undefined;
+  const target = storing(set, async (slice) => {
+    const size = bytesOf(scope.machine, slice.batch);
+    const block = writer ? undefined : reservation.tryReserve(size);
+    if (block) {
+      scope.machine.kernels.copyBytes(block.address, slice.batch, size);
+      kept.batches.push({ block, rows: slice.end });
+    } else {
+      merge.hasEnded = true;
+      writer ??= set.store.createWriter();
+      await set.writeSlice(writer, slice);
+    }
+  });
+  const merge = new Merge(set, runs, { roundBytes, area, windows: [] }, target, false);
+  await merge.run();
+  await merge.stop();
+  forWideRows?.release();
+  const made = writer ? [kept, new DiskRun(await writer.finish())] : [kept];
+  set.runs = set.runs.toSpliced(set.runs.indexOf(runs[0]), 0, ...made).filter(({ rows }) => rows > 0);
+}
 
 /** A chunk with its scratch. Larger ones miss the cache more, so they come only as the runs grow many. */
 const CHUNK_LIMITS = { bytes: 8 * MiB, runsToDouble: 64, mostBytes: 48 * MiB };
@@ -204,4 +315,41 @@ export class RunBuilder implements Sink {
     await work();
     set.runs.push(...unsettled);
   }
+}
+
+/** The life of an operator on runs: make them, merge them down to one pass, and deliver that pass. */
+async function makeAndMerge(set: RunSet, input: Input, target: Target): Promise<void> {
+  const { reservation, scope } = set.context;
+  const exclusively = exclusiveSteps(scope);
+  const merger = new RunMerger(set);
+  const builder = new RunBuilder(set, merger, exclusively);
+  reservation.onShrink = () => builder.shrink();
+  await input.pushTo(
+    into(
+      builder,
+      filtersOn(target.filters, (column) => set.plan.groupColumns?.[column]),
+    ),
+  );
+  await merger.mergeInto(target, exclusively);
+}
+
+/** An operator that takes all of its input before it gives any output, and spills what does not fit. */
+export function runOperator<Spec>(
+  name: string,
+  detail: string,
+  input: Operator,
+  plan: RunPlan<Spec>,
+): Operator {
+  const sizesAt = (sizing: Sizing): RunSizes => new RunSizes(input.schema, plan, sizing);
+  return {
+    name,
+    detail,
+    schema: withoutCodes(plan.outputSchema),
+    inputs: [input],
+    minimumBytes: (sizing) => sizesAt(sizing).minimumBytes,
+    sourceBytes: (sizing) => sizesAt(sizing).sourceBytes,
+    consumers: [{ kind: "sink", workBytes: (sizing) => sizesAt(sizing).taskBytes }],
+    produce: (context, [rows], target) =>
+      makeAndMerge(new RunSet(context, plan, sizesAt(context.sizing)), rows, target),
+  };
 }

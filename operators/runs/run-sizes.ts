@@ -1,18 +1,15 @@
-import { headerBytes } from "../../columns/batch.ts";
-import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
+import { batchBytesFor, headerBytes, maxBatchRows } from "../../columns/batch.ts";
 import { keyListBytes } from "../../columns/keys.ts";
-import { sliceTableBytes } from "../../columns/slices.ts";
-import { type Storage, storagesOf } from "../../columns/storage.ts";
-import { type Schema, withoutCodes } from "../../columns/types.ts";
-import { UNREAD_SIZE } from "../../kernels/layout/merge.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
+import { sliceTableBytes } from "../../columns/selection.ts";
+import { type Schema, type Storage, storagesOf, withoutCodes } from "../../columns/types.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
+import { UNREAD_SIZE } from "../../kernels/layout/operators.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
+import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import type { Sizing } from "../operator.ts";
-import { cutTableBytes } from "./cut-round.ts";
 import { cutoffBytes } from "./cutoff.ts";
-import { WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
-import type { RunPlan } from "./run-plan.ts";
+import { cutTableBytes, WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
+import type { RunPlan } from "./run-tasks.ts";
 
 /** Smaller windows let more runs merge in one pass; larger ones cost less for each row. */
 const WINDOWS_PER_BATCH = { least: 8, most: 12, bytesEach: 32 * KiB };

@@ -1,6 +1,5 @@
-import { MAX_COLUMNS } from "../../columns/limits.ts";
 import { exactTypeName } from "../../columns/type-names.ts";
-import { type DataType, isNested } from "../../columns/types.ts";
+import { type DataType, isNested, MAX_COLUMNS } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isSparse, type RowShape, type TypeOfNumbers, typeOfShape } from "../../formats/json/shape.ts";
 import type { GivenTypes, SourceColumn } from "./source.ts";

@@ -3,11 +3,32 @@ import type { DataType, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
 import type { ReadableStore } from "../../io/store.ts";
+import { blockSize } from "../../memory/sizes.ts";
+import { filtersOn, type Part, type TaskHandle, through } from "../../runtime/pipeline.ts";
+import type { PartCode } from "../../runtime/task.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { Pace } from "../../runtime/turns.ts";
-import type { Operator, Produce } from "../operator.ts";
+import type { Pace } from "../../runtime/waiting.ts";
+import type { Operator, Produce, Sizing } from "../operator.ts";
 import type { KeyColumn } from "./hive/keyed-source.ts";
-import type { Spread } from "./spread.ts";
+
+/** What a source can tell of one column's values without reading them. It guides estimates, and promises nothing. */
+export interface Spread {
+  /** For numbers and times, as they are stored: a decimal without its point, a date in days. */
+  readonly range: readonly [least: number, greatest: number] | undefined;
+  readonly distinct: number | undefined;
+}
+
+/** Parts of one table are taken to draw on the same values. */
+export function combineSpreads(parts: readonly (Spread | undefined)[]): Spread | undefined {
+  if (parts.length === 0) return undefined;
+  return parts.reduce((a, b) => {
+    if (a === undefined || b === undefined) return undefined;
+    return {
+      range: a.range && b.range && [Math.min(a.range[0], b.range[0]), Math.max(a.range[1], b.range[1])],
+      distinct: a.distinct && b.distinct && Math.max(a.distinct, b.distinct),
+    };
+  });
+}
 
 /** A column that cannot be read is an error only if the query uses it. */
 export type SourceColumn =
@@ -175,4 +196,52 @@ export function readableFields(columns: readonly SourceColumn[], requested: read
 export function labelOf(inputs: readonly (string | { readonly label: string })[]): string {
   const first = typeof inputs[0] === "string" ? inputs[0] : inputs[0].label;
   return inputs.length === 1 ? first : `${first} and ${inputs.length - 1} more`;
+}
+
+interface ScanStep {
+  workBytes(sizing: Sizing): number;
+  open(sizing: Sizing): Omit<Part, "reservation" | "workBytes">;
+  /** The scan's column that one of the step's is, if a filter on that may be applied before the step. */
+  ownColumnOf?(column: number): number | undefined;
+}
+
+/** The scan, with a step of its own that keeps every row. */
+export function withStep(scan: Scan, { workBytes, open, ownColumnOf = () => undefined }: ScanStep): Scan {
+  return {
+    ...scan,
+    sourceBytes: (sizing) => (scan.sourceBytes?.(sizing) ?? 0) + blockSize(workBytes(sizing)),
+    async produce(context, inputs, target) {
+      const { reservation, sizing } = context;
+      const step = { ...open(sizing), reservation, workBytes: workBytes(sizing) };
+      // Progress goes by the scan's rows, with those that a filter lets it pass over.
+      const first = target.steps[0] ?? target.sink;
+      const counters = target.counters.map((each) =>
+        each.before === first ? { ...each, before: step } : each,
+      );
+      const filters = filtersOn(target.filters, ownColumnOf);
+      await scan.produce(context, inputs, through(step, { ...target, counters }, filters));
+    },
+  };
+}
+
+export const inOrderStep: PartCode<undefined> = {
+  name: "in order",
+  open: (context, _, next) => ({
+    *push(batch, rows) {
+      yield* context.wait(rows);
+      yield* next.push(batch, rows);
+    },
+  }),
+};
+
+/** Counts each batch before it goes on, and only after all those before it, however far tasks have read ahead. */
+export function countedInOrder(scan: Scan, counter: { rows: number }): Scan {
+  async function answer(rows: number, task: TaskHandle): Promise<void> {
+    await task.blockUntil(() => task.isFirst);
+    counter.rows += rows;
+  }
+  return withStep(scan, {
+    workBytes: () => 0,
+    open: () => ({ code: inOrderStep, isUnrepeatable: true, spec: () => undefined, answer }),
+  });
 }

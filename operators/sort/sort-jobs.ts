@@ -1,16 +1,31 @@
 import { orderValuesInPlace } from "../../columns/gather.ts";
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
-import type { Selection } from "../../columns/selection.ts";
-import type { SliceTable } from "../../columns/slices.ts";
-import type { Storage } from "../../columns/storage.ts";
-import { SCATTERED, UNMOVED } from "../../kernels/layout/gather.ts";
-import type { Arena } from "../../memory/arena.ts";
-import { pieceSize } from "../../memory/arena.ts";
+import { type Selection, type SliceTable, visitColumn } from "../../columns/selection.ts";
+import type { Storage } from "../../columns/types.ts";
+import { SCATTERED, UNMOVED } from "../../kernels/layout/batch.ts";
+import { type Arena, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { defineRunJobs } from "../runs/run-jobs.ts";
-import type { Quota } from "../runs/run-plan.ts";
-import { keepHeads } from "./keep-heads.ts";
+import { defineRunJobs, type Quota } from "../runs/run-tasks.ts";
 import { type SortedRows, sortRows, sortScratchBytes } from "./sort-rows.ts";
+
+/** Leaves the refs of the rows within their group's quota at the front, and says how many those are. */
+function keepHeads(
+  machine: Machine,
+  table: SliceTable,
+  { refs, spare: starts }: SortedRows,
+  { groupKeys, count }: Quota,
+): number {
+  const { kernels } = machine;
+  const { sources, rowBits, rows } = table;
+  if (groupKeys.length === 0 || rows <= count) return Math.min(rows, count);
+  kernels.fillBytes(starts, 0, rows);
+  for (const { column, storage } of groupKeys) {
+    const mayHoldNulls = visitColumn(machine, table, column, storage);
+    if (mayHoldNulls) kernels.markNullChanges(starts, sources, rowBits, refs, rows);
+    kernels.markValueChanges(starts, sources, rowBits, refs, rows, storage);
+  }
+  return kernels.keepGroupHeads(refs, starts, rows, count);
+}
 
 export interface SortSpec {
   readonly storages: readonly Storage[];

@@ -1,8 +1,13 @@
 import { type Key, partsOf } from "../../columns/keys.ts";
-import { bitsFor, type SliceTable, visitColumn } from "../../columns/slices.ts";
-import { DIGIT_COUNTS_SIZE, ENTRY_BITS, ENTRY_SIZE, SORT_STATE_SIZE } from "../../kernels/layout/sort.ts";
-import { BYTES } from "../../kernels/layout/storage.ts";
-import { type Arena, pieceSize } from "../../memory/arena.ts";
+import { bitsFor, type SliceTable, visitColumn } from "../../columns/selection.ts";
+import { BYTES } from "../../kernels/layout/batch.ts";
+import {
+  DIGIT_COUNTS_SIZE,
+  ENTRY_BITS,
+  ENTRY_SIZE,
+  SORT_STATE_SIZE,
+} from "../../kernels/layout/operators.ts";
+import { type Arena, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 
 /** With room for the vector that is stored over the last entry. */

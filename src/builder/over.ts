@@ -1,19 +1,19 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression as Bound } from "../../functions/expression.ts";
 import { type WindowFunction as WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
-import type { AddedColumns } from "../logical/added-columns.ts";
 import { applyAggregate } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { WindowCall } from "../logical/relation.ts";
-import { windowCall, windowFunctionCall } from "../logical/window-calls.ts";
+import type { AddedColumns } from "../logical/table.ts";
+import { windowCall, windowFunctionCall } from "../logical/windows.ts";
 import {
   type FrameEnds,
   toWindow,
   type UnboundWindow,
   type WindowOptions,
 } from "../options/window-options.ts";
-import type { Key, KeyNames, SortKeyNames } from "../typing/arguments.ts";
 import type { OfFrame } from "../typing/formulas.ts";
+import type { Key, KeyNames, SortKeyNames } from "../typing/needs.ts";
 import type { Unchecked } from "../typing/values.ts";
 import { checkNoMore } from "./arguments.ts";
 import { Expression } from "./expression.ts";

@@ -13,17 +13,21 @@ import { compare } from "../../functions/scalar/comparisons.ts";
 import { constantAs, type Literal, literalOf } from "../../functions/types/constants.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
 import { applyAggregate, listingIn } from "../logical/aggregate-calls.ts";
-import type { PlanContext } from "../logical/context.ts";
-import { pivot } from "../logical/pivot.ts";
-import { type Axis, distinctValues, type Label, nameOfValue } from "../logical/pivot-labels.ts";
-import { nullsLast } from "../logical/places.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { PlanContext, QueryNode } from "../logical/context.ts";
+import {
+  type Axis,
+  distinctValues,
+  type Label,
+  nameOfValue,
+  nullsLast,
+  pivot,
+  unpivot,
+} from "../logical/pivot.ts";
 import type { AggregateCall, Relation } from "../logical/relation.ts";
 import type { Table } from "../logical/table.ts";
-import { unpivot } from "../logical/unpivot.ts";
 import type { UnboundAggregate } from "./parts.ts";
-import { inVerb, queryError, Scope } from "./scope.ts";
 import type { Unbound } from "./unbound.ts";
+import { inVerb, queryError, Scope } from "./unbound.ts";
 import { byName, type NamedExpression, verb } from "./verbs.ts";
 
 /** It matches as `eq` does. */

@@ -1,20 +1,22 @@
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
-import type { AnyWritable } from "../../operators/output/caller-stream.ts";
 import { discardSink } from "../../operators/output/sink.ts";
-import { loadArrow, toRecordBatches, toRows } from "../execution/converters.ts";
+import type { AnyWritable } from "../../operators/output/stream-sink.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import {
   type Converter,
   collect,
   inspectPlan,
+  loadArrow,
   type ResultStream,
   runInto,
   stream,
+  toRecordBatches,
+  toRows,
 } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { QueryNode } from "../logical/context.ts";
 import {
   checkRowsOptions,
   checkRunOptions,
@@ -22,7 +24,7 @@ import {
   type RunOptions,
 } from "../options/run-options.ts";
 import type { Location } from "../read/sources.ts";
-import type { ResultRow } from "../typing/rows.ts";
+import type { ResultRow } from "../typing/values.ts";
 import { type WriteOptions, write } from "../write/destinations.ts";
 
 export interface ColumnInfo {

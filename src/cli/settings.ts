@@ -7,8 +7,8 @@ import { csvSettings } from "../options/csv-read-options.ts";
 import { type EngineOptions, type EngineSettings, engineSettings } from "../options/engine-options.ts";
 import { INPUT_FORMATS, type InputFormatName } from "../read/input-formats.ts";
 import type { ReadOptions } from "../read/sources.ts";
+import { chooseTarget, type Target } from "./deliver.ts";
 import { type Flags, UsageError } from "./flags.ts";
-import { chooseTarget, type Target } from "./target.ts";
 import { describeUsage } from "./wording.ts";
 
 interface Settings {

@@ -1,10 +1,9 @@
 import { formatBytes } from "../../errors/messages.ts";
 import { total } from "../../memory/sizes.ts";
 import type { OperatorStats, QueryStats, WorkStats } from "../execution/stats.ts";
-import { formatCount, formatDuration } from "./terminal/figures.ts";
-import { printable } from "./terminal/printable.ts";
-import type { Screen } from "./terminal/screen.ts";
-import { fit, widestOf } from "./terminal/width.ts";
+import type { Screen } from "./terminal.ts";
+import { formatCount, formatDuration, printable } from "./terminal.ts";
+import { fit, widestOf } from "./width.ts";
 
 const HEADINGS = ["rows", "time", "peak memory", "spilled"];
 const GAP = "  ";

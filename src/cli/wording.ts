@@ -1,6 +1,6 @@
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { printable } from "./terminal/printable.ts";
+import { printable } from "./terminal.ts";
 
 // The library's messages name its options. Here they are made to name the command's flags.
 
@@ -136,7 +136,7 @@ export async function describeFailure(thrown: unknown, relabel: (text: string) =
   const text = printable(reworded(thrown, problem, isOfStdin));
   if (!excerpt) return text;
   // The caret was placed by counting characters, some of which are wide on a terminal.
-  const { widthOf } = await import("./terminal/width.ts");
+  const { widthOf } = await import("./width.ts");
   const [, line, indent] = excerpt;
   const before = printable([...line].slice(0, indent.length).join(""));
   return `${text}\n${printable(line)}\n${" ".repeat(widthOf(before))}^`;

@@ -1,22 +1,39 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Access } from "../../io/access.ts";
 import type { StoreSettings } from "../../io/stores.ts";
-import { workersThatFit } from "../../memory/address-space.ts";
 import { Pool } from "../../memory/pool.ts";
-import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
-import { openFooterCache } from "../../operators/scan/parquet/footer-cache.ts";
+import { acquireMemory, poolExtent, retireMemory, workersThatFit } from "../../memory/shared-memory.ts";
+import { openFooterCache } from "../../operators/scan/parquet/footer.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import { kernelModule } from "../../runtime/kernel-module.ts";
-import { Machine } from "../../runtime/machine.ts";
+import { kernelModule, Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
 import { SpillSpace } from "../../spill/spill-space.ts";
+import type { PlanContext, QueryNode } from "../logical/context.ts";
+import type { LogicalPlan } from "../logical/relation.ts";
 import { RULES } from "../optimizer/optimize.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
 import type { TypedFunction } from "../options/function-options.ts";
-import type { ReadOptions } from "../read/sources.ts";
-import { dataSource, fileSource, type Location } from "../read/sources.ts";
-import type { BackEnd } from "./back-end.ts";
+import { dataSource, fileSource, type Location, type ReadOptions } from "../read/sources.ts";
+import type { WriteOptions } from "../write/destinations.ts";
+import type { OperatorStats, Progress, QueryStats } from "./stats.ts";
+
+/** Runs logical plans somewhere else. The engine still binds them, and hands their rows to the caller. */
+export interface BackEnd {
+  fileSource(locations: Location | readonly Location[], options: ReadOptions): SourceOpener;
+  dataSource(data: unknown, options: ReadOptions): SourceOpener;
+  /** Gives the plan that is left for this process: one that reads the result. */
+  plan(bound: LogicalPlan, context: PlanContext): Promise<LogicalPlan>;
+  /** Of the attempt that this scope belongs to, once it is planned. */
+  explain(scope: TaskScope): Promise<string>;
+  progress(scope: TaskScope): Partial<Progress>;
+  /** @param depth that of the first */
+  operators(scope: TaskScope, depth: number): OperatorStats[];
+  write(core: EngineCore, node: QueryNode, location: string, options: WriteOptions): Promise<QueryStats>;
+  /** No query is running any more. */
+  close(): Promise<void>;
+}
 
 interface Stoppable {
   stop(reason: unknown): Promise<void>;

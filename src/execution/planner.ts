@@ -1,20 +1,73 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import { describe } from "../../functions/describe.ts";
+import { type Call, type Column, columnsIn } from "../../functions/expression.ts";
+import type { Operator } from "../../operators/operator.ts";
 import type { ScanFilter } from "../../operators/scan/source.ts";
-import type { PlanContext } from "../logical/context.ts";
-import { FirstPass } from "../logical/first-passes.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import { FirstPass, type PlanContext, type QueryNode } from "../logical/context.ts";
 import type { LogicalPlan, Relation } from "../logical/relation.ts";
-import type { SourceColumns } from "../logical/reliance.ts";
-import type { OpenSource, SourceHistory } from "../logical/source-history.ts";
-import { childrenOf, relationsOf } from "../logical/walk.ts";
+import type { OpenSource, Reliance, SourceColumns, SourceHistory } from "../logical/source-history.ts";
+import { childrenOf, fallibleCallsOf, relationsOf } from "../logical/walk.ts";
 import { optimize } from "../optimizer/optimize.ts";
-import type { Rule } from "../optimizer/rule.ts";
-import { gatherStatistics } from "../optimizer/statistics.ts";
+import { gatherStatistics, type Rule } from "../optimizer/rule.ts";
 import { OF_WHOLE_INPUT } from "../physical/demand.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
 import { type Doubt, type InputSizes, Scans } from "../physical/scans.ts";
-import type { BackEnd } from "./back-end.ts";
-import { explainingCasts, explainTypeError } from "./why-text.ts";
+import type { BackEnd } from "./engine-core.ts";
+
+// An error about text that is used as something else tells why that column was inferred as text.
+
+/** How the checks of types name an expression that is text, or its last word. */
+const NAMED_TEXT = /\S+(?= \(string\)| is string\b)/g;
+/** Before the line of SQL and its caret, if the message has those. */
+const END_OF_PROBLEM = /(?=\nline \d+: [^\n]*\n *\^$)|$/;
+const MOST_REASONS = 3;
+
+/** @param described the expressions at fault, which are made of some of the columns */
+async function withReasons(
+  error: SpillwayError,
+  described: string,
+  reliance: Reliance,
+  columns: readonly Column[],
+): Promise<SpillwayError> {
+  const parts = described.split(/[".(),]+ ?/);
+  const named = columns.filter(({ name }) => parts.includes(name));
+  const reasons = new Set<string>();
+  for (const scan of reliance.sourcesOf(named.length > 0 ? named : columns)) {
+    const { opened } = scan.source;
+    for (const { name } of scan.columns) {
+      if (reasons.size === MOST_REASONS) break;
+      const index = opened.columns.findIndex((column) => column.name === name);
+      const reason = await opened.whyText?.(index, parts);
+      if (reason) reasons.add(reason);
+    }
+  }
+  if (reasons.size === 0) return error;
+  const message = error.message.replace(END_OF_PROBLEM, () => ` ${[...reasons].join(" ")}`);
+  return new SpillwayError(error.code, message);
+}
+
+async function explainTypeError(error: SpillwayError, reliance: Reliance): Promise<SpillwayError> {
+  const named = error.message.match(NAMED_TEXT);
+  return named ? withReasons(error, named.join(), reliance, reliance.suspects) : error;
+}
+
+function convertsText({ type, inputs }: Call): boolean {
+  return type.kind !== "string" && inputs.some((input) => input.type.kind === "string");
+}
+
+/** The operator of a plan, but that a cast of text which fails in it is explained. */
+function explainingCasts(operator: Operator, plan: LogicalPlan, reliance: Reliance): Operator {
+  const casts = fallibleCallsOf(plan).filter(convertsText);
+  if (casts.length === 0) return operator;
+  return {
+    ...operator,
+    async explain(error) {
+      if (!(error instanceof SpillwayError) || error.code !== "INVALID_INPUT") return error;
+      const cast = casts.find((call) => error.message.startsWith(`${describe(call)} `));
+      return cast ? withReasons(error, describe(cast), reliance, columnsIn(cast)) : error;
+    },
+  };
+}
 
 /** Thrown when a query cannot be planned, or refused, until some inferred columns have been confirmed. */
 export class Undecided {

@@ -1,31 +1,147 @@
+import { cellWidth } from "../../columns/batch.ts";
+import { stringBytes } from "../../columns/gather.ts";
+import { selectRange } from "../../columns/selection.ts";
+import { timestampUnitsIn } from "../../columns/type-tree.ts";
+import { MAX_COLUMNS, type Schema, storagesOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { FamilyWanted } from "../../functions/families.ts";
-import type { Sink } from "../../operators/output/sink.ts";
-import { discardSink } from "../../operators/output/sink.ts";
+import { loadColumn } from "../../functions/evaluate/evaluator.ts";
+import { readValue } from "../../functions/evaluate/program.ts";
+import type { Value } from "../../functions/expression.ts";
+import { type Families, type FamilyName, FamilyWanted, loadedFamilies } from "../../functions/families.ts";
+import type { Vector } from "../../functions/operation.ts";
+import { formOf } from "../../functions/types/exact-types.ts";
+import { blockSize, KiB, MiB } from "../../memory/sizes.ts";
+import { type OperatorContext, takeFromMinimum } from "../../operators/operator.ts";
+import { discardSink, type Rows, type Sink } from "../../operators/output/sink.ts";
+import { TooManyGroups } from "../../operators/runs/run-tasks.ts";
+import { closeOneShot } from "../../operators/scan/caller/input.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
+import { importLazily } from "../../runtime/import-lazily.ts";
+import type { ExtensionScript } from "../../runtime/job.ts";
 import { Attempts, type TaskScope } from "../../runtime/task-scope.ts";
-import { WorkerGone } from "../../runtime/worker-thread.ts";
-import type { Inspector } from "../logical/context.ts";
-import { madeOfItself, PlanContext } from "../logical/context.ts";
-import { FirstPasses } from "../logical/first-passes.ts";
-import { mayBePeek, type QueryNode } from "../logical/query-node.ts";
-import { preorder } from "../logical/recursion.ts";
+import { WorkerGone } from "../../runtime/workers.ts";
+import {
+  type Finding,
+  FirstPasses,
+  type Inspector,
+  madeOfItself,
+  mayBePeek,
+  PlanContext,
+  type QueryNode,
+} from "../logical/context.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
 import { SourceHistories } from "../logical/source-history.ts";
+import { fallibleCallsOf, preorder } from "../logical/walk.ts";
 import type { RunOptions } from "../options/run-options.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
-import { FindingSink } from "./first-pass.ts";
-import { installFamilies, loadFamily } from "./load-family.ts";
-import { mayOverflowNanoseconds } from "./nanoseconds.ts";
-import { closeOneShots, results } from "./one-shots.ts";
 import { OtherFilesChosen, planQuery, Undecided } from "./planner.ts";
-import { ProgressReporter } from "./progress.ts";
-import type { QueryStats } from "./stats.ts";
-import { explainStats } from "./stats.ts";
+import { explainStats, ProgressReporter, type QueryStats } from "./stats.ts";
+
+/** Whether the query makes timestamps in nanoseconds that may lie beyond their range, the years 1677 to 2262. */
+function mayOverflowNanoseconds(plan: LogicalPlan): boolean {
+  return fallibleCallsOf(plan).some(({ type }) => timestampUnitsIn(type).includes("ns"));
+}
+
+/** A query can fail before it has opened all its sources, and the caller counts on their `return()` even so. */
+async function closeOneShots(root: QueryNode): Promise<void> {
+  // A set, since the parts of a plan may be shared.
+  const nodes = new Set([root]);
+  for (const node of nodes) for (const input of (await node.namedTables?.()) ?? node.inputs) nodes.add(input);
+  const sources = [...nodes].flatMap((node) => node.source?.oneShot ?? []);
+  await Promise.all(sources.map(closeOneShot));
+}
+
+/** The result streams of queries, and their iterators. */
+export const results = new WeakSet<object>();
+
+/** They are held outside the pool. This leaves 256 bytes for each value of the widest pivot, and as many for its name. */
+const MOST_BYTES = 8 * MiB;
+/** For one value, and what kernels write beyond it. */
+const VECTOR_BYTES = KiB;
+
+/** Takes the rows of a first pass as constants, unless they are more than could be columns. */
+class FindingSink implements Sink {
+  readonly name = "First pass";
+  finding: Finding = "too many";
+  readonly #schema: Schema;
+
+  constructor(schema: Schema) {
+    this.#schema = schema;
+  }
+
+  minimumBytes(): number {
+    return blockSize(3 * VECTOR_BYTES);
+  }
+
+  async consume(context: OperatorContext, batches: Rows): Promise<void> {
+    try {
+      this.finding = await this.#read(context, batches);
+    } catch (error) {
+      if (!(error instanceof TooManyGroups)) throw error;
+    }
+  }
+
+  async #read(context: OperatorContext, batches: Rows): Promise<Finding> {
+    const { machine } = context.scope;
+    const { address } = takeFromMinimum(context, 3 * VECTOR_BYTES);
+    const [values, validity, staging] = [0, 1, 2].map((place) => address + place * VECTOR_BYTES);
+    const vectors = this.#schema
+      .map(({ type }) => formOf(type))
+      .map((form) => ({ form, width: cellWidth(form), values, validity }));
+    const found: Value[][] = [];
+    let bytes = 0;
+    for await (const { block, rows } of batches) {
+      const selection = selectRange({ batch: block.address, start: 0, end: rows }, storagesOf(this.#schema));
+      bytes += stringBytes(machine, selection, 0, rows);
+      if (found.length + rows > MAX_COLUMNS) return "too many";
+      if (bytes > MOST_BYTES) return "too long";
+      for (let from = 0; from < rows; from++) {
+        const read = (to: Vector, column: number): Value => {
+          const loaded = loadColumn({ machine, from, rows: 1, to, staging }, selection.columns[column]);
+          return readValue(machine, { form: to.form, width: to.width, ...loaded }, 0);
+        };
+        found.push(vectors.map(read));
+      }
+      block.release();
+    }
+    return found;
+  }
+}
+
+interface Loaded<Name extends FamilyName> {
+  readonly family: Families[Name];
+  /** The same as a script for workers. */
+  readonly source: string;
+}
+
+const IMPORTS: { readonly [Name in FamilyName]: () => Promise<Loaded<Name>> } = {
+  json: () => import("../../generated/families/json.ts"),
+  nested: () => import("../../generated/families/nested.ts"),
+  numbers: () => import("../../generated/families/numbers.ts"),
+  patterns: () => import("../../generated/families/patterns.ts"),
+  text: () => import("../../generated/families/text.ts"),
+  time: () => import("../../generated/families/time.ts"),
+};
+
+const scripts = new Map<FamilyName, ExtensionScript>();
+
+export async function loadFamily<Name extends FamilyName>(name: Name): Promise<void> {
+  const { family, source } = await importLazily<Loaded<Name>>(IMPORTS[name]);
+  loadedFamilies[name] = family;
+  scripts.set(name, { name: `the ${name} functions`, source });
+}
+
+/** Has workers load the families that this thread has. */
+function installFamilies(scope: TaskScope): void {
+  for (const script of scripts.values()) {
+    scope.machine.extensions.set(script.name, script);
+    scope.install(script);
+  }
+}
 
 /** Each attempt widens a type, so only an input that keeps changing gets this far. */
 const MOST_ATTEMPTS_PER_SOURCE = 16;

@@ -1,15 +1,93 @@
+import type { RecordBatch } from "apache-arrow";
+import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Batch } from "../../columns/batch.ts";
+import { type Row, type RowOptions, rowReader } from "../../columns/to-rows.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { OperatorContext, Sizing } from "../../operators/operator.ts";
+import { exportInScratch, exportMinimumBytes } from "../../operators/output/arrow-export.ts";
 import type { Sink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
-import { Pace } from "../../runtime/turns.ts";
+import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
+import { Pace } from "../../runtime/waiting.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Execution } from "./execution.ts";
-import { ItemIterator, type Piece } from "./item-iterator.ts";
-import { results } from "./one-shots.ts";
-import { drain, type QueryRun } from "./query-run.ts";
+import { drain, type QueryRun, results } from "./query-run.ts";
 import type { QueryStats } from "./stats.ts";
+
+interface Piece<Item> {
+  readonly items: readonly Item[];
+  /** No more of them are handed out once this has aborted. */
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Behaves as a generator that yields each item of each piece. An item that is at hand costs one promise
+ * here, where a generator takes several.
+ */
+export class ItemIterator<Item> implements AsyncIterableIterator<Item> {
+  readonly #pieces: AsyncGenerator<Piece<Item>, undefined>;
+  #piece: Piece<Item> | undefined;
+  #index = 0;
+  /** The newest call that has not been answered. Calls are answered in order. */
+  #waiting: Promise<unknown> | undefined;
+
+  constructor(pieces: AsyncGenerator<Piece<Item>, undefined>) {
+    this.#pieces = pieces;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<Item>> {
+    const piece = this.#piece;
+    if (!this.#waiting && piece && this.#index < piece.items.length && !piece.signal.aborted) {
+      return Promise.resolve({ value: piece.items[this.#index++], done: false });
+    }
+    return this.#inTurn(() => this.#pull());
+  }
+
+  return(value?: unknown): Promise<IteratorResult<Item>> {
+    return this.#inTurn(async () => {
+      await this.#end();
+      return { value: await value, done: true };
+    });
+  }
+
+  throw(error: unknown): Promise<IteratorResult<Item>> {
+    return this.#inTurn(() => this.#fail(error));
+  }
+
+  async #pull(): Promise<IteratorResult<Item>> {
+    while (!this.#piece || this.#index === this.#piece.items.length) {
+      this.#piece = undefined;
+      const next = await this.#pieces.next();
+      if (next.done) return next;
+      this.#piece = next.value;
+      this.#index = 0;
+    }
+    const { items, signal } = this.#piece;
+    return signal.aborted ? this.#fail(signal.reason) : { value: items[this.#index++], done: false };
+  }
+
+  async #end(): Promise<void> {
+    this.#piece = undefined;
+    await this.#pieces.return(undefined);
+  }
+
+  async #fail(error: unknown): Promise<never> {
+    await this.#end();
+    throw error;
+  }
+
+  #inTurn(answer: () => Promise<IteratorResult<Item>>): Promise<IteratorResult<Item>> {
+    const result = (this.#waiting ? this.#waiting.then(answer, answer) : answer()).finally(() => {
+      if (this.#waiting === result) this.#waiting = undefined;
+    });
+    this.#waiting = result;
+    return result;
+  }
+}
 
 /** A result that arrives piece by piece. Each loop over it runs the query anew. */
 export interface ResultStream<Item> extends AsyncIterable<Item> {
@@ -137,3 +215,45 @@ export function stream<Item>(newRun: () => QueryRun, converter: Converter<Item>)
   results.add(result);
   return result;
 }
+
+/** Few enough to die young, which keeps the heap small while rows stream. */
+const PIECE = { rows: 1024, values: 16_384 };
+
+export function toRows(options: RowOptions): Converter<Row> {
+  return async (schema) => {
+    const read = rowReader(schema, options);
+    const pieceRows = Math.min(PIECE.rows, Math.ceil(PIECE.values / schema.length));
+    return {
+      minimumBytes: () => 0,
+      *convert({ scope }, { block, rows }) {
+        for (let start = 0; start < rows; start += pieceRows) {
+          const end = Math.min(start + pieceRows, rows);
+          const piece = read(scope.machine, block.address, start, end);
+          if (end === rows) block.release();
+          yield piece;
+        }
+      },
+    };
+  };
+}
+
+/** apache-arrow takes 90 ms and 19 MiB to load, so only callers who want its objects pay for it. */
+export function loadArrow(): Promise<typeof import("../../columns/to-arrow.ts")> {
+  return importLazily(() => import("../../columns/to-arrow.ts"), OPEN_AT_ONCE.arrow);
+}
+
+export const toRecordBatches: Converter<RecordBatch> = async (schema) => {
+  const { toRecordBatch } = await loadArrow();
+  return {
+    minimumBytes: (sizing) => exportMinimumBytes(schema, sizing),
+    async convert(context, { block, rows }) {
+      const { result, scratch } = await exportInScratch(context, schema, (extent) => {
+        const arrays = exportArrays(context.scope.machine, schema, block.address, extent);
+        return typeof arrays === "number" ? arrays : toRecordBatch(schema, rows, arrays);
+      });
+      scratch.release();
+      block.release();
+      return [[result]];
+    },
+  };
+};

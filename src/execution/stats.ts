@@ -1,4 +1,9 @@
 import { formatBytes } from "../../errors/messages.ts";
+import { total } from "../../memory/sizes.ts";
+import type { Operator } from "../../operators/operator.ts";
+import type { Scan } from "../../operators/scan/source.ts";
+import { preorder } from "../logical/walk.ts";
+import type { Stage } from "../physical/stage.ts";
 
 /** What a query, or one of its operators, did. */
 export interface WorkStats {
@@ -54,4 +59,137 @@ export function explainStats(stats: QueryStats): string {
   );
   const skipped = stats.badRows > 0 ? [`Bad rows skipped: ${stats.badRows}`] : [];
   return [...lines, `Whole query: ${figuresOf(stats)}`, ...skipped].join("\n");
+}
+
+/**
+ * - `planning`: opening the inputs and making a plan
+ * - `queued`: waiting for memory that other queries hold
+ * - `inferring`: a first pass, over input whose types are inferred or for the values of a pivot
+ * - `reading`: some input is still to be read
+ * - `merging`: all is read, and the first row is not ready yet
+ * - `writing`: all is read, and rows are coming out
+ * - `done`: the last report of a query that ran to its end
+ */
+type Phase = "planning" | "queued" | "inferring" | "reading" | "merging" | "writing" | "done";
+
+/** How far a query has come. One that starts again, for a type found late, counts from 0 again. */
+export interface Progress {
+  readonly phase: Phase;
+  /** The rows that its inputs have given. */
+  readonly rowsRead: number;
+  /** The rows of the result so far. */
+  readonly rows: number;
+  /** How much of the input has been read, from 0 to 1. Unset while an input's size is not known. */
+  readonly fraction: number | undefined;
+  /** What it holds of the engine's memory now. */
+  readonly memoryBytes: number;
+  /** Every byte that it has written to spill files. */
+  readonly spilledBytes: number;
+  readonly elapsedMs: number;
+}
+
+export type OnProgress = (progress: Progress) => void;
+
+/** One attempt at a query. */
+interface Watched {
+  readonly scope: { readonly signal: AbortSignal; readonly lastStep: unknown };
+  readonly progress: Progress;
+  stop(reason: unknown): Promise<void>;
+}
+
+const INTERVAL_MS = 100;
+
+/** Calls the caller's `onProgress`, if there is one, through all the attempts at a query. */
+export class ProgressReporter {
+  /** The callback threw, so no other attempt would fare better. */
+  hasFailed = false;
+  /** The attempt is a first pass, whose rows are not the result's. */
+  isInferring = false;
+  readonly #onProgress: OnProgress | undefined;
+  #watched: Watched | undefined;
+
+  constructor(onProgress: OnProgress | undefined) {
+    this.#onProgress = onProgress;
+  }
+
+  /** Reports until the attempt stops. A timer does it, since a merge can go on for long without a batch. */
+  watch(attempt: Watched): void {
+    if (this.#onProgress === undefined) return;
+    const before = this.#watched;
+    this.#watched = attempt;
+    this.isInferring = false;
+    const timer = setInterval(() => {
+      // It is too late for a throw to stop the query, and "done" comes next.
+      if (attempt.scope.lastStep) return;
+      try {
+        this.report();
+      } catch (thrown) {
+        void attempt.stop(thrown);
+      }
+    }, INTERVAL_MS).unref();
+    attempt.scope.signal.addEventListener("abort", () => {
+      clearInterval(timer);
+      // An attempt that inspects another query goes on after that.
+      if (before?.scope.signal.aborted === false) this.#watched = before;
+    });
+  }
+
+  report(): void {
+    this.#send(this.isInferring ? { phase: "inferring", rows: 0 } : {});
+  }
+
+  /** The attempt must be stopped straight after this. */
+  finish(): void {
+    this.#send({ phase: "done", fraction: 1 });
+  }
+
+  #send(overrides: Partial<Progress>): void {
+    const onProgress = this.#onProgress;
+    try {
+      if (this.#watched) onProgress?.({ ...this.#watched.progress, ...overrides });
+    } catch (thrown) {
+      this.hasFailed = true;
+      throw thrown;
+    }
+  }
+}
+
+interface Reading {
+  readonly rows: number;
+  readonly isOver: boolean;
+  readonly weight: number;
+  /** NaN where it is not known, which then carries through to the whole. */
+  readonly fraction: number;
+}
+
+function isScan(operator: Operator): operator is Scan {
+  return "estimatedBytes" in operator;
+}
+
+function readingOf(scan: Scan, rows: number, isOver: boolean): Reading {
+  const { estimatedRows, estimatedBytes, fractionRead } = scan;
+  const fraction = estimatedRows === undefined ? fractionRead?.() : rows / Math.max(estimatedRows, 1);
+  return {
+    rows,
+    isOver,
+    weight: Math.max(estimatedBytes ?? 0, 1),
+    fraction: isOver ? 1 : Math.min(fraction ?? Number.NaN, 1),
+  };
+}
+
+/** How far the scans of a running plan have come. */
+export function inputProgress(root: Stage): Pick<Progress, "rowsRead" | "fraction"> & { isOver: boolean } {
+  // Below an operator that has ended, such as a limit, nothing more is read.
+  const readings = preorder({ stage: root, isOver: root.hasEnded }, ({ stage, isOver }) =>
+    stage.inputs.map((input) => ({ stage: input, isOver: isOver || input.hasEnded })),
+  ).flatMap(({ stage: { operator, stats }, isOver }) =>
+    isScan(operator) ? readingOf(operator, stats.rows, isOver) : [],
+  );
+  const fraction =
+    total(readings, (reading) => reading.weight * reading.fraction) / total(readings, ({ weight }) => weight);
+  return {
+    rowsRead: total(readings, ({ rows }) => rows),
+    fraction: Number.isNaN(fraction) ? undefined : fraction,
+    isOver: readings.every(({ isOver }) => isOver),
+  };
 }

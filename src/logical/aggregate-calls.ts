@@ -1,19 +1,18 @@
 import { checkOrdered } from "../../columns/keys.ts";
 import type { DataType } from "../../columns/types.ts";
-import type { PrimitiveCall, Use } from "../../functions/aggregate/composition.ts";
-import { firstIn, sortedBy } from "../../functions/aggregate/composition.ts";
+import { firstIn, type PrimitiveCall, sortedBy, type Use } from "../../functions/aggregate/composition.ts";
 import type { AggregateDefinition } from "../../functions/aggregate/named.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";
-import { allOf } from "../../functions/conjuncts.ts";
+import { allOf } from "../../functions/branching.ts";
 import { describe } from "../../functions/describe.ts";
-import type { Column, Expression } from "../../functions/expression.ts";
-import { referenceTo } from "../../functions/expression.ts";
+import { type Column, type Expression, referenceTo } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import { orderKeyOf } from "../../functions/types/order.ts";
-import type { AddedColumns } from "./added-columns.ts";
+import { asRowNumber, isLess, plus, when } from "../../functions/windows.ts";
 import type { PlanContext } from "./context.ts";
-import type { AggregateCall } from "./relation.ts";
+import type { AggregateCall, GroupingSets } from "./relation.ts";
+import type { AddedColumns } from "./table.ts";
 
 type Adding = Pick<AddedColumns, "columnFor">;
 
@@ -114,4 +113,23 @@ export function signatureOf({
 }: AggregateCall): string {
   const keys = order?.map(({ column, descending, nullsFirst }) => [column.id, descending, nullsFirst]);
   return JSON.stringify([name, argument?.id, parameter, distinct === true, keys, filter?.id]);
+}
+
+type Sets = Pick<GroupingSets, "sets" | "ordinal">;
+
+/** Whether the row's set has the key at this place. */
+export function groupsBy({ sets, ordinal }: Sets, key: number): Expression {
+  const having = sets.flatMap((set, place) => (set.has(key) ? place : []));
+  if (having.length === sets.length) return literalOf(true);
+  // As in a rollup, they may be the first ones.
+  return having.at(-1) === having.length - 1
+    ? isLess(referenceTo(ordinal), having.length)
+    : bindCall("isIn", [referenceTo(ordinal), ...having.map(asRowNumber)]);
+}
+
+/** SQL's `grouping()`: a bit for each of these keys that the row's set leaves out, the last one's lowest. */
+export function groupingOf(sets: Sets, keys: readonly number[]): Expression {
+  return keys
+    .map((key, place) => when(groupsBy(sets, key), 0, 2 ** (keys.length - 1 - place)))
+    .reduce((sum, bit) => plus(sum, bit));
 }

@@ -1,8 +1,8 @@
 import type { Expression } from "../../functions/expression.ts";
 import { columnsIn } from "../../functions/expression.ts";
 import { comparisonAcross, guarded, isInequality } from "../optimizer/comparisons.ts";
-import { AddedColumns } from "./added-columns.ts";
 import { type Join, onlyTestsRight } from "./relation.ts";
+import { AddedColumns } from "./table.ts";
 import { columnsOf } from "./walk.ts";
 
 /** The inequalities between the sides among a join's conditions, of which an as-of join has one. */

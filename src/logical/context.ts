@@ -1,7 +1,7 @@
-import { MAX_COLUMNS } from "../../columns/limits.ts";
-import type { DataType, Schema } from "../../columns/types.ts";
+import { isDeepStrictEqual } from "node:util";
+import { type DataType, MAX_COLUMNS, type Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { conjunctsOf } from "../../functions/conjuncts.ts";
+import { conjunctsOf } from "../../functions/branching.ts";
 import {
   type Column,
   columnsIn,
@@ -10,22 +10,97 @@ import {
   isVolatile,
   newColumn,
   referenceTo,
+  type Value,
 } from "../../functions/expression.ts";
-import { FunctionInUse } from "../../operators/function-calls.ts";
+import { FunctionInUse } from "../../operators/call-function.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
 import type { Source, SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { Pace } from "../../runtime/turns.ts";
+import { Pace } from "../../runtime/waiting.ts";
 import type { TypedFunction } from "../options/function-options.ts";
-import { AddedColumns } from "./added-columns.ts";
-import { type Finding, FirstPass, FirstPasses } from "./first-passes.ts";
-import type { QueryNode } from "./query-node.ts";
 import { type LogicalPlan, ONE_ROW, type Relation, type Subplan } from "./relation.ts";
-import { Reliance } from "./reliance.ts";
 import { SharedRelation } from "./sharing.ts";
-import type { OpenSource, SourceHistories, SourceHistory } from "./source-history.ts";
-import { type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
+import { type OpenSource, Reliance, type SourceHistories, type SourceHistory } from "./source-history.ts";
+import { AddedColumns, type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
 import { expressionsOf, relationsOf } from "./walk.ts";
+
+/**
+ * A query before its sources are open, and so before it has columns or types: its inputs, and how to make its part of
+ * the logical plan from theirs. Immutable, so queries share their common part.
+ */
+export interface QueryNode {
+  /** The verb, or what a source is called. */
+  readonly label: string;
+  readonly inputs: readonly QueryNode[];
+  readonly source?: SourceOpener;
+  /** Of SQL: the caller's queries that it would read, known even if it cannot be bound. Never rejects. */
+  namedTables?(): Promise<readonly QueryNode[]>;
+  /** The tables are its own to change. */
+  bind(context: PlanContext, inputs: readonly Table[]): Table | Promise<Table>;
+}
+
+export function sourceNode(source: SourceOpener): QueryNode {
+  return { label: source.label, inputs: [], source, bind: (context) => context.scan(source) };
+}
+
+const MOST_VERBS_NAMED = 4;
+const UNNAMED_VERBS = ["select", "withColumns", "drop", "rename"];
+
+/** Names a query in errors, as in "sort of lineitem.parquet". */
+export function describeQuery(root: QueryNode): string {
+  const verbs: string[] = [];
+  let node = root;
+  for (; node.inputs.length > 0; node = node.inputs[0])
+    if (!UNNAMED_VERBS.includes(node.label) && verbs.length < MOST_VERBS_NAMED) verbs.push(node.label);
+  return [...verbs, node.label].join(" of ");
+}
+
+/** Whether a limit may spare it most of its input. */
+export function mayBePeek(root: QueryNode): boolean {
+  let hasLimit = false;
+  for (let node = root; node.inputs.length === 1; node = node.inputs[0]) {
+    if (["sort", "aggregate", "distinct", "head", "pivot"].includes(node.label)) return false;
+    hasLimit ||= node.label === "limit";
+  }
+  return hasLimit;
+}
+
+/** The rows of a first pass, or why they were not kept. */
+export type Finding = readonly (readonly Value[])[] | "too many" | "too long";
+
+/** A type is seldom widened after a pass has read its column, so only an input that keeps changing gets this far. */
+const MOST_REPEATS = 16;
+
+/** Thrown when binding cannot go on without the rows of a plan. That is run, and the query is bound again. */
+export class FirstPass {
+  readonly plan: LogicalPlan;
+  readonly names: string[];
+  readonly keep: (finding: Finding) => void;
+
+  constructor(plan: LogicalPlan, keep: FirstPass["keep"]) {
+    this.plan = plan;
+    this.names = [...plan.main.outputs.values()].map(({ name }) => name);
+    this.keep = keep;
+  }
+}
+
+/** Lasts for one run of a query. Each attempt asks for its passes in the same order, so they go by number. */
+export class FirstPasses {
+  readonly #done: { readonly types: readonly DataType[]; readonly finding: Finding }[] = [];
+  #repeats = 0;
+
+  findingOf(number: number, plan: LogicalPlan): Finding {
+    const types = [...plan.main.outputs.values()].map(({ type }) => type);
+    const done = this.#done.at(number);
+    if (done && isDeepStrictEqual(done.types, types)) return done.finding;
+    if (done && ++this.#repeats > MOST_REPEATS)
+      throw new SpillwayError(
+        "INVALID_INPUT",
+        "A pivot's column has another type each time that it is read.",
+      );
+    throw new FirstPass(plan, (finding) => this.#done.splice(number, Infinity, { types, finding }));
+  }
+}
 
 /** Verbs, tables and SELECTs. Planning is near linear in these, and a plan of more would run for minutes on no rows. */
 const MOST_STEPS = 100_000;

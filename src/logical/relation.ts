@@ -1,7 +1,12 @@
+import { checkOrdered } from "../../columns/keys.ts";
 import type { AggregateFunction } from "../../functions/aggregates.ts";
+import { describe } from "../../functions/describe.ts";
 import type { Column, Constant, Expression, Value } from "../../functions/expression.ts";
 import type { Lookup } from "../../functions/lookups.ts";
+import { orderKeyOf } from "../../functions/types/order.ts";
 import type { WindowFunction } from "../../functions/windows.ts";
+import type { PlanContext } from "./context.ts";
+import type { AddedColumns } from "./table.ts";
 
 // The logical plan: plain immutable data, which the builder and SQL both make. A relation has every column of its
 // inputs and any that it adds, but for an aggregate, a union and the right of a join that only tests it. So there is no
@@ -98,7 +103,7 @@ export interface OrderKey {
 }
 
 /** Rows that tie keep their order. */
-export interface Sort extends Unary {
+interface Sort extends Unary {
   readonly kind: "sort";
   readonly order: readonly OrderKey[];
   /** How many rows it keeps; `Infinity` for all. */
@@ -339,4 +344,47 @@ export function asTable(relation: Relation): Relation {
 
 export function onlyTestsRight({ how }: Pick<Join, "how">): boolean {
   return how === "semi" || how === "anti" || how === "mark";
+}
+
+const SIGNS = { lt: "<", le: "<=", gt: ">", ge: ">=" };
+
+/** Whether a row's matches are the right's greater values. */
+export function looksUpwards({ operator }: Pick<Inequality, "operator">): boolean {
+  return operator === "lt" || operator === "le";
+}
+
+export function isStrict({ operator }: Inequality): boolean {
+  return operator === "lt" || operator === "gt";
+}
+
+export function describeInequality({ operator, left, right }: Inequality): string {
+  return `${left.name} ${SIGNS[operator]} ${right.name}`;
+}
+
+export interface Ordering extends Omit<OrderKey, "column"> {
+  readonly value: Expression;
+}
+
+/** Fails for a value that has no order. `what` names the verb or the clause. */
+export function orderKey(
+  { reliance }: PlanContext,
+  added: Pick<AddedColumns, "columnFor">,
+  what: string,
+  { value, ...direction }: Ordering,
+): OrderKey {
+  return reliance.check([value], () => {
+    const key = orderKeyOf(value);
+    checkOrdered(what, { name: describe(value), type: key.type });
+    return { column: added.columnFor(key), ...direction };
+  });
+}
+
+/** A column decides nothing the second time that it is a key. */
+export function withoutRepeatedKeys(order: readonly OrderKey[]): OrderKey[] {
+  const seen = new Set<Column>();
+  return order.filter(({ column }) => !seen.has(column) && seen.add(column));
+}
+
+export function isSameKey(a: OrderKey, b: OrderKey | undefined): boolean {
+  return a.column === b?.column && a.descending === b.descending && a.nullsFirst === b.nullsFirst;
 }

@@ -1,6 +1,13 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { type Column, type Expression, referenceTo } from "../../functions/expression.ts";
-import type { Relation } from "./relation.ts";
+import { describe } from "../../functions/describe.ts";
+import {
+  type Column,
+  type Expression,
+  ExpressionMap,
+  newColumn,
+  referenceTo,
+} from "../../functions/expression.ts";
+import { compute, type Relation } from "./relation.ts";
 import type { OpenSource } from "./source-history.ts";
 
 export interface NamedColumn {
@@ -32,4 +39,34 @@ export function readableColumnsOf({ columns }: Table): Column[] {
 /** Each once, since a table may be made of one source in very many ways. */
 export function openEndedOf(tables: readonly Pick<Table, "openEnded">[]): OpenSource[] {
   return [...new Set(tables.flatMap(({ openEnded }) => openEnded))];
+}
+
+type MakeColumn = (name: string, expression: Expression) => Column;
+
+/** The expressions that a relation needs as columns, such as its keys. They are computed just below it. */
+export class AddedColumns {
+  readonly #computed = new Map<Column, Expression>();
+  readonly #known = new ExpressionMap<Column>();
+  readonly #makeColumn: MakeColumn;
+
+  constructor(makeColumn: MakeColumn = (name, { type }) => newColumn(name, type)) {
+    this.#makeColumn = makeColumn;
+  }
+
+  columnFor(expression: Expression, name?: string): Column {
+    return expression.kind === "column" ? expression.column : this.computed(expression, name);
+  }
+
+  /** A column of its own, even for a column. */
+  computed(expression: Expression, name?: string): Column {
+    return this.#known.intern(expression, () => {
+      const column = this.#makeColumn(name ?? describe(expression), expression);
+      this.#computed.set(column, expression);
+      return column;
+    });
+  }
+
+  addTo(input: Relation): Relation {
+    return compute(input, this.#computed);
+  }
 }

@@ -6,9 +6,9 @@ import { bindCall } from "../../functions/registry.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import { widen } from "../../functions/types/widen.ts";
-import type { AddedColumns } from "./added-columns.ts";
 import type { Repeat } from "./relation.ts";
 import { compute } from "./relation.ts";
+import type { AddedColumns } from "./table.ts";
 
 /** What a list, or a null of no type, has for items. */
 export function itemTypeOf(what: string, list: Expression): DataType {

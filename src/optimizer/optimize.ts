@@ -1,6 +1,6 @@
-import type { Pace } from "../../runtime/turns.ts";
-import { recurse } from "../logical/recursion.ts";
+import type { Pace } from "../../runtime/waiting.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
+import { recurse } from "../logical/walk.ts";
 import type { Rule, Statistics } from "./rule.ts";
 import { absorbSorts } from "./rules/absorb-sorts.ts";
 import { decorrelate } from "./rules/decorrelate.ts";

@@ -4,8 +4,8 @@ import { aggregateType, sumMayOverflow } from "../../functions/aggregates.ts";
 import { castTo } from "../../functions/casts/cast.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
 import { newColumn, referenceTo } from "../../functions/expression.ts";
-import { AddedColumns } from "../logical/added-columns.ts";
 import type { AggregateCall } from "../logical/relation.ts";
+import { AddedColumns } from "../logical/table.ts";
 
 /** Holds any 64-bit integer. A part of a sum of those may overflow where the whole does not. */
 const WIDE_INTEGER = { kind: "decimal", precision: 20, scale: 0 } as const;

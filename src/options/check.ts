@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import { parseType } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
-import { suggestName } from "../../errors/nearest-name.ts";
+import { suggestName } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { hideSecrets, isWebAddress } from "../../io/addresses.ts";
 

@@ -1,10 +1,34 @@
 import type { CsvSettings } from "../../formats/csv/settings.ts";
-import { UNCHECKED_UTF8 } from "../../formats/text/decode.ts";
-import type { OnBadRow } from "../../formats/text/errors.ts";
-import { MOST_COMMENT_BYTES, WORK_TEXT_SIZE } from "../../kernels/layout/csv.ts";
-import { COMPACT, DAY_FIRST, MONTH_FIRST, SHORT_YEARS } from "../../kernels/layout/text.ts";
+import type { OnBadRow } from "../../formats/text/bad-rows.ts";
+import { type TextEncoding, UNCHECKED_UTF8 } from "../../formats/text/decode.ts";
+import {
+  COMPACT,
+  DAY_FIRST,
+  MONTH_FIRST,
+  MOST_COMMENT_BYTES,
+  SHORT_YEARS,
+  WORK_TEXT_SIZE,
+} from "../../kernels/layout/text.ts";
 import { checkChoice, checkCount, invalid } from "./check.ts";
-import { type EncodingOptions, textEncoding } from "./encoding.ts";
+
+interface EncodingOptions {
+  /** Any label of `TextDecoder`, such as `"windows-1252"`. By default UTF-8. A byte-order mark overrules it. */
+  readonly encoding?: string;
+}
+
+function textEncoding(label: unknown): TextEncoding | undefined {
+  if (label === undefined) return undefined;
+  try {
+    // `Buffer` has a spelling of its own, which is no label.
+    return new TextDecoder(label === "utf16le" ? "utf-16le" : String(label)).encoding;
+  } catch {
+    throw invalid(
+      "encoding",
+      'a label of TextDecoder, such as "windows-1252", "shift_jis" or "utf-16le"',
+      label,
+    );
+  }
+}
 
 export interface CsvReadOptions extends EncodingOptions {
   /** One ASCII character. By default a comma, tab, semicolon or bar is detected. */

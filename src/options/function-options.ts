@@ -1,7 +1,7 @@
 import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { functionNamed } from "../../functions/names.ts";
-import type { CallersFunction } from "../../operators/function-calls.ts";
+import type { CallersFunction } from "../../operators/call-function.ts";
 import { withInstants } from "../../operators/scan/objects/inference.ts";
 import { checkOptions, invalid, toType } from "./check.ts";
 

@@ -1,10 +1,10 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { keyNode } from "../builder/arguments.ts";
-import type { JoinSettings } from "../builder/join.ts";
 import type { Computed } from "../builder/parts.ts";
 import { unboundColumn } from "../builder/unbound.ts";
+import type { JoinSettings } from "../builder/verbs.ts";
 import type { AnyNeed, KeyIn } from "../typing/needs.ts";
-import type { NameIn } from "../typing/rows.ts";
+import type { NameIn } from "../typing/values.ts";
 import { checkChoice, checkColumnName, checkOptions, checkText } from "./check.ts";
 
 type OneOrMore<Item> = Item | readonly Item[];

@@ -1,5 +1,5 @@
 import type { RowOptions } from "../../columns/to-rows.ts";
-import type { OnProgress } from "../execution/progress.ts";
+import type { OnProgress } from "../execution/stats.ts";
 import { checkChoice, checkOptions, invalid } from "./check.ts";
 
 export interface RunOptions {

@@ -3,9 +3,9 @@ import { literalOf } from "../../functions/types/constants.ts";
 import { keyNode } from "../builder/arguments.ts";
 import { SortKey, type UnboundOrder } from "../builder/parts.ts";
 import type { Unbound } from "../builder/unbound.ts";
-import type { WrittenBound, WrittenFrame } from "../logical/frames.ts";
+import type { WrittenBound, WrittenFrame } from "../logical/windows.ts";
 import { asc } from "../sort-keys.ts";
-import type { Key } from "../typing/arguments.ts";
+import type { Key } from "../typing/needs.ts";
 import { checkOptions, invalid } from "./check.ts";
 
 /** How far an end of a frame is from its row: negative before it, and infinite for the partition's own end. */

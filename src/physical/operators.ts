@@ -1,33 +1,32 @@
 import { withoutCodes } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { allOf } from "../../functions/conjuncts.ts";
+import { allOf } from "../../functions/branching.ts";
 import { describe } from "../../functions/describe.ts";
 import { type Column, newColumn, referenceTo } from "../../functions/expression.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import { aggregateOperator } from "../../operators/aggregate/aggregate.ts";
+import type { FunctionInUse } from "../../operators/call-function.ts";
 import { callFunctionOperator } from "../../operators/call-function.ts";
 import { computeOperator } from "../../operators/compute/compute.ts";
-import type { FunctionInUse } from "../../operators/function-calls.ts";
-import { headOperator } from "../../operators/head/head.ts";
 import { joinOperator } from "../../operators/join/join.ts";
-import { limitOperator } from "../../operators/limit.ts";
+import { limitOperator, numberRowsOperator } from "../../operators/limit.ts";
+import type { RangeOutput } from "../../operators/lookup/range-join.ts";
 import { rangeJoinOperator } from "../../operators/lookup/range-join.ts";
-import type { RangeOutput } from "../../operators/lookup/range-step.ts";
-import { numberRowsOperator } from "../../operators/number-rows.ts";
 import type { Operator } from "../../operators/operator.ts";
 import { repeatOperator } from "../../operators/repeat.ts";
 import { selectOperator } from "../../operators/select.ts";
 import type { SharedRows } from "../../operators/shared.ts";
-import { sortOperator } from "../../operators/sort/sort.ts";
-import { topOperator } from "../../operators/sort/top.ts";
+import { headOperator, sortOperator, topOperator } from "../../operators/sort/sort.ts";
 import { unpivotOperator } from "../../operators/unpivot.ts";
-import { describeInequality, isStrict, looksUpwards } from "../logical/inequalities.ts";
 import type { GroupingSets, JoinRange, LookUp, Window } from "../logical/relation.ts";
 import {
   type AggregateCall,
   type Compute,
+  describeInequality,
   type Filter,
+  isStrict,
   type Join,
+  looksUpwards,
   type OrderKey,
   onlyTestsRight,
   type Relation,

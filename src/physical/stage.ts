@@ -8,23 +8,22 @@
 // its inputs, so a query needs only what its neediest pipeline does, with the operators that wait above that.
 
 import type { Batch } from "../../columns/batch.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { splitExtent } from "../../memory/free-list.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import { FEED_BYTES, pushBatches } from "../../operators/feed.ts";
 import type { Input, InputConsumer, Operator, OperatorContext, Sizing } from "../../operators/operator.ts";
 import { pullFrom, queueBytes } from "../../operators/queue.ts";
-import type { RowCounter, Target } from "../../runtime/pipeline.ts";
-import { counted } from "../../runtime/pipeline.ts";
-import { unlessAborted } from "../../runtime/unless-aborted.ts";
+import { counted, type RowCounter, type Target } from "../../runtime/pipeline.ts";
+import { unlessAborted } from "../../runtime/waiting.ts";
 import type { OperatorStats } from "../execution/stats.ts";
-import { preorder } from "../logical/recursion.ts";
+import { preorder } from "../logical/walk.ts";
 
 /** A task's steps call one another, and must not outgrow the stack or the memory for one task. */
 const MOST_STEPS = 48;
 
 /** What has a minimum of its own. */
-export type Step = Pick<Operator, "name" | "minimumBytes">;
+type Step = Pick<Operator, "name" | "minimumBytes">;
 
 export function minimumsOf(steps: readonly Step[], sizing: Sizing): { name: string; bytes: number }[] {
   return steps.map((step) => ({ name: step.name, bytes: step.minimumBytes(sizing) }));
@@ -244,4 +243,22 @@ export class Stage implements Step {
     await scope.stop();
     this.#endedAt = performance.now();
   }
+}
+
+/** Two digits are more than a guess deserves. */
+function roughly(rows: number): string {
+  const rounded = Math.ceil(Number(rows.toPrecision(2)));
+  return `~${String(BigInt(rounded)).replaceAll(/\B(?=(\d{3})+$)/g, ",")} ${rounded === 1 ? "row" : "rows"}`;
+}
+
+/** One operator a line, each above its inputs, with the rows that it is expected to give. */
+export function explain(root: Operator): string {
+  return preorder({ operator: root, depth: 0 }, ({ operator, depth }) =>
+    operator.inputs.map((input) => ({ operator: input, depth: depth + 1 })),
+  )
+    .map(({ operator, depth }) => {
+      const { name, detail, expectedRows: rows } = operator;
+      return `${"  ".repeat(depth)}${name}${detail && `: ${detail}`}${rows === undefined ? "" : ` (${roughly(rows)})`}`;
+    })
+    .join("\n");
 }

@@ -3,12 +3,18 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Decoding } from "../../formats/file-bytes.ts";
 import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
 import { isS3Address } from "../../io/addresses.ts";
-import type { FoundFiles, PickData, Store } from "../../io/store.ts";
-import { decodeFile, MOST_FILES, REQUESTS_AT_ONCE, tooManyFiles } from "../../io/store.ts";
-import type { StoreSettings } from "../../io/stores.ts";
-import { Stores } from "../../io/stores.ts";
-import { holdErrors } from "../../operators/scan/caller/items.ts";
-import { callerDataSource, oneShotOf } from "../../operators/scan/data-source.ts";
+import {
+  decodeFile,
+  type FoundFiles,
+  MOST_FILES,
+  type PickData,
+  REQUESTS_AT_ONCE,
+  type Store,
+  tooManyFiles,
+} from "../../io/store.ts";
+import { type StoreSettings, Stores } from "../../io/stores.ts";
+import { holdErrors } from "../../operators/scan/caller/input.ts";
+import { callerDataSource, oneShotOf } from "../../operators/scan/caller/source.ts";
 import type { FormatReader, HiveFiles } from "../../operators/scan/hive/hive-source.ts";
 import { type GivenTypes, type Listing, labelOf, type SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
@@ -23,9 +29,35 @@ import {
   toType,
 } from "../options/check.ts";
 import type { CsvReadOptions } from "../options/csv-read-options.ts";
-import { toHeaders } from "../options/headers.ts";
-import { dataFilesAmong, formatByExtension, INPUT_FORMAT_NAMES } from "./data-files.ts";
-import { INPUT_FORMATS, type InputFormat, type InputFormatName, type LoadReader } from "./input-formats.ts";
+import {
+  dataFilesAmong,
+  formatByExtension,
+  INPUT_FORMAT_NAMES,
+  INPUT_FORMATS,
+  type InputFormat,
+  type InputFormatName,
+  type LoadReader,
+} from "./input-formats.ts";
+
+/** By their names in lower case. No message shows a value, which may be a secret. */
+function toHeaders(given: unknown): Record<string, string> {
+  const refuse = (problem: string): SpillwayError => new SpillwayError("INVALID_QUERY", `${problem}.`);
+  if (typeof given !== "object" || given === null)
+    throw refuse("headers must be an object of names and values");
+  const { validateHeaderName, validateHeaderValue } = process.getBuiltinModule("node:http");
+  const entries =
+    Symbol.iterator in given ? [...(given as Iterable<[string, unknown]>)] : Object.entries(given);
+  const checked = entries.map(([name, value], index) => {
+    try {
+      validateHeaderName(name);
+      validateHeaderValue(name, value);
+    } catch {
+      throw refuse(`Header ${index + 1} of headers has no value, or a character that HTTP does not allow`);
+    }
+    return [name.toLowerCase(), String(value)];
+  });
+  return Object.fromEntries(checked);
+}
 
 export interface ReadOptions extends CsvReadOptions {
   /** For a file, by default its extension tells, or else its first bytes. To `from`, it says "bytes". */
@@ -43,7 +75,7 @@ export interface ReadOptions extends CsvReadOptions {
 export type Location = string | URL;
 
 /** How files are found and read. Another back end has its own way. */
-export interface FileAccess {
+interface FileAccess {
   find(scope: TaskScope, patterns: readonly string[], pick: PickData): Promise<FoundFiles>;
   startOf(scope: TaskScope, path: string, bytes: number): Promise<Buffer>;
   readerOf(name: InputFormatName, options: ReadOptions): FormatReader;

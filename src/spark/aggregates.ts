@@ -8,8 +8,7 @@ import type { Aggregate, AggregateCall } from "../logical/relation.ts";
 import type { Expressions } from "./expressions.ts";
 import type { Order, OrderTerm, Rows } from "./order.ts";
 import { adding, checkSorted, countSoFar, keyOf, NO_ORDER, termsOf, withTotalOrder } from "./order.ts";
-import { cannotMatch } from "./refusal.ts";
-import { cast } from "./types.ts";
+import { cannotMatch, cast } from "./types.ts";
 
 /** The rows of an aggregate or a window, with the columns that its calls turn out to need. */
 export class GroupedRows {

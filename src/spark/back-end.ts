@@ -1,6 +1,6 @@
 import { settleFiles } from "../execution/planner.ts";
 import { QueryRun } from "../execution/query-run.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { QueryNode } from "../logical/context.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import type { Location } from "../read/sources.ts";
 import type { WriteOptions } from "../write/destinations.ts";
@@ -14,15 +14,15 @@ import { targetOf, writeFolder } from "./write/write-folder.ts";
 
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { BackEnd } from "../execution/back-end.ts";
+import type { BackEnd } from "../execution/engine-core.ts";
 import { EngineCore } from "../execution/engine-core.ts";
-import type { Progress } from "../execution/progress.ts";
-import type { OperatorStats, QueryStats } from "../execution/stats.ts";
+import type { OperatorStats, Progress, QueryStats } from "../execution/stats.ts";
 import type { PlanContext } from "../logical/context.ts";
-import { recurse } from "../logical/recursion.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
+import { recurse } from "../logical/walk.ts";
 import { optimize } from "../optimizer/optimize.ts";
 import type { Rule } from "../optimizer/rule.ts";
+import { gatherStatistics } from "../optimizer/rule.ts";
 import { decorrelate } from "../optimizer/rules/decorrelate.ts";
 import { dropUnseenSorts } from "../optimizer/rules/drop-unseen-sorts.ts";
 import { expandComparisons } from "../optimizer/rules/expand-comparisons.ts";
@@ -40,15 +40,14 @@ import { pruneColumns } from "../optimizer/rules/prune-columns.ts";
 import { pushFilters } from "../optimizer/rules/push-filters.ts";
 import { pushLimits } from "../optimizer/rules/push-limits.ts";
 import { shareExpressions } from "../optimizer/rules/share-expressions.ts";
-import { gatherStatistics } from "../optimizer/statistics.ts";
 import type { EngineOptions } from "../options/engine-options.ts";
 import { engineSettings } from "../options/engine-options.ts";
 import type { ReadOptions } from "../read/sources.ts";
+import { operatorsOf, progressOf } from "./client/operation.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Session } from "./client/session.ts";
-import { operatorsOf, progressOf } from "./client/work.ts";
-import { resultPlan } from "./result.ts";
 import { translate } from "./translate.ts";
+import { resultPlan } from "./types.ts";
 
 /** For the engine in this process, which only converts what is sent and received. One of Spark's batches may have 128 MiB. */
 export const CLIENT_OPTIONS: EngineOptions = { memoryLimit: "512MiB", threads: 0 };

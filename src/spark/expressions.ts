@@ -8,9 +8,8 @@ import type { Speller } from "../../functions/spark-spelling.ts";
 import { spell } from "../../functions/spark-spelling.ts";
 import { COMPARE } from "../../functions/types/order.ts";
 import { saturates } from "../../functions/types/widen.ts";
-import { cannotMatch } from "./refusal.ts";
 import { fail, refusalAtRow } from "./sources.ts";
-import { cast, literal, ofTicks, textLiteral, ticksOf } from "./types.ts";
+import { cannotMatch, cast, literal, ofTicks, textLiteral, ticksOf } from "./types.ts";
 
 /** A longer text that is used twice is named once, or nested calls would double it at every level. */
 const MOST_REPEATED = 400;

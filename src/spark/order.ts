@@ -5,7 +5,7 @@ import { nodesOf } from "../../columns/type-tree.ts";
 import type { Column } from "../../functions/expression.ts";
 import type { OrderKey } from "../logical/relation.ts";
 import type { Expressions } from "./expressions.ts";
-import { cannotMatch } from "./refusal.ts";
+import { cannotMatch } from "./types.ts";
 
 export interface OrderTerm {
   /** Spark SQL: in an `Order`, a column's name. */

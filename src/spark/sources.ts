@@ -6,8 +6,7 @@ import type { Scan, Source } from "../../operators/scan/source.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import { raisedMessage } from "./client/errors.ts";
 import type { SparkRelation } from "./client/protocol.ts";
-import { cannotMatch } from "./refusal.ts";
-import { textLiteral } from "./types.ts";
+import { cannotMatch, textLiteral } from "./types.ts";
 
 /** Some columns of a source, as Spark reads them. Each string is Spark SQL on `relation`. */
 export interface SparkTable {

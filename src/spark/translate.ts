@@ -1,42 +1,47 @@
 // A logical plan as one query in Spark SQL, with a SELECT for each relation. Columns have names of our own, each its own in the
 // whole query, so no SELECT needs to qualify or to list those of its input.
 
+import { nodesOf } from "../../columns/type-tree.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { Column } from "../../functions/expression.ts";
-import { mayFail } from "../../functions/expression.ts";
+import { type Column, columnsIn, type Expression, mayFail, referenceTo } from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import { MiB, total } from "../../memory/sizes.ts";
-import type { Recursion } from "../logical/recursion.ts";
-import { descend, each, preorder } from "../logical/recursion.ts";
-import type {
-  Compute,
-  Head,
-  LogicalPlan,
-  OrderKey,
-  Reference,
-  Relation,
-  Repeat,
-  Scan,
-  Subplan,
-  Union,
-  Unpivot,
-  Values,
+import {
+  ascending,
+  type Compute,
+  type Head,
+  type Join,
+  type LogicalPlan,
+  type OrderKey,
+  onlyTestsRight,
+  type Reference,
+  type Relation,
+  type Repeat,
+  type Scan,
+  type Subplan,
+  type Union,
+  type Unpivot,
+  type Values,
 } from "../logical/relation.ts";
-import { ascending } from "../logical/relation.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import {
   childrenOf,
+  columnsOf,
   columnsReadBy,
+  descend,
+  each,
   expressionsOf,
+  preorder,
+  type Recursion,
   relationsIn,
   relationsOf,
   sharedInOrder,
 } from "../logical/walk.ts";
+import { comparisonIn } from "../optimizer/comparisons.ts";
 import { aggregated, seesOrder } from "./aggregates.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Expressions } from "./expressions.ts";
-import { fenced, filtered, joined } from "./joins.ts";
-import type { Order, Rows } from "./order.ts";
 import {
   adding,
   ascendingTerm,
@@ -44,17 +49,87 @@ import {
   countSoFar,
   keyOf,
   NO_ORDER,
+  type Order,
   orderBy,
   over,
+  type Rows,
   reversed,
   termsOf,
   withTotalOrder,
 } from "./order.ts";
-import { cannotMatch } from "./refusal.ts";
-import type { SparkSource } from "./sources.ts";
-import { project } from "./sources.ts";
-import { cast, literal, textLiteral } from "./types.ts";
+import { project, type SparkSource } from "./sources.ts";
+import { cannotMatch, cast, literal, textLiteral } from "./types.ts";
 import { keepsOrder, seesTies, windowed } from "./windows.ts";
+
+// Filters and joins. Our rules have put each condition where it belongs, and Spark does not know which of them may fail.
+
+const JOINS = {
+  inner: "INNER",
+  left: "LEFT",
+  right: "RIGHT",
+  full: "FULL",
+  semi: "LEFT SEMI",
+  anti: "LEFT ANTI",
+};
+
+/** The same rows. To Spark they might differ from run to run, so it moves nothing below this, and computes it only once. */
+function fenced(sql: string): string {
+  return `SELECT * FROM (${sql}) WHERE spark_partition_id() >= 0`;
+}
+
+/** As in our filter, those that cannot fail go first, and each of the others sees only the rows that are left. */
+function filtered(expressions: Expressions, conditions: readonly Expression[], input: string): string {
+  const plain = conditions.filter((condition) => !mayFail(condition)).map(expressions.of);
+  const tests = conditions
+    .filter(mayFail)
+    .map((part) => `WHEN ${expressions.of(part)} IS NOT TRUE THEN false`);
+  const sql = plain.length > 0 ? `SELECT * FROM (${input}) WHERE ${allOf(plain)}` : input;
+  return tests.length > 0
+    ? `SELECT * FROM (${fenced(sql)}) WHERE CASE ${tests.join(" ")} ELSE true END`
+    : sql;
+}
+
+function allOf(conditions: readonly string[]): string {
+  return conditions.join(" AND ") || "true";
+}
+
+function conditionOf(expressions: Expressions, condition: Expression): string {
+  const text = expressions.of(condition);
+  const found = comparisonIn(condition);
+  // Spark would try the parts of an OR on a side's rows, without their guards.
+  if (found?.operator !== "eq") return mayFail(condition) ? `coalesce(${text}, false)` : text;
+  const { left, right, nullable } = found;
+  const isPlain = left.type.kind === right.type.kind && nodesOf({ name: "", type: left.type }).length === 1;
+  return nullable && isPlain ? `(${expressions.of(left)} <=> ${expressions.of(right)})` : text;
+}
+
+/** The right needs its order only for an as-of join. */
+function joined(expressions: Expressions, join: Join, left: string, given: Rows): string {
+  const { how, mark, asOf } = join;
+  if (asOf && (how === "right" || how === "full")) throw cannotMatch(`a ${how} as-of join`);
+  const bound = asOf ? bindCall(asOf.operator, [asOf.left, asOf.right].map(referenceTo)) : [];
+  const conditions = join.conditions.concat(bound);
+  const right = asOf ? withTotalOrder(expressions, given) : given;
+  const [a, b] = [left, right.sql].map((sql) => (conditions.some(mayFail) ? fenced(sql) : sql));
+  const on = allOf(conditions.map((condition) => conditionOf(expressions, condition)));
+  if (how === "mark")
+    return adding(
+      a,
+      mark ? [`EXISTS (SELECT 1 FROM (${b}) WHERE ${on}) AS ${expressions.nameOf(mark)}`] : [],
+    );
+  const pairs = `SELECT * FROM (${a}) ${JOINS[how]} JOIN (${b}) ON ${on}`;
+  if (!asOf || onlyTestsRight(join)) return pairs;
+  // Rows of the left that are alike to the conditions have the same nearest match.
+  const ofLeft = columnsOf(join.left);
+  const alike = [...new Set(conditions.flatMap(columnsIn))].filter((column) => ofLeft.has(column));
+  const descending = asOf.operator === "ge" || asOf.operator === "gt";
+  const nearest = over(
+    alike.map((column) => keyOf(expressions, column)),
+    [{ name: expressions.nameOf(asOf.right), descending, nullsFirst: false }, ...reversed(right.order.terms)],
+  );
+  const rank = expressions.newName("p");
+  return `SELECT * FROM (${adding(pairs, [`rank()${nearest} AS ${rank}`])}) WHERE ${rank} = 1`;
+}
 
 /** Up to so many rows, Spark keeps the first in memory. Beyond its own threshold, it would not keep their order. */
 const MOST_SORTED_LIMIT = 1_000_000;

@@ -2,23 +2,21 @@
 // range goes by each row's place, which a window below computes.
 
 import { isDeepStrictEqual } from "node:util";
-import { decimalText } from "../../columns/number-text.ts";
 import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
+import { decimalText } from "../../columns/value-text.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
 import { tickOf, unitNamed } from "../../functions/scalar/time-units.ts";
 import { decimalOf, isExactNumber, scaleOf, wholeDigitsOf } from "../../functions/types/exact-types.ts";
 import { windowFunctionWithId } from "../../functions/windows.ts";
-import { treatsPeersAlike } from "../logical/frames.ts";
 import type { FrameBound, Window, WindowCall } from "../logical/relation.ts";
-import { fullOrderOf } from "../logical/window-calls.ts";
+import { fullOrderOf, treatsPeersAlike } from "../logical/windows.ts";
 import type { Group } from "./aggregates.ts";
 import { aggregateInSpark, GroupedRows, listed } from "./aggregates.ts";
 import type { Expressions } from "./expressions.ts";
 import type { Order, OrderTerm, Rows } from "./order.ts";
 import { adding, ascendingTerm, keyOf, NO_ORDER, over, reversed, termsOf, withTotalOrder } from "./order.ts";
-import { cannotMatch } from "./refusal.ts";
-import { cast, literal, ticksOf } from "./types.ts";
+import { cannotMatch, cast, literal, ticksOf } from "./types.ts";
 
 /** Spark adds an offset to a row's number in 32 bits. */
 const MOST_OFFSET = 2 ** 30;

@@ -2,4 +2,4 @@
 
 export { bindStatement } from "./binder/queries.ts";
 export { firstWordOf, parseStatement, tableNamesIn } from "./parser/parse.ts";
-export { SqlText } from "./parser/sql-text.ts";
+export { SqlText } from "./parser/tokens.ts";

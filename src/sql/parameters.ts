@@ -2,7 +2,7 @@ import { isDate, isUint8Array } from "node:util/types";
 import type { Literal } from "../../functions/types/constants.ts";
 import { toLiteral } from "../builder/arguments.ts";
 import type { Runnable } from "../builder/runnable.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { QueryNode } from "../logical/context.ts";
 import { invalid } from "../options/check.ts";
 
 /** @internal */

@@ -1,6 +1,6 @@
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import { type QueryNode, sourceNode } from "../logical/query-node.ts";
+import { type QueryNode, sourceNode } from "../logical/context.ts";
 import { ALL_TEXT } from "../options/csv-read-options.ts";
 import type { ReadOptions } from "../read/sources.ts";
 import type { Catalog } from "./binder/statement.ts";

@@ -1,5 +1,4 @@
-import type { ValueAt } from "./rows.ts";
-import type { Decimal, Int64, IsMarked } from "./values.ts";
+import type { Decimal, Int64, IsMarked, ValueAt } from "./values.ts";
 
 // `col("price").mul(2)` is written before it meets a query, so its type is a *formula*: a value's type, or one of
 // the rules below. The verb that takes the expression has the columns, and evaluates the formula on them.

@@ -1,5 +1,5 @@
-import type { Computed } from "../builder/parts.ts";
-import type { KeyFormula, OperandFormula } from "./arguments.ts";
+import type { Literal } from "../../functions/types/constants.ts";
+import type { Computed, SortKey } from "../builder/parts.ts";
 import type {
   Between,
   ColumnValue,
@@ -14,8 +14,26 @@ import type {
   OfFrame,
   OneOf,
 } from "./formulas.ts";
-import type { IsOpen, KnownNames, NameIn, ValueAt } from "./rows.ts";
-import type { IsMarked, Unchecked } from "./values.ts";
+import type { IsMarked, IsOpen, KnownNames, NameIn, Unchecked, ValueAt, ValueOfLiteral } from "./values.ts";
+
+/** Where a bare string is a literal. */
+export type Operand = Computed | Literal;
+
+/** Where a bare string is a column. */
+export type Key<Names extends string = string> = Names | Computed<unknown, Names>;
+
+/** A name that is known only at run time cannot be checked. */
+export type Spelt<Name> = string extends Name ? never : NoInfer<Name & string>;
+
+export type OperandFormula<Given> = Given extends Computed<infer Formula> ? Formula : ValueOfLiteral<Given>;
+
+export type OperandNames<Given> = Given extends Computed<unknown, infer Names> ? Names : never;
+
+export type KeyFormula<Given> = Given extends Computed<infer Formula> ? Formula : ColumnValue<Given>;
+
+export type KeyNames<Given> = Given extends Computed<unknown, infer Names> ? Names : Spelt<Given>;
+
+export type SortKeyNames<Given> = Given extends SortKey<infer Names> ? Names : KeyNames<Given>;
 
 // Among the names that it reads, an expression carries its *needs*, each a sentence such as "price must be a number".
 // A verb takes those that are true of its columns, so the compiler's error quotes the one that is not. What could be of

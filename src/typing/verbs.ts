@@ -1,10 +1,18 @@
 import type { Row } from "../../columns/to-rows.ts";
 import type { Aggregate } from "../builder/over.ts";
 import type { Computed } from "../builder/parts.ts";
-import type { KeyFormula } from "./arguments.ts";
 import type { ColumnValue, Evaluate, NullIfEmpty } from "./formulas.ts";
-import type { KeyIn, TrueOf } from "./needs.ts";
-import type { Flat, KnownNames, NameIn, OpenLike, Picked, ValueAt, Without } from "./rows.ts";
+import type {
+  ConditionNeeds,
+  KeyFormula,
+  KeyIn,
+  KeysAlike,
+  OnceDecided,
+  OperandNames,
+  SpeltNeeds,
+  TrueOf,
+} from "./needs.ts";
+import type { Flat, IsOpen, KnownNames, NameIn, OpenLike, Picked, ValueAt, Without } from "./values.ts";
 
 // What each verb takes, and the columns that it gives.
 
@@ -109,4 +117,80 @@ type ItemOf<List> = unknown extends List ? List : List extends readonly (infer I
 
 export type Exploded<Columns, Name extends string> = Flat<
   OpenLike<Columns> & Without<Columns, Name> & { [Own in Name]: ItemOf<ValueAt<Columns, Name>> }
+>;
+
+/** An option's value, or its default where it may be left out. */
+type Setting<Options, Name, Default> = Name extends keyof Options
+  ? Exclude<Options[Name], undefined> | (undefined extends Options[Name] ? Default : never)
+  : Default;
+
+type Each<Given> = Given extends readonly (infer Item)[] ? Item : Given;
+
+type NullWhen<How, Kinds> = How extends Kinds ? null : never;
+
+/** An `on` key has the value of whichever side is there. */
+type FromLeft<Left, Right, On, How> = {
+  [Name in KnownNames<Left>]: Name extends On
+    ? ValueAt<Left, Name> | (How extends "right" | "full" ? ValueAt<Right, Name> : never)
+    : ValueAt<Left, Name> | NullWhen<How, "right" | "full">;
+};
+
+/** Which names take the suffix is known only if all of the left's are. */
+type FromRight<Left, Right, On, How, Suffix extends string> =
+  IsOpen<Left> extends true
+    ? unknown
+    : {
+        [Name in Exclude<KnownNames<Right>, On> as Name extends KnownNames<Left> ? `${Name}${Suffix}` : Name]:
+          | ValueAt<Right, Name>
+          | NullWhen<How, "left" | "full">;
+      };
+
+type JoinedBy<Left, Right, On, How, Suffix extends string> = [How] extends ["semi" | "anti"]
+  ? Left
+  : Flat<
+      OpenLike<Left> &
+        OpenLike<Right> &
+        FromLeft<Left, Right, On, How> &
+        FromRight<Left, Right, On, How, Suffix>
+    >;
+
+export type Joined<Left, Right, Options> = JoinedBy<
+  Left,
+  Right,
+  Each<Setting<Options, "on", never>>,
+  Setting<Options, "how", "inner">,
+  Setting<Options, "suffix", "_right"> & string
+>;
+
+export type JoinedAsOf<Left, Right, Options> = JoinedBy<
+  Left,
+  Right,
+  Setting<Options, "on", never> | Each<Setting<Options, "by", never>>,
+  Setting<Options, "how", "left">,
+  Setting<Options, "suffix", "_right"> & string
+>;
+
+/** The columns that `where` reads. */
+export type Paired<Left, Right, Options> = JoinedBy<
+  Left,
+  Right,
+  never,
+  "inner",
+  Setting<Options, "suffix", "_right"> & string
+>;
+
+/** Of an option that may be left out, nothing is known. */
+type Sure<Options, Name extends string> = Options extends Record<Name, infer Given> ? Given : never;
+
+type SharedNeeds<Left, Right, Name> = Name extends string
+  ? KeysAlike<Name, ValueAt<Left, Name>, ValueAt<Right, Name>>
+  : never;
+
+type KeyValue<Given, Columns> = Evaluate<KeyFormula<Each<Given>>, Columns>;
+
+export type JoinNeeds<Left, Right, Options> = OnceDecided<
+  | ConditionNeeds<[Sure<Options, "where">]>
+  | SpeltNeeds<OperandNames<Sure<Options, "where">>>
+  | SharedNeeds<Left, Right, Each<Sure<Options, "on"> | Sure<Options, "by">>>
+  | KeysAlike<"the key", KeyValue<Sure<Options, "leftOn">, Left>, KeyValue<Sure<Options, "rightOn">, Right>>
 >;

@@ -1,16 +1,28 @@
+import { finished } from "node:stream/promises";
+import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { TextCodec } from "../../formats/text/write/compressors.ts";
+import { deviceAt, deviceStream } from "../../io/local/output-file.ts";
+import type { Store } from "../../io/store.ts";
 import { Stores } from "../../io/stores.ts";
-import { type AnyWritable, isWritable } from "../../operators/output/caller-stream.ts";
+import { onAbort } from "../../memory/on-abort.ts";
+import { discardSink } from "../../operators/output/sink.ts";
+import { type AnyWritable, holdStream, isWritable } from "../../operators/output/stream-sink.ts";
+import { unlessAborted } from "../../runtime/waiting.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
+import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { QueryNode } from "../logical/context.ts";
 import { checkChoice, checkObject, toLocation } from "../options/check.ts";
-import type { CsvWriteOptions } from "../options/csv-write-options.ts";
-import type { ParquetWriteOptions } from "../options/parquet-write-options.ts";
-import { isPartitioned, PARTITION_OPTIONS, type PartitionOptions } from "../options/partition-options.ts";
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
+import {
+  type CsvWriteOptions,
+  isPartitioned,
+  PARTITION_OPTIONS,
+  type ParquetWriteOptions,
+  type PartitionOptions,
+} from "../options/write-options.ts";
 import type { Location } from "../read/sources.ts";
 import {
   CODEC_EXTENSIONS,
@@ -26,8 +38,82 @@ import {
   TEXT_CODECS,
 } from "./output-formats.ts";
 import { writePartitions } from "./write-partitions.ts";
-import { writeToFile } from "./write-to-file.ts";
-import { writeToStream } from "./write-to-stream.ts";
+
+interface StreamWrite {
+  readonly writable: AnyWritable;
+  readonly load: LoadWriter;
+  readonly end: boolean;
+  readonly signal: AbortSignal | undefined;
+  newRun(signal: AbortSignal): QueryRun;
+}
+
+function streamFailure(cause: unknown): SpillwayError {
+  if (cause instanceof SpillwayError && cause.code === "OUTPUT_IO") return cause;
+  const reason = cause === undefined ? "it was ended" : messageOf(cause);
+  return new SpillwayError("OUTPUT_IO", `The stream closed before the whole result was written: ${reason}`, {
+    cause,
+  });
+}
+
+/** A failure before the first byte leaves the stream as it was. A later one destroys it. */
+async function writeToStream({ writable, load, end, signal, newRun }: StreamWrite): Promise<QueryStats> {
+  // The run fails at once, and closes its sources, with the stream never taken hold of.
+  if (signal?.aborted) return runInto(newRun(signal), { isStream: true, sinkFor: async () => discardSink });
+  const stream = holdStream(writable);
+  const control = new AbortController();
+  const onClosed = (cause?: unknown): void => control.abort(streamFailure(cause));
+  const stopListening = onAbort(signal, () => control.abort(signal?.reason));
+  stream.closed.then(onClosed, onClosed);
+
+  let isTouched = false;
+  const touch = (action: Promise<void>): Promise<void> => {
+    isTouched = true;
+    return action.catch((cause: unknown) => Promise.reject(streamFailure(cause)));
+  };
+  try {
+    const stats = await runInto(newRun(control.signal), {
+      isStream: true,
+      sinkFor: async (schema) =>
+        (await loadWriters()).streamSink((chunk) => touch(stream.write(chunk)), await load(schema)),
+    });
+    if (end) await unlessAborted(signal, touch(stream.end()));
+    stream.release();
+    return stats;
+  } catch (error) {
+    if (isTouched) stream.destroy(error);
+    else stream.release();
+    throw error;
+  } finally {
+    stopListening();
+  }
+}
+
+/** A regular file is replaced once the result is whole. Anything else is a stream, since nothing can be taken back. */
+async function writeToFile(
+  core: EngineCore,
+  node: QueryNode,
+  { store, path, load }: { readonly store: Store; readonly path: string; readonly load: LoadWriter },
+  { signal, onProgress }: RunOptions,
+): Promise<QueryStats> {
+  const newRun = (signal?: AbortSignal): QueryRun => new QueryRun(core, node, { signal, onProgress });
+  // The sink looks again, and a failure there also closes the query's sources.
+  const device = store.isLocal(path) ? await deviceAt(path).catch(() => undefined) : undefined;
+  if (device === undefined) {
+    return runInto(newRun(signal), {
+      isStream: false,
+      sinkFor: async (schema) => (await loadWriters()).fileSink(store, path, await load(schema)),
+    });
+  }
+  const writable = deviceStream(path, device);
+  const closed = Promise.allSettled([finished(writable)]);
+  try {
+    return await writeToStream({ writable, load, end: true, signal, newRun });
+  } finally {
+    // The reader of a FIFO waits until it is closed, also after a failure.
+    writable.destroy();
+    await closed;
+  }
+}
 
 export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
   /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */

@@ -1,11 +1,10 @@
 import { extname, parse } from "node:path";
 import type { Metadata, Schema } from "../../columns/types.ts";
 import type { TextCodec } from "../../formats/text/write/compressors.ts";
-import type { Dialect } from "../../formats/text/write/dialect.ts";
+import type { Dialect } from "../../formats/text/write/format-text.ts";
 import type { FormatWriter } from "../../operators/output/sink.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import { CSV_WRITE_OPTIONS, csvDialect } from "../options/csv-write-options.ts";
-import { parquetCompression } from "../options/parquet-write-options.ts";
+import { CSV_WRITE_OPTIONS, csvDialect, parquetCompression } from "../options/write-options.ts";
 
 /** It throws for a column that its format cannot hold. */
 export type LoadWriter = (schema: Schema, metadata?: Metadata) => Promise<FormatWriter>;

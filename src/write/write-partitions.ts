@@ -1,6 +1,6 @@
 import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import { recordKeys } from "../../formats/hive/recorded-keys.ts";
+import { recordKeys } from "../../formats/hive/folder-names.ts";
 import type { Store } from "../../io/store.ts";
 import { unboundCast, unboundColumn, unboundMethod } from "../builder/unbound.ts";
 import { type NamedExpression, sortNode, withColumnsNode } from "../builder/verbs.ts";
@@ -8,11 +8,11 @@ import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import { runInto } from "../execution/results.ts";
 import type { QueryStats } from "../execution/stats.ts";
-import type { QueryNode } from "../logical/query-node.ts";
+import type { QueryNode } from "../logical/context.ts";
 import { checkResultColumns } from "../options/check.ts";
-import type { PartitionOptions } from "../options/partition-options.ts";
 import type { RunOptions } from "../options/run-options.ts";
-import { formatByExtension } from "../read/data-files.ts";
+import type { PartitionOptions } from "../options/write-options.ts";
+import { formatByExtension } from "../read/input-formats.ts";
 import { type LoadWriter, loadWriters, OUTPUT_FORMATS } from "./output-formats.ts";
 
 interface PartitionTarget {

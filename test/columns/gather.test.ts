@@ -1,9 +1,8 @@
 import { expect, test } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
-import { fitRows } from "../../columns/fit-rows.ts";
-import { gather } from "../../columns/gather.ts";
+import { fitRows, gather } from "../../columns/gather.ts";
 import { selectRange } from "../../columns/selection.ts";
-import { BYTES, I128, U8 } from "../../kernels/layout/storage.ts";
+import { BYTES, I128, U8 } from "../../kernels/layout/batch.ts";
 import { createHarness } from "../support/harness.ts";
 import { makeBatch, readBatch } from "../support/values.ts";
 

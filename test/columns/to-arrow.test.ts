@@ -1,8 +1,8 @@
 import { tableFromIPC, tableToIPC } from "apache-arrow";
 import { expect, test } from "vitest";
-import { exportArrays } from "../../columns/export-arrays.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { exportArrays } from "../../columns/arrow-layout.ts";
 import { toRecordBatch, toTable } from "../../columns/to-arrow.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { createHarness } from "../support/harness.ts";
 import { SAMPLE_COLUMNS, SAMPLE_SCHEMA } from "../support/sample-columns.ts";
 import { makeBatch } from "../support/values.ts";

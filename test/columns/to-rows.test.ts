@@ -1,8 +1,8 @@
 import assert from "node:assert";
 import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { dateText } from "../../columns/time-text.ts";
 import { rowReader } from "../../columns/to-rows.ts";
+import { dateText } from "../../columns/value-text.ts";
 import { createHarness } from "../support/harness.ts";
 import { SAMPLE_COLUMNS, SAMPLE_SCHEMA, SAMPLES } from "../support/sample-columns.ts";
 import {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decimalText } from "../../columns/number-text.ts";
+import { decimalText } from "../../columns/value-text.ts";
 import { col, lit, when } from "../../src/index.ts";
 import { guardedEngine } from "../support/engine.ts";
 

@@ -1,11 +1,8 @@
 import { expect, test } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
-import { RowFitter } from "../../columns/fit-rows.ts";
-import { gather, orderValuesInPlace } from "../../columns/gather.ts";
-import { selectRange } from "../../columns/selection.ts";
-import { REF_BYTES } from "../../columns/slices.ts";
-import { FILTERED, SCATTERED, UNMOVED } from "../../kernels/layout/gather.ts";
-import { BYTES, I16, I32, I64, I128, U8 } from "../../kernels/layout/storage.ts";
+import { gather, orderValuesInPlace, RowFitter } from "../../columns/gather.ts";
+import { REF_BYTES, selectRange } from "../../columns/selection.ts";
+import { BYTES, FILTERED, I16, I32, I64, I128, SCATTERED, U8, UNMOVED } from "../../kernels/layout/batch.ts";
 import { KernelRig, machine, readRows, show, times } from "../support/kernel-rig.ts";
 
 const SEEDS = 40;

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { ascendingKey } from "../../columns/keys.ts";
-import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/groups.ts";
-import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/storage.ts";
-import { aggregateJobs } from "../../operators/aggregate/aggregate-jobs.ts";
+import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/batch.ts";
+import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/operators.ts";
+import { aggregateJobs } from "../../operators/aggregate/group-task.ts";
 import { KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
 /** Runs bring their own hashes, so any keys can be made to collide. A row is a hash, keys, a count and a text. */

@@ -1,9 +1,14 @@
 import { expect, test } from "vitest";
 import { keyListBytes, storeKeyList } from "../../columns/keys.ts";
-import { UNREAD_END, UNREAD_LAST_BATCH, UNREAD_POSITION, UNREAD_SIZE } from "../../kernels/layout/merge.ts";
-import { BYTES, I32, I64 } from "../../kernels/layout/storage.ts";
+import { BYTES, I32, I64 } from "../../kernels/layout/batch.ts";
+import {
+  UNREAD_END,
+  UNREAD_LAST_BATCH,
+  UNREAD_POSITION,
+  UNREAD_SIZE,
+} from "../../kernels/layout/operators.ts";
 import { total } from "../../memory/sizes.ts";
-import { cutRound, cutTableBytes } from "../../operators/runs/cut-round.ts";
+import { cutRound, cutTableBytes } from "../../operators/runs/merge-input.ts";
 import { byKeys, KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
 const ROW_BYTES = 12.375;

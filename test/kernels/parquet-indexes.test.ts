@@ -5,7 +5,7 @@ import {
   RUNS_READ,
   RUNS_SIZE,
   STEP_VALUES,
-} from "../../kernels/layout/runs.ts";
+} from "../../kernels/layout/parquet.ts";
 import { KernelRig, machine, times } from "../support/kernel-rig.ts";
 import { packedRun, varint } from "../support/parquet-pages.ts";
 

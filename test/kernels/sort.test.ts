@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { ascendingKey, keyListBytes } from "../../columns/keys.ts";
-import { REF_BYTES } from "../../columns/slices.ts";
-import { BYTES, F64, I16, I32, I64, I128, U32, U64 } from "../../kernels/layout/storage.ts";
-import { Arena, pieceSize } from "../../memory/arena.ts";
+import { REF_BYTES } from "../../columns/selection.ts";
+import { BYTES, F64, I16, I32, I64, I128, U32, U64 } from "../../kernels/layout/batch.ts";
+import { Arena, pieceSize } from "../../memory/sizes.ts";
 import { sortJobs } from "../../operators/sort/sort-jobs.ts";
 import { sortRows, sortScratchBytes } from "../../operators/sort/sort-rows.ts";
 import { byKeys, KernelRig, machine, show, times } from "../support/kernel-rig.ts";

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { FEED_BYTES, pushBatches } from "../../operators/feed.ts";
 import { pullFrom, queueBytes } from "../../operators/queue.ts";
 import { into } from "../../runtime/pipeline.ts";

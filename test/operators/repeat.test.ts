@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { limitOperator } from "../../operators/limit.ts";
-import { numberRowsOperator } from "../../operators/number-rows.ts";
+import { limitOperator, numberRowsOperator } from "../../operators/limit.ts";
 import { rangeOperator } from "../../operators/range.ts";
 import { repeatOperator } from "../../operators/repeat.ts";
 import { valuesOperator } from "../../operators/values.ts";

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { selectRange } from "../../columns/selection.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { Reservation } from "../../memory/reservation.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { copyRows } from "../../operators/batches/copy-rows.ts";
+import { copyRows } from "../../operators/batches.ts";
 import { limitOperator } from "../../operators/limit.ts";
 import { readSharedOperator, SharedRows, withSharedOperator } from "../../operators/shared.ts";
 import { sortOperator } from "../../operators/sort/sort.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TurnQueue } from "../../runtime/turn-queue.ts";
+import { TurnQueue } from "../../runtime/scheduler.ts";
 
 const newQuery = () => new AbortController().signal;
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { forEachPaced, ownTurn } from "../../runtime/turns.ts";
+import { forEachPaced, ownTurn } from "../../runtime/waiting.ts";
 import { guardedEngine } from "../support/engine.ts";
 
 /** Counts the turns of the event loop. */

@@ -6,7 +6,7 @@ import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { encodeSchema } from "../../formats/arrow/encode-schema.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { defaultSpillFolder } from "../../spill/spill-folder.ts";
+import { defaultSpillFolder } from "../../spill/spill-space.ts";
 import { BINARY, createSpiller, int, SETTINGS, STRING, schemaOf, times } from "../support/spill.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 

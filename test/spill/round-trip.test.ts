@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { batchBytesFor } from "../../columns/batch-size.ts";
+import { batchBytesFor } from "../../columns/batch.ts";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { selectRange } from "../../columns/selection.ts";
-import { storageOf, storagesOf, widthOf } from "../../columns/storage.ts";
-import { F32, F64, SIGNED } from "../../kernels/layout/storage.ts";
+import { storageOf, storagesOf, widthOf } from "../../columns/types.ts";
+import { F32, F64, SIGNED } from "../../kernels/layout/batch.ts";
 import { GiB, KiB, MiB } from "../../memory/sizes.ts";
+import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
 import {
   asText,
   BINARY,

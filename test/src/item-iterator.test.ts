@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ItemIterator } from "../../src/execution/item-iterator.ts";
+import { ItemIterator } from "../../src/execution/results.ts";
 
 function iterate(...pieces) {
   const control = new AbortController();

@@ -1,12 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bytesOf } from "../../columns/batch.ts";
-import { maxBatchRows } from "../../columns/batch-size.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { bytesOf, maxBatchRows } from "../../columns/batch.ts";
 import { rowReader } from "../../columns/to-rows.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { localStore } from "../../io/local/local-store.ts";
-import { arrowByteSource } from "../../operators/scan/arrow-byte-source.ts";
-import { arrowFileSource } from "../../operators/scan/arrow-file-source.ts";
+import { arrowByteSource } from "../../operators/scan/arrow/byte-source.ts";
+import { arrowFileSource } from "../../operators/scan/arrow/file-source.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { startPlan } from "./harness.ts";
 import { temporaryFolder } from "./temporary-folder.ts";

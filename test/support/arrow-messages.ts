@@ -1,8 +1,14 @@
 import { Builder } from "flatbuffers";
 import lz4 from "lz4js";
-import { TYPE_NAMES } from "../../formats/arrow/arrow-schema.ts";
-import { endOfStream, frameMetadata, padded } from "../../formats/arrow/framing.ts";
-import { CODECS, HEADER_TYPE, METADATA_V5 } from "../../formats/arrow/message.ts";
+import { TYPE_NAMES } from "../../formats/arrow/array-format.ts";
+import {
+  CODECS,
+  endOfStream,
+  frameMetadata,
+  HEADER_TYPE,
+  METADATA_V5,
+  padded,
+} from "../../formats/arrow/message.ts";
 
 // IPC streams with the layouts that apache-arrow cannot write, right or wrong. An array is its `type` (a name and
 // the fields of its table), `rows`, `buffers`, and perhaps `name`, `nulls`, `children`, `data` for views,

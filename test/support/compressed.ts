@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { compressBlock } from "lz4js";
 import { decodePiece, reachOf, startDecoder } from "../../formats/codecs/decoders.ts";
 import { openCompressor } from "../../formats/text/write/compressors.ts";
-import { ENDED, PAUSED, STREAM_SLACK } from "../../kernels/layout/stream.ts";
+import { ENDED, PAUSED, STREAM_SLACK } from "../../kernels/layout/codecs.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { KernelRig, machine } from "./kernel-rig.ts";
 import { randomIntegers } from "./tables.ts";

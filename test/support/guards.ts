@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { poolExtent } from "../../memory/shared-memory.ts";
 import { EngineCore } from "../../src/execution/engine-core.ts";
-import { sourceNode } from "../../src/logical/query-node.ts";
+import { sourceNode } from "../../src/logical/context.ts";
 import { engineSettings } from "../../src/options/engine-options.ts";
 import { namedFunction } from "../../src/options/function-options.ts";
 import { Query } from "../../src/query.ts";

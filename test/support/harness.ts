@@ -1,15 +1,14 @@
 import { onTestFinished } from "vitest";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { source as workerSource } from "../../generated/worker.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../../memory/shared-memory.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { kernelModule } from "../../runtime/kernel-module.ts";
-import { Machine } from "../../runtime/machine.ts";
+import { kernelModule, Machine } from "../../runtime/machine.ts";
 import { Scheduler } from "../../runtime/scheduler.ts";
 import { TaskScope } from "../../runtime/task-scope.ts";
 import { SpillSpace } from "../../spill/spill-space.ts";
-import { RunningPlan } from "../../src/execution/running-plan.ts";
+import { RunningPlan } from "../../src/execution/execution.ts";
 import { POISON } from "./guards.ts";
 import { readBatch } from "./values.ts";
 

@@ -1,5 +1,5 @@
 import { batchHeadBytes, writeBatchHead } from "../../formats/arrow/encode-batch.ts";
-import { padded, viewOf } from "../../formats/arrow/framing.ts";
+import { padded, viewOf } from "../../formats/arrow/message.ts";
 
 export const int32s = (...values) => new Uint8Array(Int32Array.from(values).buffer);
 

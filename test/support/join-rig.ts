@@ -1,7 +1,6 @@
 import { expect, vi } from "vitest";
-import { bytesOf } from "../../columns/batch.ts";
-import { batchBytesFor, maxBatchRows } from "../../columns/batch-size.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { batchBytesFor, bytesOf, maxBatchRows } from "../../columns/batch.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { joinOperator } from "../../operators/join/join.ts";
 import { createHarness, takeAllBut } from "./harness.ts";
 import { makeBatch, readBatch } from "./values.ts";

@@ -1,13 +1,11 @@
 // Calls kernels on drawn rows, with no pool or operator in between. Rows are arrays of stored values.
-import { packSlices, placeSlices, sliceTableBytes } from "../../columns/slices.ts";
-import { widthOf } from "../../columns/storage.ts";
-import { BYTES, FLOATING, SIGNED } from "../../kernels/layout/storage.ts";
-import { Arena, VECTOR_BYTES } from "../../memory/arena.ts";
+import { packSlices, placeSlices, sliceTableBytes } from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
+import { BYTES, FLOATING, SIGNED } from "../../kernels/layout/batch.ts";
 import { acquireMemory } from "../../memory/shared-memory.ts";
-import { GiB, KiB, MiB } from "../../memory/sizes.ts";
-import { mergeRound } from "../../operators/runs/merge-task.ts";
-import { kernelModule } from "../../runtime/kernel-module.ts";
-import { Machine } from "../../runtime/machine.ts";
+import { Arena, GiB, KiB, MiB, VECTOR_BYTES } from "../../memory/sizes.ts";
+import { mergeRound } from "../../operators/runs/run-tasks.ts";
+import { kernelModule, Machine } from "../../runtime/machine.ts";
 import { compareValues } from "./aggregate-model.ts";
 import { POISON } from "./guards.ts";
 import { randomIntegers } from "./tables.ts";

@@ -1,6 +1,6 @@
 // Files of one page with millions of rows, made of buffers, since lists of bytes would take too long.
 import { gzipSync } from "node:zlib";
-import { Codec, Encoding, PageType, PhysicalType } from "../../formats/parquet/enums.ts";
+import { Codec, Encoding, PageType, PhysicalType } from "../../formats/parquet/metadata.ts";
 import { littleEndian, OPTIONAL, page, varint, writeColumn } from "./parquet-pages.ts";
 
 /** `levels` has the encoded levels of each kind that the column has, and `slots` says how many those are. */

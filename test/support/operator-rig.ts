@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
-import { bytesOf } from "../../columns/batch.ts";
-import { maxBatchRows } from "../../columns/batch-size.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { bytesOf, maxBatchRows } from "../../columns/batch.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { valuesOperator } from "../../operators/values.ts";
 import { createHarness, takeAllBut } from "./harness.ts";
 import { readBatch } from "./values.ts";

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { Codec, Encoding, PageType, PhysicalType } from "../../formats/parquet/enums.ts";
+import { Codec, Encoding, PageType, PhysicalType } from "../../formats/parquet/metadata.ts";
 import { temporaryFolder } from "./temporary-folder.ts";
 
 export function varint(number) {

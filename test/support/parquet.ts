@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { localStore } from "../../io/local/local-store.ts";
-import { parquetSource } from "../../operators/scan/parquet-source.ts";
+import { parquetSource } from "../../operators/scan/parquet/source.ts";
 import { temporaryFolder } from "./temporary-folder.ts";
 import { readBatch } from "./values.ts";
 

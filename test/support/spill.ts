@@ -1,9 +1,9 @@
 import { selectRange } from "../../columns/selection.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { KiB } from "../../memory/sizes.ts";
+import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-sizes.ts";
-import { SpillStore } from "../../spill/spill-store.ts";
+import { SpillStore } from "../../spill/spill-writer.ts";
 import { createHarness, POISON } from "./harness.ts";
 import { makeBatch, readBatch } from "./values.ts";
 

@@ -1,12 +1,11 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect } from "vitest";
 import { selectRange } from "../../columns/selection.ts";
-import { storagesOf } from "../../columns/storage.ts";
+import { storagesOf } from "../../columns/types.ts";
 import { castTo } from "../../functions/casts/cast.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
 import { Evaluator } from "../../functions/evaluate/evaluator.ts";
-import { evaluatorRoom } from "../../functions/evaluate/program.ts";
-import { readValue } from "../../functions/evaluate/values.ts";
+import { evaluatorRoom, readValue } from "../../functions/evaluate/program.ts";
 import { referenceTo } from "../../functions/expression.ts";
 import { foldConstants } from "../../functions/fold.ts";
 import { functionNamed } from "../../functions/names.ts";
@@ -15,7 +14,7 @@ import { literalOf } from "../../functions/types/constants.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
 import { LAZY_FUNCTIONS } from "../../generated/function-index.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { loadFamily } from "../../src/execution/load-family.ts";
+import { loadFamily } from "../../src/execution/query-run.ts";
 import { createHarness } from "./harness.ts";
 import { makeBatch } from "./values.ts";
 

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { bytesOfPiece } from "../../io/output.ts";
+import { bytesOfPiece } from "../../io/store.ts";
 import { textWriter } from "../../operators/output/text-writer.ts";
 import { createHarness } from "./harness.ts";
 import { makeTypedBatch } from "./typed-values.ts";

@@ -1,5 +1,4 @@
-import { storageOf, storagesOf, widthOf } from "../../columns/storage.ts";
-import { childrenOf, isNested } from "../../columns/types.ts";
+import { childrenOf, isNested, storageOf, storagesOf, widthOf } from "../../columns/types.ts";
 import { makeBatch } from "./values.ts";
 
 // Stored values as in values.ts, and nested ones as arrays: a list of its items, a map of [key, value] pairs,

@@ -1,8 +1,13 @@
-import { offsetAt, readColumn, rowsOf } from "../../columns/batch.ts";
-import { BatchBuilder } from "../../columns/batch-builder.ts";
-import { batchBytesFor, bitmapBytes } from "../../columns/batch-size.ts";
-import { widthOf } from "../../columns/storage.ts";
-import { BYTES, F32, F64, SIGNED } from "../../kernels/layout/storage.ts";
+import {
+  BatchBuilder,
+  batchBytesFor,
+  bitmapBytes,
+  offsetAt,
+  readColumn,
+  rowsOf,
+} from "../../columns/batch.ts";
+import { widthOf } from "../../columns/types.ts";
+import { BYTES, F32, F64, SIGNED } from "../../kernels/layout/batch.ts";
 
 // Batches to and from columns of stored values: null, a bigint, a number for floats, a Buffer for strings.
 

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 
 const PUBLIC_CODE =
-  /^src\/(engine|query|aggregates|sort-keys|builder\/(methods\/.*|expression|functions|when|grouped-query|runnable))\.d\.ts$/;
+  /^src\/(engine|query|aggregates|sort-keys|builder\/(expression|functions|runnable))\.d\.ts$/;
 /** A function or method by its name, with the comment above it. */
 const DECLARATION = /(\/\*\*(?:(?!\*\/).)*\*\/\s*)?^(?:export declare function | {4})(\w+)[<(]/gms;
 

@@ -1,14 +1,23 @@
-import * as layout from "../../../kernels/layout/parquet-write.ts";
-import { type Arena, pieceSize } from "../../../memory/arena.ts";
+import type { Slice } from "../../../columns/selection.ts";
+import { nodesOf } from "../../../columns/type-tree.ts";
+import { isNested, type Member } from "../../../columns/types.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import * as layout from "../../../kernels/layout/parquet.ts";
+import {
+  FAULT_INTERVAL,
+  FAULT_NULL_IN_VARIANT,
+  FAULT_NULL_KEY,
+  FAULT_OVERFLOW,
+  SINK_FAULT,
+  SINK_IS_REQUIRED,
+  SINK_SIZE,
+} from "../../../kernels/layout/parquet.ts";
+import { type Arena, pieceSize } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { bitWidth } from "../bit-width.ts";
-import { Encoding, PageType, PhysicalType } from "../enums.ts";
-import { LENGTH_PREFIX_BYTES } from "../length-prefix.ts";
-import { DATA_PAGE } from "../structs.ts";
-import type { Compressor } from "./compression.ts";
+import { bitWidth, DATA_PAGE, Encoding, LENGTH_PREFIX_BYTES, PageType, PhysicalType } from "../metadata.ts";
 import { findCodes } from "./dictionary.ts";
-import type { ValueFormat } from "./leaf-types.ts";
-import { type Page, pageRoom, writePage } from "./page.ts";
+import { type Compressor, type Page, pageRoom, writePage } from "./page.ts";
+import type { FileSchema, ValueFormat } from "./schema.ts";
 import { i32, struct } from "./thrift.ts";
 
 const LEVEL_BYTES = 2;
@@ -16,7 +25,7 @@ const LEVEL_BYTES = 2;
 const RUN_OVERHEAD = 32;
 
 /** A leaf as a task knows it: where its sink lies among its column's, and its highest levels. */
-export interface LeafState extends ValueFormat {
+interface LeafState extends ValueFormat {
   readonly sinkOffset: number;
   readonly repetition: number;
   readonly definition: number;
@@ -35,7 +44,7 @@ export interface DataPage extends Page {
   readonly usesDictionary: boolean;
 }
 
-export function amountIn(machine: Machine, sink: number): Amount {
+function amountIn(machine: Machine, sink: number): Amount {
   return {
     levels: machine.getU32(sink + layout.SINK_LEVEL_COUNT),
     values: machine.getU32(sink + layout.SINK_VALUE_COUNT),
@@ -44,7 +53,7 @@ export function amountIn(machine: Machine, sink: number): Amount {
 }
 
 /** Empties a sink. Until it is given buffers, it only counts. */
-export function resetSink(machine: Machine, { conversion, width }: LeafState, sink: number): void {
+function resetSink(machine: Machine, { conversion, width }: LeafState, sink: number): void {
   machine.kernels.fillBytes(sink, 0, layout.SINK_IS_REQUIRED);
   machine.setU32(sink + layout.SINK_CONVERSION, conversion);
   machine.setU32(sink + layout.SINK_WIDTH, width);
@@ -71,13 +80,7 @@ export function dataPageNeeds(leaf: LeafState, most: Amount): { scratch: number;
   return { scratch: repetitions + definitions + head + values, room: pageRoom(head + values) };
 }
 
-export function giveBuffers(
-  machine: Machine,
-  leaf: LeafState,
-  sink: number,
-  most: Amount,
-  scratch: Arena,
-): void {
+function giveBuffers(machine: Machine, leaf: LeafState, sink: number, most: Amount, scratch: Arena): void {
   const { repetitions, definitions, head, values } = bufferSizes(leaf, most);
   machine.setU32(sink + layout.SINK_REPETITIONS, repetitions && scratch.take(repetitions));
   machine.setU32(sink + layout.SINK_DEFINITIONS, scratch.take(definitions));
@@ -165,4 +168,70 @@ export function writeDataPage(
     usesDictionary: entries !== undefined,
     ...writePage(machine, compressor, header, body, room),
   };
+}
+
+/** A column as a task knows it. Each node of its type tree has a sink, which all columns use in turn. */
+export interface ColumnState {
+  readonly name: string;
+  readonly index: number;
+  readonly tree: number;
+  readonly required: readonly boolean[];
+  readonly leaves: readonly LeafState[];
+}
+
+export function columnState(column: Member, index: number, file: FileSchema, tree: number): ColumnState {
+  const sinks = nodesOf(column).flatMap(({ type }, node) => (isNested(type) ? [] : node * SINK_SIZE));
+  const leaves = file.leaves[index].map(({ format, repetition, definition }, leaf) => ({
+    repetition,
+    definition,
+    sinkOffset: sinks[leaf],
+    ...format,
+  }));
+  return { name: column.name, index, tree, required: file.required[index], leaves };
+}
+
+function checkFault(column: string, fault: number): void {
+  const remedy = "Leave the column out, or write Arrow.";
+  if (fault === FAULT_OVERFLOW) {
+    const problem = "has more digits than its decimal type, or more seconds than Parquet's milliseconds hold";
+    throw new SpillwayError("OVERFLOW", `A value in column "${column}" ${problem}. ${remedy}`);
+  }
+  if (fault === FAULT_INTERVAL) {
+    const problem = "is negative, finer than a millisecond or over 1,193 hours, which Parquet cannot hold";
+    throw new SpillwayError("OVERFLOW", `An interval in column "${column}" ${problem}. ${remedy}`);
+  }
+  if (fault === FAULT_NULL_IN_VARIANT)
+    throw new SpillwayError(
+      "INVALID_INPUT",
+      `A variant in column "${column}" lacks its metadata or value. ${remedy}`,
+    );
+  if (fault === FAULT_NULL_KEY) {
+    const problem = "has a null key, which Parquet cannot hold";
+    throw new SpillwayError("INVALID_INPUT", `A map in column "${column}" ${problem}. ${remedy}`);
+  }
+}
+
+/**
+ * Puts the rows in the column's sinks, and gives what is then in that of each leaf.
+ *
+ * @param buffers without them the sinks only count, and give the most that there would be
+ */
+export function shred(
+  machine: Machine,
+  { name, index, tree, required, leaves }: ColumnState,
+  sinks: number,
+  slices: readonly Slice[],
+  buffers?: { readonly most: readonly Amount[]; readonly scratch: Arena },
+): Amount[] {
+  for (const [node, isRequired] of required.entries())
+    machine.setU32(sinks + node * SINK_SIZE + SINK_IS_REQUIRED, Number(isRequired));
+  for (const [place, leaf] of leaves.entries()) {
+    resetSink(machine, leaf, sinks + leaf.sinkOffset);
+    if (buffers) giveBuffers(machine, leaf, sinks + leaf.sinkOffset, buffers.most[place], buffers.scratch);
+  }
+  for (const { batch, start, end } of slices)
+    machine.kernels.parquetShred(tree, sinks, batch, index, start, end - start);
+  if (buffers)
+    for (const { sinkOffset } of leaves) checkFault(name, machine.getU32(sinks + sinkOffset + SINK_FAULT));
+  return leaves.map(({ sinkOffset }) => amountIn(machine, sinks + sinkOffset));
 }

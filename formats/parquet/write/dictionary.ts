@@ -1,13 +1,10 @@
 import { DICTIONARY_LIMITS } from "../../../columns/dictionary.ts";
-import * as layout from "../../../kernels/layout/parquet-write.ts";
-import { pieceSize } from "../../../memory/arena.ts";
-import { KiB } from "../../../memory/sizes.ts";
+import * as layout from "../../../kernels/layout/parquet.ts";
+import { KiB, pieceSize } from "../../../memory/sizes.ts";
 import { defineJob } from "../../../runtime/job.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { Encoding, PageType } from "../enums.ts";
-import { LENGTH_PREFIX_BYTES } from "../length-prefix.ts";
-import { DICTIONARY_PAGE } from "../structs.ts";
-import type { Compressor } from "./compression.ts";
+import { DICTIONARY_PAGE, Encoding, LENGTH_PREFIX_BYTES, PageType } from "../metadata.ts";
+import type { Compressor } from "./page.ts";
 import { type Page, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
 

@@ -1,6 +1,6 @@
 // Writes Thrift's compact protocol. A value is encoded as soon as it is made, so what is kept for the footer
 // is its bytes, and it can become part of a larger value later.
-import type { FieldNumbers } from "../structs.ts";
+import type { FieldNumbers } from "../metadata.ts";
 
 export interface Encoded {
   readonly type: number;

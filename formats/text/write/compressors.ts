@@ -1,9 +1,9 @@
 import { Transform } from "node:stream";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { explainLoadFailure } from "../../../memory/address-space.ts";
-import { exportsOf } from "../../../runtime/extension.ts";
+import { explainLoadFailure } from "../../../memory/shared-memory.ts";
 import { importLazily } from "../../../runtime/import-lazily.ts";
-import { zlib } from "../../codecs/node-zlib.ts";
+import { exportsOf } from "../../../runtime/job.ts";
+import { zlib } from "../../codecs/zlib.ts";
 import type { ZstdEncoder } from "./zstd-script.ts";
 
 export type TextCodec = "gzip" | "zstd";

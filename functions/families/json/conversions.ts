@@ -16,8 +16,7 @@ import { constantOf, literalOf } from "../../types/constants.ts";
 import { BOOL, FLOAT64, isNumber, STRING } from "../../types/exact-types.ts";
 import { isRow, membersOf, structOf } from "../../types/members.ts";
 import { WIDEN, widen } from "../../types/widen.ts";
-import { asDocument, eachValue, IS_VALID, read } from "./documents.ts";
-import { byKey, ITEMS, MEMBERS } from "./paths.ts";
+import { asDocument, byKey, eachValue, IS_VALID, ITEMS, MEMBERS, read } from "./documents.ts";
 
 const QUOTE = defineOperation({
   name: "json_quote",

@@ -13,10 +13,10 @@ import {
 import { COALESCE } from "../../branching.ts";
 import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, wrongType } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { constantItems } from "../../scalar/nested.ts";
@@ -35,9 +35,21 @@ import {
 import { listOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
 import { arrayOf, fromJson, objectOf, toJson, unlessNull } from "./conversions.ts";
-import { asDocument, BINARY, IS_VALID, read } from "./documents.ts";
-import { byIndex, byKey, hasWildcard, MOST_STEPS, parsePath, pathBytes, type Step } from "./paths.ts";
-import { CONTAINS, MERGE } from "./trees.ts";
+import {
+  asDocument,
+  BINARY,
+  byIndex,
+  byKey,
+  CONTAINS,
+  hasWildcard,
+  IS_VALID,
+  MERGE,
+  MOST_STEPS,
+  parsePath,
+  pathBytes,
+  read,
+  type Step,
+} from "./documents.ts";
 
 export { castJson } from "./conversions.ts";
 

@@ -1,19 +1,18 @@
 // Aggregates of the items of one list, and measures of two.
 
 import { isDeepStrictEqual } from "node:util";
-import { suggestName } from "../../../errors/nearest-name.ts";
+import { suggestName } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { aggregateType } from "../../aggregates.ts";
 import { defineByRow, readInteger, readNumber } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
 import { newColumn, referenceTo } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, wrongType } from "../../operation.ts";
-import { constantText } from "../../scalar/inputs.ts";
+import { asTimestamp, constantText } from "../../scalar/inputs.ts";
 import { subscript } from "../../scalar/nested.ts";
-import { asTimestamp } from "../../scalar/time-inputs.ts";
 import { asCondition } from "../../types/coercion.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import {
@@ -25,8 +24,7 @@ import {
   scaleOf,
   UINT64,
 } from "../../types/exact-types.ts";
-import { asList, call, checked, entry } from "./compose.ts";
-import { each, itemOf, reduced } from "./lambdas.ts";
+import { asList, call, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
 import { distinct, withoutNullItems } from "./lists.ts";
 import { countOf, joined, masked, matches, placeOfExtreme, sorted, sumOf } from "./operations.ts";
 import { mapOf } from "./records.ts";

@@ -3,7 +3,7 @@
 import { typeName } from "../../../columns/type-names.ts";
 import type { DataType, Member, NestedType } from "../../../columns/types.ts";
 import { childrenOf } from "../../../columns/types.ts";
-import { ABSENT, COUNT_SIZE, PRESENT } from "../../../kernels/layout/nested.ts";
+import { ABSENT, COUNT_SIZE, PRESENT } from "../../../kernels/layout/batch.ts";
 import { total } from "../../../memory/sizes.ts";
 import { defineByRow, Fault, readText } from "../../by-row.ts";
 import { castTo, tryCastTo } from "../../casts/cast.ts";
@@ -13,8 +13,7 @@ import { callOf } from "../../operation.ts";
 import { literalOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
 import { isRow, membersOf, structInPlaceOf } from "../../types/members.ts";
-import { call, retyped } from "./compose.ts";
-import { each } from "./lambdas.ts";
+import { call, each, retyped } from "./lambdas.ts";
 import { areBadKeys, checkedMapOf, entriesOf, mapOf, unzipped } from "./records.ts";
 
 const CLOSERS: Readonly<Record<string, string | undefined>> = { "[": "]", "{": "}", "(": ")" };

@@ -4,7 +4,7 @@ export { accumulatorType, concatenated, concatenatedStrictly, quantified, unifyL
 export { joined, repeated } from "./operations.ts";
 export { checkedMapOf, contains, entriesOf, valueFor } from "./records.ts";
 
-import type { ScalarFunction } from "../../definition.ts";
+import type { ScalarFunction } from "../../operation.ts";
 import { AGGREGATE_FUNCTIONS } from "./aggregates.ts";
 import { LIST_FUNCTIONS } from "./lists.ts";
 import { RECORD_FUNCTIONS } from "./records.ts";

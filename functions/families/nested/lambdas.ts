@@ -1,21 +1,23 @@
 // Computing an expression for each item of a list. Most functions of lists are made of this.
 
-import { REF_BYTES } from "../../../columns/slices.ts";
-import { isNested } from "../../../columns/types.ts";
+import { REF_BYTES } from "../../../columns/selection.ts";
+import { type DataType, isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/nested-kernels.ts";
-import { REPEAT_SIZE } from "../../../kernels/layout/repeat.ts";
-import { BYTES, I64 } from "../../../kernels/layout/storage.ts";
+import { BYTES, I64, REPEAT_SIZE } from "../../../kernels/layout/batch.ts";
 import { STATE_HEAP_END, STATE_HEAP_NEXT } from "../../../kernels/layout/vectors.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { total } from "../../../memory/sizes.ts";
-import type { WrittenLambda } from "../../definition.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import { SPARE_WIDTH, usesHeap } from "../../evaluate/program.ts";
-import type { Column, Expression, Lambda } from "../../expression.ts";
 import {
+  type Call,
+  type Column,
   columnsIn,
+  type Expression,
+  ExpressionMap,
   inputsOf,
+  type Lambda,
   mayFail,
   memoized,
   newColumn,
@@ -26,16 +28,99 @@ import {
   withInputs,
 } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
-import type { GivenVectors, Invocation, LambdaRunner } from "../../operation.ts";
-import { callOf, defineOperation, operationNamed } from "../../operation.ts";
-import { ExpressionMap } from "../../sameness.ts";
+import {
+  type Binder,
+  callOf,
+  defineOperation,
+  type GivenVectors,
+  type Invocation,
+  type LambdaRunner,
+  operationNamed,
+  type ScalarFunction,
+  type WrittenLambda,
+  wrongType,
+} from "../../operation.ts";
+import { bindCall, type FunctionName } from "../../registry.ts";
 import type { Speller } from "../../spark-spelling.ts";
-import { INT64 } from "../../types/exact-types.ts";
-import { formOf } from "../../types/form.ts";
-import type { Element } from "../../types/members.ts";
-import { elementOf } from "../../types/members.ts";
+import { literalOf } from "../../types/constants.ts";
+import { formOf, INT64 } from "../../types/exact-types.ts";
+import { type Element, elementOf, isList } from "../../types/members.ts";
 import { treeOf } from "../../types/nested-types.ts";
-import { call } from "./compose.ts";
+import { WIDEN, widen } from "../../types/widen.ts";
+
+// What the binders of this family make their functions with.
+
+export function call(
+  name: FunctionName,
+  ...inputs: (Expression | number | boolean | string | null)[]
+): Expression {
+  return bindCall(
+    name,
+    inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input))),
+  );
+}
+
+export function asList(what: string, input: Expression): Expression {
+  if (input.type.kind === "null") return widen(input, { kind: "list", item: input.type });
+  if (isList(input)) return input;
+  throw wrongType(what, "a list", input);
+}
+
+/** The same bytes as another type. */
+export function retyped(input: Expression, type: DataType): Call {
+  return callOf(WIDEN, type, [input], { detail: { isChecked: false }, template: "$0" });
+}
+
+const CHECK = defineOperation({
+  name: "checkRows",
+  spark: (_, { inputs: [value, isBad], fail }) =>
+    `IF(${isBad} AND ${value} IS NOT NULL, ${fail("INVALID_INPUT")}, ${value})`,
+  nulls: "decides",
+  run({ machine, kernels, state, to, inputs: [value, isBad], rows }) {
+    kernels.copyBytes(to.values, value.values, rows * to.width);
+    kernels.bothOfBools(to.validity, value.validity, 0, rows);
+    kernelsOf(machine).markTrueRows(state, isBad.values, isBad.validity, rows);
+    return value.validity !== 0;
+  },
+});
+
+/** The value, which fails with `INVALID_INPUT` where it `isBad` and not null. */
+export function checked(what: string, value: Expression, isBad: Expression, needs: string): Expression {
+  const known = foldConstants(isBad);
+  if (known.kind === "constant" && !known.value) return value;
+  return callOf(CHECK, value.type, [value, isBad], { mayFail: true, needs, template: inTemplate(what) });
+}
+
+const LONGEST_ARGUMENTS = 200;
+
+/** An entry whose result reads in plans and errors as it was called, and not as what it is made of. */
+export function entry(
+  names: string,
+  [least, most = least]: readonly number[],
+  doc: string,
+  bind: Binder,
+  syntax?: string,
+): ScalarFunction {
+  return {
+    names: names.split(" "),
+    syntax,
+    arity: [least, most],
+    doc,
+    bind(what, inputs, setting) {
+      const result = bind(what, inputs, setting);
+      if (result.kind !== "call" || inputs.includes(result)) return result;
+      const shown = inputs
+        .map(describe)
+        .toSpliced(1, 0, ...(setting.lambda ? [describe(setting.lambda.body)] : []));
+      return {
+        ...result,
+        template: inTemplate(
+          `${names.split(" ").find((name) => /^\w/.test(name)) ?? what}(${shown.join(", ").slice(0, LONGEST_ARGUMENTS)})`,
+        ),
+      };
+    },
+  };
+}
 
 /** The vectors that both operations work in, before one for each list. */
 const OWN_SPARES = 3;

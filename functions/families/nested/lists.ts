@@ -5,12 +5,12 @@ import { typeName } from "../../../columns/type-names.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { allOf } from "../../conjuncts.ts";
-import type { Binder, CallSetting, WrittenLambda } from "../../definition.ts";
+import { allOf } from "../../branching.ts";
 import { describe } from "../../describe.ts";
 import type { Column, Expression } from "../../expression.ts";
 import { newColumn, referenceTo } from "../../expression.ts";
 import { family } from "../../families.ts";
+import type { Binder, CallSetting, WrittenLambda } from "../../operation.ts";
 import { wrongType } from "../../operation.ts";
 import { constantText, wholeNumberOption } from "../../scalar/inputs.ts";
 import { asPlace, subscript } from "../../scalar/nested.ts";
@@ -20,8 +20,7 @@ import { asCondition, asSqlCondition, unify } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
 import { decimalOf, INT64 } from "../../types/exact-types.ts";
 import { listOf, rowOf } from "../../types/members.ts";
-import { asList, call, checked, entry } from "./compose.ts";
-import { applied, each, itemOf, reduced } from "./lambdas.ts";
+import { applied, asList, call, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
 import type { ItemOrder } from "./operations.ts";
 import {
   countOf,

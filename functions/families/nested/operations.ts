@@ -28,8 +28,7 @@ import { listOf } from "../../types/members.ts";
 import { treeOf, withEqualBytes } from "../../types/nested-types.ts";
 import { equalityKeyOf, orderKeyOf } from "../../types/order.ts";
 import { WIDEN } from "../../types/widen.ts";
-import { call } from "./compose.ts";
-import { each, itemOf } from "./lambdas.ts";
+import { call, each, itemOf } from "./lambdas.ts";
 
 function ofList(operation: Operation, type: DataType, ...inputs: Expression[]): Call {
   return callOf(operation, type, inputs, { data: treeOf(inputs[0].type) });

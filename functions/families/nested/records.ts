@@ -1,9 +1,9 @@
 // Structs and maps. A map has the bytes of a list of its entries.
 
 import { childrenOf } from "../../../columns/types.ts";
-import { allOf, anyOf } from "../../conjuncts.ts";
-import type { Binder, CallSetting } from "../../definition.ts";
+import { allOf, anyOf } from "../../branching.ts";
 import type { Expression } from "../../expression.ts";
+import type { Binder, CallSetting } from "../../operation.ts";
 import { wrongType } from "../../operation.ts";
 import { memberOfRow, structPack, subscript } from "../../scalar/nested.ts";
 import type { Pair } from "../../types/coercion.ts";
@@ -11,8 +11,7 @@ import { constantOf, literalOf } from "../../types/constants.ts";
 import { INT32, INT64 } from "../../types/exact-types.ts";
 import { isRow, listOf, memberAt, membersOf, rowOf, structOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
-import { asList, call, checked, entry, retyped } from "./compose.ts";
-import { each, itemOf } from "./lambdas.ts";
+import { asList, call, checked, each, entry, itemOf, retyped } from "./lambdas.ts";
 import { concatenated, distinct, hasItem } from "./lists.ts";
 import { matches, placeIn, reversed, selected, sliced } from "./operations.ts";
 

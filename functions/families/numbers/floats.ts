@@ -3,17 +3,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DataType } from "../../../columns/types.ts";
 import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
-import { I128 } from "../../../kernels/layout/storage.ts";
+import { I128 } from "../../../kernels/layout/batch.ts";
 import { DOWNWARDS, UPWARDS } from "../../../kernels/layout/vectors.ts";
 import { clamp } from "../../../memory/sizes.ts";
 import { defineByRow, Fault, readInteger, readNumber } from "../../by-row.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Call, Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
+import { roundExact } from "../../scalar/arithmetic.ts";
 import { asNumber } from "../../scalar/inputs.ts";
-import { roundExact } from "../../scalar/rounding.ts";
 import { asCount, asFloat, signature, writtenAs } from "../../signature.ts";
 import type { Spelling } from "../../spark-spelling.ts";
 import { fitted, floorOf, INFINITY, ifNoneNull, nearestWhole, within } from "../../spark-spelling.ts";
@@ -23,6 +23,7 @@ import {
   boundsOf,
   decimalOf,
   FLOAT64,
+  formOf,
   INT64,
   isMoment,
   isWithin,
@@ -31,7 +32,6 @@ import {
   UINT64,
   wholeDigitsOf,
 } from "../../types/exact-types.ts";
-import { formOf } from "../../types/form.ts";
 
 export const INT8: DataType = { kind: "int", bits: 8, signed: true };
 

@@ -1,4 +1,4 @@
-import type { ScalarFunction } from "../../definition.ts";
+import type { ScalarFunction } from "../../operation.ts";
 import { FLOAT_FUNCTIONS } from "./floats.ts";
 import { INTEGER_FUNCTIONS } from "./integers.ts";
 import { POWER_FUNCTIONS } from "./powers.ts";

@@ -12,11 +12,11 @@ import {
   SHIFT_LEFT,
   SHIFT_RIGHT,
 } from "../../../kernels/families/numbers/layout.ts";
-import { I128 } from "../../../kernels/layout/storage.ts";
+import { I128 } from "../../../kernels/layout/batch.ts";
 import type { RowResult } from "../../by-row.ts";
 import { defineByRow, Fault, readInteger } from "../../by-row.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asCount, signature } from "../../signature.ts";
@@ -27,6 +27,7 @@ import {
   boundsData,
   boundsOf,
   decimalOf,
+  formOf,
   INT32,
   INT64,
   isExactNumber,
@@ -34,7 +35,6 @@ import {
   scaleOf,
   UINT64,
 } from "../../types/exact-types.ts";
-import { formOf } from "../../types/form.ts";
 import { widen } from "../../types/widen.ts";
 import { INT8 } from "./floats.ts";
 

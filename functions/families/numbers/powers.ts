@@ -2,9 +2,8 @@
 
 import { kernelsOf } from "../../../generated/families/numbers-kernels.ts";
 import { FIRST_STEP, TABLE_STEPS } from "../../../kernels/families/numbers/layout.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
-import type { Invocation } from "../../operation.ts";
+import type { Binder, Invocation, ScalarFunction } from "../../operation.ts";
 import { defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asFloat, signature } from "../../signature.ts";

@@ -3,7 +3,7 @@
 import type { DataType } from "../../../columns/types.ts";
 import { FAULT_REFUSED } from "../../../kernels/layout/vectors.ts";
 import { defineByRow, Fault, readBytes, readNumber } from "../../by-row.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { asFloat, signature } from "../../signature.ts";
 import type { Spelling } from "../../spark-spelling.ts";

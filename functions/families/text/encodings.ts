@@ -3,20 +3,19 @@
 import { isUtf8 } from "node:buffer";
 import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { DIGEST_STATE_BYTES, DROPPED, MD5, SHA1, SHA256 } from "../../../kernels/families/text/layout.ts";
-import { I128 } from "../../../kernels/layout/storage.ts";
+import { I128 } from "../../../kernels/layout/batch.ts";
 import { STATE_HEAP_IS_FULL } from "../../../kernels/layout/vectors.ts";
 import { defineByRow, readBytes, readInteger } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
 import { CHECK_BYTES } from "../../casts/text.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";
 import { asCount, signature } from "../../signature.ts";
 import { fitsPattern, ifNoneNull } from "../../spark-spelling.ts";
 import { literalOf } from "../../types/constants.ts";
-import { INT64, isExactNumber, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
-import { formOf } from "../../types/form.ts";
+import { formOf, INT64, isExactNumber, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
 import { asBytes, BINARY } from "./strings.ts";
 

@@ -1,10 +1,10 @@
 // Values as text for people to read.
 
-import { decimalText } from "../../../columns/number-text.ts";
+import { decimalText } from "../../../columns/value-text.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { ALIGN_DIGITS, ALIGN_LEFT, ALIGN_RIGHT } from "../../../kernels/families/text/layout.ts";
-import { BYTES, F64, U8 } from "../../../kernels/layout/storage.ts";
+import { BYTES, F64, U8 } from "../../../kernels/layout/batch.ts";
 import { COALESCE } from "../../branching.ts";
 import {
   defineByRow,
@@ -18,9 +18,9 @@ import {
   readText,
 } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import { describe } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
+import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asText, constantText } from "../../scalar/inputs.ts";

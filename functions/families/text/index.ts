@@ -1,4 +1,4 @@
-import type { ScalarFunction } from "../../definition.ts";
+import type { ScalarFunction } from "../../operation.ts";
 import { DISTANCE_FUNCTIONS } from "./distances.ts";
 import { ENCODING_FUNCTIONS } from "./encodings.ts";
 import { FORMAT_FUNCTIONS } from "./format.ts";

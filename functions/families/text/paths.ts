@@ -2,11 +2,10 @@
 
 import { posix, sep } from "node:path";
 import type { DataType } from "../../../columns/types.ts";
-import { COUNT_SIZE, PRESENT } from "../../../kernels/layout/nested.ts";
+import { COUNT_SIZE, PRESENT } from "../../../kernels/layout/batch.ts";
 import { defineByRow, Fault, readBool, readText } from "../../by-row.ts";
-import type { Binder, ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
-import type { Operation } from "../../operation.ts";
+import type { Binder, Operation, ScalarFunction } from "../../operation.ts";
 import { callOf } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { asText } from "../../scalar/inputs.ts";

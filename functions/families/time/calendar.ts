@@ -4,18 +4,15 @@ import { instantType } from "../../../columns/precise-date.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/time-kernels.ts";
-import { PERIOD_MONTH } from "../../../kernels/layout/calendar.ts";
+import { PERIOD_MONTH } from "../../../kernels/layout/vectors.ts";
 import { defineByRow, Fault, readText } from "../../by-row.ts";
-import { castTo } from "../../casts/cast.ts";
-import { numberOfDayInSpark, remainderOf } from "../../casts/times.ts";
+import { castTo, numberOfDayInSpark, remainderOf } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { choose } from "../../row-numbers.ts";
-import { asText } from "../../scalar/inputs.ts";
+import { asCount, asPointInTime, asText, timeUnitOption } from "../../scalar/inputs.ts";
 import { hasBoundaries, monthsLaterInSpark, multipleOf, shifted } from "../../scalar/time.ts";
-import { asCount, asPointInTime, timeUnitOption } from "../../scalar/time-inputs.ts";
 import {
   DAY,
   namedZoneOf,
@@ -33,6 +30,7 @@ import { INTERVAL } from "../../types/interval-text.ts";
 import { INTERVAL_PARTS, intervalOf, isSpan, partsBeside } from "../../types/intervals.ts";
 import { structOf } from "../../types/members.ts";
 import { widen } from "../../types/widen.ts";
+import { choose } from "../../windows.ts";
 import { asMoment, constantTexts, inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
 import { asInterval, nanosIn, stepsOf, truncateInterval } from "./intervals.ts";
 import { byWallClock, countedInZone, instantOf, ownOffsetOf, ownZoneOf, wallClockOf } from "./zones.ts";

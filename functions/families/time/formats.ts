@@ -1,5 +1,5 @@
-import * as calendar from "../../../kernels/layout/calendar.ts";
-import { dateInSpark, numberOfDayInSpark } from "../../casts/times.ts";
+import * as calendar from "../../../kernels/layout/vectors.ts";
+import { dateInSpark, numberOfDayInSpark } from "../../casts/cast.ts";
 import { DAY } from "../../scalar/time-units.ts";
 import { ifNoneNull, ticksIn } from "../../spark-spelling.ts";
 // strftime and strptime. A format is compiled as kernels/families/time/layout.ts says.
@@ -15,8 +15,7 @@ import { inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
-import { asPointInTime } from "../../scalar/time-inputs.ts";
+import { asPointInTime, asText, constantText } from "../../scalar/inputs.ts";
 import { SECOND, TIMESTAMP, tickOf, unitNamed } from "../../scalar/time-units.ts";
 import { constantOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
@@ -89,7 +88,7 @@ function fieldsIn(pieces: readonly Piece[]): number {
   return pieces.reduce((bits, piece) => (typeof piece === "string" ? bits : bits | (1 << piece.field)), 0);
 }
 
-/** As kernels/families/time/print.ts writes it. `nanos` are those since midnight. */
+/** As kernels/families/time/formats.ts writes it. `nanos` are those since midnight. */
 function fieldInSpark(
   { field, digits }: Exclude<Piece, string>,
   date: string,

@@ -1,10 +1,9 @@
 import { instantType } from "../../../columns/precise-date.ts";
 import { castTo } from "../../casts/cast.ts";
-import type { ScalarFunction } from "../../definition.ts";
 import type { Expression } from "../../expression.ts";
-import { asText } from "../../scalar/inputs.ts";
+import type { ScalarFunction } from "../../operation.ts";
+import { asCount, asText } from "../../scalar/inputs.ts";
 import { intervalOfUnits, multipleOf, shifted, withUnit } from "../../scalar/time.ts";
-import { asCount } from "../../scalar/time-inputs.ts";
 import { SECOND, TIMESTAMP } from "../../scalar/time-units.ts";
 import { literalOf } from "../../types/constants.ts";
 import { isNumber } from "../../types/exact-types.ts";

@@ -1,13 +1,13 @@
 // What the binders of this family share.
 
-import { ABSENT, COUNT_SIZE } from "../../../kernels/layout/nested.ts";
+import { ABSENT, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { wrongType } from "../../operation.ts";
 import type { FunctionName } from "../../registry.ts";
 import { bindCall } from "../../registry.ts";
+import { asPointInTime } from "../../scalar/inputs.ts";
 import { multipleOf } from "../../scalar/time.ts";
-import { asPointInTime } from "../../scalar/time-inputs.ts";
 import { literalOf } from "../../types/constants.ts";
 import { isMoment } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";

@@ -1,23 +1,23 @@
 // A task's half of the Parquet writer. It gathers rows until they are worth a page for each column, and makes those
 // in a seat: a place in an open row group, which lasts until the task's next call.
 
-import type { Slice } from "../../../columns/slices.ts";
-import type { Storage } from "../../../columns/storage.ts";
-import { type ColumnState, shred } from "../../../formats/parquet/write/column-pages.ts";
-import type { Compression } from "../../../formats/parquet/write/compression.ts";
+import type { Slice } from "../../../columns/selection.ts";
+import type { Storage } from "../../../columns/types.ts";
 import {
   type Amount,
+  type ColumnState,
   type DataPage,
   dataPageNeeds,
+  shred,
   writeDataPage,
 } from "../../../formats/parquet/write/data-page.ts";
-import { BOUNDS_SIZE, SINK_SIZE } from "../../../kernels/layout/parquet-write.ts";
-import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
-import { Arena } from "../../../memory/arena.ts";
+import type { Compression } from "../../../formats/parquet/write/page.ts";
+import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/codecs.ts";
+import { BOUNDS_SIZE, SINK_SIZE } from "../../../kernels/layout/parquet.ts";
 import type { Extent } from "../../../memory/free-list.ts";
-import { blockSize, MiB, total } from "../../../memory/sizes.ts";
+import { Arena, blockSize, MiB, total } from "../../../memory/sizes.ts";
 import type { PartCode, PartContext, SinkTask, Work } from "../../../runtime/task.ts";
-import { CompactCopy } from "../../batches/compact-copy.ts";
+import { CompactCopy } from "../../batches.ts";
 
 /** A row group ends with the morsel that makes it `full`, and within a morsel at `most` rows or at its `bytes`. */
 export const GROUP = { decent: 30_720, full: 122_880, most: 153_600, bytes: 128 * MiB };

@@ -2,11 +2,20 @@
 // the same part of each record batch's rows as of its bytes. Every task goes through the metadata and the dictionaries
 // of all the messages before its own, so a file needs no index to be read side by side.
 
-import { type FileMessage, FileMessages, type IpcFile } from "../../../formats/arrow/file-messages.ts";
-import { checkNullsInPieces, type InputArray } from "../../../formats/arrow/input-array.ts";
-import { type InputArrays, unpackedInputsOf } from "../../../formats/arrow/input-batch.ts";
-import { asInputError, DateHasTime, malformedColumn } from "../../../formats/arrow/malformed.ts";
-import { unpackBody, unpackingBytes } from "../../../formats/arrow/unpack.ts";
+import {
+  type FileMessage,
+  FileMessages,
+  type InputArrays,
+  type IpcFile,
+  unpackedInputsOf,
+} from "../../../formats/arrow/file-messages.ts";
+import {
+  checkNullsInPieces,
+  type InputArray,
+  unpackBody,
+  unpackingBytes,
+} from "../../../formats/arrow/input-array.ts";
+import { asInputError, DateHasTime, malformedColumn } from "../../../formats/arrow/message.ts";
 import type { FileBytes } from "../../../formats/file-bytes.ts";
 import type { StagedFile, TaskFile } from "../../../io/task-file.ts";
 import { bytesOfFile } from "../../../io/task-file.ts";
@@ -14,7 +23,7 @@ import { type Extent, FreeList, splitExtent } from "../../../memory/free-list.ts
 import { blockSize, total } from "../../../memory/sizes.ts";
 import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
 import { FetchedFiles } from "../fetched-files.ts";
-import { Importer, type ImportSpec, packedBodyNeed, type Reserving, workspaceBytes } from "./importer.ts";
+import { Importer, type ImportSpec, packedBodyNeed, type Reserving, workspaceBytes } from "./scan.ts";
 
 export interface FileSpec extends ImportSpec {
   readonly label: string;

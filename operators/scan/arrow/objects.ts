@@ -1,9 +1,9 @@
+import type { ArrowSchema } from "../../../formats/arrow/array-format.ts";
 import { type ArrayFormat, buffersOf } from "../../../formats/arrow/array-format.ts";
-import type { ArrowSchema } from "../../../formats/arrow/arrow-schema.ts";
 import type { InputArray } from "../../../formats/arrow/input-array.ts";
-import { malformedColumn } from "../../../formats/arrow/malformed.ts";
+import { checkOwnSizes } from "../../../formats/arrow/locate-arrays.ts";
 import type { Span } from "../../../formats/arrow/message.ts";
-import { checkOwnSizes } from "../../../formats/arrow/validate.ts";
+import { malformedColumn } from "../../../formats/arrow/message.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 
 // apache-arrow's objects, known by their shape: the caller's copy of the package may not be the engine's.

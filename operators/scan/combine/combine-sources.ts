@@ -1,15 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
-import { matchInAnyCase } from "../../../columns/column-names.ts";
+import { matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
+import { commonType, conversionBetween } from "../../../columns/conversions.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
-import type { Field } from "../../../columns/types.ts";
+import { exactTypeName, typeName } from "../../../columns/type-names.ts";
+import { timestampUnitsIn } from "../../../columns/type-tree.ts";
+import { type DataType, type Field, type Schema, storageOf, storagesOf } from "../../../columns/types.ts";
+import { suggestName } from "../../../errors/messages.ts";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { columnsIn, type Expression, referenceTo, rewrite } from "../../../functions/expression.ts";
-import { KiB } from "../../../memory/sizes.ts";
+import { planReshape } from "../../../functions/types/nested-types.ts";
+import { blockSize, KiB, pieceSize, total } from "../../../memory/sizes.ts";
 import { counted } from "../../../runtime/pipeline.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { Produce } from "../../operator.ts";
-import type { InputFiles } from "../source.ts";
 import {
+  combineSpreads,
   type GivenTypes,
+  type InputFiles,
   labelOf,
   readableFields,
   type Scan,
@@ -18,10 +25,148 @@ import {
   type SourceColumn,
   type SourceMemo,
   type SourceOpener,
+  type Spread,
+  withStep,
 } from "../source.ts";
-import { combineSpreads, type Spread } from "../spread.ts";
-import { CombinedColumns } from "./combine-columns.ts";
-import { conformed } from "./conform.ts";
+import {
+  type ConformedColumn,
+  type ConformSpec,
+  conformStep,
+  type Misfit,
+  RESHAPE_STATE_BYTES,
+} from "./conform-step.ts";
+
+interface Combined {
+  /** As the first source to have it spells it. */
+  readonly name: string;
+  readonly spellings: Set<string>;
+  /** The common type of the sources so far, up to a clash. */
+  type: DataType;
+  /** Why it has no common type, which a given type mends. */
+  clash?: string;
+  unsupported?: string;
+}
+
+function settle({ name, type, clash, unsupported }: Combined, given: DataType | undefined): SourceColumn {
+  const problem = unsupported ?? (given ? undefined : clash);
+  if (problem !== undefined) return { name, unsupported: problem };
+  // What `schema()` shows has no unit, so a type that was copied from there leaves the unit alone.
+  const isAsShown = given && !clash && exactTypeName(given) === typeName(type);
+  return { name, type: isAsShown ? type : (given ?? type) };
+}
+
+/** The columns of several sources, matched by name in any case, in the order that they first appear. */
+class CombinedColumns {
+  /** Some source's timestamps would have to become nanoseconds, which may not reach as far. */
+  mayOverflowNanoseconds = false;
+  readonly #columns: Combined[] = [];
+
+  add(label: string, columns: readonly SourceColumn[]): void {
+    const places = matchInAnyCase(this.#columns, columns);
+    for (const [index, place] of places.entries())
+      if (place >= 0) this.#include(this.#columns[index], label, columns[place]);
+    for (const column of unmatched(columns, places)) {
+      const combined: Combined = { name: column.name, spellings: new Set(), type: { kind: "null" } };
+      this.#include(combined, label, column);
+      this.#columns.push(combined);
+    }
+  }
+
+  /** A type may be given under any source's spelling. */
+  finish(given: GivenTypes): SourceColumn[] {
+    const names = new Set(this.#columns.map(({ name }) => name));
+    const known = new Set(this.#columns.flatMap(({ spellings }) => [...spellings]));
+    const unknown = [...given.keys()].find((name) => !known.has(name));
+    if (unknown !== undefined) {
+      const suggestion = suggestName(unknown, [...names]);
+      throw new SpillwayError("INVALID_QUERY", `schema: there is no column "${unknown}".${suggestion}`);
+    }
+    return this.#columns.map((column) => {
+      const own = [...column.spellings].filter((name) => name === column.name || !names.has(name));
+      return settle(column, own.map((name) => given.get(name)).find(Boolean));
+    });
+  }
+
+  #include(combined: Combined, label: string, column: SourceColumn): void {
+    combined.spellings.add(column.name);
+    if ("unsupported" in column) {
+      combined.unsupported ??= column.unsupported;
+      return;
+    }
+    const [earlier, added] = [combined.type, column.type];
+    const common = commonType(earlier, added, matchInAnyCase);
+    if (common) combined.type = common;
+    else
+      combined.clash ??= `it is ${exactTypeName(added)} in ${label}, but ${exactTypeName(earlier)} before that`;
+    const units = new Set([earlier, added].flatMap(timestampUnitsIn));
+    this.mayOverflowNanoseconds ||= units.has("ns") && units.size > 1;
+  }
+}
+
+interface Conforming {
+  /** Of all the inputs, of which the scan reads some from number `first` on. */
+  readonly labels: readonly string[];
+  readonly first: number;
+  readonly wanted: Schema;
+}
+
+function cannotHold(label: string, { name, type }: Field, what: string): SpillwayError {
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${label}: column "${name}" ${what} that ${exactTypeName(type)} cannot hold. Give it another type in schema.`,
+  );
+}
+
+/** Unset if there is no such conversion. */
+function planColumn(found: Schema, column: number, wanted: Field): ConformedColumn | undefined {
+  const field = found[column] ?? { type: { kind: "null" } };
+  const conversion = conversionBetween(field.type, wanted.type, matchInAnyCase);
+  const reshape =
+    conversion?.kind === "reshape" ? planReshape(field.type, wanted.type, matchInAnyCase) : undefined;
+  return conversion && { conversion, column, from: storageOf(field), to: storageOf(wanted), reshape };
+}
+
+/** False only where every value is sure to fit. */
+function mayMisfit({ conversion }: ConformedColumn, from: DataType | undefined, to: DataType): boolean {
+  if (conversion.kind === "copy" || conversion.kind === "nulls" || from?.kind === "float") return false;
+  if (from?.kind !== "int" || (to.kind !== "int" && to.kind !== "float")) return true;
+  return to.bits <= from.bits || (to.kind === "int" && from.signed && !to.signed);
+}
+
+/** Gives one source's rows the wanted columns and types, in the tasks that read them. Those that it lacks are null. */
+function conformed(scan: Scan, { labels, first, wanted }: Conforming): Scan {
+  const found = scan.schema;
+  const indexes = new Map(found.map(({ name }, index) => [name, index]));
+  const planned = wanted.map((field) => planColumn(found, indexes.get(field.name) ?? -1, field));
+  if (planned.every((plan, index) => plan?.conversion.kind === "copy" && plan.column === index)) return scan;
+
+  const planBytes = total(planned, (plan) => pieceSize(plan?.reshape?.data.length ?? 0));
+  // Whether a query fails must not depend on a filter that it can do without.
+  const mayFail = planned.some(
+    (plan, index) => !plan || mayMisfit(plan, found[plan.column]?.type, wanted[index].type),
+  );
+  const converting = withStep(scan, {
+    workBytes: ({ batchBytes }) => blockSize(pieceSize(RESHAPE_STATE_BYTES) + planBytes + batchBytes),
+    open({ batchBytes }) {
+      const columns = planned.map((plan, index) => {
+        if (plan) return plan;
+        const { type } = found[indexes.get(wanted[index].name) ?? 0];
+        throw cannotHold(labels[first], wanted[index], `has a type, ${exactTypeName(type)},`);
+      });
+      const spec: ConformSpec = { columns, foundStorages: storagesOf(found), batchBytes };
+      const answer = ({ column, input }: Misfit): never => {
+        throw cannotHold(labels[input], wanted[column], "has a value");
+      };
+      return { code: conformStep, spec: () => spec, answer };
+    },
+    ownColumnOf: (column) => {
+      const own = indexes.get(wanted[column].name);
+      const isWidened = found[own ?? -1]?.type.kind === "int" && wanted[column].type.kind === "int";
+      return (isWidened || planned[column]?.conversion.kind === "copy") && !mayFail ? own : undefined;
+    },
+  });
+  return { ...converting, schema: wanted };
+}
 
 /** Sources are compared at this size to find the one that needs the most. */
 const TYPICAL_SIZING = { batchBytes: 256 * KiB, tasks: 1 };

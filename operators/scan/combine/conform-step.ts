@@ -1,17 +1,22 @@
-import { type ColumnBuffers, offsetAt, readColumn } from "../../../columns/batch.ts";
-import { BatchBuilder } from "../../../columns/batch-builder.ts";
-import { batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../../../columns/batch-size.ts";
+import {
+  BatchBuilder,
+  batchBytesFor,
+  bitmapBytes,
+  type ColumnBuffers,
+  maxBatchRows,
+  OFFSET_BYTES,
+  offsetAt,
+  readColumn,
+} from "../../../columns/batch.ts";
 import type { Conversion } from "../../../columns/conversions.ts";
-import { stringBytes } from "../../../columns/fit-rows.ts";
-import { gatherColumn } from "../../../columns/gather.ts";
+import { gatherColumn, stringBytes } from "../../../columns/gather.ts";
+import type { Slice } from "../../../columns/selection.ts";
 import { selectRange } from "../../../columns/selection.ts";
-import type { Slice } from "../../../columns/slices.ts";
-import { type Storage, widthOf } from "../../../columns/storage.ts";
-import { WRITE_SLACK } from "../../../kernels/layout/batch.ts";
-import { BYTES } from "../../../kernels/layout/storage.ts";
+import { type Storage, widthOf } from "../../../columns/types.ts";
+import { BYTES, WRITE_SLACK } from "../../../kernels/layout/batch.ts";
 import * as vectors from "../../../kernels/layout/vectors.ts";
-import { Arena } from "../../../memory/arena.ts";
 import type { Extent } from "../../../memory/free-list.ts";
+import { Arena } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../../runtime/task.ts";
 

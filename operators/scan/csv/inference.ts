@@ -1,5 +1,5 @@
 import type { DataType } from "../../../columns/types.ts";
-import { describeCulprit } from "../../../formats/csv/culprits.ts";
+import { inSample } from "../../../formats/csv/bad-rows.ts";
 import {
   addEvidence,
   type Basis,
@@ -26,9 +26,9 @@ import {
   wouldBorrow,
 } from "../../../formats/csv/evidence.ts";
 import { type CsvColumn, inferFrom, type Watch } from "../../../formats/csv/jobs.ts";
-import { inSample } from "../../../formats/csv/sample.ts";
+import { describeCulprit } from "../../../formats/csv/misfits.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
-import { GENERAL_FLAGS, SEEN_VALUE } from "../../../kernels/layout/csv.ts";
+import { GENERAL_FLAGS, SEEN_VALUE } from "../../../kernels/layout/text.ts";
 import type { Survey } from "./survey.ts";
 
 interface InferredColumn {

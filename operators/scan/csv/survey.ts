@@ -1,21 +1,20 @@
 import { isDeepStrictEqual } from "node:util";
 import { asNamed, byName, matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
-import { MAX_COLUMNS } from "../../../columns/limits.ts";
+import { MAX_COLUMNS } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { possibleStyles } from "../../../formats/csv/bad-rows.ts";
+import { inSample, possibleStyles, withLikeliestStyles } from "../../../formats/csv/bad-rows.ts";
 import { canConvertTo } from "../../../formats/csv/convert.ts";
-import type { Finding } from "../../../formats/csv/culprits.ts";
 import { NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
 import { type CsvHead, detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
-import { inSample, withLikeliestStyles } from "../../../formats/csv/sample.ts";
+import type { Finding } from "../../../formats/csv/misfits.ts";
 import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
-import { errorAtLine, UndecodableText } from "../../../formats/text/errors.ts";
+import { errorAtLine, UndecodableText } from "../../../formats/text/bad-rows.ts";
 import { KiB } from "../../../memory/sizes.ts";
-import { Pace } from "../../../runtime/turns.ts";
+import { Pace } from "../../../runtime/waiting.ts";
 import type { GivenTypes } from "../source.ts";
 import { labelOf } from "../source.ts";
+import { type Footer, headWithin, LONGEST_HEAD, NO_FOOTER } from "../text/chunk-parser.ts";
 import type { TextInput } from "../text/inputs.ts";
-import { type Footer, headWithin, LONGEST_HEAD, NO_FOOTER } from "../text/margins.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
 const HEADER_REMEDY = "Pass { header: true } or { header: false }";

@@ -1,12 +1,12 @@
-import { fixedRowBytes } from "../../../columns/batch-size.ts";
+import { fixedRowBytes } from "../../../columns/batch.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
-import { storageOf, storagesOf, widthOf } from "../../../columns/storage.ts";
 import type { Field, Member } from "../../../columns/types.ts";
+import { storageOf, storagesOf, widthOf } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
-import { withStep } from "../scan-steps.ts";
 import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
+import { withStep } from "../source.ts";
+import type { KeyValue } from "./add-keys.ts";
 import { type Filling, keysStep } from "./add-keys.ts";
-import type { KeyValue } from "./key-values.ts";
 
 /** Tasks are told the keys of this many files at a time. */
 const FILES_PER_ANSWER = 256;

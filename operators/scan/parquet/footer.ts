@@ -1,10 +1,25 @@
-import type { DataType } from "../../../columns/types.ts";
+import type { DataType, TimeUnit } from "../../../columns/types.ts";
+import type { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import type { FileFooter } from "../../../formats/parquet/file-footer.ts";
+import type { LeafFormat } from "../../../formats/parquet/cursor.ts";
+import { FileFooter, readFooter, type Statistics } from "../../../formats/parquet/file-footer.ts";
+import { PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
 import type { Int96Unit, Leaf, Part } from "../../../formats/parquet/schema.ts";
-import type { Statistics } from "../../../formats/parquet/statistics.ts";
-import type { InputFile } from "../../../io/store.ts";
+import {
+  type FileVersion,
+  type HeldVersions,
+  haveSameStamps,
+  versionsIn,
+} from "../../../io/local/file-version.ts";
+import { changedWhileRead, decodeFile, type InputFile, REQUESTS_AT_ONCE } from "../../../io/store.ts";
 import type { TaskFile } from "../../../io/task-file.ts";
+import { INT96_TO_NANOSECONDS } from "../../../kernels/layout/parquet.ts";
+import { clamp, KiB, MiB } from "../../../memory/sizes.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { Pace } from "../../../runtime/waiting.ts";
+import { type InputFiles, ReadAgain, type SourceMemo } from "../source.ts";
+import { readFooters } from "./planning-jobs.ts";
 
 /** What the footer says of it in a row group is decoded when it is asked for. */
 export interface StoredLeaf extends Leaf {
@@ -56,4 +71,251 @@ export function joinFooters(files: readonly Omit<GroupPlace, "index">[], int96Un
       .columnsWith(int96Unit)
       .map((column) => ("leaves" in column ? { ...column, leaves: column.leaves.map(storedLeaf) } : column)),
   };
+}
+
+/** Each leaf that changes its unit costs the query an attempt, so after this many they all change. */
+const MOST_CHANGES = { toMicroseconds: 8, toNanoseconds: 4 };
+
+/** Leaves go by their paths in lower case, since files may differ in that. */
+interface Learned {
+  prefersMicroseconds: boolean;
+  readonly beyondNanoseconds: Set<string>;
+  readonly finerThanMicroseconds: Set<string>;
+}
+
+/**
+ * No unit holds every INT96 timestamp. They are read as nanoseconds, or as microseconds for a query that needs the
+ * range, until a leaf shows a value that only the other unit holds.
+ */
+export class Int96Units {
+  readonly #path: string;
+  readonly #memo: SourceMemo;
+  readonly #learned: Learned;
+
+  constructor(path: string, memo: SourceMemo) {
+    memo.learned ??= {
+      prefersMicroseconds: false,
+      beyondNanoseconds: new Set(),
+      finerThanMicroseconds: new Set(),
+    } satisfies Learned;
+    this.#path = path;
+    this.#memo = memo;
+    this.#learned = memo.learned as Learned;
+  }
+
+  /** Asked only for a leaf that is INT96. */
+  readonly unitOf = (leaf: string): TimeUnit => {
+    const learned = this.#learned;
+    this.#memo.preferMicroseconds ??= () => {
+      const isNew = !learned.prefersMicroseconds;
+      learned.prefersMicroseconds = true;
+      return isNew;
+    };
+    if (this.#needsMicroseconds(leaf)) return "us";
+    const finer = learned.finerThanMicroseconds;
+    const needsNanoseconds = finer.has(leaf.toLowerCase()) || finer.size >= MOST_CHANGES.toNanoseconds;
+    return learned.prefersMicroseconds && !needsNanoseconds ? "us" : "ns";
+  };
+
+  mayChange({ physicalType, name }: LeafFormat): boolean {
+    return physicalType === PhysicalType.int96 && !this.#needsMicroseconds(name);
+  }
+
+  /** Gives what the scan must throw for a value that the leaf's unit cannot hold. */
+  misfit({ name, conversion }: LeafFormat): SpillwayError {
+    const { beyondNanoseconds, finerThanMicroseconds } = this.#learned;
+    if (conversion === INT96_TO_NANOSECONDS) beyondNanoseconds.add(name.toLowerCase());
+    else if (!this.#needsMicroseconds(name)) finerThanMicroseconds.add(name.toLowerCase());
+    else {
+      return unreadable(
+        this.#path,
+        `in column "${name}", INT96 timestamps lie outside the years 1677 to 2262, so do not fit nanoseconds, and ` +
+          "are not all exact in microseconds. Write them in a coarser unit, or leave the column out with select()",
+      );
+    }
+    return new ReadAgain(this.#path);
+  }
+
+  #needsMicroseconds(leaf: string): boolean {
+    const beyond = this.#learned.beyondNanoseconds;
+    return beyond.has(leaf.toLowerCase()) || beyond.size >= MOST_CHANGES.toMicroseconds;
+  }
+}
+
+/** The cache lies outside the pool, so it is kept to a small part of the memory limit. */
+const PART_OF_MEMORY = 1 / 8;
+const BYTES = { least: MiB, most: 64 * MiB };
+/** The rest is left for what is decoded of them. */
+const PART_FOR_FOOTERS = 3 / 4;
+const FILES_PER_JOB = 128;
+
+/** A remote footer is guessed from its file's size, since a second request costs more than some spare bytes. */
+const REMOTE_FOOTER = { partOfFile: 1 / 1024, least: 16 * KiB, most: MiB };
+
+/** A footer, and the version or the stamp of the file that it is of. */
+interface Versioned<Version = FileVersion | string> {
+  readonly footer: FileFooter;
+  readonly version: Version;
+}
+
+type FileAndFooter = Pick<GroupPlace, "file" | "footer">;
+
+type Entry = Versioned & { run: symbol; bytes: number };
+
+/** An engine's footers by path, from the least recently used on. */
+class FooterCache {
+  readonly #entries = new Map<string, Entry>();
+  readonly #capacity: number;
+  #bytes = 0;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  /** One that may be of the file as it is now, or that is of the version which the query is held to. */
+  get(
+    path: string,
+    version: FileVersion | undefined,
+    { run }: HeldVersions,
+  ): Versioned<FileVersion> | undefined {
+    const entry = this.#entries.get(path);
+    if (entry === undefined || typeof entry.version === "string") return undefined;
+    const { footer, version: own } = entry;
+    const mayDo =
+      entry.run === run || (own.isSettled && (version === undefined || haveSameStamps(own, version)));
+    return mayDo ? { footer, version: own } : undefined;
+  }
+
+  getRemote({ path, stamp }: InputFile, { run }: HeldVersions): FileFooter | undefined {
+    const entry = this.#entries.get(path);
+    if (entry === undefined || entry.version !== stamp) return undefined;
+    entry.run = run;
+    return entry.footer;
+  }
+
+  /** A query never drives out its own footers, or one of many files would find none on its next pass. */
+  keep({ footer, version }: Versioned, inUse: HeldVersions): void {
+    const old = this.#entries.get(footer.path);
+    const entry = old?.footer === footer ? old : { footer, version, run: inUse.run, bytes: footer.heapBytes };
+    if (old) this.#drop(old);
+    const room = (entry === old ? 1 : PART_FOR_FOOTERS) * this.#capacity - entry.bytes;
+    if (room < 0) return;
+    while (this.#bytes > room) {
+      const [oldest] = this.#entries.values();
+      if (oldest.run === inUse.run || inUse.has(oldest.footer.path)) return;
+      this.#drop(oldest);
+    }
+    this.#entries.set(footer.path, entry);
+    this.#bytes += entry.bytes;
+    footer.takeRoom = (bytes) => {
+      if (this.#bytes + bytes > this.#capacity) return false;
+      this.#bytes += bytes;
+      entry.bytes += bytes;
+      return true;
+    };
+  }
+
+  #drop({ footer, bytes }: Entry): void {
+    this.#entries.delete(footer.path);
+    this.#bytes -= bytes;
+    footer.takeRoom = undefined;
+  }
+}
+
+/** An engine's calling thread has one machine. */
+const caches = new WeakMap<Machine, FooterCache>();
+
+export function openFooterCache(machine: Machine, memoryLimit: number): FooterCache {
+  const cache = new FooterCache(clamp(memoryLimit * PART_OF_MEMORY, BYTES.least, BYTES.most));
+  caches.set(machine, cache);
+  return cache;
+}
+
+/**
+ * The footer of each file, in the version that the query is held to from then on.
+ *
+ * @param descriptors of those that are open
+ */
+export async function* footersOf(
+  scope: TaskScope,
+  { store, paths }: InputFiles,
+  descriptors: ReadonlyMap<string, number>,
+): AsyncGenerator<FileAndFooter> {
+  const cache = caches.get(scope.machine) ?? openFooterCache(scope.machine, 0);
+  const [versions, pace] = [versionsIn(scope), new Pace(scope.signal)];
+  let last: FileFooter | undefined;
+
+  function local({ footer, version }: Versioned<FileVersion>): FileAndFooter {
+    const { path } = footer;
+    return { footer, file: { local: { path, version, descriptor: descriptors.get(path) } } };
+  }
+
+  /** Those of the first of these files, and at least one. */
+  async function readLocal(some: readonly string[]): Promise<FileAndFooter[]> {
+    const held = some.map((path) => versions.get(path));
+    const cached = some.map((path, at) => cache.get(path, held[at], versions));
+    const found = await scope.run(
+      readFooters,
+      some.map((path, at) => ({
+        path,
+        descriptor: descriptors.get(path),
+        version: held[at],
+        known: cached[at]?.version,
+      })),
+    );
+    // The reads of many queries end in one turn of the event loop.
+    await pace.giveTurn();
+    const footers: FileAndFooter[] = [];
+    for (const [at, stored] of found.entries()) {
+      const [path, known] = [some[at], cached[at] as Versioned<FileVersion>];
+      const now = (stored ?? known).version;
+      const version = versions.get(path) ?? now;
+      if (!haveSameStamps(version, now)) throw changedWhileRead(path);
+      versions.hold(path, version);
+      last = stored
+        ? await FileFooter.parse(path, stored, { last, pace, signal: scope.signal })
+        : known.footer;
+      cache.keep({ footer: last, version }, versions);
+      footers.push(local({ footer: last, version }));
+    }
+    return footers;
+  }
+
+  async function fetch(path: string): Promise<FileAndFooter> {
+    const remote = await store.open(scope, path, false);
+    let footer = cache.getRemote(remote, versions);
+    if (footer === undefined) {
+      const { partOfFile, least, most } = REMOTE_FOOTER;
+      const size = await remote.measure(scope.signal);
+      const stored = await decodeFile(
+        scope,
+        remote,
+        readFooter(path, size, Math.ceil(clamp(size * partOfFile, least, most))),
+      );
+      footer = await FileFooter.parse(path, stored, { last, pace, signal: scope.signal });
+    }
+    last = footer;
+    cache.keep({ footer, version: remote.stamp as string }, versions);
+    return { footer, file: { remote } };
+  }
+
+  function readFrom(first: number): Promise<FileAndFooter[]> {
+    const isLocal = store.isLocal(paths[first]);
+    const some = paths.slice(first, first + (isLocal ? FILES_PER_JOB : REQUESTS_AT_ONCE));
+    const other = some.findIndex((path) => store.isLocal(path) !== isLocal);
+    if (other > 0) some.length = other;
+    return isLocal ? readLocal(some) : Promise.all(some.map(fetch));
+  }
+
+  for (let next = 0; next < paths.length; ) {
+    const held = versions.get(paths[next]);
+    const atHand = held && cache.get(paths[next], held, versions);
+    // One of several files was marked as used by the pass that found it.
+    if (atHand && paths.length === 1) cache.keep(atHand, versions);
+    for (const found of atHand ? [local(atHand)] : await readFrom(next)) {
+      next++;
+      yield found;
+    }
+    if (pace.owesTurn()) await pace.giveTurn();
+  }
 }

@@ -1,22 +1,132 @@
-import { fixedRowBytes } from "../../../columns/batch-size.ts";
-import { storageOf, storagesOf } from "../../../columns/storage.ts";
-import { type Field, isNested, type Schema } from "../../../columns/types.ts";
-import { valueRangeOf } from "../../../columns/value-range.ts";
+import { fixedRowBytes } from "../../../columns/batch.ts";
+import { valueRangeOf } from "../../../columns/conversions.ts";
+import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { installZstd } from "../../../formats/codecs/zstd.ts";
+import type { Decoding } from "../../../formats/file-bytes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import type { LeafChunk, LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
+import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
+import { Codec, PhysicalType } from "../../../formats/parquet/metadata.ts";
+import { leafCount } from "../../../formats/parquet/nested-rows.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
-import type { InputFile } from "../../../io/store.ts";
-import { COUNT_SIZE } from "../../../kernels/layout/nested.ts";
-import { BYTES } from "../../../kernels/layout/storage.ts";
+import { entriesIn, SMALL_DICTIONARY_BYTES } from "../../../formats/parquet/small-dictionaries.ts";
+import { decodeFile, type InputFile } from "../../../io/store.ts";
+import { BYTES, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
-import { forEachPaced } from "../../../runtime/turns.ts";
+import { forEachPaced, Pace } from "../../../runtime/waiting.ts";
 import type { ScanRequest } from "../source.ts";
-import { findCodes } from "./codes.ts";
-import type { FileColumn, Footer, ReadableColumn, StoredLeaf } from "./footer.ts";
-import type { Int96Units } from "./int96-units.ts";
+import type { FileColumn, Footer, GroupPlace, Int96Units, ReadableColumn, StoredLeaf } from "./footer.ts";
+import { readSmallDictionaries } from "./planning-jobs.ts";
 import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
+
+const CHUNKS_PER_JOB = 64;
+
+interface Codes {
+  readonly dictionary: Dictionary;
+  /** For each row group, the code of each entry in its own dictionary. */
+  readonly byGroup: ReadonlyMap<number, Uint16Array>;
+}
+
+function hasSmallDictionary({ isAllDictionary, dictionaryBytes }: Chunk): boolean {
+  return isAllDictionary && dictionaryBytes <= SMALL_DICTIONARY_BYTES;
+}
+
+function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly number[]): boolean {
+  return (
+    (type.kind === "string" || type.kind === "binary") &&
+    layout.physicalType === PhysicalType.byteArray &&
+    groups.every((group) => hasSmallDictionary(chunkOf(group)))
+  );
+}
+
+/** A job decodes them even if they are fetched here, since a codec may be loaded only where jobs run. */
+async function readDictionaries(
+  scope: TaskScope,
+  requests: readonly { file: GroupPlace["file"]; chunk: Chunk; isText: boolean }[],
+): Promise<(string | false)[]> {
+  function* bytesOf({ start, dictionaryBytes }: Chunk): Decoding<Uint8Array> {
+    return yield { start, end: start + dictionaryBytes };
+  }
+  const atHand = requests.map(async ({ file, chunk, isText }) => ({
+    from: "local" in file ? file.local : await decodeFile(scope, file.remote, bytesOf(chunk)),
+    chunk,
+    isText,
+  }));
+  return scope.run(readSmallDictionaries, await Promise.all(atHand));
+}
+
+/** Those that their footers have not kept are read. Unset if one is not small. */
+async function dictionariesOf(
+  scope: TaskScope,
+  column: StoredLeaf,
+  places: readonly GroupPlace[],
+): Promise<string[] | undefined> {
+  const notes = places.map(({ footer, index }) => footer.notesOf(index, column));
+  const found = notes.map(({ dictionary }) => dictionary);
+  const unknown = found.includes(false) ? [] : [...found.keys()].filter((at) => found[at] === undefined);
+  const requests = unknown.map((at) => {
+    const { footer, file, index } = places[at];
+    return { file, chunk: footer.chunkOf(index, column), isText: column.type.kind === "string" };
+  });
+  if (requests.some(({ chunk }) => chunk.codec === Codec.zstd)) await installZstd(scope);
+  const read = requests.length > 0 ? await readDictionaries(scope, requests) : [];
+  for (const [request, dictionary] of read.entries()) {
+    const at = unknown[request];
+    found[at] = dictionary;
+    if (places[at].footer.takeRoom?.(dictionary ? dictionary.length : 0)) notes[at].dictionary = dictionary;
+  }
+  return found.every((dictionary) => typeof dictionary === "string") ? found : undefined;
+}
+
+/**
+ * One dictionary for the whole column, if its row groups keep all their values in few and small entries.
+ *
+ * @param given one that is known to have all of them
+ */
+async function findCodes(
+  scope: TaskScope,
+  { places }: Footer,
+  column: StoredLeaf,
+  groups: readonly number[],
+  given?: Dictionary,
+): Promise<Codes | undefined> {
+  if (!mayHaveCodes(column, groups)) return undefined;
+  const pace = new Pace(scope.signal);
+  // Entries are numbered as they are met, and renumbered once their order is known.
+  const numbers = new Map<string, number>();
+  const byGroup = new Map<number, Uint16Array>();
+  const numberOf = (entry: string): number => numbers.get(entry) ?? numbers.set(entry, numbers.size).size - 1;
+  for (let first = 0; first < groups.length; first += CHUNKS_PER_JOB) {
+    const some = groups.slice(first, first + CHUNKS_PER_JOB);
+    const dictionaries = await dictionariesOf(
+      scope,
+      column,
+      some.map((group) => places[group]),
+    );
+    if (dictionaries === undefined) return undefined;
+    const numbered = new Map<string, Uint16Array>();
+    for (const [at, dictionary] of dictionaries.entries()) {
+      const entries = numbered.get(dictionary) ?? new Uint16Array(entriesIn(dictionary).map(numberOf));
+      if (numbers.size > DICTIONARY_LIMITS.entries) return undefined;
+      numbered.set(dictionary, entries);
+      byGroup.set(some[at], entries);
+    }
+    await pace.giveTurnIfOwed();
+  }
+
+  const dictionary = given ?? Dictionary.ofEntries(numbers.keys());
+  if (dictionary === undefined) return undefined;
+  const codeOf = new Uint16Array(numbers.size);
+  for (const [code, entry] of dictionary.latin1Entries.entries()) {
+    const number = numbers.get(entry);
+    if (number !== undefined) codeOf[number] = code;
+  }
+  for (const entries of new Set(byGroup.values()))
+    for (let at = 0; at < entries.length; at++) entries[at] = codeOf[entries[at]];
+  return { dictionary, byGroup };
+}
 
 /** The footer does not tell how long a dictionary's strings are once repeated. */
 const GUESSED_ENTRY_BYTES = 16;
@@ -170,5 +280,40 @@ export async function planScan(scope: TaskScope, opened: OpenFiles, request: Sca
     stringLengths,
     estimatedBytes,
     skippedGroups,
+  };
+}
+
+/** Where a column's entries start and end in the lists of a plan that have more or fewer than one a column. */
+interface ColumnPlace {
+  readonly leaves: readonly [start: number, end: number];
+  readonly strings: readonly [start: number, end: number];
+}
+
+export function placesOf({ schema, nestings }: ScanPlan): ColumnPlace[] {
+  let [leaf, string] = [0, 0];
+  return schema.map((field, column) => {
+    const root = nestings[column];
+    const [firstLeaf, firstString] = [leaf, string];
+    leaf += root ? leafCount(root) : 1;
+    string += Number(storageOf(field) === BYTES);
+    return { leaves: [firstLeaf, leaf], strings: [firstString, string] };
+  });
+}
+
+/** The same rows with only these columns. */
+export function narrowPlan(plan: ScanPlan, columns: readonly number[], places = placesOf(plan)): ScanPlan {
+  const kept = <Item>(items: readonly Item[], list: keyof ColumnPlace): Item[] =>
+    columns.flatMap((column) => items.slice(...places[column][list]));
+  const schema = columns.map((column) => plan.schema[column]);
+  const stringLengths = kept(plan.stringLengths, "strings");
+  const rowBytes = fixedRowBytes(schema.map(storageOf)) + total(stringLengths, (length) => length);
+  return {
+    ...plan,
+    schema,
+    nestings: columns.map((column) => plan.nestings[column]),
+    formats: kept(plan.formats, "leaves"),
+    leaves: kept(plan.leaves, "leaves"),
+    stringLengths,
+    estimatedBytes: Math.ceil(total(plan.groups, ({ rows }) => rows) * rowBytes),
   };
 }

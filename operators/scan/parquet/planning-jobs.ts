@@ -2,13 +2,11 @@
 
 import { decodeFrom } from "../../../formats/file-bytes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
+import type { StoredFooter } from "../../../formats/parquet/file-footer.ts";
+import { readFooter } from "../../../formats/parquet/file-footer.ts";
 import { readSmallDictionary } from "../../../formats/parquet/small-dictionaries.ts";
-import type { StoredFooter } from "../../../formats/parquet/stored-footer.ts";
-import { readFooter } from "../../../formats/parquet/stored-footer.ts";
-import type { FileVersion } from "../../../io/local/file-version.ts";
-import { haveSameStamps } from "../../../io/local/file-version.ts";
-import type { FileName } from "../../../io/local/held-file.ts";
-import { holdingFiles, versionAt } from "../../../io/local/held-file.ts";
+import type { FileName, FileVersion } from "../../../io/local/file-version.ts";
+import { haveSameStamps, holdingFiles, versionAt } from "../../../io/local/file-version.ts";
 import type { TaskFile } from "../../../io/task-file.ts";
 import { bytesOfFile } from "../../../io/task-file.ts";
 import { KiB, MiB } from "../../../memory/sizes.ts";

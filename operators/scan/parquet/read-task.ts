@@ -1,27 +1,142 @@
-import type { Slice } from "../../../columns/slices.ts";
-import type { Storage } from "../../../columns/storage.ts";
-import { PhysicalType } from "../../../formats/parquet/enums.ts";
-import type { Decoded } from "../../../formats/parquet/group-decoder.ts";
-import { GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
-import type { Interruption } from "../../../formats/parquet/interruption.ts";
-import { Interrupted } from "../../../formats/parquet/interruption.ts";
-import type { LeafFormat } from "../../../formats/parquet/leaf-chunk.ts";
+import { batchBytesFor, fixedRowBytes, maxBatchRows } from "../../../columns/batch.ts";
+import type { Slice } from "../../../columns/selection.ts";
+import { type Storage, storagesOf } from "../../../columns/types.ts";
+import {
+  type CursorBuffers,
+  Interrupted,
+  type Interruption,
+  type LeafFormat,
+  type PageSpill,
+} from "../../../formats/parquet/cursor.ts";
+import { type BatchShape, type Decoded, GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
+import { PhysicalType } from "../../../formats/parquet/metadata.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
-import type { CursorBuffers, PageSpill } from "../../../formats/parquet/workspace.ts";
-import { holdingFiles } from "../../../io/local/held-file.ts";
-import type { StagedFile } from "../../../io/task-file.ts";
-import { bytesOfFile } from "../../../io/task-file.ts";
-import { Arena } from "../../../memory/arena.ts";
+import { holdingFiles } from "../../../io/local/file-version.ts";
+import { bytesOfFile, type StagedFile } from "../../../io/task-file.ts";
+import { DECODE_SLACK } from "../../../kernels/layout/parquet.ts";
 import type { Extent } from "../../../memory/free-list.ts";
+import { Arena, clamp, total } from "../../../memory/sizes.ts";
 import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
-import type { FileTail } from "../../../spill/file-io.ts";
-import { RowFilter } from "../../filter/row-filter.ts";
-import type { FetchRequest } from "../fetched-files.ts";
-import { FetchedFiles } from "../fetched-files.ts";
-import { BatchShaper } from "./batch-shaper.ts";
-import type { GroupRange, MorselPage, StoredRange } from "./morsel-page.ts";
-import { holdsMorsel, rangesOf } from "./morsel-page.ts";
-import { pageSpillOf } from "./page-spills.ts";
+import { append, type FileTail, readExactly } from "../../../spill/file-io.ts";
+import { FileSet, type SpillFile } from "../../../spill/spill-file.ts";
+import { readCounter } from "../../../spill/spill-space.ts";
+import { RowFilter } from "../../compute/row-filter.ts";
+import type { OperatorContext } from "../../operator.ts";
+import { FetchedFiles, type FetchRequest } from "../fetched-files.ts";
+import { type GroupRange, holdsMorsel, type MorselPage, rangesOf, type StoredRange } from "./morsels.ts";
+import type { ScanPlan } from "./plan.ts";
+
+/** Room beyond the expected length of strings, so that few batches end early: a factor, and bytes a column. */
+const HEADROOM = 1 + 1 / 16;
+const SPARE_BYTES = 256;
+/** An estimate falls to no less than this part at a time, since long strings tend to come again. */
+const FASTEST_DECAY = 1 / 4;
+
+const sum = (numbers: readonly number[]): number => total(numbers, (number) => number);
+
+/** Chooses the rows of the next batches and the room for their strings, from the lengths seen so far. */
+class BatchShaper {
+  /** No batch is larger, unless it is one row. */
+  readonly usualBytes: number;
+  readonly #storages: readonly Storage[];
+  readonly #maxRows: number;
+  #lengths: readonly number[];
+
+  constructor(storages: readonly Storage[], stringLengths: readonly number[], batchBytes: number) {
+    this.#storages = storages;
+    this.#maxRows = maxBatchRows(this.#storages, batchBytes);
+    this.#lengths = stringLengths;
+    const most =
+      stringLengths.length > 0 ? batchBytes : Math.min(batchBytes, this.#emptyBytes(this.#maxRows));
+    this.usualBytes = Math.max(most, this.#emptyBytes(1));
+  }
+
+  bytesFor({ rows, stringRoom }: BatchShape): number {
+    return this.#emptyBytes(rows) + sum(stringRoom);
+  }
+
+  get usualRows(): number {
+    const lengths = this.#lengths;
+    const rowBytes = fixedRowBytes(this.#storages) + HEADROOM * sum(lengths);
+    const room = this.usualBytes - this.#emptyBytes(0) - lengths.length * SPARE_BYTES;
+    return rowBytes > 0 ? clamp(Math.floor(room / rowBytes), 1, this.#maxRows) : this.#maxRows;
+  }
+
+  /** A shape that cuts `rowsLeft` rows into equal batches. */
+  shape(rowsLeft: number): BatchShape {
+    const rows = Math.ceil(rowsLeft / Math.ceil(rowsLeft / this.usualRows));
+    const wanted = this.#lengths.map((length) => HEADROOM * length * rows + SPARE_BYTES);
+    const granted = Math.min((this.usualBytes - this.#emptyBytes(rows)) / sum(wanted), 1);
+    return { rows, stringRoom: wanted.map((bytes) => Math.floor(bytes * granted)) };
+  }
+
+  /** Whether a batch of this shape can begin with strings of these lengths. */
+  static admits({ stringRoom }: BatchShape, lengths: readonly number[]): boolean {
+    return lengths.every((length, column) => length <= stringRoom[column]);
+  }
+
+  learn({ rows: decoded, stringBytes, nextLengths }: Decoded): void {
+    const rows = decoded + (nextLengths ? 1 : 0);
+    if (rows === 0) return;
+    this.#lengths = this.#lengths.map((length, column) => {
+      // A string too long for any usual batch gets one of its own, and says nothing about the others.
+      const next = nextLengths && nextLengths[column] < this.usualBytes ? nextLengths[column] : 0;
+      const seen = stringBytes[column] < this.usualBytes ? stringBytes[column] : 0;
+      return Math.max((seen + next) / rows, length * FASTEST_DECAY);
+    });
+  }
+
+  #emptyBytes(rows: number): number {
+    return batchBytesFor(this.#storages, rows, this.#lengths.length * DECODE_SLACK);
+  }
+}
+
+export function shaperOf({ schema, stringLengths }: ScanPlan, batchBytes: number): BatchShaper {
+  return new BatchShaper(storagesOf(schema), stringLengths, batchBytes);
+}
+
+// Spill files for the long sections of compressed pages: see formats/parquet/levels.ts.
+
+/** A task's half. */
+function pageSpillOf(tail: FileTail): PageSpill {
+  return {
+    size: () => readCounter(tail.fileCounter),
+    append: (bytes) => append(tail, bytes),
+    read: (to, position) => readExactly(tail.fd, tail.folder, position, to),
+  };
+}
+
+/** A task has a file to itself, and takes a new one for each row group, so the disk holds few pages at once. */
+export class PageSpills {
+  readonly #context: OperatorContext;
+  readonly #files: FileSet;
+  readonly #byTask = new Map<number, SpillFile>();
+
+  constructor(context: OperatorContext) {
+    this.#context = context;
+    this.#files = new FileSet(context.scope, context.spillSpace);
+  }
+
+  renew(task: number): FileTail {
+    this.#release(task);
+    const file = this.#files.startRun();
+    this.#byTask.set(task, file);
+    return file.tail;
+  }
+
+  close(): void {
+    for (const task of this.#byTask.keys()) this.#release(task);
+  }
+
+  #release(task: number): void {
+    const file = this.#byTask.get(task);
+    if (file === undefined) return;
+    this.#byTask.delete(task);
+    this.#context.spilled.spillCount++;
+    this.#context.spilled.spilledBytes += file.size;
+    this.#files.releaseRun(file);
+  }
+}
 
 export interface ReadSpec {
   readonly formats: readonly LeafFormat[];

@@ -5,9 +5,9 @@ import {
   compareBounds,
   pastPrefix,
   type Statistics,
-} from "../../../formats/parquet/statistics.ts";
+} from "../../../formats/parquet/file-footer.ts";
 import type { Call, Expression, Value } from "../../../functions/expression.ts";
-import type { SetOfValues } from "../../../functions/scalar/is-in.ts";
+import type { SetOfValues } from "../../../functions/scalar/comparisons.ts";
 
 interface TypedStatistics extends Statistics {
   readonly type: DataType;

@@ -2,34 +2,105 @@
 // the chunk into as many batches as that takes. A chunk is a morsel.
 
 import { bytesOf } from "../../../columns/batch.ts";
-import type { ChunkPlace, Filled, ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
-import { lineAt } from "../../../formats/text/chunk.ts";
-import type { SkippedRows } from "../../../formats/text/sieve.ts";
-import { Sieve } from "../../../formats/text/sieve.ts";
-import type { Extent } from "../../../memory/free-list.ts";
-import { splitExtent } from "../../../memory/free-list.ts";
-import { clamp, KiB } from "../../../memory/sizes.ts";
+import { Sieve, type SkippedRows } from "../../../formats/text/bad-rows.ts";
+import {
+  type ChunkPlace,
+  type Filled,
+  lineAt,
+  type ParsedChunk,
+  type ScannedChunk,
+  TEXT_SLACK,
+} from "../../../formats/text/chunk.ts";
+import { type Extent, splitExtent } from "../../../memory/free-list.ts";
+import { blockSize, clamp, KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { NO_MORSEL } from "../../../runtime/pipeline-state.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
-import { textRoom } from "./chunk-sizes.ts";
-import type { Cursor } from "./cursor.ts";
-import {
-  Baton,
-  beginNextInput,
-  EDITION,
-  INPUT,
-  IS_STREAMED,
-  isAtEnd,
-  LINE,
-  MORSEL,
-  POSITION,
-  ROWS_LEFT,
-  SHARED_FROM,
-} from "./cursor.ts";
-import { type Footer, filledLength, footerStart, NO_FOOTER } from "./margins.ts";
-import { type PlainFile, readPlain } from "./plain-file.ts";
-import { cutRows, RETURN } from "./row-cutter.ts";
+import { cutRows, type Footer, filledLength, footerStart, NO_FOOTER, RETURN } from "./chunk-parser.ts";
+import { type PlainFile, readPlain } from "./text-stream.ts";
+
+// How far a scan of text has come, in memory that its tasks share. Only the task that holds the baton moves it on.
+
+/** The places of its numbers. Where the next chunk begins: its input, its position in that text, and its line. */
+export const INPUT = 0;
+export const POSITION = 1;
+export const LINE = 2;
+export const MORSEL = 3;
+/** Set once the rest of this input has to come by way of the calling thread. */
+const IS_STREAMED = 4;
+/** Until this morsel one task does all, since the input may be short, or have more long rows. */
+export const SHARED_FROM = 5;
+/** Under a limit there is one task, which counts these down. */
+export const ROWS_LEFT = 6;
+/** The calling thread raises it when a parser has learned something that tasks should know. */
+export const EDITION = 7;
+const BATON = 8;
+
+/** A task that waits for the baton looks this often whether it is wanted elsewhere. */
+const BATON_WAIT_MS = 2;
+
+export type Cursor = Float64Array;
+
+export function newCursor(rowLimit: number): Cursor {
+  const cursor = new Float64Array(new SharedArrayBuffer((BATON + 1) * Float64Array.BYTES_PER_ELEMENT));
+  [cursor[LINE], cursor[SHARED_FROM], cursor[ROWS_LEFT]] = [1, 2, rowLimit];
+  return cursor;
+}
+
+function beginNextInput(cursor: Cursor): void {
+  cursor[INPUT]++;
+  [cursor[POSITION], cursor[LINE], cursor[IS_STREAMED]] = [0, 1, 0];
+}
+
+export function isAtEnd(cursor: Cursor, inputs: number): boolean {
+  return cursor[INPUT] === inputs || cursor[ROWS_LEFT] === 0;
+}
+
+class Baton {
+  readonly #word: Int32Array;
+
+  constructor({ buffer }: Cursor) {
+    this.#word = new Int32Array(buffer, BATON * Float64Array.BYTES_PER_ELEMENT, 1);
+  }
+
+  /** Where another task has it, this waits a little for that. */
+  tryTake(): boolean {
+    Atomics.wait(this.#word, 0, 1, BATON_WAIT_MS);
+    return Atomics.compareExchange(this.#word, 0, 0, 1) === 0;
+  }
+
+  pass(): void {
+    Atomics.store(this.#word, 0, 0);
+    Atomics.notify(this.#word, 0, 1);
+  }
+}
+
+export interface ChunkSizes {
+  /** The most text in a chunk, unless one row is longer. */
+  readonly textBytes: number;
+  /** 0 for a pass that makes no batches. */
+  readonly outputBytes: number;
+  readonly maxRows: number;
+  scratchBytes(textBytes: number): number;
+}
+
+function textRoom(textBytes: number): number {
+  return blockSize(textBytes + TEXT_SLACK);
+}
+
+/** For the text, and then the scratch. */
+export function workBytes(sizes: ChunkSizes, textBytes: number): number {
+  const most = Math.max(textBytes, sizes.textBytes);
+  return textRoom(most) + sizes.scratchBytes(most);
+}
+
+/** What a task works in. A pass that makes no batches fits in the first of the two, with its sink. */
+export function chunkTaskBytes(sizes: ChunkSizes): [work: number, output: number] {
+  return [
+    blockSize(workBytes(sizes, 0)) + (sizes.outputBytes && 2 * blockSize(0)),
+    blockSize(sizes.outputBytes),
+  ];
+}
 
 /** Chunks are sized to fill this much of a batch, since one that overflows is split twice and leaves a scrap. */
 const FULLNESS = 0.85;

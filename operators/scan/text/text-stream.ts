@@ -1,10 +1,49 @@
+import { isAscii } from "node:buffer";
+import { fstatSync } from "node:fs";
+import { unreadableFile } from "../../../errors/messages.ts";
 import type { Filled } from "../../../formats/text/chunk.ts";
+import { wholeCharacters } from "../../../formats/text/decode.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
+import { type FileVersion, startIfHeld } from "../../../io/local/file-version.ts";
 import { copyBytes } from "../../../io/task-file.ts";
+import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
+import type { Machine } from "../../../runtime/machine.ts";
+import { readInto } from "../../../spill/file-io.ts";
 import type { OperatorContext } from "../../operator.ts";
-import { ByteQueue } from "./byte-queue.ts";
 import type { TextFeed } from "./inputs.ts";
+
+/** Bytes that wait their turn, in one buffer that is used again, so that a long stream leaves nothing to the collector. */
+class ByteQueue {
+  #room = Buffer.alloc(0);
+  #start = 0;
+  #length = 0;
+
+  get length(): number {
+    return this.#length;
+  }
+
+  /** The first bytes, good until more are added. */
+  peek(most: number): Buffer {
+    return this.#room.subarray(this.#start, this.#start + Math.min(most, this.#length));
+  }
+
+  drop(bytes: number): void {
+    this.#start += bytes;
+    this.#length -= bytes;
+  }
+
+  push(bytes: Uint8Array): void {
+    const size = this.#length + bytes.length;
+    if (this.#start + size > this.#room.length) {
+      const room = size <= this.#room.length ? this.#room : Buffer.allocUnsafe(2 * size);
+      room.set(this.peek(this.#length));
+      [this.#room, this.#start] = [room, 0];
+    }
+    this.#room.set(bytes, this.#start + this.#length);
+    this.#length = size;
+  }
+}
 
 /** A head grows up to this in search of its first rows. */
 const LONGEST_HEAD = 16 * MiB;
@@ -122,4 +161,39 @@ function withinPatience(work: Promise<void>): Promise<void> {
     const timer = setTimeout(resolve, PATIENCE_MS);
     void work.then(resolve).finally(() => clearTimeout(timer));
   });
+}
+
+/** An open file that begins as UTF-8, which any thread can read. */
+export interface PlainFile {
+  readonly path: string;
+  readonly descriptor: number;
+  readonly version: FileVersion;
+  readonly markBytes: number;
+}
+
+/** Whether the bytes before `end` are those of its version. Where one that has been appended to ends is not decided here. */
+function holdsVersion({ path, descriptor, version }: PlainFile, end: number): boolean {
+  try {
+    const now = fstatSync(descriptor, { bigint: true });
+    if (now.ctimeNs === version.changedAt && Number(now.size) === version.size) return true;
+    return end < version.size && startIfHeld(descriptor, version, now) !== undefined;
+  } catch (cause) {
+    throw unreadableFile(path, cause);
+  }
+}
+
+/** Fills the target with whole characters, from a position in the text. Gives nothing if they are in any doubt. */
+export function readPlain(
+  machine: Machine,
+  file: PlainFile,
+  position: number,
+  target: Extent,
+): Filled | undefined {
+  const [start, bytes] = [file.markBytes + position, machine.bytes(target.address, target.size)];
+  const filled = readInto(file.descriptor, start, bytes, (cause) => unreadableFile(file.path, cause));
+  const isEnd = filled < bytes.length;
+  const length = isEnd ? filled : wholeCharacters(bytes);
+  const isUtf8 = isAscii(bytes.subarray(0, length)) || machine.kernels.isUtf8(target.address, length) !== 0;
+  const isSound = isUtf8 && holdsVersion(file, isEnd ? Infinity : start + length);
+  return isSound ? { length, next: isEnd ? "end" : "more" } : undefined;
 }

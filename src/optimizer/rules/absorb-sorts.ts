@@ -1,5 +1,5 @@
-import { withoutRepeatedKeys } from "../../logical/order-keys.ts";
 import type { Compute, Filter, OrderKey, Relation } from "../../logical/relation.ts";
+import { withoutRepeatedKeys } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 

@@ -1,4 +1,4 @@
-import { allOf } from "../../../functions/conjuncts.ts";
+import { allOf } from "../../../functions/branching.ts";
 import {
   columnsIn,
   type Expression,
@@ -8,16 +8,18 @@ import {
 } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
-import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import { filter, type Join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import {
   childrenOf,
   columnsOf,
+  descend,
+  each,
   hasOneRow,
   mapChildren,
   mapExpressions,
   outerColumnsOf,
+  type Recursion,
   rewriteUpwards,
   withChildren,
 } from "../../logical/walk.ts";

@@ -1,10 +1,8 @@
 import { dependsOnOrder } from "../../../functions/aggregates.ts";
 import type { Column } from "../../../functions/expression.ts";
-import { treatsPeersAlike } from "../../logical/frames.ts";
-import { descend, type Recursion } from "../../logical/recursion.ts";
 import type { Relation } from "../../logical/relation.ts";
-import { columnsReadBy, mapChildren } from "../../logical/walk.ts";
-import { fullOrderOf } from "../../logical/window-calls.ts";
+import { columnsReadBy, descend, mapChildren, type Recursion } from "../../logical/walk.ts";
+import { fullOrderOf, treatsPeersAlike } from "../../logical/windows.ts";
 import { forEachTree } from "../rule.ts";
 
 /** @param read what the sorts and windows above it read */

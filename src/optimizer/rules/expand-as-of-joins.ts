@@ -1,8 +1,7 @@
 import { referenceTo } from "../../../functions/expression.ts";
 import type { Relation } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
-import { joinByRanges } from "../joins/ranges.ts";
-import { byRowNumbers } from "../joins/rewriting.ts";
+import { byRowNumbers, joinByRanges } from "../range-joins.ts";
 import type { RuleSetting } from "../rule.ts";
 import { forEachTree } from "../rule.ts";
 

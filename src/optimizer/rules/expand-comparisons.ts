@@ -1,4 +1,4 @@
-import { allOf, anyOf, conjunctsOf } from "../../../functions/conjuncts.ts";
+import { allOf, anyOf, conjunctsOf } from "../../../functions/branching.ts";
 import {
   type Column,
   columnsIn,
@@ -11,7 +11,6 @@ import {
 import { bindCall } from "../../../functions/registry.ts";
 import { constantOf } from "../../../functions/types/constants.ts";
 import { BOOL } from "../../../functions/types/exact-types.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import {
   aggregate,
   compute,
@@ -23,6 +22,7 @@ import {
   type Subplan,
 } from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";

@@ -7,8 +7,6 @@ import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { RowRange } from "../../../functions/windows.ts";
 import { windowFunctionWithId } from "../../../functions/windows.ts";
 import { atEndOf } from "../../logical/aggregate-calls.ts";
-import { isWholePartition } from "../../logical/frames.ts";
-import { isSameKey } from "../../logical/order-keys.ts";
 import type {
   AggregateCall,
   Frame,
@@ -18,15 +16,13 @@ import type {
   Subplan,
   WindowCall,
 } from "../../logical/relation.ts";
-import { ascending, compute, sort } from "../../logical/relation.ts";
+import { ascending, compute, isSameKey, sort } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
-import { fullOrderOf, takesRowsAsTheyCome } from "../../logical/window-calls.ts";
+import { fullOrderOf, isWholePartition, takesRowsAsTheyCome } from "../../logical/windows.ts";
 import { forEachTree } from "../rule.ts";
 import type { GroupedFrame } from "../windows/grouped-frames.ts";
-import { withGroupedFrames } from "../windows/grouped-frames.ts";
-import { endsOf, TableLookups } from "../windows/table-lookups.ts";
-import { totalsOf, withTotals } from "../windows/totals.ts";
-import { RowsOfWindow } from "../windows/window-rows.ts";
+import { totalsOf, withGroupedFrames, withTotals } from "../windows/grouped-frames.ts";
+import { endsOf, RowsOfWindow, TableLookups } from "../windows/window-rows.ts";
 
 /** Frames of ROWS up to this far from their row are read without summaries. */
 const SHORT_OFFSET = 512n;

@@ -1,14 +1,12 @@
 import { hasOrder } from "../../../columns/types.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
-import { isSame } from "../../../functions/sameness.ts";
-import { looksUpwards } from "../../logical/inequalities.ts";
+import { isSame } from "../../../functions/expression.ts";
 import type { Join, Relation } from "../../logical/relation.ts";
-import { onlyTestsRight } from "../../logical/relation.ts";
+import { looksUpwards, onlyTestsRight } from "../../logical/relation.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonAcross, guarded, isInequality } from "../comparisons.ts";
-import type { Ordering } from "../joins/ranges.ts";
-import { joinByRanges } from "../joins/ranges.ts";
-import { byRowNumbers, mirrored, triesManyPairs } from "../joins/rewriting.ts";
+import type { Ordering } from "../range-joins.ts";
+import { byRowNumbers, joinByRanges, mirrored, triesManyPairs } from "../range-joins.ts";
 import type { RuleSetting } from "../rule.ts";
 import { forEachTree } from "../rule.ts";
 

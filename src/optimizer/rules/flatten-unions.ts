@@ -1,6 +1,5 @@
-import { preorder, type Recursion } from "../../logical/recursion.ts";
 import type { Branch, Relation } from "../../logical/relation.ts";
-import { mapChildren } from "../../logical/walk.ts";
+import { mapChildren, preorder, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
 function branchesIn({ relation, columns }: Branch): Branch[] {

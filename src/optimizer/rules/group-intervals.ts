@@ -1,7 +1,7 @@
 import { type Column, referenceTo } from "../../../functions/expression.ts";
 import { equalityKeyOf } from "../../../functions/types/order.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import type { AggregateCall, Relation } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 

@@ -5,11 +5,13 @@
 
 import { hasOrder } from "../../../columns/types.ts";
 import { dependsOnOrder } from "../../../functions/aggregates.ts";
-import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import { conjunctsOf } from "../../../functions/branching.ts";
 import {
   type Column,
   type Expression,
+  ExpressionMap,
   inputsOf,
+  isSame,
   mayFail,
   newColumn,
   operationOf,
@@ -17,10 +19,8 @@ import {
   type Value,
 } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { ExpressionMap, isSame } from "../../../functions/sameness.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
-import { placesAmong } from "../../logical/places.ts";
+import { placesAmong } from "../../logical/pivot.ts";
 import {
   type AggregateCall,
   aggregate,
@@ -29,6 +29,7 @@ import {
   type Relation,
   sort,
 } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 import { splits, TwoSteps } from "../two-steps.ts";

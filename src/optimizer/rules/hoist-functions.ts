@@ -1,9 +1,10 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { allOf } from "../../../functions/conjuncts.ts";
+import { allOf } from "../../../functions/branching.ts";
 import { describe } from "../../../functions/describe.ts";
 import {
   columnsIn,
   type Expression,
+  ExpressionMap,
   hasMapping,
   inputsOf,
   type Mapping,
@@ -15,10 +16,9 @@ import {
   withInputs,
 } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import { compute, filter, type Join, type Relation } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, expressionsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 

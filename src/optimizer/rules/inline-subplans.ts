@@ -1,7 +1,6 @@
 import { type Column, type Expression, referenceTo } from "../../../functions/expression.ts";
-import { each, type Recursion } from "../../logical/recursion.ts";
 import { compute, type LogicalPlan, type Relation, type Subplan } from "../../logical/relation.ts";
-import { referencesIn, rewriteUpwards, sharedInOrder } from "../../logical/walk.ts";
+import { each, type Recursion, referencesIn, rewriteUpwards, sharedInOrder } from "../../logical/walk.ts";
 
 /** Puts a subplan that is read only once in the place of its reference, where other rules can reach into it. */
 export function* inlineSubplans(plan: LogicalPlan): Recursion<LogicalPlan> {

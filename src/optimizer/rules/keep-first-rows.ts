@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Column, Expression } from "../../../functions/expression.ts";
-import { asRowNumber } from "../../../functions/row-numbers.ts";
+import { asRowNumber } from "../../../functions/windows.ts";
 import type { Relation, WindowCall } from "../../logical/relation.ts";
 import { compute, limit } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
-import { fullOrderOf } from "../../logical/window-calls.ts";
+import { fullOrderOf } from "../../logical/windows.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 

@@ -6,12 +6,11 @@ import {
   sizeOf,
   substituter,
 } from "../../../functions/expression.ts";
-import { formOf } from "../../../functions/types/form.ts";
-import { BYTES } from "../../../kernels/layout/storage.ts";
-import { descend, pause, type Recursion } from "../../logical/recursion.ts";
+import { formOf } from "../../../functions/types/exact-types.ts";
+import { BYTES } from "../../../kernels/layout/batch.ts";
 import { type Compute, compute, type Relation } from "../../logical/relation.ts";
 import type { StandIn } from "../../logical/set-operations.ts";
-import { mapChildren } from "../../logical/walk.ts";
+import { descend, mapChildren, pause, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
 /** So that a long chain of verbs does not outgrow the stack. */

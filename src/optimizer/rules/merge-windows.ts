@@ -1,10 +1,9 @@
 import type { Column } from "../../../functions/expression.ts";
-import { columnsIn } from "../../../functions/expression.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
+import { columnsIn, ExpressionMap } from "../../../functions/expression.ts";
 import type { Compute, Relation, Window, WindowCall } from "../../logical/relation.ts";
 import { compute } from "../../logical/relation.ts";
 import { columnsMadeBy, columnsReadBy, mapOperands, rewriteUpwards } from "../../logical/walk.ts";
-import { takesRowsAsTheyCome } from "../../logical/window-calls.ts";
+import { takesRowsAsTheyCome } from "../../logical/windows.ts";
 import { forEachTree } from "../rule.ts";
 
 const PASS_ON_COLUMNS: readonly Relation["kind"][] = [

@@ -1,4 +1,4 @@
-import { allOf, anyOf } from "../../../functions/conjuncts.ts";
+import { allOf, anyOf } from "../../../functions/branching.ts";
 import {
   type Expression,
   mayFail,
@@ -6,7 +6,6 @@ import {
   referenceTo,
   substituter,
 } from "../../../functions/expression.ts";
-import { descend, type Recursion } from "../../logical/recursion.ts";
 import {
   filter,
   type LogicalPlan,
@@ -15,7 +14,7 @@ import {
   type Relation,
   type Subplan,
 } from "../../logical/relation.ts";
-import { childrenOf, sharedInOrder } from "../../logical/walk.ts";
+import { childrenOf, descend, type Recursion, sharedInOrder } from "../../logical/walk.ts";
 
 /** What one reader takes of a subplan: its first rows, or those that meet some conditions. */
 interface Use {

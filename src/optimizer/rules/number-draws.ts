@@ -10,9 +10,9 @@ import {
   rewriter,
 } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import type { Recursion } from "../../logical/recursion.ts";
 import type { Join, Relation } from "../../logical/relation.ts";
 import { filter, onlyTestsRight } from "../../logical/relation.ts";
+import type { Recursion } from "../../logical/walk.ts";
 import {
   childrenOf,
   columnsOf,

@@ -4,7 +4,6 @@ import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functio
 import type { Expression } from "../../../functions/expression.ts";
 import { type Column, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import { aggregateCall, atEndOf, listingIn } from "../../logical/aggregate-calls.ts";
 import type { OrderKey } from "../../logical/relation.ts";
 import {
@@ -20,10 +19,11 @@ import {
   sort,
 } from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsReadBy, mapOperands, rewriteUpwards } from "../../logical/walk.ts";
 import { notDistinct } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
-import { withTotals } from "../windows/totals.ts";
+import { withTotals } from "../windows/grouped-frames.ts";
 
 type Shared = Map<number, Subplan>;
 

@@ -1,11 +1,13 @@
 import type { Column } from "../../../functions/expression.ts";
-import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import { compute, type LogicalPlan, ONE_ROW, type Relation, type Subplan } from "../../logical/relation.ts";
 import {
   childrenOf,
   columnsOf,
   columnsReadBy,
+  descend,
+  each,
   hasOneRow,
+  type Recursion,
   sharedInOrder,
   withChildren,
 } from "../../logical/walk.ts";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { aggregateWithId } from "../../../functions/aggregates.ts";
-import { conjunctsOf } from "../../../functions/conjuncts.ts";
+import { conjunctsOf } from "../../../functions/branching.ts";
 import {
   type Column,
   columnsIn,
@@ -16,8 +16,6 @@ import { bindCall } from "../../../functions/registry.ts";
 import { constantOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
-import { descend, each, type Recursion } from "../../logical/recursion.ts";
 import {
   type Aggregate,
   aggregate,
@@ -32,17 +30,20 @@ import {
   type Union,
 } from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import {
   childrenOf,
   columnsOf,
   columnsReadBy,
+  descend,
+  each,
   expressionsOf,
   mapExpressions,
+  type Recursion,
   relationsIn,
   rewriteUpwards,
 } from "../../logical/walk.ts";
-import { comparisonAcross, notDistinct } from "../comparisons.ts";
-import { simplify } from "../conditions.ts";
+import { comparisonAcross, notDistinct, simplify } from "../comparisons.ts";
 import type { RuleSetting } from "../rule.ts";
 
 // The general way to decorrelate. The domain is the distinct values of the outer columns that a subquery reads. Joining

@@ -1,6 +1,5 @@
-import { descend, type Recursion } from "../../logical/recursion.ts";
 import { limit, type Relation } from "../../logical/relation.ts";
-import { columnsOf, mapChildren } from "../../logical/walk.ts";
+import { columnsOf, descend, mapChildren, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
 /** Gives `count` rows of the relation, after the first `offset`. */

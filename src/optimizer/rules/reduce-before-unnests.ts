@@ -11,8 +11,8 @@ import {
 import { operationNamed } from "../../../functions/operation.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import type { Relation } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsMadeBy, mapExpressions, rewriteUpwards, withChildren } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 

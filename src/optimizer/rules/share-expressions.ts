@@ -1,10 +1,21 @@
-import { type Column, type Expression, referenceTo, substituter } from "../../../functions/expression.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
+import {
+  type Column,
+  type Expression,
+  ExpressionMap,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
 import { signatureOf } from "../../logical/aggregate-calls.ts";
-import { each, type Recursion } from "../../logical/recursion.ts";
 import { compute, type LogicalPlan, type Relation, type Subplan } from "../../logical/relation.ts";
 import type { StandIn } from "../../logical/set-operations.ts";
-import { mapExpressions, mapOperands, rewriteUpwards, sharedInOrder } from "../../logical/walk.ts";
+import {
+  each,
+  mapExpressions,
+  mapOperands,
+  type Recursion,
+  rewriteUpwards,
+  sharedInOrder,
+} from "../../logical/walk.ts";
 
 function* shareInTree(subplan: Subplan): Recursion<Subplan> {
   const twins = new Map<Column, Column>();

@@ -1,4 +1,4 @@
-import { anyOf, conjunctsOf, disjunctsOf } from "../../../functions/conjuncts.ts";
+import { anyOf, conjunctsOf, disjunctsOf } from "../../../functions/branching.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { mayFail, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
@@ -8,7 +8,7 @@ import type { Relation, Subplan } from "../../logical/relation.ts";
 import { compute, filter, type Join, join, onlyTestsRight } from "../../logical/relation.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonAcross } from "../comparisons.ts";
-import { byRowNumbers, mirrored, stored, triesManyPairs, withCopies } from "../joins/rewriting.ts";
+import { byRowNumbers, mirrored, stored, triesManyPairs, withCopies } from "../range-joins.ts";
 import { forEachTree } from "../rule.ts";
 
 /** Each alternative reads the sides again, and tests the ones before it. */

@@ -1,5 +1,5 @@
 import { hasOrder } from "../../../columns/types.ts";
-import { anyOf } from "../../../functions/conjuncts.ts";
+import { anyOf } from "../../../functions/branching.ts";
 import {
   columnsIn,
   type Expression,
@@ -8,8 +8,8 @@ import {
   referenceTo,
 } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
 import { aggregate, limit, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { type Comparison, comparisonAcross, treatsEqualKeysAlike } from "../comparisons.ts";
 import type { Estimator } from "../estimator.ts";

@@ -1,7 +1,6 @@
 import { hasOrder } from "../../../columns/types.ts";
-import { isSameKey, withoutRepeatedKeys } from "../../logical/order-keys.ts";
 import type { OrderKey, Relation, Subplan } from "../../logical/relation.ts";
-import { ascending, limit } from "../../logical/relation.ts";
+import { ascending, isSameKey, limit, withoutRepeatedKeys } from "../../logical/relation.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree, type Rule } from "../rule.ts";
 

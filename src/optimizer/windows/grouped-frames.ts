@@ -1,16 +1,33 @@
+import { hasOrder } from "../../../columns/types.ts";
 import { aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
-import type { Column, Expression } from "../../../functions/expression.ts";
-import { newColumn, referenceTo, rewriter } from "../../../functions/expression.ts";
+import {
+  type Column,
+  type Expression,
+  newColumn,
+  referenceTo,
+  rewriter,
+} from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { asRowNumber, when } from "../../../functions/row-numbers.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import type { RowRange } from "../../../functions/windows.ts";
-import { nthIn, rowsIn } from "../../../functions/windows.ts";
-import { AddedColumns } from "../../logical/added-columns.ts";
-import type { Aggregate, AggregateCall, Relation, Subplan } from "../../logical/relation.ts";
-import { aggregate, ascending, compute, join, ONE_ROW } from "../../logical/relation.ts";
+import { asRowNumber, nthIn, type RowRange, rowsIn, when } from "../../../functions/windows.ts";
+import {
+  type Aggregate,
+  type AggregateCall,
+  aggregate,
+  ascending,
+  compute,
+  join,
+  ONE_ROW,
+  type Relation,
+  type Subplan,
+  type WindowCall,
+} from "../../logical/relation.ts";
 import { SharedRelation } from "../../logical/sharing.ts";
+import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, columnsReadBy, mapOperands } from "../../logical/walk.ts";
+import { isWholePartition } from "../../logical/windows.ts";
+import { notDistinct } from "../comparisons.ts";
+
 /** An aggregate that no lookup computes, such as a list, or a median of a whole partition. */
 export interface GroupedFrame {
   readonly call: AggregateCall;
@@ -101,4 +118,41 @@ export function withGroupedFrames(
       : referenceTo(result);
     return compute(join("left", relation, groups, [isOwn]), new Map([[call.result, value]]));
   }, rows.inPlace());
+}
+
+/** The calls, if all are plain aggregates of whole partitions by the same keys, and so need no sort. */
+export function totalsOf(windows: readonly WindowCall[]): AggregateCall[] | undefined {
+  const [{ partition: keys }] = windows;
+  const totals = windows.flatMap((window) => {
+    const { call, partition } = window;
+    const isAlike = partition.length === keys.length && partition.every((key) => keys.includes(key));
+    const isPlain = !("inputs" in call) && !call.distinct && !call.order && !call.filter;
+    return isAlike &&
+      isPlain &&
+      isWholePartition(window) &&
+      window.order.length === 0 &&
+      aggregateWithId(call.function).reduce
+      ? call
+      : [];
+  });
+  const mayJoin = keys.length > 0 && keys.every(({ type }) => hasOrder(type) && type.kind !== "null");
+  return mayJoin && totals.length === windows.length ? totals : undefined;
+}
+
+/** Joins each row to the aggregates of its group. */
+export function withTotals(
+  input: Relation,
+  keys: readonly Column[],
+  totals: readonly AggregateCall[],
+  shared: Map<number, Subplan>,
+): Relation {
+  const rows = new SharedRelation(shared, "rows of a window", input, columnsOf(input));
+  const { relation, copyOf } = rows.copy();
+  const groups = mapOperands(aggregate(relation, keys, totals), copyOf);
+  return join(
+    "inner",
+    rows.inPlace(),
+    groups,
+    keys.map((key) => notDistinct(key, copyOf(key))),
+  );
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { onAbort } from "../../../memory/on-abort.ts";
-import { unlessAborted } from "../../../runtime/unless-aborted.ts";
+import { unlessAborted } from "../../../runtime/waiting.ts";
 import type { SparkAddress } from "./address.ts";
 import { parseAddress } from "./address.ts";
 import { Channel } from "./channel.ts";

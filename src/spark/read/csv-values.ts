@@ -6,10 +6,8 @@ import type { Evidence, Reading } from "../../../formats/csv/evidence.ts";
 import { isMoment, isNumeric, isSurelyText } from "../../../formats/csv/evidence.ts";
 import type { Dialect } from "../../../formats/csv/settings.ts";
 import { allFit } from "../../../formats/hive/infer-key.ts";
-import { DECIMAL_COMMA, GROUPED } from "../../../kernels/layout/csv.ts";
-import { MONTH_FIRST } from "../../../kernels/layout/text.ts";
-import { FORMULA } from "../formulas.ts";
-import { cast, isCarriedAsTicks, textLiteral } from "../types.ts";
+import { DECIMAL_COMMA, GROUPED, MONTH_FIRST } from "../../../kernels/layout/text.ts";
+import { cast, FORMULA, isCarriedAsTicks, textLiteral } from "../types.ts";
 import { isDoubtfulFloat, matches } from "./text.ts";
 
 /** The values of one shape in one file's column. A shape begins with its kind: see `shapeOf`. */

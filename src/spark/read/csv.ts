@@ -2,31 +2,29 @@
 
 import { formatBytes } from "../../../errors/messages.ts";
 import { isSurelyText, neededSigns } from "../../../formats/csv/evidence.ts";
-import { firstRows } from "../../../formats/csv/first-rows.ts";
+import { firstRows } from "../../../formats/csv/header.ts";
 import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
 import { findEnding } from "../../../formats/csv/totals.ts";
 import { evidenceOf } from "../../../formats/hive/infer-key.ts";
 import { changedWhileRead } from "../../../io/store.ts";
 import { MiB, total } from "../../../memory/sizes.ts";
 import { Inference } from "../../../operators/scan/csv/inference.ts";
+import { checkNames, givenTypes } from "../../../operators/scan/csv/source.ts";
 import type { Survey } from "../../../operators/scan/csv/survey.ts";
 import { surveyInputs } from "../../../operators/scan/csv/survey.ts";
-import { checkNames, givenTypes } from "../../../operators/scan/csv-source.ts";
 import type { FormatReader } from "../../../operators/scan/hive/hive-source.ts";
 import type { GivenTypes, InputFiles } from "../../../operators/scan/source.ts";
 import { labelOf } from "../../../operators/scan/source.ts";
 import { openTextInputs } from "../../../operators/scan/text/inputs.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { SparkRelation } from "../client/protocol.ts";
-import { cannotMatch } from "../refusal.ts";
 import { fail, project, select, unionOf } from "../sources.ts";
-import { cast, textLiteral } from "../types.ts";
+import { cannotMatch, cast, textLiteral } from "../types.ts";
 import type { ClusterFile } from "./cluster.ts";
-import { type Cluster, pathsOf, readFiles } from "./cluster.ts";
+import { type Cluster, filesAt, pathsOf, readFiles } from "./cluster.ts";
 import { converted, problemWith, shapeOf, textsOf, type Witness } from "./csv-values.ts";
 import type { FileSource } from "./files.ts";
 import { storeOf } from "./files.ts";
-import { filesAt } from "./find-files.ts";
 import { linesOf, matches, patternOf, textEstimates, textFilesAt } from "./text.ts";
 
 /** Of each file: its first, fewer where there are many files, and its last. */

@@ -1,7 +1,7 @@
 // Files are found, chosen and given their keys as for `Engine`. Only the reader of each format is Spark's.
 
-import { decimalText } from "../../../columns/number-text.ts";
 import type { DataType } from "../../../columns/types.ts";
+import { decimalText } from "../../../columns/value-text.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { ByteRange } from "../../../formats/file-bytes.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
@@ -12,14 +12,12 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { csvSettings } from "../../options/csv-read-options.ts";
 import type { Location, ReadOptions } from "../../read/sources.ts";
 import { fileSource, readerOf } from "../../read/sources.ts";
-import { cannotMatch } from "../refusal.ts";
 import type { SparkSource, SparkTable } from "../sources.ts";
 import { project, select } from "../sources.ts";
-import { carrierOf, cast, ofTicks, textLiteral } from "../types.ts";
+import { cannotMatch, carrierOf, cast, ofTicks, textLiteral } from "../types.ts";
 import type { ClusterFile } from "./cluster.ts";
-import { type Cluster, pathsOf, readFiles } from "./cluster.ts";
+import { type Cluster, filesAt, findOnCluster, pathsOf, readFiles } from "./cluster.ts";
 import { csvOnCluster } from "./csv.ts";
-import { filesAt, findOnCluster } from "./find-files.ts";
 import { ndjsonOnCluster } from "./ndjson.ts";
 import { parquetOnCluster } from "./parquet.ts";
 import { checkTextSettings } from "./text.ts";

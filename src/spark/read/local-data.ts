@@ -2,10 +2,9 @@
 
 import type { Member } from "../../../columns/types.ts";
 import { formatBytes } from "../../../errors/messages.ts";
-import { FILE_START_BYTES } from "../../../formats/arrow/file-layout.ts";
-import { FlatTable } from "../../../formats/arrow/flat-table.ts";
-import type { Frame } from "../../../formats/arrow/framing.ts";
-import { endOfStream, readFrame, viewOf } from "../../../formats/arrow/framing.ts";
+import { FlatTable } from "../../../formats/arrow/decode-message.ts";
+import type { Frame } from "../../../formats/arrow/message.ts";
+import { endOfStream, FILE_START_BYTES, readFrame, viewOf } from "../../../formats/arrow/message.ts";
 import { newColumn, referenceTo } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { MiB } from "../../../memory/sizes.ts";
@@ -15,16 +14,15 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { EngineCore } from "../../execution/engine-core.ts";
 import { QueryRun } from "../../execution/query-run.ts";
 import { inspectPlan } from "../../execution/results.ts";
-import type { QueryNode } from "../../logical/query-node.ts";
-import { sourceNode } from "../../logical/query-node.ts";
+import type { QueryNode } from "../../logical/context.ts";
+import { sourceNode } from "../../logical/context.ts";
 import type { NamedColumn } from "../../logical/table.ts";
 import type { ReadOptions } from "../../read/sources.ts";
 import { write } from "../../write/destinations.ts";
 import type { SparkRelation } from "../client/protocol.ts";
-import { cannotMatch } from "../refusal.ts";
 import type { SparkSource } from "../sources.ts";
 import { estimate, unionOf } from "../sources.ts";
-import { carrierOf, recast, sparkTypeName } from "../types.ts";
+import { cannotMatch, carrierOf, recast, sparkTypeName } from "../types.ts";
 
 /** Of the columns that a query uses. Spark's driver holds them several times over. */
 const MOST_BYTES = 32 * MiB;

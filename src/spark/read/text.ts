@@ -5,12 +5,10 @@ import type { Source, SourceColumn } from "../../../operators/scan/source.ts";
 import { labelOf, readableFields } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { SparkRelation } from "../client/protocol.ts";
-import { cannotMatch } from "../refusal.ts";
 import { estimate, project } from "../sources.ts";
-import { textLiteral } from "../types.ts";
+import { cannotMatch, textLiteral } from "../types.ts";
 import type { ClusterFile } from "./cluster.ts";
-import { pathsOf, readFiles } from "./cluster.ts";
-import { filesAt } from "./find-files.ts";
+import { filesAt, pathsOf, readFiles } from "./cluster.ts";
 
 /** Something is held here for each. */
 const MOST_FILES = 2000;

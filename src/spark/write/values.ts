@@ -5,12 +5,10 @@ import { exactTypeName } from "../../../columns/type-names.ts";
 import { nodesOf } from "../../../columns/type-tree.ts";
 import type { DataType, Member, Schema, TimeUnit } from "../../../columns/types.ts";
 import { fractionDigitsOf, isNested } from "../../../columns/types.ts";
-import type { CsvDialect } from "../../../formats/text/write/dialect.ts";
+import type { CsvDialect } from "../../../formats/text/write/format-text.ts";
 import { markedColumnOf } from "../../../formats/text/write/format-text.ts";
 import { quoteName } from "../../../functions/spark-spelling.ts";
-import { FORMULA } from "../formulas.ts";
-import { cannotMatch } from "../refusal.ts";
-import { carrierOf, ofTicks, sparkTypeName, textLiteral, ticksOf } from "../types.ts";
+import { cannotMatch, carrierOf, FORMULA, ofTicks, sparkTypeName, textLiteral, ticksOf } from "../types.ts";
 
 function dateText(date: string): string {
   return `printf('%s%04d-%02d-%02d', IF(year(${date}) < 0, '-', ''), abs(year(${date})), month(${date}), day(${date}))`;

@@ -1,6 +1,6 @@
-import type { CallSetting } from "../../../functions/definition.ts";
 import type { Expression } from "../../../functions/expression.ts";
 import { functionNamed } from "../../../functions/names.ts";
+import type { CallSetting } from "../../../functions/operation.ts";
 import { applyFunction } from "../../../functions/registry.ts";
 import { applyAt, type Binding } from "./statement.ts";
 import { typeNamed } from "./types.ts";

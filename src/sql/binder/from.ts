@@ -1,24 +1,276 @@
-import { allOf, conjunctsOf } from "../../../functions/conjuncts.ts";
-import { type Column, columnsIn, type Expression, referenceTo } from "../../../functions/expression.ts";
+import { suggestName } from "../../../errors/messages.ts";
+import { allOf, conjunctsOf } from "../../../functions/branching.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  newColumn,
+  referenceTo,
+} from "../../../functions/expression.ts";
+import { family } from "../../../functions/families.ts";
+import { knownValue } from "../../../functions/fold.ts";
+import { bindCall, checkArity } from "../../../functions/registry.ts";
+import { failure } from "../../../functions/scalar/logic.ts";
+import { seriesOf } from "../../../functions/series.ts";
+import { constantOf, literalOf } from "../../../functions/types/constants.ts";
+import { FLOAT64, INT64 } from "../../../functions/types/exact-types.ts";
 import { asOfJoin, inequalitiesOf } from "../../logical/as-of.ts";
-import { compute, type Join, join, onlyTestsRight, type Relation } from "../../logical/relation.ts";
+import {
+  ascending,
+  asTable,
+  compute,
+  filter,
+  type Join,
+  join,
+  limit,
+  ONE_ROW,
+  type OrderKey,
+  onlyTestsRight,
+  type Relation,
+  sort,
+  type WindowCall,
+} from "../../logical/relation.ts";
 import { unionAll } from "../../logical/set-operations.ts";
+import type { OpenSource } from "../../logical/source-history.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import { atLeastOnce } from "../../logical/unnest.ts";
-import { columnsOf } from "../../logical/walk.ts";
-import type { JoinSyntax, Name, TableSyntax } from "../parser/tree.ts";
+import { columnsOf, outerColumnsOf } from "../../logical/walk.ts";
+import type { CallSyntax, JoinSyntax, Name, Sample, Syntax, TableSyntax } from "../parser/tree.ts";
 import { callFunction } from "./calls.ts";
 import { Expressions } from "./expressions.ts";
 import { columnsBehind } from "./grouping.ts";
 import { uniqueNames } from "./outputs.ts";
-import { sampled } from "./samples.ts";
-import { type Names, Scope, type Visible } from "./scope.ts";
-import { checkDependence, Stage } from "./stage.ts";
-import type { Binding, Environment } from "./statement.ts";
-import { aliasedNames, bindTable, RANGES, UNNAMED } from "./tables.ts";
+import { bindPivotOrUnpivot } from "./pivots.ts";
+import { bindReader, fileTable, READERS } from "./readers.ts";
+import { checkDependence, type Names, NO_NAMES, Scope, Stage, type Visible } from "./scope.ts";
+import { atPlace, type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
+import { bindUnnestTable } from "./unnests.ts";
+
+// `range` and `generate_series` repeat one row as often as they have values, and compute each from its number.
+
+/** Where the count is known, the rows can be made on all threads. */
+function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Relation {
+  if (count.kind === "constant") {
+    const rows = Math.max(Number(count.value), 0);
+    return { kind: "number", input: { kind: "values", rows, columns: new Map() }, ordinal };
+  }
+  const stage = new Stage(binding, ONE_ROW);
+  const column = stage.columnFor(count, "count");
+  return { kind: "repeat", input: stage.finish(), count: column, ordinal };
+}
+
+async function bindRange(
+  expressions: Expressions,
+  syntax: Syntax & CallSyntax,
+): Promise<Table & { readonly ordinal: Column }> {
+  const { binding } = expressions.scope;
+  const { at, name, inputs } = syntax;
+  atPlace(binding, at, () =>
+    checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length),
+  );
+  const given = await expressions.all(inputs);
+  const { message } = binding.sql.error(at, `The step of ${name}() cannot be 0.`);
+  const series = atPlace(binding, at, () =>
+    seriesOf(`${name}()`, given, name !== "range", (step) => failure(message, INT64, step)),
+  );
+  const ordinal = newColumn(name, INT64);
+  const repeated = countedUpTo(binding, series.count, ordinal);
+  const value = series.valueAt(referenceTo(ordinal));
+  const column = newColumn(name, value.type);
+  const relation = filter(
+    compute(repeated, new Map([[column, value]])),
+    series.isWithin ? [series.isWithin(referenceTo(column))] : [],
+  );
+  return { relation, columns: new Map([[name, { column }]]), openEnded: [], ordinal };
+}
+
+/** One thing that FROM names, and what it is called if it has no alias. */
+export interface NamedTable {
+  /** Some count their rows from 0 as they make them. */
+  readonly table: Table & { readonly ordinal?: Column };
+  readonly name: string;
+}
+
+const UNNAMED = "unnamed_subquery";
+const RANGES = ["range", "generate_series"];
+
+/** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
+function aliasedNames(
+  { sql, context }: Binding,
+  at: number,
+  names: readonly string[],
+  aliases: readonly Name[] = [],
+  openEnded: readonly OpenSource[] = [],
+): string[] {
+  if (aliases.length <= names.length) return names.map((name, place) => aliases[place]?.text ?? name);
+  context.reliance.lacking = openEnded;
+  throw sql.error(at, `This names ${aliases.length} columns, but has only ${names.length}.`);
+}
+
+export function renamed(table: Table, names: readonly string[]): Table {
+  return {
+    ...table,
+    columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])),
+  };
+}
+
+/** It runs once, unless it only names files, or is another table for each row of a query around it. */
+export function commonTable(common: CommonTable): Promise<Table> {
+  const { syntax, environment } = common;
+  const { binding } = environment;
+  const { context } = binding;
+  const bind = async (): Promise<Table> => {
+    const table = await binding.bindQuery(syntax.query, environment);
+    const names = [...table.columns.keys()];
+    return renamed(
+      table,
+      uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)),
+    );
+  };
+  const runsAgain = ({ relation }: Table): boolean =>
+    relation.kind === "scan"
+      ? context.sources[relation.source].opener[common.isReadInParts ? "isColumnar" : "isFiles"] === true
+      : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
+  return context.reusable(common, syntax.name.text, bind, runsAgain);
+}
+
+async function tableByName(environment: Environment, at: number, path: readonly Name[]): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql, catalog, context } = binding;
+  const { text: name } = path[path.length - 1];
+  const known: string[] = [];
+  for (let { common } = environment; common && path.length === 1; common = common.environment.common) {
+    if (common.name === name.toLowerCase()) return { table: await commonTable(common), name };
+    known.push(common.name);
+  }
+  // Every table is in DuckDB's default schema.
+  const isInMain = path.length === 1 || (path.length === 2 && path[0].text.toLowerCase() === "main");
+  const registered = isInMain ? catalog.table(name) : undefined;
+  if (registered) return { table: await context.table(registered), name };
+  if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
+  if (/[./]/.test(name)) return fileTable(binding, at, [name]);
+  const suggestion = suggestName(name, [...known, ...catalog.names()]);
+  throw sql.error(
+    at,
+    `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`,
+  );
+}
+
+async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql } = binding;
+  const { at, name } = call;
+  const expressions = new Expressions(new Scope(environment), { isOfRows: true });
+  if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
+  if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
+  const format = READERS.get(name);
+  if (format) return bindReader(expressions, call, format);
+  const suggestion = suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]);
+  throw sql.unsupported(at, `The table function ${name}()`, suggestion.trim());
+}
+
+function withOrdinality({ relation, columns, openEnded, ordinal: own }: NamedTable["table"]): Table {
+  const ordinal = own ?? newColumn("row", INT64);
+  const column = newColumn("ordinality", INT64);
+  const [name] = uniqueNames([...columns.keys(), column.name]).slice(-1);
+  const computed = new Map([[column, bindCall("add", [referenceTo(ordinal), literalOf(1)])]]);
+  return {
+    relation: compute(own ? relation : { kind: "number", input: relation, ordinal }, computed),
+    columns: new Map([...columns, [name, { column }]]),
+    openEnded,
+  };
+}
+
+async function bindTable(
+  environment: Environment,
+  syntax: Exclude<TableSyntax, { kind: "join" }>,
+): Promise<NamedTable> {
+  const { binding } = environment;
+  switch (syntax.kind) {
+    case "name":
+      return tableByName(environment, syntax.at, syntax.path);
+    case "file":
+      return fileTable(binding, syntax.at, [syntax.path]);
+    case "parameter": {
+      const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
+      return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };
+    }
+    case "function": {
+      const { table, name } = await tableOfFunction(environment, syntax.call);
+      return { table: syntax.withOrdinality ? withOrdinality(table) : table, name };
+    }
+    case "subquery":
+      return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED };
+    default:
+      return { table: await bindPivotOrUnpivot(environment, syntax), name: UNNAMED };
+  }
+}
+
+// USING SAMPLE and TABLESAMPLE. Each row draws a fraction, and those with the least are kept.
+
+const METHODS = ["bernoulli", "reservoir", "system"];
+
+export async function sampled<Rows extends { readonly relation: Relation }>(
+  environment: Environment,
+  from: Rows,
+  sample: Sample,
+): Promise<Rows> {
+  return { ...from, relation: await sampleOf(environment, asTable(from.relation), sample), isJoin: false };
+}
+
+async function sampleOf(environment: Environment, input: Relation, sample: Sample): Promise<Relation> {
+  const { sql } = environment.binding;
+  const expressions = new Expressions(new Scope(environment, NO_NAMES));
+  async function numberAt(syntax: Syntax, what: string, most: number): Promise<number> {
+    const value = knownValue(await expressions.bind(syntax));
+    if (typeof value === "number" && value >= 0 && value <= most) return value;
+    throw sql.error(syntax.at, `${what} must be a number from 0 to ${most}.`);
+  }
+  const { at, isPercent } = sample;
+  const method = sample.method?.text.toLowerCase();
+  if (method !== undefined && !METHODS.includes(method))
+    throw sql.error(
+      sample.method?.at ?? at,
+      `There is no method of sampling "${method}".${suggestName(method, METHODS)}`,
+    );
+  if (method === "bernoulli" && !isPercent)
+    throw sql.error(at, "A Bernoulli sample takes a percentage, and not a number of rows.");
+  const size = await numberAt(
+    sample.size,
+    "The size of this sample",
+    isPercent ? 100 : Number.MAX_SAFE_INTEGER,
+  );
+  const seed = sample.seed && (await numberAt(sample.seed, "A seed", Number.MAX_SAFE_INTEGER));
+
+  const { randomFraction } = family("numbers");
+  const ordinal = newColumn("row", INT64);
+  const rows: Relation = seed === undefined ? input : { kind: "number", input, ordinal };
+  const fraction =
+    seed === undefined ? randomFraction() : randomFraction(BigInt(Math.floor(seed)), [referenceTo(ordinal)]);
+  const share = constantOf(FLOAT64, size / 100);
+  if (isPercent && method !== "reservoir") return filter(rows, [bindCall("lt", [fraction, share])]);
+
+  const key = newColumn("random()", FLOAT64);
+  const keyed = compute(rows, new Map([[key, fraction]]));
+  if (!isPercent) return limit(sort(keyed, [ascending(key)]), Math.floor(size));
+  const [place, count] = [newColumn("place", INT64), newColumn("rows", INT64)];
+  const counting = (
+    result: Column,
+    order: readonly OrderKey[],
+    to: "current row" | "following",
+  ): WindowCall => ({
+    call: { result, function: "count" },
+    partition: [],
+    order,
+    frame: { unit: "rows", from: { kind: "preceding" }, to: { kind: to } },
+  });
+  const calls = [counting(place, [ascending(key)], "current row"), counting(count, [], "following")];
+  const wanted = bindCall("round", [bindCall("mul", [referenceTo(count), share])]);
+  return filter({ kind: "window", input: keyed, calls }, [bindCall("le", [referenceTo(place), wanted])]);
+}
 
 /** A FROM, or a part of one. */
-export interface From extends Names {
+interface From extends Names {
   readonly relation: Relation;
   /** The relation is an inner join that was written here. */
   readonly isJoin: boolean;

@@ -1,33 +1,220 @@
+import type { AggregateDefinition } from "../../../functions/aggregate/named.ts";
 import {
   type Column,
   columnsIn,
   type Expression,
+  ExpressionMap,
   inputsOf,
+  isSame,
   memoized,
   newColumn,
   referenceTo,
   withInputs,
 } from "../../../functions/expression.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
+import { checkArity } from "../../../functions/registry.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import { groupingOf } from "../../logical/grouping-sets.ts";
-import { recurse } from "../../logical/recursion.ts";
-import type { AggregateCall, GroupingSets, Relation } from "../../logical/relation.ts";
-import { aggregate, compute } from "../../logical/relation.ts";
-import { columnsOf, mapExpressions, rewriteUpwards } from "../../logical/walk.ts";
-import type { Select, Syntax } from "../parser/tree.ts";
+import {
+  applyAggregate,
+  groupingOf,
+  signatureOf,
+  type WrittenAggregate,
+} from "../../logical/aggregate-calls.ts";
+import type { Ordering } from "../../logical/relation.ts";
+import {
+  type AggregateCall,
+  aggregate,
+  compute,
+  type GroupingSets,
+  type Relation,
+} from "../../logical/relation.ts";
+import { columnsOf, mapExpressions, recurse, rewriteUpwards } from "../../logical/walk.ts";
+import type { SqlText } from "../parser/tokens.ts";
+import type { CallSyntax, Grouping, Select, Syntax } from "../parser/tree.ts";
 import type { Expressions, Reading } from "./expressions.ts";
-import { setsOf } from "./grouping-sets.ts";
-import { bindKeys, textOf } from "./outputs.ts";
-import type { Aggregates, Scope } from "./scope.ts";
-import { columnsReadBySubquery, Stage } from "./stage.ts";
-import { type Output, readable } from "./stars.ts";
-import type { Subquery } from "./statement.ts";
+import { bindKeys, type Output, readable, textOf } from "./outputs.ts";
+import type { Aggregates, GroupingCall, Scope } from "./scope.ts";
+import { columnsReadBySubquery, Stage } from "./scope.ts";
+import { atPlace, type Subquery } from "./statement.ts";
+
+export const MISPLACED_AGGREGATE = "An aggregate can stand only in SELECT, HAVING, QUALIFY and ORDER BY.";
+
+function innermostWith(scope: Scope, columns: readonly Column[]): Scope | undefined {
+  for (let owner: Scope | undefined = scope; owner; owner = owner.environment.outer) {
+    const { mentions, aggregates } = owner;
+    if (columns.some((column) => mentions.has(column) || aggregates?.calls.has(column))) return owner;
+  }
+  return undefined;
+}
+
+/** An aggregate belongs to the innermost query whose columns it reads. As in DuckDB, subqueries alone do not move it out. */
+function ownerOf(scope: Scope, inputs: readonly Expression[]): Scope {
+  const behind = inputs.flatMap((input) => columnsBehind(scope, input));
+  return (innermostWith(scope, inputs.flatMap(columnsIn)) && innermostWith(scope, behind)) ?? scope;
+}
+
+function isBareStar(syntax: Syntax): boolean {
+  return (
+    syntax.kind === "star" &&
+    !syntax.of &&
+    syntax.exclude.length + syntax.replace.length + syntax.rename.length === 0
+  );
+}
+
+/** What plans call a call's result. */
+export function labelOf({ scope, reading: { item } }: Expressions, syntax: Syntax): string {
+  return (
+    (item?.expression === syntax && item.alias?.text) ||
+    scope.binding.sql.shown.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ")
+  );
+}
+
+/** What these are called before WITHIN GROUP, where the order names their first argument. */
+export const ORDERED_SETS = new Map([
+  ["mode", "mode"],
+  ["percentile_cont", "quantile_cont"],
+  ["percentile_disc", "quantile_disc"],
+  ["quantile_cont", "quantile_cont"],
+  ["quantile_disc", "quantile_disc"],
+]);
+
+export async function bindAggregateArguments(
+  expressions: Expressions,
+  definition: AggregateDefinition,
+  syntax: Syntax & CallSyntax,
+): Promise<WrittenAggregate> {
+  const { binding } = expressions.scope;
+  const { sql } = binding;
+  const { at, name, distinct = false, isWithinGroup } = syntax;
+  const what = `${name}()`;
+  if (isWithinGroup && (!ORDERED_SETS.has(name) || syntax.order?.length !== 1 || distinct || syntax.over))
+    throw sql.error(
+      at,
+      "WITHIN GROUP is for mode(), percentile_cont() and percentile_disc(), with one key and no DISTINCT or OVER.",
+    );
+  if (syntax.ignoresNulls) throw sql.unsupported(at, `IGNORE NULLS in ${what}`, "Use FILTER.");
+  const countsRows =
+    definition.names[0] === "count" && syntax.inputs.length === 1 && isBareStar(syntax.inputs[0]);
+  const given = countsRows ? [] : await expressions.all(syntax.inputs);
+  const filter = syntax.filter && (await expressions.condition("FILTER", syntax.filter));
+  const order: Ordering[] = [];
+  for (const { expression, ...direction } of syntax.order ?? []) {
+    const value = await expressions.bind(expression);
+    if (distinct && !given.some((input) => isSame(value, input)))
+      throw sql.error(expression.at, "With DISTINCT, an aggregate can be ordered only by its argument.");
+    order.push({ value, ...direction });
+  }
+  const inputs = isWithinGroup ? [order[0].value, ...given] : given;
+  atPlace(binding, at, () => checkArity(definition, what, inputs.length));
+  // As in DuckDB, a quantile over a window does not count from the top.
+  const seen = syntax.over && definition.names[0].includes("quantile") ? [] : order;
+  return { name: labelOf(expressions, syntax), what, definition, inputs, distinct, order: seen, filter };
+}
+
+/** Adds the call to its SELECT, and gives its result. */
+export async function bindAggregate(
+  around: Expressions,
+  definition: AggregateDefinition,
+  syntax: Syntax & CallSyntax,
+): Promise<Expression> {
+  const { binding } = around.scope;
+  const { sql } = binding;
+  const { at } = syntax;
+  const ofRows = around.with({ isOfRows: true, override: undefined });
+  const written = await bindAggregateArguments(ofRows, definition, syntax);
+  const read = [written.inputs, written.filter ?? [], written.order?.map(({ value }) => value) ?? []].flat();
+  const owner = ownerOf(around.scope, read);
+  const { aggregates } = owner;
+  if (aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
+  const { rows, calls } = aggregates;
+  const inner = read.flatMap((value) => columnsBehind(owner, value)).find((column) => calls.has(column));
+  if (inner)
+    throw sql.error(calls.get(inner)?.at ?? at, "An aggregate cannot be inside another. Use a subquery.");
+  for (const { windows } of new Set([around.scope, owner]))
+    for (const value of read)
+      windows?.refuseIn(value, "A window function cannot be inside an aggregate. Use a subquery.");
+
+  for (const value of read) owner.unnests?.refuseIn(value);
+  return atPlace(binding, at, () =>
+    applyAggregate(binding.context, rows, written, (call) => {
+      const twin = aggregates.bySignature.get(signatureOf(call)) ?? call.result;
+      aggregates.bySignature.set(signatureOf(call), twin);
+      if (twin === call.result) calls.set(twin, { call, at });
+      if (owner !== around.scope) binding.outerColumns.add(twin);
+      return referenceTo(twin);
+    }),
+  );
+}
+
+/** Each set costs a copy of every row or group, and a cube doubles them with each key. */
+const MOST_SETS = 4096;
+
+/** The sets that the items of a GROUP BY come to. `keysOf` binds an expression, to one key or to several. */
+async function setsOf<Key>(
+  sql: SqlText,
+  groups: readonly Grouping[],
+  keysOf: (syntax: Syntax) => Promise<Key[]>,
+): Promise<Key[][]> {
+  function check(count: number, { at }: Grouping): void {
+    if (count > MOST_SETS) throw sql.error(at, `GROUP BY would have more than ${MOST_SETS} grouping sets.`);
+  }
+  async function productOf(
+    items: readonly Grouping[],
+    choicesOf: (item: Grouping) => Promise<Key[][]>,
+  ): Promise<Key[][]> {
+    let sets: Key[][] = [[]];
+    for (const item of items) {
+      const choices = await choicesOf(item);
+      check(sets.length * choices.length, item);
+      if (choices.length === 1) for (const set of sets) set.push(...choices[0]);
+      else sets = sets.flatMap((set) => choices.map((choice) => [...set, ...choice]));
+    }
+    return sets;
+  }
+  async function expand(item: Grouping): Promise<Key[][]> {
+    if (item.kind === "key") return [await keysOf(item.expression)];
+    if (item.kind === "list") return productOf(item.items, expand);
+    if (item.kind === "cube") return productOf(item.items, async (inner) => [...(await expand(inner)), []]);
+    if (item.kind === "rollup") check(item.items.length + 1, item);
+    const sets: Key[][] = [];
+    for (const inner of item.items) check(sets.push(...(await expand(inner))), inner);
+    if (item.kind === "grouping sets") return sets;
+    return [...sets.map((_, dropped) => sets.slice(0, sets.length - dropped).flat()), []];
+  }
+  return productOf(groups, expand);
+}
+
+export function isGrouping(name: string): boolean {
+  return name === "grouping" || name === "grouping_id";
+}
+
+/** Adds a call of `grouping()` to its SELECT, whose keys may not be known yet, and gives its result. */
+export async function bindGrouping(around: Expressions, syntax: Syntax & CallSyntax): Promise<Expression> {
+  const { binding } = around.scope;
+  const { sql } = binding;
+  const { at, name } = syntax;
+  if (syntax.distinct || syntax.filter || syntax.order?.length || syntax.ignoresNulls)
+    throw sql.error(at, `${name}() is not an aggregate.`);
+  const keys = await around.with({ override: undefined }).all(syntax.inputs);
+  const owner = ownerOf(around.scope, keys);
+  if (owner.aggregates === undefined) throw sql.error(at, MISPLACED_AGGREGATE);
+  const { calls } = owner.aggregates;
+  const isTwin = ({ call }: { call: AggregateCall | GroupingCall }): boolean =>
+    "keys" in call &&
+    call.keys.length === keys.length &&
+    call.keys.every((key, place) => isSame(key, keys[place]));
+  const call = [...calls.values()].find(isTwin)?.call ?? {
+    result: newColumn(textOf(sql, syntax), INT64),
+    keys,
+  };
+  calls.set(call.result, { call, at });
+  if (owner !== around.scope) binding.outerColumns.add(call.result);
+  return referenceTo(call.result);
+}
 
 /** The bits of an int64. */
 const MOST_GROUPING_KEYS = 63;
 
-export interface GroupKey {
+interface GroupKey {
   readonly value: Expression;
   readonly syntax?: Syntax;
 }

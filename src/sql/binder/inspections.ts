@@ -4,14 +4,14 @@ import type { DataType, Member } from "../../../columns/types.ts";
 import type { Value } from "../../../functions/expression.ts";
 import { newColumn } from "../../../functions/expression.ts";
 import { isNumber, STRING } from "../../../functions/types/exact-types.ts";
-import type { QueryNode } from "../../logical/query-node.ts";
+import type { QueryNode } from "../../logical/context.ts";
 import type { Table } from "../../logical/table.ts";
 import { valuesOf } from "../../logical/table.ts";
 import { parseStatement } from "../parser/parse.ts";
-import { SqlText } from "../parser/sql-text.ts";
+import { SqlText } from "../parser/tokens.ts";
 import type { Inspection } from "../parser/tree.ts";
+import { commonTable } from "./from.ts";
 import type { Binding, CommonTable, Environment } from "./statement.ts";
-import { commonTable } from "./tables.ts";
 import { sqlTypeName } from "./types.ts";
 
 const DESCRIBED = ["column_name", "column_type", "null", "key", "default", "extra"];

@@ -11,23 +11,27 @@ import {
 } from "../../../functions/expression.ts";
 import { foldConstants } from "../../../functions/fold.ts";
 import { bindCall } from "../../../functions/registry.ts";
-import { orderOfValues } from "../../../functions/scalar/is-in.ts";
+import { orderOfValues } from "../../../functions/scalar/comparisons.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { INT64, STRING } from "../../../functions/types/exact-types.ts";
 import type { Pivot } from "../../logical/pivot.ts";
-import { pivot } from "../../logical/pivot.ts";
-import { type Axis, distinctValues, type Label, nameOfValue } from "../../logical/pivot-labels.ts";
+import {
+  type Axis,
+  distinctValues,
+  type Entry,
+  type Label,
+  nameOfValue,
+  pivot,
+  unpivot,
+} from "../../logical/pivot.ts";
 import { type AggregateCall, filter, type Relation } from "../../logical/relation.ts";
 import { type NamedColumn, readableColumnsOf, type Table, valuesOf } from "../../logical/table.ts";
-import { type Entry, unpivot } from "../../logical/unpivot.ts";
-import { isRow, membersOf } from "../parser/nodes.ts";
+import { isRow, membersOf } from "../parser/cursor.ts";
 import type { Aliased, PivotOn, PivotSyntax, Query, Syntax } from "../parser/tree.ts";
 import { Expressions } from "./expressions.ts";
 import { bindFrom } from "./from.ts";
-import { aliasFor, bindOutputs, uniqueNames } from "./outputs.ts";
-import { type Aggregates, Scope, type Visible } from "./scope.ts";
-import { Stage } from "./stage.ts";
-import { columnsSelectedBy, type Output, readable } from "./stars.ts";
+import { aliasFor, bindOutputs, columnsSelectedBy, type Output, readable, uniqueNames } from "./outputs.ts";
+import { type Aggregates, Scope, Stage, type Visible } from "./scope.ts";
 import { atPlace, type Environment } from "./statement.ts";
 
 class NotingScope extends Scope {

@@ -17,14 +17,13 @@ import { compareTables, distinct, unionAll } from "../../logical/set-operations.
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tree.ts";
 import { Expressions } from "./expressions.ts";
+import { renamed } from "./from.ts";
 import { bindInspection } from "./inspections.ts";
 import { textOf } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";
-import { matching, Scope } from "./scope.ts";
+import { matching, Scope, Stage } from "./scope.ts";
 import { bindOrder, bindSelect, finish } from "./select.ts";
-import { Stage } from "./stage.ts";
 import { applyAt, atPlace, type Binding, type Environment } from "./statement.ts";
-import { renamed } from "./tables.ts";
 
 // Whole queries: WITH, VALUES, set operations, and the ORDER BY and LIMIT after them.
 

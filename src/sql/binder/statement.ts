@@ -1,12 +1,11 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
-import type { PlanContext } from "../../logical/context.ts";
-import type { QueryNode } from "../../logical/query-node.ts";
+import type { PlanContext, QueryNode } from "../../logical/context.ts";
 import type { Join } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
 import type { ReadOptions } from "../../read/sources.ts";
 import type { Parameter, Parameters } from "../parameters.ts";
-import type { SqlText } from "../parser/sql-text.ts";
+import type { SqlText } from "../parser/tokens.ts";
 import type { NamedQuery, Query } from "../parser/tree.ts";
 import type { Scope } from "./scope.ts";
 

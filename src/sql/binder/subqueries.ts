@@ -1,10 +1,10 @@
-import { allOf, anyOf } from "../../../functions/conjuncts.ts";
+import { allOf, anyOf } from "../../../functions/branching.ts";
 import { type Column, type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { failure } from "../../../functions/scalar/logic.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { BOOL, INT64 } from "../../../functions/types/exact-types.ts";
-import { COUNT_SIZE } from "../../../kernels/layout/nested.ts";
+import { COUNT_SIZE } from "../../../kernels/layout/batch.ts";
 import { aggregate, compute, limit, type Relation } from "../../logical/relation.ts";
 import { readableColumnsOf, type Table } from "../../logical/table.ts";
 import { hasOneRow, outerColumnsOf } from "../../logical/walk.ts";

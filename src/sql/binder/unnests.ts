@@ -1,22 +1,20 @@
 // `unnest` in a select list and in FROM.
 
 import type { Column, Expression } from "../../../functions/expression.ts";
-import { referenceTo } from "../../../functions/expression.ts";
+import { ExpressionMap, referenceTo } from "../../../functions/expression.ts";
 import { knownValue } from "../../../functions/fold.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { memberAt } from "../../../functions/types/members.ts";
 import { ONE_ROW } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
 import { itemTypeOf, unnest } from "../../logical/unnest.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
-import { labelOf } from "./aggregates.ts";
 import { callFunction } from "./calls.ts";
 import type { Expressions } from "./expressions.ts";
-import { columnsBehind } from "./grouping.ts";
+import { columnsBehind, labelOf } from "./grouping.ts";
 import { uniqueNames } from "./outputs.ts";
 import type { Scope } from "./scope.ts";
-import { Stage } from "./stage.ts";
+import { Stage } from "./scope.ts";
 import { atPlace } from "./statement.ts";
 
 const MISPLACED_UNNEST = "unnest() can stand only in SELECT, GROUP BY, ORDER BY and FROM. Use a subquery.";

@@ -1,35 +1,25 @@
-import { suggestName } from "../../../errors/nearest-name.ts";
+import { suggestName } from "../../../errors/messages.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
 import { describe } from "../../../functions/describe.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
-import { referenceTo, substituter } from "../../../functions/expression.ts";
+import { ExpressionMap, referenceTo, substituter } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { checkArity } from "../../../functions/registry.ts";
-import { ExpressionMap } from "../../../functions/sameness.ts";
 import { TIMESTAMP } from "../../../functions/scalar/time-units.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { isSpan, partsBeside } from "../../../functions/types/intervals.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { WindowDefinition } from "../../../functions/windows.ts";
 import { applyAggregate, listingIn } from "../../logical/aggregate-calls.ts";
-import type { WrittenBound } from "../../logical/frames.ts";
-import type { Ordering } from "../../logical/order-keys.ts";
-import type { AggregateCall, WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
+import type { AggregateCall, Ordering, WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
 import { mapExpressions, mapOperands } from "../../logical/walk.ts";
-import {
-  computesSame,
-  type WrittenWindow,
-  windowCall,
-  windowFunctionCall,
-} from "../../logical/window-calls.ts";
+import type { WrittenBound } from "../../logical/windows.ts";
+import { computesSame, type WrittenWindow, windowCall, windowFunctionCall } from "../../logical/windows.ts";
 import type { CallSyntax, FrameBound, Select, Syntax, Window } from "../parser/tree.ts";
-import { bindAggregateArguments, labelOf } from "./aggregates.ts";
 import type { Expressions } from "./expressions.ts";
-import { columnsBehind } from "./grouping.ts";
-
-import type { Scope } from "./scope.ts";
-import type { Stage } from "./stage.ts";
+import { bindAggregateArguments, columnsBehind, labelOf } from "./grouping.ts";
+import type { Scope, Stage } from "./scope.ts";
 import { atPlace, type Binding } from "./statement.ts";
 
 const MISPLACED_WINDOW = "A window function can stand only in SELECT, QUALIFY and ORDER BY.";

@@ -1,10 +1,9 @@
-import { CONTINUATIONS, FUNCTIONS_ONLY, RESERVED } from "./keywords.ts";
-import type { SqlText } from "./sql-text.ts";
-import { type Token, Tokenizer } from "./tokens.ts";
-import type { Name } from "./tree.ts";
+import type { SqlText } from "./tokens.ts";
+import { CONTINUATIONS, FUNCTIONS_ONLY, RESERVED, type Token, Tokenizer, words } from "./tokens.ts";
+import type { CallSyntax, Name, StarSyntax, Syntax } from "./tree.ts";
 
 /** Later steps walk the tree by recursion. */
-export const MOST_LEVELS = 1000;
+const MOST_LEVELS = 1000;
 const MOST_QUOTED_CHARACTERS = 40;
 
 /** Any word, reserved or not, or a name in quotes. */
@@ -148,4 +147,157 @@ export class Cursor {
   refuse(feature: string, remedy?: string): never {
     throw this.sql.unsupported(this.at, feature, remedy);
   }
+}
+
+// The grammar's rules are generators that call each other with `yield*`. That lets a long text give the event loop
+// its turns, and keeps the descent into a deep one on the heap.
+
+/** A rule at work. It yields a rule whose result it needs, or nothing where it could pause. */
+export type Parsing<Result> = Generator<Parsing<unknown> | undefined, Result, unknown>;
+
+export interface Pace {
+  owesTurn(): boolean;
+  giveTurnIfOwed(): Promise<void>;
+}
+
+/** Brackets add no level to the tree, so they need a bound too. No level takes this many rules. */
+const MOST_OPEN_RULES = 5 * MOST_LEVELS;
+/** Asking reads the clock. */
+const STEPS_BETWEEN_ASKING = 256;
+
+const LIST_ENDS = words(`) ] } ; : except fetch for from group having in intersect into limit offset on order
+  qualify select union using where window`);
+
+export const NONE: readonly never[] = Object.freeze([]);
+
+/** Every cycle in the grammar goes through this. */
+export function* nested<Result>(rule: Parsing<Result>): Parsing<Result> {
+  return (yield rule) as Result;
+}
+
+export async function descend<Result>(cursor: Cursor, first: Parsing<Result>, pace: Pace): Promise<Result> {
+  const waiting: { readonly rule: Parsing<unknown>; readonly height: number }[] = [];
+  let rule: Parsing<unknown> = first;
+  let result: unknown;
+  for (let steps = 1; ; steps++) {
+    if (steps % STEPS_BETWEEN_ASKING === 0 && pace.owesTurn()) await pace.giveTurnIfOwed();
+    const step = rule.next(result);
+    if (step.done) {
+      const caller = waiting.pop();
+      if (caller === undefined) return step.value as Result;
+      cursor.height = Math.max(cursor.height, caller.height);
+      rule = caller.rule;
+      result = step.value;
+    } else if (step.value) {
+      if (waiting.push({ rule, height: cursor.height }) > MOST_OPEN_RULES) throw cursor.tooDeep(cursor.at);
+      cursor.height = 0;
+      rule = step.value;
+    }
+  }
+}
+
+/** Takes a comma, and tells whether an item follows. Any list may end in one. */
+export function hasMore(cursor: Cursor): boolean {
+  return cursor.take(",") && cursor.token.kind !== "end" && !LIST_ENDS.has(cursor.token.word);
+}
+
+/** One or more, with commas between them. */
+export function* list<Item>(cursor: Cursor, item: (cursor: Cursor) => Parsing<Item>): Parsing<Item[]> {
+  const items = [yield* item(cursor)];
+  while (hasMore(cursor)) items.push(yield* item(cursor));
+  return items;
+}
+
+export function* inBrackets<Result>(
+  cursor: Cursor,
+  rule: (cursor: Cursor) => Parsing<Result>,
+): Parsing<Result> {
+  cursor.expect("(");
+  const result = yield* rule(cursor);
+  cursor.expect(")");
+  return result;
+}
+
+export function bracketedList<Item>(
+  cursor: Cursor,
+  item: (cursor: Cursor) => Parsing<Item>,
+): Parsing<Item[]> {
+  return inBrackets(cursor, () => list(cursor, item));
+}
+
+/** Unlike a list, this is one item unless it is in brackets. */
+export function* oneOrBracketed<Item>(
+  cursor: Cursor,
+  item: (cursor: Cursor) => Parsing<Item>,
+): Parsing<Item[]> {
+  return cursor.sees("(") ? yield* bracketedList(cursor, item) : [yield* item(cursor)];
+}
+
+/** A name as an item of a list, which may be long enough to need a pause. */
+export function* listedName(cursor: Cursor): Parsing<Name> {
+  yield;
+  return cursor.name(isNameOrString);
+}
+
+// Makes the nodes of expressions. Each ends with the last token that was taken.
+
+export type Call = Syntax & CallSyntax;
+
+/** Where a node's text starts, and where its caret goes. */
+export interface Place {
+  readonly start: number;
+  readonly at: number;
+}
+
+type Unplaced<Node> = Node extends unknown ? Omit<Node, "at" | "start" | "end"> : never;
+
+/** Of a node that starts with the next token. */
+export function here({ at }: Cursor): Place {
+  return { start: at, at };
+}
+
+/** A node with others below it. */
+export function branch(cursor: Cursor, { start, at }: Place, fields: Unplaced<Syntax>): Syntax {
+  cursor.addLevel(at);
+  return { at, start, end: cursor.end, ...fields };
+}
+
+export function call(
+  cursor: Cursor,
+  place: Place,
+  name: string,
+  inputs: readonly Syntax[],
+  isOperator = false,
+): Call {
+  cursor.addLevel(place.at);
+  return { kind: "call", name, isOperator, inputs, at: place.at, start: place.start, end: cursor.end };
+}
+
+export function operator(cursor: Cursor, place: Place, name: string, inputs: readonly Syntax[]): Call {
+  return call(cursor, place, name, inputs, true);
+}
+
+export function literal({ end }: Cursor, at: number, value: null | boolean | string): Syntax {
+  return { kind: "literal", value, at, start: at, end };
+}
+
+export function number({ end }: Cursor, at: number, text: string): Syntax {
+  return { kind: "number", text, at, start: at, end };
+}
+
+export function named({ end }: Cursor, path: readonly Name[]): Syntax {
+  return { kind: "name", path, at: path[0].at, start: path[0].at, end };
+}
+
+export function bareStar({ end }: Cursor, at: number): Syntax & StarSyntax {
+  return { kind: "star", exclude: NONE, replace: NONE, rename: NONE, at, start: at, end };
+}
+
+/** The members of `(a, b)`, or else the expression alone. */
+export function membersOf(syntax: Syntax): readonly Syntax[] {
+  return isRow(syntax) ? syntax.inputs : [syntax];
+}
+
+export function isRow(syntax: Syntax): syntax is Call & { readonly name: "row" } {
+  return syntax.kind === "call" && syntax.name === "row";
 }

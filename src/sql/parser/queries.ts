@@ -1,34 +1,279 @@
 // Queries: WITH, set operations, SELECT and its clauses, ORDER BY and LIMIT.
 
-import { window } from "./calls.ts";
-import { type Cursor, isNameOrString } from "./cursor.ts";
 import {
+  bareStar,
   bracketedList,
+  type Cursor,
   hasMore,
   inBrackets,
+  isBareAlias,
+  isFunctionName,
+  isName,
+  isNameOrString,
+  isRow,
   list,
   listedName,
+  membersOf,
   NONE,
   nested,
+  number,
+  oneOrBracketed,
   type Parsing,
-} from "./descent.ts";
-import { aliased, expression, expressions } from "./expressions.ts";
-import { words } from "./keywords.ts";
-import { bareStar, isRow, number } from "./nodes.ts";
-import { pivotStatement, unpivotStatement } from "./pivots.ts";
-import { fromList, sample, storedTable, tableSource } from "./tables.ts";
+} from "./cursor.ts";
+import {
+  aliased,
+  constant,
+  expression,
+  expressions,
+  LEVEL,
+  operatorsAfter,
+  tableCall,
+  window,
+} from "./expressions.ts";
+import { words } from "./tokens.ts";
 import type {
   Grouping,
   Inspection,
+  JoinSyntax,
   NamedQuery,
   OrderKey,
+  PivotOn,
+  PivotSyntax,
   Query,
   QueryBody,
+  Sample,
   Select,
   SetStep,
   Syntax,
   TableSyntax,
 } from "./tree.ts";
+
+// PIVOT and UNPIVOT. Each has two spellings: DuckDB's statement, and the standard's clause after a table.
+
+/** `PIVOT t ON year USING sum(x) GROUP BY city`. */
+function* pivotStatement(cursor: Cursor): Parsing<PivotSyntax> {
+  const at = cursor.advance().start;
+  const source = yield* table(cursor);
+  const on = cursor.take("on") ? yield* list(cursor, () => nested(pivotOn(cursor))) : NONE;
+  const using = cursor.take("using") ? yield* list(cursor, aliased) : NONE;
+  return { kind: "pivot", source, on, using, groups: yield* pivotGroups(cursor), at };
+}
+
+/** `t PIVOT (sum(x) FOR year IN (2025, 2026) GROUP BY city)`. */
+function* pivotClause(cursor: Cursor, source: TableSyntax): Parsing<PivotSyntax> {
+  const at = cursor.advance().start;
+  cursor.expect("(");
+  const using = yield* list(cursor, aliased);
+  cursor.expect("for");
+  const on: PivotOn[] = [];
+  do on.push(yield* pivotValues(cursor, yield* expression(cursor, LEVEL.other)));
+  while (!cursor.sees(")") && !cursor.sees("group"));
+  const groups = yield* pivotGroups(cursor);
+  cursor.expect(")");
+  cursor.addLevel(at);
+  return { kind: "pivot", source, on, using, groups, at };
+}
+
+/** Here IN lists the values to spread, and is no operator. */
+function* pivotOn(cursor: Cursor): Parsing<PivotOn> {
+  const start = cursor.at;
+  const first = yield* expression(cursor, LEVEL.other);
+  if (cursor.sees("in")) return yield* pivotValues(cursor, first);
+  return { expressions: membersOf(yield* operatorsAfter(cursor, start, first, LEVEL.arrow)) };
+}
+
+function* pivotValues(cursor: Cursor, header: Syntax): Parsing<PivotOn> {
+  cursor.expect("in");
+  if (isName(cursor.token)) cursor.refuse("A pivot over an ENUM");
+  const values = beginsQuery(cursor, 1)
+    ? yield* inBrackets(cursor, subquery)
+    : yield* bracketedList(cursor, aliased);
+  return { expressions: membersOf(header), values };
+}
+
+function* pivotGroups(cursor: Cursor): Parsing<Syntax[] | undefined> {
+  return cursor.takeClause("group", "by") ? (yield* expressions(cursor)).flatMap(membersOf) : undefined;
+}
+
+/** `UNPIVOT t ON jan, feb INTO NAME month VALUE sales`. */
+function* unpivotStatement(cursor: Cursor): Parsing<PivotSyntax> {
+  const at = cursor.advance().start;
+  const source = yield* table(cursor);
+  cursor.expect("on");
+  const head = {
+    kind: "unpivot",
+    source,
+    on: yield* list(cursor, aliased),
+    includesNulls: false,
+    at,
+  } as const;
+  if (!cursor.takeClause("into", "name")) return { ...head, values: NONE };
+  const name = cursor.name(isNameOrString);
+  if (!cursor.takeOneOf("value", "values")) cursor.fail();
+  return { ...head, name, values: yield* (cursor.sees("(") ? bracketedList : list)(cursor, listedName) };
+}
+
+/** `t UNPIVOT (sales FOR month IN (jan, feb))`. */
+function* unpivotClause(cursor: Cursor, source: TableSyntax): Parsing<PivotSyntax> {
+  const at = cursor.advance().start;
+  const includesNulls = cursor.take("include", "nulls");
+  if (!includesNulls) cursor.take("exclude", "nulls");
+  cursor.expect("(");
+  const values = yield* oneOrBracketed(cursor, listedName);
+  cursor.expect("for");
+  const [name, second] = yield* oneOrBracketed(cursor, listedName);
+  if (second) throw cursor.sql.error(second.at, "UNPIVOT puts the names in one column.");
+  cursor.expect("in");
+  const on = yield* bracketedList(cursor, aliased);
+  cursor.expect(")");
+  cursor.addLevel(at);
+  return { kind: "unpivot", source, on, name, values, includesNulls, at };
+}
+
+// What FROM names: tables, joins and samples.
+
+const JOIN_WORDS = words("join inner left right full semi anti cross positional natural asof");
+
+/** A comma binds less tightly than JOIN. */
+function* fromList(cursor: Cursor): Parsing<TableSyntax> {
+  let left = yield* table(cursor);
+  for (let { at } = cursor; hasMore(cursor); at = cursor.at)
+    left = {
+      kind: "join",
+      how: "cross",
+      isNatural: false,
+      isAsOf: false,
+      left,
+      right: yield* table(cursor),
+      at,
+    };
+  return left;
+}
+
+/** One table, with all that is joined to it. */
+function table(cursor: Cursor): Parsing<TableSyntax> {
+  return nested(joinChain(cursor));
+}
+
+function* joinChain(cursor: Cursor): Parsing<TableSyntax> {
+  const first = yield* singleTable(cursor);
+  let left = first;
+  for (;;) {
+    if (JOIN_WORDS.has(cursor.token.word)) left = yield* join(cursor, left);
+    else if (cursor.sees("pivot")) left = yield* withAlias(cursor, yield* pivotClause(cursor, left));
+    else if (cursor.sees("unpivot")) left = yield* withAlias(cursor, yield* unpivotClause(cursor, left));
+    else break;
+  }
+  // A chain of any length is one level.
+  if (left !== first) cursor.addLevel(left.at);
+  return left;
+}
+
+function* join(cursor: Cursor, left: TableSyntax): Parsing<JoinSyntax> {
+  const { at } = cursor;
+  const prefix = cursor.takeOneOf("natural", "asof");
+  const unconditional = prefix ? undefined : cursor.takeOneOf("cross", "positional");
+  const how = unconditional ?? cursor.takeOneOf("inner", "left", "right", "full", "semi", "anti") ?? "inner";
+  if (how === "left" || how === "right" || how === "full") cursor.take("outer");
+  cursor.expect("join");
+  if (cursor.sees("by", "(")) cursor.refuse("JOIN BY");
+  const head = {
+    kind: "join",
+    how,
+    isNatural: prefix === "natural",
+    isAsOf: prefix === "asof",
+    left,
+    at,
+  } as const;
+  if (unconditional || head.isNatural) return { ...head, right: yield* nested(singleTable(cursor)) };
+
+  // Joins that come before the condition belong to the right side, as in `a JOIN b JOIN c ON x ON y`.
+  const right = yield* table(cursor);
+  if (cursor.take("using")) return { ...head, right, using: yield* bracketedList(cursor, listedName) };
+  if (["nearest", "approx", "exact"].includes(cursor.token.word)) cursor.refuse("A NEAREST join");
+  cursor.expect("on");
+  return { ...head, right, on: yield* expression(cursor) };
+}
+
+function* singleTable(cursor: Cursor): Parsing<TableSyntax> {
+  const alias =
+    isNameOrString(cursor.token) && cursor.peek().word === ":" ? cursor.name(isNameOrString) : undefined;
+  if (alias) cursor.advance();
+  cursor.take("lateral");
+  const source = yield* tableSource(cursor);
+  const aliased = alias ? { ...source, alias } : yield* withAlias(cursor, source);
+  if (cursor.sees("at", "(")) cursor.refuse("A table AT a version or a time");
+  const { at } = cursor;
+  if (aliased.sample && cursor.sees("tablesample")) cursor.refuse("A sample of a sample");
+  return cursor.take("tablesample") ? { ...aliased, sample: sample(cursor, at) } : aliased;
+}
+
+function* withAlias(cursor: Cursor, source: TableSyntax): Parsing<TableSyntax> {
+  if (!cursor.take("as") && (!isBareAlias(cursor.token) || cursor.sees("at", "("))) return source;
+  const alias = cursor.name(isNameOrString);
+  if (!cursor.sees("(")) return { ...source, alias };
+  return { ...source, alias, columnAliases: yield* bracketedList(cursor, listedName) };
+}
+
+function* tableSource(cursor: Cursor): Parsing<TableSyntax> {
+  const { at } = cursor;
+  if (cursor.sees("(")) return yield* bracketedTable(cursor);
+  if (cursor.sees("values", "(")) return { kind: "subquery", query: queryOf(yield* values(cursor)), at };
+  if (!isFunctionName(cursor.token) || cursor.peek().word !== "(") return storedTable(cursor);
+  const call = yield* tableCall(cursor);
+  return { kind: "function", call, withOrdinality: cursor.take("with", "ordinality"), at };
+}
+
+/** A name, a path or a parameter. */
+function storedTable(cursor: Cursor): TableSyntax {
+  const { kind, start: at } = cursor.token;
+  if (kind === "string") return { kind: "file", path: cursor.advance().value, at };
+  if (kind === "parameter") return { kind, name: cursor.advance().value, at };
+  const path = cursor.path();
+  if (cursor.sees(".") && cursor.peek(2).word === "(")
+    throw cursor.sql.unsupported(at, "A table function in a schema");
+  return { kind: "name", path, at };
+}
+
+/** As in an expression, a query in brackets may turn out to be the start of a longer one. */
+function* bracketedTable(cursor: Cursor): Parsing<TableSyntax> {
+  const { at } = cursor;
+  cursor.advance();
+  let inner: TableSyntax = beginsQuery(cursor)
+    ? { kind: "subquery", query: yield* subquery(cursor), at }
+    : yield* table(cursor);
+  if (inner.kind === "subquery" && inner.at !== at && !inner.alias && !inner.sample && continuesQuery(cursor))
+    inner = { kind: "subquery", query: yield* subquery(cursor, inner.query), at };
+  cursor.expect(")");
+  return inner;
+}
+
+/** After TABLESAMPLE or USING SAMPLE: `10%`, `10 ROWS (reservoir, 42)`, or `reservoir(10) REPEATABLE (42)`. */
+function sample(cursor: Cursor, at: number): Sample {
+  let method = isName(cursor.token) ? cursor.name() : undefined;
+  let seed: Syntax | undefined;
+  const isInBrackets = cursor.take("(");
+  if (method && !isInBrackets) cursor.fail();
+  const size = sampleNumber(cursor);
+  const isPercent = (cursor.takeOneOf("%", "percent", "rows") ?? "rows") !== "rows";
+  if (isInBrackets) {
+    cursor.expect(")");
+    if (cursor.takeClause("repeatable", "(")) {
+      seed = sampleNumber(cursor);
+      cursor.expect(")");
+    }
+  } else if (cursor.take("(")) {
+    method = cursor.name();
+    if (cursor.take(",")) seed = sampleNumber(cursor);
+    cursor.expect(")");
+  }
+  return { at, size, isPercent, method, seed };
+}
+
+function sampleNumber(cursor: Cursor): Syntax {
+  const { kind } = cursor.token;
+  return ((kind === "number" || kind === "parameter") && constant(cursor)) || cursor.fail();
+}
 
 const FIRST_WORDS = words("select from with table");
 /** These begin a query only before a table or another query, since a column may have such a name. */
@@ -56,7 +301,7 @@ export function refuseStatement(cursor: Cursor): never {
   return cursor.refuse(cursor.written().toUpperCase(), "Spillway runs only SELECT.");
 }
 
-export function queryOf(body: QueryBody): Query {
+function queryOf(body: QueryBody): Query {
   return { at: body.at, body, order: NONE };
 }
 
@@ -164,7 +409,7 @@ function* simpleQuery(cursor: Cursor): Parsing<Query> {
   }
 }
 
-export function* values(cursor: Cursor): Parsing<QueryBody> {
+function* values(cursor: Cursor): Parsing<QueryBody> {
   const at = cursor.advance().start;
   const rows: Syntax[][] = [];
   // In FROM, a comma may lead to the next table instead.

@@ -1,7 +1,60 @@
+import { isUtf8 } from "node:buffer";
+import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { hideSecrets, masked } from "../../../io/addresses.ts";
+
+/** A longer line is shown only around the place. */
+const SHOWN_CHARACTERS = 72;
+/** Enough UTF-16 units for more characters than are shown. */
+const SHOWN_UNITS = 2 * SHOWN_CHARACTERS + 2;
+
+/** No reader takes these, but the refusal quotes them. */
+const HEADERS = /(\bheaders\s*(?:=>|:?=)\s*(?:map\s*)?\{)([^}]*)/gi;
+
+/** A statement as the user wrote it. Places in it are offsets in the string. */
+export class SqlText {
+  readonly text: string;
+  #shown: string | undefined;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  /** What errors, plans and names quote: the text, with stars for what may be secret. */
+  get shown(): string {
+    this.#shown ??= hideSecrets(this.text).replaceAll(HEADERS, (_, name, value) => name + masked(value));
+    return this.#shown;
+  }
+
+  /** The line with the place in it, and a caret under that. */
+  show(at: number): string {
+    const text = this.shown;
+    let line = 1;
+    let lineStart = 0;
+    for (let index = 0; index < at; index++) {
+      if (text[index] !== "\n" && text[index] !== "\r") continue;
+      if (text[index] === "\r" || text[index - 1] !== "\r") line++;
+      lineStart = index + 1;
+    }
+    const [rest] = text.slice(at, at + SHOWN_UNITS).split(/[\r\n]/, 1);
+    const [before, after] = [text.slice(Math.max(lineStart, at - SHOWN_UNITS), at), rest].map((part) => [
+      ...part.replaceAll(/[\p{Cc}\ufeff]/gu, " "),
+    ]);
+    const head = `line ${line}: ${before.length > SHOWN_CHARACTERS ? "…" : ""}${before.slice(-SHOWN_CHARACTERS).join("")}`;
+    const tail = after.slice(0, SHOWN_CHARACTERS).join("") + (after.length > SHOWN_CHARACTERS ? "…" : "");
+    return `${head}${tail}\n${" ".repeat([...head].length)}^`;
+  }
+
+  error(at: number, problem: string): SpillwayError {
+    return new SpillwayError("INVALID_QUERY", `${hideSecrets(problem)}\n${this.show(at)}`);
+  }
+
+  unsupported(at: number, feature: string, remedy = ""): SpillwayError {
+    return this.error(at, `${feature} is not supported.${remedy && ` ${remedy}`}`);
+  }
+}
+
 // Cuts a text into tokens, one at a time. No pattern here repeats a group, which could exhaust the stack of V8's
 // regular expressions on a long text.
-import { isUtf8 } from "node:buffer";
-import type { SqlText } from "./sql-text.ts";
 
 export interface Token {
   readonly kind: "word" | "quoted name" | "string" | "number" | "parameter" | "sign" | "end";
@@ -204,3 +257,43 @@ export class Tokenizer {
     return { kind: "parameter", word: "", value, start, end };
   }
 }
+
+// Keywords, as far as they cannot be names. Any word is a name after AS or a dot. DuckDB reserves a few more, such as
+// `at` and `show`, which are common names of columns.
+
+export function words(spaced: string): ReadonlySet<string> {
+  return new Set(spaced.split(/\s+/));
+}
+
+export const RESERVED =
+  words(`all analyse analyze and any array as asc asymmetric both case cast check collate
+  column constraint create default deferrable desc distinct do else end except false fetch for foreign
+  from group having in initially intersect into lateral leading limit not null offset on only or order
+  placing primary qualify references returning select some symmetric table then to trailing true union
+  unique using variadic when where window with`);
+
+/** These may name a function or a type, but not a column or a table. */
+export const FUNCTIONS_ONLY = words(`authorization binary collation concurrently cross freeze full ilike inner
+  is isnull join left like natural notnull outer overlaps right similar tablesample verbose`);
+
+/** These are names, but after a table or an expression they go on with it, unless AS comes first. */
+export const CONTINUATIONS = words("anti asof glob pivot pivot_longer pivot_wider positional semi unpivot");
+
+/** Each spelling of an interval's unit, and its singular. */
+export const UNITS: ReadonlyMap<string, string> = new Map([
+  ...[...words("decade year quarter month week day hour minute second millisecond microsecond")].flatMap(
+    (unit): [string, string][] => [
+      [unit, unit],
+      [`${unit}s`, unit],
+    ],
+  ),
+  ["century", "century"],
+  ["centuries", "century"],
+  ["millennium", "millennium"],
+  ["millennia", "millennium"],
+]);
+
+/** As an alias these need AS, like the units, since they could belong to the expression before them. */
+export const NEEDS_AS = words(
+  "escape exclude export_state filter ignore over precision rename replace respect varying within without",
+);

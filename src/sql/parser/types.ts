@@ -1,6 +1,5 @@
-import { type Cursor, isFunctionName, isLabel } from "./cursor.ts";
-import { bracketedList, NONE, nested, type Parsing } from "./descent.ts";
-import { UNITS, words } from "./keywords.ts";
+import { bracketedList, type Cursor, isFunctionName, isLabel, NONE, nested, type Parsing } from "./cursor.ts";
+import { UNITS, words } from "./tokens.ts";
 import type { TypeName } from "./tree.ts";
 
 type Member = TypeName["members"][number];

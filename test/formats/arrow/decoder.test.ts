@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
 import { storedColumns } from "../../../formats/arrow/array-format.ts";
-import { IpcDecoder } from "../../../formats/arrow/decoder.ts";
-import { endOfStream } from "../../../formats/arrow/framing.ts";
-import { MalformedIpc } from "../../../formats/arrow/malformed.ts";
+import { IpcDecoder } from "../../../formats/arrow/decode-message.ts";
+import { endOfStream, MalformedIpc } from "../../../formats/arrow/message.ts";
 import { createHarness } from "../../support/harness.ts";
 import { encodeBatch, int32s } from "../../support/ipc.ts";
 

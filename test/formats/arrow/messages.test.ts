@@ -1,14 +1,12 @@
 import { tableFromIPC } from "apache-arrow";
 import { expect, test } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
-import { storagesOf } from "../../../columns/storage.ts";
+import { storagesOf } from "../../../columns/types.ts";
 import { storedColumns } from "../../../formats/arrow/array-format.ts";
-import { decodeMessage } from "../../../formats/arrow/decode-message.ts";
-import { IpcDecoder } from "../../../formats/arrow/decoder.ts";
+import { decodeMessage, IpcDecoder, pointBatchAtBody } from "../../../formats/arrow/decode-message.ts";
 import { batchHeadBytes, writeBatchHead } from "../../../formats/arrow/encode-batch.ts";
 import { encodeSchema } from "../../../formats/arrow/encode-schema.ts";
-import { endOfStream, readFrame, viewOf } from "../../../formats/arrow/framing.ts";
-import { pointBatchAtBody } from "../../../formats/arrow/point-batch.ts";
+import { endOfStream, readFrame, viewOf } from "../../../formats/arrow/message.ts";
 import { createHarness } from "../../support/harness.ts";
 import { encodeBatch, int32s } from "../../support/ipc.ts";
 import { readBatch } from "../../support/values.ts";

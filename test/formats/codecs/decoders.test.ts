@@ -1,8 +1,8 @@
 import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { brotliWord } from "../../../formats/codecs/brotli-words.ts";
 import {
   BROTLI,
+  brotliWord,
   decodePiece,
   GZIP,
   HADOOP_LZ4,
@@ -11,11 +11,10 @@ import {
   startDecoder,
   ZSTD,
 } from "../../../formats/codecs/decoders.ts";
-import { STREAM_SLACK } from "../../../kernels/layout/stream.ts";
+import { STREAM_SLACK } from "../../../kernels/layout/codecs.ts";
 import { acquireMemory, LARGEST_LIMIT, poolExtent } from "../../../memory/shared-memory.ts";
 import { KiB } from "../../../memory/sizes.ts";
-import { kernelModule } from "../../../runtime/kernel-module.ts";
-import { Machine } from "../../../runtime/machine.ts";
+import { kernelModule, Machine } from "../../../runtime/machine.ts";
 import { decodeInPieces, hadoopLz4, lz4Block, mixedBytes, zstdFrame } from "../../support/compressed.ts";
 import { littleEndian, varint } from "../../support/parquet-pages.ts";
 import { randomIntegers } from "../../support/tables.ts";

@@ -1,6 +1,6 @@
 import xxh32 from "lz4js/xxh32.js";
 import { expect, test } from "vitest";
-import { lz4DecompressFrame } from "../../../formats/codecs/lz4-frame.ts";
+import { lz4DecompressFrame } from "../../../formats/codecs/lz4.ts";
 import { i32 } from "../../support/arrow-messages.ts";
 import { createHarness } from "../../support/harness.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { snappyDecompressBytes } from "../../../formats/codecs/snappy.ts";
-import { mostCompressedBytes } from "../../../formats/parquet/write/compression.ts";
-import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/snappy.ts";
+import { snappyDecompressBytes } from "../../../formats/codecs/decoders.ts";
+import { mostCompressedBytes } from "../../../formats/parquet/write/page.ts";
+import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/codecs.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
 import { randomIntegers } from "../../support/tables.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as arrow from "apache-arrow";
 import { parquetMetadata } from "hyparquet";
 import { expect, test } from "vitest";
-import { ConvertedType, PhysicalType } from "../../../formats/parquet/enums.ts";
+import { ConvertedType, PhysicalType } from "../../../formats/parquet/metadata.ts";
 import { coalesce, col, lit } from "../../../src/index.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import { expectedColumns, writeParquet } from "../../support/parquet.ts";

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Codec, Encoding, PageType, PhysicalType } from "../../../formats/parquet/enums.ts";
+import { Codec, Encoding, PageType, PhysicalType } from "../../../formats/parquet/metadata.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { createHarness } from "../../support/harness.ts";
 import { firstDifference, scanParquet } from "../../support/parquet.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { PhysicalType } from "../../../formats/parquet/enums.ts";
+import { PhysicalType } from "../../../formats/parquet/metadata.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 import { dataPage, littleEndian, OPTIONAL, writePages } from "../../support/parquet-pages.ts";

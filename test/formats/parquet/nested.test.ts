@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { encodeSchema } from "../../../formats/arrow/encode-schema.ts";
-import { Encoding, PageType, PhysicalType, Repetition } from "../../../formats/parquet/enums.ts";
+import { Encoding, PageType, PhysicalType, Repetition } from "../../../formats/parquet/metadata.ts";
 import { localStore } from "../../../io/local/local-store.ts";
-import { parquetSource } from "../../../operators/scan/parquet-source.ts";
+import { parquetSource } from "../../../operators/scan/parquet/source.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { createHarness } from "../../support/harness.ts";
 import { writeParquet } from "../../support/parquet.ts";

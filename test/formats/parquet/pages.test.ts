@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Codec, Encoding, PhysicalType } from "../../../formats/parquet/enums.ts";
+import { Codec, Encoding, PhysicalType } from "../../../formats/parquet/metadata.ts";
 import { createHarness } from "../../support/harness.ts";
 import { expectedColumns, firstDifference, scanParquet } from "../../support/parquet.ts";
 import {

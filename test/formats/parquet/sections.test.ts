@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Codec } from "../../../formats/parquet/enums.ts";
+import { Codec } from "../../../formats/parquet/metadata.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import { guardedEngine } from "../../support/engine.ts";
 import { writeSplitPage } from "../../support/long-pages.ts";

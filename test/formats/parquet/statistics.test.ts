@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
-import { PhysicalType } from "../../../formats/parquet/enums.ts";
+import { readStatistics } from "../../../formats/parquet/file-footer.ts";
 import { describeLeaf } from "../../../formats/parquet/leaf-types.ts";
-import { readStatistics } from "../../../formats/parquet/statistics.ts";
-import { SCHEMA_ELEMENT } from "../../../formats/parquet/structs.ts";
+import { PhysicalType, SCHEMA_ELEMENT } from "../../../formats/parquet/metadata.ts";
 import { named } from "../../../formats/parquet/thrift.ts";
 
 const INT32 = { field_1: PhysicalType.int32 };

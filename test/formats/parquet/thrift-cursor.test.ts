@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { parseStruct } from "../../../formats/parquet/thrift.ts";
-import { END, ThriftCursor } from "../../../formats/parquet/thrift-cursor.ts";
+import { END, parseStruct, ThriftCursor } from "../../../formats/parquet/thrift.ts";
 
 function counts(...bytes) {
   const cursor = new ThriftCursor(Uint8Array.from(bytes));

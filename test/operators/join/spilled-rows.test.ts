@@ -1,8 +1,7 @@
 import { writeSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { KiB } from "../../../memory/sizes.ts";
-import { PIECES_PER_PAGE, PieceLog } from "../../../operators/join/piece-log.ts";
-import { RowSet } from "../../../operators/join/row-set.ts";
+import { PIECES_PER_PAGE, PieceLog, RowSet } from "../../../operators/join/row-set.ts";
 import { SpillFile } from "../../../spill/spill-file.ts";
 import { createHarness } from "../../support/harness.ts";
 import { checkJoin } from "../../support/join-rig.ts";

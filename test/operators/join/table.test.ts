@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { MiB } from "../../../memory/sizes.ts";
-import { JoinSizes } from "../../../operators/join/sizes.ts";
+import { JoinSizes } from "../../../operators/join/memory.ts";
 import { Table } from "../../../operators/join/table.ts";
 
 test.each([

@@ -5,7 +5,7 @@ import { PassThrough, Writable } from "node:stream";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { localStore } from "../../../io/local/local-store.ts";
-import { parquetSource } from "../../../operators/scan/parquet-source.ts";
+import { parquetSource } from "../../../operators/scan/parquet/source.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import { createHarness } from "../../support/harness.ts";
 import { COLUMN_TYPES, openOracle, randomTable } from "../../support/random-tables.ts";

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { fileSchemaOf } from "../../../formats/parquet/write/schema.ts";
 import { struct } from "../../../formats/parquet/write/thrift.ts";
-import { FinishedGroups } from "../../../operators/output/parquet/finished-groups.ts";
-import { runsOf } from "../../../operators/output/parquet/group-maker.ts";
+import { FinishedGroups, runsOf } from "../../../operators/output/parquet/group-maker.ts";
 import { copyingOutput } from "../../../operators/output/stream-sink.ts";
 import { createHarness } from "../../support/harness.ts";
 

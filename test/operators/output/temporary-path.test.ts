@@ -13,7 +13,7 @@ async function temporaryPathOn(bootId, target) {
     ...(await original()),
     readFile: async () => bootId,
   }));
-  const { temporaryPathBeside } = await import("../../../io/local/temporary-path.ts");
+  const { temporaryPathBeside } = await import("../../../io/local/output-file.ts");
   return temporaryPathBeside(target);
 }
 

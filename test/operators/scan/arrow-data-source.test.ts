@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
-import { arrowByteSource } from "../../../operators/scan/arrow-byte-source.ts";
-import { callerDataSource } from "../../../operators/scan/data-source.ts";
+import { arrowByteSource } from "../../../operators/scan/arrow/byte-source.ts";
+import { callerDataSource } from "../../../operators/scan/caller/source.ts";
 import { ONLY_INSPECTED } from "../../../operators/scan/source.ts";
 import { TaskScope } from "../../../runtime/task-scope.ts";
 import { scanSource } from "../../support/arrow-input.ts";

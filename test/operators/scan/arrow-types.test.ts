@@ -1,10 +1,10 @@
 import * as arrow from "apache-arrow";
 import { describe, expect, test } from "vitest";
-import { exportArrays } from "../../../columns/export-arrays.ts";
-import { storagesOf } from "../../../columns/storage.ts";
+import { exportArrays } from "../../../columns/arrow-layout.ts";
 import { toRecordBatch, toTable } from "../../../columns/to-arrow.ts";
+import { storagesOf } from "../../../columns/types.ts";
 import { KiB, MiB } from "../../../memory/sizes.ts";
-import { callerDataSource } from "../../../operators/scan/data-source.ts";
+import { callerDataSource } from "../../../operators/scan/caller/source.ts";
 import { fileOf, IPC_SOURCES, scanSource } from "../../support/arrow-input.ts";
 import { createHarness } from "../../support/harness.ts";
 import { SAMPLE_COLUMNS, SAMPLE_SCHEMA, SAMPLES } from "../../support/sample-columns.ts";

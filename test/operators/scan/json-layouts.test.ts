@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { detectFormat } from "../../../src/cli/input/detect-format.ts";
+import { detectFormat } from "../../../src/cli/standard-input.ts";
 import { count, sum } from "../../../src/index.ts";
 import { expectRefusal, piecesOf, setUp } from "../../support/csv.ts";
 

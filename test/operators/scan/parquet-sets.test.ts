@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { FileFooter } from "../../../formats/parquet/file-footer.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { ParquetReader } from "../../../operators/scan/parquet/reader.ts";
-import { parquetSource } from "../../../operators/scan/parquet-source.ts";
+import { parquetSource } from "../../../operators/scan/parquet/source.ts";
 import { count } from "../../../src/index.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import { interceptFileCalls } from "../../support/faults/file-calls.ts";

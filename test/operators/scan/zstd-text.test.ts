@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { detectFormat } from "../../../src/cli/input/detect-format.ts";
+import { detectFormat } from "../../../src/cli/standard-input.ts";
 import { expectRefusal, piecesOf, setUp, valuesOf } from "../../support/csv.ts";
 
 const hex = (text) => Buffer.from(text, "hex");

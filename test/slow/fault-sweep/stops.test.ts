@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { WorkerThread } from "../../../runtime/worker-thread.ts";
+import { WorkerThread } from "../../../runtime/workers.ts";
 import { abortAtCall, abortAtJob, failJob } from "../../support/faults/faults.ts";
 import { SCENARIOS } from "../../support/faults/scenarios.ts";
 import { sweeperOf } from "../../support/faults/sweep.ts";

@@ -47,7 +47,7 @@ const CASES = {
   pairs: { mapKeys: [], mapValues: [], mapContains: ["k"] },
 };
 
-const SOURCE = readFileSync("src/builder/methods/everyday.ts", "utf8");
+const SOURCE = readFileSync("src/builder/expression.ts", "utf8");
 /** The type that each is declared to give. */
 const DECLARED = new Map(
   [

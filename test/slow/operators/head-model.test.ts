@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Dictionary } from "../../../columns/dictionary.ts";
-import { storagesOf } from "../../../columns/storage.ts";
+import { storagesOf } from "../../../columns/types.ts";
 import { KiB } from "../../../memory/sizes.ts";
-import { headOperator } from "../../../operators/head/head.ts";
+import { headOperator } from "../../../operators/sort/sort.ts";
 import { createHarness } from "../../support/harness.ts";
 import { firstDifference, randomIntegers } from "../../support/tables.ts";
 import { makeBatch, readBatch } from "../../support/values.ts";

@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
+import { progressLine } from "../../../src/cli/progress-bar.ts";
 import { statsTree } from "../../../src/cli/stats-tree.ts";
-import { previewOf } from "../../../src/cli/table/preview.ts";
-import { renderTable } from "../../../src/cli/table/render.ts";
-import { progressLine } from "../../../src/cli/terminal/progress-bar.ts";
-import { widthOf } from "../../../src/cli/terminal/width.ts";
+import { previewOf, renderTable } from "../../../src/cli/table.ts";
+import { widthOf } from "../../../src/cli/width.ts";
 import { QueryRun } from "../../../src/execution/query-run.ts";
-import { sourceNode } from "../../../src/logical/query-node.ts";
+import { sourceNode } from "../../../src/logical/context.ts";
 import { dataSource } from "../../../src/read/sources.ts";
 import { guardedEngine } from "../../support/engine.ts";
 

@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, col, count, countDistinct, list, map, max, median } from "spillway";
-import { Codec } from "../../../formats/parquet/enums.ts";
+import { Codec } from "../../../formats/parquet/metadata.ts";
 import { writeSplitPage } from "../long-pages.ts";
 
 /** Digits that hardly compress, so that few rows fill the memory. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { dateText } from "../../../../columns/time-text.ts";
+import { dateText } from "../../../../columns/value-text.ts";
 import { CSV, textHarness } from "../../../support/text-output.ts";
 import { int, list, littleEndian, membersOf, monthDayNano, struct } from "../../../support/typed-values.ts";
 

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { localStore } from "../../../../io/local/local-store.ts";
 import { poolExtent } from "../../../../memory/shared-memory.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
-import { parquetSource } from "../../../../operators/scan/parquet-source.ts";
+import { parquetSource } from "../../../../operators/scan/parquet/source.ts";
 import { TaskScope } from "../../../../runtime/task-scope.ts";
 import { createHarness, POISON, startPlan } from "../../../support/harness.ts";
 import { scanParquet, writeParquet } from "../../../support/parquet.ts";

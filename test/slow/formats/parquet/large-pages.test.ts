@@ -1,7 +1,7 @@
 import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import { Engine } from "spillway";
 import { describe, expect, test } from "vitest";
-import { Codec, PhysicalType } from "../../../../formats/parquet/enums.ts";
+import { Codec, PhysicalType } from "../../../../formats/parquet/metadata.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
 import { hadoopLz4, lz4Block, mixedBytes, zstdFrame } from "../../../support/compressed.ts";
 import { writeParquet } from "../../../support/parquet.ts";

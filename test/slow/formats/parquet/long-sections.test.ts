@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Codec, Encoding, PhysicalType, Repetition } from "../../../../formats/parquet/enums.ts";
+import { Codec, Encoding, PhysicalType, Repetition } from "../../../../formats/parquet/metadata.ts";
 import { guardedEngine } from "../../../support/engine.ts";
 import { runsOfOne, splitBytes, writeLongPage, writeSplitPage } from "../../../support/long-pages.ts";
 import { int32s, OPTIONAL, TEXT, varint } from "../../../support/parquet-pages.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Dictionary } from "../../../../columns/dictionary.ts";
-import { storageOf, storagesOf, widthOf } from "../../../../columns/storage.ts";
+import { storageOf, storagesOf, widthOf } from "../../../../columns/types.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
 import { aggregateOperator } from "../../../../operators/aggregate/aggregate.ts";
 import { compareValues, keyOf, modelAggregate } from "../../../support/aggregate-model.ts";

@@ -1,10 +1,10 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { maxBatchRows } from "../../../../columns/batch-size.ts";
-import { storagesOf } from "../../../../columns/storage.ts";
+import { maxBatchRows } from "../../../../columns/batch.ts";
 import { typeName } from "../../../../columns/type-names.ts";
+import { storagesOf } from "../../../../columns/types.ts";
 import { KiB, MiB, total } from "../../../../memory/sizes.ts";
-import { RunningPlan } from "../../../../src/execution/running-plan.ts";
+import { RunningPlan } from "../../../../src/execution/execution.ts";
 import { createHarness } from "../../../support/harness.ts";
 import {
   expectedColumns,

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { tableNamesIn } from "../../../../src/sql/parser/parse.ts";
-import { SqlText } from "../../../../src/sql/parser/sql-text.ts";
+import { SqlText } from "../../../../src/sql/parser/tokens.ts";
 import { EXPRESSIONS, QUERIES } from "./statements.ts";
 import { parse } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SqlText } from "../../../../src/sql/parser/sql-text.ts";
+import { SqlText } from "../../../../src/sql/parser/tokens.ts";
 import { parse } from "./support.ts";
 
 // A ‸ marks where the caret belongs.

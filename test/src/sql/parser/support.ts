@@ -1,5 +1,5 @@
 import { parseStatement } from "../../../../src/sql/parser/parse.ts";
-import { SqlText } from "../../../../src/sql/parser/sql-text.ts";
+import { SqlText } from "../../../../src/sql/parser/tokens.ts";
 
 export function parse(text, pace = { owesTurn: () => false, giveTurnIfOwed: async () => {} }) {
   return parseStatement(new SqlText(text), pace);

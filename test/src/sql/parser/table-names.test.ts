@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { tableNamesIn } from "../../../../src/sql/parser/parse.ts";
-import { SqlText } from "../../../../src/sql/parser/sql-text.ts";
+import { SqlText } from "../../../../src/sql/parser/tokens.ts";
 
 test.each([
   ['select x, y from A p, "B c" join d using (x, y) where x in (y, z) order by x, y', ["a", "b c", "d"]],

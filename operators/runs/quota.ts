@@ -1,0 +1,101 @@
+import { BatchBuilder } from "../../columns/batch.ts";
+import { gatherColumn } from "../../columns/gather.ts";
+import type { Slice } from "../../columns/selection.ts";
+import { formatBytes } from "../../errors/messages.ts";
+import type { Block } from "../../memory/free-list.ts";
+import { total } from "../../memory/sizes.ts";
+import type { OperatorContext } from "../operator.ts";
+import type { RunSizes } from "./run-sizes.ts";
+import type { Quota, Round } from "./run-tasks.ts";
+
+/**
+ * Holds a group to its quota from one round of a merge to the next. A round's task sees only its own rows, so
+ * this remembers the group that the last round ended in, and how many rows that has had.
+ */
+export class QuotaKeeper {
+  readonly quota: Quota;
+  /** The address of the group keys, as kernels read them. */
+  readonly keyList: number;
+
+  readonly #context: OperatorContext;
+  readonly #sizes: RunSizes;
+  /** One row of a run, with only its group keys filled in. */
+  #group: Block;
+  #groupRows = 0;
+  #hasOutput = false;
+
+  constructor(context: OperatorContext, sizes: RunSizes, quota: Quota, keyList: number, group: Block) {
+    this.quota = quota;
+    this.keyList = keyList;
+    this.#context = context;
+    this.#sizes = sizes;
+    this.#group = group;
+  }
+
+  /** No later row of this merge can be wanted. */
+  get isSpent(): boolean {
+    return this.quota.groupKeys.length === 0 && this.#groupRows >= this.quota.count;
+  }
+
+  isTooSmallFor({ groupBytes }: RunSizes): boolean {
+    return groupBytes > this.#group.size;
+  }
+
+  /**
+   * Makes room for the widest keys of the input so far.
+   *
+   * @param shrink frees the operator's own memory
+   */
+  async fitKeys(shrink: () => Promise<void>): Promise<void> {
+    const { reservation } = this.#context;
+    const bytes = this.#sizes.groupBytes;
+    if (bytes <= this.#group.size) return;
+    this.#group.release();
+    const block = reservation.tryReserve(bytes);
+    if (block === undefined) await shrink();
+    this.#group = block ?? (await reservation.reserve(bytes, `a key of ${formatBytes(bytes)}`));
+  }
+
+  /**
+   * Says whether a merge that now begins is to use this. Once there is output, its count must outlast any
+   * pass that comes between, and such a pass merely keeps more rows than it needs to.
+   */
+  begin(isLast: boolean): boolean {
+    if (!this.#hasOutput) this.#groupRows = 0;
+    this.#hasOutput ||= isLast;
+    return isLast || !this.#hasOutput;
+  }
+
+  /** The rows that the next round's batch will have over the quota, which may be all of them. */
+  excessIn(parts: readonly Slice[]): Round["excess"] {
+    const { count } = this.quota;
+    const continuing = this.#groupRows > 0 ? this.#rowsUpTo(parts, this.#group.address, 0, true) : 0;
+    const end = Math.min(continuing, count);
+    const start = Math.min(end, Math.max(count - this.#groupRows, 0));
+    const roundRows = total(parts, (part) => part.end - part.start);
+    if (continuing === roundRows) this.#groupRows += continuing;
+    else this.#rememberLastGroup(parts, roundRows);
+    return start < end ? { start, end } : undefined;
+  }
+
+  #rowsUpTo(parts: readonly Slice[], bound: number, row: number, inclusive: boolean): number {
+    const { kernels } = this.#context.scope.machine;
+    return total(
+      parts,
+      ({ batch, start, end }) =>
+        kernels.searchRows(this.keyList, batch, start, end, bound, row, inclusive) - start,
+    );
+  }
+
+  #rememberLastGroup(parts: readonly Slice[], roundRows: number): void {
+    const { machine } = this.#context.scope;
+    const { batch, end } = parts.reduce((a, b) =>
+      machine.kernels.compareRows(this.keyList, a.batch, a.end - 1, b.batch, b.end - 1) < 0 ? b : a,
+    );
+    this.#groupRows = roundRows - this.#rowsUpTo(parts, batch, end - 1, false);
+    const builder = new BatchBuilder(machine, this.#group, this.#sizes.runStorages.length);
+    for (const { column, storage } of this.quota.groupKeys) {
+      gatherColumn(machine, builder, column, { column, storage, batch, start: end - 1 }, 0, 1);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { Compression } from "../../formats/parquet/write/page.ts";
+import type { CsvDialect } from "../../formats/text/write/format-text.ts";
+import { checkChoice, invalid } from "./check.ts";
+
+/** For CSV and TSV. */
+export interface CsvWriteOptions {
+  /** One ASCII character. By default a comma, or a tab for TSV. */
+  readonly delimiter?: string;
+  /** Whether the first line names the columns. By default it does. */
+  readonly header?: boolean;
+  /**
+   * By default, text that a spreadsheet would run as a formula gets a leading apostrophe, which `read` takes off again.
+   * `true` gives one to all text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return, and `false` to none.
+   */
+  readonly escapeFormulas?: boolean;
+  /** Begins with a byte-order mark, without which Excel does not take the file for UTF-8. Off by default. */
+  readonly bom?: boolean;
+}
+
+export const CSV_WRITE_OPTIONS = ["delimiter", "header", "escapeFormulas", "bom"];
+
+/** Numbers, times and binary values are never quoted, so the delimiter is none of their characters. */
+const DELIMITER = /^(?![A-Za-z\d"+\-.:\\\r\n])\p{ASCII}$/u;
+
+export function csvDialect(options: CsvWriteOptions, usualDelimiter: string): CsvDialect {
+  const { delimiter = usualDelimiter, header = true, escapeFormulas, bom = false } = options;
+  if (typeof delimiter !== "string" || !DELIMITER.test(delimiter)) {
+    const expected = 'one ASCII character other than a letter, a digit, a line break or one of " + - . : \\';
+    throw invalid("delimiter", expected, delimiter);
+  }
+  checkChoice("header", header, [true, false]);
+  checkChoice("escapeFormulas", escapeFormulas, [true, false]);
+  checkChoice("bom", bom, [true, false]);
+  return { delimiter, header, escapeFormulas, bom };
+}
+
+export interface ParquetWriteOptions {
+  /**
+   * How the pages of a Parquet file are compressed, by default with `"snappy"`. Text is compressed as a whole, with
+   * `"gzip"` or `"zstd"`, by default if its path ends in `.gz` or `.zst`.
+   */
+  readonly compression?: Compression;
+}
+
+export function parquetCompression({ compression = "snappy" }: ParquetWriteOptions): Compression {
+  checkChoice("compression", compression, ["snappy", "zstd", "gzip", "none"]);
+  return compression;
+}
+
+export interface PartitionOptions {
+  /** Makes the path a folder, with a `key=value/` folder below it for each value of these columns. */
+  readonly partitionBy?: string | readonly string[];
+  /**
+   * With `partitionBy`, what to do if the folder holds data: fail, which is the default; `"replace"` all its
+   * partitions; `"replacePartitions"` that get rows; or `"append"`.
+   */
+  readonly existing?: "error" | "replace" | "replacePartitions" | "append";
+}
+
+export const PARTITION_OPTIONS = ["partitionBy", "existing"];
+
+/** Throws for an option with a bad value. */
+export function isPartitioned({ partitionBy, existing }: PartitionOptions): boolean {
+  checkChoice("existing", existing, ["error", "replace", "replacePartitions", "append"]);
+  if (partitionBy === undefined && existing !== undefined)
+    throw new SpillwayError(
+      "INVALID_QUERY",
+      "The option existing needs partitionBy: a single file is always replaced.",
+    );
+  return partitionBy !== undefined;
+}
