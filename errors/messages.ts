@@ -98,3 +98,10 @@ export function suggestName(unknown: string, known: readonly string[], otherwise
   const more = names.length > MOST_LISTED ? ` and ${names.length - MOST_LISTED} more` : "";
   return ` There ${names.length === 1 ? "is only" : "are"} ${listed.join(", ")}${more}.`;
 }
+
+export function changedWhileRead(path: string): SpillwayError {
+  return new SpillwayError(
+    "INVALID_INPUT",
+    `Cannot read ${path}: it changed while it was read. Run the query again once it is written.`,
+  );
+}

@@ -5,7 +5,6 @@ import { unescape as decodeUrl } from "node:querystring";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { importLazily } from "../runtime/import-lazily.ts";
 import { hideSecrets, isS3Address, isWebAddress } from "./addresses.ts";
-import type { Guard } from "./store.ts";
 
 /** As on Linux. */
 const MOST_LINKS = 40;
@@ -50,6 +49,9 @@ function mayClimb(path: string): boolean {
 function withLowerScheme(address: string): string {
   return address.replace(/^\w+/, (scheme) => scheme.toLowerCase());
 }
+
+/** Throws for a local folder that a search may not list, or a file that it may not give. */
+export type Guard = (entry: { readonly path: string; readonly realPath: string }) => void;
 
 export class Access {
   /** Unset for all of them. */

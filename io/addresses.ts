@@ -1,6 +1,7 @@
-import { SpillwayError } from "../errors/spillway-error.ts";
+// Web and S3 addresses. A file goes by its path, in errors and plans too, so the path of a web address leaves out what
+// may be secret.
 
-// A file goes by its path, in errors and plans too. So the path of a web address leaves out what may be secret.
+import { SpillwayError } from "../errors/spillway-error.ts";
 
 export function isWebAddress(path: string): boolean {
   return /^https?:\/\//i.test(path);

@@ -1,3 +1,5 @@
+// What a partitioned write does with the content that its folder already has: the option `existing`, for any store.
+
 import { extname, join, normalize, posix, sep } from "node:path";
 import type { DataType, Member } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";

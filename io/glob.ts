@@ -9,13 +9,13 @@ const INNERMOST_CHOICE = /(?<!\\)\{([^{}]*,[^{}]*)\}/;
 const MATCHING = { dot: true, noextglob: true, nonegate: true, posix: true, windows: false };
 
 /** One name of a pattern, and what must lie below it. */
-export interface Step {
+export interface GlobStep {
   /** As the pattern has it. */
   readonly name: string;
   readonly isAnyDepth: boolean;
   readonly isParent: boolean;
   matches(entry: { readonly name: string; readonly isFolder: boolean }): boolean;
-  readonly next: Step | undefined;
+  readonly next: GlobStep | undefined;
 }
 
 /** A choice may span folders, as in `{2025,old/2024}`. */
@@ -26,7 +26,7 @@ export function expandChoices(pattern: string): string[] {
   return found[1].split(",").flatMap((choice) => expandChoices(before + choice + after));
 }
 
-function stepOf(next: Step | undefined, name: string): Step {
+function stepOf(next: GlobStep | undefined, name: string): GlobStep {
   if (name === ANY_DEPTH && next === undefined) return stepOf(stepOf(undefined, "*"), name);
   // Round brackets, as in "report (1)*.csv", would otherwise be groups.
   const isMatch = picomatch(name.replaceAll(/(?<!\\)[()]/g, "\\$&"), MATCHING);
@@ -40,14 +40,14 @@ function stepOf(next: Step | undefined, name: string): Step {
   };
 }
 
-export function firstSteps(pattern: string): Step[] {
+export function firstSteps(pattern: string): GlobStep[] {
   return [...new Set(expandChoices(pattern))].flatMap(
     (choice) => choice.split("/").filter(Boolean).reduceRight(stepOf, undefined) ?? [],
   );
 }
 
 /** Whether the steps lead through the folders among `names` to the last, which is a file. */
-export function leadsTo(step: Step | undefined, names: readonly string[], at = 0): boolean {
+export function leadsTo(step: GlobStep | undefined, names: readonly string[], at = 0): boolean {
   if (step === undefined || at === names.length) return step === undefined && at === names.length;
   const isFolder = at < names.length - 1;
   const below = step.isAnyDepth ? step : step.next;

@@ -1,5 +1,6 @@
 // The one interface to where files lie: a local disk, the caller's memory, a web server or S3.
 
+import { changedWhileRead } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { ByteRange, Decoding } from "../formats/file-bytes.ts";
 import type { Pieces } from "../formats/text/pieces.ts";
@@ -8,11 +9,13 @@ import type { Reservation } from "../memory/reservation.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
+import type { Access, Guard } from "./access.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
+import type { S3Options } from "./s3/options.ts";
 import type { TaskFile } from "./task-file.ts";
 
 /** Bytes in the pool, or a few on the heap. */
-export type Piece = Extent | Uint8Array;
+export type OutputPiece = Extent | Uint8Array;
 
 /** An open file as a worker knows it. The path is the one that the user gave. */
 export interface OutputFile {
@@ -30,15 +33,15 @@ export interface Output {
    * Appends the pieces, which must stay as they are until it resolves. It may be called again before that,
    * and the bytes keep the order of the calls. Awaiting it is the back-pressure.
    */
-  write(pieces: readonly Piece[]): Promise<void>;
+  write(pieces: readonly OutputPiece[]): Promise<void>;
 }
 
-export function sizeOf(piece: Piece): number {
+export function sizeOf(piece: OutputPiece): number {
   return "address" in piece ? piece.size : piece.length;
 }
 
 /** A view, not a copy. */
-export function bytesOfPiece(machine: Machine, piece: Piece): Uint8Array {
+export function bytesOfPiece(machine: Machine, piece: OutputPiece): Uint8Array {
   return "address" in piece ? machine.bytes(piece.address, piece.size) : piece;
 }
 
@@ -75,9 +78,6 @@ export interface FoundFiles {
 /** Of all the files below a folder, those that hold its rows. */
 export type PickData = (paths: readonly string[]) => string[];
 
-/** Throws for a local folder that a search may not list, or a file that it may not give. */
-export type Guard = (entry: { readonly path: string; readonly realPath: string }) => void;
-
 /** What a writer's operator lends to its file. */
 export interface WriteContext {
   readonly scope: TaskScope;
@@ -99,6 +99,15 @@ export interface DraftFolder {
   /** For a result with no partition. */
   noRowsFile(): Promise<Output>;
   commit(): Promise<void>;
+}
+
+export interface StoreSettings {
+  readonly spillSpace: SpillSpace;
+  readonly s3: S3Options;
+  /** For web servers, by their names in lower case. */
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  /** Set for what SQL text names. */
+  readonly access?: Access | undefined;
 }
 
 export interface ReadableStore {
@@ -141,13 +150,6 @@ export function noDataIn(folder: string): SpillwayError {
   return new SpillwayError(
     "INVALID_INPUT",
     `Cannot read ${folder}: the folder holds no data files. ${remedy}.`,
-  );
-}
-
-export function changedWhileRead(path: string): SpillwayError {
-  return new SpillwayError(
-    "INVALID_INPUT",
-    `Cannot read ${path}: it changed while it was read. Run the query again once it is written.`,
   );
 }
 

@@ -1,35 +1,22 @@
+// Chooses the store for a path. Those of servers load on first use.
+
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { importLazily } from "../runtime/import-lazily.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
-import type { SpillSpace } from "../spill/spill-space.ts";
-import type { Access } from "./access.ts";
+import type { Guard } from "./access.ts";
 import { isS3Address, isWebAddress, parseS3Address, pathOfUrl } from "./addresses.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
 import { localStore } from "./local/local-store.ts";
-import type { S3Options } from "./s3/options.ts";
 import type {
   Draft,
   DraftFolder,
   FoundFiles,
-  Guard,
   InputFile,
   PickData,
   Store,
+  StoreSettings,
   WriteContext,
 } from "./store.ts";
-
-export interface StoreSettings {
-  readonly spillSpace: SpillSpace;
-  readonly s3: S3Options;
-  /** For web servers, by their names in lower case. */
-  readonly headers?: Readonly<Record<string, string>> | undefined;
-  /** Set for what SQL text names. */
-  readonly access?: Access | undefined;
-}
-
-export function loadRemoteStores(): Promise<typeof import("./remote/web-store.ts")> {
-  return importLazily(() => import("./remote/web-store.ts"));
-}
 
 /** Every store as one, for one source or destination. A path's scheme says whose it is. */
 export class Stores implements Store {
@@ -85,6 +72,7 @@ export class Stores implements Store {
     if (isS3Address(path))
       return (await importLazily(() => import("./s3/s3-store.ts"))).s3Store(this.#settings);
     if (!isWebAddress(path)) return localStore;
-    return (await loadRemoteStores()).webStore(this.#settings, (known) => this.#urls.get(known) as URL);
+    const { webStore } = await importLazily(() => import("./remote/web-store.ts"));
+    return webStore(this.#settings, (known) => this.#urls.get(known) as URL);
   }
 }

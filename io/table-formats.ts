@@ -1,3 +1,5 @@
+// Recognizes Delta, Iceberg and Hudi tables. Read as plain folders, they would give rows that were deleted.
+
 import { basename, dirname } from "node:path";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { isKeyFolder } from "../formats/hive/folder-names.ts";

@@ -1,16 +1,17 @@
 // Files as a task knows them: plain data, which any thread can turn into bytes for a decoder.
 
-import { unreadableFile } from "../errors/messages.ts";
+import { closeSync, fstatSync, openSync, statSync } from "node:fs";
+import { changedWhileRead, unreadableFile } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { FileBytes } from "../formats/file-bytes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { FileTail } from "../spill/file-io.ts";
 import { readExactly, readInto } from "../spill/file-io.ts";
-import type { FileName, FileVersion } from "./local/file-version.ts";
-import { readVersion } from "./local/file-version.ts";
+import type { FileVersion } from "./local/file-version.ts";
+import { OPEN_FLAGS, startIfHeld, versionOf } from "./local/file-version.ts";
 
 /** Some bytes of a file that is not local. They lie in the pool if they have an address, and else in a spill file. */
-export interface Page {
+export interface StagedPage {
   readonly position: number;
   readonly size: number;
   readonly address: number | undefined;
@@ -21,7 +22,7 @@ export interface Page {
 export interface StagedFile {
   readonly path: string;
   /** In the order of their positions. */
-  readonly pages: readonly Page[];
+  readonly pages: readonly StagedPage[];
   readonly spill: Pick<FileTail, "fd" | "folder"> | undefined;
 }
 
@@ -37,7 +38,7 @@ function cutShort(path: string): SpillwayError {
 }
 
 /** The last that starts at or before the position. */
-function pageAt(pages: readonly Page[], position: number): number {
+function pageAt(pages: readonly StagedPage[], position: number): number {
   let [low, high] = [0, pages.length];
   while (high - low > 1) {
     const middle = (low + high) >>> 1;
@@ -83,4 +84,80 @@ export function bytesOfFile(machine: Machine, file: TaskFile): FileBytes {
     path,
     read: (to, position) => readVersion(file, file.version, (descriptor) => fill(descriptor, to, position)),
   };
+}
+
+// A thread that reads one of many files opens that itself, unless the query keeps it open, and closes it before it turns to
+// anything else. So descriptors grow with threads alone, and a task that is never resumed leaves none behind.
+
+/** The descriptor is set if the query keeps it open: see `keepOpen`. */
+export interface FileName {
+  readonly path: string;
+  readonly descriptor?: number | undefined;
+}
+
+let held: { readonly name: FileName; readonly descriptor: number; checkedAt?: bigint } | undefined;
+
+function close(): void {
+  const last = held;
+  held = undefined;
+  try {
+    if (last && last.name.descriptor === undefined) closeSync(last.descriptor);
+  } catch {
+    // What was read is sound, and the descriptor is gone even so.
+  }
+}
+
+function hold(name: FileName): NonNullable<typeof held> {
+  if (held?.name.path === name.path) return held;
+  close();
+  held = { name, descriptor: name.descriptor ?? openSync(name.path, OPEN_FLAGS) };
+  return held;
+}
+
+function explained<Result>(path: string, call: () => Result): Result {
+  try {
+    return call();
+  } catch (cause) {
+    throw cause instanceof SpillwayError ? cause : unreadableFile(path, cause);
+  }
+}
+
+/** The functions below may be called only within this. */
+export function holdingFiles<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } finally {
+    close();
+  }
+}
+
+export function versionAt(name: FileName): FileVersion {
+  return explained(name.path, () => versionOf(hold(name).descriptor));
+}
+
+/** Throws unless the file still holds the version after the read. */
+function readVersion(name: FileName, version: FileVersion, read: (descriptor: number) => void): void {
+  explained(name.path, () => {
+    const file = hold(name);
+    try {
+      read(file.descriptor);
+    } finally {
+      // A read that failed may have failed because of a change.
+      check(file, version);
+    }
+  });
+}
+
+function check(file: NonNullable<typeof held>, version: FileVersion): void {
+  const now = fstatSync(file.descriptor, { bigint: true });
+  const { path, descriptor: kept } = file.name;
+  // A file that has been replaced is refused whether or not it was kept open. Some file systems count no links.
+  if (kept !== undefined && now.nlink === 0n && statSync(path, { bigint: true }).ino !== now.ino)
+    throw changedWhileRead(path);
+  const isAsItWas =
+    now.ctimeNs === (file.checkedAt ?? version.changedAt) &&
+    now.ino === version.inode &&
+    now.size >= version.size;
+  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(path);
+  file.checkedAt = now.ctimeNs;
 }

@@ -1,3 +1,6 @@
+// A partitioned write to a local folder. The result is built beside its target, and every kind of write ends in one
+// swap of whole folders, so there is a single half-done state to recover from.
+
 import { constants, type Stats } from "node:fs";
 import { copyFile, type FileHandle, link, mkdir, open, readdir, rename, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";

@@ -1,11 +1,11 @@
-import { type BigIntStats, closeSync, constants, fstatSync, openSync, type Stats, statSync } from "node:fs";
-import { unreadableFile } from "../../errors/messages.ts";
-import { SpillwayError } from "../../errors/spillway-error.ts";
+// A query may open a file many times: for its sample, for each pass, in each attempt. All those opens are held to one
+// version: the inode, size and times, and a checksum of the ends, by which an append is told from a rewrite.
+
+import { type BigIntStats, constants, fstatSync, type Stats } from "node:fs";
 import { zlib } from "../../formats/codecs/zlib.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { readInto } from "../../spill/file-io.ts";
-import { changedWhileRead } from "../store.ts";
 
 /** Without the second, opening a pipe could wait for ever. */
 export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK;
@@ -127,80 +127,4 @@ export function startIfHeld(descriptor: number, version: FileVersion, now: BigIn
   if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return undefined;
   const { start, checksum } = endsOf(descriptor, version.size);
   return checksum === version.checksumOfEnds ? start : undefined;
-}
-
-// A thread that reads one of many files opens that itself, unless the query keeps it open, and closes it before it turns to
-// anything else. So descriptors grow with threads alone, and a task that is never resumed leaves none behind.
-
-/** The descriptor is set if the query keeps it open: see kept-files.ts. */
-export interface FileName {
-  readonly path: string;
-  readonly descriptor?: number | undefined;
-}
-
-let held: { readonly name: FileName; readonly descriptor: number; checkedAt?: bigint } | undefined;
-
-function close(): void {
-  const last = held;
-  held = undefined;
-  try {
-    if (last && last.name.descriptor === undefined) closeSync(last.descriptor);
-  } catch {
-    // What was read is sound, and the descriptor is gone even so.
-  }
-}
-
-function hold(name: FileName): NonNullable<typeof held> {
-  if (held?.name.path === name.path) return held;
-  close();
-  held = { name, descriptor: name.descriptor ?? openSync(name.path, OPEN_FLAGS) };
-  return held;
-}
-
-function explained<Result>(path: string, call: () => Result): Result {
-  try {
-    return call();
-  } catch (cause) {
-    throw cause instanceof SpillwayError ? cause : unreadableFile(path, cause);
-  }
-}
-
-/** The functions below may be called only within this. */
-export function holdingFiles<Result>(work: () => Result): Result {
-  try {
-    return work();
-  } finally {
-    close();
-  }
-}
-
-export function versionAt(name: FileName): FileVersion {
-  return explained(name.path, () => versionOf(hold(name).descriptor));
-}
-
-/** Throws unless the file still holds the version after the read. */
-export function readVersion(name: FileName, version: FileVersion, read: (descriptor: number) => void): void {
-  explained(name.path, () => {
-    const file = hold(name);
-    try {
-      read(file.descriptor);
-    } finally {
-      // A read that failed may have failed because of a change.
-      check(file, version);
-    }
-  });
-}
-
-function check(file: NonNullable<typeof held>, version: FileVersion): void {
-  const now = fstatSync(file.descriptor, { bigint: true });
-  const { path, descriptor: kept } = file.name;
-  // A file that has been replaced is refused whether or not it was kept open. Some file systems count no links.
-  if (kept !== undefined && now.nlink === 0n && statSync(path, { bigint: true }).ino !== now.ino)
-    throw changedWhileRead(path);
-  const isAsItWas =
-    now.ctimeNs === (file.checkedAt ?? version.changedAt) &&
-    now.ino === version.inode &&
-    now.size >= version.size;
-  if (!isAsItWas && !startIfHeld(file.descriptor, version, now)) throw changedWhileRead(path);
-  file.checkedAt = now.ctimeNs;
 }

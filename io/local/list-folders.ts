@@ -1,3 +1,5 @@
+// Lists one local folder for a search, with links followed and half-done swaps settled.
+
 import type { Dirent } from "node:fs";
 import { opendir, readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, relative, resolve, sep } from "node:path";
@@ -12,7 +14,7 @@ const NAMES_AT_ONCE = 1024;
 const LEADS_NOWHERE = ["ENOENT", "ENOTDIR", "ELOOP"];
 
 /** A file or folder, as one path reaches it. */
-export interface Entry {
+export interface FolderEntry {
   readonly name: string;
   readonly path: string;
   /** The same by whichever links it is reached. */
@@ -34,18 +36,18 @@ export function cannotList(folder: string, cause: unknown): SpillwayError {
   return new SpillwayError("INVALID_INPUT", `${problem} ${remedyForInput(cause)}.`, { cause });
 }
 
-export async function folderAt(path: string): Promise<Entry> {
+export async function folderAt(path: string): Promise<FolderEntry> {
   // Some file systems cannot resolve any path, and have no links either.
   const realPath = await realpath(path).catch(() => resolve(path));
   return { name: "", path, realPath, links: 0, isFolder: true };
 }
 
 /** What `..` names in it. Behind a link, that is the folder above the link's target. */
-export function parentOf(folder: Entry): Entry {
+export function parentOf(folder: FolderEntry): FolderEntry {
   return { ...folder, name: "..", path: pathIn(folder.path, ".."), realPath: dirname(folder.realPath) };
 }
 
-async function follow(link: Entry): Promise<Entry[]> {
+async function follow(link: FolderEntry): Promise<FolderEntry[]> {
   const links = link.links + 1;
   try {
     const [found, realPath] = [await stat(link.path), await realpath(link.path)];
@@ -67,10 +69,10 @@ type Wants = (name: string) => boolean;
 export interface Listed {
   readonly files: string[];
   /** Folders, and whatever links lead to. */
-  readonly others: Entry[];
+  readonly others: FolderEntry[];
 }
 
-async function namesIn(folder: Entry, wants: Wants): Promise<{ files: string[]; rest: Dirent[] }> {
+async function namesIn(folder: FolderEntry, wants: Wants): Promise<{ files: string[]; rest: Dirent[] }> {
   const [files, rest]: [string[], Dirent[]] = [[], []];
   for await (const item of await opendir(folder.path, { bufferSize: NAMES_AT_ONCE })) {
     if (!item.isFile()) rest.push(item);
@@ -79,8 +81,8 @@ async function namesIn(folder: Entry, wants: Wants): Promise<{ files: string[]; 
   return { files, rest };
 }
 
-async function entriesOf(folder: Entry, wants: Wants): Promise<Listed> {
-  const entryFor = (name: string, isFolder: boolean, step = name): Entry => ({
+async function entriesOf(folder: FolderEntry, wants: Wants): Promise<Listed> {
+  const entryFor = (name: string, isFolder: boolean, step = name): FolderEntry => ({
     name,
     path: pathIn(folder.path, step),
     realPath: join(folder.realPath, step),
@@ -88,7 +90,7 @@ async function entriesOf(folder: Entry, wants: Wants): Promise<Listed> {
     isFolder,
   });
   let found = await namesIn(folder, wants);
-  const setAside = new Map<string, Entry>();
+  const setAside = new Map<string, FolderEntry>();
   const swaps = found.rest.filter(({ name }) => name.endsWith(SWAP_SUFFIX));
   for (const { name } of swaps) {
     const aside = await settleSwap(join(folder.realPath, name));
@@ -106,7 +108,7 @@ async function entriesOf(folder: Entry, wants: Wants): Promise<Listed> {
 }
 
 /** Its files and folders, with links followed, and with a result that was being replaced where it belongs. */
-export function listFolder(folder: Entry, wants: Wants): Promise<Listed> {
+export function listFolder(folder: FolderEntry, wants: Wants): Promise<Listed> {
   return entriesOf(folder, wants).catch((cause: unknown) => Promise.reject(cannotList(folder.path, cause)));
 }
 

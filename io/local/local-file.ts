@@ -1,10 +1,13 @@
+// Local files that the calling thread has open. Each read is checked against the file's version before its bytes are
+// used. The first of a query's many files stay open for it, so that each of those is opened once.
+
 import { type BigIntStats, fstatSync, readFileSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
-import { unreadableFile } from "../../errors/messages.ts";
+import { changedWhileRead, unreadableFile } from "../../errors/messages.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import { PIECE_BYTES, type Pieces } from "../../formats/text/pieces.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import { changedWhileRead, type InputFile } from "../store.ts";
+import type { InputFile } from "../store.ts";
 import type { TaskFile } from "../task-file.ts";
 import {
   type FileVersion,
@@ -156,9 +159,7 @@ export class LocalFile implements InputFile {
   }
 }
 
-// Some of the many files that a query reads stay open for it, so that each of those is opened once. They take only
-// a small part of what the process may open, for all queries together, and none where much of that is in use.
-
+/** Kept files take a small part of what the process may open, for all queries together, and none where much is in use. */
 const MOST_KEPT = 256;
 const PART_OF_LIMIT = { kept: 1 / 16, inUse: 1 / 4 };
 /** For a system that does not tell. */

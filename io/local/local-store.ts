@@ -1,3 +1,6 @@
+// The local disk as a store: tells whether a path is a file, a folder or a glob. Searching and writing load on first
+// use.
+
 import type { Stats } from "node:fs";
 import { stat } from "node:fs/promises";
 import { basename, dirname, sep } from "node:path";
@@ -5,10 +8,10 @@ import { isUnreachable, unreadableFile } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
+import type { Guard } from "../access.ts";
 import {
   type FoundFiles,
   GLOB_CHARACTERS,
-  type Guard,
   noDataIn,
   noMatchFor,
   oneFile,
@@ -115,14 +118,12 @@ async function findFiles(
   return oneFile(pattern);
 }
 
-function loadDrafts(): Promise<typeof import("./drafts.ts")> {
-  return importLazily(() => import("./drafts.ts"));
-}
-
 export const localStore: Store = {
   isLocal: () => true,
   find: (scope, pattern, pick, guard) => scope.track(() => findFiles(pattern, pick, scope.signal, guard)),
   open: (scope, path) => LocalFile.open(scope, path),
-  create: async (context, path) => (await loadDrafts()).draftFile(context, path),
-  createFolder: async ({ scope }, plan) => (await loadDrafts()).draftFolder(scope, plan),
+  create: async (context, path) =>
+    (await importLazily(() => import("./draft-file.ts"))).draftFile(context, path),
+  createFolder: async ({ scope }, plan) =>
+    (await importLazily(() => import("./draft-folder.ts"))).draftFolder(scope, plan),
 };

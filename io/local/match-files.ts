@@ -1,10 +1,12 @@
+// Finds the local files that a glob matches, a level at a time, and lists only the folders that may hold one.
+
 import { basename, dirname } from "node:path";
-import { firstSteps, type Step } from "../glob.ts";
-import type { Guard } from "../store.ts";
+import type { Guard } from "../access.ts";
+import { firstSteps, type GlobStep } from "../glob.ts";
 import { MOST_FILES, tooManyFiles } from "../store.ts";
 import { mayBeTableLog, tablesAbove } from "../table-formats.ts";
 import {
-  type Entry,
+  type FolderEntry,
   folderAt,
   type Listed,
   listFolder,
@@ -17,8 +19,8 @@ import {
 const LISTED_AT_ONCE = 4;
 
 interface Visit {
-  readonly folder: Entry;
-  readonly step: Step;
+  readonly folder: FolderEntry;
+  readonly step: GlobStep;
   /** The folders on the way to it that may be tables. */
   readonly suspects: readonly string[];
 }
@@ -37,7 +39,7 @@ function pathOf(found: Found, name: string): string {
 /** Of the ways to the files of one real folder, the best for each. */
 function bestPaths(ways: readonly Found[]): string[] {
   if (ways.length === 1) return ways[0].names.map((name) => pathOf(ways[0], name));
-  const best = new Map<string, Pick<Entry, "links" | "path">>();
+  const best = new Map<string, Pick<FolderEntry, "links" | "path">>();
   for (const found of ways) {
     for (const name of found.names) {
       const [way, known] = [{ path: pathOf(found, name), links: found.links }, best.get(name)];
@@ -48,16 +50,16 @@ function bestPaths(ways: readonly Found[]): string[] {
 }
 
 /** Any depth may be none, so the step after it applies to a folder too. */
-function stepsFrom(step: Step | undefined): Step[] {
+function stepsFrom(step: GlobStep | undefined): GlobStep[] {
   return step ? [step, ...stepsFrom(step.isAnyDepth ? step.next : undefined)] : [];
 }
 
-function wantsFile(first: Step): (name: string) => boolean {
+function wantsFile(first: GlobStep): (name: string) => boolean {
   const last = stepsFrom(first).find((step) => !step.isAnyDepth && step.next === undefined);
   return (name) => last?.matches({ name, isFolder: false }) === true;
 }
 
-function byPreference(a: Pick<Entry, "links" | "path">, b: typeof a): number {
+function byPreference(a: Pick<FolderEntry, "links" | "path">, b: typeof a): number {
   return a.links - b.links || Number(a.path > b.path) - Number(a.path < b.path);
 }
 
@@ -67,7 +69,7 @@ class Search {
   readonly #files = new Map<string, Found[]>();
   #count = 0;
   /** For each step, the real folders that it was tried on. This is what ends a circle of links. */
-  readonly #visited = new Map<Step, Set<string>>();
+  readonly #visited = new Map<GlobStep, Set<string>>();
   /** By the number of links on the way. */
   readonly #pending: Visit[][] = [[]];
   readonly #tablesToCheck = new Set<string>();
@@ -77,7 +79,7 @@ class Search {
     this.#guard = guard;
   }
 
-  async run(root: Entry, steps: readonly Step[], signal: AbortSignal): Promise<string[]> {
+  async run(root: FolderEntry, steps: readonly GlobStep[], signal: AbortSignal): Promise<string[]> {
     this.#guard?.(root);
     for (const folder of tablesAbove(root.realPath)) await refuseLocalTable(folder);
     for (const step of steps) this.#pending[0].push({ folder: root, step, suspects: [] });

@@ -1,3 +1,6 @@
+// What local writes share: writing by position, where a path leads, devices and pipes, syncing, ownership and temporary
+// names.
+
 import { constants, type Stats, write, writevSync } from "node:fs";
 import {
   type FileHandle,
@@ -21,7 +24,7 @@ import { total } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { hasExited } from "../../spill/spill-space.ts";
-import { bytesOfPiece, type Output, type OutputFile, type Piece, sizeOf } from "../store.ts";
+import { bytesOfPiece, type Output, type OutputFile, type OutputPiece, sizeOf } from "../store.ts";
 
 export function cannotWrite(
   path: string,
@@ -65,7 +68,7 @@ function skipBytes(pieces: readonly Uint8Array[], bytes: number): Uint8Array[] {
 interface WriteRequest {
   readonly file: OutputFile;
   readonly position: number;
-  readonly pieces: readonly Piece[];
+  readonly pieces: readonly OutputPiece[];
 }
 
 /** Writes the pieces one after another from `position`, however little each call takes. */
@@ -86,7 +89,7 @@ export function fileOutput(scope: TaskScope, file: OutputFile): Output {
   const output = {
     file,
     position: 0,
-    write(pieces: readonly Piece[]): Promise<void> {
+    write(pieces: readonly OutputPiece[]): Promise<void> {
       const { position } = output;
       output.position += total(pieces, sizeOf);
       return scope.run(writeFileJob, { file, position, pieces });

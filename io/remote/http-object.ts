@@ -1,13 +1,17 @@
+// Downloads ranges of one version of an object, from a web server or S3.
+//
+// The first answer, or a listing, fixes the version. Later requests carry `If-Match`, and their answers are compared
+// too, since not every server minds that. A body that is cut is resumed where it ended. With no ranges and no ETag, it
+// is read again and must have the same checksum up to there.
+
 import type { IncomingMessage } from "node:http";
+import { changedWhileRead } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { zlib } from "../../formats/codecs/zlib.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import type { Pieces } from "../../formats/text/pieces.ts";
-import { changedWhileRead } from "../store.ts";
 import type { RemoteObject } from "./remote-file.ts";
 import { failureOf, Refusal, Transient, Tries } from "./request.ts";
-
-// Downloads ranges of one version of an object, from a web server or S3, and resumes a body that is cut.
 
 const NOTHING = Buffer.alloc(0);
 /** Text that is sent as gzip or zstd is known by its first bytes, as a file is. These would be taken for the data. */

@@ -1,3 +1,9 @@
+// A file that tasks cannot read by themselves: a server's, or the caller's bytes.
+//
+// What is streamed of it is kept in a spill file until the run's last attempt ends. That only saves a second download,
+// so it takes a part of the free disk at most, and is given up where there is none. A file whose server has no ranges
+// must be kept whole.
+
 import { statfsSync } from "node:fs";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
@@ -12,12 +18,9 @@ import { append } from "../../spill/file-io.ts";
 import { SpillFile } from "../../spill/spill-file.ts";
 import type { SpillSpace } from "../../spill/spill-space.ts";
 import { readCounter } from "../../spill/spill-space.ts";
-import type { InputFile } from "../store.ts";
-import type { Page, StagedFile, TaskFile } from "../task-file.ts";
+import type { InputFile, ReadableStore } from "../store.ts";
+import type { StagedFile, StagedPage, TaskFile } from "../task-file.ts";
 import { readPages } from "../task-file.ts";
-
-// A file that tasks cannot read by themselves. What is streamed of it is kept in a spill file until its query ends, so
-// that a second pass downloads nothing. So is all of a file whose server has no ranges.
 
 /** A sample and most small files come with the first request. A download is kept in steps of this size, too. */
 const FIRST_BYTES = 512 * KiB;
@@ -98,7 +101,7 @@ class RemoteFile implements InputFile {
   readonly #downloads: Downloads;
   readonly #ownStamp = stampsEver++;
   /** Its start, as far as it has been kept. */
-  readonly #pages: Page[] = [];
+  readonly #pages: StagedPage[] = [];
   #keptBytes = 0;
   /** The disk has refused more of it. */
   #isRefused = false;
@@ -280,4 +283,42 @@ export function remoteFile(
   byRun.set(scope.attempts, downloads);
   downloads.files.set(identity, file);
   return file;
+}
+
+/**
+ * The caller's bytes as one file. Workers cannot see the heap, so they are staged as a server's would be. Chunks are
+ * as a server without ranges.
+ *
+ * @param identity is the same for every attempt at a query
+ */
+export function memoryStore(
+  spillSpace: SpillSpace,
+  identity: unknown,
+  content: Uint8Array | ((scope: TaskScope) => AsyncIterable<Uint8Array>),
+): ReadableStore {
+  const bufferOf = ({ buffer, byteOffset, length }: Uint8Array): Buffer =>
+    Buffer.from(buffer, byteOffset, length);
+  function objectOf(scope: TaskScope, path: string): RemoteObject {
+    const hasRanges = typeof content !== "function";
+    const object = {
+      path,
+      size: hasRanges ? content.length : Infinity,
+      hasRanges,
+      stamp: undefined,
+      async *download({ start, end }: ByteRange): Pieces {
+        if (hasRanges) return yield bufferOf(content).subarray(start, end);
+        let size = 0;
+        for await (const chunk of content(scope)) {
+          size += chunk.length;
+          yield bufferOf(chunk);
+        }
+        object.size = size;
+      },
+    };
+    return object;
+  }
+  return {
+    isLocal: () => false,
+    open: async (scope, path) => remoteFile(scope, spillSpace, identity, () => objectOf(scope, path)),
+  };
 }

@@ -22,7 +22,7 @@ const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 const LASTING_FAULT = /^(ENOTFOUND|EPROTO|ERR_(TLS|SSL|INVALID|UNESCAPED)_.*|.*CERT.*|UNABLE_TO_.*)$/;
 const NEVER_CONNECTED = ["ECONNREFUSED", "EAI_AGAIN"];
 
-export interface Request {
+export interface HttpRequest {
   readonly method: string;
   readonly origin: string;
   /** With its query, as it is to be sent. */
@@ -35,11 +35,11 @@ export interface Request {
 export class Transient extends Error {
   readonly waitMs: number;
   /** Whether the server may have done what it was asked. */
-  readonly isInDoubt: boolean;
+  readonly mayHaveApplied: boolean;
 
-  constructor(message: string, isInDoubt = true, waitMs = 0) {
+  constructor(message: string, mayHaveApplied = true, waitMs = 0) {
     super(message);
-    this.isInDoubt = isInDoubt;
+    this.mayHaveApplied = mayHaveApplied;
     this.waitMs = waitMs;
   }
 }
@@ -96,7 +96,7 @@ export class Tries {
   }
 
   /** Resolves with the response's head. Its body must then be given to `bodyOf`. */
-  send({ method, origin, path, headers, body }: Request): Promise<IncomingMessage> {
+  send({ method, origin, path, headers, body }: HttpRequest): Promise<IncomingMessage> {
     this.signal.throwIfAborted();
     return new Promise<IncomingMessage>((resolve, reject) => {
       const client = process.getBuiltinModule(origin.startsWith("https:") ? "node:https" : "node:http");

@@ -10,7 +10,7 @@ import { writeAt } from "../../spill/file-io.ts";
 import type { SpillFile } from "../../spill/spill-file.ts";
 import { FileSet } from "../../spill/spill-file.ts";
 import type { WriteContext } from "../store.ts";
-import type { Page, StagedFile } from "../task-file.ts";
+import type { StagedFile, StagedPage } from "../task-file.ts";
 import { copyBytes, readPages } from "../task-file.ts";
 import { PART_OF_DISK } from "./remote-file.ts";
 
@@ -18,7 +18,7 @@ import { PART_OF_DISK } from "./remote-file.ts";
 const PAGE_BYTES = 256 * KiB;
 const MOST_OF_POOL = 1 / 2;
 
-interface HeldPage extends Page {
+interface HeldPage extends StagedPage {
   address: number | undefined;
   readonly block: Block | undefined;
 }
@@ -93,7 +93,7 @@ export class Staging {
   }
 
   /** As a task is told of them. */
-  pagesOf({ pages }: Staged): Page[] {
+  pagesOf({ pages }: Staged): StagedPage[] {
     return pages.map(({ position, size, address, at }) => ({ position, size, address, at }));
   }
 

@@ -1,15 +1,13 @@
+// Web servers as a store, which is only read. Credentials and headers never follow a redirect to another origin.
+
 import type { IncomingMessage } from "node:http";
 import { unescape as decodeUrl } from "node:querystring";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { ByteRange } from "../../formats/file-bytes.ts";
-import type { Pieces } from "../../formats/text/pieces.ts";
-import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { SpillSpace } from "../../spill/spill-space.ts";
 import { fingerprint } from "../addresses.ts";
-import { oneFile, type ReadableStore, type Store } from "../store.ts";
-import type { StoreSettings } from "../stores.ts";
+import type { StoreSettings } from "../store.ts";
+import { oneFile, type Store } from "../store.ts";
 import { type Get, HttpObject, isOfObject } from "./http-object.ts";
-import { type RemoteObject, remoteFile } from "./remote-file.ts";
+import { remoteFile } from "./remote-file.ts";
 import { failureOf, Refusal } from "./request.ts";
 
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -72,43 +70,5 @@ export function webStore(settings: StoreSettings, urlOf: (path: string) => URL):
     },
     create: (_, path) => readOnly(path),
     createFolder: (_, { path }) => readOnly(path),
-  };
-}
-
-/**
- * The caller's bytes as one file. Workers cannot see the heap, so they are staged as a server's would be. Chunks are
- * as a server without ranges.
- *
- * @param identity is the same for every attempt at a query
- */
-export function memoryStore(
-  spillSpace: SpillSpace,
-  identity: unknown,
-  content: Uint8Array | ((scope: TaskScope) => AsyncIterable<Uint8Array>),
-): ReadableStore {
-  const bufferOf = ({ buffer, byteOffset, length }: Uint8Array): Buffer =>
-    Buffer.from(buffer, byteOffset, length);
-  function objectOf(scope: TaskScope, path: string): RemoteObject {
-    const hasRanges = typeof content !== "function";
-    const object = {
-      path,
-      size: hasRanges ? content.length : Infinity,
-      hasRanges,
-      stamp: undefined,
-      async *download({ start, end }: ByteRange): Pieces {
-        if (hasRanges) return yield bufferOf(content).subarray(start, end);
-        let size = 0;
-        for await (const chunk of content(scope)) {
-          size += chunk.length;
-          yield bufferOf(chunk);
-        }
-        object.size = size;
-      },
-    };
-    return object;
-  }
-  return {
-    isLocal: () => false,
-    open: async (scope, path) => remoteFile(scope, spillSpace, identity, () => objectOf(scope, path)),
   };
 }

@@ -8,7 +8,14 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { MiB } from "../../memory/sizes.ts";
 import type { S3Address } from "../addresses.ts";
 import type { ObjectVersion } from "../remote/http-object.ts";
-import { failureOf, isTransient, Refusal, type Request, Transient, type Tries } from "../remote/request.ts";
+import {
+  failureOf,
+  type HttpRequest,
+  isTransient,
+  Refusal,
+  Transient,
+  type Tries,
+} from "../remote/request.ts";
 import { Credentials, isRegion, type S3Options, toEndpoint } from "./options.ts";
 
 // S3's protocol: where a request goes, its signature, and what an answer means.
@@ -32,7 +39,7 @@ export interface Body {
   pieces(): Iterable<Uint8Array>;
 }
 
-export interface Call extends S3Address {
+export interface S3Call extends S3Address {
   readonly method: string;
   readonly query?: Readonly<Record<string, string>>;
   readonly headers?: Readonly<Record<string, string>>;
@@ -49,7 +56,7 @@ export interface Answer {
   readonly xml: XmlElement | undefined;
 }
 
-export interface Page {
+export interface ListingPage {
   readonly objects: readonly (ObjectVersion & { readonly key: string })[];
   /** With a delimiter: the folders, each with its slash. */
   readonly prefixes: readonly string[];
@@ -130,7 +137,7 @@ export class S3Client {
   }
 
   /** Unsigned. The key never passes through a `URL`, which would resolve its `..`. */
-  requestFor({ method, bucket, key, query = {}, headers, body }: Call): Request {
+  requestFor({ method, bucket, key, query = {}, headers, body }: S3Call): HttpRequest {
     const region = this.#regionOf(bucket);
     const { protocol, host, pathname } =
       this.#endpoint ?? new URL(`https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`);
@@ -156,7 +163,7 @@ export class S3Client {
   }
 
   /** One try, to a response that is good or accepted. Its body is the caller's to read. */
-  async send(call: Call, tries: Tries): Promise<IncomingMessage> {
+  async send(call: S3Call, tries: Tries): Promise<IncomingMessage> {
     const keys = await this.#credentials.get(tries.signal);
     const [request, region] = [this.requestFor(call), this.#regionOf(call.bucket)];
     const { method, path } = request;
@@ -165,7 +172,7 @@ export class S3Client {
     const signed = keys && aws4.sign({ service: "s3", region, method, path, headers }, keys).headers;
     const response = await tries.send({
       ...request,
-      headers: (signed as Request["headers"]) ?? request.headers,
+      headers: (signed as HttpRequest["headers"]) ?? request.headers,
     });
     const { statusCode = 0 } = response;
     const isAccepted = call.accepts?.includes(statusCode);
@@ -192,7 +199,7 @@ export class S3Client {
   }
 
   /** One try, to the end of its answer. */
-  async exchange(call: Call, tries: Tries): Promise<Answer> {
+  async exchange(call: S3Call, tries: Tries): Promise<Answer> {
     const response = await this.send(call, tries);
     const { statusCode: status = 0, headers } = response;
     const xml = response.destroyed && status === 403 ? undefined : await readXml(response, tries);
@@ -205,7 +212,7 @@ export class S3Client {
     return { status, headers, xml };
   }
 
-  call(call: Call, tries: Tries): Promise<Answer> {
+  call(call: S3Call, tries: Tries): Promise<Answer> {
     return tries.repeat(() => this.exchange(call, tries));
   }
 
@@ -213,8 +220,8 @@ export class S3Client {
   async *list(
     { bucket, key: prefix }: S3Address,
     tries: Tries,
-    { query: more, accepts = [] }: Pick<Call, "query" | "accepts"> = {},
-  ): AsyncGenerator<Page, void> {
+    { query: more, accepts = [] }: Pick<S3Call, "query" | "accepts"> = {},
+  ): AsyncGenerator<ListingPage, void> {
     for (let token = ""; ; ) {
       // XML cannot hold every character that a key may have.
       const query = { "list-type": "2", "encoding-type": "url", prefix, ...more };

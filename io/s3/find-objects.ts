@@ -1,8 +1,11 @@
+// Finds the objects that a key, a prefix or a glob names. A glob is listed a level at a time from its literal start,
+// and all at once below `**` or many folders.
+
 import pLimit from "p-limit";
 import { isKeyFolder, NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
 import type { Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import { parseS3Address, type S3Address } from "../addresses.ts";
-import { firstSteps, leadsTo, type Step } from "../glob.ts";
+import { firstSteps, type GlobStep, leadsTo } from "../glob.ts";
 import { type ObjectVersion, versionOf } from "../remote/http-object.ts";
 import { Tries } from "../remote/request.ts";
 import type { FoundFiles, PickData } from "../store.ts";
@@ -16,7 +19,7 @@ import {
   tooManyFiles,
 } from "../store.ts";
 import { mayBeTableLog, refuseTable, tablesAbove } from "../table-formats.ts";
-import type { Call, Page, S3Client } from "./client.ts";
+import type { ListingPage, S3Call, S3Client } from "./client.ts";
 
 /** Where a wildcard matches more folders, one listing of all below them takes fewer requests than one of each. */
 const MOST_FOLDERS_WALKED = 32;
@@ -104,7 +107,11 @@ class Search {
   }
 
   /** Until `look` says that it has seen enough. */
-  #list(key: string, options: Pick<Call, "query" | "accepts">, look: (page: Page) => unknown): Promise<void> {
+  #list(
+    key: string,
+    options: Pick<S3Call, "query" | "accepts">,
+    look: (page: ListingPage) => unknown,
+  ): Promise<void> {
     const tries = new Tries(`Could not list the files of ${this.#pattern}`, this.#scope.signal);
     return this.#findings.inTurn(async () => {
       for await (const page of this.#client.list({ bucket: this.#bucket, key }, tries, options))
@@ -123,7 +130,7 @@ class Search {
     return keys.length > 0 ? keys.map((key) => key.slice(folder.length)) : undefined;
   }
 
-  #take(folder: string, step: Step, { objects }: Page): void {
+  #take(folder: string, step: GlobStep, { objects }: ListingPage): void {
     for (const object of objects) {
       const names = object.key.slice(folder.length).split("/");
       const log = names.slice(0, -1).findIndex(mayBeTableLog);
@@ -136,7 +143,7 @@ class Search {
     }
   }
 
-  async #visit(folder: string, step: Step): Promise<void> {
+  async #visit(folder: string, step: GlobStep): Promise<void> {
     const { name, next } = step;
     const [start] = name.split(/[*?[{\\]/);
     // A listing that begins with more than the folder does not show a table's log.

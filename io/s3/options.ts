@@ -1,3 +1,5 @@
+// The engine's option `s3`, and the credentials that it gives.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { unlessAborted } from "../../runtime/waiting.ts";
 

@@ -1,3 +1,5 @@
+// S3 as a store, with its writes of one object and of partitions.
+
 import { randomUUID } from "node:crypto";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { folderName, NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
@@ -15,8 +17,7 @@ import {
 import { type Get, HttpObject } from "../remote/http-object.ts";
 import { remoteFile } from "../remote/remote-file.ts";
 import { Tries } from "../remote/request.ts";
-import type { Draft, DraftFolder, Store, WriteContext } from "../store.ts";
-import type { StoreSettings } from "../stores.ts";
+import type { Draft, DraftFolder, Store, StoreSettings, WriteContext } from "../store.ts";
 import { S3Client, xmlBody, xmlElement } from "./client.ts";
 import { asFolder, findingsOf, findObjects, objectAt } from "./find-objects.ts";
 import type { S3Options } from "./options.ts";

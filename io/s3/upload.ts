@@ -1,3 +1,8 @@
+// Uploads of objects, in parts that are staged until the server has them.
+//
+// Any request may have taken effect though its answer was lost. So an object carries a mark of its write, which tells
+// whether the last step did, and an upload whose id never came is looked for in the cleanup.
+
 import { createHash, randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -7,8 +12,8 @@ import type { S3Address } from "../addresses.ts";
 import { Refusal, Transient, Tries } from "../remote/request.ts";
 import { type Staged, Staging } from "../remote/staging.ts";
 import type { WriteContext } from "../store.ts";
-import { bytesOfPiece, type Output, type Piece, sizeOf } from "../store.ts";
-import { type Body, type Call, childrenOf, type S3Client, textOf, xmlBody, xmlElement } from "./client.ts";
+import { bytesOfPiece, type Output, type OutputPiece, sizeOf } from "../store.ts";
+import { type Body, childrenOf, type S3Call, type S3Client, textOf, xmlBody, xmlElement } from "./client.ts";
 
 /** S3's limits. Only the last part may be smaller. */
 const PARTS = { most: 10_000, leastBytes: 5 * MiB, mostBytes: 5120 * MiB };
@@ -30,8 +35,8 @@ export function partBytes(number: number): number {
   return Math.min(PARTS.leastBytes * 2 ** doublings, PARTS.mostBytes);
 }
 
-function leavesDoubt(error: unknown): boolean {
-  return error instanceof Transient && error.isInDoubt;
+function hasUnknownOutcome(error: unknown): boolean {
+  return error instanceof Transient && error.mayHaveApplied;
 }
 
 /** For a request that goes on though the query has stopped. */
@@ -142,7 +147,7 @@ export class Upload implements Output {
     return this.#part.size;
   }
 
-  write(pieces: readonly Piece[]): Promise<void> {
+  write(pieces: readonly OutputPiece[]): Promise<void> {
     const { scope } = this.#uploads;
     this.position += total(pieces, sizeOf);
     const append = async (): Promise<void> => {
@@ -169,11 +174,11 @@ export class Upload implements Output {
   async finish(signal: AbortSignal): Promise<void> {
     const { client } = this.#uploads;
     const tries = this.#tries(signal);
-    let isInDoubt = false;
-    const conclude = (call: Call): Promise<unknown> =>
+    let mayHaveApplied = false;
+    const conclude = (call: S3Call): Promise<unknown> =>
       tries.repeat(() =>
         client.exchange(call, tries).catch((error: unknown) => {
-          isInDoubt ||= leavesDoubt(error);
+          mayHaveApplied ||= hasUnknownOutcome(error);
           throw error;
         }),
       );
@@ -183,7 +188,7 @@ export class Upload implements Output {
         await this.#part.sendWith((body) => conclude({ ...this.#at, method: "PUT", headers, body }));
       } else await conclude(await this.#completion(this.#id));
     } catch (error) {
-      if (!isInDoubt || signal.aborted || !(error instanceof SpillwayError)) throw error;
+      if (!mayHaveApplied || signal.aborted || !(error instanceof SpillwayError)) throw error;
       await this.#confirm(error);
     }
     this.#id = undefined;
@@ -213,7 +218,7 @@ export class Upload implements Output {
       client
         .exchange({ ...this.#at, ...call, expects: "InitiateMultipartUploadResult" }, tries)
         .catch((error: unknown) => {
-          if (leavesDoubt(error)) this.#unansweredSince ??= sentAt;
+          if (hasUnknownOutcome(error)) this.#unansweredSince ??= sentAt;
           throw error;
         }),
     );
@@ -240,7 +245,7 @@ export class Upload implements Output {
     );
   }
 
-  async #completion(uploadId: string): Promise<Call> {
+  async #completion(uploadId: string): Promise<S3Call> {
     const parts = (await Promise.all(this.#tags)).map(
       (tag, index) => `<Part><PartNumber>${index + 1}</PartNumber>${xmlElement("ETag", tag)}</Part>`,
     );

@@ -1,7 +1,7 @@
 import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Schema } from "../../columns/types.ts";
 import { exportBatch } from "../../formats/arrow/encode-batch.ts";
-import type { Piece } from "../../io/store.ts";
+import type { OutputPiece } from "../../io/store.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.ts";
 import { NO_WORK } from "../../runtime/task.ts";
@@ -17,7 +17,7 @@ export interface ArrowSpec {
 function openArrowSink(context: PartContext, { schema, mostCopiedBytes }: ArrowSpec): SinkTask {
   const { machine, work } = context;
   const output = new TaskOutput(context, { address: 0, size: 0 });
-  const toPiece = (bytes: Uint8Array): Piece =>
+  const toPiece = (bytes: Uint8Array): OutputPiece =>
     bytes.buffer === machine.view.buffer ? { address: bytes.byteOffset, size: bytes.length } : bytes;
 
   function* push(batch: number, rows: number, scratch: Extent): Work {

@@ -2,7 +2,7 @@
 // memory, and writes them in its turn: to a file by itself, and to anything else through the calling thread.
 
 import { writeFileJob } from "../../io/local/output-file.ts";
-import { type Output, type OutputFile, type Piece, sizeOf } from "../../io/store.ts";
+import { type Output, type OutputFile, type OutputPiece, sizeOf } from "../../io/store.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { pieceSize, total } from "../../memory/sizes.ts";
 import type { Backlog, Sink, TaskHandle } from "../../runtime/pipeline.ts";
@@ -18,7 +18,7 @@ const USUAL_BUFFER_BATCHES = 4;
 interface Delivery {
   readonly bytes: number;
   /** Left out once the task knows that it writes them itself. */
-  readonly pieces: readonly Piece[];
+  readonly pieces: readonly OutputPiece[];
   readonly notes: readonly number[];
   /** A larger buffer that it would rather have than write now. */
   readonly wanted?: { readonly bytes: number; readonly isForLongRow: boolean } | undefined;
@@ -36,7 +36,7 @@ export class TaskOutput {
   readonly #own: Extent;
   /** The last is in use, and the others are kept until they have been written. */
   readonly #leases: Extent[] = [];
-  #pieces: Piece[] = [];
+  #pieces: OutputPiece[] = [];
   #hadLongRow = false;
   #writesItself = false;
 
@@ -55,14 +55,14 @@ export class TaskOutput {
   }
 
   /** Gets a larger buffer, or else writes what it has, and then `next`. Says whether it got one. */
-  *makeRoom(least: number, isForLongRow: boolean, next: readonly Piece[] = []): Work<boolean> {
+  *makeRoom(least: number, isForLongRow: boolean, next: readonly OutputPiece[] = []): Work<boolean> {
     this.#hadLongRow ||= isForLongRow;
     const bytes = 2 * Math.max(least, (this.#leases.at(-1) ?? this.#own).size);
     return yield* this.#deliver(next, { bytes, isForLongRow });
   }
 
   /** Writes what it has, and then `next`, which may lie anywhere. */
-  *flush(next: readonly Piece[] = []): Work {
+  *flush(next: readonly OutputPiece[] = []): Work {
     if (this.#pieces.length + next.length > 0) yield* this.#deliver(next);
     if (!this.#hadLongRow) return;
     // The next long row may need that memory in order to be read.
@@ -70,7 +70,7 @@ export class TaskOutput {
     [this.room, this.#hadLongRow] = [this.#own, false];
   }
 
-  *#deliver(next: readonly Piece[], wanted?: Delivery["wanted"]): Work<boolean> {
+  *#deliver(next: readonly OutputPiece[], wanted?: Delivery["wanted"]): Work<boolean> {
     const context = this.#context;
     const pieces = [...this.#pieces, ...next];
     const turn = yield* context.wait<Turn>({

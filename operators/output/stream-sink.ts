@@ -2,7 +2,7 @@ import { finished, type Writable } from "node:stream";
 import pLimit from "p-limit";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { openCompressor, type TextCodec } from "../../formats/text/write/compressors.ts";
-import { bytesOfPiece, type Output, type Piece, sizeOf } from "../../io/store.ts";
+import { bytesOfPiece, type Output, type OutputPiece, sizeOf } from "../../io/store.ts";
 import { KiB, total } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { OperatorContext } from "../operator.ts";
@@ -22,7 +22,7 @@ export function copyingOutput(
 ): Output {
   const inTurn = pLimit(1);
 
-  async function sendAll(pieces: readonly Piece[], bytes: number): Promise<void> {
+  async function sendAll(pieces: readonly OutputPiece[], bytes: number): Promise<void> {
     let index = 0;
     let taken = 0;
     for (let left = bytes; left > 0; left -= CHUNK_BYTES) {
@@ -44,7 +44,7 @@ export function copyingOutput(
 
   const output = {
     position: 0,
-    write(pieces: readonly Piece[]): Promise<void> {
+    write(pieces: readonly OutputPiece[]): Promise<void> {
       const bytes = total(pieces, sizeOf);
       output.position += bytes;
       return inTurn(() => sendAll(pieces, bytes));

@@ -1,10 +1,11 @@
 import pLimit from "p-limit";
+import { changedWhileRead } from "../../errors/messages.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import type { Staged } from "../../io/remote/staging.ts";
 import { Staging } from "../../io/remote/staging.ts";
 import type { InputFile } from "../../io/store.ts";
-import { changedWhileRead, REQUESTS_AT_ONCE } from "../../io/store.ts";
-import type { Page, StagedFile } from "../../io/task-file.ts";
+import { REQUESTS_AT_ONCE } from "../../io/store.ts";
+import type { StagedFile, StagedPage } from "../../io/task-file.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Part, Target, TaskHandle } from "../../runtime/pipeline.ts";
@@ -118,7 +119,7 @@ export class Prefetcher {
     this.#inUse.set(number, fetch);
     this.#readAhead(morsel);
     await fetch.arrival;
-    const files = new Map<number, StagedFile & { pages: Page[] }>();
+    const files = new Map<number, StagedFile & { pages: StagedPage[] }>();
     for (const { file, input, staged } of fetch.requests) {
       const known = files.get(input) ?? { path: file.path, pages: [], spill: this.#staging.spill };
       known.pages.push(...this.#staging.pagesOf(staged));

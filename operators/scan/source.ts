@@ -1,5 +1,5 @@
 import type { Dictionary } from "../../columns/dictionary.ts";
-import type { DataType, Metadata, Schema } from "../../columns/types.ts";
+import type { DataType, Member, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
 import type { ReadableStore } from "../../io/store.ts";
@@ -9,7 +9,6 @@ import type { PartCode } from "../../runtime/task.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Pace } from "../../runtime/waiting.ts";
 import type { Operator, Produce, Sizing } from "../operator.ts";
-import type { KeyColumn } from "./hive/keyed-source.ts";
 
 /** What a source can tell of one column's values without reading them. It guides estimates, and promises nothing. */
 export interface Spread {
@@ -55,7 +54,7 @@ export interface ScanRequest {
 }
 
 /** The source of its pipelines. */
-export interface Scan extends Omit<Operator, "run"> {
+export interface ScanOperator extends Omit<Operator, "run"> {
   readonly produce: Produce;
   /** Roughly what all its batches take, where that is known. */
   readonly estimatedBytes: number | undefined;
@@ -72,17 +71,31 @@ export interface Scan extends Omit<Operator, "run"> {
   readonly parts?: ScanParts | undefined;
 }
 
-/** For a scan that can read some columns without the others, and some stretches of rows without the rest. */
+/** For a scan that can read some columns without the others, and some ranges of rows without the rest. */
 export interface ScanParts {
   readonly count: number;
   /** The same rows with only these of the scan's columns, none of them nested. */
-  narrow(columns: readonly number[]): Scan;
+  narrow(columns: readonly number[]): ScanOperator;
   /** In order, the rows at the positions that a few rows of one int64 column give, and some of the others. */
   around(positions: Operator): Operator;
 }
 
+/** A partition key's value, as a column stores it. */
+export type KeyValue = Uint8Array | null;
+
+/** A column that some files take from their paths. The others have it themselves, or it is null there. */
+export interface KeyColumn extends Member {
+  /** By a file's number in the listing. Unset for one that does not take it from its path. */
+  valueAt(file: number): KeyValue | undefined;
+  /** The same for two files only if their values are. */
+  codeAt(file: number): number;
+  /** Where its files recorded one. */
+  readonly place?: number | undefined;
+  whyText?(): string | undefined;
+}
+
 /** A file or the caller's data, opened for one query. */
-export interface Source {
+export interface TableSource {
   readonly columns: readonly SourceColumn[];
   /** The names of those that come of the files' paths. */
   readonly pathColumns?: readonly string[];
@@ -94,7 +107,7 @@ export interface Source {
   readonly wholeBytes?: number | undefined;
   /** Of one Arrow file: the keys and values in its schema. */
   readonly metadata?: Metadata | undefined;
-  scan(request: ScanRequest): Promise<Scan>;
+  scan(request: ScanRequest): Promise<ScanOperator>;
   /** Whether the column's date order or decimal mark is left open, so that more files could settle it. */
   leansOnOtherFiles?(name: string): boolean;
   /**
@@ -151,7 +164,7 @@ export interface FileChoice {
 }
 
 /** Files that have been found, and are the same for all the attempts at a query. */
-export interface Listing extends Pick<SourceOpener, "open"> {
+export interface FileListing extends Pick<SourceOpener, "open"> {
   readonly choice?: FileChoice | undefined;
 }
 
@@ -168,8 +181,8 @@ export interface SourceOpener {
   /** Calls the scope's `onInput` ahead of `open`, if the size is quick to learn. Never rejects. */
   tellSize?(scope: TaskScope): Promise<void>;
   /** For files: the first half of `open`, which opens none of them. */
-  list?(scope: TaskScope): Promise<Listing>;
-  open(scope: TaskScope, memo: SourceMemo): Promise<Source>;
+  list?(scope: TaskScope): Promise<FileListing>;
+  open(scope: TaskScope, memo: SourceMemo): Promise<TableSource>;
 }
 
 export interface InputFiles {
@@ -206,7 +219,10 @@ interface ScanStep {
 }
 
 /** The scan, with a step of its own that keeps every row. */
-export function withStep(scan: Scan, { workBytes, open, ownColumnOf = () => undefined }: ScanStep): Scan {
+export function withStep(
+  scan: ScanOperator,
+  { workBytes, open, ownColumnOf = () => undefined }: ScanStep,
+): ScanOperator {
   return {
     ...scan,
     sourceBytes: (sizing) => (scan.sourceBytes?.(sizing) ?? 0) + blockSize(workBytes(sizing)),
@@ -235,7 +251,7 @@ export const inOrderStep: PartCode<undefined> = {
 };
 
 /** Counts each batch before it goes on, and only after all those before it, however far tasks have read ahead. */
-export function countedInOrder(scan: Scan, counter: { rows: number }): Scan {
+export function countedInOrder(scan: ScanOperator, counter: { rows: number }): ScanOperator {
   async function answer(rows: number, task: TaskHandle): Promise<void> {
     await task.blockUntil(() => task.isFirst);
     counter.rows += rows;

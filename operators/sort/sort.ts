@@ -21,7 +21,7 @@ import { limitOperator, numberRowsOperator } from "../limit.ts";
 import { type Operator, stepOperator } from "../operator.ts";
 import { runOperator } from "../runs/run-builder.ts";
 import type { Quota, RunPlan } from "../runs/run-tasks.ts";
-import type { Scan } from "../scan/source.ts";
+import type { ScanOperator } from "../scan/source.ts";
 import { selectOperator } from "../select.ts";
 import { type SortSpec, sortJobs } from "./sort-jobs.ts";
 
@@ -80,7 +80,7 @@ function decodedPart(rowsPerPart: number): number {
  * decodes the other columns only there. Gives an input that has the same first `count` rows in this order.
  */
 function readKeysFirst(
-  input: Operator & Partial<Scan>,
+  input: Operator & Partial<ScanOperator>,
   order: readonly SortColumn[],
   count: number,
   top: (input: Operator, order: readonly SortColumn[], count: number) => Operator,

@@ -1,6 +1,6 @@
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Access } from "../../io/access.ts";
-import type { StoreSettings } from "../../io/stores.ts";
+import type { StoreSettings } from "../../io/store.ts";
 import { Pool } from "../../memory/pool.ts";
 import { acquireMemory, poolExtent, retireMemory, workersThatFit } from "../../memory/shared-memory.ts";
 import { openFooterCache } from "../../operators/scan/parquet/footer.ts";

@@ -2,7 +2,7 @@ import { poolExtent } from "../../memory/shared-memory.ts";
 import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Operator, Sizing } from "../../operators/operator.ts";
 import type { Sink } from "../../operators/output/sink.ts";
-import type { Scan } from "../../operators/scan/source.ts";
+import type { ScanOperator } from "../../operators/scan/source.ts";
 import { preorder } from "../logical/walk.ts";
 
 /** Below the least, fixed costs swamp the work; above the most, missing the cache costs more than they do. */
@@ -120,10 +120,10 @@ export function isWorthPushing(
   { memoryLimit, threads }: PushSetting,
 ): boolean {
   if (root.produce === undefined) return false;
-  const parts: (Operator & Partial<Scan>)[] = preorder(root, stepInputs);
+  const parts: (Operator & Partial<ScanOperator>)[] = preorder(root, stepInputs);
   const tasks = Math.max(threads, 1);
   // Dealing out pays such a sink only where there are too few row groups to keep the tasks busy.
-  const hasFewMorsels = ({ rowGroups }: Partial<Scan>): boolean =>
+  const hasFewMorsels = ({ rowGroups }: Partial<ScanOperator>): boolean =>
     tasks > 1 &&
     rowGroups?.all !== undefined &&
     rowGroups.all > 0 &&

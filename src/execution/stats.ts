@@ -1,7 +1,7 @@
 import { formatBytes } from "../../errors/messages.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Operator } from "../../operators/operator.ts";
-import type { Scan } from "../../operators/scan/source.ts";
+import type { ScanOperator } from "../../operators/scan/source.ts";
 import { preorder } from "../logical/walk.ts";
 import type { Stage } from "../physical/stage.ts";
 
@@ -162,11 +162,11 @@ interface Reading {
   readonly fraction: number;
 }
 
-function isScan(operator: Operator): operator is Scan {
+function isScan(operator: Operator): operator is ScanOperator {
   return "estimatedBytes" in operator;
 }
 
-function readingOf(scan: Scan, rows: number, isOver: boolean): Reading {
+function readingOf(scan: ScanOperator, rows: number, isOver: boolean): Reading {
   const { estimatedRows, estimatedBytes, fractionRead } = scan;
   const fraction = estimatedRows === undefined ? fractionRead?.() : rows / Math.max(estimatedRows, 1);
   return {

@@ -14,7 +14,7 @@ import {
 } from "../../functions/expression.ts";
 import { FunctionInUse } from "../../operators/call-function.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
-import type { Source, SourceOpener } from "../../operators/scan/source.ts";
+import type { SourceOpener, TableSource } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Pace } from "../../runtime/waiting.ts";
 import type { TypedFunction } from "../options/function-options.ts";
@@ -242,7 +242,7 @@ export class PlanContext {
     this.#histories.areGuessed = true;
   }
 
-  async #open(opener: SourceOpener, history: SourceHistory): Promise<Source> {
+  async #open(opener: SourceOpener, history: SourceHistory): Promise<TableSource> {
     history.listing ??= await opener.list?.(this.scope);
     const { listing } = history;
     if (this.#sketch) {

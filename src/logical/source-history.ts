@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../../columns/types.ts";
 import { type Column, columnsIn, type Expression, sizeOf, substituter } from "../../functions/expression.ts";
 import type {
-  Listing,
-  Scan,
+  FileListing,
   ScanFilter,
+  ScanOperator,
   ScanRequest,
-  Source,
   SourceMemo,
   SourceOpener,
+  TableSource,
 } from "../../operators/scan/source.ts";
 import { countedInOrder } from "../../operators/scan/source.ts";
 
@@ -19,7 +19,7 @@ export interface SourcePart extends Pick<ScanRequest, "rowLimit" | "wantsAllColu
 
 /** What the attempts at a query have found out about one use of a source whose types are inferred. */
 export class SourceHistory {
-  listing: Listing | undefined;
+  listing: FileListing | undefined;
   memo: SourceMemo = {};
   /** The first rows, which a trial showed to be enough for the limit above their filter. */
   rowsNeeded = Infinity;
@@ -58,7 +58,7 @@ export class SourceHistory {
   }
 
   /** The scan, confirming its part once it has seen all of that. */
-  watch(scan: Scan, part: SourcePart): Scan {
+  watch(scan: ScanOperator, part: SourcePart): ScanOperator {
     const latest = {
       learned: this.memo.learned,
       confirmed: this.#confirmed.length,
@@ -105,7 +105,7 @@ export class SourceHistories {
 /** One use of a source in one attempt. The two sides of a self-join each have their own. */
 export interface OpenSource {
   readonly opener: SourceOpener;
-  readonly opened: Source;
+  readonly opened: TableSource;
   readonly history: SourceHistory;
 }
 

@@ -13,7 +13,7 @@ import {
 import type { SetOfValues } from "../../functions/scalar/comparisons.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";
 import { total } from "../../memory/sizes.ts";
-import type { Scan as SourceScan, Spread } from "../../operators/scan/source.ts";
+import type { ScanOperator as SourceScan, Spread } from "../../operators/scan/source.ts";
 import {
   type Join,
   onlyTestsRight,

@@ -1,6 +1,6 @@
 import type { Member } from "../../columns/types.ts";
 import type { Operator } from "../../operators/operator.ts";
-import type { Scan } from "../../operators/scan/source.ts";
+import type { ScanOperator } from "../../operators/scan/source.ts";
 import type { Limit } from "../logical/relation.ts";
 import {
   indexesIn,
@@ -22,7 +22,7 @@ export interface Doubt {
 }
 
 interface TentativeScan {
-  readonly scan: Scan;
+  readonly scan: ScanOperator;
   readonly history: SourceHistory;
   readonly part: SourcePart;
   readonly demand: Demand;
@@ -40,7 +40,7 @@ function peekTrial(limit: Operator, { history, part }: TentativeScan): Operator 
   };
 }
 
-function describeScan({ detail, schema, rowGroups }: Scan, rowLimit: number): string {
+function describeScan({ detail, schema, rowGroups }: ScanOperator, rowLimit: number): string {
   return [
     detail,
     schema.length > 0 ? `columns ${schema.map(({ name }) => name).join(", ")}` : "no columns",
@@ -96,7 +96,7 @@ export class Scans {
     columns: readonly Member[],
     demand: Demand,
     mostRows = Infinity,
-  ): Promise<Scan> {
+  ): Promise<ScanOperator> {
     const { opened, history } = source;
     const { allowCodes, conditions } = demand;
     const names = columns.map(({ name }) => name);

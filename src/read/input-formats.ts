@@ -1,7 +1,8 @@
+// The formats that can be read: their extensions, signatures, options and readers.
+
 import { basename, extname } from "node:path";
 import { byName } from "../../columns/column-names.ts";
 import { withoutQuery } from "../../io/addresses.ts";
-import { loadRemoteStores } from "../../io/stores.ts";
 import { asBytes, callerChunks } from "../../operators/scan/caller/input.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
 import type { OwnColumns } from "../../operators/scan/hive/hive-source.ts";
@@ -65,7 +66,8 @@ export const INPUT_FORMATS = {
       if (!("data" in input)) return parquetSource(input, types);
       const { data, spillSpace } = input;
       const content = asBytes(data) ?? ((scope: TaskScope) => callerChunks(scope, data));
-      const store = (await loadRemoteStores()).memoryStore(spillSpace, data, content);
+      const { memoryStore } = await importLazily(() => import("../../io/remote/remote-file.ts"));
+      const store = memoryStore(spillSpace, data, content);
       return parquetSource({ store, paths: ["the bytes given to engine.from"] }, types);
     },
   },

@@ -1,3 +1,5 @@
+// What `read` and `from` give: checks the options at the call, and finds the files and their format when a query runs.
+
 import { stat } from "node:fs/promises";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Decoding } from "../../formats/file-bytes.ts";
@@ -10,13 +12,19 @@ import {
   type PickData,
   REQUESTS_AT_ONCE,
   type Store,
+  type StoreSettings,
   tooManyFiles,
 } from "../../io/store.ts";
-import { type StoreSettings, Stores } from "../../io/stores.ts";
+import { Stores } from "../../io/stores.ts";
 import { holdErrors } from "../../operators/scan/caller/input.ts";
 import { callerDataSource, oneShotOf } from "../../operators/scan/caller/source.ts";
 import type { FormatReader, HiveFiles } from "../../operators/scan/hive/hive-source.ts";
-import { type GivenTypes, type Listing, labelOf, type SourceOpener } from "../../operators/scan/source.ts";
+import {
+  type FileListing,
+  type GivenTypes,
+  labelOf,
+  type SourceOpener,
+} from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import {
@@ -165,7 +173,7 @@ function filenameColumn(given: unknown): string | undefined {
   return given;
 }
 
-async function listingOf(files: HiveFiles): Promise<Listing> {
+async function listingOf(files: HiveFiles): Promise<FileListing> {
   const { store, paths, types, hasKeys, filename, readerFor } = files;
   if (
     filename === undefined &&
@@ -239,7 +247,7 @@ export function fileSource(
   const expected = format ?? formatByExtension(patterns[0]);
   if (expected) readerOf(expected, settings);
 
-  async function list(listing: TaskScope): Promise<Listing> {
+  async function list(listing: TaskScope): Promise<FileListing> {
     const found = await access.find(listing, patterns, (paths) => dataFilesAmong(paths, format));
     const hasRows = found.paths.length > 0;
     const paths = hasRows ? found.paths : found.emptyResults;

@@ -2,7 +2,7 @@
 
 import type { ErrorCode } from "../../errors/spillway-error.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
-import type { Scan, Source } from "../../operators/scan/source.ts";
+import type { ScanOperator, TableSource } from "../../operators/scan/source.ts";
 import type { OpenSource } from "../logical/source-history.ts";
 import { raisedMessage } from "./client/errors.ts";
 import type { SparkRelation } from "./client/protocol.ts";
@@ -20,7 +20,7 @@ export interface SparkTable {
 }
 
 /** Its scans only give estimates. */
-export interface SparkSource extends Source {
+export interface SparkSource extends TableSource {
   /** Throws for a column that Spark cannot match. */
   table(names: readonly string[], isOrderSeen: boolean): SparkTable;
   /** Puts the caller's data into its tables, which may use that up. */
@@ -31,7 +31,9 @@ export async function fillSources(sources: readonly OpenSource[], signal: AbortS
   for (const { opened } of sources) await (opened as SparkSource).fill?.(signal);
 }
 
-export function estimate(figures: Pick<Scan, "detail" | "schema" | "estimatedBytes"> & Partial<Scan>): Scan {
+export function estimate(
+  figures: Pick<ScanOperator, "detail" | "schema" | "estimatedBytes"> & Partial<ScanOperator>,
+): ScanOperator {
   return {
     ...figures,
     name: "Scan",

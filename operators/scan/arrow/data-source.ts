@@ -12,7 +12,7 @@ import { type ArrowColumn, mapSchema } from "../../../formats/arrow/arrow-types.
 import type { InputArray } from "../../../formats/arrow/input-array.ts";
 import { checkRows } from "../../../formats/arrow/locate-arrays.ts";
 import { type CallerInput, type CallerItems, DATA_LABEL } from "../caller/input.ts";
-import type { Source, SourceMemo } from "../source.ts";
+import type { SourceMemo, TableSource } from "../source.ts";
 import { type ArrowData, inputArrayOf, isArrowBatch } from "./objects.ts";
 import { type ArrowRead, arrowSource, type InPlaceImport, readable, readInPlace } from "./scan.ts";
 
@@ -125,7 +125,7 @@ async function* readBatches(
 export function recordBatchSource(
   { start, claim, canBeReadAgain }: CallerInput<BatchStart>,
   memo: SourceMemo,
-): Source {
+): TableSource {
   return arrowSource({
     label: DATA_LABEL,
     schema: start.schema,

@@ -34,7 +34,7 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { Sizing } from "../../operator.ts";
 import type { FetchRequest } from "../fetched-files.ts";
 import { Prefetcher } from "../prefetcher.ts";
-import type { Source, SourceMemo, SourceOpener } from "../source.ts";
+import type { SourceMemo, SourceOpener, TableSource } from "../source.ts";
 import { arrowFileReader, type FileSpec } from "./file-task.ts";
 import { type ArrowRead, arrowSource, importBytes, type Reading } from "./scan.ts";
 
@@ -241,7 +241,7 @@ async function openSource(
   store: ReadableStore,
   path: string,
   memo: SourceMemo,
-): Promise<Source> {
+): Promise<TableSource> {
   const input = await store.open(scope, path, false);
   const start = await decodeFile(scope, input, readStart(await input.measure(scope.signal)));
   const { schema } = start;

@@ -33,7 +33,13 @@ import type { Need } from "../../../runtime/task.ts";
 import { ownTurn } from "../../../runtime/waiting.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { fedBy, reserveBatch } from "../caller/input.ts";
-import { ReadAgain, type Scan, type ScanRequest, type Source, type SourceMemo } from "../source.ts";
+import {
+  ReadAgain,
+  type ScanOperator,
+  type ScanRequest,
+  type SourceMemo,
+  type TableSource,
+} from "../source.ts";
 
 /** Dictionaries are imported through the same scratch, however few rows a batch has. */
 const LEAST_SCRATCH_ROWS = 1024;
@@ -186,7 +192,7 @@ export interface ArrowRead {
   specFor(sizing: Sizing): ImportSpec;
 }
 
-export type Reading = Pick<Scan, "minimumBytes" | "sourceBytes" | "produce" | "fractionRead">;
+export type Reading = Pick<ScanOperator, "minimumBytes" | "sourceBytes" | "produce" | "fractionRead">;
 
 interface ArrowInput {
   readonly label: string;
@@ -216,7 +222,7 @@ function failureOf({ label, memo, canBeReadAgain }: ArrowInput, thrown: unknown)
   return new ReadAgain(label);
 }
 
-function arrowScan(input: ArrowInput, columns: readonly ArrowColumn[], request: ScanRequest): Scan {
+function arrowScan(input: ArrowInput, columns: readonly ArrowColumn[], request: ScanRequest): ScanOperator {
   const { label, memo, bytes } = input;
   const fields = request.columns.map((column) => readable(columns[column]));
   const formats = fields.map(({ format }) => format);
@@ -239,7 +245,7 @@ function arrowScan(input: ArrowInput, columns: readonly ArrowColumn[], request: 
   };
 }
 
-export function arrowSource(input: ArrowInput): Source {
+export function arrowSource(input: ArrowInput): TableSource {
   try {
     const columns = mapSchema(input.schema, input.memo.learned === DATES_HAVE_TIMES);
     return { columns, scan: async (request) => arrowScan(input, columns, request) };

@@ -8,7 +8,7 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace, unlessAborted } from "../../../runtime/waiting.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { OperatorContext } from "../../operator.ts";
-import { ONLY_INSPECTED, ReadAgain, type Scan } from "../source.ts";
+import { ONLY_INSPECTED, ReadAgain, type ScanOperator } from "../source.ts";
 
 /** Reading the clock costs as much as an item may, so it is read less often while items come quickly. */
 const QUICK = { ms: 0.1, itemsUnclocked: 16 };
@@ -340,7 +340,7 @@ export async function* callerChunks(scope: TaskScope, data: unknown): AsyncGener
 /** For a scan whose batches only the calling thread can make. */
 export function fedBy(
   batchesOf: (context: OperatorContext) => AsyncIterable<Batch>,
-): Pick<Scan, "sourceBytes" | "produce"> {
+): Pick<ScanOperator, "sourceBytes" | "produce"> {
   return {
     sourceBytes: () => FEED_BYTES,
     produce: (context, _, target) => pushBatches(context, batchesOf(context), target),

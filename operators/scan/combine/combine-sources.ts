@@ -1,3 +1,9 @@
+// Reads several sources that declare their types as one table, with columns matched by name and widened to a common
+// type.
+//
+// One is open at a time, so there is a pass over them for the columns, one for estimates and one for the rows. A column
+// keeps its dictionary codes if all the sources' dictionaries together are small.
+
 import { isDeepStrictEqual } from "node:util";
 import { matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { commonType, conversionBetween } from "../../../columns/conversions.ts";
@@ -19,20 +25,20 @@ import {
   type InputFiles,
   labelOf,
   readableFields,
-  type Scan,
+  type ScanOperator,
   type ScanRequest,
-  type Source,
   type SourceColumn,
   type SourceMemo,
   type SourceOpener,
   type Spread,
+  type TableSource,
   withStep,
 } from "../source.ts";
 import {
   type ConformedColumn,
   type ConformSpec,
   conformStep,
-  type Misfit,
+  type FailedConversion,
   RESHAPE_STATE_BYTES,
 } from "./conform-step.ts";
 
@@ -134,7 +140,7 @@ function mayMisfit({ conversion }: ConformedColumn, from: DataType | undefined, 
 }
 
 /** Gives one source's rows the wanted columns and types, in the tasks that read them. Those that it lacks are null. */
-function conformed(scan: Scan, { labels, first, wanted }: Conforming): Scan {
+function conformed(scan: ScanOperator, { labels, first, wanted }: Conforming): ScanOperator {
   const found = scan.schema;
   const indexes = new Map(found.map(({ name }, index) => [name, index]));
   const planned = wanted.map((field) => planColumn(found, indexes.get(field.name) ?? -1, field));
@@ -154,7 +160,7 @@ function conformed(scan: Scan, { labels, first, wanted }: Conforming): Scan {
         throw cannotHold(labels[first], wanted[index], `has a type, ${exactTypeName(type)},`);
       });
       const spec: ConformSpec = { columns, foundStorages: storagesOf(found), batchBytes };
-      const answer = ({ column, input }: Misfit): never => {
+      const answer = ({ column, input }: FailedConversion): never => {
         throw cannotHold(labels[input], wanted[column], "has a value");
       };
       return { code: conformStep, spec: () => spec, answer };
@@ -173,7 +179,7 @@ const TYPICAL_SIZING = { batchBytes: 256 * KiB, tasks: 1 };
 
 /** Some of the inputs, open as one source: those from number `first` up to `end`. */
 export interface Visit {
-  readonly source: Source;
+  readonly source: TableSource;
   readonly scope: TaskScope;
   readonly first: number;
   readonly end: number;
@@ -195,7 +201,7 @@ async function scanOf(
   { source, first }: Visit,
   all: readonly SourceColumn[],
   request: ScanRequest,
-): Promise<Scan> {
+): Promise<ScanOperator> {
   const places = matchInAnyCase(all, source.columns);
   const present = request.columns.filter((column) => places[column] >= 0);
   const ownNames = new Map(present.map((column) => [all[column].name, source.columns[places[column]].name]));
@@ -217,7 +223,7 @@ async function scanOf(
   };
 }
 
-function typicalBytes(scan: Scan): number {
+function typicalBytes(scan: ScanOperator): number {
   return scan.minimumBytes(TYPICAL_SIZING) + (scan.sourceBytes?.(TYPICAL_SIZING) ?? 0);
 }
 
@@ -249,7 +255,7 @@ async function dictionariesOf(
   return wanted.map(({ name }) => Dictionary.ofEntries(entries.get(name)?.all ?? []));
 }
 
-async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest): Promise<Scan> {
+async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest): Promise<ScanOperator> {
   const { labels, columns, visits } = table;
   const dictionaries = await dictionariesOf(scope, table, asked);
   const request = { ...asked, allowCodes: false, dictionaries };
@@ -266,10 +272,10 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
     ...(request.conditions ?? []).flatMap(columnsIn).map(({ name }) => name),
   ]);
   const spreads = new Map<string, Spread | undefined>();
-  let neediest: Scan | undefined;
+  let neediest: ScanOperator | undefined;
   let isTentative = false;
-  const sources = { all: 0, read: 0, current: undefined as Scan | undefined };
-  const conformedScan = async (visit: Visit, rowLimit: number): Promise<Scan> =>
+  const sources = { all: 0, read: 0, current: undefined as ScanOperator | undefined };
+  const conformedScan = async (visit: Visit, rowLimit: number): Promise<ScanOperator> =>
     conformed(await scanOf(visit, columns, { ...request, rowLimit }), { labels, first: visit.first, wanted });
   for await (const visit of visits(scope)) {
     const scan = await conformedScan(visit, request.rowLimit);
@@ -323,7 +329,7 @@ export function combineVisits(labels: readonly string[], visitAll: Visits, types
   const label = labelOf(labels);
   return {
     label,
-    async open(scope: TaskScope, memo: SourceMemo): Promise<Source> {
+    async open(scope: TaskScope, memo: SourceMemo): Promise<TableSource> {
       // One that has all the inputs is kept. It may be a stream, which can be opened only once.
       let lone: Visit | undefined;
       const combine = async (): Promise<readonly SourceColumn[]> => {

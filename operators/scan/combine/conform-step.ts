@@ -1,3 +1,6 @@
+// The step after a scan that converts its batches to the table's columns and types. A value that would change is an
+// error.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -37,7 +40,7 @@ export interface ConformSpec {
 }
 
 /** A value of this column would change. */
-export interface Misfit {
+export interface FailedConversion {
   readonly column: number;
   readonly input: number;
 }
@@ -178,7 +181,8 @@ function openConform(context: PartContext, spec: ConformSpec, next: Consumer): C
       const output =
         bytes <= usual.size ? usual : yield* context.reserve({ bytes, purpose: "converting a long row" });
       const [failure, column = 0] = write({ batch, start, end: start + rows }, output, spareOf(rows)) ?? [];
-      if (failure === "misfit") yield* context.ask({ column, input: context.input } satisfies Misfit);
+      if (failure === "misfit")
+        yield* context.ask({ column, input: context.input } satisfies FailedConversion);
       if (failure) growth *= 2;
       else {
         start += rows;

@@ -27,7 +27,7 @@ import type { PartCode } from "../../../runtime/task.ts";
 import {
   type GivenTypes,
   labelOf,
-  type Scan,
+  type ScanOperator,
   type ScanRequest,
   type SourceMemo,
   type SourceOpener,
@@ -230,7 +230,7 @@ async function inferColumns(
   await pass(parsers);
 }
 
-function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanRequest): Scan {
+function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanRequest): ScanOperator {
   const { inputs, settings, survey, memo } = csv;
   const { parts, names } = survey;
   const [{ isRepeatable }] = inputs;

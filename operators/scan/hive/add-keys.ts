@@ -1,3 +1,6 @@
+// Partition keys are one step after the source of any format: it asks which file a batch came from, and copies the
+// batch with that file's keys beside it. `filename` is one more key.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -16,9 +19,7 @@ import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode, Work } from "../../../runtime/task.ts";
 import { fixedWriter } from "../objects/encoders.ts";
-
-/** As a column stores it. */
-export type KeyValue = Uint8Array | null;
+import type { KeyValue } from "../source.ts";
 
 const FLOAT = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const NON_FINITE = /^([+-]?)(?:(nan)|inf|infinity)$/i;

@@ -1,3 +1,10 @@
+// Partition pruning: which files a query opens, by its conditions on the keys in their paths.
+//
+// Binding needs the files' columns, but only the optimized plan shows which files are needed. So a query is first bound
+// with only the columns that paths give. Its conditions are a guess at the files, and it is bound to those. The
+// conditions that then lie on each scan decide: if they leave other files, the query is planned again. So a bad guess
+// costs time, and never a row. Conditions are tested on the keys by the kernels that would test the rows.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -22,10 +29,17 @@ import { total } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { Pace } from "../../../runtime/waiting.ts";
-import type { FileChoice, ScanFilter, Source, SourceColumn, SourceMemo } from "../source.ts";
-import type { KeyValue } from "./add-keys.ts";
+import type {
+  FileChoice,
+  KeyColumn,
+  KeyValue,
+  ScanFilter,
+  SourceColumn,
+  SourceMemo,
+  TableSource,
+} from "../source.ts";
 import { type HiveFiles, HiveReader, type Opened } from "./hive-source.ts";
-import { type KeyColumn, keyedSource } from "./keyed-source.ts";
+import { keyedSource } from "./keyed-source.ts";
 
 const TESTED_AT_ONCE = 512;
 /** A larger condition is not taken apart, since it may share its parts in very many ways. */
@@ -162,7 +176,7 @@ export class KeyedFiles implements FileChoice {
   /** The columns that only the paths give: first as they seem, and then as the open files have it. */
   #keys: readonly KeyColumn[] = [];
   /** The open files, if they are some but not all. */
-  #part: Source | undefined;
+  #part: TableSource | undefined;
 
   constructor(files: HiveFiles) {
     this.#reader = new HiveReader(files);
@@ -202,7 +216,7 @@ export class KeyedFiles implements FileChoice {
     return isMore;
   }
 
-  async open(scope: TaskScope, memo: SourceMemo): Promise<Source> {
+  async open(scope: TaskScope, memo: SourceMemo): Promise<TableSource> {
     const numbers = this.#chosen;
     const { files, keys } = await (numbers.length > 0
       ? this.#reader.open(scope, memo, numbers)

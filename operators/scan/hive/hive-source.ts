@@ -1,3 +1,6 @@
+// Finds the `key=value` folders in files' paths, and gives each key a type: the one given, one that the files declare,
+// or one inferred as for CSV.
+
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { commonType } from "../../../columns/conversions.ts";
@@ -16,18 +19,19 @@ import { convertKey, inferKey } from "../../../formats/hive/infer-key.ts";
 import type { ReadableStore } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { surveyInputs } from "../csv/survey.ts";
+import type { KeyColumn } from "../source.ts";
 import {
   type GivenTypes,
   type InputFiles,
+  type KeyValue,
   labelOf,
-  type Source,
   type SourceColumn,
   type SourceMemo,
   type SourceOpener,
+  type TableSource,
 } from "../source.ts";
 import { openTextInputs } from "../text/inputs.ts";
-import { isBlank, type KeyValue, keyValue } from "./add-keys.ts";
-import type { KeyColumn } from "./keyed-source.ts";
+import { isBlank, keyValue } from "./add-keys.ts";
 
 const STRING: DataType = { kind: "string" };
 
@@ -134,9 +138,7 @@ function whyKeyIsText({ name, spellings, pathWith, dateStyle }: KeyEvidence): st
   return `"${name}" is text because ${cause}. Give its type in schema, or leave that folder out.`;
 }
 
-// Files of text are opened as one source, which does not say whose each column is.
-
-/** The names of each file's own columns, by its path. */
+/** The names of each file's own columns, by its path. Files of text are one source, which does not say whose each is. */
 export type OwnColumns = (scope: TaskScope, files: InputFiles) => Promise<Map<string, readonly string[]>>;
 
 /** The files are looked at together, since one with no header has the names of the others. */
@@ -189,7 +191,7 @@ export interface HiveFiles {
 }
 
 export interface Opened {
-  readonly files: Source;
+  readonly files: TableSource;
   readonly keys: readonly KeyColumn[];
 }
 
@@ -284,7 +286,11 @@ export class HiveReader {
       const recorded = recordedKeys(metadata);
       records.set(JSON.stringify(recorded), recorded);
     };
-    const openAll = async (types: GivenTypes, own: SourceMemo, watcher?: typeof watch): Promise<Source> =>
+    const openAll = async (
+      types: GivenTypes,
+      own: SourceMemo,
+      watcher?: typeof watch,
+    ): Promise<TableSource> =>
       (await load({ store, paths, keys: [...this.#keys.keys()], watch: watcher }, types)).open(scope, own);
 
     // A reader refuses a type for a column that it lacks, and only opening it shows which keys it has.

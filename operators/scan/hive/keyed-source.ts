@@ -1,26 +1,17 @@
+// A source of files with their partition keys as columns, as dictionary codes where the values are few. A scan that
+// wants no key passes through untouched.
+
 import { fixedRowBytes } from "../../../columns/batch.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
-import type { Field, Member } from "../../../columns/types.ts";
+import type { Field } from "../../../columns/types.ts";
 import { storageOf, storagesOf, widthOf } from "../../../columns/types.ts";
 import { columnsIn } from "../../../functions/expression.ts";
-import type { Scan, ScanRequest, Source, SourceColumn } from "../source.ts";
+import type { KeyColumn, KeyValue, ScanOperator, ScanRequest, SourceColumn, TableSource } from "../source.ts";
 import { withStep } from "../source.ts";
-import type { KeyValue } from "./add-keys.ts";
 import { type Filling, keysStep } from "./add-keys.ts";
 
 /** Tasks are told the keys of this many files at a time. */
 const FILES_PER_ANSWER = 256;
-
-/** A column that some files take from their paths. The others have it themselves, or it is null there. */
-export interface KeyColumn extends Member {
-  /** By a file's number in the listing. Unset for one that does not take it from its path. */
-  valueAt(file: number): KeyValue | undefined;
-  /** The same for two files only if their values are. */
-  codeAt(file: number): number;
-  /** Where its files recorded one. */
-  readonly place?: number | undefined;
-  whyText?(): string | undefined;
-}
 
 /** The files of a listing that are open. */
 export interface OpenPart {
@@ -37,7 +28,7 @@ interface Column {
 }
 
 /** Keys follow the files' columns, or return to the places that they were written from. */
-function arrange(files: Source, keys: readonly KeyColumn[]): Column[] {
+function arrange(files: TableSource, keys: readonly KeyColumn[]): Column[] {
   const byName = new Map(
     files.columns.map((column, own): [string, Column] => [column.name, { column, own }]),
   );
@@ -79,7 +70,7 @@ function stored({ dictionary }: Field, value: KeyValue): KeyValue {
   return Uint8Array.of(code, code >> 8).slice(0, widthOf(dictionary.codeStorage));
 }
 
-function emptyScan(wanted: readonly Column[]): Scan {
+function emptyScan(wanted: readonly Column[]): ScanOperator {
   return {
     name: "Scan",
     detail: "",
@@ -93,11 +84,11 @@ function emptyScan(wanted: readonly Column[]): Scan {
 }
 
 async function keyedScan(
-  files: Source,
+  files: TableSource,
   wanted: readonly Column[],
   request: ScanRequest,
   numbers: Uint32Array,
-): Promise<Scan> {
+): Promise<ScanOperator> {
   if (numbers.length === 0) return emptyScan(wanted);
   const keys = new Map(wanted.flatMap(({ key }) => (key ? [[key.name, key]] : [])));
   const columns = wanted.flatMap(({ own }) => own ?? []);
@@ -144,10 +135,10 @@ async function keyedScan(
 }
 
 export function keyedSource(
-  files: Source,
+  files: TableSource,
   keys: readonly KeyColumn[],
   { numbers, listed }: OpenPart,
-): Source {
+): TableSource {
   const columns = arrange(files, keys);
   return {
     ...files,

@@ -40,9 +40,9 @@ import {
   type GivenTypes,
   labelOf,
   readableFields,
-  type Source,
   type SourceMemo,
   type SourceOpener,
+  type TableSource,
 } from "../source.ts";
 import { isLineEnd } from "../text/chunk-parser.ts";
 import { openTextInputs, type TextOrigin } from "../text/inputs.ts";
@@ -289,7 +289,7 @@ async function open(
   types: GivenTypes,
   settings: NdjsonSettings,
   memo: SourceMemo,
-): Promise<Source> {
+): Promise<TableSource> {
   const given = new Set(types.keys());
   const inference = (memo.learned as Inference | undefined) ?? (await sampleInputs(inputs, given));
   const { shape, rows } = inference;

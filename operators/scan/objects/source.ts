@@ -30,7 +30,7 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { type CallerInput, CallerItems, DATA_LABEL, fedBy, reserveBatch } from "../caller/input.ts";
 import { schemaEntry } from "../inferred-columns.ts";
-import { type GivenTypes, readableFields, type Scan, type Source } from "../source.ts";
+import { type GivenTypes, readableFields, type ScanOperator, type TableSource } from "../source.ts";
 import { BufferFull, fixedWriter, isNull, Misfit, ValueBuffer, variableEncoder } from "./encoders.ts";
 import { RowInference, type Sample } from "./inference.ts";
 import { describeValue, isRow, kindOf, type Row, UNREADABLE } from "./kinds.ts";
@@ -352,7 +352,10 @@ export type RowStart = { readonly all: readonly unknown[] | ReadonlySet<unknown>
 /** A guess, for sizing batches. */
 const STRING_BYTES_PER_COLUMN = 16;
 
-function estimateSize(start: RowStart, schema: Schema): Pick<Scan, "estimatedBytes" | "estimatedRows"> {
+function estimateSize(
+  start: RowStart,
+  schema: Schema,
+): Pick<ScanOperator, "estimatedBytes" | "estimatedRows"> {
   if (!("all" in start)) return { estimatedBytes: undefined };
   const rows = "size" in start.all ? start.all.size : start.all.length;
   const stringBytes = rows * schema.length * STRING_BYTES_PER_COLUMN;
@@ -386,7 +389,7 @@ export async function objectsSource(
   scope: TaskScope,
   { start, claim }: CallerInput<RowStart>,
   given: GivenTypes,
-): Promise<Source> {
+): Promise<TableSource> {
   const firstRows = "all" in start ? start.all : start.rows;
   const inference = await infer(scope, firstRows, given);
   const { columns } = inference;

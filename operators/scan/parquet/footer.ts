@@ -1,9 +1,13 @@
-import type { DataType, TimeUnit } from "../../../columns/types.ts";
-import type { SpillwayError } from "../../../errors/spillway-error.ts";
+// Reads the footers of Parquet files, and joins those of files that are alike.
+//
+// An engine caches them by the file's version, which includes the time of its last change. A file that changed within a
+// tick of that clock could change again unseen, so its footer serves only the query that read it. Each pass over the
+// files takes their footers from the cache, or reads again those that did not fit.
+
+import type { DataType } from "../../../columns/types.ts";
+import { changedWhileRead } from "../../../errors/messages.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import type { LeafFormat } from "../../../formats/parquet/cursor.ts";
 import { FileFooter, readFooter, type Statistics } from "../../../formats/parquet/file-footer.ts";
-import { PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
 import type { Int96Unit, Leaf, Part } from "../../../formats/parquet/schema.ts";
 import {
   type FileVersion,
@@ -11,14 +15,13 @@ import {
   haveSameStamps,
   versionsIn,
 } from "../../../io/local/file-version.ts";
-import { changedWhileRead, decodeFile, type InputFile, REQUESTS_AT_ONCE } from "../../../io/store.ts";
+import { decodeFile, type InputFile, REQUESTS_AT_ONCE } from "../../../io/store.ts";
 import type { TaskFile } from "../../../io/task-file.ts";
-import { INT96_TO_NANOSECONDS } from "../../../kernels/layout/parquet.ts";
 import { clamp, KiB, MiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { Pace } from "../../../runtime/waiting.ts";
-import { type InputFiles, ReadAgain, type SourceMemo } from "../source.ts";
+import type { InputFiles } from "../source.ts";
 import { readFooters } from "./planning-jobs.ts";
 
 /** What the footer says of it in a row group is decoded when it is asked for. */
@@ -49,13 +52,13 @@ export interface GroupPlace {
 }
 
 /** Of one file, or of several that are alike, whose row groups then follow one another. */
-export interface Footer {
+export interface JoinedFooter {
   readonly groupRows: readonly number[];
   readonly places: readonly GroupPlace[];
   readonly columns: readonly FileColumn[];
 }
 
-export function joinFooters(files: readonly Omit<GroupPlace, "index">[], int96Unit: Int96Unit): Footer {
+export function joinFooters(files: readonly Omit<GroupPlace, "index">[], int96Unit: Int96Unit): JoinedFooter {
   const places: GroupPlace[] = [];
   for (const { footer, file, input } of files)
     for (let index = 0; index < footer.groups.length; index++) places.push({ footer, file, input, index });
@@ -71,75 +74,6 @@ export function joinFooters(files: readonly Omit<GroupPlace, "index">[], int96Un
       .columnsWith(int96Unit)
       .map((column) => ("leaves" in column ? { ...column, leaves: column.leaves.map(storedLeaf) } : column)),
   };
-}
-
-/** Each leaf that changes its unit costs the query an attempt, so after this many they all change. */
-const MOST_CHANGES = { toMicroseconds: 8, toNanoseconds: 4 };
-
-/** Leaves go by their paths in lower case, since files may differ in that. */
-interface Learned {
-  prefersMicroseconds: boolean;
-  readonly beyondNanoseconds: Set<string>;
-  readonly finerThanMicroseconds: Set<string>;
-}
-
-/**
- * No unit holds every INT96 timestamp. They are read as nanoseconds, or as microseconds for a query that needs the
- * range, until a leaf shows a value that only the other unit holds.
- */
-export class Int96Units {
-  readonly #path: string;
-  readonly #memo: SourceMemo;
-  readonly #learned: Learned;
-
-  constructor(path: string, memo: SourceMemo) {
-    memo.learned ??= {
-      prefersMicroseconds: false,
-      beyondNanoseconds: new Set(),
-      finerThanMicroseconds: new Set(),
-    } satisfies Learned;
-    this.#path = path;
-    this.#memo = memo;
-    this.#learned = memo.learned as Learned;
-  }
-
-  /** Asked only for a leaf that is INT96. */
-  readonly unitOf = (leaf: string): TimeUnit => {
-    const learned = this.#learned;
-    this.#memo.preferMicroseconds ??= () => {
-      const isNew = !learned.prefersMicroseconds;
-      learned.prefersMicroseconds = true;
-      return isNew;
-    };
-    if (this.#needsMicroseconds(leaf)) return "us";
-    const finer = learned.finerThanMicroseconds;
-    const needsNanoseconds = finer.has(leaf.toLowerCase()) || finer.size >= MOST_CHANGES.toNanoseconds;
-    return learned.prefersMicroseconds && !needsNanoseconds ? "us" : "ns";
-  };
-
-  mayChange({ physicalType, name }: LeafFormat): boolean {
-    return physicalType === PhysicalType.int96 && !this.#needsMicroseconds(name);
-  }
-
-  /** Gives what the scan must throw for a value that the leaf's unit cannot hold. */
-  misfit({ name, conversion }: LeafFormat): SpillwayError {
-    const { beyondNanoseconds, finerThanMicroseconds } = this.#learned;
-    if (conversion === INT96_TO_NANOSECONDS) beyondNanoseconds.add(name.toLowerCase());
-    else if (!this.#needsMicroseconds(name)) finerThanMicroseconds.add(name.toLowerCase());
-    else {
-      return unreadable(
-        this.#path,
-        `in column "${name}", INT96 timestamps lie outside the years 1677 to 2262, so do not fit nanoseconds, and ` +
-          "are not all exact in microseconds. Write them in a coarser unit, or leave the column out with select()",
-      );
-    }
-    return new ReadAgain(this.#path);
-  }
-
-  #needsMicroseconds(leaf: string): boolean {
-    const beyond = this.#learned.beyondNanoseconds;
-    return beyond.has(leaf.toLowerCase()) || beyond.size >= MOST_CHANGES.toMicroseconds;
-  }
 }
 
 /** The cache lies outside the pool, so it is kept to a small part of the memory limit. */

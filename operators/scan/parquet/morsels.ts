@@ -1,11 +1,12 @@
+// Cuts a Parquet scan into morsels, which may span files. Tasks are told of them in pages of numbers, which go to
+// another thread for far less than objects do.
+
 import { PACKED_CHUNK, packChunk, unpackChunk } from "../../../formats/parquet/chunk.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
 import type { TaskFile } from "../../../io/task-file.ts";
 import { clamp, total } from "../../../memory/sizes.ts";
 import type { GroupPlace } from "./footer.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
-
-// Tasks are told of morsels in pages of numbers, which go to another thread for far less than objects do.
 
 /** Some rows of one of a plan's row groups. */
 export interface GroupRange {

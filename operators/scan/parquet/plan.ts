@@ -1,23 +1,29 @@
+// Plans a Parquet scan from its footers: the row groups that may match, the columns that travel as dictionary codes,
+// the unit of INT96 timestamps, and estimates. Chunks, statistics and small dictionaries are decoded only when needed.
+
 import { fixedRowBytes } from "../../../columns/batch.ts";
 import { valueRangeOf } from "../../../columns/conversions.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
+import type { TimeUnit } from "../../../columns/types.ts";
 import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
 import type { Decoding } from "../../../formats/file-bytes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
-import { Codec, PhysicalType } from "../../../formats/parquet/metadata.ts";
+import { Codec, PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
 import { leafCount } from "../../../formats/parquet/nested-rows.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
 import { entriesIn, SMALL_DICTIONARY_BYTES } from "../../../formats/parquet/small-dictionaries.ts";
 import { decodeFile, type InputFile } from "../../../io/store.ts";
 import { BYTES, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
+import { INT96_TO_NANOSECONDS } from "../../../kernels/layout/parquet.ts";
 import { total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { forEachPaced, Pace } from "../../../runtime/waiting.ts";
-import type { ScanRequest } from "../source.ts";
-import type { FileColumn, Footer, GroupPlace, Int96Units, ReadableColumn, StoredLeaf } from "./footer.ts";
+import type { ScanRequest, SourceMemo } from "../source.ts";
+import { ReadAgain } from "../source.ts";
+import type { FileColumn, GroupPlace, JoinedFooter, ReadableColumn, StoredLeaf } from "./footer.ts";
 import { readSmallDictionaries } from "./planning-jobs.ts";
 import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
 
@@ -87,7 +93,7 @@ async function dictionariesOf(
  */
 async function findCodes(
   scope: TaskScope,
-  { places }: Footer,
+  { places }: JoinedFooter,
   column: StoredLeaf,
   groups: readonly number[],
   given?: Dictionary,
@@ -128,6 +134,75 @@ async function findCodes(
   return { dictionary, byGroup };
 }
 
+/** Each leaf that changes its unit costs the query an attempt, so after this many they all change. */
+const MOST_CHANGES = { toMicroseconds: 8, toNanoseconds: 4 };
+
+/** Leaves go by their paths in lower case, since files may differ in that. */
+interface Learned {
+  prefersMicroseconds: boolean;
+  readonly beyondNanoseconds: Set<string>;
+  readonly finerThanMicroseconds: Set<string>;
+}
+
+/**
+ * No unit holds every INT96 timestamp. They are read as nanoseconds, or as microseconds for a query that needs the
+ * range, until a leaf shows a value that only the other unit holds.
+ */
+export class Int96Units {
+  readonly #path: string;
+  readonly #memo: SourceMemo;
+  readonly #learned: Learned;
+
+  constructor(path: string, memo: SourceMemo) {
+    memo.learned ??= {
+      prefersMicroseconds: false,
+      beyondNanoseconds: new Set(),
+      finerThanMicroseconds: new Set(),
+    } satisfies Learned;
+    this.#path = path;
+    this.#memo = memo;
+    this.#learned = memo.learned as Learned;
+  }
+
+  /** Asked only for a leaf that is INT96. */
+  readonly unitOf = (leaf: string): TimeUnit => {
+    const learned = this.#learned;
+    this.#memo.preferMicroseconds ??= () => {
+      const isNew = !learned.prefersMicroseconds;
+      learned.prefersMicroseconds = true;
+      return isNew;
+    };
+    if (this.#needsMicroseconds(leaf)) return "us";
+    const finer = learned.finerThanMicroseconds;
+    const needsNanoseconds = finer.has(leaf.toLowerCase()) || finer.size >= MOST_CHANGES.toNanoseconds;
+    return learned.prefersMicroseconds && !needsNanoseconds ? "us" : "ns";
+  };
+
+  mayChange({ physicalType, name }: LeafFormat): boolean {
+    return physicalType === PhysicalType.int96 && !this.#needsMicroseconds(name);
+  }
+
+  /** Gives what the scan must throw for a value that the leaf's unit cannot hold. */
+  misfit({ name, conversion }: LeafFormat): SpillwayError {
+    const { beyondNanoseconds, finerThanMicroseconds } = this.#learned;
+    if (conversion === INT96_TO_NANOSECONDS) beyondNanoseconds.add(name.toLowerCase());
+    else if (!this.#needsMicroseconds(name)) finerThanMicroseconds.add(name.toLowerCase());
+    else {
+      return unreadable(
+        this.#path,
+        `in column "${name}", INT96 timestamps lie outside the years 1677 to 2262, so do not fit nanoseconds, and ` +
+          "are not all exact in microseconds. Write them in a coarser unit, or leave the column out with select()",
+      );
+    }
+    return new ReadAgain(this.#path);
+  }
+
+  #needsMicroseconds(leaf: string): boolean {
+    const beyond = this.#learned.beyondNanoseconds;
+    return beyond.has(leaf.toLowerCase()) || beyond.size >= MOST_CHANGES.toMicroseconds;
+  }
+}
+
 /** The footer does not tell how long a dictionary's strings are once repeated. */
 const GUESSED_ENTRY_BYTES = 16;
 /** A plain string has its length before it. */
@@ -138,7 +213,7 @@ export interface OpenFiles {
   readonly label: string;
   /** Of a lone file, which the calling thread keeps open. */
   readonly input: InputFile | undefined;
-  readonly footer: Footer;
+  readonly footer: JoinedFooter;
   readonly int96Units: Int96Units;
 }
 
@@ -174,7 +249,7 @@ function readable(column: FileColumn): ReadableColumn {
 }
 
 async function matchingGroups(
-  { groupRows, columns }: Footer,
+  { groupRows, columns }: JoinedFooter,
   { columns: requested, conditions = [] }: ScanRequest,
   signal: AbortSignal,
 ): Promise<number[]> {
@@ -192,7 +267,7 @@ async function matchingGroups(
   return matching;
 }
 
-function firstRowsOf(groups: readonly number[], { groupRows }: Footer, rowLimit: number): RowGroup[] {
+function firstRowsOf(groups: readonly number[], { groupRows }: JoinedFooter, rowLimit: number): RowGroup[] {
   const wanted: RowGroup[] = [];
   let left = rowLimit;
   for (const index of groups) {

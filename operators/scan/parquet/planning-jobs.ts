@@ -5,10 +5,10 @@ import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { StoredFooter } from "../../../formats/parquet/file-footer.ts";
 import { readFooter } from "../../../formats/parquet/file-footer.ts";
 import { readSmallDictionary } from "../../../formats/parquet/small-dictionaries.ts";
-import type { FileName, FileVersion } from "../../../io/local/file-version.ts";
-import { haveSameStamps, holdingFiles, versionAt } from "../../../io/local/file-version.ts";
-import type { TaskFile } from "../../../io/task-file.ts";
-import { bytesOfFile } from "../../../io/task-file.ts";
+import type { FileVersion } from "../../../io/local/file-version.ts";
+import { haveSameStamps } from "../../../io/local/file-version.ts";
+import type { FileName, TaskFile } from "../../../io/task-file.ts";
+import { bytesOfFile, holdingFiles, versionAt } from "../../../io/task-file.ts";
 import { KiB, MiB } from "../../../memory/sizes.ts";
 import { defineJob } from "../../../runtime/job.ts";
 

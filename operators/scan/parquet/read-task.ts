@@ -1,3 +1,6 @@
+// A task's half of a Parquet scan: decodes each morsel into batches, with a cursor for each column. The columns of a
+// filter come first, and the others only for rows that pass. reader.ts answers its requests.
+
 import { batchBytesFor, fixedRowBytes, maxBatchRows } from "../../../columns/batch.ts";
 import type { Slice } from "../../../columns/selection.ts";
 import { type Storage, storagesOf } from "../../../columns/types.ts";
@@ -11,17 +14,14 @@ import {
 import { type BatchShape, type Decoded, GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
 import { PhysicalType } from "../../../formats/parquet/metadata.ts";
 import type { Part } from "../../../formats/parquet/schema.ts";
-import { holdingFiles } from "../../../io/local/file-version.ts";
-import { bytesOfFile, type StagedFile } from "../../../io/task-file.ts";
+import { bytesOfFile, holdingFiles, type StagedFile } from "../../../io/task-file.ts";
 import { DECODE_SLACK } from "../../../kernels/layout/parquet.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { Arena, clamp, total } from "../../../memory/sizes.ts";
 import type { Consumer, MaybeWork, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
 import { append, type FileTail, readExactly } from "../../../spill/file-io.ts";
-import { FileSet, type SpillFile } from "../../../spill/spill-file.ts";
 import { readCounter } from "../../../spill/spill-space.ts";
 import { RowFilter } from "../../compute/row-filter.ts";
-import type { OperatorContext } from "../../operator.ts";
 import { FetchedFiles, type FetchRequest } from "../fetched-files.ts";
 import { type GroupRange, holdsMorsel, type MorselPage, rangesOf, type StoredRange } from "./morsels.ts";
 import type { ScanPlan } from "./plan.ts";
@@ -95,47 +95,13 @@ export function shaperOf({ schema, stringLengths }: ScanPlan, batchBytes: number
   return new BatchShaper(storagesOf(schema), stringLengths, batchBytes);
 }
 
-// Spill files for the long sections of compressed pages: see formats/parquet/levels.ts.
-
-/** A task's half. */
+/** For the long sections of compressed pages: see formats/parquet/levels.ts. */
 function pageSpillOf(tail: FileTail): PageSpill {
   return {
     size: () => readCounter(tail.fileCounter),
     append: (bytes) => append(tail, bytes),
     read: (to, position) => readExactly(tail.fd, tail.folder, position, to),
   };
-}
-
-/** A task has a file to itself, and takes a new one for each row group, so the disk holds few pages at once. */
-export class PageSpills {
-  readonly #context: OperatorContext;
-  readonly #files: FileSet;
-  readonly #byTask = new Map<number, SpillFile>();
-
-  constructor(context: OperatorContext) {
-    this.#context = context;
-    this.#files = new FileSet(context.scope, context.spillSpace);
-  }
-
-  renew(task: number): FileTail {
-    this.#release(task);
-    const file = this.#files.startRun();
-    this.#byTask.set(task, file);
-    return file.tail;
-  }
-
-  close(): void {
-    for (const task of this.#byTask.keys()) this.#release(task);
-  }
-
-  #release(task: number): void {
-    const file = this.#byTask.get(task);
-    if (file === undefined) return;
-    this.#byTask.delete(task);
-    this.#context.spilled.spillCount++;
-    this.#context.spilled.spilledBytes += file.size;
-    this.#files.releaseRun(file);
-  }
 }
 
 export interface ReadSpec {
@@ -169,7 +135,7 @@ class ReadTask implements SourceTask {
   #page: MorselPage;
   readonly #fetched: FetchedFiles;
   /** The filter has left nothing of the latest batch, if there was one. */
-  #isBarren = true;
+  #droppedAll = true;
 
   constructor(context: PartContext, spec: ReadSpec, next: Consumer) {
     const work = new Arena(context.work);
@@ -227,7 +193,7 @@ class ReadTask implements SourceTask {
     // A row that is passed over could not show that the unit of an INT96 column is wrong.
     const mayFilter = leaves.every(({ format }) => format.physicalType !== PhysicalType.int96);
     // Strings are not decoded until a row passes, and that batch is then begun again.
-    let omitsStrings = this.#isBarren && this.#spec.stringLengths.length > 0;
+    let omitsStrings = this.#droppedAll && this.#spec.stringLengths.length > 0;
     while (row < end) {
       yield* context.checkpoint();
       let shape = shaper.shape(end - row);
@@ -269,7 +235,7 @@ class ReadTask implements SourceTask {
         if (!omitsStrings) shaper.learn(decoded);
         lengths = decoded.nextLengths;
         row += decoded.rows;
-        this.#isBarren = passed === 0;
+        this.#droppedAll = passed === 0;
         context.countSkipped(decoded.rows - passed);
         if (passed > 0) yield* this.#next.push(batch, passed, filter !== undefined);
       }

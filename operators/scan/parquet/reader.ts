@@ -1,3 +1,7 @@
+// The calling thread's half of a Parquet scan: sizes the tasks' buffers, and answers their requests for morsels, memory
+// and remote bytes. A footer does not give the sizes of pages, so a scan that is refused memory turns to stripes at the
+// row it has reached.
+
 import type { Batch } from "../../../columns/batch.ts";
 import type { Slice } from "../../../columns/selection.ts";
 import { storageOf, storagesOf } from "../../../columns/types.ts";
@@ -23,11 +27,13 @@ import { runPipeline } from "../../../runtime/driver.ts";
 import { importLazily } from "../../../runtime/import-lazily.ts";
 import type { Source, Target, TaskHandle } from "../../../runtime/pipeline.ts";
 import type { Need } from "../../../runtime/task.ts";
+import type { FileTail } from "../../../spill/file-io.ts";
+import { FileSet, type SpillFile } from "../../../spill/spill-file.ts";
 import type { OperatorContext } from "../../operator.ts";
 import type { Prefetcher, Wanted } from "../prefetcher.ts";
 import { type GroupRange, Morsels } from "./morsels.ts";
 import type { RowGroup, ScanPlan } from "./plan.ts";
-import { PageSpills, parquetReader, type ReadRequest, type ReadSpec, shaperOf } from "./read-task.ts";
+import { parquetReader, type ReadRequest, type ReadSpec, shaperOf } from "./read-task.ts";
 
 /** The next row group's pages are likely to be a little larger than those that caused a shortage. */
 const HEADROOM = 1 + 1 / 16;
@@ -120,6 +126,38 @@ export class CursorSizes {
     this.outlook = outlook ?? { valueBytes: this.outlook.valueBytes };
     this.bytes[buffer] = Math.max(this.bytes[buffer], blockSize(bytes * HEADROOM));
     return { bytes: this.bytes[buffer], purpose: this.purposes[buffer], outlook: this.outlook };
+  }
+}
+
+/** Spill files for the long sections of compressed pages. A task has one to itself, and takes a new one for each row group. */
+class PageSpills {
+  readonly #context: OperatorContext;
+  readonly #files: FileSet;
+  readonly #byTask = new Map<number, SpillFile>();
+
+  constructor(context: OperatorContext) {
+    this.#context = context;
+    this.#files = new FileSet(context.scope, context.spillSpace);
+  }
+
+  renew(task: number): FileTail {
+    this.#release(task);
+    const file = this.#files.startRun();
+    this.#byTask.set(task, file);
+    return file.tail;
+  }
+
+  close(): void {
+    for (const task of this.#byTask.keys()) this.#release(task);
+  }
+
+  #release(task: number): void {
+    const file = this.#byTask.get(task);
+    if (file === undefined) return;
+    this.#byTask.delete(task);
+    this.#context.spilled.spillCount++;
+    this.#context.spilled.spilledBytes += file.size;
+    this.#files.releaseRun(file);
   }
 }
 

@@ -1,3 +1,5 @@
+// Rules out row groups by their statistics.
+
 import { isDeepStrictEqual } from "node:util";
 import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
 import {

@@ -1,3 +1,6 @@
+// Parquet files as a source. Several are read in file groups: neighbours that store their columns alike. A group is
+// planned as one file would be, and is one pipeline.
+
 import { type Batch, readColumn } from "../../../columns/batch.ts";
 import { isNested, storagesOf } from "../../../columns/types.ts";
 import { keepOpen, LocalFile } from "../../../io/local/local-file.ts";
@@ -15,23 +18,16 @@ import {
   type GivenTypes,
   type InputFiles,
   labelOf,
-  type Scan,
+  type ScanOperator,
   type ScanParts,
   type ScanRequest,
-  type Source,
   type SourceMemo,
   type SourceOpener,
   type Spread,
+  type TableSource,
 } from "../source.ts";
-import {
-  type Footer,
-  footersOf,
-  type GroupPlace,
-  Int96Units,
-  joinFooters,
-  type StoredLeaf,
-} from "./footer.ts";
-import { narrowPlan, type OpenFiles, planScan, type RowGroup, type ScanPlan } from "./plan.ts";
+import { footersOf, type GroupPlace, type JoinedFooter, joinFooters, type StoredLeaf } from "./footer.ts";
+import { Int96Units, narrowPlan, type OpenFiles, planScan, type RowGroup, type ScanPlan } from "./plan.ts";
 import { CursorSizes, ParquetReader, readerBytes } from "./reader.ts";
 import { mayLieBetween } from "./skip-groups.ts";
 import { cutStripes, readInStripes, type Stripe, stripedMinimumBytes } from "./stripes.ts";
@@ -74,7 +70,7 @@ function readWhole(
 }
 
 /** Chooses between reading whole rows and reading stripes of columns, by what the sizing allows. */
-function readingOf(plan: ScanPlan): Pick<Scan, "minimumBytes" | "sourceBytes" | "produce"> {
+function readingOf(plan: ScanPlan): Pick<ScanOperator, "minimumBytes" | "sourceBytes" | "produce"> {
   const sizes = CursorSizes.of(plan);
   const choose = ({ cursorBytes = Infinity, ...sizing }: Sizing): { bytes: number; stripes?: Stripe[] } => {
     const whole = { bytes: readerBytes(plan, sizes, sizing.batchBytes) };
@@ -126,7 +122,7 @@ function groupsAround(groups: readonly RowGroup[], positions: number[]): RowGrou
 }
 
 /** A Parquet file's parts are its row groups. */
-function partsOf(plan: ScanPlan, scanOf: (plan: ScanPlan) => Scan): ScanParts {
+function partsOf(plan: ScanPlan, scanOf: (plan: ScanPlan) => ScanOperator): ScanParts {
   return {
     count: plan.groups.length,
     narrow: (columns) => scanOf(narrowPlan(plan, columns)),
@@ -159,7 +155,11 @@ function spreadIn({ chunkOf, layout, statisticsOf }: StoredLeaf, group: number):
 }
 
 /** From the statistics and the dictionaries' sizes that the footer has for these row groups. */
-function spreadOfColumn({ columns }: Footer, groups: readonly number[], name: string): Spread | undefined {
+function spreadOfColumn(
+  { columns }: JoinedFooter,
+  groups: readonly number[],
+  name: string,
+): Spread | undefined {
   const column = columns.find((known) => known.name === name);
   if (column === undefined || !("type" in column) || isNested(column.type)) return undefined;
   const [leaf] = column.leaves;
@@ -167,9 +167,9 @@ function spreadOfColumn({ columns }: Footer, groups: readonly number[], name: st
 }
 
 /** Files that are alike are planned and read as one, until their footers take this much. */
-const STRETCH_BYTES = 2 * MiB;
+const FILE_GROUP_BYTES = 2 * MiB;
 
-function estimateOf(plan: ScanPlan): Scan {
+function estimateOf(plan: ScanPlan): ScanOperator {
   return {
     name: "Scan",
     detail: plan.label,
@@ -183,23 +183,23 @@ function estimateOf(plan: ScanPlan): Scan {
   };
 }
 
-function scanOf(plan: ScanPlan): Scan {
+function scanOf(plan: ScanPlan): ScanOperator {
   return { ...estimateOf(plan), ...readingOf(plan) };
 }
 
-async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanRequest): Promise<Scan> {
+async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanRequest): Promise<ScanOperator> {
   const plan = await planScan(scope, opened, request);
   const rowGroups = { all: opened.footer.groupRows.length, skipped: plan.skippedGroups };
   const groups = plan.groups.map(({ index }) => index);
-  const spreadOf: Scan["spreadOf"] = (column) => spreadOfColumn(opened.footer, groups, column);
+  const spreadOf: ScanOperator["spreadOf"] = (column) => spreadOfColumn(opened.footer, groups, column);
   if (request.spreads) return { ...estimateOf(plan), rowGroups, spreadOf };
   const scan = { ...scanOf(plan), rowGroups, spreadOf };
   // A row that is passed over could not show that a column's unit is wrong.
   return scan.isTentative ? scan : { ...scan, parts: partsOf(plan, scanOf) };
 }
 
-/** Each stretch of files that are alike, as one source. */
-async function* visitStretches(
+/** Each group of files that are alike, as one source. */
+async function* visitFileGroups(
   inputs: InputFiles,
   kept: ReadonlyMap<string, number>,
   scope: TaskScope,
@@ -215,7 +215,7 @@ async function* visitStretches(
     const label = labelOf(files.map(({ footer }) => footer.path));
     const int96Units = new Int96Units(label, memo);
     const opened = { label, input, footer: joinFooters(files, int96Units.unitOf), int96Units };
-    const source: Source = {
+    const source: TableSource = {
       columns: opened.footer.columns.map((column) =>
         "type" in column ? { name: column.name, type: column.type } : column,
       ),
@@ -228,7 +228,7 @@ async function* visitStretches(
     watch?.(path, footer);
     const [first] = files;
     const isAlike = first && "local" in file === "local" in first.file && footer.isLike(first.footer);
-    if (first && (bytes >= STRETCH_BYTES || !isAlike)) {
+    if (first && (bytes >= FILE_GROUP_BYTES || !isAlike)) {
       yield visit();
       [files, bytes] = [[], 0];
     }
@@ -253,7 +253,7 @@ export function parquetSource(files: InputFiles, types: GivenTypes = new Map()):
               files.paths.filter((path) => files.store.isLocal(path)),
             )
           : new Map<string, number>();
-      return combineVisits(files.paths, (...pass) => visitStretches(files, kept, ...pass), types).open(
+      return combineVisits(files.paths, (...pass) => visitFileGroups(files, kept, ...pass), types).open(
         scope,
         memo,
       );

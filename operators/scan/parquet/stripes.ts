@@ -1,3 +1,6 @@
+// Reads a Parquet scan whose cursors do not all fit in memory. Each row group is read in stripes of columns, each
+// stripe is spilled in pieces that end on the same rows, and those are zipped back into batches.
+
 import { type Batch, batchBytesFor, rowsOf } from "../../../columns/batch.ts";
 import { selectionBytes } from "../../../columns/gather.ts";
 import { type RangeColumn, selectRange } from "../../../columns/selection.ts";

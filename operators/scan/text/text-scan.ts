@@ -15,7 +15,7 @@ import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { FEED_BYTES, pushBatches } from "../../feed.ts";
 import type { OperatorContext, Sizing } from "../../operator.ts";
 import { intoNothing, pullFrom, queueBytes } from "../../queue.ts";
-import { labelOf, ReadAgain, type Scan } from "../source.ts";
+import { labelOf, ReadAgain, type ScanOperator } from "../source.ts";
 import {
   BadRowLog,
   type BadRowSettings,
@@ -385,7 +385,7 @@ function fractionRead(inputs: readonly TextInput[]): number | undefined {
   return total(inputs, (input) => sizeOf(input) * (input.fractionRead?.() ?? 0)) / total(inputs, sizeOf);
 }
 
-export function textScan(options: TextScanOptions): Scan {
+export function textScan(options: TextScanOptions): ScanOperator {
   const { inputs, schema, rowLimit, wantedFraction, isTentative } = options;
   const label = labelOf(inputs);
   const textBytes = total(inputs, ({ estimatedBytes }) => estimatedBytes ?? Infinity);

@@ -1,12 +1,11 @@
 // Our survey of each file's first lines gives its dialect and names. One pass on the cluster then checks every row.
 
-import { formatBytes } from "../../../errors/messages.ts";
+import { changedWhileRead, formatBytes } from "../../../errors/messages.ts";
 import { isSurelyText, neededSigns } from "../../../formats/csv/evidence.ts";
 import { firstRows } from "../../../formats/csv/header.ts";
 import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
 import { findEnding } from "../../../formats/csv/totals.ts";
 import { evidenceOf } from "../../../formats/hive/infer-key.ts";
-import { changedWhileRead } from "../../../io/store.ts";
 import { MiB, total } from "../../../memory/sizes.ts";
 import { Inference } from "../../../operators/scan/csv/inference.ts";
 import { checkNames, givenTypes } from "../../../operators/scan/csv/source.ts";

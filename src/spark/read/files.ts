@@ -7,7 +7,7 @@ import type { ByteRange } from "../../../formats/file-bytes.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
 import { isMoment } from "../../../functions/types/exact-types.ts";
 import type { InputFile, ReadableStore } from "../../../io/store.ts";
-import type { Listing, Source, SourceOpener } from "../../../operators/scan/source.ts";
+import type { FileListing, SourceOpener, TableSource } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { csvSettings } from "../../options/csv-read-options.ts";
 import type { Location, ReadOptions } from "../../read/sources.ts";
@@ -23,7 +23,7 @@ import { parquetOnCluster } from "./parquet.ts";
 import { checkTextSettings } from "./text.ts";
 
 /** Files as one format's reader has them. */
-export interface FileSource extends Source {
+export interface FileSource extends TableSource {
   readonly files: readonly ClusterFile[];
   /** The columns are `v0`, `v1` and so on, `uri` for the file, and those of the order within a file. */
   rows(names: readonly string[], isOrderSeen: boolean): Omit<SparkTable, "values">;
@@ -136,7 +136,7 @@ export function clusterFiles(
       return format === "ndjson" ? ndjsonOnCluster(cluster, text) : csvOnCluster(cluster, text);
     },
   });
-  async function list(listing: TaskScope): Promise<Listing> {
+  async function list(listing: TaskScope): Promise<FileListing> {
     const { choice, open } = await (opener as Required<SourceOpener>).list(listing);
     return {
       choice,

@@ -1,7 +1,7 @@
 // Spark's readers of text guess types and mend rows in their own ways. So it reads only lines, which our SQL takes apart.
 
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
-import type { Source, SourceColumn } from "../../../operators/scan/source.ts";
+import type { SourceColumn, TableSource } from "../../../operators/scan/source.ts";
 import { labelOf, readableFields } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { SparkRelation } from "../client/protocol.ts";
@@ -64,7 +64,7 @@ export function textEstimates(
   paths: readonly string[],
   columns: readonly SourceColumn[],
   estimatedRows: number,
-): Source["scan"] {
+): TableSource["scan"] {
   return async (request) =>
     estimate({
       detail: labelOf(paths),

@@ -1,3 +1,6 @@
+// A write to one local file. The result grows in a temporary file, which is renamed once it is whole, or copied where
+// the name cannot be replaced.
+
 import { constants, type Stats } from "node:fs";
 import { access, type FileHandle, open, rename, rm, stat } from "node:fs/promises";
 import { dirname, sep } from "node:path";
@@ -150,5 +153,3 @@ export async function draftFile({ scope, spillSpace }: WriteContext, path: strin
     },
   };
 }
-
-export { draftFolder } from "./draft-folder.ts";
