@@ -7,7 +7,7 @@ import { Arena, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { decodeAll, ZSTD } from "../codecs/decoders.ts";
 import { lz4DecompressFrame, readLz4Frame } from "../codecs/lz4.ts";
-import { splitFrames } from "../codecs/zstd-frames.ts";
+import { splitFrames } from "../codecs/zstd.ts";
 import { type ArrayFormat, type FlatFormat, storageOfFormat, storedFormat } from "./array-format.ts";
 import {
   checkNullCount,

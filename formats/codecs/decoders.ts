@@ -1,3 +1,7 @@
+// Drives the decompression kernels, which work in the pool and can stop and go on, so that a page or a file of any
+// size passes through a small window. node:zlib cannot do that synchronously. Their state is laid out in
+// kernels/layout/codecs.ts.
+
 import {
   BROTLI_STATE_SIZE,
   BROTLI_WORD_ID,
@@ -25,63 +29,6 @@ import type { Extent } from "../../memory/free-list.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { zlib } from "./zlib.ts";
-
-// Brotli's dictionary and its transforms take 120 KiB, and node:zlib has them already. It gives a word of them
-// when it decodes a stream of one command that refers to that word.
-
-const WORD_LENGTHS = { least: 4, most: 24 };
-/** No length has more than 2,048 words, each with 121 transforms. */
-const WORD_IDS = 2048 * 121;
-/** The command inserts this many zeros. Its 8 extra bits keep the stream's padding from reading as a second one. */
-const INSERTED = { bytes: 322, symbol: 2 * 8, extraBits: 8 };
-/** The least length of each copy code, up to the one after the longest word's. */
-const COPY_LENGTHS = [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 18, 22, 30];
-const CHUNK_BYTES = 512;
-
-type Field = readonly [value: number, bits: number];
-
-function packed(fields: readonly Field[]): Uint8Array {
-  const bytes: number[] = [];
-  let position = 0;
-  for (const [value, bits] of fields)
-    for (let bit = 0; bit < bits; bit++, position++)
-      bytes[position >> 3] |= ((value >> bit) & 1) << (position & 7);
-  return Uint8Array.from(bytes);
-}
-
-function streamOf(length: number, id: number): Uint8Array {
-  const copyCode = COPY_LENGTHS.findLastIndex((least) => least <= length);
-  // A distance beyond the output so far names a word. With 3 added, its top two bits make its code.
-  const distance = INSERTED.bytes + 1 + id + 3;
-  const distanceBits = 30 - Math.clz32(distance);
-  const loneCode = (symbol: number, bits: number): Field => [1 + 16 * symbol, 4 + bits];
-  return packed([
-    // A meta-block that is longer than its command, with one type of block and one code of each kind.
-    [0, 4],
-    [CHUNK_BYTES, 16],
-    [0, 14],
-    loneCode(0, 8),
-    loneCode(64 * (copyCode < 8 ? 7 : 9) + INSERTED.symbol + (copyCode % 8), 10),
-    loneCode(12 + 2 * distanceBits + (distance >> distanceBits), 6),
-    [0, INSERTED.extraBits],
-    [length - COPY_LENGTHS[copyCode], Math.log2(COPY_LENGTHS[copyCode + 1] - COPY_LENGTHS[copyCode])],
-    [distance, distanceBits],
-  ]);
-}
-
-/** Undefined if there is no such word. */
-export function brotliWord(length: number, id: number): Uint8Array | undefined {
-  if (length < WORD_LENGTHS.least || length > WORD_LENGTHS.most || id >= WORD_IDS) return undefined;
-  const { brotliDecompressSync, constants } = zlib();
-  const options = { chunkSize: CHUNK_BYTES, finishFlush: constants.BROTLI_OPERATION_FLUSH };
-  try {
-    return brotliDecompressSync(streamOf(length, id), options).subarray(INSERTED.bytes);
-  } catch {
-    return undefined;
-  }
-}
-
-// Decoders that work in the pool, a piece at a time: see kernels/layout/codecs.ts.
 
 export interface Decoder {
   readonly stateBytes: number;
@@ -201,48 +148,57 @@ export function decodeAll(
   return status === ENDED ? written : undefined;
 }
 
-const LITERAL = 0;
-const NEAR_COPY = 1;
-const LONG_LITERAL = 60;
+// Brotli's dictionary and its transforms take 120 KiB, and node:zlib has them already. It gives a word of them
+// when it decodes a stream of one command that refers to that word.
 
-const LONGEST_LENGTH_BYTES = 5;
+const WORD_LENGTHS = { least: 4, most: 24 };
+/** No length has more than 2,048 words, each with 121 transforms. */
+const WORD_IDS = 2048 * 121;
+/** The command inserts this many zeros. Its 8 extra bits keep the stream's padding from reading as a second one. */
+const INSERTED = { bytes: 322, symbol: 2 * 8, extraBits: 8 };
+/** The least length of each copy code, up to the one after the longest word's. */
+const COPY_LENGTHS = [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 18, 22, 30];
+const CHUNK_BYTES = 512;
 
-/** The uncompressed length that a stream begins with, or NaN. */
-function statedSnappyLength(stream: Uint8Array): number {
-  for (let at = 0, length = 0; at < Math.min(stream.length, LONGEST_LENGTH_BYTES); at++) {
-    length += (stream[at] & 127) * 128 ** at;
-    if (stream[at] < 128) return length;
-  }
-  return Number.NaN;
+type Field = readonly [value: number, bits: number];
+
+function packed(fields: readonly Field[]): Uint8Array {
+  const bytes: number[] = [];
+  let position = 0;
+  for (const [value, bits] of fields)
+    for (let bit = 0; bit < bits; bit++, position++)
+      bytes[position >> 3] |= ((value >> bit) & 1) << (position & 7);
+  return Uint8Array.from(bytes);
 }
 
-/**
- * For the few bytes that are read while a query is planned, when there is no pool for the kernel to work in.
- * False unless `from` is sound and fills `to` exactly.
- */
-export function snappyDecompressBytes(from: Buffer, to: Uint8Array): boolean {
-  if (statedSnappyLength(from) !== to.length) return false;
-  let input = from.findIndex((byte) => byte < 128) + 1;
-  let output = 0;
-  while (input < from.length) {
-    const tag = from[input++];
-    const kind = tag & 3;
-    const size = (tag >> 2) + 1;
-    const trailerBytes = kind === LITERAL ? Math.max(size - LONG_LITERAL, 0) : 2 ** (kind - 1);
-    if (input + trailerBytes > from.length) return false;
-    const trailer = trailerBytes && from.readUIntLE(input, trailerBytes);
-    input += trailerBytes;
-    if (kind === LITERAL) {
-      const length = trailerBytes ? trailer + 1 : size;
-      if (input + length > from.length || output + length > to.length) return false;
-      output += from.copy(to, output, input, input + length);
-      input += length;
-    } else {
-      const end = output + (kind === NEAR_COPY ? ((tag >> 2) & 7) + 4 : size);
-      const distance = kind === NEAR_COPY ? (tag >> 5) * 256 + trailer : trailer;
-      if (distance === 0 || distance > output || end > to.length) return false;
-      for (; output < end; output++) to[output] = to[output - distance];
-    }
+function streamOf(length: number, id: number): Uint8Array {
+  const copyCode = COPY_LENGTHS.findLastIndex((least) => least <= length);
+  // A distance beyond the output so far names a word. With 3 added, its top two bits make its code.
+  const distance = INSERTED.bytes + 1 + id + 3;
+  const distanceBits = 30 - Math.clz32(distance);
+  const loneCode = (symbol: number, bits: number): Field => [1 + 16 * symbol, 4 + bits];
+  return packed([
+    // A meta-block that is longer than its command, with one type of block and one code of each kind.
+    [0, 4],
+    [CHUNK_BYTES, 16],
+    [0, 14],
+    loneCode(0, 8),
+    loneCode(64 * (copyCode < 8 ? 7 : 9) + INSERTED.symbol + (copyCode % 8), 10),
+    loneCode(12 + 2 * distanceBits + (distance >> distanceBits), 6),
+    [0, INSERTED.extraBits],
+    [length - COPY_LENGTHS[copyCode], Math.log2(COPY_LENGTHS[copyCode + 1] - COPY_LENGTHS[copyCode])],
+    [distance, distanceBits],
+  ]);
+}
+
+/** Undefined if there is no such word. */
+export function brotliWord(length: number, id: number): Uint8Array | undefined {
+  if (length < WORD_LENGTHS.least || length > WORD_LENGTHS.most || id >= WORD_IDS) return undefined;
+  const { brotliDecompressSync, constants } = zlib();
+  const options = { chunkSize: CHUNK_BYTES, finishFlush: constants.BROTLI_OPERATION_FLUSH };
+  try {
+    return brotliDecompressSync(streamOf(length, id), options).subarray(INSERTED.bytes);
+  } catch {
+    return undefined;
   }
-  return output === to.length;
 }

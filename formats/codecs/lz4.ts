@@ -1,3 +1,6 @@
+// LZ4's blocks and frames, each whole and in the pool: for spill files and Arrow. The package lz4js compresses, and
+// a kernel decodes.
+
 import type { Extent } from "../../memory/free-list.ts";
 import { total } from "../../memory/sizes.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";

@@ -1,3 +1,5 @@
+// node:zlib, and the means to free at once the output that it allocates outside the pool.
+
 import { freeBuffer } from "../../memory/shared-memory.ts";
 import { KiB } from "../../memory/sizes.ts";
 

@@ -1,7 +1,7 @@
 // The extension that stands in where node:zlib has no zstd. The build makes a script of it.
 import start, { type Binding, type Vector } from "zstd-codec/lib/zstd-codec-binding-wasm.js";
 import { MiB } from "../../memory/sizes.ts";
-import type { ZstdLibrary } from "./zstd-frames.ts";
+import type { ZstdLibrary } from "./zstd.ts";
 
 /** The binding's heap is a fixed 16 MiB, and it aborts when that is full. This much is safe to use. */
 const HEAP_ROOM = 9 * MiB;

@@ -1,3 +1,8 @@
+// The index of a footer's column chunks, made in one pass.
+//
+// A footer has an entry for each leaf of each row group, so it grows with the file and lies outside the pool. As
+// objects an entry takes over a kilobyte. Here it is eleven numbers, and its statistics stay as they are stored.
+
 import {
   COLUMN_CHUNK,
   COLUMN_METADATA,
@@ -14,9 +19,6 @@ import {
 } from "./metadata.ts";
 import type { Leaf } from "./schema.ts";
 import { END, type ThriftCursor } from "./thrift.ts";
-
-// A footer has an entry for each leaf of each row group, so it grows with the file and lies outside the pool.
-// As objects an entry takes over a kilobyte. Here it is a few numbers, and its statistics stay as they are stored.
 
 /** Where an entry has each of its numbers. One that the footer leaves out is NaN. */
 export const Entry = {

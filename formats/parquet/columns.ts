@@ -1,3 +1,6 @@
+// Fills a batch's columns from their cursors: one of fixed width for the rows that are picked, and those of strings
+// side by side until one is out of room.
+
 import {
   type BatchBuilder,
   bitmapBytes,
@@ -11,7 +14,7 @@ import { WRITE_SLACK } from "../../kernels/layout/batch.ts";
 import { DECODE_SLACK } from "../../kernels/layout/parquet.ts";
 import { type Arena, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { Cursor } from "./cursor.ts";
+import type { ColumnCursor } from "./cursor.ts";
 import { bitOfRow } from "./levels.ts";
 import {
   canPickValues,
@@ -31,7 +34,7 @@ import {
  * @param first the row of the chunk that the picks count from
  */
 export function readFixedColumn(
-  cursor: Cursor,
+  cursor: ColumnCursor,
   builder: Arena,
   first: number,
   { refs, count }: Picks,
@@ -95,9 +98,9 @@ export interface StringRows {
 
 export class FlatStrings implements StringRows {
   readonly isOptional: boolean;
-  readonly #cursor: Cursor;
+  readonly #cursor: ColumnCursor;
 
-  constructor(cursor: Cursor) {
+  constructor(cursor: ColumnCursor) {
     this.isOptional = cursor.format.isOptional;
     this.#cursor = cursor;
   }

@@ -1,3 +1,6 @@
+// A reader's place in one column chunk, and the buffers that it works in. A footer does not give the sizes of pages,
+// so a cursor that finds a buffer too small throws `Interrupted` with the size that it needs.
+
 import type { ValueRange } from "../../columns/conversions.ts";
 import { MAX_VALUE_BYTES, type Storage } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
@@ -89,7 +92,7 @@ export interface GroupSetting {
 }
 
 /** What the cursors of one job share. */
-export class Workspace {
+export class CursorWorkspace {
   readonly machine: Machine;
   readonly file: FileBytes;
   readonly group: number;
@@ -160,7 +163,7 @@ const EXPANDED_START = {
   count: 0,
 };
 
-/** See section.ts. */
+/** A part of a page that is read alongside what follows it: see `startSection`. */
 export interface Section {
   readonly place: "window" | "file" | "spill";
   /** Addresses, or positions in a file. */
@@ -176,9 +179,9 @@ const NONE: Section = { place: "window", next: 0, end: 0 };
 export const CURSOR_BYTES = RUNS_SIZE + 2 * LEVELS_SIZE + STREAM_SLACK;
 
 /** A place in a column chunk. Its buffer for pages holds what kernels keep, then the dictionary, the page's levels, and the window. */
-export class Cursor {
+export class ColumnCursor {
   readonly machine: Machine;
-  readonly workspace: Workspace;
+  readonly workspace: CursorWorkspace;
   readonly format: LeafFormat;
   readonly chunk: Chunk;
   readonly codes: Uint16Array | undefined;
@@ -198,7 +201,7 @@ export class Cursor {
   readonly windowEnd: number;
   readonly #leaf: number;
 
-  constructor(workspace: Workspace, leaf: number, { format, chunk, codes }: LeafChunk) {
+  constructor(workspace: CursorWorkspace, leaf: number, { format, chunk, codes }: LeafChunk) {
     this.machine = workspace.machine;
     this.workspace = workspace;
     this.#leaf = leaf;

@@ -14,10 +14,17 @@ import {
   STEP_VALUES,
 } from "../../kernels/layout/parquet.ts";
 import { Arena, KiB } from "../../memory/sizes.ts";
-import type { Cursor, Section } from "./cursor.ts";
-import { extendSection, readSection, startSection, viewSection } from "./levels.ts";
+import type { ColumnCursor, Section } from "./cursor.ts";
 import { Codec, Encoding, LENGTH_PREFIX_BYTES, PhysicalType } from "./metadata.ts";
-import { bytesInWindow, bytesLeft, requireBytes } from "./page-body.ts";
+import {
+  bytesInWindow,
+  bytesLeft,
+  extendSection,
+  readSection,
+  requireBytes,
+  startSection,
+  viewSection,
+} from "./page-body.ts";
 
 /** The lengths of strings are unpacked this many at a time. */
 const STEP_LENGTHS = 512;
@@ -39,7 +46,7 @@ export const EXPANDED_TYPES: Record<number, readonly number[] | undefined> = {
 /** The addresses in an expansion's buffer. `deltas` serves the integers, or the lengths of suffixes. */
 type Layout = Record<"deltas" | "prefixDeltas" | "join" | "prefixes" | "suffixes" | "window" | "end", number>;
 
-function layOut(cursor: Cursor): Layout {
+function layOut(cursor: ColumnCursor): Layout {
   const buffer = cursor.require(
     "expansion",
     EXPANSION_BYTES + Math.max(LEAST_WINDOW, cursor.format.plainWidth),
@@ -56,16 +63,22 @@ function layOut(cursor: Cursor): Layout {
   };
 }
 
-function malformed(cursor: Cursor): Error {
+function malformed(cursor: ColumnCursor): Error {
   return cursor.damaged("a page's encoded values are malformed, or too few");
 }
 
-function hasEnded({ machine }: Cursor, deltas: number): boolean {
+function hasEnded({ machine }: ColumnCursor, deltas: number): boolean {
   return machine.getU32(deltas + DELTAS_MINIBLOCK) > 0 && machine.getU32(deltas + DELTAS_LEFT) === 0;
 }
 
 /** Unpacks from the body, with more of it in the window if need be. Gives 0 only at the end. */
-function unpackFromBody(cursor: Cursor, deltas: number, to: number, count: number, width: number): number {
+function unpackFromBody(
+  cursor: ColumnCursor,
+  deltas: number,
+  to: number,
+  count: number,
+  width: number,
+): number {
   const { machine, state } = cursor;
   for (;;) {
     const unpacked = machine.kernels.unpackDeltas(deltas, state.read, state.filled, to, count, width);
@@ -76,12 +89,12 @@ function unpackFromBody(cursor: Cursor, deltas: number, to: number, count: numbe
 }
 
 /** The padding of a page's last miniblock may be missing. */
-function bytesDone(cursor: Cursor, deltas: number): number {
+function bytesDone(cursor: ColumnCursor, deltas: number): number {
   return Math.min(cursor.machine.getU32(deltas + DELTAS_READ), bytesLeft(cursor));
 }
 
 /** Lengths come before all the strings, and only reading them shows where they end. */
-function takeLengths(cursor: Cursor, deltas: number): Section {
+function takeLengths(cursor: ColumnCursor, deltas: number): Section {
   const section = startSection(cursor, Math.min(bytesLeft(cursor), 4 * cursor.state.pageRows));
   while (!hasEnded(cursor, deltas)) {
     unpackFromBody(cursor, deltas, cursor.workspace.unpacked, STEP_VALUES, 4);
@@ -91,7 +104,7 @@ function takeLengths(cursor: Cursor, deltas: number): Section {
   return section;
 }
 
-function takeByteStreams(cursor: Cursor): Section {
+function takeByteStreams(cursor: ColumnCursor): Section {
   const bytes = bytesLeft(cursor);
   const section = startSection(cursor, bytes, cursor.state.codec === Codec.none ? 0 : undefined);
   // Pieces from a file are put side by side in the window.
@@ -100,7 +113,7 @@ function takeByteStreams(cursor: Cursor): Section {
   return section;
 }
 
-export function startExpansion(cursor: Cursor, encoding: number): void {
+export function startExpansion(cursor: ColumnCursor, encoding: number): void {
   const { machine, state, expanded, sections, format } = cursor;
   const layout = layOut(cursor);
   machine.kernels.fillBytes(layout.deltas, 0, STATES_BYTES);
@@ -119,7 +132,7 @@ export function startExpansion(cursor: Cursor, encoding: number): void {
 
 // Each of these writes at least one value from `to` on, and gives the bytes written.
 
-function expandIntegers(cursor: Cursor, { deltas, end }: Layout, to: number): number {
+function expandIntegers(cursor: ColumnCursor, { deltas, end }: Layout, to: number): number {
   const { plainWidth } = cursor.format;
   const count = unpackFromBody(cursor, deltas, to, Math.floor((end - to) / plainWidth), plainWidth);
   if (count === 0) throw malformed(cursor);
@@ -129,7 +142,7 @@ function expandIntegers(cursor: Cursor, { deltas, end }: Layout, to: number): nu
   return count * plainWidth;
 }
 
-function expandByteStreams(cursor: Cursor, { end }: Layout, to: number): number {
+function expandByteStreams(cursor: ColumnCursor, { end }: Layout, to: number): number {
   const { machine, expanded, state } = cursor;
   const { plainWidth } = cursor.format;
   const { streams } = cursor.sections;
@@ -151,7 +164,7 @@ function expandByteStreams(cursor: Cursor, { end }: Layout, to: number): number 
 }
 
 /** Unpacks a step of lengths, or all that are left. */
-function unpackSection(cursor: Cursor, section: Section, deltas: number, to: number): number {
+function unpackSection(cursor: ColumnCursor, section: Section, deltas: number, to: number): number {
   const { machine } = cursor;
   let done = 0;
   for (let bytes = 2 * LENGTHS_BYTES; done < STEP_LENGTHS && !hasEnded(cursor, deltas); ) {
@@ -172,7 +185,7 @@ function unpackSection(cursor: Cursor, section: Section, deltas: number, to: num
   return done;
 }
 
-function unpackLengths(cursor: Cursor, { deltas, prefixDeltas, prefixes, suffixes }: Layout): void {
+function unpackLengths(cursor: ColumnCursor, { deltas, prefixDeltas, prefixes, suffixes }: Layout): void {
   const { expanded, sections } = cursor;
   const count = unpackSection(cursor, sections.suffixes, deltas, suffixes);
   const hasPrefixes = cursor.state.expandedFrom === Encoding.deltaByteArray;
@@ -185,7 +198,7 @@ function unpackLengths(cursor: Cursor, { deltas, prefixDeltas, prefixes, suffixe
   expanded.count = count;
 }
 
-function expandStrings(cursor: Cursor, layout: Layout, to: number): number {
+function expandStrings(cursor: ColumnCursor, layout: Layout, to: number): number {
   const { machine, expanded, state, format } = cursor;
   const { join, end } = layout;
   if (expanded.next === expanded.count) unpackLengths(cursor, layout);
@@ -217,7 +230,7 @@ function expandStrings(cursor: Cursor, layout: Layout, to: number): number {
 }
 
 /** Fills the window, once all of it has been read. */
-export function expand(cursor: Cursor): void {
+export function expand(cursor: ColumnCursor): void {
   const { machine, expanded } = cursor;
   const encoding = cursor.state.expandedFrom;
   const layout = layOut(cursor);

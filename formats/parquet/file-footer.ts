@@ -1,3 +1,7 @@
+// A file's footer, kept as its bytes and an index (chunk.ts). A scan decodes the chunks and statistics that it
+// needs, when it needs them. Writers have got statistics wrong in several ways, so only bounds that can be trusted
+// are given.
+
 import { isDeepStrictEqual } from "node:util";
 import { type DataType, MAX_COLUMNS, type Metadata } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
@@ -40,7 +44,7 @@ import {
 export type Bound = boolean | bigint | number | Uint8Array;
 
 /** What a footer promises about one chunk of a flat column. */
-export interface Statistics {
+export interface ChunkStatistics {
   readonly mayHaveNulls: boolean;
   readonly mayHaveValues: boolean;
   readonly mayHaveNaN: boolean;
@@ -123,7 +127,12 @@ function storedBounds(
     : [stored.deprecatedLeast, stored.deprecatedGreatest];
 }
 
-export function readStatistics(struct: Struct, rows: number, leaf: Leaf, provenance: Provenance): Statistics {
+export function readStatistics(
+  struct: Struct,
+  rows: number,
+  leaf: Leaf,
+  provenance: Provenance,
+): ChunkStatistics {
   if (leaf.type.kind === "null") return { mayHaveNulls: true, mayHaveValues: false, mayHaveNaN: false };
   const stored = named(STATISTICS, struct);
   const nulls = leaf.highest.definition === 0 ? 0 : asCount(stored.nulls);
@@ -200,7 +209,7 @@ interface Description {
 /** What has been decoded of one chunk. */
 interface Notes {
   chunk?: Chunk;
-  statistics?: Statistics;
+  statistics?: ChunkStatistics;
   /** See `readSmallDictionaries`. */
   dictionary?: string | false;
 }
@@ -343,7 +352,7 @@ export class FileFooter {
     return notes.chunk;
   }
 
-  statisticsOf(group: number, leaf: Leaf): Statistics {
+  statisticsOf(group: number, leaf: Leaf): ChunkStatistics {
     const notes = this.notesOf(group, leaf);
     if (notes.statistics) return notes.statistics;
     const { orders, createdBy } = this.#description;

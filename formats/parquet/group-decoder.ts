@@ -1,3 +1,5 @@
+// Decodes a row group into batches, with a cursor for each leaf, and estimates the buffers that this takes.
+
 import { BatchBuilder, bitmapBytes, bytesOf, OFFSET_BYTES, writeColumn } from "../../columns/batch.ts";
 import type { Picks } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/types.ts";
@@ -9,20 +11,20 @@ import type { Chunk } from "./chunk.ts";
 import { FlatStrings, readFixedColumn, StringColumn, type StringRows, writeStrings } from "./columns.ts";
 import {
   type BufferKind,
+  ColumnCursor,
   CURSOR_BYTES,
-  Cursor,
+  CursorWorkspace,
   type GroupSetting,
   type LeafChunk,
   SCRATCH_BYTES,
-  Workspace,
 } from "./cursor.ts";
 import { EXPANDED_TYPES, EXPANSION_BYTES } from "./expansion.ts";
-import { BITMAP_ROWS, USUAL_PAGE_BYTES } from "./levels.ts";
+import { BITMAP_ROWS } from "./levels.ts";
 import { bitWidth, Codec, Encoding } from "./metadata.ts";
 import { assemblyBytes, LEAST_QUEUE_BYTES, LeafQueue, leafCount, NestedRows } from "./nested-rows.ts";
-import { DECODERS, streamingBytes, suitsZlib } from "./page-body.ts";
+import { DECODERS, streamingBytes, suitsZlib, USUAL_PAGE_BYTES } from "./page-body.ts";
 import { seek, startChunk } from "./pages.ts";
-import type { Part } from "./schema.ts";
+import type { Nesting } from "./schema.ts";
 
 /** What a batch may hold. Here and below, a list about strings has an entry for each string or nested column. */
 export interface BatchShape {
@@ -32,14 +34,14 @@ export interface BatchShape {
 
 interface DecodeRequest extends GroupSetting {
   /** The shape of each column that is nested. Each column has the next of the leaves. */
-  readonly nestings: readonly (Part | undefined)[];
+  readonly nestings: readonly (Nesting | undefined)[];
   readonly leaves: readonly LeafChunk[];
   readonly startRow: number;
   /** Batches are only to be tested, by their columns of fixed width. */
   readonly omitsStrings: boolean;
 }
 
-export interface Decoded {
+export interface DecodedRows {
   /** Those that fitted, which may be none. */
   readonly rows: number;
   readonly stringBytes: readonly number[];
@@ -58,7 +60,7 @@ export class GroupDecoder {
   readonly #machine: Machine;
   readonly #strings: Reader<StringRows>[] = [];
   /** For each column that has a fixed width. */
-  readonly #cursors: (Cursor | undefined)[];
+  readonly #cursors: (ColumnCursor | undefined)[];
   #block: Extent = { address: 0, size: 0 };
   /** The first row of the latest batch, and that of the next. */
   #row: number;
@@ -68,8 +70,8 @@ export class GroupDecoder {
     const { nestings, leaves, buffers, startRow, omitsStrings } = request;
     const arena = new Arena(buffers[0] as Extent);
     const assemblies = nestings.map((root) => (root ? arena.take(assemblyBytes(root)) : 0));
-    const workspace = new Workspace(machine, request, arena);
-    const cursors = leaves.map((leaf, index) => new Cursor(workspace, index, leaf));
+    const workspace = new CursorWorkspace(machine, request, arena);
+    const cursors = leaves.map((leaf, index) => new ColumnCursor(workspace, index, leaf));
     this.#machine = machine;
     this.#row = startRow;
     this.#nextRow = startRow;
@@ -93,7 +95,7 @@ export class GroupDecoder {
   }
 
   /** Begins a batch of the next rows with its strings, which settle how many those are. See `addColumn`. */
-  begin(block: Extent, { rows: wanted, stringRoom }: BatchShape): Decoded {
+  begin(block: Extent, { rows: wanted, stringRoom }: BatchShape): DecodedRows {
     const [machine, strings] = [this.#machine, this.#strings];
     const builder = new BatchBuilder(machine, block, this.#cursors.length);
     const written = strings.map(
@@ -130,7 +132,7 @@ export class GroupDecoder {
       machine,
       batch,
       column,
-      readFixedColumn(this.#cursors[column] as Cursor, room, this.#row, picks),
+      readFixedColumn(this.#cursors[column] as ColumnCursor, room, this.#row, picks),
     );
     machine.setU32(batch + BATCH_BYTES, room.next - batch);
   }

@@ -1,4 +1,5 @@
-import { distinctNames } from "../../columns/column-names.ts";
+// The type of a schema's leaf, from its physical type and its annotations, and how its values are converted.
+
 import { INTERVAL_BYTES } from "../../columns/type-tree.ts";
 import {
   type Annotation,
@@ -18,7 +19,6 @@ import {
   INTEGER_TYPE,
   LOGICAL_TYPE,
   PhysicalType,
-  Repetition,
   type SCHEMA_ELEMENT,
   TIME_TYPE,
   TIME_UNIT,
@@ -26,40 +26,6 @@ import {
 import { asCount, asText, type Named, named } from "./thrift.ts";
 
 export type SchemaElement = Named<typeof SCHEMA_ELEMENT>;
-
-export interface Node {
-  /** No sibling has the same. */
-  name: string;
-  readonly element: SchemaElement;
-  readonly children: Node[];
-  readonly chunk: number;
-}
-
-export function isRepeated({ element }: Node): boolean {
-  return element.repetition === Repetition.repeated;
-}
-
-/** `elements` is the tree, depth first. Undefined if it is not a whole tree. */
-export function readTree(elements: readonly SchemaElement[]): Node | undefined {
-  const nodes: Node[] = [];
-  const unfinished: Node[] = [];
-  let chunk = 0;
-  for (const element of elements) {
-    const parent = unfinished.at(-1);
-    const name = nodes.length === 0 ? "" : parent && asText(element.name);
-    if (name === undefined) return undefined;
-    const node: Node = { name, element, children: [], chunk };
-    nodes.push(node);
-    if (parent && parent.children.push(node) === asCount(parent.element.childCount)) unfinished.pop();
-    if (asCount(element.childCount) > 0) unfinished.push(node);
-    else if (element.physicalType !== undefined) chunk++;
-  }
-  for (const { children } of nodes.filter((node) => node.children.length > 1))
-    for (const [index, name] of distinctNames(children).entries()) children[index].name = name;
-  return unfinished.length === 0 ? nodes[0] : undefined;
-}
-
-// The type of a schema's leaf, from its physical type and its annotations.
 
 /** How a leaf's values lie in its pages, and what they become. */
 export interface ValueLayout {

@@ -1,3 +1,6 @@
+// Parquet's mix of repeated and bit-packed runs, which holds levels, dictionary indexes and booleans. A flat
+// column's levels become a bitmap, a million rows at a time; a nested column's are kept for its queue.
+
 import {
   LEVELS_ARE_BITS,
   LEVELS_SIZE,
@@ -9,38 +12,35 @@ import {
   RUNS_VALUE,
   STEP_VALUES,
 } from "../../kernels/layout/parquet.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { KiB, MiB } from "../../memory/sizes.ts";
-import type { Cursor, Section } from "./cursor.ts";
-import { bitWidth, Codec, Encoding, encodingName, PageType } from "./metadata.ts";
-import type { PageHeader } from "./page-body.ts";
+import type { ColumnCursor } from "./cursor.ts";
+import { bitWidth, Encoding, encodingName, PageType } from "./metadata.ts";
 import {
   bytesInWindow,
   bytesLeft,
-  moreScratch,
-  pinBytes,
+  extendSection,
   requireBytes,
   skipBytes,
+  startSection,
   takeLength,
+  viewSection,
 } from "./page-body.ts";
+import type { PageHeader } from "./page-header.ts";
 import type { Levels } from "./schema.ts";
 
-// Parquet's mix of repeated and bit-packed runs, which holds levels, dictionary indexes and booleans.
-
-export function startRuns({ machine, runs }: Cursor, bitWidth: number): void {
+export function startRuns({ machine, runs }: ColumnCursor, bitWidth: number): void {
   machine.kernels.fillBytes(runs, 0, RUNS_SIZE);
   machine.setU32(runs + RUNS_BIT_WIDTH, bitWidth);
 }
 
 /** Plain booleans are one packed run with no header. */
-export function startBits(cursor: Cursor, count: number): void {
+export function startBits(cursor: ColumnCursor, count: number): void {
   startRuns(cursor, 1);
   cursor.machine.setU32(cursor.runs + RUNS_IS_PACKED, 1);
   cursor.machine.setU32(cursor.runs + RUNS_LEFT, count);
 }
 
 /** Unpacks at least one value and at most `count` to `to`, and stays where it is. */
-export function peekRuns(cursor: Cursor, count: number, to = cursor.workspace.unpacked): number {
+export function peekRuns(cursor: ColumnCursor, count: number, to = cursor.workspace.unpacked): number {
   const { machine, state } = cursor;
   const { trialRuns } = cursor.workspace;
   for (;;) {
@@ -58,7 +58,7 @@ export function peekRuns(cursor: Cursor, count: number, to = cursor.workspace.un
 }
 
 /** The same, but it moves past them. */
-function takeRuns(cursor: Cursor, count: number, to = cursor.workspace.unpacked): number {
+function takeRuns(cursor: ColumnCursor, count: number, to = cursor.workspace.unpacked): number {
   const { machine, runs } = cursor;
   const unpacked = peekRuns(cursor, count, to);
   machine.kernels.copyBytes(runs, cursor.workspace.trialRuns, RUNS_SIZE);
@@ -66,12 +66,12 @@ function takeRuns(cursor: Cursor, count: number, to = cursor.workspace.unpacked)
   return unpacked;
 }
 
-export function skipRuns(cursor: Cursor, count: number): void {
+export function skipRuns(cursor: ColumnCursor, count: number): void {
   for (let left = count; left > 0; ) left -= takeRuns(cursor, left);
 }
 
 /** Whether the next `count` values are one run of `value`. */
-function repeats(cursor: Cursor, value: number, count: number): boolean {
+function repeats(cursor: ColumnCursor, value: number, count: number): boolean {
   const { machine } = cursor;
   const { trialRuns } = cursor.workspace;
   const left = peekRuns(cursor, 1) + machine.getU32(trialRuns + RUNS_LEFT);
@@ -79,61 +79,14 @@ function repeats(cursor: Cursor, value: number, count: number): boolean {
   return isRepeated && machine.getU32(trialRuns + RUNS_VALUE) === value && left >= count;
 }
 
-export function outOfRange(cursor: Cursor): Error {
+export function outOfRange(cursor: ColumnCursor): Error {
   return cursor.damaged("a level or a dictionary index is out of range");
 }
 
 /** Refuses the `count` values just unpacked unless each is below `limit`. */
-export function checkUnpacked(cursor: Cursor, count: number, limit: number): void {
+export function checkUnpacked(cursor: ColumnCursor, count: number, limit: number): void {
   if (!cursor.machine.kernels.indexesAreBelow(cursor.workspace.unpacked, count, limit))
     throw outOfRange(cursor);
-}
-
-// A section is a stretch of a page that is read alongside what follows it: levels, the lengths of strings, or byte
-// streams. A short one is pinned in the window. A long one is read from a file, a piece at a time: the Parquet file,
-// or if the page is compressed, a spill file to which it is unpacked once.
-
-/** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
-export const USUAL_PAGE_BYTES = MiB + 64 * KiB;
-
-/** An empty section where the body has been read to, which is likely to take `bytes`. */
-export function startSection(cursor: Cursor, bytes: number, mostPinned = USUAL_PAGE_BYTES): Section {
-  const { state, workspace } = cursor;
-  const at = (place: Section["place"], next: number): Section => ({ place, next, end: next });
-  if (bytes <= mostPinned || state.read + bytesLeft(cursor) <= cursor.windowEnd) return at("window", 0);
-  if (state.codec === Codec.none) return at("file", state.input - bytesInWindow(cursor));
-  if (workspace.spill === undefined) throw cursor.largePage();
-  return at("spill", workspace.spill.size());
-}
-
-/** Moves past `bytes` of the body, and adds them to the section. */
-export function extendSection(cursor: Cursor, section: Section, bytes: number): void {
-  if (section.place === "window") {
-    const address = pinBytes(cursor, bytes);
-    section.next ||= address;
-    section.end = address + bytes;
-  } else {
-    skipBytes(cursor, bytes, section.place === "spill" ? cursor.workspace.spill?.append : undefined);
-    section.end += bytes;
-  }
-}
-
-/** For a section that lies in a file. */
-export function readSection(cursor: Cursor, { place }: Section, to: Uint8Array, position: number): void {
-  const { file, spill } = cursor.workspace;
-  if (place === "spill") spill?.read(to, position);
-  else file.read(to, position);
-}
-
-/** At least its next `bytes`, or all that it has left. They may lie in the scratch. */
-export function viewSection(cursor: Cursor, section: Section, bytes: number): Extent {
-  const left = Math.max(section.end - section.next, 0);
-  if (section.place === "window") return { address: section.next, size: left };
-  const { address, size: room } = cursor.workspace.input;
-  const size = Math.min(bytes, left);
-  if (size > room) throw moreScratch(cursor, bytes - room);
-  readSection(cursor, section, cursor.machine.bytes(address, size), section.next);
-  return { address, size };
 }
 
 // A data page's levels come before its values, but are needed alongside them.
@@ -143,17 +96,17 @@ export const BITMAP_ROWS = 2 ** 20;
 /** That of a run of one, with the longest header. */
 const MOST_LEVEL_BYTES = 6;
 
-function runsOf({ levelRuns }: Cursor, kind: keyof Levels): number {
+function runsOf({ levelRuns }: ColumnCursor, kind: keyof Levels): number {
   return levelRuns + (kind === "definition" ? LEVELS_SIZE : 0);
 }
 
 /** Where the cursor's row is in its bitmap. */
-export function bitOfRow({ state }: Cursor): number {
+export function bitOfRow({ state }: ColumnCursor): number {
   return state.pageRow % BITMAP_ROWS;
 }
 
 /** Moves past the length of one kind of levels, where they have one, and gives the bytes that they take. */
-function takeLevelBytes(cursor: Cursor, page: PageHeader, kind: keyof Levels): number {
+function takeLevelBytes(cursor: ColumnCursor, page: PageHeader, kind: keyof Levels): number {
   const { encoding, bytes } = page.levels[kind];
   const highest = cursor.format.highest[kind];
   if (page.type === PageType.dataV2 || highest === 0) return bytes;
@@ -162,7 +115,7 @@ function takeLevelBytes(cursor: Cursor, page: PageHeader, kind: keyof Levels): n
   return takeLength(cursor);
 }
 
-function unpackStep(cursor: Cursor, encoding: number, count: number): void {
+function unpackStep(cursor: ColumnCursor, encoding: number, count: number): void {
   const { machine, state } = cursor;
   const { unpacked } = cursor.workspace;
   if (encoding === Encoding.bitPacked) {
@@ -175,7 +128,7 @@ function unpackStep(cursor: Cursor, encoding: number, count: number): void {
   }
 }
 
-function fillBitmap({ machine, state, workspace }: Cursor, unpack: (count: number) => void): void {
+function fillBitmap({ machine, state, workspace }: ColumnCursor, unpack: (count: number) => void): void {
   const rows = Math.min(state.pageRows - state.pageRow, BITMAP_ROWS);
   for (let row = 0; row < rows; row += STEP_VALUES) {
     const count = Math.min(rows - row, STEP_VALUES);
@@ -186,12 +139,12 @@ function fillBitmap({ machine, state, workspace }: Cursor, unpack: (count: numbe
 }
 
 /** For a page with more rows than a bitmap, once the cursor is at the bitmap's end. */
-export function refillBitmap(cursor: Cursor): void {
+export function refillBitmap(cursor: ColumnCursor): void {
   fillBitmap(cursor, (count) => unpackLevels(cursor, "definition", count));
 }
 
 /** Those of a flat column are made into a bitmap. */
-export function readValidity(cursor: Cursor, page: PageHeader, bitmap: number): void {
+export function readValidity(cursor: ColumnCursor, page: PageHeader, bitmap: number): void {
   const { state } = cursor;
   const { encoding } = page.levels.definition;
   skipBytes(cursor, page.levels.repetition.bytes);
@@ -210,7 +163,7 @@ export function readValidity(cursor: Cursor, page: PageHeader, bitmap: number): 
   skipBytes(cursor, bytesLeft(cursor) - bytesAfter);
 }
 
-function keepLevels(cursor: Cursor, page: PageHeader, kind: keyof Levels, bytes: number): void {
+function keepLevels(cursor: ColumnCursor, page: PageHeader, kind: keyof Levels, bytes: number): void {
   const { machine, sections } = cursor;
   const runs = runsOf(cursor, kind);
   if (bytes > bytesLeft(cursor)) throw cursor.damaged("a page ends before its values do");
@@ -222,13 +175,13 @@ function keepLevels(cursor: Cursor, page: PageHeader, kind: keyof Levels, bytes:
 }
 
 /** Those of a nested column's leaf stay as they are, until its queue unpacks them. */
-export function keepNestedLevels(cursor: Cursor, page: PageHeader): void {
+export function keepNestedLevels(cursor: ColumnCursor, page: PageHeader): void {
   for (const kind of ["repetition", "definition"] as const)
     keepLevels(cursor, page, kind, takeLevelBytes(cursor, page, kind));
 }
 
 /** Unpacks the next of the levels that were kept, at most a step of them, into the scratch. */
-export function unpackLevels(cursor: Cursor, kind: keyof Levels, count: number): void {
+export function unpackLevels(cursor: ColumnCursor, kind: keyof Levels, count: number): void {
   const { machine, format, workspace } = cursor;
   const section = cursor.sections[kind];
   const runs = runsOf(cursor, kind);

@@ -1,4 +1,5 @@
-// The members of parquet.thrift's enums that are read or written.
+// What parquet.thrift defines, as far as it is read or written: the members of its enums, and the numbers of its
+// fields.
 
 import { SpillwayError } from "../../errors/spillway-error.ts";
 

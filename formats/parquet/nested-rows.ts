@@ -1,3 +1,6 @@
+// Record assembly, as in Dremel: each leaf of a nested column queues its levels and values, and a kernel makes rows
+// of them.
+
 import { type ColumnBuffers, OFFSET_BYTES, offsetAt } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES, widthOf } from "../../columns/types.ts";
 import {
@@ -31,7 +34,7 @@ import {
 import { Arena, KiB, pieceSize, total, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { StringRows } from "./columns.ts";
-import type { Cursor } from "./cursor.ts";
+import type { ColumnCursor } from "./cursor.ts";
 import { unpackLevels } from "./levels.ts";
 import {
   openPageOf,
@@ -42,7 +45,7 @@ import {
   startChunk,
   takeValues,
 } from "./pages.ts";
-import type { Levels, Part } from "./schema.ts";
+import type { Levels, Nesting } from "./schema.ts";
 
 export const LEAST_QUEUE_BYTES = KiB;
 /** A slot of a string leaf is given room for this much text. */
@@ -54,7 +57,7 @@ const OVERHEAD_BYTES = QUEUE_SIZE + DECODE_SLACK + 4 * VECTOR_BYTES;
  * assembling one never waits for a page. Like a cursor, it lives in its buffer between jobs.
  */
 export class LeafQueue {
-  readonly cursor: Cursor;
+  readonly cursor: ColumnCursor;
   readonly address: number;
   readonly #highest: Levels;
   readonly #bytes: number;
@@ -66,7 +69,7 @@ export class LeafQueue {
   readonly #values: number;
   readonly #room: number;
 
-  constructor(cursor: Cursor) {
+  constructor(cursor: ColumnCursor) {
     const buffer = cursor.require("queue", LEAST_QUEUE_BYTES);
     const arena = new Arena(buffer);
     this.cursor = cursor;
@@ -212,16 +215,16 @@ export class LeafQueue {
   }
 }
 
-export function leafCount({ kind, inner }: Part): number {
+export function leafCount({ kind, inner }: Nesting): number {
   return kind === LEAF_PART ? 1 : total(inner, leafCount);
 }
 
-function partsBytes({ inner }: Part): number {
+function partsBytes({ inner }: Nesting): number {
   return PART_SIZE + total(inner, partsBytes);
 }
 
 /** What a nested column takes of a job's scratch: an outcome and then its parts. */
-export function assemblyBytes(root: Part): number {
+export function assemblyBytes(root: Nesting): number {
   return VECTOR_BYTES + pieceSize(partsBytes(root));
 }
 
@@ -233,14 +236,14 @@ export class NestedRows implements StringRows {
   readonly #outcome: number;
   readonly #root: number;
 
-  constructor(machine: Machine, root: Part, queues: readonly LeafQueue[], scratch: number) {
+  constructor(machine: Machine, root: Nesting, queues: readonly LeafQueue[], scratch: number) {
     this.isOptional = root.defined > 0;
     this.#machine = machine;
     this.#queues = queues;
     this.#outcome = scratch;
     this.#root = scratch + VECTOR_BYTES;
     let leaf = 0;
-    const store = (address: number, part: Part): number => {
+    const store = (address: number, part: Nesting): number => {
       machine.setU32(address + PART_KIND, part.kind);
       machine.setU32(address + PART_DEFINED, part.defined);
       machine.setU32(address + PART_LEAST, part.least);

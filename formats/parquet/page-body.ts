@@ -1,3 +1,7 @@
+// A page's body, seen through a window in the pool. One that fits is decoded at once. Any other is streamed: its
+// decoder's state lies before the window, and the window slides, keeping as much history as the codec's copies
+// reach.
+
 import { ENDED, PAUSED, TOO_FAR } from "../../kernels/layout/codecs.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
@@ -16,20 +20,8 @@ import {
 } from "../codecs/decoders.ts";
 import { decodeInto, zlib } from "../codecs/zlib.ts";
 import { nativeZstd, zstdDecompressBytes } from "../codecs/zstd.ts";
-import type { FileBytes } from "../file-bytes.ts";
-import type { Cursor } from "./cursor.ts";
-import {
-  Codec,
-  codecName,
-  DATA_PAGE,
-  DATA_PAGE_V2,
-  Encoding,
-  LENGTH_PREFIX_BYTES,
-  PAGE_HEADER,
-  PageType,
-} from "./metadata.ts";
-import type { Levels } from "./schema.ts";
-import { asCount, asStruct, keysOf, parseStruct } from "./thrift.ts";
+import type { ColumnCursor, Section } from "./cursor.ts";
+import { Codec, codecName, LENGTH_PREFIX_BYTES } from "./metadata.ts";
 
 export const DECODERS: Record<number, Decoder | undefined> = {
   [Codec.snappy]: SNAPPY,
@@ -58,9 +50,6 @@ export function decompressBytes(machine: Machine, codec: number, from: Uint8Arra
   return decodeInto(to, (limits) => decode(from, limits)) === to.length;
 }
 
-// A page's body is seen through a window. One that fits is decoded at once. Any other is streamed: its decoder's
-// state lies before the window, and the window slides, keeping as much history as the codec's copies reach.
-
 /** Less room than this is not worth a read. */
 const LEAST_READ = 4 * KiB;
 /** A slide moves all the history, so it must gain at least this part of it, and had better gain the second. */
@@ -76,7 +65,7 @@ interface Body {
 }
 
 /** Starts on a page's body, with an empty window from `state.window` on. */
-export function openBody(cursor: Cursor, { codec, start, end, uncompressedBytes }: Body): void {
+export function openBody(cursor: ColumnCursor, { codec, start, end, uncompressedBytes }: Body): void {
   const { state } = cursor;
   const { window } = state;
   if (codec === Codec.none && end - start !== uncompressedBytes) throw cursor.damaged("a page has two sizes");
@@ -101,7 +90,7 @@ export function openBody(cursor: Cursor, { codec, start, end, uncompressedBytes 
 }
 
 /** Writers have meant either framing by the older LZ4 codec. A bare block's start reads as 256 MiB or more. */
-function hasHadoopFraming(cursor: Cursor): boolean {
+function hasHadoopFraming(cursor: ColumnCursor): boolean {
   const { machine, state, workspace } = cursor;
   const { address } = workspace.input;
   const blocksBytes = state.inputEnd - state.input - 8;
@@ -112,16 +101,16 @@ function hasHadoopFraming(cursor: Cursor): boolean {
   );
 }
 
-export function bytesInWindow({ state }: Cursor): number {
+export function bytesInWindow({ state }: ColumnCursor): number {
   return state.filled - state.read;
 }
 
-export function bytesLeft(cursor: Cursor): number {
+export function bytesLeft(cursor: ColumnCursor): number {
   return bytesInWindow(cursor) + cursor.state.pendingBytes;
 }
 
 /** Has at least `bytes` of the body ready at `state.read`, which it may move. */
-export function requireBytes(cursor: Cursor, bytes: number): void {
+export function requireBytes(cursor: ColumnCursor, bytes: number): void {
   const { state } = cursor;
   if (bytes > bytesLeft(cursor)) throw cursor.damaged("a page ends before its values do");
   while (bytesInWindow(cursor) < bytes) {
@@ -137,7 +126,7 @@ export function requireBytes(cursor: Cursor, bytes: number): void {
 }
 
 /** Moves past `bytes`, which stay at the address that it gives, as does all before them, until the page ends. */
-export function pinBytes(cursor: Cursor, bytes: number): number {
+export function pinBytes(cursor: ColumnCursor, bytes: number): number {
   const { state } = cursor;
   requireBytes(cursor, bytes);
   state.read += bytes;
@@ -146,7 +135,7 @@ export function pinBytes(cursor: Cursor, bytes: number): number {
 }
 
 /** Hands them to `take`, a piece at a time. */
-export function skipBytes(cursor: Cursor, bytes: number, take?: (piece: Uint8Array) => void): void {
+export function skipBytes(cursor: ColumnCursor, bytes: number, take?: (piece: Uint8Array) => void): void {
   const { machine, state } = cursor;
   for (let left = bytes; left > 0; ) {
     requireBytes(cursor, 1);
@@ -158,7 +147,7 @@ export function skipBytes(cursor: Cursor, bytes: number, take?: (piece: Uint8Arr
 }
 
 /** What a length prefix measures lies within the page. */
-export function peekLength(cursor: Cursor): number {
+export function peekLength(cursor: ColumnCursor): number {
   requireBytes(cursor, LENGTH_PREFIX_BYTES);
   const length = cursor.machine.getU32(cursor.state.read);
   if (LENGTH_PREFIX_BYTES + length > bytesLeft(cursor))
@@ -166,7 +155,7 @@ export function peekLength(cursor: Cursor): number {
   return length;
 }
 
-export function takeLength(cursor: Cursor): number {
+export function takeLength(cursor: ColumnCursor): number {
   const length = peekLength(cursor);
   cursor.state.read += LENGTH_PREFIX_BYTES;
   return length;
@@ -178,7 +167,7 @@ export function streamingBytes({ leastRoom }: Decoder, reach: number): number {
 }
 
 /** Asks for the less of what the page takes streamed and whole. */
-function outgrown(cursor: Cursor, wantedBytes: number, reach: number): Error {
+function outgrown(cursor: ColumnCursor, wantedBytes: number, reach: number): Error {
   const { state, format } = cursor;
   const decoder = DECODERS[state.codec];
   // What is being pinned may go on, so there is room for as much again.
@@ -194,11 +183,11 @@ function outgrown(cursor: Cursor, wantedBytes: number, reach: number): Error {
   });
 }
 
-function roomIn({ state, windowEnd }: Cursor): number {
+function roomIn({ state, windowEnd }: ColumnCursor): number {
   return Math.min(windowEnd - state.filled, state.pendingBytes);
 }
 
-function slideWindow(cursor: Cursor, reach: number): void {
+function slideWindow(cursor: ColumnCursor, reach: number): void {
   const { state } = cursor;
   const keepFrom = Math.min(state.read, state.filled - reach);
   const distance = keepFrom - state.window;
@@ -209,32 +198,32 @@ function slideWindow(cursor: Cursor, reach: number): void {
   state.filled -= distance;
 }
 
-function readInput({ machine, workspace, state }: Cursor, to: number, length: number): void {
+function readInput({ machine, workspace, state }: ColumnCursor, to: number, length: number): void {
   workspace.file.read(machine.bytes(to, length), state.input);
 }
 
-function advance({ state }: Cursor, read: number, written: number): void {
+function advance({ state }: ColumnCursor, read: number, written: number): void {
   state.input += read;
   state.filled += written;
   state.pendingBytes -= written;
 }
 
-function readMore(cursor: Cursor): void {
+function readMore(cursor: ColumnCursor): void {
   const room = roomIn(cursor);
   readInput(cursor, cursor.state.filled, room);
   advance(cursor, room, room);
 }
 
-function invalid(cursor: Cursor): Error {
+function invalid(cursor: ColumnCursor): Error {
   return cursor.damaged(`a page is not valid ${codecName(cursor.state.codec)}`);
 }
 
-export function moreScratch(cursor: Cursor, bytes: number): Error {
+export function moreScratch(cursor: ColumnCursor, bytes: number): Error {
   return cursor.shortage("scratch", (cursor.workspace.buffers[0]?.size ?? 0) + bytes);
 }
 
 /** Adds at least a byte to the window. After the page's last, it sees the stream to its end. */
-function decodeMore(cursor: Cursor, decoder: Decoder, decoderState: number, buffer: Extent): void {
+function decodeMore(cursor: ColumnCursor, decoder: Decoder, decoderState: number, buffer: Extent): void {
   const { machine, state } = cursor;
   for (let leastInput = 0; ; ) {
     const { history, filled, pendingBytes } = state;
@@ -269,7 +258,7 @@ function decodeMore(cursor: Cursor, decoder: Decoder, decoderState: number, buff
   }
 }
 
-function decodeWhole(cursor: Cursor, decoder: Decoder): void {
+function decodeWhole(cursor: ColumnCursor, decoder: Decoder): void {
   const { machine, state } = cursor;
   const { address, size } = cursor.workspace.input;
   const { codec, bodyBytes } = state;
@@ -293,76 +282,54 @@ function decodeWhole(cursor: Cursor, decoder: Decoder): void {
     decodeMore(cursor, decoder, address, { address: address + stateBytes, size: size - stateBytes });
 }
 
-const USUAL_HEADER_BYTES = 256;
-/** A header holds the page's least and greatest values, and so can be long. */
-const MAX_HEADER_BYTES = 16 * MiB;
+// A section is a part of a page that is read alongside what follows it: levels, the lengths of strings, or byte
+// streams. A short one is pinned in the window. A long one is read from a file, a piece at a time: the Parquet file,
+// or if the page is compressed, a spill file to which it is unpacked once.
 
-const PAGE = keysOf(PAGE_HEADER);
-/** A dictionary page has its count and its encoding where these are. */
-const V1 = keysOf(DATA_PAGE);
-const V2 = keysOf(DATA_PAGE_V2);
+/** Most writers end a page, and give up on a dictionary, soon after it passes 1 MiB. */
+export const USUAL_PAGE_BYTES = MiB + 64 * KiB;
 
-export interface PageHeader {
-  readonly type: number;
-  /** The body's place in the file. */
-  readonly start: number;
-  readonly end: number;
-  readonly uncompressedBytes: number;
-  readonly checksum: number | undefined;
-  /** Rows, or a dictionary's entries. */
-  readonly count: number;
-  readonly encoding: number;
-  /** In version 2 the levels come first, and are never compressed. In version 1 their `bytes` are 0. */
-  readonly levels: Record<keyof Levels, { readonly encoding: number; readonly bytes: number }>;
-  readonly isCompressed: boolean;
+/** An empty section where the body has been read to, which is likely to take `bytes`. */
+export function startSection(cursor: ColumnCursor, bytes: number, mostPinned = USUAL_PAGE_BYTES): Section {
+  const { state, workspace } = cursor;
+  const at = (place: Section["place"], next: number): Section => ({ place, next, end: next });
+  if (bytes <= mostPinned || state.read + bytesLeft(cursor) <= cursor.windowEnd) return at("window", 0);
+  if (state.codec === Codec.none) return at("file", state.input - bytesInWindow(cursor));
+  if (workspace.spill === undefined) throw cursor.largePage();
+  return at("spill", workspace.spill.size());
 }
 
-export function levelBytesOf({ levels }: PageHeader): number {
-  return levels.repetition.bytes + levels.definition.bytes;
-}
-
-/** `bytes` lie at `position` in the file. Undefined if the header is malformed or cut short. */
-export function parsePageHeader(bytes: Uint8Array, position: number): PageHeader | undefined {
-  const parsed = parseStruct(bytes);
-  if (parsed === undefined) return undefined;
-  const page = parsed.struct;
-  const type = asCount(page[PAGE.type]);
-  const isV2 = type === PageType.dataV2;
-  const details = asStruct(
-    page[isV2 ? PAGE.dataV2 : type === PageType.dictionary ? PAGE.dictionary : PAGE.data],
-  );
-  const checksum = page[PAGE.checksum];
-  const start = position + parsed.length;
-  const levels = (encoding: unknown, bytes: unknown): PageHeader["levels"][keyof Levels] =>
-    isV2 ? { encoding: Encoding.rle, bytes: asCount(bytes) } : { encoding: asCount(encoding), bytes: 0 };
-  return {
-    type,
-    start,
-    end: start + asCount(page[PAGE.storedBytes]),
-    uncompressedBytes: asCount(page[PAGE.uncompressedBytes]),
-    checksum: typeof checksum === "number" ? checksum >>> 0 : undefined,
-    count: asCount(details[isV2 ? V2.count : V1.count]),
-    encoding: asCount(details[isV2 ? V2.encoding : V1.encoding]),
-    levels: {
-      definition: levels(details[V1.definitionEncoding], details[V2.definitionBytes]),
-      repetition: levels(details[V1.repetitionEncoding], details[V2.repetitionBytes]),
-    },
-    isCompressed: !isV2 || details[V2.isCompressed] !== false,
-  };
-}
-
-/** Undefined unless a whole page lies between `position` and `end`. */
-export function readPageHeader(file: FileBytes, position: number, end: number): PageHeader | undefined {
-  for (let length = USUAL_HEADER_BYTES; length <= MAX_HEADER_BYTES; length *= 16) {
-    const bytes = Buffer.allocUnsafe(Math.min(length, end - position));
-    file.read(bytes, position);
-    const header = parsePageHeader(bytes, position);
-    if (header) {
-      const holdsLevels =
-        levelBytesOf(header) <= Math.min(header.end - header.start, header.uncompressedBytes);
-      return header.end <= end && holdsLevels ? header : undefined;
-    }
-    if (bytes.length < length) break;
+/** Moves past `bytes` of the body, and adds them to the section. */
+export function extendSection(cursor: ColumnCursor, section: Section, bytes: number): void {
+  if (section.place === "window") {
+    const address = pinBytes(cursor, bytes);
+    section.next ||= address;
+    section.end = address + bytes;
+  } else {
+    skipBytes(cursor, bytes, section.place === "spill" ? cursor.workspace.spill?.append : undefined);
+    section.end += bytes;
   }
-  return undefined;
+}
+
+/** For a section that lies in a file. */
+export function readSection(
+  cursor: ColumnCursor,
+  { place }: Section,
+  to: Uint8Array,
+  position: number,
+): void {
+  const { file, spill } = cursor.workspace;
+  if (place === "spill") spill?.read(to, position);
+  else file.read(to, position);
+}
+
+/** At least its next `bytes`, or all that it has left. They may lie in the scratch. */
+export function viewSection(cursor: ColumnCursor, section: Section, bytes: number): Extent {
+  const left = Math.max(section.end - section.next, 0);
+  if (section.place === "window") return { address: section.next, size: left };
+  const { address, size: room } = cursor.workspace.input;
+  const size = Math.min(bytes, left);
+  if (size > room) throw moreScratch(cursor, bytes - room);
+  readSection(cursor, section, cursor.machine.bytes(address, size), section.next);
+  return { address, size };
 }

@@ -1,4 +1,5 @@
-// Moves a cursor through the pages of its chunk.
+// Moves a cursor through the pages of its chunk, and reads their values, be they plain or indexes into the
+// dictionary.
 
 import { bitmapBytes, OFFSET_BYTES, offsetAt } from "../../columns/batch.ts";
 import type { Picks } from "../../columns/selection.ts";
@@ -7,7 +8,7 @@ import { BYTES } from "../../kernels/layout/batch.ts";
 import { AS_IS, DECODE_SLACK, RUNS_READ, TO_NOTHING } from "../../kernels/layout/parquet.ts";
 import { pieceSize } from "../../memory/sizes.ts";
 import { zlib } from "../codecs/zlib.ts";
-import type { Cursor } from "./cursor.ts";
+import type { ColumnCursor } from "./cursor.ts";
 import { EXPANDED_TYPES, startExpansion } from "./expansion.ts";
 import {
   BITMAP_ROWS,
@@ -23,16 +24,8 @@ import {
   startRuns,
 } from "./levels.ts";
 import { Codec, Encoding, encodingName, PageType, PhysicalType, usesDictionary } from "./metadata.ts";
-import {
-  bytesInWindow,
-  bytesLeft,
-  levelBytesOf,
-  openBody,
-  type PageHeader,
-  readPageHeader,
-  requireBytes,
-  takeLength,
-} from "./page-body.ts";
+import { bytesInWindow, bytesLeft, openBody, requireBytes, takeLength } from "./page-body.ts";
+import { levelBytesOf, type PageHeader, readPageHeader } from "./page-header.ts";
 import {
   nextPlainLength,
   passPlainStrings,
@@ -43,15 +36,13 @@ import {
   takePlainValues,
 } from "./plain.ts";
 
-// A page's values, be they plain or indexes into the dictionary. Nulls have none.
-
 /** A dictionary of strings is their offsets, and then this. */
-function dictionaryValues({ dictionary, state }: Cursor): number {
+function dictionaryValues({ dictionary, state }: ColumnCursor): number {
   return dictionary + (state.dictionaryEntries + 1) * OFFSET_BYTES;
 }
 
 /** For a dictionary that is known beforehand: the query's codes, or false and true. */
-function setDictionary(cursor: Cursor, entries: ArrayLike<number>): void {
+function setDictionary(cursor: ColumnCursor, entries: ArrayLike<number>): void {
   const { machine, dictionary, state } = cursor;
   const width = widthOf(cursor.format.storage);
   new (width === 1 ? Uint8Array : Uint16Array)(machine.memory.buffer, dictionary, entries.length).set(
@@ -61,7 +52,7 @@ function setDictionary(cursor: Cursor, entries: ArrayLike<number>): void {
   state.dictionaryBytes = pieceSize(entries.length * width);
 }
 
-function readStrings(cursor: Cursor, count: number, room: number): void {
+function readStrings(cursor: ColumnCursor, count: number, room: number): void {
   const { machine, dictionary } = cursor;
   const values = dictionaryValues(cursor);
   machine.setU32(dictionary, 0);
@@ -75,7 +66,7 @@ function readStrings(cursor: Cursor, count: number, room: number): void {
 }
 
 /** Entries are checked and converted here, once, so that rows only copy them. */
-function readDictionary(cursor: Cursor, page: PageHeader): void {
+function readDictionary(cursor: ColumnCursor, page: PageHeader): void {
   const { dictionary, format, state } = cursor;
   const { count, uncompressedBytes } = page;
   const plainBytes = count * format.plainWidth;
@@ -93,7 +84,7 @@ function readDictionary(cursor: Cursor, page: PageHeader): void {
       done += takePlainValues(cursor, dictionary + done * width, count - done);
 }
 
-function takeIndexedValues(cursor: Cursor, to: number, count: number, row = 0, picks?: Picks): number {
+function takeIndexedValues(cursor: ColumnCursor, to: number, count: number, row = 0, picks?: Picks): number {
   const { machine, dictionary, format, runs, workspace, state } = cursor;
   // biome-ignore format: where the indexes are, what they point into, where the values go, and which
   const taken = machine.kernels.lookUpRuns(
@@ -109,29 +100,35 @@ function takeIndexedValues(cursor: Cursor, to: number, count: number, row = 0, p
 }
 
 /** Reads `count` values of fixed width. */
-export function takeValues(cursor: Cursor, to: number, count: number): void {
+export function takeValues(cursor: ColumnCursor, to: number, count: number): void {
   const width = widthOf(cursor.format.storage);
   const take = cursor.state.isIndexed ? takeIndexedValues : takePlainValues;
   for (let done = 0; done < count; ) done += take(cursor, to + done * width, count - done);
 }
 
 /** Whether the page's values can be read one here and one there. */
-export function canPickValues({ state, format }: Cursor): boolean {
+export function canPickValues({ state, format }: ColumnCursor): boolean {
   return state.isIndexed !== 0 || format.conversion === AS_IS;
 }
 
 /** Moves past some of `count` values, the first of which is that of `row`, and says how many. Writes those picked. */
-export function pickValues(cursor: Cursor, to: number, count: number, row: number, picks: Picks): number {
+export function pickValues(
+  cursor: ColumnCursor,
+  to: number,
+  count: number,
+  row: number,
+  picks: Picks,
+): number {
   return (cursor.state.isIndexed ? takeIndexedValues : pickPlainValues)(cursor, to, count, row, picks);
 }
 
-export function skipValues(cursor: Cursor, count: number): void {
+export function skipValues(cursor: ColumnCursor, count: number): void {
   if (cursor.state.isIndexed) skipRuns(cursor, count);
   else skipPlainValues(cursor, count);
 }
 
 /** Appends up to `count` strings, and stays where it is. Gives 0 only if the first does not fit. */
-export function peekStrings(cursor: Cursor, sink: StringSink, count: number): number {
+export function peekStrings(cursor: ColumnCursor, sink: StringSink, count: number): number {
   const { machine, dictionary, workspace, state } = cursor;
   if (!state.isIndexed) return peekPlainStrings(cursor, sink, count);
   const unpacked = peekRuns(cursor, count);
@@ -148,12 +145,12 @@ export function peekStrings(cursor: Cursor, sink: StringSink, count: number): nu
 }
 
 /** Moves past `count` strings that were peeked at, and are `bytes` long in all. */
-export function passStrings(cursor: Cursor, count: number, bytes: number): void {
+export function passStrings(cursor: ColumnCursor, count: number, bytes: number): void {
   if (cursor.state.isIndexed) skipRuns(cursor, count);
   else passPlainStrings(cursor, count, bytes);
 }
 
-export function nextStringLength(cursor: Cursor): number {
+export function nextStringLength(cursor: ColumnCursor): number {
   const { machine, dictionary, state } = cursor;
   if (!state.isIndexed) return nextPlainLength(cursor);
   checkUnpacked(cursor, peekRuns(cursor, 1), state.dictionaryEntries);
@@ -164,19 +161,19 @@ export function nextStringLength(cursor: Cursor): number {
 const WIDEST_INDEX_BITS = 32;
 
 /** How many of the next `rows` rows of a flat column's page are not null. */
-export function valuesIn(cursor: Cursor, rows: number): number {
+export function valuesIn(cursor: ColumnCursor, rows: number): number {
   const { machine, state } = cursor;
   return state.levels ? machine.kernels.countLevels(state.levels, bitOfRow(cursor), rows) : rows;
 }
 
-function startIndexes(cursor: Cursor): void {
+function startIndexes(cursor: ColumnCursor): void {
   requireBytes(cursor, 1);
   const bitWidth = cursor.machine.view.getUint8(cursor.state.read++);
   if (bitWidth > WIDEST_INDEX_BITS) throw cursor.damaged("dictionary indexes are too wide");
   startRuns(cursor, bitWidth);
 }
 
-function startValues(cursor: Cursor, encoding: number): void {
+function startValues(cursor: ColumnCursor, encoding: number): void {
   const { physicalType } = cursor.format;
   const isBoolean = physicalType === PhysicalType.boolean;
   cursor.state.isIndexed = Number(isBoolean || usesDictionary(encoding));
@@ -199,7 +196,7 @@ function startValues(cursor: Cursor, encoding: number): void {
 }
 
 /** Leaves the cursor at the page's first row. */
-function openDataPage(cursor: Cursor, page: PageHeader): void {
+function openDataPage(cursor: ColumnCursor, page: PageHeader): void {
   const { format, state } = cursor;
   const bitmap = cursor.dictionary + state.dictionaryBytes;
   const readLevels = (): void => {
@@ -228,7 +225,7 @@ function openDataPage(cursor: Cursor, page: PageHeader): void {
 }
 
 /** A pass of its own, since no row of a page may be handed on before all of it is known to be sound. */
-function verifyChecksum(cursor: Cursor, page: PageHeader): void {
+function verifyChecksum(cursor: ColumnCursor, page: PageHeader): void {
   if (page.checksum === undefined) return;
   const { file, input } = cursor.workspace;
   let checksum = 0;
@@ -241,7 +238,7 @@ function verifyChecksum(cursor: Cursor, page: PageHeader): void {
 }
 
 /** Reads the dictionary if that comes first. */
-function nextDataPage(cursor: Cursor): PageHeader {
+function nextDataPage(cursor: ColumnCursor): PageHeader {
   const { chunk, state } = cursor;
   for (;;) {
     const isFirst = state.nextPage === chunk.start;
@@ -266,7 +263,7 @@ function nextDataPage(cursor: Cursor): PageHeader {
 }
 
 /** Opens the page that holds `row`, passing those before it unread. Gives its first row. */
-export function openPageOf(cursor: Cursor, row: number): number {
+export function openPageOf(cursor: ColumnCursor, row: number): number {
   let page = nextDataPage(cursor);
   while (cursor.state.rowsReached <= row) page = nextDataPage(cursor);
   verifyChecksum(cursor, page);
@@ -275,14 +272,14 @@ export function openPageOf(cursor: Cursor, row: number): number {
 }
 
 /** As far as its bitmap goes. Never 0: at the end of a page it opens the next. */
-export function rowsLeftInPage(cursor: Cursor): number {
+export function rowsLeftInPage(cursor: ColumnCursor): number {
   const { state } = cursor;
   if (state.pageRow === state.pageRows) openPageOf(cursor, state.rowsReached);
   if (state.pageRow === state.levelsEnd) refillBitmap(cursor);
   return state.levelsEnd - state.pageRow;
 }
 
-export function startChunk(cursor: Cursor): void {
+export function startChunk(cursor: ColumnCursor): void {
   const { physicalType, conversion } = cursor.format;
   cursor.state.nextPage = cursor.chunk.start;
   if (cursor.codes) setDictionary(cursor, cursor.codes);
@@ -290,7 +287,7 @@ export function startChunk(cursor: Cursor): void {
 }
 
 /** Takes a flat column's cursor on to a row of its chunk. The pages in between are not read. */
-export function seek(cursor: Cursor, row: number): void {
+export function seek(cursor: ColumnCursor, row: number): void {
   const { state } = cursor;
   if (row >= state.rowsReached) openPageOf(cursor, row);
   const pageRow = row - (state.rowsReached - state.pageRows);

@@ -6,7 +6,7 @@ import type { Picks } from "../../columns/selection.ts";
 import { MAX_VALUE_BYTES } from "../../columns/types.ts";
 import { AS_IS, FROM_BIG_ENDIAN, FROM_INT32, TO_NOTHING } from "../../kernels/layout/parquet.ts";
 import { VECTOR_BYTES } from "../../memory/sizes.ts";
-import type { Cursor } from "./cursor.ts";
+import type { ColumnCursor } from "./cursor.ts";
 import { Interrupted } from "./cursor.ts";
 import { expand } from "./expansion.ts";
 import { LENGTH_PREFIX_BYTES, PhysicalType } from "./metadata.ts";
@@ -24,16 +24,16 @@ interface Window {
   readonly filled: number;
 }
 
-function hasLengths({ format }: Cursor): boolean {
+function hasLengths({ format }: ColumnCursor): boolean {
   return format.physicalType === PhysicalType.byteArray;
 }
 
-function windowOf({ expanded, state }: Cursor): Window {
+function windowOf({ expanded, state }: ColumnCursor): Window {
   return state.expandedFrom ? expanded : state;
 }
 
 /** The window, with at least one whole value in it. */
-function requireValue(cursor: Cursor): Window {
+function requireValue(cursor: ColumnCursor): Window {
   const { expanded } = cursor;
   if (!cursor.state.expandedFrom) {
     const length = hasLengths(cursor) ? peekLength(cursor) : 0;
@@ -46,7 +46,7 @@ function requireValue(cursor: Cursor): Window {
 }
 
 /** At least one, and at most `count`. */
-function wholeValues(cursor: Cursor, count: number): number {
+function wholeValues(cursor: ColumnCursor, count: number): number {
   const { read, filled } = requireValue(cursor);
   return hasLengths(cursor)
     ? cursor.machine.kernels.countPlainStrings(read, filled, count)
@@ -54,7 +54,7 @@ function wholeValues(cursor: Cursor, count: number): number {
 }
 
 /** Gives 0 if a value does not fit. */
-function tryConvert(cursor: Cursor, to: number, from: number, count: number): number {
+function tryConvert(cursor: ColumnCursor, to: number, from: number, count: number): number {
   const { kernels } = cursor.machine;
   const { conversion, width, storage, plainWidth } = cursor.format;
   const size = hasLengths(cursor) ? 0 : plainWidth;
@@ -65,21 +65,21 @@ function tryConvert(cursor: Cursor, to: number, from: number, count: number): nu
   return kernels.convertPlainValues(to, width, from, size, count, conversion);
 }
 
-function misfit(cursor: Cursor): Error {
+function misfit(cursor: ColumnCursor): Error {
   const { format } = cursor;
   return format.physicalType === PhysicalType.int96 && format.conversion !== TO_NOTHING
     ? new Interrupted({ int96Misfit: format })
     : cursor.damaged("a value does not fit the column's type");
 }
 
-function checkRange(cursor: Cursor, values: number, count: number): void {
+function checkRange(cursor: ColumnCursor, values: number, count: number): void {
   const { machine, format } = cursor;
   const problem = format.range && findOutOfRange(machine, format.range, values, format.width, count);
   if (problem) throw cursor.damaged(`there is ${problem}`);
 }
 
 /** Converts at least one value to a fixed width, and at most `count`, and stays where it is. */
-function peekPlainValues(cursor: Cursor, to: number, count: number): number {
+function peekPlainValues(cursor: ColumnCursor, to: number, count: number): number {
   const { machine, format } = cursor;
   const whole = wholeValues(cursor, count);
   const { read } = windowOf(cursor);
@@ -89,7 +89,7 @@ function peekPlainValues(cursor: Cursor, to: number, count: number): number {
   return whole;
 }
 
-function passPlainValues(cursor: Cursor, count: number): void {
+function passPlainValues(cursor: ColumnCursor, count: number): void {
   const window = windowOf(cursor);
   window.read += hasLengths(cursor)
     ? cursor.machine.kernels.plainStringsBytes(window.read, count)
@@ -97,7 +97,7 @@ function passPlainValues(cursor: Cursor, count: number): void {
 }
 
 /** Reads at least one value of fixed width and at most `count`. */
-export function takePlainValues(cursor: Cursor, to: number, count: number): number {
+export function takePlainValues(cursor: ColumnCursor, to: number, count: number): number {
   const taken = peekPlainValues(cursor, to, count);
   passPlainValues(cursor, taken);
   return taken;
@@ -105,7 +105,7 @@ export function takePlainValues(cursor: Cursor, to: number, count: number): numb
 
 /** As `takePlainValues`, for values that need no conversion, of which it writes only those picked. */
 export function pickPlainValues(
-  cursor: Cursor,
+  cursor: ColumnCursor,
   to: number,
   count: number,
   row: number,
@@ -121,7 +121,7 @@ export function pickPlainValues(
   return whole;
 }
 
-export function skipPlainValues(cursor: Cursor, count: number): void {
+export function skipPlainValues(cursor: ColumnCursor, count: number): void {
   for (let left = count; left > 0; ) {
     const whole = wholeValues(cursor, left);
     passPlainValues(cursor, whole);
@@ -129,13 +129,13 @@ export function skipPlainValues(cursor: Cursor, count: number): void {
   }
 }
 
-export function nextPlainLength(cursor: Cursor): number {
+export function nextPlainLength(cursor: ColumnCursor): number {
   return cursor.format.width || cursor.machine.getU32(requireValue(cursor).read);
 }
 
 /** Appends up to `count` strings, and stays where it is. Gives 0 only if the first does not fit. */
 export function peekPlainStrings(
-  cursor: Cursor,
+  cursor: ColumnCursor,
   { offsets, values, room }: StringSink,
   count: number,
 ): number {
@@ -161,7 +161,7 @@ export function peekPlainStrings(
 }
 
 /** Moves past `count` strings that were peeked at, and are `bytes` long in all. */
-export function passPlainStrings(cursor: Cursor, count: number, bytes: number): void {
+export function passPlainStrings(cursor: ColumnCursor, count: number, bytes: number): void {
   if (cursor.format.width > 0) passPlainValues(cursor, count);
   else windowOf(cursor).read += LENGTH_PREFIX_BYTES * count + bytes;
 }

@@ -1,3 +1,7 @@
+// Turns a footer's schema into columns: each has a type, its leaves, and the nesting by which rows are assembled of
+// those.
+
+import { distinctNames } from "../../columns/column-names.ts";
 import {
   type DataType,
   MAX_COLUMNS,
@@ -9,17 +13,9 @@ import {
 import { LEAF_PART, LIST_PART, STRUCT_PART } from "../../kernels/layout/parquet.ts";
 import { FlatTable } from "../arrow/decode-message.ts";
 import { MalformedIpc, readFrame, viewOf } from "../arrow/message.ts";
-import {
-  describeLeaf,
-  isRepeated,
-  type Node,
-  readTree,
-  type SchemaElement,
-  type ValueLayout,
-  withAnnotation,
-} from "./leaf-types.ts";
+import { describeLeaf, type SchemaElement, type ValueLayout, withAnnotation } from "./leaf-types.ts";
 import { ConvertedType, LOGICAL_TYPE, Repetition } from "./metadata.ts";
-import { named } from "./thrift.ts";
+import { asCount, asText, named } from "./thrift.ts";
 
 // Writers of Arrow data leave its schema in the footer, for what Parquet's types cannot say.
 
@@ -87,6 +83,38 @@ function withHint(type: DataType, { durationUnit, timezone }: ArrowHint = {}): D
   return timezone && type.kind === "timestamp" && type.timezone ? { ...type, timezone } : type;
 }
 
+interface SchemaNode {
+  /** No sibling has the same. */
+  name: string;
+  readonly element: SchemaElement;
+  readonly children: SchemaNode[];
+  readonly chunk: number;
+}
+
+function isRepeated({ element }: SchemaNode): boolean {
+  return element.repetition === Repetition.repeated;
+}
+
+/** `elements` is the tree, depth first. Undefined if it is not a whole tree. */
+function readTree(elements: readonly SchemaElement[]): SchemaNode | undefined {
+  const nodes: SchemaNode[] = [];
+  const unfinished: SchemaNode[] = [];
+  let chunk = 0;
+  for (const element of elements) {
+    const parent = unfinished.at(-1);
+    const name = nodes.length === 0 ? "" : parent && asText(element.name);
+    if (name === undefined) return undefined;
+    const node: SchemaNode = { name, element, children: [], chunk };
+    nodes.push(node);
+    if (parent && parent.children.push(node) === asCount(parent.element.childCount)) unfinished.pop();
+    if (asCount(element.childCount) > 0) unfinished.push(node);
+    else if (element.physicalType !== undefined) chunk++;
+  }
+  for (const { children } of nodes.filter((node) => node.children.length > 1))
+    for (const [index, name] of distinctNames(children).entries()) children[index].name = name;
+  return unfinished.length === 0 ? nodes[0] : undefined;
+}
+
 export interface Levels {
   readonly definition: number;
   readonly repetition: number;
@@ -106,17 +134,17 @@ export interface Leaf {
 }
 
 /** The shape of a value: see kernels/layout/parquet.ts. */
-export interface Part {
+export interface Nesting {
   readonly kind: number;
   readonly defined: number;
   readonly least: number;
   readonly repetition: number;
-  readonly inner: readonly Part[];
+  readonly inner: readonly Nesting[];
 }
 
 /** A top-level column. */
 export type SchemaColumn = { readonly name: string } & (
-  | { readonly type: DataType; readonly root: Part; readonly leaves: readonly Leaf[] }
+  | { readonly type: DataType; readonly root: Nesting; readonly leaves: readonly Leaf[] }
   | { readonly unsupported: string }
 );
 
@@ -136,13 +164,13 @@ interface Place extends Levels {
 
 interface Value {
   readonly type: DataType;
-  readonly part: Part;
+  readonly part: Nesting;
 }
 
 /** Unwinds the reading of one column. */
 class Unsupported extends Error {}
 
-function inside(place: Place, { name }: Node): Place {
+function inside(place: Place, { name }: SchemaNode): Place {
   return { ...place, path: `${place.path}.${name}` };
 }
 
@@ -151,7 +179,7 @@ function deeper(place: Place): Place {
   return { ...place, depth: place.depth + 1 };
 }
 
-function partAt({ definition, repetition }: Place, kind: number, inner: readonly Value[]): Part {
+function partAt({ definition, repetition }: Place, kind: number, inner: readonly Value[]): Nesting {
   return { kind, defined: definition, least: definition, repetition, inner: inner.map(({ part }) => part) };
 }
 
@@ -164,7 +192,7 @@ class ColumnReader {
     this.#advice = advice;
   }
 
-  field(node: Node, place: Place): Value {
+  field(node: SchemaNode, place: Place): Value {
     if (isRepeated(node)) return this.#list(place, (item) => this.#value(node, item));
     const definition = place.definition + Number(node.element.repetition === Repetition.optional);
     const { type, part } = this.#value(node, { ...place, definition });
@@ -172,7 +200,7 @@ class ColumnReader {
   }
 
   /** What a node holds, whatever its own repetition. */
-  #value(node: Node, place: Place): Value {
+  #value(node: SchemaNode, place: Place): Value {
     const { children, element } = node;
     if (children.length === 0) return this.#leaf(node, place);
     const [repeated] = children;
@@ -194,7 +222,7 @@ class ColumnReader {
     };
   }
 
-  #leaf({ element, chunk }: Node, place: Place): Value {
+  #leaf({ element, chunk }: SchemaNode, place: Place): Value {
     const { path, definition, repetition } = place;
     if (element.physicalType === undefined) throw new Unsupported("it has a struct without fields");
     const leaf = describeLeaf(element, () => this.#advice.int96Unit(path));
@@ -214,7 +242,7 @@ class ColumnReader {
   }
 
   /** In older files the repeated field is the item itself, and not a wrapper around it. */
-  #item({ name, children: [repeated] }: Node, place: Place): Value {
+  #item({ name, children: [repeated] }: SchemaNode, place: Place): Value {
     const [first, second] = repeated.children;
     const isItem =
       !first || second || isRepeated(first) || ["array", `${name}_tuple`].includes(repeated.name);
@@ -222,7 +250,7 @@ class ColumnReader {
   }
 
   /** One without values is a list of its keys. */
-  #map({ children: [keyNode, valueNode] }: Node, place: Place): Value {
+  #map({ children: [keyNode, valueNode] }: SchemaNode, place: Place): Value {
     let type: DataType | undefined;
     const list = this.#list(place, (entry) => {
       const key = this.field(keyNode, inside(entry, keyNode));

@@ -1,3 +1,5 @@
+// Reads Apache Thrift's compact protocol, in which footers and page headers are written.
+
 import type { FieldNumbers } from "./metadata.ts";
 
 // The compact protocol's types, as far as their sizes differ.
@@ -170,7 +172,7 @@ export class ThriftCursor {
 /** Fields go by their numbers in parquet.thrift. In a damaged file any of them may have any type. */
 export type Struct = { readonly [field: `field_${number}`]: unknown };
 
-/** The same, by the names in structs.ts. */
+/** The same, by the names in metadata.ts. */
 export type Named<Numbers> = { readonly [Name in keyof Numbers]?: unknown };
 
 /** The struct that `bytes` begin with, and its length; undefined if it is malformed or cut short. */

@@ -6,7 +6,7 @@ import { gunzipSync } from "node:zlib";
 import fc from "fast-check";
 import { col } from "spillway";
 import { describe, expect, test } from "vitest";
-import { splitFrames } from "../../formats/codecs/zstd-frames.ts";
+import { splitFrames } from "../../formats/codecs/zstd.ts";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 import { openOracle } from "../support/random-tables.ts";
 import { keyedTable } from "../support/tables.ts";

@@ -1,3 +1,5 @@
+// Shreds a column's rows into the levels and values of each leaf, as in Dremel, and encodes those as a data page.
+
 import type { Slice } from "../../../columns/selection.ts";
 import { nodesOf } from "../../../columns/type-tree.ts";
 import { isNested, type Member } from "../../../columns/types.ts";
@@ -16,7 +18,7 @@ import { type Arena, pieceSize } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { bitWidth, DATA_PAGE, Encoding, LENGTH_PREFIX_BYTES, PageType, PhysicalType } from "../metadata.ts";
 import { findCodes } from "./dictionary.ts";
-import { type Compressor, type Page, pageRoom, writePage } from "./page.ts";
+import { type Compressor, type EncodedPage, pageRoom, writePage } from "./page.ts";
 import type { FileSchema, ValueFormat } from "./schema.ts";
 import { i32, struct } from "./thrift.ts";
 
@@ -38,7 +40,7 @@ export interface Amount {
   readonly bytes: number;
 }
 
-export interface DataPage extends Page {
+export interface DataPage extends EncodedPage {
   readonly levels: number;
   readonly values: number;
   readonly usesDictionary: boolean;

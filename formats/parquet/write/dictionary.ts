@@ -1,3 +1,6 @@
+// A column chunk's dictionary. It lies in the pool and grows with each page, of whichever task, behind a lock. Its
+// hash table is as large as a page of all its entries, and that page takes the table's place at the end.
+
 import { DICTIONARY_LIMITS } from "../../../columns/dictionary.ts";
 import * as layout from "../../../kernels/layout/parquet.ts";
 import { KiB, pieceSize } from "../../../memory/sizes.ts";
@@ -5,11 +8,8 @@ import { defineJob } from "../../../runtime/job.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { DICTIONARY_PAGE, Encoding, LENGTH_PREFIX_BYTES, PageType } from "../metadata.ts";
 import type { Compressor } from "./page.ts";
-import { type Page, pageRoom, writePage } from "./page.ts";
+import { type EncodedPage, pageRoom, writePage } from "./page.ts";
 import { i32, struct } from "./thrift.ts";
-
-// A chunk's dictionary lies in the pool and grows with each page, of whichever task. Its hash table is as large as
-// a page of all its entries, and that page takes the table's place at the end.
 
 const MOST_ENTRIES = 2 ** 15;
 const MOST_ENTRY_BYTES = 512 * KiB;
@@ -106,7 +106,7 @@ export function findCodes(
   return pays ? after.count : undefined;
 }
 
-function writeDictionaryPage(machine: Machine, compressor: Compressor, dictionary: number): Page {
+function writeDictionaryPage(machine: Machine, compressor: Compressor, dictionary: number): EncodedPage {
   const { count, bytes } = dictionarySize(machine, dictionary);
   const header = {
     type: i32(PageType.dictionary),

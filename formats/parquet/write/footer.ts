@@ -1,3 +1,5 @@
+// Encodes a file's footer: an entry for each row group, with the statistics of its column chunks.
+
 import { nodesOf } from "../../../columns/type-tree.ts";
 import type { Metadata, Schema } from "../../../columns/types.ts";
 import * as layout from "../../../kernels/layout/parquet.ts";
@@ -20,8 +22,8 @@ import {
 } from "../metadata.ts";
 import { ARROW_SCHEMA_KEY } from "../schema.ts";
 import type { DataPage } from "./data-page.ts";
-import type { Compression, Page } from "./page.ts";
-import type { FileSchema, Leaf } from "./schema.ts";
+import type { Compression, EncodedPage } from "./page.ts";
+import type { FileSchema, WrittenLeaf } from "./schema.ts";
 import { binary, bool, type Encoded, emptyStruct, i32, i64, list, struct } from "./thrift.ts";
 
 export const MAGIC: Uint8Array = Buffer.from("PAR1");
@@ -30,27 +32,27 @@ const FORMAT_VERSION = 1;
 const CREATED_BY = "spillway version 0.1.0";
 
 /** One leaf's pages in one row group. */
-export interface Chunk {
-  readonly leaf: Leaf;
-  readonly dictionary: Page | undefined;
+export interface WrittenChunk {
+  readonly leaf: WrittenLeaf;
+  readonly dictionary: EncodedPage | undefined;
   readonly pages: readonly DataPage[];
   readonly statistics: Encoded;
 }
 
 /** In the file's order. */
-export function pagesOf({ dictionary, pages }: Chunk): readonly Page[] {
+export function pagesOf({ dictionary, pages }: WrittenChunk): readonly EncodedPage[] {
   return dictionary ? [dictionary, ...pages] : pages;
 }
 
-function storedBytes(chunk: Chunk): number {
+function storedBytes(chunk: WrittenChunk): number {
   return total(pagesOf(chunk), ({ size }) => size);
 }
 
-function uncompressedBytes(chunk: Chunk): number {
+function uncompressedBytes(chunk: WrittenChunk): number {
   return total(pagesOf(chunk), (page) => page.uncompressedBytes);
 }
 
-function encodeChunk(chunk: Chunk, compression: Compression, position: number): Encoded {
+function encodeChunk(chunk: WrittenChunk, compression: Compression, position: number): Encoded {
   const { leaf, dictionary, pages } = chunk;
   const coded = total(pages, (page) => Number(page.usesDictionary));
   const pageCounts = [
@@ -81,7 +83,7 @@ function encodeChunk(chunk: Chunk, compression: Compression, position: number): 
 
 /** The footer's entry for chunks that lie one after another from `start`. */
 export function encodeRowGroup(
-  chunks: readonly Chunk[],
+  chunks: readonly WrittenChunk[],
   compression: Compression,
   rows: number,
   start: number,
@@ -176,7 +178,7 @@ function signZero(float: Buffer, sign: number): void {
 /** Widens the first of these bounds to hold the others, and gives its address. */
 export function uniteBounds(
   machine: Machine,
-  { format }: Leaf,
+  { format }: WrittenLeaf,
   [united, ...others]: readonly number[],
 ): number {
   const isBytes = format.order === layout.ORDER_BYTES || format.order === layout.ORDER_SIGNED_BYTES;
@@ -204,7 +206,12 @@ export function uniteBounds(
  * A chunk with a NaN gets no bounds. Readers that sort NaN above all numbers would otherwise skip the chunk
  * when they look for it.
  */
-export function encodeStatistics(machine: Machine, leaf: Leaf, bounds: number, nullCount: number): Encoded {
+export function encodeStatistics(
+  machine: Machine,
+  leaf: WrittenLeaf,
+  bounds: number,
+  nullCount: number,
+): Encoded {
   const nulls = i64(nullCount);
   if (machine.getU32(bounds + layout.BOUNDS_STATE) !== layout.BOUNDS_KNOWN)
     return struct(STATISTICS, { nulls });

@@ -1,3 +1,5 @@
+// Compresses a page's body, and puts its header before it.
+
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { pieceSize } from "../../../memory/sizes.ts";
@@ -5,7 +7,7 @@ import type { Machine } from "../../../runtime/machine.ts";
 import { zlib } from "../../codecs/zlib.ts";
 import { zstdCompress } from "../../codecs/zstd.ts";
 import { PAGE_HEADER } from "../metadata.ts";
-import { type Fields, i32, struct } from "./thrift.ts";
+import { i32, type StructFields, struct } from "./thrift.ts";
 
 export type Compression = "snappy" | "zstd" | "gzip" | "none";
 
@@ -57,7 +59,7 @@ function compress(machine: Machine, { compression, table }: Compressor, from: Ex
 const MOST_HEADER_BYTES = 40;
 
 /** A header and a compressed body, as they go into the file. */
-export interface Page extends Extent {
+export interface EncodedPage extends Extent {
   /** With the header. */
   readonly uncompressedBytes: number;
 }
@@ -71,10 +73,10 @@ export function pageRoom(bodyBytes: number): number {
 export function writePage(
   machine: Machine,
   compressor: Compressor,
-  header: Fields<typeof PAGE_HEADER>,
+  header: StructFields<typeof PAGE_HEADER>,
   body: Extent,
   room: number,
-): Page {
+): EncodedPage {
   const start = room + MOST_HEADER_BYTES;
   const storedBytes = compress(machine, compressor, body, start);
   const { bytes } = struct(PAGE_HEADER, {

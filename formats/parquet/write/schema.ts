@@ -1,3 +1,5 @@
+// The Parquet schema of a file that is written, and the format of each leaf's values.
+
 import { typeName } from "../../../columns/type-names.ts";
 import {
   type Annotation,
@@ -25,7 +27,7 @@ import {
   TIME_UNIT,
   VARIANT_TYPE,
 } from "../metadata.ts";
-import { binary, bool, type Encoded, emptyStruct, type Fields, i8, i32, struct } from "./thrift.ts";
+import { binary, bool, type Encoded, emptyStruct, i8, i32, type StructFields, struct } from "./thrift.ts";
 
 /** How a type's values are written. The constants are those of kernels/layout/parquet.ts. */
 export interface ValueFormat {
@@ -36,7 +38,7 @@ export interface ValueFormat {
   readonly order: number;
 }
 
-type ElementFields = Fields<typeof SCHEMA_ELEMENT>;
+type ElementFields = StructFields<typeof SCHEMA_ELEMENT>;
 
 interface LeafType extends ValueFormat {
   /** The fields that say what the values mean. */
@@ -184,7 +186,7 @@ interface Place {
 }
 
 /** What has a chunk in each row group. */
-export interface Leaf extends Place {
+export interface WrittenLeaf extends Place {
   readonly format: ValueFormat;
   readonly isText: boolean;
 }
@@ -193,7 +195,7 @@ export interface FileSchema {
   /** SchemaElements, each before its children. */
   readonly elements: readonly Encoded[];
   /** For each column, in the order of its type tree. */
-  readonly leaves: readonly (readonly Leaf[])[];
+  readonly leaves: readonly (readonly WrittenLeaf[])[];
   /** For each column, whether each node of its type tree is required. */
   readonly required: readonly (readonly boolean[])[];
 }
@@ -241,7 +243,7 @@ export function fileSchemaOf(schema: Schema): FileSchema {
     parent: Place,
     { name, type }: Member,
     { role, occurs } = declare("other", name),
-  ): Leaf[] => {
+  ): WrittenLeaf[] => {
     nodes.push(occurs === Repetition.required);
     if (type.kind === "list" || type.kind === "map") {
       const annotation = annotate(type.kind, ConvertedType[type.kind]);

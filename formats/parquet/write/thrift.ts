@@ -1,5 +1,5 @@
-// Writes Thrift's compact protocol. A value is encoded as soon as it is made, so what is kept for the footer
-// is its bytes, and it can become part of a larger value later.
+// Writes Apache Thrift's compact protocol.
+
 import type { FieldNumbers } from "../metadata.ts";
 
 export interface Encoded {
@@ -8,7 +8,7 @@ export interface Encoded {
 }
 
 /** By their names in parquet/structs.ts. Those that are undefined are left out. */
-export type Fields<Numbers> = { readonly [Name in keyof Numbers]?: Encoded | undefined };
+export type StructFields<Numbers> = { readonly [Name in keyof Numbers]?: Encoded | undefined };
 
 const Type = { stop: 0, true: 1, false: 2, i8: 3, i32: 5, i64: 6, binary: 8, list: 9, struct: 12 } as const;
 /** A field's distance from the last, and a list's length, share a byte with the type up to here. */
@@ -62,7 +62,7 @@ export function list(items: readonly Encoded[]): Encoded {
 
 export function struct<Numbers extends FieldNumbers>(
   numbers: Numbers,
-  fields: Fields<NoInfer<Numbers>>,
+  fields: StructFields<NoInfer<Numbers>>,
 ): Encoded {
   const parts: ArrayLike<number>[] = [];
   let last = 0;

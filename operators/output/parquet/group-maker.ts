@@ -8,15 +8,15 @@ import {
   startDictionary,
 } from "../../../formats/parquet/write/dictionary.ts";
 import {
-  type Chunk,
   encodeRowGroup,
   encodeStatistics,
   MAGIC,
   pagesOf,
   uniteBounds,
+  type WrittenChunk,
 } from "../../../formats/parquet/write/footer.ts";
 import type { Compression, Compressor } from "../../../formats/parquet/write/page.ts";
-import type { Leaf } from "../../../formats/parquet/write/schema.ts";
+import type { WrittenLeaf } from "../../../formats/parquet/write/schema.ts";
 import type { Encoded } from "../../../formats/parquet/write/thrift.ts";
 import type { Output } from "../../../io/store.ts";
 import { BOUNDS_SIZE } from "../../../kernels/layout/parquet.ts";
@@ -34,7 +34,7 @@ interface FinishedGroup {
   /** Its first. */
   readonly morsel: number;
   readonly rows: number;
-  readonly chunks: readonly Chunk[];
+  readonly chunks: readonly WrittenChunk[];
   /** What `release` gives back. */
   readonly heldBytes: number;
   release(): void;
@@ -165,15 +165,20 @@ export function runsOf(pages: readonly Held[], firstAtWork: number): Held[][] {
 /** Gives a row group its dictionaries, and in the end makes column chunks of those and its pages. */
 export class GroupMaker {
   readonly #context: OperatorContext;
-  readonly #leaves: readonly Leaf[];
+  readonly #leaves: readonly WrittenLeaf[];
   readonly #compressor: Compressor;
   /** Of the minimum: room for small dictionaries. It is empty while a group has it. */
   #reserve: Extent;
   /** The leaves whose last dictionary did not pay. */
-  readonly #unpaid = new Set<Leaf>();
+  readonly #unpaid = new Set<WrittenLeaf>();
   #groups = 0;
 
-  constructor(context: OperatorContext, leaves: readonly Leaf[], compressor: Compressor, reserve: Extent) {
+  constructor(
+    context: OperatorContext,
+    leaves: readonly WrittenLeaf[],
+    compressor: Compressor,
+    reserve: Extent,
+  ) {
     this.#context = context;
     this.#leaves = leaves;
     this.#compressor = compressor;
@@ -231,7 +236,7 @@ export class GroupMaker {
       const rows = total(run, ({ made }) => made.rows);
       // Only with the room or the rows does a dictionary show what it is worth.
       const isTypical = rows >= GROUP.decent || (runs.length === 1 && filledMemory && growthBytes > 0);
-      const chunks = this.#leaves.map((leaf, index): Chunk => {
+      const chunks = this.#leaves.map((leaf, index): WrittenChunk => {
         const pages = run.flatMap(({ made, block: moved }) => {
           const shift = (moved ?? made).address - made.address;
           return made.pages[index].map((page) => ({ ...page, address: page.address + shift }));
@@ -268,7 +273,7 @@ export class GroupMaker {
     });
   }
 
-  #hasPaid({ format }: Leaf, dictionary: number, pages: readonly DataPage[]): boolean {
+  #hasPaid({ format }: WrittenLeaf, dictionary: number, pages: readonly DataPage[]): boolean {
     if (!pages.every((page) => page.usesDictionary)) return false;
     const size = dictionarySize(this.#context.scope.machine, dictionary);
     const leastUses = LEAST_USES_OF_AN_ENTRY[format.width > 0 ? "fixed" : "variable"];

@@ -7,8 +7,8 @@
 import type { DataType } from "../../../columns/types.ts";
 import { changedWhileRead } from "../../../errors/messages.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
-import { FileFooter, readFooter, type Statistics } from "../../../formats/parquet/file-footer.ts";
-import type { Int96Unit, Leaf, Part } from "../../../formats/parquet/schema.ts";
+import { type ChunkStatistics, FileFooter, readFooter } from "../../../formats/parquet/file-footer.ts";
+import type { Int96Unit, Leaf, Nesting } from "../../../formats/parquet/schema.ts";
 import {
   type FileVersion,
   type HeldVersions,
@@ -28,13 +28,13 @@ import { readFooters } from "./planning-jobs.ts";
 export interface StoredLeaf extends Leaf {
   chunkOf(group: number): Chunk;
   /** Only for a leaf that is a whole column. */
-  statisticsOf(group: number): Statistics;
+  statisticsOf(group: number): ChunkStatistics;
 }
 
 export interface ReadableColumn {
   readonly name: string;
   readonly type: DataType;
-  readonly root: Part;
+  readonly root: Nesting;
   readonly leaves: readonly StoredLeaf[];
 }
 

@@ -13,7 +13,7 @@ import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
 import { Codec, PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
 import { leafCount } from "../../../formats/parquet/nested-rows.ts";
-import type { Part } from "../../../formats/parquet/schema.ts";
+import type { Nesting } from "../../../formats/parquet/schema.ts";
 import { entriesIn, SMALL_DICTIONARY_BYTES } from "../../../formats/parquet/small-dictionaries.ts";
 import { decodeFile, type InputFile } from "../../../io/store.ts";
 import { BYTES, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
@@ -228,7 +228,7 @@ export interface RowGroup {
 export interface ScanPlan extends OpenFiles {
   readonly schema: Schema;
   /** The shape of each column that is nested. */
-  readonly nestings: readonly (Part | undefined)[];
+  readonly nestings: readonly (Nesting | undefined)[];
   /** Of the leaves of each column in turn. */
   readonly formats: readonly LeafFormat[];
   /** For each of those leaves, its part of the row group with this index. */

@@ -11,9 +11,9 @@ import {
   type LeafFormat,
   type PageSpill,
 } from "../../../formats/parquet/cursor.ts";
-import { type BatchShape, type Decoded, GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
+import { type BatchShape, type DecodedRows, GroupDecoder } from "../../../formats/parquet/group-decoder.ts";
 import { PhysicalType } from "../../../formats/parquet/metadata.ts";
-import type { Part } from "../../../formats/parquet/schema.ts";
+import type { Nesting } from "../../../formats/parquet/schema.ts";
 import { bytesOfFile, holdingFiles, type StagedFile } from "../../../io/task-file.ts";
 import { DECODE_SLACK } from "../../../kernels/layout/parquet.ts";
 import type { Extent } from "../../../memory/free-list.ts";
@@ -75,7 +75,7 @@ class BatchShaper {
     return lengths.every((length, column) => length <= stringRoom[column]);
   }
 
-  learn({ rows: decoded, stringBytes, nextLengths }: Decoded): void {
+  learn({ rows: decoded, stringBytes, nextLengths }: DecodedRows): void {
     const rows = decoded + (nextLengths ? 1 : 0);
     if (rows === 0) return;
     this.#lengths = this.#lengths.map((length, column) => {
@@ -106,7 +106,7 @@ function pageSpillOf(tail: FileTail): PageSpill {
 
 export interface ReadSpec {
   readonly formats: readonly LeafFormat[];
-  readonly nestings: readonly (Part | undefined)[];
+  readonly nestings: readonly (Nesting | undefined)[];
   readonly storages: readonly Storage[];
   readonly stringLengths: readonly number[];
   readonly batchBytes: number;
@@ -208,7 +208,7 @@ class ReadTask implements SourceTask {
       const filter = mayFilter && offered instanceof RowFilter ? offered : undefined;
       if (omitsStrings && (filter?.testsStrings ?? true)) [omitsStrings, decoder] = [false, undefined];
       const batch = block.address;
-      let decoded: Decoded | Interruption;
+      let decoded: DecodedRows | Interruption;
       let passed = 0;
       try {
         const buffers = this.#buffers;

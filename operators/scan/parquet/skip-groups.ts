@@ -4,14 +4,14 @@ import { isDeepStrictEqual } from "node:util";
 import { type DataType, fractionDigitsOf } from "../../../columns/types.ts";
 import {
   type Bound,
+  type ChunkStatistics,
   compareBounds,
   pastPrefix,
-  type Statistics,
 } from "../../../formats/parquet/file-footer.ts";
 import type { Call, Expression, Value } from "../../../functions/expression.ts";
 import type { SetOfValues } from "../../../functions/scalar/comparisons.ts";
 
-interface TypedStatistics extends Statistics {
+interface TypedStatistics extends ChunkStatistics {
   readonly type: DataType;
 }
 
@@ -62,7 +62,7 @@ function statisticsAs(
   type: DataType,
   operand: Expression,
   statisticsOf: StatisticsOf,
-): Statistics | undefined {
+): ChunkStatistics | undefined {
   let found: TypedStatistics | undefined;
   if (operand.kind === "column") found = statisticsOf(operand.column.name);
   else if (operand.kind === "call" && ["widen", "toFloat"].includes(operand.operation)) {
@@ -80,7 +80,10 @@ function statisticsAs(
 }
 
 /** The signs that a value of the chunk minus `value` may have. */
-function signsAgainst({ mayHaveValues, mayHaveNaN, least, greatest }: Statistics, value: Value): number[] {
+function signsAgainst(
+  { mayHaveValues, mayHaveNaN, least, greatest }: ChunkStatistics,
+  value: Value,
+): number[] {
   if (!mayHaveValues || value === null) return [];
   const lowest = least === undefined ? -1 : compareBounds(least, value);
   const highest = greatest === undefined ? 1 : compareBounds(greatest, value);
@@ -89,7 +92,7 @@ function signsAgainst({ mayHaveValues, mayHaveNaN, least, greatest }: Statistics
 }
 
 export function mayLieBetween(
-  statistics: Statistics,
+  statistics: ChunkStatistics,
   least: Value | undefined,
   greatest: Value | undefined,
 ): boolean {

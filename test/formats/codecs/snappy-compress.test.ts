@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { snappyDecompressBytes } from "../../../formats/codecs/decoders.ts";
+import { snappyDecompressBytes } from "../../../formats/parquet/small-dictionaries.ts";
 import { mostCompressedBytes } from "../../../formats/parquet/write/page.ts";
 import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/codecs.ts";
 import { createHarness, POISON } from "../../support/harness.ts";

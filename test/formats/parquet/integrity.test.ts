@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as arrow from "apache-arrow";
 import { describe, expect, test } from "vitest";
-import { snappyDecompressBytes } from "../../../formats/codecs/decoders.ts";
 import { Codec, ConvertedType, Encoding, PageType, PhysicalType } from "../../../formats/parquet/metadata.ts";
-import { parsePageHeader } from "../../../formats/parquet/page-body.ts";
+import { parsePageHeader } from "../../../formats/parquet/page-header.ts";
+import { snappyDecompressBytes } from "../../../formats/parquet/small-dictionaries.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import {
   dataPage,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parquetMetadata } from "hyparquet";
 import { beforeAll, expect, test } from "vitest";
 import { Encoding } from "../../../formats/parquet/metadata.ts";
-import { parsePageHeader } from "../../../formats/parquet/page-body.ts";
+import { parsePageHeader } from "../../../formats/parquet/page-header.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 import { openOracle } from "../../support/random-tables.ts";
