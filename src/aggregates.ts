@@ -6,7 +6,7 @@ import { Aggregate } from "./builder/over.ts";
 import { unboundLiteral } from "./builder/unbound.ts";
 import { checkText, invalid } from "./options/check.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";
-import type { Key, KeyFormula, KeyNames, KeyNeeds } from "./typing/needs.ts";
+import type { KeyFormula, KeyNames, KeyNeeds, KeyOperand } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
 
 // Each takes a column's name or an expression, and all but `list` pass over its nulls.
@@ -40,7 +40,7 @@ function aggregateOf(
  * @example
  * orders.groupBy("customer").aggregate({ orders: count(), shipped: count("shipDate") });
  */
-export function count<Of extends Key = never>(...value: [] | [Of]): Aggregate<Int64, KeyNames<Of>> {
+export function count<Of extends KeyOperand = never>(...value: [] | [Of]): Aggregate<Int64, KeyNames<Of>> {
   return aggregateOf("count", value.slice(0, 1));
 }
 
@@ -50,7 +50,10 @@ export function count<Of extends Key = never>(...value: [] | [Of]): Aggregate<In
  * @example
  * orders.aggregate({ customers: countDistinct("customer") });
  */
-export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggregate<Int64, KeyNames<Of>> {
+export function countDistinct<Of extends KeyOperand>(
+  value: Of,
+  ...surplus: []
+): Aggregate<Int64, KeyNames<Of>> {
   checkNoMore("countDistinct", surplus, "For several columns, use select(...).distinct() and count().");
   return new Aggregate({ ...aggregateOf("countDistinct", [value], "count").node, distinct: true });
 }
@@ -61,7 +64,7 @@ export function countDistinct<Of extends Key>(value: Of, ...surplus: []): Aggreg
  * @example
  * orders.groupBy("customer").aggregate({ spent: sum(col("price").mul(col("quantity"))) });
  */
-export function sum<Of extends Key>(
+export function sum<Of extends KeyOperand>(
   value: Of,
 ): OfValues<NumberLike<KeyFormula<Of>>, Of, KeyNeeds<Of, "a number, a boolean or an interval">> {
   return aggregateOf("sum", [value]);
@@ -73,7 +76,7 @@ export function sum<Of extends Key>(
  * @example
  * orders.aggregate({ usualPrice: avg("price") });
  */
-export function avg<Of extends Key>(value: Of): OfNumbers<number, Of> {
+export function avg<Of extends KeyOperand>(value: Of): OfNumbers<number, Of> {
   return aggregateOf("avg", [value]);
 }
 
@@ -83,7 +86,7 @@ export function avg<Of extends Key>(value: Of): OfNumbers<number, Of> {
  * @example
  * orders.groupBy("customer").aggregate({ since: min("orderDate") });
  */
-export function min<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
+export function min<Of extends KeyOperand>(value: Of): OfValues<KeyFormula<Of>, Of> {
   return aggregateOf("min", [value]);
 }
 
@@ -93,7 +96,7 @@ export function min<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
  * @example
  * orders.groupBy("customer").aggregate({ latest: max("orderDate") });
  */
-export function max<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
+export function max<Of extends KeyOperand>(value: Of): OfValues<KeyFormula<Of>, Of> {
   return aggregateOf("max", [value]);
 }
 
@@ -103,7 +106,7 @@ export function max<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
  * @example
  * orders.groupBy("customer").aggregate({ name: anyValue("customerName") });
  */
-export function anyValue<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of> {
+export function anyValue<Of extends KeyOperand>(value: Of): OfValues<KeyFormula<Of>, Of> {
   return aggregateOf("anyValue", [value], "any_value");
 }
 
@@ -113,7 +116,7 @@ export function anyValue<Of extends Key>(value: Of): OfValues<KeyFormula<Of>, Of
  * @example
  * readings.groupBy("sensor").aggregate({ noise: variance("celsius") });
  */
-export function variance<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
+export function variance<Of extends KeyOperand>(value: Of): OfNumbers<number | null, Of> {
   return aggregateOf("variance", [value]);
 }
 
@@ -123,7 +126,7 @@ export function variance<Of extends Key>(value: Of): OfNumbers<number | null, Of
  * @example
  * readings.groupBy("sensor").aggregate({ spread: stddev("celsius") });
  */
-export function stddev<Of extends Key>(value: Of): OfNumbers<number | null, Of> {
+export function stddev<Of extends KeyOperand>(value: Of): OfNumbers<number | null, Of> {
   return aggregateOf("stddev", [value]);
 }
 
@@ -133,7 +136,7 @@ export function stddev<Of extends Key>(value: Of): OfNumbers<number | null, Of> 
  * @example
  * requests.groupBy("path").aggregate({ typical: median("milliseconds") });
  */
-export function median<Of extends Key>(value: Of): OfValues<Between<KeyFormula<Of>>, Of> {
+export function median<Of extends KeyOperand>(value: Of): OfValues<Between<KeyFormula<Of>>, Of> {
   return aggregateOf("median", [value]);
 }
 
@@ -144,7 +147,7 @@ export function median<Of extends Key>(value: Of): OfValues<Between<KeyFormula<O
  * @example
  * requests.groupBy("path").aggregate({ p99: quantile("milliseconds", 0.99) });
  */
-export function quantile<Of extends Key, Fraction extends number>(
+export function quantile<Of extends KeyOperand, Fraction extends number>(
   value: Of,
   fraction: Fraction,
 ): OfValues<Between<KeyFormula<Of>> | (number extends Fraction ? number : never), Of> {
@@ -159,7 +162,7 @@ export function quantile<Of extends Key, Fraction extends number>(
  * @example
  * events.sort("at").groupBy("session").aggregate({ pages: list("page") });
  */
-export function list<Of extends Key>(
+export function list<Of extends KeyOperand>(
   value: Of,
 ): Aggregate<ListOf<KeyFormula<Of>> | NullIfEmpty, KeyNames<Of>> {
   return aggregateOf("list", [value]);
@@ -171,7 +174,7 @@ export function list<Of extends Key>(
  * @example
  * people.sort("name").groupBy("team").aggregate({ members: stringAgg("name", ", ") });
  */
-export function stringAgg<Of extends Key>(value: Of, separator = ","): OfValues<string, Of> {
+export function stringAgg<Of extends KeyOperand>(value: Of, separator = ","): OfValues<string, Of> {
   checkText("The separator of stringAgg()", separator);
   return aggregateOf("stringAgg", [value], "string_agg", separator);
 }

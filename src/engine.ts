@@ -11,7 +11,7 @@ import { Query } from "./query.ts";
 import type { Location, ReadOptions } from "./read/sources.ts";
 import { type SqlParameters, toParameters } from "./sql/parameters.ts";
 import { sqlNode } from "./sql/sql-node.ts";
-import type { ColumnsOf, Given, InputData, Stream, Unchecked } from "./typing/values.ts";
+import type { ColumnsOf, Given, InputData, ItemStream, Unchecked } from "./typing/values.ts";
 
 /**
  * Runs queries inside one memory limit. What does not fit is spilled to disk.
@@ -64,7 +64,7 @@ export class Engine implements AsyncDisposable {
    * const piped = engine.from(process.stdin, { format: "arrow" });
    */
   from<Item extends object, const Schema extends ReadOptions["schema"] = undefined>(
-    data: Given<Stream<Item>>,
+    data: Given<ItemStream<Item>>,
     options?: { readonly schema?: Schema; readonly format?: undefined },
   ): Query<ColumnsOf<Item, Schema>>;
   /**

@@ -30,6 +30,7 @@ export type { FunctionOptions, MapOptions } from "./options/function-options.ts"
 export type { JoinAsOfOptions, JoinOptions } from "./options/join-options.ts";
 export type { RowsOptions, RunOptions } from "./options/run-options.ts";
 export type { WindowOptions } from "./options/window-options.ts";
+export type { WriteOptions } from "./options/write-options.ts";
 export type { GroupedQuery, Query } from "./query.ts";
 export type { ReadOptions } from "./read/sources.ts";
 export { asc, desc, type SortKeyOptions } from "./sort-keys.ts";
@@ -48,4 +49,3 @@ export {
   rank,
   rowNumber,
 } from "./windows.ts";
-export type { WriteOptions } from "./write/destinations.ts";

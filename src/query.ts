@@ -1,11 +1,21 @@
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Literal } from "../functions/types/constants.ts";
-import { checkNoMore, checkSome, keyNode, misplaced, toLiteral } from "./builder/arguments.ts";
-import { namedAggregates, namedExpressions, newNames, selectedColumns } from "./builder/named-columns.ts";
+import {
+  checkNoMore,
+  checkSome,
+  keyNode,
+  misplaced,
+  namedAggregates,
+  namedExpressions,
+  newNames,
+  selectedColumns,
+  toLiteral,
+} from "./builder/arguments.ts";
 import { Aggregate } from "./builder/over.ts";
 import { SortKey } from "./builder/parts.ts";
 import { pivotNode, unpivotNode } from "./builder/pivots.ts";
 import { Runnable } from "./builder/runnable.ts";
+import type { NamedExpression } from "./builder/unbound.ts";
 import {
   aggregateNode,
   compareNode,
@@ -16,7 +26,6 @@ import {
   headNode,
   joinNode,
   limitNode,
-  type NamedExpression,
   renameNode,
   selectNode,
   sortNode,

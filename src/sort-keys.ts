@@ -1,7 +1,7 @@
 import { keyNode } from "./builder/arguments.ts";
 import { SortKey } from "./builder/parts.ts";
 import { checkChoice, checkOptions } from "./options/check.ts";
-import type { Key, KeyNames } from "./typing/needs.ts";
+import type { KeyNames, KeyOperand } from "./typing/needs.ts";
 
 export interface SortKeyOptions {
   /** By default `"last"`, in either direction. */
@@ -21,7 +21,7 @@ function sortKey(direction: "asc" | "desc", key: unknown, options: SortKeyOption
  * @example
  * orders.sort(asc("shipDate", { nulls: "first" }));
  */
-export function asc<By extends Key>(key: By, options: SortKeyOptions = {}): SortKey<KeyNames<By>> {
+export function asc<By extends KeyOperand>(key: By, options: SortKeyOptions = {}): SortKey<KeyNames<By>> {
   return sortKey("asc", key, options);
 }
 
@@ -31,6 +31,6 @@ export function asc<By extends Key>(key: By, options: SortKeyOptions = {}): Sort
  * @example
  * orders.sort(desc(col("price").mul(col("quantity"))), "id");
  */
-export function desc<By extends Key>(key: By, options: SortKeyOptions = {}): SortKey<KeyNames<By>> {
+export function desc<By extends KeyOperand>(key: By, options: SortKeyOptions = {}): SortKey<KeyNames<By>> {
   return sortKey("desc", key, options);
 }

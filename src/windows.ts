@@ -2,14 +2,14 @@ import type { WindowFunction as WindowFunctionId } from "../functions/windows.ts
 import { checkNoMore, keyNode, operandNode } from "./builder/arguments.ts";
 import { WindowFunction } from "./builder/over.ts";
 import { Computed } from "./builder/parts.ts";
-import type { Input } from "./builder/unbound.ts";
+import type { UnboundInput } from "./builder/unbound.ts";
 import { invalid } from "./options/check.ts";
 import type { NullIf, NullIfEmpty } from "./typing/formulas.ts";
 import type {
   Alike,
-  Key,
   KeyFormula,
   KeyNames,
+  KeyOperand,
   Operand,
   OperandFormula,
   OperandNames,
@@ -30,7 +30,7 @@ type Shifted<Of, Count, Default> = WindowFunction<
   | Alike<KeyFormula<Of>, Written<Default>>
 >;
 
-function countNode(name: WindowFunctionId, count: unknown, least = -Infinity): Input {
+function countNode(name: WindowFunctionId, count: unknown, least = -Infinity): UnboundInput {
   if (count instanceof Computed) return count.node;
   if (typeof count === "number" && Number.isSafeInteger(count) && count >= least) return count;
   throw invalid(
@@ -127,7 +127,7 @@ export function ntile<Count extends Counting>(
  * @example
  * orders.withColumns({ previous: lag("orderDate").over({ partitionBy: "customer", orderBy: "orderDate" }) });
  */
-export function lag<Of extends Key, Count extends Counting = number, Default extends Operand = null>(
+export function lag<Of extends KeyOperand, Count extends Counting = number, Default extends Operand = null>(
   value: Of,
   count?: Count,
   fallback?: Default,
@@ -141,7 +141,7 @@ export function lag<Of extends Key, Count extends Counting = number, Default ext
  * @example
  * orders.withColumns({ next: lead("price", 1, 0).over({ partitionBy: "customer", orderBy: "orderDate" }) });
  */
-export function lead<Of extends Key, Count extends Counting = number, Default extends Operand = null>(
+export function lead<Of extends KeyOperand, Count extends Counting = number, Default extends Operand = null>(
   value: Of,
   count?: Count,
   fallback?: Default,
@@ -155,7 +155,7 @@ export function lead<Of extends Key, Count extends Counting = number, Default ex
  * @example
  * orders.withColumns({ first: firstValue("price").over({ partitionBy: "customer", orderBy: "orderDate" }) });
  */
-export function firstValue<Of extends Key>(
+export function firstValue<Of extends KeyOperand>(
   value: Of,
 ): WindowFunction<KeyFormula<Of> | NullIfEmpty, KeyNames<Of>> {
   return new WindowFunction("firstValue", [keyNode("The argument of firstValue()", value)]);
@@ -167,7 +167,7 @@ export function firstValue<Of extends Key>(
  * @example
  * orders.withColumns({ last: lastValue("price").over({ orderBy: "orderDate", rows: [0, Infinity] }) });
  */
-export function lastValue<Of extends Key>(
+export function lastValue<Of extends KeyOperand>(
   value: Of,
 ): WindowFunction<KeyFormula<Of> | NullIfEmpty, KeyNames<Of>> {
   return new WindowFunction("lastValue", [keyNode("The argument of lastValue()", value)]);
@@ -179,7 +179,7 @@ export function lastValue<Of extends Key>(
  * @example
  * orders.withColumns({ second: nthValue("price", 2).over({ partitionBy: "customer" }) });
  */
-export function nthValue<Of extends Key, Count extends Counting>(
+export function nthValue<Of extends KeyOperand, Count extends Counting>(
   value: Of,
   count: Count,
 ): WindowFunction<

@@ -4,9 +4,9 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { suggestFunction } from "../../functions/names.ts";
 import type { Literal } from "../../functions/types/constants.ts";
 import { checkColumnName, checkText, invalid } from "../options/check.ts";
-import { Aggregating, Computed, SortKey, Unfinished, Windowless } from "./parts.ts";
+import { Aggregating, Computed, SortKey, type UnboundAggregate, Unfinished, Windowless } from "./parts.ts";
 import { Runnable } from "./runnable.ts";
-import { type Input, type Unbound, unboundColumn } from "./unbound.ts";
+import { type NamedExpression, type Unbound, type UnboundInput, unboundColumn } from "./unbound.ts";
 
 // Turns what the caller passed into parts of a query, which share nothing that the caller could change later.
 
@@ -50,7 +50,7 @@ export function toLiteral(what: string, value: unknown, expected = LITERALS): Li
 }
 
 /** A bare string is a literal. */
-export function operandNode(what: string, value: unknown): Input {
+export function operandNode(what: string, value: unknown): UnboundInput {
   if (value instanceof Computed) return value.node;
   return toLiteral(what, value, EXPRESSIONS);
 }
@@ -72,4 +72,56 @@ export function checkSome(owner: string, what: string, values: readonly unknown[
 export function checkNoMore(owner: string, surplus: readonly unknown[], remedy: string): void {
   if (surplus.length > 0)
     throw new SpillwayError("INVALID_QUERY", `${owner}() has too many arguments. ${remedy}`);
+}
+
+/** Not a `Map` or an instance of a class, whose entries would be missed. It may be from another realm. */
+function isRecord(value: unknown): value is object {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: object | null = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+function namedEntries(verb: string, example: string, named: unknown): [string, unknown][] {
+  if (!isRecord(named)) throw misplaced(`The argument of ${verb}()`, `an object such as ${example}`, named);
+  const entries = Object.entries(named);
+  for (const [name] of entries) checkColumnName(`Each name in ${verb}()`, name);
+  return entries;
+}
+
+export function namedExpressions(verb: string, named: unknown): NamedExpression[] {
+  return namedEntries(verb, '{ total: col("a").add(1) }', named).map(([name, value]) => ({
+    name,
+    expression: keyNode(`"${name}" in ${verb}()`, value),
+  }));
+}
+
+/** Names, bare expressions and objects of expressions, in any mix. */
+export function selectedColumns(verb: string, selectors: readonly unknown[]): NamedExpression[] {
+  return selectors.flatMap((selector) => {
+    if (isRecord(selector)) return namedExpressions(verb, selector);
+    const expression = keyNode(`Each column in ${verb}()`, selector);
+    return { name: expression.text, expression };
+  });
+}
+
+export function namedAggregates(named: unknown): (UnboundAggregate & { name: string })[] {
+  return namedEntries("aggregate", "{ rows: count() }", named).map(([name, value]) => {
+    if (value instanceof Aggregating) return { ...value.node, name };
+    const wrapper =
+      value instanceof Computed || typeof value === "string" ? "anyValue() or sum()" : "count()";
+    throw misplaced(`"${name}" in aggregate()`, `an aggregate such as ${wrapper}`, value);
+  });
+}
+
+export function newNames(named: unknown): Map<string, string> {
+  const names = new Map<string, string>();
+  const taken = new Set<string>();
+  for (const [old, name] of namedEntries("rename", '{ old: "new" }', named)) {
+    checkColumnName(`The new name of "${old}"`, name);
+    if (taken.has(name))
+      throw new SpillwayError("INVALID_QUERY", `rename() would give two columns "${name}".`);
+    taken.add(name);
+    names.set(old, name);
+  }
+  return names;
 }

@@ -17,12 +17,12 @@ import type {
 } from "../typing/formulas.ts";
 import type {
   Alike,
-  Demand,
   Needs,
   Operand,
   OperandFormula,
   OperandNames,
   OperandNeeds,
+  Requirement,
   Written,
 } from "../typing/needs.ts";
 import type { Int64, NullFrom, Unchecked, ValueOfType } from "../typing/values.ts";
@@ -37,26 +37,12 @@ type Strict<Value, Formula, Names extends string, Operands = never> = Expression
 >;
 
 /** As `Strict`, where the subject and the operands must be what is `Wanted`. */
-type Taking<Wanted extends Demand, Value, Formula, Names extends string, Operands = never> = Strict<
+type Taking<Wanted extends Requirement, Value, Formula, Names extends string, Operands = never> = Strict<
   Value,
   Formula,
   Names | Needs<Formula, Wanted> | OperandNeeds<Operands, Wanted>,
   Operands
 >;
-
-/** Each family of methods is a class that extends the one before, and `Expression` extends the last. */
-abstract class Calls<Formula, Names extends string> extends Computed<Formula, Names> {
-  /** @internal `never` fits the type that each method declares. */
-  protected abstract wrap(node: Unbound): Expression<never, never>;
-
-  /** @internal */
-  protected call(name: FunctionName, operands: readonly unknown[] = []): Expression<never, never> {
-    const what = `${operands.length === 1 ? "The" : "Each"} argument of ${name}()`;
-    return this.wrap(
-      unboundMethod(name, [this.node, ...operands.map((operand) => operandNode(what, operand))]),
-    );
-  }
-}
 
 type Compared<Formula, Names extends string, Other, Further = never> = Strict<
   boolean,
@@ -76,7 +62,134 @@ function isCollection(value: unknown): value is Iterable<unknown> {
   return typeof value === "object" && value !== null && Symbol.iterator in value && !isUint8Array(value);
 }
 
-abstract class Comparisons<Formula, Names extends string> extends Calls<Formula, Names> {
+type Exact<Formula, Names extends string, Other> = Expression<
+  NumberLike<Formula, OperandFormula<Other>>,
+  Names | OperandNames<Other> | Needs<Formula, "a number"> | OperandNeeds<Other, "a number">
+>;
+
+type Kept<Formula, Names extends string> = Expression<
+  NumberLike<Formula>,
+  Names | Needs<Formula, "a number">
+>;
+
+type DateUnit = "millennium" | "century" | "decade" | "year" | "quarter" | "month" | "week" | "day";
+type ClockUnit = "hour" | "minute" | "second" | "millisecond" | "microsecond" | "nanosecond";
+
+/** An editor offers these. Their plurals and SQL's short names work too. */
+type Unit = DateUnit | ClockUnit | (string & {});
+type Part = Unit | "dayOfWeek" | "dayOfYear" | "isodow" | "isoyear" | "epoch";
+
+/** A unit finer than a day makes a timestamp of a date. A string literal is read as a timestamp. */
+type Moved<Formula, By> = [Formula] extends [string]
+  ? Between<Formula>
+  : By extends `${DateUnit}${"" | "s"}`
+    ? OneOf<Formula>
+    : Between<Formula>;
+
+type EachNeeds<Given extends unknown[], Takes> = {
+  [Place in keyof Given]: Takes[Place & keyof Takes] extends infer Wanted extends Requirement | undefined
+    ? OperandNeeds<Given[Place], Wanted & Requirement>
+    : never;
+}[number] &
+  string;
+
+/** `Wanted` is demanded of the subject, and `Takes` of the arguments. `unknown` demands nothing. */
+type Method<Formula, Names extends string, Wanted, Value, Takes extends unknown[] = []> = <
+  Given extends { [Place in keyof Takes]: Operand },
+>(
+  ...operands: Given
+) => Strict<
+  Value,
+  Formula,
+  Names | (Wanted extends Requirement ? Needs<Formula, Wanted> : never) | EachNeeds<Given, Takes>,
+  Given[number]
+>;
+
+// biome-ignore format: a table
+const SQL_METHODS = [
+  "left", "right", "instr", "splitPart", "stringSplit", "lpad", "rpad", "ltrim", "rtrim", "repeat", "reverse",
+  "translate", "stripAccents", "nfcNormalize", "levenshtein", "jaroWinklerSimilarity", "urlEncode",
+  "urlDecode", "hex", "toBase64", "fromBase64", "md5", "sha1", "sha256",
+  "regexpMatches", "regexpFullMatch", "regexpExtract", "regexpExtractAll", "regexpReplace",
+  "regexpSplitToArray",
+  "strftime", "strptime", "tryStrptime", "timeBucket", "epochMs", "toTimestamp", "lastDay", "dayname",
+  "monthname",
+  "pow", "sqrt", "cbrt", "exp", "ln", "log2", "log10", "sin", "cos", "tan", "sign", "trunc", "isnan", "isinf",
+  "isfinite",
+  "jsonExtract", "jsonExtractString", "jsonArrayLength", "jsonKeys", "jsonValid", "toJson",
+  "listExtract", "listContains", "listPosition", "listHasAny", "listHasAll", "listSlice", "listSort",
+  "listDistinct", "listReverse", "listSum", "listAvg", "listMin", "listMax", "arrayToString", "flatten",
+  "mapKeys", "mapValues", "mapContains",
+] satisfies (keyof Expression)[];
+
+function unboundByName(method: string, subject: Unbound, operands: readonly unknown[]): Unbound {
+  const what = `${method}()`;
+  const definition = functionNamed(method.replaceAll(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
+  if (!definition || "plan" in definition || "define" in definition)
+    throw new SpillwayError("INTERNAL", `${what} has no function.`);
+  const given = operands.slice(0, operands.findLastIndex((operand) => operand !== undefined) + 1);
+  const [least, most] = definition.arity;
+  checkArity({ ...definition, arity: [Math.max(least - 1, 0), most - 1] }, what, given.length);
+  const inputs = given.map((operand) => operandNode(`Each argument of ${what}`, operand));
+  // SQL has the width first.
+  const place = method === "timeBucket" ? 1 : 0;
+  return unboundCall(method, inputs.toSpliced(place, 0, subject), (bound, setting) =>
+    applyFunction(definition, what, bound, setting),
+  );
+}
+
+/**
+ * A value for each row. It is immutable, and belongs to no query. In its methods, a bare string is a literal.
+ *
+ * @example
+ * const net = col("price").mul(lit(1).sub(col("discount")));
+ * orders.filter(net.gt(100)).aggregate({ revenue: sum(net) });
+ */
+export class Expression<Formula = unknown, Names extends string = Unchecked> extends Computed<
+  Formula,
+  Names
+> {
+  /**
+   * The value as another type. One that does not fit fails the query.
+   *
+   * @example
+   * orders.withColumns({ price: col("price").cast("decimal(12,2)") });
+   */
+  cast<Type extends string>(type: Type): Strict<ValueOfType<Type>, Formula, Names> {
+    return new Expression(unboundCast(this.node, toType("The type of cast()", type)));
+  }
+
+  /**
+   * A field of a struct, or the value that a map has for this key. Null where there is none.
+   *
+   * @example
+   * events.groupBy({ country: col("user").field("address").field("country") });
+   */
+  field<Name extends string>(
+    name: Name,
+  ): Expression<FieldOf<Formula, Name>, Names | Needs<Formula, "a struct or a map">> {
+    checkColumnName("The argument of field()", name);
+    return this.#call("field", [name]);
+  }
+
+  /**
+   * Runs a function on each value that is not null, on the calling thread. It returns or promises a value of `type`, or null.
+   *
+   * @example
+   * visits.withColumns({ host: col("url").map((url) => new URL(url).host, "string") });
+   */
+  map<Type extends string, Result>(
+    fn: (value: Unchecked) => Result,
+    type: Type,
+    options: MapOptions = {},
+  ): Strict<ValueOfType<Type> | NullFrom<Result>, Formula, Names> {
+    return new Expression(
+      unboundMap([this.node], { ...mappedFunction(fn, type, options), skipsNulls: true }),
+    );
+  }
+
+  // Comparisons.
+
   /**
    * Whether the two are equal. A comparison with null is null, so test for that with `isNull`.
    *
@@ -84,7 +197,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("status").eq("open"));
    */
   eq<Other extends NonNullable<Operand>>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("eq", [notNull("eq", "isNull", other)]);
+    return this.#call("eq", [notNull("eq", "isNull", other)]);
   }
 
   /**
@@ -94,7 +207,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("billedTo").ne(col("shippedTo")));
    */
   ne<Other extends NonNullable<Operand>>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("ne", [notNull("ne", "isNotNull", other)]);
+    return this.#call("ne", [notNull("ne", "isNotNull", other)]);
   }
 
   /**
@@ -104,7 +217,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("orderDate").lt("2026-01-01"));
    */
   lt<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("lt", [other]);
+    return this.#call("lt", [other]);
   }
 
   /**
@@ -114,7 +227,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("quantity").le(24));
    */
   le<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("le", [other]);
+    return this.#call("le", [other]);
   }
 
   /**
@@ -124,7 +237,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("price").gt(100));
    */
   gt<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("gt", [other]);
+    return this.#call("gt", [other]);
   }
 
   /**
@@ -134,7 +247,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * events.filter(col("at").ge(new Date("2026-01-01")));
    */
   ge<Other extends Operand>(other: Other): Compared<Formula, Names, Other> {
-    return this.call("ge", [other]);
+    return this.#call("ge", [other]);
   }
 
   /**
@@ -147,7 +260,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
     low: Low,
     high: High,
   ): Compared<Formula, Names | Alike<Formula, Written<Low>>, High, Low> {
-    return this.call("between", [low, high]);
+    return this.#call("between", [low, high]);
   }
 
   /**
@@ -166,7 +279,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
   isIn<Values extends Operand[]>(...values: Values): Compared<Formula, Names, Values[number]>;
   isIn(...values: unknown[]): Expression {
     const [first] = values;
-    return this.call("isIn", values.length === 1 && isCollection(first) ? Array.from(first) : values);
+    return this.#call("isIn", values.length === 1 && isCollection(first) ? Array.from(first) : values);
   }
 
   /**
@@ -176,7 +289,7 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("shipDate").isNull());
    */
   isNull(): Expression<boolean, Names> {
-    return this.call("isNull");
+    return this.#call("isNull");
   }
 
   /**
@@ -186,11 +299,11 @@ abstract class Comparisons<Formula, Names extends string> extends Calls<Formula,
    * orders.filter(col("shipDate").isNotNull());
    */
   isNotNull(): Expression<boolean, Names> {
-    return this.call("isNotNull");
+    return this.#call("isNotNull");
   }
-}
 
-abstract class Logic<Formula, Names extends string> extends Comparisons<Formula, Names> {
+  // Logic.
+
   /**
    * False if any is false, and otherwise null if any is null.
    *
@@ -222,26 +335,16 @@ abstract class Logic<Formula, Names extends string> extends Comparisons<Formula,
    * orders.filter(col("country").isIn(["NO", "SE"]).not());
    */
   not(): Taking<"a boolean", boolean, Formula, Names> {
-    return this.call("not");
+    return this.#call("not");
   }
 
   #connect(name: "and" | "or", others: readonly Operand[]): Expression<never, never> {
     checkSome(name, "condition", others);
-    return this.call(name, others);
+    return this.#call(name, others);
   }
-}
 
-type Exact<Formula, Names extends string, Other> = Expression<
-  NumberLike<Formula, OperandFormula<Other>>,
-  Names | OperandNames<Other> | Needs<Formula, "a number"> | OperandNeeds<Other, "a number">
->;
+  // Numbers.
 
-type Kept<Formula, Names extends string> = Expression<
-  NumberLike<Formula>,
-  Names | Needs<Formula, "a number">
->;
-
-abstract class NumberMethods<Formula, Names extends string> extends Logic<Formula, Names> {
   /**
    * The sum. On integers and decimals it is exact, or fails with `OVERFLOW`.
    *
@@ -249,7 +352,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * orders.withColumns({ total: col("price").add(col("shipping")) });
    */
   add<Other extends Operand>(other: Other): Exact<Formula, Names, Other> {
-    return this.call("add", [other]);
+    return this.#call("add", [other]);
   }
 
   /**
@@ -259,7 +362,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * orders.withColumns({ share: lit(1).sub(col("discount")) });
    */
   sub<Other extends Operand>(other: Other): Exact<Formula, Names, Other> {
-    return this.call("sub", [other]);
+    return this.#call("sub", [other]);
   }
 
   /**
@@ -269,7 +372,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * orders.withColumns({ total: col("price").mul(col("quantity")) });
    */
   mul<Other extends Operand>(other: Other): Exact<Formula, Names, Other> {
-    return this.call("mul", [other]);
+    return this.#call("mul", [other]);
   }
 
   /**
@@ -279,7 +382,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * orders.withColumns({ each: col("total").div(col("quantity")) });
    */
   div<Other extends Operand>(other: Other): Taking<"a number", number, Formula, Names, Other> {
-    return this.call("div", [other]);
+    return this.#call("div", [other]);
   }
 
   /**
@@ -289,7 +392,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * people.groupBy({ decade: col("age").intDiv(10) });
    */
   intDiv<Other extends Operand>(other: Other): Exact<Formula, Names, Other> {
-    return this.call("intDiv", [other]);
+    return this.#call("intDiv", [other]);
   }
 
   /**
@@ -299,7 +402,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * orders.filter(col("id").mod(100).eq(0));
    */
   mod<Other extends Operand>(other: Other): Exact<Formula, Names, Other> {
-    return this.call("mod", [other]);
+    return this.#call("mod", [other]);
   }
 
   /**
@@ -309,7 +412,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * refunds.withColumns({ amount: col("amount").neg() });
    */
   neg(): Kept<Formula, Names> {
-    return this.call("neg");
+    return this.#call("neg");
   }
 
   /**
@@ -319,7 +422,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * readings.sort(desc(col("error").abs()));
    */
   abs(): Kept<Formula, Names> {
-    return this.call("abs");
+    return this.#call("abs");
   }
 
   /**
@@ -331,7 +434,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
   round(digits?: number): Kept<Formula, Names> {
     if (digits !== undefined && !Number.isSafeInteger(digits))
       throw misplaced("The digits of round()", "a whole number", digits);
-    return this.call("round", digits === undefined ? [] : [digits]);
+    return this.#call("round", digits === undefined ? [] : [digits]);
   }
 
   /**
@@ -341,7 +444,7 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * readings.groupBy({ degree: col("celsius").floor() });
    */
   floor(): Kept<Formula, Names> {
-    return this.call("floor");
+    return this.#call("floor");
   }
 
   /**
@@ -351,11 +454,11 @@ abstract class NumberMethods<Formula, Names extends string> extends Logic<Formul
    * parcels.withColumns({ billedKilos: col("kilos").ceil() });
    */
   ceil(): Kept<Formula, Names> {
-    return this.call("ceil");
+    return this.#call("ceil");
   }
-}
 
-abstract class TextMethods<Formula, Names extends string> extends NumberMethods<Formula, Names> {
+  // Text.
+
   /**
    * Whether the whole text fits a pattern, in which `%` is any run of characters and `_` is one.
    *
@@ -363,7 +466,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * parts.filter(col("name").like("%green%"));
    */
   like<Other extends Operand>(pattern: Other): Taking<"text", boolean, Formula, Names, Other> {
-    return this.call("like", [pattern]);
+    return this.#call("like", [pattern]);
   }
 
   /**
@@ -373,7 +476,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * people.filter(col("name").ilike("émile%"));
    */
   ilike<Other extends Operand>(pattern: Other): Taking<"text", boolean, Formula, Names, Other> {
-    return this.call("ilike", [pattern]);
+    return this.#call("ilike", [pattern]);
   }
 
   /**
@@ -385,7 +488,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
   contains<Other extends Operand>(
     part: Other,
   ): Strict<boolean, Formula, Names | Needs<Formula, "text, bytes, a list or a map">, Other> {
-    return this.call("contains", [part]);
+    return this.#call("contains", [part]);
   }
 
   /**
@@ -395,7 +498,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * requests.filter(col("path").startsWith("/api/"));
    */
   startsWith<Other extends Operand>(prefix: Other): Taking<"text", boolean, Formula, Names, Other> {
-    return this.call("startsWith", [prefix]);
+    return this.#call("startsWith", [prefix]);
   }
 
   /**
@@ -405,7 +508,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * people.filter(col("email").endsWith(".org"));
    */
   endsWith<Other extends Operand>(suffix: Other): Taking<"text", boolean, Formula, Names, Other> {
-    return this.call("endsWith", [suffix]);
+    return this.#call("endsWith", [suffix]);
   }
 
   /**
@@ -415,7 +518,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * people.groupBy({ email: col("email").lower() });
    */
   lower(): Taking<"text", string, Formula, Names> {
-    return this.call("lower");
+    return this.#call("lower");
   }
 
   /**
@@ -425,7 +528,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * orders.withColumns({ country: col("country").upper() });
    */
   upper(): Taking<"text", string, Formula, Names> {
-    return this.call("upper");
+    return this.#call("upper");
   }
 
   /**
@@ -437,7 +540,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
   trim<Characters extends Operand = never>(
     characters?: Characters,
   ): Taking<"text", string, Formula, Names, Characters> {
-    return this.call("trim", characters === undefined ? [] : [characters]);
+    return this.#call("trim", characters === undefined ? [] : [characters]);
   }
 
   /**
@@ -447,7 +550,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
    * posts.filter(col("title").length().gt(80));
    */
   length(): Taking<"text, bytes, a list or a map", Int64, Formula, Names> {
-    return this.call("length");
+    return this.#call("length");
   }
 
   /**
@@ -465,7 +568,7 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
     Names | Needs<Formula, "text"> | OperandNeeds<Start | Length, "a number">,
     Start | Length
   > {
-    return this.call("substring", length === undefined ? [start] : [start, length]);
+    return this.#call("substring", length === undefined ? [start] : [start, length]);
   }
 
   /**
@@ -478,25 +581,11 @@ abstract class TextMethods<Formula, Names extends string> extends NumberMethods<
     from: From,
     to: To,
   ): Taking<"text", string, Formula, Names, From | To> {
-    return this.call("replace", [from, to]);
+    return this.#call("replace", [from, to]);
   }
-}
 
-type DateUnit = "millennium" | "century" | "decade" | "year" | "quarter" | "month" | "week" | "day";
-type ClockUnit = "hour" | "minute" | "second" | "millisecond" | "microsecond" | "nanosecond";
+  // Dates and times.
 
-/** An editor offers these. Their plurals and SQL's short names work too. */
-type Unit = DateUnit | ClockUnit | (string & {});
-type Part = Unit | "dayOfWeek" | "dayOfYear" | "isodow" | "isoyear" | "epoch";
-
-/** A unit finer than a day makes a timestamp of a date. A string literal is read as a timestamp. */
-type Moved<Formula, By> = [Formula] extends [string]
-  ? Between<Formula>
-  : By extends `${DateUnit}${"" | "s"}`
-    ? OneOf<Formula>
-    : Between<Formula>;
-
-abstract class TimeMethods<Formula, Names extends string> extends TextMethods<Formula, Names> {
   /**
    * A part of a date, timestamp or time, in its own zone or UTC. It is an int64, but `"epoch"` gives seconds as float64.
    *
@@ -552,71 +641,18 @@ abstract class TimeMethods<Formula, Names extends string> extends TextMethods<Fo
    */
   atTimeZone(zone: string): Expression<Between<Formula>, Names | Needs<Formula, "a time">> {
     checkText("The zone of atTimeZone()", zone);
-    return this.call("atTimeZone", [zone]);
+    return this.#call("atTimeZone", [zone]);
   }
 
   #inUnits(name: FunctionName, operands: readonly unknown[], unit: string): Expression<never, never> {
     checkText(`The unit of ${name}()`, unit);
     // Nulls fit any type, so only the unit can be refused: here at the call, and not when the query runs.
     bindCall(name, [null, ...operands.map(() => null), unit].map(literalOf));
-    return this.call(name, [...operands, unit]);
+    return this.#call(name, [...operands, unit]);
   }
-}
 
-type EachNeeds<Given extends unknown[], Takes> = {
-  [Place in keyof Given]: Takes[Place & keyof Takes] extends infer Wanted extends Demand | undefined
-    ? OperandNeeds<Given[Place], Wanted & Demand>
-    : never;
-}[number] &
-  string;
+  // Each of the rest is the function that SQL has by that name in snake case.
 
-/** `Wanted` is demanded of the subject, and `Takes` of the arguments. `unknown` demands nothing. */
-type Method<Formula, Names extends string, Wanted, Value, Takes extends unknown[] = []> = <
-  Given extends { [Place in keyof Takes]: Operand },
->(
-  ...operands: Given
-) => Strict<
-  Value,
-  Formula,
-  Names | (Wanted extends Demand ? Needs<Formula, Wanted> : never) | EachNeeds<Given, Takes>,
-  Given[number]
->;
-
-// biome-ignore format: a table
-const NAMES = [
-  "left", "right", "instr", "splitPart", "stringSplit", "lpad", "rpad", "ltrim", "rtrim", "repeat", "reverse",
-  "translate", "stripAccents", "nfcNormalize", "levenshtein", "jaroWinklerSimilarity", "urlEncode",
-  "urlDecode", "hex", "toBase64", "fromBase64", "md5", "sha1", "sha256",
-  "regexpMatches", "regexpFullMatch", "regexpExtract", "regexpExtractAll", "regexpReplace",
-  "regexpSplitToArray",
-  "strftime", "strptime", "tryStrptime", "timeBucket", "epochMs", "toTimestamp", "lastDay", "dayname",
-  "monthname",
-  "pow", "sqrt", "cbrt", "exp", "ln", "log2", "log10", "sin", "cos", "tan", "sign", "trunc", "isnan", "isinf",
-  "isfinite",
-  "jsonExtract", "jsonExtractString", "jsonArrayLength", "jsonKeys", "jsonValid", "toJson",
-  "listExtract", "listContains", "listPosition", "listHasAny", "listHasAll", "listSlice", "listSort",
-  "listDistinct", "listReverse", "listSum", "listAvg", "listMin", "listMax", "arrayToString", "flatten",
-  "mapKeys", "mapValues", "mapContains",
-] satisfies (keyof EverydayMethods<unknown, string>)[];
-
-function unboundByName(method: string, subject: Unbound, operands: readonly unknown[]): Unbound {
-  const what = `${method}()`;
-  const definition = functionNamed(method.replaceAll(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`));
-  if (!definition || "plan" in definition || "define" in definition)
-    throw new SpillwayError("INTERNAL", `${what} has no function.`);
-  const given = operands.slice(0, operands.findLastIndex((operand) => operand !== undefined) + 1);
-  const [least, most] = definition.arity;
-  checkArity({ ...definition, arity: [Math.max(least - 1, 0), most - 1] }, what, given.length);
-  const inputs = given.map((operand) => operandNode(`Each argument of ${what}`, operand));
-  // SQL has the width first.
-  const place = method === "timeBucket" ? 1 : 0;
-  return unboundCall(method, inputs.toSpliced(place, 0, subject), (bound, setting) =>
-    applyFunction(definition, what, bound, setting),
-  );
-}
-
-/** Each is the function that SQL has by that name in snake case. */
-abstract class EverydayMethods<Formula, Names extends string> extends TimeMethods<Formula, Names> {
   /** The first characters. A negative count leaves out as many at the end. */
   declare readonly left: Method<Formula, Names, "text", string, [count: "a number"]>;
   /** The last characters. A negative count leaves out as many at the start. */
@@ -834,67 +870,21 @@ abstract class EverydayMethods<Formula, Names extends string> extends TimeMethod
   declare readonly mapContains: Method<Formula, Names, "a map", boolean, [key: unknown]>;
 
   static {
-    for (const name of NAMES)
-      Object.defineProperty(EverydayMethods.prototype, name, {
+    for (const name of SQL_METHODS)
+      Object.defineProperty(Expression.prototype, name, {
         configurable: true,
         writable: true,
-        value(this: EverydayMethods<unknown, string>, ...operands: unknown[]) {
-          return this.wrap(unboundByName(name, this.node, operands));
+        value(this: Expression, ...operands: unknown[]) {
+          return new Expression(unboundByName(name, this.node, operands));
         },
       });
   }
-}
 
-/**
- * A value for each row. It is immutable, and belongs to no query. In its methods, a bare string is a literal.
- *
- * @example
- * const net = col("price").mul(lit(1).sub(col("discount")));
- * orders.filter(net.gt(100)).aggregate({ revenue: sum(net) });
- */
-export class Expression<Formula = unknown, Names extends string = Unchecked> extends EverydayMethods<
-  Formula,
-  Names
-> {
-  /**
-   * The value as another type. One that does not fit fails the query.
-   *
-   * @example
-   * orders.withColumns({ price: col("price").cast("decimal(12,2)") });
-   */
-  cast<Type extends string>(type: Type): Strict<ValueOfType<Type>, Formula, Names> {
-    return this.wrap(unboundCast(this.node, toType("The type of cast()", type)));
-  }
-
-  /**
-   * A field of a struct, or the value that a map has for this key. Null where there is none.
-   *
-   * @example
-   * events.groupBy({ country: col("user").field("address").field("country") });
-   */
-  field<Name extends string>(
-    name: Name,
-  ): Expression<FieldOf<Formula, Name>, Names | Needs<Formula, "a struct or a map">> {
-    checkColumnName("The argument of field()", name);
-    return this.call("field", [name]);
-  }
-
-  /**
-   * Runs a function on each value that is not null, on the calling thread. It returns or promises a value of `type`, or null.
-   *
-   * @example
-   * visits.withColumns({ host: col("url").map((url) => new URL(url).host, "string") });
-   */
-  map<Type extends string, Result>(
-    fn: (value: Unchecked) => Result,
-    type: Type,
-    options: MapOptions = {},
-  ): Strict<ValueOfType<Type> | NullFrom<Result>, Formula, Names> {
-    return this.wrap(unboundMap([this.node], { ...mappedFunction(fn, type, options), skipsNulls: true }));
-  }
-
-  /** @internal */
-  protected wrap(node: Unbound): Expression<never, never> {
-    return new Expression(node);
+  /** `never` fits the type that each method declares. */
+  #call(name: FunctionName, operands: readonly unknown[] = []): Expression<never, never> {
+    const what = `${operands.length === 1 ? "The" : "Each"} argument of ${name}()`;
+    return new Expression(
+      unboundMethod(name, [this.node, ...operands.map((operand) => operandNode(what, operand))]),
+    );
   }
 }

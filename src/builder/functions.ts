@@ -8,9 +8,9 @@ import type { ColumnValue, FirstOf, OneOf } from "../typing/formulas.ts";
 import type {
   Alike,
   AllAlike,
-  Key,
   KeyNames,
   KeyNeeds,
+  KeyOperand,
   Operand,
   OperandFormula,
   OperandNames,
@@ -23,8 +23,8 @@ import { Expression } from "./expression.ts";
 import { Aggregate, WindowFunction } from "./over.ts";
 import { Unfinished } from "./parts.ts";
 import {
-  type Input,
   Unbound,
+  type UnboundInput,
   unboundCall,
   unboundColumn,
   unboundLiteral,
@@ -101,7 +101,7 @@ export function concat<Values extends Unambiguous[]>(
  * @example
  * trips.withColumns({ km: map(["from", "to"], (from, to) => distance(from, to), "float64") });
  */
-export function map<const Columns extends readonly Key[], Type extends string, Result>(
+export function map<const Columns extends readonly KeyOperand[], Type extends string, Result>(
   columns: Columns,
   fn: (...values: Unchecked[]) => Result,
   type: Type,
@@ -154,10 +154,10 @@ type Beside<Earlier, Last> = [Last] extends [number | bigint | boolean] ? OneOf<
 
 /** A condition that waits for its `then`. */
 class When<Formula, Names extends string> extends Unfinished {
-  readonly #inputs: readonly Input[];
+  readonly #inputs: readonly UnboundInput[];
 
   /** @internal */
-  constructor(earlier: readonly Input[], condition: unknown, surplus: readonly unknown[]) {
+  constructor(earlier: readonly UnboundInput[], condition: unknown, surplus: readonly unknown[]) {
     super();
     checkNoMore("when", surplus, "Join conditions with and(), and give the value to then().");
     this.#inputs = [...earlier, keyNode("The condition of when()", condition)];
@@ -185,10 +185,10 @@ class When<Formula, Names extends string> extends Unfinished {
 
 /** The value of the first true condition. As it stands, it is null where none is. */
 class Cases<Formula, Names extends string> extends Expression<OneOf<Formula | null>, Names> {
-  readonly #inputs: readonly Input[];
+  readonly #inputs: readonly UnboundInput[];
 
   /** @internal */
-  constructor(inputs: readonly Input[]) {
+  constructor(inputs: readonly UnboundInput[]) {
     super(unboundMethod("when", inputs));
     this.#inputs = inputs;
   }
@@ -199,7 +199,7 @@ class Cases<Formula, Names extends string> extends Expression<OneOf<Formula | nu
    * @example
    * when(col("price").gt(100)).then("dear").when(col("price").gt(10)).then("fair");
    */
-  when<Condition extends Key>(
+  when<Condition extends KeyOperand>(
     condition: Condition,
     ...surplus: []
   ): When<Formula, Names | KeyNames<Condition> | KeyNeeds<Condition, "a boolean">> {
@@ -229,7 +229,7 @@ class Cases<Formula, Names extends string> extends Expression<OneOf<Formula | nu
  * @example
  * orders.withColumns({ size: when(col("quantity").gt(100)).then("bulk").otherwise("retail") });
  */
-export function when<Condition extends Key>(
+export function when<Condition extends KeyOperand>(
   condition: Condition,
   ...surplus: []
 ): When<never, KeyNames<Condition> | KeyNeeds<Condition, "a boolean">> {

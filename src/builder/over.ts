@@ -13,12 +13,12 @@ import {
   type WindowOptions,
 } from "../options/window-options.ts";
 import type { OfFrame } from "../typing/formulas.ts";
-import type { Key, KeyNames, SortKeyNames } from "../typing/needs.ts";
+import type { KeyNames, KeyOperand, SortKeyNames } from "../typing/needs.ts";
 import type { Unchecked } from "../typing/values.ts";
 import { checkNoMore } from "./arguments.ts";
 import { Expression } from "./expression.ts";
 import { Aggregating, type SortKey, Windowless } from "./parts.ts";
-import { type Input, Unbound } from "./unbound.ts";
+import { Unbound, type UnboundInput } from "./unbound.ts";
 
 type Windowed<Formula, Names extends string, Partition, Order, Ends> = Expression<
   OfFrame<Formula, Ends>,
@@ -48,7 +48,7 @@ function textOf(
 
 function over(
   name: string,
-  operands: readonly Input[],
+  operands: readonly UnboundInput[],
   options: WindowOptions<unknown, unknown>,
   makeCall: MakeCall,
 ): Expression<never, never> {
@@ -94,8 +94,8 @@ export class Aggregate<Formula = unknown, Names extends string = Unchecked> exte
    * orders.withColumns({ spentSoFar: sum("price").over({ partitionBy: "customer", orderBy: "orderDate" }) });
    */
   over<
-    const Partition extends Key = never,
-    const Order extends Key | SortKey = never,
+    const Partition extends KeyOperand = never,
+    const Order extends KeyOperand | SortKey = never,
     Ends extends FrameEnds = never,
   >(
     window: WindowOptions<Partition, Order, Ends> = {},
@@ -112,10 +112,10 @@ export class Aggregate<Formula = unknown, Names extends string = Unchecked> exte
 /** A function of a row's place among others, such as `rank()`. */
 export class WindowFunction<Formula = unknown, Names extends string = Unchecked> extends Windowless {
   readonly #name: WindowFunctionId;
-  readonly #operands: readonly Input[];
+  readonly #operands: readonly UnboundInput[];
 
   /** @internal */
-  constructor(name: WindowFunctionId, operands: readonly Input[] = []) {
+  constructor(name: WindowFunctionId, operands: readonly UnboundInput[] = []) {
     super();
     this.#name = name;
     this.#operands = operands;
@@ -128,8 +128,8 @@ export class WindowFunction<Formula = unknown, Names extends string = Unchecked>
    * orders.filter(rank().over({ partitionBy: "customer", orderBy: desc("price") }).le(3));
    */
   over<
-    const Partition extends Key = never,
-    const Order extends Key | SortKey = never,
+    const Partition extends KeyOperand = never,
+    const Order extends KeyOperand | SortKey = never,
     Ends extends FrameEnds = never,
   >(
     window: WindowOptions<Partition, Order, Ends> = {},

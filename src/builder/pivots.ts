@@ -26,9 +26,8 @@ import {
 import type { AggregateCall, Relation } from "../logical/relation.ts";
 import type { Table } from "../logical/table.ts";
 import type { UnboundAggregate } from "./parts.ts";
-import type { Unbound } from "./unbound.ts";
-import { inVerb, queryError, Scope } from "./unbound.ts";
-import { byName, type NamedExpression, verb } from "./verbs.ts";
+import { inVerb, type NamedExpression, queryError, type Unbound, VerbScope } from "./unbound.ts";
+import { byName, verb } from "./verbs.ts";
 
 /** It matches as `eq` does. */
 function listedLabel({ reliance }: PlanContext, subject: Expression, literal: Literal): Label {
@@ -71,9 +70,9 @@ export function pivotNode(
   wanted: UnboundAggregate,
   listed: readonly Literal[] | undefined,
 ): QueryNode {
-  const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
+  const bind = (table: Table, scope: VerbScope, context: PlanContext): Table => {
     const added = context.addedColumns();
-    const keyScope = new Scope(context, "groupBy", table);
+    const keyScope = new VerbScope(context, "groupBy", table);
     const keys = groups.map(({ name, expression }) => ({
       name,
       column: added.columnFor(keyScope.bind(expression), name),

@@ -23,9 +23,10 @@ import {
   type RowsOptions,
   type RunOptions,
 } from "../options/run-options.ts";
+import type { WriteOptions } from "../options/write-options.ts";
 import type { Location } from "../read/sources.ts";
 import type { ResultRow } from "../typing/values.ts";
-import { type WriteOptions, write } from "../write/destinations.ts";
+import { write } from "../write/destinations.ts";
 
 export interface ColumnInfo {
   readonly name: string;

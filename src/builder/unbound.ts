@@ -22,114 +22,6 @@ import { type AddedColumns, type NamedColumn, type Table, valuesOf } from "../lo
 import { treatsPeersAlike } from "../logical/windows.ts";
 import type { TypedFunction } from "../options/function-options.ts";
 
-/** The rows with a column that has their order. That of an earlier verb's windows serves again. */
-function numbered(input: Relation): { input: Relation; ordinal: Ordinal } {
-  let below = input;
-  while (below.kind === "compute" || below.kind === "filter") below = below.input;
-  const earlier: Ordinal | undefined = below.kind === "sort" ? below.order[0].column : undefined;
-  if (earlier?.onlyOrders) return { input, ordinal: earlier };
-  const ordinal = { ...newColumn("input order", INT64), onlyOrders: true };
-  return { input: { kind: "number", input, ordinal }, ordinal };
-}
-
-/** The windows in the expressions of one verb. */
-export class VerbWindows {
-  readonly added: AddedColumns;
-  readonly #calls = new Map<Column, WindowCall>();
-
-  constructor(context: PlanContext) {
-    this.added = context.addedColumns();
-  }
-
-  /** Gives its result. */
-  add(window: WindowCall, inputs: readonly Expression[]): Expression {
-    if (inputs.flatMap(columnsIn).some((column) => this.#calls.has(column)))
-      throw new SpillwayError(
-        "INVALID_QUERY",
-        "A window cannot be inside another. Compute it with withColumns() first.",
-      );
-    this.#calls.set(window.call.result, window);
-    return referenceTo(window.call.result);
-  }
-
-  /** The rows with every result, in the order that they had. The optimizer drops the sorts that this does not need. */
-  addTo(rows: Relation): Relation {
-    if (this.#calls.size === 0) return rows;
-    const { input, ordinal } = numbered(rows);
-    const calls = [...this.#calls.values()].map((call) =>
-      treatsPeersAlike(call) ? call : { ...call, tieBreaker: ordinal },
-    );
-    return sort({ kind: "window", input: this.added.addTo(input), calls }, [ascending(ordinal)]);
-  }
-}
-
-export function queryError(verb: string, problem: string): SpillwayError {
-  return new SpillwayError("INVALID_QUERY", `${verb}(): ${problem}`);
-}
-
-/** Runs a check of types, and has its error name the verb. */
-export function inVerb<Result>(verb: string, check: () => Result): Result {
-  try {
-    return check();
-  } catch (error) {
-    const isMistake = error instanceof SpillwayError && error.code === "INVALID_QUERY";
-    throw isMistake && !error.message.startsWith(`${verb}()`) ? queryError(verb, error.message) : error;
-  }
-}
-
-/** The columns that a verb can name. */
-export class Scope {
-  readonly context: PlanContext;
-  /** Set by a verb that takes them. */
-  windows: VerbWindows | undefined;
-  readonly #verb: string;
-  readonly #table: Omit<Table, "relation">;
-  /** A part that is used twice is bound once. */
-  readonly #bound = new Map<Unbound, Expression>();
-
-  constructor(context: PlanContext, verb: string, table: Omit<Table, "relation">) {
-    this.context = context;
-    this.#verb = verb;
-    this.#table = table;
-  }
-
-  find(name: string): NamedColumn {
-    const { columns, openEnded } = this.#table;
-    const column = columns.get(name);
-    if (column) return column;
-    this.context.reliance.lacking = openEnded;
-    const remedy =
-      suggestName(name, [...columns.keys()]) ||
-      " The input has none at all: give a source that may be empty a `schema`.";
-    return {
-      column: this.context.unknownColumn(queryError(this.#verb, `there is no column "${name}".${remedy}`)),
-    };
-  }
-
-  valuesOf(name: string): Expression {
-    return valuesOf(name, this.find(name));
-  }
-
-  bind(unbound: Unbound): Expression {
-    return inVerb(this.#verb, () => this.#bind(unbound));
-  }
-
-  #bind(operand: Input): Expression {
-    if (!(operand instanceof Unbound)) return literalOf(operand);
-    let bound = this.#bound.get(operand);
-    if (bound === undefined) {
-      const inputs = operand.parts.inputs?.map((input) => this.#bind(input)) ?? [];
-      try {
-        bound = this.context.reliance.apply(inputs, () => operand.parts.bind(this, inputs));
-      } catch (error) {
-        bound = referenceTo(this.context.unknownColumn(error));
-      }
-      this.#bound.set(operand, bound);
-    }
-    return bound;
-  }
-}
-
 /** Expressions are planned by recursion, and one that was built in a loop could use up the stack. */
 const MOST_LEVELS = 1000;
 /** Of an expression that has to be written out, with a part again each time that it is used. */
@@ -143,13 +35,18 @@ const SIGNS: Readonly<Record<string, string | undefined>> = {
   add: "+", sub: "-", mul: "*", div: "/", intDiv: "//", mod: "%",
 };
 
-export type Input = Unbound | Literal;
+export type UnboundInput = Unbound | Literal;
+
+export interface NamedExpression {
+  readonly name: string;
+  readonly expression: Unbound;
+}
 
 interface Parts {
-  readonly inputs?: readonly Input[];
+  readonly inputs?: readonly UnboundInput[];
   /** From the texts of its inputs. */
   readonly text: (inputs: readonly string[]) => string;
-  readonly bind: (scope: Scope, inputs: readonly Expression[]) => Expression;
+  readonly bind: (scope: VerbScope, inputs: readonly Expression[]) => Expression;
   readonly column?: string;
   readonly literal?: Literal;
   readonly isInfix?: boolean;
@@ -230,7 +127,7 @@ function folded(inputs: readonly Expression[], bound: Expression): Expression {
 
 export function unboundCall(
   name: string,
-  inputs: readonly Input[],
+  inputs: readonly UnboundInput[],
   bind: (inputs: readonly Expression[], setting: CallSetting) => Expression,
 ): Unbound {
   const sign = SIGNS[name];
@@ -242,7 +139,7 @@ export function unboundCall(
   });
 }
 
-export function unboundMethod(name: FunctionName, inputs: readonly Input[]): Unbound {
+export function unboundMethod(name: FunctionName, inputs: readonly UnboundInput[]): Unbound {
   return unboundCall(name, inputs, (bound) => bindCall(name, bound));
 }
 
@@ -254,7 +151,7 @@ export function unboundCast(input: Unbound, type: DataType): Unbound {
   });
 }
 
-export function unboundMap(inputs: readonly Input[], called: TypedFunction): Unbound {
+export function unboundMap(inputs: readonly UnboundInput[], called: TypedFunction): Unbound {
   return new Unbound({
     inputs,
     callsCaller: true,
@@ -264,7 +161,7 @@ export function unboundMap(inputs: readonly Input[], called: TypedFunction): Unb
 }
 
 /** An expression belongs to no engine, so what is registered under the name is known only when it is bound. */
-export function unboundRegistered(name: string, inputs: readonly Input[]): Unbound {
+export function unboundRegistered(name: string, inputs: readonly UnboundInput[]): Unbound {
   return new Unbound({
     inputs,
     callsCaller: true,
@@ -277,4 +174,112 @@ export function unboundRegistered(name: string, inputs: readonly Input[]): Unbou
       throw new SpillwayError("INVALID_QUERY", `there is no function "${name}".${remedy}`);
     },
   });
+}
+
+/** The rows with a column that has their order. That of an earlier verb's windows serves again. */
+function numbered(input: Relation): { input: Relation; ordinal: Ordinal } {
+  let below = input;
+  while (below.kind === "compute" || below.kind === "filter") below = below.input;
+  const earlier: Ordinal | undefined = below.kind === "sort" ? below.order[0].column : undefined;
+  if (earlier?.onlyOrders) return { input, ordinal: earlier };
+  const ordinal = { ...newColumn("input order", INT64), onlyOrders: true };
+  return { input: { kind: "number", input, ordinal }, ordinal };
+}
+
+/** The windows in the expressions of one verb. */
+export class VerbWindows {
+  readonly added: AddedColumns;
+  readonly #calls = new Map<Column, WindowCall>();
+
+  constructor(context: PlanContext) {
+    this.added = context.addedColumns();
+  }
+
+  /** Gives its result. */
+  add(window: WindowCall, inputs: readonly Expression[]): Expression {
+    if (inputs.flatMap(columnsIn).some((column) => this.#calls.has(column)))
+      throw new SpillwayError(
+        "INVALID_QUERY",
+        "A window cannot be inside another. Compute it with withColumns() first.",
+      );
+    this.#calls.set(window.call.result, window);
+    return referenceTo(window.call.result);
+  }
+
+  /** The rows with every result, in the order that they had. The optimizer drops the sorts that this does not need. */
+  addTo(rows: Relation): Relation {
+    if (this.#calls.size === 0) return rows;
+    const { input, ordinal } = numbered(rows);
+    const calls = [...this.#calls.values()].map((call) =>
+      treatsPeersAlike(call) ? call : { ...call, tieBreaker: ordinal },
+    );
+    return sort({ kind: "window", input: this.added.addTo(input), calls }, [ascending(ordinal)]);
+  }
+}
+
+export function queryError(verb: string, problem: string): SpillwayError {
+  return new SpillwayError("INVALID_QUERY", `${verb}(): ${problem}`);
+}
+
+/** Runs a check of types, and has its error name the verb. */
+export function inVerb<Result>(verb: string, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    const isMistake = error instanceof SpillwayError && error.code === "INVALID_QUERY";
+    throw isMistake && !error.message.startsWith(`${verb}()`) ? queryError(verb, error.message) : error;
+  }
+}
+
+/** The columns that a verb can name. */
+export class VerbScope {
+  readonly context: PlanContext;
+  /** Set by a verb that takes them. */
+  windows: VerbWindows | undefined;
+  readonly #verb: string;
+  readonly #table: Omit<Table, "relation">;
+  /** A part that is used twice is bound once. */
+  readonly #bound = new Map<Unbound, Expression>();
+
+  constructor(context: PlanContext, verb: string, table: Omit<Table, "relation">) {
+    this.context = context;
+    this.#verb = verb;
+    this.#table = table;
+  }
+
+  find(name: string): NamedColumn {
+    const { columns, openEnded } = this.#table;
+    const column = columns.get(name);
+    if (column) return column;
+    this.context.reliance.lacking = openEnded;
+    const remedy =
+      suggestName(name, [...columns.keys()]) ||
+      " The input has none at all: give a source that may be empty a `schema`.";
+    return {
+      column: this.context.unknownColumn(queryError(this.#verb, `there is no column "${name}".${remedy}`)),
+    };
+  }
+
+  valuesOf(name: string): Expression {
+    return valuesOf(name, this.find(name));
+  }
+
+  bind(unbound: Unbound): Expression {
+    return inVerb(this.#verb, () => this.#bind(unbound));
+  }
+
+  #bind(operand: UnboundInput): Expression {
+    if (!(operand instanceof Unbound)) return literalOf(operand);
+    let bound = this.#bound.get(operand);
+    if (bound === undefined) {
+      const inputs = operand.parts.inputs?.map((input) => this.#bind(input)) ?? [];
+      try {
+        bound = this.context.reliance.apply(inputs, () => operand.parts.bind(this, inputs));
+      } catch (error) {
+        bound = referenceTo(this.context.unknownColumn(error));
+      }
+      this.#bound.set(operand, bound);
+    }
+    return bound;
+  }
 }

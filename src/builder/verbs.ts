@@ -5,7 +5,7 @@ import { bindCall } from "../../functions/registry.ts";
 import { asCondition, comparable, comparableKeys, unify } from "../../functions/types/coercion.ts";
 import { applyAggregate, listingIn } from "../logical/aggregate-calls.ts";
 import { asOfJoin, inequalitiesOf } from "../logical/as-of.ts";
-import type { PlanContext, QueryNode } from "../logical/context.ts";
+import { orderKey, type PlanContext, type QueryNode } from "../logical/context.ts";
 import {
   type AggregateCall,
   aggregate,
@@ -16,32 +16,26 @@ import {
   join,
   limit,
   onlyTestsRight,
-  orderKey,
   sort,
 } from "../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../logical/set-operations.ts";
 import { type NamedColumn, openEndedOf, type Table } from "../logical/table.ts";
 import { itemTypeOf, unnest } from "../logical/unnest.ts";
 import type { UnboundAggregate, UnboundOrder } from "./parts.ts";
-import { inVerb, queryError, Scope, type Unbound, VerbWindows } from "./unbound.ts";
+import { inVerb, type NamedExpression, queryError, type Unbound, VerbScope, VerbWindows } from "./unbound.ts";
 
 // What each of the builder's verbs adds to the logical plan. Joins are in join.ts.
-
-export interface NamedExpression {
-  readonly name: string;
-  readonly expression: Unbound;
-}
 
 export function verb(
   label: string,
   input: QueryNode,
-  bind: (table: Table, scope: Scope, context: PlanContext) => Table,
+  bind: (table: Table, scope: VerbScope, context: PlanContext) => Table,
   subject = label,
 ): QueryNode {
   return {
     label,
     inputs: [input],
-    bind: (context, [table]) => bind(table, new Scope(context, subject, table), context),
+    bind: (context, [table]) => bind(table, new VerbScope(context, subject, table), context),
   };
 }
 
@@ -61,7 +55,7 @@ export function byName(
 /** A column that is only passed on need not be readable. */
 function computeColumns(
   { relation }: Table,
-  scope: Scope,
+  scope: VerbScope,
   items: readonly NamedExpression[],
 ): { relation: Table["relation"]; named: [string, NamedColumn][] } {
   const computed = new Map<Column, Expression>();
@@ -131,7 +125,7 @@ export function distinctNode(input: QueryNode): QueryNode {
 
 /** @param subject what errors name, where the caller asked for something other than a sort, which needs flat keys */
 export function sortNode(input: QueryNode, keys: readonly UnboundOrder[], subject?: string): QueryNode {
-  const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
+  const bind = (table: Table, scope: VerbScope, context: PlanContext): Table => {
     const added = context.addedColumns();
     const order = keys.map(({ expression, ...direction }) => {
       const value = scope.bind(expression);
@@ -144,7 +138,7 @@ export function sortNode(input: QueryNode, keys: readonly UnboundOrder[], subjec
 }
 
 export function headNode(input: QueryNode, keys: readonly Unbound[], count: number): QueryNode {
-  const bind = (table: Table, scope: Scope, context: PlanContext): Table => {
+  const bind = (table: Table, scope: VerbScope, context: PlanContext): Table => {
     const added = context.addedColumns();
     const columns = [...new Set(keys.map((key) => added.columnFor(scope.bind(key))))];
     return {
@@ -162,7 +156,7 @@ export function aggregateNode(
 ): QueryNode {
   return verb("aggregate", input, (table, scope, context) => {
     const added = context.addedColumns();
-    const keyScope = new Scope(context, "groupBy", table);
+    const keyScope = new VerbScope(context, "groupBy", table);
     const keyColumns = keys.map(({ name, expression }) => added.columnFor(keyScope.bind(expression), name));
     const calls: AggregateCall[] = [];
     const finished = context.addedColumns();
@@ -285,7 +279,7 @@ function pairedColumns({ verb, on, suffix }: JoinSettings, left: Table, right: T
 function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, right: Table): Table {
   const { verb, how, on, where, inequality } = settings;
   const { reliance } = context;
-  const [leftScope, rightScope] = [left, right].map((side) => new Scope(context, verb, side));
+  const [leftScope, rightScope] = [left, right].map((side) => new VerbScope(context, verb, side));
   const added = [context.addedColumns(), context.addedColumns()];
   const conditions: Expression[] = settings.keys.map((key, index, { length }) => {
     const given = [leftScope.bind(key.left), rightScope.bind(key.right)] as const;
@@ -301,7 +295,7 @@ function bindJoin(context: PlanContext, settings: JoinSettings, left: Table, rig
   });
   const openEnded = openEndedOf([left, right]);
   if (where) {
-    const value = new Scope(context, "join", {
+    const value = new VerbScope(context, "join", {
       columns: pairedColumns(settings, left, right),
       openEnded,
     }).bind(where);

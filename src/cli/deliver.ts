@@ -8,21 +8,17 @@ import { QueryRun } from "../execution/query-run.ts";
 import type { QueryStats } from "../execution/stats.ts";
 import type { QueryNode } from "../logical/context.ts";
 import { checkChoice } from "../options/check.ts";
+import type { OutputFormatName, WriteOptions } from "../options/write-options.ts";
 import { Query } from "../query.ts";
 import { loadSql } from "../sql/sql-node.ts";
-import { checkWriteOptions, type WriteOptions, write } from "../write/destinations.ts";
-import {
-  formatOfPath,
-  isBinary,
-  OUTPUT_FORMAT_NAMES,
-  type OutputFormatName,
-} from "../write/output-formats.ts";
+import { checkWriteOptions, write } from "../write/destinations.ts";
+import { formatOfPath, isBinary, OUTPUT_FORMAT_NAMES } from "../write/output-formats.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { ProgressBar } from "./progress-bar.ts";
 import { printableLines, screenOf, writeStdout } from "./terminal.ts";
 
 /** What becomes of the query. */
-export type Target =
+export type OutputTarget =
   | { readonly kind: "plan" }
   /** The one value of EXPLAIN, as the lines that it is. */
   | { readonly kind: "explanation" }
@@ -67,7 +63,7 @@ function formatOfFile(flags: Flags, path: string): OutputFormatName {
   );
 }
 
-function resultTarget(flags: Flags, maxRows: number): Target {
+function resultTarget(flags: Flags, maxRows: number): OutputTarget {
   checkChoice("--format", flags.format, ["table", ...OUTPUT_FORMAT_NAMES]);
   const format = flags.format as OutputFormatName | "table" | undefined;
   const { isTTY } = process.stdout;
@@ -91,7 +87,7 @@ function resultTarget(flags: Flags, maxRows: number): Target {
   return { kind: "stdout", options };
 }
 
-export function chooseTarget(flags: Flags, maxRows = USUAL_MAX_ROWS): Target {
+export function chooseTarget(flags: Flags, maxRows = USUAL_MAX_ROWS): OutputTarget {
   if (flags.explain && flags.stats)
     throw new UsageError("--explain does not run the query, so there would be no --stats. Give one of them.");
   const target = resultTarget(flags, maxRows);
@@ -99,7 +95,7 @@ export function chooseTarget(flags: Flags, maxRows = USUAL_MAX_ROWS): Target {
 }
 
 /** Unless the flags ask otherwise, EXPLAIN gives plain lines, and DESCRIBE and SUMMARIZE show every row. */
-export async function targetFor(text: string, flags: Flags, target: Target): Promise<Target> {
+export async function targetFor(text: string, flags: Flags, target: OutputTarget): Promise<OutputTarget> {
   const isUsual = target.kind === "table" || (target.kind === "stdout" && flags.format === undefined);
   // Other queries load the parser later, beside the workers.
   if (!isUsual || !/\b(explain|describe|summarize)\b|^\s*desc\b/i.test(text)) return target;
@@ -138,7 +134,7 @@ function guardedStdout(bar: ProgressBar): Writable {
 }
 
 /** Runs the query, and gives its figures unless it was only planned. */
-export async function deliver(delivery: Delivery, target: Target): Promise<QueryStats | undefined> {
+export async function deliver(delivery: Delivery, target: OutputTarget): Promise<QueryStats | undefined> {
   const { core, node, signal, bar, relabel } = delivery;
   const options = { signal, onProgress: bar.onProgress };
   switch (target.kind) {

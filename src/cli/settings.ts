@@ -7,14 +7,14 @@ import { csvSettings } from "../options/csv-read-options.ts";
 import { type EngineOptions, type EngineSettings, engineSettings } from "../options/engine-options.ts";
 import { INPUT_FORMATS, type InputFormatName } from "../read/input-formats.ts";
 import type { ReadOptions } from "../read/sources.ts";
-import { chooseTarget, type Target } from "./deliver.ts";
+import { chooseTarget, type OutputTarget } from "./deliver.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import { describeUsage } from "./wording.ts";
 
 interface Settings {
   readonly engine: EngineSettings;
   readonly stdin: ReadOptions;
-  readonly target: Target;
+  readonly target: OutputTarget;
 }
 
 function toCount(flag: string, text: string | undefined): number | undefined {

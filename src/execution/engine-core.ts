@@ -15,8 +15,8 @@ import type { LogicalPlan } from "../logical/relation.ts";
 import { RULES } from "../optimizer/optimize.ts";
 import type { EngineSettings } from "../options/engine-options.ts";
 import type { TypedFunction } from "../options/function-options.ts";
+import type { WriteOptions } from "../options/write-options.ts";
 import { dataSource, fileSource, type Location, type ReadOptions } from "../read/sources.ts";
-import type { WriteOptions } from "../write/destinations.ts";
 import type { OperatorStats, Progress, QueryStats } from "./stats.ts";
 
 /** Runs logical plans somewhere else. The engine still binds them, and hands their rows to the caller. */

@@ -9,6 +9,7 @@ import {
   takeFromMinimum,
 } from "../../operators/operator.ts";
 import type { Rows, Sink } from "../../operators/output/sink.ts";
+import type { ScanOperator } from "../../operators/scan/source.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { type Attempts, TaskScope } from "../../runtime/task-scope.ts";
 import type { SpillCounters } from "../../spill/spill-space.ts";
@@ -18,7 +19,7 @@ import type { PhysicalPlan } from "../physical/lowering.ts";
 import { explain, minimumsOf, Stage } from "../physical/stage.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { chooseSizing, copiesOfAValue, isWorthPushing } from "./sizing.ts";
-import { inputProgress, type Progress, type QueryStats } from "./stats.ts";
+import type { Progress, QueryStats } from "./stats.ts";
 
 /** The operators of a plan. Nothing runs until the rows that `start` gives are taken. */
 export class RunningPlan {
@@ -83,6 +84,45 @@ export class RunningPlan {
       operators,
     };
   }
+}
+
+interface ScanProgress {
+  readonly rows: number;
+  readonly isOver: boolean;
+  readonly weight: number;
+  /** NaN where it is not known, which then carries through to the whole. */
+  readonly fraction: number;
+}
+
+function isScan(operator: Operator): operator is ScanOperator {
+  return "estimatedBytes" in operator;
+}
+
+function progressOfScan(scan: ScanOperator, rows: number, isOver: boolean): ScanProgress {
+  const { estimatedRows, estimatedBytes, fractionRead } = scan;
+  const fraction = estimatedRows === undefined ? fractionRead?.() : rows / Math.max(estimatedRows, 1);
+  return {
+    rows,
+    isOver,
+    weight: Math.max(estimatedBytes ?? 0, 1),
+    fraction: isOver ? 1 : Math.min(fraction ?? Number.NaN, 1),
+  };
+}
+
+/** How far the scans of a running plan have come. */
+function inputProgress(root: Stage): Pick<Progress, "rowsRead" | "fraction"> & { isOver: boolean } {
+  // Below an operator that has ended, such as a limit, nothing more is read.
+  const scans = preorder({ stage: root, isOver: root.hasEnded }, ({ stage, isOver }) =>
+    stage.inputs.map((input) => ({ stage: input, isOver: isOver || input.hasEnded })),
+  ).flatMap(({ stage: { operator, stats }, isOver }) =>
+    isScan(operator) ? progressOfScan(operator, stats.rows, isOver) : [],
+  );
+  const fraction = total(scans, (scan) => scan.weight * scan.fraction) / total(scans, ({ weight }) => weight);
+  return {
+    rowsRead: total(scans, ({ rows }) => rows),
+    fraction: Number.isNaN(fraction) ? undefined : fraction,
+    isOver: scans.every(({ isOver }) => isOver),
+  };
 }
 
 /** For an input known to be larger than this, workers start at once. */

@@ -7,8 +7,8 @@ import { FirstPass, type PlanContext, type QueryNode } from "../logical/context.
 import type { LogicalPlan, Relation } from "../logical/relation.ts";
 import type { OpenSource, Reliance, SourceColumns, SourceHistory } from "../logical/source-history.ts";
 import { childrenOf, fallibleCallsOf, relationsOf } from "../logical/walk.ts";
-import { optimize } from "../optimizer/optimize.ts";
-import { gatherStatistics, type Rule } from "../optimizer/rule.ts";
+import { gatherStatistics, optimize } from "../optimizer/optimize.ts";
+import type { Rule } from "../optimizer/rule.ts";
 import { OF_WHOLE_INPUT } from "../physical/demand.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
 import { type Doubt, type InputSizes, Scans } from "../physical/scans.ts";

@@ -7,7 +7,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import { loadColumn } from "../../functions/evaluate/evaluator.ts";
 import { readValue } from "../../functions/evaluate/program.ts";
 import type { Value } from "../../functions/expression.ts";
-import { type Families, type FamilyName, FamilyWanted, loadedFamilies } from "../../functions/families.ts";
+import { FamilyWanted } from "../../functions/families.ts";
 import type { Vector } from "../../functions/operation.ts";
 import { formOf } from "../../functions/types/exact-types.ts";
 import { blockSize, KiB, MiB } from "../../memory/sizes.ts";
@@ -17,13 +17,11 @@ import { TooManyGroups } from "../../operators/runs/run-tasks.ts";
 import { closeOneShot } from "../../operators/scan/caller/input.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
-import { importLazily } from "../../runtime/import-lazily.ts";
-import type { ExtensionScript } from "../../runtime/job.ts";
 import { Attempts, type TaskScope } from "../../runtime/task-scope.ts";
 import { WorkerGone } from "../../runtime/workers.ts";
 import {
-  type Finding,
   FirstPasses,
+  type FirstPassResult,
   type Inspector,
   madeOfItself,
   mayBePeek,
@@ -38,6 +36,7 @@ import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
+import { installFamilies, loadFamily } from "./families.ts";
 import { OtherFilesChosen, planQuery, Undecided } from "./planner.ts";
 import { explainStats, ProgressReporter, type QueryStats } from "./stats.ts";
 
@@ -64,9 +63,9 @@ const MOST_BYTES = 8 * MiB;
 const VECTOR_BYTES = KiB;
 
 /** Takes the rows of a first pass as constants, unless they are more than could be columns. */
-class FindingSink implements Sink {
+class FirstPassSink implements Sink {
   readonly name = "First pass";
-  finding: Finding = "too many";
+  result: FirstPassResult = "too many";
   readonly #schema: Schema;
 
   constructor(schema: Schema) {
@@ -79,13 +78,13 @@ class FindingSink implements Sink {
 
   async consume(context: OperatorContext, batches: Rows): Promise<void> {
     try {
-      this.finding = await this.#read(context, batches);
+      this.result = await this.#read(context, batches);
     } catch (error) {
       if (!(error instanceof TooManyGroups)) throw error;
     }
   }
 
-  async #read(context: OperatorContext, batches: Rows): Promise<Finding> {
+  async #read(context: OperatorContext, batches: Rows): Promise<FirstPassResult> {
     const { machine } = context.scope;
     const { address } = takeFromMinimum(context, 3 * VECTOR_BYTES);
     const [values, validity, staging] = [0, 1, 2].map((place) => address + place * VECTOR_BYTES);
@@ -109,37 +108,6 @@ class FindingSink implements Sink {
       block.release();
     }
     return found;
-  }
-}
-
-interface Loaded<Name extends FamilyName> {
-  readonly family: Families[Name];
-  /** The same as a script for workers. */
-  readonly source: string;
-}
-
-const IMPORTS: { readonly [Name in FamilyName]: () => Promise<Loaded<Name>> } = {
-  json: () => import("../../generated/families/json.ts"),
-  nested: () => import("../../generated/families/nested.ts"),
-  numbers: () => import("../../generated/families/numbers.ts"),
-  patterns: () => import("../../generated/families/patterns.ts"),
-  text: () => import("../../generated/families/text.ts"),
-  time: () => import("../../generated/families/time.ts"),
-};
-
-const scripts = new Map<FamilyName, ExtensionScript>();
-
-export async function loadFamily<Name extends FamilyName>(name: Name): Promise<void> {
-  const { family, source } = await importLazily<Loaded<Name>>(IMPORTS[name]);
-  loadedFamilies[name] = family;
-  scripts.set(name, { name: `the ${name} functions`, source });
-}
-
-/** Has workers load the families that this thread has. */
-function installFamilies(scope: TaskScope): void {
-  for (const script of scripts.values()) {
-    scope.machine.extensions.set(script.name, script);
-    scope.install(script);
   }
 }
 
@@ -279,9 +247,9 @@ export class QueryRun {
         this.progress.isInferring = true;
         if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
         if ("root" in plan && due.length === 0 && firstPass) {
-          const sink = new FindingSink(plan.root.schema);
+          const sink = new FirstPassSink(plan.root.schema);
           await drain(execution, plan, sink);
-          firstPass.keep(sink.finding);
+          firstPass.keep(sink.result);
           // A query may have any number of these.
           attempt--;
         } else await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);

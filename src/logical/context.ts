@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
+import { checkOrdered } from "../../columns/keys.ts";
 import { type DataType, MAX_COLUMNS, type Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { conjunctsOf } from "../../functions/branching.ts";
+import { describe } from "../../functions/describe.ts";
 import {
   type Column,
   columnsIn,
@@ -12,14 +14,21 @@ import {
   referenceTo,
   type Value,
 } from "../../functions/expression.ts";
+import { orderKeyOf } from "../../functions/types/order.ts";
 import { FunctionInUse } from "../../operators/call-function.ts";
 import { usedTwice } from "../../operators/scan/caller/input.ts";
 import type { SourceOpener, TableSource } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { Pace } from "../../runtime/waiting.ts";
 import type { TypedFunction } from "../options/function-options.ts";
-import { type LogicalPlan, ONE_ROW, type Relation, type Subplan } from "./relation.ts";
-import { SharedRelation } from "./sharing.ts";
+import {
+  type LogicalPlan,
+  ONE_ROW,
+  type OrderKey,
+  type Relation,
+  SharedRelation,
+  type Subplan,
+} from "./relation.ts";
 import { type OpenSource, Reliance, type SourceHistories, type SourceHistory } from "./source-history.ts";
 import { AddedColumns, type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
 import { expressionsOf, relationsOf } from "./walk.ts";
@@ -66,7 +75,7 @@ export function mayBePeek(root: QueryNode): boolean {
 }
 
 /** The rows of a first pass, or why they were not kept. */
-export type Finding = readonly (readonly Value[])[] | "too many" | "too long";
+export type FirstPassResult = readonly (readonly Value[])[] | "too many" | "too long";
 
 /** A type is seldom widened after a pass has read its column, so only an input that keeps changing gets this far. */
 const MOST_REPEATS = 16;
@@ -75,7 +84,7 @@ const MOST_REPEATS = 16;
 export class FirstPass {
   readonly plan: LogicalPlan;
   readonly names: string[];
-  readonly keep: (finding: Finding) => void;
+  readonly keep: (result: FirstPassResult) => void;
 
   constructor(plan: LogicalPlan, keep: FirstPass["keep"]) {
     this.plan = plan;
@@ -86,19 +95,19 @@ export class FirstPass {
 
 /** Lasts for one run of a query. Each attempt asks for its passes in the same order, so they go by number. */
 export class FirstPasses {
-  readonly #done: { readonly types: readonly DataType[]; readonly finding: Finding }[] = [];
+  readonly #done: { readonly types: readonly DataType[]; readonly result: FirstPassResult }[] = [];
   #repeats = 0;
 
-  findingOf(number: number, plan: LogicalPlan): Finding {
+  resultOf(number: number, plan: LogicalPlan): FirstPassResult {
     const types = [...plan.main.outputs.values()].map(({ type }) => type);
     const done = this.#done.at(number);
-    if (done && isDeepStrictEqual(done.types, types)) return done.finding;
+    if (done && isDeepStrictEqual(done.types, types)) return done.result;
     if (done && ++this.#repeats > MOST_REPEATS)
       throw new SpillwayError(
         "INVALID_INPUT",
         "A pivot's column has another type each time that it is read.",
       );
-    throw new FirstPass(plan, (finding) => this.#done.splice(number, Infinity, { types, finding }));
+    throw new FirstPass(plan, (result) => this.#done.splice(number, Infinity, { types, result }));
   }
 }
 
@@ -291,12 +300,12 @@ export class PlanContext {
   }
 
   /** What a first pass finds in these columns. Throws a `FirstPass` until that has been run. */
-  firstPass(name: string, relation: Relation, columns: readonly Column[]): Finding | "one-shot" {
+  firstPass(name: string, relation: Relation, columns: readonly Column[]): FirstPassResult | "one-shot" {
     const plan = { main: { name, relation, outputs: new Map(columns.entries()) }, shared: this.#subplans };
     const usesUp = relationsOf(plan).some(
       (part) => part.kind === "scan" && this.sources[part.source].opener.oneShot,
     );
-    return usesUp ? "one-shot" : this.#firstPasses.findingOf(this.#passes++, plan);
+    return usesUp ? "one-shot" : this.#firstPasses.resultOf(this.#passes++, plan);
   }
 
   /** Lets workers start for a table that is likely to be read. */
@@ -408,4 +417,22 @@ export class PlanContext {
     if (table.columns.size <= MAX_COLUMNS) return table;
     throw new SpillwayError("INVALID_QUERY", `${node.label} would have more than ${MAX_COLUMNS} columns.`);
   }
+}
+
+export interface Ordering extends Omit<OrderKey, "column"> {
+  readonly value: Expression;
+}
+
+/** Fails for a value that has no order. `what` names the verb or the clause. */
+export function orderKey(
+  { reliance }: PlanContext,
+  added: Pick<AddedColumns, "columnFor">,
+  what: string,
+  { value, ...direction }: Ordering,
+): OrderKey {
+  return reliance.check([value], () => {
+    const key = orderKeyOf(value);
+    checkOrdered(what, { name: describe(value), type: key.type });
+    return { column: added.columnFor(key), ...direction };
+  });
 }

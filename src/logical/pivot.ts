@@ -286,7 +286,7 @@ export function pivot(
 }
 
 /** What becomes one row. */
-export interface Entry {
+export interface UnpivotEntry {
   readonly name: string;
   readonly values: readonly Expression[];
 }
@@ -323,7 +323,7 @@ export function unpivot(
   context: PlanContext,
   added: Pick<AddedColumns, "columnFor">,
   what: string,
-  entries: readonly Entry[],
+  entries: readonly UnpivotEntry[],
   into: { readonly name: string; readonly values: readonly string[] },
 ): Omit<Unpivot, "input"> {
   if (entries.length > MAX_COLUMNS)

@@ -1,12 +1,13 @@
-import { checkOrdered } from "../../columns/keys.ts";
 import type { AggregateFunction } from "../../functions/aggregates.ts";
-import { describe } from "../../functions/describe.ts";
-import type { Column, Constant, Expression, Value } from "../../functions/expression.ts";
-import type { Lookup } from "../../functions/lookups.ts";
-import { orderKeyOf } from "../../functions/types/order.ts";
+import {
+  type Column,
+  type Constant,
+  type Expression,
+  newColumn,
+  type Value,
+} from "../../functions/expression.ts";
+import { type Lookup, ROW_NUMBER } from "../../functions/lookups.ts";
 import type { WindowFunction } from "../../functions/windows.ts";
-import type { PlanContext } from "./context.ts";
-import type { AddedColumns } from "./table.ts";
 
 // The logical plan: plain immutable data, which the builder and SQL both make. A relation has every column of its
 // inputs and any that it adds, but for an aggregate, a union and the right of a join that only tests it. So there is no
@@ -361,24 +362,6 @@ export function describeInequality({ operator, left, right }: Inequality): strin
   return `${left.name} ${SIGNS[operator]} ${right.name}`;
 }
 
-export interface Ordering extends Omit<OrderKey, "column"> {
-  readonly value: Expression;
-}
-
-/** Fails for a value that has no order. `what` names the verb or the clause. */
-export function orderKey(
-  { reliance }: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
-  what: string,
-  { value, ...direction }: Ordering,
-): OrderKey {
-  return reliance.check([value], () => {
-    const key = orderKeyOf(value);
-    checkOrdered(what, { name: describe(value), type: key.type });
-    return { column: added.columnFor(key), ...direction };
-  });
-}
-
 /** A column decides nothing the second time that it is a key. */
 export function withoutRepeatedKeys(order: readonly OrderKey[]): OrderKey[] {
   const seen = new Set<Column>();
@@ -387,4 +370,51 @@ export function withoutRepeatedKeys(order: readonly OrderKey[]): OrderKey[] {
 
 export function isSameKey(a: OrderKey, b: OrderKey | undefined): boolean {
   return a.column === b?.column && a.descending === b.descending && a.nullsFirst === b.nullsFirst;
+}
+
+let subplanCount = 0;
+
+/** A relation that is read in several places, and runs once. */
+export class SharedRelation {
+  readonly #id = subplanCount++;
+  readonly #columns: readonly Column[];
+
+  /** Adds it to a plan's shared subplans. */
+  constructor(shared: Map<number, Subplan>, name: string, relation: Relation, columns: Iterable<Column>) {
+    this.#columns = [...columns];
+    shared.set(this.#id, {
+      name,
+      relation,
+      outputs: new Map(this.#columns.map((column) => [column.id, column])),
+    });
+  }
+
+  /** Has the relation's own columns, and so can take its place. There can be only one such. */
+  inPlace(): Reference {
+    return this.#reference(this.#columns, (column) => column);
+  }
+
+  /** The same, with a column that numbers its rows. */
+  numbered(position: Column): Reference {
+    const reference = this.inPlace();
+    return { ...reference, columns: new Map([...reference.columns, [position, ROW_NUMBER]]) };
+  }
+
+  /** Has a copy of each of these columns. */
+  copy(columns: Iterable<Column> = this.#columns): {
+    relation: Reference;
+    copyOf: (column: Column) => Column;
+  } {
+    const copies = new Map([...columns].map((column) => [column, newColumn(column.name, column.type)]));
+    const copyOf = (column: Column): Column => copies.get(column) ?? column;
+    return { relation: this.#reference([...copies.keys()], copyOf), copyOf };
+  }
+
+  #reference(columns: readonly Column[], ownOf: (column: Column) => Column): Reference {
+    return {
+      kind: "reference",
+      subplan: this.#id,
+      columns: new Map(columns.map((column) => [ownOf(column), column.id])),
+    };
+  }
 }

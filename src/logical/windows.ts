@@ -33,14 +33,12 @@ import {
   windowFunctionWithId,
   withinAnyTable,
 } from "../../functions/windows.ts";
-import type { PlanContext } from "./context.ts";
+import { type Ordering, orderKey, type PlanContext } from "./context.ts";
 import {
   ascending,
   type Frame,
   type FrameBound,
-  type Ordering,
   type OrderKey,
-  orderKey,
   type WindowCall,
   type WindowFunctionCall,
 } from "./relation.ts";

@@ -53,7 +53,7 @@ const LEAST_SHARE = 0.001;
 const MOST_PARTS = 10_000;
 
 /** A column that is compared with a constant, and the part of its range, from 0 to 1, that passes. */
-interface Stretch {
+interface PassingRange {
   readonly column: Column;
   readonly from: number;
   readonly to: number;
@@ -87,7 +87,7 @@ function comparedIn(
   return { column, value: isNumeric ? Number(constant.value) * scale : Number.NaN, isFlipped };
 }
 
-function stretchOf(condition: Expression, spreadOf: SpreadOf): Stretch | undefined {
+function passingRangeOf(condition: Expression, spreadOf: SpreadOf): PassingRange | undefined {
   const operation = operationOf(condition) ?? "";
   const compared = ["lt", "le", "gt", "ge"].includes(operation) ? comparedIn(condition) : undefined;
   const range = compared && spreadOf(compared.column)?.range;
@@ -125,18 +125,18 @@ function shareOf(condition: Expression, facts: Facts): number {
   return GUESSES[operation] ?? USUAL_GUESS;
 }
 
-/** Bounds on one column narrow one stretch of it. All else is taken to be independent. */
+/** Bounds on one column narrow one range of it. All else is taken to be independent. */
 function shareOfAll(conditions: readonly Expression[], facts: Facts): number {
-  const stretches = new Map<Column, Omit<Stretch, "column">>();
+  const ranges = new Map<Column, Omit<PassingRange, "column">>();
   let share = 1;
   for (const condition of conditions.flatMap((whole) => conjunctsOf(whole))) {
-    const stretch = stretchOf(condition, facts.spreadOf);
-    if (stretch) {
-      const { from, to } = stretches.get(stretch.column) ?? stretch;
-      stretches.set(stretch.column, { from: Math.max(from, stretch.from), to: Math.min(to, stretch.to) });
+    const passing = passingRangeOf(condition, facts.spreadOf);
+    if (passing) {
+      const { from, to } = ranges.get(passing.column) ?? passing;
+      ranges.set(passing.column, { from: Math.max(from, passing.from), to: Math.min(to, passing.to) });
     } else share *= shareOf(condition, facts);
   }
-  for (const { from, to } of stretches.values()) share *= Math.max(to - from, 0);
+  for (const { from, to } of ranges.values()) share *= Math.max(to - from, 0);
   return share;
 }
 
@@ -185,7 +185,7 @@ interface ColumnFacts {
 }
 
 /** Equal values of the two sides of a join. */
-export type Key = Readonly<Record<Side, Expression>>;
+export type JoinKey = Readonly<Record<Side, Expression>>;
 
 function guessedBytes(column: Column): number {
   const storage = storageOf(column);
@@ -250,13 +250,13 @@ export class Estimator {
   joinRows(
     how: Join["how"],
     rows: Readonly<Record<Side, number>>,
-    keys: readonly Key[],
+    keys: readonly JoinKey[],
     others: readonly Expression[],
   ): number {
     const tableRows = (side: Side): number => Math.max(1, ...keys.map((key) => this.#tableRowsOf(key[side])));
     const [small, large]: readonly Side[] =
       tableRows("left") < tableRows("right") ? ["left", "right"] : ["right", "left"];
-    const product = (distinctIn: (key: Key) => number): number =>
+    const product = (distinctIn: (key: JoinKey) => number): number =>
       keys.reduce((values, key) => values * distinctIn(key), 1);
     // Several keys together have no more values than a table has rows.
     const values = Math.min(
@@ -378,10 +378,10 @@ export class Estimator {
     const guessed = Math.max(total(columns, guessedBytes), 1);
     const tableRows = Math.min(estimatedRows ?? estimatedBytes / guessed, UNKNOWN_ROWS);
     // A scan knows better than a guess how long its strings are.
-    const stretch = estimatedBytes === Infinity ? 1 : estimatedBytes / (guessed * tableRows) || 1;
+    const scale = estimatedBytes === Infinity ? 1 : estimatedBytes / (guessed * tableRows) || 1;
     for (const column of scan.columns) {
       const spread = once(() => spreadOf?.(column.name));
-      this.#columns.set(column, { tableRows, bytes: guessedBytes(column) * stretch, spread });
+      this.#columns.set(column, { tableRows, bytes: guessedBytes(column) * scale, spread });
     }
     return tableRows;
   }
@@ -396,7 +396,7 @@ export class Estimator {
   #countJoin(join: Join, rows: Readonly<Record<Side, number>>): number {
     if (join.asOf || (join.range?.onlyLast && !onlyTestsRight(join))) return rows.left;
     const rightColumns = join.conditions.length > 0 ? columnsOf(join.right) : new Set();
-    const keys: Key[] = join.keys.map(({ left, right }) => ({
+    const keys: JoinKey[] = join.keys.map(({ left, right }) => ({
       left: referenceTo(left),
       right: referenceTo(right),
     }));

@@ -1,7 +1,11 @@
+import { columnsIn, type Expression, operationOf, partsOf } from "../../functions/expression.ts";
 import type { Pace } from "../../runtime/waiting.ts";
-import type { LogicalPlan } from "../logical/relation.ts";
-import { recurse } from "../logical/walk.ts";
-import type { Rule, Statistics } from "./rule.ts";
+import type { Join, LogicalPlan } from "../logical/relation.ts";
+import { indexesIn, type OpenSource } from "../logical/source-history.ts";
+import { recurse, relationsOf } from "../logical/walk.ts";
+import { comparisonIn, isInequality } from "./comparisons.ts";
+import { Estimator, type ScanFacts } from "./estimator.ts";
+import type { PlanStatistics, Rule } from "./rule.ts";
 import { absorbSorts } from "./rules/absorb-sorts.ts";
 import { decorrelate } from "./rules/decorrelate.ts";
 import { dropUnseenSorts } from "./rules/drop-unseen-sorts.ts";
@@ -92,11 +96,54 @@ export const RULES: readonly Rule[] = [
 
 export async function optimize(
   given: LogicalPlan,
-  statistics: Statistics,
+  statistics: PlanStatistics,
   pace: Pace,
   rules: readonly Rule[],
 ): Promise<LogicalPlan> {
   let plan = given;
   for (const rule of rules) plan = await recurse(rule(plan, statistics), pace);
   return plan;
+}
+
+/** Whether its sizes could show that it is better done by ranges, or as several joins. A filter may yet give it conditions. */
+function mayAvoidPairs({ conditions, comparison, asOf }: Join): boolean {
+  const isCandidate = (condition: Expression): boolean =>
+    (isInequality(comparisonIn(condition)) || operationOf(condition) === "or") &&
+    columnsIn(condition).length > 1;
+  return (
+    asOf !== undefined ||
+    (conditions.length === 0 && !comparison) ||
+    conditions.flatMap(partsOf).some(isCandidate)
+  );
+}
+
+/** Asks each source about the columns that a plan reads. That may open many files, so it is done only where there is a choice. */
+export async function gatherStatistics(
+  plan: LogicalPlan,
+  sources: readonly OpenSource[],
+  pace: Pace,
+): Promise<PlanStatistics> {
+  const relations = relationsOf(plan);
+  const joins = relations.filter((relation) => relation.kind === "join");
+  const hasChoice =
+    joins.length > 1 ||
+    joins.some((join) => join.isDependent || mayAvoidPairs(join)) ||
+    relations.some(({ kind }) => kind === "grouping sets");
+  const facts = new Map<number, ScanFacts>();
+  for (const relation of hasChoice ? relationsOf(await recurse(pruneColumns(plan), pace)) : []) {
+    if (relation.kind !== "scan") continue;
+    const source = sources[relation.source];
+    const spreads = relation.columns.map(({ name }) => name);
+    const request = {
+      columns: indexesIn(source, spreads),
+      spreads,
+      allowCodes: false,
+      wantsAllColumns: false,
+      rowLimit: Infinity,
+    };
+    facts.set(relation.source, { ...(await source.opened.scan(request)), columns: relation.columns });
+    await pace.giveTurnIfOwed();
+  }
+  const unknown = { columns: [], estimatedBytes: undefined };
+  return ({ shared }) => new Estimator(shared, ({ source }) => facts.get(source) ?? unknown);
 }

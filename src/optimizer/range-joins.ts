@@ -28,11 +28,11 @@ import {
   looksUpwards,
   onlyTestsRight,
   type Relation,
+  SharedRelation,
   type Side,
   type Subplan,
   sort,
 } from "../logical/relation.ts";
-import { SharedRelation } from "../logical/sharing.ts";
 import { AddedColumns } from "../logical/table.ts";
 import { columnsOf, mapExpressions, mapOperands } from "../logical/walk.ts";
 import { type Comparison, comparisonAcross } from "./comparisons.ts";
@@ -94,7 +94,7 @@ export function byRowNumbers(
   return { ...join(given.how, pairs, rows.numbered(right)), keys: [{ left, right }] };
 }
 
-export type Ordering = Comparison & Pick<Inequality, "operator">;
+export type OrderComparison = Comparison & Pick<Inequality, "operator">;
 
 /** A table of so few rows is a page or two, which can be searched in any order. */
 const FEW_ROWS = 2048;
@@ -116,7 +116,7 @@ class Sides {
   }
 
   /** A 64-bit integer and a float have no type in common. As two floats they keep their order, but may come to tie. */
-  inequalityOf({ operator, left, right }: Ordering): Inequality {
+  inequalityOf({ operator, left, right }: OrderComparison): Inequality {
     if (left.type.kind === right.type.kind)
       return { operator, left: this.left.columnFor(left), right: this.right.columnFor(right) };
     this.unsettled.push(bindCall(operator, [left, right]));
@@ -162,8 +162,8 @@ function searchesFor(
  */
 function withOwnConditions(
   { right, conditions }: Join,
-  ordering: Ordering,
-): { first: Ordering; others: Expression[] } {
+  ordering: OrderComparison,
+): { first: OrderComparison; others: Expression[] } {
   const ofRight = columnsOf(right);
   const others = new Set(conditions);
   const narrowed = (side: Side): Expression => {
@@ -183,7 +183,7 @@ function withOwnConditions(
  */
 export function joinByRanges(
   given: Join,
-  [ordering, second]: readonly Ordering[],
+  [ordering, second]: readonly OrderComparison[],
   { shared, estimator }: RuleSetting,
 ): Relation {
   const { first, others } = withOwnConditions(given, ordering);

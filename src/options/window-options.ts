@@ -5,7 +5,7 @@ import { SortKey, type UnboundOrder } from "../builder/parts.ts";
 import type { Unbound } from "../builder/unbound.ts";
 import type { WrittenBound, WrittenFrame } from "../logical/windows.ts";
 import { asc } from "../sort-keys.ts";
-import type { Key } from "../typing/needs.ts";
+import type { KeyOperand } from "../typing/needs.ts";
 import { checkOptions, invalid } from "./check.ts";
 
 /** How far an end of a frame is from its row: negative before it, and infinite for the partition's own end. */
@@ -14,7 +14,7 @@ type Offset = number | bigint | string;
 export type FrameEnds = readonly [from: Offset, to: Offset];
 
 /** Which rows a window function sees. */
-export interface WindowOptions<Partition = Key, Order = Key | SortKey, Ends = FrameEnds> {
+export interface WindowOptions<Partition = KeyOperand, Order = KeyOperand | SortKey, Ends = FrameEnds> {
   /** It sees only the rows whose keys equal its own row's. */
   readonly partitionBy?: Partition | readonly Partition[];
   /** As in `sort`. Without a frame, an aggregate then takes the rows up to the last that ties with its own. */
@@ -75,7 +75,7 @@ export function toWindow(options: WindowOptions<unknown, unknown>): UnboundWindo
   const unit = rows === undefined ? "range" : "rows";
   return {
     partition: [partitionBy].flat().map((key) => keyNode("Each key of partitionBy", key)),
-    order: [orderBy].flat().map((key) => (key instanceof SortKey ? key : asc(key as Key)).node),
+    order: [orderBy].flat().map((key) => (key instanceof SortKey ? key : asc(key as KeyOperand)).node),
     frame: options[unit] === undefined ? undefined : toFrame(unit, options[unit]),
   };
 }

@@ -2,6 +2,17 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Compression } from "../../formats/parquet/write/page.ts";
 import type { CsvDialect } from "../../formats/text/write/format-text.ts";
 import { checkChoice, invalid } from "./check.ts";
+import type { RunOptions } from "./run-options.ts";
+
+// Spelt out, since `keyof` would draw the writers, and the engine behind them, into the published types.
+export type OutputFormatName = "arrow" | "parquet" | "csv" | "tsv" | "ndjson";
+
+export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
+  /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */
+  readonly format?: OutputFormatName;
+  /** Whether a stream is ended after the result. By default it is. */
+  readonly end?: boolean;
+}
 
 /** For CSV and TSV. */
 export interface CsvWriteOptions {

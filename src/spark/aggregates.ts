@@ -5,19 +5,19 @@ import type { Column } from "../../functions/expression.ts";
 import type { AggregateSpeller } from "../../functions/spark-spelling.ts";
 import { INT64, isExactNumber } from "../../functions/types/exact-types.ts";
 import type { Aggregate, AggregateCall } from "../logical/relation.ts";
-import type { Expressions } from "./expressions.ts";
-import type { Order, OrderTerm, Rows } from "./order.ts";
+import type { ExpressionWriter } from "./expressions.ts";
+import type { Order, OrderTerm, SqlRows } from "./order.ts";
 import { adding, checkSorted, countSoFar, keyOf, NO_ORDER, termsOf, withTotalOrder } from "./order.ts";
 import { cannotMatch, cast } from "./types.ts";
 
 /** The rows of an aggregate or a window, with the columns that its calls turn out to need. */
-export class GroupedRows {
-  readonly #expressions: Expressions;
+export class AggregateInput {
+  readonly #expressions: ExpressionWriter;
   readonly #input: string;
   readonly #added = new Map<string, string>();
   readonly #origins = new Map<string, { name: string; join: string }>();
 
-  constructor(expressions: Expressions, input: string) {
+  constructor(expressions: ExpressionWriter, input: string) {
     this.#expressions = expressions;
     this.#input = input;
   }
@@ -59,7 +59,7 @@ export class GroupedRows {
 
 /** Where a call is computed. */
 export interface Group {
-  readonly rows: GroupedRows;
+  readonly rows: AggregateInput;
   readonly keys: readonly string[];
   readonly order: Pick<Order, "terms" | "isSorted">;
   /** Empty but in a window. */
@@ -77,12 +77,12 @@ export function listed(value: string, place: string, over: string): string {
 }
 
 /** As one of a set of values, -0 is 0. */
-function distinctValueOf(expressions: Expressions, column: Column): string {
+function distinctValueOf(expressions: ExpressionWriter, column: Column): string {
   const name = keyOf(expressions, column);
   return column.type.kind === "float" ? cast(`${name} + 0D`, column.type) : name;
 }
 
-export function aggregateInSpark(expressions: Expressions, call: AggregateCall, group: Group): string {
+export function aggregateInSpark(expressions: ExpressionWriter, call: AggregateCall, group: Group): string {
   const { function: name, parameter, filter, result } = call;
   const { rows, keys, order, over } = group;
   const { spark, ignoresRepeats } = aggregateWithId(name);
@@ -127,10 +127,10 @@ export function seesOrder({ calls }: Aggregate): boolean {
   return calls.some((call) => dependsOnOrder(call.function));
 }
 
-export function aggregated(expressions: Expressions, relation: Aggregate, input: Rows): Rows {
+export function aggregated(expressions: ExpressionWriter, relation: Aggregate, input: SqlRows): SqlRows {
   const { sql, order } = seesOrder(relation) ? withTotalOrder(expressions, input) : input;
   const keys = relation.keys.map((key) => keyOf(expressions, key));
-  const group = { rows: new GroupedRows(expressions, sql), keys, order, over: "" };
+  const group = { rows: new AggregateInput(expressions, sql), keys, order, over: "" };
   const results = relation.calls.map(
     (call) => `${aggregateInSpark(expressions, call, group)} AS ${expressions.nameOf(call.result)}`,
   );

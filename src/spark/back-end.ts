@@ -1,28 +1,15 @@
-import { settleFiles } from "../execution/planner.ts";
-import { QueryRun } from "../execution/query-run.ts";
-import type { QueryNode } from "../logical/context.ts";
-import type { OpenSource } from "../logical/source-history.ts";
-import type { Location } from "../read/sources.ts";
-import type { WriteOptions } from "../write/destinations.ts";
-import { Cluster } from "./read/cluster.ts";
-import { clusterFiles } from "./read/files.ts";
-import { localData } from "./read/local-data.ts";
-import { fillSources } from "./sources.ts";
-import { targetOf, writeFolder } from "./write/write-folder.ts";
-// The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark SQL,
-// and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
-
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
-import type { BackEnd } from "../execution/engine-core.ts";
-import { EngineCore } from "../execution/engine-core.ts";
+import { type BackEnd, EngineCore } from "../execution/engine-core.ts";
+import { settleFiles } from "../execution/planner.ts";
+import { QueryRun } from "../execution/query-run.ts";
 import type { OperatorStats, Progress, QueryStats } from "../execution/stats.ts";
-import type { PlanContext } from "../logical/context.ts";
+import type { PlanContext, QueryNode } from "../logical/context.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
+import type { OpenSource } from "../logical/source-history.ts";
 import { recurse } from "../logical/walk.ts";
-import { optimize } from "../optimizer/optimize.ts";
+import { gatherStatistics, optimize } from "../optimizer/optimize.ts";
 import type { Rule } from "../optimizer/rule.ts";
-import { gatherStatistics } from "../optimizer/rule.ts";
 import { decorrelate } from "../optimizer/rules/decorrelate.ts";
 import { dropUnseenSorts } from "../optimizer/rules/drop-unseen-sorts.ts";
 import { expandComparisons } from "../optimizer/rules/expand-comparisons.ts";
@@ -40,14 +27,21 @@ import { pruneColumns } from "../optimizer/rules/prune-columns.ts";
 import { pushFilters } from "../optimizer/rules/push-filters.ts";
 import { pushLimits } from "../optimizer/rules/push-limits.ts";
 import { shareExpressions } from "../optimizer/rules/share-expressions.ts";
-import type { EngineOptions } from "../options/engine-options.ts";
-import { engineSettings } from "../options/engine-options.ts";
-import type { ReadOptions } from "../read/sources.ts";
+import { type EngineOptions, engineSettings } from "../options/engine-options.ts";
+import type { WriteOptions } from "../options/write-options.ts";
+import type { Location, ReadOptions } from "../read/sources.ts";
 import { operatorsOf, progressOf } from "./client/operation.ts";
 import type { SparkRelation } from "./client/protocol.ts";
 import { Session } from "./client/session.ts";
+import { Cluster } from "./read/cluster.ts";
+import { clusterFiles } from "./read/files.ts";
+import { localData } from "./read/local-data.ts";
+import { resultPlan } from "./result.ts";
+import { fillSources } from "./sources.ts";
 import { translate } from "./translate.ts";
-import { resultPlan } from "./types.ts";
+import { targetOf, writeFolder } from "./write/write-folder.ts";
+// The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark SQL,
+// and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
 
 /** For the engine in this process, which only converts what is sent and received. One of Spark's batches may have 128 MiB. */
 export const CLIENT_OPTIONS: EngineOptions = { memoryLimit: "512MiB", threads: 0 };

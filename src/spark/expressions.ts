@@ -19,7 +19,7 @@ const MOST_READ_AHEAD = { expression: 2_000_000, query: 10_000_000 };
 const PLACEHOLDER = /\0(\d+)\0/g;
 
 /** Writes the expressions of one plan. */
-export class Expressions {
+export class ExpressionWriter {
   readonly #names = new Map<Column, string>();
   #namesMade = 0;
   #readAhead = 0;

@@ -4,7 +4,7 @@
 import { nodesOf } from "../../columns/type-tree.ts";
 import type { Column } from "../../functions/expression.ts";
 import type { OrderKey } from "../logical/relation.ts";
-import type { Expressions } from "./expressions.ts";
+import type { ExpressionWriter } from "./expressions.ts";
 import { cannotMatch } from "./types.ts";
 
 export interface OrderTerm {
@@ -26,7 +26,7 @@ export interface Order {
 }
 
 /** A relation in Spark SQL. It may have more columns than the relation does. */
-export interface Rows {
+export interface SqlRows {
   readonly sql: string;
   /** It may be left empty unless it was asked for. */
   readonly order: Order;
@@ -38,7 +38,7 @@ export function ascendingTerm(name: string): OrderTerm {
   return { name, descending: false, nullsFirst: false };
 }
 
-export function termsOf(expressions: Expressions, keys: readonly OrderKey[] = []): OrderTerm[] {
+export function termsOf(expressions: ExpressionWriter, keys: readonly OrderKey[] = []): OrderTerm[] {
   return keys.map(({ column, ...direction }) => ({ name: expressions.nameOf(column), ...direction }));
 }
 
@@ -62,7 +62,7 @@ export function orderBy(terms: readonly OrderTerm[]): string {
 }
 
 /** The name of a column whose values are tested for equality. Spark would ignore the order of a map's entries, or fail. */
-export function keyOf(expressions: Expressions, column: Column): string {
+export function keyOf(expressions: ExpressionWriter, column: Column): string {
   if (nodesOf(column).some(({ type }) => type.kind === "map"))
     throw cannotMatch(`groups or distinct values of "${column.name}", which has a map`);
   return expressions.nameOf(column);
@@ -84,7 +84,7 @@ export function adding(sql: string, columns: readonly string[]): string {
 }
 
 /** Settles the ties, so that all that follows sees one order. */
-export function withTotalOrder(expressions: Expressions, { sql, order }: Rows): Rows {
+export function withTotalOrder(expressions: ExpressionWriter, { sql, order }: SqlRows): SqlRows {
   if (order.isTotal) return { sql, order };
   const name = expressions.newName("o");
   return {

@@ -41,7 +41,7 @@ import {
 import { comparisonIn } from "../optimizer/comparisons.ts";
 import { aggregated, seesOrder } from "./aggregates.ts";
 import type { SparkRelation } from "./client/protocol.ts";
-import { Expressions } from "./expressions.ts";
+import { ExpressionWriter } from "./expressions.ts";
 import {
   adding,
   ascendingTerm,
@@ -52,8 +52,8 @@ import {
   type Order,
   orderBy,
   over,
-  type Rows,
   reversed,
+  type SqlRows,
   termsOf,
   withTotalOrder,
 } from "./order.ts";
@@ -78,7 +78,7 @@ function fenced(sql: string): string {
 }
 
 /** As in our filter, those that cannot fail go first, and each of the others sees only the rows that are left. */
-function filtered(expressions: Expressions, conditions: readonly Expression[], input: string): string {
+function filtered(expressions: ExpressionWriter, conditions: readonly Expression[], input: string): string {
   const plain = conditions.filter((condition) => !mayFail(condition)).map(expressions.of);
   const tests = conditions
     .filter(mayFail)
@@ -93,7 +93,7 @@ function allOf(conditions: readonly string[]): string {
   return conditions.join(" AND ") || "true";
 }
 
-function conditionOf(expressions: Expressions, condition: Expression): string {
+function conditionOf(expressions: ExpressionWriter, condition: Expression): string {
   const text = expressions.of(condition);
   const found = comparisonIn(condition);
   // Spark would try the parts of an OR on a side's rows, without their guards.
@@ -104,7 +104,7 @@ function conditionOf(expressions: Expressions, condition: Expression): string {
 }
 
 /** The right needs its order only for an as-of join. */
-function joined(expressions: Expressions, join: Join, left: string, given: Rows): string {
+function joined(expressions: ExpressionWriter, join: Join, left: string, given: SqlRows): string {
   const { how, mark, asOf } = join;
   if (asOf && (how === "right" || how === "full")) throw cannotMatch(`a ${how} as-of join`);
   const bound = asOf ? bindCall(asOf.operator, [asOf.left, asOf.right].map(referenceTo)) : [];
@@ -202,11 +202,11 @@ function unionOf(selects: readonly string[]): string {
 }
 
 class Translation {
-  readonly expressions = new Expressions();
+  readonly expressions = new ExpressionWriter();
   /** The sources, under the names that the query has for them. */
   readonly tables: SparkRelation[] = [];
   /** In the order of their definitions. */
-  readonly shared = new Map<number, Rows & { readonly name: string }>();
+  readonly shared = new Map<number, SqlRows & { readonly name: string }>();
   readonly #plan: LogicalPlan;
   readonly #sources: readonly OpenSource[];
   readonly #readAsValues: ReadonlySet<Column>;
@@ -220,15 +220,15 @@ class Translation {
     this.#readAsValues = columnsReadAsValues(plan);
   }
 
-  *rowsOf(relation: Relation, isOrderSeen: boolean): Recursion<Rows> {
+  *rowsOf(relation: Relation, isOrderSeen: boolean): Recursion<SqlRows> {
     const rows = yield* this.#step(relation, isOrderSeen);
     if (rows.sql.length > MOST.length) throw tooLarge();
     return rows;
   }
 
-  *#step(relation: Relation, isOrderSeen: boolean): Recursion<Rows> {
+  *#step(relation: Relation, isOrderSeen: boolean): Recursion<SqlRows> {
     const { expressions } = this;
-    const inputOf = (input: Relation, isSeen = isOrderSeen): Recursion<Rows> =>
+    const inputOf = (input: Relation, isSeen = isOrderSeen): Recursion<SqlRows> =>
       descend(this.rowsOf(input, isSeen));
     switch (relation.kind) {
       case "scan":
@@ -310,7 +310,7 @@ class Translation {
     return { terms: termsOf(this.expressions, [key]), isTotal: false, isSorted: true, isAsRead: false };
   }
 
-  #scan({ source, columns }: Scan, isOrderSeen: boolean): Rows {
+  #scan({ source, columns }: Scan, isOrderSeen: boolean): SqlRows {
     const { expressions } = this;
     const table = (this.#sources[source].opened as SparkSource).table(
       columns.map(({ name }) => name),
@@ -334,7 +334,7 @@ class Translation {
     };
   }
 
-  #values({ rows, columns }: Values): Rows {
+  #values({ rows, columns }: Values): SqlRows {
     const place = this.expressions.newName("o");
     const order = { terms: [ascendingTerm(place)], isTotal: true, isSorted: false, isAsRead: true };
     if (columns.size === 0 && rows > 1) return { sql: `SELECT id AS ${place} FROM range(${rows})`, order };
@@ -349,7 +349,7 @@ class Translation {
     };
   }
 
-  *#reference({ subplan: id, columns }: Reference): Recursion<Rows> {
+  *#reference({ subplan: id, columns }: Reference): Recursion<SqlRows> {
     const { expressions } = this;
     const subplan = this.#plan.shared.get(id) as Subplan;
     let shared = this.shared.get(id);
@@ -372,14 +372,14 @@ class Translation {
     };
   }
 
-  #compute({ computed }: Compute, { sql, order }: Rows): Rows {
+  #compute({ computed }: Compute, { sql, order }: SqlRows): SqlRows {
     const added = [...computed].map(([column, value]) => this.#named(this.expressions.of(value), column));
     // Spark puts a column's expression into the conditions that read it, and moves those.
     return { sql: adding([...computed.values()].some(mayFail) ? fenced(sql) : sql, added), order };
   }
 
   /** @param generator makes several rows of each, which `place` numbers */
-  #generate(input: Rows, generator: string, place: string, isOrderSeen: boolean): Rows {
+  #generate(input: SqlRows, generator: string, place: string, isOrderSeen: boolean): SqlRows {
     if (!isOrderSeen) return { sql: adding(input.sql, [generator]), order: NO_ORDER };
     const { sql, order } = withTotalOrder(this.expressions, input);
     return {
@@ -388,7 +388,7 @@ class Translation {
     };
   }
 
-  #repeat({ count, ordinal, items = new Map() }: Repeat, input: Rows, isOrderSeen: boolean): Rows {
+  #repeat({ count, ordinal, items = new Map() }: Repeat, input: SqlRows, isOrderSeen: boolean): SqlRows {
     const [copies, copy] = [count, ordinal].map((column) => this.expressions.nameOf(column));
     const ordinals = `explode(CASE WHEN ${copies} > 0 THEN sequence(0L, ${copies} - 1) END) AS ${copy}`;
     const { sql, order } = this.#generate(input, ordinals, copy, isOrderSeen);
@@ -398,7 +398,7 @@ class Translation {
     return { sql: adding(sql, taken), order };
   }
 
-  #unpivot({ names, name, values }: Unpivot, input: Rows, isOrderSeen: boolean): Rows {
+  #unpivot({ names, name, values }: Unpivot, input: SqlRows, isOrderSeen: boolean): SqlRows {
     const { expressions } = this;
     const place = expressions.newName("o");
     const cells = names.flatMap((text, row) => [
@@ -415,7 +415,7 @@ class Translation {
     );
   }
 
-  #number(input: Relation, ordinal: Column, rows: Rows): Rows {
+  #number(input: Relation, ordinal: Column, rows: SqlRows): SqlRows {
     const isCounted = input.kind === "values";
     const { sql, order } = withTotalOrder(this.expressions, rows);
     if (!this.#readAsValues.has(ordinal)) {
@@ -429,14 +429,14 @@ class Translation {
     };
   }
 
-  #sort(keys: readonly OrderKey[], { sql, order }: Rows): Rows {
+  #sort(keys: readonly OrderKey[], { sql, order }: SqlRows): SqlRows {
     const orders = keys.map((key) => this.#orderOf(key));
     const terms = [...orders, order].flatMap((own) => own.terms);
     const isSorted = orders.some((own) => own.isSorted);
     return { sql, order: { terms, isTotal: order.isTotal, isSorted, isAsRead: false } };
   }
 
-  #limit({ sql, order }: Rows, count: number, offset: number): Rows {
+  #limit({ sql, order }: SqlRows, count: number, offset: number): SqlRows {
     if (count === Infinity && offset === 0) return { sql, order };
     const [end, kept] = [offset + count, { ...order, isAsRead: false }];
     if (end <= (order.terms.length > 0 ? MOST_SORTED_LIMIT : MOST_LIMIT)) {
@@ -449,7 +449,7 @@ class Translation {
     return { sql: `SELECT * FROM (${numbered}) WHERE ${place} > ${offset}${upTo}`, order: kept };
   }
 
-  #head({ keys, order: own, count }: Head, input: Rows): Rows {
+  #head({ keys, order: own, count }: Head, input: SqlRows): SqlRows {
     const { expressions } = this;
     const { sql, order } = own.length > 0 ? this.#sort(own, input) : input;
     checkSorted(order.isSorted, "head, DISTINCT ON or a correlated LIMIT");
@@ -467,7 +467,7 @@ class Translation {
   }
 
   /** Its order is that of the branches, and then each one's own, whose terms are null in the others. */
-  #union({ columns, branches }: Union, inputs: readonly Rows[]): Rows {
+  #union({ columns, branches }: Union, inputs: readonly SqlRows[]): SqlRows {
     const { expressions } = this;
     const place = expressions.newName("o");
     const terms = inputs.map(({ order }) =>

@@ -12,9 +12,9 @@ import { windowFunctionWithId } from "../../functions/windows.ts";
 import type { FrameBound, Window, WindowCall } from "../logical/relation.ts";
 import { fullOrderOf, treatsPeersAlike } from "../logical/windows.ts";
 import type { Group } from "./aggregates.ts";
-import { aggregateInSpark, GroupedRows, listed } from "./aggregates.ts";
-import type { Expressions } from "./expressions.ts";
-import type { Order, OrderTerm, Rows } from "./order.ts";
+import { AggregateInput, aggregateInSpark, listed } from "./aggregates.ts";
+import type { ExpressionWriter } from "./expressions.ts";
+import type { Order, OrderTerm, SqlRows } from "./order.ts";
 import { adding, ascendingTerm, keyOf, NO_ORDER, over, reversed, termsOf, withTotalOrder } from "./order.ts";
 import { cannotMatch, cast, literal, ticksOf } from "./types.ts";
 
@@ -61,7 +61,7 @@ function exactDistanceOf({ offset, distance }: FrameBound): { digits: bigint; sc
 }
 
 /** Spark moves a key in its own type, so that is made wide enough. */
-function rangeScale(expressions: Expressions, { order, frame: { from, to } }: WindowCall): Scale {
+function rangeScale(expressions: ExpressionWriter, { order, frame: { from, to } }: WindowCall): Scale {
   const [term] = termsOf(expressions, order);
   const { type } = order[0].column;
   const ends = [from, to];
@@ -96,7 +96,7 @@ function rangeScale(expressions: Expressions, { order, frame: { from, to } }: Wi
 
 /** The OVER clause of a call that reads its frame. */
 function framed(
-  expressions: Expressions,
+  expressions: ExpressionWriter,
   window: WindowCall,
   { rows, keys, order }: Omit<Group, "over">,
 ): string {
@@ -135,7 +135,12 @@ function framed(
   );
 }
 
-function callInSpark(expressions: Expressions, window: WindowCall, rows: GroupedRows, ties: Order): string {
+function callInSpark(
+  expressions: ExpressionWriter,
+  window: WindowCall,
+  rows: AggregateInput,
+  ties: Order,
+): string {
   const { call, frame } = window;
   const keys = window.partition.map((key) => keyOf(expressions, key));
   const terms = [...termsOf(expressions, window.order), ...(treatsPeersAlike(window) ? [] : ties.terms)];
@@ -174,13 +179,13 @@ export function keepsOrder({ calls }: Window): boolean {
 
 /** @param orderOf gives the order that a tie-breaker stands for */
 export function windowed(
-  expressions: Expressions,
+  expressions: ExpressionWriter,
   relation: Window,
-  input: Rows,
+  input: SqlRows,
   orderOf: (ordinal: Column) => Order,
-): Rows {
+): SqlRows {
   const { sql, order } = seesTies(relation) ? withTotalOrder(expressions, input) : input;
-  const rows = new GroupedRows(expressions, sql);
+  const rows = new AggregateInput(expressions, sql);
   const results = relation.calls.map((window) => {
     const value = callInSpark(
       expressions,

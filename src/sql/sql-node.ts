@@ -3,7 +3,7 @@ import { importLazily } from "../../runtime/import-lazily.ts";
 import { type QueryNode, sourceNode } from "../logical/context.ts";
 import { ALL_TEXT } from "../options/csv-read-options.ts";
 import type { ReadOptions } from "../read/sources.ts";
-import type { Catalog } from "./binder/statement.ts";
+import type { Catalog } from "./binder/binding.ts";
 import type { Parameters } from "./parameters.ts";
 import type { Statement } from "./parser/tree.ts";
 

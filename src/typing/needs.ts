@@ -20,7 +20,7 @@ import type { IsMarked, IsOpen, KnownNames, NameIn, Unchecked, ValueAt, ValueOfL
 export type Operand = Computed | Literal;
 
 /** Where a bare string is a column. */
-export type Key<Names extends string = string> = Names | Computed<unknown, Names>;
+export type KeyOperand<Names extends string = string> = Names | Computed<unknown, Names>;
 
 /** A name that is known only at run time cannot be checked. */
 export type Spelt<Name> = string extends Name ? never : NoInfer<Name & string>;
@@ -53,7 +53,7 @@ type Kind =
   | "a struct";
 
 /** The kinds that meet each demand. */
-interface Demands {
+interface Requirements {
   "a number": "a number";
   "a number or a boolean": "a number" | "a boolean";
   "a number, a boolean or an interval": "a number" | "a boolean" | "an interval";
@@ -69,7 +69,7 @@ interface Demands {
   "a struct or a map": "a struct" | "a map";
 }
 
-export type Demand = keyof Demands;
+export type Requirement = keyof Requirements;
 
 /** What is demanded of a value that is compared with one of each kind. */
 interface Beside {
@@ -178,14 +178,14 @@ type Subject<Formula> = [string, Formula] extends [Formula, string] ? Kind : Ori
 /** Nothing for a union. */
 type Sole<Each, All = Each> = Each extends unknown ? ([All] extends [Each] ? Each : never) : never;
 
-type Sentence<Of, Wanted extends Demand> =
+type Sentence<Of, Wanted extends Requirement> =
   Of extends At<infer Path>
     ? `${Path} must be ${Wanted}`
-    : Of extends Demands[Wanted]
+    : Of extends Requirements[Wanted]
       ? never
       : `the value must be ${Wanted}, not ${Of & Kind}`;
 
-type Pairing<A, B> = B extends Kind
+type Comparable<A, B> = B extends Kind
   ? Sentence<A, Beside[B]>
   : A extends Kind
     ? Sentence<B, Beside[A]>
@@ -205,17 +205,19 @@ export type Written<Given> = Given extends string
       : Word
   : OperandFormula<Given>;
 
-export type Needs<Formula, Wanted extends Demand> = OnceDecided<Sentence<Sole<Subject<Formula>>, Wanted>>;
+export type Needs<Formula, Wanted extends Requirement> = OnceDecided<
+  Sentence<Sole<Subject<Formula>>, Wanted>
+>;
 
-type EachNeeds<Given, Wanted extends Demand> = Given extends unknown
+type EachNeeds<Given, Wanted extends Requirement> = Given extends unknown
   ? Sentence<Sole<Subject<Written<Given>>>, Wanted>
   : never;
 
-export type OperandNeeds<Given, Wanted extends Demand> = OnceDecided<EachNeeds<Given, Wanted>>;
+export type OperandNeeds<Given, Wanted extends Requirement> = OnceDecided<EachNeeds<Given, Wanted>>;
 
-export type KeyNeeds<Given, Wanted extends Demand> = Needs<KeyFormula<Given>, Wanted>;
+export type KeyNeeds<Given, Wanted extends Requirement> = Needs<KeyFormula<Given>, Wanted>;
 
-type Matched<A, B> = Pairing<Sole<Subject<A>>, Sole<Subject<B>>>;
+type Matched<A, B> = Comparable<Sole<Subject<A>>, Sole<Subject<B>>>;
 
 /** Of two formulas that are compared, or that are to share a column. */
 export type Alike<A, B> = OnceDecided<Matched<A, B>>;
@@ -233,9 +235,9 @@ export type ConditionNeeds<Given extends readonly unknown[]> = OnceDecided<
 >;
 
 /** Of the values that a join's key has on its two sides. */
-export type KeysAlike<Key extends string, Left, Right> = [Matched<OneOf<Left>, OneOf<Right>>] extends [never]
+export type KeysAlike<Name extends string, Left, Right> = [Matched<OneOf<Left>, OneOf<Right>>] extends [never]
   ? never
-  : `${Key} must be of one type on both sides`;
+  : `${Name} must be of one type on both sides`;
 
 /** The needs among an expression's names, if they are known. */
 export type SpeltNeeds<Names> = AnyNeed extends Names ? never : Extract<Names, AnyNeed>;
@@ -272,10 +274,14 @@ type Places<Columns, Name, Prefix extends string, Left> = Name extends string
   ? PlacesIn<ValueAt<Columns, Name>, `${Prefix}${Name}`, Left>
   : never;
 
-type PathsOf<All, Wanted extends Demand> =
-  All extends Place<infer Path, infer Of> ? ([Of & Demands[Wanted]] extends [never] ? never : Path) : never;
+type PathsOf<All, Wanted extends Requirement> =
+  All extends Place<infer Path, infer Of>
+    ? [Of & Requirements[Wanted]] extends [never]
+      ? never
+      : Path
+    : never;
 
-type Truths<All, Wanted extends Demand = Demand> = Wanted extends unknown
+type Truths<All, Wanted extends Requirement = Requirement> = Wanted extends unknown
   ?
       | `${PathsOf<All, Wanted>} must be ${Wanted}`
       | (Wanted extends Beside[Kind] ? MustBeAlike<PathsOf<All, Wanted>, PathsOf<All, Wanted>> : never)

@@ -147,11 +147,11 @@ export type ResultRow<Columns, Options> = Flat<
   OpenLike<Columns> & { [Name in KnownNames<Columns>]: Received<ValueAt<Columns, Name>, Options> }
 >;
 
-export type Stream<Item> = Iterable<Item> | AsyncIterable<Item> | ReadableStream<Item>;
+export type ItemStream<Item> = Iterable<Item> | AsyncIterable<Item> | ReadableStream<Item>;
 
 /** Bytes need a `format`. */
 export type InputData =
-  Table | RecordBatch | Stream<RecordBatch> | Stream<object> | Uint8Array | Stream<Uint8Array>;
+  Table | RecordBatch | ItemStream<RecordBatch> | ItemStream<object> | Uint8Array | ItemStream<Uint8Array>;
 
 /** The data, or a function that gives it anew for each run. */
 export type Given<Data> = Data | (() => Data | Promise<Data>);

@@ -17,11 +17,10 @@ import type { QueryNode } from "../logical/context.ts";
 import { checkChoice, checkObject, toLocation } from "../options/check.ts";
 import { checkRunOptions, type RunOptions } from "../options/run-options.ts";
 import {
-  type CsvWriteOptions,
   isPartitioned,
+  type OutputFormatName,
   PARTITION_OPTIONS,
-  type ParquetWriteOptions,
-  type PartitionOptions,
+  type WriteOptions,
 } from "../options/write-options.ts";
 import type { Location } from "../read/sources.ts";
 import {
@@ -34,7 +33,6 @@ import {
   OUTPUT_FORMAT_NAMES,
   OUTPUT_FORMATS,
   type OutputFormat,
-  type OutputFormatName,
   TEXT_CODECS,
 } from "./output-formats.ts";
 import { writePartitions } from "./write-partitions.ts";
@@ -113,13 +111,6 @@ async function writeToFile(
     writable.destroy();
     await closed;
   }
-}
-
-export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
-  /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */
-  readonly format?: OutputFormatName;
-  /** Whether a stream is ended after the result. By default it is. */
-  readonly end?: boolean;
 }
 
 const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;

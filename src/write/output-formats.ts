@@ -4,7 +4,12 @@ import type { TextCodec } from "../../formats/text/write/compressors.ts";
 import type { Dialect } from "../../formats/text/write/format-text.ts";
 import type { FormatWriter } from "../../operators/output/sink.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
-import { CSV_WRITE_OPTIONS, csvDialect, parquetCompression } from "../options/write-options.ts";
+import {
+  CSV_WRITE_OPTIONS,
+  csvDialect,
+  type OutputFormatName,
+  parquetCompression,
+} from "../options/write-options.ts";
 
 /** It throws for a column that its format cannot hold. */
 export type LoadWriter = (schema: Schema, metadata?: Metadata) => Promise<FormatWriter>;
@@ -33,9 +38,6 @@ function delimitedFormat(extension: string, usualDelimiter: string): OutputForma
     configure: (options) => loadTextWriter(csvDialect(options, usualDelimiter)),
   };
 }
-
-// Spelt out, since `keyof` would draw the writers, and the engine behind them, into the published types.
-export type OutputFormatName = "arrow" | "parquet" | "csv" | "tsv" | "ndjson";
 
 export const OUTPUT_FORMATS = {
   arrow: {

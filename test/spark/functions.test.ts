@@ -5,7 +5,7 @@ import { sectionsOf } from "../../functions/names.ts";
 import { OPERATIONS } from "../../functions/operation.ts";
 import { spell } from "../../functions/spark-spelling.ts";
 import { isMoment } from "../../functions/types/exact-types.ts";
-import { Expressions } from "../../src/spark/expressions.ts";
+import { ExpressionWriter } from "../../src/spark/expressions.ts";
 import { bothEngines, verdictOn } from "../support/spark.ts";
 import { callRunner } from "../support/spark-calls.ts";
 import { call, column } from "../support/sql-calls.ts";
@@ -114,7 +114,7 @@ function sampleCall({ names, syntax, arity: [least, most] }) {
       if (count > 0 && columnsIn(bound).length === 0) continue;
       binds = true;
       if (parsesMoment(bound)) continue;
-      new Expressions().of(bound);
+      new ExpressionWriter().of(bound);
       return `"${name}"(${tuple})`;
     } catch (error) {
       if (error.code !== "INVALID_QUERY") throw error;

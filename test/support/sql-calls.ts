@@ -14,7 +14,7 @@ import { literalOf } from "../../functions/types/constants.ts";
 import { STRING } from "../../functions/types/exact-types.ts";
 import { LAZY_FUNCTIONS } from "../../generated/function-index.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
-import { loadFamily } from "../../src/execution/query-run.ts";
+import { loadFamily } from "../../src/execution/families.ts";
 import { createHarness } from "./harness.ts";
 import { makeBatch } from "./values.ts";
 

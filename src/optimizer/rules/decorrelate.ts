@@ -23,12 +23,12 @@ import {
   rewriteUpwards,
   withChildren,
 } from "../../logical/walk.ts";
+import { Domain } from "../domain.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
-import { Domain } from "./push-domain.ts";
 
 // A dependent join would run its right for each row of its left. This rule makes a plain join of it, as in Neumann and
 // Kemper's "Unnesting Arbitrary Queries". First, whatever reads the left is moved up out of the right, as far as that is
-// simple. That settles most subqueries. What is left is computed for all the left's values at once: see push-domain.ts.
+// simple. That settles most subqueries. What is left is computed for all the left's values at once: see ../domain.ts.
 
 /** The right of a join without some of its conditions, which are to be the join's. */
 interface Pulled {

@@ -18,10 +18,10 @@ import {
   type Join,
   join,
   type Relation,
+  SharedRelation,
   type Side,
   type Subplan,
 } from "../../logical/relation.ts";
-import { SharedRelation } from "../../logical/sharing.ts";
 import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonIn } from "../comparisons.ts";
@@ -31,7 +31,7 @@ import { forEachTree } from "../rule.ts";
 const MOST_HASHED_PAIRS = 3;
 
 /** Another reading of a subquery's rows, and the join's conditions and comparison as they read from that. */
-type Reading = Pick<Join, "right" | "conditions"> & {
+type SubqueryCopy = Pick<Join, "right" | "conditions"> & {
   readonly comparison: Expression;
   readonly columns: ReadonlySet<Column>;
 };
@@ -47,7 +47,7 @@ interface Pair extends Readonly<Record<Side, Expression>> {
 }
 
 /** Unset if the sides' values cannot be told apart. */
-function pairsOf({ comparison, columns }: Reading): Pair[] | undefined {
+function pairsOf({ comparison, columns }: SubqueryCopy): Pair[] | undefined {
   const conditions = conjunctsOf(comparison);
   const pairs = conditions.flatMap((condition) => {
     const found = comparisonIn(condition);
@@ -61,7 +61,7 @@ function pairsOf({ comparison, columns }: Reading): Pair[] | undefined {
 
 /** Finds a match for which the `open` pairs have a null and the others hold. Of the open ones, only that is kept. */
 function searchWithNullsIn(
-  { right, conditions, columns }: Reading,
+  { right, conditions, columns }: SubqueryCopy,
   open: readonly Pair[],
   others: readonly Pair[],
 ): Search {
@@ -76,18 +76,18 @@ function searchWithNullsIn(
 }
 
 /** Joins that between them find any match of which the comparison is null, without trying it on every pair. */
-function searchesForNull(read: () => Reading): Search[] {
+function searchesForNull(read: () => SubqueryCopy): Search[] {
   const first = read();
   const pairs = pairsOf(first);
   if (pairs === undefined)
     return [{ right: first.right, conditions: [...first.conditions, isNull(first.comparison)] }];
   if (pairs.length <= MOST_HASHED_PAIRS)
     return Array.from({ length: 2 ** pairs.length - 1 }, (_, index) => {
-      const reading = index === 0 ? first : read();
-      const own = pairsOf(reading) ?? [];
+      const copy = index === 0 ? first : read();
+      const own = pairsOf(copy) ?? [];
       const open = own.filter((_, place) => (index + 1) & (1 << place));
       return searchWithNullsIn(
-        reading,
+        copy,
         open,
         own.filter((pair) => !open.includes(pair)),
       );
@@ -116,7 +116,7 @@ function expand(relation: Relation, shared: Map<number, Subplan>): Relation {
   if (relation.kind !== "join" || !relation.comparison || !relation.mark) return relation;
   const { left, right, conditions, comparison, mark } = relation;
   const rows = new SharedRelation(shared, "subquery", right, columnsOf(right));
-  const read = (): Reading => {
+  const read = (): SubqueryCopy => {
     const { relation: copy, copyOf } = rows.copy();
     const substitute = substituter({ get: (column) => referenceTo(copyOf(column)) });
     const columns = new Set(copy.columns.keys());

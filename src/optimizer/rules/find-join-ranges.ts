@@ -5,12 +5,12 @@ import type { Join, Relation } from "../../logical/relation.ts";
 import { looksUpwards, onlyTestsRight } from "../../logical/relation.ts";
 import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonAcross, guarded, isInequality } from "../comparisons.ts";
-import type { Ordering } from "../range-joins.ts";
+import type { OrderComparison } from "../range-joins.ts";
 import { byRowNumbers, joinByRanges, mirrored, triesManyPairs } from "../range-joins.ts";
 import type { RuleSetting } from "../rule.ts";
 import { forEachTree } from "../rule.ts";
 
-type Candidate = Ordering & { readonly condition: Expression };
+type Candidate = OrderComparison & { readonly condition: Expression };
 
 /** The best two are looked for among this many. */
 const MOST_CANDIDATES = 16;

@@ -1,11 +1,8 @@
-import type { Use } from "../../../functions/aggregate/composition.ts";
-import { deviationOf } from "../../../functions/aggregate/composition.ts";
+import { deviationOf, type Use } from "../../../functions/aggregate/composition.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
-import type { Expression } from "../../../functions/expression.ts";
-import { type Column, newColumn, referenceTo } from "../../../functions/expression.ts";
+import { type Column, type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
 import { aggregateCall, atEndOf, listingIn } from "../../logical/aggregate-calls.ts";
-import type { OrderKey } from "../../logical/relation.ts";
 import {
   type Aggregate,
   type AggregateCall,
@@ -14,11 +11,12 @@ import {
   compute,
   filter,
   join,
+  type OrderKey,
   type Relation,
+  SharedRelation,
   type Subplan,
   sort,
 } from "../../logical/relation.ts";
-import { SharedRelation } from "../../logical/sharing.ts";
 import { AddedColumns } from "../../logical/table.ts";
 import { columnsReadBy, mapOperands, rewriteUpwards } from "../../logical/walk.ts";
 import { notDistinct } from "../comparisons.ts";

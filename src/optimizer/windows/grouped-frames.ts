@@ -19,10 +19,10 @@ import {
   join,
   ONE_ROW,
   type Relation,
+  SharedRelation,
   type Subplan,
   type WindowCall,
 } from "../../logical/relation.ts";
-import { SharedRelation } from "../../logical/sharing.ts";
 import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, columnsReadBy, mapOperands } from "../../logical/walk.ts";
 import { isWholePartition } from "../../logical/windows.ts";

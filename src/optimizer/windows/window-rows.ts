@@ -14,19 +14,28 @@ import type { Direction, Lookup } from "../../../functions/lookups.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import type { CountedRows, RowRange, WindowRows } from "../../../functions/windows.ts";
 import {
   asRowNumber,
   BEYOND_ANY_ROW,
+  type CountedRows,
   greater,
   isLess,
   lesser,
   minus,
   plus,
+  type RowRange,
+  type WindowRows,
   when,
 } from "../../../functions/windows.ts";
-import type { FrameBound, LookUp, OrderKey, Relation, Subplan, WindowCall } from "../../logical/relation.ts";
-import { SharedRelation } from "../../logical/sharing.ts";
+import {
+  type FrameBound,
+  type LookUp,
+  type OrderKey,
+  type Relation,
+  SharedRelation,
+  type Subplan,
+  type WindowCall,
+} from "../../logical/relation.ts";
 import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, mapOperands } from "../../logical/walk.ts";
 import { isWholePartition } from "../../logical/windows.ts";

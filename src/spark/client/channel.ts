@@ -8,7 +8,7 @@ import { onAbort } from "../../../memory/on-abort.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { SparkAddress } from "./address.ts";
 import type { ErrorInfo } from "./errors.ts";
-import { Fault } from "./errors.ts";
+import { RpcError } from "./errors.ts";
 import { PROTOCOL } from "./protocol.ts";
 
 const CONNECT_SECONDS = 5;
@@ -51,14 +51,14 @@ function decode<Message>({ protocol }: Libraries, name: string, bytes: Uint8Arra
   return type.toObject(type.decode(bytes), { longs: Number, arrays: true, objects: true }) as Message;
 }
 
-function faultOf(loaded: Libraries, { code, details, metadata }: Grpc.ServiceError): Fault {
+function faultOf(loaded: Libraries, { code, details, metadata }: Grpc.ServiceError): RpcError {
   const [status] = metadata.get("grpc-status-details-bin") as Buffer[];
   const info =
     status &&
     decode<{ details: { typeUrl?: string; value: Uint8Array }[] }>(loaded, "Status", status).details.find(
       ({ typeUrl }) => typeUrl?.endsWith("/google.rpc.ErrorInfo"),
     );
-  return new Fault(
+  return new RpcError(
     loaded.grpc.status[code],
     details,
     info && decode<ErrorInfo>(loaded, "ErrorInfo", info.value),
@@ -73,7 +73,7 @@ export class Channel {
     this.#address = address;
   }
 
-  /** Fails with a `Fault`, or with the signal's reason. On the wire, a call with one response is a stream too. */
+  /** Fails with an `RpcError`, or with the signal's reason. On the wire, a call with one response is a stream too. */
   async *stream<Response>(method: string, request: object, signal: AbortSignal): AsyncGenerator<Response> {
     libraries ??= await loadLibraries();
     signal.throwIfAborted();
@@ -118,10 +118,10 @@ export class Channel {
     } catch (thrown) {
       signal.throwIfAborted();
       const fault = isSilent
-        ? new Fault("SILENT", `no answer in ${CONNECT_SECONDS} seconds`)
+        ? new RpcError("SILENT", `no answer in ${CONNECT_SECONDS} seconds`)
         : thrown instanceof Error && "metadata" in thrown
           ? faultOf(loaded, thrown as Grpc.ServiceError)
-          : new Fault("UNIMPLEMENTED", "its answer cannot be read");
+          : new RpcError("UNIMPLEMENTED", "its answer cannot be read");
       // A client that has failed to connect fails every call for a while, even if the server is back.
       if (fault.isCut && client === this.#client) this.close();
       throw fault;
@@ -138,10 +138,10 @@ export class Channel {
       try {
         let answer: Response | undefined;
         for await (answer of this.stream<Response>(method, request, signal));
-        if (answer === undefined) throw new Fault("UNIMPLEMENTED", "its answer is empty");
+        if (answer === undefined) throw new RpcError("UNIMPLEMENTED", "its answer is empty");
         return answer;
       } catch (thrown) {
-        const mayRetry = thrown instanceof Fault && thrown.isCut && thrown.status !== "SILENT";
+        const mayRetry = thrown instanceof RpcError && thrown.isCut && thrown.status !== "SILENT";
         if (!mayRetry || failures === RETRY_DELAYS_MS.length) throw thrown;
         await delay(RETRY_DELAYS_MS[failures]);
       }

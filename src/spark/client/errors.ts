@@ -35,7 +35,7 @@ export interface ErrorDetails {
 }
 
 /** How a call failed. */
-export class Fault {
+export class RpcError {
   /** The name of gRPC's status, or SILENT. */
   readonly status: string;
   readonly message: string;
@@ -79,7 +79,7 @@ function gistOf(message: string): string {
 }
 
 /** @param writes whether a file system's own error is more likely the target's than an input's */
-function codeOf({ errorClass, info, message }: Fault, writes: boolean): ErrorCode | undefined {
+function codeOf({ errorClass, info, message }: RpcError, writes: boolean): ErrorCode | undefined {
   if (/^(Job aborted due to stage failure: )?Total size of serialized results/.test(message))
     return "MEMORY_LIMIT";
   const kinds = `${errorClass} ${info?.reason} ${info?.metadata.classes} SQLSTATE ${info?.metadata.sqlState}`;
@@ -89,7 +89,7 @@ function codeOf({ errorClass, info, message }: Fault, writes: boolean): ErrorCod
   );
 }
 
-function problemOf(fault: Fault, gist: string): string {
+function problemOf(fault: RpcError, gist: string): string {
   if (fault.isCut) return `cannot be reached (${gist}). Check the address, and that the server runs`;
   if (fault.isSessionLost) return "has ended the session, or was restarted";
   if (/UNAUTHENTICATED|PERMISSION_DENIED/.test(fault.status))
@@ -99,7 +99,7 @@ function problemOf(fault: Fault, gist: string): string {
 
 /** @param chain a fault, and then each one's cause */
 export function errorOf(
-  chain: readonly Fault[],
+  chain: readonly RpcError[],
   { endpoint, token }: SparkAddress,
   writes: boolean,
 ): SpillwayError {
@@ -118,10 +118,10 @@ export function errorOf(
 }
 
 /** The chain that FetchErrorDetails tells of, which lists each exception before its cause. */
-export function chainOf(fault: Fault, { errors }: ErrorDetails): Fault[] {
+export function chainOf(fault: RpcError, { errors }: ErrorDetails): RpcError[] {
   const causes = errors.slice(1).map(({ classes, message = "", throwable }) => {
     const metadata = { ...throwable, classes: classes.join() };
-    return new Fault(fault.status, message, { reason: classes[0], metadata });
+    return new RpcError(fault.status, message, { reason: classes[0], metadata });
   });
   return [fault, ...causes];
 }

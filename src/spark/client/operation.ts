@@ -6,7 +6,7 @@ import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { KiB, total } from "../../../memory/sizes.ts";
 import type { OperatorStats, Progress } from "../../execution/stats.ts";
 import type { Channel } from "./channel.ts";
-import { Fault } from "./errors.ts";
+import { RpcError } from "./errors.ts";
 import type { ExecutePlanResponse, Identity, SparkPlan } from "./protocol.ts";
 
 const REATTACH_DELAYS_MS = [0, 250, 1000, 2000, 4000, 8000];
@@ -23,7 +23,7 @@ export function briefly(): AbortSignal {
   return AbortSignal.timeout(5000);
 }
 
-export class Operation {
+export class SparkOperation {
   /** False while it is certain that the server has not begun it. */
   mayHaveRun = false;
   /** The latest that the server has told. */
@@ -93,7 +93,7 @@ export class Operation {
         this.mayHaveRun = true;
         if (this.#lastResponseId === before) await pause(REATTACH_DELAYS_MS[1], signal);
       } catch (thrown) {
-        if (!(thrown instanceof Fault)) throw thrown;
+        if (!(thrown instanceof RpcError)) throw thrown;
         // The session is the same and knows nothing of it, so the plan never arrived.
         isSent = thrown.errorClass !== "INVALID_HANDLE.OPERATION_NOT_FOUND" || before !== undefined;
         this.#isOver = isSent && !thrown.isCut && thrown.info !== undefined;
@@ -145,7 +145,7 @@ function outOfStep(): SpillwayError {
 
 const MILLISECONDS: Partial<Record<string, number>> = { timing: 1, nsTiming: 1e-6 };
 
-export function progressOf({ progress }: Operation): Partial<Progress> {
+export function progressOf({ progress }: SparkOperation): Partial<Progress> {
   if (!progress) return {};
   const { stages } = progress;
   const tasks = total(stages, ({ numTasks = 0 }) => numTasks);
@@ -154,7 +154,7 @@ export function progressOf({ progress }: Operation): Partial<Progress> {
 }
 
 /** Times are sums over tasks. An operator that counts no rows is left out. */
-export function operatorsOf({ metrics }: Operation, depth: number): OperatorStats[] {
+export function operatorsOf({ metrics }: SparkOperation, depth: number): OperatorStats[] {
   const depthBelow = new Map<number, number>();
   return (metrics?.metrics ?? []).flatMap(({ name, planId = 0, parent = 0, executionMetrics }) => {
     const own = depthBelow.get(parent) ?? depth;

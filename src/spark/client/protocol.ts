@@ -4,12 +4,12 @@ export const PROTOCOL = `
 syntax = "proto3";
 
 message Plan { Relation root = 1; Command command = 2; }
-message Command { Write write = 2; Checkpoint checkpoint = 14; Held release = 15; }
+message Command { Write write = 2; Checkpoint checkpoint = 14; CachedRows release = 15; }
 message Write {
   Relation input = 1; string format = 2; string path = 3; int32 mode = 5; repeated string keys = 7; map<string, string> options = 9;
 }
 message Checkpoint { Relation relation = 1; bool local = 2; bool eager = 3; }
-message Held { CachedRelation relation = 1; }
+message CachedRows { CachedRelation relation = 1; }
 message CachedRelation { string id = 1; }
 message UserContext { string userId = 1; }
 
@@ -48,7 +48,7 @@ message ReattachOptions { bool reattachable = 1; }
 message ResultChunkingOptions { bool allowArrowBatchChunking = 1; int64 preferredArrowChunkSize = 2; }
 message ExecutePlanResponse {
   ArrowBatch arrowBatch = 2; Metrics metrics = 4; string responseId = 13; Empty resultComplete = 14;
-  ExecutionProgress executionProgress = 18; repeated ObservedMetrics observedMetrics = 6; Held held = 19;
+  ExecutionProgress executionProgress = 18; repeated ObservedMetrics observedMetrics = 6; CachedRows held = 19;
 }
 message ObservedMetrics { repeated Literal values = 2; }
 message Literal { int64 long = 7; }
@@ -135,7 +135,7 @@ export interface ExecutePlanResponse {
     readonly stages: readonly (Counts<"numTasks" | "numCompletedTasks"> & { readonly done?: boolean })[];
   };
   readonly observedMetrics: readonly { readonly values: readonly Counts<"long">[] }[];
-  readonly held?: Held;
+  readonly held?: CachedRows;
   readonly metrics?: {
     /** Each before its inputs. */
     readonly metrics: readonly (Counts<"planId" | "parent"> & {
@@ -162,7 +162,7 @@ export type SparkRelation =
         readonly metrics: readonly SparkExpression[];
       };
     }
-  | { readonly cached: Held["relation"] }
+  | { readonly cached: CachedRows["relation"] }
   | { readonly sql: { readonly query: string } }
   | { readonly localRelation: { readonly data?: Uint8Array; readonly schema?: string } }
   | { readonly subqueryAlias: { readonly input: SparkRelation; readonly alias: string } }
@@ -188,7 +188,7 @@ export type SparkExpression =
     };
 
 /** Rows that the cluster keeps for our session. */
-export interface Held {
+export interface CachedRows {
   readonly relation: { readonly id: string };
 }
 
@@ -210,6 +210,6 @@ type SparkCommand =
         readonly eager: boolean;
       };
     }
-  | { readonly release: Held };
+  | { readonly release: CachedRows };
 
 export type SparkPlan = { readonly root: SparkRelation } | { readonly command: SparkCommand };

@@ -6,8 +6,8 @@ import type { SparkAddress } from "./address.ts";
 import { parseAddress } from "./address.ts";
 import { Channel } from "./channel.ts";
 import type { ErrorDetails } from "./errors.ts";
-import { chainOf, errorOf, Fault } from "./errors.ts";
-import { briefly, Operation } from "./operation.ts";
+import { chainOf, errorOf, RpcError } from "./errors.ts";
+import { briefly, SparkOperation } from "./operation.ts";
 import type { Identity, SparkPlan, SparkRelation } from "./protocol.ts";
 
 /** What the spellings count on. They hold for our session alone. */
@@ -43,8 +43,8 @@ export class Session {
   readonly #channel: Channel;
   readonly #closing = new AbortController();
   /** Those that the server has not been told to free. */
-  readonly #live = new Set<Operation>();
-  readonly #latest = new WeakMap<AbortSignal, Operation>();
+  readonly #live = new Set<SparkOperation>();
+  readonly #latest = new WeakMap<AbortSignal, SparkOperation>();
   #opened: Promise<Identity> | undefined;
   /** Set once the server has a session for us, even one that we could not use. */
   #identity: Identity | undefined;
@@ -59,7 +59,7 @@ export class Session {
     const writes = !("root" in plan);
     for (let isFirst = true, hasGiven = false; ; isFirst = false) {
       const opened = this.#open();
-      const operation = new Operation(this.#channel, await unlessAborted(signal, opened));
+      const operation = new SparkOperation(this.#channel, await unlessAborted(signal, opened));
       const end = () => operation.end().then(() => this.#live.delete(operation));
       this.#live.add(operation);
       this.#latest.set(signal, operation);
@@ -84,7 +84,7 @@ export class Session {
   }
 
   /** The last that was executed with this signal. */
-  operationOf(signal: AbortSignal): Operation | undefined {
+  operationOf(signal: AbortSignal): SparkOperation | undefined {
     return this.#latest.get(signal);
   }
 
@@ -118,7 +118,7 @@ export class Session {
   #open(): Promise<Identity> {
     this.#opened ??= this.#configure().catch(async (thrown: unknown) => {
       this.#opened = undefined;
-      if (thrown instanceof Fault && thrown.isSessionLost) this.#identity = undefined;
+      if (thrown instanceof RpcError && thrown.isSessionLost) this.#identity = undefined;
       throw await this.#errorOf(thrown);
     });
     return this.#opened;
@@ -150,7 +150,7 @@ export class Session {
 
   /** Spark often wraps the exception that tells what happened, and sends its causes only when asked. */
   async #errorOf(thrown: unknown, writes = false): Promise<unknown> {
-    if (!(thrown instanceof Fault)) return thrown;
+    if (!(thrown instanceof RpcError)) return thrown;
     const errorId = thrown.info?.metadata.errorId;
     const asked =
       errorId &&
@@ -165,7 +165,7 @@ export class Session {
   }
 
   #forgetIfLost(opened: Promise<Identity>, thrown: unknown): boolean {
-    const isLost = thrown instanceof Fault && thrown.isSessionLost;
+    const isLost = thrown instanceof RpcError && thrown.isSessionLost;
     if (isLost && this.#opened === opened) this.#opened = this.#identity = undefined;
     return isLost;
   }

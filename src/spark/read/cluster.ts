@@ -4,23 +4,27 @@ import { posix } from "node:path";
 import type { Row } from "../../../columns/to-rows.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import type { ByteRange } from "../../../formats/file-bytes.ts";
 import { isKeyFolder } from "../../../formats/hive/folder-names.ts";
+import type { Pieces } from "../../../formats/text/pieces.ts";
 import { fingerprint, isWebAddress } from "../../../io/addresses.ts";
 import { expandChoices, firstSteps, leadsTo } from "../../../io/glob.ts";
 import {
   type FoundFiles,
   GLOB_CHARACTERS,
+  type InputFile,
   MOST_FILES,
   noDataIn,
   noMatchFor,
   oneFile,
   type PickData,
+  type ReadableStore,
   tooManyFiles,
 } from "../../../io/store.ts";
 import { refuseTable, TABLE_LOGS, tablesAbove } from "../../../io/table-formats.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import { arrowByteSource } from "../../../operators/scan/arrow/byte-source.ts";
-import { labelOf } from "../../../operators/scan/source.ts";
+import { labelOf, type TableSource } from "../../../operators/scan/source.ts";
 import type { Attempts, TaskScope } from "../../../runtime/task-scope.ts";
 import type { EngineCore } from "../../execution/engine-core.ts";
 import { QueryRun } from "../../execution/query-run.ts";
@@ -28,7 +32,7 @@ import { collect, toRows } from "../../execution/results.ts";
 import { sourceNode } from "../../logical/context.ts";
 import type { SparkRelation } from "../client/protocol.ts";
 import type { Session } from "../client/session.ts";
-import { project } from "../sources.ts";
+import { project, type SparkTable } from "../sources.ts";
 import { cannotMatch } from "../types.ts";
 
 export interface ClusterFile {
@@ -101,6 +105,40 @@ export function unlessMissing<Found>(lookup: Promise<Found>): Promise<Found | un
   return lookup.catch((error: unknown) =>
     messageOf(error).includes("[PATH_NOT_FOUND]") ? undefined : Promise.reject(error),
   );
+}
+
+/** Files as one format's reader has them. */
+export interface FileSource extends TableSource {
+  readonly files: readonly ClusterFile[];
+  /** The columns are `v0`, `v1` and so on, `uri` for the file, and those of the order within a file. */
+  rows(names: readonly string[], isOrderSeen: boolean): Omit<SparkTable, "values">;
+}
+
+/** A file of which only these bytes are at hand. */
+export function storeOf(
+  fileAt: (path: string) => { bytes: Buffer; size: number; stamp?: string },
+): ReadableStore {
+  const open = async (_: TaskScope, path: string): Promise<InputFile> => {
+    const { bytes, size, stamp } = fileAt(path);
+    async function* read({ start, end }: ByteRange): Pieces {
+      // They are its last ones.
+      const missing = Math.min(Math.max(size - bytes.length - start, 0), end - start);
+      if (missing > 0) yield Buffer.alloc(missing);
+      yield bytes.subarray(...[start + missing, end].map((at) => Math.max(at - size + bytes.length, 0)));
+    }
+    return {
+      path,
+      size,
+      stamp,
+      read,
+      measure: async () => size,
+      stream: (start) => read({ start, end: size }),
+      share: () => Promise.reject(new SpillwayError("INTERNAL", `${path} is read by Spark.`)),
+      checkVersion: async () => {},
+      close: async () => {},
+    };
+  };
+  return { isLocal: () => false, open };
 }
 
 export class Cluster {

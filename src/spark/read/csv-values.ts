@@ -8,10 +8,10 @@ import type { Dialect } from "../../../formats/csv/settings.ts";
 import { allFit } from "../../../formats/hive/infer-key.ts";
 import { DECIMAL_COMMA, GROUPED, MONTH_FIRST } from "../../../kernels/layout/text.ts";
 import { cast, FORMULA, isCarriedAsTicks, textLiteral } from "../types.ts";
-import { isDoubtfulFloat, matches } from "./text.ts";
+import { matches, mayLoseDigits } from "./text.ts";
 
 /** The values of one shape in one file's column. A shape begins with its kind: see `shapeOf`. */
-export interface Witness {
+export interface ShapeSummary {
   readonly shape: string;
   readonly least: string;
   readonly greatest: string;
@@ -24,7 +24,7 @@ const DATE = String.raw`(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(${TI
 const NUMBER = String.raw`[-+]?(\d[\d.,]{0,60}|\.\d{1,60})([eE][-+]?\d{1,3})?`;
 const NON_FINITE = "(?i)[-+]?inf(inity)?|nan";
 /** Numbers that only we can judge are spread over this many shapes, so that a few are all seen. */
-const DOUBT_SHAPES = 32;
+const UNSURE_SHAPES = 32;
 const DATE_LENGTH = 10;
 
 function isoOf(text: string, isMonthFirst: boolean): string {
@@ -60,24 +60,24 @@ export function shapeOf(text: string): string {
     `length(rtrim('0.,', ${mantissa}))`,
     `substr(${text}, length(${mantissa}) + 1)`,
   ];
-  const isUnsure = `(length(${text}) > 15 OR length(${mantissa}) < length(${text})) AND ${isDoubtfulFloat(plainNumber(text))}`;
+  const isUnsure = `(length(${text}) > 15 OR length(${mantissa}) < length(${text})) AND ${mayLoseDigits(plainNumber(text))}`;
   const shape = (kind: string, parts: readonly string[]): string =>
     `concat_ws(' ', ${kind}, ${parts.map((part) => `STRING(${part})`)})`;
   return `CASE WHEN ${text} = '' THEN ''
     WHEN ${matches(text, DATE)} THEN ${shape("'date'", date)}
-    WHEN ${matches(text, NUMBER)} THEN ${shape(`IF(${isUnsure}, 'unsure ' || pmod(hash(${text}), ${DOUBT_SHAPES}), 'number')`, number)}
+    WHEN ${matches(text, NUMBER)} THEN ${shape(`IF(${isUnsure}, 'unsure ' || pmod(hash(${text}), ${UNSURE_SHAPES}), 'number')`, number)}
     WHEN ${matches(text, NON_FINITE)} THEN 'number ' || ${text}
     WHEN ${matches(text, "(?i)true|false")} THEN 'bool'
     ELSE 'other' END`;
 }
 
-export function textsOf(witnesses: readonly Witness[]): string[] {
-  return witnesses.flatMap(({ least, greatest }) => [least, greatest]);
+export function textsOf(summaries: readonly ShapeSummary[]): string[] {
+  return summaries.flatMap(({ least, greatest }) => [least, greatest]);
 }
 
 /** What keeps Spark from reading one file's column as we would. */
 export function problemWith(
-  witnesses: readonly Witness[],
+  summaries: readonly ShapeSummary[],
   { type, style }: Reading,
   isGiven: boolean,
   evidence: Evidence,
@@ -91,7 +91,7 @@ export function problemWith(
         : isNumeric(type)
           ? /^(number|unsure|$)/
           : /^(bool|number|$)/;
-  const odd = witnesses.find(
+  const odd = summaries.find(
     ({ shape, least }) => !kinds.test(shape) || (type.kind === "date" && least.length > DATE_LENGTH),
   );
   if (odd) return `it does not read values such as ${JSON.stringify(odd.least)}`;
@@ -99,13 +99,13 @@ export function problemWith(
   if (!["bool", "int", "decimal", "date", "timestamp"].includes(type.kind) && typeName(type) !== "float64")
     return `it does not read text as ${typeName(type)}`;
   // A given float may be rounded, unless it is a whole number.
-  const unsure = witnesses.find(
+  const unsure = summaries.find(
     ({ shape, count, least }) =>
       shape.startsWith("unsure") && count > 2 && !(isGiven && /[.,e]/i.test(least)),
   );
   if (unsure && type.kind === "float")
     return `it cannot tell whether a float holds values such as ${unsure.least}`;
-  return allFit(textsOf(witnesses), { type, style })
+  return allFit(textsOf(summaries), { type, style })
     ? undefined
     : `some of its values do not fit ${typeName(type)}`;
 }

@@ -9,21 +9,24 @@ import { evidenceOf } from "../../../formats/hive/infer-key.ts";
 import { MiB, total } from "../../../memory/sizes.ts";
 import { Inference } from "../../../operators/scan/csv/inference.ts";
 import { checkNames, givenTypes } from "../../../operators/scan/csv/source.ts";
-import type { Survey } from "../../../operators/scan/csv/survey.ts";
-import { surveyInputs } from "../../../operators/scan/csv/survey.ts";
+import { type Survey, surveyInputs } from "../../../operators/scan/csv/survey.ts";
 import type { FormatReader } from "../../../operators/scan/hive/hive-source.ts";
-import type { GivenTypes, InputFiles } from "../../../operators/scan/source.ts";
-import { labelOf } from "../../../operators/scan/source.ts";
+import { type GivenTypes, type InputFiles, labelOf } from "../../../operators/scan/source.ts";
 import { openTextInputs } from "../../../operators/scan/text/inputs.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { SparkRelation } from "../client/protocol.ts";
 import { fail, project, select, unionOf } from "../sources.ts";
 import { cannotMatch, cast, textLiteral } from "../types.ts";
-import type { ClusterFile } from "./cluster.ts";
-import { type Cluster, filesAt, pathsOf, readFiles } from "./cluster.ts";
-import { converted, problemWith, shapeOf, textsOf, type Witness } from "./csv-values.ts";
-import type { FileSource } from "./files.ts";
-import { storeOf } from "./files.ts";
+import {
+  type Cluster,
+  type ClusterFile,
+  type FileSource,
+  filesAt,
+  pathsOf,
+  readFiles,
+  storeOf,
+} from "./cluster.ts";
+import { converted, problemWith, type ShapeSummary, shapeOf, textsOf } from "./csv-values.ts";
 import { linesOf, matches, patternOf, textEstimates, textFilesAt } from "./text.ts";
 
 /** Of each file: its first, fewer where there are many files, and its last. */
@@ -31,8 +34,8 @@ const LINES = { first: 256, ofMany: 40, last: 12 };
 const MANY_FILES = 100;
 /** A file with a line break in a field cannot be split, and Spark holds it whole. */
 const MOST_WHOLE_BYTES = 64 * MiB;
-const MOST_WITNESSES = 200_000;
-const LONGEST_WITNESS = 100;
+const MOST_SUMMARIES = 200_000;
+const LONGEST_VALUE = 100;
 /** In place of a column's number, for a line that is not a row. */
 const [HEADER, BAD] = [-1, -2];
 /** More than our own reader allows a row of totals. */
@@ -53,7 +56,7 @@ interface Group {
   isWhole: boolean;
 }
 
-type Found = Witness & { readonly uri: string; readonly field: number };
+type Found = ShapeSummary & { readonly uri: string; readonly field: number };
 
 function endsOf(
   cluster: Cluster,
@@ -152,7 +155,7 @@ function fieldValue(cell: string, { quote, nullValues }: Dialect): string {
 }
 
 /** Tries lines first, and whole files if those are not the rows. */
-async function witnessesOf(cluster: Cluster, group: Group, signal: AbortSignal): Promise<Found[]> {
+async function summariesOf(cluster: Cluster, group: Group, signal: AbortSignal): Promise<Found[]> {
   const { dialect, skipped, files, isWhole } = group;
   const label = labelOf(pathsOf(files));
   if (isWhole && files.some(({ size }) => size > MOST_WHOLE_BYTES))
@@ -163,13 +166,13 @@ async function witnessesOf(cluster: Cluster, group: Group, signal: AbortSignal):
   const query = select([rowsOf(group)], (name) => {
     const cells = `SELECT uri, kind, posexplode(IF(kind = 0, slice(cells, 1, ${dialect.fieldCount}), array(''))) FROM ${name}`;
     const texts = `SELECT uri, IF(kind = 0, pos, kind) AS field, trim(${fieldValue("col", dialect)}) AS text FROM (${cells})`;
-    const shaped = `SELECT uri, field, substr(text, 1, ${LONGEST_WITNESS}) AS text, IF(text IS NULL, 'null', ${shapeOf("text")}) AS shape FROM (${texts})`;
+    const shaped = `SELECT uri, field, substr(text, 1, ${LONGEST_VALUE}) AS text, IF(text IS NULL, 'null', ${shapeOf("text")}) AS shape FROM (${texts})`;
     return `SELECT uri, field, shape, min(text) AS least, max(text) AS greatest, count(1) AS count,
       sum(IF(shape RLIKE '^(number|unsure)', try_cast(text AS DOUBLE), NULL)) AS sum
-      FROM (${shaped}) GROUP BY uri, field, shape LIMIT ${MOST_WITNESSES}`;
+      FROM (${shaped}) GROUP BY uri, field, shape LIMIT ${MOST_SUMMARIES}`;
   });
   const found = await cluster.study<Found>(JSON.stringify([dialect, skipped, isWhole]), files, query, signal);
-  if (found.length === MOST_WITNESSES)
+  if (found.length === MOST_SUMMARIES)
     throw cannotMatch(
       `the types of ${label}, whose values have too many shapes`,
       "Read fewer files at a time",
@@ -186,15 +189,19 @@ async function witnessesOf(cluster: Cluster, group: Group, signal: AbortSignal):
     );
   }
   group.isWhole = true;
-  return witnessesOf(cluster, group, signal);
+  return summariesOf(cluster, group, signal);
 }
 
 /** We refuse such a row, since a sum would count it twice. */
-function mayEndInTotals({ tail }: Ends, dialect: Dialect, byField: readonly (readonly Witness[])[]): boolean {
+function mayEndInTotals(
+  { tail }: Ends,
+  dialect: Dialect,
+  byField: readonly (readonly ShapeSummary[])[],
+): boolean {
   const rows = tail.flatMap((line) => firstRows(Buffer.from(line).toString("latin1"), 0, dialect, true));
   const { cells = [], label, notes } = findEnding(rows.map((row) => row.cells));
   const isSum = (cell: string, field: number): boolean => {
-    const sum = total(byField[field] ?? [], (witness) => witness.sum ?? 0);
+    const sum = total(byField[field] ?? [], (summary) => summary.sum ?? 0);
     return (
       /^[-+]?[\d.]*,[\d.,]+$/.test(cell) ||
       (cell !== "" && Math.abs(2 * Number(cell) - sum) <= SUM_ERROR * Math.abs(Number(cell)))
@@ -243,23 +250,23 @@ async function open(
     groupOf.push(group);
     group.files.push(files[index]);
   }
-  const witnesses = new Map(
-    parts.map((part, index) => [files[index].uri, part.names.map((): Witness[] => [])]),
+  const summaries = new Map(
+    parts.map((part, index) => [files[index].uri, part.names.map((): ShapeSummary[] => [])]),
   );
   let rows = 0;
   for (const group of groups.values()) {
-    for (const found of await witnessesOf(cluster, group, scope.signal)) {
+    for (const found of await summariesOf(cluster, group, scope.signal)) {
       if (found.field === 0) rows += found.count;
-      if (found.field >= 0 && found.shape !== "null") witnesses.get(found.uri)?.[found.field].push(found);
+      if (found.field >= 0 && found.shape !== "null") summaries.get(found.uri)?.[found.field].push(found);
     }
   }
-  const witnessesAt = (part: number): Witness[][] => witnesses.get(files[part].uri) as Witness[][];
+  const summariesAt = (part: number): ShapeSummary[][] => summaries.get(files[part].uri) as ShapeSummary[][];
   for (const [index, { findings, dateStyles, dialect, input }] of parts.entries()) {
-    for (const [field, own] of witnessesAt(index).entries())
+    for (const [field, own] of summariesAt(index).entries())
       findings[field] = { evidence: evidenceOf(textsOf(own), dateStyles[field]), culprit: undefined };
     if (
       settings.footerRows !== 0 &&
-      mayEndInTotals(ends.get(files[index].uri) as Ends, dialect, witnessesAt(index))
+      mayEndInTotals(ends.get(files[index].uri) as Ends, dialect, summariesAt(index))
     )
       throw cannotMatch(
         `${input.label}, which may end in a row of totals`,
@@ -278,7 +285,7 @@ async function open(
     return fields
       .map(({ part, field }, at) =>
         problemWith(
-          witnessesAt(part)[field],
+          summariesAt(part)[field],
           inference.columnIn(part, column, true),
           given[column] !== undefined,
           text ?? evidence[at],

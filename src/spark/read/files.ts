@@ -2,59 +2,18 @@
 
 import type { DataType } from "../../../columns/types.ts";
 import { decimalText } from "../../../columns/value-text.ts";
-import { SpillwayError } from "../../../errors/spillway-error.ts";
-import type { ByteRange } from "../../../formats/file-bytes.ts";
-import type { Pieces } from "../../../formats/text/pieces.ts";
 import { isMoment } from "../../../functions/types/exact-types.ts";
-import type { InputFile, ReadableStore } from "../../../io/store.ts";
-import type { FileListing, SourceOpener, TableSource } from "../../../operators/scan/source.ts";
+import type { FileListing, SourceOpener } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { csvSettings } from "../../options/csv-read-options.ts";
-import type { Location, ReadOptions } from "../../read/sources.ts";
-import { fileSource, readerOf } from "../../read/sources.ts";
-import type { SparkSource, SparkTable } from "../sources.ts";
-import { project, select } from "../sources.ts";
+import { fileSource, type Location, type ReadOptions, readerOf } from "../../read/sources.ts";
+import { project, type SparkSource, type SparkTable, select } from "../sources.ts";
 import { cannotMatch, carrierOf, cast, ofTicks, textLiteral } from "../types.ts";
-import type { ClusterFile } from "./cluster.ts";
-import { type Cluster, filesAt, findOnCluster, pathsOf, readFiles } from "./cluster.ts";
+import { type Cluster, type FileSource, filesAt, findOnCluster, pathsOf, readFiles } from "./cluster.ts";
 import { csvOnCluster } from "./csv.ts";
 import { ndjsonOnCluster } from "./ndjson.ts";
 import { parquetOnCluster } from "./parquet.ts";
 import { checkTextSettings } from "./text.ts";
-
-/** Files as one format's reader has them. */
-export interface FileSource extends TableSource {
-  readonly files: readonly ClusterFile[];
-  /** The columns are `v0`, `v1` and so on, `uri` for the file, and those of the order within a file. */
-  rows(names: readonly string[], isOrderSeen: boolean): Omit<SparkTable, "values">;
-}
-
-/** A file of which only these bytes are at hand. */
-export function storeOf(
-  fileAt: (path: string) => { bytes: Buffer; size: number; stamp?: string },
-): ReadableStore {
-  const open = async (_: TaskScope, path: string): Promise<InputFile> => {
-    const { bytes, size, stamp } = fileAt(path);
-    async function* read({ start, end }: ByteRange): Pieces {
-      // They are its last ones.
-      const missing = Math.min(Math.max(size - bytes.length - start, 0), end - start);
-      if (missing > 0) yield Buffer.alloc(missing);
-      yield bytes.subarray(...[start + missing, end].map((at) => Math.max(at - size + bytes.length, 0)));
-    }
-    return {
-      path,
-      size,
-      stamp,
-      read,
-      measure: async () => size,
-      stream: (start) => read({ start, end: size }),
-      share: () => Promise.reject(new SpillwayError("INTERNAL", `${path} is read by Spark.`)),
-      checkVersion: async () => {},
-      close: async () => {},
-    };
-  };
-  return { isLocal: () => false, open };
-}
 
 function keyText(type: DataType, value: Uint8Array): string {
   const bytes = Buffer.from(value);

@@ -10,8 +10,7 @@ import { quoteName } from "../../../functions/spark-spelling.ts";
 import { KiB, total } from "../../../memory/sizes.ts";
 import type { FormatReader } from "../../../operators/scan/hive/hive-source.ts";
 import { ndjsonSource } from "../../../operators/scan/ndjson/source.ts";
-import type { GivenTypes, InputFiles } from "../../../operators/scan/source.ts";
-import { labelOf } from "../../../operators/scan/source.ts";
+import { type GivenTypes, type InputFiles, labelOf } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { QueryRun } from "../../execution/query-run.ts";
 import { collect, toRows } from "../../execution/results.ts";
@@ -20,11 +19,8 @@ import { csvSettings } from "../../options/csv-read-options.ts";
 import type { SparkRelation } from "../client/protocol.ts";
 import { select } from "../sources.ts";
 import { cannotMatch, cast, sparkTypeName, textLiteral } from "../types.ts";
-import type { Cluster, ClusterFile } from "./cluster.ts";
-import { filesAt } from "./cluster.ts";
-import type { FileSource } from "./files.ts";
-import { storeOf } from "./files.ts";
-import { isDoubtfulFloat, linesOf, matches, textEstimates, textFilesAt } from "./text.ts";
+import { type Cluster, type ClusterFile, type FileSource, filesAt, storeOf } from "./cluster.ts";
+import { linesOf, matches, mayLoseDigits, textEstimates, textFilesAt } from "./text.ts";
 
 const MOST_SHAPES = 20_000;
 const LONGEST_SHAPE = 16 * KiB;
@@ -51,8 +47,8 @@ function shapesOf(lines: string): string {
   const strings = String.raw`\G((?:[^"]++|${ANY_STRING}(?=\s*:)|"(?:${NON_FINITE})")*+)${SOUND_STRING}`;
   const bare = `SELECT uri, split, place, IF(is_valid_utf8(line), regexp_replace(line, ${textLiteral(strings)}, ${textLiteral(`$1"${TEXT}"`)}), '?') AS line FROM ${lines}`;
   const long = textLiteral(String.raw`\d[\d.]*+[eE][-+]?\d+|(?=[\d.]{17})\d++\.\d++`);
-  const isDoubtful = `exists(regexp_extract_all(line, ${long}, 0), number -> ${isDoubtfulFloat("number")})`;
-  let line = `IF(${isDoubtful}, line, ${replacing("line", FLOAT, "0.5")})`;
+  const isUnsure = `exists(regexp_extract_all(line, ${long}, 0), number -> ${mayLoseDigits("number")})`;
+  let line = `IF(${isUnsure}, line, ${replacing("line", FLOAT, "0.5")})`;
   for (const sign of ["", "-"]) {
     line = replacing(line, String.raw`${sign}[1-9]\d{0,14}${sign ? "" : "|0"}`, `${sign}1`);
     // An int64 that no float holds.

@@ -26,18 +26,19 @@ import {
 } from "../../../operators/scan/source.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { SparkRelation } from "../client/protocol.ts";
+import { schemaOf } from "../result.ts";
 import { estimate, fail, project, select, unionOf } from "../sources.ts";
+import { cannotMatch, cast, isCarriedAsTicks, quoteName, sparkTypeName, ticksOf } from "../types.ts";
 import {
-  cannotMatch,
-  cast,
-  isCarriedAsTicks,
-  quoteName,
-  schemaOf,
-  sparkTypeName,
-  ticksOf,
-} from "../types.ts";
-import { type Cluster, type ClusterFile, filesAt, pathsOf, readFiles, stampOf } from "./cluster.ts";
-import { type FileSource, storeOf } from "./files.ts";
+  type Cluster,
+  type ClusterFile,
+  type FileSource,
+  filesAt,
+  pathsOf,
+  readFiles,
+  stampOf,
+  storeOf,
+} from "./cluster.ts";
 
 // Spark's schema of a Parquet file leaves out units, zones, signs and our record of keys. So we read the footers ourselves.
 

@@ -54,7 +54,7 @@ export function patternOf(mark: string): string {
 }
 
 /** Whether it may have digits that the nearest float does not print. Java's are nearly always the fewest. */
-export function isDoubtfulFloat(number: string): string {
+export function mayLoseDigits(number: string): string {
   const digitsOf = (text: string): string =>
     `trim(BOTH '0' FROM regexp_replace(${text}, '[eE].*|[^0-9]', ''))`;
   return `NOT ${digitsOf(`STRING(try_cast(${number} AS DOUBLE))`)} <=> ${digitsOf(number)}`;

@@ -23,12 +23,16 @@ import {
 import { keyValue } from "../../../operators/scan/hive/add-keys.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { checkResultColumns } from "../../options/check.ts";
-import { csvDialect, parquetCompression } from "../../options/write-options.ts";
-import { checkWriteOptions, codecOf, formatOf, type WriteOptions } from "../../write/destinations.ts";
-import type { OutputFormatName } from "../../write/output-formats.ts";
+import {
+  csvDialect,
+  type OutputFormatName,
+  parquetCompression,
+  type WriteOptions,
+} from "../../options/write-options.ts";
+import { checkWriteOptions, codecOf, formatOf } from "../../write/destinations.ts";
 import { checkKeys, formatOfPart } from "../../write/write-partitions.ts";
-import { briefly, type Operation } from "../client/operation.ts";
-import type { Held, SparkPlan, SparkRelation } from "../client/protocol.ts";
+import { briefly, type SparkOperation } from "../client/operation.ts";
+import type { CachedRows, SparkPlan, SparkRelation } from "../client/protocol.ts";
 import {
   type Cluster,
   checkPath,
@@ -284,9 +288,9 @@ function folderValue({ format, path }: Target, { name, type }: Member, value: st
   return `CASE WHEN ${isMisread} OR contains(${text}, chr(0)) THEN ${misread} WHEN ${bytes} > ${MOST_NAME_BYTES} THEN ${tooLong} ELSE ${text} END`;
 }
 
-async function run({ session }: Cluster, plan: SparkPlan, signal: AbortSignal): Promise<Operation> {
+async function run({ session }: Cluster, plan: SparkPlan, signal: AbortSignal): Promise<SparkOperation> {
   for await (const _ of session.execute(plan, signal));
-  return session.operationOf(signal) as Operation;
+  return session.operationOf(signal) as SparkOperation;
 }
 
 /** Gives the number of rows. */
@@ -360,7 +364,7 @@ export async function writeFolder(
   // Spark deletes the old files first, and may add the new ones in spite of an abort. So the query runs to its end before
   // that, and the cluster holds its rows.
   const checkpoint = { relation: rows, local: true, eager: true };
-  const held = (await run(cluster, { command: { checkpoint } }, scope.signal)).held as Held;
+  const held = (await run(cluster, { command: { checkpoint } }, scope.signal)).held as CachedRows;
   try {
     let count = 0;
     const mode = existing === "append" ? MODES.append : MODES.overwrite;

@@ -24,12 +24,11 @@ import { decimalOf, FLOAT64, INT64 } from "../../../functions/types/exact-types.
 import { INTERVAL } from "../../../functions/types/interval-text.ts";
 import { intervalSpeltBy } from "../../../functions/types/intervals.ts";
 import { itemTypeOf } from "../../logical/unnest.ts";
-import type { Aliased, CallSyntax, Name, Syntax } from "../parser/tree.ts";
-import { callFunction } from "./calls.ts";
+import type { CallSyntax, Name, Syntax } from "../parser/tree.ts";
+import { applyAt, atPlace, callFunction, passedFor } from "./binding.ts";
 import { bindAggregate, bindGrouping, isGrouping, ORDERED_SETS } from "./grouping.ts";
-import { columnsSelectedBy, type Output } from "./outputs.ts";
-import type { Scope } from "./scope.ts";
-import { applyAt, atPlace, passedFor } from "./statement.ts";
+import { columnsSelectedBy } from "./outputs.ts";
+import type { BindOptions, Expanded, Expansion, ExpressionBinder, Scope } from "./scope.ts";
 import { bindSubquery } from "./subqueries.ts";
 import { typeOf } from "./types.ts";
 import { bindUnnest, bindUnnestedValue, isUnnest } from "./unnests.ts";
@@ -73,7 +72,7 @@ function drawingForEach(scope: Scope, place: Column, body: Expression): Expressi
 
 /** Binds a call of a list, a lambda and perhaps a first value. Unset if the function takes no lambda. */
 async function bindLambdaCall(
-  around: Expressions,
+  around: ExpressionBinder,
   { at, name, inputs: written }: Syntax & CallSyntax,
 ): Promise<Expression | undefined> {
   const { binding } = around.scope;
@@ -97,8 +96,8 @@ async function bindLambdaCall(
       binding.context.column(given.at(place)?.text ?? "index", type, inputs),
     );
     const own = given.map(({ text }, place) => [text.toLowerCase(), referenceTo(parameters[place])] as const);
-    const reading = { parameters: new Map([...(around.reading.parameters ?? []), ...own]) };
-    const body = await around.with(reading).bind(lambda.body);
+    const options = { parameters: new Map([...(around.options.parameters ?? []), ...own]) };
+    const body = await around.with(options).bind(lambda.body);
     return { parameters, body: drawingForEach(around.scope, parameters[types.length], body) };
   };
 
@@ -124,52 +123,29 @@ const FILTERS = ["WHERE", "ON", "HAVING", "QUALIFY"];
 const TAKE_NAMES = ["struct_pack", "struct_insert", "struct_update"];
 const UNSUPPORTED = { lambda: "A lambda here", star: "* inside an expression" };
 
-/** Which of the columns that `COLUMNS(…)` selects it stands for this time. The expression is bound once for each. */
-interface Expansion {
-  index: number;
-  columns?: readonly Output[];
+export function binderOf(scope: Scope, options: BindOptions = {}): ExpressionBinder {
+  return new Binder(scope, options);
 }
 
-/** How an expression is to be read, by where it stands. */
-export interface Reading {
-  readonly expansion?: Expansion | undefined;
-  /** It is inside a CASE or the like, and so may not count for some rows. */
-  readonly isInBranch?: boolean;
-  /** It is about single rows even if they are grouped: it is in WHERE, or in an aggregate. */
-  readonly isOfRows?: boolean;
-  /** The item of a select list that it is in, whose alias names it in plans if it is that item. */
-  readonly item?: Aliased;
-  /** Those of the lambdas that it is in, by their names in lower case. An aggregate in one knows only their names. */
-  readonly parameters?: ReadonlyMap<string, Expression | undefined> | undefined;
-  /** Has the first say on what a part means. */
-  readonly override?: ((syntax: Syntax) => Expression | undefined) | undefined;
-}
-
-/** Binds the expressions of one scope: resolves their names, and checks their types. */
-export class Expressions {
+class Binder implements ExpressionBinder {
   readonly scope: Scope;
-  readonly reading: Reading;
+  readonly options: BindOptions;
 
-  constructor(scope: Scope, reading: Reading = {}) {
+  constructor(scope: Scope, options: BindOptions) {
     this.scope = scope;
-    this.reading = reading;
+    this.options = options;
   }
 
-  with(reading: Reading): Expressions {
-    return new Expressions(this.scope, { ...this.reading, ...reading });
+  with(options: BindOptions): ExpressionBinder {
+    return new Binder(this.scope, { ...this.options, ...options });
   }
 
-  /** One for each column of a `COLUMNS(…)` in it and each `field` of a struct that it unnests; else just one, with no name. */
-  async expand(
-    syntax: Syntax,
-  ): Promise<
-    { readonly value: Expression; readonly name: string | undefined; readonly field?: string | undefined }[]
-  > {
+  async expand(syntax: Syntax): Promise<Expanded[]> {
     const expansion: Expansion = { index: 0 };
     const each = this.with({ expansion });
     const values = [];
     const mayBeFields =
-      syntax === this.reading.item?.expression && syntax.kind === "call" && isUnnest(syntax);
+      syntax === this.options.item?.expression && syntax.kind === "call" && isUnnest(syntax);
     do {
       const own = mayBeFields
         ? await bindUnnest(each, syntax)
@@ -180,7 +156,6 @@ export class Expressions {
     return values;
   }
 
-  /** `what` names the clause. */
   async condition(what: string, syntax: Syntax): Promise<Expression> {
     const values = (await this.expand(syntax)).map(({ value }) => value);
     const { binding } = this.scope;
@@ -191,7 +166,6 @@ export class Expressions {
     return condition;
   }
 
-  /** An array that was passed, and `*COLUMNS(…)`, spread among them. */
   async all(list: readonly Syntax[], spreadsArrays = false): Promise<Expression[]> {
     const { binding } = this.scope;
     const values: Expression[] = [];
@@ -254,7 +228,7 @@ export class Expressions {
       case "slice":
         return this.#slice(syntax);
       case "subquery":
-        if (this.reading.parameters) throw binding.sql.unsupported(at, "A subquery in a lambda");
+        if (this.options.parameters) throw binding.sql.unsupported(at, "A subquery in a lambda");
         return bindSubquery(this, syntax);
       case "quantified":
         return this.#quantified(syntax);
@@ -288,7 +262,7 @@ export class Expressions {
   }
 
   #parameter(syntax: Syntax): Expression | undefined {
-    const { parameters } = this.reading;
+    const { parameters } = this.options;
     if (syntax.kind !== "name" || !parameters?.has(syntax.path[0].text.toLowerCase())) return undefined;
     const [{ text, at }, ...fields] = syntax.path;
     const value = parameters.get(text.toLowerCase());
@@ -301,12 +275,12 @@ export class Expressions {
 
   /** In a lambda, what is spelt as a key of GROUP BY may mean something else. */
   #overridden(syntax: Syntax): Expression | undefined {
-    return this.reading.parameters && syntax.kind !== "name" ? undefined : this.reading.override?.(syntax);
+    return this.options.parameters && syntax.kind !== "name" ? undefined : this.options.override?.(syntax);
   }
 
   /** For what is computed before the lambdas around it. */
-  get #outsideLambdas(): Expressions {
-    const { parameters } = this.reading;
+  get #outsideLambdas(): ExpressionBinder {
+    const { parameters } = this.options;
     return parameters
       ? this.with({ parameters: new Map([...parameters.keys()].map((name) => [name, undefined])) })
       : this;
@@ -357,7 +331,7 @@ export class Expressions {
     const ofLambda = syntax.inputs[1]?.kind === "lambda" && (await bindLambdaCall(this, syntax));
     if (ofLambda) return ofLambda;
     const reader =
-      CHOICES.includes(name) && !this.reading.isInBranch ? this.with({ isInBranch: true }) : this;
+      CHOICES.includes(name) && !this.options.isInBranch ? this.with({ isInBranch: true }) : this;
     const inputs = await reader.all(syntax.inputs, name === "in");
     if ("run" in definition)
       return binding.context.mapping(
@@ -461,7 +435,7 @@ export class Expressions {
 
   async #columns({ at, selector, spreads }: Syntax & { kind: "columns" }): Promise<Expression> {
     const { sql } = this.scope.binding;
-    const { expansion } = this.reading;
+    const { expansion } = this.options;
     if (spreads) throw sql.error(at, "*COLUMNS can stand only among the arguments of a function.");
     if (expansion === undefined) throw sql.unsupported(at, "COLUMNS in this clause");
     const columns = await columnsSelectedBy(this.with({ expansion: undefined }), selector);

@@ -35,15 +35,23 @@ import type { OpenSource } from "../../logical/source-history.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import { atLeastOnce } from "../../logical/unnest.ts";
 import { columnsOf, outerColumnsOf } from "../../logical/walk.ts";
-import type { CallSyntax, JoinSyntax, Name, Sample, Syntax, TableSyntax } from "../parser/tree.ts";
-import { callFunction } from "./calls.ts";
-import { Expressions } from "./expressions.ts";
-import { columnsBehind } from "./grouping.ts";
+import type { CallSyntax, JoinSyntax, Name, SampleSyntax, Syntax, TableSyntax } from "../parser/tree.ts";
+import { atPlace, type Binding, callFunction, passedFor } from "./binding.ts";
+import { binderOf } from "./expressions.ts";
 import { uniqueNames } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";
-import { bindReader, fileTable, READERS } from "./readers.ts";
-import { checkDependence, type Names, NO_NAMES, Scope, Stage, type Visible } from "./scope.ts";
-import { atPlace, type Binding, type CommonTable, type Environment, passedFor } from "./statement.ts";
+import { bindReader, fileTable, type NamedTable, READERS } from "./readers.ts";
+import { checkDependence, RelationBuilder } from "./relation-builder.ts";
+import {
+  type CommonTable,
+  columnsBehind,
+  type Environment,
+  type ExpressionBinder,
+  type Names,
+  NO_NAMES,
+  Scope,
+  type Visible,
+} from "./scope.ts";
 import { bindUnnestTable } from "./unnests.ts";
 
 // `range` and `generate_series` repeat one row as often as they have values, and compute each from its number.
@@ -54,13 +62,13 @@ function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Rela
     const rows = Math.max(Number(count.value), 0);
     return { kind: "number", input: { kind: "values", rows, columns: new Map() }, ordinal };
   }
-  const stage = new Stage(binding, ONE_ROW);
-  const column = stage.columnFor(count, "count");
-  return { kind: "repeat", input: stage.finish(), count: column, ordinal };
+  const builder = new RelationBuilder(binding, ONE_ROW);
+  const column = builder.columnFor(count, "count");
+  return { kind: "repeat", input: builder.finish(), count: column, ordinal };
 }
 
 async function bindRange(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax & CallSyntax,
 ): Promise<Table & { readonly ordinal: Column }> {
   const { binding } = expressions.scope;
@@ -82,13 +90,6 @@ async function bindRange(
     series.isWithin ? [series.isWithin(referenceTo(column))] : [],
   );
   return { relation, columns: new Map([[name, { column }]]), openEnded: [], ordinal };
-}
-
-/** One thing that FROM names, and what it is called if it has no alias. */
-export interface NamedTable {
-  /** Some count their rows from 0 as they make them. */
-  readonly table: Table & { readonly ordinal?: Column };
-  readonly name: string;
 }
 
 const UNNAMED = "unnamed_subquery";
@@ -120,7 +121,7 @@ export function commonTable(common: CommonTable): Promise<Table> {
   const { binding } = environment;
   const { context } = binding;
   const bind = async (): Promise<Table> => {
-    const table = await binding.bindQuery(syntax.query, environment);
+    const table = await environment.bindQuery(syntax.query, environment);
     const names = [...table.columns.keys()];
     return renamed(
       table,
@@ -160,7 +161,7 @@ async function tableOfFunction(environment: Environment, call: Syntax & CallSynt
   const { binding } = environment;
   const { sql } = binding;
   const { at, name } = call;
-  const expressions = new Expressions(new Scope(environment), { isOfRows: true });
+  const expressions = binderOf(new Scope(environment), { isOfRows: true });
   if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
   if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
   const format = READERS.get(name);
@@ -200,9 +201,12 @@ async function bindTable(
       return { table: syntax.withOrdinality ? withOrdinality(table) : table, name };
     }
     case "subquery":
-      return { table: await binding.bindQuery(syntax.query, environment), name: UNNAMED };
+      return { table: await environment.bindQuery(syntax.query, environment), name: UNNAMED };
     default:
-      return { table: await bindPivotOrUnpivot(environment, syntax), name: UNNAMED };
+      return {
+        table: await bindPivotOrUnpivot(environment, await bindFrom(environment, syntax.source), syntax),
+        name: UNNAMED,
+      };
   }
 }
 
@@ -213,14 +217,14 @@ const METHODS = ["bernoulli", "reservoir", "system"];
 export async function sampled<Rows extends { readonly relation: Relation }>(
   environment: Environment,
   from: Rows,
-  sample: Sample,
+  sample: SampleSyntax,
 ): Promise<Rows> {
   return { ...from, relation: await sampleOf(environment, asTable(from.relation), sample), isJoin: false };
 }
 
-async function sampleOf(environment: Environment, input: Relation, sample: Sample): Promise<Relation> {
+async function sampleOf(environment: Environment, input: Relation, sample: SampleSyntax): Promise<Relation> {
   const { sql } = environment.binding;
-  const expressions = new Expressions(new Scope(environment, NO_NAMES));
+  const expressions = binderOf(new Scope(environment, NO_NAMES));
   async function numberAt(syntax: Syntax, what: string, most: number): Promise<number> {
     const value = knownValue(await expressions.bind(syntax));
     if (typeof value === "number" && value >= 0 && value <= most) return value;
@@ -297,8 +301,12 @@ function sharedNames(syntax: JoinSyntax, left: Scope, right: Scope): readonly Na
   return [];
 }
 
-function shareColumns(binding: Binding, syntax: JoinSyntax, sides: readonly From[]): Shared {
-  const scopes = sides.map((side) => new Scope({ binding }, side));
+function shareColumns(
+  { binding, bindQuery }: Environment,
+  syntax: JoinSyntax,
+  sides: readonly From[],
+): Shared {
+  const scopes = sides.map((side) => new Scope({ binding, bindQuery }, side));
   let columns = [...sides[0].columns, ...sides[1].columns];
   const conditions: Expression[] = [];
   const computed = new Map<Column, Expression>();
@@ -354,7 +362,7 @@ function withSubqueries(scope: Scope, given: Join): Join {
   const { binding } = scope;
   const kept =
     given.how === "right" ? { ...given, how: "left" as const, left: given.right, right: given.left } : given;
-  const [left, right] = [kept.left, kept.right].map((side) => new Stage(binding, side));
+  const [left, right] = [kept.left, kept.right].map((side) => new RelationBuilder(binding, side));
   const waiting = kept.conditions.filter((condition) => left.subqueriesIn(condition).length > 0);
   if (waiting.length === 0) return given;
   const ofBoth = waiting.filter((condition) => {
@@ -415,10 +423,10 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
   // Any subquery or function in FROM may read what comes before it.
   const before = new Scope(environment, left);
   const right = numbered(await bindFrom(before.inner, syntax.right), before);
-  const { columns, conditions, computed } = shareColumns(binding, syntax, [left, right]);
+  const { columns, conditions, computed } = shareColumns(environment, syntax, [left, right]);
   const names = { columns, openEnded: openEndedOf([left, right]) };
   const scope = new Scope(environment, names);
-  const on = syntax.on && (await new Expressions(scope, { isOfRows: true }).condition("ON", syntax.on));
+  const on = syntax.on && (await binderOf(scope, { isOfRows: true }).condition("ON", syntax.on));
 
   const plain = checkDependence(join(how, left.relation, right.relation, conditions));
   const whole = { ...plain, conditions: [...conditions, ...(on ? conjunctsOf(on) : [])] };
@@ -427,9 +435,9 @@ async function bindJoin(environment: Environment, syntax: JoinSyntax, onlyUnmatc
     return { ...(onlyTestsRight(whole) ? left : names), relation, isJoin: false };
   }
   if (how === "inner") {
-    const stage = new Stage(binding, plain, true);
-    if (on) stage.filter(on);
-    const relation = stage.finish();
+    const builder = new RelationBuilder(binding, plain, true);
+    if (on) builder.filter(on);
+    const relation = builder.finish();
     return { ...names, relation, isJoin: relation.kind === "join" };
   }
   // `LEFT JOIN unnest(…) ON true` streams, with no join.

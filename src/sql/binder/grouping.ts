@@ -19,7 +19,7 @@ import {
   signatureOf,
   type WrittenAggregate,
 } from "../../logical/aggregate-calls.ts";
-import type { Ordering } from "../../logical/relation.ts";
+import type { Ordering } from "../../logical/context.ts";
 import {
   type AggregateCall,
   aggregate,
@@ -29,12 +29,19 @@ import {
 } from "../../logical/relation.ts";
 import { columnsOf, mapExpressions, recurse, rewriteUpwards } from "../../logical/walk.ts";
 import type { SqlText } from "../parser/tokens.ts";
-import type { CallSyntax, Grouping, Select, Syntax } from "../parser/tree.ts";
-import type { Expressions, Reading } from "./expressions.ts";
-import { bindKeys, type Output, readable, textOf } from "./outputs.ts";
-import type { Aggregates, GroupingCall, Scope } from "./scope.ts";
-import { columnsReadBySubquery, Stage } from "./scope.ts";
-import { atPlace, type Subquery } from "./statement.ts";
+import type { CallSyntax, GroupingSyntax, Select, Syntax } from "../parser/tree.ts";
+import { atPlace, type Subquery } from "./binding.ts";
+import { bindKeys, readable, textOf } from "./outputs.ts";
+import { columnsReadBySubquery, RelationBuilder } from "./relation-builder.ts";
+import {
+  type Aggregates,
+  type BindOptions,
+  columnsBehind,
+  type ExpressionBinder,
+  type GroupingCall,
+  type OutputColumn,
+  type Scope,
+} from "./scope.ts";
 
 export const MISPLACED_AGGREGATE = "An aggregate can stand only in SELECT, HAVING, QUALIFY and ORDER BY.";
 
@@ -61,7 +68,7 @@ function isBareStar(syntax: Syntax): boolean {
 }
 
 /** What plans call a call's result. */
-export function labelOf({ scope, reading: { item } }: Expressions, syntax: Syntax): string {
+export function labelOf({ scope, options: { item } }: ExpressionBinder, syntax: Syntax): string {
   return (
     (item?.expression === syntax && item.alias?.text) ||
     scope.binding.sql.shown.slice(syntax.start, syntax.end).replaceAll(/\s+/g, " ")
@@ -78,7 +85,7 @@ export const ORDERED_SETS = new Map([
 ]);
 
 export async function bindAggregateArguments(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   definition: AggregateDefinition,
   syntax: Syntax & CallSyntax,
 ): Promise<WrittenAggregate> {
@@ -112,7 +119,7 @@ export async function bindAggregateArguments(
 
 /** Adds the call to its SELECT, and gives its result. */
 export async function bindAggregate(
-  around: Expressions,
+  around: ExpressionBinder,
   definition: AggregateDefinition,
   syntax: Syntax & CallSyntax,
 ): Promise<Expression> {
@@ -151,15 +158,15 @@ const MOST_SETS = 4096;
 /** The sets that the items of a GROUP BY come to. `keysOf` binds an expression, to one key or to several. */
 async function setsOf<Key>(
   sql: SqlText,
-  groups: readonly Grouping[],
+  groups: readonly GroupingSyntax[],
   keysOf: (syntax: Syntax) => Promise<Key[]>,
 ): Promise<Key[][]> {
-  function check(count: number, { at }: Grouping): void {
+  function check(count: number, { at }: GroupingSyntax): void {
     if (count > MOST_SETS) throw sql.error(at, `GROUP BY would have more than ${MOST_SETS} grouping sets.`);
   }
   async function productOf(
-    items: readonly Grouping[],
-    choicesOf: (item: Grouping) => Promise<Key[][]>,
+    items: readonly GroupingSyntax[],
+    choicesOf: (item: GroupingSyntax) => Promise<Key[][]>,
   ): Promise<Key[][]> {
     let sets: Key[][] = [[]];
     for (const item of items) {
@@ -170,7 +177,7 @@ async function setsOf<Key>(
     }
     return sets;
   }
-  async function expand(item: Grouping): Promise<Key[][]> {
+  async function expand(item: GroupingSyntax): Promise<Key[][]> {
     if (item.kind === "key") return [await keysOf(item.expression)];
     if (item.kind === "list") return productOf(item.items, expand);
     if (item.kind === "cube") return productOf(item.items, async (inner) => [...(await expand(inner)), []]);
@@ -188,7 +195,10 @@ export function isGrouping(name: string): boolean {
 }
 
 /** Adds a call of `grouping()` to its SELECT, whose keys may not be known yet, and gives its result. */
-export async function bindGrouping(around: Expressions, syntax: Syntax & CallSyntax): Promise<Expression> {
+export async function bindGrouping(
+  around: ExpressionBinder,
+  syntax: Syntax & CallSyntax,
+): Promise<Expression> {
   const { binding } = around.scope;
   const { sql } = binding;
   const { at, name } = syntax;
@@ -219,23 +229,11 @@ interface GroupKey {
   readonly syntax?: Syntax;
 }
 
-/** The columns that it reads, itself or through its subqueries and the lists that it unnests. */
-export function columnsBehind({ binding, unnests }: Scope, expression: Expression): Column[] {
-  const columns = new Set(columnsIn(expression));
-  for (const column of columns) {
-    const subquery = binding.subqueries.get(column);
-    for (const read of subquery ? columnsReadBySubquery(subquery) : []) columns.add(read);
-    const list = unnests?.lists.get(column);
-    for (const read of list ? columnsIn(list) : []) columns.add(read);
-  }
-  return [...columns];
-}
-
 /** The keys of each grouping set. Unset where nothing is grouped by, as with GROUP BY ALL of only constants and aggregates. */
 export async function bindGroupBy(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   { calls }: Aggregates,
-  outputs: readonly Output[],
+  outputs: readonly OutputColumn[],
   groups: Select["groups"],
 ): Promise<GroupKey[][] | undefined> {
   const { scope } = expressions;
@@ -255,7 +253,7 @@ export async function bindGroupBy(
 }
 
 /** After grouping, a name that a column and an alias both have is the alias, unless that column is a key or in one. */
-export function preferringAliases(scope: Scope, keys: readonly GroupKey[]): Reading {
+export function preferringAliases(scope: Scope, keys: readonly GroupKey[]): BindOptions {
   const isKey = new Set(keys.flatMap(({ value }) => (value.kind === "column" ? value.column : [])));
   const isShadowed = (name: string): boolean =>
     scope.columns.some(
@@ -282,8 +280,8 @@ export function preferringAliases(scope: Scope, keys: readonly GroupKey[]): Read
 }
 
 /** The groups of a SELECT, once all of its clauses have been bound. */
-export class Groups {
-  readonly stage: Stage;
+export class GroupedSelect {
+  readonly builder: RelationBuilder;
   readonly #scope: Scope;
   readonly #keys = new ExpressionMap<Column>();
   /** Those that may be a key that a set leaves out: a whole column of the result, and not a part of an expression. */
@@ -294,7 +292,7 @@ export class Groups {
     scope: Scope,
     aggregates: Aggregates,
     sets: readonly (readonly GroupKey[])[],
-    outputs: readonly Output[],
+    outputs: readonly OutputColumn[],
   ) {
     this.#scope = scope;
     const { rows } = aggregates;
@@ -304,10 +302,10 @@ export class Groups {
     const calls = [...aggregates.calls.values()].flatMap(({ call }) => ("keys" in call ? [] : call));
     if (sets.length > 1 || calls.length < aggregates.calls.size) {
       for (const { value } of outputs) if (value.kind === "constant") this.#constants.add(value);
-      this.stage = new Stage(scope.binding, this.#bySets(aggregates, sets, calls, columnFor));
+      this.builder = new RelationBuilder(scope.binding, this.#bySets(aggregates, sets, calls, columnFor));
     } else {
       const columns = sets[0].map(({ value }) => this.#keys.intern(value, () => columnFor(value)));
-      this.stage = new Stage(scope.binding, aggregate(rows.finish(), columns, calls));
+      this.builder = new RelationBuilder(scope.binding, aggregate(rows.finish(), columns, calls));
     }
   }
 
@@ -347,7 +345,7 @@ export class Groups {
   async of(expression: Expression): Promise<Expression> {
     const result = this.#ofKeys(expression);
     const { subqueries, context } = this.#scope.binding;
-    const pending = this.stage.subqueriesIn(result);
+    const pending = this.builder.subqueriesIn(result);
     for (const subquery of pending) {
       if (this.#rewritten.has(subquery)) continue;
       this.#rewritten.add(subquery);

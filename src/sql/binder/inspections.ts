@@ -1,17 +1,16 @@
 // DESCRIBE, SUMMARIZE and EXPLAIN, with DuckDB's columns.
 
 import type { DataType, Member } from "../../../columns/types.ts";
-import type { Value } from "../../../functions/expression.ts";
-import { newColumn } from "../../../functions/expression.ts";
+import { newColumn, type Value } from "../../../functions/expression.ts";
 import { isNumber, STRING } from "../../../functions/types/exact-types.ts";
 import type { QueryNode } from "../../logical/context.ts";
-import type { Table } from "../../logical/table.ts";
-import { valuesOf } from "../../logical/table.ts";
+import { type Table, valuesOf } from "../../logical/table.ts";
 import { parseStatement } from "../parser/parse.ts";
 import { SqlText } from "../parser/tokens.ts";
 import type { Inspection } from "../parser/tree.ts";
+import type { Binding } from "./binding.ts";
 import { commonTable } from "./from.ts";
-import type { Binding, CommonTable, Environment } from "./statement.ts";
+import type { CommonTable, Environment } from "./scope.ts";
 import { sqlTypeName } from "./types.ts";
 
 const DESCRIBED = ["column_name", "column_type", "null", "key", "default", "extra"];
@@ -33,12 +32,12 @@ function tableOfText(names: readonly string[], rows: readonly (readonly string[]
 }
 
 /** It sees the queries of WITH, but not the rows of a query around it. */
-function alone({ common }: Environment, binding: Binding): Environment {
+function alone({ common, bindQuery }: Environment, binding: Binding): Environment {
   const commons: CommonTable[] = [];
   for (let known = common; known; known = known.environment.common) commons.push(known);
   return commons.reduceRight<Environment>(
-    (environment, known) => ({ binding, common: { ...known, environment } }),
-    { binding },
+    (environment, known) => ({ binding, bindQuery, common: { ...known, environment } }),
+    { binding, bindQuery },
   );
 }
 
@@ -54,7 +53,7 @@ function subjectOf(environment: Environment, { query }: Inspection): QueryNode {
         subqueries: new Map(),
         outerColumns: new Set(),
       };
-      return binding.bindQuery(query, alone(environment, binding));
+      return environment.bindQuery(query, alone(environment, binding));
     },
   };
 }
@@ -131,7 +130,12 @@ async function summarize(environment: Environment, { at, query }: Inspection): P
   binding.context.reliance.wantAllColumns(table.openEnded);
   const sql = new SqlText(summaryText(columns));
   const summary = await parseStatement(sql, binding.context.pace);
-  return binding.bindQuery(summary.query, { binding: { ...binding, sql }, common });
+  return environment.bindQuery(summary.query, {
+    ...environment,
+    binding: { ...binding, sql },
+    common,
+    outer: undefined,
+  });
 }
 
 export async function bindInspection(environment: Environment, syntax: Inspection): Promise<Table> {

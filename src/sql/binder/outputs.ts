@@ -13,23 +13,16 @@ import { knownValue } from "../../../functions/fold.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import type { SqlText } from "../parser/tokens.ts";
 import type { Aliased, Name, StarSyntax, Syntax } from "../parser/tree.ts";
-import { callFunction } from "./calls.ts";
-import type { Expressions } from "./expressions.ts";
-import { matching } from "./scope.ts";
+import { callFunction } from "./binding.ts";
+import { type ExpressionBinder, matching, type OutputColumn } from "./scope.ts";
 
 // The ways to select several columns at once: `*` with its EXCLUDE, REPLACE and RENAME, and COLUMNS.
 
-/** A column of a SELECT's result. */
-export interface Output {
-  readonly name: string;
-  readonly value: Expression;
-  /** Of a column that cannot be read, why. It may still be selected, as long as nothing uses its values. */
-  readonly unreadable?: string | undefined;
-  readonly table?: string | undefined;
-}
-
 /** The columns of a table, or the fields of a struct. */
-async function candidatesOf(expressions: Expressions, { at, of }: Syntax & StarSyntax): Promise<Output[]> {
+async function candidatesOf(
+  expressions: ExpressionBinder,
+  { at, of }: Syntax & StarSyntax,
+): Promise<OutputColumn[]> {
   const { scope } = expressions;
   const table = of?.kind === "name" ? of.path.at(-1)?.text : undefined;
   const columns = of && table === undefined ? [] : scope.columnsOf(table);
@@ -57,10 +50,10 @@ async function candidatesOf(expressions: Expressions, { at, of }: Syntax & StarS
   });
 }
 
-async function bindStar(expressions: Expressions, star: Syntax & StarSyntax): Promise<Output[]> {
+async function bindStar(expressions: ExpressionBinder, star: Syntax & StarSyntax): Promise<OutputColumn[]> {
   const { scope } = expressions;
   const candidates = await candidatesOf(expressions, star);
-  const named = (path: readonly Name[], clause: string): Output[] => {
+  const named = (path: readonly Name[], clause: string): OutputColumn[] => {
     const { text, at } = path[path.length - 1];
     const own =
       path.length > 1 ? matching(candidates, path[path.length - 2].text, ({ table }) => table) : candidates;
@@ -81,7 +74,7 @@ async function bindStar(expressions: Expressions, star: Syntax & StarSyntax): Pr
       )}`,
     );
   };
-  const changes = new Map<Output, Partial<Output>>();
+  const changes = new Map<OutputColumn, Partial<OutputColumn>>();
   const excluded = new Set(star.exclude.flatMap((path) => named(path, "EXCLUDE")));
   for (const { expression, alias } of star.replace) {
     const value = await expressions.bind(expression);
@@ -111,12 +104,12 @@ function starTestedBy(syntax: Syntax): (Syntax & StarSyntax) | undefined {
 
 /** Those whose names pass a test, in which `isName` tells what stands for the name. */
 async function whoseNamesPass(
-  expressions: Expressions,
-  outputs: readonly Output[],
+  expressions: ExpressionBinder,
+  outputs: readonly OutputColumn[],
   test: Syntax,
   isName: (part: Syntax) => boolean,
-): Promise<Output[]> {
-  const passed: Output[] = [];
+): Promise<OutputColumn[]> {
+  const passed: OutputColumn[] = [];
   for (const output of outputs) {
     const answer = await expressions
       .with({ override: (part) => (isName(part) ? literalOf(output.name) : undefined) })
@@ -132,7 +125,7 @@ async function whoseNamesPass(
   return passed;
 }
 
-async function select(expressions: Expressions, selector: Syntax): Promise<Output[]> {
+async function select(expressions: ExpressionBinder, selector: Syntax): Promise<OutputColumn[]> {
   const { scope } = expressions;
   const { at } = selector;
   if (selector.kind === "star") return bindStar(expressions, selector);
@@ -170,7 +163,10 @@ async function select(expressions: Expressions, selector: Syntax): Promise<Outpu
 }
 
 /** What `COLUMNS(selector)` stands for: at least one column, each of which can be read. */
-export async function columnsSelectedBy(expressions: Expressions, selector: Syntax): Promise<Output[]> {
+export async function columnsSelectedBy(
+  expressions: ExpressionBinder,
+  selector: Syntax,
+): Promise<OutputColumn[]> {
   const { scope } = expressions;
   scope.binding.context.reliance.wantAllColumns(scope.openEnded);
   const outputs = await select(expressions, selector);
@@ -178,7 +174,7 @@ export async function columnsSelectedBy(expressions: Expressions, selector: Synt
   return outputs.map(readable);
 }
 
-export function readable(output: Output): Output {
+export function readable(output: OutputColumn): OutputColumn {
   if (output.unreadable) throw new SpillwayError("INVALID_INPUT", output.unreadable);
   return output;
 }
@@ -196,7 +192,7 @@ export function textOf(
 }
 
 /** A column keeps its table's spelling. Any other expression is named as it was written, with the brackets around it. */
-function nameOf({ scope }: Expressions, syntax: Syntax): string {
+function nameOf({ scope }: ExpressionBinder, syntax: Syntax): string {
   const { sql } = scope.binding;
   const found = syntax.kind === "name" && scope.find(syntax.path);
   if (found) return found.fields.at(-1)?.text ?? found.name;
@@ -213,7 +209,7 @@ function nameOf({ scope }: Expressions, syntax: Syntax): string {
 
 /** In the alias of `COLUMNS('(a)(b)')`, `\0` is the column's name and `\1` what the pattern's first brackets match. */
 export async function aliasFor(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax,
   alias: string,
   name: string,
@@ -239,7 +235,7 @@ export function selectsSeveral({ expression }: Aliased): boolean {
   return expression.kind === "star" || starTestedBy(expression) !== undefined;
 }
 
-async function outputsOf(expressions: Expressions, item: Aliased): Promise<Output[]> {
+async function outputsOf(expressions: ExpressionBinder, item: Aliased): Promise<OutputColumn[]> {
   const { expression: syntax, alias } = item;
   const { scope } = expressions;
   const star = syntax.kind === "star" ? syntax : starTestedBy(syntax);
@@ -251,7 +247,7 @@ async function outputsOf(expressions: Expressions, item: Aliased): Promise<Outpu
       syntax.kind === "call" && syntax.name === "similar to" ? { ...syntax, name: "regexp_matches" } : syntax;
     return star === syntax ? all : whoseNamesPass(expressions, all, test, (part) => part === star);
   }
-  const outputs: Output[] = [];
+  const outputs: OutputColumn[] = [];
   for (const { value, name, field } of await expressions.with({ item }).expand(syntax)) {
     if (field !== undefined) {
       outputs.push({ value, name: field });
@@ -265,9 +261,12 @@ async function outputsOf(expressions: Expressions, item: Aliased): Promise<Outpu
   return outputs;
 }
 
-export async function bindOutputs(expressions: Expressions, items: readonly Aliased[]): Promise<Output[]> {
+export async function bindOutputs(
+  expressions: ExpressionBinder,
+  items: readonly Aliased[],
+): Promise<OutputColumn[]> {
   const { context } = expressions.scope.binding;
-  const outputs: Output[] = [];
+  const outputs: OutputColumn[] = [];
   for (const item of items) {
     const own = await outputsOf(expressions, item).catch((error: unknown) => {
       context.forgive(error);
@@ -305,8 +304,8 @@ export function uniqueNames(names: readonly string[]): string[] {
 
 /** A key of GROUP BY, ORDER BY or DISTINCT ON: a position in the result, or an expression. `COLUMNS` and `ALL` give several. */
 export async function bindKeys(
-  expressions: Expressions,
-  outputs: readonly Output[],
+  expressions: ExpressionBinder,
+  outputs: readonly OutputColumn[],
   syntax: Syntax,
   prefers: "outputs" | "inputs",
 ): Promise<Expression[]> {

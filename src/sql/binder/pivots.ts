@@ -14,25 +14,32 @@ import { bindCall } from "../../../functions/registry.ts";
 import { orderOfValues } from "../../../functions/scalar/comparisons.ts";
 import { constantOf, literalOf } from "../../../functions/types/constants.ts";
 import { INT64, STRING } from "../../../functions/types/exact-types.ts";
-import type { Pivot } from "../../logical/pivot.ts";
 import {
   type Axis,
   distinctValues,
-  type Entry,
   type Label,
   nameOfValue,
+  type Pivot,
   pivot,
+  type UnpivotEntry,
   unpivot,
 } from "../../logical/pivot.ts";
 import { type AggregateCall, filter, type Relation } from "../../logical/relation.ts";
 import { type NamedColumn, readableColumnsOf, type Table, valuesOf } from "../../logical/table.ts";
-import { isRow, membersOf } from "../parser/cursor.ts";
-import type { Aliased, PivotOn, PivotSyntax, Query, Syntax } from "../parser/tree.ts";
-import { Expressions } from "./expressions.ts";
-import { bindFrom } from "./from.ts";
-import { aliasFor, bindOutputs, columnsSelectedBy, type Output, readable, uniqueNames } from "./outputs.ts";
-import { type Aggregates, Scope, Stage, type Visible } from "./scope.ts";
-import { atPlace, type Environment } from "./statement.ts";
+import { isRow, membersOf } from "../parser/parser.ts";
+import type { Aliased, PivotOn, PivotSyntax, QuerySyntax, Syntax } from "../parser/tree.ts";
+import { atPlace } from "./binding.ts";
+import { binderOf } from "./expressions.ts";
+import { aliasFor, bindOutputs, columnsSelectedBy, readable, uniqueNames } from "./outputs.ts";
+import { RelationBuilder } from "./relation-builder.ts";
+import {
+  type Aggregates,
+  type Environment,
+  type Names,
+  type OutputColumn,
+  Scope,
+  type Visible,
+} from "./scope.ts";
 
 class NotingScope extends Scope {
   /** Each column, whenever it is named. */
@@ -69,7 +76,7 @@ function byUniqueNames(
 /** The text of a value in a pivot's IN. A bare name stands for itself. */
 async function textsOf(environment: Environment, syntax: Syntax): Promise<Value[]> {
   if (syntax.kind === "name" && syntax.path.length === 1) return [Buffer.from(syntax.path[0].text)];
-  const values = await new Expressions(new Scope(environment), { isOfRows: true }).all([syntax], true);
+  const values = await binderOf(new Scope(environment), { isOfRows: true }).all([syntax], true);
   return values.map((value) => {
     const text = foldConstants(castTo(value, STRING));
     if (text.kind === "constant") return text.value;
@@ -100,10 +107,14 @@ async function listedLabels(
   return labels;
 }
 
-async function labelsOfSubquery(environment: Environment, width: number, query: Query): Promise<Label[]> {
+async function labelsOfSubquery(
+  environment: Environment,
+  width: number,
+  query: QuerySyntax,
+): Promise<Label[]> {
   const { binding } = environment;
   const { context, sql } = binding;
-  const table = await binding.bindQuery(query, environment);
+  const table = await environment.bindQuery(query, environment);
   const columns = readableColumnsOf(table);
   context.reliance.wantAllColumns(table.openEnded);
   if (columns.length !== width)
@@ -162,7 +173,7 @@ async function bindAxis(
 /** USING: the calls, and what is made of their results. Without it, a pivot counts. */
 async function bindUsing(
   scope: Scope,
-  rows: Stage,
+  rows: RelationBuilder,
   { on, using }: PivotSyntax & { kind: "pivot" },
 ): Promise<Pick<Pivot, "calls" | "outputs">> {
   if (using.length === 0) {
@@ -179,7 +190,7 @@ async function bindUsing(
   scope.aggregates = aggregates;
   const outputs = [];
   for (const item of using) {
-    const bound = await bindOutputs(new Expressions(scope), [item]);
+    const bound = await bindOutputs(binderOf(scope), [item]);
     for (const { name, value } of bound) {
       const read = columnsIn(value);
       if (
@@ -204,11 +215,11 @@ async function bindUsing(
 
 async function bindPivot(
   scope: NotingScope,
-  rows: Stage,
+  rows: RelationBuilder,
   syntax: PivotSyntax & { kind: "pivot" },
 ): Promise<Table> {
   const { environment, binding } = scope;
-  const expressions = new Expressions(scope, { isOfRows: true });
+  const expressions = binderOf(scope, { isOfRows: true });
   const varying = (value: Expression, { start }: Syntax): Expression => {
     if (value.kind !== "constant") return value;
     throw binding.sql.error(
@@ -220,7 +231,7 @@ async function bindPivot(
   for (const [axis, on] of syntax.on.entries())
     for (const part of on.expressions)
       subjects[axis].push(rows.columnFor(varying(await expressions.bind(part), part)));
-  const groups: Output[] = [];
+  const groups: OutputColumn[] = [];
   for (const expression of syntax.groups ?? [])
     for (const output of await bindOutputs(expressions, [{ expression }]))
       groups.push({ ...output, value: varying(output.value, expression) });
@@ -255,9 +266,9 @@ async function entriesOf(
   scope: NotingScope,
   width: number,
   { expression, alias }: Aliased,
-): Promise<Entry[]> {
+): Promise<UnpivotEntry[]> {
   const { sql } = scope.binding;
-  const expressions = new Expressions(scope, { isOfRows: true });
+  const expressions = binderOf(scope, { isOfRows: true });
   const members = membersOf(expression).map(asColumn);
   const isRowValue = isRow(expression) && width === 1 && members.some(({ kind }) => kind !== "name");
   const parts = isRowValue ? [expression] : members;
@@ -273,7 +284,7 @@ async function entriesOf(
     first.kind === "star" ? first : first.kind === "columns" && !first.spreads && first.selector;
   const expanded =
     width > 1 ? [] : await (selector ? columnsSelectedBy(expressions, selector) : expressions.expand(first));
-  const entries: Entry[] = [];
+  const entries: UnpivotEntry[] = [];
   for (const { name, value } of expanded) {
     if (name === undefined) continue;
     const visible = scope.column(undefined, { text: name, at: first.at });
@@ -296,7 +307,7 @@ async function entriesOf(
 
 async function bindUnpivot(
   scope: NotingScope,
-  rows: Stage,
+  rows: RelationBuilder,
   syntax: PivotSyntax & { kind: "unpivot" },
 ): Promise<Table> {
   const { binding } = scope;
@@ -304,7 +315,7 @@ async function bindUnpivot(
     name: syntax.name?.text ?? "name",
     values: syntax.values.length > 0 ? syntax.values.map(({ text }) => text) : ["value"],
   };
-  const entries: Entry[] = [];
+  const entries: UnpivotEntry[] = [];
   for (const item of syntax.on)
     for (const entry of await entriesOf(scope, into.values.length, item)) entries.push(entry);
   const step = atPlace(binding, syntax.at, () => unpivot(binding.context, rows, "UNPIVOT", entries, into));
@@ -321,9 +332,12 @@ async function bindUnpivot(
   };
 }
 
-export async function bindPivotOrUnpivot(environment: Environment, syntax: PivotSyntax): Promise<Table> {
-  const from = await bindFrom(environment, syntax.source);
+export async function bindPivotOrUnpivot(
+  environment: Environment,
+  from: Names & { readonly relation: Relation },
+  syntax: PivotSyntax,
+): Promise<Table> {
   const scope = new NotingScope(environment, from);
-  const rows = new Stage(environment.binding, from.relation);
+  const rows = new RelationBuilder(environment.binding, from.relation);
   return syntax.kind === "pivot" ? bindPivot(scope, rows, syntax) : bindUnpivot(scope, rows, syntax);
 }

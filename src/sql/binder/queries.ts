@@ -15,19 +15,20 @@ import { INT64 } from "../../../functions/types/exact-types.ts";
 import { limit, ONE_ROW, sort } from "../../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
-import type { Query, QueryBody, SetStep, Statement, Syntax } from "../parser/tree.ts";
-import { Expressions } from "./expressions.ts";
-import { renamed } from "./from.ts";
+import type { QueryBody, QuerySyntax, SetStep, Statement, Syntax } from "../parser/tree.ts";
+import { applyAt, atPlace, type Binding } from "./binding.ts";
+import { binderOf } from "./expressions.ts";
+import { bindFrom, renamed } from "./from.ts";
 import { bindInspection } from "./inspections.ts";
 import { textOf } from "./outputs.ts";
 import { bindPivotOrUnpivot } from "./pivots.ts";
-import { matching, Scope, Stage } from "./scope.ts";
+import { RelationBuilder } from "./relation-builder.ts";
+import { type Environment, matching, Scope } from "./scope.ts";
 import { bindOrder, bindSelect, finish } from "./select.ts";
-import { applyAt, atPlace, type Binding, type Environment } from "./statement.ts";
 
 // Whole queries: WITH, VALUES, set operations, and the ORDER BY and LIMIT after them.
 
-function withCommonTables(outer: Environment, clause: Query["with"]): Environment {
+function withCommonTables(outer: Environment, clause: QuerySyntax["with"]): Environment {
   const { sql } = outer.binding;
   if (clause?.isRecursive) throw sql.unsupported(clause.at, "WITH RECURSIVE");
   const own = new Set<string>();
@@ -47,7 +48,7 @@ async function bindValues(
 ): Promise<Table> {
   const { binding } = environment;
   const { context, sql } = binding;
-  const expressions = new Expressions(new Scope(environment), { isOfRows: true });
+  const expressions = binderOf(new Scope(environment), { isOfRows: true });
   const given: Expression[][] = rows[0].map(() => []);
   for (const row of rows) {
     if (row.length !== given.length)
@@ -82,7 +83,7 @@ async function bindValues(
   }
   const tables = rows.map((_, row) => {
     const outputs = names.map((name, place) => ({ name, value: values[place][row] }));
-    return finish(binding, new Stage(binding, ONE_ROW), { outputs, order: [] }, []);
+    return finish(binding, new RelationBuilder(binding, ONE_ROW), { outputs, order: [] }, []);
   });
   return tables.length === 1 ? tables[0] : unionAll(context, "VALUES", tables);
 }
@@ -119,7 +120,7 @@ async function bindSetOperation(
 ): Promise<Table> {
   const { binding } = environment;
   const { context, sql } = binding;
-  function noteSpellings({ body }: Query, own: Table, named: Table): void {
+  function noteSpellings({ body }: QuerySyntax, own: Table, named: Table): void {
     const names = [...named.columns.keys()];
     const items = body.kind === "select" && body.items.length === names.length ? body.items : [];
     for (const written of [[...own.columns.keys()], items.map(({ expression }) => textOf(sql, expression))])
@@ -162,7 +163,7 @@ async function bindSetOperation(
   return closed();
 }
 
-async function bindOrderedBody(environment: Environment, { body, order: keys }: Query): Promise<Table> {
+async function bindOrderedBody(environment: Environment, { body, order: keys }: QuerySyntax): Promise<Table> {
   const { binding } = environment;
   if (body.kind === "select") return bindSelect(environment, body, keys);
   const spellings = new Map<string, string>();
@@ -173,7 +174,7 @@ async function bindOrderedBody(environment: Environment, { body, order: keys }: 
       : body.kind === "set operation"
         ? bindSetOperation(environment, body, spellings)
         : "source" in body
-          ? bindPivotOrUnpivot(environment, body)
+          ? bindPivotOrUnpivot(environment, await bindFrom(environment, body.source), body)
           : bindInspection(environment, body));
   if (keys.length === 0) return table;
   const columns = [...table.columns].map(([name, column]) => ({ ...column, table: undefined, name }));
@@ -192,8 +193,8 @@ async function bindOrderedBody(environment: Environment, { body, order: keys }: 
         : columns.find(({ name }) => name === spellings.get(text.toLowerCase()));
     return visible && scope.valuesOf(visible, syntax.at);
   };
-  const order = await bindOrder(new Expressions(scope, { override }), outputs, keys);
-  return finish(binding, new Stage(binding, table.relation), { outputs, order }, table.openEnded);
+  const order = await bindOrder(binderOf(scope, { override }), outputs, keys);
+  return finish(binding, new RelationBuilder(binding, table.relation), { outputs, order }, table.openEnded);
 }
 
 /** A count of rows, which is null for none. */
@@ -204,7 +205,7 @@ async function countOf(
 ): Promise<Expression> {
   if (syntax === undefined) return literalOf(null);
   const { binding } = environment;
-  const given = await new Expressions(new Scope({ ...environment, outer: undefined }), {
+  const given = await binderOf(new Scope({ ...environment, outer: undefined }), {
     isOfRows: true,
   }).bind(syntax);
   const value = knownValue(given);
@@ -218,7 +219,7 @@ async function countOf(
   );
 }
 
-async function limited(environment: Environment, query: Query, table: Table): Promise<Table> {
+async function limited(environment: Environment, query: QuerySyntax, table: Table): Promise<Table> {
   const { binding } = environment;
   if (query.limit === undefined && query.offset === undefined) return table;
   if (query.limit && query.limit.kind !== "rows")
@@ -235,17 +236,17 @@ async function limited(environment: Environment, query: Query, table: Table): Pr
     };
   // What a subquery gives is known only as the query runs. Joining it loses the order of the rows, so they are numbered.
   const ordinal: Column = newColumn("place", INT64);
-  const stage = new Stage(binding, { kind: "number", input: table.relation, ordinal });
+  const builder = new RelationBuilder(binding, { kind: "number", input: table.relation, ordinal });
   const place = bindCall("sub", [referenceTo(ordinal), bindCall("coalesce", [offset, literalOf(0)])]);
   const isWithin = bindCall("coalesce", [bindCall("lt", [place, count]), literalOf(true)]);
-  stage.filter(bindCall("and", [bindCall("ge", [place, literalOf(0)]), isWithin]));
+  builder.filter(bindCall("and", [bindCall("ge", [place, literalOf(0)]), isWithin]));
   return {
     ...table,
-    relation: sort(stage.finish(), [{ column: ordinal, descending: false, nullsFirst: false }]),
+    relation: sort(builder.finish(), [{ column: ordinal, descending: false, nullsFirst: false }]),
   };
 }
 
-async function bindQuery(query: Query, outer: Environment): Promise<Table> {
+async function bindQuery(query: QuerySyntax, outer: Environment): Promise<Table> {
   await outer.binding.context.step();
   const environment = withCommonTables(outer, query.with);
   return limited(environment, query, await bindOrderedBody(environment, query));
@@ -261,6 +262,7 @@ export function bindStatement(
   if (surplus)
     throw sql.error(sql.text.length, `A value was passed for $${surplus}, which the query does not have.`);
   return bindQuery(query, {
-    binding: { ...given, subqueries: new Map(), outerColumns: new Set(), bindQuery },
+    binding: { ...given, subqueries: new Map(), outerColumns: new Set() },
+    bindQuery,
   });
 }

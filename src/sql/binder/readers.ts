@@ -2,24 +2,30 @@
 
 import { basename } from "node:path";
 import { exactTypeName } from "../../../columns/type-names.ts";
-import type { DataType } from "../../../columns/types.ts";
-import { isNested } from "../../../columns/types.ts";
+import { type DataType, isNested } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/messages.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
+import type { Column } from "../../../functions/expression.ts";
 import { knownValue } from "../../../functions/fold.ts";
 import { STRING } from "../../../functions/types/exact-types.ts";
 import { isWebAddress } from "../../../io/addresses.ts";
+import type { Table } from "../../logical/table.ts";
 import { ALL_TEXT } from "../../options/csv-read-options.ts";
 import { INPUT_FORMATS } from "../../read/input-formats.ts";
 import type { ReadOptions } from "../../read/sources.ts";
-import { Cursor, descend } from "../parser/cursor.ts";
+import { parseTypeName } from "../parser/parse.ts";
 import { SqlText } from "../parser/tokens.ts";
 import type { CallSyntax, Name, Syntax } from "../parser/tree.ts";
-import { typeName } from "../parser/types.ts";
-import type { Expressions } from "./expressions.ts";
-import type { NamedTable } from "./from.ts";
-import { atPlace, type Binding, passedFor } from "./statement.ts";
+import { atPlace, type Binding, passedFor } from "./binding.ts";
+import type { ExpressionBinder } from "./scope.ts";
 import { typeOf } from "./types.ts";
+
+/** One thing that FROM names, and what it is called if it has no alias. */
+export interface NamedTable {
+  /** Some count their rows from 0 as they make them. */
+  readonly table: Table & { readonly ordinal?: Column };
+  readonly name: string;
+}
 
 type Format = "parquet" | "csv" | "ndjson";
 /** A struct is a map, which keeps the order of names such as "2026". */
@@ -98,7 +104,11 @@ function asFlag(value: Given): Given {
   return /^(true|1)$/i.test(String(value)) || (/^(false|0)$/i.test(String(value)) ? false : value);
 }
 
-async function constantIn(expressions: Expressions, syntax: Syntax, takesWords: boolean): Promise<Given> {
+async function constantIn(
+  expressions: ExpressionBinder,
+  syntax: Syntax,
+  takesWords: boolean,
+): Promise<Given> {
   const { binding } = expressions.scope;
   // As in DuckDB, a bare word stands for its text.
   if (syntax.kind === "name" && syntax.path.length === 1 && (takesWords || syntax.path[0].isQuoted))
@@ -136,7 +146,7 @@ function namedArgument(call: CallSyntax, place: number): [Name | undefined, Synt
 
 /** By the options that they set. */
 async function argumentsOf(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   call: CallSyntax,
   format: Format,
 ): Promise<Map<string, Argument>> {
@@ -204,9 +214,8 @@ function optionValue(option: string, { name, value }: Argument): unknown {
 }
 
 async function typeIn({ context }: Binding, text: string): Promise<DataType> {
-  const cursor = new Cursor(new SqlText(text));
-  const syntax = await descend(cursor, typeName(cursor), context.pace);
-  return cursor.token.kind === "end" ? typeOf(cursor.sql, syntax) : cursor.fail();
+  const sql = new SqlText(text);
+  return typeOf(sql, await parseTypeName(sql, context.pace));
 }
 
 export async function fileTable(
@@ -221,7 +230,7 @@ export async function fileTable(
 }
 
 export async function bindReader(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   call: Syntax & CallSyntax,
   format: Format,
 ): Promise<NamedTable> {

@@ -1,115 +1,43 @@
 import { isJson, isNested } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/messages.ts";
 import type { SpillwayError } from "../../../errors/spillway-error.ts";
-import { conjunctsOf } from "../../../functions/branching.ts";
-import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
+import { describe } from "../../../functions/describe.ts";
+import {
+  type Column,
+  columnsIn,
+  type Expression,
+  ExpressionMap,
+  referenceTo,
+  substituter,
+} from "../../../functions/expression.ts";
 import { structOf } from "../../../functions/types/members.ts";
-import { type AggregateCall, filter, type Join, join, type Relation } from "../../logical/relation.ts";
+import type { AggregateCall, WindowCall } from "../../logical/relation.ts";
 import type { OpenSource } from "../../logical/source-history.ts";
-import { type AddedColumns, type NamedColumn, valuesOf } from "../../logical/table.ts";
-import { columnsOf, outerColumnsOf } from "../../logical/walk.ts";
-import type { Name } from "../parser/tree.ts";
-import type { Binding, Environment, Subquery } from "./statement.ts";
-import type { Unnests } from "./unnests.ts";
-import type { Windows } from "./windows.ts";
+import { type NamedColumn, type Table, valuesOf } from "../../logical/table.ts";
+import { itemTypeOf, unnest } from "../../logical/unnest.ts";
+import { mapExpressions, mapOperands } from "../../logical/walk.ts";
+import { computesSame } from "../../logical/windows.ts";
+import type { Aliased, Name, NamedQuery, QuerySyntax, Select, Syntax, WindowSyntax } from "../parser/tree.ts";
+import { atPlace, type Binding } from "./binding.ts";
+import { columnsReadBySubquery, type RelationBuilder } from "./relation-builder.ts";
 
-/** The join, which is dependent if its right reads its left. */
-export function checkDependence(given: Join): Join {
-  const outer = outerColumnsOf(given.right);
-  const own = outer.size > 0 ? columnsOf(given.left) : undefined;
-  return { ...given, isDependent: [...outer].some((column) => own?.has(column)) };
+/** A query of WITH, and what it sees: the queries before it. */
+export interface CommonTable {
+  readonly name: string;
+  readonly syntax: NamedQuery;
+  /** Each use reads other columns of it. */
+  readonly isReadInParts?: boolean;
+  readonly environment: Environment;
 }
 
-/** The columns that a subquery reads of the rows that it is joined to, and of the queries around those. */
-export function columnsReadBySubquery({ join: { right, comparison } }: Subquery): Column[] {
-  const own = comparison && columnsOf(right);
-  return [
-    ...outerColumnsOf(right),
-    ...(comparison ? columnsIn(comparison).filter((column) => !own?.has(column)) : []),
-  ];
-}
-
-/** The rows of one step of a SELECT, while its clauses add to them. */
-export class Stage {
-  readonly #binding: Binding;
-  #relation: Relation;
-  /** The relation is an inner join of this SELECT's. */
-  #isJoin: boolean;
-  #added: AddedColumns;
-  #computed: Expression[] = [];
-
-  constructor(binding: Binding, relation: Relation, isJoin = false) {
-    this.#binding = binding;
-    this.#relation = relation;
-    this.#isJoin = isJoin;
-    this.#added = binding.context.addedColumns();
-  }
-
-  /** It is computed by `finish`, and so only for the rows that every filter has kept. */
-  columnFor(expression: Expression, name?: string): Column {
-    this.#computed.push(expression);
-    // Only expressions may read the query around.
-    const mayBeOuter = expression.kind === "column" && this.#binding.outerColumns.has(expression.column);
-    return mayBeOuter ? this.#added.computed(expression, name) : this.#added.columnFor(expression, name);
-  }
-
-  /** The subqueries that it reads, and that have not been joined to any rows. */
-  subqueriesIn(expression: Expression): Subquery[] {
-    return this.#waiting(this.#binding.subqueries.size > 0 ? columnsIn(expression) : []);
-  }
-
-  /** Joins the subqueries that it reads. */
-  prepare(expression: Expression): void {
-    for (const subquery of this.subqueriesIn(expression)) this.#join(subquery);
-  }
-
-  /** Those without a subquery come first, so that the subqueries are of as few rows as can be. */
-  filter(condition: Expression): void {
-    const conditions = conjunctsOf(condition);
-    const later = new Set(conditions.filter((part) => this.subqueriesIn(part).length > 0));
-    this.#keep(conditions.filter((part) => !later.has(part)));
-    for (const part of later) {
-      this.prepare(part);
-      this.#keep([part]);
-    }
-  }
-
-  finish(): Relation {
-    for (const expression of this.#computed.splice(0)) this.prepare(expression);
-    this.#relation = this.#added.addTo(this.#relation);
-    this.#isJoin = false;
-    this.#added = this.#binding.context.addedColumns();
-    return this.#relation;
-  }
-
-  /** Goes on with a relation that is made of the rows so far. */
-  extend(make: (rows: Relation) => Relation): void {
-    this.#relation = make(this.finish());
-  }
-
-  #waiting(columns: readonly Column[]): Subquery[] {
-    return [...new Set(columns.flatMap((column) => this.#binding.subqueries.get(column) ?? []))].filter(
-      ({ isJoined }) => !isJoined,
-    );
-  }
-
-  #join(subquery: Subquery): void {
-    if (subquery.isJoined) return;
-    subquery.isJoined = true;
-    for (const earlier of this.#waiting(columnsReadBySubquery(subquery))) this.#join(earlier);
-    const { how, right } = subquery.join;
-    this.#relation = checkDependence({ ...join(how, this.#relation, right), ...subquery.join });
-    this.#isJoin = how === "inner";
-  }
-
-  /** In SQL, WHERE and an inner join's ON are one. */
-  #keep(conditions: readonly Expression[]): void {
-    const relation = this.#relation;
-    this.#relation =
-      this.#isJoin && relation.kind === "join"
-        ? { ...relation, conditions: [...relation.conditions, ...conditions] }
-        : filter(relation, conditions);
-  }
+/** What is around a query. */
+export interface Environment {
+  readonly binding: Binding;
+  /** The last query of the WITH clauses around. */
+  readonly common?: CommonTable | undefined;
+  readonly outer?: Scope | undefined;
+  /** That of queries.ts, for the queries inside tables and expressions. */
+  readonly bindQuery: (query: QuerySyntax, environment: Environment) => Promise<Table>;
 }
 
 /** A column as a query can name it. */
@@ -141,7 +69,7 @@ export interface GroupingCall {
 /** The aggregates of one SELECT, as its clauses come upon them. */
 export interface Aggregates {
   /** The rows that they take. */
-  readonly rows: Stage;
+  readonly rows: RelationBuilder;
   /** By their results, with their places. */
   readonly calls: Map<Column, { readonly call: AggregateCall | GroupingCall; readonly at: number }>;
   /** The result of each, so that one that is written twice is one expression. */
@@ -346,4 +274,225 @@ export class Scope implements Names {
       fields: [],
     };
   }
+}
+
+/** The columns that it reads, itself or through its subqueries and the lists that it unnests. */
+export function columnsBehind({ binding, unnests }: Scope, expression: Expression): Column[] {
+  const columns = new Set(columnsIn(expression));
+  for (const column of columns) {
+    const subquery = binding.subqueries.get(column);
+    for (const read of subquery ? columnsReadBySubquery(subquery) : []) columns.add(read);
+    const list = unnests?.lists.get(column);
+    for (const read of list ? columnsIn(list) : []) columns.add(read);
+  }
+  return [...columns];
+}
+
+export const MISPLACED_WINDOW = "A window function can stand only in SELECT, QUALIFY and ORDER BY.";
+/**
+ * The window functions of one SELECT, as its clauses come upon them. Whether they are of rows or of groups is known
+ * only after the last clause, so until then they read placeholders.
+ */
+export class Windows {
+  readonly #scope: Scope;
+  readonly #named = new Map<string, WindowSyntax>();
+  /** By their results, with their places. */
+  readonly #calls = new Map<Column, { readonly window: WindowCall; readonly at: number }>();
+  readonly #placeholders = new ExpressionMap<Column>();
+  /** What each placeholder stands for. */
+  readonly operands = new Map<Column, Expression>();
+
+  constructor(scope: Scope, named: Select["windows"]) {
+    this.#scope = scope;
+    for (const { name, window } of named) {
+      if (this.#named.has(name.text.toLowerCase()))
+        throw scope.binding.sql.error(name.at, `There are two windows named "${name.text}".`);
+      this.#named.set(name.text.toLowerCase(), this.withBase(window));
+    }
+  }
+
+  /** With the clauses of the named window that it adds to. */
+  withBase(window: WindowSyntax): WindowSyntax {
+    const { at, base: name, partition, order, frame } = window;
+    if (name === undefined) return window;
+    const { sql } = this.#scope.binding;
+    const base = this.#named.get(name.text.toLowerCase());
+    if (base === undefined)
+      throw sql.error(
+        name.at,
+        `There is no window "${name.text}".${suggestName(name.text, [...this.#named.keys()])}`,
+      );
+    const clash =
+      (partition.length > 0 && base.partition.length > 0 && "a PARTITION BY") ||
+      (order.length > 0 && base.order.length > 0 && "an ORDER BY") ||
+      (frame && base.frame && "a frame");
+    if (clash) throw sql.error(name.at, `The window "${name.text}" has ${clash} already.`);
+    return {
+      at,
+      partition: [...base.partition, ...partition],
+      order: [...base.order, ...order],
+      frame: frame ?? base.frame,
+    };
+  }
+
+  columnFor(value: Expression): Column {
+    return this.#placeholders.intern(value, () => {
+      const column = this.#scope.binding.context.column(describe(value), value.type, [value]);
+      this.operands.set(column, value);
+      return column;
+    });
+  }
+
+  /** Gives its result. One that is written twice is one expression. */
+  add(window: WindowCall, at: number): Expression {
+    const twin = [...this.#calls.values()].find((known) => computesSame(known.window, window))?.window;
+    if (twin === undefined) this.#calls.set(window.call.result, { window, at });
+    return referenceTo((twin ?? window).call.result);
+  }
+
+  /** Fails if the value reads one of them. */
+  refuseIn(value: Expression, problem = MISPLACED_WINDOW): void {
+    for (const column of this.#calls.size > 0 ? columnsBehind(this.#scope, value) : []) {
+      const call = this.#calls.get(column);
+      if (call) throw this.#scope.binding.sql.error(call.at, problem);
+    }
+  }
+
+  addTo(builder: RelationBuilder): void {
+    if (this.#calls.size === 0) return;
+    for (const value of this.operands.values())
+      this.refuseIn(value, "A window function cannot be inside another. Use a subquery.");
+    const columns = new Map(
+      [...this.operands].map(([placeholder, value]) => [placeholder, builder.columnFor(value)]),
+    );
+    const calls = [...this.#calls.values()].map(({ window }) => window);
+    const columnOf = (column: Column): Column => columns.get(column) ?? column;
+    const substitute = substituter({ get: (column) => referenceTo(columnOf(column)) });
+    builder.extend((input) =>
+      mapOperands(mapExpressions({ kind: "window", input, calls }, substitute), columnOf),
+    );
+  }
+}
+
+export const MISPLACED_UNNEST =
+  "unnest() can stand only in SELECT, GROUP BY, ORDER BY and FROM. Use a subquery.";
+
+/** The lists that one SELECT unnests, as its clauses come upon them. Those of one depth go side by side. */
+export class Unnests {
+  readonly #scope: Scope;
+  /** By the columns of their items, each after those that it reads. They leave once they have been added to rows. */
+  readonly lists = new Map<Column, Expression>();
+  readonly #places = new Map<Column, number>();
+  /** For each height, so that a call that is written twice is one column. */
+  readonly #known: ExpressionMap<Column>[] = [];
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** @param height how many more times its call unnests the items */
+  itemsOf(at: number, name: string, list: Expression, height = 0): Expression {
+    const { binding } = this.#scope;
+    const type = atPlace(binding, at, () =>
+      binding.context.reliance.check([list], () => itemTypeOf("unnest()", list)),
+    );
+    this.#known[height] ??= new ExpressionMap();
+    return referenceTo(
+      this.#known[height].intern(list, () => {
+        const item = binding.context.column(name, type, [list]);
+        this.lists.set(item, list);
+        this.#places.set(item, at);
+        return item;
+      }),
+    );
+  }
+
+  refuseIn(value: Expression): void {
+    const [item] = this.#readBy([value]);
+    if (item) throw this.#scope.binding.sql.error(this.#places.get(item) ?? 0, MISPLACED_UNNEST);
+  }
+
+  /** Those in the keys of GROUP BY make the rows that are grouped. */
+  addBeforeGrouping(rows: RelationBuilder, keys: readonly Expression[]): void {
+    const items = this.#readBy(keys);
+    for (const item of items)
+      this.#scope.mentions.set(item, { at: this.#places.get(item) ?? 0, name: item.name });
+    this.addTo(rows, items);
+  }
+
+  addTo(builder: RelationBuilder, items: readonly Column[] = [...this.lists.keys()]): void {
+    const depths = new Map<Column, number>();
+    const steps: Map<Column, Expression>[] = [];
+    for (const [item, list] of [...this.lists].reverse()) {
+      if (!items.includes(item)) continue;
+      const depth = depths.get(item) ?? 0;
+      for (const read of columnsBehind(this.#scope, list))
+        depths.set(read, Math.max(depths.get(read) ?? 0, depth + 1));
+      steps[depth] = new Map([[item, list], ...(steps[depth] ?? [])]);
+    }
+    for (const item of items) this.lists.delete(item);
+    for (const lists of steps.reverse()) {
+      const step = unnest(builder, lists);
+      builder.extend((input) => ({ ...step, input }));
+    }
+  }
+
+  #readBy(values: readonly Expression[]): Column[] {
+    const read = this.lists.size > 0 ? values.flatMap((value) => columnsBehind(this.#scope, value)) : [];
+    return read.filter((column) => this.lists.has(column));
+  }
+}
+
+/** A column of a SELECT's result. */
+export interface OutputColumn {
+  readonly name: string;
+  readonly value: Expression;
+  /** Of a column that cannot be read, why. It may still be selected, as long as nothing uses its values. */
+  readonly unreadable?: string | undefined;
+  readonly table?: string | undefined;
+}
+
+/** Which of the columns that `COLUMNS(…)` selects it stands for this time. The expression is bound once for each. */
+export interface Expansion {
+  index: number;
+  columns?: readonly OutputColumn[];
+}
+
+/** How an expression is to be read, by where it stands. */
+export interface BindOptions {
+  readonly expansion?: Expansion | undefined;
+  /** It is inside a CASE or the like, and so may not count for some rows. */
+  readonly isInBranch?: boolean;
+  /** It is about single rows even if they are grouped: it is in WHERE, or in an aggregate. */
+  readonly isOfRows?: boolean;
+  /** The item of a select list that it is in, whose alias names it in plans if it is that item. */
+  readonly item?: Aliased;
+  /** Those of the lambdas that it is in, by their names in lower case. An aggregate in one knows only their names. */
+  readonly parameters?: ReadonlyMap<string, Expression | undefined> | undefined;
+  /** Has the first say on what a part means. */
+  readonly override?: ((syntax: Syntax) => Expression | undefined) | undefined;
+}
+
+export interface Expanded {
+  readonly value: Expression;
+  readonly name: string | undefined;
+  readonly field?: string | undefined;
+}
+
+/**
+ * Binds the expressions of one scope: resolves their names, and checks their types. expressions.ts hands it to the
+ * binders of aggregates, windows and subqueries, whose parts are expressions in turn.
+ */
+export interface ExpressionBinder {
+  readonly scope: Scope;
+  readonly options: BindOptions;
+  with(options: BindOptions): ExpressionBinder;
+  bind(syntax: Syntax): Promise<Expression>;
+  /** An array that was passed, and `*COLUMNS(…)`, spread among them. */
+  all(list: readonly Syntax[], spreadsArrays?: boolean): Promise<Expression[]>;
+  /** One for each column of a `COLUMNS(…)` in it and each `field` of a struct that it unnests; else just one, with no name. */
+  expand(syntax: Syntax): Promise<Expanded[]>;
+  /** `what` names the clause. */
+  condition(what: string, syntax: Syntax): Promise<Expression>;
+  field(struct: Expression, name: Pick<Name, "text" | "at">): Expression;
 }

@@ -1,29 +1,39 @@
 import type { Expression } from "../../../functions/expression.ts";
-import { asTable, ONE_ROW, type Ordering, orderKey, sort } from "../../logical/relation.ts";
+import { type Ordering, orderKey } from "../../logical/context.ts";
+import { asTable, ONE_ROW, sort } from "../../logical/relation.ts";
 import { distinctRows } from "../../logical/set-operations.ts";
 import type { Table } from "../../logical/table.ts";
-import type { OrderKey, Select } from "../parser/tree.ts";
-import { Expressions } from "./expressions.ts";
+import type { OrderKeySyntax, Select } from "../parser/tree.ts";
+import { atPlace, type Binding } from "./binding.ts";
+import { binderOf } from "./expressions.ts";
 import { bindFrom, sampled } from "./from.ts";
-import { bindGroupBy, columnsBehind, Groups, MISPLACED_AGGREGATE, preferringAliases } from "./grouping.ts";
-import { bindKeys, bindOutputs, type Output, readable, selectsSeveral, uniqueNames } from "./outputs.ts";
-import { type Aggregates, NO_NAMES, Scope, Stage } from "./scope.ts";
-import { atPlace, type Binding, type Environment } from "./statement.ts";
-import { Unnests } from "./unnests.ts";
-import { Windows } from "./windows.ts";
+import { bindGroupBy, GroupedSelect, MISPLACED_AGGREGATE, preferringAliases } from "./grouping.ts";
+import { bindKeys, bindOutputs, readable, selectsSeveral, uniqueNames } from "./outputs.ts";
+import { RelationBuilder } from "./relation-builder.ts";
+import {
+  type Aggregates,
+  columnsBehind,
+  type Environment,
+  type ExpressionBinder,
+  NO_NAMES,
+  type OutputColumn,
+  Scope,
+  Unnests,
+  Windows,
+} from "./scope.ts";
 
 /** What is left of a SELECT once its rows are chosen and grouped. */
 export interface Result {
-  readonly outputs: readonly Output[];
+  readonly outputs: readonly OutputColumn[];
   readonly order: readonly (Ordering & { readonly at: number })[];
   /** Set for DISTINCT: of the rows that are equal in these, one is kept. */
   readonly distinct?: readonly Expression[] | undefined;
 }
 
 export async function bindOrder(
-  expressions: Expressions,
-  outputs: readonly Output[],
-  keys: readonly OrderKey[],
+  expressions: ExpressionBinder,
+  outputs: readonly OutputColumn[],
+  keys: readonly OrderKeySyntax[],
 ): Promise<Result["order"]> {
   const order = [];
   for (const { expression, ...direction } of keys)
@@ -35,19 +45,19 @@ export async function bindOrder(
 /** Computes the outputs and any other keys, and then removes duplicates and sorts. */
 export function finish(
   binding: Binding,
-  stage: Stage,
+  builder: RelationBuilder,
   { outputs, order, distinct }: Result,
   openEnded: Table["openEnded"],
 ): Table {
   const columns = outputs.map(({ name, value, unreadable }) => ({
     unreadable,
-    column: unreadable && value.kind === "column" ? value.column : stage.columnFor(value, name),
+    column: unreadable && value.kind === "column" ? value.column : builder.columnFor(value, name),
   }));
   const keys = order.map(({ at, ...key }) =>
-    atPlace(binding, at, () => orderKey(binding.context, stage, "ORDER BY", key)),
+    atPlace(binding, at, () => orderKey(binding.context, builder, "ORDER BY", key)),
   );
-  const equalIn = new Set(distinct?.map((value) => stage.columnFor(value)));
-  let relation = asTable(stage.finish());
+  const equalIn = new Set(distinct?.map((value) => builder.columnFor(value)));
+  let relation = asTable(builder.finish());
   if (distinct) {
     const isAll = [...columns, ...keys].every(({ column }) => equalIn.has(column));
     relation = isAll
@@ -65,7 +75,7 @@ export function finish(
 export async function bindSelect(
   environment: Environment,
   select: Select,
-  orderKeys: readonly OrderKey[],
+  orderKeys: readonly OrderKeySyntax[],
 ): Promise<Table> {
   const { binding } = environment;
   const { items } = select;
@@ -74,8 +84,8 @@ export async function bindSelect(
     : { ...NO_NAMES, relation: ONE_ROW, isJoin: false };
   const from = select.sample ? await sampled(environment, whole, select.sample) : whole;
   const scope = new Scope(environment, from);
-  const expressions = new Expressions(scope);
-  const rows = new Stage(binding, from.relation, from.isJoin);
+  const expressions = binderOf(scope);
+  const rows = new RelationBuilder(binding, from.relation, from.isJoin);
   const aggregates: Aggregates = { rows, calls: new Map(), bySignature: new Map() };
   const windows = new Windows(scope, select.windows);
   const ofRows = (value: Expression): Expression => {
@@ -122,16 +132,16 @@ export async function bindSelect(
 
   const openEnded = items.some(selectsSeveral) ? from.openEnded : [];
   if (select.distinct === true || select.groups === "all") binding.context.reliance.wantAllColumns(openEnded);
-  function finishWindows(stage: Stage, condition: Expression | undefined, result: Result): Table {
-    windows.addTo(stage);
-    if (condition) stage.filter(condition);
-    unnests.addTo(stage);
-    return finish(binding, stage, result, openEnded);
+  function finishWindows(builder: RelationBuilder, condition: Expression | undefined, result: Result): Table {
+    windows.addTo(builder);
+    if (condition) builder.filter(condition);
+    unnests.addTo(builder);
+    return finish(binding, builder, result, openEnded);
   }
   if (!isGrouped())
     return finishWindows(rows, qualify, { outputs, order, distinct: select.distinct ? distinct : undefined });
 
-  const groups = new Groups(scope, aggregates, sets ?? [[]], outputs);
+  const groups = new GroupedSelect(scope, aggregates, sets ?? [[]], outputs);
   async function ofGroups<Item extends { readonly value: Expression }>(
     list: readonly Item[],
   ): Promise<Item[]> {
@@ -150,6 +160,6 @@ export async function bindSelect(
     windows.operands.set(placeholder, await groups.of(value));
   for (const [item, list] of unnests.lists) unnests.lists.set(item, await groups.of(list));
   const condition = qualify && (await groups.of(qualify));
-  if (having) groups.stage.filter(await groups.of(having));
-  return finishWindows(groups.stage, condition, result);
+  if (having) groups.builder.filter(await groups.of(having));
+  return finishWindows(groups.builder, condition, result);
 }

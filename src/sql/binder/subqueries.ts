@@ -9,9 +9,8 @@ import { aggregate, compute, limit, type Relation } from "../../logical/relation
 import { readableColumnsOf, type Table } from "../../logical/table.ts";
 import { hasOneRow, outerColumnsOf } from "../../logical/walk.ts";
 import type { SubquerySyntax, Syntax } from "../parser/tree.ts";
-import { callFunction } from "./calls.ts";
-import type { Expressions } from "./expressions.ts";
-import type { Binding, Subquery } from "./statement.ts";
+import { type Binding, callFunction, type Subquery } from "./binding.ts";
+import type { ExpressionBinder } from "./scope.ts";
 
 // A subquery is a join: with its one row, or one that marks the rows that it matches. The optimizer decorrelates it.
 
@@ -94,7 +93,7 @@ function markOf(binding: Binding, right: Relation, comparison?: Expression): Exp
 
 /** `x < ALL (…)` is `NOT x >= ANY (…)`. */
 async function compareWith(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax & SubquerySyntax & { test: "any" | "all" },
   table: Table,
 ): Promise<Expression> {
@@ -116,26 +115,26 @@ async function compareWith(
   return test === "any" ? isFound : bindCall("not", [isFound]);
 }
 
-async function answerOf(expressions: Expressions, syntax: Syntax & SubquerySyntax): Promise<Expression> {
-  const { scope, reading } = expressions;
+async function answerOf(expressions: ExpressionBinder, syntax: Syntax & SubquerySyntax): Promise<Expression> {
+  const { scope, options } = expressions;
   const { binding } = scope;
-  const table = await binding.bindQuery(syntax.query, scope.inner);
+  const table = await scope.environment.bindQuery(syntax.query, scope.inner);
   if (syntax.test === "exists") return markOf(binding, table.relation);
   if (syntax.test === "any" || syntax.test === "all") return compareWith(expressions, syntax, table);
   const [column] = columnsOf(binding, syntax.at, table, 1);
   return syntax.test === "array"
     ? listOf(binding, table, column)
-    : scalarOf(binding, syntax.at, table, column, reading.isInBranch === true);
+    : scalarOf(binding, syntax.at, table, column, options.isInBranch === true);
 }
 
 export async function bindSubquery(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax & SubquerySyntax,
 ): Promise<Expression> {
-  const { scope, reading } = expressions;
+  const { scope, options } = expressions;
   const text = scope.binding.sql.text.slice(syntax.start, syntax.end);
   // So that a key of GROUP BY is known again in the result. Each `?` is another parameter.
-  const isShared = !reading.isOfRows && !reading.expansion?.index && !text.includes("?");
+  const isShared = !options.isOfRows && !options.expansion?.index && !text.includes("?");
   const answer = (isShared && scope.answers.get(text)) || (await answerOf(expressions, syntax));
   if (isShared) scope.answers.set(text, answer);
   return answer;

@@ -3,8 +3,7 @@ import { parseType, typeName } from "../../../columns/type-names.ts";
 import { type DataType, isJson, JSON_TEXT, TIME_UNITS } from "../../../columns/types.ts";
 import { messageOf, suggestName } from "../../../errors/messages.ts";
 import { INTERVAL } from "../../../functions/types/interval-text.ts";
-import type { SqlText } from "../parser/tokens.ts";
-import { RESERVED } from "../parser/tokens.ts";
+import { RESERVED, type SqlText } from "../parser/tokens.ts";
 import type { TypeName } from "../parser/tree.ts";
 
 /** For each of the engine's types, DuckDB's names, the usual one first. */

@@ -1,7 +1,6 @@
 // `unnest` in a select list and in FROM.
 
 import type { Column, Expression } from "../../../functions/expression.ts";
-import { ExpressionMap, referenceTo } from "../../../functions/expression.ts";
 import { knownValue } from "../../../functions/fold.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { memberAt } from "../../../functions/types/members.ts";
@@ -9,81 +8,11 @@ import { ONE_ROW } from "../../logical/relation.ts";
 import type { Table } from "../../logical/table.ts";
 import { itemTypeOf, unnest } from "../../logical/unnest.ts";
 import type { CallSyntax, Syntax } from "../parser/tree.ts";
-import { callFunction } from "./calls.ts";
-import type { Expressions } from "./expressions.ts";
-import { columnsBehind, labelOf } from "./grouping.ts";
+import { atPlace, callFunction } from "./binding.ts";
+import { labelOf } from "./grouping.ts";
 import { uniqueNames } from "./outputs.ts";
-import type { Scope } from "./scope.ts";
-import { Stage } from "./scope.ts";
-import { atPlace } from "./statement.ts";
-
-const MISPLACED_UNNEST = "unnest() can stand only in SELECT, GROUP BY, ORDER BY and FROM. Use a subquery.";
-
-/** The lists that one SELECT unnests, as its clauses come upon them. Those of one depth go side by side. */
-export class Unnests {
-  readonly #scope: Scope;
-  /** By the columns of their items, each after those that it reads. They leave once they have been added to rows. */
-  readonly lists = new Map<Column, Expression>();
-  readonly #places = new Map<Column, number>();
-  /** For each height, so that a call that is written twice is one column. */
-  readonly #known: ExpressionMap<Column>[] = [];
-
-  constructor(scope: Scope) {
-    this.#scope = scope;
-  }
-
-  /** @param height how many more times its call unnests the items */
-  itemsOf(at: number, name: string, list: Expression, height = 0): Expression {
-    const { binding } = this.#scope;
-    const type = atPlace(binding, at, () =>
-      binding.context.reliance.check([list], () => itemTypeOf("unnest()", list)),
-    );
-    this.#known[height] ??= new ExpressionMap();
-    return referenceTo(
-      this.#known[height].intern(list, () => {
-        const item = binding.context.column(name, type, [list]);
-        this.lists.set(item, list);
-        this.#places.set(item, at);
-        return item;
-      }),
-    );
-  }
-
-  refuseIn(value: Expression): void {
-    const [item] = this.#readBy([value]);
-    if (item) throw this.#scope.binding.sql.error(this.#places.get(item) ?? 0, MISPLACED_UNNEST);
-  }
-
-  /** Those in the keys of GROUP BY make the rows that are grouped. */
-  addBeforeGrouping(rows: Stage, keys: readonly Expression[]): void {
-    const items = this.#readBy(keys);
-    for (const item of items)
-      this.#scope.mentions.set(item, { at: this.#places.get(item) ?? 0, name: item.name });
-    this.addTo(rows, items);
-  }
-
-  addTo(stage: Stage, items: readonly Column[] = [...this.lists.keys()]): void {
-    const depths = new Map<Column, number>();
-    const steps: Map<Column, Expression>[] = [];
-    for (const [item, list] of [...this.lists].reverse()) {
-      if (!items.includes(item)) continue;
-      const depth = depths.get(item) ?? 0;
-      for (const read of columnsBehind(this.#scope, list))
-        depths.set(read, Math.max(depths.get(read) ?? 0, depth + 1));
-      steps[depth] = new Map([[item, list], ...(steps[depth] ?? [])]);
-    }
-    for (const item of items) this.lists.delete(item);
-    for (const lists of steps.reverse()) {
-      const step = unnest(stage, lists);
-      stage.extend((input) => ({ ...step, input }));
-    }
-  }
-
-  #readBy(values: readonly Expression[]): Column[] {
-    const read = this.lists.size > 0 ? values.flatMap((value) => columnsBehind(this.#scope, value)) : [];
-    return read.filter((column) => this.lists.has(column));
-  }
-}
+import { RelationBuilder } from "./relation-builder.ts";
+import { type ExpressionBinder, MISPLACED_UNNEST } from "./scope.ts";
 
 export function isUnnest({ name }: CallSyntax): boolean {
   return ["unnest", "unlist", "generate_subscripts", "regexp_split_to_table"].includes(name);
@@ -92,7 +21,7 @@ export function isUnnest({ name }: CallSyntax): boolean {
 const OPTIONS = { recursive: "boolean", max_depth: "number", keep_parent_names: "boolean" };
 
 async function optionsOf(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   { name, inputs, names }: CallSyntax,
 ): Promise<{ depth: number; keepsNames: boolean }> {
   const given = new Map<string, unknown>();
@@ -133,14 +62,14 @@ function fieldsOf(
 
 /** Gives the items of a list, with no name, or else each field of a struct. */
 export async function bindUnnest(
-  around: Expressions,
+  around: ExpressionBinder,
   syntax: Syntax & CallSyntax,
 ): Promise<{ value: Expression; name: string | undefined }[]> {
   const { binding, unnests } = around.scope;
   const { at, name, inputs } = syntax;
   if (syntax.over || syntax.distinct || syntax.filter || syntax.order)
     throw binding.sql.error(at, `${name}() is not an aggregate.`);
-  if (unnests === undefined || around.reading.parameters) throw binding.sql.error(at, MISPLACED_UNNEST);
+  if (unnests === undefined || around.options.parameters) throw binding.sql.error(at, MISPLACED_UNNEST);
   const label = labelOf(around, syntax);
   if (name === "generate_subscripts") {
     const count = callFunction(binding, at, "array_length", await around.all(inputs), `${name}()`);
@@ -171,7 +100,7 @@ export async function bindUnnest(
 
 /** Inside an expression it must be one value. */
 export async function bindUnnestedValue(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax & CallSyntax,
 ): Promise<Expression> {
   const [{ value, name }] = await bindUnnest(expressions, syntax);
@@ -184,7 +113,7 @@ export async function bindUnnestedValue(
 
 /** In FROM. Several lists go side by side. */
 export async function bindUnnestTable(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   { at, inputs, names }: Syntax & CallSyntax,
 ): Promise<Table & { readonly ordinal: Column }> {
   const { binding } = expressions.scope;
@@ -196,13 +125,13 @@ export async function bindUnnestTable(
     );
     return [context.column("unnest", type, [list]), list];
   });
-  const stage = new Stage(binding, ONE_ROW);
-  const step = unnest(stage, new Map(lists));
+  const builder = new RelationBuilder(binding, ONE_ROW);
+  const step = unnest(builder, new Map(lists));
   const columns = uniqueNames(lists.map(() => "unnest")).map(
     (name, place) => [name, { column: lists[place][0] }] as const,
   );
   return {
-    relation: { ...step, input: stage.finish() },
+    relation: { ...step, input: builder.finish() },
     columns: new Map(columns),
     openEnded: [],
     ordinal: step.ordinal,

@@ -1,8 +1,5 @@
-import { suggestName } from "../../../errors/messages.ts";
 import { castTo } from "../../../functions/casts/cast.ts";
-import { describe } from "../../../functions/describe.ts";
-import type { Column, Expression } from "../../../functions/expression.ts";
-import { ExpressionMap, referenceTo, substituter } from "../../../functions/expression.ts";
+import { type Expression, substituter } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
 import { functionNamed, suggestFunction } from "../../../functions/names.ts";
 import { checkArity } from "../../../functions/registry.ts";
@@ -12,17 +9,19 @@ import { isSpan, partsBeside } from "../../../functions/types/intervals.ts";
 import { orderKeyOf } from "../../../functions/types/order.ts";
 import type { WindowDefinition } from "../../../functions/windows.ts";
 import { applyAggregate, listingIn } from "../../logical/aggregate-calls.ts";
-import type { AggregateCall, Ordering, WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
-import { mapExpressions, mapOperands } from "../../logical/walk.ts";
-import type { WrittenBound } from "../../logical/windows.ts";
-import { computesSame, type WrittenWindow, windowCall, windowFunctionCall } from "../../logical/windows.ts";
-import type { CallSyntax, FrameBound, Select, Syntax, Window } from "../parser/tree.ts";
-import type { Expressions } from "./expressions.ts";
-import { bindAggregateArguments, columnsBehind, labelOf } from "./grouping.ts";
-import type { Scope, Stage } from "./scope.ts";
-import { atPlace, type Binding } from "./statement.ts";
+import type { Ordering } from "../../logical/context.ts";
+import type { AggregateCall, WindowCall, WindowFunctionCall } from "../../logical/relation.ts";
+import {
+  type WrittenBound,
+  type WrittenWindow,
+  windowCall,
+  windowFunctionCall,
+} from "../../logical/windows.ts";
+import type { CallSyntax, FrameBoundSyntax, Syntax, WindowSyntax } from "../parser/tree.ts";
+import { atPlace, type Binding } from "./binding.ts";
+import { bindAggregateArguments, labelOf } from "./grouping.ts";
+import { type ExpressionBinder, MISPLACED_WINDOW, type Windows } from "./scope.ts";
 
-const MISPLACED_WINDOW = "A window function can stand only in SELECT, QUALIFY and ORDER BY.";
 /** What these aggregates are before OVER, unless they have a clause that only aggregates take. */
 const WINDOW_NAMES = new Map([
   ["first", "first_value"],
@@ -30,100 +29,15 @@ const WINDOW_NAMES = new Map([
 ]);
 const SHIFT_PARAMETERS = ["col", "offset", "default"];
 
-/**
- * The window functions of one SELECT, as its clauses come upon them. Whether they are of rows or of groups is known
- * only after the last clause, so until then they read placeholders.
- */
-export class Windows {
-  readonly #scope: Scope;
-  readonly #named = new Map<string, Window>();
-  /** By their results, with their places. */
-  readonly #calls = new Map<Column, { readonly window: WindowCall; readonly at: number }>();
-  readonly #placeholders = new ExpressionMap<Column>();
-  /** What each placeholder stands for. */
-  readonly operands = new Map<Column, Expression>();
-
-  constructor(scope: Scope, named: Select["windows"]) {
-    this.#scope = scope;
-    for (const { name, window } of named) {
-      if (this.#named.has(name.text.toLowerCase()))
-        throw scope.binding.sql.error(name.at, `There are two windows named "${name.text}".`);
-      this.#named.set(name.text.toLowerCase(), this.withBase(window));
-    }
-  }
-
-  /** With the clauses of the named window that it adds to. */
-  withBase(window: Window): Window {
-    const { at, base: name, partition, order, frame } = window;
-    if (name === undefined) return window;
-    const { sql } = this.#scope.binding;
-    const base = this.#named.get(name.text.toLowerCase());
-    if (base === undefined)
-      throw sql.error(
-        name.at,
-        `There is no window "${name.text}".${suggestName(name.text, [...this.#named.keys()])}`,
-      );
-    const clash =
-      (partition.length > 0 && base.partition.length > 0 && "a PARTITION BY") ||
-      (order.length > 0 && base.order.length > 0 && "an ORDER BY") ||
-      (frame && base.frame && "a frame");
-    if (clash) throw sql.error(name.at, `The window "${name.text}" has ${clash} already.`);
-    return {
-      at,
-      partition: [...base.partition, ...partition],
-      order: [...base.order, ...order],
-      frame: frame ?? base.frame,
-    };
-  }
-
-  columnFor(value: Expression): Column {
-    return this.#placeholders.intern(value, () => {
-      const column = this.#scope.binding.context.column(describe(value), value.type, [value]);
-      this.operands.set(column, value);
-      return column;
-    });
-  }
-
-  /** Gives its result. One that is written twice is one expression. */
-  add(window: WindowCall, at: number): Expression {
-    const twin = [...this.#calls.values()].find((known) => computesSame(known.window, window))?.window;
-    if (twin === undefined) this.#calls.set(window.call.result, { window, at });
-    return referenceTo((twin ?? window).call.result);
-  }
-
-  /** Fails if the value reads one of them. */
-  refuseIn(value: Expression, problem = MISPLACED_WINDOW): void {
-    for (const column of this.#calls.size > 0 ? columnsBehind(this.#scope, value) : []) {
-      const call = this.#calls.get(column);
-      if (call) throw this.#scope.binding.sql.error(call.at, problem);
-    }
-  }
-
-  addTo(stage: Stage): void {
-    if (this.#calls.size === 0) return;
-    for (const value of this.operands.values())
-      this.refuseIn(value, "A window function cannot be inside another. Use a subquery.");
-    const columns = new Map(
-      [...this.operands].map(([placeholder, value]) => [placeholder, stage.columnFor(value)]),
-    );
-    const calls = [...this.#calls.values()].map(({ window }) => window);
-    const columnOf = (column: Column): Column => columns.get(column) ?? column;
-    const substitute = substituter({ get: (column) => referenceTo(columnOf(column)) });
-    stage.extend((input) =>
-      mapOperands(mapExpressions({ kind: "window", input, calls }, substitute), columnOf),
-    );
-  }
-}
-
 async function bindWindow(
-  expressions: Expressions,
-  { partition, order, frame }: Window,
+  expressions: ExpressionBinder,
+  { partition, order, frame }: WindowSyntax,
 ): Promise<WrittenWindow> {
   const bind = (syntax: Syntax): Promise<Expression> => expressions.bind(syntax);
   const keys: Ordering[] = [];
   for (const { expression, ...direction } of order)
     keys.push({ value: await bind(expression), ...direction });
-  const bound = async ({ kind, offset }: FrameBound): Promise<WrittenBound> => {
+  const bound = async ({ kind, offset }: FrameBoundSyntax): Promise<WrittenBound> => {
     const value = offset && (await bind(offset));
     // Intervals are ordered by a number, their length.
     if (value && frame?.unit === "range" && keys[0]?.value.type.kind === "interval")
@@ -162,7 +76,7 @@ function shiftInputs(
 }
 
 async function bindFunction(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   windows: Windows,
   definition: WindowDefinition,
   syntax: Syntax & CallSyntax,
@@ -186,9 +100,9 @@ async function bindFunction(
 
 /** Adds a call with OVER to its SELECT, and gives its result. */
 export async function bindOver(
-  expressions: Expressions,
+  expressions: ExpressionBinder,
   syntax: Syntax & CallSyntax,
-  over: Window,
+  over: WindowSyntax,
 ): Promise<Expression> {
   const { binding, windows } = expressions.scope;
   const { sql, context } = binding;

@@ -1,11 +1,61 @@
 // A parser for DuckDB's dialect of SELECT, by recursive descent. The grammar starts in queries.ts.
 
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { Cursor, descend, isNameOrString, type Pace, type Parsing } from "./cursor.ts";
-import { beginsQuery, inspection, query, refuseStatement } from "./queries.ts";
-import type { SqlText } from "./tokens.ts";
-import { words } from "./tokens.ts";
-import type { Query, Statement } from "./tree.ts";
+import type { Pace } from "../../../runtime/waiting.ts";
+import { beginsQuery } from "./expressions.ts";
+import { descend, isNameOrString, Parser, type Parsing } from "./parser.ts";
+import { inspection, query, refuseStatement } from "./queries.ts";
+import { type SqlText, words } from "./tokens.ts";
+import type { QuerySyntax, Statement, TypeName } from "./tree.ts";
+import { typeName } from "./types.ts";
+
+/** Inside a statement these might be names. */
+const STATEMENTS = words("values describe desc summarize explain");
+
+/** Any text gives a tree or `INVALID_QUERY` with a caret. What the pace throws is let through. */
+export async function parseStatement(sql: SqlText, pace: Pace): Promise<Statement> {
+  const parser = new Parser(sql, query);
+  return descend(parser, statement(parser), pace);
+}
+
+export async function parseTypeName(sql: SqlText, pace: Pace): Promise<TypeName> {
+  const parser = new Parser(sql, query);
+  const type = await descend(parser, typeName(parser), pace);
+  return parser.token.kind === "end" ? type : parser.fail();
+}
+
+/** In lower case, and empty if the text does not begin with a word. */
+export function firstWordOf(sql: SqlText): string {
+  try {
+    return new Parser(sql, query).token.word;
+  } catch (thrown) {
+    if (thrown instanceof SpillwayError) return "";
+    throw thrown;
+  }
+}
+
+function* statement(parser: Parser): Parsing<Statement> {
+  if (yield* isOnlySemicolons(parser)) throw parser.sql.error(0, "There is no query.");
+  const { kind, word } = parser.token;
+  if (kind === "word" && !beginsQuery(parser) && !STATEMENTS.has(word)) refuseStatement(parser);
+  const parsed = yield* word === "explain" ? explanation(parser) : query(parser);
+  const isEnded = parser.sees(";");
+  if (yield* isOnlySemicolons(parser)) return { query: parsed, parameters: parser.parameters };
+  return isEnded ? parser.refuse("More than one statement") : parser.fail();
+}
+
+function explanation(parser: Parser): Parsing<QuerySyntax> {
+  const at = parser.advance().start;
+  const analyzes = parser.takeOneOf("analyze", "analyse") || parser.take("(", "analyze", ")");
+  if (parser.sees("(", "format") || parser.sees("(", "analyze")) parser.refuse("An option of EXPLAIN");
+  return inspection(parser, at, analyzes ? "explain analyze" : "explain");
+}
+
+/** Takes any semicolons, and tells whether the text ends with them. */
+function* isOnlySemicolons(parser: Parser): Parsing<boolean> {
+  while (parser.take(";")) yield;
+  return parser.token.kind === "end";
+}
 
 // Goes by the tokens alone, so that it has an answer even for a statement that does not parse.
 
@@ -28,7 +78,7 @@ interface Level {
 /** The names that stand where a table does, in lower case, other than those that WITH has given by then. */
 export function tableNamesIn(sql: SqlText): Set<string> {
   try {
-    return namesIn(new Cursor(sql));
+    return namesIn(new Parser(sql, query));
   } catch (thrown) {
     // Without tokens, as when a quote is left open, nothing tells which tables were meant.
     if (thrown instanceof SpillwayError) return new Set();
@@ -36,13 +86,13 @@ export function tableNamesIn(sql: SqlText): Set<string> {
   }
 }
 
-function namesIn(cursor: Cursor): Set<string> {
+function namesIn(parser: Parser): Set<string> {
   const names = new Set<string>();
   const hidden = new Set<string>();
   const outer: Level[] = [];
   let level: Level = { clause: "" };
-  for (let before = ""; cursor.token.kind !== "end"; ) {
-    const token = cursor.advance();
+  for (let before = ""; parser.token.kind !== "end"; ) {
+    const token = parser.advance();
     const isPlace = level.clause === "from" && BEFORE_TABLE.has(before);
     // After these a keyword is a name.
     let word = token.kind === "word" && (before === "as" || before === ".") ? "" : token.word;
@@ -51,64 +101,22 @@ function namesIn(cursor: Cursor): Set<string> {
       level = { clause: isPlace ? "from" : SPECIAL_FORMS.has(before) ? "special form" : "" };
     } else if (word === ")" || word === "]" || word === "}") {
       level = outer.pop() ?? level;
-      if (level.naming !== undefined && !cursor.sees("as")) hidden.add(level.naming);
-    } else if ((word === "is" || word === "not") && cursor.take("distinct", "from")) continue;
+      if (level.naming !== undefined && !parser.sees("as")) hidden.add(level.naming);
+    } else if ((word === "is" || word === "not") && parser.take("distinct", "from")) continue;
     else if (CLAUSES.has(word)) {
-      if (level.clause !== "special form" && !cursor.sees("ordinality")) level.clause = word;
+      if (level.clause !== "special form" && !parser.sees("ordinality")) level.clause = word;
     } else if (
       (LIKE_FROM.has(word) && (isPlace || level.clause !== "from")) ||
-      (INSPECTIONS.has(word) && (isPlace || level.clause === "") && isNameOrString(cursor.token)) ||
+      (INSPECTIONS.has(word) && (isPlace || level.clause === "") && isNameOrString(parser.token)) ||
       (word === "analyze" && level.clause === "")
     ) {
       level.clause = word = "from";
     } else if (isNameOrString(token)) {
       const name = token.value.toLowerCase();
       if (level.clause === "with" && ["with", "recursive", ","].includes(before)) level.naming = name;
-      else if (isPlace && !hidden.has(name) && !cursor.sees("(") && !cursor.sees(":")) names.add(name);
+      else if (isPlace && !hidden.has(name) && !parser.sees("(") && !parser.sees(":")) names.add(name);
     }
     before = word;
   }
   return names;
-}
-
-/** Inside a statement these might be names. */
-const STATEMENTS = words("values describe desc summarize explain");
-
-/** Any text gives a tree or `INVALID_QUERY` with a caret. What the pace throws is let through. */
-export async function parseStatement(sql: SqlText, pace: Pace): Promise<Statement> {
-  const cursor = new Cursor(sql);
-  return descend(cursor, statement(cursor), pace);
-}
-
-/** In lower case, and empty if the text does not begin with a word. */
-export function firstWordOf(sql: SqlText): string {
-  try {
-    return new Cursor(sql).token.word;
-  } catch (thrown) {
-    if (thrown instanceof SpillwayError) return "";
-    throw thrown;
-  }
-}
-
-function* statement(cursor: Cursor): Parsing<Statement> {
-  if (yield* isOnlySemicolons(cursor)) throw cursor.sql.error(0, "There is no query.");
-  const { kind, word } = cursor.token;
-  if (kind === "word" && !beginsQuery(cursor) && !STATEMENTS.has(word)) refuseStatement(cursor);
-  const parsed = yield* word === "explain" ? explanation(cursor) : query(cursor);
-  const isEnded = cursor.sees(";");
-  if (yield* isOnlySemicolons(cursor)) return { query: parsed, parameters: cursor.parameters };
-  return isEnded ? cursor.refuse("More than one statement") : cursor.fail();
-}
-
-function explanation(cursor: Cursor): Parsing<Query> {
-  const at = cursor.advance().start;
-  const analyzes = cursor.takeOneOf("analyze", "analyse") || cursor.take("(", "analyze", ")");
-  if (cursor.sees("(", "format") || cursor.sees("(", "analyze")) cursor.refuse("An option of EXPLAIN");
-  return inspection(cursor, at, analyzes ? "explain analyze" : "explain");
-}
-
-/** Takes any semicolons, and tells whether the text ends with them. */
-function* isOnlySemicolons(cursor: Cursor): Parsing<boolean> {
-  while (cursor.take(";")) yield;
-  return cursor.token.kind === "end";
 }

@@ -1,9 +1,22 @@
 // Queries: WITH, set operations, SELECT and its clauses, ORDER BY and LIMIT.
 
 import {
+  aliased,
+  beginsQuery,
+  constant,
+  continuesQuery,
+  expression,
+  expressions,
+  LEVEL,
+  operatorsAfter,
+  orderBy,
+  subquery,
+  tableCall,
+  window,
+} from "./expressions.ts";
+import {
   bareStar,
   bracketedList,
-  type Cursor,
   hasMore,
   inBrackets,
   isBareAlias,
@@ -18,116 +31,250 @@ import {
   nested,
   number,
   oneOrBracketed,
+  type Parser,
   type Parsing,
-} from "./cursor.ts";
-import {
-  aliased,
-  constant,
-  expression,
-  expressions,
-  LEVEL,
-  operatorsAfter,
-  tableCall,
-  window,
-} from "./expressions.ts";
+} from "./parser.ts";
 import { words } from "./tokens.ts";
 import type {
-  Grouping,
+  GroupingSyntax,
   Inspection,
   JoinSyntax,
   NamedQuery,
-  OrderKey,
   PivotOn,
   PivotSyntax,
-  Query,
   QueryBody,
-  Sample,
+  QuerySyntax,
+  SampleSyntax,
   Select,
   SetStep,
   Syntax,
   TableSyntax,
 } from "./tree.ts";
 
-// PIVOT and UNPIVOT. Each has two spellings: DuckDB's statement, and the standard's clause after a table.
+/** Those that can stand inside a statement. At its start, any word is taken for the name of one. */
+const OTHER_STATEMENTS = words("insert update delete merge show");
 
-/** `PIVOT t ON year USING sum(x) GROUP BY city`. */
-function* pivotStatement(cursor: Cursor): Parsing<PivotSyntax> {
-  const at = cursor.advance().start;
-  const source = yield* table(cursor);
-  const on = cursor.take("on") ? yield* list(cursor, () => nested(pivotOn(cursor))) : NONE;
-  const using = cursor.take("using") ? yield* list(cursor, aliased) : NONE;
-  return { kind: "pivot", source, on, using, groups: yield* pivotGroups(cursor), at };
+export function refuseStatement(parser: Parser): never {
+  return parser.refuse(parser.written().toUpperCase(), "Spillway runs only SELECT.");
 }
 
-/** `t PIVOT (sum(x) FOR year IN (2025, 2026) GROUP BY city)`. */
-function* pivotClause(cursor: Cursor, source: TableSyntax): Parsing<PivotSyntax> {
-  const at = cursor.advance().start;
-  cursor.expect("(");
-  const using = yield* list(cursor, aliased);
-  cursor.expect("for");
-  const on: PivotOn[] = [];
-  do on.push(yield* pivotValues(cursor, yield* expression(cursor, LEVEL.other)));
-  while (!cursor.sees(")") && !cursor.sees("group"));
-  const groups = yield* pivotGroups(cursor);
-  cursor.expect(")");
-  cursor.addLevel(at);
-  return { kind: "pivot", source, on, using, groups, at };
+function queryOf(body: QueryBody): QuerySyntax {
+  return { at: body.at, body, order: NONE };
 }
 
-/** Here IN lists the values to spread, and is no operator. */
-function* pivotOn(cursor: Cursor): Parsing<PivotOn> {
-  const start = cursor.at;
-  const first = yield* expression(cursor, LEVEL.other);
-  if (cursor.sees("in")) return yield* pivotValues(cursor, first);
-  return { expressions: membersOf(yield* operatorsAfter(cursor, start, first, LEVEL.arrow)) };
+export function* query(parser: Parser, first?: QuerySyntax): Parsing<QuerySyntax> {
+  const at = first?.at ?? parser.at;
+  const named = first ? undefined : yield* withClause(parser);
+  const inner = yield* unions(parser, first ?? (yield* simpleQuery(parser)));
+  const order = yield* orderBy(parser);
+  const bounds = yield* limitAndOffset(parser);
+  if (parser.sees("for", "update") || parser.sees("for", "share"))
+    parser.refuse(`FOR ${parser.peek().word.toUpperCase()}`);
+  if (!named && order.length === 0 && !bounds.limit && !bounds.offset) return inner;
+  const hasOwn = inner.with || inner.order.length > 0 || inner.limit || inner.offset;
+  const body: QueryBody = hasOwn ? { kind: "nested", query: inner, at: inner.at } : inner.body;
+  return { at, with: named, body, order, ...bounds };
 }
 
-function* pivotValues(cursor: Cursor, header: Syntax): Parsing<PivotOn> {
-  cursor.expect("in");
-  if (isName(cursor.token)) cursor.refuse("A pivot over an ENUM");
-  const values = beginsQuery(cursor, 1)
-    ? yield* inBrackets(cursor, subquery)
-    : yield* bracketedList(cursor, aliased);
-  return { expressions: membersOf(header), values };
+function* withClause(parser: Parser): Parsing<QuerySyntax["with"]> {
+  if (!parser.sees("with")) return undefined;
+  const { start } = parser.advance();
+  // A query may be named `recursive`.
+  const isRecursive = parser.sees("recursive") && isNameOrString(parser.peek());
+  const at = isRecursive ? parser.advance().start : start;
+  return { at, isRecursive, queries: yield* list(parser, namedQuery) };
 }
 
-function* pivotGroups(cursor: Cursor): Parsing<Syntax[] | undefined> {
-  return cursor.takeClause("group", "by") ? (yield* expressions(cursor)).flatMap(membersOf) : undefined;
+function* namedQuery(parser: Parser): Parsing<NamedQuery> {
+  const name = parser.name(isNameOrString);
+  const columnAliases = parser.sees("(") ? yield* bracketedList(parser, listedName) : NONE;
+  if (parser.sees("using", "key")) parser.refuse("USING KEY");
+  parser.expect("as");
+  if (!parser.takeClause("not", "materialized")) parser.take("materialized");
+  return { name, columnAliases, query: yield* inBrackets(parser, subquery) };
 }
 
-/** `UNPIVOT t ON jan, feb INTO NAME month VALUE sales`. */
-function* unpivotStatement(cursor: Cursor): Parsing<PivotSyntax> {
-  const at = cursor.advance().start;
-  const source = yield* table(cursor);
-  cursor.expect("on");
-  const head = {
-    kind: "unpivot",
-    source,
-    on: yield* list(cursor, aliased),
-    includesNulls: false,
+function* unions(parser: Parser, first: QuerySyntax): Parsing<QuerySyntax> {
+  const left = yield* intersections(parser, first);
+  const steps: SetStep[] = [];
+  for (let step = setOperator(parser, "union", "except"); step; step = setOperator(parser, "union", "except"))
+    steps.push({ ...step, query: yield* intersections(parser, yield* simpleQuery(parser)) });
+  return combined(left, steps);
+}
+
+function* intersections(parser: Parser, first: QuerySyntax): Parsing<QuerySyntax> {
+  const steps: SetStep[] = [];
+  for (let step = setOperator(parser, "intersect"); step; step = setOperator(parser, "intersect"))
+    steps.push({ ...step, query: yield* simpleQuery(parser) });
+  return combined(first, steps);
+}
+
+function setOperator(
+  parser: Parser,
+  ...operators: SetStep["operator"][]
+): Omit<SetStep, "query"> | undefined {
+  const { at } = parser;
+  const operator = parser.takeOneOf(...operators);
+  if (operator === undefined) return undefined;
+  const all = parser.takeOneOf("all", "distinct") === "all";
+  if (operator !== "union" && parser.sees("by", "name")) parser.refuse(`${operator.toUpperCase()} BY NAME`);
+  return { at, operator, all, byName: parser.takeClause("by", "name") };
+}
+
+function combined(first: QuerySyntax, steps: readonly SetStep[]): QuerySyntax {
+  return steps.length === 0 ? first : queryOf({ kind: "set operation", first, steps, at: first.at });
+}
+
+/** One side of a set operation. */
+function* simpleQuery(parser: Parser): Parsing<QuerySyntax> {
+  yield;
+  switch (parser.token.word) {
+    case "(":
+      return yield* inBrackets(parser, subquery);
+    case "select":
+    case "from":
+      return queryOf(yield* select(parser));
+    case "values":
+      return queryOf(yield* values(parser));
+    case "table":
+      return wholeTable(parser, parser.advance().start, storedTable(parser));
+    case "describe":
+    case "desc":
+      return yield* inspection(parser, parser.advance().start, "describe");
+    case "summarize":
+      return yield* inspection(parser, parser.advance().start, "summarize");
+    case "pivot":
+    case "pivot_wider":
+      return queryOf(yield* pivotStatement(parser));
+    case "unpivot":
+    case "pivot_longer":
+      return queryOf(yield* unpivotStatement(parser));
+    default:
+      return OTHER_STATEMENTS.has(parser.token.word) ? refuseStatement(parser) : parser.fail();
+  }
+}
+
+function* values(parser: Parser): Parsing<QueryBody> {
+  const at = parser.advance().start;
+  const rows: Syntax[][] = [];
+  // In FROM, a comma may lead to the next table instead.
+  do rows.push(yield* inBrackets(parser, expressions));
+  while (parser.sees(",") && !isNameOrString(parser.peek()) && hasMore(parser));
+  return { kind: "values", rows, at };
+}
+
+function wholeTable(parser: Parser, at: number, from: TableSyntax): QuerySyntax {
+  const items = [{ expression: bareStar(parser, at) }];
+  return queryOf({ kind: "select", distinct: false, items, from, windows: NONE, at });
+}
+
+/** After its first words: a query, or else a table. */
+export function* inspection(parser: Parser, at: number, kind: Inspection["kind"]): Parsing<QuerySyntax> {
+  if (beginsQuery(parser) || parser.sees("(")) return queryOf({ kind, query: yield* subquery(parser), at });
+  const subject = wholeTable(parser, parser.at, yield* tableSource(parser));
+  if (continuesQuery(parser))
+    parser.refuse(
+      `${parser.written().toUpperCase()} after ${kind.toUpperCase()} of a table`,
+      "Use a subquery.",
+    );
+  return queryOf({ kind, query: subject, at });
+}
+
+function* select(parser: Parser): Parsing<Select> {
+  const { at } = parser;
+  let from: Select["from"];
+  let distinct: Select["distinct"] = false;
+  let items: Select["items"] = NONE;
+  if (parser.take("from")) {
+    items = [{ expression: bareStar(parser, at) }];
+    from = yield* fromList(parser);
+  }
+  if (parser.take("select")) {
+    if (parser.take("distinct", "on")) distinct = yield* inBrackets(parser, expressions);
+    else distinct = parser.takeOneOf("distinct", "all") === "distinct";
+    items = yield* list(parser, aliased);
+    if (parser.take("into")) parser.refuse("SELECT INTO");
+    if (!from && parser.take("from")) from = yield* fromList(parser);
+  }
+  return {
+    kind: "select",
     at,
-  } as const;
-  if (!cursor.takeClause("into", "name")) return { ...head, values: NONE };
-  const name = cursor.name(isNameOrString);
-  if (!cursor.takeOneOf("value", "values")) cursor.fail();
-  return { ...head, name, values: yield* (cursor.sees("(") ? bracketedList : list)(cursor, listedName) };
+    distinct,
+    items,
+    from,
+    where: parser.take("where") ? yield* expression(parser) : undefined,
+    groups: parser.takeClause("group", "by") ? yield* groups(parser) : undefined,
+    having: parser.take("having") ? yield* expression(parser) : undefined,
+    windows: parser.take("window") ? yield* list(parser, namedWindow) : NONE,
+    qualify: parser.take("qualify") ? yield* expression(parser) : undefined,
+    sample: usingSample(parser),
+  };
 }
 
-/** `t UNPIVOT (sales FOR month IN (jan, feb))`. */
-function* unpivotClause(cursor: Cursor, source: TableSyntax): Parsing<PivotSyntax> {
-  const at = cursor.advance().start;
-  const includesNulls = cursor.take("include", "nulls");
-  if (!includesNulls) cursor.take("exclude", "nulls");
-  cursor.expect("(");
-  const values = yield* oneOrBracketed(cursor, listedName);
-  cursor.expect("for");
-  const [name, second] = yield* oneOrBracketed(cursor, listedName);
-  if (second) throw cursor.sql.error(second.at, "UNPIVOT puts the names in one column.");
-  cursor.expect("in");
-  const on = yield* bracketedList(cursor, aliased);
-  cursor.expect(")");
-  cursor.addLevel(at);
-  return { kind: "unpivot", source, on, name, values, includesNulls, at };
+function usingSample(parser: Parser): Select["sample"] {
+  const { at } = parser;
+  return parser.takeClause("using", "sample") ? sample(parser, at) : undefined;
+}
+
+function* namedWindow(parser: Parser): Parsing<Select["windows"][number]> {
+  const name = yield* listedName(parser);
+  parser.expect("as");
+  return { name, window: yield* window(parser) };
+}
+
+function* groups(parser: Parser): Parsing<Select["groups"]> {
+  return parser.take("all") ? "all" : yield* list(parser, () => nested(grouping(parser)));
+}
+
+function* grouping(parser: Parser): Parsing<GroupingSyntax> {
+  const { at } = parser;
+  if (parser.take("grouping", "sets")) {
+    const items = yield* bracketedList(parser, () => nested(grouping(parser)));
+    parser.addLevel(at);
+    return { kind: "grouping sets", items, at };
+  }
+  const kind = parser.peek().word === "(" ? parser.takeOneOf("rollup", "cube") : undefined;
+  if (kind) return { kind, items: (yield* inBrackets(parser, expressions)).map(groupingOf), at };
+  return groupingOf(yield* expression(parser));
+}
+
+function groupingOf(key: Syntax): GroupingSyntax {
+  const { at } = key;
+  return isRow(key)
+    ? { kind: "list", items: key.inputs.map(groupingOf), at }
+    : { kind: "key", expression: key, at };
+}
+
+/** They may come in either order. */
+function* limitAndOffset(parser: Parser): Parsing<Pick<QuerySyntax, "limit" | "offset">> {
+  const early = yield* offsetClause(parser);
+  const limit = parser.take("fetch") ? yield* fetchClause(parser) : yield* limitClause(parser);
+  return { limit, offset: early ?? (yield* offsetClause(parser)) };
+}
+
+function* offsetClause(parser: Parser): Parsing<QuerySyntax["offset"]> {
+  if (!parser.take("offset")) return undefined;
+  const offset = yield* expression(parser);
+  parser.takeOneOf("row", "rows");
+  return offset;
+}
+
+function* limitClause(parser: Parser): Parsing<QuerySyntax["limit"]> {
+  if (!parser.take("limit") || parser.take("all")) return undefined;
+  const count = yield* expression(parser);
+  return { count, kind: parser.takeOneOf("%", "percent") ? "percent" : "rows" };
+}
+
+/** After the FETCH of `FETCH FIRST 3 ROWS ONLY`. */
+function* fetchClause(parser: Parser): Parsing<QuerySyntax["limit"]> {
+  const { at } = parser;
+  if (!parser.takeOneOf("first", "next")) parser.fail();
+  const hasCount = !(parser.sees("row") || parser.sees("rows"));
+  const count = hasCount ? yield* expression(parser) : number(parser, at, "1");
+  if (!parser.takeOneOf("row", "rows")) parser.fail();
+  if (parser.takeClause("with", "ties")) return { count, kind: "with ties" };
+  parser.expect("only");
+  return { count, kind: "rows" };
 }
 
 // What FROM names: tables, joins and samples.
@@ -135,48 +282,48 @@ function* unpivotClause(cursor: Cursor, source: TableSyntax): Parsing<PivotSynta
 const JOIN_WORDS = words("join inner left right full semi anti cross positional natural asof");
 
 /** A comma binds less tightly than JOIN. */
-function* fromList(cursor: Cursor): Parsing<TableSyntax> {
-  let left = yield* table(cursor);
-  for (let { at } = cursor; hasMore(cursor); at = cursor.at)
+function* fromList(parser: Parser): Parsing<TableSyntax> {
+  let left = yield* table(parser);
+  for (let { at } = parser; hasMore(parser); at = parser.at)
     left = {
       kind: "join",
       how: "cross",
       isNatural: false,
       isAsOf: false,
       left,
-      right: yield* table(cursor),
+      right: yield* table(parser),
       at,
     };
   return left;
 }
 
 /** One table, with all that is joined to it. */
-function table(cursor: Cursor): Parsing<TableSyntax> {
-  return nested(joinChain(cursor));
+function table(parser: Parser): Parsing<TableSyntax> {
+  return nested(joinChain(parser));
 }
 
-function* joinChain(cursor: Cursor): Parsing<TableSyntax> {
-  const first = yield* singleTable(cursor);
+function* joinChain(parser: Parser): Parsing<TableSyntax> {
+  const first = yield* singleTable(parser);
   let left = first;
   for (;;) {
-    if (JOIN_WORDS.has(cursor.token.word)) left = yield* join(cursor, left);
-    else if (cursor.sees("pivot")) left = yield* withAlias(cursor, yield* pivotClause(cursor, left));
-    else if (cursor.sees("unpivot")) left = yield* withAlias(cursor, yield* unpivotClause(cursor, left));
+    if (JOIN_WORDS.has(parser.token.word)) left = yield* join(parser, left);
+    else if (parser.sees("pivot")) left = yield* withAlias(parser, yield* pivotClause(parser, left));
+    else if (parser.sees("unpivot")) left = yield* withAlias(parser, yield* unpivotClause(parser, left));
     else break;
   }
   // A chain of any length is one level.
-  if (left !== first) cursor.addLevel(left.at);
+  if (left !== first) parser.addLevel(left.at);
   return left;
 }
 
-function* join(cursor: Cursor, left: TableSyntax): Parsing<JoinSyntax> {
-  const { at } = cursor;
-  const prefix = cursor.takeOneOf("natural", "asof");
-  const unconditional = prefix ? undefined : cursor.takeOneOf("cross", "positional");
-  const how = unconditional ?? cursor.takeOneOf("inner", "left", "right", "full", "semi", "anti") ?? "inner";
-  if (how === "left" || how === "right" || how === "full") cursor.take("outer");
-  cursor.expect("join");
-  if (cursor.sees("by", "(")) cursor.refuse("JOIN BY");
+function* join(parser: Parser, left: TableSyntax): Parsing<JoinSyntax> {
+  const { at } = parser;
+  const prefix = parser.takeOneOf("natural", "asof");
+  const unconditional = prefix ? undefined : parser.takeOneOf("cross", "positional");
+  const how = unconditional ?? parser.takeOneOf("inner", "left", "right", "full", "semi", "anti") ?? "inner";
+  if (how === "left" || how === "right" || how === "full") parser.take("outer");
+  parser.expect("join");
+  if (parser.sees("by", "(")) parser.refuse("JOIN BY");
   const head = {
     kind: "join",
     how,
@@ -185,369 +332,174 @@ function* join(cursor: Cursor, left: TableSyntax): Parsing<JoinSyntax> {
     left,
     at,
   } as const;
-  if (unconditional || head.isNatural) return { ...head, right: yield* nested(singleTable(cursor)) };
+  if (unconditional || head.isNatural) return { ...head, right: yield* nested(singleTable(parser)) };
 
   // Joins that come before the condition belong to the right side, as in `a JOIN b JOIN c ON x ON y`.
-  const right = yield* table(cursor);
-  if (cursor.take("using")) return { ...head, right, using: yield* bracketedList(cursor, listedName) };
-  if (["nearest", "approx", "exact"].includes(cursor.token.word)) cursor.refuse("A NEAREST join");
-  cursor.expect("on");
-  return { ...head, right, on: yield* expression(cursor) };
+  const right = yield* table(parser);
+  if (parser.take("using")) return { ...head, right, using: yield* bracketedList(parser, listedName) };
+  if (["nearest", "approx", "exact"].includes(parser.token.word)) parser.refuse("A NEAREST join");
+  parser.expect("on");
+  return { ...head, right, on: yield* expression(parser) };
 }
 
-function* singleTable(cursor: Cursor): Parsing<TableSyntax> {
+function* singleTable(parser: Parser): Parsing<TableSyntax> {
   const alias =
-    isNameOrString(cursor.token) && cursor.peek().word === ":" ? cursor.name(isNameOrString) : undefined;
-  if (alias) cursor.advance();
-  cursor.take("lateral");
-  const source = yield* tableSource(cursor);
-  const aliased = alias ? { ...source, alias } : yield* withAlias(cursor, source);
-  if (cursor.sees("at", "(")) cursor.refuse("A table AT a version or a time");
-  const { at } = cursor;
-  if (aliased.sample && cursor.sees("tablesample")) cursor.refuse("A sample of a sample");
-  return cursor.take("tablesample") ? { ...aliased, sample: sample(cursor, at) } : aliased;
+    isNameOrString(parser.token) && parser.peek().word === ":" ? parser.name(isNameOrString) : undefined;
+  if (alias) parser.advance();
+  parser.take("lateral");
+  const source = yield* tableSource(parser);
+  const aliased = alias ? { ...source, alias } : yield* withAlias(parser, source);
+  if (parser.sees("at", "(")) parser.refuse("A table AT a version or a time");
+  const { at } = parser;
+  if (aliased.sample && parser.sees("tablesample")) parser.refuse("A sample of a sample");
+  return parser.take("tablesample") ? { ...aliased, sample: sample(parser, at) } : aliased;
 }
 
-function* withAlias(cursor: Cursor, source: TableSyntax): Parsing<TableSyntax> {
-  if (!cursor.take("as") && (!isBareAlias(cursor.token) || cursor.sees("at", "("))) return source;
-  const alias = cursor.name(isNameOrString);
-  if (!cursor.sees("(")) return { ...source, alias };
-  return { ...source, alias, columnAliases: yield* bracketedList(cursor, listedName) };
+function* withAlias(parser: Parser, source: TableSyntax): Parsing<TableSyntax> {
+  if (!parser.take("as") && (!isBareAlias(parser.token) || parser.sees("at", "("))) return source;
+  const alias = parser.name(isNameOrString);
+  if (!parser.sees("(")) return { ...source, alias };
+  return { ...source, alias, columnAliases: yield* bracketedList(parser, listedName) };
 }
 
-function* tableSource(cursor: Cursor): Parsing<TableSyntax> {
-  const { at } = cursor;
-  if (cursor.sees("(")) return yield* bracketedTable(cursor);
-  if (cursor.sees("values", "(")) return { kind: "subquery", query: queryOf(yield* values(cursor)), at };
-  if (!isFunctionName(cursor.token) || cursor.peek().word !== "(") return storedTable(cursor);
-  const call = yield* tableCall(cursor);
-  return { kind: "function", call, withOrdinality: cursor.take("with", "ordinality"), at };
+function* tableSource(parser: Parser): Parsing<TableSyntax> {
+  const { at } = parser;
+  if (parser.sees("(")) return yield* bracketedTable(parser);
+  if (parser.sees("values", "(")) return { kind: "subquery", query: queryOf(yield* values(parser)), at };
+  if (!isFunctionName(parser.token) || parser.peek().word !== "(") return storedTable(parser);
+  const call = yield* tableCall(parser);
+  return { kind: "function", call, withOrdinality: parser.take("with", "ordinality"), at };
 }
 
 /** A name, a path or a parameter. */
-function storedTable(cursor: Cursor): TableSyntax {
-  const { kind, start: at } = cursor.token;
-  if (kind === "string") return { kind: "file", path: cursor.advance().value, at };
-  if (kind === "parameter") return { kind, name: cursor.advance().value, at };
-  const path = cursor.path();
-  if (cursor.sees(".") && cursor.peek(2).word === "(")
-    throw cursor.sql.unsupported(at, "A table function in a schema");
+function storedTable(parser: Parser): TableSyntax {
+  const { kind, start: at } = parser.token;
+  if (kind === "string") return { kind: "file", path: parser.advance().value, at };
+  if (kind === "parameter") return { kind, name: parser.advance().value, at };
+  const path = parser.path();
+  if (parser.sees(".") && parser.peek(2).word === "(")
+    throw parser.sql.unsupported(at, "A table function in a schema");
   return { kind: "name", path, at };
 }
 
 /** As in an expression, a query in brackets may turn out to be the start of a longer one. */
-function* bracketedTable(cursor: Cursor): Parsing<TableSyntax> {
-  const { at } = cursor;
-  cursor.advance();
-  let inner: TableSyntax = beginsQuery(cursor)
-    ? { kind: "subquery", query: yield* subquery(cursor), at }
-    : yield* table(cursor);
-  if (inner.kind === "subquery" && inner.at !== at && !inner.alias && !inner.sample && continuesQuery(cursor))
-    inner = { kind: "subquery", query: yield* subquery(cursor, inner.query), at };
-  cursor.expect(")");
+function* bracketedTable(parser: Parser): Parsing<TableSyntax> {
+  const { at } = parser;
+  parser.advance();
+  let inner: TableSyntax = beginsQuery(parser)
+    ? { kind: "subquery", query: yield* subquery(parser), at }
+    : yield* table(parser);
+  if (inner.kind === "subquery" && inner.at !== at && !inner.alias && !inner.sample && continuesQuery(parser))
+    inner = { kind: "subquery", query: yield* subquery(parser, inner.query), at };
+  parser.expect(")");
   return inner;
 }
 
 /** After TABLESAMPLE or USING SAMPLE: `10%`, `10 ROWS (reservoir, 42)`, or `reservoir(10) REPEATABLE (42)`. */
-function sample(cursor: Cursor, at: number): Sample {
-  let method = isName(cursor.token) ? cursor.name() : undefined;
+function sample(parser: Parser, at: number): SampleSyntax {
+  let method = isName(parser.token) ? parser.name() : undefined;
   let seed: Syntax | undefined;
-  const isInBrackets = cursor.take("(");
-  if (method && !isInBrackets) cursor.fail();
-  const size = sampleNumber(cursor);
-  const isPercent = (cursor.takeOneOf("%", "percent", "rows") ?? "rows") !== "rows";
+  const isInBrackets = parser.take("(");
+  if (method && !isInBrackets) parser.fail();
+  const size = sampleNumber(parser);
+  const isPercent = (parser.takeOneOf("%", "percent", "rows") ?? "rows") !== "rows";
   if (isInBrackets) {
-    cursor.expect(")");
-    if (cursor.takeClause("repeatable", "(")) {
-      seed = sampleNumber(cursor);
-      cursor.expect(")");
+    parser.expect(")");
+    if (parser.takeClause("repeatable", "(")) {
+      seed = sampleNumber(parser);
+      parser.expect(")");
     }
-  } else if (cursor.take("(")) {
-    method = cursor.name();
-    if (cursor.take(",")) seed = sampleNumber(cursor);
-    cursor.expect(")");
+  } else if (parser.take("(")) {
+    method = parser.name();
+    if (parser.take(",")) seed = sampleNumber(parser);
+    parser.expect(")");
   }
   return { at, size, isPercent, method, seed };
 }
 
-function sampleNumber(cursor: Cursor): Syntax {
-  const { kind } = cursor.token;
-  return ((kind === "number" || kind === "parameter") && constant(cursor)) || cursor.fail();
+function sampleNumber(parser: Parser): Syntax {
+  const { kind } = parser.token;
+  return ((kind === "number" || kind === "parameter") && constant(parser)) || parser.fail();
 }
 
-const FIRST_WORDS = words("select from with table");
-/** These begin a query only before a table or another query, since a column may have such a name. */
-const WORDS_BEFORE_TABLE = words("pivot pivot_wider unpivot pivot_longer describe show summarize");
-const LATER_WORDS = words("union except intersect order limit offset fetch");
-/** Those that can stand inside a statement. At its start, any word is taken for the name of one. */
-const OTHER_STATEMENTS = words("insert update delete merge show");
+// PIVOT and UNPIVOT. Each has two spellings: DuckDB's statement, and the standard's clause after a table.
 
-export function beginsQuery(cursor: Cursor, distance = 0): boolean {
-  const { word } = cursor.peek(distance);
-  if (word !== "values" && !WORDS_BEFORE_TABLE.has(word)) return FIRST_WORDS.has(word);
-  const next = cursor.peek(distance + 1);
-  if (next.word === "(") return true;
-  return (
-    word !== "values" && (isNameOrString(next) || next.kind === "parameter" || FIRST_WORDS.has(next.word))
-  );
+/** `PIVOT t ON year USING sum(x) GROUP BY city`. */
+function* pivotStatement(parser: Parser): Parsing<PivotSyntax> {
+  const at = parser.advance().start;
+  const source = yield* table(parser);
+  const on = parser.take("on") ? yield* list(parser, () => nested(pivotOn(parser))) : NONE;
+  const using = parser.take("using") ? yield* list(parser, aliased) : NONE;
+  return { kind: "pivot", source, on, using, groups: yield* pivotGroups(parser), at };
 }
 
-/** Whether what comes next can only follow a query. */
-export function continuesQuery(cursor: Cursor): boolean {
-  return LATER_WORDS.has(cursor.token.word);
+/** `t PIVOT (sum(x) FOR year IN (2025, 2026) GROUP BY city)`. */
+function* pivotClause(parser: Parser, source: TableSyntax): Parsing<PivotSyntax> {
+  const at = parser.advance().start;
+  parser.expect("(");
+  const using = yield* list(parser, aliased);
+  parser.expect("for");
+  const on: PivotOn[] = [];
+  do on.push(yield* pivotValues(parser, yield* expression(parser, LEVEL.other)));
+  while (!parser.sees(")") && !parser.sees("group"));
+  const groups = yield* pivotGroups(parser);
+  parser.expect(")");
+  parser.addLevel(at);
+  return { kind: "pivot", source, on, using, groups, at };
 }
 
-export function refuseStatement(cursor: Cursor): never {
-  return cursor.refuse(cursor.written().toUpperCase(), "Spillway runs only SELECT.");
+/** Here IN lists the values to spread, and is no operator. */
+function* pivotOn(parser: Parser): Parsing<PivotOn> {
+  const start = parser.at;
+  const first = yield* expression(parser, LEVEL.other);
+  if (parser.sees("in")) return yield* pivotValues(parser, first);
+  return { expressions: membersOf(yield* operatorsAfter(parser, start, first, LEVEL.arrow)) };
 }
 
-function queryOf(body: QueryBody): Query {
-  return { at: body.at, body, order: NONE };
+function* pivotValues(parser: Parser, header: Syntax): Parsing<PivotOn> {
+  parser.expect("in");
+  if (isName(parser.token)) parser.refuse("A pivot over an ENUM");
+  const values = beginsQuery(parser, 1)
+    ? yield* inBrackets(parser, subquery)
+    : yield* bracketedList(parser, aliased);
+  return { expressions: membersOf(header), values };
 }
 
-/** What is inside a subquery's brackets. `first` is its first part, if that has been read. */
-export function subquery(cursor: Cursor, first?: Query): Parsing<Query> {
-  return nested(innerQuery(cursor, first, first ? cursor.height : 0));
+function* pivotGroups(parser: Parser): Parsing<Syntax[] | undefined> {
+  return parser.takeClause("group", "by") ? (yield* expressions(parser)).flatMap(membersOf) : undefined;
 }
 
-function* innerQuery(cursor: Cursor, first: Query | undefined, firstHeight: number): Parsing<Query> {
-  cursor.height = firstHeight;
-  const inner = yield* query(cursor, first);
-  cursor.addLevel(inner.at);
-  return inner;
-}
-
-export function* query(cursor: Cursor, first?: Query): Parsing<Query> {
-  const at = first?.at ?? cursor.at;
-  const named = first ? undefined : yield* withClause(cursor);
-  const inner = yield* unions(cursor, first ?? (yield* simpleQuery(cursor)));
-  const order = yield* orderBy(cursor);
-  const bounds = yield* limitAndOffset(cursor);
-  if (cursor.sees("for", "update") || cursor.sees("for", "share"))
-    cursor.refuse(`FOR ${cursor.peek().word.toUpperCase()}`);
-  if (!named && order.length === 0 && !bounds.limit && !bounds.offset) return inner;
-  const hasOwn = inner.with || inner.order.length > 0 || inner.limit || inner.offset;
-  const body: QueryBody = hasOwn ? { kind: "nested", query: inner, at: inner.at } : inner.body;
-  return { at, with: named, body, order, ...bounds };
-}
-
-function* withClause(cursor: Cursor): Parsing<Query["with"]> {
-  if (!cursor.sees("with")) return undefined;
-  const { start } = cursor.advance();
-  // A query may be named `recursive`.
-  const isRecursive = cursor.sees("recursive") && isNameOrString(cursor.peek());
-  const at = isRecursive ? cursor.advance().start : start;
-  return { at, isRecursive, queries: yield* list(cursor, namedQuery) };
-}
-
-function* namedQuery(cursor: Cursor): Parsing<NamedQuery> {
-  const name = cursor.name(isNameOrString);
-  const columnAliases = cursor.sees("(") ? yield* bracketedList(cursor, listedName) : NONE;
-  if (cursor.sees("using", "key")) cursor.refuse("USING KEY");
-  cursor.expect("as");
-  if (!cursor.takeClause("not", "materialized")) cursor.take("materialized");
-  return { name, columnAliases, query: yield* inBrackets(cursor, subquery) };
-}
-
-function* unions(cursor: Cursor, first: Query): Parsing<Query> {
-  const left = yield* intersections(cursor, first);
-  const steps: SetStep[] = [];
-  for (let step = setOperator(cursor, "union", "except"); step; step = setOperator(cursor, "union", "except"))
-    steps.push({ ...step, query: yield* intersections(cursor, yield* simpleQuery(cursor)) });
-  return combined(left, steps);
-}
-
-function* intersections(cursor: Cursor, first: Query): Parsing<Query> {
-  const steps: SetStep[] = [];
-  for (let step = setOperator(cursor, "intersect"); step; step = setOperator(cursor, "intersect"))
-    steps.push({ ...step, query: yield* simpleQuery(cursor) });
-  return combined(first, steps);
-}
-
-function setOperator(
-  cursor: Cursor,
-  ...operators: SetStep["operator"][]
-): Omit<SetStep, "query"> | undefined {
-  const { at } = cursor;
-  const operator = cursor.takeOneOf(...operators);
-  if (operator === undefined) return undefined;
-  const all = cursor.takeOneOf("all", "distinct") === "all";
-  if (operator !== "union" && cursor.sees("by", "name")) cursor.refuse(`${operator.toUpperCase()} BY NAME`);
-  return { at, operator, all, byName: cursor.takeClause("by", "name") };
-}
-
-function combined(first: Query, steps: readonly SetStep[]): Query {
-  return steps.length === 0 ? first : queryOf({ kind: "set operation", first, steps, at: first.at });
-}
-
-/** One side of a set operation. */
-function* simpleQuery(cursor: Cursor): Parsing<Query> {
-  yield;
-  switch (cursor.token.word) {
-    case "(":
-      return yield* inBrackets(cursor, subquery);
-    case "select":
-    case "from":
-      return queryOf(yield* select(cursor));
-    case "values":
-      return queryOf(yield* values(cursor));
-    case "table":
-      return wholeTable(cursor, cursor.advance().start, storedTable(cursor));
-    case "describe":
-    case "desc":
-      return yield* inspection(cursor, cursor.advance().start, "describe");
-    case "summarize":
-      return yield* inspection(cursor, cursor.advance().start, "summarize");
-    case "pivot":
-    case "pivot_wider":
-      return queryOf(yield* pivotStatement(cursor));
-    case "unpivot":
-    case "pivot_longer":
-      return queryOf(yield* unpivotStatement(cursor));
-    default:
-      return OTHER_STATEMENTS.has(cursor.token.word) ? refuseStatement(cursor) : cursor.fail();
-  }
-}
-
-function* values(cursor: Cursor): Parsing<QueryBody> {
-  const at = cursor.advance().start;
-  const rows: Syntax[][] = [];
-  // In FROM, a comma may lead to the next table instead.
-  do rows.push(yield* inBrackets(cursor, expressions));
-  while (cursor.sees(",") && !isNameOrString(cursor.peek()) && hasMore(cursor));
-  return { kind: "values", rows, at };
-}
-
-function wholeTable(cursor: Cursor, at: number, from: TableSyntax): Query {
-  const items = [{ expression: bareStar(cursor, at) }];
-  return queryOf({ kind: "select", distinct: false, items, from, windows: NONE, at });
-}
-
-/** After its first words: a query, or else a table. */
-export function* inspection(cursor: Cursor, at: number, kind: Inspection["kind"]): Parsing<Query> {
-  if (beginsQuery(cursor) || cursor.sees("(")) return queryOf({ kind, query: yield* subquery(cursor), at });
-  const subject = wholeTable(cursor, cursor.at, yield* tableSource(cursor));
-  if (continuesQuery(cursor))
-    cursor.refuse(
-      `${cursor.written().toUpperCase()} after ${kind.toUpperCase()} of a table`,
-      "Use a subquery.",
-    );
-  return queryOf({ kind, query: subject, at });
-}
-
-function* select(cursor: Cursor): Parsing<Select> {
-  const { at } = cursor;
-  let from: Select["from"];
-  let distinct: Select["distinct"] = false;
-  let items: Select["items"] = NONE;
-  if (cursor.take("from")) {
-    items = [{ expression: bareStar(cursor, at) }];
-    from = yield* fromList(cursor);
-  }
-  if (cursor.take("select")) {
-    if (cursor.take("distinct", "on")) distinct = yield* inBrackets(cursor, expressions);
-    else distinct = cursor.takeOneOf("distinct", "all") === "distinct";
-    items = yield* list(cursor, aliased);
-    if (cursor.take("into")) cursor.refuse("SELECT INTO");
-    if (!from && cursor.take("from")) from = yield* fromList(cursor);
-  }
-  return {
-    kind: "select",
+/** `UNPIVOT t ON jan, feb INTO NAME month VALUE sales`. */
+function* unpivotStatement(parser: Parser): Parsing<PivotSyntax> {
+  const at = parser.advance().start;
+  const source = yield* table(parser);
+  parser.expect("on");
+  const head = {
+    kind: "unpivot",
+    source,
+    on: yield* list(parser, aliased),
+    includesNulls: false,
     at,
-    distinct,
-    items,
-    from,
-    where: cursor.take("where") ? yield* expression(cursor) : undefined,
-    groups: cursor.takeClause("group", "by") ? yield* groups(cursor) : undefined,
-    having: cursor.take("having") ? yield* expression(cursor) : undefined,
-    windows: cursor.take("window") ? yield* list(cursor, namedWindow) : NONE,
-    qualify: cursor.take("qualify") ? yield* expression(cursor) : undefined,
-    sample: usingSample(cursor),
-  };
+  } as const;
+  if (!parser.takeClause("into", "name")) return { ...head, values: NONE };
+  const name = parser.name(isNameOrString);
+  if (!parser.takeOneOf("value", "values")) parser.fail();
+  return { ...head, name, values: yield* (parser.sees("(") ? bracketedList : list)(parser, listedName) };
 }
 
-function usingSample(cursor: Cursor): Select["sample"] {
-  const { at } = cursor;
-  return cursor.takeClause("using", "sample") ? sample(cursor, at) : undefined;
-}
-
-function* namedWindow(cursor: Cursor): Parsing<Select["windows"][number]> {
-  const name = yield* listedName(cursor);
-  cursor.expect("as");
-  return { name, window: yield* window(cursor) };
-}
-
-function* groups(cursor: Cursor): Parsing<Select["groups"]> {
-  return cursor.take("all") ? "all" : yield* list(cursor, () => nested(grouping(cursor)));
-}
-
-function* grouping(cursor: Cursor): Parsing<Grouping> {
-  const { at } = cursor;
-  if (cursor.take("grouping", "sets")) {
-    const items = yield* bracketedList(cursor, () => nested(grouping(cursor)));
-    cursor.addLevel(at);
-    return { kind: "grouping sets", items, at };
-  }
-  const kind = cursor.peek().word === "(" ? cursor.takeOneOf("rollup", "cube") : undefined;
-  if (kind) return { kind, items: (yield* inBrackets(cursor, expressions)).map(groupingOf), at };
-  return groupingOf(yield* expression(cursor));
-}
-
-function groupingOf(key: Syntax): Grouping {
-  const { at } = key;
-  return isRow(key)
-    ? { kind: "list", items: key.inputs.map(groupingOf), at }
-    : { kind: "key", expression: key, at };
-}
-
-/** The keys of ORDER BY, or none if it does not come next. */
-export function* orderBy(cursor: Cursor): Parsing<readonly OrderKey[]> {
-  if (!cursor.takeClause("order", "by")) return NONE;
-  const { at } = cursor;
-  if (cursor.take("all")) return [directed(cursor, bareStar(cursor, at))];
-  return yield* list(cursor, function* () {
-    return directed(cursor, yield* expression(cursor));
-  });
-}
-
-function directed(cursor: Cursor, key: Syntax): OrderKey {
-  const direction = cursor.takeOneOf("asc", "ascending", "desc", "descending");
-  const nulls = cursor.take("nulls") ? (cursor.takeOneOf("first", "last") ?? cursor.fail()) : "last";
-  return {
-    expression: key,
-    descending: direction?.startsWith("desc") ?? false,
-    nullsFirst: nulls === "first",
-  };
-}
-
-/** They may come in either order. */
-function* limitAndOffset(cursor: Cursor): Parsing<Pick<Query, "limit" | "offset">> {
-  const early = yield* offsetClause(cursor);
-  const limit = cursor.take("fetch") ? yield* fetchClause(cursor) : yield* limitClause(cursor);
-  return { limit, offset: early ?? (yield* offsetClause(cursor)) };
-}
-
-function* offsetClause(cursor: Cursor): Parsing<Query["offset"]> {
-  if (!cursor.take("offset")) return undefined;
-  const offset = yield* expression(cursor);
-  cursor.takeOneOf("row", "rows");
-  return offset;
-}
-
-function* limitClause(cursor: Cursor): Parsing<Query["limit"]> {
-  if (!cursor.take("limit") || cursor.take("all")) return undefined;
-  const count = yield* expression(cursor);
-  return { count, kind: cursor.takeOneOf("%", "percent") ? "percent" : "rows" };
-}
-
-/** After the FETCH of `FETCH FIRST 3 ROWS ONLY`. */
-function* fetchClause(cursor: Cursor): Parsing<Query["limit"]> {
-  const { at } = cursor;
-  if (!cursor.takeOneOf("first", "next")) cursor.fail();
-  const hasCount = !(cursor.sees("row") || cursor.sees("rows"));
-  const count = hasCount ? yield* expression(cursor) : number(cursor, at, "1");
-  if (!cursor.takeOneOf("row", "rows")) cursor.fail();
-  if (cursor.takeClause("with", "ties")) return { count, kind: "with ties" };
-  cursor.expect("only");
-  return { count, kind: "rows" };
+/** `t UNPIVOT (sales FOR month IN (jan, feb))`. */
+function* unpivotClause(parser: Parser, source: TableSyntax): Parsing<PivotSyntax> {
+  const at = parser.advance().start;
+  const includesNulls = parser.take("include", "nulls");
+  if (!includesNulls) parser.take("exclude", "nulls");
+  parser.expect("(");
+  const values = yield* oneOrBracketed(parser, listedName);
+  parser.expect("for");
+  const [name, second] = yield* oneOrBracketed(parser, listedName);
+  if (second) throw parser.sql.error(second.at, "UNPIVOT puts the names in one column.");
+  parser.expect("in");
+  const on = yield* bracketedList(parser, aliased);
+  parser.expect(")");
+  parser.addLevel(at);
+  return { kind: "unpivot", source, on, name, values, includesNulls, at };
 }

@@ -19,28 +19,28 @@ export interface TypeName extends Placed {
   readonly members: readonly { readonly name?: Name; readonly type: TypeName }[];
 }
 
-export interface OrderKey {
+export interface OrderKeySyntax {
   /** `ALL` is a bare star. */
   readonly expression: Syntax;
   readonly descending: boolean;
   readonly nullsFirst: boolean;
 }
 
-export interface FrameBound {
+export interface FrameBoundSyntax {
   readonly kind: "preceding" | "current row" | "following";
   /** Unset for UNBOUNDED and for the current row. */
   readonly offset?: Syntax;
 }
 
-export interface Window extends Placed {
+export interface WindowSyntax extends Placed {
   /** The named window that it is, or adds to. */
   readonly base?: Name;
   readonly partition: readonly Syntax[];
-  readonly order: readonly OrderKey[];
+  readonly order: readonly OrderKeySyntax[];
   readonly frame?: {
     readonly unit: "rows" | "range" | "groups";
-    readonly from: FrameBound;
-    readonly to: FrameBound;
+    readonly from: FrameBoundSyntax;
+    readonly to: FrameBoundSyntax;
     readonly exclude?: "current row" | "group" | "ties";
   };
 }
@@ -78,11 +78,11 @@ export interface CallSyntax {
   readonly names?: readonly (Name | undefined)[];
   readonly distinct?: boolean;
   /** In its brackets, or in WITHIN GROUP. */
-  readonly order?: readonly OrderKey[];
+  readonly order?: readonly OrderKeySyntax[];
   readonly isWithinGroup?: boolean;
   readonly filter?: Syntax;
   readonly ignoresNulls?: boolean;
-  readonly over?: Window;
+  readonly over?: WindowSyntax;
 }
 
 export interface StarSyntax {
@@ -94,7 +94,7 @@ export interface StarSyntax {
   readonly rename: readonly { readonly path: readonly Name[]; readonly alias: Name }[];
 }
 
-export type SubquerySyntax = { readonly kind: "subquery"; readonly query: Query } & (
+export type SubquerySyntax = { readonly kind: "subquery"; readonly query: QuerySyntax } & (
   | { readonly test: "value" | "exists" | "array" }
   /** `IN` is "=" with ANY. */
   | { readonly test: "any" | "all"; readonly operator: string; readonly left: Syntax }
@@ -142,7 +142,7 @@ export type Syntax = Placed & { readonly start: number; readonly end: number } &
     | { readonly kind: "lambda"; readonly parameters: readonly Name[]; readonly body: Syntax }
   );
 
-export interface Sample extends Placed {
+export interface SampleSyntax extends Placed {
   readonly size: Syntax;
   readonly isPercent: boolean;
   readonly method?: Name;
@@ -152,7 +152,7 @@ export interface Sample extends Placed {
 /** One of the things that a pivot spreads: `year IN (2025, 2026 AS latest)`. */
 export interface PivotOn {
   readonly expressions: readonly Syntax[];
-  readonly values?: readonly Aliased[] | Query;
+  readonly values?: readonly Aliased[] | QuerySyntax;
 }
 
 export type PivotSyntax = Placed & { readonly source: TableSyntax } & (
@@ -187,22 +187,25 @@ export interface JoinSyntax extends Placed {
 export type TableSyntax = Placed & {
   readonly alias?: Name;
   readonly columnAliases?: readonly Name[];
-  readonly sample?: Sample;
+  readonly sample?: SampleSyntax;
 } /** `orders`, `main.orders`, or a path without quotes such as `orders.csv`. */ & (
     | { readonly kind: "name"; readonly path: readonly Name[] }
     | { readonly kind: "file"; readonly path: string }
     | { readonly kind: "parameter"; readonly name: string }
     | { readonly kind: "function"; readonly call: Syntax & CallSyntax; readonly withOrdinality: boolean }
-    | { readonly kind: "subquery"; readonly query: Query }
+    | { readonly kind: "subquery"; readonly query: QuerySyntax }
     | JoinSyntax
     | PivotSyntax
   );
 
 /** An item of GROUP BY. `()` is a list of none, and `(a, b)` of two. */
-export type Grouping = Placed &
+export type GroupingSyntax = Placed &
   (
     | { readonly kind: "key"; readonly expression: Syntax }
-    | { readonly kind: "list" | "rollup" | "cube" | "grouping sets"; readonly items: readonly Grouping[] }
+    | {
+        readonly kind: "list" | "rollup" | "cube" | "grouping sets";
+        readonly items: readonly GroupingSyntax[];
+      }
   );
 
 /** `FROM t` and `TABLE t` select a star. */
@@ -213,53 +216,57 @@ export interface Select extends Placed {
   readonly items: readonly Aliased[];
   readonly from?: TableSyntax;
   readonly where?: Syntax;
-  readonly groups?: readonly Grouping[] | "all";
+  readonly groups?: readonly GroupingSyntax[] | "all";
   readonly having?: Syntax;
-  readonly windows: readonly { readonly name: Name; readonly window: Window }[];
+  readonly windows: readonly { readonly name: Name; readonly window: WindowSyntax }[];
   readonly qualify?: Syntax;
-  readonly sample?: Sample;
+  readonly sample?: SampleSyntax;
 }
 
 export interface SetStep extends Placed {
   readonly operator: "union" | "except" | "intersect";
   readonly all: boolean;
   readonly byName: boolean;
-  readonly query: Query;
+  readonly query: QuerySyntax;
 }
 
 export type QueryBody =
   | Select
   | (Placed & { readonly kind: "values"; readonly rows: readonly (readonly Syntax[])[] })
   /** From left to right. There may be thousands, so they are a list. INTERSECT binds tighter, and so is nested. */
-  | (Placed & { readonly kind: "set operation"; readonly first: Query; readonly steps: readonly SetStep[] })
+  | (Placed & {
+      readonly kind: "set operation";
+      readonly first: QuerySyntax;
+      readonly steps: readonly SetStep[];
+    })
   /** One in brackets that has a WITH, an ORDER BY or a LIMIT of its own. */
-  | (Placed & { readonly kind: "nested"; readonly query: Query })
+  | (Placed & { readonly kind: "nested"; readonly query: QuerySyntax })
   | PivotSyntax
   | Inspection;
 
 /** A query about a query. */
 export interface Inspection extends Placed {
   readonly kind: "describe" | "summarize" | "explain" | "explain analyze";
-  readonly query: Query;
+  readonly query: QuerySyntax;
 }
 
 export interface NamedQuery {
   readonly name: Name;
   readonly columnAliases: readonly Name[];
-  readonly query: Query;
+  readonly query: QuerySyntax;
 }
 
-export interface Query extends Placed {
+export interface QuerySyntax extends Placed {
   readonly with?: Placed & { readonly isRecursive: boolean; readonly queries: readonly NamedQuery[] };
   readonly body: QueryBody;
-  readonly order: readonly OrderKey[];
+  readonly order: readonly OrderKeySyntax[];
   /** Unset for `LIMIT ALL`. */
   readonly limit?: { readonly count: Syntax; readonly kind: "rows" | "percent" | "with ties" };
   readonly offset?: Syntax;
 }
 
 export interface Statement {
-  readonly query: Query;
+  readonly query: QuerySyntax;
   /** The name of each parameter that it has. */
   readonly parameters: ReadonlySet<string>;
 }

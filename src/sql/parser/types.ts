@@ -1,4 +1,4 @@
-import { bracketedList, type Cursor, isFunctionName, isLabel, NONE, nested, type Parsing } from "./cursor.ts";
+import { bracketedList, isFunctionName, isLabel, NONE, nested, type Parser, type Parsing } from "./parser.ts";
 import { UNITS, words } from "./tokens.ts";
 import type { TypeName } from "./tree.ts";
 
@@ -11,10 +11,10 @@ const LATER_WORDS = words("precision varying char character with without time zo
 const MOST_TOKENS_BEFORE_LITERAL = 12;
 
 /** Whether a type and then a string come next. Until the string, `DECIMAL(4, 1) '1.5'` could be a call. */
-export function beginsTypedLiteral(cursor: Cursor): boolean {
+export function beginsTypedLiteral(parser: Parser): boolean {
   let isInBrackets = false;
   for (let distance = 1; distance <= MOST_TOKENS_BEFORE_LITERAL; distance++) {
-    const { kind, word } = cursor.peek(distance);
+    const { kind, word } = parser.peek(distance);
     if (isInBrackets) {
       if (word === ")" || word === "]") isInBrackets = false;
       else if (kind !== "number" && word !== ",") return false;
@@ -24,71 +24,71 @@ export function beginsTypedLiteral(cursor: Cursor): boolean {
   return false;
 }
 
-export function typeName(cursor: Cursor): Parsing<TypeName> {
-  return nested(typeWithLists(cursor));
+export function typeName(parser: Parser): Parsing<TypeName> {
+  return nested(typeWithLists(parser));
 }
 
-function* typeWithLists(cursor: Cursor): Parsing<TypeName> {
-  let type = yield* elementType(cursor);
+function* typeWithLists(parser: Parser): Parsing<TypeName> {
+  let type = yield* elementType(parser);
   for (;;) {
-    const { at } = cursor;
-    const hasWord = cursor.take("array");
+    const { at } = parser;
+    const hasWord = parser.take("array");
     // Any other bracket is a subscript of the cast.
-    const hasLength = cursor.sees("[") && cursor.peek().kind === "number" && cursor.peek(2).word === "]";
-    const hasBrackets = hasLength ? cursor.take("[") : cursor.take("[", "]");
+    const hasLength = parser.sees("[") && parser.peek().kind === "number" && parser.peek(2).word === "]";
+    const hasBrackets = hasLength ? parser.take("[") : parser.take("[", "]");
     if (!hasWord && !hasBrackets) return type;
-    const sizes = hasLength ? [size(cursor)] : NONE;
-    if (hasLength) cursor.advance();
-    cursor.addLevel(at);
+    const sizes = hasLength ? [size(parser)] : NONE;
+    if (hasLength) parser.advance();
+    parser.addLevel(at);
     type = { at: type.at, name: "list", sizes, members: [{ type }] };
   }
 }
 
-function* elementType(cursor: Cursor): Parsing<TypeName> {
-  const { at } = cursor;
-  if (cursor.sees("enum", "(")) cursor.refuse("ENUM");
-  const name = typeWords(cursor);
-  const hasBrackets = cursor.sees("(");
+function* elementType(parser: Parser): Parsing<TypeName> {
+  const { at } = parser;
+  if (parser.sees("enum", "(")) parser.refuse("ENUM");
+  const name = typeWords(parser);
+  const hasBrackets = parser.sees("(");
   const hasFields = name === "struct" || name === "row" || name === "union";
   if (hasBrackets && (hasFields || name === "map" || name === "tuple")) {
-    const members = yield* bracketedList(cursor, hasFields ? field : member);
-    cursor.addLevel(at);
+    const members = yield* bracketedList(parser, hasFields ? field : member);
+    parser.addLevel(at);
     return { at, name: name === "row" ? "struct" : name, sizes: NONE, members };
   }
-  const sizes = hasBrackets && !cursor.take("(", ")") ? yield* bracketedList(cursor, listedSize) : NONE;
+  const sizes = hasBrackets && !parser.take("(", ")") ? yield* bracketedList(parser, listedSize) : NONE;
   const isTime = name === "time" || name === "timestamp";
-  const hasZone = isTime && !cursor.take("without", "time", "zone") && cursor.take("with", "time", "zone");
+  const hasZone = isTime && !parser.take("without", "time", "zone") && parser.take("with", "time", "zone");
   return { at, name: hasZone ? `${name} with time zone` : name, sizes, members: NONE };
 }
 
-function typeWords(cursor: Cursor): string {
-  if (cursor.sees("union", "(")) return cursor.advance().word;
-  if (cursor.take("double", "precision")) return "double precision";
-  if (cursor.sees("national", "char") || cursor.sees("national", "character")) cursor.advance();
-  const name = cursor.name(isFunctionName).text.toLowerCase();
-  if (MAY_VARY.has(name) && cursor.take("varying")) return `${name} varying`;
+function typeWords(parser: Parser): string {
+  if (parser.sees("union", "(")) return parser.advance().word;
+  if (parser.take("double", "precision")) return "double precision";
+  if (parser.sees("national", "char") || parser.sees("national", "character")) parser.advance();
+  const name = parser.name(isFunctionName).text.toLowerCase();
+  if (MAY_VARY.has(name) && parser.take("varying")) return `${name} varying`;
   // As in DuckDB, the units of `INTERVAL DAY TO SECOND` change nothing.
-  if (name === "interval" && UNITS.has(cursor.token.word)) {
-    cursor.advance();
-    if (cursor.take("to")) cursor.name(({ word }) => UNITS.has(word));
+  if (name === "interval" && UNITS.has(parser.token.word)) {
+    parser.advance();
+    if (parser.take("to")) parser.name(({ word }) => UNITS.has(word));
   }
   return name;
 }
 
-function* field(cursor: Cursor): Parsing<Member> {
-  return { name: cursor.name(isLabel), type: yield* typeName(cursor) };
+function* field(parser: Parser): Parsing<Member> {
+  return { name: parser.name(isLabel), type: yield* typeName(parser) };
 }
 
-function* member(cursor: Cursor): Parsing<Member> {
-  return { type: yield* typeName(cursor) };
+function* member(parser: Parser): Parsing<Member> {
+  return { type: yield* typeName(parser) };
 }
 
-function size(cursor: Cursor): number {
-  if (cursor.token.kind !== "number" || !/^\d+$/.test(cursor.token.value)) cursor.fail();
-  return Number(cursor.advance().value);
+function size(parser: Parser): number {
+  if (parser.token.kind !== "number" || !/^\d+$/.test(parser.token.value)) parser.fail();
+  return Number(parser.advance().value);
 }
 
-function* listedSize(cursor: Cursor): Parsing<number> {
+function* listedSize(parser: Parser): Parsing<number> {
   yield;
-  return size(cursor);
+  return size(parser);
 }

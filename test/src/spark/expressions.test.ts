@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { decimalOf, FLOAT64, STRING } from "../../../functions/types/exact-types.ts";
-import { Expressions } from "../../../src/spark/expressions.ts";
+import { ExpressionWriter } from "../../../src/spark/expressions.ts";
 import { call, cast, column } from "../../support/sql-calls.ts";
 
 const [s, x] = [column("s", STRING), column("x", FLOAT64)];
-const spelt = (expression) => new Expressions().of(expression);
+const spelt = (expression) => new ExpressionWriter().of(expression);
 
 test.each([
   [call("length", call("strip_accents", s)), "strip_accents(s)"],
@@ -29,7 +29,7 @@ test("an expression that would swamp Spark's parser is refused", () => {
 });
 
 test("so are many expressions that would swamp it together", () => {
-  const expressions = new Expressions();
+  const expressions = new ExpressionWriter();
   const nested = () => Array.from({ length: 50 }).reduce((inner) => call("floor", call("/", 1, inner)), x);
   expressions.of(nested());
   expect(() => Array.from({ length: 50 }, () => expressions.of(nested()))).toThrow(

@@ -1,6 +1,14 @@
-import type { SqlText } from "./tokens.ts";
-import { CONTINUATIONS, FUNCTIONS_ONLY, RESERVED, type Token, Tokenizer, words } from "./tokens.ts";
-import type { CallSyntax, Name, StarSyntax, Syntax } from "./tree.ts";
+import type { Pace } from "../../../runtime/waiting.ts";
+import {
+  CONTINUATIONS,
+  FUNCTIONS_ONLY,
+  RESERVED,
+  type SqlText,
+  type Token,
+  Tokenizer,
+  words,
+} from "./tokens.ts";
+import type { CallSyntax, Name, QuerySyntax, StarSyntax, Syntax } from "./tree.ts";
 
 /** Later steps walk the tree by recursion. */
 const MOST_LEVELS = 1000;
@@ -34,9 +42,14 @@ export function isLabelOrString(token: Token): boolean {
   return isLabel(token) || token.kind === "string";
 }
 
+/** `first` is the first part of the query, if that has been read. */
+type QueryRule = (parser: Parser, first?: QuerySyntax) => Parsing<QuerySyntax>;
+
 /** The parser's place among the tokens. It looks a few ahead and never goes back, so time is linear. */
-export class Cursor {
+export class Parser {
   readonly sql: SqlText;
+  /** Queries are made of expressions, and this lets an expression have a query in it. */
+  readonly query: QueryRule;
   readonly parameters: ReadonlySet<string>;
   /** The first that has not been taken. */
   token: Token;
@@ -47,8 +60,9 @@ export class Cursor {
   readonly #tokenizer: Tokenizer;
   readonly #ahead: Token[] = [];
 
-  constructor(sql: SqlText) {
+  constructor(sql: SqlText, query: QueryRule) {
     this.sql = sql;
+    this.query = query;
     this.#tokenizer = new Tokenizer(sql);
     this.parameters = this.#tokenizer.parameters;
     this.token = this.#tokenizer.next();
@@ -155,11 +169,6 @@ export class Cursor {
 /** A rule at work. It yields a rule whose result it needs, or nothing where it could pause. */
 export type Parsing<Result> = Generator<Parsing<unknown> | undefined, Result, unknown>;
 
-export interface Pace {
-  owesTurn(): boolean;
-  giveTurnIfOwed(): Promise<void>;
-}
-
 /** Brackets add no level to the tree, so they need a bound too. No level takes this many rules. */
 const MOST_OPEN_RULES = 5 * MOST_LEVELS;
 /** Asking reads the clock. */
@@ -175,7 +184,7 @@ export function* nested<Result>(rule: Parsing<Result>): Parsing<Result> {
   return (yield rule) as Result;
 }
 
-export async function descend<Result>(cursor: Cursor, first: Parsing<Result>, pace: Pace): Promise<Result> {
+export async function descend<Result>(parser: Parser, first: Parsing<Result>, pace: Pace): Promise<Result> {
   const waiting: { readonly rule: Parsing<unknown>; readonly height: number }[] = [];
   let rule: Parsing<unknown> = first;
   let result: unknown;
@@ -185,63 +194,63 @@ export async function descend<Result>(cursor: Cursor, first: Parsing<Result>, pa
     if (step.done) {
       const caller = waiting.pop();
       if (caller === undefined) return step.value as Result;
-      cursor.height = Math.max(cursor.height, caller.height);
+      parser.height = Math.max(parser.height, caller.height);
       rule = caller.rule;
       result = step.value;
     } else if (step.value) {
-      if (waiting.push({ rule, height: cursor.height }) > MOST_OPEN_RULES) throw cursor.tooDeep(cursor.at);
-      cursor.height = 0;
+      if (waiting.push({ rule, height: parser.height }) > MOST_OPEN_RULES) throw parser.tooDeep(parser.at);
+      parser.height = 0;
       rule = step.value;
     }
   }
 }
 
 /** Takes a comma, and tells whether an item follows. Any list may end in one. */
-export function hasMore(cursor: Cursor): boolean {
-  return cursor.take(",") && cursor.token.kind !== "end" && !LIST_ENDS.has(cursor.token.word);
+export function hasMore(parser: Parser): boolean {
+  return parser.take(",") && parser.token.kind !== "end" && !LIST_ENDS.has(parser.token.word);
 }
 
 /** One or more, with commas between them. */
-export function* list<Item>(cursor: Cursor, item: (cursor: Cursor) => Parsing<Item>): Parsing<Item[]> {
-  const items = [yield* item(cursor)];
-  while (hasMore(cursor)) items.push(yield* item(cursor));
+export function* list<Item>(parser: Parser, item: (parser: Parser) => Parsing<Item>): Parsing<Item[]> {
+  const items = [yield* item(parser)];
+  while (hasMore(parser)) items.push(yield* item(parser));
   return items;
 }
 
 export function* inBrackets<Result>(
-  cursor: Cursor,
-  rule: (cursor: Cursor) => Parsing<Result>,
+  parser: Parser,
+  rule: (parser: Parser) => Parsing<Result>,
 ): Parsing<Result> {
-  cursor.expect("(");
-  const result = yield* rule(cursor);
-  cursor.expect(")");
+  parser.expect("(");
+  const result = yield* rule(parser);
+  parser.expect(")");
   return result;
 }
 
 export function bracketedList<Item>(
-  cursor: Cursor,
-  item: (cursor: Cursor) => Parsing<Item>,
+  parser: Parser,
+  item: (parser: Parser) => Parsing<Item>,
 ): Parsing<Item[]> {
-  return inBrackets(cursor, () => list(cursor, item));
+  return inBrackets(parser, () => list(parser, item));
 }
 
 /** Unlike a list, this is one item unless it is in brackets. */
 export function* oneOrBracketed<Item>(
-  cursor: Cursor,
-  item: (cursor: Cursor) => Parsing<Item>,
+  parser: Parser,
+  item: (parser: Parser) => Parsing<Item>,
 ): Parsing<Item[]> {
-  return cursor.sees("(") ? yield* bracketedList(cursor, item) : [yield* item(cursor)];
+  return parser.sees("(") ? yield* bracketedList(parser, item) : [yield* item(parser)];
 }
 
 /** A name as an item of a list, which may be long enough to need a pause. */
-export function* listedName(cursor: Cursor): Parsing<Name> {
+export function* listedName(parser: Parser): Parsing<Name> {
   yield;
-  return cursor.name(isNameOrString);
+  return parser.name(isNameOrString);
 }
 
 // Makes the nodes of expressions. Each ends with the last token that was taken.
 
-export type Call = Syntax & CallSyntax;
+export type CallNode = Syntax & CallSyntax;
 
 /** Where a node's text starts, and where its caret goes. */
 export interface Place {
@@ -252,44 +261,44 @@ export interface Place {
 type Unplaced<Node> = Node extends unknown ? Omit<Node, "at" | "start" | "end"> : never;
 
 /** Of a node that starts with the next token. */
-export function here({ at }: Cursor): Place {
+export function here({ at }: Parser): Place {
   return { start: at, at };
 }
 
 /** A node with others below it. */
-export function branch(cursor: Cursor, { start, at }: Place, fields: Unplaced<Syntax>): Syntax {
-  cursor.addLevel(at);
-  return { at, start, end: cursor.end, ...fields };
+export function branch(parser: Parser, { start, at }: Place, fields: Unplaced<Syntax>): Syntax {
+  parser.addLevel(at);
+  return { at, start, end: parser.end, ...fields };
 }
 
 export function call(
-  cursor: Cursor,
+  parser: Parser,
   place: Place,
   name: string,
   inputs: readonly Syntax[],
   isOperator = false,
-): Call {
-  cursor.addLevel(place.at);
-  return { kind: "call", name, isOperator, inputs, at: place.at, start: place.start, end: cursor.end };
+): CallNode {
+  parser.addLevel(place.at);
+  return { kind: "call", name, isOperator, inputs, at: place.at, start: place.start, end: parser.end };
 }
 
-export function operator(cursor: Cursor, place: Place, name: string, inputs: readonly Syntax[]): Call {
-  return call(cursor, place, name, inputs, true);
+export function operator(parser: Parser, place: Place, name: string, inputs: readonly Syntax[]): CallNode {
+  return call(parser, place, name, inputs, true);
 }
 
-export function literal({ end }: Cursor, at: number, value: null | boolean | string): Syntax {
+export function literal({ end }: Parser, at: number, value: null | boolean | string): Syntax {
   return { kind: "literal", value, at, start: at, end };
 }
 
-export function number({ end }: Cursor, at: number, text: string): Syntax {
+export function number({ end }: Parser, at: number, text: string): Syntax {
   return { kind: "number", text, at, start: at, end };
 }
 
-export function named({ end }: Cursor, path: readonly Name[]): Syntax {
+export function named({ end }: Parser, path: readonly Name[]): Syntax {
   return { kind: "name", path, at: path[0].at, start: path[0].at, end };
 }
 
-export function bareStar({ end }: Cursor, at: number): Syntax & StarSyntax {
+export function bareStar({ end }: Parser, at: number): Syntax & StarSyntax {
   return { kind: "star", exclude: NONE, replace: NONE, rename: NONE, at, start: at, end };
 }
 
@@ -298,6 +307,6 @@ export function membersOf(syntax: Syntax): readonly Syntax[] {
   return isRow(syntax) ? syntax.inputs : [syntax];
 }
 
-export function isRow(syntax: Syntax): syntax is Call & { readonly name: "row" } {
+export function isRow(syntax: Syntax): syntax is CallNode & { readonly name: "row" } {
   return syntax.kind === "call" && syntax.name === "row";
 }

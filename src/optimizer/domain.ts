@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { isNested } from "../../../columns/types.ts";
-import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { aggregateWithId } from "../../../functions/aggregates.ts";
-import { conjunctsOf } from "../../../functions/branching.ts";
+import { isNested } from "../../columns/types.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
+import { aggregateWithId } from "../../functions/aggregates.ts";
+import { conjunctsOf } from "../../functions/branching.ts";
 import {
   type Column,
   columnsIn,
@@ -11,11 +11,11 @@ import {
   newColumn,
   referenceTo,
   substituter,
-} from "../../../functions/expression.ts";
-import { bindCall } from "../../../functions/registry.ts";
-import { constantOf } from "../../../functions/types/constants.ts";
-import { INT64 } from "../../../functions/types/exact-types.ts";
-import { orderKeyOf } from "../../../functions/types/order.ts";
+} from "../../functions/expression.ts";
+import { bindCall } from "../../functions/registry.ts";
+import { constantOf } from "../../functions/types/constants.ts";
+import { INT64 } from "../../functions/types/exact-types.ts";
+import { orderKeyOf } from "../../functions/types/order.ts";
 import {
   type Aggregate,
   aggregate,
@@ -26,11 +26,11 @@ import {
   join,
   type Limit,
   type Relation,
+  SharedRelation,
   sort,
   type Union,
-} from "../../logical/relation.ts";
-import { SharedRelation } from "../../logical/sharing.ts";
-import { AddedColumns } from "../../logical/table.ts";
+} from "../logical/relation.ts";
+import { AddedColumns } from "../logical/table.ts";
 import {
   childrenOf,
   columnsOf,
@@ -42,9 +42,9 @@ import {
   type Recursion,
   relationsIn,
   rewriteUpwards,
-} from "../../logical/walk.ts";
-import { comparisonAcross, notDistinct, simplify } from "../comparisons.ts";
-import type { RuleSetting } from "../rule.ts";
+} from "../logical/walk.ts";
+import { comparisonAcross, notDistinct, simplify } from "./comparisons.ts";
+import type { RuleSetting } from "./rule.ts";
 
 // The general way to decorrelate. The domain is the distinct values of the outer columns that a subquery reads. Joining
 // it to the subquery's tables, and grouping by it wherever the subquery groups or limits, computes the subquery for all

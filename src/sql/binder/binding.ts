@@ -1,13 +1,14 @@
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
+import { functionNamed } from "../../../functions/names.ts";
+import type { CallSetting } from "../../../functions/operation.ts";
+import { applyFunction } from "../../../functions/registry.ts";
 import type { PlanContext, QueryNode } from "../../logical/context.ts";
 import type { Join } from "../../logical/relation.ts";
-import type { Table } from "../../logical/table.ts";
 import type { ReadOptions } from "../../read/sources.ts";
 import type { Parameter, Parameters } from "../parameters.ts";
 import type { SqlText } from "../parser/tokens.ts";
-import type { NamedQuery, Query } from "../parser/tree.ts";
-import type { Scope } from "./scope.ts";
+import { typeNamed } from "./types.ts";
 
 /** The tables that a statement can name. */
 export interface Catalog {
@@ -35,24 +36,6 @@ export interface Binding {
   readonly subqueries: Map<Column, Subquery>;
   /** Those that a subquery reads of a query around it. */
   readonly outerColumns: Set<Column>;
-  bindQuery(query: Query, environment: Environment): Promise<Table>;
-}
-
-/** A query of WITH, and what it sees: the queries before it. */
-export interface CommonTable {
-  readonly name: string;
-  readonly syntax: NamedQuery;
-  /** Each use reads other columns of it. */
-  readonly isReadInParts?: boolean;
-  readonly environment: Environment;
-}
-
-/** What is around a query. */
-export interface Environment {
-  readonly binding: Binding;
-  /** The last query of the WITH clauses around. */
-  readonly common?: CommonTable | undefined;
-  readonly outer?: Scope | undefined;
 }
 
 /** Types are checked by the builder's rules, whose remedies speak of its methods. These are SQL's words for them. */
@@ -85,6 +68,27 @@ export function applyAt(
   bind: () => Expression,
 ): Expression {
   return atPlace(binding, at, () => binding.context.reliance.apply(inputs, bind));
+}
+
+/** Calls one of SQL's scalar functions or operators. By default, errors name it as an operator. */
+export function callFunction(
+  binding: Binding,
+  at: number,
+  name: string,
+  inputs: readonly Expression[],
+  what = name.toUpperCase().replace("CASE OF", "CASE"),
+  setting?: Omit<CallSetting, "now">,
+): Expression {
+  const definition = functionNamed(name);
+  if (definition === undefined || "plan" in definition || "define" in definition)
+    throw binding.sql.unsupported(at, `The operator ${what}`);
+  return applyAt(binding, at, inputs, () =>
+    applyFunction(definition, what, inputs, {
+      now: binding.context.now,
+      typeNamed: (text) => typeNamed(binding.sql, at, text),
+      ...setting,
+    }),
+  );
 }
 
 const USES = {
