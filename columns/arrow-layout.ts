@@ -1,3 +1,6 @@
+// Shows a batch as standard Arrow arrays. Most buffers serve as they are; booleans are packed, narrow decimals
+// widened, and nested values shredded into an array for each node of their type.
+
 import * as layout from "../kernels/layout/arrow.ts";
 import { BYTES, NODE_SIZE } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";

@@ -1,3 +1,6 @@
+// Batches: their header, their sizes, and the ways to build one. A null's value is always zero or empty, so that
+// hashing, comparing and adding need not look at validity.
+
 import {
   BATCH_BYTES,
   BATCH_COLUMN_COUNT,
@@ -14,6 +17,7 @@ import {
 import type { Block, Extent } from "../memory/free-list.ts";
 import { Arena, pieceSize, total, VECTOR_BYTES } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
+import type { Dictionary } from "./dictionary.ts";
 import { type Storage, widthOf } from "./types.ts";
 
 /**
@@ -262,4 +266,30 @@ export function batchFromCells(
     builder.setColumn(column, { validity, offsets, values });
   }
   builder.finish(rows);
+}
+
+/** The size of block that `writeDictionary` needs. */
+export function dictionaryBatchBytes({ entries }: Dictionary): number {
+  return batchBytesFor(
+    [BYTES],
+    entries.length,
+    total(entries, (entry) => entry.length),
+  );
+}
+
+/** Writes the entries as a batch of one string column, for kernels to read. */
+export function writeDictionary(machine: Machine, { entries }: Dictionary, block: Extent): void {
+  const builder = new BatchBuilder(machine, block, 1);
+  const offsets = builder.take((entries.length + 1) * OFFSET_BYTES);
+  const values = builder.next;
+  let length = 0;
+  machine.setU32(offsets, 0);
+  for (const [code, entry] of entries.entries()) {
+    machine.bytes(values + length, entry.length).set(entry);
+    length += entry.length;
+    machine.setU32(offsets + (code + 1) * OFFSET_BYTES, length);
+  }
+  builder.take(length);
+  builder.setColumn(0, { validity: 0, offsets, values });
+  builder.finish(entries.length);
 }

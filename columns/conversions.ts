@@ -1,3 +1,6 @@
+// Which types convert to which without loss, as when several files differ in a column, and the ranges that values
+// must keep to.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Machine } from "../runtime/machine.ts";
 import { matchExactly, type NameMatch, unmatched } from "./column-names.ts";

@@ -1,3 +1,8 @@
+// Copies a selection's rows into batches, and works out how many fit.
+//
+// A column takes one kernel call. JavaScript that runs for each column of each batch is costly under a small limit,
+// where batches are many, since V8 optimizes it anew on every thread.
+
 import { BYTES, SCATTERED, VALUES_MOVED } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { total } from "../memory/sizes.ts";
@@ -39,7 +44,7 @@ export function gatherColumn(
 }
 
 /**
- * Builds a batch of `rows` rows of the selection, from `from` on. They must fit: see `fitRows`.
+ * Builds a batch of `rows` rows of the selection, from `from` on. They must fit: see `RowFitter`.
  *
  * @param dictionaries for each column, what turns its codes into strings, in place of its own `decode`
  */

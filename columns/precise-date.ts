@@ -1,7 +1,9 @@
+// Timestamps as JavaScript's `Date`s, without losing digits below the millisecond.
+
 import type { DataType, TimeUnit } from "./types.ts";
 import { floorDivide } from "./value-text.ts";
 
-const NANOS_PER_MS = 1_000_000n;
+export const NANOS_PER_MS = 1_000_000n;
 
 /** A timestamp with digits below the millisecond, which a plain Date would drop. */
 export class PreciseDate extends Date {

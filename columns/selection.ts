@@ -1,6 +1,10 @@
+// A selection is rows that have been chosen and ordered but not copied. Sorts, groupings and joins all give one, and
+// gather.ts copies it into the pool or on to a spill file.
+
 import { SLICE_BATCH, SLICE_END, SLICE_SIZE, SLICE_START, SOURCE_SIZE } from "../kernels/layout/batch.ts";
 import { type Arena, pieceSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
+import { type ColumnBuffers, headerBytes, writeColumn } from "./batch.ts";
 import { type Storage, widthOf } from "./types.ts";
 
 export const REF_BYTES = 4;
@@ -138,4 +142,29 @@ export function selectRange(
 export interface Picks {
   readonly refs: number;
   readonly count: number;
+}
+
+/** One computed value for each group, laid out in scratch as a batch of one column. */
+export class DenseColumn implements ColumnBuffers {
+  readonly selected: RangeColumn;
+  readonly values: number;
+  readonly offsets = 0;
+  validity = 0;
+
+  static bytes(storage: Storage, groups: number): number {
+    return pieceSize(headerBytes(1)) + pieceSize(groups * widthOf(storage));
+  }
+
+  constructor(machine: Machine, scratch: Arena, storage: Storage, groups: number) {
+    const batch = scratch.take(headerBytes(1));
+    this.selected = { batch, column: 0, start: 0, storage };
+    this.values = scratch.take(groups * widthOf(storage));
+    writeColumn(machine, batch, 0, this);
+  }
+
+  /** The bitmap must lie after the column. */
+  setValidity(machine: Machine, validity: number): void {
+    this.validity = validity;
+    writeColumn(machine, this.selected.batch, 0, this);
+  }
 }

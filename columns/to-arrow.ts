@@ -1,3 +1,5 @@
+// Results as the objects of apache-arrow. This loads the whole of that, so it is reached only through `import()`.
+
 import * as arrow from "apache-arrow";
 import {
   arrowWidthOf,
@@ -7,8 +9,6 @@ import {
   UUID_BYTES,
 } from "./arrow-layout.ts";
 import { childrenOf, type DataType, type Member, type Schema, TIME_UNITS } from "./types.ts";
-
-// This loads the whole of apache-arrow, so it is reached only through `import()`.
 
 const INTEGERS = {
   8: [arrow.Uint8, arrow.Int8],

@@ -1,10 +1,9 @@
+// Results as plain objects, one for each row.
+
 import type { Machine } from "../runtime/machine.ts";
 import { readColumn } from "./batch.ts";
-import type { RowOptions } from "./to-values.ts";
-import { valueReader } from "./to-values.ts";
+import { type RowOptions, valueReader } from "./to-values.ts";
 import type { Schema } from "./types.ts";
-
-export type { RowOptions };
 
 export type Row = Record<string, unknown>;
 

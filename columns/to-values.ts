@@ -1,3 +1,6 @@
+// A column's values as JavaScript's. What has no exact counterpart is a string or an error, and is rounded only on
+// request.
+
 import { constants, isAscii } from "node:buffer";
 import { formatBytes } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
@@ -5,7 +8,7 @@ import { ABSENT, COUNT_SIZE } from "../kernels/layout/batch.ts";
 import { LONGEST_SCALE } from "../kernels/layout/text.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { type ColumnBuffers, offsetAt } from "./batch.ts";
-import { dateOfNanos } from "./precise-date.ts";
+import { dateOfNanos, NANOS_PER_MS } from "./precise-date.ts";
 import { typeName } from "./type-names.ts";
 import {
   childrenOf,
@@ -192,14 +195,12 @@ interface Cursor {
 
 type ReadNext = (cursor: Cursor) => unknown;
 
-const NANOSECONDS_PER_MILLISECOND = 1_000_000n;
-
 const INTERVAL_READERS: Record<IntervalUnit, ReadBytes> = {
   months: (view, at) => ({ months: view.getInt32(at, true), days: 0, nanoseconds: 0n }),
   dayTime: (view, at) => ({
     months: 0,
     days: view.getInt32(at, true),
-    nanoseconds: BigInt(view.getInt32(at + 4, true)) * NANOSECONDS_PER_MILLISECOND,
+    nanoseconds: BigInt(view.getInt32(at + 4, true)) * NANOS_PER_MS,
   }),
   monthDayNano: (view, at) => ({
     months: view.getInt32(at, true),

@@ -1,3 +1,5 @@
+// Types as text, such as `list<decimal(9,2)>`: for messages, and from the `schema` option.
+
 import { suggestName } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, MAX_NESTING, type Member, TIME_UNITS } from "./types.ts";

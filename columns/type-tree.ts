@@ -1,3 +1,5 @@
+// A type as a tree of nodes in the pool, which kernels walk to convert nested values.
+
 import * as layout from "../kernels/layout/batch.ts";
 import { total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";

@@ -1,3 +1,8 @@
+// The types of columns, how each is stored, and the limits on input.
+//
+// Storage is Arrow's but for three things: decimals of up to 18 digits take 64 bits, booleans take a byte, and a
+// nested value is one run of bytes. Its encoding has no choices, so it is grouped and spilled as a string is.
+
 import { BYTES, FLOATING, I32, I64, I128, SIGNED, U8, WIDTH_MASK } from "../kernels/layout/batch.ts";
 import { MiB } from "../memory/sizes.ts";
 import type { Dictionary } from "./dictionary.ts";
@@ -6,7 +11,7 @@ import type { Dictionary } from "./dictionary.ts";
 export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
 export type TimeUnit = (typeof TIME_UNITS)[number];
 
-/** What a column's values mean. How they are stored follows from it: see storage.ts. */
+/** What a column's values mean. How they are stored follows from it: see `storageOf`. */
 export type DataType =
   | { readonly kind: "bool" }
   | { readonly kind: "int"; readonly bits: 8 | 16 | 32 | 64; readonly signed: boolean }

@@ -1,6 +1,9 @@
-// ISO 8601 by arithmetic, since a column holds times far outside the range of a Date.
+// Dates, times and decimals as text, and back. ISO 8601 is done by arithmetic, since a column holds times far outside
+// the range of a Date.
 
 export const SECONDS_PER_DAY = 86_400n;
+/** The calendar repeats after an era, which brings any year into the range of a Date. */
+const YEARS_PER_ERA = 400;
 const DAYS_PER_ERA = 146_097;
 /** From 0000-03-01. In years that begin with March, the leap day comes last. */
 const DAYS_TO_1970 = 719_468;
@@ -28,7 +31,7 @@ export function dateText(daysSince1970: number): string {
   const monthsSinceMarch = Math.floor((5 * dayOfYear + 2) / 153);
   const day = dayOfYear - Math.floor((153 * monthsSinceMarch + 2) / 5) + 1;
   const month = ((monthsSinceMarch + 2) % 12) + 1;
-  const year = era * 400 + century * 100 + Math.floor(dayOfCentury / 1461) * 4 + yearOfCycle;
+  const year = era * YEARS_PER_ERA + century * 100 + Math.floor(dayOfCentury / 1461) * 4 + yearOfCycle;
   return `${yearText(month <= 2 ? year + 1 : year)}-${twoDigits(month)}-${twoDigits(day)}`;
 }
 
@@ -119,8 +122,6 @@ const TIMESTAMP = /^([+-]?\d+-\d\d-\d\d)(?:[T ]([\d:.]+) ?(?:Z|([+-])([01]\d|2[0
 const CLOCK_DURATION = /^(-?)(\d+)(:\d\d:\d\d(?:\.\d+)?)$/;
 const DURATION = /^(-?)PT([\d.]+)S$/;
 export const MS_PER_DAY = 86_400_000;
-/** The calendar repeats after this long, which brings any year into the range of a Date. */
-const ERA = { years: 400, days: 146_097 };
 
 /** The number times ten to the `scale`. */
 export function scaledFromText(text: string, scale: number): bigint | undefined {
@@ -135,9 +136,9 @@ export function scaledFromText(text: string, scale: number): bigint | undefined 
 export function daysFromText(text: string): number | undefined {
   const [, year, month, day] = DATE.exec(text) ?? [];
   if (year === undefined) return undefined;
-  const eras = Math.floor(Number(year) / ERA.years) - 1;
-  const inEra = Date.UTC(Number(year) - eras * ERA.years, Number(month) - 1, Number(day));
-  const days = inEra / MS_PER_DAY + eras * ERA.days;
+  const eras = Math.floor(Number(year) / YEARS_PER_ERA) - 1;
+  const inEra = Date.UTC(Number(year) - eras * YEARS_PER_ERA, Number(month) - 1, Number(day));
+  const days = inEra / MS_PER_DAY + eras * DAYS_PER_ERA;
   // Date.UTC turns February 30 into a day of March.
   return dateText(days).endsWith(text.slice(-"MM-DD".length)) ? days : undefined;
 }

@@ -1,3 +1,5 @@
+// Wording that errors share: sizes, remedies for the system's failures, and suggestions for a misspelt name.
+
 import { SpillwayError } from "./spillway-error.ts";
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];

@@ -1,20 +1,18 @@
+import { dictionaryBatchBytes, writeDictionary } from "../columns/batch.ts";
 import type { Dictionary } from "../columns/dictionary.ts";
-import type { Selection } from "../columns/selection.ts";
-import { selectRange } from "../columns/selection.ts";
+import { type Selection, selectRange } from "../columns/selection.ts";
 import type { Member, Storage } from "../columns/types.ts";
 import { decimalText } from "../columns/value-text.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { BYTES } from "../kernels/layout/batch.ts";
 import type { Extent } from "../memory/free-list.ts";
 import { KiB } from "../memory/sizes.ts";
-import type { Machine } from "../runtime/machine.ts";
-import { PLANNING_BYTES, withPlanningMemory } from "../runtime/machine.ts";
+import { type Machine, PLANNING_BYTES, withPlanningMemory } from "../runtime/machine.ts";
 import { AND, OR } from "./branching.ts";
 import { compile, ProgramData } from "./evaluate/compile.ts";
 import { Evaluator, HeapTooSmall } from "./evaluate/evaluator.ts";
 import { evaluatorRoom, readValue } from "./evaluate/program.ts";
-import type { Value } from "./expression.ts";
-import { type Call, DRAW, type Expression, rewrite } from "./expression.ts";
+import { type Call, DRAW, type Expression, rewrite, type Value } from "./expression.ts";
 import { constantOf } from "./types/constants.ts";
 import { isExactNumber, scaleOf } from "./types/exact-types.ts";
 
@@ -28,9 +26,13 @@ export interface KnownRows {
 }
 
 export function rowsOfEntries(dictionary: Dictionary): KnownRows {
-  const { entries, batchBytes } = dictionary;
-  const store = dictionary.store.bind(dictionary);
-  return { count: entries.length, storages: [BYTES], batchBytes, placeOf: () => 0, store };
+  return {
+    count: dictionary.entries.length,
+    storages: [BYTES],
+    batchBytes: dictionaryBatchBytes(dictionary),
+    placeOf: () => 0,
+    store: (machine, block) => writeDictionary(machine, dictionary, block),
+  };
 }
 
 /**

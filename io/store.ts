@@ -5,7 +5,7 @@ import { SpillwayError } from "../errors/spillway-error.ts";
 import type { ByteRange, Decoding } from "../formats/file-bytes.ts";
 import type { Pieces } from "../formats/text/pieces.ts";
 import type { Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";

@@ -1,18 +1,22 @@
+// Serves claims: grants what is free, shrinks the largest holders for the rest, and refuses what waiting cannot help.
+// When every running query waits for a block, one is refused, by preference one that can start again. That one then
+// waits for an empty pool.
+
 import { formatBytes } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
+import { AdmissionRules, PAUSE_MS, STALLED_MS } from "./admission-rules.ts";
 import {
-  type Admission,
   type AdmissionRequest,
-  AdmissionRules,
+  type Claim,
+  type Holder,
   minimumOf,
-  PAUSE_MS,
-  STALLED_MS,
-} from "./admission.ts";
-import type { Claim, Offer, Want } from "./claim.ts";
+  type Offer,
+  type PoolState,
+  type RunningQuery,
+  type Want,
+} from "./claim.ts";
 import type { Extent } from "./free-list.ts";
 import { onAbort } from "./on-abort.ts";
-import type { Pool } from "./pool.ts";
-import type { Reservation } from "./reservation.ts";
 import { RESERVED_FOR_RUNTIME } from "./shared-memory.ts";
 import { MiB, total } from "./sizes.ts";
 
@@ -36,7 +40,7 @@ export function limitTooSmall(
   return new SpillwayError("MEMORY_LIMIT", `${problem}. Raise memoryLimit to ${enough}MiB.${caveat}`);
 }
 
-function heldByOthers(problem: string, holders: readonly Admission[]): SpillwayError {
+function heldByOthers(problem: string, holders: readonly RunningQuery[]): SpillwayError {
   const names = holders.map(({ request, heldBytes }) => `${request.label} (${formatBytes(heldBytes)})`);
   return new SpillwayError(
     "MEMORY_LIMIT",
@@ -53,7 +57,7 @@ function problemOf({ need, size }: Want): string {
 }
 
 /** The growth with which the query would get past this claim, and see its value through. */
-function growthFor({ size, request, outlook = {} }: Want, { heldBytes, region, pool }: Admission): number {
+function growthFor({ size, request, outlook = {} }: Want, { heldBytes, region, pool }: RunningQuery): number {
   const { valueBytes = size, moreBytes = 0 } = outlook;
   // If the block would have fitted but for the gaps, all that there is was too little.
   const asFarAsThis = Math.max(heldBytes + size, pool.capacity) - region.size;
@@ -61,16 +65,16 @@ function growthFor({ size, request, outlook = {} }: Want, { heldBytes, region, p
 }
 
 /** For a block that the pool could not give even if the query had it to itself. */
-export function tooLarge(want: Want, admission: Admission): SpillwayError {
+export function tooLarge(want: Want, admission: RunningQuery): SpillwayError {
   const caveat = " A larger row or page further on may need more.";
   return limitTooSmall(problemOf(want), want.request, growthFor(want, admission), caveat);
 }
 
-function othersThan(claim: Claim, pool: Pool): Admission[] {
+function othersThan(claim: Claim, pool: PoolState): RunningQuery[] {
   return [...pool.admissions].filter(({ request }) => request !== claim.request);
 }
 
-function isClaiming({ request }: Admission, claims: ReadonlySet<Claim>): boolean {
+function isClaiming({ request }: RunningQuery, claims: ReadonlySet<Claim>): boolean {
   for (const claim of claims) if (claim.request === request) return true;
   return false;
 }
@@ -83,7 +87,7 @@ function inOrderOfGivingWay(claims: ReadonlySet<Claim>): Claim[] {
 }
 
 /** A running query waits only while the end of another could help. */
-function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
+function refuseHopeless(pool: PoolState, claims: ReadonlySet<Claim>): void {
   for (const claim of inOrderOfGivingWay(claims)) {
     if (!claim.holder) continue;
     const { admission } = claim.holder;
@@ -100,9 +104,9 @@ function refuseHopeless(pool: Pool, claims: ReadonlySet<Claim>): void {
   }
 }
 
-function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
+function refuseStalled(pool: PoolState, claims: ReadonlySet<Claim>): void {
   const longAgo = performance.now() - LONGEST_WAIT_MS;
-  const isStuck = (other: Admission): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
+  const isStuck = (other: RunningQuery): boolean => other.isIdleSince(longAgo) || isClaiming(other, claims);
   for (const claim of claims) {
     if (claim.since > longAgo) return;
     const others = othersThan(claim, pool);
@@ -114,7 +118,7 @@ function refuseStalled(pool: Pool, claims: ReadonlySet<Claim>): void {
 const PATIENCE_MS = 2000;
 
 interface AwaitedShrink {
-  readonly holder: Reservation;
+  readonly holder: Holder;
   readonly since: number;
   /** Ends the wait, so that the claims are looked at afresh. */
   interrupt(): void;
@@ -123,14 +127,14 @@ interface AwaitedShrink {
 }
 
 /** Shrinks holders on behalf of one claim at a time. */
-class Clearing {
+class Reclaimer {
   isUnderWay = false;
 
-  readonly #pool: Pool;
+  readonly #pool: PoolState;
   readonly #claims: ReadonlySet<Claim>;
   #awaited: AwaitedShrink | undefined;
 
-  constructor(pool: Pool, claims: ReadonlySet<Claim>) {
+  constructor(pool: PoolState, claims: ReadonlySet<Claim>) {
     this.#pool = pool;
     this.#claims = claims;
   }
@@ -138,8 +142,8 @@ class Clearing {
   /** Goes from the largest holder down, until that is enough or none has more to give. */
   async until(isEnough: () => boolean): Promise<void> {
     this.isUnderWay = true;
-    const shrunkTo = new Map<Reservation, number>();
-    const askedAt = new Map<Reservation, number>();
+    const shrunkTo = new Map<Holder, number>();
+    const askedAt = new Map<Holder, number>();
     while (!isEnough()) {
       // A holder with a claim of its own cannot shrink before that is settled.
       const [holder] = this.#pool.reservations
@@ -187,22 +191,22 @@ class Clearing {
 const ASK_AGAIN_MS = 2000;
 
 /** Names the method of `AdmissionRules` that decides. */
-type OfferKind = "usualOffer" | "leanOffer";
+type OfferKind = "usualOffer" | "reducedOffer";
 
 /** The only waits for memory: a query's admission, and a block that an operator cannot do without. */
 export class ClaimQueue {
-  readonly #pool: Pool;
+  readonly #pool: PoolState;
   /** Oldest first. */
   readonly #claims = new Set<Claim>();
-  readonly #clearing: Clearing;
+  readonly #reclaimer: Reclaimer;
   #serving = false;
   #changed = false;
   #servedAt = 0;
   #reviewTimer: NodeJS.Timeout | undefined;
 
-  constructor(pool: Pool) {
+  constructor(pool: PoolState) {
     this.#pool = pool;
-    this.#clearing = new Clearing(pool, this.#claims);
+    this.#reclaimer = new Reclaimer(pool, this.#claims);
   }
 
   get queuedQueries(): number {
@@ -210,8 +214,8 @@ export class ClaimQueue {
   }
 
   /** Holders are being shrunk on a claim's behalf. */
-  get isClearing(): boolean {
-    return this.#clearing.isUnderWay;
+  get isReclaiming(): boolean {
+    return this.#reclaimer.isUnderWay;
   }
 
   /** `own` runs in the same tick as the grant, so the memory always has an owner that will release it. */
@@ -251,7 +255,7 @@ export class ClaimQueue {
   retry(): void {
     if (this.#claims.size === 0 && !this.#serving) return;
     this.#changed = true;
-    this.#clearing.interrupt();
+    this.#reclaimer.interrupt();
     if (!this.#serving) void this.#serve();
   }
 
@@ -262,15 +266,15 @@ export class ClaimQueue {
       this.#changed = false;
       this.#servedAt = performance.now();
       for (const claim of this.#ofRunning()) {
-        await this.#clearWayFor(claim, "usualOffer");
+        await this.#reclaimFor(claim, "usualOffer");
         claim.takesAnyGap = true;
       }
       this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
       if (!this.#changed) refuseHopeless(this.#pool, this.#claims);
       for (const claim of this.#unmet(this.#queued(), "usualOffer"))
-        await this.#clearWayFor(claim, "usualOffer");
-      for (const claim of this.#unmet(this.#briefestFirst(), "leanOffer"))
-        await this.#clearWayFor(claim, "leanOffer");
+        await this.#reclaimFor(claim, "usualOffer");
+      for (const claim of this.#unmet(this.#briefestFirst(), "reducedOffer"))
+        await this.#reclaimFor(claim, "reducedOffer");
     }
     this.#serving = false;
   }
@@ -299,9 +303,9 @@ export class ClaimQueue {
     for (const claim of claims) {
       const offer = this.#claims.has(claim) ? rules[kind](claim) : undefined;
       if (offer === undefined) continue;
-      const isGiant = claim.holder !== undefined && offer.size > this.#pool.giantBytes;
-      const isEarly = isGiant && !claim.takesAnyGap && this.#pool.isGiantsPlaceTaken(offer.size);
-      const extent = isEarly ? undefined : this.#pool.take(offer.size, isGiant);
+      const isHuge = claim.holder !== undefined && offer.size > this.#pool.hugeBytes;
+      const isEarly = isHuge && !claim.takesAnyGap && this.#pool.isHugePlaceTaken(offer.size);
+      const extent = isEarly ? undefined : this.#pool.take(offer.size, isHuge);
       if (extent) claim.grant(extent, offer);
       else yield claim;
       rules = this.#rules();
@@ -313,15 +317,15 @@ export class ClaimQueue {
     return [...this.#unmet(claims, kind)].length === 0;
   }
 
-  #clearWayFor(claim: Claim, kind: OfferKind): Promise<void> {
-    return this.#clearing.until(() => {
+  #reclaimFor(claim: Claim, kind: OfferKind): Promise<void> {
+    return this.#reclaimer.until(() => {
       if (this.#grantWhatIsFree([claim], kind)) return true;
-      claim.wasClearedFor = true;
+      claim.wasReclaimedFor = true;
       // A shrink can take long, and may itself be waiting for one of these.
       this.#grantWhatIsFree(this.#ofRunning(), "usualOffer");
       this.#grantWhatIsFree(
         this.#briefestFirst().filter((other) => other !== claim),
-        "leanOffer",
+        "reducedOffer",
       );
       return false;
     });
@@ -341,14 +345,14 @@ export class ClaimQueue {
     const now = performance.now();
     for (const admission of this.#pool.admissions)
       admission.hasStalled ||= admission.isIdleSince(now - STALLED_MS);
-    this.#clearing.review();
+    this.#reclaimer.review();
     if (this.#serving) return;
     const unmet = [
       ...this.#unmet([...this.#ofRunning(), ...this.#queued()], "usualOffer"),
-      ...this.#unmet(this.#briefestFirst(), "leanOffer"),
+      ...this.#unmet(this.#briefestFirst(), "reducedOffer"),
     ];
     refuseStalled(this.#pool, this.#claims);
     const isDue = now - this.#servedAt >= ASK_AGAIN_MS;
-    if (unmet.some(({ wasClearedFor }) => isDue || !wasClearedFor)) this.retry();
+    if (unmet.some(({ wasReclaimedFor }) => isDue || !wasReclaimedFor)) this.retry();
   }
 }

@@ -1,3 +1,5 @@
+// Ranges of addresses: the list of those that are free, and the blocks that are handed out.
+
 /** A range of addresses in the engine's memory. */
 export interface Extent {
   readonly address: number;

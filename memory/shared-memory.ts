@@ -1,3 +1,6 @@
+// The WebAssembly memory that all threads share, and the address space that it and the workers take. A memory is
+// reused, so no block may be assumed to be zero.
+
 import { readFileSync } from "node:fs";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
 import { formatBytes, messageOf } from "../errors/messages.ts";

@@ -1,3 +1,5 @@
+// Arithmetic on sizes in bytes, and the arena that cuts a block into pieces.
+
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Extent } from "./free-list.ts";
 

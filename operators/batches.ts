@@ -22,7 +22,7 @@ import {
 import { type Storage, widthOf } from "../columns/types.ts";
 import { BYTES, UNMOVED } from "../kernels/layout/batch.ts";
 import type { Block, Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { type Arena, arrayBytes, blockSize, pieceSize } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { Consumer, PartContext, Work } from "../runtime/task.ts";
@@ -58,7 +58,7 @@ export class BatchOutput {
   }
 
   /**
-   * Pushes one batch and gives its length, or else gets the room for a giant row and gives 0. Either way it has
+   * Pushes one batch and gives its length, or else gets the room for a huge row and gives 0. Either way it has
    * done with the selection before a notice can come.
    */
   *pushSome(selection: Selection, from = 0): Work<number> {

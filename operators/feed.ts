@@ -3,7 +3,7 @@
 
 import type { Batch } from "../columns/batch.ts";
 import type { Block } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { blockSize } from "../memory/sizes.ts";
 import { runPipeline } from "../runtime/driver.ts";
 import type { RunningPipeline, Sink, Source, Target, TaskHandle } from "../runtime/pipeline.ts";
@@ -73,7 +73,7 @@ class Feed implements Source {
   }
 
   get isWaiting(): boolean {
-    return this.#arrived !== undefined && this.#filler === undefined && !this.#hasGiant;
+    return this.#arrived !== undefined && this.#filler === undefined && !this.#hasHugeRow;
   }
 
   get hasEnded(): boolean {
@@ -90,7 +90,7 @@ class Feed implements Source {
     if (request === "begin") task.morsel = NO_MORSEL;
     let fed: Fed | undefined;
     await task.blockUntil(() => {
-      if (fed || task.isRetiring || (task.area && this.#hasGiant)) return true;
+      if (fed || task.isRetiring || (task.area && this.#hasHugeRow)) return true;
       if ((this.#filler ?? task.number) !== task.number) return false;
       fed = this.#take(task, request === "begin");
       if (fed === undefined || this.#mayPullAhead) this.#pull();
@@ -106,8 +106,8 @@ class Feed implements Source {
   }
 
   /** It is left to the task in the minimum. Another's own memory could lie in the way of what the row needs next. */
-  get #hasGiant(): boolean {
-    return (this.#arrived?.block.size ?? 0) > this.reservation.admission.pool.giantBytes;
+  get #hasHugeRow(): boolean {
+    return (this.#arrived?.block.size ?? 0) > this.reservation.admission.pool.hugeBytes;
   }
 
   get #mayPullAhead(): boolean {
@@ -127,9 +127,9 @@ class Feed implements Source {
   }
 
   #pull(): void {
-    // A batch on loan must go back before the next is pulled, and two giant rows may not fit at once.
+    // A batch on loan must go back before the next is pulled, and two huge rows may not fit at once.
     const hasLoan = [...this.#given.values()].some(
-      ({ owner, size }) => owner !== this.reservation || size > this.reservation.admission.pool.giantBytes,
+      ({ owner, size }) => owner !== this.reservation || size > this.reservation.admission.pool.hugeBytes,
     );
     if (this.isPulling || this.#arrived || this.#isExhausted || hasLoan) return;
     const receive = ({ done, value }: IteratorResult<Batch>): void => {

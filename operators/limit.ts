@@ -1,11 +1,10 @@
 import { maxBatchRows } from "../columns/batch.ts";
-import { selectRange } from "../columns/selection.ts";
+import { DenseColumn, selectRange } from "../columns/selection.ts";
 import { type Storage, storagesOf } from "../columns/types.ts";
 import { INT64 } from "../functions/types/exact-types.ts";
 import { I64 } from "../kernels/layout/batch.ts";
 import { Arena, pieceSize } from "../memory/sizes.ts";
 import type { PartCode } from "../runtime/task.ts";
-import { DenseColumn } from "./aggregate/find-groups.ts";
 import { BatchOutput, trimBatch } from "./batches.ts";
 import { type Operator, stepOperator } from "./operator.ts";
 

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
-import type { Batch } from "../columns/batch.ts";
+import { type Batch, dictionaryBatchBytes, writeDictionary } from "../columns/batch.ts";
 import type { Dictionary } from "../columns/dictionary.ts";
 import type { StoredDictionary } from "../columns/selection.ts";
 import type { Schema } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Block, Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { blockSize } from "../memory/sizes.ts";
 import { filtersOn, type Target, through } from "../runtime/pipeline.ts";
 import type { PartCode } from "../runtime/task.ts";
@@ -101,8 +101,8 @@ export function takeFromMinimum({ reservation }: Pick<OperatorContext, "reservat
 }
 
 export function storeDictionary(context: OperatorContext, dictionary: Dictionary): StoredDictionary {
-  const block = takeFromMinimum(context, dictionary.batchBytes);
-  dictionary.store(context.scope.machine, block);
+  const block = takeFromMinimum(context, dictionaryBatchBytes(dictionary));
+  writeDictionary(context.scope.machine, dictionary, block);
   return { batch: block.address, longestEntry: dictionary.longestEntry };
 }
 

@@ -7,7 +7,7 @@ import type { Fit } from "../columns/gather.ts";
 import type { Slice } from "../columns/selection.ts";
 import type { Storage } from "../columns/types.ts";
 import { Block, type Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { Arena, blockSize, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import {
@@ -265,11 +265,11 @@ class Queue implements Sink {
       this.#tasks > 1 &&
       this.pipeline?.source.hasShortMorsels &&
       this.#handedOn.morsel !== task.morsel;
-    // A copy of a giant row would take the room that its consumer needs.
-    const isGiant = wanted > this.reservation.admission.pool.giantBytes;
+    // A copy of a huge row would take the room that its consumer needs.
+    const isHuge = wanted > this.reservation.admission.pool.hugeBytes;
     let block: Block | undefined;
     await task.blockUntil(() => {
-      if (!isGiant && !(isWholeMorsel && isNeeded())) block ??= this.#tryLease(wanted, task, isNeeded());
+      if (!isHuge && !(isWholeMorsel && isNeeded())) block ??= this.#tryLease(wanted, task, isNeeded());
       return block !== undefined || isNeeded();
     });
     if (block) this.#leases.set(task.number, block);

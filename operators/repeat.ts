@@ -7,21 +7,34 @@ import {
   readColumn,
   writeColumn,
 } from "../columns/batch.ts";
-import type { SelectedColumn, Slice, SliceTable } from "../columns/selection.ts";
-import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/selection.ts";
-import type { Field, Member, Storage } from "../columns/types.ts";
-import { storageOf, storagesOf, widthOf, withoutCodes } from "../columns/types.ts";
-import type { Form } from "../functions/types/exact-types.ts";
-import { formOf, INT64 } from "../functions/types/exact-types.ts";
+import {
+  DenseColumn,
+  packSlices,
+  placeBatch,
+  placeSlices,
+  REF_BYTES,
+  type SelectedColumn,
+  type Slice,
+  type SliceTable,
+  sliceTableBytes,
+} from "../columns/selection.ts";
+import {
+  type Field,
+  type Member,
+  type Storage,
+  storageOf,
+  storagesOf,
+  widthOf,
+  withoutCodes,
+} from "../columns/types.ts";
+import { type Form, formOf, INT64 } from "../functions/types/exact-types.ts";
 import { treeOf } from "../functions/types/nested-types.ts";
 import { BYTES, FILTERED, I64, REPEAT_SIZE, SPAN_SIZE } from "../kernels/layout/batch.ts";
 import { Arena, arrayBytes, pieceSize, total } from "../memory/sizes.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { PartCode, Work } from "../runtime/task.ts";
-import { DenseColumn } from "./aggregate/find-groups.ts";
 import { BatchOutput } from "./batches.ts";
-import type { Operator, Sizing } from "./operator.ts";
-import { stepOperator } from "./operator.ts";
+import { type Operator, type Sizing, stepOperator } from "./operator.ts";
 
 /** The items of a column of lists, as a column that is gathered from. Strings stay where they are in their lists. */
 class Items {

@@ -2,14 +2,20 @@
 
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Block, Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { Arena, blockSize } from "../memory/sizes.ts";
 import type { Part, Sink, TaskHandle } from "./pipeline.ts";
 import { COME_BACK, type PipelineState, RETIRE } from "./pipeline-state.ts";
-import type { Thread } from "./scheduler.ts";
-import { IN_PLACE } from "./scheduler.ts";
-import type { Call, Need, Notice, Reply, TaskSetup } from "./task.ts";
-import { forgetTask, taskJob } from "./task.ts";
+import { IN_PLACE, type Thread } from "./scheduler.ts";
+import {
+  forgetTask,
+  type Need,
+  type Notice,
+  type Reply,
+  type TaskCall,
+  type TaskSetup,
+  taskJob,
+} from "./task.ts";
 import type { TaskScope } from "./task-scope.ts";
 import type { Conditions } from "./waiting.ts";
 
@@ -149,11 +155,11 @@ export class DrivenTask implements TaskHandle {
   async reserve(part: Reservation, { bytes, purpose, outlook }: Need): Promise<Extent> {
     const { reservation } = this.#driver;
     const { pool, roomToPin } = reservation.admission;
-    const isGiant = bytes > pool.giantBytes;
+    const isHuge = bytes > pool.hugeBytes;
     // The rows before may be as large, and must be out of the way.
-    if (isGiant) await this.blockUntil(() => this.isFirst && !this.#driver.sink.isBusy);
-    // Among the blocks of other tasks, a giant one would split the pool.
-    const mayTry = !isGiant && (this.isFirst || bytes <= roomToPin);
+    if (isHuge) await this.blockUntil(() => this.isFirst && !this.#driver.sink.isBusy);
+    // Among the blocks of other tasks, a huge one would split the pool.
+    const mayTry = !isHuge && (this.isFirst || bytes <= roomToPin);
     const block = mayTry ? reservation.tryReserve(bytes) : undefined;
     const extent = this.hold(
       block ?? (await this.alone(() => reservation.reserveFor(part.name, bytes, purpose, outlook))),
@@ -233,7 +239,7 @@ export class DrivenTask implements TaskHandle {
     return false;
   }
 
-  #answer(call: Call): Answer {
+  #answer(call: TaskCall): Answer {
     if (!("part" in call)) return { reply: {} };
     const part = this.#driver.parts[call.part];
     const answer: Answer = {};

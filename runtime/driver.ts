@@ -1,10 +1,17 @@
 // Runs a pipeline: starts a task on each thread that memory allows, and keeps track of which rows are done.
 // One task works in the query's minimum. The others work in growth, and end with their morsel when that is wanted.
+//
+// Morsels are numbered, which keeps rows in order. Of several failures, that of the earliest morsel is the query's,
+// after the rows before it, so a limit is not failed by rows that it does not need. Only the task with the earliest
+// morsel may wait for memory, once the others have given way, so two huge rows never hold each other up.
+//
+// A shrink drops what was done ahead of a stalled consumer and rewinds the source, if that gives the same rows again.
+// The rest of that morsel is then done in the minimum, so none is done thrice.
 
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Block, Extent } from "../memory/free-list.ts";
 import { onAbort } from "../memory/on-abort.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { blockSize, total } from "../memory/sizes.ts";
 import { DrivenTask, type TaskDriver } from "./driven-task.ts";
 import type { Backlog, Part, RunningPipeline, Sink, Source, Target } from "./pipeline.ts";

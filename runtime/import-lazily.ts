@@ -1,3 +1,6 @@
+// Loads code on first use, to keep the package's import short: SQL, the workers' script, the writers and most
+// readers.
+
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
 import { FREE_DESCRIPTORS, isOutOfDescriptors } from "../errors/messages.ts";

@@ -1,3 +1,8 @@
+// Jobs, the unit of work that threads are given, and the extensions that some of them need.
+//
+// V8 grows a heap by how much outlives its collections. So code that runs for each job writes `{ added, ...old }`: on
+// Node 20, `{ ...old, added }` makes a hidden class each time.
+
 import { compileFunction } from "node:vm";
 import { messageOf } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";

@@ -1,3 +1,5 @@
+// Instances of the WebAssembly kernels, over the engine's memory or a small one for planning.
+
 import { type Kernels, kernelsBase64 } from "../generated/kernels.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../memory/shared-memory.ts";
 import { Arena, MiB } from "../memory/sizes.ts";

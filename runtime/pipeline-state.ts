@@ -1,3 +1,5 @@
+// The words of shared memory through which a pipeline's tasks claim morsels, count rows, and are told to come back.
+
 /** A task that holds no morsel is after all those that do. */
 export const NO_MORSEL = 2 ** 31 - 1;
 

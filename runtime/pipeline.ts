@@ -2,7 +2,7 @@
 // (see task.ts), and what is declared here, which stays on the calling thread with the pool and the spill files.
 
 import type { Block, Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/reservation.ts";
+import type { Reservation } from "../memory/pool.ts";
 import { blockSize, total } from "../memory/sizes.ts";
 import type { Need, PartCode } from "./task.ts";
 

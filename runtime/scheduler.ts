@@ -1,3 +1,7 @@
+// Gives jobs to threads. A free thread goes to the waiting query that has had the least time. Jobs run in place, with
+// a turn of the event loop between them, where no worker has been or can be started, and for a query so small that
+// its jobs are shorter than the trip to a worker.
+
 import { KiB } from "../memory/sizes.ts";
 import { type ExtensionScript, type Job, jobFailure, loadExtension } from "./job.ts";
 import type { Machine } from "./machine.ts";

@@ -1,3 +1,5 @@
+// A worker's side of the messages between it and the calling thread. The other side is in workers.ts.
+
 import { parentPort, workerData } from "node:worker_threads";
 import type { ErrorCode } from "../errors/spillway-error.ts";
 import { type ExtensionScript, type Job, jobFailure, loadExtension } from "./job.ts";
@@ -9,11 +11,12 @@ export interface WorkerSetup {
   readonly memory: WebAssembly.Memory;
 }
 
-export type Request =
+export type WorkerRequest =
   { readonly job: string; readonly input: unknown } | { readonly extension: ExtensionScript };
 
 /** A worker sends one reply when it has started, and then one for each request, in order. */
-export type Reply = { readonly output: unknown } | { readonly code: ErrorCode; readonly message: string };
+export type WorkerReply =
+  { readonly output: unknown } | { readonly code: ErrorCode; readonly message: string };
 
 /** The whole life of a worker thread. */
 export function serveJobs(
@@ -25,13 +28,13 @@ export function serveJobs(
   const { module, memory }: WorkerSetup = workerData;
   const machine = new Machine(module, memory);
   const jobsByName = new Map(jobs.map((job) => [job.name, job]));
-  const reply = (message: Reply): void => parentPort?.postMessage(message);
+  const reply = (message: WorkerReply): void => parentPort?.postMessage(message);
   const replyWithFailure = (name: string, thrown: unknown): void => {
     const { code, message } = jobFailure(name, thrown);
     reply({ code, message });
   };
 
-  parentPort?.on("message", (request: Request) => {
+  parentPort?.on("message", (request: WorkerRequest) => {
     if ("extension" in request) {
       loadExtension(machine, request.extension, host).then(
         () => reply({ output: undefined }),

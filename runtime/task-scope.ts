@@ -1,3 +1,6 @@
+// The lifetime of a query's work. However it ends, its running jobs are awaited first, and only then are its files
+// closed and its blocks released.
+
 import { onAbort } from "../memory/on-abort.ts";
 import type { ExtensionScript, Job } from "./job.ts";
 import type { Machine } from "./machine.ts";
@@ -7,7 +10,7 @@ import type { Scheduler, Thread } from "./scheduler.ts";
  * A few things that come and go all the time, such as running jobs. A Set would replace its table every few
  * changes, and V8 keeps each old table, with all that was in it, until its next full collection.
  */
-class UnderWay<Item> implements Iterable<Item> {
+class InFlight<Item> implements Iterable<Item> {
   readonly #items: Item[] = [];
 
   get size(): number {
@@ -67,7 +70,7 @@ export class TaskScope {
 
   readonly #scheduler: Scheduler;
   readonly #control: AbortController;
-  readonly #pending = new UnderWay<Promise<unknown>>();
+  readonly #pending = new InFlight<Promise<unknown>>();
   readonly #cleanups: (() => Promise<void> | void)[] = [];
   readonly #parts = new Set<TaskScope>();
   /** A part's own. */

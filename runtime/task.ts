@@ -17,7 +17,7 @@ export interface Need {
 }
 
 /** What a task comes back with. After it has acted on notices, it is `noted`, and its earlier call still stands. */
-export type Call =
+export type TaskCall =
   | { readonly kind: "ask" | "wait"; readonly part: number; readonly request: unknown }
   | { readonly kind: "reserve"; readonly part: number; readonly need: Need }
   | { readonly kind: "pause" | "noted" | "done" };
@@ -34,12 +34,12 @@ export interface Reply {
   readonly notices?: readonly Notice[];
 }
 
-export type Work<Result = void> = Generator<Call, Result, Reply>;
+export type Work<Result = void> = Generator<TaskCall, Result, Reply>;
 
 /** What is left of a `Work` that has nothing to do. */
 export const NO_WORK: Iterable<never> = [];
 
-export type MaybeWork = Iterable<Call, void, Reply>;
+export type MaybeWork = Iterable<TaskCall, void, Reply>;
 
 export interface Listener {
   /** Called at any checkpoint or wait of the task, so also in the middle of a push. It may `ask`, but not `wait`. */
@@ -142,7 +142,7 @@ class Task {
     return this.isThreadWanted && performance.now() - this.sliceStart >= this.#setup.sliceMs;
   }
 
-  *call<Answer>(call: Call): Work<Answer> {
+  *call<Answer>(call: TaskCall): Work<Answer> {
     let reply = yield call;
     for (; reply.notices; reply = yield { kind: "noted" }) {
       for (const { part, message } of reply.notices) yield* this.#parts[part].receive?.(message) ?? NO_WORK;
@@ -236,7 +236,7 @@ export class PartContext {
     return this.#task.call({ kind: "wait", part: this.#part, request });
   }
 
-  /** A block that it cannot do without, as for a giant row. Notices may come meanwhile. */
+  /** A block that it cannot do without, as for a huge row. Notices may come meanwhile. */
   reserve(need: Need): Work<Extent> {
     return this.#task.call({ kind: "reserve", part: this.#part, need });
   }
@@ -306,7 +306,7 @@ export class PartContext {
 /** The tasks that wait on this thread. */
 const suspended = new Map<number, Task>();
 
-export interface Resumption {
+interface Resumption {
   readonly id: number;
   readonly setup?: TaskSetup | undefined;
   readonly reply: Reply;
@@ -322,7 +322,7 @@ export const taskJob = defineJob("task", (machine, { id, setup, reply }: Resumpt
   task.sliceStart = performance.now();
   const { done, value } = task.work.next(reply);
   if (!done) suspended.set(id, task);
-  const call: Call = done ? { kind: "done" } : value;
+  const call: TaskCall = done ? { kind: "done" } : value;
   return { call, released: task.released.splice(0) };
 });
 

@@ -1,3 +1,6 @@
+// Ways to wait on the calling thread. What only that can do, such as planning, taking the caller's objects and making
+// rows, goes at a `Pace`, so that the host's event loop is never held up for long.
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { onAbort } from "../memory/on-abort.ts";
 
@@ -12,10 +15,10 @@ export function ownTurn(): Promise<void> {
   return lastTurn;
 }
 
-/** Cuts long work on the calling thread into stretches. After a turn, the query may have stopped. */
+/** Cuts long work on the calling thread into time slices. After a turn, the query may have stopped. */
 export class Pace {
   readonly #signal: AbortSignal | undefined;
-  #stretchStart = performance.now();
+  #sliceStart = performance.now();
 
   /** @param signal has a turn throw if the query has stopped */
   constructor(signal?: AbortSignal) {
@@ -23,13 +26,13 @@ export class Pace {
   }
 
   owesTurn(now: number = performance.now()): boolean {
-    return now - this.#stretchStart > MOST_MS_WITHOUT_TURN;
+    return now - this.#sliceStart > MOST_MS_WITHOUT_TURN;
   }
 
   async giveTurn(): Promise<void> {
     await ownTurn();
     this.#signal?.throwIfAborted();
-    this.#stretchStart = performance.now();
+    this.#sliceStart = performance.now();
   }
 
   async giveTurnIfOwed(): Promise<void> {

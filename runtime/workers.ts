@@ -1,8 +1,11 @@
+// Worker threads, as the calling thread sees them. One that dies fails the query whose job it had, and is replaced.
+// Other queries with a task on it start again if they can.
+
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { kernelModule } from "./machine.ts";
-import type { Reply, Request, WorkerSetup } from "./serve-jobs.ts";
+import type { WorkerReply, WorkerRequest, WorkerSetup } from "./serve-jobs.ts";
 
 /** Jobs make little garbage, and a small young generation saves each worker several MiB of RSS. */
 const YOUNG_GENERATION_MB = 2;
@@ -49,7 +52,7 @@ export class WorkerThread {
       },
     });
     let cause: unknown = "it exited";
-    this.#worker.on("message", (reply: Reply) => this.#settle(reply));
+    this.#worker.on("message", (reply: WorkerReply) => this.#settle(reply));
     this.#worker.on("error", (error) => {
       cause = error;
     });
@@ -66,7 +69,7 @@ export class WorkerThread {
     );
   }
 
-  request(request: Request): Promise<unknown> {
+  request(request: WorkerRequest): Promise<unknown> {
     if (this.#hasExited) return Promise.reject(new WorkerGone());
     this.#worker.postMessage(request);
     return this.#nextReply();
@@ -85,7 +88,7 @@ export class WorkerThread {
     });
   }
 
-  #settle(reply: Reply): void {
+  #settle(reply: WorkerReply): void {
     const pending = this.#pending;
     this.#pending = undefined;
     // While it stops, nothing else may be keeping the process alive for whoever awaits that.

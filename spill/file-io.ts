@@ -1,3 +1,5 @@
+// Reads and writes of files by their descriptors, on any thread. A write to a spill file first takes its quota.
+
 import { readSync, writeSync } from "node:fs";
 import type { Extent } from "../memory/free-list.ts";
 import { defineJob } from "../runtime/job.ts";

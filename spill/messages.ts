@@ -1,3 +1,6 @@
+// A batch as the body of an Arrow IPC message: encoded, in one kernel call, or in its natural layout. See
+// docs/spill-format.md.
+
 import { bitmapBytes, bytesOf, OFFSET_BYTES, offsetAt, readColumn, rowsOf } from "../columns/batch.ts";
 import { type Storage, widthOf } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
@@ -18,7 +21,7 @@ import {
   SPILL_CODECS,
   type SpillCodec,
   type SpillFormat,
-  type Workspace,
+  type SpillWorkspace,
 } from "./spill-format.ts";
 
 /**
@@ -63,7 +66,7 @@ function readSection(machine: Machine, codec: SpillCodec | undefined, at: number
   return stored.address + stored.size;
 }
 
-function storeStorages({ view }: Machine, { storages }: SpillFormat, workspace: Workspace): void {
+function storeStorages({ view }: Machine, { storages }: SpillFormat, workspace: SpillWorkspace): void {
   for (let column = 0; column < storages.length; column++)
     view.setUint8(workspace.storages + column, storages[column]);
 }
@@ -74,7 +77,7 @@ export function writeEncodedBody(
   format: SpillFormat,
   batch: number,
   body: number,
-  workspace: Workspace,
+  workspace: SpillWorkspace,
 ): BatchMessage {
   const codec = SPILL_CODECS[format.compression];
   const rows = rowsOf(machine, batch);
@@ -123,7 +126,7 @@ export function readEncodedBody(
   format: SpillFormat,
   body: number,
   window: Extent,
-  workspace: Workspace,
+  workspace: SpillWorkspace,
 ): void {
   const codec = SPILL_CODECS[format.compression];
   const rows = machine.getU32(body + VALUE);

@@ -1,3 +1,6 @@
+// The messages that open a run whose batches are not encoded. It needs Arrow's metadata classes, so it is loaded on
+// first use.
+
 import { OFFSET_BYTES } from "../columns/batch.ts";
 import type { Dictionary } from "../columns/dictionary.ts";
 import type { Schema } from "../columns/types.ts";

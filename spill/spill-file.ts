@@ -1,3 +1,5 @@
+// Spill files: each holds many runs, an operator has a few, and an index finds a run's batches by row.
+
 import { close, closeSync, rmSync } from "node:fs";
 import { MiB, total } from "../memory/sizes.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";

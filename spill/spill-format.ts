@@ -1,3 +1,6 @@
+// What the writers and readers of runs agree on: the checksum, the sizes of windows and workspaces, and the codecs.
+// See docs/spill-format.md.
+
 import { type Schema, type Storage, storagesOf } from "../columns/types.ts";
 import { type IpcColumn, storedColumns } from "../formats/arrow/array-format.ts";
 import { batchHeadBytes } from "../formats/arrow/encode-batch.ts";
@@ -98,7 +101,7 @@ export function workspaceBytesFor(storages: readonly Storage[], windowBytes: num
   );
 }
 
-export interface Workspace {
+export interface SpillWorkspace {
   /** A message as it is in the file. A batch is gathered here too, before it becomes one. */
   readonly message: Extent;
   /** The two sections of an encoded batch, without a codec. */
@@ -110,7 +113,7 @@ export interface Workspace {
   readonly storages: number;
 }
 
-export function divideWorkspace({ address, size }: Extent, columnCount: number): Workspace {
+export function divideWorkspace({ address, size }: Extent, columnCount: number): SpillWorkspace {
   const storages = address + SCRATCH_SIZE;
   const message = storages + pieceSize(columnCount);
   const third = Math.floor((address + size - TRIAL_BYTES - message) / (3 * VECTOR_BYTES)) * VECTOR_BYTES;

@@ -1,3 +1,5 @@
+// Reads a spilled batch back, and checks it.
+
 import { IpcDecoder, pointBatchAtBody } from "../formats/arrow/decode-message.ts";
 import { bodyBytesOfOwnHead } from "../formats/arrow/encode-batch.ts";
 import { checkBatch, locateArrays } from "../formats/arrow/locate-arrays.ts";
@@ -6,8 +8,7 @@ import type { Extent } from "../memory/free-list.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { readExactly } from "./file-io.ts";
 import { describeBatch, ENCODED_HEAD_BYTES, readEncodedBody } from "./messages.ts";
-import type { SpillFormat } from "./spill-format.ts";
-import { divideWorkspace, headBytesFor, stampChecksum } from "./spill-format.ts";
+import { divideWorkspace, headBytesFor, type SpillFormat, stampChecksum } from "./spill-format.ts";
 import { spillCorruptError } from "./spill-space.ts";
 
 export interface RunPosition {

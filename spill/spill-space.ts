@@ -1,3 +1,6 @@
+// Where an engine spills: the folder, the quota on disk, and the errors of both. A file is unlinked as soon as it is
+// open, so a process that dies leaves none behind.
+
 import { accessSync, constants, mkdirSync, openSync, readdirSync, statfsSync, unlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { sep } from "node:path";

@@ -1,3 +1,5 @@
+// The calling thread's side of spilling. An operator has a `SpillStore`, which gives a `SpillWriter` for each run.
+
 import type { Selection } from "../columns/selection.ts";
 import type { Schema } from "../columns/types.ts";
 import { endOfStream } from "../formats/arrow/message.ts";

@@ -1,3 +1,5 @@
+// The jobs that gather rows into messages and append those to a spill file.
+
 import { headerBytes } from "../columns/batch.ts";
 import { gather, RowFitter } from "../columns/gather.ts";
 import { type Selection, type Slice, selectRange } from "../columns/selection.ts";

@@ -2,13 +2,11 @@
 // its place in that file from the start, so that a shrink can move them all and tell the tasks in one word.
 
 import type { ByteRange } from "../../formats/file-bytes.ts";
-import type { Block } from "../../memory/free-list.ts";
-import { FreeList } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import { type Block, FreeList } from "../../memory/free-list.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { writeAt } from "../../spill/file-io.ts";
-import type { SpillFile } from "../../spill/spill-file.ts";
-import { FileSet } from "../../spill/spill-file.ts";
+import { FileSet, type SpillFile } from "../../spill/spill-file.ts";
 import type { WriteContext } from "../store.ts";
 import type { StagedFile, StagedPage } from "../task-file.ts";
 import { copyBytes, readPages } from "../task-file.ts";

@@ -6,7 +6,7 @@ import { type RangeColumn, selectRange } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { Arena, blockSize, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type Part, type RunningPipeline, type TaskHandle, through } from "../../runtime/pipeline.ts";
@@ -109,7 +109,7 @@ class GroupSupply<Spec> implements Part {
   readonly workBytes = 0;
   readonly makesGroups = true;
   readonly isUnrepeatable = true;
-  /** Set while a giant result may lie ahead. Tasks that waited for their turn would split the pool. */
+  /** Set while a huge result may lie ahead. Tasks that waited for their turn would split the pool. */
   isPeeking = true;
   pipeline: RunningPipeline | undefined;
   /** The batch after the one at hand, once that has been asked for. */
@@ -177,9 +177,9 @@ class GroupSupply<Spec> implements Part {
   #lookAheadFrom(row: number): Pick<Place, "batch" | "rows" | "row"> {
     if (this.#batch === undefined) throw new SpillwayError("INTERNAL", "An aggregate has rows of no group.");
     const place = { batch: this.#batch.block.address, rows: this.#batch.rows, row };
-    const { giantBytes } = this.reservation.admission.pool;
+    const { hugeBytes } = this.reservation.admission.pool;
     const groups = groupsAt(this.#spec.storages, place);
-    this.isPeeking = this.#plan.hasResultOver?.(this.#machine, groups, giantBytes) === true;
+    this.isPeeking = this.#plan.hasResultOver?.(this.#machine, groups, hugeBytes) === true;
     if (this.isPeeking) void this.pipeline?.shrink();
     return place;
   }

@@ -1,14 +1,6 @@
-import { type ColumnBuffers, headerBytes, offsetAt, readColumn, writeColumn } from "../../columns/batch.ts";
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
-import {
-  type RangeColumn,
-  REF_BYTES,
-  type SliceTable,
-  sliceAt,
-  visitColumn,
-} from "../../columns/selection.ts";
-import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import { isNested, type Member, type Schema, type Storage, storageOf, widthOf } from "../../columns/types.ts";
+import { DenseColumn, REF_BYTES, type SliceTable, visitColumn } from "../../columns/selection.ts";
+import { widthOf } from "../../columns/types.ts";
 import { U32 } from "../../kernels/layout/batch.ts";
 import {
   DIGIT_COUNTS_SIZE,
@@ -19,31 +11,6 @@ import {
 } from "../../kernels/layout/operators.ts";
 import { type Arena, arrayBytes, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-
-/** One computed value for each group, laid out in scratch as a batch of one column. */
-export class DenseColumn implements ColumnBuffers {
-  readonly selected: RangeColumn;
-  readonly values: number;
-  readonly offsets = 0;
-  validity = 0;
-
-  static bytes(storage: Storage, groups: number): number {
-    return pieceSize(headerBytes(1)) + pieceSize(groups * widthOf(storage));
-  }
-
-  constructor(machine: Machine, scratch: Arena, storage: Storage, groups: number) {
-    const batch = scratch.take(headerBytes(1));
-    this.selected = { batch, column: 0, start: 0, storage };
-    this.values = scratch.take(groups * widthOf(storage));
-    writeColumn(machine, batch, 0, this);
-  }
-
-  /** The bitmap must lie after the column. */
-  setValidity(machine: Machine, validity: number): void {
-    this.validity = validity;
-    writeColumn(machine, this.selected.batch, 0, this);
-  }
-}
 
 /** A run's first column is the hash of its keys, by which it is ordered. */
 export const HASH_COLUMN = 0;
@@ -177,41 +144,5 @@ export class Grouping implements GroupedRows {
     const { sources, rowBits, rows } = this.table;
     visitColumn(this.#machine, this.table, HASH_COLUMN, HASH_STORAGE);
     this.#machine.kernels.gatherFixed(this.groups, widthOf(HASH_STORAGE), sources, rowBits, this.refs, rows);
-  }
-}
-
-// Groups are found by comparing bytes, but -0 equals 0 and every NaN is the same key.
-
-/** A key column that is a float, or has one inside it. */
-export interface FloatKey extends Member {
-  readonly column: number;
-}
-
-export function floatKeysOf(schema: Schema, keyColumns: readonly number[]): FloatKey[] {
-  const keys = keyColumns.map((column) => ({ column, name: schema[column].name, type: schema[column].type }));
-  return keys.filter((key) => nodesOf(key).some(({ type }) => type.kind === "float"));
-}
-
-export function canonicalizingBytes(keys: readonly FloatKey[]): number {
-  return total(keys, (key) => pieceSize(typeTreeBytes(key)));
-}
-
-export function canonicalizeKeys(
-  machine: Machine,
-  keys: readonly FloatKey[],
-  table: SliceTable,
-  scratch: Arena,
-): void {
-  for (const key of keys) {
-    const width = widthOf(storageOf(key));
-    const tree = scratch.take(typeTreeBytes(key));
-    storeTypeTree(machine, key, tree);
-    for (let index = 0; index < table.count; index++) {
-      const { batch, start, end } = sliceAt(machine, table, index);
-      const { offsets, values } = readColumn(machine, batch, key.column);
-      const addressOf = (row: number): number => values + offsetAt(machine, offsets, row);
-      if (isNested(key.type)) machine.kernels.canonicalizeNested(tree, addressOf(start), addressOf(end));
-      else machine.kernels.canonicalizeFloats(values + start * width, end - start, width);
-    }
   }
 }

@@ -2,7 +2,7 @@
 // makes a run of the table only when that is full, or at the end. A small table lies in the task's own area.
 
 import { maxBatchRows } from "../../columns/batch.ts";
-import type { Key } from "../../columns/keys.ts";
+import { canonicalizeKeys, canonicalizingBytes, type FloatKey, type Key } from "../../columns/keys.ts";
 import {
   packSlices,
   placeSlices,
@@ -28,13 +28,7 @@ import {
   RunChannel,
   type RunJobs,
 } from "../runs/run-tasks.ts";
-import {
-  canonicalizeKeys,
-  canonicalizingBytes,
-  type FloatKey,
-  Grouping,
-  groupingBytes,
-} from "./find-groups.ts";
+import { Grouping, groupingBytes } from "./find-groups.ts";
 import type { RowScratch } from "./group-index.ts";
 import { GroupTable, TablePlan } from "./group-table.ts";
 import { finish, finisherBytes, Reduction, readsEveryRow, reducerBytes, tableBytes } from "./reduction.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Batch, batchBytesFor, readColumn, writeNullRow } from "../../columns/batch.ts";
-import { ascendingKey } from "../../columns/keys.ts";
+import { ascendingKey, floatKeysOf } from "../../columns/keys.ts";
 import {
   type DataType,
   type Field,
@@ -35,7 +35,7 @@ import { pushBatches } from "../feed.ts";
 import type { Operator, OperatorContext } from "../operator.ts";
 import { runOperator } from "../runs/run-builder.ts";
 import type { MemoryRun } from "../runs/run-set.ts";
-import { floatKeysOf, HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
+import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { type AggregateSpec, aggregateJobs } from "./group-task.ts";
 
 function columnOf(reducer: Reducer): number | undefined {

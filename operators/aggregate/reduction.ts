@@ -1,5 +1,5 @@
 import { bitmapBytes, readColumn } from "../../columns/batch.ts";
-import { REF_BYTES, type SelectedColumn, visitColumn } from "../../columns/selection.ts";
+import { DenseColumn, REF_BYTES, type SelectedColumn, visitColumn } from "../../columns/selection.ts";
 import { type Storage, widthOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import {
@@ -24,7 +24,7 @@ import {
 } from "../../kernels/layout/operators.ts";
 import { type Arena, KiB, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { DenseColumn, type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
+import { type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
 
 const TALLIES: Record<Exclude<Tally, "count values">, number> = {
   "add counts": TALLY_COUNTS,

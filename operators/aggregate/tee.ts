@@ -1,5 +1,6 @@
 // A tee is a sink that feeds several others in one task, each with its own copy of some columns.
 
+import { canonicalizeKeys, canonicalizingBytes, type FloatKey, floatKeysOf } from "../../columns/keys.ts";
 import { placeBatch, sliceTableBytes } from "../../columns/selection.ts";
 import { type Storage, storageOf } from "../../columns/types.ts";
 import { Arena, blockSize, pieceSize, total } from "../../memory/sizes.ts";
@@ -8,7 +9,6 @@ import type { PartCode, SinkTask } from "../../runtime/task.ts";
 import { Conditions, unlessAborted } from "../../runtime/waiting.ts";
 import { BatchOutput } from "../batches.ts";
 import type { Operator, OperatorContext, Sizing } from "../operator.ts";
-import { canonicalizeKeys, canonicalizingBytes, type FloatKey, floatKeysOf } from "./find-groups.ts";
 
 interface Copy {
   readonly columns: readonly { readonly column: number; readonly storage: Storage }[];

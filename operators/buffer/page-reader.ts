@@ -6,8 +6,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import { Arena, KiB } from "../../memory/sizes.ts";
 import { type MaybeWork, NO_WORK, type PartContext, type Work } from "../../runtime/task.ts";
 import type { SpilledPage } from "../../spill/spill-file.ts";
-import type { SpillFormat } from "../../spill/spill-format.ts";
-import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
+import { type SpillFormat, windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
 import { spillCorruptError } from "../../spill/spill-space.ts";
 import type { Sizing } from "../operator.ts";
@@ -84,7 +83,7 @@ export class PageReader {
   /** The last used first. */
   readonly #slots: Slot[];
   #listings: Listing[][];
-  #giant: Extent | undefined;
+  #huge: Extent | undefined;
 
   constructor(context: PartContext, { slots, windowBytes, listings }: ReaderSpec, room: Extent) {
     const arena = new Arena(room);
@@ -111,9 +110,9 @@ export class PageReader {
     const context = this.#context;
     const size = Math.max(windowBytesFor(format.storages, bytes), this.#windowBytes);
     const slot = size > this.#windowBytes ? undefined : this.#use(slots.length - 1);
-    const giant = slot ? undefined : yield* this.#giantRoom(size + workspaceBytesFor(format.storages, size));
-    const { address: batch } = slot ?? (giant as Extent);
-    const workspace = giant ? { address: batch + size, size: giant.size - size } : this.#workspace;
+    const huge = slot ? undefined : yield* this.#hugeRoom(size + workspaceBytesFor(format.storages, size));
+    const { address: batch } = slot ?? (huge as Extent);
+    const workspace = huge ? { address: batch + size, size: huge.size - size } : this.#workspace;
     readSpilledBatch(context.machine, format, { fd, position, end }, { address: batch, size }, workspace);
     // The index has no checksum.
     if (rowsOf(context.machine, batch) !== rows || !has({ firstRow, rows }, row))
@@ -129,16 +128,16 @@ export class PageReader {
     return NO_WORK;
   };
 
-  /** Gives back the room for a giant row's page. */
-  releaseGiant(): void {
-    if (this.#giant) this.#context.release(this.#giant);
-    this.#giant = undefined;
+  /** Gives back the room for a huge row's page. */
+  releaseHugeRow(): void {
+    if (this.#huge) this.#context.release(this.#huge);
+    this.#huge = undefined;
   }
 
-  *#giantRoom(bytes: number): Work<Extent> {
-    if (bytes > (this.#giant?.size ?? 0)) this.releaseGiant();
-    this.#giant ??= yield* this.#context.reserve({ bytes, purpose: "reading one row back" });
-    return this.#giant;
+  *#hugeRoom(bytes: number): Work<Extent> {
+    if (bytes > (this.#huge?.size ?? 0)) this.releaseHugeRow();
+    this.#huge ??= yield* this.#context.reserve({ bytes, purpose: "reading one row back" });
+    return this.#huge;
   }
 
   #use(index: number): Slot {

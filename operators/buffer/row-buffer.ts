@@ -2,6 +2,7 @@
 // that they came in. Those before have been spilled, as runs of small pages.
 
 import { type Batch, batchBytesFor, bytesOf, maxBatchRows } from "../../columns/batch.ts";
+import { DenseColumn } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import { ROW_NUMBER } from "../../functions/lookups.ts";
@@ -13,9 +14,7 @@ import type { Part, Target } from "../../runtime/pipeline.ts";
 import type { PartCode, Work } from "../../runtime/task.ts";
 import { FileSet, PageIndex } from "../../spill/spill-file.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
-import type { SpilledRun, SpillWriter } from "../../spill/spill-writer.ts";
-import { SpillStore } from "../../spill/spill-writer.ts";
-import { DenseColumn } from "../aggregate/find-groups.ts";
+import { type SpilledRun, SpillStore, type SpillWriter } from "../../spill/spill-writer.ts";
 import { BatchOutput, noteLongestValues, tryKeepBatch } from "../batches.ts";
 import {
   type Exclusively,
@@ -83,7 +82,7 @@ export class BufferSet {
     return total(this.buffers, (buffer) => buffer.heldBytes);
   }
 
-  /** A shrink cannot ask for memory, so the room to spill a giant row is held for as long as that row is. */
+  /** A shrink cannot ask for memory, so the room to spill a huge row is held for as long as that row is. */
   async makeRoom(storages: readonly Storage[], rowBytes: number): Promise<void> {
     const { reservation } = this.context;
     const bytes = workspaceFor(storages, rowBytes);
@@ -301,7 +300,7 @@ export const bufferSource: PartCode<ScanSpec> = {
     const reader = new PageReader(context, spec.reader, work.rest);
     const output = new BatchOutput(context, room, {
       push(batch, rows) {
-        reader.releaseGiant();
+        reader.releaseHugeRow();
         return next.push(batch, rows);
       },
     });

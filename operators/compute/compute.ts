@@ -1,4 +1,4 @@
-import { batchBytesFor, maxBatchRows } from "../../columns/batch.ts";
+import { batchBytesFor, dictionaryBatchBytes, maxBatchRows } from "../../columns/batch.ts";
 import { type Field, type Member, type Schema, storageOf, storagesOf, widthOf } from "../../columns/types.ts";
 import { allOf, conjunctsOf, impliedFor } from "../../functions/branching.ts";
 import { ByEntry } from "../../functions/by-entry.ts";
@@ -231,7 +231,10 @@ export function computeOperator(input: Operator, request: ComputeRequest): Opera
     inputs: [input],
     minimumBytes: () =>
       total(
-        [data.bytes, ...input.schema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? [])],
+        [
+          data.bytes,
+          ...input.schema.flatMap(({ dictionary }) => (dictionary ? dictionaryBatchBytes(dictionary) : [])),
+        ],
         blockSize,
       ),
     consumers: [{ kind: "step", workBytes: (sizing) => sizesFor(sizing).workBytes }],

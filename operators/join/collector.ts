@@ -1,7 +1,7 @@
 import type { Fit } from "../../columns/gather.ts";
 import type { Selection } from "../../columns/selection.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import {
   into,
@@ -13,8 +13,7 @@ import {
 import { Conditions } from "../../runtime/waiting.ts";
 import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "../runs/run-tasks.ts";
 import { type CollectRequest, type CollectSpec, type CollectState, collectSink } from "./collect-task.ts";
-import type { JoinMemory } from "./memory.ts";
-import { MOST_PARTITIONS, PIECES_PER_BATCH } from "./memory.ts";
+import { type JoinMemory, MOST_PARTITIONS, PIECES_PER_BATCH } from "./memory.ts";
 import type { Partitioned, Partitioner } from "./partitioner.ts";
 import { RowSet } from "./row-set.ts";
 import { givesMatched, givesUnmatched, otherSide, type Side } from "./shape.ts";

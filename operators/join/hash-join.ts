@@ -11,7 +11,7 @@
 import { maxBatchRows } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Block } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import {
   type Part,
   type RunningPipeline,

@@ -1,4 +1,6 @@
+import { dictionaryBatchBytes } from "../../columns/batch.ts";
 import type { Dictionary } from "../../columns/dictionary.ts";
+import { floatKeysOf } from "../../columns/keys.ts";
 import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../columns/types.ts";
 import { describe } from "../../functions/describe.ts";
@@ -7,7 +9,6 @@ import { evaluatorRoom, type Program } from "../../functions/evaluate/program.ts
 import { type Column, columnsIn, type Expression, mayFail } from "../../functions/expression.ts";
 import { blockSize, total } from "../../memory/sizes.ts";
 import type { Target } from "../../runtime/pipeline.ts";
-import { floatKeysOf } from "../aggregate/find-groups.ts";
 import {
   type Input,
   type InputConsumer,
@@ -46,7 +47,7 @@ type Dictionaries = readonly (Dictionary | undefined)[];
 
 /** What `withDictionaries` takes of the minimum. */
 function dictionaryBytes(dictionaries: Dictionaries): number {
-  return total(dictionaries, (dictionary) => (dictionary ? blockSize(dictionary.batchBytes) : 0));
+  return total(dictionaries, (dictionary) => (dictionary ? blockSize(dictionaryBatchBytes(dictionary)) : 0));
 }
 
 function withDictionaries(

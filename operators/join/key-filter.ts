@@ -7,7 +7,7 @@ import { type Storage, widthOf } from "../../columns/types.ts";
 import type { Bounds } from "../../functions/types/exact-types.ts";
 import { FLOATING, SIGNED } from "../../kernels/layout/batch.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { Arena, blockSize, clamp, MiB } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";

@@ -5,7 +5,7 @@ import { formatBytes } from "../../errors/messages.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/batch.ts";
 import { BUCKET_SIZE, JOIN_INDEX_SIZE, NOTES_SIZE } from "../../kernels/layout/operators.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { arrayBytes, blockSize, clamp, KiB, pieceSize, total, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { TaskHandle } from "../../runtime/pipeline.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";

@@ -1,25 +1,18 @@
 // The source that takes the rows out of a set. A morsel is a batch from memory, or some pieces that its task reads.
 
-import type { Batch } from "../../columns/batch.ts";
-import { maxBatchRows } from "../../columns/batch.ts";
+import { type Batch, maxBatchRows } from "../../columns/batch.ts";
 import { gather } from "../../columns/gather.ts";
 import type { Slice } from "../../columns/selection.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { splitExtent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import { type Extent, splitExtent } from "../../memory/free-list.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { Arena, clamp, pieceSize, total } from "../../memory/sizes.ts";
-import type { PipelineSetting } from "../../runtime/driver.ts";
-import { runPipeline } from "../../runtime/driver.ts";
+import { type PipelineSetting, runPipeline } from "../../runtime/driver.ts";
 import type { Source, Target, TaskHandle } from "../../runtime/pipeline.ts";
-import type { Consumer, PartCode, Work } from "../../runtime/task.ts";
-import { NO_WORK, type PartContext } from "../../runtime/task.ts";
-import type { SpillFormat } from "../../spill/spill-format.ts";
-import { windowBytesFor } from "../../spill/spill-format.ts";
+import { type Consumer, NO_WORK, type PartCode, type PartContext, type Work } from "../../runtime/task.ts";
+import { type SpillFormat, windowBytesFor } from "../../spill/spill-format.ts";
 import { concatenate, concatenatingBytes } from "../batches.ts";
-import type { JoinMemory } from "./memory.ts";
-import { MOST_MERGED } from "./memory.ts";
-import type { OpenPiece, RowSet } from "./row-set.ts";
-import { readPieceJob } from "./row-set.ts";
+import { type JoinMemory, MOST_MERGED } from "./memory.ts";
+import { type OpenPiece, type RowSet, readPieceJob } from "./row-set.ts";
 
 /** A morsel is up to this many batches' worth. Those that are under way at an eviction are spilled again. */
 const MOST_BATCHES = 4;

@@ -5,24 +5,18 @@ import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
 import type { RangeColumn, Selection, Slice } from "../../columns/selection.ts";
 import type { Storage } from "../../columns/types.ts";
 import type { Finisher } from "../../functions/aggregate/reducers.ts";
-import type { Setting } from "../../functions/evaluate/evaluator.ts";
-import { Evaluators } from "../../functions/evaluate/evaluator.ts";
+import { Evaluators, type Setting } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { Arena, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
 import { BatchOutput } from "../batches.ts";
-import type { ReaderSpec } from "../buffer/page-reader.ts";
-import { PageReader } from "../buffer/page-reader.ts";
+import { PageReader, type ReaderSpec } from "../buffer/page-reader.ts";
 import { writeFixedResults } from "../compute/compute-step.ts";
-import type { Action, Table } from "./action.ts";
-import { forEachFrame, SCRATCH_FULL, Scratch } from "./action.ts";
-import type { ReduceSpec } from "./reduce.ts";
-import { reducing } from "./reduce.ts";
-import type { SortedColumn } from "./search.ts";
-import { fetching, findingRuns, searching } from "./search.ts";
-import type { SlideSpec } from "./slide.ts";
-import { sliding } from "./slide.ts";
+import { type Action, forEachFrame, SCRATCH_FULL, Scratch, type Table } from "./action.ts";
+import { type ReduceSpec, reducing } from "./reduce.ts";
+import { fetching, findingRuns, type SortedColumn, searching } from "./search.ts";
+import { type SlideSpec, sliding } from "./slide.ts";
 
 export type Method =
   | { readonly kind: "fetch"; readonly columns: readonly number[] }
@@ -103,7 +97,7 @@ class LookupTask implements Consumer {
       // In equal parts, so that none is tiny.
       const rows = Math.ceil((end - start) / Math.ceil((end - start) / this.#mostRows));
       const results = yield* this.#tryLookUp({ batch, start, end: start + rows });
-      this.#reader.releaseGiant();
+      this.#reader.releaseHugeRow();
       if (results) {
         yield* this.#output.pushAll(results);
         this.#useScratch(this.#usualScratch);

@@ -1,5 +1,6 @@
 import { batchBytesFor, writeNullRow } from "../../columns/batch.ts";
 import {
+  DenseColumn,
   packSlices,
   placeBatch,
   placeSlices,
@@ -16,7 +17,6 @@ import type { Extent } from "../../memory/free-list.ts";
 import { Arena, arrayBytes, blockSize, clamp, pieceSize, total, VECTOR_BYTES } from "../../memory/sizes.ts";
 import { through } from "../../runtime/pipeline.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import { DenseColumn } from "../aggregate/find-groups.ts";
 import { compileReduced, StatePlan } from "../aggregate/hash-aggregate.ts";
 import { BatchOutput } from "../batches.ts";
 import { type Page, PageReader, type ReaderSpec, readerSizes } from "../buffer/page-reader.ts";
@@ -120,7 +120,7 @@ class RangeTask implements Consumer {
     this.receive = this.#reader.forget;
     this.#output = new BatchOutput(context, piece(bytes.output), {
       push: (batch, rows) => {
-        this.#reader.releaseGiant();
+        this.#reader.releaseHugeRow();
         return next.push(batch, rows);
       },
     });
@@ -159,7 +159,7 @@ class RangeTask implements Consumer {
       yield* this.#flush();
       if (how === "semi" || how === "mark") yield* this.#pushAlone(true);
       if (how !== "semi" && how !== "inner") yield* this.#pushAlone(false);
-      this.#reader.releaseGiant();
+      this.#reader.releaseHugeRow();
     }
   }
 

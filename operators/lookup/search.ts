@@ -1,4 +1,4 @@
-import { bitsFor, type RangeColumn, REF_BYTES } from "../../columns/selection.ts";
+import { bitsFor, DenseColumn, type RangeColumn, REF_BYTES } from "../../columns/selection.ts";
 import type { Direction } from "../../functions/lookups.ts";
 import { I64 } from "../../kernels/layout/batch.ts";
 import {
@@ -8,7 +8,6 @@ import {
 } from "../../kernels/layout/operators.ts";
 import { clamp } from "../../memory/sizes.ts";
 import type { Work } from "../../runtime/task.ts";
-import { DenseColumn } from "../aggregate/find-groups.ts";
 import {
   type Action,
   copyNumbers,

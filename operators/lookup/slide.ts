@@ -3,14 +3,11 @@
 
 import { readColumn } from "../../columns/batch.ts";
 import { ascendingKey } from "../../columns/keys.ts";
-import type { SelectedColumn, Slice } from "../../columns/selection.ts";
-import { visitColumn } from "../../columns/selection.ts";
-import type { Storage } from "../../columns/types.ts";
-import { widthOf } from "../../columns/types.ts";
+import { DenseColumn, type SelectedColumn, type Slice, visitColumn } from "../../columns/selection.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { FoldPlan } from "../../functions/aggregate/folds.ts";
-import type { Finisher, Reducer } from "../../functions/aggregate/reducers.ts";
-import { statesOf } from "../../functions/aggregate/reducers.ts";
+import { type Finisher, type Reducer, statesOf } from "../../functions/aggregate/reducers.ts";
 import { BYTES, FLOATING, I64, U32 } from "../../kernels/layout/batch.ts";
 import {
   AS_IT_IS,
@@ -21,12 +18,10 @@ import {
 import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Work } from "../../runtime/task.ts";
-import { DenseColumn } from "../aggregate/find-groups.ts";
 import { finish, nullIfFewer } from "../aggregate/reduction.ts";
 import { concatenate } from "../batches.ts";
 import { sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
-import type { FrameAction, Table } from "./action.ts";
-import { columnsAt, SCRATCH_FULL, Scratch } from "./action.ts";
+import { columnsAt, type FrameAction, SCRATCH_FULL, Scratch, type Table } from "./action.ts";
 
 /** It holds this part more than it has to, so that it loads each row only a few times. */
 const AHEAD_PART = 1 / 2;

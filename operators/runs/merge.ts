@@ -4,7 +4,7 @@ import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { Arena, blockSize, clamp, total } from "../../memory/sizes.ts";
 import { runPipeline } from "../../runtime/driver.ts";
 import {

@@ -3,7 +3,7 @@ import type { Fit } from "../../columns/gather.ts";
 import { withoutCodes } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
-import type { Reservation } from "../../memory/reservation.ts";
+import type { Reservation } from "../../memory/pool.ts";
 import { MiB, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import {
@@ -16,15 +16,18 @@ import {
 } from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
 import type { SpillWriter } from "../../spill/spill-writer.ts";
-import type { Input, Operator, Sizing } from "../operator.ts";
-import { type Exclusively, exclusiveSteps } from "../operator.ts";
+import { type Exclusively, exclusiveSteps, type Input, type Operator, type Sizing } from "../operator.ts";
 import { Merge, RunMerger, storing } from "./merge.ts";
 import type { QuotaKeeper } from "./quota.ts";
 import { DiskRun, MemoryRun, type Run, RunSet } from "./run-set.ts";
 import { PASS_SINK_BYTES, RunSizes } from "./run-sizes.ts";
-import type { Allowance, ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./run-tasks.ts";
 import {
+  type Allowance,
+  type ArrangedChunk,
   BYTES_NOT_WORTH_A_JOB,
+  type ChunkAnswer,
+  type ChunkRequest,
+  type ChunkSpec,
   gatherRunJob,
   type RunPlan,
   rowsWorthCutting,

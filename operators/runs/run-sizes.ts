@@ -1,4 +1,4 @@
-import { batchBytesFor, headerBytes, maxBatchRows } from "../../columns/batch.ts";
+import { batchBytesFor, dictionaryBatchBytes, headerBytes, maxBatchRows } from "../../columns/batch.ts";
 import { keyListBytes } from "../../columns/keys.ts";
 import { sliceTableBytes } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf, withoutCodes } from "../../columns/types.ts";
@@ -178,7 +178,9 @@ export class RunSizes {
     const blocks = [
       ...(quota ? [keyListBytes(quota.groupKeys.length), this.groupBytes] : []),
       keyListBytes(this.#plan.keys.length),
-      ...this.#plan.outputSchema.flatMap(({ dictionary }) => dictionary?.batchBytes ?? []),
+      ...this.#plan.outputSchema.flatMap(({ dictionary }) =>
+        dictionary ? dictionaryBatchBytes(dictionary) : [],
+      ),
       this.workspaceBytes,
     ];
     return total(blocks, blockSize) + this.stringTableBytes;

@@ -1,4 +1,12 @@
-import { ascendingKey, checkOrdered, type Key } from "../../columns/keys.ts";
+import {
+  ascendingKey,
+  canonicalizeKeys,
+  canonicalizingBytes,
+  checkOrdered,
+  type FloatKey,
+  floatKeysOf,
+  type Key,
+} from "../../columns/keys.ts";
 import { placeBatch, selectRange, sliceTableBytes } from "../../columns/selection.ts";
 import {
   isNested,
@@ -10,12 +18,6 @@ import {
 } from "../../columns/types.ts";
 import { Arena, MiB, pieceSize } from "../../memory/sizes.ts";
 import type { PartCode } from "../../runtime/task.ts";
-import {
-  canonicalizeKeys,
-  canonicalizingBytes,
-  type FloatKey,
-  floatKeysOf,
-} from "../aggregate/find-groups.ts";
 import { BatchOutput } from "../batches.ts";
 import { limitOperator, numberRowsOperator } from "../limit.ts";
 import { type Operator, stepOperator } from "../operator.ts";

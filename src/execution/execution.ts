@@ -1,6 +1,6 @@
 import type { Batch } from "../../columns/batch.ts";
-import type { Admission } from "../../memory/admission.ts";
 import { onAbort } from "../../memory/on-abort.ts";
+import type { Admission } from "../../memory/pool.ts";
 import { MiB, total } from "../../memory/sizes.ts";
 import {
   type Operator,
@@ -236,7 +236,7 @@ export class Execution {
     const minimumBytes = (sizing: Sizing): number => sink.minimumBytes(sizing) - (taskBytes?.(sizing) ?? 0);
     const steps = [running.root, { name: sink.name, minimumBytes }];
     const usual = chooseSizing(steps, { ...settings, estimatedBytes });
-    let lean = usual;
+    let reduced = usual;
     if (certainBytes > BYTES_WORTH_WORKERS) void this.#core.scheduler.startWorkers();
     this.#core.scheduler.expectInput(this.scope.signal, estimatedBytes);
 
@@ -255,15 +255,15 @@ export class Execution {
         minimumsUnder: (memoryLimit) =>
           minimumsOf(steps, chooseSizing(steps, { ...settings, memoryLimit, estimatedBytes })),
         copiesOfAValue: copiesOfAValue([...operators, sink]),
-        leanMinimums(mostBytes) {
-          lean = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });
-          return minimumsOf(steps, lean);
+        reducedMinimums(mostBytes) {
+          reduced = chooseSizing(steps, { ...settings, estimatedBytes, mostBytes });
+          return minimumsOf(steps, reduced);
         },
       });
       this.scope.defer(() => admitted.close());
       return admitted;
     });
-    const sizing = admission.isLean ? lean : usual;
+    const sizing = admission.isReduced ? reduced : usual;
     this.#admission = admission;
     this.#running = running;
     this.#sink = sink;

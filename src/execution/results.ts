@@ -1,7 +1,8 @@
 import type { RecordBatch } from "apache-arrow";
 import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Batch } from "../../columns/batch.ts";
-import { type Row, type RowOptions, rowReader } from "../../columns/to-rows.ts";
+import { type Row, rowReader } from "../../columns/to-rows.ts";
+import type { RowOptions } from "../../columns/to-values.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { OperatorContext, Sizing } from "../../operators/operator.ts";
 import { exportInScratch, exportMinimumBytes } from "../../operators/output/arrow-export.ts";

@@ -15,7 +15,7 @@ const MINIMUM_PART = 1 / 4;
 /** A plan that needs more of the limit than this has no room left for batches of a useful size. */
 const CROWDED_PART = 3 / 4;
 /** However crowded the pool, batches may add this part to the least minimum: the smallest are many times slower. */
-const LEAN_EXTRA_PART = 1 / 4;
+const REDUCED_EXTRA_PART = 1 / 4;
 const CURSOR_BYTES = { least: 64 * KiB, mostPart: 1 / 8 };
 
 type Steps = readonly Pick<Operator, "minimumBytes">[];
@@ -64,7 +64,7 @@ export function chooseSizing(steps: Steps, setting: Setting): Sizing {
   const leastMinimum = minimumWith(BATCH_BYTES.least);
   const allowed = Math.min(
     leastMinimum + (memoryLimit - leastMinimum) * MINIMUM_PART,
-    Math.max(mostBytes, leastMinimum * (1 + LEAN_EXTRA_PART)),
+    Math.max(mostBytes, leastMinimum * (1 + REDUCED_EXTRA_PART)),
   );
 
   while (kibibytes * KiB > BATCH_BYTES.least && minimumWith(kibibytes * KiB) > allowed) {

@@ -1,4 +1,4 @@
-import type { RowOptions } from "../../columns/to-rows.ts";
+import type { RowOptions } from "../../columns/to-values.ts";
 import type { OnProgress } from "../execution/stats.ts";
 import { checkChoice, checkOptions, invalid } from "./check.ts";
 

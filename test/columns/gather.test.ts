@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { dictionaryBatchBytes, writeDictionary } from "../../columns/batch.ts";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { fitRows, gather } from "../../columns/gather.ts";
 import { selectRange } from "../../columns/selection.ts";
@@ -33,8 +34,8 @@ test("codes come out as their strings", async () => {
   const { machine, admit } = await createHarness();
   const context = await admit();
   const dictionary = new Dictionary(["pear", "", "fig"].map((text) => Buffer.from(text)));
-  const stored = context.reservation.tryReserve(dictionary.batchBytes);
-  dictionary.store(machine, stored);
+  const stored = context.reservation.tryReserve(dictionaryBatchBytes(dictionary));
+  writeDictionary(machine, dictionary, stored);
   const { block } = makeBatch(context, [U8], [[2, null, 0, 1, 2]]);
   const decode = { batch: stored.address, longestEntry: dictionary.longestEntry };
   const output = context.reservation.tryReserve(1024);

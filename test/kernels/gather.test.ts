@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { dictionaryBatchBytes, writeDictionary } from "../../columns/batch.ts";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { gather, orderValuesInPlace, RowFitter } from "../../columns/gather.ts";
 import { REF_BYTES, selectRange } from "../../columns/selection.ts";
@@ -24,8 +25,8 @@ function drawSource(rig, seed, sliceCount) {
   const dictionary = new Dictionary(
     DICTIONARIES[seed % DICTIONARIES.length].map((text) => Buffer.from(text)),
   );
-  const stored = rig.block(dictionary.batchBytes);
-  dictionary.store(machine, stored);
+  const stored = rig.block(dictionaryBatchBytes(dictionary));
+  writeDictionary(machine, dictionary, stored);
   const drawCode = () =>
     seed % 3 === 0 && rig.random(9) === 0 ? null : rig.random(dictionary.entries.length);
   const draws = [...STORAGES.map((storage) => rig.values(storage)), drawCode];

@@ -8,7 +8,7 @@ afterEach(() => void vi.useRealTimers());
 const newPool = () => new Pool({ address: 4 * KiB, size: 100 * KiB });
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const minimumsOf = (bytes) => [{ name: "Sort", bytes }];
-const BRIEF = { inputBytes: KiB, leanMinimums: minimumsOf };
+const BRIEF = { inputBytes: KiB, reducedMinimums: minimumsOf };
 
 function admit(pool, kibibytes, more = {}) {
   const minimums = minimumsOf(kibibytes * KiB);
@@ -37,10 +37,10 @@ test.each([
   expect(ended.slice(0, 25)).toContain("large");
 });
 
-test("the briefest query passes a crowd that fills the pool, in a lean minimum", async () => {
+test("the briefest query passes a crowd that fills the pool, in a reduced minimum", async () => {
   const pool = newPool();
-  for (let count = 0; count < 9; count++) void admit(pool, 25, { leanMinimums: minimumsOf });
-  const inTheWay = await admit(pool, 25, { ...BRIEF, leanMinimums: () => minimumsOf(12.5 * KiB) });
+  for (let count = 0; count < 9; count++) void admit(pool, 25, { reducedMinimums: minimumsOf });
+  const inTheWay = await admit(pool, 25, { ...BRIEF, reducedMinimums: () => minimumsOf(12.5 * KiB) });
   const order = [];
   for (const size of [9, 2, 5])
     admit(pool, 25, { ...BRIEF, inputBytes: size * 100 }).then(() => order.push(size));
@@ -60,7 +60,7 @@ test("a query inside a loop does not give way to one that waits for that loop", 
   outer.idleSince = performance.now();
   const inner = admit(pool, 10);
   await vi.advanceTimersByTimeAsync(2000);
-  expect((await inner).isLean).toBe(false);
+  expect((await inner).isReduced).toBe(false);
 });
 
 test("a query that is fed by a paused one need not wait to see whether it is awaited", async () => {
@@ -68,7 +68,7 @@ test("a query that is fed by a paused one need not wait to see whether it is awa
   (await admit(pool, 70)).idleSince = performance.now();
   const admitted = [];
   for (const isFedByQuery of [false, true])
-    admit(pool, 20, { leanMinimums: minimumsOf, isFedByQuery }).then(() => admitted.push(isFedByQuery));
+    admit(pool, 20, { reducedMinimums: minimumsOf, isFedByQuery }).then(() => admitted.push(isFedByQuery));
   await vi.advanceTimersByTimeAsync(0);
   expect(admitted).toEqual([true]);
 });
@@ -110,14 +110,14 @@ test("of two that wait for each other, the one that can start again gives way", 
   expect(outcomes.map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
 });
 
-test("a query that was queued before the others stalled runs lean, and one at a time", async () => {
+test("a query that was queued before the others stalled runs in a reduced minimum, and one at a time", async () => {
   const pool = newPool();
   const stalled = await admit(pool, 70);
-  for (let count = 0; count < 2; count++) void admit(pool, 25, { leanMinimums: minimumsOf });
+  for (let count = 0; count < 2; count++) void admit(pool, 25, { reducedMinimums: minimumsOf });
   await vi.advanceTimersByTimeAsync(100);
   stalled.idleSince = performance.now();
   await vi.advanceTimersByTimeAsync(500);
   expect(pool.queuedQueries).toBe(2);
   await vi.advanceTimersByTimeAsync(5000);
-  expect([...pool.admissions].map(({ isLean }) => isLean)).toEqual([false, true]);
+  expect([...pool.admissions].map(({ isReduced }) => isReduced)).toEqual([false, true]);
 });

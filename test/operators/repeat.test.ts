@@ -37,16 +37,16 @@ test("may give no columns, codes, or rows that are larger than a batch", async (
   const dictionary = new Dictionary(["a", "b"].map((word) => Buffer.from(word)));
   const schema = [INT64, STRING].map((type) => ({ name: "c", type }));
   schema.push({ name: "word", type: STRING, dictionary });
-  const giant = Buffer.alloc(50 * KiB, "x");
+  const huge = Buffer.alloc(50 * KiB, "x");
   const input = valuesOperator(schema, 2, [
     [2n, 1n],
-    [giant, null],
+    [huge, null],
     [1n, null],
   ]);
   const rowsWith = async (kept) =>
     (await startOperators(repeatOperator(input, 0, kept, undefined))).allRows();
   expect(await rowsWith([])).toEqual([[], [], []]);
-  expectSameRows(await rowsWith([1]), [[giant], [giant], [null]]);
+  expectSameRows(await rowsWith([1]), [[huge], [huge], [null]]);
   expect(await rowsWith([2])).toEqual([[1n], [1n], [null]]);
   expect(repeatOperator(input, 0, [2], undefined).schema[0].dictionary).toBe(dictionary);
 });

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { selectRange } from "../../columns/selection.ts";
 import { storagesOf } from "../../columns/types.ts";
-import { Reservation } from "../../memory/reservation.ts";
+import { Reservation } from "../../memory/pool.ts";
 import { KiB, MiB } from "../../memory/sizes.ts";
 import { copyRows } from "../../operators/batches.ts";
 import { limitOperator } from "../../operators/limit.ts";
@@ -121,14 +121,14 @@ test("spills under readers that a full pool has left in the middle of a batch", 
   expect((await checkRace(rowsOf(3000), { atRound })).spillCount).toBe(1);
 });
 
-const withGiants = () => rowsOf(900, (row) => (row % 200 === 1 ? 40 * KiB + row * 100 : 20));
+const withHugeRows = () => rowsOf(900, (row) => (row % 200 === 1 ? 40 * KiB + row * 100 : 20));
 
-test("keeps giant rows in memory while there is room, and spills them when there is not", async () => {
-  expect((await checkRace(withGiants(), {})).spillCount).toBe(0);
-  expect((await checkRace(Array(8).fill(withGiants()).flat(), {})).spillCount).toBeGreaterThan(0);
-  const root = sharing(leafOf(TYPES, withGiants()), (read) => unionOf([read(), read()]));
+test("keeps huge rows in memory while there is room, and spills them when there is not", async () => {
+  expect((await checkRace(withHugeRows(), {})).spillCount).toBe(0);
+  expect((await checkRace(Array(8).fill(withHugeRows()).flat(), {})).spillCount).toBeGreaterThan(0);
+  const root = sharing(leafOf(TYPES, withHugeRows()), (read) => unionOf([read(), read()]));
   const query = await startOperators(root, { spare: 800 * KiB });
-  expectSameRows(await query.allRows(), [...withGiants(), ...withGiants()]);
+  expectSameRows(await query.allRows(), [...withHugeRows(), ...withHugeRows()]);
   expect(query.stats().spillCount).toBeGreaterThan(0);
 });
 
@@ -141,7 +141,7 @@ test.each([0, 2])("ends though it is shrunk at every job and round, on %d thread
     };
   };
   const atRound = (_, query) => void shrink(query);
-  expect((await checkRace(withGiants(), { threads, prepare, atRound })).spillCount).toBe(1);
+  expect((await checkRace(withHugeRows(), { threads, prepare, atRound })).spillCount).toBe(1);
 });
 
 test("keeps only so many batches in the pool, however small they are", async () => {

@@ -11,7 +11,7 @@ async function inSixteenths() {
   return { part, other, spares };
 }
 
-test("a giant block waits for small ones to leave the pool's end, so the rest stays in one piece", async () => {
+test("a huge block waits for small ones to leave the pool's end, so the rest stays in one piece", async () => {
   const { part, other, spares } = await inSixteenths();
   const small = Array.from({ length: 15 }, () => other.tryReserve(part));
   for (const block of small.slice(5, 10)) block.release();
@@ -23,7 +23,7 @@ test("a giant block waits for small ones to leave the pool's end, so the rest st
   expect(other.tryReserve(11 * part)).toBeDefined();
 });
 
-test("a workspace that had to lie below another giant block moves aside for the next", async () => {
+test("a workspace that had to lie below another huge block moves aside for the next", async () => {
   const { part, other, spares } = await inSixteenths();
   const row = await other.reserve(5 * part, "a row");
   await spares.enlarge(4 * part, "a row");

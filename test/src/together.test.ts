@@ -87,7 +87,7 @@ test("a query gets its turn behind stalled iterators though the host's clock is 
   const query = engine.from(keyedTable(100_000, 999)).select({ next: col("id").add(1) });
   onTestFinished(() => void vi.useRealTimers());
   const stalled = [];
-  while (![...engine.core.pool.admissions].some(({ isLean }) => isLean)) {
+  while (![...engine.core.pool.admissions].some(({ isReduced }) => isReduced)) {
     vi.setSystemTime(Date.now() - 3_600_000);
     stalled.push(query.rows()[Symbol.asyncIterator]());
     expect((await stalled.at(-1).next()).value).toEqual({ next: 1 });

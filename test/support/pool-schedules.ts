@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { minimumOf } from "../../memory/admission.ts";
+import { minimumOf } from "../../memory/claim.ts";
 import { Pool } from "../../memory/pool.ts";
 import { KiB, total } from "../../memory/sizes.ts";
 import { randomIntegers } from "./tables.ts";
@@ -126,7 +126,7 @@ class Schedule {
       inputBytes: draw(2) ? draw(6 * KiB) : Infinity,
       wantsWholePool: draw(20) === 0,
       canStartAgain: () => canStartAgain,
-      leanMinimums: (bytes) =>
+      reducedMinimums: (bytes) =>
         minimums.map((each) => ({
           ...each,
           bytes: each.bytes * Math.min(1, (KiB + bytes) / minimumOf(minimums)),
@@ -150,7 +150,7 @@ class Schedule {
         await step;
         this.check();
       }
-      this.outcomes.push(admission.isLean ? "finished lean" : "finished");
+      this.outcomes.push(admission.isReduced ? "finished reduced" : "finished");
     } catch (error) {
       this.outcomes.push(error.code === "MEMORY_LIMIT" ? "refused" : error);
     }
@@ -160,7 +160,7 @@ class Schedule {
   }
 }
 
-export const OUTCOMES = ["finished", "finished lean", "refused", ABORTED, SHRINK_FAILED];
+export const OUTCOMES = ["finished", "finished reduced", "refused", ABORTED, SHRINK_FAILED];
 
 /** Throws on a deadlock, an overlap, a miscount or a leak. Gives how each query ended. */
 export async function runSchedule(seed, vi) {

@@ -7,7 +7,7 @@ import type { Compression } from "../../../formats/parquet/write/page.ts";
 import { fileSchemaOf } from "../../../formats/parquet/write/schema.ts";
 import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/codecs.ts";
 import type { Block } from "../../../memory/free-list.ts";
-import type { Reservation } from "../../../memory/reservation.ts";
+import type { Reservation } from "../../../memory/pool.ts";
 import { Arena, blockSize, pieceSize, total } from "../../../memory/sizes.ts";
 import type { RunningPipeline, Sink, TaskHandle } from "../../../runtime/pipeline.ts";
 import { FEED_BYTES, feedSource } from "../../feed.ts";

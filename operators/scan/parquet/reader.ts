@@ -21,7 +21,7 @@ import { assemblyBytes } from "../../../formats/parquet/nested-rows.ts";
 import { BYTES } from "../../../kernels/layout/batch.ts";
 import type { Outlook } from "../../../memory/claim.ts";
 import type { Extent } from "../../../memory/free-list.ts";
-import type { Reservation } from "../../../memory/reservation.ts";
+import type { Reservation } from "../../../memory/pool.ts";
 import { blockSize, total } from "../../../memory/sizes.ts";
 import { runPipeline } from "../../../runtime/driver.ts";
 import { importLazily } from "../../../runtime/import-lazily.ts";

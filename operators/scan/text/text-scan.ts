@@ -6,7 +6,7 @@ import { errorAtLine, type SkippedRows, UndecodableText } from "../../../formats
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import { tooLarge } from "../../../memory/claim-queue.ts";
 import { type Extent, splitExtent } from "../../../memory/free-list.ts";
-import type { Reservation } from "../../../memory/reservation.ts";
+import type { Reservation } from "../../../memory/pool.ts";
 import { total } from "../../../memory/sizes.ts";
 import { runPipeline } from "../../../runtime/driver.ts";
 import type { RunningPipeline, Source, Target, TaskHandle } from "../../../runtime/pipeline.ts";

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Reservation } from "../../../memory/reservation.ts";
+import { Reservation } from "../../../memory/pool.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
 import { writeParquet } from "../../support/parquet.ts";
 

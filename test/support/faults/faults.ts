@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { Reservation } from "../../../memory/reservation.ts";
+import { Reservation } from "../../../memory/pool.ts";
 import { systemError } from "./file-calls.ts";
 
 // A fault is a function of one trial. It asks `isDue()` at each chance to strike, and gives `judge(error)`, which

@@ -6,7 +6,7 @@ import { firstDifference, keyedTable, tableOf } from "../../../support/tables.ts
 
 const everyKind = { rows: count(), distinct: countDistinct("id"), middle: median("id"), ids: list("id") };
 
-test.each([0, 2])("one giant group spills and stays exact, on %i threads", async (threads) => {
+test.each([0, 2])("one huge group spills and stays exact, on %i threads", async (threads) => {
   const engine = await guardedEngine({ memoryLimit: "3MiB", threads });
   const rows = 160_000;
   // Each of the values 0 to 79,999 twice, in no order.

@@ -8,7 +8,7 @@ const SHORT_ROWS = Array.from({ length: 60_000 }, (_, row) => `${row},x\n`).join
 test.each([
   ["sorted", 0.99, (rows) => rows.sort("a").analyze()],
   ["written", 1.5, (rows, folder) => rows.write(join(folder, "out.csv"))],
-])("giant rows among short ones are %s on one thread and on four", async (_, mebibytes, run) => {
+])("huge rows among short ones are %s on one thread and on four", async (_, mebibytes, run) => {
   const folder = temporaryFolder();
   const path = join(folder, "in.csv");
   writeFileSync(path, `a,b\n${`${SHORT_ROWS}7,${"y".repeat(mebibytes * 2 ** 20)}\n`.repeat(3)}${SHORT_ROWS}`);
