@@ -1,3 +1,5 @@
+// The builder's aggregates. Each takes a column's name or an expression, and all but `list` pass over its nulls.
+
 import type { AggregateDefinition } from "../functions/aggregate/named.ts";
 import { NAMED_AGGREGATES } from "../functions/aggregate/named.ts";
 import type { Literal } from "../functions/types/constants.ts";
@@ -8,8 +10,6 @@ import { checkText, invalid } from "./options/check.ts";
 import type { Between, ListOf, NullIf, NullIfEmpty, NumberLike } from "./typing/formulas.ts";
 import type { KeyFormula, KeyNames, KeyNeeds, KeyOperand } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
-
-// Each takes a column's name or an expression, and all but `list` pass over its nulls.
 
 /** An aggregate that is null where there are no values. */
 type OfValues<Formula, Of, Needs extends string = never> = Aggregate<

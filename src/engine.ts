@@ -1,3 +1,5 @@
+// The entry to the public API: sources, SQL and registered names, in front of an `EngineCore`.
+
 import { Access } from "../io/access.ts";
 import type { BackEnd } from "./execution/engine-core.ts";
 import { EngineCore } from "./execution/engine-core.ts";

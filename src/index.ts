@@ -1,3 +1,5 @@
+// Everything that the package exports, but for `spillway/spark`.
+
 export type { Row } from "../columns/to-rows.ts";
 export { type ErrorCode, SpillwayError } from "../errors/spillway-error.ts";
 export type { BadRow } from "../formats/text/bad-rows.ts";

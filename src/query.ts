@@ -1,3 +1,5 @@
+// The builder's verbs. Each checks its arguments at once, and adds a node that is bound only when the query runs.
+
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Literal } from "../functions/types/constants.ts";
 import {

@@ -1,3 +1,5 @@
+// The builder's sort keys.
+
 import { keyNode } from "./builder/arguments.ts";
 import { SortKey } from "./builder/parts.ts";
 import { checkChoice, checkOptions } from "./options/check.ts";

@@ -1,3 +1,5 @@
+// The builder's window functions. Each is finished by `over()`, which says what its partition and its order are.
+
 import type { WindowFunction as WindowFunctionId } from "../functions/windows.ts";
 import { checkNoMore, keyNode, operandNode } from "./builder/arguments.ts";
 import { WindowFunction } from "./builder/over.ts";
@@ -17,8 +19,6 @@ import type {
   Written,
 } from "./typing/needs.ts";
 import type { Int64 } from "./typing/values.ts";
-
-// Each is finished by `over()`, which says what its partition and its order are.
 
 type Counting = number | Computed;
 

@@ -1,3 +1,5 @@
+// Checks what the caller passed, and copies it into parts of a query, so that later changes cannot reach those.
+
 import { isDate, isUint8Array } from "node:util/types";
 import { copyOfDate } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -7,8 +9,6 @@ import { checkColumnName, checkText, invalid } from "../options/check.ts";
 import { Aggregating, Computed, SortKey, type UnboundAggregate, Unfinished, Windowless } from "./parts.ts";
 import { Runnable } from "./runnable.ts";
 import { type NamedExpression, type Unbound, type UnboundInput, unboundColumn } from "./unbound.ts";
-
-// Turns what the caller passed into parts of a query, which share nothing that the caller could change later.
 
 const LITERALS = "null, a boolean, a number, a bigint, a string, a Date or a Uint8Array";
 const EXPRESSIONS = `an expression, ${LITERALS}`;

@@ -1,3 +1,6 @@
+// The methods of an expression, after the types that they are declared with. A method only builds an unbound call: its
+// types are checked when a verb binds it.
+
 import { isUint8Array } from "node:util/types";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { functionNamed } from "../../functions/names.ts";

@@ -1,3 +1,5 @@
+// The functions that begin an expression: `col`, `lit`, `when`, `call` and their like.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { functionNamed } from "../../functions/names.ts";
 import { applyFunction, checkArity } from "../../functions/registry.ts";
@@ -33,20 +35,6 @@ import {
   unboundRegistered,
 } from "./unbound.ts";
 
-/** A bare string could be a column as well as a literal. */
-type Unambiguous = Exclude<Operand, string>;
-
-function callOn(name: "coalesce" | "concat", values: readonly unknown[]): Expression<never, never> {
-  checkSome(name, "value", values);
-  const inputs = values.map((value) => {
-    if (typeof value !== "string") return operandNode(`Each argument of ${name}()`, value);
-    const text = JSON.stringify(value);
-    const problem = `${name}() cannot tell whether ${text} is a column or text.`;
-    throw new SpillwayError("INVALID_QUERY", `${problem} Write col(${text}) or lit(${text}).`);
-  });
-  return new Expression(unboundMethod(name, inputs));
-}
-
 /**
  * A column. The name is taken whole: for a field of a struct, use `field`.
  *
@@ -66,6 +54,20 @@ export function col<Name extends string>(name: Name): Expression<ColumnValue<Nam
  */
 export function lit<Value extends Literal>(value: Value): Expression<ValueOfLiteral<Value>, never> {
   return new Expression(unboundLiteral(toLiteral("The argument of lit()", value)));
+}
+
+/** A bare string could be a column as well as a literal. */
+type Unambiguous = Exclude<Operand, string>;
+
+function callOn(name: "coalesce" | "concat", values: readonly unknown[]): Expression<never, never> {
+  checkSome(name, "value", values);
+  const inputs = values.map((value) => {
+    if (typeof value !== "string") return operandNode(`Each argument of ${name}()`, value);
+    const text = JSON.stringify(value);
+    const problem = `${name}() cannot tell whether ${text} is a column or text.`;
+    throw new SpillwayError("INVALID_QUERY", `${problem} Write col(${text}) or lit(${text}).`);
+  });
+  return new Expression(unboundMethod(name, inputs));
 }
 
 /**

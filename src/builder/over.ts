@@ -1,10 +1,12 @@
+// Aggregates and window functions as the builder hands them out, and `over()`, which makes an expression of either.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression as Bound } from "../../functions/expression.ts";
 import { type WindowFunction as WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
 import { applyAggregate } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { WindowCall } from "../logical/relation.ts";
-import type { AddedColumns } from "../logical/table.ts";
+import type { ColumnAdder } from "../logical/table.ts";
 import { windowCall, windowFunctionCall } from "../logical/windows.ts";
 import {
   type FrameEnds,
@@ -27,7 +29,7 @@ type Windowed<Formula, Names extends string, Partition, Order, Ends> = Expressio
 
 type MakeCall = (
   context: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
+  added: ColumnAdder,
   inputs: readonly Bound[],
   add: (call: WindowCall["call"]) => Bound,
 ) => Bound;

@@ -1,10 +1,10 @@
+// What the builder's functions give and its verbs take. Each wraps a piece of a plan, and shows the compiler the
+// `Names` of the columns that it reads and the `Formula` of its value: see typing/formulas.ts.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { AggregateDefinition } from "../../functions/aggregate/named.ts";
 import type { Unchecked } from "../typing/values.ts";
 import type { Unbound } from "./unbound.ts";
-
-// What the builder's functions give and its verbs take. Each wraps a piece of a plan, and shows the compiler the
-// `Names` of the columns that it reads and the `Formula` of its value: see typing/formulas.ts.
 
 /** @internal */
 export interface UnboundAggregate {

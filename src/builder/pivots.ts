@@ -1,3 +1,5 @@
+// The builder's `pivot` and `unpivot`, in terms of logical/pivot.ts.
+
 import { distinctNames } from "../../columns/column-names.ts";
 import { hasOrder } from "../../columns/types.ts";
 import { castTo } from "../../functions/casts/cast.ts";

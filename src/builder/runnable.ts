@@ -1,3 +1,5 @@
+// The half of `Query` that runs it.
+
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
 import { discardSink } from "../../operators/output/sink.ts";

@@ -1,3 +1,7 @@
+// The builder's expressions before they have types, and the scope in which a verb binds them to its input.
+//
+// Windows keep the order of rows: a verb numbers its rows, breaks ties by that number, and sorts by it afterwards.
+
 import { typeName } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/messages.ts";

@@ -1,3 +1,6 @@
+// What each of the builder's verbs adds to the logical plan. There is no projection, so `select`, `rename` and `drop`
+// mostly change a table's names.
+
 import { checkOrdered } from "../../columns/keys.ts";
 import { conjunctsOf } from "../../functions/branching.ts";
 import { type Column, type Expression, mayFail, referenceTo } from "../../functions/expression.ts";
@@ -23,8 +26,6 @@ import { type NamedColumn, openEndedOf, type Table } from "../logical/table.ts";
 import { itemTypeOf, unnest } from "../logical/unnest.ts";
 import type { UnboundAggregate, UnboundOrder } from "./parts.ts";
 import { inVerb, type NamedExpression, queryError, type Unbound, VerbScope, VerbWindows } from "./unbound.ts";
-
-// What each of the builder's verbs adds to the logical plan. Joins are in join.ts.
 
 export function verb(
   label: string,

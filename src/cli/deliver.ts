@@ -1,3 +1,5 @@
+// Where the command's result goes: to a file, to standard output, or into a table on the screen.
+
 import { fstatSync, statSync } from "node:fs";
 import { Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
@@ -151,8 +153,7 @@ export async function deliver(delivery: Delivery, target: OutputTarget): Promise
       return rows.stats;
     }
     case "table": {
-      const { previewOf } = await import("./table.ts");
-      const { renderTable } = await import("./table.ts");
+      const { previewOf, renderTable } = await import("./table.ts");
       const room = { maxRows: target.maxRows, width: screenOf(process.stdout).width };
       const { preview, stats } = await previewOf(new QueryRun(core, node, options), room);
       await print(delivery, renderTable(preview, screenOf(process.stdout)));

@@ -1,3 +1,5 @@
+// The command's flags, and its help.
+
 import { parseArgs } from "node:util";
 import { suggestName } from "../../errors/messages.ts";
 

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// The `spillway` command. It is an entry of its own, which the library never imports.
+
 import { createRequire } from "node:module";
 import { messageOf } from "../../errors/messages.ts";
 import { hideSecrets } from "../../io/addresses.ts";

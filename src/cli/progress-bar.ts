@@ -1,3 +1,5 @@
+// The line that shows on a terminal while a query runs.
+
 import { formatBytes } from "../../errors/messages.ts";
 import type { OnProgress, Progress } from "../execution/stats.ts";
 import { formatDuration, formatRoughCount, screenOf } from "./terminal.ts";

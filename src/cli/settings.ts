@@ -1,3 +1,5 @@
+// Turns flags into the library's options, and finds the text of the query.
+
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../errors/messages.ts";

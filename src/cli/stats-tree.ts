@@ -1,3 +1,5 @@
+// What `--stats` prints.
+
 import { formatBytes } from "../../errors/messages.ts";
 import { total } from "../../memory/sizes.ts";
 import type { OperatorStats, QueryStats, WorkStats } from "../execution/stats.ts";

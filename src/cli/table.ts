@@ -1,3 +1,5 @@
+// A result as a table on a terminal. It is a sink that formats only the rows that it shows.
+
 import { type Batch, readColumn } from "../../columns/batch.ts";
 import { withNulls } from "../../columns/to-rows.ts";
 import { valueReader } from "../../columns/to-values.ts";
@@ -11,7 +13,9 @@ import type { QueryStats } from "../execution/stats.ts";
 import { formatCount, printable, type Screen } from "./terminal.ts";
 import { ELLIPSIS, fit, widestOf, widthOf } from "./width.ts";
 
-export const NULL_TEXT = "NULL";
+// The text of a value.
+
+const NULL_TEXT = "NULL";
 
 /** The fewest digits that give the same bits, as in CSV. */
 function floatText(value: number, bits: number): string {
@@ -61,7 +65,7 @@ function nestedText(value: object, type: DataType | undefined, most: number): st
  * @param type unset inside a union or an interval
  * @param most only this many characters of the text need be right
  */
-export function valueText(value: unknown, type: DataType | undefined, most: number): string {
+function valueText(value: unknown, type: DataType | undefined, most: number): string {
   if (type?.kind === "float") return floatText(value as number, type.bits);
   if (type?.kind === "timestamp" && type.timezone === undefined) return String(value).replace(/Z$/, "");
   if (value instanceof Uint8Array) return bytesText(value, most);
@@ -70,11 +74,13 @@ export function valueText(value: unknown, type: DataType | undefined, most: numb
   return value === NULL_TEXT ? `"${NULL_TEXT}"` : String(value);
 }
 
+// Collecting the rows that are shown.
+
 /** Printable text, for the first columns only. */
-export type Cells = readonly (string | null)[];
+type Cells = readonly (string | null)[];
 
 /** As much of a result as a table can show. */
-export interface Preview {
+interface Preview {
   readonly schema: Schema;
   readonly first: Cells[];
   /** Those between these and the first are left out. */
@@ -137,6 +143,8 @@ export async function previewOf(run: QueryRun, room: Room): Promise<{ preview: P
   });
   return { preview, stats };
 }
+
+// Laying them out.
 
 interface Column {
   readonly name: string;

@@ -1,4 +1,5 @@
-// These do without Intl, whose first use takes longer than a small query.
+// Text for a terminal: figures, control characters and styles. Figures do without Intl, whose first use takes longer
+// than a small query.
 
 import { styleText } from "node:util";
 import { messageOf } from "../../errors/messages.ts";

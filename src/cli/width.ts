@@ -1,6 +1,6 @@
-import stringWidth from "string-width";
+// Widths of text on a terminal. string-width is slow to load, so what needs this file is imported only when it is used.
 
-// That package is slow to load, so what needs this file is imported only when it is used.
+import stringWidth from "string-width";
 
 export const ELLIPSIS = "…";
 

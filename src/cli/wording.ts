@@ -1,8 +1,8 @@
+// The library's messages name its options. Here they are made to name the command's flags.
+
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { printable } from "./terminal.ts";
-
-// The library's messages name its options. Here they are made to name the command's flags.
 
 const FLAG_OF_OPTION = new Map([
   ["memoryLimit", "-m"],

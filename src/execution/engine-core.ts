@@ -1,3 +1,5 @@
+// What lies behind an `Engine`: the pool, the spill space, the workers, and perhaps another back end.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Access } from "../../io/access.ts";
 import type { StoreSettings } from "../../io/store.ts";

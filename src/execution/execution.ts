@@ -1,3 +1,5 @@
+// One attempt at running a physical plan: it is sized, waits until the pool admits its minimum, and then runs.
+
 import type { Batch } from "../../columns/batch.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import type { Admission } from "../../memory/pool.ts";
@@ -20,110 +22,6 @@ import { explain, minimumsOf, Stage } from "../physical/stage.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { chooseSizing, copiesOfAValue, isWorthPushing } from "./sizing.ts";
 import type { Progress, QueryStats } from "./stats.ts";
-
-/** The operators of a plan. Nothing runs until the rows that `start` gives are taken. */
-export class RunningPlan {
-  readonly root: Stage;
-  /** The sink is not among the operators. */
-  readonly spilledBySink: SpillCounters = { spillCount: 0, spilledRows: 0, spilledBytes: 0 };
-  /** Each before its inputs. */
-  readonly #stages: Stage[];
-  readonly #isPushed: boolean;
-  #rows = 0;
-
-  /** @param workBytes what a task works in for the sink, if the rows are pushed to that */
-  constructor(
-    root: Operator,
-    waitForCaller: OperatorContext["waitForCaller"],
-    workBytes?: Sink["taskBytes"],
-  ) {
-    this.#isPushed = workBytes !== undefined;
-    this.#stages = Stage.allOf(root, waitForCaller, workBytes && { kind: "sink", workBytes });
-    this.root = this.#stages[0];
-  }
-
-  /** Those that have reached the query's sink. */
-  get rows(): number {
-    return this.#isPushed ? this.root.stats.rows : this.#rows;
-  }
-
-  get progress(): Omit<Progress, "memoryBytes" | "elapsedMs"> {
-    const { rows } = this;
-    const { isOver, rowsRead, fraction } = inputProgress(this.root);
-    const spilledBytes =
-      total(this.#stages, ({ stats }) => stats.spilledBytes) + this.spilledBySink.spilledBytes;
-    const afterReading = rows > 0 ? "writing" : "merging";
-    return { phase: isOver ? afterReading : "reading", rowsRead, rows, fraction, spilledBytes };
-  }
-
-  /** @param context its reservation has the root's minimum */
-  start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> & Rows {
-    const work = takeFromMinimum(context, this.root.minimumBytes(context.sizing));
-    const outer = { ...context, work: work.extent };
-    const pushTo = this.#isPushed ? (target: Target) => this.root.pushTo(outer, target) : undefined;
-    return Object.assign(this.#pull(outer), { pushTo });
-  }
-
-  async *#pull(context: OperatorContext): AsyncGenerator<Batch> {
-    for await (const batch of this.root.pull(context)) {
-      context.scope.signal.throwIfAborted();
-      this.#rows += batch.rows;
-      yield batch;
-    }
-  }
-
-  stats(overall: Pick<QueryStats, "elapsedMs" | "peakMemoryBytes" | "badRows">): QueryStats {
-    const operators = this.#stages.map((stage) => stage.stats);
-    const spills = [...operators, this.spilledBySink];
-    return {
-      rows: this.rows,
-      ...overall,
-      spillCount: total(spills, ({ spillCount }) => spillCount),
-      spilledRows: total(spills, ({ spilledRows }) => spilledRows),
-      spilledBytes: total(spills, ({ spilledBytes }) => spilledBytes),
-      operators,
-    };
-  }
-}
-
-interface ScanProgress {
-  readonly rows: number;
-  readonly isOver: boolean;
-  readonly weight: number;
-  /** NaN where it is not known, which then carries through to the whole. */
-  readonly fraction: number;
-}
-
-function isScan(operator: Operator): operator is ScanOperator {
-  return "estimatedBytes" in operator;
-}
-
-function progressOfScan(scan: ScanOperator, rows: number, isOver: boolean): ScanProgress {
-  const { estimatedRows, estimatedBytes, fractionRead } = scan;
-  const fraction = estimatedRows === undefined ? fractionRead?.() : rows / Math.max(estimatedRows, 1);
-  return {
-    rows,
-    isOver,
-    weight: Math.max(estimatedBytes ?? 0, 1),
-    fraction: isOver ? 1 : Math.min(fraction ?? Number.NaN, 1),
-  };
-}
-
-/** How far the scans of a running plan have come. */
-function inputProgress(root: Stage): Pick<Progress, "rowsRead" | "fraction"> & { isOver: boolean } {
-  // Below an operator that has ended, such as a limit, nothing more is read.
-  const scans = preorder({ stage: root, isOver: root.hasEnded }, ({ stage, isOver }) =>
-    stage.inputs.map((input) => ({ stage: input, isOver: isOver || input.hasEnded })),
-  ).flatMap(({ stage: { operator, stats }, isOver }) =>
-    isScan(operator) ? progressOfScan(operator, stats.rows, isOver) : [],
-  );
-  const fraction = total(scans, (scan) => scan.weight * scan.fraction) / total(scans, ({ weight }) => weight);
-  return {
-    rowsRead: total(scans, ({ rows }) => rows),
-    fraction: Number.isNaN(fraction) ? undefined : fraction,
-    isOver: scans.every(({ isOver }) => isOver),
-  };
-}
 
 /** For an input known to be larger than this, workers start at once. */
 const BYTES_WORTH_WORKERS = 4 * MiB;
@@ -313,4 +211,108 @@ export class Execution {
     this.#stopped ??= this.scope.close(reason).then(() => this.#core.leave(this));
     return this.#stopped;
   }
+}
+
+/** The operators of a plan. Nothing runs until the rows that `start` gives are taken. */
+export class RunningPlan {
+  readonly root: Stage;
+  /** The sink is not among the operators. */
+  readonly spilledBySink: SpillCounters = { spillCount: 0, spilledRows: 0, spilledBytes: 0 };
+  /** Each before its inputs. */
+  readonly #stages: Stage[];
+  readonly #isPushed: boolean;
+  #rows = 0;
+
+  /** @param workBytes what a task works in for the sink, if the rows are pushed to that */
+  constructor(
+    root: Operator,
+    waitForCaller: OperatorContext["waitForCaller"],
+    workBytes?: Sink["taskBytes"],
+  ) {
+    this.#isPushed = workBytes !== undefined;
+    this.#stages = Stage.allOf(root, waitForCaller, workBytes && { kind: "sink", workBytes });
+    this.root = this.#stages[0];
+  }
+
+  /** Those that have reached the query's sink. */
+  get rows(): number {
+    return this.#isPushed ? this.root.stats.rows : this.#rows;
+  }
+
+  get progress(): Omit<Progress, "memoryBytes" | "elapsedMs"> {
+    const { rows } = this;
+    const { isOver, rowsRead, fraction } = inputProgress(this.root);
+    const spilledBytes =
+      total(this.#stages, ({ stats }) => stats.spilledBytes) + this.spilledBySink.spilledBytes;
+    const afterReading = rows > 0 ? "writing" : "merging";
+    return { phase: isOver ? afterReading : "reading", rowsRead, rows, fraction, spilledBytes };
+  }
+
+  /** @param context its reservation has the root's minimum */
+  start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> & Rows {
+    const work = takeFromMinimum(context, this.root.minimumBytes(context.sizing));
+    const outer = { ...context, work: work.extent };
+    const pushTo = this.#isPushed ? (target: Target) => this.root.pushTo(outer, target) : undefined;
+    return Object.assign(this.#pull(outer), { pushTo });
+  }
+
+  async *#pull(context: OperatorContext): AsyncGenerator<Batch> {
+    for await (const batch of this.root.pull(context)) {
+      context.scope.signal.throwIfAborted();
+      this.#rows += batch.rows;
+      yield batch;
+    }
+  }
+
+  stats(overall: Pick<QueryStats, "elapsedMs" | "peakMemoryBytes" | "badRows">): QueryStats {
+    const operators = this.#stages.map((stage) => stage.stats);
+    const spills = [...operators, this.spilledBySink];
+    return {
+      rows: this.rows,
+      ...overall,
+      spillCount: total(spills, ({ spillCount }) => spillCount),
+      spilledRows: total(spills, ({ spilledRows }) => spilledRows),
+      spilledBytes: total(spills, ({ spilledBytes }) => spilledBytes),
+      operators,
+    };
+  }
+}
+
+interface ScanProgress {
+  readonly rows: number;
+  readonly isOver: boolean;
+  readonly weight: number;
+  /** NaN where it is not known, which then carries through to the whole. */
+  readonly fraction: number;
+}
+
+function isScan(operator: Operator): operator is ScanOperator {
+  return "estimatedBytes" in operator;
+}
+
+function progressOfScan(scan: ScanOperator, rows: number, isOver: boolean): ScanProgress {
+  const { estimatedRows, estimatedBytes, fractionRead } = scan;
+  const fraction = estimatedRows === undefined ? fractionRead?.() : rows / Math.max(estimatedRows, 1);
+  return {
+    rows,
+    isOver,
+    weight: Math.max(estimatedBytes ?? 0, 1),
+    fraction: isOver ? 1 : Math.min(fraction ?? Number.NaN, 1),
+  };
+}
+
+/** How far the scans of a running plan have come. */
+function inputProgress(root: Stage): Pick<Progress, "rowsRead" | "fraction"> & { isOver: boolean } {
+  // Below an operator that has ended, such as a limit, nothing more is read.
+  const scans = preorder({ stage: root, isOver: root.hasEnded }, ({ stage, isOver }) =>
+    stage.inputs.map((input) => ({ stage: input, isOver: isOver || input.hasEnded })),
+  ).flatMap(({ stage: { operator, stats }, isOver }) =>
+    isScan(operator) ? progressOfScan(operator, stats.rows, isOver) : [],
+  );
+  const fraction = total(scans, (scan) => scan.weight * scan.fraction) / total(scans, ({ weight }) => weight);
+  return {
+    rowsRead: total(scans, ({ rows }) => rows),
+    fraction: Number.isNaN(fraction) ? undefined : fraction,
+    isOver: scans.every(({ isOver }) => isOver),
+  };
 }

@@ -1,3 +1,5 @@
+// Loads a family of functions when a query first needs it, on this thread and then on the workers.
+
 import { type Families, type FamilyName, loadedFamilies } from "../../functions/families.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import type { ExtensionScript } from "../../runtime/job.ts";

@@ -1,3 +1,5 @@
+// From a query to a physical plan: bind, optimize, choose files, lower.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";
 import { type Call, type Column, columnsIn } from "../../functions/expression.ts";

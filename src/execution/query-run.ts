@@ -1,3 +1,5 @@
+// A query from its start to its end, through as many attempts as that takes.
+
 import { cellWidth } from "../../columns/batch.ts";
 import { stringBytes } from "../../columns/gather.ts";
 import { selectRange } from "../../columns/selection.ts";

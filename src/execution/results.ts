@@ -1,3 +1,5 @@
+// Takes the batches of a running query, and gives them to a sink or to the caller, as objects or as Arrow.
+
 import type { RecordBatch } from "apache-arrow";
 import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Batch } from "../../columns/batch.ts";
@@ -14,81 +16,6 @@ import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { Execution } from "./execution.ts";
 import { drain, type QueryRun, results } from "./query-run.ts";
 import type { QueryStats } from "./stats.ts";
-
-interface Piece<Item> {
-  readonly items: readonly Item[];
-  /** No more of them are handed out once this has aborted. */
-  readonly signal: AbortSignal;
-}
-
-/**
- * Behaves as a generator that yields each item of each piece. An item that is at hand costs one promise
- * here, where a generator takes several.
- */
-export class ItemIterator<Item> implements AsyncIterableIterator<Item> {
-  readonly #pieces: AsyncGenerator<Piece<Item>, undefined>;
-  #piece: Piece<Item> | undefined;
-  #index = 0;
-  /** The newest call that has not been answered. Calls are answered in order. */
-  #waiting: Promise<unknown> | undefined;
-
-  constructor(pieces: AsyncGenerator<Piece<Item>, undefined>) {
-    this.#pieces = pieces;
-  }
-
-  [Symbol.asyncIterator](): this {
-    return this;
-  }
-
-  next(): Promise<IteratorResult<Item>> {
-    const piece = this.#piece;
-    if (!this.#waiting && piece && this.#index < piece.items.length && !piece.signal.aborted) {
-      return Promise.resolve({ value: piece.items[this.#index++], done: false });
-    }
-    return this.#inTurn(() => this.#pull());
-  }
-
-  return(value?: unknown): Promise<IteratorResult<Item>> {
-    return this.#inTurn(async () => {
-      await this.#end();
-      return { value: await value, done: true };
-    });
-  }
-
-  throw(error: unknown): Promise<IteratorResult<Item>> {
-    return this.#inTurn(() => this.#fail(error));
-  }
-
-  async #pull(): Promise<IteratorResult<Item>> {
-    while (!this.#piece || this.#index === this.#piece.items.length) {
-      this.#piece = undefined;
-      const next = await this.#pieces.next();
-      if (next.done) return next;
-      this.#piece = next.value;
-      this.#index = 0;
-    }
-    const { items, signal } = this.#piece;
-    return signal.aborted ? this.#fail(signal.reason) : { value: items[this.#index++], done: false };
-  }
-
-  async #end(): Promise<void> {
-    this.#piece = undefined;
-    await this.#pieces.return(undefined);
-  }
-
-  async #fail(error: unknown): Promise<never> {
-    await this.#end();
-    throw error;
-  }
-
-  #inTurn(answer: () => Promise<IteratorResult<Item>>): Promise<IteratorResult<Item>> {
-    const result = (this.#waiting ? this.#waiting.then(answer, answer) : answer()).finally(() => {
-      if (this.#waiting === result) this.#waiting = undefined;
-    });
-    this.#waiting = result;
-    return result;
-  }
-}
 
 /** A result that arrives piece by piece. Each loop over it runs the query anew. */
 export interface ResultStream<Item> extends AsyncIterable<Item> {
@@ -217,6 +144,8 @@ export function stream<Item>(newRun: () => QueryRun, converter: Converter<Item>)
   return result;
 }
 
+// The conversions: to plain objects, and to Arrow.
+
 /** Few enough to die young, which keeps the heap small while rows stream. */
 const PIECE = { rows: 1024, values: 16_384 };
 
@@ -258,3 +187,78 @@ export const toRecordBatches: Converter<RecordBatch> = async (schema) => {
     },
   };
 };
+
+interface Piece<Item> {
+  readonly items: readonly Item[];
+  /** No more of them are handed out once this has aborted. */
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Behaves as a generator that yields each item of each piece. An item that is at hand costs one promise
+ * here, where a generator takes several.
+ */
+export class ItemIterator<Item> implements AsyncIterableIterator<Item> {
+  readonly #pieces: AsyncGenerator<Piece<Item>, undefined>;
+  #piece: Piece<Item> | undefined;
+  #index = 0;
+  /** The newest call that has not been answered. Calls are answered in order. */
+  #waiting: Promise<unknown> | undefined;
+
+  constructor(pieces: AsyncGenerator<Piece<Item>, undefined>) {
+    this.#pieces = pieces;
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  next(): Promise<IteratorResult<Item>> {
+    const piece = this.#piece;
+    if (!this.#waiting && piece && this.#index < piece.items.length && !piece.signal.aborted) {
+      return Promise.resolve({ value: piece.items[this.#index++], done: false });
+    }
+    return this.#inTurn(() => this.#pull());
+  }
+
+  return(value?: unknown): Promise<IteratorResult<Item>> {
+    return this.#inTurn(async () => {
+      await this.#end();
+      return { value: await value, done: true };
+    });
+  }
+
+  throw(error: unknown): Promise<IteratorResult<Item>> {
+    return this.#inTurn(() => this.#fail(error));
+  }
+
+  async #pull(): Promise<IteratorResult<Item>> {
+    while (!this.#piece || this.#index === this.#piece.items.length) {
+      this.#piece = undefined;
+      const next = await this.#pieces.next();
+      if (next.done) return next;
+      this.#piece = next.value;
+      this.#index = 0;
+    }
+    const { items, signal } = this.#piece;
+    return signal.aborted ? this.#fail(signal.reason) : { value: items[this.#index++], done: false };
+  }
+
+  async #end(): Promise<void> {
+    this.#piece = undefined;
+    await this.#pieces.return(undefined);
+  }
+
+  async #fail(error: unknown): Promise<never> {
+    await this.#end();
+    throw error;
+  }
+
+  #inTurn(answer: () => Promise<IteratorResult<Item>>): Promise<IteratorResult<Item>> {
+    const result = (this.#waiting ? this.#waiting.then(answer, answer) : answer()).finally(() => {
+      if (this.#waiting === result) this.#waiting = undefined;
+    });
+    this.#waiting = result;
+    return result;
+  }
+}

@@ -1,3 +1,5 @@
+// Choices that depend on the memory limit: the size of batches, the room for a long value, and who writes the result.
+
 import { poolExtent } from "../../memory/shared-memory.ts";
 import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Operator, Sizing } from "../../operators/operator.ts";
@@ -93,6 +95,8 @@ const MOST_COPIES = 14;
 export function copiesOfAValue(steps: readonly { readonly name: string }[]): number {
   return Math.min(TO_READ + total(steps, ({ name }) => TO_PASS_ON[name] ?? 0), MOST_COPIES);
 }
+
+// Whether tasks write the result themselves.
 
 /** The steps that give no more rows than they are given. A join may make any amount of one morsel. */
 const BOUNDED_STEPS = ["Filter", "Compute", "Select", "Union"];

@@ -1,3 +1,5 @@
+// The figures that the caller sees: of a query that has run, of an engine, and of progress.
+
 import { formatBytes } from "../../errors/messages.ts";
 
 /** What a query, or one of its operators, did. */

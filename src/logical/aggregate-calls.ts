@@ -1,3 +1,5 @@
+// Binds an aggregate as it was written to the plan's calls, of which it may take several.
+
 import { checkOrdered } from "../../columns/keys.ts";
 import type { DataType } from "../../columns/types.ts";
 import { firstIn, type PrimitiveCall, sortedBy, type Use } from "../../functions/aggregate/composition.ts";
@@ -12,13 +14,11 @@ import { orderKeyOf } from "../../functions/types/order.ts";
 import { asRowNumber, isLess, plus, when } from "../../functions/windows.ts";
 import type { PlanContext } from "./context.ts";
 import type { AggregateCall, GroupingSets } from "./relation.ts";
-import type { AddedColumns } from "./table.ts";
-
-type Adding = Pick<AddedColumns, "columnFor">;
+import type { ColumnAdder } from "./table.ts";
 
 /** Checks the argument's type, and gives the result a column. */
 export function aggregateCall(
-  added: Adding,
+  added: ColumnAdder,
   { function: name, value, parameter, distinct = false, order = [], filter }: PrimitiveCall,
   resultOf: (type: DataType) => Column,
 ): AggregateCall {
@@ -64,7 +64,7 @@ export interface WrittenAggregate extends Pick<PrimitiveCall, "distinct" | "orde
  */
 export function applyAggregate(
   context: PlanContext,
-  added: Adding,
+  added: ColumnAdder,
   { name, what, definition, inputs, distinct = false, order = [], filter }: WrittenAggregate,
   add: (call: AggregateCall) => Expression,
 ): Expression {

@@ -1,3 +1,5 @@
+// Makes an as-of join of a plain one, for both front ends.
+
 import type { Expression } from "../../functions/expression.ts";
 import { columnsIn } from "../../functions/expression.ts";
 import { comparisonAcross, guarded, isInequality } from "../optimizer/comparisons.ts";

@@ -1,3 +1,9 @@
+// Binding: from a tree of `QueryNode`s to a logical plan. A front end opens its sources, resolves names and checks
+// types here, and does not optimize.
+//
+// A pivot with no list of values cannot be bound without them. Binding then throws the plan that finds them, which runs
+// as any query does, and starts again with its rows.
+
 import { isDeepStrictEqual } from "node:util";
 import { checkOrdered } from "../../columns/keys.ts";
 import { type DataType, MAX_COLUMNS, type Schema } from "../../columns/types.ts";
@@ -30,7 +36,7 @@ import {
   type Subplan,
 } from "./relation.ts";
 import { type OpenSource, Reliance, type SourceHistories, type SourceHistory } from "./source-history.ts";
-import { AddedColumns, type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
+import { AddedColumns, type ColumnAdder, type NamedColumn, readableColumnsOf, type Table } from "./table.ts";
 import { expressionsOf, relationsOf } from "./walk.ts";
 
 /**
@@ -426,7 +432,7 @@ export interface Ordering extends Omit<OrderKey, "column"> {
 /** Fails for a value that has no order. `what` names the verb or the clause. */
 export function orderKey(
   { reliance }: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
+  added: ColumnAdder,
   what: string,
   { value, ...direction }: Ordering,
 ): OrderKey {

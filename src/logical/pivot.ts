@@ -1,5 +1,8 @@
-// A pivot is two aggregates. The first has a row for each group and label, and so can compute anything that an aggregate
-// can. The second only picks each result into its column, and optimizer/rules/group-pivots.ts makes that quick.
+// A pivot is two aggregates. The first has a row for each group and label, and so can compute anything that an
+// aggregate can. The second only picks each result into its column, and optimizer/rules/group-pivots.ts makes that
+// quick.
+//
+// Labels that are not listed are found by a first pass, which gives up at more groups than there may be columns.
 
 import { MAX_COLUMNS } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -23,10 +26,8 @@ import { INT64, STRING } from "../../functions/types/exact-types.ts";
 import { withEqualBytes } from "../../functions/types/nested-types.ts";
 import type { PlanContext } from "./context.ts";
 import { type AggregateCall, aggregate, type Relation, type Unpivot } from "./relation.ts";
-import type { AddedColumns } from "./table.ts";
+import type { ColumnAdder } from "./table.ts";
 import { outerColumnsOf } from "./walk.ts";
-
-// The values that a pivot makes columns of, and how a first pass finds them.
 
 export interface Label {
   readonly name: string;
@@ -100,6 +101,8 @@ export function distinctValues(
   }));
 }
 
+// Numbering the labels.
+
 /** Some labels, numbered from 0 without gaps. Equal ones have one number. */
 interface Places {
   /** That of a row's label, or null if it has none of them. */
@@ -151,6 +154,8 @@ export function placesAmong(subjects: readonly Expression[], labels: readonly (r
       ),
     );
 }
+
+// The pivot itself.
 
 export interface Pivot {
   readonly input: Relation;
@@ -285,6 +290,8 @@ export function pivot(
   };
 }
 
+// The unpivot.
+
 /** What becomes one row. */
 export interface UnpivotEntry {
   readonly name: string;
@@ -321,7 +328,7 @@ function keepingDigits(what: string, given: Expression, unified: Expression): Ex
  */
 export function unpivot(
   context: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
+  added: ColumnAdder,
   what: string,
   entries: readonly UnpivotEntry[],
   into: { readonly name: string; readonly values: readonly string[] },

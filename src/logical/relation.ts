@@ -1,3 +1,12 @@
+// The logical plan: plain immutable data, which the builder and SQL both make. Sources and the caller's functions are
+// held beside it, by index.
+//
+// A column is one object with an id. A relation has every column of its inputs and any that it adds, but for an
+// aggregate, a union and the right of a join that only tests it. So there is no projection: names belong to the front
+// ends, and a column is carried as far as something reads it.
+//
+// A shared subplan runs once, before its readers, into a buffer that spills. Every WITH query starts as one.
+
 import type { AggregateFunction } from "../../functions/aggregates.ts";
 import {
   type Column,
@@ -8,10 +17,6 @@ import {
 } from "../../functions/expression.ts";
 import { type Lookup, ROW_NUMBER } from "../../functions/lookups.ts";
 import type { WindowFunction } from "../../functions/windows.ts";
-
-// The logical plan: plain immutable data, which the builder and SQL both make. A relation has every column of its
-// inputs and any that it adds, but for an aggregate, a union and the right of a join that only tests it. So there is no
-// projection: names belong to the front ends, and a column is carried as far as something reads it.
 
 export interface Scan {
   readonly kind: "scan";
@@ -159,7 +164,7 @@ export interface FrameBound {
   readonly kind: "preceding" | "current row" | "following";
   /**
    * Unset for an unbounded end and for the current row. For rows and groups it is how many, as an int64. For a range
-   * it is the value that the order's key has there, and both have the type of `key`. See frames.ts.
+   * it is the value that the order's key has there, and both have the type of `key`. See windows.ts.
    */
   readonly offset?: Expression | undefined;
   readonly key?: Expression | undefined;

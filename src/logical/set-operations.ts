@@ -1,3 +1,5 @@
+// What the builder and SQL both do with whole rows. `what` names the operation in errors.
+
 import { type Column, type Expression, newColumn, referenceTo } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { unify } from "../../functions/types/coercion.ts";
@@ -6,8 +8,6 @@ import { INT64 } from "../../functions/types/exact-types.ts";
 import type { PlanContext } from "./context.ts";
 import { aggregate, compute, filter, type Relation } from "./relation.ts";
 import { type NamedColumn, openEndedOf, readableColumnsOf, type Table, valuesOf } from "./table.ts";
-
-// What the builder and SQL both do with whole rows. `what` names the operation in errors.
 
 /** The nulls of a branch of a union that lacks a column, which reading that branch may yet show it to have. */
 export interface StandIn extends Column {

@@ -1,3 +1,5 @@
+// The names that a front end has for a relation's columns, and the columns that it adds for its expressions.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";
 import {
@@ -40,6 +42,9 @@ export function readableColumnsOf({ columns }: Table): Column[] {
 export function openEndedOf(tables: readonly Pick<Table, "openEnded">[]): OpenSource[] {
   return [...new Set(tables.flatMap(({ openEnded }) => openEnded))];
 }
+
+/** Gives the column that has an expression, and sees to it that it is computed. */
+export type ColumnAdder = Pick<AddedColumns, "columnFor">;
 
 type MakeColumn = (name: string, expression: Expression) => Column;
 

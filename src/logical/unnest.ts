@@ -1,14 +1,14 @@
+// An unnest repeats each row, by a step that takes the next item of its lists for each copy.
+
 import type { DataType } from "../../columns/types.ts";
-import type { Column, Expression } from "../../functions/expression.ts";
-import { newColumn, referenceTo } from "../../functions/expression.ts";
+import { type Column, type Expression, newColumn, referenceTo } from "../../functions/expression.ts";
 import { wrongType } from "../../functions/operation.ts";
 import { bindCall } from "../../functions/registry.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import { INT64 } from "../../functions/types/exact-types.ts";
 import { widen } from "../../functions/types/widen.ts";
-import type { Repeat } from "./relation.ts";
-import { compute } from "./relation.ts";
-import type { AddedColumns } from "./table.ts";
+import { compute, type Repeat } from "./relation.ts";
+import type { ColumnAdder } from "./table.ts";
 
 /** What a list, or a null of no type, has for items. */
 export function itemTypeOf(what: string, list: Expression): DataType {
@@ -23,10 +23,7 @@ export function itemTypeOf(what: string, list: Expression): DataType {
  *
  * @param lists by the columns that take their items
  */
-export function unnest(
-  added: Pick<AddedColumns, "columnFor">,
-  lists: ReadonlyMap<Column, Expression>,
-): Omit<Repeat, "input"> {
+export function unnest(added: ColumnAdder, lists: ReadonlyMap<Column, Expression>): Omit<Repeat, "input"> {
   const typed = [...lists].map(
     ([item, list]) => [item, widen(list, { kind: "list", item: item.type })] as const,
   );

@@ -1,3 +1,5 @@
+// Binds a window's function, keys and frame, for both front ends.
+
 import { isDeepStrictEqual } from "node:util";
 import { instantType } from "../../columns/precise-date.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -42,7 +44,79 @@ import {
   type WindowCall,
   type WindowFunctionCall,
 } from "./relation.ts";
-import type { AddedColumns } from "./table.ts";
+import type { ColumnAdder } from "./table.ts";
+
+export interface WrittenWindow {
+  readonly partition: readonly Expression[];
+  readonly order: readonly Ordering[];
+  readonly frame?: WrittenFrame | undefined;
+}
+
+interface Wanted {
+  readonly name: string;
+  readonly definition: WindowDefinition;
+  /** Names the function in errors. */
+  readonly what: string;
+  readonly inputs: readonly Expression[];
+  readonly ignoresNulls: boolean;
+}
+
+/** Checks the arguments' types, and gives the result a column. */
+export function windowFunctionCall(
+  context: PlanContext,
+  added: ColumnAdder,
+  { name, definition, what, inputs: given, ignoresNulls }: Wanted,
+): WindowFunctionCall {
+  const { type, inputs } = context.reliance.check(given, () => definition.bind(what, given));
+  return {
+    result: context.column(name, type, given),
+    function: definition.id,
+    inputs: inputs.map((input) => columnOrConstant(added, input)),
+    ignoresNulls,
+  };
+}
+
+/** Checks the window's keys and its frame. */
+export function windowCall(
+  context: PlanContext,
+  added: ColumnAdder,
+  call: WindowCall["call"],
+  written: WrittenWindow,
+): WindowCall {
+  const partition = written.partition
+    .filter(({ kind }) => kind !== "constant")
+    .map(
+      (value) =>
+        orderKey(context, added, "A partition", { value, descending: false, nullsFirst: false }).column,
+    );
+  const order = written.order.map((key) => orderKey(context, added, "A window", key));
+  const { frame: given } = written;
+  const typed = [given?.from.offset, given?.to.offset]
+    .flatMap((offset) => (offset === undefined ? [] : "kind" in offset ? offset : [...offset.values()]))
+    .concat(written.order.map(({ value }) => value));
+  const frame = given && context.reliance.check(typed, () => frameOf(added, given, order));
+  const usesFrame = !("inputs" in call) || windowFunctionWithId(call.function).usesFrame;
+  return { call, partition: [...new Set(partition)], order, frame: (usesFrame && frame) || DEFAULT_FRAME };
+}
+
+export function computesSame(a: WindowCall, b: WindowCall): boolean {
+  return (
+    a.call.function === b.call.function &&
+    isDeepStrictEqual({ ...a, call: { ...a.call, result: b.call.result } }, b)
+  );
+}
+
+/** How the rows of each partition must be sorted. */
+export function fullOrderOf({ order, tieBreaker }: WindowCall): readonly OrderKey[] {
+  return tieBreaker ? [...order, ascending(tieBreaker)] : order;
+}
+
+/** Whether it has no key at all, and yet can tell in which order the rows come. */
+export function takesRowsAsTheyCome(window: WindowCall): boolean {
+  return window.partition.length + fullOrderOf(window).length === 0 && !treatsPeersAlike(window);
+}
+
+// Frames: each offset is checked, and that of a range becomes the value that the key has at that end.
 
 /** A count of each unit of time. They are added in this order. */
 type Interval = ReadonlyMap<string, Expression>;
@@ -64,8 +138,6 @@ interface Heading {
   /** A longer way makes the frame larger. */
   readonly isOutward: boolean;
 }
-
-type Adding = Pick<AddedColumns, "columnFor">;
 
 const KINDS = ["preceding", "current row", "following"];
 const BAD_OFFSET = "The offset of a frame cannot be negative, null or NaN.";
@@ -93,13 +165,13 @@ export function treatsPeersAlike(window: WindowCall): boolean {
 }
 
 /** What a window reads of its row. */
-function columnOrConstant(added: Adding, value: Expression): Expression {
+function columnOrConstant(added: ColumnAdder, value: Expression): Expression {
   const folded = foldConstants(value);
   return folded.kind === "constant" ? folded : referenceTo(added.columnFor(folded));
 }
 
 /** A bad constant fails at once, and any other offset for the row that has it. */
-function checked(added: Adding, given: Expression): Expression {
+function checked(added: ColumnAdder, given: Expression): Expression {
   const offset = asNumber("The offset of a frame", given);
   const limits = [bindCall("ge", [offset, literalOf(0)])];
   if (offset.type.kind === "float") limits.push(bindCall("le", [offset, literalOf(Infinity)]));
@@ -150,7 +222,7 @@ function asMoment(key: Expression): Expression {
 }
 
 function rangeBound(
-  added: Adding,
+  added: ColumnAdder,
   key: Expression,
   offset: Expression | Interval,
   heading: Heading,
@@ -182,7 +254,7 @@ function rangeBound(
 }
 
 /** Checks a frame, and gives its ends as a plan has them. */
-function frameOf(added: Adding, written: WrittenFrame, order: readonly OrderKey[]): Frame {
+function frameOf(added: ColumnAdder, written: WrittenFrame, order: readonly OrderKey[]): Frame {
   const { unit, from, to, exclude } = written;
   if (KINDS.indexOf(from.kind) > KINDS.indexOf(to.kind))
     throw new SpillwayError("INVALID_QUERY", "A frame cannot start after its end.");
@@ -206,74 +278,4 @@ function frameOf(added: Adding, written: WrittenFrame, order: readonly OrderKey[
     return { kind, ...rangeBound(added, referenceTo(column), offset, heading) };
   };
   return { unit, from: bound(from, "preceding"), to: bound(to, "following"), exclude };
-}
-
-export interface WrittenWindow {
-  readonly partition: readonly Expression[];
-  readonly order: readonly Ordering[];
-  readonly frame?: WrittenFrame | undefined;
-}
-
-interface Wanted {
-  readonly name: string;
-  readonly definition: WindowDefinition;
-  /** Names the function in errors. */
-  readonly what: string;
-  readonly inputs: readonly Expression[];
-  readonly ignoresNulls: boolean;
-}
-
-/** Checks the arguments' types, and gives the result a column. */
-export function windowFunctionCall(
-  context: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
-  { name, definition, what, inputs: given, ignoresNulls }: Wanted,
-): WindowFunctionCall {
-  const { type, inputs } = context.reliance.check(given, () => definition.bind(what, given));
-  return {
-    result: context.column(name, type, given),
-    function: definition.id,
-    inputs: inputs.map((input) => columnOrConstant(added, input)),
-    ignoresNulls,
-  };
-}
-
-/** Checks the window's keys and its frame. */
-export function windowCall(
-  context: PlanContext,
-  added: Pick<AddedColumns, "columnFor">,
-  call: WindowCall["call"],
-  written: WrittenWindow,
-): WindowCall {
-  const partition = written.partition
-    .filter(({ kind }) => kind !== "constant")
-    .map(
-      (value) =>
-        orderKey(context, added, "A partition", { value, descending: false, nullsFirst: false }).column,
-    );
-  const order = written.order.map((key) => orderKey(context, added, "A window", key));
-  const { frame: given } = written;
-  const typed = [given?.from.offset, given?.to.offset]
-    .flatMap((offset) => (offset === undefined ? [] : "kind" in offset ? offset : [...offset.values()]))
-    .concat(written.order.map(({ value }) => value));
-  const frame = given && context.reliance.check(typed, () => frameOf(added, given, order));
-  const usesFrame = !("inputs" in call) || windowFunctionWithId(call.function).usesFrame;
-  return { call, partition: [...new Set(partition)], order, frame: (usesFrame && frame) || DEFAULT_FRAME };
-}
-
-export function computesSame(a: WindowCall, b: WindowCall): boolean {
-  return (
-    a.call.function === b.call.function &&
-    isDeepStrictEqual({ ...a, call: { ...a.call, result: b.call.result } }, b)
-  );
-}
-
-/** How the rows of each partition must be sorted. */
-export function fullOrderOf({ order, tieBreaker }: WindowCall): readonly OrderKey[] {
-  return tieBreaker ? [...order, ascending(tieBreaker)] : order;
-}
-
-/** Whether it has no key at all, and yet can tell in which order the rows come. */
-export function takesRowsAsTheyCome(window: WindowCall): boolean {
-  return window.partition.length + fullOrderOf(window).length === 0 && !treatsPeersAlike(window);
 }

@@ -1,3 +1,8 @@
+// The shapes of condition that rules look for, and how conditions are simplified and moved.
+//
+// A condition that may fail never moves to where it would see more rows, nor ahead of one that could be its guard. Only
+// a join's own conditions may be tried on any rows of the tables that it names.
+
 import { isNested } from "../../columns/types.ts";
 import { allOf, anyOf, conjunctsOf, disjunctsOf } from "../../functions/branching.ts";
 import {
@@ -20,8 +25,6 @@ import { bindCall } from "../../functions/registry.ts";
 import { constantOf } from "../../functions/types/constants.ts";
 import { BOOL } from "../../functions/types/exact-types.ts";
 import type { Inequality, Side } from "../logical/relation.ts";
-
-// The shapes of condition that rules look for.
 
 /** For each comparison, the one that says the same of its inputs when they have changed places. */
 const MIRRORED = { eq: "eq", ne: "ne", lt: "gt", le: "ge", gt: "lt", ge: "le" } as const;

@@ -1,3 +1,10 @@
+// The general way to decorrelate. The domain is the distinct values of the outer columns that a subquery reads. Joining
+// it to the subquery's tables, and grouping by it wherever the subquery groups or limits, computes the subquery for all
+// of those values at once. The outer rows are then joined to their own.
+//
+//   orders ⋈ for each row: sum(σ items.order = orders.id)
+//   orders ⟕ on id = d: sum by d(items ⋈ on order = d: distinct d of orders)
+
 import { isDeepStrictEqual } from "node:util";
 import { isNested } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -19,6 +26,7 @@ import { orderKeyOf } from "../../functions/types/order.ts";
 import {
   type Aggregate,
   aggregate,
+  ascending,
   compute,
   type Filter,
   filter,
@@ -45,13 +53,6 @@ import {
 } from "../logical/walk.ts";
 import { comparisonAcross, notDistinct, simplify } from "./comparisons.ts";
 import type { RuleSetting } from "./rule.ts";
-
-// The general way to decorrelate. The domain is the distinct values of the outer columns that a subquery reads. Joining
-// it to the subquery's tables, and grouping by it wherever the subquery groups or limits, computes the subquery for all
-// of those values at once. The outer rows are then joined to their own.
-//
-//   orders ⋈ for each row: sum(σ items.order = orders.id)
-//   orders ⟕ on id = d: sum by d(items ⋈ on order = d: distinct d of orders)
 
 /** Finding the domain costs a pass over the outer rows, which pays where the subquery has this many times more. */
 const ROWS_WORTH_DOMAIN = 4;
@@ -330,7 +331,7 @@ export class Domain {
     const { relation: copy, copyOf } = rows.copy([ordinal, ...keys]);
     const isSkipped = bindCall("eq", [ordinal, copyOf(ordinal)].map(referenceTo));
     const rest = join("anti", rows.inPlace(), first(copy, offset, keys.map(copyOf)), [isSkipped]);
-    return sort(rest, [{ column: ordinal, descending: false, nullsFirst: false }]);
+    return sort(rest, [ascending(ordinal)]);
   }
 
   *#pushIntoUnion({ columns, branches }: Union): Recursion<Unnested> {

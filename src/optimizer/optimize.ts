@@ -1,3 +1,6 @@
+// The optimizer is this list of rules, each applied once in turn. Rules recurse through generators, so a plan may be
+// deeper than the stack, and the event loop and an abort get their turns.
+
 import { columnsIn, type Expression, operationOf, partsOf } from "../../functions/expression.ts";
 import type { Pace } from "../../runtime/waiting.ts";
 import type { Join, LogicalPlan } from "../logical/relation.ts";

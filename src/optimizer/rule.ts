@@ -1,3 +1,5 @@
+// What a rule is. Each has a file in rules/.
+
 import type { LogicalPlan, Relation, Subplan } from "../logical/relation.ts";
 import { each, type Recursion, sharedInOrder } from "../logical/walk.ts";
 import type { Estimator } from "./estimator.ts";

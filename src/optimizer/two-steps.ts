@@ -1,3 +1,5 @@
+// Splits an aggregate into a partial and a final one, for grouping sets and pivots.
+
 import { MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { meanOf } from "../../functions/aggregate/operations.ts";
 import { aggregateType, sumMayOverflow } from "../../functions/aggregates.ts";

@@ -1,3 +1,5 @@
+// Types do not bind JavaScript callers, and a misspelt option that is ignored can cost them the limit.
+
 import { fileURLToPath } from "node:url";
 import { inspect } from "node:util";
 import { parseType } from "../../columns/type-names.ts";
@@ -5,8 +7,6 @@ import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { hideSecrets, isWebAddress } from "../../io/addresses.ts";
-
-// Types do not bind JavaScript callers, and a misspelt option that is ignored can cost them the limit.
 
 export function invalid(what: string, expected: string, value: unknown): SpillwayError {
   return new SpillwayError(

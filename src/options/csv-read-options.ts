@@ -1,3 +1,5 @@
+// The options for reading text, and their checks.
+
 import type { CsvSettings } from "../../formats/csv/settings.ts";
 import type { OnBadRow } from "../../formats/text/bad-rows.ts";
 import { type TextEncoding, UNCHECKED_UTF8 } from "../../formats/text/decode.ts";

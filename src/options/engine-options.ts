@@ -1,3 +1,5 @@
+// The options of an engine, their checks, and the defaults that fit the machine or the container.
+
 import { readFileSync } from "node:fs";
 import { availableParallelism, totalmem } from "node:os";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -57,6 +59,8 @@ function defaultThreads(memoryLimit: number): number {
   const fitting = Math.floor((left * WORKERS_PART) / WORKER_BYTES);
   return Math.min(availableCores(), Math.ceil(memoryLimit / LIMIT_PER_THREAD), fitting);
 }
+
+// The options.
 
 /** Bytes, or text such as `"64MiB"` or `"64m"` (in 1024s) and `"1.5GB"` (in 1000s). */
 type ByteSize = number | string;

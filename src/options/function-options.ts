@@ -1,3 +1,5 @@
+// The options of the caller's functions: `map` and `registerFunction`.
+
 import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { functionNamed } from "../../functions/names.ts";

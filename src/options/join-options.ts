@@ -1,3 +1,5 @@
+// The options of `join` and `joinAsOf`, and their checks.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { keyNode } from "../builder/arguments.ts";
 import type { Computed } from "../builder/parts.ts";

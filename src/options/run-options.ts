@@ -1,3 +1,5 @@
+// The options that every way of running a query takes.
+
 import type { RowOptions } from "../../columns/to-values.ts";
 import type { OnProgress } from "../execution/stats.ts";
 import { checkChoice, checkOptions, invalid } from "./check.ts";

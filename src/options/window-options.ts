@@ -1,3 +1,5 @@
+// The options of `over()`, and their checks.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { literalOf } from "../../functions/types/constants.ts";
 import { keyNode } from "../builder/arguments.ts";

@@ -1,3 +1,5 @@
+// The options of `write`, and their checks.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Compression } from "../../formats/parquet/write/page.ts";
 import type { CsvDialect } from "../../formats/text/write/format-text.ts";

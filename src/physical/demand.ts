@@ -1,3 +1,5 @@
+// What is known of the consumer while a plan is lowered from the top down.
+
 import type { Column, Expression } from "../../functions/expression.ts";
 import type { Limit, Relation } from "../logical/relation.ts";
 

@@ -1,3 +1,6 @@
+// From a logical plan to operators. A filter is fused with the computation above it, and each column is dropped after
+// its last reader.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column } from "../../functions/expression.ts";
 import { newColumn } from "../../functions/expression.ts";

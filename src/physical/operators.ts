@@ -1,3 +1,5 @@
+// The operator for each kind of relation. Operators know columns by their place.
+
 import { withoutCodes } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { allOf } from "../../functions/branching.ts";
@@ -32,8 +34,6 @@ import {
   type Relation,
   type Side,
 } from "../logical/relation.ts";
-
-// The operator for each kind of relation. Operators know columns by their place.
 
 /** An operator, and the columns that it gives. */
 export interface Lowered {

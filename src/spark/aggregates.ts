@@ -1,3 +1,5 @@
+// Aggregates in Spark SQL. One that depends on the order of rows reads each row's place, which a window below computes.
+
 import { typeName } from "../../columns/type-names.ts";
 import type { DataType } from "../../columns/types.ts";
 import { aggregateWithId, dependsOnOrder } from "../../functions/aggregates.ts";

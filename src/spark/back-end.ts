@@ -1,3 +1,7 @@
+// The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark
+// SQL, and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows
+// works.
+
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { type BackEnd, EngineCore } from "../execution/engine-core.ts";
@@ -40,8 +44,6 @@ import { resultPlan } from "./result.ts";
 import { fillSources } from "./sources.ts";
 import { translate } from "./translate.ts";
 import { targetOf, writeFolder } from "./write/write-folder.ts";
-// The second back end of the logical plan. The plan is simplified by some of the optimizer's rules, written as Spark SQL,
-// and run on the cluster. What is left for this process is a plan that reads the result, so every way to take rows works.
 
 /** For the engine in this process, which only converts what is sent and received. One of Spark's batches may have 128 MiB. */
 export const CLIENT_OPTIONS: EngineOptions = { memoryLimit: "512MiB", threads: 0 };

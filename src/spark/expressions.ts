@@ -1,3 +1,5 @@
+// Expressions in Spark SQL. Each operation has its own spelling, beside its definition in functions/.
+
 import { typeName } from "../../columns/type-names.ts";
 import type { ErrorCode, SpillwayError } from "../../errors/spillway-error.ts";
 import { describe } from "../../functions/describe.ts";

@@ -1,3 +1,5 @@
+// The entry `spillway/spark`.
+
 import { Engine } from "../engine.ts";
 import { CLIENT_OPTIONS, SparkBackEnd } from "./back-end.ts";
 

@@ -1,5 +1,9 @@
-// A logical plan as one query in Spark SQL, with a SELECT for each relation. Columns have names of our own, each its own in the
-// whole query, so no SELECT needs to qualify or to list those of its input.
+// A logical plan as one query in Spark SQL, with a SELECT for each relation. Columns have names of our own, each its
+// own in the whole query, so no SELECT needs to qualify or to list those of its input.
+//
+// Spark does not know what may fail. So such a step has an optimization fence below it: a condition that is always
+// true, but that Spark takes for random and moves nothing across. A shared subplan whose ties or rounding may vary ends
+// in one too, which makes Spark compute it once.
 
 import { nodesOf } from "../../columns/type-tree.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -61,76 +65,6 @@ import { project, type SparkSource } from "./sources.ts";
 import { cannotMatch, cast, literal, textLiteral } from "./types.ts";
 import { keepsOrder, seesTies, windowed } from "./windows.ts";
 
-// Filters and joins. Our rules have put each condition where it belongs, and Spark does not know which of them may fail.
-
-const JOINS = {
-  inner: "INNER",
-  left: "LEFT",
-  right: "RIGHT",
-  full: "FULL",
-  semi: "LEFT SEMI",
-  anti: "LEFT ANTI",
-};
-
-/** The same rows. To Spark they might differ from run to run, so it moves nothing below this, and computes it only once. */
-function fenced(sql: string): string {
-  return `SELECT * FROM (${sql}) WHERE spark_partition_id() >= 0`;
-}
-
-/** As in our filter, those that cannot fail go first, and each of the others sees only the rows that are left. */
-function filtered(expressions: ExpressionWriter, conditions: readonly Expression[], input: string): string {
-  const plain = conditions.filter((condition) => !mayFail(condition)).map(expressions.of);
-  const tests = conditions
-    .filter(mayFail)
-    .map((part) => `WHEN ${expressions.of(part)} IS NOT TRUE THEN false`);
-  const sql = plain.length > 0 ? `SELECT * FROM (${input}) WHERE ${allOf(plain)}` : input;
-  return tests.length > 0
-    ? `SELECT * FROM (${fenced(sql)}) WHERE CASE ${tests.join(" ")} ELSE true END`
-    : sql;
-}
-
-function allOf(conditions: readonly string[]): string {
-  return conditions.join(" AND ") || "true";
-}
-
-function conditionOf(expressions: ExpressionWriter, condition: Expression): string {
-  const text = expressions.of(condition);
-  const found = comparisonIn(condition);
-  // Spark would try the parts of an OR on a side's rows, without their guards.
-  if (found?.operator !== "eq") return mayFail(condition) ? `coalesce(${text}, false)` : text;
-  const { left, right, nullable } = found;
-  const isPlain = left.type.kind === right.type.kind && nodesOf({ name: "", type: left.type }).length === 1;
-  return nullable && isPlain ? `(${expressions.of(left)} <=> ${expressions.of(right)})` : text;
-}
-
-/** The right needs its order only for an as-of join. */
-function joined(expressions: ExpressionWriter, join: Join, left: string, given: SqlRows): string {
-  const { how, mark, asOf } = join;
-  if (asOf && (how === "right" || how === "full")) throw cannotMatch(`a ${how} as-of join`);
-  const bound = asOf ? bindCall(asOf.operator, [asOf.left, asOf.right].map(referenceTo)) : [];
-  const conditions = join.conditions.concat(bound);
-  const right = asOf ? withTotalOrder(expressions, given) : given;
-  const [a, b] = [left, right.sql].map((sql) => (conditions.some(mayFail) ? fenced(sql) : sql));
-  const on = allOf(conditions.map((condition) => conditionOf(expressions, condition)));
-  if (how === "mark")
-    return adding(
-      a,
-      mark ? [`EXISTS (SELECT 1 FROM (${b}) WHERE ${on}) AS ${expressions.nameOf(mark)}`] : [],
-    );
-  const pairs = `SELECT * FROM (${a}) ${JOINS[how]} JOIN (${b}) ON ${on}`;
-  if (!asOf || onlyTestsRight(join)) return pairs;
-  // Rows of the left that are alike to the conditions have the same nearest match.
-  const ofLeft = columnsOf(join.left);
-  const alike = [...new Set(conditions.flatMap(columnsIn))].filter((column) => ofLeft.has(column));
-  const descending = asOf.operator === "ge" || asOf.operator === "gt";
-  const nearest = over(
-    alike.map((column) => keyOf(expressions, column)),
-    [{ name: expressions.nameOf(asOf.right), descending, nullsFirst: false }, ...reversed(right.order.terms)],
-  );
-  const rank = expressions.newName("p");
-  return `SELECT * FROM (${adding(pairs, [`rank()${nearest} AS ${rank}`])}) WHERE ${rank} = 1`;
-}
-
 /** Up to so many rows, Spark keeps the first in memory. Beyond its own threshold, it would not keep their order. */
 const MOST_SORTED_LIMIT = 1_000_000;
 const MOST_LIMIT = 2 ** 31 - 1;
@@ -141,65 +75,6 @@ const MOST_CHAINED = 16;
 const STREAMING = new Set(["compute", "filter", "repeat", "unpivot", "number", "limit", "union"]);
 /** The steps whose rows may differ from run to run, in ties or in rounding. */
 const VARYING = new Set(["limit", "sort", "head", "number", "aggregate", "window"]);
-
-function tooLarge(): SpillwayError {
-  return cannotMatch("a query of so many steps", "Write a part of it to files, and read those");
-}
-
-/** Spark's plan has a copy of a shared subplan for each reference. */
-function checkSize(plan: LogicalPlan): void {
-  const sizes = new Map<Relation, { depth: number; steps: number }>();
-  for (const { relation: root } of [...sharedInOrder(plan).map(([, subplan]) => subplan), plan.main])
-    for (const relation of relationsIn(root).reverse()) {
-      const below =
-        relation.kind === "reference" ? [plan.shared.get(relation.subplan)?.relation] : childrenOf(relation);
-      const parts = below.flatMap((part) => (part && sizes.get(part)) ?? []);
-      const depth = parts.reduce((most, part) => Math.max(most, part.depth), 0) + 1;
-      const steps = total(parts, (part) => part.steps) + 1;
-      if (depth > MOST.depth || steps > MOST.steps) throw tooLarge();
-      sizes.set(relation, { depth, steps });
-    }
-}
-
-/** A step may be several SELECTs, so they are counted too. A subplan's count where it is read. */
-function checkNesting(queries: Iterable<{ readonly name: string; readonly sql: string }>): void {
-  const depths = new Map<string, number>();
-  for (const { name, sql } of queries) {
-    const open = [0];
-    let deepest = 0;
-    for (const [token] of sql.matchAll(/'[^']*'|`[^`]*`|\(SELECT |[()]|\bw\d+/g)) {
-      const depth = open[open.length - 1];
-      if (token === ")") open.pop();
-      else if (token[0] === "(") open.push(depth + Number(token !== "("));
-      deepest = Math.max(deepest, depth + (depths.get(token) ?? 0));
-    }
-    if (deepest > MOST.depth) throw tooLarge();
-    depths.set(name, deepest + 1);
-  }
-}
-
-/** All but those that are only sorted by. */
-function columnsReadAsValues(plan: LogicalPlan): Set<Column> {
-  const read = relationsOf(plan).flatMap((relation) => {
-    if (relation.kind !== "window") return relation.kind === "sort" ? [] : columnsReadBy(relation);
-    return columnsReadBy({
-      ...relation,
-      calls: relation.calls.map((call) => ({ ...call, tieBreaker: undefined })),
-    });
-  });
-  return new Set([
-    ...read,
-    ...[plan.main, ...plan.shared.values()].flatMap(({ outputs }) => [...outputs.values()]),
-  ]);
-}
-
-/** Many go in halves, which keeps the plan shallow. Spark's parser is slow at a bracket that opens with another. */
-function unionOf(selects: readonly string[]): string {
-  const half = selects.length >> 1;
-  const halves = () =>
-    [selects.slice(0, half), selects.slice(half)].map((part) => `SELECT * FROM (${unionOf(part)})`);
-  return (selects.length > MOST_CHAINED ? halves() : selects).join(" UNION ALL ");
-}
 
 class Translation {
   readonly expressions = new ExpressionWriter();
@@ -509,4 +384,135 @@ export function* translate(plan: LogicalPlan, sources: readonly OpenSource[]): R
   return tables.length === 0
     ? { sql: { query } }
     : { withRelations: { root: { sql: { query } }, references: tables } };
+}
+
+/** Many go in halves, which keeps the plan shallow. Spark's parser is slow at a bracket that opens with another. */
+function unionOf(selects: readonly string[]): string {
+  const half = selects.length >> 1;
+  const halves = () =>
+    [selects.slice(0, half), selects.slice(half)].map((part) => `SELECT * FROM (${unionOf(part)})`);
+  return (selects.length > MOST_CHAINED ? halves() : selects).join(" UNION ALL ");
+}
+
+/** All but those that are only sorted by. */
+function columnsReadAsValues(plan: LogicalPlan): Set<Column> {
+  const read = relationsOf(plan).flatMap((relation) => {
+    if (relation.kind !== "window") return relation.kind === "sort" ? [] : columnsReadBy(relation);
+    return columnsReadBy({
+      ...relation,
+      calls: relation.calls.map((call) => ({ ...call, tieBreaker: undefined })),
+    });
+  });
+  return new Set([
+    ...read,
+    ...[plan.main, ...plan.shared.values()].flatMap(({ outputs }) => [...outputs.values()]),
+  ]);
+}
+
+// Filters and joins. Our rules have put each condition where it belongs, and Spark does not know which may fail.
+
+const JOINS = {
+  inner: "INNER",
+  left: "LEFT",
+  right: "RIGHT",
+  full: "FULL",
+  semi: "LEFT SEMI",
+  anti: "LEFT ANTI",
+};
+
+/** The same rows. To Spark they might differ from run to run, so it moves nothing below this, and computes it only once. */
+function fenced(sql: string): string {
+  return `SELECT * FROM (${sql}) WHERE spark_partition_id() >= 0`;
+}
+
+/** As in our filter, those that cannot fail go first, and each of the others sees only the rows that are left. */
+function filtered(expressions: ExpressionWriter, conditions: readonly Expression[], input: string): string {
+  const plain = conditions.filter((condition) => !mayFail(condition)).map(expressions.of);
+  const tests = conditions
+    .filter(mayFail)
+    .map((part) => `WHEN ${expressions.of(part)} IS NOT TRUE THEN false`);
+  const sql = plain.length > 0 ? `SELECT * FROM (${input}) WHERE ${allOf(plain)}` : input;
+  return tests.length > 0
+    ? `SELECT * FROM (${fenced(sql)}) WHERE CASE ${tests.join(" ")} ELSE true END`
+    : sql;
+}
+
+function allOf(conditions: readonly string[]): string {
+  return conditions.join(" AND ") || "true";
+}
+
+function conditionOf(expressions: ExpressionWriter, condition: Expression): string {
+  const text = expressions.of(condition);
+  const found = comparisonIn(condition);
+  // Spark would try the parts of an OR on a side's rows, without their guards.
+  if (found?.operator !== "eq") return mayFail(condition) ? `coalesce(${text}, false)` : text;
+  const { left, right, nullable } = found;
+  const isPlain = left.type.kind === right.type.kind && nodesOf({ name: "", type: left.type }).length === 1;
+  return nullable && isPlain ? `(${expressions.of(left)} <=> ${expressions.of(right)})` : text;
+}
+
+/** The right needs its order only for an as-of join. */
+function joined(expressions: ExpressionWriter, join: Join, left: string, given: SqlRows): string {
+  const { how, mark, asOf } = join;
+  if (asOf && (how === "right" || how === "full")) throw cannotMatch(`a ${how} as-of join`);
+  const bound = asOf ? bindCall(asOf.operator, [asOf.left, asOf.right].map(referenceTo)) : [];
+  const conditions = join.conditions.concat(bound);
+  const right = asOf ? withTotalOrder(expressions, given) : given;
+  const [a, b] = [left, right.sql].map((sql) => (conditions.some(mayFail) ? fenced(sql) : sql));
+  const on = allOf(conditions.map((condition) => conditionOf(expressions, condition)));
+  if (how === "mark")
+    return adding(
+      a,
+      mark ? [`EXISTS (SELECT 1 FROM (${b}) WHERE ${on}) AS ${expressions.nameOf(mark)}`] : [],
+    );
+  const pairs = `SELECT * FROM (${a}) ${JOINS[how]} JOIN (${b}) ON ${on}`;
+  if (!asOf || onlyTestsRight(join)) return pairs;
+  // Rows of the left that are alike to the conditions have the same nearest match.
+  const ofLeft = columnsOf(join.left);
+  const alike = [...new Set(conditions.flatMap(columnsIn))].filter((column) => ofLeft.has(column));
+  const descending = asOf.operator === "ge" || asOf.operator === "gt";
+  const nearest = over(
+    alike.map((column) => keyOf(expressions, column)),
+    [{ name: expressions.nameOf(asOf.right), descending, nullsFirst: false }, ...reversed(right.order.terms)],
+  );
+  const rank = expressions.newName("p");
+  return `SELECT * FROM (${adding(pairs, [`rank()${nearest} AS ${rank}`])}) WHERE ${rank} = 1`;
+}
+
+// What Spark could not plan is refused first.
+
+function tooLarge(): SpillwayError {
+  return cannotMatch("a query of so many steps", "Write a part of it to files, and read those");
+}
+
+/** Spark's plan has a copy of a shared subplan for each reference. */
+function checkSize(plan: LogicalPlan): void {
+  const sizes = new Map<Relation, { depth: number; steps: number }>();
+  for (const { relation: root } of [...sharedInOrder(plan).map(([, subplan]) => subplan), plan.main])
+    for (const relation of relationsIn(root).reverse()) {
+      const below =
+        relation.kind === "reference" ? [plan.shared.get(relation.subplan)?.relation] : childrenOf(relation);
+      const parts = below.flatMap((part) => (part && sizes.get(part)) ?? []);
+      const depth = parts.reduce((most, part) => Math.max(most, part.depth), 0) + 1;
+      const steps = total(parts, (part) => part.steps) + 1;
+      if (depth > MOST.depth || steps > MOST.steps) throw tooLarge();
+      sizes.set(relation, { depth, steps });
+    }
+}
+
+/** A step may be several SELECTs, so they are counted too. A subplan's count where it is read. */
+function checkNesting(queries: Iterable<{ readonly name: string; readonly sql: string }>): void {
+  const depths = new Map<string, number>();
+  for (const { name, sql } of queries) {
+    const open = [0];
+    let deepest = 0;
+    for (const [token] of sql.matchAll(/'[^']*'|`[^`]*`|\(SELECT |[()]|\bw\d+/g)) {
+      const depth = open[open.length - 1];
+      if (token === ")") open.pop();
+      else if (token[0] === "(") open.push(depth + Number(token !== "("));
+      deepest = Math.max(deepest, depth + (depths.get(token) ?? 0));
+    }
+    if (deepest > MOST.depth) throw tooLarge();
+    depths.set(name, deepest + 1);
+  }
 }

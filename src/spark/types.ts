@@ -1,3 +1,5 @@
+// How our types and constants are written for Spark. Its types are fewer, so several of ours may share one carrier.
+
 import { typeName } from "../../columns/type-names.ts";
 import {
   annotationOf,
@@ -30,8 +32,6 @@ export function cannotMatch(
 ): SpillwayError {
   return new SpillwayError("INVALID_QUERY", `Spark cannot match ${what}. ${remedy}.`);
 }
-
-// How our types and values lie in Spark. Its types are fewer, so several of ours may share one carrier.
 
 const INSTANT: DataType = { kind: "timestamp", unit: "us", timezone: "UTC" };
 const INTEGER_NAMES = { 8: "TINYINT", 16: "SMALLINT", 32: "INT", 64: "BIGINT" };
@@ -93,8 +93,6 @@ export function recast(value: Expression, type: DataType): Expression {
     (!isNested(type) && value.type.kind === type.kind && annotationOf(type));
   return isSameStored ? retyped(value, type) : castTo(value, type);
 }
-
-export { quoteName };
 
 /** That of its carrier. */
 export function sparkTypeName(given: DataType): string {

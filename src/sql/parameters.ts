@@ -1,3 +1,5 @@
+// The parameters of `engine.sql`.
+
 import { isDate, isUint8Array } from "node:util/types";
 import type { Literal } from "../../functions/types/constants.ts";
 import { toLiteral } from "../builder/arguments.ts";

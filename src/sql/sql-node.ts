@@ -1,3 +1,5 @@
+// `engine.sql` as a node of a query. The parser and the binder load only when it is first bound.
+
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import { type QueryNode, sourceNode } from "../logical/context.ts";

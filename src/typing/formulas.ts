@@ -1,7 +1,7 @@
-import type { Decimal, Int64, IsMarked, ValueAt } from "./values.ts";
-
 // `col("price").mul(2)` is written before it meets a query, so its type is a *formula*: a value's type, or one of
 // the rules below. The verb that takes the expression has the columns, and evaluates the formula on them.
+
+import type { Decimal, Int64, IsMarked, ValueAt } from "./values.ts";
 
 declare const rule: unique symbol;
 

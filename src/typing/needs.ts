@@ -1,3 +1,5 @@
+// Has the compiler refuse an expression whose columns are missing or of the wrong kind.
+
 import type { Literal } from "../../functions/types/constants.ts";
 import type { Computed, SortKey } from "../builder/parts.ts";
 import type {

@@ -1,3 +1,5 @@
+// What each verb takes, and the columns that it gives.
+
 import type { Row } from "../../columns/to-rows.ts";
 import type { Aggregate } from "../builder/over.ts";
 import type { Computed } from "../builder/parts.ts";
@@ -13,8 +15,6 @@ import type {
   TrueOf,
 } from "./needs.ts";
 import type { Flat, IsOpen, KnownNames, NameIn, OpenLike, Picked, ValueAt, Without } from "./values.ts";
-
-// What each verb takes, and the columns that it gives.
 
 export type NamedKeys<Columns> = Readonly<Record<string, KeyIn<Columns>>>;
 

@@ -1,3 +1,5 @@
+// `write`: chooses the format and the codec, and sends the result to a file, a stream or a folder of partitions.
+
 import { finished } from "node:stream/promises";
 import { messageOf } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -36,6 +38,95 @@ import {
   TEXT_CODECS,
 } from "./output-formats.ts";
 import { writePartitions } from "./write-partitions.ts";
+
+export function write(
+  core: EngineCore,
+  node: QueryNode,
+  target: Location | AnyWritable,
+  options: WriteOptions,
+): Promise<QueryStats> {
+  checkObject("The options of write()", options);
+  if (!isWritable(target))
+    return writeToPath(core, node, toLocation("The destination of write()", target), options);
+  checkChoice("end", options.end, [true, false]);
+  return writeToStream({
+    writable: target,
+    load: writerOf(undefined, options, ["end"]).load,
+    end: options.end ?? true,
+    signal: options.signal,
+    newRun: (signal) => new QueryRun(core, node, { signal, onProgress: options.onProgress }),
+  });
+}
+
+async function writeToPath(
+  core: EngineCore,
+  node: QueryNode,
+  location: string,
+  options: WriteOptions,
+): Promise<QueryStats> {
+  if (core.backEnd) return core.backEnd.write(core, node, location, options);
+  const store = new Stores(core.storeSettings);
+  const path = store.pathOf(location);
+  const { load, extension } = writerOf(path, options, PARTITION_OPTIONS);
+  if (!isPartitioned(options)) return writeToFile(core, node, { store, path, load }, options);
+  return writePartitions(core, node, { store, path, extension, load }, options);
+}
+
+const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;
+
+export function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
+  checkChoice("format", options.format, OUTPUT_FORMAT_NAMES);
+  const format = options.format ?? formatOfPath(path ?? "");
+  if (format) return format;
+  if (options.partitionBy !== undefined) return "parquet";
+  const remedy = `Pass { format }, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `Cannot tell which format to write to ${path ?? "a stream"}. ${remedy}`,
+  );
+}
+
+/** What compresses the file as a whole. Parquet compresses its pages, and takes the option itself. */
+export function codecOf(
+  format: OutputFormatName,
+  path: string,
+  { compression }: WriteOptions,
+): TextCodec | undefined {
+  const named = codecOfPath(path);
+  if (!isBinary(format)) {
+    checkChoice("compression", compression, [...TEXT_CODECS, "none"]);
+    return TEXT_CODECS.find((codec) => codec === (compression ?? named));
+  }
+  if (named === undefined) return undefined;
+  throw new SpillwayError(
+    "INVALID_QUERY",
+    `Only text is written as ${CODEC_EXTENSIONS[named]}: no reader would open such a ${format} file.`,
+  );
+}
+
+/** `own` are the options that this kind of destination takes. The extension is that of a partition's files. */
+function writerOf(
+  path: string | undefined,
+  options: WriteOptions,
+  own: readonly string[],
+): { load: LoadWriter; extension: string } {
+  const format = formatOf(path, options);
+  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
+  const load = FORMATS[format].configure(options);
+  const [extension] = FORMATS[format].extensions;
+  const codec = codecOf(format, path ?? "", options);
+  if (codec === undefined) return { load, extension };
+  return {
+    load: async (schema) => (await loadWriters()).compressingWriter(await load(schema), codec),
+    extension: extension + CODEC_EXTENSIONS[codec],
+  };
+}
+
+/** Throws what `write` would for its options. A stream has no path. */
+export function checkWriteOptions(path: string | undefined, options: WriteOptions): void {
+  writerOf(path, options, PARTITION_OPTIONS);
+  isPartitioned(options);
+}
 
 interface StreamWrite {
   readonly writable: AnyWritable;
@@ -111,93 +202,4 @@ async function writeToFile(
     writable.destroy();
     await closed;
   }
-}
-
-const FORMATS: Record<OutputFormatName, OutputFormat> = OUTPUT_FORMATS;
-
-export function formatOf(path: string | undefined, options: WriteOptions): OutputFormatName {
-  checkChoice("format", options.format, OUTPUT_FORMAT_NAMES);
-  const format = options.format ?? formatOfPath(path ?? "");
-  if (format) return format;
-  if (options.partitionBy !== undefined) return "parquet";
-  const remedy = `Pass { format }, one of ${OUTPUT_FORMAT_NAMES.join(", ")}.`;
-  throw new SpillwayError(
-    "INVALID_QUERY",
-    `Cannot tell which format to write to ${path ?? "a stream"}. ${remedy}`,
-  );
-}
-
-/** What compresses the file as a whole. Parquet compresses its pages, and takes the option itself. */
-export function codecOf(
-  format: OutputFormatName,
-  path: string,
-  { compression }: WriteOptions,
-): TextCodec | undefined {
-  const named = codecOfPath(path);
-  if (!isBinary(format)) {
-    checkChoice("compression", compression, [...TEXT_CODECS, "none"]);
-    return TEXT_CODECS.find((codec) => codec === (compression ?? named));
-  }
-  if (named === undefined) return undefined;
-  throw new SpillwayError(
-    "INVALID_QUERY",
-    `Only text is written as ${CODEC_EXTENSIONS[named]}: no reader would open such a ${format} file.`,
-  );
-}
-
-/** `own` are the options that this kind of destination takes. The extension is that of a partition's files. */
-function writerOf(
-  path: string | undefined,
-  options: WriteOptions,
-  own: readonly string[],
-): { load: LoadWriter; extension: string } {
-  const format = formatOf(path, options);
-  checkRunOptions(`For ${format}, write`, options, ["format", ...own, ...FORMATS[format].options]);
-  const load = FORMATS[format].configure(options);
-  const [extension] = FORMATS[format].extensions;
-  const codec = codecOf(format, path ?? "", options);
-  if (codec === undefined) return { load, extension };
-  return {
-    load: async (schema) => (await loadWriters()).compressingWriter(await load(schema), codec),
-    extension: extension + CODEC_EXTENSIONS[codec],
-  };
-}
-
-async function writeToPath(
-  core: EngineCore,
-  node: QueryNode,
-  location: string,
-  options: WriteOptions,
-): Promise<QueryStats> {
-  if (core.backEnd) return core.backEnd.write(core, node, location, options);
-  const store = new Stores(core.storeSettings);
-  const path = store.pathOf(location);
-  const { load, extension } = writerOf(path, options, PARTITION_OPTIONS);
-  if (!isPartitioned(options)) return writeToFile(core, node, { store, path, load }, options);
-  return writePartitions(core, node, { store, path, extension, load }, options);
-}
-
-/** Throws what `write` would for its options. A stream has no path. */
-export function checkWriteOptions(path: string | undefined, options: WriteOptions): void {
-  writerOf(path, options, PARTITION_OPTIONS);
-  isPartitioned(options);
-}
-
-export function write(
-  core: EngineCore,
-  node: QueryNode,
-  target: Location | AnyWritable,
-  options: WriteOptions,
-): Promise<QueryStats> {
-  checkObject("The options of write()", options);
-  if (!isWritable(target))
-    return writeToPath(core, node, toLocation("The destination of write()", target), options);
-  checkChoice("end", options.end, [true, false]);
-  return writeToStream({
-    writable: target,
-    load: writerOf(undefined, options, ["end"]).load,
-    end: options.end ?? true,
-    signal: options.signal,
-    newRun: (signal) => new QueryRun(core, node, { signal, onProgress: options.onProgress }),
-  });
 }

@@ -1,3 +1,5 @@
+// The formats that can be written: their extensions, their options, and how to load their writers.
+
 import { extname, parse } from "node:path";
 import type { Metadata, Schema } from "../../columns/types.ts";
 import type { TextCodec } from "../../formats/text/write/compressors.ts";

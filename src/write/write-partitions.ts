@@ -1,3 +1,5 @@
+// `partitionBy`. The result is sorted by its keys, so that its partitions are written one after another.
+
 import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { recordKeys } from "../../formats/hive/folder-names.ts";

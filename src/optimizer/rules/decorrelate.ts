@@ -1,3 +1,7 @@
+// A dependent join would run its right for each row of its left. This rule makes a plain join of it, as in Neumann and
+// Kemper's "Unnesting Arbitrary Queries". First, whatever reads the left is moved up out of the right, as far as that is
+// simple. That settles most subqueries. What is left is computed for all the left's values at once: see ../domain.ts.
+
 import { allOf } from "../../../functions/branching.ts";
 import {
   columnsIn,
@@ -26,9 +30,7 @@ import {
 import { Domain } from "../domain.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
 
-// A dependent join would run its right for each row of its left. This rule makes a plain join of it, as in Neumann and
-// Kemper's "Unnesting Arbitrary Queries". First, whatever reads the left is moved up out of the right, as far as that is
-// simple. That settles most subqueries. What is left is computed for all the left's values at once: see ../domain.ts.
+export const decorrelate = forEachTree(visit);
 
 /** The right of a join without some of its conditions, which are to be the join's. */
 interface Pulled {
@@ -151,5 +153,3 @@ function* visit(relation: Relation, setting: RuleSetting): Recursion<Relation> {
     return yield* mapChildren(relation, (child) => visit(child, setting));
   return yield* unnest({ ...relation, left: yield* descend(visit(relation.left, setting)) }, setting);
 }
-
-export const decorrelate = forEachTree(visit);

@@ -5,6 +5,9 @@ import { columnsReadBy, descend, mapChildren, type Recursion } from "../../logic
 import { fullOrderOf, treatsPeersAlike } from "../../logical/windows.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Drops each sort whose order nothing above it can tell. */
+export const dropUnseenSorts = forEachTree((root) => visit(root, true, new Set()));
+
 /** @param read what the sorts and windows above it read */
 function seesOrderOfInput(relation: Relation, isOwnOrderSeen: boolean, read: ReadonlySet<Column>): boolean {
   switch (relation.kind) {
@@ -42,6 +45,3 @@ function* visit(relation: Relation, isOrderSeen: boolean, read: Set<Column>): Re
   const breaksTies = relation.kind === "join" && relation.asOf && relation.right;
   return yield* mapChildren(relation, (input) => visit(input, isSeen || input === breaksTies, read));
 }
-
-/** Drops each sort whose order nothing above it can tell. */
-export const dropUnseenSorts = forEachTree((root) => visit(root, true, new Set()));

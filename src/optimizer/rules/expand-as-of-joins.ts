@@ -5,6 +5,11 @@ import { byRowNumbers, joinByRanges } from "../range-joins.ts";
 import type { RuleSetting } from "../rule.ts";
 import { forEachTree } from "../rule.ts";
 
+/** An as-of join pairs each row with the last match in its range of the sorted right. */
+export const expandAsOfJoins = forEachTree((root, setting) =>
+  rewriteUpwards(root, (relation) => expand(relation, setting)),
+);
+
 function expand(relation: Relation, setting: RuleSetting): Relation {
   if (relation.kind !== "join" || !relation.asOf) return relation;
   if (relation.how === "right" || relation.how === "full")
@@ -12,8 +17,3 @@ function expand(relation: Relation, setting: RuleSetting): Relation {
   const { operator, left, right } = relation.asOf;
   return joinByRanges(relation, [{ operator, left: referenceTo(left), right: referenceTo(right) }], setting);
 }
-
-/** An as-of join pairs each row with the last match in its range of the sorted right. */
-export const expandAsOfJoins = forEachTree((root, setting) =>
-  rewriteUpwards(root, (relation) => expand(relation, setting)),
-);

@@ -27,6 +27,14 @@ import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 
+/**
+ * `x IN (…)` and `x < ANY (…)` have three answers, and a join has two. So each becomes one join that looks for a match,
+ * and one that looks for a null. Under WHERE, IN needs only the first, and NOT IN makes anti joins of both.
+ */
+export const expandComparisons = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) => expand(relation, shared)),
+);
+
 /** Rows of up to this many values get a hash join for each set of them that could be the nulls. */
 const MOST_HASHED_PAIRS = 3;
 
@@ -137,11 +145,3 @@ function expand(relation: Relation, shared: Map<number, Subplan>): Relation {
   const answer = anyOf([isFound, allOf([anyOf(areUnknown), constantOf(BOOL, null)])]);
   return compute(marked, new Map([[mark, answer]]));
 }
-
-/**
- * `x IN (…)` and `x < ANY (…)` have three answers, and a join has two. So each becomes one join that looks for a match,
- * and one that looks for a null. Under WHERE, IN needs only the first, and NOT IN makes anti joins of both.
- */
-export const expandComparisons = forEachTree((root, { shared }) =>
-  rewriteUpwards(root, (relation) => expand(relation, shared)),
-);

@@ -16,6 +16,12 @@ import type { Estimator } from "../estimator.ts";
 import { forEachTree } from "../rule.ts";
 import { splits, TwoSteps } from "../two-steps.ts";
 
+export const expandGroupingSets = forEachTree((root, { estimator }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "grouping sets" ? expand(relation, estimator) : relation,
+  ),
+);
+
 /** Groups that no set asks for are made first only if they are thought to have this many rows each. */
 const LEAST_SAVING = 8;
 
@@ -72,9 +78,3 @@ function expand(relation: GroupingSets, estimator: Estimator): Relation {
   const parts = aggregate(steps.below.addTo(input), keys, steps.first);
   return compute(groupCopies(relation, parts, steps.second), steps.finished);
 }
-
-export const expandGroupingSets = forEachTree((root, { estimator }) =>
-  rewriteUpwards(root, (relation) =>
-    relation.kind === "grouping sets" ? expand(relation, estimator) : relation,
-  ),
-);

@@ -24,6 +24,18 @@ import type { GroupedFrame } from "../windows/grouped-frames.ts";
 import { totalsOf, withGroupedFrames, withTotals } from "../windows/grouped-frames.ts";
 import { endsOf, RowsOfWindow, TableLookups } from "../windows/window-rows.ts";
 
+/** A window is a sort, and then lookups of each row among the sorted rows. */
+export const expandWindows = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "window"
+      ? sortingsOf(relation.calls).reduce(
+          (input, sorting) => withCalls(input, sorting, shared),
+          relation.input,
+        )
+      : relation,
+  ),
+);
+
 /** Frames of ROWS up to this far from their row are read without summaries. */
 const SHORT_OFFSET = 512n;
 const DISTINCT_SLIDES: readonly AggregateFunction[] = ["count", "sum", "avg"];
@@ -116,15 +128,3 @@ function withCalls(input: Relation, { keys, calls }: Sorting, shared: Map<number
   const found = compute(lookups.addTo(sort(input, keys), shared, label), computed);
   return withGroupedFrames(found, lookups.position, grouped, shared);
 }
-
-/** A window is a sort, and then lookups of each row among the sorted rows. */
-export const expandWindows = forEachTree((root, { shared }) =>
-  rewriteUpwards(root, (relation) =>
-    relation.kind === "window"
-      ? sortingsOf(relation.calls).reduce(
-          (input, sorting) => withCalls(input, sorting, shared),
-          relation.input,
-        )
-      : relation,
-  ),
-);

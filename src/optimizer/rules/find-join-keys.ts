@@ -14,6 +14,9 @@ import { columnsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { type Comparison, comparisonAcross, guarded } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Makes a pair of keys, to hash, of each condition that says that something of the left equals something of the right. */
+export const findJoinKeys = forEachTree((root) => rewriteUpwards(root, withKeys));
+
 /** What a null is stored as. */
 function zeroOf(type: DataType): Value {
   const form = formOf(type);
@@ -59,6 +62,3 @@ function withKeys(join: Relation): Relation {
     right: added.right.addTo(join.right),
   };
 }
-
-/** Makes a pair of keys, to hash, of each condition that says that something of the left equals something of the right. */
-export const findJoinKeys = forEachTree((root) => rewriteUpwards(root, withKeys));

@@ -10,6 +10,11 @@ import { byRowNumbers, joinByRanges, mirrored, triesManyPairs } from "../range-j
 import type { RuleSetting } from "../rule.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Joins on inequalities by sorting, where that spares many pairs. */
+export const findJoinRanges = forEachTree((root, setting) =>
+  rewriteUpwards(root, (relation) => (gains(relation, setting) ? byRanges(relation, setting) : relation)),
+);
+
 type Candidate = OrderComparison & { readonly condition: Expression };
 
 /** The best two are looked for among this many. */
@@ -56,8 +61,3 @@ function gains(relation: Relation, { estimator }: RuleSetting): relation is Join
   const needed = relation.keys.length > 0 && !onlyTestsRight(relation) ? 2 : 1;
   return chosenIn(relation).length >= needed && triesManyPairs(relation, estimator);
 }
-
-/** Joins on inequalities by sorting, where that spares many pairs. */
-export const findJoinRanges = forEachTree((root, setting) =>
-  rewriteUpwards(root, (relation) => (gains(relation, setting) ? byRanges(relation, setting) : relation)),
-);

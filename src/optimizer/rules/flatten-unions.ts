@@ -2,6 +2,9 @@ import type { Branch, Relation } from "../../logical/relation.ts";
 import { mapChildren, preorder, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Makes one union of several that are nested, so that a row passes one operator and not thousands. */
+export const flattenUnions = forEachTree(flatten);
+
 function branchesIn({ relation, columns }: Branch): Branch[] {
   if (relation.kind !== "union") return [];
   const places = new Map(relation.columns.map((column, place) => [column, place]));
@@ -19,6 +22,3 @@ function flatten(relation: Relation): Recursion<Relation> {
     flatten,
   );
 }
-
-/** Makes one union of several that are nested, so that a row passes one operator and not thousands. */
-export const flattenUnions = forEachTree(flatten);

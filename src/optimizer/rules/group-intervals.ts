@@ -5,6 +5,9 @@ import { AddedColumns } from "../../logical/table.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Equal intervals may differ in their bytes. So a group goes by their length, and shows any one of them. */
+export const groupIntervals = forEachTree((root) => rewriteUpwards(root, regrouped));
+
 function regrouped(relation: Relation): Relation {
   if (relation.kind !== "aggregate" && relation.kind !== "head") return relation;
   const added = new AddedColumns();
@@ -20,6 +23,3 @@ function regrouped(relation: Relation): Relation {
     .map((key): AggregateCall => ({ result: key, function: "anyValue", argument: key }));
   return { ...relation, keys, calls: [...calls, ...shown], input: added.addTo(relation.input) };
 }
-
-/** Equal intervals may differ in their bytes. So a group goes by their length, and shows any one of them. */
-export const groupIntervals = forEachTree((root) => rewriteUpwards(root, regrouped));

@@ -24,6 +24,7 @@ import { placesAmong } from "../../logical/pivot.ts";
 import {
   type AggregateCall,
   aggregate,
+  ascending,
   type Compute,
   compute,
   type Relation,
@@ -33,6 +34,9 @@ import { AddedColumns } from "../../logical/table.ts";
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 import { splits, TwoSteps } from "../two-steps.ts";
+
+/** Groups a pivot's rows by their label first, and spreads the results afterwards. */
+export const groupPivots = forEachTree((root) => rewriteUpwards(root, groupByLabel));
 
 /** The first aggregate must have this many times fewer calls, or it costs more than it saves. */
 const LEAST_SAVING = 8;
@@ -136,7 +140,7 @@ function spread(
   });
   const next = levels === 1 ? [] : [added.columnFor(divided("intDiv"), "place")];
   const order = [...keys, ...(levels === 1 ? [] : [place])].flatMap((column) =>
-    hasOrder(column.type) ? { column, descending: false, nullsFirst: false } : [],
+    hasOrder(column.type) ? ascending(column) : [],
   );
   const wider = aggregate(added.addTo(sort(input, order)), [...keys, ...next], [...calls.values()]);
   if (levels > 1) return spread(wider, keys, next[0], Math.ceil(count / fanOut), combined);
@@ -202,6 +206,3 @@ function groupByLabel(relation: Relation): Relation {
     : aggregate(below.addTo(input), [...keys, place], steps.first);
   return compute(spread(labelled, keys, place, count, [...ofCells, ...steps.second]), steps.finished);
 }
-
-/** Groups a pivot's rows by their label first, and spreads the results afterwards. */
-export const groupPivots = forEachTree((root) => rewriteUpwards(root, groupByLabel));

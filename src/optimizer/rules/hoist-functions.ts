@@ -22,6 +22,12 @@ import { AddedColumns } from "../../logical/table.ts";
 import { columnsOf, expressionsOf, rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Gives each call of the caller's functions a relation of its own, so that no other rule can copy it. */
+export const hoistFunctions = forEachTree((root) => {
+  const hoisters = new Map<Relation, Hoister>();
+  return rewriteUpwards(root, (relation) => hoistFrom(relation, hoisters));
+});
+
 /** Makes a value null for the rows that do not reach it. */
 type Guard = (value: Expression) => Expression;
 
@@ -207,9 +213,3 @@ function hoistFrom(given: Relation, hoisters: Map<Relation, Hoister>): Relation 
   hoisters.set(hoister.relation, hoister);
   return hoister.relation;
 }
-
-/** Gives each call of the caller's functions a relation of its own, so that no other rule can copy it. */
-export const hoistFunctions = forEachTree((root) => {
-  const hoisters = new Map<Relation, Hoister>();
-  return rewriteUpwards(root, (relation) => hoistFrom(relation, hoisters));
-});

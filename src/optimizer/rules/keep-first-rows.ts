@@ -8,6 +8,9 @@ import { fullOrderOf } from "../../logical/windows.ts";
 import { comparisonIn } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Under `row_number() <= n`, a window needs only the first `n` rows of each partition. */
+export const keepFirstRows = forEachTree((root) => rewriteUpwards(root, withHead));
+
 /** What these give a row does not depend on the rows after it. */
 const RANKINGS: readonly string[] = ["rowNumber", "rank", "denseRank"];
 
@@ -48,6 +51,3 @@ function withHead(relation: Relation): Relation {
   const ones = new Map(window.calls.map(({ call }) => [call.result, asRowNumber(1)]));
   return { ...relation, input: count <= 1 ? compute(first, ones) : { ...window, input: first } };
 }
-
-/** Under `row_number() <= n`, a window needs only the first `n` rows of each partition. */
-export const keepFirstRows = forEachTree((root) => rewriteUpwards(root, withHead));

@@ -13,6 +13,9 @@ import type { StandIn } from "../../logical/set-operations.ts";
 import { descend, mapChildren, pause, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Makes one operator of computations that follow each other. */
+export const mergeComputes = forEachTree(merge);
+
 /** So that a long chain of verbs does not outgrow the stack. */
 const MOST_DEPTH = 64;
 /** Up to this size, computing an expression again costs less than another operator's copy of every column. */
@@ -47,6 +50,3 @@ function* merge(top: Relation): Recursion<Relation> {
   }
   return compute(input, merged);
 }
-
-/** Makes one operator of computations that follow each other. */
-export const mergeComputes = forEachTree(merge);

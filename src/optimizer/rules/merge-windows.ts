@@ -6,6 +6,9 @@ import { columnsMadeBy, columnsReadBy, mapOperands, rewriteUpwards } from "../..
 import { takesRowsAsTheyCome } from "../../logical/windows.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Moves a call into the window below it, unless it reads that one's results. They can then share a sort. */
+export const mergeWindows = forEachTree((root) => rewriteUpwards(root, merge));
+
 const PASS_ON_COLUMNS: readonly Relation["kind"][] = [
   "compute",
   "filter",
@@ -66,6 +69,3 @@ function merge(relation: Relation): Relation {
   );
   return kept.length === 0 ? input : { ...upper, input, calls: kept };
 }
-
-/** Moves a call into the window below it, unless it reads that one's results. They can then share a sort. */
-export const mergeWindows = forEachTree((root) => rewriteUpwards(root, merge));

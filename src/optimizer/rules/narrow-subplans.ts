@@ -16,6 +16,27 @@ import {
 } from "../../logical/relation.ts";
 import { childrenOf, descend, type Recursion, sharedInOrder } from "../../logical/walk.ts";
 
+/** Keeps no row of a shared subplan that all of its readers would filter out, or stop short of. */
+export function* narrowSubplans(plan: LogicalPlan): Recursion<LogicalPlan> {
+  const ordered = sharedInOrder(plan);
+  if (ordered.length === 0) return plan;
+  const uses = new Map<number, Use[]>();
+  for (const { relation } of [plan.main, ...ordered.map(([, subplan]) => subplan)])
+    yield* descend(findUses(relation, { rows: Infinity, conditions: [] }, uses));
+  const narrowed = ordered.map(([id, subplan]): [number, Subplan] => {
+    const readers = uses.get(id) ?? [];
+    const wanted = readers.map((use) => conditionsOf(use, subplan));
+    const relation = wanted.every((conditions) => conditions.length > 0)
+      ? filter(subplan.relation, [anyOf(wanted.map(allOf))])
+      : limit(
+          subplan.relation,
+          readers.reduce((most, { rows }) => Math.max(most, rows), 0),
+        );
+    return [id, { ...subplan, relation }];
+  });
+  return { main: plan.main, shared: new Map(narrowed) };
+}
+
 /** What one reader takes of a subplan: its first rows, or those that meet some conditions. */
 interface Use {
   readonly reference: Reference;
@@ -54,25 +75,4 @@ function conditionsOf({ reference, conditions }: Use, { outputs }: Subplan): Exp
     },
   });
   return conditions.filter((part) => !mayFail(part) && readsOnly(part, reference.columns)).map(substitute);
-}
-
-/** Keeps no row of a shared subplan that all of its readers would filter out, or stop short of. */
-export function* narrowSubplans(plan: LogicalPlan): Recursion<LogicalPlan> {
-  const ordered = sharedInOrder(plan);
-  if (ordered.length === 0) return plan;
-  const uses = new Map<number, Use[]>();
-  for (const { relation } of [plan.main, ...ordered.map(([, subplan]) => subplan)])
-    yield* descend(findUses(relation, { rows: Infinity, conditions: [] }, uses));
-  const narrowed = ordered.map(([id, subplan]): [number, Subplan] => {
-    const readers = uses.get(id) ?? [];
-    const wanted = readers.map((use) => conditionsOf(use, subplan));
-    const relation = wanted.every((conditions) => conditions.length > 0)
-      ? filter(subplan.relation, [anyOf(wanted.map(allOf))])
-      : limit(
-          subplan.relation,
-          readers.reduce((most, { rows }) => Math.max(most, rows), 0),
-        );
-    return [id, { ...subplan, relation }];
-  });
-  return { main: plan.main, shared: new Map(narrowed) };
 }

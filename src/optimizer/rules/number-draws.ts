@@ -27,6 +27,11 @@ import {
 } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Makes all that is random a function of the numbers of rows, so that no other rule has to know of it. */
+export const numberDraws = forEachTree(function* (root) {
+  return relationsIn(root).flatMap(expressionsOf).some(isVolatile) ? yield* visit(root) : root;
+});
+
 const NAME = "row of a draw";
 
 /** Gives the numbers to each draw that has none yet, or else to each that has some. */
@@ -102,8 +107,3 @@ function* visit(given: Relation): Recursion<Relation> {
     relation.kind === "join" && relation.isDependent ? yield* forEachOuterRow(relation) : relation,
   );
 }
-
-/** Makes all that is random a function of the numbers of rows, so that no other rule has to know of it. */
-export const numberDraws = forEachTree(function* (root) {
-  return relationsIn(root).flatMap(expressionsOf).some(isVolatile) ? yield* visit(root) : root;
-});

@@ -23,6 +23,20 @@ import { notDistinct } from "../comparisons.ts";
 import { forEachTree } from "../rule.ts";
 import { withTotals } from "../windows/grouped-frames.ts";
 
+/** An aggregate's own ORDER BY or FILTER is a sort or a filter below it. Calls that read different rows are joined by their keys. */
+export const orderAggregates = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) => split(relation, shared)),
+);
+
+/** The same, only for the aggregates with a call that is made of others or that lists only its first rows. */
+export const regroupAggregates = forEachTree((root, { shared }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "aggregate" && relation.calls.some((call) => regroups(call) || mostItemsOf(call))
+      ? split(relation, shared)
+      : relation,
+  ),
+);
+
 type Shared = Map<number, Subplan>;
 
 /** Whether its group is one of other rows: its values' tallies, or their distances from the median. */
@@ -197,17 +211,3 @@ function split(relation: Relation, shared: Shared): Relation {
     withOwnRows(aggregate(rows.inPlace(), keys, first), shared),
   );
 }
-
-/** An aggregate's own ORDER BY or FILTER is a sort or a filter below it. Calls that read different rows are joined by their keys. */
-export const orderAggregates = forEachTree((root, { shared }) =>
-  rewriteUpwards(root, (relation) => split(relation, shared)),
-);
-
-/** The same, only for the aggregates with a call that is made of others or that lists only its first rows. */
-export const regroupAggregates = forEachTree((root, { shared }) =>
-  rewriteUpwards(root, (relation) =>
-    relation.kind === "aggregate" && relation.calls.some((call) => regroups(call) || mostItemsOf(call))
-      ? split(relation, shared)
-      : relation,
-  ),
-);

@@ -12,6 +12,39 @@ import {
   withChildren,
 } from "../../logical/walk.ts";
 
+/** Leaves out every column, aggregate, call and subquery that the result does not depend on. */
+export function* pruneColumns(plan: LogicalPlan): Recursion<LogicalPlan> {
+  const usedOutputs = new Map<number, Set<number>>();
+
+  /** A column is read only above where it is made, so one set serves a whole tree if readers come first. */
+  function* prune(given: Relation, used: Set<Column>): Recursion<Relation> {
+    const relation = withoutUnused(given, used);
+    if (childrenOf(given).includes(relation)) return yield* descend(prune(relation, used));
+    for (const column of columnsReadBy(relation)) used.add(column);
+    if (relation.kind === "reference") {
+      const keys = usedOutputs.get(relation.subplan) ?? new Set();
+      usedOutputs.set(relation.subplan, keys);
+      for (const key of relation.columns.values()) keys.add(key);
+    }
+    // The right of a dependent join reads its left.
+    const children = yield* each(childrenOf(relation).toReversed(), (child) => prune(child, used));
+    return withChildren(relation, children.reverse());
+  }
+
+  function* pruneTree(subplan: Subplan): Recursion<Subplan> {
+    return { ...subplan, relation: yield* prune(subplan.relation, new Set(subplan.outputs.values())) };
+  }
+
+  const main = yield* pruneTree(plan.main);
+  const shared = new Map<number, Subplan>();
+  for (const [id, subplan] of sharedInOrder(plan).reverse()) {
+    const keys = usedOutputs.get(id);
+    const outputs = new Map([...subplan.outputs].filter(([key]) => keys?.has(key)));
+    if (keys) shared.set(id, yield* descend(pruneTree({ ...subplan, outputs })));
+  }
+  return { main, shared };
+}
+
 /** The relation without the columns that it makes in vain. That may leave only its input. */
 function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation {
   const onlyUsed = <Item>(items: ReadonlyMap<Column, Item>): Map<Column, Item> =>
@@ -67,37 +100,4 @@ function withoutUnused(relation: Relation, used: ReadonlySet<Column>): Relation 
 /** As a scalar subquery is that nothing reads. */
 function isUnusedRow(relation: Relation, used: ReadonlySet<Column>): boolean {
   return hasOneRow(relation) && ![...columnsOf(relation)].some((column) => used.has(column));
-}
-
-/** Leaves out every column, aggregate, call and subquery that the result does not depend on. */
-export function* pruneColumns(plan: LogicalPlan): Recursion<LogicalPlan> {
-  const usedOutputs = new Map<number, Set<number>>();
-
-  /** A column is read only above where it is made, so one set serves a whole tree if readers come first. */
-  function* prune(given: Relation, used: Set<Column>): Recursion<Relation> {
-    const relation = withoutUnused(given, used);
-    if (childrenOf(given).includes(relation)) return yield* descend(prune(relation, used));
-    for (const column of columnsReadBy(relation)) used.add(column);
-    if (relation.kind === "reference") {
-      const keys = usedOutputs.get(relation.subplan) ?? new Set();
-      usedOutputs.set(relation.subplan, keys);
-      for (const key of relation.columns.values()) keys.add(key);
-    }
-    // The right of a dependent join reads its left.
-    const children = yield* each(childrenOf(relation).toReversed(), (child) => prune(child, used));
-    return withChildren(relation, children.reverse());
-  }
-
-  function* pruneTree(subplan: Subplan): Recursion<Subplan> {
-    return { ...subplan, relation: yield* prune(subplan.relation, new Set(subplan.outputs.values())) };
-  }
-
-  const main = yield* pruneTree(plan.main);
-  const shared = new Map<number, Subplan>();
-  for (const [id, subplan] of sharedInOrder(plan).reverse()) {
-    const keys = usedOutputs.get(id);
-    const outputs = new Map([...subplan.outputs].filter(([key]) => keys?.has(key)));
-    if (keys) shared.set(id, yield* descend(pruneTree({ ...subplan, outputs })));
-  }
-  return { main, shared };
 }

@@ -2,6 +2,9 @@ import { limit, type Relation } from "../../logical/relation.ts";
 import { columnsOf, descend, mapChildren, type Recursion } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** Moves limits below computations and into unions, scans and sorts, which then keep only their first rows. */
+export const pushLimits = forEachTree(whole);
+
 /** Gives `count` rows of the relation, after the first `offset`. */
 function* push(relation: Relation, count: number, offset: number): Recursion<Relation> {
   if (count === 0)
@@ -35,6 +38,3 @@ function* push(relation: Relation, count: number, offset: number): Recursion<Rel
 function whole(relation: Relation): Recursion<Relation> {
   return push(relation, Infinity, 0);
 }
-
-/** Moves limits below computations and into unions, scans and sorts, which then keep only their first rows. */
-export const pushLimits = forEachTree(whole);

@@ -16,6 +16,9 @@ import { AddedColumns } from "../../logical/table.ts";
 import { columnsMadeBy, mapExpressions, rewriteUpwards, withChildren } from "../../logical/walk.ts";
 import { forEachTree } from "../rule.ts";
 
+/** What is made of a nested value alone, such as a list's length, is computed before each item would get a copy of it. */
+export const reduceBeforeUnnests = forEachTree((root) => rewriteUpwards(root, reduceBefore));
+
 function reduceBefore(relation: Relation): Relation {
   if (relation.kind !== "compute" && relation.kind !== "filter") return relation;
   const filter = relation.input.kind === "filter" ? relation.input : undefined;
@@ -42,6 +45,3 @@ function reduceBefore(relation: Relation): Relation {
   const input = { ...step, input: added.addTo(step.input) };
   return withChildren(moved, [filter ? { ...filter, input } : input]);
 }
-
-/** What is made of a nested value alone, such as a list's length, is computed before each item would get a copy of it. */
-export const reduceBeforeUnnests = forEachTree((root) => rewriteUpwards(root, reduceBefore));

@@ -17,6 +17,17 @@ import {
   sharedInOrder,
 } from "../../logical/walk.ts";
 
+/**
+ * Has one column stand for all that are the same: copies of it, and equal expressions or aggregates. Equal parts
+ * within the expressions of one operator become one step when those are compiled.
+ */
+export function* shareExpressions(plan: LogicalPlan): Recursion<LogicalPlan> {
+  const shared = yield* each(sharedInOrder(plan), function* ([id, subplan]) {
+    return [id, yield* shareInTree(subplan)] as const;
+  });
+  return { main: yield* shareInTree(plan.main), shared: new Map(shared) };
+}
+
 function* shareInTree(subplan: Subplan): Recursion<Subplan> {
   const twins = new Map<Column, Column>();
   const twinOf = (column: Column): Column => twins.get(column) ?? column;
@@ -52,15 +63,4 @@ function* shareInTree(subplan: Subplan): Recursion<Subplan> {
   const relation = yield* rewriteUpwards(subplan.relation, share);
   const outputs = new Map([...subplan.outputs].map(([key, column]) => [key, twinOf(column)]));
   return { ...subplan, relation, outputs };
-}
-
-/**
- * Has one column stand for all that are the same: copies of it, and equal expressions or aggregates. Equal parts
- * within the expressions of one operator become one step when those are compiled.
- */
-export function* shareExpressions(plan: LogicalPlan): Recursion<LogicalPlan> {
-  const shared = yield* each(sharedInOrder(plan), function* ([id, subplan]) {
-    return [id, yield* shareInTree(subplan)] as const;
-  });
-  return { main: yield* shareInTree(plan.main), shared: new Map(shared) };
 }

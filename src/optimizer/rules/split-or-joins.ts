@@ -11,6 +11,18 @@ import { comparisonAcross } from "../comparisons.ts";
 import { byRowNumbers, mirrored, stored, triesManyPairs, withCopies } from "../range-joins.ts";
 import { forEachTree } from "../rule.ts";
 
+/** A join on `a = b OR c = d` becomes a join for each alternative, which can hash its keys. */
+export const splitOrJoins = forEachTree((root, { shared, estimator }) =>
+  rewriteUpwards(root, (relation) =>
+    relation.kind === "join" &&
+    !relation.asOf &&
+    placeOfOr(relation) >= 0 &&
+    triesManyPairs(relation, estimator)
+      ? split(relation, shared)
+      : relation,
+  ),
+);
+
 /** Each alternative reads the sides again, and tests the ones before it. */
 const MOST_ALTERNATIVES = 16;
 
@@ -73,15 +85,3 @@ function split(given: Join, shared: Map<number, Subplan>): Relation {
     split(narrower, shared),
   );
 }
-
-/** A join on `a = b OR c = d` becomes a join for each alternative, which can hash its keys. */
-export const splitOrJoins = forEachTree((root, { shared, estimator }) =>
-  rewriteUpwards(root, (relation) =>
-    relation.kind === "join" &&
-    !relation.asOf &&
-    placeOfOr(relation) >= 0 &&
-    triesManyPairs(relation, estimator)
-      ? split(relation, shared)
-      : relation,
-  ),
-);

@@ -15,6 +15,11 @@ import { type Comparison, comparisonAcross, treatsEqualKeysAlike } from "../comp
 import type { Estimator } from "../estimator.ts";
 import { forEachTree } from "../rule.ts";
 
+/** A join that only asks whether there is a match may need one row of its right for each key: any, or its extremes. */
+export const summarizeTestedSides = forEachTree((root, { estimator }) =>
+  rewriteUpwards(root, (relation) => summarize(relation, estimator)),
+);
+
 /** If a comparison holds for any value, it holds for one of these. */
 const DECIDING = { lt: ["max"], le: ["max"], gt: ["min"], ge: ["min"], ne: ["min", "max"] } as const;
 
@@ -54,8 +59,3 @@ function summarize(join: Relation, estimator: Estimator): Relation {
     conditions: [...equalities, condition],
   };
 }
-
-/** A join that only asks whether there is a match may need one row of its right for each key: any, or its extremes. */
-export const summarizeTestedSides = forEachTree((root, { estimator }) =>
-  rewriteUpwards(root, (relation) => summarize(relation, estimator)),
-);

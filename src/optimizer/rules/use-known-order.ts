@@ -4,6 +4,19 @@ import { ascending, isSameKey, limit, withoutRepeatedKeys } from "../../logical/
 import { rewriteUpwards } from "../../logical/walk.ts";
 import { forEachTree, type Rule } from "../rule.ts";
 
+/** Drops each sort whose input is in its order already, as that of a window may be for the next, or for ORDER BY. */
+export const useKnownOrder: Rule = (plan, statistics) => {
+  const known = new Map<Relation, Order[]>();
+  const rule = forEachTree((root, { shared }) =>
+    rewriteUpwards(root, (given) => {
+      const relation = simplified(given, known);
+      known.set(relation, ordersOf(relation, known, shared));
+      return relation;
+    }),
+  );
+  return rule(plan, statistics);
+};
+
 type Order = readonly OrderKey[];
 
 /** So that a long chain of verbs does not take quadratic time. */
@@ -75,16 +88,3 @@ function simplified(relation: Relation, known: ReadonlyMap<Relation, Order[]>): 
     ? limit(relation.input, relation.count)
     : { ...relation, order };
 }
-
-/** Drops each sort whose input is in its order already, as that of a window may be for the next, or for ORDER BY. */
-export const useKnownOrder: Rule = (plan, statistics) => {
-  const known = new Map<Relation, Order[]>();
-  const rule = forEachTree((root, { shared }) =>
-    rewriteUpwards(root, (given) => {
-      const relation = simplified(given, known);
-      known.set(relation, ordersOf(relation, known, shared));
-      return relation;
-    }),
-  );
-  return rule(plan, statistics);
-};

@@ -1,3 +1,6 @@
+// Aggregates over windows that are a grouping of the frames' rows, joined back: those that no lookup computes, and
+// plain ones of whole partitions where nothing else needs the sort.
+
 import { hasOrder } from "../../../columns/types.ts";
 import { aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import {

@@ -1,3 +1,5 @@
+// Spark Connect's `sc://` addresses.
+
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 
 const DEFAULT_PORT = 15002;

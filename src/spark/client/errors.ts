@@ -1,3 +1,5 @@
+// From a failed call to a `SpillwayError`, with the code that `Engine` would give.
+
 import type { ErrorCode } from "../../../errors/spillway-error.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { SparkAddress } from "./address.ts";

@@ -1,4 +1,6 @@
-// One execution of a plan. It outlives a call: Spark ends each after two minutes, and a network may cut one.
+// One execution of a plan, under an id that we choose. It outlives a call: Spark ends each after two minutes, and a
+// network may cut one. It then reattaches behind the last response that it took, and sends the plan again only if the
+// same session has never seen that id.
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";

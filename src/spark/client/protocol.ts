@@ -177,7 +177,7 @@ interface DataSource {
   readonly paths: readonly string[];
 }
 
-export type SparkExpression =
+type SparkExpression =
   | { readonly expressionString: { readonly expression: string } }
   | {
       readonly alias: {
@@ -192,7 +192,7 @@ export interface CachedRows {
   readonly relation: { readonly id: string };
 }
 
-export interface SparkWrite {
+interface SparkWrite {
   readonly input: SparkRelation;
   readonly format: string;
   readonly path: string;

@@ -1,3 +1,6 @@
+// A session checks Spark's version and applies our settings. Every later request carries the server's own id for the
+// session, so a server that has lost the settings runs no plan.
+
 import { randomUUID } from "node:crypto";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { onAbort } from "../../../memory/on-abort.ts";

@@ -5,26 +5,12 @@ import type { Row } from "../../../columns/to-rows.ts";
 import { messageOf } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { ByteRange } from "../../../formats/file-bytes.ts";
-import { isKeyFolder } from "../../../formats/hive/folder-names.ts";
 import type { Pieces } from "../../../formats/text/pieces.ts";
 import { fingerprint, isWebAddress } from "../../../io/addresses.ts";
-import { expandChoices, firstSteps, leadsTo } from "../../../io/glob.ts";
-import {
-  type FoundFiles,
-  GLOB_CHARACTERS,
-  type InputFile,
-  MOST_FILES,
-  noDataIn,
-  noMatchFor,
-  oneFile,
-  type PickData,
-  type ReadableStore,
-  tooManyFiles,
-} from "../../../io/store.ts";
-import { refuseTable, TABLE_LOGS, tablesAbove } from "../../../io/table-formats.ts";
+import type { InputFile, ReadableStore } from "../../../io/store.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import { arrowByteSource } from "../../../operators/scan/arrow/byte-source.ts";
-import { labelOf, type TableSource } from "../../../operators/scan/source.ts";
+import type { TableSource } from "../../../operators/scan/source.ts";
 import type { Attempts, TaskScope } from "../../../runtime/task-scope.ts";
 import type { EngineCore } from "../../execution/engine-core.ts";
 import { QueryRun } from "../../execution/query-run.ts";
@@ -215,11 +201,6 @@ export class Cluster {
   }
 }
 
-// Spark lists more files than a path or a glob may name, and our own rules choose among them.
-
-/** Folders that are searched for a table's log, from the outermost. */
-const MOST_SUSPECTS = 64;
-
 /** What one run of a query has found. It lists nothing twice. */
 interface Findings {
   readonly listings: Map<string, ClusterFile[] | undefined>;
@@ -229,7 +210,7 @@ interface Findings {
 
 const byRun = new WeakMap<Attempts, Findings>();
 
-function findingsOf({ attempts }: TaskScope): Findings {
+export function findingsOf({ attempts }: TaskScope): Findings {
   const findings = byRun.get(attempts) ?? { listings: new Map(), files: new Map() };
   byRun.set(attempts, findings);
   return findings;
@@ -239,158 +220,4 @@ function findingsOf({ attempts }: TaskScope): Findings {
 export function filesAt(scope: TaskScope, paths: readonly string[]): ClusterFile[] {
   const { files } = findingsOf(scope);
   return paths.map((path) => files.get(path) as ClusterFile);
-}
-
-/** Between braces, Hadoop drops a backslash. */
-function inChoice(text: string): string {
-  return text.replaceAll(/[*?[\]{},\\]/g, "?");
-}
-
-/** Hadoop's glob for all that this one matches, and more: each name keeps only its plain start and end. */
-function widened(pattern: string): string {
-  const names = pattern.split("/").filter(Boolean);
-  const above = names.includes("**") ? names.slice(0, names.indexOf("**")) : names;
-  return above
-    .map(
-      (name) =>
-        `/${name
-          .split(/[*?[{\\].*[*?\]}]|\\.|[*?[{]/s)
-          .map(inChoice)
-          .join("*")}`,
-    )
-    .join("");
-}
-
-function unseen(path: string): SpillwayError {
-  return cannotMatch(
-    `${path}, as it passes over empty files and names that begin with . or _, and finds no other there`,
-    "Check the path, or rename the files",
-  );
-}
-
-class Search {
-  readonly #cluster: Cluster;
-  readonly #scope: TaskScope;
-  readonly #pick: PickData;
-
-  constructor(cluster: Cluster, scope: TaskScope, pick: PickData) {
-    this.#cluster = cluster;
-    this.#scope = scope;
-    this.#pick = pick;
-  }
-
-  async run(patterns: readonly string[]): Promise<string[]> {
-    // Plain files, however many, take one listing.
-    const [origin] = splitPath(patterns[0]);
-    const areAlike = patterns.length > 1 && patterns.every((path) => splitPath(path)[0] === origin);
-    const listed = (areAlike && (await this.#list(patterns, false))) || [];
-    const known = new Map(listed.map((file) => [splitPath(file.path)[1], file]));
-    const found: string[][] = [];
-    for (const pattern of patterns) {
-      const file = known.get(splitPath(pattern)[1]);
-      found.push(file ? [this.#hold(pattern, file)] : await this.#find(pattern));
-    }
-    return found.flat();
-  }
-
-  async #list(paths: readonly string[], areGlobs: boolean): Promise<ClusterFile[] | undefined> {
-    const { listings } = findingsOf(this.#scope);
-    const key = JSON.stringify([paths, areGlobs]);
-    if (!listings.has(key)) listings.set(key, await this.#cluster.list(paths, areGlobs, this.#scope.signal));
-    return listings.get(key);
-  }
-
-  #hold(path: string, file: ClusterFile): string {
-    if (posix.basename(file.path).includes(":") && file.path.startsWith("file:"))
-      throw cannotMatch(`${path}, as Hadoop opens no file with a colon in its name`, "Rename it");
-    findingsOf(this.#scope).files.set(path, file);
-    return path;
-  }
-
-  /** As on a disk, what is really named "sales [2026].csv" is not a pattern. */
-  async #find(pattern: string): Promise<string[]> {
-    const listed = await this.#list([pattern], false);
-    if (listed?.length === 0) throw unseen(pattern);
-    if (listed && splitPath(listed[0].path)[1] === splitPath(pattern)[1])
-      return [this.#hold(pattern, listed[0])];
-    if (listed) {
-      const paths = await this.#below(pattern, "**", listed, this.#pick);
-      if (paths.length === 0) throw noDataIn(pattern);
-      return paths;
-    }
-    if (!GLOB_CHARACTERS.test(pattern))
-      throw new SpillwayError(
-        "INVALID_INPUT",
-        `Cannot read ${pattern}: the cluster has no such file or folder.`,
-      );
-
-    const names = pattern.split("/");
-    let depth = names.findIndex((name) => GLOB_CHARACTERS.test(name));
-    while (depth < names.length - 1 && !names[depth].includes("*")) {
-      if (
-        GLOB_CHARACTERS.test(names[depth]) &&
-        !(await this.#list([names.slice(0, depth + 1).join("/")], false))
-      )
-        break;
-      depth++;
-    }
-    const [folder, glob] = [`${names.slice(0, depth).join("/")}/`, names.slice(depth).join("/")];
-    const choices = expandChoices(glob);
-    if (choices.some((choice) => /^[._]/.test(posix.basename(choice)))) throw unseen(pattern);
-    const [origin, root] = splitPath(folder);
-    const wide = [...new Set(choices.map((choice) => widened(choice).slice(1)))];
-    const rest = wide.includes("") ? "" : `{${wide}}`;
-    const all = await this.#list([`${origin}${escapeGlob(root)}/${rest}`], true);
-    const paths = await this.#below(folder, glob, all ?? [], (matches) => [...matches]);
-    if (paths.length === 0) throw noMatchFor(pattern);
-    return paths;
-  }
-
-  async #below(
-    folder: string,
-    glob: string,
-    listed: readonly ClusterFile[],
-    pick: PickData,
-  ): Promise<string[]> {
-    const [origin, root] = splitPath(folder);
-    const steps = firstSteps(glob);
-    const matches = new Map<string, ClusterFile>();
-    const suspects = new Set([...tablesAbove(root), root]);
-    for (const file of listed) {
-      const names = splitPath(file.path)[1]
-        .slice(root.length + 1)
-        .split("/");
-      if (!steps.some((step) => leadsTo(step, names))) continue;
-      matches.set(`${folder.replace(/\/$/, "")}/${names.join("/")}`, file);
-      for (let depth = 1; depth < names.length && suspects.size < MOST_SUSPECTS; depth++)
-        if (!isKeyFolder(names[depth - 1])) suspects.add([root, ...names.slice(0, depth)].join("/"));
-    }
-    if (matches.size > 0) await this.#refuseTables(origin, [...suspects]);
-    return pick([...matches.keys()].sort()).map((path) => this.#hold(path, matches.get(path) as ClusterFile));
-  }
-
-  async #refuseTables(origin: string, folders: readonly string[]): Promise<void> {
-    const logs = folders.flatMap((folder) => TABLE_LOGS.map((log) => inChoice(`${folder}/${log}`.slice(1))));
-    const paths = ((await this.#list([`${origin}/{${logs}}`], true)) ?? []).map(
-      ({ path }) => splitPath(path)[1],
-    );
-    for (const folder of folders) {
-      await refuseTable(origin + folder, async (log) => {
-        const inside = paths.filter((path) => path.startsWith(`${folder}/${log}/`));
-        return inside.length > 0 ? inside.map((path) => posix.basename(path)) : undefined;
-      });
-    }
-  }
-}
-
-export async function findOnCluster(
-  cluster: Cluster,
-  scope: TaskScope,
-  patterns: readonly string[],
-  pick: PickData,
-): Promise<FoundFiles> {
-  for (const pattern of patterns) checkPath(pattern);
-  const paths = await new Search(cluster, scope, pick).run(patterns);
-  if (paths.length > MOST_FILES) throw tooManyFiles(labelOf(patterns));
-  return { ...oneFile(patterns[0]), paths };
 }

@@ -37,7 +37,7 @@ function fractionOf(moment: string): string {
 }
 
 /** By its last mark, whichever that is. */
-export function plainNumber(text: string): string {
+function plainNumber(text: string): string {
   return `IF(${matches(text, ".*,[^.]*")}, translate(${text}, ',.', '.'), replace(${text}, ','))`;
 }
 

@@ -1,3 +1,5 @@
+// What all the parts of a statement are bound with: its text for errors, its parameters, and calls of functions.
+
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { functionNamed } from "../../../functions/names.ts";

@@ -1,3 +1,6 @@
+// Gives each expression its type as it resolves its names. An aggregate, a window or a subquery in one becomes a
+// column.
+
 import { isDeepStrictEqual } from "node:util";
 import { type DataType, MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
@@ -33,82 +36,6 @@ import { bindSubquery } from "./subqueries.ts";
 import { typeOf } from "./types.ts";
 import { bindUnnest, bindUnnestedValue, isUnnest } from "./unnests.ts";
 import { bindOver } from "./windows.ts";
-
-const SURE_FLOAT_DIGITS = 15;
-
-/** As in DuckDB, digits are exact up to 38 of them, and an exponent makes a float. */
-function numberOf(text: string): Constant {
-  const [, sign, whole, fraction] = /^(-?)0*(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
-  const digits = whole === undefined ? Infinity : whole.length + (fraction?.length ?? 0);
-  if (digits > MAX_DECIMAL_PRECISION) return constantOf(FLOAT64, Number(text));
-  if (fraction === undefined) return literalOf(BigInt(text));
-  return constantOf(decimalOf(digits, fraction.length), BigInt(`${sign}0${whole}${fraction}`));
-}
-
-/** A string that is written as a BLOB. `\xNN` is a byte, and any other character its UTF-8. */
-function binaryOf(text: string): Constant {
-  const bytes = Buffer.from(text)
-    .toString("latin1")
-    .replace(/\\x([\da-fA-F]{2})/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
-  return literalOf(Buffer.from(bytes, "latin1"));
-}
-
-/** For the caller's function, which would get the decimal `1.5` as a string: a float, if that prints as the same number. */
-function asWritten(syntax: Syntax, value: Expression): Expression {
-  if (syntax.kind !== "number" || value.kind !== "constant" || value.type.kind !== "decimal") return value;
-  return value.type.precision <= SURE_FLOAT_DIGITS ? constantOf(FLOAT64, Number(syntax.text)) : value;
-}
-
-/** Each item's draw is made of its place and of the row's, which is captured. An alias's stays the row's. */
-function drawingForEach(scope: Scope, place: Column, body: Expression): Expression {
-  if (!isVolatile(body)) return body;
-  const ofRow = new Set(scope.aliases.names.flatMap((name) => partsOf(scope.alias(name)?.value ?? body)));
-  return rewrite(body, (part) =>
-    part.kind === "call" && part.operation === DRAW && part.inputs.length === 0 && !ofRow.has(part)
-      ? { ...part, inputs: [part, referenceTo(place)] }
-      : part,
-  );
-}
-
-/** Binds a call of a list, a lambda and perhaps a first value. Unset if the function takes no lambda. */
-async function bindLambdaCall(
-  around: ExpressionBinder,
-  { at, name, inputs: written }: Syntax & CallSyntax,
-): Promise<Expression | undefined> {
-  const { binding } = around.scope;
-  const lambda = written.at(1);
-  const [, verb] = /^(?:list_|array_)?(transform|apply|filter|reduce)$/.exec(name) ?? [];
-  if (verb === undefined || lambda?.kind !== "lambda") return undefined;
-  const what = `${name}()`;
-  const inputs = await around.all(written.toSpliced(1, 1));
-  const item = atPlace(binding, at, () =>
-    binding.context.reliance.check(inputs, () => itemTypeOf(what, inputs[0])),
-  );
-
-  const bindWith = async (...types: DataType[]): Promise<WrittenLambda> => {
-    const given = lambda.parameters;
-    if (given.length < types.length || given.length > types.length + 1)
-      throw binding.sql.error(
-        lambda.at,
-        `The lambda of ${what} takes ${types.length} or ${types.length + 1} parameters, not ${given.length}.`,
-      );
-    const parameters = [...types, INT64].map((type, place) =>
-      binding.context.column(given.at(place)?.text ?? "index", type, inputs),
-    );
-    const own = given.map(({ text }, place) => [text.toLowerCase(), referenceTo(parameters[place])] as const);
-    const options = { parameters: new Map([...(around.options.parameters ?? []), ...own]) };
-    const body = await around.with(options).bind(lambda.body);
-    return { parameters, body: drawingForEach(around.scope, parameters[types.length], body) };
-  };
-
-  let bound = await (verb === "reduce" ? bindWith(inputs.at(1)?.type ?? item, item) : bindWith(item));
-  if (verb === "reduce") {
-    const { parameters, body } = bound;
-    const type = atPlace(binding, at, () => family("nested").accumulatorType(what, parameters[0], body));
-    if (!isDeepStrictEqual(type, parameters[0].type)) bound = await bindWith(type, item);
-  }
-  return callFunction(binding, at, name, inputs, what, { lambda: bound });
-}
 
 /** Names that are calls, unless a column has them. */
 const CLOCKS = new Map([
@@ -444,4 +371,84 @@ class Binder implements ExpressionBinder {
       throw sql.error(at, "The COLUMNS of one expression must select as many columns.");
     return columns[expansion.index].value;
   }
+}
+
+// Constants.
+
+const SURE_FLOAT_DIGITS = 15;
+
+/** As in DuckDB, digits are exact up to 38 of them, and an exponent makes a float. */
+function numberOf(text: string): Constant {
+  const [, sign, whole, fraction] = /^(-?)0*(\d*)(?:\.(\d*))?$/.exec(text) ?? [];
+  const digits = whole === undefined ? Infinity : whole.length + (fraction?.length ?? 0);
+  if (digits > MAX_DECIMAL_PRECISION) return constantOf(FLOAT64, Number(text));
+  if (fraction === undefined) return literalOf(BigInt(text));
+  return constantOf(decimalOf(digits, fraction.length), BigInt(`${sign}0${whole}${fraction}`));
+}
+
+/** A string that is written as a BLOB. `\xNN` is a byte, and any other character its UTF-8. */
+function binaryOf(text: string): Constant {
+  const bytes = Buffer.from(text)
+    .toString("latin1")
+    .replace(/\\x([\da-fA-F]{2})/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
+  return literalOf(Buffer.from(bytes, "latin1"));
+}
+
+/** For the caller's function, which would get the decimal `1.5` as a string: a float, if that prints as the same number. */
+function asWritten(syntax: Syntax, value: Expression): Expression {
+  if (syntax.kind !== "number" || value.kind !== "constant" || value.type.kind !== "decimal") return value;
+  return value.type.precision <= SURE_FLOAT_DIGITS ? constantOf(FLOAT64, Number(syntax.text)) : value;
+}
+
+// Lambdas.
+
+/** Each item's draw is made of its place and of the row's, which is captured. An alias's stays the row's. */
+function drawingForEach(scope: Scope, place: Column, body: Expression): Expression {
+  if (!isVolatile(body)) return body;
+  const ofRow = new Set(scope.aliases.names.flatMap((name) => partsOf(scope.alias(name)?.value ?? body)));
+  return rewrite(body, (part) =>
+    part.kind === "call" && part.operation === DRAW && part.inputs.length === 0 && !ofRow.has(part)
+      ? { ...part, inputs: [part, referenceTo(place)] }
+      : part,
+  );
+}
+
+/** Binds a call of a list, a lambda and perhaps a first value. Unset if the function takes no lambda. */
+async function bindLambdaCall(
+  around: ExpressionBinder,
+  { at, name, inputs: written }: Syntax & CallSyntax,
+): Promise<Expression | undefined> {
+  const { binding } = around.scope;
+  const lambda = written.at(1);
+  const [, verb] = /^(?:list_|array_)?(transform|apply|filter|reduce)$/.exec(name) ?? [];
+  if (verb === undefined || lambda?.kind !== "lambda") return undefined;
+  const what = `${name}()`;
+  const inputs = await around.all(written.toSpliced(1, 1));
+  const item = atPlace(binding, at, () =>
+    binding.context.reliance.check(inputs, () => itemTypeOf(what, inputs[0])),
+  );
+
+  const bindWith = async (...types: DataType[]): Promise<WrittenLambda> => {
+    const given = lambda.parameters;
+    if (given.length < types.length || given.length > types.length + 1)
+      throw binding.sql.error(
+        lambda.at,
+        `The lambda of ${what} takes ${types.length} or ${types.length + 1} parameters, not ${given.length}.`,
+      );
+    const parameters = [...types, INT64].map((type, place) =>
+      binding.context.column(given.at(place)?.text ?? "index", type, inputs),
+    );
+    const own = given.map(({ text }, place) => [text.toLowerCase(), referenceTo(parameters[place])] as const);
+    const options = { parameters: new Map([...(around.options.parameters ?? []), ...own]) };
+    const body = await around.with(options).bind(lambda.body);
+    return { parameters, body: drawingForEach(around.scope, parameters[types.length], body) };
+  };
+
+  let bound = await (verb === "reduce" ? bindWith(inputs.at(1)?.type ?? item, item) : bindWith(item));
+  if (verb === "reduce") {
+    const { parameters, body } = bound;
+    const type = atPlace(binding, at, () => family("nested").accumulatorType(what, parameters[0], body));
+    if (!isDeepStrictEqual(type, parameters[0].type)) bound = await bindWith(type, item);
+  }
+  return callFunction(binding, at, name, inputs, what, { lambda: bound });
 }

@@ -1,3 +1,5 @@
+// FROM: joins, tables, table functions and samples.
+
 import { suggestName } from "../../../errors/messages.ts";
 import { allOf, conjunctsOf } from "../../../functions/branching.ts";
 import {
@@ -54,231 +56,60 @@ import {
 } from "./scope.ts";
 import { bindUnnestTable } from "./unnests.ts";
 
-// `range` and `generate_series` repeat one row as often as they have values, and compute each from its number.
-
-/** Where the count is known, the rows can be made on all threads. */
-function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Relation {
-  if (count.kind === "constant") {
-    const rows = Math.max(Number(count.value), 0);
-    return { kind: "number", input: { kind: "values", rows, columns: new Map() }, ordinal };
-  }
-  const builder = new RelationBuilder(binding, ONE_ROW);
-  const column = builder.columnFor(count, "count");
-  return { kind: "repeat", input: builder.finish(), count: column, ordinal };
-}
-
-async function bindRange(
-  expressions: ExpressionBinder,
-  syntax: Syntax & CallSyntax,
-): Promise<Table & { readonly ordinal: Column }> {
-  const { binding } = expressions.scope;
-  const { at, name, inputs } = syntax;
-  atPlace(binding, at, () =>
-    checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length),
-  );
-  const given = await expressions.all(inputs);
-  const { message } = binding.sql.error(at, `The step of ${name}() cannot be 0.`);
-  const series = atPlace(binding, at, () =>
-    seriesOf(`${name}()`, given, name !== "range", (step) => failure(message, INT64, step)),
-  );
-  const ordinal = newColumn(name, INT64);
-  const repeated = countedUpTo(binding, series.count, ordinal);
-  const value = series.valueAt(referenceTo(ordinal));
-  const column = newColumn(name, value.type);
-  const relation = filter(
-    compute(repeated, new Map([[column, value]])),
-    series.isWithin ? [series.isWithin(referenceTo(column))] : [],
-  );
-  return { relation, columns: new Map([[name, { column }]]), openEnded: [], ordinal };
-}
-
-const UNNAMED = "unnamed_subquery";
-const RANGES = ["range", "generate_series"];
-
-/** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
-function aliasedNames(
-  { sql, context }: Binding,
-  at: number,
-  names: readonly string[],
-  aliases: readonly Name[] = [],
-  openEnded: readonly OpenSource[] = [],
-): string[] {
-  if (aliases.length <= names.length) return names.map((name, place) => aliases[place]?.text ?? name);
-  context.reliance.lacking = openEnded;
-  throw sql.error(at, `This names ${aliases.length} columns, but has only ${names.length}.`);
-}
-
-export function renamed(table: Table, names: readonly string[]): Table {
-  return {
-    ...table,
-    columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])),
-  };
-}
-
-/** It runs once, unless it only names files, or is another table for each row of a query around it. */
-export function commonTable(common: CommonTable): Promise<Table> {
-  const { syntax, environment } = common;
-  const { binding } = environment;
-  const { context } = binding;
-  const bind = async (): Promise<Table> => {
-    const table = await environment.bindQuery(syntax.query, environment);
-    const names = [...table.columns.keys()];
-    return renamed(
-      table,
-      uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)),
-    );
-  };
-  const runsAgain = ({ relation }: Table): boolean =>
-    relation.kind === "scan"
-      ? context.sources[relation.source].opener[common.isReadInParts ? "isColumnar" : "isFiles"] === true
-      : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
-  return context.reusable(common, syntax.name.text, bind, runsAgain);
-}
-
-async function tableByName(environment: Environment, at: number, path: readonly Name[]): Promise<NamedTable> {
-  const { binding } = environment;
-  const { sql, catalog, context } = binding;
-  const { text: name } = path[path.length - 1];
-  const known: string[] = [];
-  for (let { common } = environment; common && path.length === 1; common = common.environment.common) {
-    if (common.name === name.toLowerCase()) return { table: await commonTable(common), name };
-    known.push(common.name);
-  }
-  // Every table is in DuckDB's default schema.
-  const isInMain = path.length === 1 || (path.length === 2 && path[0].text.toLowerCase() === "main");
-  const registered = isInMain ? catalog.table(name) : undefined;
-  if (registered) return { table: await context.table(registered), name };
-  if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
-  if (/[./]/.test(name)) return fileTable(binding, at, [name]);
-  const suggestion = suggestName(name, [...known, ...catalog.names()]);
-  throw sql.error(
-    at,
-    `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`,
-  );
-}
-
-async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
-  const { binding } = environment;
-  const { sql } = binding;
-  const { at, name } = call;
-  const expressions = binderOf(new Scope(environment), { isOfRows: true });
-  if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
-  if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
-  const format = READERS.get(name);
-  if (format) return bindReader(expressions, call, format);
-  const suggestion = suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]);
-  throw sql.unsupported(at, `The table function ${name}()`, suggestion.trim());
-}
-
-function withOrdinality({ relation, columns, openEnded, ordinal: own }: NamedTable["table"]): Table {
-  const ordinal = own ?? newColumn("row", INT64);
-  const column = newColumn("ordinality", INT64);
-  const [name] = uniqueNames([...columns.keys(), column.name]).slice(-1);
-  const computed = new Map([[column, bindCall("add", [referenceTo(ordinal), literalOf(1)])]]);
-  return {
-    relation: compute(own ? relation : { kind: "number", input: relation, ordinal }, computed),
-    columns: new Map([...columns, [name, { column }]]),
-    openEnded,
-  };
-}
-
-async function bindTable(
-  environment: Environment,
-  syntax: Exclude<TableSyntax, { kind: "join" }>,
-): Promise<NamedTable> {
-  const { binding } = environment;
-  switch (syntax.kind) {
-    case "name":
-      return tableByName(environment, syntax.at, syntax.path);
-    case "file":
-      return fileTable(binding, syntax.at, [syntax.path]);
-    case "parameter": {
-      const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
-      return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };
-    }
-    case "function": {
-      const { table, name } = await tableOfFunction(environment, syntax.call);
-      return { table: syntax.withOrdinality ? withOrdinality(table) : table, name };
-    }
-    case "subquery":
-      return { table: await environment.bindQuery(syntax.query, environment), name: UNNAMED };
-    default:
-      return {
-        table: await bindPivotOrUnpivot(environment, await bindFrom(environment, syntax.source), syntax),
-        name: UNNAMED,
-      };
-  }
-}
-
-// USING SAMPLE and TABLESAMPLE. Each row draws a fraction, and those with the least are kept.
-
-const METHODS = ["bernoulli", "reservoir", "system"];
-
-export async function sampled<Rows extends { readonly relation: Relation }>(
-  environment: Environment,
-  from: Rows,
-  sample: SampleSyntax,
-): Promise<Rows> {
-  return { ...from, relation: await sampleOf(environment, asTable(from.relation), sample), isJoin: false };
-}
-
-async function sampleOf(environment: Environment, input: Relation, sample: SampleSyntax): Promise<Relation> {
-  const { sql } = environment.binding;
-  const expressions = binderOf(new Scope(environment, NO_NAMES));
-  async function numberAt(syntax: Syntax, what: string, most: number): Promise<number> {
-    const value = knownValue(await expressions.bind(syntax));
-    if (typeof value === "number" && value >= 0 && value <= most) return value;
-    throw sql.error(syntax.at, `${what} must be a number from 0 to ${most}.`);
-  }
-  const { at, isPercent } = sample;
-  const method = sample.method?.text.toLowerCase();
-  if (method !== undefined && !METHODS.includes(method))
-    throw sql.error(
-      sample.method?.at ?? at,
-      `There is no method of sampling "${method}".${suggestName(method, METHODS)}`,
-    );
-  if (method === "bernoulli" && !isPercent)
-    throw sql.error(at, "A Bernoulli sample takes a percentage, and not a number of rows.");
-  const size = await numberAt(
-    sample.size,
-    "The size of this sample",
-    isPercent ? 100 : Number.MAX_SAFE_INTEGER,
-  );
-  const seed = sample.seed && (await numberAt(sample.seed, "A seed", Number.MAX_SAFE_INTEGER));
-
-  const { randomFraction } = family("numbers");
-  const ordinal = newColumn("row", INT64);
-  const rows: Relation = seed === undefined ? input : { kind: "number", input, ordinal };
-  const fraction =
-    seed === undefined ? randomFraction() : randomFraction(BigInt(Math.floor(seed)), [referenceTo(ordinal)]);
-  const share = constantOf(FLOAT64, size / 100);
-  if (isPercent && method !== "reservoir") return filter(rows, [bindCall("lt", [fraction, share])]);
-
-  const key = newColumn("random()", FLOAT64);
-  const keyed = compute(rows, new Map([[key, fraction]]));
-  if (!isPercent) return limit(sort(keyed, [ascending(key)]), Math.floor(size));
-  const [place, count] = [newColumn("place", INT64), newColumn("rows", INT64)];
-  const counting = (
-    result: Column,
-    order: readonly OrderKey[],
-    to: "current row" | "following",
-  ): WindowCall => ({
-    call: { result, function: "count" },
-    partition: [],
-    order,
-    frame: { unit: "rows", from: { kind: "preceding" }, to: { kind: to } },
-  });
-  const calls = [counting(place, [ascending(key)], "current row"), counting(count, [], "following")];
-  const wanted = bindCall("round", [bindCall("mul", [referenceTo(count), share])]);
-  return filter({ kind: "window", input: keyed, calls }, [bindCall("le", [referenceTo(place), wanted])]);
-}
-
 /** A FROM, or a part of one. */
 interface From extends Names {
   readonly relation: Relation;
   /** The relation is an inner join that was written here. */
   readonly isJoin: boolean;
 }
+
+export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {
+  const { binding } = environment;
+  await binding.context.step();
+  const { sample, ...whole } = syntax;
+  if (sample) return sampled(environment, await bindFrom(environment, whole), sample);
+  let from: From;
+  if (syntax.kind === "join") {
+    from = await bindJoin(environment, syntax);
+    if (syntax.alias === undefined) return from;
+  } else {
+    const { table: given, name } = await bindTable(environment, syntax);
+    const table = withOwnColumns(binding, given);
+    const columns = [...table.columns].map(([own, column]) => ({ ...column, table: name, name: own }));
+    from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
+    // As in DuckDB, `range(3) i` names both the table and its column.
+    if (
+      syntax.kind === "function" &&
+      [...RANGES, "unnest"].includes(syntax.call.name) &&
+      syntax.alias &&
+      !syntax.columnAliases
+    )
+      from = {
+        ...from,
+        columns: [{ ...columns[0], name: syntax.alias.text, otherName: name }, ...columns.slice(1)],
+      };
+  }
+  const visible = from.columns.filter(({ isMerged }) => !isMerged);
+  const names = uniqueNames(
+    aliasedNames(
+      binding,
+      syntax.at,
+      visible.map(({ name }) => name),
+      syntax.columnAliases,
+      from.openEnded,
+    ),
+  );
+  return {
+    ...from,
+    columns: visible.map((column, place) => ({
+      ...column,
+      table: syntax.alias?.text ?? column.table,
+      name: names[place],
+    })),
+  };
+}
+
+// Joins.
 
 /** What USING makes of the sides: their columns, each shared one once and in the left's place, and what must be equal. */
 interface Shared {
@@ -477,48 +308,223 @@ function withOwnColumns({ context }: Binding, table: Table): Table {
   return { ...table, relation: compute(table.relation, copies), columns: new Map(columns) };
 }
 
-export async function bindFrom(environment: Environment, syntax: TableSyntax): Promise<From> {
+// Single tables.
+
+const UNNAMED = "unnamed_subquery";
+const RANGES = ["range", "generate_series"];
+
+/** The names of a table's columns, of which a list such as that in `t(a, b)` replaces the first. */
+function aliasedNames(
+  { sql, context }: Binding,
+  at: number,
+  names: readonly string[],
+  aliases: readonly Name[] = [],
+  openEnded: readonly OpenSource[] = [],
+): string[] {
+  if (aliases.length <= names.length) return names.map((name, place) => aliases[place]?.text ?? name);
+  context.reliance.lacking = openEnded;
+  throw sql.error(at, `This names ${aliases.length} columns, but has only ${names.length}.`);
+}
+
+export function renamed(table: Table, names: readonly string[]): Table {
+  return {
+    ...table,
+    columns: new Map([...table.columns.values()].map((column, place) => [names[place], column])),
+  };
+}
+
+/** It runs once, unless it only names files, or is another table for each row of a query around it. */
+export function commonTable(common: CommonTable): Promise<Table> {
+  const { syntax, environment } = common;
   const { binding } = environment;
-  await binding.context.step();
-  const { sample, ...whole } = syntax;
-  if (sample) return sampled(environment, await bindFrom(environment, whole), sample);
-  let from: From;
-  if (syntax.kind === "join") {
-    from = await bindJoin(environment, syntax);
-    if (syntax.alias === undefined) return from;
-  } else {
-    const { table: given, name } = await bindTable(environment, syntax);
-    const table = withOwnColumns(binding, given);
-    const columns = [...table.columns].map(([own, column]) => ({ ...column, table: name, name: own }));
-    from = { relation: table.relation, openEnded: table.openEnded, columns, isJoin: false };
-    // As in DuckDB, `range(3) i` names both the table and its column.
-    if (
-      syntax.kind === "function" &&
-      [...RANGES, "unnest"].includes(syntax.call.name) &&
-      syntax.alias &&
-      !syntax.columnAliases
-    )
-      from = {
-        ...from,
-        columns: [{ ...columns[0], name: syntax.alias.text, otherName: name }, ...columns.slice(1)],
+  const { context } = binding;
+  const bind = async (): Promise<Table> => {
+    const table = await environment.bindQuery(syntax.query, environment);
+    const names = [...table.columns.keys()];
+    return renamed(
+      table,
+      uniqueNames(aliasedNames(binding, syntax.name.at, names, syntax.columnAliases, table.openEnded)),
+    );
+  };
+  const runsAgain = ({ relation }: Table): boolean =>
+    relation.kind === "scan"
+      ? context.sources[relation.source].opener[common.isReadInParts ? "isColumnar" : "isFiles"] === true
+      : environment.outer !== undefined && outerColumnsOf(relation).size > 0;
+  return context.reusable(common, syntax.name.text, bind, runsAgain);
+}
+
+async function tableByName(environment: Environment, at: number, path: readonly Name[]): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql, catalog, context } = binding;
+  const { text: name } = path[path.length - 1];
+  const known: string[] = [];
+  for (let { common } = environment; common && path.length === 1; common = common.environment.common) {
+    if (common.name === name.toLowerCase()) return { table: await commonTable(common), name };
+    known.push(common.name);
+  }
+  // Every table is in DuckDB's default schema.
+  const isInMain = path.length === 1 || (path.length === 2 && path[0].text.toLowerCase() === "main");
+  const registered = isInMain ? catalog.table(name) : undefined;
+  if (registered) return { table: await context.table(registered), name };
+  if (!isInMain) throw sql.unsupported(at, "A table in a schema", "A path goes in single quotes.");
+  if (/[./]/.test(name)) return fileTable(binding, at, [name]);
+  const suggestion = suggestName(name, [...known, ...catalog.names()]);
+  throw sql.error(
+    at,
+    `There is no table "${name}".${suggestion} Register it, or put a path in single quotes.`,
+  );
+}
+
+async function tableOfFunction(environment: Environment, call: Syntax & CallSyntax): Promise<NamedTable> {
+  const { binding } = environment;
+  const { sql } = binding;
+  const { at, name } = call;
+  const expressions = binderOf(new Scope(environment), { isOfRows: true });
+  if (RANGES.includes(name)) return { table: await bindRange(expressions, call), name };
+  if (name === "unnest") return { table: await bindUnnestTable(expressions, call), name };
+  const format = READERS.get(name);
+  if (format) return bindReader(expressions, call, format);
+  const suggestion = suggestName(name, ["unnest", ...RANGES, ...READERS.keys()]);
+  throw sql.unsupported(at, `The table function ${name}()`, suggestion.trim());
+}
+
+function withOrdinality({ relation, columns, openEnded, ordinal: own }: NamedTable["table"]): Table {
+  const ordinal = own ?? newColumn("row", INT64);
+  const column = newColumn("ordinality", INT64);
+  const [name] = uniqueNames([...columns.keys(), column.name]).slice(-1);
+  const computed = new Map([[column, bindCall("add", [referenceTo(ordinal), literalOf(1)])]]);
+  return {
+    relation: compute(own ? relation : { kind: "number", input: relation, ordinal }, computed),
+    columns: new Map([...columns, [name, { column }]]),
+    openEnded,
+  };
+}
+
+async function bindTable(
+  environment: Environment,
+  syntax: Exclude<TableSyntax, { kind: "join" }>,
+): Promise<NamedTable> {
+  const { binding } = environment;
+  switch (syntax.kind) {
+    case "name":
+      return tableByName(environment, syntax.at, syntax.path);
+    case "file":
+      return fileTable(binding, syntax.at, [syntax.path]);
+    case "parameter": {
+      const name = /^\d/.test(syntax.name) ? `$${syntax.name}` : syntax.name;
+      return { table: await binding.context.table(passedFor(binding, syntax, "table").node), name };
+    }
+    case "function": {
+      const { table, name } = await tableOfFunction(environment, syntax.call);
+      return { table: syntax.withOrdinality ? withOrdinality(table) : table, name };
+    }
+    case "subquery":
+      return { table: await environment.bindQuery(syntax.query, environment), name: UNNAMED };
+    default:
+      return {
+        table: await bindPivotOrUnpivot(environment, await bindFrom(environment, syntax.source), syntax),
+        name: UNNAMED,
       };
   }
-  const visible = from.columns.filter(({ isMerged }) => !isMerged);
-  const names = uniqueNames(
-    aliasedNames(
-      binding,
-      syntax.at,
-      visible.map(({ name }) => name),
-      syntax.columnAliases,
-      from.openEnded,
-    ),
+}
+
+// `range` and `generate_series` repeat one row as often as they have values, and compute each from its number.
+
+/** Where the count is known, the rows can be made on all threads. */
+function countedUpTo(binding: Binding, count: Expression, ordinal: Column): Relation {
+  if (count.kind === "constant") {
+    const rows = Math.max(Number(count.value), 0);
+    return { kind: "number", input: { kind: "values", rows, columns: new Map() }, ordinal };
+  }
+  const builder = new RelationBuilder(binding, ONE_ROW);
+  const column = builder.columnFor(count, "count");
+  return { kind: "repeat", input: builder.finish(), count: column, ordinal };
+}
+
+async function bindRange(
+  expressions: ExpressionBinder,
+  syntax: Syntax & CallSyntax,
+): Promise<Table & { readonly ordinal: Column }> {
+  const { binding } = expressions.scope;
+  const { at, name, inputs } = syntax;
+  atPlace(binding, at, () =>
+    checkArity({ names: [name], arity: [1, 3], doc: "" }, `${name}()`, inputs.length),
   );
-  return {
-    ...from,
-    columns: visible.map((column, place) => ({
-      ...column,
-      table: syntax.alias?.text ?? column.table,
-      name: names[place],
-    })),
-  };
+  const given = await expressions.all(inputs);
+  const { message } = binding.sql.error(at, `The step of ${name}() cannot be 0.`);
+  const series = atPlace(binding, at, () =>
+    seriesOf(`${name}()`, given, name !== "range", (step) => failure(message, INT64, step)),
+  );
+  const ordinal = newColumn(name, INT64);
+  const repeated = countedUpTo(binding, series.count, ordinal);
+  const value = series.valueAt(referenceTo(ordinal));
+  const column = newColumn(name, value.type);
+  const relation = filter(
+    compute(repeated, new Map([[column, value]])),
+    series.isWithin ? [series.isWithin(referenceTo(column))] : [],
+  );
+  return { relation, columns: new Map([[name, { column }]]), openEnded: [], ordinal };
+}
+
+// USING SAMPLE and TABLESAMPLE. Each row draws a fraction, and those with the least are kept.
+
+const METHODS = ["bernoulli", "reservoir", "system"];
+
+export async function sampled<Rows extends { readonly relation: Relation }>(
+  environment: Environment,
+  from: Rows,
+  sample: SampleSyntax,
+): Promise<Rows> {
+  return { ...from, relation: await sampleOf(environment, asTable(from.relation), sample), isJoin: false };
+}
+
+async function sampleOf(environment: Environment, input: Relation, sample: SampleSyntax): Promise<Relation> {
+  const { sql } = environment.binding;
+  const expressions = binderOf(new Scope(environment, NO_NAMES));
+  async function numberAt(syntax: Syntax, what: string, most: number): Promise<number> {
+    const value = knownValue(await expressions.bind(syntax));
+    if (typeof value === "number" && value >= 0 && value <= most) return value;
+    throw sql.error(syntax.at, `${what} must be a number from 0 to ${most}.`);
+  }
+  const { at, isPercent } = sample;
+  const method = sample.method?.text.toLowerCase();
+  if (method !== undefined && !METHODS.includes(method))
+    throw sql.error(
+      sample.method?.at ?? at,
+      `There is no method of sampling "${method}".${suggestName(method, METHODS)}`,
+    );
+  if (method === "bernoulli" && !isPercent)
+    throw sql.error(at, "A Bernoulli sample takes a percentage, and not a number of rows.");
+  const size = await numberAt(
+    sample.size,
+    "The size of this sample",
+    isPercent ? 100 : Number.MAX_SAFE_INTEGER,
+  );
+  const seed = sample.seed && (await numberAt(sample.seed, "A seed", Number.MAX_SAFE_INTEGER));
+
+  const { randomFraction } = family("numbers");
+  const ordinal = newColumn("row", INT64);
+  const rows: Relation = seed === undefined ? input : { kind: "number", input, ordinal };
+  const fraction =
+    seed === undefined ? randomFraction() : randomFraction(BigInt(Math.floor(seed)), [referenceTo(ordinal)]);
+  const share = constantOf(FLOAT64, size / 100);
+  if (isPercent && method !== "reservoir") return filter(rows, [bindCall("lt", [fraction, share])]);
+
+  const key = newColumn("random()", FLOAT64);
+  const keyed = compute(rows, new Map([[key, fraction]]));
+  if (!isPercent) return limit(sort(keyed, [ascending(key)]), Math.floor(size));
+  const [place, count] = [newColumn("place", INT64), newColumn("rows", INT64)];
+  const counting = (
+    result: Column,
+    order: readonly OrderKey[],
+    to: "current row" | "following",
+  ): WindowCall => ({
+    call: { result, function: "count" },
+    partition: [],
+    order,
+    frame: { unit: "rows", from: { kind: "preceding" }, to: { kind: to } },
+  });
+  const calls = [counting(place, [ascending(key)], "current row"), counting(count, [], "following")];
+  const wanted = bindCall("round", [bindCall("mul", [referenceTo(count), share])]);
+  return filter({ kind: "window", input: keyed, calls }, [bindCall("le", [referenceTo(place), wanted])]);
 }

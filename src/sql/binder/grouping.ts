@@ -1,3 +1,5 @@
+// Aggregates and GROUP BY. After grouping, each part of an expression that equals a key is replaced by that key.
+
 import type { AggregateDefinition } from "../../../functions/aggregate/named.ts";
 import {
   type Column,
@@ -151,6 +153,8 @@ export async function bindAggregate(
     }),
   );
 }
+
+// GROUP BY and its sets.
 
 /** Each set costs a copy of every row or group, and a cube doubles them with each key. */
 const MOST_SETS = 4096;

@@ -1,4 +1,5 @@
-// DESCRIBE, SUMMARIZE and EXPLAIN, with DuckDB's columns.
+// DESCRIBE, SUMMARIZE and EXPLAIN, with DuckDB's columns. DESCRIBE and EXPLAIN give their query a run of its own while
+// the statement is bound, and so before that holds any memory. SUMMARIZE is rewritten as SQL.
 
 import type { DataType, Member } from "../../../columns/types.ts";
 import { newColumn, type Value } from "../../../functions/expression.ts";

@@ -41,6 +41,16 @@ import {
   type Visible,
 } from "./scope.ts";
 
+export async function bindPivotOrUnpivot(
+  environment: Environment,
+  from: Names & { readonly relation: Relation },
+  syntax: PivotSyntax,
+): Promise<Table> {
+  const scope = new NotingScope(environment, from);
+  const rows = new RelationBuilder(environment.binding, from.relation);
+  return syntax.kind === "pivot" ? bindPivot(scope, rows, syntax) : bindUnpivot(scope, rows, syntax);
+}
+
 class NotingScope extends Scope {
   /** Each column, whenever it is named. */
   readonly named: Visible[] = [];
@@ -330,14 +340,4 @@ async function bindUnpivot(
     columns: byUniqueNames([...kept, ...added], kept.length),
     openEnded: scope.openEnded,
   };
-}
-
-export async function bindPivotOrUnpivot(
-  environment: Environment,
-  from: Names & { readonly relation: Relation },
-  syntax: PivotSyntax,
-): Promise<Table> {
-  const scope = new NotingScope(environment, from);
-  const rows = new RelationBuilder(environment.binding, from.relation);
-  return syntax.kind === "pivot" ? bindPivot(scope, rows, syntax) : bindUnpivot(scope, rows, syntax);
 }

@@ -1,3 +1,5 @@
+// Whole queries: WITH, VALUES, set operations, and the ORDER BY and LIMIT after them.
+
 import { castTo } from "../../../functions/casts/cast.ts";
 import {
   type Column,
@@ -12,7 +14,7 @@ import { failure } from "../../../functions/scalar/logic.ts";
 import { unify } from "../../../functions/types/coercion.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
-import { limit, ONE_ROW, sort } from "../../logical/relation.ts";
+import { ascending, limit, ONE_ROW, sort } from "../../logical/relation.ts";
 import { compareTables, distinct, unionAll } from "../../logical/set-operations.ts";
 import { openEndedOf, type Table } from "../../logical/table.ts";
 import type { QueryBody, QuerySyntax, SetStep, Statement, Syntax } from "../parser/tree.ts";
@@ -26,7 +28,26 @@ import { RelationBuilder } from "./relation-builder.ts";
 import { type Environment, matching, Scope } from "./scope.ts";
 import { bindOrder, bindSelect, finish } from "./select.ts";
 
-// Whole queries: WITH, VALUES, set operations, and the ORDER BY and LIMIT after them.
+/** Makes a statement's part of the logical plan. */
+export function bindStatement(
+  { query, parameters: used }: Statement,
+  given: Pick<Binding, "sql" | "parameters" | "catalog" | "context">,
+): Promise<Table> {
+  const { sql, parameters } = given;
+  const surplus = [...parameters.keys()].find((name) => /^\d+$/.test(name) && !used.has(name));
+  if (surplus)
+    throw sql.error(sql.text.length, `A value was passed for $${surplus}, which the query does not have.`);
+  return bindQuery(query, {
+    binding: { ...given, subqueries: new Map(), outerColumns: new Set() },
+    bindQuery,
+  });
+}
+
+async function bindQuery(query: QuerySyntax, outer: Environment): Promise<Table> {
+  await outer.binding.context.step();
+  const environment = withCommonTables(outer, query.with);
+  return limited(environment, query, await bindOrderedBody(environment, query));
+}
 
 function withCommonTables(outer: Environment, clause: QuerySyntax["with"]): Environment {
   const { sql } = outer.binding;
@@ -242,27 +263,6 @@ async function limited(environment: Environment, query: QuerySyntax, table: Tabl
   builder.filter(bindCall("and", [bindCall("ge", [place, literalOf(0)]), isWithin]));
   return {
     ...table,
-    relation: sort(builder.finish(), [{ column: ordinal, descending: false, nullsFirst: false }]),
+    relation: sort(builder.finish(), [ascending(ordinal)]),
   };
-}
-
-async function bindQuery(query: QuerySyntax, outer: Environment): Promise<Table> {
-  await outer.binding.context.step();
-  const environment = withCommonTables(outer, query.with);
-  return limited(environment, query, await bindOrderedBody(environment, query));
-}
-
-/** Makes a statement's part of the logical plan. */
-export function bindStatement(
-  { query, parameters: used }: Statement,
-  given: Pick<Binding, "sql" | "parameters" | "catalog" | "context">,
-): Promise<Table> {
-  const { sql, parameters } = given;
-  const surplus = [...parameters.keys()].find((name) => /^\d+$/.test(name) && !used.has(name));
-  if (surplus)
-    throw sql.error(sql.text.length, `A value was passed for $${surplus}, which the query does not have.`);
-  return bindQuery(query, {
-    binding: { ...given, subqueries: new Map(), outerColumns: new Set() },
-    bindQuery,
-  });
 }

@@ -1,3 +1,5 @@
+// Builds a SELECT's relation clause by clause, and joins each subquery to the rows of whichever clause first reads it.
+
 import { conjunctsOf } from "../../../functions/branching.ts";
 import { type Column, columnsIn, type Expression } from "../../../functions/expression.ts";
 import { filter, type Join, join, type Relation } from "../../logical/relation.ts";

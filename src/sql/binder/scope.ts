@@ -1,3 +1,5 @@
+// What the expressions of a SELECT can name, and the aggregates, windows and unnests that they add to it.
+
 import { isJson, isNested } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/messages.ts";
 import type { SpillwayError } from "../../../errors/spillway-error.ts";
@@ -276,6 +278,8 @@ export class Scope implements Names {
   }
 }
 
+// What the clauses of a SELECT collect, beside its aggregates.
+
 /** The columns that it reads, itself or through its subqueries and the lists that it unnests. */
 export function columnsBehind({ binding, unnests }: Scope, expression: Expression): Column[] {
   const columns = new Set(columnsIn(expression));
@@ -442,6 +446,8 @@ export class Unnests {
     return read.filter((column) => this.lists.has(column));
   }
 }
+
+// What the binder of expressions takes and gives.
 
 /** A column of a SELECT's result. */
 export interface OutputColumn {

@@ -1,3 +1,5 @@
+// One SELECT. All its clauses are bound first, since only then is it known whether its rows are grouped.
+
 import type { Expression } from "../../../functions/expression.ts";
 import { type Ordering, orderKey } from "../../logical/context.ts";
 import { asTable, ONE_ROW, sort } from "../../logical/relation.ts";
@@ -21,56 +23,6 @@ import {
   Unnests,
   Windows,
 } from "./scope.ts";
-
-/** What is left of a SELECT once its rows are chosen and grouped. */
-export interface Result {
-  readonly outputs: readonly OutputColumn[];
-  readonly order: readonly (Ordering & { readonly at: number })[];
-  /** Set for DISTINCT: of the rows that are equal in these, one is kept. */
-  readonly distinct?: readonly Expression[] | undefined;
-}
-
-export async function bindOrder(
-  expressions: ExpressionBinder,
-  outputs: readonly OutputColumn[],
-  keys: readonly OrderKeySyntax[],
-): Promise<Result["order"]> {
-  const order = [];
-  for (const { expression, ...direction } of keys)
-    for (const value of await bindKeys(expressions, outputs, expression, "outputs"))
-      order.push({ value, at: expression.at, ...direction });
-  return order;
-}
-
-/** Computes the outputs and any other keys, and then removes duplicates and sorts. */
-export function finish(
-  binding: Binding,
-  builder: RelationBuilder,
-  { outputs, order, distinct }: Result,
-  openEnded: Table["openEnded"],
-): Table {
-  const columns = outputs.map(({ name, value, unreadable }) => ({
-    unreadable,
-    column: unreadable && value.kind === "column" ? value.column : builder.columnFor(value, name),
-  }));
-  const keys = order.map(({ at, ...key }) =>
-    atPlace(binding, at, () => orderKey(binding.context, builder, "ORDER BY", key)),
-  );
-  const equalIn = new Set(distinct?.map((value) => builder.columnFor(value)));
-  let relation = asTable(builder.finish());
-  if (distinct) {
-    const isAll = [...columns, ...keys].every(({ column }) => equalIn.has(column));
-    relation = isAll
-      ? distinctRows(relation, [...equalIn])
-      : { kind: "head", input: sort(relation, keys), keys: [...equalIn], order: [], count: 1 };
-  }
-  const names = uniqueNames(outputs.map(({ name }) => name));
-  return {
-    relation: sort(relation, keys),
-    columns: new Map(names.map((name, place) => [name, columns[place]])),
-    openEnded,
-  };
-}
 
 export async function bindSelect(
   environment: Environment,
@@ -162,4 +114,54 @@ export async function bindSelect(
   const condition = qualify && (await groups.of(qualify));
   if (having) groups.builder.filter(await groups.of(having));
   return finishWindows(groups.builder, condition, result);
+}
+
+/** What is left of a SELECT once its rows are chosen and grouped. */
+export interface Result {
+  readonly outputs: readonly OutputColumn[];
+  readonly order: readonly (Ordering & { readonly at: number })[];
+  /** Set for DISTINCT: of the rows that are equal in these, one is kept. */
+  readonly distinct?: readonly Expression[] | undefined;
+}
+
+export async function bindOrder(
+  expressions: ExpressionBinder,
+  outputs: readonly OutputColumn[],
+  keys: readonly OrderKeySyntax[],
+): Promise<Result["order"]> {
+  const order = [];
+  for (const { expression, ...direction } of keys)
+    for (const value of await bindKeys(expressions, outputs, expression, "outputs"))
+      order.push({ value, at: expression.at, ...direction });
+  return order;
+}
+
+/** Computes the outputs and any other keys, and then removes duplicates and sorts. */
+export function finish(
+  binding: Binding,
+  builder: RelationBuilder,
+  { outputs, order, distinct }: Result,
+  openEnded: Table["openEnded"],
+): Table {
+  const columns = outputs.map(({ name, value, unreadable }) => ({
+    unreadable,
+    column: unreadable && value.kind === "column" ? value.column : builder.columnFor(value, name),
+  }));
+  const keys = order.map(({ at, ...key }) =>
+    atPlace(binding, at, () => orderKey(binding.context, builder, "ORDER BY", key)),
+  );
+  const equalIn = new Set(distinct?.map((value) => builder.columnFor(value)));
+  let relation = asTable(builder.finish());
+  if (distinct) {
+    const isAll = [...columns, ...keys].every(({ column }) => equalIn.has(column));
+    relation = isAll
+      ? distinctRows(relation, [...equalIn])
+      : { kind: "head", input: sort(relation, keys), keys: [...equalIn], order: [], count: 1 };
+  }
+  const names = uniqueNames(outputs.map(({ name }) => name));
+  return {
+    relation: sort(relation, keys),
+    columns: new Map(names.map((name, place) => [name, columns[place]])),
+    openEnded,
+  };
 }

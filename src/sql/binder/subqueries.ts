@@ -1,3 +1,5 @@
+// A subquery is a join: with its one row, or one that marks the rows that it matches. The optimizer decorrelates it.
+
 import { allOf, anyOf } from "../../../functions/branching.ts";
 import { type Column, type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";
 import { bindCall } from "../../../functions/registry.ts";
@@ -12,7 +14,30 @@ import type { SubquerySyntax, Syntax } from "../parser/tree.ts";
 import { type Binding, callFunction, type Subquery } from "./binding.ts";
 import type { ExpressionBinder } from "./scope.ts";
 
-// A subquery is a join: with its one row, or one that marks the rows that it matches. The optimizer decorrelates it.
+export async function bindSubquery(
+  expressions: ExpressionBinder,
+  syntax: Syntax & SubquerySyntax,
+): Promise<Expression> {
+  const { scope, options } = expressions;
+  const text = scope.binding.sql.text.slice(syntax.start, syntax.end);
+  // So that a key of GROUP BY is known again in the result. Each `?` is another parameter.
+  const isShared = !options.isOfRows && !options.expansion?.index && !text.includes("?");
+  const answer = (isShared && scope.answers.get(text)) || (await answerOf(expressions, syntax));
+  if (isShared) scope.answers.set(text, answer);
+  return answer;
+}
+
+async function answerOf(expressions: ExpressionBinder, syntax: Syntax & SubquerySyntax): Promise<Expression> {
+  const { scope, options } = expressions;
+  const { binding } = scope;
+  const table = await scope.environment.bindQuery(syntax.query, scope.inner);
+  if (syntax.test === "exists") return markOf(binding, table.relation);
+  if (syntax.test === "any" || syntax.test === "all") return compareWith(expressions, syntax, table);
+  const [column] = columnsOf(binding, syntax.at, table, 1);
+  return syntax.test === "array"
+    ? listOf(binding, table, column)
+    : scalarOf(binding, syntax.at, table, column, options.isInBranch === true);
+}
 
 const OPPOSITES: Readonly<Record<string, string | undefined>> = {
   "=": "<>",
@@ -113,29 +138,4 @@ async function compareWith(
     throw binding.sql.unsupported(at, `${syntax.operator} of a row and a subquery`);
   const isFound = markOf(binding, table.relation, (operator === "=" ? allOf : anyOf)(pairs(operator)));
   return test === "any" ? isFound : bindCall("not", [isFound]);
-}
-
-async function answerOf(expressions: ExpressionBinder, syntax: Syntax & SubquerySyntax): Promise<Expression> {
-  const { scope, options } = expressions;
-  const { binding } = scope;
-  const table = await scope.environment.bindQuery(syntax.query, scope.inner);
-  if (syntax.test === "exists") return markOf(binding, table.relation);
-  if (syntax.test === "any" || syntax.test === "all") return compareWith(expressions, syntax, table);
-  const [column] = columnsOf(binding, syntax.at, table, 1);
-  return syntax.test === "array"
-    ? listOf(binding, table, column)
-    : scalarOf(binding, syntax.at, table, column, options.isInBranch === true);
-}
-
-export async function bindSubquery(
-  expressions: ExpressionBinder,
-  syntax: Syntax & SubquerySyntax,
-): Promise<Expression> {
-  const { scope, options } = expressions;
-  const text = scope.binding.sql.text.slice(syntax.start, syntax.end);
-  // So that a key of GROUP BY is known again in the result. Each `?` is another parameter.
-  const isShared = !options.isOfRows && !options.expansion?.index && !text.includes("?");
-  const answer = (isShared && scope.answers.get(text)) || (await answerOf(expressions, syntax));
-  if (isShared) scope.answers.set(text, answer);
-  return answer;
 }

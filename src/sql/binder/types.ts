@@ -1,3 +1,5 @@
+// SQL's names of types, in both directions.
+
 import { instantType } from "../../../columns/precise-date.ts";
 import { parseType, typeName } from "../../../columns/type-names.ts";
 import { type DataType, isJson, JSON_TEXT, TIME_UNITS } from "../../../columns/types.ts";

@@ -1,3 +1,5 @@
+// Calls with OVER.
+
 import { castTo } from "../../../functions/casts/cast.ts";
 import { type Expression, substituter } from "../../../functions/expression.ts";
 import { family } from "../../../functions/families.ts";
@@ -28,6 +30,36 @@ const WINDOW_NAMES = new Map([
   ["last", "last_value"],
 ]);
 const SHIFT_PARAMETERS = ["col", "offset", "default"];
+
+/** Adds a call with OVER to its SELECT, and gives its result. */
+export async function bindOver(
+  expressions: ExpressionBinder,
+  syntax: Syntax & CallSyntax,
+  over: WindowSyntax,
+): Promise<Expression> {
+  const { binding, windows } = expressions.scope;
+  const { sql, context } = binding;
+  const { at, name } = syntax;
+  if (windows === undefined) throw sql.error(at, MISPLACED_WINDOW);
+  const definition =
+    functionNamed((!syntax.distinct && !syntax.filter && !syntax.order && WINDOW_NAMES.get(name)) || name) ??
+    context.registered.get(name);
+  if (definition === undefined)
+    throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
+  if (!("plan" in definition || "define" in definition))
+    throw sql.error(at, `${name}() is neither a window function nor an aggregate.`);
+  const written = await bindWindow(expressions, windows.withBase(over));
+  const add = (call: WindowCall["call"]): Expression =>
+    windows.add(
+      atPlace(binding, over.at, () => windowCall(context, windows, call, written)),
+      at,
+    );
+  if (!("define" in definition)) return add(await bindFunction(expressions, windows, definition, syntax));
+  const aggregate = await bindAggregateArguments(expressions, definition, syntax);
+  const calls: AggregateCall[] = [];
+  const value = atPlace(binding, at, () => applyAggregate(context, windows, aggregate, listingIn(calls)));
+  return substituter(new Map(calls.map((call) => [call.result, add(call)])))(value);
+}
 
 async function bindWindow(
   expressions: ExpressionBinder,
@@ -96,34 +128,4 @@ async function bindFunction(
   const inputs = isShift ? shiftInputs(binding, syntax, given) : given;
   const wanted = { name: labelOf(expressions, syntax), definition, what, inputs, ignoresNulls };
   return atPlace(binding, at, () => windowFunctionCall(context, windows, wanted));
-}
-
-/** Adds a call with OVER to its SELECT, and gives its result. */
-export async function bindOver(
-  expressions: ExpressionBinder,
-  syntax: Syntax & CallSyntax,
-  over: WindowSyntax,
-): Promise<Expression> {
-  const { binding, windows } = expressions.scope;
-  const { sql, context } = binding;
-  const { at, name } = syntax;
-  if (windows === undefined) throw sql.error(at, MISPLACED_WINDOW);
-  const definition =
-    functionNamed((!syntax.distinct && !syntax.filter && !syntax.order && WINDOW_NAMES.get(name)) || name) ??
-    context.registered.get(name);
-  if (definition === undefined)
-    throw sql.unsupported(at, `The function ${name}()`, suggestFunction(name).trim());
-  if (!("plan" in definition || "define" in definition))
-    throw sql.error(at, `${name}() is neither a window function nor an aggregate.`);
-  const written = await bindWindow(expressions, windows.withBase(over));
-  const add = (call: WindowCall["call"]): Expression =>
-    windows.add(
-      atPlace(binding, over.at, () => windowCall(context, windows, call, written)),
-      at,
-    );
-  if (!("define" in definition)) return add(await bindFunction(expressions, windows, definition, syntax));
-  const aggregate = await bindAggregateArguments(expressions, definition, syntax);
-  const calls: AggregateCall[] = [];
-  const value = atPlace(binding, at, () => applyAggregate(context, windows, aggregate, listingIn(calls)));
-  return substituter(new Map(calls.map((call) => [call.result, add(call)])))(value);
 }

@@ -1,3 +1,5 @@
+// The grammar of expressions. Operators come first, and are parsed by precedence climbing.
+
 import {
   bareStar,
   branch,
@@ -39,8 +41,6 @@ import type {
   WindowSyntax,
 } from "./tree.ts";
 import { beginsTypedLiteral, typeName } from "./types.ts";
-
-// Operators, by precedence climbing. What they stand between is in operands.ts.
 
 /** How tightly operators bind. Those of one level group from the left. */
 export const LEVEL = {

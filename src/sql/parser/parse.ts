@@ -1,4 +1,5 @@
-// A parser for DuckDB's dialect of SELECT, by recursive descent. The grammar starts in queries.ts.
+// A parser for DuckDB's dialect of SELECT, by recursive descent. It knows more of the dialect than can be run, so that
+// the binder can refuse the rest by name. The grammar starts in queries.ts.
 
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { Pace } from "../../../runtime/waiting.ts";
@@ -57,7 +58,7 @@ function* isOnlySemicolons(parser: Parser): Parsing<boolean> {
   return parser.token.kind === "end";
 }
 
-// Goes by the tokens alone, so that it has an answer even for a statement that does not parse.
+// Finding the names of tables. This goes by the tokens alone, so that it has an answer even for a statement that does not parse.
 
 const CLAUSES = words(
   "with select values from where group having window qualify order limit offset union except intersect",

@@ -1,3 +1,5 @@
+// What the grammar is written with: a place among the tokens, ways to combine rules, and makers of nodes.
+
 import type { Pace } from "../../../runtime/waiting.ts";
 import {
   CONTINUATIONS,

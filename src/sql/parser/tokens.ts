@@ -1,3 +1,6 @@
+// A statement's text, cut into tokens one at a time. No pattern here repeats a group, which could exhaust the stack of
+// V8's regular expressions on a long text.
+
 import { isUtf8 } from "node:buffer";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { hideSecrets, masked } from "../../../io/addresses.ts";
@@ -52,9 +55,6 @@ export class SqlText {
     return this.error(at, `${feature} is not supported.${remedy && ` ${remedy}`}`);
   }
 }
-
-// Cuts a text into tokens, one at a time. No pattern here repeats a group, which could exhaust the stack of V8's
-// regular expressions on a long text.
 
 export interface Token {
   readonly kind: "word" | "quoted name" | "string" | "number" | "parameter" | "sign" | "end";

@@ -1,3 +1,5 @@
+// The grammar of types' names.
+
 import { bracketedList, isFunctionName, isLabel, NONE, nested, type Parser, type Parsing } from "./parser.ts";
 import { UNITS, words } from "./tokens.ts";
 import type { TypeName } from "./tree.ts";
