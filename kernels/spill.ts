@@ -1,3 +1,6 @@
+// The columns of a spilled batch. The decoder trusts its input, which has passed a checksum. `storages` has a byte
+// for each column. The bytes of strings go to `text`, and all else to `numbers`.
+
 import { BATCH_BYTES, BATCH_COLUMN_COUNT, BATCH_ROWS, BYTES, I32, WIDTH_MASK } from "./layout/batch";
 import { SCRATCH_TEXT_CURSOR } from "./layout/codecs";
 import { endOfColumn, entryOf, offsetsOf, pieceSize, placeColumn, validityOf, valuesOf } from "./lib/batch";
@@ -10,9 +13,6 @@ import {
   readTableCodes,
   writeTableCodes,
 } from "./lib/spill/strings";
-
-// The columns of a spilled batch. The decoder trusts its input, which has passed a checksum.
-// `storages` has a byte for each column. The bytes of strings go to `text`, and all else to `numbers`.
 
 export { clearStringTable } from "./lib/spill/strings";
 

@@ -66,8 +66,8 @@ const TO_FLOAT32 = defineOperation({
       ? `IF(abs(FLOAT(${value})) > ${Number.MAX_VALUE}D AND abs(${value}) <= ${Number.MAX_VALUE}D, ${fail("OVERFLOW")}, ${value})`
       : value,
   run({ kernels, state, to, inputs: [from], rows }) {
-    if (from.form === F64) kernels.floatsToSingles(state, to.values, from.values, rows);
-    else kernels.integersToSingles(to.values, from.values, from.width, rows);
+    if (from.form === F64) kernels.floatsToFloat32s(state, to.values, from.values, rows);
+    else kernels.integersToFloat32s(to.values, from.values, from.width, rows);
   },
 });
 

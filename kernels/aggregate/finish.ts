@@ -1,15 +1,17 @@
+// Makes the results of aggregates: of the groups' final states, or by folding each group's values in order.
+
 import { ABSENT, BYTES, COUNT_SIZE, F64, I64, I128, PRESENT, WIDTH_MASK } from "../layout/batch";
 import { AS_IT_IS, SKETCH_BITS } from "../layout/operators";
 import {
   append,
   countAt,
   discreteRank,
+  FoldCursor,
   fitsDecimal,
   interpolate,
   lowerRank,
   pauseResult,
   resumeResult,
-  Stretch,
   upperWeight,
 } from "../lib/aggregate";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
@@ -129,7 +131,7 @@ export function sumCounts(counts: usize, count: u32): f64 {
 }
 
 /** Takes the groups from `group` on that have rows in this batch. Gives the first that does not end in it. */
-export function setUpStretch(
+export function setUpFoldCursor(
   address: usize,
   sizes: usize,
   group: u32,
@@ -137,19 +139,19 @@ export function setUpStretch(
   begin: f64,
   rows: u32,
 ): u32 {
-  const stretch = changetype<Stretch>(address);
-  stretch.begin = <i64>begin;
-  stretch.rows = <i64>rows;
-  stretch.sizes = sizes;
-  stretch.firstGroup = group;
+  const cursor = changetype<FoldCursor>(address);
+  cursor.begin = <i64>begin;
+  cursor.rows = <i64>rows;
+  cursor.sizes = sizes;
+  cursor.firstGroup = group;
   let end = <i64>begin;
   while (group < groupCount && end < <i64>rows) end += countAt(sizes, group++);
-  stretch.endGroup = group;
+  cursor.endGroup = group;
   return group - <u32>(end > <i64>rows);
 }
 
 /** Chooses the column to fold, and the columns of the output that hold its counts and take its results. */
-export function aimStretch(
+export function aimFoldCursor(
   address: usize,
   batch: usize,
   column: u32,
@@ -158,66 +160,66 @@ export function aimStretch(
   countColumn: u32,
   resultColumn: u32,
 ): void {
-  const stretch = changetype<Stretch>(address);
-  stretch.storage = storage;
-  stretch.validity = validityOf(batch, column);
-  stretch.offsets = offsetsOf(batch, column);
-  stretch.values = valuesOf(batch, column);
-  stretch.counts = valuesOf(output, countColumn);
-  stretch.toOffsets = offsetsOf(output, resultColumn);
-  stretch.toValues = valuesOf(output, resultColumn);
+  const cursor = changetype<FoldCursor>(address);
+  cursor.storage = storage;
+  cursor.validity = validityOf(batch, column);
+  cursor.offsets = offsetsOf(batch, column);
+  cursor.values = valuesOf(batch, column);
+  cursor.counts = valuesOf(output, countColumn);
+  cursor.toOffsets = offsetsOf(output, resultColumn);
+  cursor.toValues = valuesOf(output, resultColumn);
 }
 
 // @inline
-function appendElement(stretch: Stretch, at: usize, row: u32, hasLengths: bool): usize {
-  const isPresent = isValid(stretch.validity, row);
+function appendElement(cursor: FoldCursor, at: usize, row: u32, hasLengths: bool): usize {
+  const isPresent = isValid(cursor.validity, row);
   store<u8>(at++, isPresent ? PRESENT : ABSENT);
   if (!isPresent) return at;
-  const width = stretch.storage & WIDTH_MASK;
-  if (width !== 0) return append(at, stretch.values + row * width, width);
-  const offset = stretch.offsets + (row << 2);
+  const width = cursor.storage & WIDTH_MASK;
+  if (width !== 0) return append(at, cursor.values + row * width, width);
+  const offset = cursor.offsets + (row << 2);
   if (hasLengths) {
     store<u32>(at, lengthAt(offset));
     at += COUNT_SIZE;
   }
-  return append(at, stretch.values + load<u32>(offset), lengthAt(offset));
+  return append(at, cursor.values + load<u32>(offset), lengthAt(offset));
 }
 
-/** `hasLengths` is set for strings and the like. A nested item needs no length: see layout/nested.ts. */
+/** `hasLengths` is set for strings and the like. A nested item needs no length: see layout/batch.ts. */
 export function foldLists(address: usize, hasLengths: bool): void {
-  const stretch = changetype<Stretch>(address);
-  let begin = stretch.begin;
-  for (let group = stretch.firstGroup; group < stretch.endGroup; group++) {
-    const end = begin + countAt(stretch.sizes, group);
-    let at = resumeResult(stretch, group, begin);
+  const cursor = changetype<FoldCursor>(address);
+  let begin = cursor.begin;
+  for (let group = cursor.firstGroup; group < cursor.endGroup; group++) {
+    const end = begin + countAt(cursor.sizes, group);
+    let at = resumeResult(cursor, group, begin);
     if (begin >= 0) {
       store<u32>(at, <u32>(end - begin));
       at += COUNT_SIZE;
     }
-    const stop = <u32>min(end, stretch.rows);
+    const stop = <u32>min(end, cursor.rows);
     for (let row = <u32>max<i64>(begin, 0); row < stop; row++)
-      at = appendElement(stretch, at, row, hasLengths);
-    pauseResult(stretch, group, at);
+      at = appendElement(cursor, at, row, hasLengths);
+    pauseResult(cursor, group, at);
     begin = end;
   }
 }
 
 /** Puts the separator after every string, and takes back a group's last. */
 export function foldStrings(address: usize, separator: usize, separatorLength: u32): void {
-  const stretch = changetype<Stretch>(address);
-  let begin = stretch.begin;
-  for (let group = stretch.firstGroup; group < stretch.endGroup; group++) {
-    const end = begin + countAt(stretch.sizes, group);
-    let at = resumeResult(stretch, group, begin);
-    const stop = <u32>min(end, stretch.rows);
+  const cursor = changetype<FoldCursor>(address);
+  let begin = cursor.begin;
+  for (let group = cursor.firstGroup; group < cursor.endGroup; group++) {
+    const end = begin + countAt(cursor.sizes, group);
+    let at = resumeResult(cursor, group, begin);
+    const stop = <u32>min(end, cursor.rows);
     for (let row = <u32>max<i64>(begin, 0); row < stop; row++) {
-      if (!isValid(stretch.validity, row)) continue;
-      const offset = stretch.offsets + (row << 2);
-      at = append(at, stretch.values + load<u32>(offset), lengthAt(offset));
+      if (!isValid(cursor.validity, row)) continue;
+      const offset = cursor.offsets + (row << 2);
+      at = append(at, cursor.values + load<u32>(offset), lengthAt(offset));
       at = append(at, separator, separatorLength);
     }
-    if (end <= stretch.rows && countAt(stretch.counts, group) > 0) at -= separatorLength;
-    pauseResult(stretch, group, at);
+    if (end <= cursor.rows && countAt(cursor.counts, group) > 0) at -= separatorLength;
+    pauseResult(cursor, group, at);
     begin = end;
   }
 }
@@ -225,28 +227,28 @@ export function foldStrings(address: usize, separator: usize, separatorLength: u
 // A group's values come sorted, with the nulls last, and their count is known. So a quantile only has to wait
 // for one or two of them.
 
-function pickValues(stretch: Stretch, fraction: f64, denominator: u64): void {
-  const width = stretch.storage & WIDTH_MASK;
-  let begin = stretch.begin;
-  for (let group = stretch.firstGroup; group < stretch.endGroup; group++) {
-    const row = begin + discreteRank(<u64>countAt(stretch.counts, group), fraction, denominator);
-    const isHere = row >= 0 && row < stretch.rows;
-    if (stretch.storage === BYTES) {
-      const at = resumeResult(stretch, group, begin);
-      const offset = stretch.offsets + ((<u32>row) << 2);
+function pickValues(cursor: FoldCursor, fraction: f64, denominator: u64): void {
+  const width = cursor.storage & WIDTH_MASK;
+  let begin = cursor.begin;
+  for (let group = cursor.firstGroup; group < cursor.endGroup; group++) {
+    const row = begin + discreteRank(<u64>countAt(cursor.counts, group), fraction, denominator);
+    const isHere = row >= 0 && row < cursor.rows;
+    if (cursor.storage === BYTES) {
+      const at = resumeResult(cursor, group, begin);
+      const offset = cursor.offsets + ((<u32>row) << 2);
       pauseResult(
-        stretch,
+        cursor,
         group,
-        isHere ? append(at, stretch.values + load<u32>(offset), lengthAt(offset)) : at,
+        isHere ? append(at, cursor.values + load<u32>(offset), lengthAt(offset)) : at,
       );
     } else if (isHere) {
-      append(stretch.toValues + group * width, stretch.values + <u32>row * width, width);
+      append(cursor.toValues + group * width, cursor.values + <u32>row * width, width);
     }
-    begin += countAt(stretch.sizes, group);
+    begin += countAt(cursor.sizes, group);
   }
 }
 
-/** Writes results of `width` bytes in one of the forms in layout/fold.ts. False if one does not fit. */
+/** Writes results of `width` bytes in one of the forms in layout/operators.ts. False if one does not fit. */
 export function foldQuantiles(
   address: usize,
   lower: usize,
@@ -256,26 +258,26 @@ export function foldQuantiles(
   unit: f64,
   width: u32,
 ): bool {
-  const stretch = changetype<Stretch>(address);
+  const cursor = changetype<FoldCursor>(address);
   if (form === AS_IT_IS) {
-    pickValues(stretch, fraction, denominator);
+    pickValues(cursor, fraction, denominator);
     return true;
   }
-  const storage = stretch.storage;
-  let end = stretch.begin;
-  for (let group = stretch.firstGroup; group < stretch.endGroup; group++) {
+  const storage = cursor.storage;
+  let end = cursor.begin;
+  for (let group = cursor.firstGroup; group < cursor.endGroup; group++) {
     const begin = end;
-    end += countAt(stretch.sizes, group);
-    if (countAt(stretch.counts, group) === 0) continue;
-    const last = <u64>countAt(stretch.counts, group) - 1;
+    end += countAt(cursor.sizes, group);
+    if (countAt(cursor.counts, group) === 0) continue;
+    const last = <u64>countAt(cursor.counts, group) - 1;
     const weight = upperWeight(last, fraction, denominator);
     let row = begin + <i64>lowerRank(last, fraction, denominator);
-    if (<u64>row < <u64>stretch.rows)
-      v128.store(lower, v128.load(stretch.values + <u32>row * (storage & WIDTH_MASK)));
+    if (<u64>row < <u64>cursor.rows)
+      v128.store(lower, v128.load(cursor.values + <u32>row * (storage & WIDTH_MASK)));
     row += <i64>(weight > 0);
-    if (<u64>row >= <u64>stretch.rows) continue;
-    const upper = stretch.values + <u32>row * (storage & WIDTH_MASK);
-    const to = stretch.toValues + group * width;
+    if (<u64>row >= <u64>cursor.rows) continue;
+    const upper = cursor.values + <u32>row * (storage & WIDTH_MASK);
+    const to = cursor.toValues + group * width;
     if (!interpolate(to, width, storage, lower, upper, weight, denominator, form, unit)) return false;
   }
   return true;

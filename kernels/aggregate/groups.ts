@@ -1,21 +1,21 @@
+// Finds each row's group: by hash and then a check of the keys, or directly where the keys span few values.
+
 import { ENTRY_SIZE, SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/operators";
 import { lengthAt, validityOf, valuesOf } from "../lib/batch";
-import { areSameBytes, evenLanes, isValid, loadNarrow, oddLanes } from "../lib/bytes";
+import { areSameBytes, evenLanes, isValid, item, loadNarrow, oddLanes, setItem } from "../lib/bytes";
 import {
   addGroup,
   claimGroup,
   compareRefs,
   fillSlot,
-  GroupTable,
+  GroupHashTable,
   hashOfGroup,
   homeSlot,
-  item,
   MISSES_PER_WORD,
   missesAmong,
   NUMBER_BITS,
   nextSlot,
   resize,
-  setItem,
 } from "../lib/group-table";
 import {
   batchOf,
@@ -29,7 +29,7 @@ import {
 } from "../lib/key-order";
 import { endOfEqual, sortEntries, startOfEqual } from "../lib/sort";
 
-// Matches rows into groups by their hashes alone. See group-collisions.ts for those whose keys differ.
+// Matches rows into groups by their hashes alone.
 
 /** Fits the first-level cache, and is all that a column of few values ever needs. */
 const FIRST_SLOTS: u32 = 2048;
@@ -57,7 +57,7 @@ export function setUpGroups(
     let next = i32x4.add(i32x4.splat(index << rowBits), i32x4(0, 1, 2, 3));
     for (; at < refs + (rows << 2); at += 16, next = i32x4.add(next, i32x4.splat(4))) v128.store(at, next);
   }
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   table.slices = slices;
   table.rowBits = rowBits;
   table.keys = keys;
@@ -97,7 +97,7 @@ function findSlot(slots: usize, slotCount: u32, hash: u32): usize {
  * overlap, where each of a match waits for the store before it.
  */
 // @inline
-function warmSlots(table: GroupTable, row: u32, end: u32): void {
+function warmSlots(table: GroupHashTable, row: u32, end: u32): void {
   const groups = table.groups;
   const slots = table.slots;
   const slotCount = table.slotCount;
@@ -107,7 +107,7 @@ function warmSlots(table: GroupTable, row: u32, end: u32): void {
 }
 
 /** Matches rows from `row` on while a step of them cannot overfill the table, and gives the row that it stopped at. */
-function matchUntilFull(table: GroupTable, row: u32): u32 {
+function matchUntilFull(table: GroupHashTable, row: u32): u32 {
   const rows = table.rows;
   const groups = table.groups;
   const slots = table.slots;
@@ -141,7 +141,7 @@ function matchUntilFull(table: GroupTable, row: u32): u32 {
 
 /** Turns each row's hash into a group number, and gives how many rows joined an earlier one. */
 export function matchHashes(address: usize): u32 {
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   resize(table, FIRST_SLOTS);
   for (let row = matchUntilFull(table, 0); row < table.rows; row = matchUntilFull(table, row)) {
     // As large as the groups so far suggest for all the rows, with a quarter to spare.
@@ -174,7 +174,7 @@ function sameValues(sources: usize, rowBits: u32, width: u32, a: u32, b: u32): b
   return (load<u64>(valueA) ^ load<u64>(valueB)) << (<u64>(64 - (width << 3))) === 0;
 }
 
-function checkValues(table: GroupTable, sources: usize, width: u32, mayHoldNulls: bool): void {
+function checkValues(table: GroupHashTable, sources: usize, width: u32, mayHoldNulls: bool): void {
   const rowBits = table.rowBits;
   const refs = table.refs;
   const groups = table.groups;
@@ -190,7 +190,7 @@ function checkValues(table: GroupTable, sources: usize, width: u32, mayHoldNulls
 }
 
 /** As `checkValues`, for the commonest keys: words without nulls. */
-function checkWords<T>(table: GroupTable, sources: usize): void {
+function checkWords<T>(table: GroupHashTable, sources: usize): void {
   const rowBits = table.rowBits;
   const refs = table.refs;
   const groups = table.groups;
@@ -205,7 +205,7 @@ function checkWords<T>(table: GroupTable, sources: usize): void {
 
 /** Marks the matches that differ from their group's first row in the visited column. */
 export function checkMatches(address: usize, sources: usize, width: u32, mayHoldNulls: bool): void {
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   if (mayHoldNulls || width === 0 || width === 2 || width === 16)
     checkValues(table, sources, width, mayHoldNulls);
   else if (width === 8) checkWords<u64>(table, sources);
@@ -215,7 +215,7 @@ export function checkMatches(address: usize, sources: usize, width: u32, mayHold
 
 /** Gives the marked rows their true groups, and returns the number of groups. */
 export function settleCollisions(address: usize): u32 {
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   const slots = table.slots;
   for (let match = table.matches, end = match + (table.matchCount << 2); match < end; match += 4) {
     if ((load<u32>(match) & COLLIDED) === 0) continue;
@@ -244,13 +244,13 @@ const NUMBER_MASK: u32 = (1 << NUMBER_BITS) - 1;
 
 /** Without a list of first refs, each row is a group. */
 // @inline
-function firstRefOfEntry(table: GroupTable, entry: u64): u32 {
+function firstRefOfEntry(table: GroupHashTable, entry: u64): u32 {
   const group = <u32>entry & NUMBER_MASK;
   return table.firstRefs === 0 ? group : item(table.firstRefs, group);
 }
 
 /** An insertion sort, since groups with one hash are rarely more than two. */
-function sortByKeys(table: GroupTable, start: usize, end: usize): void {
+function sortByKeys(table: GroupHashTable, start: usize, end: usize): void {
   for (let next = start + ENTRY_SIZE; next < end; next += ENTRY_SIZE) {
     const entry = load<u64>(next);
     let at = next;
@@ -274,7 +274,7 @@ export function orderGroups(
   toRefs: usize,
   renumber: bool,
 ): void {
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   const entries = table.entries;
   const groupCount = table.groupCount;
   const end = entries + groupCount * ENTRY_SIZE;
@@ -308,7 +308,7 @@ export function orderDistinctRows(
   hashes: usize,
   toRefs: usize,
 ): void {
-  const table = changetype<GroupTable>(address);
+  const table = changetype<GroupHashTable>(address);
   const rows = rowsOf(slice);
   for (let row: u32 = 0; row < rows; row++)
     store<u64>(entries + row * ENTRY_SIZE, ((<u64>item(hashes, row)) << NUMBER_BITS) | <u64>row);

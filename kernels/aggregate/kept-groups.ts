@@ -15,17 +15,15 @@ import {
 import { BY_WHOLE, SLOT_GROUP, SLOT_HASH } from "../layout/operators";
 import { BITS_PER_LOAD, preference, validBits } from "../lib/aggregate";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
-import { areSameBytes, clearBit, copyWithSlack, getBit, isValid, setBit } from "../lib/bytes";
+import { areSameBytes, clearBit, copyWithSlack, getBit, isValid, item, setBit, setItem } from "../lib/bytes";
 import {
   claimGroup,
   enterGroup,
   fillSlot,
   homeSlot,
-  item,
   MISSES_PER_WORD,
   missesAmong,
   nextSlot,
-  setItem,
 } from "../lib/group-table";
 import { batchOf, compareFixed, rowsOf, startOf } from "../lib/key-order";
 

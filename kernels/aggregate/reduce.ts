@@ -1,3 +1,5 @@
+// Reduces the visited column to one state per group. In every kernel, `groups` has an item per row.
+
 import {
   F32,
   F64,
@@ -30,9 +32,7 @@ import { lengthAt, validityOf, valuesOf } from "../lib/batch";
 import { isValid } from "../lib/bytes";
 import { batchOf, isValidRef, orderedWord, rowsOf, sliceAt, startOf } from "../lib/key-order";
 
-// Each kernel folds the visited column into one state per group. `groups` has an item per row.
-
-/** Tallies into 64 bits: see layout/reduce.ts. */
+/** Tallies into 64 bits: see layout/operators.ts. */
 export function tallyRows(
   to: usize,
   slices: usize,
@@ -104,7 +104,7 @@ function addExactly(sum: usize, rest: usize, value: f64, valueRest: f64): void {
 }
 
 /**
- * Combines each group's values as layout/reduce.ts lists. A state is a count, and a result of 128 bits or a float64;
+ * Combines each group's values as layout/operators.ts lists. A state is a count, and a result of 128 bits or a float64;
  * a sum also has its rest. With `areStates`, those are the columns from `column` on.
  */
 export function combineValues(
@@ -152,8 +152,7 @@ export function combineValues(
   }
 }
 
-// Each kernel adds the visited column into one state per group. `groups` has an item per row. Nulls are
-// passed over, since most of a conditional sum's values are nulls.
+// Sums and counts. Nulls are passed over, since most of a conditional sum's values are nulls.
 //
 // An addition has to wait for the one before it to the same state. So row after row may go to another copy of
 // the states, `stride` bytes on; with a stride of 0 there is only the one.
@@ -282,7 +281,7 @@ export function addCopies(to: usize, copies: usize, bytes: u32, areFloats: bool)
   }
 }
 
-// `min`, `max` and `anyValue` pick a row of the visited column for each group. `groups` has an item per row.
+// `min`, `max` and `anyValue` pick a row of the visited column for each group.
 
 /**
  * Improves on the row picked for each group. Any value beats a null; beyond that, a `direction` of 1

@@ -1,3 +1,5 @@
+// Shreds columns into Arrow's arrays. See layout/arrow.ts.
+
 import {
   SHRED_BYTES,
   SHRED_NULLS,

@@ -1,3 +1,5 @@
+// Turns the buffers of flat Arrow arrays into columns: validity, values, offsets, dictionaries and string views.
+
 import {
   MALFORMED,
   MAX_INLINE_BYTES,

@@ -1,3 +1,5 @@
+// Turns Arrow's lists, structs, unions and run ends into columns, in the nested encoding of layout/batch.ts.
+
 import {
   CHILD_BATCH,
   CHILD_END,

@@ -1,3 +1,5 @@
+// Copies, fills and converts the buffers of a column.
+
 import {
   F32,
   I128,

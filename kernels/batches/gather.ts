@@ -1,3 +1,5 @@
+// Gathers a column's values by refs into a table of slices. See layout/batch.ts.
+
 import {
   BATCH_ROWS,
   FILTERED,
@@ -319,7 +321,7 @@ function finish(batch: usize, place: u32, rows: u32, width: u32, dictionary: usi
   return endOfColumn(batch, place, rows, 0);
 }
 
-/** The rows that `refs` name from `first` on, in one of the orders of layout/gather.ts. */
+/** The rows that `refs` name from `first` on, in one of the orders of layout/batch.ts. */
 export function gatherPicked(
   batch: usize,
   place: u32,

@@ -1,3 +1,5 @@
+// Hashes and compares rows by their keys. Floats are made canonical first, so that equal values are equal bytes.
+
 import {
   ABSENT,
   BYTES,

@@ -1,3 +1,5 @@
+// Checks buffers that come from outside, so that other kernels can trust them: offsets, indices, ranges and UTF-8.
+
 import { lengthAt } from "../lib/batch";
 import { isValid } from "../lib/bytes";
 import { highOfProduct } from "../lib/wide.ts";

@@ -1,3 +1,6 @@
+// Brotli (RFC 7932). node:zlib keeps a stream's window in memory of its own, and has no synchronous way to stop and
+// go on. A header that runs past the input is read again by the next call.
+
 import { DAMAGED, ENDED, NEEDS_CALLER, PAUSED } from "../layout/codecs";
 import {
   addressOf,
@@ -5,6 +8,7 @@ import {
   buildLoneCode,
   buildPrefixCode,
   copyBack,
+  DecoderState,
   entryOf,
   highestBit,
   isOverrun,
@@ -13,7 +17,6 @@ import {
   passThrough,
   peekBits,
   positionOf,
-  Stream,
   skipBits,
   startBits,
   takeBits,
@@ -22,7 +25,7 @@ import {
 } from "../lib/codecs/stream";
 
 @unmanaged
-class Brotli extends Stream {
+class Brotli extends DecoderState {
   copyLeft: u32;
   /** Or the number of a word. */
   distance: u32;
@@ -321,9 +324,6 @@ function readMetaBlockHeader(stream: Brotli): u32 {
   if (!stream.isFinal && takeBits(1)) return takePadding() ? INVALID : STORED;
   return readAllCodes(stream) ? COMMAND : INVALID;
 }
-
-// Brotli (RFC 7932). node:zlib keeps a stream's window in memory of its own, and has no synchronous way to stop and
-// go on. A header that runs past the input is read again by the next call.
 
 // biome-ignore format: a table
 const INSERT_LENGTHS = memory.data<u32>([

@@ -7,6 +7,7 @@ import {
   bitsAt,
   buildPrefixCode,
   copyBack,
+  DecoderState,
   entryOf,
   isOverrun,
   LENGTH_BITS,
@@ -15,7 +16,6 @@ import {
   passThrough,
   peekBits,
   positionOf,
-  Stream,
   shortEntryOf,
   skipBits,
   startBits,
@@ -25,7 +25,7 @@ import {
 } from "../lib/codecs/stream";
 
 @unmanaged
-class Gzip extends Stream {
+class Gzip extends DecoderState {
   statedChecksum: u32;
   checksum: u32;
   phase: u32;

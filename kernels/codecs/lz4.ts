@@ -1,18 +1,19 @@
-import { DAMAGED, ENDED, PAUSED } from "../layout/codecs";
-import { copyBack, passThrough, Stream } from "../lib/codecs/stream";
+// LZ4's blocks: sequences of a token, literals and a match, and at the end literals alone. They are decoded bare,
+// linked or in Hadoop's framing. XXH32 is the checksum of LZ4's frames.
 
-// LZ4's blocks: sequences of a token, literals and a match, and at the end literals alone.
+import { DAMAGED, ENDED, PAUSED } from "../layout/codecs";
+import { copyBack, DecoderState, passThrough } from "../lib/codecs/stream";
 
 @unmanaged
-class Lz4 extends Stream {
+class Lz4 extends DecoderState {
   phase: u32;
   token: u32;
   /** Of the literals or the match. */
   left: u32;
   distance: u32;
-  /** In Hadoop's framing, the input of this block and the output of this stretch that are still to come. */
+  /** In Hadoop's framing, the input of this block and the output of this frame that are still to come. */
   blockLeft: u32;
-  stretchLeft: u32;
+  frameLeft: u32;
 }
 
 // The phases.
@@ -140,7 +141,7 @@ export function decodeLz4(state: usize): u32 {
   }
 }
 
-/** Hadoop frames LZ4 in stretches: a big-endian length, and the blocks that make it up, each after its own. */
+/** Hadoop cuts LZ4 into frames: a big-endian length, and the blocks that make it up, each after its own. */
 export function decodeHadoopLz4(state: usize): u32 {
   const stream = changetype<Lz4>(state);
   const end = stream.inputEnd;
@@ -149,8 +150,8 @@ export function decodeHadoopLz4(state: usize): u32 {
     const input = stream.input;
     const output = stream.output;
     if (stream.phase === TOKEN && stream.blockLeft === 0) {
-      if (end - input < 4) return isLast && input === end && stream.stretchLeft === 0 ? ENDED : PAUSED;
-      if (stream.stretchLeft === 0) stream.stretchLeft = bswap(load<u32>(input));
+      if (end - input < 4) return isLast && input === end && stream.frameLeft === 0 ? ENDED : PAUSED;
+      if (stream.frameLeft === 0) stream.frameLeft = bswap(load<u32>(input));
       else stream.blockLeft = bswap(load<u32>(input));
       stream.input += 4;
       continue;
@@ -158,9 +159,9 @@ export function decodeHadoopLz4(state: usize): u32 {
     stream.isLast = u32(stream.blockLeft <= end - input);
     stream.inputEnd = stream.isLast ? input + stream.blockLeft : end;
     const status = decodeLz4(state);
-    if (stream.output - output > stream.stretchLeft) return DAMAGED;
+    if (stream.output - output > stream.frameLeft) return DAMAGED;
     stream.blockLeft -= stream.input - input;
-    stream.stretchLeft -= stream.output - output;
+    stream.frameLeft -= stream.output - output;
     if (status !== ENDED) return status;
     stream.phase = TOKEN;
   }

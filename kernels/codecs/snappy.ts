@@ -1,8 +1,9 @@
+// Snappy's format: a stream of elements, each of which starts with a tag. The decoder can stop and go on: see
+// layout/codecs.ts.
+
 import { DAMAGED, ENDED, PAUSED, SNAPPY_TABLE_BYTES, TOO_FAR } from "../layout/codecs";
 import { commonPrefix, copyWithSlack, GOLDEN_32, writeVarint } from "../lib/bytes";
-import { copyBack, Stream } from "../lib/codecs/stream";
-
-// Snappy's format: a stream of elements, each of which starts with a tag.
+import { copyBack, DecoderState } from "../lib/codecs/stream";
 
 // The low two bits of a tag. The copies differ in the bytes that their distance takes: 1, 2 or 4.
 const LITERAL: u32 = 0;
@@ -15,7 +16,7 @@ const LONG_LITERAL: u32 = 60;
 const LONGEST_COPY: u32 = 64;
 
 @unmanaged
-class Snappy extends Stream {
+class Snappy extends DecoderState {
   /** Set once the length that starts the stream has been passed. */
   isStarted: u32;
   literalLeft: u32;
@@ -23,7 +24,7 @@ class Snappy extends Stream {
 
 const VECTOR: u32 = 16;
 const WORD: u32 = 8;
-const LONGEST_STRETCH: u32 = 4096;
+const LONGEST_BURST: u32 = 4096;
 const LONGEST_LENGTH_BITS: u64 = 35;
 
 // @inline
@@ -158,7 +159,7 @@ export function decodeSnappy(state: usize): u32 {
   let input = stream.input;
   let output = stream.output;
   let literal = stream.literalLeft;
-  let stretch: u32 = 1;
+  let burst: u32 = 1;
   const fastInputEnd = fromEnd - 2 * VECTOR;
   const fastOutputEnd = toEnd - VECTOR - LONGEST_COPY;
 
@@ -177,13 +178,13 @@ export function decodeSnappy(state: usize): u32 {
       stream.output = output;
       decodeWords(stream, fastInputEnd, fastOutputEnd);
       // Where that does not get far, it is tried ever more seldom.
-      stretch = stream.output - output >= LONGEST_COPY ? 1 : min(2 * stretch, LONGEST_STRETCH);
+      burst = stream.output - output >= LONGEST_COPY ? 1 : min(2 * burst, LONGEST_BURST);
       // The plain sum would wrap round near the end of the largest memory.
-      const stretchEnd = min(stream.output, fastOutputEnd - stretch) + stretch;
-      decodeUsual(stream, fastInputEnd, stretchEnd);
+      const burstEnd = min(stream.output, fastOutputEnd - burst) + burst;
+      decodeUsual(stream, fastInputEnd, burstEnd);
       input = stream.input;
       output = stream.output;
-      if (output >= stretchEnd) continue;
+      if (output >= burstEnd) continue;
     }
 
     if (input >= fromEnd) break;

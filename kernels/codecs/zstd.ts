@@ -1,3 +1,7 @@
+// Zstandard (RFC 8878), a block at a time. node:zlib and zstd-codec keep a frame's window in memory of their own,
+// and the first has no synchronous way to stop and go on. Frames are read here, and their blocks in
+// lib/codecs/zstd-blocks.ts.
+
 import { DAMAGED, ENDED, PAUSED, ZSTD_BLOCK_BYTES } from "../layout/codecs";
 import {
   addressOf,
@@ -56,9 +60,6 @@ function finishHash(lanes: usize, end: usize, length: u64): u64 {
   hash = (hash ^ (hash >> 29)) * PRIME_3;
   return hash ^ (hash >> 32);
 }
-
-// Zstandard (RFC 8878), a block at a time. node:zlib and zstd-codec keep a frame's window in memory of their own,
-// and the first has no synchronous way to stop and go on.
 
 // The phases. Each step gives the next, or one of the last two.
 const HEADER: u32 = 0;

@@ -1,3 +1,5 @@
+// The two indexes of a join's build rows: a dense one, and a hash table.
+
 import { SIGNED, WIDTH_MASK } from "../layout/batch";
 import { BUCKET_ROWS, BUCKET_SIZE, DENSE_RANK, DENSE_WORD_KEYS, DENSE_WORD_SIZE } from "../layout/operators";
 import { fourDistances, isValid, spareBits } from "../lib/bytes";

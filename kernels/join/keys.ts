@@ -1,3 +1,5 @@
+// Hashes and compares a join's keys, filters rows by them, and partitions rows by hash.
+
 import {
   ABSENT,
   BYTES,

@@ -1,3 +1,5 @@
+// What the kernels that read and write Arrow share with their callers.
+
 // The Arrow array that a node of a type tree is shredded into. The arrays lie in the order of the nodes and are
 // as large, so one distance leads from any node to its array.
 export const SHRED_ROWS = 0;

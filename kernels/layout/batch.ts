@@ -1,3 +1,6 @@
+// How batches, their values and their types lie in memory. Files in this folder are read by both the kernels and the
+// TypeScript that calls them.
+
 // A batch starts with a header of 32-bit fields, which is followed by one entry for each column.
 export const BATCH_ROWS = 0;
 export const BATCH_COLUMN_COUNT = 4;
@@ -13,8 +16,6 @@ export const COLUMN_SIZE = 12;
 
 /** A kernel that copies whole vectors may write this far past the end of a buffer. */
 export const WRITE_SLACK = 32;
-
-// Files in this folder are read by both the kernels and the TypeScript that calls them.
 
 // How a column's values are stored: their width in bytes, and flags that say how they compare.
 export const WIDTH_MASK = 31;
@@ -113,6 +114,7 @@ export const NODE_NAME_LENGTH = 24;
 export const NODE_IS_ZONED = 28;
 export const NODE_SIZE = 32;
 
+// What `NODE_KIND` may be.
 export const KIND_NULL = 0;
 export const KIND_BOOL = 1;
 export const KIND_INT = 2;

@@ -1,3 +1,5 @@
+// The states of the codecs, and the scratch of the spill encodings.
+
 /** The scratch that the compressor needs. */
 export const SNAPPY_TABLE_BYTES = 32768;
 
@@ -31,6 +33,7 @@ export const TOO_FAR = 3;
 /** The caller has a part to play, which each codec describes, and then calls again. */
 export const NEEDS_CALLER = 4;
 
+// Each codec's own fields, and the size of its state.
 /** The CRC-32 that a member states, and a place for the caller to keep its own. */
 export const GZIP_STATED_CHECKSUM = STREAM_SIZE;
 export const GZIP_CHECKSUM = STREAM_SIZE + 4;
@@ -45,6 +48,7 @@ export const BROTLI_WORD_ID = STREAM_SIZE + 4;
 /** A meta-block may have 768 prefix codes. */
 export const BROTLI_STATE_SIZE = 1216 * 1024;
 
+// The spill encodings work in chunks.
 /** Integers are encoded this many at a time, so that every pass over them stays in the first-level cache. */
 export const CHUNK_VALUES = 1024;
 /** Holds a chunk of 32-bit values, and the vectors that are written past its end. */

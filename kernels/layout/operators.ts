@@ -1,3 +1,5 @@
+// What the kernels of sorts, aggregates, joins and windows share with their operators.
+
 // A sort entry is 64 bits: key bits from the top down, and the row's ref at the bottom, which makes equal
 // keys keep their order. The highest bit stays clear, since SIMD compares only signed 64-bit lanes.
 export const ENTRY_BITS = 63;
@@ -35,8 +37,9 @@ export const UNREAD_FD = 16;
 export const UNREAD_LAST_BATCH = 20;
 export const UNREAD_SIZE = 24;
 
-/** Room for a `Stretch`. */
-export const STRETCH_SIZE = 64;
+// The states of folds, which see each group's values in order.
+/** Room for a `FoldCursor`. */
+export const FOLD_CURSOR_SIZE = 64;
 /** Holds the lower of a quantile's two values, since the upper may come in the next batch. */
 export const QUANTILE_STATE_SIZE = 16;
 
@@ -50,7 +53,7 @@ export const AS_DECIMAL = 2;
 /** That point times `unit`, to the nearest whole number. */
 export const AS_TICKS = 3;
 
-// A slot of the table has two 32-bit fields.
+// A slot of a table of groups has two 32-bit fields.
 /** Its group's number plus one, so that an empty slot is 0. */
 export const SLOT_GROUP = 0;
 export const SLOT_HASH = 4;
@@ -58,7 +61,7 @@ export const SLOT_SIZE = 8;
 /** The table is never more than half full. */
 export const SLOTS_PER_GROUP = 2;
 
-/** Room for a `GroupTable`. */
+/** Room for a `GroupHashTable`. */
 export const GROUP_TABLE_SIZE = 64;
 
 /** With few groups, rows take turns among this many copies of the states. */
@@ -78,11 +81,13 @@ export const COMBINE_PRODUCT = 3;
 /** A sum of floats that keeps what rounding takes from it. */
 export const COMBINE_SUM = 4;
 
+// Picks and sketches.
 /** A pick of strings compares them whole. Otherwise they are structs, and it is given their first member's storage. */
 export const BY_WHOLE = -1;
 /** A sketch of distinct values has 2 to this power rows. */
 export const SKETCH_BITS = 14;
 
+// The index of a join's build rows: buckets of hashes, or a bitmap of dense keys.
 /** Room for a `JoinIndex`. */
 export const JOIN_INDEX_SIZE = 48;
 
@@ -109,7 +114,7 @@ export const WALK_SIZE = 8;
 export const UNMARKED = 1 << 0;
 export const MARKED = 1 << 1;
 
-// Rows of a table are named by 64-bit numbers. Those that JavaScript reads or passes are float64s.
+// Windows and range joins name the rows of a table by 64-bit numbers. Those that JavaScript reads or passes are float64s.
 
 // The bits that say how a search compares.
 export const SEARCH_DESCENDING = 1;
@@ -117,6 +122,7 @@ export const SEARCH_NULLS_FIRST = 2;
 /** It finds the first row after the target, and not the first that is not before it. */
 export const SEARCH_PASSES_EQUAL = 4;
 
+// The frames of windows.
 /** The bits of a sort entry that say which end of which frame it is. */
 export const END_BITS = 18;
 

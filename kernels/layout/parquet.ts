@@ -1,6 +1,8 @@
-// What turns the leaves of a nested Parquet column back into rows. All fields have 32 bits.
+// What the kernels that read and write Parquet share with their callers.
 
-// A page's repetition or definition levels: a place in their runs (see runs.ts), and then this.
+// Levels, queues and parts turn the leaves of a nested column back into rows. All their fields have 32 bits.
+
+// A page's repetition or definition levels: a place in their runs (the `RUNS` fields below), and then this.
 /** Set for the deprecated BIT_PACKED, which has no runs. */
 export const LEVELS_ARE_BITS = 32;
 export const LEVELS_SIZE = 48;
@@ -42,6 +44,7 @@ export const PART_QUEUE = 16;
 export const PART_END = 20;
 export const PART_SIZE = 24;
 
+// What `PART_KIND` may be.
 export const LEAF_PART = 0;
 export const LIST_PART = 1;
 export const STRUCT_PART = 2;
@@ -119,6 +122,7 @@ export const SINK_FAULT = 32;
 export const SINK_IS_REQUIRED = 36;
 export const SINK_SIZE = 48;
 
+// Why a sink could not take a value.
 export const FAULT_OVERFLOW = 1;
 export const FAULT_NULL_KEY = 2;
 export const FAULT_INTERVAL = 3;
@@ -150,6 +154,7 @@ export const BOUND_VALUE = 4;
 /** One more than is written, which shows that a value was longer. */
 export const BOUND_KEPT_BYTES = 65;
 
+// What `BOUNDS_STATE` may be.
 export const BOUNDS_EMPTY = 0;
 export const BOUNDS_KNOWN = 1;
 export const BOUNDS_HAVE_NAN = 2;

@@ -1,3 +1,5 @@
+// What the kernels that parse and print text share with their callers: values, the printer, CSV and JSON.
+
 // What the parsers of values in text report.
 export const PARSED = 0;
 /** The text does not spell such a value. */
@@ -60,6 +62,7 @@ export const ESCAPE_NOTHING = 0;
 export const ESCAPE_FORMULAS = 1;
 export const ESCAPE_LOOKALIKES = 2;
 
+// Values that stand for none.
 export const NO_COLUMN = 0x7fff_ffff;
 /** Rows are JSON objects. */
 export const NO_DELIMITER = 256;
@@ -253,6 +256,7 @@ export const NOTE_PRECISION = 24;
 /** Of the root: bit `n % 32` says that a new key of `n` bytes is not skipped if it may be a member in another case. */
 export const NOTE_CASE_LENGTHS = 28;
 
+// The flags of `NOTE_FLAGS`.
 /** The caller gave the type, so strings are converted to it. */
 export const IS_GIVEN = 1;
 export const SKIPS_NEW_KEYS = 2;

@@ -1,6 +1,6 @@
 // Expressions work on vectors: the values of a few thousand rows in one of five forms, named by the storage
 // that they resemble. U8 is a bool, 0 or 1. I64 is any integer, decimal or time that fits, and I128 any
-// other. F64 is either float. BYTES is a span (see cells.ts), so that a part of a string is not a copy.
+// other. F64 is either float. BYTES is a span (see batch.ts), so that a part of a string is not a copy.
 //
 // Validity is a vector of bools, or the address 0 when no row is null. The value of a null is arbitrary, but
 // its span can be read. Kernels compute every row, null or not.
@@ -16,6 +16,7 @@ export const STATE_HAS_FAULTS = 12;
 /** A byte for each row: 0, or the reason that it could not be computed. */
 export const STATE_FAULTS = 16;
 
+// Why a row could not be computed.
 export const FAULT_OVERFLOW = 1;
 export const FAULT_DIVISION_BY_ZERO = 2;
 export const FAULT_MALFORMED = 3;
@@ -33,6 +34,7 @@ export const WHERE_NOT_FALSE = 2;
 export const WHERE_NULL = 3;
 export const WHERE_ANY = 4;
 
+// The operators of arithmetic.
 export const ADD = 0;
 export const SUBTRACT = 1;
 export const MULTIPLY = 2;
@@ -42,6 +44,7 @@ export const REMAINDER = 4;
 /** Of floats: the quotient without its fraction. */
 export const DIVIDE_WHOLE = 5;
 
+// How a number is rounded.
 /** Half-way goes away from zero. */
 export const TO_NEAREST = 0;
 export const DOWNWARDS = 1;

@@ -1,3 +1,5 @@
+// What the kernels of aggregates and windows share: reading numbers of any storage, folds, and quantiles.
+
 import { ABSENT, BYTES, COUNT_SIZE, F32, FLOATING, I64, I128, SIGNED, WIDTH_MASK } from "../layout/batch";
 import { AS_DECIMAL, AS_FLOAT, BY_WHOLE } from "../layout/operators";
 import { lengthAt } from "./batch";
@@ -124,7 +126,7 @@ export function preferenceOfRefs(
  * so the first group may begin below 0 and the last may end beyond `rows`.
  */
 @unmanaged
-export class Stretch {
+export class FoldCursor {
   begin: i64 = 0;
   rows: i64 = 0;
   firstGroup: u32 = 0;
@@ -151,13 +153,13 @@ export function countAt(counts: usize, group: u32): i64 {
 
 /** Where the group's result goes on. */
 // @inline
-export function resumeResult(stretch: Stretch, group: u32, begin: i64): usize {
-  return stretch.toValues + load<u32>(stretch.toOffsets + ((group + <u32>(begin < 0)) << 2));
+export function resumeResult(cursor: FoldCursor, group: u32, begin: i64): usize {
+  return cursor.toValues + load<u32>(cursor.toOffsets + ((group + <u32>(begin < 0)) << 2));
 }
 
 // @inline
-export function pauseResult(stretch: Stretch, group: u32, at: usize): void {
-  store<u32>(stretch.toOffsets + (group << 2), at - stretch.toValues, 4);
+export function pauseResult(cursor: FoldCursor, group: u32, at: usize): void {
+  store<u32>(cursor.toOffsets + (group << 2), at - cursor.toValues, 4);
 }
 
 /** Copies no byte too many, since other results lie close behind. Gives the address after the copy. */
@@ -265,7 +267,7 @@ export function upperWeight(last: u64, fraction: f64, denominator: u64): f64 {
   return <f64>leftOver(last, numeratorOf(fraction, denominator), denominator) / <f64>denominator;
 }
 
-/** Writes the point in `width` bytes, in one of the forms in layout/fold.ts. False if it does not fit. */
+/** Writes the point in `width` bytes, in one of the forms in layout/operators.ts. False if it does not fit. */
 export function interpolate(
   to: usize,
   width: u32,

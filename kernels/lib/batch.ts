@@ -1,3 +1,5 @@
+// Reads a batch's header, type trees and nested values. See layout/batch.ts.
+
 import {
   ABSENT,
   BATCH_COLUMNS,

@@ -1,3 +1,5 @@
+// Bytes, bits and words: copying, comparing, loading and hashing them.
+
 import { SIGNED, WIDTH_MASK } from "../layout/batch";
 
 const LONG_COPY: u32 = 256;
@@ -136,4 +138,16 @@ export function fourDistances(keys: usize, width: u32, least: i64, beyond: v128)
   const second = i64x2.sub(v128.load(keys, 16), i64x2.splat(least));
   const areNear = i32x4.eq(oddLanes(first, second), i32x4.splat(0));
   return v128.bitselect(i32x4.min_u(evenLanes(first, second), beyond), beyond, areNear);
+}
+
+// Arrays of 32-bit items.
+
+// @inline
+export function item(array: usize, index: u32): u32 {
+  return load<u32>(array + (index << 2));
+}
+
+// @inline
+export function setItem(array: usize, index: u32, value: u32): void {
+  store<u32>(array + (index << 2), value);
 }

@@ -135,7 +135,7 @@ export function nanosOfInterval(at: usize, bytes: u32): i64 {
   return bytes === 16 ? load<i64>(at, 8) : bytes === 8 ? <i64>load<i32>(at, 4) * 1_000_000 : 0;
 }
 
-// The numbers in layout/calendar.ts.
+// The numbers in layout/vectors.ts.
 
 function dayOfYear(days: i64): i64 {
   return days - firstDayOfMonth(12 * yearIn(civilDate(days))) + 1;

@@ -1,3 +1,5 @@
+// Reads the value of one CSV field, for both inference and conversion.
+
 import {
   DECIMAL_COMMA,
   FIELD_LENGTH,

@@ -1,14 +1,14 @@
-import { ENTRY_BITS, ENTRY_SIZE, SLOT_GROUP, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/operators";
-import { GOLDEN_32 } from "./bytes";
-import { batchOf, compareByKeys, rowOfRef, sliceAt, startOf } from "./key-order";
-
 // A hash table of the groups among a set of rows. A group is known by its first row, so no key is ever copied.
+
+import { ENTRY_BITS, ENTRY_SIZE, SLOT_GROUP, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/operators";
+import { GOLDEN_32, setItem } from "./bytes";
+import { batchOf, compareByKeys, rowOfRef, sliceAt, startOf } from "./key-order";
 
 /** A group's sort entry holds its hash above its number. */
 export const NUMBER_BITS: u32 = ENTRY_BITS - 32;
 
 @unmanaged
-export class GroupTable {
+export class GroupHashTable {
   slices: usize = 0;
   rowBits: u32 = 0;
   keys: usize = 0;
@@ -28,16 +28,6 @@ export class GroupTable {
   slotCount: u32 = 0;
   /** Keeps loads from being optimized away. */
   unused: u32 = 0;
-}
-
-// @inline
-export function item(array: usize, index: u32): u32 {
-  return load<u32>(array + (index << 2));
-}
-
-// @inline
-export function setItem(array: usize, index: u32, value: u32): void {
-  store<u32>(array + (index << 2), value);
 }
 
 // @inline
@@ -99,7 +89,7 @@ export function enterGroup(slots: usize, slotCount: u32, hash: u32, group: u32):
   fillSlot(slot, hash, group);
 }
 
-export function resize(table: GroupTable, wantedSlots: u64): void {
+export function resize(table: GroupHashTable, wantedSlots: u64): void {
   const slots = table.slots;
   const slotCount = <u32>min<u64>(wantedSlots, table.rows * SLOTS_PER_GROUP);
   table.slotCount = slotCount;
@@ -110,7 +100,7 @@ export function resize(table: GroupTable, wantedSlots: u64): void {
   }
 }
 
-export function compareRefs(table: GroupTable, a: u32, b: u32): i32 {
+export function compareRefs(table: GroupHashTable, a: u32, b: u32): i32 {
   const rowBits = table.rowBits;
   const sliceA = sliceAt(table.slices, a >> rowBits);
   const sliceB = sliceAt(table.slices, b >> rowBits);

@@ -1,8 +1,9 @@
+// Build rows with one key, or one hash, form a chain. A link is the ref of a row, with `MORE` set unless that row
+// ends the chain, so that a unique key costs no look at the links. Ref 0 names no row of the input.
+
 import { NOTES_LINKS, NOTES_MARKS, NOTES_SIZE } from "../layout/operators";
 import { rowOfRef } from "./key-order";
 
-// Build rows with one key, or one hash, form a chain. A link is the ref of a row, with `MORE` set unless
-// that row ends the chain, so that a unique key costs no look at the links. Ref 0 names no row of the input.
 export const MORE: u32 = 1 << 31;
 
 /** Rows go in groups of this many bytes of items, whose cache lines are first asked for all together. */

@@ -1,3 +1,6 @@
+// The one order of values. Sorting, merging, minimum and maximum all go through it, and it agrees with hashing on
+// what is equal.
+
 import {
   BYTES,
   F32,
@@ -26,9 +29,6 @@ import {
 } from "../layout/batch";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "./batch";
 import { compareBytes, isValid, spareBits } from "./bytes";
-
-// The one order of values. Sorting, merging, minimum and maximum all go through it, and it agrees with
-// hashing on what is equal.
 
 const SIGN: u64 = 0x8000000000000000;
 /** Infinity's bits, moved to the top of a word. Every NaN's magnitude is above them. */

@@ -1,3 +1,5 @@
+// A radix sort of 64-bit entries, and the state of a sort that goes key by key. See layout/operators.ts.
+
 import { DIGIT_BITS, DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../layout/operators";
 
 /** Up to here, comparing every pair with no branches beats a radix pass. */
@@ -77,7 +79,7 @@ function sortByTwoDigits(
   scatter(entries, temp, count, highCounts, highShift, mask);
 }
 
-/** The end of the stretch of entries that agree with the one at `start` from bit `shift` up. */
+/** The end of the range of entries that agree with the one at `start` from bit `shift` up. */
 // @inline
 export function endOfEqual(start: usize, end: usize, shift: u64): usize {
   const first = load<u64>(start) >> shift;
@@ -107,7 +109,7 @@ function bitLength(word: u64): u32 {
 
 /**
  * Sorts entries whose low `refBits` are already in order. It sorts by as many of the highest varying bits
- * as the count is worth, and then each stretch that those leave tied. `temp` holds one entry more.
+ * as the count is worth, and then each range that those leave tied. `temp` holds one entry more.
  */
 export function sortEntries(entries: usize, temp: usize, count: u32, refBits: u32, counts: usize): void {
   if (count <= FEW_ENTRIES) {
@@ -150,13 +152,13 @@ export function sortEntries(entries: usize, temp: usize, count: u32, refBits: u3
   }
 }
 
-/** A tie is the addresses of the first entry in a stretch of equal ones and of the entry after it. */
+/** A tie is the addresses of the first entry in a range of equal ones and of the entry after it. */
 export const TIE_START = 0;
 export const TIE_END = 4;
 export const TIE_SIZE = 8;
 
 /**
- * A sort in progress. It goes key by key: each step sorts the stretches that all earlier steps left tied,
+ * A sort in progress. It goes key by key: each step sorts the ranges that all earlier steps left tied,
  * and lists those that are tied still. At first, all the rows are one tie.
  */
 @unmanaged
@@ -190,7 +192,7 @@ export class SortState {
     this.greatest = max(this.greatest, word);
   }
 
-  /** Lists a stretch for the next step, and clears its key bits for that step's use. */
+  /** Lists a range for the next step, and clears its key bits for that step's use. */
   keepTie(start: usize, end: usize): void {
     const refMask = this.refMask;
     for (let at = start; at < end; at += ENTRY_SIZE) store<u64>(at, load<u64>(at) & refMask);

@@ -164,7 +164,7 @@ const HALFWAY: u64 = 1 << 28;
 
 /** Such a float64 may be a rounded value from either side, so it does not tell which float32 is nearest. */
 // @inline
-export function isHalfwayBetweenSingles(bits: u64): bool {
+export function isHalfwayBetweenFloat32s(bits: u64): bool {
   return (bits & DROPPED_BITS) === HALFWAY;
 }
 

@@ -1,20 +1,11 @@
-// The ends of some frames cut a table's rows into segments. See operators/lookup/frame-aggregate.ts.
+// The ends of some frames cut a table's rows into segments. See operators/lookup/.
 
 import { F64, I32, I64 } from "../layout/batch";
 import { END_BITS } from "../layout/operators";
 import { preferenceOfRefs } from "../lib/aggregate";
+import { item, setItem } from "../lib/bytes";
 import { isValidRef } from "../lib/key-order";
 import { sortEntries } from "../lib/sort";
-
-// @inline
-function item(items: usize, index: u32): u32 {
-  return load<u32>(items + (index << 2));
-}
-
-// @inline
-function setItem(items: usize, index: u32, value: u32): void {
-  store<u32>(items + (index << 2), value);
-}
 
 /**
  * `ends` is `lists` lists of an end for each of `count` frames. Closes them up over each frame that is the same as the

@@ -1,3 +1,5 @@
+// Searches and fetches the rows of a table that is seen a page at a time.
+
 import { BYTES, I32, I64, WIDTH_MASK } from "../layout/batch";
 import { SEARCH_DESCENDING, SEARCH_NULLS_FIRST, SEARCH_PASSES_EQUAL } from "../layout/operators";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";

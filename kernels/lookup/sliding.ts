@@ -1,4 +1,4 @@
-// A frame that slides over a stretch of rows in the pool. Equal values have one id, and ids order as the values do.
+// A frame that slides over a range of rows in the pool. Equal values have one id, and ids order as the values do.
 // The frame is how often it has each id, and a tree over the ids that finds a rank or adds floats.
 
 import { FLOATING, I128, WIDTH_MASK } from "../layout/batch";
@@ -12,7 +12,7 @@ import {
   lowHalfAt,
   upperWeight,
 } from "../lib/aggregate";
-import { isValid } from "../lib/bytes";
+import { isValid, item } from "../lib/bytes";
 
 const NO_ID = u32.MAX_VALUE;
 
@@ -37,13 +37,8 @@ class Sliding {
   ranges: u32 = 0;
 }
 
-// @inline
-function item(items: usize, index: u32): u32 {
-  return load<u32>(items + (index << 2));
-}
-
 /**
- * Begins with an empty frame. `refs` has the stretch's rows in the order of their values, and `marks` a byte for
+ * Begins with an empty frame. `refs` has the range's rows in the order of their values, and `marks` a byte for
  * each that is set where the value changes. `room` has `rowBytes` for each row, and the state must be zeros.
  */
 export function setUpSliding(

@@ -1,3 +1,5 @@
+// Encodes the values of a Parquet column chunk: its bounds, its dictionary, and runs of levels and codes.
+
 import {
   BOUND_KEPT_BYTES,
   BOUND_VALUE,

@@ -1,3 +1,5 @@
+// Turns a column into the levels and PLAIN values of its Parquet leaves.
+
 import {
   ABSENT,
   COUNT_SIZE,

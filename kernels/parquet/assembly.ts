@@ -1,4 +1,4 @@
-// Writes rows in the encoding of layout/nested.ts. Each step is given the position to write at, and returns
+// Writes rows in the encoding of layout/batch.ts. Each step is given the position to write at, and returns
 // the next, or a negative outcome. What lies beyond `room` is counted but not written.
 
 import { ABSENT, COUNT_SIZE, PRESENT } from "../layout/batch";

@@ -1,3 +1,5 @@
+// Decodes Parquet's delta encodings, and BYTE_STREAM_SPLIT.
+
 import {
   DELTAS_IN_BLOCK,
   DELTAS_LAST,

@@ -1,3 +1,5 @@
+// Unpacks Parquet's runs of levels and indexes, and spreads a page's values over its rows.
+
 import {
   LEVELS_ARE_BITS,
   QUEUE_DEFINITIONS,

@@ -1,3 +1,5 @@
+// Turns Parquet's PLAIN values and dictionary indexes into what a column stores.
+
 import { pickValues } from "../batches/gather";
 import { SIGNED, WIDTH_MASK } from "../layout/batch";
 import {

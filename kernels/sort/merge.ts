@@ -1,3 +1,5 @@
+// Chooses the rows that make the next round of a merge.
+
 import { searchRows } from "../batches/keys";
 import { BATCH_COLUMN_COUNT, BATCH_ROWS } from "../layout/batch";
 import {
@@ -17,8 +19,6 @@ import {
 } from "../layout/operators";
 import { offsetsOf } from "../lib/batch";
 import { endsEarlier } from "../lib/key-order";
-
-// Chooses the rows that make the next round of a merge.
 
 /** Searching on for a fuller round is not worth its time. */
 const FULL_ENOUGH = 0.75;

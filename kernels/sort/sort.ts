@@ -1,3 +1,5 @@
+// Sorts the rows of a table of slices, a key at a time: each packs its bits into the entries that are still tied.
+
 import { I32, I64, SOURCE_SIZE, SOURCE_VALUES, WIDTH_MASK } from "../layout/batch";
 import { ENTRY_BITS, ENTRY_SIZE } from "../layout/operators";
 import { lengthAt } from "../lib/batch";
@@ -250,7 +252,7 @@ function sortFrom(state: SortState, first: usize, end: usize, depth: u32, flip: 
     sortEntries(first, state.temp, <u32>(end - first) / ENTRY_SIZE, refBits, state.counts);
     depth += step;
 
-    // A stretch of more than half goes round the loop, which keeps the recursion shallow.
+    // A range of more than half goes round the loop, which keeps the recursion shallow.
     let largeStart: usize = 0;
     let largeEnd: usize = 0;
     for (let start = startOfEqual(first, end, refBits); start < end; ) {

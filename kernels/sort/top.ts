@@ -1,3 +1,5 @@
+// The kernels of top-k, and of each group's first rows.
+
 import { BYTES, F64, I32, I64, I128, WIDTH_MASK } from "../layout/batch";
 import { lengthAt, offsetsOf, validityOf, valuesOf } from "../lib/batch";
 import { commonPrefix, compareBytes, getBit, isValid } from "../lib/bytes";
@@ -96,7 +98,7 @@ export function siftRows(
   return <u32>(to - list) >> 2;
 }
 
-/** Copies the last ref of each of `count` stretches of `step`. Works in place. */
+/** Copies the last ref of each of `count` ranges of `step`. Works in place. */
 export function thinRefs(to: usize, refs: usize, step: u32, count: u32): void {
   for (let index: u32 = 0; index < count; index++) {
     store<u32>(to + (index << 2), load<u32>(refs + (((index + 1) * step - 1) << 2)));

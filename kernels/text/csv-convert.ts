@@ -1,3 +1,5 @@
+// Converts a column of CSV fields to its type. See layout/text.ts.
+
 import {
   ESCAPED,
   FIELD_LENGTH,
@@ -51,7 +53,7 @@ import {
 } from "../lib/text/characters";
 import { parseDate, parseTime, parseTimestamp } from "../lib/text/moments";
 import { parseDecimal, parseFloat64, parseInteger, parseNonFinite } from "../lib/text/numbers";
-import { isHalfwayBetweenSingles } from "../lib/wide";
+import { isHalfwayBetweenFloat32s } from "../lib/wide";
 
 function convertFloat(start: usize, end: usize, width: u32, to: usize): u32 {
   let status = parseFloat64(start, end, to);
@@ -64,7 +66,7 @@ function convertFloat(start: usize, end: usize, width: u32, to: usize): u32 {
   if (width === 8) return PARSED;
   store<f32>(to, <f32>value);
   const isTooLarge = abs(value) > <f64>f32.MAX_VALUE && abs(value) <= f64.MAX_VALUE;
-  return isTooLarge || isHalfwayBetweenSingles(reinterpret<u64>(value)) ? UNDECIDED : PARSED;
+  return isTooLarge || isHalfwayBetweenFloat32s(reinterpret<u64>(value)) ? UNDECIDED : PARSED;
 }
 
 function convertNumber(

@@ -1,3 +1,5 @@
+// Gathers the evidence from which the type of a CSV column is inferred. See layout/text.ts.
+
 import {
   BEYOND_INT64,
   BEYOND_NANOS,

@@ -1,3 +1,5 @@
+// Finds where the rows of CSV end, and splits them into a table of fields for each column. See layout/text.ts.
+
 import {
   DOUBTS_QUOTES,
   ESCAPED,

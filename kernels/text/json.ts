@@ -1,3 +1,7 @@
+// A chunk of JSON is parsed in two steps. The first checks each row and makes an index of it: the span of the row,
+// and then that of each column's value. The second converts a column at a time. In an array, a row begins with the
+// bracket or the comma before its object.
+
 import { KIND_LIST, KIND_STRUCT, NODE_END, NODE_NAME, NODE_SIZE, WIDTH_MASK } from "../layout/batch";
 import {
   BAD_SYNTAX,
@@ -26,10 +30,6 @@ import {
   SPACE,
   TAB,
 } from "../lib/text/characters";
-
-// A chunk of JSON is parsed in two steps. The first checks each row and makes an index of it: the span of
-// the row, and then that of each column's value. The second converts a column at a time.
-// In an array, a row begins with the bracket or the comma before its object.
 
 /** A fault this near the end of a text may be only a word or an escape that is cut. */
 const LONGEST_WORD: usize = 16;

@@ -1,3 +1,5 @@
+// Prints the rows of a batch as CSV or as JSON.
+
 import { KIND_LIST, KIND_NULL, NODE_NAME, NODE_NAME_LENGTH, WIDTH_MASK } from "../layout/batch";
 import {
   HEADER_BATCH,
@@ -93,7 +95,7 @@ function printJsonRow(printer: usize, to: usize, tree: usize, batch: usize, row:
 
 /**
  * Formats rows as lines of text until the printer's block is full, and gives the first that is not
- * complete. See layout/text-write.ts for what the printer holds before and after.
+ * complete. See layout/text.ts for what the printer holds before and after.
  */
 export function printRows(printer: usize, tree: usize, batch: usize, row: u32, endRow: u32): u32 {
   const isJson = load<u32>(printer, PRINTER_DELIMITER) === NO_DELIMITER;

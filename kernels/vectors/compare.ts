@@ -1,11 +1,11 @@
+// Comparisons of vectors, in the order of lib/key-order.ts. See layout/vectors.ts.
+
 import { BYTES, F64, I64, I128, SPAN_SIZE, WIDTH_MASK } from "../layout/batch";
 import { ROWS_PER_STEP } from "../layout/vectors";
 import { areSameBytes, compareBytes } from "../lib/bytes";
 import { compareFixed } from "../lib/key-order";
 import { allTrue, spanLength, spanStart } from "../lib/vectors";
 import { lowAt, TWO_TO_THE_63, TWO_TO_THE_64 } from "../lib/wide";
-
-// Comparisons of vectors, in the order of lib/key-order.ts. See layout/vectors.ts.
 
 /** Two rows of 64 bits. NaN equals itself, and is greater than every number. */
 // @inline

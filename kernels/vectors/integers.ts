@@ -1,4 +1,5 @@
 // Exact arithmetic, on integers and on decimals without their point. See layout/vectors.ts.
+
 import { ADD, DIVIDE, FAULT_DIVISION_BY_ZERO, FAULT_OVERFLOW, MULTIPLY, SUBTRACT } from "../layout/vectors";
 import { markFault } from "../lib/vectors";
 import {

@@ -1,4 +1,5 @@
 // From the columns of batches into vectors, and back. See layout/vectors.ts.
+
 import { F32, I8, I16, I32, I128, U8, U16, U32, U64, WIDTH_MASK } from "../layout/batch";
 import { ROWS_PER_STEP } from "../layout/vectors";
 import { lengthAt, offsetsOf, valuesOf } from "../lib/batch";

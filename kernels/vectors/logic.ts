@@ -1,3 +1,5 @@
+// Bools and nulls, by SQL's rules: a null is a value that is not known. See layout/vectors.ts.
+
 import {
   MARK_REACHED,
   ROWS_PER_STEP,
@@ -8,8 +10,6 @@ import {
   WHERE_TRUE,
 } from "../layout/vectors";
 import { allTrue, bitsOfBools, validAt } from "../lib/vectors";
-
-// Bools and nulls, by SQL's rules: a null is a value that is not known. See layout/vectors.ts.
 
 /** Either may be 0, for all true. */
 export function bothOfBools(to: usize, a: usize, b: usize, rows: u32): void {

@@ -1,10 +1,12 @@
+// Takes nested values apart, and makes them. See layout/batch.ts and layout/vectors.ts.
+
 import { ABSENT, BYTES, COUNT_SIZE, F32, I128, KIND_LIST, PRESENT, U8, WIDTH_MASK } from "../layout/batch";
 import { firstChild, kindOf, memberOf, skipElement, skipMembers, storageOf } from "../lib/batch";
 import { copyWithSlack, extend } from "../lib/bytes";
 import { isValidRow, setSpan, spanEnd, spanLength, spanStart } from "../lib/vectors";
 import { storeWide, WIDE_SIZE } from "../lib/wide";
 
-// Looking into nested values. See layout/nested.ts and layout/vectors.ts.
+// Looking into nested values.
 
 /** Stores a value of a fixed width in a vector's form. */
 // @inline
@@ -200,7 +202,7 @@ export function itemCounts(to: usize, lists: usize, rows: u32): void {
     store<u64>(to + (row << 3), spanLength(lists, row) === 0 ? 0 : load<u32>(spanStart(lists, row)));
 }
 
-// Making lists and structs of vectors, an element at a time. See layout/nested.ts, and `makeRoomForSums`.
+// Making lists and structs of vectors, an element at a time. See layout/batch.ts, and `makeRoomForSums`.
 
 /** `sums` has 64 bits a row. A string or a binary `hasLength` before its bytes, and a nested value does not. */
 export function sumElementSizes(

@@ -1,4 +1,4 @@
-// Casts that neither read nor write text. See layout/vectors.ts.
+// Casts among numbers, and arithmetic on floats. See layout/vectors.ts.
 
 import { isUtf8 } from "../batches/validate";
 import {
@@ -55,7 +55,7 @@ export function floatsToIntegers(
   }
 }
 
-export function floatsToSingles(state: usize, to: usize, from: usize, rows: u32): void {
+export function floatsToFloat32s(state: usize, to: usize, from: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {
     const value = load<f64>(from + (row << 3));
     const single = <f32>value;
@@ -65,7 +65,7 @@ export function floatsToSingles(state: usize, to: usize, from: usize, rows: u32)
 }
 
 /** From int64 or uint64. By way of a float64 they would be rounded twice. */
-export function integersToSingles(to: usize, from: usize, width: u32, rows: u32): void {
+export function integersToFloat32s(to: usize, from: usize, width: u32, rows: u32): void {
   for (const end = to + (rows << 3); to < end; to += 8, from += width)
     store<f64>(to, highAt(from, width) < 0 ? <f32>load<i64>(from) : <f32>lowAt(from));
 }
@@ -93,7 +93,7 @@ export function faultsToNulls(state: usize, validity: usize, rows: u32): bool {
   return true;
 }
 
-// Arithmetic on float64, as IEEE 754 has it. See layout/vectors.ts.
+// Arithmetic on float64, as IEEE 754 has it.
 
 /** Every integer up to here is a float, and every float from half of it on is an integer. */
 const LAST_EXACT_INTEGER: i64 = (<i64>1) << 53;
@@ -190,7 +190,7 @@ export function ratiosToFloats(
   }
 }
 
-// Moving the point of exact numbers. See layout/vectors.ts.
+// Moving the point of exact numbers.
 
 /**
  * Multiplies by the positive 128 bits at `factor`. What does not fit becomes the nearest value that does,

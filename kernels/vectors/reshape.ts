@@ -1,3 +1,5 @@
+// Writes nested values anew: in another type, or as order keys. See layout/batch.ts and layout/vectors.ts.
+
 import { convertIntegers, convertToDecimal128s } from "../batches/buffers";
 import { isUtf8 } from "../batches/validate";
 import {
@@ -47,7 +49,7 @@ import { canonicalizeFloat, orderedWord } from "../lib/key-order";
 import { append, heapRoom, keepOnHeap, markFault, setSpan, spanLength, spanStart } from "../lib/vectors";
 import { fitsFloat } from "../lib/wide";
 
-// Writing nested values anew, in a type that holds them. See layout/nested.ts and layout/vectors.ts.
+// Writing nested values anew, in a type that holds them.
 
 function widenedWord(at: usize, from: u32, to: u32): u64 {
   const word = <u64>extend(load<u64>(at), from);

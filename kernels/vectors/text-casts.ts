@@ -1,3 +1,5 @@
+// Casts from text and to it. See layout/vectors.ts.
+
 import {
   KIND_BOOL,
   KIND_DATE,
@@ -85,7 +87,7 @@ import {
 import { heapRoom, isValidRow, keepOnHeap, markFault, setSpan, spanLength, spanStart } from "../lib/vectors";
 import { storeWide, TWO_TO_THE_64, WIDE_SIZE } from "../lib/wide";
 
-// Casts from text. See layout/vectors.ts.
+// Casts from text.
 
 // @inline
 function isBlank(at: usize): bool {
@@ -155,7 +157,7 @@ function readValue(
 }
 
 /**
- * `kind` and `detail` are a type's, as in layout/nested.ts; a float's detail is its bits. Marks the floats that
+ * `kind` and `detail` are a type's, as in layout/batch.ts; a float's detail is its bits. Marks the floats that
  * it leaves to the caller in the bools at `undecided`, and says whether there are any. Writes a word past the end.
  */
 export function parseSpans(
@@ -224,7 +226,7 @@ export function markOverflow(state: usize, row: u32): void {
   markFault(state, row, FAULT_OVERFLOW);
 }
 
-// Casts to text, and the one that goes by way of it. `powers` is the table of layout/text-write.ts.
+// Casts to text, and the one that goes by way of it. `powers` is the table of layout/text.ts.
 
 /** The digits that every float has. */
 const SURE_DOUBLE: f64 = 1e15;
@@ -273,7 +275,7 @@ function printFixed(
   return printNarrowDecimal(to, value, detail);
 }
 
-/** `kind` and `detail` are a type's, as in layout/nested.ts; a float's detail is its bits. */
+/** `kind` and `detail` are a type's, as in layout/batch.ts; a float's detail is its bits. */
 export function printToSpans(
   state: usize,
   to: usize,

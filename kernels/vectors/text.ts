@@ -1,3 +1,5 @@
+// The commonest functions of strings; the others are in families/text. See layout/vectors.ts.
+
 import { COUNT_SIZE, F64, WRITE_SLACK } from "../layout/batch";
 import {
   CASE_BLOCK_BITS,
@@ -24,7 +26,7 @@ import {
   storeCharacter,
   UNDERSCORE,
 } from "../lib/text/characters";
-import { findPart, findStretch, MOST_COMPARISONS } from "../lib/text/search";
+import { findPart, findSegment, MOST_COMPARISONS } from "../lib/text/search";
 import {
   heapRoom,
   isValidRow,
@@ -36,7 +38,7 @@ import {
   spanStart,
 } from "../lib/vectors";
 
-// New strings, which are put on the heap. See layout/vectors.ts.
+// New strings, which are put on the heap.
 
 const LETTERS: i8 = 26;
 
@@ -48,7 +50,7 @@ function inOtherCase(table: usize, codePoint: u32): u32 {
   return (codePoint & ~0xffff) | ((codePoint + load<u16>(table + (entry << 1), CASE_PAGES)) & 0xffff);
 }
 
-/** `table` is for what is not ASCII: see layout/vector-text.ts. */
+/** `table` is for what is not ASCII: see layout/vectors.ts. */
 export function changeCase(
   state: usize,
   to: usize,
@@ -149,7 +151,7 @@ export function extendSpans(to: usize, spans: usize, validity: usize, rows: u32)
   }
 }
 
-// Measuring strings and taking parts of them, which copies nothing. See layout/vectors.ts.
+// Measuring strings and taking parts of them, which copies nothing.
 
 /** Far beyond any string, and small enough that two can be added. */
 const FARTHEST: i64 = 1 << 61;
@@ -269,7 +271,7 @@ export function trimTexts(
   }
 }
 
-// Whether strings have a part, or fit a pattern. See layout/vectors.ts.
+// Whether strings have a part, or fit a pattern.
 
 export function textsContain(to: usize, texts: usize, parts: usize, rows: u32): void {
   for (let row: u32 = 0; row < rows; row++) {
@@ -328,7 +330,7 @@ function plainLength(pattern: usize, patternEnd: usize, escaper: u32): u32 {
 
 /**
  * A mismatch goes back only to the last `%`, which then takes more of the text. Whatever an earlier one could
- * take, that one can too. So each stretch between two is searched for once, and the work is near linear.
+ * take, that one can too. So each segment between two is searched for once, and the work is near linear.
  */
 function isLike(state: usize, at: usize, end: usize, pattern: usize, patternEnd: usize, escaper: u32): bool {
   let searchStart: usize = 0;
@@ -357,7 +359,7 @@ function isLike(state: usize, at: usize, end: usize, pattern: usize, patternEnd:
       }
       if (wanted === byteAt(at++)) continue;
     } else if (retryPattern !== 0) {
-      // The last stretch has matched too early. It can only be at the very end.
+      // The last segment has matched too early. It can only be at the very end.
       let count = countCodePoints(retryAt, at);
       for (at = end; count > 0; count--) at = previousCodePoint(retryAt, at);
       pattern = retryPattern;
@@ -368,7 +370,7 @@ function isLike(state: usize, at: usize, end: usize, pattern: usize, patternEnd:
     compared += at - retryAt;
     retryAt = nextCodePoint(retryAt, end);
     if (compared > MOST_COMPARISONS * (at - searchStart))
-      retryAt = findStretch(state, retryAt, end, retryPattern, patternEnd, escaper);
+      retryAt = findSegment(state, retryAt, end, retryPattern, patternEnd, escaper);
     if (retryAt !== 0) retryAt = findPart(retryAt, end, retryPattern, plain);
     if (retryAt === 0) return false;
     at = retryAt + plain;

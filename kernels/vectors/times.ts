@@ -1,4 +1,5 @@
 // Dates, timestamps and times, as 64 bits of ticks. A date has one tick a day. See layout/vectors.ts.
+
 import { FAULT_OVERFLOW, PERIOD_DAY, PERIOD_YEAR } from "../layout/vectors";
 import {
   civilDate,
@@ -37,7 +38,7 @@ function storeSum(state: usize, to: usize, row: u32, a: i64, aFactor: i64, b: i6
   if (abs(estimate - <f64>sum) > WRAPPED_DISTANCE) markFault(state, row, FAULT_OVERFLOW);
 }
 
-/** `part` is from layout/calendar.ts, and `step` the ticks of a day. With `PERIOD_DAY`, it may be any length. */
+/** `part` is from layout/vectors.ts, and `step` the ticks of a day. With `PERIOD_DAY`, it may be any length. */
 export function numberMoments(to: usize, from: usize, step: i64, part: u32, rows: u32): void {
   if (part === PERIOD_YEAR && step === 1) {
     for (let at: u32 = 0; at < rows << 3; at += 16) v128.store(to + at, yearsOfPair(v128.load(from + at)));

@@ -12,7 +12,7 @@ import { formatBytes } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Fold } from "../../functions/aggregate/folds.ts";
 import { BYTES, I64 } from "../../kernels/layout/batch.ts";
-import { QUANTILE_STATE_SIZE, STRETCH_SIZE } from "../../kernels/layout/operators.ts";
+import { FOLD_CURSOR_SIZE, QUANTILE_STATE_SIZE } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { Arena, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
@@ -122,16 +122,16 @@ function stateBytes(fold: Fold): number {
   return fold.kind === "join" ? fold.separator.length : QUANTILE_STATE_SIZE;
 }
 
-function apply(machine: Machine, fold: Fold, stretch: number, state: number): void {
+function apply(machine: Machine, fold: Fold, cursor: number, state: number): void {
   const { kernels } = machine;
   if (fold.kind === "list") {
-    kernels.foldLists(stretch, fold.hasLengths);
+    kernels.foldLists(cursor, fold.hasLengths);
   } else if (fold.kind === "join") {
     machine.bytes(state, fold.separator.length).set(fold.separator);
-    kernels.foldStrings(stretch, state, fold.separator.length);
+    kernels.foldStrings(cursor, state, fold.separator.length);
   } else {
     const { fraction, denominator, form, unit, result } = fold;
-    if (!kernels.foldQuantiles(stretch, state, fraction, denominator, form, unit, widthOf(storageOf(result))))
+    if (!kernels.foldQuantiles(cursor, state, fraction, denominator, form, unit, widthOf(storageOf(result))))
       throw new SpillwayError("OVERFLOW", fold.overflowMessage);
   }
 }
@@ -165,7 +165,7 @@ export const foldStep = stepBesideGroups<FoldSpec>("fold", (turn, next) => {
   const { machine } = context;
   const { kernels } = machine;
   const kept = new Arena(turn.kept);
-  const stretch = kept.take(STRETCH_SIZE);
+  const cursor = kept.take(FOLD_CURSOR_SIZE);
   const states = spec.folds.map((fold) => kept.take(stateBytes(fold)));
   const usual = kept.rest;
   return function* (batch, rows) {
@@ -173,11 +173,11 @@ export const foldStep = stepBesideGroups<FoldSpec>("fold", (turn, next) => {
       if (place.group === place.outputRows) yield* beginOutput(turn, usual);
       const { output, outputRows, group } = place;
       const sizes = readColumn(machine, output, spec.sizes).values;
-      place.group = kernels.setUpStretch(stretch, sizes, group, outputRows, place.begin, rows);
+      place.group = kernels.setUpFoldCursor(cursor, sizes, group, outputRows, place.begin, rows);
       for (const [index, fold] of spec.folds.entries()) {
         const result = spec.firstResult + index;
-        kernels.aimStretch(stretch, batch, fold.column, fold.storage, output, fold.counts, result);
-        apply(machine, fold, stretch, states[index]);
+        kernels.aimFoldCursor(cursor, batch, fold.column, fold.storage, output, fold.counts, result);
+        apply(machine, fold, cursor, states[index]);
       }
       place.begin += kernels.sumCounts(sizes + group * widthOf(I64), place.group - group);
       if (place.group < outputRows) break;
@@ -204,7 +204,7 @@ export function foldOperator(
     results: folds.map(({ result }) => result),
     code: foldStep,
     spec: { sizes, folds, firstResult: groups.schema.length },
-    stateBytes: pieceSize(STRETCH_SIZE) + total(folds, (fold) => pieceSize(stateBytes(fold))),
+    stateBytes: pieceSize(FOLD_CURSOR_SIZE) + total(folds, (fold) => pieceSize(stateBytes(fold))),
     hasResultOver: (machine, some, bytes) => new FoldOutput(machine, some, folds).hasResultOver(bytes),
   });
 }

@@ -1,3 +1,5 @@
+// Checks JSON in strings, and follows paths through its text without building a tree.
+
 import { COUNT_SIZE, PRESENT, WRITE_SLACK } from "../../layout/batch";
 import { FAULT_MALFORMED, STATE_HEAP_IS_FULL, STATE_HEAP_NEXT } from "../../layout/vectors";
 import { areSameBytes, copyWithSlack } from "../../lib/bytes";

@@ -1,3 +1,5 @@
+// Functions of lists, on vectors of values in the nested encoding of layout/batch.ts.
+
 import {
   ABSENT,
   BYTES,
@@ -446,7 +448,7 @@ export function joinItems(
 const ENTRY_KEY = 8;
 const ENTRY_ITEM = 12;
 const ENTRY_SIZE: u32 = 16;
-/** Stretches of so many bytes are sorted by insertion, and then merged. */
+/** Runs of so many bytes are sorted by insertion, and then merged. */
 const RUN_BYTES: u32 = 8 * ENTRY_SIZE;
 
 let storage: u32 = 0;

@@ -1,3 +1,5 @@
+// The kernels of the numbers family: bits, hashes, random numbers, logarithms and powers.
+
 import { BYTES, F64, I128, U8 } from "../../layout/batch";
 import { FAULT_MALFORMED, FAULT_OVERFLOW } from "../../layout/vectors";
 import {

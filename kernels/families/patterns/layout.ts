@@ -18,6 +18,7 @@ export const INSTRUCTION_NEXT = 4;
 export const INSTRUCTION_ARGUMENT = 8;
 export const INSTRUCTION_SIZE = 12;
 
+// The kinds of instruction.
 /** Takes a code point of the set at that position: a count, and that many bounds at which its ranges start and end. */
 export const TAKE = 0;
 /** Goes on to the next, and failing that to the argument. */
@@ -46,7 +47,7 @@ export const DFA_FIRST_CHARACTERS = 128;
 export const DFA_FIRST_OTHERS = 144;
 /** The first state, for each side that may lie before it. */
 export const DFA_STARTS = 148;
-/** From the DFA's start: bounds as in a set, and after them a byte for the class of each stretch that they mark off. */
+/** From the DFA's start: bounds as in a set, and after them a byte for the class of each range that they mark off. */
 export const DFA_BOUNDS = 164;
 export const DFA_LINKS = 168;
 export const DFA_TRANSITIONS = 172;

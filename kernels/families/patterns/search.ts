@@ -1,3 +1,5 @@
+// Runs a compiled pattern (see layout.ts) over vectors of strings: to test, extract, split and replace.
+
 import { ABSENT, COUNT_SIZE, PRESENT } from "../../layout/batch";
 import {
   FAULT_MALFORMED,

@@ -1,3 +1,5 @@
+// Encodings and digests of strings: hex, Base64, URLs, MD5 and SHA.
+
 import { FAULT_MALFORMED } from "../../layout/vectors";
 import { copyWithSlack } from "../../lib/bytes";
 import { printNarrowDecimal, printSign } from "../../lib/format/numbers";

@@ -9,6 +9,7 @@ export const ALIGN_DIGITS = 4;
 /** In a table of bytes, one that is left out. UTF-8 never has it. */
 export const DROPPED = 255;
 
+// The algorithms of `digestSpans`.
 export const MD5 = 0;
 export const SHA1 = 1;
 export const SHA256 = 2;

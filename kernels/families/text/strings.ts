@@ -1,3 +1,5 @@
+// The kernels of the text family that pad, translate, search and split strings.
+
 import { COUNT_SIZE, PRESENT } from "../../layout/batch";
 import { FAULT_MALFORMED } from "../../layout/vectors";
 import { copyWithSlack } from "../../lib/bytes";
@@ -246,7 +248,7 @@ export function fieldsOfTexts(to: usize, texts: usize, separators: usize, places
   }
 }
 
-/** Gives lists: see layout/nested.ts. Where `splits` is false, the one item is the whole text. */
+/** Gives lists: see layout/batch.ts. Where `splits` is false, the one item is the whole text. */
 export function splitTexts(
   state: usize,
   to: usize,

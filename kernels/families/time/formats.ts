@@ -1,4 +1,4 @@
-// Timestamps of text, by a format of layout.ts.
+// Parses and prints timestamps, by a format of layout.ts.
 
 import {
   DAY_OF_YEAR,
@@ -275,7 +275,7 @@ export function parseMoments(
   }
 }
 
-// Timestamps as text, by a format of layout.ts.
+// Printing.
 
 // @inline
 function numberOf(field: u32, days: i64, date: i64, seconds: u32): i64 {

@@ -9,6 +9,7 @@ export const NAME_SIZE = 16;
 export const FIRST_DAY_NAME = 12;
 export const NAME_COUNT = 19;
 
+// The numbers of the fields.
 export const YEAR = 0;
 export const SHORT_YEAR = 1;
 export const MONTH = 2;

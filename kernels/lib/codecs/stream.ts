@@ -1,6 +1,8 @@
-/** See layout/stream.ts. */
+// What the streaming decoders share: their state, copies, a bit reader and prefix codes.
+
+/** See layout/codecs.ts. */
 @unmanaged
-export class Stream {
+export class DecoderState {
   input: usize;
   inputEnd: usize;
   isLast: u32;
@@ -32,7 +34,7 @@ export function copyBack(to: usize, distance: u32, length: u32): void {
 }
 
 /** Copies up to `length` bytes from the input to the output, and says how many. */
-export function passThrough(stream: Stream, length: u32): u32 {
+export function passThrough(stream: DecoderState, length: u32): u32 {
   const passed = min<u32>(length, min(stream.inputEnd - stream.input, stream.outputEnd - stream.output));
   memory.copy(stream.output, stream.input, passed);
   stream.input += passed;

@@ -1,21 +1,23 @@
+// A compressed block of Zstandard (RFC 8878): its entropy tables, its literals and its sequences.
+
 import {
   addressOf,
   bitPosition,
   bitsAt,
   copyBack,
+  DecoderState,
   highestBit,
   isOverrun,
   lowBits,
   maskedBits,
   positionOf,
-  Stream,
   startBits,
   takeBits,
   takePadding,
 } from "./stream";
 
 @unmanaged
-export class Zstd extends Stream {
+export class Zstd extends DecoderState {
   phase: u32;
   hasChecksum: u32;
   /** The content's size by the frame's header, or -1. */

@@ -1,3 +1,5 @@
+// Prints integers, decimals, floats, dates and times.
+
 import { LEAST_POWER, LONGEST_SCALE, POWER_SIZE } from "../../layout/text";
 import { civilDate, dayIn, floorDivide, monthIn, SECONDS_PER_DAY, yearIn } from "../calendar";
 import { CAPITAL_T, COLON, MINUS, PLUS, POINT, QUOTE, SPACE, ZERO } from "../text/characters";

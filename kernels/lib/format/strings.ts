@@ -1,3 +1,5 @@
+// The printer's room, and strings as CSV and JSON quote them.
+
 import {
   ESCAPE_FORMULAS,
   ESCAPE_LOOKALIKES,

@@ -1,3 +1,5 @@
+// Prints a value of any type, with nested ones as JSON.
+
 import {
   ABSENT,
   COUNT_SIZE,

@@ -1,3 +1,6 @@
+// Checks and skips the text of JSON. The functions in this folder give the address after what they read or wrote, or
+// 0 after a fault.
+
 import { WRITE_SLACK } from "../../layout/batch";
 import {
   BAD_SYNTAX,
@@ -48,8 +51,6 @@ import {
   TRUE_WORD,
   ZERO,
 } from "../text/characters";
-
-// The functions in this folder give the address after what they read or wrote, or 0 after a fault.
 
 export function fail(parser: usize, fault: u32, at: usize): usize {
   store<u32>(parser, fault, JSON_FAULT);

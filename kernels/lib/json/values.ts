@@ -1,3 +1,5 @@
+// Converts the text of JSON to values of a known type: leaves, the members of objects, and nested values.
+
 import {
   ABSENT,
   BYTES,
@@ -85,7 +87,7 @@ import {
   parseNonFinite,
   powerOfTen,
 } from "../text/numbers";
-import { isHalfwayBetweenSingles } from "../wide";
+import { isHalfwayBetweenFloat32s } from "../wide";
 import {
   decodeString,
   fail,
@@ -136,7 +138,7 @@ function parseJsonFloat(parser: usize, node: usize, start: usize, end: usize, to
   const isChanged = status === INEXACT || (isNarrow && <f64>(<f32>load<f64>(to)) !== load<f64>(to));
   if (isChanged && skipDigits(skipSign(start, end), end) === end) return UNDECIDED;
   if (!isNarrow) return PARSED;
-  if (isHalfwayBetweenSingles(load<u64>(to))) return UNDECIDED;
+  if (isHalfwayBetweenFloat32s(load<u64>(to))) return UNDECIDED;
   store<f32>(to, <f32>load<f64>(to));
   return PARSED;
 }

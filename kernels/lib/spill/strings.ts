@@ -1,4 +1,7 @@
-// Strings as what they add to the one before: for each chunk, the lengths and the shared lengths.
+// String and binary columns of a spill. Decoders trust their input, which has passed a checksum. Besides their plain
+// forms they may be front-coded, dictionary-coded, or slots of a table in memory.
+
+// Front coding. Strings as what they add to the one before: for each chunk, the lengths and the shared lengths.
 
 import { CHUNK_BYTES, CHUNK_VALUES, SCRATCH_PLANES, SCRATCH_TEXT_LENGTH } from "../../layout/codecs";
 import { lengthAt } from "../batch";
@@ -217,8 +220,6 @@ function readStringCodes(
   }
   store<u32>(offsets, written);
 }
-
-// String and binary columns of a spill. Decoders trust their input, which has passed a checksum.
 
 // The first byte names the form, and every form ends with its text.
 const OFFSETS: u8 = 0;

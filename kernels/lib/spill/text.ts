@@ -10,8 +10,8 @@ const ALPHABET_BYTES: u32 = 16;
 
 /** A shuffle looks up 16 bytes, so an alphabet is drawn from four rows of the 16 by 16 table of bytes. */
 const ROWS: u32 = 4;
-const SAMPLE_STRETCH: u32 = 32;
-const MAX_SAMPLE_STRETCHES: u32 = 48;
+const SAMPLE_BYTES: u32 = 32;
+const MAX_SAMPLES: u32 = 48;
 const EVERY_BYTE: u64 = 0x0101010101010101;
 
 // The working memory of `chooseAlphabet`, which leaves the rows and their codes for `packNibbles`.
@@ -34,15 +34,15 @@ function takeLargest(ranking: usize, length: u32): u32 {
 /** Returns the number of bytes counted. */
 function countSample(counts: usize, text: usize, length: u32): u32 {
   memory.fill(counts, 0, 4 * 256);
-  const stretches = min(MAX_SAMPLE_STRETCHES, length / (4 * SAMPLE_STRETCH));
-  for (let stretch: u32 = 0; stretch < stretches; stretch++) {
-    const start = text + stretch * (length / stretches);
-    for (let at = start; at < start + SAMPLE_STRETCH; at++) {
+  const samples = min(MAX_SAMPLES, length / (4 * SAMPLE_BYTES));
+  for (let sample: u32 = 0; sample < samples; sample++) {
+    const start = text + sample * (length / samples);
+    for (let at = start; at < start + SAMPLE_BYTES; at++) {
       const count = counts + ((<u32>load<u8>(at)) << 2);
       store<u32>(count, load<u32>(count) + 1);
     }
   }
-  return stretches * SAMPLE_STRETCH;
+  return samples * SAMPLE_BYTES;
 }
 
 /** Writes the alphabet that suits a sample of the text, and says whether it covers enough to pay. */

@@ -1,3 +1,5 @@
+// Characters: the names of ASCII's, steps through UTF-8, escapes, and what a spreadsheet takes for a formula.
+
 export const BACKSPACE: u32 = 0x08;
 export const TAB: u32 = 0x09;
 export const LINE_FEED: u32 = 0x0a;

@@ -1,3 +1,5 @@
+// Parses dates, times and timestamps.
+
 import {
   COMPACT,
   DAY_FIRST,

@@ -1,5 +1,7 @@
+// Parses decimals, floats, integers and durations.
+
 import { INEXACT, MALFORMED, OUT_OF_RANGE, PARSED, UNDECIDED } from "../../layout/text";
-import { fitsOneWord, highAt, isHalfwayBetweenSingles, lowAt, storeWide, WIDE_SIZE } from "../wide";
+import { fitsOneWord, highAt, isHalfwayBetweenFloat32s, lowAt, storeWide, WIDE_SIZE } from "../wide";
 import {
   byteAt,
   COLON,
@@ -335,7 +337,7 @@ export function readAnyFloat(start: usize, end: usize, isSingle: bool, to: usize
   if (status === UNDECIDED || !isSingle) return status;
   const value = load<f64>(to);
   const isNormal = abs(value) >= f32.MIN_NORMAL_VALUE && abs(value) <= f32.MAX_VALUE;
-  if (value !== 0 && (!isNormal || isHalfwayBetweenSingles(reinterpret<u64>(value)))) return UNDECIDED;
+  if (value !== 0 && (!isNormal || isHalfwayBetweenFloat32s(reinterpret<u64>(value)))) return UNDECIDED;
   store<f64>(to, <f32>value);
   return PARSED;
 }

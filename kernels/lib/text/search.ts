@@ -1,3 +1,7 @@
+// Searches text for a part. A kernel cannot be interrupted, so none may take time in the product of two lengths: a
+// search counts its comparisons, and past `MOST_COMPARISONS` for each byte turns to two-way search, or for a pattern
+// with `_` to a convolution.
+
 import { areSameBytes, commonPrefix } from "../bytes";
 import { heapRoom } from "../vectors";
 import { byteAt, codePointAt, nextCodePoint, PERCENT, UNDERSCORE } from "./characters";
@@ -81,9 +85,9 @@ export function findPart(at: usize, end: usize, part: usize, length: u32): usize
   return length === 0 ? at : searchSimply(at, end, part, length, false);
 }
 
-// Finds a stretch of a LIKE pattern that has `_` in it, in time n log m, where comparing at each place takes n times m.
-// Each code point of the stretch gets a random weight, and `_` gets 0. At a match, the weighted sum of the text
-// equals that of the stretch. The sums for all places are one convolution, done by a number-theoretic transform.
+// Finds a segment of a LIKE pattern that has `_` in it, in time n log m, where comparing at each place takes n times m.
+// Each code point of the segment gets a random weight, and `_` gets 0. At a match, the weighted sum of the text
+// equals that of the segment. The sums for all places are one convolution, done by a number-theoretic transform.
 
 /** 15 * 2^27 + 1, so it has roots of unity for lengths up to 2^27. */
 const PRIME: u32 = 2013265921;
@@ -145,7 +149,7 @@ function transformBack(values: usize, roots: usize, bytes: u32): void {
 }
 
 /** The code points before the next `%`, if they are no more than `most`. */
-function stretchLength(pattern: usize, patternEnd: usize, escaper: u32, most: u32): u32 {
+function segmentLength(pattern: usize, patternEnd: usize, escaper: u32, most: u32): u32 {
   let length: u32 = 0;
   for (; pattern < patternEnd && length <= most; length++) {
     if (byteAt(pattern) === escaper) pattern++;
@@ -159,7 +163,7 @@ function stretchLength(pattern: usize, patternEnd: usize, escaper: u32, most: u3
  * The first place from `at` on where the pattern may match up to its next `%`, which the caller must check. Gives 0
  * if there is none, or if the heap is full.
  */
-export function findStretch(
+export function findSegment(
   state: usize,
   at: usize,
   end: usize,
@@ -167,7 +171,7 @@ export function findStretch(
   patternEnd: usize,
   escaper: u32,
 ): usize {
-  const length = stretchLength(pattern, patternEnd, escaper, end - at);
+  const length = segmentLength(pattern, patternEnd, escaper, end - at);
   if (length > end - at) return 0;
   const size = (<u32>1) << (32 - clz((min<u32>(length << 1, end - at) - 1) | 1));
   const bytes = size << 2;
