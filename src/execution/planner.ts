@@ -16,59 +16,29 @@ import { lower, type PhysicalPlan } from "../physical/lowering.ts";
 import { type Doubt, type InputSizes, Scans } from "../physical/scans.ts";
 import type { BackEnd } from "./engine-core.ts";
 
-// An error about text that is used as something else tells why that column was inferred as text.
-
-/** How the checks of types name an expression that is text, or its last word. */
-const NAMED_TEXT = /\S+(?= \(string\)| is string\b)/g;
-/** Before the line of SQL and its caret, if the message has those. */
-const END_OF_PROBLEM = /(?=\nline \d+: [^\n]*\n *\^$)|$/;
-const MOST_REASONS = 3;
-
-/** @param described the expressions at fault, which are made of some of the columns */
-async function withReasons(
-  error: SpillwayError,
-  described: string,
-  reliance: Reliance,
-  columns: readonly Column[],
-): Promise<SpillwayError> {
-  const parts = described.split(/[".(),]+ ?/);
-  const named = columns.filter(({ name }) => parts.includes(name));
-  const reasons = new Set<string>();
-  for (const scan of reliance.sourcesOf(named.length > 0 ? named : columns)) {
-    const { opened } = scan.source;
-    for (const { name } of scan.columns) {
-      if (reasons.size === MOST_REASONS) break;
-      const index = opened.columns.findIndex((column) => column.name === name);
-      const reason = await opened.whyText?.(index, parts);
-      if (reason) reasons.add(reason);
-    }
-  }
-  if (reasons.size === 0) return error;
-  const message = error.message.replace(END_OF_PROBLEM, () => ` ${[...reasons].join(" ")}`);
-  return new SpillwayError(error.code, message);
-}
-
-async function explainTypeError(error: SpillwayError, reliance: Reliance): Promise<SpillwayError> {
-  const named = error.message.match(NAMED_TEXT);
-  return named ? withReasons(error, named.join(), reliance, reliance.suspects) : error;
-}
-
-function convertsText({ type, inputs }: Call): boolean {
-  return type.kind !== "string" && inputs.some((input) => input.type.kind === "string");
-}
-
-/** The operator of a plan, but that a cast of text which fails in it is explained. */
-function explainingCasts(operator: Operator, plan: LogicalPlan, reliance: Reliance): Operator {
-  const casts = fallibleCallsOf(plan).filter(convertsText);
-  if (casts.length === 0) return operator;
-  return {
-    ...operator,
-    async explain(error) {
-      if (!(error instanceof SpillwayError) || error.code !== "INVALID_INPUT") return error;
-      const cast = casts.find((call) => error.message.startsWith(`${describe(call)} `));
-      return cast ? withReasons(error, describe(cast), reliance, columnsIn(cast)) : error;
-    },
-  };
+/**
+ * Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Where binding waits for a first
+ * pass, the plan is that of the pass. May throw `Undecided` or `OtherFilesChosen`.
+ */
+export async function planQuery(
+  context: PlanContext,
+  node: QueryNode,
+  { rules, backEnd }: { readonly rules: readonly Rule[]; readonly backEnd: BackEnd | undefined },
+): Promise<PhysicalPlan & { readonly logical: LogicalPlan; readonly firstPass: FirstPass | undefined }> {
+  const { reliance, sources, pace } = context;
+  const bound = await context.plan(node).catch(async (error: unknown) => {
+    if (error instanceof FirstPass) return error;
+    throw await confirmed(error, context);
+  });
+  const { names } = bound;
+  const firstPass = bound instanceof FirstPass ? bound : undefined;
+  await requireConfirmed(reliance.sourcesOf(reliance.assumed));
+  const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
+  const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
+  await settleFiles(logical, context);
+  const physical = await lower(logical, context, names);
+  await pace.giveTurnIfOwed();
+  return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };
 }
 
 /** Thrown when a query cannot be planned, or refused, until some inferred columns have been confirmed. */
@@ -144,27 +114,57 @@ async function confirmed(error: unknown, context: PlanContext): Promise<unknown>
   return explainTypeError(error, reliance);
 }
 
-/**
- * Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Where binding waits for a first
- * pass, the plan is that of the pass. May throw `Undecided` or `OtherFilesChosen`.
- */
-export async function planQuery(
-  context: PlanContext,
-  node: QueryNode,
-  { rules, backEnd }: { readonly rules: readonly Rule[]; readonly backEnd: BackEnd | undefined },
-): Promise<PhysicalPlan & { readonly logical: LogicalPlan; readonly firstPass: FirstPass | undefined }> {
-  const { reliance, sources, pace } = context;
-  const bound = await context.plan(node).catch(async (error: unknown) => {
-    if (error instanceof FirstPass) return error;
-    throw await confirmed(error, context);
-  });
-  const { names } = bound;
-  const firstPass = bound instanceof FirstPass ? bound : undefined;
-  await requireConfirmed(reliance.sourcesOf(reliance.assumed));
-  const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
-  const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
-  await settleFiles(logical, context);
-  const physical = await lower(logical, context, names);
-  await pace.giveTurnIfOwed();
-  return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };
+// An error about text that is used as something else tells why that column was inferred as text.
+
+/** How the checks of types name an expression that is text, or its last word. */
+const NAMED_TEXT = /\S+(?= \(string\)| is string\b)/g;
+/** Before the line of SQL and its caret, if the message has those. */
+const END_OF_PROBLEM = /(?=\nline \d+: [^\n]*\n *\^$)|$/;
+const MOST_REASONS = 3;
+
+/** @param described the expressions at fault, which are made of some of the columns */
+async function withReasons(
+  error: SpillwayError,
+  described: string,
+  reliance: Reliance,
+  columns: readonly Column[],
+): Promise<SpillwayError> {
+  const parts = described.split(/[".(),]+ ?/);
+  const named = columns.filter(({ name }) => parts.includes(name));
+  const reasons = new Set<string>();
+  for (const scan of reliance.sourcesOf(named.length > 0 ? named : columns)) {
+    const { opened } = scan.source;
+    for (const { name } of scan.columns) {
+      if (reasons.size === MOST_REASONS) break;
+      const index = opened.columns.findIndex((column) => column.name === name);
+      const reason = await opened.whyText?.(index, parts);
+      if (reason) reasons.add(reason);
+    }
+  }
+  if (reasons.size === 0) return error;
+  const message = error.message.replace(END_OF_PROBLEM, () => ` ${[...reasons].join(" ")}`);
+  return new SpillwayError(error.code, message);
+}
+
+async function explainTypeError(error: SpillwayError, reliance: Reliance): Promise<SpillwayError> {
+  const named = error.message.match(NAMED_TEXT);
+  return named ? withReasons(error, named.join(), reliance, reliance.suspects) : error;
+}
+
+function convertsText({ type, inputs }: Call): boolean {
+  return type.kind !== "string" && inputs.some((input) => input.type.kind === "string");
+}
+
+/** The operator of a plan, but that a cast of text which fails in it is explained. */
+function explainingCasts(operator: Operator, plan: LogicalPlan, reliance: Reliance): Operator {
+  const casts = fallibleCallsOf(plan).filter(convertsText);
+  if (casts.length === 0) return operator;
+  return {
+    ...operator,
+    async explain(error) {
+      if (!(error instanceof SpillwayError) || error.code !== "INVALID_INPUT") return error;
+      const cast = casts.find((call) => error.message.startsWith(`${describe(call)} `));
+      return cast ? withReasons(error, describe(cast), reliance, columnsIn(cast)) : error;
+    },
+  };
 }

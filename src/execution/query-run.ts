@@ -59,60 +59,6 @@ async function closeOneShots(root: QueryNode): Promise<void> {
 /** The result streams of queries, and their iterators. */
 export const results = new WeakSet<object>();
 
-/** They are held outside the pool. This leaves 256 bytes for each value of the widest pivot, and as many for its name. */
-const MOST_BYTES = 8 * MiB;
-/** For one value, and what kernels write beyond it. */
-const VECTOR_BYTES = KiB;
-
-/** Takes the rows of a first pass as constants, unless they are more than could be columns. */
-class FirstPassSink implements Sink {
-  readonly name = "First pass";
-  result: FirstPassResult = "too many";
-  readonly #schema: Schema;
-
-  constructor(schema: Schema) {
-    this.#schema = schema;
-  }
-
-  minimumBytes(): number {
-    return blockSize(3 * VECTOR_BYTES);
-  }
-
-  async consume(context: OperatorContext, batches: Rows): Promise<void> {
-    try {
-      this.result = await this.#read(context, batches);
-    } catch (error) {
-      if (!(error instanceof TooManyGroups)) throw error;
-    }
-  }
-
-  async #read(context: OperatorContext, batches: Rows): Promise<FirstPassResult> {
-    const { machine } = context.scope;
-    const { address } = takeFromMinimum(context, 3 * VECTOR_BYTES);
-    const [values, validity, staging] = [0, 1, 2].map((place) => address + place * VECTOR_BYTES);
-    const vectors = this.#schema
-      .map(({ type }) => formOf(type))
-      .map((form) => ({ form, width: cellWidth(form), values, validity }));
-    const found: Value[][] = [];
-    let bytes = 0;
-    for await (const { block, rows } of batches) {
-      const selection = selectRange({ batch: block.address, start: 0, end: rows }, storagesOf(this.#schema));
-      bytes += stringBytes(machine, selection, 0, rows);
-      if (found.length + rows > MAX_COLUMNS) return "too many";
-      if (bytes > MOST_BYTES) return "too long";
-      for (let from = 0; from < rows; from++) {
-        const read = (to: Vector, column: number): Value => {
-          const loaded = loadColumn({ machine, from, rows: 1, to, staging }, selection.columns[column]);
-          return readValue(machine, { form: to.form, width: to.width, ...loaded }, 0);
-        };
-        found.push(vectors.map(read));
-      }
-      block.release();
-    }
-    return found;
-  }
-}
-
 /** Each attempt widens a type, so only an input that keeps changing gets this far. */
 const MOST_ATTEMPTS_PER_SOURCE = 16;
 
@@ -357,5 +303,59 @@ export class QueryRun {
     if (this.#suspectsTypes) return false;
     this.#suspectsTypes = mayComeOfSample(error) && doubts.some((doubt) => !doubt.isSettled());
     return this.#suspectsTypes;
+  }
+}
+
+/** They are held outside the pool. This leaves 256 bytes for each value of the widest pivot, and as many for its name. */
+const MOST_BYTES = 8 * MiB;
+/** For one value, and what kernels write beyond it. */
+const VECTOR_BYTES = KiB;
+
+/** Takes the rows of a first pass as constants, unless they are more than could be columns. */
+class FirstPassSink implements Sink {
+  readonly name = "First pass";
+  result: FirstPassResult = "too many";
+  readonly #schema: Schema;
+
+  constructor(schema: Schema) {
+    this.#schema = schema;
+  }
+
+  minimumBytes(): number {
+    return blockSize(3 * VECTOR_BYTES);
+  }
+
+  async consume(context: OperatorContext, batches: Rows): Promise<void> {
+    try {
+      this.result = await this.#read(context, batches);
+    } catch (error) {
+      if (!(error instanceof TooManyGroups)) throw error;
+    }
+  }
+
+  async #read(context: OperatorContext, batches: Rows): Promise<FirstPassResult> {
+    const { machine } = context.scope;
+    const { address } = takeFromMinimum(context, 3 * VECTOR_BYTES);
+    const [values, validity, staging] = [0, 1, 2].map((place) => address + place * VECTOR_BYTES);
+    const vectors = this.#schema
+      .map(({ type }) => formOf(type))
+      .map((form) => ({ form, width: cellWidth(form), values, validity }));
+    const found: Value[][] = [];
+    let bytes = 0;
+    for await (const { block, rows } of batches) {
+      const selection = selectRange({ batch: block.address, start: 0, end: rows }, storagesOf(this.#schema));
+      bytes += stringBytes(machine, selection, 0, rows);
+      if (found.length + rows > MAX_COLUMNS) return "too many";
+      if (bytes > MOST_BYTES) return "too long";
+      for (let from = 0; from < rows; from++) {
+        const read = (to: Vector, column: number): Value => {
+          const loaded = loadColumn({ machine, from, rows: 1, to, staging }, selection.columns[column]);
+          return readValue(machine, { form: to.form, width: to.width, ...loaded }, 0);
+        };
+        found.push(vectors.map(read));
+      }
+      block.release();
+    }
+    return found;
   }
 }
