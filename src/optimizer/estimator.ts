@@ -55,7 +55,7 @@ interface ColumnFacts {
 }
 
 /** Equal values of the two sides of a join. */
-export type JoinKey = Readonly<Record<Side, Expression>>;
+export type EqualValues = Readonly<Record<Side, Expression>>;
 
 function guessedBytes(column: Column): number {
   const storage = storageOf(column);
@@ -120,13 +120,13 @@ export class Estimator {
   joinRows(
     how: Join["how"],
     rows: Readonly<Record<Side, number>>,
-    keys: readonly JoinKey[],
+    keys: readonly EqualValues[],
     others: readonly Expression[],
   ): number {
     const tableRows = (side: Side): number => Math.max(1, ...keys.map((key) => this.#tableRowsOf(key[side])));
     const [small, large]: readonly Side[] =
       tableRows("left") < tableRows("right") ? ["left", "right"] : ["right", "left"];
-    const product = (distinctIn: (key: JoinKey) => number): number =>
+    const product = (distinctIn: (key: EqualValues) => number): number =>
       keys.reduce((values, key) => values * distinctIn(key), 1);
     // Several keys together have no more values than a table has rows.
     const values = Math.min(
@@ -266,7 +266,7 @@ export class Estimator {
   #countJoin(join: Join, rows: Readonly<Record<Side, number>>): number {
     if (join.asOf || (join.range?.onlyLast && !onlyTestsRight(join))) return rows.left;
     const rightColumns = join.conditions.length > 0 ? columnsOf(join.right) : new Set();
-    const keys: JoinKey[] = join.keys.map(({ left, right }) => ({
+    const keys: EqualValues[] = join.keys.map(({ left, right }) => ({
       left: referenceTo(left),
       right: referenceTo(right),
     }));

@@ -15,7 +15,7 @@ import { bindCall } from "../../../functions/registry.ts";
 import { type Compute, compute, filter, type Join, join, type Relation } from "../../logical/relation.ts";
 import { columnsOf, descend, mapChildren, pause, type Recursion } from "../../logical/walk.ts";
 import { comparisonAcross, comparisonIn, mayDriveJoin } from "../comparisons.ts";
-import type { Estimator, JoinKey } from "../estimator.ts";
+import type { EqualValues, Estimator } from "../estimator.ts";
 import { forEachTree, type RuleSetting } from "../rule.ts";
 
 /** Puts joins in the order that promises the least work, however they were written. */
@@ -268,7 +268,7 @@ class JoinGraph {
     const [left, right] = a.leaf?.attachment ? [b, a] : [a, b];
     const attachment = right.leaf?.attachment;
     const [inLeft, inRight] = [this.#within(left), this.#within(right)];
-    const keys: JoinKey[] = this.#equal.flatMap((columns) => {
+    const keys: EqualValues[] = this.#equal.flatMap((columns) => {
       const [first, second] = [columns.find(inLeft), columns.find(inRight)];
       return first && second ? { left: referenceTo(first), right: referenceTo(second) } : [];
     });
