@@ -9,9 +9,9 @@ import { blockSize } from "../memory/sizes.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import { copyRows } from "./batches.ts";
 import type { Operator } from "./operator.ts";
-import { CallerItems, type Cursor } from "./scan/caller/input.ts";
+import { CallerItems, type ItemCursor } from "./scan/caller/input.ts";
 import type { Misfit } from "./scan/objects/encoders.ts";
-import { describeValue } from "./scan/objects/kinds.ts";
+import { describeValue } from "./scan/objects/encoders.ts";
 import { RowBatcher } from "./scan/objects/source.ts";
 
 /** How many answers may wait behind a slow one, for each call that may be unanswered. */
@@ -60,7 +60,7 @@ function isPromise(value: unknown): value is PromiseLike<unknown> {
 }
 
 /** The function's results for the rows of a batch, in order. It calls ahead only while it waits for a promise. */
-class FunctionCalls implements Cursor {
+class FunctionCalls implements ItemCursor {
   readonly #function: FunctionInUse;
   readonly #rows: number;
   readonly #argumentsOf: (row: number) => unknown[] | undefined;

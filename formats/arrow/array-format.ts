@@ -1,10 +1,11 @@
+// How values lie in Arrow's buffers, and a schema as Arrow's metadata gives it. Widths are in bytes. All of it is
+// plain data, so a task can take it.
+
 import type { BufferName } from "../../columns/arrow-layout.ts";
 import { OFFSET_BYTES } from "../../columns/batch.ts";
 import type { ValueRange } from "../../columns/conversions.ts";
 import { type Field, type Schema, type Storage, storageOf, widthOf } from "../../columns/types.ts";
 import { BYTES, U8 } from "../../kernels/layout/batch.ts";
-
-// How values lie in Arrow's buffers. Widths are in bytes. All of it is plain data, so a job can take it.
 
 interface FixedFormat {
   readonly kind: "fixed";

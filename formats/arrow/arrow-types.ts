@@ -1,3 +1,5 @@
+// Maps an Arrow schema to the engine's types, and to the format in which each column's values lie.
+
 import {
   arrowWidthOf,
   EXTENSION_NAME,

@@ -1,3 +1,6 @@
+// Cuts and joins the rows of Arrow arrays into batches of the pool's size, whatever the size of their record
+// batches.
+
 import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
 import { MAX_VALUE_BYTES, type Storage } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
@@ -5,10 +8,10 @@ import { BYTES } from "../../kernels/layout/batch.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { storageOfFormat } from "./array-format.ts";
-import { importColumn, isFlatArray, measureStrings, type Piece } from "./import-values.ts";
+import { type ArrayPiece, importColumn, isFlatArray, measureStrings } from "./import-values.ts";
 import { arrayOfBatch, type InputArray } from "./input-array.ts";
 import { malformedColumn } from "./message.ts";
-import { type ArrayRows, type ImportSpace, Staging, StagingFull, stageArray } from "./staging.ts";
+import { type ArrayRows, type ImportSpace, StagingFull, StagingStack, stageArray } from "./staging.ts";
 
 /** The batches to make. */
 export interface ImportTarget extends ImportSpace {
@@ -32,15 +35,15 @@ export class BatchImport {
 
   readonly #machine: Machine;
   readonly #target: ImportTarget;
-  readonly #staging: Staging;
+  readonly #staging: StagingStack;
   /** By column. */
-  readonly #pieces: Piece[][];
+  readonly #pieces: ArrayPiece[][];
   #stringBytes = 0;
 
   constructor(machine: Machine, target: ImportTarget) {
     this.#machine = machine;
     this.#target = target;
-    this.#staging = new Staging(machine, target);
+    this.#staging = new StagingStack(machine, target);
     this.#pieces = target.storages.map(() => []);
   }
 
@@ -88,7 +91,7 @@ export class BatchImport {
     builder.finish(this.rows);
   }
 
-  #measure(pieces: readonly Piece[]): number {
+  #measure(pieces: readonly ArrayPiece[]): number {
     let bytes = 0;
     for (const [column, piece] of pieces.entries()) {
       const own = this.#target.storages[column] === BYTES ? measureStrings(this.#machine, piece) : 0;
@@ -99,10 +102,14 @@ export class BatchImport {
   }
 
   /** A piece of each array, with as many of the rows as the staging area holds. */
-  #piecesOf(arrays: readonly InputArray[], start: number, most: number): { rows: number; columns: Piece[] } {
+  #piecesOf(
+    arrays: readonly InputArray[],
+    start: number,
+    most: number,
+  ): { rows: number; columns: ArrayPiece[] } {
     const mark = this.#staging.top;
     for (let rows = most; rows > 0; ) {
-      const columns: Piece[] = [];
+      const columns: ArrayPiece[] = [];
       try {
         for (const array of arrays) columns.push(this.#pieceOf({ array, start, rows }));
         return { rows, columns };
@@ -118,7 +125,7 @@ export class BatchImport {
     return { rows: 0, columns: [] };
   }
 
-  #pieceOf(part: ArrayRows): Piece {
+  #pieceOf(part: ArrayRows): ArrayPiece {
     const { array, rows } = part;
     if (isFlatArray(array)) return this.#staging.pieceOf({ ...part, array });
     const staged = arrayOfBatch(this.#machine, array, stageArray(this.#staging, part));

@@ -1,3 +1,6 @@
+// Decodes the metadata of IPC messages, with every position checked, and finds a batch's arrays where they lie in
+// the pool.
+
 import { writeColumn, writeHeader } from "../../columns/batch.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { IpcColumn } from "./array-format.ts";
@@ -8,7 +11,6 @@ import {
   type Codec,
   damagedMetadata,
   type FieldNode,
-  type Frame,
   getInt64,
   HEADER_TYPE,
   MARKER_BYTES,
@@ -16,6 +18,7 @@ import {
   METADATA_V4,
   METADATA_V5,
   type Message,
+  type MessageFrame,
   PAIR_BYTES,
   PREFIX_BYTES,
   readFrame,
@@ -184,7 +187,7 @@ export function checkVersion(version: number): void {
 }
 
 /** Decodes the metadata of the message at `at`, whose whole head must be there. */
-export function decodeMessage(view: DataView, at: number, frame: Frame): Message {
+export function decodeMessage(view: DataView, at: number, frame: MessageFrame): Message {
   const message = new FlatTable(view, at + frame.prefixBytes, at + frame.headBytes);
   checkVersion(message.int16(MESSAGE.version));
   const bodyBytes = asCount(message.int64(MESSAGE.bodyLength));
@@ -204,7 +207,7 @@ export function decodeMessage(view: DataView, at: number, frame: Frame): Message
   }
 }
 
-export type Decoded =
+export type DecodedMessage =
   /** Call again once at least `bytes` of the message are there. */
   | { readonly kind: "incomplete"; readonly bytes: number }
   /** The next message starts `bytes` further on. */
@@ -246,7 +249,7 @@ export class IpcDecoder {
   }
 
   /** Decodes the message at `address`. The bytes `available` there may stop anywhere, in it or after it. */
-  decode(address: number, available: number): Decoded {
+  decode(address: number, available: number): DecodedMessage {
     const { view } = this.#machine;
     const frame = readFrame(view, address, available);
     if (frame === undefined)

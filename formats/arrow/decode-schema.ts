@@ -1,3 +1,6 @@
+// Decodes a stream's schema and a file's footer, with apache-arrow's generated classes behind a buffer that checks
+// their reads.
+
 import { isUtf8 } from "node:buffer";
 import { Date as DateTable } from "apache-arrow/fb/date";
 import { Decimal } from "apache-arrow/fb/decimal";
@@ -25,9 +28,9 @@ import {
   damagedMetadata,
   FILE_BLOCK_BYTES,
   type FileIndex,
-  type Frame,
   MalformedIpc,
   METADATA_V4,
+  type MessageFrame,
   malformedColumn,
   tooManyColumns,
   viewOf,
@@ -177,7 +180,7 @@ function readSchema(schema: Schema, version: number): ArrowSchema {
 }
 
 /** Decodes the head of a stream's first message. */
-export function decodeSchema(head: Uint8Array, frame: Frame): ArrowSchema {
+export function decodeSchema(head: Uint8Array, frame: MessageFrame): ArrowSchema {
   const first = frame.endsStream ? undefined : decodeMessage(viewOf(head), 0, frame);
   if (first?.kind !== "schema") throw new MalformedIpc("it does not begin with a schema");
   if (first.bodyBytes > 0) throw damagedMetadata();

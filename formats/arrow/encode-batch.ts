@@ -1,3 +1,9 @@
+// Writes the head of a record batch's message.
+//
+// The flatbuffer always has one shape, so that its size is known before the body is built: the root's offset, a
+// Message, perhaps a DictionaryBatch, a RecordBatch, the nodes and the buffers. Each table follows its vtable, which
+// gives its own size, the table's, and the place of each field in the table.
+
 import { arrowBuffersOf, type ExportedArray } from "../../columns/arrow-layout.ts";
 import { nodesOf } from "../../columns/type-tree.ts";
 import type { Schema } from "../../columns/types.ts";
@@ -15,9 +21,6 @@ import {
   writePrefix,
 } from "./message.ts";
 
-// The flatbuffer always has one shape, so that its size is known before the body is built: the root's offset,
-// a Message, perhaps a DictionaryBatch, a RecordBatch, the nodes and the buffers. Each table follows its
-// vtable, which gives its own size, the table's, and the place of each field in the table.
 const VTABLE_BYTES = 12;
 const TABLE_BYTES = 20;
 const MESSAGE = { version: 16, headerType: 18, header: 4, bodyLength: 8 };

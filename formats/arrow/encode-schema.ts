@@ -1,3 +1,5 @@
+// Encodes a stream's schema and a file's footer, with apache-arrow's generated classes.
+
 import { Date as DateTable } from "apache-arrow/fb/date";
 import { DateUnit } from "apache-arrow/fb/date-unit";
 import { Decimal } from "apache-arrow/fb/decimal";
@@ -6,6 +8,7 @@ import { Duration } from "apache-arrow/fb/duration";
 import { Field as FieldTable } from "apache-arrow/fb/field";
 import { FixedSizeBinary } from "apache-arrow/fb/fixed-size-binary";
 import { FloatingPoint } from "apache-arrow/fb/floating-point";
+import { Footer } from "apache-arrow/fb/footer";
 import { Int } from "apache-arrow/fb/int";
 import { Interval } from "apache-arrow/fb/interval";
 import { KeyValue } from "apache-arrow/fb/key-value";
@@ -31,7 +34,18 @@ import {
   widthOf,
 } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";
-import { frameMetadata, HEADER_TYPE, METADATA_V5 } from "./message.ts";
+import {
+  endOfStream,
+  FILE_BLOCK_BYTES,
+  FILE_MAGIC,
+  FILE_START_BYTES,
+  frameMetadata,
+  HEADER_TYPE,
+  IPC_ALIGNMENT,
+  METADATA_V5,
+  viewOf,
+  writeFileBlock,
+} from "./message.ts";
 
 /**
  * `"stored"` describes pool batches as they are, for spills: see `storedType`. Short decimals are 64-bit, and codes
@@ -168,4 +182,70 @@ export function encodeSchema(schema: Schema, style: SchemaStyle, metadata?: Meta
   const header = buildSchema(builder, schema, style, metadata);
   builder.finish(Message.createMessage(builder, METADATA_V5, HEADER_TYPE.schema, header, 0n, 0));
   return frameMetadata(builder.asUint8Array());
+}
+
+const BLOCKS_PER_PIECE = 4096;
+
+/** All that comes before a file's batches. */
+export function encodeFileStart(schema: Schema, metadata?: Metadata): Uint8Array {
+  return Buffer.concat([
+    Buffer.concat([FILE_MAGIC], FILE_START_BYTES),
+    encodeSchema(schema, "standard", metadata),
+  ]);
+}
+
+/** A footer up to its list of batches. A flatbuffer is built from its end, so the list can simply follow. */
+function encodeFooterStart(schema: Schema, batches: number, metadata?: Metadata): Uint8Array {
+  const builder = new Builder();
+  builder.prep(IPC_ALIGNMENT, 0);
+  builder.addInt32(batches);
+  const recordBatches = builder.offset();
+  const schemaTable = buildSchema(builder, schema, "standard", metadata);
+  Footer.startDictionariesVector(builder, 0);
+  const dictionaries = builder.endVector();
+  Footer.startFooter(builder);
+  Footer.addVersion(builder, METADATA_V5);
+  Footer.addSchema(builder, schemaTable);
+  Footer.addDictionaries(builder, dictionaries);
+  Footer.addRecordBatches(builder, recordBatches);
+  builder.finish(Footer.endFooter(builder));
+  return builder.asUint8Array();
+}
+
+/** All that comes after the batches. They lie end to end and have heads of one size, so it keeps a number each. */
+export class FileEnd {
+  readonly #schema: Schema;
+  readonly #metadata: Metadata | undefined;
+  readonly #firstPosition: number;
+  readonly #bodySizes: number[] = [];
+  #headBytes = 0;
+
+  constructor(schema: Schema, firstPosition: number, metadata?: Metadata) {
+    this.#metadata = metadata;
+    this.#schema = schema;
+    this.#firstPosition = firstPosition;
+  }
+
+  addBatch(headBytes: number, bodyBytes: number): void {
+    this.#headBytes = headBytes;
+    this.#bodySizes.push(bodyBytes);
+  }
+
+  *pieces(): Iterable<Uint8Array> {
+    const [headBytes, batches] = [this.#headBytes, this.#bodySizes.length];
+    const start = encodeFooterStart(this.#schema, batches, this.#metadata);
+    yield Buffer.concat([endOfStream(), start]);
+    for (let first = 0, position = this.#firstPosition; first < batches; first += BLOCKS_PER_PIECE) {
+      const sizes = this.#bodySizes.slice(first, first + BLOCKS_PER_PIECE);
+      const piece = new Uint8Array(sizes.length * FILE_BLOCK_BYTES);
+      for (const [index, bodyBytes] of sizes.entries()) {
+        writeFileBlock(viewOf(piece), index * FILE_BLOCK_BYTES, { position, headBytes, bodyBytes });
+        position += headBytes + bodyBytes;
+      }
+      yield piece;
+    }
+    const length = Buffer.alloc(4);
+    length.writeInt32LE(start.length + batches * FILE_BLOCK_BYTES);
+    yield Buffer.concat([length, FILE_MAGIC]);
+  }
 }

@@ -1,3 +1,6 @@
+// Walks the messages of an IPC file or stream on disk by their metadata alone, so that only the wanted buffers are
+// read.
+
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { FileBytes } from "../file-bytes.ts";

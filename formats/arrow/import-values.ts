@@ -1,3 +1,5 @@
+// Reads, checks and converts the values of flat Arrow arrays into a column of a batch.
+
 import {
   type BatchBuilder,
   bitmapBytes,
@@ -22,7 +24,7 @@ export function isFlatArray(array: InputArray): array is FlatArray {
 }
 
 /** Some rows of one array, no more than the scratch holds, on their way to a column of a pool batch. */
-export interface Piece {
+export interface ArrayPiece {
   readonly array: FlatArray;
   readonly start: number;
   readonly rows: number;
@@ -39,12 +41,12 @@ interface StringTarget {
 }
 
 /** Brings the rows' bitmap to the scratch and returns its address, or 0 if none of them can be null. */
-function validityOf(machine: Machine, { array, start, rows, scratch }: Piece): number {
+function validityOf(machine: Machine, { array, start, rows, scratch }: ArrayPiece): number {
   return readValidity(machine, array, start, rows, scratch.bits);
 }
 
 /** Leaves 32-bit indices and a bitmap in the scratch. A row is null if its index or its entry is. */
-function readIndices(machine: Machine, piece: Piece, format: IndexFormat): void {
+function readIndices(machine: Machine, piece: ArrayPiece, format: IndexFormat): void {
   const { array, start, rows, dictionary, scratch } = piece;
   const { values: indices, bits: validity } = scratch;
   if (validityOf(machine, piece) === 0) machine.kernels.fillBytes(validity, 0xff, bitmapBytes(rows));
@@ -55,7 +57,7 @@ function readIndices(machine: Machine, piece: Piece, format: IndexFormat): void 
 }
 
 /** The most that the piece's strings take. */
-export function measureStrings(machine: Machine, piece: Piece): number {
+export function measureStrings(machine: Machine, piece: ArrayPiece): number {
   const { array, start, rows, dictionary, scratch } = piece;
   const { format } = array;
   if (format.kind === "indices") {
@@ -76,7 +78,7 @@ function fixedWidth({ format }: FlatArray): number {
 }
 
 /** The strings were measured to fit, but a file can change between two reads. */
-function checkRoom(machine: Machine, { array }: Piece, to: StringTarget, bytes: number): void {
+function checkRoom(machine: Machine, { array }: ArrayPiece, to: StringTarget, bytes: number): void {
   if (offsetAt(machine, to.offsets, 0) + bytes > to.room)
     throw malformedColumn(array.name, "changed while it was read");
 }
@@ -95,7 +97,7 @@ function checkRange(
 }
 
 /** Returns the address of the rows' bitmap, or 0. */
-function importStrings(machine: Machine, piece: Piece, to: StringTarget): number {
+function importStrings(machine: Machine, piece: ArrayPiece, to: StringTarget): number {
   const { kernels } = machine;
   const { array, start, rows, dictionary, scratch } = piece;
   const { format } = array;
@@ -132,7 +134,7 @@ function importStrings(machine: Machine, piece: Piece, to: StringTarget): number
 }
 
 /** Only float16, decimal32, decimal128 of few digits and date64 are stored at another width, and each has its own. */
-function convert({ kernels }: Machine, { array, rows, scratch }: Piece, to: number): void {
+function convert({ kernels }: Machine, { array, rows, scratch }: ArrayPiece, to: number): void {
   const width = fixedWidth(array);
   if (width === 2) {
     kernels.widenFloat16s(to, scratch.values, rows);
@@ -146,7 +148,7 @@ function convert({ kernels }: Machine, { array, rows, scratch }: Piece, to: numb
 }
 
 /** Returns the address of the rows' bitmap, or 0. */
-function importFixed(machine: Machine, piece: Piece, to: number, storedWidth: number): number {
+function importFixed(machine: Machine, piece: ArrayPiece, to: number, storedWidth: number): number {
   const { kernels } = machine;
   const { array, start, rows, dictionary, scratch } = piece;
   if (array.format.kind === "null") {
@@ -175,7 +177,7 @@ function importFixed(machine: Machine, piece: Piece, to: number, storedWidth: nu
   return validity;
 }
 
-function mayHoldNulls({ array: { nullCount, format } }: Piece): boolean {
+function mayHoldNulls({ array: { nullCount, format } }: ArrayPiece): boolean {
   return nullCount > 0 || format.kind === "indices" || format.kind === "null";
 }
 
@@ -184,7 +186,7 @@ export function importColumn(
   machine: Machine,
   builder: BatchBuilder,
   storage: Storage,
-  pieces: readonly Piece[],
+  pieces: readonly ArrayPiece[],
 ): ColumnBuffers {
   const rows = total(pieces, (piece) => piece.rows);
   const width = widthOf(storage);

@@ -1,3 +1,6 @@
+// An Arrow array that is copied into the pool a part at a time, wherever it lies, and the unpacking of bodies that
+// cannot be read in parts.
+
 import type { BufferName } from "../../columns/arrow-layout.ts";
 import { bitmapBytes, OFFSET_BYTES, offsetAt, readColumn, rowsOf } from "../../columns/batch.ts";
 import { widthOf } from "../../columns/types.ts";

@@ -1,3 +1,5 @@
+// Shares out a record batch's buffers among its columns, and checks that their sizes and contents are sound.
+
 import { bitmapBytes, OFFSET_BYTES } from "../../columns/batch.ts";
 import { VIEW_SIZE } from "../../kernels/layout/arrow.ts";
 import type { Machine } from "../../runtime/machine.ts";

@@ -1,3 +1,5 @@
+// The parts of Arrow's IPC format: messages, their framing, a file's blocks, and the errors for what is malformed.
+
 import { TOO_MANY_DIGITS } from "../../columns/conversions.ts";
 import { MAX_COLUMNS } from "../../columns/types.ts";
 import { codeOf, formatBytes, unreadableFile } from "../../errors/messages.ts";
@@ -133,7 +135,7 @@ const MARKER = -1;
 const FEATHER_1_MAGIC = 0x31414546;
 export const MARKER_BYTES = 4;
 
-export interface Frame {
+export interface MessageFrame {
   /** Where the metadata starts, from the start of the message. */
   readonly prefixBytes: number;
   /** Where the body starts. */
@@ -150,7 +152,7 @@ export function viewOf(bytes: Uint8Array): DataView {
 }
 
 /** Reads the prefix at `at`, or gives `undefined` if it is longer than the bytes `available`. */
-export function readFrame(view: DataView, at: number, available: number): Frame | undefined {
+export function readFrame(view: DataView, at: number, available: number): MessageFrame | undefined {
   if (available < MARKER_BYTES) return undefined;
   if (view.getInt32(at, true) === FEATHER_1_MAGIC)
     throw new MalformedIpc("it is in Feather's first version, and only the second can be read");

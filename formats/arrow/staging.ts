@@ -1,3 +1,5 @@
+// Imports the Arrow arrays that are not flat: lists, structs, unions, views, runs and wide decimals.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -25,7 +27,13 @@ import {
   valueFormatOf,
   type WideFormat,
 } from "./array-format.ts";
-import { type FlatArray, importColumn, isFlatArray, measureStrings, type Piece } from "./import-values.ts";
+import {
+  type ArrayPiece,
+  type FlatArray,
+  importColumn,
+  isFlatArray,
+  measureStrings,
+} from "./import-values.ts";
 import {
   type BufferId,
   flatArrayInPool,
@@ -68,7 +76,7 @@ export class StagingFull extends Error {
  * A stack in which rows of an array become a batch of one column. A nested array's children go first, just the
  * rows that it uses, and are then encoded into it. So no array has to be in memory as a whole.
  */
-export class Staging {
+export class StagingStack {
   readonly machine: Machine;
   top: number;
 
@@ -113,7 +121,7 @@ export class Staging {
   }
 
   /** The rows must fit in the scratch. */
-  pieceOf(part: ArrayRows<FlatArray>, dictionaries = this.#space.dictionaries): Piece {
+  pieceOf(part: ArrayRows<FlatArray>, dictionaries = this.#space.dictionaries): ArrayPiece {
     const { format } = part.array;
     const dictionary = format.kind === "indices" ? (dictionaries.get(format.dictionaryId) ?? 0) : 0;
     return { ...part, dictionary, scratch: this.#space.scratch };
@@ -123,7 +131,7 @@ export class Staging {
     const storage = storageOfFormat(array.format);
     this.require(batchBytesFor([storage], rows));
     const step = this.#space.scratch.rows;
-    const pieces: Piece[] = [];
+    const pieces: ArrayPiece[] = [];
     for (let row = 0; row < rows; row += step) {
       pieces.push(
         this.pieceOf({ array, start: start + row, rows: Math.min(step, rows - row) }, dictionaries),
@@ -175,7 +183,7 @@ const BYTE_VALUES = 256;
 
 /** Stages a child's rows and fills in its entry. `first` is what its parent's offsets call the first of them. */
 function addChild(
-  { machine }: Staging,
+  { machine }: StagingStack,
   entry: number,
   part: ArrayRows,
   first: number,
@@ -193,7 +201,7 @@ function addChild(
 }
 
 function encode(
-  staging: Staging,
+  staging: StagingStack,
   rows: number,
   validity: number,
   kernel: (toOffsets: number, toBytes: number) => number,
@@ -203,7 +211,7 @@ function encode(
 
 /** The rows' offsets, which count from the child's row `base`. */
 function loadLists(
-  staging: Staging,
+  staging: StagingStack,
   part: ArrayRows,
   format: ListFormat,
 ): { offsets: number; sizes: number; width: number; base: number } {
@@ -220,7 +228,7 @@ function loadLists(
   return { offsets, sizes, width, base: 0 };
 }
 
-function stageLists(staging: Staging, part: ArrayRows, format: ListFormat, stage: StageChild): number {
+function stageLists(staging: StagingStack, part: ArrayRows, format: ListFormat, stage: StageChild): number {
   const { machine } = staging;
   const { kernels, view } = machine;
   const { array, rows } = part;
@@ -246,7 +254,7 @@ function stageLists(staging: Staging, part: ArrayRows, format: ListFormat, stage
   );
 }
 
-function stageStructs(staging: Staging, part: ArrayRows, stage: StageChild): number {
+function stageStructs(staging: StagingStack, part: ArrayRows, stage: StageChild): number {
   const { array, rows } = part;
   const count = array.children.length;
   const validity = staging.loadValidity(part);
@@ -259,7 +267,7 @@ function stageStructs(staging: Staging, part: ArrayRows, stage: StageChild): num
   );
 }
 
-function stageUnions(staging: Staging, part: ArrayRows, format: UnionFormat, stage: StageChild): number {
+function stageUnions(staging: StagingStack, part: ArrayRows, format: UnionFormat, stage: StageChild): number {
   const { machine } = staging;
   const { array, start, rows } = part;
   const validity = staging.loadValidity(part);
@@ -305,7 +313,7 @@ function outsideBuffers(name: string): Error {
 
 /** Views may point anywhere. Mostly they point near each other, so the data is read a window at a time. */
 function copyLongStrings(
-  staging: Staging,
+  staging: StagingStack,
   { array, rows }: ArrayRows,
   views: number,
   offsets: number,
@@ -339,7 +347,7 @@ function copyLongStrings(
   }
 }
 
-function stageViews(staging: Staging, part: ArrayRows, isText: boolean): number {
+function stageViews(staging: StagingStack, part: ArrayRows, isText: boolean): number {
   const { machine } = staging;
   const { array, rows } = part;
   const validity = staging.loadValidity(part);
@@ -362,7 +370,7 @@ const INDEX_BYTES = 4;
 
 /** The rows as they now lie in the staging area, at `values`. */
 function converted(
-  { machine }: Staging,
+  { machine }: StagingStack,
   { array, rows }: ArrayRows,
   format: FlatFormat & { width: number },
   { validity, values }: { validity: number; values: number },
@@ -376,7 +384,7 @@ function converted(
 }
 
 function stageDecimals(
-  staging: Staging,
+  staging: StagingStack,
   part: ArrayRows,
   { width, fitWidth, storage, range }: WideFormat,
 ): number {
@@ -393,7 +401,7 @@ function stageDecimals(
 }
 
 /** The number of the run that a row is in. */
-function findRun(staging: Staging, ends: InputArray, width: number, row: number): number {
+function findRun(staging: StagingStack, ends: InputArray, width: number, row: number): number {
   const end = staging.take(width);
   let [low, high] = [0, ends.rows];
   while (low < high) {
@@ -406,7 +414,7 @@ function findRun(staging: Staging, ends: InputArray, width: number, row: number)
 }
 
 /** The values of the runs serve as a dictionary. */
-function stageRuns(staging: Staging, part: ArrayRows): number {
+function stageRuns(staging: StagingStack, part: ArrayRows): number {
   const { array, start, rows } = part;
   const [ends, runValues] = array.children;
   const width = widthOf(storageOfFormat(ends.format));
@@ -431,7 +439,7 @@ function stageRuns(staging: Staging, part: ArrayRows): number {
   );
 }
 
-function decode(staging: Staging, part: ArrayRows): number {
+function decode(staging: StagingStack, part: ArrayRows): number {
   const { array, rows } = part;
   const { format } = array;
   if (rows === 0) {
@@ -459,7 +467,7 @@ function decode(staging: Staging, part: ArrayRows): number {
 }
 
 /** Reads and checks the rows, and leaves them on top of the staging area as a batch of one column. */
-export function stageArray(staging: Staging, part: ArrayRows): number {
+export function stageArray(staging: StagingStack, part: ArrayRows): number {
   const { array, start, rows } = part;
   if (rows > 0 && start + rows > array.rows)
     throw malformedColumn(array.name, "refers to rows past the end of a child");

@@ -1,3 +1,6 @@
+// Finds the bad rows of CSV, in a chunk or in a sample. Every given type is checked, so no projection changes the
+// rows. Only the text decides whether a quote is a stray, never where a chunk ends.
+
 import { isUtf8 } from "node:buffer";
 import type { DataType } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -19,21 +22,19 @@ import { type Extent, splitExtent } from "../../memory/free-list.ts";
 import { Arena, KiB, MiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { withPlanningMemory } from "../../runtime/machine.ts";
-import { Sieve } from "../text/bad-rows.ts";
-import { TEXT_SLACK, type TextChunk } from "../text/chunk.ts";
+import { BadRowFilter } from "../text/bad-rows.ts";
+import { isLineEnd, TEXT_SLACK, type TextChunk } from "../text/chunk.ts";
 import { UNDECODABLE_REASON } from "../text/decode.ts";
 import { convertColumn } from "./convert.ts";
 import { isMoment, isNumeric } from "./evidence.ts";
 import { allFields, type Fields, raggedReason } from "./fields.ts";
 import { type CsvHead, type Layout, lineInHead } from "./layout.ts";
 import { describeMisfit } from "./misfits.ts";
-import { type Dialect, rulesOf, type TypeCheck } from "./settings.ts";
+import { type CsvDialect, rulesOf, type TypeCheck } from "./settings.ts";
 
 /** Values are tried this many at a time, in this much of the scratch. */
 const TRIED_ROWS = 256;
 export const TRIAL_BYTES = 12 * KiB;
-
-const [LINE_FEED, RETURN] = Buffer.from("\n\r");
 
 /** The styles that a given type may be spelled in, as far as the options leave that open. */
 export function possibleStyles(
@@ -71,17 +72,22 @@ function* misfitRows(
 }
 
 /** Strikes out the rows that do not decode, do not split, or do not fit the given types, whichever columns are wanted. */
-export function siftCsv(machine: Machine, chunk: TextChunk, dialect: Dialect, sieve: Sieve): void {
+export function filterCsvRows(
+  machine: Machine,
+  chunk: TextChunk,
+  dialect: CsvDialect,
+  filter: BadRowFilter,
+): void {
   const { kernels } = machine;
   const { address, size } = chunk.text;
   const { fieldCount, keepEmptyRows, spareFields, comment, checks = [] } = dialect;
-  const { text } = sieve;
+  const { text } = filter;
   const rules = rulesOf(dialect);
   const endOf = (start: number): number =>
     start + kernels.measureCsvRow(address + start, size - start, ...rules);
   const strike = (start: number, why: () => string): void => {
     const end = endOf(start);
-    sieve.strike(start, end, STRUCK, why);
+    filter.strike(start, end, STRUCK, why);
     text[end - 1] = LAST_STRUCK;
   };
 
@@ -127,7 +133,7 @@ export function siftCsv(machine: Machine, chunk: TextChunk, dialect: Dialect, si
         if (struck.has(row)) continue;
         struck.add(row);
         let start = fields.addressOf(0, 0) - address;
-        while (start > 0 && text[start - 1] !== LINE_FEED && text[start - 1] !== RETURN) start--;
+        while (start > 0 && !isLineEnd(text[start - 1])) start--;
         strike(start, () => describeMisfit(fields.textAt(column, 0), check));
       }
     }
@@ -168,7 +174,7 @@ function* fieldsOfHead(
     : machine.kernels.findCsvRowsEnd(address, rows.length, ...rulesOf(dialect));
   const line = lineInHead(head, skippedBytes);
   const chunk = { label, text: { address, size }, line, scratch, output: scratch, maxRows: Infinity };
-  if (dialect.checks) siftCsv(machine, chunk, dialect, new Sieve(machine, chunk.text, false));
+  if (dialect.checks) filterCsvRows(machine, chunk, dialect, new BadRowFilter(machine, chunk.text, false));
   try {
     yield* allFields(machine, chunk, dialect, places);
   } catch (thrown) {

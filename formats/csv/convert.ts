@@ -1,3 +1,5 @@
+// Converts a column of split fields to its type.
+
 import type { BatchBuilder } from "../../columns/batch.ts";
 import { bitmapBytes, OFFSET_BYTES, offsetAt } from "../../columns/batch.ts";
 import { type DataType, fractionDigitsOf, storageOf, widthOf } from "../../columns/types.ts";
@@ -14,8 +16,8 @@ import {
   TO_ZONED_TIMESTAMP,
   WORK_NULLS,
 } from "../../kernels/layout/text.ts";
-import { readGivenFloat } from "../text/chunk.ts";
-import type { Reading } from "./evidence.ts";
+import { readGivenFloat } from "../text/floats.ts";
+import type { CellFormat } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
 
 interface Target {
@@ -77,7 +79,7 @@ function decideFloats(
 export function convertColumn(
   fields: Fields,
   column: number,
-  { type, style }: Reading,
+  { type, style }: CellFormat,
   batch: Pick<BatchBuilder, "take" | "next" | "setColumn">,
 ): number {
   const { machine, work, rows } = fields;

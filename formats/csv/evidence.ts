@@ -1,3 +1,9 @@
+// Infers the type of a column of CSV.
+//
+// Evidence is what the values of one file's column have ruled out. It may leave open the decimal mark, or the order
+// of day and month. A sign is what one column shows of those conventions, and it settles the columns of its file
+// that show none.
+
 import { type DataType, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import {
   BEYOND_INT64,
@@ -48,7 +54,7 @@ export const COMMA = 1;
 export const DECIMAL_MARKS = [POINT, COMMA];
 
 /** A type, and how its numbers or dates are spelled. */
-export interface Reading {
+export interface CellFormat {
   readonly type: DataType;
   readonly style: number;
 }
@@ -140,7 +146,7 @@ export function neededSigns(evidence: Evidence, { dateStyle, mark }: Conventions
 }
 
 /** The signs that agree with a reading. */
-export function signsOfReading({ type, style }: Reading): number {
+export function signsOfReading({ type, style }: CellFormat): number {
   if (isMoment(type)) return style & MONTH_FIRST ? SHOWS_MONTH_FIRST : SHOWS_DAY_FIRST;
   return (style & DECIMAL_COMMA ? SHOWS_COMMA : SHOWS_POINT) | SHOWS_SPACED_GROUPS;
 }
@@ -185,7 +191,7 @@ function areThousands(flags: number, mark: number, conventions: Conventions): bo
 }
 
 /**
- * What the evidence comes to under its file's conventions, as if the file had decimal points and no doubt about its
+ * What the evidence comes to under its file's conventions, as if the file had decimal points and no ambiguity in its
  * dates. In this form that of several files can be added up.
  */
 export function settle(evidence: Evidence, conventions: Conventions): Evidence {
@@ -243,7 +249,7 @@ export function inferredStyle(type: DataType, evidence: Evidence, conventions: C
   return isNumeric(type) ? notationOf(evidence, decimalMarkOf(evidence, conventions) ?? POINT) : 0;
 }
 
-/** The same for a type that the caller gave. A spelling that is left in doubt is not read. */
+/** The same for a type that the caller gave. A spelling that is left ambiguous is not read. */
 export function givenStyle(type: DataType, evidence: Evidence, conventions: Conventions): number {
   if (isMoment(type)) {
     const flags = evidence[GENERAL_FLAGS] | ORDER_MATTERS;
@@ -254,8 +260,8 @@ export function givenStyle(type: DataType, evidence: Evidence, conventions: Conv
   const mark = decimalMarkOf(evidence, conventions);
   if (mark !== undefined) return notationOf(evidence, mark);
   // This refuses 1.000, as an integer or beside decimal commas, where it may be one or a thousand.
-  const doubts = type.kind === "int" ? SEEN_DECIMAL_MARK | SEEN_GROUPS : SEEN_DECIMAL_MARK;
-  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + COMMA] & doubts;
+  const ambiguous = type.kind === "int" ? SEEN_DECIMAL_MARK | SEEN_GROUPS : SEEN_DECIMAL_MARK;
+  const hasCommas = conventions.delimiter === ";" && evidence[NUMBER_FLAGS + COMMA] & ambiguous;
   return hasCommas || conventions.signs & SHOWS_COMMA ? DECIMAL_COMMA : 0;
 }
 
@@ -285,7 +291,7 @@ export interface Basis {
   readonly shared: Evidence;
 }
 
-export function readingOf({ conventions, shared }: Basis, evidence: Evidence): Reading {
+export function readingOf({ conventions, shared }: Basis, evidence: Evidence): CellFormat {
   const type = inferType(addEvidence(shared, settle(evidence, conventions)));
   return { type, style: inferredStyle(type, evidence, conventions) };
 }

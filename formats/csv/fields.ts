@@ -1,3 +1,5 @@
+// Splits a chunk's rows into fields, and says what is wrong with a row that does not split.
+
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import {
   DECIMAL_COMMA,
@@ -27,9 +29,10 @@ import {
 import { Arena, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { errorAtLine, SKIP_REMEDY } from "../text/bad-rows.ts";
-import { lineAt, readFloat, type TextChunk } from "../text/chunk.ts";
+import { isLineEnd, lineAt, type TextChunk } from "../text/chunk.ts";
+import { readFloat } from "../text/floats.ts";
 import { addEvidence, DECIMAL_MARKS, type Evidence } from "./evidence.ts";
-import { type Dialect, rulesOf, type Syntax } from "./settings.ts";
+import { type CsvDialect, type CsvSyntax, rulesOf } from "./settings.ts";
 
 // What is wrong with a row that does not split, and the options that may mend it.
 
@@ -38,16 +41,16 @@ const BACKSLASH_REMEDY = 'pass { escape: "\\\\" } if a backslash escapes it';
 
 const ROWS_IN_QUOTES_PROBLEM = `a quote is closed only on a later line, and each of those lines would be a whole row. If quotes are only text, pass { quote: "" }. If it is one field, pass { quote: '"' }.`;
 
-function quoteRemedy({ quote, escape: escapeMark }: Pick<Syntax, "quote" | "escape">): string {
+function quoteRemedy({ quote, escape: escapeMark }: Pick<CsvSyntax, "quote" | "escape">): string {
   const other = escapeMark === quote ? `, or ${BACKSLASH_REMEDY}` : "";
   return `Write a quote within a field as ${escapeMark}${quote}${other}. If quotes are only text, pass { quote: "" }.`;
 }
 
-export function unclosedQuoteProblem(syntax: Pick<Syntax, "quote" | "escape">): string {
+export function unclosedQuoteProblem(syntax: Pick<CsvSyntax, "quote" | "escape">): string {
   return `a quote is never closed. ${quoteRemedy(syntax)}`;
 }
 
-function textAfterQuoteProblem(syntax: Syntax): string {
+function textAfterQuoteProblem(syntax: CsvSyntax): string {
   return `a quoted field is not closed, or text follows its closing quote. ${quoteRemedy(syntax)}`;
 }
 
@@ -56,7 +59,7 @@ export function raggedReason(fields: number, fieldCount: number): string {
 }
 
 /** @param start the first characters of the row */
-function raggedRowProblem(dialect: Dialect, fields: number, start: string): string {
+function raggedRowProblem(dialect: CsvDialect, fields: number, start: string): string {
   const { delimiter, quote, fieldCount } = dialect;
   const [comment] = USUAL_COMMENT.exec(start) ?? [];
   const hasOtherQuotes = quote !== "'" && `${delimiter}${start}`.includes(`${delimiter}'`);
@@ -79,7 +82,6 @@ const ADDRESS_BYTES = 4;
 const LIST_ENTRY_BYTES = 4;
 /** How much of a row is looked at for a label, or for what is wrong with it. */
 const GLANCE_BYTES = 1024;
-const [LINE_FEED, RETURN] = Buffer.from("\n\r");
 
 function fixedBytes(fieldCount: number): number {
   return pieceSize(fieldCount * ADDRESS_BYTES) + pieceSize(WORK_SIZE) + pieceSize(1);
@@ -101,7 +103,7 @@ export function rowsInScratch(fieldCount: number, columnCount: number, scratchBy
 /** The fields of a chunk's first rows, in a table for each wanted column. */
 export class Fields {
   readonly machine: Machine;
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   readonly marks: ReturnType<typeof rulesOf>;
   readonly work: number;
   rows = 0;
@@ -116,7 +118,7 @@ export class Fields {
   #firstRow = 0;
 
   /** @param places where in a row each wanted column is; -1 for one that this input lacks */
-  constructor(machine: Machine, chunk: TextChunk, dialect: Dialect, places: readonly number[]) {
+  constructor(machine: Machine, chunk: TextChunk, dialect: CsvDialect, places: readonly number[]) {
     const arena = new Arena(chunk.scratch);
     this.machine = machine;
     this.#chunk = chunk;
@@ -203,7 +205,7 @@ export class Fields {
       if (text[start] < LAST_STRUCK)
         yield text.toString("latin1", start, Math.min(end, start + GLANCE_BYTES));
       end = start;
-      start = text.subarray(0, end - 1).findLastIndex((byte) => byte === LINE_FEED || byte === RETURN) + 1;
+      start = text.subarray(0, end - 1).findLastIndex(isLineEnd) + 1;
     }
   }
 
@@ -294,7 +296,7 @@ export class Fields {
 export function* allFields(
   machine: Machine,
   whole: TextChunk,
-  dialect: Dialect,
+  dialect: CsvDialect,
   places: readonly number[],
 ): Generator<Fields> {
   for (let chunk = whole; chunk.text.size > 0 && chunk.maxRows > 0; ) {

@@ -1,5 +1,7 @@
+// Tells from an input's first rows which are a title, which is the header, and what the columns are called.
+
 import { MAX_COLUMNS } from "../../columns/types.ts";
-import type { Syntax } from "./settings.ts";
+import type { CsvSyntax } from "./settings.ts";
 
 /** A row that is looked at to find an input's layout. */
 export interface FirstRow {
@@ -33,7 +35,7 @@ function patternOf(text: string): string {
 }
 
 /** Gives what a field has within quotes, or else all of it, and what ends it. */
-function fieldPattern(syntax: Syntax): RegExp {
+function fieldPattern(syntax: CsvSyntax): RegExp {
   const [mark, quote, other] = [syntax.delimiter, syntax.quote, syntax.escape].map(patternOf);
   const padding = syntax.delimiter === " " ? "" : " *";
   const run = `[^${quote}${other}]*`;
@@ -51,7 +53,7 @@ function fieldPattern(syntax: Syntax): RegExp {
 export function firstRows(
   text: string,
   from: number,
-  syntax: Syntax,
+  syntax: CsvSyntax,
   isWhole: boolean,
   skipsBroken = false,
 ): FirstRow[] {

@@ -1,3 +1,7 @@
+// What a task does with a chunk of CSV: parses it into a batch, infers its types, or adds it up. A scan that reads a
+// column by the signs of others (evidence.ts) watches all of those, so that its result does not depend on the
+// projection.
+
 import { BatchBuilder, batchBytesFor } from "../../columns/batch.ts";
 import { storageOf, widthOf } from "../../columns/types.ts";
 import { WORK_UNUSUAL } from "../../kernels/layout/text.ts";
@@ -6,14 +10,21 @@ import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { ParsedChunk, TextChunk } from "../text/chunk.ts";
 import { convertColumn } from "./convert.ts";
-import { type Basis, type Evidence, neededSigns, type Reading, readsAlike, signsOf } from "./evidence.ts";
+import { type Basis, type CellFormat, type Evidence, neededSigns, readsAlike, signsOf } from "./evidence.ts";
 import { allFields, Fields } from "./fields.ts";
-import { addFinding, contradiction, type Finding, lateSign, misfit, observeWithCulprit } from "./misfits.ts";
-import type { Dialect } from "./settings.ts";
+import {
+  addFinding,
+  type ColumnFinding,
+  contradiction,
+  lateSign,
+  misfit,
+  observeWithCulprit,
+} from "./misfits.ts";
+import type { CsvDialect } from "./settings.ts";
 import { addSums, mayEndInTotals, type Sums, sumsOf } from "./totals.ts";
 
 /** A column as one file spells it. */
-export interface CsvColumn extends Reading {
+export interface CsvColumn extends CellFormat {
   readonly name: string;
   /** What its reading was inferred from, for as long as a later value may change that. */
   readonly basis: Basis | undefined;
@@ -23,7 +34,7 @@ export interface CsvColumn extends Reading {
 
 /** Where a wanted column is read by the signs of others, those are watched, whether or not they are wanted. */
 export interface Watch {
-  readonly witnesses: readonly {
+  readonly watched: readonly {
     readonly place: number;
     readonly evidence: Evidence;
     readonly dateStyle: number | undefined;
@@ -37,7 +48,7 @@ export interface Watch {
 
 export interface CsvChunk {
   readonly chunk: TextChunk;
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   /** Where in a row each wanted column is; -1 for one that this input lacks. */
   readonly places: readonly number[];
 }
@@ -77,15 +88,15 @@ function watchFor(machine: Machine, { watch, chunk: { text } }: CsvBatchChunk): 
   return watch?.onlyWith === undefined || bytes.includes(watch.onlyWith) ? watch : undefined;
 }
 
-/** The first row at which a witness changes its signs. Throws where that belies a stream. */
+/** The first row at which a watched column changes its signs. Throws where that belies a stream. */
 function findLateSign(
   fields: Fields,
   places: readonly number[],
-  { witnesses, needed, assumed }: Watch,
+  { watched, needed, assumed }: Watch,
   isRepeatable: boolean,
 ): number | undefined {
   const indexOf = new Map(places.map((place, index) => [place, index]));
-  for (const { place, evidence, dateStyle } of witnesses) {
+  for (const { place, evidence, dateStyle } of watched) {
     const index = indexOf.get(place) ?? -1;
     const old = signsOf(evidence);
     const change = (after: Evidence): number =>
@@ -169,8 +180,8 @@ export const parseCsvJob = defineJob("parseCsv", parse);
 export function inferFrom(
   all: Iterable<Fields>,
   bases: readonly Basis[],
-): ParsedChunk & { findings: Finding[] } {
-  const findings: Finding[] = bases.map(({ evidence }) => ({ evidence, culprit: undefined }));
+): ParsedChunk & { findings: ColumnFinding[] } {
+  const findings: ColumnFinding[] = bases.map(({ evidence }) => ({ evidence, culprit: undefined }));
   let [rows, bytes] = [0, 0];
   for (const fields of all) {
     for (const [index, { conventions, shared }] of bases.entries()) {

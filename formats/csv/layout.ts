@@ -1,3 +1,6 @@
+// Detects an input's delimiter, header and columns from its head. The delimiter is the one that gives the most rows
+// of one width.
+
 import { isUtf8 } from "node:buffer";
 import { MAX_COLUMNS } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
@@ -19,7 +22,7 @@ import {
   type Verdict,
   widthWithoutEmptyEnd,
 } from "./header.ts";
-import type { CsvSettings, Dialect } from "./settings.ts";
+import type { CsvDialect, CsvSettings } from "./settings.ts";
 
 /** In the order that breaks a tie: commas are the likeliest to be there for another reason. */
 const DELIMITERS = ["\t", ";", ",", "|"];
@@ -29,7 +32,7 @@ const DELIMITER_LINE = /^"?sep=([^"\r\n\x80-\xff])"?(?:\r\n?|\n)/i;
 const SPACED_NAMES = /^"[^"\r\n]*"(?: "[^"\r\n]*")+[\r\n]/;
 
 export interface Layout {
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   readonly names: readonly string[];
   /** The title and the header. */
   readonly skippedBytes: number;
@@ -220,7 +223,7 @@ export function detectLayout(
       fieldCount,
       spareFields,
       isSpaced: isNamed && rows.every((row) => row.isSpaced),
-      doubtsQuotes:
+      mayNeverQuote:
         delimiter === "\t" && fieldCount > 1 && !settings.isQuoteGiven && !first.areQuoted.includes(true),
       nullValues,
       padRows: settings.padRows,

@@ -1,3 +1,6 @@
+// The messages for a cell that does not fit its column's type, or that made the column text, each with the option
+// that mends it.
+
 import { exactTypeName } from "../../columns/type-names.ts";
 import type { Member } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
@@ -98,19 +101,19 @@ interface Culprit {
 }
 
 /** What some rows show of one file's column. */
-export interface Finding {
+export interface ColumnFinding {
   readonly evidence: Evidence;
   readonly culprit: Culprit | undefined;
 }
 
-export function addFinding(earlier: Finding, later: Finding): Finding {
+export function addFinding(earlier: ColumnFinding, later: ColumnFinding): ColumnFinding {
   const isSurer = later.culprit?.isSure && !earlier.culprit?.isSure;
   const culprit = isSurer ? later.culprit : (earlier.culprit ?? later.culprit);
   return { evidence: addEvidence(earlier.evidence, later.evidence), culprit };
 }
 
 /** Adds these rows to a column's evidence, and gives the cell that has made it text, or surely so, if one has. */
-export function observeWithCulprit(fields: Fields, column: number, basis: Basis): Finding {
+export function observeWithCulprit(fields: Fields, column: number, basis: Basis): ColumnFinding {
   const { dateStyle } = basis.conventions;
   const evidence = fields.observe(column, basis.evidence, dateStyle);
   const isSure = isSurelyText(evidence);

@@ -1,6 +1,8 @@
+// The options for reading CSV, and the dialect of one input once the rest has been detected.
+
 import type { DataType } from "../../columns/types.ts";
 import {
-  DOUBTS_QUOTES,
+  MAY_NEVER_QUOTE,
   MOST_COMMENT_BYTES,
   NO_QUOTE,
   PADS_ROWS,
@@ -42,7 +44,7 @@ export interface CsvSettings {
 }
 
 /** The characters that give rows their shape. */
-export interface Syntax extends Pick<CsvSettings, "quote" | "escape" | "comment" | "keepEmptyRows"> {
+export interface CsvSyntax extends Pick<CsvSettings, "quote" | "escape" | "comment" | "keepEmptyRows"> {
   readonly delimiter: string;
 }
 
@@ -55,21 +57,23 @@ export interface TypeCheck {
 }
 
 /** How one input's rows are written. */
-export interface Dialect extends Syntax, Pick<CsvSettings, "nullValues" | "escapeFormulas" | "padRows"> {
+export interface CsvDialect
+  extends CsvSyntax,
+    Pick<CsvSettings, "nullValues" | "escapeFormulas" | "padRows"> {
   readonly fieldCount: number;
   /** How many empty fields may follow those, where rows end in a delimiter. */
   readonly spareFields: number;
   /** A space after a delimiter is part of it. */
   readonly isSpaced: boolean;
   /** Its writer may never quote, as many of tab-separated text do not. */
-  readonly doubtsQuotes: boolean;
+  readonly mayNeverQuote: boolean;
   /** Set where bad rows are skipped. */
   readonly checks: readonly TypeCheck[] | undefined;
 }
 
 /** In the order that the kernels take them. */
 export function marksOf(
-  syntax: Syntax,
+  syntax: CsvSyntax,
 ): [delimiter: number, quote: number, escapeMark: number, comment: bigint] {
   const codeOf = (mark: string): number => (mark === "" ? NO_QUOTE : mark.charCodeAt(0));
   const comment = Buffer.alloc(MOST_COMMENT_BYTES);
@@ -78,8 +82,10 @@ export function marksOf(
 }
 
 /** All that the kernels need to tell where rows end. */
-export function rulesOf(dialect: Dialect): [...ReturnType<typeof marksOf>, columns: number, rules: number] {
-  const { fieldCount, doubtsQuotes, padRows, checks } = dialect;
-  const rules = (doubtsQuotes ? DOUBTS_QUOTES : 0) | (padRows ? PADS_ROWS : 0) | (checks ? SKIPS_ROWS : 0);
+export function rulesOf(
+  dialect: CsvDialect,
+): [...ReturnType<typeof marksOf>, columns: number, rules: number] {
+  const { fieldCount, mayNeverQuote, padRows, checks } = dialect;
+  const rules = (mayNeverQuote ? MAY_NEVER_QUOTE : 0) | (padRows ? PADS_ROWS : 0) | (checks ? SKIPS_ROWS : 0);
   return [...marksOf(dialect), fieldCount, rules];
 }

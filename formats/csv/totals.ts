@@ -1,3 +1,6 @@
+// Finds a row of totals, which a sum of its column would count a second time. It is the last but for notes. A file
+// is added up only once that row proves to have a label such as Total; a one-shot stream is added up as it passes.
+
 import { readColumn } from "../../columns/batch.ts";
 import type { DataType } from "../../columns/types.ts";
 import {
@@ -11,8 +14,6 @@ import {
 import { COMMA, DECIMAL_MARKS } from "./evidence.ts";
 import type { Fields } from "./fields.ts";
 import { firstRows } from "./header.ts";
-
-// A row of totals, which a sum of its column would count a second time. It is the last but for notes.
 
 /** The words that spreadsheets label it with, in their commoner languages. The sums decide, so more do no harm. */
 const LABEL =

@@ -1,3 +1,6 @@
+// The names of Hive-style `key=value` folders, and the record of the keys' types that is kept in each file that is
+// written.
+
 import { isUtf8 } from "node:buffer";
 import { dirname, normalize, sep } from "node:path";
 import { exactTypeName, parseType } from "../../columns/type-names.ts";

@@ -1,17 +1,18 @@
+// Types the values of a partition key. They are put through the CSV reader's kernels as one column, so that one rule
+// types both.
+
 import { BatchBuilder, readColumn } from "../../columns/batch.ts";
 import { storageOf, widthOf } from "../../columns/types.ts";
 import { KiB } from "../../memory/sizes.ts";
 import { withPlanningMemory } from "../../runtime/machine.ts";
 import { convertColumn } from "../csv/convert.ts";
 import type { Evidence } from "../csv/evidence.ts";
-import { NO_EVIDENCE, type Reading, readingOf, signsOfFiles } from "../csv/evidence.ts";
+import { type CellFormat, NO_EVIDENCE, readingOf, signsOfFiles } from "../csv/evidence.ts";
 import { allFields, type Fields } from "../csv/fields.ts";
-import type { Dialect } from "../csv/settings.ts";
+import type { CsvDialect } from "../csv/settings.ts";
 import { TEXT_SLACK } from "../text/chunk.ts";
 
-// The values of a key are put through the CSV reader's kernels as one column, so that one rule types both.
-
-const DIALECT: Dialect = {
+const DIALECT: CsvDialect = {
   delimiter: ",",
   quote: '"',
   escape: '"',
@@ -22,7 +23,7 @@ const DIALECT: Dialect = {
   fieldCount: 1,
   spareFields: 0,
   isSpaced: false,
-  doubtsQuotes: false,
+  mayNeverQuote: false,
   padRows: false,
   checks: undefined,
 };
@@ -55,7 +56,7 @@ export function evidenceOf(texts: readonly string[], dateStyle: number | undefin
   return evidence;
 }
 
-export function allFit(texts: readonly string[], reading: Reading): boolean {
+export function allFit(texts: readonly string[], reading: CellFormat): boolean {
   let fits = true;
   forEachPiece(texts, (fields, batch) => {
     fits &&= convertColumn(fields, 0, reading, batch) === fields.rows;
@@ -63,7 +64,7 @@ export function allFit(texts: readonly string[], reading: Reading): boolean {
   return fits;
 }
 
-export function inferKey(texts: readonly string[], dateStyle?: number): Reading {
+export function inferKey(texts: readonly string[], dateStyle?: number): CellFormat {
   const evidence = evidenceOf(texts, dateStyle);
   const { delimiter } = DIALECT;
   const [signs] = signsOfFiles([{ delimiter, evidence: [evidence] }]);
@@ -72,7 +73,7 @@ export function inferKey(texts: readonly string[], dateStyle?: number): Reading 
 }
 
 /** The values as a column stores them, by a reading that was inferred from them and is not text. */
-export function convertKey(texts: readonly string[], reading: Reading): (Uint8Array | null)[] {
+export function convertKey(texts: readonly string[], reading: CellFormat): (Uint8Array | null)[] {
   const width = widthOf(storageOf(reading));
   const converted: (Uint8Array | null)[] = [];
   forEachPiece(texts, (fields, batch) => {

@@ -1,3 +1,6 @@
+// Finds the shape of rows of JSON, and tells from an input's first rows which layout it has: an object on each line,
+// objects over several lines, or one array.
+
 import { MAX_NESTING } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { JSON_ARRAY, JSON_LINES, JSON_OBJECTS } from "../../kernels/layout/text.ts";

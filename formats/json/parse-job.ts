@@ -1,3 +1,6 @@
+// Parses a chunk of JSON in any layout into a batch. One kernel finds where each wanted key's value lies in each
+// row, and another then converts a column at a time.
+
 import { BatchBuilder, batchBytesFor, bitmapBytes, OFFSET_BYTES } from "../../columns/batch.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import {
@@ -25,7 +28,8 @@ import type { Extent } from "../../memory/free-list.ts";
 import { Arena, clamp, MiB, pieceSize, total, VECTOR_BYTES } from "../../memory/sizes.ts";
 import { defineJob } from "../../runtime/job.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { type ParsedChunk, readFloat, readGivenFloat, type ScannedChunk } from "../text/chunk.ts";
+import type { ParsedChunk, ScannedChunk } from "../text/chunk.ts";
+import { readFloat, readGivenFloat } from "../text/floats.ts";
 
 /** What is read of each line. */
 export interface JsonRequest {

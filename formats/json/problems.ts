@@ -1,3 +1,5 @@
+// The messages for JSON that is malformed.
+
 import { MAX_NESTING } from "../../columns/types.ts";
 import type { SpillwayError } from "../../errors/spillway-error.ts";
 import { JSON_ARRAY, JSON_LINES } from "../../kernels/layout/text.ts";

@@ -1,3 +1,6 @@
+// The shape of rows of JSON or of JavaScript's objects, and the types that follow from it. The keys of the objects
+// in each place are counted. Where they are many and sparse, the members are merged into the values of a map.
+
 import {
   type DataType,
   MAX_COLUMNS,
@@ -5,7 +8,7 @@ import {
   MAX_NARROW_DECIMAL_PRECISION,
 } from "../../columns/types.ts";
 import { total } from "../../memory/sizes.ts";
-import { readFloat } from "../text/chunk.ts";
+import { readFloat } from "../text/floats.ts";
 
 // The kinds of value, as flags. The last three come only from JavaScript.
 export const BOOL = 1;

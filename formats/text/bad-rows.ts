@@ -1,7 +1,11 @@
+// Rows of text that cannot be read. Where they are skipped, they are struck out of each chunk and each sample in
+// place, before anything parses that.
+
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { isLineEnd } from "./chunk.ts";
 
 /** Bytes that do not decode. Whoever reads the text before them knows their line. */
 export class UndecodableText extends Error {}
@@ -27,7 +31,6 @@ export const SKIP_REMEDY = 'To leave such rows out, pass { onBadRow: "skip" }.';
 
 const ROWS_AT_ONCE = 256;
 const SHOWN_ROW_BYTES = 64 * KiB;
-const [LINE_FEED, RETURN] = Buffer.from("\n\r");
 
 /** Bad rows in their order. Where they are only counted, there are only their positions in the input's text. */
 export interface SkippedRows {
@@ -36,7 +39,7 @@ export interface SkippedRows {
 }
 
 /** Takes the bad rows out of a chunk in place, so that all that reads it afterwards sees the same good rows. */
-export class Sieve {
+export class BadRowFilter {
   readonly text: Buffer;
   readonly #machine: Machine;
   readonly #starts: number[] = [];
@@ -68,7 +71,7 @@ export class Sieve {
       text: text.toString("utf8", start, Math.min(end, start + SHOWN_ROW_BYTES)),
       reason: why(),
     });
-    for (let at = start; at < end; at++) if (text[at] !== LINE_FEED && text[at] !== RETURN) text[at] = filler;
+    for (let at = start; at < end; at++) if (!isLineEnd(text[at])) text[at] = filler;
   }
 
   /** In order, those that begin before this offset and have not been taken. */

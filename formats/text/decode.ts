@@ -1,3 +1,5 @@
+// Tells an input's encoding from its first bytes, and turns it into valid UTF-8.
+
 import { isUtf8 } from "node:buffer";
 import { KiB } from "../../memory/sizes.ts";
 import { UndecodableText } from "./bad-rows.ts";
@@ -32,8 +34,8 @@ const BAD_BYTE = 0xf8;
 
 /** Enough for `encodingOf`. */
 export const MARK_BYTES = 4;
-/** A stretch with a fault is decoded again byte by byte, which takes a few milliseconds over this much. */
-const STRETCH_BYTES = 16 * KiB;
+/** A step with a fault is decoded again byte by byte, which takes a few milliseconds over this much. */
+const STEP_BYTES = 16 * KiB;
 const BYTE_ORDER_MARKS: readonly (readonly [TextEncoding, string])[] = [
   ["utf-8", "\xef\xbb\xbf"],
   ["utf-16le", "\xff\xfe"],
@@ -102,12 +104,12 @@ async function* decode(
   // A decoder that fails does not say where, and loses its state. So a twin keeps a step behind, to find the line.
   const [decoder, twin] = [0, 1].map(() => new TextDecoder(encoding, { fatal: true, ignoreBOM: true }));
   for await (const piece of pieces) {
-    for (let at = 0; at < piece.length; at += STRETCH_BYTES) {
-      const stretch = piece.subarray(at, at + STRETCH_BYTES);
-      const text = decodeNext(decoder, stretch);
-      yield Buffer.from(text ?? textBeforeFault(twin, stretch));
+    for (let at = 0; at < piece.length; at += STEP_BYTES) {
+      const step = piece.subarray(at, at + STEP_BYTES);
+      const text = decodeNext(decoder, step);
+      yield Buffer.from(text ?? textBeforeFault(twin, step));
       if (text === undefined) throw undecodable(encoding);
-      decodeNext(twin, stretch);
+      decodeNext(twin, step);
     }
   }
   if (decodeNext(decoder) === undefined) throw undecodable(encoding);

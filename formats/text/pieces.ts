@@ -1,3 +1,5 @@
+// Turns an input's bytes into text, a piece at a time: unpacks gzip or zstd, and then decodes.
+
 import { formatBytes, messageOf } from "../../errors/messages.ts";
 import { ENDED, PAUSED, STREAM_SLACK } from "../../kernels/layout/codecs.ts";
 import { poolExtent, retireMemory } from "../../memory/shared-memory.ts";

@@ -1,7 +1,7 @@
 import { UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { detailOf, KINDS, nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { type DataType, fractionDigitsOf, isNested, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
-import { readFloat32 } from "../../formats/text/chunk.ts";
+import { readFloat32 } from "../../formats/text/floats.ts";
 import { powersOfTen } from "../../formats/text/write/format-text.ts";
 import { readValue } from "../evaluate/program.ts";
 import type { Expression } from "../expression.ts";

@@ -1,6 +1,7 @@
-// Zstandard (RFC 8878), a block at a time. node:zlib and zstd-codec keep a frame's window in memory of their own,
-// and the first has no synchronous way to stop and go on. Frames are read here, and their blocks in
-// lib/codecs/zstd-blocks.ts.
+// Zstandard (RFC 8878), a block at a time. Frames are read here, and their blocks in lib/codecs/zstd-blocks.ts.
+//
+// Node 20 has no zstd, and later ones no synchronous way to stop and go on. On a page of 75 MiB the package
+// zstd-codec aborts, since its heap is a fixed 16 MiB, and this adds 7 MiB to the process.
 
 import { DAMAGED, ENDED, PAUSED, ZSTD_BLOCK_BYTES } from "../layout/codecs";
 import {

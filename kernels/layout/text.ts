@@ -194,7 +194,7 @@ export const SEEN_PADDED_FRACTION = 8192;
 
 // How rows are split, as flags.
 /** The writer may never quote, so quotes around whole rows are two strays. */
-export const DOUBTS_QUOTES = 1;
+export const MAY_NEVER_QUOTE = 1;
 export const PADS_ROWS = 2;
 /** A stray quote costs only its own row. */
 export const SKIPS_ROWS = 4;

@@ -1,13 +1,13 @@
 // Finds where the rows of CSV end, and splits them into a table of fields for each column. See layout/text.ts.
 
 import {
-  DOUBTS_QUOTES,
   ESCAPED,
   FIELD_LENGTH,
   FIELD_SIZE,
   FIELD_START,
   LAST_STRUCK,
   LENGTH_MASK,
+  MAY_NEVER_QUOTE,
   PADS_ROWS,
   QUOTED,
   RAGGED,
@@ -97,7 +97,7 @@ function lineEnd(at: usize, end: usize): usize {
 }
 
 /** A quote that is still open after this much is a stray, if most of those lines are rows. */
-const LONGEST_DOUBT: usize = 128 * 1024;
+const LONGEST_LOOKAHEAD: usize = 128 * 1024;
 
 function areMostlyRows(at: usize, end: usize, delimiter: u32, columns: u32, rules: u32): bool {
   let lead = 0;
@@ -126,7 +126,10 @@ function quoteEnd(
 ): usize {
   if (lastLineEnd(open, close) === 0) return close;
   const own = lineEnd(open, end);
-  if (close - open > LONGEST_DOUBT && areMostlyRows(own, open + LONGEST_DOUBT, delimiter, columns, rules))
+  if (
+    close - open > LONGEST_LOOKAHEAD &&
+    areMostlyRows(own, open + LONGEST_LOOKAHEAD, delimiter, columns, rules)
+  )
     return own - 1;
   const stop = lineEnd(close, end);
   if (stop === end && !isLast) return end;
@@ -141,7 +144,7 @@ function quoteEnd(
     fields !== columns &&
     findMark(row, open, byteAt(open)) === open &&
     findMark(after, stop, byteAt(open)) === stop;
-  return isRagged || rules & DOUBTS_QUOTES ? own - 1 : close;
+  return isRagged || rules & MAY_NEVER_QUOTE ? own - 1 : close;
 }
 
 /** The length of the whole rows that the text begins with. Only its quotes need a close look. */
@@ -366,7 +369,7 @@ export function splitCsvRows(
         start = load<u32>(work + WORK_FIELD, FIELD_START);
         size = load<u32>(work + WORK_FIELD, FIELD_LENGTH);
         if (
-          rules & (DOUBTS_QUOTES | SKIPS_ROWS) &&
+          rules & (MAY_NEVER_QUOTE | SKIPS_ROWS) &&
           hasStrayQuotes(rowStart, start, size, end, delimiter, columns, rules)
         ) {
           status = ROWS_IN_QUOTES;

@@ -1,5 +1,5 @@
 import { type Metadata, type Schema, withoutCodes } from "../../columns/types.ts";
-import { encodeFileStart, FileEnd } from "../../formats/arrow/encode-file.ts";
+import { encodeFileStart, FileEnd } from "../../formats/arrow/encode-schema.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { Sizing } from "../operator.ts";
 import { exportMinimumBytes } from "./arrow-export.ts";

@@ -1,5 +1,5 @@
 import type { Schema } from "../../columns/types.ts";
-import type { Dialect } from "../../formats/text/write/format-text.ts";
+import type { OutputDialect } from "../../formats/text/write/format-text.ts";
 import {
   formatText,
   type RowsLeft,
@@ -39,7 +39,7 @@ function openTextSink(context: PartContext, plan: TextPlan): SinkTask {
 export const textSink: PartCode<TextPlan> = { name: "write text", open: openTextSink };
 
 /** Writes CSV, TSV or NDJSON. */
-export function textWriter(schema: Schema, dialect: Dialect): FormatWriter {
+export function textWriter(schema: Schema, dialect: OutputDialect): FormatWriter {
   const planBytes = blockSize(textPlanBytes(schema));
   const headerBytes = blockSize(2 * KiB + planBytes / 8);
   const taskBytes = ({ batchBytes }: Sizing): number => FEED_BYTES + blockSize(batchBytes);

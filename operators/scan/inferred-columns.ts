@@ -1,10 +1,10 @@
+// What the sources share whose rows name their own columns: JSON, and JavaScript's objects.
+
 import { exactTypeName } from "../../columns/type-names.ts";
 import { type DataType, isNested, MAX_COLUMNS } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { isSparse, type RowShape, type TypeOfNumbers, typeOfShape } from "../../formats/json/shape.ts";
 import type { GivenTypes, SourceColumn } from "./source.ts";
-
-// What the sources share whose rows name their own columns.
 
 export const TOO_MANY_KEYS = `more than ${MAX_COLUMNS} different keys`;
 

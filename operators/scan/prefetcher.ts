@@ -1,3 +1,6 @@
+// Fetches what a scan's morsels need of remote files, ahead of its tasks. A task asks for its morsel, waits until
+// all of that has been staged, and then decodes it as it would a local file.
+
 import pLimit from "p-limit";
 import { changedWhileRead } from "../../errors/messages.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
@@ -10,9 +13,6 @@ import { onAbort } from "../../memory/on-abort.ts";
 import { KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Part, Target, TaskHandle } from "../../runtime/pipeline.ts";
 import type { OperatorContext } from "../operator.ts";
-
-// Fetches what a scan's morsels need of remote files, ahead of its tasks. A task asks for its morsel, waits until all of
-// that has been staged, and then decodes it as it would a local file.
 
 /** As much as is under way on a fast network while a first byte is awaited, with as much again for the tasks. */
 const AHEAD = { bytes: 32 * MiB, morsels: 256 };

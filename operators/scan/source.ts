@@ -109,7 +109,7 @@ export interface TableSource {
   readonly metadata?: Metadata | undefined;
   scan(request: ScanRequest): Promise<ScanOperator>;
   /** Whether the column's date order or decimal mark is left open, so that more files could settle it. */
-  leansOnOtherFiles?(name: string): boolean;
+  dependsOnOtherFiles?(name: string): boolean;
   /**
    * For a column that was inferred as text: the first cell that made it so, where that is, and what mends it.
    *

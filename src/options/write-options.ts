@@ -2,7 +2,7 @@
 
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Compression } from "../../formats/parquet/write/page.ts";
-import type { CsvDialect } from "../../formats/text/write/format-text.ts";
+import type { CsvOutputDialect } from "../../formats/text/write/format-text.ts";
 import { checkChoice, invalid } from "./check.ts";
 import type { RunOptions } from "./run-options.ts";
 
@@ -36,7 +36,7 @@ export const CSV_WRITE_OPTIONS = ["delimiter", "header", "escapeFormulas", "bom"
 /** Numbers, times and binary values are never quoted, so the delimiter is none of their characters. */
 const DELIMITER = /^(?![A-Za-z\d"+\-.:\\\r\n])\p{ASCII}$/u;
 
-export function csvDialect(options: CsvWriteOptions, usualDelimiter: string): CsvDialect {
+export function csvDialect(options: CsvWriteOptions, usualDelimiter: string): CsvOutputDialect {
   const { delimiter = usualDelimiter, header = true, escapeFormulas, bom = false } = options;
   if (typeof delimiter !== "string" || !DELIMITER.test(delimiter)) {
     const expected = 'one ASCII character other than a letter, a digit, a line break or one of " + - . : \\';

@@ -3,7 +3,7 @@
 import { extname, parse } from "node:path";
 import type { Metadata, Schema } from "../../columns/types.ts";
 import type { TextCodec } from "../../formats/text/write/compressors.ts";
-import type { Dialect } from "../../formats/text/write/format-text.ts";
+import type { OutputDialect } from "../../formats/text/write/format-text.ts";
 import type { FormatWriter } from "../../operators/output/sink.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
 import {
@@ -29,7 +29,7 @@ export function loadWriters(): Promise<typeof import("./writers.ts")> {
   return importLazily(() => import("./writers.ts"));
 }
 
-function loadTextWriter(dialect: Dialect): LoadWriter {
+function loadTextWriter(dialect: OutputDialect): LoadWriter {
   return async (schema) => (await loadWriters()).textWriter(schema, dialect);
 }
 

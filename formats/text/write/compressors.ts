@@ -1,3 +1,5 @@
+// The streams that compress text as it is written.
+
 import { Transform } from "node:stream";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { explainLoadFailure } from "../../../memory/shared-memory.ts";

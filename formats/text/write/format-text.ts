@@ -1,3 +1,5 @@
+// Formats batches as CSV or NDJSON, by a kernel that can stop in the middle of a row.
+
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../../columns/type-tree.ts";
 import { rootOf, type Schema } from "../../../columns/types.ts";
 import * as layout from "../../../kernels/layout/text.ts";
@@ -5,7 +7,7 @@ import { GREATEST_POWER, LEAST_POWER, POWER_SIZE } from "../../../kernels/layout
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 
-export interface CsvDialect {
+export interface CsvOutputDialect {
   /** One ASCII character. */
   readonly delimiter: string;
   readonly header: boolean;
@@ -14,7 +16,7 @@ export interface CsvDialect {
   readonly bom: boolean;
 }
 
-export type Dialect = CsvDialect | "ndjson";
+export type OutputDialect = CsvOutputDialect | "ndjson";
 
 const POWERS_BYTES = (GREATEST_POWER - LEAST_POWER + 1) * POWER_SIZE;
 
@@ -71,7 +73,7 @@ function powersBytes(schema: Schema): number {
   return nodesOf(rootOf(schema)).some(({ type }) => type.kind === "float") ? POWERS_BYTES : 0;
 }
 
-function escapesOf(dialect: Dialect): number {
+function escapesOf(dialect: OutputDialect): number {
   if (dialect === "ndjson" || dialect.escapeFormulas === false) return layout.ESCAPE_NOTHING;
   return dialect.escapeFormulas ? layout.ESCAPE_LOOKALIKES : layout.ESCAPE_FORMULAS;
 }
@@ -95,7 +97,12 @@ export function textPlanBytes(schema: Schema): number {
   return powersBytes(schema) + typeTreeBytes(rootOf(schema));
 }
 
-export function storeTextPlan(machine: Machine, schema: Schema, dialect: Dialect, address: number): TextPlan {
+export function storeTextPlan(
+  machine: Machine,
+  schema: Schema,
+  dialect: OutputDialect,
+  address: number,
+): TextPlan {
   const tree = address + powersBytes(schema);
   if (tree > address) storePowersOfTen(machine, address);
   storeTypeTree(machine, rootOf(schema), tree);

@@ -1,8 +1,10 @@
+// Reads Arrow IPC from the caller's bytes or stream.
+
 import type { Batch } from "../../../columns/batch.ts";
 import { formatBytes } from "../../../errors/messages.ts";
 import type { ArrowSchema, IpcColumn } from "../../../formats/arrow/array-format.ts";
 import { selectColumns } from "../../../formats/arrow/arrow-types.ts";
-import { type Decoded, IpcDecoder } from "../../../formats/arrow/decode-message.ts";
+import { type DecodedMessage, IpcDecoder } from "../../../formats/arrow/decode-message.ts";
 import { decodeSchema } from "../../../formats/arrow/decode-schema.ts";
 import { inputsOf, unpackedInputsOf } from "../../../formats/arrow/file-messages.ts";
 import {
@@ -52,7 +54,7 @@ export class MessageBuffer {
   }
 
   /** `undefined` if the input ends between messages. The message before is overwritten. */
-  async next(): Promise<Exclude<Decoded, { kind: "incomplete" }> | undefined> {
+  async next(): Promise<Exclude<DecodedMessage, { kind: "incomplete" }> | undefined> {
     const { scope } = this.#context;
     let filled = 0;
     for (;;) {

@@ -1,3 +1,5 @@
+// Reads apache-arrow's tables and record batches from the caller's memory.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Batch } from "../../../columns/batch.ts";
 import { exactTypeName } from "../../../columns/type-names.ts";

@@ -1,3 +1,5 @@
+// The calling thread's half of the scan of an Arrow file, local or remote. Files are opened one by one.
+
 import pLimit from "p-limit";
 import type { ArrowSchema } from "../../../formats/arrow/array-format.ts";
 import { selectColumns } from "../../../formats/arrow/arrow-types.ts";
@@ -36,7 +38,7 @@ import type { FetchRequest } from "../fetched-files.ts";
 import { Prefetcher } from "../prefetcher.ts";
 import type { SourceMemo, SourceOpener, TableSource } from "../source.ts";
 import { arrowFileReader, type FileSpec } from "./file-task.ts";
-import { type ArrowRead, arrowSource, importBytes, type Reading } from "./scan.ts";
+import { type ArrowProducer, type ArrowRead, arrowSource, importBytes } from "./scan.ts";
 
 // What a scan fetches of a remote file in the IPC file format. Morsel 0 is the dictionaries, which every task reads.
 // Each of the others is some whole record batches.
@@ -45,7 +47,7 @@ const MORSEL_BYTES = 4 * MiB;
 /** For a smaller batch, a request for its metadata costs more than leaving out some columns saves. */
 const LEAST_PICKED_BYTES = 128 * KiB;
 
-export interface RemoteMorsels {
+interface RemoteMorsels {
   /** Of each morsel's first message, and then the end. See `FileMessages`. */
   readonly places: readonly number[];
   readonly ranges: readonly (readonly ByteRange[])[];
@@ -95,7 +97,7 @@ function* rangesOf(
 }
 
 /** @param picks whether to look for the buffers of the columns that are read, and leave the others */
-export async function remoteMorsels(
+async function remoteMorsels(
   scope: TaskScope,
   input: InputFile,
   file: IpcFile,
@@ -171,7 +173,7 @@ function readingOf(
   isLocal: boolean,
   { schema, ...start }: FileStart,
   read: ArrowRead,
-): Reading {
+): ArrowProducer {
   const { path: label, size } = input;
   const { request, specFor } = read;
   const columns = selectColumns(schema, read.columns, request.columns);
@@ -245,7 +247,7 @@ async function openSource(
   const input = await store.open(scope, path, false);
   const start = await decodeFile(scope, input, readStart(await input.measure(scope.signal)));
   const { schema } = start;
-  const read = (wanted: ArrowRead): Reading => readingOf(input, store.isLocal(path), start, wanted);
+  const read = (wanted: ArrowRead): ArrowProducer => readingOf(input, store.isLocal(path), start, wanted);
   const source = arrowSource({ label: path, schema, memo, canBeReadAgain: true, bytes: input.size, read });
   return { ...source, metadata: schema.metadata };
 }

@@ -1,6 +1,7 @@
-// A task's half of the scan of an Arrow file. A morsel is a range of the bytes of its messages, taken in order, and has
-// the same part of each record batch's rows as of its bytes. Every task goes through the metadata and the dictionaries
-// of all the messages before its own, so a file needs no index to be read side by side.
+// A task's half of the scan of an Arrow file. A morsel is a range of the bytes of its messages, taken in order. It
+// has the same part of each record batch's rows as of its bytes, or all of a compressed one that starts in it. Every
+// task goes through the metadata before its morsel and keeps its own copy of the dictionaries, so a file needs no
+// index to be read side by side.
 
 import {
   type FileMessage,
@@ -28,7 +29,7 @@ import { Importer, type ImportSpec, packedBodyNeed, type Reserving, workspaceByt
 export interface FileSpec extends ImportSpec {
   readonly label: string;
   readonly file: IpcFile;
-  /** All of the file, or else where each morsel starts, whose bytes are then fetched: see remote-morsels.ts. */
+  /** All of the file, or else where each morsel starts, whose bytes are then fetched: see `remoteMorsels`. */
   readonly content: TaskFile | { readonly places: readonly number[] };
   /** See `ScanRequest`. */
   readonly input: number;

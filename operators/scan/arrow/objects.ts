@@ -1,3 +1,5 @@
+// apache-arrow's objects, known by their shape: the caller's copy of the package may not be the engine's.
+
 import type { ArrowSchema } from "../../../formats/arrow/array-format.ts";
 import { type ArrayFormat, buffersOf } from "../../../formats/arrow/array-format.ts";
 import type { InputArray } from "../../../formats/arrow/input-array.ts";
@@ -5,8 +7,6 @@ import { checkOwnSizes } from "../../../formats/arrow/locate-arrays.ts";
 import type { Span } from "../../../formats/arrow/message.ts";
 import { malformedColumn } from "../../../formats/arrow/message.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-
-// apache-arrow's objects, known by their shape: the caller's copy of the package may not be the engine's.
 
 /** In a slice, the bitmaps still start `offset` bits early; the other buffers have been cut. */
 export interface ArrowData {

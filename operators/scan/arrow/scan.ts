@@ -1,3 +1,5 @@
+// What the scans of Arrow files, objects and bytes have in common.
+
 import { type Batch, maxBatchRows } from "../../../columns/batch.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import {
@@ -183,8 +185,6 @@ export class Importer {
   }
 }
 
-// What the scans of Arrow files, objects and bytes have in common.
-
 export interface ArrowRead {
   readonly columns: readonly ArrowColumn[];
   readonly request: ScanRequest;
@@ -192,7 +192,7 @@ export interface ArrowRead {
   specFor(sizing: Sizing): ImportSpec;
 }
 
-export type Reading = Pick<ScanOperator, "minimumBytes" | "sourceBytes" | "produce" | "fractionRead">;
+export type ArrowProducer = Pick<ScanOperator, "minimumBytes" | "sourceBytes" | "produce" | "fractionRead">;
 
 interface ArrowInput {
   readonly label: string;
@@ -201,7 +201,7 @@ interface ArrowInput {
   readonly canBeReadAgain: boolean;
   /** Of all the columns, where that is known. */
   readonly bytes?: number;
-  read(read: ArrowRead): Reading;
+  read(read: ArrowRead): ArrowProducer;
 }
 
 const DATES_HAVE_TIMES = "dates have times";
@@ -321,7 +321,7 @@ export function readInPlace(
   { specFor }: ArrowRead,
   inputBlocks: number,
   batchesOf: (inPlace: InPlaceImport) => AsyncIterable<Batch>,
-): Reading {
+): ArrowProducer {
   return {
     minimumBytes: (sizing) => importBytes(specFor(sizing)) + inputBlocks * blockSize(sizing.batchBytes),
     ...fedBy(async function* (context) {

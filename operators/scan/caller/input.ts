@@ -1,3 +1,7 @@
+// Takes items from whatever was handed to `engine.from`. An iterator or a stream is one-shot: it can be read only
+// once, so what was taken to find its columns is kept for the query that runs. Only the calling thread can read any
+// of it, so its batches reach a pipeline through a feed.
+
 import type { Readable } from "node:stream";
 import { isAnyArrayBuffer } from "node:util/types";
 import type { Batch } from "../../../columns/batch.ts";
@@ -13,7 +17,7 @@ import { ONLY_INSPECTED, ReadAgain, type ScanOperator } from "../source.ts";
 /** Reading the clock costs as much as an item may, so it is read less often while items come quickly. */
 const QUICK = { ms: 0.1, itemsUnclocked: 16 };
 
-export interface Cursor {
+export interface ItemCursor {
   next(): IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
   stop(): unknown;
 }
@@ -42,7 +46,7 @@ export function holdErrors(data: unknown): void {
 function ignoreError(): void {}
 
 // An iterator's `return()` waits behind an unanswered `next()`, so streams are stopped by their own means.
-function cursorOf(data: Sequence): Cursor {
+function cursorOf(data: Sequence): ItemCursor {
   if ("getReader" in data) {
     const reader = data.getReader();
     return { next: () => reader.read() as Promise<IteratorResult<unknown>>, stop: () => reader.cancel() };
@@ -57,11 +61,11 @@ function cursorOf(data: Sequence): Cursor {
   };
 }
 
-type Answer = ReturnType<Cursor["next"]>;
+type Answer = ReturnType<ItemCursor["next"]>;
 
 /** The items of the caller's iterable or stream, one at a time. */
 export class CallerItems {
-  readonly #cursor: Cursor;
+  readonly #cursor: ItemCursor;
   #state: "idle" | "waiting" | "ended" = "idle";
   #isClosed = false;
   /** An always-ready source would otherwise keep timers and aborts from running. */
@@ -71,7 +75,7 @@ export class CallerItems {
   /** An answer that came too late for the last `feed`, or is still to come. */
   #unclaimed: Answer | undefined;
 
-  constructor(data: Sequence | Cursor) {
+  constructor(data: Sequence | ItemCursor) {
     this.#cursor = isSequence(data) ? cursorOf(data) : data;
   }
 

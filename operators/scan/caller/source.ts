@@ -1,10 +1,12 @@
+// Tells plain objects from Arrow's record batches, where `engine.from` is given no format.
+
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { total } from "../../../memory/sizes.ts";
 import { type BatchStart, recordBatchSource } from "../arrow/data-source.ts";
 import { isArrowBatch, isArrowTable } from "../arrow/objects.ts";
 import { combineSources } from "../combine/combine-sources.ts";
+import { describeValue, isRow } from "../objects/encoders.ts";
 import { takeSample } from "../objects/inference.ts";
-import { describeValue, isRow } from "../objects/kinds.ts";
 import { objectsSource, type RowStart } from "../objects/source.ts";
 import type { GivenTypes, SourceOpener } from "../source.ts";
 import { DATA_LABEL, type InputKind, isSequence, openCallerInput } from "./input.ts";

@@ -1,3 +1,5 @@
+// Combines the evidence of all the files (formats/csv/evidence.ts) into one type for each column.
+
 import type { DataType } from "../../../columns/types.ts";
 import { inSample } from "../../../formats/csv/bad-rows.ts";
 import {
@@ -138,7 +140,7 @@ export class Inference {
         needed |= needs;
         assumed |= signsOfReading(reading);
         const { evidence, conventions } = this.basisAt(part, this.placeOf(part, column));
-        // Beside any delimiter but a comma, a later 7 or 1.200 can put 1.234 in doubt.
+        // Beside any delimiter but a comma, a later 7 or 1.200 can make 1.234 ambiguous.
         const staysPlain =
           dialect.delimiter === "," ||
           (dialect.delimiter !== ";" && neededSigns(evidence, conventions) === 0);
@@ -147,7 +149,7 @@ export class Inference {
     }
     if (needed === 0) return undefined;
     return parts.map(({ dialect: { delimiter, quote }, dateStyles }, part) => ({
-      witnesses: this.#evidence[part]
+      watched: this.#evidence[part]
         .map((evidence, place) => ({ place, evidence, dateStyle: dateStyles[place] }))
         .filter(({ evidence }) => !isSurelyText(evidence)),
       needed,
@@ -156,7 +158,7 @@ export class Inference {
     }));
   }
 
-  leansOnOtherFiles(column: number): boolean {
+  dependsOnOtherFiles(column: number): boolean {
     const { type, shared } = this.columns[column];
     if (!shared && !isMoment(type) && !isNumeric(type)) return false;
     return this.#survey.parts.some((_, part) => {

@@ -1,9 +1,11 @@
+// CSV as a source: the passes that parse it, that infer its types beyond the sample, and that check a row of totals.
+
 import { byName } from "../../../columns/column-names.ts";
 import { typeName } from "../../../columns/type-names.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { siftCsv, TRIAL_BYTES } from "../../../formats/csv/bad-rows.ts";
+import { filterCsvRows, TRIAL_BYTES } from "../../../formats/csv/bad-rows.ts";
 import { canConvertTo } from "../../../formats/csv/convert.ts";
 import { isSurelyText, TEXT } from "../../../formats/csv/evidence.ts";
 import { fieldScratchBytes, rowsInScratch, unclosedQuoteProblem } from "../../../formats/csv/fields.ts";
@@ -14,10 +16,10 @@ import {
   parseCsvJob,
   sumCsvJob,
 } from "../../../formats/csv/jobs.ts";
-import { addFinding, type Finding } from "../../../formats/csv/misfits.ts";
+import { addFinding, type ColumnFinding } from "../../../formats/csv/misfits.ts";
 import { type CsvSettings, rulesOf } from "../../../formats/csv/settings.ts";
 import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../../formats/csv/totals.ts";
-import type { Sieve } from "../../../formats/text/bad-rows.ts";
+import type { BadRowFilter } from "../../../formats/text/bad-rows.ts";
 import { errorAtLine } from "../../../formats/text/bad-rows.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
 import type { Extent } from "../../../memory/free-list.ts";
@@ -45,23 +47,23 @@ function findRowsEnd({ kernels }: Machine, { address, size }: Extent, { dialect 
   return kernels.findCsvRowsEnd(address, size, ...rulesOf(dialect));
 }
 
-function sift(machine: Machine, { chunk, dialect }: CsvChunk, sieve: Sieve): undefined {
-  if (dialect.checks) siftCsv(machine, chunk, dialect, sieve);
+function filterRows(machine: Machine, { chunk, dialect }: CsvChunk, filter: BadRowFilter): undefined {
+  if (dialect.checks) filterCsvRows(machine, chunk, dialect, filter);
 }
 
 export const csvSources = {
   parse: textSource(parseCsvJob, {
     findRowsEnd,
-    sift,
+    filterRows,
     isNews: ({ mayEndInTotals, sums }) => mayEndInTotals === true || sums !== undefined,
   }),
   infer: textSource(inferCsvJob, {
     findRowsEnd,
-    sift,
+    filterRows,
     isNews: ({ findings }, { bases }) =>
       findings.some(({ evidence }, at) => evidence.some((word, place) => word !== bases[at].evidence[place])),
   }),
-  sum: textSource(sumCsvJob, { findRowsEnd, sift, isNews: () => true }),
+  sum: textSource(sumCsvJob, { findRowsEnd, filterRows, isNews: () => true }),
 };
 
 /** Whether the text ends within quotes before a line ends outside them. */
@@ -147,7 +149,7 @@ const MOST_TABLE_BYTES = 2 * MiB;
 /** What earlier attempts at the query found beyond the samples. */
 interface Learned {
   /** By the label of the input, and then by the name of the column. */
-  readonly findings: ReadonlyMap<string, ReadonlyMap<string, Finding>>;
+  readonly findings: ReadonlyMap<string, ReadonlyMap<string, ColumnFinding>>;
   /** It is from all the columns, not only the wanted ones. */
   readonly hasAllSigns: boolean;
 }
@@ -221,7 +223,7 @@ async function inferColumns(
         evidence: findings[place].evidence,
       })),
     }));
-    const note = (outcome: ParsedChunk & { findings: Finding[] }): void => {
+    const note = (outcome: ParsedChunk & { findings: ColumnFinding[] }): void => {
       for (const [at, place] of places.entries())
         findings[place] = addFinding(findings[place], outcome.findings[at]);
     };
@@ -301,8 +303,8 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
       return {
         columns: inference.columns.map(({ name, type }) => ({ name, type })),
         scan: async (request) => scanOf({ inputs, settings, survey, memo, infer }, inference, request),
-        leansOnOtherFiles: (name) =>
-          survey.names.includes(name) && inference.leansOnOtherFiles(survey.names.indexOf(name)),
+        dependsOnOtherFiles: (name) =>
+          survey.names.includes(name) && inference.dependsOnOtherFiles(survey.names.indexOf(name)),
         whyText: (column) => inference.whyText(column),
       };
     },

@@ -6,27 +6,28 @@ import { inSample, possibleStyles, withLikeliestStyles } from "../../../formats/
 import { canConvertTo } from "../../../formats/csv/convert.ts";
 import { NO_EVIDENCE } from "../../../formats/csv/evidence.ts";
 import { type CsvHead, detectLayout, errorInHead, type Layout } from "../../../formats/csv/layout.ts";
-import type { Finding } from "../../../formats/csv/misfits.ts";
-import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
+import type { ColumnFinding } from "../../../formats/csv/misfits.ts";
+import type { CsvDialect, CsvSettings } from "../../../formats/csv/settings.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/bad-rows.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import { Pace } from "../../../runtime/waiting.ts";
 import type { GivenTypes } from "../source.ts";
 import { labelOf } from "../source.ts";
-import { type Footer, headWithin, LONGEST_HEAD, NO_FOOTER } from "../text/chunk-parser.ts";
+import { headWithin, NO_FOOTER, type TextFooter } from "../text/chunk-parser.ts";
 import type { TextInput } from "../text/inputs.ts";
+import { LONGEST_HEAD } from "../text/text-stream.ts";
 
 const HEAD_BYTES = { first: 256 * KiB, later: 32 * KiB };
 const HEADER_REMEDY = "Pass { header: true } or { header: false }";
 
 export interface CsvPart extends Layout {
   readonly input: TextInput;
-  readonly footer: Footer;
+  readonly footer: TextFooter;
   /** Reads its sample again. */
   head(): Promise<CsvHead>;
   /** For each of its names. */
   readonly dateStyles: readonly (number | undefined)[];
-  readonly findings: Finding[];
+  readonly findings: ColumnFinding[];
 }
 
 /** What the heads of the inputs show. */
@@ -39,12 +40,12 @@ export interface Survey {
   readonly places: readonly ReadonlyMap<number, number>[];
 }
 
-function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSettings): Footer {
+function footerOf({ footerRows = 0, keepEmptyRows, delimiter = ",;|" }: CsvSettings): TextFooter {
   // The footer is cut off before a delimiter is detected.
   return { lines: footerRows, fillers: keepEmptyRows ? " " : NO_FOOTER.fillers + delimiter };
 }
 
-function headReader(input: TextInput, bytes: number, skipRows: number, footer: Footer) {
+function headReader(input: TextInput, bytes: number, skipRows: number, footer: TextFooter) {
   return async () => ({ label: input.label, ...(await headWithin(input, bytes, skipRows, footer)) });
 }
 
@@ -126,7 +127,7 @@ function distinctHeaders(parts: Iterable<CsvPart>): CsvPart[] {
 
 /** Whether its rows could be more of the other's. */
 function mayContinue({ dialect: own }: CsvPart, { dialect: other }: CsvPart): boolean {
-  const fits = (a: Dialect, b: Dialect): boolean => a.fieldCount <= b.fieldCount + b.spareFields;
+  const fits = (a: CsvDialect, b: CsvDialect): boolean => a.fieldCount <= b.fieldCount + b.spareFields;
   return own.delimiter === other.delimiter && fits(own, other) && fits(other, own);
 }
 

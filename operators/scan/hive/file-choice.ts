@@ -199,8 +199,8 @@ export class KeyedFiles implements FileChoice {
   }
 
   async settle(filters: readonly ScanFilter[], pace: Pace): Promise<boolean> {
-    const leans = ({ name }: Column): boolean => this.#part?.leansOnOtherFiles?.(name) ?? false;
-    if (filters.some(({ columns }) => columns.some(leans))) return this.takeAll();
+    const depends = ({ name }: Column): boolean => this.#part?.dependsOnOtherFiles?.(name) ?? false;
+    if (filters.some(({ columns }) => columns.some(depends))) return this.takeAll();
     const before = this.#chosen;
     let spared = this.#isSettled ? without(this.#all, before) : this.#all;
     for (const filter of filters) spared = without(spared, await this.#meeting(filter, spared, pace));

@@ -1,3 +1,5 @@
+// Says what is wrong with a row of JSON, and strikes out such rows where they are skipped.
+
 import { isUtf8 } from "node:buffer";
 import { batchBytesFor } from "../../../columns/batch.ts";
 import { exactTypeName } from "../../../columns/type-names.ts";
@@ -8,8 +10,8 @@ import { ShapeReader } from "../../../formats/json/infer.ts";
 import { type JsonPlan, jsonScratch, parseJsonJob, planOf } from "../../../formats/json/parse-job.ts";
 import { excerpt, syntaxProblem, TOO_DEEP_PROBLEM } from "../../../formats/json/problems.ts";
 import { RowShape, typeOfJsonNumbers, typeOfShape } from "../../../formats/json/shape.ts";
-import { Sieve, SKIP_REMEDY } from "../../../formats/text/bad-rows.ts";
-import { type ScannedChunk, TEXT_SLACK } from "../../../formats/text/chunk.ts";
+import { BadRowFilter, SKIP_REMEDY } from "../../../formats/text/bad-rows.ts";
+import { isLineEnd, type ScannedChunk, TEXT_SLACK } from "../../../formats/text/chunk.ts";
 import { UNDECODABLE_REASON } from "../../../formats/text/decode.ts";
 import {
   BAD_SYNTAX,
@@ -27,7 +29,6 @@ import type { Machine } from "../../../runtime/machine.ts";
 import { PLANNING_BYTES, withPlanningMemory } from "../../../runtime/machine.ts";
 import { schemaEntry } from "../inferred-columns.ts";
 import type { GivenTypes } from "../source.ts";
-import { isLineEnd } from "../text/chunk-parser.ts";
 
 /** A fault, in the row that has it. */
 interface RowFault {
@@ -159,15 +160,15 @@ function isPlainValue(value: Buffer): boolean {
  * Blanks the rows that are not JSON, not text, or do not fit the given types. Where a row is not a line, nothing tells
  * where one with broken syntax ends, so that is left for the scan to refuse.
  */
-export function siftJson(
+export function filterJsonRows(
   machine: Machine,
   whole: ScannedChunk,
   layout: number,
   check: RowCheck,
-  sieve: Sieve,
+  filter: BadRowFilter,
 ): ScannedChunk {
   const { plan, schema, roomBytes } = check;
-  const { text } = sieve;
+  const { text } = filter;
   const [output, scratch] = splitExtent(whole.scratch, roomBytes);
   const mostRows = Math.min(TRIED_ROWS, jsonScratch(plan).maxRows(scratch.size));
   const isAllText = whyNotText(text) === undefined;
@@ -198,7 +199,7 @@ export function siftJson(
       goodEnd = end;
       continue;
     }
-    sieve.strike(start, end, SPACE, () => {
+    filter.strike(start, end, SPACE, () => {
       if (isBroken) return "it is not an object";
       const reason = whyNotText(row);
       if (reason || !fault) return reason ?? "";
@@ -224,7 +225,7 @@ export function siftJson(
 }
 
 /** A head without its bad rows, which must not shape the columns. */
-export function siftHead(
+export function withoutBadRows(
   head: Buffer,
   layout: number,
   check: RowCheck,
@@ -238,8 +239,8 @@ export function siftHead(
   return withPlanningMemory((machine, arena) => {
     const scratch = { address: arena.take(check.scratchBytes), size: check.scratchBytes };
     const text = { address: arena.take(size + TEXT_SLACK), size: rows.length };
-    const sieve = new Sieve(machine, text, false);
-    sieve.text.set(rows);
+    const filter = new BadRowFilter(machine, text, false);
+    filter.text.set(rows);
     const chunk = {
       label: "",
       line: 1,
@@ -251,7 +252,7 @@ export function siftHead(
       isFirst: true,
       isLast,
     };
-    const { isFirst } = siftJson(machine, chunk, layout, check, sieve);
-    return { text: Buffer.concat([sieve.text, head.subarray(rows.length)]), isFirst };
+    const { isFirst } = filterJsonRows(machine, chunk, layout, check, filter);
+    return { text: Buffer.concat([filter.text, head.subarray(rows.length)]), isFirst };
   });
 }

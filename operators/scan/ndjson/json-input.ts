@@ -1,21 +1,25 @@
+// One input of JSON, and where its rows end. A row of NDJSON ends with its line. In an array, or among objects over
+// several lines, a kernel finds the last brace that closes a row, 64 bytes at a time.
+
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { inferJsonJob, layoutOf, skimFirstRows } from "../../../formats/json/infer.ts";
 import { parseJsonJob } from "../../../formats/json/parse-job.ts";
-import type { Sieve } from "../../../formats/text/bad-rows.ts";
+import type { BadRowFilter } from "../../../formats/text/bad-rows.ts";
 import type { ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
+import { isLineEnd } from "../../../formats/text/chunk.ts";
 import { JSON_ARRAY, JSON_LINES } from "../../../kernels/layout/text.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { ChunkParser } from "../text/chunk-parser.ts";
-import { type Footer, headWithin, isLineEnd, NO_FOOTER } from "../text/chunk-parser.ts";
+import { headWithin, NO_FOOTER, type TextFooter } from "../text/chunk-parser.ts";
 import type { TextInput } from "../text/inputs.ts";
 import { textSource } from "../text/parse-task.ts";
 import type { TextHead } from "../text/text-stream.ts";
 import { hasTwoLines } from "../text/text-stream.ts";
 import type { RowCheck } from "./bad-rows.ts";
-import { siftJson } from "./bad-rows.ts";
+import { filterJsonRows } from "./bad-rows.ts";
 
 export type NdjsonSettings = Pick<
   CsvSettings,
@@ -70,12 +74,12 @@ function clean(machine: Machine, { address, size }: Extent, reading: object): vo
   if (comment !== undefined) blankComments(Buffer.from(machine.view.buffer, address, size), comment);
 }
 
-function sift(
+function filterRows(
   machine: Machine,
   { chunk, layout, check }: { chunk: ScannedChunk; layout: number; check?: RowCheck },
-  sieve: Sieve,
+  filter: BadRowFilter,
 ): ScannedChunk | undefined {
-  return check && siftJson(machine, chunk, layout, check, sieve);
+  return check && filterJsonRows(machine, chunk, layout, check, filter);
 }
 
 /** Whether most of its first lines are whole objects, whatever the others are. */
@@ -91,8 +95,8 @@ function isMostlyLines(head: Buffer): boolean {
 }
 
 export const jsonSources = {
-  parse: textSource(parseJsonJob, { findRowsEnd, sift, clean }),
-  infer: textSource(inferJsonJob, { findRowsEnd, sift, clean, isNews: () => true }),
+  parse: textSource(parseJsonJob, { findRowsEnd, filterRows, clean }),
+  infer: textSource(inferJsonJob, { findRowsEnd, filterRows, clean, isNews: () => true }),
 };
 
 /** One input of JSON, without the lines that are passed over. */
@@ -100,7 +104,7 @@ export class JsonInput {
   readonly input: TextInput;
   /** The number of the first line that is read. */
   readonly firstLine: number;
-  readonly #footer: Footer;
+  readonly #footer: TextFooter;
   readonly #comment: string | undefined;
   readonly skippedBytes: number;
   /** Set where bad rows are skipped. */

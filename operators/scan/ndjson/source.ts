@@ -1,3 +1,5 @@
+// JSON as a source: infers its columns from a sample, says why one became text, and makes its scans.
+
 import { nodesOf } from "../../../columns/type-tree.ts";
 import { type DataType, rootOf } from "../../../columns/types.ts";
 import {
@@ -30,7 +32,7 @@ import {
   typeOfShape,
 } from "../../../formats/json/shape.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/bad-rows.ts";
-import { type ChunkPlace, lineAt } from "../../../formats/text/chunk.ts";
+import { type ChunkPlace, isLineEnd, lineAt } from "../../../formats/text/chunk.ts";
 import { JSON_LINES, MISFIT, NEW_KEY, REPEATED_KEY } from "../../../kernels/layout/text.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
@@ -44,11 +46,10 @@ import {
   type SourceOpener,
   type TableSource,
 } from "../source.ts";
-import { isLineEnd } from "../text/chunk-parser.ts";
 import { openTextInputs, type TextOrigin } from "../text/inputs.ts";
 import { Contradiction, type InferencePass, textScan } from "../text/text-scan.ts";
 import type { TextHead } from "../text/text-stream.ts";
-import { problemOf, rowCheckOf, siftHead } from "./bad-rows.ts";
+import { problemOf, rowCheckOf, withoutBadRows } from "./bad-rows.ts";
 import { FIRST_ROWS_BYTES, hasJsonRows, JsonInput, jsonSources, type NdjsonSettings } from "./json-input.ts";
 
 /** For each column that an input has in another case, its key there. */
@@ -93,13 +94,13 @@ class Inference {
 /** The same whatever the limit, so that the types are too. */
 const SAMPLE_BYTES = 256 * KiB;
 /** Code that runs for the first time takes a few milliseconds over this much. */
-const STRETCH_BYTES = 16 * KiB;
+const STEP_BYTES = 16 * KiB;
 
 function wholeLines(text: Buffer): Buffer {
   return text.subarray(0, Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1);
 }
 
-/** Gives the event loop its turns between stretches of rows. */
+/** Gives the event loop its turns as it goes. */
 async function inferHead(
   { text: head, isWhole }: TextHead,
   shape: RowShape,
@@ -107,7 +108,9 @@ async function inferHead(
   given: ReadonlySet<string>,
 ): Promise<Inferred> {
   const all = isWhole ? head : layout === JSON_LINES ? wholeLines(head) : wholeWords(head);
-  const { text, isFirst } = check ? siftHead(all, layout, check, isWhole) : { text: all, isFirst: true };
+  const { text, isFirst } = check
+    ? withoutBadRows(all, layout, check, isWhole)
+    : { text: all, isFirst: true };
   const reader = new ShapeReader(
     text,
     { label, line, position, layout, given, isFirst, isLast: isWhole },
@@ -115,7 +118,7 @@ async function inferHead(
   );
   const pace = new Pace();
   for (let done = 0; ; await pace.giveTurnIfOwed()) {
-    const { rows, bytes, error, isCut } = reader.read(done + STRETCH_BYTES);
+    const { rows, bytes, error, isCut } = reader.read(done + STEP_BYTES);
     if (isCut || bytes === text.length) return { rows, bytes };
     if (error) return { rows, bytes, error };
     done = bytes;

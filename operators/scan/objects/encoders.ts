@@ -1,3 +1,6 @@
+// The kinds of JavaScript's values, and how each is stored as a value of a column's type: exactly, or not at all.
+
+import { isDate, isMap, isUint8Array } from "node:util/types";
 import { PreciseDate } from "../../../columns/precise-date.ts";
 import {
   type DataType,
@@ -16,11 +19,53 @@ import {
   timestampFromText,
   uuidFromText,
 } from "../../../columns/value-text.ts";
-import { BOOL, BYTES, DATE, MAP, NUMBER, STRUCT } from "../../../formats/json/shape.ts";
+import { BOOL, BYTES, DATE, LIST, MAP, NUMBER, STRING, STRUCT } from "../../../formats/json/shape.ts";
 import { ABSENT, COUNT_SIZE, PRESENT } from "../../../kernels/layout/batch.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import type { Machine } from "../../../runtime/machine.ts";
-import { kindOf, type Row } from "./kinds.ts";
+
+export type InputRow = Readonly<Record<string, unknown>>;
+
+export const UNREADABLE = 0;
+const SHOWN_CHARACTERS = 40;
+
+/** An instance of a class will do for a row, since database drivers make those. */
+export function isRow(value: unknown): value is InputRow {
+  if (typeof value !== "object" || value === null) return false;
+  return value.constructor === Object || Object.prototype.toString.call(value) === "[object Object]";
+}
+
+/** Also one from another realm, such as a test runner's sandbox. */
+function isPlain(value: object): boolean {
+  const prototype: object | null = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** For a value that is not null. */
+export function kindOf(value: unknown): number {
+  if (typeof value === "number" || typeof value === "bigint") return NUMBER;
+  if (typeof value === "string") return STRING;
+  if (typeof value === "boolean") return BOOL;
+  if (typeof value !== "object" || value === null) return UNREADABLE;
+  if (Array.isArray(value)) return LIST;
+  if (!(value instanceof Date) && isPlain(value)) return STRUCT;
+  if (value instanceof Date || isDate(value)) return Number.isNaN(value.getTime()) ? UNREADABLE : DATE;
+  if (isUint8Array(value)) return BYTES;
+  return isMap(value) ? MAP : UNREADABLE;
+}
+
+/** For errors. */
+export function describeValue(value: unknown): string {
+  if (typeof value === "string") {
+    return JSON.stringify(value.slice(0, SHOWN_CHARACTERS)) + (value.length > SHOWN_CHARACTERS ? "…" : "");
+  }
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
+  if (typeof value !== "object" || value === null) return String(value);
+  if (isDate(value)) return kindOf(value) === DATE ? `the Date ${value.toJSON()}` : "an invalid Date";
+  if (Array.isArray(value)) return "an array";
+  return isPlain(value) ? "an object" : `an instance of ${value.constructor?.name || "a class"}`;
+}
 
 /** Up to this length, a loop is quicker than a call into Node. */
 const SHORT_TEXT = 32;
@@ -298,7 +343,7 @@ function structEncoder(type: DataType, members: readonly Member[], readsText: bo
   const elements = members.map((member) => elementEncoder(member.type, readsText));
   return (out, value) => {
     if (kindOf(value) !== STRUCT) throw new Misfit(value, type);
-    const object = value as Row;
+    const object = value as InputRow;
     for (const name in object) {
       if (!known.has(name) && !isNull(object[name]))
         throw new Misfit(object[name], undefined).within(object, name);
@@ -312,7 +357,8 @@ function structEncoder(type: DataType, members: readonly Member[], readsText: bo
 
 function isEntry(item: unknown): item is { key: unknown; value: unknown } {
   return (
-    kindOf(item) === STRUCT && Object.keys(item as Row).every((name) => name === "key" || name === "value")
+    kindOf(item) === STRUCT &&
+    Object.keys(item as InputRow).every((name) => name === "key" || name === "value")
   );
 }
 
@@ -320,7 +366,7 @@ function isEntry(item: unknown): item is { key: unknown; value: unknown } {
 function entriesOf(value: unknown, isGiven: boolean): (readonly [unknown, unknown])[] | undefined {
   const kind = kindOf(value);
   if (kind === MAP) return [...(value as Map<unknown, unknown>)];
-  if (kind === STRUCT) return Object.entries(value as Row);
+  if (kind === STRUCT) return Object.entries(value as InputRow);
   return isGiven && Array.isArray(value) && value.every(isEntry)
     ? value.map((entry) => [entry.key, entry.value])
     : undefined;

@@ -1,3 +1,5 @@
+// Infers the columns of the caller's objects, from all of an array or from a sample of a stream.
+
 import { copyOfDate, instantType, unitOfDate } from "../../../columns/precise-date.ts";
 import { type DataType, MAX_NESTING } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
@@ -20,7 +22,7 @@ import { MiB } from "../../../memory/sizes.ts";
 import { type CallerItems, DATA_LABEL } from "../caller/input.ts";
 import { columnsOfShape, refuseDataAsColumns, TOO_MANY_KEYS } from "../inferred-columns.ts";
 import type { GivenTypes, SourceColumn } from "../source.ts";
-import { describeValue, isRow, kindOf, type Row } from "./kinds.ts";
+import { describeValue, type InputRow, isRow, kindOf } from "./encoders.ts";
 
 // What is known of the numbers in one place, as flags.
 const HAS_BIGINT = 1;
@@ -159,10 +161,10 @@ export class RowInference {
   #addChildren(column: Shape, shape: Shape, kind: number, value: unknown): void {
     if (kind === STRUCT) {
       let place = 0;
-      for (const name of Object.keys(value as Row)) {
+      for (const name of Object.keys(value as InputRow)) {
         countKey(shape, place++ === 0);
         const member = this.#shape.member(column, shape, name);
-        if (member) this.#add(column, member, (value as Row)[name]);
+        if (member) this.#add(column, member, (value as InputRow)[name]);
       }
       return;
     }
@@ -189,7 +191,7 @@ const BYTES_PER_VALUE = 16;
 const SAMPLE_MS = 250;
 
 /** The first rows of a source that cannot be read again. */
-export interface Sample {
+export interface RowSample {
   readonly rows: readonly unknown[];
   /** What the source threw after those rows. A query that stops before it never sees it. */
   readonly failure?: { readonly thrown: unknown };
@@ -202,7 +204,7 @@ class Copier {
   bytes = 0;
   readonly #ancestors: unknown[] = [];
 
-  row(row: Row): Row {
+  row(row: InputRow): InputRow {
     return Object.fromEntries(Object.keys(row).map((name) => [name, this.#value(row[name])]));
   }
 
@@ -219,7 +221,7 @@ class Copier {
   #copy(value: unknown): unknown {
     switch (kindOf(value)) {
       case STRUCT:
-        return this.row(value as Row);
+        return this.row(value as InputRow);
       case LIST:
         return (value as unknown[]).map((item) => this.#value(item));
       case MAP:
@@ -237,7 +239,7 @@ class Copier {
   }
 }
 
-export async function takeSample(first: Row, items: CallerItems): Promise<Sample> {
+export async function takeSample(first: InputRow, items: CallerItems): Promise<RowSample> {
   const copier = new Copier();
   const rows: unknown[] = [copier.row(first)];
   const take = (item: unknown): boolean => {

@@ -1,3 +1,5 @@
+// The caller's plain objects as a source. They are made into batches on the calling thread, as they come.
+
 import {
   type Batch,
   batchBytesFor,
@@ -31,9 +33,20 @@ import type { OperatorContext, Sizing } from "../../operator.ts";
 import { type CallerInput, CallerItems, DATA_LABEL, fedBy, reserveBatch } from "../caller/input.ts";
 import { schemaEntry } from "../inferred-columns.ts";
 import { type GivenTypes, readableFields, type ScanOperator, type TableSource } from "../source.ts";
-import { BufferFull, fixedWriter, isNull, Misfit, ValueBuffer, variableEncoder } from "./encoders.ts";
-import { RowInference, type Sample } from "./inference.ts";
-import { describeValue, isRow, kindOf, type Row, UNREADABLE } from "./kinds.ts";
+import {
+  BufferFull,
+  describeValue,
+  fixedWriter,
+  type InputRow,
+  isNull,
+  isRow,
+  kindOf,
+  Misfit,
+  UNREADABLE,
+  ValueBuffer,
+  variableEncoder,
+} from "./encoders.ts";
+import { RowInference, type RowSample } from "./inference.ts";
 
 const UNWANTED = -1;
 const UNKNOWN = -2;
@@ -99,7 +112,7 @@ class RowStage {
   }
 
   /** Throws a `Misfit` or `BufferFull`, after which the rows before it can still be written. */
-  add(row: Row): void {
+  add(row: InputRow): void {
     const values = this.#values;
     const { used } = values;
     // Only a batch of one row may be larger than others.
@@ -167,7 +180,7 @@ class RowStage {
 }
 
 function rowError(row: number, problem: string): SpillwayError {
-  return new SpillwayError("INVALID_INPUT", `Row ${row} of ${DATA_LABEL} ${problem}.`);
+  return new SpillwayError("INVALID_INPUT", `InputRow ${row} of ${DATA_LABEL} ${problem}.`);
 }
 
 function notARow(row: number, item: unknown): SpillwayError {
@@ -224,7 +237,7 @@ const BATCH_MS = 50;
 
 interface BatcherSetting extends Omit<StageSetting, "batchBytes"> {
   readonly rowLimit: number;
-  explain(misfit: Misfit, row: Row, number: number): Error;
+  explain(misfit: Misfit, row: InputRow, number: number): Error;
 }
 
 function cellBytes(schema: Schema, { batchBytes }: Sizing): number {
@@ -241,7 +254,7 @@ export class RowBatcher {
   readonly #stage: RowStage;
   #rowsTaken = 0;
   /** A row that the stage had no room for. */
-  #leftOver: Row | undefined;
+  #leftOver: InputRow | undefined;
   #bytesWanted = 0;
 
   static minimumBytes(schema: Schema, sizing: Sizing): number {
@@ -313,7 +326,7 @@ export class RowBatcher {
   }
 
   /** Starts the next batch with the row, or makes it a batch of its own if it is larger than one. */
-  async *#takeLeftOver(row: Row): AsyncIterable<Batch> {
+  async *#takeLeftOver(row: InputRow): AsyncIterable<Batch> {
     const { reservation, scope } = this.#context;
     let space = this.#values;
     while (!this.#fitsAlone(row, space)) {
@@ -329,7 +342,7 @@ export class RowBatcher {
     yield batch;
   }
 
-  #fitsAlone(row: Row, space: Block): boolean {
+  #fitsAlone(row: InputRow, space: Block): boolean {
     this.#stage.clear(space);
     this.#leftOver = undefined;
     this.#take(row);
@@ -347,7 +360,7 @@ export class RowBatcher {
 }
 
 /** All the rows of an array or a set, which are left where they are, or else the first of a stream. */
-export type RowStart = { readonly all: readonly unknown[] | ReadonlySet<unknown> } | Sample;
+export type RowStart = { readonly all: readonly unknown[] | ReadonlySet<unknown> } | RowSample;
 
 /** A guess, for sizing batches. */
 const STRING_BYTES_PER_COLUMN = 16;

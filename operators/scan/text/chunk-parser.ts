@@ -1,18 +1,15 @@
+// What a format tells a scan of text of each input (`ChunkParser`), and what the scan does for all formats: it cuts
+// chunks at a row's end, leaves out the lines above and below the table, and tells of each bad row once.
+
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { type BadRow, errorAtLine, type SkippedRows } from "../../../formats/text/bad-rows.ts";
 import type { ChunkPlace, Filled, ParsedChunk } from "../../../formats/text/chunk.ts";
-import { MiB } from "../../../memory/sizes.ts";
+import { isLineEnd, LINE_FEED, RETURN } from "../../../formats/text/chunk.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { Attempts, TaskScope } from "../../../runtime/task-scope.ts";
 import type { TextInput } from "./inputs.ts";
 import type { TextHead } from "./text-stream.ts";
-
-const LINE_FEED = 10;
-export const RETURN = 13;
-
-export function isLineEnd(byte: number): boolean {
-  return byte === LINE_FEED || byte === RETURN;
-}
+import { LONGEST_HEAD } from "./text-stream.ts";
 
 interface Cutting {
   readonly next: Filled["next"];
@@ -46,25 +43,22 @@ export function cutRows(
 
 // The lines that are passed over at the start and the end of an input.
 
-/** A head is held outside the pool. */
-export const LONGEST_HEAD = 16 * MiB;
-
-export interface Footer {
+export interface TextFooter {
   /** Empty lines at the very end are not among them, since editors and spreadsheets leave any number of those. */
   readonly lines: number;
   /** The ASCII characters that an empty line may have. */
   readonly fillers: string;
 }
 
-export const NO_FOOTER: Footer = { lines: 0, fillers: " \t" };
+export const NO_FOOTER: TextFooter = { lines: 0, fillers: " \t" };
 
 /** The length up to the last character of the last line that is not empty. */
-export function filledLength(text: Uint8Array, { fillers }: Footer): number {
+export function filledLength(text: Uint8Array, { fillers }: TextFooter): number {
   return text.findLastIndex((byte) => !isLineEnd(byte) && !fillers.includes(String.fromCharCode(byte))) + 1;
 }
 
 /** Where the footer begins, if the text ends here. More text can only move that on. */
-export function footerStart(text: Uint8Array, footer: Footer): number {
+export function footerStart(text: Uint8Array, footer: TextFooter): number {
   if (footer.lines === 0) return text.length;
   let at = filledLength(text, footer);
   for (let line = 0; line < footer.lines && at > 0; line++) {
@@ -88,7 +82,7 @@ export async function headWithin(
   input: TextInput,
   bytes: number,
   skipRows: number,
-  footer: Footer,
+  footer: TextFooter,
 ): Promise<TextHead & { readonly start: number }> {
   for (let wanted = bytes, had = -1; ; wanted *= 2) {
     const { text, ...ending } = await input.head(wanted);
@@ -114,7 +108,7 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   readonly input: TextInput;
   /** The text before the first row, such as a header. */
   readonly skippedBytes?: number;
-  readonly footer?: Footer;
+  readonly footer?: TextFooter;
   /** The same for all the inputs of a scan. See `textSource`. */
   readonly code: PartCode;
   /** Is awaited before the input is opened. */

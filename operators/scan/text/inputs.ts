@@ -2,13 +2,12 @@ import { stat } from "node:fs/promises";
 import { unreadableFile } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { UndecodableText } from "../../../formats/text/bad-rows.ts";
-import type { Filled } from "../../../formats/text/chunk.ts";
+import { isLineEnd } from "../../../formats/text/chunk.ts";
 import { encodingOf, LONE_SURROGATE, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
 import { decodeText, isPacked, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
 import { withoutQuery } from "../../../io/addresses.ts";
 import { LocalFile } from "../../../io/local/local-file.ts";
 import { type InputFile, REQUESTS_AT_ONCE, type ReadableStore } from "../../../io/store.ts";
-import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import type { OperatorContext } from "../../operator.ts";
@@ -21,7 +20,7 @@ import {
   openCallerInput,
 } from "../caller/input.ts";
 import type { InputFiles } from "../source.ts";
-import { isLineEnd } from "./chunk-parser.ts";
+import type { TextFeed } from "./text-stream.ts";
 import { type HasRows, hasTwoLines, type PlainFile, type TextHead, TextStream } from "./text-stream.ts";
 
 /** Generous, since a one-shot stream cannot be read again when its sample misleads. */
@@ -284,22 +283,6 @@ async function fileInput(files: TextFiles, path: string): Promise<TextInput> {
 }
 
 export type TextOrigin = InputFiles | { readonly data: unknown };
-
-/** One input's text, as valid UTF-8, on its way into the pool. One call at a time. */
-export interface TextFeed {
-  /** Set if tasks can read it themselves. They turn to `fill` for the rest once its bytes are in doubt. */
-  readonly file?: PlainFile | undefined;
-  /**
-   * Never waits long for the caller or a server, so that the target can soon be given back.
-   * @param position after the first time, within or just after the text that it last gave
-   */
-  fill(position: number, target: Extent): Promise<Filled>;
-  /** After "late", waits until more has arrived. */
-  arrival(): Promise<void>;
-  /** After "failure", what was thrown. */
-  failure(): unknown;
-  close(): Promise<void>;
-}
 
 /** A file, or the caller's chunks. Compression and encoding do not show. */
 export interface TextInput {

@@ -1,13 +1,19 @@
-// A task's half of a scan of text. It takes the baton, reads and cuts the next chunk, passes the baton on, and parses
-// the chunk into as many batches as that takes. A chunk is a morsel.
+// A task's half of a scan of text. Text is cut into chunks that end on a row, one after another, and a chunk is a
+// morsel. A task takes the cursor's lock, reads from there, finds the last row's end, moves the cursor on and
+// releases the lock. Then it parses its chunk into as many batches as that takes.
+//
+// It reads valid UTF-8 straight into the pool, and asks the calling thread for each chunk of a stream, of packed
+// text or of another encoding. It also comes back at a file's ends, for a long row or a fault, and with news for the
+// inference of types. Only one task reads long rows.
 
 import { bytesOf } from "../../../columns/batch.ts";
-import { Sieve, type SkippedRows } from "../../../formats/text/bad-rows.ts";
+import { BadRowFilter, type SkippedRows } from "../../../formats/text/bad-rows.ts";
 import {
   type ChunkPlace,
   type Filled,
   lineAt,
   type ParsedChunk,
+  RETURN,
   type ScannedChunk,
   TEXT_SLACK,
 } from "../../../formats/text/chunk.ts";
@@ -16,12 +22,10 @@ import { blockSize, clamp, KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { NO_MORSEL } from "../../../runtime/pipeline-state.ts";
 import type { Consumer, PartCode, PartContext, SourceTask, Work } from "../../../runtime/task.ts";
-import { cutRows, type Footer, filledLength, footerStart, NO_FOOTER, RETURN } from "./chunk-parser.ts";
+import { cutRows, filledLength, footerStart, NO_FOOTER, type TextFooter } from "./chunk-parser.ts";
 import { type PlainFile, readPlain } from "./text-stream.ts";
 
-// How far a scan of text has come, in memory that its tasks share. Only the task that holds the baton moves it on.
-
-/** The places of its numbers. Where the next chunk begins: its input, its position in that text, and its line. */
+/** The places of a cursor's numbers. Where the next chunk begins: its input, its position in that text, and its line. */
 export const INPUT = 0;
 export const POSITION = 1;
 export const LINE = 2;
@@ -34,42 +38,43 @@ export const SHARED_FROM = 5;
 export const ROWS_LEFT = 6;
 /** The calling thread raises it when a parser has learned something that tasks should know. */
 export const EDITION = 7;
-const BATON = 8;
+const LOCK = 8;
 
-/** A task that waits for the baton looks this often whether it is wanted elsewhere. */
-const BATON_WAIT_MS = 2;
+/** A task that waits for the lock looks this often whether it is wanted elsewhere. */
+const LOCK_WAIT_MS = 2;
 
-export type Cursor = Float64Array;
+/** How far a scan has come, in memory that its tasks share. Only the task that holds the lock moves it on. */
+export type TextCursor = Float64Array;
 
-export function newCursor(rowLimit: number): Cursor {
-  const cursor = new Float64Array(new SharedArrayBuffer((BATON + 1) * Float64Array.BYTES_PER_ELEMENT));
+export function newCursor(rowLimit: number): TextCursor {
+  const cursor = new Float64Array(new SharedArrayBuffer((LOCK + 1) * Float64Array.BYTES_PER_ELEMENT));
   [cursor[LINE], cursor[SHARED_FROM], cursor[ROWS_LEFT]] = [1, 2, rowLimit];
   return cursor;
 }
 
-function beginNextInput(cursor: Cursor): void {
+function beginNextInput(cursor: TextCursor): void {
   cursor[INPUT]++;
   [cursor[POSITION], cursor[LINE], cursor[IS_STREAMED]] = [0, 1, 0];
 }
 
-export function isAtEnd(cursor: Cursor, inputs: number): boolean {
+export function isAtEnd(cursor: TextCursor, inputs: number): boolean {
   return cursor[INPUT] === inputs || cursor[ROWS_LEFT] === 0;
 }
 
-class Baton {
+class CursorLock {
   readonly #word: Int32Array;
 
-  constructor({ buffer }: Cursor) {
-    this.#word = new Int32Array(buffer, BATON * Float64Array.BYTES_PER_ELEMENT, 1);
+  constructor({ buffer }: TextCursor) {
+    this.#word = new Int32Array(buffer, LOCK * Float64Array.BYTES_PER_ELEMENT, 1);
   }
 
   /** Where another task has it, this waits a little for that. */
   tryTake(): boolean {
-    Atomics.wait(this.#word, 0, 1, BATON_WAIT_MS);
+    Atomics.wait(this.#word, 0, 1, LOCK_WAIT_MS);
     return Atomics.compareExchange(this.#word, 0, 0, 1) === 0;
   }
 
-  pass(): void {
+  release(): void {
     Atomics.store(this.#word, 0, 0);
     Atomics.notify(this.#word, 0, 1);
   }
@@ -116,7 +121,7 @@ interface TextFormat<Reading, Outcome> {
   /** May change text before it is cut, but not its line ends. */
   clean?(machine: Machine, text: Extent, reading: Reading): void;
   /** Strikes out the bad rows, where those are skipped. May give a chunk that leaves some of them off. */
-  sift(machine: Machine, reading: Reading, sieve: Sieve): ScannedChunk | undefined;
+  filterRows(machine: Machine, reading: Reading, filter: BadRowFilter): ScannedChunk | undefined;
   /** Whether the parser must see it, which takes a trip to the calling thread. */
   isNews?(outcome: Outcome, reading: Reading): boolean;
 }
@@ -126,7 +131,7 @@ type Format = TextFormat<object, ParsedChunk> & {
 };
 
 export interface ParseSpec {
-  readonly cursor: Cursor;
+  readonly cursor: TextCursor;
   readonly inputs: number;
   /** The rest of its work is for a batch. */
   readonly workBytes: number;
@@ -146,7 +151,7 @@ export interface OpenText {
   readonly label: string;
   readonly file: PlainFile | undefined;
   readonly skippedBytes: number;
-  readonly footer: Footer;
+  readonly footer: TextFooter;
   readonly reading: object;
   /** Its last row must be looked at before it is handed on. */
   readonly checksEnd: boolean;
@@ -157,9 +162,9 @@ export interface OpenText {
 export type ParseRequest =
   /** Gives an `OpenText` once there may be text at the cursor, or nothing if the task is to look again. */
   | { readonly kind: "open"; readonly mayLeave: boolean }
-  /** With the baton: gives `Filled`, for text that the task cannot read itself. */
+  /** With the lock: gives `Filled`, for text that the task cannot read itself. */
   | { readonly kind: "fill"; readonly target: Extent }
-  /** With the baton: no whole row comes before this, on that line. */
+  /** With the lock: no whole row comes before this, on that line. */
   | { readonly kind: "late" | "failure"; readonly line: number }
   /** Gives a work for twice this text. */
   | { readonly kind: "room"; readonly textBytes: number }
@@ -209,10 +214,10 @@ class ParseTask implements SourceTask {
   *run(): Work {
     const context = this.#context;
     const { cursor, textBytes } = this.#spec;
-    const baton = new Baton(cursor);
+    const lock = new CursorLock(cursor);
     while (!this.#isDone) {
       yield* context.checkpoint();
-      if (!baton.tryTake()) {
+      if (!lock.tryTake()) {
         // Its holder waits for the calling thread, which may take long.
         if (cursor[IS_STREAMED] && context.isThreadWanted) yield* context.pause();
         continue;
@@ -222,7 +227,7 @@ class ParseTask implements SourceTask {
         cut = yield* this.#cut();
         if (cut === "later" && this.#mayLeave) context.holdMorsel(NO_MORSEL);
       } finally {
-        baton.pass();
+        lock.release();
       }
       if (typeof cut === "object") {
         // The driver starts further tasks, and lets blocked ones go on, only when one comes back.
@@ -294,7 +299,7 @@ class ParseTask implements SourceTask {
     cursor[LINE] += this.#context.machine.kernels.countLineEnds(this.#work.address, bytes);
   }
 
-  /** Needs the baton. A failure of the input is thrown only once the rows before it have been given. */
+  /** Needs the lock. A failure of the input is thrown only once the rows before it have been given. */
   *#cut(): Work<Chunk | "later" | "long"> {
     const [context, open] = [this.#context, this.#open];
     const { machine } = context;
@@ -353,13 +358,13 @@ class ParseTask implements SourceTask {
       output,
       maxRows: Infinity,
     };
-    const sieve = new Sieve(machine, cut.text, spec.describesBadRows);
-    const sifted = format.sift(machine, { chunk: whole, ...reading }, sieve) ?? whole;
-    let { text, line, position } = sifted;
+    const filter = new BadRowFilter(machine, cut.text, spec.describesBadRows);
+    const filtered = format.filterRows(machine, { chunk: whole, ...reading }, filter) ?? whole;
+    let { text, line, position } = filtered;
     context.input = open.input;
     for (;;) {
       const maxRows = Math.min(spec.maxRows, cursor[ROWS_LEFT]);
-      const isFirst = sifted.isFirst && position === cut.position;
+      const isFirst = filtered.isFirst && position === cut.position;
       const chunk: ScannedChunk = { label, text, line, position, isFirst, isLast, scratch, output, maxRows };
       const outcome = text.size > 0 ? format.run(machine, { chunk, ...reading }) : { rows: 0, bytes: 0 };
       const { rows, bytes, neededBytes, fault, isContradicted } = outcome;
@@ -371,12 +376,12 @@ class ParseTask implements SourceTask {
           (2 * bytes) / rows,
         );
       }
-      if (sieve.hasRows && !isContradicted) {
-        this.#fittingBytes = Math.min(rows > 0 ? this.#fittingBytes : Infinity, sieve.fittingBytes);
+      if (filter.hasRows && !isContradicted) {
+        this.#fittingBytes = Math.min(rows > 0 ? this.#fittingBytes : Infinity, filter.fittingBytes);
         // A limit has no need of those after its last row. Without one, a scan that is stopped must leave no gap.
         const isAll = cursor[ROWS_LEFT] === Infinity || (bytes === text.size && rows < cursor[ROWS_LEFT]);
         const used = isAll ? Infinity : filledLength(machine.bytes(text.address, bytes), NO_FOOTER);
-        for (const skipped of sieve.takeBefore(position - cut.position + used, cut)) {
+        for (const skipped of filter.takeBefore(position - cut.position + used, cut)) {
           const request = { kind: "skipped", index, skipped } as const;
           yield* spec.describesBadRows ? this.#wait<void>(request) : this.#ask<void>(request);
         }

@@ -1,3 +1,7 @@
+// The calling thread's half of a scan of text: it opens the inputs, answers the tasks (parse-task.ts), and takes in
+// their news in the order of the chunks. Where a chunk contradicts the inferred types, it infers on to the end and
+// throws `ReadAgain`.
+
 import { batchBytesFor, maxBatchRows } from "../../../columns/batch.ts";
 import { MAX_VALUE_BYTES, type Schema, storagesOf } from "../../../columns/types.ts";
 import { formatBytes } from "../../../errors/messages.ts";
@@ -24,10 +28,9 @@ import {
   NO_FOOTER,
   type Parsers,
 } from "./chunk-parser.ts";
-import type { TextFeed, TextInput } from "./inputs.ts";
+import type { TextInput } from "./inputs.ts";
 import {
   type ChunkSizes,
-  type Cursor,
   chunkTaskBytes,
   EDITION,
   INPUT,
@@ -41,8 +44,10 @@ import {
   POSITION,
   ROWS_LEFT,
   SHARED_FROM,
+  type TextCursor,
   workBytes,
 } from "./parse-task.ts";
+import type { TextFeed } from "./text-stream.ts";
 
 /** Thrown where a chunk does not fit the inferred columns, and the input can be read again. */
 export class Contradiction extends Error {}
@@ -89,7 +94,7 @@ class TextReader implements Source {
   readonly #inUse = new Map<number, Parser>();
   readonly #sizes: ChunkSizes;
   readonly #numbers: ReadonlyMap<TextInput, number>;
-  readonly #cursor: Cursor;
+  readonly #cursor: TextCursor;
   readonly #badRows: BadRowLog | undefined;
   /** In order, what has yet to be noted, since an earlier morsel may still have news. */
   readonly #unnoted: { readonly morsel: number; note(): void }[] = [];

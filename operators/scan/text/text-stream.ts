@@ -1,3 +1,6 @@
+// The two ways for text to reach the pool: decoded on the calling thread, or read by a task straight from a file of
+// plain UTF-8. Each such read is checked against the file's version before its bytes are used.
+
 import { isAscii } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { unreadableFile } from "../../../errors/messages.ts";
@@ -11,7 +14,6 @@ import { MiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
 import { readInto } from "../../../spill/file-io.ts";
 import type { OperatorContext } from "../../operator.ts";
-import type { TextFeed } from "./inputs.ts";
 
 /** Bytes that wait their turn, in one buffer that is used again, so that a long stream leaves nothing to the collector. */
 class ByteQueue {
@@ -45,8 +47,8 @@ class ByteQueue {
   }
 }
 
-/** A head grows up to this in search of its first rows. */
-const LONGEST_HEAD = 16 * MiB;
+/** A head is held outside the pool, and grows up to this in search of its first rows. */
+export const LONGEST_HEAD = 16 * MiB;
 /** How long a task waits for the caller or a server. Until it is answered, its query can give no memory back. */
 const PATIENCE_MS = 20;
 
@@ -63,6 +65,22 @@ export type HasRows = (text: Buffer) => boolean;
 
 export function hasTwoLines(text: Buffer): boolean {
   return ["\n", "\r"].some((end) => text.indexOf(end) !== text.lastIndexOf(end));
+}
+
+/** One input's text, as valid UTF-8, on its way into the pool. One call at a time. */
+export interface TextFeed {
+  /** Set if tasks can read it themselves. They turn to `fill` for the rest once `readPlain` gives up. */
+  readonly file?: PlainFile | undefined;
+  /**
+   * Never waits long for the caller or a server, so that the target can soon be given back.
+   * @param position after the first time, within or just after the text that it last gave
+   */
+  fill(position: number, target: Extent): Promise<Filled>;
+  /** After "late", waits until more has arrived. */
+  arrival(): Promise<void>;
+  /** After "failure", what was thrown. */
+  failure(): unknown;
+  close(): Promise<void>;
 }
 
 /** Text that is decoded on the calling thread. It holds about one chunk outside the pool. */
@@ -182,7 +200,7 @@ function holdsVersion({ path, descriptor, version }: PlainFile, end: number): bo
   }
 }
 
-/** Fills the target with whole characters, from a position in the text. Gives nothing if they are in any doubt. */
+/** Fills the target with whole characters, from a position in the text. Gives nothing if they are not UTF-8, or the file has changed. */
 export function readPlain(
   machine: Machine,
   file: PlainFile,

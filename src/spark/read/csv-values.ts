@@ -2,9 +2,9 @@
 // greatest of each shape, and the types are still those that all the values give.
 
 import { typeName } from "../../../columns/type-names.ts";
-import type { Evidence, Reading } from "../../../formats/csv/evidence.ts";
+import type { CellFormat, Evidence } from "../../../formats/csv/evidence.ts";
 import { isMoment, isNumeric, isSurelyText } from "../../../formats/csv/evidence.ts";
-import type { Dialect } from "../../../formats/csv/settings.ts";
+import type { CsvDialect } from "../../../formats/csv/settings.ts";
 import { allFit } from "../../../formats/hive/infer-key.ts";
 import { DECIMAL_COMMA, GROUPED, MONTH_FIRST } from "../../../kernels/layout/text.ts";
 import { cast, FORMULA, isCarriedAsTicks, textLiteral } from "../types.ts";
@@ -78,7 +78,7 @@ export function textsOf(summaries: readonly ShapeSummary[]): string[] {
 /** What keeps Spark from reading one file's column as we would. */
 export function problemWith(
   summaries: readonly ShapeSummary[],
-  { type, style }: Reading,
+  { type, style }: CellFormat,
   isGiven: boolean,
   evidence: Evidence,
 ): string | undefined {
@@ -111,7 +111,11 @@ export function problemWith(
 }
 
 /** For a column that has no problem. */
-export function converted(value: string, { type, style }: Reading, { escapeFormulas }: Dialect): string {
+export function converted(
+  value: string,
+  { type, style }: CellFormat,
+  { escapeFormulas }: CsvDialect,
+): string {
   if (type.kind === "null") return "NULL";
   if (type.kind === "string") {
     const isEscaped = `startswith(${value}, chr(39)) AND ${value} RLIKE ${textLiteral(FORMULA)}`;

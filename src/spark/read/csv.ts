@@ -3,7 +3,7 @@
 import { changedWhileRead, formatBytes } from "../../../errors/messages.ts";
 import { isSurelyText, neededSigns } from "../../../formats/csv/evidence.ts";
 import { firstRows } from "../../../formats/csv/header.ts";
-import type { CsvSettings, Dialect } from "../../../formats/csv/settings.ts";
+import type { CsvDialect, CsvSettings } from "../../../formats/csv/settings.ts";
 import { findEnding } from "../../../formats/csv/totals.ts";
 import { evidenceOf } from "../../../formats/hive/infer-key.ts";
 import { MiB, total } from "../../../memory/sizes.ts";
@@ -49,7 +49,7 @@ interface Ends {
 
 /** Files whose lines are taken apart in the same way. */
 interface Group {
-  readonly dialect: Dialect;
+  readonly dialect: CsvDialect;
   /** The lines of the title and the header. */
   readonly skipped: readonly string[];
   readonly files: ClusterFile[];
@@ -123,7 +123,7 @@ function rowsOf({ dialect, skipped, files, isWhole }: Group): SparkRelation {
   // Quotes around lines that would each be a whole row may be two strays.
   const whole = String.raw`(?:[^${mark}\r\n]*+${mark}){${fieldCount - 1}}[^${mark}\r\n]*+`;
   const twoRows = matches("line", String.raw`${whole}[\r\n]++${whole}(?:[\r\n](?s:.*))?`);
-  const strays = isWhole && dialect.doubtsQuotes ? ` AND NOT ${twoRows}` : "";
+  const strays = isWhole && dialect.mayNeverQuote ? ` AND NOT ${twoRows}` : "";
   const fits = `size(cells) BETWEEN ${fieldCount} AND ${fieldCount + spareFields} AND octet_length(array_join(cells, ${delimiter})) = octet_length(line)${spare}${strays}`;
   const headers = isWhole ? [] : skipped.filter(Boolean).map(textLiteral);
   const isHeader = headers.length > 0 ? `split = 0 AND line IN (${headers})` : "false";
@@ -147,7 +147,7 @@ function rowsOf({ dialect, skipped, files, isWhole }: Group): SparkRelation {
   );
 }
 
-function fieldValue(cell: string, { quote, nullValues }: Dialect): string {
+function fieldValue(cell: string, { quote, nullValues }: CsvDialect): string {
   const plain = `IF(${cell} IN (${["", ...nullValues].map(textLiteral)}), NULL, ${cell})`;
   if (quote === "") return plain;
   const [one, two] = [quote, quote + quote].map(textLiteral);
@@ -195,7 +195,7 @@ async function summariesOf(cluster: Cluster, group: Group, signal: AbortSignal):
 /** We refuse such a row, since a sum would count it twice. */
 function mayEndInTotals(
   { tail }: Ends,
-  dialect: Dialect,
+  dialect: CsvDialect,
   byField: readonly (readonly ShapeSummary[])[],
 ): boolean {
   const rows = tail.flatMap((line) => firstRows(Buffer.from(line).toString("latin1"), 0, dialect, true));

@@ -3,7 +3,7 @@
 import type { Member } from "../../../columns/types.ts";
 import { formatBytes } from "../../../errors/messages.ts";
 import { FlatTable } from "../../../formats/arrow/decode-message.ts";
-import type { Frame } from "../../../formats/arrow/message.ts";
+import type { MessageFrame } from "../../../formats/arrow/message.ts";
 import { endOfStream, FILE_START_BYTES, readFrame, viewOf } from "../../../formats/arrow/message.ts";
 import { newColumn, referenceTo } from "../../../functions/expression.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
@@ -54,7 +54,7 @@ function streamsOf(file: Buffer): Buffer[] {
   const messages: Buffer[] = [];
   const view = viewOf(file);
   for (let at = FILE_START_BYTES; ; ) {
-    const { prefixBytes, headBytes, endsStream } = readFrame(view, at, file.length - at) as Frame;
+    const { prefixBytes, headBytes, endsStream } = readFrame(view, at, file.length - at) as MessageFrame;
     if (endsStream) break;
     const end = at + headBytes + new FlatTable(view, at + prefixBytes, at + headBytes).int64(BODY_LENGTH);
     messages.push(file.subarray(at, end));

@@ -5,7 +5,7 @@ import { exactTypeName } from "../../../columns/type-names.ts";
 import { nodesOf } from "../../../columns/type-tree.ts";
 import type { DataType, Member, Schema, TimeUnit } from "../../../columns/types.ts";
 import { fractionDigitsOf, isNested } from "../../../columns/types.ts";
-import type { CsvDialect } from "../../../formats/text/write/format-text.ts";
+import type { CsvOutputDialect } from "../../../formats/text/write/format-text.ts";
 import { markedColumnOf } from "../../../formats/text/write/format-text.ts";
 import { quoteName } from "../../../functions/spark-spelling.ts";
 import { cannotMatch, carrierOf, FORMULA, ofTicks, sparkTypeName, textLiteral, ticksOf } from "../types.ts";
@@ -101,11 +101,11 @@ export function jsonOf(value: string, type: DataType, depth = 0): string {
 }
 
 /** Unset where none gets an apostrophe. */
-export function formulaPattern({ escapeFormulas }: CsvDialect): string | undefined {
+export function formulaPattern({ escapeFormulas }: CsvOutputDialect): string | undefined {
   return escapeFormulas === undefined ? FORMULA : escapeFormulas ? String.raw`^[-=+@\t\r]` : undefined;
 }
 
-export function csvCells(values: readonly string[], schema: Schema, dialect: CsvDialect): string[] {
+export function csvCells(values: readonly string[], schema: Schema, dialect: CsvOutputDialect): string[] {
   const formula = formulaPattern(dialect);
   const marked = markedColumnOf(schema);
   return schema.map(({ type }, place) => {

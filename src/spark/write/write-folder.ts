@@ -13,7 +13,7 @@ import {
   NULL_NAME,
   recordKeys,
 } from "../../../formats/hive/folder-names.ts";
-import type { CsvDialect } from "../../../formats/text/write/format-text.ts";
+import type { CsvOutputDialect } from "../../../formats/text/write/format-text.ts";
 import {
   checkEntry,
   checkExisting,
@@ -58,7 +58,7 @@ interface Target {
   readonly keys: readonly string[];
   readonly existing: FolderPlan["existing"];
   readonly compression: string;
-  readonly dialect: CsvDialect;
+  readonly dialect: CsvOutputDialect;
 }
 
 interface Result {
