@@ -19,7 +19,7 @@ import {
   COMBINE_SUM,
   COMBINE_XOR,
 } from "../kernels/layout/operators.ts";
-import type { Use, ValueTally } from "./aggregate/composition.ts";
+import type { AggregateFunction, Use, ValueTally } from "./aggregate/composition.ts";
 import { commonestOf, deviationOf, entropyOf, histogramOf, modeOf } from "./aggregate/composition.ts";
 import {
   type AggregateParameter,
@@ -31,6 +31,16 @@ import {
   listFold,
   quantileFold,
 } from "./aggregate/folds.ts";
+import type { Merger, Reads } from "./aggregate/reducers.ts";
+import {
+  type Finisher,
+  MOMENTS,
+  PAIR_MOMENTS,
+  type Reducer,
+  type Reducing,
+  statesOf,
+  type Totals,
+} from "./aggregate/reducers.ts";
 import {
   bestInSpark,
   bitsInSpark,
@@ -42,23 +52,13 @@ import {
   quantileInSpark,
   spreadInSpark,
   sumInSpark,
-} from "./aggregate/operations.ts";
-import type { Merger, Reads } from "./aggregate/reducers.ts";
-import {
-  type Finisher,
-  MOMENTS,
-  PAIR_MOMENTS,
-  type Reducer,
-  type Reducing,
-  statesOf,
-  type Totals,
-} from "./aggregate/reducers.ts";
+} from "./aggregate/spellings.ts";
 import type { Expression } from "./expression.ts";
 import { newColumn, referenceTo } from "./expression.ts";
 import type { AggregateSpelling } from "./spark-spelling.ts";
 import { FLOAT64, INT64, STRING, scaleOf, UINT64 } from "./types/exact-types.ts";
 
-interface Entry {
+interface PrimitiveAggregate {
   readonly id: AggregateFunction;
   readonly spark?: AggregateSpelling | undefined;
   /** Throws if it cannot take the argument. */
@@ -167,7 +167,7 @@ function moment(reducing: Reducing, kind: "moments" | "higher moments" | "pair m
   return { kind: "as it is", state: first + names.indexOf(reducing.parameter) };
 }
 
-function combining(id: AggregateFunction, how: number, spark?: AggregateSpelling): Entry {
+function combining(id: AggregateFunction, how: number, spark?: AggregateSpelling): PrimitiveAggregate {
   return {
     id,
     spark,
@@ -202,7 +202,7 @@ function deviationType(argument: Member): DataType {
 const sameType: ResultType = ({ type }) => type;
 const listType: ResultType = ({ type }) => ({ kind: "list", item: type });
 
-const AGGREGATES: readonly Entry[] = [
+const AGGREGATES: readonly PrimitiveAggregate[] = [
   {
     id: "count",
     spark: "count",
@@ -368,16 +368,9 @@ const AGGREGATES: readonly Entry[] = [
   { id: "mad", type: (argument) => aggregateType("median", { ...argument, type: deviationType(argument) }) },
 ];
 
-// biome-ignore format: a list
-export type AggregateFunction = 
-  | "count" | "countDistinct" | "sum" | "avg" | "variance" | "stddev" | "min" | "max" | "anyValue"
-  | "median" | "quantile" | "quantileDiscrete" | "list" | "stringAgg"
-  | "moment" | "higherMoment" | "pairMoment" | "bitAnd" | "bitOr" | "bitXor" | "product" | "compensatedSum"
-  | "minByFirst" | "maxByFirst" | "first" | "last" | "mode" | "commonest" | "entropy" | "histogram" | "mad";
-
 const BY_ID = Object.fromEntries(AGGREGATES.map((entry) => [entry.id, entry]));
 
-export function aggregateWithId(id: AggregateFunction): Entry {
+export function aggregateWithId(id: AggregateFunction): PrimitiveAggregate {
   return BY_ID[id];
 }
 

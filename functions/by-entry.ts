@@ -1,5 +1,5 @@
 // A function of a column that travels as codes is computed once for each entry of its dictionary, while the query is
-// planned. Rows then look their result up by their code.
+// planned. Rows then look their result up by their code. A string that comes of it travels on as codes.
 
 import { cellWidth } from "../columns/batch.ts";
 import { DICTIONARY_LIMITS, Dictionary } from "../columns/dictionary.ts";

@@ -42,9 +42,9 @@ export const readNumber: Reader<number> = (memory, at, form) =>
   form === F64 ? memory.readDoubleLE(at) : memory.readInt32LE(at + 4) * 2 ** 32 + memory.readUInt32LE(at);
 
 /** The row is an error if a result depends on it. Its call must be one that `mayFail`. */
-export class Fault {
-  static readonly MALFORMED = new Fault(FAULT_MALFORMED);
-  static readonly OVERFLOW = new Fault(FAULT_OVERFLOW);
+export class RowFault {
+  static readonly MALFORMED = new RowFault(FAULT_MALFORMED);
+  static readonly OVERFLOW = new RowFault(FAULT_OVERFLOW);
   readonly reason: number;
 
   constructor(reason: number) {
@@ -53,7 +53,7 @@ export class Fault {
 }
 
 /** An integer may be given as a number. */
-export type RowResult = null | boolean | number | bigint | string | Uint8Array | Fault;
+export type RowResult = null | boolean | number | bigint | string | Uint8Array | RowFault;
 
 /** Writes the escape of each byte that has one. A `replace` would keep an array of all its matches on the heap. */
 export function escaper(escapeOf: (byte: number) => string | undefined): (bytes: Buffer) => Buffer {
@@ -130,7 +130,7 @@ export function defineByRow<Values extends unknown[], Detail = undefined>(
         const at = to.values + row * to.width;
         memory[to.validity + row] = Number(result !== null);
         if (result === null) continue;
-        if (result instanceof Fault) {
+        if (result instanceof RowFault) {
           memory[state + STATE_FAULTS + row] = result.reason;
           memory.writeUInt32LE(1, state + STATE_HAS_FAULTS);
         } else if (typeof result === "string" || result instanceof Uint8Array) {

@@ -1,3 +1,5 @@
+// Expressions and values as text, for plans and errors.
+
 import { typeName } from "../columns/type-names.ts";
 import { type DataType, fractionDigitsOf, isNested } from "../columns/types.ts";
 import { dateText, decimalText, timestampFormatter } from "../columns/value-text.ts";

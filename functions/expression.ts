@@ -1,3 +1,5 @@
+// The one typed tree of expressions, and the ways to walk, rewrite and compare it.
+
 import { isDeepStrictEqual } from "node:util";
 import type { DataType, Member } from "../columns/types.ts";
 

@@ -1,3 +1,5 @@
+// Computes expressions while a query is planned: of constants, or of the entries of a dictionary.
+
 import { dictionaryBatchBytes, writeDictionary } from "../columns/batch.ts";
 import type { Dictionary } from "../columns/dictionary.ts";
 import { type Selection, selectRange } from "../columns/selection.ts";

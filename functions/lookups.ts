@@ -1,13 +1,10 @@
-import type { AggregateFunction } from "./aggregates.ts";
+// What a row can look up in a table whose rows are numbered from 0. Windows, and joins on an order, are made of
+// these. A range of rows is an int64 start and an end, which is past its last row. Both are brought within the
+// table.
+
+import type { AggregateFunction } from "./aggregate/composition.ts";
 import type { Column, Expression } from "./expression.ts";
-
-// What a row can look up in a table whose rows are numbered from 0. Windows, and joins on an order, are made of these.
-// A range of rows is an int64 start and an end, which is past its last row. Both are brought within the table.
-
-export interface Direction {
-  readonly descending: boolean;
-  readonly nullsFirst: boolean;
-}
+import type { Direction } from "./types/order.ts";
 
 export interface FrameCall {
   readonly function: AggregateFunction;

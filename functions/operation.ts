@@ -1,3 +1,6 @@
+// Operations and functions. A function is one entry, with its names, its arity, its line of documentation and a
+// binder. That checks its types and builds calls of operations: each is a kernel or two, and is defined beside it.
+
 import type { DataType } from "../columns/types.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { Extent } from "../memory/free-list.ts";
@@ -107,18 +110,12 @@ export function callOf<Detail>(
   return { kind: "call", operation: name, type, inputs, mayFail: false, ...particulars };
 }
 
-/** @param wanted completes "add() needs …" */
-export function wrongType(what: string, wanted: string, given: Expression, remedy = ""): SpillwayError {
-  return new SpillwayError(
-    "INVALID_QUERY",
-    `${what} needs ${wanted}, not ${describeTyped(given)}.${remedy && ` ${remedy}`}`,
-  );
-}
-
 /** Whether it is null wherever one of its inputs is. */
 export function isStrict({ operation }: Call): boolean {
   return operationNamed(operation).nulls !== "decides";
 }
+
+// Functions, which queries name. Their binders make them of operations.
 
 /** Its body may read any columns beside its parameters. */
 export type WrittenLambda = Pick<Lambda, "parameters" | "body">;
@@ -153,4 +150,12 @@ export interface ScalarFunction extends Definition {
   /** The builder's method that is this function, if there is one. */
   readonly method?: string;
   readonly bind: Binder;
+}
+
+/** @param wanted completes "add() needs …" */
+export function wrongType(what: string, wanted: string, given: Expression, remedy = ""): SpillwayError {
+  return new SpillwayError(
+    "INVALID_QUERY",
+    `${what} needs ${wanted}, not ${describeTyped(given)}.${remedy && ` ${remedy}`}`,
+  );
 }

@@ -5,17 +5,15 @@ import { castTo } from "./casts/cast.ts";
 import type { Expression } from "./expression.ts";
 import { foldConstants } from "./fold.ts";
 import { wrongType } from "./operation.ts";
-import type { FunctionName } from "./registry.ts";
-import { bindCall } from "./registry.ts";
+import type { FunctionName, Operand } from "./registry.ts";
+import { call } from "./registry.ts";
 import { asTimestamp } from "./scalar/inputs.ts";
 import { failure } from "./scalar/logic.ts";
-import { namedZoneOf, TIMESTAMP } from "./scalar/time-units.ts";
-import type { Literal } from "./types/constants.ts";
 import { literalOf } from "./types/constants.ts";
 import { decimalOf, INT64, isMoment } from "./types/exact-types.ts";
 import { partsBeside } from "./types/intervals.ts";
+import { MICROSECONDS_PER_DAY, namedZoneOf, TIMESTAMP } from "./types/time-units.ts";
 
-const MICROSECONDS_PER_DAY = 86_400_000_000;
 const DAYS_OF_EVERY_MONTH = 28;
 /** Holds the difference of any two integers. */
 const WIDE = decimalOf(MAX_DECIMAL_PRECISION, 0);
@@ -29,13 +27,8 @@ interface Steps {
   isWithin?(value: Expression): Expression;
 }
 
-function call(name: FunctionName, ...inputs: (Expression | Exclude<Literal, object> | null)[]): Expression {
-  return foldConstants(
-    bindCall(
-      name,
-      inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input))),
-    ),
-  );
+function folded(name: FunctionName, ...operands: Operand[]): Expression {
+  return foldConstants(call(name, ...operands));
 }
 
 function ofIntegers(what: string, inputs: readonly Expression[]): Steps {
@@ -45,12 +38,12 @@ function ofIntegers(what: string, inputs: readonly Expression[]): Steps {
   const is = (input: Expression, value: bigint): boolean =>
     input.kind === "constant" && input.value === value;
   const offsetAt = (ordinal: Expression): Expression =>
-    is(step, 1n) ? ordinal : call("mul", castTo(ordinal, decimalOf(19, 0)), step);
+    is(step, 1n) ? ordinal : folded("mul", castTo(ordinal, decimalOf(19, 0)), step);
   return {
-    distance: call("sub", castTo(stop, WIDE), start),
+    distance: folded("sub", castTo(stop, WIDE), start),
     step,
     valueAt: (ordinal) =>
-      castTo(is(start, 0n) ? offsetAt(ordinal) : call("add", start, offsetAt(ordinal)), INT64),
+      castTo(is(start, 0n) ? offsetAt(ordinal) : folded("add", start, offsetAt(ordinal)), INT64),
   };
 }
 
@@ -59,29 +52,29 @@ function ofMoments(what: string, given: readonly Expression[], includesEnd: bool
   const interval = partsBeside(TIMESTAMP, given[2]);
   if (interval.has("nanosecond"))
     throw wrongType(what, "a step with no digits below the microsecond", given[2]);
-  const micros = call(
+  const micros = folded(
     "add",
-    call("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
+    folded("mul", interval.get("day") ?? 0, MICROSECONDS_PER_DAY),
     interval.get("microsecond") ?? 0,
   );
   const shifted = (ordinal: Expression, step: Expression, unit: string): Expression =>
-    call("addInterval", start, call("mul", ordinal, step), unit);
+    folded("addInterval", start, folded("mul", ordinal, step), unit);
   const [before, after] = includesEnd ? (["le", "ge"] as const) : (["lt", "gt"] as const);
   const withinBy = (step: Expression) => (value: Expression) =>
-    call("when", call("gt", step, 0), call(before, value, stop), call(after, value, stop));
-  const distance = call("diff", stop, start, "microsecond");
+    folded("when", folded("gt", step, 0), folded(before, value, stop), folded(after, value, stop));
+  const distance = folded("diff", stop, start, "microsecond");
   const days = interval.get("day");
   // The days of a zone differ in length, so one more step may fit.
   const even: Steps =
     days && namedZoneOf(start.type)
       ? {
-          distance: call("add", distance, micros),
+          distance: folded("add", distance, micros),
           step: micros,
           valueAt: (ordinal) =>
-            call(
+            folded(
               "addInterval",
               shifted(ordinal, days, "day"),
-              call("mul", ordinal, interval.get("microsecond") ?? 0),
+              folded("mul", ordinal, interval.get("microsecond") ?? 0),
               "microsecond",
             ),
           isWithin: withinBy(micros),
@@ -89,30 +82,30 @@ function ofMoments(what: string, given: readonly Expression[], includesEnd: bool
       : { distance, step: micros, valueAt: (ordinal) => shifted(ordinal, micros, "microsecond") };
   const months = interval.get("month");
   if (months === undefined) return even;
-  const isEven = call("eq", months, 0);
+  const isEven = folded("eq", months, 0);
   const refusal = (kind: string): Expression => failure(`${what} by ${kind} is not supported.`, INT64, start);
-  const step = call(
+  const step = folded(
     "when",
     isEven,
     micros,
-    call("ne", micros, 0),
+    folded("ne", micros, 0),
     refusal("a step of both months and days"),
     months,
   );
   // DuckDB adds each step to the last value, so that after February the 31st would be the 28th for good.
-  const isLate = call("gt", call("extract", start, "day"), DAYS_OF_EVERY_MONTH);
+  const isLate = folded("gt", folded("extract", start, "day"), DAYS_OF_EVERY_MONTH);
   const tooLate = refusal(`months from a day after the ${DAYS_OF_EVERY_MONTH}th`);
   return {
-    distance: call(
+    distance: folded(
       "when",
       isEven,
       even.distance,
       isLate,
       tooLate,
-      call("add", call("diff", stop, start, "month"), step),
+      folded("add", folded("diff", stop, start, "month"), step),
     ),
     step,
-    valueAt: (ordinal) => call("when", isEven, even.valueAt(ordinal), shifted(ordinal, months, "month")),
+    valueAt: (ordinal) => folded("when", isEven, even.valueAt(ordinal), shifted(ordinal, months, "month")),
     isWithin: withinBy(step),
   };
 }
@@ -134,10 +127,17 @@ export function seriesOf(
   const { distance, step, ...values } = isOfMoments
     ? ofMoments(what, inputs, includesEnd)
     : ofIntegers(what, inputs);
-  const reach = includesEnd ? distance : call("sub", distance, call("when", call("gt", step, 0), 1, -1));
-  const steps = castTo(call("intDiv", call("add", castTo(reach, WIDE), step), step), INT64);
+  const reach = includesEnd
+    ? distance
+    : folded("sub", distance, folded("when", folded("gt", step, 0), 1, -1));
+  const steps = castTo(folded("intDiv", folded("add", castTo(reach, WIDE), step), step), INT64);
   return {
-    count: call("when", call("and", call("eq", step, 0), call("isNotNull", distance)), ofNoStep(step), steps),
+    count: folded(
+      "when",
+      folded("and", folded("eq", step, 0), folded("isNotNull", distance)),
+      ofNoStep(step),
+      steps,
+    ),
     ...values,
   };
 }

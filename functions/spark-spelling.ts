@@ -55,7 +55,7 @@ export interface AggregateSpeller extends Omit<Speller, "inputs"> {
   centered(value: string, type: DataType): string;
 }
 
-export interface WindowSpeller extends Pick<Speller, "inputs">, Pick<AggregateSpeller, "place" | "listed"> {
+interface WindowSpeller extends Pick<Speller, "inputs">, Pick<AggregateSpeller, "place" | "listed"> {
   readonly over: string;
   readonly ignoresNulls: boolean;
   /** Every frame starts with its partition, and every row has the same second input. */
@@ -79,6 +79,8 @@ export function spell<Detail>(
     ? spelling.replaceAll(/\$(\d+)/g, (_, place) => spark.inputs[place])
     : spelling?.(call, spark);
 }
+
+// Pieces of Spark SQL that spellings share.
 
 /** The ticks of each input. */
 export function ticksIn({ inputs }: Call, spark: Speller): string[] {

@@ -5,7 +5,7 @@ import { castTo } from "./casts/cast.ts";
 import type { Expression } from "./expression.ts";
 import { foldConstants } from "./fold.ts";
 import { type Definition, wrongType } from "./operation.ts";
-import { bindCall, type FunctionName } from "./registry.ts";
+import { bindCall, callOrFold, type FunctionName } from "./registry.ts";
 import { failure } from "./scalar/logic.ts";
 import type { WindowSpelling } from "./spark-spelling.ts";
 import { unify } from "./types/coercion.ts";
@@ -14,35 +14,33 @@ import { FLOAT64, INT64, isNumber } from "./types/exact-types.ts";
 
 // Arithmetic on the numbers of rows, which are int64s.
 
-type Operand = Expression | number;
+type RowOperand = Expression | number;
 
 /** More than any table has, and few enough that sums of these cannot overflow. */
 export const BEYOND_ANY_ROW = 2 ** 52;
 
-export function asRowNumber(operand: Operand): Expression {
+export function asRowNumber(operand: RowOperand): Expression {
   return typeof operand === "number" ? constantOf(INT64, BigInt(operand)) : operand;
 }
 
-function call(name: FunctionName, ...operands: Operand[]): Expression {
-  const inputs = operands.map(asRowNumber);
-  const result = bindCall(name, inputs);
-  return inputs.every(({ kind }) => kind === "constant") ? foldConstants(result) : result;
+function call(name: FunctionName, ...operands: RowOperand[]): Expression {
+  return callOrFold(name, ...operands.map(asRowNumber));
 }
 
-export function plus(a: Operand, b: Operand): Expression {
+export function plus(a: RowOperand, b: RowOperand): Expression {
   return call("add", a, b);
 }
 
-export function minus(a: Operand, b: Operand): Expression {
+export function minus(a: RowOperand, b: RowOperand): Expression {
   return call("sub", a, b);
 }
 
-export function isLess(a: Operand, b: Operand): Expression {
+export function isLess(a: RowOperand, b: RowOperand): Expression {
   return call("lt", a, b);
 }
 
 /** Conditions and their results in turn, and then the result for other rows. */
-export function when(...operands: Operand[]): Expression {
+export function when(...operands: RowOperand[]): Expression {
   return call("when", ...operands);
 }
 
@@ -57,17 +55,19 @@ export function choose(
   return known.value === true ? ifTrue() : otherwise();
 }
 
-export function lesser(a: Operand, b: Operand): Expression {
+export function lesser(a: RowOperand, b: RowOperand): Expression {
   return when(isLess(b, a), b, a);
 }
 
-export function greater(a: Operand, b: Operand): Expression {
+export function greater(a: RowOperand, b: RowOperand): Expression {
   return when(isLess(a, b), b, a);
 }
 
 export function withinAnyTable(count: Expression): Expression {
   return greater(lesser(count, BEYOND_ANY_ROW), -BEYOND_ANY_ROW);
 }
+
+// The window functions.
 
 /** Of rows, by their numbers. `end` is past the last. */
 export interface RowRange {
@@ -112,7 +112,7 @@ interface Entry extends Definition {
 }
 
 export interface WindowDefinition extends Entry {
-  readonly id: WindowFunction;
+  readonly id: WindowFunctionId;
 }
 
 const NO_ROW = -1;
@@ -332,10 +332,10 @@ export const WINDOW_FUNCTIONS = [
   },
 ] as const satisfies readonly Entry[];
 
-export type WindowFunction = (typeof WINDOW_FUNCTIONS)[number]["id"];
+export type WindowFunctionId = (typeof WINDOW_FUNCTIONS)[number]["id"];
 
 const BY_ID = Object.fromEntries(WINDOW_FUNCTIONS.map((entry) => [entry.id, entry]));
 
-export function windowFunctionWithId(id: WindowFunction): WindowDefinition {
+export function windowFunctionWithId(id: WindowFunctionId): WindowDefinition {
   return BY_ID[id];
 }

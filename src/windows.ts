@@ -1,6 +1,6 @@
 // The builder's window functions. Each is finished by `over()`, which says what its partition and its order are.
 
-import type { WindowFunction as WindowFunctionId } from "../functions/windows.ts";
+import type { WindowFunctionId } from "../functions/windows.ts";
 import { checkNoMore, keyNode, operandNode } from "./builder/arguments.ts";
 import { WindowFunction } from "./builder/over.ts";
 import { Computed } from "./builder/parts.ts";

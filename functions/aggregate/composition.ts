@@ -1,25 +1,31 @@
-// Aggregates that are made of others.
+// Calls of the primitive aggregates, and the aggregates that the optimizer makes of several such calls.
 
 import { checkOrdered } from "../../columns/keys.ts";
 import { childrenOf, isNested } from "../../columns/types.ts";
-import type { AggregateFunction } from "../aggregates.ts";
 import { castTo } from "../casts/cast.ts";
 import { describe } from "../describe.ts";
 import type { Expression } from "../expression.ts";
-import type { Direction } from "../lookups.ts";
 import { callOf } from "../operation.ts";
 import { bindCall } from "../registry.ts";
-import { UINT64 } from "../types/exact-types.ts";
-import { memberAt, nameInRow, structOf } from "../types/members.ts";
+import { BINARY, UINT64 } from "../types/exact-types.ts";
+import { memberAt, rowOf } from "../types/members.ts";
+import type { Direction } from "../types/order.ts";
 import { orderKeyOf } from "../types/order.ts";
 import type { AggregateParameter } from "./folds.ts";
 import { REVERSE_ORDER, retyped, statistic } from "./operations.ts";
+
+/** The primitives, which aggregates.ts defines. */
+// biome-ignore format: a list
+export type AggregateFunction = 
+  | "count" | "countDistinct" | "sum" | "avg" | "variance" | "stddev" | "min" | "max" | "anyValue"
+  | "median" | "quantile" | "quantileDiscrete" | "list" | "stringAgg"
+  | "moment" | "higherMoment" | "pairMoment" | "bitAnd" | "bitOr" | "bitXor" | "product" | "compensatedSum"
+  | "minByFirst" | "maxByFirst" | "first" | "last" | "mode" | "commonest" | "entropy" | "histogram" | "mad";
 
 export interface SortedBy extends Direction {
   readonly value: Expression;
 }
 
-/** A call of one of aggregates.ts. */
 export interface PrimitiveCall {
   readonly function: AggregateFunction;
   /** Unset for a count of rows. */
@@ -49,13 +55,6 @@ export function isThere(value: Expression): Expression {
   return bindCall("isNotNull", [value]);
 }
 
-export function rowOf(...values: Expression[]): Expression {
-  return structOf(
-    values.map((_, place) => nameInRow(place)),
-    values,
-  );
-}
-
 /** One key that sorts as all these do, in the direction of the first and with its nulls last. */
 function oneKeyOf(order: readonly SortedBy[]): SortedBy {
   const keys = order.map(({ value }) => orderKeyOf(value));
@@ -66,9 +65,9 @@ function oneKeyOf(order: readonly SortedBy[]): SortedBy {
     bindCall(own.nullsFirst === descending ? "isNull" : "isNotNull", [keys[place]]),
     own.descending === descending
       ? keys[place]
-      : callOf(REVERSE_ORDER, { kind: "binary" }, [orderKeyOf(rowOf(keys[place]))], { template: "$0" }),
+      : callOf(REVERSE_ORDER, BINARY, [orderKeyOf(rowOf([keys[place]]))], { template: "$0" }),
   ]);
-  return sortedBy(orderKeyOf(rowOf(...parts)), descending);
+  return sortedBy(orderKeyOf(rowOf(parts)), descending);
 }
 
 /** The value in the first row of an order. That takes no sort: each group keeps its best row so far. */
@@ -79,7 +78,7 @@ export function firstIn(
   use: Use,
 ): Expression {
   const key = oneKeyOf(order);
-  const row = rowOf(key.value, value);
+  const row = rowOf([key.value, value]);
   const best = use({
     function: key.descending ? "maxByFirst" : "minByFirst",
     value: filter ? bindCall("when", [filter, row]) : row,
@@ -88,7 +87,7 @@ export function firstIn(
 }
 
 function byFrequency({ count, place }: ValueTally): SortedBy[] {
-  return [sortedBy(orderKeyOf(rowOf(bindCall("neg", [count]), place)))];
+  return [sortedBy(orderKeyOf(rowOf([bindCall("neg", [count]), place])))];
 }
 
 export function modeOf(tally: ValueTally, use: Use): Expression {
@@ -116,7 +115,7 @@ export function entropyOf({ value, count }: ValueTally, use: Use): Expression {
 }
 
 export function histogramOf({ value, count }: ValueTally, use: Use): Expression {
-  const entry = rowOf(value, castTo(count, UINT64));
+  const entry = rowOf([value, castTo(count, UINT64)]);
   const entries = use({ function: "list", value: entry, order: [sortedBy(value)], filter: isThere(value) });
   return retyped(entries, { kind: "map", key: value.type, value: UINT64 });
 }

@@ -1,3 +1,6 @@
+// Aggregates whose state would grow with their group: quantiles, lists and joined strings. A fold sees each group's
+// values go by in order, and knows beforehand how many there are and how long its result may be.
+
 import { typeName } from "../../columns/type-names.ts";
 import {
   type DataType,
@@ -12,6 +15,7 @@ import {
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { BYTES, COUNT_SIZE } from "../../kernels/layout/batch.ts";
 import { AS_DECIMAL, AS_FLOAT, AS_IT_IS, AS_TICKS } from "../../kernels/layout/operators.ts";
+import { MICROSECONDS_PER_DAY } from "../types/time-units.ts";
 
 /** Asks for a figure about each group's values, and gives the column of the groups that will hold it. */
 export type Measure = (what: "rows" | "count" | "totalBytes" | "longestBytes") => number;
@@ -62,8 +66,6 @@ export interface Folding {
   readonly type: DataType;
   readonly measure: Measure;
 }
-
-export const MICROSECONDS_PER_DAY = 86_400_000_000;
 
 function interpolation(from: DataType, to: DataType): { form: number; unit: number } {
   if (to.kind === "float") return { form: AS_FLOAT, unit: from.kind === "decimal" ? 10 ** from.scale : 1 };

@@ -5,7 +5,6 @@ import type { DataType } from "../../columns/types.ts";
 import { isNested, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { total } from "../../memory/sizes.ts";
-import type { AggregateFunction } from "../aggregates.ts";
 import { allOf } from "../branching.ts";
 import { castTo } from "../casts/cast.ts";
 import { describe } from "../describe.ts";
@@ -19,6 +18,7 @@ import { subscript } from "../scalar/nested.ts";
 import { unify } from "../types/coercion.ts";
 import { constantOf, literalOf } from "../types/constants.ts";
 import {
+  BINARY,
   BOOL,
   boundsOf,
   decimalOf,
@@ -33,18 +33,19 @@ import {
   UINT64,
 } from "../types/exact-types.ts";
 import { intervalOf, isSpan } from "../types/intervals.ts";
-import { listOf } from "../types/members.ts";
+import { listOf, rowOf } from "../types/members.ts";
 import { withEqualBytes } from "../types/nested-types.ts";
 import { orderKeyOf } from "../types/order.ts";
+import { MICROSECONDS_PER_DAY } from "../types/time-units.ts";
 import { isLess, when } from "../windows.ts";
-import type { PrimitiveCall, SortedBy, Use } from "./composition.ts";
-import { firstIn, isThere, rowOf, sortedBy } from "./composition.ts";
-import { interpolatedType, MICROSECONDS_PER_DAY } from "./folds.ts";
+import type { AggregateFunction, PrimitiveCall, SortedBy, Use } from "./composition.ts";
+import { firstIn, isThere, sortedBy } from "./composition.ts";
+import { interpolatedType } from "./folds.ts";
 import type { Statistic } from "./operations.ts";
 import { retyped, SKETCH_CELL, statistic, WHOLE_MEAN, WITH_KEY, WITHOUT_KEY } from "./operations.ts";
 import type { PAIR_MOMENTS } from "./reducers.ts";
 
-export interface NamedCall {
+interface NamedCall {
   /** Names the function in errors. */
   readonly what: string;
   readonly inputs: readonly Expression[];
@@ -55,7 +56,7 @@ export interface NamedCall {
   readonly use: Use;
 }
 
-export type Define = (call: NamedCall) => Expression;
+type Define = (call: NamedCall) => Expression;
 
 export interface AggregateDefinition extends Definition {
   readonly define: Define;
@@ -225,7 +226,7 @@ function ofMoments(formula: Statistic, ...states: (keyof typeof POWERS)[]): Defi
 function ofPairs(formula?: Statistic, ...states: (typeof PAIR_MOMENTS)[number][]): Define {
   return ({ what, inputs, use }) => {
     const [y, x] = inputs.map((input) => asFloatIfExact(what, input));
-    const pairs = { value: rowOf(y, x), filter: allOf([y, x].map(isThere)) };
+    const pairs = { value: rowOf([y, x]), filter: allOf([y, x].map(isThere)) };
     const count = use({ function: "count", ...pairs });
     const sums = states.map((parameter) => {
       const factors = parameter === "products" ? [y, x] : [parameter.startsWith("y") ? y : x];
@@ -261,7 +262,7 @@ function quantileOf(call: PrimitiveCall & { readonly value: Expression }, use: U
   const { type } = call.value;
   if (orderKeyOf(call.value) === call.value) return use(call);
   if (type.kind !== "interval" || call.function === "quantileDiscrete") {
-    const keyed = callOf(WITH_KEY, { kind: "binary" }, [orderKeyOf(rowOf(call.value)), call.value], {
+    const keyed = callOf(WITH_KEY, BINARY, [orderKeyOf(rowOf([call.value])), call.value], {
       template: "$1",
     });
     return callOf(WITHOUT_KEY, type, [use({ ...call, value: keyed })], { template: "$0" });
@@ -353,7 +354,7 @@ function histogram(test: "le" | "eq"): Define {
     const counts = [...bins, other].map((_, index) =>
       use({ function: "count", value, filter: bindCall("eq", [place, literalOf(index)]) }),
     );
-    const entries = [...bins, other].map((bin, index) => rowOf(bin, castTo(counts[index], UINT64)));
+    const entries = [...bins, other].map((bin, index) => rowOf([bin, castTo(counts[index], UINT64)]));
     const mapOf = (some: Expression[]): Expression =>
       retyped(listOf(some), { kind: "map", key: value.type, value: UINT64 });
     return when(

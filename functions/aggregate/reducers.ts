@@ -1,3 +1,6 @@
+// Aggregates whose state has a fixed size. Reducers make states of rows, and of the states of spilled runs. A
+// finisher makes a result of the final ones.
+
 import type { DataType, Field, Storage } from "../../columns/types.ts";
 import { F64, FLOATING, I64, I128 } from "../../kernels/layout/batch.ts";
 import { COMBINE_SUM } from "../../kernels/layout/operators.ts";

@@ -1,3 +1,6 @@
+// Casts, of which `castTo` and `tryCastTo` at the end are the whole. Text is left to text.ts, and intervals, zones,
+// JSON and the parts of nested values to their families.
+
 import { isDeepStrictEqual } from "node:util";
 import { exactTypeName } from "../../columns/type-names.ts";
 import {
@@ -17,7 +20,6 @@ import { describeTyped, inTemplate } from "../describe.ts";
 import type { Call, Expression } from "../expression.ts";
 import { family } from "../families.ts";
 import { callOf, defineOperation, type Operation } from "../operation.ts";
-import { namedZoneOf } from "../scalar/time-units.ts";
 import { integerOf, nearestWhole, type Speller, spell, ticksIn, wholeSteps } from "../spark-spelling.ts";
 import { areOnOneScale, constantOf } from "../types/constants.ts";
 import {
@@ -36,6 +38,7 @@ import {
 import { intervalSpeltBy } from "../types/intervals.ts";
 import { canReshape, RESHAPE } from "../types/nested-types.ts";
 import { COMPARE } from "../types/order.ts";
+import { namedZoneOf } from "../types/time-units.ts";
 import { SCALE_DOWN, scaleDown, WIDEN, widen } from "../types/widen.ts";
 import { CHECK_BYTES, castText, PARSE, PARSE_UUID } from "./text.ts";
 
@@ -46,6 +49,8 @@ function rescale(input: Expression, type: DataType, rounding = TO_NEAREST): Expr
   const divisor = stepsPerWhole(input.type) / stepsPerWhole(type);
   return divisor <= 1n ? widen(input, type) : scaleDown(input, type, divisor, rounding, INNER.template);
 }
+
+// Numbers and bools.
 
 const BOOL_TO_INTEGER = defineOperation({
   name: "boolToInteger",
@@ -150,6 +155,8 @@ export function castNumber(input: Expression, type: DataType): Expression | unde
   return from.kind === "float" ? fromFloat(input, type, from.bits === 32) : rescale(input, type);
 }
 
+// Dates and times.
+
 /** A number of kernels/layout/vectors.ts, and the ticks of a day. With `PERIOD_DAY` they may be any length. */
 export interface Period {
   readonly part: number;
@@ -240,6 +247,8 @@ function castTime(input: Expression, type: DataType): Expression | undefined {
     : rescale(input, type);
 }
 
+// Any cast, and the same with nulls for faults.
+
 /** The same operation, but with a null in place of each fault. */
 export function attempting<Detail>(operation: Operation<Detail>): Operation<Detail> {
   return defineOperation<Detail>({
@@ -324,8 +333,8 @@ function named(name: string, input: Expression, cast: Expression): Expression {
 }
 
 /**
- * A value that the type cannot hold is `OVERFLOW`, and text that does not spell one is `INVALID_INPUT`. The
- * other files here have the rules for each pair of types.
+ * A value that the type cannot hold is `OVERFLOW`, and text that does not spell one is `INVALID_INPUT`. The rules are
+ * at `castNumber`, `castTime` and `castText`.
  */
 export function castTo(input: Expression, type: DataType): Expression {
   return castOfParts(input, type, false) ?? named("cast", input, convert(input, type));

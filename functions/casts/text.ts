@@ -1,3 +1,5 @@
+// Casts to and from strings and bytes.
+
 import { UUID_BYTES } from "../../columns/arrow-layout.ts";
 import { detailOf, KINDS, nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
 import { type DataType, fractionDigitsOf, isNested, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";

@@ -1,3 +1,5 @@
+// Compiles the expressions of one operator to a program: a flat list of steps, one for each distinct part.
+
 import type { Member } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { pieceSize } from "../../memory/sizes.ts";
@@ -6,7 +8,7 @@ import { describe } from "../describe.ts";
 import type { Call, Expression } from "../expression.ts";
 import { formOf } from "../types/exact-types.ts";
 import { WIDEN } from "../types/widen.ts";
-import { type DataRange, isMarked, type Program, type Step, valueBytes } from "./program.ts";
+import { type DataRange, isMarked, type Program, type ProgramStep, valueBytes } from "./program.ts";
 
 /** Longer data is not compared with other data, but only known again by its identity. */
 const COMPARED_BYTES = 256;
@@ -37,7 +39,7 @@ export class ProgramData {
 /** So many constants get a vector each, which is filled once a job. */
 const MOST_KEPT_CONSTANTS = 64;
 
-function keyOf(step: Step): string {
+function keyOf(step: ProgramStep): string {
   return JSON.stringify(step, (name, value) => {
     if (name === "failing") return value?.type;
     return typeof value === "bigint" || typeof value === "number" ? String(value) : value;
@@ -46,7 +48,7 @@ function keyOf(step: Step): string {
 
 /** Equal parts become one step, in whatever branches they are. */
 class Compiler {
-  readonly steps: Step[] = [];
+  readonly steps: ProgramStep[] = [];
   readonly #known = new Map<string | Expression, number>();
   readonly #placeOf: (column: Member) => number;
   readonly #data: ProgramData;
@@ -106,7 +108,7 @@ class Compiler {
     return this.#share(keyOf(step), () => step);
   }
 
-  #share(key: string, make: () => Step): number {
+  #share(key: string, make: () => ProgramStep): number {
     const index = this.#known.get(key) ?? this.steps.push(make()) - 1;
     this.#known.set(key, index);
     return index;

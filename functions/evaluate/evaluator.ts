@@ -1,3 +1,8 @@
+// Runs a program over a batch, in vectors of up to 8,192 rows: see kernels/layout/vectors.ts. Constants are repeated
+// to fill a vector, so kernels need no loops for them. A vector whose strings do not fit on the heap is halved. In
+// one of a single row, a step with no room gives null, and more memory is asked for only if the row reaches that
+// step.
+
 import { cellWidth, OFFSET_BYTES, readColumn } from "../../columns/batch.ts";
 import {
   type PickedColumn,
@@ -37,11 +42,13 @@ import {
   evaluatorBytes,
   type LambdaStep,
   type Program,
+  type ProgramStep,
   SHARED_CONSTANT_VECTORS,
   SPARE_WIDTH,
-  type Step,
   sharesVector,
 } from "./program.ts";
+
+// Loading a column into a vector. Narrow ones are widened, so that a kernel has one loop for each form.
 
 interface Loading {
   readonly machine: Machine;
@@ -98,6 +105,8 @@ export function loadColumn(loading: Loading, selected: SelectedColumn): Located 
   else machine.kernels.widenToVector(to.values, located.values, storage, rows);
   return { values: to.values, validity: located.validity };
 }
+
+// Running the steps.
 
 /** What the programs of one operator have in common. */
 export interface Setting {
@@ -241,7 +250,7 @@ export class Evaluator {
   }
 
   /** Whenever it is read, the constant takes the next of the shared vectors. */
-  #sharing({ form, constant }: Step & ConstantStep, shared: readonly number[]): Vector {
+  #sharing({ form, constant }: ProgramStep & ConstantStep, shared: readonly number[]): Vector {
     const repeat = (): number => this.#repeat(form, constant, shared[this.#sharedReads++ % shared.length]);
     return {
       form,

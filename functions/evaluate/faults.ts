@@ -1,3 +1,7 @@
+// Tells which rows fail a query. A marked row does if it is reached and not null, so the usual case pays nothing for
+// that rule. The ranges of its types tell whether a call can fail at all. Others are not checked, and the optimizer
+// may move them.
+
 import { typeName } from "../../columns/type-names.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import {

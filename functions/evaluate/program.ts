@@ -1,3 +1,5 @@
+// A program: compiled expressions, as plain data that a job can be sent.
+
 import { cellWidth } from "../../columns/batch.ts";
 import { REF_BYTES } from "../../columns/selection.ts";
 import type { DataType } from "../../columns/types.ts";
@@ -49,14 +51,16 @@ export interface ConstantStep {
 }
 
 /** Each step gives one vector, by which later ones know it. */
-export type Step = { readonly form: Form } & ({ readonly column: number } | ConstantStep | CallStep);
+export type ProgramStep = { readonly form: Form } & ({ readonly column: number } | ConstantStep | CallStep);
 
 /** Expressions as a flat list of steps. It is plain data, so a job can be sent it. */
 export interface Program {
-  readonly steps: readonly Step[];
+  readonly steps: readonly ProgramStep[];
   /** The step that gives each expression. */
   readonly results: readonly number[];
 }
+
+// The room that a program takes to run.
 
 /** Enough that a kernel's call costs nothing beside its loop, and few enough to stay in the cache. */
 const MOST_VECTOR_ROWS = 8192;
@@ -74,11 +78,13 @@ export function usesHeap(operation: string, form: Form): boolean {
   return form === BYTES || operationNamed(operation).usesHeap === true;
 }
 
-export function isMarked(step: Step): boolean {
+export function isMarked(step: ProgramStep): boolean {
   return "hasMarks" in step && step.hasMarks;
 }
 
-export function sharesVector(step: Step): step is Step & ConstantStep & { readonly isKept: false } {
+export function sharesVector(
+  step: ProgramStep,
+): step is ProgramStep & ConstantStep & { readonly isKept: false } {
   return "isKept" in step && !step.isKept;
 }
 
@@ -93,7 +99,7 @@ function lambdaBytes({ forms, spares, program }: LambdaStep, rows: number): numb
   return own + total(forms, (form) => vectorBytes(form, rows)) + pieceSize(evaluatorBytes(program, rows));
 }
 
-function stepBytes(step: Step, rows: number): number {
+function stepBytes(step: ProgramStep, rows: number): number {
   if (sharesVector(step)) return 0;
   const inner = "lambda" in step && step.lambda ? lambdaBytes(step.lambda, rows) : 0;
   return vectorBytes(step.form, rows) + (isMarked(step) ? arrayBytes(rows, 1) : 0) + inner;
@@ -123,6 +129,8 @@ export function evaluatorRoom(
     bytes: largest(vectorRows) + (hasHeap ? Math.min(batchBytes * HEAP_PART, MOST_HEAP_BYTES) : 0),
   };
 }
+
+// Values, to and from the bytes of vectors.
 
 /** Writes a value as a vector holds it; for a span, the bytes that it points to. */
 export function writeValue(bytes: Buffer, at: number, value: Value, form: Form): void {

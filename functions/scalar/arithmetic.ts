@@ -1,5 +1,5 @@
-// Integers give int64 and decimals as many digits as the result can have, up to 38. Only beyond those can
-// they fail. With a float, both are float64.
+// Arithmetic. Integers give int64 and decimals as many digits as the result can have, up to 38. Only beyond those
+// can they fail. With a float, both are float64.
 
 import { type DataType, MAX_DECIMAL_PRECISION } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -43,11 +43,11 @@ import {
 import { INTERVAL } from "../types/interval-text.ts";
 import { isSpan } from "../types/intervals.ts";
 import { isList } from "../types/members.ts";
+import { TIMESTAMP } from "../types/time-units.ts";
 import { rangeOf, scaleDown, scaled, scaleUp, WIDEN, widen } from "../types/widen.ts";
 import { CALCULATE } from "./calculate.ts";
 import { asNumber, wholeNumberOption } from "./inputs.ts";
 import { addInterval, diff, shifted } from "./time.ts";
-import { TIMESTAMP } from "./time-units.ts";
 
 const NEGATE = defineOperation<{ readonly onlyNegative: boolean }>({
   name: "negate",
@@ -205,6 +205,79 @@ function quotient(inputs: readonly Expression[]): Expression {
   );
 }
 
+// Rounding. Integers and decimals stay exact, and floats stay floats.
+
+/** The greatest power of ten that is a float. */
+const MOST_FLOAT_DIGITS = 308;
+
+/** The same kernel where it changes the value, which the optimizer must not take for a widening. */
+const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
+
+export function roundExact(
+  input: Expression,
+  digits: number,
+  rounding: number,
+  template: string,
+): Expression {
+  const { type } = input;
+  const dropped = scaleOf(type) - digits;
+  if (dropped <= 0) return input;
+  const integer = formOf(type) === I128 ? UINT64 : INT64;
+  const scale = Math.max(digits, 0);
+  // One digit more, for 9.9 that becomes 10.
+  const result = type.kind === "int" ? integer : decimalOf(wholeDigitsOf(type) + 1 + scale, scale);
+  const times = (value: Expression, factor: bigint): Call => ({
+    ...scaleUp(value, result, factor, "fail"),
+    operation: SCALE_UP.name,
+  });
+  // No value has that many digits, so each becomes 0.
+  if (dropped > MAX_DECIMAL_PRECISION) return { ...times(input, 0n), template };
+  const rounded = scaleDown(input, result, powerOfTen(dropped), rounding, template);
+  return digits >= 0 ? rounded : times(rounded, powerOfTen(-digits));
+}
+
+/** The detail is `DOWNWARDS` or `UPWARDS`. */
+const WHOLE_FLOAT = defineOperation<number>({
+  name: "wholeFloat",
+  spark: ({ detail }, { inputs: [value] }) =>
+    detail === DOWNWARDS ? floorOf(value) : `-${floorOf(`(-${value})`)}`,
+  run: ({ kernels, to, inputs: [from], detail, rows }) =>
+    kernels.wholeFloats(to.values, from.values, detail, rows),
+});
+
+function toWhole(name: string, rounding: number): Binder {
+  return (what, [given]) => {
+    const input = asNumber(what, given);
+    const template = `${name}($0)`;
+    if (input.type.kind !== "float") return roundExact(input, 0, rounding, template);
+    return callOf(WHOLE_FLOAT, input.type, [input], { detail: rounding, template });
+  };
+}
+
+const ROUND_FLOAT = defineOperation<{ readonly power: number; readonly isFraction: boolean }>({
+  name: "roundFloat",
+  spark: ({ detail: { power, isFraction } }, { inputs: [value], sharing }) =>
+    sharing(
+      `DOUBLE(${value}) ${isFraction ? "*" : "/"} ${power}D`,
+      (scaled) =>
+        `IF(abs(${scaled}) < ${2 ** 52}D, ${nearestWhole(scaled)} ${isFraction ? "/" : "*"} ${power}D, ${value})`,
+    ),
+  run: ({ kernels, to, inputs: [from], detail, rows }) =>
+    kernels.roundFloats(to.values, from.values, detail.power, detail.isFraction, rows),
+});
+
+const round: Binder = (what, [given, givenDigits]) => {
+  const input = asNumber(what, given);
+  const known = givenDigits && foldConstants(givenDigits);
+  if (known && (known.kind !== "constant" || known.value === null))
+    return family("numbers").roundByRow("round", what, [input, known]);
+  const digits = givenDigits ? wholeNumberOption(what, "digits", givenDigits) : 0;
+  const template = givenDigits ? `round($0, ${digits})` : "round($0)";
+  if (input.type.kind !== "float") return roundExact(input, digits, TO_NEAREST, template);
+  const power = Number(`1e${clamp(Math.abs(digits), 0, MOST_FLOAT_DIGITS)}`);
+  return callOf(ROUND_FLOAT, FLOAT64, [input], { detail: { power, isFraction: digits >= 0 }, template });
+};
+
 export const ARITHMETIC_FUNCTIONS = [
   {
     names: ["+", "add", "date_add"],
@@ -289,82 +362,6 @@ export const ARITHMETIC_FUNCTIONS = [
     doc: "The negative.",
     bind: neg,
   },
-] as const satisfies readonly ScalarFunction[];
-
-// Functions of one number. Integers and decimals stay exact, and floats stay floats.
-
-/** The greatest power of ten that is a float. */
-const MOST_FLOAT_DIGITS = 308;
-
-/** The same kernel where it changes the value, which the optimizer must not take for a widening. */
-const SCALE_UP = defineOperation({ ...WIDEN, name: "scaleUp" });
-
-export function roundExact(
-  input: Expression,
-  digits: number,
-  rounding: number,
-  template: string,
-): Expression {
-  const { type } = input;
-  const dropped = scaleOf(type) - digits;
-  if (dropped <= 0) return input;
-  const integer = formOf(type) === I128 ? UINT64 : INT64;
-  const scale = Math.max(digits, 0);
-  // One digit more, for 9.9 that becomes 10.
-  const result = type.kind === "int" ? integer : decimalOf(wholeDigitsOf(type) + 1 + scale, scale);
-  const times = (value: Expression, factor: bigint): Call => ({
-    ...scaleUp(value, result, factor, "fail"),
-    operation: SCALE_UP.name,
-  });
-  // No value has that many digits, so each becomes 0.
-  if (dropped > MAX_DECIMAL_PRECISION) return { ...times(input, 0n), template };
-  const rounded = scaleDown(input, result, powerOfTen(dropped), rounding, template);
-  return digits >= 0 ? rounded : times(rounded, powerOfTen(-digits));
-}
-
-/** The detail is `DOWNWARDS` or `UPWARDS`. */
-const WHOLE_FLOAT = defineOperation<number>({
-  name: "wholeFloat",
-  spark: ({ detail }, { inputs: [value] }) =>
-    detail === DOWNWARDS ? floorOf(value) : `-${floorOf(`(-${value})`)}`,
-  run: ({ kernels, to, inputs: [from], detail, rows }) =>
-    kernels.wholeFloats(to.values, from.values, detail, rows),
-});
-
-function toWhole(name: string, rounding: number): Binder {
-  return (what, [given]) => {
-    const input = asNumber(what, given);
-    const template = `${name}($0)`;
-    if (input.type.kind !== "float") return roundExact(input, 0, rounding, template);
-    return callOf(WHOLE_FLOAT, input.type, [input], { detail: rounding, template });
-  };
-}
-
-const ROUND_FLOAT = defineOperation<{ readonly power: number; readonly isFraction: boolean }>({
-  name: "roundFloat",
-  spark: ({ detail: { power, isFraction } }, { inputs: [value], sharing }) =>
-    sharing(
-      `DOUBLE(${value}) ${isFraction ? "*" : "/"} ${power}D`,
-      (scaled) =>
-        `IF(abs(${scaled}) < ${2 ** 52}D, ${nearestWhole(scaled)} ${isFraction ? "/" : "*"} ${power}D, ${value})`,
-    ),
-  run: ({ kernels, to, inputs: [from], detail, rows }) =>
-    kernels.roundFloats(to.values, from.values, detail.power, detail.isFraction, rows),
-});
-
-const round: Binder = (what, [given, givenDigits]) => {
-  const input = asNumber(what, given);
-  const known = givenDigits && foldConstants(givenDigits);
-  if (known && (known.kind !== "constant" || known.value === null))
-    return family("numbers").roundByRow("round", what, [input, known]);
-  const digits = givenDigits ? wholeNumberOption(what, "digits", givenDigits) : 0;
-  const template = givenDigits ? `round($0, ${digits})` : "round($0)";
-  if (input.type.kind !== "float") return roundExact(input, digits, TO_NEAREST, template);
-  const power = Number(`1e${clamp(Math.abs(digits), 0, MOST_FLOAT_DIGITS)}`);
-  return callOf(ROUND_FLOAT, FLOAT64, [input], { detail: { power, isFraction: digits >= 0 }, template });
-};
-
-export const ROUNDING_FUNCTIONS = [
   {
     names: ["floor"],
     method: "floor",

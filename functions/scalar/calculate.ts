@@ -1,3 +1,5 @@
+// The operation of arithmetic, which the functions of numbers and those of time both use.
+
 import { F64, I64 } from "../../kernels/layout/batch.ts";
 import { ADD, DIVIDE, DIVIDE_WHOLE, MULTIPLY, SUBTRACT } from "../../kernels/layout/vectors.ts";
 import type { Call } from "../expression.ts";

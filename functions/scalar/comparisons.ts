@@ -1,3 +1,5 @@
+// The comparison operators, BETWEEN and IN.
+
 import { cellWidth, OFFSET_BYTES } from "../../columns/batch.ts";
 import { hasOrder, isJson, isNested } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";
@@ -68,35 +70,7 @@ function between(comparer: typeof compare): Binder {
     allOf([comparer("ge", what, value, low), comparer("le", what, value, high)]);
 }
 
-export const COMPARISON_FUNCTIONS = [
-  operator("eq", "Whether they are equal. NaN equals NaN, and a bool beside a number is 0 or 1."),
-  operator("ne", "Whether they differ."),
-  operator("lt", "Whether `a` comes first. Strings go by their bytes, and lists and structs part by part."),
-  operator("le", "Whether `a` comes first, or they are equal."),
-  operator("gt", "Whether `a` comes last. NaN is the greatest float."),
-  operator("ge", "Whether `a` comes last, or they are equal."),
-  {
-    names: ["between"],
-    syntax: "a BETWEEN low AND high",
-    arity: [3, 3],
-    doc: "`a >= low AND a <= high`.",
-    bind: between(compareInSql),
-  },
-  // The builder compares no bool with a number.
-  method("eq"),
-  method("ne"),
-  method("lt"),
-  method("le"),
-  method("gt"),
-  method("ge"),
-  {
-    names: [],
-    method: "between",
-    arity: [3, 3],
-    doc: "As BETWEEN.",
-    bind: between(compare),
-  },
-] as const satisfies readonly ScalarFunction[];
+// Membership in a set of constants, which is kept sorted and searched.
 
 export interface SetOfValues {
   /** At least one. They are the call's data, in order. */
@@ -200,7 +174,7 @@ function inSet(input: Expression, unsorted: readonly Value[], hasNull: boolean):
 }
 
 /** Its place among these values, from 0, or null if it is none of them. They are in order, and none is null. */
-export function placeIn(input: Expression, values: readonly Value[]): Expression {
+export function placeAmong(input: Expression, values: readonly Value[]): Expression {
   if (values.length === 0) return constantOf(INT64, null);
   return callOf(PLACE_IN, INT64, [input], {
     detail: { count: values.length },
@@ -222,7 +196,7 @@ function isIn(
   const comparisons: Expression[] = [];
   let hasNull = false;
   /** One that no value of the input's type equals. It still makes a null of a null. */
-  let stranger: Expression | undefined;
+  let unmatched: Expression | undefined;
   for (const given of members) {
     const member = given.kind === "constant" ? given : foldConstants(given);
     const value = constantAs(member, input.type)?.value;
@@ -235,19 +209,46 @@ function isIn(
         input.type.kind !== "bool" &&
         input.type.kind !== "interval" &&
         (member.literal !== undefined || areOnOneScale(member.type, input.type));
-      if (isExact && member.value !== null) stranger = comparison;
+      if (isExact && member.value !== null) unmatched = comparison;
       else comparisons.push(comparison);
     }
   }
   if (values.length > 0) return anyOf([inSet(input, values, hasNull), ...comparisons]);
   return anyOf([
     ...comparisons,
-    ...(stranger ? [stranger] : []),
+    ...(unmatched ? [unmatched] : []),
     ...(hasNull ? [constantOf(BOOL, null)] : []),
   ]);
 }
 
-export const MEMBERSHIP_FUNCTIONS = [
+export const COMPARISON_FUNCTIONS = [
+  operator("eq", "Whether they are equal. NaN equals NaN, and a bool beside a number is 0 or 1."),
+  operator("ne", "Whether they differ."),
+  operator("lt", "Whether `a` comes first. Strings go by their bytes, and lists and structs part by part."),
+  operator("le", "Whether `a` comes first, or they are equal."),
+  operator("gt", "Whether `a` comes last. NaN is the greatest float."),
+  operator("ge", "Whether `a` comes last, or they are equal."),
+  {
+    names: ["between"],
+    syntax: "a BETWEEN low AND high",
+    arity: [3, 3],
+    doc: "`a >= low AND a <= high`.",
+    bind: between(compareInSql),
+  },
+  // The builder compares no bool with a number.
+  method("eq"),
+  method("ne"),
+  method("lt"),
+  method("le"),
+  method("gt"),
+  method("ge"),
+  {
+    names: [],
+    method: "between",
+    arity: [3, 3],
+    doc: "As BETWEEN.",
+    bind: between(compare),
+  },
   {
     names: ["in"],
     syntax: "a IN (b, c, \u2026)",

@@ -1,17 +1,19 @@
 // What binders ask of their inputs.
 
 import { instantType } from "../../columns/precise-date.ts";
+import type { DataType } from "../../columns/types.ts";
 import { suggestName } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { castTo, FLOAT_TO_INTEGER } from "../casts/cast.ts";
 import { describeTyped } from "../describe.ts";
-import type { Expression } from "../expression.ts";
+import type { Call, Expression } from "../expression.ts";
 import { foldConstants } from "../fold.ts";
+import type { Operation } from "../operation.ts";
 import { callOf, wrongType } from "../operation.ts";
 import { constantAs, literalAsText } from "../types/constants.ts";
-import { INT64, isMoment, isNumber, STRING, scaleOf } from "../types/exact-types.ts";
+import { FLOAT64, INT64, isMoment, isNumber, isWholeNumber, STRING, scaleOf } from "../types/exact-types.ts";
+import { type CalendarUnit, TIMESTAMP, UNITS, unitNamed } from "../types/time-units.ts";
 import { widen } from "../types/widen.ts";
-import { TIMESTAMP, type TimeUnit, UNITS, unitNamed } from "./time-units.ts";
 
 /** A null of no type becomes one of int64. */
 export function asNumber(what: string, input: Expression): Expression {
@@ -48,6 +50,17 @@ export function wholeNumberOption(what: string, option: string, given: Expressio
   );
 }
 
+/** As an int64, or the nearest one. */
+export function asCount(what: string, given: Expression): Expression {
+  const input = constantAs(given, INT64) ?? given;
+  if (input.type.kind === "null" || isWholeNumber(input.type)) return widen(input, INT64, "saturate");
+  throw wrongType(what, "an integer", given, "Use cast().");
+}
+
+export function asFloat(what: string, input: Expression): Expression {
+  return constantAs(input, FLOAT64) ?? widen(asNumber(what, input), FLOAT64);
+}
+
 // What the functions of time ask of their inputs.
 
 /** `option` is "part" or "unit". Only those that `suits` are known. */
@@ -55,8 +68,8 @@ export function timeUnitOption(
   what: string,
   option: string,
   given: Expression,
-  suits: (unit: TimeUnit) => boolean,
-): TimeUnit {
+  suits: (unit: CalendarUnit) => boolean,
+): CalendarUnit {
   const text = constantText(given);
   if (text === undefined)
     throw new SpillwayError(
@@ -70,7 +83,7 @@ export function timeUnitOption(
 }
 
 /** A string literal is the date, timestamp or time that it spells, and other text is cast to a timestamp in UTC. */
-export function asPointInTime(what: string, given: Expression, unit?: TimeUnit): Expression {
+export function asPointInTime(what: string, given: Expression, unit?: CalendarUnit): Expression {
   const spelt = literalAsText(given, TIMESTAMP) ?? literalAsText(given, { kind: "time", unit: "us" });
   const isText = given.type.kind === "string" && !("literal" in given);
   const type = isText ? instantType(unit?.nanos === 1n ? "ns" : "us") : TIMESTAMP;
@@ -92,7 +105,7 @@ export function asTimestamp(what: string, given: Expression): Expression {
   return input.type.kind === "date" ? widen(input, TIMESTAMP) : input;
 }
 
-export function asCount(what: string, count: Expression): Expression {
+export function asUnitCount(what: string, count: Expression): Expression {
   const { type } = count;
   const constant = constantAs(count, INT64);
   if (constant) return constant;
@@ -107,4 +120,32 @@ export function asCount(what: string, count: Expression): Expression {
   if (type.kind === "int" || type.kind === "null" || (type.kind === "decimal" && scaleOf(type) === 0))
     return widen(count, INT64);
   throw wrongType(what, "a whole number of units", count, "Use a finer unit, or cast() to int64.");
+}
+
+// Binders of functions that only check and convert each input.
+
+type Parameter = (what: string, input: Expression) => Expression;
+
+/** @param parameters the last serves for any further inputs */
+export function signature<Detail>(
+  operation: Operation<Detail>,
+  parameters: readonly Parameter[],
+  type: DataType,
+  particulars: Parameters<typeof callOf<Detail>>[3],
+): (what: string, inputs: readonly Expression[]) => Call {
+  return (what, inputs) => {
+    const converted = inputs.map((input, place) =>
+      parameters[Math.min(place, parameters.length - 1)](what, input),
+    );
+    return writtenAs(what, callOf(operation, type, converted, particulars));
+  };
+}
+
+/** In plans and errors, it reads as the function that `what` names, whatever its operation. */
+export function writtenAs(what: string, call: Call): Call {
+  if (call.template !== undefined || !what.endsWith("()")) return call;
+  return {
+    ...call,
+    template: `${what.slice(0, -1)}${call.inputs.map((_, place) => `$${place}`).join(", ")})`,
+  };
 }

@@ -1,3 +1,5 @@
+// Conditions, tests for null, and the functions that choose among their inputs.
+
 import type { DataType } from "../../columns/types.ts";
 import { FAULT_REFUSED, STATE_FAULTS, STATE_HAS_FAULTS } from "../../kernels/layout/vectors.ts";
 import { allOf, anyOf, COALESCE, IS_NULL, WHEN } from "../branching.ts";

@@ -1,3 +1,5 @@
+// Making lists and structs, and taking one part of them. All else about them is in the nested family.
+
 import type { DataType, Member } from "../../columns/types.ts";
 import { isJson, isNested, storageOf, widthOf } from "../../columns/types.ts";
 import { suggestName } from "../../errors/messages.ts";

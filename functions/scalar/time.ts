@@ -22,22 +22,22 @@ import type { Speller } from "../spark-spelling.ts";
 import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../spark-spelling.ts";
 import { constantAs, constantOf, literalOf } from "../types/constants.ts";
 import { boundsData, boundsOf, FLOAT64, INT64, isMoment, wideBytes } from "../types/exact-types.ts";
-import type { IntervalPart } from "../types/intervals.ts";
+import type { IntervalPart } from "../types/interval-text.ts";
 import { intervalOf, isSpan, partsBeside } from "../types/intervals.ts";
-import { rangeOf, scaled, TO_FLOAT, widen } from "../types/widen.ts";
-import { CALCULATE } from "./calculate.ts";
-import { asCount, asPointInTime, asTimestamp, constantText, timeUnitOption } from "./inputs.ts";
 import {
+  type CalendarUnit,
   DAY,
   hasLength,
   namedZoneOf,
   SECOND,
   TIMESTAMP,
-  type TimeUnit,
   tickOf,
   UNITS,
   unitNamed,
-} from "./time-units.ts";
+} from "../types/time-units.ts";
+import { rangeOf, scaled, TO_FLOAT, widen } from "../types/widen.ts";
+import { CALCULATE } from "./calculate.ts";
+import { asPointInTime, asTimestamp, asUnitCount, constantText, timeUnitOption } from "./inputs.ts";
 
 /** The calendar repeats after so many days and months. Spark's own `add_months` gets one such era, and so cannot overflow. */
 const [ERA_DAYS, ERA_MONTHS] = [146_097, 4800];
@@ -50,7 +50,7 @@ export function monthsLaterInSpark(days: string, months: string): string {
 /** The first day of the period that a date is in. */
 function firstDayInSpark(date: string, period: number, { sharing }: Speller): string {
   const days = `BIGINT(unix_date(${date}))`;
-  const { months } = UNITS.find((unit) => unit.period === period) as TimeUnit;
+  const { months } = UNITS.find((unit) => unit.period === period) as CalendarUnit;
   if (months === undefined)
     return `${days} - weekday(${date})${period === PERIOD_WEEK ? "" : ` - 7 * (weekofyear(${date}) - 1)`}`;
   if (months === 1 || months === 12) return `${days} - ${months === 1 ? "day" : "dayofyear"}(${date}) + 1`;
@@ -118,11 +118,11 @@ function ratio(a: bigint, b: bigint): bigint {
   return a > b ? a / b : 1n;
 }
 
-function periodOf({ period, nanos = DAY }: TimeUnit, type: DataType): Period {
+function periodOf({ period, nanos = DAY }: CalendarUnit, type: DataType): Period {
   return { part: period ?? PERIOD_DAY, step: ratio(period === undefined ? nanos : DAY, tickOf(type)) };
 }
 
-export const hasBoundaries = ({ period, nanos }: TimeUnit): boolean =>
+export const hasBoundaries = ({ period, nanos }: CalendarUnit): boolean =>
   period !== undefined || nanos !== undefined;
 
 /** Kernels notice by themselves what is beyond 64 bits. */
@@ -195,7 +195,7 @@ export function addInterval(what: string, [given, givenCount, name]: readonly Ex
   const unit = timeUnitOption(what, "unit", name, hasLength);
   const { months, nanos = DAY } = unit;
   const input = asPointInTime(what, given, unit);
-  const count = asCount(what, givenCount);
+  const count = asUnitCount(what, givenCount);
   if (namedZoneOf(input.type) && unit.period !== undefined)
     return family("time").addInZone(input, count, unit);
   const type = fineEnough(input.type, nanos);
@@ -214,7 +214,10 @@ export function addInterval(what: string, [given, givenCount, name]: readonly Ex
 }
 
 /** The number of a value's unit is `number` × `factor`, and no further from 0 than `most`. */
-function numbered(input: Expression, unit: TimeUnit): { number: Expression; factor: bigint; most: bigint } {
+function numbered(
+  input: Expression,
+  unit: CalendarUnit,
+): { number: Expression; factor: bigint; most: bigint } {
   const detail = periodOf(unit, input.type);
   const factor = unit.period === undefined ? ratio(tickOf(input.type), unit.nanos ?? DAY) : 1n;
   const { least, greatest } = rangeOf(input);

@@ -1,3 +1,5 @@
+// Constants: the type of a literal, and what it means in another type.
+
 import { instantType, nanosOfDate, unitOfDate } from "../../columns/precise-date.ts";
 import { type DataType, MAX_DECIMAL_PRECISION, TIME_UNITS, withoutAnnotation } from "../../columns/types.ts";
 import {
@@ -11,6 +13,7 @@ import {
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Constant, Expression, Value } from "../expression.ts";
 import {
+  BINARY,
   BOOL,
   boundsOf,
   decimalOf,
@@ -59,7 +62,7 @@ function instantOf(date: Date): Constant {
 
 export function literalOf(literal: Literal): Constant {
   if (literal === null) return constantOf({ kind: "null" }, null);
-  if (literal instanceof Uint8Array) return constantOf({ kind: "binary" }, literal);
+  if (literal instanceof Uint8Array) return constantOf(BINARY, literal);
   switch (typeof literal) {
     case "boolean":
       return constantOf(BOOL, literal);

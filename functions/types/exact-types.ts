@@ -1,3 +1,5 @@
+// The common types, the range and scale of those that are stored as integers, and the forms of vectors.
+
 import {
   type DataType,
   fractionDigitsOf,
@@ -15,6 +17,9 @@ export const UINT64: DataType = { kind: "int", bits: 64, signed: false };
 export const FLOAT64: DataType = { kind: "float", bits: 64 };
 export const STRING: DataType = { kind: "string" };
 
+export const BINARY: DataType = { kind: "binary" };
+export const STRINGS: DataType = { kind: "list", item: STRING };
+
 export function decimalOf(precision: number, scale: number): DataType {
   return {
     kind: "decimal",
@@ -25,6 +30,11 @@ export function decimalOf(precision: number, scale: number): DataType {
 
 export function isExactNumber({ kind }: DataType): boolean {
   return kind === "int" || kind === "decimal";
+}
+
+/** An integer, or a decimal with no digits after the point. */
+export function isWholeNumber(type: DataType): boolean {
+  return isExactNumber(type) && scaleOf(type) === 0;
 }
 
 export function isNumber(type: DataType): boolean {

@@ -1,12 +1,20 @@
 // One interval, as numbers, as text and as Arrow's bytes.
 
 import type { DataType } from "../../columns/types.ts";
-import { DAY, HOUR, hasLength, MINUTE, SECOND, unitNamed } from "../scalar/time-units.ts";
+import type { Expression } from "../expression.ts";
+import { DAY, HOUR, hasLength, MINUTE, SECOND, unitNamed } from "./time-units.ts";
 
 export const INTERVAL: DataType = { kind: "interval", unit: "monthDayNano" };
 
 /** None of the three is a fixed number of the next. */
 export type IntervalValue = readonly [months: bigint, days: bigint, nanos: bigint];
+
+/** In the order in which they are added. */
+export const INTERVAL_PARTS = ["month", "day", "microsecond", "nanosecond"] as const;
+export type IntervalPart = (typeof INTERVAL_PARTS)[number];
+
+/** An int64 for each part that may be other than 0, and for at least one. The interval is null where any is. */
+export type IntervalParts = ReadonlyMap<IntervalPart, Expression>;
 
 export const DAYS_PER_MONTH = 30n;
 const AMOUNT =

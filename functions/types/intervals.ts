@@ -1,22 +1,22 @@
-// Binders see an interval as a count of each of its parts. Those of a constant, or of one that the query puts
-// together, are known without unpacking it, so `t + INTERVAL (n) DAY` is one addition.
+// An interval travels as Arrow's bytes, and is compared and grouped by its length. Binders see an interval as a
+// count of each of its parts. Those of a constant, or of one that the query puts together, are known without
+// unpacking it, so `t + INTERVAL (n) DAY` is one addition.
 
 import type { DataType } from "../../columns/types.ts";
 import { type Expression, inputsOf, operationOf } from "../expression.ts";
 import { family } from "../families.ts";
-import { tickOf } from "../scalar/time-units.ts";
 import { constantOf } from "./constants.ts";
 import { INT64 } from "./exact-types.ts";
-import type { IntervalValue } from "./interval-text.ts";
-import { INTERVAL, intervalBytes, intervalFromBytes, intervalFromText } from "./interval-text.ts";
+import type { IntervalPart, IntervalParts, IntervalValue } from "./interval-text.ts";
+import {
+  INTERVAL,
+  INTERVAL_PARTS,
+  intervalBytes,
+  intervalFromBytes,
+  intervalFromText,
+} from "./interval-text.ts";
+import { tickOf } from "./time-units.ts";
 import { widen } from "./widen.ts";
-
-/** In the order in which they are added. */
-export const INTERVAL_PARTS = ["month", "day", "microsecond", "nanosecond"] as const;
-export type IntervalPart = (typeof INTERVAL_PARTS)[number];
-
-/** An int64 for each part that may be other than 0, and for at least one. The interval is null where any is. */
-export type IntervalParts = ReadonlyMap<IntervalPart, Expression>;
 
 /** The operation that makes an interval of a count of each part. */
 export const PACK_INTERVAL = "interval";

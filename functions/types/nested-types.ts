@@ -1,3 +1,5 @@
+// How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
+
 import { matchExactly, type NameMatch } from "../../columns/column-names.ts";
 import { conversionBetween } from "../../columns/conversions.ts";
 import { nodesOf, storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
@@ -6,6 +8,24 @@ import { NODE_SIZE } from "../../kernels/layout/batch.ts";
 import type { Expression } from "../expression.ts";
 import { callOf, defineOperation } from "../operation.ts";
 import { boundsOf, isExactNumber, isNumber, isWithin, stepsPerWhole } from "./exact-types.ts";
+
+/** One for each type, so that the fields of a wide struct share it in the pool. */
+const trees = new WeakMap<DataType, Uint8Array>();
+
+/** A type as kernels read it, laid out for the address 0. */
+export function treeOf(type: DataType): Uint8Array {
+  const known = trees.get(type);
+  if (known) return known;
+  const root = { name: "", type };
+  const tree = Buffer.alloc(typeTreeBytes(root));
+  const memory = {
+    bytes: (at: number, length: number) => tree.subarray(at, at + length),
+    setU32: (at: number, value: number) => void tree.writeUInt32LE(value, at),
+  };
+  storeTypeTree(memory, root, 0);
+  trees.set(type, tree);
+  return tree;
+}
 
 /** Spark's cast pairs the members of structs by place, so it will do where their names line up. */
 function isCastAlike(from: DataType, to: DataType): boolean {
@@ -29,26 +49,6 @@ export const RESHAPE = defineOperation<{ readonly originsOffset: number; readonl
   run: ({ kernels, state, to, inputs: [from], data, detail: { originsOffset, isKey }, rows }) =>
     kernels.reshapeNested(state, to.values, from.values, data, data + originsOffset, isKey, rows),
 });
-
-// How nested types meet. Those inferred from two files often differ by a member, or by what was seen in one.
-
-/** One for each type, so that the fields of a wide struct share it in the pool. */
-const trees = new WeakMap<DataType, Uint8Array>();
-
-/** A type as kernels read it, laid out for the address 0. */
-export function treeOf(type: DataType): Uint8Array {
-  const known = trees.get(type);
-  if (known) return known;
-  const root = { name: "", type };
-  const tree = Buffer.alloc(typeTreeBytes(root));
-  const memory = {
-    bytes: (at: number, length: number) => tree.subarray(at, at + length),
-    setU32: (at: number, value: number) => void tree.writeUInt32LE(value, at),
-  };
-  storeTypeTree(memory, root, 0);
-  trees.set(type, tree);
-  return tree;
-}
 
 /** Whether `reshaped` can make one of the other. It drops no member, and no value can fail it. */
 export function canReshape(from: DataType, to: DataType): boolean {

@@ -1,7 +1,7 @@
 import { storageOf, widthOf } from "../../columns/types.ts";
 import { inputsOf } from "../expression.ts";
 import { wholeSteps } from "../spark-spelling.ts";
-import { WIDE_BYTES } from "./exact-types.ts";
+import { BINARY, WIDE_BYTES } from "./exact-types.ts";
 // How two values of one type compare.
 
 import { nodesOf } from "../../columns/type-tree.ts";
@@ -14,6 +14,11 @@ import type { Speller } from "../spark-spelling.ts";
 import { hasMap, ifNoneNull, integerOf, memberOf } from "../spark-spelling.ts";
 import { treeOf } from "./nested-types.ts";
 import { saturates } from "./widen.ts";
+
+export interface Direction {
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
 
 function comparisonInSpark(sign: string, { inputs }: Call, spark: Speller): string | undefined {
   const { type } = inputs[0];
@@ -110,7 +115,7 @@ export function orderKeyOf(expression: Expression): Expression {
     (node) => isNested(node.type) || node.type.kind === "interval" || hasOrder(node.type),
   );
   return hasKey
-    ? callOf(ORDER_KEY, { kind: "binary" }, [expression], { data: treeOf(type), template: "$0" })
+    ? callOf(ORDER_KEY, BINARY, [expression], { data: treeOf(type), template: "$0" })
     : expression;
 }
 

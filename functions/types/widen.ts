@@ -1,3 +1,5 @@
+// Gives a value a type that is at least as fine, and moves the point of exact numbers and times.
+
 import { isDeepStrictEqual } from "node:util";
 import { childrenOf, type DataType, isNested } from "../../columns/types.ts";
 import { decimalText } from "../../columns/value-text.ts";
@@ -18,6 +20,7 @@ import {
   formOf,
   INT64,
   isExactNumber,
+  isWholeNumber,
   isWithin,
   powerOfTen,
   scaleOf,
@@ -195,6 +198,11 @@ function nullFrom(expression: Expression, type: DataType): Expression {
   return callOf(WHEN, type, [isNull, nothing, nothing], { template: "$0" });
 }
 
+/** The same vector as another type. Nothing is run. */
+export function relabeled(input: Expression, type: DataType): Call {
+  return callOf(WIDEN, type, [input], { detail: { isChecked: false }, template: "$0" });
+}
+
 /** Converts to a type that is at least as fine: a float64, or one with as many digits after the point. */
 export function widen(
   expression: Expression,
@@ -211,15 +219,14 @@ export function widen(
   if (type.kind === "float" && from.kind !== "float") return toFloat(expression);
   if (areOnOneScale(from, type))
     return scaleUp(expression, type, stepsPerWhole(type) / stepsPerWhole(from), beyond);
-  return callOf(WIDEN, type, [expression], { detail: { isChecked: false }, template: "$0" });
+  return relabeled(expression, type);
 }
 
 const EXACT_IN_FLOAT = { least: -(2n ** 53n), greatest: 2n ** 53n };
 
 /** Whether one type has whole numbers that would be rounded in the other's floats, at any depth. */
 function mayRound(from: DataType, to: DataType): boolean {
-  if (to.kind === "float")
-    return isExactNumber(from) && scaleOf(from) === 0 && !isWithin(boundsOf(from), EXACT_IN_FLOAT);
+  if (to.kind === "float") return isWholeNumber(from) && !isWithin(boundsOf(from), EXACT_IN_FLOAT);
   if (!isNested(from) || !isNested(to)) return false;
   const targets = new Map(childrenOf(to).map(({ name, type }) => [name, type]));
   return childrenOf(from).some(({ name, type }) => mayRound(type, targets.get(name) ?? type));

@@ -11,6 +11,7 @@ import {
   widthOf,
 } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
+import type { AggregateFunction } from "../../functions/aggregate/composition.ts";
 import type { AggregateParameter } from "../../functions/aggregate/folds.ts";
 import {
   combinersOf,
@@ -20,12 +21,7 @@ import {
   statesOf,
   type UseState,
 } from "../../functions/aggregate/reducers.ts";
-import {
-  type AggregateFunction,
-  aggregateType,
-  aggregateWithId,
-  sumMayOverflow,
-} from "../../functions/aggregates.ts";
+import { aggregateType, aggregateWithId, sumMayOverflow } from "../../functions/aggregates.ts";
 import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/batch.ts";
 import { blockSize } from "../../memory/sizes.ts";

@@ -1,5 +1,5 @@
 import { bitsFor, DenseColumn, type RangeColumn, REF_BYTES } from "../../columns/selection.ts";
-import type { Direction } from "../../functions/lookups.ts";
+import type { Direction } from "../../functions/types/order.ts";
 import { I64 } from "../../kernels/layout/batch.ts";
 import {
   SEARCH_DESCENDING,

@@ -2,7 +2,7 @@
 
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Expression as Bound } from "../../functions/expression.ts";
-import { type WindowFunction as WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
+import { type WindowFunctionId, windowFunctionWithId } from "../../functions/windows.ts";
 import { applyAggregate } from "../logical/aggregate-calls.ts";
 import type { PlanContext } from "../logical/context.ts";
 import type { WindowCall } from "../logical/relation.ts";

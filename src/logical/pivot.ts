@@ -18,7 +18,7 @@ import {
   type Value,
 } from "../../functions/expression.ts";
 import { bindCall } from "../../functions/registry.ts";
-import { orderOfValues, placeIn } from "../../functions/scalar/comparisons.ts";
+import { orderOfValues, placeAmong } from "../../functions/scalar/comparisons.ts";
 import { failure } from "../../functions/scalar/logic.ts";
 import { unify } from "../../functions/types/coercion.ts";
 import { literalOf } from "../../functions/types/constants.ts";
@@ -123,7 +123,7 @@ function placesOfValues(subject: Expression, values: readonly Value[]): Places {
     ofLabels[index] = sorted.length - 1;
   }
   const count = sorted.length;
-  const found = placeIn(
+  const found = placeAmong(
     withEqualBytes(subject),
     sorted.filter((value) => value !== null),
   );

@@ -7,7 +7,7 @@
 //
 // A shared subplan runs once, before its readers, into a buffer that spills. Every WITH query starts as one.
 
-import type { AggregateFunction } from "../../functions/aggregates.ts";
+import type { AggregateFunction } from "../../functions/aggregate/composition.ts";
 import {
   type Column,
   type Constant,
@@ -16,7 +16,7 @@ import {
   type Value,
 } from "../../functions/expression.ts";
 import { type Lookup, ROW_NUMBER } from "../../functions/lookups.ts";
-import type { WindowFunction } from "../../functions/windows.ts";
+import type { WindowFunctionId } from "../../functions/windows.ts";
 
 export interface Scan {
   readonly kind: "scan";
@@ -181,7 +181,7 @@ export interface Frame {
 
 export interface WindowFunctionCall {
   readonly result: Column;
-  readonly function: WindowFunction;
+  readonly function: WindowFunctionId;
   /** As its `bind` gave them, each a column or a constant. */
   readonly inputs: readonly Expression[];
   readonly ignoresNulls: boolean;

@@ -13,7 +13,6 @@ import { bindCall } from "../../functions/registry.ts";
 import { asNumber } from "../../functions/scalar/inputs.ts";
 import { failure } from "../../functions/scalar/logic.ts";
 import { addInterval } from "../../functions/scalar/time.ts";
-import { namedZoneOf } from "../../functions/scalar/time-units.ts";
 import { constantOf, literalAsDecimal, literalOf } from "../../functions/types/constants.ts";
 import {
   boundsOf,
@@ -25,6 +24,7 @@ import {
   scaleOf,
   wholeDigitsOf,
 } from "../../functions/types/exact-types.ts";
+import { namedZoneOf } from "../../functions/types/time-units.ts";
 import { scaleUp, widen } from "../../functions/types/widen.ts";
 import {
   lesser,

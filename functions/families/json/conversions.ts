@@ -5,7 +5,7 @@ import { type DataType, isJson, isNested, JSON_TEXT } from "../../../columns/typ
 import { kernelsOf } from "../../../generated/families/json-kernels.ts";
 import { AS_ARRAY, AS_JSON, AS_KEYS, AS_OBJECT, AS_TEXT } from "../../../kernels/families/json/layout.ts";
 import { WHEN } from "../../branching.ts";
-import { defineByRow, Fault } from "../../by-row.ts";
+import { defineByRow, RowFault } from "../../by-row.ts";
 import { castTo, tryCastTo } from "../../casts/cast.ts";
 import { inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
@@ -15,7 +15,7 @@ import { bindCall } from "../../registry.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import { BOOL, FLOAT64, isNumber, STRING } from "../../types/exact-types.ts";
 import { isRow, membersOf, structOf } from "../../types/members.ts";
-import { WIDEN, widen } from "../../types/widen.ts";
+import { relabeled, widen } from "../../types/widen.ts";
 import { asDocument, byKey, eachValue, IS_VALID, ITEMS, MEMBERS, read } from "./documents.ts";
 
 const QUOTE = defineOperation({
@@ -25,7 +25,7 @@ const QUOTE = defineOperation({
 });
 
 /** Fails for any value. */
-const MISFIT = defineByRow<[null]>("json_misfit", [() => null], () => () => Fault.MALFORMED);
+const MISFIT = defineByRow<[null]>("json_misfit", [() => null], () => () => RowFault.MALFORMED);
 
 /** Conditions and results in turn, and the result for other rows. The results have one type. */
 function choose(...inputs: Expression[]): Expression {
@@ -42,7 +42,7 @@ export function unlessNull(original: Expression, made: Expression): Expression {
 
 /** For text that is known to be JSON. */
 function asJson(text: Expression): Expression {
-  return callOf(WIDEN, JSON_TEXT, [text], { detail: { isChecked: false }, template: "$0" });
+  return relabeled(text, JSON_TEXT);
 }
 
 /** Null if any part is. */

@@ -19,16 +19,16 @@ import {
 } from "../../../kernels/families/json/layout.ts";
 import { FAULT_REFUSED } from "../../../kernels/layout/vectors.ts";
 import { clamp } from "../../../memory/sizes.ts";
-import { defineByRow, Fault, readBytes } from "../../by-row.ts";
+import { defineByRow, RowFault, readBytes } from "../../by-row.ts";
 import { type Expression, operationOf } from "../../expression.ts";
 import { family } from "../../families.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { constantOf } from "../../types/constants.ts";
-import { BOOL, STRING, UINT64 } from "../../types/exact-types.ts";
+import { BINARY, BOOL, STRING, UINT64 } from "../../types/exact-types.ts";
 
 /** See the kernels' layout. */
-export interface Step {
+export interface PathStep {
   readonly flags: number;
   readonly key?: string;
   readonly index?: number;
@@ -39,24 +39,24 @@ const LAST_INDEX = 2 ** 31 - 1;
 /** Each step may read the whole document. */
 export const MOST_STEPS = 1000;
 
-export const MEMBERS: Step = { flags: IN_OBJECTS | TAKES_ALL };
-export const ITEMS: Step = { flags: IN_ARRAYS | TAKES_ALL };
-const CHILDREN: Step = { flags: IN_OBJECTS | IN_ARRAYS | TAKES_ALL };
-const DESCENT: Step = { flags: CHILDREN.flags | DESCENDS };
+export const MEMBERS: PathStep = { flags: IN_OBJECTS | TAKES_ALL };
+export const ITEMS: PathStep = { flags: IN_ARRAYS | TAKES_ALL };
+const CHILDREN: PathStep = { flags: IN_OBJECTS | IN_ARRAYS | TAKES_ALL };
+const DESCENT: PathStep = { flags: CHILDREN.flags | DESCENDS };
 
-export function byKey(key: string): Step {
+export function byKey(key: string): PathStep {
   return { flags: IN_OBJECTS, key };
 }
 
-export function byIndex(index: number): Step {
+export function byIndex(index: number): PathStep {
   return { flags: IN_ARRAYS, index };
 }
 
-export function hasWildcard(steps: readonly Step[]): boolean {
+export function hasWildcard(steps: readonly PathStep[]): boolean {
   return steps.some(({ flags }) => (flags & TAKES_ALL) !== 0);
 }
 
-function parsePointer(text: string): Step[] {
+function parsePointer(text: string): PathStep[] {
   return text
     .split("/", MOST_STEPS + 2)
     .slice(1)
@@ -68,10 +68,10 @@ function parsePointer(text: string): Step[] {
     });
 }
 
-function parseJsonPath(text: string): Step[] | undefined {
+function parseJsonPath(text: string): PathStep[] | undefined {
   const token =
     /(\.\*\*|\.\.\*(?!\*)|\.\.(?=\[)|\.(?=\.))|\.(?:"((?:[^"\\]|\\.)+)"|([^.["][^.[]*))|\[(\*|#|(?:#?-)?\d+)\]/sy;
-  const steps: Step[] = [];
+  const steps: PathStep[] = [];
   for (token.lastIndex = 1; token.lastIndex < text.length && steps.length <= MOST_STEPS; ) {
     const found = token.exec(text);
     if (!found) return undefined;
@@ -91,7 +91,7 @@ function parseJsonPath(text: string): Step[] | undefined {
 }
 
 /** Text that is neither a JSONPath nor a JSON pointer is a key. Unset if it is malformed or too long. */
-export function parsePath(text: string): readonly Step[] | undefined {
+export function parsePath(text: string): readonly PathStep[] | undefined {
   const steps = text.startsWith("$")
     ? parseJsonPath(text)
     : text === "" || text.startsWith("/")
@@ -103,7 +103,7 @@ export function parsePath(text: string): readonly Step[] | undefined {
     : undefined;
 }
 
-export function pathBytes(steps: readonly Step[]): Uint8Array {
+export function pathBytes(steps: readonly PathStep[]): Uint8Array {
   return Buffer.concat(
     steps.map(({ flags, key = "", index = 0 }) => {
       const bytes = Buffer.alloc(STEP_KEY + Buffer.byteLength(key));
@@ -156,8 +156,6 @@ const LIST = defineOperation<number>({
     kernelsOf(machine).listValues(state, to.values, document.values, document.validity, data, detail, rows),
 });
 
-export const BINARY: DataType = { kind: "binary" };
-
 export function asDocument(what: string, input: Expression): Expression {
   const isRead = input.kind === "call" && input.operation === READ.name && isJson(input.type);
   if (isRead || operationOf(input) === CHECK.name) return input;
@@ -168,7 +166,7 @@ export function asDocument(what: string, input: Expression): Expression {
 /** A list of what is made of each value that a path with wildcards leads to. */
 export function eachValue(
   document: Expression,
-  steps: readonly Step[],
+  steps: readonly PathStep[],
   compute: (value: Expression) => Expression,
 ): Expression {
   const data = pathBytes(steps);
@@ -189,7 +187,7 @@ function typeOfReading(reading: number): DataType {
 /** @param path its steps, or an expression of their bytes */
 export function read(
   document: Expression,
-  path: readonly Step[] | Expression,
+  path: readonly PathStep[] | Expression,
   reading: number,
   template = "$0",
 ): Expression {
@@ -300,10 +298,10 @@ function floatOf(scalar: Buffer): number {
 
 function walking<Result>(compute: (walk: Walk, a: Buffer, b: Buffer) => Result) {
   return () =>
-    (a: Buffer, b: Buffer): Result | Fault => {
+    (a: Buffer, b: Buffer): Result | RowFault => {
       const walk = new Walk();
       const result = compute(walk, a, b);
-      return walk.steps < 0 ? new Fault(FAULT_REFUSED) : result;
+      return walk.steps < 0 ? new RowFault(FAULT_REFUSED) : result;
     };
 }
 

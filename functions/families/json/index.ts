@@ -1,3 +1,6 @@
+// The functions of JSON in strings. One step checks a document, and all the calls on it share that. They then skip
+// through its text, and build no tree.
+
 import { parseType } from "../../../columns/type-names.ts";
 import { type DataType, isNested, JSON_TEXT } from "../../../columns/types.ts";
 import {
@@ -11,18 +14,18 @@ import {
   MOST_LEVELS,
 } from "../../../kernels/families/json/layout.ts";
 import { COALESCE } from "../../branching.ts";
-import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readNumber, readText } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, wrongType } from "../../operation.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
+import { asText, constantText, signature } from "../../scalar/inputs.ts";
 import { constantItems } from "../../scalar/nested.ts";
-import { signature } from "../../signature.ts";
 import { literalOf } from "../../types/constants.ts";
 import {
+  BINARY,
   BOOL,
   decimalOf,
   FLOAT64,
@@ -37,7 +40,6 @@ import { widen } from "../../types/widen.ts";
 import { arrayOf, fromJson, objectOf, toJson, unlessNull } from "./conversions.ts";
 import {
   asDocument,
-  BINARY,
   byIndex,
   byKey,
   CONTAINS,
@@ -45,10 +47,10 @@ import {
   IS_VALID,
   MERGE,
   MOST_STEPS,
+  type PathStep,
   parsePath,
   pathBytes,
   read,
-  type Step,
 } from "./documents.ts";
 
 export { castJson } from "./conversions.ts";
@@ -57,12 +59,12 @@ const MOST_PATHS = 1000;
 
 const PATH_OF_TEXT = defineByRow("json_path", [readText], () => (text) => {
   const steps = parsePath(text);
-  return steps && !hasWildcard(steps) ? pathBytes(steps) : Fault.MALFORMED;
+  return steps && !hasWildcard(steps) ? pathBytes(steps) : RowFault.MALFORMED;
 });
 
 const PATH_OF_INDEX = defineByRow("json_index", [readNumber], () => (index) => pathBytes([byIndex(index)]));
 
-function pathOf(what: string, given: Expression): readonly Step[] | Expression {
+function pathOf(what: string, given: Expression): readonly PathStep[] | Expression {
   if (given.type.kind === "int")
     return foldConstants(
       callOf(PATH_OF_INDEX, BINARY, [widen(given, INT64, "saturate")], { template: "$0" }),

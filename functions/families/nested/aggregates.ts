@@ -11,20 +11,13 @@ import { newColumn, referenceTo } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, wrongType } from "../../operation.ts";
+import { call } from "../../registry.ts";
 import { asTimestamp, constantText } from "../../scalar/inputs.ts";
 import { subscript } from "../../scalar/nested.ts";
 import { asCondition } from "../../types/coercion.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
-import {
-  FLOAT64,
-  INT64,
-  isExactNumber,
-  isMoment,
-  isNumber,
-  scaleOf,
-  UINT64,
-} from "../../types/exact-types.ts";
-import { asList, call, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
+import { FLOAT64, INT64, isMoment, isNumber, isWholeNumber, UINT64 } from "../../types/exact-types.ts";
+import { asList, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
 import { distinct, withoutNullItems } from "./lists.ts";
 import { countOf, joined, masked, matches, placeOfExtreme, sorted, sumOf } from "./operations.ts";
 import { mapOf } from "./records.ts";
@@ -107,8 +100,7 @@ const BITS = defineByRow(
 function bitwise(detail: keyof typeof BIT_RULES): ListAggregate {
   return (what, list) => {
     const { type } = itemOf(list);
-    if (!(isExactNumber(type) && scaleOf(type) === 0) && type.kind !== "null")
-      throw wrongType(what, "a list of integers", list);
+    if (!isWholeNumber(type) && type.kind !== "null") throw wrongType(what, "a list of integers", list);
     return folded(list, constantOf(type, null), (...pair) => callOf(BITS, type, pair, { detail }));
   };
 }

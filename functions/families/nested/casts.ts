@@ -5,15 +5,17 @@ import type { DataType, Member, NestedType } from "../../../columns/types.ts";
 import { childrenOf } from "../../../columns/types.ts";
 import { ABSENT, COUNT_SIZE, PRESENT } from "../../../kernels/layout/batch.ts";
 import { total } from "../../../memory/sizes.ts";
-import { defineByRow, Fault, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readText } from "../../by-row.ts";
 import { castTo, tryCastTo } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { callOf } from "../../operation.ts";
+import { call } from "../../registry.ts";
 import { literalOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
 import { isRow, membersOf, structInPlaceOf } from "../../types/members.ts";
-import { call, each, retyped } from "./lambdas.ts";
+import { relabeled } from "../../types/widen.ts";
+import { each } from "./lambdas.ts";
 import { areBadKeys, checkedMapOf, entriesOf, mapOf, unzipped } from "./records.ts";
 
 const CLOSERS: Readonly<Record<string, string | undefined>> = { "[": "]", "{": "}", "(": ")" };
@@ -157,7 +159,7 @@ const SPLIT = defineByRow(
             ? entriesIn(text)
             : partsIn(text, "[");
       if (parts) return encode(parts, type.kind);
-      return orNull ? null : Fault.MALFORMED;
+      return orNull ? null : RowFault.MALFORMED;
     };
   },
 );
@@ -216,7 +218,7 @@ export function castNested(given: Expression, type: NestedType, orNull: boolean)
   }
   return (
     result && {
-      ...retyped(result, type),
+      ...relabeled(result, type),
       template: `cast(${inTemplate(describe(given))}, ${inTemplate(typeName(type))})`,
     }
   );

@@ -1,3 +1,6 @@
+// The functions of lists, structs and maps. Most are made of lambdas and a few kernels, which sort by merging and
+// match by hashing.
+
 export { castNested } from "./casts.ts";
 export { each } from "./lambdas.ts";
 export { accumulatorType, concatenated, concatenatedStrictly, quantified, unifyLists } from "./lists.ts";

@@ -1,7 +1,9 @@
-// Computing an expression for each item of a list. Most functions of lists are made of this.
+// Computes an expression for each item of a list. A lambda is a program of its own inside a step, which runs over
+// vectors of items, from however many rows. Parts of its body that are the same for all items are computed once a
+// row, and passed in. An item's fault becomes its row's.
 
 import { REF_BYTES } from "../../../columns/selection.ts";
-import { type DataType, isNested } from "../../../columns/types.ts";
+import { isNested } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/nested-kernels.ts";
 import { BYTES, I64, REPEAT_SIZE } from "../../../kernels/layout/batch.ts";
@@ -11,7 +13,6 @@ import { total } from "../../../memory/sizes.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import { SPARE_WIDTH, usesHeap } from "../../evaluate/program.ts";
 import {
-  type Call,
   type Column,
   columnsIn,
   type Expression,
@@ -40,35 +41,19 @@ import {
   type WrittenLambda,
   wrongType,
 } from "../../operation.ts";
-import { bindCall, type FunctionName } from "../../registry.ts";
+import { call } from "../../registry.ts";
 import type { Speller } from "../../spark-spelling.ts";
-import { literalOf } from "../../types/constants.ts";
 import { formOf, INT64 } from "../../types/exact-types.ts";
 import { type Element, elementOf, isList } from "../../types/members.ts";
 import { treeOf } from "../../types/nested-types.ts";
-import { WIDEN, widen } from "../../types/widen.ts";
+import { widen } from "../../types/widen.ts";
 
 // What the binders of this family make their functions with.
-
-export function call(
-  name: FunctionName,
-  ...inputs: (Expression | number | boolean | string | null)[]
-): Expression {
-  return bindCall(
-    name,
-    inputs.map((input) => (typeof input === "object" && input ? input : literalOf(input))),
-  );
-}
 
 export function asList(what: string, input: Expression): Expression {
   if (input.type.kind === "null") return widen(input, { kind: "list", item: input.type });
   if (isList(input)) return input;
   throw wrongType(what, "a list", input);
-}
-
-/** The same bytes as another type. */
-export function retyped(input: Expression, type: DataType): Call {
-  return callOf(WIDEN, type, [input], { detail: { isChecked: false }, template: "$0" });
 }
 
 const CHECK = defineOperation({
@@ -121,6 +106,8 @@ export function entry(
     },
   };
 }
+
+// The operations that run a lambda.
 
 /** The vectors that both operations work in, before one for each list. */
 const OWN_SPARES = 3;

@@ -12,6 +12,7 @@ import { newColumn, referenceTo } from "../../expression.ts";
 import { family } from "../../families.ts";
 import type { Binder, CallSetting, WrittenLambda } from "../../operation.ts";
 import { wrongType } from "../../operation.ts";
+import { call } from "../../registry.ts";
 import { constantText, wholeNumberOption } from "../../scalar/inputs.ts";
 import { asPlace, subscript } from "../../scalar/nested.ts";
 import { seriesOf } from "../../series.ts";
@@ -20,7 +21,7 @@ import { asCondition, asSqlCondition, unify } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
 import { decimalOf, INT64 } from "../../types/exact-types.ts";
 import { listOf, rowOf } from "../../types/members.ts";
-import { applied, asList, call, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
+import { applied, asList, checked, each, entry, itemOf, reduced } from "./lambdas.ts";
 import type { ItemOrder } from "./operations.ts";
 import {
   countOf,

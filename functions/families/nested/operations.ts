@@ -8,6 +8,7 @@ import { castTo } from "../../casts/cast.ts";
 import type { Call, Expression } from "../../expression.ts";
 import type { Operation } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
+import { call } from "../../registry.ts";
 import { asText } from "../../scalar/inputs.ts";
 import { asPlace } from "../../scalar/nested.ts";
 import type { Speller } from "../../spark-spelling.ts";
@@ -28,7 +29,7 @@ import { listOf } from "../../types/members.ts";
 import { treeOf, withEqualBytes } from "../../types/nested-types.ts";
 import { equalityKeyOf, orderKeyOf } from "../../types/order.ts";
 import { WIDEN } from "../../types/widen.ts";
-import { call, each, itemOf } from "./lambdas.ts";
+import { each, itemOf } from "./lambdas.ts";
 
 function ofList(operation: Operation, type: DataType, ...inputs: Expression[]): Call {
   return callOf(operation, type, inputs, { data: treeOf(inputs[0].type) });

@@ -5,13 +5,14 @@ import { allOf, anyOf } from "../../branching.ts";
 import type { Expression } from "../../expression.ts";
 import type { Binder, CallSetting } from "../../operation.ts";
 import { wrongType } from "../../operation.ts";
+import { call } from "../../registry.ts";
 import { memberOfRow, structPack, subscript } from "../../scalar/nested.ts";
 import type { Pair } from "../../types/coercion.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import { INT32, INT64 } from "../../types/exact-types.ts";
 import { isRow, listOf, memberAt, membersOf, rowOf, structOf } from "../../types/members.ts";
-import { widen } from "../../types/widen.ts";
-import { asList, call, checked, each, entry, itemOf, retyped } from "./lambdas.ts";
+import { relabeled, widen } from "../../types/widen.ts";
+import { asList, checked, each, entry, itemOf } from "./lambdas.ts";
 import { concatenated, distinct, hasItem } from "./lists.ts";
 import { matches, placeIn, reversed, selected, sliced } from "./operations.ts";
 
@@ -21,7 +22,7 @@ export function entriesOf(what: string, given: Expression): Expression {
   const map =
     given.type.kind === "null" ? widen(given, { kind: "map", key: given.type, value: given.type }) : given;
   if (map.type.kind !== "map") throw wrongType(what, "a map", map);
-  return retyped(map, { kind: "list", item: childrenOf(map.type)[0].type });
+  return relabeled(map, { kind: "list", item: childrenOf(map.type)[0].type });
 }
 
 function fieldsOf(what: string, struct: Expression): { name: string; value: Expression }[] {
@@ -49,7 +50,7 @@ function partsOfMap(what: string, map: Expression): Pair {
 export function mapOf(keys: Expression, values: Expression): Expression {
   const count = call("when", call("isNotNull", values), call("length", keys));
   const entries = each([keys, values], (key, value) => structOf(ENTRY_NAMES, [key, value]), count);
-  return retyped(entries, { kind: "map", key: itemOf(keys).type, value: itemOf(values).type });
+  return relabeled(entries, { kind: "map", key: itemOf(keys).type, value: itemOf(values).type });
 }
 
 export function areBadKeys(keys: Expression): Expression {

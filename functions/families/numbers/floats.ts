@@ -6,15 +6,14 @@ import { MAX_DECIMAL_PRECISION } from "../../../columns/types.ts";
 import { I128 } from "../../../kernels/layout/batch.ts";
 import { DOWNWARDS, UPWARDS } from "../../../kernels/layout/vectors.ts";
 import { clamp } from "../../../memory/sizes.ts";
-import { defineByRow, Fault, readInteger, readNumber } from "../../by-row.ts";
+import { defineByRow, RowFault, readInteger, readNumber } from "../../by-row.ts";
 import type { Call, Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
 import { roundExact } from "../../scalar/arithmetic.ts";
-import { asNumber } from "../../scalar/inputs.ts";
-import { asCount, asFloat, signature, writtenAs } from "../../signature.ts";
+import { asCount, asFloat, asNumber, signature, writtenAs } from "../../scalar/inputs.ts";
 import type { Spelling } from "../../spark-spelling.ts";
 import { fitted, floorOf, INFINITY, ifNoneNull, nearestWhole, within } from "../../spark-spelling.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
@@ -223,7 +222,7 @@ const ROUND_EXACT = defineByRow(
       const goesUp = GOES_UP[rounding](Number(2n * (size % unit) - unit), (size / unit) % 2n === 1n);
       const rounded =
         ((size / unit + BigInt(goesUp)) * (value < 0n ? -unit : unit)) / powerOfTen(scale - scaleOf(type));
-      return isWithin({ least: rounded, greatest: rounded }, bounds) ? rounded : Fault.OVERFLOW;
+      return isWithin({ least: rounded, greatest: rounded }, bounds) ? rounded : RowFault.OVERFLOW;
     };
   },
   ({ type, inputs: [, digits], detail }, spark) => {

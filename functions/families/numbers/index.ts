@@ -1,3 +1,5 @@
+// The functions of numbers beyond arithmetic and plain rounding.
+
 import type { ScalarFunction } from "../../operation.ts";
 import { FLOAT_FUNCTIONS } from "./floats.ts";
 import { INTEGER_FUNCTIONS } from "./integers.ts";

@@ -14,12 +14,12 @@ import {
 } from "../../../kernels/families/numbers/layout.ts";
 import { I128 } from "../../../kernels/layout/batch.ts";
 import type { RowResult } from "../../by-row.ts";
-import { defineByRow, Fault, readInteger } from "../../by-row.ts";
+import { defineByRow, RowFault, readInteger } from "../../by-row.ts";
 import type { Expression } from "../../expression.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asCount, signature } from "../../signature.ts";
+import { asCount, signature } from "../../scalar/inputs.ts";
 import { ifNoneNull, within } from "../../spark-spelling.ts";
 import { unify } from "../../types/coercion.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
@@ -30,9 +30,8 @@ import {
   formOf,
   INT32,
   INT64,
-  isExactNumber,
+  isWholeNumber,
   isWithin,
-  scaleOf,
   UINT64,
 } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
@@ -41,7 +40,7 @@ import { INT8 } from "./floats.ts";
 const HUGEINT = decimalOf(MAX_DECIMAL_PRECISION, 0);
 
 function asInteger(what: string, given: Expression): Expression {
-  return isExactNumber(given.type) && scaleOf(given.type) === 0 ? given : asCount(what, given);
+  return isWholeNumber(given.type) ? given : asCount(what, given);
 }
 
 function bitsOf({ type }: Expression): number {
@@ -49,7 +48,7 @@ function bitsOf({ type }: Expression): number {
 }
 
 function checked(value: bigint, type: DataType): RowResult {
-  return isWithin({ least: value, greatest: value }, boundsOf(type)) ? value : Fault.OVERFLOW;
+  return isWithin({ least: value, greatest: value }, boundsOf(type)) ? value : RowFault.OVERFLOW;
 }
 
 /** Any data is the bounds of the result. */
@@ -128,7 +127,7 @@ const COMBINE_WIDE = defineByRow(
   ({ operator, bits, type }: Combination) =>
     (a, b) => {
       if (operator === SHIFT_LEFT)
-        return b < 0n ? Fault.MALFORMED : checked(a << (b < 128n ? b : 128n), type);
+        return b < 0n ? RowFault.MALFORMED : checked(a << (b < 128n ? b : 128n), type);
       if (operator === SHIFT_RIGHT) return b >= 0n && b < bits ? a >> b : 0;
       if (operator === COMMON_DIVISOR) return commonDivisor(a, b);
       return BigInt.asUintN(bits, a).toString(2).replaceAll("0", "").length;
@@ -199,14 +198,14 @@ function fallingProduct(top: bigint, count: bigint, choose: boolean): RowResult 
 const FACTORIAL = defineByRow(
   "factorial",
   [readInteger],
-  () => (n) => (n < 0n ? Fault.MALFORMED : fallingProduct(n, n, false)),
+  () => (n) => (n < 0n ? RowFault.MALFORMED : fallingProduct(n, n, false)),
 );
 
 const BINOMIAL = defineByRow(
   "binom",
   [readInteger, readInteger],
   () => (n, k) =>
-    n < 0n || k < 0n ? Fault.MALFORMED : k > n ? 0 : fallingProduct(n, 2n * k < n ? k : n - k, true),
+    n < 0n || k < 0n ? RowFault.MALFORMED : k > n ? 0 : fallingProduct(n, 2n * k < n ? k : n - k, true),
 );
 
 export const INTEGER_FUNCTIONS: readonly ScalarFunction[] = [

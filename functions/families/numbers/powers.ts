@@ -6,7 +6,7 @@ import type { Expression } from "../../expression.ts";
 import type { Binder, Invocation, ScalarFunction } from "../../operation.ts";
 import { defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asFloat, signature } from "../../signature.ts";
+import { asFloat, signature } from "../../scalar/inputs.ts";
 import { INFINITY } from "../../spark-spelling.ts";
 import { FLOAT64 } from "../../types/exact-types.ts";
 

@@ -4,14 +4,13 @@ import { instantType } from "../../../columns/precise-date.ts";
 import type { DataType } from "../../../columns/types.ts";
 import { kernelsOf } from "../../../generated/families/numbers-kernels.ts";
 import { FAULT_RAISED, STATE_FAULTS, STATE_HAS_FAULTS } from "../../../kernels/layout/vectors.ts";
-import { defineByRow, Fault, readBytes } from "../../by-row.ts";
+import { defineByRow, RowFault, readBytes } from "../../by-row.ts";
 import { castTo } from "../../casts/cast.ts";
 import type { Expression } from "../../expression.ts";
 import { DRAW } from "../../expression.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
-import { signature } from "../../signature.ts";
+import { asText, constantText, signature } from "../../scalar/inputs.ts";
 import { constantOf } from "../../types/constants.ts";
 import { FLOAT64, INT64, STRING, UINT64 } from "../../types/exact-types.ts";
 import { isRow } from "../../types/members.ts";
@@ -78,7 +77,7 @@ const UUID_VERSION = defineByRow("uuidVersion", [readBytes], () => (bytes) => by
 const UUID_TIME = defineByRow(
   "uuidTime",
   [readBytes],
-  () => (bytes) => (bytes[6] >> 4 === 7 ? BigInt(bytes.readUIntBE(0, 6)) * 1000n : Fault.MALFORMED),
+  () => (bytes) => (bytes[6] >> 4 === 7 ? BigInt(bytes.readUIntBE(0, 6)) * 1000n : RowFault.MALFORMED),
 );
 
 /** A fault in every row, which counts where the message is not null and the row gets to it. */

@@ -1,3 +1,5 @@
+// Compiles a pattern's tree to Thompson's automaton, and that to a DFA whose links lead back to a match's groups.
+
 import {
   ACCEPT,
   ASSERT,
@@ -29,7 +31,8 @@ import {
   EVERYTHING,
   LINE_FEED,
   MOST_PARTS,
-  type Node,
+  mayBeEmpty,
+  type PatternNode,
   TEXT_START,
   tooLarge,
   WORD,
@@ -52,14 +55,7 @@ interface Program {
   readonly isAnchored: boolean;
 }
 
-function mayBeEmpty(node: Node): boolean {
-  if ("parts" in node)
-    return node.kind === "choice" ? node.parts.some(mayBeEmpty) : node.parts.every(mayBeEmpty);
-  if ("body" in node) return (node.kind === "repeat" && node.least === 0) || mayBeEmpty(node.body);
-  return node.kind === "place";
-}
-
-function isAnchored(node: Node): boolean {
+function isAnchored(node: PatternNode): boolean {
   if ("parts" in node)
     return node.kind === "choice" ? node.parts.every(isAnchored) : isAnchored(node.parts[0]);
   return node.kind === "group" ? isAnchored(node.body) : node === TEXT_START;
@@ -81,7 +77,7 @@ class Compiler {
     return this.instructions.push({ kind, next, argument }) - 1;
   }
 
-  compile(node: Node, next: number): number {
+  compile(node: PatternNode, next: number): number {
     switch (node.kind) {
       case "set":
         return this.add(TAKE, next, this.#indexOf(node.set));
@@ -114,7 +110,7 @@ class Compiler {
     return index;
   }
 
-  #repeat({ least, most, isGreedy, body }: Node & { kind: "repeat" }, next: number): number {
+  #repeat({ least, most, isGreedy, body }: PatternNode & { kind: "repeat" }, next: number): number {
     if (most === 0) return this.compile(ANYWHERE, next);
     const optional = (taken: number): number =>
       isGreedy ? this.add(FORK, taken, next) : this.add(FORK, next, taken);
@@ -132,10 +128,10 @@ class Compiler {
 }
 
 /** @param groups how many to keep, from the whole match on */
-export function programOf(root: Node, groups: number): Program {
+export function programOf(root: PatternNode, groups: number): Program {
   const compiler = new Compiler(groups);
-  const match: Node = { kind: "group", number: 0, body: root };
-  const before: Node = {
+  const match: PatternNode = { kind: "group", number: 0, body: root };
+  const before: PatternNode = {
     kind: "repeat",
     least: 0,
     most: Infinity,
@@ -184,9 +180,9 @@ const MOST_WORK = 2_000_000;
 const ASCII = 128;
 
 interface Classes {
-  /** Where each stretch of code points starts that no set divides, and its class. Each ASCII character is one. */
+  /** Where each range of code points starts that no set divides, and its class. Each ASCII character is one. */
   readonly starts: readonly number[];
-  readonly ofStretch: readonly number[];
+  readonly ofRange: readonly number[];
   /** For each class, whether each set has it. */
   readonly members: readonly (readonly boolean[])[];
 }
@@ -196,7 +192,7 @@ function classesOf(sets: readonly CharacterSet[]): Classes {
   const passed = sets.map(() => 0);
   const members = [sets.map(() => false)];
   const known = new Map<string, number>();
-  const ofStretch = starts.map((start) => {
+  const ofRange = starts.map((start) => {
     let key = "";
     for (let index = 0; index < sets.length; index++) {
       if (sets[index][passed[index]] === start) passed[index]++;
@@ -205,7 +201,7 @@ function classesOf(sets: readonly CharacterSet[]): Classes {
     if (!known.has(key)) known.set(key, members.push(passed.map((count) => count % 2 === 1)) - 1);
     return known.get(key) ?? 0;
   });
-  return { starts, ofStretch, members };
+  return { starts, ofRange, members };
 }
 
 interface State {
@@ -334,7 +330,7 @@ export function dfaOf(program: Program): Uint8Array | undefined {
           holds(SIDE_OTHER, side) !== holds(SIDE_OTHER, SIDE_OTHER))
       );
     });
-  const { starts, ofStretch, members } = classesOf([
+  const { starts, ofRange, members } = classesOf([
     ...program.sets,
     isTold(SIDE_WORD) ? WORD : [],
     isTold(SIDE_LINE_FEED) ? LINE_FEED : [],
@@ -355,13 +351,13 @@ export function dfaOf(program: Program): Uint8Array | undefined {
   const dfa = Buffer.concat([
     Buffer.alloc(DFA_TRANSITIONS),
     new Uint8Array(words.buffer),
-    Uint8Array.from(ofStretch.slice(ASCII)),
+    Uint8Array.from(ofRange.slice(ASCII)),
   ]);
-  dfa.set(ofStretch.slice(0, ASCII), DFA_CLASSES);
-  for (const [stretch, read] of ofStretch.entries()) {
+  dfa.set(ofRange.slice(0, ASCII), DFA_CLASSES);
+  for (const [range, read] of ofRange.entries()) {
     if (firstStates.every((state) => (transitions[state / 4 + read] & (STOPS | ENDS_MATCH)) === STOPS))
       continue;
-    if (stretch < ASCII) dfa[DFA_FIRST_CHARACTERS + (stretch % 16)] |= 1 << (stretch >> 4);
+    if (range < ASCII) dfa[DFA_FIRST_CHARACTERS + (range % 16)] |= 1 << (range >> 4);
     else dfa.writeInt32LE(-1, DFA_FIRST_OTHERS);
   }
   for (const [side, state] of firstStates.entries()) dfa.writeUInt32LE(state, DFA_STARTS + 4 * side);

@@ -1,3 +1,8 @@
+// The functions of regular expressions and globs. They have an engine of their own, since re2js took seven times
+// DuckDB's time to extract a group from strings that were already decoded. A pattern is parsed (syntax.ts), and
+// compiled to instructions on code points and then to a whole DFA (automata.ts) while the query is planned. Pike's
+// machine runs the instructions where the DFA would be too large.
+
 import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { clamp } from "../../../memory/sizes.ts";
@@ -11,7 +16,7 @@ import { bindCall } from "../../registry.ts";
 import { asText, constantText, wholeNumberOption } from "../../scalar/inputs.ts";
 import { constantItems } from "../../scalar/nested.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
-import { BOOL, INT64, STRING } from "../../types/exact-types.ts";
+import { BOOL, INT64, STRING, STRINGS } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
 import {
   type Compiled,
@@ -30,8 +35,6 @@ import { BadPattern } from "./syntax.ts";
 const LAST_DIGIT = 9;
 /** Each thread of a search carries the places of all the groups that are kept. */
 const LAST_GROUP = 99;
-const STRINGS: DataType = { kind: "list", item: STRING };
-
 /** @param own the option letters that only this function has */
 function searchOf(what: string, options: Expression | undefined, groups: number, own = ""): Search {
   const letters = options === undefined ? "" : constantText(options);

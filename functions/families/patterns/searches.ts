@@ -1,3 +1,5 @@
+// The operations that search strings for a pattern.
+
 import { type Kernels, kernelsOf } from "../../../generated/families/patterns-kernels.ts";
 import { SPAN_LENGTH, WRITE_SLACK } from "../../../kernels/layout/batch.ts";
 import {
@@ -18,14 +20,50 @@ import { dfaOf, programBytes, programOf } from "./automata.ts";
 import {
   ANYWHERE,
   BadPattern,
-  type Dialect,
   MOST_PARTS,
-  type Node,
+  mayBeEmpty,
+  nodesIn,
+  type PatternDialect,
+  type PatternNode,
   parsePattern,
   TEXT_END,
   TEXT_START,
   type Tree,
 } from "./syntax.ts";
+
+/** How a call reads its pattern, and what it does with it. */
+export interface Search {
+  readonly dialect: PatternDialect;
+  /** As in `(?is)`. */
+  readonly flags: string;
+  readonly isWhole: boolean;
+  /** How many to keep if the pattern has them, from the whole match on. */
+  readonly groups: number;
+  /** DuckDB's options. */
+  readonly letters: string;
+  /** The error for a row that takes too many steps. */
+  readonly refusal: string;
+}
+
+export interface Compiled {
+  readonly bytes: Uint8Array;
+  /** How many the pattern has, beside the whole match. */
+  readonly groups: number;
+}
+
+/** Throws `BadPattern`. */
+export function compilePattern(
+  text: string,
+  { dialect, flags, isWhole, groups: kept }: Search,
+  wantsDfa = true,
+): Compiled {
+  const { root, groups } = parsePattern(text, dialect, flags);
+  const program = programOf(
+    isWhole ? { kind: "sequence", parts: [TEXT_START, root, TEXT_END] } : root,
+    Math.min(kept, groups + 1),
+  );
+  return { bytes: programBytes(program, wantsDfa ? dfaOf(program) : undefined), groups };
+}
 
 // A pattern in Java's syntax, for Spark. It is written from our tree, so classes and cases are ours.
 
@@ -36,18 +74,7 @@ const AFTER = ["\\z", "(?=\\n)", "(?=\\w)", "(?=[^\\w\\n])"];
 const AT_CODE_POINT = "(?![\\x{dc00}-\\x{dfff}])";
 const MOST_ROUNDS = 16;
 
-function nodesIn(node: Node): readonly Node[] {
-  return "parts" in node ? node.parts : "body" in node ? [node.body] : [];
-}
-
-function mayBeEmpty(node: Node): boolean {
-  if (node.kind === "choice") return node.parts.some(mayBeEmpty);
-  return (
-    node.kind !== "set" && ((node.kind === "repeat" && node.least === 0) || nodesIn(node).every(mayBeEmpty))
-  );
-}
-
-function hasGroup(node: Node): boolean {
+function hasGroup(node: PatternNode): boolean {
   return node.kind === "group" || nodesIn(node).some(hasGroup);
 }
 
@@ -55,14 +82,14 @@ function hasGroup(node: Node): boolean {
  * Java takes stack for each round of anything but a set, ends a loop at a round that is empty, and may keep what a group
  * took in a round that it gave up.
  */
-function isAlikeInJava(node: Node, keepsGroups: boolean): boolean {
+function isAlikeInJava(node: PatternNode, keepsGroups: boolean): boolean {
   const isLoop = node.kind === "repeat" && node.most > 1 && node.body.kind !== "set";
   if (isLoop && (node.most > MOST_ROUNDS || mayBeEmpty(node.body) || (keepsGroups && hasGroup(node))))
     return false;
   return nodesIn(node).every((part) => isAlikeInJava(part, keepsGroups));
 }
 
-function inJava(node: Node): string {
+function inJava(node: PatternNode): string {
   const point = (code: number): string => `\\x{${code.toString(16)}}`;
   switch (node.kind) {
     case "set": {
@@ -149,39 +176,7 @@ const replaceInSpark = searchInSpark((pattern, call, { inputs, text }) => {
     : `regexp_replace(${inputs[0]}, ${text(whole)}, ${text((shift ? "$1" : "") + replacement)})`;
 }, isGlobal);
 
-/** How a call reads its pattern, and what it does with it. */
-export interface Search {
-  readonly dialect: Dialect;
-  /** As in `(?is)`. */
-  readonly flags: string;
-  readonly isWhole: boolean;
-  /** How many to keep if the pattern has them, from the whole match on. */
-  readonly groups: number;
-  /** DuckDB's options. */
-  readonly letters: string;
-  /** The error for a row that takes too many steps. */
-  readonly refusal: string;
-}
-
-export interface Compiled {
-  readonly bytes: Uint8Array;
-  /** How many the pattern has, beside the whole match. */
-  readonly groups: number;
-}
-
-/** Throws `BadPattern`. */
-export function compilePattern(
-  text: string,
-  { dialect, flags, isWhole, groups: kept }: Search,
-  wantsDfa = true,
-): Compiled {
-  const { root, groups } = parsePattern(text, dialect, flags);
-  const program = programOf(
-    isWhole ? { kind: "sequence", parts: [TEXT_START, root, TEXT_END] } : root,
-    Math.min(kept, groups + 1),
-  );
-  return { bytes: programBytes(program, wantsDfa ? dfaOf(program) : undefined), groups };
-}
+// Running a search, with a pattern that is constant or that varies by row.
 
 /** A pattern from a column gets a DFA once it has searched this much text. */
 const BYTES_FOR_DFA = 8192;

@@ -1,3 +1,5 @@
+// Parses a pattern, in RE2's syntax or as a glob, into a tree whose leaves are sets of code points.
+
 import { SIDE_EDGE, SIDE_LINE_FEED, SIDE_WORD, SIDES } from "../../../kernels/families/patterns/layout.ts";
 
 /** The code points at which its ranges start and, in turn, those before which they end. */
@@ -119,23 +121,36 @@ function inAnyCase(set: CharacterSet): CharacterSet {
   return unionOf(sets);
 }
 
-export type Node =
+// The tree of a pattern, and its parsers.
+
+export type PatternNode =
   | { readonly kind: "set"; readonly set: CharacterSet }
   /** Takes nothing. See `ASSERT` in the kernels' layout. */
   | { readonly kind: "place"; readonly sides: number }
-  | { readonly kind: "sequence" | "choice"; readonly parts: readonly Node[] }
-  | { readonly kind: "group"; readonly number: number; readonly body: Node }
+  | { readonly kind: "sequence" | "choice"; readonly parts: readonly PatternNode[] }
+  | { readonly kind: "group"; readonly number: number; readonly body: PatternNode }
   | {
       readonly kind: "repeat";
       readonly least: number;
       readonly most: number;
       readonly isGreedy: boolean;
-      readonly body: Node;
+      readonly body: PatternNode;
     };
 
 export interface Tree {
-  readonly root: Node;
+  readonly root: PatternNode;
   readonly groups: number;
+}
+
+export function nodesIn(node: PatternNode): readonly PatternNode[] {
+  return "parts" in node ? node.parts : "body" in node ? [node.body] : [];
+}
+
+export function mayBeEmpty(node: PatternNode): boolean {
+  if (node.kind === "choice") return node.parts.some(mayBeEmpty);
+  return (
+    node.kind !== "set" && ((node.kind === "repeat" && node.least === 0) || nodesIn(node).every(mayBeEmpty))
+  );
 }
 
 /** Its message completes "The pattern …". */
@@ -152,7 +167,7 @@ export function tooLarge(): BadPattern {
   return new BadPattern(`is too large: with its repetitions written out, it may have ${MOST_PARTS} parts`);
 }
 
-function placeWhere(holds: (before: number, after: number) => boolean): Node {
+function placeWhere(holds: (before: number, after: number) => boolean): PatternNode {
   let sides = 0;
   for (let bit = 0; bit < SIDES * SIDES; bit++)
     if (holds(Math.floor(bit / SIDES), bit % SIDES)) sides |= 1 << bit;
@@ -171,7 +186,7 @@ const ESCAPED_PLACES = new Map([
   ["B", placeWhere((before, after) => (before === SIDE_WORD) === (after === SIDE_WORD))],
 ]);
 const CONTROLS = new Map(Object.entries({ a: 7, f: 12, n: 10, r: 13, t: 9, v: 11 }));
-const ANY: Node = { kind: "set", set: EVERYTHING };
+const ANY: PatternNode = { kind: "set", set: EVERYTHING };
 
 function codePointOf(character: string): number {
   return character.codePointAt(0) ?? 0;
@@ -181,7 +196,7 @@ function rangeOf(first: number, last = first): CharacterSet {
   return first > last ? [] : [first, last + 1];
 }
 
-function sequenceOf(parts: readonly Node[]): Node {
+function sequenceOf(parts: readonly PatternNode[]): PatternNode {
   return parts.length > 1 ? { kind: "sequence", parts } : (parts[0] ?? ANYWHERE);
 }
 
@@ -200,7 +215,7 @@ class Parser {
   }
 
   /** Up to the end of the group that is open, or at level 0 of the pattern. */
-  choice(level: number): Node {
+  choice(level: number): PatternNode {
     if (level > MOST_LEVELS) throw new BadPattern(`has groups more than ${MOST_LEVELS} deep`);
     const parts = [this.#sequence(level)];
     while (this.#take(/\|/y)) parts.push(this.#sequence(level));
@@ -209,7 +224,7 @@ class Parser {
     return parts.length > 1 ? { kind: "choice", parts } : parts[0];
   }
 
-  literals(text: string): Node[] {
+  literals(text: string): PatternNode[] {
     return [...text].map((character) => ({ kind: "set", set: this.#set(rangeOf(codePointOf(character))) }));
   }
 
@@ -233,8 +248,8 @@ class Parser {
     return isNegated ? complementOf(set) : set;
   }
 
-  #sequence(level: number): Node {
-    const parts: Node[] = [];
+  #sequence(level: number): PatternNode {
+    const parts: PatternNode[] = [];
     for (let wasRepeat = false; !this.#take(/(?=[|)]|$)/y); ) {
       const repeat = this.#take(/(?:([*+?])|\{(0|[1-9]\d{0,7})(,(0|[1-9]\d{0,7})?)?\})(\?)?/y);
       if (repeat) parts.push(this.#repeat(repeat, wasRepeat ? undefined : parts.pop()));
@@ -244,7 +259,10 @@ class Parser {
     return sequenceOf(parts);
   }
 
-  #repeat([written, sign, from, comma, to, lazy]: RegExpExecArray, body: Node | undefined): Node {
+  #repeat(
+    [written, sign, from, comma, to, lazy]: RegExpExecArray,
+    body: PatternNode | undefined,
+  ): PatternNode {
     if (body === undefined) throw new BadPattern(`has nothing for "${written}" to repeat`);
     const least = Number(from ?? sign === "+");
     const most = sign === "?" ? 1 : sign || comma ? Number(to ?? Infinity) : least;
@@ -253,7 +271,7 @@ class Parser {
     return { kind: "repeat", least, most, isGreedy: Boolean(lazy) === this.#flags.includes("U"), body };
   }
 
-  #atoms(level: number): Node[] {
+  #atoms(level: number): PatternNode[] {
     if (this.#take(/\(/y)) return this.#group(level);
     if (this.#take(/\[/y)) return [{ kind: "set", set: this.#bracket() }];
     if (this.#take(/\^/y)) return [this.#flags.includes("m") ? LINE_START : TEXT_START];
@@ -266,7 +284,7 @@ class Parser {
     return [place ?? { kind: "set", set: this.#escapedClass() ?? this.#set(rangeOf(this.#character())) }];
   }
 
-  #group(level: number): Node[] {
+  #group(level: number): PatternNode[] {
     const outer = this.#flags;
     const flags = this.#take(/\?([imsU]*)(?:-([imsU]+))?([:)])/y);
     if (flags) {
@@ -331,10 +349,10 @@ class Parser {
 }
 
 /** One whose bracket is not closed, or that ends in a backslash, matches nothing. */
-function parseGlob(text: string): Node {
+function parseGlob(text: string): PatternNode {
   const tokens = text.matchAll(/\[(!?)(?<!\[(?=!))(.[^\]]*)\]|\\(.)|(\*+)|(\?)|(\[.*|\\)|(.)/gsu);
   return sequenceOf(
-    Array.from(tokens, ([, negation, members, escaped, stars, any, unfinished, plain]): Node => {
+    Array.from(tokens, ([, negation, members, escaped, stars, any, unfinished, plain]): PatternNode => {
       if (stars) return { kind: "repeat", least: 0, most: Infinity, isGreedy: true, body: ANY };
       if (any) return ANY;
       if (!members) return { kind: "set", set: unfinished ? [] : rangeOf(codePointOf(escaped ?? plain)) };
@@ -346,10 +364,10 @@ function parseGlob(text: string): Node {
   );
 }
 
-export type Dialect = "regular" | "literal" | "glob";
+export type PatternDialect = "regular" | "literal" | "glob";
 
 /** @param flags as in `(?is)` */
-export function parsePattern(text: string, dialect: Dialect, flags: string): Tree {
+export function parsePattern(text: string, dialect: PatternDialect, flags: string): Tree {
   if (text.length > MOST_PARTS) throw tooLarge();
   if (dialect === "glob") return { root: parseGlob(text), groups: 0 };
   const parser = new Parser(text, flags);

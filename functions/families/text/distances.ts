@@ -2,16 +2,15 @@
 
 import type { DataType } from "../../../columns/types.ts";
 import { FAULT_REFUSED } from "../../../kernels/layout/vectors.ts";
-import { defineByRow, Fault, readBytes, readNumber } from "../../by-row.ts";
+import { defineByRow, RowFault, readBytes, readNumber } from "../../by-row.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
-import { asText } from "../../scalar/inputs.ts";
-import { asFloat, signature } from "../../signature.ts";
+import { asFloat, asText, signature } from "../../scalar/inputs.ts";
 import type { Spelling } from "../../spark-spelling.ts";
 import { FLOAT64, INT64 } from "../../types/exact-types.ts";
 
 /** Of the product of two lengths, since a row cannot be interrupted. */
 const MOST_PAIRS = 2 ** 24;
-const TOO_LONG = new Fault(FAULT_REFUSED);
+const TOO_LONG = new RowFault(FAULT_REFUSED);
 const FAR = 2 ** 30;
 
 type Measure = (a: Buffer, b: Buffer, least?: number) => number;
@@ -147,12 +146,12 @@ const HAMMING = defineByRow(
   [readBytes, readBytes],
   () => (a, b) =>
     a.length !== b.length || a.length === 0
-      ? Fault.MALFORMED
+      ? RowFault.MALFORMED
       : a.reduce((count, byte, at) => count + Number(byte !== b[at]), 0),
 );
 
 const JACCARD = defineByRow("jaccard", [readBytes, readBytes], () => (a, b) => {
-  if (a.length === 0 || b.length === 0) return Fault.MALFORMED;
+  if (a.length === 0 || b.length === 0) return RowFault.MALFORMED;
   const [own, other] = [new Set(a), new Set(b)];
   const shared = [...own].filter((byte) => other.has(byte)).length;
   return shared / (own.size + other.size - shared);

@@ -11,13 +11,21 @@ import { CHECK_BYTES } from "../../casts/text.ts";
 import type { Expression } from "../../expression.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
-import { asCount, signature } from "../../signature.ts";
+import { asCount, asText, constantText, signature } from "../../scalar/inputs.ts";
 import { fitsPattern, ifNoneNull } from "../../spark-spelling.ts";
 import { literalOf } from "../../types/constants.ts";
-import { formOf, INT64, isExactNumber, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
+import {
+  BINARY,
+  formOf,
+  INT64,
+  isExactNumber,
+  isWholeNumber,
+  STRING,
+  scaleOf,
+  UINT64,
+} from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
-import { asBytes, BINARY } from "./strings.ts";
+import { asBytes } from "./strings.ts";
 
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const ALPHANUMERICS = `${LETTERS}${LETTERS.toLowerCase()}0123456789`;
@@ -116,7 +124,7 @@ function inRadix(radix: number, ofBytes: Binder): Binder {
 
 const toBase: Binder = (what, [number, radix, length = literalOf(0)]) => {
   // A count would take the nearest int64 for a number that is none.
-  const word = isExactNumber(number.type) && scaleOf(number.type) === 0 ? widen(number, INT64) : number;
+  const word = isWholeNumber(number.type) ? widen(number, INT64) : number;
   return signature(WORD_DIGITS, [asCount], STRING, { detail: false, mayFail: true })(what, [
     word,
     radix,

@@ -8,7 +8,7 @@ const WIDEST = 2 ** 20;
 /** Each takes some hundred bytes of the JavaScript heap. */
 const MOST_FIELDS = 10_000;
 
-export interface Field {
+export interface FormatField {
   /** The place of its value among the arguments. */
   readonly argument: number;
   readonly type: string;
@@ -26,15 +26,19 @@ export interface Field {
   readonly bits?: number;
 }
 
-export type Piece = string | Field;
+export type FormatPiece = string | FormatField;
 
 function amountOf(amount: number): number {
   if (amount >= 0 && amount <= WIDEST) return amount;
   throw new BadFormat(`has a width or precision that is not from 0 to ${WIDEST}`);
 }
 
-function piecesOf(format: string, pattern: RegExp, read: (match: RegExpExecArray) => Piece): Piece[] {
-  const pieces: Piece[] = [];
+function piecesOf(
+  format: string,
+  pattern: RegExp,
+  read: (match: RegExpExecArray) => FormatPiece,
+): FormatPiece[] {
+  const pieces: FormatPiece[] = [];
   let end = 0;
   for (const match of format.matchAll(pattern)) {
     if (pieces.length === 2 * MOST_FIELDS) throw new BadFormat(`has more than ${MOST_FIELDS} fields`);
@@ -47,9 +51,9 @@ function piecesOf(format: string, pattern: RegExp, read: (match: RegExpExecArray
 const PERCENT_FIELD =
   /%%|%(?:([1-9]\d*)\$)?([-+ #0,'_]*)(\*(?:\d+\$)?|\d+)?(?:\.(\*(?:\d+\$)?|\d*))?(hh?|ll?|[jztL])?(.?)/gs;
 
-export function parsePrintf(format: string): Piece[] {
+export function parsePrintf(format: string): FormatPiece[] {
   let next = 0;
-  const amount = (text: string): Field["width"] =>
+  const amount = (text: string): FormatField["width"] =>
     text.startsWith("*")
       ? { argument: text === "*" ? next++ : Number.parseInt(text.slice(1), 10) - 1 }
       : amountOf(Number(text));
@@ -78,7 +82,7 @@ const BRACED_FIELD = /\{\{|\}\}|\{(\d*)(?::((?:[^{}]|\{\d*\})*))?\}|[{}]/g;
 const SPECIFICATION =
   /^(?:(.)?([<>^=]))?([-+ ])?([,'_]|t.)?(#)?(0)?(\d+|\{\d*\})?([,'_])?(?:\.(\d+|\{\d*\}))?([scdnxXobBfFeEgGaA])?$/su;
 
-export function parseBraces(format: string): Piece[] {
+export function parseBraces(format: string): FormatPiece[] {
   let next = 0;
   let isNumbered = false;
   const argumentOf = (place: string): number => {
@@ -87,7 +91,7 @@ export function parseBraces(format: string): Piece[] {
     if (isNumbered && next > 0) throw new BadFormat("numbers some of its fields, but not all");
     return argument;
   };
-  const amount = (text: string): Field["width"] =>
+  const amount = (text: string): FormatField["width"] =>
     text.startsWith("{") ? { argument: argumentOf(text.slice(1, -1)) } : amountOf(Number(text));
   return piecesOf(format, BRACED_FIELD, ([whole, place, specification = ""]) => {
     if (whole === "{{" || whole === "}}") return whole[0];
@@ -110,6 +114,8 @@ export function parseBraces(format: string): Piece[] {
   });
 }
 
+// Writing a value.
+
 /** `units` over ten to the power of `scale`, which may be negative. */
 interface Exact {
   readonly units: bigint;
@@ -117,7 +123,7 @@ interface Exact {
 }
 
 /** A decimal with more digits than a float64 keeps. */
-export interface LongDecimal {
+interface LongDecimal {
   readonly text: string;
 }
 
@@ -176,7 +182,7 @@ function hexFloat(float: number, places: number | undefined): string {
 /** Of a finite number that is not negative, in lower case. */
 function floatDigits(
   value: number | LongDecimal,
-  { type, isAlternate }: Field,
+  { type, isAlternate }: FormatField,
   precision: number | undefined,
 ): string {
   const style = type.toLowerCase();
@@ -236,7 +242,7 @@ function grouped(digits: string, separator: string): string {
 /** The sign with any prefix, and the digits. */
 function numberParts(
   value: bigint | number | LongDecimal,
-  field: Field,
+  field: FormatField,
   precision: number | undefined,
 ): [string, string] {
   const { type, sign, bits, grouping } = field;
@@ -287,12 +293,12 @@ function measure(text: string, count: number): [end: number, count: number] {
   return [end, seen];
 }
 
-export function writeField(field: Field, values: readonly Argument[]): string {
+export function writeField(field: FormatField, values: readonly Argument[]): string {
   const valueAt = (place: number): Argument => {
     if (place in values) return values[place];
     throw new BadFormat("has more fields than there are arguments");
   };
-  const amount = (given: Field["width"]): number => {
+  const amount = (given: FormatField["width"]): number => {
     if (typeof given === "number") return given;
     const value = valueAt(given.argument);
     return amountOf(typeof value === "bigint" ? Number(value) : -1);

@@ -9,8 +9,8 @@ import { COALESCE } from "../../branching.ts";
 import {
   defineByRow,
   escaper,
-  Fault,
   type Reader,
+  RowFault,
   readBool,
   readBytes,
   readInteger,
@@ -23,15 +23,14 @@ import type { Expression } from "../../expression.ts";
 import type { Binder, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
-import { asCount, asFloat, signature, writtenAs } from "../../signature.ts";
+import { asCount, asFloat, asText, constantText, signature, writtenAs } from "../../scalar/inputs.ts";
 import { literalOf } from "../../types/constants.ts";
-import { isExactNumber, isNumber, powerOfTen, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
+import { isNumber, isWholeNumber, powerOfTen, STRING, scaleOf, UINT64 } from "../../types/exact-types.ts";
 import {
   type Argument,
   BadFormat,
-  type Field,
-  type Piece,
+  type FormatField,
+  type FormatPiece,
   parseBraces,
   parsePrintf,
   writeField,
@@ -61,7 +60,7 @@ function withPoint(value: Argument, scale: number): Argument {
 }
 
 /** Its inputs are a format and its arguments. With `pieces`, the format has been parsed and is left out. */
-const FORMAT = defineByRow<Argument[], { dialect: Dialect; scales: number[]; pieces?: Piece[] }>(
+const FORMAT = defineByRow<Argument[], { dialect: Dialect; scales: number[]; pieces?: FormatPiece[] }>(
   "format",
   [readArgument],
   ({ dialect, scales, pieces: known }) => {
@@ -74,11 +73,11 @@ const FORMAT = defineByRow<Argument[], { dialect: Dialect; scales: number[]; pie
         let text = "";
         for (const piece of last.pieces) {
           text += typeof piece === "string" ? piece : writeField(piece, values);
-          if (text.length > LONGEST_RESULT) return Fault.OVERFLOW;
+          if (text.length > LONGEST_RESULT) return RowFault.OVERFLOW;
         }
         return text;
       } catch (thrown) {
-        if (thrown instanceof BadFormat) return Fault.MALFORMED;
+        if (thrown instanceof BadFormat) return RowFault.MALFORMED;
         throw thrown;
       }
     };
@@ -104,7 +103,12 @@ function exampleOf({ type }: Expression): Argument {
   return type.kind === "bool" ? true : type.kind === "float" || scaleOf(type) > 0 ? 1 : 1n;
 }
 
-function byRow(what: string, dialect: Dialect, inputs: readonly Expression[], pieces?: Piece[]): Expression {
+function byRow(
+  what: string,
+  dialect: Dialect,
+  inputs: readonly Expression[],
+  pieces?: FormatPiece[],
+): Expression {
   const scales = inputs.map(({ type }) => scaleOf(type));
   return writtenAs(
     what,
@@ -129,7 +133,12 @@ const FIXED_POINT = defineOperation<number>({
 });
 
 /** The usual fields are left to kernels: text, integers and `%.2f`, perhaps padded. */
-function bindField(what: string, dialect: Dialect, field: Field, values: readonly Expression[]): Expression {
+function bindField(
+  what: string,
+  dialect: Dialect,
+  field: FormatField,
+  values: readonly Expression[],
+): Expression {
   const { argument, type, width, precision, align } = field;
   if (typeof width !== "number" || typeof precision === "object")
     return byRow(what, dialect, values, [field]);
@@ -198,14 +207,14 @@ const BAR = defineByRow(
   [readNumber, readNumber, readNumber, readNumber],
   () =>
     (value, least, most, width = 80) => {
-      if (!(width >= 1 && width <= 1000)) return Fault.MALFORMED;
+      if (!(width >= 1 && width <= 1000)) return RowFault.MALFORMED;
       const filled =
         !(value > least) || Number.isNaN(most)
           ? 0
           : value >= most
             ? width
             : (width * (value - least)) / (most - least);
-      if (!Number.isFinite(filled)) return Fault.MALFORMED;
+      if (!Number.isFinite(filled)) return RowFault.MALFORMED;
       const eighths = Math.floor(filled * 8);
       return ("█".repeat(eighths >> 3) + " ▏▎▍▌▋▊▉"[eighths % 8].trim()).padEnd(Math.floor(width));
     },
@@ -226,7 +235,7 @@ const SIZE_TEXT = defineByRow("sizeText", [readInteger], (detail: number) => {
 
 function sizeText(detail: number): Binder {
   const asSize = (what: string, input: Expression): Expression =>
-    isExactNumber(input.type) && scaleOf(input.type) === 0 ? input : asCount(what, input);
+    isWholeNumber(input.type) ? input : asCount(what, input);
   return signature(SIZE_TEXT, [asSize], STRING, { detail });
 }
 
@@ -235,10 +244,10 @@ const SIZE =
 
 const PARSE_SIZE = defineByRow("parseSize", [readText], () => (text) => {
   const [, number, letter, kind, word] = SIZE.exec(text.toLowerCase()) ?? [];
-  if (number === undefined) return Fault.MALFORMED;
+  if (number === undefined) return RowFault.MALFORMED;
   const power = " kmgt".indexOf((letter ?? word ?? " ")[0]);
   const bytes = Math.floor(Number(number) * (kind === "ib" ? 1024 : 1000) ** power);
-  return bytes < 2 ** 64 ? bytes : Fault.OVERFLOW;
+  return bytes < 2 ** 64 ? bytes : RowFault.OVERFLOW;
 });
 
 export const FORMAT_FUNCTIONS: readonly ScalarFunction[] = [

@@ -1,3 +1,5 @@
+// The functions of strings beyond those in scalar/.
+
 import type { ScalarFunction } from "../../operation.ts";
 import { DISTANCE_FUNCTIONS } from "./distances.ts";
 import { ENCODING_FUNCTIONS } from "./encodings.ts";

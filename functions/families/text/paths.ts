@@ -3,17 +3,16 @@
 import { posix, sep } from "node:path";
 import type { DataType } from "../../../columns/types.ts";
 import { COUNT_SIZE, PRESENT } from "../../../kernels/layout/batch.ts";
-import { defineByRow, Fault, readBool, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readBool, readText } from "../../by-row.ts";
 import type { Expression } from "../../expression.ts";
 import type { Binder, Operation, ScalarFunction } from "../../operation.ts";
 import { callOf } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asText } from "../../scalar/inputs.ts";
-import { signature } from "../../signature.ts";
+import { asText, signature } from "../../scalar/inputs.ts";
 import { asCondition } from "../../types/coercion.ts";
 import { literalOf } from "../../types/constants.ts";
-import { STRING } from "../../types/exact-types.ts";
-import { inPieces, STRINGS } from "./strings.ts";
+import { STRING, STRINGS } from "../../types/exact-types.ts";
+import { inPieces } from "./strings.ts";
 
 const SEPARATORS = new Map([
   ["system", sep],
@@ -101,7 +100,7 @@ const JOIN = defineByRow<string[]>("path_join", [readText], () => (first, ...oth
   for (const path of others.filter(Boolean)) {
     const isAbsolute = path.startsWith("/") || ORIGIN.test(path);
     const next = normalized(isAbsolute ? path : `${joined}/${path}`);
-    if (isAbsolute && !`${next}/`.startsWith(joined.replace(/\/?$/, "/"))) return Fault.MALFORMED;
+    if (isAbsolute && !`${next}/`.startsWith(joined.replace(/\/?$/, "/"))) return RowFault.MALFORMED;
     joined = next;
   }
   return joined;

@@ -1,6 +1,5 @@
 // Taking strings apart and putting them together, by code points.
 
-import type { DataType } from "../../../columns/types.ts";
 import { withoutAnnotation } from "../../../columns/types.ts";
 import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { DROPPED, PAD_END, PAD_START } from "../../../kernels/families/text/layout.ts";
@@ -11,16 +10,12 @@ import { family } from "../../families.ts";
 import type { Binder, Invocation, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asText, constantText } from "../../scalar/inputs.ts";
-import { asCount, signature } from "../../signature.ts";
+import { asCount, asText, constantText, signature } from "../../scalar/inputs.ts";
 import type { Speller, Spelling } from "../../spark-spelling.ts";
 import { ifNoneNull, itemAt, within } from "../../spark-spelling.ts";
 import { literalOf } from "../../types/constants.ts";
-import { INT64, STRING } from "../../types/exact-types.ts";
+import { BINARY, INT64, STRING, STRINGS } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
-
-export const BINARY: DataType = { kind: "binary" };
-export const STRINGS: DataType = { kind: "list", item: STRING };
 
 /** A binary, or the UTF-8 of a string. */
 export function asBytes(what: string, input: Expression): Expression {

@@ -3,13 +3,12 @@
 import { kernelsOf } from "../../../generated/families/text-kernels.ts";
 import { COALESCE } from "../../branching.ts";
 import type { RowResult } from "../../by-row.ts";
-import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readNumber, readText } from "../../by-row.ts";
 import type { Expression } from "../../expression.ts";
 import type { Binder, Operation, ScalarFunction } from "../../operation.ts";
 import { callOf, defineOperation } from "../../operation.ts";
 import { bindCall } from "../../registry.ts";
-import { asText } from "../../scalar/inputs.ts";
-import { asCount, signature } from "../../signature.ts";
+import { asCount, asText, signature } from "../../scalar/inputs.ts";
 import { INT32, STRING } from "../../types/exact-types.ts";
 import { inPieces, left, right } from "./strings.ts";
 
@@ -72,7 +71,7 @@ const NORMALIZE = defineByRow(
   "nfc_normalize",
   [readText],
   () => (text) =>
-    text.length > MOST_MARKS && TOO_MANY_MARKS.test(text) ? Fault.MALFORMED : text.normalize(),
+    text.length > MOST_MARKS && TOO_MANY_MARKS.test(text) ? RowFault.MALFORMED : text.normalize(),
 );
 
 /** Unlike `replace`, this leaves no tree of parts on the heap. */

@@ -5,33 +5,34 @@ import type { DataType } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { kernelsOf } from "../../../generated/families/time-kernels.ts";
 import { PERIOD_MONTH } from "../../../kernels/layout/vectors.ts";
-import { defineByRow, Fault, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readText } from "../../by-row.ts";
 import { castTo, numberOfDayInSpark, remainderOf } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants, knownValue } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { asCount, asPointInTime, asText, timeUnitOption } from "../../scalar/inputs.ts";
+import { callOrFold } from "../../registry.ts";
+import { asPointInTime, asText, asUnitCount, timeUnitOption } from "../../scalar/inputs.ts";
 import { hasBoundaries, monthsLaterInSpark, multipleOf, shifted } from "../../scalar/time.ts";
+import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../../spark-spelling.ts";
+import { constantOf, literalAsText } from "../../types/constants.ts";
+import { FLOAT64, INT64 } from "../../types/exact-types.ts";
+import { INTERVAL, INTERVAL_PARTS } from "../../types/interval-text.ts";
+import { intervalOf, isSpan, partsBeside } from "../../types/intervals.ts";
+import { structOf } from "../../types/members.ts";
 import {
+  type CalendarUnit,
   DAY,
   namedZoneOf,
   SECOND,
   TIMESTAMP,
-  type TimeUnit,
   tickOf,
   UNITS,
   unitNamed,
-} from "../../scalar/time-units.ts";
-import { fitted, ifNoneNull, ticksIn, wholeSteps } from "../../spark-spelling.ts";
-import { constantOf, literalAsText } from "../../types/constants.ts";
-import { FLOAT64, INT64 } from "../../types/exact-types.ts";
-import { INTERVAL } from "../../types/interval-text.ts";
-import { INTERVAL_PARTS, intervalOf, isSpan, partsBeside } from "../../types/intervals.ts";
-import { structOf } from "../../types/members.ts";
+} from "../../types/time-units.ts";
 import { widen } from "../../types/widen.ts";
 import { choose } from "../../windows.ts";
-import { asMoment, constantTexts, inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
+import { asMoment, constantTexts, inUnit, pairOfPoints, unitFor } from "./inputs.ts";
 import { asInterval, nanosIn, stepsOf, truncateInterval } from "./intervals.ts";
 import { byWallClock, countedInZone, instantOf, ownOffsetOf, ownZoneOf, wallClockOf } from "./zones.ts";
 
@@ -121,7 +122,7 @@ const AGE = defineOperation<{ readonly perDay: bigint; readonly part: number; re
 /** The detail is the names of some units, and the result a place among them. */
 const PLACE_OF_UNIT = defineByRow<[string], readonly string[]>("unit", [readText], (names) => (text) => {
   const place = names.indexOf(unitNamed(text)?.name ?? "");
-  return place < 0 ? Fault.MALFORMED : place;
+  return place < 0 ? RowFault.MALFORMED : place;
 });
 
 export function makeDate(what: string, inputs: readonly Expression[]): Expression {
@@ -129,9 +130,9 @@ export function makeDate(what: string, inputs: readonly Expression[]): Expressio
   if (inputs.length === 1 && first.type.kind === "struct")
     return makeDate(
       what,
-      ["year", "month", "day"].map((name) => method("field", first, name)),
+      ["year", "month", "day"].map((name) => callOrFold("field", first, name)),
     );
-  const counts = inputs.map((input) => asCount(what, input));
+  const counts = inputs.map((input) => asUnitCount(what, input));
   if (counts.length === 2) throw new SpillwayError("INVALID_QUERY", `${what} takes 1 or 3 arguments, not 2.`);
   return counts.length === 1
     ? multipleOf(counts[0], 1n, DATE)
@@ -144,19 +145,19 @@ export function makeTime(
   latest = DAY / 1000n - 1n,
 ): Expression {
   const inputs = [
-    asCount(what, hour),
-    asCount(what, minute),
+    asUnitCount(what, hour),
+    asUnitCount(what, minute),
     stepsOf(what, second, SECOND / 1000n, "microsecond"),
   ];
   return callOf(MAKE_TIME, TIME, inputs, { detail: latest, mayFail: true });
 }
 
 export function makeTimestamp(what: string, inputs: readonly Expression[]): Expression {
-  if (inputs.length === 1) return multipleOf(asCount(what, inputs[0]), 1n, TIMESTAMP);
+  if (inputs.length === 1) return multipleOf(asUnitCount(what, inputs[0]), 1n, TIMESTAMP);
   if (inputs.length < 6)
     throw new SpillwayError("INVALID_QUERY", `${what} takes 1 or 6 arguments, not ${inputs.length}.`);
   const time = makeTime(what, inputs.slice(3), DAY / 1000n);
-  return method("addInterval", makeDate(what, inputs.slice(0, 3)), multipleOf(time, 1n), "microsecond");
+  return callOrFold("addInterval", makeDate(what, inputs.slice(0, 3)), multipleOf(time, 1n), "microsecond");
 }
 
 /** Since 1970 or midnight, or in an interval. */
@@ -164,7 +165,7 @@ export function epochIn(what: string, given: Expression, unit: "ms" | "us" | "ns
   if (isSpan(given.type)) {
     const nanos = tickOf({ kind: "time", unit });
     const whole = truncateInterval(asInterval(what, given), { name: unit, nanos });
-    return castTo(method("intDiv", nanosIn(whole), nanos), INT64);
+    return castTo(callOrFold("intDiv", nanosIn(whole), nanos), INT64);
   }
   const point = asPointInTime(what, given, unitNamed(unit));
   return multipleOf(
@@ -178,26 +179,26 @@ export function lastDay(what: string, given: Expression): Expression {
 }
 
 /** The parts that follow from others. */
-export function derivedPart(what: string, point: Expression, { name }: TimeUnit): Expression {
+export function derivedPart(what: string, point: Expression, { name }: CalendarUnit): Expression {
   if (name.startsWith("timezone")) {
     const seconds = ownOffsetOf(point);
     if (name === "timezone") return seconds;
     return name === "timezone_hour"
-      ? method("intDiv", seconds, 3600)
-      : method("mod", method("intDiv", seconds, 60), 60);
+      ? callOrFold("intDiv", seconds, 3600)
+      : callOrFold("mod", callOrFold("intDiv", seconds, 60), 60);
   }
   const moment = wallClockOf(asMoment(what, point));
-  if (name === "era") return castTo(method("gt", method("extract", moment, "year"), 0), INT64);
+  if (name === "era") return castTo(callOrFold("gt", callOrFold("extract", moment, "year"), 0), INT64);
   if (name === "julian") {
-    const day = method("add", multipleOf(castTo(moment, DATE), 1n), JULIAN_DAY_OF_1970);
+    const day = callOrFold("add", multipleOf(castTo(moment, DATE), 1n), JULIAN_DAY_OF_1970);
     const perDay = DAY / tickOf(moment.type);
-    return method("add", day, method("div", remainderOf(moment, perDay, INT64), perDay));
+    return callOrFold("add", day, callOrFold("div", remainderOf(moment, perDay, INT64), perDay));
   }
-  const [year, week] = ["isoyear", "week"].map((part) => method("extract", moment, part));
-  return method(
+  const [year, week] = ["isoyear", "week"].map((part) => callOrFold("extract", moment, part));
+  return callOrFold(
     "add",
-    method("mul", year, 100),
-    method("when", method("gt", year, 0), week, method("neg", week)),
+    callOrFold("mul", year, 100),
+    callOrFold("when", callOrFold("gt", year, 0), week, callOrFold("neg", week)),
   );
 }
 
@@ -219,9 +220,9 @@ export function byUnit(what: string, given: Expression, bind: (unit: string) => 
     mayFail: true,
     template: "The unit $0",
   });
-  return method(
+  return callOrFold(
     "when",
-    ...[...results.values()].flatMap((result, index) => [method("eq", place, index), result]),
+    ...[...results.values()].flatMap((result, index) => [callOrFold("eq", place, index), result]),
   );
 }
 
@@ -232,7 +233,7 @@ export function byParts(what: string, given: Expression, bind: (part: string) =>
   if (new Set(names.map((name) => name.toLowerCase())).size < names.length)
     throw new SpillwayError("INVALID_QUERY", `${what} is given a part twice.`);
   const parts = names.map(bind);
-  return method("when", method("isNotNull", parts[0]), structOf(names, parts));
+  return callOrFold("when", callOrFold("isNotNull", parts[0]), structOf(names, parts));
 }
 
 function agePart([end, start]: readonly Expression[], part: number, isClamped = false): Expression {
@@ -255,10 +256,10 @@ export function wholeUnitsBetween(
   for (const side of [start, end]) asPointInTime(what, side, unit);
   const instants = pairOfPoints(what, [end, start]);
   const pair = unit.period === undefined ? instants : countedInZone(instants);
-  if (unit.nanos === undefined) return method("intDiv", agePart(pair, 0, true), unit.months ?? 12);
+  if (unit.nanos === undefined) return callOrFold("intDiv", agePart(pair, 0, true), unit.months ?? 12);
   const finest = tickOf(pair[0].type) === 1n || unit.nanos === 1n ? 1n : 1000n;
-  const ticks = method("diff", pair[0], pair[1], finest === 1n ? "nanosecond" : "microsecond");
-  return method("intDiv", ticks, unit.nanos / finest);
+  const ticks = callOrFold("diff", pair[0], pair[1], finest === 1n ? "nanosecond" : "microsecond");
+  return callOrFold("intDiv", ticks, unit.nanos / finest);
 }
 
 /** The third input is where one bucket starts, an interval by which all are moved, or a zone. */
@@ -288,8 +289,8 @@ export function timeBucket(what: string, [givenWidth, given, third]: readonly Ex
     (part) => parts.get(part) ?? constantOf(INT64, 0n),
   );
   if (tick > 1n && parts.has("nanosecond")) throw wrongType(what, "a width of whole microseconds", width);
-  const clock = method("add", multipleOf(micros, 1000n / tick), nanos);
-  const length = method("add", multipleOf(days, DAY / tick), clock);
+  const clock = callOrFold("add", multipleOf(micros, 1000n / tick), nanos);
+  const length = callOrFold("add", multipleOf(days, DAY / tick), clock);
   const bucketOf = (time: Expression, first: Expression): Expression =>
     callOf(BUCKET, time.type, [time, months, length, first], {
       detail: DAY / tick,
@@ -313,7 +314,7 @@ export function timeBucket(what: string, [givenWidth, given, third]: readonly Ex
     );
     const byClock = bucketOf(from, isInstant ? start : instantOf(start, zone));
     bucket = choose(
-      method("eq", clock, 0),
+      callOrFold("eq", clock, 0),
       () => byCalendar,
       () => byClock,
     );

@@ -1,7 +1,7 @@
 import * as calendar from "../../../kernels/layout/vectors.ts";
 import { dateInSpark, numberOfDayInSpark } from "../../casts/cast.ts";
-import { DAY } from "../../scalar/time-units.ts";
 import { ifNoneNull, ticksIn } from "../../spark-spelling.ts";
+import { DAY } from "../../types/time-units.ts";
 // strftime and strptime. A format is compiled as kernels/families/time/layout.ts says.
 
 import { instantType } from "../../../columns/precise-date.ts";
@@ -15,11 +15,12 @@ import { inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
+import { callOrFold } from "../../registry.ts";
 import { asPointInTime, asText, constantText } from "../../scalar/inputs.ts";
-import { SECOND, TIMESTAMP, tickOf, unitNamed } from "../../scalar/time-units.ts";
 import { constantOf } from "../../types/constants.ts";
 import { STRING } from "../../types/exact-types.ts";
-import { constantTexts, inUnit, method } from "./inputs.ts";
+import { SECOND, TIMESTAMP, tickOf, unitNamed } from "../../types/time-units.ts";
+import { constantTexts, inUnit } from "./inputs.ts";
 import { instantOf, ownOffsetOf, wallClockOf } from "./zones.ts";
 
 const NAMES =
@@ -247,16 +248,16 @@ export function strptime(what: string, [given, option]: readonly Expression[], o
     const moment = goesByName ? instantOf(time, parsed(STRING, 0n)) : time;
     return orNull || place < formats.length - 1 ? withNullsForFaults(moment, text) : moment;
   });
-  return attempts.length === 1 ? attempts[0] : method("coalesce", ...attempts);
+  return attempts.length === 1 ? attempts[0] : callOrFold("coalesce", ...attempts);
 }
 
 /** A date or a time is that on the clocks of a timestamp's own zone, and text has the offset too. */
 export function castInZone(instant: Expression, type: DataType): Expression {
   const local = castTo(wallClockOf(instant), type);
   if (type.kind !== "string") return local;
-  return method(
+  return callOrFold(
     "when",
-    method("isNotNull", instant),
-    method("concat", local, printed("cast()", instant, "%z")),
+    callOrFold("isNotNull", instant),
+    callOrFold("concat", local, printed("cast()", instant, "%z")),
   );
 }

@@ -1,12 +1,15 @@
+// The functions of time beyond those in scalar/time.ts: formats, zones, buckets, and intervals that vary by row.
+
 import { instantType } from "../../../columns/precise-date.ts";
 import { castTo } from "../../casts/cast.ts";
 import type { Expression } from "../../expression.ts";
 import type { ScalarFunction } from "../../operation.ts";
-import { asCount, asText } from "../../scalar/inputs.ts";
+import { callOrFold } from "../../registry.ts";
+import { asText, asUnitCount } from "../../scalar/inputs.ts";
 import { intervalOfUnits, multipleOf, shifted, withUnit } from "../../scalar/time.ts";
-import { SECOND, TIMESTAMP } from "../../scalar/time-units.ts";
 import { literalOf } from "../../types/constants.ts";
 import { isNumber } from "../../types/exact-types.ts";
+import { SECOND, TIMESTAMP } from "../../types/time-units.ts";
 import {
   age,
   epochIn,
@@ -18,7 +21,7 @@ import {
   wholeUnitsBetween,
 } from "./calendar.ts";
 import { printed, strftime, strptime } from "./formats.ts";
-import { asMoment, method } from "./inputs.ts";
+import { asMoment } from "./inputs.ts";
 import { asInterval, normalizedInterval, stepsOf } from "./intervals.ts";
 import { atTimeZone, instantOf } from "./zones.ts";
 
@@ -71,7 +74,9 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
   ofOne("dayname", "The weekday, in English.", (what, input) => printed(what, asMoment(what, input), "%A")),
   ofOne("monthname", "The month, in English.", (what, input) => printed(what, asMoment(what, input), "%B")),
   ofOne("last_day", "The last date of the month.", lastDay),
-  ofOne("days_in_month", "From 28 to 31.", (what, input) => method("extract", lastDay(what, input), "day")),
+  ofOne("days_in_month", "From 28 to 31.", (what, input) =>
+    callOrFold("extract", lastDay(what, input), "day"),
+  ),
   ofOne("date", "A cast to a date.", (_, input) => castTo(input, { kind: "date" })),
   {
     names: ["at time zone"],
@@ -85,7 +90,7 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
     arity: [1, 2],
     doc: "The same, with the zone first. Of a timestamp alone, the seconds by which its own zone is ahead of UTC.",
     bind: (what, [first, input]) =>
-      input ? atTimeZone(what, input, first) : method("extract", first, "timezone"),
+      input ? atTimeZone(what, input, first) : callOrFold("extract", first, "timezone"),
   },
   {
     names: ["time_bucket"],
@@ -144,10 +149,10 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
       instantOf(makeTimestamp(what, inputs.slice(0, 6)), asText(what, inputs[6] ?? literalOf("UTC"))),
   },
   ofOne("make_timestamp_ms", "Of the milliseconds since 1970.", (what, count) =>
-    multipleOf(asCount(what, count), 1000n, TIMESTAMP),
+    multipleOf(asUnitCount(what, count), 1000n, TIMESTAMP),
   ),
   ofOne("make_timestamp_ns", "Of the nanoseconds since 1970.", (what, count) =>
-    multipleOf(asCount(what, count), 1n, { kind: "timestamp", unit: "ns" }),
+    multipleOf(asUnitCount(what, count), 1n, { kind: "timestamp", unit: "ns" }),
   ),
   ofOne(
     "to_timestamp",
@@ -159,7 +164,9 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
     "epoch_ms",
     "The milliseconds since 1970, to the nearest; or the whole ones of a time or an interval. Of a number, as `make_timestamp_ms`.",
     (what, input) =>
-      isNumber(input.type) ? multipleOf(asCount(what, input), 1000n, TIMESTAMP) : epochIn(what, input, "ms"),
+      isNumber(input.type)
+        ? multipleOf(asUnitCount(what, input), 1000n, TIMESTAMP)
+        : epochIn(what, input, "ms"),
   ),
   ofOne(
     "epoch_us",

@@ -4,23 +4,10 @@ import { ABSENT, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
 import type { Expression } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { wrongType } from "../../operation.ts";
-import type { FunctionName } from "../../registry.ts";
-import { bindCall } from "../../registry.ts";
 import { asPointInTime } from "../../scalar/inputs.ts";
 import { multipleOf } from "../../scalar/time.ts";
-import { literalOf } from "../../types/constants.ts";
 import { isMoment } from "../../types/exact-types.ts";
 import { widen } from "../../types/widen.ts";
-
-/** One of the builder's methods. A bare value is a literal. */
-export function method(
-  name: FunctionName,
-  ...operands: (Expression | number | bigint | string)[]
-): Expression {
-  const inputs = operands.map((operand) => (typeof operand === "object" ? operand : literalOf(operand)));
-  const result = bindCall(name, inputs);
-  return inputs.every(({ kind }) => kind === "constant") ? foldConstants(result) : result;
-}
 
 /** A date or a timestamp. */
 export function asMoment(what: string, given: Expression): Expression {

@@ -3,31 +3,33 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DataType } from "../../../columns/types.ts";
 import { kernelsOf } from "../../../generated/families/time-kernels.ts";
-import { defineByRow, Fault, readBytes, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readBytes, readText } from "../../by-row.ts";
 import { attempting, castTo, remainderOf } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { inputsOf, operationOf } from "../../expression.ts";
 import { foldConstants } from "../../fold.ts";
 import { callOf, defineOperation, wrongType } from "../../operation.ts";
-import { asCount, asNumber } from "../../scalar/inputs.ts";
+import { callOrFold } from "../../registry.ts";
+import { asNumber, asUnitCount } from "../../scalar/inputs.ts";
 import { failure } from "../../scalar/logic.ts";
 import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
-import { DAY, SECOND, TIMESTAMP, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
 import { constantOf, literalOf } from "../../types/constants.ts";
 import { boundsOf, decimalOf, FLOAT64, INT64, STRING } from "../../types/exact-types.ts";
+import type { IntervalPart, IntervalParts } from "../../types/interval-text.ts";
 import {
   DAYS_PER_MONTH,
   INTERVAL,
+  INTERVAL_PARTS,
   intervalBytes,
   intervalFromBytes,
   intervalFromText,
   intervalText,
 } from "../../types/interval-text.ts";
-import type { IntervalPart, IntervalParts } from "../../types/intervals.ts";
-import { INTERVAL_PARTS, intervalOf, isSpan, PACK_INTERVAL, partsOfInterval } from "../../types/intervals.ts";
+import { intervalOf, isSpan, PACK_INTERVAL, partsOfInterval } from "../../types/intervals.ts";
+import { type CalendarUnit, DAY, SECOND, TIMESTAMP, tickOf } from "../../types/time-units.ts";
 import { widen } from "../../types/widen.ts";
-import { inUnit, method, pairOfPoints, unitFor } from "./inputs.ts";
+import { inUnit, pairOfPoints, unitFor } from "./inputs.ts";
 
 const NANOSECONDS = decimalOf(26, 0);
 const MICROS_PER_DAY = DAY / 1000n;
@@ -81,7 +83,7 @@ const PRINT = defineByRow(
 
 const PARSE = defineByRow("parseInterval", [readText], () => (text) => {
   const value = intervalFromText(text);
-  return value ? (intervalBytes(value) ?? Fault.OVERFLOW) : Fault.MALFORMED;
+  return value ? (intervalBytes(value) ?? RowFault.OVERFLOW) : RowFault.MALFORMED;
 });
 attempting(PARSE);
 attempting(PACK);
@@ -125,7 +127,7 @@ export function inWholeMicroseconds(parts: IntervalParts): IntervalParts {
   );
   const whole = new Map(parts).set(
     "microsecond",
-    method("when", method("ne", nanos, 0), refusal, method("add", micros, nanos)),
+    callOrFold("when", callOrFold("ne", nanos, 0), refusal, callOrFold("add", micros, nanos)),
   );
   whole.delete("nanosecond");
   return whole;
@@ -134,8 +136,8 @@ export function inWholeMicroseconds(parts: IntervalParts): IntervalParts {
 /** A count that may have a fraction, in steps of which it has `size` each. Only microseconds are rounded. */
 export function stepsOf(what: string, count: Expression, size: bigint, part: IntervalPart): Expression {
   const number = count.type.kind === "string" ? castTo(count, FLOAT64) : asNumber(what, count);
-  const steps = method("mul", number, size);
-  return part === "microsecond" ? foldConstants(castTo(steps, INT64)) : asCount(what, steps);
+  const steps = callOrFold("mul", number, size);
+  return part === "microsecond" ? foldConstants(castTo(steps, INT64)) : asUnitCount(what, steps);
 }
 
 /** The length of an interval, with months of 30 days. Intervals compare as these do. */
@@ -152,18 +154,18 @@ export function nanosIn(interval: Expression): Expression {
 function secondsIn(span: Expression): Expression {
   const seconds = [...partsOfInterval(span)].map(([part, count]) => {
     if (part === "microsecond" || part === "nanosecond")
-      return method("div", count, part === "microsecond" ? 1e6 : 1e9);
+      return callOrFold("div", count, part === "microsecond" ? 1e6 : 1e9);
     const days =
       part === "day"
         ? count
-        : method(
+        : callOrFold(
             "add",
-            method("mul", count, DAYS_PER_MONTH),
-            method("mul", method("intDiv", count, 12), 5.25),
+            callOrFold("mul", count, DAYS_PER_MONTH),
+            callOrFold("mul", callOrFold("intDiv", count, 12), 5.25),
           );
-    return method("mul", widen(days, FLOAT64), DAY / SECOND);
+    return callOrFold("mul", widen(days, FLOAT64), DAY / SECOND);
   });
-  return seconds.reduce((sum, part) => method("add", sum, part));
+  return seconds.reduce((sum, part) => callOrFold("add", sum, part));
 }
 
 export function castInterval(input: Expression, type: DataType): Expression | undefined {
@@ -177,7 +179,7 @@ function sumOfIntervals(sign: "+" | "-", inputs: readonly Expression[]): Express
   return intervalOf(
     INTERVAL_PARTS.map((part) => [
       part,
-      method(sign === "+" ? "add" : "sub", a.get(part) ?? 0, b.get(part) ?? 0),
+      callOrFold(sign === "+" ? "add" : "sub", a.get(part) ?? 0, b.get(part) ?? 0),
     ]),
   );
 }
@@ -188,7 +190,7 @@ function scaledInterval(sign: "*" | "/", span: Expression, given: Expression): E
     return intervalOf(
       [...partsOfInterval(interval)].map(([part, count]) => [
         part,
-        method("mul", count, widen(factor, INT64)),
+        callOrFold("mul", count, widen(factor, INT64)),
       ]),
     );
   const particulars = { detail: { divides: sign === "/" }, mayFail: true, template: `($0 ${sign} $1)` };
@@ -212,33 +214,35 @@ export function sumOver(
     return part ? sumOf(widen(part, decimalOf(19, 0))) : literalOf(0);
   });
   const [over, rest] = (["intDiv", "mod"] as const).map(
-    (name) => (total: Expression) => method(name, total, count),
+    (name) => (total: Expression) => callOrFold(name, total, count),
   );
-  const spareDays = method("mul", rest(months), DAYS_PER_MONTH);
-  const spareMicros = method("mul", method("add", rest(days), rest(spareDays)), MICROS_PER_DAY);
-  const exact = over(method("add", method("mul", method("add", micros, spareMicros), 1000), nanos));
-  const clock = method(
+  const spareDays = callOrFold("mul", rest(months), DAYS_PER_MONTH);
+  const spareMicros = callOrFold("mul", callOrFold("add", rest(days), rest(spareDays)), MICROS_PER_DAY);
+  const exact = over(
+    callOrFold("add", callOrFold("mul", callOrFold("add", micros, spareMicros), 1000), nanos),
+  );
+  const clock = callOrFold(
     "when",
-    method("eq", nanos, 0),
-    method("sub", exact, method("mod", exact, 1000)),
+    callOrFold("eq", nanos, 0),
+    callOrFold("sub", exact, callOrFold("mod", exact, 1000)),
     exact,
   );
-  const carried = method(
+  const carried = callOrFold(
     "when",
-    method("gt", method("abs", clock), boundsOf(INT64).greatest),
-    method("intDiv", clock, DAY),
+    callOrFold("gt", callOrFold("abs", clock), boundsOf(INT64).greatest),
+    callOrFold("intDiv", clock, DAY),
     0,
   );
   const [month, day, nanosecond] = [
     over(months),
-    method("add", method("add", over(days), over(spareDays)), carried),
-    method("sub", clock, method("mul", carried, DAY)),
+    callOrFold("add", callOrFold("add", over(days), over(spareDays)), carried),
+    callOrFold("sub", clock, callOrFold("mul", carried, DAY)),
   ].map((part) => castTo(part, INT64));
-  const microsecond = method("intDiv", nanosecond, 1000);
-  return method(
+  const microsecond = callOrFold("intDiv", nanosecond, 1000);
+  return callOrFold(
     "when",
-    method("gt", count, 0),
-    packInterval([month, day, microsecond, method("mod", nanosecond, 1000)]),
+    callOrFold("gt", count, 0),
+    packInterval([month, day, microsecond, callOrFold("mod", nanosecond, 1000)]),
   );
 }
 
@@ -251,7 +255,7 @@ function timeBetween(inputs: readonly Expression[]): Expression {
     mayFail: true,
     template: "($0 - $1)",
   });
-  const days = method("intDiv", ticks, DAY / tick);
+  const days = callOrFold("intDiv", ticks, DAY / tick);
   const rest = callOf(SUM_MULTIPLES, INT64, [ticks, days], {
     detail: [1n, -DAY / tick],
     template: `($0 % ${DAY / tick})`,
@@ -282,35 +286,35 @@ export function calculate(
   if (date.type.kind !== "date" || time.type.kind !== "time") return undefined;
   const unit = unitFor([time]);
   const ticks = multipleOf(inUnit(time, unit), 1n);
-  return method("addInterval", date, ticks, unit);
+  return callOrFold("addInterval", date, ticks, unit);
 }
 
 /** Months, days and the clock each give their own parts, so 36 hours have no day. */
 export function partOfInterval(
   what: string,
   span: Expression,
-  { name, months: size, nanos: length, cycle }: TimeUnit,
+  { name, months: size, nanos: length, cycle }: CalendarUnit,
 ): Expression {
   if (name === "epoch") return secondsIn(span);
   const [months, days, micros, nanos] = countsIn(asInterval(what, span));
-  const month = method("mod", months, 12);
+  const month = callOrFold("mod", months, 12);
   if (name === "month") return month;
-  if (name === "quarter") return method("add", method("intDiv", month, 3), 1);
-  if (size !== undefined) return method("intDiv", months, size);
+  if (name === "quarter") return callOrFold("add", callOrFold("intDiv", month, 3), 1);
+  if (size !== undefined) return callOrFold("intDiv", months, size);
   if (name === "day") return days;
-  const clock = method("add", multipleOf(micros, 1000n), nanos);
+  const clock = callOrFold("add", multipleOf(micros, 1000n), nanos);
   if (length !== undefined && cycle !== undefined)
-    return method("intDiv", name === "hour" ? clock : method("mod", clock, cycle), length);
+    return callOrFold("intDiv", name === "hour" ? clock : callOrFold("mod", clock, cycle), length);
   throw wrongType(what, `a date or a timestamp for "${name}"`, span);
 }
 
 export function truncateInterval(
   interval: Expression,
-  { months: size, nanos: length }: TimeUnit,
+  { months: size, nanos: length }: CalendarUnit,
 ): Expression {
   const [months, days, micros] = countsIn(interval);
   const cut = (count: Expression, step: bigint): Expression =>
-    method("sub", count, method("mod", count, step));
+    callOrFold("sub", count, callOrFold("mod", count, step));
   if (length === undefined) return intervalOf([["month", cut(months, BigInt(size ?? 12))]]);
   if (length >= DAY)
     return intervalOf([
@@ -331,10 +335,10 @@ export function normalizedInterval(what: string, given: Expression): Expression 
   const [months, days, micros, nanos] = countsIn(asInterval(what, given));
   const carry = (count: Expression, cycle: bigint): [rest: Expression, carried: Expression] => {
     const rest = remainderOf(count, cycle, INT64);
-    return [rest, method("intDiv", method("sub", count, rest), cycle)];
+    return [rest, callOrFold("intDiv", callOrFold("sub", count, rest), cycle)];
   };
   const [nanosecond, moreMicros] = carry(nanos, 1000n);
-  const [microsecond, moreDays] = carry(method("add", micros, moreMicros), MICROS_PER_DAY);
-  const [day, moreMonths] = carry(method("add", days, moreDays), DAYS_PER_MONTH);
-  return packInterval([method("add", months, moreMonths), day, microsecond, nanosecond]);
+  const [microsecond, moreDays] = carry(callOrFold("add", micros, moreMicros), MICROS_PER_DAY);
+  const [day, moreMonths] = carry(callOrFold("add", days, moreDays), DAYS_PER_MONTH);
+  return packInterval([callOrFold("add", months, moreMonths), day, microsecond, nanosecond]);
 }

@@ -5,27 +5,29 @@ import type { DataType } from "../../../columns/types.ts";
 import { suggestName } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { PERIOD_DAY } from "../../../kernels/layout/vectors.ts";
-import { defineByRow, Fault, readNumber, readText } from "../../by-row.ts";
+import { defineByRow, RowFault, readNumber, readText } from "../../by-row.ts";
 import { attempting, castTo, NUMBER_MOMENT } from "../../casts/cast.ts";
 import { describe, inTemplate } from "../../describe.ts";
 import type { Expression } from "../../expression.ts";
 import { callOf, defineOperation, type Vector } from "../../operation.ts";
+import { callOrFold } from "../../registry.ts";
 import { asText, asTimestamp, constantText } from "../../scalar/inputs.ts";
 import { multipleOf, SUM_MULTIPLES } from "../../scalar/time.ts";
-import { DAY, namedZoneOf, SECOND, type TimeUnit, tickOf } from "../../scalar/time-units.ts";
 import { literalOf } from "../../types/constants.ts";
 import { INT64 } from "../../types/exact-types.ts";
+import { type CalendarUnit, DAY, namedZoneOf, SECOND, tickOf } from "../../types/time-units.ts";
 import { widen } from "../../types/widen.ts";
-import { asMoment, method, unitFor } from "./inputs.ts";
+import { asMoment, unitFor } from "./inputs.ts";
 
 // The offsets of time zones, from the runtime's own data. Intl tells only the offset at one instant, and slowly, so
-// each thread searches a year for its changes of clocks when a value first falls into it.
+// each thread searches a year for its changes of clocks when a value first falls into it. Years past 2500 repeat
+// earlier ones.
 
 const DAY_SECONDS = 86_400;
 /** No zone has changed its clocks twice in so many seconds. */
 const PROBE = 2 ** 18;
 /** About a year. */
-const STRETCH = 2 ** 25;
+const PERIOD = 2 ** 25;
 /** Before this, every zone has its local mean time. */
 const FIRST = Date.UTC(1800, 0) / 1000;
 /** From here on, zones follow yearly rules, which repeat with the calendar every 400 years. */
@@ -48,9 +50,9 @@ function offsetIn(text: string): number {
 
 class NamedZone implements Zone {
   readonly #format: Intl.DateTimeFormat;
-  /** For each stretch, its first offset, and then each change's instant and offset. */
-  readonly #stretches: (Float64Array | undefined)[] = Array.from({
-    length: (RULED + ERA - FIRST) / STRETCH + 1,
+  /** For each period, its first offset, and then each change's instant and offset. */
+  readonly #periods: (Float64Array | undefined)[] = Array.from({
+    length: (RULED + ERA - FIRST) / PERIOD + 1,
   });
 
   constructor(timeZone: string) {
@@ -67,8 +69,8 @@ class NamedZone implements Zone {
 
   offsetAt(given: number): number {
     const instant = given < RULED ? Math.max(given, FIRST) : RULED + ((given - RULED) % ERA);
-    const index = Math.floor((instant - FIRST) / STRETCH);
-    const changes = this.#stretches[index] ?? this.#search(index);
+    const index = Math.floor((instant - FIRST) / PERIOD);
+    const changes = this.#periods[index] ?? this.#search(index);
     let at = 0;
     while (at + 1 < changes.length && changes[at + 1] <= instant) at += 2;
     return changes[at];
@@ -76,17 +78,17 @@ class NamedZone implements Zone {
 
   #search(index: number): Float64Array {
     const ask = (instant: number): number => offsetIn(this.#format.format(instant * 1000));
-    const start = FIRST + index * STRETCH;
+    const start = FIRST + index * PERIOD;
     const changes = [ask(start)];
-    for (let probe = start; probe < start + STRETCH; probe += PROBE) {
+    for (let probe = start; probe < start + PERIOD; probe += PROBE) {
       const [before, after] = [changes[changes.length - 1], ask(probe + PROBE)];
       if (after === before) continue;
       let last = probe;
       for (let step = PROBE / 2; step >= 1; step /= 2) if (ask(last + step) === before) last += step;
       changes.push(last + 1, after);
     }
-    this.#stretches[index] = Float64Array.from(changes);
-    return this.#stretches[index];
+    this.#periods[index] = Float64Array.from(changes);
+    return this.#periods[index];
   }
 }
 
@@ -127,6 +129,8 @@ function offsetOfWallClock(zone: Zone, time: number, preferred = zone.offsetAt(t
 function offsetOf(zone: Zone, isWallClock: boolean, seconds: number, preferred: number | undefined): number {
   return isWallClock ? offsetOfWallClock(zone, seconds, preferred) : zone.offsetAt(seconds);
 }
+
+// Expressions of those offsets.
 
 /** Its inputs are seconds since 1970, and perhaps a preferred offset. */
 const OFFSET = defineOperation<{ readonly name: string; readonly isWallClock: boolean }>({
@@ -170,7 +174,7 @@ const OFFSET_BY_NAME = defineByRow<[string, number, number | undefined], boolean
   [readText, readNumber, readNumber],
   (isWallClock) => (name, seconds, preferred) => {
     const zone = zoneNamed(name);
-    return zone ? offsetOf(zone, isWallClock, seconds, preferred) : Fault.MALFORMED;
+    return zone ? offsetOf(zone, isWallClock, seconds, preferred) : RowFault.MALFORMED;
   },
 );
 // For try_strptime().
@@ -262,24 +266,28 @@ export function byWallClock(
 }
 
 /** Days and months keep the time on the clock, however many hours they then have. */
-export function addInZone(instant: Expression, count: Expression, { name, months }: TimeUnit): Expression {
+export function addInZone(
+  instant: Expression,
+  count: Expression,
+  { name, months }: CalendarUnit,
+): Expression {
   const later = byWallClock(
     instant,
-    (time) => method("addInterval", time, count, name),
+    (time) => callOrFold("addInterval", time, count, name),
     months === undefined,
   );
-  return months === undefined ? later : method("when", method("eq", count, 0), instant, later);
+  return months === undefined ? later : callOrFold("when", callOrFold("eq", count, 0), instant, later);
 }
 
 /** Timestamps whose units in UTC lie as far apart as these do in the first zone among them. */
-export function countedInZone(sides: readonly Expression[], unit?: TimeUnit): Expression[] {
+export function countedInZone(sides: readonly Expression[], unit?: CalendarUnit): Expression[] {
   const zone = sides.map(ownZoneOf).find(Boolean);
   return sides.map((side) => {
     if (!zone || side.type.kind !== "timestamp" || !side.type.timezone) return side;
     if (!unit || unit.period !== undefined) return wallClockOf(side, zone);
     // The hours of a zone such as India's do not start with those of UTC.
     return unit.name === "hour"
-      ? byWallClock(side, (time) => method("truncate", time, "hour"), true, zone)
+      ? byWallClock(side, (time) => callOrFold("truncate", time, "hour"), true, zone)
       : side;
   });
 }

@@ -1,5 +1,4 @@
-import type { Use } from "../../../functions/aggregate/composition.ts";
-import type { AggregateFunction } from "../../../functions/aggregates.ts";
+import type { AggregateFunction, Use } from "../../../functions/aggregate/composition.ts";
 import { aggregateWithId } from "../../../functions/aggregates.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { referenceTo } from "../../../functions/expression.ts";

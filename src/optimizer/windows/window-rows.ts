@@ -14,10 +14,11 @@ import {
   newColumn,
   referenceTo,
 } from "../../../functions/expression.ts";
-import type { Direction, Lookup } from "../../../functions/lookups.ts";
+import type { Lookup } from "../../../functions/lookups.ts";
 import { bindCall } from "../../../functions/registry.ts";
 import { literalOf } from "../../../functions/types/constants.ts";
 import { INT64 } from "../../../functions/types/exact-types.ts";
+import type { Direction } from "../../../functions/types/order.ts";
 import {
   asRowNumber,
   BEYOND_ANY_ROW,

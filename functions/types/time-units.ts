@@ -3,16 +3,18 @@
 import type { DataType } from "../../columns/types.ts";
 import { SECONDS_PER_DAY } from "../../columns/value-text.ts";
 import * as calendar from "../../kernels/layout/vectors.ts";
-import { isMoment, stepsPerWhole } from "../types/exact-types.ts";
+import { isMoment, stepsPerWhole } from "./exact-types.ts";
 
 export const SECOND = 1_000_000_000n;
 export const MINUTE = 60n * SECOND;
 export const HOUR = 60n * MINUTE;
 export const DAY = SECONDS_PER_DAY * SECOND;
 
+export const MICROSECONDS_PER_DAY = 86_400_000_000;
+
 export const TIMESTAMP: DataType = { kind: "timestamp", unit: "us" };
 
-export interface TimeUnit {
+export interface CalendarUnit {
   readonly name: string;
   /** Separated by spaces. */
   readonly otherNames?: string;
@@ -29,7 +31,7 @@ export interface TimeUnit {
 }
 
 // biome-ignore format: a table
-export const UNITS: readonly TimeUnit[] = [
+export const UNITS: readonly CalendarUnit[] = [
   { name: "millennium", otherNames: "millennia millenniums millenium mil mils", part: calendar.MILLENNIUM_OF_ERA, period: calendar.PERIOD_MILLENNIUM, months: 12_000 },
   { name: "century", otherNames: "centuries cent c", part: calendar.CENTURY_OF_ERA, period: calendar.PERIOD_CENTURY, months: 1200 },
   { name: "decade", otherNames: "decades dec decs", part: calendar.PERIOD_DECADE, period: calendar.PERIOD_DECADE, months: 120 },
@@ -57,9 +59,9 @@ export const UNITS: readonly TimeUnit[] = [
   { name: "timezone_minute" },
 ];
 
-export const hasLength = ({ months, nanos }: TimeUnit): boolean => (months ?? nanos) !== undefined;
+export const hasLength = ({ months, nanos }: CalendarUnit): boolean => (months ?? nanos) !== undefined;
 
-export function unitNamed(text: string): TimeUnit | undefined {
+export function unitNamed(text: string): CalendarUnit | undefined {
   const word = text.toLowerCase();
   return UNITS.find(
     ({ name, otherNames }) => name.toLowerCase() === word || otherNames?.split(" ").includes(word),
