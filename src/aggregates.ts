@@ -59,7 +59,8 @@ export function countDistinct<Of extends KeyOperand>(
 }
 
 /**
- * The total, or null if there are no values. Integers and decimals add up exactly, or fail with `OVERFLOW`.
+ * The total, or null if there are no values. Integers and decimals add up exactly, or fail with `OVERFLOW`. Integers
+ * and bools give int64, uint64 stays so, and decimals have 38 digits. The sum is checked once, at its end.
  *
  * @example
  * orders.groupBy("customer").aggregate({ spent: sum(col("price").mul(col("quantity"))) });
@@ -143,6 +144,10 @@ export function median<Of extends KeyOperand>(value: Of): OfValues<Between<KeyFo
 /**
  * The point that lies `fraction` of the way through the sorted values, interpolated between its neighbours.
  * Of decimals it is exact, unless the fraction goes on as a third does: then it is float64.
+ *
+ * That of integers or floats is float64, that of dates a timestamp, and that of strings or bools one of the values.
+ * That of decimals has as many more digits as the fraction, so the median of 1.01 and 1.02 is 1.015. It is float64 if
+ * the fraction has more than nine digits, and `OVERFLOW` if the result has more than 38.
  *
  * @example
  * requests.groupBy("path").aggregate({ p99: quantile("milliseconds", 0.99) });

@@ -46,6 +46,11 @@ export class Engine implements AsyncDisposable {
   /**
    * A query of Parquet, Arrow IPC, CSV, TSV or NDJSON files, by paths, folders or globs. A row type is taken on trust.
    *
+   * In a row type, an optional property is a column that may be null, and a plain `string` may be text, a date or a
+   * time, but is no number. Without a row type any name compiles, and values are `unknown` unless the query shows what
+   * they are. Types are not checked in generic code, in the arguments of `call`, for a name of type `string` or a
+   * plain `Expression`, or where a value could be of several kinds. Any query can be passed as a plain `Query`.
+   *
    * @example
    * const orders = engine.read("orders.parquet");
    * const sales = engine.read<Sale>("sales/*.csv", { schema: { zip: "string" } });
@@ -60,6 +65,15 @@ export class Engine implements AsyncDisposable {
   /**
    * A query of plain objects or Arrow data. An iterator or a stream can be run once; a function is called for each run.
    *
+   * An iterator or a stream that is used up or locked is `INVALID_QUERY`, and `schema()` uses none of it up. A
+   * `limit`, an abort or a failure calls its `return()`, even if the query has not begun to read it. A source may fill
+   * the same object again for each row.
+   *
+   * Numbers mixed with bigints are int64 if all are whole, and otherwise float64 if that holds every bigint. A
+   * function, an invalid Date, a cycle, a lone surrogate, a bigint beyond int64, or a value that `schema` would have
+   * to round is `INVALID_INPUT` if the query reads it. A column that only `schema` names is null, so an empty array
+   * with a `schema` is a table of no rows.
+   *
    * @example
    * const sales = engine.from([{ id: 1, price: "12.50" }], { schema: { price: "decimal(9,2)" } });
    * const orders = engine.from(tableFromArrays({ id: Int32Array.of(1, 2, 3) }));
@@ -70,7 +84,9 @@ export class Engine implements AsyncDisposable {
     options?: { readonly schema?: Schema; readonly format?: undefined },
   ): Query<ColumnsOf<Item, Schema>>;
   /**
-   * A query of Arrow data, or of bytes in a `format`. A row type is taken on trust.
+   * A query of Arrow data, or of bytes in a `format`. A row type is taken on trust. Text may be bytes, a string, or
+   * chunks of either that are cut anywhere. A stream of Parquet is first saved to a spill file, so even `schema()`
+   * uses it up.
    *
    * @example
    * const sales = engine.from<Sale>(request, { format: "ndjson" });
@@ -105,7 +121,8 @@ export class Engine implements AsyncDisposable {
   }
 
   /**
-   * Names a query as a table for `sql`, without regard to case. It replaces any that has the name.
+   * Names a query as a table for `sql`, without regard to case. It replaces any that has the name. A query keeps the
+   * table that a name had when `sql()` was called, but a name that had none then may be registered later.
    *
    * @example
    * engine.register("orders", engine.read("orders/*.csv", { delimiter: ";" }));
@@ -123,7 +140,9 @@ export class Engine implements AsyncDisposable {
 
   /**
    * Names a function for `sql` and `call`, without regard to case, in place of any that was given the name. It runs on
-   * the calling thread, may be async, and is called with nulls too.
+   * the calling thread, may be async, and is called with nulls too. The name is looked up each time a query runs, and
+   * may not be that of a built-in function. See `Expression.map` for the values that it gets, and the rows that it
+   * sees.
    *
    * @example
    * engine.registerFunction("host_of", (url) => (url === null ? null : new URL(url).host), { returns: "string" });

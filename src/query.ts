@@ -114,6 +114,14 @@ export class GroupedQuery<Columns = object, Keys = object> {
    * One row for each group: its keys, and then a column for each value of `column`, with the aggregate of the rows
    * that have that value. Without `values`, a first pass over the input finds them.
    *
+   * A column is named by its value as text: `2` for a whole float, `''` for empty text, `NULL` for a null, and with
+   * `_1` if that name is taken. A group with no row of a value has null there, or 0 for a count. Listed `values` match
+   * as in `eq`, and a null matches a null.
+   *
+   * The first pass puts the values in order, and is also made for `schema()` and `explain()`. A `map` that it needs is
+   * called twice for a row. It refuses a one-shot source, an input that has other values the second time, and more
+   * values than the 16,384 columns that a result may have.
+   *
    * @example
    * orders.groupBy("customer").pivot("country", sum("price"), { values: ["NO", "SE"] });
    */
@@ -160,6 +168,9 @@ interface SetOptions {
  * Immutable and lazy: each verb gives a new query, and nothing is read until one is run. In a verb, a bare
  * string is a column. `Columns` is the type of a row, if that is known.
  *
+ * A query that is used twice in another runs once, unless it only filters or computes on a source, which is then read
+ * again. A query may have 100,000 verbs, and the queries that it combines must belong to one engine.
+ *
  * @example
  * const dear: Query<Order> = engine.read<Order>("orders.parquet").filter(col("price").gt(100));
  */
@@ -176,6 +187,10 @@ export class Query<Columns = object> extends Runnable<Columns> {
 
   /**
    * Keeps or computes these columns, in this order. Columns that a query does not use are never read.
+   *
+   * A bare `col("a")` gives a column named `a`, and any other bare expression one named by its text, such as `price *
+   * 2`. JavaScript puts keys that look like integers first, so pass `{ 2026: x }` as an object of its own where its
+   * place matters.
    *
    * @example
    * orders.select("id", { total: col("price").mul(col("quantity")) });
@@ -245,7 +260,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
   }
 
   /**
-   * Keeps `count` rows, after passing over `offset`.
+   * Keeps `count` rows, after passing over `offset`. Its input then stops, and a sort before it keeps only those rows.
    *
    * @example
    * orders.sort("id").limit(50, 100);
@@ -268,7 +283,8 @@ export class Query<Columns = object> extends Runnable<Columns> {
   }
 
   /**
-   * These rows, and then those of `other`. Columns are matched by name.
+   * These rows, and then those of `other`. Columns are matched by name. They take a common type, and are null on a
+   * side that lacks them.
    *
    * @example
    * engine.read("2025.parquet").unionAll(engine.read("2026.csv"));
@@ -357,6 +373,8 @@ export class Query<Columns = object> extends Runnable<Columns> {
 
   /**
    * Makes of each row one for each of these columns, in order: the other columns, then that one's name and its value.
+   * Those two are called `name` and `value` by default, and nulls are kept. The columns take a common type, and a
+   * value that this would change is an error.
    *
    * @example
    * budget.unpivot(["jan", "feb"], { name: "month", value: "amount" });
@@ -376,6 +394,7 @@ export class Query<Columns = object> extends Runnable<Columns> {
 
   /**
    * Pairs these rows with those of `other` that have equal keys, in no particular order. A null matches nothing.
+   * Numbers compare by value across types. The left's columns come first.
    *
    * @example
    * orders.join(customers, { on: "customerId" });

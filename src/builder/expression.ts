@@ -144,6 +144,9 @@ function unboundByName(method: string, subject: Unbound, operands: readonly unkn
 /**
  * A value for each row. It is immutable, and belongs to no query. In its methods, a bare string is a literal.
  *
+ * A part that is used twice is computed once. An expression may be nested 1,000 deep. One that calls your own
+ * function, or that is named by its text, may have 100,000 calls when written out.
+ *
  * @example
  * const net = col("price").mul(lit(1).sub(col("discount")));
  * orders.filter(net.gt(100)).aggregate({ revenue: sum(net) });
@@ -154,6 +157,10 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
 > {
   /**
    * The value as another type. One that does not fit fails the query.
+   *
+   * NaN and the infinities fit only floats, and as text are `nan`, `inf` and `-inf`. Text may spell a date as
+   * `2026 3 4`, `0044-03-15 (BC)` or `epoch` too, and a duration as `-100:30:00.25`. Text becomes binary as its UTF-8,
+   * and a uuid as its 16 bytes, or back. A date becomes its midnight. Nested values are cast part by part.
    *
    * @example
    * orders.withColumns({ price: col("price").cast("decimal(12,2)") });
@@ -177,6 +184,16 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
 
   /**
    * Runs a function on each value that is not null, on the calling thread. It returns or promises a value of `type`, or null.
+   *
+   * - It gets values as `rows()` gives them, but a 64-bit integer beyond 2^53 as a bigint, and SQL's `1.5` as a
+   *   number. `undefined` gives null, and a timestamp that it returns is in UTC.
+   * - It is not called for a row that an earlier condition, branch or input of `coalesce` has decided, nor for a
+   *   column that nothing uses. Calls of it on the same columns may share a result.
+   * - It may see rows beyond a `limit`, and in a subquery those that a `CASE` around that passes over. It may see a
+   *   row again when a query restarts with corrected types.
+   * - In a join's key, or in a condition of a join that is not inner, it must read just one side, and may see any row
+   *   of that. It cannot take the items of a lambda.
+   * - What it throws comes through unchanged. An abort or `close()` does not wait for its promises.
    *
    * @example
    * visits.withColumns({ host: col("url").map((url) => new URL(url).host, "string") });
@@ -269,6 +286,9 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   /**
    * Whether it equals one of the values, given as an array or any other iterable. There may be very many.
    *
+   * They are sorted once and stay in memory while the query runs, so for more than fit, use a semi join. If none is
+   * equal and one is null, the result is null. With no values it is false.
+   *
    * @example
    * orders.filter(col("country").isIn(["NO", "SE", "DK"]));
    */
@@ -349,7 +369,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   // Numbers.
 
   /**
-   * The sum. On integers and decimals it is exact, or fails with `OVERFLOW`.
+   * The sum. On integers and decimals it is exact, or fails with `OVERFLOW`. Decimals keep the greater of their
+   * scales. uint64 stays so beside what cannot be negative, and is otherwise a decimal.
    *
    * @example
    * orders.withColumns({ total: col("price").add(col("shipping")) });
@@ -369,7 +390,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * The product. On integers and decimals it is exact, or fails with `OVERFLOW`.
+   * The product. On integers and decimals it is exact, or fails with `OVERFLOW`. The scales of decimals add up, and
+   * may not pass 38.
    *
    * @example
    * orders.withColumns({ total: col("price").mul(col("quantity")) });
@@ -429,7 +451,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * Rounds to `digits` after the point, by default none. A half goes away from zero.
+   * Rounds to `digits` after the point, by default none. A half goes away from zero. `round(-2)` gives hundreds. A
+   * decimal's scale shrinks to `digits`.
    *
    * @example
    * orders.withColumns({ price: col("price").round(1) });
@@ -463,7 +486,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   // Text.
 
   /**
-   * Whether the whole text fits a pattern, in which `%` is any run of characters and `_` is one.
+   * Whether the whole text fits a pattern, in which `%` is any run of characters and `_` is one. There is no escape
+   * character.
    *
    * @example
    * parts.filter(col("name").like("%green%"));
@@ -525,7 +549,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * The text in upper case, in any script.
+   * The text in upper case, in any script. Each character maps to one, whatever the locale: `ß` becomes `ẞ`, and `ﬁ`
+   * stays.
    *
    * @example
    * orders.withColumns({ country: col("country").upper() });
@@ -535,7 +560,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * The text without spaces, or else without any of `characters`, at either end.
+   * The text without spaces, or else without any of `characters`, at either end. Spaces may be of any width, but tabs
+   * and line ends stay.
    *
    * @example
    * people.withColumns({ name: col("name").trim(), code: col("code").trim("0") });
@@ -557,7 +583,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * `length` characters, or all the rest, from position `start`. As in SQL, the first is at 1.
+   * `length` characters, or all the rest, from position `start`. As in SQL, the first is at 1. The last is at -1, and
+   * a negative `length` takes what lies before `start`.
    *
    * @example
    * people.groupBy({ area: col("zip").substring(1, 3) });
@@ -590,7 +617,9 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   // Dates and times.
 
   /**
-   * A part of a date, timestamp or time, in its own zone or UTC. It is an int64, but `"epoch"` gives seconds as float64.
+   * A part of a date, timestamp or time, in its own zone or UTC. It is an int64, but `"epoch"` gives seconds as
+   * float64. Weeks are ISO's, and the parts below a second include the minute's seconds. `"dayOfWeek"` is 0 for Sunday
+   * to 6, and `"isodow"` 1 for Monday to 7.
    *
    * @example
    * orders.groupBy({ year: col("orderDate").extract("year") });
@@ -600,7 +629,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * The start of the `unit` that a date, timestamp or time is in, in its own zone or UTC. Weeks start on Monday.
+   * The start of the `unit` that a date, timestamp or time is in, in its own zone or UTC. Weeks start on Monday. A
+   * unit finer than a day makes a timestamp of a date. The two hours that a change of clocks repeats are kept apart.
    *
    * @example
    * events.groupBy({ hour: col("at").truncate("hour") });
@@ -610,7 +640,8 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   }
 
   /**
-   * A whole number of units later, or earlier if it is negative. A day that the month lacks becomes its last.
+   * A whole number of units later, or earlier if it is negative. A day that the month lacks becomes its last. A time
+   * of day wraps around midnight, and a unit finer than a day makes a timestamp of a date.
    *
    * @example
    * invoices.withColumns({ due: col("sent").addInterval(30, "day") });
@@ -627,6 +658,7 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
 
   /**
    * This minus `other`, as the number of the unit's boundaries between them: 1 January is a year after 31 December.
+   * Weeks alone are whole multiples of seven days.
    *
    * @example
    * orders.withColumns({ wait: col("shipDate").diff(col("orderDate"), "day") });
@@ -705,7 +737,10 @@ export class Expression<Formula = unknown, Names extends string = Unchecked> ext
   /** The SHA-256 digest, in hexadecimal. */
   declare readonly sha256: Method<Formula, Names, "text or bytes", string>;
 
-  /** Whether a pattern, in RE2's syntax, matches anywhere. */
+  /**
+   * Whether a pattern, in RE2's syntax, matches anywhere. The options are `i`, `s` and `l`; `c` undoes `i`, and `m`,
+   * `n` or `p` undoes `s`.
+   */
   declare readonly regexpMatches: Method<
     Formula,
     Names,

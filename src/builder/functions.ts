@@ -49,6 +49,10 @@ export function col<Name extends string>(name: Name): Expression<ColumnValue<Nam
 /**
  * The same value for every row. A number or string takes the type of what it meets, if that holds it exactly.
  *
+ * On its own, a number is int64 if it is a safe integer and otherwise float64, and a bigint is int64, uint64 or a
+ * decimal. In a comparison or a branch, a string may spell a number, a date, a timestamp, a time, a duration or a
+ * UUID. Beside a float32, a number is the nearest float32.
+ *
  * @example
  * orders.withColumns({ source: lit("web"), share: lit(1).sub(col("discount")) });
  */
@@ -71,7 +75,7 @@ function callOn(name: "coalesce" | "concat", values: readonly unknown[]): Expres
 }
 
 /**
- * The first of the values that is not null.
+ * The first of the values that is not null. A bare string is refused, since it could mean `col` or `lit`.
  *
  * @example
  * people.withColumns({ name: coalesce(col("nickname"), col("name"), lit("unknown")) });
@@ -86,7 +90,7 @@ export function coalesce<Values extends Unambiguous[]>(
 }
 
 /**
- * The values as text, one after another. Nulls are left out.
+ * The values as text, one after another. Nulls are left out. A bare string is refused, as in `coalesce`.
  *
  * @example
  * people.withColumns({ name: concat(col("first"), lit(" "), col("last")) });
@@ -226,7 +230,9 @@ class Cases<Formula, Names extends string> extends Expression<OneOf<Formula | nu
 }
 
 /**
- * Chooses a value by conditions, as SQL's `CASE` does. A branch cannot fail on rows that it is not chosen for.
+ * Chooses a value by conditions, as SQL's `CASE` does. A branch cannot fail on rows that it is not chosen for. Until
+ * it has its `then(x)`, it looks like a promise to JavaScript, so awaiting it or returning it from an async function
+ * is an error.
  *
  * @example
  * orders.withColumns({ size: when(col("quantity").gt(100)).then("bulk").otherwise("retail") });

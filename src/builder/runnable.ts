@@ -101,6 +101,10 @@ export class Runnable<Columns> {
    * Writes the result as Parquet, Arrow, CSV, TSV or NDJSON. A path is replaced only once the result is
    * whole. A stream sets the pace, and stops the query if it closes.
    *
+   * Links and `..` lead where they do for the shell's `>`. A replaced file loses its access control lists, and other
+   * hard links to it keep the old bytes. An open descriptor, such as `/dev/fd/3`, is written from where it stands and
+   * stays open.
+   *
    * @example
    * const { spilledBytes } = await orders.sort("customer").write("sorted.parquet");
    * await orders.write("by-country", { format: "csv", partitionBy: "country", existing: "replacePartitions" });

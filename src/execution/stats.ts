@@ -11,6 +11,7 @@ export interface WorkStats {
   readonly peakMemoryBytes: number;
   /** The number of runs that it wrote to disk. */
   readonly spillCount: number;
+  /** A row that is merged twice counts twice. */
   readonly spilledRows: number;
   /** Every byte that it wrote to spill files. */
   readonly spilledBytes: number;
@@ -39,7 +40,7 @@ export interface EngineStats {
   readonly spillBytesOnDisk: number;
   /** Queries that hold memory. */
   readonly running: number;
-  /** Queries that wait for memory. */
+  /** Queries that wait for memory. Each keeps its plan, and a few descriptors and footers of its files. */
   readonly queued: number;
 }
 

@@ -33,9 +33,18 @@ function textEncoding(label: unknown): TextEncoding | undefined {
 }
 
 export interface CsvReadOptions extends EncodingOptions {
-  /** One ASCII character. By default a comma, tab, semicolon or bar is detected. */
+  /**
+   * One ASCII character. By default a comma, tab, semicolon or bar is detected. Excel's `sep=` line is heeded. A
+   * trailing delimiter, or a space after each, is dropped if the first rows all have it.
+   */
   readonly delimiter?: string;
-  /** Whether the first row names the columns. By default that is detected. */
+  /**
+   * Whether the first row names the columns. By default that is detected. `false` also keeps a title as data.
+   *
+   * The first row is names if it has text above numbers, dates or booleans, dates above numbers, or years in order; or
+   * if it is text above text and `columns` is not given. It may lack the name of an index, as pandas and R write it.
+   * It is data if it is like the rows below. It must end within the first 16 MiB.
+   */
   readonly header?: boolean;
   /** Names for all the columns, in their order. They replace those of a header. */
   readonly columns?: readonly string[];
@@ -43,15 +52,35 @@ export interface CsvReadOptions extends EncodingOptions {
   readonly nullValues?: readonly string[];
   /** The order of day, month and year, such as `"DD/MM/YYYY"` or `"%m/%d/%y"`: for all columns, or for each by name. */
   readonly dateFormat?: string | Readonly<Record<string, string>>;
-  /** By default it is detected for each file. */
+  /**
+   * By default it is detected for each file. Where nothing shows a decimal comma, `1.250` is a fraction, unless the
+   * delimiter is a semicolon, or is no comma and the column mixes `1.250` with `7`. Separators of thousands are read
+   * where the column has a fraction or the file shows what they are. A spelling that stays in doubt is text, or is
+   * refused if `schema` gives its type.
+   */
   readonly decimalSeparator?: "." | ",";
-  /** Lines to pass over at the start of each file. By default a title or a summary above the table is detected. */
+  /**
+   * Lines to pass over at the start of each file. By default a title or a summary above the table is detected. In a
+   * stream, they must lie within the first MiB.
+   */
   readonly skipRows?: number;
-  /** Lines to pass over at the end of each file. `0` reads a last row of totals as data. */
+  /**
+   * Lines to pass over at the end of each file. `0` reads a last row of totals as data. Empty lines at the very end do
+   * not count.
+   *
+   * Without it, a last row with a label such as Total is `INVALID_INPUT` if its numbers are the sums of those above.
+   * Some may be means, and up to 8 notes may follow it.
+   */
   readonly footerRows?: number;
-  /** Lines that begin with this, such as `"#"`, are passed over. */
+  /** Lines that begin with this, such as `"#"`, are passed over. It may have up to 8 bytes. */
   readonly comment?: string;
-  /** The ASCII character that encloses a field: `"` by default. The empty string turns quoting off. */
+  /**
+   * The ASCII character that encloses a field: `"` by default. The empty string turns quoting off. A quote inside an
+   * unquoted field is text.
+   *
+   * Between tabs, quotes around lines that would each be a whole row are `INVALID_INPUT`, unless the first row has a
+   * quoted field. `""` reads those as rows, and `'"'` as one field.
+   */
   readonly quote?: string;
   /** The ASCII character before a quote within quotes, such as a backslash. By default the quote is doubled. */
   readonly escape?: string;
@@ -59,7 +88,17 @@ export interface CsvReadOptions extends EncodingOptions {
   readonly keepEmptyRows?: boolean;
   /** `false` keeps the apostrophe that guards text which a spreadsheet would run, as in `'=1+2`. */
   readonly escapeFormulas?: boolean;
-  /** `"error"` by default. A function is given each row that is skipped, in order, and is awaited. */
+  /**
+   * `"error"` by default. A function is given each row that is skipped, in order, and is awaited.
+   *
+   * It gets each row once in a run, with up to 64 KiB of its text, and its error fails the query. A `limit` straight
+   * above the source ends the reports at its last row; behind a filter, the scan may have read further. A bad row has
+   * no part in the inferred types, and a value that only widens one is not bad.
+   *
+   * These are still errors: damaged gzip or zstd, bad bytes in a header or in an encoding other than UTF-8, a repeated
+   * JSON key outside `schema`, dates or numbers whose spelling is in doubt, and a last row labelled Total, whose sums
+   * can no longer be checked.
+   */
   readonly onBadRow?: OnBadRow;
   /** Fills a short row with nulls. By default it is a bad row. */
   readonly padRows?: boolean;

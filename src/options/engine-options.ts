@@ -91,7 +91,7 @@ export interface EngineOptions {
   /** For `s3:` addresses. */
   readonly s3?: S3Options;
   readonly spill?: {
-    /** By default the system's temporary folder. */
+    /** By default the system's temporary folder, or if that is in RAM a writable `/var/tmp` on disk. */
     readonly directory?: string;
     /** By default `"auto"`. */
     readonly compression?: SpillCompression;

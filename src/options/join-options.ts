@@ -22,7 +22,10 @@ export interface JoinOptions<Left = object, Right = object> {
   readonly rightOn?: OneOrMore<KeyIn<Right>>;
   /** By default `"inner"`. `"semi"` keeps the left rows that have a match, and `"anti"` those that have none. */
   readonly how?: "inner" | "left" | "right" | "full" | "semi" | "anti" | "cross";
-  /** What a pair of rows must also meet to match. It names columns as an inner join's result does, with `suffix`. */
+  /**
+   * What a pair of rows must also meet to match. It names columns as an inner join's result does, with `suffix`.
+   * Equalities, an `or` of them, and inequalities such as `between` spare the join from comparing every pair.
+   */
   readonly where?: PairedName<Left, Right> | Computed<unknown, PairedName<Left, Right> | AnyNeed>;
   /** For a column of the right whose name the left has too. By default `"_right"`. */
   readonly suffix?: string;

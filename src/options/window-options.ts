@@ -23,7 +23,10 @@ export interface WindowOptions<Partition = KeyOperand, Order = KeyOperand | Sort
   readonly orderBy?: Order | readonly Order[];
   /** A frame of rows, as in `[-6, 0]` or `[-Infinity, 0]`. */
   readonly rows?: Ends & readonly [from: number, to: number];
-  /** A frame of values of the one key of `orderBy`, as in `[-0.5, 0.5]` or `["-30 days", 0]`. */
+  /**
+   * A frame of values of the one key of `orderBy`, as in `[-0.5, 0.5]` or `["-30 days", 0]`. Negative is earlier in
+   * the order, and 0 takes in the rows that tie.
+   */
   readonly range?: Ends;
 }
 

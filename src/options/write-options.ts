@@ -12,19 +12,25 @@ export type OutputFormatName = "arrow" | "parquet" | "csv" | "tsv" | "ndjson";
 export interface WriteOptions extends RunOptions, PartitionOptions, CsvWriteOptions, ParquetWriteOptions {
   /** By default the path's extension tells. A stream needs one, and partitions are Parquet without. */
   readonly format?: OutputFormatName;
-  /** Whether a stream is ended after the result. By default it is. */
+  /** Whether a stream is ended after the result. By default it is. The process's own streams never are. */
   readonly end?: boolean;
 }
 
 /** For CSV and TSV. */
 export interface CsvWriteOptions {
-  /** One ASCII character. By default a comma, or a tab for TSV. */
+  /**
+   * One ASCII character. By default a comma, or a tab for TSV. It may not be a letter, a digit, a line break or one of
+   * `" + - . : \`.
+   */
   readonly delimiter?: string;
   /** Whether the first line names the columns. By default it does. */
   readonly header?: boolean;
   /**
    * By default, text that a spreadsheet would run as a formula gets a leading apostrophe, which `read` takes off again.
    * `true` gives one to all text that begins with `=`, `+`, `-`, `@`, a tab or a carriage return, and `false` to none.
+   *
+   * A spreadsheet would run text that, behind any apostrophes and white space, begins with `=`, or begins with `+`,
+   * `-` or `@` and holds `|` or a name followed by `(`. So `+1 (555) 010-2000` and `@ann` stay as they are.
    */
   readonly escapeFormulas?: boolean;
   /** Begins with a byte-order mark, without which Excel does not take the file for UTF-8. Off by default. */
@@ -62,11 +68,16 @@ export function parquetCompression({ compression = "snappy" }: ParquetWriteOptio
 }
 
 export interface PartitionOptions {
-  /** Makes the path a folder, with a `key=value/` folder below it for each value of these columns. */
+  /**
+   * Makes the path a folder, with a `key=value/` folder below it for each value of these columns. They must be
+   * sortable. A folder's name may have 255 bytes, and a longer one is `OUTPUT_IO`.
+   */
   readonly partitionBy?: string | readonly string[];
   /**
    * With `partitionBy`, what to do if the folder holds data: fail, which is the default; `"replace"` all its
-   * partitions; `"replacePartitions"` that get rows; or `"append"`.
+   * partitions; `"replacePartitions"` that get rows; or `"append"`. Partitions match however their values are spelt:
+   * `month=01` is the number 1. Of several writers, each checks this again as it commits. If another program adds a
+   * file during the commit, the write fails with `OUTPUT_IO` and the folder stays as it is.
    */
   readonly existing?: "error" | "replace" | "replacePartitions" | "append";
 }

@@ -134,7 +134,10 @@ function isDelimited(format: InputFormatName | undefined): boolean {
   return format === "csv" || format === "tsv";
 }
 
-/** Of all the files in a folder, those that hold its rows. With a format, those of other formats do not. */
+/**
+ * Of all the files in a folder, those that hold its rows. With a format, those of other formats do not. They have a
+ * format's extension, or none. A README or a licence is not one, nor is `.txt` beside anything but CSV or TSV.
+ */
 export function dataFilesAmong(paths: readonly string[], format: InputFormatName | undefined): string[] {
   const files = paths.filter((path) => !DOCUMENT.test(basename(path)));
   const isNote = (path: string): boolean => /\.txt$/i.test(path);

@@ -70,11 +70,23 @@ function toHeaders(given: unknown): Record<string, string> {
 export interface ReadOptions extends CsvReadOptions {
   /** For a file, by default its extension tells, or else its first bytes. To `from`, it says "bytes". */
   readonly format?: InputFormatName;
-  /** Types for some or all of the columns, such as `{ zip: "string" }`. The others are inferred. */
+  /**
+   * Types for some or all of the columns, such as `{ zip: "string" }`. The others are inferred. Names match in any
+   * case. No value is rounded, but for a fraction that is read as a float. A struct may gain a field, but not lose
+   * one.
+   */
   readonly schema?: Readonly<Record<string, string>>;
-  /** Whether the `key=value` folders in a file's path are columns. By default they are. */
+  /**
+   * Whether the `key=value` folders in a file's path are columns. By default they are. A key is null for a file whose
+   * path lacks it. Names and values are percent-decoded. `__HIVE_DEFAULT_PARTITION__` is null, and so are `NULL` and
+   * an empty value, except in a key of text.
+   */
   readonly hivePartitioning?: boolean;
-  /** `true` adds a column `filename` with the path of each row's file, and a string names that column. */
+  /**
+   * `true` adds a column `filename` with the path of each row's file, and a string names that column. It comes last,
+   * and must not have the name of another. In a web address, a fingerprint stands for the query and the password, and
+   * differs from process to process.
+   */
   readonly filename?: boolean | string;
   /** Sent to a web server, and never after a redirect to another origin. */
   readonly headers?: Readonly<Record<string, string>> | Iterable<readonly [string, string]>;

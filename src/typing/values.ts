@@ -15,6 +15,9 @@ export type Int64 = number & { readonly [storedAs]?: "int64" };
 /**
  * A column of decimals. Rows have an exact string, or a number with `{ decimal: "number" }`.
  *
+ * Arithmetic with an `Int64` or a literal gives a string too. With a `number` column it gives `string | number`, since
+ * a float makes the result a float.
+ *
  * @example
  * const sales = engine.read<{ id: number; price: Decimal }>("sales.parquet");
  */

@@ -116,7 +116,13 @@ export function storeTextPlan(
   };
 }
 
-/** Formats rows until the block is full, which may be in the middle of one. */
+/**
+ * Formats rows until the block is full, which may be in the middle of one.
+ *
+ * Other readers lose some of this. To DuckDB and pyarrow, binary, durations and in CSV nested values are text, and
+ * NDJSON's decimals go through a double. A float column of NDJSON that holds NaN is JSON to DuckDB, and pyarrow
+ * refuses it.
+ */
 export function formatText(
   machine: Machine,
   plan: TextPlan,

@@ -200,7 +200,10 @@ function sequenceOf(parts: readonly PatternNode[]): PatternNode {
   return parts.length > 1 ? { kind: "sequence", parts } : (parts[0] ?? ANYWHERE);
 }
 
-/** Of RE2's syntax. */
+/**
+ * Of RE2's syntax. It lacks only `\C`. Unicode's classes and cases are the runtime's. Of the leftmost matches a search
+ * finds the one that Perl would, as RE2 does but for some repeated groups that can be empty.
+ */
 class Parser {
   groups = 0;
   readonly #text: string;

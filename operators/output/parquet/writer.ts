@@ -335,7 +335,12 @@ class RowGroups implements Sink {
 /** What the smallest useful dictionary takes. */
 const LEAST_DICTIONARY_BYTES = 512;
 
-/** Writes row groups that are as large as the memory allows. Throws for a column that Parquet cannot hold. */
+/**
+ * Writes row groups that are as large as the memory allows. Throws for a column that Parquet cannot hold. That is a
+ * union, a struct with no fields, or a decimal whose scale is negative or above its precision. A null map key, seconds
+ * that overflow as milliseconds, and an interval that is negative, finer than a millisecond or over 1,193 hours fail
+ * at their row.
+ */
 export async function parquetWriter(
   schema: Schema,
   compression: Compression,

@@ -164,7 +164,14 @@ export async function filesMeeting(
 /** Where no file passes, this many are tried for one that gives the columns. */
 const MOST_STAND_INS = 8;
 
-/** Files whose paths give some of their columns, of which a query opens those that its conditions leave. */
+/**
+ * Files whose paths give some of their columns, of which a query opens those that its conditions leave.
+ *
+ * The result has the columns and types of those files, as if only they had been named, though keys are typed by all
+ * the paths. All the files are read if those lack a column that the query names, if their types do not suit it, or if
+ * they leave open the date order or decimal mark of a column in use. A comparison with a subquery's value or another
+ * table's column rules out no file. A file that is not opened is taken to agree with its folder.
+ */
 export class KeyedFiles implements FileChoice {
   readonly #reader: HiveReader;
   readonly #all: Uint32Array;
