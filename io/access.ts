@@ -70,7 +70,7 @@ export class Access {
   }
 
   /** Throws unless all of these are allowed. Gives the check for what a search of them comes upon. */
-  async admit(locations: readonly string[]): Promise<Guard | undefined> {
+  async admit(locations: Iterable<string>): Promise<Guard | undefined> {
     // A folder may be a link that is moved from one query to the next.
     const located = this.#folders && (await Promise.all(this.#folders.map((folder) => locate(folder))));
     const folders = located?.filter((folder) => folder !== undefined);

@@ -10,6 +10,7 @@ import type { Machine } from "../runtime/machine.ts";
 import type { TaskScope } from "../runtime/task-scope.ts";
 import type { SpillCounters, SpillSpace } from "../spill/spill-space.ts";
 import type { Access, Guard } from "./access.ts";
+import { LazyList } from "./compact-lists.ts";
 import type { FolderPlan } from "./existing-partitions.ts";
 import type { S3Options } from "./s3/options.ts";
 import type { TaskFile } from "./task-file.ts";
@@ -68,15 +69,15 @@ export interface InputFile {
 
 /** What a path, a folder or a glob names. */
 export interface FoundFiles {
-  readonly paths: string[];
+  readonly paths: LazyList<string>;
   /** For each partitioned result with no rows, the Arrow file that has its columns. */
   readonly emptyResults: string[];
   /** Throws if a folder that was searched has been swapped since, as its files may then be of two results. */
-  confirm(): Promise<void>;
+  confirm?(): Promise<void>;
 }
 
 /** Of all the files below a folder, those that hold its rows. */
-export type PickData = (paths: readonly string[]) => string[];
+export type PickData = (paths: LazyList<string>) => LazyList<string>;
 
 /** What a writer's operator lends to its file. */
 export interface WriteContext {
@@ -127,7 +128,7 @@ export interface Store extends ReadableStore {
 /** Requests that one scan has under way at a time. It takes about this many to hide a server's latency. */
 export const REQUESTS_AT_ONCE = 32;
 
-/** A query holds a path and a few numbers for each of its files outside the pool. */
+/** A query holds a path and a few numbers for each of its files outside the pool: see compact-lists.ts. */
 export const MOST_FILES = 1_000_000;
 
 export function tooManyFiles(label: string): SpillwayError {
@@ -136,7 +137,7 @@ export function tooManyFiles(label: string): SpillwayError {
 }
 
 export function oneFile(path: string): FoundFiles {
-  return { paths: [path], emptyResults: [], confirm: async () => {} };
+  return { paths: LazyList.of([path]), emptyResults: [] };
 }
 
 export const GLOB_CHARACTERS = /[*?[{]/;

@@ -48,7 +48,7 @@ export class Stores implements Store {
   }
 
   /** Throws unless all of these may be read. What it gives is for `find`. */
-  async admit(paths: readonly string[]): Promise<Guard | undefined> {
+  async admit(paths: Iterable<string>): Promise<Guard | undefined> {
     return this.#settings.access?.admit(paths);
   }
 

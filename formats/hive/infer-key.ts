@@ -31,7 +31,13 @@ const DIALECT: CsvDialect = {
 const VALUES_AT_ONCE = 512;
 const WORK_BYTES = 64 * KiB;
 
-function forEachPiece(texts: readonly string[], look: (fields: Fields, output: BatchBuilder) => void): void {
+/** An array, or a list that makes its strings on demand. */
+interface Texts {
+  readonly length: number;
+  slice(start: number, end: number): readonly string[];
+}
+
+function forEachPiece(texts: Texts, look: (fields: Fields, output: BatchBuilder) => void): void {
   for (let start = 0; start < texts.length; start += VALUES_AT_ONCE) {
     const lines = texts
       .slice(start, start + VALUES_AT_ONCE)
@@ -48,7 +54,7 @@ function forEachPiece(texts: readonly string[], look: (fields: Fields, output: B
   }
 }
 
-export function evidenceOf(texts: readonly string[], dateStyle: number | undefined): Evidence {
+export function evidenceOf(texts: Texts, dateStyle: number | undefined): Evidence {
   let evidence = NO_EVIDENCE;
   forEachPiece(texts, (fields) => {
     evidence = fields.observe(0, evidence, dateStyle);
@@ -56,7 +62,7 @@ export function evidenceOf(texts: readonly string[], dateStyle: number | undefin
   return evidence;
 }
 
-export function allFit(texts: readonly string[], reading: CellFormat): boolean {
+export function allFit(texts: Texts, reading: CellFormat): boolean {
   let fits = true;
   forEachPiece(texts, (fields, batch) => {
     fits &&= convertColumn(fields, 0, reading, batch) === fields.rows;
@@ -64,7 +70,7 @@ export function allFit(texts: readonly string[], reading: CellFormat): boolean {
   return fits;
 }
 
-export function inferKey(texts: readonly string[], dateStyle?: number): CellFormat {
+export function inferKey(texts: Texts, dateStyle?: number): CellFormat {
   const evidence = evidenceOf(texts, dateStyle);
   const { delimiter } = DIALECT;
   const [signs] = signsOfFiles([{ delimiter, evidence: [evidence] }]);
@@ -73,7 +79,7 @@ export function inferKey(texts: readonly string[], dateStyle?: number): CellForm
 }
 
 /** The values as a column stores them, by a reading that was inferred from them and is not text. */
-export function convertKey(texts: readonly string[], reading: CellFormat): (Uint8Array | null)[] {
+export function convertKey(texts: Texts, reading: CellFormat): (Uint8Array | null)[] {
   const width = widthOf(storageOf(reading));
   const converted: (Uint8Array | null)[] = [];
   forEachPiece(texts, (fields, batch) => {

@@ -6,6 +6,7 @@ import { zlib } from "../../formats/codecs/zlib.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import { readInto } from "../../spill/file-io.ts";
+import { pathTableOf, type StringTable, withRoom } from "../compact-lists.ts";
 
 /** Without the second, opening a pipe could wait for ever. */
 export const OPEN_FLAGS = constants.O_RDONLY | constants.O_NONBLOCK;
@@ -15,8 +16,6 @@ const END_BYTES = 4 * KiB;
 
 /** Longer than a tick of the clock that stamps files: one that shows fractions of a second, and one that does not. */
 const TICK_MS = { fine: 100, coarse: 2100 };
-
-const LINE_FEED = 10;
 
 /** A file as a query first found it. */
 export interface FileVersion {
@@ -30,52 +29,53 @@ export interface FileVersion {
   readonly isSettled: boolean;
 }
 
-/**
- * The versions that one run of a query is held to, by path. They lie outside the heap, as text, since V8 lets that grow to
- * four times what is live, and there may be millions.
- */
+/** Four stamps, and one word with the checksum, `isSettled` and a bit that says that it is held. */
+const VERSION_WORDS = 5;
+
+/** The versions that one run of a query is held to, by path. */
 export class HeldVersions {
   /** Stands for the run, and keeps nothing of it alive. */
   readonly run = Symbol();
-  readonly #starts = new Map<string, number>();
-  #text = Buffer.alloc(0);
-  #end = 0;
+  readonly #paths: StringTable;
+  #words = new BigInt64Array(0);
+
+  constructor(paths: StringTable) {
+    this.#paths = paths;
+  }
 
   has(path: string): boolean {
-    return this.#starts.has(path);
+    return this.get(path) !== undefined;
   }
 
   get(path: string): FileVersion | undefined {
-    const start = this.#starts.get(path);
-    if (start === undefined) return undefined;
-    const line = this.#text.toString("latin1", start, this.#text.indexOf(LINE_FEED, start));
-    const [inode, size, modifiedAt, changedAt, checksum, isSettled] = line.split(",");
+    const [words, at] = [this.#words, this.#paths.numberOf(path) * VERSION_WORDS];
+    const rest = Number(words[at + 4] ?? 0);
+    if (rest === 0) return undefined;
     return {
-      inode: BigInt(inode),
-      size: Number(size),
-      modifiedAt: BigInt(modifiedAt),
-      changedAt: BigInt(changedAt),
-      checksumOfEnds: Number(checksum),
-      isSettled: isSettled === "1",
+      inode: words[at],
+      size: Number(words[at + 1]),
+      modifiedAt: words[at + 2],
+      changedAt: words[at + 3],
+      checksumOfEnds: Math.floor(rest / 4),
+      isSettled: (rest & 2) !== 0,
     };
   }
 
   /** The first that is found of a path stands. */
   hold(path: string, { inode, size, modifiedAt, changedAt, checksumOfEnds, isSettled }: FileVersion): void {
-    if (this.has(path)) return;
-    const line = `${[inode, size, modifiedAt, changedAt, checksumOfEnds, Number(isSettled)]}\n`;
-    const end = this.#end + line.length;
-    if (end > this.#text.length) this.#text = Buffer.concat([this.#text], Math.ceil(1.5 * end));
-    this.#starts.set(path, this.#end);
-    this.#end += this.#text.write(line, this.#end, "latin1");
+    const at = this.#paths.add(path) * VERSION_WORDS;
+    // Room for all the files that were listed, at once.
+    this.#words = withRoom(this.#words, this.#paths.size * VERSION_WORDS);
+    const rest = BigInt(4 * checksumOfEnds + 2 * Number(isSettled) + 1);
+    if (this.#words[at + 4] === 0n) this.#words.set([inode, BigInt(size), modifiedAt, changedAt, rest], at);
   }
 }
 
 const versions = new WeakMap<object, HeldVersions>();
 
-export function versionsIn({ attempts }: TaskScope): HeldVersions {
-  const known = versions.get(attempts) ?? new HeldVersions();
-  versions.set(attempts, known);
+export function versionsIn(scope: TaskScope): HeldVersions {
+  const known = versions.get(scope.attempts) ?? new HeldVersions(pathTableOf(scope));
+  versions.set(scope.attempts, known);
   return known;
 }
 
@@ -96,16 +96,21 @@ function endsOf(descriptor: number, size: number): { start: Buffer; checksum: nu
   return { start, checksum: zlib().crc32(ends.subarray(0, start.length + end.length)) };
 }
 
+/** A time may lie centuries away, and stamps are only compared. */
+function asWord(stamp: bigint): bigint {
+  return BigInt.asIntN(64, stamp);
+}
+
 export function versionOf(descriptor: number): FileVersion {
   const now = Date.now();
   const status = fstatSync(descriptor, { bigint: true });
   requireRegular(status);
   const { ino, size, mtimeNs, ctimeNs, ctimeMs } = status;
   return {
-    inode: ino,
+    inode: asWord(ino),
     size: Number(size),
-    modifiedAt: mtimeNs,
-    changedAt: ctimeNs,
+    modifiedAt: asWord(mtimeNs),
+    changedAt: asWord(ctimeNs),
     checksumOfEnds: endsOf(descriptor, Number(size)).checksum,
     isSettled: now - Number(ctimeMs) > (ctimeNs % 1_000_000_000n === 0n ? TICK_MS.coarse : TICK_MS.fine),
   };
@@ -123,8 +128,8 @@ export function haveSameStamps(a: FileVersion, b: FileVersion): boolean {
 
 /** The first bytes of a file that has this status, if it still holds the version. */
 export function startIfHeld(descriptor: number, version: FileVersion, now: BigIntStats): Buffer | undefined {
-  const isUntouched = Number(now.size) === version.size && now.mtimeNs === version.modifiedAt;
-  if (now.ino !== version.inode || !(isUntouched || now.size > version.size)) return undefined;
+  const isUntouched = Number(now.size) === version.size && asWord(now.mtimeNs) === version.modifiedAt;
+  if (asWord(now.ino) !== version.inode || !(isUntouched || now.size > version.size)) return undefined;
   const { start, checksum } = endsOf(descriptor, version.size);
   return checksum === version.checksumOfEnds ? start : undefined;
 }

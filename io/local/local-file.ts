@@ -7,6 +7,7 @@ import { changedWhileRead, unreadableFile } from "../../errors/messages.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import { PIECE_BYTES, type Pieces } from "../../formats/text/pieces.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import type { LazyList } from "../compact-lists.ts";
 import type { InputFile } from "../store.ts";
 import type { TaskFile } from "../task-file.ts";
 import {
@@ -181,7 +182,7 @@ function descriptorLimit(): number {
 /** The descriptors of the files that the scope keeps open, by path. Any other is left to its reader. */
 export async function keepOpen(
   scope: TaskScope,
-  paths: readonly string[],
+  paths: LazyList<string>,
 ): Promise<ReadonlyMap<string, number>> {
   const kept = byScope.get(scope) ?? new Map<string, number>();
   byScope.set(scope, kept);

@@ -8,6 +8,7 @@ import { isUnreachable, unreadableFile } from "../../errors/messages.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
 import { importLazily } from "../../runtime/import-lazily.ts";
+import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Guard } from "../access.ts";
 import {
   type FoundFiles,
@@ -18,9 +19,8 @@ import {
   type PickData,
   type Store,
 } from "../store.ts";
-import { pathIn } from "./list-folders.ts";
 import { LocalFile } from "./local-file.ts";
-import { targetOf } from "./output-file.ts";
+import { pathIn, targetOf } from "./output-file.ts";
 import { settleSwap, swapFolderOf } from "./swap.ts";
 
 function unlessUnreachable<Found>(path: string, lookup: Promise<Found>): Promise<Found | undefined> {
@@ -61,16 +61,11 @@ async function pastSwaps(pattern: string): Promise<string> {
 }
 
 /** The files below a folder that match. */
-async function search(
-  folder: string,
-  pattern: string,
-  signal: AbortSignal,
-  guard?: Guard,
-): Promise<FoundFiles> {
+async function search(folder: string, pattern: string, scope: TaskScope, guard?: Guard): Promise<FoundFiles> {
   const { matchFiles } = await importLazily(() => import("./match-files.ts"));
   const before = await statOf(folder);
   return {
-    paths: await matchFiles(folder, pattern, signal, guard),
+    paths: await matchFiles(scope, folder, pattern, guard),
     emptyResults: [],
     async confirm() {
       if ((await statOf(folder))?.ino === before?.ino) return;
@@ -84,7 +79,7 @@ async function search(
 async function find(
   pattern: string,
   pick: PickData,
-  signal: AbortSignal,
+  scope: TaskScope,
   guard?: Guard,
 ): Promise<FoundFiles | undefined> {
   // A file that is really named "sales [2026].csv" is not a pattern.
@@ -93,10 +88,10 @@ async function find(
   if (stats === undefined) {
     if (!GLOB_CHARACTERS.test(pattern)) return undefined;
     const { folder, rest } = await splitAtFolder(pattern);
-    const matches = await search(folder, rest.join("/"), signal, guard);
+    const matches = await search(folder, rest.join("/"), scope, guard);
     return matches.paths.length > 0 ? matches : undefined;
   }
-  const all = await search(pattern, "**", signal, guard);
+  const all = await search(pattern, "**", scope, guard);
   const paths = pick(all.paths);
   if (paths.length > 0) return { ...all, paths };
   const columns = pathIn(pattern, NO_ROWS_FILE);
@@ -106,11 +101,11 @@ async function find(
 async function findFiles(
   pattern: string,
   pick: PickData,
-  signal: AbortSignal,
+  scope: TaskScope,
   guard?: Guard,
 ): Promise<FoundFiles> {
   const found =
-    (await find(pattern, pick, signal, guard)) ?? (await find(await pastSwaps(pattern), pick, signal, guard));
+    (await find(pattern, pick, scope, guard)) ?? (await find(await pastSwaps(pattern), pick, scope, guard));
   if (found) return found;
   if (await statOf(pattern)) throw noDataIn(pattern);
   if (GLOB_CHARACTERS.test(pattern)) throw noMatchFor(pattern);
@@ -120,7 +115,7 @@ async function findFiles(
 
 export const localStore: Store = {
   isLocal: () => true,
-  find: (scope, pattern, pick, guard) => scope.track(() => findFiles(pattern, pick, scope.signal, guard)),
+  find: (scope, pattern, pick, guard) => scope.track(() => findFiles(pattern, pick, scope, guard)),
   open: (scope, path) => LocalFile.open(scope, path),
   create: async (context, path) =>
     (await importLazily(() => import("./draft-file.ts"))).draftFile(context, path),

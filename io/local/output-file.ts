@@ -110,6 +110,12 @@ export function unlessMissing<Found>(lookup: Promise<Found>): Promise<Found | un
   );
 }
 
+/** Unlike `join`, this leaves `link/..` for the system to resolve. */
+export function pathIn(folder: string, name: string): string {
+  if (folder === ".") return name;
+  return folder.endsWith(sep) || folder.endsWith("/") ? folder + name : folder + sep + name;
+}
+
 /** Only the system knows where `link/..` is. Some file systems cannot resolve any path, which matters only then. */
 function realFolder(folder: string): Promise<string> {
   return realpath(folder).catch((error: unknown) =>

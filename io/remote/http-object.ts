@@ -60,6 +60,7 @@ export function versionOf(response: IncomingMessage): ObjectVersion {
 
 export class HttpObject implements RemoteObject {
   readonly path: string;
+  readonly isListed: boolean;
   hasRanges = true;
   readonly #identity: string;
   readonly #get: Get;
@@ -73,6 +74,7 @@ export class HttpObject implements RemoteObject {
     this.#identity = identity;
     this.#get = get;
     this.#version = listed;
+    this.isListed = isStrong(listed?.tag);
   }
 
   get size(): number | undefined {

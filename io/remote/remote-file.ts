@@ -18,6 +18,7 @@ import { append } from "../../spill/file-io.ts";
 import { SpillFile } from "../../spill/spill-file.ts";
 import type { SpillSpace } from "../../spill/spill-space.ts";
 import { readCounter } from "../../spill/spill-space.ts";
+import { NumberList, pathTableOf, StringTable } from "../compact-lists.ts";
 import type { InputFile, ReadableStore } from "../store.ts";
 import type { StagedFile, StagedPage, TaskFile } from "../task-file.ts";
 import { readPages } from "../task-file.ts";
@@ -29,6 +30,9 @@ export const PART_OF_DISK = 1 / 4;
 /** Downloads that wait for their reader to come back. Each holds a connection. */
 const MOST_PAUSED = 16;
 
+/** The most files that are kept as objects, of those that can be made again. */
+const MOST_RECENT = 64;
+
 /** One version of something that can be downloaded. The first download decides which. */
 export interface RemoteObject {
   readonly path: string;
@@ -37,6 +41,8 @@ export interface RemoteObject {
   readonly hasRanges: boolean;
   /** Set if it tells this version from any other, of any object. */
   readonly stamp: string | undefined;
+  /** A listing gave its version, so one that is made again for the path is the same. */
+  readonly isListed?: boolean;
   /**
    * Where its size is unset, that is known by its first piece, which is then empty, or by its end.
    *
@@ -45,6 +51,9 @@ export interface RemoteObject {
   download(range: ByteRange, signal: AbortSignal, goesOn?: boolean): Pieces;
 }
 
+/** Of some bytes in the spill file. */
+type Place = readonly [at: number, size: number];
+
 interface Download {
   readonly pieces: Pieces;
   readonly control: AbortController;
@@ -52,19 +61,29 @@ interface Download {
 
 /** The remote files of one run of a query, and the disk that they share. */
 class Downloads {
-  readonly files = new Map<unknown, RemoteFile>();
+  /** Those with a download, under way or paused. */
+  readonly connected: RemoteFile[] = [];
   /** From the one that has waited longest. */
   readonly paused = new Set<RemoteFile>();
   readonly machine: Machine;
   readonly #space: SpillSpace;
+  readonly #unlisted = new Map<unknown, RemoteFile>();
+  /** Of the listed files, which may be very many. The others are only their entries in `#pagesByPath`. */
+  readonly #recent: RemoteFile[] = [];
+  readonly #paths: StringTable;
+  /** The number plus one, in `#pageLists`, of what has been kept of a file. */
+  readonly #pagesByPath = new NumberList();
+  /** As JSON, each page's place in the spill file and its size. */
+  readonly #pageLists = new StringTable();
   #file: SpillFile | undefined;
   #spareBytes: number | undefined;
 
-  constructor({ machine, attempts }: TaskScope, space: SpillSpace) {
-    this.machine = machine;
+  constructor(scope: TaskScope, space: SpillSpace) {
+    this.machine = scope.machine;
+    this.#paths = pathTableOf(scope);
     this.#space = space;
-    attempts.defer(async () => {
-      await Promise.all([...this.files.values()].map((file) => file.hangUp()));
+    scope.attempts.defer(async () => {
+      await Promise.all([...this.connected].map((file) => file.hangUp()));
       await this.#file?.close();
     });
   }
@@ -88,6 +107,30 @@ class Downloads {
     return this.#spareBytes - (this.#file?.size ?? 0);
   }
 
+  fileFor(identity: unknown, make: () => RemoteObject): RemoteFile {
+    const known = this.#unlisted.get(identity) ?? this.#recent.find(({ path }) => path === identity);
+    if (known) return known;
+    const object = make();
+    const list = object.isListed ? this.#pagesByPath.at(this.#paths.numberOf(object.path)) : 0;
+    const file = new RemoteFile(object, this, list ? JSON.parse(this.#pageLists.at(list - 1)) : []);
+    if (!object.isListed) this.#unlisted.set(identity, file);
+    else if (this.#recent.push(file) > MOST_RECENT) this.#forgetOne();
+    return file;
+  }
+
+  /** A reader that still has it can go on. At worst, some bytes are then downloaded twice. */
+  #forgetOne(): void {
+    const oldest = this.#recent.findIndex((file) => !this.connected.includes(file));
+    const [{ path, places }] = this.#recent.splice(oldest, 1);
+    if (places.length > 0)
+      this.#pagesByPath.set(this.#paths.add(path), this.#pageLists.add(JSON.stringify(places)) + 1);
+  }
+
+  disconnect(file: RemoteFile): void {
+    const index = this.connected.indexOf(file);
+    if (index >= 0) this.connected.splice(index, 1);
+  }
+
   pause(file: RemoteFile): void {
     this.paused.add(file);
     if (this.paused.size > MOST_PAUSED) void this.paused.values().next().value?.hangUp();
@@ -108,9 +151,14 @@ class RemoteFile implements InputFile {
   #download: Download | undefined;
   #step: Promise<void> | undefined;
 
-  constructor(object: RemoteObject, downloads: Downloads) {
+  constructor(object: RemoteObject, downloads: Downloads, places: readonly Place[]) {
     this.#object = object;
     this.#downloads = downloads;
+    for (const [at, size] of places) this.#addPage(at, size);
+  }
+
+  get places(): Place[] {
+    return this.#pages.map(({ at, size }) => [at, size]);
   }
 
   get path(): string {
@@ -181,6 +229,7 @@ class RemoteFile implements InputFile {
     this.#downloads.paused.delete(this);
     download?.control.abort();
     await Promise.allSettled([this.#step, download?.pieces.return()]);
+    if (!this.#step && !this.#download) this.#downloads.disconnect(this);
   }
 
   get #copy(): StagedFile {
@@ -208,6 +257,7 @@ class RemoteFile implements InputFile {
   #takeStep(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
     signal.throwIfAborted();
     this.#downloads.paused.delete(this);
+    if (!this.#downloads.connected.includes(this)) this.#downloads.connected.push(this);
     this.#step ??= work()
       .catch((error: unknown) => {
         this.#download?.control.abort();
@@ -217,6 +267,7 @@ class RemoteFile implements InputFile {
       .finally(() => {
         this.#step = undefined;
         if (this.#download) this.#downloads.pause(this);
+        else this.#downloads.disconnect(this);
       });
     return unlessAborted(signal, this.#step);
   }
@@ -237,12 +288,17 @@ class RemoteFile implements InputFile {
 
   #keep(bytes: Buffer): void {
     const { tail } = this.#downloads;
-    const [at, last] = [readCounter(tail.fileCounter), this.#pages.at(-1)];
+    const at = readCounter(tail.fileCounter);
     append(tail, bytes);
+    this.#addPage(at, bytes.length);
+  }
+
+  #addPage(at: number, bytes: number): void {
+    const last = this.#pages.at(-1);
     const grown = last && last.at + last.size === at ? this.#pages.pop() : undefined;
     const { position = this.#keptBytes, size = 0 } = grown ?? {};
-    this.#pages.push({ position, size: size + bytes.length, address: undefined, at: at - size });
-    this.#keptBytes += bytes.length;
+    this.#pages.push({ position, size: size + bytes, address: undefined, at: at - size });
+    this.#keptBytes += bytes;
   }
 
   async #keepUpTo(end: number, signal: AbortSignal): Promise<void> {
@@ -279,10 +335,8 @@ export function remoteFile(
   make: () => RemoteObject,
 ): InputFile & Pick<RemoteFile, "open"> {
   const downloads = byRun.get(scope.attempts) ?? new Downloads(scope, space);
-  const file = downloads.files.get(identity) ?? new RemoteFile(make(), downloads);
   byRun.set(scope.attempts, downloads);
-  downloads.files.set(identity, file);
-  return file;
+  return downloads.fileFor(identity, make);
 }
 
 /**

@@ -4,7 +4,9 @@
 import pLimit from "p-limit";
 import { isKeyFolder, NO_ROWS_FILE } from "../../formats/hive/folder-names.ts";
 import type { Attempts, TaskScope } from "../../runtime/task-scope.ts";
+import { Pace } from "../../runtime/waiting.ts";
 import { parseS3Address, type S3Address } from "../addresses.ts";
+import { type LazyList, NumberList, pathTableOf, StringTable } from "../compact-lists.ts";
 import { firstSteps, type GlobStep, leadsTo } from "../glob.ts";
 import { type ObjectVersion, versionOf } from "../remote/http-object.ts";
 import { Tries } from "../remote/request.ts";
@@ -26,29 +28,37 @@ const MOST_FOLDERS_WALKED = 32;
 
 /** What one run of a query has found. It is held to the first version of each object, and searches nothing twice. */
 class Findings {
-  readonly searches = new Map<string, string[]>();
+  readonly searches = new Map<string, LazyList<string>>();
   readonly inTurn = pLimit(REQUESTS_AT_ONCE);
-  readonly #versions = new Map<string, string>();
+  readonly paths: StringTable;
+  readonly #versions = new StringTable();
+  /** By the number of a path, that of its version plus one. */
+  readonly #held = new NumberList();
 
-  versionOf(path: string): ObjectVersion | undefined {
-    const [, size, tag] = /^(\S+) (.*)$/.exec(this.#versions.get(path) ?? "") ?? [];
-    return size === undefined ? undefined : { size: Number(size), tag: tag || undefined };
+  constructor(paths: StringTable) {
+    this.paths = paths;
   }
 
-  /** Gives the path to keep. */
-  hold(path: string, { size, tag = "" }: ObjectVersion): string {
-    // A string that is cut from a listing would keep the whole page alive.
-    const [own, version] = [path, `${size} ${tag}`].map((text) => Buffer.from(text).toString());
-    if (!this.#versions.has(own)) this.#versions.set(own, version);
-    return own;
+  versionOf(path: string): ObjectVersion | undefined {
+    const held = this.#held.at(this.paths.numberOf(path));
+    if (!held) return undefined;
+    const [, size, tag] = /^(\S+) (.*)$/s.exec(this.#versions.at(held - 1)) ?? [];
+    return { size: Number(size), tag: tag || undefined };
+  }
+
+  /** Gives the path's number. */
+  hold(path: string, { size, tag = "" }: ObjectVersion): number {
+    const number = this.paths.add(path);
+    if (!this.#held.at(number)) this.#held.set(number, this.#versions.add(`${size} ${tag}`) + 1);
+    return number;
   }
 }
 
 const byRun = new WeakMap<Attempts, Findings>();
 
-export function findingsOf({ attempts }: TaskScope): Findings {
-  const findings = byRun.get(attempts) ?? new Findings();
-  byRun.set(attempts, findings);
+export function findingsOf(scope: TaskScope): Findings {
+  const findings = byRun.get(scope.attempts) ?? new Findings(pathTableOf(scope));
+  byRun.set(scope.attempts, findings);
   return findings;
 }
 
@@ -73,7 +83,7 @@ class Search {
   readonly #pattern: string;
   readonly #bucket: string;
   readonly #findings: Findings;
-  readonly #paths: string[] = [];
+  readonly #paths = new NumberList();
   /** Folders that may be tables. */
   readonly #suspects = new Set<string>();
 
@@ -86,9 +96,11 @@ class Search {
   }
 
   /** Sorted. */
-  async run(root: string, pattern: string): Promise<string[]> {
+  async run(root: string, pattern: string): Promise<LazyList<string>> {
     await Promise.all(firstSteps(pattern).map((step) => this.#visit(root, step)));
-    const paths = this.#paths.sort().filter((path, index, all) => path !== all[index - 1]);
+    const [numbers, table] = [this.#paths, this.#findings.paths];
+    await numbers.sort(table.compare, new Pace(this.#scope.signal));
+    const paths = numbers.map(table.at).filter((_, at) => at === 0 || numbers.at(at) !== numbers.at(at - 1));
     const matters = (folder: string): boolean => {
       const start = this.#pathOf(folder);
       return folder === root || paths.some((path) => path.startsWith(start));
@@ -181,11 +193,11 @@ export async function findObjects(
   const { bucket, key } = parseS3Address(pattern);
   const findings = findingsOf(scope);
   const newTries = (): Tries => new Tries(`Cannot read ${pattern}`, scope.signal);
-  const search = async (root: string, glob: string): Promise<string[]> => {
+  const search = async (root: string, glob: string): Promise<LazyList<string>> => {
     const name = JSON.stringify([bucket, root, glob]);
     const paths = findings.searches.get(name) ?? (await new Search(client, scope, pattern).run(root, glob));
     findings.searches.set(name, paths);
-    return [...paths];
+    return paths;
   };
 
   const folder = asFolder(key);
@@ -212,12 +224,12 @@ export async function findObjects(
   const root = key.slice(0, key.lastIndexOf("/", wildcard) + 1);
   const paths = await search(root, key.slice(root.length));
   if (paths.length === 0) throw noMatchFor(pattern);
-  return { ...oneFile(pattern), paths };
+  return { paths, emptyResults: [] };
 
   async function inFolder(): Promise<FoundFiles> {
     const paths = pick(await search(folder, "**"));
-    const emptyResults = paths.length > 0 ? [] : await search(folder, NO_ROWS_FILE);
+    const emptyResults = paths.length > 0 ? [] : [...(await search(folder, NO_ROWS_FILE))];
     if (paths.length + emptyResults.length === 0) throw noDataIn(pattern);
-    return { ...oneFile(pattern), paths, emptyResults };
+    return { paths, emptyResults };
   }
 }

@@ -2,6 +2,7 @@ import type { Dictionary } from "../../columns/dictionary.ts";
 import type { DataType, Member, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Column, Expression } from "../../functions/expression.ts";
+import type { LazyList } from "../../io/compact-lists.ts";
 import type { ReadableStore } from "../../io/store.ts";
 import { blockSize } from "../../memory/sizes.ts";
 import { filtersOn, type Part, type TaskHandle, through } from "../../runtime/pipeline.ts";
@@ -187,12 +188,12 @@ export interface SourceOpener {
 
 export interface InputFiles {
   readonly store: ReadableStore;
-  readonly paths: readonly string[];
+  readonly paths: LazyList<string>;
   /** The keys of their folders, in lower case. An option may name those beside the files' own columns. */
   readonly keys?: readonly string[];
   /** Told of each file whenever it is opened, in a format whose files declare their types. */
   readonly watch?: (
-    path: string,
+    number: number,
     file: { columns: readonly { name: string }[]; metadata?: Metadata | undefined },
   ) => void;
 }
@@ -206,8 +207,11 @@ export function readableFields(columns: readonly SourceColumn[], requested: read
 }
 
 /** Names several inputs that are read as one. */
-export function labelOf(inputs: readonly (string | { readonly label: string })[]): string {
-  const first = typeof inputs[0] === "string" ? inputs[0] : inputs[0].label;
+export function labelOf(
+  inputs: Pick<readonly (string | { readonly label: string })[], "length" | "at">,
+): string {
+  const input = inputs.at(0) ?? "";
+  const first = typeof input === "string" ? input : input.label;
   return inputs.length === 1 ? first : `${first} and ${inputs.length - 1} more`;
 }
 

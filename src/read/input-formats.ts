@@ -3,6 +3,7 @@
 import { basename, extname } from "node:path";
 import { byName } from "../../columns/column-names.ts";
 import { withoutQuery } from "../../io/addresses.ts";
+import { LazyList } from "../../io/compact-lists.ts";
 import { asBytes, callerChunks } from "../../operators/scan/caller/input.ts";
 import { combineSources } from "../../operators/scan/combine/combine-sources.ts";
 import type { OwnColumns } from "../../operators/scan/hive/hive-source.ts";
@@ -68,7 +69,7 @@ export const INPUT_FORMATS = {
       const content = asBytes(data) ?? ((scope: TaskScope) => callerChunks(scope, data));
       const { memoryStore } = await importLazily(() => import("../../io/remote/remote-file.ts"));
       const store = memoryStore(spillSpace, data, content);
-      return parquetSource({ store, paths: ["the bytes given to engine.from"] }, types);
+      return parquetSource({ store, paths: LazyList.of(["the bytes given to engine.from"]) }, types);
     },
   },
   arrow: {
@@ -80,7 +81,7 @@ export const INPUT_FORMATS = {
         const { arrowByteSource } = await importLazily(
           () => import("../../operators/scan/arrow/byte-source.ts"),
         );
-        return combineSources([arrowByteSource(input.data)], types);
+        return combineSources(LazyList.of([arrowByteSource(input.data)]), types);
       }
       const { arrowFileSource } = await importLazily(
         () => import("../../operators/scan/arrow/file-source.ts"),
@@ -108,7 +109,7 @@ export const INPUT_FORMATS = {
       const { ndjsonSource, ownColumnsOfEach } = await loadTextReaders();
       const settings = csvSettings(options, ",");
       return ownColumnsOfEach((path) =>
-        ndjsonSource({ store: files.store, paths: [path] }, new Map(), settings),
+        ndjsonSource({ store: files.store, paths: LazyList.of([path]) }, new Map(), settings),
       )(scope, files);
     },
   },
@@ -138,7 +139,10 @@ function isDelimited(format: InputFormatName | undefined): boolean {
  * Of all the files in a folder, those that hold its rows. With a format, those of other formats do not. They have a
  * format's extension, or none. A README or a licence is not one, nor is `.txt` beside anything but CSV or TSV.
  */
-export function dataFilesAmong(paths: readonly string[], format: InputFormatName | undefined): string[] {
+export function dataFilesAmong(
+  paths: LazyList<string>,
+  format: InputFormatName | undefined,
+): LazyList<string> {
   const files = paths.filter((path) => !DOCUMENT.test(basename(path)));
   const isNote = (path: string): boolean => /\.txt$/i.test(path);
   const isKnown = (path: string): boolean => {

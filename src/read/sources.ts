@@ -5,6 +5,7 @@ import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Decoding } from "../../formats/file-bytes.ts";
 import { keyFoldersOf } from "../../formats/hive/folder-names.ts";
 import { isS3Address } from "../../io/addresses.ts";
+import { LazyList, NumberList, pathTableOf } from "../../io/compact-lists.ts";
 import {
   decodeFile,
   type FoundFiles,
@@ -153,9 +154,9 @@ async function formatByContent(scope: TaskScope, access: FileAccess, path: strin
 async function formatOf(
   scope: TaskScope,
   access: FileAccess,
-  paths: readonly string[],
+  paths: LazyList<string>,
 ): Promise<InputFormatName> {
-  const first = paths.find((path) => formatByExtension(path)) ?? paths[0];
+  const first = paths.find((path) => formatByExtension(path)) ?? paths.at(0);
   const format = formatByExtension(first) ?? (await formatByContent(scope, access, first));
   const odd = paths.find((path) => (formatByExtension(path) ?? format) !== format);
   if (odd === undefined) return format;
@@ -169,11 +170,11 @@ async function formatOf(
 async function tellSize(
   { onInput, signal }: TaskScope,
   store: Store,
-  paths: readonly string[],
+  paths: LazyList<string>,
 ): Promise<void> {
   // A server is slow enough to answer that workers had better start meanwhile.
-  if (!store.isLocal(paths[0])) return onInput?.(Infinity);
-  const first = onInput && (await stat(paths[0]).catch(() => undefined));
+  if (!store.isLocal(paths.at(0))) return onInput?.(Infinity);
+  const first = onInput && (await stat(paths.at(0)).catch(() => undefined));
   if (first && !signal.aborted) onInput(first.size * paths.length);
 }
 
@@ -211,25 +212,31 @@ async function findAll(
   pick: PickData,
 ): Promise<FoundFiles> {
   const guard = await store.admit(patterns);
-  const found: FoundFiles[] = [];
-  for (let count = 0; found.length < patterns.length; ) {
-    const some = patterns.slice(found.length, found.length + REQUESTS_AT_ONCE);
-    for (const more of await Promise.all(some.map((pattern) => store.find(scope, pattern, pick, guard)))) {
-      found.push(more);
-      count += more.paths.length;
+  const [table, numbers] = [pathTableOf(scope), new NumberList()];
+  const emptyResults: string[] = [];
+  const confirms: (() => Promise<void>)[] = [];
+  let paths = LazyList.of<string>([]);
+  for (let done = 0; done < patterns.length; ) {
+    const some = patterns.slice(done, done + REQUESTS_AT_ONCE);
+    for (const found of await Promise.all(some.map((pattern) => store.find(scope, pattern, pick, guard)))) {
+      if (numbers.length + found.paths.length + patterns.length - ++done > MOST_FILES)
+        throw tooManyFiles(labelOf(patterns));
+      for (const path of patterns.length > 1 ? found.paths : []) numbers.push(table.add(path));
+      paths = patterns.length > 1 ? numbers.map(table.at) : found.paths;
+      emptyResults.push(...found.emptyResults);
+      if (found.confirm) confirms.push(found.confirm);
     }
-    if (count + patterns.length - found.length > MOST_FILES) throw tooManyFiles(labelOf(patterns));
   }
-  // These pass no guard: a result's columns may be a link, and a listed key may have `..` in it.
-  if (guard)
-    await store.admit(
-      found.flatMap(({ paths, emptyResults }) => [...emptyResults, ...paths.filter(isS3Address)]),
-    );
+  if (guard) {
+    // These pass no guard: a result's columns may be a link, and a listed key may have `..` in it.
+    await store.admit(emptyResults);
+    await store.admit(paths.filter(isS3Address));
+  }
   return {
-    paths: found.flatMap(({ paths }) => paths),
-    emptyResults: found.flatMap(({ emptyResults }) => emptyResults),
+    paths,
+    emptyResults,
     async confirm() {
-      for (const { confirm } of found) await confirm();
+      for (const confirm of confirms) await confirm();
     },
   };
 }
@@ -262,8 +269,8 @@ export function fileSource(
   async function list(listing: TaskScope): Promise<FileListing> {
     const found = await access.find(listing, patterns, (paths) => dataFilesAmong(paths, format));
     const hasRows = found.paths.length > 0;
-    const paths = hasRows ? found.paths : found.emptyResults;
-    async function readerFor(scope: TaskScope, some: readonly string[]): Promise<FormatReader> {
+    const paths = hasRows ? found.paths : LazyList.of(found.emptyResults);
+    async function readerFor(scope: TaskScope, some: LazyList<string>): Promise<FormatReader> {
       if (!elsewhere) await tellSize(scope, store, some);
       if (!hasRows) return access.readerOf("arrow", {});
       const name = format ?? (await formatOf(scope, access, some));
@@ -284,7 +291,7 @@ export function fileSource(
       choice,
       async open(scope, memo) {
         const opened = await open(scope, memo);
-        await scope.track(found.confirm);
+        if (found.confirm) await scope.track(found.confirm);
         return opened;
       },
     };
@@ -294,7 +301,7 @@ export function fileSource(
     label: labelOf(patterns),
     isFiles: true,
     isColumnar: expected === "parquet" || expected === "arrow",
-    tellSize: (scope) => tellSize(scope, store, patterns),
+    tellSize: (scope) => tellSize(scope, store, LazyList.of(patterns)),
     list,
     open: async (scope, memo) => (await list(scope)).open(scope, memo),
   };

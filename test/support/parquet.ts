@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { storagesOf } from "../../columns/types.ts";
+import { LazyList } from "../../io/compact-lists.ts";
 import { localStore } from "../../io/local/local-store.ts";
 import { parquetSource } from "../../operators/scan/parquet/source.ts";
 import { temporaryFolder } from "./temporary-folder.ts";
@@ -32,7 +33,7 @@ export async function expectedColumns(path, columns = "*") {
 }
 
 export async function openScan({ scope }, path, { names = undefined, allowCodes = false } = {}) {
-  const source = await parquetSource({ store: localStore, paths: [path] }).open(scope, {});
+  const source = await parquetSource({ store: localStore, paths: LazyList.of([path]) }).open(scope, {});
   const all = source.columns.map(({ name }) => name);
   return source.scan({
     columns: (names ?? all).map((name) => all.indexOf(name)),

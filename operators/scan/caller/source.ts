@@ -1,6 +1,7 @@
 // Tells plain objects from Arrow's record batches, where `engine.from` is given no format.
 
 import { SpillwayError } from "../../../errors/spillway-error.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { total } from "../../../memory/sizes.ts";
 import { type BatchStart, recordBatchSource } from "../arrow/data-source.ts";
 import { isArrowBatch, isArrowTable } from "../arrow/objects.ts";
@@ -61,7 +62,7 @@ export function callerDataSource(data: unknown, types: GivenTypes): SourceOpener
       const { start } = input;
       if ("schema" in start) {
         const batches = { label: DATA_LABEL, open: async () => recordBatchSource({ ...input, start }, memo) };
-        const source = await combineSources([batches], types).open(scope, memo);
+        const source = await combineSources(LazyList.of([batches]), types).open(scope, memo);
         return { ...source, wholeBytes: start.wholeBytes };
       }
       return objectsSource(scope, { ...input, start }, types);

@@ -15,6 +15,7 @@ import { suggestName } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { columnsIn, type Expression, referenceTo, rewrite } from "../../../functions/expression.ts";
 import { planReshape } from "../../../functions/types/nested-types.ts";
+import type { LazyList } from "../../../io/compact-lists.ts";
 import { blockSize, KiB, pieceSize, total } from "../../../memory/sizes.ts";
 import { counted } from "../../../runtime/pipeline.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
@@ -111,7 +112,7 @@ class CombinedColumns {
 
 interface Conforming {
   /** Of all the inputs, of which the scan reads some from number `first` on. */
-  readonly labels: readonly string[];
+  readonly labels: LazyList<string>;
   readonly first: number;
   readonly wanted: Schema;
 }
@@ -157,11 +158,11 @@ function conformed(scan: ScanOperator, { labels, first, wanted }: Conforming): S
       const columns = planned.map((plan, index) => {
         if (plan) return plan;
         const { type } = found[indexes.get(wanted[index].name) ?? 0];
-        throw cannotHold(labels[first], wanted[index], `has a type, ${exactTypeName(type)},`);
+        throw cannotHold(labels.at(first), wanted[index], `has a type, ${exactTypeName(type)},`);
       });
       const spec: ConformSpec = { columns, foundStorages: storagesOf(found), batchBytes };
       const answer = ({ column, input }: FailedConversion): never => {
-        throw cannotHold(labels[input], wanted[column], "has a value");
+        throw cannotHold(labels.at(input), wanted[column], "has a value");
       };
       return { code: conformStep, spec: () => spec, answer };
     },
@@ -191,7 +192,7 @@ type Visits = (scope: TaskScope, memo: SourceMemo) => AsyncIterable<Visit>;
 /** The inputs as one table. */
 interface Table {
   readonly label: string;
-  readonly labels: readonly string[];
+  readonly labels: LazyList<string>;
   readonly columns: readonly SourceColumn[];
   visits(scope: TaskScope): AsyncIterable<Visit> | Iterable<Visit>;
 }
@@ -325,7 +326,7 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
 }
 
 /** Inputs that know their types, read one after another as one table, with the types that the caller gave. */
-export function combineVisits(labels: readonly string[], visitAll: Visits, types: GivenTypes): SourceOpener {
+export function combineVisits(labels: LazyList<string>, visitAll: Visits, types: GivenTypes): SourceOpener {
   const label = labelOf(labels);
   return {
     label,
@@ -337,7 +338,7 @@ export function combineVisits(labels: readonly string[], visitAll: Visits, types
         for await (const visit of visitAll(scope, memo)) {
           if (visit.end - visit.first === labels.length) lone = visit;
           if (lone && types.size === 0) return lone.source.columns;
-          combined.add(labels[visit.first], visit.source.columns);
+          combined.add(labels.at(visit.first), visit.source.columns);
         }
         const changesUnits = !lone && combined.mayOverflowNanoseconds && memo.preferMicroseconds?.();
         return changesUnits ? combine() : combined.finish(types);
@@ -352,7 +353,7 @@ export function combineVisits(labels: readonly string[], visitAll: Visits, types
 
 /** Of several, each is closed before the next is opened, so descriptors do not add up. */
 export function combineSources(
-  openers: readonly SourceOpener[],
+  openers: LazyList<SourceOpener>,
   types: GivenTypes,
   watch?: InputFiles["watch"],
 ): SourceOpener {
@@ -360,7 +361,7 @@ export function combineSources(
     for (const [first, opener] of openers.entries()) {
       const scope = openers.length > 1 ? parent.openPart() : parent;
       const source = await opener.open(scope, memo);
-      watch?.(opener.label, source);
+      watch?.(first, source);
       yield { source, scope, first, end: first + 1 };
       if (scope !== parent) await scope.endPart();
     }

@@ -285,7 +285,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
 /** Delimited text. Several files are matched by column name and share their types, but each has its own conventions. */
 export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSettings): SourceOpener {
   return {
-    label: "paths" in origin ? origin.paths[0] : "delimited text",
+    label: "paths" in origin ? origin.paths.at(0) : "delimited text",
     async open(scope, memo) {
       const inputs = await openTextInputs(scope, origin, settings.encoding);
       let survey = await surveyInputs(inputs, settings, types);

@@ -187,7 +187,7 @@ export class KeyedFiles implements FileChoice {
 
   constructor(files: HiveFiles) {
     this.#reader = new HiveReader(files);
-    this.#all = Uint32Array.from(files.paths.keys());
+    this.#all = new Uint32Array(files.paths.length).map((_, file) => file);
     this.#chosen = this.#all;
     this.#standIns = this.#all;
   }

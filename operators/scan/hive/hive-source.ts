@@ -3,9 +3,11 @@
 
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { asNamed } from "../../../columns/column-names.ts";
 import { commonType } from "../../../columns/conversions.ts";
 import { exactTypeName, typeName } from "../../../columns/type-names.ts";
 import type { DataType } from "../../../columns/types.ts";
+import { storageOf, widthOf } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import {
@@ -16,6 +18,7 @@ import {
   recordedKeys,
 } from "../../../formats/hive/folder-names.ts";
 import { convertKey, inferKey } from "../../../formats/hive/infer-key.ts";
+import { LazyList, StringTable } from "../../../io/compact-lists.ts";
 import type { ReadableStore } from "../../../io/store.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
 import { surveyInputs } from "../csv/survey.ts";
@@ -35,13 +38,15 @@ import { isBlank, keyValue } from "./add-keys.ts";
 
 const STRING: DataType = { kind: "string" };
 
-/** Values are converted this many at a time, since each is an object until it is text. */
+/** Values are converted this many at a time, since each is an object until it is stored. */
 const CONVERTED_AT_ONCE = 512;
 
 interface KeyEvidence {
   readonly name: string;
   /** Each once, in the order of the files that take the key from their folders. */
-  readonly spellings: readonly string[];
+  readonly spellings: LazyList<string>;
+  /** Has those, and maybe more. */
+  readonly table: StringTable;
   /** The first of those files. */
   pathWith(spelling: string): string;
   readonly given: DataType | undefined;
@@ -66,7 +71,7 @@ function spelt(type: DataType): Typed {
 }
 
 /** As a column of CSV with these values, in any of the spellings that that may have. */
-function inferValues(spellings: readonly string[], dateStyle: number | undefined): Typed {
+function inferValues({ spellings, table, dateStyle }: KeyEvidence): Typed {
   const filled = spellings.filter((spelling) => spelling !== NULL_NAME && !isBlank(spelling));
   const reading = inferKey(filled.map(decodeText), dateStyle);
   const { type } = reading;
@@ -75,13 +80,16 @@ function inferValues(spellings: readonly string[], dateStyle: number | undefined
     (type.kind === "null" && spellings.some((spelling) => spelling !== NULL_NAME))
   )
     return spelt(STRING);
-  let values: Map<string, string | undefined> | undefined;
-  function convert(): NonNullable<typeof values> {
-    const converted: typeof values = new Map();
+  const width = widthOf(storageOf({ type }));
+  /** For each spelling in the table, a byte that is 0 for null, and the value. */
+  let values: Uint8Array | undefined;
+  const placeOf = (spelling: string): number => table.numberOf(spelling) * (1 + width);
+  function convert(): Uint8Array {
+    const converted = new Uint8Array(table.size * (1 + width));
     for (let start = 0; start < filled.length; start += CONVERTED_AT_ONCE) {
       const some = filled.slice(start, start + CONVERTED_AT_ONCE);
       for (const [at, value] of convertKey(some.map(decodeText), reading).entries())
-        converted.set(some[at], value ? String.fromCharCode(...value) : undefined);
+        if (value) converted.set([1, ...value], placeOf(some[at]));
     }
     return converted;
   }
@@ -89,8 +97,8 @@ function inferValues(spellings: readonly string[], dateStyle: number | undefined
     type,
     valueFor(spelling) {
       values ??= convert();
-      const value = values.get(spelling);
-      return value === undefined ? null : Buffer.from(value, "latin1");
+      const place = placeOf(spelling);
+      return values[place] ? values.slice(place + 1, place + 1 + width) : null;
     },
   };
 }
@@ -109,7 +117,7 @@ function misfit({ name, spellings, pathWith }: KeyEvidence, type: DataType): nev
 function typeKey(evidence: KeyEvidence): Typed {
   const { given, known, areDeclared, spellings } = evidence;
   const declared = areDeclared && known.length > 0 ? commonOf(known) : undefined;
-  const inferred = inferValues(spellings, evidence.dateStyle);
+  const inferred = inferValues(evidence);
   const as = (type: DataType | undefined): Typed | undefined => {
     if (type && spellings.every((spelling) => keyValue(spelling, type) !== undefined)) return spelt(type);
     return isDeepStrictEqual(type, inferred.type) ? inferred : undefined;
@@ -131,15 +139,15 @@ function whyKeyIsText({ name, spellings, pathWith, dateStyle }: KeyEvidence): st
   let [typed, text] = [0, texts.length];
   while (text - typed > 1) {
     const count = (typed + text) >>> 1;
-    if (inferKey(texts.slice(0, count), dateStyle).type.kind === "string") text = count;
+    if (inferKey(new LazyList(count, texts.at), dateStyle).type.kind === "string") text = count;
     else typed = count;
   }
-  const cause = `a folder of ${pathWith(filled[text - 1])} has ${JSON.stringify(texts[text - 1])}`;
+  const cause = `a folder of ${pathWith(filled.at(text - 1))} has ${JSON.stringify(texts.at(text - 1))}`;
   return `"${name}" is text because ${cause}. Give its type in schema, or leave that folder out.`;
 }
 
-/** The names of each file's own columns, by its path. Files of text are one source, which does not say whose each is. */
-export type OwnColumns = (scope: TaskScope, files: InputFiles) => Promise<Map<string, readonly string[]>>;
+/** Tells `files.watch` of each file's own columns. Files of text are one source, which does not say whose each is. */
+export type OwnColumns = (scope: TaskScope, files: InputFiles) => Promise<void>;
 
 /** The files are looked at together, since one with no header has the names of the others. */
 export function ownColumnsOfCsv(settings: CsvSettings): OwnColumns {
@@ -149,23 +157,17 @@ export function ownColumnsOfCsv(settings: CsvSettings): OwnColumns {
       settings,
       new Map(),
     );
-    return new Map(parts.map(({ input, names }) => [input.label, names]));
+    for (const { input, names } of parts) files.watch?.(input.number, { columns: asNamed(names) });
   };
 }
 
 export function ownColumnsOfEach(openerOf: (path: string) => SourceOpener): OwnColumns {
-  return async (scope, { paths }) => {
-    const names = new Map<string, readonly string[]>();
-    for (const path of paths) {
+  return async (scope, { paths, watch }) => {
+    for (const [number, path] of paths.entries()) {
       const part = scope.openPart();
-      const { columns } = await openerOf(path).open(part, {});
-      names.set(
-        path,
-        columns.map(({ name }) => name),
-      );
+      watch?.(number, await openerOf(path).open(part, {}));
       await part.endPart();
     }
-    return names;
   };
 }
 
@@ -178,14 +180,14 @@ export interface FormatReader {
 /** Files of one format, whose paths give some of their columns. */
 export interface HiveFiles {
   readonly store: ReadableStore;
-  readonly paths: readonly string[];
+  readonly paths: LazyList<string>;
   readonly types: GivenTypes;
   /** Whether `key=value` folders are columns. */
   readonly hasKeys: boolean;
   /** The name of a column for the whole path. */
   readonly filename: string | undefined;
   /** It may look into one of these files. */
-  readerFor(scope: TaskScope, paths: readonly string[]): Promise<FormatReader>;
+  readerFor(scope: TaskScope, paths: LazyList<string>): Promise<FormatReader>;
   /** What `dateFormat` says of a key, in a format that has that option. */
   readonly dateStyleOf: ((key: string) => number | undefined) | undefined;
 }
@@ -197,9 +199,8 @@ export interface Opened {
 
 interface Key {
   readonly name: string;
-  /** Each once. */
-  readonly spellings: string[];
-  /** For each file, the place of its spelling, or -1. */
+  readonly spellings: StringTable;
+  /** For each file, the number of its spelling, or -1. */
   readonly codes: Int32Array;
 }
 
@@ -214,25 +215,23 @@ interface Found {
 const fold = (name: string): string => name.toLowerCase();
 
 /** By their folded names. Of a key that a path has twice, the inner folder counts. */
-function keysIn(paths: readonly string[]): Map<string, Key> {
+function keysIn(paths: LazyList<string>): Map<string, Key> {
   const keys = new Map<string, Key>();
-  const places = new Map<Key, Map<string, number>>();
+  let folder: string | undefined;
   for (const [file, path] of paths.entries()) {
-    if (file > 0 && dirname(path) === dirname(paths[file - 1])) {
+    if (dirname(path) === folder) {
       for (const { codes } of keys.values()) codes[file] = codes[file - 1];
       continue;
     }
+    folder = dirname(path);
     for (const { name, spelling } of keyFoldersOf(path)) {
       const key = keys.get(fold(name)) ?? {
         name,
-        spellings: [],
+        spellings: new StringTable(),
         codes: new Int32Array(paths.length).fill(-1),
       };
-      const known = places.get(key) ?? new Map<string, number>();
       keys.set(fold(name), key);
-      places.set(key, known);
-      key.codes[file] = known.get(spelling) ?? key.spellings.push(spelling) - 1;
-      known.set(spelling, key.codes[file]);
+      key.codes[file] = key.spellings.add(spelling);
     }
   }
   return keys;
@@ -252,7 +251,7 @@ export class HiveReader {
 
   constructor(files: HiveFiles) {
     this.#files = files;
-    this.#keys = keysIn(files.hasKeys ? files.paths : []);
+    this.#keys = files.hasKeys ? keysIn(files.paths) : new Map();
   }
 
   /** With no file open. One that has a key as a column would excuse a folder that does not fit the given type. */
@@ -273,16 +272,16 @@ export class HiveReader {
 
   async open(scope: TaskScope, memo: SourceMemo, numbers: Uint32Array): Promise<Opened> {
     const { store, paths: all, readerFor } = this.#files;
-    const paths = numbers.length === all.length ? all : Array.from(numbers, (file) => all[file]);
+    const paths = numbers.length === all.length ? all : LazyList.of(numbers).map(all.at);
     const { load, ownColumns } = await readerFor(scope, paths);
-    /** By path, the keys that a file has as columns, for those that have any. */
-    const owned = new Map<string, readonly string[]>();
+    // For each key, the open files that lack it as a column. An empty file of text is never seen, and has no say.
+    const lacking = new Map(
+      [...this.#keys.keys()].map((key) => [key, new Uint8Array(paths.length).fill(ownColumns ? 0 : 1)]),
+    );
     const records = new Map<string, readonly RecordedKey[]>();
-    const keysAmong = (names: readonly string[]): string[] =>
-      names.map(fold).filter((name) => this.#keys.has(name));
-    const watch: InputFiles["watch"] = (path, { columns, metadata }) => {
-      const own = keysAmong(columns.map(({ name }) => name));
-      if (own.length > 0) owned.set(path, own);
+    const watch: InputFiles["watch"] = (number, { columns, metadata }) => {
+      for (const [key, lacks] of lacking)
+        lacks[number] = Number(columns.every(({ name }) => fold(name) !== key));
       const recorded = recordedKeys(metadata);
       records.set(JSON.stringify(recorded), recorded);
     };
@@ -300,19 +299,15 @@ export class HiveReader {
     const first = await openAll(types, isTrial ? {} : memo, (...file) => isWatching && watch(...file));
     isWatching = false;
     const hasOwn = first.columns.some(({ name }) => this.#keys.has(fold(name)));
-    const ofText = ownColumns && hasOwn ? await ownColumns(scope, { store, paths }) : undefined;
-    // An empty file of text is not listed there, and has no say in the type.
-    const lacks = (path: string, key: string): boolean =>
-      ofText
-        ? ofText.get(path)?.every((name) => fold(name) !== key) === true
-        : !owned.get(path)?.includes(key);
+    if (hasOwn) await ownColumns?.(scope, { store, paths, watch });
 
     const keys: KeyColumn[] = [];
     const retyped = new Map<string, DataType>();
     for (const [folded, key] of this.#keys) {
       const own = columnFor(key.name, first.columns);
       const codes = own ? new Int32Array(all.length).fill(-1) : key.codes;
-      for (const file of own ? numbers : []) if (lacks(all[file], folded)) codes[file] = key.codes[file];
+      for (const [at, file] of own ? numbers.entries() : [])
+        if (lacking.get(folded)?.[at]) codes[file] = key.codes[file];
       const recorded = [...records.values()].flat().filter(({ name }) => fold(name) === folded);
       const given = this.#givenFor(key);
       const column = this.#columnOf({ ...key, codes }, { own, given, recorded, areDeclared: !ownColumns });
@@ -340,24 +335,25 @@ export class HiveReader {
         `filename: ${labelOf(paths)} already has a column "${clash.name}". ${remedy}`,
       );
     }
-    return [{ name, type: STRING, valueAt: (file) => Buffer.from(paths[file]), codeAt: (file) => file }];
+    return [{ name, type: STRING, valueAt: (file) => Buffer.from(paths.at(file)), codeAt: (file) => file }];
   }
 
   /** Unset if no file takes the key from its path. */
   #columnOf(key: Key, { own, given, recorded, areDeclared }: Found): KeyColumn | undefined {
     const { codes } = key;
-    const isTaken = new Uint8Array(key.spellings.length);
+    const isTaken = new Uint8Array(key.spellings.size);
     for (const code of codes) if (code >= 0) isTaken[code] = 1;
-    const spellings = isTaken.includes(0) ? key.spellings.filter((_, code) => isTaken[code]) : key.spellings;
+    const spellings = key.spellings.strings.filter((_, code) => isTaken[code]);
     if (spellings.length === 0) return undefined;
 
     const name = own?.name ?? key.name;
     const known = [...(own && "type" in own ? [own] : []), ...recorded].map(({ type }) => type);
     const pathWith = (spelling: string): string =>
-      this.#files.paths[codes.indexOf(key.spellings.indexOf(spelling))];
+      this.#files.paths.at(codes.indexOf(key.spellings.numberOf(spelling)));
     const evidence = {
       name,
       spellings,
+      table: key.spellings,
       pathWith,
       given,
       dateStyle: this.#files.dateStyleOf?.(name),
@@ -370,7 +366,7 @@ export class HiveReader {
       name,
       type,
       place: recorded.at(0)?.place,
-      valueAt: (file) => (codes[file] < 0 ? undefined : valueFor(key.spellings[codes[file]])),
+      valueAt: (file) => (codes[file] < 0 ? undefined : valueFor(key.spellings.at(codes[file]))),
       codeAt: (file) => codes[file],
       whyText: () => (isInferredText ? whyKeyIsText(evidence) : undefined),
     };

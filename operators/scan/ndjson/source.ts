@@ -358,7 +358,7 @@ async function open(
 /** Objects of JSON, one after another or in an array. Several files are read as one. */
 export function ndjsonSource(origin: TextOrigin, types: GivenTypes, settings: NdjsonSettings): SourceOpener {
   return {
-    label: "paths" in origin ? origin.paths[0] : "NDJSON",
+    label: "paths" in origin ? origin.paths.at(0) : "NDJSON",
     async open(scope, memo) {
       const inputs: JsonInput[] = [];
       const check = settings.onBadRow === "error" ? undefined : rowCheckOf(types);

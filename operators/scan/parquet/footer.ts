@@ -234,7 +234,7 @@ export async function* footersOf(
   }
 
   function readFrom(first: number): Promise<FileAndFooter[]> {
-    const isLocal = store.isLocal(paths[first]);
+    const isLocal = store.isLocal(paths.at(first));
     const some = paths.slice(first, first + (isLocal ? FILES_PER_JOB : REQUESTS_AT_ONCE));
     const other = some.findIndex((path) => store.isLocal(path) !== isLocal);
     if (other > 0) some.length = other;
@@ -242,8 +242,8 @@ export async function* footersOf(
   }
 
   for (let next = 0; next < paths.length; ) {
-    const held = versions.get(paths[next]);
-    const atHand = held && cache.get(paths[next], held, versions);
+    const held = versions.get(paths.at(next));
+    const atHand = held && cache.get(paths.at(next), held, versions);
     // One of several files was marked as used by the pass that found it.
     if (atHand && paths.length === 1) cache.keep(atHand, versions);
     for (const found of atHand ? [local(atHand)] : await readFrom(next)) {

@@ -207,7 +207,7 @@ async function* visitFileGroups(
 ): AsyncGenerator<Visit> {
   const { store, paths, watch } = inputs;
   const input =
-    paths.length === 1 && store.isLocal(paths[0]) ? await LocalFile.open(scope, paths[0]) : undefined;
+    paths.length === 1 && store.isLocal(paths.at(0)) ? await LocalFile.open(scope, paths.at(0)) : undefined;
   const descriptors = input ? new Map([[input.path, input.handle.fd]]) : kept;
   let files: Omit<GroupPlace, "index">[] = [];
   let [bytes, next] = [0, 0];
@@ -225,7 +225,7 @@ async function* visitFileGroups(
   }
   for await (const { footer, file } of footersOf(scope, inputs, descriptors)) {
     const { path } = footer;
-    watch?.(path, footer);
+    watch?.(next, footer);
     const [first] = files;
     const isAlike = first && "local" in file === "local" in first.file && footer.isLike(first.footer);
     if (first && (bytes >= FILE_GROUP_BYTES || !isAlike)) {

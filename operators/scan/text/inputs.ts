@@ -106,6 +106,7 @@ async function callerInput(
   let unused: CallerInput<Start> | undefined = await openCallerInput(scope, data, kind);
   const { head } = unused.start;
   return {
+    number: 0,
     label: "the text given to engine.from",
     isRepeatable: typeof data === "function" || Array.isArray(data) || isWhole(data),
     estimatedBytes: head.isWhole ? head.text.length : undefined,
@@ -220,13 +221,15 @@ interface TextFiles {
 
 /** It is open only while its head or its text is read, since a query may have very many. Its own scope then stops its reads. */
 class FileInput implements TextInput {
+  readonly number: number;
   readonly label: string;
   readonly isRepeatable = true;
   readonly #files: TextFiles;
   readonly #size: number;
   #bytesRead: number | (() => number) = 0;
 
-  constructor(files: TextFiles, path: string, size: number) {
+  constructor(files: TextFiles, number: number, path: string, size: number) {
+    this.number = number;
     this.label = path;
     this.#files = files;
     this.#size = size;
@@ -276,16 +279,18 @@ class FileInput implements TextInput {
   }
 }
 
-async function fileInput(files: TextFiles, path: string): Promise<TextInput> {
+async function fileInput(files: TextFiles, number: number, path: string): Promise<TextInput> {
   const { scope, store } = files;
   const size = store.isLocal(path) ? await localSize(path) : (await store.open(scope, path, true)).size;
-  return new FileInput(files, path, size);
+  return new FileInput(files, number, path, size);
 }
 
 export type TextOrigin = InputFiles | { readonly data: unknown };
 
 /** A file, or the caller's chunks. Compression and encoding do not show. */
 export interface TextInput {
+  /** Among those of its source. */
+  readonly number: number;
   readonly label: string;
   /** Whether `open` may be called again, and a query may start over. */
   readonly isRepeatable: boolean;
@@ -311,7 +316,9 @@ export async function openTextInputs(
   while (inputs.length < paths.length) {
     const some = paths.slice(inputs.length, inputs.length + REQUESTS_AT_ONCE);
     // The error is that of the first in order.
-    for (const opened of await Promise.allSettled(some.map((path) => fileInput(files, path)))) {
+    for (const opened of await Promise.allSettled(
+      some.map((path, at) => fileInput(files, inputs.length + at, path)),
+    )) {
       if (opened.status === "rejected") throw opened.reason;
       inputs.push(opened.value);
     }

@@ -1,11 +1,13 @@
 // Our survey of each file's first lines gives its dialect and names. One pass on the cluster then checks every row.
 
+import { asNamed } from "../../../columns/column-names.ts";
 import { changedWhileRead, formatBytes } from "../../../errors/messages.ts";
 import { isSurelyText, neededSigns } from "../../../formats/csv/evidence.ts";
 import { firstRows } from "../../../formats/csv/header.ts";
 import type { CsvDialect, CsvSettings } from "../../../formats/csv/settings.ts";
 import { findEnding } from "../../../formats/csv/totals.ts";
 import { evidenceOf } from "../../../formats/hive/infer-key.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { MiB, total } from "../../../memory/sizes.ts";
 import { Inference } from "../../../operators/scan/csv/inference.ts";
 import { checkNames, givenTypes } from "../../../operators/scan/csv/source.ts";
@@ -94,7 +96,7 @@ async function surveyOf(
       throw cannotMatch(`the encoding or the compression of ${path}`, "Use UTF-8, and name gzip .gz");
     return { bytes, size: bytes.length };
   });
-  const inputs = await openTextInputs(scope, { store, paths: [...new Set(paths)] }, undefined);
+  const inputs = await openTextInputs(scope, { store, paths: LazyList.of([...new Set(paths)]) }, undefined);
   return { survey: await surveyInputs(inputs, settings, types), ends };
 }
 
@@ -213,10 +215,11 @@ function mayEndInTotals(
 async function open(
   cluster: Cluster,
   scope: TaskScope,
-  { paths, keys = [] }: InputFiles,
+  { paths: listed, keys = [] }: InputFiles,
   types: GivenTypes,
   settings: CsvSettings,
 ): Promise<FileSource> {
+  const paths = [...listed];
   const label = labelOf(paths);
   const { survey, ends } = await surveyOf(cluster, scope, paths, settings, types);
   const { parts, names } = survey;
@@ -356,9 +359,11 @@ export function csvOnCluster(cluster: Cluster, settings: CsvSettings): FormatRea
       label: labelOf(input.paths),
       open: (scope) => open(cluster, scope, input, types, settings),
     }),
-    async ownColumns(scope, { paths }) {
-      const { survey } = await surveyOf(cluster, scope, paths, settings, new Map());
-      return new Map(survey.parts.map(({ input, names }) => [input.label, names]));
+    async ownColumns(scope, { paths, watch }) {
+      const { survey } = await surveyOf(cluster, scope, [...paths], settings, new Map());
+      const byPath = new Map(survey.parts.map(({ input, names }) => [input.label, asNamed(names)] as const));
+      for (const [number, columns] of paths.map((path) => byPath.get(path)).entries())
+        if (columns) watch?.(number, { columns });
     },
   };
 }

@@ -6,6 +6,7 @@ import { decimalText } from "../../../columns/value-text.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { isKeyFolder } from "../../../formats/hive/folder-names.ts";
 import { isMoment } from "../../../functions/types/exact-types.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { expandChoices, firstSteps, leadsTo } from "../../../io/glob.ts";
 import {
   type FoundFiles,
@@ -13,7 +14,6 @@ import {
   MOST_FILES,
   noDataIn,
   noMatchFor,
-  oneFile,
   type PickData,
   tooManyFiles,
 } from "../../../io/store.ts";
@@ -217,7 +217,7 @@ class Search {
     if (listed && splitPath(listed[0].path)[1] === splitPath(pattern)[1])
       return [this.#hold(pattern, listed[0])];
     if (listed) {
-      const paths = await this.#below(pattern, "**", listed, this.#pick);
+      const paths = await this.#below(pattern, "**", listed, (all) => [...this.#pick(LazyList.of(all))]);
       if (paths.length === 0) throw noDataIn(pattern);
       return paths;
     }
@@ -253,7 +253,7 @@ class Search {
     folder: string,
     glob: string,
     listed: readonly ClusterFile[],
-    pick: PickData,
+    pick: (paths: string[]) => string[],
   ): Promise<string[]> {
     const [origin, root] = splitPath(folder);
     const steps = firstSteps(glob);
@@ -295,5 +295,5 @@ async function findOnCluster(
   for (const pattern of patterns) checkPath(pattern);
   const paths = await new Search(cluster, scope, pick).run(patterns);
   if (paths.length > MOST_FILES) throw tooManyFiles(labelOf(patterns));
-  return { ...oneFile(patterns[0]), paths };
+  return { paths: LazyList.of(paths), emptyResults: [] };
 }

@@ -7,6 +7,7 @@ import type { DataType, Member } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { quoteName } from "../../../functions/spark-spelling.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { KiB, total } from "../../../memory/sizes.ts";
 import type { FormatReader } from "../../../operators/scan/hive/hive-source.ts";
 import { ndjsonSource } from "../../../operators/scan/ndjson/source.ts";
@@ -101,11 +102,12 @@ function rowsOf(files: readonly ClusterFile[], { comment }: CsvSettings): SparkR
 async function open(
   cluster: Cluster,
   scope: TaskScope,
-  { paths }: InputFiles,
+  input: InputFiles,
   types: GivenTypes,
   settings: CsvSettings,
 ): Promise<FileSource> {
   const { signal } = scope;
+  const paths = [...input.paths];
   const label = labelOf(paths);
   const files = textFilesAt(scope, paths);
   const query = select([rowsOf(files, settings)], (name) => {
@@ -134,7 +136,7 @@ async function open(
 
   const bytes = Buffer.from(shapes.map(({ shape }) => `${shape}\n`).join(""));
   const reader = ndjsonSource(
-    { store: storeOf(() => ({ bytes, size: bytes.length })), paths: [label] },
+    { store: storeOf(() => ({ bytes, size: bytes.length })), paths: LazyList.of([label]) },
     new Map(),
     csvSettings({}, ","),
   );

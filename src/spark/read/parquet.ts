@@ -172,7 +172,7 @@ function rowsOf(
 }
 
 export function parquetOnCluster(cluster: Cluster, input: InputFiles, types: GivenTypes): SourceOpener {
-  const { paths, keys = [] } = input;
+  const [paths, keys] = [[...input.paths], input.keys ?? []];
   const label = labelOf(paths);
   async function open(scope: TaskScope): Promise<FileSource> {
     const files = filesAt(scope, paths);

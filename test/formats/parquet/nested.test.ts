@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { encodeSchema } from "../../../formats/arrow/encode-schema.ts";
 import { Encoding, PageType, PhysicalType, Repetition } from "../../../formats/parquet/metadata.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { parquetSource } from "../../../operators/scan/parquet/source.ts";
 import { guardedEngine, rowsWithStats } from "../../support/engine.ts";
@@ -154,7 +155,7 @@ test("a column that cannot be read says why", async () => {
     (
       await parquetSource({
         store: localStore,
-        paths: [writeColumn(schema, 3, [{ ...FIRST, ...options }])],
+        paths: LazyList.of([writeColumn(schema, 3, [{ ...FIRST, ...options }])]),
       }).open(scope, {})
     ).columns[0].unsupported;
   const nest = (depth) =>
@@ -240,7 +241,7 @@ test("durations and zones come back from the Arrow schema in the footer, unless 
       [FIRST, SECOND],
       [{ 1: "ARROW:schema", 2: bytes.toString("base64") }],
     );
-    return (await parquetSource({ store: localStore, paths: [path] }).open(scope, {})).columns;
+    return (await parquetSource({ store: localStore, paths: LazyList.of([path]) }).open(scope, {})).columns;
   };
 
   expect(await columnsWith(message)).toEqual([{ name: "x", type: hinted }]);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { PassThrough, Writable } from "node:stream";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { parquetSource } from "../../../operators/scan/parquet/source.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
@@ -98,7 +99,7 @@ test("row groups are large, and a dictionary is kept only where it pays", async 
   const late = `select count(*)::int from '${output}' where late = if(distinct_ < 100000, distinct_ % 9, distinct_)`;
   expect(await oracle.rows(late)).toEqual([[200_000]]);
 
-  const source = await parquetSource({ store: localStore, paths: [output] }).open(
+  const source = await parquetSource({ store: localStore, paths: LazyList.of([output]) }).open(
     (await createHarness()).scope,
     {},
   );

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { FileFooter } from "../../../formats/parquet/file-footer.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { ParquetReader } from "../../../operators/scan/parquet/reader.ts";
 import { parquetSource } from "../../../operators/scan/parquet/source.ts";
@@ -151,7 +152,7 @@ test("files share one set of codes while that is small, however they store their
   );
   const { scope } = await createHarness();
   const entriesOf = async (...paths) => {
-    const source = await parquetSource({ store: localStore, paths }).open(scope, {});
+    const source = await parquetSource({ store: localStore, paths: LazyList.of(paths) }).open(scope, {});
     const { schema } = await source.scan({ columns: [0], allowCodes: true, rowLimit: Infinity });
     return schema[0].dictionary?.latin1Entries;
   };

@@ -2,6 +2,7 @@ import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { LazyList } from "../../../../io/compact-lists.ts";
 import { localStore } from "../../../../io/local/local-store.ts";
 import { poolExtent } from "../../../../memory/shared-memory.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
@@ -28,14 +29,14 @@ test("a file that is missing, cut short or encrypted is refused, saying why", as
   const open = (contents) => {
     const own = join(temporaryFolder(), "damaged.parquet");
     writeFileSync(own, contents);
-    return parquetSource({ store: localStore, paths: [own] }).open(scope, {});
+    return parquetSource({ store: localStore, paths: LazyList.of([own]) }).open(scope, {});
   };
 
   await expect(
-    parquetSource({ store: localStore, paths: [`${path}.gone`] }).open(scope, {}),
+    parquetSource({ store: localStore, paths: LazyList.of([`${path}.gone`]) }).open(scope, {}),
   ).rejects.toMatchObject(refusal("gone.*no such file"));
   await expect(
-    parquetSource({ store: localStore, paths: [dirname(path)] }).open(scope, {}),
+    parquetSource({ store: localStore, paths: LazyList.of([dirname(path)]) }).open(scope, {}),
   ).rejects.toMatchObject({
     code: "INVALID_INPUT",
   });
@@ -73,7 +74,7 @@ test.each([
     const control = new AbortController();
     const scope = new TaskScope(scheduler, control);
     try {
-      const source = await parquetSource({ store: localStore, paths: [path] }).open(scope, {});
+      const source = await parquetSource({ store: localStore, paths: LazyList.of([path]) }).open(scope, {});
       const columns = source.columns.flatMap(({ type }, index) => (type ? [index] : []));
       const scan = await source.scan({ columns, allowCodes, rowLimit: Infinity });
       const { batches } = await startPlan({ scope, pool, control, sizing, spillSpace }, scan);
