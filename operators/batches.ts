@@ -1,3 +1,5 @@
+// Makes batches of selections, in a task or on the calling thread, and copies batches that are to be kept.
+
 import {
   type Batch,
   bytesOf,
@@ -22,11 +24,10 @@ import {
 import { type Storage, widthOf } from "../columns/types.ts";
 import { BYTES, UNMOVED } from "../kernels/layout/batch.ts";
 import type { Block, Extent } from "../memory/free-list.ts";
-import type { Reservation } from "../memory/pool.ts";
-import { type Arena, arrayBytes, blockSize, pieceSize } from "../memory/sizes.ts";
+import { type Arena, arrayBytes, blockSize, KiB, pieceSize } from "../memory/sizes.ts";
+import { defineJob } from "../runtime/job.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { Consumer, PartContext, Work } from "../runtime/task.ts";
-import { Conditions } from "../runtime/waiting.ts";
 import type { OperatorContext } from "./operator.ts";
 
 /** The rows from `from` on that make the next batch. It is larger than `batchBytes` only for a single row. */
@@ -152,7 +153,7 @@ export async function reserveOutput(
   return block;
 }
 
-/** Makes batches of whole stretches of columns. That is too little work for a job. */
+/** Makes batches of consecutive rows of columns. That is too little work for a job. */
 export async function* copyRows(
   context: OperatorContext,
   columns: readonly SelectedColumn[],
@@ -215,78 +216,18 @@ export function trimBatch(
   writeHeader(machine, address, { rows, columnCount: storages.length, bytes: bytesOf(machine, address) });
 }
 
-/**
- * Working blocks that jobs take turns with. One is always there; more are growth. They are kept between
- * uses, since batches would soon cut up the gap that a large one leaves.
- */
-export class SpareBlocks {
-  readonly #reservation: Reservation;
-  readonly #conditions = new Conditions();
-  #permanent: Block;
-  #spare: Block[];
-  #borrowed = 0;
-  #isEnlarging = false;
+/** Copying or merging this much takes less time than a message to a worker. */
+export const BYTES_NOT_WORTH_A_JOB = 64 * KiB;
 
-  constructor(reservation: Reservation, permanent: Block) {
-    this.#reservation = reservation;
-    this.#permanent = permanent;
-    this.#spare = [permanent];
-  }
-
-  get permanentBytes(): number {
-    return this.#permanent.size;
-  }
-
-  /** @param newBytes the size of a new block, if one is needed: more than `bytes` makes it fit later uses */
-  tryBorrow(bytes: number, newBytes = bytes): Block | undefined {
-    const index = this.#spare.findIndex(({ size }) => size >= bytes);
-    if (index < 0) this.shrink();
-    const block = index >= 0 ? this.#spare.splice(index, 1)[0] : this.#reservation.tryReserve(newBytes);
-    if (block) this.#borrowed++;
-    return block;
-  }
-
-  /** A block as large as the permanent one. */
-  async borrow(): Promise<Block> {
-    for (;;) {
-      const block = this.#isEnlarging ? undefined : this.tryBorrow(this.#permanent.size);
-      if (block) return block;
-      await this.#conditions.until(() => this.#spare.includes(this.#permanent));
-    }
-  }
-
-  giveBack(block: Block): void {
-    this.#borrowed--;
-    this.#spare.push(block);
-    this.#conditions.review();
-  }
-
-  /** Releases the spare blocks but for the permanent one. */
-  shrink(): void {
-    for (const block of this.#spare) if (block !== this.#permanent) block.release();
-    this.#spare = this.#spare.filter((block) => block === this.#permanent);
-  }
-
-  /** Replaces the permanent block with a larger one, which is growth. */
-  async enlarge(bytes: number, purpose: string, valueBytes?: number): Promise<void> {
-    while (this.#borrowed > 0) await this.#conditions.until(() => this.#borrowed === 0);
-    this.#isEnlarging = true;
-    this.release();
-    this.#permanent = await this.#reservation.reserveGrowth(bytes, purpose, { valueBytes });
-    this.#isEnlarging = false;
-    this.#spare = [this.#permanent];
-    this.#reservation.onCompact = () => this.#moveAside();
-    this.#conditions.review();
-  }
-
-  #moveAside(): void {
-    const index = this.#spare.indexOf(this.#permanent);
-    if (index < 0) return;
-    this.#permanent = this.#reservation.moveToEnd(this.#permanent);
-    this.#spare[index] = this.#permanent;
-  }
-
-  release(): void {
-    for (const block of this.#spare.splice(0)) block.release();
-  }
+interface Gathering {
+  readonly selection: Selection;
+  readonly batches: readonly { readonly rows: number; readonly block: Extent }[];
 }
+
+export const gatherJob = defineJob("gather", (machine, { selection, batches }: Gathering) => {
+  let from = 0;
+  for (const { rows, block } of batches) {
+    gather(machine, selection, from, rows, block);
+    from += rows;
+  }
+});

@@ -1,3 +1,6 @@
+// Calls the caller's own function for each row. Its promises are awaited side by side, up to its concurrency, and the
+// results keep the order of the rows.
+
 import { type Batch, readColumn } from "../columns/batch.ts";
 import type { RangeColumn } from "../columns/selection.ts";
 import { withNulls } from "../columns/to-rows.ts";

@@ -1,3 +1,5 @@
+// Limits and row numbers. Both pass the calling thread, since only the order of morsels says which row is the nth.
+
 import { maxBatchRows } from "../columns/batch.ts";
 import { DenseColumn, selectRange } from "../columns/selection.ts";
 import { type Storage, storagesOf } from "../columns/types.ts";

@@ -1,6 +1,8 @@
 // The sink by which a pipeline's rows reach the calling thread, as batches in the order of their morsels. A task
 // fills a lease with batches, and comes back when that is full. Where the pool has no lease for it, it lends
 // the batch that it has at hand, and waits.
+//
+// What is done ahead of a consumer that may stall is at most an eighth of the pool, for all queries together.
 
 import { type Batch, bytesOf, maxBatchRows } from "../columns/batch.ts";
 import type { Fit } from "../columns/gather.ts";

@@ -1,3 +1,6 @@
+// A source of the numbers from 0, and the morsels of any source that knows how many rows it has and can begin at any
+// of them.
+
 import { BatchBuilder, batchBytesFor, maxBatchRows } from "../columns/batch.ts";
 import { widthOf } from "../columns/types.ts";
 import { INT64 } from "../functions/types/exact-types.ts";
@@ -6,10 +9,8 @@ import { blockSize, clamp } from "../memory/sizes.ts";
 import { runPipeline } from "../runtime/driver.ts";
 import type { Target } from "../runtime/pipeline.ts";
 import type { PartCode, PartContext, Work } from "../runtime/task.ts";
+import { BYTES_NOT_WORTH_A_JOB } from "./batches.ts";
 import type { Operator, OperatorContext, Sizing } from "./operator.ts";
-import { BYTES_NOT_WORTH_A_JOB } from "./runs/run-tasks.ts";
-
-// For a source that knows how many rows it has, and can begin at any of them.
 
 const MORSELS_PER_TASK = 4;
 const MOST_MORSELS = 2 ** 30;

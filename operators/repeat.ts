@@ -1,3 +1,6 @@
+// Gives each row several times, as a count says, with the items of its lists beside the copies. This is how a list is
+// unnested.
+
 import {
   bitmapBytes,
   cellWidth,

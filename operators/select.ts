@@ -1,8 +1,9 @@
+// Drops, reorders and renames columns without copying them.
+
 import { bytesOf, readColumn, writeColumn, writeHeader } from "../columns/batch.ts";
 import type { Machine } from "../runtime/machine.ts";
 import type { PartCode } from "../runtime/task.ts";
-import type { Operator } from "./operator.ts";
-import { stepOperator } from "./operator.ts";
+import { type Operator, stepOperator } from "./operator.ts";
 
 /** Keeps some columns, each at most once. Only the batch's header changes. */
 export function keepColumns(

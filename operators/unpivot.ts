@@ -1,3 +1,6 @@
+// Turns columns into rows. The columns of each entry get a header of their own, and so pass for a batch. A column of
+// values is then gathered from those batches as from any others, in time that does not depend on how many they are.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -6,8 +9,14 @@ import {
   readColumn,
   writeColumn,
 } from "../columns/batch.ts";
-import type { SelectedColumn } from "../columns/selection.ts";
-import { packSlices, placeBatch, placeSlices, REF_BYTES, sliceTableBytes } from "../columns/selection.ts";
+import {
+  packSlices,
+  placeBatch,
+  placeSlices,
+  REF_BYTES,
+  type SelectedColumn,
+  sliceTableBytes,
+} from "../columns/selection.ts";
 import { type Storage, storagesOf } from "../columns/types.ts";
 import { STRING } from "../functions/types/exact-types.ts";
 import { BYTES } from "../kernels/layout/batch.ts";
@@ -15,12 +24,8 @@ import type { Extent } from "../memory/free-list.ts";
 import { Arena, arrayBytes, pieceSize, total } from "../memory/sizes.ts";
 import type { PartCode } from "../runtime/task.ts";
 import { BatchOutput } from "./batches.ts";
-import type { Operator, Sizing } from "./operator.ts";
-import { stepOperator } from "./operator.ts";
+import { type Operator, type Sizing, stepOperator } from "./operator.ts";
 import { writeValues } from "./values.ts";
-
-// The columns of each entry get a header of their own, and so pass for a batch. A column of values is then gathered
-// from those batches as from any others, in time that does not depend on how many they are.
 
 interface UnpivotRequest {
   readonly kept: readonly number[];

@@ -1,7 +1,14 @@
-import type { ColumnBuffers } from "../columns/batch.ts";
-import { BatchBuilder, batchBytesFor, bitmapBytes, maxBatchRows, OFFSET_BYTES } from "../columns/batch.ts";
-import type { Schema } from "../columns/types.ts";
-import { type Storage, storagesOf, widthOf } from "../columns/types.ts";
+// A source of rows that the query itself spells out.
+
+import {
+  BatchBuilder,
+  batchBytesFor,
+  bitmapBytes,
+  type ColumnBuffers,
+  maxBatchRows,
+  OFFSET_BYTES,
+} from "../columns/batch.ts";
+import { type Schema, type Storage, storagesOf, widthOf } from "../columns/types.ts";
 import type { Value } from "../functions/expression.ts";
 import { BYTES, F32, F64 } from "../kernels/layout/batch.ts";
 import { blockSize, KiB, total } from "../memory/sizes.ts";

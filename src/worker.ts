@@ -6,15 +6,17 @@ import { zipStep } from "../operators/aggregate/beside-groups.ts";
 import { foldStep } from "../operators/aggregate/fold.ts";
 import { aggregateJobs } from "../operators/aggregate/group-task.ts";
 import { teeSink } from "../operators/aggregate/tee.ts";
+import { gatherJob } from "../operators/batches.ts";
 import { bufferSource } from "../operators/buffer/row-buffer.ts";
 import { computeStep } from "../operators/compute/compute-step.ts";
 import { feedSource } from "../operators/feed.ts";
-import { collectSink, intakeStep } from "../operators/join/collect-task.ts";
+import { collectSink } from "../operators/join/collector.ts";
+import { inputStep } from "../operators/join/input-step.ts";
 import { keyFilterJob, keyFilterStep } from "../operators/join/key-filter.ts";
-import { indexJob } from "../operators/join/matcher.ts";
 import { probeStep } from "../operators/join/probe-step.ts";
 import { readPieceJob } from "../operators/join/row-set.ts";
 import { rowSource } from "../operators/join/row-source.ts";
+import { indexJob } from "../operators/join/table.ts";
 import { numberStep } from "../operators/limit.ts";
 import { lookupStep } from "../operators/lookup/lookup-step.ts";
 import { rangeStep } from "../operators/lookup/range-join.ts";
@@ -26,7 +28,6 @@ import { rangeSource } from "../operators/range.ts";
 import { repeatStep } from "../operators/repeat.ts";
 import { passSink } from "../operators/runs/merge.ts";
 import { loadWindowsJob } from "../operators/runs/merge-input.ts";
-import { gatherRunJob } from "../operators/runs/run-tasks.ts";
 import { arrowFileReader } from "../operators/scan/arrow/file-task.ts";
 import { unpackArrowBody } from "../operators/scan/arrow/scan.ts";
 import { conformStep } from "../operators/scan/combine/conform-step.ts";
@@ -53,7 +54,7 @@ const JOBS: readonly Job<never, unknown>[] = [
   readFooters,
   readSmallDictionaries,
   loadPiecesJob,
-  gatherRunJob,
+  gatherJob,
   loadWindowsJob,
   writePagesJob,
   writeSpillJob,
@@ -95,7 +96,7 @@ const PARTS: readonly PartCode[] = [
   ...Object.values(jsonSources),
   keyFilterStep,
   rowSource,
-  intakeStep,
+  inputStep,
   collectSink,
   probeStep,
   passSink,

@@ -1,3 +1,10 @@
+// Plans a grouping. Distinct calls, quantiles, lists and joined strings have no state that grows: they are plans of
+// hash aggregates and sorts, so one huge group spills as millions of small ones do.
+//
+// A tee feeds a branch for the plain calls, one for each argument of the distinct calls and of the quantiles, and one
+// for the calls that keep the order of the rows. All arrive in the order of the keys, where zips and folds put them
+// side by side.
+
 import { ascendingKey } from "../../columns/keys.ts";
 import { type Field, type Schema, storageOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -10,7 +17,7 @@ import { describeOrder, sortPlan } from "../sort/sort.ts";
 import { zipOperator } from "./beside-groups.ts";
 import { foldOperator } from "./fold.ts";
 import {
-  type AggregateCall,
+  type ColumnAggregate,
   describeCalls,
   hashAggregate,
   type ReducedCall,
@@ -18,12 +25,12 @@ import {
 } from "./hash-aggregate.ts";
 import { Tee } from "./tee.ts";
 
-function argumentsOf(calls: readonly Pick<AggregateCall, "column">[]): number[] {
+function argumentsOf(calls: readonly Pick<ColumnAggregate, "column">[]): number[] {
   return [...new Set(calls.flatMap(({ column }) => column ?? []))];
 }
 
 /** @param column where `argument` is among the sorted values */
-function compileFold(call: AggregateCall, argument: Field, column: number, measure: Measure): Fold {
+function compileFold(call: ColumnAggregate, argument: Field, column: number, measure: Measure): Fold {
   const { name, function: verb, parameter } = call;
   const { fold } = aggregateWithId(verb);
   if (!fold) throw new SpillwayError("INTERNAL", `${verb} has no fold.`);
@@ -33,7 +40,7 @@ function compileFold(call: AggregateCall, argument: Field, column: number, measu
 }
 
 /** The calls as they read from rows that have the keys, and then only these calls' arguments. */
-function afterKeys<Call extends Pick<AggregateCall, "column">>(
+function afterKeys<Call extends Pick<ColumnAggregate, "column">>(
   calls: readonly Call[],
   keyCount: number,
 ): Call[] {
@@ -85,7 +92,7 @@ class Branches {
   }
 
   /** For quantiles of one argument, or for calls that see rows in their order. Gives a way to add them. */
-  fold(calls: readonly AggregateCall[]): (groups: Operator) => Operator {
+  fold(calls: readonly ColumnAggregate[]): (groups: Operator) => Operator {
     const [schema, keyCount] = [this.#schema, this.#keys.length];
     const columns = argumentsOf(calls);
     const folds = calls.map((call) => {
@@ -110,20 +117,18 @@ class Branches {
   }
 }
 
-export type { AggregateCall };
-
 /** A call that takes each value once says so by `distinct` alone, and only where that can matter. */
-function normalized(call: AggregateCall): AggregateCall {
+function normalized(call: ColumnAggregate): ColumnAggregate {
   if (call.function === "countDistinct") return { ...call, function: "count", distinct: true };
   const ignoresRepeats = call.column === undefined || aggregateWithId(call.function).ignoresRepeats;
   return ignoresRepeats ? { ...call, distinct: false } : call;
 }
 
-function isPlain(call: AggregateCall): boolean {
+function isPlain(call: ColumnAggregate): boolean {
   return !call.distinct && aggregateWithId(call.function).reduce !== undefined;
 }
 
-function byArgument(calls: readonly AggregateCall[]): AggregateCall[][] {
+function byArgument(calls: readonly ColumnAggregate[]): ColumnAggregate[][] {
   return argumentsOf(calls).map((argument) => calls.filter(({ column }) => column === argument));
 }
 
@@ -142,7 +147,7 @@ function sideBySide(results: readonly Operator[], keyCount: number): Operator {
 export function aggregateOperator(
   input: Operator,
   keyColumns: readonly number[],
-  asWritten: readonly AggregateCall[],
+  asWritten: readonly ColumnAggregate[],
   mostGroups?: number,
 ): Operator {
   for (const { function: name, column, parameter } of asWritten) {
@@ -160,7 +165,7 @@ export function aggregateOperator(
   if (inRowOrder.length > 0) folded.push(inRowOrder);
 
   const keyCount = keyColumns.length;
-  const ofValues = (values: Operator, alike: readonly AggregateCall[]): Operator => {
+  const ofValues = (values: Operator, alike: readonly ColumnAggregate[]): Operator => {
     const once = alike.map((call) => ({ ...call, column: keyCount, distinct: false }));
     return aggregateOperator(values, [...keyColumns.keys()], once);
   };

@@ -35,7 +35,7 @@ interface Oversize {
 
 type Request = "turn" | "groups" | Oversize | { readonly doneBefore: number };
 
-export interface Groups {
+export interface GroupBatch {
   readonly rows: number;
   readonly columns: readonly RangeColumn[];
 }
@@ -47,13 +47,13 @@ export interface Turn<Spec> {
   /** It passes from task to task with the turn. */
   readonly kept: Extent;
   /** Those from the place on, of which there is at least one. */
-  nextGroups(): Work<Groups>;
+  nextGroups(): Work<GroupBatch>;
   /** Sets the place's `output`. The groups may move for that. */
   reserve(oversize: Oversize): Work;
   release(): Work;
 }
 
-export interface StepSpec<Spec> {
+interface StepSpec<Spec> {
   readonly spec: Spec;
   readonly storages: readonly Storage[];
   readonly shared: Extent;
@@ -72,7 +72,7 @@ export function stepBesideGroups<Spec>(
       function* call(request: Request): Work {
         Object.assign(place, yield* context.wait<Partial<Place>>(request));
       }
-      function* nextGroups(): Work<Groups> {
+      function* nextGroups(): Work<GroupBatch> {
         if (place.row === place.rows) yield* call("groups");
         return groupsAt(storages, place);
       }
@@ -95,7 +95,7 @@ export function stepBesideGroups<Spec>(
 function groupsAt(
   storages: readonly Storage[],
   { batch, rows, row: start }: Pick<Place, "batch" | "rows" | "row">,
-): Groups {
+): GroupBatch {
   return {
     rows: rows - start,
     columns: storages.map((storage, column) => ({ column, storage, batch, start })),
@@ -206,7 +206,7 @@ interface StepPlan<Spec> extends Pick<Operator, "name" | "detail"> {
   readonly spec: Spec;
   /** What it keeps besides a batch of output, which comes last. */
   readonly stateBytes: number;
-  hasResultOver?(machine: Machine, groups: Groups, bytes: number): boolean;
+  hasResultOver?(machine: Machine, groups: GroupBatch, bytes: number): boolean;
 }
 
 export function besideGroups<Spec>(groups: Operator, values: Operator, plan: StepPlan<Spec>): Operator {

@@ -1,3 +1,6 @@
+// Finds the groups among the rows of a merge's round, or of a batch that no table can hold. Rows are matched by hash,
+// and their keys are then checked a column at a time. A group is known by its first row.
+
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
 import { DenseColumn, REF_BYTES, type SliceTable, visitColumn } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/types.ts";
@@ -48,7 +51,7 @@ export function hashKeys(machine: Machine, table: SliceTable, keys: readonly Key
 export const SPARE_ROW_BYTES = ENTRY_SIZE;
 
 /** Rows whose groups are known. */
-export interface GroupedRows {
+export interface RowsByGroup {
   readonly table: SliceTable;
   readonly count: number;
   /** For each row, the number of its group. */
@@ -58,7 +61,7 @@ export interface GroupedRows {
 }
 
 /** Finds the groups among rows that stay where they are, so it copies no key. */
-export class Grouping implements GroupedRows {
+export class RowGrouping implements RowsByGroup {
   readonly table: SliceTable;
   readonly count: number;
   readonly refs: number;

@@ -1,3 +1,9 @@
+// Quantiles, lists and joined strings, from values that arrive sorted by group. A fold is a step of the pipeline that
+// merges those, which would have to be spilled again to be looked up.
+//
+// The hash aggregate has counted each group's rows, values and bytes. So a quantile only waits for its one or two
+// values, and a list is written straight into an output batch of the right size, which is all that has to fit.
+
 import {
   BatchBuilder,
   batchBytesFor,
@@ -18,7 +24,7 @@ import { Arena, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { Work } from "../../runtime/task.ts";
 import type { Operator } from "../operator.ts";
-import { besideGroups, type Groups, stepBesideGroups, type Turn } from "./beside-groups.ts";
+import { besideGroups, type GroupBatch, stepBesideGroups, type Turn } from "./beside-groups.ts";
 
 /** Aims a little low, so that the next try is likely to fit. */
 const AIM = 0.95;
@@ -26,11 +32,11 @@ const AIM = 0.95;
 /** Lays out a batch for the first of some groups. Their results have been measured, so none has to grow. */
 class FoldOutput {
   readonly #machine: Machine;
-  readonly #groups: Groups;
+  readonly #groups: GroupBatch;
   readonly #folds: readonly Fold[];
   readonly #storages: readonly Storage[];
 
-  constructor(machine: Machine, groups: Groups, folds: readonly Fold[]) {
+  constructor(machine: Machine, groups: GroupBatch, folds: readonly Fold[]) {
     this.#machine = machine;
     this.#groups = groups;
     this.#folds = folds;

@@ -1,7 +1,9 @@
+// The index of a table of groups: an array while the keys span few values, and else a hash table.
+
 import { readColumn } from "../../columns/batch.ts";
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
-import type { PickedColumn } from "../../columns/selection.ts";
 import {
+  type PickedColumn,
   packSlices,
   placeSlices,
   REF_BYTES,
@@ -15,7 +17,7 @@ import type { Extent } from "../../memory/free-list.ts";
 import { Arena, arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { fitInHash, HASH_STORAGE, hashKeys } from "./find-groups.ts";
-import type { AggregateSpec } from "./group-task.ts";
+import type { AggregateSpec } from "./reduction.ts";
 
 /** What a task works in for the rows at hand, whichever table takes them. */
 export interface RowScratch {

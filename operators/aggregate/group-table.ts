@@ -1,3 +1,5 @@
+// A task's table of groups, which holds their keys and states as columns. It becomes a run once it is full.
+
 import {
   batchBytesFor,
   bitmapBytes,
@@ -10,8 +12,15 @@ import {
   writeColumn,
 } from "../../columns/batch.ts";
 import { orderValuesInPlace } from "../../columns/gather.ts";
-import type { SelectedColumn, Selection, Slice } from "../../columns/selection.ts";
-import { placeBatch, type SliceTable, sliceTableBytes, visitColumn } from "../../columns/selection.ts";
+import {
+  placeBatch,
+  type SelectedColumn,
+  type Selection,
+  type Slice,
+  type SliceTable,
+  sliceTableBytes,
+  visitColumn,
+} from "../../columns/selection.ts";
 import { type Storage, widthOf } from "../../columns/types.ts";
 import { type Picker, type Reducer, statesOf } from "../../functions/aggregate/reducers.ts";
 import { BYTES, I64, U32, WRITE_SLACK } from "../../kernels/layout/batch.ts";
@@ -21,8 +30,7 @@ import { Arena, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
 import { GroupIndex, type RowScratch } from "./group-index.ts";
-import type { AggregateSpec } from "./group-task.ts";
-import { accumulate, countRows, settleSums } from "./reduction.ts";
+import { type AggregateSpec, accumulate, countRows, settleSums } from "./reduction.ts";
 
 /** See `settleSums`. */
 const MOST_ROWS = 2 ** 31;
@@ -99,7 +107,7 @@ export class TablePlan {
 }
 
 /** Keeps the keys and states of groups in one block, and folds batches into them. */
-export class GroupTable {
+export class AggregateTable {
   readonly extent: Extent;
   readonly #machine: Machine;
   readonly #plan: TablePlan;
@@ -185,7 +193,7 @@ export class GroupTable {
     machine: Machine,
     plan: TablePlan,
     { batch, start, end }: Slice,
-    table?: GroupTable,
+    table?: AggregateTable,
   ): number[] {
     return plan.columns.map(({ storage, source }, index) => {
       if (storage !== BYTES || source === undefined) return 0;
@@ -245,7 +253,7 @@ export class GroupTable {
   }
 
   /** Takes over the groups of a smaller table. */
-  adopt(other: GroupTable): void {
+  adopt(other: AggregateTable): void {
     const { copyBytes } = this.#machine.kernels;
     for (const [index, from] of other.#columns.entries()) {
       const to = this.#columns[index];

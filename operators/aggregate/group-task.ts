@@ -1,8 +1,11 @@
 // A task's half of the sink that groups. It folds each batch into a table while the batch is in the cache, and
 // makes a run of the table only when that is full, or at the end. A small table lies in the task's own area.
+//
+// A full table moves to a larger lease, up to a chunk's size. Beyond that it grows only if rows come back to its
+// groups often enough to suggest that all will fit.
 
 import { maxBatchRows } from "../../columns/batch.ts";
-import { canonicalizeKeys, canonicalizingBytes, type FloatKey, type Key } from "../../columns/keys.ts";
+import { canonicalizeKeys, canonicalizingBytes } from "../../columns/keys.ts";
 import {
   packSlices,
   placeSlices,
@@ -13,7 +16,6 @@ import {
   type SliceTable,
   sliceTableBytes,
 } from "../../columns/selection.ts";
-import type { Finisher, Reducer } from "../../functions/aggregate/reducers.ts";
 import { UNMOVED } from "../../kernels/layout/batch.ts";
 import { DIGIT_COUNTS_SIZE } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
@@ -28,23 +30,19 @@ import {
   RunChannel,
   type RunJobs,
 } from "../runs/run-tasks.ts";
-import { Grouping, groupingBytes } from "./find-groups.ts";
+import { groupingBytes, RowGrouping } from "./find-groups.ts";
 import type { RowScratch } from "./group-index.ts";
-import { GroupTable, TablePlan } from "./group-table.ts";
-import { finish, finisherBytes, Reduction, readsEveryRow, reducerBytes, tableBytes } from "./reduction.ts";
-
-interface Stage {
-  readonly keys: readonly Key[];
-  readonly reducers: readonly Reducer[];
-}
-
-export interface AggregateSpec {
-  readonly floatKeys: readonly FloatKey[];
-  readonly input: Stage;
-  /** The same keys and states, as the columns of runs. */
-  readonly runs: Stage;
-  readonly finishers: readonly Finisher[];
-}
+import { AggregateTable, TablePlan } from "./group-table.ts";
+import {
+  type AggregateSpec,
+  type AggregateStage,
+  finish,
+  finisherBytes,
+  Reduction,
+  readsEveryRow,
+  reducerBytes,
+  tableBytes,
+} from "./reduction.ts";
 
 function aggregateScratchBytes({ floatKeys, input, runs, finishers }: AggregateSpec, rows: number): number {
   const states = Math.max(
@@ -54,16 +52,21 @@ function aggregateScratchBytes({ floatKeys, input, runs, finishers }: AggregateS
   return canonicalizingBytes(floatKeys) + groupingBytes(rows, input.keys.length) + states + results;
 }
 
-function reduce(machine: Machine, { reducers }: Stage, groups: Grouping, scratch: Arena): SelectedColumn[] {
+function reduce(
+  machine: Machine,
+  { reducers }: AggregateStage,
+  groups: RowGrouping,
+  scratch: Arena,
+): SelectedColumn[] {
   const reduction = new Reduction(machine, groups, scratch);
   return reducers.flatMap((reducer) => reduction.states(reducer));
 }
 
-function keyColumns({ keys }: Stage, { table, firstRefs }: Grouping): SelectedColumn[] {
+function keyColumns({ keys }: AggregateStage, { table, firstRefs }: RowGrouping): SelectedColumn[] {
   return keys.map(({ column, storage }) => ({ column, storage, table, refs: firstRefs }));
 }
 
-function toRun(machine: Machine, stage: Stage, grouping: Grouping, scratch: Arena): Selection {
+function toRun(machine: Machine, stage: AggregateStage, grouping: RowGrouping, scratch: Arena): Selection {
   const renumber = stage.reducers.some((reducer) => readsEveryRow(machine, reducer, grouping));
   const hashes = grouping.order(scratch, renumber);
   const states = reduce(machine, stage, grouping, scratch);
@@ -85,7 +88,7 @@ function toOutput(
   table: SliceTable,
   scratch: Arena,
 ): Selection {
-  const grouping = new Grouping(machine, table, runs.keys, "runs", scratch);
+  const grouping = new RowGrouping(machine, table, runs.keys, "runs", scratch);
   const isUnmoved = grouping.count === table.rows;
   if (isUnmoved) grouping.keepRowOrder();
   const states = reduce(machine, runs, grouping, scratch);
@@ -98,17 +101,17 @@ function toOutput(
 const arrangers: Arrangers<AggregateSpec> = {
   input(machine, { floatKeys, input }, table, scratch) {
     canonicalizeKeys(machine, floatKeys, table, scratch);
-    return toRun(machine, input, new Grouping(machine, table, input.keys, "input", scratch), scratch);
+    return toRun(machine, input, new RowGrouping(machine, table, input.keys, "input", scratch), scratch);
   },
   runs: (machine, { runs }, table, scratch) =>
-    toRun(machine, runs, new Grouping(machine, table, runs.keys, "runs", scratch), scratch),
+    toRun(machine, runs, new RowGrouping(machine, table, runs.keys, "runs", scratch), scratch),
   output: toOutput,
   scratchBytes: aggregateScratchBytes,
 };
 
 export const aggregateJobs: RunJobs<AggregateSpec> = {
   ...defineRunJobs("aggregate", arrangers),
-  sink: { name: "aggregate", open: (context, spec) => new GroupTask(context, spec, arrangers) },
+  sink: { name: "aggregate", open: (context, spec) => new GroupTask(context, spec) },
 };
 
 /** A table grows by this much while nothing is known of the groups to come, and by no less than the least. */
@@ -118,7 +121,6 @@ const HEADROOM = 1.12;
 
 class GroupTask implements SinkTask {
   readonly #context: PartContext;
-  readonly #arrangers: Arrangers<AggregateSpec>;
   readonly #channel: RunChannel;
   readonly #plan: TablePlan;
   readonly #scratch: RowScratch;
@@ -127,16 +129,15 @@ class GroupTask implements SinkTask {
   readonly #ownArea: Extent;
   #lease: Extent | undefined;
   /** Never empty between batches. */
-  #table: GroupTable | undefined;
+  #table: AggregateTable | undefined;
 
-  constructor(context: PartContext, chunks: ChunkSpec<AggregateSpec>, arrangers: Arrangers<AggregateSpec>) {
+  constructor(context: PartContext, chunks: ChunkSpec<AggregateSpec>) {
     const { floatKeys, input } = chunks.spec;
     const work = new Arena(context.work);
     const piece = (bytes: number): Extent => ({ address: work.take(bytes), size: pieceSize(bytes) });
     const mostRows = maxBatchRows(chunks.storages, chunks.batchBytes);
     const array = (): number => work.take(arrayBytes(mostRows, REF_BYTES));
     this.#context = context;
-    this.#arrangers = arrangers;
     this.#channel = new RunChannel(context, chunks);
     this.#plan = new TablePlan(chunks.spec);
     this.#scratch = {
@@ -185,7 +186,7 @@ class GroupTask implements SinkTask {
   *#makeRoom(coming: Slice): Work {
     const [full, plan, channel] = [this.#table, this.#plan, this.#channel];
     const { machine } = this.#context;
-    let lengths = GroupTable.lengths(machine, plan, coming, full);
+    let lengths = AggregateTable.lengths(machine, plan, coming, full);
     const bytesFor = (groups: number): number =>
       Math.ceil(plan.emptyBytes + groups * plan.groupBytes(lengths));
     if (full) {
@@ -197,18 +198,18 @@ class GroupTask implements SinkTask {
       const usual = Math.min(full.extent.size * GROWTH.usual, channel.chunkBytes);
       const larger = yield* this.#tryLease(forAll <= channel.mostBytes ? forAll : usual, least);
       if (larger) {
-        this.#table = new GroupTable(machine, plan, this.#scratch, larger, lengths);
+        this.#table = new AggregateTable(machine, plan, this.#scratch, larger, lengths);
         this.#table.adopt(full);
         this.#moveTo(larger);
         if (this.#table.roomFor(coming.batch, coming.start, coming.end)) return;
       }
       yield* this.#flush("full");
-      lengths = GroupTable.lengths(machine, plan, coming);
+      lengths = AggregateTable.lengths(machine, plan, coming);
     }
     if (full || plan.capacity((this.#lease ?? this.#ownArea).size, lengths) < 1) yield* this.#leaseChunk();
     const extent = this.#lease ?? this.#ownArea;
     if (plan.capacity(extent.size, lengths) >= 1)
-      this.#table = new GroupTable(machine, plan, this.#scratch, extent, lengths);
+      this.#table = new AggregateTable(machine, plan, this.#scratch, extent, lengths);
   }
 
   /** Between tables: trades its lease for one of a chunk's size, unless it is near that. */
@@ -245,6 +246,6 @@ class GroupTask implements SinkTask {
     const scratch = new Arena(work);
     const table = placeSlices(machine, packSlices([rows]), scratch);
     this.#table = undefined;
-    return this.#channel.store(this.#arrangers.input(machine, this.#plan.spec, table, scratch), "full", work);
+    return this.#channel.store(arrangers.input(machine, this.#plan.spec, table, scratch), "full", work);
   }
 }

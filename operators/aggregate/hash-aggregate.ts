@@ -1,3 +1,6 @@
+// The grouping whose calls all have states of a fixed size, and the plan of those states, which calls share where
+// they can.
+
 import { isDeepStrictEqual } from "node:util";
 import { type Batch, batchBytesFor, readColumn, writeNullRow } from "../../columns/batch.ts";
 import { ascendingKey, floatKeysOf } from "../../columns/keys.ts";
@@ -30,9 +33,10 @@ import { counted } from "../../runtime/pipeline.ts";
 import { pushBatches } from "../feed.ts";
 import type { Operator, OperatorContext } from "../operator.ts";
 import { runOperator } from "../runs/run-builder.ts";
-import type { MemoryRun } from "../runs/run-set.ts";
+import type { MemoryRun } from "../runs/runs.ts";
 import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
-import { type AggregateSpec, aggregateJobs } from "./group-task.ts";
+import { aggregateJobs } from "./group-task.ts";
+import type { AggregateSpec } from "./reduction.ts";
 
 function columnOf(reducer: Reducer): number | undefined {
   return "column" in reducer ? reducer.column : undefined;
@@ -127,7 +131,7 @@ export function compileReduced(
   return { type, finisher: reduce({ argument, parameter, reads, type, use }) };
 }
 
-export interface AggregateCall {
+export interface ColumnAggregate {
   readonly name: string;
   readonly function: AggregateFunction;
   /** Unset for a count of rows. */
@@ -140,7 +144,7 @@ export interface AggregateCall {
 /** For `explain()`. */
 export function describeCalls(
   schema: Schema,
-  calls: readonly (Omit<AggregateCall, "function"> & { readonly function: string })[],
+  calls: readonly (Omit<ColumnAggregate, "function"> & { readonly function: string })[],
 ): string[] {
   return calls.map(({ name, function: called, column, parameter }) => {
     const argument = column === undefined ? "" : schema[column].name;

@@ -1,4 +1,9 @@
+// Reduces rows to the states of their groups, a pass for each column, and finishes those into results. Exact sums are
+// kept in 128 bits, or 192 for wide decimals, and checked once at the end. With few groups, rows take turns among
+// several copies of the sums, so that no addition waits for the last.
+
 import { bitmapBytes, readColumn } from "../../columns/batch.ts";
+import type { FloatKey, Key } from "../../columns/keys.ts";
 import { DenseColumn, REF_BYTES, type SelectedColumn, visitColumn } from "../../columns/selection.ts";
 import { type Storage, widthOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -24,7 +29,20 @@ import {
 } from "../../kernels/layout/operators.ts";
 import { type Arena, KiB, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { type GroupedRows, type Grouping, SPARE_ROW_BYTES } from "./find-groups.ts";
+import { type RowGrouping, type RowsByGroup, SPARE_ROW_BYTES } from "./find-groups.ts";
+
+export interface AggregateStage {
+  readonly keys: readonly Key[];
+  readonly reducers: readonly Reducer[];
+}
+
+export interface AggregateSpec {
+  readonly floatKeys: readonly FloatKey[];
+  readonly input: AggregateStage;
+  /** The same keys and states, as the columns of runs. */
+  readonly runs: AggregateStage;
+  readonly finishers: readonly Finisher[];
+}
 
 const TALLIES: Record<Exclude<Tally, "count values">, number> = {
   "add counts": TALLY_COUNTS,
@@ -47,7 +65,7 @@ export function reducerBytes(reducer: Reducer, groups: number): number {
 }
 
 /** Whether it must see every row. If not, each group's first row will do. */
-export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count }: GroupedRows): boolean {
+export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count }: RowsByGroup): boolean {
   if (reducer.kind !== "pick") return true;
   return (
     count < table.rows &&
@@ -58,7 +76,7 @@ export function readsEveryRow(machine: Machine, reducer: Reducer, { table, count
 /** Has `add` work in several copies of states of one storage, if the groups are few: see kernels/aggregate/reduce.ts. */
 function inCopies(
   { kernels }: Machine,
-  { table, spare, count }: GroupedRows,
+  { table, spare, count }: RowsByGroup,
   states: readonly number[],
   storage: Storage,
   add: (to: readonly number[], stride: number) => void,
@@ -77,7 +95,7 @@ function inCopies(
 }
 
 /** The counts must stay below 2^32. */
-export function countRows(machine: Machine, rows: GroupedRows, counts: number): void {
+export function countRows(machine: Machine, rows: RowsByGroup, counts: number): void {
   const { table, groups, count } = rows;
   if (count === 1) machine.setU32(counts, machine.getU32(counts) + table.rows);
   else
@@ -89,7 +107,7 @@ export function countRows(machine: Machine, rows: GroupedRows, counts: number): 
 /** Folds the reducer's column, which has been visited, into its states. `settleSums` must follow the last rows. */
 export function accumulate(
   machine: Machine,
-  rows: GroupedRows,
+  rows: RowsByGroup,
   reducer: Folder,
   states: readonly number[],
   scratch: Arena,
@@ -171,7 +189,7 @@ export function settleSums(
   for (const sums of states) machine.kernels.joinHalves(sums, count);
 }
 
-type FoundGroups = GroupedRows & Pick<Grouping, "firstRefs">;
+type FoundGroups = RowsByGroup & Pick<RowGrouping, "firstRefs">;
 
 /** Runs reducers over all the rows of some groups. */
 export class Reduction {

@@ -11,15 +11,15 @@ import { readSpilledBatch } from "../../spill/spill-reader.ts";
 import { spillCorruptError } from "../../spill/spill-space.ts";
 import type { Sizing } from "../operator.ts";
 
-export interface Page {
+export interface BufferPage {
   readonly batch: number;
   readonly firstRow: number;
   readonly rows: number;
 }
 
 /** Neighbouring pages, all in the pool or all in one run. */
-export type Listing =
-  | { readonly pages: readonly Page[] }
+export type PageListing =
+  | { readonly pages: readonly BufferPage[] }
   | {
       readonly pages: readonly SpilledPage[];
       readonly format: SpillFormat;
@@ -39,7 +39,7 @@ export interface ReaderSpec {
   readonly slots: number;
   readonly windowBytes: number;
   /** For each buffer, the first. */
-  readonly listings: readonly (Listing | undefined)[];
+  readonly listings: readonly (PageListing | undefined)[];
 }
 
 const MOST_LISTINGS = 8;
@@ -57,16 +57,16 @@ export function pageBytesOf(storages: readonly Storage[], { batchBytes }: Sizing
 interface Slot {
   readonly address: number;
   buffer: number;
-  page: Page;
+  page: BufferPage;
 }
 
-const NO_PAGE: Page = { batch: 0, firstRow: 0, rows: 0 };
+const NO_PAGE: BufferPage = { batch: 0, firstRow: 0, rows: 0 };
 
-function has({ firstRow, rows }: Omit<Page, "batch">, row: number): boolean {
+function has({ firstRow, rows }: Omit<BufferPage, "batch">, row: number): boolean {
   return row >= firstRow && row < firstRow + rows;
 }
 
-function pageWith<Listed extends Omit<Page, "batch">>(pages: readonly Listed[], row: number): Listed {
+function pageWith<Listed extends Omit<BufferPage, "batch">>(pages: readonly Listed[], row: number): Listed {
   let [low, high] = [0, pages.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
@@ -82,7 +82,7 @@ export class PageReader {
   readonly #workspace: Extent;
   /** The last used first. */
   readonly #slots: Slot[];
-  #listings: Listing[][];
+  #listings: PageListing[][];
   #huge: Extent | undefined;
 
   constructor(context: PartContext, { slots, windowBytes, listings }: ReaderSpec, room: Extent) {
@@ -99,7 +99,7 @@ export class PageReader {
   }
 
   /** The page is only to be read, and only until the next call or notice. */
-  *pageWith(row: number, buffer = 0): Work<Page> {
+  *pageWith(row: number, buffer = 0): Work<BufferPage> {
     const slots = this.#slots;
     const kept = slots.findIndex((slot) => slot.buffer === buffer && has(slot.page, row));
     if (kept >= 0) return this.#use(kept).page;
@@ -145,12 +145,12 @@ export class PageReader {
     return this.#slots[0];
   }
 
-  *#listingOf(row: number, buffer: number): Work<Listing> {
+  *#listingOf(row: number, buffer: number): Work<PageListing> {
     const known = this.#listings[buffer].find(({ pages }) =>
-      has(pageWith<Omit<Page, "batch">>(pages, row), row),
+      has(pageWith<Omit<BufferPage, "batch">>(pages, row), row),
     );
     if (known) return known;
-    const listing = yield* this.#context.ask<Listing>({ buffer, row } satisfies PageRequest);
+    const listing = yield* this.#context.ask<PageListing>({ buffer, row } satisfies PageRequest);
     this.#listings[buffer] = [listing, ...this.#listings[buffer].slice(0, MOST_LISTINGS)];
     return listing;
   }

@@ -25,8 +25,8 @@ import {
 } from "../operator.ts";
 import { pushRowMorsels, type RowMorsels, rowMorsels } from "../range.ts";
 import {
-  type Listing,
-  type Page,
+  type BufferPage,
+  type PageListing,
   PageReader,
   type PageRequest,
   pageBytesOf,
@@ -125,7 +125,7 @@ export class BufferSet {
   }
 }
 
-interface HeldPage extends Page {
+interface HeldPage extends BufferPage {
   readonly block: Block;
 }
 
@@ -163,7 +163,7 @@ export class RowBuffer {
     });
   }
 
-  listingOf(row: number): Listing {
+  listingOf(row: number): PageListing {
     const spilled = this.#runs.find(({ endRow }) => row < endRow);
     if (spilled) {
       const { run, index } = spilled;

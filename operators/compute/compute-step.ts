@@ -1,3 +1,6 @@
+// A task's half of a filter and a projection. How long computed strings will be is not known, so it guesses from the
+// rows so far, and tries again with fewer if they run over.
+
 import {
   BatchBuilder,
   batchBytesFor,

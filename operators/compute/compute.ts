@@ -1,3 +1,6 @@
+// Plans a filter and a projection as one step: which conditions need no program, which columns are only copied, and
+// which may stay codes.
+
 import { batchBytesFor, dictionaryBatchBytes, maxBatchRows } from "../../columns/batch.ts";
 import { type Field, type Member, type Schema, storageOf, storagesOf, widthOf } from "../../columns/types.ts";
 import { allOf, conjunctsOf, impliedFor } from "../../functions/branching.ts";

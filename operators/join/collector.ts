@@ -1,8 +1,12 @@
+// The sink that takes rows into a join. A task copies them into a chunk, in its own area and then in ever larger
+// leases, and has the calling thread store that: as batches while they fit, and else ordered by partition.
+
 import type { Fit } from "../../columns/gather.ts";
-import type { Selection } from "../../columns/selection.ts";
-import type { Block, Extent } from "../../memory/free-list.ts";
+import type { Selection, Slice } from "../../columns/selection.ts";
+import type { Storage } from "../../columns/types.ts";
+import type { Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/pool.ts";
-import { clamp, KiB, MiB, total } from "../../memory/sizes.ts";
+import { Arena, MiB, total } from "../../memory/sizes.ts";
 import {
   into,
   type RunningPipeline,
@@ -10,55 +14,153 @@ import {
   type Target,
   type TaskHandle,
 } from "../../runtime/pipeline.ts";
+import {
+  type MaybeWork,
+  NO_WORK,
+  type PartCode,
+  type PartContext,
+  type SinkTask,
+  type Work,
+} from "../../runtime/task.ts";
 import { Conditions } from "../../runtime/waiting.ts";
-import { BYTES_NOT_WORTH_A_JOB, gatherRunJob } from "../runs/run-tasks.ts";
-import { type CollectRequest, type CollectSpec, type CollectState, collectSink } from "./collect-task.ts";
-import { type JoinMemory, MOST_PARTITIONS, PIECES_PER_BATCH } from "./memory.ts";
-import type { Partitioned, Partitioner } from "./partitioner.ts";
-import { RowSet } from "./row-set.ts";
-import { givesMatched, givesUnmatched, otherSide, type Side } from "./shape.ts";
-import { isUnread, type Pairing, roomFor, tableBytes } from "./table.ts";
+import { BYTES_NOT_WORTH_A_JOB, CompactCopy, concatenate, gatherJob, nextBatchOf } from "../batches.ts";
+import { type JoinMemory, partitioningBytes } from "./memory.ts";
+import { orderByPartition, type Partitioned, type Partitioner } from "./partitioner.ts";
+import { type PieceStore, RowSet } from "./row-set.ts";
 
-// Breaks up a pairing by hash. One side is cut into many partitions first. Those are put together in groups that each
-// make a table, and the other side is then cut straight into the same groups.
+const MOST_SLICES = 1024;
+
+const LEASE_GROWTH = 4;
+
+/** A lease within this factor of what is wanted is not replaced. */
+const CLOSE_ENOUGH = 1.5;
+
+interface CollectState {
+  /** The most that a lease may take. */
+  readonly chunkBytes: number;
+  readonly isPaused: boolean;
+}
+
+interface CollectSpec {
+  readonly storages: readonly Storage[];
+  readonly batchBytes: number;
+  readonly partitioner: Partitioner | undefined;
+  readonly state: CollectState;
+}
+
+type CollectRequest =
+  | Partitioned
+  | { readonly selection: Selection; readonly batches: readonly Fit[] }
+  | { readonly least: number; readonly most: number }
+  | "resume";
+
+class CollectTask implements SinkTask {
+  readonly #context: PartContext;
+  readonly #spec: CollectSpec;
+  #partitioner: Partitioner | undefined;
+  #state: CollectState;
+  #lease: Extent | undefined;
+  /** What the chunk has left of its area, which is its scratch in the end. */
+  #free: Arena;
+  #slices: Slice[] = [];
+  #rows = 0;
+
+  constructor(context: PartContext, spec: CollectSpec) {
+    this.#context = context;
+    this.#spec = spec;
+    this.#partitioner = spec.partitioner;
+    this.#state = spec.state;
+    this.#free = new Arena(context.work);
+  }
+
+  *push(batch: number, rows: number): Work {
+    const { machine, work } = this.#context;
+    const copy = CompactCopy.ofBatch(machine, batch, rows, this.#spec.storages);
+    if (!this.#fits(copy)) {
+      yield* this.#flush();
+      yield* this.#renewLease(copy.bytes + partitioningBytes(rows, 1));
+    }
+    if (this.#fits(copy)) {
+      this.#slices.push(copy.writeTo(this.#free.take(copy.bytes)));
+      this.#rows += rows;
+    } else {
+      yield* this.#store([{ batch, start: 0, end: rows }], new Arena(work));
+    }
+    yield* this.#pauseIfDue();
+  }
+
+  endMorsel(): MaybeWork {
+    return NO_WORK;
+  }
+
+  *end(): Work {
+    yield* this.#flush();
+    yield* this.#pauseIfDue();
+  }
+
+  /** It is told how to store rows from now on, and gives back its lease. */
+  *receive(partitioner: Partitioner | undefined): Work {
+    this.#partitioner = partitioner;
+    if (this.#lease === undefined) return;
+    yield* this.#flush();
+    this.#useLease(undefined);
+  }
+
+  #fits({ rows, bytes }: CompactCopy): boolean {
+    const count = this.#slices.length + 1;
+    return count <= MOST_SLICES && bytes + partitioningBytes(this.#rows + rows, count) <= this.#free.room;
+  }
+
+  *#pauseIfDue(): Work {
+    if (this.#state.isPaused) this.#state = yield* this.#context.wait("resume" satisfies CollectRequest);
+  }
+
+  *#renewLease(batchBytes: number): Work {
+    const size = this.#lease?.size ?? 0;
+    // With room for fewer than two batches, a lease would save no call.
+    const least = 2 * Math.max(batchBytes, this.#context.work.size);
+    const most = Math.min(LEASE_GROWTH * Math.max(size, least / 2), this.#state.chunkBytes);
+    if (most < size * CLOSE_ENOUGH && size < most * CLOSE_ENOUGH) return;
+    this.#useLease(undefined);
+    if (most >= least) this.#useLease(yield* this.#context.ask({ least, most } satisfies CollectRequest));
+  }
+
+  #useLease(lease: Extent | undefined): void {
+    if (this.#lease) this.#context.release(this.#lease);
+    this.#lease = lease;
+    this.#free = new Arena(lease ?? this.#context.work);
+  }
+
+  *#flush(): Work {
+    if (this.#rows > 0) yield* this.#store(this.#slices, this.#free);
+    [this.#slices, this.#rows, this.#free] = [[], 0, new Arena(this.#lease ?? this.#context.work)];
+  }
+
+  *#store(slices: readonly Slice[], scratch: Arena): Work {
+    const [context, spec] = [this.#context, this.#spec];
+    let request: CollectRequest;
+    if (this.#partitioner) request = orderByPartition(context.machine, this.#partitioner, slices, scratch);
+    else {
+      const selection = concatenate(context.machine, slices, spec.storages, scratch);
+      const batches: Fit[] = [];
+      for (let from = 0; from < selection.rows; from += batches[batches.length - 1].rows)
+        batches.push(nextBatchOf(context.machine, selection, from, spec.batchBytes));
+      request = { selection, batches };
+    }
+    this.#state = yield* context.ask(request);
+  }
+}
+
+export const collectSink: PartCode<CollectSpec> = {
+  name: "join collect",
+  open: (context, spec) => new CollectTask(context, spec),
+};
 
 /** Larger chunks fall out of the cache while they are gathered. */
 const MOST_CHUNK_BYTES = 6 * MiB;
-/** Smaller pieces cost too much each, on disk and in the lists of them. */
-const LEAST_PIECE_BYTES = 24 * KiB;
-const LEAST_PARTITIONS = 4;
-/** Partitions are meant to be this much smaller than would just fit. A guess at the size gets more leeway. */
-const LEEWAY = { known: 2, guessed: 6 };
-const FILTER_LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
-/** Small partitions are joined together, for as long as their table stays in the cache. */
-const GROUP_LIMITS = { bytes: 8 * MiB, partOfRoom: 1 / 2 };
 
-function partitionChunkBytes({ budget, sizes }: JoinMemory): number {
+export function partitionChunkBytes({ budget, sizes }: JoinMemory): number {
   return Math.min(MOST_CHUNK_BYTES, budget / (sizes.tasks + 1));
-}
-
-export function countPartitions(memory: JoinMemory, pairing: Pairing, side: Side): number {
-  const { budget, sizes } = memory;
-  const live = pairing.live[side];
-  const guessed = live ? Math.max(live.estimatedBytes, 2 * budget) : 0;
-  const bytes = tableBytes(memory, side, pairing[side]) * LEEWAY.known + guessed * LEEWAY.guessed;
-  const most = Math.min(
-    Math.max(partitionChunkBytes(memory), sizes.batchBytes) / LEAST_PIECE_BYTES,
-    MOST_PARTITIONS,
-  );
-  return Math.ceil(clamp(bytes / roomFor(memory, pairing), LEAST_PARTITIONS, most));
-}
-
-/** An empty Bloom filter, as large as the pool allows. */
-export function tryCreateFilter({ reservation, budget, context }: JoinMemory): Block | undefined {
-  const { least, most, partOfBudget } = FILTER_LIMITS;
-  for (let bytes = Math.min(most, budget * partOfBudget); bytes >= least; bytes /= 2) {
-    const block = reservation.tryReserve(bytes);
-    if (block === undefined) continue;
-    context.scope.machine.kernels.fillBytes(block.address, 0, block.size);
-    return block;
-  }
-  return undefined;
 }
 
 /** One side's partitions. A chunk is written as one run, so they have no files or buffers of their own. */
@@ -68,13 +170,12 @@ export class Partitioning {
   readonly #memory: JoinMemory;
   readonly #partitioner: Omit<Partitioner, "filter">;
 
-  constructor(memory: JoinMemory, pairing: Pairing, side: Side, count: number, places?: readonly number[]) {
-    const shape = memory.shape[side];
-    const keepsMatchless = givesUnmatched(shape) || (givesMatched(shape) && pairing.hasMatches);
+  constructor(memory: JoinMemory, store: PieceStore, partitioner: Omit<Partitioner, "filter">) {
+    const { places, count } = partitioner;
     const length = (places ? Math.max(...places) : count) + 1;
-    this.partitions = Array.from({ length }, () => new RowSet(pairing[side].store));
+    this.partitions = Array.from({ length }, () => new RowSet(store));
     this.#memory = memory;
-    this.#partitioner = { shape, count, places, depth: pairing.depth, keepsMatchless };
+    this.#partitioner = partitioner;
   }
 
   get partitioner(): Partitioner {
@@ -84,52 +185,6 @@ export class Partitioning {
   write({ selection, ends }: Partitioned): Promise<void> {
     return this.partitions[0].store.write(selection, ends, this.partitions);
   }
-}
-
-interface Groups {
-  /** The first has the rows that cannot match. */
-  readonly groups: readonly RowSet[];
-  /** For each partition, its group. */
-  readonly places: readonly number[];
-  /** The last group is to be loaded at once, so that the other side's rows for it need not be spilled. */
-  readonly isHybrid: boolean;
-}
-
-export function groupPartitions(
-  memory: JoinMemory,
-  pairing: Pairing,
-  side: Side,
-  partitions: readonly RowSet[],
-): Groups {
-  const { sizes, shape, bloomFilter } = memory;
-  const bytesOf = (sets: readonly RowSet[]): number =>
-    tableBytes(memory, side, {
-      rows: total(sets, ({ rows }) => rows),
-      bytes: total(sets, ({ bytes }) => bytes),
-    });
-  let rest = partitions.slice(1).sort((a, b) => b.bytes - a.bytes);
-  const takeGroup = (room: number, group: RowSet[]): RowSet[] => {
-    for (const partition of rest) if (bytesOf([...group, partition]) <= room) group.push(partition);
-    rest = rest.filter((partition) => !group.includes(partition));
-    return group;
-  };
-  const room = roomFor(memory, pairing) - (bloomFilter?.size ?? 0);
-  const [other, allBytes] = [otherSide(side), bytesOf(rest)];
-  // A probe spills each batch as it comes, in a piece for each group.
-  const isHybrid =
-    isUnread(pairing, other) &&
-    allBytes <= PIECES_PER_BATCH * room &&
-    rest.some((partition) => partition.rows > 0 && bytesOf([partition]) <= room);
-  const forPieces = isHybrid ? Math.min((2 * allBytes * LEAST_PIECE_BYTES) / sizes.batchBytes, room) : 0;
-  const groupBytes = Math.max(Math.min(GROUP_LIMITS.bytes, room * GROUP_LIMITS.partOfRoom), forPieces);
-  const loaded = isHybrid ? [takeGroup(room, [])] : [];
-  const groups = [[partitions[0]]];
-  while (rest.length > 0) groups.push(takeGroup(groupBytes, rest.splice(0, 1)));
-  groups.push(...loaded);
-  const places = partitions.map((partition) => groups.findIndex((group) => group.includes(partition)));
-  // Rows that cannot match may pass any table to come out alone.
-  if (isHybrid && givesUnmatched(shape[other])) places[0] = groups.length - 1;
-  return { groups: groups.map((group) => group.reduce((all, each) => all.absorb(each))), places, isHybrid };
 }
 
 /** Rows that stay in memory are there twice while they are in a chunk, so those chunks are small. */
@@ -241,8 +296,8 @@ export class Collector implements Sink {
     if (blocks === undefined) await rows.write(selection);
     else {
       const batches = blocks.map((block, place) => ({ block: block.extent, rows: fits[place].rows }));
-      if (bytes <= BYTES_NOT_WORTH_A_JOB) gatherRunJob.run(scope.machine, { selection, batches });
-      else await scope.run(gatherRunJob, { selection, batches });
+      if (bytes <= BYTES_NOT_WORTH_A_JOB) gatherJob.run(scope.machine, { selection, batches });
+      else await scope.run(gatherJob, { selection, batches });
       for (const [place, block] of blocks.entries()) rows.keep({ block, rows: fits[place].rows });
     }
     if (this.#phase === "running" && this.#isFull()) this.#enter("paused");

@@ -1,12 +1,12 @@
-// A hybrid hash join, as a stack of pairings: rows of the two sides that have yet to meet.
+// A hybrid hash join, as a stack of partition pairs: rows of the two sides that have yet to meet.
 //
 //   the smaller side fits        load it as a table, and push the other side past that
-//   it does not                  partition both sides by hash, into a pairing for each partition
+//   it does not                  partition both sides by hash, into a pair for each partition
 //   partitioning does not help   load what fits; the probe rows go on, with their marks, to the rest
 //
-// Each of these is a pipeline from an input or a set of rows, into a collector or past a table, and gives the pairings
-// that are left. A table is only an index of one of its pairing's sets. So a shrink drops that and spills the sets,
-// and a table's own singles are a pairing whose other side is empty.
+// Each of these is a pipeline from an input or a set of rows, into a collector or past a table, and gives the pairs
+// that are left. A table is only an index of one of its pair's sets. So a shrink drops that and spills the sets,
+// and a table's own unpaired rows are a pair whose other side is empty.
 
 import { maxBatchRows } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -21,34 +21,37 @@ import {
   through,
 } from "../../runtime/pipeline.ts";
 import type { OperatorContext } from "../operator.ts";
-import { intakeOf } from "./collect-task.ts";
-import { Collector, countPartitions, groupPartitions, Partitioning, tryCreateFilter } from "./collector.ts";
+import { Collector, type Partitioning } from "./collector.ts";
+import { inputStepOf } from "./input-step.ts";
 import { filtersOnSide, type KeyFilter, keyFiltersFor } from "./key-filter.ts";
 import type { JoinMemory } from "./memory.ts";
+import {
+  buildSideOf,
+  countPartitions,
+  fits,
+  groupPartitions,
+  isSettled,
+  isUnread,
+  type LiveInput,
+  type PartitionPair,
+  pairPartitions,
+  partitioningOf,
+  roomFor,
+  splitOffChunk,
+  tryCreateFilter,
+} from "./partition-pair.ts";
 import { type ProbeRequest, type ProbeSpec, probeStep } from "./probe-step.ts";
 import { RowSet } from "./row-set.ts";
 import { pushRows } from "./row-source.ts";
 import { bySide, otherSide, SIDES, type Side } from "./shape.ts";
-import {
-  buildSideOf,
-  fits,
-  isOnePiece,
-  isSettled,
-  isUnread,
-  type LiveInput,
-  type Pairing,
-  pairPartitions,
-  roomFor,
-  splitOffChunk,
-  Table,
-} from "./table.ts";
+import { isOnePiece, JoinTable } from "./table.ts";
 
 /** An evicted table is loaded again once this many times its rows have been spilled for want of it. */
 const ROWS_WORTH_A_RELOAD = 2;
 
 interface ProbeSetting {
   readonly memory: JoinMemory;
-  readonly pairing: Pairing;
+  readonly pair: PartitionPair;
   readonly side: Side;
   /** Set if the table has only the last of these partitions. */
   readonly routing: Partitioning | undefined;
@@ -58,7 +61,7 @@ interface ProbeSetting {
   reload(): Promise<void>;
 }
 
-/** The calling half of the step that takes one side of a pairing past a table of the other. */
+/** The calling half of the step that takes one side of a pair past a table of the other. */
 class ProbeStep implements Part {
   readonly code = probeStep;
   readonly reservation: Reservation;
@@ -77,14 +80,14 @@ class ProbeStep implements Part {
   }
 
   spec(): ProbeSpec {
-    const { memory, pairing, side, routing, backlog, table } = this.#setting;
+    const { memory, pair, side, routing, backlog, table } = this.#setting;
     const { batchBytes, probeScratchBytes } = memory.sizes;
     return {
       shape: memory.shape,
       side,
       table: table(),
       nullRow: memory.nullRow,
-      carries: pairing.carry[side] !== undefined,
+      carries: pair.carry[side] !== undefined,
       partitioner: routing?.partitioner,
       scratchBytes: probeScratchBytes,
       batchBytes,
@@ -93,7 +96,7 @@ class ProbeStep implements Part {
   }
 
   async answer(request: ProbeRequest, task: TaskHandle): Promise<unknown> {
-    const { memory, pairing, side, routing, backlog, table, reload } = this.#setting;
+    const { memory, pair, side, routing, backlog, table, reload } = this.#setting;
     if (request === "workspace") {
       const workspace = await memory.workspaces.borrow();
       void task.nextCall().then(() => memory.workspaces.giveBack(workspace));
@@ -102,12 +105,9 @@ class ProbeStep implements Part {
     if ("lease" in request)
       return task.hold(await this.reservation.reserveGrowth(request.lease, "its condition"));
     if (request.to === "partitions") await routing?.write(request);
-    else
-      await { backlog, later: pairing[side], carry: pairing.carry[side] }[request.to]?.write(
-        request.selection,
-      );
-    // Stored rows can wait for a new pairing, but an input that is being pushed cannot.
-    if (isUnread(pairing, side) && pairing[side].rows >= this.#reloadsAt) {
+    else await { backlog, later: pair[side], carry: pair.carry[side] }[request.to]?.write(request.selection);
+    // Stored rows can wait for a new pair, but an input that is being pushed cannot.
+    if (isUnread(pair, side) && pair[side].rows >= this.#reloadsAt) {
       this.#reloadsAt = Infinity;
       await reload();
       this.#reloadsAt = this.#nextReload;
@@ -116,8 +116,8 @@ class ProbeStep implements Part {
   }
 
   get #nextReload(): number {
-    const { pairing, side } = this.#setting;
-    return pairing[side].rows + ROWS_WORTH_A_RELOAD * pairing[otherSide(side)].rows;
+    const { pair, side } = this.#setting;
+    return pair[side].rows + ROWS_WORTH_A_RELOAD * pair[otherSide(side)].rows;
   }
 }
 
@@ -136,14 +136,14 @@ export class HashJoin {
   /** Those that the input being read has been offered. */
   readonly #keyFilters = new Set<KeyFilter>();
   /** No other has rows in memory. */
-  #current: Pairing;
-  #table: Table | undefined;
+  #current: PartitionPair;
+  #table: JoinTable | undefined;
   #probe: ProbeStep | undefined;
   /** Where pipelines run while an input is set aside, half read, in the usual place. */
   #region: Block | undefined;
   #shrinking: Promise<void> | undefined;
 
-  constructor(memory: JoinMemory, first: Pairing, backlog: RowSet, target: Target) {
+  constructor(memory: JoinMemory, first: PartitionPair, backlog: RowSet, target: Target) {
     this.#memory = memory;
     this.#current = first;
     this.#backlog = backlog;
@@ -158,11 +158,11 @@ export class HashJoin {
       });
       return this.#shrinking;
     };
-    const pairings = [this.#current];
-    for (let pairing = pairings.pop(); pairing; pairing = pairings.pop()) {
-      this.#current = pairing;
+    const pairs = [this.#current];
+    for (let pair = pairs.pop(); pair; pair = pairs.pop()) {
+      this.#current = pair;
       await this.#shrinking;
-      pairings.push(...(await this.#join(pairing)));
+      pairs.push(...(await this.#join(pair)));
       memory.workspaces.shrink();
     }
     await pushRows(memory, this.#setting, this.#backlog, this.#target);
@@ -173,44 +173,42 @@ export class HashJoin {
     return this.#region ? { ...context, work: this.#region.extent } : context;
   }
 
-  async #join(pairing: Pairing): Promise<Pairing[]> {
+  async #join(pair: PartitionPair): Promise<PartitionPair[]> {
     const memory = this.#memory;
     const { shape, exclusively } = memory;
-    if (isSettled(shape, pairing)) {
-      for (const side of SIDES) await exclusively(async () => pairing[side].discard());
+    if (isSettled(shape, pair)) {
+      for (const side of SIDES) await exclusively(async () => pair[side].discard());
       return [];
     }
-    const side = buildSideOf(memory, pairing);
-    if (pairing.live[side]) {
-      const hasEnded = await this.#read(pairing, side, () => !fits(memory, pairing, side));
-      return hasEnded || (await this.#trySetAside(pairing, side))
-        ? [pairing]
-        : this.#partition(pairing, side);
+    const side = buildSideOf(memory, pair);
+    if (pair.live[side]) {
+      const hasEnded = await this.#read(pair, side, () => !fits(memory, pair, side));
+      return hasEnded || (await this.#trySetAside(pair, side)) ? [pair] : this.#partition(pair, side);
     }
-    if (fits(memory, pairing, side)) return this.#probeWith(pairing, side);
-    const isLarge = !fits(memory, pairing, side, MOST_CHUNKS);
-    if (pairing.live[otherSide(side)] || (isLarge && pairing.maySplit && shape.left.keys.length > 0))
-      return this.#partition(pairing, side);
+    if (fits(memory, pair, side)) return this.#probeWith(pair, side);
+    const isLarge = !fits(memory, pair, side, MOST_CHUNKS);
+    if (pair.live[otherSide(side)] || (isLarge && pair.maySplit && shape.left.keys.length > 0))
+      return this.#partition(pair, side);
     // A join without pairs is done with a left row once it matches, so with the right side in chunks it soon ends.
     const chunked = isLarge && !shape.givesPairs ? "right" : side;
-    const [chunk, rest] = await exclusively(() => splitOffChunk(memory, pairing, chunked));
+    const [chunk, rest] = await exclusively(() => splitOffChunk(memory, pair, chunked));
     return [rest, ...(await this.#probeWith(chunk, chunked))];
   }
 
   /** Collects an input's rows until it ends, or is paused. Says whether it has ended. */
   async #read(
-    pairing: Pairing,
+    pair: PartitionPair,
     side: Side,
     isFull?: () => boolean,
     partitioning?: Partitioning,
   ): Promise<boolean> {
-    const live = pairing.live[side];
+    const live = pair.live[side];
     if (live === undefined) return true;
     const push = (target: Target): Promise<void> => this.#pushInput(live, side, target, partitioning);
-    live.collector ??= new Collector(this.#memory, pairing[side], push, partitioning);
+    live.collector ??= new Collector(this.#memory, pair[side], push, partitioning);
     if (!(await live.collector.fill(isFull))) return false;
-    pairing.live[side] = undefined;
-    if (pairing.live[otherSide(side)]?.collector === undefined) {
+    pair.live[side] = undefined;
+    if (pair.live[otherSide(side)]?.collector === undefined) {
       this.#region?.release();
       this.#region = undefined;
     }
@@ -228,22 +226,22 @@ export class HashJoin {
     const own = keyFiltersFor(memory, side, partitioning ? places && filter : this.#table);
     for (const { filter } of own) this.#keyFilters.add(filter);
     const maySpill = partitioning !== undefined || this.#table?.isInMinimum !== true;
-    const intake = intakeOf(memory, side, { mayBuild: collector !== undefined, maySpill });
+    const step = inputStepOf(memory, side, { mayBuild: collector !== undefined, maySpill });
     const filters = [...own, ...filtersOnSide(this.#target.filters, memory.shape, side)];
-    await input.pushTo(through(intake, target, filters), this.#setting);
+    await input.pushTo(through(step, target, filters), this.#setting);
     if (own.length > 0) await this.#withdrawKeyFilters();
   }
 
   /** The estimates were wrong or missing. If the other side fits, the rest of this one need not be spilled. */
-  async #trySetAside(pairing: Pairing, side: Side): Promise<boolean> {
+  async #trySetAside(pair: PartitionPair, side: Side): Promise<boolean> {
     const { reservation, sizes, workspaces, exclusively } = this.#memory;
-    const other = pairing.live[otherSide(side)];
+    const other = pair.live[otherSide(side)];
     if (!other || other.collector) return false;
-    if (other.estimatedBytes >= pairing[side].bytes && other.estimatedBytes < Infinity) return false;
+    if (other.estimatedBytes >= pair[side].bytes && other.estimatedBytes < Infinity) return false;
     const bytes = Math.max(other.input.minimumBytes, sizes.sourceBytes + targetBytes(this.#target));
     if (bytes > reservation.admission.pool.capacity * MOST_FOR_SECOND_INPUT) return false;
-    await pairing.live[side]?.collector?.update();
-    await exclusively(() => pairing[side].spill());
+    await pair.live[side]?.collector?.update();
+    await exclusively(() => pair[side].spill());
     workspaces.shrink();
     this.#region = reservation.tryReserve(bytes);
     return this.#region !== undefined;
@@ -258,9 +256,9 @@ export class HashJoin {
   }
 
   /** Makes a table of a side, unless the pool refuses. */
-  async #load(pairing: Pairing, side: Side, setting: OperatorContext): Promise<boolean> {
+  async #load(pair: PartitionPair, side: Side, setting: OperatorContext): Promise<boolean> {
     const memory = this.#memory;
-    const [rows, others] = [pairing[side], pairing[otherSide(side)]];
+    const [rows, others] = [pair[side], pair[otherSide(side)]];
     const spilled = new RowSet(rows.store);
     await memory.exclusively(async () => {
       if (!isOnePiece(memory, rows)) return void spilled.absorb(rows);
@@ -272,7 +270,7 @@ export class HashJoin {
     if (spilled.rows > 0) await new Collector(memory, rows, push).fill();
     return memory.exclusively(async () => {
       const isHeld = rows.absorb(spilled).pieces === 0;
-      const table = isHeld ? Table.tryCreate(memory, side, rows, roomFor(memory, pairing)) : undefined;
+      const table = isHeld ? JoinTable.tryCreate(memory, side, rows, roomFor(memory, pair)) : undefined;
       if (table && (table.isInMinimum || !this.#shrinking)) {
         this.#table = table;
         return table.build().then(() => true);
@@ -286,25 +284,25 @@ export class HashJoin {
     });
   }
 
-  /** @param routing set if the probe side has rows for other pairings too */
-  async #probeWith(pairing: Pairing, buildSide: Side, routing?: Partitioning): Promise<Pairing[]> {
+  /** @param routing set if the probe side has rows for other pairs too */
+  async #probeWith(pair: PartitionPair, buildSide: Side, routing?: Partitioning): Promise<PartitionPair[]> {
     const memory = this.#memory;
     const side = otherSide(buildSide);
     // Each time that a table does not pay off, the next takes less, until the minimum will do.
-    const halved = { ...pairing, budgetPart: pairing.budgetPart / 2 };
-    this.#current = pairing;
-    if (!(await this.#load(pairing, buildSide, this.#setting)) && !routing) return [halved];
-    const [live, buildRows, storedRows] = [pairing.live[side], pairing[buildSide].rows, pairing[side].rows];
+    const halved = { ...pair, budgetPart: pair.budgetPart / 2 };
+    this.#current = pair;
+    if (!(await this.#load(pair, buildSide, this.#setting)) && !routing) return [halved];
+    const [live, buildRows, storedRows] = [pair.live[side], pair[buildSide].rows, pair[side].rows];
     // An input's table has all that it needs, and others may share the rest.
     memory.reservation.wantsShare = !live || routing !== undefined;
     const hasTable = (): boolean => this.#table !== undefined;
     const reload = async (): Promise<void> => {
-      if (hasTable() || this.#shrinking || memory.hasWideRows || !fits(memory, pairing, buildSide)) return;
-      await this.#tryBesideInput((setting) => this.#load(pairing, buildSide, setting));
+      if (hasTable() || this.#shrinking || memory.hasWideRows || !fits(memory, pair, buildSide)) return;
+      await this.#tryBesideInput((setting) => this.#load(pair, buildSide, setting));
     };
     const setting = {
       memory,
-      pairing,
+      pair,
       side,
       routing,
       backlog: this.#backlog,
@@ -315,53 +313,53 @@ export class HashJoin {
     const target = through(this.#probe, this.#target);
     if (live && !live.collector) {
       await this.#pushInput(live, side, target, routing);
-      pairing.live[side] = undefined;
+      pair.live[side] = undefined;
     } else {
-      await pushRows(memory, this.#setting, pairing[side], target, hasTable);
-      while (hasTable() && pairing.live[side]) {
-        await this.#read(pairing, side, () => pairing[side].bytes >= memory.budget * ROUND_PART);
-        await pushRows(memory, this.#setting, pairing[side], target, hasTable);
+      await pushRows(memory, this.#setting, pair[side], target, hasTable);
+      while (hasTable() && pair.live[side]) {
+        await this.#read(pair, side, () => pair[side].bytes >= memory.budget * ROUND_PART);
+        await pushRows(memory, this.#setting, pair[side], target, hasTable);
       }
     }
-    const isDone = pairing[side].rows === 0 && !pairing.live[side];
-    const probedRows = live && !pairing.live[side] ? Infinity : storedRows - pairing[side].rows;
+    const isDone = pair[side].rows === 0 && !pair.live[side];
+    const probedRows = live && !pair.live[side] ? Infinity : storedRows - pair[side].rows;
     this.#table?.release();
     [this.#table, this.#probe] = [undefined, undefined];
     return [
       {
-        ...(isDone || probedRows >= Math.max(buildRows, memory.sizes.batchRows) ? pairing : halved),
+        ...(isDone || probedRows >= Math.max(buildRows, memory.sizes.batchRows) ? pair : halved),
         hasMatches: true,
       },
     ];
   }
 
-  async #partition(pairing: Pairing, first: Side): Promise<Pairing[]> {
+  async #partition(pair: PartitionPair, first: Side): Promise<PartitionPair[]> {
     const memory = this.#memory;
     const second = otherSide(first);
-    const count = countPartitions(memory, pairing, first);
-    if (pairing.depth === 0) memory.bloomFilter = tryCreateFilter(memory);
-    const own = new Partitioning(memory, pairing, first, count);
-    await this.#write(pairing, first, own);
-    const { groups, places, isHybrid } = groupPartitions(memory, pairing, first, own.partitions);
-    const others = new Partitioning(memory, pairing, second, count, places);
-    const pairUp = (): Pairing[] =>
+    const count = countPartitions(memory, pair, first);
+    if (pair.depth === 0) memory.bloomFilter = tryCreateFilter(memory);
+    const own = partitioningOf(memory, pair, first, count);
+    await this.#write(pair, first, own);
+    const { groups, places, isHybrid } = groupPartitions(memory, pair, first, own.partitions);
+    const others = partitioningOf(memory, pair, second, count, places);
+    const pairUp = (): PartitionPair[] =>
       pairPartitions(
-        pairing,
+        pair,
         bySide((side) => (side === first ? groups : others.partitions)),
       );
-    let afterProbe: Pairing[] = [];
+    let afterProbe: PartitionPair[] = [];
     if (isHybrid)
-      afterProbe = await this.#probeWith({ ...pairUp()[groups.length], live: pairing.live }, first, others);
-    else await this.#write(pairing, second, others);
+      afterProbe = await this.#probeWith({ ...pairUp()[groups.length], live: pair.live }, first, others);
+    else await this.#write(pair, second, others);
     memory.bloomFilter?.release();
     memory.bloomFilter = undefined;
     return [...pairUp().slice(0, isHybrid ? -1 : undefined), ...afterProbe];
   }
 
   /** Moves all of a side's rows into partitions. */
-  async #write(pairing: Pairing, side: Side, partitioning: Partitioning): Promise<void> {
+  async #write(pair: PartitionPair, side: Side, partitioning: Partitioning): Promise<void> {
     const memory = this.#memory;
-    const [rows, paused] = [pairing[side], pairing.live[side]?.collector];
+    const [rows, paused] = [pair[side], pair.live[side]?.collector];
     const move = (setting: OperatorContext, goesOn?: () => boolean): Promise<boolean> =>
       new Collector(
         memory,
@@ -375,7 +373,7 @@ export class HashJoin {
       // The rows in memory go first, which makes room for the chunks of the rest.
       await this.#tryBesideInput((setting) => move(setting, () => rows.held.length > 0));
     }
-    await this.#read(pairing, side, undefined, partitioning);
+    await this.#read(pair, side, undefined, partitioning);
     await move(this.#setting);
   }
 

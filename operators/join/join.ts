@@ -1,8 +1,19 @@
+// The join operator: works out its sizes, stores what tasks need of it, and hands over to hash-join.ts. The side that
+// is expected to be smaller builds a table, and the other probes it as a step of its own pipeline. Columns of codes
+// stay codes in the table and on disk.
+
 import { dictionaryBatchBytes } from "../../columns/batch.ts";
 import type { Dictionary } from "../../columns/dictionary.ts";
 import { floatKeysOf } from "../../columns/keys.ts";
 import { storeTypeTree, typeTreeBytes } from "../../columns/type-tree.ts";
-import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../columns/types.ts";
+import {
+  type Field,
+  isNested,
+  type Schema,
+  storageOf,
+  storagesOf,
+  withoutCodes,
+} from "../../columns/types.ts";
 import { describe } from "../../functions/describe.ts";
 import { compile, ProgramData, placesOf } from "../../functions/evaluate/compile.ts";
 import { evaluatorRoom, type Program } from "../../functions/evaluate/program.ts";
@@ -18,9 +29,10 @@ import {
   storeDictionary,
   takeFromMinimum,
 } from "../operator.ts";
-import { intakeBytes } from "./collect-task.ts";
 import { HashJoin } from "./hash-join.ts";
+import { inputStepBytes } from "./input-step.ts";
 import { JoinMemory, JoinSizes } from "./memory.ts";
+import type { PartitionPair } from "./partition-pair.ts";
 import { PieceLog, PieceStore, RowSet } from "./row-set.ts";
 import {
   type BySide,
@@ -29,11 +41,10 @@ import {
   type JoinKind,
   type JoinShape,
   SIDES,
-  SINGLES,
   type SideColumn,
   type StoredCondition,
+  UNPAIRED,
 } from "./shape.ts";
-import type { Pairing } from "./table.ts";
 
 export interface JoinCondition {
   readonly expression: Expression;
@@ -122,9 +133,9 @@ export function joinOperator(options: JoinOptions): Operator {
   const mark: Field = { name: markName, type: { kind: "bool" } };
   const offered = { left: how === "mark" ? [...left.schema, mark] : left.schema, right: right.schema };
   const fields = output.map(({ side, column }) => offered[side][column]);
-  const schema = options.decodes ? fields.map(({ name, type }) => ({ name, type })) : fields;
+  const schema = options.decodes ? withoutCodes(fields) : fields;
   const dictionaries = fields.map(({ dictionary }) => (options.decodes ? dictionary : undefined));
-  const stored = bySide((side) => [...options[side].schema, ...(SINGLES[how][side] ? [MARKS] : [])]);
+  const stored = bySide((side) => [...options[side].schema, ...(UNPAIRED[how][side] ? [MARKS] : [])]);
   const nestedFloats = floatKeysOf(left.schema, keys.left).filter(({ type }) => isNested(type));
   const condition =
     options.condition && new CompiledCondition(options.condition, { left: left.schema, right: right.schema });
@@ -151,7 +162,7 @@ export function joinOperator(options: JoinOptions): Operator {
         storage: storageOf(options[side].schema[column]),
         tree: trees.get(keys.left[key]) ?? 0,
       })),
-      singles: SINGLES[how][side],
+      unpaired: UNPAIRED[how][side],
     }));
     return {
       ...sides,
@@ -169,7 +180,7 @@ export function joinOperator(options: JoinOptions): Operator {
     const setOf = (fields: Schema): RowSet => new RowSet(new PieceStore(memory, log, fields));
     // A query must not fail or succeed by whether a filter was at work.
     const filters = options.condition && mayFail(options.condition.expression) ? [] : target.filters;
-    const first: Pairing = {
+    const first: PartitionPair = {
       ...bySide((side) => setOf(stored[side])),
       live: bySide((side) => ({
         input: inputs[SIDES.indexOf(side)],
@@ -190,12 +201,12 @@ export function joinOperator(options: JoinOptions): Operator {
       kind: side === buildSide ? "sink" : "step",
       workBytes(sizing) {
         const { batchRows, probeBytes, collectBytes } = sizesFor(sizing);
-        const forIntake = intakeBytes(
-          { storages: storagesOf(stored[side]), singles: SINGLES[how][side] },
+        const forInput = inputStepBytes(
+          { storages: storagesOf(stored[side]), unpaired: UNPAIRED[how][side] },
           batchRows,
         );
         // The probe side goes to a collector instead if it must be partitioned.
-        return forIntake + Math.max(collectBytes, side === buildSide ? 0 : probeBytes);
+        return forInput + Math.max(collectBytes, side === buildSide ? 0 : probeBytes);
       },
     }),
   );

@@ -23,10 +23,9 @@ import { type Consumer, NO_WORK, type PartCode, type PartContext } from "../../r
 import { type Candidates, dropNulls, RowFilter, rowFilterBytes } from "../compute/row-filter.ts";
 import type { OperatorContext } from "../operator.ts";
 import { hashKeys, isIntegerKey } from "./keys.ts";
-import type { Stretch } from "./matcher.ts";
 import type { JoinMemory } from "./memory.ts";
 import { givesUnmatched, type JoinKey, type JoinShape, otherSide, type Side } from "./shape.ts";
-import { Table } from "./table.ts";
+import { JoinTable, type TablePart } from "./table.ts";
 
 /** How many times the table's rows a source must have, for a set of their keys to be worth making. */
 const LEAST_RATIO = 8;
@@ -41,7 +40,7 @@ interface KeySet extends Extent {
 
 export const keyFilterJob = defineJob(
   "join key filter",
-  (machine, { batches, scratch, key, set }: Stretch & { key: JoinKey; set: KeySet }): number => {
+  (machine, { batches, scratch, key, set }: TablePart & { key: JoinKey; set: KeySet }): number => {
     const { kernels } = machine;
     for (const batch of batches) {
       const rows = rowsOf(machine, batch);
@@ -76,14 +75,14 @@ export class KeyFilter {
   set: KeySet | undefined;
   /** It is of no more use, nor are its `set` and its table to be read. */
   isWithdrawn = false;
-  readonly #table: Table | undefined;
+  readonly #table: JoinTable | undefined;
   #block: Block | undefined;
 
   /** @param from a table of all the build rows, which is not released before `withdraw`; or their Bloom filter */
-  constructor(memory: JoinMemory, side: Side, places: readonly number[], from: Table | Extent) {
+  constructor(memory: JoinMemory, side: Side, places: readonly number[], from: JoinTable | Extent) {
     this.memory = memory;
     this.keys = places.map((place) => memory.shape[side].keys[place]);
-    if (from instanceof Table) this.#table = from;
+    if (from instanceof JoinTable) this.#table = from;
     else this.set = from;
     const range = places.length === 1 ? memory.ranges[side].of(places[0]) : undefined;
     const [{ storage }] = this.keys;
@@ -131,13 +130,13 @@ export class KeyFilter {
 export function keyFiltersFor(
   memory: JoinMemory,
   side: Side,
-  from: Table | Extent | undefined,
+  from: JoinTable | Extent | undefined,
 ): { filter: KeyFilter; columns: number[] }[] {
   const own = memory.shape[side];
   if (from === undefined || givesUnmatched(own)) return [];
   const places = [...own.keys.keys()];
   const isExact = (place: number): boolean => !own.keys[place].tree && !(own.keys[place].storage & FLOATING);
-  return (from instanceof Table ? places.map((place) => [place]) : [places])
+  return (from instanceof JoinTable ? places.map((place) => [place]) : [places])
     .filter((some) => some.length > 0 && some.every(isExact))
     .map((some) => ({
       filter: new KeyFilter(memory, otherSide(side), some, from),
@@ -156,8 +155,8 @@ export function filtersOnSide(
 ): TargetFilter[] {
   return filtersOn(filters, (place) => {
     const { side: own, column } = shape.output[place];
-    const { keys, storages, singles } = shape[own];
-    if (singles && column === storages.length - 1) return undefined;
+    const { keys, storages, unpaired } = shape[own];
+    if (unpaired && column === storages.length - 1) return undefined;
     return own === side ? column : shape[side].keys[keys.findIndex((key) => key.column === column)]?.column;
   });
 }

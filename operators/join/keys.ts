@@ -1,3 +1,6 @@
+// Hashes a join's keys, and measures their ranges. The slices of a join are whole batches, and its arrays have a
+// 32-bit item for each of their rows.
+
 import { readColumn } from "../../columns/batch.ts";
 import { REF_BYTES, type SliceTable, sliceAt, visitColumn } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/types.ts";
@@ -5,8 +8,6 @@ import { FLOATING, U64 } from "../../kernels/layout/batch.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { JoinKey } from "./shape.ts";
-
-// The slices of a join are whole batches, and its arrays have a 32-bit item for each of their rows.
 
 /** Such keys are their own hash, stirred, so rows with equal hashes need no further look. */
 export function hashIsExact(keys: readonly JoinKey[]): boolean {

@@ -1,4 +1,8 @@
-import { readColumn, rowsOf } from "../../columns/batch.ts";
+// Probes a table with one batch: lists candidate pairs, checks their keys a column at a time, applies any further
+// condition, and sets marks. A join without pairs leaves a chain at the first match, or cuts marked rows out of it,
+// and so stays linear on a hot key.
+
+import { readColumn } from "../../columns/batch.ts";
 import {
   placeBatch,
   REF_BYTES,
@@ -6,120 +10,24 @@ import {
   type Selection,
   type SliceTable,
   selectRange,
-  sliceAt,
   visitColumn,
 } from "../../columns/selection.ts";
 import { type Evaluators, filterRows } from "../../functions/evaluate/evaluator.ts";
 import { MARKED, UNMARKED, WALK_LEFT_SOME, WALK_ROW, WALK_SIZE } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { Arena, total } from "../../memory/sizes.ts";
-import { defineJob } from "../../runtime/job.ts";
+import { Arena } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { clearNullKeys, hashIsExact, hashKeys } from "./keys.ts";
+import { hashIsExact } from "./keys.ts";
 import { itemBytes } from "./memory.ts";
 import {
   type DecodedColumn,
   givesMatched,
   givesUnmatched,
-  type JoinKey,
   type JoinShape,
   otherSide,
   type Side,
 } from "./shape.ts";
-
-/** What tasks know of a table of build rows. */
-export interface TableView {
-  /** The address of its `JoinIndex`. */
-  readonly index: number;
-  readonly isDense: boolean;
-  /** The first has no row of the input. In an outer join it has a row of nulls, which ref 0 then names. */
-  readonly slices: SliceTable;
-}
-
-/** One job's part of a table. Others do the same for the rest meanwhile. */
-export interface Stretch {
-  readonly part: number;
-  readonly parts: number;
-  readonly batches: readonly number[];
-  /** The place of the first of those among the table's. */
-  readonly first: number;
-  readonly scratch: Extent;
-}
-
-/** A dense index with bits has all its keys noted, and is then ranked, before any row is inserted. */
-export type IndexAction = "clear" | "note" | "rank" | "insert";
-
-interface Indexing extends Stretch {
-  readonly table: TableView;
-  readonly keys: readonly JoinKey[];
-  readonly actions: readonly IndexAction[];
-  /** Those to clear. */
-  readonly pages: readonly Extent[];
-}
-
-export function shareOf(length: number, { part, parts }: Pick<Stretch, "part" | "parts">): [number, number] {
-  return [Math.floor((length * part) / parts), Math.floor((length * (part + 1)) / parts)];
-}
-
-/** Writes for each row of a batch what its key is looked up by: the place of its head, or its hash. */
-function locate(
-  machine: Machine,
-  table: TableView,
-  keys: readonly JoinKey[],
-  batch: SliceTable,
-  to: number,
-): void {
-  if (table.isDense) {
-    const { values } = readColumn(machine, sliceAt(machine, batch, 0).batch, keys[0].column);
-    machine.kernels.locateDenseHeads(table.index, to, values, keys[0].storage, batch.rows);
-  } else hashKeys(machine, keys, batch, to);
-}
-
-/** Gives the number of rows that joined a chain. */
-function indexBatch(machine: Machine, work: Indexing, action: IndexAction, place: number): number {
-  const { kernels } = machine;
-  const { keys, table, batches, first } = work;
-  const rows = rowsOf(machine, batches[place]);
-  const arena = new Arena(work.scratch);
-  const batch = placeBatch(machine, batches[place], rows, arena);
-  const [refs, items] = [arena.take(itemBytes(rows)), arena.take(itemBytes(rows))];
-  kernels.listConsecutive(refs, (1 + first + place) * 2 ** table.slices.rowBits, rows);
-  clearNullKeys(machine, keys, batch, refs);
-  if (action === "note") {
-    const { values } = readColumn(machine, batches[place], keys[0].column);
-    kernels.noteDenseKeys(table.index, values, keys[0].storage, refs, rows);
-    return 0;
-  }
-  locate(machine, table, keys, batch, items);
-  return (table.isDense ? kernels.insertDenseRows : kernels.insertHashedRows)(table.index, items, refs, rows);
-}
-
-export const indexJob = defineJob("join index", (machine, work: Indexing): number => {
-  const { kernels } = machine;
-  let chained = 0;
-  for (const { address, size } of work.pages.slice(...shareOf(work.pages.length, work)))
-    kernels.fillBytes(address, 0, size);
-  for (const action of work.actions) {
-    if (action === "rank" && work.part === 0) kernels.rankDenseKeys(work.table.index);
-    if (action === "note" || action === "insert")
-      chained += total(work.batches.keys(), (place) => indexBatch(machine, work, action, place));
-  }
-  return chained;
-});
-
-/** Writes for each row of a batch the link to the first build row that it may match, or 0. */
-function findChains(
-  machine: Machine,
-  table: TableView,
-  keys: readonly JoinKey[],
-  probe: SliceTable,
-  links: number,
-): void {
-  locate(machine, table, keys, probe, links);
-  if (table.isDense) machine.kernels.findDenseRows(table.index, links, probe.rows);
-  else machine.kernels.findHashedRows(table.index, links, probe.rows);
-  clearNullKeys(machine, keys, probe, links);
-}
+import { findChains, type TableView } from "./table.ts";
 
 /** A batch on its way past a table. */
 interface Probe {
@@ -155,7 +63,7 @@ export class Matcher {
   readonly #rows: number;
   readonly #refs: number;
   readonly #rest: Extent;
-  #stage: "pairs" | "singles" | "listed";
+  #stage: "pairs" | "unpaired" | "listed";
   /** Rows from here on are left out. */
   #end: number;
   /** The most candidates that one walk takes for a row. */
@@ -178,11 +86,11 @@ export class Matcher {
     this.#refs = arena.take(itemBytes(probe.capacity));
     this.#rest = arena.rest;
     this.#end = probe.rows;
-    this.#stage = table.slices.count > 1 ? "pairs" : "singles";
+    this.#stage = table.slices.count > 1 ? "pairs" : "unpaired";
     if (this.#stage === "pairs") findChains(machine, table, shape[side].keys, this.#batch, this.#links);
     this.#startWalk();
     // Where one match settles a row, each walk takes twice as many candidates for the rows that are left.
-    if (!shape.givesPairs && shape[side].singles) this.#quota = 1;
+    if (!shape.givesPairs && shape[side].unpaired) this.#quota = 1;
   }
 
   get isDone(): boolean {
@@ -208,7 +116,7 @@ export class Matcher {
     let effort = CANDIDATES_PER_STEP;
     while (this.#stage === "pairs" && this.#listed < capacity * FULL_ENOUGH && effort > 0)
       effort -= this.#listPairs(conditionRoom);
-    if (this.#stage === "singles") this.#listSingles();
+    if (this.#stage === "unpaired") this.#listUnpaired();
     return this.#listed > 0 ? this.#select(shape.output, 0, this.#listed) : { rows: 0, columns: [] };
   }
 
@@ -268,14 +176,14 @@ export class Matcher {
     this.#unchecked = this.#keepEqualKeys(candidates);
     const matches = this.#keepByCondition(conditionRoom);
     this.#unchecked = 0;
-    if (shape[side].singles)
+    if (shape[side].unpaired)
       kernels.markProbeRows(this.#marks, shape.givesPairs ? 0 : this.#links, rows, matches);
-    if (shape[otherSide(side)].singles) kernels.markBuildRows(table.index, refs, matches);
+    if (shape[otherSide(side)].unpaired) kernels.markBuildRows(table.index, refs, matches);
     if (shape.givesPairs) this.#listed += matches;
     if (this.#row >= this.#end) {
       if (this.#machine.getU32(this.#walk + WALK_LEFT_SOME))
         this.#quota = Math.min(2 * this.#quota, NO_QUOTA);
-      else this.#stage = "singles";
+      else this.#stage = "unpaired";
       this.#startWalk();
     }
     return candidates;
@@ -287,7 +195,7 @@ export class Matcher {
     const walk = [table.index, this.#walk, this.#links, this.#end] as const;
     const to = this.#pairsFrom(this.#listed);
     const room = capacity - this.#listed;
-    if (shape.givesPairs || shape[side].singles)
+    if (shape.givesPairs || shape[side].unpaired)
       return kernels.listJoinPairs(...walk, this.#quota, ...to, room);
     const step = Math.max(MARKING_STEP.pairs, MARKING_STEP.pairsPerSlice * table.slices.count);
     return kernels.listUnmarkedPairs(...walk, ...to, Math.min(room, step));
@@ -339,7 +247,7 @@ export class Matcher {
   }
 
   /** Pairs the rows that come out alone with the row of nulls. */
-  #listSingles(): void {
+  #listUnpaired(): void {
     const { kernels } = this.#machine;
     const { shape, side, isLast, capacity } = this.#probe;
     const due =

@@ -1,3 +1,6 @@
+// A join's memory: the sizes of its parts, the budget for its table, and the room that wide rows need in order to
+// spill.
+
 import { batchBytesFor, headerBytes, maxBatchRows, writeColumn } from "../../columns/batch.ts";
 import { bitsFor, REF_BYTES, sliceTableBytes } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
@@ -9,15 +12,14 @@ import type { Reservation } from "../../memory/pool.ts";
 import { arrayBytes, blockSize, clamp, KiB, pieceSize, total, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { TaskHandle } from "../../runtime/pipeline.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
-import { SpareBlocks } from "../batches.ts";
 import {
   type Exclusively,
   exclusiveSteps,
   type OperatorContext,
   type Sizing,
+  SpareBlocks,
   takeFromMinimum,
 } from "../operator.ts";
-import type { Collector } from "./collector.ts";
 import { KEY_RANGE_BYTES, KeyRanges } from "./keys.ts";
 import { type BySide, bySide, type JoinShape, SIDES, type Side } from "./shape.ts";
 
@@ -176,8 +178,8 @@ export class JoinMemory {
   /** For writing and reading spill files. */
   readonly workspaces: SpareBlocks;
   readonly longestValues: BySide<number[]>;
-  /** Those that have rows to come. */
-  readonly collectors = new Set<Collector>();
+  /** The `Collector`s that have rows to come. */
+  readonly collectors = new Set<{ update(): Promise<void> }>();
   /** Of the keys of the side that was partitioned first. */
   bloomFilter: Block | undefined;
   /** The most that the strings of a left and a right row take together, going by the input so far. */

@@ -1,5 +1,13 @@
-import type { PickedColumn, Slice } from "../../columns/selection.ts";
-import { packSlices, placeSlices, REF_BYTES } from "../../columns/selection.ts";
+// Orders a chunk's rows by the partition of their hash. A Bloom filter of the first side's keys drops rows of the
+// second that cannot match.
+
+import {
+  type PickedColumn,
+  packSlices,
+  placeSlices,
+  REF_BYTES,
+  type Slice,
+} from "../../columns/selection.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import type { Arena } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";

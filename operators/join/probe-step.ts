@@ -3,20 +3,17 @@
 
 import { maxBatchRows } from "../../columns/batch.ts";
 import { gather, RowFitter } from "../../columns/gather.ts";
-import type { Selection } from "../../columns/selection.ts";
-import { placeBatch, REF_BYTES, selectRange } from "../../columns/selection.ts";
+import { placeBatch, REF_BYTES, type Selection, selectRange } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/types.ts";
 import { Evaluators, HeapTooSmall } from "../../functions/evaluate/evaluator.ts";
 import { SOURCE_SIZE } from "../../kernels/layout/batch.ts";
-import type { Extent } from "../../memory/free-list.ts";
-import { splitExtent } from "../../memory/free-list.ts";
+import { type Extent, splitExtent } from "../../memory/free-list.ts";
 import { Arena } from "../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
-import type { TableView } from "./matcher.ts";
 import { Matcher } from "./matcher.ts";
-import type { Partitioned, Partitioner } from "./partitioner.ts";
-import { orderByPartition } from "./partitioner.ts";
+import { orderByPartition, type Partitioned, type Partitioner } from "./partitioner.ts";
 import type { JoinShape, Side } from "./shape.ts";
+import type { TableView } from "./table.ts";
 
 export interface ProbeSpec {
   readonly shape: JoinShape;

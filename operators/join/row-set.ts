@@ -1,3 +1,6 @@
+// The rows that a join holds. Spilled ones are lists of pieces, of which under 128 are on the heap and the rest in a
+// log on disk.
+
 import { type Batch, rowsOf } from "../../columns/batch.ts";
 import { type Selection, selectRange } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf } from "../../columns/types.ts";
@@ -9,8 +12,7 @@ import { SpillFile } from "../../spill/spill-file.ts";
 import { type SpillFormat, windowBytesFor } from "../../spill/spill-format.ts";
 import { type RunPosition, readSpilledBatch } from "../../spill/spill-reader.ts";
 import { spillCorruptError } from "../../spill/spill-space.ts";
-import type { SpilledRun } from "../../spill/spill-writer.ts";
-import { SpillStore } from "../../spill/spill-writer.ts";
+import { type SpilledRun, SpillStore } from "../../spill/spill-writer.ts";
 import type { OperatorContext } from "../operator.ts";
 import type { JoinMemory } from "./memory.ts";
 

@@ -1,3 +1,6 @@
+// The kinds of join, and what tasks know of one. A side whose rows may come out alone has a mark on each, which
+// spills with it, so either side can build for every kind.
+
 import type { StoredDictionary } from "../../columns/selection.ts";
 import type { Storage } from "../../columns/types.ts";
 import type { Setting } from "../../functions/evaluate/evaluator.ts";
@@ -35,9 +38,9 @@ export interface JoinKey {
 }
 
 /** Which of a side's rows come out alone, with no row of the other side. Such a side's rows carry marks. */
-type Singles = "matched" | "unmatched" | "all" | undefined;
+type Unpaired = "matched" | "unmatched" | "all" | undefined;
 
-export const SINGLES: Record<JoinKind, BySide<Singles>> = {
+export const UNPAIRED: Record<JoinKind, BySide<Unpaired>> = {
   inner: { left: undefined, right: undefined },
   left: { left: "unmatched", right: undefined },
   right: { left: undefined, right: "unmatched" },
@@ -47,19 +50,19 @@ export const SINGLES: Record<JoinKind, BySide<Singles>> = {
   mark: { left: "all", right: undefined },
 };
 
-export function givesMatched({ singles }: SideShape): boolean {
-  return singles === "matched" || singles === "all";
+export function givesMatched({ unpaired }: SideShape): boolean {
+  return unpaired === "matched" || unpaired === "all";
 }
 
-export function givesUnmatched({ singles }: SideShape): boolean {
-  return singles === "unmatched" || singles === "all";
+export function givesUnmatched({ unpaired }: SideShape): boolean {
+  return unpaired === "unmatched" || unpaired === "all";
 }
 
 export interface SideShape {
-  /** On a side with singles, the last is that of the marks. */
+  /** On a side that gives unpaired rows, the last is that of the marks. */
   readonly storages: readonly Storage[];
   readonly keys: readonly JoinKey[];
-  readonly singles: Singles;
+  readonly unpaired: Unpaired;
 }
 
 export interface StoredCondition extends Setting {

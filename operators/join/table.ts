@@ -1,5 +1,19 @@
-import { type Batch, readColumn } from "../../columns/batch.ts";
-import { bitsFor, packSlices, placeSlices, REF_BYTES } from "../../columns/selection.ts";
+// A join's table is only an index of stored batches, in which rows with one key form a chain. All workers fill it at
+// once, with atomic writes.
+//
+// For one integer key whose values lie close together it is dense: an array of all keys, or if many are missing, a
+// bit for each and its rank. For any others it has buckets of eight hashes, each one cache line.
+
+import { type Batch, readColumn, rowsOf } from "../../columns/batch.ts";
+import {
+  bitsFor,
+  packSlices,
+  placeBatch,
+  placeSlices,
+  REF_BYTES,
+  type SliceTable,
+  sliceAt,
+} from "../../columns/selection.ts";
 import {
   BUCKET_SIZE,
   DENSE_WORD_KEYS,
@@ -9,128 +23,112 @@ import {
   NOTES_MARKS,
   NOTES_SIZE,
 } from "../../kernels/layout/operators.ts";
-import type { Block } from "../../memory/free-list.ts";
+import type { Block, Extent } from "../../memory/free-list.ts";
 import { Arena, GiB, MiB, total } from "../../memory/sizes.ts";
-import type { Job } from "../../runtime/job.ts";
-import type { Input } from "../operator.ts";
-import type { Collector } from "./collector.ts";
-import { type IndexAction, indexJob, type Stretch, shareOf, type TableView } from "./matcher.ts";
-import type { JoinMemory } from "./memory.ts";
-import { hashedIndexBytes, indexingBytes, itemBytes } from "./memory.ts";
-import { RowSet, type Size } from "./row-set.ts";
-import {
-  type BySide,
-  bySide,
-  givesMatched,
-  givesUnmatched,
-  type JoinShape,
-  otherSide,
-  SIDES,
-  type Side,
-} from "./shape.ts";
-
-/** One of a join's inputs, while it has rows to give. */
-export interface LiveInput {
-  readonly input: Input;
-  readonly estimatedBytes: number;
-  /** Set once it has been begun, other than for a probe. */
-  collector?: Collector;
-}
-
-/** Rows of both sides that have yet to meet. A join starts as one pairing, and breaks up those that do not fit. */
-export interface Pairing extends BySide<RowSet> {
-  readonly live: Partial<Record<Side, LiveInput | undefined>>;
-  /** For a side whose rows must meet further rows afterwards: where they go, with their marks. */
-  readonly carry: Partial<BySide<RowSet>>;
-  /** How often its rows have been partitioned. */
-  readonly depth: number;
-  /** Unset once partitioning has stopped making it smaller, as with one hot key. */
-  readonly maySplit: boolean;
-  /** The part of the budget that its table may take. It falls when tables are evicted before they pay off. */
-  readonly budgetPart: number;
-  /** Some of its rows may have been matched already. */
-  readonly hasMatches: boolean;
-}
-
-/** A partition that keeps this much of both sides is mostly one key, and splitting it again would not help. */
-const NO_PROGRESS = 3 / 4;
-
-export function isUnread({ live }: Pairing, side: Side): boolean {
-  return live[side] !== undefined && live[side].collector === undefined;
-}
-
-/** One side is empty, and no row of the other can come out alone. */
-export function isSettled(shape: JoinShape, pairing: Pairing): boolean {
-  const isEmpty = (side: Side): boolean => pairing[side].rows === 0 && pairing.live[side] === undefined;
-  const givesRows = (side: Side): boolean =>
-    !isEmpty(side) && (givesUnmatched(shape[side]) || (givesMatched(shape[side]) && pairing.hasMatches));
-  return SIDES.some((side) => isEmpty(otherSide(side)) && !givesRows(side));
-}
-
-export function buildSideOf(memory: JoinMemory, pairing: Pairing): Side {
-  // A side that has been read whole comes first, and one that was paused for its size last.
-  const rank = bySide((side) => (isUnread(pairing, side) ? 1 : pairing.live[side] ? 2 : 0));
-  if (rank.left !== rank.right) return rank.left < rank.right ? "left" : "right";
-  const bytes = bySide(
-    (side) => pairing.live[side]?.estimatedBytes ?? tableBytes(memory, side, pairing[side]),
-  );
-  return bytes.left < bytes.right ? "left" : "right";
-}
-
-export function roomFor({ budget, sizes }: JoinMemory, { budgetPart }: Pairing): number {
-  return Math.max(budget, sizes.windowBytes()) * budgetPart;
-}
+import { defineJob, type Job } from "../../runtime/job.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import { clearNullKeys, hashKeys } from "./keys.ts";
+import { hashedIndexBytes, indexingBytes, itemBytes, type JoinMemory } from "./memory.ts";
+import type { RowSet, Size } from "./row-set.ts";
+import { type JoinKey, otherSide, type Side } from "./shape.ts";
 
 /** The minimum alone has room for a table of one piece. */
 export function isOnePiece({ sizes }: JoinMemory, { held, pieces, rows }: RowSet): boolean {
   return held.length + pieces === 1 && rows <= sizes.pieceRows;
 }
 
-/** @param tables how many the side may take */
-export function fits(memory: JoinMemory, pairing: Pairing, side: Side, tables = 1): boolean {
-  const rows = pairing[side];
-  return isOnePiece(memory, rows) || tableBytes(memory, side, rows) <= tables * roomFor(memory, pairing);
+/** What tasks know of a table of build rows. */
+export interface TableView {
+  /** The address of its `JoinIndex`. */
+  readonly index: number;
+  readonly isDense: boolean;
+  /** The first has no row of the input. In an outer join it has a row of nulls, which ref 0 then names. */
+  readonly slices: SliceTable;
 }
 
-/**
- * Gives a pairing with as much of one side as makes a table, and one with the rest, to which the other side's rows go
- * on. Within an exclusive step.
- */
-export async function splitOffChunk(
-  memory: JoinMemory,
-  whole: Pairing,
-  side: Side,
-): Promise<[Pairing, Pairing]> {
-  const other = otherSide(side);
-  const hasMarks = memory.shape[other].singles !== undefined;
-  for (const each of SIDES) await whole[each].spill();
-  const room = roomFor(memory, whole);
-  const chunk = new RowSet(whole[side].store).absorb(
-    whole[side],
-    (taken) => taken.pieces === 1 || tableBytes(memory, side, taken) <= room,
-  );
-  const next = hasMarks ? new RowSet(whole[other].store) : whole[other].copy();
-  const carry = hasMarks ? { ...whole.carry, [other]: next } : whole.carry;
-  return [
-    { ...whole, [side]: chunk, carry, hasMatches: true },
-    { ...whole, [other]: next, hasMatches: true },
-  ];
+/** One job's part of a table. Others do the same for the rest meanwhile. */
+export interface TablePart {
+  readonly part: number;
+  readonly parts: number;
+  readonly batches: readonly number[];
+  /** The place of the first of those among the table's. */
+  readonly first: number;
+  readonly scratch: Extent;
 }
 
-/** What is left once both sides have been partitioned. The first partition of a side has the rows that cannot match. */
-export function pairPartitions(whole: Pairing, partitions: BySide<readonly RowSet[]>): Pairing[] {
-  const rows = bySide((side) => total(partitions[side], ({ rows }) => rows));
-  const matchless = SIDES.map((own) =>
-    bySide((side) => (side === own ? partitions[side][0] : new RowSet(whole[side].store))),
-  );
-  const others = partitions.left.map((_, place) => bySide((side) => partitions[side][place])).slice(1);
-  return [...matchless, ...others].map((sides) => ({
-    ...whole,
-    ...sides,
-    live: {},
-    depth: whole.depth + 1,
-    maySplit: SIDES.some((side) => sides[side].rows < rows[side] * NO_PROGRESS),
-  }));
+/** A dense index with bits has all its keys noted, and is then ranked, before any row is inserted. */
+type IndexAction = "clear" | "note" | "rank" | "insert";
+
+interface Indexing extends TablePart {
+  readonly table: TableView;
+  readonly keys: readonly JoinKey[];
+  readonly actions: readonly IndexAction[];
+  /** Those to clear. */
+  readonly pages: readonly Extent[];
+}
+
+function shareOf(length: number, { part, parts }: Pick<TablePart, "part" | "parts">): [number, number] {
+  return [Math.floor((length * part) / parts), Math.floor((length * (part + 1)) / parts)];
+}
+
+/** Writes for each row of a batch what its key is looked up by: the place of its head, or its hash. */
+function locate(
+  machine: Machine,
+  table: TableView,
+  keys: readonly JoinKey[],
+  batch: SliceTable,
+  to: number,
+): void {
+  if (table.isDense) {
+    const { values } = readColumn(machine, sliceAt(machine, batch, 0).batch, keys[0].column);
+    machine.kernels.locateDenseHeads(table.index, to, values, keys[0].storage, batch.rows);
+  } else hashKeys(machine, keys, batch, to);
+}
+
+/** Gives the number of rows that joined a chain. */
+function indexBatch(machine: Machine, work: Indexing, action: IndexAction, place: number): number {
+  const { kernels } = machine;
+  const { keys, table, batches, first } = work;
+  const rows = rowsOf(machine, batches[place]);
+  const arena = new Arena(work.scratch);
+  const batch = placeBatch(machine, batches[place], rows, arena);
+  const [refs, items] = [arena.take(itemBytes(rows)), arena.take(itemBytes(rows))];
+  kernels.listConsecutive(refs, (1 + first + place) * 2 ** table.slices.rowBits, rows);
+  clearNullKeys(machine, keys, batch, refs);
+  if (action === "note") {
+    const { values } = readColumn(machine, batches[place], keys[0].column);
+    kernels.noteDenseKeys(table.index, values, keys[0].storage, refs, rows);
+    return 0;
+  }
+  locate(machine, table, keys, batch, items);
+  return (table.isDense ? kernels.insertDenseRows : kernels.insertHashedRows)(table.index, items, refs, rows);
+}
+
+export const indexJob = defineJob("join index", (machine, work: Indexing): number => {
+  const { kernels } = machine;
+  let chained = 0;
+  for (const { address, size } of work.pages.slice(...shareOf(work.pages.length, work)))
+    kernels.fillBytes(address, 0, size);
+  for (const action of work.actions) {
+    if (action === "rank" && work.part === 0) kernels.rankDenseKeys(work.table.index);
+    if (action === "note" || action === "insert")
+      chained += total(work.batches.keys(), (place) => indexBatch(machine, work, action, place));
+  }
+  return chained;
+});
+
+/** Writes for each row of a batch the link to the first build row that it may match, or 0. */
+export function findChains(
+  machine: Machine,
+  table: TableView,
+  keys: readonly JoinKey[],
+  probe: SliceTable,
+  links: number,
+): void {
+  locate(machine, table, keys, probe, links);
+  if (table.isDense) machine.kernels.findDenseRows(table.index, links, probe.rows);
+  else machine.kernels.findHashedRows(table.index, links, probe.rows);
+  clearNullKeys(machine, keys, probe, links);
 }
 
 /** Each gather visits every slice. */
@@ -173,7 +171,7 @@ export function tableBytes(memory: JoinMemory, side: Side, { rows, bytes }: Size
 }
 
 /** An index of a set's rows, all of which are in memory and stay there until it is released. */
-export class Table {
+export class JoinTable {
   readonly side: Side;
   readonly rows: number;
   /** No shrink has anything to gain from it. */
@@ -205,7 +203,7 @@ export class Table {
   }
 
   /** Reserves all that it takes, so that building it cannot fail. The index lies in pages, and needs no large gap. */
-  static tryCreate(memory: JoinMemory, side: Side, set: RowSet, room: number): Table | undefined {
+  static tryCreate(memory: JoinMemory, side: Side, set: RowSet, room: number): JoinTable | undefined {
     const { sizes } = memory;
     const { rows, held } = set;
     const pageBytes = 2 ** sizes.pageBits;
@@ -216,7 +214,7 @@ export class Table {
       room * SPARSE_INDEX.partOfRoom,
     );
     const layout = layoutOf(memory, side, rows, isLeast ? pageBytes : spare);
-    if (rows === 0) return new Table(memory, side, set, layout, [[], [], [], []]);
+    if (rows === 0) return new JoinTable(memory, side, set, layout, [[], [], [], []]);
     if (held.length > MOST_SLICES || layout.bytes > INDEX_LIMITS.bytes) return undefined;
     const longest = Math.max(...held.map((batch) => batch.rows));
     if (bitsFor(held.length + 1) + bitsFor(longest) > REF_BITS) return undefined;
@@ -231,7 +229,7 @@ export class Table {
     const blocks = memory.tryReserveAll(wanted.flat(), isLeast);
     return (
       blocks &&
-      new Table(
+      new JoinTable(
         memory,
         side,
         set,
@@ -265,8 +263,8 @@ export class Table {
     this.view = table;
   }
 
-  /** Runs a job for each stretch of the batches, and gives the sum of the results. */
-  async visit<Input>(job: Job<Input & Stretch, number>, input: Input, threads = Infinity): Promise<number> {
+  /** Runs a job for each part of the batches, and gives the sum of the results. */
+  async visit<Input>(job: Job<Input & TablePart, number>, input: Input, threads = Infinity): Promise<number> {
     const { scope } = this.#memory.context;
     const scratches = this.#blocks.scratch.slice(0, threads);
     const parts = scratches.length * Math.ceil(this.rows / scratches.length / ROWS_PER_JOB.most);
@@ -299,7 +297,7 @@ export class Table {
       this.#blocks,
       this.#layout,
     ];
-    const { singles, storages } = shape[this.side];
+    const { unpaired, storages } = shape[this.side];
     const arena = new Arena(directory[0]);
     const index = arena.take(JOIN_INDEX_SIZE);
     const pageList = arena.take(pages.length * REF_BYTES);
@@ -308,12 +306,12 @@ export class Table {
     for (const [place, { block }] of batches.entries()) {
       const note = notes + (place + 1) * NOTES_SIZE;
       machine.setU32(note + NOTES_LINKS, links[place].address);
-      if (singles)
+      if (unpaired)
         machine.setU32(note + NOTES_MARKS, readColumn(machine, block.address, storages.length - 1).values);
     }
     const rest = batches.map(({ block, rows }) => ({ batch: block.address, start: 0, end: rows }));
     // A row of nulls has every gather look for nulls, so only an outer join has one.
-    const hasNullRow = shape.givesPairs && shape[otherSide(this.side)].singles !== undefined;
+    const hasNullRow = shape.givesPairs && shape[otherSide(this.side)].unpaired !== undefined;
     const first = { batch: hasNullRow ? nullRow : rest[0].batch, start: 0, end: Number(hasNullRow) };
     const slices = placeSlices(machine, packSlices([first, ...rest]), arena);
     machine.kernels.setUpJoinIndex(

@@ -1,3 +1,5 @@
+// What all kinds of lookup share: the table that they read, and a scratch that may turn out too small.
+
 import { batchBytesFor, bytesOf, readColumn, writeNullRow } from "../../columns/batch.ts";
 import { gather, selectionBytes } from "../../columns/gather.ts";
 import {
@@ -82,7 +84,7 @@ export class Scratch extends Arena {
 export const ROW_NUMBER_BYTES = widthOf(I64);
 
 /** What the lookups of a task have in common. */
-export interface Table {
+export interface LookupTable {
   readonly context: PartContext;
   /** Its first buffer is the table, and the others are its levels of summaries. */
   readonly reader: PageReader;
@@ -104,7 +106,12 @@ export function numbersOf(machine: Machine, { batch, column, start }: RangeColum
 }
 
 /** Copies columns of row numbers, end to end, and brings them within the table. */
-export function copyNumbers(table: Table, columns: readonly RangeColumn[], rows: number, to: number): number {
+export function copyNumbers(
+  table: LookupTable,
+  columns: readonly RangeColumn[],
+  rows: number,
+  to: number,
+): number {
   const { machine } = table.context;
   for (const [index, column] of columns.entries())
     machine.kernels.clampRows(
@@ -123,7 +130,7 @@ export function numberAt({ view }: Machine, numbers: number, index: number): num
 
 /** Some columns of a page, from its row `start` on. */
 export function columnsAt(
-  { storages }: Table,
+  { storages }: LookupTable,
   columns: readonly number[],
   batch: number,
   start: number,
@@ -140,7 +147,7 @@ export type FrameAction = (
 ) => Work<readonly SelectedColumn[]>;
 
 /** Peers mostly have one frame, which is then looked up once. */
-export function forEachFrame(table: Table, action: FrameAction): Action {
+export function forEachFrame(table: LookupTable, action: FrameAction): Action {
   return function* (inputs, rows, scratch) {
     const ends = copyNumbers(table, inputs, rows, scratch.array(inputs.length * rows, ROW_NUMBER_BYTES));
     const refs = scratch.array(rows, REF_BYTES);

@@ -13,7 +13,7 @@ import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.t
 import { BatchOutput } from "../batches.ts";
 import { PageReader, type ReaderSpec } from "../buffer/page-reader.ts";
 import { writeFixedResults } from "../compute/compute-step.ts";
-import { type Action, forEachFrame, SCRATCH_FULL, Scratch, type Table } from "./action.ts";
+import { type Action, forEachFrame, type LookupTable, SCRATCH_FULL, Scratch } from "./action.ts";
 import { type ReduceSpec, reducing } from "./reduce.ts";
 import { fetching, findingRuns, type SortedColumn, searching } from "./search.ts";
 import { type SlideSpec, sliding } from "./slide.ts";
@@ -33,7 +33,7 @@ export interface Instruction {
 }
 
 export interface LookupSpec extends Setting {
-  readonly table: Pick<Table, "rows" | "storages" | "levels">;
+  readonly table: Pick<LookupTable, "rows" | "storages" | "levels">;
   readonly reader: ReaderSpec;
   readonly storages: readonly Storage[];
   readonly instructions: readonly Instruction[];
@@ -47,7 +47,7 @@ const MOST_ROWS = 4096;
 /** How the rows of a vector change when they did not fit, and when they have fitted so many times. */
 const ROWS = { fewer: 2 / 3, more: 5 / 4, after: 32 };
 
-function actionOf(table: Table, method: Method): Action {
+function actionOf(table: LookupTable, method: Method): Action {
   switch (method.kind) {
     case "fetch":
       return fetching(table, method.columns);

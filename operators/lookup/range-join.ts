@@ -1,3 +1,8 @@
+// A task's half of a range join. Each row that passes, a probe, has a range of a table's rows, and perhaps a bound on one
+// of their columns. A vector of probes goes down through blocks of blocks of those rows, and at each level only those go
+// on whose range meets the block and whose bound its summary passes. So a page is read once for all that match in it.
+// A band and an overlap are thus one case, and a long interval costs only its own pairs.
+
 import { batchBytesFor, writeNullRow } from "../../columns/batch.ts";
 import {
   DenseColumn,
@@ -19,19 +24,15 @@ import { through } from "../../runtime/pipeline.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
 import { compileReduced, StatePlan } from "../aggregate/hash-aggregate.ts";
 import { BatchOutput } from "../batches.ts";
-import { type Page, PageReader, type ReaderSpec, readerSizes } from "../buffer/page-reader.ts";
+import { type BufferPage, PageReader, type ReaderSpec, readerSizes } from "../buffer/page-reader.ts";
 import { readingPart } from "../buffer/row-buffer.ts";
 import { CompiledCondition, type JoinCondition } from "../join/join.ts";
 import type { Side, StoredCondition } from "../join/shape.ts";
 import type { Operator, Sizing } from "../operator.ts";
 import type { SharedRows } from "../shared.ts";
 import { numberAt, ROW_NUMBER_BYTES } from "./action.ts";
-import { Summaries } from "./lookup-program.ts";
+import { Summaries } from "./lookup.ts";
 import { BLOCK_ROWS } from "./reduce.ts";
-
-// A task's half of a range join. Each row that passes, a probe, has a range of a table's rows, and perhaps a bound on one
-// of their columns. A vector of probes goes down through blocks of blocks of those rows, and at each level only those go
-// on whose range meets the block and whose bound its summary passes. So a page is read once for all that match in it.
 
 /** A column of the probes, of the table, or the one that says whether a probe has a match. */
 export interface RangeOutput {
@@ -277,7 +278,7 @@ class RangeTask implements Consumer {
 
   #select(
     columns: readonly RangeOutput[],
-    page: Omit<Page, "firstRow">,
+    page: Omit<BufferPage, "firstRow">,
     first: number,
     rows: number,
   ): Selection {

@@ -26,11 +26,7 @@ import { BY_WHOLE, DIGIT_COUNTS_SIZE, ENTRY_SIZE } from "../../kernels/layout/op
 import type { Work } from "../../runtime/task.ts";
 import { SPARE_ROW_BYTES } from "../aggregate/find-groups.ts";
 import { accumulate, finish, Reduction } from "../aggregate/reduction.ts";
-import type { FrameAction, Scratch, Table } from "./action.ts";
-
-// Reduces neighbouring segments of a table to a state each. Short ones are read row by row, many at once. A long one
-// is read only up to the ends of blocks, and between those from summaries: a state for each block, a state for each
-// block of those, and so on. So it takes time in the logarithm of its length.
+import type { FrameAction, LookupTable, Scratch } from "./action.ts";
 
 /** How many rows, or states, one summary stands for. */
 export const BLOCK_ROWS = 256;
@@ -52,22 +48,27 @@ export interface ReduceSpec {
 }
 
 /** States of neighbouring segments, of which the first and the last may have further rows. */
-interface Part extends Slice {
+interface SegmentSlice extends Slice {
   readonly firstSegment: number;
 }
 
+/**
+ * Reduces neighbouring segments of a table to a state each. Short ones are read row by row, many at once. A long one
+ * is read only up to the ends of blocks, and between those from summaries: a state for each block, a state for each
+ * block of those, and so on. So it takes time in the logarithm of its length.
+ */
 class SegmentStates {
-  readonly #table: Table;
+  readonly #table: LookupTable;
   readonly #spec: ReduceSpec;
   readonly #bounds: number;
   /** Lends the room for the parts. */
   readonly #scratch: Scratch;
   readonly #empty: Slice;
   #room: Scratch;
-  #parts: Part[] = [];
+  #parts: SegmentSlice[] = [];
 
   /** @param bounds where each segment begins and the last ends, as float64s */
-  constructor(table: Table, spec: ReduceSpec, bounds: number, scratch: Scratch) {
+  constructor(table: LookupTable, spec: ReduceSpec, bounds: number, scratch: Scratch) {
     this.#table = table;
     this.#spec = spec;
     this.#bounds = bounds;
@@ -134,7 +135,7 @@ class SegmentStates {
   }
 
   /** Parts are joined before they are many, since each may hold a long string. */
-  #add(part: Part): void {
+  #add(part: SegmentSlice): void {
     const count = this.#parts.push(part);
     if (count < MOST_PARTS && (count === 1 || this.#room.room > (2 / 3) * this.#scratch.room)) return;
     const rows = part.firstSegment + part.end;
@@ -266,7 +267,7 @@ function roundsOf(levels: number): number[] {
   );
 }
 
-export function reducing(table: Table, spec: ReduceSpec, finishers: readonly Finisher[]): FrameAction {
+export function reducing(table: LookupTable, spec: ReduceSpec, finishers: readonly Finisher[]): FrameAction {
   const { machine } = table.context;
   const { kernels } = machine;
   return function* (ends, frames, ranges, scratch) {

@@ -1,3 +1,6 @@
+// The lookups that find or fetch single rows: the first that is not before a value, the ends of a run of equal keys,
+// and the values at a row's number.
+
 import { bitsFor, DenseColumn, type RangeColumn, REF_BYTES } from "../../columns/selection.ts";
 import type { Direction } from "../../functions/types/order.ts";
 import { I64 } from "../../kernels/layout/batch.ts";
@@ -11,11 +14,11 @@ import type { Work } from "../../runtime/task.ts";
 import {
   type Action,
   copyNumbers,
+  type LookupTable,
   numberAt,
   numbersOf,
   ROW_NUMBER_BYTES,
   type Scratch,
-  type Table,
 } from "./action.ts";
 
 export interface SortedColumn extends Direction {
@@ -24,12 +27,12 @@ export interface SortedColumn extends Direction {
 
 /** Searches of one column. They go from page to page, all at once, and begin where the last ones ended. */
 class Search {
-  readonly #table: Table;
+  readonly #table: LookupTable;
   readonly #column: number;
   readonly #how: number;
   #lastRow = 0;
 
-  constructor(table: Table, { column, descending, nullsFirst }: SortedColumn, passesEqual: boolean) {
+  constructor(table: LookupTable, { column, descending, nullsFirst }: SortedColumn, passesEqual: boolean) {
     this.#table = table;
     this.#column = column;
     this.#how =
@@ -74,7 +77,7 @@ class Search {
   }
 }
 
-export function searching(table: Table, key: SortedColumn, passesEqual: boolean): Action {
+export function searching(table: LookupTable, key: SortedColumn, passesEqual: boolean): Action {
   const search = new Search(table, key, passesEqual);
   return function* ([start, end, target], rows, scratch) {
     const found = new DenseColumn(scratch.machine, scratch, I64, 2 * rows);
@@ -85,7 +88,7 @@ export function searching(table: Table, key: SortedColumn, passesEqual: boolean)
 }
 
 /** Neighbours among the rows at hand are compared. Only the runs of the first and the last are searched for. */
-export function findingRuns(table: Table, keys: readonly SortedColumn[]): Action {
+export function findingRuns(table: LookupTable, keys: readonly SortedColumn[]): Action {
   const { machine } = table.context;
   const { kernels } = machine;
   const searches = keys.map((key) => [false, true].map((passesEqual) => new Search(table, key, passesEqual)));
@@ -121,7 +124,7 @@ export function findingRuns(table: Table, keys: readonly SortedColumn[]): Action
 }
 
 /** Copies the rows that are wanted of each page in turn, and then picks from those copies. */
-export function fetching(table: Table, columns: readonly number[]): Action {
+export function fetching(table: LookupTable, columns: readonly number[]): Action {
   const { context, reader } = table;
   const { machine } = context;
   const { kernels } = machine;

@@ -21,7 +21,7 @@ import type { Work } from "../../runtime/task.ts";
 import { finish, nullIfFewer } from "../aggregate/reduction.ts";
 import { concatenate } from "../batches.ts";
 import { sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
-import { columnsAt, type FrameAction, SCRATCH_FULL, Scratch, type Table } from "./action.ts";
+import { columnsAt, type FrameAction, type LookupTable, SCRATCH_FULL, Scratch } from "./action.ts";
 
 /** It holds this part more than it has to, so that it loads each row only a few times. */
 const AHEAD_PART = 1 / 2;
@@ -51,7 +51,7 @@ class HeldRows {
   state = 0;
   /** A null, and then the rows. */
   slices: Slice[] = [];
-  readonly #table: Table;
+  readonly #table: LookupTable;
   readonly #spec: SlideSpec;
   readonly #storage: Storage;
   /** That of the values, if they are to be added or interpolated. */
@@ -59,7 +59,7 @@ class HeldRows {
   readonly #rowBytes: number;
   #room: Extent | undefined;
 
-  constructor(table: Table, spec: SlideSpec) {
+  constructor(table: LookupTable, spec: SlideSpec) {
     const adds = "reducers" in spec && spec.reducers.some(({ kind }) => kind === "add numbers");
     this.#table = table;
     this.#spec = spec;
@@ -184,7 +184,7 @@ function quantiles(spec: Quantile, held: HeldRows, frames: number, scratch: Scra
   };
 }
 
-export function sliding(table: Table, spec: SlideSpec): FrameAction {
+export function sliding(table: LookupTable, spec: SlideSpec): FrameAction {
   const { context } = table;
   const { kernels, view } = context.machine;
   const held = new HeldRows(table, spec);

@@ -1,3 +1,5 @@
+// The scratch in which the calling thread shows a batch as Arrow arrays.
+
 import { exportScratchBytes } from "../../columns/arrow-layout.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";

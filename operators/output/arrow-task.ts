@@ -1,13 +1,14 @@
+// A task's half of the Arrow writer, which makes a message of each batch.
+
 import { exportArrays } from "../../columns/arrow-layout.ts";
 import type { Schema } from "../../columns/types.ts";
 import { exportBatch } from "../../formats/arrow/encode-batch.ts";
 import type { OutputPiece } from "../../io/store.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import type { PartCode, PartContext, SinkTask, Work } from "../../runtime/task.ts";
-import { NO_WORK } from "../../runtime/task.ts";
+import { NO_WORK, type PartCode, type PartContext, type SinkTask, type Work } from "../../runtime/task.ts";
 import { TaskOutput } from "./in-turn.ts";
 
-export interface ArrowSpec {
+interface ArrowSpec {
   readonly schema: Schema;
   /** A message up to this size is copied, so that its task can go on to the next of its morsel. */
   readonly mostCopiedBytes: number;

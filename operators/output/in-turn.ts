@@ -10,7 +10,7 @@ import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
 import type { PartCode, PartContext, Work } from "../../runtime/task.ts";
 import { FEED_BYTES } from "../feed.ts";
 import type { OperatorContext } from "../operator.ts";
-import { pushRows, type Rows } from "./sink.ts";
+import { pushRows, type ResultRows } from "./sink.ts";
 
 /** A task whose turn it is has no use for a buffer of more batches, except for a long row. */
 const USUAL_BUFFER_BATCHES = 4;
@@ -104,7 +104,7 @@ interface Encoding<Spec> {
 /** Gives the tasks' notes, in the order of the rows. */
 export async function writeInTurns<Spec>(
   context: OperatorContext,
-  rows: Rows,
+  rows: ResultRows,
   output: Output,
   { code, spec, taskBytes, begin }: Encoding<Spec>,
 ): Promise<number[]> {

@@ -1,13 +1,16 @@
+// The ends of plans that write a result, and the writers of formats that they use. It is part of the package's import,
+// so it imports no writer.
+
 import type { Batch } from "../../columns/batch.ts";
 import type { Output } from "../../io/store.ts";
 import { blockSize } from "../../memory/sizes.ts";
-import { into, type Sink as PipelineSink, type Target } from "../../runtime/pipeline.ts";
+import { into, type Sink, type Target } from "../../runtime/pipeline.ts";
 import { FEED_BYTES, pushBatches } from "../feed.ts";
 import { type OperatorContext, type Sizing, takeFromMinimum } from "../operator.ts";
 import { intoNothing } from "../queue.ts";
 
 /** A result. Where it has `pushTo`, that is the only way to take it. */
-export interface Rows extends AsyncIterable<Batch> {
+export interface ResultRows extends AsyncIterable<Batch> {
   readonly pushTo?: ((target: Target) => Promise<void>) | undefined;
 }
 
@@ -20,7 +23,7 @@ interface RowTaker {
 }
 
 /** The end of a plan that writes its result somewhere. It releases each batch, like an operator. */
-export interface Sink extends RowTaker {
+export interface ResultSink extends RowTaker {
   readonly name: string;
   /** Its tasks need not wait for one another. */
   readonly isUnordered?: boolean;
@@ -28,18 +31,18 @@ export interface Sink extends RowTaker {
   readonly canRewind?: boolean;
   /** For one that holds rows back: whether the caller has seen any. */
   readonly hasShownRows?: boolean;
-  consume(context: OperatorContext, rows: Rows): Promise<void>;
+  consume(context: OperatorContext, rows: ResultRows): Promise<void>;
 }
 
 /** Has the rows pushed into a writer's sink, or else feeds them to it. */
-export async function pushRows(context: OperatorContext, rows: Rows, sink: PipelineSink): Promise<void> {
+export async function pushRows(context: OperatorContext, rows: ResultRows, sink: Sink): Promise<void> {
   if (rows.pushTo) return rows.pushTo(into(sink));
   const work = takeFromMinimum(context, FEED_BYTES + sink.workBytes);
   await pushBatches({ ...context, work: work.extent }, rows, into(sink));
   work.release();
 }
 
-export const discardSink: Sink = {
+export const discardSink: ResultSink = {
   name: "Discard",
   isUnordered: true,
   minimumBytes: () => blockSize(0),
@@ -56,5 +59,5 @@ export interface FormatWriter extends RowTaker {
    * Writes one whole file, and nothing before it has rows: most failures then leave a stream untouched. A partitioned
    * result calls it for one file after another, so when it resolves its writes have ended and its blocks are released.
    */
-  write(context: OperatorContext, rows: Rows, output: Output): Promise<void>;
+  write(context: OperatorContext, rows: ResultRows, output: Output): Promise<void>;
 }

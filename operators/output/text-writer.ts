@@ -1,6 +1,8 @@
+// The writer of text formats. Tasks format their own morsels, and write them in turn.
+
 import type { Schema } from "../../columns/types.ts";
-import type { OutputDialect } from "../../formats/text/write/format-text.ts";
 import {
+  type OutputDialect,
   formatText,
   type RowsLeft,
   storeTextPlan,

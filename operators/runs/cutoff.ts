@@ -1,3 +1,7 @@
+// The cutoff of a top-k. The keys of every so many rows of each run are kept as sorted marks, and the mark that has k
+// rows at or before it bounds the result. Later rows are compared with it a key at a time, and most are dropped
+// before they are copied or sorted.
+
 import { batchBytesFor, bytesOf, fixedRowBytes, maxBatchRows } from "../../columns/batch.ts";
 import { fitRows, gather, stringBytes } from "../../columns/gather.ts";
 import type { Key } from "../../columns/keys.ts";

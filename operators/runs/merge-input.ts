@@ -1,3 +1,6 @@
+// What a merge sees of its runs: a window or a few on each, which a job fills ahead, and the cut through those that
+// makes a round.
+
 import { rowsOf } from "../../columns/batch.ts";
 import type { Slice } from "../../columns/selection.ts";
 import {
@@ -6,7 +9,6 @@ import {
   CANDIDATE_END,
   CANDIDATE_IS_FRONTIER,
   CANDIDATE_SAFE,
-  CANDIDATE_SIZE,
   CANDIDATE_START,
   UNREAD_END,
   UNREAD_FD,
@@ -20,7 +22,8 @@ import type { Machine } from "../../runtime/machine.ts";
 import { readSpilledBatch } from "../../spill/spill-reader.ts";
 import type { SpillStore } from "../../spill/spill-writer.ts";
 import type { RunSet } from "./run-set.ts";
-import { DiskRun, MemoryRun, type Run } from "./run-set.ts";
+import { cutTableBytes, WINDOWS_PER_MEMORY_RUN } from "./run-sizes.ts";
+import { DiskRun, MemoryRun, type Run } from "./runs.ts";
 
 /** For each window that was filled, these numbers in a row. */
 const LOADED = { run: 0, nextPosition: 1, length: 2 };
@@ -65,9 +68,6 @@ export const loadWindowsJob = defineJob("load windows", (machine, load: Load): n
   }
   return loaded;
 });
-
-/** Two, so that a round need not stop where a batch of a run in memory ends. */
-export const WINDOWS_PER_MEMORY_RUN = 2;
 
 /** One batch of a run, with `start` at its first row that is in no round yet. */
 interface Window extends Slice {
@@ -226,7 +226,7 @@ function addWindow(cursor: Cursor, batch: number, rows: number): void {
   cursor.skip = 0;
 }
 
-export interface Part extends Slice {
+export interface WindowSlice extends Slice {
   readonly window: Window;
 }
 
@@ -244,13 +244,9 @@ export interface Cutter {
 }
 
 interface Cut {
-  readonly parts: readonly Part[];
+  readonly parts: readonly WindowSlice[];
   /** The round would be larger if more of the runs were in memory. */
   readonly isStarved: boolean;
-}
-
-export function cutTableBytes(windows: number): number {
-  return windows * CANDIDATE_SIZE;
 }
 
 /** Chooses the next round of a merge from windows in the order of their runs: see kernels/sort/merge.ts. */
@@ -268,7 +264,7 @@ export function cutRound(cutter: Cutter, windows: readonly Window[]): Cut {
     machine.kernels.cutRound(table, windows.length, keyList, keepsTiesTogether, mostRows, rowBytes, room) !==
     0;
 
-  const parts: Part[] = [];
+  const parts: WindowSlice[] = [];
   for (let index = 0; index < windows.length; index++) {
     const window = windows[index];
     const candidate = table + cutTableBytes(index);

@@ -1,3 +1,7 @@
+// Merges runs, in rounds of one batch each. With more runs than windows, just enough neighbours are merged first to
+// leave one last pass. A shrink ends the pipeline after the morsels that have been given, and spills what is left;
+// another pipeline goes on from there.
+
 import { batchBytesFor, fixedRowBytes } from "../../columns/batch.ts";
 import { packSlices, type Slice } from "../../columns/selection.ts";
 import { formatBytes } from "../../errors/messages.ts";
@@ -18,12 +22,14 @@ import {
 import { NO_MORSEL } from "../../runtime/pipeline-state.ts";
 import { NO_WORK, type PartCode, type SinkTask } from "../../runtime/task.ts";
 import type { SpillWriter } from "../../spill/spill-writer.ts";
+import { BYTES_NOT_WORTH_A_JOB } from "../batches.ts";
 import type { Exclusively } from "../operator.ts";
-import { type Cutter, cutRound, MergeInput, type Part } from "./merge-input.ts";
+import { type Cutter, cutRound, MergeInput, type WindowSlice } from "./merge-input.ts";
 import type { QuotaKeeper } from "./quota.ts";
-import { DiskRun, MemoryRun, type Run, type RunSet } from "./run-set.ts";
+import type { RunSet } from "./run-set.ts";
 import { PASS_SINK_BYTES, SLICES_PER_RUN } from "./run-sizes.ts";
-import { BYTES_NOT_WORTH_A_JOB, type MergeMorsel, type MergeSpec, type Round } from "./run-tasks.ts";
+import type { MergeMorsel, MergeSpec, Round } from "./run-tasks.ts";
+import { DiskRun, MemoryRun, type Run } from "./runs.ts";
 
 interface MergeSpace {
   readonly roundBytes: number;
@@ -113,10 +119,10 @@ const LEASE_LIMITS = { rounds: 7, poolPart: 1 / 64 };
 /** A load is worth a job once it would fill the windows for a round, and fills those for this many at most. */
 const MOST_LOADED_ROUNDS = 4;
 
-type CutRound = Round & { readonly parts: readonly Part[] };
+type CutRound = Round & { readonly parts: readonly WindowSlice[] };
 
 /**
- * The source that merges runs. A round is the next stretch of the merged order, cut from each run's window by
+ * The source that merges runs. A round is the next part of the merged order, cut from each run's window by
  * binary search, which a task turns into one batch. A morsel is as many rounds as the task has room for.
  */
 export class Merge implements Source {

@@ -1,3 +1,5 @@
+// An operator on runs, and the calling thread's half of its sink, which keeps each run in memory or spills it.
+
 import { bytesOf } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/gather.ts";
 import { withoutCodes } from "../../columns/types.ts";
@@ -5,7 +7,6 @@ import { formatBytes } from "../../errors/messages.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/pool.ts";
 import { MiB, total } from "../../memory/sizes.ts";
-import type { Machine } from "../../runtime/machine.ts";
 import {
   filtersOn,
   into,
@@ -16,58 +17,14 @@ import {
 } from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
 import type { SpillWriter } from "../../spill/spill-writer.ts";
+import { BYTES_NOT_WORTH_A_JOB, gatherJob } from "../batches.ts";
 import { type Exclusively, exclusiveSteps, type Input, type Operator, type Sizing } from "../operator.ts";
 import { Merge, RunMerger, storing } from "./merge.ts";
-import type { QuotaKeeper } from "./quota.ts";
-import { DiskRun, MemoryRun, type Run, RunSet } from "./run-set.ts";
+import { estimateHeads } from "./quota.ts";
+import { RunSet } from "./run-set.ts";
 import { PASS_SINK_BYTES, RunSizes } from "./run-sizes.ts";
-import {
-  type Allowance,
-  type ArrangedChunk,
-  BYTES_NOT_WORTH_A_JOB,
-  type ChunkAnswer,
-  type ChunkRequest,
-  type ChunkSpec,
-  gatherRunJob,
-  type RunPlan,
-  rowsWorthCutting,
-  TooManyGroups,
-} from "./run-tasks.ts";
-
-const SAMPLE = 32;
-/** Its multiples spread evenly between 0 and 1, and never fall in step with runs of one length. */
-const GOLDEN_FRACTION = (Math.sqrt(5) - 1) / 2;
-
-/** How many rows of these runs are within their group's quota, going by the groups of a few of them. */
-function estimateHeads(
-  { kernels }: Machine,
-  { quota, keyList }: QuotaKeeper,
-  runs: readonly MemoryRun[],
-): number {
-  const rows = total(runs, (run) => run.rows);
-  if (quota.groupKeys.length === 0) return Math.min(rows, quota.count);
-  const slices = runs.flatMap(({ batches, skip }) =>
-    batches.map(({ block, rows: end }, index) => ({ batch: block.address, start: index ? 0 : skip, end })),
-  );
-
-  const groupRows = (bound: number, row: number): number =>
-    total(slices, ({ batch, start, end }) => {
-      if (kernels.compareRows(keyList, batch, end - 1, bound, row) < 0) return 0;
-      const first = kernels.searchRows(keyList, batch, start, end, bound, row, false);
-      return kernels.searchRows(keyList, batch, first, end, bound, row, true) - first;
-    });
-
-  let kept = 0;
-  for (let sample = 1; sample <= SAMPLE; sample++) {
-    let place = Math.floor(((sample * GOLDEN_FRACTION) % 1) * rows);
-    for (const { batch, start, end } of slices) {
-      if (place >= 0 && start + place < end)
-        kept += Math.min(quota.count / groupRows(batch, start + place), 1);
-      place -= end - start;
-    }
-  }
-  return (rows * kept) / SAMPLE;
-}
+import type { Allowance, ArrangedChunk, ChunkAnswer, ChunkRequest, ChunkSpec } from "./run-tasks.ts";
+import { DiskRun, MemoryRun, type Run, type RunPlan, rowsWorthCutting, TooManyGroups } from "./runs.ts";
 
 // Where rows with equal keys become one, or a quota drops rows, merging the runs in memory can free more than
 // spilling would. This is what lets groups that fit stay in memory, however long the input.
@@ -270,8 +227,8 @@ export class RunBuilder implements Sink {
       selection,
       batches: run.batches.map(({ block, rows }) => ({ block: block.extent, rows })),
     };
-    if (run.bytes <= BYTES_NOT_WORTH_A_JOB) gatherRunJob.run(scope.machine, gathering);
-    else await scope.run(gatherRunJob, gathering);
+    if (run.bytes <= BYTES_NOT_WORTH_A_JOB) gatherJob.run(scope.machine, gathering);
+    else await scope.run(gatherJob, gathering);
     return run;
   }
 

@@ -1,15 +1,17 @@
+// The sizes of the chunks, windows and rounds of an operator on runs. They follow from the query's batch size and the
+// widest row so far.
+
 import { batchBytesFor, dictionaryBatchBytes, headerBytes, maxBatchRows } from "../../columns/batch.ts";
 import { keyListBytes } from "../../columns/keys.ts";
 import { sliceTableBytes } from "../../columns/selection.ts";
 import { type Schema, type Storage, storagesOf, withoutCodes } from "../../columns/types.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";
-import { UNREAD_SIZE } from "../../kernels/layout/operators.ts";
+import { CANDIDATE_SIZE, UNREAD_SIZE } from "../../kernels/layout/operators.ts";
 import { blockSize, clamp, KiB, total } from "../../memory/sizes.ts";
 import { windowBytesFor, workspaceBytesFor } from "../../spill/spill-format.ts";
 import type { Sizing } from "../operator.ts";
 import { cutoffBytes } from "./cutoff.ts";
-import { cutTableBytes, WINDOWS_PER_MEMORY_RUN } from "./merge-input.ts";
-import type { RunPlan } from "./run-tasks.ts";
+import type { RunPlan } from "./runs.ts";
 
 /** Smaller windows let more runs merge in one pass; larger ones cost less for each row. */
 const WINDOWS_PER_BATCH = { least: 8, most: 12, bytesEach: 32 * KiB };
@@ -22,6 +24,14 @@ const USUAL_KEY_BYTES = 256;
 /** Smaller batches are a sign that memory is too short for a table of strings. */
 const LEAST_STRING_TABLE_BYTES = 128 * KiB;
 const SLICE_LIMITS = { least: 16, most: 2048, batchBytesEach: 384 };
+
+/** Two, so that a round need not stop where a batch of a run in memory ends. */
+export const WINDOWS_PER_MEMORY_RUN = 2;
+
+export function cutTableBytes(windows: number): number {
+  return windows * CANDIDATE_SIZE;
+}
+
 /** Whichever runs a pass takes, it may have this many slices for each, besides those read ahead. */
 export const SLICES_PER_RUN = WINDOWS_PER_MEMORY_RUN + 1;
 

@@ -1,6 +1,10 @@
+// The halves of an operator on runs that work in tasks: the sink, and then the merge.
+//
+// The sink copies its rows into leased pages until they are a chunk, arranges that, and has the calling thread store
+// the result, in the pool or on disk.
+
 import { bytesOf, writeHeader } from "../../columns/batch.ts";
 import { type Fit, gather, RowFitter } from "../../columns/gather.ts";
-import type { Key } from "../../columns/keys.ts";
 import {
   type PackedSlices,
   packSlices,
@@ -11,11 +15,10 @@ import {
   type StoredDictionary,
   sliceTableBytes,
 } from "../../columns/selection.ts";
-import { type Schema, type Storage, widthOf } from "../../columns/types.ts";
+import { type Storage, widthOf } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { Extent } from "../../memory/free-list.ts";
-import { Arena, KiB, total } from "../../memory/sizes.ts";
-import { defineJob } from "../../runtime/job.ts";
+import { Arena, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import {
   type Consumer,
@@ -28,10 +31,6 @@ import {
 } from "../../runtime/task.ts";
 import { CompactCopy, noteLongestValues } from "../batches.ts";
 import { Cutoff, type Top } from "./cutoff.ts";
-import type { MemoryRun } from "./run-set.ts";
-
-// A task's half of the sink that makes runs. It copies its rows into leased pages until they are a chunk,
-// arranges that, and has the calling thread store the result, in the pool or on disk.
 
 /** Chunks differ a little in length, and so do batches, and a lease should fit the next one too. */
 const HEADROOM = 1.05;
@@ -389,65 +388,4 @@ export function defineRunJobs<Spec>(name: string, arrangers: Arrangers<Spec>): R
       open: (context, spec, next) => ({ run: () => pushMerged(context, arrangers, spec, next) }),
     },
   };
-}
-
-/** Copying or merging this much takes less time than a message to a worker. */
-export const BYTES_NOT_WORTH_A_JOB = 64 * KiB;
-
-interface Gathering {
-  readonly selection: Selection;
-  readonly batches: readonly { readonly rows: number; readonly block: Extent }[];
-}
-
-export const gatherRunJob = defineJob("gather run", (machine, { selection, batches }: Gathering) => {
-  let from = 0;
-  for (const { rows, block } of batches) {
-    gather(machine, selection, from, rows, block);
-    from += rows;
-  }
-});
-
-/** Only the first `count` rows of each group are wanted. */
-export interface Quota {
-  /** The first of the run's keys. With none, all the rows are one group. */
-  readonly groupKeys: readonly Key[];
-  readonly count: number;
-}
-
-/** Describes an operator that turns chunks of its input into ordered runs, and merges those. */
-export interface RunPlan<Spec = unknown> {
-  readonly runSchema: Schema;
-  /** Before its codes are turned into strings. */
-  readonly outputSchema: Schema;
-  /** For each column of a run whose values are copied from the input, the input's column. */
-  readonly copiedColumns: readonly number[];
-  /** The input's columns that come first in the output, if a row counts only towards those with its values. */
-  readonly groupColumns?: readonly number[];
-  /** The order of a run. */
-  readonly keys: readonly Key[];
-  readonly jobs: RunJobs<Spec>;
-  readonly spec: Spec;
-  /**
-   * Set if rows with equal keys become one, so that a run holds each key once and a merge must bring all
-   * of a key's rows into one round. Estimates how many rows merging these runs would give.
-   */
-  readonly estimateCombinedRows?: (machine: Machine, runs: readonly MemoryRun[]) => number;
-  /** Set if the jobs keep to a quota in the rows that they see. The runs then have the input's columns. */
-  readonly quota?: Quota | undefined;
-  /** A run of more rows ends the query at once, with `TooManyGroups`. */
-  readonly mostGroups?: number | undefined;
-}
-
-export class TooManyGroups extends SpillwayError {
-  constructor() {
-    super("INVALID_QUERY", "There are too many groups.");
-  }
-}
-
-/** Fewer rows are not worth a job. */
-const LEAST_ROWS_TO_CUT = 1024;
-
-/** Where only the first rows of all are wanted, there is no reason to hold more than this many at once. */
-export function rowsWorthCutting({ quota }: RunPlan): number {
-  return quota?.groupKeys.length === 0 ? Math.max(3 * quota.count, LEAST_ROWS_TO_CUT) : Infinity;
 }

@@ -1,3 +1,5 @@
+// How a sort arranges a chunk and a round of its merge. Rows that turn out to be in order are copied as ranges.
+
 import { orderValuesInPlace } from "../../columns/gather.ts";
 import { type Key, keyListBytes, storeKeyList } from "../../columns/keys.ts";
 import { type Selection, type SliceTable, visitColumn } from "../../columns/selection.ts";
@@ -5,7 +7,8 @@ import type { Storage } from "../../columns/types.ts";
 import { SCATTERED, UNMOVED } from "../../kernels/layout/batch.ts";
 import { type Arena, pieceSize } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { defineRunJobs, type Quota } from "../runs/run-tasks.ts";
+import { defineRunJobs } from "../runs/run-tasks.ts";
+import type { Quota } from "../runs/runs.ts";
 import { type SortedRows, sortRows, sortScratchBytes } from "./sort-rows.ts";
 
 /** Leaves the refs of the rows within their group's quota at the front, and says how many those are. */

@@ -1,3 +1,7 @@
+// Sorts rows in memory. Each is packed into 64 bits: as many keys as fit, above the row's place in the input, which
+// makes the sort stable. A radix sort orders those words, and passes over bits that are already in order. Further
+// keys, and strings a few bytes at a time, are looked at only for tied rows.
+
 import { type Key, partsOf } from "../../columns/keys.ts";
 import { bitsFor, type SliceTable, visitColumn } from "../../columns/selection.ts";
 import { BYTES } from "../../kernels/layout/batch.ts";

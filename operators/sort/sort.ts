@@ -1,3 +1,5 @@
+// The sort, and the two operators that are a sort with a quota: the top-k, and each group's first rows.
+
 import {
   ascendingKey,
   canonicalizeKeys,
@@ -22,7 +24,7 @@ import { BatchOutput } from "../batches.ts";
 import { limitOperator, numberRowsOperator } from "../limit.ts";
 import { type Operator, stepOperator } from "../operator.ts";
 import { runOperator } from "../runs/run-builder.ts";
-import type { Quota, RunPlan } from "../runs/run-tasks.ts";
+import type { Quota, RunPlan } from "../runs/runs.ts";
 import type { ScanOperator } from "../scan/source.ts";
 import { selectOperator } from "../select.ts";
 import { type SortSpec, sortJobs } from "./sort-jobs.ts";

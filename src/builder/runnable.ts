@@ -3,7 +3,6 @@
 import type { RecordBatch, Table } from "apache-arrow";
 import { typeName } from "../../columns/type-names.ts";
 import { discardSink } from "../../operators/output/sink.ts";
-import type { AnyWritable } from "../../operators/output/stream-sink.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
 import {
@@ -28,6 +27,7 @@ import {
 import type { WriteOptions } from "../options/write-options.ts";
 import type { Location } from "../read/sources.ts";
 import type { ResultRow } from "../typing/values.ts";
+import type { AnyWritable } from "../write/caller-stream.ts";
 import { write } from "../write/destinations.ts";
 
 export interface ColumnInfo {

@@ -10,7 +10,7 @@ import {
   type Sizing,
   takeFromMinimum,
 } from "../../operators/operator.ts";
-import type { Rows, Sink } from "../../operators/output/sink.ts";
+import type { ResultRows, ResultSink } from "../../operators/output/sink.ts";
 import type { ScanOperator } from "../../operators/scan/source.ts";
 import type { Target } from "../../runtime/pipeline.ts";
 import { type Attempts, TaskScope } from "../../runtime/task-scope.ts";
@@ -41,7 +41,7 @@ interface RunSetting {
 
 /** An admitted query. */
 interface Running {
-  readonly batches: AsyncGenerator<Batch> & Rows;
+  readonly batches: AsyncGenerator<Batch> & ResultRows;
   /** The last is the sink's, if there is one. */
   readonly contexts: readonly OperatorContext[];
   stats(): QueryStats;
@@ -66,7 +66,7 @@ export class Execution {
   readonly #waiters = new Set<(reason: unknown) => void>();
   #admission: Admission | undefined;
   #running: RunningPlan | undefined;
-  #sink: Omit<Sink, "consume"> | undefined;
+  #sink: Omit<ResultSink, "consume"> | undefined;
   #isPlanned = false;
   #callersAwaited = 0;
   #stopped: Promise<void> | undefined;
@@ -122,7 +122,7 @@ export class Execution {
 
   async start(
     { root, estimatedBytes, certainBytes, inputBytes }: PhysicalPlan,
-    sink: Omit<Sink, "consume">,
+    sink: Omit<ResultSink, "consume">,
   ): Promise<Running> {
     const { pool, settings, spillSpace } = this.#core;
     const waitForCaller: OperatorContext["waitForCaller"] = (answer) => {

@@ -14,8 +14,8 @@ import type { Vector } from "../../functions/operation.ts";
 import { formOf } from "../../functions/types/exact-types.ts";
 import { blockSize, KiB, MiB } from "../../memory/sizes.ts";
 import { type OperatorContext, takeFromMinimum } from "../../operators/operator.ts";
-import { discardSink, type Rows, type Sink } from "../../operators/output/sink.ts";
-import { TooManyGroups } from "../../operators/runs/run-tasks.ts";
+import { discardSink, type ResultRows, type ResultSink } from "../../operators/output/sink.ts";
+import { TooManyGroups } from "../../operators/runs/runs.ts";
 import { closeOneShot } from "../../operators/scan/caller/input.ts";
 import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
 import { unionOperator } from "../../operators/union.ts";
@@ -68,7 +68,7 @@ const MOST_ATTEMPTS_PER_SOURCE = 16;
  */
 type Purpose = "plan" | "schema" | "stream" | "whole";
 
-export async function drain(execution: Execution, plan: PhysicalPlan, sink: Sink): Promise<QueryStats> {
+export async function drain(execution: Execution, plan: PhysicalPlan, sink: ResultSink): Promise<QueryStats> {
   const { batches, contexts, stats } = await execution.start(plan, sink);
   await execution
     .unlessStopped(sink.consume(contexts[contexts.length - 1], batches))

@@ -8,7 +8,7 @@ import type { RowOptions } from "../../columns/to-values.ts";
 import type { Schema } from "../../columns/types.ts";
 import type { OperatorContext, Sizing } from "../../operators/operator.ts";
 import { exportInScratch, exportMinimumBytes } from "../../operators/output/arrow-export.ts";
-import type { Sink } from "../../operators/output/sink.ts";
+import type { ResultSink } from "../../operators/output/sink.ts";
 import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
 import { importLazily, OPEN_AT_ONCE } from "../../runtime/import-lazily.ts";
 import { Pace } from "../../runtime/waiting.ts";
@@ -51,7 +51,7 @@ export async function inspectPlan<Result>(
 interface Destination {
   /** The caller sees what is written at once, so the query cannot start again after that. */
   readonly isStream: boolean;
-  sinkFor(schema: Schema): Promise<Sink>;
+  sinkFor(schema: Schema): Promise<ResultSink>;
 }
 
 export function runInto(run: QueryRun, { isStream, sinkFor }: Destination): Promise<QueryStats> {

@@ -3,7 +3,7 @@
 import { poolExtent } from "../../memory/shared-memory.ts";
 import { blockSize, clamp, KiB, MiB, total } from "../../memory/sizes.ts";
 import type { Operator, Sizing } from "../../operators/operator.ts";
-import type { Sink } from "../../operators/output/sink.ts";
+import type { ResultSink } from "../../operators/output/sink.ts";
 import type { ScanOperator } from "../../operators/scan/source.ts";
 import { preorder } from "../logical/walk.ts";
 
@@ -120,7 +120,7 @@ function stepInputs({ inputs, consumers }: Operator): Operator[] {
  */
 export function isWorthPushing(
   root: Operator,
-  sink: Omit<Sink, "consume">,
+  sink: Omit<ResultSink, "consume">,
   { memoryLimit, threads }: PushSetting,
 ): boolean {
   if (root.produce === undefined) return false;

@@ -9,7 +9,6 @@ import type { Store } from "../../io/store.ts";
 import { Stores } from "../../io/stores.ts";
 import { onAbort } from "../../memory/on-abort.ts";
 import { discardSink } from "../../operators/output/sink.ts";
-import { type AnyWritable, holdStream, isWritable } from "../../operators/output/stream-sink.ts";
 import { unlessAborted } from "../../runtime/waiting.ts";
 import type { EngineCore } from "../execution/engine-core.ts";
 import { QueryRun } from "../execution/query-run.ts";
@@ -25,6 +24,7 @@ import {
   type WriteOptions,
 } from "../options/write-options.ts";
 import type { Location } from "../read/sources.ts";
+import { type AnyWritable, holdStream, isWritable } from "./caller-stream.ts";
 import {
   CODEC_EXTENSIONS,
   codecOfPath,

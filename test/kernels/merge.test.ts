@@ -8,7 +8,8 @@ import {
   UNREAD_SIZE,
 } from "../../kernels/layout/operators.ts";
 import { total } from "../../memory/sizes.ts";
-import { cutRound, cutTableBytes } from "../../operators/runs/merge-input.ts";
+import { cutRound } from "../../operators/runs/merge-input.ts";
+import { cutTableBytes } from "../../operators/runs/run-sizes.ts";
 import { byKeys, KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
 const ROW_BYTES = 12.375;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SpareBlocks } from "../../operators/batches.ts";
+import { SpareBlocks } from "../../operators/operator.ts";
 import { createHarness } from "../support/harness.ts";
 
 async function inSixteenths() {

@@ -2,7 +2,7 @@ import { ftruncateSync, readFileSync, writeSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { Dictionary } from "../../columns/dictionary.ts";
 import { KiB } from "../../memory/sizes.ts";
-import { DiskRun } from "../../operators/runs/run-set.ts";
+import { DiskRun } from "../../operators/runs/runs.ts";
 import { createSpiller, int, SETTINGS, STRING, schemaOf, times } from "../support/spill.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
 

@@ -1,3 +1,8 @@
+// Makes row groups of pages and their dictionaries, and writes them.
+//
+// They go to the output in the order of their rows, since readers that split a file go by the order of its bytes. One
+// that is finished before its turn waits in memory, or in a spill file if that memory is wanted.
+
 import { PhysicalType } from "../../../formats/parquet/metadata.ts";
 import type { DataPage } from "../../../formats/parquet/write/data-page.ts";
 import {
@@ -25,10 +30,7 @@ import { Arena, total } from "../../../memory/sizes.ts";
 import { appendJob, readBackJob } from "../../../spill/file-io.ts";
 import { FileSet, type SpillFile } from "../../../spill/spill-file.ts";
 import type { OperatorContext } from "../../operator.ts";
-import { GROUP, type Made } from "./page-task.ts";
-
-// Row groups go to the output in the order of their rows, since readers that split a file go by the order of its
-// bytes. One that is finished before its turn waits in memory, or in a spill file if that memory is wanted.
+import { GROUP, type MadePages } from "./page-task.ts";
 
 interface FinishedGroup {
   /** Its first. */
@@ -126,9 +128,9 @@ const GROUPS_PER_TRY = 8;
 const LEAST_USES_OF_AN_ENTRY = { fixed: 5, variable: 2 };
 
 /** Pages as a group holds them: in a block, or else where their task made them. */
-export interface Held {
+export interface HeldPages {
   readonly morsel: number;
-  readonly made: Made;
+  readonly made: MadePages;
   block?: Block | undefined;
   /** They have been written or spilled. */
   isGone?: boolean;
@@ -146,8 +148,8 @@ export interface Dictionaries {
  * Cuts pages into the runs that can be one row group. A morsel that is still at work may have more rows, so those of the next
  * cannot follow it. Nor may a page of codes follow a PLAIN one: Spark would look the plain values up in the dictionary.
  */
-export function runsOf(pages: readonly Held[], firstAtWork: number): Held[][] {
-  const runs: Held[][] = [];
+export function runsOf(pages: readonly HeldPages[], firstAtWork: number): HeldPages[][] {
+  const runs: HeldPages[][] = [];
   for (const held of pages.toSorted((a, b) => a.morsel - b.morsel)) {
     const last = runs.at(-1)?.at(-1);
     const follows =
@@ -220,7 +222,7 @@ export class GroupMaker {
 
   /** @param filledMemory later groups will be no longer */
   async finish(
-    runs: readonly (readonly Held[])[],
+    runs: readonly (readonly HeldPages[])[],
     { addresses, growthBytes, release }: Dictionaries,
     filledMemory: boolean,
   ): Promise<FinishedGroup[]> {

@@ -1,5 +1,5 @@
 // A task's half of the Parquet writer. It gathers rows until they are worth a page for each column, and makes those
-// in a seat: a place in an open row group, which lasts until the task's next call.
+// in a slot: a place in an open row group, which lasts until the task's next call.
 
 import type { Slice } from "../../../columns/selection.ts";
 import type { Storage } from "../../../columns/types.ts";
@@ -37,8 +37,8 @@ export interface PageSpec {
   readonly fillsMorsels: boolean;
 }
 
-/** What a task has made in one seat. It lies together: the bounds of each leaf, and then the pages. */
-export interface Made {
+/** What a task has made in one slot. It lies together: the bounds of each leaf, and then the pages. */
+export interface MadePages {
   readonly address: number;
   size: number;
   rows: number;
@@ -46,7 +46,7 @@ export interface Made {
   readonly pages: readonly DataPage[][];
 }
 
-export interface SeatWanted {
+export interface SlotWanted {
   readonly morsel: number;
   /** Those that the morsel is expected to have left. */
   readonly rows: number;
@@ -54,14 +54,14 @@ export interface SeatWanted {
   readonly bytes: number;
 }
 
-export interface PageRequest {
-  readonly made: Made | undefined;
-  readonly wanted?: SeatWanted | undefined;
+export interface SlotRequest {
+  readonly made: MadePages | undefined;
+  readonly wanted?: SlotWanted | undefined;
   /** The task cannot wait, and does not use its memory again before another call. */
   readonly isRecalled?: boolean;
 }
 
-export interface Seat {
+export interface GroupSlot {
   /** For each leaf; 0 for none. */
   readonly dictionaries: readonly number[];
   readonly rows: number;
@@ -98,14 +98,16 @@ class PageTask implements SinkTask {
   readonly #table: number;
   readonly #sinks: number;
   readonly #staging: Extent;
-  /** Has the scratch at its end, and the pages too unless the seat has a lease. */
+  /** Has the scratch at its end, and the pages too unless the slot has a lease. */
   readonly #own: Extent;
   #staged: Slice[] = [];
   #stagedRows = 0;
   #stagedBytes = 0;
   #morselRows = 0;
   #previousRows = GROUP.full;
-  #seat: { readonly given: Seat; readonly room: Arena; readonly made: Made; isSpent: boolean } | undefined;
+  #slot:
+    | { readonly given: GroupSlot; readonly room: Arena; readonly made: MadePages; isSpent: boolean }
+    | undefined;
   #wasRecalled = false;
 
   constructor(context: PartContext, spec: PageSpec) {
@@ -141,20 +143,20 @@ class PageTask implements SinkTask {
     if ((isFollowed || this.#spec.isAlone) && this.#morselRows < GROUP.decent) return;
     yield* this.#unstage(0);
     [this.#previousRows, this.#morselRows] = [this.#morselRows, 0];
-    // The pages go with the request for the next seat, which saves a call.
-    if (this.#seat) this.#seat.isSpent = true;
+    // The pages go with the request for the next slot, which saves a call.
+    if (this.#slot) this.#slot.isSpent = true;
   }
 
   *end(): Work {
     yield* this.#unstage(0);
-    yield* this.#context.wait({ made: this.#leaveSeat() } satisfies PageRequest);
+    yield* this.#context.wait({ made: this.#leaveSlot() } satisfies SlotRequest);
   }
 
   /** A row group is about to be written. */
   *receive(): Work {
     this.#wasRecalled = true;
-    if (this.#seat)
-      yield* this.#context.ask({ made: this.#leaveSeat(), isRecalled: true } satisfies PageRequest);
+    if (this.#slot)
+      yield* this.#context.ask({ made: this.#leaveSlot(), isRecalled: true } satisfies SlotRequest);
   }
 
   #canStage(bytes: number): boolean {
@@ -188,7 +190,7 @@ class PageTask implements SinkTask {
     if (scratch <= this.#own.size) {
       if (this.#tryMakePages(slices, most, room, scratch, this.#own)) return;
       const needsLease = laterRows > 0 || bytes > this.#own.size;
-      yield* this.#takeSeat(rows, needsLease ? bytes - scratch : 0, this.#own);
+      yield* this.#takeSlot(rows, needsLease ? bytes - scratch : 0, this.#own);
       if (this.#tryMakePages(slices, most, room, scratch, this.#own)) return;
     }
     const halves = halve(slices);
@@ -200,7 +202,7 @@ class PageTask implements SinkTask {
       purpose: "encoding one row",
       outlook: { valueBytes: bytes / 2 },
     });
-    yield* this.#takeSeat(rows, 0, block);
+    yield* this.#takeSlot(rows, 0, block);
     if (!this.#tryMakePages(slices, most, room, scratch, block)) throw new Error("a row outgrew its measure");
     yield* this.end();
     context.release(block);
@@ -213,8 +215,8 @@ class PageTask implements SinkTask {
     size: number,
     own: Extent,
   ): boolean {
-    if (this.#seat === undefined || this.#seat.isSpent) return false;
-    const { given, room, made } = this.#seat;
+    if (this.#slot === undefined || this.#slot.isSpent) return false;
+    const { given, room, made } = this.#slot;
     if (bytes + (given.lease ? 0 : size) > room.room) return false;
     const { machine } = this.#context;
     const compressor = { compression: this.#spec.compression, table: this.#table };
@@ -235,29 +237,29 @@ class PageTask implements SinkTask {
     }
     made.size = room.next - made.address;
     made.rows += total(slices, ({ start, end }) => end - start);
-    this.#seat.isSpent = made.rows >= given.rows;
+    this.#slot.isSpent = made.rows >= given.rows;
     return true;
   }
 
-  *#takeSeat(rows: number, bytes: number, own: Extent): Work {
+  *#takeSlot(rows: number, bytes: number, own: Extent): Work {
     const context = this.#context;
-    let given: Seat;
-    // The notice may have overtaken a seat in the group that it was about.
+    let given: GroupSlot;
+    // The notice may have overtaken a slot in the group that it was about.
     do {
       this.#wasRecalled = false;
       const wanted = { morsel: context.morsel, rows, bytes };
-      given = yield* context.wait<Seat>({ made: this.#leaveSeat(), wanted } satisfies PageRequest);
+      given = yield* context.wait<GroupSlot>({ made: this.#leaveSlot(), wanted } satisfies SlotRequest);
     } while (this.#wasRecalled);
     const room = new Arena(given.lease ?? own);
     const address = room.take(this.#boundsBytes);
     context.machine.kernels.fillBytes(address, 0, this.#boundsBytes);
     const made = { address, size: 0, rows: 0, pages: given.dictionaries.map(() => []) };
-    this.#seat = { given, room, made, isSpent: false };
+    this.#slot = { given, room, made, isSpent: false };
   }
 
-  #leaveSeat(): Made | undefined {
-    const made = this.#seat?.made;
-    this.#seat = undefined;
+  #leaveSlot(): MadePages | undefined {
+    const made = this.#slot?.made;
+    this.#slot = undefined;
     return made?.rows ? made : undefined;
   }
 }

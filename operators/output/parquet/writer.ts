@@ -1,3 +1,6 @@
+// The calling thread's half of the Parquet writer. An open row group is a range of morsels, whose tasks share its
+// dictionaries. It holds their pages until it is written, since a column's must lie together in the file.
+
 import { storeTypeTree, typeTreeBytes } from "../../../columns/type-tree.ts";
 import { type Metadata, type Schema, storagesOf } from "../../../columns/types.ts";
 import { installZstd } from "../../../formats/codecs/zstd.ts";
@@ -13,20 +16,17 @@ import type { RunningPipeline, Sink, TaskHandle } from "../../../runtime/pipelin
 import { FEED_BYTES, feedSource } from "../../feed.ts";
 import { type Exclusively, exclusiveSteps, type OperatorContext, type Sizing } from "../../operator.ts";
 import { type FormatWriter, pushRows } from "../sink.ts";
-import { type Dictionaries, FinishedGroups, GroupMaker, type Held, runsOf } from "./group-maker.ts";
+import { type Dictionaries, FinishedGroups, GroupMaker, type HeldPages, runsOf } from "./group-maker.ts";
 import {
   GROUP,
-  type Made,
-  type PageRequest,
+  type GroupSlot,
+  type MadePages,
   type PageSpec,
   pageTaskBytes,
   parquetSink,
-  type Seat,
-  type SeatWanted,
+  type SlotRequest,
+  type SlotWanted,
 } from "./page-task.ts";
-
-// The calling thread's half of the Parquet writer. An open row group is a range of morsels, whose tasks share its
-// dictionaries. It holds their pages until it is written, since a column's must lie together in the file.
 
 /** The part of the writer's share that its tasks' leases take together, beyond their next pages. */
 const LEASES_PART = 1 / 8;
@@ -43,11 +43,11 @@ interface Group {
   bytes: number;
   /** Memory has run short, so it takes no later morsel. */
   isSealed: boolean;
-  readonly held: Held[];
+  readonly held: HeldPages[];
   readonly dictionaries: Dictionaries;
 }
 
-interface TakenSeat {
+interface TakenSlot {
   readonly group: Group;
   readonly morsel: number;
   readonly rows: number;
@@ -57,7 +57,7 @@ interface TakenSeat {
 /** Pages that still lie in their task's own memory. */
 interface Loan {
   readonly group: Group;
-  readonly held: Held;
+  readonly held: HeldPages;
 }
 
 class RowGroups implements Sink {
@@ -74,7 +74,7 @@ class RowGroups implements Sink {
   /** In order. */
   readonly #open: Group[] = [];
   readonly #closing: Group[] = [];
-  readonly #seats = new Map<TaskHandle, TakenSeat>();
+  readonly #slots = new Map<TaskHandle, TakenSlot>();
   readonly #loans = new Map<TaskHandle, Loan>();
   #lenders = 0;
   /** A failure has dropped a lender, whose memory may now be another query's. So nothing more is written. */
@@ -122,8 +122,8 @@ class RowGroups implements Sink {
     return { fillsMorsels: this.fillsMorsels, ...this.#spec };
   }
 
-  async answer({ made, wanted, isRecalled }: PageRequest, task: TaskHandle): Promise<Seat | undefined> {
-    this.#takeBackSeat(task, made);
+  async answer({ made, wanted, isRecalled }: SlotRequest, task: TaskHandle): Promise<GroupSlot | undefined> {
+    this.#takeBackSlot(task, made);
     if (isRecalled) return undefined;
     const loan = this.#loans.get(task);
     this.#loans.delete(task);
@@ -131,8 +131,8 @@ class RowGroups implements Sink {
     if (wanted === undefined) return undefined;
     for (;;) {
       // No shrink can take back what is made ahead of a stream that has stalled.
-      const seat = this.mayStall && this.#steps.busy > 0 ? undefined : this.#trySeat(task, wanted);
-      if (seat) return seat;
+      const slot = this.mayStall && this.#steps.busy > 0 ? undefined : this.#trySlot(task, wanted);
+      if (slot) return slot;
       await this.#makeRoom(task);
     }
   }
@@ -157,7 +157,7 @@ class RowGroups implements Sink {
     return this.#writing;
   }
 
-  /** The morsels before this one have been given all their seats. */
+  /** The morsels before this one have been given all their slots. */
   get #firstMorsel(): number {
     return this.#base + (this.pipeline?.firstMorsel ?? 0);
   }
@@ -182,16 +182,16 @@ class RowGroups implements Sink {
     return first <= this.#firstMorsel || this.#aheadBytes <= this.reservation.share * part;
   }
 
-  #seatsIn(group: Group): [TaskHandle, TakenSeat][] {
-    return [...this.#seats].filter(([, seat]) => seat.group === group);
+  #slotsIn(group: Group): [TaskHandle, TakenSlot][] {
+    return [...this.#slots].filter(([, slot]) => slot.group === group);
   }
 
   #isComplete(group: Group): boolean {
     const takesMore = group.last === this.#lastMorsel && !group.isSealed && group.rows < GROUP.full;
-    return !takesMore && group.last < this.#firstMorsel && this.#seatsIn(group).length === 0;
+    return !takesMore && group.last < this.#firstMorsel && this.#slotsIn(group).length === 0;
   }
 
-  #trySeat(task: TaskHandle, wanted: SeatWanted): Seat | undefined {
+  #trySlot(task: TaskHandle, wanted: SlotWanted): GroupSlot | undefined {
     const { reservation } = this;
     const morsel = this.#base + wanted.morsel;
     const group = this.#groupFor(morsel, wanted.rows) ?? this.#tryOpen(morsel, wanted.rows);
@@ -204,7 +204,7 @@ class RowGroups implements Sink {
       this.#mayGrow(group.first) &&
       reservation.growthBytes + 2 * bytes <= reservation.share;
     const lease = mayLease ? reservation.tryReserve(Math.ceil(bytes)) : undefined;
-    this.#seats.set(task, { group, morsel, rows: wanted.rows, lease });
+    this.#slots.set(task, { group, morsel, rows: wanted.rows, lease });
     return {
       dictionaries: group.dictionaries.addresses,
       rows: GROUP.most - group.rows,
@@ -215,7 +215,7 @@ class RowGroups implements Sink {
   #groupFor(morsel: number, rows: number): Group | undefined {
     const group = this.#open.findLast(({ first }) => first <= morsel);
     if (group === undefined) return undefined;
-    const expected = group.rows + total(this.#seatsIn(group), ([, seat]) => seat.rows);
+    const expected = group.rows + total(this.#slotsIn(group), ([, slot]) => slot.rows);
     const isOverfull = group.rows >= GROUP.most || group.bytes >= GROUP.bytes;
     if (morsel > group.last) {
       const hasRoom = expected < GROUP.full && expected + rows <= GROUP.most && !isOverfull;
@@ -237,13 +237,13 @@ class RowGroups implements Sink {
     return group;
   }
 
-  #takeBackSeat(task: TaskHandle, made: Made | undefined): void {
-    const seat = this.#seats.get(task);
-    this.#seats.delete(task);
-    if (!made) seat?.lease?.release();
-    if (!seat || !made) return;
-    const { group, morsel, lease } = seat;
-    const held: Held = { morsel, made };
+  #takeBackSlot(task: TaskHandle, made: MadePages | undefined): void {
+    const slot = this.#slots.get(task);
+    this.#slots.delete(task);
+    if (!made) slot?.lease?.release();
+    if (!slot || !made) return;
+    const { group, morsel, lease } = slot;
+    const held: HeldPages = { morsel, made };
     group.held.push(held);
     group.rows += made.rows;
     group.bytes += made.size;
@@ -254,7 +254,7 @@ class RowGroups implements Sink {
   }
 
   /** The writer needs little, so it claims a share only once it has been refused that little. */
-  #tryMove(group: Group, held: Held): boolean {
+  #tryMove(group: Group, held: HeldPages): boolean {
     const { reservation } = this;
     const { address, size } = held.made;
     if (reservation.growthBytes + size > reservation.share || !this.#mayGrow(group.first)) return false;
@@ -301,8 +301,8 @@ class RowGroups implements Sink {
     const firstMorsel = this.#firstMorsel;
     this.#closing.push(...this.#open.splice(this.#open.indexOf(group), 1));
     this.#step(async () => {
-      if (this.#seatsIn(group).length > 0) await this.pipeline?.notify(this, undefined);
-      for (const [task] of this.#seatsIn(group)) this.#takeBackSeat(task, undefined);
+      if (this.#slotsIn(group).length > 0) await this.pipeline?.notify(this, undefined);
+      for (const [task] of this.#slotsIn(group)) this.#takeBackSlot(task, undefined);
       const runs = runsOf(group.held, firstMorsel);
       for (const made of await this.#maker.finish(runs, group.dictionaries, group.isSealed))
         this.#finished.add(made);

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { MiB } from "../../../memory/sizes.ts";
 import { JoinSizes } from "../../../operators/join/memory.ts";
-import { Table } from "../../../operators/join/table.ts";
+import { JoinTable } from "../../../operators/join/table.ts";
 
 test.each([
   [2 ** 14 - 1, 4, true],
@@ -12,7 +12,7 @@ test.each([
   const memory = { sizes, shape: { left: { keys: [] } }, tryReserveAll: vi.fn() };
   const held = [{ rows: sizes.batchRows }, ...Array(batches - 1).fill({ rows: 1 })];
 
-  Table.tryCreate(memory, "left", { held, pieces: 0, rows: sizes.batchRows + batches - 1 }, 0);
+  JoinTable.tryCreate(memory, "left", { held, pieces: 0, rows: sizes.batchRows + batches - 1 }, 0);
 
   expect(memory.tryReserveAll).toHaveBeenCalledTimes(Number(fits));
 });

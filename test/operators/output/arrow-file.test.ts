@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { storagesOf } from "../../../columns/types.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { arrowWriter } from "../../../operators/output/arrow-writer.ts";
-import { fileSink } from "../../../operators/output/sink.ts";
+import { fileSink } from "../../../operators/output/file-sink.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
 import { SAMPLE_COLUMNS, SAMPLE_SCHEMA } from "../../support/sample-columns.ts";
 import { temporaryFolder } from "../../support/temporary-folder.ts";

@@ -8,7 +8,7 @@ import { parseType } from "../../../columns/type-names.ts";
 import { storagesOf } from "../../../columns/types.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { arrowWriter } from "../../../operators/output/arrow-writer.ts";
-import { fileSink } from "../../../operators/output/sink.ts";
+import { fileSink } from "../../../operators/output/file-sink.ts";
 import { toRecordBatches } from "../../../src/execution/results.ts";
 import { createHarness } from "../../support/harness.ts";
 import { temporaryFolder } from "../../support/temporary-folder.ts";

@@ -8,8 +8,8 @@ import { childrenOf, isNested, storageOf, storagesOf, widthOf } from "../../../c
 import { parseStruct } from "../../../formats/parquet/thrift.ts";
 import { localStore } from "../../../io/local/local-store.ts";
 import { KiB } from "../../../memory/sizes.ts";
+import { fileSink } from "../../../operators/output/file-sink.ts";
 import { parquetWriter } from "../../../operators/output/parquet/writer.ts";
-import { fileSink } from "../../../operators/output/sink.ts";
 import { createHarness } from "../../support/harness.ts";
 import { temporaryFolder } from "../../support/temporary-folder.ts";
 import { makeBatch } from "../../support/values.ts";

@@ -11,7 +11,7 @@ import { endOfStream } from "../../../../formats/arrow/message.ts";
 import { localStore } from "../../../../io/local/local-store.ts";
 import { KiB, MiB } from "../../../../memory/sizes.ts";
 import { arrowWriter } from "../../../../operators/output/arrow-writer.ts";
-import { fileSink } from "../../../../operators/output/sink.ts";
+import { fileSink } from "../../../../operators/output/file-sink.ts";
 import { arrowByteSource } from "../../../../operators/scan/arrow/byte-source.ts";
 import { arrowFileSource } from "../../../../operators/scan/arrow/file-source.ts";
 import { chunksOf, fileOf, IPC_SOURCES, scanSource } from "../../../support/arrow-input.ts";
