@@ -1,3 +1,5 @@
+// Dictionary encoding of a whole column, as when a Parquet footer shows that all its pages use small dictionaries.
+
 import { U8, U16 } from "../kernels/layout/batch.ts";
 import { KiB, total } from "../memory/sizes.ts";
 

@@ -1,3 +1,5 @@
+// One listener for each abort signal, however many wait on it.
+
 interface Watch {
   readonly reactions: Set<() => void>;
   readonly listener: () => void;

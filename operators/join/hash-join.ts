@@ -7,6 +7,10 @@
 // Each of these is a pipeline from an input or a set of rows, into a collector or past a table, and gives the pairs
 // that are left. A table is only an index of one of its pair's sets. So a shrink drops that and spills the sets,
 // and a table's own unpaired rows are a pair whose other side is empty.
+//
+// If the chosen side outgrows memory and the other's size is unknown or small, it is paused, and the other is tried
+// first. A table that a shrink evicts before it has paid off comes back half as large. One of a single piece lies in
+// the minimum, and is never evicted.
 
 import { maxBatchRows } from "../../columns/batch.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";

@@ -1,5 +1,9 @@
 // What a join's build keys say of the rows that can match. A filter travels down the probe side on the target, and
 // is made only if a source asks, and has so many more rows than the table that it is likely to pay.
+//
+// It passes copied columns, unions, group keys and other joins, but never a limit or anything that may fail. The
+// bounds of an integer key rule out row groups, and a bitmap or a Bloom filter rules out rows. The memory is the
+// join's, and a shrink withdraws its filters from the tasks that use them.
 
 import { bitmapBytes, maxBatchRows, readColumn, rowsOf } from "../../columns/batch.ts";
 import { placeBatch, REF_BYTES, sliceTableBytes } from "../../columns/selection.ts";

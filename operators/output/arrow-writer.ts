@@ -1,3 +1,5 @@
+// The calling thread's half of the Arrow writer: the start and the end of the file, around the tasks' messages.
+
 import { type Metadata, type Schema, withoutCodes } from "../../columns/types.ts";
 import { encodeFileStart, FileEnd } from "../../formats/arrow/encode-schema.ts";
 import { FEED_BYTES } from "../feed.ts";

@@ -96,7 +96,7 @@ test("the messages of a write to Parquet grow with its row groups", async () => 
 
   await query.write(`${path}.copy.parquet`);
 
-  // Each of the 16 groups is over a dozen batches. It takes a seat or two, its dictionaries and a write.
+  // Each of the 16 groups is over a dozen batches. It takes a slot or two, its dictionaries and a write.
   expect(posted.mock.calls.length).toBeGreaterThan(16);
   expect(posted.mock.calls.length).toBeLessThan(16 * 8);
 });
