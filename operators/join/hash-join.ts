@@ -47,7 +47,7 @@ import {
 import { type ProbeRequest, type ProbeSpec, probeStep } from "./probe-step.ts";
 import { RowSet } from "./row-set.ts";
 import { pushRows } from "./row-source.ts";
-import { bySide, otherSide, SIDES, type Side } from "./shape.ts";
+import { bySide, type JoinSide, otherSide, SIDES } from "./shape.ts";
 import { isOnePiece, JoinTable } from "./table.ts";
 
 /** An evicted table is loaded again once this many times its rows have been spilled for want of it. */
@@ -56,7 +56,7 @@ const ROWS_WORTH_A_RELOAD = 2;
 interface ProbeSetting {
   readonly memory: JoinMemory;
   readonly pair: PartitionPair;
-  readonly side: Side;
+  readonly side: JoinSide;
   /** Set if the table has only the last of these partitions. */
   readonly routing: Partitioning | undefined;
   readonly backlog: RowSet;
@@ -202,7 +202,7 @@ export class HashJoin {
   /** Collects an input's rows until it ends, or is paused. Says whether it has ended. */
   async #read(
     pair: PartitionPair,
-    side: Side,
+    side: JoinSide,
     isFull?: () => boolean,
     partitioning?: Partitioning,
   ): Promise<boolean> {
@@ -221,7 +221,7 @@ export class HashJoin {
 
   async #pushInput(
     { input, collector }: LiveInput,
-    side: Side,
+    side: JoinSide,
     target: Target,
     partitioning?: Partitioning,
   ): Promise<void> {
@@ -237,7 +237,7 @@ export class HashJoin {
   }
 
   /** The estimates were wrong or missing. If the other side fits, the rest of this one need not be spilled. */
-  async #trySetAside(pair: PartitionPair, side: Side): Promise<boolean> {
+  async #trySetAside(pair: PartitionPair, side: JoinSide): Promise<boolean> {
     const { reservation, sizes, workspaces, exclusively } = this.#memory;
     const other = pair.live[otherSide(side)];
     if (!other || other.collector) return false;
@@ -260,7 +260,7 @@ export class HashJoin {
   }
 
   /** Makes a table of a side, unless the pool refuses. */
-  async #load(pair: PartitionPair, side: Side, setting: OperatorContext): Promise<boolean> {
+  async #load(pair: PartitionPair, side: JoinSide, setting: OperatorContext): Promise<boolean> {
     const memory = this.#memory;
     const [rows, others] = [pair[side], pair[otherSide(side)]];
     const spilled = new RowSet(rows.store);
@@ -289,7 +289,11 @@ export class HashJoin {
   }
 
   /** @param routing set if the probe side has rows for other pairs too */
-  async #probeWith(pair: PartitionPair, buildSide: Side, routing?: Partitioning): Promise<PartitionPair[]> {
+  async #probeWith(
+    pair: PartitionPair,
+    buildSide: JoinSide,
+    routing?: Partitioning,
+  ): Promise<PartitionPair[]> {
     const memory = this.#memory;
     const side = otherSide(buildSide);
     // Each time that a table does not pay off, the next takes less, until the minimum will do.
@@ -337,7 +341,7 @@ export class HashJoin {
     ];
   }
 
-  async #partition(pair: PartitionPair, first: Side): Promise<PartitionPair[]> {
+  async #partition(pair: PartitionPair, first: JoinSide): Promise<PartitionPair[]> {
     const memory = this.#memory;
     const second = otherSide(first);
     const count = countPartitions(memory, pair, first);
@@ -361,7 +365,7 @@ export class HashJoin {
   }
 
   /** Moves all of a side's rows into partitions. */
-  async #write(pair: PartitionPair, side: Side, partitioning: Partitioning): Promise<void> {
+  async #write(pair: PartitionPair, side: JoinSide, partitioning: Partitioning): Promise<void> {
     const memory = this.#memory;
     const [rows, paused] = [pair[side], pair.live[side]?.collector];
     const move = (setting: OperatorContext, goesOn?: () => boolean): Promise<boolean> =>

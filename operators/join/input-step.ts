@@ -9,7 +9,7 @@ import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.t
 import { noteLongestValues } from "../batches.ts";
 import { isIntegerKey, KEY_RANGE_BYTES } from "./keys.ts";
 import type { JoinMemory } from "./memory.ts";
-import type { Side, SideShape } from "./shape.ts";
+import type { JoinSide, SideShape } from "./shape.ts";
 
 interface InputSpec {
   readonly shape: SideShape;
@@ -70,7 +70,7 @@ export const inputStep: PartCode<InputSpec> = { name: "join input", open };
 
 export function inputStepOf(
   memory: JoinMemory,
-  side: Side,
+  side: JoinSide,
   use: { mayBuild: boolean; maySpill: boolean },
 ): Part {
   const [shape, ranges] = [memory.shape[side], memory.ranges[side]];

@@ -28,7 +28,7 @@ import { type Candidates, dropNulls, RowFilter, rowFilterBytes } from "../comput
 import type { OperatorContext } from "../operator.ts";
 import { hashKeys, isIntegerKey } from "./keys.ts";
 import type { JoinMemory } from "./memory.ts";
-import { givesUnmatched, type JoinKey, type JoinShape, otherSide, type Side } from "./shape.ts";
+import { givesUnmatched, type JoinKeyColumn, type JoinShape, type JoinSide, otherSide } from "./shape.ts";
 import { JoinTable, type TablePart } from "./table.ts";
 
 /** How many times the table's rows a source must have, for a set of their keys to be worth making. */
@@ -44,7 +44,7 @@ interface KeySet extends Extent {
 
 export const keyFilterJob = defineJob(
   "join key filter",
-  (machine, { batches, scratch, key, set }: TablePart & { key: JoinKey; set: KeySet }): number => {
+  (machine, { batches, scratch, key, set }: TablePart & { key: JoinKeyColumn; set: KeySet }): number => {
     const { kernels } = machine;
     for (const batch of batches) {
       const rows = rowsOf(machine, batch);
@@ -71,7 +71,7 @@ export const keyFilterJob = defineJob(
 
 export class KeyFilter {
   readonly memory: JoinMemory;
-  readonly keys: readonly JoinKey[];
+  readonly keys: readonly JoinKeyColumn[];
   /** The steps that read it. */
   readonly users = new Set<{ withdraw(): Promise<void> }>();
   /** Of an integer key. If no key has a value, `least` is above `greatest`. */
@@ -83,7 +83,7 @@ export class KeyFilter {
   #block: Block | undefined;
 
   /** @param from a table of all the build rows, which is not released before `withdraw`; or their Bloom filter */
-  constructor(memory: JoinMemory, side: Side, places: readonly number[], from: JoinTable | Extent) {
+  constructor(memory: JoinMemory, side: JoinSide, places: readonly number[], from: JoinTable | Extent) {
     this.memory = memory;
     this.keys = places.map((place) => memory.shape[side].keys[place]);
     if (from instanceof JoinTable) this.#table = from;
@@ -133,7 +133,7 @@ export class KeyFilter {
  */
 export function keyFiltersFor(
   memory: JoinMemory,
-  side: Side,
+  side: JoinSide,
   from: JoinTable | Extent | undefined,
 ): { filter: KeyFilter; columns: number[] }[] {
   const own = memory.shape[side];
@@ -155,7 +155,7 @@ export function keyFiltersFor(
 export function filtersOnSide(
   filters: readonly TargetFilter[],
   shape: JoinShape,
-  side: Side,
+  side: JoinSide,
 ): TargetFilter[] {
   return filtersOn(filters, (place) => {
     const { side: own, column } = shape.output[place];
@@ -169,7 +169,7 @@ export function filtersOnSide(
 // has one, and the source runs them all, so that it need not decode the rows that they drop.
 
 interface KeyTest {
-  readonly keys: readonly JoinKey[];
+  readonly keys: readonly JoinKeyColumn[];
   readonly set: KeySet;
 }
 

@@ -7,10 +7,10 @@ import { widthOf } from "../../columns/types.ts";
 import { FLOATING, U64 } from "../../kernels/layout/batch.ts";
 import { total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import type { JoinKey } from "./shape.ts";
+import type { JoinKeyColumn } from "./shape.ts";
 
 /** Such keys are their own hash, stirred, so rows with equal hashes need no further look. */
-export function hashIsExact(keys: readonly JoinKey[]): boolean {
+export function hashIsExact(keys: readonly JoinKeyColumn[]): boolean {
   const width = total(keys, ({ storage }) => (storage & FLOATING ? 0 : widthOf(storage)) || Infinity);
   return width <= REF_BYTES;
 }
@@ -30,7 +30,7 @@ export function forEachBatch(
 
 export function hashKeys(
   machine: Machine,
-  keys: readonly JoinKey[],
+  keys: readonly JoinKeyColumn[],
   table: SliceTable,
   hashes: number,
 ): void {
@@ -55,7 +55,7 @@ export function hashKeys(
 /** Sets the item of each row with a null key to 0, which keeps it from ever being paired. */
 export function clearNullKeys(
   machine: Machine,
-  keys: readonly JoinKey[],
+  keys: readonly JoinKeyColumn[],
   table: SliceTable,
   items: number,
 ): void {
@@ -76,17 +76,17 @@ interface KeyRange {
 export const KEY_RANGE_BYTES = 2 * BigUint64Array.BYTES_PER_ELEMENT;
 const LAST_WORD = 2n ** 64n - 1n;
 
-export function isIntegerKey({ storage }: JoinKey): boolean {
+export function isIntegerKey({ storage }: JoinKeyColumn): boolean {
   return !(storage & FLOATING) && widthOf(storage) > 0 && widthOf(storage) <= widthOf(U64);
 }
 
 /** The ranges of one side's keys. They lie in the pool, where tasks widen them as its rows come. */
 export class KeyRanges {
   readonly address: number;
-  readonly #keys: readonly JoinKey[];
+  readonly #keys: readonly JoinKeyColumn[];
   readonly #words: BigUint64Array;
 
-  constructor(machine: Machine, keys: readonly JoinKey[], address: number) {
+  constructor(machine: Machine, keys: readonly JoinKeyColumn[], address: number) {
     this.address = address;
     this.#keys = keys;
     this.#words = new BigUint64Array(machine.view.buffer, address, 2 * keys.length);

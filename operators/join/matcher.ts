@@ -24,15 +24,15 @@ import {
   givesMatched,
   givesUnmatched,
   type JoinShape,
+  type JoinSide,
   otherSide,
-  type Side,
 } from "./shape.ts";
 import { findChains, type TableView } from "./table.ts";
 
 /** A batch on its way past a table. */
 interface Probe {
   readonly shape: JoinShape;
-  readonly side: Side;
+  readonly side: JoinSide;
   readonly table: TableView;
   readonly batch: number;
   readonly rows: number;

@@ -21,7 +21,7 @@ import {
   takeFromMinimum,
 } from "../operator.ts";
 import { KEY_RANGE_BYTES, KeyRanges } from "./keys.ts";
-import { type BySide, bySide, type JoinShape, SIDES, type Side } from "./shape.ts";
+import { type BySide, bySide, type JoinShape, type JoinSide, SIDES } from "./shape.ts";
 
 /** Rows are spilled in pieces this much smaller than a batch, which keeps the minimum small. */
 export const PIECES_PER_BATCH = 8;
@@ -243,7 +243,7 @@ export class JoinMemory {
   }
 
   /** Makes sure now that a side's rows can be spilled with values so long, since a shrink cannot ask for memory. */
-  async widen(side: Side, lengths: readonly number[], task: TaskHandle): Promise<void> {
+  async widen(side: JoinSide, lengths: readonly number[], task: TaskHandle): Promise<void> {
     const { reservation, sizes, workspaces } = this;
     const longest = this.longestValues[side];
     const widened = (): number =>

@@ -16,9 +16,9 @@ import {
   givesMatched,
   givesUnmatched,
   type JoinShape,
+  type JoinSide,
   otherSide,
   SIDES,
-  type Side,
 } from "./shape.ts";
 import { isOnePiece, tableBytes } from "./table.ts";
 
@@ -32,7 +32,7 @@ export interface LiveInput {
 
 /** Rows of both sides that have yet to meet. A join starts as one pair, and breaks up those that do not fit. */
 export interface PartitionPair extends BySide<RowSet> {
-  readonly live: Partial<Record<Side, LiveInput | undefined>>;
+  readonly live: Partial<Record<JoinSide, LiveInput | undefined>>;
   /** For a side whose rows must meet further rows afterwards: where they go, with their marks. */
   readonly carry: Partial<BySide<RowSet>>;
   /** How often its rows have been partitioned. */
@@ -48,19 +48,19 @@ export interface PartitionPair extends BySide<RowSet> {
 /** A partition that keeps this much of both sides is mostly one key, and splitting it again would not help. */
 const NO_PROGRESS = 3 / 4;
 
-export function isUnread({ live }: PartitionPair, side: Side): boolean {
+export function isUnread({ live }: PartitionPair, side: JoinSide): boolean {
   return live[side] !== undefined && live[side].collector === undefined;
 }
 
 /** One side is empty, and no row of the other can come out alone. */
 export function isSettled(shape: JoinShape, pair: PartitionPair): boolean {
-  const isEmpty = (side: Side): boolean => pair[side].rows === 0 && pair.live[side] === undefined;
-  const givesRows = (side: Side): boolean =>
+  const isEmpty = (side: JoinSide): boolean => pair[side].rows === 0 && pair.live[side] === undefined;
+  const givesRows = (side: JoinSide): boolean =>
     !isEmpty(side) && (givesUnmatched(shape[side]) || (givesMatched(shape[side]) && pair.hasMatches));
   return SIDES.some((side) => isEmpty(otherSide(side)) && !givesRows(side));
 }
 
-export function buildSideOf(memory: JoinMemory, pair: PartitionPair): Side {
+export function buildSideOf(memory: JoinMemory, pair: PartitionPair): JoinSide {
   // A side that has been read whole comes first, and one that was paused for its size last.
   const rank = bySide((side) => (isUnread(pair, side) ? 1 : pair.live[side] ? 2 : 0));
   if (rank.left !== rank.right) return rank.left < rank.right ? "left" : "right";
@@ -73,7 +73,7 @@ export function roomFor({ budget, sizes }: JoinMemory, { budgetPart }: Partition
 }
 
 /** @param tables how many the side may take */
-export function fits(memory: JoinMemory, pair: PartitionPair, side: Side, tables = 1): boolean {
+export function fits(memory: JoinMemory, pair: PartitionPair, side: JoinSide, tables = 1): boolean {
   const rows = pair[side];
   return isOnePiece(memory, rows) || tableBytes(memory, side, rows) <= tables * roomFor(memory, pair);
 }
@@ -85,7 +85,7 @@ export function fits(memory: JoinMemory, pair: PartitionPair, side: Side, tables
 export async function splitOffChunk(
   memory: JoinMemory,
   whole: PartitionPair,
-  side: Side,
+  side: JoinSide,
 ): Promise<[PartitionPair, PartitionPair]> {
   const other = otherSide(side);
   const hasMarks = memory.shape[other].unpaired !== undefined;
@@ -116,7 +116,7 @@ const FILTER_LIMITS = { least: 4 * KiB, most: 4 * MiB, partOfBudget: 1 / 8 };
 /** Small partitions are joined together, for as long as their table stays in the cache. */
 const GROUP_LIMITS = { bytes: 8 * MiB, partOfRoom: 1 / 2 };
 
-export function countPartitions(memory: JoinMemory, pair: PartitionPair, side: Side): number {
+export function countPartitions(memory: JoinMemory, pair: PartitionPair, side: JoinSide): number {
   const { budget, sizes } = memory;
   const live = pair.live[side];
   const guessed = live ? Math.max(live.estimatedBytes, 2 * budget) : 0;
@@ -143,7 +143,7 @@ export function tryCreateFilter({ reservation, budget, context }: JoinMemory): B
 export function partitioningOf(
   memory: JoinMemory,
   pair: PartitionPair,
-  side: Side,
+  side: JoinSide,
   count: number,
   places?: readonly number[],
 ): Partitioning {
@@ -170,7 +170,7 @@ interface PartitionGroups {
 export function groupPartitions(
   memory: JoinMemory,
   pair: PartitionPair,
-  side: Side,
+  side: JoinSide,
   partitions: readonly RowSet[],
 ): PartitionGroups {
   const { sizes, shape, bloomFilter } = memory;

@@ -12,12 +12,12 @@ import { Arena } from "../../memory/sizes.ts";
 import type { Consumer, PartCode, PartContext, Work } from "../../runtime/task.ts";
 import { Matcher } from "./matcher.ts";
 import { orderByPartition, type Partitioned, type Partitioner } from "./partitioner.ts";
-import type { JoinShape, Side } from "./shape.ts";
+import type { JoinShape, JoinSide } from "./shape.ts";
 import type { TableView } from "./table.ts";
 
 export interface ProbeSpec {
   readonly shape: JoinShape;
-  readonly side: Side;
+  readonly side: JoinSide;
   /** Unset while it is evicted. */
   readonly table: TableView | "empty" | undefined;
   readonly nullRow: number;

@@ -7,21 +7,21 @@ import type { Setting } from "../../functions/evaluate/evaluator.ts";
 import type { Program } from "../../functions/evaluate/program.ts";
 
 export type JoinKind = "inner" | "left" | "right" | "full" | "semi" | "anti" | "mark";
-export type Side = "left" | "right";
-export type BySide<Value> = Readonly<Record<Side, Value>>;
+export type JoinSide = "left" | "right";
+export type BySide<Value> = Readonly<Record<JoinSide, Value>>;
 
-export const SIDES: readonly Side[] = ["left", "right"];
+export const SIDES: readonly JoinSide[] = ["left", "right"];
 
-export function otherSide(side: Side): Side {
+export function otherSide(side: JoinSide): JoinSide {
   return side === "left" ? "right" : "left";
 }
 
-export function bySide<Value>(make: (side: Side) => Value): BySide<Value> {
+export function bySide<Value>(make: (side: JoinSide) => Value): BySide<Value> {
   return { left: make("left"), right: make("right") };
 }
 
 export interface SideColumn {
-  readonly side: Side;
+  readonly side: JoinSide;
   readonly column: number;
 }
 
@@ -30,7 +30,7 @@ export interface DecodedColumn extends SideColumn {
   readonly decode?: StoredDictionary;
 }
 
-export interface JoinKey {
+export interface JoinKeyColumn {
   readonly column: number;
   readonly storage: Storage;
   /** The address of its type, if it is nested and has floats inside; else 0. */
@@ -61,7 +61,7 @@ export function givesUnmatched({ unpaired }: SideShape): boolean {
 export interface SideShape {
   /** On a side that gives unpaired rows, the last is that of the marks. */
   readonly storages: readonly Storage[];
-  readonly keys: readonly JoinKey[];
+  readonly keys: readonly JoinKeyColumn[];
   readonly unpaired: Unpaired;
 }
 

@@ -30,7 +30,7 @@ import type { Machine } from "../../runtime/machine.ts";
 import { clearNullKeys, hashKeys } from "./keys.ts";
 import { hashedIndexBytes, indexingBytes, itemBytes, type JoinMemory } from "./memory.ts";
 import type { RowSet, Size } from "./row-set.ts";
-import { type JoinKey, otherSide, type Side } from "./shape.ts";
+import { type JoinKeyColumn, type JoinSide, otherSide } from "./shape.ts";
 
 /** The minimum alone has room for a table of one piece. */
 export function isOnePiece({ sizes }: JoinMemory, { held, pieces, rows }: RowSet): boolean {
@@ -61,7 +61,7 @@ type IndexAction = "clear" | "note" | "rank" | "insert";
 
 interface Indexing extends TablePart {
   readonly table: TableView;
-  readonly keys: readonly JoinKey[];
+  readonly keys: readonly JoinKeyColumn[];
   readonly actions: readonly IndexAction[];
   /** Those to clear. */
   readonly pages: readonly Extent[];
@@ -75,7 +75,7 @@ function shareOf(length: number, { part, parts }: Pick<TablePart, "part" | "part
 function locate(
   machine: Machine,
   table: TableView,
-  keys: readonly JoinKey[],
+  keys: readonly JoinKeyColumn[],
   batch: SliceTable,
   to: number,
 ): void {
@@ -121,7 +121,7 @@ export const indexJob = defineJob("join index", (machine, work: Indexing): numbe
 export function findChains(
   machine: Machine,
   table: TableView,
-  keys: readonly JoinKey[],
+  keys: readonly JoinKeyColumn[],
   probe: SliceTable,
   links: number,
 ): void {
@@ -153,7 +153,7 @@ interface IndexLayout {
   readonly bytes: number;
 }
 
-function layoutOf({ shape, ranges }: JoinMemory, side: Side, rows: number, spareBytes = 0): IndexLayout {
+function layoutOf({ shape, ranges }: JoinMemory, side: JoinSide, rows: number, spareBytes = 0): IndexLayout {
   const hashed = { size: hashedIndexBytes(rows) / BUCKET_SIZE, heads: 0, bytes: hashedIndexBytes(rows) };
   const range = shape[side].keys.length === 1 ? ranges[side].of(0) : undefined;
   if (range === undefined) return hashed;
@@ -166,13 +166,13 @@ function layoutOf({ shape, ranges }: JoinMemory, side: Side, rows: number, spare
 }
 
 /** What a table of some of a side's rows takes. */
-export function tableBytes(memory: JoinMemory, side: Side, { rows, bytes }: Size): number {
+export function tableBytes(memory: JoinMemory, side: JoinSide, { rows, bytes }: Size): number {
   return rows && bytes + rows * REF_BYTES + layoutOf(memory, side, rows).bytes;
 }
 
 /** An index of a set's rows, all of which are in memory and stay there until it is released. */
 export class JoinTable {
-  readonly side: Side;
+  readonly side: JoinSide;
   readonly rows: number;
   /** No shrink has anything to gain from it. */
   readonly isInMinimum: boolean;
@@ -185,7 +185,7 @@ export class JoinTable {
 
   private constructor(
     memory: JoinMemory,
-    side: Side,
+    side: JoinSide,
     set: RowSet,
     layout: IndexLayout,
     blocks: readonly Block[][],
@@ -203,7 +203,7 @@ export class JoinTable {
   }
 
   /** Reserves all that it takes, so that building it cannot fail. The index lies in pages, and needs no large gap. */
-  static tryCreate(memory: JoinMemory, side: Side, set: RowSet, room: number): JoinTable | undefined {
+  static tryCreate(memory: JoinMemory, side: JoinSide, set: RowSet, room: number): JoinTable | undefined {
     const { sizes } = memory;
     const { rows, held } = set;
     const pageBytes = 2 ** sizes.pageBits;

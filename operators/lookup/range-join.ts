@@ -27,7 +27,7 @@ import { BatchOutput } from "../batches.ts";
 import { type BufferPage, PageReader, type ReaderSpec, readerSizes } from "../buffer/page-reader.ts";
 import { readingPart } from "../buffer/row-buffer.ts";
 import { CompiledCondition, type JoinCondition } from "../join/join.ts";
-import type { Side, StoredCondition } from "../join/shape.ts";
+import type { JoinSide, StoredCondition } from "../join/shape.ts";
 import type { Operator, Sizing } from "../operator.ts";
 import type { SharedRows } from "../shared.ts";
 import { numberAt, ROW_NUMBER_BYTES } from "./action.ts";
@@ -36,7 +36,7 @@ import { BLOCK_ROWS } from "./reduce.ts";
 
 /** A column of the probes, of the table, or the one that says whether a probe has a match. */
 export interface RangeOutput {
-  readonly side: Side | "mark";
+  readonly side: JoinSide | "mark";
   readonly column: number;
 }
 

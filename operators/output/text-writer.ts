@@ -2,8 +2,8 @@
 
 import type { Schema } from "../../columns/types.ts";
 import {
-  type OutputDialect,
   formatText,
+  type OutputDialect,
   type RowsLeft,
   storeTextPlan,
   type TextPlan,

@@ -227,7 +227,7 @@ export class RunningPlan {
   constructor(
     root: Operator,
     waitForCaller: OperatorContext["waitForCaller"],
-    workBytes?: Sink["taskBytes"],
+    workBytes?: ResultSink["taskBytes"],
   ) {
     this.#isPushed = workBytes !== undefined;
     this.#stages = Stage.allOf(root, waitForCaller, workBytes && { kind: "sink", workBytes });
@@ -249,7 +249,7 @@ export class RunningPlan {
   }
 
   /** @param context its reservation has the root's minimum */
-  start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> & Rows {
+  start(context: Omit<OperatorContext, "work">): AsyncGenerator<Batch> & ResultRows {
     const work = takeFromMinimum(context, this.root.minimumBytes(context.sizing));
     const outer = { ...context, work: work.extent };
     const pushTo = this.#isPushed ? (target: Target) => this.root.pushTo(outer, target) : undefined;

@@ -312,7 +312,7 @@ const MOST_BYTES = 8 * MiB;
 const VECTOR_BYTES = KiB;
 
 /** Takes the rows of a first pass as constants, unless they are more than could be columns. */
-class FirstPassSink implements Sink {
+class FirstPassSink implements ResultSink {
   readonly name = "First pass";
   result: FirstPassResult = "too many";
   readonly #schema: Schema;
@@ -325,7 +325,7 @@ class FirstPassSink implements Sink {
     return blockSize(3 * VECTOR_BYTES);
   }
 
-  async consume(context: OperatorContext, batches: Rows): Promise<void> {
+  async consume(context: OperatorContext, batches: ResultRows): Promise<void> {
     try {
       this.result = await this.#read(context, batches);
     } catch (error) {
@@ -333,7 +333,7 @@ class FirstPassSink implements Sink {
     }
   }
 
-  async #read(context: OperatorContext, batches: Rows): Promise<FirstPassResult> {
+  async #read(context: OperatorContext, batches: ResultRows): Promise<FirstPassResult> {
     const { machine } = context.scope;
     const { address } = takeFromMinimum(context, 3 * VECTOR_BYTES);
     const [values, validity, staging] = [0, 1, 2].map((place) => address + place * VECTOR_BYTES);
