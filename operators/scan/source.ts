@@ -1,3 +1,6 @@
+// What the planner knows of any source of rows. An opener gives a source with its columns, and that gives a scan of
+// some of them, which is the source of a pipeline.
+
 import type { Dictionary } from "../../columns/dictionary.ts";
 import type { DataType, Member, Metadata, Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
@@ -5,7 +8,7 @@ import type { Column, Expression } from "../../functions/expression.ts";
 import type { LazyList } from "../../io/compact-lists.ts";
 import type { ReadableStore } from "../../io/store.ts";
 import { blockSize } from "../../memory/sizes.ts";
-import { filtersOn, type Part, type TaskHandle, through } from "../../runtime/pipeline.ts";
+import { filtersOn, type Part, through } from "../../runtime/pipeline.ts";
 import type { PartCode } from "../../runtime/task.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
 import type { Pace } from "../../runtime/waiting.ts";
@@ -67,8 +70,8 @@ export interface ScanOperator extends Omit<Operator, "run"> {
   readonly rowGroups?: { readonly all: number; readonly skipped: number };
   /** Each gives a few batches at most. */
   readonly hasShortMorsels?: boolean;
-  /** Its columns were inferred from a sample, so it may throw `ReadAgain`. */
-  readonly isTentative?: boolean;
+  /** Its columns were inferred from a sample, so it may throw `ReadAgain`: see src/execution/provisional-types.ts. */
+  readonly isProvisional?: boolean;
   readonly parts?: ScanParts | undefined;
 }
 
@@ -125,7 +128,7 @@ export const ONLY_INSPECTED = Symbol("the query was only inspected");
 /** What a source keeps from one attempt at a query to the next. Each run of the query starts with none. */
 export interface SourceMemo {
   learned?: unknown;
-  /** Set with `ReadAgain` if no column is in doubt any more, for the rows that were requested. */
+  /** Set with `ReadAgain` if what was learned holds for all the rows that were requested. */
   isConfirmed?: boolean;
   /**
    * Set by a source that chooses the unit of some timestamps. From its next opening on, it reads them as
@@ -135,7 +138,7 @@ export interface SourceMemo {
 }
 
 /**
- * Thrown by a tentative scan whose input contradicts its sample. It first infers on to the end of the rows
+ * Thrown by a provisional scan whose input contradicts its sample. It first infers on to the end of the rows
  * that were requested, and leaves what it found in its memo. The query then starts again, which it can since
  * no row has reached the caller. So the caller sees this error only if the input changes between two reads.
  */
@@ -244,6 +247,7 @@ export function withStep(
   };
 }
 
+/** Tells the calling thread of each batch's rows, and waits for its answer. */
 export const inOrderStep: PartCode<undefined> = {
   name: "in order",
   open: (context, _, next) => ({
@@ -253,15 +257,3 @@ export const inOrderStep: PartCode<undefined> = {
     },
   }),
 };
-
-/** Counts each batch before it goes on, and only after all those before it, however far tasks have read ahead. */
-export function countedInOrder(scan: ScanOperator, counter: { rows: number }): ScanOperator {
-  async function answer(rows: number, task: TaskHandle): Promise<void> {
-    await task.blockUntil(() => task.isFirst);
-    counter.rows += rows;
-  }
-  return withStep(scan, {
-    workBytes: () => 0,
-    open: () => ({ code: inOrderStep, isUnrepeatable: true, spec: () => undefined, answer }),
-  });
-}

@@ -7,47 +7,51 @@ import type { Operator } from "../../operators/operator.ts";
 import type { ScanFilter } from "../../operators/scan/source.ts";
 import { FirstPass, type PlanContext, type QueryNode } from "../logical/context.ts";
 import type { LogicalPlan, Relation } from "../logical/relation.ts";
-import type { OpenSource, Reliance, SourceColumns, SourceHistory } from "../logical/source-history.ts";
+import type { Reliance, SourceHistory } from "../logical/source-history.ts";
 import { childrenOf, fallibleCallsOf, relationsOf } from "../logical/walk.ts";
 import { gatherStatistics, optimize } from "../optimizer/optimize.ts";
 import type { Rule } from "../optimizer/rule.ts";
-import { OF_WHOLE_INPUT } from "../physical/demand.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
-import { type Doubt, type InputSizes, Scans } from "../physical/scans.ts";
 import type { BackEnd } from "./engine-core.ts";
+import type { ProvisionalTypes } from "./provisional-types.ts";
 
-/**
- * Plans one attempt at a query: binds it, optimizes it and lowers it to operators. Where binding waits for a first
- * pass, the plan is that of the pass. May throw `Undecided` or `OtherFilesChosen`.
- */
+/** What one attempt at a query runs. */
+interface AttemptPlan extends PhysicalPlan {
+  readonly logical?: LogicalPlan;
+  /** Set if it only finds what binding waits for. */
+  readonly firstPass?: FirstPass | undefined;
+  /** It only reads rows, so that the next attempt can trust their types. */
+  readonly confirmsTypes?: boolean;
+}
+
+/** Plans one attempt at a query: binds it, optimizes it and lowers it to operators. May throw `OtherFilesChosen`. */
 export async function planQuery(
   context: PlanContext,
   node: QueryNode,
   { rules, backEnd }: { readonly rules: readonly Rule[]; readonly backEnd: BackEnd | undefined },
-): Promise<PhysicalPlan & { readonly logical: LogicalPlan; readonly firstPass: FirstPass | undefined }> {
+  types: ProvisionalTypes,
+): Promise<AttemptPlan> {
   const { reliance, sources, pace } = context;
-  const bound = await context.plan(node).catch(async (error: unknown) => {
-    if (error instanceof FirstPass) return error;
-    throw await confirmed(error, context);
+  const bound = await context.plan(node).catch((error: unknown) => {
+    if (error instanceof FirstPass || (error instanceof SpillwayError && error.code === "INVALID_QUERY"))
+      return error;
+    throw error;
   });
-  const { names } = bound;
+  const early = await (bound instanceof SpillwayError ? types.passForError() : types.passForBinding());
+  if (early) return { ...early, confirmsTypes: true };
+  if (bound instanceof SpillwayError) {
+    tryAllFiles(context);
+    throw await explainTypeError(bound, reliance);
+  }
   const firstPass = bound instanceof FirstPass ? bound : undefined;
-  await requireConfirmed(reliance.sourcesOf(reliance.assumed));
   const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   await settleFiles(logical, context);
-  const physical = await lower(logical, context, names);
+  const physical = await lower(logical, context, bound.names, types);
   await pace.giveTurnIfOwed();
+  const pass = types.passForPlan(physical, firstPass !== undefined);
+  if (pass) return { ...pass, logical, confirmsTypes: true };
   return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };
-}
-
-/** Thrown when a query cannot be planned, or refused, until some inferred columns have been confirmed. */
-export class Undecided {
-  readonly plan: InputSizes & { readonly doubts: readonly Doubt[] };
-
-  constructor({ sizes, doubts }: Scans) {
-    this.plan = { ...sizes, doubts };
-  }
 }
 
 /** Thrown when a query has been bound to other files than it needs. */
@@ -87,31 +91,6 @@ function tryAllFiles({ sources, reliance }: PlanContext): void {
   ];
   for (const some of [suspects, sources])
     planAgainFor(some.map(({ history }) => history).filter(({ listing }) => listing?.choice?.takeAll()));
-}
-
-async function requireConfirmed(
-  parts: readonly SourceColumns[],
-  readWhole: readonly OpenSource[] = [],
-): Promise<void> {
-  const scans = new Scans(new Set(readWhole));
-  for (const { source, columns } of parts)
-    await scans.add(source, columns, { ...OF_WHOLE_INPUT, allowCodes: false });
-  if (scans.doubts.length > 0) throw new Undecided(scans);
-}
-
-/** An error stands only once the columns that led to it are known for sure. */
-async function confirmed(error: unknown, context: PlanContext): Promise<unknown> {
-  const { reliance } = context;
-  if (!(error instanceof SpillwayError) || error.code !== "INVALID_QUERY") return error;
-  const lacking = [...new Set(reliance.lacking)].filter(({ opened }) => opened.mayHaveMoreColumns);
-  const whole = lacking.map((source) => ({
-    source,
-    columns: source.opened.columns.filter((column) => "type" in column),
-  }));
-  await requireConfirmed(whole, lacking);
-  await requireConfirmed(reliance.sourcesOf([...reliance.suspects, ...reliance.assumed]));
-  tryAllFiles(context);
-  return explainTypeError(error, reliance);
 }
 
 // An error about text that is used as something else tells why that column was inferred as text.

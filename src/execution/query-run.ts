@@ -17,8 +17,7 @@ import { type OperatorContext, takeFromMinimum } from "../../operators/operator.
 import { discardSink, type ResultRows, type ResultSink } from "../../operators/output/sink.ts";
 import { TooManyGroups } from "../../operators/runs/runs.ts";
 import { closeOneShot } from "../../operators/scan/caller/input.ts";
-import { ONLY_INSPECTED, ReadAgain } from "../../operators/scan/source.ts";
-import { unionOperator } from "../../operators/union.ts";
+import { ONLY_INSPECTED } from "../../operators/scan/source.ts";
 import { Attempts, type TaskScope } from "../../runtime/task-scope.ts";
 import { WorkerGone } from "../../runtime/workers.ts";
 import {
@@ -35,11 +34,11 @@ import { SourceHistories } from "../logical/source-history.ts";
 import { fallibleCallsOf, preorder } from "../logical/walk.ts";
 import type { RunOptions } from "../options/run-options.ts";
 import type { PhysicalPlan } from "../physical/lowering.ts";
-import type { Doubt } from "../physical/scans.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { installFamilies, loadFamily } from "./families.ts";
-import { OtherFilesChosen, planQuery, Undecided } from "./planner.ts";
+import { OtherFilesChosen, planQuery } from "./planner.ts";
+import { ProvisionalTypes, type Purpose, TypeHistory } from "./provisional-types.ts";
 import { explainStats, ProgressReporter, type QueryStats } from "./stats.ts";
 
 /** Whether the query makes timestamps in nanoseconds that may lie beyond their range, the years 1677 to 2262. */
@@ -62,12 +61,6 @@ export const results = new WeakSet<object>();
 /** Each attempt widens a type, so only an input that keeps changing gets this far. */
 const MOST_ATTEMPTS_PER_SOURCE = 16;
 
-/**
- * What a run is for, which decides the inferred columns that a first pass must confirm: for a `plan`, none; for a
- * `schema`, all; for a `stream`, those that reach it; and for a `whole` result none, since it can start again.
- */
-type Purpose = "plan" | "schema" | "stream" | "whole";
-
 export async function drain(execution: Execution, plan: PhysicalPlan, sink: ResultSink): Promise<QueryStats> {
   const { batches, contexts, stats } = await execution.start(plan, sink);
   await execution
@@ -85,16 +78,6 @@ function callsCaller({ root }: PhysicalPlan): boolean {
   return preorder(root, ({ inputs }) => inputs).some(({ name }) => name === "Map");
 }
 
-/** Whether the query may have failed over a type that later rows would have changed. */
-function mayComeOfSample(error: unknown): boolean {
-  return error instanceof SpillwayError && (error.code === "OVERFLOW" || error.code === "INVALID_QUERY");
-}
-
-function planToDecide(thrown: unknown): Undecided["plan"] {
-  if (thrown instanceof Undecided) return thrown.plan;
-  throw thrown;
-}
-
 /** One run of a query. It takes more than one execution for a first pass, when an input contradicts its sample, or if it gives way. */
 export class QueryRun {
   readonly core: EngineCore;
@@ -108,8 +91,7 @@ export class QueryRun {
   readonly #firstPasses = new FirstPasses();
   readonly #now = new Date();
   readonly #functions: EngineCore["functions"];
-  /** An attempt failed in a way that other types might have avoided. */
-  #suspectsTypes = false;
+  readonly #typeHistory = new TypeHistory();
   /** What runs of their own have found out about the queries that this one inspects. */
   readonly #inspections = new Map<object, Promise<unknown>>();
   /** The keys of the inspections that this run is a part of. */
@@ -166,23 +148,18 @@ export class QueryRun {
         this.#functions,
         this.#inspector(execution.scope, purpose),
       );
-      let doubts: readonly Doubt[] = [];
+      const types = new ProvisionalTypes(this.#typeHistory, context, purpose);
       let showsRows = false;
       try {
-        const plan = await execution.unlessStopped(
-          planQuery(context, this.node, this.core).catch(planToDecide),
-        );
+        const plan = await execution.unlessStopped(planQuery(context, this.node, this.core, types));
         if (attempt === 1) this.progress.report();
-        if ("root" in plan && this.#widensRange(plan.logical)) {
+        if (plan.logical && this.#widensRange(plan.logical)) {
           await execution.stop(ONLY_INSPECTED);
           continue;
         }
         installFamilies(execution.scope);
-        doubts = plan.doubts;
-        const firstPass = "root" in plan ? plan.firstPass : undefined;
-        const due =
-          "root" in plan ? this.#mustConfirm(doubts, firstPass ? "whole" : purpose, context) : doubts;
-        if ("root" in plan && due.length === 0 && !firstPass) {
+        const { firstPass, confirmsTypes } = plan;
+        if (!firstPass && !confirmsTypes) {
           showsRows = purpose === "stream";
           execution.mayStall =
             showsRows || callsCaller(plan) || context.sources.some(({ opener }) => !opener.isFiles);
@@ -191,16 +168,15 @@ export class QueryRun {
           if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
           return { execution, result: await work(execution, plan) };
         }
-        const trials = due.map(({ scan, trial }) => (this.#suspectsTypes ? scan : trial));
         this.progress.isInferring = true;
         if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
-        if ("root" in plan && due.length === 0 && firstPass) {
+        if (firstPass) {
           const sink = new FirstPassSink(plan.root.schema);
           await drain(execution, plan, sink);
           firstPass.keep(sink.result);
           // A query may have any number of these.
           attempt--;
-        } else await drain(execution, { ...plan, root: unionOperator(trials, []) }, discardSink);
+        } else await drain(execution, plan, discardSink);
         await execution.stop(ONLY_INSPECTED);
       } catch (error) {
         if (error instanceof FamilyWanted || error instanceof OtherFilesChosen) {
@@ -218,7 +194,7 @@ export class QueryRun {
           mayRetry &&
           ((error instanceof WorkerGone && execution.canStartAgain) ||
             this.#gaveWay(execution, error) ||
-            this.#learnFrom(error, doubts));
+            types.learnFrom(error));
         await execution.stop(retries || onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
         if (!retries) throw error;
       }
@@ -279,30 +255,12 @@ export class QueryRun {
     return choices.map((prefer) => prefer()).includes(true);
   }
 
-  #mustConfirm(doubts: readonly Doubt[], purpose: Purpose, { hasOneShot }: PlanContext): readonly Doubt[] {
-    if (purpose === "plan") return [];
-    if (this.#suspectsTypes || purpose === "schema" || hasOneShot) return doubts;
-    return doubts.filter(
-      ({ reaches }) => reaches === "function" || (reaches === "result" && purpose === "stream"),
-    );
-  }
-
   /** Queries with very large values can each hold what another waits for. One then starts again, alone. */
   #gaveWay({ wasCrowdedOut, canStartAgain }: Execution, error: unknown): boolean {
     const isRefusal = error instanceof SpillwayError && error.code === "MEMORY_LIMIT";
     if (!isRefusal || !wasCrowdedOut || !canStartAgain) return false;
     this.wantsWholePool = true;
     return true;
-  }
-
-  /** Whether another attempt may fare better. */
-  #learnFrom(error: unknown, doubts: readonly Doubt[]): boolean {
-    // With other types, a filter may need other rows.
-    for (const history of this.#histories.all) history.rowsNeeded = Infinity;
-    if (error instanceof ReadAgain) return doubts.length > 0;
-    if (this.#suspectsTypes) return false;
-    this.#suspectsTypes = mayComeOfSample(error) && doubts.some((doubt) => !doubt.isSettled());
-    return this.#suspectsTypes;
   }
 }
 

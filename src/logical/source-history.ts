@@ -1,85 +1,25 @@
+// The sources of a query: what each keeps from one attempt to the next, and which of their columns binding has
+// relied on.
+
 import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../../columns/types.ts";
 import { type Column, columnsIn, type Expression, sizeOf, substituter } from "../../functions/expression.ts";
 import type {
   FileListing,
   ScanFilter,
-  ScanOperator,
-  ScanRequest,
   SourceMemo,
   SourceOpener,
   TableSource,
 } from "../../operators/scan/source.ts";
-import { countedInOrder } from "../../operators/scan/source.ts";
 
-/** The part of a source that a scan reads. */
-export interface SourcePart extends Pick<ScanRequest, "rowLimit" | "wantsAllColumns"> {
-  readonly names: ReadonlySet<string>;
-}
-
-/** What the attempts at a query have found out about one use of a source whose types are inferred. */
+/** What the attempts at a query have found out about one use of a source. */
 export class SourceHistory {
   listing: FileListing | undefined;
   memo: SourceMemo = {};
-  /** The first rows, which a trial showed to be enough for the limit above their filter. */
-  rowsNeeded = Infinity;
-  readonly #confirmed: SourcePart[] = [];
-  /** Of its latest scan: how things stood before it, and how far it has come. */
-  #latest = { learned: undefined as unknown, confirmed: 0, rows: 0, isWhole: false, isCounted: false };
 
   /** Other files will be read, of which nothing is known. */
   forget(): void {
     this.memo = {};
-    this.rowsNeeded = Infinity;
-    this.#confirmed.length = 0;
-  }
-
-  isConfirmed({ names, rowLimit, wantsAllColumns }: SourcePart): boolean {
-    return this.#confirmed.some(
-      (known) =>
-        known.rowLimit >= rowLimit &&
-        (known.wantsAllColumns || !wantsAllColumns) &&
-        [...names].every((name) => known.names.has(name)),
-    );
-  }
-
-  /** Before its scan starts, for `confirmRowsSoFar`. */
-  countRows(): void {
-    this.#latest.isCounted = true;
-  }
-
-  /** The rows so far have met a limit. What the scan found beyond them, in reading ahead, must change no type. */
-  confirmRowsSoFar(part: SourcePart): void {
-    const { learned, confirmed, rows, isWhole } = this.#latest;
-    if (isWhole) return;
-    this.memo = { learned };
-    this.rowsNeeded = rows;
-    this.#confirmed.splice(confirmed, Infinity, { ...part, rowLimit: rows });
-  }
-
-  /** The scan, confirming its part once it has seen all of that. */
-  watch(scan: ScanOperator, part: SourcePart): ScanOperator {
-    const latest = {
-      learned: this.memo.learned,
-      confirmed: this.#confirmed.length,
-      rows: 0,
-      isWhole: false,
-      isCounted: false,
-    };
-    const counted = countedInOrder(scan, latest);
-    this.#latest = latest;
-    this.memo.isConfirmed = false;
-    return {
-      ...counted,
-      produce: async (...run) => {
-        try {
-          await (latest.isCounted ? counted : scan).produce(...run);
-          latest.isWhole = true;
-        } finally {
-          if (latest.isWhole || this.memo.isConfirmed) this.#confirmed.push(part);
-        }
-      },
-    };
   }
 }
 

@@ -26,14 +26,13 @@ import {
   rangeJoining,
   unary,
 } from "./operators.ts";
-import { type Doubt, type InputSizes, Scans } from "./scans.ts";
+import { type InputSizes, Scans, type ScanWatcher } from "./scans.ts";
 
 /** Conditions take a source of unknown size no lower than this. */
 const FEWEST_UNKNOWN_ROWS = Math.sqrt(UNKNOWN_ROWS);
 
 export interface PhysicalPlan extends InputSizes {
   readonly root: Operator;
-  readonly doubts: readonly Doubt[];
 }
 
 interface Sized extends Lowered {
@@ -64,6 +63,7 @@ function pushedInto(relation: Relation): readonly Relation[] {
 class Lowering {
   readonly #plan: LogicalPlan;
   readonly #context: PlanContext;
+  readonly #watcher: ScanWatcher;
   readonly #scans: Scans;
   readonly #facts = new Map<Scan, ScanFacts>();
   readonly #estimator: Estimator;
@@ -71,10 +71,11 @@ class Lowering {
   /** For each column of the tree at hand, how many of its readers are still to be lowered. */
   #readers = new Map<Column, number>();
 
-  constructor(plan: LogicalPlan, context: PlanContext) {
+  constructor(plan: LogicalPlan, context: PlanContext, watcher: ScanWatcher) {
     this.#plan = plan;
     this.#context = context;
-    this.#scans = new Scans(context.reliance.readWhole);
+    this.#watcher = watcher;
+    this.#scans = new Scans(context.reliance.readWhole, watcher);
     this.#estimator = new Estimator(
       plan.shared,
       (scan) => this.#facts.get(scan) ?? { columns: [], estimatedBytes: undefined },
@@ -95,12 +96,11 @@ class Lowering {
     }
     const { main } = this.#plan;
     const result = await this.#lowerTree(main, OF_RESULT, names);
-    const { sizes, doubts } = this.#scans;
+    const { sizes } = this.#scans;
     return {
       ...sizes,
       estimatedBytes: Math.max(sizes.estimatedBytes, this.#bytesOf(main.relation, result)),
       root: shared.length > 0 ? withSharedOperator(shared, result.operator) : result.operator,
-      doubts,
     };
   }
 
@@ -155,7 +155,7 @@ class Lowering {
     for (const reader of new Set([first, relation])) this.#countReaders(columnsReadBy(reader), -1);
 
     const lowered = await this.#operatorOf(relation, inputs, demand, wanted);
-    if (relation.kind === "limit") this.#scans.limits.set(relation, lowered.operator);
+    if (relation.kind === "limit") this.#watcher.noteLimit(relation, lowered.operator);
     const rows = this.#estimator.rowsOf(relation);
     const readsUnknown =
       relation.kind === "scan" ||
@@ -284,6 +284,7 @@ export function lower(
   plan: LogicalPlan,
   context: PlanContext,
   names: readonly string[],
+  watcher: ScanWatcher,
 ): Promise<PhysicalPlan> {
-  return new Lowering(plan, context).lowerPlan(names);
+  return new Lowering(plan, context, watcher).lowerPlan(names);
 }

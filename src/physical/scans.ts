@@ -1,43 +1,26 @@
+// Asks the sources of a plan for their scans, and adds up how much those will read.
+
 import type { Member } from "../../columns/types.ts";
 import type { Operator } from "../../operators/operator.ts";
-import type { ScanOperator } from "../../operators/scan/source.ts";
+import type { ScanOperator, ScanRequest } from "../../operators/scan/source.ts";
 import type { Limit } from "../logical/relation.ts";
-import {
-  indexesIn,
-  type OpenSource,
-  type SourceHistory,
-  type SourcePart,
-} from "../logical/source-history.ts";
+import { indexesIn, type OpenSource } from "../logical/source-history.ts";
 import type { Demand } from "./demand.ts";
 
 const GUESSED_ROW_BYTES = 256;
 
-/** A scan whose columns were inferred from a sample, and have not been confirmed. */
-export interface Doubt {
-  readonly reaches: Demand["reaches"];
-  /** Running either to its end settles it. The trial stops with the limit above the scan, if there is one. */
-  readonly scan: Operator;
-  readonly trial: Operator;
-  isSettled(): boolean;
+/** The part of a source that a scan reads. */
+export interface SourcePart extends Pick<ScanRequest, "rowLimit" | "wantsAllColumns"> {
+  readonly names: ReadonlySet<string>;
 }
 
-interface TentativeScan {
-  readonly scan: ScanOperator;
-  readonly history: SourceHistory;
-  readonly part: SourcePart;
-  readonly demand: Demand;
-}
-
-/** Finds how many rows of the scan the limit above it takes. Only those are then confirmed, and read again. */
-function peekTrial(limit: Operator, { history, part }: TentativeScan): Operator {
-  return {
-    ...limit,
-    async *run(context, inputs) {
-      history.countRows();
-      yield* limit.run?.(context, inputs) ?? [];
-      history.confirmRowsSoFar(part);
-    },
-  };
+/** Sees the scans and the limits of a plan as they are made. */
+export interface ScanWatcher {
+  /** The first rows of the source that are known to be enough for the limit above its scan, or `Infinity`. */
+  rowsNeeded(source: OpenSource): number;
+  /** Gives the scan that the plan is to have. */
+  watch(source: OpenSource, scan: ScanOperator, part: SourcePart, demand: Demand): ScanOperator;
+  noteLimit(limit: Limit, operator: Operator): void;
 }
 
 function describeScan({ detail, schema, rowGroups }: ScanOperator, rowLimit: number): string {
@@ -59,29 +42,15 @@ export interface InputSizes {
   readonly inputBytes: number;
 }
 
-/** Makes the scans of one plan, and keeps what they say of their sizes and of their types. */
+/** Makes the scans of one plan, and keeps what they say of their sizes. */
 export class Scans {
   readonly sizes = { estimatedBytes: 0, certainBytes: 0, inputBytes: 0 };
-  /** The operator of each limit. */
-  readonly limits = new Map<Limit | undefined, Operator>();
   readonly #readWhole: ReadonlySet<OpenSource>;
-  readonly #tentative: TentativeScan[] = [];
+  readonly #watcher: ScanWatcher;
 
-  constructor(readWhole: ReadonlySet<OpenSource>) {
+  constructor(readWhole: ReadonlySet<OpenSource>, watcher: ScanWatcher) {
     this.#readWhole = readWhole;
-  }
-
-  get doubts(): Doubt[] {
-    return this.#tentative.map((tentative) => {
-      const { scan, history, part, demand } = tentative;
-      const limit = part.rowLimit === Infinity ? this.limits.get(demand.limit) : undefined;
-      return {
-        reaches: demand.reaches,
-        scan,
-        trial: limit ? peekTrial(limit, tentative) : scan,
-        isSettled: () => history.isConfirmed(part),
-      };
-    });
+    this.#watcher = watcher;
   }
 
   /** @param atMost a looser bound on what is read */
@@ -97,10 +66,10 @@ export class Scans {
     demand: Demand,
     mostRows = Infinity,
   ): Promise<ScanOperator> {
-    const { opened, history } = source;
+    const { opened } = source;
     const { allowCodes, conditions } = demand;
     const names = columns.map(({ name }) => name);
-    const rowLimit = Math.min(mostRows, demand.limit ? history.rowsNeeded : Infinity);
+    const rowLimit = Math.min(mostRows, demand.limit ? this.#watcher.rowsNeeded(source) : Infinity);
     const wantsAllColumns = this.#readWhole.has(source);
     const part = { names: new Set(names), rowLimit, wantsAllColumns };
     const plain = await opened.scan({
@@ -113,12 +82,6 @@ export class Scans {
     const wholeBytes = plain.estimatedBytes ?? opened.wholeBytes ?? Infinity;
     this.count(plain.estimatedBytes, demand, Math.min(wholeBytes, rowLimit * GUESSED_ROW_BYTES));
 
-    const isInDoubt = plain.isTentative && rowLimit > 0 && !history.isConfirmed(part);
-    const scan = {
-      ...(isInDoubt ? history.watch(plain, part) : plain),
-      detail: describeScan(plain, rowLimit),
-    };
-    if (isInDoubt) this.#tentative.push({ scan, history, part, demand });
-    return scan;
+    return this.#watcher.watch(source, { ...plain, detail: describeScan(plain, rowLimit) }, part, demand);
   }
 }

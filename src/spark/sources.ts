@@ -38,7 +38,7 @@ export function estimate(
     ...figures,
     name: "Scan",
     inputs: [],
-    isTentative: false,
+    isProvisional: false,
     minimumBytes: () => 0,
     produce: () => Promise.reject(new SpillwayError("INTERNAL", `${figures.detail} is read by Spark.`)),
   };

@@ -239,7 +239,7 @@ function arrowScan(input: ArrowInput, columns: readonly ArrowColumn[], request: 
     schema: fields.map(({ name, type }) => ({ name, type })),
     inputs: [],
     estimatedBytes: bytes && Math.ceil((bytes * fields.length) / Math.max(columns.length, 1)),
-    isTentative: input.canBeReadAgain && formats.flatMap(formatsIn).some(isDate64),
+    isProvisional: input.canBeReadAgain && formats.flatMap(formatsIn).some(isDate64),
     produce: (...run) =>
       reading.produce(...run).catch((thrown: unknown) => Promise.reject(failureOf(input, thrown))),
   };

@@ -274,7 +274,7 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
   ]);
   const spreads = new Map<string, Spread | undefined>();
   let neediest: ScanOperator | undefined;
-  let isTentative = false;
+  let isProvisional = false;
   const sources = { all: 0, read: 0, current: undefined as ScanOperator | undefined };
   const conformedScan = async (visit: Visit, rowLimit: number): Promise<ScanOperator> =>
     conformed(await scanOf(visit, columns, { ...request, rowLimit }), { labels, first: visit.first, wanted });
@@ -289,7 +289,7 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
       const own = scan.spreadOf?.(name);
       spreads.set(name, spreads.has(name) ? combineSpreads([spreads.get(name), own]) : own);
     }
-    isTentative ||= scan.isTentative === true;
+    isProvisional ||= scan.isProvisional === true;
     if (!neediest || typicalBytes(scan) > typicalBytes(neediest)) neediest = scan;
   }
 
@@ -318,7 +318,7 @@ async function combinedScan(scope: TaskScope, table: Table, asked: ScanRequest):
       neediest?.fractionRead && (sources.read + (sources.current?.fractionRead?.() ?? 0)) / sources.all,
     spreadOf: (name) => spreads.get(name),
     rowGroups,
-    isTentative,
+    isProvisional,
     minimumBytes: (sizing) => neediest?.minimumBytes(sizing) ?? 0,
     sourceBytes: (sizing) => neediest?.sourceBytes?.(sizing) ?? 0,
     produce,

@@ -237,7 +237,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
   const { parts, names } = survey;
   const [{ isRepeatable }] = inputs;
   const hadAllSigns = (memo.learned as Learned | undefined)?.hasAllSigns ?? false;
-  const inDoubt = columns.filter((column) => inference.columns[column].shared);
+  const provisional = columns.filter((column) => inference.columns[column].shared);
   const watches = inference.watchesFor(columns);
   const fieldCount = parts.reduce((most, { dialect }) => Math.max(most, dialect.fieldCount), 0);
   const splitCount = watches || !isRepeatable ? names.length : columns.length;
@@ -248,7 +248,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
     schema: columns.map((column) => inference.columns[column]).map(({ name, type }) => ({ name, type })),
     rowLimit,
     wantedFraction: columns.length / Math.max(names.length, 1),
-    isTentative: isRepeatable && (inDoubt.length > 0 || watches !== undefined),
+    isProvisional: isRepeatable && (provisional.length > 0 || watches !== undefined),
     // A pass for signs or for totals splits every column.
     scratchBytes: (textBytes) =>
       fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)) + trialBytes,
@@ -266,7 +266,7 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
         return settings.footerRows === 0 ? parser : refusingFooter(part, parser);
       }),
     async inferAgain(pass) {
-      if (!watches) await inferColumns(pass, csv, inDoubt);
+      if (!watches) await inferColumns(pass, csv, provisional);
       const needsSigns = watches !== undefined || csv.infer().watchesFor(columns) !== undefined;
       if (needsSigns) await inferColumns(pass, csv, [...names.keys()]);
       const findings = parts.map(

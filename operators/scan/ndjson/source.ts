@@ -336,7 +336,7 @@ async function open(
         schema,
         rowLimit,
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
-        isTentative: mayReadAgain,
+        isProvisional: mayReadAgain,
         scratchBytes: (textBytes) => Math.max(scratchBytes(textBytes), inputs[0].check?.scratchBytes ?? 0),
         maxRows,
         parsers: ({ machine }) =>

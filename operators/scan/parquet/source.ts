@@ -177,7 +177,7 @@ function estimateOf(plan: ScanPlan): ScanOperator {
     inputs: [],
     estimatedBytes: plan.estimatedBytes,
     estimatedRows: total(plan.groups, ({ rows }) => rows),
-    isTentative: plan.formats.some((format) => plan.int96Units.mayChange(format)),
+    isProvisional: plan.formats.some((format) => plan.int96Units.mayChange(format)),
     minimumBytes: () => 0,
     produce: (...run) => readingOf(plan).produce(...run),
   };
@@ -195,7 +195,7 @@ async function wholeScan(scope: TaskScope, opened: OpenFiles, request: ScanReque
   if (request.spreads) return { ...estimateOf(plan), rowGroups, spreadOf };
   const scan = { ...scanOf(plan), rowGroups, spreadOf };
   // A row that is passed over could not show that a column's unit is wrong.
-  return scan.isTentative ? scan : { ...scan, parts: partsOf(plan, scanOf) };
+  return scan.isProvisional ? scan : { ...scan, parts: partsOf(plan, scanOf) };
 }
 
 /** Each group of files that are alike, as one source. */

@@ -364,7 +364,7 @@ interface TextScanOptions {
   readonly rowLimit: number;
   /** The fraction of the text that the requested columns are thought to be, up to 1. */
   readonly wantedFraction: number;
-  readonly isTentative: boolean;
+  readonly isProvisional: boolean;
   scratchBytes(textBytes: number): number;
   /** Where the scratch for a usual chunk holds fewer rows than a batch does. */
   maxRows?(scratchBytes: number): number;
@@ -391,7 +391,7 @@ function fractionRead(inputs: readonly TextInput[]): number | undefined {
 }
 
 export function textScan(options: TextScanOptions): ScanOperator {
-  const { inputs, schema, rowLimit, wantedFraction, isTentative } = options;
+  const { inputs, schema, rowLimit, wantedFraction, isProvisional } = options;
   const label = labelOf(inputs);
   const textBytes = total(inputs, ({ estimatedBytes }) => estimatedBytes ?? Infinity);
   return {
@@ -401,7 +401,7 @@ export function textScan(options: TextScanOptions): ScanOperator {
     inputs: [],
     estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * wantedFraction),
     fractionRead: () => fractionRead(inputs),
-    isTentative,
+    isProvisional,
     minimumBytes: () => 0,
     hasShortMorsels: true,
     sourceBytes: (sizing) =>

@@ -100,7 +100,7 @@ test.each([
   },
 );
 
-test("a late whole number puts 1.250 in doubt, and the error names the option", async () => {
+test("a late whole number makes 1.250 ambiguous, and the error names the option", async () => {
   const { csv } = await setUp();
   const query = csv(`p\tr\n${beyondSample(`1.250\t${PAD}`)}7\t\n`);
   expect((await query.toArray())[0].p).toBe("1.250");
