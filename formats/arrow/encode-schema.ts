@@ -157,12 +157,7 @@ function buildField(builder: Builder, field: Field, style: SchemaStyle, role: Ro
   return FieldTable.endField(builder);
 }
 
-export function buildSchema(
-  builder: Builder,
-  schema: Schema,
-  style: SchemaStyle,
-  metadata?: Metadata,
-): number {
+function buildSchema(builder: Builder, schema: Schema, style: SchemaStyle, metadata?: Metadata): number {
   const tables = schema.map((field, index) => {
     if (style === "standard") return buildField(builder, field, style, "any");
     const encoding = field.dictionary ? buildEncoding(builder, field, index) : 0;

@@ -75,6 +75,7 @@ export const GZIP: Decoder = {
   },
 };
 
+/** Its dictionary is not built in: see `brotliWord`. */
 export const BROTLI: Decoder = {
   ...SIMPLE,
   stateBytes: BROTLI_STATE_SIZE,

@@ -60,7 +60,7 @@ export interface CellFormat {
 }
 
 // The signs of a file's conventions, which a column may show and which then count for the others. They add up by OR.
-export const SHOWS_POINT = 1;
+const SHOWS_POINT = 1;
 export const SHOWS_COMMA = 2;
 const SHOWS_DAY_FIRST = 4;
 const SHOWS_MONTH_FIRST = 8;

@@ -72,9 +72,7 @@ export interface CsvDialect
 }
 
 /** In the order that the kernels take them. */
-export function marksOf(
-  syntax: CsvSyntax,
-): [delimiter: number, quote: number, escapeMark: number, comment: bigint] {
+function marksOf(syntax: CsvSyntax): [delimiter: number, quote: number, escapeMark: number, comment: bigint] {
   const codeOf = (mark: string): number => (mark === "" ? NO_QUOTE : mark.charCodeAt(0));
   const comment = Buffer.alloc(MOST_COMMENT_BYTES);
   comment.write(syntax.comment ?? "");

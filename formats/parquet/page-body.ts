@@ -126,7 +126,7 @@ export function requireBytes(cursor: ColumnCursor, bytes: number): void {
 }
 
 /** Moves past `bytes`, which stay at the address that it gives, as does all before them, until the page ends. */
-export function pinBytes(cursor: ColumnCursor, bytes: number): number {
+function pinBytes(cursor: ColumnCursor, bytes: number): number {
   const { state } = cursor;
   requireBytes(cursor, bytes);
   state.read += bytes;
@@ -218,7 +218,7 @@ function invalid(cursor: ColumnCursor): Error {
   return cursor.damaged(`a page is not valid ${codecName(cursor.state.codec)}`);
 }
 
-export function moreScratch(cursor: ColumnCursor, bytes: number): Error {
+function moreScratch(cursor: ColumnCursor, bytes: number): Error {
   return cursor.shortage("scratch", (cursor.workspace.buffers[0]?.size ?? 0) + bytes);
 }
 

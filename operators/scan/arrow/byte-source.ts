@@ -39,7 +39,7 @@ import {
 } from "./scan.ts";
 
 /** Brings one message at a time into the pool, whole, since its columns come one after another. */
-export class MessageBuffer {
+class MessageBuffer {
   readonly #context: OperatorContext;
   readonly #input: CallerBytes;
   readonly #decoder: IpcDecoder;

@@ -1,3 +1,6 @@
+// Samples the head of each input of CSV, decides which have a header, and matches their columns by name. A query has
+// no reservation while it is planned, so this works in the small, fixed memory for planning.
+
 import { isDeepStrictEqual } from "node:util";
 import { asNamed, byName, matchInAnyCase, unmatched } from "../../../columns/column-names.ts";
 import { MAX_COLUMNS } from "../../../columns/types.ts";

@@ -1,3 +1,6 @@
+// The inputs of a text source: files, or the caller's chunks. A file is opened anew for its sample and for each
+// pass, and `LocalFile` holds all of a query's opens to one version.
+
 import { stat } from "node:fs/promises";
 import { unreadableFile } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
