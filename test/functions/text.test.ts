@@ -1,11 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { col, concat, lit, when } from "spillway";
+import { call, col, concat, lit, when } from "spillway";
 import { expect, test } from "vitest";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 import { writeParquet } from "../support/parquet.ts";
-import { callByName } from "../support/sql-functions.ts";
 
 const [s, p, r] = ["s", "p", "r"].map((name) => col(name));
 const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
@@ -54,10 +53,10 @@ test("patterns in a column match as in DuckDB", () =>
   expectAsDuckDb({ s: orNull(texts), p: orNull(patterns) }, 10_000, [
     ["s like p", s.like(p)],
     ["s ilike p", s.ilike(p)],
-    ["s like p escape '\\'", callByName("like", s, p, "\\")],
-    ["s ilike p escape '\\'", callByName("ilike", s, p, "\\")],
-    ["s like p escape ''", callByName("like", s, p, "")],
-    ["s like p escape null", callByName("like", s, p, null)],
+    ["s like p escape '\\'", call("like", s, p, "\\")],
+    ["s ilike p escape '\\'", call("ilike", s, p, "\\")],
+    ["s like p escape ''", call("like", s, p, "")],
+    ["s like p escape null", call("like", s, p, null)],
   ]));
 
 test("constant patterns match as in DuckDB", () =>
@@ -66,11 +65,11 @@ test("constant patterns match as in DuckDB", () =>
       (pattern) => [
         [`s like ${quoted(pattern)}`, s.like(pattern)],
         [`s ilike ${quoted(pattern)}`, s.ilike(pattern)],
-        [`s like ${quoted(pattern)} escape '\\'`, callByName("like", s, pattern, "\\")],
+        [`s like ${quoted(pattern)} escape '\\'`, call("like", s, pattern, "\\")],
       ],
     ),
-    ["s like 'a%%' escape '%'", callByName("like", s, "a%%", "%")],
-    ["s ilike 'X%%' escape 'X'", callByName("ilike", s, "X%%", "X")],
+    ["s like 'a%%' escape '%'", call("like", s, "a%%", "%")],
+    ["s ilike 'X%%' escape 'X'", call("ilike", s, "X%%", "X")],
   ]));
 
 test("searching, trimming, replacing and joining are as in DuckDB", () =>
@@ -85,12 +84,12 @@ test("searching, trimming, replacing and joining are as in DuckDB", () =>
     ["trim(s)", s.trim()],
     ["trim(s, p)", s.trim(p)],
     ["trim(s, r)", s.trim(r)],
-    ["ltrim(s, p)", callByName("ltrim", s, p)],
-    ["rtrim(s)", callByName("rtrim", s)],
+    ["ltrim(s, p)", call("ltrim", s, p)],
+    ["rtrim(s)", call("rtrim", s)],
     ["replace(s, p, r)", s.replace(p, r)],
     ["replace(s, 'a', '')", s.replace("a", "")],
     ["concat(s, '-', p, null, r)", concat(s, lit("-"), p, lit(null), r)],
-    ["s || p || r", callByName("concatStrict", s, p, r)],
+    ["s || p || r", call("||", s, p, r)],
     ["upper(concat(trim(s), lower(r)))", concat(s.trim(), r.lower()).upper()],
   ]));
 
@@ -148,7 +147,7 @@ test("a null with no type is taken anywhere", async () => {
     s.substring(1, n),
     s.replace("b", n),
     n.field("a"),
-    callByName("concatStrict", s, n),
+    call("||", s, n),
   ];
   const query = engine.from([{ s: "a", n: null }]).select({ ...nulls, joined: concat(n, n) });
   expect(await query.toArray()).toEqual([{ ...nulls.map(() => null), joined: "" }]);
@@ -175,7 +174,7 @@ test("long parts, patterns and sets that nearly match everywhere give what JavaS
   const engine = await guardedEngine({ memoryLimit: "4MiB" });
   const rows = sample(fc.noBias(nearMisses), 300);
   const like = (...pieces) =>
-    callByName("like", s, concat(...pieces.map((piece) => (piece === p ? p : lit(piece)))), "!");
+    call("like", s, concat(...pieces.map((piece) => (piece === p ? p : lit(piece)))), "!");
   const query = engine.from(rows).select({
     has: s.contains(r),
     replaced: s.replace(r, "-"),
@@ -248,9 +247,9 @@ test.each([
   [col("n").length(), "length() needs a string, a binary, a list or a map"],
   [s.substring(1.5), "substring() needs whole numbers"],
   [s.substring(1, s), "substring() needs whole numbers"],
-  [callByName("like", s, "a!", "!"), "ends with its escape character"],
-  [callByName("like", s, "a", "!!"), "one constant ASCII character"],
-  [callByName("like", s, "a", s), "one constant ASCII character"],
+  [call("like", s, "a!", "!"), "ends with its escape character"],
+  [call("like", s, "a", "!!"), "one constant ASCII character"],
+  [call("like", s, "a", s), "one constant ASCII character"],
 ])("mistake %# is found before any row is read", async (x, message) => {
   const engine = await guardedEngine({ memoryLimit: "1MiB" });
   await expect(
@@ -266,7 +265,7 @@ test.each([
 
 test.each([
   [s.substring(col("n")), 'substring(s, n) has no result for "a!" and 1.5'],
-  [callByName("like", s, s, "!"), 'has no result for "a!" and "a!"'],
+  [call("like", s, s, "!"), 'has no result for "a!" and "a!"'],
 ])("bad value %# fails only in a row that is computed", async (x, message) => {
   const query = (await guardedEngine({ memoryLimit: "1MiB" })).from([{ s: "a!", n: 1.5 }]);
   await expect(query.select({ x }).toArray()).rejects.toMatchObject({
@@ -297,7 +296,7 @@ test("concat casts what is not a string, and || keeps binaries", async () => {
   const b = col("b");
   const query = engine.from([{ n: -12n, x: 1.5, flag: true, b: Uint8Array.of(255, 0) }]).select({
     text: concat(col("n"), lit("/"), col("x"), col("flag"), lit(7)),
-    bytes: callByName("concatStrict", b, b),
+    bytes: call("||", b, b),
   });
   const [{ text, bytes }] = await query.toArray();
   expect([text, [...bytes]]).toEqual(["-12/1.5true7", [255, 0, 255, 0]]);
