@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 
-const PAGES = [
+export const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),

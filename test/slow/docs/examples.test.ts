@@ -92,33 +92,33 @@ function statedErrors(code) {
   return [...code.matchAll(/; \/\/ (Type .*)/g)].map(([, message]) => message);
 }
 
-test.each(PROGRAMS.filter(({ code }) => /new Engine/.test(code)))(
-  "the types at $place are as stated",
-  ({ code }) => {
-    const folder = temporaryFolder();
+test("the types of the whole programs are as stated", () => {
+  const folder = temporaryFolder();
+  const programs = PROGRAMS.filter(({ code }) => /new Engine/.test(code));
+  for (const { place, code } of programs) {
     // A comment that is a type is that of the constant above it.
     const typed = code.replace(
       /^const (\w+) = .*\n\/\/ (\{.*)$/gm,
       (lines, name, type) =>
         `${lines}\n${name} satisfies ${type};\n({} as ${type}) satisfies typeof ${name};`,
     );
-    writeFileSync(join(folder, "example.mts"), typed);
-    const config = {
-      extends: resolve("tsconfig.json"),
-      compilerOptions: { noUnusedLocals: false, typeRoots: [resolve("node_modules/@types")] },
-      include: ["example.mts", resolve("formats/**/*.d.ts")],
-    };
-    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
-    const { stdout } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", folder], {
-      encoding: "utf8",
-    });
-    const errors = stdout.split(/^(?=\S)/m).filter(Boolean);
-    const stated = statedErrors(code);
-    expect(errors, stdout).toHaveLength(stated.length);
-    for (const [index, message] of stated.entries())
-      for (const part of message.split(" ... ")) expect(errors[index]).toContain(part);
-  },
-);
+    writeFileSync(join(folder, `${place.replaceAll(/\W/g, "-")}.mts`), typed);
+  }
+  const config = {
+    extends: resolve("tsconfig.json"),
+    compilerOptions: { noUnusedLocals: false, typeRoots: [resolve("node_modules/@types")] },
+    include: ["*.mts", resolve("formats/**/*.d.ts")],
+  };
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
+  const { stdout } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", folder], {
+    encoding: "utf8",
+  });
+  const errors = stdout.split(/^(?=\S)/m).filter(Boolean);
+  const stated = programs.flatMap(({ code }) => statedErrors(code));
+  expect(errors, stdout).toHaveLength(stated.length);
+  for (const [index, message] of stated.entries())
+    for (const part of message.split(" ... ")) expect(errors[index]).toContain(part);
+});
 
 describe("the command shows", () => {
   const shownUnder = (title) =>

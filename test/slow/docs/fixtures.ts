@@ -17,6 +17,21 @@ const TEXT_FILES = {
   "2025.csv": "zip,price\n02134,1.5\n",
   "2026.csv": "zip,price\n10001,2.25\n",
   "sales.csv": "day,amount\n01/02/2026,NA\n31/01/2026,7\n",
+  "export.csv":
+    "Sales in March\n\nday;amount\n01.03.2026;2,5\n02.03.2026;NA\n03.03.2026;1;oops\n04.03.2026;7\n",
+  "people.csv": "name,email\nAda,ada@example.com\nBo,bo@example.com\nA. L.,ADA@example.com \n",
+  "monday.csv": "id,stock\n1,5\n2,6\n3,7\n",
+  "tuesday.csv": "id,stock\n1,5\n2,9\n",
+  "trades.csv": "symbol,time\nA,25\n",
+  "quotes.csv": "symbol,time,price\nA,30,3\nA,20,2\nA,10,1\nB,24,9\n",
+  "visits.csv": "id,url\n1,https://example.com/a\n",
+  "requests.csv": `visitor,moment,path,ms
+ada,2026-03-01T10:00:00,/a,10
+ada,2026-03-01T10:20:00,/a,20
+ada,2026-03-01T11:00:00,/b,5
+bo,2026-03-01T10:50:00,/a,30
+`,
+  "posts.ndjson": '{"user":{"city":"Oslo"},"tags":["a","b"]}\n{"user":{"city":"Oslo"},"tags":["b"]}\n',
   "report.sql": "select count(*) as orders from 'orders/*.parquet'",
 };
 

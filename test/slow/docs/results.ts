@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -6,6 +5,12 @@ import { expect } from "vitest";
 import { sqlString, withDuckDb } from "../../../bench/support/duckdb.ts";
 
 const textOf = (cwd, name) => readFileSync(join(cwd, name), "utf8");
+
+/** Checks the text of each of these files. */
+const wrote =
+  (files) =>
+  ({ cwd }) =>
+    expect(Object.fromEntries(Object.keys(files).map((name) => [name, textOf(cwd, name)]))).toEqual(files);
 
 /** Asks DuckDB, where `'./name'` is a file in the example's folder. */
 function rowsOf(cwd, sql) {
@@ -39,7 +44,7 @@ export const RESULTS = {
       "select status, customerId, spent::int from './my-bucket/totals/*/*.parquet' order by all",
       "select status, customerId, sum(price)::int from './orders/1.parquet' group by all order by all",
     ),
-  "sum(price) as spent": ({ stdout }) => expect(stdout).toBe("[ { customer: 'Ada', spent: 400 } ]\n"),
+  "sum(price) as spent": ({ stdout }) => expect(stdout).toBe("{ customer: 'Ada', spent: 400 }\n"),
   'countDistinct("customerId")': ({ unused }) =>
     expect(unused).toEqual([
       [
@@ -53,13 +58,9 @@ export const RESULTS = {
       "large 1800",
       "small 27",
     ]),
-  "new URL(url).host": ({ unused }) =>
-    expect(unused).toEqual([[{ url: "https://example.com/a", host: "example.com" }]]),
-  "hex(sha512(url))": ({ unused }) =>
-    expect(unused).toEqual([
-      [{ digest: createHash("sha512").update("https://example.com/a").digest("hex").toUpperCase() }],
-    ]),
-  "database.cursor()": ({ unused }) =>
+  "host_of(url)": ({ unused }) => expect(unused).toEqual([[{ host: "example.com" }]]),
+  "rowNumber()": ({ unused: [rows] }) => expect(rows.map(({ price }) => price)).toEqual([2000, 30]),
+  "logs/**": ({ unused }) =>
     expect(unused).toEqual([
       [{ kind: "view" }, { kind: "click" }, { kind: "view" }],
       [
@@ -74,11 +75,47 @@ export const RESULTS = {
     expect(JSON.parse(stdout)).toEqual({ year: 2026, day: 1, total: 5 });
     expect(readdirSync(join(cwd, "by-day/year=2026"))).toEqual(["day=1"]);
   },
-  'compression: "zstd"': async ({ cwd }) =>
-    expect(
-      await rowsOf(cwd, "select distinct compression from parquet_metadata('./totals.parquet')"),
-    ).toEqual([["ZSTD"]]),
-  "best.csv": ({ cwd }) => expect(textOf(cwd, "best.csv")).toBe("country,revenue\nKenya,2000\nPeru,30\n"),
+  "prices.parquet": async ({ cwd }) => {
+    expect(await rowsOf(cwd, "select zip, price::text from './prices.parquet'")).toEqual([
+      ["10001", "2.25"],
+      ["02134", "1.50"],
+    ]);
+    const codecs = await rowsOf(cwd, "select distinct compression from parquet_metadata('./prices.parquet')");
+    expect(codecs).toEqual([["ZSTD"]]);
+  },
+  "clean.csv": ({ cwd, stdout }) => {
+    expect(stdout).toBe("[ { line: 6, text: '03.03.2026;1;oops' } ]\n");
+    expect(textOf(cwd, "clean.csv")).toBe("day,amount\n2026-03-01,2.5\n2026-03-02,\n2026-03-04,7\n");
+  },
+  "latest.parquet": async ({ cwd }) =>
+    expect(await rowsOf(cwd, "select price from './latest.parquet' order by 1")).toEqual([[30], [2000]]),
+  "duplicates.csv": wrote({ "duplicates.csv": "email,times,names\nada@example.com,2,Ada / A. L.\n" }),
+  "p75:": ({ stdout }) =>
+    expect(JSON.parse(stdout)).toEqual([
+      { path: "/a", p50: 20, p75: 25, users: 2 },
+      { path: "/b", p50: 5, p75: 5, users: 1 },
+    ]),
+  "deleted.csv": wrote({ "new-or-changed.csv": "id,stock\n2,9\n", "deleted.csv": "id,stock\n3,7\n" }),
+  "rates.csv": ({ cwd }) =>
+    expect(textOf(cwd, "rates.csv").trim().split("\n").sort()).toEqual([
+      "1,Kenya,0.16",
+      "2,Peru,",
+      "customerId,country,vat",
+    ]),
+  "priced.csv": wrote({ "priced.csv": "symbol,time,price\nA,25,2\n" }),
+  "running.csv": wrote({
+    "running.csv": "customerId,price,soFar,last30Days\n1,2000,2000,2000\n2,30,35,30\n2,5,5,5\n",
+  }),
+  "sessions.csv": wrote({ "sessions.csv": "visitor,sessions\nada,2\nbo,1\n" }),
+  "tags.csv": wrote({ "tags.csv": "city,tag,posts\nOslo,b,2\nOslo,a,1\n" }),
+  "report.csv": wrote({ "report.csv": "\ufeffyear,open,paid\n2025,5,\n2026,,2030\n" }),
+  "hosts.csv": wrote({ "hosts.csv": "id,url,host\n1,https://example.com/a,example.com\n" }),
+  '.sort("id")': ({ stdout }) => expect(stdout).toBe('{"id":1}\n'),
+  "const march": ({ stdout }) => expect(stdout).toBe("[ { customerId: 2, price: 30 } ]\n"),
+  usersSql: ({ stdout }) => expect(stdout).toBe("[ { paid: 2 } ]\n"),
+  "sample.csv": async ({ cwd }) =>
+    expect(await rowsOf(cwd, "select count(*)::int from './sample.csv'")).toEqual([[1000]]),
+  "best.csv": wrote({ "best.csv": "country,revenue\nKenya,2000\nPeru,30\n" }),
   "'orders.parquet' limit 10": ({ stdout }) => expect(stdout.trim().split("\n")).toHaveLength(11),
   "-o sorted.parquet": ({ cwd }) =>
     expectSameRows(
@@ -88,7 +125,7 @@ export const RESULTS = {
     ),
   "count(*) from stdin": ({ stdout }) =>
     expect(stdout.trim().split("\n").slice(1).sort()).toEqual(["click,1", "view,2"]),
-  "> report.ndjson": ({ cwd }) => expect(textOf(cwd, "report.ndjson")).toBe('{"orders":3}\n'),
+  "> report.ndjson": wrote({ "report.ndjson": '{"orders":3}\n' }),
   "< sales.csv": ({ stdout }) => expect(stdout).toBe("day,amount\n2026-01-31,7\n2026-02-01,\n"),
   "--cpu-prof": ({ cwd }) => {
     const ofWorkers = readdirSync(join(cwd, "profiles")).filter((name) => name.split(".")[4] !== "0");

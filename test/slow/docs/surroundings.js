@@ -8,7 +8,6 @@ const NAMES = {
   engine,
   orders: engine.read("orders/*.parquet"),
   customers: engine.read("customers.csv", { delimiter: ";" }),
-  visits: engine.from([{ url: "https://example.com/a" }]),
   query: engine.from([{ year: 2026, day: 1, total: 5 }]),
   database: { cursor: () => [{ id: 1 }] },
   response: new Writable({ write: (bytes, _encoding, done) => process.stdout.write(bytes, done) }),
