@@ -15,8 +15,16 @@ const OLD_GENERATION_MB = 1024;
 const CODE_RANGE_MB = 64;
 
 /** The script follows as a message, so that it loads while the thread starts. Node would parse one that it is given twice. */
-const BOOTSTRAP = `require("node:worker_threads").parentPort.once("message", (source) =>
-  require("node:vm").compileFunction(source, ["require"], { filename: "spillway-worker" })(require));`;
+const BOOTSTRAP = `require("node:worker_threads").parentPort.once("message", ({ source, cachedData }) =>
+  new (require("node:vm").Script)(source, { filename: "spillway-worker", cachedData }).runInThisContext()(require));`;
+
+/** Given by scripts/cached-loader.js, where that has loaded this. */
+declare const codeCacheOf: ((source: string) => Uint8Array | undefined) | undefined;
+
+function scriptOf(text: string): { source: string; cachedData: Uint8Array | undefined } {
+  const source = `(function(require){${text}\n})`;
+  return { source, cachedData: typeof codeCacheOf === "function" ? codeCacheOf(source) : undefined };
+}
 
 /** Gives the text of the script that a worker runs. */
 export type WorkerSource = () => Promise<string>;
@@ -45,6 +53,9 @@ export class WorkerThread {
       execArgv: [],
       workerData: setup,
       trackUnmanagedFds: false,
+      // It prints nothing, and piping would set up the host's streams.
+      stdout: true,
+      stderr: true,
       resourceLimits: {
         maxYoungGenerationSizeMb: YOUNG_GENERATION_MB,
         maxOldGenerationSizeMb: OLD_GENERATION_MB,
@@ -64,7 +75,7 @@ export class WorkerThread {
     });
     this.started = this.#nextReply();
     source().then(
-      (text) => this.#worker.postMessage(text),
+      (text) => this.#worker.postMessage(scriptOf(text)),
       () => this.stop(),
     );
   }

@@ -1,6 +1,8 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { basename, resolve } from "node:path";
+import { initSync, parse } from "es-module-lexer";
 import { build } from "esbuild";
 
 const ENTRY_POINTS = { index: "src/index.ts", cli: "src/cli/main.ts", spark: "src/spark/index.ts" };
@@ -84,6 +86,43 @@ function creditsOf({ inputs }) {
   return [...new Set(names)].map((name) => `// Includes ${name}: see THIRD-PARTY-NOTICES.txt\n`).join("");
 }
 
+/** A module with its imports on the first line and its exports on the last, as scripts/cached-loader.js needs it. */
+function inOrder(text, output) {
+  initSync();
+  const imports = [];
+  let body = "";
+  let done = 0;
+  for (const { n: specifier, ss: start, se: end, d: dynamicAt } of parse(text)[0]) {
+    const isStatic = dynamicAt < 0;
+    const statement = text.slice(start, end).replaceAll("\n", "");
+    if (isStatic)
+      imports.push(
+        `${statement.replace('import"', 'import{}from"').replace(/ (\w+) from/, "{default as $1}from")};`,
+      );
+    body += text.slice(done, start) + (isStatic ? "" : `import("${specifier}")`);
+    done = isStatic ? end + 1 : end;
+  }
+  body += text.slice(done);
+  const end = output.exports.length > 0 ? body.lastIndexOf("export{") : body.length;
+  const exports = body.slice(end).replaceAll("\n", "") || "export{};";
+  return `${imports.join("")}\n${creditsOf(output)}${body.slice(0, end)}\n${exports}`;
+}
+
+/** What stands for an entry in dist/cached/. It imports the packages, which only an ES module can. */
+function facadeOf(name, outputs) {
+  const needed = new Set([`dist/${name}`]);
+  for (const path of needed)
+    for (const { kind, path: next } of outputs[path]?.imports ?? [])
+      if (kind === "import-statement" && !isBuiltin(next)) needed.add(next);
+  const packages = [...needed].filter((path) => !(path in outputs));
+  return [
+    ...packages.map((path, at) => `import * as package${at} from "${path}";`),
+    'import { load } from "./loader.js";',
+    `const loaded = load("./${name}", { ${packages.map((path, at) => `"${path}": package${at}`)} });`,
+    ...outputs[`dist/${name}`].exports.map((key) => `export const ${key} = loaded.${key};`),
+  ].join("\n");
+}
+
 /** Writes the library and the command to dist/, and gives the paths of all that went into them. */
 export async function buildPackage(options) {
   const bundle = (entryPoints, ...setups) =>
@@ -114,13 +153,21 @@ export async function buildPackage(options) {
     cutIntoParts(bundler, entries, parts),
   );
   rmSync("dist", { recursive: true, force: true });
-  mkdirSync("dist");
-  for (const { path, text } of outputFiles.filter(({ path }) => !basename(path).startsWith("stand-in-")))
-    writeFileSync(path, toAscii(text) + creditsOf(cut.outputs[`dist/${basename(path)}`]), {
-      mode: text.startsWith("#!") ? 0o755 : 0o644,
-    });
-  // One copy of the library serves both `import` and `require`, so they give the same classes.
-  for (const name of ["index", "spark"])
+  for (const folder of ["modules", "cached"]) mkdirSync(`dist/${folder}`, { recursive: true });
+  for (const { path, text } of outputFiles) {
+    const name = basename(path);
+    const output = cut.outputs[`dist/${name}`];
+    if (name.startsWith("stand-in-")) continue;
+    writeFileSync(`dist/modules/${name}`, toAscii(inOrder(text, output)));
+    if (output.entryPoint) writeFileSync(`dist/cached/${name}`, facadeOf(name, cut.outputs));
+  }
+  copyFileSync("scripts/cached-loader.js", "dist/cached/loader.js");
+  writeFileSync("dist/cli.js", '#!/usr/bin/env node\nimport "#cli";\n', { mode: 0o755 });
+  for (const name of ["index", "spark"]) {
+    writeFileSync(`dist/${name}.js`, `export * from "#${name}";\n`);
+    // One copy of the library serves both `import` and `require`, so they give the same classes.
     writeFileSync(`dist/${name}.cjs`, `module.exports = require("./${name}.js");\n`);
+  }
+  execFileSync(process.execPath, ["scripts/save-code-cache.js"], { stdio: "inherit" });
   return Object.keys(metafile.inputs);
 }

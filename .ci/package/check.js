@@ -97,3 +97,4 @@ checkInstalled("from git", install(`git+${pathToFileURL(join(ROOT, "."))}#${comm
 console.log(`The tarball is ${(statSync(tarball).size / 1e6).toFixed(1)} MB.`);
 console.log(`Installed, it is ${sizeOf(join(project, "node_modules/spillway"))}.`);
 console.log(`With its dependencies, it is ${sizeOf(join(project, "node_modules"))}.`);
+check("that is under 20 MB", () => assert.ok(Number.parseFloat(sizeOf(join(project, "node_modules"))) < 20));

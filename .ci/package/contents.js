@@ -7,6 +7,9 @@ const BESIDE_THE_CODE = [
   "README.md",
   "package.json",
   "dist/THIRD-PARTY-NOTICES.txt",
+  "dist/cached/loader.js",
+  "dist/cli.js",
+  ...["index", "spark"].flatMap((name) => [`dist/${name}.js`, `dist/${name}.cjs`]),
   "dist/index.d.cts",
   "dist/index.d.ts",
   "dist/spark.d.cts",
@@ -19,25 +22,36 @@ function filesIn(folder) {
   return readdirSync(folder, { recursive: true }).filter((path) => lstatSync(join(folder, path)).isFile());
 }
 
-/** The text of each file that the package's entries load, by its path. */
-function codeIn(folder, entries = ["dist/index.cjs", "dist/spark.cjs", "dist/cli.js"]) {
-  const paths = new Set(entries);
+/** The text of each module that the package's entries load, by its name. */
+function codeIn(folder, entries = ["index.js", "spark.js", "cli.js"]) {
+  const names = new Set(entries);
   const code = new Map();
-  for (const path of paths) {
-    code.set(path, readFileSync(join(folder, path), "utf8"));
-    for (const [, name] of code.get(path).matchAll(/"\.\/([\w-]+\.js)"/g)) paths.add(`dist/${name}`);
+  for (const name of names) {
+    code.set(name, readFileSync(join(folder, "dist/modules", name), "utf8"));
+    for (const [, next] of code.get(name).matchAll(/"\.\/([\w-]+\.js)"/g)) names.add(next);
   }
   return code;
 }
 
 export function checkFiles(folder) {
-  assert.deepEqual(filesIn(folder).sort(), [...BESIDE_THE_CODE, ...codeIn(folder).keys()].sort());
+  const modules = [...codeIn(folder).keys()];
+  const facades = modules.filter((name) => !name.startsWith("chunk-"));
+  const code = filesIn(folder).filter((path) => !path.endsWith(".cache"));
+  assert.deepEqual(
+    code.sort(),
+    [
+      ...BESIDE_THE_CODE,
+      ...modules.map((name) => `dist/modules/${name}`),
+      ...facades.map((name) => `dist/cached/${name}`),
+    ].sort(),
+  );
+  assert.ok(code.length < filesIn(folder).length, "It has no code cache.");
   assert.match(readFileSync(join(folder, "LICENSE"), "utf8"), /Apache License\s+Version 2\.0/);
 }
 
 export function checkSparkIsApart(folder) {
   const hasClient = (entry) => /SparkConnectService|@grpc/.test([...codeIn(folder, [entry]).values()].join());
-  assert.deepEqual(["dist/index.cjs", "dist/spark.cjs"].map(hasClient), [false, true]);
+  assert.deepEqual(["index.js", "spark.js"].map(hasClient), [false, true]);
 }
 
 export function checkNotices(folder) {

@@ -1,10 +1,9 @@
-#!/usr/bin/env node
 // The `spillway` command. It is an entry of its own, which the library never imports.
 
-import { createRequire } from "node:module";
 import { messageOf } from "../../errors/messages.ts";
 import { hideSecrets } from "../../io/addresses.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
+import manifest from "../../package.json" with { type: "json" };
 import { EngineCore } from "../execution/engine-core.ts";
 import { sourceNode } from "../logical/context.ts";
 import type { ReadOptions } from "../read/sources.ts";
@@ -104,7 +103,7 @@ async function run(flags: Flags, positionals: readonly string[]): Promise<number
 async function main(): Promise<number> {
   const { values, positionals } = parseFlags(process.argv.slice(2));
   if (values.help || values.version) {
-    await writeStdout(values.help ? HELP : `${createRequire(import.meta.url)("../package.json").version}\n`);
+    await writeStdout(values.help ? HELP : `${manifest.version}\n`);
     return 0;
   }
   return run(values, positionals);
@@ -113,11 +112,19 @@ async function main(): Promise<number> {
 // A write that matters has a callback, which is told of the error. Without a listener it would also be thrown.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
-process.exitCode = await main().catch((thrown: unknown) => {
+function report(thrown: unknown): number {
   if (isClosedPipe(thrown)) return 0;
   const isUsage = thrown instanceof UsageError;
   process.stderr.write(
     `spillway: ${printable(hideSecrets(messageOf(thrown)))}\n${isUsage ? "See spillway --help.\n" : ""}`,
   );
   return isUsage ? 2 : 1;
-});
+}
+
+// A run that never settles has failed.
+process.exitCode = 1;
+void main()
+  .catch(report)
+  .then((status) => {
+    process.exitCode = status;
+  });

@@ -1,12 +1,16 @@
 import { execFile } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../../support/engine.ts";
 
-// The parser is the only large WebAssembly module. The tag is a hash of V8's flags, which must be left as they were.
+const MODULES = "dist/modules";
+const read = (name) => readFileSync(join(MODULES, name), "utf8");
+
+// The tag is a hash of V8's flags, which must be left as they were.
 const PROGRAM = `import { Engine } from "./dist/index.js";
   import { cachedDataVersionTag } from "node:v8";
   async function main() {
@@ -34,15 +38,12 @@ test.each([
 });
 
 test("the library has no import.meta, which Jest's CommonJS cannot parse", () => {
-  const library = readdirSync("dist").filter((name) => name.endsWith(".js") && name !== "cli.js");
+  const library = readdirSync(MODULES);
   expect(library).toContain("index.js");
-  expect(library.filter((name) => readFileSync(join("dist", name), "utf8").includes("import.meta"))).toEqual(
-    [],
-  );
+  expect(library.filter((name) => read(name).includes("import.meta"))).toEqual([]);
 });
 
 test("the workers' script, SQL, the readers of text and the writers are not loaded by the import", () => {
-  const read = (name) => readFileSync(join("dist", name), "utf8");
   const loaded = new Set(["index.js"]);
   for (const name of loaded)
     for (const [, next] of read(name).matchAll(/(?:from|import)\s*"\.\/(.+?)"/g)) loaded.add(next);
@@ -56,6 +57,34 @@ test("the workers' script, SQL, the readers of text and the writers are not load
       "parquetWriter",
       "fileSink",
     ].filter((name) => files.some((file) => read(file).includes(`function ${name}(`)));
-  expect(definedIn(readdirSync("dist"))).toHaveLength(7);
+  expect(definedIn(readdirSync(MODULES))).toHaveLength(7);
   expect(definedIn([...loaded])).toEqual(["parquetSource"]);
+});
+
+/** Counts the library's scripts, and those whose saved bytecode V8 takes, on the calling thread. */
+async function runCounting(entry) {
+  const program = `import vm from "node:vm";
+    const taken = [];
+    vm.Script = class extends vm.Script {
+      constructor(source, options) { super(source, options); taken.push(this.cachedDataRejected === false); }
+    };
+    const { Engine } = await import(${JSON.stringify(pathToFileURL(entry))});
+    const rows = await new Engine({ threads: 0 }).sql("select 6 * 7 as n").toArray();
+    console.log(JSON.stringify({ rows, all: taken.length, taken: taken.filter(Boolean).length }));`;
+  return JSON.parse(
+    (await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program])).stdout,
+  );
+}
+
+test("Node runs the bytecode that the build saved, but never in place of a module that has been edited", async () => {
+  const built = await runCounting("dist/index.js");
+  expect(built.rows).toEqual([{ n: 42 }]);
+  expect(built.taken).toBe(built.all - 1); // The kernels are a string.
+
+  const folder = temporaryFolder();
+  for (const name of ["dist", "package.json"]) cpSync(name, join(folder, name), { recursive: true });
+  // V8 itself would not notice an edit that keeps the length.
+  const parser = readdirSync(MODULES).find((name) => name.startsWith("front-end"));
+  writeFileSync(join(folder, MODULES, parser), read(parser).replace(/;\n(?=function)/, "\n\n"));
+  expect(await runCounting(join(folder, "dist/index.js"))).toEqual({ ...built, taken: built.taken - 1 });
 });
