@@ -122,8 +122,8 @@ export type WrittenLambda = Pick<Lambda, "parameters" | "body">;
 
 /** What a call has beside its inputs. */
 export interface CallSetting {
-  /** Every `now()` of a run is this. */
-  readonly now: Date;
+  /** Gives the same throughout a run. */
+  readonly now: () => Date;
   /** For each input, the name that it was given, as in `struct_pack(a := 1)`. */
   readonly names?: readonly (string | undefined)[] | undefined;
   /** The lambda among its arguments, which is not one of its inputs. */

@@ -59,7 +59,7 @@ export function applyFunction(
 }
 
 /** No method reads the clock. */
-const FOR_METHODS: CallSetting = { now: new Date(Number.NaN) };
+const FOR_METHODS: CallSetting = { now: () => new Date(Number.NaN) };
 
 /** Fails with `INVALID_QUERY` if the function does not take these types. */
 export function bindCall(method: FunctionName, inputs: readonly Expression[]): Expression {

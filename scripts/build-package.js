@@ -97,7 +97,7 @@ function inOrder(text, output) {
     const statement = text.slice(start, end).replaceAll("\n", "");
     if (isStatic)
       imports.push(
-        `${statement.replace('import"', 'import{}from"').replace(/ (\w+) from/, "{default as $1}from")};`,
+        `${statement.replace('import"', 'import{}from"').replace(/^import (\w+) from/, "import{default as $1}from")};`,
       );
     body += text.slice(done, start) + (isStatic ? "" : `import("${specifier}")`);
     done = isStatic ? end + 1 : end;

@@ -3,6 +3,7 @@
 import { Access } from "../io/access.ts";
 import type { BackEnd } from "./execution/engine-core.ts";
 import { EngineCore } from "./execution/engine-core.ts";
+import { PlanCache } from "./execution/plan-cache.ts";
 import type { EngineStats } from "./execution/stats.ts";
 import { type QueryNode, sourceNode } from "./logical/context.ts";
 import { checkText, invalid } from "./options/check.ts";
@@ -136,6 +137,7 @@ export class Engine implements AsyncDisposable {
       throw invalid("The table in register()", "a query from read(), from() or sql()", query);
     const others = [...this.#tables].filter(([known]) => known.toLowerCase() !== name.toLowerCase());
     this.#tables = new Map([...others, [name, node]]);
+    this.#core.plans = new PlanCache();
   }
 
   /**

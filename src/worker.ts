@@ -34,7 +34,7 @@ import { conformStep } from "../operators/scan/combine/conform-step.ts";
 import { csvSources } from "../operators/scan/csv/source.ts";
 import { keysStep } from "../operators/scan/hive/add-keys.ts";
 import { jsonSources } from "../operators/scan/ndjson/json-input.ts";
-import { readFooters, readSmallDictionaries } from "../operators/scan/parquet/planning-jobs.ts";
+import { readFooters } from "../operators/scan/parquet/planning-jobs.ts";
 import { parquetReader } from "../operators/scan/parquet/read-task.ts";
 import { loadPiecesJob } from "../operators/scan/parquet/stripes.ts";
 import { inOrderStep } from "../operators/scan/source.ts";
@@ -52,7 +52,6 @@ import { writePagesJob, writePartsJob, writeSpillJob } from "../spill/write-jobs
 const JOBS: readonly Job<never, unknown>[] = [
   taskJob,
   readFooters,
-  readSmallDictionaries,
   loadPiecesJob,
   gatherJob,
   loadWindowsJob,

@@ -210,7 +210,7 @@ interface Description {
 interface Notes {
   chunk?: Chunk;
   statistics?: ChunkStatistics;
-  /** See `readSmallDictionaries`. */
+  /** See `readSmallDictionary`. */
   dictionary?: string | false;
 }
 
@@ -281,6 +281,8 @@ function schemaReader(elements: SchemaElement[], arrowHints: ArrowHint[]): Descr
 
 /** The footer of one version of a file. Nothing in it depends on a query. Row groups without rows are left out. */
 export class FileFooter {
+  /** Stands for it, and keeps nothing of it alive. */
+  readonly id = Symbol();
   readonly path: string;
   readonly groups: readonly IndexedGroup[];
   /** Roughly what it takes, without its notes. */

@@ -42,12 +42,10 @@ export function suitsZlib(codec: number, pageBytes: number): boolean {
   );
 }
 
-/** For bytes that need not lie in the pool, and so not for LZ4. False unless `from` fills `to` exactly. */
-export function decompressBytes(machine: Machine, codec: number, from: Uint8Array, to: Uint8Array): boolean {
+/** For a page that `suitsZlib`. False unless `from` fills `to` exactly. */
+function decompressWithZlib(machine: Machine, codec: number, from: Uint8Array, to: Uint8Array): boolean {
   if (codec === Codec.zstd) return zstdDecompressBytes(machine, from, to) === to.length;
-  if (codec !== Codec.gzip && codec !== Codec.brotli) return false;
-  const decode = codec === Codec.gzip ? zlib().unzipSync : zlib().brotliDecompressSync;
-  return decodeInto(to, (limits) => decode(from, limits)) === to.length;
+  return decodeInto(to, (limits) => zlib().brotliDecompressSync(from, limits)) === to.length;
 }
 
 /** Less room than this is not worth a read. */
@@ -267,7 +265,12 @@ function decodeWhole(cursor: ColumnCursor, decoder: Decoder): void {
   if (zlibBytes <= size) {
     readInput(cursor, address, stored);
     if (
-      !decompressBytes(machine, codec, machine.bytes(address, stored), machine.bytes(state.filled, bodyBytes))
+      !decompressWithZlib(
+        machine,
+        codec,
+        machine.bytes(address, stored),
+        machine.bytes(state.filled, bodyBytes),
+      )
     )
       throw invalid(cursor);
     advance(cursor, stored, bodyBytes);

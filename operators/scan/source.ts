@@ -101,6 +101,8 @@ export interface KeyColumn extends Member {
 /** A file or the caller's data, opened for one query. */
 export interface TableSource {
   readonly columns: readonly SourceColumn[];
+  /** Set if it declares its columns, and a later opening with the same version has the same rows. */
+  readonly version?: readonly symbol[] | undefined;
   /** The names of those that come of the files' paths. */
   readonly pathColumns?: readonly string[];
   /** The keys that some files take from their paths, and the numbers that the open files have for those. */

@@ -19,6 +19,7 @@ import type { EngineSettings } from "../options/engine-options.ts";
 import type { TypedFunction } from "../options/function-options.ts";
 import type { WriteOptions } from "../options/write-options.ts";
 import { dataSource, fileSource, type Location, type ReadOptions } from "../read/sources.ts";
+import { PlanCache } from "./plan-cache.ts";
 import type { OperatorStats, Progress, QueryStats } from "./stats.ts";
 
 /** Runs logical plans somewhere else. The engine still binds them, and hands their rows to the caller. */
@@ -66,6 +67,7 @@ export class EngineCore {
   readonly backEnd: BackEnd | undefined;
   /** Tests leave some out, which must change no result. */
   rules = RULES;
+  plans = new PlanCache();
   readonly #executions = new Set<Stoppable>();
   #scheduler: Scheduler | undefined;
   #closed: Promise<void> | undefined;

@@ -13,6 +13,7 @@ import { gatherStatistics, optimize } from "../optimizer/optimize.ts";
 import type { Rule } from "../optimizer/rule.ts";
 import { lower, type PhysicalPlan } from "../physical/lowering.ts";
 import type { BackEnd } from "./engine-core.ts";
+import type { PlanCache } from "./plan-cache.ts";
 import type { ProvisionalTypes } from "./provisional-types.ts";
 
 /** What one attempt at a query runs. */
@@ -30,8 +31,12 @@ export async function planQuery(
   node: QueryNode,
   { rules, backEnd }: { readonly rules: readonly Rule[]; readonly backEnd: BackEnd | undefined },
   types: ProvisionalTypes,
+  plans: PlanCache,
 ): Promise<AttemptPlan> {
   const { reliance, sources, pace } = context;
+  const known = await plans.find(node, rules, context);
+  if (known) return lower(known.logical, context, known.names, types);
+
   const bound = await context.plan(node).catch((error: unknown) => {
     if (error instanceof FirstPass || (error instanceof SpillwayError && error.code === "INVALID_QUERY"))
       return error;
@@ -47,6 +52,7 @@ export async function planQuery(
   const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   await settleFiles(logical, context);
+  if (!backEnd) plans.keep(node, rules, context, plan, { logical, names: bound.names });
   const physical = await lower(logical, context, bound.names, types);
   await pace.giveTurnIfOwed();
   const pass = types.passForPlan(physical, firstPass !== undefined);

@@ -37,6 +37,7 @@ import type { PhysicalPlan } from "../physical/lowering.ts";
 import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { installFamilies, loadFamily } from "./families.ts";
+import type { PlanCache } from "./plan-cache.ts";
 import { OtherFilesChosen, planQuery } from "./planner.ts";
 import { ProvisionalTypes, type Purpose, TypeHistory } from "./provisional-types.ts";
 import { explainStats, ProgressReporter, type QueryStats } from "./stats.ts";
@@ -91,6 +92,7 @@ export class QueryRun {
   readonly #firstPasses = new FirstPasses();
   readonly #now = new Date();
   readonly #functions: EngineCore["functions"];
+  readonly #plans: PlanCache;
   readonly #typeHistory = new TypeHistory();
   /** What runs of their own have found out about the queries that this one inspects. */
   readonly #inspections = new Map<object, Promise<unknown>>();
@@ -106,6 +108,7 @@ export class QueryRun {
     this.#within = outer ? [...outer.run.#within, outer.key] : [];
     this.core = core;
     this.#functions = outer ? outer.run.#functions : new Map(core.functions);
+    this.#plans = outer ? outer.run.#plans : core.plans;
     this.node = node;
     this.signal = signal;
     this.progress = outer?.run.progress ?? new ProgressReporter(onProgress);
@@ -151,7 +154,9 @@ export class QueryRun {
       const types = new ProvisionalTypes(this.#typeHistory, context, purpose);
       let showsRows = false;
       try {
-        const plan = await execution.unlessStopped(planQuery(context, this.node, this.core, types));
+        const plan = await execution.unlessStopped(
+          planQuery(context, this.node, this.core, types, this.#plans),
+        );
         if (attempt === 1) this.progress.report();
         if (plan.logical && this.#widensRange(plan.logical)) {
           await execution.stop(ONLY_INSPECTED);

@@ -48,6 +48,10 @@ export interface QueryNode {
   readonly label: string;
   readonly inputs: readonly QueryNode[];
   readonly source?: SourceOpener;
+  /** Of SQL: all that it was made of. Two nodes with the same would be bound alike. */
+  readonly statement?:
+    | { readonly text: string; readonly parameters: unknown; readonly tables: object }
+    | undefined;
   /** Of SQL: the caller's queries that it would read, known even if it cannot be bound. Never rejects. */
   namedTables?(): Promise<readonly QueryNode[]>;
   /** The tables are its own to change. */
@@ -162,12 +166,14 @@ export class PlanContext {
   readonly reliance = new Reliance();
   readonly inspector: Inspector;
   readonly pace: Pace;
-  /** Every `now()` is this. */
-  readonly now: Date;
   readonly scope: TaskScope;
+  /** The plan holds something of this run alone: its time, or what another query or a first pass found. */
+  isOfOneRun = false;
+
+  readonly #now: Date;
   readonly #histories: SourceHistories;
   readonly #firstPasses: FirstPasses;
-  readonly #sourceUses = new Map<SourceOpener, number>();
+  readonly #sourceUses = new Map<SourceOpener, OpenSource[]>();
   readonly #oneShots = new Set<object>();
   readonly #nodeUses = new Map<QueryNode, number>();
   readonly #subplans = new Map<number, Subplan>();
@@ -188,12 +194,17 @@ export class PlanContext {
   ) {
     this.inspector = inspector;
     this.registered = registered;
-    this.now = now;
+    this.#now = now;
     this.#firstPasses = firstPasses;
     this.scope = scope;
     this.#histories = histories;
     this.pace = new Pace(scope.signal);
   }
+
+  readonly now = (): Date => {
+    this.isOfOneRun = true;
+    return this.#now;
+  };
 
   get oneShots(): object[] {
     return [...this.#oneShots.keys()];
@@ -243,7 +254,7 @@ export class PlanContext {
       this.scope,
       this.#histories,
       new FirstPasses(),
-      this.now,
+      this.#now,
       this.registered,
       this.inspector,
     );
@@ -307,6 +318,7 @@ export class PlanContext {
 
   /** What a first pass finds in these columns. Throws a `FirstPass` until that has been run. */
   firstPass(name: string, relation: Relation, columns: readonly Column[]): FirstPassResult | "one-shot" {
+    this.isOfOneRun = true;
     const plan = { main: { name, relation, outputs: new Map(columns.entries()) }, shared: this.#subplans };
     const usesUp = relationsOf(plan).some(
       (part) => part.kind === "scan" && this.sources[part.source].opener.oneShot,
@@ -319,13 +331,21 @@ export class PlanContext {
     void source?.tellSize?.(this.scope);
   }
 
+  /** Each use of a source opens it anew, but for one with a version, whose uses have nothing of their own to learn. */
+  async open(opener: SourceOpener): Promise<OpenSource> {
+    const earlier = this.#sourceUses.get(opener) ?? [];
+    if (earlier[0]?.opened.version && !earlier[0].history.listing?.choice) return { ...earlier[0] };
+    const history = this.#histories.of(opener, earlier.length);
+    const source = { opener, history, opened: await this.#open(opener, history) };
+    this.#sourceUses.set(opener, earlier);
+    earlier.push(source);
+    return source;
+  }
+
   async scan(opener: SourceOpener): Promise<Table> {
     if (opener.oneShot && this.#oneShots.has(opener.oneShot)) throw usedTwice();
     if (opener.oneShot) this.#oneShots.add(opener.oneShot);
-    const use = this.#sourceUses.get(opener) ?? 0;
-    this.#sourceUses.set(opener, use + 1);
-    const history = this.#histories.of(opener, use);
-    const source = { opener, history, opened: await this.#open(opener, history) };
+    const source = await this.open(opener);
 
     const named = new Map<string, NamedColumn>();
     for (const found of source.opened.columns) {

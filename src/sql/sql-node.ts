@@ -56,6 +56,9 @@ export function sqlNode(
   return {
     label: "a SQL query",
     inputs: [],
+    statement: [...parameters.values()].some(({ kind }) => kind === "table")
+      ? undefined
+      : { text, parameters, tables: atFirst },
     async namedTables() {
       const passed = [...parameters.values()].flatMap((given) => (given.kind === "table" ? given.node : []));
       const sql = registered().size > 0 ? await loadSql().catch(() => undefined) : undefined;

@@ -61,7 +61,7 @@ const TO_UUID = defineOperation<{ readonly version: number; readonly time: bigin
 function randomUuid(version: number): Binder {
   return (_, __, { now }) =>
     callOf(TO_UUID, UUID, [draw(), draw()], {
-      detail: { version, time: BigInt(now.getTime()) },
+      detail: { version, time: BigInt(now().getTime()) },
       template: `uuidv${version}()`,
     });
 }

@@ -109,19 +109,19 @@ export const FUNCTIONS: readonly ScalarFunction[] = [
     names: ["age"],
     arity: [1, 2],
     doc: "The first minus the second, as an interval of months, days and time. With one argument, today's midnight minus that.",
-    bind: (what, inputs, { now }) => age(what, inputs.length === 1 ? [today(now), ...inputs] : inputs),
+    bind: (what, inputs, { now }) => age(what, inputs.length === 1 ? [today(now()), ...inputs] : inputs),
   },
   {
     names: ["ago"],
     arity: [1, 1],
     doc: "`now()` minus an interval.",
-    bind: (what, [span], { now }) => shifted(what, literalOf(now), asInterval(what, span), -1n),
+    bind: (what, [span], { now }) => shifted(what, literalOf(now()), asInterval(what, span), -1n),
   },
   {
     names: ["current_localtime"],
     arity: [0, 0],
     doc: "The time of `now()`, in UTC.",
-    bind: (_what, _inputs, { now }) => castTo(literalOf(now), { kind: "time", unit: "us" }),
+    bind: (_what, _inputs, { now }) => castTo(literalOf(now()), { kind: "time", unit: "us" }),
   },
   {
     names: ["make_date"],

@@ -7,15 +7,19 @@ import { DICTIONARY_LIMITS, Dictionary } from "../../../columns/dictionary.ts";
 import type { TimeUnit } from "../../../columns/types.ts";
 import { type Field, isNested, type Schema, storageOf, storagesOf } from "../../../columns/types.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
-import { installZstd } from "../../../formats/codecs/zstd.ts";
-import type { Decoding } from "../../../formats/file-bytes.ts";
+import { decodeFrom } from "../../../formats/file-bytes.ts";
 import type { Chunk } from "../../../formats/parquet/chunk.ts";
 import type { LeafChunk, LeafFormat } from "../../../formats/parquet/cursor.ts";
-import { Codec, PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
+import { PhysicalType, unreadable } from "../../../formats/parquet/metadata.ts";
 import { leafCount } from "../../../formats/parquet/nested-rows.ts";
 import type { Nesting } from "../../../formats/parquet/schema.ts";
-import { entriesIn, SMALL_DICTIONARY_BYTES } from "../../../formats/parquet/small-dictionaries.ts";
+import {
+  entriesIn,
+  readSmallDictionary,
+  SMALL_DICTIONARY_BYTES,
+} from "../../../formats/parquet/small-dictionaries.ts";
 import { decodeFile, type InputFile } from "../../../io/store.ts";
+import { bytesOfFile, holdingFiles } from "../../../io/task-file.ts";
 import { BYTES, COUNT_SIZE } from "../../../kernels/layout/batch.ts";
 import { INT96_TO_NANOSECONDS } from "../../../kernels/layout/parquet.ts";
 import { total } from "../../../memory/sizes.ts";
@@ -24,7 +28,6 @@ import { forEachPaced, Pace } from "../../../runtime/waiting.ts";
 import type { ScanRequest, SourceMemo } from "../source.ts";
 import { ReadAgain } from "../source.ts";
 import type { FileColumn, GroupPlace, JoinedFooter, ReadableColumn, StoredLeaf } from "./footer.ts";
-import { readSmallDictionaries } from "./planning-jobs.ts";
 import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
 
 const CHUNKS_PER_JOB = 64;
@@ -47,20 +50,30 @@ function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly nu
   );
 }
 
-/** A job decodes them even if they are fetched here, since a codec may be loaded only where jobs run. */
+/** Ends with the first that is not small. Local ones take less time than a trip to a worker. */
 async function readDictionaries(
   scope: TaskScope,
   requests: readonly { file: GroupPlace["file"]; chunk: Chunk; isText: boolean }[],
 ): Promise<(string | false)[]> {
-  function* bytesOf({ start, dictionaryBytes }: Chunk): Decoding<Uint8Array> {
-    return yield { start, end: start + dictionaryBytes };
-  }
-  const atHand = requests.map(async ({ file, chunk, isText }) => ({
-    from: "local" in file ? file.local : await decodeFile(scope, file.remote, bytesOf(chunk)),
-    chunk,
-    isText,
-  }));
-  return scope.run(readSmallDictionaries, await Promise.all(atHand));
+  const fetched = await Promise.all(
+    requests.map(({ file, chunk, isText }) =>
+      "remote" in file ? decodeFile(scope, file.remote, readSmallDictionary(chunk, isText)) : false,
+    ),
+  );
+  // A query that has stopped may have closed its files.
+  scope.signal.throwIfAborted();
+  return holdingFiles(() => {
+    const found: (string | false)[] = [];
+    for (const [at, { file, chunk, isText }] of requests.entries()) {
+      found.push(
+        "local" in file
+          ? decodeFrom(bytesOfFile(scope.machine, file.local), readSmallDictionary(chunk, isText))
+          : fetched[at],
+      );
+      if (found[at] === false) break;
+    }
+    return found;
+  });
 }
 
 /** Those that their footers have not kept are read. Unset if one is not small. */
@@ -76,7 +89,6 @@ async function dictionariesOf(
     const { footer, file, index } = places[at];
     return { file, chunk: footer.chunkOf(index, column), isText: column.type.kind === "string" };
   });
-  if (requests.some(({ chunk }) => chunk.codec === Codec.zstd)) await installZstd(scope);
   const read = requests.length > 0 ? await readDictionaries(scope, requests) : [];
   for (const [request, dictionary] of read.entries()) {
     const at = unknown[request];

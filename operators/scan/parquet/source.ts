@@ -219,6 +219,8 @@ async function* visitFileGroups(
       columns: opened.footer.columns.map((column) =>
         "type" in column ? { name: column.name, type: column.type } : column,
       ),
+      // The unit of INT96 is a choice that each run makes.
+      version: memo.preferMicroseconds ? undefined : files.map(({ footer }) => footer.id),
       scan: (request) => wholeScan(scope, opened, request),
     };
     return { source, scope, first: files[0].input, end: next };

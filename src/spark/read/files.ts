@@ -73,7 +73,11 @@ export function clusterFiles(
       choice,
       async open(scope, memo): Promise<SparkSource> {
         const source = (await open(scope, memo)) as FileSource;
-        return { ...source, table: (names, isOrderSeen) => tableOf(source, names, isOrderSeen) };
+        return {
+          ...source,
+          version: undefined,
+          table: (names, isOrderSeen) => tableOf(source, names, isOrderSeen),
+        };
       },
     };
   }

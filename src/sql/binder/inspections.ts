@@ -141,7 +141,9 @@ async function summarize(environment: Environment, { at, query }: Inspection): P
 
 export async function bindInspection(environment: Environment, syntax: Inspection): Promise<Table> {
   if (syntax.kind === "summarize") return summarize(environment, syntax);
-  const { inspector } = environment.binding.context;
+  const { context } = environment.binding;
+  const { inspector } = context;
+  context.isOfOneRun = true;
   const subject = subjectOf(environment, syntax);
   if (syntax.kind === "describe") {
     const schema = await inspector.schema(syntax, subject);

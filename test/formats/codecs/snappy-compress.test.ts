@@ -1,5 +1,5 @@
+import { snappyUncompress } from "hyparquet";
 import { expect, test } from "vitest";
-import { snappyDecompressBytes } from "../../../formats/parquet/small-dictionaries.ts";
 import { mostCompressedBytes } from "../../../formats/parquet/write/page.ts";
 import { SNAPPY_TABLE_BYTES } from "../../../kernels/layout/codecs.ts";
 import { createHarness, POISON } from "../../support/harness.ts";
@@ -25,7 +25,7 @@ test("Snappy keeps any bytes, within the room that is promised", async () => {
       machine.bytes(from, length).set(input);
       const stored = machine.kernels.snappyCompress(to, from, length, table);
       const output = Buffer.alloc(length);
-      expect(snappyDecompressBytes(Buffer.from(machine.bytes(to, stored)), output)).toBe(true);
+      snappyUncompress(machine.bytes(to, stored).slice(), output);
       expect(output.equals(input)).toBe(true);
       expect(machine.view.getUint8(to + room)).toBe(POISON);
       if (name === "zeros") expect(stored).toBeLessThan(12 + length / 20);

@@ -4,7 +4,7 @@ import * as arrow from "apache-arrow";
 import { describe, expect, test } from "vitest";
 import { Codec, ConvertedType, Encoding, PageType, PhysicalType } from "../../../formats/parquet/metadata.ts";
 import { parsePageHeader } from "../../../formats/parquet/page-header.ts";
-import { snappyDecompressBytes } from "../../../formats/parquet/small-dictionaries.ts";
+import { readSmallDictionary } from "../../../formats/parquet/small-dictionaries.ts";
 import { guardedEngine, temporaryFolder } from "../../support/engine.ts";
 import {
   dataPage,
@@ -180,9 +180,18 @@ describe("a Snappy stream", () => {
   });
 
   test("of a small dictionary is held to its length too", () => {
-    const fits = (stated) => snappyDecompressBytes(Buffer.from(snappy(stated, [1, 2])), new Uint8Array(2));
+    const fits = (stated) => {
+      const header = { 1: PageType.dictionary, 7: { 1: 1, 2: Encoding.plain } };
+      const stored = Buffer.from(page(header, snappy(stated, [1, 0, 0, 0, 97]), 5));
+      const reading = readSmallDictionary(
+        { start: 0, dictionaryBytes: stored.length, codec: Codec.snappy },
+        true,
+      );
+      reading.next();
+      return reading.next(stored).value;
+    };
 
-    expect([1, 2, 3].map(fits)).toEqual([false, true, false]);
+    expect([4, 5, 6].map(fits)).toEqual([false, "\u0001a", false]);
   });
 });
 
