@@ -1,4 +1,4 @@
-"""Compares each sample with what bench/convert-samples.ts made of it, both as pyarrow reads them.
+"""Compares each sample with what convert-samples.ts made of it, both as pyarrow reads them.
 
 Usage: compare-samples.py <samples folder> <output folder>
 """

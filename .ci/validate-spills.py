@@ -1,4 +1,4 @@
-"""Opens the files of bench/spill-samples.ts with pyarrow, and validates every run in full.
+"""Opens the files of spill-samples.ts with pyarrow, and validates every run in full.
 
 Usage: python .ci/validate-spills.py <folder>
 """

@@ -1,5 +1,4 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { compileFunction } from "node:vm";
 import { build } from "esbuild";
 import { buildFunctionIndex, buildFunctionList } from "./build-function-list.js";
@@ -14,11 +13,6 @@ const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "
  * Node prints the one that an uncaught error came from.
  */
 const COMPACT = { ...FOR_NODE, minifyWhitespace: true, minifySyntax: true, lineLimit: 200 };
-
-function typeScriptFiles(folder) {
-  const names = readdirSync(folder).filter((name) => name.endsWith(".ts"));
-  return names.sort().map((name) => join(folder, name));
-}
 
 /** Workers are sent the compiled kernels. They load binders beside operations, but never look one up or fold a constant. */
 const FOR_WORKERS = {
@@ -105,5 +99,8 @@ buildNotices(builtIn);
 await buildFunctionList(FOR_NODE, entries);
 
 const AS_MODULES = { ...FOR_NODE, format: "esm", packages: "external", external: ["spillway"] };
-await build({ ...AS_MODULES, entryPoints: typeScriptFiles("bench"), outdir: "build/bench", tsconfigRaw: {} });
+const BENCH = ["bench/main.ts", "bench/demo.ts", "bench/trial.ts"];
+// With no tsconfig, "spillway" is the package that was just built, and not its source.
+await build({ ...AS_MODULES, entryPoints: BENCH, outdir: "build/bench", splitting: true, tsconfigRaw: {} });
+await build({ ...AS_MODULES, entryPoints: [".ci/*.ts"], outdir: "build/ci", tsconfigRaw: {} });
 await build({ ...AS_MODULES, entryPoints: ["test/support/plans/main.ts"], outfile: "build/plans.js" });

@@ -1,52 +1,29 @@
 import { describe, expect, it } from "vitest";
-import {
-  differenceInGroups,
-  differenceInOrder,
-  differenceWithTies,
-  type Rows,
-  type Values,
-} from "../../bench/compare/differences.ts";
+import { differenceWithTies, type Values } from "../../bench/verify.ts";
 
 const APPLE = [1, "apple", 0.3];
 const PEAR = [2, "pear", null];
-
-async function* rows(...values: Values[]): Rows {
-  yield* values;
-}
+const differenceInOrder = (actual: Values[], expected: Values[]) =>
+  differenceWithTies(actual, expected, expected, Infinity);
 
 describe("results in order", () => {
-  it("match across the engines' spellings of an integer, and rounding of a float", async () => {
-    const respelt = ["1", "apple", 0.1 + 0.2];
-    expect(await differenceInOrder(rows(APPLE, PEAR), rows(respelt, PEAR))).toBeUndefined();
+  it("match across the engines' spellings of an integer, and rounding of a float", () => {
+    expect(differenceInOrder([APPLE, PEAR], [["1", "apple", 0.1 + 0.2], PEAR])).toBeUndefined();
   });
 
   it.each([
     ["swapped rows", [PEAR, APPLE], "row 1 is"],
-    ["a missing row", [APPLE], "missing after the first 1"],
-    ["an extra row", [APPLE, PEAR, PEAR], "one too many"],
+    ["a missing row", [APPLE], "1 rows, not 2"],
+    ["an extra row", [APPLE, PEAR, PEAR], "3 rows, not 2"],
     ["a float that is off", [[1, "apple", 0.3000001], PEAR], "row 1 is"],
     ["text in place of null", [APPLE, [2, "pear", "null"]], "row 2 is"],
     ["a missing column", [APPLE, [2, "pear", undefined]], "row 2 is"],
-  ])("differ by %s", async (_name, actual, message) => {
-    expect(await differenceInOrder(rows(...actual), rows(APPLE, PEAR))).toContain(message);
+  ])("differ by %s", (_name, actual, message) => {
+    expect(differenceInOrder(actual, [APPLE, PEAR])).toContain(message);
   });
 
-  it("allow large integers no tolerance", async () => {
-    expect(await differenceInOrder(rows([2 ** 50]), rows([2 ** 50 + 1]))).toBeDefined();
-  });
-});
-
-describe("groups", () => {
-  it("match in any order", async () => {
-    expect(await differenceInGroups(rows(PEAR, APPLE), rows(APPLE, PEAR), 2)).toBeUndefined();
-  });
-
-  it.each([
-    ["a repeated group", [APPLE, APPLE, PEAR], "is repeated"],
-    ["a missing group", [PEAR], "1 groups are missing"],
-    ["a wrong aggregate", [APPLE, [2, "pear", 0]], "not [2,"],
-  ])("differ by %s", async (_name, actual, message) => {
-    expect(await differenceInGroups(rows(...actual), rows(APPLE, PEAR), 2)).toContain(message);
+  it("allow large integers no tolerance", () => {
+    expect(differenceInOrder([[2 ** 50]], [[2 ** 50 + 1]])).toBeDefined();
   });
 });
 

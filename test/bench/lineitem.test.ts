@@ -1,8 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { TODAY } from "../../bench/data/calendar.ts";
-import { orderKey, retailPriceInCents, supplierKey } from "../../bench/data/keys.ts";
-import { LINEITEM } from "../../bench/data/lineitem.ts";
-import type { Row } from "../../bench/data/table.ts";
+import type { Row } from "../../bench/data/tpch.ts";
+import { LINEITEM, orderKey, retailPriceInCents, supplierKey, TODAY } from "../../bench/data/tpch.ts";
 
 const SCALE = 0.002;
 const NAMES = Object.keys(LINEITEM.columns);

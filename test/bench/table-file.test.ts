@@ -1,10 +1,9 @@
 import { readdirSync, statSync } from "node:fs";
 import { expect, it } from "vitest";
-import { LINEITEM } from "../../bench/data/lineitem.ts";
-import type { Row, Table } from "../../bench/data/table.ts";
-import { SEED, tableFile } from "../../bench/data/table-file.ts";
-import { sqlString, withDuckDb } from "../../bench/support/duckdb.ts";
-import { withTemporaryFolder } from "../../bench/support/temporary-folder.ts";
+import { SEED, tpchTable } from "../../bench/data/files.ts";
+import type { Row, Table } from "../../bench/data/tpch.ts";
+import { LINEITEM } from "../../bench/data/tpch.ts";
+import { sqlString, withDuckDb, withTemporaryFolder } from "../../bench/support.ts";
 
 const SCALE = 0.001;
 
@@ -17,12 +16,12 @@ function readBack(file: string): Promise<unknown[][]> {
 
 it("writes the generated rows in order, and reuses the file", () =>
   withTemporaryFolder(async (folder) => {
-    const file = await tableFile(LINEITEM, SCALE, folder);
+    const file = await tpchTable(LINEITEM)(SCALE, folder);
     const generated = [...LINEITEM.rows({ scale: SCALE, seed: SEED })];
     expect(await readBack(file)).toEqual(generated.map((row) => [row[0], row[5], row[10], row[15]]));
 
     const { mtimeMs } = statSync(file);
-    expect(statSync(await tableFile(LINEITEM, SCALE, folder)).mtimeMs).toBe(mtimeMs);
+    expect(statSync(await tpchTable(LINEITEM)(SCALE, folder)).mtimeMs).toBe(mtimeMs);
     expect(readdirSync(folder)).toEqual(["lineitem-sf0.001.parquet"]);
   }));
 
@@ -35,6 +34,6 @@ it("leaves no file when generation fails midway", () =>
         throw new Error("out of ink");
       },
     };
-    await expect(tableFile(broken, SCALE, folder)).rejects.toThrow("out of ink");
+    await expect(tpchTable(broken)(SCALE, folder)).rejects.toThrow("out of ink");
     expect(readdirSync(folder)).toEqual([]);
   }));

@@ -1,9 +1,8 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { tableFile } from "../../bench/data/table-file.ts";
-import { TABLES } from "../../bench/data/tables.ts";
-import { sqlString } from "../../bench/support/duckdb.ts";
-import { withTemporaryFolder } from "../../bench/support/temporary-folder.ts";
+import { tpchTable } from "../../bench/data/files.ts";
+import { TABLES } from "../../bench/data/tpch.ts";
+import { sqlString, withTemporaryFolder } from "../../bench/support.ts";
 
 const SCALE = 0.002;
 
@@ -13,7 +12,7 @@ const connection = await instance.connect();
 beforeAll(() =>
   withTemporaryFolder(async (folder) => {
     for (const table of TABLES) {
-      const file = await tableFile(table, SCALE, folder);
+      const file = await tpchTable(table)(SCALE, folder);
       await connection.run(`CREATE TABLE ${table.name} AS FROM ${sqlString(file)}`);
     }
   }),

@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "vitest";
-import { exampleInputs } from "../../bench/examples/inputs.ts";
-import { checkOutput, PROGRAMS } from "../../bench/examples/programs.ts";
 import { mockS3, saveObjects, variablesFor } from "../support/s3.ts";
 import { temporaryFolder } from "../support/temporary-folder.ts";
+import { exampleInputs } from "./inputs.ts";
+import { checkOutput, PROGRAMS } from "./programs.ts";
 
 const inputFolder = mkdtempSync(join(tmpdir(), "spillway-test-"));
 afterAll(() => rmSync(inputFolder, { recursive: true }));

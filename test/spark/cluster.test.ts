@@ -10,7 +10,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SparkEngine } from "../../src/spark/index.ts";
 import { JAVA_OPTIONS, startDaemon, startServer } from "../support/spark-server.ts";
 
-/** `npm run bench` generates it. */
+/** `npm run bench -- sorts` generates it. */
 const LINE_ITEMS = resolve(process.env.SPILLWAY_DATA ?? "data", "lineitem-sf1.parquet");
 const PATIENTLY = { timeout: 120_000, interval: 250 };
 const ROWS = 400_000;

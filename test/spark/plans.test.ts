@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withTemporaryFolder } from "../../bench/support/temporary-folder.ts";
+import { withTemporaryFolder } from "../../bench/support.ts";
 import { checkOnSpark } from "../support/plans/on-spark.ts";
 import { bothEngines } from "../support/spark.ts";
 

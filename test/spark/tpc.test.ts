@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
-import { differenceWithTies } from "../../bench/compare/differences.ts";
-import { withTiesBroken } from "../../bench/tpcds/verify.ts";
+import { differenceWithTies, withTiesBroken } from "../../bench/verify.ts";
 import { bothEngines } from "../support/spark.ts";
 
 const SHARED = resolve(process.env.SPILLWAY_SHARED ?? "../shared");

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { withDuckDb } from "../../bench/support/duckdb.ts";
+import { withDuckDb } from "../../bench/support.ts";
 import { coalesce, col, lit, when } from "../../src/index.ts";
 import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 

@@ -18,7 +18,7 @@ const PROGRAMS = blocksIn("ts", "js").filter(({ code }) => !code.includes("spill
 /** The commands that are not run here, by the reason. Any other is. */
 const NOT_RUN = {
   "installs, or runs the tests": /^npm (ci|install)\b/,
-  "is a benchmark, which takes minutes": /^(npm run bench|node build\/bench\/(small|planning|remote)\.js)/,
+  "is a benchmark, which takes minutes": /^npm run bench\b/,
   "draws plans for minutes; npm test runs the first": /^npm run test:plans\b/,
   "installs Spark, or needs it": /pyspark|spark-submit|--spark /,
   "is for pyarrow; .ci/run runs it": /spill-samples\.js|validate-spills\.py/,

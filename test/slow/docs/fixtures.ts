@@ -1,10 +1,9 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { LINEITEM } from "../../../bench/data/lineitem.ts";
-import { ORDERS } from "../../../bench/data/orders.ts";
-import { writeParquet } from "../../../bench/data/write-parquet.ts";
-import { sqlString, withDuckDb } from "../../../bench/support/duckdb.ts";
+import { writeParquet } from "../../../bench/data/files.ts";
+import { LINEITEM, ORDERS } from "../../../bench/data/tpch.ts";
+import { sqlString, withDuckDb } from "../../../bench/support.ts";
 
 const EVENTS = gzipSync('{"kind":"view"}\n{"kind":"click"}\n{"kind":"view"}\n');
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { expect } from "vitest";
-import { sqlString, withDuckDb } from "../../../bench/support/duckdb.ts";
+import { sqlString, withDuckDb } from "../../../bench/support.ts";
 
 const textOf = (cwd, name) => readFileSync(join(cwd, name), "utf8");
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withDuckDb } from "../../../bench/support/duckdb.ts";
+import { withDuckDb } from "../../../bench/support.ts";
 import { Engine } from "../../../src/index.ts";
 
 const ROWS = "(select i, i * 7919 % 50021 as a, 'key ' || i % 3 as b from range(150000) t(i))";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { withDuckDb } from "../../../bench/support/duckdb.ts";
+import { withDuckDb } from "../../../bench/support.ts";
 import { sqlFixture } from "../../support/sql.ts";
 
 const { engine, folder } = sqlFixture();

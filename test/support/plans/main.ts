@@ -1,6 +1,5 @@
 import { parseArgs } from "node:util";
-import { positiveInteger, runCommand, UsageError } from "../../../bench/support/command.ts";
-import { withTemporaryFolder } from "../../../bench/support/temporary-folder.ts";
+import { positiveInteger, runCommand, UsageError, withTemporaryFolder } from "../../../bench/support.ts";
 import { KINDS, kindOf, openChecker, SEEDS_PER_BLOCK } from "./checker.ts";
 import { Tally } from "./tally.ts";
 

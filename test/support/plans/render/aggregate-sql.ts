@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../bench/support.ts";
 import { as, operandOf } from "./expression-sql.ts";
 import { sqlType } from "./sql-values.ts";
 

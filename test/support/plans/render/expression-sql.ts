@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../bench/support.ts";
 import { bitsOf, commonType, decimalType, digitsOf, familyOf, MAX_DIGITS } from "../types.ts";
 import { sqlLiteral, sqlType } from "./sql-values.ts";
 

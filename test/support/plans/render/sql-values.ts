@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../bench/support.ts";
 import { familyOf, STRUCT } from "../types.ts";
 
 const SQL_TYPES = {

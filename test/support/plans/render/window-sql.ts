@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../bench/support.ts";
 import { seesTies } from "../shape.ts";
 import { familyOf } from "../types.ts";
 import { as, operandOf } from "./expression-sql.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { sqlString } from "../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../bench/support.ts";
 import { operandOf } from "../render/expression-sql.ts";
 import { sqlSteps } from "../render/plan-sql.ts";
 import { expressionsOf } from "../shape.ts";

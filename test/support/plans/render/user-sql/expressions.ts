@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../../bench/support.ts";
 import { familyOf } from "../../types.ts";
 import { valueSource } from "../builder.ts";
 import { sqlLiteral, sqlType } from "../sql-values.ts";

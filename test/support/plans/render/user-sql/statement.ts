@@ -1,4 +1,4 @@
-import { sqlString } from "../../../../../bench/support/duckdb.ts";
+import { sqlString } from "../../../../../bench/support.ts";
 
 const PARAMETER = /\$\?\d+/g;
 

@@ -1,4 +1,0 @@
-import { runSmallTrial } from "./small/trial.ts";
-import { answerParent } from "./support/child.ts";
-
-await answerParent(runSmallTrial);
