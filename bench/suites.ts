@@ -86,7 +86,7 @@ export const SUITES: Record<string, Suite> = {
     cases: () => WINDOWS,
     limit: "200MiB",
     clocks: { warm: { mean: 0.9, worst: 2 } },
-    seconds: 180,
+    seconds: 900,
   },
   functions: {
     about: "twelve calls on logs",
