@@ -139,14 +139,20 @@ export function joinOperator(options: JoinOptions): Operator {
   const nestedFloats = floatKeysOf(left.schema, keys.left).filter(({ type }) => isNested(type));
   const condition =
     options.condition && new CompiledCondition(options.condition, { left: left.schema, right: right.schema });
-  const sizesFor = (sizing: Sizing): JoinSizes =>
-    new JoinSizes(
-      [stored.left, stored.right],
-      schema,
-      keys.left.length,
-      sizing,
-      condition?.scratchBytes(sizing.batchBytes),
-    );
+  const known = new WeakMap<Sizing, JoinSizes>();
+  function sizesFor(sizing: Sizing): JoinSizes {
+    const sizes =
+      known.get(sizing) ??
+      new JoinSizes(
+        [stored.left, stored.right],
+        schema,
+        keys.left.length,
+        sizing,
+        condition?.scratchBytes(sizing.batchBytes),
+      );
+    known.set(sizing, sizes);
+    return sizes;
+  }
 
   function storeShape(context: OperatorContext): JoinShape {
     const trees = new Map<number, number>();

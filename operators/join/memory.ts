@@ -73,6 +73,8 @@ export class JoinSizes {
   readonly probeBytes: number;
   /** Of each side as it is spilled, and of the output. */
   readonly #layouts: readonly (readonly Storage[])[];
+  /** For rows whose strings are of an ordinary length, as is asked many times. */
+  #usualWindowBytes: number | undefined;
 
   constructor(
     stored: readonly Schema[],
@@ -106,7 +108,12 @@ export class JoinSizes {
 
   /** Holds any piece that is read back, given the most that the strings of a row take. */
   windowBytes(widestStrings = 0): number {
-    const stringBytes = Math.max(widestStrings, ORDINARY_STRING_BYTES);
+    if (widestStrings > ORDINARY_STRING_BYTES) return this.#windowBytesWith(widestStrings);
+    this.#usualWindowBytes ??= this.#windowBytesWith(ORDINARY_STRING_BYTES);
+    return this.#usualWindowBytes;
+  }
+
+  #windowBytesWith(stringBytes: number): number {
     const windows = this.#layouts.map((storages) =>
       windowBytesFor(storages, Math.max(this.pieceBytes(storages), batchBytesFor(storages, 1, stringBytes))),
     );

@@ -7,7 +7,6 @@ import { KiB } from "../../memory/sizes.ts";
 import type { SourceOpener } from "../../operators/scan/source.ts";
 import type { PlanContext, QueryNode } from "../logical/context.ts";
 import type { LogicalPlan } from "../logical/relation.ts";
-import type { OpenSource } from "../logical/source-history.ts";
 import { expressionsOf, relationsOf } from "../logical/walk.ts";
 import type { Rule } from "../optimizer/rule.ts";
 
@@ -64,15 +63,16 @@ export class PlanCache {
       !isDeepStrictEqual(parameters, statement.parameters)
     )
       return undefined;
-    const sources: OpenSource[] = [];
-    for (const { opener, version } of entry.sources) {
-      // Binding says what is wrong with a file, and where the statement names it.
-      const source = await context.open(opener).catch(() => undefined);
-      if (source === undefined || !isDeepStrictEqual(source.opened.version, version)) {
-        this.#entries.delete(entry.statement.text);
-        return undefined;
-      }
-      sources.push(source);
+    const openers = [...new Set(entry.sources.map(({ opener }) => opener))];
+    // Binding says what is wrong with a file, and where the statement names it.
+    const found = await Promise.all(openers.map((opener) => context.open(opener).catch(() => undefined)));
+    const sources = entry.sources.flatMap(({ opener, version }) => {
+      const source = found[openers.indexOf(opener)];
+      return source && isDeepStrictEqual(source.opened.version, version) ? source : [];
+    });
+    if (sources.length < entry.sources.length) {
+      this.#entries.delete(entry.statement.text);
+      return undefined;
     }
     context.sources.push(...sources);
     this.#add(entry);

@@ -174,6 +174,7 @@ export class PlanContext {
   readonly #histories: SourceHistories;
   readonly #firstPasses: FirstPasses;
   readonly #sourceUses = new Map<SourceOpener, OpenSource[]>();
+  readonly #tables = new Map<TableSource, number>();
   readonly #oneShots = new Set<object>();
   readonly #nodeUses = new Map<QueryNode, number>();
   readonly #subplans = new Map<number, Subplan>();
@@ -361,9 +362,13 @@ export class PlanContext {
       if (!unreadable) this.reliance.noteOrigin(column, source);
     }
     const columns = [...named.values()].flatMap(({ column, unreadable }) => (unreadable ? [] : column));
+    const index = this.sources.push(source) - 1;
+    const table = this.#tables.get(source.opened) ?? index;
+    this.#tables.set(source.opened, table);
     const relation = {
       kind: "scan",
-      source: this.sources.push(source) - 1,
+      source: index,
+      table,
       columns,
       rowLimit: Infinity,
     } as const;

@@ -22,6 +22,8 @@ export interface Scan {
   readonly kind: "scan";
   /** Its index among the sources that are held beside the plan. */
   readonly source: number;
+  /** The index of the first of those that is known to have the same rows. */
+  readonly table: number;
   /** Each has the name that it has in the source. */
   readonly columns: readonly Column[];
   readonly rowLimit: number;

@@ -36,6 +36,7 @@ import { pushFilters } from "./rules/push-filters.ts";
 import { pushLimits } from "./rules/push-limits.ts";
 import { reduceBeforeUnnests } from "./rules/reduce-before-unnests.ts";
 import { shareExpressions } from "./rules/share-expressions.ts";
+import { shareSubplans } from "./rules/share-subplans.ts";
 import { splitOrJoins } from "./rules/split-or-joins.ts";
 import { summarizeTestedSides } from "./rules/summarize-tested-sides.ts";
 import { useKnownOrder } from "./rules/use-known-order.ts";
@@ -89,6 +90,7 @@ export const RULES: readonly Rule[] = [
   findJoinKeys,
   expandAsOfJoins,
   findJoinRanges,
+  shareSubplans,
   mergeComputes,
   foldExpressions,
   reduceBeforeUnnests,
