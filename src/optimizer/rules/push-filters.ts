@@ -131,8 +131,13 @@ function* push(
       return filter(compute({ ...join, left, right }, settled), above);
     }
     default: {
-      const { moved, kept } = divide(conditions, passing(relation, conditions));
-      const below = relation.kind === "compute" ? simplify(moved.map(substituter(relation.computed))) : moved;
+      const passes = passing(relation, conditions);
+      const { moved, kept } = divide(conditions, passes);
+      const passed = { has: (column: Column) => passes(referenceTo(column)) };
+      const below =
+        relation.kind === "compute"
+          ? simplify(moved.map(substituter(relation.computed)))
+          : [...moved, ...kept.flatMap((condition) => impliedFor(passed, condition))];
       return filter({ ...relation, input: yield* descend(push(relation.input, below)) }, kept);
     }
   }

@@ -75,6 +75,24 @@ const UNORDERED = [
         .filter(col("n").gt(250).and(g.gt(0))),
     "Filter Aggregate Filter Scan",
   ],
+  [
+    "and so does what an OR asks of the keys in each branch",
+    (t) =>
+      t
+        .groupBy("g")
+        .aggregate({ n: sum("a") })
+        .filter(g.eq(0).and(col("n").gt(250)).or(g.eq(1))),
+    "Filter Aggregate Filter Scan",
+  ],
+  [
+    "but not if a branch asks nothing of them",
+    (t) =>
+      t
+        .groupBy("g")
+        .aggregate({ n: sum("a") })
+        .filter(col("n").gt(250).or(g.eq(1))),
+    "Filter Aggregate Scan",
+  ],
   ["a filter passes distinct", (t) => t.select("b", "g").distinct().filter(b.gt(g)), "Aggregate Filter Scan"],
   [
     "only a filter on keys passes a head",
