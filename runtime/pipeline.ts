@@ -94,7 +94,10 @@ export interface Sink extends Part {
   readonly branches?: readonly Sink[];
   /** Its tasks may have to wait for the query's caller, so a shrink cannot take back what they hold. */
   readonly mayStall?: boolean;
-  /** Its tasks have `wantsMore`. */
+  /**
+   * It needs long morsels, and its tasks have `wantsMore`. A sort does, since it is stable only if each run is one range
+   * of the input. So a source of short morsels, as text is, sends its rows through a queue and a feed, which joins them.
+   */
   readonly fillsMorsels?: boolean;
   /** Its consumer is still at work on earlier rows. */
   readonly isBusy?: boolean;

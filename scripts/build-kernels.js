@@ -1,3 +1,6 @@
+// Compiles kernels/ with AssemblyScript. Each function that a file outside lib/ and layout/ exports becomes a typed
+// method of `machine.kernels`. The comment `@inline`, on a line above a function, inlines it.
+
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";

@@ -1,3 +1,6 @@
+// Compiles the kernels, and bundles the worker and the families of functions, into generated/. Then builds the package
+// in dist/ (build-package.js), and the benchmarks and other tools in build/.
+
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { compileFunction } from "node:vm";
 import { build } from "esbuild";

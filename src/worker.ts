@@ -1,3 +1,6 @@
+// The entry of a worker's script. Functions cannot be sent to a thread, so jobs and the parts of pipelines are sent by
+// name, and must be listed here.
+
 import "../functions/registry.ts";
 import { encodeParquetDictionaries } from "../formats/parquet/write/dictionary.ts";
 import { OPERATIONS } from "../functions/operation.ts";

@@ -1,6 +1,7 @@
 // Filters a batch where it lies. Tests clear the rows that they drop in a mask, and once few are left, the columns
 // at hand are narrowed to those. A column is brought to the rows that are left only when it is first needed, so a
 // source that is given the filter decodes little of what no test reads.
+// Cheap tests that cannot fail go first, the most selective of them before the others. The rest follow as written.
 
 import { packColumns, readColumn } from "../../columns/batch.ts";
 import {

@@ -1,3 +1,7 @@
+// No operator computes a window. The calls that can share an order get one sort into a buffer, and then a pass in which
+// each row looks up others by their numbers: see ../windows/window-rows.ts. An aggregate that no lookup computes, such
+// as a list, is a grouping of the frames' rows that is joined back: see ../windows/grouped-frames.ts.
+
 import type { AggregateFunction, Use } from "../../../functions/aggregate/composition.ts";
 import { aggregateWithId } from "../../../functions/aggregates.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";

@@ -1,3 +1,6 @@
+// The caller's functions run on the calling thread, and may have effects. So each call is taken out of its expression
+// and becomes an operator (operators/call-function.ts), with a column that says which rows reach the call.
+
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { allOf } from "../../../functions/branching.ts";
 import { describe } from "../../../functions/describe.ts";

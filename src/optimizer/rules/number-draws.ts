@@ -1,3 +1,6 @@
+// `random()`, `uuid()` and samples are a hash of the row's number and of a seed, which is chosen for each written call
+// and each run. Once this rule has supplied the numbers, they can be copied, retried and rewound as any call can.
+
 import type { Column, Expression } from "../../../functions/expression.ts";
 import {
   DRAW,

@@ -1,3 +1,7 @@
+// Plans the aggregates that cannot read their group's rows as they come. One with its own ORDER BY or FILTER gets a sort
+// or a filter. `mode`, `entropy` and `histogram` aggregate the result of a first aggregate, which counts each value.
+// `mad` joins the rows to their medians, and `max(x, n)` is a list of each group's first rows.
+
 import { deviationOf, type Use } from "../../../functions/aggregate/composition.ts";
 import { aggregateType, aggregateWithId, dependsOnOrder } from "../../../functions/aggregates.ts";
 import { type Column, type Expression, newColumn, referenceTo } from "../../../functions/expression.ts";

@@ -1,3 +1,7 @@
+// A join on an OR of equalities has no key to hash. So its sides are stored, and it becomes a union of hash joins, each
+// without the pairs of those before it. A join that only tests for a match becomes a mark join for each alternative.
+// An outer join finds the numbers of the rows that match, and a hash join on those adds the others.
+
 import { anyOf, conjunctsOf, disjunctsOf } from "../../../functions/branching.ts";
 import type { Column, Expression } from "../../../functions/expression.ts";
 import { mayFail, newColumn, referenceTo } from "../../../functions/expression.ts";

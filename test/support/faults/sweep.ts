@@ -1,3 +1,18 @@
+// A sweep runs a small query again and again on one engine, with a fault at the first chance, then at the second, and
+// so on until a run passes untouched.
+//
+//   at each       the fault                                   the query must
+//   file call     EIO, ENOSPC or EMFILE, once or for good     name that file's kind of error, or be right
+//   read, write   it stops short                              be right
+//   reservation   growth is refused, or the pool is empty     be right
+//                 a needed block is refused                   be right, or give MEMORY_LIMIT
+//   job           it fails, with and without workers          give that error, or be right if it was not needed
+//   job, call     an abort                                    give the signal's reason, or be right
+//
+// Each time nothing may stay reserved, open or on disk, and a query that rejects must leave the old output as it was.
+// file-calls.ts wraps node:fs itself, so the engine has no hook for this. Jobs then do their file calls on the calling
+// thread, since a worker's node:fs is its own.
+
 import assert from "node:assert/strict";
 import { mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
