@@ -55,7 +55,7 @@ export interface AggregateSpeller extends Omit<Speller, "inputs"> {
   centered(value: string, type: DataType): string;
 }
 
-interface WindowSpeller extends Pick<Speller, "inputs">, Pick<AggregateSpeller, "place" | "listed"> {
+export interface WindowSpeller extends Pick<Speller, "inputs">, Pick<AggregateSpeller, "place" | "listed"> {
   readonly over: string;
   readonly ignoresNulls: boolean;
   /** Every frame starts with its partition, and every row has the same second input. */

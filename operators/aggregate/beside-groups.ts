@@ -53,7 +53,7 @@ export interface Turn<Spec> {
   release(): Work;
 }
 
-interface StepSpec<Spec> {
+export interface StepSpec<Spec> {
   readonly spec: Spec;
   readonly storages: readonly Storage[];
   readonly shared: Extent;
