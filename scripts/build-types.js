@@ -36,6 +36,6 @@ writeFileSync(
   `/// <reference types="node" />\n${markTypeOnlyExports(joinDeclarations())}`,
 );
 // It adds one class, and takes every other type from there.
-const spark = readFileSync("build/types/src/spark/engine.d.ts", "utf8");
+const spark = readFileSync("build/types/src/spark/index.d.ts", "utf8");
 writeFileSync("dist/spark.d.cts", spark.replace('"../engine.ts"', '"./index.cjs"'));
 for (const name of ["index", "spark"]) writeFileSync(`dist/${name}.d.ts`, `export * from "./${name}.cjs";\n`);
