@@ -11,7 +11,7 @@ import type { Pace } from "../runtime/waiting.ts";
 const MOST_MIB = 256;
 
 /** The array, or a longer copy. The old one is then freed, so no view of it may be kept. */
-export function withRoom<Numbers extends Uint8Array | Uint32Array | BigInt64Array>(
+export function withRoom<Numbers extends Uint8Array | Uint32Array | Float64Array | BigInt64Array>(
   array: Numbers,
   length: number,
 ): Numbers {
@@ -107,6 +107,12 @@ export class NumberList {
 
   map<Item>(make: (number: number, index: number) => Item): LazyList<Item> {
     return new LazyList(this.length, (index) => make(this.#numbers[index], index));
+  }
+
+  copy(): NumberList {
+    const copy = new NumberList();
+    [copy.length, copy.#numbers] = [this.length, this.#numbers.slice(0, this.length)];
+    return copy;
   }
 
   /** A stable merge sort, which gives the event loop its turns. */
@@ -239,6 +245,34 @@ export class StringTable {
     for (let number = 0; number < this.size; number++)
       this.#slots[this.#slotOf(this.#load(number))] = number + 1;
   }
+}
+
+const CACHED_VALUES = 64;
+
+/** Values that JSON can hold, numbered so that equal ones are kept once. Nobody may change one that it gives. */
+export class ValueTable<Stored, Value = Stored> {
+  readonly #texts = new StringTable();
+  readonly #revive: (stored: Stored) => Value;
+  readonly #cache: { readonly number: number; readonly value: Value }[] = [];
+
+  constructor(revive: (stored: Stored) => Value) {
+    this.#revive = revive;
+  }
+
+  get values(): LazyList<Value> {
+    return new LazyList(this.#texts.size, this.at);
+  }
+
+  add(value: Stored): number {
+    return this.#texts.add(JSON.stringify(value));
+  }
+
+  readonly at = (number: number): Value => {
+    const slot = number % CACHED_VALUES;
+    if (this.#cache[slot]?.number !== number)
+      this.#cache[slot] = { number, value: this.#revive(JSON.parse(this.#texts.at(number))) };
+    return this.#cache[slot].value;
+  };
 }
 
 const pathTables = new WeakMap<Attempts, StringTable>();

@@ -1,6 +1,6 @@
 // Files as a task knows them: plain data, which any thread can turn into bytes for a decoder.
 
-import { closeSync, fstatSync, openSync, statSync } from "node:fs";
+import { fstatSync, openSync, statSync } from "node:fs";
 import { changedWhileRead, unreadableFile } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import type { FileBytes } from "../formats/file-bytes.ts";
@@ -8,7 +8,7 @@ import type { Machine } from "../runtime/machine.ts";
 import type { FileTail } from "../spill/file-io.ts";
 import { readExactly, readInto } from "../spill/file-io.ts";
 import type { FileVersion } from "./local/file-version.ts";
-import { OPEN_FLAGS, startIfHeld, versionOf } from "./local/file-version.ts";
+import { closeInput, OPEN_FLAGS, startIfHeld, versionOf } from "./local/file-version.ts";
 
 /** Some bytes of a file that is not local. They lie in the pool if they have an address, and else in a spill file. */
 export interface StagedPage {
@@ -98,13 +98,8 @@ export interface FileName {
 let held: { readonly name: FileName; readonly descriptor: number; checkedAt?: bigint } | undefined;
 
 function close(): void {
-  const last = held;
+  if (held && held.name.descriptor === undefined) closeInput(held.descriptor);
   held = undefined;
-  try {
-    if (last && last.name.descriptor === undefined) closeSync(last.descriptor);
-  } catch {
-    // What was read is sound, and the descriptor is gone even so.
-  }
 }
 
 function hold(name: FileName): NonNullable<typeof held> {

@@ -117,18 +117,16 @@ export function signsOf(evidence: Evidence): number {
   return signs;
 }
 
-/** The signs of each file, from its columns. Where it shows no decimal mark or no order, it has those of the others. */
-export function signsOfFiles(
-  files: readonly { readonly delimiter: string; readonly evidence: readonly Evidence[] }[],
-): number[] {
-  const own = files.map(({ evidence }) => evidence.reduce((signs, column) => signs | signsOf(column), 0));
+/** Of the signs that a file's columns show, those that count for other files. */
+export function signsLent(own: number, delimiter: string): number {
   // Between commas, a decimal comma is as likely to be a list, so none is lent or borrowed.
-  const hasCommas = files.map(({ delimiter }) => delimiter === ",");
-  const all = own.reduce((sum, signs, index) => sum | (hasCommas[index] ? signs & ~SHOWS_COMMA : signs), 0);
-  return own.map((signs, index) => {
-    const borrowsMark = !(signs & MARK_SIGNS) && !(hasCommas[index] && all & SHOWS_COMMA);
-    return signs | (borrowsMark ? all & ~ORDER_SIGNS : 0) | (signs & ORDER_SIGNS ? 0 : all & ORDER_SIGNS);
-  });
+  return delimiter === "," ? own & ~SHOWS_COMMA : own;
+}
+
+/** Where a file shows no decimal mark or no order, it has those that all the files lend. */
+export function signsOfFile(own: number, delimiter: string, lent: number): number {
+  const borrowsMark = !(own & MARK_SIGNS) && !(delimiter === "," && lent & SHOWS_COMMA);
+  return own | (borrowsMark ? lent & ~ORDER_SIGNS : 0) | (own & ORDER_SIGNS ? 0 : lent & ORDER_SIGNS);
 }
 
 /** The signs that a column's reading depends on, because its own values leave that open. */

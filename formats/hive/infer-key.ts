@@ -7,7 +7,7 @@ import { KiB } from "../../memory/sizes.ts";
 import { withPlanningMemory } from "../../runtime/machine.ts";
 import { convertColumn } from "../csv/convert.ts";
 import type { Evidence } from "../csv/evidence.ts";
-import { type CellFormat, NO_EVIDENCE, readingOf, signsOfFiles } from "../csv/evidence.ts";
+import { type CellFormat, NO_EVIDENCE, readingOf, signsOf } from "../csv/evidence.ts";
 import { allFields, type Fields } from "../csv/fields.ts";
 import type { CsvDialect } from "../csv/settings.ts";
 import { TEXT_SLACK } from "../text/chunk.ts";
@@ -73,7 +73,7 @@ export function allFit(texts: Texts, reading: CellFormat): boolean {
 export function inferKey(texts: Texts, dateStyle?: number): CellFormat {
   const evidence = evidenceOf(texts, dateStyle);
   const { delimiter } = DIALECT;
-  const [signs] = signsOfFiles([{ delimiter, evidence: [evidence] }]);
+  const signs = signsOf(evidence);
   const conventions = { delimiter, dateStyle, mark: undefined, signs };
   return readingOf({ evidence, conventions, shared: NO_EVIDENCE }, evidence);
 }

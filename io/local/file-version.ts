@@ -1,7 +1,7 @@
 // A query may open a file many times: for its sample, for each pass, in each attempt. All those opens are held to one
 // version: the inode, size and times, and a checksum of the ends, by which an append is told from a rewrite.
 
-import { type BigIntStats, constants, fstatSync, type Stats } from "node:fs";
+import { type BigIntStats, closeSync, constants, fstatSync } from "node:fs";
 import { zlib } from "../../formats/codecs/zlib.ts";
 import { KiB } from "../../memory/sizes.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
@@ -79,8 +79,12 @@ export function versionsIn(scope: TaskScope): HeldVersions {
   return known;
 }
 
-export function requireRegular(status: Stats | BigIntStats): void {
-  if (!status.isFile()) throw new Error("it is not a regular file");
+export function closeInput(descriptor: number): void {
+  try {
+    closeSync(descriptor);
+  } catch {
+    // What was read is sound, and the descriptor is gone even so.
+  }
 }
 
 /** Of the first `size` bytes. A small file is all start. */
@@ -104,7 +108,7 @@ function asWord(stamp: bigint): bigint {
 export function versionOf(descriptor: number): FileVersion {
   const now = Date.now();
   const status = fstatSync(descriptor, { bigint: true });
-  requireRegular(status);
+  if (!status.isFile()) throw new Error("it is not a regular file");
   const { ino, size, mtimeNs, ctimeNs, ctimeMs } = status;
   return {
     inode: asWord(ino),

@@ -1,19 +1,21 @@
 // Local files that the calling thread has open. Each read is checked against the file's version before its bytes are
 // used. The first of a query's many files stay open for it, so that each of those is opened once.
 
-import { type BigIntStats, fstatSync, readFileSync } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { type BigIntStats, fstatSync, openSync, read, readFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { changedWhileRead, unreadableFile } from "../../errors/messages.ts";
+import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { ByteRange } from "../../formats/file-bytes.ts";
 import { PIECE_BYTES, type Pieces } from "../../formats/text/pieces.ts";
 import type { TaskScope } from "../../runtime/task-scope.ts";
+import { Pace } from "../../runtime/waiting.ts";
 import type { LazyList } from "../compact-lists.ts";
 import type { InputFile } from "../store.ts";
 import type { TaskFile } from "../task-file.ts";
 import {
+  closeInput,
   type FileVersion,
   OPEN_FLAGS,
-  requireRegular,
   startIfHeld,
   versionOf,
   versionsIn,
@@ -22,32 +24,13 @@ import {
 /** An append sets a file's time just before its size, and is given this long to do both. */
 const APPEND_MS = 10;
 
-async function openRegularFile(path: string): Promise<FileHandle> {
-  const handle = await open(path, OPEN_FLAGS);
-  try {
-    requireRegular(fstatSync(handle.fd));
-    return handle;
-  } catch (thrown) {
-    await closeInput(handle);
-    throw thrown;
-  }
-}
+/** Opening takes less time than a trip to another thread would, so it is done here, with turns for the event loop. */
+const opening = new Pace();
 
-/** Shorter than `length` only where the file ends, however little each call gives. */
-async function readRange(handle: FileHandle, position: number, length: number): Promise<Buffer> {
-  const bytes = Buffer.allocUnsafeSlow(length);
-  let done = 0;
-  while (done < length) {
-    const { bytesRead } = await handle.read(bytes, done, length - done, position + done);
-    if (bytesRead === 0) break;
-    done += bytesRead;
-  }
-  return bytes.subarray(0, done);
-}
-
-/** Never rejects: what was read is sound, and the descriptor is gone even so. */
-async function closeInput(handle: FileHandle): Promise<void> {
-  await Promise.allSettled([handle.close()]);
+function readAt(descriptor: number, to: Buffer, position: number): Promise<number> {
+  return new Promise((resolve, reject) => {
+    read(descriptor, to, 0, to.length, position, (error, bytes) => (error ? reject(error) : resolve(bytes)));
+  });
 }
 
 /**
@@ -56,31 +39,41 @@ async function closeInput(handle: FileHandle): Promise<void> {
  */
 export class LocalFile implements InputFile {
   readonly path: string;
-  readonly handle: FileHandle;
+  /** -1 once it is closed. */
+  descriptor: number;
   readonly version: FileVersion;
   /** Its first bytes: a few thousand, if it has them. */
   start: Buffer = Buffer.alloc(0);
   /** The status that it had when it was last found to hold its version. */
   #checked: BigIntStats | undefined;
+  /** Reads that are under way. The descriptor must not become another file's before they end. */
+  #reads: Promise<unknown> | undefined;
 
-  private constructor(path: string, handle: FileHandle, version: FileVersion) {
+  private constructor(path: string, descriptor: number, version: FileVersion) {
     this.path = path;
-    this.handle = handle;
+    this.descriptor = descriptor;
     this.version = version;
   }
 
   /** The scope closes it at the latest. */
   static open(scope: TaskScope, path: string): Promise<LocalFile> {
     const known = versionsIn(scope);
-    const openVersion = async (): Promise<LocalFile> => {
-      const handle = await openRegularFile(path);
-      scope.defer(() => handle.close());
-      const version = known.get(path) ?? versionOf(handle.fd);
-      known.hold(path, version);
-      return new LocalFile(path, handle, version);
-    };
+    function openVersion(): LocalFile {
+      let descriptor: number | undefined;
+      try {
+        descriptor = openSync(path, OPEN_FLAGS);
+        const version = known.get(path) ?? versionOf(descriptor);
+        known.hold(path, version);
+        return new LocalFile(path, descriptor, version);
+      } catch (cause) {
+        if (descriptor !== undefined) closeInput(descriptor);
+        throw cause instanceof SpillwayError ? cause : unreadableFile(path, cause);
+      }
+    }
     return scope.track(async () => {
-      const file = await openVersion().catch((cause: unknown) => Promise.reject(unreadableFile(path, cause)));
+      if (opening.owesTurn()) await opening.giveTurn();
+      const file = openVersion();
+      scope.defer(() => file.close());
       await file.checkVersion();
       return file;
     });
@@ -113,7 +106,7 @@ export class LocalFile implements InputFile {
       // One byte more shows the end of a small file. A whole piece for each of many would keep V8 collecting.
       const likely = position <= this.size ? this.size + 1 - position : Infinity;
       const length = Math.min(end - position, this.hasGrown ? Infinity : likely, PIECE_BYTES);
-      const piece = await readRange(this.handle, position, length).catch((cause: unknown) =>
+      const piece = await this.#readRange(position, length).catch((cause: unknown) =>
         Promise.reject(unreadableFile(this.path, cause)),
       );
       await this.checkVersion();
@@ -129,11 +122,14 @@ export class LocalFile implements InputFile {
   }
 
   async share(): Promise<TaskFile> {
-    return { path: this.path, descriptor: this.handle.fd };
+    return { path: this.path, descriptor: this.descriptor };
   }
 
-  close(): Promise<void> {
-    return closeInput(this.handle);
+  async close(): Promise<void> {
+    const { descriptor } = this;
+    this.descriptor = -1;
+    if (this.#reads) await this.#reads;
+    if (descriptor >= 0) closeInput(descriptor);
   }
 
   /** Throws unless all that has been read so far was of its version. Call it after a read, and before its use. */
@@ -148,11 +144,25 @@ export class LocalFile implements InputFile {
     throw changedWhileRead(this.path);
   }
 
+  /** Shorter than `length` only where the file ends, however little each call gives. */
+  async #readRange(position: number, length: number): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafeSlow(length);
+    let done = 0;
+    while (done < length) {
+      const reading = readAt(this.descriptor, bytes.subarray(done), position + done);
+      this.#reads = Promise.allSettled([this.#reads, reading]).then(() => undefined);
+      const bytesRead = await reading;
+      if (bytesRead === 0) break;
+      done += bytesRead;
+    }
+    return bytes.subarray(0, done);
+  }
+
   #holdsVersion(): boolean {
     // This runs for each chunk, and takes less time than a trip to another thread would.
-    const now = fstatSync(this.handle.fd, { bigint: true });
+    const now = fstatSync(this.descriptor, { bigint: true });
     if (now.ctimeNs === this.#checked?.ctimeNs && now.size === this.#checked.size) return true;
-    const start = startIfHeld(this.handle.fd, this.version, now);
+    const start = startIfHeld(this.descriptor, this.version, now);
     if (start === undefined) return false;
     this.start = start;
     this.#checked = now;
@@ -197,11 +207,11 @@ export async function keepOpen(
     const handle = await open(path, OPEN_FLAGS);
     // A descriptor is the lowest number that is free.
     if (handle.fd >= limit * PART_OF_LIMIT.inUse) {
-      await closeInput(handle);
+      await Promise.allSettled([handle.close()]);
       return false;
     }
     kept.set(path, handle.fd);
-    scope.defer(() => closeInput(handle));
+    scope.defer(() => handle.close());
     return true;
   }
 

@@ -88,38 +88,43 @@ async function contentOf(folder: FolderEntry, wantsFile: (name: string) => boole
   return content;
 }
 
+function entryIn(folder: FolderEntry, name: string, isFolder: boolean, step = name): FolderEntry {
+  const { path, realPath, links } = folder;
+  return { name, path: pathIn(path, step), realPath: pathIn(realPath, step), links, isFolder };
+}
+
+async function* entriesOf(
+  folder: FolderEntry,
+  names: StringTable,
+  setAside: ReadonlyMap<string, FolderEntry>,
+): AsyncIterable<FolderEntry> {
+  const refuse = (cause: unknown): Promise<never> => Promise.reject(cannotList(folder.path, cause));
+  yield* setAside.values();
+  for (const marked of names.strings) {
+    const [kind, name] = [marked[0], marked.slice(1)];
+    if (kind !== "f" && setAside.has(name)) continue;
+    if (kind === "l") yield* await follow(entryIn(folder, name, false)).catch(refuse);
+    else yield entryIn(folder, name, kind === "d");
+  }
+  names.free();
+}
+
 /** Its files and folders, with links followed, and with a result that was being replaced where it belongs. */
 async function listFolder(
   folder: FolderEntry,
   wantsFile: (name: string) => boolean,
 ): Promise<{ entries: AsyncIterable<FolderEntry>; mayBeTable: boolean }> {
   const refuse = (cause: unknown): Promise<never> => Promise.reject(cannotList(folder.path, cause));
-  const entryFor = (name: string, isFolder: boolean, step = name): FolderEntry => ({
-    name,
-    path: pathIn(folder.path, step),
-    realPath: pathIn(folder.realPath, step),
-    links: folder.links,
-    isFolder,
-  });
   const first = await contentOf(folder, wantsFile).catch(refuse);
   const setAside = new Map<string, FolderEntry>();
   for (const name of first.swaps) {
     const aside = await settleSwap(pathIn(folder.realPath, name)).catch(refuse);
-    if (aside) setAside.set(aside.name, entryFor(aside.name, true, relative(folder.realPath, aside.path)));
+    if (aside)
+      setAside.set(aside.name, entryIn(folder, aside.name, true, relative(folder.realPath, aside.path)));
   }
   const { names, mayBeTable } =
     first.swaps.length > 0 ? await contentOf(folder, wantsFile).catch(refuse) : first;
-  async function* entries(): AsyncIterable<FolderEntry> {
-    yield* setAside.values();
-    for (const marked of names.strings) {
-      const [kind, name] = [marked[0], marked.slice(1)];
-      if (kind !== "f" && setAside.has(name)) continue;
-      if (kind === "l") yield* await follow(entryFor(name, false)).catch(refuse);
-      else yield entryFor(name, kind === "d");
-    }
-    names.free();
-  }
-  return { entries: entries(), mayBeTable };
+  return { entries: entriesOf(folder, names, setAside), mayBeTable };
 }
 
 function refuseLocalTable(folder: string): Promise<void> {

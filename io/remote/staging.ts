@@ -26,9 +26,11 @@ export interface Staged {
   readonly pages: readonly HeldPage[];
 }
 
+/** Resolves once no task reads a page in the pool any more. */
+type OnEviction = (spill: StagedFile["spill"]) => Promise<void> | undefined;
+
 export class Staging {
-  /** Resolves once no task reads a page in the pool any more. */
-  onEviction: ((spill: StagedFile["spill"]) => Promise<void> | undefined) | undefined;
+  readonly #onEviction: OnEviction | undefined;
   readonly #context: WriteContext;
   readonly #reservation: Reservation;
   readonly #files: FileSet;
@@ -41,12 +43,14 @@ export class Staging {
   /** Its memory was wanted, and `spill.limit` left it nowhere to go. It gives that back as its bytes are used. */
   #isDraining = false;
 
-  constructor(context: WriteContext) {
+  constructor(context: WriteContext, onEviction?: OnEviction) {
     const { scope, reservation, spillSpace } = context;
     this.#context = context;
+    this.#onEviction = onEviction;
     this.#files = new FileSet(scope, spillSpace);
     this.#reservation = reservation.admission.openReservation(reservation.name);
-    this.#reservation.onShrink = () => this.#evict();
+    // V8 puts a function that is assigned to a property in the old generation, where it would keep the scan's files.
+    this.#reservation.onShrink = this.#evict.bind(this);
   }
 
   get spill(): StagedFile["spill"] {
@@ -154,7 +158,7 @@ export class Staging {
         moved.push(page.block);
       }
     }
-    await this.onEviction?.(this.spill)?.catch(
+    await this.#onEviction?.(this.spill)?.catch(
       (error: unknown) => scope.signal.aborted || Promise.reject(error),
     );
     if (!scope.signal.aborted) for (const block of moved) block.release();

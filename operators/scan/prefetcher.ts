@@ -101,8 +101,7 @@ export class Prefetcher {
     this.#isPeeking = [...steps, sink].some(({ isPeeking }) => isPeeking);
     this.#morsels = morsels;
     this.#source = source;
-    this.#staging = new Staging(context);
-    this.#staging.onEviction = (spill) => source.pipeline?.notify(source, spill);
+    this.#staging = new Staging(context, (spill) => source.pipeline?.notify(source, spill));
     this.#stopListening = onAbort(context.scope.signal, () => this.#cancel());
   }
 

@@ -240,6 +240,14 @@ describe("reading S3", () => {
     expect(reads.map(({ headers }) => "if-match" in headers)).toEqual([true, true]);
   });
 
+  test("downloads each of many objects once, for their samples and for the scan", async () => {
+    const { s3, put, idsOf } = await setUp(mockS3({ pageKeys: 1000 }));
+    await put(numbered(Array.from({ length: 100 }, (_, k) => `${k + 100}.csv`)));
+    s3.requests.length = 0;
+    expect(await idsOf("*.csv")).toEqual([...Array(100).keys()]);
+    expect(s3.requests.filter(({ key }) => /\d\.csv$/.test(key))).toHaveLength(100);
+  });
+
   test("lists many folders as one", async () => {
     const { s3, put, idsOf } = await setUp(mockS3({ pageKeys: 1000 }));
     await put(numbered(Array.from({ length: 40 }, (_, k) => `k=${k + 10}/a.csv`)));

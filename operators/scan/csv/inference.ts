@@ -21,8 +21,9 @@ import {
   POINT,
   SHOWS_COMMA,
   settle,
+  signsLent,
   signsOf,
-  signsOfFiles,
+  signsOfFile,
   signsOfReading,
   TEXT,
   wouldBorrow,
@@ -30,6 +31,7 @@ import {
 import { type CsvColumn, inferFrom, type Watch } from "../../../formats/csv/jobs.ts";
 import { describeCulprit } from "../../../formats/csv/misfits.ts";
 import type { CsvSettings } from "../../../formats/csv/settings.ts";
+import type { LazyList } from "../../../io/compact-lists.ts";
 import { GENERAL_FLAGS, SEEN_VALUE } from "../../../kernels/layout/text.ts";
 import type { Survey } from "./survey.ts";
 
@@ -50,9 +52,9 @@ export class Inference {
 
   readonly #survey: Survey;
   readonly #mark: number | undefined;
-  /** For each part. */
-  readonly #evidence: readonly (readonly Evidence[])[];
-  readonly #signs: readonly number[];
+  /** A part of each kind. What holds of these holds of all. */
+  readonly #distinct: LazyList<number>;
+  readonly #lentSigns: number = 0;
 
   /** @param given a type or none for each column */
   constructor(
@@ -61,18 +63,20 @@ export class Inference {
     given: readonly (DataType | undefined)[],
     isRepeatable: boolean,
   ) {
-    const { parts, names, places } = survey;
-    this.#survey = survey;
+    const { names } = survey;
+    this.#survey = survey.copy();
     this.#mark = decimalSeparator && (decimalSeparator === "," ? COMMA : POINT);
-    this.#evidence = parts.map(({ findings }) => findings.map(({ evidence }) => evidence));
-    this.#signs = signsOfFiles(
-      parts.map(({ dialect }, part) => ({ delimiter: dialect.delimiter, evidence: this.#evidence[part] })),
-    );
+    this.#distinct = survey.distinct();
+    for (const part of this.#distinct) {
+      const { signs, dialect } = survey.kindAt(part);
+      this.#lentSigns |= signsLent(signs, dialect.delimiter);
+    }
     const shared = names.map(() => NO_EVIDENCE);
     const surelyText = new Set<number>();
-    for (const [part, columns] of places.entries()) {
-      for (const [column, place] of columns) {
-        const evidence = this.#evidence[part][place];
+    for (const part of this.#distinct) {
+      const { columns, findings } = survey.kindAt(part);
+      for (const [place, column] of columns.entries()) {
+        const { evidence } = findings[place];
         shared[column] = addEvidence(shared[column], settle(evidence, this.#conventionsAt(part, place)));
         if (isSurelyText(evidence)) surelyText.add(column);
       }
@@ -93,12 +97,12 @@ export class Inference {
 
   /** -1 where the part lacks the column. */
   placeOf(part: number, column: number): number {
-    return this.#survey.places[part].get(column) ?? -1;
+    return this.#survey.kindAt(part).places.get(column) ?? -1;
   }
 
   basisAt(part: number, place: number, shared = NO_EVIDENCE): Basis {
     return {
-      evidence: this.#evidence[part][place] ?? NO_EVIDENCE,
+      evidence: this.#survey.kindAt(part).findings[place]?.evidence ?? NO_EVIDENCE,
       conventions: this.#conventionsAt(part, place),
       shared,
     };
@@ -115,24 +119,24 @@ export class Inference {
 
   /** Where the samples settle how a given type is spelled, a value in any other style is a bad one. */
   withSettledChecks(): Survey {
-    const parts = this.#survey.parts.map((part, index) => {
-      const columns = new Map([...this.#survey.places[index]].map(([column, place]) => [place, column]));
+    const survey = this.#survey.copy();
+    survey.changeKinds((part, index) => {
       const checks = part.dialect.checks?.map((check) => {
-        const { style, awaitsSigns } = this.columnIn(index, columns.get(check.place) ?? 0, false);
-        const hasValues = this.#evidence[index][check.place][GENERAL_FLAGS] & SEEN_VALUE;
+        const { style, awaitsSigns } = this.columnIn(index, part.columns[check.place], false);
+        const hasValues = part.findings[check.place].evidence[GENERAL_FLAGS] & SEEN_VALUE;
         return hasValues && !awaitsSigns ? { ...check, styles: [style] } : check;
       });
       return { ...part, dialect: { ...part.dialect, checks } };
     });
-    return { ...this.#survey, parts };
+    return survey;
   }
 
   /** For each part, what is to be watched in it while these columns are read; `undefined` if they need no signs. */
-  watchesFor(columns: readonly number[]): Watch[] | undefined {
-    const { parts } = this.#survey;
+  watchesFor(columns: readonly number[]): LazyList<Watch> | undefined {
     let [needed, assumed] = [0, 0];
-    let isPlain = !this.#signs.some((signs) => signs & SHOWS_COMMA);
-    for (const [part, { dialect }] of parts.entries()) {
+    let isPlain = !this.#distinct.some((part) => this.#conventionsAt(part, 0).signs & SHOWS_COMMA);
+    for (const part of this.#distinct) {
+      const { dialect } = this.#survey.kindAt(part);
       for (const column of columns) {
         const needs = this.#needs(part, column);
         if (needs === 0) continue;
@@ -148,9 +152,9 @@ export class Inference {
       }
     }
     if (needed === 0) return undefined;
-    return parts.map(({ dialect: { delimiter, quote }, dateStyles }, part) => ({
-      watched: this.#evidence[part]
-        .map((evidence, place) => ({ place, evidence, dateStyle: dateStyles[place] }))
+    return this.#survey.parts.map(({ dialect: { delimiter, quote }, dateStyles, findings }) => ({
+      watched: findings
+        .map(({ evidence }, place) => ({ place, evidence, dateStyle: dateStyles[place] }))
         .filter(({ evidence }) => !isSurelyText(evidence)),
       needed,
       assumed,
@@ -161,7 +165,7 @@ export class Inference {
   dependsOnOtherFiles(column: number): boolean {
     const { type, shared } = this.columns[column];
     if (!shared && !isMoment(type) && !isNumeric(type)) return false;
-    return this.#survey.parts.some((_, part) => {
+    return this.#distinct.some((part) => {
       const { evidence, conventions } = this.basisAt(part, this.placeOf(part, column));
       return wouldBorrow(evidence, conventions);
     });
@@ -175,7 +179,7 @@ export class Inference {
     const isSure = bases.some(({ evidence }) => isSurelyText(evidence));
     let shared = NO_EVIDENCE;
     for (const [index, part] of parts.entries()) {
-      const { evidence, conventions } = bases[index];
+      const { evidence, conventions } = bases.at(index);
       const basis = { evidence: NO_EVIDENCE, conventions, shared };
       const place = this.placeOf(index, column);
       shared = addEvidence(shared, settle(evidence, conventions));
@@ -190,12 +194,12 @@ export class Inference {
   }
 
   #conventionsAt(part: number, place: number): Conventions {
-    const { dialect, dateStyles } = this.#survey.parts[part];
+    const { dialect, dateStyles, signs } = this.#survey.kindAt(part);
     return {
       delimiter: dialect.delimiter,
       dateStyle: dateStyles[place],
       mark: this.#mark,
-      signs: this.#signs[part],
+      signs: signsOfFile(signs, dialect.delimiter, this.#lentSigns),
     };
   }
 
@@ -216,6 +220,6 @@ export class Inference {
     if (!isGiven) return needs;
     // A given type spares the query a first pass, unless the sample of its own file shows nothing.
     const wanted = isMoment(type) ? ORDER_SIGNS : isNumeric(type) && !hasCommas ? MARK_SIGNS : 0;
-    return this.#evidence[part].some((other) => signsOf(other) & wanted) ? 0 : needs & wanted;
+    return this.#survey.kindAt(part).signs & wanted ? 0 : needs & wanted;
   }
 }

@@ -22,6 +22,7 @@ import { addSums, hasTotals, isRowCount, labelledRow, type Sums } from "../../..
 import type { BadRowFilter } from "../../../formats/text/bad-rows.ts";
 import { errorAtLine } from "../../../formats/text/bad-rows.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
+import type { LazyList } from "../../../io/compact-lists.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { MiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
@@ -34,11 +35,12 @@ import {
   type SourceMemo,
   type SourceOpener,
 } from "../source.ts";
-import { type ChunkParser, parsersFor } from "../text/chunk-parser.ts";
+import type { ChunkParser } from "../text/chunk-parser.ts";
 import { openTextInputs, type TextInput, type TextOrigin } from "../text/inputs.ts";
 import { textSource } from "../text/parse-task.ts";
 import { type InferencePass, textScan } from "../text/text-scan.ts";
 import { Inference } from "./inference.ts";
+import type { PartKind } from "./survey.ts";
 import { type CsvPart, type Survey, surveyInputs } from "./survey.ts";
 
 const PLAIN_TOTAL = /^(?:grand )?totals?:?$/i;
@@ -107,7 +109,6 @@ function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): ChunkPars
   let mayEndInTotals = false;
   let sums: Sums | undefined;
   return {
-    ...parser,
     note(outcome) {
       // Of earlier chunks it hears only those that may. That can cost a needless pass, where the last has only notes.
       mayEndInTotals = outcome.mayEndInTotals ?? mayEndInTotals;
@@ -140,6 +141,7 @@ function refusingFooter(part: CsvPart, parser: ChunkParser<CsvBatch>): ChunkPars
         `the last row, ${JSON.stringify(row.label)}, ${problem}. ${remedy}, or pass { footerRows: 0 } to read it as data.`,
       );
     },
+    ...parser,
   };
 }
 
@@ -148,14 +150,13 @@ const MOST_TABLE_BYTES = 2 * MiB;
 
 /** What earlier attempts at the query found beyond the samples. */
 interface Learned {
-  /** By the label of the input, and then by the name of the column. */
-  readonly findings: ReadonlyMap<string, ReadonlyMap<string, ColumnFinding>>;
+  kindOf(label: string): PartKind | undefined;
   /** It is from all the columns, not only the wanted ones. */
   readonly hasAllSigns: boolean;
 }
 
 interface OpenCsv {
-  readonly inputs: readonly TextInput[];
+  readonly inputs: LazyList<TextInput>;
   readonly settings: CsvSettings;
   readonly survey: Survey;
   readonly memo: SourceMemo;
@@ -196,12 +197,15 @@ export function givenTypes(
   return byName(types, names);
 }
 
-function recall({ parts }: Survey, learned: Learned): void {
-  for (const { input, names, findings } of parts) {
-    for (const [place, name] of names.entries()) {
-      const found = learned.findings.get(input.label)?.get(name);
-      if (found) findings[place] = addFinding(findings[place], found);
-    }
+function recall(survey: Survey, learned: Learned): void {
+  for (const [index, part] of survey.parts.entries()) {
+    const earlier = learned.kindOf(part.input.label);
+    const byName = new Map(earlier?.names.map((name, place) => [name, earlier.findings[place]]));
+    const findings = part.findings.map((own, place) => {
+      const found = byName.get(part.names[place]);
+      return found ? addFinding(own, found) : own;
+    });
+    survey.set(index, { ...part, findings });
   }
 }
 
@@ -212,22 +216,24 @@ async function inferColumns(
   columns: readonly number[],
 ): Promise<void> {
   const inference = infer();
-  const parsers = parsersFor(survey.parts, (part, index) => {
+  // A parser that is made again must have the same places, whatever has been found since.
+  const parsers = survey.copy().parts.map((part, index) => {
     const { findings } = part;
     const places = columns
       .map((column) => inference.placeOf(index, column))
       .filter((place) => place >= 0 && !isSurelyText(findings[place].evidence));
-    const parser = csvParser(part, places, csvSources.infer, () => ({
-      bases: places.map((place) => ({
-        ...inference.basisAt(index, place),
-        evidence: findings[place].evidence,
-      })),
-    }));
+    const parser = csvParser(part, places, csvSources.infer, () => {
+      const now = survey.kindAt(index).findings;
+      return {
+        bases: places.map((place) => ({ ...inference.basisAt(index, place), evidence: now[place].evidence })),
+      };
+    });
     const note = (outcome: ParsedChunk & { findings: ColumnFinding[] }): void => {
-      for (const [at, place] of places.entries())
-        findings[place] = addFinding(findings[place], outcome.findings[at]);
+      const sums = [...survey.kindAt(index).findings];
+      for (const [at, place] of places.entries()) sums[place] = addFinding(sums[place], outcome.findings[at]);
+      survey.set(index, { ...part, findings: sums });
     };
-    return { ...parser, note, learns: true };
+    return { note, learns: true, ...parser };
   });
   await pass(parsers);
 }
@@ -235,11 +241,13 @@ async function inferColumns(
 function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanRequest): ScanOperator {
   const { inputs, settings, survey, memo } = csv;
   const { parts, names } = survey;
-  const [{ isRepeatable }] = inputs;
+  const { isRepeatable } = inputs.at(0);
   const hadAllSigns = (memo.learned as Learned | undefined)?.hasAllSigns ?? false;
   const provisional = columns.filter((column) => inference.columns[column].shared);
   const watches = inference.watchesFor(columns);
-  const fieldCount = parts.reduce((most, { dialect }) => Math.max(most, dialect.fieldCount), 0);
+  let fieldCount = 0;
+  for (const part of survey.distinct())
+    fieldCount = Math.max(fieldCount, survey.kindAt(part).dialect.fieldCount);
   const splitCount = watches || !isRepeatable ? names.length : columns.length;
   const trialBytes = settings.onBadRow === "error" ? 0 : TRIAL_BYTES;
   return textScan({
@@ -254,10 +262,10 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
       fieldScratchBytes(fieldCount, names.length, Math.min(textBytes, MOST_TABLE_BYTES)) + trialBytes,
     maxRows: (scratchBytes) => rowsInScratch(fieldCount, splitCount, scratchBytes - trialBytes),
     parsers: () =>
-      parsersFor(parts, (part, index) => {
+      parts.map((part, index) => {
         const reading = {
           columns: columns.map((column) => inference.columnIn(index, column, hadAllSigns || !isRepeatable)),
-          watch: watches?.[index],
+          watch: watches?.at(index),
           isRepeatable,
           addsUp: !isRepeatable && settings.footerRows !== 0,
         };
@@ -269,12 +277,8 @@ function scanOf(csv: OpenCsv, inference: Inference, { columns, rowLimit }: ScanR
       if (!watches) await inferColumns(pass, csv, provisional);
       const needsSigns = watches !== undefined || csv.infer().watchesFor(columns) !== undefined;
       if (needsSigns) await inferColumns(pass, csv, [...names.keys()]);
-      const findings = parts.map(
-        (part) =>
-          [part.input.label, new Map(part.names.map((name, place) => [name, part.findings[place]]))] as const,
-      );
       memo.learned = {
-        findings: new Map(findings),
+        kindOf: survey.kindsByLabel(),
         hasAllSigns: needsSigns || hadAllSigns,
       } satisfies Learned;
       memo.isConfirmed = true;
@@ -295,7 +299,7 @@ export function csvSource(origin: TextOrigin, types: GivenTypes, settings: CsvSe
       const given = givenTypes(types, survey.names, labelOf(inputs)).map(
         (type) => type ?? (settings.isAllText ? TEXT : undefined),
       );
-      const infer = (): Inference => new Inference(survey, settings, given, inputs[0].isRepeatable);
+      const infer = (): Inference => new Inference(survey, settings, given, inputs.at(0).isRepeatable);
       // Before anything is recalled, so that every attempt skips the same rows.
       if (settings.onBadRow !== "error") survey = infer().withSettledChecks();
       if (memo.learned) recall(survey, memo.learned as Learned);

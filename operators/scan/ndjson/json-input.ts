@@ -7,6 +7,7 @@ import { parseJsonJob } from "../../../formats/json/parse-job.ts";
 import type { BadRowFilter } from "../../../formats/text/bad-rows.ts";
 import type { ParsedChunk, ScannedChunk } from "../../../formats/text/chunk.ts";
 import { isLineEnd } from "../../../formats/text/chunk.ts";
+import { type LazyList, NumberList } from "../../../io/compact-lists.ts";
 import { JSON_ARRAY, JSON_LINES } from "../../../kernels/layout/text.ts";
 import type { Extent } from "../../../memory/free-list.ts";
 import { KiB } from "../../../memory/sizes.ts";
@@ -99,6 +100,15 @@ export const jsonSources = {
   infer: textSource(inferJsonJob, { findRowsEnd, filterRows, clean, isNews: () => true }),
 };
 
+/** What the inputs of one source share, and what is known of each by its number. */
+interface JsonInputs {
+  readonly settings: NdjsonSettings;
+  readonly check: RowCheck | undefined;
+  readonly skippedBytes: NumberList;
+  /** Plus one, once a head has been read. */
+  readonly layouts: NumberList;
+}
+
 /** One input of JSON, without the lines that are passed over. */
 export class JsonInput {
   readonly input: TextInput;
@@ -109,39 +119,37 @@ export class JsonInput {
   readonly skippedBytes: number;
   /** Set where bad rows are skipped. */
   readonly check: RowCheck | undefined;
-  #layout: number | undefined;
+  readonly #layouts: NumberList;
 
-  private constructor(
-    input: TextInput,
-    { skipRows = 0, footerRows = 0, comment }: NdjsonSettings,
-    skippedBytes: number,
-    check: RowCheck | undefined,
-  ) {
+  private constructor(input: TextInput, { settings, check, skippedBytes, layouts }: JsonInputs) {
     this.check = check;
     this.input = input;
-    this.firstLine = 1 + skipRows;
-    this.#footer = { ...NO_FOOTER, lines: footerRows };
-    this.#comment = comment;
-    this.skippedBytes = skippedBytes;
+    this.firstLine = 1 + (settings.skipRows ?? 0);
+    this.#footer = { ...NO_FOOTER, lines: settings.footerRows ?? 0 };
+    this.#comment = settings.comment;
+    this.skippedBytes = skippedBytes.at(input.number);
+    this.#layouts = layouts;
   }
 
-  static async open(
-    input: TextInput,
+  static async openAll(
+    inputs: LazyList<TextInput>,
     settings: NdjsonSettings,
     check: RowCheck | undefined,
-  ): Promise<JsonInput> {
-    const { skipRows } = settings;
-    return new JsonInput(
-      input,
-      settings,
-      skipRows ? (await headWithin(input, KiB, skipRows, NO_FOOTER)).start : 0,
-      check,
-    );
+  ): Promise<LazyList<JsonInput>> {
+    const { skipRows = 0 } = settings;
+    const all = { settings, check, skippedBytes: new NumberList(), layouts: new NumberList() };
+    for (const input of skipRows > 0 ? inputs : [])
+      all.skippedBytes.push((await headWithin(input, KiB, skipRows, NO_FOOTER)).start);
+    return inputs.map((input) => new JsonInput(input, all));
   }
 
   /** Known once a head has been read. */
   get layout(): number {
-    return this.#layout ?? JSON_LINES;
+    return this.#hasLayout ? this.#layouts.at(this.input.number) - 1 : JSON_LINES;
+  }
+
+  get #hasLayout(): boolean {
+    return this.#layouts.at(this.input.number) > 0;
   }
 
   /** From the first line that is read. */
@@ -154,7 +162,11 @@ export class JsonInput {
     );
     const lines = text.subarray(start);
     const rows = this.#comment === undefined ? lines : blankComments(Buffer.from(lines), this.#comment);
-    this.#layout ??= this.check && isMostlyLines(rows) ? JSON_LINES : layoutOf(rows);
+    if (!this.#hasLayout)
+      this.#layouts.set(
+        this.input.number,
+        1 + (this.check && isMostlyLines(rows) ? JSON_LINES : layoutOf(rows)),
+      );
     return {
       text: rows,
       isWhole,
@@ -170,7 +182,7 @@ export class JsonInput {
       footer: this.#footer,
       code,
       whyLong: WHY_LONG,
-      begin: async () => this.#layout ?? this.head(FIRST_ROWS_BYTES),
+      begin: async () => this.#hasLayout || this.head(FIRST_ROWS_BYTES),
       prepare: () => ({ comment: this.#comment, layout: this.layout, check: this.check, ...reading }),
       checkLongRow: async (texts) => (this.layout === JSON_LINES ? undefined : skipObject(texts)),
     };

@@ -10,7 +10,6 @@ import {
   wholeWords,
 } from "../../../formats/json/infer.ts";
 import {
-  type JsonPlan,
   type JsonRequest,
   jsonScratch,
   lengthBit,
@@ -33,6 +32,7 @@ import {
 } from "../../../formats/json/shape.ts";
 import { errorAtLine, UndecodableText } from "../../../formats/text/bad-rows.ts";
 import { type ChunkPlace, isLineEnd, lineAt } from "../../../formats/text/chunk.ts";
+import { type LazyList, NumberList, ValueTable } from "../../../io/compact-lists.ts";
 import { JSON_LINES, MISFIT, NEW_KEY, REPEATED_KEY } from "../../../kernels/layout/text.ts";
 import { KiB } from "../../../memory/sizes.ts";
 import type { Machine } from "../../../runtime/machine.ts";
@@ -58,8 +58,10 @@ type Spellings = ReadonlyMap<string, string>;
 /** The shape of the first rows of the inputs. Their keys are matched without regard to case. */
 class Inference {
   readonly shape = new RowShape();
-  /** By the place of the input, for those that have any. */
-  readonly spellings = new Map<number, Spellings>();
+  /** The first is that of no column. */
+  readonly spellings = new ValueTable<[string, string][], Spellings>((pairs) => new Map(pairs));
+  /** For each input, the number of its spellings. */
+  readonly spellingsOf = new NumberList();
   /** How many rows it holds for; `Infinity` for all. */
   rows = 0;
   /** The columns so far, by their names in lower case. */
@@ -67,6 +69,7 @@ class Inference {
 
   /** @param names columns that there are whatever the inputs have */
   constructor(names: Iterable<string>) {
+    this.spellings.add([]);
     for (const name of names) this.#know(name);
   }
 
@@ -82,7 +85,7 @@ class Inference {
     const names = new Map([...spellings].map(([name, key]) => [key, name]));
     this.shape.merge(seen, names);
     for (const key of seen.columns.keys()) if (this.shape.columns.has(key)) this.#know(key);
-    if (spellings.size > 0) this.spellings.set(input, spellings);
+    if (spellings.size > 0) this.spellingsOf.set(input, this.spellings.add([...spellings]));
   }
 
   #know(name: string): void {
@@ -126,12 +129,12 @@ async function inferHead(
 }
 
 /** With several inputs, a name in `schema` is one more that their keys may match. */
-function newInference(inputs: readonly JsonInput[], given: ReadonlySet<string>): Inference {
+function newInference(inputs: LazyList<JsonInput>, given: ReadonlySet<string>): Inference {
   return new Inference(inputs.length > 1 ? given : []);
 }
 
 /** Stops at the first fault, which is left for a scan that gets that far unless no row comes before it. */
-async function sampleInputs(inputs: readonly JsonInput[], given: ReadonlySet<string>): Promise<Inference> {
+async function sampleInputs(inputs: LazyList<JsonInput>, given: ReadonlySet<string>): Promise<Inference> {
   const inference = newInference(inputs, given);
   let bytesLeft = SAMPLE_BYTES;
   for (const [index, input] of inputs.entries()) {
@@ -158,7 +161,7 @@ async function sampleInputs(inputs: readonly JsonInput[], given: ReadonlySet<str
 }
 
 /** Whether each input has all these keys near its start. Then no key in another case can stand for one. */
-async function allBeginWith(inputs: readonly JsonInput[], keys: readonly string[]): Promise<boolean> {
+async function allBeginWith(inputs: LazyList<JsonInput>, keys: readonly string[]): Promise<boolean> {
   for (const input of keys.length > 0 ? inputs : []) {
     const head = await input.head(FIRST_ROWS_BYTES);
     const seen = new RowShape();
@@ -255,13 +258,12 @@ function refuse(
 /** From the first row, since a type that the rows so far did fit does not say what else they fit. */
 async function inferAll(
   pass: InferencePass,
-  inputs: readonly JsonInput[],
+  inputs: LazyList<JsonInput>,
   given: ReadonlySet<string>,
 ): Promise<Inference> {
   const inference = newInference(inputs, given);
   let [index, seen] = [0, new RowShape()];
   const parsers = inputs.map((input, own) => ({
-    ...input.parser(jsonSources.infer, { given }),
     note(outcome: ReturnType<typeof inferJsonJob.run>): void {
       if (own !== index) {
         inference.add(index, seen);
@@ -269,26 +271,15 @@ async function inferAll(
       }
       seen.merge(outcome);
     },
+    ...input.parser(jsonSources.infer, { given }),
   }));
   await pass(parsers);
   inference.add(index, seen);
   return inference;
 }
 
-/** One for each input. Those that spell the columns alike share theirs. */
-function plansOf(request: JsonRequest, inputs: readonly JsonInput[], { spellings }: Inference): JsonPlan[] {
-  const plans = new Map<string, JsonPlan>();
-  return inputs.map((_, index) => {
-    const keys = spellings.get(index);
-    const known = JSON.stringify([...(keys ?? [])]);
-    const plan = plans.get(known) ?? planOf(request, (name) => keys?.get(name) ?? name);
-    plans.set(known, plan);
-    return plan;
-  });
-}
-
 async function open(
-  inputs: readonly JsonInput[],
+  inputs: LazyList<JsonInput>,
   types: GivenTypes,
   settings: NdjsonSettings,
   memo: SourceMemo,
@@ -298,7 +289,7 @@ async function open(
   const { shape, rows } = inference;
   const columns = columnsOfShape(shape, typeOfJsonNumbers, types);
   const texts = inputs.map(({ input }) => input);
-  const isRepeatable = texts.every((input) => input.isRepeatable);
+  const isRepeatable = texts.at(0).isRepeatable;
   return {
     columns,
     mayHaveMoreColumns: rows < Infinity,
@@ -318,7 +309,7 @@ async function open(
       const mindsCase =
         goesBeyondSample &&
         inputs.length > 1 &&
-        (mayWiden || inference.spellings.size > 0 || !(await allBeginWith(inputs, names)));
+        (mayWiden || inference.spellingsOf.length > 0 || !(await allBeginWith(inputs, names)));
       const mayReadAgain = mindsCase || (goesBeyondSample && mayWiden);
       const read = new Set(requested);
       const lengths = mindsCase ? names.reduce((bits, name) => bits | lengthBit(name), 0) : 0;
@@ -326,7 +317,9 @@ async function open(
         .filter(({ name }, index) => !read.has(index) && (wantsAllColumns || lengths & lengthBit(name)))
         .map(({ name }) => name);
       const reading = { schema, given, wantsAllColumns, passedOver, mayReadAgain, mindsCase, shape };
-      const plans = plansOf(reading, inputs, inference);
+      const plans = [...inference.spellings.values].map((keys) =>
+        planOf(reading, (name) => keys.get(name) ?? name),
+      );
       const { scratchBytes, maxRows } = jsonScratch(
         plans.reduce((most, plan) => (parserBytes(plan) > parserBytes(most) ? plan : most)),
       );
@@ -337,13 +330,13 @@ async function open(
         rowLimit,
         wantedFraction: (VALUE_FRACTION * schema.length) / Math.max(columns.length, 1),
         isProvisional: mayReadAgain,
-        scratchBytes: (textBytes) => Math.max(scratchBytes(textBytes), inputs[0].check?.scratchBytes ?? 0),
+        scratchBytes: (textBytes) => Math.max(scratchBytes(textBytes), inputs.at(0).check?.scratchBytes ?? 0),
         maxRows,
         parsers: ({ machine }) =>
           inputs.map((input, index) => ({
-            ...input.parser(jsonSources.parse, { plan: plans[index] }),
             refuse: (outcome: ReturnType<typeof parseJsonJob.run>, chunk: ChunkPlace) =>
               refuse(machine, reading, input.layout, outcome, chunk),
+            ...input.parser(jsonSources.parse, { plan: plans[inference.spellingsOf.at(index)] }),
           })),
         async inferAgain(pass) {
           const learned = await inferAll(pass, inputs, given);
@@ -360,10 +353,9 @@ export function ndjsonSource(origin: TextOrigin, types: GivenTypes, settings: Nd
   return {
     label: "paths" in origin ? origin.paths.at(0) : "NDJSON",
     async open(scope, memo) {
-      const inputs: JsonInput[] = [];
       const check = settings.onBadRow === "error" ? undefined : rowCheckOf(types);
-      for (const input of await openTextInputs(scope, origin, settings.encoding, hasJsonRows))
-        inputs.push(await JsonInput.open(input, settings, check));
+      const texts = await openTextInputs(scope, origin, settings.encoding, hasJsonRows);
+      const inputs = await JsonInput.openAll(texts, settings, check);
       return open(inputs, types, settings, memo);
     },
   };

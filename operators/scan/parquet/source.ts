@@ -168,6 +168,8 @@ function spreadOfColumn(
 
 /** Files that are alike are planned and read as one, until their footers take this much. */
 const FILE_GROUP_BYTES = 2 * MiB;
+/** With more, their objects would outlive the young generation, and wait for a full collection. */
+const MOST_IN_GROUP = 128;
 
 function estimateOf(plan: ScanPlan): ScanOperator {
   return {
@@ -208,7 +210,7 @@ async function* visitFileGroups(
   const { store, paths, watch } = inputs;
   const input =
     paths.length === 1 && store.isLocal(paths.at(0)) ? await LocalFile.open(scope, paths.at(0)) : undefined;
-  const descriptors = input ? new Map([[input.path, input.handle.fd]]) : kept;
+  const descriptors = input ? new Map([[input.path, input.descriptor]]) : kept;
   let files: Omit<GroupPlace, "index">[] = [];
   let [bytes, next] = [0, 0];
   function visit(): Visit {
@@ -230,13 +232,13 @@ async function* visitFileGroups(
     watch?.(next, footer);
     const [first] = files;
     const isAlike = first && "local" in file === "local" in first.file && footer.isLike(first.footer);
-    if (first && (bytes >= FILE_GROUP_BYTES || !isAlike)) {
+    if (first && (bytes >= FILE_GROUP_BYTES || files.length === MOST_IN_GROUP || !isAlike)) {
       yield visit();
       [files, bytes] = [[], 0];
     }
     files.push({
       footer,
-      file: input ? { local: { path, descriptor: input.handle.fd } } : file,
+      file: input ? { local: { path, descriptor: input.descriptor } } : file,
       input: next++,
     });
     bytes += footer.heapBytes;

@@ -5,6 +5,7 @@ import type { CsvSettings } from "../../../formats/csv/settings.ts";
 import { type BadRow, errorAtLine, type SkippedRows } from "../../../formats/text/bad-rows.ts";
 import type { ChunkPlace, Filled, ParsedChunk } from "../../../formats/text/chunk.ts";
 import { isLineEnd, LINE_FEED, RETURN } from "../../../formats/text/chunk.ts";
+import { type LazyList, NumberList, pathTableOf, StringTable, withRoom } from "../../../io/compact-lists.ts";
 import type { PartCode } from "../../../runtime/task.ts";
 import type { Attempts, TaskScope } from "../../../runtime/task-scope.ts";
 import type { TextInput } from "./inputs.ts";
@@ -121,7 +122,10 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
   refuse?(outcome: Outcome, chunk: ChunkPlace): void;
   /** Sees in order the outcomes that are news to its `code`, and with `checkEnd` those of the last chunk. */
   note?(outcome: Outcome): void;
-  /** May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then. */
+  /**
+   * May refuse the input for its last row. It is called before that is handed on, wherever the end shows by then, but
+   * not for an input whose one outcome is no news.
+   */
   checkEnd?(reread: Reread, hasSkipped: boolean): Promise<void>;
   /** Why a row may be longer than its author thinks, if not for a quote. */
   readonly whyLong?: string;
@@ -130,21 +134,16 @@ export interface ChunkParser<Outcome extends ParsedChunk> {
 }
 
 /** One for each input, in order. One that is made again must do the same, unless it has `checkEnd`. */
-export type Parsers<Outcome extends ParsedChunk> = Pick<readonly ChunkParser<Outcome>[], "length" | "at">;
-
-/** Each is made when its input is reached, since there may be very many. */
-export function parsersFor<Item, Outcome extends ParsedChunk>(
-  items: readonly Item[],
-  make: (item: Item, index: number) => ChunkParser<Outcome>,
-): Parsers<Outcome> {
-  return { length: items.length, at: (index) => make(items[index], index) };
-}
+export type Parsers<Outcome extends ParsedChunk> = LazyList<ChunkParser<Outcome>>;
 
 export type BadRowSettings = Pick<CsvSettings, "onBadRow" | "identity">;
 
 /** How far the scans of one call's inputs have told of bad rows, in one run. */
 interface Told {
-  readonly positions: Map<string, number>;
+  /** The inputs that have had one. */
+  readonly keys: StringTable;
+  /** For each of those, where its latest is. */
+  positions: Float64Array;
   /** The caller's function is never called while an earlier call is under way. */
   calls: Promise<void>;
 }
@@ -155,20 +154,25 @@ const toldByRun = new WeakMap<Attempts, Map<object, Told>>();
 export class BadRowLog {
   readonly #scope: TaskScope;
   readonly #told: Told;
-  readonly #keys = new Map<TextInput, string>();
+  /** For each input, how many before it have its label. A file that is named twice is read twice. */
+  readonly #repeats = new NumberList();
   readonly #onBadRow: ((row: BadRow) => unknown) | undefined;
 
-  constructor(scope: TaskScope, { onBadRow, identity }: BadRowSettings, inputs: readonly TextInput[]) {
+  constructor(scope: TaskScope, { onBadRow, identity }: BadRowSettings, inputs: LazyList<TextInput>) {
     const byCall = toldByRun.get(scope.attempts) ?? new Map<object, Told>();
     this.#scope = scope;
-    this.#told = byCall.get(identity) ?? { positions: new Map(), calls: Promise.resolve() };
+    this.#told = byCall.get(identity) ?? {
+      keys: new StringTable(),
+      positions: new Float64Array(0),
+      calls: Promise.resolve(),
+    };
     this.#onBadRow = typeof onBadRow === "function" ? onBadRow : undefined;
     toldByRun.set(scope.attempts, byCall.set(identity, this.#told));
-    // A file that is named twice is read twice.
-    const counts = new Map<string, number>();
-    for (const input of inputs) {
-      counts.set(input.label, (counts.get(input.label) ?? 0) + 1);
-      this.#keys.set(input, `${counts.get(input.label)} ${input.label}`);
+    const [labels, counts] = [pathTableOf(scope), new NumberList()];
+    for (const { label } of inputs) {
+      const number = labels.add(label);
+      this.#repeats.push(counts.at(number));
+      counts.set(number, counts.at(number) + 1);
     }
   }
 
@@ -177,7 +181,7 @@ export class BadRowLog {
   }
 
   hasAny(input: TextInput): boolean {
-    return this.#told.positions.has(this.#keys.get(input) ?? "");
+    return this.#told.keys.numberOf(this.#keyOf(input)) >= 0;
   }
 
   count(input: TextInput, { positions }: SkippedRows): void {
@@ -196,10 +200,16 @@ export class BadRowLog {
     return this.#told.calls;
   }
 
+  #keyOf({ label, number }: TextInput): string {
+    return `${label} ${this.#repeats.at(number)}`;
+  }
+
   #admit(input: TextInput, position: number): boolean {
-    const key = this.#keys.get(input) ?? "";
-    if (position <= (this.#told.positions.get(key) ?? -1)) return false;
-    this.#told.positions.set(key, position);
+    const told = this.#told;
+    const [known, key] = [told.keys.size, told.keys.add(this.#keyOf(input))];
+    if (key < known && position <= told.positions[key]) return false;
+    told.positions = withRoom(told.positions, key + 1);
+    told.positions[key] = position;
     this.#scope.attempts.badRows++;
     return true;
   }

@@ -1,7 +1,7 @@
 // The inputs of a text source: files, or the caller's chunks. A file is opened anew for its sample and for each
 // pass, and `LocalFile` holds all of a query's opens to one version.
 
-import { stat } from "node:fs/promises";
+import { statSync } from "node:fs";
 import { unreadableFile } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { UndecodableText } from "../../../formats/text/bad-rows.ts";
@@ -9,10 +9,12 @@ import { isLineEnd } from "../../../formats/text/chunk.ts";
 import { encodingOf, LONE_SURROGATE, type TextEncoding, toUtf8 } from "../../../formats/text/decode.ts";
 import { decodeText, isPacked, PIECE_BYTES, type Pieces } from "../../../formats/text/pieces.ts";
 import { withoutQuery } from "../../../io/addresses.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { LocalFile } from "../../../io/local/local-file.ts";
 import { type InputFile, REQUESTS_AT_ONCE, type ReadableStore } from "../../../io/store.ts";
-import { MiB } from "../../../memory/sizes.ts";
+import { MiB, total } from "../../../memory/sizes.ts";
 import type { TaskScope } from "../../../runtime/task-scope.ts";
+import { Pace } from "../../../runtime/waiting.ts";
 import type { OperatorContext } from "../../operator.ts";
 import {
   asBytes,
@@ -175,10 +177,10 @@ async function* piecesOfFile(file: TextFile, start: number): Pieces {
 
 function plainFileOf({ input, encoding: given }: TextFile): PlainFile | undefined {
   if (!(input instanceof LocalFile)) return undefined;
-  const { path, handle, version, start } = input;
+  const { path, descriptor, version, start } = input;
   const { encoding, markBytes, problem } = encodingOf(start, given);
   const isPlain = !isPacked(start) && encoding === "utf-8" && !problem;
-  return isPlain ? { path, descriptor: handle.fd, version, markBytes } : undefined;
+  return isPlain ? { path, descriptor, version, markBytes } : undefined;
 }
 
 /** Plain UTF-8 is left to the tasks. Where they give up, the decoder finds the line, or `endOfVersion` the end. */
@@ -206,12 +208,15 @@ function feedOf(context: OperatorContext, file: TextFile): TextFeed {
   };
 }
 
-async function localSize(path: string): Promise<number> {
-  const stats = await stat(path).catch((cause: unknown) => Promise.reject(unreadableFile(path, cause)));
+function localSize(path: string): number {
+  try {
+    const stats = statSync(path);
+    if (stats.isFile()) return stats.size;
+  } catch (cause) {
+    throw unreadableFile(path, cause);
+  }
   // Opening a pipe could wait for ever.
-  if (!stats.isFile())
-    throw unreadableFile(path, "it is not a regular file (give a pipe to engine.from, as a stream)");
-  return stats.size;
+  throw unreadableFile(path, "it is not a regular file (give a pipe to engine.from, as a stream)");
 }
 
 /** What the files of one source share. */
@@ -220,6 +225,12 @@ interface TextFiles {
   readonly store: ReadableStore;
   readonly encoding: TextEncoding | undefined;
   readonly hasRows: HasRows;
+  /** Of each, and `Infinity` where a server has not told it. */
+  readonly sizes: Float64Array;
+  /** For each, and then for the end, the part of all their text that comes before it. */
+  readonly starts: Float32Array;
+  /** The file that was opened last. */
+  latest: { readonly number: number; bytesRead(): number } | undefined;
 }
 
 /** It is open only while its head or its text is read, since a query may have very many. Its own scope then stops its reads. */
@@ -229,13 +240,12 @@ class FileInput implements TextInput {
   readonly isRepeatable = true;
   readonly #files: TextFiles;
   readonly #size: number;
-  #bytesRead: number | (() => number) = 0;
 
-  constructor(files: TextFiles, number: number, path: string, size: number) {
+  constructor(files: TextFiles, number: number, path: string) {
     this.number = number;
     this.label = path;
     this.#files = files;
-    this.#size = size;
+    this.#size = files.sizes[number];
   }
 
   get estimatedBytes(): number | undefined {
@@ -246,8 +256,10 @@ class FileInput implements TextInput {
   }
 
   fractionRead(): number {
-    const bytes = typeof this.#bytesRead === "number" ? this.#bytesRead : this.#bytesRead();
-    return Math.min(bytes / Math.max(this.#size, 1), 1);
+    const { latest, starts, sizes } = this.#files;
+    if (latest === undefined) return 0;
+    const [start, end] = starts.subarray(latest.number, latest.number + 2);
+    return start + (end - start) * Math.min(latest.bytesRead() / Math.max(sizes[latest.number], 1), 1);
   }
 
   async head(bytes: number): Promise<TextHead> {
@@ -264,12 +276,10 @@ class FileInput implements TextInput {
     const scope = context.scope.openPart();
     const file = await this.#openIn(scope);
     const feed = feedOf({ ...context, scope }, file);
-    const bytesRead = feed.file ? reached : () => file.reached;
-    this.#bytesRead = bytesRead;
+    this.#files.latest = { number: this.number, bytesRead: feed.file ? reached : () => file.reached };
     return {
       ...feed,
       close: async () => {
-        this.#bytesRead = Math.min(bytesRead(), this.#size);
         await feed.close();
         await scope.stop();
       },
@@ -282,12 +292,6 @@ class FileInput implements TextInput {
   }
 }
 
-async function fileInput(files: TextFiles, number: number, path: string): Promise<TextInput> {
-  const { scope, store } = files;
-  const size = store.isLocal(path) ? await localSize(path) : (await store.open(scope, path, true)).size;
-  return new FileInput(files, number, path, size);
-}
-
 export type TextOrigin = InputFiles | { readonly data: unknown };
 
 /** A file, or the caller's chunks. Compression and encoding do not show. */
@@ -298,7 +302,7 @@ export interface TextInput {
   /** Whether `open` may be called again, and a query may start over. */
   readonly isRepeatable: boolean;
   readonly estimatedBytes: number | undefined;
-  /** Of a file: how far into it the latest `open` has come, from 0 to 1. */
+  /** Of a file: how far into all those of its source the latest `open` has come, from 0 to 1. */
   fractionRead?(): number;
   /** About `bytes` of a file. The head of the caller's chunks has a size of its own. */
   head(bytes: number): Promise<TextHead>;
@@ -311,20 +315,28 @@ export async function openTextInputs(
   origin: TextOrigin,
   encoding: TextEncoding | undefined,
   hasRows: HasRows = hasTwoLines,
-): Promise<TextInput[]> {
-  if ("data" in origin) return [await callerInput(scope, origin.data, encoding, hasRows)];
+): Promise<LazyList<TextInput>> {
+  if ("data" in origin) return LazyList.of([await callerInput(scope, origin.data, encoding, hasRows)]);
   const { store, paths } = origin;
-  const inputs: TextInput[] = [];
-  const files = { scope, store, encoding, hasRows };
-  while (inputs.length < paths.length) {
-    const some = paths.slice(inputs.length, inputs.length + REQUESTS_AT_ONCE);
+  const [sizes, starts] = [new Float64Array(paths.length), new Float32Array(paths.length + 1)];
+  const sizeOf = async (path: string): Promise<number> =>
+    store.isLocal(path) ? localSize(path) : (await store.open(scope, path, true)).size;
+  const pace = new Pace(scope.signal);
+  for (let next = 0; next < paths.length; await pace.giveTurnIfOwed()) {
     // The error is that of the first in order.
-    for (const opened of await Promise.allSettled(
-      some.map((path, at) => fileInput(files, inputs.length + at, path)),
-    )) {
-      if (opened.status === "rejected") throw opened.reason;
-      inputs.push(opened.value);
+    for (const size of await Promise.allSettled(paths.slice(next, next + REQUESTS_AT_ONCE).map(sizeOf))) {
+      if (size.status === "rejected") throw size.reason;
+      sizes[next++] = size.value;
     }
+  }
+  const files = { scope, store, encoding, hasRows, sizes, starts, latest: undefined };
+  const inputs = paths.map((path, number): TextInput => new FileInput(files, number, path));
+  const weights = inputs.map(({ estimatedBytes }) => estimatedBytes || 1);
+  const all = total(weights, Number);
+  let before = 0;
+  for (const [number, weight] of weights.entries()) {
+    before += weight;
+    starts[number + 1] = before / all;
   }
   return inputs;
 }

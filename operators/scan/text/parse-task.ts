@@ -387,10 +387,12 @@ class ParseTask implements SourceTask {
         }
       }
       let isOver = false;
-      if ((isLast && open.checksEnd) || fault !== undefined || isContradicted) {
+      const isNews = text.size > 0 && format.isNews?.(outcome, reading);
+      // A small input that has no news spares the trip.
+      if ((isLast && open.checksEnd && (isNews || !isFirst)) || fault !== undefined || isContradicted) {
         const place = { label, text, line, position };
         isOver = yield* this.#wait<boolean>({ kind: "review", index, outcome, place, work: this.#usualWork });
-      } else if (text.size > 0 && format.isNews?.(outcome, reading)) {
+      } else if (isNews) {
         yield* this.#ask({ kind: "note", index, outcome });
       }
       cursor[ROWS_LEFT] -= rows;

@@ -8,6 +8,7 @@ import { formatBytes } from "../../../errors/messages.ts";
 import { SpillwayError } from "../../../errors/spillway-error.ts";
 import { errorAtLine, type SkippedRows, UndecodableText } from "../../../formats/text/bad-rows.ts";
 import type { ParsedChunk } from "../../../formats/text/chunk.ts";
+import { LazyList } from "../../../io/compact-lists.ts";
 import { tooLarge } from "../../../memory/claim-queue.ts";
 import { type Extent, splitExtent } from "../../../memory/free-list.ts";
 import type { Reservation } from "../../../memory/pool.ts";
@@ -57,8 +58,6 @@ type Parser = ChunkParser<ParsedChunk>;
 interface Reading {
   readonly sizes: ChunkSizes;
   readonly rowLimit: number;
-  /** All of the source's, by which its rows are numbered. An empty one may have no parser. */
-  readonly inputs?: readonly TextInput[];
   /** Without it, rows are skipped in silence, as in a pass that only infers. */
   readonly badRows?: BadRowLog | undefined;
 }
@@ -90,10 +89,9 @@ class TextReader implements Source {
   pipeline: RunningPipeline | undefined;
   readonly #context: OperatorContext;
   readonly #parsers: Parsers<ParsedChunk>;
-  /** Those with `checkEnd` that tasks may still be at. */
-  readonly #inUse = new Map<number, Parser>();
+  /** Those with `checkEnd` that have seen an outcome, and that tasks may still be at. */
+  #inUse: { readonly index: number; readonly parser: Parser }[] = [];
   readonly #sizes: ChunkSizes;
-  readonly #numbers: ReadonlyMap<TextInput, number>;
   readonly #cursor: TextCursor;
   readonly #badRows: BadRowLog | undefined;
   /** In order, what has yet to be noted, since an earlier morsel may still have news. */
@@ -106,16 +104,15 @@ class TextReader implements Source {
   constructor(
     context: OperatorContext,
     parsers: Parsers<ParsedChunk>,
-    { sizes, rowLimit, inputs = [], badRows }: Reading,
+    { sizes, rowLimit, badRows }: Reading,
   ) {
-    this.code = (parsers.at(0) as Parser).code;
+    this.code = parsers.at(0).code;
     this.reservation = context.reservation;
     this.workBytes = total(chunkTaskBytes(sizes), Number);
     this.#context = context;
     this.#parsers = parsers;
     this.#sizes = sizes;
     this.#badRows = badRows;
-    this.#numbers = new Map(inputs.map((input, number) => [input, number]));
     this.#cursor = newCursor(rowLimit);
   }
 
@@ -156,13 +153,13 @@ class TextReader implements Source {
       case "room":
         return this.#makeRoom(open, request.textBytes, task);
       case "output": {
-        const purpose = rowAt(this.#parserAt(request.index), request.place.line);
+        const purpose = rowAt(this.#parsers.at(request.index), request.place.line);
         return task.reserve(this.reservation, { bytes: request.bytes, purpose });
       }
       case "note":
         return this.#note(task.morsel, this.#parserAt(request.index), request.outcome);
       case "skipped":
-        return this.#report(this.#parserAt(request.index).input, request.skipped, task);
+        return this.#report(this.#parsers.at(request.index).input, request.skipped, task);
       case "review":
         return this.#review(request, task);
     }
@@ -182,8 +179,9 @@ class TextReader implements Source {
   }
 
   #parserAt(index: number): Parser {
-    const parser = this.#inUse.get(index) ?? (this.#parsers.at(index) as Parser);
-    if (parser.checkEnd) this.#inUse.set(index, parser);
+    const known = this.#inUse.find((other) => other.index === index);
+    const parser = known?.parser ?? this.#parsers.at(index);
+    if (parser.checkEnd && !known) this.#inUse.push({ index, parser });
     return parser;
   }
 
@@ -238,7 +236,7 @@ class TextReader implements Source {
     return {
       index,
       edition: cursor[EDITION],
-      input: this.#numbers.get(parser.input) ?? 0,
+      input: parser.input.number,
       label: parser.input.label,
       file: feed.file,
       skippedBytes: parser.skippedBytes ?? 0,
@@ -250,7 +248,7 @@ class TextReader implements Source {
   }
 
   async #openInput(index: number): Promise<void> {
-    const [parser, cursor] = [this.#parserAt(index), this.#cursor];
+    const [parser, cursor] = [this.#parsers.at(index), this.#cursor];
     await this.close();
     await parser.begin?.();
     const reached = (): number => Math.max(cursor[POSITION], cursor[INPUT] > index ? Infinity : 0);
@@ -322,9 +320,10 @@ class TextReader implements Source {
     if (this.#open?.index === index && this.#cursor[INPUT] > index) await this.close();
     await task.blockUntil(() => task.isFirst);
     this.noteSettled();
-    for (const earlier of this.#inUse.keys()) if (earlier < index) this.#inUse.delete(earlier);
+    this.#inUse = this.#inUse.filter((other) => other.index >= index);
     await parser.checkEnd?.(
-      (other) => task.alone(() => passOver({ ...this.#context, work }, [other], this.#sizes, Infinity)),
+      (other) =>
+        task.alone(() => passOver({ ...this.#context, work }, LazyList.of([other]), this.#sizes, Infinity)),
       this.#badRows?.hasAny(parser.input) ?? false,
     );
     return true;
@@ -358,7 +357,7 @@ function passOver<Outcome extends ParsedChunk>(
 export type InferencePass = <Outcome extends ParsedChunk>(parsers: Parsers<Outcome>) => Promise<void>;
 
 interface TextScanOptions {
-  readonly inputs: readonly TextInput[];
+  readonly inputs: LazyList<TextInput>;
   readonly settings: BadRowSettings;
   readonly schema: Schema;
   readonly rowLimit: number;
@@ -384,12 +383,6 @@ function sizesOf({ schema, scratchBytes, maxRows }: TextScanOptions, { batchByte
   };
 }
 
-function fractionRead(inputs: readonly TextInput[]): number | undefined {
-  if (!inputs.every((input) => input.fractionRead)) return undefined;
-  const sizeOf = ({ estimatedBytes }: TextInput): number => estimatedBytes || 1;
-  return total(inputs, (input) => sizeOf(input) * (input.fractionRead?.() ?? 0)) / total(inputs, sizeOf);
-}
-
 export function textScan(options: TextScanOptions): ScanOperator {
   const { inputs, schema, rowLimit, wantedFraction, isProvisional } = options;
   const label = labelOf(inputs);
@@ -400,7 +393,7 @@ export function textScan(options: TextScanOptions): ScanOperator {
     schema,
     inputs: [],
     estimatedBytes: textBytes === Infinity ? undefined : Math.ceil(textBytes * wantedFraction),
-    fractionRead: () => fractionRead(inputs),
+    fractionRead: () => inputs.at(0).fractionRead?.(),
     isProvisional,
     minimumBytes: () => 0,
     hasShortMorsels: true,
@@ -412,7 +405,7 @@ export function textScan(options: TextScanOptions): ScanOperator {
       const badRows =
         settings.onBadRow === "error" ? undefined : new BadRowLog(context.scope, settings, inputs);
       const read = (place: OperatorContext, to: Target): Promise<void> =>
-        readText(place, options.parsers(place.scope), { sizes, rowLimit, inputs, badRows }, to);
+        readText(place, options.parsers(place.scope), { sizes, rowLimit, badRows }, to);
       try {
         if (!target.sink.fillsMorsels) return await read(context, target);
         // A chunk is too short a morsel for such a sink, so the batches are put in order first.

@@ -222,7 +222,7 @@ async function open(
   const paths = [...listed];
   const label = labelOf(paths);
   const { survey, ends } = await surveyOf(cluster, scope, paths, settings, types);
-  const { parts, names } = survey;
+  const [parts, names] = [[...survey.parts], survey.names];
   checkNames(
     "dateFormat",
     [...settings.dateStyles.keys()].filter((name) => !keys.includes(name.toLowerCase())),
@@ -264,9 +264,13 @@ async function open(
     }
   }
   const summariesAt = (part: number): ShapeSummary[][] => summaries.get(files[part].uri) as ShapeSummary[][];
-  for (const [index, { findings, dateStyles, dialect, input }] of parts.entries()) {
-    for (const [field, own] of summariesAt(index).entries())
-      findings[field] = { evidence: evidenceOf(textsOf(own), dateStyles[field]), culprit: undefined };
+  for (const [index, part] of parts.entries()) {
+    const { dateStyles, dialect, input } = part;
+    const findings = summariesAt(index).map((own, field) => ({
+      evidence: evidenceOf(textsOf(own), dateStyles[field]),
+      culprit: undefined,
+    }));
+    survey.set(index, { ...part, findings });
     if (
       settings.footerRows !== 0 &&
       mayEndInTotals(ends.get(files[index].uri) as Ends, dialect, summariesAt(index))
@@ -283,7 +287,7 @@ async function open(
     const fields = [...parts.keys()]
       .map((part) => ({ part, field: inference.placeOf(part, column) }))
       .filter(({ field }) => field >= 0);
-    const evidence = fields.map(({ part, field }) => parts[part].findings[field].evidence);
+    const evidence = fields.map(({ part, field }) => survey.kindAt(part).findings[field].evidence);
     const text = evidence.find(isSurelyText);
     return fields
       .map(({ part, field }, at) =>

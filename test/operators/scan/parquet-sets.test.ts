@@ -86,7 +86,8 @@ test("one task reads many files in order, with their keys and wider types", asyn
   expect(await engine.read(paths, { schema: { n: "float64" } }).toArray()).toEqual(
     names.flatMap((_, part) => [0, 1].map((n) => ({ n, part }))),
   );
-  expect(tasks).toHaveBeenCalledTimes(1);
+  // One for each file group.
+  expect(tasks).toHaveBeenCalledTimes(Math.ceil(names.length / 128));
   engine.expectEmpty();
 });
 

@@ -27,8 +27,8 @@ function methodsOf(object) {
 /** The arguments of a read or write that moves at most `most(wanted)` bytes. */
 function shortened([data, ...rest], most) {
   if (Array.isArray(data)) return [[data[0].subarray(0, most(data[0].length))], ...rest];
-  const [offset = 0, length = data.length - offset, position = null] = rest;
-  return [data, offset, most(length), position];
+  const [offset = 0, length = data.length - offset, position = null, ...callback] = rest;
+  return [data, offset, most(length), position, ...callback];
 }
 
 /**
