@@ -1,6 +1,6 @@
 // Instances of the WebAssembly kernels, over the engine's memory or a small one for planning.
 
-import { type Kernels, kernelsBase64 } from "../generated/kernels.ts";
+import { type Kernels, kernelBytes } from "../generated/kernels.ts";
 import { acquireMemory, poolExtent, retireMemory } from "../memory/shared-memory.ts";
 import { Arena, MiB } from "../memory/sizes.ts";
 
@@ -35,17 +35,17 @@ export class Machine {
   }
 }
 
-function compiledOnce(base64: string): () => WebAssembly.Module {
+function compiledOnce(bytesOf: () => BufferSource): () => WebAssembly.Module {
   let compiled: WebAssembly.Module | undefined;
   return () => {
-    compiled ??= new WebAssembly.Module(Buffer.from(base64, "base64"));
+    compiled ??= new WebAssembly.Module(bytesOf());
     return compiled;
   };
 }
 
 /** Gives the kernels of a family of functions, working in a machine's memory. */
-export function familyKernels<Own>(base64: string): (machine: Machine) => Own {
-  const module = compiledOnce(base64);
+export function familyKernels<Own>(bytesOf: () => BufferSource): (machine: Machine) => Own {
+  const module = compiledOnce(bytesOf);
   const instances = new WeakMap<Machine, Own>();
   return (machine) => {
     const { memory } = machine;
@@ -57,7 +57,7 @@ export function familyKernels<Own>(base64: string): (machine: Machine) => Own {
 }
 
 /** Workers are sent the module, and so share its optimized code. */
-export const kernelModule = compiledOnce(kernelsBase64);
+export const kernelModule = compiledOnce(kernelBytes);
 
 export const PLANNING_BYTES = 1.5 * MiB;
 

@@ -4,7 +4,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { longLiteral } from "./long-literal.js";
+import { packedLiteral } from "./packed-literal.js";
 
 const ENTRY = "kernels/entry.ts";
 
@@ -58,7 +58,7 @@ function kernelInterface(declarations) {
   return `export interface Kernels {\n  ${signatures.join("\n  ")}\n}\n`;
 }
 
-/** Gives the kernels' types, and an expression for their binary. */
+/** Gives the kernels' types, and a function that gives their binary. */
 async function compile(files, data) {
   const { default: asc } = await import("assemblyscript/asc");
   const outputs = new Map();
@@ -75,14 +75,14 @@ async function compile(files, data) {
   new WebAssembly.Instance(module, { env: { memory } });
   if (new Uint8Array(memory.buffer, data.end).some(Boolean))
     throw new Error("The kernels have too much constant data. Pass a table as the data of its call.");
-  return [kernelInterface(outputs.get("kernels.d.ts")), longLiteral(Buffer.from(binary).toString("base64"))];
+  return [kernelInterface(outputs.get("kernels.d.ts")), `() => ${packedLiteral(binary)}`];
 }
 
 /** Compiling takes seconds, so it is skipped while the sources and the compiler are unchanged. */
 async function generate(output, sources, text) {
   const tools = [
     "scripts/build-kernels.js",
-    "scripts/long-literal.js",
+    "scripts/packed-literal.js",
     "node_modules/assemblyscript/package.json",
   ];
   const hash = createHash("sha256");
@@ -105,17 +105,17 @@ function sourcesOf(files) {
 export async function buildKernels(families) {
   const core = filesIn("kernels").filter((name) => !name.startsWith("kernels/families/"));
   await generate("generated/kernels.ts", core, async () => {
-    const [types, base64] = await compile(core, CORE_DATA);
-    return `${types}export const kernelsBase64: string = ${base64};\n`;
+    const [types, bytes] = await compile(core, CORE_DATA);
+    return `${types}export const kernelBytes = ${bytes};\n`;
   });
   for (const [place, family] of families.entries()) {
     const files = filesIn(`kernels/families/${family}`);
     const start = CORE_DATA.end + place * FAMILY_DATA_BYTES;
     if (files.length === 0) continue;
     await generate(`generated/families/${family}-kernels.ts`, sourcesOf(files), async () => {
-      const [types, base64] = await compile(files, { start, end: start + FAMILY_DATA_BYTES });
+      const [types, bytes] = await compile(files, { start, end: start + FAMILY_DATA_BYTES });
       const imports = 'import { familyKernels } from "../../runtime/machine.ts";\n';
-      return `${imports}${types}export const kernelsOf = familyKernels<Kernels>(${base64});\n`;
+      return `${imports}${types}export const kernelsOf = familyKernels<Kernels>(${bytes});\n`;
     });
   }
 }

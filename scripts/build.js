@@ -8,7 +8,7 @@ import { buildFunctionIndex, buildFunctionList } from "./build-function-list.js"
 import { buildKernels } from "./build-kernels.js";
 import { buildNotices } from "./build-notices.js";
 import { buildPackage } from "./build-package.js";
-import { longLiteral } from "./long-literal.js";
+import { packedLiteral } from "./packed-literal.js";
 
 const FOR_NODE = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 /**
@@ -26,7 +26,7 @@ const FOR_WORKERS = {
       namespace: "none",
     }));
     bundler.onLoad({ filter: /./, namespace: "none" }, () => ({
-      contents: 'export const kernelsBase64 = ""; export const LAZY_FUNCTIONS = {};',
+      contents: "export const kernelBytes = undefined; export const LAZY_FUNCTIONS = {};",
     }));
   },
 };
@@ -55,7 +55,7 @@ async function generateScript(output, options, header = "") {
     metafile: true,
   });
   const [{ text }] = outputFiles;
-  writeFileSync(output, `${header}export const source: string = ${longLiteral(text)};\n`);
+  writeFileSync(output, `${header}export const source: string = ${packedLiteral(text)}.toString();\n`);
   return { text, inputs: Object.keys(metafile.inputs) };
 }
 

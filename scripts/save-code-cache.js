@@ -79,9 +79,10 @@ for (const path of ["shops.csv", "shops.ndjson"].map((name) => join(folder, name
 
 const ofWorker = await new Promise((resolve) => workers[0].once("message", resolve).postMessage("save"));
 const caches = [...[...scripts].map(([source, script]) => [source, script.createCachedData()]), ...ofWorker];
-// A file that is mostly a string, as the kernels' is, has nothing to compile.
-for (const [source, cache] of caches)
-  if (!/^var (source|kernelsBase64)=\[/m.test(source)) writeFileSync(cachePathOf(source), cache);
+for (const [source, cache] of caches) {
+  // A file that holds a script for workers has little else.
+  if (!/\bsource\d*=\s*process/.test(source)) writeFileSync(cachePathOf(source), cache);
+}
 await engine.close();
 workers[0].close();
 rmSync(folder, { recursive: true });

@@ -48,16 +48,12 @@ test("the workers' script, SQL, the readers of text and the writers are not load
   for (const name of loaded)
     for (const [, next] of read(name).matchAll(/(?:from|import)\s*"\.\/(.+?)"/g)) loaded.add(next);
   const definedIn = (files) =>
-    [
-      "parquetSource",
-      "serveJobs",
-      "parseStatement",
-      "csvSource",
-      "ndjsonSource",
-      "parquetWriter",
-      "fileSink",
-    ].filter((name) => files.some((file) => read(file).includes(`function ${name}(`)));
-  expect(definedIn(readdirSync(MODULES))).toHaveLength(7);
+    ["parquetSource", "parseStatement", "csvSource", "ndjsonSource", "parquetWriter", "fileSink"].filter(
+      (name) => files.some((file) => read(file).includes(`function ${name}(`)),
+    );
+  expect(definedIn(readdirSync(MODULES))).toHaveLength(6);
+  const workers = readdirSync(MODULES).filter((name) => name.startsWith("worker-"));
+  expect(workers.map((name) => loaded.has(name))).toEqual([false]);
   expect(definedIn([...loaded])).toEqual(["parquetSource"]);
 });
 
@@ -79,7 +75,8 @@ async function runCounting(entry) {
 test("Node runs the bytecode that the build saved, but never in place of a module that has been edited", async () => {
   const built = await runCounting("dist/index.js");
   expect(built.rows).toEqual([{ n: 42 }]);
-  expect(built.taken).toBe(built.all - 1); // The kernels are a string.
+  expect(built.taken).toBe(built.all);
+  expect(built.all).toBeGreaterThan(4);
 
   const folder = temporaryFolder();
   for (const name of ["dist", "package.json"]) cpSync(name, join(folder, name), { recursive: true });
