@@ -110,7 +110,8 @@ class Driver implements RunningPipeline, TaskDriver {
     this.state = new PipelineState(this.parts.length, this.#mostTasks);
     this.reservation = source.reservation.admission.openReservation(source.reservation.name);
     this.reservation.pinsGrowth = sink.mayStall === true;
-    this.reservation.onShrink = () => this.shrink();
+    // Bound, since V8 puts a function that is assigned to a property in the old generation, which would keep the source.
+    this.reservation.onShrink = this.shrink.bind(this);
     this.#counts = new RowCounts(this.state, this.#mostTasks, this.parts.length);
   }
 
@@ -130,7 +131,7 @@ class Driver implements RunningPipeline, TaskDriver {
       registerPart(part.code);
       part.pipeline = this;
     }
-    for (const { counter, before } of counters) counter.running = () => this.#rowsBefore(before);
+    for (const { counter, before } of counters) counter.running = this.#rowsBefore.bind(this, before);
     try {
       if (this.#work.size < this.#workBytes)
         this.#work = await this.reservation.reserveGrowth(this.#workBytes, "the pages of its input");
