@@ -1,5 +1,6 @@
 // Finds each row's group: by hash and then a check of the keys, or directly where the keys span few values.
 
+import { searchRows } from "../batches/keys";
 import { ENTRY_SIZE, SLOT_GROUP, SLOT_HASH, SLOT_SIZE, SLOTS_PER_GROUP } from "../layout/operators";
 import { lengthAt, validityOf, valuesOf } from "../lib/batch";
 import { areSameBytes, evenLanes, isValid, item, loadNarrow, oddLanes, setItem } from "../lib/bytes";
@@ -20,6 +21,7 @@ import {
 import {
   batchOf,
   bytesOfRef,
+  compareByKeys,
   isValidRef,
   offsetOfRef,
   rowsOf,
@@ -236,6 +238,83 @@ export function settleCollisions(address: usize): u32 {
     setItem(table.groups, row, load<u32>(slot, SLOT_GROUP) - 1);
   }
   return table.groupCount;
+}
+
+// Runs in the order of their keys may hardly overlap. Their groups are then found by merging, a stretch of one
+// slice at a time.
+
+/** What is left of a slice. A queue of them has the one with the least row last. */
+const CURSOR_BATCH = 0;
+const CURSOR_ROW = 4;
+const CURSOR_END = 8;
+/** The row's number among those of all the slices. */
+const CURSOR_NUMBER = 12;
+const CURSOR_SIZE = 16;
+
+function enqueue(keys: usize, queue: usize, last: usize, batch: u32, row: u32, end: u32, number: u32): void {
+  for (let high = last; queue < high; ) {
+    const middle = queue + ((high - queue) / CURSOR_SIZE / 2) * CURSOR_SIZE;
+    if (compareByKeys(keys, load<u32>(middle, CURSOR_BATCH), load<u32>(middle, CURSOR_ROW), batch, row) > 0)
+      queue = middle + CURSOR_SIZE;
+    else high = middle;
+  }
+  for (; last > queue; last -= CURSOR_SIZE) v128.store(last, v128.load(last - CURSOR_SIZE));
+  v128.store(queue, i32x4(batch, row, end, number));
+}
+
+/**
+ * Numbers the groups in the order of the keys, in which each slice has its rows, all different. Gives their count,
+ * or 0 if that takes more than `mostStretches`.
+ */
+export function mergeStretches(address: usize, sliceCount: u32, mostStretches: u32): u32 {
+  const table = changetype<GroupHashTable>(address);
+  const keys = table.keys;
+  const groups = table.groups;
+  const firstRefs = table.firstRefs;
+  const refs = table.refs;
+  const queue = table.slots;
+  let top = queue - CURSOR_SIZE;
+  for (let index: u32 = 0, number: u32 = 0; index < sliceCount; index++) {
+    const slice = sliceAt(table.slices, index);
+    top += CURSOR_SIZE;
+    enqueue(keys, queue, top, <u32>batchOf(slice), startOf(slice), startOf(slice) + rowsOf(slice), number);
+    number += rowsOf(slice);
+  }
+
+  let count: u32 = 0;
+  for (let lastBatch: u32 = 0, lastRow: u32 = 0; top >= queue; ) {
+    if (mostStretches-- === 0) return 0;
+    const batch = load<u32>(top, CURSOR_BATCH);
+    const end = load<u32>(top, CURSOR_END);
+    const next = top - CURSOR_SIZE;
+    let row = load<u32>(top, CURSOR_ROW);
+    let number = load<u32>(top, CURSOR_NUMBER);
+    const stop =
+      top === queue
+        ? end
+        : searchRows(
+            keys,
+            batch,
+            row + 1,
+            end,
+            load<u32>(next, CURSOR_BATCH),
+            load<u32>(next, CURSOR_ROW),
+            false,
+          );
+    if (count > 0 && compareByKeys(keys, lastBatch, lastRow, batch, row) === 0) {
+      setItem(groups, number++, count - 1);
+      row++;
+    }
+    for (; row < stop; row++, number++) {
+      setItem(groups, number, count);
+      setItem(firstRefs, count++, item(refs, number));
+    }
+    lastBatch = batch;
+    lastRow = stop - 1;
+    if (stop === end) top = next;
+    else enqueue(keys, queue, top, batch, stop, end, number);
+  }
+  return count;
 }
 
 // Puts a table's groups in the order of a run.

@@ -39,13 +39,42 @@ function copyValue(to: usize, from: usize, width: u32): void {
   else v128.store(to, v128.load(from));
 }
 
+/** Gives the offset past it. */
 // @inline
-function appendString(toOffset: usize, toBytes: usize, offset: usize, bytes: usize): void {
-  copyWithSlack(toBytes + load<u32>(toOffset), bytes + load<u32>(offset), lengthAt(offset));
-  store<u32>(toOffset, load<u32>(toOffset) + lengthAt(offset), 4);
+function appendString(toOffset: usize, toBytes: usize, written: u32, offset: usize, bytes: usize): u32 {
+  const length = lengthAt(offset);
+  copyWithSlack(toBytes + written, bytes + load<u32>(offset), length);
+  store<u32>(toOffset, written + length, 4);
+  return written + length;
 }
 
+const ROWS_PER_COPY: u32 = 16;
+
+// @inline
+function differsFrom(list: usize, first: v128): v128 {
+  return v128.xor(v128.load(list), first);
+}
+
+/** Where nearly every row begins a group, most of the list is consecutive, and is copied a vector at a time. */
 function copyListed<T>(to: usize, values: usize, list: usize, end: usize): void {
+  const four = i32x4.splat(4);
+  for (; list + (ROWS_PER_COPY << 2) <= end; list += ROWS_PER_COPY << 2, to += ROWS_PER_COPY * sizeof<T>()) {
+    const first = load<u32>(list);
+    const a = i32x4.add(i32x4.splat(first), i32x4(0, 1, 2, 3));
+    const b = i32x4.add(a, four);
+    const c = i32x4.add(b, four);
+    const low = v128.or(differsFrom(list, a), differsFrom(list + 16, b));
+    const high = v128.or(differsFrom(list + 32, c), differsFrom(list + 48, i32x4.add(c, four)));
+    if (v128.any_true(v128.or(low, high))) copyEach<T>(to, values, list, list + (ROWS_PER_COPY << 2));
+    else
+      for (let at: u32 = 0; at < ROWS_PER_COPY * sizeof<T>(); at += 16)
+        v128.store(to + at, v128.load(values + first * sizeof<T>() + at));
+  }
+  copyEach<T>(to, values, list, end);
+}
+
+// @inline
+function copyEach<T>(to: usize, values: usize, list: usize, end: usize): void {
   for (; list < end; list += 4, to += sizeof<T>())
     store<T>(to, load<T>(values + load<u32>(list) * sizeof<T>()));
 }
@@ -72,8 +101,9 @@ export function keepValues(
   else if (width === 16) copyListed<v128>(to, values, list, listEnd);
   else {
     const offsets = offsetsOf(batchOf(slice), column) + (start << 2);
-    for (let at = list, offset = offsetsOf(kept, place) + (first << 2); at < listEnd; at += 4, offset += 4)
-      appendString(offset, to, offsets + (load<u32>(at) << 2), values);
+    let offset = offsetsOf(kept, place) + (first << 2);
+    for (let at = list, written = load<u32>(offset); at < listEnd; at += 4, offset += 4)
+      written = appendString(offset, to, written, offsets + (load<u32>(at) << 2), values);
   }
   const validity = validityOf(batchOf(slice), column);
   for (let group = first; validity !== 0 && group < end; group++, list += 4)
@@ -99,7 +129,15 @@ function valuesMatch<T>(kept: usize, values: usize, groups: usize, row: u32, end
   return differences === 0;
 }
 
-/** In three passes, since the loads of a short loop with no branch overlap. Most keys need only two. */
+const MOST_BYTES_IN_PASSES: u32 = 48;
+
+/** A bit for each of the first `length` bytes of two vectors that differs. */
+// @inline
+function differencesIn(a: usize, b: usize, length: u32): u32 {
+  return ~(<u32>i8x16.bitmask(i8x16.eq(v128.load(a), v128.load(b)))) & ((1 << min<u32>(length, 16)) - 1);
+}
+
+/** In passes, since the loads of a short loop with no branch overlap. Most keys need only the first. */
 function stringsMatch(
   keptOffsets: usize,
   kept: usize,
@@ -112,20 +150,44 @@ function stringsMatch(
   let differences: u32 = 0;
   let longest: u32 = 0;
   for (let row = first; row < end; row++) {
+    const theirs = keptOffsets + (item(groups, row) << 2);
     const length = lengthAt(offsets + (row << 2));
-    differences |= lengthAt(keptOffsets + (item(groups, row) << 2)) ^ length;
+    differences |=
+      (lengthAt(theirs) ^ length) |
+      differencesIn(kept + load<u32>(theirs), bytes + item(offsets, row), length);
     longest = max(longest, length);
   }
-  for (let row = first; row < end; row++) {
-    const theirs = v128.load(kept + item(keptOffsets, item(groups, row)));
-    const differing = ~(<u32>i8x16.bitmask(i8x16.eq(theirs, v128.load(bytes + item(offsets, row)))));
-    differences |= differing & ((1 << min<u32>(lengthAt(offsets + (row << 2)), 16)) - 1);
+  // A shorter string has its last vector compared again.
+  for (
+    let done: u32 = 16;
+    done < longest && longest <= MOST_BYTES_IN_PASSES && differences === 0;
+    done += 16
+  ) {
+    for (let row = first; row < end; row++) {
+      const length = lengthAt(offsets + (row << 2));
+      const from = min(done, max<u32>(length, 16) - 16);
+      differences |= differencesIn(
+        kept + item(keptOffsets, item(groups, row)) + from,
+        bytes + item(offsets, row) + from,
+        length,
+      );
+    }
   }
-  for (let row = first; longest > 16 && differences === 0 && row < end; row++) {
+  for (let row = first; longest > MOST_BYTES_IN_PASSES && differences === 0 && row < end; row++) {
     const theirs = kept + item(keptOffsets, item(groups, row));
     differences = <u32>!areSameBytes(bytes + item(offsets, row), theirs, lengthAt(offsets + (row << 2)));
   }
   return differences === 0;
+}
+
+function nullsMatch(kept: usize, validity: usize, start: u32, groups: usize, row: u32, end: u32): bool {
+  let differences: u64 = 0;
+  while (row < end) {
+    let own = validBits(validity, start + row, end - row);
+    for (const stop = min(end, row + BITS_PER_LOAD); row < stop; row++, own >>= 1)
+      differences |= own ^ getBit(kept, item(groups, row));
+  }
+  return (differences & 1) === 0;
 }
 
 /** Whether all the rows from `row` up to `end` have the keys of their groups. */
@@ -145,10 +207,9 @@ function keysMatch(kept: usize, keys: usize, slice: usize, groups: usize, row: u
     else if (width === 2) match = valuesMatch<u16>(theirs, values, groups, row, end);
     else if (width === 16) match = valuesMatch<v128>(theirs, values, groups, row, end);
     else match = stringsMatch(offsetsOf(kept, key + 1), theirs, offsets, values, groups, row, end);
-    const validity = validityOf(batch, column);
     const keptValidity = validityOf(kept, key + 1);
-    for (let at = row; match && keptValidity !== 0 && at < end; at++)
-      match = <u32>isValid(validity, start + at) === getBit(keptValidity, item(groups, at));
+    if (match && keptValidity !== 0)
+      match = nullsMatch(keptValidity, validityOf(batch, column), start, groups, row, end);
   }
   return match;
 }
@@ -220,8 +281,14 @@ export function enterHashes(slots: usize, slotCount: u32, hashes: usize, rows: u
 
 /** How many rows are in the groups from `first` up to `end`. */
 export function countRowsInGroups(groups: usize, rows: u32, first: u32, end: u32): u32 {
-  let count: u32 = 0;
-  for (let row: u32 = 0; row < rows; row++) count += <u32>(item(groups, row) - first < end - first);
+  const firsts = i32x4.splat(first);
+  const spans = i32x4.splat(end - first);
+  let beyond = i32x4.splat(0);
+  for (let at: u32 = 0; at < (rows & ~3) << 2; at += 16)
+    beyond = i32x4.sub(beyond, i32x4.ge_u(i32x4.sub(v128.load(groups + at), firsts), spans));
+  beyond = i32x4.add(beyond, i32x4.shuffle(beyond, beyond, 2, 3, 0, 1));
+  let count = (rows & ~3) - i32x4.extract_lane(beyond, 0) - i32x4.extract_lane(beyond, 1);
+  for (let row = rows & ~3; row < rows; row++) count += <u32>(item(groups, row) - first < end - first);
   return count;
 }
 
@@ -350,7 +417,7 @@ export function keepBestStrings(
         continue;
       }
     }
-    appendString(keptOffsets + (count << 2), keptBytes, offset, bytes);
+    appendString(keptOffsets + (count << 2), keptBytes, item(keptOffsets, count), offset, bytes);
     setItem(picked, load<u32>(groups), count++);
   }
   return count;

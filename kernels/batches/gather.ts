@@ -107,18 +107,30 @@ export function gatherFiltered(to: usize, width: u32, source: usize, refs: usize
   pickValues(to, width, load<u32>(source, SOURCE_VALUES), refs, count);
 }
 
+// @inline
+function bitOfRef(sources: usize, rowBits: u32, refs: usize, place: u32): u32 {
+  return (<u32>isValidRef(sources, rowBits, load<u32>(refs + (place << 2)))) << place;
+}
+
+// @inline
+function fourBitsOfRefs(sources: usize, rowBits: u32, refs: usize): u32 {
+  const low = bitOfRef(sources, rowBits, refs, 0) | bitOfRef(sources, rowBits, refs, 1);
+  return low | bitOfRef(sources, rowBits, refs, 2) | bitOfRef(sources, rowBits, refs, 3);
+}
+
 /** Returns the number of nulls. */
 export function gatherValidity(to: usize, sources: usize, rowBits: u32, refs: usize, count: u32): u32 {
-  let valid: u32 = 0;
-  for (let first: u32 = 0; first < count; first += 8) {
-    let byte: u32 = 0;
-    for (let bit: u32 = 0; bit < min<u32>(8, count - first); bit++) {
-      byte |= (<u32>isValidRef(sources, rowBits, load<u32>(refs + ((first + bit) << 2)))) << bit;
-    }
-    store<u8>(to + (first >> 3), byte);
-    valid += popcnt(byte);
+  let at = to;
+  for (const end = to + (count >> 3); at < end; at++, refs += 32)
+    store<u8>(
+      at,
+      fourBitsOfRefs(sources, rowBits, refs) | (fourBitsOfRefs(sources, rowBits, refs + 16) << 4),
+    );
+  for (let place: u32 = 0, byte: u32 = 0; place < (count & 7); place++) {
+    byte |= bitOfRef(sources, rowBits, refs, place);
+    store<u8>(at, byte);
   }
-  return count - valid;
+  return count - countSetBits(to, count);
 }
 
 /** The total length of the strings, as a float so that it is never negative in JavaScript. */

@@ -15,8 +15,9 @@ import {
   SOURCE_VALUES,
   WIDTH_MASK,
 } from "../layout/batch";
+import { BITS_PER_LOAD, validBits } from "../lib/aggregate";
 import { childAt, childCountOf, firstChild, kindOf, lengthAt, nextSibling, storageOf } from "../lib/batch";
-import { evenLanes, GOLDEN_32, GOLDEN_64, getBit, loadNarrow, oddLanes, SCRAMBLER } from "../lib/bytes";
+import { evenLanes, GOLDEN_32, GOLDEN_64, loadNarrow, oddLanes, SCRAMBLER } from "../lib/bytes";
 import { batchOf, canonicalizeFloat, compareByKeys, rowsOf, sliceAt, startOf } from "../lib/key-order";
 
 const NULL_MARK: u32 = 0x6c6c756e;
@@ -31,7 +32,9 @@ function mix(hashes: v128, words: v128): v128 {
 
 // @inline
 function mixOne(hash: usize, word: u32): void {
-  v128.store32_lane(hash, mix(v128.load32_zero(hash), i32x4.splat(word)), 0);
+  let mixed = (load<u32>(hash) ^ word) * GOLDEN_32;
+  mixed = (mixed ^ (mixed >> 15)) * SCRAMBLER;
+  store<u32>(hash, mixed ^ (mixed >> 13));
 }
 
 /** Stirs in the four values at `at`. */
@@ -73,13 +76,20 @@ function mixWide(hash: u64, word: u64): u64 {
   return mixed ^ (mixed >> 32);
 }
 
+// @inline
+function mixVector(hash: u64, words: v128): u64 {
+  return mixWide(mixWide(hash, i64x2.extract_lane(words, 0)), i64x2.extract_lane(words, 1));
+}
+
+/** A string of up to a vector takes no branch on its length, which would mispredict. */
 function hashStrings(hashes: usize, end: usize, offset: usize, bytes: usize): void {
+  const places = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   for (; hashes < end; hashes += 4, offset += 4) {
     let left = lengthAt(offset);
     let at = bytes + load<u32>(offset);
     let hash = <u64>left * GOLDEN_64;
-    for (; left >= 8; left -= 8, at += 8) hash = mixWide(hash, load<u64>(at));
-    mixOne(hashes, <u32>mixWide(hash, load<u64>(at) & (((<u64>1) << (<u64>(left << 3))) - 1)));
+    for (; left > 16; left -= 16, at += 16) hash = mixVector(hash, v128.load(at));
+    mixOne(hashes, <u32>mixVector(hash, v128.and(v128.load(at), i8x16.gt_s(i8x16.splat(<i8>left), places))));
   }
 }
 
@@ -118,8 +128,10 @@ export function hashNulls(hashes: usize, slices: usize, sliceCount: u32, sources
     const rows = rowsOf(sliceAt(slices, index));
     const validity = load<u32>(sources + index * SOURCE_SIZE, SOURCE_VALIDITY);
     const firstBit = load<u32>(sources + index * SOURCE_SIZE, SOURCE_FIRST_BIT);
-    for (let row: u32 = 0; validity !== 0 && row < rows; row++) {
-      if (getBit(validity, firstBit + row) === 0) mixOne(hashes + (row << 2), NULL_MARK + key);
+    for (let first: u32 = 0; validity !== 0 && first < rows; first += BITS_PER_LOAD) {
+      let nulls = validBits(0, 0, rows - first) ^ validBits(validity, firstBit + first, rows - first);
+      for (; nulls !== 0; nulls &= nulls - 1)
+        mixOne(hashes + ((first + <u32>ctz(nulls)) << 2), NULL_MARK + key);
     }
     hashes += rows << 2;
   }

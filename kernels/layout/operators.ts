@@ -37,6 +37,13 @@ export const UNREAD_FD = 16;
 export const UNREAD_LAST_BATCH = 20;
 export const UNREAD_SIZE = 24;
 
+// A sample of runs: a row, and how many rows have its keys. These fields have 32 bits.
+
+export const SAMPLE_BATCH = 0;
+export const SAMPLE_ROW = 4;
+export const SAMPLE_COUNT = 8;
+export const SAMPLE_SIZE = 12;
+
 // The states of folds, which see each group's values in order.
 /** Room for a `FoldCursor`. */
 export const FOLD_CURSOR_SIZE = 64;

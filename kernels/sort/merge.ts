@@ -12,6 +12,10 @@ import {
   CANDIDATE_SIZE,
   CANDIDATE_START,
   CANDIDATE_TRIAL,
+  SAMPLE_BATCH,
+  SAMPLE_COUNT,
+  SAMPLE_ROW,
+  SAMPLE_SIZE,
   UNREAD_END,
   UNREAD_LAST_BATCH,
   UNREAD_POSITION,
@@ -187,4 +191,23 @@ export function neediestRun(table: usize, count: u32, keys: usize): i32 {
     bestBatch = batch;
   }
   return best;
+}
+
+/** Adds to each sample's count the rows of a sorted slice that have its keys. */
+export function countEqualRows(
+  samples: usize,
+  count: u32,
+  keys: usize,
+  batch: usize,
+  start: u32,
+  end: u32,
+): void {
+  for (let at = samples; at < samples + count * SAMPLE_SIZE; at += SAMPLE_SIZE) {
+    const bound = field(at, SAMPLE_BATCH);
+    const row = field(at, SAMPLE_ROW);
+    if (endsEarlier(keys, batch, end, bound, row + 1)) continue;
+    const first = searchRows(keys, batch, start, end, bound, row, false);
+    const equal = searchRows(keys, batch, first, end, bound, row, true) - first;
+    store<u32>(at, field(at, SAMPLE_COUNT) + equal, SAMPLE_COUNT);
+  }
 }

@@ -19,6 +19,27 @@ import type { Machine } from "../../runtime/machine.ts";
 export const HASH_COLUMN = 0;
 export const HASH_STORAGE = U32;
 
+/** Which of an aggregate's keys its runs are ordered by first, in place of the hash. All its tasks share it. */
+export type RunOrder = Int32Array;
+const UNSETTLED = -2;
+export const BY_HASH = -1;
+
+export function unsettledOrder(): RunOrder {
+  return new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(UNSETTLED);
+}
+
+/** The first choice stands, since all the runs must have one order. Gives that. */
+export function settleOrder(order: RunOrder, choose: () => number): number {
+  if (Atomics.load(order, 0) === UNSETTLED) Atomics.compareExchange(order, 0, UNSETTLED, choose());
+  return Atomics.load(order, 0);
+}
+
+/** The keys in the order of a run, unless that goes by the hash. */
+export function orderingKeys(order: RunOrder, keys: readonly Key[]): Key[] | undefined {
+  const first = Atomics.load(order, 0);
+  return first < 0 ? undefined : [keys[first], ...keys.toSpliced(first, 1)];
+}
+
 export function groupingBytes(rows: number, keyCount: number): number {
   const fixed = GROUP_TABLE_SIZE + DIGIT_COUNTS_SIZE + pieceSize(keyListBytes(keyCount));
   const table = arrayBytes(rows, SLOTS_PER_GROUP * SLOT_SIZE) + arrayBytes(rows, ENTRY_SIZE);
@@ -75,13 +96,17 @@ export class RowGrouping implements RowsByGroup {
   readonly #state: number;
   readonly #matches: number;
 
-  /** Rows of runs bring their hashes with them; those of the input are hashed here. */
+  /**
+   * @param hashes whether the rows bring them, as those of runs in that order do
+   * @param mostStretches for slices in the order of the keys: they are merged, unless they take more turns than this
+   */
   constructor(
     machine: Machine,
     table: SliceTable,
     keys: readonly Key[],
-    from: "input" | "runs",
+    hashes: "given" | "missing",
     scratch: Arena,
+    mostStretches = 0,
   ) {
     const { kernels } = machine;
     const array = (itemBytes: number): number => scratch.take(arrayBytes(table.rows, itemBytes));
@@ -109,7 +134,9 @@ export class RowGrouping implements RowsByGroup {
       array(SLOTS_PER_GROUP * SLOT_SIZE),
     );
 
-    if (from === "input") hashKeys(machine, table, keys, this.groups);
+    this.count = mostStretches && kernels.mergeStretches(this.#state, table.count, mostStretches);
+    if (this.count > 0) return;
+    if (hashes === "missing") hashKeys(machine, table, keys, this.groups);
     else this.#copyHashes();
     const matched = kernels.matchHashes(this.#state);
     const mayCollide =

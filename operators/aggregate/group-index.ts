@@ -11,11 +11,18 @@ import {
   sliceTableBytes,
 } from "../../columns/selection.ts";
 import { widthOf } from "../../columns/types.ts";
-import { BYTES, I128 } from "../../kernels/layout/batch.ts";
-import { ENTRY_SIZE, GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/operators.ts";
+import { BYTES, I128, SCATTERED, UNMOVED } from "../../kernels/layout/batch.ts";
+import {
+  DIGIT_COUNTS_SIZE,
+  ENTRY_SIZE,
+  GROUP_TABLE_SIZE,
+  SLOT_SIZE,
+  SLOTS_PER_GROUP,
+} from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { Arena, arrayBytes, pieceSize, VECTOR_BYTES } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import { SORT_ROW_BYTES, sortRows, sortScratchBytes } from "../sort/sort-rows.ts";
 import { fitInHash, HASH_STORAGE, hashKeys } from "./find-groups.ts";
 import type { AggregateSpec } from "./reduction.ts";
 
@@ -50,13 +57,19 @@ const MOST_OPEN_GROUPS = 4096;
 /** The part of those that the next rows may still come back to. */
 const LAST_CLUSTER_PART = 1 / 16;
 
+/** A key rises if it does from each to the next of so many groups, among at least so many. */
+const RISING = { samples: 16, leastGroups: 256 };
+/** What the slots, or a sort, take besides their bytes for each group. */
+const SLACK_BYTES = sortScratchBytes(1) - DIGIT_COUNTS_SIZE + 4 * VECTOR_BYTES;
+
 /**
  * Finds rows' groups among those that a table keeps, and adds the keys of new ones. While the keys span few enough
  * values, as codes, dates and serial numbers do, it has a cell for each combination. Otherwise it is a hash table.
  * While one key keeps rising, earlier groups cannot come again. It leaves those behind, and so stays in the cache.
  */
 export class GroupIndex {
-  static readonly GROUP_BYTES = SLOTS_PER_GROUP * SLOT_SIZE;
+  /** Its room also serves to put the groups in order, which takes more by their keys than by their hashes. */
+  static readonly GROUP_BYTES = { toHash: SLOTS_PER_GROUP * SLOT_SIZE, toSort: SORT_ROW_BYTES };
 
   /** How many groups there are. */
   count = 0;
@@ -72,6 +85,7 @@ export class GroupIndex {
   readonly #slice: Extent;
   /** Of the slots or the cells. */
   readonly #address: number;
+  readonly #bytes: number;
   #slotCount = 0;
   /** It has left the groups before this one behind. */
   #firstOpen = 0;
@@ -82,7 +96,7 @@ export class GroupIndex {
 
   /** Besides `GROUP_BYTES` for each group. */
   static bytes(keyCount: number): number {
-    return pieceSize(keyListBytes(keyCount)) + GROUP_TABLE_SIZE + sliceTableBytes(1) + 4 * VECTOR_BYTES;
+    return pieceSize(keyListBytes(keyCount)) + GROUP_TABLE_SIZE + sliceTableBytes(1) + SLACK_BYTES;
   }
 
   constructor(
@@ -91,6 +105,7 @@ export class GroupIndex {
     scratch: RowScratch,
     kept: number,
     capacity: number,
+    groupBytes: number,
     arena: Arena,
   ) {
     this.#machine = machine;
@@ -103,7 +118,8 @@ export class GroupIndex {
     this.#keyList = arena.take(keyListBytes(input.keys.length));
     this.#state = arena.take(GROUP_TABLE_SIZE);
     this.#slice = { address: arena.take(sliceTableBytes(1)), size: sliceTableBytes(1) };
-    this.#address = arena.take(capacity * GroupIndex.GROUP_BYTES + 4 * VECTOR_BYTES);
+    this.#bytes = capacity * groupBytes;
+    this.#address = arena.take(this.#bytes + SLACK_BYTES);
     storeKeyList(machine, input.keys, this.#keyList);
   }
 
@@ -131,15 +147,42 @@ export class GroupIndex {
     }
   }
 
-  /** Finds the order of a run, and gives its hashes and refs, with room for 8 bytes a group. The index is used up. */
-  order(): Pick<PickedColumn, "table" | "refs"> & { hashes: number; spare: number } {
+  /** One in whose order the groups seem to have come. */
+  risingKey(): number | undefined {
+    const [machine, kept] = [this.#machine, this.#kept];
+    if (this.count < RISING.leastGroups) return undefined;
+    const step = Math.floor(this.count / RISING.samples);
+    const found = this.#keptKeys.findIndex((key) => {
+      storeKeyList(machine, [key], this.#state);
+      for (let group = step; group < this.count; group += step)
+        if (machine.kernels.compareRows(this.#state, kept, group - step, kept, group) >= 0) return false;
+      return true;
+    });
+    return found < 0 ? undefined : found;
+  }
+
+  /**
+   * Finds the order of a run, by these keys or else by hash. Gives its hashes and refs, with room for 8 bytes a
+   * group. The index is used up.
+   */
+  order(
+    keys: readonly Key[] | undefined,
+  ): Pick<PickedColumn, "table" | "refs"> & { order: number; hashes: number; spare: number } {
     const [machine, table] = [this.#machine, this.#keptRows(0, this.count)];
+    const { digitCounts } = this.#scratch;
+    if (keys) {
+      const scratch = new Arena({ address: this.#address, size: this.#bytes + SLACK_BYTES });
+      const { refs, spare, isUnmoved } = sortRows(machine, table, keys, scratch, digitCounts);
+      // Nothing reads these, and zeros take no room on disk.
+      const hashes = refs + this.count * REF_BYTES;
+      machine.kernels.fillBytes(hashes, 0, this.count * widthOf(HASH_STORAGE));
+      return { table, refs, order: isUnmoved ? UNMOVED : SCATTERED, hashes, spare };
+    }
     const entries = this.#address;
     const hashes = entries + arrayBytes(this.count, ENTRY_SIZE);
     const refs = hashes + this.count * widthOf(HASH_STORAGE);
     hashKeys(machine, table, this.#keptKeys, hashes);
     storeKeyList(machine, this.#keptKeys, this.#keyList);
-    const { digitCounts } = this.#scratch;
     machine.kernels.orderDistinctRows(
       this.#state,
       digitCounts,
@@ -149,7 +192,7 @@ export class GroupIndex {
       hashes,
       refs,
     );
-    return { table, refs, hashes, spare: entries };
+    return { table, refs, order: SCATTERED, hashes, spare: entries };
   }
 
   #keptRows(start: number, end: number): SliceTable {
@@ -225,10 +268,7 @@ export class GroupIndex {
     this.#slotCount = Math.min(mostOpen, this.#capacity) * SLOTS_PER_GROUP;
     // Cells that serve only until it moves on need no margin.
     const margins = this.#firstOpen > 0 && rows.rows >= MOST_OPEN_GROUPS ? [0] : MARGINS;
-    const room = Math.min(
-      mostOpen * MOST_CELLS_PER_OPEN_GROUP * REF_BYTES,
-      this.#capacity * GroupIndex.GROUP_BYTES,
-    );
+    const room = Math.min(mostOpen * MOST_CELLS_PER_OPEN_GROUP * REF_BYTES, this.#bytes);
     const digits = margins.map(digitsWith).find((each) => bytesOf(each) <= room);
 
     kernels.fillBytes(this.#address, 0, digits ? bytesOf(digits) : this.#slotCount * SLOT_SIZE);

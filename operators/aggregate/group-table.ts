@@ -28,7 +28,7 @@ import { BY_WHOLE } from "../../kernels/layout/operators.ts";
 import type { Extent } from "../../memory/free-list.ts";
 import { Arena, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
-import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
+import { BY_HASH, HASH_COLUMN, HASH_STORAGE, orderingKeys, settleOrder } from "./find-groups.ts";
 import { GroupIndex, type RowScratch } from "./group-index.ts";
 import { type AggregateSpec, accumulate, countRows, settleSums } from "./reduction.ts";
 
@@ -70,6 +70,8 @@ export class TablePlan {
   readonly rowCounts: number | undefined;
   /** What a table takes besides its groups. */
   readonly emptyBytes: number;
+  /** What the index takes for each group. */
+  indexBytes = GroupIndex.GROUP_BYTES.toSort;
   readonly #fixedBytes: number;
 
   constructor(spec: AggregateSpec) {
@@ -93,12 +95,12 @@ export class TablePlan {
     );
     this.emptyBytes =
       batchBytesFor([HASH_STORAGE, ...storages], 1) + forStrings + GroupIndex.bytes(keys.length);
-    this.#fixedBytes = fixedRowBytes(storages) + GroupIndex.GROUP_BYTES;
+    this.#fixedBytes = fixedRowBytes(storages);
   }
 
   /** @param lengths for each column, what its strings take for each group */
   groupBytes(lengths: readonly number[]): number {
-    return this.#fixedBytes + total(lengths, Number);
+    return this.#fixedBytes + this.indexBytes + total(lengths, Number);
   }
 
   capacity(bytes: number, lengths: readonly number[]): number {
@@ -172,7 +174,7 @@ export class AggregateTable {
     );
     this.#strings = this.#copies.filter(({ storage }) => storage === BYTES);
     this.#states = plan.states.map((indices) => indices.map((index) => this.#columns[index].values));
-    this.#index = new GroupIndex(machine, plan.spec, scratch, this.#batch, capacity, arena);
+    this.#index = new GroupIndex(machine, plan.spec, scratch, this.#batch, capacity, plan.indexBytes, arena);
     this.#rest = arena.rest;
   }
 
@@ -268,14 +270,27 @@ export class AggregateTable {
     this.#rows = other.#rows;
   }
 
+  /** Has the runs be ordered by a key that rises in its groups, if no task has chosen yet. */
+  settleOrder(): void {
+    if (settleOrder(this.#plan.spec.order, () => this.#index.risingKey() ?? BY_HASH) === BY_HASH)
+      this.#plan.indexBytes = GroupIndex.GROUP_BYTES.toHash;
+  }
+
   /** Its groups in the order of a run. The table is used up. */
   toRun(): Selection {
     const machine = this.#machine;
     const { spec, states, rowCounts = 0 } = this.#plan;
     const { count } = this.#index;
-    const { table, refs, hashes, spare } = this.#index.order();
+    this.settleOrder();
+    const { table, refs, order, hashes, spare } = this.#index.order(orderingKeys(spec.order, spec.runs.keys));
     const arena = new Arena(this.#rest);
-    const select = ({ place, storage }: Column): SelectedColumn => ({ column: place, storage, table, refs });
+    const select = ({ place, storage }: Column): SelectedColumn => ({
+      column: place,
+      storage,
+      table,
+      refs,
+      order,
+    });
     const selectStates = (reducer: Reducer, index: number): SelectedColumn[] => {
       const columns = states[index].map((state) => this.#columns[state]);
       if (reducer.kind === "count rows" || (reducer.kind === "count values" && columns[0].countsRows))

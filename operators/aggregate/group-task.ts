@@ -30,7 +30,15 @@ import {
   RunChannel,
   type RunJobs,
 } from "../runs/run-tasks.ts";
-import { groupingBytes, RowGrouping } from "./find-groups.ts";
+import {
+  BY_HASH,
+  groupingBytes,
+  HASH_COLUMN,
+  HASH_STORAGE,
+  orderingKeys,
+  RowGrouping,
+  settleOrder,
+} from "./find-groups.ts";
 import type { RowScratch } from "./group-index.ts";
 import { AggregateTable, TablePlan } from "./group-table.ts";
 import {
@@ -82,13 +90,40 @@ function markUnmoved(columns: readonly SelectedColumn[], refs: number): Selected
   });
 }
 
-function toOutput(
+function toLongerRun(
   machine: Machine,
-  { runs, finishers }: AggregateSpec,
+  { runs, order }: AggregateSpec,
   table: SliceTable,
   scratch: Arena,
 ): Selection {
-  const grouping = new RowGrouping(machine, table, runs.keys, "runs", scratch);
+  const keys = orderingKeys(order, runs.keys);
+  if (keys === undefined)
+    return toRun(machine, runs, new RowGrouping(machine, table, runs.keys, "given", scratch), scratch);
+  const grouping = new RowGrouping(machine, table, keys, "missing", scratch, table.rows);
+  const unused = { column: HASH_COLUMN, storage: HASH_STORAGE, table, refs: grouping.firstRefs };
+  const states = reduce(machine, runs, grouping, scratch);
+  return { rows: grouping.count, columns: [unused, ...keyColumns(runs, grouping), ...states] };
+}
+
+/** Where runs take turns more often than this, hashing finds their groups sooner than merging does. */
+const LEAST_STRETCH_ROWS = 64;
+
+function toOutput(
+  machine: Machine,
+  { runs, order, finishers }: AggregateSpec,
+  table: SliceTable,
+  scratch: Arena,
+): Selection {
+  const keys = orderingKeys(order, runs.keys);
+  const mostStretches = keys && table.count + Math.ceil(table.rows / LEAST_STRETCH_ROWS);
+  const grouping = new RowGrouping(
+    machine,
+    table,
+    keys ?? runs.keys,
+    keys ? "missing" : "given",
+    scratch,
+    mostStretches,
+  );
   const isUnmoved = grouping.count === table.rows;
   if (isUnmoved) grouping.keepRowOrder();
   const states = reduce(machine, runs, grouping, scratch);
@@ -101,10 +136,9 @@ function toOutput(
 const arrangers: Arrangers<AggregateSpec> = {
   input(machine, { floatKeys, input }, table, scratch) {
     canonicalizeKeys(machine, floatKeys, table, scratch);
-    return toRun(machine, input, new RowGrouping(machine, table, input.keys, "input", scratch), scratch);
+    return toRun(machine, input, new RowGrouping(machine, table, input.keys, "missing", scratch), scratch);
   },
-  runs: (machine, { runs }, table, scratch) =>
-    toRun(machine, runs, new RowGrouping(machine, table, runs.keys, "runs", scratch), scratch),
+  runs: toLongerRun,
   output: toOutput,
   scratchBytes: aggregateScratchBytes,
 };
@@ -158,7 +192,10 @@ class GroupTask implements SinkTask {
     for (let start = 0; start < end; ) {
       if (!this.#table?.roomFor(batch, start, end)) yield* this.#makeRoom({ batch, start, end });
       const rows = this.#table?.roomFor(batch, start, end);
-      if (!rows) return yield* this.#storeAlone({ batch, start, end });
+      if (!rows) {
+        start = yield* this.#storeAlone({ batch, start, end });
+        continue;
+      }
       const scratch = new Arena(this.#forSlice);
       const slice = placeSlices(machine, packSlices([{ batch, start, end: start + rows }]), scratch);
       canonicalizeKeys(machine, this.#plan.spec.floatKeys, slice, scratch);
@@ -190,6 +227,7 @@ class GroupTask implements SinkTask {
     const bytesFor = (groups: number): number =>
       Math.ceil(plan.emptyBytes + groups * plan.groupBytes(lengths));
     if (full) {
+      full.settleOrder();
       // Beyond a chunk's size it misses the cache, which pays only if all the groups will fit.
       const least = bytesFor(
         Math.max(full.used + 1, plan.capacity(full.extent.size, lengths)) * GROWTH.least,
@@ -240,12 +278,18 @@ class GroupTask implements SinkTask {
     if (run) yield* this.#channel.store(run, reason, this.#context.work);
   }
 
-  /** Rows that not even an empty table can hold are grouped where they lie, in the whole of the task's area. */
-  #storeAlone(rows: Slice): Work {
+  /**
+   * Rows that not even an empty table can hold are grouped where they lie, in the whole of the task's area. That
+   * orders them by hash, so for any other order it takes only one. Gives the first that it leaves.
+   */
+  *#storeAlone({ batch, start, end }: Slice): Work<number> {
     const { machine, work } = this.#context;
+    const { spec } = this.#plan;
+    const stop = settleOrder(spec.order, () => BY_HASH) === BY_HASH ? end : start + 1;
     const scratch = new Arena(work);
-    const table = placeSlices(machine, packSlices([rows]), scratch);
+    const table = placeSlices(machine, packSlices([{ batch, start, end: stop }]), scratch);
     this.#table = undefined;
-    return this.#channel.store(arrangers.input(machine, this.#plan.spec, table, scratch), "full", work);
+    yield* this.#channel.store(arrangers.input(machine, spec, table, scratch), "full", work);
+    return stop;
   }
 }

@@ -2,7 +2,7 @@
 // they can.
 
 import { isDeepStrictEqual } from "node:util";
-import { type Batch, batchBytesFor, readColumn, writeNullRow } from "../../columns/batch.ts";
+import { type Batch, batchBytesFor, writeNullRow } from "../../columns/batch.ts";
 import { ascendingKey, floatKeysOf } from "../../columns/keys.ts";
 import {
   type DataType,
@@ -11,7 +11,6 @@ import {
   type Schema,
   storageOf,
   storagesOf,
-  widthOf,
 } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import type { AggregateFunction } from "../../functions/aggregate/composition.ts";
@@ -28,13 +27,11 @@ import { aggregateType, aggregateWithId, sumMayOverflow } from "../../functions/
 import { FLOAT64, INT64 } from "../../functions/types/exact-types.ts";
 import { BYTES, F64, I128 } from "../../kernels/layout/batch.ts";
 import { blockSize } from "../../memory/sizes.ts";
-import type { Machine } from "../../runtime/machine.ts";
 import { counted } from "../../runtime/pipeline.ts";
 import { pushBatches } from "../feed.ts";
 import type { Operator, OperatorContext } from "../operator.ts";
 import { runOperator } from "../runs/run-builder.ts";
-import type { MemoryRun } from "../runs/runs.ts";
-import { HASH_COLUMN, HASH_STORAGE } from "./find-groups.ts";
+import { HASH_COLUMN, HASH_STORAGE, orderingKeys, unsettledOrder } from "./find-groups.ts";
 import { aggregateJobs } from "./group-task.ts";
 import type { AggregateSpec } from "./reduction.ts";
 
@@ -174,29 +171,13 @@ export function withRowForNoInput(operator: Operator, calls: readonly ReducedCal
   };
 }
 
-/** The estimate is off by about one over the square root of this. */
-const SAMPLE = 64;
-
-/** Hashes are spread evenly, so the smallest few, with which the runs begin, show how many there are. */
-function estimateGroups(machine: Machine, runs: readonly MemoryRun[]): number {
-  const hashes = new Set<number>();
-  for (const { batches, skip } of runs) {
-    const [{ block, rows }] = batches;
-    const { values } = readColumn(machine, block.address, HASH_COLUMN);
-    for (let row = skip; row < Math.min(rows, skip + SAMPLE); row++) {
-      hashes.add(machine.getU32(values + row * widthOf(HASH_STORAGE)));
-    }
-  }
-  if (hashes.size < SAMPLE) return hashes.size;
-  return ((SAMPLE - 1) * 2 ** 32) / Uint32Array.from(hashes).sort()[SAMPLE - 1];
-}
-
 const HASH_FIELD: Field = { name: "hash", type: { kind: "int", bits: 32, signed: false } };
 
 /**
  * A hash aggregate that spills. Each chunk of input is reduced in a hash table and becomes a run in the
  * order of its groups' hashes. A partition is then a range of hashes, and so a slice of every run; the
- * merge narrows each range until its rows fit, which is all that repartitioning takes.
+ * merge narrows each range until its rows fit, which is all that repartitioning takes. Where a key rises
+ * with the input, runs are in the order of the keys instead, and so hardly overlap.
  */
 export function hashAggregate(
   input: Operator,
@@ -214,6 +195,7 @@ export function hashAggregate(
     floatKeys: floatKeysOf(input.schema, keyColumns),
     input: { keys: runKeys.map((key, index) => ({ ...key, column: keyColumns[index] })), reducers },
     runs: { keys: runKeys, reducers: plan.combiners(1 + runKeys.length) },
+    order: unsettledOrder(),
     finishers: compiled.map(({ finisher }) => finisher),
   };
   const detail = [
@@ -241,10 +223,12 @@ export function hashAggregate(
       ...reducers.flatMap((reducer) => (reducer.kind === "pick" ? reducer.column : [])),
     ],
     groupColumns: canFail ? [] : keyColumns,
-    keys: [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys],
+    get keys() {
+      return orderingKeys(spec.order, runKeys) ?? [ascendingKey(HASH_COLUMN, HASH_STORAGE), ...runKeys];
+    },
     jobs: aggregateJobs,
     spec,
-    estimateCombinedRows: estimateGroups,
+    combinesRows: true,
     mostGroups,
   });
   return keyColumns.length > 0 ? operator : withRowForNoInput(operator, calls);

@@ -29,6 +29,7 @@ import {
 } from "../../kernels/layout/operators.ts";
 import { type Arena, KiB, pieceSize, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { RunOrder } from "./find-groups.ts";
 import { type RowGrouping, type RowsByGroup, SPARE_ROW_BYTES } from "./find-groups.ts";
 
 export interface AggregateStage {
@@ -41,6 +42,7 @@ export interface AggregateSpec {
   readonly input: AggregateStage;
   /** The same keys and states, as the columns of runs. */
   readonly runs: AggregateStage;
+  readonly order: RunOrder;
   readonly finishers: readonly Finisher[];
 }
 

@@ -172,7 +172,7 @@ export class Merge implements Source {
       machine: context.scope.machine,
       table: area.take(sizes.cutTableBytes),
       keyList,
-      keepsTiesTogether: plan.estimateCombinedRows !== undefined,
+      keepsTiesTogether: plan.combinesRows === true,
       mostRows: sizes.roundRows(roundBytes),
       rowBytes: fixedRowBytes(storages) + (isLast ? sizes.decodedBytes : 0),
       room: roundBytes - batchBytesFor(storages, 0),

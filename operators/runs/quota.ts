@@ -5,8 +5,9 @@ import { BatchBuilder } from "../../columns/batch.ts";
 import { gatherColumn } from "../../columns/gather.ts";
 import type { Slice } from "../../columns/selection.ts";
 import { formatBytes } from "../../errors/messages.ts";
+import { SAMPLE_BATCH, SAMPLE_COUNT, SAMPLE_ROW, SAMPLE_SIZE } from "../../kernels/layout/operators.ts";
 import type { Block } from "../../memory/free-list.ts";
-import { total } from "../../memory/sizes.ts";
+import { type Arena, total } from "../../memory/sizes.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import type { OperatorContext } from "../operator.ts";
 import type { RunSizes } from "./run-sizes.ts";
@@ -105,16 +106,17 @@ export class QuotaKeeper {
   }
 }
 
-const SAMPLE = 32;
+const SAMPLES = 32;
 
 /** Its multiples spread evenly between 0 and 1, and never fall in step with runs of one length. */
 const GOLDEN_FRACTION = (Math.sqrt(5) - 1) / 2;
 
 /** How many rows of these runs are within their group's quota, going by the groups of a few of them. */
 export function estimateHeads(
-  { kernels }: Machine,
-  { quota, keyList }: QuotaKeeper,
+  machine: Machine,
+  { quota, keyList }: Pick<QuotaKeeper, "quota" | "keyList">,
   runs: readonly MemoryRun[],
+  scratch: Arena,
 ): number {
   const rows = total(runs, (run) => run.rows);
   if (quota.groupKeys.length === 0) return Math.min(rows, quota.count);
@@ -122,21 +124,19 @@ export function estimateHeads(
     batches.map(({ block, rows: end }, index) => ({ batch: block.address, start: index ? 0 : skip, end })),
   );
 
-  const groupRows = (bound: number, row: number): number =>
-    total(slices, ({ batch, start, end }) => {
-      if (kernels.compareRows(keyList, batch, end - 1, bound, row) < 0) return 0;
-      const first = kernels.searchRows(keyList, batch, start, end, bound, row, false);
-      return kernels.searchRows(keyList, batch, first, end, bound, row, true) - first;
-    });
-
-  let kept = 0;
-  for (let sample = 1; sample <= SAMPLE; sample++) {
-    let place = Math.floor(((sample * GOLDEN_FRACTION) % 1) * rows);
-    for (const { batch, start, end } of slices) {
-      if (place >= 0 && start + place < end)
-        kept += Math.min(quota.count / groupRows(batch, start + place), 1);
-      place -= end - start;
-    }
+  const samples = scratch.take(SAMPLES * SAMPLE_SIZE);
+  for (let sample = 0, slice = 0, passed = 0; sample < SAMPLES; sample++) {
+    const place = Math.floor(((sample + ((sample * GOLDEN_FRACTION) % 1)) * rows) / SAMPLES);
+    for (; place >= passed + slices[slice].end - slices[slice].start; slice++)
+      passed += slices[slice].end - slices[slice].start;
+    machine.setU32(samples + sample * SAMPLE_SIZE + SAMPLE_BATCH, slices[slice].batch);
+    machine.setU32(samples + sample * SAMPLE_SIZE + SAMPLE_ROW, slices[slice].start + place - passed);
+    machine.setU32(samples + sample * SAMPLE_SIZE + SAMPLE_COUNT, 0);
   }
-  return (rows * kept) / SAMPLE;
+  for (const { batch, start, end } of slices)
+    machine.kernels.countEqualRows(samples, SAMPLES, keyList, batch, start, end);
+  let kept = 0;
+  for (let sample = 0; sample < SAMPLES; sample++)
+    kept += Math.min(quota.count / machine.getU32(samples + sample * SAMPLE_SIZE + SAMPLE_COUNT), 1);
+  return (rows * kept) / SAMPLES;
 }

@@ -2,11 +2,12 @@
 
 import { bytesOf } from "../../columns/batch.ts";
 import type { Fit } from "../../columns/gather.ts";
+import { storeKeyList } from "../../columns/keys.ts";
 import { withoutCodes } from "../../columns/types.ts";
 import { formatBytes } from "../../errors/messages.ts";
 import type { Block, Extent } from "../../memory/free-list.ts";
 import type { Reservation } from "../../memory/pool.ts";
-import { MiB, total } from "../../memory/sizes.ts";
+import { Arena, MiB, total } from "../../memory/sizes.ts";
 import {
   filtersOn,
   into,
@@ -38,7 +39,7 @@ function runsToCombine(set: RunSet): MemoryRun[] {
   return set.runs.slice(first).filter((run) => run instanceof MemoryRun);
 }
 
-function combiningPays(set: RunSet, retainableBytes: number): boolean {
+function combiningPays(set: RunSet, retainableBytes: number, spare: Extent): boolean {
   const { plan, context, keeper } = set;
   const { machine } = context.scope;
   const runs = runsToCombine(set);
@@ -47,11 +48,10 @@ function combiningPays(set: RunSet, retainableBytes: number): boolean {
   const isCrowded =
     set.retainedBytes >= retainableBytes * CROWDED || runs.length >= set.sizes.mostRunsPerMerge;
   if (!isCrowded && rows < rowsWorthCutting(plan)) return false;
-  const combinedRows = keeper
-    ? estimateHeads(machine, keeper, runs)
-    : plan.estimateCombinedRows?.(machine, runs);
+  const heads =
+    keeper ?? (plan.combinesRows && { quota: { groupKeys: plan.keys, count: 1 }, keyList: set.keyList });
   // Halving the rows each time bounds all this merging by twice the input.
-  return (combinedRows ?? rows) <= rows / 2;
+  return !!heads && estimateHeads(machine, heads, runs, new Arena(spare)) <= rows / 2;
 }
 
 /** Where the pool has no room for the result, it spills the rounds under way and leaves the rest of each run. */
@@ -116,7 +116,7 @@ export class RunBuilder implements Sink {
     this.code = set.plan.jobs.sink;
     this.reservation = set.context.reservation;
     this.workBytes = set.sizes.taskBytes;
-    this.fillsMorsels = set.plan.estimateCombinedRows === undefined;
+    this.fillsMorsels = !set.plan.combinesRows;
     this.#set = set;
     this.#merger = merger;
     this.#exclusively = exclusively;
@@ -214,6 +214,7 @@ export class RunBuilder implements Sink {
   async #makeRun({ selection, batches, reason }: ArrangedChunk): Promise<Run> {
     const set = this.#set;
     const { scope } = set.context;
+    if (set.runs.length === 0) storeKeyList(scope.machine, set.plan.keys, set.keyList);
     if (selection.rows > (set.plan.mostGroups ?? Infinity)) throw new TooManyGroups();
     const retained = set.retainedBytes + this.#pendingRetained + total(batches, ({ bytes }) => bytes);
     const mayRetain = reason === "end" || (reason === "full" && retained <= this.#retainableBytes);
@@ -254,7 +255,7 @@ export class RunBuilder implements Sink {
       set.runs.splice(set.runs.length - later, 0, run);
       if (run instanceof MemoryRun) this.#pendingRetained -= run.bytes;
       await this.#withSettledRuns(async () => {
-        if (combiningPays(set, this.#retainableBytes)) await combineMemoryRuns(set, spare);
+        if (combiningPays(set, this.#retainableBytes, spare)) await combineMemoryRuns(set, spare);
       });
       if (reason === "full") await set.spillDownTo(this.#retainableBytes);
       if (set.runs.length < MOST_RUNS) return;

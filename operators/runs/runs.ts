@@ -9,7 +9,6 @@ import type { Key } from "../../columns/keys.ts";
 import type { Schema } from "../../columns/types.ts";
 import { SpillwayError } from "../../errors/spillway-error.ts";
 import { total } from "../../memory/sizes.ts";
-import type { Machine } from "../../runtime/machine.ts";
 import { spillCorruptError } from "../../spill/spill-space.ts";
 import type { SpilledRun } from "../../spill/spill-writer.ts";
 import type { RunJobs } from "./run-tasks.ts";
@@ -96,15 +95,12 @@ export interface RunPlan<Spec = unknown> {
   readonly copiedColumns: readonly number[];
   /** The input's columns that come first in the output, if a row counts only towards those with its values. */
   readonly groupColumns?: readonly number[];
-  /** The order of a run. */
+  /** The order of a run. The tasks may settle on another, of no more keys, before they make the first. */
   readonly keys: readonly Key[];
   readonly jobs: RunJobs<Spec>;
   readonly spec: Spec;
-  /**
-   * Set if rows with equal keys become one, so that a run holds each key once and a merge must bring all
-   * of a key's rows into one round. Estimates how many rows merging these runs would give.
-   */
-  readonly estimateCombinedRows?: (machine: Machine, runs: readonly MemoryRun[]) => number;
+  /** Rows with equal keys become one, so a run holds each key once and a merge brings all its rows into one round. */
+  readonly combinesRows?: boolean;
   /** Set if the jobs keep to a quota in the rows that they see. The runs then have the input's columns. */
   readonly quota?: Quota | undefined;
   /** A run of more rows ends the query at once, with `TooManyGroups`. */

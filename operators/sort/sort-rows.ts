@@ -24,6 +24,9 @@ function tiesBytes(rows: number): number {
   return entriesBytes(Math.ceil(rows / 2));
 }
 
+/** Two entries, and two halves of a tie. */
+export const SORT_ROW_BYTES = 3 * ENTRY_SIZE;
+
 export function sortScratchBytes(rows: number): number {
   return SORT_STATE_SIZE + DIGIT_COUNTS_SIZE + 2 * entriesBytes(rows) + 2 * tiesBytes(rows);
 }
@@ -93,7 +96,7 @@ class KeySorter {
 }
 
 export interface SortedRows {
-  /** In sorted order. */
+  /** In sorted order, with room for as many again. */
   readonly refs: number;
   /** Scratch that is free again, with 8 bytes for each row. */
   readonly spare: number;
@@ -107,10 +110,10 @@ export function sortRows(
   table: SliceTable,
   keys: readonly Key[],
   scratch: Arena,
+  counts = scratch.take(DIGIT_COUNTS_SIZE),
 ): SortedRows {
   const { rows } = table;
   const state = scratch.take(SORT_STATE_SIZE);
-  const counts = scratch.take(DIGIT_COUNTS_SIZE);
   const entries = scratch.take(entriesBytes(rows));
   const temp = scratch.take(entriesBytes(rows));
   machine.kernels.setUpSort(

@@ -2,11 +2,22 @@ import { expect, test } from "vitest";
 import { ascendingKey } from "../../columns/keys.ts";
 import { BYTES, I8, I16, I32, I64, I128, U32 } from "../../kernels/layout/batch.ts";
 import { GROUP_TABLE_SIZE, SLOT_SIZE, SLOTS_PER_GROUP } from "../../kernels/layout/operators.ts";
+import { BY_HASH, settleOrder, unsettledOrder } from "../../operators/aggregate/find-groups.ts";
 import { aggregateJobs } from "../../operators/aggregate/group-task.ts";
 import { KernelRig, machine, show, times } from "../support/kernel-rig.ts";
 
-/** Runs bring their own hashes, so any keys can be made to collide. A row is a hash, keys, a count and a text. */
-function expectGrouped(rig, keyStorages, rows) {
+function inTwo(rig, rows) {
+  const cut = 1 + rig.random(rows.length);
+  return [rows.slice(0, cut), rows.slice(cut)];
+}
+
+/** A row is a hash, keys, a count and a text. A longer run has its groups in the order that they first have here. */
+function expectGrouped(
+  rig,
+  keyStorages,
+  rows,
+  { lists = inTwo(rig, rows), firstKey = BY_HASH, isLast = true } = {},
+) {
   const [count, text] = [keyStorages.length + 1, keyStorages.length + 2];
   const runs = {
     keys: keyStorages.map((storage, index) => ascendingKey(index + 1, storage)),
@@ -16,16 +27,17 @@ function expectGrouped(rig, keyStorages, rows) {
     ],
   };
   const finishers = [0, 1].map((state) => ({ kind: "as it is", state }));
-  const spec = { floatKeys: [], input: runs, runs, finishers };
-  const cut = 1 + rig.random(rows.length);
-  const lists = [rows.slice(0, cut), rows.slice(cut)].filter(({ length }) => length > 0);
+  const spec = { floatKeys: [], input: runs, runs, order: unsettledOrder(), finishers };
+  settleOrder(spec.order, () => firstKey);
+  const storages = [U32, ...keyStorages, I64, BYTES];
+  const filled = lists.filter(({ length }) => length > 0);
 
   const output = rig.round(aggregateJobs, {
     spec,
-    slices: rig.slices([U32, ...keyStorages, I64, BYTES], lists, () => rows[0]),
+    slices: rig.slices(storages, filled, () => rows[0]),
     scratchBytes: aggregateJobs.scratchBytes(spec, rows.length),
-    storages: [...keyStorages, I64, BYTES],
-    isLast: true,
+    storages: storages.slice(Number(isLast)),
+    isLast,
   });
 
   const groups = new Map();
@@ -35,10 +47,12 @@ function expectGrouped(rig, keyStorages, rows) {
     groups.set(show([keys]), [...keys, sum + row[count], [greatest, row[text]].sort()[1]]);
   }
   const lines = (list) => show(list).split("\n").sort().join("\n");
-  expect(lines(output)).toBe(lines([...groups.values()]));
+  if (isLast) expect(lines(output)).toBe(lines([...groups.values()]));
+  else expect(show(output.map((row) => row.slice(1)))).toBe(show([...groups.values()]));
   expect(rig.wrotePastABlock).toBe(false);
 }
 
+// Runs bring their own hashes, so any keys can be made to collide.
 test.for([I8, I16, I32, I64, I128, BYTES])(
   "keys of storage %i whose hashes collide stay apart",
   (storage) => {
@@ -69,6 +83,29 @@ test.for([
   const hashOf = (id) => Math.imul(id % 100 === 0 ? id + 1 : id, 0x2c1b3c6d) >>> 0;
   const rows = times(length, (row) => [hashOf(idOf(row)), idOf(row), row, `${row}`]);
   expectGrouped(new KernelRig(length), [I64], rows);
+});
+
+test("runs in the order of their keys are merged, however often they take turns", () => {
+  for (let seed = 0; seed < 60; seed++) {
+    const rig = new KernelRig(seed);
+    const [stretch, repeatPercent] = [rig.oneOf(1, 5, 150), rig.oneOf(0, 1, 90)];
+    const lists = times(rig.oneOf(1, 2, 7), () => []);
+    const rows = [];
+    for (let id = 0; id < 400; id++) {
+      const turn = Math.floor(id / stretch) ** 2 % lists.length;
+      for (const list of lists.filter((_, index) => index === turn || rig.random(100) < repeatPercent)) {
+        rows.push([
+          0,
+          id % 3 === 2 ? null : id % 3,
+          Math.floor(id / 3) - 50,
+          rows.length,
+          `text ${rows.length}`,
+        ]);
+        list.push(rows.at(-1));
+      }
+    }
+    expectGrouped(rig, [I8, I64], rows, { lists, firstKey: 1, isLast: seed % 2 === 0 });
+  }
 });
 
 test("a search that reaches the table's end takes nothing beyond it for an empty slot", () => {

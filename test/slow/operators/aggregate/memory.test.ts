@@ -1,8 +1,21 @@
 import { join } from "node:path";
-import { anyValue, count, countDistinct, list, median, quantile, stringAgg, sum, variance } from "spillway";
-import { expect, test } from "vitest";
+import {
+  anyValue,
+  count,
+  countDistinct,
+  list,
+  median,
+  min,
+  quantile,
+  stringAgg,
+  sum,
+  variance,
+} from "spillway";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { orderingKeys } from "../../../../operators/aggregate/find-groups.ts";
+import { RunBuilder } from "../../../../operators/runs/run-builder.ts";
 import { guardedEngine, rowsWithStats, temporaryFolder } from "../../../support/engine.ts";
-import { firstDifference, keyedTable, tableOf } from "../../../support/tables.ts";
+import { firstDifference, keyedTable, randomIntegers, tableOf } from "../../../support/tables.ts";
 
 const everyKind = { rows: count(), distinct: countDistinct("id"), middle: median("id"), ids: list("id") };
 
@@ -180,3 +193,42 @@ test("anyValue has the room to pass over nulls that first come late in the input
   expect(stats.spillCount).toBeGreaterThan(0);
   engine.expectEmpty();
 });
+
+const RISING_ROWS = 20_000;
+
+test.for([
+  ["goes on rising", (row) => row >> 2, true],
+  ["begins again and again", (row) => (row % 8000) >> 2, false],
+  ["then comes in no order", (_, next) => next(20_000) - 9000, true],
+  ["then stays the same, or is null", (_, next) => [-1, null][next(2)], true],
+])(
+  "runs are in the order of a key that rises at first, and are right if it %s",
+  async ([, keyOf, spills]) => {
+    const engine = await guardedEngine({ memoryLimit: "3MiB", threads: 0, unguarded: true });
+    const next = randomIntegers(3);
+    const groups = new Map();
+    const input = Array.from({ length: 8 * RISING_ROWS }, (_, row) => {
+      const key = row < RISING_ROWS ? row >> 2 : keyOf(row, next);
+      // No table has room for a huge one.
+      const part =
+        row === 3 * RISING_ROWS && spills ? "huge".repeat(30_000) : `part ${next(key > 0 ? 3 : 30_000)}`;
+      const group = groups.get(`${part} ${key}`) ?? { part, key, total: 0, first: row };
+      groups.set(`${part} ${key}`, group);
+      group.total += row;
+      return { part, key, row };
+    });
+    const specs = vi.spyOn(RunBuilder.prototype, "spec");
+    onTestFinished(() => specs.mockRestore());
+
+    const { rows, stats } = await rowsWithStats(
+      engine
+        .from(input, { schema: { key: "int32", row: "int32" } })
+        .groupBy("part", "key")
+        .aggregate({ total: sum("row"), first: min("row") }),
+    );
+    const lines = (list) => list.map((row) => JSON.stringify(row)).sort();
+    expect(firstDifference(lines(rows), lines([...groups.values()]))).toBe(-1);
+    expect(orderingKeys(specs.mock.results[0].value.spec.order, ["part", "key"])).toEqual(["key", "part"]);
+    expect(stats.spillCount > 0).toBe(spills);
+  },
+);
