@@ -64,8 +64,7 @@ export class PlanCache {
     )
       return undefined;
     const openers = [...new Set(entry.sources.map(({ opener }) => opener))];
-    // Binding says what is wrong with a file, and where the statement names it.
-    const found = await Promise.all(openers.map((opener) => context.open(opener).catch(() => undefined)));
+    const found = await Promise.all(openers.map((opener) => context.openVersioned(opener)));
     const sources = entry.sources.flatMap(({ opener, version }) => {
       const source = found[openers.indexOf(opener)];
       return source && isDeepStrictEqual(source.opened.version, version) ? source : [];

@@ -333,9 +333,9 @@ export class PlanContext {
   }
 
   /** Each use of a source opens it anew, but for one with a version, whose uses have nothing of their own to learn. */
-  async open(opener: SourceOpener): Promise<OpenSource> {
+  async #use(opener: SourceOpener): Promise<OpenSource> {
     const earlier = this.#sourceUses.get(opener) ?? [];
-    if (earlier[0]?.opened.version && !earlier[0].history.listing?.choice) return { ...earlier[0] };
+    if (earlier[0]?.opened.version) return { ...earlier[0] };
     const history = this.#histories.of(opener, earlier.length);
     const source = { opener, history, opened: await this.#open(opener, history) };
     this.#sourceUses.set(opener, earlier);
@@ -343,10 +343,19 @@ export class PlanContext {
     return source;
   }
 
+  /** Comes before binding, which finds any other source as if it had never been opened, and says what is wrong with it. */
+  async openVersioned(opener: SourceOpener): Promise<OpenSource | undefined> {
+    const source = await this.#use(opener).catch(() => undefined);
+    if (source?.opened.version) return source;
+    this.#sourceUses.delete(opener);
+    this.#histories.drop(opener);
+    return undefined;
+  }
+
   async scan(opener: SourceOpener): Promise<Table> {
     if (opener.oneShot && this.#oneShots.has(opener.oneShot)) throw usedTwice();
     if (opener.oneShot) this.#oneShots.add(opener.oneShot);
-    const source = await this.open(opener);
+    const source = await this.#use(opener);
 
     const named = new Map<string, NamedColumn>();
     for (const found of source.opened.columns) {

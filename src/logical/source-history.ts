@@ -40,6 +40,10 @@ export class SourceHistories {
     histories[use] ??= new SourceHistory();
     return histories[use];
   }
+
+  drop(opener: SourceOpener): void {
+    this.#byOpener.delete(opener);
+  }
 }
 
 /** One use of a source in one attempt. The two sides of a self-join each have their own. */

@@ -142,6 +142,8 @@ export function keyedSource(
   const columns = arrange(files, keys);
   return {
     ...files,
+    // The keys' types come of paths too, and of those of files that are not open.
+    version: undefined,
     keyed: { keys, numbers },
     pathColumns: columns.flatMap(({ column, own }) => (own === undefined ? column.name : [])),
     columns: columns.map(({ column }) => column),

@@ -1,5 +1,5 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Engine } from "../../../src/index.ts";
@@ -72,9 +72,54 @@ test("a file that has gone fails a known statement as it does a new one", async 
   expect(await failure("select a from t")).toEqual(await failure("select a  from t"));
 });
 
+test("a statement over partitions opens only those that it needs, and types a key by the folders that are there", async () => {
+  const { engine, path, run } = await setUp();
+  const folder = `${path}.parts`;
+  const fileOf = (key) => join(folder, `k=${key}`, "t.parquet");
+  for (const key of ["1", "x"]) {
+    mkdirSync(dirname(fileOf(key)), { recursive: true });
+    await save(engine, fileOf(key), "select 7 as a");
+  }
+  writeFileSync(fileOf("x"), "damaged");
+  engine.register("parts", engine.read(folder));
+  const sql = "select k from parts where k = '1'";
+  for (let again = 0; again < 2; again++) expect((await run(sql))[0]).toBe("1");
+  await run(sql);
+  rmSync(dirname(fileOf("x")), { recursive: true });
+  expect((await run(sql))[0]).toEqual((await run(`${sql} `))[0]);
+  expect((await run(sql))[0]).not.toBe("1");
+});
+
+test("a known statement opens only the partitions that it needs, once its folder has some", async () => {
+  const { engine, path, run } = await setUp();
+  const folder = `${path}.parts`;
+  for (const key of [1, 2]) mkdirSync(join(folder, `k=${key}`), { recursive: true });
+  await save(engine, join(folder, "t.parquet"), "select 1 as k, 7 as a");
+  engine.register("parts", engine.read(folder));
+  const sql = "select a from parts where k = 1";
+  expect((await run(sql))[0]).toBe(7);
+  rmSync(join(folder, "t.parquet"));
+  await engine.sql("select 8 as a").write(join(folder, "k=1", "t.parquet"));
+  writeFileSync(join(folder, "k=2", "t.parquet"), "damaged");
+  expect((await run(sql))[0]).toBe(8);
+});
+
+test("a parameter that is changed in place has its new value", async () => {
+  const { run } = await setUp();
+  const [date, bytes] = [new Date(0), Buffer.from("a")];
+  const sql = "select year($1)::varchar || $2::varchar from t";
+  expect((await run(sql, [date, bytes]))[0]).toBe("1970a");
+  date.setUTCFullYear(1980);
+  expect((await run(sql, [date, bytes]))[0]).toBe("1980a");
+  bytes.write("b");
+  expect((await run(sql, [date, bytes]))[0]).toBe("1980b");
+});
+
 test.each([
   "select random() from t",
   "select uuid() from t",
+  "select list_transform([a], x -> x + random()) from t",
+  "select * from (values (random()), (random()))",
   "select now() from t",
   "select current_date from t",
   "select count(*) from t using sample 50 percent",
