@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { SNAPPY } from "../../formats/codecs/decoders.ts";
 import { forEachPaced, ownTurn } from "../../runtime/waiting.ts";
-import { guardedEngine } from "../support/engine.ts";
+import { guardedEngine, temporaryFolder } from "../support/engine.ts";
 
 /** Counts the turns of the event loop. */
 function watchLoop() {
@@ -46,4 +48,22 @@ test("the event loop turns between the rows of one large batch", async () => {
     rowsByTurn.set(loop.turns, (rowsByTurn.get(loop.turns) ?? 0) + 1);
   }
   expect(Math.max(...rowsByTurn.values())).toBe(1024);
+});
+
+test("the event loop turns between the columns whose dictionaries are read for a plan", async () => {
+  const engine = await guardedEngine({ memoryLimit: "64MiB", threads: 0 });
+  const path = join(temporaryFolder(), "t.parquet");
+  const columns = ["a", "b", "c"].map((name) => `repeat('${name}', 40) || i % 2 as ${name}`);
+  await engine.sql(`select ${columns} from range(1000) t(i)`).write(path, { compression: "snappy" });
+  const loop = watchLoop();
+  const turns = new Set();
+  const { run } = SNAPPY;
+  const decoding = vi.spyOn(SNAPPY, "run").mockImplementation((...given) => {
+    turns.add(loop.turns);
+    return run(...given);
+  });
+  onTestFinished(() => decoding.mockRestore());
+  hurryClock();
+  await engine.read(path).distinct().explain();
+  expect(turns.size).toBe(3);
 });

@@ -30,7 +30,7 @@ import { ReadAgain } from "../source.ts";
 import type { FileColumn, GroupPlace, JoinedFooter, ReadableColumn, StoredLeaf } from "./footer.ts";
 import { mayMatch, type StatisticsOf } from "./skip-groups.ts";
 
-const CHUNKS_PER_JOB = 64;
+const CHUNKS_AT_ONCE = 64;
 
 interface Codes {
   readonly dictionary: Dictionary;
@@ -53,6 +53,7 @@ function mayHaveCodes({ type, layout, chunkOf }: StoredLeaf, groups: readonly nu
 /** Ends with the first that is not small. Local ones take less time than a trip to a worker. */
 async function readDictionaries(
   scope: TaskScope,
+  pace: Pace,
   requests: readonly { file: GroupPlace["file"]; chunk: Chunk; isText: boolean }[],
 ): Promise<(string | false)[]> {
   const fetched = await Promise.all(
@@ -60,6 +61,8 @@ async function readDictionaries(
       "remote" in file ? decodeFile(scope, file.remote, readSmallDictionary(chunk, isText)) : false,
     ),
   );
+  // The columns of a scan get here together, so nothing may come between asking and reading.
+  if (pace.owesTurn()) await pace.giveTurn();
   // A query that has stopped may have closed its files.
   scope.signal.throwIfAborted();
   return holdingFiles(() => {
@@ -79,6 +82,7 @@ async function readDictionaries(
 /** Those that their footers have not kept are read. Unset if one is not small. */
 async function dictionariesOf(
   scope: TaskScope,
+  pace: Pace,
   column: StoredLeaf,
   places: readonly GroupPlace[],
 ): Promise<string[] | undefined> {
@@ -89,7 +93,7 @@ async function dictionariesOf(
     const { footer, file, index } = places[at];
     return { file, chunk: footer.chunkOf(index, column), isText: column.type.kind === "string" };
   });
-  const read = requests.length > 0 ? await readDictionaries(scope, requests) : [];
+  const read = requests.length > 0 ? await readDictionaries(scope, pace, requests) : [];
   for (const [request, dictionary] of read.entries()) {
     const at = unknown[request];
     found[at] = dictionary;
@@ -116,10 +120,11 @@ async function findCodes(
   const numbers = new Map<string, number>();
   const byGroup = new Map<number, Uint16Array>();
   const numberOf = (entry: string): number => numbers.get(entry) ?? numbers.set(entry, numbers.size).size - 1;
-  for (let first = 0; first < groups.length; first += CHUNKS_PER_JOB) {
-    const some = groups.slice(first, first + CHUNKS_PER_JOB);
+  for (let first = 0; first < groups.length; first += CHUNKS_AT_ONCE) {
+    const some = groups.slice(first, first + CHUNKS_AT_ONCE);
     const dictionaries = await dictionariesOf(
       scope,
+      pace,
       column,
       some.map((group) => places[group]),
     );
