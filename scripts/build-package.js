@@ -92,7 +92,8 @@ function inOrder(text, output) {
   const imports = [];
   let body = "";
   let done = 0;
-  for (const { n: specifier, ss: start, se: end, d: dynamicAt } of parse(text)[0]) {
+  const [statements] = parse(text);
+  for (const { n: specifier, ss: start, se: end, d: dynamicAt } of statements) {
     const isStatic = dynamicAt < 0;
     const statement = text.slice(start, end).replaceAll("\n", "");
     if (isStatic)
@@ -103,6 +104,10 @@ function inOrder(text, output) {
     done = isStatic ? end + 1 : end;
   }
   body += text.slice(done);
+  if (body.split(/\bimport\("/).length - 1 !== statements.length - imports.length)
+    throw new Error(
+      'The loader would take an `import("` in a string, or a method of that name, for an import.',
+    );
   const end = output.exports.length > 0 ? body.lastIndexOf("export{") : body.length;
   const exports = body.slice(end).replaceAll("\n", "") || "export{};";
   return `${imports.join("")}\n${creditsOf(output)}${body.slice(0, end)}\n${exports}`;

@@ -1,7 +1,7 @@
 // Shipped as dist/cached/loader.js. Parsing and compiling take half of a short process's time, and Node 20 cannot give
 // an ES module a code cache. So this runs each file of dist/modules/ as a function, with the bytecode that the build saved.
 // Bundlers and Jest never get here: package.json's `imports` sends them to the modules themselves.
-const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
+const { readFileSync } = process.getBuiltinModule("node:fs");
 const { fileURLToPath } = process.getBuiltinModule("node:url");
 const { Script } = process.getBuiltinModule("node:vm");
 const { crc32 } = process.getBuiltinModule("node:zlib");
@@ -13,8 +13,12 @@ const RUNTIME = crc32(`${process.version} ${process.platform} ${process.arch}`);
 export const cachePathOf = (source) => pathOf(`./${crc32(source, RUNTIME).toString(16)}.cache`);
 
 function codeCacheOf(source) {
-  const path = cachePathOf(source);
-  return existsSync(path) ? readFileSync(path) : undefined;
+  try {
+    return readFileSync(cachePathOf(source));
+  } catch {
+    // There is none for this Node, or no descriptor to read it with. V8 then compiles the text.
+    return undefined;
+  }
 }
 
 /** The build has put a module's imports on its first line and its exports on its last. */

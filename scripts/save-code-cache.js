@@ -52,13 +52,18 @@ threads.Worker = class extends threads.Worker {
       workerData: { ...options.workerData, port: port2 },
       transferList: [port2],
     });
-    workers.push(port1);
+    const saved = new Promise((resolve) => {
+      port1.once("message", resolve);
+      this.once("exit", () => resolve([]));
+    });
+    workers.push({ port: port1, saved });
   }
 };
 
 const { cachePathOf } = await import("../dist/cached/loader.js");
 const { Engine, col, count, desc } = await import("../dist/cached/index.js");
 const folder = mkdtempSync(join(tmpdir(), "spillway-"));
+process.once("exit", () => rmSync(folder, { recursive: true }));
 const engine = new Engine({ memoryLimit: "16MiB", threads: 1 });
 for (const [name, sql] of Object.entries(TABLES)) {
   const path = join(folder, `${name}.parquet`);
@@ -77,12 +82,14 @@ for (const path of ["shops.csv", "shops.ndjson"].map((name) => join(folder, name
     .toArray();
 }
 
-const ofWorker = await new Promise((resolve) => workers[0].once("message", resolve).postMessage("save"));
+// Where no worker can start, their script goes without a cache.
+for (const { port } of workers) port.postMessage("save");
+const ofWorker = (await Promise.all(workers.map(({ saved }) => saved))).flat();
 const caches = [...[...scripts].map(([source, script]) => [source, script.createCachedData()]), ...ofWorker];
 for (const [source, cache] of caches) {
-  // A file that holds a script for workers has little else.
-  if (!/\bsource\d*=\s*process/.test(source)) writeFileSync(cachePathOf(source), cache);
+  // A file that holds a packed script for workers has little else.
+  if (!/\bsource\d*=\s*process\.getBuiltinModule\("node:zlib"\)/.test(source))
+    writeFileSync(cachePathOf(source), cache);
 }
 await engine.close();
-workers[0].close();
-rmSync(folder, { recursive: true });
+for (const { port } of workers) port.close();

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -84,4 +84,14 @@ test("Node runs the bytecode that the build saved, but never in place of a modul
   const parser = readdirSync(MODULES).find((name) => name.startsWith("front-end"));
   writeFileSync(join(folder, MODULES, parser), read(parser).replace(/;\n(?=function)/, "\n\n"));
   expect(await runCounting(join(folder, "dist/index.js"))).toEqual({ ...built, taken: built.taken - 1 });
+});
+
+test("the package runs from a path with spaces, and without the bytecode that it cannot read", async () => {
+  const folder = join(temporaryFolder(), "my files #1 100%");
+  for (const name of ["dist", "package.json"]) cpSync(name, join(folder, name), { recursive: true });
+  for (const name of readdirSync("dist/cached").filter((name) => name.endsWith(".cache"))) {
+    rmSync(join(folder, "dist/cached", name));
+    mkdirSync(join(folder, "dist/cached", name));
+  }
+  expect(await runCounting(join(folder, "dist/index.js"))).toMatchObject({ rows: [{ n: 42 }], taken: 0 });
 });
