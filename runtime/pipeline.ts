@@ -48,6 +48,7 @@ export interface RunningPipeline {
   verify(): Promise<void> | undefined;
 }
 
+/** The calling half of a source, step or sink. Its `code` is the task half: a constant, often of the same name. */
 export interface Part {
   readonly code: PartCode;
   /** Names the part in errors. */

@@ -68,7 +68,7 @@ export interface SinkTask extends Consumer {
   readonly outlastsFailure?: boolean;
 }
 
-/** The half of a source, step or sink that runs in tasks. Its spec is plain data. */
+/** The task half of a source, step or sink. Its spec is plain data, from the calling half: see `Part` in pipeline.ts. */
 export interface PartCode<Spec = never, Opened = SourceTask | Consumer> {
   readonly name: string;
   open(context: PartContext, spec: Spec, next: Consumer): Opened;

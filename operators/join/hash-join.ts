@@ -65,7 +65,7 @@ interface ProbeSetting {
   reload(): Promise<void>;
 }
 
-/** The calling half of the step that takes one side of a pair past a table of the other. */
+/** Takes one side of a pair past a table of the other. The calling half of `probeStep` in probe-step.ts. */
 class ProbeStep implements Part {
   readonly code = probeStep;
   readonly reservation: Reservation;

@@ -246,8 +246,10 @@ function open({ machine, taskNumber }: PartContext, spec: KeyFilterSpec, next: C
   };
 }
 
+/** The task half. Its calling half is `KeyFilterStep`, below. */
 export const keyFilterStep: PartCode<KeyFilterSpec> = { name: "key filter", open };
 
+/** The calling half of `keyFilterStep`. */
 class KeyFilterStep implements Part {
   readonly code = keyFilterStep;
   readonly reservation: Reservation;

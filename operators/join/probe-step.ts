@@ -211,6 +211,7 @@ class ProbeTask implements Consumer {
   }
 }
 
+/** The task half. Its calling half is `ProbeStep` in hash-join.ts. */
 export const probeStep: PartCode<ProbeSpec> = {
   name: "probe",
   open: (context, spec, next) => new ProbeTask(context, spec, next),

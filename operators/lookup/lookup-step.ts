@@ -170,6 +170,7 @@ class LookupTask implements Consumer {
   }
 }
 
+/** The task half. Its calling half is in lookup.ts. */
 export const lookupStep: PartCode<LookupSpec> = {
   name: "lookup",
   open: (context, spec, next) => new LookupTask(context, spec, next),

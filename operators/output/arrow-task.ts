@@ -57,4 +57,5 @@ function openArrowSink(context: PartContext, { schema, mostCopiedBytes }: ArrowS
   };
 }
 
+/** The task half. Its calling half is in arrow-writer.ts. */
 export const arrowSink: PartCode<ArrowSpec> = { name: "write Arrow", open: openArrowSink };

@@ -17,7 +17,7 @@ import type { PlanCache } from "./plan-cache.ts";
 import type { ProvisionalTypes } from "./provisional-types.ts";
 
 /** What one attempt at a query runs. */
-interface AttemptPlan extends PhysicalPlan {
+export interface AttemptPlan extends PhysicalPlan {
   readonly logical?: LogicalPlan;
   /** Set if it only finds what binding waits for. */
   readonly firstPass?: FirstPass | undefined;
@@ -37,27 +37,37 @@ export async function planQuery(
   const known = await plans.find(node, rules, context);
   if (known) return lower(known.logical, context, known.names, types);
 
-  const bound = await context.plan(node).catch((error: unknown) => {
-    if (error instanceof FirstPass || (error instanceof SpillwayError && error.code === "INVALID_QUERY"))
-      return error;
-    throw error;
-  });
-  const early = await (bound instanceof SpillwayError ? types.passForError() : types.passForBinding());
-  if (early) return { ...early, confirmsTypes: true };
-  if (bound instanceof SpillwayError) {
-    tryAllFiles(context);
-    throw await explainTypeError(bound, reliance);
-  }
-  const firstPass = bound instanceof FirstPass ? bound : undefined;
+  const bound = await bind(context, node, types);
+  if ("confirmsTypes" in bound) return bound;
   const plan = (await backEnd?.plan(bound.plan, context)) ?? bound.plan;
   const logical = await optimize(plan, await gatherStatistics(plan, sources, pace), pace, rules);
   await settleFiles(logical, context);
   if (!backEnd) plans.keep(node, rules, context, plan, { logical, names: bound.names });
   const physical = await lower(logical, context, bound.names, types);
   await pace.giveTurnIfOwed();
+
+  const firstPass = bound instanceof FirstPass ? bound : undefined;
   const pass = types.passForPlan(physical, firstPass !== undefined);
   if (pass) return { ...pass, logical, confirmsTypes: true };
   return { ...physical, root: explainingCasts(physical.root, logical, reliance), logical, firstPass };
+}
+
+/** The logical plan of the query, or of its first pass. Where provisional types decided something, a pass over those. */
+async function bind(
+  context: PlanContext,
+  node: QueryNode,
+  types: ProvisionalTypes,
+): Promise<{ plan: LogicalPlan; names: string[] } | (PhysicalPlan & { confirmsTypes: true })> {
+  const bound = await context.plan(node).catch((error: unknown) => {
+    if (error instanceof FirstPass || (error instanceof SpillwayError && error.code === "INVALID_QUERY"))
+      return error;
+    throw error;
+  });
+  const pass = await (bound instanceof SpillwayError ? types.passForError() : types.passForBinding());
+  if (pass) return { ...pass, confirmsTypes: true };
+  if (!(bound instanceof SpillwayError)) return bound;
+  tryAllFiles(context);
+  throw await explainTypeError(bound, context.reliance);
 }
 
 /** Thrown when a query has been bound to other files than it needs. */

@@ -38,7 +38,7 @@ import type { EngineCore } from "./engine-core.ts";
 import { Execution } from "./execution.ts";
 import { installFamilies, loadFamily } from "./families.ts";
 import type { PlanCache } from "./plan-cache.ts";
-import { OtherFilesChosen, planQuery } from "./planner.ts";
+import { type AttemptPlan, OtherFilesChosen, planQuery } from "./planner.ts";
 import { ProvisionalTypes, type Purpose, TypeHistory } from "./provisional-types.ts";
 import { explainStats, ProgressReporter, type QueryStats } from "./stats.ts";
 
@@ -79,6 +79,16 @@ function callsCaller({ root }: PhysicalPlan): boolean {
   return preorder(root, ({ inputs }) => inputs).some(({ name }) => name === "Map");
 }
 
+/** One try at planning a query and running it. */
+interface Attempt {
+  readonly purpose: Purpose;
+  readonly execution: Execution;
+  readonly context: PlanContext;
+  readonly types: ProvisionalTypes;
+  /** Its rows go to the caller as they come. */
+  showsRows: boolean;
+}
+
 /** One run of a query. It takes more than one execution for a first pass, when an input contradicts its sample, or if it gives way. */
 export class QueryRun {
   readonly core: EngineCore;
@@ -98,6 +108,8 @@ export class QueryRun {
   readonly #inspections = new Map<object, Promise<unknown>>();
   /** The keys of the inspections that this run is a part of. */
   readonly #within: readonly object[];
+  /** Counts only the attempts that an input could cause without end. */
+  #attemptNumber = 1;
 
   constructor(
     core: EngineCore,
@@ -135,75 +147,98 @@ export class QueryRun {
     }
   }
 
+  /** Mostly the first attempt plans the query and does the work. Any other outcome leaves what the next one needs. */
   async #attempt<Result>(
     purpose: Purpose,
     work: (execution: Execution, plan: PhysicalPlan) => Promise<Result>,
   ): Promise<{ execution: Execution; result: Result }> {
-    for (let attempt = 1; ; attempt++) {
-      const execution = new Execution(this);
-      this.progress.watch(execution);
-      if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
-      const context = new PlanContext(
-        execution.scope,
-        this.#histories,
-        this.#firstPasses,
-        this.#now,
-        this.#functions,
-        this.#inspector(execution.scope, purpose),
-      );
-      const types = new ProvisionalTypes(this.#typeHistory, context, purpose);
-      let showsRows = false;
+    for (;;) {
+      const attempt = this.#newAttempt(purpose);
+      const { execution } = attempt;
       try {
-        const plan = await execution.unlessStopped(
-          planQuery(context, this.node, this.core, types, this.#plans),
-        );
-        if (attempt === 1) this.progress.report();
-        if (plan.logical && this.#widensRange(plan.logical)) {
-          await execution.stop(ONLY_INSPECTED);
-          continue;
-        }
-        installFamilies(execution.scope);
-        const { firstPass, confirmsTypes } = plan;
-        if (!firstPass && !confirmsTypes) {
-          showsRows = purpose === "stream";
-          execution.mayStall =
-            showsRows || callsCaller(plan) || context.sources.some(({ opener }) => !opener.isFiles);
-          execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
-          const isRepeatable = !context.hasOneShot && !callsCaller(plan);
-          if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
+        const plan = await this.#plan(attempt);
+        if (plan && !plan.firstPass && !plan.confirmsTypes) {
+          this.#prepareForWork(attempt, plan);
           return { execution, result: await work(execution, plan) };
         }
-        this.progress.isInferring = true;
-        if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows };
-        if (firstPass) {
-          const sink = new FirstPassSink(plan.root.schema);
-          await drain(execution, plan, sink);
-          firstPass.keep(sink.result);
-          // A query may have any number of these.
-          attempt--;
-        } else await drain(execution, plan, discardSink);
+        if (plan) await this.#runPass(attempt, plan);
         await execution.stop(ONLY_INSPECTED);
+        // A query may have any number of first passes.
+        if (!plan?.firstPass) this.#attemptNumber++;
       } catch (error) {
-        if (error instanceof FamilyWanted || error instanceof OtherFilesChosen) {
-          await execution.stop(ONLY_INSPECTED);
-          if (error instanceof FamilyWanted) await loadFamily(error.family);
-          attempt--;
-          continue;
-        }
-        // A stream that has rows already would get them twice.
-        const mayRetry =
-          !this.progress.hasFailed &&
-          !(showsRows && execution.hasGivenRows) &&
-          attempt < MOST_ATTEMPTS_PER_SOURCE * this.#histories.all.length;
-        const retries =
-          mayRetry &&
-          ((error instanceof WorkerGone && execution.canStartAgain) ||
-            this.#gaveWay(execution, error) ||
-            types.learnFrom(error));
-        await execution.stop(retries || onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
-        if (!retries) throw error;
+        await this.#recover(attempt, error);
       }
     }
+  }
+
+  #newAttempt(purpose: Purpose): Attempt {
+    const execution = new Execution(this);
+    this.progress.watch(execution);
+    if (!onlyInspects(purpose) && !mayBePeek(this.node)) execution.expectToReadAll();
+    const context = new PlanContext(
+      execution.scope,
+      this.#histories,
+      this.#firstPasses,
+      this.#now,
+      this.#functions,
+      this.#inspector(execution.scope, purpose),
+    );
+    const types = new ProvisionalTypes(this.#typeHistory, context, purpose);
+    return { purpose, execution, context, types, showsRows: false };
+  }
+
+  /** Unset if the plan has made a source change the unit of its timestamps. */
+  async #plan({ execution, context, types }: Attempt): Promise<AttemptPlan | undefined> {
+    const plan = await execution.unlessStopped(planQuery(context, this.node, this.core, types, this.#plans));
+    if (this.#attemptNumber === 1) this.progress.report();
+    if (plan.logical && this.#widensRange(plan.logical)) return undefined;
+    installFamilies(execution.scope);
+    return plan;
+  }
+
+  /** Tells the execution whether it may wait for the caller, and whether it could start again. */
+  #prepareForWork(attempt: Attempt, plan: PhysicalPlan): void {
+    const { purpose, execution, context } = attempt;
+    const showsRows = purpose === "stream";
+    attempt.showsRows = showsRows;
+    execution.mayStall =
+      showsRows || callsCaller(plan) || context.sources.some(({ opener }) => !opener.isFiles);
+    execution.isFedByQuery = context.oneShots.some((data) => results.has(data));
+    const isRepeatable = !context.hasOneShot && !callsCaller(plan);
+    if (isRepeatable && !this.wantsWholePool) execution.restart = { showsRows };
+  }
+
+  /** Runs a plan that only finds a pivot's values, or confirms types. */
+  async #runPass({ execution, context }: Attempt, plan: AttemptPlan): Promise<void> {
+    this.progress.isInferring = true;
+    if (!context.hasOneShot && !this.wantsWholePool) execution.restart = { showsRows: false };
+    if (plan.firstPass) {
+      const sink = new FirstPassSink(plan.root.schema);
+      await drain(execution, plan, sink);
+      plan.firstPass.keep(sink.result);
+    } else await drain(execution, plan, discardSink);
+  }
+
+  /** Stops an attempt that has failed, and throws its error unless another may fare better. */
+  async #recover({ purpose, execution, types, showsRows }: Attempt, error: unknown): Promise<void> {
+    if (error instanceof FamilyWanted || error instanceof OtherFilesChosen) {
+      await execution.stop(ONLY_INSPECTED);
+      if (error instanceof FamilyWanted) await loadFamily(error.family);
+      return;
+    }
+    // A stream that has rows already would get them twice.
+    const mayRetry =
+      !this.progress.hasFailed &&
+      !(showsRows && execution.hasGivenRows) &&
+      this.#attemptNumber < MOST_ATTEMPTS_PER_SOURCE * this.#histories.all.length;
+    const retries =
+      mayRetry &&
+      ((error instanceof WorkerGone && execution.canStartAgain) ||
+        this.#gaveWay(execution, error) ||
+        types.learnFrom(error));
+    await execution.stop(retries || onlyInspects(purpose) ? ONLY_INSPECTED : undefined);
+    if (!retries) throw error;
+    this.#attemptNumber++;
   }
 
   /** As `begin`, for work that is the whole of the run. */

@@ -1,8 +1,13 @@
 // Cuts a tree of operators into pipelines, and finds the memory that they need.
 //
-// An operator that is pushed hands its consumer's target on to its input, with its own step in front, and the
-// source at the bottom runs the pipeline. So a pipeline reaches from a source up to the nearest sink, and those
-// below a sink run before it. A queue or a feed goes wherever one operator pushes and the next pulls.
+// No list of pipelines is made: they arise from calls. A stage wraps one operator, and its consumer gets its rows in
+// one of two ways:
+// - `pushTo(target)` calls the operator's `produce`. A filter or a probe puts its step in front of the target's, and
+//   calls `pushTo` on its own input. A source, such as a scan, has then been handed every step up to the sink, and runs
+//   them as one pipeline. An operator with a sink, such as a sort, first pushes its input to that: an earlier pipeline.
+// - `pull()` calls the operator's `run`, which yields batches on the calling thread.
+//
+// If an operator has only the other method, a queue (from pushed to pulled) or a feed (the reverse) goes between.
 //
 // A stage runs in a region of the query's minimum. It takes its own part from the front and gives the rest to
 // its inputs, so a query needs only what its neediest pipeline does, with the operators that wait above that.
@@ -23,10 +28,10 @@ import { preorder } from "../logical/walk.ts";
 const MOST_STEPS = 48;
 
 /** What has a minimum of its own. */
-type Step = Pick<Operator, "name" | "minimumBytes">;
+type MemoryUser = Pick<Operator, "name" | "minimumBytes">;
 
-export function minimumsOf(steps: readonly Step[], sizing: Sizing): { name: string; bytes: number }[] {
-  return steps.map((step) => ({ name: step.name, bytes: step.minimumBytes(sizing) }));
+export function minimumsOf(users: readonly MemoryUser[], sizing: Sizing): { name: string; bytes: number }[] {
+  return users.map((user) => ({ name: user.name, bytes: user.minimumBytes(sizing) }));
 }
 
 type WaitForCaller = OperatorContext["waitForCaller"];
@@ -39,7 +44,7 @@ interface Sizes {
 }
 
 /** An operator of a running plan, and the count of what it gives. */
-export class Stage implements Step {
+export class Stage implements MemoryUser {
   readonly operator: Operator;
   readonly name: string;
   inputs: readonly Stage[] = [];

@@ -264,6 +264,7 @@ class PageTask implements SinkTask {
   }
 }
 
+/** The task half. Its calling half is `RowGroups` in writer.ts. */
 export const parquetSink: PartCode<PageSpec> = {
   name: "write Parquet",
   open: (context, spec) => new PageTask(context, spec),

@@ -60,6 +60,7 @@ interface Loan {
   readonly held: HeldPages;
 }
 
+/** The calling half of `parquetSink` in page-task.ts. */
 class RowGroups implements Sink {
   readonly code = parquetSink;
   readonly reservation: Reservation;

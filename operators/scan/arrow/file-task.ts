@@ -217,6 +217,7 @@ class FileTask implements SourceTask {
   }
 }
 
+/** The task half. Its calling half is in file-source.ts. */
 export const arrowFileReader: PartCode<FileSpec> = {
   name: "read Arrow",
   open: (context, spec, next) => new FileTask(context, spec, next),

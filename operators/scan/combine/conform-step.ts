@@ -196,4 +196,5 @@ function openConform(context: PartContext, spec: ConformSpec, next: Consumer): C
   return { push };
 }
 
+/** The task half. Its calling half is `conformed` in combine-sources.ts. */
 export const conformStep: PartCode<ConformSpec> = { name: "conform", open: openConform };

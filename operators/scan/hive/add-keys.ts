@@ -130,7 +130,10 @@ function write(
   builder.finish(rows);
 }
 
-/** Its spec is the size of a batch. It asks for the fillings of some files, from the one at hand on. */
+/**
+ * The task half. Its calling half is in keyed-source.ts. Its spec is the size of a batch. It asks for the fillings of some
+ * files, from the one at hand on.
+ */
 export const keysStep: PartCode<number> = {
   name: "add keys",
   open(context, batchBytes, next) {

@@ -278,6 +278,7 @@ class ReadTask implements SourceTask {
   }
 }
 
+/** The task half. Its calling half is `ParquetReader` in reader.ts. */
 export const parquetReader: PartCode<ReadSpec> = {
   name: "read Parquet",
   open: (context, spec, next) => new ReadTask(context, spec, next),

@@ -172,7 +172,7 @@ export function readerBytes(plan: ScanPlan, sizes: CursorSizes, batchBytes: numb
   return sizes.totalBytes + blockSize(shaperOf(plan, batchBytes).usualBytes);
 }
 
-/** Parquet files as the source of a pipeline. */
+/** Parquet files as the source of a pipeline. The calling half of `parquetReader` in read-task.ts. */
 export class ParquetReader implements Source {
   readonly code = parquetReader;
   readonly reservation: Reservation;
