@@ -3,9 +3,12 @@
 import { freeBuffer } from "../../memory/shared-memory.ts";
 import { KiB } from "../../memory/sizes.ts";
 
+let loaded: typeof import("node:zlib") | undefined;
+
 /** Few queries need it, and loading it adds a millisecond to the start of every thread. */
 export function zlib(): typeof import("node:zlib") {
-  return process.getBuiltinModule("node:zlib");
+  loaded ??= process.getBuiltinModule("node:zlib");
+  return loaded;
 }
 
 /** Keeps the output in one piece, and that piece out of the pool that small `Buffer`s share. */

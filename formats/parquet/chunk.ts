@@ -18,7 +18,7 @@ import {
   usesDictionary,
 } from "./metadata.ts";
 import type { Leaf } from "./schema.ts";
-import { END, type ThriftCursor } from "./thrift.ts";
+import { END, fieldUses, type ThriftCursor } from "./thrift.ts";
 
 /** Where an entry has each of its numbers. One that the footer leaves out is NaN. */
 export const Entry = {
@@ -39,15 +39,18 @@ export const Entry = {
   length: 11,
 } as const;
 
-/** Where in an entry those fields of a chunk's metadata go that are plain numbers. */
-const PLACES: Readonly<Record<number, number | undefined>> = {
-  [COLUMN_METADATA.codec]: Entry.codec,
-  [COLUMN_METADATA.count]: Entry.rows,
-  [COLUMN_METADATA.uncompressedBytes]: Entry.uncompressedBytes,
-  [COLUMN_METADATA.storedBytes]: Entry.storedBytes,
-  [COLUMN_METADATA.dataStart]: Entry.dataStart,
-  [COLUMN_METADATA.dictionaryStart]: Entry.dictionaryStart,
-};
+/** What is noted after an entry while it is read: why its leaf may be unreadable, and the latest of its counts of pages. */
+const Note = {
+  isEncrypted: 11,
+  isElsewhere: 12,
+  hasOddEncoding: 13,
+  oddEncoding: 14,
+  pageType: 15,
+  pageEncoding: 16,
+  pages: 17,
+  end: 18,
+} as const;
+
 const CODECS: readonly number[] = Object.values(Codec);
 
 export interface IndexedGroup {
@@ -58,84 +61,67 @@ export interface IndexedGroup {
   readonly unsupported: ReadonlyMap<number, string> | undefined;
 }
 
-/** Reads the entry of one leaf at a time. */
-class EntryReader {
-  readonly entry = new Array<number>(Entry.length);
-  unsupported: string | undefined;
-  readonly #cursor: ThriftCursor;
+function readEncoding(cursor: ThriftCursor, entry: number[]): void {
+  const encoding = cursor.count();
+  if (ENCODINGS.includes(encoding)) entry[Entry.encodings] |= 1 << encoding;
+  else if (!entry[Note.hasOddEncoding]) [entry[Note.hasOddEncoding], entry[Note.oddEncoding]] = [1, encoding];
+}
 
-  constructor(cursor: ThriftCursor) {
-    this.#cursor = cursor;
-  }
+const PAGE_COUNT_USES = fieldUses({
+  [PAGE_COUNT.type]: Note.pageType,
+  [PAGE_COUNT.encoding]: Note.pageEncoding,
+  [PAGE_COUNT.count]: Note.pages,
+});
 
-  read(): void {
-    const cursor = this.#cursor;
-    this.entry.fill(Number.NaN);
-    this.unsupported = undefined;
-    for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      if (field === COLUMN_CHUNK.metadata) this.#readMetadata();
-      else if (field === COLUMN_CHUNK.filePath) this.#readPath();
-      else cursor.skip();
-      if (field === COLUMN_CHUNK.encryption) this.unsupported = "it is encrypted";
-    }
-  }
+function readPageCount(cursor: ThriftCursor, entry: number[]): void {
+  cursor.readFields(PAGE_COUNT_USES, entry.fill(Number.NaN, Note.pageType));
+  if (entry[Note.pageType] === PageType.dictionary) return;
+  entry[Entry.hasOnlyIndexes] = Number(
+    entry[Entry.hasOnlyIndexes] !== 0 && usesDictionary(entry[Note.pageEncoding]),
+  );
+  entry[Entry.dataPages] = (entry[Entry.dataPages] || 0) + entry[Note.pages];
+}
 
-  #readPath(): void {
-    const path = this.#cursor.value();
-    if (path instanceof Uint8Array && path.length > 0) this.unsupported = "its pages are in another file";
-  }
+const STATISTICS_USES = fieldUses({ [STATISTICS.nulls]: Entry.nulls });
 
-  #readMetadata(): void {
-    const cursor = this.#cursor;
-    for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      const place = PLACES[field];
-      if (place !== undefined) this.entry[place] = cursor.count();
-      else if (field === COLUMN_METADATA.encodings) this.#readEncodings();
-      else if (field === COLUMN_METADATA.statistics) this.#readStatistics();
-      else if (field === COLUMN_METADATA.pageCounts) for (const _ of cursor.elements()) this.#readPageCount();
-      else cursor.skip();
-    }
-    const codec = this.entry[Entry.codec];
-    if (codec >= 0 && !CODECS.includes(codec))
-      this.unsupported ??= `it is compressed with ${codecName(codec)}`;
-  }
+const METADATA_USES = fieldUses({
+  [COLUMN_METADATA.codec]: Entry.codec,
+  [COLUMN_METADATA.count]: Entry.rows,
+  [COLUMN_METADATA.uncompressedBytes]: Entry.uncompressedBytes,
+  [COLUMN_METADATA.storedBytes]: Entry.storedBytes,
+  [COLUMN_METADATA.dataStart]: Entry.dataStart,
+  [COLUMN_METADATA.dictionaryStart]: Entry.dictionaryStart,
+  [COLUMN_METADATA.encodings]: (cursor, entry) => cursor.forEachElement(readEncoding, entry),
+  [COLUMN_METADATA.pageCounts]: (cursor, entry) => cursor.forEachElement(readPageCount, entry),
+  [COLUMN_METADATA.statistics](cursor, entry) {
+    if (cursor.isAtStruct) entry[Entry.statistics] = cursor.offset;
+    cursor.readFields(STATISTICS_USES, entry);
+  },
+});
 
-  #readEncodings(): void {
-    for (const _ of this.#cursor.elements()) {
-      const encoding = this.#cursor.count();
-      if (ENCODINGS.includes(encoding)) this.entry[Entry.encodings] |= 1 << encoding;
-      else this.unsupported ??= `it has the encoding ${encodingName(encoding)}`;
-    }
-  }
+const CHUNK_USES = fieldUses({
+  [COLUMN_CHUNK.metadata]: (cursor, entry) => cursor.readFields(METADATA_USES, entry),
+  [COLUMN_CHUNK.filePath](cursor, entry) {
+    const path = cursor.value();
+    entry[Note.isElsewhere] = Number(path instanceof Uint8Array && path.length > 0);
+  },
+  [COLUMN_CHUNK.encryption](cursor, entry) {
+    cursor.skip();
+    entry[Note.isEncrypted] = 1;
+  },
+});
 
-  #readStatistics(): void {
-    const cursor = this.#cursor;
-    if (cursor.isAtStruct) this.entry[Entry.statistics] = cursor.offset;
-    for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      if (field === STATISTICS.nulls) this.entry[Entry.nulls] = cursor.count();
-      else cursor.skip();
-    }
-  }
-
-  #readPageCount(): void {
-    const cursor = this.#cursor;
-    let [type, encoding, pages] = [Number.NaN, Number.NaN, Number.NaN];
-    for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field)) {
-      const count = cursor.count();
-      if (field === PAGE_COUNT.type) type = count;
-      else if (field === PAGE_COUNT.encoding) encoding = count;
-      else if (field === PAGE_COUNT.count) pages = count;
-    }
-    if (type === PageType.dictionary) return;
-    const { entry } = this;
-    entry[Entry.hasOnlyIndexes] = Number(entry[Entry.hasOnlyIndexes] !== 0 && usesDictionary(encoding));
-    entry[Entry.dataPages] = (entry[Entry.dataPages] || 0) + pages;
-  }
+function whyUnsupported(entry: readonly number[]): string | undefined {
+  const codec = entry[Entry.codec];
+  if (entry[Note.isEncrypted]) return "it is encrypted";
+  if (entry[Note.isElsewhere]) return "its pages are in another file";
+  if (entry[Note.hasOddEncoding]) return `it has the encoding ${encodingName(entry[Note.oddEncoding])}`;
+  return codec >= 0 && !CODECS.includes(codec) ? `it is compressed with ${codecName(codec)}` : undefined;
 }
 
 /** The cursor stands before a row group. Leaves beyond `mostLeaves` are passed over. */
 export function indexGroup(cursor: ThriftCursor, mostLeaves: number): IndexedGroup {
-  const reader = new EntryReader(cursor);
+  const entry = new Array<number>(Note.end);
   const entries: number[] = [];
   let unsupported: Map<number, string> | undefined;
   let rows = Number.NaN;
@@ -144,10 +130,11 @@ export function indexGroup(cursor: ThriftCursor, mostLeaves: number): IndexedGro
     else if (field !== ROW_GROUP.chunks) cursor.skip();
     else {
       for (const leaf of cursor.elements()) {
-        reader.read();
+        cursor.readFields(CHUNK_USES, entry.fill(Number.NaN));
         if (leaf >= mostLeaves) continue;
-        entries.push(...reader.entry);
-        if (reader.unsupported) unsupported = (unsupported ?? new Map()).set(leaf, reader.unsupported);
+        entries.push(...entry.slice(0, Entry.length));
+        const reason = whyUnsupported(entry);
+        if (reason) unsupported = (unsupported ?? new Map()).set(leaf, reason);
       }
     }
   }

@@ -1,6 +1,7 @@
 // Parquet's mix of repeated and bit-packed runs, which holds levels, dictionary indexes and booleans. A flat
 // column's levels become a bitmap, a million rows at a time; a nested column's are kept for its queue.
 
+import { bitmapBytes } from "../../columns/batch.ts";
 import {
   LEVELS_ARE_BITS,
   LEVELS_SIZE,
@@ -39,10 +40,10 @@ export function startBits(cursor: ColumnCursor, count: number): void {
   cursor.machine.setU32(cursor.runs + RUNS_LEFT, count);
 }
 
-/** Unpacks at least one value and at most `count` to `to`, and stays where it is. */
-export function peekRuns(cursor: ColumnCursor, count: number, to = cursor.workspace.unpacked): number {
+/** Unpacks at least one value and at most `count` into the scratch, and stays where it is. */
+export function peekRuns(cursor: ColumnCursor, count: number): number {
   const { machine, state } = cursor;
-  const { trialRuns } = cursor.workspace;
+  const { trialRuns, unpacked: to } = cursor.workspace;
   for (;;) {
     machine.kernels.copyBytes(trialRuns, cursor.runs, RUNS_SIZE);
     const unpacked = machine.kernels.unpackRuns(
@@ -57,17 +58,18 @@ export function peekRuns(cursor: ColumnCursor, count: number, to = cursor.worksp
   }
 }
 
-/** The same, but it moves past them. */
-function takeRuns(cursor: ColumnCursor, count: number, to = cursor.workspace.unpacked): number {
-  const { machine, runs } = cursor;
-  const unpacked = peekRuns(cursor, count, to);
-  machine.kernels.copyBytes(runs, cursor.workspace.trialRuns, RUNS_SIZE);
-  cursor.state.read += machine.getU32(runs + RUNS_READ);
-  return unpacked;
-}
+/** A kernel counts the bits that it passes in 32 bits. */
+const MOST_SKIPPED = 2 ** 24;
 
 export function skipRuns(cursor: ColumnCursor, count: number): void {
-  for (let left = count; left > 0; ) left -= takeRuns(cursor, left);
+  const { machine, runs, state } = cursor;
+  for (let left = count; left > 0; ) {
+    const step = Math.min(left, MOST_SKIPPED);
+    const skipped = machine.kernels.pickRuns(runs, state.read, state.filled, 0, step, 0, 0, 0);
+    state.read += machine.getU32(runs + RUNS_READ);
+    if (skipped < step) requireBytes(cursor, bytesInWindow(cursor) + 1);
+    left -= skipped;
+  }
 }
 
 /** Whether the next `count` values are one run of `value`. */
@@ -115,48 +117,45 @@ function takeLevelBytes(cursor: ColumnCursor, page: PageHeader, kind: keyof Leve
   return takeLength(cursor);
 }
 
-function unpackStep(cursor: ColumnCursor, encoding: number, count: number): void {
-  const { machine, state } = cursor;
-  const { unpacked } = cursor.workspace;
-  if (encoding === Encoding.bitPacked) {
-    requireBytes(cursor, Math.ceil(count / 8));
-    machine.kernels.unpackHighBitsFirst(unpacked, state.read, 0, 1, count);
-    state.read += Math.ceil(count / 8);
-  } else {
-    for (let done = 0; done < count; ) done += takeRuns(cursor, count - done, unpacked + 4 * done);
-    checkUnpacked(cursor, count, 2);
-  }
-}
-
-function fillBitmap({ machine, state, workspace }: ColumnCursor, unpack: (count: number) => void): void {
+/** For levels that were kept, once the cursor is at the bitmap's end. */
+export function refillBitmap(cursor: ColumnCursor): void {
+  const { machine, state, workspace } = cursor;
   const rows = Math.min(state.pageRows - state.pageRow, BITMAP_ROWS);
   for (let row = 0; row < rows; row += STEP_VALUES) {
     const count = Math.min(rows - row, STEP_VALUES);
-    unpack(count);
+    unpackLevels(cursor, "definition", count);
     machine.kernels.packLevels(state.levels + row / 8, workspace.unpacked, count);
   }
   state.levelsEnd = state.pageRow + rows;
 }
 
-/** For a page with more rows than a bitmap, once the cursor is at the bitmap's end. */
-export function refillBitmap(cursor: ColumnCursor): void {
-  fillBitmap(cursor, (count) => unpackLevels(cursor, "definition", count));
+/** For runs of levels that all fit the bitmap, which need not be kept. */
+function fillBitmap(cursor: ColumnCursor): void {
+  const { machine, runs, state } = cursor;
+  const { levels, pageRows } = state;
+  machine.kernels.fillBytes(levels, 0xff, bitmapBytes(pageRows));
+  for (let row = 0; row < pageRows; ) {
+    row = machine.kernels.markNullRuns(runs, state.read, state.filled, levels, row, pageRows);
+    if (row < 0) throw outOfRange(cursor);
+    state.read += machine.getU32(runs + RUNS_READ);
+    if (row < pageRows) requireBytes(cursor, bytesInWindow(cursor) + 1);
+  }
 }
 
 /** Those of a flat column are made into a bitmap. */
 export function readValidity(cursor: ColumnCursor, page: PageHeader, bitmap: number): void {
   const { state } = cursor;
-  const { encoding } = page.levels.definition;
+  const isInRuns = page.levels.definition.encoding === Encoding.rle;
   skipBytes(cursor, page.levels.repetition.bytes);
   const levelBytes = takeLevelBytes(cursor, page, "definition");
   const bytesAfter = bytesLeft(cursor) - levelBytes;
   startRuns(cursor, 1);
-  if (encoding === Encoding.bitPacked || !repeats(cursor, 1, page.count)) {
+  if (!isInRuns || !repeats(cursor, 1, page.count)) {
     state.levels = bitmap;
-    if (page.count <= BITMAP_ROWS) fillBitmap(cursor, (count) => unpackStep(cursor, encoding, count));
+    if (isInRuns && page.count <= BITMAP_ROWS) fillBitmap(cursor);
     else {
       keepLevels(cursor, page, "definition", levelBytes);
-      state.levelsEnd = 0;
+      refillBitmap(cursor);
     }
   }
   if (bytesLeft(cursor) < bytesAfter) throw cursor.damaged("a page has fewer levels than rows");

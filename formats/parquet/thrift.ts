@@ -7,6 +7,7 @@ const STOP = 0;
 const TRUE = 1;
 const FALSE = 2;
 const BYTE = 3;
+const I16 = 4;
 const DOUBLE = 7;
 const BINARY = 8;
 const LIST = 9;
@@ -22,8 +23,23 @@ const MAX_DEPTH = 256;
 /** What comes in place of a field's number after a struct's last field. */
 export const END = Infinity;
 
-/** Made once, since every page's header is read by them. */
-const KEYS = Array.from({ length: 32 }, (_, field) => `field_${field}`);
+/**
+ * What to do with a struct's fields, by their numbers: put a count at this place, or call this, which must read or skip the
+ * value. The other fields are skipped.
+ */
+export type FieldUses = readonly (number | ((cursor: ThriftCursor, to: number[]) => void) | undefined)[];
+
+/** An array is looked up faster than an object with numbers for keys. */
+export function fieldUses(uses: Readonly<Record<number, FieldUses[number]>>): FieldUses {
+  return Object.assign([], uses);
+}
+
+const NO_USES: FieldUses = [];
+const NOWHERE: number[] = [];
+
+function cutShort(): Error {
+  return new RangeError("It is cut short.");
+}
 
 function checkDepth(depth: number): void {
   if (depth > MAX_DEPTH) throw new RangeError("It is nested too deeply.");
@@ -58,13 +74,50 @@ export class ThriftCursor {
   }
 
   nextField(previous: number): number {
-    const header = this.#byte();
-    this.#type = header & 15;
-    if (this.#type === STOP) return END;
+    const header = this.#bytes[this.offset++];
+    if (header === undefined) throw cutShort();
+    const type = header & 15;
     // A field that is a boolean has its value in its header.
-    this.#isTrue = this.#type === TRUE;
-    if (this.#type <= FALSE) this.#type = STOP;
-    return header >> 4 === 0 ? this.#integer() : previous + (header >> 4);
+    this.#isTrue = type === TRUE;
+    this.#type = type <= FALSE ? STOP : type;
+    if (type === STOP) return END;
+    return header < 16 ? this.#integer() : previous + (header >> 4);
+  }
+
+  /**
+   * Reads a struct. A footer has tens of thousands of fields, and is read before V8 has optimized anything, so the usual
+   * ones take no call.
+   */
+  readFields(uses: FieldUses, to: number[], depth = 0): void {
+    if (this.#type === STRUCT) {
+      const bytes = this.#bytes;
+      for (let field = 0; ; ) {
+        const header = bytes[this.offset];
+        const type = header & 15;
+        if (header > 15 && type >= I16 && (type < DOUBLE || type === BINARY)) {
+          field += header >> 4;
+          const use = uses[field];
+          let at = this.offset + 1;
+          let value = 0;
+          let shift = 0;
+          for (; bytes[at] > 127 && shift < 21; shift += 7) value |= (bytes[at++] & 127) << shift;
+          if (bytes[at] < 128 && typeof use !== "function") {
+            value |= bytes[at++] << shift;
+            if (use !== undefined) to[use] = type === BINARY || value & 1 ? Number.NaN : value >> 1;
+            this.offset = type === BINARY ? at + value : at;
+            continue;
+          }
+          field -= header >> 4;
+        }
+        field = this.nextField(field);
+        if (field === END) return;
+        const use = uses[field];
+        if (use === undefined) this.skip(depth + 1);
+        else if (typeof use === "number") to[use] = this.count();
+        else use(this, to);
+      }
+    }
+    this.skip();
   }
 
   /** Enters a list, and stands before each element in turn. Gives its index. */
@@ -74,6 +127,17 @@ export class ThriftCursor {
     for (let index = 0, type = this.#type; index < length; index++) {
       this.#type = type;
       yield index;
+    }
+  }
+
+  /** The same for a short list, without the cost of a generator. */
+  forEachElement(use: (cursor: ThriftCursor, to: number[]) => void, to: number[]): void {
+    if (this.#type !== LIST) this.skip();
+    else {
+      for (let left = this.#enterList(), type = this.#type; left > 0; left--) {
+        this.#type = type;
+        use(this, to);
+      }
     }
   }
 
@@ -92,16 +156,15 @@ export class ThriftCursor {
     if (!this.isAtStruct) return this.#number();
     const struct: Record<string, unknown> = {};
     for (let field = this.nextField(0); field !== END; field = this.nextField(field))
-      struct[KEYS[field] ?? `field_${field}`] = this.value(depth + 1);
+      struct[`field_${field}`] = this.value(depth + 1);
     return struct;
   }
 
   skip(depth = 0): void {
     const type = this.#type;
     checkDepth(depth);
-    if (type === STRUCT) {
-      for (let field = this.nextField(0); field !== END; field = this.nextField(field)) this.skip(depth + 1);
-    } else if (type === LIST || type === SET) {
+    if (type === STRUCT) this.readFields(NO_USES, NOWHERE, depth);
+    else if (type === LIST || type === SET) {
       for (let left = this.#enterList(), element = this.#type; left > 0; left--)
         this.#skipElement(element, depth);
     } else if (type === MAP) {
@@ -148,15 +211,20 @@ export class ThriftCursor {
   }
 
   #byte(): number {
-    if (this.offset >= this.#bytes.length) throw new RangeError("It is cut short.");
+    if (this.offset >= this.#bytes.length) throw cutShort();
     return this.#bytes[this.offset++];
   }
 
   #varint(): number {
-    for (let value = 0, weight = 1, length = 0; length < LONGEST_VARINT; length++, weight *= 128) {
-      const byte = this.#byte();
+    const bytes = this.#bytes;
+    for (let value = 0, weight = 1, at = this.offset, end = at + LONGEST_VARINT; at < end; weight *= 128) {
+      const byte = bytes[at++];
+      if (byte === undefined) throw cutShort();
       value += (byte & 127) * weight;
-      if (byte < 128) return value;
+      if (byte < 128) {
+        this.offset = at;
+        return value;
+      }
     }
     throw new RangeError("A number is too long.");
   }
@@ -200,12 +268,6 @@ export function named<Numbers extends FieldNumbers>(numbers: Numbers, field: unk
   const fields: { [Name in keyof Numbers]?: unknown } = {};
   for (const name in numbers) fields[name] = struct[`field_${numbers[name]}`];
   return fields;
-}
-
-/** The key that each field has in a `Struct`, for one that is read too often to be copied by `named`. */
-export function keysOf<Numbers extends FieldNumbers>(numbers: Numbers): Record<keyof Numbers, keyof Struct> {
-  const keys = Object.entries(numbers).map(([name, number]) => [name, `field_${number}`]);
-  return Object.fromEntries(keys);
 }
 
 export function asList(field: unknown): readonly unknown[] {

@@ -23,6 +23,8 @@ class Snappy extends DecoderState {
   /** Set once the length that starts the stream has been passed. */
   isStarted: u32;
   literalLeft: u32;
+  /** See `decodeWords`. V8 would work a local out again for each word. */
+  wordReach: u32;
 }
 
 const VECTOR: u32 = 16;
@@ -58,47 +60,59 @@ function copyLength(tag: u32): u32 {
 }
 
 // @inline
-function nearDistance(tag: u32, trailer: u32): u32 {
-  return ((tag & 0xe0) << 3) | (trailer & 255);
+function copyDistance(tag: u32, trailer: u32): u32 {
+  return select<u32>(((tag & 0xe0) << 3) | (trailer & 255), trailer, tag & NEAR_COPY);
 }
 
-// @inline
-function copyDistance(tag: u32, trailer: u32): u32 {
-  return select<u32>(nearDistance(tag, trailer), trailer, tag & NEAR_COPY);
-}
+/** By the low five bits of a copy's tag: the tag of the literal, of up to four bytes, that fills a word with it. */
+// biome-ignore format: a table
+const WORD_LITERALS = memory.data<i8>([
+  -1, 12, -1, -1, -1, 8, -1, -1, -1, 4, -1, -1, -1, 0, 12, -1,
+  -1, -1, 8, -1, -1, -1, 4, -1, -1, -1, 0, -1, -1, -1, -1, -1,
+]);
+/** By that tag's length, the bytes of the word that come from the copy. */
+const COPIED_BYTES = memory.data<i64>([-1 << 8, -1 << 16, -1 << 24, (<i64>-1) << 32]);
+const FARTHEST_WORD: u32 = 65535;
 
 // Each of the next two stops at the first element that is not of its kind. Their ends lie well before the real ones.
 
 /**
- * What ordered 64-bit values compress to: a few new bytes and the rest of a recent word, or repeats of the last. Each word
- * is stored at once, since a load of what several recent stores wrote has to wait until they reach the cache.
+ * What 64-bit values of a narrow range compress to: a few new bytes and the rest of an earlier word, a whole one, or repeats
+ * of the last. Each word is stored at once, since a load of what several recent stores wrote waits until they reach the cache.
  */
 function decodeWords(stream: Snappy, inputEnd: usize, outputEnd: usize): void {
-  const history = stream.history;
   let input = stream.input;
   let output = stream.output;
+  if (output - stream.history < WORD) return;
+  stream.wordReach = min<u32>(output - stream.history, FARTHEST_WORD) - WORD;
   while (input < inputEnd) {
     if (output >= outputEnd) break;
     const tag = <u32>load<u8>(input);
-    // A literal of up to four bytes.
-    if ((tag & ~12) === LITERAL) {
+    if ((tag & 3) === LITERAL) {
+      const copy = <u32>(load<u64>(input, 2) >> <u64>(tag + tag));
+      if (<u32>load<i8>(copy & 31, WORD_LITERALS) !== tag) break;
+      // The tag's high bits go to the top, where they put a two-byte copy that is too long out of reach.
+      const turned = rotr(copy & 0xffffe0, 8);
+      const distance = select<u32>((turned & 255) | (turned >> 21), turned, copy & NEAR_COPY);
+      if (distance - WORD > stream.wordReach) break;
       const fresh = load<u64>(input, 1);
-      const freshBits = <u64>(2 * tag + 8);
-      const copy = <u32>(fresh >> freshBits);
-      // The tags count lengths from 1 and from 4.
-      if (tag + (copy & 31) !== (((WORD - 1 - 4) << 2) | NEAR_COPY)) break;
-      const distance = nearDistance(copy, copy >> 8);
-      if (distance < WORD) break;
-      if (distance > <u32>(output - history)) break;
-      store<u64>(output, ((load<u64>(output - distance) ^ fresh) & (u64.MAX_VALUE << freshBits)) ^ fresh);
+      store<u64>(
+        output,
+        ((load<u64>(output - distance) ^ fresh) & load<u64>(tag + tag, COPIED_BYTES)) ^ fresh,
+      );
       output += WORD;
-      input += (tag >> 2) + 4;
+      input = input + ((tag + 12) >> 2) + (copy & 3);
     } else {
-      if (copyDistance(tag, <u32>load<u16>(input, 1)) !== WORD) break;
-      if ((tag & 3) - NEAR_COPY >= FAR_COPY - NEAR_COPY) break;
-      if (output - history < WORD) break;
-      repeatWord(output);
-      output += copyLength(tag);
+      const distance = copyDistance(tag, <u32>load<u16>(input, 1));
+      const length = copyLength(tag);
+      if ((tag & 3) === FAR_COPY) break;
+      if (distance === WORD) repeatWord(output);
+      else {
+        if (length !== WORD) break;
+        if (distance - WORD > stream.wordReach) break;
+        store<u64>(output, load<u64>(output - distance));
+      }
+      output += length;
       input += 1 + (tag & 3);
     }
   }

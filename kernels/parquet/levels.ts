@@ -14,7 +14,7 @@ import {
   RUNS_READ,
   RUNS_VALUE,
 } from "../layout/parquet";
-import { getBit } from "../lib/bytes";
+import { bitmapBytes, getBit } from "../lib/bytes";
 
 /** A value this wide fits in a 32-bit lane wherever in a byte it starts. */
 const WIDEST_IN_LANE: u32 = 25;
@@ -64,54 +64,70 @@ function unpackNarrow(to: usize, from: usize, bit: u32, width: u32, count: u32):
   }
 }
 
-function unpackWide(to: usize, from: usize, bit: u32, width: u32, count: u32): void {
-  const mask = ((<u64>1) << (<u64>width)) - 1;
-  for (let index: u32 = 0; index < count; index++) {
-    const start = bit + index * width;
-    store<u32>(to + (index << 2), <u32>((load<u64>(from + (start >> 3)) >> <u64>(start & 7)) & mask));
-  }
+// @inline
+function packedValue(from: usize, start: u32, width: u32): u32 {
+  return <u32>((load<u64>(from + (start >> 3)) >> <u64>(start & 7)) & (((<u64>1) << (<u64>width)) - 1));
 }
 
-/** Unpacks up to `count` values to 32 bits each, and says how many the input held. */
-export function unpackRuns(runs: usize, from: usize, fromEnd: usize, to: usize, count: u32): u32 {
+/** Gives the bytes that come before the run's packed values, if it has any, or 0 if the input does not hold those. */
+// @inline
+function startRun(runs: usize, input: usize, inputEnd: usize): u32 {
+  const valueBytes = (load<u32>(runs, RUNS_BIT_WIDTH) + 7) >> 3;
+  let header: u64 = 0;
+  let size: u32 = 0;
+  do {
+    header |= (<u64>(load<u8>(input + size) & 127)) << (<u64>(7 * size));
+  } while (load<i8>(input + size++) < 0 && size < LONGEST_HEADER);
+  const isPacked = <u32>header & 1;
+  store<u32>(runs, isPacked, RUNS_IS_PACKED);
+  store<u32>(runs, packedValue(input + size, 0, valueBytes << 3), RUNS_VALUE);
+  size += select<u32>(0, valueBytes, isPacked);
+  if (size > <u32>(inputEnd - input)) return 0;
+  store<u32>(runs, <u32>min<u64>((header >> 1) << (<u64>(3 * isPacked)), u32.MAX_VALUE), RUNS_LEFT);
+  return size;
+}
+
+/** Inlined, so that unpacking all values and picking a few are loops of their own. */
+// @inline
+function walkRuns(
+  runs: usize,
+  from: usize,
+  fromEnd: usize,
+  to: usize,
+  count: u32,
+  isPicking: bool,
+  row: u32,
+  refs: usize,
+  refsEnd: usize,
+): u32 {
   const width = load<u32>(runs, RUNS_BIT_WIDTH);
-  const valueBytes = (width + 7) >> 3;
-  let left = load<u32>(runs, RUNS_LEFT);
-  let isPacked = load<u32>(runs, RUNS_IS_PACKED);
-  let value = load<u32>(runs, RUNS_VALUE);
   let bit = load<u32>(runs, RUNS_BIT);
   let input = from;
   let done: u32 = 0;
 
   while (done < count) {
-    if (left === 0) {
-      let header: u64 = 0;
-      let size: u32 = 0;
-      do {
-        header |= (<u64>(load<u8>(input + size) & 127)) << (<u64>(7 * size));
-      } while (load<i8>(input + size++) < 0 && size < LONGEST_HEADER);
-      isPacked = <u32>header & 1;
-      value = <u32>(load<u64>(input + size) & (((<u64>1) << (<u64>(valueBytes << 3))) - 1));
-      size += select<u32>(0, valueBytes, isPacked);
-      if (size > <u32>(fromEnd - input)) break;
+    if (load<u32>(runs, RUNS_LEFT) === 0) {
+      const size = startRun(runs, input, fromEnd);
+      if (size === 0) break;
       input += size;
-      left = <u32>min<u64>((header >> 1) << (<u64>(3 * isPacked)), u32.MAX_VALUE);
+    }
+    const packedWidth = width * load<u32>(runs, RUNS_IS_PACKED);
+    const value = select<u32>(0, load<u32>(runs, RUNS_VALUE), packedWidth);
+    const bytes = <u32>(fromEnd - input);
+    let length = min(load<u32>(runs, RUNS_LEFT), count - done);
+    if ((bit + length * packedWidth + 7) >> 3 > bytes) {
+      length = bytes === 0 ? 0 : ((bytes << 3) - bit) / width;
+      if (length === 0) break;
     }
 
-    let length = min(left, count - done);
     const output = to + (done << 2);
-    if (isPacked) {
-      const bytes = <u32>(fromEnd - input);
-      if ((bit + length * width + 7) >> 3 > bytes) {
-        length = bytes === 0 ? 0 : ((bytes << 3) - bit) / width;
-        if (length === 0) break;
+    if (isPicking) {
+      for (; refs < refsEnd; refs += 4, to += 4) {
+        const place = load<u32>(refs) - row - done;
+        if (place >= length) break;
+        store<u32>(to, value | packedValue(input, bit + place * packedWidth, packedWidth));
       }
-      if (width <= WIDEST_IN_LANE) unpackNarrow(output, input, bit, width, length);
-      else unpackWide(output, input, bit, width, length);
-      bit += length * width;
-      input += bit >> 3;
-      bit &= 7;
-    } else {
+    } else if (packedWidth === 0) {
       const repeated = i32x4.splat(value);
       for (let at = output, end = output + (length << 2); at < end; at += 64) {
         v128.store(at, repeated);
@@ -119,17 +135,40 @@ export function unpackRuns(runs: usize, from: usize, fromEnd: usize, to: usize, 
         v128.store(at, repeated, 32);
         v128.store(at, repeated, 48);
       }
+    } else if (width <= WIDEST_IN_LANE) unpackNarrow(output, input, bit, width, length);
+    else {
+      for (let place: u32 = 0; place < length; place++)
+        store<u32>(output + (place << 2), packedValue(input, bit + place * width, width));
     }
-    left -= length;
+    bit += length * packedWidth;
+    input += bit >> 3;
+    bit &= 7;
+    store<u32>(runs, load<u32>(runs, RUNS_LEFT) - length, RUNS_LEFT);
     done += length;
   }
 
-  store<u32>(runs, left, RUNS_LEFT);
-  store<u32>(runs, isPacked, RUNS_IS_PACKED);
-  store<u32>(runs, value, RUNS_VALUE);
   store<u32>(runs, bit, RUNS_BIT);
   store<u32>(runs, <u32>(input - from), RUNS_READ);
   return done;
+}
+
+/** Unpacks up to `count` values to 32 bits each, and says how many the input held. */
+export function unpackRuns(runs: usize, from: usize, fromEnd: usize, to: usize, count: u32): u32 {
+  return walkRuns(runs, from, fromEnd, to, count, false, 0, 0, 0);
+}
+
+/** The same, but it writes only the rows that `refs` name, where the first value is that of `row`. */
+export function pickRuns(
+  runs: usize,
+  from: usize,
+  fromEnd: usize,
+  to: usize,
+  count: u32,
+  row: u32,
+  refs: usize,
+  refCount: u32,
+): u32 {
+  return walkRuns(runs, from, fromEnd, to, count, true, row, refs, refs + (refCount << 2));
 }
 
 export function indexesAreBelow(indexes: usize, count: u32, limit: u32): bool {
@@ -145,7 +184,7 @@ export function indexesAreBelow(indexes: usize, count: u32, limit: u32): bool {
 }
 
 /** The deprecated BIT_PACKED fills each byte from its highest bit. Levels have at most 8 bits. */
-export function unpackHighBitsFirst(to: usize, from: usize, firstBit: u32, width: u32, count: u32): void {
+function unpackHighBitsFirst(to: usize, from: usize, firstBit: u32, width: u32, count: u32): void {
   for (let index: u32 = 0; index < count; index++) {
     const bit = firstBit + index * width;
     const pair = <u32>bswap<u16>(load<u16>(from + (bit >> 3)));
@@ -255,27 +294,102 @@ export function rowsBeforeValue(levels: usize, first: u32, value: u32): u32 {
   return row - first;
 }
 
-/** Clears the bits of the null rows in a batch's bitmap, from its row `start` on. */
-export function markNulls(validity: usize, start: u32, levels: usize, first: u32, rows: u32): void {
-  for (let row: u32 = 0; row < rows; row += WORD_BITS) {
-    const nulls = ~wordAt(levels, first + row) & lowBits(rows - row);
-    const at = validity + ((start + row) >> 3);
-    store<u64>(at, load<u64>(at) & ~(nulls << (<u64>((start + row) & 7))));
-  }
+// @inline
+function clearBits(bitmap: usize, first: u32, bits: u64): void {
+  const at = bitmap + (first >> 3);
+  store<u64>(at, load<u64>(at) & ~(bits << (<u64>(first & 7))));
 }
 
-function spread<Word>(values: usize, count: u32, words: u32, levels: usize, first: u32, rows: u32): void {
-  const width = words * <u32>sizeof<Word>();
-  let source = count;
-  for (let row = rows; row > source; ) {
-    const isValid = getBit(levels, first + --row);
-    source -= isValid;
-    for (let at: u32 = 0; at < width; at += <u32>sizeof<Word>()) {
-      store<Word>(
-        values + row * width + at,
-        select<Word>(load<Word>(values + source * width + at), 0, isValid),
-      );
+/** Clears the bits of the null rows in a batch's bitmap, from its row `start` on. */
+export function markNulls(validity: usize, start: u32, levels: usize, first: u32, rows: u32): void {
+  for (let row: u32 = 0; row < rows; row += WORD_BITS)
+    clearBits(validity, start + row, ~wordAt(levels, first + row) & lowBits(rows - row));
+}
+
+/**
+ * Clears the bits of a bitmap from `row` up to `end` whose levels, in runs of one bit, are 0. Gives the row at which the
+ * input ends, or -1 if a level is out of range.
+ */
+export function markNullRuns(
+  runs: usize,
+  from: usize,
+  fromEnd: usize,
+  bitmap: usize,
+  row: u32,
+  end: u32,
+): i32 {
+  let input = from;
+  while (row < end) {
+    if (load<u32>(runs, RUNS_LEFT) === 0) {
+      const size = startRun(runs, input, fromEnd);
+      if (size === 0) break;
+      input += size;
     }
+    let length = min(load<u32>(runs, RUNS_LEFT), end - row);
+    if (load<u32>(runs, RUNS_IS_PACKED)) {
+      length = min(length, min<u32>(fromEnd - input, length) << 3);
+      if (length === 0 && input === fromEnd) break;
+      markNulls(bitmap, row, input, 0, length);
+      input += bitmapBytes(length);
+    } else if (load<u32>(runs, RUNS_VALUE) === 0) {
+      for (let done: u32 = 0; done < length; done += WORD_BITS)
+        clearBits(bitmap, row + done, lowBits(length - done));
+    } else if (load<u32>(runs, RUNS_VALUE) > 1) return -1;
+    store<u32>(runs, load<u32>(runs, RUNS_LEFT) - length, RUNS_LEFT);
+    row += length;
+  }
+  store<u32>(runs, <u32>(input - from), RUNS_READ);
+  return row;
+}
+
+const ZEROS = memory.data(16);
+// The shuffles that spread a vector's values, by the bits of its rows: sixteen for four rows, and then four for two.
+const A = 0x03020100;
+const B = 0x07060504;
+const C = 0x0b0a0908;
+const D = 0x0f0e0d0c;
+const _ = -1;
+// biome-ignore format: a table
+const SPREADS = memory.data<i32>([
+  _, _, _, _,   A, _, _, _,   _, A, _, _,   A, B, _, _,   _, _, A, _,   A, _, B, _,   _, A, B, _,   A, B, C, _,
+  _, _, _, A,   A, _, _, B,   _, A, _, B,   A, B, _, C,   _, _, A, B,   A, _, B, C,   _, A, B, C,   A, B, C, D,
+  _, _, _, _,   A, B, _, _,   _, _, A, B,   A, B, C, D,
+]);
+
+/** Fills the vector at `to` with the values that end at `from`, and gives where those start. */
+// @inline
+function spreadVector(to: usize, from: usize, width: u32, bits: u32): usize {
+  const present = bits & (width === 4 ? 15 : 3);
+  const start = from - popcnt(present) * width;
+  v128.store(
+    to,
+    i8x16.swizzle(v128.load(start), v128.load(SPREADS + (width === 4 ? 0 : 256) + (present << 4))),
+  );
+  return start;
+}
+
+/** From the last row back, until no null is left. */
+function spread<T>(values: usize, count: u32, levels: usize, first: u32, rows: u32): void {
+  const width = <u32>sizeof<T>();
+  let from = values + count * width;
+  let to = values + rows * width;
+  let row = first + rows;
+  if (width === 4 || width === 8) {
+    const inVector = 16 / width;
+    for (; to > from && to >= values + 64; to -= 64) {
+      row -= 4 * inVector;
+      const bits = <u32>wordAt(levels, row);
+      from = spreadVector(to - 16, from, width, bits >> (3 * inVector));
+      from = spreadVector(to - 32, from, width, bits >> (2 * inVector));
+      from = spreadVector(to - 48, from, width, bits >> inVector);
+      from = spreadVector(to - 64, from, width, bits);
+    }
+  }
+  while (to > from) {
+    const isValid = getBit(levels, --row);
+    from -= isValid * width;
+    to -= width;
+    store<T>(to, load<T>(select<usize>(from, ZEROS, isValid)));
   }
 }
 
@@ -288,10 +402,11 @@ export function spreadValues(
   first: u32,
   rows: u32,
 ): void {
-  if (width >= 8) spread<u64>(values, count, width >> 3, levels, first, rows);
-  else if (width === 4) spread<u32>(values, count, 1, levels, first, rows);
-  else if (width === 2) spread<u16>(values, count, 1, levels, first, rows);
-  else spread<u8>(values, count, 1, levels, first, rows);
+  if (width === 8) spread<u64>(values, count, levels, first, rows);
+  else if (width === 4) spread<u32>(values, count, levels, first, rows);
+  else if (width === 16) spread<v128>(values, count, levels, first, rows);
+  else if (width === 2) spread<u16>(values, count, levels, first, rows);
+  else spread<u8>(values, count, levels, first, rows);
 }
 
 /** Moves the offsets of `count` strings to their rows, in place, with empty strings between. */

@@ -15,7 +15,7 @@ import { lengthAt } from "../lib/batch";
 import { copyWithSlack } from "../lib/bytes";
 import { widenFloat16 } from "../lib/wide";
 import { countRefsBelow } from "../vectors/masks";
-import { indexesAreBelow, unpackRuns } from "./levels";
+import { indexesAreBelow, pickRuns, unpackRuns } from "./levels";
 
 // @inline
 function entryAt<Value>(dictionary: usize, index: usize): Value {
@@ -67,9 +67,12 @@ function lookUpValues(
   else lookUpInVector(to, dictionary, indexes, count);
 }
 
+/** With fewer picks than one in so many rows, unpacking them alone costs less than unpacking all. */
+const SPARSE_ROWS: u32 = 8;
+
 /**
  * Unpacks up to `count` indexes, by way of `unpacked`, and writes the entries that they stand for. Says how
- * many the input held, or -1 if one is out of range. With `refs`, which ascend, it writes only the rows that
+ * many the input held, or -1 if one that is wanted is out of range. With `refs`, which ascend, it writes only the rows that
  * those name, where the first index is that of `row`.
  */
 export function lookUpRuns(
@@ -88,18 +91,22 @@ export function lookUpRuns(
 ): i32 {
   let input = from;
   let done: u32 = 0;
+  const isSparse = refs !== 0 && countRefsBelow(refs, refCount, row + count) < count / SPARSE_ROWS;
   while (done < count) {
-    const step = unpackRuns(runs, input, fromEnd, unpacked, min<u32>(count - done, STEP_VALUES));
+    const most = min<u32>(count - done, STEP_VALUES);
+    const step = isSparse
+      ? pickRuns(runs, input, fromEnd, unpacked, most, row + done, refs, refCount)
+      : unpackRuns(runs, input, fromEnd, unpacked, most);
     input += load<u32>(runs, RUNS_READ);
     if (step === 0) break;
-    if (!indexesAreBelow(unpacked, step, entries)) return -1;
     let picked = step;
     if (refs !== 0) {
       picked = countRefsBelow(refs, min(refCount, step), row + done + step);
-      pickValues(unpacked, 4, unpacked - ((row + done) << 2), refs, picked);
+      if (!isSparse) pickValues(unpacked, 4, unpacked - ((row + done) << 2), refs, picked);
       refs += picked << 2;
       refCount -= picked;
     }
+    if (picked > 0 && !indexesAreBelow(unpacked, picked, entries)) return -1;
     lookUpValues(to, dictionary, entries, width, unpacked, picked);
     to += picked * width;
     done += step;

@@ -15,22 +15,33 @@ export class DecoderState {
 
 const VECTOR: u32 = 16;
 
-/** Repeats earlier output, which may overlap what is written. Writes up to 32 bytes too far. */
+/** Each byte, less `amount` if it is at least that. */
+// @inline
+function reduced(bytes: v128, amount: v128): v128 {
+  return i8x16.min_u(bytes, i8x16.sub(bytes, amount));
+}
+
+/** Repeats earlier output, which may overlap what is written. Writes up to 16 bytes too far. */
 // @inline
 export function copyBack(to: usize, distance: u32, length: u32): void {
   const from = to - distance;
-  v128.store(to, v128.load(from));
+  const first = v128.load(from);
+  v128.store(to, first);
   if (length <= min(distance, VECTOR)) return;
-  let done = min(distance, VECTOR);
-  let step = distance;
-  if (distance < VECTOR) {
-    // Each store makes `step` more bytes right, so the pattern doubles until it fills a vector.
-    for (step <<= 1; step < VECTOR && done < length; step <<= 1) {
-      v128.store(to + done, v128.load(from));
-      done += step;
-    }
+  if (distance >= VECTOR) {
+    for (let done = VECTOR; done < length; done += VECTOR) v128.store(to + done, v128.load(from + done));
+    return;
   }
-  for (; done < length; done += VECTOR) v128.store(to + done, v128.load(to + done - step));
+  // A short pattern is repeated in a register, since a load of what several recent stores wrote has to wait for them.
+  const once = i8x16.splat(<i8>distance);
+  const twice = i8x16.add(once, once);
+  const fourfold = i8x16.add(twice, twice);
+  let places = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  places = reduced(reduced(reduced(reduced(places, i8x16.add(fourfold, fourfold)), fourfold), twice), once);
+  const pattern = i8x16.swizzle(first, places);
+  const step = VECTOR - 1 - <u32>i8x16.extract_lane_u(places, 15);
+  v128.store(to, pattern);
+  for (let done = step; done < length; done += step) v128.store(to + done, pattern);
 }
 
 /** Copies up to `length` bytes from the input to the output, and says how many. */

@@ -32,6 +32,8 @@ export class Zstd extends DecoderState {
   hasHuffmanTable: u32;
   literals: usize;
   literalsEnd: usize;
+  /** The earliest output that a match may copy. V8 would work a local out again for each sequence. */
+  floor: usize;
 }
 
 // What the state holds after its fields.
@@ -41,8 +43,9 @@ export const ACCURACIES = HASH_LANES + 32;
 const SHARES = ACCURACIES + 16;
 const WEIGHTS = SHARES + 128;
 const WEIGHT_TABLE = WEIGHTS + 272;
-const HUFFMAN_TABLE = WEIGHT_TABLE + 512;
-const LITERAL_LENGTH_TABLE = HUFFMAN_TABLE + 4096;
+const CODE_LENGTHS = WEIGHT_TABLE + 512;
+const CODE_SYMBOLS = CODE_LENGTHS + 2048;
+const LITERAL_LENGTH_TABLE = CODE_SYMBOLS + 2048;
 const MATCH_LENGTH_TABLE = LITERAL_LENGTH_TABLE + 4096;
 const OFFSET_TABLE = MATCH_LENGTH_TABLE + 4096;
 
@@ -162,7 +165,7 @@ function decodeWeights(state: usize, from: usize, end: usize): u32 {
   return 0;
 }
 
-/** By the next 11 bits of a stream, the table has the length of a code and above that its symbol. */
+/** By the next 11 bits of a stream, the tables have the length of a code and its symbol. */
 function buildHuffmanTable(state: usize, count: u32): bool {
   let used: u32 = 0;
   for (let symbol: u32 = 0; symbol < count; symbol++)
@@ -172,13 +175,15 @@ function buildHuffmanTable(state: usize, count: u32): bool {
   if (used === 0 || longest > LONGEST_CODE || popcnt(unused) !== 1) return false;
   // The last symbol's weight is what fills the table.
   store<u8>(state + count, highestBit(unused) + 1, WEIGHTS);
-  let at = state + HUFFMAN_TABLE;
+  let at = state;
   for (let weight: u32 = 1; weight <= longest; weight++) {
     const length = longest + 1 - weight;
     for (let symbol: u32 = 0; symbol <= count; symbol++) {
       if (<u32>load<u8>(state + symbol, WEIGHTS) !== weight) continue;
-      for (const end = at + (2 << (LONGEST_CODE - length)); at < end; at += 2)
-        store<u16>(at, (symbol << 8) | length);
+      for (const end = at + (1 << (LONGEST_CODE - length)); at < end; at++) {
+        store<u8>(at, length, CODE_LENGTHS);
+        store<u8>(at, symbol, CODE_SYMBOLS);
+      }
     }
   }
   return true;
@@ -205,18 +210,10 @@ function bitsBefore(position: u64): u64 {
 
 // @inline
 function decodeOne(state: usize, bits: u64, to: usize): u64 {
-  const entry = <u64>load<u16>(state + 2 * <usize>(bits >> (64 - LONGEST_CODE)), HUFFMAN_TABLE);
-  store<u8>(to, entry >> 8);
-  return bits << entry;
-}
-
-// @inline
-function decodeLoad(state: usize, position: u64, to: usize): u64 {
-  let bits = decodeOne(state, bitsBefore(position), to);
-  bits = decodeOne(state, bits, to + 1);
-  bits = decodeOne(state, bits, to + 2);
-  bits = decodeOne(state, bits, to + 3);
-  return position - ctz(decodeOne(state, bits, to + 4));
+  const entry = state + <usize>(bits >> (64 - LONGEST_CODE));
+  const rest = bits << (<u64>load<u8>(entry, CODE_LENGTHS));
+  store<u8>(to, load<u8>(entry, CODE_SYMBOLS));
+  return rest;
 }
 
 /** False unless the symbols take exactly the bits from `position` back to `start`. */
@@ -239,12 +236,23 @@ function decodeFourStreams(state: usize, from: usize, end: usize, to: usize, siz
   let c = endMark(third, fourth);
   let d = endMark(fourth, end);
   let at = to;
-  for (const last = to + size - 3 * quarter - CODES_A_LOAD; at <= last; at += CODES_A_LOAD) {
+  for (const last = to + size - 3 * quarter - CODES_A_LOAD; at <= last; ) {
     if (min(min(a, b), min(c, d)) < positionOf(first)) return false;
-    a = decodeLoad(state, a, at);
-    b = decodeLoad(state, b, at + quarter);
-    c = decodeLoad(state, c, at + 2 * quarter);
-    d = decodeLoad(state, d, at + 3 * quarter);
+    let aBits = bitsBefore(a);
+    let bBits = bitsBefore(b);
+    let cBits = bitsBefore(c);
+    let dBits = bitsBefore(d);
+    const loadEnd = at + CODES_A_LOAD;
+    do {
+      aBits = decodeOne(state, aBits, at);
+      bBits = decodeOne(state, bBits, at + quarter);
+      cBits = decodeOne(state, cBits, at + 2 * quarter);
+      dBits = decodeOne(state, dBits, at + 3 * quarter);
+    } while (++at < loadEnd);
+    a -= ctz(aBits);
+    b -= ctz(bBits);
+    c -= ctz(cBits);
+    d -= ctz(dBits);
   }
   return (
     decodeRest(state, first, a, at, to + quarter) &&
@@ -400,17 +408,21 @@ function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool 
   let output = stream.output;
   let literals = stream.literals;
   let offset = stream.first;
-  const floor = output - <u32>min<u64>(output - stream.history, stream.frameBytes);
+  stream.floor = output - <u32>min<u64>(output - stream.history, stream.frameBytes);
   while (position >= start) {
     const offsetBits = <u32>load<u8>(offsetEntry, ENTRY_VALUE_BITS);
     const matchBits = <u32>load<u8>(matchEntry, ENTRY_VALUE_BITS);
     const literalBits = <u32>load<u8>(literalEntry, ENTRY_VALUE_BITS);
     position -= offsetBits;
     const code = load<u32>(offsetEntry, ENTRY_VALUE) + maskedBits(bitsAt(position), offsetBits);
-    position -= matchBits + literalBits;
-    const lengths = bitsAt(position);
-    const literalLength = load<u32>(literalEntry, ENTRY_VALUE) + maskedBits(lengths, literalBits);
-    const matchLength = load<u32>(matchEntry, ENTRY_VALUE) + maskedBits(lengths >> literalBits, matchBits);
+    let literalLength = load<u32>(literalEntry, ENTRY_VALUE);
+    let matchLength = load<u32>(matchEntry, ENTRY_VALUE);
+    if (matchBits | literalBits) {
+      position -= matchBits + literalBits;
+      const lengths = bitsAt(position);
+      literalLength += maskedBits(lengths, literalBits);
+      matchLength += maskedBits(lengths >> literalBits, matchBits);
+    }
 
     // The three lowest codes name the latest offsets.
     const latest = offset;
@@ -427,14 +439,15 @@ function runSequences(stream: Zstd, count: u32, end: usize, limit: usize): bool 
       }
     }
 
-    if (literalLength > stream.literalsEnd - literals || literalLength + matchLength > limit - output)
-      return false;
+    const literalsLeft = <i32>(stream.literalsEnd - literals - literalLength);
+    if ((literalsLeft | <i32>(limit - output - literalLength - matchLength)) < 0) return false;
     v128.store(output, v128.load(literals));
-    for (let done: u32 = 16; done < literalLength; done += 16)
-      v128.store(output + done, v128.load(literals + done));
+    if (literalLength > 16)
+      for (let done: u32 = 16; done < literalLength; done += 16)
+        v128.store(output + done, v128.load(literals + done));
     literals += literalLength;
     output += literalLength;
-    if (offset - 1 >= output - floor) return false;
+    if (offset - 1 >= output - stream.floor) return false;
     copyBack(output, offset, matchLength);
     output += matchLength;
 

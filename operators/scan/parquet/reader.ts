@@ -70,8 +70,12 @@ export class CursorSizes {
   /** What the pages that outgrew these sizes are a sign of. */
   outlook: Outlook = { valueBytes: 0 };
 
-  private constructor(bytes: number[], purposes: readonly string[]) {
+  /** The most that passes through each in a row group. */
+  readonly #chunkBytes: readonly number[];
+
+  private constructor(bytes: number[], chunkBytes: readonly number[], purposes: readonly string[]) {
     this.bytes = bytes;
+    this.#chunkBytes = chunkBytes;
     this.purposes = purposes;
   }
 
@@ -83,10 +87,14 @@ export class CursorSizes {
       ),
     ];
     const bytes = purposes.map((_, index) => (index === SCRATCH ? SCRATCH_BYTES : 0));
+    const chunkBytes = purposes.map(() => 0);
     for (const [place, leafIn] of leaves.entries()) {
       const first = bufferIndex(place, BUFFER_KINDS[0]);
       for (const group of groups) {
-        const needs = needsOf(leafIn(group.index), leaves.length);
+        const leaf = leafIn(group.index);
+        const needs = needsOf(leaf, leaves.length);
+        chunkBytes[SCRATCH] = Math.max(chunkBytes[SCRATCH], leaf.chunk.end - leaf.chunk.start);
+        chunkBytes[first] = Math.max(chunkBytes[first], leaf.chunk.uncompressedBytes);
         bytes[SCRATCH] = Math.max(bytes[SCRATCH], needs.scratch);
         for (let kind = 0; kind < needs.buffers.length; kind++)
           bytes[first + kind] = Math.max(bytes[first + kind], needs.buffers[kind]);
@@ -95,12 +103,22 @@ export class CursorSizes {
     bytes[SCRATCH] += total(nestings, (root) => (root ? assemblyBytes(root) : 0));
     return new CursorSizes(
       bytes.map((size) => size && blockSize(size)),
+      chunkBytes,
       purposes,
     );
   }
 
   get totalBytes(): number {
     return total(this.bytes, (bytes) => bytes);
+  }
+
+  /** Where batches are large, the buffers share half as much, so that a page passes through them in fewer steps. */
+  bytesBeside(batchBytes: number): number[] {
+    const share = Math.floor(batchBytes / 2 / Math.ceil(this.bytes.length / BUFFER_KINDS.length));
+    return this.bytes.map((bytes, index) => {
+      const useful = Math.min(this.#chunkBytes[index], share);
+      return useful > bytes ? blockSize(useful) : bytes;
+    });
   }
 
   get largestPurpose(): string {
@@ -116,7 +134,7 @@ export class CursorSizes {
   part(start: number, end: number): CursorSizes {
     const [from, to] = [start, end].map((leaf) => bufferIndex(leaf, BUFFER_KINDS[0]));
     const kept = <Item>(items: readonly Item[]): Item[] => [items[SCRATCH], ...items.slice(from, to)];
-    const part = new CursorSizes(kept(this.bytes), kept(this.purposes));
+    const part = new CursorSizes(kept(this.bytes), kept(this.#chunkBytes), kept(this.purposes));
     part.outlook = this.outlook;
     return part;
   }
@@ -169,7 +187,9 @@ export function mayFitInStripes({ schema }: ScanPlan, error: unknown): boolean {
 }
 
 export function readerBytes(plan: ScanPlan, sizes: CursorSizes, batchBytes: number): number {
-  return sizes.totalBytes + blockSize(shaperOf(plan, batchBytes).usualBytes);
+  return (
+    total(sizes.bytesBeside(batchBytes), (bytes) => bytes) + blockSize(shaperOf(plan, batchBytes).usualBytes)
+  );
 }
 
 /** Parquet files as the source of a pipeline. The calling half of `parquetReader` in read-task.ts. */
@@ -207,7 +227,7 @@ export class ParquetReader implements Source {
       storages: storagesOf(schema),
       stringLengths,
       batchBytes,
-      bufferBytes: [...sizes.bytes],
+      bufferBytes: sizes.bytesBeside(batchBytes),
       morsels: this.morsels,
       page: this.#morsels.pageFrom(0),
     };

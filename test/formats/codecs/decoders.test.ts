@@ -139,9 +139,11 @@ test("Snappy rebuilds 64-bit values from any mix of new bytes, copies and repeat
     const fresh = 1 + random(5);
     const distance = random(30) ? Math.min(8 << random(8), bytes.length) : 1 + random(8);
     if (random(4) === 0) copy(1 + random(64), 8);
+    else if (random(10) === 0) copy(8, distance);
     else {
       literal(fresh);
-      copy(random(30) ? 8 - fresh : 1 + random(12), distance);
+      // Longer by a multiple of 8, a copy's tag has the same low bits.
+      copy(random(15) ? 8 - fresh + 8 * random(8) * Number(!random(15)) : 1 + random(12), distance);
     }
   }
   const decode = (elements, pieceBytes) =>
@@ -155,6 +157,19 @@ test("Snappy rebuilds 64-bit values from any mix of new bytes, copies and repeat
     [17, 8],
   ])
     expect(decode([...start, ...stream.slice(9)], 1e6)).toBeUndefined();
+});
+
+test("a copy repeats a pattern of any length", () => {
+  const [stream, bytes] = [[], []];
+  for (let distance = 1; distance <= 20; distance++) {
+    for (const length of [1, 15, 16, 17, 64]) {
+      const pattern = Array.from({ length: distance }, (_, at) => (bytes.length + 3 * at) & 255);
+      stream.push((distance - 1) << 2, ...pattern, ((length - 1) << 2) | 3, ...littleEndian(distance, 4));
+      bytes.push(...Array.from({ length: distance + length }, (_, at) => pattern[at % distance]));
+    }
+  }
+  const stored = Buffer.from([...varint(bytes.length), ...stream]);
+  expect(decodeInPieces(SNAPPY, stored, bytes.length, 1e6, 1)).toEqual(Buffer.from(bytes));
 });
 
 test("Snappy fills a window at the very end of the largest pool", () => {

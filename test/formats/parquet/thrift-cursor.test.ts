@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { END, parseStruct, ThriftCursor } from "../../../formats/parquet/thrift.ts";
+import { END, fieldUses, parseStruct, ThriftCursor } from "../../../formats/parquet/thrift.ts";
+import { varint } from "../../support/parquet-pages.ts";
 
 function counts(...bytes) {
   const cursor = new ThriftCursor(Uint8Array.from(bytes));
@@ -7,6 +8,9 @@ function counts(...bytes) {
   for (let field = cursor.firstField(); field !== END; field = cursor.nextField(field))
     found.push([field, cursor.count()]);
   expect(cursor.offset).toBe(bytes.length);
+  const [atOnce, placed] = [new ThriftCursor(Uint8Array.from(bytes)), []];
+  atOnce.readFields(fieldUses(Object.fromEntries(found.map(([field], place) => [field, place]))), placed);
+  expect([placed, atOnce.offset]).toEqual([found.map(([, count]) => count), bytes.length]);
   return found;
 }
 
@@ -15,6 +19,12 @@ test("a count is exact beyond 32 bits, and a field's number may be spelt out", (
     [1, 2 ** 40 + 1],
     [100, 7],
   ]);
+});
+
+test("a count is exact at every length", () => {
+  for (let bits = 0; bits < 52; bits++)
+    for (const count of [2 ** bits - 1, 2 ** bits])
+      expect(counts(0x16, ...varint(2 * count), 0)).toEqual([[1, count]]);
 });
 
 test.each([
@@ -39,4 +49,5 @@ test.each([
   ["is nested without end", Array(100_000).fill(0x1c)],
 ])("a struct that %s is refused", (_, bytes) => {
   expect(parseStruct(Uint8Array.from(bytes))).toBeUndefined();
+  expect(() => new ThriftCursor(Uint8Array.from(bytes)).skip()).toThrow(RangeError);
 });
