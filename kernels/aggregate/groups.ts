@@ -472,6 +472,15 @@ export function addKeyDigits(
     store<u32>(cells, (load<u32>(cells) << 1) | <u32>isValid(validity, bit));
 }
 
+/** A bit for each of a word's rows, but the first, that has the cell of the row before. */
+// @inline
+function repeatsAmong(cells: usize): u32 {
+  let repeats: u32 = 0;
+  for (let at: u32 = 0; at < MISSES_PER_WORD; at += 4, cells += 16)
+    repeats |= (<u32>i32x4.bitmask(i32x4.eq(v128.load(cells), v128.load(cells, 4)))) << at;
+  return repeats << 1;
+}
+
 /**
  * Numbers each row's group, lists the rows that begin one, and gives the new number of groups.
  * A cell of the table holds its group's number plus one.
@@ -488,11 +497,17 @@ export function lookUpCells(
   for (let row: u32 = 0; row < rows; row++) setItem(groups, row, item(table, item(cells, row)) - 1);
   const first = count;
   for (let some: u32 = 0; some < rows; some += MISSES_PER_WORD) {
-    for (let misses = missesAmong(groups, some, rows); misses !== 0; misses &= misses - 1) {
-      const row = some + ctz(misses);
+    const misses = missesAmong(groups, some, rows);
+    if (misses === 0) continue;
+    // A row that repeats the one before would have to wait for its store.
+    const repeats = misses & repeatsAmong(cells + (some << 2));
+    for (let left = misses ^ repeats; left !== 0; left &= left - 1) {
+      const row = some + ctz(left);
       setItem(newRows, count - first, row);
       count = claimGroup(table + (item(cells, row) << 2), groups, row, count);
     }
+    for (let left = repeats; left !== 0; left &= left - 1)
+      setItem(groups, some + ctz(left), item(table, item(cells, some + ctz(left))) - 1);
   }
   return count;
 }
