@@ -1,7 +1,7 @@
 // Worker threads, as the calling thread sees them. One that dies fails the query whose job it had, and is replaced.
 // Other queries with a task on it start again if they can.
 
-import { Worker } from "node:worker_threads";
+import { SHARE_ENV, Worker } from "node:worker_threads";
 import { messageOf } from "../errors/messages.ts";
 import { SpillwayError } from "../errors/spillway-error.ts";
 import { kernelModule } from "./machine.ts";
@@ -21,7 +21,12 @@ const BOOTSTRAP = `require("node:worker_threads").parentPort.once("message", ({ 
 /** Given by scripts/cached-loader.js, where that has loaded this. */
 declare const codeCacheOf: ((source: string) => Uint8Array | undefined) | undefined;
 
-function scriptOf(text: string): { source: string; cachedData: Uint8Array | undefined } {
+interface WorkerScript {
+  readonly source: string;
+  readonly cachedData: Uint8Array | undefined;
+}
+
+function scriptOf(text: string): WorkerScript {
   const source = `(function(require){${text}\n})`;
   return { source, cachedData: typeof codeCacheOf === "function" ? codeCacheOf(source) : undefined };
 }
@@ -47,10 +52,11 @@ export class WorkerThread {
   #stopping = false;
   #hasExited = false;
 
-  constructor(source: WorkerSource, setup: WorkerSetup, onExit: () => void) {
+  constructor(script: Promise<WorkerScript>, setup: WorkerSetup, onExit: () => void) {
     this.#worker = new Worker(BOOTSTRAP, {
       eval: true,
       execArgv: [],
+      env: SHARE_ENV,
       workerData: setup,
       trackUnmanagedFds: false,
       // It prints nothing, and piping would set up the host's streams.
@@ -74,8 +80,8 @@ export class WorkerThread {
       this.#settle({ code: "INTERNAL", message: `A worker thread died: ${messageOf(cause)}` });
     });
     this.started = this.#nextReply();
-    source().then(
-      (text) => this.#worker.postMessage(scriptOf(text)),
+    script.then(
+      (loaded) => this.#worker.postMessage(loaded),
       () => this.stop(),
     );
   }
@@ -151,9 +157,13 @@ export class WorkerSet {
 
   /** Starts those that are missing, without waiting for them. */
   fill(): void {
+    if (!this.canStartMore) return;
+    // It loads once the threads have begun to start. A worker that does not get it stops.
+    const script = Promise.resolve().then(this.#source).then(scriptOf);
+    script.catch(() => {});
     while (this.canStartMore) {
       try {
-        this.#start();
+        this.#start(script);
       } catch {
         this.#putOffStarts();
       }
@@ -199,9 +209,9 @@ export class WorkerSet {
     await Promise.all([...this.#all].map((worker) => worker.stop()));
   }
 
-  #start(): void {
+  #start(script: Promise<WorkerScript>): void {
     const setup = { module: kernelModule(), memory: this.#memory };
-    const worker: WorkerThread = new WorkerThread(this.#source, setup, () => this.#forget(worker));
+    const worker: WorkerThread = new WorkerThread(script, setup, () => this.#forget(worker));
     this.#all.add(worker);
     worker.started.then(
       () => {

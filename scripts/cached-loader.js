@@ -42,8 +42,11 @@ export function load(name, packages) {
   if (!name.startsWith("./")) return packages[name] ?? process.getBuiltinModule(name);
   if (!loaded.has(name)) {
     const filename = pathOf(`../modules/${name}`);
-    const source = asFunction(readFileSync(filename, "utf8"));
-    const run = new Script(source, { filename, cachedData: codeCacheOf(source) }).runInThisContext();
+    const bytes = readFileSync(filename);
+    const run = new Script(asFunction(bytes.toString()), {
+      filename,
+      cachedData: codeCacheOf(bytes),
+    }).runInThisContext();
     const link = (other) => load(other, packages);
     loaded.set(
       name,

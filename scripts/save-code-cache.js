@@ -1,6 +1,6 @@
 // Takes the built package through some everyday queries, and saves the bytecode of the functions that they called.
 // The others are compiled on first use, as they would be anyway: with all of them, the cache takes twice as long to load.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import vm from "node:vm";
@@ -32,7 +32,7 @@ function recordScripts(vm, scripts) {
   vm.Script = class extends vm.Script {
     constructor(source, options) {
       super(source, options);
-      scripts.set(source, this);
+      scripts.set(source, Object.assign(this, { filename: options.filename }));
     }
   };
 }
@@ -85,11 +85,11 @@ for (const path of ["shops.csv", "shops.ndjson"].map((name) => join(folder, name
 // Where no worker can start, their script goes without a cache.
 for (const { port } of workers) port.postMessage("save");
 const ofWorker = (await Promise.all(workers.map(({ saved }) => saved))).flat();
-const caches = [...[...scripts].map(([source, script]) => [source, script.createCachedData()]), ...ofWorker];
-for (const [source, cache] of caches) {
+for (const [source, cache] of ofWorker) writeFileSync(cachePathOf(source), cache);
+for (const [source, script] of scripts) {
   // A file that holds a packed script for workers has little else.
   if (!/\bsource\d*=\s*process\.getBuiltinModule\("node:zlib"\)/.test(source))
-    writeFileSync(cachePathOf(source), cache);
+    writeFileSync(cachePathOf(readFileSync(script.filename)), script.createCachedData());
 }
 await engine.close();
 for (const { port } of workers) port.close();

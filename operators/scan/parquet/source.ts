@@ -139,6 +139,8 @@ function partsOf(plan: ScanPlan, scanOf: (plan: ScanPlan) => ScanOperator): Scan
 
 /** An entry of a dictionary of strings, as it lies compressed in the file. */
 const GUESSED_ENTRY_BYTES = 12;
+/** An estimate reads the statistics of about so many row groups, the first and the last among them. */
+const SAMPLED_GROUPS = 8;
 /** A dictionary page's header. */
 const HEADER_BYTES = 16;
 
@@ -163,7 +165,9 @@ function spreadOfColumn(
   const column = columns.find((known) => known.name === name);
   if (column === undefined || !("type" in column) || isNested(column.type)) return undefined;
   const [leaf] = column.leaves;
-  return combineSpreads(groups.flatMap((group) => spreadIn(leaf, group)));
+  const step = Math.ceil(groups.length / SAMPLED_GROUPS);
+  const sample = groups.filter((_, place) => place % step === 0 || place === groups.length - 1);
+  return combineSpreads(sample.flatMap((group) => spreadIn(leaf, group)));
 }
 
 /** Files that are alike are planned and read as one, until their footers take this much. */
