@@ -27,11 +27,11 @@ export const NOW = new Date("2026-03-04T05:06:07.089Z");
 const operand = (given) => (given?.kind ? given : literalOf(given));
 
 export function call(name, ...inputs) {
-  return applyFunction(functionNamed(name), `${name}()`, inputs.map(operand), { now: NOW });
+  return applyFunction(functionNamed(name), `${name}()`, inputs.map(operand), { now: () => NOW });
 }
 
 export function struct(fields) {
-  const setting = { now: NOW, names: Object.keys(fields) };
+  const setting = { now: () => NOW, names: Object.keys(fields) };
   return applyFunction(
     functionNamed("struct_pack"),
     "struct_pack()",
