@@ -1,5 +1,15 @@
 import type { Case, Clock, Trial } from "./case.ts";
-import { ABORTS, CONTAINERS, DELAYS, MEMORY, OBJECTS, REMOTE, SMALL, SPILL_IO } from "./cases/programs.ts";
+import {
+  ABORTS,
+  CODECS,
+  CONTAINERS,
+  DELAYS,
+  MEMORY,
+  OBJECTS,
+  REMOTE,
+  SMALL,
+  SPILL_IO,
+} from "./cases/programs.ts";
 import {
   FILES,
   FORMATS,
@@ -185,6 +195,14 @@ export const SUITES: Record<string, Suite> = {
     limit: "200MiB",
     clocks: { warm: {} },
     warm: [5, 9],
+    isAlone: true,
+  },
+  codecs: {
+    about: "one large Parquet page, beside node:zlib and packages",
+    cases: () => CODECS,
+    limit: "16MiB",
+    ...COLD,
+    runs: 1,
     isAlone: true,
   },
   totals: { about: "ties and aggregates across spills", cases: () => TOTALS, ...IN_16, isAlone: true },

@@ -1,15 +1,17 @@
 // Cases that are a host's code, and not one query.
 
-import { readFileSync } from "node:fs";
+import { once } from "node:events";
+import { openSync, readFileSync, readSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
+import zlib from "node:zlib";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import type { Progress, Query } from "spillway";
 import type { Case, Counts, Host, Run, TableFile } from "../case.ts";
-import { copyOf, sqlTable } from "../data/files.ts";
+import { copyOf, inBrotli, onlyPage, sqlTable } from "../data/files.ts";
 import { sqlString } from "../support.ts";
 import { TPCH_TABLES, tpch } from "./queries.ts";
 import { lineitem, TWENTY } from "./sorts.ts";
@@ -405,3 +407,93 @@ export const SPILL_IO = [8192, 128].flatMap((batchRows) =>
     }),
   ),
 );
+
+type Page = Awaited<ReturnType<typeof onlyPage>>;
+/** Gives the length of what the page holds. */
+type Decode = (page: Page) => Promise<number>;
+
+/** In one buffer, so that the only garbage is the decoder's. */
+function* piecesOf({ path, start, end }: Page): Generator<Buffer> {
+  const [file, buffer] = [openSync(path, "r"), Buffer.alloc(65_536)];
+  for (let at = start; at < end; at += buffer.length)
+    yield buffer.subarray(0, readSync(file, buffer, 0, Math.min(buffer.length, end - at), at));
+}
+
+const whole =
+  (decode: (stored: Buffer, size: number) => number | Promise<number>): Decode =>
+  async ({ path, start, end, size }) =>
+    decode(readFileSync(path).subarray(start, end), size);
+
+const streamed =
+  (create: () => NodeJS.ReadWriteStream): Decode =>
+  async (page) => {
+    let size = 0;
+    const decoder = create().on("data", ({ length }: Buffer) => (size += length));
+    const ended = once(decoder, "end");
+    for (const piece of piecesOf(page)) await new Promise((resolve) => decoder.write(piece, resolve));
+    decoder.end();
+    await ended;
+    return size;
+  };
+
+// With one chunk that has room for the page, node:zlib makes no second copy of it.
+const DECODERS: Record<string, Record<string, Decode>> = {
+  snappy: {
+    hyparquet: whole(async (stored, size) => {
+      // It throws unless it fills the output.
+      (await import("hyparquet/src/snappy.js")).snappyUncompress(stored, new Uint8Array(size));
+      return size;
+    }),
+  },
+  lz4: {
+    lz4js: whole(async (stored, size) =>
+      (await import("lz4js")).decompressBlock(stored, new Uint8Array(size), 0, stored.length, 0),
+    ),
+  },
+  gzip: {
+    zlib: whole((stored, size) => zlib.gunzipSync(stored, { chunkSize: size + 1 }).length),
+    stream: streamed(zlib.createGunzip),
+  },
+  brotli: {
+    zlib: whole((stored, size) => zlib.brotliDecompressSync(stored, { chunkSize: size + 1 }).length),
+    stream: streamed(zlib.createBrotliDecompress),
+  },
+  zstd: {
+    // Only as a stream: the package's heap is a fixed 16 MiB.
+    async stream(page) {
+      const { startBinding } = await import("../../formats/codecs/zstd-wasm.ts");
+      const decoder = await startBinding((binding) => new binding.ZstdDecompressStreamBinding());
+      let size = 0;
+      const count = ({ length }: Uint8Array): number => (size += length);
+      decoder.begin();
+      for (const piece of piecesOf(page)) decoder.transform(piece, count);
+      decoder.end(count);
+      return size;
+    },
+  },
+};
+
+function comments(codec: string): TableFile {
+  if (codec === "brotli") return inBrotli(comments("gzip"));
+  const options = `(compression ${codec}, row_group_size 100000000, dictionary_size_limit 0)`;
+  return copyOf(orders, `-page-${codec}.parquet`, "SELECT o_comment", options);
+}
+
+export const CODECS: Case[] = [
+  { name: "nothing", tables: {}, spillway: () => async () => ({}) },
+  ...Object.entries(DECODERS).flatMap(([codec, decoders]): Case[] => {
+    const tables = { page: comments(codec) };
+    const others = Object.entries(decoders).map(
+      ([name, decode]): Case => ({
+        name: `${codec}-${name}`,
+        tables,
+        spillway: (host) => async () => {
+          const page = await onlyPage(host.files.page);
+          if ((await decode(page)) !== page.size) throw new Error("The page was not decoded to its end.");
+          return {};
+        },
+      }),
+    );
+    return [{ name: codec, tables, spillway: (host) => () => host.tables.page.analyze() }, ...others];
+  }),
+];

@@ -1,6 +1,8 @@
-import { existsSync, linkSync, mkdirSync, renameSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { open, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import zlib from "node:zlib";
 import type { TableFile } from "../case.ts";
 import { sqlString, withDuckDb, withTemporaryFolder } from "../support.ts";
 import type { Dataset } from "./text.ts";
@@ -92,6 +94,74 @@ export function copyOf(table: TableFile, ending: string, clause = "", options = 
     const parquet = await table(scale, folder);
     const sql = `FROM read_parquet(${sqlString(parquet)}) ${clause}`;
     return copy(parquet.replace(/\.parquet$/, ending), sql, options);
+  };
+}
+
+/** Where the stored bytes of a Parquet file's one page lie, and what it holds. */
+export async function onlyPage(path: string) {
+  const { deserializeTCompactProtocol } = await import("hyparquet/src/thrift.js");
+  const file = await open(path);
+  const { buffer } = await file.read().finally(() => file.close());
+  const reader = { view: new DataView(buffer.buffer), offset: "PAR1".length };
+  const { field_2: size, field_3: stored, field_5: data } = deserializeTCompactProtocol(reader);
+  // A footer is far shorter than this.
+  if (statSync(path).size - stored > 4096) throw new Error(`${path} has several pages. Lower the scale.`);
+  return { path, start: reader.offset, end: reader.offset + stored, size, rows: data.field_1 };
+}
+
+/** A page of required text in gzip, compressed anew. DuckDB writes only Brotli's slowest level, which takes minutes. */
+export function inBrotli(table: TableFile): TableFile {
+  return async (scale, folder) => {
+    const source = await table(scale, folder);
+    return unlessThere(source.replace(/gzip\.parquet$/, "brotli.parquet"), async (staged) => {
+      const { binary, i32, i64, list, struct } = await import("../../formats/parquet/write/thrift.ts");
+      const format = await import("../../formats/parquet/metadata.ts");
+      const { start, end, size, rows } = await onlyPage(source);
+      const body = zlib.brotliCompressSync(zlib.gunzipSync(readFileSync(source).subarray(start, end)), {
+        params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 4 },
+      });
+      const [encoding, rle] = [i32(format.Encoding.plain), i32(format.Encoding.rle)];
+      const [physicalType, name, magic] = [
+        i32(format.PhysicalType.byteArray),
+        binary("text"),
+        Buffer.from("PAR1"),
+      ];
+      const { bytes: header } = struct(format.PAGE_HEADER, {
+        ...{ type: i32(format.PageType.data), uncompressedBytes: i32(size), storedBytes: i32(body.length) },
+        data: struct(format.DATA_PAGE, {
+          count: i32(rows),
+          encoding,
+          definitionEncoding: rle,
+          repetitionEncoding: rle,
+        }),
+      });
+      const uncompressedBytes = i64(header.length + size);
+      const metadata = struct(format.COLUMN_METADATA, {
+        ...{ physicalType, encodings: list([encoding]), path: list([name]), codec: i32(format.Codec.brotli) },
+        ...{ count: i64(rows), uncompressedBytes, storedBytes: i64(header.length + body.length) },
+        dataStart: i64(magic.length),
+      });
+      const chunks = list([struct(format.COLUMN_CHUNK, { fileOffset: i64(0), metadata })]);
+      const [repetition, convertedType] = [i32(format.Repetition.required), i32(format.ConvertedType.utf8)];
+      const elements = [
+        { name, childCount: i32(1) },
+        { physicalType, repetition, name, convertedType },
+      ];
+      const { bytes: footer } = struct(format.FILE_METADATA, {
+        version: i32(1),
+        schema: list(elements.map((fields) => struct(format.SCHEMA_ELEMENT, fields))),
+        rows: i64(rows),
+        rowGroups: list([struct(format.ROW_GROUP, { chunks, uncompressedBytes, rows: i64(rows) })]),
+      });
+      await writeFile(staged, [
+        magic,
+        header,
+        body,
+        footer,
+        new Uint8Array(Uint32Array.of(footer.length).buffer),
+        magic,
+      ]);
+    });
   };
 }
 

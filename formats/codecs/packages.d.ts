@@ -1,4 +1,4 @@
-/** The part of lz4js that lz4-compressor.ts uses. The package ships no types. */
+/** The part of lz4js that is used. The package ships no types. */
 declare module "lz4js" {
   export function compressBlock(
     from: Uint8Array,
@@ -6,6 +6,13 @@ declare module "lz4js" {
     start: number,
     length: number,
     hashTable: Uint32Array,
+  ): number;
+  export function decompressBlock(
+    from: Uint8Array,
+    to: Uint8Array,
+    start: number,
+    length: number,
+    at: number,
   ): number;
 }
 
@@ -26,6 +33,11 @@ declare module "zstd-codec/lib/zstd-codec-binding-wasm.js" {
       compressBound(length: number): number;
       compress(to: Vector, from: Vector, level: number): number;
       decompress(to: Vector, from: Vector): number;
+    };
+    ZstdDecompressStreamBinding: new () => {
+      begin(): boolean;
+      transform(piece: Uint8Array, sink: Sink): boolean;
+      end(sink: Sink): boolean;
     };
     ZstdCompressStreamBinding: new () => {
       begin(level: number): boolean;

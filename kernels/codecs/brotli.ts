@@ -1,8 +1,8 @@
 // Brotli (RFC 7932), for pages that are not held whole. A header that runs past the input is read again by the next
 // call.
 //
-// node:zlib is faster, but has no synchronous way to stop and go on. A page of 75 MiB adds 102 MiB to the process
-// with it, and 11 with this.
+// node:zlib has no synchronous way to stop and go on, and decodes outside the pool. See "Codecs" in
+// docs/benchmarks.md.
 
 import { DAMAGED, ENDED, NEEDS_CALLER, PAUSED } from "../layout/codecs";
 import {

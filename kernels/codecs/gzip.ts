@@ -1,8 +1,8 @@
 // Deflate (RFC 1951), in gzip's members (RFC 1952) or zlib's wrapper (RFC 1950). A step that runs past the input is
 // not taken, and is tried again by the next call.
 //
-// node:zlib has no synchronous way to stop and go on. A page of 75 MiB adds 98 MiB to the process with it, and 4
-// with this.
+// node:zlib has no synchronous way to stop and go on, and decodes outside the pool. See "Codecs" in
+// docs/benchmarks.md.
 
 import { DAMAGED, ENDED, NEEDS_CALLER, PAUSED } from "../layout/codecs";
 import {

@@ -1,8 +1,7 @@
 // LZ4's blocks: sequences of a token, literals and a match, and at the end literals alone. They are decoded bare,
 // linked or in Hadoop's framing. XXH32 is the checksum of LZ4's frames.
 //
-// The package lz4js can spin on damaged input, and decodes only whole blocks. A page of 75 MiB adds 111 MiB to the
-// process with it, and 5 with this.
+// The package lz4js can spin on damaged input, and decodes only whole blocks. See "Codecs" in docs/benchmarks.md.
 
 import { DAMAGED, ENDED, PAUSED } from "../layout/codecs";
 import { copyBack, DecoderState, passThrough } from "../lib/codecs/stream";

@@ -1,8 +1,7 @@
 // Snappy's format: a stream of elements, each of which starts with a tag. The decoder can stop and go on: see
 // layout/codecs.ts.
 //
-// Node has no Snappy, and the packages snappyjs and hysnappy decode only whole buffers outside the pool. A page of
-// 75 MiB adds over 100 MiB to the process with them, and 3 with this.
+// Node has no Snappy, and hyparquet's decodes only whole buffers. See "Codecs" in docs/benchmarks.md.
 
 import { DAMAGED, ENDED, PAUSED, SNAPPY_TABLE_BYTES, TOO_FAR } from "../layout/codecs";
 import { commonPrefix, copyWithSlack, GOLDEN_32, writeVarint } from "../lib/bytes";

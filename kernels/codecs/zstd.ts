@@ -1,7 +1,7 @@
 // Zstandard (RFC 8878), a block at a time. Frames are read here, and their blocks in lib/codecs/zstd-blocks.ts.
 //
-// Node 20 has no zstd, and later ones no synchronous way to stop and go on. On a page of 75 MiB the package
-// zstd-codec aborts, since its heap is a fixed 16 MiB, and this adds 7 MiB to the process.
+// Node 20 has no zstd, and later ones no synchronous way to stop and go on. The package zstd-codec decodes in a heap
+// of its own, outside the pool. See "Codecs" in docs/benchmarks.md.
 
 import { DAMAGED, ENDED, PAUSED, ZSTD_BLOCK_BYTES } from "../layout/codecs";
 import {
