@@ -15,13 +15,24 @@ function importDependencies(bundler) {
   );
 }
 
-/** A package in CommonJS asks for Node's modules with `require`, which an ES module does not have. */
-function requireBuiltins(bundler) {
+/**
+ * Node's modules are read at each use, so a host that wraps one of their functions is heard, as it would be through an
+ * import. The cached loader could not keep an import live, and a package in CommonJS would find no `require`.
+ */
+function useBuiltins(bundler) {
   bundler.onResolve({ filter: /^[^./]/ }, ({ path, kind }) =>
-    kind === "require-call" && isBuiltin(path) ? { path, namespace: "builtin" } : undefined,
+    isBuiltin(path) ? { path, namespace: kind === "require-call" ? "builtin" : "live" } : undefined,
   );
+  bundler.onResolve({ filter: /^builtin:/ }, ({ path }) => ({
+    path: path.slice("builtin:".length),
+    namespace: "builtin",
+  }));
   bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
     contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
+  }));
+  // One object for each of them, where esbuild would make one for each import.
+  bundler.onLoad({ filter: /./, namespace: "live" }, ({ path }) => ({
+    contents: `export * from "builtin:${path}";`,
   }));
 }
 
@@ -51,7 +62,10 @@ function partsOfLibrary({ inputs, outputs }) {
 }
 
 function importsOf(paths) {
-  return paths.map((path) => `import ${JSON.stringify(resolve(path))};\n`).join("");
+  return paths
+    .filter((path) => !/^(builtin|live):/.test(path))
+    .map((path) => `import ${JSON.stringify(resolve(path))};\n`)
+    .join("");
 }
 
 /**
@@ -118,7 +132,7 @@ function facadeOf(name, outputs) {
   const needed = new Set([`dist/${name}`]);
   for (const path of needed)
     for (const { kind, path: next } of outputs[path]?.imports ?? [])
-      if (kind === "import-statement" && !isBuiltin(next)) needed.add(next);
+      if (kind === "import-statement") needed.add(next);
   const packages = [...needed].filter((path) => !(path in outputs));
   return [
     ...packages.map((path, at) => `import * as package${at} from "${path}";`),
@@ -141,7 +155,7 @@ export async function buildPackage(options) {
       write: false,
       logOverride: { "ignored-bare-import": "silent" },
       metafile: true,
-      plugins: [importDependencies, requireBuiltins, ...setups].map((setup, index) => ({
+      plugins: [importDependencies, useBuiltins, ...setups].map((setup, index) => ({
         name: `step ${index}`,
         setup,
       })),

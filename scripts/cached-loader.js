@@ -39,7 +39,7 @@ const loaded = new Map();
 
 /** @param packages those that it and its imports need, by name */
 export function load(name, packages) {
-  if (!name.startsWith("./")) return packages[name] ?? process.getBuiltinModule(name);
+  if (!name.startsWith("./")) return packages[name];
   if (!loaded.has(name)) {
     const filename = pathOf(`../modules/${name}`);
     const bytes = readFileSync(filename);
