@@ -33,7 +33,8 @@ onLinux(
       victim.postMessage = function (...message) {
         Object.getPrototypeOf(this).postMessage.apply(this, message);
         // A reply that still got out would not count as dying in the job.
-        if (++jobs === job) this.removeAllListeners("message").terminate();
+        // In a job of another kind, its query could first notice a lost task, and start again.
+        if (message[0].job === "task" && ++jobs === job) this.removeAllListeners("message").terminate();
       };
       const outcomes = await Promise.all([name, "sort"].map((each) => outcome(check(engine, each))));
       rounds.push([...outcomes.sort(), stillHeld(engine)]);

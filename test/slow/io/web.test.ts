@@ -5,11 +5,11 @@ import { brotliCompressSync, gzipSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { makeVector, Table, tableToIPC, vectorFromArray } from "apache-arrow";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { HttpObject } from "../../io/remote/http-object.ts";
-import { joinRanges } from "../../operators/scan/prefetcher.ts";
-import { guardedEngine, rowsWithStats, temporaryFolder } from "../support/engine.ts";
-import { withoutBackOff } from "../support/s3.ts";
-import { answerFor, webServer } from "../support/web-server.ts";
+import { HttpObject } from "../../../io/remote/http-object.ts";
+import { joinRanges } from "../../../operators/scan/prefetcher.ts";
+import { guardedEngine, rowsWithStats, temporaryFolder } from "../../support/engine.ts";
+import { withoutBackOff } from "../../support/s3.ts";
+import { answerFor, webServer } from "../../support/web-server.ts";
 
 const ROWS = 61_440;
 const TOTALS = { n: ROWS, ids: (ROWS * (ROWS - 1)) / 2, kinds: 3 };
