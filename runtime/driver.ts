@@ -286,6 +286,8 @@ class Driver implements RunningPipeline, TaskDriver {
     task.morsel = this.source.morsels === undefined ? NO_MORSEL : this.state.nextMorsel;
     this.noteCounts(task);
     const isDone = await task.run(this.#work).catch((error: unknown) => this.#fail(task, error));
+    // Whoever has a loan may be waiting for this task to take note of something, or to end.
+    this.conditions.review();
     // A batch on loan may lie in its memory. Once the scope has stopped, that is released after every job.
     if (!isDone) await this.conditions.until(() => !this.sink.loans || signal.aborted);
     if (!signal.aborted) task.release();
