@@ -89,7 +89,7 @@ test("every float comes back from its text", async () => {
   const doubles = fc.sample(fc.double(), { numRuns: 3000, seed: 1 });
   const float32s = fc.sample(fc.float(), { numRuns: 3000, seed: 2 });
   expect(await compute(doubles, "string", (x) => x.cast("float64"))).toEqual(doubles);
-  expect(await compute(float32s, "float32", (x) => x.cast("string").cast("float32"))).toEqual(singles);
+  expect(await compute(float32s, "float32", (x) => x.cast("string").cast("float32"))).toEqual(float32s);
 });
 
 test("text of any length becomes the nearest float", async () => {

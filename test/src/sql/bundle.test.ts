@@ -82,7 +82,7 @@ test("Node runs the bytecode that the build saved, but never in place of a modul
   for (const name of ["dist", "package.json"]) cpSync(name, join(folder, name), { recursive: true });
   // V8 itself would not notice an edit that keeps the length.
   const parser = readdirSync(MODULES).find((name) => name.startsWith("front-end"));
-  writeFileSync(join(folder, MODULES, parser), read(parser).replace(/;\n(?=function)/, "\n\n"));
+  writeFileSync(join(folder, MODULES, parser), read(parser).replace(/;$/, " "));
   expect(await runCounting(join(folder, "dist/index.js"))).toEqual({ ...built, taken: built.taken - 1 });
 });
 
