@@ -53,5 +53,6 @@ export function drawChart(results: Result[]): string {
     row(labelOf(result), bars);
   }
   const frame = `viewBox="0 0 ${WIDTH} ${y + 8}" width="${WIDTH}" font-family="sans-serif" font-size="14" fill="${TEXT}"`;
-  return `<svg xmlns="http://www.w3.org/2000/svg" ${frame}>\n${shapes.join("\n")}\n</svg>\n`;
+  const title = "<title>Spillway beside DuckDB: time, and queries finished in little memory</title>";
+  return `<svg xmlns="http://www.w3.org/2000/svg" ${frame}>\n${title}\n${shapes.join("\n")}\n</svg>\n`;
 }
